@@ -1,0 +1,143 @@
+import type { ErrorKind } from './screens/reading.ts';
+import type { ScreenReader } from './screens/rules.ts';
+
+export type Environment = Record<string, string>;
+
+export const PERMISSIONS = ['ask', 'edits', 'all'] as const;
+export type Permissions = (typeof PERMISSIONS)[number];
+
+/** What drover knows about one agent program. A provider describes; it never starts a process or touches tmux. */
+export interface Provider {
+  name: string;
+  /** The program's own name, for messages. */
+  title: string;
+  /** The executable to look for on PATH; null when the user gives the whole command. */
+  program: string | null;
+  /** The version that the tests run; null when the provider has never been run for real. */
+  testedVersion: string | null;
+  screen: ScreenReader;
+  launch(request: LaunchRequest): Promise<Launch>;
+  /** What the program's own files say. It runs at every look, so it must be cheap; a missing file is no error. */
+  readRecords?(source: RecordSource): Promise<Records>;
+  /** Whether a user message holding `marker` is in the conversation's records; null when they cannot be read. */
+  hasReceived?(source: RecordSource, marker: string): Promise<boolean | null>;
+  /** Reads the input of `drover hook PROVIDER EVENT`. */
+  readHook?(event: string, payload: unknown): HookFacts;
+  /** What a hook prints to put `text` into the model's context. */
+  hookReply?(event: string, text: string): string;
+  /** Reads the command line of a running program, for `adopt`; null when it is not this program. */
+  recognize?(argv: readonly string[]): Recognized | null;
+  input: Input;
+  /** Names of the caller's variables that must not reach the program, such as its own marks of nesting. */
+  dropEnv: readonly RegExp[];
+  /** Names dropped under `--billing subscription`, beyond those dropped for every program. */
+  billingEnv: readonly RegExp[];
+}
+
+export interface Input {
+  /** tmux key names that end a running turn. */
+  interrupt: readonly string[];
+  /** How long after a paste shows the program still takes Enter for part of it. */
+  enterDelayMs: number;
+  /** Matches the whole of a composer that holds only a collapsed paste. */
+  pastePlaceholder: RegExp | null;
+  /** The label that trusts a folder, in a `trust` dialog. */
+  trustChoice: RegExp | null;
+  /** The label that waits and costs nothing, in a `limit` dialog. */
+  waitChoice: RegExp | null;
+}
+
+export interface LaunchRequest {
+  name: string;
+  cwd: string;
+  /** The environment that the program will get, before `Launch.env`. */
+  env: Environment;
+  /** The conversation to go on with; null for a new one. */
+  conversation: string | null;
+  prompt: string | null;
+  /** Standing instructions, added to the program's own. */
+  role: string | null;
+  model: string | null;
+  permissions: Permissions;
+  /** Shell command prefixes that run without asking. For `edits`, the caller has added git and the rest. */
+  allow: readonly string[];
+  noAsk: boolean;
+  trust: boolean;
+  /** The program's sandbox mode, where a cell names one. */
+  sandbox: string | null;
+  /** The user's own arguments, from after `--`. */
+  args: readonly string[];
+  /** Folders outside `cwd` that a commit writes to. */
+  gitDirs: readonly string[];
+  /** A private folder that outlives the launch, where `Launch.files` are written. */
+  dir: string;
+  /** The absolute path of the `drover` that hooks call; null when the program runs unsupervised. */
+  drover: string | null;
+  /** drover's MCP server for this agent; null when there is none. */
+  mcp: { command: string; args: readonly string[] } | null;
+}
+
+export interface Launch {
+  /** Everything after the program's name. For a provider with no `program`, the whole command. */
+  args: string[];
+  env: Environment;
+  /** Contents by path, relative to `LaunchRequest.dir`. */
+  files: Record<string, string>;
+  /** The conversation's id; null when the program chooses it later. */
+  conversation: string | null;
+  /** The earlier conversation comes back. False when there was none to resume. */
+  resumed: boolean;
+  /** The prompt is in `args`. Otherwise drover types it once the program is ready. */
+  takesPrompt: boolean;
+  /** The role reaches the model by `args`, `env` or `files`. Otherwise drover sends it as a message. */
+  takesRole: boolean;
+}
+
+export interface RecordSource {
+  cwd: string;
+  env: Environment;
+  /** The same folder as `LaunchRequest.dir`. */
+  dir: string;
+  /** The pane's process, then its descendants. Empty once it has ended. */
+  pids: readonly number[];
+  conversation: string | null;
+  /** When this generation was launched, in epoch milliseconds. */
+  launchedAt: number;
+}
+
+/** Each field is left out when the records do not say. */
+export interface Records {
+  /** The conversation that the process has open now. */
+  conversation?: string;
+  version?: string;
+  /** `waiting` means at a dialog. */
+  activity?: 'idle' | 'busy' | 'waiting';
+  background?: boolean;
+  /** How the newest turn stands. */
+  turn?: Turn;
+  /** Changes when the conversation gains an entry, but not when a request is only retried. */
+  progress?: string;
+  /** The last thing that the model said. */
+  lastMessage?: string;
+}
+
+/** `at` is when the turn reached that outcome, in epoch milliseconds. */
+export type Turn =
+  | { outcome: 'running' | 'finished' | 'interrupted'; at: number }
+  | { outcome: 'capped'; at: number; message: string; resetsAt: number | null }
+  | { outcome: 'failed'; at: number; message: string; errorKind: ErrorKind };
+
+export interface HookFacts {
+  /** The main conversation's id. */
+  conversation?: string;
+  /** A message that the program has taken from its composer. */
+  prompt?: string;
+  /** The model's context is new or was rebuilt (start, resume, clear, compaction), and `hookReply` can add to it. */
+  freshContext?: boolean;
+}
+
+export interface Recognized {
+  conversation: string | null;
+  /** The arguments that a relaunch keeps: all but the prompt and those that pick a conversation. */
+  args: string[];
+}

@@ -1,0 +1,54 @@
+export const SCREEN_STATES = [
+  'starting',
+  'idle',
+  'draft',
+  'working',
+  'retrying',
+  'blocked',
+  'capped',
+  'errored',
+  'unknown',
+] as const;
+
+export type ScreenState = (typeof SCREEN_STATES)[number];
+
+/** Why a turn failed: it may pass by itself, needs a login or money, or the conversation is too long. */
+export type ErrorKind = 'passing' | 'auth' | 'credit' | 'context' | 'other';
+
+/** One frame of a pane. Only `ansi` is always known: a saved capture has nothing else. */
+export interface Capture {
+  /** The output of `tmux capture-pane -p -e`. */
+  ansi: string;
+  title?: string;
+  cursor?: { x: number; y: number; visible: boolean };
+  width?: number;
+}
+
+export interface Dialog {
+  kind: 'trust' | 'limit' | 'permission' | 'question' | 'other';
+  /** What is asked. It stays the same while the selection moves or a timer runs, so it identifies the dialog. */
+  text: string;
+  /** In screen order, without numbers or markers. Empty when they cannot be read. */
+  choices: { label: string; selected: boolean }[];
+  /** Whether Up and Down, or Left and Right, move the selection. */
+  layout: 'column' | 'row';
+}
+
+/** What one frame says. */
+export interface Reading {
+  state: ScreenState;
+  /** The name of the rule that decided. */
+  rule: string;
+  /** The text that the rule matched. */
+  evidence: string;
+  /** Text typed into the composer, without placeholders or suggestions; null when no composer takes keys. */
+  composer: string | null;
+  dialog: Dialog | null;
+  /** A shell or subagent is running behind the composer. */
+  background: boolean;
+  /** When a usage cap ends, in epoch milliseconds. */
+  resetsAt: number | null;
+  errorKind: ErrorKind | null;
+  /** The screen's text outside the composer, with spinners and timers removed: a change in it is progress. */
+  content: string;
+}

@@ -1,0 +1,31 @@
+/** The exit statuses of every command. */
+export const EXIT = { failed: 1, usage: 2, refused: 3, timeout: 4, notFound: 127 } as const;
+
+export type FailureKind = keyof typeof EXIT;
+
+/** An expected failure. It is shown as its message and next steps, never with a stack. */
+export class DroverError extends Error {
+  readonly kind: FailureKind;
+  readonly hints: readonly string[];
+
+  constructor(kind: FailureKind, message: string, ...hints: string[]) {
+    super(message);
+    this.kind = kind;
+    this.hints = hints;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The message with its next steps, one per indented line. */
+export function describeError(error: unknown): string {
+  const hints = error instanceof DroverError ? error.hints : [];
+  return [messageOf(error), ...hints].join('\n').replaceAll('\n', '\n  ');
+}
+
+/** Whether a system call failed with one of these codes, such as `ENOENT`. */
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return error instanceof Error && 'code' in error && codes.includes(String(error.code));
+}
