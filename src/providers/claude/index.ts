@@ -1,0 +1,42 @@
+import type { HookFacts, Provider } from '../provider.ts';
+import { claudeScreen } from '../screens/claude.ts';
+import { recognize } from '../shared/command-line.ts';
+import { textAt } from '../shared/json.ts';
+import { grammar } from './grammar.ts';
+import { launch } from './launch.ts';
+import { hasReceived, readRecords } from './records.ts';
+
+export const claude: Provider = {
+  name: 'claude',
+  title: 'Claude Code',
+  program: 'claude',
+  testedVersion: '2.1.358',
+  screen: claudeScreen,
+  launch,
+  readRecords,
+  hasReceived,
+  readHook,
+  hookReply: (event, text) => JSON.stringify({ hookSpecificOutput: { hookEventName: event, additionalContext: text } }),
+  recognize: (argv) => recognize(grammar, argv),
+  input: {
+    interrupt: ['Escape'],
+    enterDelayMs: 0,
+    pastePlaceholder: /^\[Pasted text #\d+[^\]]*\]$/,
+    trustChoice: /^Yes, I trust this folder/,
+    waitChoice: /^Stop and wait for limit to reset/,
+  },
+  dropEnv: [
+    /^(CLAUDECODE|CLAUDE_PID|CLAUDE_PROJECT_DIR|CLAUDE_ENV_FILE)$/,
+    /^CLAUDE_CODE_(ENTRYPOINT|EXECPATH|SESSION_ID|CHILD_SESSION|SSE_PORT|MESSAGING_\w+)$/,
+  ],
+  billingEnv: [/^CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY)$/, /^ANTHROPIC_CUSTOM_HEADERS$/],
+};
+
+function readHook(event: string, payload: unknown): HookFacts {
+  if (textAt(payload, 'agent_id')) return {};
+  return {
+    conversation: textAt(payload, 'session_id'),
+    prompt: event === 'UserPromptSubmit' ? textAt(payload, 'prompt') : undefined,
+    freshContext: event === 'SessionStart',
+  };
+}

@@ -1,0 +1,74 @@
+import { join } from 'node:path';
+import type { Environment, RecordSource, Records } from '../provider.ts';
+import { UUID } from '../shared/command-line.ts';
+import { findInFolders, firstExisting, inHome, physicalPath, readJson, readText } from '../shared/files.ts';
+import { numberAt, textAt } from '../shared/json.ts';
+import { Recent } from '../shared/recent.ts';
+import { transcripts } from './transcript.ts';
+
+const STATUSES: Record<string, Records> = {
+  idle: { activity: 'idle', background: false },
+  shell: { activity: 'idle', background: true },
+  busy: { activity: 'busy' },
+  waiting: { activity: 'waiting' },
+};
+
+/** How much later than the process's start a launch may have been recorded. */
+const LAUNCH_SLACK_MS = 60_000;
+
+export async function readRecords(source: RecordSource): Promise<Records> {
+  const status = await readStatus(source);
+  // `/clear` and `/resume` change the conversation, and the status file follows them.
+  const conversation = textAt(status, 'sessionId');
+  return {
+    ...(conversation && { conversation, version: textAt(status, 'version') }),
+    ...STATUSES[textAt(status, 'status') ?? ''],
+    ...(await transcripts.summary(await findTranscript(source, conversation ?? source.conversation))),
+  };
+}
+
+export async function hasReceived(source: RecordSource, marker: string): Promise<boolean | null> {
+  const open = textAt(await readStatus(source), 'sessionId') ?? null;
+  if (open === null && source.conversation === null) return null;
+  for (const id of new Set([open, source.conversation])) {
+    if (await transcripts.hasHeard(await findTranscript(source, id), marker)) return true;
+  }
+  return false;
+}
+
+const found = new Recent<string>();
+
+/** A transcript is filed under the folder where its conversation began, which is nearly always `cwd`. */
+export async function findTranscript(
+  { cwd, env }: { cwd: string; env: Environment },
+  id: string | null,
+): Promise<string | null> {
+  if (id === null || !UUID.test(id)) return null;
+  const projects = join(configFolder(env), 'projects');
+  const usual = join(projects, (await physicalPath(cwd)).replace(/[^a-zA-Z0-9]/g, '-').slice(0, 200), `${id}.jsonl`);
+  const path = (await firstExisting([found.get(usual) ?? usual])) ?? (await findInFolders(projects, `${id}.jsonl`));
+  if (path !== null) found.set(usual, path);
+  return path;
+}
+
+function configFolder(env: Environment): string {
+  return env.CLAUDE_CONFIG_DIR || inHome(env, '.claude');
+}
+
+/** The status file of the agent's own Claude: the outermost, since its tools can start others. */
+async function readStatus(source: RecordSource): Promise<unknown> {
+  for (const pid of source.pids) {
+    const status = await readJson(join(configFolder(source.env), 'sessions', `${pid}.json`));
+    if (textAt(status, 'kind') === 'interactive' && (await isOwnedBy(status, pid, source.launchedAt))) return status;
+  }
+  return undefined;
+}
+
+/** A killed Claude leaves its file behind, and its pid can come round again. */
+async function isOwnedBy(status: unknown, pid: number, launchedAt: number): Promise<boolean> {
+  const stat = await readText(`/proc/${pid}/stat`);
+  const startTicks = stat?.slice(stat.lastIndexOf(')') + 2).split(' ')[19];
+  const recorded = textAt(status, 'procStart');
+  if (startTicks && recorded) return startTicks === recorded;
+  return (numberAt(status, 'startedAt') ?? 0) >= launchedAt - LAUNCH_SLACK_MS;
+}

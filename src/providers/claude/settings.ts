@@ -1,0 +1,51 @@
+import { DroverError } from '../../system/errors.ts';
+import type { LaunchRequest } from '../provider.ts';
+import type { JsonObject } from '../shared/json.ts';
+import { allowedPrefixes, hookCommand, MCP_SERVER, when } from '../shared/launching.ts';
+
+/** Only events that older versions know too: an unknown name opens a dialog at start-up. */
+const WAKING_EVENTS = ['UserPromptSubmit', 'PermissionRequest', 'Stop'];
+
+/** The mode is always named. Claude's own default lets a model approve commands, and a resume forgets bypass mode. */
+export function permissionMode({ permissions, noAsk, env }: LaunchRequest): string {
+  if (permissions === 'all') {
+    if (process.getuid?.() !== 0 || env.IS_SANDBOX === '1') return 'bypassPermissions';
+    throw new DroverError(
+      'usage',
+      'Claude Code refuses --permissions all when it runs as root.',
+      'Run as another user, or use --permissions edits and --allow for each command.',
+      'In a throwaway container, IS_SANDBOX=1 makes Claude Code accept it.',
+    );
+  }
+  if (noAsk) return 'dontAsk';
+  return permissions === 'edits' ? 'acceptEdits' : 'default';
+}
+
+/** Settings for this launch alone. Claude adds them to the user's own. */
+export function settings(request: LaunchRequest): JsonObject {
+  const { permissions, noAsk, drover } = request;
+  return {
+    permissions: {
+      allow: [
+        ...allowedPrefixes(request).map((prefix) => `Bash(${prefix}:*)`),
+        ...when(request.mcp, `mcp__${MCP_SERVER}`),
+        // `dontAsk` takes the place of `acceptEdits`, so edits need a rule.
+        ...when(permissions === 'edits' && noAsk, 'Edit(./**)'),
+      ],
+      deny: when(noAsk, 'AskUserQuestion'),
+    },
+    ...(permissions === 'all' && { skipDangerousModePermissionPrompt: true }),
+    ...(drover !== null && { hooks: hooks(drover) }),
+  };
+}
+
+function hooks(drover: string): JsonObject {
+  const hook = (event: string, output: 'reply' | 'silent'): unknown => {
+    const command = hookCommand(drover, 'claude', event, output);
+    return [{ hooks: [{ type: 'command', command, timeout: 10, async: output === 'silent' }] }];
+  };
+  return {
+    SessionStart: hook('SessionStart', 'reply'),
+    ...Object.fromEntries(WAKING_EVENTS.map((event) => [event, hook(event, 'silent')])),
+  };
+}

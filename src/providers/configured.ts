@@ -1,0 +1,98 @@
+import { randomUUID } from 'node:crypto';
+import { stat } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { DroverError } from '../system/errors.ts';
+import type { Declaration, Override } from './config-schema.ts';
+import { generic } from './generic.ts';
+import type { Launch, LaunchRequest, Provider, RecordSource, Records } from './provider.ts';
+import { configuredReader } from './screens/configured.ts';
+import { inHome, unlessMissing } from './shared/files.ts';
+import { allowedPrefixes, plainPrompt } from './shared/launching.ts';
+import { hasLine } from './shared/transcript.ts';
+
+type Place = Pick<RecordSource, 'cwd' | 'env' | 'dir' | 'conversation'>;
+
+/** A program that the user describes in the config file. */
+export function declaredProvider(name: string, declared: Declaration): Provider {
+  return {
+    ...overridden(generic, { program: declared.command[0], screen: declared.screen, input: declared.input }),
+    name,
+    title: declared.title ?? name,
+    launch: (request) => launch(name, declared, request),
+    ...(declared.transcript !== undefined && {
+      readRecords: (source) => readRecords(declared, source),
+      hasReceived: (source, marker) =>
+        hasLine(transcriptPath(declared, source), marker, (line) => declared.userMessage?.test(line) ?? true),
+    }),
+  };
+}
+
+/** A built-in provider with the user's changes. */
+export function overridden(base: Provider, { program, screen, input }: Override): Provider {
+  return {
+    ...base,
+    program: program ?? base.program,
+    screen: screen ? configuredReader(base.screen, screen) : base.screen,
+    input: { ...base.input, ...input },
+  };
+}
+
+async function launch(name: string, declared: Declaration, request: LaunchRequest): Promise<Launch> {
+  const { args } = declared;
+  if (request.model !== null && !args.model) {
+    throw new DroverError(
+      'usage',
+      `provider "${name}" cannot choose a model.`,
+      `Add providers.${name}.args.model to the config file, as in: [--model, "{model}"]`,
+    );
+  }
+  const resumed = args.resume !== undefined && (await readRecords(declared, request)).progress !== undefined;
+  const conversation = resumed ? request.conversation : args.new ? randomUUID() : null;
+  const prompt = args.prompt ? plainPrompt(request.prompt) : null;
+  const role = args.role ? request.role : null;
+  const words = (template: string[] | undefined, values: Record<string, string | null> = {}): string[] =>
+    Object.values(values).includes(null)
+      ? []
+      : (template ?? []).map((word) =>
+          fill(word, { name: request.name, cwd: request.cwd, dir: request.dir, ...values }),
+        );
+
+  return {
+    args: [
+      ...declared.command.slice(1),
+      ...words(resumed ? args.resume : args.new, { conversation }),
+      ...words(args.role, { roleFile: role === null ? null : join(request.dir, 'role.md') }),
+      ...words(args.model, { model: request.model }),
+      ...words(args.permissions?.[request.permissions]),
+      ...(args.allow ? allowedPrefixes(request) : []).flatMap((prefix) => words(args.allow, { prefix })),
+      ...(request.noAsk ? words(args.noAsk) : []),
+      ...(request.trust ? words(args.trust) : []),
+      ...request.args,
+      ...words(args.prompt, { prompt }),
+    ],
+    env: declared.env,
+    files: role === null ? {} : { 'role.md': role },
+    conversation,
+    resumed,
+    takesPrompt: prompt !== null,
+    takesRole: args.role !== undefined,
+  };
+}
+
+/** The format is unknown, so all that a transcript tells is that it grew. */
+async function readRecords(declared: Declaration, place: Place): Promise<Records> {
+  const path = transcriptPath(declared, place);
+  const file = path === null ? null : await unlessMissing(stat(path));
+  return file?.size ? { progress: String(file.size) } : {};
+}
+
+function transcriptPath({ transcript }: Declaration, { cwd, env, dir, conversation }: Place): string | null {
+  if (transcript === undefined || conversation === null) return null;
+  const path = fill(transcript, { conversation, cwd, dir });
+  return transcript.startsWith('~/') ? inHome(env, path.slice(2)) : resolve(cwd, path);
+}
+
+/** One pass, so that braces inside a value stay as they are. */
+function fill(template: string, values: Record<string, string | null>): string {
+  return template.replace(/\{(\w+)\}/g, (whole, key: string) => values[key] ?? whole);
+}

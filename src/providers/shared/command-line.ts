@@ -1,0 +1,137 @@
+import { basename } from 'node:path';
+import type { LaunchRequest, Recognized } from '../provider.ts';
+
+/** Enough of a program's command line to tell its options from its prompt. An option not listed takes one value. */
+export interface Grammar {
+  /** Matches the path of the executable, or of the script that `node` runs. */
+  executable: RegExp;
+  /** Options with no value. */
+  switches: readonly string[];
+  /** Options that take every word up to the next option. */
+  lists?: readonly string[];
+  /** Options that pick a conversation. Their value, if they have one, may be its id. */
+  conversation: readonly string[];
+  /** Options that make the picked conversation a copy, with another id. */
+  fork?: readonly string[];
+  /** Options that act once, and that a relaunch must not repeat: a prompt, a new worktree. */
+  once?: readonly string[];
+  /** Options and subcommands with which the program is not an interactive agent. */
+  notInteractive: readonly string[];
+  id: RegExp;
+}
+
+/** An option with its values, or a plain word, whose `option` is null. */
+export interface Argument {
+  option: string | null;
+  values: string[];
+  words: string[];
+}
+
+export const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
+
+export function parseArguments(grammar: Grammar, args: readonly string[]): Argument[] {
+  const parsed: Argument[] = [];
+  let room = 0;
+  for (const [index, word] of args.entries()) {
+    if (word === '--') return [...parsed, { option: null, values: [], words: args.slice(index) }];
+    const [, option, value] = /^(--?[^\s=]+)(?:=(.*))?$/s.exec(word) ?? [];
+    const last = parsed.at(-1);
+    if (option) {
+      parsed.push({ option, values: value === undefined ? [] : [value], words: [word] });
+      room = value === undefined ? valueCount(grammar, option) : 0;
+    } else if (last && room-- > 0) {
+      last.values.push(word);
+      last.words.push(word);
+    } else parsed.push({ option: null, values: [word], words: [word] });
+  }
+  return parsed;
+}
+
+function valueCount(grammar: Grammar, option: string): number {
+  if (grammar.switches.includes(option)) return 0;
+  return grammar.lists?.includes(option) ? Number.POSITIVE_INFINITY : 1;
+}
+
+/** The user's own arguments, which a provider fits its own around. */
+export class UserArguments {
+  readonly #grammar: Grammar;
+  #parsed: Argument[];
+
+  constructor(grammar: Grammar, args: readonly string[]) {
+    this.#grammar = grammar;
+    this.#parsed = parseArguments(grammar, args);
+  }
+
+  /** Once an agent has a conversation, the arguments that began it are spent. */
+  static of(grammar: Grammar, request: LaunchRequest): UserArguments {
+    const user = new UserArguments(grammar, request.args);
+    if (request.conversation !== null) user.dropSpent();
+    return user;
+  }
+
+  get words(): string[] {
+    return this.#parsed.flatMap(({ words }) => words);
+  }
+
+  get hasPrompt(): boolean {
+    return this.#parsed.some(({ option }) => option === null || this.#grammar.once?.includes(option));
+  }
+
+  get picksConversation(): boolean {
+    return this.has(...this.#grammar.conversation);
+  }
+
+  /** The id that the arguments name, when it is the id that the program will use. */
+  get conversation(): string | null {
+    if (this.has(...(this.#grammar.fork ?? []))) return null;
+    return this.values(...this.#grammar.conversation).find((value) => this.#grammar.id.test(value)) ?? null;
+  }
+
+  has(...options: string[]): boolean {
+    return this.#parsed.some(({ option }) => option !== null && options.includes(option));
+  }
+
+  values(...options: string[]): string[] {
+    return this.#parsed.flatMap(({ option, values }) => (option !== null && options.includes(option) ? values : []));
+  }
+
+  /** Removes these options and returns their values. */
+  take(...options: string[]): string[] {
+    const values = this.values(...options);
+    this.#parsed = this.#parsed.filter(({ option }) => option === null || !options.includes(option));
+    return values;
+  }
+
+  /** The arguments for drover's `--model`. It replaces the user's, or a fallback model would never be used. */
+  replaceModel(model: string | null): string[] {
+    if (model === null) return [];
+    this.take('--model', '-m');
+    return [`--model=${model}`];
+  }
+
+  dropSpent(): void {
+    const { conversation, fork = [], once = [] } = this.#grammar;
+    this.take(...conversation, ...fork, ...once);
+    this.#parsed = this.#parsed.filter(({ option }) => option !== null);
+  }
+}
+
+export function recognize(grammar: Grammar, argv: readonly string[]): Recognized | null {
+  const args = programArguments(grammar, argv);
+  if (!args) return null;
+  const parsed = parseArguments(grammar, args);
+  const subcommand = parsed.find(({ option }) => option === null)?.words[0];
+  const given = [subcommand, ...parsed.map(({ option }) => option)];
+  if (grammar.notInteractive.some((word) => given.includes(word))) return null;
+  const user = new UserArguments(grammar, args);
+  const { conversation } = user;
+  user.dropSpent();
+  return { conversation, args: user.words };
+}
+
+/** What follows the program's name, behind `node` and its options if need be; null for another program. */
+export function programArguments(grammar: Grammar, argv: readonly string[]): string[] | null {
+  const wrapped = /^(node(js)?|bun)[\d.-]*$/.test(basename(argv[0] ?? ''));
+  const index = wrapped ? argv.findIndex((word, at) => at > 0 && !word.startsWith('-')) : 0;
+  return grammar.executable.test(argv[index] ?? '') ? argv.slice(index + 1) : null;
+}

@@ -1,0 +1,37 @@
+import { DroverError } from '../../system/errors.ts';
+import { shellLine } from '../../system/shell.ts';
+import type { LaunchRequest } from '../provider.ts';
+
+/** The name under which every program knows drover's MCP server. */
+export const MCP_SERVER = 'drover';
+
+/**
+ * The prompt, if it stays text as an argument. One that starts with punctuation could be an option, a slash command
+ * or a shell escape, and a single word could be a subcommand.
+ */
+export function plainPrompt(prompt: string | null): string | null {
+  return prompt !== null && /^[\p{L}\p{N}[]\S*\s+\S/u.test(prompt) && !prompt.includes('\0') ? prompt : null;
+}
+
+/** The allowed prefixes, as plain words: in a program's rule syntax, anything else could allow more than was meant. */
+export function allowedPrefixes(request: LaunchRequest): string[] {
+  return request.allow.map((prefix) => {
+    if (/^ *[\p{L}\p{N}_./@][\p{L}\p{N}_./@%+=: -]*$/u.test(prefix)) return prefix.trim().replace(/ +/g, ' ');
+    throw new DroverError(
+      'usage',
+      `cannot allow ${JSON.stringify(prefix)}: a command prefix is plain words, with no wildcards, quotes or shell operators.`,
+      'Give the start of one command, as in: --allow "npm test"',
+    );
+  });
+}
+
+/** The shell line of a hook. It always succeeds, since programs read a hook's failure as a refusal. */
+export function hookCommand(drover: string, provider: string, event: string, output: 'reply' | 'silent'): string {
+  const redirect = output === 'reply' ? '2>/dev/null' : '>/dev/null 2>&1';
+  return `${shellLine([drover, 'hook', provider, event])} ${redirect} || true`;
+}
+
+/** `words` if the condition holds, for spreading into a list of arguments. */
+export function when(condition: unknown, ...words: string[]): string[] {
+  return condition ? words : [];
+}

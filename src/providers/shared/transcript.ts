@@ -1,0 +1,83 @@
+import { stat } from 'node:fs/promises';
+import type { Records, Turn } from '../provider.ts';
+import { unlessMissing } from './files.ts';
+import { parseJson } from './json.ts';
+import { linesFromEnd } from './lines.ts';
+import { Recent } from './recent.ts';
+
+/** What one row of a transcript means. */
+export interface Entry {
+  turn?: Turn;
+  /** The row adds to the conversation, which a retry or an error does not. */
+  progress?: boolean;
+  /** What the model said. */
+  said?: string;
+  /** What the user sent. */
+  heard?: string;
+}
+
+type Summary = Pick<Records, 'turn' | 'progress' | 'lastMessage'>;
+
+/** How far back a look goes for the model's last words, once it knows how the turn stands. */
+const TAIL_BYTES = 1024 * 1024;
+
+/** Reads one program's transcripts: files of JSON lines that only grow. */
+export class Transcripts {
+  readonly #describe: (row: unknown) => Entry;
+  readonly #summaries = new Recent<{ stamp: string; summary: Summary }>();
+
+  constructor(describe: (row: unknown) => Entry) {
+    this.#describe = describe;
+  }
+
+  async summary(path: string | null): Promise<Summary> {
+    const file = path && (await unlessMissing(stat(path)));
+    if (!path || !file) return {};
+    const stamp = `${file.ino} ${file.size} ${file.mtimeMs}`;
+    const known = this.#summaries.get(path);
+    if (known?.stamp === stamp) return known.summary;
+    const summary = await this.#summarize(path, file.size);
+    this.#summaries.set(path, { stamp, summary });
+    return summary;
+  }
+
+  /** Whether there is a conversation to come back to. Programs write their settings to the file before any message. */
+  async isResumable(path: string | null): Promise<boolean> {
+    return (await this.summary(path)).progress !== undefined;
+  }
+
+  hasHeard(path: string | null, marker: string): Promise<boolean> {
+    return hasLine(path, marker, (line) => this.#describe(parseJson(line)).heard?.includes(marker) ?? false);
+  }
+
+  async #summarize(path: string, size: number): Promise<Summary> {
+    const summary: Summary = {};
+    for await (const { bytes, offset } of linesFromEnd(path, 0, size)) {
+      const { turn, progress, said } = this.#describe(parseJson(bytes.toString()));
+      if (turn) summary.turn ??= turn;
+      if (progress) summary.progress ??= String(offset);
+      if (said) summary.lastMessage ??= said;
+      if (summary.turn && summary.progress && (summary.lastMessage || size - offset > TAIL_BYTES)) break;
+    }
+    return summary;
+  }
+}
+
+const searched = new Recent<{ inode: number; upTo: number }>();
+
+/** Whether a line holds `marker` and passes `test`. Asked again, it reads only what was added since. */
+export async function hasLine(path: string | null, marker: string, test: (line: string) => boolean): Promise<boolean> {
+  const file = path && (await unlessMissing(stat(path)));
+  if (!path || !file) return false;
+  const key = `${path}\0${marker}`;
+  const before = searched.get(key);
+  const start = before?.inode === file.ino && before.upTo <= file.size ? before.upTo : 0;
+  const escaped = JSON.stringify(marker).slice(1, -1);
+  let upTo: number | undefined;
+  for await (const { bytes, offset } of linesFromEnd(path, start, file.size)) {
+    upTo ??= offset;
+    if ((bytes.includes(escaped) || bytes.includes(marker)) && test(bytes.toString())) return true;
+  }
+  searched.set(key, { inode: file.ino, upTo: upTo ?? start });
+  return false;
+}
