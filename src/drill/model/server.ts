@@ -1,0 +1,81 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { json } from 'node:stream/consumers';
+import { messageOf } from '../../system/errors.ts';
+import { anthropic } from './anthropic.ts';
+import type { ModelRequest, Reply, Script } from './script.ts';
+import { shellCall } from './shell-tools.ts';
+import { type Call, sendJson, TOKENS, type Wire } from './wire.ts';
+
+export interface ScriptedModel {
+  /** `http://127.0.0.1:PORT`, with no path. */
+  url: string;
+  /** Every request that reached the script, in order of arrival. A retry is listed again. */
+  requests: ModelRequest[];
+  /** Also cuts off the requests that are still open. */
+  close(): Promise<void>;
+}
+
+const WIRES: readonly Wire[] = [anthropic];
+
+/** Serves `script` on a free loopback port, in every wire format at once. */
+export async function startModel(script: Script): Promise<ScriptedModel> {
+  const requests: ModelRequest[] = [];
+  const recorded: Script = (request) => {
+    requests.push(request);
+    return script(request);
+  };
+  const server = createServer((incoming, response) => {
+    serve(incoming, response, recorded).catch(() => response.destroy());
+  });
+  // Closing an idle connection races with the program's next request on it.
+  server.keepAliveTimeout = 0;
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    requests,
+    close: () =>
+      new Promise((resolve) => {
+        server.close(() => resolve());
+        server.closeAllConnections();
+      }),
+  };
+}
+
+async function serve(incoming: IncomingMessage, response: ServerResponse, script: Script): Promise<void> {
+  const path = incoming.url?.split('?')[0] ?? '';
+  if (path.endsWith('/count_tokens')) return sendJson(response, 200, { input_tokens: TOKENS.input });
+  const wire = incoming.method === 'POST' ? WIRES.find((each) => each.path.test(path)) : undefined;
+  if (!wire) return sendJson(response, 404, { error: { message: `The scripted model does not serve ${path}` } });
+
+  const call: Call<unknown> = { path, headers: incoming.headers, body: null };
+  try {
+    call.body = await json(incoming);
+    const request = wire.read(call);
+    const reply = wire.aside(request, call) ?? (await script(request));
+    await send(wire, response, reply.kind === 'run' ? shellCall(reply, request.tools) : reply, call);
+  } catch (error) {
+    // No program retries a bad request, and each shows its message, so a broken script is seen at once.
+    wire.fail(response, 'request', call, `The scripted model failed: ${messageOf(error)}`);
+  }
+}
+
+async function send(
+  wire: Wire,
+  response: ServerResponse,
+  reply: Exclude<Reply, { kind: 'run' }>,
+  call: Call<unknown>,
+): Promise<void> {
+  switch (reply.kind) {
+    case 'say':
+    case 'call':
+      return wire.answer(response, reply, call);
+    case 'fail':
+      return wire.fail(response, reply.error, call);
+    case 'cap':
+      return wire.cap(response, reply.resetsAt, call);
+    case 'hang':
+      return;
+  }
+}
