@@ -1,0 +1,125 @@
+import { ANY_DIALOG, BLANK, CAP, DRAFT, EMPTY_COMPOSER } from './common-rules.ts';
+import { type Layout, NO_PARTS, RULE, ruledComposer } from './layout.ts';
+import { readQuestion, widthOf } from './menu.ts';
+import type { Match } from './regions.ts';
+import { fromLast, hasText, indentOf, lastMatch, lastRows, type Row, textOf } from './rows.ts';
+import type { ScreenReader } from './rules.ts';
+
+/** An entry starts in the margin, or is a result: `⎿` and a no-break space, which quoted text does not have. */
+const ENTRY = /^\S|^ {2}⎿ \u00a0/;
+const SPINNER = /^[·✢✳✶✻✽*] /;
+const CAP_NOTICE = /^∷ (?:Usage limit reached|Automatic continue)/;
+const PANEL_TOP = /^▔{3}/;
+const KEY_HINT = /\b(?:esc|enter) to (?:cancel|confirm|select|continue|close|exit|go back)\b/i;
+const WAITING_DIALOG = /^ +(?:Send or clear your message|.*\bto answer · )/;
+const PLACEHOLDER =
+  /^(?:Try ".*"|Press up to edit queued messages|Send a message to try again|Once fixed, send a message)$/;
+const OWN_WORDS: Match = { region: 'entry', pattern: /^[⎿∷] / };
+
+export const claudeScreen: ScreenReader = {
+  layout,
+  background: [
+    { region: 'footer', pattern: /\b\d+ (?:shells?|monitors?|background \w+|(?:local )?agents?)\b|↓ to manage|^ +◯ /m },
+    { region: 'status', pattern: /still running|Waiting for \d+ background/ },
+  ],
+  rules: [
+    BLANK,
+    // A question comes first: the model writes its words, and could make it look like any other dialog.
+    { name: 'question', state: 'blocked', dialog: 'question', region: 'dialog', pattern: /^(?:Ask\b|[←☐☒])/ },
+    {
+      name: 'permission',
+      state: 'blocked',
+      dialog: 'permission',
+      region: 'dialog',
+      pattern: /^(?:Do you want to (?!use this API key)|Would you like to proceed)/m,
+    },
+    { name: 'trust', state: 'blocked', dialog: 'trust', region: 'choices', pattern: /^Yes, I trust this folder$/m },
+    {
+      name: 'limit-menu',
+      state: 'capped',
+      dialog: 'limit',
+      region: 'choices',
+      pattern: /^Stop and wait for limit/m,
+      resetIn: ['entry', 'choices'],
+    },
+    ANY_DIALOG,
+    { name: 'retry-line', state: 'retrying', region: 'status', pattern: /·\s+(?:retrying|will retry|attempt \d)/i },
+    { name: 'interrupt-hint', state: 'working', region: 'footer', pattern: /\besc to i/ },
+    { name: 'spinner', state: 'working', region: 'status', pattern: /^\S [^·\n]*…(?: \(|$)/m },
+    // The only sign left when text streams and a narrow footer has lost its hint.
+    { name: 'gray-prompt', state: 'working', region: 'prompt', pattern: /❯/, style: 'gray' },
+    { name: 'shell-mode', state: 'draft', region: 'prompt', pattern: /!/ },
+    DRAFT,
+    {
+      name: 'auto-continue',
+      state: 'capped',
+      region: 'footer',
+      pattern: /Continuing automatically at/,
+      resetIn: ['entry', 'footer'],
+    },
+    { name: 'usage-limit', state: 'capped', region: 'entry', pattern: CAP, and: OWN_WORDS },
+    { name: 'cap-notice', state: 'capped', region: 'entry', pattern: /^∷ Automatic continue cancelled/ },
+    {
+      name: 'api-key-limit',
+      state: 'capped',
+      region: 'entry',
+      pattern: /^[⎿∷] API Error: Request rejected \(429\)(?!.*not your usage limit)/,
+    },
+    {
+      name: 'error',
+      state: 'errored',
+      region: 'entry',
+      pattern:
+        /^[⎿∷] (?:API Error|Invalid API key|Not logged in|Login expired|OAuth token|Credit balance|Context limit|Prompt is too long|Request timed out|.*Please run \/login)/,
+    },
+    { name: 'red-notice', state: 'errored', region: 'entry', pattern: /^∷ /, style: 'red' },
+    EMPTY_COMPOSER,
+  ],
+};
+
+function layout(rows: readonly Row[]): Layout {
+  const found = ruledComposer(rows, /^[❯!](?:\s|$)/);
+  if (!found || found.footer.some((row) => PANEL_TOP.test(row.text))) return dialogLayout(rows);
+  const { above, footer } = found;
+  // Without colour a placeholder is not dim, and only its words give it away.
+  const plain = rows.every((row) => row.spans.every(({ style }) => style.color === null));
+  const composer = plain && PLACEHOLDER.test(found.composer.text) ? { ...found.composer, text: '' } : found.composer;
+  // Typing at a dialog opens a composer under it.
+  if (lastMatch(above, RULE) > lastMatch(above, /^[^\s─╌]/) && lastMatch(lastRows(above, 3), WAITING_DIALOG) >= 0) {
+    return { ...dialogLayout(above), composer, footer };
+  }
+  return { ...NO_PARTS, ...transcriptParts(withoutCornerNote(above, widthOf(rows))), composer, footer };
+}
+
+/** A dialog runs from a rule to the bottom. A tall one may have lost its top or its choices. */
+function dialogLayout(rows: readonly Row[]): Layout {
+  const lastEntry = lastMatch(rows, /^[^\s─╌▔]/);
+  const top = rows.findIndex((row, index) => index > lastEntry && (RULE.test(row.text) || PANEL_TOP.test(row.text)));
+  const body = rows.slice(Math.max(top, lastEntry) + 1);
+  const isDialog = top >= 0 ? body.some(hasText) : KEY_HINT.test(textOf(lastRows(body, 2)));
+  if (!isDialog) return { ...NO_PARTS, transcript: rows };
+  const parts = transcriptParts(rows.slice(0, top >= 0 ? top : lastEntry + 1));
+  return { ...NO_PARTS, ...parts, dialog: readQuestion(body, widthOf(rows)) };
+}
+
+function transcriptParts(rows: readonly Row[]): Pick<Layout, 'transcript' | 'entry' | 'status'> {
+  const last = lastMatch(rows, /^\S/);
+  const live = SPINNER.test(rows[last]?.text ?? '') ? rows.slice(last) : [];
+  const result = live.findIndex((row) => row.text.startsWith('  ⎿'));
+  const transcript = rows.slice(0, rows.length - live.length);
+  return { transcript, entry: lastEntry(transcript), status: result < 0 ? live : live.slice(0, result) };
+}
+
+/** Notices about a cap belong with its banner, which has the fuller time. */
+function lastEntry(rows: readonly Row[]): Row[] {
+  const entry = fromLast(rows, ENTRY);
+  if (!CAP_NOTICE.test(entry[0]?.text ?? '')) return entry;
+  const before = lastEntry(rows.slice(0, -entry.length));
+  return CAP.test(textOf(before)) && /^\s*[⎿∷]/.test(textOf(before)) ? [...before, ...entry] : entry;
+}
+
+/** Passing hints are set against the right edge, just over the composer. */
+function withoutCornerNote(rows: readonly Row[], width: number): readonly Row[] {
+  const last = rows.at(-1);
+  return last && indentOf(last) > 5 && last.text.length >= width - 3 ? rows.slice(0, -1) : rows;
+}

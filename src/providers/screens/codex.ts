@@ -1,0 +1,106 @@
+import { ANY_DIALOG, BLANK, DRAFT, EMPTY_COMPOSER, failureRules, HIDDEN_CURSOR } from './common-rules.ts';
+import { type Layout, NO_PARTS, ruledComposer } from './layout.ts';
+import { findMenu, readQuestion, widthOf } from './menu.ts';
+import { fromLast, hasText, indentOf, lastMatch, lastRows, type Row, styleAt, textOf } from './rows.ts';
+import type { ScreenReader } from './rules.ts';
+
+/** An error's wrapped rows are in the margin too, so an entry is known by its mark. */
+const ENTRY = /^[•◦›■] /;
+const TIMED = /\((?:\d+[hm] )*\d+s(?: •|…|\))|\(\d[\dhm ]*…$/;
+const QUEUE = /^• (?:Queued|Messages to be)/;
+const KEY_HINT = /\b(?:enter|esc)\b.* (?:confirm|continue|select|submit|cancel|back|skip|close)\b|\br retry\b/i;
+
+export const codexScreen: ScreenReader = {
+  layout,
+  background: [{ region: 'status', pattern: /\d+ background terminals? running/ }],
+  heading: /(?<=^\S )(?!Working|Reconnecting|Server is busy)[^(\n]+/,
+  rules: [
+    BLANK,
+    {
+      name: 'permission',
+      state: 'blocked',
+      dialog: 'permission',
+      region: 'dialog',
+      pattern: /^(?:Would you like to|Allow )/m,
+    },
+    { name: 'question', state: 'blocked', dialog: 'question', region: 'dialog', pattern: /^Question \d/m },
+    {
+      name: 'trust',
+      state: 'blocked',
+      dialog: 'trust',
+      region: 'dialog',
+      pattern: /^Trust this folder\?/m,
+      and: { region: 'choices', pattern: /^Trust and continue/m },
+    },
+    { name: 'model-offer', state: 'blocked', dialog: 'limit', region: 'dialog', pattern: /^Approaching rate limits/m },
+    ANY_DIALOG,
+    { name: 'title-action', state: 'blocked', region: 'title', pattern: /^\[ [!.] \] Action Required/ },
+    { name: 'reconnecting', state: 'retrying', region: 'status', pattern: /^\S (?:Reconnecting|Server is busy)/m },
+    { name: 'status-line', state: 'working', region: 'status', pattern: /^[•◦] /m },
+    { name: 'interrupt-hint', state: 'working', region: 'footer', pattern: /\besc to i|\btab to queue/ },
+    {
+      name: 'title-spinner',
+      state: 'working',
+      region: 'title',
+      pattern: /^[\u2801-\u28ff] /,
+      and: { region: 'composer' },
+    },
+    { name: 'shell-mode', state: 'draft', region: 'prompt', pattern: /!/ },
+    DRAFT,
+    // The composer is drawn before the trust dialog. The model's row appears under it once that is past.
+    { name: 'no-model-row', state: 'starting', region: 'footer', pattern: /^\s*(?:\? for shortcuts\s*)?$/ },
+    HIDDEN_CURSOR,
+    ...failureRules({ region: 'entry', pattern: /^■ (?!Conversation interrupted)/ }),
+    EMPTY_COMPOSER,
+  ],
+};
+
+function layout(rows: readonly Row[]): Layout {
+  const found = ruledComposer(rows, /^[›!](?: |$)/);
+  if (!found) return dialogLayout(rows);
+  const above = found.above.filter((row) => !/^\s+⚠ /.test(row.text));
+  const start = statusStart(above);
+  const transcript = above.slice(0, start);
+  const { composer, footer } = found;
+  return { ...NO_PARTS, transcript, entry: fromLast(transcript, ENTRY), status: above.slice(start), composer, footer };
+}
+
+/** The live rows are a status line, queued messages and a count of terminals, each there or not. */
+function statusStart(rows: readonly Row[]): number {
+  let start = rows.findLastIndex(hasText);
+  if (!/^ {2}\d+ background terminals? running/.test(rows[start]?.text ?? '')) start = rows.length;
+  for (let index = lastMatch(rows, ENTRY); index >= 0; index = lastMatch(rows, ENTRY, index)) {
+    const row = rows[index];
+    if (!row || !(QUEUE.test(row.text) || isStatusLine(row, rows.slice(index + 1, start)))) break;
+    start = index;
+  }
+  return start;
+}
+
+/** A reply starts with the same bullet, but is not faint and has more than details under it. */
+function isStatusLine(row: Row, below: readonly Row[]): boolean {
+  if (row.text.startsWith('◦')) return true;
+  if (!row.text.startsWith('•') || below.some((each) => /^ {2}Worked for /.test(each.text))) return false;
+  const last = styleAt(row, row.text.length - 1);
+  return TIMED.test(row.text) || (row.text.endsWith('…') && (last.dim || last.color !== null));
+}
+
+/** Dialogs have no frame. They start at a bold heading, and end in a menu or a row of keys. */
+function dialogLayout(rows: readonly Row[]): Layout {
+  const width = widthOf(rows);
+  const menu = findMenu(rows, width);
+  const hasMenu = menu !== null && menu.choices.length > 1 && rows.slice(menu.bottom).filter(hasText).length <= 6;
+  if (!hasMenu && !KEY_HINT.test(textOf(lastRows(rows, 2)))) return { ...NO_PARTS, transcript: rows };
+  const end = hasMenu ? menu.top : rows.length;
+  const afterEntry = lastMatch(rows, ENTRY, end) + 1;
+  const heading = rows.findIndex(
+    (row, index) =>
+      index >= afterEntry &&
+      index < end &&
+      hasText(row) &&
+      styleAt(row, row.text.search(/\w/)).bold &&
+      indentOf(row) <= 2,
+  );
+  const top = heading < 0 ? afterEntry : heading;
+  return { ...NO_PARTS, transcript: rows.slice(0, top), dialog: readQuestion(rows.slice(top), width) };
+}

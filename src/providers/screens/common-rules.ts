@@ -1,0 +1,28 @@
+import type { Match } from './regions.ts';
+import type { Rule } from './rules.ts';
+
+export const BLANK: Rule = { name: 'blank', state: 'starting', region: 'screen', pattern: /^\s*$/ };
+export const ANY_DIALOG: Rule = { name: 'dialog', state: 'blocked', region: 'dialog' };
+export const DRAFT: Rule = { name: 'draft', state: 'draft', region: 'composer', pattern: /\S/ };
+export const EMPTY_COMPOSER: Rule = { name: 'empty-composer', state: 'idle', region: 'composer' };
+
+/** For programs that show the cursor whenever the composer has the keys. */
+export const HIDDEN_CURSOR: Rule = {
+  name: 'hidden-cursor',
+  state: 'unknown',
+  region: 'cursor',
+  pattern: /hidden/,
+  and: { region: 'composer' },
+};
+
+/** The wording of a cap. It means one only in a place where the program itself reports failures. */
+export const CAP =
+  /(?:hit|reached|exceeded) your [\w -]{0,30}limit|(?<!not your |approaching )(?:usage|session|weekly|daily|monthly|\d.hour) limit (?:has been |was |is )?(?:reached|exceeded)|out of (?:extra )?usage|exhausted your|no quota|quota reached|usage.(?:exhausted|limit.reached)/i;
+
+/** The rules for a turn that ended badly, given what marks the last entry as the program's own complaint. */
+export function failureRules(failure: Match): Rule[] {
+  return [
+    { name: 'usage-limit', state: 'capped', region: 'entry', pattern: CAP, and: failure },
+    { name: 'error', state: 'errored', region: 'entry', and: failure },
+  ];
+}

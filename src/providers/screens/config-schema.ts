@@ -1,0 +1,63 @@
+import { z } from 'zod';
+import { messageOf } from '../../system/errors.ts';
+import { SCREEN_STATES } from './reading.ts';
+import { REGIONS } from './regions.ts';
+import { STYLE_NAMES } from './styles.ts';
+
+/** Compiles a pattern from the config. `^` and `$` match at each row, and a leading `(?i)` ignores case. */
+export function compile(source: string): RegExp {
+  return source.startsWith('(?i)') ? new RegExp(source.slice(4), 'im') : new RegExp(source, 'm');
+}
+
+const pattern = z
+  .string()
+  .min(1)
+  .superRefine((source, context) => {
+    try {
+      compile(source);
+    } catch (error) {
+      context.addIssue({ code: 'custom', message: messageOf(error) });
+    }
+  });
+
+const style = z.enum(STYLE_NAMES);
+const match = z.strictObject({ region: z.enum(REGIONS), pattern: pattern.optional(), style: style.optional() });
+
+const rule = z.strictObject({
+  name: z.string().min(1),
+  state: z.enum(SCREEN_STATES).optional(),
+  ...match.partial().shape,
+  and: match.optional(),
+  unless: match.optional(),
+  dialog: z.enum(['trust', 'limit', 'permission', 'question', 'other']).optional(),
+  errorKind: z.enum(['passing', 'auth', 'credit', 'context', 'other']).optional(),
+  before: z.string().optional(),
+});
+
+export const screenConfigSchema = z.strictObject({
+  composer: z
+    .strictObject({
+      prompt: pattern,
+      end: pattern.optional(),
+      placeholder: pattern.optional(),
+      ghost: style.optional(),
+      footerRows: z.int().min(0).optional(),
+    })
+    .optional(),
+  dialog: z
+    .strictObject({
+      start: pattern,
+      choice: pattern
+        .refine((source) => source.includes('(?<label>'), 'the pattern needs a group named label: (?<label>...)')
+        .optional(),
+      layout: z.enum(['column', 'row']).optional(),
+    })
+    .optional(),
+  entry: pattern.optional(),
+  busy: pattern.optional(),
+  background: pattern.optional(),
+  rules: z.array(rule).optional(),
+  disable: z.array(z.string()).optional(),
+});
+
+export type ScreenConfig = z.infer<typeof screenConfigSchema>;

@@ -1,0 +1,96 @@
+import { commonDialog } from './common-dialogs.ts';
+import { compile, type ScreenConfig } from './config-schema.ts';
+import { type Layout, NO_PARTS, type Question, typedText } from './layout.ts';
+import { askedText, readQuestion, unboxed, widthOf } from './menu.ts';
+import { fromLast, hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, styleAt } from './rows.ts';
+import type { ScreenReader } from './rules.ts';
+import { hasStyle } from './styles.ts';
+
+type FindLayout = ScreenReader['layout'];
+
+const BLANK_OR_BORDER = /^[\s\u2500-\u259f=_-]*$/;
+const FOOTER_ROWS = 3;
+const STATUS_ROWS = 2;
+
+/** The base's way to cut up a screen, with each part that the config describes put in its place. */
+export function configuredLayout(base: FindLayout, config: ScreenConfig): FindLayout {
+  const find = config.composer ? composerLayout(config.composer) : base;
+  const findDialog = config.dialog && dialogFinder(config.dialog);
+  const entry = config.entry === undefined ? null : compile(config.entry);
+  return (rows) => {
+    const layout = find(rows);
+    // A question above a live composer is history, or a quotation.
+    const live = layout.composer?.text === '' ? layout.footer : rows;
+    return {
+      ...layout,
+      entry: entry ? fromLast(layout.transcript, entry) : layout.entry,
+      dialog: findDialog?.(live) ?? layout.dialog ?? (config.composer ? base(rows).dialog : null),
+    };
+  };
+}
+
+/** Stands in for a base when the config describes a program from nothing. */
+export function noLayout(): Layout {
+  return NO_PARTS;
+}
+
+function composerLayout(config: NonNullable<ScreenConfig['composer']>): FindLayout {
+  const prompt = compile(config.prompt);
+  const end = config.end === undefined ? null : compile(config.end);
+  const placeholder = config.placeholder === undefined ? null : compile(config.placeholder);
+  return (screen) => {
+    const rows = unboxed(screen);
+    const top = lastMatch(rows, prompt);
+    const closing = rows.findIndex((row, index) => index > top && (end ?? BLANK_OR_BORDER).test(row.text));
+    const bottom = closing < 0 ? rows.length : closing;
+    const footer = rows.slice(bottom).filter((row) => !BLANK_OR_BORDER.test(row.text));
+    const common = commonDialog(screen);
+    const [first, ...rest] = rows.slice(top, bottom);
+    const mark = top >= 0 && first ? prompt.exec(first.text) : null;
+    const inPlace = !(end && closing < 0) && footer.length <= (config.footerRows ?? FOOTER_ROWS);
+    if (!first || !mark || !inPlace || (common && common.bottom >= top)) {
+      const status = lastRows(rows, STATUS_ROWS);
+      return { ...NO_PARTS, transcript: rows, entry: lastParagraph(rows), status, dialog: common?.dialog ?? null };
+    }
+    const markEnd = mark.index + mark[0].length;
+    const start = markEnd + (first.text[markEnd] === ' ' ? 1 : 0);
+    const typed = [sliceRow(first, start), ...rest.map((row) => sliceRow(row, Math.min(start, indentOf(row))))];
+    const text = typedText(typed, (style) => hasStyle(style, config.ghost ?? 'dim'));
+    const transcript = rows.slice(0, top).filter((row) => !hasText(row) || !BLANK_OR_BORDER.test(row.text));
+    return {
+      transcript,
+      entry: lastParagraph(transcript),
+      status: lastRows(transcript, STATUS_ROWS),
+      composer: { prompt: sliceRow(first, 0, markEnd), text: placeholder?.exec(text)?.[0] === text ? '' : text },
+      footer,
+      dialog: null,
+    };
+  };
+}
+
+function dialogFinder(config: NonNullable<ScreenConfig['dialog']>): (rows: readonly Row[]) => Question | null {
+  const start = compile(config.start);
+  const choice = config.choice === undefined ? null : compile(config.choice);
+  const everyChoice = choice && new RegExp(choice, `${choice.flags}dg`);
+  const layout = config.layout ?? 'column';
+  return (screen) => {
+    const rows = fromLast(unboxed(screen), start);
+    if (rows.length === 0) return null;
+    if (!everyChoice) return { ...readQuestion(rows, widthOf(screen)), layout };
+    const perRow = rows.map((row) => [...row.text.matchAll(everyChoice)].map((found) => ({ row, found })));
+    const firstRow = perRow.findIndex((matches) => matches.length > 0);
+    const choices = perRow.flat().map(({ row, found }) => ({
+      label: found.groups?.label?.trim() ?? '',
+      selected: Boolean(found.groups?.selected?.trim()) || styleAt(row, found.indices?.groups?.label?.[0] ?? 0).reverse,
+    }));
+    // Choices that share a row with the question must not bring their moving mark into its text.
+    const asked = rows.slice(0, firstRow < 0 ? undefined : firstRow + 1);
+    const text = askedText(asked.map((row, index) => sliceRow(row, 0, perRow[index]?.[0]?.found.index)));
+    return { text, choices, layout };
+  };
+}
+
+function lastParagraph(rows: readonly Row[]): Row[] {
+  const end = rows.findLastIndex(hasText) + 1;
+  return rows.slice(lastMatch(rows, /^$/, end) + 1, end);
+}

@@ -1,0 +1,77 @@
+import { ANY_DIALOG, BLANK, DRAFT, EMPTY_COMPOSER, failureRules, HIDDEN_CURSOR } from './common-rules.ts';
+import { type Layout, NO_PARTS, RULE, ruledComposer } from './layout.ts';
+import { readQuestion, unboxed, widthOf } from './menu.ts';
+import { fromLast, hasText, lastMatch, type Row, withoutEdge } from './rows.ts';
+import type { ScreenReader } from './rules.ts';
+
+const ENTRY = /^ \S /;
+const RETRY = /^ ● .*(?:transient API error|interrupted due to)/;
+const BUSY = /^ ?[●◉◎○] |\besc (?:interrupt|edit prompt|to cancel)/m;
+
+export const copilotScreen: ScreenReader = {
+  layout,
+  background: [{ region: 'footer', pattern: /background (?:shell|agent|task)/ }],
+  rules: [
+    BLANK,
+    { name: 'question', state: 'blocked', dialog: 'question', region: 'dialog', pattern: /^Copilot needs information/ },
+    { name: 'trust', state: 'blocked', dialog: 'trust', region: 'dialog', pattern: /^Confirm folder trust\n/ },
+    {
+      name: 'trust-cut-off',
+      state: 'blocked',
+      dialog: 'trust',
+      region: 'dialog',
+      pattern: /Do you trust the files in this\sfolder\?$/,
+    },
+    {
+      name: 'permission',
+      state: 'blocked',
+      dialog: 'permission',
+      region: 'dialog',
+      pattern: /^(?:Do you want to|Allow )/m,
+    },
+    ANY_DIALOG,
+    { name: 'loading', state: 'starting', region: 'footer', pattern: /^ ?\S (?:Loading|Resuming)\b/m },
+    {
+      name: 'retry-notice',
+      state: 'retrying',
+      region: 'status',
+      pattern: new RegExp(RETRY, 'm'),
+      and: { region: 'footer', pattern: BUSY },
+    },
+    { name: 'busy-footer', state: 'working', region: 'footer', pattern: BUSY },
+    { name: 'shell-mode', state: 'draft', region: 'prompt', pattern: /!/ },
+    DRAFT,
+    { name: 'signed-out', state: 'errored', errorKind: 'auth', region: 'status', pattern: /^Please use \/login/m },
+    HIDDEN_CURSOR,
+    ...failureRules({ region: 'entry', pattern: /^✗ / }),
+    EMPTY_COMPOSER,
+  ],
+};
+
+function layout(screen: readonly Row[]): Layout {
+  const rows = screen.map((row) => withoutEdge(row, '┃'));
+  const found = ruledComposer(rows, /^[❯!](?: |$)/);
+  if (!found || found.footer.some((row) => row.text.startsWith('╭'))) return dialogLayout(rows);
+  const { above, composer, footer } = found;
+  // Under the transcript come notices and queued messages, from the margin, and then the folder's row.
+  const notice = above.findIndex((row, index) => index > lastMatch(above, /^ [^\s└] /) && /^\S/.test(row.text));
+  const transcript = above.slice(0, notice < 0 ? -1 : notice);
+  const status = [...retryNotices(transcript), ...above.slice(transcript.length)];
+  return { ...NO_PARTS, transcript, entry: fromLast(transcript, ENTRY), status, composer, footer };
+}
+
+/** Notices stay on screen, so one counts only until a tool runs or a second reply follows it. */
+function retryNotices(transcript: readonly Row[]): Row[] {
+  const [notice, ...after] = fromLast(transcript, RETRY).filter((row) => ENTRY.test(row.text));
+  return notice && after.length <= 1 && after.every((row) => row.text.startsWith(' ● ')) ? [notice] : [];
+}
+
+/** A dialog is the lowest thing on screen: a box, or rows between two rules. */
+function dialogLayout(rows: readonly Row[]): Layout {
+  const bottom = rows.findLastIndex(hasText);
+  const edge = rows[bottom]?.text ?? '';
+  if (!/^[╰│]/.test(edge) && !RULE.test(edge)) return { ...NO_PARTS, transcript: rows };
+  const top = lastMatch(rows, RULE.test(edge) ? RULE : /^╭/, bottom);
+  const dialog = readQuestion(unboxed(rows.slice(top + 1, bottom + 1)), widthOf(rows));
+  return { ...NO_PARTS, transcript: rows.slice(0, Math.max(top, 0)), dialog };
+}

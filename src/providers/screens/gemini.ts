@@ -1,0 +1,87 @@
+import { ANY_DIALOG, BLANK, CAP, DRAFT, EMPTY_COMPOSER, failureRules } from './common-rules.ts';
+import { type Layout, NO_PARTS, RULE } from './layout.ts';
+import { readQuestion, unboxed, widthOf } from './menu.ts';
+import { fromLast, hasText, lastMatch, type Row, sliceRow, styleAt, textOf } from './rows.ts';
+import type { ScreenReader } from './rules.ts';
+
+const PROMPT = /^ [>*!](?: |$)/;
+const ENTRY = /^[✦✕ℹ╭]|^ [>*!] /;
+const PLACEHOLDER = /^ {2}Type your (?:message|shell)/;
+
+export const geminiScreen: ScreenReader = {
+  layout,
+  background: [{ region: 'status', pattern: /\d+ background (?:process|shell|task)/i }],
+  heading: /(?<=[\u2800-\u28ff] )(?!Thinking\.|This is taking|Rate limit|Trying to reach)[^(\n]+(?=\()/,
+  rules: [
+    BLANK,
+    { name: 'question', state: 'blocked', dialog: 'question', region: 'dialog', pattern: /^Answer Questions/ },
+    { name: 'permission', state: 'blocked', dialog: 'permission', region: 'choices', pattern: /^Allow once/m },
+    {
+      name: 'trust',
+      state: 'blocked',
+      dialog: 'trust',
+      region: 'choices',
+      pattern: /^Trust folder\b[\s\S]*^Don't trust/m,
+    },
+    { name: 'limit-dialog', state: 'capped', dialog: 'limit', region: 'dialog', pattern: CAP },
+    ANY_DIALOG,
+    { name: 'title-action', state: 'blocked', region: 'title', pattern: /^✋/ },
+    {
+      name: 'retry-line',
+      state: 'retrying',
+      region: 'status',
+      pattern: /Retrying in|\(Attempt \d|Cooling down|a bit longer/,
+    },
+    { name: 'status-line', state: 'working', region: 'status', pattern: /\(esc to\sc|^ *[\u2801-\u28ff] /m },
+    { name: 'silent-shell', state: 'working', region: 'status', pattern: /awaiting input|Tab to focus/ },
+    // The hint is drawn over the start of a long status line. Only a notice about hooks outlasts the turn.
+    { name: 'covered-status', state: 'working', region: 'status', pattern: /^\? for shortcuts(?!ks?: ).+/m },
+    { name: 'title-working', state: 'working', region: 'title', pattern: /^[✦⏲]/, and: { region: 'composer' } },
+    { name: 'shell-mode', state: 'draft', region: 'prompt', pattern: /!/ },
+    DRAFT,
+    ...failureRules({ region: 'entry', pattern: /^✕ / }),
+    EMPTY_COMPOSER,
+  ],
+};
+
+/** Past prompts are framed like the composer, but only it has a rule and the mode's row over its frame. */
+function layout(rows: readonly Row[]): Layout {
+  const top = lastMatch(rows, PROMPT);
+  const divider = lastMatch(rows, RULE, top - 1);
+  const first = rows[top];
+  const settled = lastMatch(rows, /^ ?[╭│╰✦✕]/) < divider && lastMatch(rows, PROMPT, top) < divider + 1;
+  if (!first || divider < 0 || top - divider > 6 || !settled) return dialogLayout(rows);
+  const bottom = rows.findIndex((row, index) => index > top && /^ {0,2}\S/.test(row.text));
+  const typed = rows.slice(top, bottom < 0 ? undefined : bottom).map((row) => sliceRow(row, 3));
+  const text = textOf(typed).trimEnd();
+  const statusTop = Math.max(lastMatch(rows, /^$|^[▀╰✦✕ℹ]/, divider) + 1, divider - 3);
+  const transcript = rows.slice(0, statusTop);
+  return {
+    transcript,
+    entry: lastEntry(transcript),
+    status: rows.slice(statusTop, top),
+    composer: { prompt: sliceRow(first, 1, 2), text: isPlaceholder(first, text) ? '' : text },
+    footer: bottom < 0 ? [] : rows.slice(bottom),
+    dialog: null,
+  };
+}
+
+/** It is grey, not dim, and may have no colour at all; but it starts with two spaces, the first being the cursor. */
+function isPlaceholder(first: Row, text: string): boolean {
+  return PLACEHOLDER.test(text) && !styleAt(first, first.text.length).reverse;
+}
+
+/** An error is followed by a note on where to find more, which is no new event. */
+function lastEntry(rows: readonly Row[]): Row[] {
+  const entry = fromLast(rows, ENTRY);
+  return /^ℹ +This request failed/.test(entry[0]?.text ?? '') ? fromLast(rows.slice(0, -entry.length), ENTRY) : entry;
+}
+
+/** A dialog is a box with nothing under it but, at most, the footer. */
+function dialogLayout(rows: readonly Row[]): Layout {
+  const bottom = lastMatch(rows, /^ ?[╰│]/);
+  if (bottom < 0 || rows.slice(bottom + 1).filter(hasText).length > 3) return { ...NO_PARTS, transcript: rows };
+  const top = lastMatch(rows, /^ ?╭/, bottom);
+  const dialog = readQuestion(unboxed(rows.slice(top + 1, bottom + 1)), widthOf(rows));
+  return { ...NO_PARTS, transcript: rows.slice(0, Math.max(top, 0)), dialog };
+}

@@ -1,0 +1,134 @@
+import { ANY_DIALOG, BLANK, CAP, DRAFT, EMPTY_COMPOSER, failureRules, HIDDEN_CURSOR } from './common-rules.ts';
+import { type Layout, NO_PARTS, type Question, typedText } from './layout.ts';
+import { askedText, unboxed } from './menu.ts';
+import { hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, styleAt, withoutEdge } from './rows.ts';
+import type { ScreenReader } from './rules.ts';
+
+/** Dialogs, errors and live reasoning have this gutter. Replies are indented past it. */
+const GUTTER = /^ {0,2}┃/;
+const OPTION = /^(\s*\w\s+)(\([●○]\)|\[.\]) +(.*?)(?: {2,}.*)?$/;
+/** A row of a start-up menu: a label, and far to its right the key that picks it. */
+const KEYED = /^ +(\S.*?) {4,}[a-z]$/;
+
+export const grokScreen: ScreenReader = {
+  layout,
+  background: [{ region: 'status', pattern: /\d+ \w+.* still running/ }],
+  rules: [
+    BLANK,
+    { name: 'question', state: 'blocked', dialog: 'question', region: 'choices', pattern: /^Type your answer/m },
+    {
+      name: 'permission',
+      state: 'blocked',
+      dialog: 'permission',
+      region: 'footer',
+      pattern: /\d\/\d:select/,
+      and: { region: 'dialog' },
+    },
+    {
+      name: 'trust',
+      state: 'blocked',
+      dialog: 'trust',
+      region: 'dialog',
+      pattern: /^Do you trust the contents/m,
+      and: { region: 'choices', pattern: /^No, quit$/m },
+    },
+    {
+      name: 'limit-picker',
+      state: 'capped',
+      dialog: 'limit',
+      region: 'dialog',
+      pattern: new RegExp(`${CAP.source}|spending cap`, 'i'),
+    },
+    ANY_DIALOG,
+    // The rest of the title is no guide: its spinner can stay long after a turn has failed.
+    { name: 'title-action', state: 'blocked', region: 'title', pattern: /^⚠ Action Required/ },
+    { name: 'retry-line', state: 'retrying', region: 'status', pattern: /\| Retr|Retrying \(/ },
+    { name: 'status-line', state: 'working', region: 'status', pattern: /\[stop\]|^ *[\u2801-\u28ff] /m },
+    { name: 'cancel-hint', state: 'working', region: 'footer', pattern: /(?:Ctrl\+c|Esc):cancel|Enter:queue/ },
+    { name: 'shell-mode', state: 'draft', region: 'prompt', pattern: /[^❯\s]/ },
+    DRAFT,
+    {
+      name: 'connecting',
+      state: 'starting',
+      region: 'bottom',
+      pattern: /^ +Connecting\.\.\.$/m,
+      unless: { region: 'composer' },
+    },
+    HIDDEN_CURSOR,
+    ...failureRules({ region: 'entry', pattern: /^┃ (?!◆)/ }),
+    // Every other end of a turn leaves a line under the prompt. A dismissed limit picker leaves none.
+    { name: 'unanswered-prompt', state: 'capped', region: 'entry', pattern: /^❯ /, resetIn: [] },
+    EMPTY_COMPOSER,
+  ],
+};
+
+function layout(screen: readonly Row[]): Layout {
+  const rows = screen.map((row) => withoutEdge(row, '█'));
+  const bottom = lastMatch(rows, /^ {0,2}╰─/);
+  const top = lastMatch(rows, /^ {0,2}╭─/, bottom);
+  const inside = unboxed(rows.slice(top + 1, bottom));
+  const [first] = inside;
+  if (top < 0 || !first || !/^ \S(?: |$)/.test(first.text) || lastMatch(rows, GUTTER) > bottom)
+    return dialogLayout(rows);
+  const above = rows.slice(0, top);
+  if (lastMatch(above, /^ {5}❯ /) < 0 && lastMatch(above, /^ +Quit {4,}q$/) >= 0) return dialogLayout(above);
+  const text = typedText(
+    inside.map((row) => sliceRow(row, 3)),
+    (style) => style.italic,
+  );
+  const composer = { prompt: sliceRow(first, 1, 2), text };
+  return { ...NO_PARTS, ...transcriptParts(above), composer, footer: rows.slice(bottom + 1) };
+}
+
+/** The transcript starts at column 5 or has a gutter; the live rows under it are indented less. */
+function transcriptParts(rows: readonly Row[]): Pick<Layout, 'transcript' | 'entry' | 'status'> {
+  const end = rows.findLastIndex((row) => indentOf(row) >= 5 || GUTTER.test(row.text)) + 1;
+  const transcript = rows.slice(0, end);
+  const block = transcript.slice(lastMatch(transcript, /^$/) + 1);
+  const gutter = block.slice(block.findLastIndex((row) => !GUTTER.test(row.text)) + 1);
+  // A reply may quote either mark, but it has neither the gutter's place nor the prompt's band of colour.
+  const isPrompt = block.some((row) => styleAt(row, 3).background !== styleAt(row, 0).background);
+  const quoted = !isPrompt && /^\s*[❯┃]/.test(block[0]?.text ?? '');
+  const entry = gutter.length > 0 ? gutter.map((row, index) => (index === 0 ? row : sliceRow(row, 3))) : block;
+  return { transcript, entry: gutter.length === 0 && quoted ? [] : entry, status: rows.slice(end) };
+}
+
+function dialogLayout(rows: readonly Row[]): Layout {
+  const end = lastMatch(rows, GUTTER) + 1;
+  const footer = rows.slice(end);
+  if (end > 0 && footer.filter(hasText).length <= 2) {
+    const top = rows.findLastIndex((row, index) => index < end && !GUTTER.test(row.text)) + 1;
+    const body = rows.slice(top, end).map((row) => sliceRow(row, indentOf(row) + 1));
+    return { ...NO_PARTS, ...transcriptParts(rows.slice(0, top)), footer, dialog: picker(body) };
+  }
+  return { ...NO_PARTS, transcript: rows, dialog: keyedMenu(rows) };
+}
+
+/** The dot marks an answer already given. The row that Enter takes is the one with a bold label. */
+function picker(rows: readonly Row[]): Question {
+  const top = rows.findIndex((row) => OPTION.test(row.text));
+  const options = rows.flatMap((row) => {
+    const [, key = '', dot, label] = OPTION.exec(row.text) ?? [];
+    if (label === undefined) return [];
+    const banded = styleAt(row, key.length).background !== styleAt(row, 0).background;
+    return [{ label, lit: banded || styleAt(row, key.length + 4).bold, dotted: dot === '(●)' }];
+  });
+  const anyLit = options.some((option) => option.lit);
+  return {
+    // The hint about scope comes and goes with the selection.
+    text: askedText(rows.slice(0, top < 0 ? undefined : top).filter((row) => !/^\s*← →/.test(row.text))),
+    choices: options.map(({ label, lit, dotted }) => ({ label, selected: anyLit ? lit : dotted })),
+    layout: 'column',
+  };
+}
+
+function keyedMenu(rows: readonly Row[]): Question | null {
+  const keyed = lastRows(rows, 6).filter((row) => KEYED.test(row.text));
+  if (!keyed[0] || keyed.length < 2) return null;
+  const asked = rows.slice(0, rows.indexOf(keyed[0]));
+  const lit = (row: Row): boolean => styleAt(row, indentOf(row)).background !== styleAt(row, 0).background;
+  // With no row lit, Enter takes the first.
+  const selected = keyed.find(lit) ?? keyed[0];
+  const choices = keyed.map((row) => ({ label: row.text.replace(KEYED, '$1'), selected: row === selected }));
+  return { text: askedText(asked), choices, layout: 'column' };
+}

@@ -1,0 +1,120 @@
+import type { Question } from './layout.ts';
+import type { Dialog } from './reading.ts';
+import { hasText, indentOf, lastMatch, type Row, sliceRow, styleAt, withoutEdge } from './rows.ts';
+import { hasStyle, type Style } from './styles.ts';
+
+type Choice = Dialog['choices'][number];
+
+interface Menu {
+  /** The index of the first choice's row. */
+  top: number;
+  /** The index of the last choice's row. */
+  bottom: number;
+  choices: Choice[];
+}
+
+const NUMBERED = /^(\s*(?:([❯›>●▶▸→])|[↑↓])?\s*)(\d{1,2})[.)]\s+(?=\S)/;
+const MARKED = /^\s*[❯›>●▶▸→] +(?=\S)/;
+const COUNTDOWN = /\b(?:in|after) \d+ ?(?:s|seconds?)\b|\(\d+s\)|\b\d+s (?:left|remaining)\b|[\u2800-\u28ff]/g;
+
+/** Reads a dialog that ends in a list of choices. `width` is how long a row can be before it wraps. */
+export function readQuestion(rows: readonly Row[], width: number): Question {
+  const menu = findMenu(rows, width);
+  return { text: askedText(rows.slice(0, menu?.top)), choices: menu?.choices ?? [], layout: 'column' };
+}
+
+/** The lowest menu in these rows. A numbered list with no mark loses to a marked menu below it. */
+export function findMenu(rows: readonly Row[], width: number): Menu | null {
+  const numbered = numberedMenu(rows, width);
+  const marked = lastMatch(rows, MARKED);
+  return numbered && marked <= numbered.bottom ? numbered : markedMenu(rows, marked, width);
+}
+
+/** A dialog's words, without the frames and countdowns around them. */
+export function askedText(rows: readonly Row[]): string {
+  return rows
+    .map((row) =>
+      row.text
+        .replace(/[\u2500-\u259f]/g, ' ')
+        .replace(COUNTDOWN, '')
+        .trim(),
+    )
+    .filter((text) => text !== '')
+    .join('\n');
+}
+
+/** The rows inside a box drawn with `│`, without its sides. */
+export function unboxed(rows: readonly Row[]): Row[] {
+  return rows.map((row) => (/^\s*│/.test(row.text) ? sliceRow(withoutEdge(row, '│'), indentOf(row) + 1) : row));
+}
+
+export function widthOf(rows: readonly Row[]): number {
+  return rows.reduce((widest, row) => Math.max(widest, row.text.length), 0);
+}
+
+/** Counts down from the last numbered row, so that a list in the dialog's own text is not taken for choices. */
+function numberedMenu(rows: readonly Row[], width: number): Menu | null {
+  const items = rows.flatMap((row, index) => {
+    const match = NUMBERED.exec(row.text);
+    if (!match) return [];
+    const [prefix, lead = '', mark, digits = ''] = match;
+    return [{ index, number: Number(digits), dot: lead.length + digits.length, start: prefix.length, mark }];
+  });
+  // A description under a choice may be numbered too, but it is indented further than the marked row.
+  const dot = (items.findLast((item) => item.mark) ?? items.at(-1))?.dot ?? 0;
+  const run: typeof items = [];
+  for (const item of items.filter((each) => Math.abs(each.dot - dot) <= 1).reverse()) {
+    if (run[0] && item.number !== run[0].number - 1) break;
+    run.unshift(item);
+  }
+  const [first] = run;
+  const last = run.at(-1);
+  if (!first || !last) return null;
+  const choices = run.map((item, position) => ({
+    label: labelOf(rows.slice(item.index, run[position + 1]?.index), item.start, width),
+    selected: item.mark !== undefined,
+  }));
+  return { top: first.index, bottom: last.index, choices };
+}
+
+/** Without numbers, the choices are the unbroken rows that line up with the marked one. */
+function markedMenu(rows: readonly Row[], marked: number, width: number): Menu | null {
+  const start = MARKED.exec(rows[marked]?.text ?? '')?.[0].length;
+  if (start === undefined) return null;
+  const outside = (row: Row, index: number): boolean => index !== marked && (!hasText(row) || indentOf(row) < start);
+  const top = rows.findLastIndex((row, index) => index < marked && outside(row, index)) + 1;
+  const after = rows.findIndex((row, index) => index > marked && outside(row, index));
+  const block = rows.slice(top, after < 0 ? undefined : after);
+  const starts = block.flatMap((row, index) => {
+    const previous = block[index - 1];
+    const own = top + index === marked || (indentOf(row) === start && !(previous && wraps(previous, row, width)));
+    return own ? [index] : [];
+  });
+  const choices = starts.map((index, position) => ({
+    label: labelOf(block.slice(index, starts[position + 1]), start, width),
+    selected: top + index === marked,
+  }));
+  return { top, bottom: top + block.length - 1, choices };
+}
+
+/** Joins a label's wrapped rows, and leaves out a description beside or under it. */
+function labelOf(rows: readonly Row[], start: number, width: number): string {
+  let label = rows[0]?.text.slice(start) ?? '';
+  for (const [index, row] of rows.slice(1).entries()) {
+    const previous = rows[index];
+    if (!previous || !hasText(row) || indentOf(row) < start - 1 || !wraps(previous, row, width)) break;
+    label += ` ${row.text.trim()}`;
+  }
+  return label.split(/\s{2,}/)[0] ?? '';
+}
+
+/** A row goes on from the one above when its first word had no room there and it is not a fainter description. */
+function wraps(previous: Row, row: Row, width: number): boolean {
+  const word = row.text.trim().split(' ')[0] ?? '';
+  const fainter = isFaint(styleAt(row, indentOf(row))) && !isFaint(styleAt(previous, previous.text.length - 1));
+  return previous.text.length + 1 + word.length > width - 6 && !fainter;
+}
+
+function isFaint(style: Style): boolean {
+  return style.dim || hasStyle(style, 'gray');
+}

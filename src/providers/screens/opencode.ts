@@ -1,0 +1,109 @@
+import { ANY_DIALOG, BLANK, CAP, DRAFT, EMPTY_COMPOSER, failureRules, HIDDEN_CURSOR } from './common-rules.ts';
+import { type Layout, NO_PARTS, type Question } from './layout.ts';
+import { askedText, findMenu, widthOf } from './menu.ts';
+import { hasText, indentOf, lastMatch, leftOf, type Row, sliceRow, styleAt, textOf } from './rows.ts';
+import type { ScreenReader } from './rules.ts';
+
+const GUTTER = /^ {0,2}┃/;
+const PLACEHOLDER = /^(?:Ask anything|Run a command)(?:…|\.\.\.)/;
+const BAR = /^ *[■⬝]/m;
+
+export const opencodeScreen: ScreenReader = {
+  layout,
+  background: [],
+  rules: [
+    BLANK,
+    { name: 'permission', state: 'blocked', dialog: 'permission', region: 'dialog', pattern: /^△ / },
+    {
+      name: 'question',
+      state: 'blocked',
+      dialog: 'question',
+      region: 'bottom',
+      pattern: /esc dismiss/,
+      and: { region: 'dialog' },
+    },
+    ANY_DIALOG,
+    // A cap is waited out like any retry. Only the words or the length of the wait tell them apart.
+    { name: 'long-retry', state: 'capped', region: 'footer', pattern: /retrying\s+in\s+~?(?:\d+\s?[hdw]|[1-9]\dm\b)/ },
+    { name: 'limit-retry', state: 'capped', region: 'footer', pattern: CAP, and: { region: 'footer', pattern: BAR } },
+    {
+      name: 'retry-footer',
+      state: 'retrying',
+      region: 'footer',
+      pattern: /\[retr|retrying\s+(?:in|att)|attempt\s+#|#\d+\]/,
+    },
+    { name: 'busy-footer', state: 'working', region: 'footer', pattern: /[■⬝]|\[⋯\]|esc (?:again to )?interrupt/ },
+    { name: 'shell-mode', state: 'draft', region: 'prompt', pattern: /^Shell\b/ },
+    DRAFT,
+    HIDDEN_CURSOR,
+    // An error has no word of its own. It differs from a message only in the colour of its gutter.
+    ...failureRules({ region: 'entry', pattern: /^┃/, style: 'red' }),
+    EMPTY_COMPOSER,
+  ],
+};
+
+/** The composer is the gutter block closed by `╹`: padding, the text, padding, and the agent's row. */
+function layout(screen: readonly Row[]): Layout {
+  const bottom = lastMatch(screen, /^ *╹/);
+  const edge = screen[bottom];
+  if (!edge || lastMatch(screen, GUTTER) > bottom) return dialogLayout(screen);
+  const column = indentOf(edge);
+  // A wide pane has a sidebar to the right.
+  const right = /^ *╹▀+/.exec(edge.text)?.[0].length;
+  const rows = right === undefined ? screen : screen.map((row) => leftOf(row, right));
+  const top = rows.findLastIndex((row, index) => index < bottom && row.text[column] !== '┃') + 1;
+  const inside = rows.slice(top, bottom).map((row) => sliceRow(row, column + 3));
+  const prompt = inside.at(-1);
+  const [padding, first] = inside;
+  if (!prompt || !padding || !first || inside.length < 4 || hasText(padding)) return { ...NO_PARTS, transcript: rows };
+  const gap = inside.findLastIndex((row) => !hasText(row));
+  const text = textOf(inside.slice(1, Math.max(gap, 2))).trimEnd();
+  const transcript = rows.slice(0, top);
+  const composer = { prompt, text: PLACEHOLDER.test(text) && isMuted(first) ? '' : text };
+  return { ...NO_PARTS, transcript, entry: lastEntry(transcript), composer, footer: rows.slice(bottom + 1) };
+}
+
+/** Typed text is near white or near black, whatever the theme. */
+function isMuted(row: Row): boolean {
+  const green = ((styleAt(row, 0).color ?? 0) >> 8) & 255;
+  return green > 64 && green < 190;
+}
+
+/** The last gutter block, if nothing but the turn's closing `▣` row follows it. */
+function lastEntry(rows: readonly Row[]): Row[] {
+  const end = rows.findLastIndex((row) => hasText(row) && !/^ {5}▣ /.test(row.text)) + 1;
+  const block = rows.slice(rows.findLastIndex((row, index) => index < end && !GUTTER.test(row.text)) + 1, end);
+  return block.map((row, index) => (index === 0 ? row : sliceRow(row, 3)));
+}
+
+/** A dialog is a gutter block that takes the composer's place at the bottom. */
+function dialogLayout(rows: readonly Row[]): Layout {
+  const end = lastMatch(rows, GUTTER) + 1;
+  const top = rows.findLastIndex((row, index) => index < end && !GUTTER.test(row.text)) + 1;
+  const body = rows.slice(top, end).map((row) => sliceRow(row, indentOf(row) + 1));
+  if (!/△ |\benter (?:submit|confirm|toggle)|esc dismiss|⇆/.test(textOf(body)))
+    return { ...NO_PARTS, transcript: rows };
+  return { ...NO_PARTS, transcript: rows.slice(0, top), dialog: buttons(body) ?? list(body, widthOf(rows)) };
+}
+
+/** The chosen button is the one whose background is not the bar's. */
+function buttons(rows: readonly Row[]): Question | null {
+  const index = lastMatch(rows, /^ {3}(?:Allow once|Confirm) {3}/);
+  const row = rows[index];
+  if (!row) return null;
+  const bar = styleAt(row, 0).background;
+  const labels = [...row.text.matchAll(/(?<= {3})[A-Z]\w*(?: \w+)*/g)];
+  const choices = labels.map((label) => ({ label: label[0], selected: styleAt(row, label.index).background !== bar }));
+  return { text: askedText(rows.slice(0, index)), choices, layout: 'row' };
+}
+
+/** A list has no mark either: the chosen row has a background of its own. */
+function list(rows: readonly Row[], width: number): Question {
+  const menu = findMenu(rows, width);
+  const items = rows.slice(menu?.top).filter((row) => /^ {2}\d+\. /.test(row.text));
+  const choices = (menu?.choices ?? []).map(({ label }, index) => {
+    const row = items[index];
+    return { label, selected: row !== undefined && styleAt(row, 2).background !== styleAt(row, 0).background };
+  });
+  return { text: askedText(rows.slice(0, menu?.top)), choices, layout: 'column' };
+}
