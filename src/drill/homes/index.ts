@@ -2,11 +2,21 @@ import { mkdirSync, realpathSync } from 'node:fs';
 import type { Environment } from '../../providers/provider.ts';
 import { DroverError } from '../../system/errors.ts';
 import { claudeHome } from './claude.ts';
+import { codexHome } from './codex.ts';
+import { copilotHome } from './copilot.ts';
+import { geminiHome } from './gemini.ts';
+import { grokHome } from './grok.ts';
 import type { HomeOptions } from './home.ts';
+import { opencodeHome } from './opencode.ts';
 import { scriptedHome } from './scripted.ts';
 
 const HOMES = new Map<string, (options: HomeOptions) => Environment>([
   ['claude', claudeHome],
+  ['codex', codexHome],
+  ['copilot', copilotHome],
+  ['grok', grokHome],
+  ['gemini', geminiHome],
+  ['opencode', opencodeHome],
   ['scripted', scriptedHome],
 ]);
 

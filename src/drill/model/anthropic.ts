@@ -1,6 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
-import { type Content, callPart, type Part, splitConversation, textOf, withoutReminders } from './conversation.ts';
+import {
+  type Content,
+  callPart,
+  type Part,
+  SUMMARY,
+  splitConversation,
+  textOf,
+  withoutReminders,
+} from './conversation.ts';
 import type { Failure, ModelRequest } from './script.ts';
 import {
   type Call,
@@ -75,7 +83,7 @@ function readBlock(role: Body['messages'][number]['role'], block: Block): Part[]
 
 function aside({ newest, tools }: ModelRequest): Say | null {
   if (newest.startsWith('CRITICAL: Respond with TEXT ONLY')) {
-    return { kind: 'say', text: '<summary>The conversation so far was scripted.</summary>' };
+    return { kind: 'say', text: `<summary>${SUMMARY}</summary>` };
   }
   if (newest.startsWith('[SUGGESTION MODE')) return { kind: 'say', text: 'carry on' };
   return tools.length === 0 ? { kind: 'say', text: '{"title":"Scripted work"}' } : null;

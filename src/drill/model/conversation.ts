@@ -6,6 +6,9 @@ export type Part = Entry | { role: 'system'; text: string };
 /** Content as most APIs write it: a string, or blocks of which some hold text. */
 export type Content = string | readonly { text?: string }[] | null | undefined;
 
+/** The model's answer when a program compacts a conversation. Grok refuses a short one. */
+export const SUMMARY = 'The conversation so far was scripted. '.repeat(20).trim();
+
 /** Splits a conversation into what the model has already answered and what is new. */
 export function splitConversation(
   parts: readonly Part[],
@@ -28,7 +31,9 @@ export function splitConversation(
 /** Takes what the program added, which `reminder` (a global pattern) matches, out of a message. */
 export function withoutReminders(role: Entry['role'], text: string, reminder: RegExp): Part[] {
   const reminders = (text.match(reminder) ?? []).map((each): Part => ({ role: 'system', text: each }));
-  return [{ role, text: text.replace(reminder, '').trim() }, ...reminders];
+  // A summary comes back as a user's message, but the model wrote it, and what precedes it has been answered.
+  const speaker = role === 'user' && text.includes(SUMMARY) ? 'assistant' : role;
+  return [{ role: speaker, text: text.replace(reminder, '').trim() }, ...reminders];
 }
 
 export function callPart(tool: string, input: Record<string, unknown>): Part {

@@ -4,6 +4,9 @@ import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { messageOf } from '../../system/errors.ts';
 import { anthropic } from './anthropic.ts';
+import { gemini } from './gemini.ts';
+import { openaiChat } from './openai-chat.ts';
+import { openaiResponses } from './openai-responses.ts';
 import type { ModelRequest, Reply, Script } from './script.ts';
 import { shellCall } from './shell-tools.ts';
 import { type Call, sendJson, TOKENS, type Wire } from './wire.ts';
@@ -17,7 +20,7 @@ export interface ScriptedModel {
   close(): Promise<void>;
 }
 
-const WIRES: readonly Wire[] = [anthropic];
+const WIRES: readonly Wire[] = [anthropic, openaiResponses, openaiChat, gemini];
 
 /** Serves `script` on a free loopback port, in every wire format at once. */
 export async function startModel(script: Script): Promise<ScriptedModel> {
@@ -46,6 +49,7 @@ export async function startModel(script: Script): Promise<ScriptedModel> {
 async function serve(incoming: IncomingMessage, response: ServerResponse, script: Script): Promise<void> {
   const path = incoming.url?.split('?')[0] ?? '';
   if (path.endsWith('/count_tokens')) return sendJson(response, 200, { input_tokens: TOKENS.input });
+  if (path.endsWith(':countTokens')) return sendJson(response, 200, { totalTokens: TOKENS.input });
   const wire = incoming.method === 'POST' ? WIRES.find((each) => each.path.test(path)) : undefined;
   if (!wire) return sendJson(response, 404, { error: { message: `The scripted model does not serve ${path}` } });
 

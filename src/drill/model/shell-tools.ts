@@ -15,6 +15,21 @@ const SHELL_TOOLS: Record<string, (run: Run) => ToolCall['input']> = {
     timeout: PATIENCE_MS,
     run_in_background: background,
   }),
+  // Codex, with a model that is given the tool itself.
+  exec_command: codexInput,
+  // Codex, with a model whose only tool runs JavaScript.
+  exec: codexCode,
+  // Copilot and OpenCode. Each ignores the other's fields, and OpenCode has no background.
+  bash: ({ command, background }) => ({
+    command,
+    description,
+    timeout: PATIENCE_MS,
+    ...(background ? { mode: 'async' } : { initial_wait: PATIENCE_MS / 1000 }),
+  }),
+  // Grok.
+  run_terminal_command: ({ command, background = false }) => ({ command, description, background }),
+  // Gemini CLI.
+  run_shell_command: ({ command, background = false }) => ({ command, description, is_background: background }),
 };
 
 /** The call that runs a command with whichever shell tool is among `tools`. */
@@ -23,4 +38,30 @@ export function shellCall(run: Run, tools: readonly string[]): ToolCall {
     if (tools.includes(tool)) return { kind: 'call', tool, input: inputFor(run) };
   }
   throw new Error(`expected a shell tool, but the program offers ${tools.join(', ')}`);
+}
+
+/** The command in a call of Codex's `exec` that `shellCall` wrote; null for any other code. */
+export function commandInCode(code: string): string | null {
+  const literal = /tools\.exec_command\(\{"cmd":("(?:[^"\\]|\\.)*")/.exec(code)?.[1];
+  return literal ? JSON.parse(literal) : null;
+}
+
+function codexInput({ command, background, escalate }: Run): Record<string, unknown> {
+  return {
+    cmd: command,
+    yield_time_ms: background ? 250 : PATIENCE_MS,
+    ...(escalate && { sandbox_permissions: 'require_escalated', justification: 'The script asks for it.' }),
+  };
+}
+
+/** Waits for the command, which Codex's own tool does for only 30 s, and prints plain text instead of JSON. */
+function codexCode(run: Run): string {
+  return `// @exec: {"yield_time_ms": ${PATIENCE_MS}}
+let step = await tools.exec_command(${JSON.stringify(codexInput(run))});
+let output = step.output;
+while (step.session_id && ${!run.background}) {
+  step = await tools.write_stdin({ session_id: step.session_id, yield_time_ms: ${PATIENCE_MS} });
+  output += step.output;
+}
+text(step.exit_code ? output + '\\nExit code ' + step.exit_code : output);`;
 }
