@@ -1,0 +1,36 @@
+import { DroverError } from '../system/errors.ts';
+import { checkName } from '../system/names.ts';
+import type { Agent, Db } from './schema.ts';
+
+export async function findAgent(db: Db, name: string): Promise<Agent | null> {
+  const query = db.selectFrom('agents').selectAll().where('name', '=', name).where('wanted', '!=', 'removed');
+  return (await query.executeTakeFirst()) ?? null;
+}
+
+export async function getAgent(db: Db, name: string): Promise<Agent> {
+  const agent = await findAgent(db, checkName(name, 'agent'));
+  if (!agent) throw new DroverError('usage', `there is no agent named "${name}".`, 'List them: drover status');
+  return agent;
+}
+
+export function listAgents(db: Db, filter: { host?: string; team?: string } = {}): Promise<Agent[]> {
+  let query = db.selectFrom('agents').selectAll().where('wanted', '!=', 'removed');
+  if (filter.host !== undefined) query = query.where('host', '=', filter.host);
+  if (filter.team !== undefined) query = query.where('team', '=', filter.team).orderBy('slot');
+  return query.orderBy('name').execute();
+}
+
+/** Changes the agent only if it is still in that generation. False when it is not. */
+export async function updateAgent(
+  db: Db,
+  agent: Pick<Agent, 'name' | 'generation'>,
+  changes: Partial<Agent>,
+): Promise<boolean> {
+  const { numUpdatedRows } = await db
+    .updateTable('agents')
+    .set(changes)
+    .where('name', '=', agent.name)
+    .where('generation', '=', agent.generation)
+    .executeTakeFirstOrThrow();
+  return numUpdatedRows > 0;
+}

@@ -1,0 +1,52 @@
+import { plainText } from '../system/text.ts';
+import type { Agent, Db, JournalEntry, Team } from './schema.ts';
+
+/** Whom an entry is about. */
+export interface Subject {
+  host: string;
+  agent?: string | null;
+  team?: string | null;
+}
+
+export interface NewEntry {
+  event: string;
+  text: string;
+  alert?: boolean;
+  detail?: Record<string, unknown>;
+}
+
+export function aboutAgent(agent: Pick<Agent, 'host' | 'name' | 'team'>): Subject {
+  return { host: agent.host, agent: agent.name, team: agent.team };
+}
+
+export function aboutTeam(team: Pick<Team, 'host' | 'name'>, agent: string | null = null): Subject {
+  return { host: team.host, team: team.name, agent };
+}
+
+export async function record(db: Db, subject: Subject, entry: NewEntry): Promise<void> {
+  const { event, alert = false, detail = null } = entry;
+  await db
+    .insertInto('journal')
+    .values({ ...subject, at: Date.now(), event, text: plainText(entry.text), alert, detail })
+    .execute();
+}
+
+export interface JournalFilter {
+  agent?: string;
+  team?: string;
+  since?: number;
+  afterSeq?: number;
+}
+
+export function readJournal(db: Db, filter: JournalFilter = {}): Promise<JournalEntry[]> {
+  let query = db.selectFrom('journal').selectAll().orderBy('seq');
+  if (filter.agent !== undefined) query = query.where('agent', '=', filter.agent);
+  if (filter.team !== undefined) query = query.where('team', '=', filter.team);
+  if (filter.since !== undefined) query = query.where('at', '>=', filter.since);
+  if (filter.afterSeq !== undefined) query = query.where('seq', '>', filter.afterSeq);
+  return query.execute();
+}
+
+export async function pruneJournal(db: Db, before: number): Promise<void> {
+  await db.deleteFrom('journal').where('at', '<', before).execute();
+}

@@ -1,0 +1,70 @@
+import { randomBytes } from 'node:crypto';
+import type { Agent, Db, Message } from './schema.ts';
+
+/** The sender of everything that drover says by itself. */
+export const WATCHDOG = 'watchdog';
+/** The sender of what a person says. */
+export const PERSON = 'user';
+
+export interface NewMessage {
+  sender: string;
+  type: string;
+  text: string;
+  attempt?: number | null;
+  /** Put it in the inbox without waking the agent. */
+  filed?: boolean;
+}
+
+export function addMessage(db: Db, to: Pick<Agent, 'name' | 'team'>, message: NewMessage): Promise<Message> {
+  const { sender, type, text } = message;
+  return db
+    .insertInto('messages')
+    .values({
+      id: `m${randomBytes(5).toString('hex')}`,
+      recipient: to.name,
+      team: to.team,
+      sender,
+      type,
+      text,
+      status: message.filed ? 'filed' : 'queued',
+      attempt: message.attempt ?? null,
+      pastes: 0,
+      createdAt: Date.now(),
+    })
+    .returningAll()
+    .executeTakeFirstOrThrow();
+}
+
+/** Messages whose delivery is not settled, oldest first. */
+export function pendingMessages(db: Db, recipient?: string): Promise<Message[]> {
+  const query = db.selectFrom('messages').selectAll().where('status', 'in', ['queued', 'unconfirmed']).orderBy('seq');
+  return (recipient === undefined ? query : query.where('recipient', '=', recipient)).execute();
+}
+
+export function getMessage(db: Db, id: string): Promise<Message> {
+  return db.selectFrom('messages').selectAll().where('id', '=', id).executeTakeFirstOrThrow();
+}
+
+/** Changes those of the messages that still have one of the statuses in `from`, and returns them. */
+export async function updateMessages(
+  db: Db,
+  messages: readonly Pick<Message, 'id'>[],
+  from: readonly Message['status'][],
+  changes: Partial<Omit<Message, 'seq'>>,
+): Promise<Message[]> {
+  if (messages.length === 0) return [];
+  const ids = messages.map(({ id }) => id);
+  return db
+    .updateTable('messages')
+    .set(changes)
+    .where('id', 'in', ids)
+    .where('status', 'in', from)
+    .returningAll()
+    .execute();
+}
+
+/** Withdraws the recipient's messages that have not been typed and that `which` picks. */
+export async function withdrawMessages(db: Db, recipient: string, which: (message: Message) => boolean): Promise<void> {
+  const stale = (await pendingMessages(db, recipient)).filter(which);
+  await updateMessages(db, stale, ['queued'], { status: 'withdrawn' });
+}

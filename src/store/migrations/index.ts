@@ -1,0 +1,5 @@
+import type { Migration } from 'kysely';
+import * as start from './001-start.ts';
+
+/** A released migration is never edited: add the next number. */
+export const MIGRATIONS: Record<string, Migration> = { '001-start': start };

@@ -1,0 +1,251 @@
+import type { Generated, Kysely, Selectable } from 'kysely';
+import type { ProcessId } from '../system/process-table.ts';
+
+// Times are epoch milliseconds. A column that holds an object or a boolean is listed in columns.ts.
+
+export const AGENT_STATES = [
+  'starting',
+  'idle',
+  'draft',
+  'working',
+  'retrying',
+  'blocked',
+  'capped',
+  'errored',
+  'unknown',
+  'stalled',
+  'exited',
+  'stopped',
+  'lost',
+] as const;
+
+export type AgentState = (typeof AGENT_STATES)[number];
+
+/** Everything that a launch needs but the environment, which may hold secrets and is kept in a private file. */
+export interface AgentSpec {
+  cwd: string;
+  prompt: string | null;
+  role: string | null;
+  model: string | null;
+  permissions: 'ask' | 'edits' | 'all';
+  allow: string[];
+  noAsk: boolean;
+  trust: boolean;
+  billing: 'inherit' | 'subscription';
+  sandbox: string | null;
+  args: string[];
+  /** Null takes the config's. */
+  tick: number | null;
+  stall: number | null;
+  onStall: 'notify' | 'recover';
+  fallbackModel: string | null;
+  liveness: { processName: string } | { command: string } | null;
+  /** False for an adopted agent whose command could not be worked out: it is only watched. */
+  restartable: boolean;
+}
+
+/** Where one generation runs. */
+export interface Placement {
+  generation: number;
+  pane: string;
+  sessionId: string;
+  serverPid: number;
+  /** `start` is empty when the process had ended before it could be read. */
+  process: ProcessId;
+  /** The pane is a person's: drover never closes it or starts anything in it. */
+  borrowed: boolean;
+  /** How it ended, where its parent was drover rather than tmux. */
+  exit?: { status: number | null; signal: string | null };
+}
+
+interface AgentTable {
+  name: string;
+  host: string;
+  provider: string;
+  spec: AgentSpec;
+  team: string | null;
+  /** 0 for a team's leader, and from 1 for its workers. */
+  slot: number | null;
+  generation: number;
+  /** A removed agent keeps its row, so that its name never has the same generation twice. */
+  wanted: 'running' | 'stopped' | 'removed';
+  /** What was asked for and is not yet done. */
+  pending: 'launch' | 'stop' | null;
+  /** The process that is carrying out `pending`. */
+  operator: ProcessId | null;
+  socket: string;
+  placement: Placement | null;
+  conversation: string | null;
+  version: string | null;
+  /** It has come up at least once since a person spawned it, so a crash is worth a restart. */
+  proven: boolean;
+  state: AgentState;
+  reason: string | null;
+  since: number;
+  resetsAt: number | null;
+  background: boolean;
+  /** The watchdog's memory of its recoveries. */
+  history: object;
+  launchedAt: number;
+  createdAt: number;
+}
+
+/**
+ * `unconfirmed` was typed, or was about to be. `doubtful` is the same, but drover has given up finding out.
+ * `filed` is only for reading in the inbox. `withdrawn` lost its point before it was typed.
+ */
+export type MessageStatus = 'queued' | 'unconfirmed' | 'doubtful' | 'delivered' | 'filed' | 'withdrawn';
+
+interface MessageTable {
+  seq: Generated<number>;
+  id: string;
+  recipient: string;
+  sender: string;
+  team: string | null;
+  type: string;
+  text: string;
+  status: MessageStatus;
+  /** The task attempt that it is about. It is withdrawn when that ends. */
+  attempt: number | null;
+  /** The last paste that held it. `heard` is set once a hook reports that the program took it. */
+  typing: { at: number; generation: number; text: string; enters: number; heard?: boolean } | null;
+  pastes: number;
+  createdAt: number;
+  deliveredAt: number | null;
+}
+
+export interface TeamSettings {
+  isolation: 'shared' | 'worktree';
+  /** What every member's spec starts from. */
+  member: AgentSpec;
+  providers: string[];
+  verifyCommand: string | null;
+  setupCommand: string | null;
+  verify: 'each' | 'end';
+  /** False leaves out recovery and the automatic finalize; mail and dispatch go on. */
+  watchdog: boolean;
+  freshContext: boolean;
+  taskTimeout: number;
+  until: number | null;
+  failover: string | null;
+  useLoop: boolean;
+  autoPr: boolean;
+}
+
+export type TaskSource = { kind: 'plan'; file: string } | { kind: 'goal'; goal: string };
+
+interface TeamTable {
+  name: string;
+  host: string;
+  status: 'creating' | 'running' | 'shutdown' | 'archived';
+  /** The process that is creating or finalizing it. */
+  operator: ProcessId | null;
+  /** The top folder of the person's checkout. */
+  repo: string;
+  baseBranch: string | null;
+  baseCommit: string;
+  /** A commit that holds the base and all accepted work. */
+  accepted: string;
+  source: TaskSource;
+  /** Text that every worker is given. */
+  preamble: string;
+  settings: TeamSettings;
+  /** How verify went on the base commit; null until it has run. */
+  baseline: 'pass' | 'fail' | 'not_run' | null;
+  /** No task is handed out until the plan is complete. */
+  sealed: boolean;
+  held: boolean;
+  /** Set by finalize. `ok` means every task done or skipped, no conflict and no failed verify. */
+  verdict: { at: number; ok: boolean; summary: string } | null;
+  createdAt: number;
+}
+
+export type TaskStatus = 'open' | 'in_progress' | 'verifying' | 'blocked' | 'skipped' | 'done';
+
+interface TaskTable {
+  team: string;
+  id: string;
+  position: number;
+  title: string;
+  description: string;
+  after: string[];
+  status: TaskStatus;
+  /** Who has it, or had it last. */
+  assignee: string | null;
+  /** The commit that was handed in; null when the task changed nothing. */
+  commit: string | null;
+  /** The commits that the task added. */
+  commits: string[];
+  summary: string | null;
+  /** Why it is blocked, or came back to the pool. */
+  reason: string | null;
+  /** What a person said with `task retry`. */
+  note: string | null;
+  /** The branch that holds an earlier attempt's unfinished work. */
+  saved: string | null;
+  /** Attempts since it was added or retried. */
+  attempts: number;
+}
+
+/** One assignment of a task to a worker. Unique indexes allow one open attempt per task and one per worker. */
+interface AttemptTable {
+  id: Generated<number>;
+  team: string;
+  task: string;
+  agent: string;
+  /**
+   * `preparing`: its worktree is being set up and the worker has not been told. `releasing`: it is fenced, and its
+   * unfinished work is still to be saved.
+   */
+  phase: 'preparing' | 'working' | 'verifying' | 'releasing' | 'ended';
+  outcome: 'done' | 'blocked' | 'released' | 'skipped' | null;
+  startCommit: string | null;
+  /** Time that does not count towards the task's time limit. */
+  excusedMs: number;
+  startedAt: number;
+  endedAt: number | null;
+}
+
+interface JournalTable {
+  seq: Generated<number>;
+  at: number;
+  host: string;
+  agent: string | null;
+  team: string | null;
+  event: string;
+  text: string;
+  /** A person should be told. */
+  alert: boolean;
+  /** The evidence. */
+  detail: Record<string, unknown> | null;
+}
+
+interface HostTable {
+  name: string;
+  /** The lock that keeps the watchdog single. */
+  watchdog: ProcessId | null;
+  heartbeatAt: number | null;
+  mode: 'on' | 'observe-only' | 'stopped';
+  held: boolean;
+}
+
+export interface Schema {
+  agents: AgentTable;
+  messages: MessageTable;
+  teams: TeamTable;
+  tasks: TaskTable;
+  attempts: AttemptTable;
+  journal: JournalTable;
+  hosts: HostTable;
+}
+
+/** The store, or a transaction on it. */
+export type Db = Kysely<Schema>;
+
+export type Agent = Selectable<AgentTable>;
+export type Message = Selectable<MessageTable>;
+export type Team = Selectable<TeamTable>;
+export type Task = Selectable<TaskTable>;
+export type Attempt = Selectable<AttemptTable>;
+export type JournalEntry = Selectable<JournalTable>;
+export type Host = Selectable<HostTable>;

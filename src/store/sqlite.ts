@@ -1,0 +1,46 @@
+import { DatabaseSync } from '@photostructure/sqlite';
+import {
+  CompiledQuery,
+  type DatabaseConnection,
+  type Dialect,
+  type SqliteDatabase,
+  SqliteDialect,
+  SqliteDriver,
+  type SqliteStatement,
+} from 'kysely';
+import { decodeRow, encodeValue } from './columns.ts';
+
+const BUSY_TIMEOUT_MS = 30_000;
+
+class WriteLockDriver extends SqliteDriver {
+  // A transaction that reads and then writes fails at once if another wrote in between. Locking first makes it wait.
+  override async beginTransaction(connection: DatabaseConnection): Promise<void> {
+    await connection.executeQuery(CompiledQuery.raw('begin immediate'));
+  }
+}
+
+/** Kysely's SQLite dialect over the `node:sqlite` interface. */
+export function sqliteDialect(path: string): Dialect {
+  const sqlite = new DatabaseSync(path, { timeout: BUSY_TIMEOUT_MS });
+  const database: SqliteDatabase = {
+    close: () => sqlite.close(),
+    prepare(sql): SqliteStatement {
+      const statement = sqlite.prepare(sql);
+      const all = (values: readonly unknown[]): unknown[] =>
+        statement.all(...values.map(encodeValue)).map((row) => decodeRow(row as Record<string, unknown>));
+      return {
+        reader: statement.columns().length > 0,
+        all,
+        run: (values) => statement.run(...values.map(encodeValue)),
+        iterate: (values) => all(values).values(),
+      };
+    },
+  };
+  const standard = new SqliteDialect({ database });
+  return {
+    createDriver: () => new WriteLockDriver({ database }),
+    createAdapter: () => standard.createAdapter(),
+    createQueryCompiler: () => standard.createQueryCompiler(),
+    createIntrospector: (db) => standard.createIntrospector(db),
+  };
+}

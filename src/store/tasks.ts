@@ -1,0 +1,76 @@
+import { DroverError } from '../system/errors.ts';
+import type { Attempt, Db, Task } from './schema.ts';
+
+/** Keeps one insert below every engine's limit on parameters. */
+const INSERT_BATCH = 500;
+
+export function listTasks(db: Db, team: string): Promise<Task[]> {
+  return db.selectFrom('tasks').selectAll().where('team', '=', team).orderBy('position').execute();
+}
+
+export async function getTask(db: Db, team: string, id: string): Promise<Task> {
+  const task = await db
+    .selectFrom('tasks')
+    .selectAll()
+    .where('team', '=', team)
+    .where('id', '=', id)
+    .executeTakeFirst();
+  if (task) return task;
+  throw new DroverError(
+    'usage',
+    `team ${team} has no task ${JSON.stringify(id)}.`,
+    `List them: drover task list --team ${team}`,
+  );
+}
+
+export type NewTask = Pick<Task, 'id' | 'title' | 'description' | 'after' | 'status'>;
+
+/** Adds tasks after the team's last one. */
+export async function addTasks(db: Db, team: string, tasks: readonly NewTask[]): Promise<void> {
+  const { last } = await db
+    .selectFrom('tasks')
+    .select(({ fn }) => fn.max<number | null>('position').as('last'))
+    .where('team', '=', team)
+    .executeTakeFirstOrThrow();
+  const rows = tasks.map(({ id, title, description, after, status }, index) => {
+    return { team, id, title, description, after, status, position: (last ?? 0) + 1 + index, commits: [], attempts: 0 };
+  });
+  for (let start = 0; start < rows.length; start += INSERT_BATCH) {
+    await db
+      .insertInto('tasks')
+      .values(rows.slice(start, start + INSERT_BATCH))
+      .execute();
+  }
+}
+
+export async function updateTask(db: Db, team: string, id: string, changes: Partial<Task>): Promise<void> {
+  await db.updateTable('tasks').set(changes).where('team', '=', team).where('id', '=', id).execute();
+}
+
+export function openAttempts(db: Db, filter: { team?: string; agent?: string } = {}): Promise<Attempt[]> {
+  let query = db.selectFrom('attempts').selectAll().where('phase', '!=', 'ended').orderBy('id');
+  if (filter.team !== undefined) query = query.where('team', '=', filter.team);
+  if (filter.agent !== undefined) query = query.where('agent', '=', filter.agent);
+  return query.execute();
+}
+
+/** The attempt that the agent has been told about and may still finish. */
+export async function heldAttempt(db: Db, agent: string): Promise<Attempt | null> {
+  const [attempt] = await openAttempts(db, { agent });
+  return attempt?.phase === 'working' || attempt?.phase === 'verifying' ? attempt : null;
+}
+
+export function listAttempts(db: Db, team: string): Promise<Attempt[]> {
+  return db.selectFrom('attempts').selectAll().where('team', '=', team).orderBy('id').execute();
+}
+
+/** Changes the attempt only if it is still in the phase it was read in. False when it is not. */
+export async function updateAttempt(db: Db, attempt: Attempt, changes: Partial<Omit<Attempt, 'id'>>): Promise<boolean> {
+  const { numUpdatedRows } = await db
+    .updateTable('attempts')
+    .set(changes)
+    .where('id', '=', attempt.id)
+    .where('phase', '=', attempt.phase)
+    .executeTakeFirstOrThrow();
+  return numUpdatedRows > 0;
+}

@@ -1,0 +1,9 @@
+import type { Db } from './schema.ts';
+
+/**
+ * Runs `work` as one transaction, or as part of the one that `db` already is. Transactions run one at a time across
+ * all processes, so `work` may read, decide and write; it must use only `tx`, and wait for nothing else.
+ */
+export function atomically<T>(db: Db, work: (tx: Db) => Promise<T>): Promise<T> {
+  return db.isTransaction ? work(db) : db.transaction().execute(work);
+}

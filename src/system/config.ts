@@ -1,0 +1,83 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { z } from 'zod';
+import { readDuration } from './duration.ts';
+import { readYaml } from './yaml.ts';
+
+const DURATION_HINT = 'expected a duration such as 500ms, 30s, 5m or 2h';
+
+const duration = z.string({ error: DURATION_HINT }).transform((text, context): number => {
+  const ms = readDuration(text);
+  if (ms === null) context.addIssue({ code: 'custom', message: DURATION_HINT });
+  return ms ?? 0;
+});
+
+/** A section may be left out or left empty, and has no keys but its own. */
+function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
+  return z.preprocess((value) => value ?? {}, z.strictObject(shape)).prefault({}) as never;
+}
+
+const count = z.int().min(0);
+
+const agentDefaults = {
+  provider: z.string().optional(),
+  model: z.string().optional(),
+  permissions: z.enum(['ask', 'edits', 'all']).optional(),
+  allow: z.array(z.string()).optional(),
+  billing: z.enum(['inherit', 'subscription']).optional(),
+  onStall: z.enum(['notify', 'recover']).optional(),
+  fallbackModel: z.string().optional(),
+};
+
+/** Every key is described in docs/configuration.md. */
+const configSchema = z.strictObject({
+  spawn: section(agentDefaults),
+  swarm: section({
+    ...agentDefaults,
+    agents: z.int().min(1).max(64).default(2),
+    isolation: z.enum(['shared', 'worktree']).optional(),
+  }),
+  timings: section({
+    tick: duration.prefault('5m'),
+    stall: duration.prefault('10m'),
+    remind: duration.prefault('3s'),
+    quiet: duration.prefault('2s'),
+    start: duration.prefault('2m'),
+    stop: duration.prefault('5s'),
+    confirm: duration.prefault('10s'),
+    restartDelays: z.array(duration).prefault(['0s', '5s', '30s']),
+    errorDelays: z.array(duration).prefault(['10s', '1m', '5m']),
+    budgetWindow: duration.prefault('1h'),
+    recovered: duration.prefault('1m'),
+    capMargin: duration.prefault('15s'),
+    capGrace: duration.prefault('2m'),
+    capRetry: duration.prefault('15m'),
+    stagger: duration.prefault('5s'),
+    failover: duration.prefault('15m'),
+    taskTimeout: duration.prefault('90m'),
+    verifyTimeout: duration.prefault('30m'),
+    checkpoint: duration.prefault('10s'),
+    journal: duration.prefault('30d'),
+  }),
+  limits: section({
+    taskAttempts: count.min(1).default(3),
+    capRetries: count.default(48),
+    parallelRuns: count.min(1).default(2),
+    freeMemoryMb: count.default(256),
+  }),
+  /** Checked by the providers themselves. */
+  providers: z.preprocess((value) => value ?? {}, z.record(z.string(), z.unknown())).prefault({}),
+});
+
+export type Config = z.output<typeof configSchema>;
+export type Timings = Config['timings'];
+
+export function configPath(env: NodeJS.ProcessEnv = process.env): string {
+  return resolve(env.DROVER_CONFIG || join(env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'drover/config.yaml'));
+}
+
+/** Having no config file is the same as having an empty one. */
+export function loadConfig(path: string = configPath()): Config {
+  return existsSync(path) ? readYaml(path, 'config file', configSchema) : configSchema.parse({});
+}

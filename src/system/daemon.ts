@@ -1,0 +1,50 @@
+import { spawn } from 'node:child_process';
+import { closeSync, openSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { neutralEnv } from './environment.ts';
+import type { Home } from './home.ts';
+import { installShim } from './shim.ts';
+
+export const WAKE_FILE = 'wake';
+
+/** The watchdog's exit status when it wants to be started again from a newer install. */
+export const EXIT_TO_UPGRADE = 75;
+
+/**
+ * The watchdog's parent. It ends when the watchdog does so on purpose (0), cannot start (2, 3, 127), or has failed
+ * twenty times in a row within seconds of starting. After a signal or an upgrade it starts another at once.
+ */
+const PARENT = `
+failures=0
+while [ -x "$0" ] && [ $failures -lt 20 ]; do
+  started=$(date +%s)
+  "$0" watchdog run
+  status=$?
+  [ $(($(date +%s) - started)) -lt 60 ] || failures=0
+  case $status in
+    0 | 2 | 3 | 127) exit ;;
+    1) failures=$((failures + 1)); sleep 1 ;;
+    *) sleep 0.1 ;;
+  esac
+done`;
+
+export function watchdogLogPath(home: Pick<Home, 'dir'>): string {
+  return join(home.dir, 'watchdog.log');
+}
+
+/** Starts a watchdog in the background. If one runs already, the new one finds the lock taken and exits. */
+export function startDaemon(home: Home): void {
+  const log = openSync(watchdogLogPath(home), 'a', 0o600);
+  spawn('/bin/sh', ['-c', PARENT, installShim(home)], {
+    cwd: '/',
+    env: { ...neutralEnv(), DROVER_HOME: home.dir },
+    detached: true,
+    stdio: ['ignore', log, log],
+  }).unref();
+  closeSync(log);
+}
+
+/** Tells a running watchdog to look again. It would anyway, a little later. */
+export function touchWakeFile(home: Pick<Home, 'dir'>): void {
+  writeFileSync(join(home.dir, WAKE_FILE), String(Date.now()), { mode: 0o600 });
+}

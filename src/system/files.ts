@@ -1,0 +1,57 @@
+import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { DroverError, hasCode, messageOf } from './errors.ts';
+
+const MAX_INPUT_BYTES = 5 * 1024 * 1024;
+
+/** Replaces one of drover's own files whole, so that a reader never sees half of it. */
+export function writeWhole(path: string, content: string, mode = 0o600): void {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  const draft = `${path}.${process.pid}.tmp`;
+  writeFileSync(draft, content, { mode });
+  renameSync(draft, path);
+}
+
+export function readIfExists(path: string): string | null {
+  try {
+    return readFileSync(path, 'utf8');
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'ENOTDIR')) return null;
+    throw error;
+  }
+}
+
+export function isDirectory(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}
+
+/** Reads a file that a person wrote, in UTF-8 or UTF-16, with any line ending. `what` names it in errors. */
+export function readUserFile(path: string, what: string): string {
+  const refuse = (why: string): DroverError => new DroverError('usage', `cannot read the ${what} ${path}: ${why}.`);
+  let bytes: Buffer | null;
+  try {
+    bytes = statSync(path).size > MAX_INPUT_BYTES ? null : readFileSync(path);
+  } catch (error) {
+    if (hasCode(error, 'ENOENT')) throw refuse('there is no such file');
+    throw refuse(hasCode(error, 'EISDIR') ? 'it is a folder' : messageOf(error));
+  }
+  if (bytes === null || bytes.length > MAX_INPUT_BYTES) throw refuse('it is larger than 5 MB');
+  const text = decode(bytes);
+  if (text === null || text.includes('\0')) throw refuse('it is not UTF-8 or UTF-16 text. Save it as UTF-8');
+  return text.replace(/\r\n?/g, '\n');
+}
+
+function decode(bytes: Buffer): string | null {
+  // Without a byte order mark, UTF-16 still shows as a zero byte beside the first character.
+  const little = (bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] !== 0 && bytes[1] === 0);
+  const big = (bytes[0] === 0xfe && bytes[1] === 0xff) || (bytes[0] === 0 && bytes[1] !== 0);
+  try {
+    return new TextDecoder(little ? 'utf-16le' : big ? 'utf-16be' : 'utf-8', { fatal: true }).decode(bytes);
+  } catch {
+    return null;
+  }
+}

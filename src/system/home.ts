@@ -1,0 +1,54 @@
+import { createHash } from 'node:crypto';
+import { mkdirSync, realpathSync } from 'node:fs';
+import { homedir, hostname } from 'node:os';
+import { join, resolve } from 'node:path';
+import { DroverError, messageOf } from './errors.ts';
+import { readIfExists, writeWhole } from './files.ts';
+
+/** The folder that holds all of drover's state on this machine. */
+export interface Home {
+  dir: string;
+  /** Tells this home's panes and processes from those of another home on the same machine. */
+  id: string;
+  /** This machine's name in the store. */
+  host: string;
+}
+
+export function homeDir(env: NodeJS.ProcessEnv = process.env): string {
+  return resolve(env.DROVER_HOME || join(env.XDG_STATE_HOME || join(homedir(), '.local/state'), 'drover'));
+}
+
+/** Makes the home on first use. */
+export function openHome(env: NodeJS.ProcessEnv = process.env): Home {
+  const wanted = homeDir(env);
+  try {
+    mkdirSync(wanted, { recursive: true, mode: 0o700 });
+    const dir = realpathSync(wanted);
+    const id = createHash('sha256').update(dir).digest('hex').slice(0, 8);
+    return { dir, id, host: env.DROVER_HOST || rememberedHost(dir) };
+  } catch (error) {
+    throw new DroverError(
+      'failed',
+      `cannot use ${wanted}: ${messageOf(error)}`,
+      'Set DROVER_HOME to a writable folder.',
+    );
+  }
+}
+
+/** A laptop's hostname changes with its network, and its agents must stay its own. */
+function rememberedHost(dir: string): string {
+  const file = join(dir, 'host');
+  const known = readIfExists(file)?.trim();
+  if (known) return known;
+  writeWhole(file, `${hostname()}\n`);
+  return hostname();
+}
+
+/** The agent's private folder: its launch file, environment and provider files. */
+export function agentDir(home: Pick<Home, 'dir'>, name: string): string {
+  return join(home.dir, 'agents', name);
+}
+
+export function teamDir(home: Pick<Home, 'dir'>, team: string): string {
+  return join(home.dir, 'swarm', team);
+}

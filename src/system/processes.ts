@@ -1,0 +1,75 @@
+import { basename } from 'node:path';
+import { waitFor } from './clock.ts';
+import { LAUNCH_MARK } from './environment.ts';
+import { type ProcessId, type ProcessInfo, processTable } from './process-table.ts';
+import { signal } from './run.ts';
+
+const SHELLS = /^-?(sh|ash|dash|bash|zsh|ksh|mksh|fish|csh|tcsh|nu|xonsh|elvish|pwsh)$/;
+
+export function identify(pid: number): ProcessId | null {
+  const info = processTable.one(pid);
+  return info && { pid, start: info.start };
+}
+
+export function thisProcess(): ProcessId {
+  const self = identify(process.pid);
+  if (!self) throw new Error('the process table does not list this process');
+  return self;
+}
+
+export function isAlive(id: ProcessId | null): boolean {
+  return id !== null && processTable.one(id.pid)?.start === id.start;
+}
+
+export function startedBeforeBoot(id: ProcessId): boolean {
+  return !id.start.startsWith(`${processTable.boot()}/`);
+}
+
+/** The process, then its descendants; empty when it is not in `table`. */
+export function family(root: ProcessId, table: readonly ProcessInfo[]): ProcessInfo[] {
+  const members = table.filter((each) => each.pid === root.pid && each.start === root.start);
+  for (const member of members) members.push(...table.filter((each) => each.parent === member.pid));
+  return members;
+}
+
+/** `root`, the processes whose launch mark starts with `mark`, and their descendants. Never the caller itself. */
+export function findOwned(root: ProcessId | null, mark: string): ProcessInfo[] {
+  const table = processTable.all();
+  const marked = table.filter((each) =>
+    processTable.environment(each.pid).some((entry) => entry.startsWith(`${LAUNCH_MARK}=${mark}`)),
+  );
+  const owned = new Set([...(root ? [root] : []), ...marked].flatMap((each) => family(each, table)));
+  return [...owned].filter((each) => each.pid !== process.pid);
+}
+
+/** Ends what `find` gives: TERM, then KILL after `graceMs`, with whatever was forked meanwhile. Returns survivors. */
+export async function endProcesses(find: () => ProcessId[], graceMs: number): Promise<ProcessId[]> {
+  let targets = find();
+  const steps = [
+    [['SIGTERM', 'SIGCONT'], graceMs],
+    [['SIGKILL'], 2000],
+    [['SIGKILL'], 2000],
+  ] as const;
+  for (const [signals, patience] of steps) {
+    if (targets.length === 0) break;
+    const signalled = targets.filter(isAlive);
+    for (const name of signals) for (const target of signalled) signal(target.pid, name);
+    await waitFor(() => !signalled.some(isAlive), patience, 20);
+    targets = [...new Map([...signalled.filter(isAlive), ...find()].map((each) => [each.pid, each])).values()];
+  }
+  return targets;
+}
+
+/** Whether this command line is a shell that runs what is typed at it, rather than a script. */
+export function isInteractiveShell(argv: readonly string[]): boolean {
+  const [program = '', ...args] = argv;
+  if (basename(program) === 'busybox') return isInteractiveShell(args);
+  if (!SHELLS.test(basename(program))) return false;
+  for (let index = 0; index < args.length; index++) {
+    const arg = args[index] ?? '';
+    if (/^-[a-z]*[is][a-z]*$/.test(arg) && !arg.includes('c')) return true;
+    if (/^([-+][oO]|--rcfile|--init-file|-C|--init-command)$/.test(arg)) index++;
+    else if (!/^[-+]/.test(arg)) return false;
+  }
+  return true;
+}

@@ -1,0 +1,68 @@
+import { spawn } from 'node:child_process';
+import { neutralEnv } from './environment.ts';
+
+export interface RunOptions {
+  cwd?: string;
+  env?: NodeJS.ProcessEnv;
+  input?: string;
+  timeoutMs?: number;
+  /** Keeps only about this many characters from the end of each stream. */
+  keep?: number;
+}
+
+export interface RunResult {
+  /** Null when a signal ended it. */
+  status: number | null;
+  stdout: string;
+  stderr: string;
+  timedOut: boolean;
+}
+
+/** How long to wait for output after the exit: a daemon that the program started may hold the pipes open for ever. */
+const DRAIN_MS = 1000;
+
+/** Runs a program to its end, in a process group that a timeout ends whole. Rejects only if it cannot start. */
+export function run(program: string, args: readonly string[], options: RunOptions = {}): Promise<RunResult> {
+  return new Promise((resolve, reject) => {
+    const child = spawn(program, args, { cwd: options.cwd, env: options.env ?? neutralEnv(), detached: true });
+    const result: RunResult = { status: null, stdout: '', stderr: '', timedOut: false };
+    for (const stream of ['stdout', 'stderr'] as const) {
+      child[stream].setEncoding('utf8').on('data', (text: string) => {
+        result[stream] = options.keep ? (result[stream] + text).slice(-options.keep) : result[stream] + text;
+      });
+    }
+    // A program may exit without reading its input.
+    child.stdin.on('error', () => {}).end(options.input);
+
+    const expire = (): void => {
+      result.timedOut = true;
+      if (child.pid !== undefined) signal(-child.pid, 'SIGKILL');
+    };
+    let timer =
+      options.timeoutMs === undefined ? undefined : setTimeout(expire, Math.min(options.timeoutMs, 2 ** 31 - 1));
+    child.on('error', (error) => {
+      clearTimeout(timer);
+      reject(error);
+    });
+    child.on('exit', () => {
+      clearTimeout(timer);
+      const letGo = (): void => {
+        child.stdout.destroy();
+        child.stderr.destroy();
+      };
+      // setImmediate lets output that is already waiting be read first.
+      timer = setTimeout(() => setImmediate(letGo), DRAIN_MS);
+    });
+    child.on('close', (status) => {
+      clearTimeout(timer);
+      resolve({ ...result, status });
+    });
+  });
+}
+
+/** Sends a signal to a process that may have ended already, or be out of reach; the caller checks what is left. */
+export function signal(pid: number, name: NodeJS.Signals): void {
+  try {
+    process.kill(pid, name);
+  } catch {}
+}

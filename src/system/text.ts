@@ -1,0 +1,23 @@
+import { stripVTControlCharacters } from 'node:util';
+
+/** Text that is safe to print or paste: no escapes, control characters or direction overrides but newline and tab. */
+export function plainText(text: string): string {
+  return stripVTControlCharacters(text.replace(/\r\n?|[\u2028\u2029]/g, '\n')).replace(
+    /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu,
+    '',
+  );
+}
+
+/** Plain text on one line, cut to `max` characters. */
+export function oneLine(text: string, max = Number.POSITIVE_INFINITY): string {
+  const characters = [...plainText(text).replace(/\s+/g, ' ').trim()];
+  return characters.length > max ? `${characters.slice(0, max - 1).join('')}…` : characters.join('');
+}
+
+export function lastLines(text: string, count: number): string {
+  return plainText(text).trimEnd().split('\n').slice(-count).join('\n');
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}

@@ -1,0 +1,104 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { neutralEnv } from '../environment.ts';
+import { type Command, clientFlags, commandLine, TMUX_TIMEOUT_MS, tmuxError } from './transport.ts';
+
+export interface ControlEvents {
+  /** A window, session or client came or went. */
+  changed(): void;
+  /** The server died without saying goodbye. */
+  crashed(): void;
+}
+
+interface Request {
+  /** What the command after the request prints. A request's own number of replies depends on what it does. */
+  sentinel: string;
+  lines: string[];
+  failure: string | null;
+  finish(failure: string | null): void;
+}
+
+/** One control-mode client. It sits in a session of its own, so it never counts as a person watching an agent. */
+export class ControlConnection {
+  open = true;
+  readonly #client: ChildProcessWithoutNullStreams;
+  readonly #session = `_drover-${process.pid}`;
+  readonly #events: ControlEvents;
+  readonly #requests: Request[] = [];
+  #block: { id: string; lines: string[] } | null = null;
+
+  constructor(socket: string, events: ControlEvents) {
+    this.#events = events;
+    const session = ['new-session', '-A', '-s', this.#session, '-f', 'no-output,ignore-size', 'cat', '-'];
+    const options = ['set-option', '-t', `=${this.#session}:`, 'destroy-unattached', 'on'];
+    // -N: connecting must never start a server that a person has closed.
+    const args = [...clientFlags(socket), '-N', '-C', ...session, ';', ...options];
+    this.#client = spawn('tmux', args, { cwd: '/', env: neutralEnv() });
+    let partial = '';
+    this.#client.stdout.setEncoding('utf8').on('data', (text: string) => {
+      const lines = (partial + text).split('\n');
+      partial = lines.pop() ?? '';
+      for (const line of lines) this.#read(line);
+    });
+    this.#client.stderr.resume();
+    this.#client.stdin.on('error', () => {});
+    this.#client.on('error', () => this.close()).on('close', () => this.close());
+  }
+
+  run(commands: readonly Command[]): Promise<string> {
+    return new Promise((resolve, reject) => {
+      if (!this.open) return reject(tmuxError('the connection closed'));
+      const timer = setTimeout(() => this.close(), TMUX_TIMEOUT_MS);
+      const request: Request = {
+        sentinel: randomUUID(),
+        lines: [],
+        failure: null,
+        finish(failure) {
+          clearTimeout(timer);
+          if (failure === null) resolve(request.lines.map((line) => `${line}\n`).join(''));
+          else reject(tmuxError(failure));
+        },
+      };
+      this.#requests.push(request);
+      this.#client.stdin.write(`${commandLine(commands)}\ndisplay-message -p ${request.sentinel}\n`);
+    });
+  }
+
+  close(): void {
+    if (!this.open) return;
+    this.open = false;
+    this.#client.stdin.end();
+    this.#client.kill();
+    for (const request of this.#requests.splice(0)) request.finish('the connection closed');
+    this.#events.changed();
+  }
+
+  #read(line: string): void {
+    const block = this.#block;
+    if (block) {
+      // Only the exact id ends a block, so a captured screen cannot end it early.
+      if (line === `%end ${block.id}` || line === `%error ${block.id}`)
+        this.#endBlock(block, line.startsWith('%error'));
+      else block.lines.push(line);
+    } else if (line.startsWith('%begin ')) {
+      this.#block = { id: line.slice('%begin '.length), lines: [] };
+    } else if (line.startsWith('%exit')) {
+      if (line.includes('unexpectedly')) this.#events.crashed();
+      this.close();
+    } else if (line.startsWith('%session-changed ') && !line.endsWith(` ${this.#session}`)) {
+      this.close();
+    } else if (/^%(sessions-changed|unlinked-window-close|client-)/.test(line)) {
+      this.#events.changed();
+    }
+  }
+
+  #endBlock(block: { id: string; lines: string[] }, failed: boolean): void {
+    this.#block = null;
+    const [request] = this.#requests;
+    // Blocks flagged 0 answer the command line and the user's hooks, not a request.
+    if (!request || !block.id.endsWith(' 1')) return;
+    if (block.lines[0] === request.sentinel) this.#requests.shift()?.finish(request.failure);
+    else if (failed) request.failure = block.lines.join(' ');
+    else request.lines = request.lines.concat(block.lines);
+  }
+}

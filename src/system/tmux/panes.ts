@@ -1,0 +1,122 @@
+import type { Tmux } from './server.ts';
+import { NoServerError } from './transport.ts';
+
+/** The pane option that marks a pane as drover's. Ids alone will not do: they start again with a new server. */
+export const TAG_OPTION = '@drover';
+/** The session option that marks a session as made by drover. */
+export const OWNER_OPTION = '@drover-owner';
+
+export interface Pane {
+  id: string;
+  tag: string;
+  pid: number;
+  serverPid: number;
+  /** Null while it runs. tmux can notice the closed terminal a moment before it has the status. */
+  death: { status: number | null; signal: string | null } | null;
+  /** It is in copy mode or the like, which swallows keys. */
+  inMode: boolean;
+  /** Keys typed at it reach no program, or reach its neighbours too. */
+  keysAstray: boolean;
+  /** A person has its session open. */
+  attached: boolean;
+  /** When its window last printed, in epoch milliseconds rounded down to the second. */
+  activityAt: number;
+  sessionId: string;
+  sessionOwner: string;
+  session: string;
+}
+
+const FIELDS = [
+  'pane_id',
+  TAG_OPTION,
+  'pane_pid',
+  'pid',
+  'pane_dead',
+  'pane_dead_status',
+  'pane_dead_signal',
+  'pane_in_mode',
+  '||:#{pane_input_off},#{pane_synchronized}',
+  'session_attached',
+  'window_activity',
+  'session_id',
+  OWNER_OPTION,
+  'session_name',
+];
+const FORMAT = FIELDS.map((field) => `#{${field}}`).join('|');
+
+/** Every pane on the server; null when no server runs. Any other failure throws. */
+export async function listPanes(tmux: Tmux): Promise<Pane[] | null> {
+  try {
+    return parsePanes(await tmux.run(['list-panes', '-a', '-F', FORMAT]));
+  } catch (error) {
+    if (error instanceof NoServerError) return null;
+    // A server that is kept alive with no session has no target to start from.
+    if (error instanceof Error && error.message.includes('no current target')) return [];
+    throw error;
+  }
+}
+
+/** Prints the target pane in the form that `parsePanes` reads. */
+export function describePane(target: string): string[] {
+  return ['display-message', '-p', '-t', target, FORMAT];
+}
+
+export function parsePanes(output: string): Pane[] {
+  const panes = new Map<string, Pane>();
+  for (const line of output.split('\n').filter((each) => each.startsWith('%'))) {
+    const [id = '', tag = '', pid, serverPid, dead, status, signal, inMode, astray, attached, activity, ...rest] =
+      line.split('|');
+    const [sessionId = '', sessionOwner = '', ...session] = rest;
+    // A window that is linked into several sessions is listed once for each.
+    const twin = panes.get(id);
+    if (twin) {
+      twin.attached ||= attached !== '0';
+      continue;
+    }
+    panes.set(id, {
+      id,
+      tag,
+      pid: Number(pid),
+      serverPid: Number(serverPid),
+      death: dead === '1' ? { status: status ? Number(status) : null, signal: signal || null } : null,
+      inMode: inMode !== '0',
+      keysAstray: astray === '1',
+      attached: attached !== '0',
+      activityAt: Number(activity) * 1000,
+      sessionId,
+      sessionOwner,
+      session: session.join('|'),
+    });
+  }
+  return [...panes.values()];
+}
+
+export interface Frame {
+  ansi: string;
+  title: string;
+  cursor: { x: number; y: number; visible: boolean };
+  width: number;
+}
+
+/** The visible screen with its styles, and the cursor and title of the same instant. */
+export async function capturePane(tmux: Tmux, id: string): Promise<Frame> {
+  const output = await tmux.run(
+    ['display-message', '-p', '-t', id, '#{cursor_x}|#{cursor_y}|#{cursor_flag}|#{pane_width}|#{pane_title}'],
+    ['capture-pane', '-p', '-e', '-t', id],
+  );
+  const end = output.indexOf('\n');
+  const [x, y, visible, width, ...title] = output.slice(0, end).split('|');
+  return {
+    ansi: output.slice(end + 1),
+    title: title.join('|'),
+    cursor: { x: Number(x), y: Number(y), visible: visible === '1' },
+    width: Number(width),
+  };
+}
+
+/** The screen as plain text with wrapped lines joined, after `history` lines of scrollback. */
+export async function paneText(tmux: Tmux, id: string, history = 0): Promise<string> {
+  return (await tmux.run(['capture-pane', '-p', '-J', '-S', String(-history), '-t', id]))
+    .replace(/ +$/gm, '')
+    .trimEnd();
+}

@@ -1,0 +1,46 @@
+import { DroverError, hasCode } from '../errors.ts';
+import { run } from '../run.ts';
+import { installHint } from './install.ts';
+
+export type Command = readonly string[];
+
+/** A stuck server must end in an error, which reads as doubt, and never hang its caller. */
+export const TMUX_TIMEOUT_MS = 10_000;
+
+export class NoServerError extends DroverError {
+  constructor(socket: string) {
+    super('failed', `no tmux server is running at ${socket}.`);
+  }
+}
+
+/** Runs commands as one unit through a tmux client of their own, and returns what they print. */
+export async function runOnce(socket: string, commands: readonly Command[]): Promise<string> {
+  // On a command line, tmux takes a final ";" of any argument for a separator.
+  const args = commands.flatMap((command) => [';', ...command.map((word) => word.replace(/;$/, '\\;'))]).slice(1);
+  const result = await run('tmux', [...clientFlags(socket), ...args], { cwd: '/', timeoutMs: TMUX_TIMEOUT_MS }).catch(
+    (error: unknown) => {
+      throw hasCode(error, 'ENOENT') ? new DroverError('failed', 'tmux is not installed.', installHint()) : error;
+    },
+  );
+  if (/^no server running|^error connecting to .*\(No such file/m.test(result.stderr)) throw new NoServerError(socket);
+  // A server that cannot make its socket says so, and its client still exits 0.
+  if (result.status === 0 && !result.stderr.startsWith('error creating')) return result.stdout;
+  throw tmuxError(result.timedOut ? 'it did not answer' : result.stderr.trim() || `status ${result.status}`);
+}
+
+/** `-u` keeps non-ASCII text intact where there is no locale, as under cron. */
+export function clientFlags(socket: string): string[] {
+  return ['-u', '-S', socket];
+}
+
+/** Commands in tmux's own syntax, with every character that it would interpret written as an octal byte. */
+export function commandLine(commands: readonly Command[]): string {
+  const octal = (text: string): string =>
+    [...Buffer.from(text)].map((byte) => `\\${byte.toString(8).padStart(3, '0')}`).join('');
+  const quote = (word: string): string => `"${word.replace(/[^\w ,./:=@-]+/g, octal)}"`;
+  return commands.map((command) => command.map(quote).join(' ')).join(' ; ');
+}
+
+export function tmuxError(cause: string): DroverError {
+  return new DroverError('failed', `tmux failed: ${cause}`);
+}
