@@ -79,6 +79,6 @@ async function readRefusal(response: IncomingMessage): Promise<Answer> {
   const { error } = (await json(response)) as { error: { message: string } };
   const reset = Number(response.headers['anthropic-ratelimit-unified-reset']);
   if (!reset) return { type: 'error', text: `Error ${response.statusCode}: ${error.message}` };
-  const instant = new Date(reset * 1000).toISOString().replace('.000', '');
-  return { type: 'cap', text: `Usage limit reached. Try again at ${instant}` };
+  // The form that Claude Code once used, and the only one that gives an instant to the second.
+  return { type: 'cap', text: `Usage limit reached|${reset}` };
 }

@@ -19,7 +19,11 @@ export async function runShell(command: string, signal: AbortSignal): Promise<st
 
   const child = spawn('/bin/sh', ['-c', command], { detached: true, stdio: ['ignore', writer, writer] });
   const kill = (): void => {
-    if (child.pid) process.kill(-child.pid, 'SIGKILL');
+    try {
+      if (child.pid) process.kill(-child.pid, 'SIGKILL');
+    } catch {
+      // It has just ended by itself.
+    }
   };
   signal.addEventListener('abort', kill);
   try {

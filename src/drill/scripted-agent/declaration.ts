@@ -1,0 +1,43 @@
+import { fileURLToPath } from 'node:url';
+import { STATE_FOLDER } from './paths.ts';
+
+/**
+ * The value of `providers.scripted` in the config file: drover knows this program only as it would a user's.
+ * Only `--permissions ask` asks before a command. Its other switches go after `--`.
+ */
+export function scriptedProviderConfig(
+  program: string = fileURLToPath(new URL('scripted-agent.js', import.meta.url)),
+): object {
+  return {
+    title: 'the scripted agent',
+    command: [process.execPath, program],
+    args: {
+      new: ['--session', '{conversation}'],
+      resume: ['--resume', '{conversation}'],
+      role: ['--role-file', '{roleFile}'],
+      model: ['--model', '{model}'],
+      permissions: { ask: ['--ask'], edits: [], all: [] },
+      prompt: ['--', '{prompt}'],
+    },
+    transcript: `~/${STATE_FOLDER}/{conversation}.jsonl`,
+    userMessage: '"type":"user"',
+    input: {
+      interrupt: ['Escape'],
+      enterDelayMs: 0,
+      pastePlaceholder: '^\\[Pasted text #\\d+\\]$',
+      trustChoice: '^Yes$',
+    },
+    screen: {
+      composer: { prompt: '^❯', end: '^─+$' },
+      dialog: { start: '^═+$', choice: '^(?<selected>[❯ ]) \\d\\. (?<label>Yes|No)$' },
+      busy: '^[⠀-⣿] Working',
+      background: '^ {2}scripted agent · \\d+ in the background',
+      rules: [
+        { name: 'permission', state: 'blocked', dialog: 'permission', region: 'dialog', pattern: '^Run this command' },
+        { name: 'trust', state: 'blocked', dialog: 'trust', region: 'dialog', pattern: '^Do you trust' },
+        { name: 'usage-limit', state: 'capped', region: 'entry', pattern: '^✗ Usage limit' },
+        { name: 'error', state: 'errored', region: 'entry', pattern: '^✗ ' },
+      ],
+    },
+  };
+}
