@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import type { Environment } from '../../providers/provider.ts';
 import { DUMMY_KEY, type HomeOptions, writeUnder } from './home.ts';
 
@@ -14,6 +15,7 @@ export function claudeHome({ home, modelUrl, trusted, subscription }: HomeOption
     ANTHROPIC_BASE_URL: modelUrl,
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
     CLAUDE_CODE_MAX_RETRIES: '1',
+    CLAUDE_CODE_TMPDIR: join(home, 'tmp'),
     DISABLE_AUTOUPDATER: '1',
   };
 }
