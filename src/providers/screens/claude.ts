@@ -1,4 +1,4 @@
-import { ANY_DIALOG, BLANK, CAP, DRAFT, EMPTY_COMPOSER } from './common-rules.ts';
+import { ANY_DIALOG, BLANK, CAP, DRAFT, EMPTY_COMPOSER, MODAL_FOOTER } from './common-rules.ts';
 import { type Layout, NO_PARTS, RULE, ruledComposer } from './layout.ts';
 import { readQuestion, widthOf } from './menu.ts';
 import type { Match } from './regions.ts';
@@ -9,6 +9,7 @@ import type { ScreenReader } from './rules.ts';
 const ENTRY = /^\S|^ {2}⎿ \u00a0/;
 const SPINNER = /^[·✢✳✶✻✽*] /;
 const CAP_NOTICE = /^∷ (?:Usage limit reached|Automatic continue)/;
+const LOOK_ONLY = /^❯ \/(?:status|usage|cost|context|help|config|tasks|rate-limit-options)$/;
 const PANEL_TOP = /^▔{3}/;
 const KEY_HINT = /\b(?:esc|enter) to (?:cancel|confirm|select|continue|close|exit|go back)\b/i;
 const WAITING_DIALOG = /^ +(?:Send or clear your message|.*\bto answer · )/;
@@ -27,6 +28,13 @@ export const claudeScreen: ScreenReader = {
     // A question comes first: the model writes its words, and could make it look like any other dialog.
     { name: 'question', state: 'blocked', dialog: 'question', region: 'dialog', pattern: /^(?:Ask\b|[←☐☒])/ },
     {
+      name: 'question-choices',
+      state: 'blocked',
+      dialog: 'question',
+      region: 'choices',
+      pattern: /^(?:\[.\] )?Type something/m,
+    },
+    {
       name: 'permission',
       state: 'blocked',
       dialog: 'permission',
@@ -43,6 +51,23 @@ export const claudeScreen: ScreenReader = {
       resetIn: ['entry', 'choices'],
     },
     ANY_DIALOG,
+    {
+      name: 'footer-focus',
+      state: 'unknown',
+      region: 'footer',
+      pattern: /\benter to (?:v|open|select|return)|^ *❯ /im,
+      // A list of commands under a draft has the same marks.
+      unless: { region: 'composer', pattern: /^\/|@/ },
+    },
+    {
+      name: 'footer-highlight',
+      state: 'unknown',
+      region: 'footer',
+      pattern: /\d+ (?:sh|mon|ag|back|task)/,
+      style: 'reverse',
+    },
+    // The composer then writes to the subagent on show.
+    { name: 'subagent-view', state: 'unknown', region: 'footer', pattern: /◯ main$/m },
     { name: 'retry-line', state: 'retrying', region: 'status', pattern: /·\s+(?:retrying|will retry|attempt \d)/i },
     { name: 'interrupt-hint', state: 'working', region: 'footer', pattern: /\besc to i/ },
     { name: 'spinner', state: 'working', region: 'status', pattern: /^\S [^·\n]*…(?: \(|$)/m },
@@ -57,6 +82,7 @@ export const claudeScreen: ScreenReader = {
       pattern: /Continuing automatically at/,
       resetIn: ['entry', 'footer'],
     },
+    MODAL_FOOTER,
     { name: 'usage-limit', state: 'capped', region: 'entry', pattern: CAP, and: OWN_WORDS },
     { name: 'cap-notice', state: 'capped', region: 'entry', pattern: /^∷ Automatic continue cancelled/ },
     {
@@ -110,8 +136,10 @@ function transcriptParts(rows: readonly Row[]): Pick<Layout, 'transcript' | 'ent
   return { transcript, entry: lastEntry(transcript), status: result < 0 ? live : live.slice(0, result) };
 }
 
-/** Notices about a cap belong with its banner, which has the fuller time. */
+/** Notices about a cap belong with its banner, which has the fuller time. A command that only looks is no turn. */
 function lastEntry(rows: readonly Row[]): Row[] {
+  const margin = lastMatch(rows, /^\S/);
+  if (LOOK_ONLY.test(rows[margin]?.text ?? '')) return lastEntry(rows.slice(0, margin));
   const entry = fromLast(rows, ENTRY);
   if (!CAP_NOTICE.test(entry[0]?.text ?? '')) return entry;
   const before = lastEntry(rows.slice(0, -entry.length));
@@ -121,5 +149,6 @@ function lastEntry(rows: readonly Row[]): Row[] {
 /** Passing hints are set against the right edge, just over the composer. */
 function withoutCornerNote(rows: readonly Row[], width: number): readonly Row[] {
   const last = rows.at(-1);
-  return last && indentOf(last) > 5 && last.text.length >= width - 3 ? rows.slice(0, -1) : rows;
+  if (!last || last.text.length < width - 3) return rows;
+  return indentOf(last) > 5 || /^ {2}\w.*…$/.test(last.text) ? rows.slice(0, -1) : rows;
 }

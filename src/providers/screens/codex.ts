@@ -1,4 +1,4 @@
-import { ANY_DIALOG, BLANK, DRAFT, EMPTY_COMPOSER, failureRules, HIDDEN_CURSOR } from './common-rules.ts';
+import { ANY_DIALOG, BLANK, DRAFT, EMPTY_COMPOSER, failureRules, HIDDEN_CURSOR, MODAL_FOOTER } from './common-rules.ts';
 import { type Layout, NO_PARTS, ruledComposer } from './layout.ts';
 import { findMenu, readQuestion, widthOf } from './menu.ts';
 import { fromLast, hasText, indentOf, lastMatch, lastRows, type Row, styleAt, textOf } from './rows.ts';
@@ -49,6 +49,7 @@ export const codexScreen: ScreenReader = {
     DRAFT,
     // The composer is drawn before the trust dialog. The model's row appears under it once that is past.
     { name: 'no-model-row', state: 'starting', region: 'footer', pattern: /^\s*(?:\? for shortcuts\s*)?$/ },
+    MODAL_FOOTER,
     HIDDEN_CURSOR,
     ...failureRules({ region: 'entry', pattern: /^■ (?!Conversation interrupted)/ }),
     EMPTY_COMPOSER,

@@ -15,6 +15,14 @@ export const HIDDEN_CURSOR: Rule = {
   and: { region: 'composer' },
 };
 
+/** A composer can stay drawn while a list or a viewer has the keys. The footer then tells how to move or get out. */
+export const MODAL_FOOTER: Rule = {
+  name: 'modal-footer',
+  state: 'unknown',
+  region: 'footer',
+  pattern: /\besc(?: to |:| )(?:back|go back|close|cancel|dismiss|exit)|↑\/?↓|\bany key\b|i-search:/i,
+};
+
 /** The wording of a cap. It means one only in a place where the program itself reports failures. */
 export const CAP =
   /(?:hit|reached|exceeded) your [\w -]{0,30}limit|(?<!not your |approaching )(?:usage|session|weekly|daily|monthly|\d.hour) limit (?:has been |was |is )?(?:reached|exceeded)|out of (?:extra )?usage|exhausted your|no quota|quota reached|usage.(?:exhausted|limit.reached)/i;

@@ -1,4 +1,4 @@
-import { ANY_DIALOG, BLANK, DRAFT, EMPTY_COMPOSER, failureRules, HIDDEN_CURSOR } from './common-rules.ts';
+import { ANY_DIALOG, BLANK, DRAFT, EMPTY_COMPOSER, failureRules, HIDDEN_CURSOR, MODAL_FOOTER } from './common-rules.ts';
 import { type Layout, NO_PARTS, RULE, ruledComposer } from './layout.ts';
 import { readQuestion, unboxed, widthOf } from './menu.ts';
 import { fromLast, hasText, lastMatch, type Row, withoutEdge } from './rows.ts';
@@ -42,6 +42,7 @@ export const copilotScreen: ScreenReader = {
     { name: 'shell-mode', state: 'draft', region: 'prompt', pattern: /!/ },
     DRAFT,
     { name: 'signed-out', state: 'errored', errorKind: 'auth', region: 'status', pattern: /^Please use \/login/m },
+    MODAL_FOOTER,
     HIDDEN_CURSOR,
     ...failureRules({ region: 'entry', pattern: /^✗ / }),
     EMPTY_COMPOSER,
@@ -52,7 +53,9 @@ function layout(screen: readonly Row[]): Layout {
   const rows = screen.map((row) => withoutEdge(row, '┃'));
   const found = ruledComposer(rows, /^[❯!](?: |$)/);
   if (!found || found.footer.some((row) => row.text.startsWith('╭'))) return dialogLayout(rows);
-  const { above, composer, footer } = found;
+  const { above, footer } = found;
+  const { prompt, text } = found.composer;
+  const composer = { prompt, text: prompt.text === '!' && text === 'Execute shell command' ? '' : text };
   // Under the transcript come notices and queued messages, from the margin, and then the folder's row.
   const notice = above.findIndex((row, index) => index > lastMatch(above, /^ [^\s└] /) && /^\S/.test(row.text));
   const transcript = above.slice(0, notice < 0 ? -1 : notice);

@@ -1,4 +1,4 @@
-import { ANY_DIALOG, BLANK, CAP, DRAFT, EMPTY_COMPOSER, failureRules } from './common-rules.ts';
+import { ANY_DIALOG, BLANK, CAP, DRAFT, EMPTY_COMPOSER, failureRules, MODAL_FOOTER } from './common-rules.ts';
 import { type Layout, NO_PARTS, RULE } from './layout.ts';
 import { readQuestion, unboxed, widthOf } from './menu.ts';
 import { fromLast, hasText, lastMatch, type Row, sliceRow, styleAt, textOf } from './rows.ts';
@@ -39,6 +39,7 @@ export const geminiScreen: ScreenReader = {
     { name: 'title-working', state: 'working', region: 'title', pattern: /^[✦⏲]/, and: { region: 'composer' } },
     { name: 'shell-mode', state: 'draft', region: 'prompt', pattern: /!/ },
     DRAFT,
+    MODAL_FOOTER,
     ...failureRules({ region: 'entry', pattern: /^✕ / }),
     EMPTY_COMPOSER,
   ],
@@ -54,7 +55,7 @@ function layout(rows: readonly Row[]): Layout {
   const bottom = rows.findIndex((row, index) => index > top && /^ {0,2}\S/.test(row.text));
   const typed = rows.slice(top, bottom < 0 ? undefined : bottom).map((row) => sliceRow(row, 3));
   const text = textOf(typed).trimEnd();
-  const statusTop = Math.max(lastMatch(rows, /^$|^[▀╰✦✕ℹ]/, divider) + 1, divider - 3);
+  const statusTop = statusStart(rows.slice(0, divider));
   const transcript = rows.slice(0, statusTop);
   return {
     transcript,
@@ -64,6 +65,13 @@ function layout(rows: readonly Row[]): Layout {
     footer: bottom < 0 ? [] : rows.slice(bottom),
     dialog: null,
   };
+}
+
+/** The status rows touch the rule, except in a narrow pane. There they are known by an indent that no reply has. */
+function statusStart(rows: readonly Row[]): number {
+  const touching = Math.max(lastMatch(rows, /^$|^[▀╰✦✕ℹ]/) + 1, rows.length - 3);
+  const above = lastMatch(rows, /\S/, touching);
+  return /^ [^\s>*]/.test(rows[above]?.text ?? '') ? above : touching;
 }
 
 /** It is grey, not dim, and may have no colour at all; but it starts with two spaces, the first being the cursor. */

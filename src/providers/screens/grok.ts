@@ -1,7 +1,16 @@
-import { ANY_DIALOG, BLANK, CAP, DRAFT, EMPTY_COMPOSER, failureRules, HIDDEN_CURSOR } from './common-rules.ts';
+import {
+  ANY_DIALOG,
+  BLANK,
+  CAP,
+  DRAFT,
+  EMPTY_COMPOSER,
+  failureRules,
+  HIDDEN_CURSOR,
+  MODAL_FOOTER,
+} from './common-rules.ts';
 import { type Layout, NO_PARTS, type Question, typedText } from './layout.ts';
 import { askedText, unboxed } from './menu.ts';
-import { hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, styleAt, withoutEdge } from './rows.ts';
+import { hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, styleAt, textOf, withoutEdge } from './rows.ts';
 import type { ScreenReader } from './rules.ts';
 
 /** Dialogs, errors and live reasoning have this gutter. Replies are indented past it. */
@@ -10,20 +19,16 @@ const OPTION = /^(\s*\w\s+)(\([●○]\)|\[.\]) +(.*?)(?: {2,}.*)?$/;
 /** A row of a start-up menu: a label, and far to its right the key that picks it. */
 const KEYED = /^ +(\S.*?) {4,}[a-z]$/;
 
+const UNFOCUSED = /\bSpace:(?:prompt|permission|question|answer)|Tab\/Space:/;
+const PANEL = /┌─ (.+?) ─.*\[✗\]/;
+
 export const grokScreen: ScreenReader = {
   layout,
   background: [{ region: 'status', pattern: /\d+ \w+.* still running/ }],
   rules: [
     BLANK,
     { name: 'question', state: 'blocked', dialog: 'question', region: 'choices', pattern: /^Type your answer/m },
-    {
-      name: 'permission',
-      state: 'blocked',
-      dialog: 'permission',
-      region: 'footer',
-      pattern: /\d\/\d:select/,
-      and: { region: 'dialog' },
-    },
+    { name: 'permission', state: 'blocked', dialog: 'permission', region: 'choices', pattern: /^No, reject/m },
     {
       name: 'trust',
       state: 'blocked',
@@ -45,6 +50,7 @@ export const grokScreen: ScreenReader = {
     { name: 'retry-line', state: 'retrying', region: 'status', pattern: /\| Retr|Retrying \(/ },
     { name: 'status-line', state: 'working', region: 'status', pattern: /\[stop\]|^ *[\u2801-\u28ff] /m },
     { name: 'cancel-hint', state: 'working', region: 'footer', pattern: /(?:Ctrl\+c|Esc):cancel|Enter:queue/ },
+    { name: 'scrollback-focus', state: 'unknown', region: 'footer', pattern: UNFOCUSED },
     { name: 'shell-mode', state: 'draft', region: 'prompt', pattern: /[^❯\s]/ },
     DRAFT,
     {
@@ -54,6 +60,7 @@ export const grokScreen: ScreenReader = {
       pattern: /^ +Connecting\.\.\.$/m,
       unless: { region: 'composer' },
     },
+    MODAL_FOOTER,
     HIDDEN_CURSOR,
     ...failureRules({ region: 'entry', pattern: /^┃ (?!◆)/ }),
     // Every other end of a turn leaves a line under the prompt. A dismissed limit picker leaves none.
@@ -64,33 +71,43 @@ export const grokScreen: ScreenReader = {
 
 function layout(screen: readonly Row[]): Layout {
   const rows = screen.map((row) => withoutEdge(row, '█'));
+  const panel = PANEL.exec(textOf(rows))?.[1];
+  if (panel) return { ...NO_PARTS, dialog: { text: panel, choices: [], layout: 'column' } };
   const bottom = lastMatch(rows, /^ {0,2}╰─/);
   const top = lastMatch(rows, /^ {0,2}╭─/, bottom);
-  const inside = unboxed(rows.slice(top + 1, bottom));
+  const inside = unboxed(rows.slice(top + 1, bottom)).map((row) => withoutEdge(row, '█'));
   const [first] = inside;
-  if (top < 0 || !first || !/^ \S(?: |$)/.test(first.text) || lastMatch(rows, GUTTER) > bottom)
-    return dialogLayout(rows);
+  const framed = top >= 0 && first && /^ \S(?: |$)/.test(first.text);
+  if (!framed || lastMatch(rows, GUTTER) > bottom) return dialogLayout(rows);
   const above = rows.slice(0, top);
-  if (lastMatch(above, /^ {5}❯ /) < 0 && lastMatch(above, /^ +Quit {4,}q$/) >= 0) return dialogLayout(above);
-  const text = typedText(
-    inside.map((row) => sliceRow(row, 3)),
-    (style) => style.italic,
-  );
-  const composer = { prompt: sliceRow(first, 1, 2), text };
-  return { ...NO_PARTS, ...transcriptParts(above), composer, footer: rows.slice(bottom + 1) };
+  // The sign-in menu has a composer under it that takes no keys.
+  if (lastMatch(above, /^ {4,5}❯ /) < 0 && lastMatch(above, /^ +Quit {4,}q$/) >= 0) return dialogLayout(above);
+  const footer = rows.slice(bottom + 1);
+  const typed = inside.map((row) => sliceRow(row, 3));
+
+  const unfocused = UNFOCUSED.test(textOf(footer));
+  const composer = unfocused
+    ? null
+    : { prompt: sliceRow(first, 1, 2), text: typedText(typed, (style) => style.italic) };
+  return { ...NO_PARTS, ...transcriptParts(above, rows[top]?.text.indexOf('╭')), composer, footer };
 }
 
-/** The transcript starts at column 5 or has a gutter; the live rows under it are indented less. */
-function transcriptParts(rows: readonly Row[]): Pick<Layout, 'transcript' | 'entry' | 'status'> {
-  const end = rows.findLastIndex((row) => indentOf(row) >= 5 || GUTTER.test(row.text)) + 1;
+/** The transcript is three columns in from the margin, or has a gutter. The live rows under it are indented less. */
+function transcriptParts(rows: readonly Row[], margin = 2): Pick<Layout, 'transcript' | 'entry' | 'status'> {
+  const end = rows.findLastIndex((row) => indentOf(row) >= margin + 3 || GUTTER.test(row.text)) + 1;
   const transcript = rows.slice(0, end);
+  return { transcript, entry: lastEntry(transcript, margin), status: rows.slice(end) };
+}
+
+function lastEntry(transcript: readonly Row[], margin: number): Row[] {
+  // Scrolled up, the screen does not show the newest entry.
+  if (transcript.at(-1)?.text.trim() === '▼') return [];
   const block = transcript.slice(lastMatch(transcript, /^$/) + 1);
   const gutter = block.slice(block.findLastIndex((row) => !GUTTER.test(row.text)) + 1);
+  if (gutter.length > 0) return gutter.map((row, index) => (index === 0 ? row : sliceRow(row, margin + 1)));
   // A reply may quote either mark, but it has neither the gutter's place nor the prompt's band of colour.
-  const isPrompt = block.some((row) => styleAt(row, 3).background !== styleAt(row, 0).background);
-  const quoted = !isPrompt && /^\s*[❯┃]/.test(block[0]?.text ?? '');
-  const entry = gutter.length > 0 ? gutter.map((row, index) => (index === 0 ? row : sliceRow(row, 3))) : block;
-  return { transcript, entry: gutter.length === 0 && quoted ? [] : entry, status: rows.slice(end) };
+  const isPrompt = block.some((row) => styleAt(row, margin + 1).background !== styleAt(row, 0).background);
+  return !isPrompt && /^\s*[❯┃]/.test(block[0]?.text ?? '') ? [] : block;
 }
 
 function dialogLayout(rows: readonly Row[]): Layout {
@@ -99,13 +116,18 @@ function dialogLayout(rows: readonly Row[]): Layout {
   if (end > 0 && footer.filter(hasText).length <= 2) {
     const top = rows.findLastIndex((row, index) => index < end && !GUTTER.test(row.text)) + 1;
     const body = rows.slice(top, end).map((row) => sliceRow(row, indentOf(row) + 1));
-    return { ...NO_PARTS, ...transcriptParts(rows.slice(0, top)), footer, dialog: picker(body) };
+    return {
+      ...NO_PARTS,
+      ...transcriptParts(rows.slice(0, top)),
+      footer,
+      dialog: picker(body, !UNFOCUSED.test(textOf(footer))),
+    };
   }
   return { ...NO_PARTS, transcript: rows, dialog: keyedMenu(rows) };
 }
 
 /** The dot marks an answer already given. The row that Enter takes is the one with a bold label. */
-function picker(rows: readonly Row[]): Question {
+function picker(rows: readonly Row[], focused: boolean): Question {
   const top = rows.findIndex((row) => OPTION.test(row.text));
   const options = rows.flatMap((row) => {
     const [, key = '', dot, label] = OPTION.exec(row.text) ?? [];
@@ -117,7 +139,7 @@ function picker(rows: readonly Row[]): Question {
   return {
     // The hint about scope comes and goes with the selection.
     text: askedText(rows.slice(0, top < 0 ? undefined : top).filter((row) => !/^\s*← →/.test(row.text))),
-    choices: options.map(({ label, lit, dotted }) => ({ label, selected: anyLit ? lit : dotted })),
+    choices: options.map(({ label, lit, dotted }) => ({ label, selected: focused && (anyLit ? lit : dotted) })),
     layout: 'column',
   };
 }

@@ -29,6 +29,9 @@ export const NO_PARTS: Layout = { transcript: [], entry: [], status: [], compose
 /** A line from the left margin, perhaps with a label in it. What people and models write is always indented. */
 export const RULE = /^─{3,}(?: .* ─+)?$|^─+ .* ─{3,}$|^─+ .* ─$/;
 
+/** A draft too tall for its box has lost its prompt, and the rule above says so. */
+const SCROLLED = /^─+ ↑ \d+ more /;
+
 interface RuledComposer {
   above: Row[];
   composer: Composer;
@@ -41,7 +44,8 @@ export function ruledComposer(rows: readonly Row[], prompt: RegExp): RuledCompos
   const top = lastMatch(rows, RULE, bottom);
   const inside = rows.slice(top + 1, bottom);
   const [first, ...rest] = inside;
-  if (top < 0 || !first || !prompt.test(first.text) || rest.some((row) => /^ ?\S/.test(row.text))) return null;
+  if (top < 0 || !first || rest.some((row) => /^ ?\S/.test(row.text))) return null;
+  if (!prompt.test(first.text) && !SCROLLED.test(rows[top]?.text ?? '')) return null;
   const text = typedText(
     inside.map((row) => sliceRow(row, 2)),
     (style) => style.dim,

@@ -15,7 +15,8 @@ interface Menu {
 
 const NUMBERED = /^(\s*(?:([❯›>●▶▸→])|[↑↓])?\s*)(\d{1,2})[.)]\s+(?=\S)/;
 const MARKED = /^\s*[❯›>●▶▸→] +(?=\S)/;
-const COUNTDOWN = /\b(?:in|after) \d+ ?(?:s|seconds?)\b|\(\d+s\)|\b\d+s (?:left|remaining)\b|[\u2800-\u28ff]/g;
+const COUNTDOWN =
+  /\b(?:in|after) \d+ ?(?:s|seconds?)\b|\(\d+s\)|(?<=time: +)[\dhms ]+$|\b\d+s (?:left|remaining)\b|[\u2800-\u28ff]/g;
 
 /** Reads a dialog that ends in a list of choices. `width` is how long a row can be before it wraps. */
 export function readQuestion(rows: readonly Row[], width: number): Question {
@@ -23,11 +24,14 @@ export function readQuestion(rows: readonly Row[], width: number): Question {
   return { text: askedText(rows.slice(0, menu?.top)), choices: menu?.choices ?? [], layout: 'column' };
 }
 
-/** The lowest menu in these rows. A numbered list with no mark loses to a marked menu below it. */
+/** The menu in these rows. A numbered list with no mark of its own loses to a marked row below it. */
 export function findMenu(rows: readonly Row[], width: number): Menu | null {
   const numbered = numberedMenu(rows, width);
   const marked = lastMatch(rows, MARKED);
-  return numbered && marked <= numbered.bottom ? numbered : markedMenu(rows, marked, width);
+  if (numbered && marked <= numbered.bottom) return numbered;
+  const plain = markedMenu(rows, marked, width);
+  // A note that starts with `>` is a menu of one.
+  return numbered?.choices.some((choice) => choice.selected) && plain?.choices.length === 1 ? numbered : plain;
 }
 
 /** A dialog's words, without the frames and countdowns around them. */

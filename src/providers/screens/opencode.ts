@@ -1,7 +1,16 @@
-import { ANY_DIALOG, BLANK, CAP, DRAFT, EMPTY_COMPOSER, failureRules, HIDDEN_CURSOR } from './common-rules.ts';
+import {
+  ANY_DIALOG,
+  BLANK,
+  CAP,
+  DRAFT,
+  EMPTY_COMPOSER,
+  failureRules,
+  HIDDEN_CURSOR,
+  MODAL_FOOTER,
+} from './common-rules.ts';
 import { type Layout, NO_PARTS, type Question } from './layout.ts';
 import { askedText, findMenu, widthOf } from './menu.ts';
-import { hasText, indentOf, lastMatch, leftOf, type Row, sliceRow, styleAt, textOf } from './rows.ts';
+import { hasText, indentOf, lastMatch, leftOf, type Row, sliceRow, styleAt, textOf, textWhere } from './rows.ts';
 import type { ScreenReader } from './rules.ts';
 
 const GUTTER = /^ {0,2}┃/;
@@ -35,6 +44,7 @@ export const opencodeScreen: ScreenReader = {
     { name: 'busy-footer', state: 'working', region: 'footer', pattern: /[■⬝]|\[⋯\]|esc (?:again to )?interrupt/ },
     { name: 'shell-mode', state: 'draft', region: 'prompt', pattern: /^Shell\b/ },
     DRAFT,
+    MODAL_FOOTER,
     HIDDEN_CURSOR,
     // An error has no word of its own. It differs from a message only in the colour of its gutter.
     ...failureRules({ region: 'entry', pattern: /^┃/, style: 'red' }),
@@ -44,6 +54,8 @@ export const opencodeScreen: ScreenReader = {
 
 /** The composer is the gutter block closed by `╹`: padding, the text, padding, and the agent's row. */
 function layout(screen: readonly Row[]): Layout {
+  const panel = screen.map(panelTitle).find((title) => title !== null);
+  if (panel) return { ...NO_PARTS, dialog: { text: panel, choices: [], layout: 'column' } };
   const bottom = lastMatch(screen, /^ *╹/);
   const edge = screen[bottom];
   if (!edge || lastMatch(screen, GUTTER) > bottom) return dialogLayout(screen);
@@ -51,7 +63,8 @@ function layout(screen: readonly Row[]): Layout {
   // A wide pane has a sidebar to the right.
   const right = /^ *╹▀+/.exec(edge.text)?.[0].length;
   const rows = right === undefined ? screen : screen.map((row) => leftOf(row, right));
-  const top = rows.findLastIndex((row, index) => index < bottom && row.text[column] !== '┃') + 1;
+  // A list of completions joins on above, indented one column less.
+  const top = rows.findLastIndex((row, index) => index < bottom && !/^┃(?: {2}|$)/.test(row.text.slice(column))) + 1;
   const inside = rows.slice(top, bottom).map((row) => sliceRow(row, column + 3));
   const prompt = inside.at(-1);
   const [padding, first] = inside;
@@ -60,7 +73,24 @@ function layout(screen: readonly Row[]): Layout {
   const text = textOf(inside.slice(1, Math.max(gap, 2))).trimEnd();
   const transcript = rows.slice(0, top);
   const composer = { prompt, text: PLACEHOLDER.test(text) && isMuted(first) ? '' : text };
-  return { ...NO_PARTS, transcript, entry: lastEntry(transcript), composer, footer: rows.slice(bottom + 1) };
+  return { ...NO_PARTS, transcript, entry: lastEntry(transcript), composer, footer: screen.slice(bottom + 1) };
+}
+
+/** A picker floats over a composer that is still drawn. Its first row has a bold title, and `esc` at the right. */
+function panelTitle(row: Row): string | null {
+  const esc = row.text.search(/(?<=\S {2,})esc(?: |$)/);
+  if (esc < 0) return null;
+  const { background } = styleAt(row, esc);
+  const title = textWhere(row, (style) => style.bold && style.background === background).trim();
+  return title === '' ? null : title;
+}
+
+/** A gutter block's row, from the gutter to where the page's background comes back, short of any sidebar. */
+function insideBlock(row: Row): Row {
+  const start = indentOf(row) + 1;
+  const page = styleAt(row, 0).background;
+  const end = row.spans.find((span) => span.start > start && span.style.background === page);
+  return sliceRow(row, start, styleAt(row, start).background === page ? undefined : end?.start);
 }
 
 /** Typed text is near white or near black, whatever the theme. */
@@ -80,7 +110,7 @@ function lastEntry(rows: readonly Row[]): Row[] {
 function dialogLayout(rows: readonly Row[]): Layout {
   const end = lastMatch(rows, GUTTER) + 1;
   const top = rows.findLastIndex((row, index) => index < end && !GUTTER.test(row.text)) + 1;
-  const body = rows.slice(top, end).map((row) => sliceRow(row, indentOf(row) + 1));
+  const body = rows.slice(top, end).map(insideBlock);
   if (!/△ |\benter (?:submit|confirm|toggle)|esc dismiss|⇆/.test(textOf(body)))
     return { ...NO_PARTS, transcript: rows };
   return { ...NO_PARTS, transcript: rows.slice(0, top), dialog: buttons(body) ?? list(body, widthOf(rows)) };

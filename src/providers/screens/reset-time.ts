@@ -11,7 +11,7 @@ const UNITS = { w: 'weeks', d: 'days', h: 'hours', m: 'minutes', s: 'seconds' } 
 const EPOCH = /limit ?reached\|(\d{10})\b/i;
 const LEAD = /(?:resets?|try ?again|retry(?:ing)?|continu(?:e|ing) ?automatically):? ?(?:at|on|in|after)? ?/gi;
 const AMOUNT =
-  /^(?:,? ?(?:and)? ?)(\d+(?:\.\d+)?) ?(weeks?|days?|hours?|hrs?|minutes?|mins?|seconds?|secs?|[wdhms](?![a-z]))/i;
+  /^(?:,? ?(?:and)? ?)(\d+(?:\.\d+)?)( ?(?:weeks?|days?|hours?|hrs?|minutes?|mins?|seconds?|secs?)|[wdh]|m(?!s\b|o|il)|s(?!t))/i;
 const DAY = new RegExp(
   `^(?:(?<weekday>${WEEKDAYS.join('|')})[a-z]*?(?:day)?,? ?|(?<tomorrow>tomorrow) ?)?` +
     `(?:(?<month>${MONTHS.join('|')})[a-z]*\\.? ?(?<day>\\d\\d?)(?:st|nd|rd|th)?(?:,? ?(?<year>20\\d\\d))?)?,? ?(?:at)? ?`,
@@ -41,7 +41,7 @@ function afterWait(text: string, now: number): DateTime | null {
   const wait: DurationLikeObject = {};
   let rest = text;
   for (let amount = AMOUNT.exec(rest); amount; amount = AMOUNT.exec(rest)) {
-    wait[UNITS[amount[2]?.[0]?.toLowerCase() as keyof typeof UNITS]] = Number(amount[1]);
+    wait[UNITS[amount[2]?.trim()[0]?.toLowerCase() as keyof typeof UNITS]] = Number(amount[1]);
     rest = rest.slice(amount[0].length);
   }
   // In UTC a day is 24 hours, whatever the host's clocks do meanwhile.

@@ -67,14 +67,15 @@ function judge(reader: ScreenReader, screen: Screen, now: number): Reading {
   for (const rule of reader.rules) {
     const evidence = evidenceFor(rule, screen);
     if (evidence === null || (rule.state === 'idle' && !mayBeIdle(reader, screen.layout))) continue;
-    // An empty composer beside a dialog, or on a screen in doubt, is not one to type into.
-    const inDoubt = dialog !== null || rule.state === 'blocked' || rule.state === 'unknown';
+    // An empty composer beside a dialog, or any on a screen in doubt, is not one to type into.
+    const atDialog = dialog !== null || rule.state === 'blocked';
+    const takesKeys = rule.state !== 'unknown' && !(atDialog && composer?.text === '');
     return {
       ...seen,
       state: rule.state,
       rule: rule.name,
       evidence,
-      composer: composer && !(inDoubt && composer.text === '') ? composer.text : null,
+      composer: composer && takesKeys ? composer.text : null,
       dialog: dialog && { kind: rule.dialog ?? 'other', ...dialog },
       resetsAt: rule.state === 'capped' ? resetOf(rule, screen, now) : null,
       errorKind: rule.errorKind ?? (rule.state === 'errored' ? errorKindOf(evidence) : null),
