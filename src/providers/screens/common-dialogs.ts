@@ -8,6 +8,7 @@ const AFTER_MENU = 6;
 const CONTEXT_ROWS = 6;
 
 const TRUST = /\bdo you trust\b|\btrust this (?:folder|directory|workspace)\?/i;
+const RADIO_BUTTON = /\([●○•*]\) \S|^\s*[◯◉] \S/;
 const QUESTION = new RegExp(
   [
     /\by(?:es)? ?\/ ?no?\b[^\])]{0,30}[\])]?\s*(?:\[\w+\]|\(\w+\))?[\s?:>›]*$/,
@@ -32,7 +33,8 @@ interface Found {
 /** Finds a dialog of a common shape near the bottom of any program's screen. */
 export function commonDialog(screen: readonly Row[]): Found | null {
   const rows = unboxed(screen).map((row) => withoutEdge(row, '┃'));
-  return menuDialog(rows, widthOf(screen)) ?? questionDialog(rows);
+  // With no full-width line on screen, the longest row says nothing of where rows wrap.
+  return menuDialog(rows, Math.max(widthOf(screen), 80)) ?? questionDialog(rows);
 }
 
 function menuDialog(rows: readonly Row[], width: number): Found | null {
@@ -55,6 +57,7 @@ function questionDialog(rows: readonly Row[]): Found | null {
   const reaches: [RegExp, number][] = [
     [QUESTION, AFTER_QUESTION],
     [TRUST, AFTER_MENU],
+    [RADIO_BUTTON, AFTER_MENU],
   ];
   for (const [pattern, reach] of reaches) {
     const found = lastMatch(lowest, pattern);

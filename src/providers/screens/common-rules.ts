@@ -25,7 +25,7 @@ export const MODAL_FOOTER: Rule = {
 
 /** The wording of a cap. It means one only in a place where the program itself reports failures. */
 export const CAP =
-  /(?:hit|reached|exceeded) your [\w -]{0,30}limit|(?<!not your |approaching )(?:usage|session|weekly|daily|monthly|\d.hour) limit (?:has been |was |is )?(?:reached|exceeded)|out of (?:extra )?usage|exhausted your|no quota|quota reached|usage.(?:exhausted|limit.reached)/i;
+  /(?:hit|reached|exceeded) your [\w -]{0,30}limit|hit a rate limit|(?<!not your |approaching )(?:usage|session|weekly|daily|monthly|\d.hour) limit (?:has been |was |is )?(?:reached|exceeded)|out of (?:extra )?usage|exhausted your|no quota|quota reached|usage.(?:exhausted|limit.reached)/i;
 
 /** The rules for a turn that ended badly, given what marks the last entry as the program's own complaint. */
 export function failureRules(failure: Match): Rule[] {

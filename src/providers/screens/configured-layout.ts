@@ -2,11 +2,12 @@ import { commonDialog } from './common-dialogs.ts';
 import { compile, type ScreenConfig } from './config-schema.ts';
 import { type Layout, NO_PARTS, type Question, typedText } from './layout.ts';
 import { askedText, readQuestion, unboxed, widthOf } from './menu.ts';
-import { fromLast, hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, styleAt } from './rows.ts';
+import { fromLast, hasText, indentOf, lastMatch, lastRows, plainRow, type Row, sliceRow, styleAt } from './rows.ts';
 import type { ScreenReader } from './rules.ts';
 import { hasStyle } from './styles.ts';
 
 type FindLayout = ScreenReader['layout'];
+type FindDialog = (rows: readonly Row[]) => Question | null;
 
 const BLANK_OR_BORDER = /^[\s\u2500-\u259f=_-]*$/;
 const FOOTER_ROWS = 3;
@@ -19,14 +20,23 @@ export function configuredLayout(base: FindLayout, config: ScreenConfig): FindLa
   const entry = config.entry === undefined ? null : compile(config.entry);
   return (rows) => {
     const layout = find(rows);
-    // A question above a live composer is history, or a quotation.
-    const live = layout.composer?.text === '' ? layout.footer : rows;
+    const declared = findDialog ? liveDialog(findDialog, rows, layout) : null;
     return {
       ...layout,
       entry: entry ? fromLast(layout.transcript, entry) : layout.entry,
-      dialog: findDialog?.(live) ?? layout.dialog ?? (config.composer ? base(rows).dialog : null),
+      composer: declared ? null : layout.composer,
+      dialog: declared ?? layout.dialog ?? (config.composer ? base(rows).dialog : null),
     };
   };
+}
+
+/** A question above the composer is history or a quotation, unless the "composer" is its selected choice. */
+function liveDialog(find: FindDialog, rows: readonly Row[], { composer, footer }: Layout): Question | null {
+  if (!composer) return find(rows);
+  const below = find([...composer.text.split('\n').slice(1).map(plainRow), ...footer]);
+  if (below || composer.text === '') return below;
+  const around = find(rows);
+  return around?.choices.some((choice) => choice.selected) ? around : null;
 }
 
 /** Stands in for a base when the config describes a program from nothing. */
@@ -53,7 +63,7 @@ function composerLayout(config: NonNullable<ScreenConfig['composer']>): FindLayo
       return { ...NO_PARTS, transcript: rows, entry: lastParagraph(rows), status, dialog: common?.dialog ?? null };
     }
     const markEnd = mark.index + mark[0].length;
-    const start = markEnd + (first.text[markEnd] === ' ' ? 1 : 0);
+    const start = markEnd + ((first.text[markEnd] ?? ' ') === ' ' ? 1 : 0);
     const typed = [sliceRow(first, start), ...rest.map((row) => sliceRow(row, Math.min(start, indentOf(row))))];
     const text = typedText(typed, (style) => hasStyle(style, config.ghost ?? 'dim'));
     const transcript = rows.slice(0, top).filter((row) => !hasText(row) || !BLANK_OR_BORDER.test(row.text));
@@ -68,7 +78,7 @@ function composerLayout(config: NonNullable<ScreenConfig['composer']>): FindLayo
   };
 }
 
-function dialogFinder(config: NonNullable<ScreenConfig['dialog']>): (rows: readonly Row[]) => Question | null {
+function dialogFinder(config: NonNullable<ScreenConfig['dialog']>): FindDialog {
   const start = compile(config.start);
   const choice = config.choice === undefined ? null : compile(config.choice);
   const everyChoice = choice && new RegExp(choice, `${choice.flags}dg`);

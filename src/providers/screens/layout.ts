@@ -27,7 +27,7 @@ export type Question = Omit<Dialog, 'kind'>;
 export const NO_PARTS: Layout = { transcript: [], entry: [], status: [], composer: null, footer: [], dialog: null };
 
 /** A line from the left margin, perhaps with a label in it. What people and models write is always indented. */
-export const RULE = /^─{3,}(?: .* ─+)?$|^─+ .* ─{3,}$|^─+ .* ─$/;
+export const RULE = /^─(?:─{2,}|─* .* ─+)$/;
 
 /** A draft too tall for its box has lost its prompt, and the rule above says so. */
 const SCROLLED = /^─+ ↑ \d+ more /;
