@@ -1,12 +1,18 @@
 import type { z } from 'zod';
 import { DroverError } from '../system/errors.ts';
+import { antigravity } from './antigravity.ts';
 import { claude } from './claude/index.ts';
+import { codex } from './codex/index.ts';
 import { declarationSchema, overrideSchema } from './config-schema.ts';
 import { declaredProvider, overridden } from './configured.ts';
+import { copilot } from './copilot/index.ts';
+import { gemini } from './gemini/index.ts';
 import { generic } from './generic.ts';
+import { grok } from './grok/index.ts';
+import { opencode } from './opencode/index.ts';
 import type { Provider } from './provider.ts';
 
-const BUILT_IN: readonly Provider[] = [claude, generic];
+const BUILT_IN: readonly Provider[] = [claude, codex, copilot, grok, gemini, opencode, antigravity, generic];
 
 /** The built-in providers with the `providers:` key of the config file applied, by name. */
 export function loadProviders(configured: Record<string, unknown>): Map<string, Provider> {

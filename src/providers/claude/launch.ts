@@ -1,9 +1,9 @@
-import { randomUUID } from 'node:crypto';
 import { join, resolve } from 'node:path';
 import { DroverError } from '../../system/errors.ts';
+import { readUserFile } from '../../system/files.ts';
 import type { Launch, LaunchRequest } from '../provider.ts';
-import { UserArguments, UUID } from '../shared/command-line.ts';
-import { readText } from '../shared/files.ts';
+import { UserArguments } from '../shared/command-line.ts';
+import { pickConversation } from '../shared/conversation.ts';
 import { formatJson, isObject, mergeJson, parseJson } from '../shared/json.ts';
 import { MCP_SERVER, plainPrompt, when } from '../shared/launching.ts';
 import { grammar } from './grammar.ts';
@@ -13,15 +13,17 @@ import { transcripts } from './transcript.ts';
 
 export async function launch(request: LaunchRequest): Promise<Launch> {
   const user = UserArguments.of(grammar, request);
-  const { pick, conversation, resumed } = await pickConversation(request, user);
+  const { pick, conversation, resumed } = await pickConversation(request, user, async (id) =>
+    transcripts.standing(await findTranscript(request, id)),
+  );
   const model = user.replaceModel(request.model);
   const prompt = user.hasPrompt ? null : plainPrompt(request.prompt);
 
   // Claude reads only one of each of these, so the user's own are folded into drover's.
   const files: Record<string, string> = {
-    'settings.json': formatJson(mergeJson(await takeSettings(request, user), settings(request))),
+    'settings.json': formatJson(mergeJson(takeSettings(request, user), settings(request))),
   };
-  if (request.role !== null) files['role.md'] = [...(await takeRole(request, user)), request.role].join('\n\n');
+  if (request.role !== null) files['role.md'] = [...takeRole(request, user), request.role].join('\n\n');
   if (request.mcp) files['mcp.json'] = formatJson({ mcpServers: { [MCP_SERVER]: request.mcp } });
 
   return {
@@ -45,36 +47,17 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
   };
 }
 
-async function pickConversation(
-  request: LaunchRequest,
-  user: UserArguments,
-): Promise<{ pick: string[]; conversation: string | null; resumed: boolean }> {
-  if (user.picksConversation) return { pick: [], conversation: user.conversation, resumed: false };
-  const id = request.conversation !== null && UUID.test(request.conversation) ? request.conversation : randomUUID();
-  const path = await findTranscript(request, id);
-  if (await transcripts.isResumable(path)) return { pick: ['--resume', id], conversation: id, resumed: true };
-  // A file with no message in it can be neither resumed nor started again.
-  const fresh = path === null ? id : randomUUID();
-  return { pick: ['--session-id', fresh], conversation: fresh, resumed: false };
-}
-
-async function takeSettings(request: LaunchRequest, user: UserArguments): Promise<unknown> {
+function takeSettings(request: LaunchRequest, user: UserArguments): unknown {
   const given = user.take('--settings').at(-1);
   if (given === undefined) return {};
   const inline = given.trimStart().startsWith('{');
-  const parsed = parseJson(inline ? given : await readUserFile(request, '--settings', given));
+  const parsed = parseJson(inline ? given : readUserFile(resolve(request.cwd, given), 'settings file'));
   if (isObject(parsed)) return parsed;
   throw new DroverError('usage', `--settings: ${inline ? 'the value' : given} is not a JSON object.`);
 }
 
-async function takeRole(request: LaunchRequest, user: UserArguments): Promise<string[]> {
-  const option = '--append-system-prompt-file';
-  const fromFiles = await Promise.all(user.take(option).map((path) => readUserFile(request, option, path)));
+function takeRole(request: LaunchRequest, user: UserArguments): string[] {
+  const paths = user.take('--append-system-prompt-file');
+  const fromFiles = paths.map((path) => readUserFile(resolve(request.cwd, path), 'system prompt file'));
   return [...user.take('--append-system-prompt'), ...fromFiles];
-}
-
-async function readUserFile(request: LaunchRequest, option: string, path: string): Promise<string> {
-  const text = await readText(resolve(request.cwd, path));
-  if (text === null) throw new DroverError('usage', `${option}: there is no file ${resolve(request.cwd, path)}.`);
-  return text;
 }

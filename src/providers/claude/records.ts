@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import type { Environment, RecordSource, Records } from '../provider.ts';
 import { UUID } from '../shared/command-line.ts';
+import { isSinceLaunch } from '../shared/conversation.ts';
 import { findInFolders, firstExisting, inHome, physicalPath, readJson, readText } from '../shared/files.ts';
 import { numberAt, textAt } from '../shared/json.ts';
 import { Recent } from '../shared/recent.ts';
@@ -12,9 +13,6 @@ const STATUSES: Record<string, Records> = {
   busy: { activity: 'busy' },
   waiting: { activity: 'waiting' },
 };
-
-/** How much later than the process's start a launch may have been recorded. */
-const LAUNCH_SLACK_MS = 60_000;
 
 export async function readRecords(source: RecordSource): Promise<Records> {
   const status = await readStatus(source);
@@ -70,5 +68,5 @@ async function isOwnedBy(status: unknown, pid: number, launchedAt: number): Prom
   const startTicks = stat?.slice(stat.lastIndexOf(')') + 2).split(' ')[19];
   const recorded = textAt(status, 'procStart');
   if (startTicks && recorded) return startTicks === recorded;
-  return (numberAt(status, 'startedAt') ?? 0) >= launchedAt - LAUNCH_SLACK_MS;
+  return isSinceLaunch(numberAt(status, 'startedAt') ?? 0, launchedAt);
 }

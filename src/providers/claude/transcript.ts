@@ -2,7 +2,7 @@ import type { Turn } from '../provider.ts';
 import type { ErrorKind } from '../screens/reading.ts';
 import { cappedTurn, failedTurn } from '../shared/failure.ts';
 import { contentAt, numberAt, textAt, timeAt, valueAt } from '../shared/json.ts';
-import { type Entry, Transcripts } from '../shared/transcript.ts';
+import { type Entry, Transcripts, userEntry } from '../shared/transcript.ts';
 
 export const transcripts = new Transcripts(describe);
 
@@ -36,7 +36,7 @@ function describeUser(row: unknown, at: number): Entry {
   if (valueAt(row, 'isCompactSummary') === true) return { progress: true };
   if (valueAt(row, 'isMeta') === true || LOCAL_COMMAND.test(text)) return {};
   if (text.startsWith('[Request interrupted by user')) return { turn: { outcome: 'interrupted', at } };
-  return { turn: { outcome: 'running', at }, progress: true, heard: text };
+  return userEntry(at, text);
 }
 
 function describeAssistant(row: unknown, at: number): Entry {

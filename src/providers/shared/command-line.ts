@@ -9,7 +9,7 @@ export interface Grammar {
   switches: readonly string[];
   /** Options that take every word up to the next option. */
   lists?: readonly string[];
-  /** Options that pick a conversation. Their value, if they have one, may be its id. */
+  /** Options and subcommands that pick a conversation. Their value, if they have one, may be its id. */
   conversation: readonly string[];
   /** Options that make the picked conversation a copy, with another id. */
   fork?: readonly string[];
@@ -21,7 +21,7 @@ export interface Grammar {
 }
 
 /** An option with its values, or a plain word, whose `option` is null. */
-export interface Argument {
+interface Argument {
   option: string | null;
   values: string[];
   words: string[];
@@ -29,14 +29,16 @@ export interface Argument {
 
 export const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 
-export function parseArguments(grammar: Grammar, args: readonly string[]): Argument[] {
+function parseArguments(grammar: Grammar, args: readonly string[]): Argument[] {
   const parsed: Argument[] = [];
   let room = 0;
   for (const [index, word] of args.entries()) {
     if (word === '--') return [...parsed, { option: null, values: [], words: args.slice(index) }];
     const [, option, value] = /^(--?[^\s=]+)(?:=(.*))?$/s.exec(word) ?? [];
     const last = parsed.at(-1);
-    if (option) {
+    if (room <= 0 && !option && grammar.conversation.includes(word)) {
+      parsed.push({ option: word, values: [], words: [word] });
+    } else if (option) {
       parsed.push({ option, values: value === undefined ? [] : [value], words: [word] });
       room = value === undefined ? valueCount(grammar, option) : 0;
     } else if (last && room-- > 0) {
@@ -84,7 +86,9 @@ export class UserArguments {
   /** The id that the arguments name, when it is the id that the program will use. */
   get conversation(): string | null {
     if (this.has(...(this.#grammar.fork ?? []))) return null;
-    return this.values(...this.#grammar.conversation).find((value) => this.#grammar.id.test(value)) ?? null;
+    if (!this.picksConversation) return null;
+    const plain = this.#parsed.flatMap(({ option, values }) => (option === null ? values : []));
+    return [...this.values(...this.#grammar.conversation), ...plain].find((id) => this.#grammar.id.test(id)) ?? null;
   }
 
   has(...options: string[]): boolean {
@@ -130,7 +134,7 @@ export function recognize(grammar: Grammar, argv: readonly string[]): Recognized
 }
 
 /** What follows the program's name, behind `node` and its options if need be; null for another program. */
-export function programArguments(grammar: Grammar, argv: readonly string[]): string[] | null {
+function programArguments(grammar: Grammar, argv: readonly string[]): string[] | null {
   const wrapped = /^(node(js)?|bun)[\d.-]*$/.test(basename(argv[0] ?? ''));
   const index = wrapped ? argv.findIndex((word, at) => at > 0 && !word.startsWith('-')) : 0;
   return grammar.executable.test(argv[index] ?? '') ? argv.slice(index + 1) : null;

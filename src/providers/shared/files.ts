@@ -44,6 +44,13 @@ export async function firstExisting(paths: readonly string[]): Promise<string | 
   return null;
 }
 
+/** The file written last, of those that exist. */
+export async function lastWritten(paths: readonly string[]): Promise<string | null> {
+  const files = await Promise.all(paths.map(async (path) => ({ path, file: await unlessMissing(stat(path)) })));
+  const dated = files.flatMap(({ path, file }) => (file ? { path, at: file.mtimeMs } : []));
+  return dated.sort((a, b) => b.at - a.at)[0]?.path ?? null;
+}
+
 /** Looks for `parts` inside each folder of `parent`. */
 export async function findInFolders(parent: string, ...parts: string[]): Promise<string | null> {
   return firstExisting((await listFolder(parent)).map((folder) => join(parent, folder, ...parts)));

@@ -1,6 +1,6 @@
 import { DroverError } from '../../system/errors.ts';
 import { shellLine } from '../../system/shell.ts';
-import type { LaunchRequest } from '../provider.ts';
+import type { Environment, LaunchRequest } from '../provider.ts';
 
 /** The name under which every program knows drover's MCP server. */
 export const MCP_SERVER = 'drover';
@@ -29,6 +29,16 @@ export function allowedPrefixes(request: LaunchRequest): string[] {
 export function hookCommand(drover: string, provider: string, event: string, output: 'reply' | 'silent'): string {
   const redirect = output === 'reply' ? '2>/dev/null' : '>/dev/null 2>&1';
   return `${shellLine([drover, 'hook', provider, event])} ${redirect} || true`;
+}
+
+/** The user's value of a variable that drover extends. A caller that is itself an agent has the extended one. */
+export function usersValue(env: Environment, name: string): string {
+  return env[`DROVER_USERS_${name}`] ?? env[name] ?? '';
+}
+
+/** Sets such a variable, and keeps the user's value where `usersValue` finds it. */
+export function extended(env: Environment, name: string, value: string): Environment {
+  return { [name]: value, [`DROVER_USERS_${name}`]: usersValue(env, name) };
 }
 
 /** `words` if the condition holds, for spreading into a list of arguments. */

@@ -1,3 +1,4 @@
+import { createReadStream } from 'node:fs';
 import { open } from 'node:fs/promises';
 
 const CHUNK_BYTES = 64 * 1024;
@@ -7,6 +8,17 @@ interface Line {
   bytes: Buffer;
   /** Where the line starts in the file. */
   offset: number;
+}
+
+/** Empty until the file's first line is whole. */
+export async function firstLine(path: string): Promise<string> {
+  const pieces: Buffer[] = [];
+  for await (const chunk of createReadStream(path)) {
+    const cut = chunk.indexOf(NEWLINE);
+    if (cut >= 0) return Buffer.concat([...pieces, chunk.subarray(0, cut)]).toString();
+    pieces.push(chunk);
+  }
+  return '';
 }
 
 /** The lines between two offsets, last first. The first one yielded is empty, or is still being written. */

@@ -1,5 +1,6 @@
 import { stat } from 'node:fs/promises';
 import type { Records, Turn } from '../provider.ts';
+import type { Standing } from './conversation.ts';
 import { unlessMissing } from './files.ts';
 import { parseJson } from './json.ts';
 import { linesFromEnd } from './lines.ts';
@@ -8,6 +9,8 @@ import { Recent } from './recent.ts';
 /** What one row of a transcript means. */
 export interface Entry {
   turn?: Turn;
+  /** Says more about `turn` from an earlier row, where a program writes the cause apart from the ending. */
+  explain?: (earlier: unknown) => Turn | undefined;
   /** The row adds to the conversation, which a retry or an error does not. */
   progress?: boolean;
   /** What the model said. */
@@ -16,7 +19,7 @@ export interface Entry {
   heard?: string;
 }
 
-type Summary = Pick<Records, 'turn' | 'progress' | 'lastMessage'>;
+export type Summary = Pick<Records, 'turn' | 'progress' | 'lastMessage'>;
 
 /** How far back a look goes for the model's last words, once it knows how the turn stands. */
 const TAIL_BYTES = 1024 * 1024;
@@ -41,9 +44,10 @@ export class Transcripts {
     return summary;
   }
 
-  /** Whether there is a conversation to come back to. Programs write their settings to the file before any message. */
-  async isResumable(path: string | null): Promise<boolean> {
-    return (await this.summary(path)).progress !== undefined;
+  /** Programs write their settings to the file before any message, so a file alone is no conversation. */
+  async standing(path: string | null): Promise<Standing> {
+    if (path === null) return 'unused';
+    return (await this.summary(path)).progress === undefined ? 'empty' : 'resumable';
   }
 
   hasHeard(path: string | null, marker: string): Promise<boolean> {
@@ -52,15 +56,25 @@ export class Transcripts {
 
   async #summarize(path: string, size: number): Promise<Summary> {
     const summary: Summary = {};
+    let explain: Entry['explain'];
     for await (const { bytes, offset } of linesFromEnd(path, 0, size)) {
-      const { turn, progress, said } = this.#describe(parseJson(bytes.toString()));
-      if (turn) summary.turn ??= turn;
-      if (progress) summary.progress ??= String(offset);
-      if (said) summary.lastMessage ??= said;
+      const row = parseJson(bytes.toString());
+      const entry = this.#describe(row);
+      const explained = explain?.(row);
+      if (explained) summary.turn = explained;
+      if (explained || entry.turn) explain = undefined;
+      if (entry.turn && !summary.turn) ({ turn: summary.turn, explain } = entry);
+      if (entry.progress) summary.progress ??= String(offset);
+      if (entry.said) summary.lastMessage ??= entry.said;
       if (summary.turn && summary.progress && (summary.lastMessage || size - offset > TAIL_BYTES)) break;
     }
     return summary;
   }
+}
+
+/** The entry of a message from the user, which starts a turn or joins one. */
+export function userEntry(at: number, text: string): Entry {
+  return { turn: { outcome: 'running', at }, progress: true, heard: text };
 }
 
 const searched = new Recent<{ inode: number; upTo: number }>();

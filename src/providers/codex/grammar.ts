@@ -1,0 +1,16 @@
+import { type Grammar, UUID } from '../shared/command-line.ts';
+
+export const grammar: Grammar = {
+  executable: /(^|\/)codex(\.js|-(x86_64|aarch64)-[\w-]+)?$/,
+  switches: `--all --approve-for-me --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust --last
+    --include-non-interactive --no-alt-screen --no-daemon --oss --search --strict-config --worktree --yolo`.split(
+    /\s+/,
+  ),
+  lists: ['-i', '--image'],
+  conversation: ['resume', 'fork', '--last', '--all', '--include-non-interactive'],
+  fork: ['fork'],
+  once: ['-i', '--image', '--worktree'],
+  notInteractive: `-h --help -V --version app-server debug doctor e exec exec-server login logout mcp mcp-server queue
+    remote-control review sandbox update`.split(/\s+/),
+  id: UUID,
+};

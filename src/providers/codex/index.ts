@@ -1,0 +1,29 @@
+import type { Provider } from '../provider.ts';
+import { codexScreen } from '../screens/codex.ts';
+import { recognize } from '../shared/command-line.ts';
+import { grammar } from './grammar.ts';
+import { launch } from './launch.ts';
+import { hasReceived, readRecords } from './records.ts';
+
+/** It gets no hooks: they open a review dialog, and the flag that skips it would trust the repository's hooks too. */
+export const codex: Provider = {
+  name: 'codex',
+  title: 'Codex',
+  program: 'codex',
+  testedVersion: '0.177.3',
+  screen: codexScreen,
+  launch,
+  readRecords,
+  hasReceived,
+  recognize: (argv) => recognize(grammar, argv),
+  needsMcp: true,
+  input: {
+    interrupt: ['Escape'],
+    enterDelayMs: 0,
+    pastePlaceholder: /^\[Pasted Content \d+ chars\]( #\d+)?$/,
+    trustChoice: /^Trust and continue/,
+    waitChoice: /^Keep current model$/,
+  },
+  dropEnv: [/^CODEX_(THREAD_ID|SESSION_ID|CI|SANDBOX|SANDBOX_NETWORK_DISABLED|MANAGED_\w+)$/],
+  billingEnv: [/^OPENAI_(ORG_ID|ORGANIZATION|PROJECT)$/],
+};

@@ -1,0 +1,91 @@
+import { join } from 'node:path';
+import { DroverError } from '../../system/errors.ts';
+import type { Launch, LaunchRequest } from '../provider.ts';
+import { UserArguments } from '../shared/command-line.ts';
+import { physicalPath, readText } from '../shared/files.ts';
+import { MCP_SERVER, plainPrompt, when } from '../shared/launching.ts';
+import { inlineToml } from '../shared/toml.ts';
+import { grammar } from './grammar.ts';
+import { codexHome, findRollout } from './records.ts';
+import { transcripts } from './transcript.ts';
+
+const SANDBOXES = ['read-only', 'workspace-write', 'danger-full-access'];
+const BYPASS = '--dangerously-bypass-approvals-and-sandbox';
+
+export async function launch(request: LaunchRequest): Promise<Launch> {
+  const user = UserArguments.of(grammar, request);
+  const rollout = await findRollout(request.env, request.conversation);
+  const earlier = (await transcripts.standing(rollout)) === 'resumable' ? request.conversation : null;
+  const model = user.replaceModel(request.model);
+  const prompt = user.hasPrompt || user.picksConversation ? null : plainPrompt(request.prompt);
+  const takesRole = !(await hasOwnInstructions(request, user));
+  return {
+    args: [
+      ...(earlier === null ? [] : ['resume', earlier]),
+      // The daemon would run the turns in another agent's environment, and go on after this one is stopped.
+      ...when(!user.has('--no-daemon'), '--no-daemon'),
+      // Without a folder, resuming a conversation that began elsewhere asks which one to use.
+      ...when(!user.has('-C', '--cd'), '--cd', request.cwd),
+      ...permissions(request, user),
+      ...model,
+      ...(await overrides(request, takesRole)),
+      ...user.words,
+      ...(prompt === null ? [] : ['--', prompt]),
+    ],
+    env: {},
+    files: {},
+    conversation: earlier ?? user.conversation,
+    resumed: earlier !== null,
+    takesPrompt: prompt !== null,
+    takesRole,
+  };
+}
+
+/** Codex limits what a command can touch, not which commands run, so `allow` has no part here. */
+function permissions(request: LaunchRequest, user: UserArguments): string[] {
+  if (user.has(BYPASS, '--yolo', '--approve-for-me')) return [];
+  const ownSandbox = user.values('-s', '--sandbox').at(-1);
+  const byLevel = { ask: 'read-only', edits: 'workspace-write', all: 'danger-full-access' }[request.permissions];
+  const sandbox = ownSandbox ?? request.sandbox ?? byLevel;
+  if (!SANDBOXES.includes(sandbox)) {
+    throw new DroverError('usage', `Codex has no sandbox "${sandbox}".`, `Choose one of: ${SANDBOXES.join(', ')}`);
+  }
+  const approval = request.noAsk || request.permissions === 'all' ? 'never' : 'on-request';
+  return [
+    ...when(ownSandbox === undefined, '--sandbox', sandbox),
+    ...when(!user.has('-a', '--ask-for-approval'), '--ask-for-approval', approval),
+    ...(sandbox === 'workspace-write' ? request.gitDirs.flatMap((dir) => ['--add-dir', dir]) : []),
+  ];
+}
+
+async function overrides(request: LaunchRequest, takesRole: boolean): Promise<string[]> {
+  const { role, mcp, env } = request;
+  const values = {
+    check_for_update_on_startup: false,
+    // Near a usage limit, a menu would offer a cheaper model.
+    'notice.hide_rate_limit_model_nudge': true,
+    ...(request.trust && { projects: { [await physicalPath(request.cwd)]: { trust_level: 'trusted' } } }),
+    ...(takesRole && role !== null && { developer_instructions: role }),
+    ...(mcp && {
+      [`mcp_servers.${MCP_SERVER}`]: {
+        ...mcp,
+        // A server gets only the variables that are named. Their values stay out of the command line.
+        env_vars: Object.keys(env).filter((name) => /^(DROVER_|XDG_|GIT_|TMUX)/.test(name)),
+        default_tools_approval_mode: 'approve',
+        // Finishing a task can run the project's tests.
+        tool_timeout_sec: 3600,
+      },
+    }),
+  };
+  return Object.entries(values).flatMap(([key, value]) => ['-c', `${key}=${inlineToml(value)}`]);
+}
+
+/** The role goes in `developer_instructions`, which holds one text: where the user has set it, theirs stays. */
+async function hasOwnInstructions({ env, cwd }: LaunchRequest, user: UserArguments): Promise<boolean> {
+  const profiles = user.values('-p', '--profile').map((name) => `${name}.config.toml`);
+  const paths = ['config.toml', ...profiles].map((name) => join(codexHome(env), name));
+  const configs = await Promise.all([...paths, join(cwd, '.codex', 'config.toml')].map(readText));
+  return [...configs, ...user.values('-c', '--config')].some((text) =>
+    /^\s*developer_instructions\s*=/m.test(text ?? ''),
+  );
+}

@@ -1,0 +1,31 @@
+import type { Provider } from '../provider.ts';
+import { copilotScreen } from '../screens/copilot.ts';
+import { recognize } from '../shared/command-line.ts';
+import { grammar } from './grammar.ts';
+import { launch } from './launch.ts';
+import { hasReceived, readRecords } from './records.ts';
+
+export const copilot: Provider = {
+  name: 'copilot',
+  title: 'GitHub Copilot CLI',
+  program: 'copilot',
+  testedVersion: '1.0.102',
+  screen: copilotScreen,
+  launch,
+  readRecords,
+  hasReceived,
+  // A payload does not say whether it is a subagent's, so its session id is not taken for the conversation.
+  readHook: (event) => ({ freshContext: event === 'sessionStart' }),
+  hookReply: (_event, text) => JSON.stringify({ additionalContext: text }),
+  recognize: (argv) => recognize(grammar, argv),
+  needsMcp: true,
+  input: {
+    interrupt: ['C-c'],
+    enterDelayMs: 50,
+    pastePlaceholder: /^\[(Paste #\d+|Saved pasted content)[^\]]*\]$/,
+    trustChoice: /^Yes$/,
+    waitChoice: null,
+  },
+  dropEnv: [/^COPILOT_(AGENT_SESSION_ID|CLI|CLI_BINARY_VERSION|LOADER_PID|RUN_APP)$/],
+  billingEnv: [/^COPILOT_PROVIDER_/],
+};

@@ -1,0 +1,85 @@
+import { join } from 'node:path';
+import type { Launch, LaunchRequest } from '../provider.ts';
+import { UserArguments } from '../shared/command-line.ts';
+import { pickConversation } from '../shared/conversation.ts';
+import { formatJson } from '../shared/json.ts';
+import {
+  allowedPrefixes,
+  extended,
+  hookCommand,
+  MCP_SERVER,
+  plainPrompt,
+  usersValue,
+  when,
+} from '../shared/launching.ts';
+import { grammar } from './grammar.ts';
+import { removeStaleLocks } from './locks.ts';
+import { standingOf } from './records.ts';
+
+const INSTRUCTIONS = 'COPILOT_CUSTOM_INSTRUCTIONS_DIRS';
+
+export async function launch(request: LaunchRequest): Promise<Launch> {
+  const { dir, drover, env, mcp, role } = request;
+  const user = UserArguments.of(grammar, request);
+  const { pick, conversation, resumed } = await pickConversation(request, user, (id) => standingOf(env, id));
+  if (resumed && conversation) await removeStaleLocks(env, conversation);
+  const model = user.replaceModel(request.model);
+  const prompt = user.hasPrompt ? null : plainPrompt(request.prompt);
+  // The variable is a list of folders with commas between them.
+  const takesRole = !dir.includes(',');
+  const folders = [usersValue(env, INSTRUCTIONS), ...when(role !== null && takesRole, join(dir, 'role'))];
+  return {
+    args: [
+      ...pick,
+      ...permissions(request, user),
+      ...model,
+      ...when(drover, '--plugin-dir', join(dir, 'plugin')),
+      ...when(mcp, '--additional-mcp-config', `@${join(dir, 'mcp.json')}`),
+      ...user.words,
+      ...when(prompt !== null, `--interactive=${prompt}`),
+    ],
+    env: {
+      COPILOT_AUTO_UPDATE: 'false',
+      ...extended(env, INSTRUCTIONS, folders.filter(Boolean).join(',')),
+    },
+    files: {
+      ...(role !== null && { 'role/drover.instructions.md': role }),
+      ...(mcp && { 'mcp.json': formatJson({ mcpServers: { [MCP_SERVER]: { type: 'local', ...mcp, tools: ['*'] } } }) }),
+      ...(drover !== null && plugin(drover)),
+    },
+    conversation,
+    resumed,
+    takesPrompt: prompt !== null,
+    takesRole,
+  };
+}
+
+function permissions(request: LaunchRequest, user: UserArguments): string[] {
+  const tools = [
+    ...when(request.permissions === 'edits', 'write'),
+    // Copilot sees a subcommand only in tools that it knows, such as git and npm. Any other longer prefix still asks.
+    ...allowedPrefixes(request).map((prefix) => `shell(${prefix}:*)`),
+    ...when(request.mcp, MCP_SERVER),
+  ];
+  return [
+    ...when(request.permissions === 'all' && !user.has('--allow-all'), '--allow-all'),
+    ...tools.map((tool) => `--allow-tool=${tool}`),
+    // This only removes the question tool. Copilot has no mode that refuses a command instead of asking.
+    ...when(request.noAsk && !user.has('--no-ask-user'), '--no-ask-user'),
+  ];
+}
+
+function plugin(drover: string): Record<string, string> {
+  const hook = (event: string, output: 'reply' | 'silent'): unknown => [
+    { type: 'command', bash: hookCommand(drover, 'copilot', event, output), timeoutSec: 10 },
+  ];
+  const hooks = {
+    sessionStart: hook('sessionStart', 'reply'),
+    notification: hook('notification', 'silent'),
+    agentStop: hook('agentStop', 'silent'),
+  };
+  return {
+    'plugin/plugin.json': formatJson({ name: 'drover', version: '1.0.0', hooks: 'hooks.json' }),
+    'plugin/hooks.json': formatJson({ version: 1, hooks }),
+  };
+}

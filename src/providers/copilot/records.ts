@@ -1,0 +1,76 @@
+import { basename, dirname, join } from 'node:path';
+import type { Environment, RecordSource, Records } from '../provider.ts';
+import type { Standing } from '../shared/conversation.ts';
+import { failedTurn } from '../shared/failure.ts';
+import { firstExisting, inHome, lastWritten } from '../shared/files.ts';
+import { numberAt, textAt, timeAt, valueAt } from '../shared/json.ts';
+import { openFiles, ROUTINE_AGE_MS } from '../shared/open-files.ts';
+import { type Entry, Transcripts, userEntry } from '../shared/transcript.ts';
+
+const transcripts = new Transcripts(describe);
+
+/** Copilot holds one of these open in the folder of each session that it has loaded. */
+const HOLD = /\/session-state\/[^/]+\/inuse\.\d+\.hold$/;
+
+export async function readRecords(source: RecordSource): Promise<Records> {
+  const open = await openTranscript(source, ROUTINE_AGE_MS);
+  return {
+    ...(open && { conversation: basename(dirname(open)) }),
+    ...(await transcripts.summary(open ?? transcriptOf(source.env, source.conversation))),
+  };
+}
+
+export async function hasReceived(source: RecordSource, marker: string): Promise<boolean | null> {
+  const paths = [await openTranscript(source, 0), transcriptOf(source.env, source.conversation)];
+  for (const path of new Set(paths)) {
+    if (await transcripts.hasHeard(path, marker)) return true;
+  }
+  return paths.some(Boolean) ? false : null;
+}
+
+export async function standingOf(env: Environment, id: string): Promise<Standing> {
+  const folder = await firstExisting([sessionFolder(env, id)]);
+  return transcripts.standing(folder && transcriptOf(env, id));
+}
+
+export function sessionFolder(env: Environment, id: string): string {
+  return join(env.COPILOT_HOME || inHome(env, '.copilot'), 'session-state', id);
+}
+
+function transcriptOf(env: Environment, id: string | null): string | null {
+  return id && join(sessionFolder(env, id), 'events.jsonl');
+}
+
+/** After `/new` the earlier session stays loaded, so the one in use is the one written last. */
+async function openTranscript(source: RecordSource, maxAgeMs: number): Promise<string | null> {
+  const holds = await openFiles(source.pids, HOLD, maxAgeMs);
+  return lastWritten(holds.map((hold) => join(dirname(hold), 'events.jsonl')));
+}
+
+/** `assistant.turn_end` follows every request, failed ones too, so it is a reply with no tool call that ends a turn. */
+function describe(row: unknown): Entry {
+  const at = timeAt(row, 'timestamp');
+  const type = textAt(row, 'type');
+  const data = valueAt(row, 'data');
+  const fromSubagent = textAt(row, 'agentId') ?? textAt(data, 'parentToolCallId');
+  if (fromSubagent) return { progress: type === 'assistant.message' || type === 'tool.execution_complete' };
+  switch (type) {
+    case 'user.message':
+      return userEntry(at, textAt(data, 'content') ?? '');
+    case 'assistant.turn_start':
+      return { turn: { outcome: 'running', at } };
+    case 'assistant.message': {
+      const calls = valueAt(data, 'toolRequests');
+      const outcome = Array.isArray(calls) && calls.length > 0 ? 'running' : 'finished';
+      return { turn: { outcome, at }, progress: true, said: textAt(data, 'content') };
+    }
+    case 'tool.execution_complete':
+      return { progress: true };
+    case 'abort':
+      return { turn: { outcome: 'interrupted', at } };
+    case 'session.error':
+      return { turn: failedTurn(at, textAt(data, 'message') ?? '', numberAt(data, 'statusCode')) };
+    default:
+      return {};
+  }
+}

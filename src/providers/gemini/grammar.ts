@@ -1,0 +1,12 @@
+import { type Grammar, UUID } from '../shared/command-line.ts';
+
+export const grammar: Grammar = {
+  executable: /(^|\/)(gemini(\.js)?|gemini-cli\/dist\/index\.js)$/,
+  switches:
+    '--accept-raw-output-risk -d --debug --raw-output -s --sandbox --screen-reader --skip-trust -y --yolo'.split(' '),
+  conversation: ['--session-id', '-r', '--resume', '--session-file'],
+  once: ['-i', '--prompt-interactive', '-w', '--worktree'],
+  notInteractive: `-p --prompt --acp --experimental-acp -h --help -v --version -l --list-extensions --list-sessions
+    extensions hooks mcp models skills`.split(/\s+/),
+  id: UUID,
+};

@@ -1,0 +1,28 @@
+import type { Provider } from '../provider.ts';
+import { geminiScreen } from '../screens/gemini.ts';
+import { recognize } from '../shared/command-line.ts';
+import { grammar } from './grammar.ts';
+import { launch } from './launch.ts';
+import { hasReceived, readRecords } from './records.ts';
+
+/** It takes hooks and MCP servers only from the user's or the project's settings, so it gets neither. */
+export const gemini: Provider = {
+  name: 'gemini',
+  title: 'Gemini CLI',
+  program: 'gemini',
+  testedVersion: '0.72.0',
+  screen: geminiScreen,
+  launch,
+  readRecords,
+  hasReceived,
+  recognize: (argv) => recognize(grammar, argv),
+  input: {
+    interrupt: ['Escape'],
+    enterDelayMs: 150,
+    pastePlaceholder: /^\[Pasted Text:[^\]]*\]$/,
+    trustChoice: /^Trust folder\b/,
+    waitChoice: /^Stop$/,
+  },
+  dropEnv: [/^GEMINI_CLI(_IN_SHELL|_NESTED_SESSION|_NO_RELAUNCH|_ACTIVE_APPROVAL_MODE)?$/, /^GEMINI_SESSION_ID$/],
+  billingEnv: [/^GOOGLE_GENAI_USE_VERTEXAI$/],
+};

@@ -1,0 +1,37 @@
+import type { Launch, LaunchRequest } from '../provider.ts';
+import { UserArguments } from '../shared/command-line.ts';
+import { pickConversation } from '../shared/conversation.ts';
+import { plainPrompt, when } from '../shared/launching.ts';
+import { grammar } from './grammar.ts';
+import { policy } from './policy.ts';
+import { standingOf } from './records.ts';
+import { roleFolder } from './role-folder.ts';
+
+const APPROVAL_MODES = { ask: 'default', edits: 'auto_edit', all: 'yolo' };
+
+export async function launch(request: LaunchRequest): Promise<Launch> {
+  const user = UserArguments.of(grammar, request);
+  const { pick, conversation, resumed } = await pickConversation(request, user, (id) => standingOf(request, id));
+  const model = user.replaceModel(request.model);
+  const rules = await policy(request, user);
+  const folder = await roleFolder(request);
+  // A prompt given with a resume goes to the model without the history.
+  const prompt = resumed || user.picksConversation || user.hasPrompt ? null : plainPrompt(request.prompt);
+  return {
+    args: [
+      ...pick,
+      ...when(!user.has('--approval-mode', '-y', '--yolo'), `--approval-mode=${APPROVAL_MODES[request.permissions]}`),
+      ...rules.args,
+      ...model,
+      ...(folder?.args ?? []),
+      ...user.words,
+      ...when(prompt !== null, `--prompt-interactive=${prompt}`),
+    ],
+    env: { ...folder?.env, ...(request.trust && { GEMINI_CLI_TRUST_WORKSPACE: 'true' }) },
+    files: { ...rules.files, ...folder?.files },
+    conversation,
+    resumed,
+    takesPrompt: prompt !== null,
+    takesRole: folder !== null,
+  };
+}

@@ -1,0 +1,71 @@
+import { join } from 'node:path';
+import type { Environment, RecordSource, Records } from '../provider.ts';
+import { isSinceLaunch, type Standing } from '../shared/conversation.ts';
+import { inHome, lastWritten, listFolder, physicalPath, readJson } from '../shared/files.ts';
+import { isObject, parseJson, textAt, valueAt } from '../shared/json.ts';
+import { firstLine } from '../shared/lines.ts';
+import { Recent } from '../shared/recent.ts';
+import { hasLine } from '../shared/transcript.ts';
+import { hasHistory, isContext, transcripts } from './transcript.ts';
+
+/** Added to the workspace, which puts its GEMINI.md in the model's context and its path in every transcript. */
+export const ROLE_FOLDER = 'role';
+
+type Place = Pick<RecordSource, 'cwd' | 'env'>;
+
+export async function readRecords(source: RecordSource): Promise<Records> {
+  const path = await lastWritten(await ownTranscripts(source));
+  const conversation = path && textAt(parseJson(await firstLine(path)), 'sessionId');
+  return { ...(conversation && { conversation }), ...(await transcripts.summary(path)) };
+}
+
+export async function hasReceived(source: RecordSource, marker: string): Promise<boolean | null> {
+  const paths = await ownTranscripts(source);
+  for (const path of paths) {
+    if (await transcripts.hasHeard(path, marker)) return true;
+  }
+  return paths.length > 0 || source.conversation !== null ? false : null;
+}
+
+export async function standingOf(place: Place, id: string): Promise<Standing> {
+  const paths = (await transcriptsIn(place)).filter((path) => isOf(path, id));
+  if (paths.length === 0) return 'unused';
+  return (await Promise.all(paths.map(hasHistory))).includes(true) ? 'resumable' : 'empty';
+}
+
+export function geminiHome(env: Environment): string {
+  return env.GEMINI_CLI_HOME ? join(env.GEMINI_CLI_HOME, '.gemini') : inHome(env, '.gemini');
+}
+
+/** Gemini resumes a conversation only from the folder where it began, so no other is searched. */
+async function transcriptsIn({ cwd, env }: Place): Promise<string[]> {
+  const projects = valueAt(await readJson(join(geminiHome(env), 'projects.json')), 'projects');
+  const project = isObject(projects) ? projects[await physicalPath(cwd)] : undefined;
+  if (typeof project !== 'string') return [];
+  const chats = join(geminiHome(env), 'tmp', project, 'chats');
+  return (await listFolder(chats)).filter((name) => name.endsWith('.jsonl')).map((name) => join(chats, name));
+}
+
+function isOf(path: string, id: string | null): boolean {
+  return id !== null && path.endsWith(`-${id.slice(0, 8)}.jsonl`);
+}
+
+/** The known conversation's, and those that `/clear` has begun since the launch. */
+async function ownTranscripts(source: RecordSource): Promise<string[]> {
+  const own: string[] = [];
+  for (const path of await transcriptsIn(source)) {
+    if (isOf(path, source.conversation) || (await isLaterOwn(source, path))) own.push(path);
+  }
+  return own;
+}
+
+const claimed = new Recent<true>();
+
+async function isLaterOwn({ dir, launchedAt }: RecordSource, path: string): Promise<boolean> {
+  const [, hour, minute] = /session-([\d-]+T\d\d)-(\d\d)-\w+\.jsonl$/.exec(path) ?? [];
+  if (!isSinceLaunch(Date.parse(`${hour}:${minute}Z`), launchedAt)) return false;
+  const folder = join(await physicalPath(dir), ROLE_FOLDER);
+  const key = `${path}\0${folder}`;
+  if (!claimed.get(key) && (await hasLine(path, folder, (line) => isContext(parseJson(line))))) claimed.set(key, true);
+  return claimed.get(key) ?? false;
+}

@@ -1,0 +1,38 @@
+import { dirname, join } from 'node:path';
+import type { Launch, LaunchRequest } from '../provider.ts';
+import { physicalPath, readJson } from '../shared/files.ts';
+import { formatJson, isObject, type JsonObject } from '../shared/json.ts';
+import { extended, usersValue } from '../shared/launching.ts';
+import { geminiHome, ROLE_FOLDER } from './records.ts';
+
+const TRUST_LIST = 'GEMINI_CLI_TRUSTED_FOLDERS_PATH';
+
+/**
+ * Gemini asks before it adds a folder that is not on its trust list, so the launch gets a copy of the list with ours
+ * on it. Null while the working folder is untrusted: the answer to that question belongs in the real list.
+ */
+export async function roleFolder(request: LaunchRequest): Promise<Pick<Launch, 'args' | 'env' | 'files'> | null> {
+  const { dir, env, role } = request;
+  // Gemini splits the path at commas.
+  if (dir.includes(',') || (role === null && request.drover === null)) return null;
+  const saved = await readJson(usersValue(env, TRUST_LIST) || join(geminiHome(env), 'trustedFolders.json'));
+  const list = isObject(saved) ? saved : {};
+  if (!request.trust && !trusts(list, await physicalPath(request.cwd))) return null;
+  const folder = join(await physicalPath(dir), ROLE_FOLDER);
+  return {
+    args: [`--include-directories=${folder}`],
+    env: extended(env, TRUST_LIST, join(dir, 'trusted-folders.json')),
+    files: {
+      [`${ROLE_FOLDER}/GEMINI.md`]: role ?? '',
+      'trusted-folders.json': formatJson({ ...list, [folder]: 'TRUST_FOLDER' }),
+    },
+  };
+}
+
+/** The rule for the nearest folder decides. */
+function trusts(list: JsonObject, cwd: string): boolean {
+  const [nearest] = Object.entries(list)
+    .filter(([path, level]) => `${cwd}/`.startsWith(join(level === 'TRUST_PARENT' ? dirname(path) : path, '/')))
+    .sort(([a], [b]) => b.length - a.length);
+  return nearest !== undefined && nearest[1] !== 'DO_NOT_TRUST';
+}

@@ -1,0 +1,47 @@
+import { failedTurn } from '../shared/failure.ts';
+import { readText } from '../shared/files.ts';
+import { contentAt, parseJson, textAt, timeAt, valueAt } from '../shared/json.ts';
+import { type Entry, Transcripts, userEntry } from '../shared/transcript.ts';
+
+export const transcripts = new Transcripts(describe);
+
+function describe(row: unknown): Entry {
+  const at = timeAt(row, 'timestamp');
+  const text = contentAt(row, 'content');
+  switch (textAt(row, 'type')) {
+    case 'user':
+      return isContext(row) ? {} : userEntry(at, text);
+    case 'gemini': {
+      // A reply is written once with its text, and again with its tool calls.
+      const outcome = text === '' || valueAt(row, 'toolCalls') ? 'running' : 'finished';
+      return { turn: { outcome, at }, progress: true, said: text };
+    }
+    case 'error':
+      return text.startsWith('[API Error') ? { turn: failedTurn(at, text) } : {};
+    case 'info':
+      return text.startsWith('Request cancelled') ? { turn: { outcome: 'interrupted', at } } : {};
+    default:
+      return {};
+  }
+}
+
+/** Gemini describes the workspace to the model in messages that it records as the user's. */
+export function isContext(row: unknown): boolean {
+  return (
+    textAt(row, 'type') === 'user' && /^(<session_context>|- \*\*Workspace Directories)/.test(contentAt(row, 'content'))
+  );
+}
+
+/** Whether any message is left once the file's own corrections are applied: a failed or cancelled turn is taken back. */
+export async function hasHistory(path: string): Promise<boolean> {
+  let ids: string[] = [];
+  for (const row of ((await readText(path)) ?? '').split('\n').map(parseJson)) {
+    const id = textAt(row, 'id');
+    const rewound = ids.indexOf(textAt(row, '$rewindTo') ?? '');
+    const removed = valueAt(row, '$patch.removeIds');
+    if (id && describe(row).progress && !ids.includes(id)) ids.push(id);
+    if (rewound >= 0) ids = ids.slice(0, rewound);
+    if (Array.isArray(removed)) ids = ids.filter((kept) => !removed.includes(kept));
+  }
+  return ids.length > 0;
+}

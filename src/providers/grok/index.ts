@@ -1,0 +1,28 @@
+import type { Provider } from '../provider.ts';
+import { grokScreen } from '../screens/grok.ts';
+import { recognize } from '../shared/command-line.ts';
+import { grammar } from './grammar.ts';
+import { launch } from './launch.ts';
+import { hasReceived, readRecords } from './records.ts';
+
+export const grok: Provider = {
+  name: 'grok',
+  title: 'Grok CLI',
+  program: 'grok',
+  testedVersion: '1.0.41',
+  screen: grokScreen,
+  launch,
+  readRecords,
+  hasReceived,
+  recognize: (argv) => recognize(grammar, argv),
+  input: {
+    interrupt: ['C-c'],
+    enterDelayMs: 0,
+    pastePlaceholder: /^\[Pasted:[^\]]*\]$/,
+    trustChoice: /^Yes, proceed/,
+    // Its limit menu offers only to pay or to send the prompt again.
+    waitChoice: null,
+  },
+  dropEnv: [/^GROK_(SESSION_ID|HOOK_\w+|WORKSPACE_ROOT)$/],
+  billingEnv: [/^GROK_AUTH_PROVIDER_COMMAND$/],
+};

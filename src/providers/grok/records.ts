@@ -1,0 +1,96 @@
+import { join } from 'node:path';
+import type { Environment, RecordSource, Records } from '../provider.ts';
+import { isSinceLaunch, type Standing } from '../shared/conversation.ts';
+import { cappedTurn, failedTurn } from '../shared/failure.ts';
+import { findInFolders, firstExisting, inHome, physicalPath, readJson } from '../shared/files.ts';
+import { numberAt, textAt, timeAt, valueAt } from '../shared/json.ts';
+import { type Entry, Transcripts, userEntry } from '../shared/transcript.ts';
+
+const transcripts = new Transcripts(describe);
+
+type Place = Pick<RecordSource, 'cwd' | 'env'>;
+
+export async function readRecords(source: RecordSource): Promise<Records> {
+  const conversation = await openSession(source);
+  return {
+    ...(conversation && { conversation }),
+    ...(await transcripts.summary(await transcriptOf(source, conversation ?? source.conversation))),
+  };
+}
+
+export async function hasReceived(source: RecordSource, marker: string): Promise<boolean | null> {
+  const ids = [await openSession(source), source.conversation];
+  for (const id of new Set(ids)) {
+    if (await transcripts.hasHeard(await transcriptOf(source, id), marker)) return true;
+  }
+  return ids.some(Boolean) ? false : null;
+}
+
+export async function standingOf(place: Place, id: string): Promise<Standing> {
+  return transcripts.standing(await transcriptOf(place, id));
+}
+
+export function grokHome(env: Environment): string {
+  return env.GROK_HOME || inHome(env, '.grok');
+}
+
+/** Null until the session has a folder. The transcript in it comes with the first prompt. */
+async function transcriptOf({ cwd, env }: Place, id: string | null): Promise<string | null> {
+  if (id === null) return null;
+  const sessions = join(grokHome(env), 'sessions');
+  const usual = join(sessions, encodeURIComponent(await physicalPath(cwd)), id);
+  const folder = (await firstExisting([usual])) ?? (await findInFolders(sessions, id));
+  return folder && join(folder, 'updates.jsonl');
+}
+
+/** Grok lists which process has which session open, and follows `/new` there. */
+async function openSession({ env, pids, launchedAt }: RecordSource): Promise<string | null> {
+  const listed = await readJson(join(grokHome(env), 'active_sessions.json'));
+  const recent = (Array.isArray(listed) ? listed : []).filter((row) =>
+    isSinceLaunch(timeAt(row, 'opened_at'), launchedAt),
+  );
+  const [outermost] = pids.flatMap((pid) => recent.findLast((row) => numberAt(row, 'pid') === pid) ?? []);
+  return textAt(outermost, 'session_id') ?? null;
+}
+
+function describe(row: unknown): Entry {
+  const at = numberAt(row, 'params._meta.agentTimestampMs') ?? (numberAt(row, 'timestamp') ?? 0) * 1000;
+  const update = valueAt(row, 'params.update');
+  switch (textAt(update, 'sessionUpdate')) {
+    case 'user_message_chunk':
+      return userEntry(at, textAt(update, 'content.text') ?? '');
+    case 'agent_message_chunk':
+      return { turn: { outcome: 'running', at }, progress: true, said: textAt(update, 'content.text') };
+    case 'agent_thought_chunk':
+    case 'tool_call':
+    case 'tool_call_update':
+      return { progress: true };
+    case 'turn_completed':
+      return ending(at, update);
+    default:
+      return {};
+  }
+}
+
+function ending(at: number, update: unknown): Entry {
+  switch (textAt(update, 'stop_reason')) {
+    case 'end_turn':
+      return { turn: { outcome: 'finished', at } };
+    case 'cancelled':
+    case 'interrupted':
+      return { turn: { outcome: 'interrupted', at } };
+    case 'rate_limit':
+      return {
+        turn: failedTurn(at, 'Rate limited', 429),
+        explain: (earlier) => {
+          const reason = textAt(earlier, 'params.update.reason');
+          return reason === undefined ? undefined : failedTurn(at, reason, 429);
+        },
+      };
+    default: {
+      const message = textAt(update, 'agent_result') ?? `Turn ended: ${textAt(update, 'stop_reason')}`;
+      // The weekly limit comes as status 402, which elsewhere means that credit has run out.
+      return { turn: /usage balance exhausted/.test(message) ? cappedTurn(at, message) : failedTurn(at, message) };
+    }
+  }
+}

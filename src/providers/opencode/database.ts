@@ -1,0 +1,83 @@
+import { join, resolve } from 'node:path';
+import type { DatabaseSyncInstance as Database } from '@photostructure/sqlite';
+import type { Environment, Turn } from '../provider.ts';
+import { failedTurn } from '../shared/failure.ts';
+import { firstExisting, inHome } from '../shared/files.ts';
+import { numberAt, parseJson, textAt } from '../shared/json.ts';
+import type { Summary } from '../shared/transcript.ts';
+
+const PARTS = 'part join message on message.id = part.message_id where message.session_id = ?';
+const NEWEST_FIRST = 'order by message.time_created desc, message.id desc';
+const TEXT_OF = `part.data ->> 'type' = 'text' and message.data ->> 'role' =`;
+
+/** A tool call that a person refused, with nothing more to say, ends the turn. */
+const REFUSED = /^The user (rejected permission to use this specific tool call\.$|dismissed)/;
+
+export function dataFolder(env: Environment): string {
+  return join(env.XDG_DATA_HOME || inHome(env, '.local', 'share'), 'opencode');
+}
+
+export async function readSession(env: Environment, id: string | null): Promise<Summary> {
+  if (id === null) return {};
+  const summary = await query(env, (db): Summary => {
+    const newest = (what: string): string | undefined => textAt(db.prepare(`select ${what} limit 1`).get(id), 'value');
+    const message = newest(`data as value from message where session_id = ? ${NEWEST_FIRST}`);
+    if (message === undefined) return {};
+    const lastPart = `${NEWEST_FIRST}, part.id desc`;
+    return {
+      turn: turnOf(
+        parseJson(message),
+        newest(`part.data ->> '$.state.error' as value from ${PARTS} and part.data ->> 'type' = 'tool' ${lastPart}`),
+      ),
+      // Each try of a request can add a `step-start`.
+      progress: newest(
+        `part.id || ' ' || part.time_updated as value from ${PARTS}
+         and part.data ->> 'type' in ('text', 'reasoning', 'tool') ${lastPart}`,
+      ),
+      lastMessage: newest(
+        `part.data ->> 'text' as value from ${PARTS} and ${TEXT_OF} 'assistant' and value != '' ${lastPart}`,
+      ),
+    };
+  });
+  return summary ?? {};
+}
+
+export async function hasHeard(env: Environment, id: string, marker: string): Promise<boolean> {
+  const sql = `select 1 from ${PARTS} and ${TEXT_OF} 'user' and instr(part.data ->> 'text', ?) limit 1`;
+  return (await query(env, (db) => db.prepare(sql).get(id, marker) !== undefined)) ?? false;
+}
+
+/** Leaves out the sessions of subagents. */
+export async function mainSessions(env: Environment, ids: readonly string[]): Promise<string[]> {
+  if (ids.length === 0) return [];
+  const sql = 'select 1 from session where id = ? and parent_id is null';
+  return (await query(env, (db) => ids.filter((id) => db.prepare(sql).get(id)))) ?? [];
+}
+
+/** Null when there is no database yet. It is OpenCode's, so it is opened read-only and never held. */
+async function query<Result>(env: Environment, read: (db: Database) => Result): Promise<Result | null> {
+  const path = await firstExisting([resolve(dataFolder(env), env.OPENCODE_DB || 'opencode.db')]);
+  if (path === null) return null;
+  const { DatabaseSync } = await import('@photostructure/sqlite');
+  const db = new DatabaseSync(path, { readOnly: true, timeout: 200 });
+  try {
+    return read(db);
+  } finally {
+    db.close();
+  }
+}
+
+function turnOf(message: unknown, toolError = ''): Turn {
+  const completed = numberAt(message, 'time.completed');
+  const at = completed ?? numberAt(message, 'time.created') ?? 0;
+  const error = textAt(message, 'error.name');
+  const finish = textAt(message, 'finish');
+  if (error === 'MessageAbortedError') return { outcome: 'interrupted', at };
+  if (error) {
+    return failedTurn(at, textAt(message, 'error.data.message') ?? error, numberAt(message, 'error.data.statusCode'));
+  }
+  if (completed === undefined) return { outcome: 'running', at };
+  if (finish === 'tool-calls') return { outcome: REFUSED.test(toolError) ? 'interrupted' : 'running', at };
+  // A request that was cancelled between retries is closed with neither a reason nor an error.
+  return { outcome: finish === undefined ? 'interrupted' : 'finished', at };
+}

@@ -1,0 +1,12 @@
+import type { Grammar } from '../shared/command-line.ts';
+
+export const grammar: Grammar = {
+  executable: /(^|\/)\.?opencode(\.exe)?$/,
+  switches: '--auto -c --continue --fork --mdns --mini --no-replay --print-logs --pure'.split(' '),
+  conversation: ['-s', '--session', '-c', '--continue'],
+  fork: ['--fork'],
+  once: ['--prompt'],
+  notInteractive: `-h --help -v --version acp agent attach auth db debug export github import mcp models providers run
+    serve session stats upgrade web`.split(/\s+/),
+  id: /^ses_\w+$/,
+};

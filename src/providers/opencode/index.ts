@@ -1,0 +1,28 @@
+import type { Provider } from '../provider.ts';
+import { opencodeScreen } from '../screens/opencode.ts';
+import { recognize } from '../shared/command-line.ts';
+import { grammar } from './grammar.ts';
+import { launch } from './launch.ts';
+import { hasReceived, readRecords } from './records.ts';
+
+/** It gets no hooks: they need a plugin, and with any plugin its start waits for an npm install. */
+export const opencode: Provider = {
+  name: 'opencode',
+  title: 'OpenCode',
+  program: 'opencode',
+  testedVersion: '1.19.5',
+  screen: opencodeScreen,
+  launch,
+  readRecords,
+  hasReceived,
+  recognize: (argv) => recognize(grammar, argv),
+  input: {
+    interrupt: ['Escape', 'Escape'],
+    enterDelayMs: 0,
+    pastePlaceholder: /^\[Pasted ~\d+ lines?\]$/,
+    trustChoice: null,
+    waitChoice: null,
+  },
+  dropEnv: [/^OPENCODE(_PID)?$/],
+  billingEnv: [],
+};

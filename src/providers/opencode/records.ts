@@ -1,0 +1,20 @@
+import type { RecordSource, Records } from '../provider.ts';
+import { hasHeard, mainSessions, readSession } from './database.ts';
+import { loggedSessions } from './log.ts';
+
+export async function readRecords(source: RecordSource): Promise<Records> {
+  const conversation = (await mainSessions(source.env, (await loggedSessions(source)) ?? [])).at(-1);
+  return {
+    ...(conversation && { conversation }),
+    ...(await readSession(source.env, conversation ?? source.conversation)),
+  };
+}
+
+export async function hasReceived(source: RecordSource, marker: string): Promise<boolean | null> {
+  const logged = await loggedSessions(source);
+  if (logged === null && source.conversation === null) return null;
+  for (const id of new Set([source.conversation, ...(await mainSessions(source.env, logged ?? []))])) {
+    if (id !== null && (await hasHeard(source.env, id, marker))) return true;
+  }
+  return false;
+}

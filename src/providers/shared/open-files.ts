@@ -1,0 +1,45 @@
+import { readlink } from 'node:fs/promises';
+import { run } from '../../system/run.ts';
+import { listFolder, unlessMissing } from './files.ts';
+import { Recent } from './recent.ts';
+
+/** How old a listing a routine look accepts where each one costs a run of `lsof`. */
+export const ROUTINE_AGE_MS = 5000;
+
+/**
+ * The open files that match `pattern`, in the outermost process that has any: further down are the agent's tools,
+ * which may be other agents.
+ */
+export async function openFiles(pids: readonly number[], pattern: RegExp, maxAgeMs: number): Promise<string[]> {
+  const listed = process.platform === 'linux' || pids.length === 0 ? null : await fromLsof(pids, maxAgeMs);
+  for (const pid of pids) {
+    const matches = (listed ? (listed.get(pid) ?? []) : await fromProc(pid)).filter((path) => pattern.test(path));
+    if (matches.length > 0) return matches;
+  }
+  return [];
+}
+
+async function fromProc(pid: number): Promise<string[]> {
+  const folder = `/proc/${pid}/fd`;
+  const links = await Promise.all((await listFolder(folder)).map((fd) => unlessMissing(readlink(`${folder}/${fd}`))));
+  return links.filter((link) => link !== null);
+}
+
+const listings = new Recent<{ at: number; files: Map<number, string[]> }>();
+
+async function fromLsof(pids: readonly number[], maxAgeMs: number): Promise<Map<number, string[]>> {
+  const key = String(pids[0]);
+  const known = listings.get(key);
+  if (known && Date.now() - known.at < maxAgeMs) return known.files;
+  // macOS keeps lsof in /usr/sbin, which a service's PATH may lack. Without a locale, it escapes non-ASCII names.
+  const env = { PATH: '/usr/sbin:/usr/bin:/usr/local/sbin', LC_ALL: 'en_US.UTF-8' };
+  const { stdout, timedOut } = await run('lsof', ['-nPw', '-Fpn', '-p', pids.join(',')], { env, timeoutMs: 5000 });
+  if (timedOut) throw new Error('lsof did not answer within 5 s');
+  const files = new Map<number, string[]>();
+  for (const block of stdout.split(/^p/m).slice(1)) {
+    const names = block.split('\n').flatMap((line) => (line.startsWith('n') ? line.slice(1) : []));
+    files.set(Number.parseInt(block, 10), names);
+  }
+  listings.set(key, { at: Date.now(), files });
+  return files;
+}
