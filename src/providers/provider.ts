@@ -27,6 +27,8 @@ export interface Provider {
   hookReply?(event: string, text: string): string;
   /** Reads the command line of a running program, for `adopt`; null when it is not this program. */
   recognize?(argv: readonly string[]): Recognized | null;
+  /** Its shell cannot run `drover` unasked below `all`, so its instructions must name drover's MCP tools. */
+  needsMcp?: boolean;
   input: Input;
   /** Names of the caller's variables that must not reach the program, such as its own marks of nesting. */
   dropEnv: readonly RegExp[];
