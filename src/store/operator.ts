@@ -3,9 +3,12 @@ import { isAlive, thisProcess } from '../system/processes.ts';
 import type { Db } from './schema.ts';
 import { atomically } from './transaction.ts';
 
+const active = new Set<string>();
+
 /**
  * Runs `work` as the only process that operates on an agent or a team, after waiting for any other to finish.
  * A holder that has died holds nothing, so `work` must be able to pick up from wherever it stopped.
+ * A process can reserve a row beforehand by writing itself as its `operator`.
  */
 export async function operating<T>(
   db: Db,
@@ -13,17 +16,26 @@ export async function operating<T>(
   name: string,
   work: () => Promise<T>,
 ): Promise<T> {
+  const key = `${table}/${name}`;
   const take = (): Promise<boolean> =>
     atomically(db, async (tx) => {
       const row = await tx.selectFrom(table).select('operator').where('name', '=', name).executeTakeFirst();
-      if (isAlive(row?.operator ?? null)) return false;
+      const holder = row?.operator ?? null;
+      if (active.has(key) || (holder?.pid !== process.pid && isAlive(holder))) return false;
       await tx.updateTable(table).set({ operator: thisProcess() }).where('name', '=', name).execute();
+      active.add(key);
       return true;
     });
   await waitFor(take, Number.POSITIVE_INFINITY);
   try {
     return await work();
   } finally {
-    await db.updateTable(table).set({ operator: null }).where('name', '=', name).execute();
+    const release = db.updateTable(table).set({ operator: null }).where('name', '=', name).execute();
+    await release.finally(() => active.delete(key));
   }
+}
+
+/** Whether another process is operating on the row now. */
+export function isOperatedOn(row: { operator: { pid: number; start: string } | null }): boolean {
+  return row.operator?.pid !== process.pid && isAlive(row.operator);
 }

@@ -54,6 +54,8 @@ export interface Placement {
   process: ProcessId;
   /** The pane is a person's: drover never closes it or starts anything in it. */
   borrowed: boolean;
+  /** It was given a prompt as an argument, so its first empty composer does not mean idle. */
+  prompted: boolean;
   /** How it ended, where its parent was drover rather than tmux. */
   exit?: { status: number | null; signal: string | null };
 }
@@ -69,8 +71,8 @@ interface AgentTable {
   generation: number;
   /** A removed agent keeps its row, so that its name never has the same generation twice. */
   wanted: 'running' | 'stopped' | 'removed';
-  /** What was asked for and is not yet done. */
-  pending: 'launch' | 'stop' | null;
+  /** What was asked for and is not yet done. `close` clears away after an agent that has ended by itself. */
+  pending: 'launch' | 'stop' | 'close' | null;
   /** The process that is carrying out `pending`. */
   operator: ProcessId | null;
   socket: string;
@@ -119,6 +121,8 @@ export interface TeamSettings {
   /** What every member's spec starts from. */
   member: AgentSpec;
   providers: string[];
+  /** How many workers it was created with. */
+  workers: number;
   verifyCommand: string | null;
   setupCommand: string | null;
   verify: 'each' | 'end';
@@ -200,6 +204,8 @@ interface AttemptTable {
   phase: 'preparing' | 'working' | 'verifying' | 'releasing' | 'ended';
   outcome: 'done' | 'blocked' | 'released' | 'skipped' | null;
   startCommit: string | null;
+  /** How often it was handed in and sent back. */
+  rejections: number;
   /** Time that does not count towards the task's time limit. */
   excusedMs: number;
   startedAt: number;

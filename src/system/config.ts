@@ -62,6 +62,7 @@ const configSchema = z.strictObject({
   }),
   limits: section({
     taskAttempts: count.min(1).default(3),
+    rejections: count.min(1).default(5),
     capRetries: count.default(48),
     parallelRuns: count.min(1).default(2),
     freeMemoryMb: count.default(256),
@@ -78,6 +79,7 @@ export function configPath(env: NodeJS.ProcessEnv = process.env): string {
 }
 
 /** Having no config file is the same as having an empty one. */
-export function loadConfig(path: string = configPath()): Config {
+export function loadConfig(env: NodeJS.ProcessEnv = process.env): Config {
+  const path = configPath(env);
   return existsSync(path) ? readYaml(path, 'config file', configSchema) : configSchema.parse({});
 }

@@ -109,6 +109,7 @@ export async function up(db: Kysely<unknown>): Promise<void> {
     phase: 'text',
     outcome: 'text?',
     startCommit: 'text?',
+    rejections: 'integer',
     excusedMs: 'bigint',
     startedAt: 'bigint',
     endedAt: 'bigint?',

@@ -1,0 +1,62 @@
+import type { Provider } from '../providers/provider.ts';
+import { findProvider, loadProviders } from '../providers/registry.ts';
+import { openStore } from '../store/open.ts';
+import type { Db } from '../store/schema.ts';
+import { type Config, loadConfig } from '../system/config.ts';
+import { type Home, openHome } from '../system/home.ts';
+import { Tmux } from '../system/tmux/server.ts';
+import { type Caller, readCaller } from './caller.ts';
+
+/** What every operation works with. */
+export class Context {
+  readonly home: Home;
+  readonly db: Db;
+  /** The agent that is asking; null for a person, and for the watchdog. */
+  readonly caller: Caller | null;
+  #config: Config;
+  #providers: Map<string, Provider>;
+  readonly #servers = new Map<string, Tmux>();
+
+  constructor(home: Home, db: Db, config: Config, caller: Caller | null) {
+    this.home = home;
+    this.db = db;
+    this.caller = caller;
+    this.#config = config;
+    this.#providers = loadProviders(config.providers);
+  }
+
+  get config(): Config {
+    return this.#config;
+  }
+
+  get providers(): ReadonlyMap<string, Provider> {
+    return this.#providers;
+  }
+
+  /** A config that is wrong throws, and leaves the old one in force. */
+  reconfigure(config: Config): void {
+    this.#providers = loadProviders(config.providers);
+    this.#config = config;
+  }
+
+  provider(name: string): Provider {
+    return findProvider(this.#providers, name);
+  }
+
+  tmux(socket: string): Tmux {
+    const server = this.#servers.get(socket) ?? new Tmux(socket);
+    this.#servers.set(socket, server);
+    return server;
+  }
+
+  async close(): Promise<void> {
+    for (const server of this.#servers.values()) server.disconnect();
+    await this.db.destroy();
+  }
+}
+
+export async function openContext(env: NodeJS.ProcessEnv = process.env): Promise<Context> {
+  const config = loadConfig(env);
+  const home = openHome(env);
+  return new Context(home, await openStore(home.dir), config, readCaller(env));
+}

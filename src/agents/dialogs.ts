@@ -1,0 +1,113 @@
+import type { Dialog } from '../providers/screens/reading.ts';
+import { getAgent } from '../store/agents.ts';
+import { aboutAgent, record } from '../store/journal.ts';
+import type { Agent } from '../store/schema.ts';
+import { waitFor } from '../system/clock.ts';
+import { DroverError } from '../system/errors.ts';
+import { oneLine } from '../system/text.ts';
+import { pressKeys } from '../system/tmux/keys.ts';
+import { requirePerson } from './caller.ts';
+import type { Context } from './context.ts';
+import type { Sight } from './evidence.ts';
+import { Observer } from './observer.ts';
+import { wakeWatchdog } from './wake.ts';
+
+/** How long a program is given to draw the effect of one key. */
+const KEY_MS = 3000;
+const MOVES = { column: ['Up', 'Down'], row: ['Left', 'Right'] } as const;
+
+/** A person's answer. With `expected`, only a dialog with that text is answered. Returns the label that was picked. */
+export async function answerDialog(ctx: Context, name: string, label: string, expected?: string): Promise<string> {
+  requirePerson(ctx.caller, 'answering a dialog');
+  const agent = await getAgent(ctx.db, name);
+  const observer = new Observer(ctx);
+  const evidence = await observer.look(agent);
+  const dialog = evidence.kind === 'alive' ? evidence.reading.dialog : null;
+  if (!dialog)
+    throw new DroverError(
+      'refused',
+      `agent "${name}" is not at a dialog, so nothing was pressed.`,
+      `See it: drover peek ${name}`,
+    );
+  if (expected !== undefined && !oneLine(dialog.text).includes(oneLine(expected))) throw changed(agent);
+  const picked = findChoice(agent, dialog, label);
+  await choose(ctx, observer, agent, dialog, picked, 'a person');
+  await wakeWatchdog(ctx);
+  return picked;
+}
+
+/**
+ * Moves the selection to `label` one key at a time, and presses Enter once a fresh look shows it selected.
+ * It stops, and throws, as soon as the screen shows anything but that same dialog.
+ */
+export async function choose(
+  ctx: Context,
+  observer: Observer,
+  agent: Agent,
+  dialog: Dialog,
+  label: string,
+  by: string,
+): Promise<void> {
+  const labels = dialog.choices.map((choice) => choice.label);
+  const target = labels.indexOf(label);
+  const look = async (): Promise<{ sight: Sight; at: number } | null> => {
+    const sight = await observer.look(agent);
+    if (sight.kind !== 'alive' || sight.intruder) return null;
+    const now = sight.reading.dialog;
+    if (now?.text !== dialog.text || now.choices.map((choice) => choice.label).join('\n') !== labels.join('\n'))
+      return null;
+    return { sight, at: now.choices.findIndex((choice) => choice.selected) };
+  };
+  const press = async ({ pane }: Sight, key: string): Promise<void> => {
+    if (await pressKeys(ctx.tmux(agent.socket), pane, key)) return;
+    throw new DroverError(
+      'refused',
+      `the pane of "${agent.name}" is not taking keys; it may be in copy mode.`,
+      attachHint(agent),
+    );
+  };
+
+  let seen = await look();
+  for (let moves = 0; seen && seen.at !== target; moves++) {
+    const from = seen.at;
+    if (from < 0 || moves > labels.length)
+      throw new DroverError('failed', 'drover cannot tell which choice is selected.', attachHint(agent));
+    await press(seen.sight, MOVES[dialog.layout][from < target ? 1 : 0]);
+    seen = await waitFor(async () => look().then((next) => next?.at !== from && next), KEY_MS, 20);
+  }
+  if (!seen) throw changed(agent);
+  await record(ctx.db, aboutAgent(agent), {
+    event: 'answer',
+    text: `${by} chose "${label}"`,
+    detail: { dialog: dialog.text },
+  });
+  seen = await look();
+  if (seen?.at !== target) throw changed(agent);
+  await press(seen.sight, 'Enter');
+  await waitFor(async () => (await look()) === null, KEY_MS, 20);
+}
+
+/** The whole label, or a start that only one label has. "Yes" never picks "Yes, and don't ask again" beside it. */
+function findChoice(agent: Agent, dialog: Dialog, wanted: string): string {
+  const fold = (text: string): string => oneLine(text).toLowerCase().replaceAll('’', "'");
+  const labels = dialog.choices.map(({ label }) => label);
+  const exact = labels.filter((label) => fold(label) === fold(wanted));
+  const [match, ...others] = exact.length > 0 ? exact : labels.filter((label) => fold(label).startsWith(fold(wanted)));
+  if (match !== undefined && others.length === 0 && fold(wanted) !== '') return match;
+  if (labels.length === 0)
+    throw new DroverError('failed', "drover cannot read this dialog's choices.", attachHint(agent));
+  const problem = match === undefined ? 'is not a choice' : 'fits more than one choice';
+  throw new DroverError('usage', `${JSON.stringify(wanted)} ${problem}. The choices are:`, ...labels);
+}
+
+function changed(agent: Agent): DroverError {
+  return new DroverError(
+    'refused',
+    `agent "${agent.name}" is no longer at that dialog, so it was not answered.`,
+    `See it: drover peek ${agent.name}`,
+  );
+}
+
+function attachHint(agent: Agent): string {
+  return `Answer it yourself: drover attach ${agent.name}`;
+}

@@ -1,0 +1,93 @@
+import { spawn } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { constants, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { findAgent, updateAgent } from '../store/agents.ts';
+import type { Placement } from '../store/schema.ts';
+import { atomically } from '../store/transaction.ts';
+import { DroverError } from '../system/errors.ts';
+import { tagPane } from '../system/tmux/open.ts';
+import { describePane, parsePanes } from '../system/tmux/panes.ts';
+import { buildCommand, writeProviderFiles } from './command.ts';
+import type { Context } from './context.ts';
+import type { Place } from './launch.ts';
+import { resolveSpawn, type SpawnRequest, spawnAgent } from './spawn.ts';
+import { wakeWatchdog } from './wake.ts';
+
+type Exit = NonNullable<Placement['exit']>;
+
+/** Runs the program on this terminal with no record and no watchdog, and returns its exit status. */
+export async function runUnsupervised(ctx: Context, request: SpawnRequest): Promise<number> {
+  const dir = mkdtempSync(join(tmpdir(), 'drover-'));
+  try {
+    const agent = resolveSpawn(ctx, request, null);
+    const command = await buildCommand(ctx, agent, request.env, dir);
+    if (agent.spec.prompt !== null && !command.takesPrompt) {
+      throw new DroverError(
+        'usage',
+        'this program cannot take that prompt at launch, and nothing would type it here.',
+        'Give the agent a name, so that it runs in tmux under the watchdog.',
+      );
+    }
+    writeProviderFiles(command);
+    const terminal = Object.entries(process.env).filter(([name]) => /^(TERM|TMUX)/.test(name));
+    const env = { ...Object.fromEntries(terminal), ...command.env };
+    return shellStatus(await runOnTerminal(command.argv, { cwd: command.cwd, env }).ended);
+  } finally {
+    rmSync(dir, { recursive: true, force: true });
+  }
+}
+
+/**
+ * Runs a supervised agent in the caller's own pane, and returns its exit status; null if it was running already.
+ * drover stays as its parent, since only a parent can tell a crash from a clean exit.
+ */
+export async function runInOwnPane(
+  ctx: Context,
+  request: SpawnRequest,
+  socket: string,
+  paneId: string,
+): Promise<number | null> {
+  const tmux = ctx.tmux(socket);
+  const [pane] = parsePanes(await tmux.run(describePane(paneId)));
+  if (!pane)
+    throw new DroverError('failed', `tmux has no pane ${paneId}.`, 'Spawn it in a session of its own with --detach.');
+  let child: ReturnType<typeof runOnTerminal> | undefined;
+  const place: Place = async (argv, tag) => {
+    child = runOnTerminal(argv);
+    await tagPane(tmux, pane.id, tag);
+    return { pane, pid: child.pid, borrowed: true };
+  };
+  await spawnAgent(ctx, request, socket, place);
+  if (!child) return null;
+
+  const { pid } = child;
+  const exit = await child.ended;
+  await atomically(ctx.db, async (tx) => {
+    const agent = await findAgent(tx, request.name);
+    // A hang-up means that a person closed the pane, which is no crash.
+    if (agent?.placement?.process.pid !== pid || exit.signal === 'SIGHUP') return;
+    await updateAgent(tx, agent, { placement: { ...agent.placement, exit } });
+  });
+  await wakeWatchdog(ctx);
+  return shellStatus(exit);
+}
+
+/** While it runs, the terminal's signals are the program's to handle, and a request to end is passed on to it. */
+export function runOnTerminal(
+  [program, ...args]: readonly [string, ...string[]],
+  options: { cwd?: string; env?: NodeJS.ProcessEnv } = {},
+): { pid: number; ended: Promise<Exit> } {
+  const child = spawn(program, args, { ...options, stdio: 'inherit' });
+  const ignore = (): void => {};
+  const passOn = (): boolean => child.kill('SIGTERM');
+  process.on('SIGINT', ignore).on('SIGQUIT', ignore).on('SIGTERM', passOn);
+  const ended = new Promise<Exit>((resolve, reject) => {
+    child.on('error', reject).on('exit', (status, signal) => resolve({ status, signal }));
+  }).finally(() => process.off('SIGINT', ignore).off('SIGQUIT', ignore).off('SIGTERM', passOn));
+  return { pid: child.pid ?? 0, ended };
+}
+
+export function shellStatus({ status, signal }: Exit): number {
+  return status ?? 128 + constants.signals[signal as NodeJS.Signals];
+}

@@ -1,0 +1,53 @@
+import { join } from 'node:path';
+import type { Agent } from '../store/schema.ts';
+import { readIfExists, writeWhole } from '../system/files.ts';
+import { agentDir, type Home } from '../system/home.ts';
+import { endProcesses, findOwned } from '../system/processes.ts';
+import { closePane, tagPane } from '../system/tmux/open.ts';
+import { listPanes, type Pane, paneText } from '../system/tmux/panes.ts';
+import type { Context } from './context.ts';
+import { agentMark, panesOf } from './marks.ts';
+
+const SAVED_HISTORY_LINES = 200;
+
+/** Ends the agent's process and everything that any of its launches left behind. Returns the pids that survive. */
+export async function endAgentProcesses(ctx: Context, agent: Agent): Promise<number[]> {
+  const find = (): ReturnType<typeof findOwned> =>
+    findOwned(agent.placement?.process ?? null, agentMark(ctx.home, agent.name));
+  return (await endProcesses(find, ctx.config.timings.stop)).map(({ pid }) => pid);
+}
+
+/** Saves the agent's screen, runs `end`, then closes its pane, or gives the pane back if it is a person's. */
+export async function clearAway<T>(ctx: Context, agent: Agent, end: () => Promise<T>): Promise<T> {
+  const tmux = ctx.tmux(agent.socket);
+  // A tmux that does not answer must not keep an agent from being stopped.
+  const ownPanes = async (): Promise<Pane[]> => panesOf(ctx.home, agent.name, await listPanes(tmux).catch(() => null));
+  for (const pane of await ownPanes()) await saveScreen(ctx, agent, pane);
+  const result = await end();
+  for (const pane of await ownPanes()) {
+    const closing = isDisposable(agent, pane) ? closePane(tmux, pane.id) : tagPane(tmux, pane.id, null);
+    // Closing the last pane ends the server, which may leave before it answers.
+    await closing.catch(() => {});
+  }
+  return result;
+}
+
+/** False for a pane that a person lent, or has since started something else in. */
+export function isDisposable({ placement }: Agent, pane: Pane): boolean {
+  if (placement?.pane !== pane.id) return true;
+  return !placement.borrowed && (pane.death !== null || pane.pid === placement.process.pid);
+}
+
+export async function saveScreen(ctx: Context, agent: Agent, pane: Pane): Promise<void> {
+  const text = await paneText(ctx.tmux(agent.socket), pane.id, SAVED_HISTORY_LINES).catch(() => null);
+  if (text !== null) writeWhole(screenPath(ctx.home, agent.name), text.replace(/\n*Pane is dead .*$/, ''));
+}
+
+/** What the agent showed when it last ended. */
+export function savedScreen(home: Home, name: string): string | null {
+  return readIfExists(screenPath(home, name));
+}
+
+function screenPath(home: Home, name: string): string {
+  return join(agentDir(home, name), 'last-screen.txt');
+}

@@ -1,0 +1,140 @@
+import type { Environment, RecordSource } from '../providers/provider.ts';
+import { readScreen } from '../providers/screens/rules.ts';
+import type { Agent, Placement } from '../store/schema.ts';
+import { waitFor } from '../system/clock.ts';
+import { messageOf } from '../system/errors.ts';
+import { agentDir } from '../system/home.ts';
+import { type ProcessInfo, processTable } from '../system/process-table.ts';
+import { family, isAlive, isInteractiveShell, startedBeforeBoot } from '../system/processes.ts';
+import { signal } from '../system/run.ts';
+import { capturePane, listPanes, type Pane } from '../system/tmux/panes.ts';
+import type { Context } from './context.ts';
+import { loadEnvironment } from './environment.ts';
+import type { Evidence, Sight } from './evidence.ts';
+import { launchMark } from './marks.ts';
+
+/** Reading the whole process table is the dearest probe, and only a tool's CPU time and pids come from it. */
+const PROCESS_TABLE_TTL_MS = 1000;
+/** How long tmux is given to learn the status of a process that has ended. */
+const REAP_MS = 1000;
+
+/** Gathers evidence about agents. It remembers only what makes the next look cheaper or shows a screen changing. */
+export class Observer {
+  readonly #ctx: Context;
+  readonly #seen = new Map<string, { mark: string; env: Environment; ansi: string | null; changedAt: number }>();
+  readonly #crashedServers = new Set<number>();
+  #table: { at: number; processes: ProcessInfo[] } | null = null;
+
+  constructor(ctx: Context) {
+    this.#ctx = ctx;
+  }
+
+  noteServerCrash(serverPid: number): void {
+    this.#crashedServers.add(serverPid);
+  }
+
+  /** Never throws: what cannot be found out is doubt. `listed` saves asking tmux, and may be a moment old. */
+  async look(agent: Agent, listed?: readonly Pane[] | null): Promise<Evidence> {
+    const { placement } = agent;
+    if (placement?.generation !== agent.generation) {
+      return agent.pending
+        ? { kind: 'doubt', reason: 'it is being launched' }
+        : { kind: 'ended', status: null, signal: null };
+    }
+    try {
+      const pane = this.#paneIn(listed ?? null, agent);
+      if (pane && !pane.death && isAlive(placement.process)) return await this.#see(agent, placement, pane);
+      const settled = await waitFor(() => this.#lookAfresh(agent, placement), REAP_MS, 10);
+      return settled ?? { kind: 'doubt', reason: 'its process and its pane disagree on whether it has ended' };
+    } catch (error) {
+      return { kind: 'doubt', reason: messageOf(error) };
+    }
+  }
+
+  #paneIn(panes: readonly Pane[] | null, agent: Agent): Pane | undefined {
+    const tag = launchMark(this.#ctx.home, agent);
+    return panes?.find((pane) => pane.id === agent.placement?.pane && pane.tag === tag);
+  }
+
+  /** Null while the process and the pane have yet to agree. */
+  async #lookAfresh(agent: Agent, placement: Placement): Promise<Evidence | null> {
+    if (placement.exit) return { kind: 'ended', ...placement.exit };
+    const panes = await listPanes(this.#ctx.tmux(agent.socket));
+    const pane = this.#paneIn(panes, agent);
+    const alive = isAlive(placement.process);
+    if (!pane) return this.#missing(placement, panes?.[0]?.serverPid === placement.serverPid, alive);
+    if (alive) return pane.death ? null : this.#see(agent, placement, pane);
+    if (pane.pid !== placement.process.pid) return { kind: 'gone', cause: 'process' };
+    if (pane.death && (pane.death.status !== null || pane.death.signal !== null))
+      return { kind: 'ended', ...pane.death };
+    // tmux can miss a child's end, and then never collects its status unless it is told again.
+    signal(pane.serverPid, 'SIGCHLD');
+    return null;
+  }
+
+  #missing(placement: Placement, sameServer: boolean, alive: boolean): Evidence {
+    if (sameServer) return { kind: 'gone', cause: 'pane' };
+    if (this.#crashedServers.has(placement.serverPid)) return { kind: 'gone', cause: 'server-crash' };
+    if (alive) return { kind: 'doubt', reason: 'its tmux server cannot be reached, but its process lives' };
+    return {
+      kind: 'gone',
+      cause: placement.process.start && startedBeforeBoot(placement.process) ? 'reboot' : 'server',
+    };
+  }
+
+  async #see(agent: Agent, placement: Placement, pane: Pane): Promise<Sight> {
+    const provider = this.#ctx.provider(agent.provider);
+    const composerless = provider.screen.composerless ?? false;
+    const frame = await capturePane(this.#ctx.tmux(agent.socket), pane.id);
+    const now = Date.now();
+
+    let seen = this.#seen.get(agent.name);
+    if (seen?.mark !== pane.tag) {
+      const changedAt = Math.min(now, pane.activityAt + 1000);
+      seen = { mark: pane.tag, env: loadEnvironment(this.#ctx.home, agent.name), ansi: null, changedAt };
+      this.#seen.set(agent.name, seen);
+    }
+    if (seen.ansi !== null && seen.ansi !== frame.ansi) seen.changedAt = now;
+    seen.ansi = frame.ansi;
+
+    const root = processTable.one(placement.process.pid);
+    const descendants = family(placement.process, this.#processes(now)).slice(1);
+    const source: RecordSource = {
+      cwd: agent.spec.cwd,
+      env: seen.env,
+      dir: agentDir(this.#ctx.home, agent.name),
+      pids: [placement.process.pid, ...descendants.map(({ pid }) => pid)],
+      conversation: agent.conversation,
+      launchedAt: agent.launchedAt,
+    };
+    // A program's own helpers share its process group, and use CPU just to draw a spinner.
+    const tools = descendants.filter(({ group }) => composerless || group !== root?.group);
+    return {
+      kind: 'alive',
+      pane,
+      reading: readScreen(provider.screen, frame, now),
+      records: (await provider.readRecords?.(source)) ?? {},
+      source: provider.readRecords ? source : null,
+      composerless,
+      changedAt: seen.changedAt,
+      intruder: root ? intruderOf(root, descendants, composerless) : 'other',
+      toolCpuMs: tools.reduce((sum, { cpuMs }) => sum + cpuMs, 0),
+      probeFailure: null,
+    };
+  }
+
+  #processes(now: number): ProcessInfo[] {
+    if (!this.#table || Math.abs(now - this.#table.at) > PROCESS_TABLE_TTL_MS) {
+      this.#table = { at: now, processes: processTable.all() };
+    }
+    return this.#table.processes;
+  }
+}
+
+/** A dead or suspended agent leaves its composer on screen, so the terminal is asked who has it. */
+function intruderOf(root: ProcessInfo, descendants: readonly ProcessInfo[], composerless: boolean): Sight['intruder'] {
+  if (root.suspended) return 'suspended';
+  if (isInteractiveShell(processTable.argv(root.foreground))) return 'shell';
+  if (root.foreground === root.group) return null;
+  return composerless && descendants.some(({ group }) => group === root.foreground) ? null : 'other';
+}

@@ -1,0 +1,64 @@
+import { getAgent, updateAgent } from '../store/agents.ts';
+import type { Agent } from '../store/schema.ts';
+import { atomically } from '../store/transaction.ts';
+import { waitFor } from '../system/clock.ts';
+import { formatDuration } from '../system/duration.ts';
+import { DroverError } from '../system/errors.ts';
+import { lastLines } from '../system/text.ts';
+import type { Context } from './context.ts';
+import { savedScreen } from './halt.ts';
+import { retire } from './intent.ts';
+import { Observer } from './observer.ts';
+import { settle } from './settle.ts';
+import { judge } from './verdict.ts';
+
+const SHOWN_LINES = 15;
+
+/** Waits until a launched agent is ready or blocked, and returns it. Throws if it dies first, or takes too long. */
+export async function waitUntilUp(ctx: Context, name: string, observer = new Observer(ctx)): Promise<Agent> {
+  const { start } = ctx.config.timings;
+  const agent = await waitFor(() => checkUp(ctx, observer, name), start, 100);
+  if (agent) return agent;
+  throw new DroverError(
+    'timeout',
+    `agent "${name}" is still starting after ${formatDuration(start)}. It has been left running.`,
+    `See it: drover peek ${name}`,
+  );
+}
+
+async function checkUp(ctx: Context, observer: Observer, name: string): Promise<Agent | null> {
+  const agent = await getAgent(ctx.db, name);
+  if (agent.pending) return null;
+  if (agent.wanted !== 'running') throw diedError(ctx, agent);
+  const evidence = await observer.look(agent);
+  const now = Date.now();
+  const { state, reason, resetsAt, background } = judge(agent, evidence, ctx.config.timings, now);
+  if (evidence.kind === 'ended' || evidence.kind === 'gone') {
+    if (await retire(ctx.db, agent, state === 'stopped' ? state : 'exited', reason ?? 'it ended'))
+      await settle(ctx, name);
+    return null;
+  }
+  if (evidence.kind === 'doubt' || state === 'starting') return null;
+  // The watchdog is about to answer that question.
+  const trusting = agent.spec.trust && evidence.reading.dialog?.kind === 'trust';
+  if (trusting && now - evidence.changedAt < ctx.config.timings.confirm) return null;
+
+  const seen = { state, reason, resetsAt, background, since: now };
+  await atomically(ctx.db, async (tx) => {
+    const stored = await getAgent(tx, name);
+    const fresh = stored.wanted === 'running' && stored.state !== state;
+    await updateAgent(tx, agent, { proven: true, ...(fresh && seen) });
+  });
+  return { ...agent, ...seen };
+}
+
+function diedError(ctx: Context, agent: Agent): DroverError {
+  const screen = lastLines((savedScreen(ctx.home, agent.name) ?? '').replace(/\n{2,}/g, '\n'), SHOWN_LINES);
+  const shown =
+    screen === '' ? ['It printed nothing.'] : ['Its last lines:', ...screen.split('\n').map((line) => `| ${line}`)];
+  return new DroverError(
+    'failed',
+    `agent "${agent.name}" did not start: ${agent.reason ?? 'it was stopped'}.`,
+    ...shown,
+  );
+}

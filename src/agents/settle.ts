@@ -1,0 +1,61 @@
+import { findAgent, updateAgent } from '../store/agents.ts';
+import { aboutAgent, record } from '../store/journal.ts';
+import { operating } from '../store/operator.ts';
+import type { Agent } from '../store/schema.ts';
+import { atomically } from '../store/transaction.ts';
+import { describeError } from '../system/errors.ts';
+import type { Context } from './context.ts';
+import { clearAway, endAgentProcesses } from './halt.ts';
+import { launch, type Place } from './launch.ts';
+
+/**
+ * Carries out whatever is pending for the agent. Each step can be repeated, so any process may finish what a
+ * killed one began. A launch that fails leaves the agent `exited`, and throws.
+ */
+export function settle(ctx: Context, name: string, place?: Place): Promise<void> {
+  return operating(ctx.db, 'agents', name, async () => {
+    for (let agent = await findAgent(ctx.db, name); agent?.pending; agent = await findAgent(ctx.db, name)) {
+      if (agent.pending === 'launch') await launchOrFail(ctx, agent, place);
+      else await stop(ctx, agent);
+    }
+  });
+}
+
+async function launchOrFail(ctx: Context, agent: Agent, place?: Place): Promise<void> {
+  try {
+    await launch(ctx, agent, place);
+    await finish(ctx, agent, {});
+  } catch (error) {
+    const reason = `it could not be launched: ${describeError(error)}`;
+    await finish(ctx, agent, {
+      state: 'exited',
+      reason,
+      since: Date.now(),
+      ...(!agent.proven && { wanted: 'stopped' }),
+    });
+    await record(ctx.db, aboutAgent(agent), { event: 'launch-failed', text: reason });
+    throw error;
+  }
+}
+
+async function stop(ctx: Context, agent: Agent): Promise<void> {
+  const ended = agent.pending === 'stop';
+  // What an agent left running when it quit by choice may be meant to go on.
+  const sweep = ended || agent.state === 'exited';
+  const survivors = await clearAway(ctx, agent, async () => (sweep ? endAgentProcesses(ctx, agent) : []));
+  const reason = survivors.length > 0 ? `these processes would not end: ${survivors.join(', ')}` : null;
+  if (reason) await record(ctx.db, aboutAgent(agent), { event: 'survivors', text: reason, alert: true });
+  await finish(
+    ctx,
+    agent,
+    ended ? { state: 'stopped', reason, since: Date.now(), resetsAt: null, background: false } : {},
+  );
+}
+
+/** Marks the step done, unless something else was asked for while it ran. */
+function finish(ctx: Context, agent: Agent, changes: Partial<Agent>): Promise<void> {
+  return atomically(ctx.db, async (tx) => {
+    const current = await findAgent(tx, agent.name);
+    if (current?.pending === agent.pending) await updateAgent(tx, agent, { ...changes, pending: null });
+  });
+}

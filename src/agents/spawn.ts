@@ -1,0 +1,85 @@
+import type { Environment } from '../providers/provider.ts';
+import { findAgent } from '../store/agents.ts';
+import { addMessage, PERSON } from '../store/messages.ts';
+import type { Agent } from '../store/schema.ts';
+import { atomically } from '../store/transaction.ts';
+import { checkName } from '../system/names.ts';
+import { isAlive, thisProcess } from '../system/processes.ts';
+import { requireTool } from '../system/tmux/install.ts';
+import { listPanes } from '../system/tmux/panes.ts';
+import { checkFence } from './caller.ts';
+import { buildCommand, type Launchable } from './command.ts';
+import type { Context } from './context.ts';
+import { saveEnvironment } from './environment.ts';
+import { addAgent, requestLaunch } from './intent.ts';
+import { checkSessionIsFree, type Place } from './launch.ts';
+import { settle } from './settle.ts';
+import { changeSpec, defaultSpec, type SpecChanges } from './spec.ts';
+import { wakeWatchdog } from './wake.ts';
+
+export interface SpawnRequest {
+  name: string;
+  provider: string | undefined;
+  changes: SpecChanges;
+  env: Environment;
+  /** A conversation to go on with, if drover has none for this name. */
+  conversation?: string | undefined;
+}
+
+/** What spawning would launch: a stopped agent's settings and conversation, with the request on top. */
+export function resolveSpawn(ctx: Context, request: SpawnRequest, earlier: Agent | null): Launchable {
+  const provider = ctx.provider(request.provider ?? earlier?.provider ?? ctx.config.spawn.provider ?? 'claude').name;
+  const same = earlier?.provider === provider ? earlier : null;
+  const base = same?.spec ?? defaultSpec(earlier?.spec.cwd ?? '.', ctx.config.spawn);
+  const spec = changeSpec(base, { ...request.changes, restartable: true });
+  return {
+    name: checkName(request.name, 'agent'),
+    provider,
+    spec,
+    team: earlier?.team ?? null,
+    slot: earlier?.slot ?? null,
+    generation: (earlier?.generation ?? 0) + 1,
+    conversation: (same?.spec.cwd === spec.cwd ? same.conversation : null) ?? request.conversation ?? null,
+  };
+}
+
+/** Whether the agent is running, or on its way to. */
+export function isLive(agent: Agent): boolean {
+  if (agent.wanted !== 'running' || agent.state === 'lost') return false;
+  return agent.pending === 'launch' || isAlive(agent.placement?.process ?? null);
+}
+
+/**
+ * Launches a supervised agent on the tmux server at `socket`, in a session of its own unless `place` says otherwise.
+ * Everything that can be refused is refused before anything is made. False when it was running already.
+ */
+export async function spawnAgent(ctx: Context, request: SpawnRequest, socket: string, place?: Place): Promise<boolean> {
+  const earlier = await findAgent(ctx.db, checkName(request.name, 'agent'));
+  if (earlier && isLive(earlier)) {
+    await wakeWatchdog(ctx);
+    return false;
+  }
+  const wanted = resolveSpawn(ctx, request, earlier);
+  const { resumed } = await buildCommand(ctx, wanted, request.env);
+  await requireTool('tmux');
+  if (!place && !earlier?.placement?.borrowed) checkSessionIsFree(ctx, wanted.name, await listPanes(ctx.tmux(socket)));
+
+  const stored = await atomically(ctx.db, async (tx) => {
+    await checkFence(tx, ctx.caller);
+    const current = await findAgent(tx, wanted.name);
+    if (current?.generation !== earlier?.generation) return false;
+    saveEnvironment(ctx.home, wanted.name, request.env);
+    const entry = { event: 'spawn', text: `${wanted.provider} in ${wanted.spec.cwd}` };
+    const agent = { ...wanted, host: ctx.home.host, socket };
+    const operator = isAlive(current?.operator ?? null) ? {} : { operator: thisProcess() };
+    if (current) await requestLaunch(tx, current, entry, { ...agent, ...operator, proven: false, history: {} });
+    else await addAgent(tx, agent, entry);
+    const { prompt } = request.changes;
+    if (resumed && prompt)
+      await addMessage(tx, agent, { sender: ctx.caller?.name ?? PERSON, type: 'prompt', text: prompt });
+    return true;
+  });
+  await wakeWatchdog(ctx);
+  if (stored) await settle(ctx, wanted.name, place);
+  return stored;
+}

@@ -1,0 +1,41 @@
+import { realpathSync } from 'node:fs';
+import type { AgentSpec } from '../store/schema.ts';
+import type { Config } from '../system/config.ts';
+import { DroverError } from '../system/errors.ts';
+import { isDirectory } from '../system/files.ts';
+
+/** The settings that were asked for. One that is undefined keeps its earlier or default value. */
+export type SpecChanges = { [Key in keyof AgentSpec]?: AgentSpec[Key] | undefined };
+
+export function defaultSpec(cwd: string, configured: Config['spawn']): AgentSpec {
+  return {
+    cwd,
+    prompt: null,
+    role: null,
+    model: configured.model ?? null,
+    permissions: configured.permissions ?? 'ask',
+    allow: configured.allow ?? [],
+    noAsk: false,
+    trust: false,
+    billing: configured.billing ?? 'inherit',
+    sandbox: null,
+    args: [],
+    tick: null,
+    stall: null,
+    onStall: configured.onStall ?? 'notify',
+    fallbackModel: configured.fallbackModel ?? null,
+    liveness: null,
+    restartable: true,
+  };
+}
+
+export function changeSpec(base: AgentSpec, changes: SpecChanges): AgentSpec {
+  const spec = { ...base, ...Object.fromEntries(Object.entries(changes).filter(([, value]) => value !== undefined)) };
+  return { ...spec, cwd: checkFolder(spec.cwd) };
+}
+
+export function checkFolder(path: string): string {
+  if (!isDirectory(path))
+    throw new DroverError('usage', `there is no folder ${path}.`, 'Make it, or give another with --cwd.');
+  return realpathSync(path);
+}

@@ -1,0 +1,94 @@
+import type { Sight } from '../agents/evidence.ts';
+import { findAgent, updateAgent } from '../store/agents.ts';
+import { aboutAgent, record } from '../store/journal.ts';
+import { pendingMessages, updateMessages } from '../store/messages.ts';
+import type { Db, Message } from '../store/schema.ts';
+import { atomically } from '../store/transaction.ts';
+import { oneLine } from '../system/text.ts';
+import { paneText } from '../system/tmux/panes.ts';
+import type { Courier } from './deliver.ts';
+import { markerOf } from './wording.ts';
+
+const MAX_PASTES = 3;
+const SEARCHED_HISTORY_LINES = 1000;
+/** A transcript is the proof that survives a crash, so lesser proofs wait this long for it. */
+const TRANSCRIPT_LAG_MS = 2000;
+
+/**
+ * Looks for each typed message in the agent's records and on its screen. One that is found is delivered. One is
+ * queued again only when it is certain that it never arrived. True when none is left unconfirmed.
+ */
+export async function confirmTyped(courier: Courier): Promise<boolean> {
+  const { ctx, observer, agent } = courier;
+  const typed = (await pendingMessages(ctx.db, agent.name)).filter(({ status }) => status === 'unconfirmed');
+  if (typed.length === 0) return true;
+  const sight = await observer.look(agent);
+  if (sight.kind !== 'alive') return false;
+
+  let open = 0;
+  for (const message of typed) {
+    const fate = await fateOf(courier, sight, message);
+    if (fate === 'unconfirmed') open++;
+    else await atomically(ctx.db, (tx) => settleMessage(tx, courier, message, fate));
+  }
+  return open === 0;
+}
+
+/** A hook's word that the program has taken this prompt from its composer. */
+export async function noteHeard(db: Db, recipient: string, prompt: string): Promise<void> {
+  for (const message of await pendingMessages(db, recipient)) {
+    if (!message.typing || !prompt.includes(markerOf(message))) continue;
+    await updateMessages(db, [message], ['unconfirmed'], { typing: { ...message.typing, heard: true } });
+  }
+}
+
+type Fate = 'delivered' | 'unconfirmed' | 'queued' | 'doubtful';
+
+async function fateOf({ ctx, agent }: Courier, sight: Sight, message: Message): Promise<Fate> {
+  const { typing } = message;
+  if (!typing) return 'doubtful';
+  const { hasReceived } = ctx.provider(agent.provider);
+  const recorded = sight.source && hasReceived ? await hasReceived(sight.source, markerOf(message)) : null;
+  if (recorded) return 'delivered';
+
+  const age = Date.now() - typing.at;
+  const sameLaunch = typing.generation === agent.generation;
+  const inComposer = !sight.composerless && sight.reading.composer !== '';
+  if (sameLaunch && !inComposer && (recorded === null || age > TRANSCRIPT_LAG_MS)) {
+    if (typing.heard) return 'delivered';
+    // With no composer to leave, the text shows as soon as it is typed, and only the Enter says that it was sent.
+    const submitted = typing.enters > 0 || !sight.composerless;
+    const history = submitted ? await paneText(ctx.tmux(agent.socket), sight.pane.id, SEARCHED_HISTORY_LINES) : '';
+    if (history.includes(message.id)) return 'delivered';
+  }
+
+  const atRest = sight.composerless || (!inComposer && ['idle', 'errored', 'capped'].includes(sight.reading.state));
+  if (!atRest || (sameLaunch && age < ctx.config.timings.confirm)) return 'unconfirmed';
+  const neverArrived = recorded === false || (!sameLaunch && agent.conversation === null);
+  return neverArrived && message.pastes < MAX_PASTES ? 'queued' : 'doubtful';
+}
+
+async function settleMessage(
+  tx: Db,
+  { agent }: Courier,
+  message: Message,
+  fate: Exclude<Fate, 'unconfirmed'>,
+): Promise<void> {
+  const changes = { status: fate, typing: null, deliveredAt: fate === 'delivered' ? Date.now() : null };
+  if ((await updateMessages(tx, [message], ['unconfirmed'], changes)).length === 0) return;
+  const what = `${message.type} ${message.id} from ${message.sender}`;
+  const entries = {
+    delivered: { event: 'delivered', text: what },
+    queued: { event: 'requeued', text: `${what} never arrived, and will be typed again` },
+    doubtful: {
+      event: 'unconfirmed',
+      text: `${what} was typed, but nothing shows that it arrived, and it will not be typed again: ${oneLine(message.text, 60)}`,
+      alert: true,
+    },
+  };
+  await record(tx, aboutAgent(agent), entries[fate]);
+  // Its turn has begun, and nobody waiting for `idle` may take the stored one for the end of that turn.
+  if (fate === 'delivered' && (await findAgent(tx, agent.name))?.state === 'idle') {
+    await updateAgent(tx, agent, { state: 'working', since: Date.now() });
+  }
+}

@@ -1,0 +1,119 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Context } from '../agents/context.ts';
+import type { Sight } from '../agents/evidence.ts';
+import type { Observer } from '../agents/observer.ts';
+import { judge } from '../agents/verdict.ts';
+import { findAgent } from '../store/agents.ts';
+import { pendingMessages, updateMessages } from '../store/messages.ts';
+import type { Agent, AgentState, Message } from '../store/schema.ts';
+import { atomically } from '../store/transaction.ts';
+import { waitFor } from '../system/clock.ts';
+import { leaveMode, paste, pressKeys } from '../system/tmux/keys.ts';
+import { confirmTyped } from './confirm.ts';
+import { composePaste, composerHolds } from './wording.ts';
+
+/** How long a program is given to draw a paste, or to act on an Enter. */
+const DRAW_MS = 1500;
+const MAX_ENTERS = 3;
+
+/** The states in which an empty composer starts a turn. A capped agent is only ever sent a wake-up. */
+const RECEPTIVE: readonly AgentState[] = ['idle', 'errored', 'capped'];
+
+export interface Courier {
+  ctx: Context;
+  observer: Observer;
+  agent: Agent;
+}
+
+/**
+ * Takes the agent's mail one step on: finishes a paste that is under way, or else types the messages that `wanted`
+ * picks. Every key follows a fresh look, and the store is written before each paste, so the process can be killed
+ * anywhere without a message being lost or typed twice.
+ */
+export async function deliverMail(courier: Courier, wanted: (message: Message) => boolean): Promise<void> {
+  const pending = await pendingMessages(courier.ctx.db, courier.agent.name);
+  let typed = pending.filter(({ status }) => status === 'unconfirmed');
+  const justPasted = typed.length === 0;
+  if (justPasted) typed = await pasteMessages(courier, pending.filter(wanted));
+  if (typed.length === 0) return;
+  const entered = await submit(courier, typed, justPasted);
+  await waitFor(() => confirmTyped(courier), entered ? DRAW_MS : 0, 20);
+}
+
+async function pasteMessages(courier: Courier, waiting: Message[]): Promise<Message[]> {
+  const { ctx, agent } = courier;
+  const tmux = ctx.tmux(agent.socket);
+  const first = waiting.length > 0 ? await receptiveSight(courier) : null;
+  if (!first) return [];
+
+  const { messages, text } = composePaste(waiting, first.composerless);
+  const typing = { at: Date.now(), generation: agent.generation, text, enters: 0 };
+  const claimed = await atomically(ctx.db, async (tx) => {
+    const current = await findAgent(tx, agent.name);
+    const queued = new Set((await pendingMessages(tx, agent.name)).map(({ id }) => id));
+    if (current?.generation !== agent.generation || current.wanted !== 'running') return [];
+    if (!messages.every(({ id }) => queued.has(id))) return [];
+    const pastes = Math.max(...messages.map((message) => message.pastes)) + 1;
+    return updateMessages(tx, messages, ['queued'], { status: 'unconfirmed', typing, pastes });
+  });
+  if (claimed.length === 0) return [];
+
+  // Writing to the store took time, in which a dialog may have opened.
+  const sight = await receptiveSight(courier);
+  if (sight && (await paste(tmux, sight.pane, text))) return claimed;
+  await updateMessages(ctx.db, claimed, ['unconfirmed'], {
+    status: 'queued',
+    typing: null,
+    pastes: (claimed[0]?.pastes ?? 1) - 1,
+  });
+  return [];
+}
+
+/** A fresh look, if it shows that typing is safe. */
+async function receptiveSight(courier: Courier): Promise<Sight | null> {
+  const sight = await typableSight(courier);
+  if (!sight || !(sight.composerless || sight.reading.composer === '')) return null;
+  return RECEPTIVE.includes(judge(courier.agent, sight, courier.ctx.config.timings, Date.now()).state) ? sight : null;
+}
+
+/** A fresh look, if keys would reach the agent itself and no dialog. Copy mode is left unless a person is using it. */
+export async function typableSight({ ctx, observer, agent }: Courier): Promise<Sight | null> {
+  const sight = await observer.look(agent);
+  if (sight.kind !== 'alive' || sight.intruder || sight.pane.keysAstray) return null;
+  if (sight.reading.dialog || sight.reading.state === 'blocked' || sight.records.activity === 'waiting') return null;
+  if (!sight.pane.inMode) return sight;
+  if (sight.pane.attached) return null;
+  await leaveMode(ctx.tmux(agent.socket), sight.pane);
+  return sight;
+}
+
+/** Presses Enter if the composer holds the paste and nothing else. True if it did. */
+async function submit(courier: Courier, typed: Message[], justPasted: boolean): Promise<boolean> {
+  const { ctx, agent } = courier;
+  const typing = typed[0]?.typing;
+  if (!typing || typing.generation !== agent.generation || typing.enters >= MAX_ENTERS) return false;
+  const { input } = ctx.provider(agent.provider);
+  const holding = async (): Promise<Sight | null> => {
+    const sight = await typableSight(courier);
+    if (!sight) return null;
+    // Without a composer to read, a second Enter could answer anything.
+    if (sight.composerless) return justPasted ? sight : null;
+    if (sight.reading.state === 'working' || sight.reading.state === 'retrying') return null;
+    const held = composerHolds(sight.reading.composer ?? '', typing.text, input.pastePlaceholder);
+    // A collapsed paste could be anyone's, once a person has had time to make one.
+    return held === 'text' || (held === 'placeholder' && (justPasted || !sight.pane.attached)) ? sight : null;
+  };
+
+  if (!(await waitFor(holding, justPasted ? DRAW_MS : 0, 10))) return false;
+  await sleep(input.enterDelayMs);
+  const sight = await holding();
+  if (!sight || !(await pressKeys(ctx.tmux(agent.socket), sight.pane, 'Enter'))) return false;
+  await atomically(ctx.db, async (tx) => {
+    // A hook may have marked the paste as heard in the meantime.
+    const current = (await pendingMessages(tx, agent.name)).find(({ id }) => id === typed[0]?.id)?.typing ?? typing;
+    await updateMessages(tx, typed, ['unconfirmed'], {
+      typing: { ...current, at: Date.now(), enters: typing.enters + 1 },
+    });
+  });
+  return true;
+}

@@ -1,0 +1,55 @@
+import { checkFence } from '../agents/caller.ts';
+import type { Context } from '../agents/context.ts';
+import { wakeWatchdog } from '../agents/wake.ts';
+import { getAgent } from '../store/agents.ts';
+import { addMessage, getMessage, PERSON } from '../store/messages.ts';
+import type { Message } from '../store/schema.ts';
+import { atomically } from '../store/transaction.ts';
+import { waitFor } from '../system/clock.ts';
+import { DroverError } from '../system/errors.ts';
+import { checkName } from '../system/names.ts';
+import { plainText } from '../system/text.ts';
+
+const MAX_MESSAGE_BYTES = 5 * 1024 * 1024;
+
+/** Stores a message for each recipient, or for none, and leaves delivery to the watchdog. */
+export async function sendMessages(
+  ctx: Context,
+  recipients: readonly string[],
+  text: string,
+  type = 'message',
+): Promise<Message[]> {
+  checkName(type, 'message type');
+  if (plainText(text).trim() === '') throw new DroverError('usage', 'the message is empty.');
+  if (Buffer.byteLength(text) > MAX_MESSAGE_BYTES) {
+    throw new DroverError('usage', 'the message is larger than 5 MB.', "Put it in a file, and send the file's path.");
+  }
+  const messages = await atomically(ctx.db, async (tx) => {
+    const sender = await checkFence(tx, ctx.caller);
+    const stored: Message[] = [];
+    for (const name of recipients) {
+      // Inside a team, members know each other by the end of their names.
+      const short = sender?.team && /^(leader|agent-\d+)$/.test(name);
+      const recipient = await getAgent(tx, short ? `${sender.team}-${name}` : name);
+      stored.push(await addMessage(tx, recipient, { sender: senderName(sender?.name), type, text: plainText(text) }));
+    }
+    return stored;
+  });
+  await wakeWatchdog(ctx);
+  return messages;
+}
+
+/** Returns the message once its delivery is settled, or as it stands when time runs out. */
+export async function waitForDelivery(ctx: Context, id: string, timeoutMs: number): Promise<Message> {
+  const settled = async (): Promise<Message | false> => {
+    const message = await getMessage(ctx.db, id);
+    return message.status !== 'queued' && message.status !== 'unconfirmed' && message;
+  };
+  return (await waitFor(settled, timeoutMs, 20)) ?? getMessage(ctx.db, id);
+}
+
+/** An agent that happens to be named like a person or the watchdog must not speak as one. */
+function senderName(agent: string | undefined): string {
+  if (agent === undefined) return PERSON;
+  return agent === PERSON || agent === 'watchdog' ? `agent:${agent}` : agent;
+}

@@ -1,0 +1,55 @@
+import type { Message } from '../store/schema.ts';
+import { plainText } from '../system/text.ts';
+
+const MAX_PASTE_BYTES = 8192;
+/** A terminal in line mode silently cuts a longer line on macOS, and at four times that on Linux. */
+const MAX_LINE_BYTES = 1000;
+
+/** The text whose presence in a transcript or on a screen proves that the message is there. */
+export function markerOf(message: Pick<Message, 'id'>): string {
+  return `[drover ${message.id} from`;
+}
+
+/**
+ * The first of the waiting messages that fit in one paste, and that paste. The header keeps a leading `!` or `/` from
+ * being a command, and the final space keeps a last `@word` or `\` from using up the Enter.
+ * With `byLine`, the program may take each line as it comes, so every line has to be safe by itself.
+ */
+export function composePaste(waiting: readonly Message[], byLine: boolean): { messages: Message[]; text: string } {
+  const messages: Message[] = [];
+  let text = '';
+  for (const message of waiting) {
+    const next = `${text && `${text}\n`}${markerOf(message)} ${message.sender}] ${body(message, byLine)} `;
+    if (messages.length > 0 && Buffer.byteLength(next) > MAX_PASTE_BYTES) break;
+    messages.push(message);
+    text = next;
+  }
+  return { messages, text };
+}
+
+function body(message: Message, byLine: boolean): string {
+  // A header inside the text would let one sender speak as another.
+  const text = plainText(message.text)
+    .trimEnd()
+    .replace(/\[(?=\s*drover\s+\S+\s+from\b)/gi, '[quoted: ');
+  const bytes = Buffer.byteLength(text);
+  if (
+    bytes > MAX_PASTE_BYTES ||
+    (byLine && text.split('\n').some((line) => Buffer.byteLength(line) > MAX_LINE_BYTES))
+  ) {
+    return `This message is too long to type (${bytes} bytes). Read it now by running: drover inbox --id ${message.id}`;
+  }
+  return byLine ? text.replaceAll('\t', '    ').replace(/\n(?= *[!/])/g, '\n> ') : text;
+}
+
+/** Whether a composer holds that paste and nothing after it. Programs re-wrap text, and scroll or collapse a long one. */
+export function composerHolds(
+  composer: string,
+  pasted: string,
+  placeholder: RegExp | null,
+): 'text' | 'placeholder' | null {
+  if (placeholder?.test(composer.replace(/\s+/g, ' ').trim())) return 'placeholder';
+  const squeeze = (text: string): string => text.normalize('NFC').replace(/[^!-~\p{L}\p{N}]/gu, '');
+  const [shown, whole] = [squeeze(composer), squeeze(pasted)];
+  return whole.endsWith(shown) && shown.length >= Math.min(whole.length, 20) ? 'text' : null;
+}

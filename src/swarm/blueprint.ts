@@ -1,0 +1,203 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { buildCommand } from '../agents/command.ts';
+import type { Context } from '../agents/context.ts';
+import { checkSessionIsFree } from '../agents/launch.ts';
+import { changeSpec, checkFolder, defaultSpec, type SpecChanges } from '../agents/spec.ts';
+import type { Environment } from '../providers/provider.ts';
+import { findAgent } from '../store/agents.ts';
+import type { TaskSource, Team, TeamSettings } from '../store/schema.ts';
+import { findTeam } from '../store/teams.ts';
+import { DroverError } from '../system/errors.ts';
+import { currentBranch, resolveCommit, tryGit, uncommittedFiles } from '../system/git.ts';
+import { teamDir } from '../system/home.ts';
+import { checkName } from '../system/names.ts';
+import { detectSetupCommand, detectVerifyCommand } from '../system/project.ts';
+import { plainText, plural } from '../system/text.ts';
+import { requireTool } from '../system/tmux/install.ts';
+import { listPanes } from '../system/tmux/panes.ts';
+import { isWorker } from './layout.ts';
+import { describeMember, type Member } from './members.ts';
+import { type Plan, type PlannedTask, readPlan } from './plan.ts';
+
+export interface SwarmRequest {
+  source: TaskSource;
+  name?: string | undefined;
+  providers: string[];
+  isolation: TeamSettings['isolation'];
+  workers: number;
+  leader: boolean;
+  /** Undefined is detected from the project; an empty command, or `:`, is none. */
+  verifyCommand?: string | undefined;
+  setupCommand?: string | undefined;
+  /** Laid over the defaults. */
+  settings: Partial<
+    Pick<
+      TeamSettings,
+      'verify' | 'watchdog' | 'freshContext' | 'taskTimeout' | 'until' | 'failover' | 'useLoop' | 'autoPr'
+    >
+  >;
+  member: SpecChanges;
+  env: Environment;
+  socket: string;
+}
+
+/** All that creating a swarm would make. */
+export interface Blueprint {
+  team: Team;
+  tasks: PlannedTask[];
+  members: Member[];
+  env: Environment;
+  warnings: string[];
+}
+
+const MAX_WORKERS = 64;
+const MAX_TEAM_NAME = 64 - `-agent-${MAX_WORKERS}`.length;
+
+/** Checks everything that can be checked, and changes nothing. */
+export async function drawBlueprint(ctx: Context, request: SwarmRequest): Promise<Blueprint> {
+  if (!Number.isInteger(request.workers) || request.workers < 1 || request.workers > MAX_WORKERS) {
+    throw new DroverError('usage', `--agents takes a number from 1 to ${MAX_WORKERS}.`);
+  }
+  if (request.name !== undefined && checkName(request.name, 'team').length > MAX_TEAM_NAME) {
+    throw new DroverError(
+      'usage',
+      `a team's name may have ${MAX_TEAM_NAME} characters, to leave room for its members' names.`,
+    );
+  }
+  await Promise.all([requireTool('git'), requireTool('tmux')]);
+  const { repo, baseBranch, baseCommit } = await inspectRepository(checkFolder(request.member.cwd ?? '.'));
+  if (request.isolation === 'shared' && baseBranch === null) {
+    throw new DroverError(
+      'usage',
+      `${repo} is on no branch, so workers that share it have none to commit to.`,
+      'Switch to a branch, or use --isolation worktree.',
+    );
+  }
+  const source =
+    request.source.kind === 'plan' ? { ...request.source, file: resolve(request.source.file) } : request.source;
+  const plan = readSource(request);
+
+  const base = defaultSpec(repo, { permissions: 'edits', ...ctx.config.swarm });
+  const settings: TeamSettings = {
+    isolation: request.isolation,
+    member: changeSpec(base, { ...request.member, cwd: repo }),
+    providers: request.providers.map((name) => ctx.provider(name).name),
+    workers: request.workers,
+    verifyCommand: commandOr(request.verifyCommand, () => detectVerifyCommand(repo)),
+    setupCommand: commandOr(request.setupCommand, () => detectSetupCommand(repo)),
+    verify: 'each',
+    watchdog: true,
+    freshContext: false,
+    taskTimeout: ctx.config.timings.taskTimeout,
+    until: null,
+    failover: null,
+    useLoop: false,
+    autoPr: false,
+    ...Object.fromEntries(Object.entries(request.settings).filter(([, value]) => value !== undefined)),
+  };
+  const team: Team = {
+    name: request.name ?? teamNameFor(baseBranch),
+    host: ctx.home.host,
+    status: 'creating',
+    operator: null,
+    repo,
+    baseBranch,
+    baseCommit,
+    accepted: baseCommit,
+    source,
+    preamble: [plan.preamble, plainText(request.member.prompt ?? '')].filter(Boolean).join('\n\n'),
+    settings,
+    baseline: null,
+    sealed: source.kind !== 'goal',
+    held: false,
+    verdict: null,
+    createdAt: Date.now(),
+  };
+  const slots = Array.from({ length: request.workers + 1 }, (_, slot) => slot).slice(request.leader ? 0 : 1);
+  const members = slots.map((slot) => describeMember(ctx.home, team, slot, request.socket));
+  await checkRoom(ctx, team, members, request);
+  return { team, tasks: plan.tasks, members, env: request.env, warnings: await warningsFor(team) };
+}
+
+function readSource({ source, leader }: SwarmRequest): Plan {
+  if (source.kind === 'plan') return readPlan(source.file);
+  if (source.goal.trim() === '') throw new DroverError('usage', 'the goal is empty.');
+  if (!leader) throw new DroverError('usage', '--goal needs a leader to plan it, so it cannot go with --no-leader.');
+  return { preamble: `The team's goal: ${plainText(source.goal)}`, tasks: [] };
+}
+
+async function inspectRepository(dir: string): Promise<Pick<Team, 'repo' | 'baseBranch' | 'baseCommit'>> {
+  const top = await tryGit(dir, ['rev-parse', '--show-toplevel']);
+  if (top.status !== 0) {
+    const hint = top.stderr.includes('not a git repository')
+      ? 'Run this inside one, or name one with --cwd.'
+      : top.stderr.trim();
+    throw new DroverError('usage', `${dir} is not a git repository.`, hint);
+  }
+  const repo = top.stdout.replace(/\n$/, '');
+  const baseCommit = await resolveCommit(repo, 'HEAD');
+  if (baseCommit === null)
+    throw new DroverError(
+      'usage',
+      `${repo} has no commit for the workers to start from.`,
+      'Make one: git commit --allow-empty -m "Start"',
+    );
+  return { repo, baseBranch: await currentBranch(repo), baseCommit };
+}
+
+/** Refuses a name that is in use for anything, and a program that cannot be launched. */
+async function checkRoom(ctx: Context, team: Team, members: readonly Member[], request: SwarmRequest): Promise<void> {
+  const taken = (what: string): DroverError =>
+    new DroverError('refused', `${what} already exists.`, 'Choose another name for the team with --name.');
+  if (await findTeam(ctx.db, team.name)) throw taken(`a team named "${team.name}"`);
+  if (existsSync(teamDir(ctx.home, team.name))) throw taken(`the folder ${teamDir(ctx.home, team.name)}`);
+  const panes = await listPanes(ctx.tmux(request.socket));
+  for (const member of members) {
+    if (await findAgent(ctx.db, member.name)) throw taken(`an agent named "${member.name}"`);
+    checkSessionIsFree(ctx, member.name, panes);
+    const branched = isWorker(member) && team.settings.isolation === 'worktree';
+    if (branched && (await resolveCommit(team.repo, `refs/heads/${member.name}`)))
+      throw taken(`the branch ${member.name}`);
+  }
+  const { failover } = team.settings;
+  const standIns =
+    failover === null
+      ? []
+      : members
+          .slice(-1)
+          .map((member) => ({ ...member, provider: failover, spec: { ...member.spec, model: null, args: [] } }));
+  for (const member of new Map([...standIns, ...members].map((each) => [each.provider, each])).values()) {
+    await buildCommand(ctx, { ...member, generation: 1, spec: { ...member.spec, cwd: team.repo } }, request.env);
+  }
+}
+
+async function warningsFor(team: Team): Promise<string[]> {
+  const dirty = await uncommittedFiles(team.repo);
+  const fate =
+    team.settings.isolation === 'worktree'
+      ? 'Workers start from the last commit, without them.'
+      : 'Workers share that checkout with them.';
+  return [
+    ...(dirty.length > 0 ? [`${team.repo} has ${plural(dirty.length, 'uncommitted file')}. ${fate}`] : []),
+    ...(team.settings.verifyCommand === null
+      ? ['There is no verify command, so the work will not be tested. Give one with --verify-cmd.']
+      : []),
+  ];
+}
+
+function commandOr(given: string | undefined, detect: () => string | null): string | null {
+  if (given === undefined) return detect();
+  return ['', ':'].includes(given.trim()) ? null : given;
+}
+
+function teamNameFor(branch: string | null): string {
+  const slug = (branch ?? '')
+    .replace(/^(feat|fix|chore|docs|test|refactor)\//, '')
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, '-')
+    .slice(0, 18)
+    .replace(/^-|-$/g, '');
+  return slug === '' ? `swarm-${Math.floor(Date.now() / 1000)}` : `swarm-${slug}-${randomBytes(2).toString('hex')}`;
+}

@@ -1,0 +1,130 @@
+import { rmSync } from 'node:fs';
+import pLimit from 'p-limit';
+import { checkFence } from '../agents/caller.ts';
+import type { Context } from '../agents/context.ts';
+import { saveEnvironment } from '../agents/environment.ts';
+import { addAgent } from '../agents/intent.ts';
+import { removeAgent, stopAgent } from '../agents/lifecycle.ts';
+import { Observer } from '../agents/observer.ts';
+import { waitUntilUp } from '../agents/ready.ts';
+import { settle } from '../agents/settle.ts';
+import { wakeWatchdog } from '../agents/wake.ts';
+import { getAgent, listAgents } from '../store/agents.ts';
+import { aboutTeam, record } from '../store/journal.ts';
+import { PERSON } from '../store/messages.ts';
+import { operating } from '../store/operator.ts';
+import type { Agent, Team } from '../store/schema.ts';
+import { addTasks } from '../store/tasks.ts';
+import { findTeam, updateTeam } from '../store/teams.ts';
+import { atomically } from '../store/transaction.ts';
+import { DroverError, messageOf } from '../system/errors.ts';
+import { tryGit } from '../system/git.ts';
+import { agentDir, teamDir } from '../system/home.ts';
+import { thisProcess } from '../system/processes.ts';
+import { plural } from '../system/text.ts';
+import type { Blueprint } from './blueprint.ts';
+import { environmentName, saveTeamEnvironment, teamEnvironment } from './environment.ts';
+import { memberName, worktreePath } from './layout.ts';
+import { type Member, prepareWorkplace } from './members.ts';
+import { tellLeader } from './notices.ts';
+import { planningBrief } from './prompts.ts';
+import { discardWorktree } from './worktrees.ts';
+
+/** Programs that start together slow each other down, and some trip over their shared settings. */
+const STARTING_AT_ONCE = 4;
+
+/** Makes the team and returns its members once each is ready or blocked. If that fails, nothing of it is left. */
+export async function createSwarm(ctx: Context, blueprint: Blueprint): Promise<Agent[]> {
+  const { team, tasks, members } = blueprint;
+  await atomically(ctx.db, async (tx) => {
+    await checkFence(tx, ctx.caller);
+    if (await findTeam(tx, team.name)) throw new DroverError('refused', `a team named "${team.name}" already exists.`);
+    await tx
+      .insertInto('teams')
+      .values({ ...team, operator: thisProcess() })
+      .execute();
+    await addTasks(
+      tx,
+      team.name,
+      tasks.map((task) => ({ ...task, status: task.done ? 'done' : 'open' })),
+    );
+  });
+  // Should this process be killed, the watchdog removes the half-made team.
+  await wakeWatchdog(ctx);
+
+  const agents = await operating(ctx.db, 'teams', team.name, async () => {
+    try {
+      saveTeamEnvironment(ctx.home, team.name, blueprint.env);
+      await allOrFirstError(members.map((member) => prepareWorkplace(ctx, team, member)));
+      const [observer, limit] = [new Observer(ctx), pLimit(STARTING_AT_ONCE)];
+      const started = await allOrFirstError(members.map((member) => limit(() => startMember(ctx, member, observer))));
+      await open(ctx, blueprint);
+      return started;
+    } catch (error) {
+      await dismantle(ctx, team.name, messageOf(error));
+      throw error;
+    }
+  });
+  await wakeWatchdog(ctx);
+  return agents;
+}
+
+/** Launches a member whose workplace is ready. One that is slow to come up is returned as `starting`. */
+export async function startMember(ctx: Context, member: Member, observer: Observer): Promise<Agent> {
+  await atomically(ctx.db, async (tx) => {
+    await addAgent(tx, member, { event: 'spawn', text: `${member.provider} in ${member.spec.cwd}` });
+    saveEnvironment(ctx.home, member.name, teamEnvironment(ctx.home, member.team));
+  });
+  await settle(ctx, member.name);
+  return waitUntilUp(ctx, member.name, observer).catch((error: unknown) => {
+    if (error instanceof DroverError && error.kind === 'timeout') return getAgent(ctx.db, member.name);
+    throw error;
+  });
+}
+
+/** Removes a team whose creator has died. No task has been handed out, so there is no work to lose. */
+export function removeAbandoned(ctx: Context, team: Team): Promise<void> {
+  return operating(ctx.db, 'teams', team.name, () =>
+    dismantle(ctx, team.name, 'the command that was creating it ended'),
+  );
+}
+
+function open(ctx: Context, { team, tasks, members }: Blueprint): Promise<void> {
+  return atomically(ctx.db, async (tx) => {
+    await updateTeam(tx, team.name, { status: 'running' });
+    await record(tx, aboutTeam(team), {
+      event: 'created',
+      text: `${plural(members.length, 'member')} and ${plural(tasks.length, 'task')}, in ${team.repo}`,
+    });
+    if (team.source.kind === 'goal')
+      await tellLeader(tx, team.name, { sender: PERSON, type: 'task', text: planningBrief(team.source.goal) });
+  });
+}
+
+async function dismantle(ctx: Context, name: string, why: string): Promise<void> {
+  const team = await findTeam(ctx.db, name);
+  if (team?.status !== 'creating') return;
+  const remove = async (agent: Agent): Promise<void> => {
+    await stopAgent(ctx, agent.name);
+    await removeAgent(ctx, agent.name);
+  };
+  await allOrFirstError((await listAgents(ctx.db, { team: name })).map(remove));
+  for (let slot = 1; team.settings.isolation === 'worktree' && slot <= team.settings.workers; slot++) {
+    await discardWorktree(team.repo, worktreePath(ctx.home, name, slot));
+    // Only while it is still where drover made it.
+    await tryGit(team.repo, ['update-ref', '-d', `refs/heads/${memberName(name, slot)}`, team.baseCommit]);
+  }
+  for (const dir of [teamDir(ctx.home, name), agentDir(ctx.home, environmentName(name))])
+    rmSync(dir, { recursive: true, force: true });
+  await atomically(ctx.db, async (tx) => {
+    await tx.deleteFrom('tasks').where('team', '=', name).execute();
+    await tx.deleteFrom('teams').where('name', '=', name).execute();
+    await record(tx, aboutTeam(team), { event: 'create-failed', text: `team ${name} was removed: ${why}` });
+  });
+}
+
+/** Waits for all, so that nothing is still being made while a failure is cleared up. */
+async function allOrFirstError<T>(work: readonly Promise<T>[]): Promise<T[]> {
+  await Promise.allSettled(work);
+  return Promise.all(work);
+}

@@ -1,0 +1,126 @@
+import { rmSync } from 'node:fs';
+import type { Context } from '../agents/context.ts';
+import { requestLaunch } from '../agents/intent.ts';
+import { findAgent, listAgents } from '../store/agents.ts';
+import { aboutTeam, record } from '../store/journal.ts';
+import { addMessage, WATCHDOG } from '../store/messages.ts';
+import type { Agent, Attempt, Db, Task, Team } from '../store/schema.ts';
+import { getTask, listAttempts, listTasks, openAttempts, updateAttempt, updateTask } from '../store/tasks.ts';
+import { getTeam, updateTeam } from '../store/teams.ts';
+import { atomically } from '../store/transaction.ts';
+import { messageOf } from '../system/errors.ts';
+import { git } from '../system/git.ts';
+import { readyTasks } from './graph.ts';
+import { finalizedPath, isWorker } from './layout.ts';
+import { taskBrief } from './prompts.ts';
+import { releaseAttempt, saveUnfinished, unfinishedBranch } from './release.ts';
+import { resetWorktree } from './worktrees.ts';
+
+/** Pairs ready tasks with idle workers. Pure. `history` is the team's attempts, open and ended. */
+export function pairUp(
+  tasks: readonly Task[],
+  members: readonly Agent[],
+  history: readonly Attempt[],
+): [Task, Agent][] {
+  const open = history.filter(({ phase }) => phase !== 'ended');
+  const free = members.filter((agent) => isFree(agent) && !open.some((attempt) => attempt.agent === agent.name));
+  const pairs: [Task, Agent][] = [];
+  for (const task of free.length > 0 ? readyTasks(tasks) : []) {
+    if (open.some((attempt) => attempt.task === task.id)) continue;
+    // The worker that asked a question gets its answer; a task that was taken away goes to another if there is one.
+    const last = history.findLast((attempt) => attempt.task === task.id);
+    const preferred = free.findIndex(({ name }) => (last?.outcome === 'released') !== (name === last?.agent));
+    const [worker] = free.splice(Math.max(preferred, 0), 1);
+    if (!worker) break;
+    pairs.push([task, worker]);
+  }
+  return pairs;
+}
+
+export function isFree(agent: Agent): boolean {
+  return isWorker(agent) && agent.wanted === 'running' && agent.pending === null && agent.state === 'idle';
+}
+
+/** Claims ready tasks for idle workers, at most `limit` of them. `startAttempt` then tells each worker. */
+export function claimTasks(ctx: Context, name: string, limit: number): Promise<void> {
+  return atomically(ctx.db, async (tx) => {
+    const team = await getTeam(tx, name);
+    if (team.status !== 'running' || team.held || !team.sealed) return;
+    const pairs = pairUp(await listTasks(tx, name), await listAgents(tx, { team: name }), await listAttempts(tx, name));
+    for (const [task, worker] of pairs.slice(0, limit)) {
+      const attempt = {
+        team: name,
+        task: task.id,
+        agent: worker.name,
+        rejections: 0,
+        excusedMs: 0,
+        startedAt: Date.now(),
+      };
+      await tx
+        .insertInto('attempts')
+        .values({ ...attempt, phase: 'preparing' })
+        .execute();
+      await updateTask(tx, name, task.id, {
+        status: 'in_progress',
+        assignee: worker.name,
+        attempts: task.attempts + 1,
+      });
+      await reopenTeam(ctx, tx, team);
+    }
+  });
+}
+
+/** A report describes the tasks as they were, so any change to them calls for a new one. */
+export async function reopenTeam(ctx: Context, tx: Db, team: Team): Promise<void> {
+  if (team.verdict === null) return;
+  await updateTeam(tx, team.name, { verdict: null });
+  rmSync(finalizedPath(ctx.home, team.name), { force: true });
+}
+
+/** Readies the worker's worktree for a claimed task, and sends it the task. */
+export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): Promise<void> {
+  const worker = await findAgent(ctx.db, attempt.agent);
+  if (!worker) return;
+  const last = (await listAttempts(ctx.db, team.name)).findLast(
+    ({ agent, id }) => agent === worker.name && id < attempt.id,
+  );
+  const task = await getTask(ctx.db, team.name, attempt.task);
+  const goingOn = last?.task === task.id && (task.saved ?? unfinishedBranch(last)) === unfinishedBranch(last);
+  let startCommit: string;
+  try {
+    if (last && !goingOn) await clearWorktree(ctx, team, worker, last);
+    startCommit = await git(worker.spec.cwd, ['rev-parse', 'HEAD']);
+  } catch (error) {
+    const reason = `the worktree of ${worker.name} could not be made ready: ${messageOf(error)}`;
+    await releaseAttempt(ctx, ctx.db, attempt, { outcome: 'released', reason });
+    return;
+  }
+
+  await atomically(ctx.db, async (tx) => {
+    if (!(await updateAttempt(tx, attempt, { phase: 'working', startCommit }))) return;
+    // The work is still in this worktree, so there is nothing to bring in.
+    if (goingOn) await updateTask(tx, team.name, task.id, { saved: null });
+    const text = taskBrief(team, { ...task, saved: goingOn ? null : task.saved }, await listTasks(tx, team.name));
+    await addMessage(tx, worker, { sender: WATCHDOG, type: 'task', text, attempt: attempt.id });
+    const entry = { event: 'task-started', text: `task ${task.id}: ${task.title}`, detail: { task: task.id } };
+    await record(tx, aboutTeam(team, worker.name), entry);
+    if (team.settings.freshContext && last && !goingOn && worker.wanted === 'running') {
+      await requestLaunch(
+        tx,
+        worker,
+        { event: 'fresh-context', text: `a new conversation for task ${task.id}` },
+        { conversation: null },
+      );
+    }
+  });
+}
+
+/** What the last task left must not be handed in with the next, so it is moved to a branch of its own. */
+async function clearWorktree(ctx: Context, team: Team, worker: Agent, last: Attempt): Promise<void> {
+  const { accepted } = await getTeam(ctx.db, team.name);
+  const saved = await saveUnfinished({ ...team, accepted }, worker.spec.cwd, last);
+  if (saved === null || (await openAttempts(ctx.db, { agent: worker.name }))[0]?.phase !== 'preparing') return;
+  const text = `what was left in its worktree after task ${last.task} is on the branch ${saved}`;
+  await record(ctx.db, aboutTeam(team, worker.name), { event: 'work-saved', text });
+  await resetWorktree(worker.spec.cwd, worker.name, accepted);
+}

@@ -1,0 +1,156 @@
+import { checkFence } from '../agents/caller.ts';
+import type { Context } from '../agents/context.ts';
+import { wakeWatchdog } from '../agents/wake.ts';
+import { aboutTeam, record } from '../store/journal.ts';
+import type { Task } from '../store/schema.ts';
+import { getTask, listAttempts, listTasks, updateAttempt, updateTask } from '../store/tasks.ts';
+import { atomically } from '../store/transaction.ts';
+import { DroverError } from '../system/errors.ts';
+import { contains, currentBranch, git, resolveCommit, uncommittedFiles } from '../system/git.ts';
+import { plainText, plural } from '../system/text.ts';
+import { accept, combine, type HandIn } from './accept.ts';
+import { committedPrerequisites } from './graph.ts';
+import { commitsBetween } from './merge.ts';
+import { type Assignment, scopedAssignment, scopedTeam, type TaskScope } from './scope.ts';
+
+export interface DoneOptions {
+  summary?: string | undefined;
+  noChanges?: boolean | undefined;
+}
+
+const AGAIN = 'run again: drover task done --summary "what you did"';
+const LISTED_FILES = 20;
+
+/** Hands a task in, and returns it as `done` or `verifying`. Doing so twice is harmless. */
+export async function finishTask(ctx: Context, scope: TaskScope, options: DoneOptions): Promise<Task> {
+  // Another task can be accepted while this one is checked, and then it is checked again.
+  for (;;) {
+    const repeated = await alreadyHandedIn(ctx, scope);
+    if (repeated) return repeated;
+    const assignment = await scopedAssignment(ctx, scope);
+    const { team, task } = assignment;
+    const tasks = await listTasks(ctx.db, team.name);
+    const work = await (team.settings.isolation === 'shared' ? sharedWork : worktreeWork)(assignment, tasks, options);
+    const handIn = { ...work, summary: options.summary ? plainText(options.summary) : null };
+    if (!(await submit(ctx, assignment, handIn))) continue;
+    await wakeWatchdog(ctx);
+    return getTask(ctx.db, team.name, task.id);
+  }
+}
+
+async function alreadyHandedIn(ctx: Context, scope: TaskScope): Promise<Task | null> {
+  const caller = await checkFence(ctx.db, ctx.caller);
+  const team = await scopedTeam(ctx, scope.team);
+  const own = (await listAttempts(ctx.db, team.name)).filter(
+    ({ agent, startCommit }) => agent === caller?.name && startCommit,
+  );
+  const id = scope.id ?? own.at(-1)?.task;
+  const task = id === undefined ? null : await getTask(ctx.db, team.name, id);
+  const handedIn = task?.status === 'done' || task?.status === 'verifying';
+  return handedIn && (!caller || task.assignee === caller.name) ? task : null;
+}
+
+async function submit(ctx: Context, assignment: Assignment, handIn: HandIn): Promise<boolean> {
+  const { team, task, attempt, worker } = assignment;
+  const combined = await combine(team, attempt, handIn.commit);
+  if (combined.conflicts) {
+    throw refusal(
+      `it conflicts with work that is already accepted, in: ${combined.conflicts.join(', ')}`,
+      `Run \`drover task sync\`, resolve the conflicts and commit, then ${AGAIN}`,
+    );
+  }
+  const { isolation, verify, verifyCommand } = team.settings;
+  const verifying =
+    handIn.commit && isolation === 'worktree' && verify === 'each' && verifyCommand && team.baseline !== 'fail';
+  return atomically(ctx.db, async (tx) => {
+    await checkFence(tx, ctx.caller);
+    if (!verifying) return accept(ctx, tx, assignment, handIn, combined.commit);
+    if (!(await updateAttempt(tx, attempt, { phase: 'verifying' }))) return false;
+    await updateTask(tx, team.name, task.id, { ...handIn, status: 'verifying' });
+    await record(tx, aboutTeam(team, worker.name), {
+      event: 'task-verifying',
+      text: `task ${task.id} was handed in`,
+      detail: { task: task.id },
+    });
+    return true;
+  });
+}
+
+type Work = Omit<HandIn, 'summary'>;
+
+async function worktreeWork({ team, task, worker }: Assignment, tasks: Task[], options: DoneOptions): Promise<Work> {
+  const worktree = worker.spec.cwd;
+  const dirty = await uncommittedFiles(worktree);
+  if (dirty.length > 0) {
+    const more = dirty.length > LISTED_FILES ? ` and ${dirty.length - LISTED_FILES} more` : '';
+    throw refusal(
+      `these files are not committed: ${dirty.slice(0, LISTED_FILES).join(', ')}${more}`,
+      `Commit them with \`git add -A\` and \`git commit\`, or delete those that do not belong, then ${AGAIN}`,
+    );
+  }
+  if (await resolveCommit(worktree, 'MERGE_HEAD'))
+    throw refusal('a merge is still to be committed.', `Run \`git commit --no-edit\`, then ${AGAIN}`);
+
+  const head = await git(worktree, ['rev-parse', 'HEAD']);
+  const work = checkClaim(head, await commitsBetween(worktree, team.accepted, head), options);
+  for (const prerequisite of work.commit ? committedPrerequisites(task, tasks) : []) {
+    if (await contains(worktree, head, prerequisite.commit ?? head)) continue;
+    throw refusal(
+      `your branch lacks the work of task ${prerequisite.id}, which it builds on.`,
+      `Run \`drover task sync\`, check that your work still fits, then ${AGAIN}`,
+    );
+  }
+  return work;
+}
+
+/** On a shared branch, a worker's commits are the new ones that neither the reflog nor another task gives to others. */
+async function sharedWork({ team, attempt, worker }: Assignment, tasks: Task[], options: DoneOptions): Promise<Work> {
+  const branch = await currentBranch(team.repo);
+  if (branch !== team.baseBranch) {
+    throw refusal(
+      `the checkout is on ${branch ?? 'no branch'}, and the team works on ${team.baseBranch}.`,
+      'Do not switch it yourself. Run: drover task block --reason "the checkout has left the base branch"',
+    );
+  }
+  const makers = new Map<string, string>();
+  // Newest first, so the entry that made a commit is the one that stays.
+  for (const line of (await git(team.repo, ['reflog', '--format=%H %gs', 'HEAD'])).split('\n')) {
+    const [commit = '', action = ''] = line.split(/[ :]/);
+    makers.set(commit, action);
+  }
+  const claimed = new Set(tasks.flatMap(({ commits }) => commits));
+  const isOwn = (commit: string): boolean => {
+    const maker = makers.get(commit) ?? '';
+    return (
+      !claimed.has(commit) && (maker === worker.name || (!options.noChanges && !maker.startsWith(`${team.name}-`)))
+    );
+  };
+  // From the base, since an earlier attempt of this worker may have made the commits.
+  const mine = (await commitsBetween(team.repo, team.baseCommit, 'HEAD')).filter(
+    (commit) => makers.get(commit) === worker.name,
+  );
+  const recent = await commitsBetween(team.repo, attempt.startCommit ?? team.baseCommit, 'HEAD');
+  const commits = [...new Set([...mine, ...recent])].filter(isOwn);
+  return checkClaim(commits.at(-1) ?? null, commits, options);
+}
+
+function checkClaim(head: string | null, commits: string[], { noChanges }: DoneOptions): Work {
+  if (noChanges && commits.length > 0) {
+    throw refusal(
+      `you said --no-changes, but you have made ${plural(commits.length, 'commit')}.`,
+      `Leave that flag out, and ${AGAIN}`,
+    );
+  }
+  if (!noChanges && commits.length === 0) {
+    throw refusal(
+      'you have committed nothing for it.',
+      `Do the work and commit it, then ${AGAIN}`,
+      'If it truly needs no change, run: drover task done --no-changes --summary "why not"',
+    );
+  }
+  return { commit: noChanges ? null : head, commits };
+}
+
+function refusal(why: string, ...hints: string[]): DroverError {
+  return new DroverError('refused', `the task is not done: ${why}`, ...hints);
+}

@@ -1,0 +1,54 @@
+import type { Context } from '../agents/context.ts';
+import type { NewAgent } from '../agents/intent.ts';
+import { DROVER_COMMANDS, READING_GIT } from '../agents/permissions.ts';
+import type { AgentSpec, Team } from '../store/schema.ts';
+import { DroverError } from '../system/errors.ts';
+import type { Home } from '../system/home.ts';
+import { lastLines } from '../system/text.ts';
+import { memberName, worktreePath } from './layout.ts';
+import { leaderRole, workerRole } from './prompts.ts';
+import { runProjectCommand } from './verify.ts';
+import { addWorktree } from './worktrees.ts';
+
+export type Member = NewAgent & { team: string; slot: number };
+
+/** The leader takes the first provider, and the workers take them in turn. */
+export function describeMember(home: Home, team: Team, slot: number, socket: string): Member {
+  const { providers, member, isolation, verifyCommand } = team.settings;
+  const name = memberName(team.name, slot);
+  const provider = providers[Math.max(slot - 1, 0) % providers.length] ?? 'claude';
+  // A model's name and a program's arguments mean something to one program only.
+  const own = provider === providers[0] ? {} : { model: null, fallbackModel: null, args: [] };
+  // Without its own commands a member could not even say that it is stuck.
+  const allow = [...member.allow, ...DROVER_COMMANDS];
+  const spec: AgentSpec = { ...member, ...own, prompt: null, allow };
+  if (slot === 0) {
+    // The leader sits in the person's checkout, which it has no reason to edit.
+    if (spec.permissions === 'edits') spec.permissions = 'ask';
+    Object.assign(spec, { role: leaderRole(team), allow: [...allow, ...READING_GIT] });
+  } else {
+    spec.role = workerRole(team, name);
+    spec.cwd = isolation === 'worktree' ? worktreePath(home, team.name, slot) : team.repo;
+    if (spec.permissions === 'edits' && verifyCommand !== null && /^[\w ./:=@-]+$/.test(verifyCommand))
+      allow.push(verifyCommand);
+  }
+  return { name, host: home.host, provider, spec, socket, team: team.name, slot, conversation: null };
+}
+
+/** Gives a worker its worktree, ready to work in. There is no falling back to the person's checkout. */
+export async function prepareWorkplace(ctx: Context, team: Team, member: Member): Promise<void> {
+  if (member.slot === 0 || team.settings.isolation === 'shared') return;
+  await addWorktree(team.repo, member.spec.cwd, team.baseCommit, member.name);
+  const { setupCommand } = team.settings;
+  if (setupCommand === null) return;
+  const setup = await runProjectCommand(ctx, team, setupCommand, member.spec.cwd, { DROVER_SLOT: String(member.slot) });
+  if (setup.status === 'pass') return;
+  throw new DroverError(
+    'failed',
+    `the set-up command failed in the worktree of ${member.name}: ${setupCommand}`,
+    ...lastLines(setup.output, 15)
+      .split('\n')
+      .map((line) => `| ${line}`),
+    "Give another with --setup-cmd, or none with --setup-cmd ''.",
+  );
+}

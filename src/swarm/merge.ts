@@ -1,0 +1,63 @@
+import { contains, git, gitError, tryGit } from '../system/git.ts';
+
+/** drover's own commits must not fail for want of a configured name, or wait for a signing key. */
+const AUTHOR = {
+  GIT_AUTHOR_NAME: 'drover',
+  GIT_AUTHOR_EMAIL: 'drover@localhost',
+  GIT_COMMITTER_NAME: 'drover',
+  GIT_COMMITTER_EMAIL: 'drover@localhost',
+};
+
+export type Trial = { commit: string; conflicts: null } | { commit: null; conflicts: string[] };
+
+/** Merges two commits in the object store alone: no checkout, index or branch is touched. */
+export async function trialMerge(repo: string, ours: string, theirs: string, message: string): Promise<Trial> {
+  if (await contains(repo, ours, theirs)) return { commit: ours, conflicts: null };
+  if (await contains(repo, theirs, ours)) return { commit: theirs, conflicts: null };
+  const args = [
+    'merge-tree',
+    '--write-tree',
+    '--name-only',
+    '--no-messages',
+    '--allow-unrelated-histories',
+    '-z',
+    ours,
+    theirs,
+  ];
+  const result = await tryGit(repo, args);
+  const [tree, ...files] = result.stdout.split('\0').filter(Boolean);
+  if (!tree || (result.status !== 0 && result.status !== 1)) throw gitError(args, result);
+  if (result.status === 1) return { commit: null, conflicts: files };
+  return { commit: await commitTree(repo, tree, [ours, theirs], message), conflicts: null };
+}
+
+export function commitTree(repo: string, tree: string, parents: readonly string[], message: string): Promise<string> {
+  const args = ['commit-tree', '--no-gpg-sign', tree, ...parents.flatMap((parent) => ['-p', parent])];
+  return git(repo, args, { env: AUTHOR, input: `${message}\n` });
+}
+
+/** The commits in `head` that are not in `base`, oldest first, without merges. */
+export async function commitsBetween(
+  repo: string,
+  base: string,
+  head: string,
+  paths: readonly string[] = [],
+): Promise<string[]> {
+  const args = [
+    '--literal-pathspecs',
+    'rev-list',
+    '--reverse',
+    '--no-merges',
+    '--full-history',
+    head,
+    `^${base}`,
+    '--',
+    ...paths,
+  ];
+  return (await git(repo, args)).split('\n').filter(Boolean);
+}
+
+/** For a merge made in a worker's name, where git has been given no name at all. */
+export async function fallbackAuthor(dir: string): Promise<Record<string, string>> {
+  return (await tryGit(dir, ['var', 'GIT_COMMITTER_IDENT'])).status === 0 ? {} : AUTHOR;
+}

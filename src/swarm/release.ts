@@ -1,0 +1,83 @@
+import { existsSync } from 'node:fs';
+import type { Context } from '../agents/context.ts';
+import { findAgent } from '../store/agents.ts';
+import { aboutTeam, record } from '../store/journal.ts';
+import { addMessage, WATCHDOG, withdrawMessages } from '../store/messages.ts';
+import type { Attempt, Db, Team } from '../store/schema.ts';
+import { getTask, updateAttempt, updateTask } from '../store/tasks.ts';
+import { getTeam } from '../store/teams.ts';
+import { atomically } from '../store/transaction.ts';
+import { messageOf } from '../system/errors.ts';
+import { git } from '../system/git.ts';
+import { snapshotWork } from './worktrees.ts';
+
+export interface Release {
+  /** `released` goes back to the pool, unless the task has used up its attempts. */
+  outcome: 'released' | 'blocked' | 'skipped';
+  reason: string;
+  /** Wake the worker to say so, for one that may still be at it. */
+  tellWorker?: boolean;
+}
+
+/** Takes a task from its worker: from here on that worker's `task done` is refused. False if it had already moved on. */
+export function releaseAttempt(ctx: Context, db: Db, attempt: Attempt, release: Release): Promise<boolean> {
+  return atomically(db, async (tx) => {
+    if (attempt.phase === 'releasing' || attempt.phase === 'ended') return false;
+    if (!(await updateAttempt(tx, attempt, { phase: 'releasing', outcome: release.outcome }))) return false;
+    const team = await getTeam(tx, attempt.team);
+    const task = await getTask(tx, attempt.team, attempt.task);
+    const spent = release.outcome === 'released' && task.attempts >= ctx.config.limits.taskAttempts;
+    const status = spent ? 'blocked' : release.outcome === 'released' ? 'open' : release.outcome;
+    const reason = spent ? `${release.reason}; that was attempt ${task.attempts}, its last` : release.reason;
+    await updateTask(tx, team.name, task.id, { status, reason, commit: null, commits: [], summary: null });
+
+    await withdrawMessages(tx, attempt.agent, (message) => message.attempt === attempt.id);
+    const worker = await findAgent(tx, attempt.agent);
+    if (worker && release.tellWorker) {
+      const text = `Task ${task.id} is no longer yours: ${reason}. Your work on it is being saved. Change nothing more, and end your turn.`;
+      await addMessage(tx, worker, { sender: WATCHDOG, type: 'notice', text });
+    }
+    await record(tx, aboutTeam(team, attempt.agent), {
+      event: status === 'open' ? 'task-released' : `task-${status}`,
+      text: `task ${task.id} is ${status === 'open' ? 'back in the pool' : status}: ${reason}`,
+      alert: status === 'blocked',
+      detail: { task: task.id },
+    });
+    return true;
+  });
+}
+
+/** Saves what a released attempt left, and ends it. Until then neither the task nor the worker is free. */
+export async function finishRelease(ctx: Context, team: Team, attempt: Attempt): Promise<void> {
+  const worker = await findAgent(ctx.db, attempt.agent);
+  // An attempt with no start commit never reached its worker.
+  const saving =
+    worker && attempt.startCommit !== null ? saveUnfinished(team, worker.spec.cwd, attempt) : Promise.resolve(null);
+  const saved = await saving.catch(async (error: unknown) => {
+    const text = `the work on task ${attempt.task} could not be saved on a branch, and is still in ${worker?.spec.cwd}: ${messageOf(error)}`;
+    await record(ctx.db, aboutTeam(team, attempt.agent), { event: 'save-failed', text, alert: true });
+    return null;
+  });
+  await atomically(ctx.db, async (tx) => {
+    if (!(await updateAttempt(tx, attempt, { phase: 'ended', endedAt: Date.now() })) || saved === null) return;
+    await updateTask(tx, team.name, attempt.task, { saved });
+    await record(tx, aboutTeam(team, attempt.agent), {
+      event: 'work-saved',
+      text: `unfinished work on task ${attempt.task} is on the branch ${saved}`,
+    });
+  });
+}
+
+export function unfinishedBranch(attempt: Pick<Attempt, 'agent' | 'id'>): string {
+  return `${attempt.agent}-unfinished-${attempt.id}`;
+}
+
+/** Puts all that the worktree holds beyond the accepted work on the attempt's own branch. Null if there is nothing. */
+export async function saveUnfinished(team: Team, worktree: string, attempt: Attempt): Promise<string | null> {
+  if (team.settings.isolation === 'shared' || !existsSync(worktree)) return null;
+  const commit = await snapshotWork(worktree, team.accepted, `Unfinished work on task ${attempt.task}`);
+  if (commit === null) return null;
+  const branch = unfinishedBranch(attempt);
+  await git(team.repo, ['update-ref', '--create-reflog', `refs/heads/${branch}`, commit]);
+  return branch;
+}

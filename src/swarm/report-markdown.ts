@@ -1,0 +1,76 @@
+import { lastLines, oneLine } from '../system/text.ts';
+import type { FinalizeReport } from './report.ts';
+
+const OUTPUT_LINES = 200;
+
+export function renderReport(report: FinalizeReport, verifyOutput: string): string {
+  const ready = report.verify_status === 'pass' ? 'Ready for review' : 'Finished, but not verified';
+  const merged = report.isolation === 'worktree' ? 'Nothing has been merged.' : 'The workers committed to that branch.';
+  const exit = report.verify_exit_code === null ? '' : ` with exit status ${report.verify_exit_code}`;
+  const sections = [
+    `# Team ${report.team_id}`,
+    `**${report.ok ? ready : 'Needs attention'}:** ${inline(report.summary)}`,
+    `Finalized at ${report.finished_at}, against ${inline(report.base_branch ?? 'the base')} at ${short(report.base_commit)}. ${merged}`,
+    section('Needs a person', bullets(report.attention.map(inline), 'Nothing.')),
+    section('Tasks', bullets(report.tasks.map(describeTask), 'None.')),
+    section(
+      'Verify',
+      report.verify_command === null
+        ? 'not_run: there is no verify command.'
+        : `${report.verify_status}${exit} after ${report.verify_duration_seconds} s, on the combined work at ${short(report.result_commit)}.\n\n${fenced(`$ ${report.verify_command}\n${lastLines(verifyOutput, OUTPUT_LINES)}`)}`,
+    ),
+    section(
+      'Conflicts',
+      bullets(
+        report.conflicts.map(({ branches, files }) => inline(`${branches.join(' and ')}: ${files.join(', ')}`)),
+        'None.',
+      ),
+    ),
+    section(
+      'What the watchdog did',
+      bullets(
+        report.watchdog.map(
+          ({ at, agent, text }) => `${at.slice(11, 19)} ${inline(agent ? `${agent}: ${text}` : text)}`,
+        ),
+        'Nothing had to be recovered.',
+      ),
+    ),
+    section('Next', fenced(report.next.join('\n'))),
+  ];
+  return `${sections.join('\n\n')}\n`;
+}
+
+function describeTask(task: FinalizeReport['tasks'][number]): string {
+  const note = task.status === 'done' ? task.summary : task.reason;
+  return [
+    `**${inline(task.id)}** ${inline(task.title)}: ${task.status}${task.assignee ? `, by ${task.assignee}` : ''}${note ? `. ${inline(note)}` : ''}`,
+    ...task.commits.map(({ id, subject }) => `  - ${short(id)} ${inline(subject)}`),
+    ...(task.status === 'done' && task.commits.length === 0 ? ['  - no commit'] : []),
+  ].join('\n');
+}
+
+function section(title: string, body: string): string {
+  return `## ${title}\n\n${body}`;
+}
+
+function bullets(items: readonly string[], ifNone: string): string {
+  return items.length === 0 ? ifNone : items.map((item) => `- ${item}`).join('\n');
+}
+
+function short(commit: string): string {
+  return `\`${commit.slice(0, 10)}\``;
+}
+
+/** Titles and summaries come from plans and models, and must not become markup or HTML. */
+function inline(text: string): string {
+  return oneLine(text, 1000)
+    .replace(/[\\`*[\]]/g, '\\$&')
+    .replaceAll('&', '&amp;')
+    .replaceAll('<', '&lt;');
+}
+
+function fenced(text: string): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = '`'.repeat(longest + 1);
+  return `${fence}\n${text.trimEnd()}\n${fence}`;
+}

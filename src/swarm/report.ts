@@ -1,0 +1,158 @@
+import type { JournalEntry, Task, Team } from '../store/schema.ts';
+import { isoTime } from '../system/clock.ts';
+import type { Home } from '../system/home.ts';
+import { shellQuote } from '../system/shell.ts';
+import { plural } from '../system/text.ts';
+import { isSettled } from './graph.ts';
+import { sharedPath, teamRef } from './layout.ts';
+import type { Standing, TeamSnapshot } from './standing.ts';
+import type { Conflict, Survey } from './survey.ts';
+import type { Check } from './verify.ts';
+
+export const REPORT_FILES = { markdown: 'finalize-report.md', json: 'finalize-report.json' } as const;
+
+/** `finalize-report.json`. The keys are spelled as ainb's report spells them. */
+export interface FinalizeReport {
+  team_id: string;
+  epic_id: string | null;
+  ok: boolean;
+  summary: string;
+  /** What needs a person, most pressing first. */
+  attention: string[];
+  isolation: Team['settings']['isolation'];
+  base_branch: string | null;
+  base_commit: string;
+  /** The commit that verify ran on. */
+  result_commit: string;
+  verify_command: string | null;
+  verify_status: Check['status'];
+  verify_exit_code: number | null;
+  verify_duration_seconds: number;
+  total_commits: string;
+  tasks: (Pick<Task, 'id' | 'title' | 'status' | 'assignee' | 'summary' | 'reason'> & { commits: Survey['commits'] })[];
+  conflicts: Conflict[];
+  unfinished: Survey['unfinished'];
+  uncommitted: Survey['uncommitted'];
+  watchdog: { at: string; agent: string | null; event: string; text: string }[];
+  next: string[];
+  started_at: string;
+  finished_at: string;
+  report_md_path: string;
+}
+
+export interface Findings {
+  snapshot: TeamSnapshot;
+  standing: Standing;
+  survey: Survey;
+  check: Check;
+  journal: readonly JournalEntry[];
+  startedAt: number;
+}
+
+/** Events that every run has, which would bury the ones worth reading. */
+const ROUTINE =
+  /^(spawn|launch|state|delivered|created|sealed|baseline|finalized|fresh-context|task-(added|started|verifying|done))$/;
+
+export function buildReport(home: Home, findings: Findings): FinalizeReport {
+  const { snapshot, survey, check, journal } = findings;
+  const { team, tasks } = snapshot;
+  const subjects = new Map(survey.commits.map(({ id, subject }) => [id, subject]));
+  const whole = team.sealed && tasks.every(isSettled) && survey.missing.length === 0;
+  const ok = whole && survey.conflicts.length === 0 && check.status !== 'fail';
+  return {
+    team_id: team.name,
+    epic_id: null,
+    ok,
+    summary: summarize(findings),
+    attention: needsAttention(findings),
+    isolation: team.settings.isolation,
+    base_branch: team.baseBranch,
+    base_commit: survey.base,
+    result_commit: survey.combined,
+    verify_command: team.settings.verifyCommand,
+    verify_status: check.status,
+    verify_exit_code: check.exitCode,
+    verify_duration_seconds: Math.round(check.durationMs / 1000),
+    total_commits: String(survey.commits.length),
+    tasks: tasks.map(({ id, title, status, assignee, summary, reason, commits }) => {
+      return {
+        id,
+        title,
+        status,
+        assignee,
+        summary,
+        reason,
+        commits: commits.map((id) => ({ id, subject: subjects.get(id) ?? '' })),
+      };
+    }),
+    conflicts: survey.conflicts,
+    unfinished: survey.unfinished,
+    uncommitted: survey.uncommitted,
+    watchdog: journal
+      .filter(({ event }) => !ROUTINE.test(event))
+      .map(({ at, agent, event, text }) => ({ at: isoTime(at), agent, event, text })),
+    next: nextCommands(findings),
+    started_at: isoTime(findings.startedAt),
+    finished_at: isoTime(Date.now()),
+    report_md_path: sharedPath(home, team.name, REPORT_FILES.markdown),
+  };
+}
+
+function summarize({ snapshot: { tasks }, standing, survey, check }: Findings): string {
+  const count = (status: Task['status']): number => tasks.filter((task) => task.status === status).length;
+  const verify = { pass: 'verify passed', fail: 'verify FAILED', not_run: 'nothing was verified' }[check.status];
+  const parts = [
+    `${count('done')} of ${plural(tasks.length, 'task')} done`,
+    count('skipped') > 0 && `${count('skipped')} skipped`,
+    survey.missing.length > 0 && `${survey.missing.length} missing from the result`,
+    verify,
+    survey.conflicts.length > 0 ? plural(survey.conflicts.length, 'conflict') : 'no conflicts',
+  ];
+  return `${parts.filter(Boolean).join(', ')}.${standing.kind === 'stuck' ? ` It cannot go on: ${standing.why}.` : ''}`;
+}
+
+function needsAttention({ snapshot: { team, tasks, members }, standing, survey, check }: Findings): string[] {
+  const ids = (which: (task: Task) => boolean): string =>
+    tasks
+      .filter(which)
+      .map(({ id }) => id)
+      .join(', ');
+  const unstarted = ids((task) => !isSettled(task) && task.status !== 'blocked');
+  const empty = ids(({ status, commit }) => status === 'done' && commit === null);
+  const failure = `Verify failed on the combined work${team.baseline === 'fail' ? ', as it did on the base before any work' : ''}.`;
+  const troubled = members.filter(({ state }) =>
+    ['blocked', 'errored', 'stalled', 'exited', 'lost', 'unknown'].includes(state),
+  );
+  return [
+    standing.kind === 'stuck' && `The team cannot go on: ${standing.why}.`,
+    check.status === 'fail' && failure,
+    ...survey.conflicts.map(({ branches, files }) => `${branches.join(' and ')} conflict in: ${files.join(', ')}`),
+    !survey.mergesCleanly &&
+      check.status !== 'not_run' &&
+      'Since the work conflicts with the base, it was verified without the newer commits of the base.',
+    ...survey.missing.map((id) => `Task ${id} is marked done, but its commit is not in the result.`),
+    ...tasks.filter(({ status }) => status === 'blocked').map(({ id, reason }) => `Task ${id} is blocked: ${reason}`),
+    unstarted && `These tasks are not finished: ${unstarted}`,
+    ...troubled.map(({ name, state, reason }) => `${name} is ${state}${reason ? `: ${reason}` : '.'}`),
+    ...survey.uncommitted.map(({ path, files }) => `${path} has uncommitted work: ${files.slice(0, 20).join(', ')}`),
+    ...survey.unfinished.map(({ branch }) => `The branch ${branch} has work that is not in the result.`),
+    empty && `These tasks were closed with no commit: ${empty}`,
+    check.status === 'not_run' && 'No verify command was set, so the work has not been tested.',
+  ].filter((line) => typeof line === 'string' && line !== '') as string[];
+}
+
+function nextCommands({ snapshot: { team, tasks }, survey }: Findings): string[] {
+  const blocked = tasks
+    .filter(({ status }) => status === 'blocked')
+    .map(({ id }) => `${shellQuote(id)} --team ${team.name}`);
+  const worktrees = team.settings.isolation === 'worktree';
+  const from = worktrees ? `${survey.base.slice(0, 12)}...` : `${team.baseCommit.slice(0, 12)}..`;
+  return [
+    ...blocked.flatMap((task) => [`drover task diff ${task}`, `drover task retry ${task} --note "…"`]),
+    `git -C ${shellQuote(team.repo)} diff ${from}${teamRef(team.name, 'result')}`,
+    ...(worktrees && survey.commits.length > 0
+      ? [`git -C ${shellQuote(team.repo)} merge ${teamRef(team.name, 'result')}`]
+      : []),
+    `drover swarm shutdown ${team.name}`,
+  ];
+}

@@ -1,0 +1,68 @@
+import { checkFence } from '../agents/caller.ts';
+import type { Context } from '../agents/context.ts';
+import { findAgent, getAgent } from '../store/agents.ts';
+import type { Agent, Attempt, Task, Team } from '../store/schema.ts';
+import { getTask, heldAttempt, openAttempts } from '../store/tasks.ts';
+import { getTeam, listTeams } from '../store/teams.ts';
+import { DroverError } from '../system/errors.ts';
+import { isWorker } from './layout.ts';
+
+/** Which team and task a `task` verb is about. Inside a member both default to its own. */
+export interface TaskScope {
+  team?: string | undefined;
+  id?: string | undefined;
+}
+
+export interface Assignment {
+  team: Team;
+  task: Task;
+  attempt: Attempt;
+  worker: Agent;
+}
+
+/** The named team, else the caller's own, else the only one that is running. A member cannot name another. */
+export async function scopedTeam(ctx: Context, name: string | undefined): Promise<Team> {
+  const own = ctx.caller && (await findAgent(ctx.db, ctx.caller.name))?.team;
+  if (own && name !== undefined && name !== own) {
+    throw new DroverError('refused', `you belong to team ${own}, not ${name}.`, 'Run it again without --team.');
+  }
+  if (own || name !== undefined) return getTeam(ctx.db, own || (name ?? ''));
+  const [only, ...others] = (await listTeams(ctx.db)).filter(({ status }) => status === 'running');
+  if (only && others.length === 0) return only;
+  throw new DroverError('usage', 'say which team with --team.', 'List them: drover swarm status');
+}
+
+export async function scopedTask(ctx: Context, scope: TaskScope): Promise<{ team: Team; task: Task }> {
+  const team = await scopedTeam(ctx, scope.team);
+  const id = scope.id ?? (ctx.caller && (await heldAttempt(ctx.db, ctx.caller.name))?.task);
+  if (id) return { team, task: await getTask(ctx.db, team.name, id) };
+  if (!ctx.caller)
+    throw new DroverError('usage', 'say which task, by its id.', `List them: drover task list --team ${team.name}`);
+  throw new DroverError(
+    'refused',
+    'you have no task now.',
+    'End your turn. When there is one for you, it will be sent to you.',
+  );
+}
+
+/** The task with its open attempt. A worker gets only its own. */
+export async function scopedAssignment(ctx: Context, scope: TaskScope): Promise<Assignment> {
+  const caller = await checkFence(ctx.db, ctx.caller);
+  const { team, task } = await scopedTask(ctx, scope);
+  const attempt = (await openAttempts(ctx.db, { team: team.name })).find((each) => each.task === task.id);
+  const held = attempt?.phase === 'working' || attempt?.phase === 'verifying' ? attempt : null;
+  if (caller && isWorker(caller) && held?.agent !== caller.name) {
+    throw new DroverError(
+      'refused',
+      `task ${task.id} is not yours; it is ${task.status}.`,
+      'See your own task, if you have one: drover task show',
+    );
+  }
+  if (!held)
+    throw new DroverError(
+      'refused',
+      `task ${task.id} is ${task.status}, and no worker has it.`,
+      `See it: drover task show ${task.id} --team ${team.name}`,
+    );
+  return { team, task, attempt: held, worker: await getAgent(ctx.db, held.agent) };
+}

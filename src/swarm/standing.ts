@@ -1,0 +1,65 @@
+import type { Agent, AgentState, Attempt, Message, Task, Team } from '../store/schema.ts';
+import { plural } from '../system/text.ts';
+import { isSettled, readyTasks } from './graph.ts';
+import { isWorker } from './layout.ts';
+
+export interface TeamSnapshot {
+  team: Team;
+  tasks: readonly Task[];
+  members: readonly Agent[];
+  /** The open ones. */
+  attempts: readonly Attempt[];
+  /** Mail that is waiting, for anyone. */
+  mail: readonly Message[];
+}
+
+export type Standing = { kind: 'running' | 'complete' } | { kind: 'stuck'; why: string };
+
+/** From these a member comes back without a person, at once or by a timed recovery. */
+const COMES_BACK: readonly AgentState[] = ['starting', 'idle', 'working', 'retrying', 'capped', 'exited'];
+/** A leader that has left the plan unsealed is nudged for this many ticks. */
+const PLANNING_TICKS = 4;
+
+/** Whether the team is at work, has finished, or cannot go on. Pure. */
+export function standingOf(
+  { team, tasks, members, attempts, mail }: TeamSnapshot,
+  tick: number,
+  now: number,
+): Standing {
+  const running = { kind: 'running' } as const;
+  const stuck = (why: string): Standing => ({ kind: 'stuck', why });
+  if (team.status === 'creating' || attempts.some(({ phase }) => phase === 'releasing' || phase === 'verifying'))
+    return running;
+  if (team.sealed && tasks.every(isSettled)) return { kind: 'complete' };
+  if (team.status !== 'running') return stuck('it was shut down');
+  const able = (agent: Agent): boolean => {
+    if (agent.wanted !== 'running' || agent.state === 'lost') return false;
+    if (agent.state === 'exited') return team.settings.watchdog;
+    return (
+      COMES_BACK.includes(agent.state) || now - agent.since < tick * (agent.state === 'errored' ? PLANNING_TICKS : 1)
+    );
+  };
+  const holders = members.filter(({ name }) => attempts.some(({ agent }) => agent === name));
+  if (isPastDeadline(team, now)) {
+    return holders.some(({ state }) => state === 'working') ? running : stuck('its --until time has passed');
+  }
+  // With recovery on, a task in hand ends in time, if only by its time limit.
+  if (team.held || (team.settings.watchdog ? attempts.length > 0 : holders.some(able))) return running;
+
+  const leader = members.find((agent) => agent.slot === 0 && able(agent));
+  const thinking = leader && (leader.state !== 'idle' || mail.some(({ recipient }) => recipient === leader.name));
+  if (!team.sealed) {
+    return thinking || (leader && now - leader.since < PLANNING_TICKS * tick)
+      ? running
+      : stuck('the plan was never sealed');
+  }
+  const ready = readyTasks(tasks);
+  if (ready.length > 0 && members.some((agent) => isWorker(agent) && able(agent))) return running;
+  if (ready.length > 0 || attempts.length > 0) return stuck('no worker is able to work');
+  if (thinking && leader.state !== 'capped') return running;
+  return stuck(`it is held up by ${plural(tasks.filter(({ status }) => status === 'blocked').length, 'blocked task')}`);
+}
+
+export function isPastDeadline({ settings }: Team, now: number): boolean {
+  return settings.until !== null && now >= settings.until;
+}

@@ -1,0 +1,203 @@
+import { checkFence } from '../agents/caller.ts';
+import type { Context } from '../agents/context.ts';
+import { wakeWatchdog } from '../agents/wake.ts';
+import { findAgent } from '../store/agents.ts';
+import { aboutTeam, record } from '../store/journal.ts';
+import { PERSON } from '../store/messages.ts';
+import type { Agent, Db, Task, Team } from '../store/schema.ts';
+import { addTasks, getTask, listTasks, openAttempts, updateTask } from '../store/tasks.ts';
+import { getTeam, updateTeam } from '../store/teams.ts';
+import { atomically } from '../store/transaction.ts';
+import { DroverError } from '../system/errors.ts';
+import { git } from '../system/git.ts';
+import { oneLine, plainText } from '../system/text.ts';
+import { reopenTeam } from './dispatch.ts';
+import { findFault, isSettled } from './graph.ts';
+import { isWorker } from './layout.ts';
+import { tellLeader } from './notices.ts';
+import { MAX_TASKS } from './plan.ts';
+import { releaseAttempt } from './release.ts';
+import { scopedAssignment, scopedTask, scopedTeam, type TaskScope } from './scope.ts';
+import { snapshotWork } from './worktrees.ts';
+
+export interface Addition {
+  title: string;
+  after?: readonly string[] | undefined;
+  description?: string | undefined;
+}
+
+export async function addTask(ctx: Context, teamName: string | undefined, addition: Addition): Promise<Task> {
+  const title = oneLine(addition.title);
+  if (title === '') throw new DroverError('usage', 'the task needs a title.');
+  return changeTeam(ctx, (await scopedTeam(ctx, teamName)).name, async (tx, team, by) => {
+    const tasks = await listTasks(tx, team.name);
+    if (tasks.length >= MAX_TASKS)
+      throw new DroverError('refused', `team ${team.name} already has ${MAX_TASKS} tasks.`);
+    const ids = new Set(tasks.map(({ id }) => id));
+    let number = tasks.length + 1;
+    while (ids.has(String(number))) number++;
+    const description = plainText(addition.description ?? '');
+    const task = {
+      id: String(number),
+      title,
+      description,
+      after: [...new Set(addition.after)],
+      status: 'open' as const,
+    };
+    const fault = findFault([...tasks, task]);
+    if (fault) throw new DroverError('usage', fault.why, 'See the ids: drover task list');
+    await addTasks(tx, team.name, [task]);
+    await record(tx, aboutTeam(team), { event: 'task-added', text: `${nameOf(by)} added task ${task.id}: ${title}` });
+    return getTask(tx, team.name, task.id);
+  });
+}
+
+/** Ends the planning of a goal, so that work can start. */
+export async function sealPlan(ctx: Context, teamName: string | undefined): Promise<Task[]> {
+  return changeTeam(ctx, (await scopedTeam(ctx, teamName)).name, async (tx, team, by) => {
+    refuseWorker(by, 'seal the plan');
+    const tasks = await listTasks(tx, team.name);
+    if (tasks.length === 0)
+      throw new DroverError(
+        'refused',
+        'the plan has no tasks yet.',
+        'Add one: drover task add "title" --description "details"',
+      );
+    if (team.sealed) return tasks;
+    await updateTeam(tx, team.name, { sealed: true });
+    await record(tx, aboutTeam(team), { event: 'sealed', text: `${nameOf(by)} sealed the plan` });
+    return tasks;
+  });
+}
+
+/** Parks a task that needs an answer. A worker's question goes to the leader. */
+export async function blockTask(ctx: Context, scope: TaskScope, why: string): Promise<Task> {
+  const reason = plainText(why).trim();
+  if (reason === '') throw new DroverError('usage', 'say what the task is waiting for with --reason.');
+  const caller = await checkFence(ctx.db, ctx.caller);
+  const { team, task } = await (caller && isWorker(caller) ? scopedAssignment : scopedTask)(ctx, scope);
+  return changeTeam(ctx, team.name, async (tx, _, by) => {
+    await setAside(ctx, tx, team, task.id, by, 'blocked', reason);
+    if (by && isWorker(by)) {
+      const text = `I have blocked task ${task.id} (${task.title}): ${reason}\n\nIf you can answer that, run: drover task retry ${task.id} --note "your answer"`;
+      await tellLeader(tx, team.name, { sender: by.name, type: 'help', text });
+    }
+    return getTask(tx, team.name, task.id);
+  });
+}
+
+/** Gives a task up. Those that come after it go ahead without it. */
+export async function skipTask(ctx: Context, scope: TaskScope): Promise<Task> {
+  const { team, task } = await scopedTask(ctx, scope);
+  return changeTeam(ctx, team.name, async (tx, _, by) => {
+    refuseWorker(by, 'skip a task');
+    if (task.status !== 'skipped') await setAside(ctx, tx, team, task.id, by, 'skipped', `skipped by ${nameOf(by)}`);
+    return getTask(tx, team.name, task.id);
+  });
+}
+
+/** Puts a blocked or skipped task back in the pool. Only a person renews its attempts, or a leader could loop all night. */
+export async function retryTask(ctx: Context, scope: TaskScope, note: string | undefined): Promise<Task> {
+  const { team, task: found } = await scopedTask(ctx, scope);
+  return changeTeam(ctx, team.name, async (tx, _, by) => {
+    refuseWorker(by, 'retry a task');
+    const task = await getTask(tx, team.name, found.id);
+    if (!['blocked', 'skipped', 'open'].includes(task.status)) {
+      throw new DroverError(
+        'refused',
+        `task ${task.id} is ${task.status}; only a blocked or skipped task can be retried.`,
+      );
+    }
+    if (by && task.attempts >= ctx.config.limits.taskAttempts) {
+      throw new DroverError(
+        'refused',
+        `task ${task.id} has had its ${task.attempts} attempts.`,
+        'Leave it for the user, who can retry it.',
+      );
+    }
+    const changes = {
+      status: 'open',
+      note: note ? plainText(note) : task.note,
+      attempts: by ? task.attempts : 0,
+    } as const;
+    await updateTask(tx, team.name, task.id, changes);
+    // A person who asks for more work after the deadline means it.
+    const { until } = team.settings;
+    if (!by && until !== null && until <= Date.now())
+      await updateTeam(tx, team.name, { settings: { ...team.settings, until: null } });
+    await record(tx, aboutTeam(team), {
+      event: 'task-retried',
+      text: `${nameOf(by)} retried task ${task.id}`,
+      detail: { task: task.id },
+    });
+    return { ...task, ...changes };
+  });
+}
+
+/** What the task changed, or has changed so far. */
+export async function diffTask(ctx: Context, scope: TaskScope): Promise<{ task: Task; diff: string }> {
+  const { team, task } = await scopedTask(ctx, scope);
+  const plain = ['--no-color', '--no-ext-diff'];
+  if (task.commits.length > 0) return { task, diff: await git(team.repo, ['show', ...plain, ...task.commits, '--']) };
+  const worker = task.status === 'in_progress' && task.assignee ? await findAgent(ctx.db, task.assignee) : null;
+  const live =
+    worker &&
+    team.settings.isolation === 'worktree' &&
+    (await snapshotWork(worker.spec.cwd, team.accepted, 'Work so far'));
+  const head = live || (task.saved && `refs/heads/${task.saved}`);
+  return { task, diff: head ? await git(team.repo, ['diff', ...plain, `${team.accepted}...${head}`, '--']) : '' };
+}
+
+async function setAside(
+  ctx: Context,
+  tx: Db,
+  team: Team,
+  id: string,
+  by: Agent | null,
+  outcome: 'blocked' | 'skipped',
+  reason: string,
+): Promise<void> {
+  const task = await getTask(tx, team.name, id);
+  if (isSettled(task)) throw new DroverError('refused', `task ${id} is already ${task.status}.`);
+  const attempt = (await openAttempts(tx, { team: team.name })).find((each) => each.task === id);
+  if (by && isWorker(by) && attempt?.agent !== by.name)
+    throw new DroverError('refused', `task ${id} is no longer yours.`, 'End your turn.');
+  if (attempt && (await releaseAttempt(ctx, tx, attempt, { outcome, reason, tellWorker: attempt.agent !== by?.name })))
+    return;
+  await updateTask(tx, team.name, id, { status: outcome, reason });
+  await record(tx, aboutTeam(team), {
+    event: `task-${outcome}`,
+    text: `task ${id} is ${outcome}: ${reason}`,
+    detail: { task: id },
+  });
+}
+
+/** One fenced change to a team's tasks, after which any report is out of date. */
+async function changeTeam<T>(
+  ctx: Context,
+  name: string,
+  change: (tx: Db, team: Team, by: Agent | null) => Promise<T>,
+): Promise<T> {
+  const result = await atomically(ctx.db, async (tx) => {
+    const team = await getTeam(tx, name);
+    if (team.status === 'archived') throw new DroverError('refused', `team ${name} is archived.`);
+    const changed = await change(tx, team, await checkFence(tx, ctx.caller));
+    await reopenTeam(ctx, tx, team);
+    return changed;
+  });
+  await wakeWatchdog(ctx);
+  return result;
+}
+
+function refuseWorker(by: Agent | null, what: string): void {
+  if (!by || !isWorker(by)) return;
+  throw new DroverError(
+    'refused',
+    `a worker cannot ${what}.`,
+    'If you cannot go on, run: drover task block --reason "why"',
+  );
+}
+
+function nameOf(by: Agent | null): string {
+  return by?.name ?? PERSON;
+}
