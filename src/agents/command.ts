@@ -16,6 +16,8 @@ import { allowedCommands } from './permissions.ts';
 /** A longer prompt goes by mail, which keeps it clear of the system's limits on arguments. */
 const MAX_PROMPT_ARGUMENT = 8192;
 
+const USE_MCP_TOOLS = `Your shell may not be able to run drover. Wherever you are told to run a drover command, call the tool of the same name on the MCP server "drover" instead: \`drover task done --summary "…"\` is the tool task_done with the argument summary.`;
+
 export type Launchable = Pick<Agent, 'name' | 'provider' | 'spec' | 'team' | 'slot' | 'generation' | 'conversation'>;
 
 /** Everything about one launch, worked out without changing anything. */
@@ -23,6 +25,8 @@ export interface AgentCommand extends Omit<Launch, 'args'> {
   argv: [string, ...string[]];
   cwd: string;
   dir: string;
+  /** The standing instructions, as the model should get them. */
+  role: string | null;
 }
 
 /** With `unsupervisedDir`, the program gets no identity, hooks or MCP server, and its files go in that folder. */
@@ -42,11 +46,15 @@ export async function buildCommand(
     env,
     conversation: agent.conversation,
     prompt: null,
+    role: drover && provider.needsMcp && spec.role !== null ? `${spec.role}\n\n${USE_MCP_TOOLS}` : spec.role,
     allow: allowedCommands(spec),
     gitDirs: await gitDirs(spec.cwd),
     dir: unsupervisedDir ?? agentDir(ctx.home, agent.name),
     drover,
-    mcp: null,
+    // Some programs give a server none of their environment, so its identity is in its arguments.
+    mcp: drover
+      ? { command: drover, args: ['mcp', '--agent', agent.name, '--generation', `${agent.generation}`] }
+      : null,
   };
   let launch = await provider.launch(request);
   // The first prompt belongs to a new conversation only, and only the provider knows whether this is one.
@@ -69,6 +77,7 @@ export async function buildCommand(
     env: { ...env, ...launch.env, ...(drover && identity(ctx, agent, env)) },
     cwd: spec.cwd,
     dir: request.dir,
+    role: request.role,
   };
 }
 

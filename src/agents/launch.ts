@@ -92,7 +92,8 @@ function recordConversation(ctx: Context, agent: Agent, command: AgentCommand): 
     await record(tx, aboutAgent(agent), { event: 'launch', text: `generation ${agent.generation}, ${text}` });
     if (command.resumed) return;
     await withdrawMessages(tx, agent.name, ({ type }) => type === 'role' || type === 'prompt');
-    const { role, prompt } = agent.spec;
+    const { role } = command;
+    const { prompt } = agent.spec;
     if (role !== null && !command.takesRole) await addMessage(tx, agent, { sender: PERSON, type: 'role', text: role });
     if (prompt !== null && !command.takesPrompt)
       await addMessage(tx, agent, { sender: PERSON, type: 'prompt', text: prompt });

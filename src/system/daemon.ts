@@ -35,7 +35,9 @@ export function watchdogLogPath(home: Pick<Home, 'dir'>): string {
 /** Starts a watchdog in the background. If one runs already, the new one finds the lock taken and exits. */
 export function startDaemon(home: Home): void {
   const log = openSync(watchdogLogPath(home), 'a', 0o600);
-  spawn('/bin/sh', ['-c', PARENT, installShim(home)], {
+  // The first shell exits at once. Otherwise a long-lived caller inside an agent, such as its MCP server, would make
+  // the watchdog that agent's descendant, and stopping the agent would end it.
+  spawn('/bin/sh', ['-c', `(${PARENT}) &`, installShim(home)], {
     cwd: '/',
     env: { ...neutralEnv(), DROVER_HOME: home.dir },
     detached: true,

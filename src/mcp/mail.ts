@@ -1,0 +1,37 @@
+import { z } from 'zod';
+import { readInbox, viewMessage } from '../mail/inbox.ts';
+import { sendMessages } from '../mail/send.ts';
+import { DroverError } from '../system/errors.ts';
+import { tool } from './tool.ts';
+
+const DEFAULT_LAST = 20;
+
+export const mailTools = [
+  tool({
+    name: 'send',
+    description: 'Send a message to another agent. It is stored now, and typed when that agent is idle.',
+    input: {
+      to: z.string().describe('The agent\'s name. Inside a team, "leader" and "agent-2" will do.'),
+      text: z.string(),
+      type: z.string().optional().describe('A label such as "help" or "status".'),
+    },
+    async run(ctx, { to, text, type }) {
+      const [message] = await sendMessages(ctx, [to], text, type);
+      return { id: message?.id, status: message?.status };
+    },
+  }),
+  tool({
+    name: 'inbox',
+    description: 'Read your own messages, oldest first. Give an id to read one that was too long to type.',
+    input: {
+      id: z.string().optional(),
+      last: z.int().min(1).optional().describe(`How many of the newest to read. The default is ${DEFAULT_LAST}.`),
+    },
+    async run(ctx, { id, last = DEFAULT_LAST }) {
+      if (!ctx.caller) throw new DroverError('usage', 'only an agent that drover supervises has an inbox.');
+      const messages = await readInbox(ctx, ctx.caller.name, { id, last });
+      if (id !== undefined && messages.length === 0) throw new DroverError('usage', `you have no message ${id}.`);
+      return messages.map(viewMessage);
+    },
+  }),
+];

@@ -1,0 +1,47 @@
+import { once } from 'node:events';
+import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
+import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
+import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
+import { version } from '../../package.json';
+import type { Context } from '../agents/context.ts';
+import { MCP_SERVER } from '../providers/shared/launching.ts';
+import { describeError } from '../system/errors.ts';
+import type { Tool } from './tool.ts';
+import { TOOLS } from './tools.ts';
+
+const INSTRUCTIONS =
+  'drover supervises coding agents and carries their mail. Each tool is the drover command of the same name: task_done is `drover task done`. When a message or an error tells you to run a drover command, you can call its tool instead.';
+
+/** Serves the tools on standard input and output, as `ctx.caller`, until the input ends. */
+export async function serveMcp(ctx: Context): Promise<void> {
+  const server = new McpServer({ name: MCP_SERVER, version }, { instructions: INSTRUCTIONS });
+  const running = new Set<Promise<CallToolResult>>();
+  for (const tool of TOOLS) {
+    const { description, input: inputSchema, readOnly: readOnlyHint } = tool;
+    const annotations = { readOnlyHint, destructiveHint: false, openWorldHint: false };
+    server.registerTool(tool.name, { description, inputSchema, annotations }, (input: never) => {
+      const call = callTool(ctx, tool, input).finally(() => running.delete(call));
+      running.add(call);
+      return call;
+    });
+  }
+  const ended = once(process.stdin, 'end');
+  await server.connect(new StdioServerTransport());
+  await ended;
+  // A call that was read just before the end still gets its store and its answer.
+  do {
+    await Promise.all(running);
+    await new Promise(setImmediate);
+  } while (running.size > 0);
+  await server.close();
+}
+
+/** A refusal is a result, not a protocol error, so that the model reads its next step. */
+async function callTool(ctx: Context, tool: Tool, input: never): Promise<CallToolResult> {
+  try {
+    const result = await tool.run(ctx, input);
+    return { content: [{ type: 'text', text: typeof result === 'string' ? result : JSON.stringify(result) }] };
+  } catch (error) {
+    return { content: [{ type: 'text', text: describeError(error) }], isError: true };
+  }
+}

@@ -1,0 +1,98 @@
+import { z } from 'zod';
+import type { Task } from '../store/schema.ts';
+import { listTasks } from '../store/tasks.ts';
+import { finishTask } from '../swarm/done.ts';
+import { taskBrief } from '../swarm/prompts.ts';
+import { scopedTask, scopedTeam } from '../swarm/scope.ts';
+import { syncTask } from '../swarm/sync.ts';
+import { addTask, blockTask, diffTask, retryTask, sealPlan, skipTask } from '../swarm/tasks.ts';
+import { tool } from './tool.ts';
+
+const team = z.string().optional().describe('Leave it out for your own team.');
+/** Models pass the id `3` as a number as often as not. */
+const id = z.union([z.string(), z.number()]).transform(String);
+const ownTask = { id: id.optional().describe('Leave it out for your own task.'), team };
+const namedTask = { id, team };
+
+export const taskTools = [
+  tool({
+    name: 'task_list',
+    description: "List the team's tasks.",
+    input: { team },
+    readOnly: true,
+    run: async (ctx, input) => (await listTasks(ctx.db, (await scopedTeam(ctx, input.team)).name)).map(summarize),
+  }),
+  tool({
+    name: 'task_show',
+    description: 'Read a task in full.',
+    input: ownTask,
+    readOnly: true,
+    async run(ctx, scope) {
+      const { team, task } = await scopedTask(ctx, scope);
+      return { ...summarize(task), brief: taskBrief(team, task, await listTasks(ctx.db, team.name)) };
+    },
+  }),
+  tool({
+    name: 'task_diff',
+    description: 'See what a task changed, or has changed so far.',
+    input: ownTask,
+    readOnly: true,
+    run: async (ctx, scope) => (await diffTask(ctx, scope)).diff || 'It has changed nothing.',
+  }),
+  tool({
+    name: 'task_sync',
+    description: "Merge the team's accepted work into your own branch. Call it before you start a task.",
+    input: {},
+    run: (ctx) => syncTask(ctx, {}),
+  }),
+  tool({
+    name: 'task_done',
+    description: 'Hand in your task, once its work is committed. If it refuses, do what it says and call it again.',
+    input: {
+      ...ownTask,
+      summary: z.string().optional().describe('What you did. The workers of later tasks read it.'),
+      no_changes: z.boolean().optional().describe('True only if the task needed no commit.'),
+    },
+    run: async (ctx, { summary, no_changes, ...scope }) =>
+      summarize(await finishTask(ctx, scope, { summary, noChanges: no_changes })),
+  }),
+  tool({
+    name: 'task_block',
+    description: 'Set your task aside because you cannot go on. The reason goes to the leader.',
+    input: { ...ownTask, reason: z.string().describe('Your question, or what the task is waiting for.') },
+    run: async (ctx, { reason, ...scope }) => summarize(await blockTask(ctx, scope, reason)),
+  }),
+  tool({
+    name: 'task_add',
+    description: "Add a task to the team's plan, and get its id.",
+    input: {
+      title: z.string(),
+      description: z.string().optional().describe('Everything that its worker needs to know.'),
+      after: z.array(id).optional().describe('The ids of the tasks that must be done first.'),
+      team,
+    },
+    run: async (ctx, { team, ...addition }) => summarize(await addTask(ctx, team, addition)),
+  }),
+  tool({
+    name: 'task_seal',
+    description: 'End the planning, so that work starts. For the leader.',
+    input: { team },
+    run: async (ctx, input) => (await sealPlan(ctx, input.team)).map(summarize),
+  }),
+  tool({
+    name: 'task_retry',
+    description: 'Put a blocked or skipped task back to work. For the leader.',
+    input: { ...namedTask, note: z.string().optional().describe("Your answer or advice, for the task's worker.") },
+    run: async (ctx, { note, ...scope }) => summarize(await retryTask(ctx, scope, note)),
+  }),
+  tool({
+    name: 'task_skip',
+    description: 'Give a task up. Those that come after it go ahead without it. For the leader.',
+    input: namedTask,
+    run: async (ctx, scope) => summarize(await skipTask(ctx, scope)),
+  }),
+];
+
+function summarize({ id, title, status, after, assignee, commit, summary, reason }: Task): object {
+  return { id, title, status, after, assignee, commit, summary, reason };
+}

@@ -1,0 +1,24 @@
+import { z } from 'zod';
+import type { Context } from '../agents/context.ts';
+
+/** One operation offered to a model. It is named after its command: `drover task done` is `task_done`. */
+export interface Tool<Input = never> {
+  name: string;
+  description: string;
+  input: z.ZodType<Input>;
+  /** It changes nothing, so a program need not ask before calling it. */
+  readOnly: boolean;
+  /** A string is returned as it is, and anything else as JSON. */
+  run(ctx: Context, input: Input): Promise<unknown>;
+}
+
+export function tool<Shape extends z.ZodRawShape>(definition: {
+  name: string;
+  description: string;
+  input: Shape;
+  readOnly?: boolean;
+  run(ctx: Context, input: z.output<z.ZodObject<Shape>>): Promise<unknown>;
+}): Tool {
+  // Strict, so that a misspelt argument is an error rather than a default.
+  return { readOnly: false, ...definition, input: z.strictObject(definition.input) as never };
+}
