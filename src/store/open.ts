@@ -56,9 +56,10 @@ async function migrate(db: Db): Promise<void> {
       throw error;
     });
   if (!(await waitFor(useWal, 30_000, 10))) throw new Error('it is locked');
-  await db.transaction().execute(async (tx) => {
-    const provider = { getMigrations: async () => MIGRATIONS };
-    const { error } = await new Migrator({ db: tx, provider, disableTransactions: true }).migrateToLatest();
-    if (error) throw error;
-  });
+  // The migrator refuses a Kysely transaction. There is one connection, and closing it after a failure rolls back.
+  await sql`begin immediate`.execute(db);
+  const provider = { getMigrations: async () => MIGRATIONS };
+  const { error } = await new Migrator({ db, provider, disableTransactions: true }).migrateToLatest();
+  if (error) throw error;
+  await sql`commit`.execute(db);
 }
