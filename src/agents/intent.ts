@@ -45,7 +45,9 @@ export function addAgent(db: Db, agent: NewAgent, entry: NewEntry, changes: Part
 
 /** Fences the agent's generation and asks for the next. False if another got there first. */
 export function requestLaunch(db: Db, agent: Agent, entry: NewEntry, changes: Partial<Agent> = {}): Promise<boolean> {
-  return change(db, agent, entry, { ...starting(Date.now()), generation: agent.generation + 1, ...changes });
+  // The report finds an earlier conversation's tokens by this.
+  const left = { ...entry, detail: { ...entry.detail, conversation: agent.conversation } };
+  return change(db, agent, left, { ...starting(Date.now()), generation: agent.generation + 1, ...changes });
 }
 
 /** From here on the agent's writes are refused and nothing revives it. */

@@ -21,6 +21,8 @@ export interface Provider {
   readRecords?(source: RecordSource): Promise<Records>;
   /** Whether a user message holding `marker` is in the conversation's records; null when they cannot be read. */
   hasReceived?(source: RecordSource, marker: string): Promise<boolean | null>;
+  /** The tokens that `source.conversation` has used. It reads the whole transcript, so only reports call it. */
+  readUsage?(source: RecordSource): Promise<Usage[]>;
   /** Reads the input of `drover hook PROVIDER EVENT`. */
   readHook?(event: string, payload: unknown): HookFacts;
   /** What a hook prints to put `text` into the model's context. */
@@ -128,6 +130,17 @@ export type Turn =
   | { outcome: 'running' | 'finished' | 'interrupted'; at: number }
   | { outcome: 'capped'; at: number; message: string; resetsAt: number | null }
   | { outcome: 'failed'; at: number; message: string; errorKind: ErrorKind };
+
+/** The tokens of one request to the model, or of one turn where the program records no less. */
+export interface Usage {
+  at: number;
+  /** All that was sent, cached or not. */
+  input: number;
+  /** The part of `input` that was read from the cache. */
+  cached: number;
+  /** Reasoning included. */
+  output: number;
+}
 
 export interface HookFacts {
   /** The main conversation's id. */

@@ -5,6 +5,7 @@ import { textAt } from '../shared/json.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
 import { hasReceived, readRecords } from './records.ts';
+import { readUsage } from './usage.ts';
 
 export const claude: Provider = {
   name: 'claude',
@@ -15,6 +16,7 @@ export const claude: Provider = {
   launch,
   readRecords,
   hasReceived,
+  readUsage,
   readHook,
   hookReply: (event, text) => JSON.stringify({ hookSpecificOutput: { hookEventName: event, additionalContext: text } }),
   recognize: (argv) => recognize(grammar, argv),

@@ -4,6 +4,7 @@ import { recognize } from '../shared/command-line.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
 import { hasReceived, readRecords } from './records.ts';
+import { readUsage } from './usage.ts';
 
 /** It gets no hooks: they open a review dialog, and the flag that skips it would trust the repository's hooks too. */
 export const codex: Provider = {
@@ -15,6 +16,7 @@ export const codex: Provider = {
   launch,
   readRecords,
   hasReceived,
+  readUsage,
   recognize: (argv) => recognize(grammar, argv),
   needsMcp: true,
   input: {

@@ -4,6 +4,7 @@ import { recognize } from '../shared/command-line.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
 import { hasReceived, readRecords } from './records.ts';
+import { readUsage } from './usage.ts';
 
 export const copilot: Provider = {
   name: 'copilot',
@@ -14,6 +15,7 @@ export const copilot: Provider = {
   launch,
   readRecords,
   hasReceived,
+  readUsage,
   // A payload does not say whether it is a subagent's, so its session id is not taken for the conversation.
   readHook: (event) => ({ freshContext: event === 'sessionStart' }),
   hookReply: (_event, text) => JSON.stringify({ additionalContext: text }),

@@ -37,7 +37,7 @@ export function sessionFolder(env: Environment, id: string): string {
   return join(env.COPILOT_HOME || inHome(env, '.copilot'), 'session-state', id);
 }
 
-function transcriptOf(env: Environment, id: string | null): string | null {
+export function transcriptOf(env: Environment, id: string | null): string | null {
   return id && join(sessionFolder(env, id), 'events.jsonl');
 }
 

@@ -28,9 +28,13 @@ export async function hasReceived(source: RecordSource, marker: string): Promise
 }
 
 export async function standingOf(place: Place, id: string): Promise<Standing> {
-  const paths = (await transcriptsIn(place)).filter((path) => isOf(path, id));
+  const paths = await transcriptsOf(place, id);
   if (paths.length === 0) return 'unused';
   return (await Promise.all(paths.map(hasHistory))).includes(true) ? 'resumable' : 'empty';
+}
+
+export async function transcriptsOf(place: Place, id: string | null): Promise<string[]> {
+  return (await transcriptsIn(place)).filter((path) => isOf(path, id));
 }
 
 export function geminiHome(env: Environment): string {

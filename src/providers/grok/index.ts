@@ -4,6 +4,7 @@ import { recognize } from '../shared/command-line.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
 import { hasReceived, readRecords } from './records.ts';
+import { readUsage } from './usage.ts';
 
 export const grok: Provider = {
   name: 'grok',
@@ -14,6 +15,7 @@ export const grok: Provider = {
   launch,
   readRecords,
   hasReceived,
+  readUsage,
   recognize: (argv) => recognize(grammar, argv),
   input: {
     interrupt: ['C-c'],

@@ -35,7 +35,7 @@ export function grokHome(env: Environment): string {
 }
 
 /** Null until the session has a folder. The transcript in it comes with the first prompt. */
-async function transcriptOf({ cwd, env }: Place, id: string | null): Promise<string | null> {
+export async function transcriptOf({ cwd, env }: Place, id: string | null): Promise<string | null> {
   if (id === null) return null;
   const sessions = join(grokHome(env), 'sessions');
   const usual = join(sessions, encodeURIComponent(await physicalPath(cwd)), id);

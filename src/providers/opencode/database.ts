@@ -47,6 +47,13 @@ export async function hasHeard(env: Environment, id: string, marker: string): Pr
   return (await query(env, (db) => db.prepare(sql).get(id, marker) !== undefined)) ?? false;
 }
 
+/** The model's replies in a session and in those of its subagents. */
+export async function replies(env: Environment, id: string): Promise<unknown[]> {
+  const sql = `select data from message where data ->> 'role' = 'assistant'
+    and session_id in (select id from session where ? in (id, parent_id))`;
+  return ((await query(env, (db) => db.prepare(sql).all(id))) ?? []).map((row) => parseJson(textAt(row, 'data') ?? ''));
+}
+
 /** Leaves out the sessions of subagents. */
 export async function mainSessions(env: Environment, ids: readonly string[]): Promise<string[]> {
   if (ids.length === 0) return [];

@@ -4,6 +4,7 @@ import { recognize } from '../shared/command-line.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
 import { hasReceived, readRecords } from './records.ts';
+import { readUsage } from './usage.ts';
 
 /** It gets no hooks: they need a plugin, and with any plugin its start waits for an npm install. */
 export const opencode: Provider = {
@@ -15,6 +16,7 @@ export const opencode: Provider = {
   launch,
   readRecords,
   hasReceived,
+  readUsage,
   recognize: (argv) => recognize(grammar, argv),
   input: {
     interrupt: ['Escape', 'Escape'],

@@ -1,0 +1,27 @@
+import { stat } from 'node:fs/promises';
+import type { Usage } from '../provider.ts';
+import { unlessMissing } from './files.ts';
+import { numberAt, parseJson } from './json.ts';
+import { linesFromEnd } from './lines.ts';
+
+/** A reply can be written several times. Of the rows with one `id`, only the last counts. */
+type UsageRow = Usage & { id: string | undefined };
+
+/** The usage in a transcript of JSON lines. `read` is given only the rows that mention tokens. */
+export async function usageIn(path: string | null, read: (row: unknown) => UsageRow | null): Promise<Usage[]> {
+  const file = path && (await unlessMissing(stat(path)));
+  if (!path || !file) return [];
+  const found = new Map<string | number, Usage>();
+  for await (const { bytes, offset } of linesFromEnd(path, 0, file.size)) {
+    const row = bytes.includes('okens"') ? read(parseJson(bytes.toString())) : null;
+    if (!row) continue;
+    const { id = offset, ...usage } = row;
+    if (!found.has(id)) found.set(id, usage);
+  }
+  return [...found.values()].reverse();
+}
+
+/** The sum of the numbers at these paths; one that is missing counts as 0. */
+export function sumAt(value: unknown, ...paths: string[]): number {
+  return paths.reduce((sum, path) => sum + (numberAt(value, path) ?? 0), 0);
+}
