@@ -13,9 +13,14 @@ import { addWorktree } from './worktrees.ts';
 export type Member = NewAgent & { team: string; slot: number };
 
 /** The leader takes the first provider, and the workers take them in turn. */
-export function describeMember(home: Home, team: Team, slot: number, socket: string): Member {
+export function describeMember(
+  home: Home,
+  team: Team,
+  slot: number,
+  socket: string,
+  name = memberName(team.name, slot),
+): Member {
   const { providers, member, isolation, verifyCommand } = team.settings;
-  const name = memberName(team.name, slot);
   const provider = providers[Math.max(slot - 1, 0) % providers.length] ?? 'claude';
   // A model's name and a program's arguments mean something to one program only.
   const own = provider === providers[0] ? {} : { model: null, fallbackModel: null, args: [] };
@@ -28,7 +33,7 @@ export function describeMember(home: Home, team: Team, slot: number, socket: str
     Object.assign(spec, { role: leaderRole(team), allow: [...allow, ...READING_GIT] });
   } else {
     spec.role = workerRole(team, name);
-    spec.cwd = isolation === 'worktree' ? worktreePath(home, team.name, slot) : team.repo;
+    spec.cwd = isolation === 'worktree' ? worktreePath(home, team.name, slot, name) : team.repo;
     if (spec.permissions === 'edits' && verifyCommand !== null && /^[\w ./:=@-]+$/.test(verifyCommand))
       allow.push(verifyCommand);
   }

@@ -85,7 +85,7 @@ export function runProjectCommand(
 }
 
 /** A failing test may print its environment, and the output goes on into mail, the store and the report. */
-function withoutSecrets(output: string, env: Record<string, string>): string {
+export function withoutSecrets(output: string, env: Record<string, string>): string {
   return Object.entries(env)
     .filter(([name, value]) => /KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|DATABASE_URL/i.test(name) && value.length >= 8)
     .reduce((text, [name, value]) => text.replaceAll(value, () => `[${name}]`), output);

@@ -5,6 +5,7 @@ import { type RunResult, run } from './run.ts';
 export interface GitOptions {
   env?: Record<string, string>;
   input?: string;
+  timeoutMs?: number;
 }
 
 /** Set when drover is called from a git hook, and they would point every command at that repository. */
@@ -21,11 +22,12 @@ export function tryGit(dir: string, args: readonly string[], options: GitOptions
   const inherited = Object.entries(neutralEnv()).filter(([name]) => !REPOSITORY_VARIABLES.test(name));
   // Without optional locks, drover's own `git status` never takes index.lock from a worker.
   const env = { ...Object.fromEntries(inherited), GIT_OPTIONAL_LOCKS: '0', GIT_TERMINAL_PROMPT: '0', ...options.env };
-  return run('git', ['-C', dir, '-c', 'core.quotePath=false', ...args], { env, input: options.input, cwd: '/' });
+  return run('git', ['-C', dir, '-c', 'core.quotePath=false', ...args], { ...options, env, cwd: '/' });
 }
 
 export function gitError(args: readonly string[], result: RunResult): DroverError {
-  const cause = (result.stderr || result.stdout).trim() || `status ${result.status}`;
+  const said = (result.stderr || result.stdout).trim() || `status ${result.status}`;
+  const cause = result.timedOut ? 'it took too long, and was ended' : said;
   return new DroverError('failed', `git ${args[0]} failed: ${cause}`);
 }
 
