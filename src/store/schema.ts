@@ -136,7 +136,18 @@ export interface TeamSettings {
   autoPr: boolean;
 }
 
-export type TaskSource = { kind: 'plan'; file: string } | { kind: 'goal'; goal: string };
+export interface EpicSource {
+  kind: 'epic';
+  epic: string;
+  /** The tracker's folder, for BEADS_DIR. */
+  dir: string;
+  /** What `bd swarm create` made. */
+  swarm: string | null;
+  /** Set for as long as bd fails. `told` once a person has been alerted. */
+  trouble: { text: string; since: number; told: boolean } | null;
+}
+
+export type TaskSource = { kind: 'plan'; file: string } | { kind: 'goal'; goal: string } | EpicSource;
 
 interface TeamTable {
   name: string;
@@ -166,6 +177,13 @@ interface TeamTable {
 
 export type TaskStatus = 'open' | 'in_progress' | 'verifying' | 'blocked' | 'skipped' | 'done';
 
+/**
+ * How a task's bead stood when the two last agreed. `parked`: drover has blocked it. `held`: bd keeps it from the team,
+ * and the task is blocked for that. `foreign`: bd keeps it, and the task is set aside anyway. `closed-elsewhere`: closed
+ * in bd while no worker had it. `reopened`: open again after its work was accepted.
+ */
+export type Mirror = 'open' | 'claimed' | 'parked' | 'held' | 'foreign' | 'closed' | 'closed-elsewhere' | 'reopened';
+
 interface TaskTable {
   team: string;
   id: string;
@@ -189,6 +207,8 @@ interface TaskTable {
   saved: string | null;
   /** Attempts since it was added or retried. */
   attempts: number;
+  /** Null for a task that has no bead. */
+  mirror: Mirror | null;
 }
 
 /** One assignment of a task to a worker. Unique indexes allow one open attempt per task and one per worker. */

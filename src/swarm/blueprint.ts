@@ -1,13 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
 import { buildCommand } from '../agents/command.ts';
 import type { Context } from '../agents/context.ts';
 import { checkSessionIsFree } from '../agents/launch.ts';
 import { changeSpec, checkFolder, defaultSpec, type SpecChanges } from '../agents/spec.ts';
 import type { Environment } from '../providers/provider.ts';
 import { findAgent } from '../store/agents.ts';
-import type { TaskSource, Team, TeamSettings } from '../store/schema.ts';
+import type { Team, TeamSettings } from '../store/schema.ts';
+import type { NewTask } from '../store/tasks.ts';
 import { findTeam } from '../store/teams.ts';
 import { DroverError } from '../system/errors.ts';
 import { currentBranch, resolveCommit, tryGit, uncommittedFiles } from '../system/git.ts';
@@ -19,10 +19,10 @@ import { requireTool } from '../system/tmux/install.ts';
 import { listPanes } from '../system/tmux/panes.ts';
 import { isWorker } from './layout.ts';
 import { describeMember, type Member } from './members.ts';
-import { type Plan, type PlannedTask, readPlan } from './plan.ts';
+import { readSource, type SourceRequest } from './sources.ts';
 
 export interface SwarmRequest {
-  source: TaskSource;
+  source: SourceRequest;
   name?: string | undefined;
   providers: string[];
   isolation: TeamSettings['isolation'];
@@ -46,7 +46,7 @@ export interface SwarmRequest {
 /** All that creating a swarm would make. */
 export interface Blueprint {
   team: Team;
-  tasks: PlannedTask[];
+  tasks: NewTask[];
   members: Member[];
   env: Environment;
   warnings: string[];
@@ -75,9 +75,10 @@ export async function drawBlueprint(ctx: Context, request: SwarmRequest): Promis
       'Switch to a branch, or use --isolation worktree.',
     );
   }
-  const source =
-    request.source.kind === 'plan' ? { ...request.source, file: resolve(request.source.file) } : request.source;
-  const plan = readSource(request);
+  if (request.source.kind === 'goal' && !request.leader) {
+    throw new DroverError('usage', '--goal needs a leader to plan it, so it cannot go with --no-leader.');
+  }
+  const { source, preamble, tasks, warnings } = await readSource(ctx, request.source, repo, request.env);
 
   const base = defaultSpec(repo, { permissions: 'edits', ...ctx.config.swarm });
   const settings: TeamSettings = {
@@ -107,7 +108,7 @@ export async function drawBlueprint(ctx: Context, request: SwarmRequest): Promis
     baseCommit,
     accepted: baseCommit,
     source,
-    preamble: [plan.preamble, plainText(request.member.prompt ?? '')].filter(Boolean).join('\n\n'),
+    preamble: [preamble, plainText(request.member.prompt ?? '')].filter(Boolean).join('\n\n'),
     settings,
     baseline: null,
     sealed: source.kind !== 'goal',
@@ -118,14 +119,7 @@ export async function drawBlueprint(ctx: Context, request: SwarmRequest): Promis
   const slots = Array.from({ length: request.workers + 1 }, (_, slot) => slot).slice(request.leader ? 0 : 1);
   const members = slots.map((slot) => describeMember(ctx.home, team, slot, request.socket));
   await checkRoom(ctx, team, members, request);
-  return { team, tasks: plan.tasks, members, env: request.env, warnings: await warningsFor(team) };
-}
-
-function readSource({ source, leader }: SwarmRequest): Plan {
-  if (source.kind === 'plan') return readPlan(source.file);
-  if (source.goal.trim() === '') throw new DroverError('usage', 'the goal is empty.');
-  if (!leader) throw new DroverError('usage', '--goal needs a leader to plan it, so it cannot go with --no-leader.');
-  return { preamble: `The team's goal: ${plainText(source.goal)}`, tasks: [] };
+  return { team, tasks, members, env: request.env, warnings: [...warnings, ...(await warningsFor(team))] };
 }
 
 async function inspectRepository(dir: string): Promise<Pick<Team, 'repo' | 'baseBranch' | 'baseCommit'>> {

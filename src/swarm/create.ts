@@ -13,9 +13,9 @@ import { getAgent, listAgents } from '../store/agents.ts';
 import { aboutTeam, record } from '../store/journal.ts';
 import { PERSON } from '../store/messages.ts';
 import { operating } from '../store/operator.ts';
-import type { Agent, Team } from '../store/schema.ts';
+import type { Agent, TaskSource, Team } from '../store/schema.ts';
 import { addTasks } from '../store/tasks.ts';
-import { findTeam, updateTeam } from '../store/teams.ts';
+import { findTeam, getTeam, updateTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { DroverError, messageOf } from '../system/errors.ts';
 import { tryGit } from '../system/git.ts';
@@ -28,6 +28,7 @@ import { memberName, worktreePath } from './layout.ts';
 import { type Member, prepareWorkplace } from './members.ts';
 import { tellLeader } from './notices.ts';
 import { planningBrief } from './prompts.ts';
+import { registerTeam, sourceEnvironment } from './sources.ts';
 import { discardWorktree } from './worktrees.ts';
 
 /** Programs that start together slow each other down, and some trip over their shared settings. */
@@ -43,11 +44,7 @@ export async function createSwarm(ctx: Context, blueprint: Blueprint): Promise<A
       .insertInto('teams')
       .values({ ...team, operator: thisProcess() })
       .execute();
-    await addTasks(
-      tx,
-      team.name,
-      tasks.map((task) => ({ ...task, status: task.done ? 'done' : 'open' })),
-    );
+    await addTasks(tx, team.name, tasks);
   });
   // Should this process be killed, the watchdog removes the half-made team.
   await wakeWatchdog(ctx);
@@ -58,7 +55,7 @@ export async function createSwarm(ctx: Context, blueprint: Blueprint): Promise<A
       await allOrFirstError(members.map((member) => prepareWorkplace(ctx, team, member)));
       const [observer, limit] = [new Observer(ctx), pLimit(STARTING_AT_ONCE)];
       const started = await allOrFirstError(members.map((member) => limit(() => startMember(ctx, member, observer))));
-      await open(ctx, blueprint);
+      await open(ctx, blueprint, await registerTeam(ctx, team));
       return started;
     } catch (error) {
       await dismantle(ctx, team.name, messageOf(error));
@@ -73,7 +70,8 @@ export async function createSwarm(ctx: Context, blueprint: Blueprint): Promise<A
 export async function startMember(ctx: Context, member: Member, observer: Observer): Promise<Agent> {
   await atomically(ctx.db, async (tx) => {
     await addAgent(tx, member, { event: 'spawn', text: `${member.provider} in ${member.spec.cwd}` });
-    saveEnvironment(ctx.home, member.name, teamEnvironment(ctx.home, member.team));
+    const own = sourceEnvironment(await getTeam(tx, member.team), member.name);
+    saveEnvironment(ctx.home, member.name, { ...teamEnvironment(ctx.home, member.team), ...own });
   });
   await settle(ctx, member.name);
   return waitUntilUp(ctx, member.name, observer).catch((error: unknown) => {
@@ -89,9 +87,9 @@ export function removeAbandoned(ctx: Context, team: Team): Promise<void> {
   );
 }
 
-function open(ctx: Context, { team, tasks, members }: Blueprint): Promise<void> {
+function open(ctx: Context, { team, tasks, members }: Blueprint, source: TaskSource): Promise<void> {
   return atomically(ctx.db, async (tx) => {
-    await updateTeam(tx, team.name, { status: 'running' });
+    await updateTeam(tx, team.name, { status: 'running', source });
     await record(tx, aboutTeam(team), {
       event: 'created',
       text: `${plural(members.length, 'member')} and ${plural(tasks.length, 'task')}, in ${team.repo}`,

@@ -14,6 +14,7 @@ import { readyTasks } from './graph.ts';
 import { finalizedPath, isWorker } from './layout.ts';
 import { taskBrief } from './prompts.ts';
 import { releaseAttempt, saveUnfinished, unfinishedBranch } from './release.ts';
+import { claimInSource } from './sources.ts';
 import { resetWorktree } from './worktrees.ts';
 
 /** Pairs ready tasks with idle workers. Pure. `history` is the team's attempts, open and ended. */
@@ -81,10 +82,16 @@ export async function reopenTeam(ctx: Context, tx: Db, team: Team): Promise<void
 export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): Promise<void> {
   const worker = await findAgent(ctx.db, attempt.agent);
   if (!worker) return;
+  // An attempt with no start commit never reached the worker.
   const last = (await listAttempts(ctx.db, team.name)).findLast(
-    ({ agent, id }) => agent === worker.name && id < attempt.id,
+    ({ agent, id, startCommit }) => agent === worker.name && id < attempt.id && startCommit !== null,
   );
   const task = await getTask(ctx.db, team.name, attempt.task);
+  const refusal = await claimInSource(ctx, team, task, attempt);
+  if (refusal !== null) {
+    await releaseAttempt(ctx, ctx.db, attempt, { outcome: 'blocked', reason: refusal });
+    return;
+  }
   const goingOn = last?.task === task.id && (task.saved ?? unfinishedBranch(last)) === unfinishedBranch(last);
   let startCommit: string;
   try {

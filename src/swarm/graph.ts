@@ -1,5 +1,7 @@
 import type { Task } from '../store/schema.ts';
 
+export const MAX_TASKS = 10_000;
+
 interface Node {
   id: string;
   after: readonly string[];

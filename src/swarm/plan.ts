@@ -3,7 +3,7 @@ import { fromMarkdown } from 'mdast-util-from-markdown';
 import { DroverError } from '../system/errors.ts';
 import { readUserFile } from '../system/files.ts';
 import { oneLine, plainText } from '../system/text.ts';
-import { findFault } from './graph.ts';
+import { findFault, MAX_TASKS } from './graph.ts';
 
 export interface PlannedTask {
   id: string;
@@ -20,8 +20,6 @@ export interface Plan {
 }
 
 type Located = PlannedTask & { line: number };
-
-export const MAX_TASKS = 10_000;
 
 const CHECKBOX = /^\s*(?:[-*+]|\d+[.)])\s+\[(\s*|\s*[xX]\s*)\](?![([:])\s*(.*)$/;
 const TASK_HEADING = /^[*_]*Task\s+(\d+)[*_]*\s*[:：][*_]*\s*(.*?)[*_]*$/i;

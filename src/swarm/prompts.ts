@@ -2,13 +2,17 @@ import type { Task, Team } from '../store/schema.ts';
 
 // Models forget commands and ask their questions in prose, so every text here ends in the command to run next.
 
-type Briefed = Pick<Team, 'name' | 'settings' | 'baseBranch'>;
+type Briefed = Pick<Team, 'name' | 'settings' | 'baseBranch' | 'source'>;
 
 export function workerRole(team: Briefed, name: string): string {
   const workplace =
     team.settings.isolation === 'worktree'
       ? `You have your own git worktree, on the branch ${name}. Work only there, and stay on that branch.`
       : `You share this checkout and the branch ${team.baseBranch} with other workers. Stage and commit only the files that you changed, by name. Never reset, stash or revert their work, and never switch branch.`;
+  const beads =
+    team.source.kind === 'epic'
+      ? '\nEach task is a bead, which drover claims and closes for you. Do not change it with bd, whatever the project says.'
+      : '';
   return `You are ${name}, a worker in the drover team ${team.name}. Nobody is watching this terminal.
 Tasks arrive one at a time, in messages that start with [drover …]. ${workplace}
 
@@ -19,7 +23,7 @@ For each task:
 4. End your turn. The next task comes by itself; do not look for one.
 
 A question in your reply reaches nobody. If you cannot go on without an answer, run \`drover task block --reason "your question"\`.
-\`drover task show\` prints your current task. Run each drover command by itself, not chained to others.`;
+\`drover task show\` prints your current task. Run each drover command by itself, not chained to others.${beads}`;
 }
 
 export function leaderRole(team: Briefed): string {

@@ -58,10 +58,10 @@ export function buildReport(home: Home, findings: Findings): FinalizeReport {
   const { team, tasks } = snapshot;
   const subjects = new Map(survey.commits.map(({ id, subject }) => [id, subject]));
   const whole = team.sealed && tasks.every(isSettled) && survey.missing.length === 0;
-  const ok = whole && survey.conflicts.length === 0 && check.status !== 'fail';
+  const ok = whole && findings.standing.kind !== 'stuck' && survey.conflicts.length === 0 && check.status !== 'fail';
   return {
     team_id: team.name,
-    epic_id: null,
+    epic_id: team.source.kind === 'epic' ? team.source.epic : null,
     ok,
     summary: summarize(findings),
     attention: needsAttention(findings),

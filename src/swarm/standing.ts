@@ -2,6 +2,7 @@ import type { Agent, AgentState, Attempt, Message, Task, Team } from '../store/s
 import { plural } from '../system/text.ts';
 import { isSettled, readyTasks } from './graph.ts';
 import { isWorker } from './layout.ts';
+import { isUnreported } from './sources.ts';
 
 export interface TeamSnapshot {
   team: Team;
@@ -30,7 +31,16 @@ export function standingOf(
   const stuck = (why: string): Standing => ({ kind: 'stuck', why });
   if (team.status === 'creating' || attempts.some(({ phase }) => phase === 'releasing' || phase === 'verifying'))
     return running;
-  if (team.sealed && tasks.every(isSettled)) return { kind: 'complete' };
+  const trouble = team.source.kind === 'epic' ? team.source.trouble : null;
+  if (team.sealed && tasks.every(isSettled)) {
+    // An epic has ended only when bd has been seen to agree, since it may have gained tasks.
+    const live = team.status === 'running';
+    if (trouble)
+      return live && now - trouble.since < tick
+        ? running
+        : stuck(`bd cannot confirm that the epic is done (${trouble.text})`);
+    return live && tasks.some(isUnreported) ? running : { kind: 'complete' };
+  }
   if (team.status !== 'running') return stuck('it was shut down');
   const able = (agent: Agent): boolean => {
     if (agent.wanted !== 'running' || agent.state === 'lost') return false;

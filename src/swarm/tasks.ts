@@ -12,12 +12,12 @@ import { DroverError } from '../system/errors.ts';
 import { git } from '../system/git.ts';
 import { oneLine, plainText } from '../system/text.ts';
 import { reopenTeam } from './dispatch.ts';
-import { findFault, isSettled } from './graph.ts';
+import { isSettled, MAX_TASKS } from './graph.ts';
 import { isWorker } from './layout.ts';
 import { tellLeader } from './notices.ts';
-import { MAX_TASKS } from './plan.ts';
 import { releaseAttempt } from './release.ts';
 import { scopedAssignment, scopedTask, scopedTeam, type TaskScope } from './scope.ts';
+import { addToSource } from './sources.ts';
 import { snapshotWork } from './worktrees.ts';
 
 export interface Addition {
@@ -29,26 +29,33 @@ export interface Addition {
 export async function addTask(ctx: Context, teamName: string | undefined, addition: Addition): Promise<Task> {
   const title = oneLine(addition.title);
   if (title === '') throw new DroverError('usage', 'the task needs a title.');
-  return changeTeam(ctx, (await scopedTeam(ctx, teamName)).name, async (tx, team, by) => {
-    const tasks = await listTasks(tx, team.name);
-    if (tasks.length >= MAX_TASKS)
-      throw new DroverError('refused', `team ${team.name} already has ${MAX_TASKS} tasks.`);
-    const ids = new Set(tasks.map(({ id }) => id));
-    let number = tasks.length + 1;
+  const draft = {
+    title,
+    description: plainText(addition.description ?? ''),
+    after: [...new Set(addition.after)],
+    status: 'open' as const,
+  };
+  const found = await scopedTeam(ctx, teamName);
+  await checkFence(ctx.db, ctx.caller);
+  const tasks = await listTasks(ctx.db, found.name);
+  if (tasks.length >= MAX_TASKS) throw new DroverError('refused', `the team already has ${MAX_TASKS} tasks.`);
+  const unknown = draft.after.find((id) => !tasks.some((task) => task.id === id));
+  if (unknown !== undefined)
+    throw new DroverError(
+      'usage',
+      `--after: there is no task ${JSON.stringify(unknown)}.`,
+      'See the ids: drover task list',
+    );
+  const given = await addToSource(ctx, found, draft);
+  return changeTeam(ctx, found.name, async (tx, team, by) => {
+    const ids = new Set((await listTasks(tx, team.name)).map(({ id }) => id));
+    let number = ids.size + 1;
     while (ids.has(String(number))) number++;
-    const description = plainText(addition.description ?? '');
-    const task = {
-      id: String(number),
-      title,
-      description,
-      after: [...new Set(addition.after)],
-      status: 'open' as const,
-    };
-    const fault = findFault([...tasks, task]);
-    if (fault) throw new DroverError('usage', fault.why, 'See the ids: drover task list');
-    await addTasks(tx, team.name, [task]);
-    await record(tx, aboutTeam(team), { event: 'task-added', text: `${nameOf(by)} added task ${task.id}: ${title}` });
-    return getTask(tx, team.name, task.id);
+    const id = given ?? String(number);
+    // The watchdog may have seen it in the source first.
+    if (!ids.has(id)) await addTasks(tx, team.name, [{ ...draft, id, mirror: given === null ? null : 'open' }]);
+    await record(tx, aboutTeam(team), { event: 'task-added', text: `${nameOf(by)} added task ${id}: ${title}` });
+    return getTask(tx, team.name, id);
   });
 }
 

@@ -57,6 +57,8 @@ const configSchema = z.strictObject({
     failover: duration.prefault('15m'),
     taskTimeout: duration.prefault('90m'),
     verifyTimeout: duration.prefault('30m'),
+    beadsPoll: duration.prefault('15s'),
+    beadsTimeout: duration.prefault('1m'),
     checkpoint: duration.prefault('10s'),
     journal: duration.prefault('30d'),
   }),

@@ -97,6 +97,7 @@ export async function up(db: Kysely<unknown>): Promise<void> {
     note: 'text?',
     saved: 'text?',
     attempts: 'integer',
+    mirror: 'text?',
   })
     .addPrimaryKeyConstraint('tasks_key', ['team', 'id'])
     .execute();
