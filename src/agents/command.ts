@@ -27,10 +27,19 @@ export interface AgentCommand extends Omit<Launch, 'args'> {
   dir: string;
   /** The standing instructions, as the model should get them. */
   role: string | null;
+  /** Why the program cannot be run; null when it can. */
+  missing: string | null;
+}
+
+/** The command, if its program is installed. */
+export async function buildCommand(...request: Parameters<typeof planCommand>): Promise<AgentCommand> {
+  const command = await planCommand(...request);
+  if (command.missing === null) return command;
+  throw new DroverError('notFound', command.missing, 'Install it, or choose another with --provider.');
 }
 
 /** With `unsupervisedDir`, the program gets no identity, hooks or MCP server, and its files go in that folder. */
-export async function buildCommand(
+export async function planCommand(
   ctx: Context,
   agent: Launchable,
   callerEnv: Environment,
@@ -63,14 +72,8 @@ export async function buildCommand(
   }
 
   const [program = '', ...args] = provider.program === null ? launch.args : [provider.program, ...launch.args];
-  if (!findProgram(program, env.PATH ?? '', spec.cwd)) {
-    const where = program.includes('/') ? 'is not an executable file' : 'is not on PATH';
-    throw new DroverError(
-      'notFound',
-      `cannot run ${provider.title}: ${JSON.stringify(program)} ${where}.`,
-      'Install it, or choose another with --provider.',
-    );
-  }
+  const installed = findProgram(program, env.PATH ?? env.Path ?? '', spec.cwd) !== null;
+  const where = program.includes('/') ? 'is not an executable file' : 'is not on PATH';
   return {
     ...launch,
     argv: [program, ...args],
@@ -78,6 +81,7 @@ export async function buildCommand(
     cwd: spec.cwd,
     dir: request.dir,
     role: request.role,
+    missing: installed ? null : `cannot run ${provider.title}: ${JSON.stringify(program)} ${where}.`,
   };
 }
 

@@ -2,12 +2,15 @@ import { spawn } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { InPlaceStep, Provider } from '../providers/provider.ts';
 import { findAgent, updateAgent } from '../store/agents.ts';
 import type { Placement } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
+import { findProgram } from '../system/environment.ts';
 import { DroverError } from '../system/errors.ts';
 import { tagPane } from '../system/tmux/open.ts';
 import { describePane, parsePanes } from '../system/tmux/panes.ts';
+import { windowsAncestors } from '../system/windows.ts';
 import { buildCommand, writeProviderFiles } from './command.ts';
 import type { Context } from './context.ts';
 import type { Place } from './launch.ts';
@@ -36,6 +39,18 @@ export async function runUnsupervised(ctx: Context, request: SpawnRequest): Prom
   } finally {
     rmSync(dir, { recursive: true, force: true });
   }
+}
+
+/** What the provider wants done before its program runs outside tmux. */
+export function stepBeforeInPlace(provider: Provider): InPlaceStep {
+  const step = provider.beforeInPlace?.({
+    platform: process.platform,
+    env: process.env,
+    isTerminal: process.stdout.isTTY === true,
+    hasProgram: (name) => findProgram(name) !== null,
+    ancestors: windowsAncestors,
+  });
+  return step ?? { kind: 'run' };
 }
 
 /**

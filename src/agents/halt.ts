@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { Agent } from '../store/schema.ts';
 import { readIfExists, writeWhole } from '../system/files.ts';
 import { agentDir, type Home } from '../system/home.ts';
-import { endProcesses, findOwned } from '../system/processes.ts';
+import { endProcesses, findOwned, identify } from '../system/processes.ts';
 import { closePane, tagPane } from '../system/tmux/open.ts';
 import { listPanes, type Pane, paneText } from '../system/tmux/panes.ts';
 import type { Context } from './context.ts';
@@ -24,17 +24,22 @@ export async function clearAway<T>(ctx: Context, agent: Agent, end: () => Promis
   const ownPanes = async (): Promise<Pane[]> => panesOf(ctx.home, agent.name, await listPanes(tmux).catch(() => null));
   for (const pane of await ownPanes()) await saveScreen(ctx, agent, pane);
   const result = await end();
-  for (const pane of await ownPanes()) {
-    const closing = isDisposable(agent, pane) ? closePane(tmux, pane.id) : tagPane(tmux, pane.id, null);
-    // Closing the last pane ends the server, which may leave before it answers.
-    await closing.catch(() => {});
-  }
+  for (const pane of await ownPanes()) await letGo(ctx, agent, pane);
   return result;
+}
+
+/** Closes a pane that the agent has left, or gives it back if it is a person's. */
+export async function letGo(ctx: Context, agent: Agent, pane: Pane): Promise<void> {
+  const tmux = ctx.tmux(agent.socket);
+  const closing = isDisposable(agent, pane) ? closePane(tmux, pane.id) : tagPane(tmux, pane.id, null);
+  // Closing the last pane ends the server, which may leave before it answers.
+  await closing.catch(() => {});
 }
 
 /** False for a pane that a person lent, or has since started something else in. */
 export function isDisposable({ placement }: Agent, pane: Pane): boolean {
-  if (placement?.pane !== pane.id) return true;
+  // A pane of an earlier launch may have been lent too, and then a person's shell lives in it.
+  if (placement?.pane !== pane.id) return pane.death !== null || identify(pane.pid) === null;
   return !placement.borrowed && (pane.death !== null || pane.pid === placement.process.pid);
 }
 

@@ -7,12 +7,12 @@ import { waitFor } from '../system/clock.ts';
 import { DroverError } from '../system/errors.ts';
 import { identify } from '../system/processes.ts';
 import { installShim } from '../system/shim.ts';
-import { openSession, openWindow, reopenPane, tagPane } from '../system/tmux/open.ts';
+import { openSession, openWindow, reopenPane } from '../system/tmux/open.ts';
 import { listPanes, type Pane } from '../system/tmux/panes.ts';
 import { type AgentCommand, buildCommand, writeLaunchFile } from './command.ts';
 import type { Context } from './context.ts';
 import { loadEnvironment } from './environment.ts';
-import { endAgentProcesses, isDisposable, saveScreen } from './halt.ts';
+import { endAgentProcesses, isDisposable, letGo, saveScreen } from './halt.ts';
 import { launchMark, panesOf } from './marks.ts';
 
 /** Starts `argv` in a pane that it tags. */
@@ -39,7 +39,9 @@ export async function launch(ctx: Context, agent: Agent, place: Place = inOwnPan
   installShim(ctx.home);
   const command = await buildCommand(ctx, agent, loadEnvironment(ctx.home, agent.name));
   await recordConversation(ctx, agent, command);
-  await recordPlacement(ctx, agent, await place(writeLaunchFile(command), tag), command.takesPrompt);
+  const placed = await place(writeLaunchFile(command), tag);
+  await recordPlacement(ctx, agent, placed, command.takesPrompt);
+  for (const old of panes.filter(({ id }) => id !== placed.pane.id)) await letGo(ctx, agent, old);
 }
 
 /** Refuses a name whose tmux session is somebody else's. */
@@ -67,7 +69,6 @@ function inOwnPane(ctx: Context, agent: Agent): Place {
       await waitFor(async () => (await listPanes(tmux))?.find(({ id }) => id === old.id)?.death, 5000, 10);
       return reopenPane(tmux, old.id, { argv, tag });
     }
-    if (old) await tagPane(tmux, old.id, null);
     const { placement } = agent;
     const beside = panes.find((pane) =>
       placement?.borrowed

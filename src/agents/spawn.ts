@@ -1,8 +1,9 @@
 import type { Environment } from '../providers/provider.ts';
-import { findAgent } from '../store/agents.ts';
+import { findAgent, listAgents } from '../store/agents.ts';
 import { addMessage, PERSON } from '../store/messages.ts';
-import type { Agent } from '../store/schema.ts';
+import type { Agent, Db } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
+import { DroverError } from '../system/errors.ts';
 import { checkName } from '../system/names.ts';
 import { isAlive, thisProcess } from '../system/processes.ts';
 import { requireTool } from '../system/tmux/install.ts';
@@ -24,6 +25,8 @@ export interface SpawnRequest {
   env: Environment;
   /** A conversation to go on with, if drover has none for this name. */
   conversation?: string | undefined;
+  /** It goes on with that conversation even if drover has another. */
+  pinned?: boolean | undefined;
 }
 
 /** What spawning would launch: a stopped agent's settings and conversation, with the request on top. */
@@ -32,6 +35,7 @@ export function resolveSpawn(ctx: Context, request: SpawnRequest, earlier: Agent
   const same = earlier?.provider === provider ? earlier : null;
   const base = same?.spec ?? defaultSpec(earlier?.spec.cwd ?? '.', ctx.config.spawn);
   const spec = changeSpec(base, { ...request.changes, restartable: true });
+  const kept = same?.spec.cwd === spec.cwd && !request.pinned ? same.conversation : null;
   return {
     name: checkName(request.name, 'agent'),
     provider,
@@ -39,7 +43,7 @@ export function resolveSpawn(ctx: Context, request: SpawnRequest, earlier: Agent
     team: earlier?.team ?? null,
     slot: earlier?.slot ?? null,
     generation: (earlier?.generation ?? 0) + 1,
-    conversation: (same?.spec.cwd === spec.cwd ? same.conversation : null) ?? request.conversation ?? null,
+    conversation: kept ?? request.conversation ?? null,
   };
 }
 
@@ -68,6 +72,7 @@ export async function spawnAgent(ctx: Context, request: SpawnRequest, socket: st
     await checkFence(tx, ctx.caller);
     const current = await findAgent(tx, wanted.name);
     if (current?.generation !== earlier?.generation) return false;
+    await checkConversationIsFree(tx, wanted);
     saveEnvironment(ctx.home, wanted.name, request.env);
     const entry = { event: 'spawn', text: `${wanted.provider} in ${wanted.spec.cwd}` };
     const agent = { ...wanted, host: ctx.home.host, socket };
@@ -82,4 +87,16 @@ export async function spawnAgent(ctx: Context, request: SpawnRequest, socket: st
   await wakeWatchdog(ctx);
   if (stored) await settle(ctx, wanted.name, place);
   return stored;
+}
+
+/** Two programs that write one transcript corrupt it. */
+async function checkConversationIsFree(db: Db, { name, conversation }: Launchable): Promise<void> {
+  if (conversation === null) return;
+  const holder = (await listAgents(db)).find((agent) => agent.conversation === conversation && isLive(agent));
+  if (!holder || holder.name === name) return;
+  throw new DroverError(
+    'refused',
+    `conversation ${conversation} is open in agent "${holder.name}".`,
+    `Stop that one first: drover stop ${holder.name}`,
+  );
 }

@@ -5,6 +5,7 @@ import { DroverError } from '../system/errors.ts';
 import type { Declaration, Override } from './config-schema.ts';
 import { generic } from './generic.ts';
 import type { Launch, LaunchRequest, Provider, RecordSource, Records } from './provider.ts';
+import { recognizeDeclared } from './recognize-declared.ts';
 import { configuredReader } from './screens/configured.ts';
 import { inHome, unlessMissing } from './shared/files.ts';
 import { allowedPrefixes, plainPrompt } from './shared/launching.ts';
@@ -19,6 +20,7 @@ export function declaredProvider(name: string, declared: Declaration): Provider 
     name,
     title: declared.title ?? name,
     launch: (request) => launch(name, declared, request),
+    recognize: (argv) => recognizeDeclared(declared, argv),
     ...(declared.transcript !== undefined && {
       readRecords: (source) => readRecords(declared, source),
       hasReceived: (source, marker) =>

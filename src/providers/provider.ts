@@ -29,6 +29,8 @@ export interface Provider {
   hookReply?(event: string, text: string): string;
   /** Reads the command line of a running program, for `adopt`; null when it is not this program. */
   recognize?(argv: readonly string[]): Recognized | null;
+  /** A step of its own, once a spawn has found that it will not be in tmux. */
+  beforeInPlace?(console: Console): InPlaceStep;
   /** Its shell cannot run `drover` unasked below `all`, so its instructions must name drover's MCP tools. */
   needsMcp?: boolean;
   input: Input;
@@ -156,3 +158,15 @@ export interface Recognized {
   /** The arguments that a relaunch keeps: all but the prompt and those that pick a conversation. */
   args: string[];
 }
+
+/** Where a program is about to run with no tmux round it. */
+export interface Console {
+  platform: NodeJS.Platform;
+  env: NodeJS.ProcessEnv;
+  isTerminal: boolean;
+  hasProgram(name: string): boolean;
+  /** The names of the programs above drover, nearest first. */
+  ancestors(): string[];
+}
+
+export type InPlaceStep = { kind: 'run' | 'windows-terminal' } | { kind: 'warn'; warning: string };

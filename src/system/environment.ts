@@ -17,7 +17,8 @@ export function neutralEnv(env: NodeJS.ProcessEnv = process.env): Record<string,
 /** The absolute path that a shell in `cwd` would run for `program`; null when there is none. */
 export function findProgram(program: string, path = process.env.PATH ?? '', cwd = process.cwd()): string | null {
   const folders = program.includes('/') ? [''] : path.split(delimiter);
-  return folders.map((folder) => resolve(cwd, folder, program)).find(isExecutable) ?? null;
+  const file = process.platform === 'win32' ? program.replace(/(\.exe)?$/i, '.exe') : program;
+  return folders.map((folder) => resolve(cwd, folder, file)).find(isExecutable) ?? null;
 }
 
 function isExecutable(path: string): boolean {

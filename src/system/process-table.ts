@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { uptime } from 'node:os';
 import { hasCode } from './errors.ts';
 
 /** A pid alone is reused; with its start time it names one process for ever. */
@@ -29,6 +30,8 @@ interface ProcessTable {
   environment(pid: number): string[];
   /** Changes at each boot. */
   boot(): string;
+  /** The time that follows the boot in a `start`, in epoch milliseconds. */
+  epoch(started: string): number;
 }
 
 const TICK_MS = 10;
@@ -56,6 +59,7 @@ const linux: ProcessTable = {
   cwd: (pid) => unlessGone(() => readlinkSync(`/proc/${pid}/cwd`)),
   environment: (pid) => nulSeparated(`/proc/${pid}/environ`),
   boot: () => (bootId ??= readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').slice(0, 8)),
+  epoch: (ticks) => Date.now() - uptime() * 1000 + Number(ticks) * TICK_MS,
 };
 
 const PS_COLUMNS = 'pid=,ppid=,pgid=,tpgid=,state=,time=,lstart=';
@@ -73,6 +77,7 @@ const bsd: ProcessTable = {
       .split(/ (?=[A-Za-z_]\w*=)/)
       .filter(Boolean),
   boot: () => (bootId ??= tool('/usr/sbin/sysctl', '-n', 'kern.bootsessionuuid').slice(0, 8)),
+  epoch: (date) => Date.parse(`${date} UTC`),
 };
 
 export const processTable: ProcessTable = process.platform === 'linux' ? linux : bsd;

@@ -25,6 +25,11 @@ export function startedBeforeBoot(id: ProcessId): boolean {
   return !id.start.startsWith(`${processTable.boot()}/`);
 }
 
+/** When the process began, in epoch milliseconds, to within a second. */
+export function startTime(id: ProcessId): number {
+  return Math.min(Date.now(), Math.floor(processTable.epoch(id.start.slice(id.start.indexOf('/') + 1))));
+}
+
 /** The process, then its descendants; empty when it is not in `table`. */
 export function family(root: ProcessId, table: readonly ProcessInfo[]): ProcessInfo[] {
   const members = table.filter((each) => each.pid === root.pid && each.start === root.start);

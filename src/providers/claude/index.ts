@@ -6,6 +6,7 @@ import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
 import { hasReceived, readRecords } from './records.ts';
 import { readUsage } from './usage.ts';
+import { beforeInPlace } from './windows.ts';
 
 export const claude: Provider = {
   name: 'claude',
@@ -20,6 +21,7 @@ export const claude: Provider = {
   readHook,
   hookReply: (event, text) => JSON.stringify({ hookSpecificOutput: { hookEventName: event, additionalContext: text } }),
   recognize: (argv) => recognize(grammar, argv),
+  beforeInPlace,
   input: {
     interrupt: ['Escape'],
     enterDelayMs: 0,
