@@ -12,6 +12,7 @@ import type { Context } from './context.ts';
 import { loadEnvironment } from './environment.ts';
 import type { Evidence, Sight } from './evidence.ts';
 import { launchMark } from './marks.ts';
+import type { Probes } from './probes.ts';
 
 /** Reading the whole process table is the dearest probe, and only a tool's CPU time and pids come from it. */
 const PROCESS_TABLE_TTL_MS = 1000;
@@ -21,12 +22,15 @@ const REAP_MS = 1000;
 /** Gathers evidence about agents. It remembers only what makes the next look cheaper or shows a screen changing. */
 export class Observer {
   readonly #ctx: Context;
+  readonly #probes: Probes | undefined;
   readonly #seen = new Map<string, { mark: string; env: Environment; ansi: string | null; changedAt: number }>();
   readonly #crashedServers = new Set<number>();
   #table: { at: number; processes: ProcessInfo[] } | null = null;
 
-  constructor(ctx: Context) {
+  /** Only an observer that goes on looking has a use for `probes`. */
+  constructor(ctx: Context, probes?: Probes) {
     this.#ctx = ctx;
+    this.#probes = probes;
   }
 
   noteServerCrash(serverPid: number): void {
@@ -51,8 +55,16 @@ export class Observer {
     }
   }
 
+  protected tagOf(agent: Agent): string {
+    return launchMark(this.#ctx.home, agent);
+  }
+
+  protected environmentOf(agent: Agent): Environment {
+    return loadEnvironment(this.#ctx.home, agent.name);
+  }
+
   #paneIn(panes: readonly Pane[] | null, agent: Agent): Pane | undefined {
-    const tag = launchMark(this.#ctx.home, agent);
+    const tag = this.tagOf(agent);
     return panes?.find((pane) => pane.id === agent.placement?.pane && pane.tag === tag);
   }
 
@@ -91,7 +103,7 @@ export class Observer {
     let seen = this.#seen.get(agent.name);
     if (seen?.mark !== pane.tag) {
       const changedAt = Math.min(now, pane.activityAt + 1000);
-      seen = { mark: pane.tag, env: loadEnvironment(this.#ctx.home, agent.name), ansi: null, changedAt };
+      seen = { mark: pane.tag, env: this.environmentOf(agent), ansi: null, changedAt };
       this.#seen.set(agent.name, seen);
     }
     if (seen.ansi !== null && seen.ansi !== frame.ansi) seen.changedAt = now;
@@ -119,7 +131,7 @@ export class Observer {
       changedAt: seen.changedAt,
       intruder: root ? intruderOf(root, descendants, composerless) : 'other',
       toolCpuMs: tools.reduce((sum, { cpuMs }) => sum + cpuMs, 0),
-      probeFailure: null,
+      probeFailure: this.#probes?.failure(agent, pane) ?? null,
     };
   }
 

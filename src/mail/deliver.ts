@@ -70,7 +70,7 @@ async function pasteMessages(courier: Courier, waiting: Message[]): Promise<Mess
 }
 
 /** A fresh look, if it shows that typing is safe. */
-async function receptiveSight(courier: Courier): Promise<Sight | null> {
+export async function receptiveSight(courier: Courier): Promise<Sight | null> {
   const sight = await typableSight(courier);
   if (!sight || !(sight.composerless || sight.reading.composer === '')) return null;
   return RECEPTIVE.includes(judge(courier.agent, sight, courier.ctx.config.timings, Date.now()).state) ? sight : null;
@@ -87,27 +87,12 @@ export async function typableSight({ ctx, observer, agent }: Courier): Promise<S
   return sight;
 }
 
-/** Presses Enter if the composer holds the paste and nothing else. True if it did. */
+/** Presses Enter on the typed messages, and counts that. True if it did. */
 async function submit(courier: Courier, typed: Message[], justPasted: boolean): Promise<boolean> {
   const { ctx, agent } = courier;
   const typing = typed[0]?.typing;
   if (!typing || typing.generation !== agent.generation || typing.enters >= MAX_ENTERS) return false;
-  const { input } = ctx.provider(agent.provider);
-  const holding = async (): Promise<Sight | null> => {
-    const sight = await typableSight(courier);
-    if (!sight) return null;
-    // Without a composer to read, a second Enter could answer anything.
-    if (sight.composerless) return justPasted ? sight : null;
-    if (sight.reading.state === 'working' || sight.reading.state === 'retrying') return null;
-    const held = composerHolds(sight.reading.composer ?? '', typing.text, input.pastePlaceholder);
-    // A collapsed paste could be anyone's, once a person has had time to make one.
-    return held === 'text' || (held === 'placeholder' && (justPasted || !sight.pane.attached)) ? sight : null;
-  };
-
-  if (!(await waitFor(holding, justPasted ? DRAW_MS : 0, 10))) return false;
-  await sleep(input.enterDelayMs);
-  const sight = await holding();
-  if (!sight || !(await pressKeys(ctx.tmux(agent.socket), sight.pane, 'Enter'))) return false;
+  if (!(await enterPaste(courier, typing.text, justPasted))) return false;
   await atomically(ctx.db, async (tx) => {
     // A hook may have marked the paste as heard in the meantime.
     const current = (await pendingMessages(tx, agent.name)).find(({ id }) => id === typed[0]?.id)?.typing ?? typing;
@@ -116,4 +101,25 @@ async function submit(courier: Courier, typed: Message[], justPasted: boolean): 
     });
   });
   return true;
+}
+
+/** Presses Enter if the composer holds the paste and nothing else. True if it did. */
+export async function enterPaste(courier: Courier, text: string, justPasted: boolean): Promise<boolean> {
+  const { ctx, agent } = courier;
+  const { input } = ctx.provider(agent.provider);
+  const holding = async (): Promise<Sight | null> => {
+    const sight = await typableSight(courier);
+    if (!sight) return null;
+    // Without a composer to read, a second Enter could answer anything.
+    if (sight.composerless) return justPasted ? sight : null;
+    if (sight.reading.state === 'working' || sight.reading.state === 'retrying') return null;
+    const held = composerHolds(sight.reading.composer ?? '', text, input.pastePlaceholder);
+    // A collapsed paste could be anyone's, once a person has had time to make one.
+    return held === 'text' || (held === 'placeholder' && (justPasted || !sight.pane.attached)) ? sight : null;
+  };
+
+  if (!(await waitFor(holding, justPasted ? DRAW_MS : 0, 10))) return false;
+  await sleep(input.enterDelayMs);
+  const sight = await holding();
+  return sight !== null && pressKeys(ctx.tmux(agent.socket), sight.pane, 'Enter');
 }

@@ -44,10 +44,11 @@ const FIELDS = [
 ];
 const FORMAT = FIELDS.map((field) => `#{${field}}`).join('|');
 
-/** Every pane on the server; null when no server runs. Any other failure throws. */
-export async function listPanes(tmux: Tmux): Promise<Pane[] | null> {
+/** Every pane on the server, or in one session; null when no server runs. Any other failure throws. */
+export async function listPanes(tmux: Tmux, sessionId?: string): Promise<Pane[] | null> {
+  const scope = sessionId === undefined ? ['-a'] : ['-s', '-t', sessionId];
   try {
-    return parsePanes(await tmux.run(['list-panes', '-a', '-F', FORMAT]));
+    return parsePanes(await tmux.run(['list-panes', ...scope, '-F', FORMAT]));
   } catch (error) {
     if (error instanceof NoServerError) return null;
     // A server that is kept alive with no session has no target to start from.
