@@ -246,6 +246,16 @@ interface JournalTable {
   detail: Record<string, unknown> | null;
 }
 
+/** One alert on its way through one channel. It is `dropped` when nobody was there, or drover gave up. */
+interface NotificationTable {
+  /** The alert's `seq` in the journal. */
+  entry: number;
+  channel: string;
+  status: 'owed' | 'sent' | 'dropped';
+  attempts: number;
+  dueAt: number;
+}
+
 interface HostTable {
   name: string;
   /** The lock that keeps the watchdog single. */
@@ -262,6 +272,7 @@ export interface Schema {
   tasks: TaskTable;
   attempts: AttemptTable;
   journal: JournalTable;
+  notifications: NotificationTable;
   hosts: HostTable;
 }
 
@@ -274,4 +285,5 @@ export type Team = Selectable<TeamTable>;
 export type Task = Selectable<TaskTable>;
 export type Attempt = Selectable<AttemptTable>;
 export type JournalEntry = Selectable<JournalTable>;
+export type Notification = Selectable<NotificationTable>;
 export type Host = Selectable<HostTable>;

@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { readDuration } from './duration.ts';
+import { isHttpUrl } from './http.ts';
 import { readYaml } from './yaml.ts';
 
 const DURATION_HINT = 'expected a duration such as 500ms, 30s, 5m or 2h';
@@ -19,6 +20,23 @@ function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<
 }
 
 const count = z.int().min(0);
+
+/** An address by itself, or with headers. Both may be secrets, so no message quotes them. */
+const endpoint = z.preprocess(
+  (value) => (typeof value === 'string' ? { url: value } : value),
+  z.strictObject({
+    url: z.string().refine(isHttpUrl, 'expected an http:// or https:// address'),
+    headers: z
+      .record(z.string().regex(/^[\w-]+$/), z.string().regex(/^[ -~]*$/, 'expected one line of ASCII'))
+      .default({}),
+  }),
+);
+
+export type Endpoint = z.output<typeof endpoint>;
+
+function oneOrMany<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
+  return z.preprocess((value) => [value ?? []].flat(), z.array(item)).prefault([]);
+}
 
 const agentDefaults = {
   provider: z.string().optional(),
@@ -46,6 +64,7 @@ const configSchema = z.strictObject({
     start: duration.prefault('2m'),
     stop: duration.prefault('5s'),
     confirm: duration.prefault('10s'),
+    probe: duration.prefault('10s'),
     restartDelays: z.array(duration).prefault(['0s', '5s', '30s']),
     errorDelays: z.array(duration).prefault(['10s', '1m', '5m']),
     budgetWindow: duration.prefault('1h'),
@@ -69,6 +88,20 @@ const configSchema = z.strictObject({
     parallelRuns: count.min(1).default(2),
     freeMemoryMb: count.default(256),
   }),
+  notify: section({
+    tmux: z.boolean().default(true),
+    desktop: z.boolean().default(true),
+    ntfy: oneOrMany(endpoint),
+    slack: oneOrMany(endpoint),
+    webhook: oneOrMany(endpoint),
+    command: oneOrMany(z.string().min(1)),
+    timeout: duration.prefault('10s'),
+    retryDelays: z.array(duration).prefault(['5s', '30s', '2m', '10m']),
+    giveUp: duration.prefault('24h'),
+    heartbeat: endpoint.nullish(),
+    heartbeatEvery: duration.prefault('1m'),
+  }),
+  keepAwake: z.boolean().default(true),
   /** Checked by the providers themselves. */
   providers: z.preprocess((value) => value ?? {}, z.record(z.string(), z.unknown())).prefault({}),
 });

@@ -9,7 +9,11 @@ type Command = readonly [string, ...string[]];
 const LINGER_MS = 60_000;
 
 /** Work is under way, or will go on at a time that the machine must be awake for. */
-export function needsMachineAwake({ wanted, state, background }: Pick<Agent, 'wanted' | 'state' | 'background'>): boolean {
+export function needsMachineAwake({
+  wanted,
+  state,
+  background,
+}: Pick<Agent, 'wanted' | 'state' | 'background'>): boolean {
   return wanted === 'running' && (background || ['starting', 'working', 'retrying', 'capped'].includes(state));
 }
 

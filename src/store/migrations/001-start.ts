@@ -139,6 +139,19 @@ export async function up(db: Kysely<unknown>): Promise<void> {
   for (const column of ['at', 'agent', 'team']) {
     await db.schema.createIndex(`journal_${column}`).on('journal').column(column).execute();
   }
+  await db.schema.createIndex('journal_alert').on('journal').columns(['alert', 'at']).execute();
+
+  await table('notifications', {
+    entry: 'integer',
+    channel: 'text',
+    status: 'text',
+    attempts: 'integer',
+    dueAt: 'bigint',
+  })
+    .addPrimaryKeyConstraint('notifications_key', ['entry', 'channel'])
+    .addForeignKeyConstraint('notifications_entry', ['entry'], 'journal', ['seq'], (key) => key.onDelete('cascade'))
+    .execute();
+  await db.schema.createIndex('notifications_status').on('notifications').column('status').execute();
 }
 
 function addColumn(

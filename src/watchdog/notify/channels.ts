@@ -2,7 +2,7 @@ import type { Context } from '../../agents/context.ts';
 import type { Endpoint } from '../../system/config.ts';
 import { neutralEnv } from '../../system/environment.ts';
 import { httpRequest } from '../../system/http.ts';
-import { showOnDesktop, showInTmux, runToEnd } from './local.ts';
+import { runToEnd, showInTmux, showOnDesktop } from './local.ts';
 import type { Notice } from './notice.ts';
 
 export interface Channel {

@@ -28,6 +28,11 @@ export class Heartbeat {
     const cause = await ping(heartbeat, timeout).catch(messageOf);
     const news = cause !== null && !this.#failing;
     this.#failing = cause !== null;
-    if (news) await record(db, { host: home.host }, { event: 'heartbeat-failed', text: `the heartbeat was not sent: ${cause}` });
+    if (news)
+      await record(
+        db,
+        { host: home.host },
+        { event: 'heartbeat-failed', text: `the heartbeat was not sent: ${cause}` },
+      );
   }
 }

@@ -19,7 +19,14 @@ export interface Service {
 }
 
 /** Where drover finds its files and tmux. Other variables may hold secrets, and stay out of a service's file. */
-const PATHS = ['DROVER_HOME', 'DROVER_CONFIG', 'DROVER_TMUX_SOCKET', 'TMUX_TMPDIR', 'XDG_CONFIG_HOME', 'XDG_STATE_HOME'];
+const PATHS = [
+  'DROVER_HOME',
+  'DROVER_CONFIG',
+  'DROVER_TMUX_SOCKET',
+  'TMUX_TMPDIR',
+  'XDG_CONFIG_HOME',
+  'XDG_STATE_HOME',
+];
 
 /** What a service needs of the installer's environment, since it gets none by itself. */
 export function serviceEnvironment(env: NodeJS.ProcessEnv, more: readonly string[] = []): Record<string, string> {

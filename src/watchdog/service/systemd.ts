@@ -9,7 +9,10 @@ export function unitFile(sections: Record<string, readonly string[]>): string {
 /** A command that systemd splits back into exactly these words. */
 export function execStart([program = '', ...args]: readonly string[]): string {
   if (/["'\\\p{Cc}]/u.test(program)) {
-    throw new DroverError('failed', `systemd cannot run ${JSON.stringify(program)}: its path has a quote or backslash.`);
+    throw new DroverError(
+      'failed',
+      `systemd cannot run ${JSON.stringify(program)}: its path has a quote or backslash.`,
+    );
   }
   // Variables are expanded in the arguments, and not in the program's path.
   return `ExecStart=${[program, ...args.map((arg) => arg.split('$').join('$$'))].map(quote).join(' ')}`;
