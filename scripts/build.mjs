@@ -1,5 +1,5 @@
 // Bundles drover into dist/. Each dynamic import becomes its own chunk, so a command loads only what it uses.
-import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -10,7 +10,7 @@ const entries = { drover: 'src/cli/main.ts', 'scripted-agent': 'src/drill/script
 
 const { outputFiles } = await build({
   absWorkingDir: root,
-  entryPoints: Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(join(root, path)))),
+  entryPoints: entries,
   outdir,
   bundle: true,
   splitting: true,

@@ -14,6 +14,9 @@ import { judge } from './verdict.ts';
 
 const SHOWN_LINES = 15;
 
+/** Programs that start together slow each other down, and some trip over their shared settings. */
+export const STARTING_AT_ONCE = 4;
+
 /** Waits until a launched agent is ready or blocked, and returns it. Throws if it dies first, or takes too long. */
 export async function waitUntilUp(ctx: Context, name: string, observer = new Observer(ctx)): Promise<Agent> {
   const { start } = ctx.config.timings;

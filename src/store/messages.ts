@@ -41,6 +41,17 @@ export function pendingMessages(db: Db, recipient?: string): Promise<Message[]> 
   return (recipient === undefined ? query : query.where('recipient', '=', recipient)).execute();
 }
 
+/** How many such messages each agent has. */
+export async function countPending(db: Db): Promise<Map<string, number>> {
+  const rows = await db
+    .selectFrom('messages')
+    .select(({ fn }) => ['recipient', fn.countAll<number>().as('count')])
+    .where('status', 'in', ['queued', 'unconfirmed'])
+    .groupBy('recipient')
+    .execute();
+  return new Map(rows.map(({ recipient, count }) => [recipient, Number(count)]));
+}
+
 export function getMessage(db: Db, id: string): Promise<Message> {
   return db.selectFrom('messages').selectAll().where('id', '=', id).executeTakeFirstOrThrow();
 }

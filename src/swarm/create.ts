@@ -6,7 +6,7 @@ import { saveEnvironment } from '../agents/environment.ts';
 import { addAgent } from '../agents/intent.ts';
 import { removeAgent, stopAgent } from '../agents/lifecycle.ts';
 import { Observer } from '../agents/observer.ts';
-import { waitUntilUp } from '../agents/ready.ts';
+import { STARTING_AT_ONCE, waitUntilUp } from '../agents/ready.ts';
 import { settle } from '../agents/settle.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
 import { getAgent, listAgents } from '../store/agents.ts';
@@ -30,9 +30,6 @@ import { tellLeader } from './notices.ts';
 import { planningBrief } from './prompts.ts';
 import { registerTeam, sourceEnvironment } from './sources.ts';
 import { discardWorktree } from './worktrees.ts';
-
-/** Programs that start together slow each other down, and some trip over their shared settings. */
-const STARTING_AT_ONCE = 4;
 
 /** Makes the team and returns its members once each is ready or blocked. If that fails, nothing of it is left. */
 export async function createSwarm(ctx: Context, blueprint: Blueprint): Promise<Agent[]> {

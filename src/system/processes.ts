@@ -39,10 +39,13 @@ export function family(root: ProcessId, table: readonly ProcessInfo[]): ProcessI
 
 /** `root`, the processes whose launch mark starts with `mark`, and their descendants. Never the caller itself. */
 export function findOwned(root: ProcessId | null, mark: string): ProcessInfo[] {
+  return findByVariable(`${LAUNCH_MARK}=${mark}`, root);
+}
+
+/** The same for any variable, given as the start of `NAME=value`. */
+export function findByVariable(start: string, root: ProcessId | null = null): ProcessInfo[] {
   const table = processTable.all();
-  const marked = table.filter((each) =>
-    processTable.environment(each.pid).some((entry) => entry.startsWith(`${LAUNCH_MARK}=${mark}`)),
-  );
+  const marked = table.filter((each) => processTable.environment(each.pid).some((entry) => entry.startsWith(start)));
   const owned = new Set([...(root ? [root] : []), ...marked].flatMap((each) => family(each, table)));
   return [...owned].filter((each) => each.pid !== process.pid);
 }

@@ -4,8 +4,10 @@ import { readIfExists, writeWhole } from './files.ts';
 import type { Home } from './home.ts';
 import { shellQuote } from './shell.ts';
 
-/** The bundle's entry point, which every chunk sits beside. */
-export const ENTRY = fileURLToPath(new URL('./drover.js', import.meta.url));
+/** The bundle's entry point, which every chunk sits beside. Source that is run directly uses the last build. */
+export const ENTRY = fileURLToPath(
+  new URL(import.meta.url.endsWith('.ts') ? '../../dist/drover.js' : './drover.js', import.meta.url),
+);
 
 export function shimPath(home: Pick<Home, 'dir'>): string {
   return join(home.dir, 'bin', 'drover');

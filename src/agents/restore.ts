@@ -1,0 +1,66 @@
+import pLimit from 'p-limit';
+import { getAgent, listAgents } from '../store/agents.ts';
+import { addMessage, PERSON, WATCHDOG } from '../store/messages.ts';
+import type { Agent, Db } from '../store/schema.ts';
+import { heldAttempt } from '../store/tasks.ts';
+import { atomically } from '../store/transaction.ts';
+import { DroverError } from '../system/errors.ts';
+import { checkFence } from './caller.ts';
+import type { Context } from './context.ts';
+import { currentStates } from './current.ts';
+import { requestLaunch } from './intent.ts';
+import { STARTING_AT_ONCE, waitUntilUp } from './ready.ts';
+import { settle } from './settle.ts';
+import { wakeWatchdog } from './wake.ts';
+
+/** Relaunches the named agent, or every one on this machine, if it is lost. One that fails does not stop the rest. */
+export async function restoreAgents(ctx: Context, name?: string): Promise<{ restored: Agent[]; failures: unknown[] }> {
+  const stored =
+    name === undefined ? await listAgents(ctx.db, { host: ctx.home.host }) : [await getAgent(ctx.db, name)];
+  const agents = await currentStates(ctx, stored);
+  const lost = agents.filter(({ state, wanted }) => state === 'lost' && wanted === 'running');
+  if (name !== undefined && agents[0]?.wanted !== 'running') {
+    throw new DroverError(
+      'refused',
+      `agent "${name}" is ${agents[0]?.state}, not lost.`,
+      `Resume it: drover restart ${name}`,
+    );
+  }
+  const limit = pLimit(STARTING_AT_ONCE);
+  const results = await Promise.allSettled(lost.map((agent) => limit(() => restore(ctx, agent))));
+  return {
+    restored: results.flatMap((result) => (result.status === 'fulfilled' ? result.value : [])),
+    failures: results.flatMap((result) => (result.status === 'rejected' ? result.reason : [])),
+  };
+}
+
+async function restore(ctx: Context, agent: Agent): Promise<Agent> {
+  if (!agent.spec.restartable) {
+    throw new DroverError('refused', `agent "${agent.name}" is only watched: drover does not know how to launch it.`);
+  }
+  await atomically(ctx.db, async (tx) => {
+    await checkFence(tx, ctx.caller);
+    const entry = { event: 'restore', text: `restored by ${ctx.caller?.name ?? PERSON}` };
+    const cutOff = 'midTurn' in agent.history && agent.history.midTurn === true;
+    if ((await requestLaunch(tx, agent, entry, { history: {} })) && cutOff) await addRestartNote(tx, agent);
+  });
+  await wakeWatchdog(ctx);
+  await settle(ctx, agent.name);
+  return waitUntilUp(ctx, agent.name);
+}
+
+/** Tells an agent that was cut off mid-turn to pick its work up again. One such note is enough. */
+export async function addRestartNote(tx: Db, agent: Agent): Promise<void> {
+  const waiting = await tx
+    .selectFrom('messages')
+    .select('id')
+    .where((where) => where.and({ recipient: agent.name, type: 'restarted', status: 'queued' }))
+    .executeTakeFirst();
+  if (waiting) return;
+  const attempt = await heldAttempt(tx, agent.name);
+  // A worker that has handed its task in has nothing to go on with.
+  if (agent.slot && attempt?.phase !== 'working') return;
+  const task = attempt ? ` Your task is still ${attempt.task}; \`drover task show\` prints it.` : '';
+  const text = `You were restarted in the middle of a turn, and any command that was running was ended. Check the state of your work, then go on with it.${task} This message is automatic, and is no answer or approval.`;
+  await addMessage(tx, agent, { sender: WATCHDOG, type: 'restarted', text, attempt: attempt?.id ?? null });
+}

@@ -1,0 +1,66 @@
+import { resolve } from 'node:path';
+import { type Command, Option } from 'commander';
+import type { SpecChanges } from '../agents/spec.ts';
+import { PERMISSIONS } from '../providers/provider.ts';
+import type { AgentSpec } from '../store/schema.ts';
+import { DroverError } from '../system/errors.ts';
+import { readUserFile } from '../system/files.ts';
+import { durationOption } from './options.ts';
+
+/** The options that `spawn` and `swarm create` share. */
+export interface AgentOptions {
+  cwd?: string;
+  prompt?: string;
+  promptFile?: string;
+  model?: string;
+  permissions?: AgentSpec['permissions'];
+  allow?: string[];
+  ask: boolean;
+  trust?: boolean;
+  billing?: AgentSpec['billing'];
+  tick?: number;
+  onStall?: AgentSpec['onStall'];
+  stall?: number;
+  fallbackModel?: string;
+  processName?: string;
+  livenessCmd?: string;
+}
+
+export function addAgentOptions(command: Command): Command {
+  const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+  return command
+    .option('--cwd <dir>', 'the folder to work in (default: this one)')
+    .addOption(new Option('--prompt <text>', 'what to do first').conflicts('promptFile'))
+    .option('--prompt-file <file>', 'read the prompt from a file')
+    .option('--model <model>', "the model, by the program's name for it")
+    .addOption(new Option('--permissions <level>', 'what runs without asking').choices(PERMISSIONS))
+    .option('--allow <command>', 'also allow commands that start with this; may be repeated', collect)
+    .option('--no-ask', 'refuse what is not allowed, instead of asking')
+    .option('--trust', "answer yes to the program's folder-trust question")
+    .addOption(new Option('--billing <mode>', 'subscription hides API keys').choices(['inherit', 'subscription']))
+    .addOption(durationOption('--tick', 'how long a problem lasts before the next step (default: 5m)'))
+    .addOption(new Option('--on-stall <action>', 'what to do about a stall').choices(['notify', 'recover']))
+    .addOption(durationOption('--stall', 'how long without progress is a stall (default: 10m)'))
+    .option('--fallback-model <model>', 'the model to restart a stalled agent with')
+    .addOption(new Option('--process-name <pattern>', 'alive only while such a process runs').conflicts('livenessCmd'))
+    .option('--liveness-cmd <command>', 'alive only while this shell command exits 0');
+}
+
+export function specChanges(options: AgentOptions, programArguments: string[]): SpecChanges {
+  const { model, permissions, allow, trust, billing, tick, onStall, stall, fallbackModel } = options;
+  if (tick === 0 || stall === 0) throw new DroverError('usage', '--tick and --stall must be longer than 0s.');
+  const prompt = options.promptFile === undefined ? options.prompt : readUserFile(options.promptFile, 'prompt file');
+  if (prompt?.trim() === '') throw new DroverError('usage', 'the prompt is empty.');
+  return {
+    ...{ prompt, model, permissions, allow, trust, billing, tick, onStall, stall, fallbackModel },
+    cwd: options.cwd === undefined ? undefined : resolve(options.cwd),
+    noAsk: options.ask ? undefined : true,
+    liveness: livenessOf(options),
+    args: programArguments.length > 0 ? programArguments : undefined,
+  };
+}
+
+function livenessOf({ processName, livenessCmd }: AgentOptions): SpecChanges['liveness'] {
+  if (processName !== undefined) return { processName };
+  return livenessCmd === undefined ? undefined : { command: livenessCmd };
+}

@@ -1,0 +1,18 @@
+import type { Command } from 'commander';
+import { attachTo } from '../../agents/screen.ts';
+import { getAgent } from '../../store/agents.ts';
+import { DroverError } from '../../system/errors.ts';
+import { withContext } from '../context.ts';
+import { example } from '../define.ts';
+import { hasTerminal } from '../output.ts';
+
+export function define(command: Command): void {
+  command.argument('<name>', 'the agent').action((name: string) =>
+    withContext(async (ctx) => {
+      const agent = await getAgent(ctx.db, name);
+      if (!hasTerminal()) throw new DroverError('usage', 'attaching needs a terminal.', `See it: drover peek ${name}`);
+      process.exitCode = await attachTo(ctx, agent);
+    }),
+  );
+  example(command, 'drover attach api    # leave with the tmux prefix, then d');
+}

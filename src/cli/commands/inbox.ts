@@ -1,0 +1,34 @@
+import type { Command } from 'commander';
+import { type MessageView, readInbox, viewMessage } from '../../mail/inbox.ts';
+import { DroverError } from '../../system/errors.ts';
+import { withContext } from '../context.ts';
+import { example } from '../define.ts';
+import { integerOption, jsonOption } from '../options.ts';
+import { type JsonOption, report } from '../output.ts';
+
+export function define(command: Command): void {
+  command
+    .argument('[name]', 'the agent (default, inside an agent: itself)')
+    .addOption(integerOption('--last', 'only the newest messages'))
+    .option('--id <id>', 'only this message')
+    .addOption(jsonOption())
+    .action((name: string | undefined, options: JsonOption & { last?: number; id?: string }) =>
+      withContext(async (ctx) => {
+        const owner = name ?? ctx.caller?.name;
+        if (owner === undefined) throw new DroverError('usage', 'say whose inbox to read.', 'Run: drover inbox NAME');
+        const messages = (await readInbox(ctx, owner, options)).map(viewMessage);
+        if (options.id !== undefined && messages.length === 0) {
+          throw new DroverError('usage', `${owner} has no message ${options.id}.`, `See all: drover inbox ${owner}`);
+        }
+        report(options, messages, renderMessages(messages));
+      }),
+    );
+  example(command, 'drover inbox api --last 5');
+}
+
+export function renderMessages(messages: readonly MessageView[]): string {
+  const shown = messages.map(
+    ({ ts, id, type, from, status, text }) => `${ts} ${id} ${type} from ${from} (${status})\n${text}`,
+  );
+  return shown.join('\n\n') || 'No messages.';
+}

@@ -1,0 +1,23 @@
+import type { Command } from 'commander';
+import { teamStatus } from '../../../reports/teams.ts';
+import { waitForSwarm } from '../../../swarm/wait.ts';
+import { EXIT } from '../../../system/errors.ts';
+import { withContext } from '../../context.ts';
+import { example } from '../../define.ts';
+import { durationOption, jsonOption } from '../../options.ts';
+import { type JsonOption, report } from '../../output.ts';
+
+export function define(command: Command): void {
+  command
+    .argument('<team>', 'the team')
+    .addOption(durationOption('--timeout', 'give up after this long, with exit status 4'))
+    .addOption(jsonOption())
+    .action((team: string, options: JsonOption & { timeout?: number }) =>
+      withContext(async (ctx) => {
+        const { ok, summary } = await waitForSwarm(ctx, team, options.timeout ?? Number.POSITIVE_INFINITY);
+        report(options, { ...(await teamStatus(ctx, team)), ok, summary }, `Team ${team}: ${summary}`);
+        if (!ok) process.exitCode = EXIT.failed;
+      }),
+    );
+  example(command, 'drover swarm wait nightly --timeout 8h && echo "Ready for review"');
+}

@@ -1,0 +1,43 @@
+import type { Command } from 'commander';
+import { type WatchdogStatus, watchdogStatus } from '../../reports/status.ts';
+import { startWatchdog, stopWatchdog } from '../../watchdog/control.ts';
+import { withContext } from '../context.ts';
+import { example } from '../define.ts';
+import { jsonOption } from '../options.ts';
+import { type JsonOption, report } from '../output.ts';
+
+export function define(command: Command): void {
+  example(command, 'drover watchdog status');
+
+  example(command.command('start'), 'drover watchdog start --observe-only')
+    .description('Start it, or end a stop')
+    .option('--observe-only', 'only journal what it would have done')
+    .addOption(jsonOption())
+    .action((options: JsonOption & { observeOnly?: boolean }) =>
+      withContext(async (ctx) => {
+        await startWatchdog(ctx, options.observeOnly ? 'observe-only' : 'on');
+        show(options, await watchdogStatus(ctx));
+      }),
+    );
+
+  example(command.command('stop'), 'drover watchdog stop')
+    .description('Stop it until the next start; agents go on running')
+    .addOption(jsonOption())
+    .action((options: JsonOption) =>
+      withContext(async (ctx) => {
+        await stopWatchdog(ctx);
+        show(options, await watchdogStatus(ctx));
+      }),
+    );
+
+  example(command.command('status'), 'drover watchdog status --json')
+    .description('Say whether it is running')
+    .addOption(jsonOption())
+    .action(async (options: JsonOption) => show(options, await withContext(watchdogStatus)));
+}
+
+function show(options: JsonOption, status: WatchdogStatus): void {
+  const idle = 'The watchdog is not running. It starts when there is something to watch.';
+  const running = status.running ? [`The watchdog is running (pid ${status.pid}).`] : [];
+  report(options, status, [...running, ...(status.warning ? [status.warning] : [])].join('\n') || idle);
+}

@@ -1,0 +1,39 @@
+import { type Command, Option } from 'commander';
+import { parseDuration } from '../system/duration.ts';
+import { DroverError } from '../system/errors.ts';
+
+export function jsonOption(): Option {
+  return new Option('--json', 'print JSON');
+}
+
+/** An option whose value becomes milliseconds. */
+export function durationOption(flag: string, description: string): Option {
+  return new Option(`${flag} <duration>`, description).argParser((text) => parseDuration(text, flag));
+}
+
+export function integerOption(flag: string, description: string, min = 1, max = Number.MAX_SAFE_INTEGER): Option {
+  return new Option(`${flag} <n>`, description).argParser((text) => {
+    const value = /^\d+$/.test(text) ? Number(text) : Number.NaN;
+    if (value >= min && value <= max) return value;
+    const range = max === Number.MAX_SAFE_INTEGER ? `of ${min} or more` : `from ${min} to ${max}`;
+    throw new DroverError('usage', `${flag} takes a whole number ${range}, not ${JSON.stringify(text)}.`);
+  });
+}
+
+/** Parses a comma-separated option, which may also be repeated. */
+export function commaList(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.split(',').flatMap((item) => item.trim() || [])];
+}
+
+/** Tells a command's own operands from the words after `--`, which belong to the agent program. */
+export function splitOperands(command: Command, most: number): { own: string[]; program: string[] } {
+  const dashes = process.argv.indexOf('--');
+  const count = dashes < 0 ? 0 : Math.min(process.argv.length - dashes - 1, command.args.length);
+  const own = command.args.slice(0, command.args.length - count);
+  if (own.length <= most) return { own, program: command.args.slice(own.length) };
+  throw new DroverError(
+    'usage',
+    `${JSON.stringify(own[most])} is one argument too many.`,
+    "Put the program's own arguments after --, and a prompt in --prompt.",
+  );
+}

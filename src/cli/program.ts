@@ -1,0 +1,61 @@
+import { Command, CommanderError } from 'commander';
+import { description, version } from '../../package.json';
+import { DroverError, EXIT } from '../system/errors.ts';
+import { addCommands, type CommandTable, example } from './define.ts';
+
+const COMMANDS: CommandTable = {
+  spawn: ['Start an agent in tmux, under the watchdog', () => import('./commands/spawn.ts')],
+  status: ['Show what each agent is doing', () => import('./commands/status.ts')],
+  wait: ['Wait until an agent is in a state', () => import('./commands/wait.ts')],
+  send: ['Send an agent a message', () => import('./commands/send.ts')],
+  inbox: ["Read an agent's messages", () => import('./commands/inbox.ts')],
+  peek: ["Print an agent's screen", () => import('./commands/peek.ts')],
+  attach: ["Put an agent's pane on this terminal", () => import('./commands/attach.ts')],
+  answer: ["Pick a choice in an agent's dialog", () => import('./commands/answer.ts')],
+  stop: ['End an agent, keeping its conversation', () => import('./commands/stop.ts')],
+  restart: ['Launch an agent again', () => import('./commands/restart.ts')],
+  restore: ['Bring back agents whose panes were lost', () => import('./commands/restore.ts')],
+  rm: ['Forget an agent that is not running', () => import('./commands/rm.ts')],
+  hold: ['Pause all typing, restarts and new tasks', () => import('./commands/hold.ts')],
+  release: ['End a hold', () => import('./commands/release.ts')],
+  log: ['Show what happened, and what drover did', () => import('./commands/log.ts')],
+  swarm: ['Run a team of agents over a plan', () => import('./commands/swarm/index.ts')],
+  task: ["Work with a team's tasks", () => import('./commands/task/index.ts')],
+  watchdog: ['Control the background process that watches agents', () => import('./commands/watchdog.ts')],
+  hook: ['Take an event from an agent program', () => import('./commands/hook.ts')],
+};
+
+/** The command tree, with only the command that `words` names loaded; with `all`, every one. */
+export async function buildProgram(words: readonly string[] | 'all'): Promise<Command> {
+  const program = new Command('drover')
+    .description(description)
+    .version(version)
+    .enablePositionalOptions()
+    .exitOverride()
+    .configureOutput({ outputError: () => {} });
+  example(
+    program,
+    'drover spawn api --prompt "Fix the failing tests"',
+    'drover swarm create --plan plan.md --agents 3 --provider claude --isolation worktree',
+  );
+  await addCommands(program, COMMANDS, words);
+  return program;
+}
+
+export async function runProgram(words: readonly string[]): Promise<void> {
+  const program = await buildProgram(words);
+  try {
+    await program.parseAsync(words, { from: 'user' });
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    if (error.exitCode === 0) return;
+    // A group that was given no verb has printed its help instead.
+    if (error.code === 'commander.help') process.exitCode = EXIT.usage;
+    else throw new DroverError('usage', error.message.replace(/^error: /, ''), `See: ${pathOf(program, words)} --help`);
+  }
+}
+
+function pathOf(command: Command, [word, ...rest]: readonly string[]): string {
+  const child = command.commands.find((each) => each.name() === word);
+  return child ? `${command.name()} ${pathOf(child, rest)}` : command.name();
+}

@@ -1,0 +1,50 @@
+import { shellQuote } from '../../system/shell.ts';
+import type { ModelRequest, Reply, Script } from './script.ts';
+
+/** A shell command, a file to write, or any other reply. A function is called when its turn comes. */
+export type Step = string | { write: string; content: string } | Reply | (() => Reply | Promise<Reply>);
+
+/** The id in a task's first line, or in a later message about it. */
+const TASK = /^(?:\[drover \S+ from watchdog\] )?Task (\S+?)(?:: | was not accepted)/gm;
+
+/**
+ * A script that plays a swarm's worker. Each message starts the steps of its current task from the top, so they must
+ * bear repeating, as after a crash. When `stepsFor` gives null, or there is no task, `otherwise` answers.
+ */
+export function workerScript(
+  stepsFor: (task: string, request: ModelRequest) => readonly Step[] | null,
+  otherwise: Script = () => ({ kind: 'say', text: 'Noted.' }),
+): Script {
+  return (request) => {
+    const said = [...request.history.filter(({ role }) => role === 'user').map(({ text }) => text), request.input];
+    const task = [...said.join('\n').matchAll(TASK)].at(-1)?.[1];
+    const steps = task === undefined ? null : stepsFor(task, request);
+    if (!steps) return otherwise(request);
+    const turn = request.input
+      ? []
+      : request.history.slice(request.history.findLastIndex(({ role }) => role === 'user'));
+    const step = steps[turn.filter(({ role }) => role === 'assistant').length];
+    return step === undefined ? { kind: 'say', text: `I have finished with task ${task}.` } : replyFor(step, request);
+  };
+}
+
+/** What a well-behaved worker does: sync, write the files, commit them and hand the task in. */
+export function commitSteps(summary: string, files: Record<string, string>): Step[] {
+  return [
+    'drover task sync',
+    ...Object.entries(files).map(([write, content]) => ({ write, content })),
+    `git add ${Object.keys(files).map(shellQuote).join(' ')}`,
+    `git commit -m ${shellQuote(summary)}`,
+    `drover task done --summary ${shellQuote(summary)}`,
+  ];
+}
+
+function replyFor(step: Step, { tools }: ModelRequest): Reply | Promise<Reply> {
+  if (typeof step === 'string') return { kind: 'run', command: step };
+  if (typeof step === 'function') return step();
+  if ('kind' in step) return step;
+  // Claude Code asks about a shell command that holds source code, but not about its own tool.
+  if (tools.includes('Write'))
+    return { kind: 'call', tool: 'Write', input: { file_path: step.write, content: step.content } };
+  return { kind: 'run', command: `printf %s ${shellQuote(step.content)} > ${shellQuote(step.write)}` };
+}

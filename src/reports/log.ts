@@ -1,0 +1,56 @@
+import type { Context } from '../agents/context.ts';
+import { type JournalFilter, readJournal } from '../store/journal.ts';
+import type { JournalEntry } from '../store/schema.ts';
+import { findTeam } from '../store/teams.ts';
+import { isoTime, waitFor } from '../system/clock.ts';
+import { DroverError } from '../system/errors.ts';
+import { checkName } from '../system/names.ts';
+
+export type LogEntry = Omit<JournalEntry, 'at'> & { at: string };
+
+const FOLLOW_INTERVAL_MS = 200;
+
+/** The journal of one agent or team, or of everything, oldest first. */
+export async function readLog(ctx: Context, name: string | undefined, ageMs: number | undefined): Promise<LogEntry[]> {
+  return (await readJournal(ctx.db, await filterFor(ctx, name, ageMs))).map(viewEntry);
+}
+
+/** Shows what `readLog` gives, then each new entry. It never returns. */
+export async function followLog(
+  ctx: Context,
+  name: string | undefined,
+  ageMs: number | undefined,
+  show: (entry: LogEntry) => void,
+): Promise<void> {
+  const filter = await filterFor(ctx, name, ageMs);
+  const showNew = async (): Promise<void> => {
+    for (const entry of await readJournal(ctx.db, filter)) {
+      filter.afterSeq = entry.seq;
+      show(viewEntry(entry));
+    }
+  };
+  await waitFor(showNew, Number.POSITIVE_INFINITY, FOLLOW_INTERVAL_MS);
+}
+
+export function renderEntry({ at, agent, team, event, text, alert }: LogEntry): string {
+  const head = `${at.replace(/\.\d+Z$/, 'Z')} ${alert ? '!' : ' '} ${agent ?? team ?? 'watchdog'}`;
+  return `${head} ${event}: ${text.replaceAll('\n', '\n    ')}`;
+}
+
+function viewEntry(entry: JournalEntry): LogEntry {
+  return { ...entry, at: isoTime(entry.at) };
+}
+
+async function filterFor(ctx: Context, name: string | undefined, ageMs: number | undefined): Promise<JournalFilter> {
+  const since = ageMs === undefined ? undefined : Date.now() - ageMs;
+  if (name === undefined) return { since };
+  // A removed agent keeps its row and its journal.
+  const agent = await ctx.db
+    .selectFrom('agents')
+    .select('name')
+    .where('name', '=', checkName(name, 'agent'))
+    .executeTakeFirst();
+  if (agent) return { agent: name, since };
+  if (await findTeam(ctx.db, name)) return { team: name, since };
+  throw new DroverError('usage', `there is no agent or team named "${name}".`, 'List them: drover status');
+}

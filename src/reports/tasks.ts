@@ -1,0 +1,29 @@
+import type { Context } from '../agents/context.ts';
+import type { Task, Team } from '../store/schema.ts';
+import { listTasks } from '../store/tasks.ts';
+import { taskBrief } from '../swarm/prompts.ts';
+
+export type TaskView = Omit<Task, 'team' | 'position'>;
+
+export function viewTask({ team: _team, position: _position, ...task }: Task): TaskView {
+  return task;
+}
+
+/** A worker gets its own task as it was sent; anyone else gets how it stands. */
+export async function describeTask(ctx: Context, team: Team, task: Task): Promise<string> {
+  if (task.status === 'in_progress' && task.assignee === ctx.caller?.name) {
+    return taskBrief(team, task, await listTasks(ctx.db, team.name));
+  }
+  const facts = {
+    Status: task.status,
+    Worker: task.assignee,
+    After: task.after.join(', '),
+    Commit: task.commit,
+    Summary: task.summary,
+    Reason: task.status === 'done' ? null : task.reason,
+    Note: task.note,
+    'Unfinished work': task.saved,
+  };
+  const lines = Object.entries(facts).flatMap(([label, value]) => (value ? `${label}: ${value}` : []));
+  return [`Task ${task.id}: ${task.title}`, lines.join('\n'), task.description].filter(Boolean).join('\n\n');
+}

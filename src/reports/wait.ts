@@ -1,0 +1,58 @@
+import type { Context } from '../agents/context.ts';
+import { wakeWatchdog } from '../agents/wake.ts';
+import { getAgent } from '../store/agents.ts';
+import { readJournal } from '../store/journal.ts';
+import { AGENT_STATES, type AgentState } from '../store/schema.ts';
+import { findTeam } from '../store/teams.ts';
+import { waitFor } from '../system/clock.ts';
+import { formatDuration } from '../system/duration.ts';
+import { DroverError } from '../system/errors.ts';
+import { type AgentStatus, agentStatus, watchdogStatus } from './status.ts';
+
+export function parseStates(words: readonly string[]): AgentState[] {
+  const unknown = words.length === 0 ? '' : words.find((word) => !AGENT_STATES.includes(word as AgentState));
+  if (unknown === undefined) return words as AgentState[];
+  throw new DroverError('usage', `${JSON.stringify(unknown)} is not a state.`, `They are: ${AGENT_STATES.join(', ')}`);
+}
+
+/** Returns the agent once it is in one of the states, or has passed through one since the wait began. */
+export async function waitForState(
+  ctx: Context,
+  name: string,
+  states: readonly AgentState[],
+  timeoutMs = Number.POSITIVE_INFINITY,
+): Promise<AgentStatus> {
+  const since = Date.now();
+  const reached = async (): Promise<AgentStatus | null> => {
+    const status = await agentStatus(ctx, name);
+    if (states.includes(status.state) && !(await isAboutToWork(ctx, status))) return status;
+    const seen = (await readJournal(ctx.db, { agent: name, since })).map(
+      ({ event, detail }) => event === 'state' && detail?.state,
+    );
+    const passed = states.find((state) => state !== 'idle' && seen.includes(state));
+    if (passed) return { ...status, state: passed };
+    const { wanted, pending } = await getAgent(ctx.db, name);
+    if (Number.isFinite(timeoutMs) || wanted === 'running' || pending || states.includes(status.state)) return null;
+    throw new DroverError(
+      'failed',
+      `agent "${name}" is ${status.state} for good.`,
+      `Resume it: drover restart ${name}`,
+    );
+  };
+  if ((await getAgent(ctx.db, name)).wanted === 'running') await wakeWatchdog(ctx);
+  const status = await waitFor(reached, timeoutMs);
+  if (status) return status;
+  const { state } = await agentStatus(ctx, name);
+  throw new DroverError(
+    'timeout',
+    `agent "${name}" is ${state} after ${formatDuration(timeoutMs)}.`,
+    `See it: drover peek ${name}`,
+  );
+}
+
+/** `send`, then `wait --for idle`, must wait for the turn that the message starts. */
+async function isAboutToWork(ctx: Context, { state, queued, team }: AgentStatus): Promise<boolean> {
+  if (state !== 'idle' || queued === 0) return false;
+  const { mode, held } = await watchdogStatus(ctx);
+  return mode === 'on' && !held && !(team !== null && (await findTeam(ctx.db, team))?.held);
+}

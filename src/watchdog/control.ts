@@ -1,0 +1,37 @@
+import { requirePerson } from '../agents/caller.ts';
+import type { Context } from '../agents/context.ts';
+import { wakeWatchdog } from '../agents/wake.ts';
+import { getHost, updateHost } from '../store/hosts.ts';
+import { waitFor } from '../system/clock.ts';
+import { touchWakeFile, watchdogLogPath } from '../system/daemon.ts';
+import { DroverError } from '../system/errors.ts';
+import type { ProcessId } from '../system/process-table.ts';
+import { endProcesses, isAlive } from '../system/processes.ts';
+import { isHeartbeatOld } from './heartbeat.ts';
+
+const START_MS = 30_000;
+const STOP_MS = 5000;
+
+/** Returns once a watchdog is running in that mode. One whose heartbeat has stopped is replaced. */
+export async function startWatchdog(ctx: Context, mode: 'on' | 'observe-only'): Promise<void> {
+  const host = await getHost(ctx.db, ctx.home.host);
+  if (host.mode !== mode) requirePerson(ctx.caller, "changing the watchdog's mode");
+  await updateHost(ctx.db, host.name, { mode });
+  if (isHeartbeatOld(host)) await end(host.watchdog);
+  await wakeWatchdog(ctx);
+  if (await waitFor(async () => isAlive((await getHost(ctx.db, host.name)).watchdog), START_MS, 20)) return;
+  throw new DroverError('failed', 'the watchdog did not start.', `See why: ${watchdogLogPath(ctx.home)}`);
+}
+
+/** Returns once no watchdog is running. None starts again until `startWatchdog`. */
+export async function stopWatchdog(ctx: Context): Promise<void> {
+  requirePerson(ctx.caller, 'stopping the watchdog');
+  await updateHost(ctx.db, ctx.home.host, { mode: 'stopped' });
+  const { watchdog } = await getHost(ctx.db, ctx.home.host);
+  touchWakeFile(ctx.home);
+  if (!(await waitFor(() => !isAlive(watchdog), STOP_MS, 20))) await end(watchdog);
+}
+
+async function end(watchdog: ProcessId | null): Promise<void> {
+  await endProcesses(() => (watchdog && isAlive(watchdog) ? [watchdog] : []), STOP_MS);
+}

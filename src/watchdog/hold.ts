@@ -1,0 +1,33 @@
+import { checkFence, requirePerson } from '../agents/caller.ts';
+import type { Context } from '../agents/context.ts';
+import { wakeWatchdog } from '../agents/wake.ts';
+import { getHost, updateHost } from '../store/hosts.ts';
+import { aboutTeam, record } from '../store/journal.ts';
+import { PERSON } from '../store/messages.ts';
+import { getTeam, listTeams, updateTeam } from '../store/teams.ts';
+import { atomically } from '../store/transaction.ts';
+
+/** Sets or lifts the brake on one team, or on this machine. Returns whether what was named is held afterwards. */
+export async function setHold(ctx: Context, teamName: string | undefined, held: boolean): Promise<boolean> {
+  if (!held) requirePerson(ctx.caller, 'releasing a hold');
+  const entry = {
+    event: held ? 'hold' : 'release',
+    text: `${held ? 'held' : 'released'} by ${ctx.caller?.name ?? PERSON}`,
+  };
+  const stillHeld = await atomically(ctx.db, async (tx) => {
+    await checkFence(tx, ctx.caller);
+    const host = await getHost(tx, ctx.home.host);
+    if (teamName === undefined && host.held !== held) {
+      await updateHost(tx, host.name, { held });
+      await record(tx, { host: host.name }, entry);
+    }
+    const teams = teamName !== undefined ? [await getTeam(tx, teamName)] : held ? [] : await listTeams(tx);
+    for (const team of teams.filter((each) => each.held !== held)) {
+      await updateTeam(tx, team.name, { held });
+      await record(tx, aboutTeam(team), entry);
+    }
+    return held || (teamName !== undefined && host.held);
+  });
+  await wakeWatchdog(ctx);
+  return stillHeld;
+}
