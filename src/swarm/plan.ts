@@ -1,11 +1,10 @@
-import type { Heading, ListItem, RootContent } from 'mdast';
-import { fromMarkdown } from 'mdast-util-from-markdown';
 import { DroverError } from '../system/errors.ts';
 import { readUserFile } from '../system/files.ts';
 import { oneLine, plainText } from '../system/text.ts';
 import { findFault, MAX_TASKS } from './graph.ts';
+import { type Checkbox, isCheckbox, type Outline, outlineOf } from './plan-outline.ts';
 
-export interface PlannedTask {
+interface PlannedTask {
   id: string;
   title: string;
   description: string;
@@ -21,10 +20,10 @@ export interface Plan {
 
 type Located = PlannedTask & { line: number };
 
-const CHECKBOX = /^\s*(?:[-*+]|\d+[.)])\s+\[(\s*|\s*[xX]\s*)\](?![([:])\s*(.*)$/;
-const TASK_HEADING = /^[*_]*Task\s+(\d+)[*_]*\s*[:：][*_]*\s*(.*?)[*_]*$/i;
-const ID = /^[*`]*([\p{L}\p{N}][\p{L}\p{M}\p{N}_.-]{0,63})[*`]*:[*`]*\s+(\S.*)$/u;
-const AFTER = /\(after\s*:([^()]*)\)\.?/i;
+const TASK_HEADING = /^[*_]*Task\s+(\d+(?:\.\d+)*[a-z]?)[*_]*\s*(?:[:：]|[.–—-]\s)[*_]*\s*(.*?)[*_]*$/i;
+const ID = /^[*`]*([\p{L}\p{N}][\p{L}\p{M}\p{N}_.-]{0,63})[*`]*(?::[*`]*\s+|：\s*)(\S.*)$/u;
+const AFTER = /[(（]after\s*[:：]([^()（）]*)[)）]\.?/i;
+const DONE = /^[x✓✔√]/i;
 
 export function readPlan(path: string): Plan {
   return parsePlan(readUserFile(path, 'plan'), path);
@@ -34,15 +33,27 @@ export function readPlan(path: string): Plan {
 export function parsePlan(text: string, name: string): Plan {
   const refuse = (line: number | null, why: string, ...hints: string[]): DroverError =>
     new DroverError('usage', `${name}${line === null ? '' : `, line ${line}`}: ${why}`, ...hints);
-  const lines = tidy(text).split('\n');
+  const written = withoutFrontMatter(plainText(text)).split('\n');
   // Counted roughly first, since parsing a huge plan is slow.
-  const headed = lines.filter((line) => /^#+\s+Task\s+\d+\s*:/i.test(line)).length;
+  const headed = written.filter((line) => /^#+\s+Task\s+\d/i.test(line)).length;
   const tooMany = refuse(null, `a plan may have at most ${MAX_TASKS.toLocaleString('en')} tasks.`);
-  if ((headed || lines.filter((line) => /^\S/.test(line) && CHECKBOX.test(line)).length) > MAX_TASKS) throw tooMany;
+  if ((headed || written.filter((line) => /^\S/.test(line) && isCheckbox(line)).length) > MAX_TASKS) throw tooMany;
 
-  const blocks = fromMarkdown(lines.join('\n')).children;
-  const fromHeadings = headingTasks(blocks, lines);
-  const tasks = fromHeadings.length > 0 ? fromHeadings : checkboxTasks(blocks, lines);
+  const { lines, outline } = unwrapped(written);
+  const runaway = outline.fences.find(
+    ({ closed, start, end }) => !closed && lines.slice(start, end).some(looksLikeTask),
+  );
+  if (runaway) throw refuse(runaway.start, 'this code fence is never closed, so it hides the tasks below it.');
+  const fromHeadings = headingTasks(outline, lines);
+  const odd = fromHeadings.length === 0 && outline.checkboxes.find(({ mark }) => mark !== '' && !DONE.test(mark));
+  if (odd)
+    throw refuse(
+      odd.start,
+      `it is not clear what [${odd.mark}] means.`,
+      'Write [ ] for a task to do, or [x] for one to leave out.',
+    );
+
+  const tasks = fromHeadings.length > 0 ? fromHeadings : checkboxTasks(outline.checkboxes, lines);
   const [first] = tasks;
   if (!first)
     throw refuse(null, 'the plan has no tasks.', 'Write each as a checkbox:  - [ ] parser: Parse the config file');
@@ -50,31 +61,48 @@ export function parsePlan(text: string, name: string): Plan {
   const untitled = tasks.find(({ title }) => title === '');
   if (untitled) throw refuse(untitled.line, 'the task has no title.');
   const fault = findFault(tasks);
-  if (fault) throw refuse(fault.task.line, fault.why);
+  if (fault)
+    throw refuse(
+      fault.task.line,
+      fault.why,
+      "A task's id is the word before its first colon, or else its number in the plan.",
+    );
   return { preamble: slice(lines, 1, first.line - 1), tasks: tasks.map(({ line: _, ...task }) => task) };
 }
 
-/** Blanks out front matter and mends a bullet with no space or an odd one, keeping every line where it was. */
-function tidy(text: string): string {
-  return plainText(text)
-    .replace(/^(---|\+\+\+)[ \t]*\n(?=[\w"'#])(?:(?![-*+] \[).*\n)*?(\1|\.\.\.)[ \t]*$/my, (block) =>
-      block.replace(/.+/g, ''),
-    )
-    .replace(/^([-*+•])[^\S\n\t]?(?=\[[ \u00a0xX]?\])/gm, (_, bullet: string) => `${bullet === '•' ? '-' : bullet} `);
+/** Blanks it out, so that every line keeps its number. */
+function withoutFrontMatter(text: string): string {
+  return text.replace(/^(---|\+\+\+)[ \t]*\n(?=[\w"'#])(?:(?![-*+] \[).*\n)*?(\1|\.\.\.)[ \t]*$/my, (block) =>
+    block.replace(/.+/g, ''),
+  );
 }
 
-function checkboxTasks(blocks: readonly RootContent[], lines: readonly string[]): Located[] {
-  const found = outermostCheckboxes(blocks, lines).map(({ item, mark, text }) => {
-    const { start, end } = linesOf(item);
-    const { rest, after } = takeAfter(text);
-    const named = ID.exec(rest);
-    const description = slice(lines, start + 1, end);
+/** A fence holds an example, unless it holds the only tasks there are, as in a plan pasted from a chat. */
+function unwrapped(written: readonly string[]): { lines: readonly string[]; outline: Outline } {
+  const outline = outlineOf(written);
+  const hasTasks = outline.checkboxes.length > 0 || outline.headings.some(({ text }) => TASK_HEADING.test(text));
+  const [fence, ...others] = outline.fences.filter(({ start, end }) => written.slice(start, end).some(looksLikeTask));
+  if (hasTasks || !fence?.closed || others.length > 0 || !/^(md|markdown)$/i.test(fence.language)) {
+    return { lines: written, outline };
+  }
+  const lines = written.map((line, index) => (index + 1 === fence.start || index + 1 === fence.end ? '' : line));
+  return { lines, outline: outlineOf(lines) };
+}
+
+function looksLikeTask(line: string): boolean {
+  return isCheckbox(line) || (line.startsWith('#') && TASK_HEADING.test(line.replace(/^#+\s*/, '')));
+}
+
+function checkboxTasks(checkboxes: readonly Checkbox[], lines: readonly string[]): Located[] {
+  const found = checkboxes.map(({ start, end, mark, text }) => {
+    const { title, description, after } = takeAfter(text, slice(lines, start + 1, end));
+    const named = ID.exec(title);
     return {
       id: named?.[1],
-      title: named?.[2] ?? rest,
+      title: named?.[2] ?? title,
       description,
       after: after ?? [],
-      done: /x/i.test(mark),
+      done: DONE.test(mark),
       line: start,
     };
   });
@@ -85,56 +113,49 @@ function checkboxTasks(blocks: readonly RootContent[], lines: readonly string[])
   });
 }
 
-/** A checkbox under a plain bullet, such as a phase's name, is a task too; one under another checkbox is a step. */
-function outermostCheckboxes(
-  blocks: readonly RootContent[],
-  lines: readonly string[],
-): { item: ListItem; mark: string; text: string }[] {
-  return blocks
-    .flatMap((block) => (block.type === 'list' ? block.children : []))
-    .flatMap((item) => {
-      const match = CHECKBOX.exec(lines[linesOf(item).start - 1] ?? '');
-      return match ? [{ item, mark: match[1] ?? '', text: match[2] ?? '' }] : outermostCheckboxes(item.children, lines);
-    });
-}
-
-function headingTasks(blocks: readonly RootContent[], lines: readonly string[]): Located[] {
-  const headings = blocks.flatMap((block, index) =>
-    block.type === 'heading' ? { block, index, match: TASK_HEADING.exec(headingText(block, lines)) } : [],
-  );
-  const tasks: Located[] = [];
-  for (const [position, { block, index, match }] of headings.entries()) {
-    if (!match) continue;
-    const next = headings.slice(position + 1).find((other) => other.match || other.block.depth <= block.depth);
-    const { rest, after } = takeAfter(match[2] ?? '');
-    const steps = outermostCheckboxes(blocks.slice(index, next?.index), lines);
-    const previous = tasks.at(-1);
-    tasks.push({
-      id: String(Number(match[1])),
-      title: rest,
-      description: slice(lines, linesOf(block).end + 1, next ? linesOf(next.block).start - 1 : lines.length),
-      after: after?.map((id) => id.replace(/^0+(?=\d)/, '')) ?? (previous ? [previous.id] : []),
-      done: steps.length > 0 && steps.every(({ mark }) => /x/i.test(mark)),
-      line: linesOf(block).start,
-    });
+function headingTasks({ headings, checkboxes }: Outline, lines: readonly string[]): Located[] {
+  const sections: { heading: Outline['headings'][number]; id: string; text: string; end: number | null }[] = [];
+  for (const heading of headings) {
+    const [, id, text = ''] = TASK_HEADING.exec(heading.text) ?? [];
+    const open = sections.at(-1)?.end === null ? sections.at(-1) : undefined;
+    // "Task 1.1" under "Task 1" is one of its steps.
+    if (open && heading.depth > open.heading.depth && (id === undefined || id.startsWith(`${open.id}.`))) continue;
+    if (open) open.end = heading.start - 1;
+    if (id !== undefined) sections.push({ heading, id: withoutZeros(id), text, end: null });
   }
-  return tasks;
+  const marks = new Map(checkboxes.map(({ start, mark }) => [start, mark]));
+  return sections.map(({ heading, id, text, end }, index) => {
+    const last = end ?? lines.length;
+    const { title, description, after } = takeAfter(text, slice(lines, heading.end + 1, last));
+    const steps = lines.slice(heading.end, last).flatMap((_, offset) => marks.get(heading.end + 1 + offset) ?? []);
+    const previous = sections[index - 1];
+    const done = steps.length > 0 && steps.every((mark) => DONE.test(mark));
+    return {
+      id,
+      title,
+      description,
+      after: after?.map(withoutZeros) ?? (previous ? [previous.id] : []),
+      done,
+      line: heading.start,
+    };
+  });
 }
 
-function headingText(heading: Heading, lines: readonly string[]): string {
-  return (lines[linesOf(heading).start - 1] ?? '').replace(/^\s*#*\s*|\s+#*\s*$/g, '');
+function withoutZeros(id: string): string {
+  return id.replace(/^0+(?=\d)/, '');
 }
 
-/** `after` is null when the text does not say, and empty for `(after: none)`. */
-function takeAfter(text: string): { rest: string; after: string[] | null } {
-  const listed = AFTER.exec(text)?.[1];
-  const ids = listed?.replace(/\btasks?\s+(?=\d)|[`*]/gi, '').split(/\s+and\s+|[\s,;，、]+/);
+/** It stands in the title, or ends a line that the title has wrapped onto. Null if nowhere; empty for `(after: none)`. */
+function takeAfter(text: string, body: string): { title: string; description: string; after: string[] | null } {
+  const below = AFTER.test(text) ? undefined : new RegExp(`^(?:.+\\n)*?.*?(${AFTER.source})$`, 'imy').exec(body)?.[1];
+  const listed = AFTER.exec(below ?? text)?.[1];
+  const ids = listed?.replace(/\btasks?\s+(?=\d)|[`*]|#(?=\d)/gi, '').split(/\s+and\s+|[\s,;，、]+/);
   const after = ids?.filter((id) => id !== '' && !/^(none|nothing|-)$/i.test(id));
-  return { rest: oneLine(text.replace(AFTER, '')), after: after ? [...new Set(after)] : null };
-}
-
-function linesOf(node: RootContent): { start: number; end: number } {
-  return { start: node.position?.start.line ?? 0, end: node.position?.end.line ?? 0 };
+  return {
+    title: oneLine(text.replace(AFTER, '')),
+    description: below === undefined ? body : body.replace(below, '').trim(),
+    after: after ? [...new Set(after)] : null,
+  };
 }
 
 /** Lines `from` to `to`, counted from 1, without the indent that they share. */
