@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Dialog } from '../providers/screens/reading.ts';
 import { getAgent } from '../store/agents.ts';
 import { aboutAgent, record } from '../store/journal.ts';
@@ -14,6 +15,8 @@ import { wakeWatchdog } from './wake.ts';
 
 /** How long a program is given to draw the effect of one key. */
 const KEY_MS = 3000;
+/** Claude Code ignores keys for the first 0.2 s of a dialog, so that typing ahead cannot answer it. */
+const DEAF_MS = 400;
 const MOVES = { column: ['Up', 'Down'], row: ['Left', 'Right'] } as const;
 
 /** A person's answer. With `expected`, only a dialog with that text is answered. Returns the label that was picked. */
@@ -67,6 +70,7 @@ export async function choose(
     );
   };
 
+  await sleep(DEAF_MS);
   let seen = await look();
   for (let moves = 0; seen && seen.at !== target; moves++) {
     const from = seen.at;
@@ -84,7 +88,18 @@ export async function choose(
   seen = await look();
   if (seen?.at !== target) throw changed(agent);
   await press(seen.sight, 'Enter');
-  await waitFor(async () => (await look()) === null, KEY_MS, 20);
+  // The same question can come twice in a row, so Enter is never pressed again, and new records count as an effect.
+  const { progress } = seen.sight.records;
+  const taken = async (): Promise<boolean> => {
+    const now = await look();
+    return now === null || now.sight.records.progress !== progress;
+  };
+  if (await waitFor(taken, KEY_MS, 20)) return;
+  throw new DroverError(
+    'failed',
+    `"${label}" was pressed, but "${agent.name}" still shows the dialog.`,
+    attachHint(agent),
+  );
 }
 
 /** The whole label, or a start that only one label has. "Yes" never picks "Yes, and don't ask again" beside it. */
