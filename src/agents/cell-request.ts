@@ -5,7 +5,8 @@ import { UUID } from '../providers/shared/command-line.ts';
 import { listAgents } from '../store/agents.ts';
 import { DroverError } from '../system/errors.ts';
 import { isDirectory, readIfExists, readUserFile } from '../system/files.ts';
-import { type Cell, swarphStateDir } from './cell.ts';
+import { checkName, isName } from '../system/names.ts';
+import { type Cell, findCell, readCell, swarphStateDir } from './cell.ts';
 import type { Context } from './context.ts';
 import type { SpawnRequest } from './spawn.ts';
 import type { SpecChanges } from './spec.ts';
@@ -19,15 +20,60 @@ const VENDORS: Record<string, string[]> = {
   grok: ['xai'],
 };
 
-export interface CellUse {
+/** How `spawn` was told which agent to start. */
+export interface Naming {
+  /** A name, or a cell's name or path. */
+  target: string | undefined;
+  /** A cell's path, given by flag. */
+  cell: string | undefined;
+  starter: boolean;
+  newInstance: boolean;
+}
+
+export interface NamedRequest {
+  request: SpawnRequest;
+  named: boolean;
+  /** The cell file that it follows. */
+  cell: string | null;
+  /** The cell's settings that drover does not follow. */
+  notes: string[];
+}
+
+/** Finds the agent's name and its cell, if it has one, and fills in from the cell what the flags left open. */
+export async function nameRequest(
+  ctx: Context,
+  flags: Omit<SpawnRequest, 'name'>,
+  naming: Naming,
+): Promise<NamedRequest> {
+  const { env } = flags;
+  const found = findCell(naming.cell === undefined ? naming.target : asPath(naming.cell), env, process.cwd());
+  const cell = found && readCell(found.path, env);
+  const plain = naming.target !== undefined && (naming.cell !== undefined ? isName(naming.target) : !found);
+  const base = plain ? naming.target : (found?.name ?? cell?.role);
+  if (base === undefined) {
+    if (naming.newInstance) throw new DroverError('usage', '--new-instance needs a name or a cell.');
+    return { request: { ...flags, name: 'agent' }, named: false, cell: null, notes: [] };
+  }
+  checkName(base, 'agent');
+  const name = naming.newInstance ? await freeInstance(ctx, base, env) : base;
+  const request = { ...flags, name };
+  if (!found || !cell) return { request, named: true, cell: null, notes: [] };
+  const instance = found.instance || name !== (found.name ?? cell.role);
+  return { ...applyCell(ctx, cell, request, { starter: naming.starter, instance }), named: true, cell: cell.path };
+}
+
+function asPath(path: string): string {
+  return isName(path) ? `./${path}` : path;
+}
+
+interface CellUse {
   /** Whether to give it the cell's starter prompt. */
   starter: boolean;
   /** It is one more agent of the cell, so the cell's own conversation is not its. */
   instance: boolean;
 }
 
-/** Fills in what the flags left open from the cell, and says which of the cell's settings drover does not follow. */
-export function applyCell(
+function applyCell(
   ctx: Context,
   cell: Cell,
   request: SpawnRequest,
@@ -75,7 +121,7 @@ export function applyCell(
 }
 
 /** For `--new-instance`: the first of `role`, `role-2`, … `role-99` that neither drover nor swarph has used. */
-export async function freeInstance(ctx: Context, role: string, env: Environment): Promise<string> {
+async function freeInstance(ctx: Context, role: string, env: Environment): Promise<string> {
   const taken = new Set((await listAgents(ctx.db)).map(({ name }) => name));
   const names = Array.from({ length: 99 }, (_, index) => (index === 0 ? role : `${role}-${index + 1}`));
   const free = names.find((name) => !taken.has(name) && readIfExists(sidecarPath(name, env)) === null);

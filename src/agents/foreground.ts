@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { InPlaceStep, Provider } from '../providers/provider.ts';
-import { findAgent, updateAgent } from '../store/agents.ts';
+import { findAgent, getAgent, listAgents, updateAgent } from '../store/agents.ts';
 import type { Placement } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { findProgram } from '../system/environment.ts';
@@ -14,13 +14,17 @@ import { windowsAncestors } from '../system/windows.ts';
 import { buildCommand, writeProviderFiles } from './command.ts';
 import type { Context } from './context.ts';
 import type { Place } from './launch.ts';
-import { resolveSpawn, type SpawnRequest, spawnAgent } from './spawn.ts';
+import { launchMark } from './marks.ts';
+import { isLive, resolveSpawn, type SpawnRequest, spawnAgent } from './spawn.ts';
 import { wakeWatchdog } from './wake.ts';
 
 type Exit = NonNullable<Placement['exit']>;
 
+/** Called just before the program gets the terminal. */
+type Announce = (conversation: string | null) => void;
+
 /** Runs the program on this terminal with no record and no watchdog, and returns its exit status. */
-export async function runUnsupervised(ctx: Context, request: SpawnRequest): Promise<number> {
+export async function runUnsupervised(ctx: Context, request: SpawnRequest, announce: Announce): Promise<number> {
   const dir = mkdtempSync(join(tmpdir(), 'drover-'));
   try {
     const agent = resolveSpawn(ctx, request, null);
@@ -33,6 +37,7 @@ export async function runUnsupervised(ctx: Context, request: SpawnRequest): Prom
       );
     }
     writeProviderFiles(command);
+    announce(command.conversation);
     const terminal = Object.entries(process.env).filter(([name]) => /^(TERM|TMUX)/.test(name));
     const env = { ...Object.fromEntries(terminal), ...command.env };
     return shellStatus(await runOnTerminal(command.argv, { cwd: command.cwd, env }).ended);
@@ -60,15 +65,24 @@ export function stepBeforeInPlace(provider: Provider): InPlaceStep {
 export async function runInOwnPane(
   ctx: Context,
   request: SpawnRequest,
-  socket: string,
-  paneId: string,
+  { socket, pane: paneId }: { socket: string; pane: string },
+  announce: Announce,
 ): Promise<number | null> {
   const tmux = ctx.tmux(socket);
   const [pane] = parsePanes(await tmux.run(describePane(paneId)));
   if (!pane)
     throw new DroverError('failed', `tmux has no pane ${paneId}.`, 'Spawn it in a session of its own with --detach.');
+  const tenant = (await listAgents(ctx.db)).find((agent) => pane.tag === launchMark(ctx.home, agent) && isLive(agent));
+  if (tenant && tenant.name !== request.name) {
+    throw new DroverError(
+      'refused',
+      `agent "${tenant.name}" is suspended in this pane.`,
+      'Go back to it with fg, or spawn in a session of its own with --detach.',
+    );
+  }
   let child: ReturnType<typeof runOnTerminal> | undefined;
   const place: Place = async (argv, tag) => {
+    announce((await getAgent(ctx.db, request.name)).conversation);
     child = runOnTerminal(argv);
     await tagPane(tmux, pane.id, tag);
     return { pane, pid: child.pid, borrowed: true };

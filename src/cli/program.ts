@@ -5,6 +5,7 @@ import { addCommands, type CommandTable, example } from './define.ts';
 
 const COMMANDS: CommandTable = {
   spawn: ['Start an agent in tmux, under the watchdog', () => import('./commands/spawn.ts')],
+  adopt: ['Supervise agents that already run in tmux', () => import('./commands/adopt.ts')],
   status: ['Show what each agent is doing', () => import('./commands/status.ts')],
   wait: ['Wait until an agent is in a state', () => import('./commands/wait.ts')],
   send: ['Send an agent a message', () => import('./commands/send.ts')],
@@ -12,6 +13,7 @@ const COMMANDS: CommandTable = {
   peek: ["Print an agent's screen", () => import('./commands/peek.ts')],
   attach: ["Put an agent's pane on this terminal", () => import('./commands/attach.ts')],
   answer: ["Pick a choice in an agent's dialog", () => import('./commands/answer.ts')],
+  explain: ["Show the rule and evidence behind an agent's state", () => import('./commands/explain.ts')],
   stop: ['End an agent, keeping its conversation', () => import('./commands/stop.ts')],
   restart: ['Launch an agent again', () => import('./commands/restart.ts')],
   restore: ['Bring back agents whose panes were lost', () => import('./commands/restore.ts')],
@@ -22,6 +24,8 @@ const COMMANDS: CommandTable = {
   swarm: ['Run a team of agents over a plan', () => import('./commands/swarm/index.ts')],
   task: ["Work with a team's tasks", () => import('./commands/task/index.ts')],
   watchdog: ['Control the background process that watches agents', () => import('./commands/watchdog.ts')],
+  doctor: ['Check what drover depends on', () => import('./commands/doctor.ts')],
+  mcp: ['Serve mail, task and status tools to an agent', () => import('./commands/mcp.ts')],
   hook: ['Take an event from an agent program', () => import('./commands/hook.ts')],
 };
 

@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import type { Task } from '../store/schema.ts';
+import { describeTask, viewTask } from '../reports/tasks.ts';
 import { listTasks } from '../store/tasks.ts';
 import { finishTask } from '../swarm/done.ts';
-import { taskBrief } from '../swarm/prompts.ts';
 import { scopedTask, scopedTeam } from '../swarm/scope.ts';
 import { syncTask } from '../swarm/sync.ts';
 import { addTask, blockTask, diffTask, retryTask, sealPlan, skipTask } from '../swarm/tasks.ts';
@@ -20,7 +19,7 @@ export const taskTools = [
     description: "List the team's tasks.",
     input: { team },
     readOnly: true,
-    run: async (ctx, input) => (await listTasks(ctx.db, (await scopedTeam(ctx, input.team)).name)).map(summarize),
+    run: async (ctx, input) => (await listTasks(ctx.db, (await scopedTeam(ctx, input.team)).name)).map(viewTask),
   }),
   tool({
     name: 'task_show',
@@ -29,7 +28,7 @@ export const taskTools = [
     readOnly: true,
     async run(ctx, scope) {
       const { team, task } = await scopedTask(ctx, scope);
-      return { ...summarize(task), brief: taskBrief(team, task, await listTasks(ctx.db, team.name)) };
+      return describeTask(ctx, team, task);
     },
   }),
   tool({
@@ -54,13 +53,13 @@ export const taskTools = [
       no_changes: z.boolean().optional().describe('True only if the task needed no commit.'),
     },
     run: async (ctx, { summary, no_changes, ...scope }) =>
-      summarize(await finishTask(ctx, scope, { summary, noChanges: no_changes })),
+      viewTask(await finishTask(ctx, scope, { summary, noChanges: no_changes })),
   }),
   tool({
     name: 'task_block',
     description: 'Set your task aside because you cannot go on. The reason goes to the leader.',
     input: { ...ownTask, reason: z.string().describe('Your question, or what the task is waiting for.') },
-    run: async (ctx, { reason, ...scope }) => summarize(await blockTask(ctx, scope, reason)),
+    run: async (ctx, { reason, ...scope }) => viewTask(await blockTask(ctx, scope, reason)),
   }),
   tool({
     name: 'task_add',
@@ -71,28 +70,24 @@ export const taskTools = [
       after: z.array(id).optional().describe('The ids of the tasks that must be done first.'),
       team,
     },
-    run: async (ctx, { team, ...addition }) => summarize(await addTask(ctx, team, addition)),
+    run: async (ctx, { team, ...addition }) => viewTask(await addTask(ctx, team, addition)),
   }),
   tool({
     name: 'task_seal',
     description: 'End the planning, so that work starts. For the leader.',
     input: { team },
-    run: async (ctx, input) => (await sealPlan(ctx, input.team)).map(summarize),
+    run: async (ctx, input) => (await sealPlan(ctx, input.team)).map(viewTask),
   }),
   tool({
     name: 'task_retry',
     description: 'Put a blocked or skipped task back to work. For the leader.',
     input: { ...namedTask, note: z.string().optional().describe("Your answer or advice, for the task's worker.") },
-    run: async (ctx, { note, ...scope }) => summarize(await retryTask(ctx, scope, note)),
+    run: async (ctx, { note, ...scope }) => viewTask(await retryTask(ctx, scope, note)),
   }),
   tool({
     name: 'task_skip',
     description: 'Give a task up. Those that come after it go ahead without it. For the leader.',
     input: namedTask,
-    run: async (ctx, scope) => summarize(await skipTask(ctx, scope)),
+    run: async (ctx, scope) => viewTask(await skipTask(ctx, scope)),
   }),
 ];
-
-function summarize({ id, title, status, after, assignee, commit, summary, reason }: Task): object {
-  return { id, title, status, after, assignee, commit, summary, reason };
-}

@@ -1,58 +1,143 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import { type NamedRequest, nameRequest } from '../../agents/cell-request.ts';
 import type { Context } from '../../agents/context.ts';
 import { callerEnvironment } from '../../agents/environment.ts';
-import { runInOwnPane, runUnsupervised } from '../../agents/foreground.ts';
+import { runInOwnPane, runUnsupervised, stepBeforeInPlace } from '../../agents/foreground.ts';
+import { type Preview, previewSpawn } from '../../agents/preview.ts';
 import { waitUntilUp } from '../../agents/ready.ts';
 import { attachTo } from '../../agents/screen.ts';
-import { type SpawnRequest, spawnAgent } from '../../agents/spawn.ts';
+import { chooseSite, type Site } from '../../agents/site.ts';
+import { resolveSpawn, type SpawnRequest, spawnAgent } from '../../agents/spawn.ts';
 import { agentStatus } from '../../reports/status.ts';
 import { getAgent } from '../../store/agents.ts';
-import { findProgram } from '../../system/environment.ts';
-import { defaultSocket, enclosingSocket } from '../../system/tmux/server.ts';
+import { shellLine } from '../../system/shell.ts';
+import { reopenInWindowsTerminal } from '../../system/windows.ts';
 import { type AgentOptions, addAgentOptions, specChanges } from '../agent-options.ts';
 import { describeCameUp } from '../came-up.ts';
 import { withContext } from '../context.ts';
 import { example } from '../define.ts';
 import { jsonOption, splitOperands } from '../options.ts';
-import { hasTerminal, type JsonOption, report } from '../output.ts';
+import { columns, hasTerminal, type JsonOption, notice, print, report } from '../output.ts';
 
-type Options = AgentOptions & JsonOption & { provider?: string; detach?: boolean };
+interface Options extends AgentOptions, JsonOption {
+  provider?: string;
+  detach?: boolean;
+  dryRun?: boolean;
+  cell?: string;
+  onboarding?: string;
+  starter: boolean;
+  printId?: boolean;
+  newInstance?: boolean;
+  banner: boolean;
+}
 
 export function define(command: Command): void {
   command
-    .usage('[name] [options] [-- program arguments]')
+    .usage('[name | cell.yaml] [options] [-- program arguments]')
     .allowExcessArguments()
     .option('--provider <name>', 'the agent program (default: claude)');
   addAgentOptions(command)
     .option('--detach', 'return once the agent is ready, instead of attaching')
+    .option('--dry-run', 'print the command, and start nothing')
+    .option('--cell <file>', "take the settings from one of swarph's cell files")
+    .addOption(new Option('--onboarding <file>', 'the same as --cell').conflicts('cell'))
+    .option('--no-starter', "leave out the cell's starter prompt")
+    .option('--new-instance', 'start one more, under the first free NAME-2, NAME-3, …')
+    .addOption(new Option('--print-id', "print the conversation's id").conflicts('json'))
+    .option('--no-banner', 'leave out the warning about the old Windows console')
     .addOption(jsonOption())
     .action((options: Options) => withContext((ctx) => spawn(ctx, command, options)));
-  example(command, 'drover spawn api --prompt "Fix the failing tests" --permissions edits --detach');
+  example(
+    command,
+    'drover spawn api --prompt "Fix the failing tests" --permissions edits --detach',
+    'drover spawn repl --provider generic -- python3 -i',
+    'drover spawn ./cell.yaml --dry-run',
+  );
 }
 
 async function spawn(ctx: Context, command: Command, options: Options): Promise<void> {
   const { own, program } = splitOperands(command, 1);
-  const [name] = own;
-  const changes = specChanges(options, program);
-  const request: SpawnRequest = {
-    name: name ?? 'agent',
-    provider: options.provider,
-    changes,
-    env: callerEnvironment(),
+  const wanted = await nameRequest(
+    ctx,
+    { provider: options.provider, changes: specChanges(options, program), env: callerEnvironment() },
+    {
+      target: own[0],
+      cell: options.cell ?? options.onboarding,
+      starter: options.starter,
+      newInstance: options.newInstance ?? false,
+    },
+  );
+  const { request, named } = wanted;
+  for (const note of wanted.notes) notice(`${wanted.cell}: ${note}`);
+  const detach = Boolean(options.detach || (options.json && !options.dryRun));
+  const site = await chooseSite(ctx, { named, detach, terminal: hasTerminal() });
+  if (options.dryRun) return showPreview(wanted, await previewSpawn(ctx, request, site), options);
+  if (site.kind === 'in-place') return runInPlace(ctx, request, site, options);
+
+  if (site.kind === 'own-pane') {
+    const status = await runInOwnPane(ctx, request, site, (id) => printId(id, options));
+    if (status !== null) {
+      process.exitCode = status;
+      return;
+    }
+  }
+  if (!(await spawnAgent(ctx, request, site.socket)))
+    notice(
+      `${request.name} is running already, and was left as it is. Give it work with: drover send ${request.name} TEXT`,
+    );
+  const agent = await waitUntilUp(ctx, request.name);
+  const status = await agentStatus(ctx, request.name);
+  printId(status.conversation, options);
+  if (site.kind === 'own-pane' || site.attach)
+    process.exitCode = await attachTo(ctx, await getAgent(ctx.db, agent.name));
+  else if (options.printId) notice(describeCameUp(agent));
+  else report(options, status, describeCameUp(agent));
+}
+
+async function runInPlace(
+  ctx: Context,
+  request: SpawnRequest,
+  { why }: Extract<Site, { kind: 'in-place' }>,
+  options: Options,
+): Promise<void> {
+  const step = stepBeforeInPlace(ctx.provider(resolveSpawn(ctx, request, null).provider));
+  if (step.kind === 'windows-terminal') return reopenInWindowsTerminal();
+  if (step.kind === 'warn' && options.banner) notice(`drover: ${step.warning}`);
+  process.exitCode = await runUnsupervised(ctx, request, (id) => {
+    notice(`drover: running it here, with no watchdog, because ${why}.`);
+    printId(id, options);
+  });
+}
+
+function printId(conversation: string | null, options: Options): void {
+  if (!options.printId) return;
+  if (conversation === null) notice('The program has not chosen a conversation id yet.');
+  else print(conversation);
+}
+
+/** As in swarph, the summary goes to stderr, so that stdout holds the command alone. */
+function showPreview({ cell, named }: NamedRequest, preview: Preview, options: Options): void {
+  const { name, conversation, env } = preview;
+  const sites = {
+    'in-place': 'here, unsupervised',
+    'own-pane': 'in this pane',
+    session: `in the tmux session ${name}`,
   };
-  const interactive = hasTerminal() && !options.detach && !options.json;
-  if (name === undefined || (!options.detach && !findProgram('tmux'))) {
-    process.exitCode = await runUnsupervised(ctx, request);
-    return;
-  }
-  const [inside, pane] = [enclosingSocket(), process.env.TMUX_PANE];
-  const status = interactive && inside && pane ? await runInOwnPane(ctx, request, inside, pane) : null;
-  if (status !== null) {
-    process.exitCode = status;
-    return;
-  }
-  await spawnAgent(ctx, request, defaultSocket());
-  const agent = await waitUntilUp(ctx, name);
-  if (interactive) process.exitCode = await attachTo(ctx, await getAgent(ctx.db, name));
-  else report(options, await agentStatus(ctx, name), describeCameUp(agent));
+  const facts = {
+    cell,
+    name: named && name,
+    provider: preview.provider,
+    runs: preview.running ? 'already, so nothing would be launched' : sites[preview.site],
+    folder: preview.cwd,
+    conversation: preview.resumed ? `resumes ${conversation}` : 'new',
+    permissions: preview.permissions,
+    billing: preview.billing,
+    sets: env.set.join(' '),
+    drops: env.dropped.join(' '),
+    problem: preview.missing,
+  };
+  if (!options.json)
+    notice(columns(Object.entries(facts).flatMap(([key, value]) => (value ? [[`${key}:`, value]] : []))));
+  printId(conversation, options);
+  report(options, { ...preview, name: named ? name : null, cell }, shellLine(preview.argv));
 }

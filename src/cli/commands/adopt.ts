@@ -1,0 +1,55 @@
+import { type Command, Option } from 'commander';
+import { type Adoption, adoptAgent, adoptAll } from '../../agents/adopt.ts';
+import { DroverError, EXIT } from '../../system/errors.ts';
+import { shellLine } from '../../system/shell.ts';
+import { defaultSocket } from '../../system/tmux/server.ts';
+import { withContext } from '../context.ts';
+import { example } from '../define.ts';
+import { jsonOption } from '../options.ts';
+import { type JsonOption, notice, report } from '../output.ts';
+
+interface Options extends JsonOption {
+  name?: string;
+  all?: boolean;
+  provider?: string;
+  dryRun?: boolean;
+}
+
+export function define(command: Command): void {
+  command
+    .argument('[target]', 'a tmux session, window or pane, such as work, work:2, work:2.1 or %7')
+    .option('--name <name>', 'what to call the agent')
+    .addOption(new Option('--all', 'adopt every known agent program, named after its session').conflicts('name'))
+    .option('--provider <name>', 'the program, if drover cannot tell; with --all, only this one')
+    .option('--dry-run', 'show what would be adopted, and change nothing')
+    .addOption(jsonOption())
+    .action(adopt);
+  example(command, 'drover adopt work:2 --name api', 'drover adopt --all --dry-run');
+}
+
+async function adopt(target: string | undefined, options: Options): Promise<void> {
+  const { name, all, provider, dryRun } = options;
+  const settings = { socket: defaultSocket(), provider, dryRun };
+  if (all && target === undefined) {
+    const result = await withContext((ctx) => adoptAll(ctx, settings));
+    for (const { pane, reason } of result.failed) notice(`drover: pane ${pane} was not adopted: ${reason}`);
+    if (result.failed.length > 0) process.exitCode = EXIT.failed;
+    const none = result.failed.length > 0 ? '' : 'No unsupervised agent program is running in tmux.';
+    return report(options, result, result.adopted.map(describe).join('\n') || none);
+  }
+  if (target === undefined || name === undefined)
+    throw new DroverError('usage', 'give a tmux target and --name, or else --all.', 'See: drover adopt --help');
+  const adoption = await withContext((ctx) => adoptAgent(ctx, target, name, settings));
+  report(options, adoption, describe(adoption));
+}
+
+function describe({ name, provider, pane, cwd, state, restart, resumes, reason }: Adoption): string {
+  const what = `${name}: ${provider} in pane ${pane}, in ${cwd}.`;
+  const how = resumes ? 'resume its conversation' : 'start a new conversation';
+  return [
+    state === null ? `Would adopt ${what}` : `Adopted ${what} It is ${state}.`,
+    restart
+      ? `  A restart would ${how}, with: ${shellLine(restart)}`
+      : `  It is only watched, never restarted: ${reason}`,
+  ].join('\n');
+}

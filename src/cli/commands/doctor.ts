@@ -1,0 +1,21 @@
+import type { Command } from 'commander';
+import { runChecks } from '../../setup/doctor.ts';
+import { EXIT } from '../../system/errors.ts';
+import { oneLine } from '../../system/text.ts';
+import { example } from '../define.ts';
+import { jsonOption } from '../options.ts';
+import { columns, type JsonOption, report } from '../output.ts';
+
+export function define(command: Command): void {
+  command.addOption(jsonOption()).action(async (options: JsonOption) => {
+    const checks = await runChecks();
+    const ok = checks.every(({ status }) => status !== 'fail');
+    const rows = checks.flatMap(({ status, name, detail, remedy }) => [
+      [status, name, oneLine(detail)],
+      ...(remedy ? [['', '', remedy]] : []),
+    ]);
+    report(options, { ok, checks }, columns(rows));
+    if (!ok) process.exitCode = EXIT.failed;
+  });
+  example(command, 'drover doctor');
+}

@@ -1,0 +1,71 @@
+import { DateTime } from 'luxon';
+import type { Context } from '../agents/context.ts';
+import type { Sight } from '../agents/evidence.ts';
+import { Observer } from '../agents/observer.ts';
+import { judge } from '../agents/verdict.ts';
+import type { Provider, Records } from '../providers/provider.ts';
+import type { Dialog, ErrorKind, Reading } from '../providers/screens/reading.ts';
+import { readScreen } from '../providers/screens/rules.ts';
+import { getAgent } from '../store/agents.ts';
+import type { AgentState } from '../store/schema.ts';
+import { isoTime } from '../system/clock.ts';
+import { DroverError } from '../system/errors.ts';
+import { readUserFile } from '../system/files.ts';
+
+/** A state, with the rule and the evidence that decided it. */
+export interface Explanation {
+  state: AgentState;
+  rule: string;
+  resetsAt: string | null;
+  reason: string | null;
+  errorKind: ErrorKind | null;
+  background: boolean;
+  /** What the screen says by itself; null when there is none to read. */
+  screen: {
+    state: Reading['state'];
+    rule: string;
+    evidence: string;
+    composer: string | null;
+    dialog: Dialog | null;
+  } | null;
+  /** What the program's own files say. */
+  records: Pick<Records, 'activity' | 'conversation' | 'version'> & { turn?: string };
+}
+
+/** Reads a saved `capture-pane -p -e`, as if it had been seen at `at`. */
+export function explainScreen(
+  provider: Provider,
+  file: string,
+  title: string | undefined,
+  at: string | undefined,
+): Explanation {
+  const now = at === undefined ? Date.now() : DateTime.fromISO(at.replace(' ', 'T')).toMillis();
+  if (Number.isNaN(now))
+    throw new DroverError('usage', `--at takes a time such as 2026-03-01T22:15:00Z, not ${JSON.stringify(at)}.`);
+  const reading = readScreen(provider.screen, { ansi: readUserFile(file, 'screen'), title }, now);
+  const { state, rule, errorKind, background } = reading;
+  const resetsAt = isoTime(reading.resetsAt);
+  return { state, rule, resetsAt, reason: null, errorKind, background, screen: onScreen(reading), records: {} };
+}
+
+/** Looks at the agent now, as the watchdog does. It types nothing and stores nothing. */
+export async function explainAgent(ctx: Context, name: string): Promise<Explanation> {
+  const agent = await getAgent(ctx.db, name);
+  const evidence = await new Observer(ctx).look(agent);
+  const verdict = judge(agent, evidence, ctx.config.timings, Date.now());
+  const sight = evidence.kind === 'alive' ? evidence : null;
+  return {
+    ...verdict,
+    resetsAt: isoTime(verdict.resetsAt),
+    screen: sight && onScreen(sight.reading),
+    records: sight ? inRecords(sight) : {},
+  };
+}
+
+function onScreen({ state, rule, evidence, composer, dialog }: Reading): Explanation['screen'] {
+  return { state, rule, evidence, composer, dialog };
+}
+
+function inRecords({ records: { activity, conversation, version, turn } }: Sight): Explanation['records'] {
+  return { activity, conversation, version, turn: turn && `${turn.outcome} at ${isoTime(turn.at)}` };
+}

@@ -1,0 +1,56 @@
+import type { Provider } from '../providers/provider.ts';
+import type { Config } from '../system/config.ts';
+import { findProgram } from '../system/environment.ts';
+import { run } from '../system/run.ts';
+import { oneLine } from '../system/text.ts';
+import type { Check } from './doctor.ts';
+
+const VERSION_TIMEOUT_MS = 30_000;
+
+/** Each agent program's version against the one that drover was tested with. */
+export async function checkPrograms(providers: ReadonlyMap<string, Provider>, config: Config): Promise<Check[]> {
+  const chosen = [config.spawn.provider, config.swarm.provider].flatMap((names) => names?.split(/\s*,\s*/) ?? []);
+  const checks = await Promise.all(
+    [...providers.values()].flatMap((provider) => {
+      const { name, program } = provider;
+      return program === null ? [] : checkProgram(provider, program, chosen.includes(name), name in config.providers);
+    }),
+  );
+  if (checks.some(({ status }) => status !== 'skip')) return checks;
+  const remedy = 'Install one, or run any other program with --provider generic.';
+  return [...checks, { name: 'programs', status: 'warn', detail: 'no agent program is on PATH', remedy }];
+}
+
+async function checkProgram(provider: Provider, program: string, chosen: boolean, configured: boolean): Promise<Check> {
+  const { name, testedVersion } = provider;
+  const found = (status: Check['status'], detail: string, remedy: string | null = null): Check => {
+    return { name, status, detail, remedy };
+  };
+  const path = findProgram(program);
+  if (path === null && (chosen || configured)) {
+    const detail = `the config file names it, and "${program}" is not on PATH`;
+    return found(chosen ? 'fail' : 'warn', detail, `Install ${provider.title}, or correct the config file.`);
+  }
+  if (path === null) return found('skip', `not installed${testedVersion === null ? ', and unverified' : ''}`);
+  // Nothing says what such a program does with --version, so it is not run.
+  if (testedVersion === null) {
+    const detail = `${path} is unverified: drover has never been run with it`;
+    return found('warn', detail, 'Check what drover reads of it before you leave it alone: drover explain NAME');
+  }
+
+  const result = await run(path, ['--version'], { cwd: '/', timeoutMs: VERSION_TIMEOUT_MS, keep: 4096 }).catch(
+    () => null,
+  );
+  const version =
+    result?.status === 0 ? /\d+\.\d+\.\d+(-[\w.]*\w)?/.exec(result.stdout + result.stderr)?.[0] : undefined;
+  if (version === undefined) {
+    const said = result?.timedOut
+      ? 'it did not answer'
+      : oneLine(`${result?.stderr ?? ''} ${result?.stdout ?? ''}`, 100);
+    const detail = `${path} did not tell its version${said && `: ${said}`}`;
+    return found(chosen ? 'fail' : 'warn', detail, `See whether it starts: ${program} --version`);
+  }
+  if (version === testedVersion) return found('ok', `${version}, the version tested`);
+  const remedy = `See whether drover still reads it, with no account or tokens: drover drill ${name}`;
+  return found('warn', `${version}; drover was tested with ${testedVersion}`, remedy);
+}

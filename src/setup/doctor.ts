@@ -1,0 +1,122 @@
+import { existsSync, statSync } from 'node:fs';
+import { devNull } from 'node:os';
+import { sql } from 'kysely';
+import { readCaller } from '../agents/caller.ts';
+import { Context } from '../agents/context.ts';
+import { findProvider, loadProviders } from '../providers/registry.ts';
+import { watchdogStatus } from '../reports/status.ts';
+import { openStore, storePath } from '../store/open.ts';
+import { type Config, configPath, loadConfig } from '../system/config.ts';
+import { watchdogLogPath } from '../system/daemon.ts';
+import { DroverError, messageOf } from '../system/errors.ts';
+import { homeDir, openHome } from '../system/home.ts';
+import { shellQuote } from '../system/shell.ts';
+import { requireTool } from '../system/tmux/install.ts';
+import { listPanes } from '../system/tmux/panes.ts';
+import { defaultSocket, Tmux } from '../system/tmux/server.ts';
+import { checkPrograms } from './doctor-programs.ts';
+
+export interface Check {
+  name: string;
+  /** `fail` keeps drover from doing its job. `skip` is something absent that nothing needs. */
+  status: 'ok' | 'skip' | 'warn' | 'fail';
+  detail: string;
+  remedy: string | null;
+}
+
+type Finding = Omit<Check, 'name'>;
+
+/** Checks all that drover depends on. No fault hides another, and nothing is repaired. */
+export async function runChecks(): Promise<Check[]> {
+  const checks = [
+    await check('tmux', checkTmux, 'See whether it answers: tmux list-sessions'),
+    await check('git', async () => ok(await requireTool('git')), 'Install git.'),
+    await check('config', checkConfig, 'Correct it; the keys are listed in docs/configuration.md.'),
+    await check('home', checkHome, 'Set DROVER_HOME to a writable folder.'),
+  ];
+  const config = usableConfig();
+  const dir = homeDir();
+  const damaged = `Stop the agents and the watchdog, and move ${storePath(dir)}* away. Conversations and commits are not in it.`;
+  let ctx: Context | undefined;
+  const openAndCheckStore = async (): Promise<Finding> => {
+    const home = openHome();
+    ctx = new Context(home, await openStore(home.dir), config, readCaller(process.env));
+    return checkStore(ctx);
+  };
+  try {
+    const store = await check('store', openAndCheckStore, damaged);
+    checks.push(store);
+    const opened = store.status === 'ok' ? ctx : undefined;
+    if (opened) checks.push(await check('watchdog', () => checkWatchdog(opened), 'Run: drover watchdog start'));
+    return [...checks, ...(await checkPrograms(loadProviders(config.providers), config))];
+  } finally {
+    await ctx?.close();
+  }
+}
+
+/** A probe that throws has failed. Its error's own next step is the remedy, unless that is to run the doctor. */
+async function check(name: string, probe: () => Promise<Finding> | Finding, remedy: string): Promise<Check> {
+  try {
+    return { name, ...(await probe()) };
+  } catch (error) {
+    const hints = error instanceof DroverError ? error.hints.filter((hint) => !hint.includes('drover doctor')) : [];
+    return { name, status: 'fail', detail: messageOf(error), remedy: hints.join(' ') || remedy };
+  }
+}
+
+function ok(detail: string): Finding {
+  return { status: 'ok', detail, remedy: null };
+}
+
+async function checkTmux(): Promise<Finding> {
+  const version = await requireTool('tmux');
+  const socket = defaultSocket();
+  const panes = await listPanes(new Tmux(socket));
+  return ok(`${version}, ${panes === null ? 'no server yet' : 'its server answers'} at ${socket}`);
+}
+
+function checkConfig(): Finding {
+  const config = loadConfig();
+  const providers = loadProviders(config.providers);
+  for (const name of [config.spawn.provider, config.swarm.provider].flatMap((names) => names?.split(',') ?? []))
+    findProvider(providers, name.trim());
+  return ok(existsSync(configPath()) ? configPath() : `defaults; there is no ${configPath()}`);
+}
+
+/** With a wrong config, the other checks go by the defaults. */
+function usableConfig(): Config {
+  try {
+    const config = loadConfig();
+    loadProviders(config.providers);
+    return config;
+  } catch {
+    return loadConfig({ DROVER_CONFIG: devNull });
+  }
+}
+
+function checkHome(): Finding {
+  const { dir } = openHome();
+  if ((statSync(dir).mode & 0o077) === 0) return ok(dir);
+  return {
+    status: 'warn',
+    detail: `other users can look into ${dir}, which holds messages and saved screens`,
+    remedy: `Run: chmod 700 ${shellQuote(dir)}`,
+  };
+}
+
+async function checkStore(ctx: Context): Promise<Finding> {
+  const path = storePath(ctx.home.dir);
+  const { rows } = await sql<{ quick_check: string }>`pragma quick_check(1)`.execute(ctx.db);
+  const verdict = rows[0]?.quick_check;
+  if (verdict !== 'ok') throw new Error(`${path} is damaged: ${verdict}`);
+  return ok(path);
+}
+
+async function checkWatchdog(ctx: Context): Promise<Finding> {
+  const { running, pid, mode, held, warning } = await watchdogStatus(ctx);
+  if (warning === null) return ok(running ? `running, pid ${pid}` : 'not needed now; it starts with the first agent');
+  const [detail = warning, ...remedy] = warning.split(/(?<=\.) /);
+  // A person chose these; anything else is a fault.
+  if (mode !== 'on' || (held && running)) return { status: 'warn', detail, remedy: remedy.join(' ') };
+  return { status: 'fail', detail: `${detail} Its log is ${watchdogLogPath(ctx.home)}`, remedy: remedy.join(' ') };
+}
