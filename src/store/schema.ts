@@ -134,6 +134,14 @@ export interface TeamSettings {
   failover: string | null;
   useLoop: boolean;
   autoPr: boolean;
+  /** Set before `gh` is first asked for one, so that there is never a second. `url` follows once it is known. */
+  pullRequest?: { url: string | null };
+  /** Set for a team that ainb made. Its own leader hands out the tasks, and `dir` is its folder. */
+  takenOver?: { dir: string; branches: string[] };
+  /** Set by shutdown: until `stopAt` its workers may checkpoint. */
+  shutdown?: { at: number; stopAt: number };
+  /** Where `archive` puts its folder. */
+  archive?: string;
 }
 
 export interface EpicSource {
@@ -171,7 +179,7 @@ interface TeamTable {
   sealed: boolean;
   held: boolean;
   /** Set by finalize. `ok` means every task done or skipped, no conflict and no failed verify. */
-  verdict: { at: number; ok: boolean; summary: string } | null;
+  verdict: { at: number; ok: boolean; summary: string; commit?: string } | null;
   createdAt: number;
 }
 

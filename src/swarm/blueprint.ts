@@ -17,8 +17,9 @@ import { detectSetupCommand, detectVerifyCommand } from '../system/project.ts';
 import { plainText, plural } from '../system/text.ts';
 import { requireTool } from '../system/tmux/install.ts';
 import { listPanes } from '../system/tmux/panes.ts';
-import { isWorker } from './layout.ts';
+import { isWorker, MAX_WORKERS } from './layout.ts';
 import { describeMember, type Member } from './members.ts';
+import { checkAutoPr } from './pull-request.ts';
 import { readSource, type SourceRequest } from './sources.ts';
 
 export interface SwarmRequest {
@@ -52,7 +53,6 @@ export interface Blueprint {
   warnings: string[];
 }
 
-const MAX_WORKERS = 64;
 const MAX_TEAM_NAME = 64 - `-agent-${MAX_WORKERS}`.length;
 
 /** Checks everything that can be checked, and changes nothing. */
@@ -119,10 +119,11 @@ export async function drawBlueprint(ctx: Context, request: SwarmRequest): Promis
   const slots = Array.from({ length: request.workers + 1 }, (_, slot) => slot).slice(request.leader ? 0 : 1);
   const members = slots.map((slot) => describeMember(ctx.home, team, slot, request.socket));
   await checkRoom(ctx, team, members, request);
+  warnings.push(...(await checkAutoPr(team, request.env)));
   return { team, tasks, members, env: request.env, warnings: [...warnings, ...(await warningsFor(team))] };
 }
 
-async function inspectRepository(dir: string): Promise<Pick<Team, 'repo' | 'baseBranch' | 'baseCommit'>> {
+export async function inspectRepository(dir: string): Promise<Pick<Team, 'repo' | 'baseBranch' | 'baseCommit'>> {
   const top = await tryGit(dir, ['rev-parse', '--show-toplevel']);
   if (top.status !== 0) {
     const hint = top.stderr.includes('not a git repository')
@@ -181,7 +182,7 @@ async function warningsFor(team: Team): Promise<string[]> {
   ];
 }
 
-function commandOr(given: string | undefined, detect: () => string | null): string | null {
+export function commandOr(given: string | undefined, detect: () => string | null): string | null {
   if (given === undefined) return detect();
   return ['', ':'].includes(given.trim()) ? null : given;
 }

@@ -24,7 +24,9 @@ import { thisProcess } from '../system/processes.ts';
 import { plural } from '../system/text.ts';
 import type { Blueprint } from './blueprint.ts';
 import { environmentName, saveTeamEnvironment, teamEnvironment } from './environment.ts';
+import { writeFolder } from './folder.ts';
 import { memberName, worktreePath } from './layout.ts';
+import { openLogSession } from './log-session.ts';
 import { type Member, prepareWorkplace } from './members.ts';
 import { tellLeader } from './notices.ts';
 import { planningBrief } from './prompts.ts';
@@ -59,6 +61,8 @@ export async function createSwarm(ctx: Context, blueprint: Blueprint): Promise<A
       throw error;
     }
   });
+  await writeFolder(ctx, team.name);
+  if (team.settings.watchdog) await openLogSession(ctx, team);
   await wakeWatchdog(ctx);
   return agents;
 }

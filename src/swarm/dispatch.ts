@@ -46,7 +46,7 @@ export function isFree(agent: Agent): boolean {
 export function claimTasks(ctx: Context, name: string, limit: number): Promise<void> {
   return atomically(ctx.db, async (tx) => {
     const team = await getTeam(tx, name);
-    if (team.status !== 'running' || team.held || !team.sealed) return;
+    if (team.status !== 'running' || team.held || !team.sealed || team.settings.takenOver) return;
     const pairs = pairUp(await listTasks(tx, name), await listAgents(tx, { team: name }), await listAttempts(tx, name));
     for (const [task, worker] of pairs.slice(0, limit)) {
       const attempt = {

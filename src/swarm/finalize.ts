@@ -1,37 +1,53 @@
 import { existsSync } from 'node:fs';
+import { checkFence } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
+import { wakeWatchdog } from '../agents/wake.ts';
 import { aboutTeam, readJournal, record } from '../store/journal.ts';
 import { WATCHDOG } from '../store/messages.ts';
 import { operating } from '../store/operator.ts';
-import type { Team } from '../store/schema.ts';
-import { updateTeam } from '../store/teams.ts';
+import type { Db, Team } from '../store/schema.ts';
+import { getTeam, updateTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { isoTime } from '../system/clock.ts';
-import { messageOf } from '../system/errors.ts';
+import { DroverError, messageOf } from '../system/errors.ts';
 import { writeWhole } from '../system/files.ts';
-import { git } from '../system/git.ts';
-import { finalizedPath, sharedPath, teamRef } from './layout.ts';
+import { writeFolder } from './folder.ts';
+import { finalizedPath, REPORT_FILES, sharedPath } from './layout.ts';
 import { tellLeader } from './notices.ts';
-import { buildReport, type FinalizeReport, REPORT_FILES } from './report.ts';
-import { renderReport } from './report-markdown.ts';
+import { proposeResult } from './pull-request.ts';
+import { buildReport, type FinalizeReport, type Findings } from './report.ts';
+import { renderPullRequest, renderReport } from './report-markdown.ts';
 import { readTeam, tickOf } from './snapshot.ts';
 import { standingOf, type TeamSnapshot } from './standing.ts';
 import { surveyWork } from './survey.ts';
 import { verifyCommit } from './verify.ts';
 
-/** Deleting the `.finalized` file asks for another report. */
-export function isFinalized(ctx: Context, team: Team): boolean {
-  return team.verdict !== null && (team.host !== ctx.home.host || existsSync(finalizedPath(ctx.home, team.name)));
+/** What finalize tells the journal and the leader. `detail` has the keys of ainb's `finalize_done`. */
+interface Conclusion {
+  verdict: Omit<NonNullable<Team['verdict']>, 'at'>;
+  next: string;
+  detail?: Record<string, unknown>;
 }
 
-/** Reports on the team's work as it stands. It merges nothing and stops nobody. */
-export function finalizeTeam(ctx: Context, name: string): Promise<FinalizeReport> {
-  return operating(ctx.db, 'teams', name, async () => {
+/** Deleting the `.finalized` file asks for another report. */
+export function isFinalized(ctx: Context, team: Team): boolean {
+  const elsewhere = team.host !== ctx.home.host || team.status === 'archived';
+  return team.verdict !== null && (elsewhere || existsSync(finalizedPath(ctx.home, team.name)));
+}
+
+/** Reports on the team's work as it stands. It merges nothing and stops nobody, and a team at work is not marked finalized. */
+export async function finalizeTeam(ctx: Context, name: string): Promise<FinalizeReport> {
+  await checkFence(ctx.db, ctx.caller);
+  const report = await operating(ctx.db, 'teams', name, async () => {
+    const { status, settings } = await getTeam(ctx.db, name);
+    if (status === 'archived') throw new DroverError('refused', `team ${name} is archived, in ${settings.archive}.`);
     for (;;) {
-      const report = await writeReport(ctx, await readTeam(ctx.db, name));
-      if (report) return report;
+      const written = await writeReport(ctx, await readTeam(ctx.db, name));
+      if (written) return written;
     }
   });
+  await wakeWatchdog(ctx);
+  return report;
 }
 
 /** The watchdog's finalize: once, and only if the team has still ended when its turn comes. */
@@ -39,73 +55,93 @@ export function finalizeIfEnded(ctx: Context, name: string): Promise<void> {
   return operating(ctx.db, 'teams', name, async () => {
     const snapshot = await readTeam(ctx.db, name);
     const { team } = snapshot;
-    if (isFinalized(ctx, team) || standingOf(snapshot, tickOf(ctx, team), Date.now()).kind === 'running') return;
+    if (team.status === 'archived' || isFinalized(ctx, team)) return;
+    if (standingOf(snapshot, tickOf(ctx, team), Date.now()).kind === 'running') return;
     try {
       await writeReport(ctx, snapshot);
     } catch (error) {
       // Whoever waits for the team must hear of this, and trying again every moment would not help.
-      await conclude(
-        ctx,
-        snapshot,
-        false,
-        `no report could be made: ${messageOf(error)}`,
-        `When that is mended, run: drover swarm finalize ${name}`,
-      );
+      await conclude(ctx, snapshot, {
+        verdict: { ok: false, summary: `no report could be made: ${messageOf(error)}` },
+        next: `When that is mended, run: drover swarm finalize ${name}`,
+      });
     }
   });
 }
 
-/** Null if the tasks changed meanwhile, so that the report would not be true. */
+/** Null if the team had ended and its tasks have changed since, so that the report would not be true. */
 async function writeReport(ctx: Context, snapshot: TeamSnapshot): Promise<FinalizeReport | null> {
   const { team } = snapshot;
   const startedAt = Date.now();
-  const survey = await surveyWork(snapshot);
-  await git(team.repo, ['update-ref', teamRef(team.name, 'result'), survey.combined]);
-  const check = await verifyCommit(ctx, team, survey.combined, 'final');
   const standing = standingOf(snapshot, tickOf(ctx, team), startedAt);
+  const survey = await surveyWork(ctx, snapshot);
+  const check = await verifyCommit(ctx, team, survey.combined, 'final');
   const journal = await readJournal(ctx.db, { team: team.name, since: team.createdAt });
-  const report = buildReport(ctx.home, { snapshot, standing, survey, check, journal, startedAt });
+  const findings: Findings = { snapshot, standing, survey, check, pullRequest: null, journal, startedAt };
+  let report = buildReport(ctx.home, findings);
+  if (team.settings.autoPr && report.ok && check.status === 'pass' && survey.commits.length > 0) {
+    if (await hasChanged(ctx.db, snapshot)) return null;
+    const title = `swarm ${team.name}: ${report.epic_id ? `epic ${report.epic_id}` : report.tasks[0]?.title.slice(0, 100)}`;
+    const more = !report.epic_id && report.tasks.length > 1 ? `, and ${report.tasks.length - 1} more` : '';
+    const proposal = { commit: survey.combined, title: title + more, body: renderPullRequest(report) };
+    report = buildReport(ctx.home, { ...findings, pullRequest: await proposeResult(ctx, team, proposal) });
+  }
 
+  const jsonPath = sharedPath(ctx.home, team.name, REPORT_FILES.json);
   const write = (): void => {
     writeWhole(sharedPath(ctx.home, team.name, 'verify.log'), `${check.output}\n`);
-    writeWhole(sharedPath(ctx.home, team.name, REPORT_FILES.json), `${JSON.stringify(report, null, 2)}\n`);
+    writeWhole(jsonPath, `${JSON.stringify(report, null, 2)}\n`);
     writeWhole(report.report_md_path, renderReport(report, check.output));
   };
-  return (await conclude(ctx, snapshot, report.ok, report.summary, `The report is ${report.report_md_path}`, write))
-    ? report
-    : null;
+  if (!report.final) {
+    write();
+    return report;
+  }
+  const conclusion: Conclusion = {
+    verdict: { ok: report.ok, summary: report.summary, commit: survey.combined },
+    next: `The report is ${report.report_md_path}`,
+    detail: {
+      verify: check.status,
+      verify_exit: check.exitCode,
+      report_md: report.report_md_path,
+      report_json: jsonPath,
+      ...(report.pr_url !== null && { pr_url: report.pr_url }),
+    },
+  };
+  return (await conclude(ctx, snapshot, conclusion, write)) ? report : null;
 }
 
-function conclude(
+async function conclude(
   ctx: Context,
   snapshot: TeamSnapshot,
-  ok: boolean,
-  summary: string,
-  next: string,
+  conclusion: Conclusion,
   write?: () => void,
 ): Promise<boolean> {
-  const { team } = snapshot;
-  const fingerprint = ({ team, tasks }: TeamSnapshot): string =>
-    JSON.stringify([team.accepted, tasks.map(({ status }) => status)]);
-  return atomically(ctx.db, async (tx) => {
-    if (fingerprint(await readTeam(tx, team.name)) !== fingerprint(snapshot)) return false;
+  const { name } = snapshot.team;
+  const { verdict, next, detail } = conclusion;
+  const concluded = await atomically(ctx.db, async (tx) => {
+    if (await hasChanged(tx, snapshot)) return false;
+    const team = await getTeam(tx, name);
     const at = Date.now();
     write?.();
-    writeWhole(finalizedPath(ctx.home, team.name), `${isoTime(at)}\n`);
-    await updateTeam(tx, team.name, { verdict: { at, ok, summary } });
+    await updateTeam(tx, name, { verdict: { ...verdict, at } });
     await record(tx, aboutTeam(team), {
       event: 'finalized',
-      text: `team ${team.name}: ${summary}\n${next}`,
+      text: `team ${name}: ${verdict.summary}\n${next}`,
       alert: true,
-      detail: { ok },
+      detail: { ok: verdict.ok, ...detail },
     });
-    const text = `The team is finalized: ${summary}\n${next}\nTell the user how it went. Merge nothing.`;
-    await tellLeader(tx, team.name, {
-      sender: WATCHDOG,
-      type: 'finalize_done',
-      text,
-      filed: team.status !== 'running',
-    });
+    const text = `The team is finalized: ${verdict.summary}\n${next}\nTell the user how it went. Merge nothing.`;
+    await tellLeader(tx, name, { sender: WATCHDOG, type: 'finalize_done', text, filed: team.status !== 'running' });
+    writeWhole(finalizedPath(ctx.home, name), `${isoTime(at)}\n`);
     return true;
   });
+  await writeFolder(ctx, name);
+  return concluded;
+}
+
+async function hasChanged(db: Db, snapshot: TeamSnapshot): Promise<boolean> {
+  const fingerprint = ({ team, tasks }: TeamSnapshot): string =>
+    JSON.stringify([team.accepted, tasks.map(({ status }) => status)]);
+  return fingerprint(await readTeam(db, snapshot.team.name)) !== fingerprint(snapshot);
 }

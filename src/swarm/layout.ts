@@ -1,6 +1,9 @@
 import { join } from 'node:path';
-import type { Agent } from '../store/schema.ts';
+import type { Agent, Team } from '../store/schema.ts';
 import { type Home, teamDir } from '../system/home.ts';
+
+export const MAX_WORKERS = 64;
+export const REPORT_FILES = { markdown: 'finalize-report.md', json: 'finalize-report.json' } as const;
 
 /** A worker's branch has the same name. Slot 0 is the leader. */
 export function memberName(team: string, slot: number): string {
@@ -18,6 +21,29 @@ export function isWorker({ slot }: Pick<Agent, 'slot'>): boolean {
 
 export function worktreePath(home: Home, team: string, slot: number, name = memberName(team, slot)): string {
   return join(teamDir(home, team), 'worktrees', shortName(team, name));
+}
+
+/** Where the team's folder is now. */
+export function folderOf(home: Home, team: Pick<Team, 'name' | 'settings'>): string {
+  return team.settings.archive ?? teamDir(home, team.name);
+}
+
+export function inboxPath(home: Home, team: string, member: string): string {
+  return join(teamDir(home, team), 'inbox', `${shortName(team, member)}.jsonl`);
+}
+
+export function logPath(home: Home, team: string): string {
+  return join(teamDir(home, team), 'watchdog.log');
+}
+
+/** The tmux session that shows the team's log. */
+export function logSession(team: string): string {
+  return `${team}-watchdog`;
+}
+
+/** The branch on the remote that `--auto-pr` pushes to. */
+export function resultBranch(team: string): string {
+  return `${team}-result`;
 }
 
 export function sharedPath(home: Home, team: string, file: string): string {

@@ -2,15 +2,18 @@ import { lastLines, oneLine } from '../system/text.ts';
 import type { FinalizeReport } from './report.ts';
 
 const OUTPUT_LINES = 200;
+/** GitHub refuses a pull request's text past 65,536 characters. */
+const MAX_BODY = 60_000;
 
 export function renderReport(report: FinalizeReport, verifyOutput: string): string {
   const ready = report.verify_status === 'pass' ? 'Ready for review' : 'Finished, but not verified';
-  const merged = report.isolation === 'worktree' ? 'Nothing has been merged.' : 'The workers committed to that branch.';
+  const merged =
+    report.isolation === 'worktree' ? 'This report merged nothing.' : 'The workers committed to that branch.';
   const exit = report.verify_exit_code === null ? '' : ` with exit status ${report.verify_exit_code}`;
   const sections = [
     `# Team ${report.team_id}`,
-    `**${report.ok ? ready : 'Needs attention'}:** ${inline(report.summary)}`,
-    `Finalized at ${report.finished_at}, against ${inline(report.base_branch ?? 'the base')} at ${short(report.base_commit)}. ${merged}`,
+    `**${report.ok ? ready : report.final ? 'Needs attention' : 'Not finished'}:** ${inline(report.summary)}`,
+    `Written at ${report.finished_at}, against ${inline(report.base_branch ?? 'the base')} at ${short(report.base_commit)}. ${merged}`,
     section('Needs a person', bullets(report.attention.map(inline), 'Nothing.')),
     section('Tasks', bullets(report.tasks.map(describeTask), 'None.')),
     section(
@@ -38,6 +41,20 @@ export function renderReport(report: FinalizeReport, verifyOutput: string): stri
     section('Next', fenced(report.next.join('\n'))),
   ];
   return `${sections.join('\n\n')}\n`;
+}
+
+/** It goes to other people, so it has no paths of this machine, no command output and no journal. */
+export function renderPullRequest(report: FinalizeReport): string {
+  const sections = [
+    `The work of the drover team ${report.team_id}${report.epic_id ? ` on the epic ${inline(report.epic_id)}` : ''}. Agents wrote it, and no person has reviewed it yet.`,
+    section('Verify', `Passed on ${short(report.result_commit)}:\n\n${fenced(report.verify_command ?? '')}`),
+    // On GitHub, an @name would notify whoever has it.
+    section('Tasks', bullets(report.tasks.map(describeTask), 'None.').replaceAll('@', '@&#8203;')),
+  ];
+  const body = sections.join('\n\n');
+  return body.length <= MAX_BODY
+    ? `${body}\n`
+    : `${body.slice(0, body.lastIndexOf('\n', MAX_BODY))}\n\nThe rest is in the commits.\n`;
 }
 
 function describeTask(task: FinalizeReport['tasks'][number]): string {

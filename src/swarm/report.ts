@@ -4,17 +4,18 @@ import type { Home } from '../system/home.ts';
 import { shellQuote } from '../system/shell.ts';
 import { plural } from '../system/text.ts';
 import { isSettled } from './graph.ts';
-import { sharedPath, teamRef } from './layout.ts';
+import { REPORT_FILES, sharedPath, teamRef } from './layout.ts';
+import type { PullRequest } from './pull-request.ts';
 import type { Standing, TeamSnapshot } from './standing.ts';
 import type { Conflict, Survey } from './survey.ts';
 import type { Check } from './verify.ts';
-
-export const REPORT_FILES = { markdown: 'finalize-report.md', json: 'finalize-report.json' } as const;
 
 /** `finalize-report.json`. The keys are spelled as ainb's report spells them. */
 export interface FinalizeReport {
   team_id: string;
   epic_id: string | null;
+  /** False while the team is still at work: the report is then only of how things stand. */
+  final: boolean;
   ok: boolean;
   summary: string;
   /** What needs a person, most pressing first. */
@@ -33,6 +34,7 @@ export interface FinalizeReport {
   conflicts: Conflict[];
   unfinished: Survey['unfinished'];
   uncommitted: Survey['uncommitted'];
+  pr_url: string | null;
   watchdog: { at: string; agent: string | null; event: string; text: string }[];
   next: string[];
   started_at: string;
@@ -45,24 +47,24 @@ export interface Findings {
   standing: Standing;
   survey: Survey;
   check: Check;
+  pullRequest: PullRequest | null;
   journal: readonly JournalEntry[];
   startedAt: number;
 }
 
 /** Events that every run has, which would bury the ones worth reading. */
 const ROUTINE =
-  /^(spawn|launch|state|delivered|created|sealed|baseline|finalized|fresh-context|task-(added|started|verifying|done))$/;
+  /^(spawn|launch|state|delivered|created|sealed|baseline|finalized|fresh-context|adopt|pull-request|task-(added|started|verifying|done))$/;
 
 export function buildReport(home: Home, findings: Findings): FinalizeReport {
   const { snapshot, survey, check, journal } = findings;
   const { team, tasks } = snapshot;
-  const subjects = new Map(survey.commits.map(({ id, subject }) => [id, subject]));
-  const whole = team.sealed && tasks.every(isSettled) && survey.missing.length === 0;
-  const ok = whole && findings.standing.kind !== 'stuck' && survey.conflicts.length === 0 && check.status !== 'fail';
+  const commitsOf = commitFinder(findings);
   return {
     team_id: team.name,
     epic_id: team.source.kind === 'epic' ? team.source.epic : null,
-    ok,
+    final: findings.standing.kind !== 'running',
+    ok: isOk(findings),
     summary: summarize(findings),
     attention: needsAttention(findings),
     isolation: team.settings.isolation,
@@ -74,20 +76,14 @@ export function buildReport(home: Home, findings: Findings): FinalizeReport {
     verify_exit_code: check.exitCode,
     verify_duration_seconds: Math.round(check.durationMs / 1000),
     total_commits: String(survey.commits.length),
-    tasks: tasks.map(({ id, title, status, assignee, summary, reason, commits }) => {
-      return {
-        id,
-        title,
-        status,
-        assignee,
-        summary,
-        reason,
-        commits: commits.map((id) => ({ id, subject: subjects.get(id) ?? '' })),
-      };
+    tasks: tasks.map((task) => {
+      const { id, title, status, assignee, summary, reason } = task;
+      return { id, title, status, assignee, summary, reason, commits: commitsOf(task) };
     }),
     conflicts: survey.conflicts,
     unfinished: survey.unfinished,
     uncommitted: survey.uncommitted,
+    pr_url: findings.pullRequest?.url ?? team.settings.pullRequest?.url ?? null,
     watchdog: journal
       .filter(({ event }) => !ROUTINE.test(event))
       .map(({ at, agent, event, text }) => ({ at: isoTime(at), agent, event, text })),
@@ -98,27 +94,56 @@ export function buildReport(home: Home, findings: Findings): FinalizeReport {
   };
 }
 
-function summarize({ snapshot: { tasks }, standing, survey, check }: Findings): string {
+function isOk({ standing, survey, check }: Findings): boolean {
+  return (
+    standing.kind === 'complete' && survey.missing.length + survey.conflicts.length === 0 && check.status !== 'fail'
+  );
+}
+
+/** ainb's workers hand nothing in, so there a task's commits are those that name it. */
+function commitFinder({ snapshot: { team }, survey }: Findings): (task: Task) => Survey['commits'] {
+  if (team.settings.takenOver)
+    return (task) => survey.commits.filter(({ subject }) => subject.match(/\w+(?:[.-]\w+)*/g)?.includes(task.id));
+  const subjects = new Map(survey.commits.map(({ id, subject }) => [id, subject]));
+  return (task) => task.commits.map((id) => ({ id, subject: subjects.get(id) ?? '' }));
+}
+
+function summarize({ snapshot: { tasks }, standing, survey, check, pullRequest }: Findings): string {
   const count = (status: Task['status']): number => tasks.filter((task) => task.status === status).length;
   const verify = { pass: 'verify passed', fail: 'verify FAILED', not_run: 'nothing was verified' }[check.status];
   const parts = [
     `${count('done')} of ${plural(tasks.length, 'task')} done`,
     count('skipped') > 0 && `${count('skipped')} skipped`,
+    survey.commits.length === 0 && 'nothing was committed',
     survey.missing.length > 0 && `${survey.missing.length} missing from the result`,
     verify,
     survey.conflicts.length > 0 ? plural(survey.conflicts.length, 'conflict') : 'no conflicts',
   ];
-  return `${parts.filter(Boolean).join(', ')}.${standing.kind === 'stuck' ? ` It cannot go on: ${standing.why}.` : ''}`;
+  return [
+    `${parts.filter(Boolean).join(', ')}.`,
+    standing.kind === 'stuck' && `It cannot go on: ${standing.why}.`,
+    standing.kind === 'running' && 'It is still at work.',
+    pullRequest &&
+      (pullRequest.problem ? `${pullRequestFailure(pullRequest)}.` : `Draft pull request: ${pullRequest.url}`),
+  ]
+    .filter(Boolean)
+    .join(' ');
 }
 
-function needsAttention({ snapshot: { team, tasks, members }, standing, survey, check }: Findings): string[] {
+function needsAttention(findings: Findings): string[] {
+  const { snapshot, standing, survey, check, pullRequest } = findings;
+  const { team, tasks, members } = snapshot;
   const ids = (which: (task: Task) => boolean): string =>
     tasks
       .filter(which)
       .map(({ id }) => id)
       .join(', ');
+  const commitsOf = commitFinder(findings);
   const unstarted = ids((task) => !isSettled(task) && task.status !== 'blocked');
-  const empty = ids(({ status, commit }) => status === 'done' && commit === null);
+  // One that was done before the team began has neither a worker nor a summary.
+  const empty = ids(
+    (task) => task.status === 'done' && commitsOf(task).length === 0 && !!(task.assignee || task.summary),
+  );
   const failure = `Verify failed on the combined work${team.baseline === 'fail' ? ', as it did on the base before any work' : ''}.`;
   const troubled = members.filter(({ state }) =>
     ['blocked', 'errored', 'stalled', 'exited', 'lost', 'unknown'].includes(state),
@@ -130,29 +155,51 @@ function needsAttention({ snapshot: { team, tasks, members }, standing, survey, 
     !survey.mergesCleanly &&
       check.status !== 'not_run' &&
       'Since the work conflicts with the base, it was verified without the newer commits of the base.',
+    survey.baseLost &&
+      `${team.baseBranch} was deleted or rewritten: it no longer has ${team.baseCommit.slice(0, 10)}, which the work builds on.`,
     ...survey.missing.map((id) => `Task ${id} is marked done, but its commit is not in the result.`),
+    pullRequest?.problem && `${pullRequestFailure(pullRequest)}: ${pullRequest.problem}`,
     ...tasks.filter(({ status }) => status === 'blocked').map(({ id, reason }) => `Task ${id} is blocked: ${reason}`),
     unstarted && `These tasks are not finished: ${unstarted}`,
     ...troubled.map(({ name, state, reason }) => `${name} is ${state}${reason ? `: ${reason}` : '.'}`),
     ...survey.uncommitted.map(({ path, files }) => `${path} has uncommitted work: ${files.slice(0, 20).join(', ')}`),
     ...survey.unfinished.map(({ branch }) => `The branch ${branch} has work that is not in the result.`),
-    empty && `These tasks were closed with no commit: ${empty}`,
+    empty && `These tasks were closed with no commit${team.settings.takenOver ? ' that names them' : ''}: ${empty}`,
     check.status === 'not_run' && 'No verify command was set, so the work has not been tested.',
+    team.settings.autoPr &&
+      !pullRequest &&
+      standing.kind !== 'running' &&
+      'Nothing was pushed: a pull request needs commits, every task done or skipped, a pass and no conflict.',
   ].filter((line) => typeof line === 'string' && line !== '') as string[];
 }
 
-function nextCommands({ snapshot: { team, tasks }, survey }: Findings): string[] {
+function pullRequestFailure({ url }: PullRequest): string {
+  return url ? `The pull request ${url} was not updated` : 'No pull request was opened';
+}
+
+function nextCommands({ snapshot: { team, tasks }, standing, survey, check, pullRequest }: Findings): string[] {
   const blocked = tasks
     .filter(({ status }) => status === 'blocked')
     .map(({ id }) => `${shellQuote(id)} --team ${team.name}`);
   const worktrees = team.settings.isolation === 'worktree';
   const from = worktrees ? `${survey.base.slice(0, 12)}...` : `${team.baseCommit.slice(0, 12)}..`;
+  const [git, result] = [`git -C ${shellQuote(team.repo)}`, teamRef(team.name, 'result')];
+  const unmerged = worktrees && survey.commits.length > 0 && survey.combined !== survey.base;
+  const proposed = pullRequest?.problem === null;
   return [
     ...blocked.flatMap((task) => [`drover task diff ${task}`, `drover task retry ${task} --note "…"`]),
-    `git -C ${shellQuote(team.repo)} diff ${from}${teamRef(team.name, 'result')}`,
-    ...(worktrees && survey.commits.length > 0
-      ? [`git -C ${shellQuote(team.repo)} merge ${teamRef(team.name, 'result')}`]
-      : []),
-    `drover swarm shutdown ${team.name}`,
-  ];
+    check.status === 'fail' &&
+      standing.kind === 'complete' &&
+      team.status === 'running' &&
+      !team.settings.takenOver &&
+      `drover task add "Make the verify command pass" --team ${team.name}`,
+    pullRequest?.problem && `drover swarm finalize ${team.name}`,
+    `${git} diff ${from}${result}`,
+    proposed && `gh pr view ${shellQuote(pullRequest.url ?? '')}`,
+    standing.kind === 'running'
+      ? `drover swarm wait ${team.name}`
+      : team.status === 'running' && `drover swarm shutdown ${team.name}`,
+    unmerged && !survey.mergesCleanly && `${git} merge ${result}`,
+    unmerged && check.status !== 'fail' && `drover swarm merge-worktrees ${team.name}`,
+  ].filter((line) => typeof line === 'string' && line !== '') as string[];
 }

@@ -5,17 +5,19 @@ import { settle } from '../agents/settle.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
 import { listAgents } from '../store/agents.ts';
 import { aboutTeam, record } from '../store/journal.ts';
-import { addMessage, WATCHDOG, withdrawMessages } from '../store/messages.ts';
-import { isOperatedOn, operating } from '../store/operator.ts';
+import { addMessage, PERSON, WATCHDOG, withdrawMessages } from '../store/messages.ts';
 import type { Agent } from '../store/schema.ts';
 import { openAttempts } from '../store/tasks.ts';
 import { getTeam, updateTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { waitFor } from '../system/clock.ts';
 import { DroverError } from '../system/errors.ts';
-import { thisProcess } from '../system/processes.ts';
+import { writeFolder } from './folder.ts';
+import { isWorker } from './layout.ts';
+import { closeLogSession } from './log-session.ts';
 import { finishRelease, releaseAttempt } from './release.ts';
 import { readTeam } from './snapshot.ts';
+import type { TeamSnapshot } from './standing.ts';
 
 const CHECKPOINT =
   'The team is shutting down in a few seconds. Commit what you have now, finished or not, and end your turn.';
@@ -23,37 +25,46 @@ const CHECKPOINT =
 /** Stops every member. Files, worktrees and branches stay, and unfinished work is saved on branches of its own. */
 export async function shutdownSwarm(ctx: Context, name: string, options: { force?: boolean } = {}): Promise<Agent[]> {
   if (options.force) requirePerson(ctx.caller, '--force');
-  const warned = await atomically(ctx.db, async (tx) => {
+  await atomically(ctx.db, async (tx) => {
     await checkFence(tx, ctx.caller);
-    const { team, members, attempts } = await readTeam(tx, name);
+    const snapshot = await readTeam(tx, name);
+    const { team } = snapshot;
     if (team.status === 'creating')
       throw new DroverError(
         'refused',
         `team ${name} is still being created.`,
         'Wait for that command, or interrupt it.',
       );
-    if (team.status !== 'running') return [];
-    await updateTeam(tx, name, { status: 'shutdown', ...(!isOperatedOn(team) && { operator: thisProcess() }) });
-    await record(tx, aboutTeam(team), { event: 'shutdown', text: `shut down by ${ctx.caller?.name ?? 'user'}` });
-    const busy = options.force ? [] : members.filter((member) => attempts.some(({ agent }) => agent === member.name));
-    for (const member of busy) await addMessage(tx, member, { sender: WATCHDOG, type: 'shutdown', text: CHECKPOINT });
-    return busy.map((member) => member.name);
+    if (team.status !== 'running') return;
+    const warned = options.force ? [] : snapshot.members.filter((member) => hasWorkInHand(snapshot, member));
+    const at = Date.now();
+    const shutdown = { at, stopAt: at + (warned.length > 0 ? ctx.config.timings.checkpoint : 0) };
+    await updateTeam(tx, name, { status: 'shutdown', settings: { ...team.settings, shutdown } });
+    await record(tx, aboutTeam(team), { event: 'shutdown', text: `shut down by ${ctx.caller?.name ?? PERSON}` });
+    for (const member of warned) await addMessage(tx, member, { sender: WATCHDOG, type: 'shutdown', text: CHECKPOINT });
   });
 
   // Should this process be killed from here on, the watchdog finishes the job.
-  return operating(ctx.db, 'teams', name, async () => {
-    await wakeWatchdog(ctx);
-    const checkpointed = async (): Promise<boolean> => {
-      const { members, mail } = await readTeam(ctx.db, name);
-      const owing = ({ name, state }: Agent): boolean =>
-        state === 'working' || (state === 'idle' && mail.some(({ recipient }) => recipient === name));
-      return !members.some((member) => warned.includes(member.name) && owing(member));
-    };
-    await waitFor(checkpointed, ctx.config.timings.checkpoint, 100);
-    return stopMembers(ctx, name);
-  });
+  await wakeWatchdog(ctx);
+  const over = async (): Promise<boolean> => !isCheckpointing(await readTeam(ctx.db, name), Date.now());
+  if (!options.force) await waitFor(over, ctx.config.timings.checkpoint, 100);
+  const members = await stopMembers(ctx, name);
+  await wakeWatchdog(ctx);
+  return members;
 }
 
+/** Whether a team that is being shut down still has time left, and a worker that may be using it. */
+export function isCheckpointing(snapshot: TeamSnapshot, now: number): boolean {
+  const { team, members, mail } = snapshot;
+  const owing = ({ name, state }: Agent): boolean =>
+    state === 'working' || (state === 'idle' && mail.some(({ recipient }) => recipient === name));
+  return (
+    now < (team.settings.shutdown?.stopAt ?? 0) &&
+    members.some((member) => hasWorkInHand(snapshot, member) && owing(member))
+  );
+}
+
+/** Any number of processes may do this at once. */
 export async function stopMembers(ctx: Context, name: string): Promise<Agent[]> {
   const members = await atomically(ctx.db, async (tx) => {
     const all = await listAgents(tx, { team: name });
@@ -61,17 +72,27 @@ export async function stopMembers(ctx: Context, name: string): Promise<Agent[]> 
       await requestStop(tx, member, { event: 'stop', text: 'its team was shut down' });
       await withdrawMessages(tx, member.name, ({ type }) => type === 'shutdown');
     }
-    for (const attempt of await openAttempts(tx, { team: name })) {
-      // Work that has been handed in needs no worker to be verified.
-      if (attempt.phase !== 'verifying')
-        await releaseAttempt(ctx, tx, attempt, { outcome: 'released', reason: 'the team was shut down' });
-    }
     return all;
   });
   await Promise.all(members.map((member) => settle(ctx, member.name)));
   const team = await getTeam(ctx.db, name);
   for (const attempt of await openAttempts(ctx.db, { team: name })) {
+    // Work that has been handed in needs no worker to be verified.
+    if (attempt.phase !== 'verifying')
+      await releaseAttempt(ctx, ctx.db, attempt, { outcome: 'released', reason: 'the team was shut down' });
+  }
+  for (const attempt of await openAttempts(ctx.db, { team: name })) {
     if (attempt.phase === 'releasing') await finishRelease(ctx, team, attempt);
   }
+  await closeLogSession(ctx, team);
+  await writeFolder(ctx, name);
   return listAgents(ctx.db, { team: name });
+}
+
+/** drover does not know the tasks of a team that ainb made, so there every worker may have one. */
+function hasWorkInHand({ team, attempts }: TeamSnapshot, member: Agent): boolean {
+  if (member.wanted !== 'running') return false;
+  return team.settings.takenOver
+    ? isWorker(member)
+    : attempts.some(({ agent, phase }) => agent === member.name && phase === 'working');
 }

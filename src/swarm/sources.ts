@@ -57,7 +57,9 @@ export async function addToSource(ctx: Context, team: Team, task: Omit<NewTask, 
 
 /** Brings the tasks and their source into agreement. Never throws for a source that fails. */
 export async function followSource(ctx: Context, team: Team): Promise<void> {
-  if (hasEpic(team)) await (await import('./beads/follow.ts')).followEpic(ctx, team);
+  if (!hasEpic(team)) return;
+  if (team.settings.takenOver) await (await import('./ainb/mirror.ts')).mirrorEpic(ctx, team);
+  else await (await import('./beads/follow.ts')).followEpic(ctx, team);
 }
 
 /** Whether the task's source has yet to show what became of it. */

@@ -39,7 +39,11 @@ export function standingOf(
       return live && now - trouble.since < tick
         ? running
         : stuck(`bd cannot confirm that the epic is done (${trouble.text})`);
-    return live && tasks.some(isUnreported) ? running : { kind: 'complete' };
+    // A worker that ainb leads closes its own bead, and may not have committed yet.
+    const closing =
+      team.settings.takenOver &&
+      members.some((agent) => isWorker(agent) && agent.state === 'working' && now - agent.since < tick);
+    return live && (closing || tasks.some(isUnreported)) ? running : { kind: 'complete' };
   }
   if (team.status !== 'running') return stuck('it was shut down');
   const able = (agent: Agent): boolean => {
@@ -49,6 +53,8 @@ export function standingOf(
       COMES_BACK.includes(agent.state) || now - agent.since < tick * (agent.state === 'errored' ? PLANNING_TICKS : 1)
     );
   };
+  // Its own leader hands out the tasks, so drover cannot tell what is waiting for what.
+  if (team.settings.takenOver) return team.held || members.some(able) ? running : stuck('no member is able to work');
   const holders = members.filter(({ name }) => attempts.some(({ agent }) => agent === name));
   if (isPastDeadline(team, now)) {
     return holders.some(({ state }) => state === 'working') ? running : stuck('its --until time has passed');

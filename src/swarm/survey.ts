@@ -1,108 +1,183 @@
 import { existsSync } from 'node:fs';
-import type { Task } from '../store/schema.ts';
+import type { Context } from '../agents/context.ts';
+import type { Task, Team } from '../store/schema.ts';
 import { contains, git, resolveCommit, uncommittedFiles } from '../system/git.ts';
 import { isSettled } from './graph.ts';
-import { isWorker } from './layout.ts';
-import { commitsBetween, trialMerge } from './merge.ts';
+import { teamRef } from './layout.ts';
+import { commitsBetween, type Trial, trialMerge } from './merge.ts';
 import type { TeamSnapshot } from './standing.ts';
+import { type Branch, findWorkplaces, type Workplaces } from './workplaces.ts';
 
 export interface Conflict {
   branches: string[];
   files: string[];
 }
 
-/** What git says about a team's work. */
-export interface Survey {
-  /** The tip of the base branch now. */
+/** A team's finished work, put together with the base as that is now. */
+export interface Combination {
+  /** The tip of the base branch. */
   base: string;
-  /** The base with the accepted work merged in; the accepted work alone if they conflict. */
+  /** The work alone. */
+  work: string;
+  /** The base with the work merged in; the work alone if they conflict. */
   combined: string;
   mergesCleanly: boolean;
-  /** The accepted commits, oldest first. */
-  commits: { id: string; subject: string }[];
   conflicts: Conflict[];
+}
+
+/** What git says about a team's work. */
+export interface Survey extends Combination {
+  /** The base branch has been deleted, or rewritten without the commit that the team started from. */
+  baseLost: boolean;
+  /** The work's commits, oldest first. */
+  commits: { id: string; subject: string }[];
   /** Tasks that are done, but whose commit is not in `combined`. */
   missing: string[];
   /** Branches with commits that are not in the result. */
-  unfinished: { branch: string; commit: string }[];
+  unfinished: Branch[];
   uncommitted: { path: string; files: string[] }[];
 }
 
-/** Reads only: every merge is on trial, and no checkout or branch is touched. */
-export async function surveyWork(snapshot: TeamSnapshot): Promise<Survey> {
-  const { team, tasks, members } = snapshot;
+/** git takes only so many paths on a command line. */
+const MAX_PATHS = 200;
+
+/** Every merge is on trial, and no checkout or branch is touched. */
+export async function surveyWork(ctx: Context, snapshot: TeamSnapshot): Promise<Survey> {
+  const { team, tasks } = snapshot;
   const { repo } = team;
-  const shared = team.settings.isolation === 'shared';
-  const base = (team.baseBranch && (await resolveCommit(repo, `refs/heads/${team.baseBranch}`))) || team.baseCommit;
-  const result = shared ? base : team.accepted;
-  const trial = await trialMerge(repo, base, result, `Merge the work of ${team.name}`);
-  const combined = trial.commit ?? result;
-  const baseName = team.baseBranch ?? team.baseCommit;
+  const workplaces = await findWorkplaces(ctx, team);
+  const combination = await combineWork(snapshot, workplaces);
+  const { work, combined } = combination;
+  const { unfinished, conflicts } = await surveyUnfinished(snapshot, workplaces, combination);
 
-  const conflicts: Conflict[] = [];
-  if (trial.conflicts) {
-    conflicts.push({ branches: [baseName, ...(await authorsOf(snapshot, trial.conflicts))], files: trial.conflicts });
-  }
-  const unfinished = shared ? [] : await unfinishedBranches(snapshot);
-  // Work that a person chose to skip is listed, but is in nobody's way.
-  const skipped = tasks.filter(({ status }) => status === 'skipped');
-  const wanted = unfinished.filter(({ branch }) => !skipped.some(({ saved }) => saved === branch));
-  for (const [index, { branch, commit }] of wanted.entries()) {
-    const files = (await trialMerge(repo, combined, commit, 'Trial')).conflicts;
-    if (files) {
-      const authors = await authorsOf(snapshot, files);
-      conflicts.push({ branches: [...(authors.length > 0 ? authors : [baseName]), branch], files });
-    }
-    for (const other of wanted.slice(index + 1)) {
-      const between = (await trialMerge(repo, commit, other.commit, 'Trial')).conflicts;
-      if (between) conflicts.push({ branches: [branch, other.branch], files: between });
-    }
-  }
-
-  const missing: string[] = [];
-  for (const { id, status, commit } of tasks) {
-    if (status === 'done' && commit !== null && !(await contains(repo, combined, commit))) missing.push(id);
-  }
+  const present = new Set((await git(repo, ['rev-list', combined, `^${team.baseCommit}`, '--'])).split('\n'));
+  const missing = tasks.filter(({ status, commit }) => status === 'done' && commit !== null && !present.has(commit));
   const uncommitted: Survey['uncommitted'] = [];
-  for (const path of new Set(members.filter(isWorker).map(({ spec }) => spec.cwd))) {
+  for (const path of team.settings.isolation === 'shared' ? [repo] : workplaces.worktrees.map(({ path }) => path)) {
     const files = existsSync(path) ? await uncommittedFiles(path) : [];
     if (files.length > 0) uncommitted.push({ path, files });
   }
-  const log = await git(repo, [
-    'log',
-    '--reverse',
-    '--no-merges',
-    '--no-show-signature',
-    '--format=%H %s',
-    result,
-    `^${team.baseCommit}`,
-    '--',
-  ]);
-  const commits = log.split('\n').flatMap((line) => {
-    const [id, ...subject] = line.split(' ');
-    return id ? { id, subject: subject.join(' ') } : [];
-  });
-  return { base, combined, mergesCleanly: trial.commit !== null, commits, conflicts, missing, unfinished, uncommitted };
+  const format = ['--reverse', '--no-merges', '--no-show-signature', '--format=%H %s'];
+  const commits = (await git(repo, ['log', ...format, work, `^${team.baseCommit}`, '--']))
+    .split('\n')
+    .flatMap((line) => {
+      const [id, ...subject] = line.split(' ');
+      return id ? { id, subject: subject.join(' ') } : [];
+    });
+  const tip = await baseTip(team);
+  return {
+    ...combination,
+    conflicts: [...combination.conflicts, ...conflicts],
+    baseLost: team.baseBranch !== null && (tip === null || !(await contains(repo, tip, team.baseCommit))),
+    commits,
+    missing: missing.map(({ id }) => id),
+    unfinished,
+    uncommitted,
+  };
+}
+
+/** While neither side moves it gives the same commit, so what is merged or pushed is what was verified. */
+export async function combineWork(snapshot: TeamSnapshot, { workers }: Workplaces): Promise<Combination> {
+  const { team } = snapshot;
+  const base = (await baseTip(team)) ?? team.baseCommit;
+  const conflicts: Conflict[] = [];
+  let work = team.settings.isolation === 'shared' ? base : team.accepted;
+  // Nothing was ever accepted from a team that ainb made, so its work is whatever its workers committed.
+  const gathered: Branch[] = [];
+  for (const worker of team.settings.takenOver ? workers : []) {
+    const trial = await keptMerge(team, `with-${gathered.length}`, work, worker.commit, `Merge ${worker.branch}`);
+    if (trial.conflicts) {
+      const rivals = await touching(team, gathered, trial.conflicts);
+      conflicts.push({ branches: [...rivals, worker.branch], files: trial.conflicts });
+    } else {
+      work = trial.commit;
+      gathered.push(worker);
+    }
+  }
+
+  const trial = await keptMerge(team, 'result', base, work, `Merge the work of ${team.name}`);
+  if (trial.conflicts) {
+    const authors = [
+      ...(await authorsOf(snapshot, trial.conflicts)),
+      ...(await touching(team, gathered, trial.conflicts)),
+    ];
+    conflicts.push({ branches: [baseName(team), ...authors], files: trial.conflicts });
+    await git(team.repo, ['update-ref', teamRef(team.name, 'result'), work]);
+  }
+  return { base, work, combined: trial.commit ?? work, mergesCleanly: trial.commit !== null, conflicts };
+}
+
+/** A trial merge that is kept under one of the team's refs, and used again while its two sides are the same. */
+async function keptMerge(team: Team, name: string, ours: string, theirs: string, message: string): Promise<Trial> {
+  const ref = teamRef(team.name, name);
+  const kept = await resolveCommit(team.repo, ref);
+  if (kept && (await git(team.repo, ['rev-parse', `${kept}^@`])) === `${ours}\n${theirs}`)
+    return { commit: kept, conflicts: null };
+  const trial = await trialMerge(team.repo, ours, theirs, message);
+  if (trial.commit) await git(team.repo, ['update-ref', ref, trial.commit]);
+  return trial;
+}
+
+async function surveyUnfinished(
+  snapshot: TeamSnapshot,
+  { workers, saved }: Workplaces,
+  { work, combined }: Combination,
+): Promise<Pick<Survey, 'unfinished' | 'conflicts'>> {
+  const { team, tasks } = snapshot;
+  const { repo } = team;
+  // Work that was skipped, or done over by another worker, is listed but is in nobody's way.
+  const isWanted = ({ branch }: Branch): boolean =>
+    workers.some((worker) => worker.branch === branch) ||
+    tasks.some((task) => task.saved === branch && !isSettled(task));
+  const unfinished: Branch[] = [];
+  for (const candidate of [...saved.filter(isWanted), ...saved.filter((each) => !isWanted(each)), ...workers]) {
+    let known = false;
+    for (const holder of [combined, work, ...unfinished.map(({ commit }) => commit)])
+      known ||= await contains(repo, holder, candidate.commit);
+    if (!known) unfinished.push(candidate);
+  }
+
+  const nameOf = ({ branch, commit }: Branch): string =>
+    workers.find((each) => each.commit === commit)?.branch ?? branch;
+  const wanted = unfinished.filter(isWanted);
+  const conflicts: Conflict[] = [];
+  for (const [index, one] of wanted.entries()) {
+    // For a team that ainb made, `combineWork` has said why the branch is not in the result.
+    const files = team.settings.takenOver ? null : (await trialMerge(repo, combined, one.commit, 'Trial')).conflicts;
+    if (files) {
+      const authors = await authorsOf(snapshot, files);
+      conflicts.push({ branches: [...(authors.length > 0 ? authors : [baseName(team)]), nameOf(one)], files });
+    }
+    for (const other of wanted.slice(index + 1)) {
+      const between = (await trialMerge(repo, one.commit, other.commit, 'Trial')).conflicts;
+      if (between) conflicts.push({ branches: [nameOf(one), nameOf(other)], files: between });
+    }
+  }
+  return { unfinished, conflicts };
 }
 
 /** The branches of the workers whose accepted commits touch these files. */
 async function authorsOf({ team, tasks }: TeamSnapshot, files: readonly string[]): Promise<string[]> {
-  const touching = new Set(await commitsBetween(team.repo, team.baseCommit, team.accepted, files.slice(0, 200)));
+  const commits = new Set(await commitsBetween(team.repo, team.baseCommit, team.accepted, files.slice(0, MAX_PATHS)));
   const isAuthor = (task: Task): boolean =>
-    task.status === 'done' && task.commits.some((commit) => touching.has(commit));
+    task.status === 'done' && task.commits.some((commit) => commits.has(commit));
   return [...new Set(tasks.filter(isAuthor).flatMap(({ assignee }) => assignee ?? []))];
 }
 
-async function unfinishedBranches({ team, tasks, members }: TeamSnapshot): Promise<Survey['unfinished']> {
-  const saved = tasks.flatMap((task) => ((!isSettled(task) || task.status === 'skipped') && task.saved) || []);
-  const found: Survey['unfinished'] = [];
-  for (const branch of [...saved, ...members.filter(isWorker).map(({ name }) => name)]) {
-    const commit = await resolveCommit(team.repo, `refs/heads/${branch}`);
-    if (commit === null) continue;
-    let known = false;
-    for (const holder of [team.accepted, ...found.map((each) => each.commit)])
-      known ||= await contains(team.repo, holder, commit);
-    if (!known) found.push({ branch, commit });
+async function touching(team: Team, branches: readonly Branch[], files: readonly string[]): Promise<string[]> {
+  const found: string[] = [];
+  for (const { branch, commit } of branches) {
+    if ((await commitsBetween(team.repo, team.baseCommit, commit, files.slice(0, MAX_PATHS))).length > 0)
+      found.push(branch);
   }
   return found;
+}
+
+/** Null when the team started on no branch, or that branch has since been deleted. */
+export async function baseTip({ repo, baseBranch }: Team): Promise<string | null> {
+  return baseBranch === null ? null : resolveCommit(repo, `refs/heads/${baseBranch}`);
+}
+
+function baseName(team: Team): string {
+  return team.baseBranch ?? team.baseCommit;
 }

@@ -18,7 +18,7 @@ export async function waitForSwarm(ctx: Context, name: string, timeoutMs: number
   const ended = async (): Promise<Ending | null> => {
     const snapshot = await readTeam(ctx.db, name);
     const { team, tasks } = snapshot;
-    if (team.verdict && (isFinalized(ctx, team) || team.status === 'archived')) return team.verdict;
+    if (team.verdict && isFinalized(ctx, team)) return team.verdict;
     if (team.status === 'running' && team.settings.watchdog) return null;
     const standing = standingOf(snapshot, tickOf(ctx, team), Date.now());
     if (standing.kind === 'stuck') return { ok: false, summary: `it cannot go on: ${standing.why}.` };

@@ -1,4 +1,15 @@
-import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  closeSync,
+  fstatSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  readSync,
+  renameSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname } from 'node:path';
 import { DroverError, hasCode, messageOf } from './errors.ts';
 
@@ -10,6 +21,21 @@ export function writeWhole(path: string, content: string, mode = 0o600): void {
   const draft = `${path}.${process.pid}.tmp`;
   writeFileSync(draft, content, { mode });
   renameSync(draft, path);
+}
+
+/** Appends the lines that are not at the file's end already, as they are if a crash came between writing and noting it. */
+export function appendNewLines(path: string, lines: readonly string[]): void {
+  const file = openSync(path, 'a+', 0o600);
+  try {
+    const { size } = fstatSync(file);
+    const tail = Buffer.alloc(Math.min(size, Buffer.byteLength(lines.join('\n')) + 1));
+    readSync(file, tail, 0, tail.length, size - tail.length);
+    const present = new Set(tail.toString().split('\n'));
+    const text = lines.flatMap((line) => (present.has(line) ? [] : `${line}\n`)).join('');
+    if (text !== '') appendFileSync(file, size === 0 || tail.at(-1) === 0x0a ? text : `\n${text}`);
+  } finally {
+    closeSync(file);
+  }
 }
 
 export function readIfExists(path: string): string | null {

@@ -202,7 +202,7 @@ function isUnchanged(now: Task, then: Task | undefined): boolean {
 }
 
 /** One alert for each spell of failure, and only once it has outlasted a retry. */
-function recordTrouble(ctx: Context, name: string, text: string | null): Promise<void> {
+export function recordTrouble(ctx: Context, name: string, text: string | null): Promise<void> {
   return atomically(ctx.db, async (tx) => {
     const team = await getTeam(tx, name);
     const { source } = team;

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { getTeam } from '../../../store/teams.ts';
 import { finalizeTeam } from '../../../swarm/finalize.ts';
+import { oneLine } from '../../../system/text.ts';
 import { withContext } from '../../context.ts';
 import { example } from '../../define.ts';
 import { jsonOption } from '../../options.ts';
@@ -13,7 +14,14 @@ export function define(command: Command): void {
     .action((team: string, options: JsonOption) =>
       withContext(async (ctx) => {
         const result = await finalizeTeam(ctx, (await getTeam(ctx.db, team)).name);
-        report(options, result, `Team ${team}: ${result.summary}\nThe report is ${result.report_md_path}`);
+        const lines = [
+          `Team ${team}: ${result.summary}`,
+          ...result.attention.map((line) => `  - ${oneLine(line, 300)}`),
+          `The report is ${result.report_md_path}`,
+          'Next:',
+          ...result.next.map((line) => `  ${line}`),
+        ];
+        report(options, result, lines.join('\n'));
       }),
     );
   example(command, 'drover swarm finalize nightly');

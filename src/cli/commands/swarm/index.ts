@@ -5,8 +5,15 @@ const VERBS: CommandTable = {
   create: ['Start a leader and workers on a plan', () => import('./create.ts')],
   status: ["Show a team's tasks and members, or every team", () => import('./status.ts')],
   wait: ['Wait until a team has finished', () => import('./wait.ts')],
+  join: ['Add a worker to a team', () => import('./join.ts')],
+  inbox: ["Read a team's mail, or send some", () => import('./inbox.ts')],
   finalize: ["Verify a team's work and write its report; nothing is merged", () => import('./finalize.ts')],
+  'merge-worktrees': ["Merge a team's accepted work into its base branch", () => import('./merge-worktrees.ts')],
   shutdown: ["Stop a team's members; files and branches stay", () => import('./shutdown.ts')],
+  archive: ['Shut a team down and put its folder away', () => import('./archive.ts')],
+  'attach-watchdog': ["Turn a team's recovery on, or take over a team from ainb", () => import('./attach-watchdog.ts')],
+  'kill-watchdog': ["Turn a team's recovery and automatic report off", () => import('./kill-watchdog.ts')],
+  'detect-verify-cmd': ['Print the command that would test a project', () => import('./detect-verify-cmd.ts')],
 };
 
 export function define(command: Command, words: readonly string[] | 'all'): Promise<void> {

@@ -1,0 +1,42 @@
+import type { Command } from 'commander';
+import { callerEnvironment } from '../../../agents/environment.ts';
+import { attachWatchdog } from '../../../swarm/watching.ts';
+import { defaultSocket } from '../../../system/tmux/server.ts';
+import { withContext } from '../../context.ts';
+import { example } from '../../define.ts';
+import { integerOption, jsonOption } from '../../options.ts';
+import { type JsonOption, notice, report } from '../../output.ts';
+
+type Options = JsonOption & { provider?: string; tickMin?: number; verifyCmd?: string; autoPr?: boolean };
+
+export function define(command: Command): void {
+  command
+    .argument('<team>', "a team of drover's, or of ainb's in .claude/swarm or $SWARM_BASE_DIR")
+    .option('--provider <name>', "the program in an ainb team's panes (default: recognised)")
+    .addOption(integerOption('--tick-min', 'minutes that a problem lasts before the next step', 1, 60))
+    .option('--verify-cmd <command>', 'what tests the work')
+    .option('--auto-pr', 'open a draft pull request when the work passes')
+    .addOption(jsonOption())
+    .action(async (team: string, options: Options) => {
+      const { warnings, ...attached } = await withContext((ctx) =>
+        attachWatchdog(ctx, team, {
+          provider: options.provider,
+          tick: options.tickMin && options.tickMin * 60_000,
+          verifyCommand: options.verifyCmd,
+          autoPr: options.autoPr,
+          env: callerEnvironment(),
+          socket: defaultSocket(),
+        }),
+      );
+      for (const warning of warnings) notice(`drover: ${warning}`);
+      const lines = [
+        `The watchdog looks after team ${team}.`,
+        attached.adopted.length > 0 && `  Taken over:  ${attached.adopted.join(', ')}`,
+        `  Verify:      ${attached.verifyCommand ?? 'none'}`,
+        `  Folder:      ${attached.dir}`,
+        `  Status:      drover swarm status ${team}`,
+      ];
+      report(options, { team, watchdog: true, ...attached }, lines.filter(Boolean).join('\n'));
+    });
+  example(command, 'drover swarm attach-watchdog swarm-login-3f2a --verify-cmd "npm test"');
+}

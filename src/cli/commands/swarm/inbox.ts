@@ -1,0 +1,57 @@
+import { text as readAll } from 'node:stream/consumers';
+import { type Command, Option } from 'commander';
+import type { Context } from '../../../agents/context.ts';
+import { viewMessage } from '../../../mail/inbox.ts';
+import { shortName } from '../../../swarm/layout.ts';
+import { readTeamMail, sendTeamMail } from '../../../swarm/team-mail.ts';
+import { DroverError } from '../../../system/errors.ts';
+import { withContext } from '../../context.ts';
+import { example } from '../../define.ts';
+import { integerOption, jsonOption } from '../../options.ts';
+import { type JsonOption, report } from '../../output.ts';
+
+type Options = JsonOption & { last?: number; to?: string; msg?: string; type?: string; broadcast?: boolean };
+
+export function define(command: Command): void {
+  command
+    .argument('<team>', 'the team')
+    .addOption(integerOption('--last', 'read only the newest messages').conflicts(['msg', 'broadcast']))
+    .option('--to <name>', 'the member to send to; without --msg, the one whose mail to read')
+    .addOption(new Option('--broadcast', 'send to every other member').conflicts('to'))
+    .option('--msg <text>', 'the message, or - to read it from standard input')
+    .option('--type <type>', 'a label for the message (default: status, or broadcast)')
+    .addOption(jsonOption())
+    .action((team: string, options: Options) => {
+      const sending = options.msg !== undefined || options.broadcast || options.type !== undefined;
+      return withContext((ctx) => (sending ? send : read)(ctx, team, options));
+    });
+  example(
+    command,
+    'drover swarm inbox nightly --last 10',
+    'drover swarm inbox nightly --to agent-2 --msg "Use the v2 endpoint"',
+    'drover swarm inbox nightly --broadcast --msg "The staging database is down"',
+  );
+}
+
+async function read(ctx: Context, team: string, options: Options): Promise<void> {
+  const messages = await readTeamMail(ctx, team, { of: options.to, last: options.last });
+  const shown = messages.map(
+    ({ ts, type, from, to, status, text }) =>
+      `${ts} ${type} from ${shortName(team, from)} to ${shortName(team, to)} (${status})\n${text}`,
+  );
+  report(options, messages, shown.join('\n\n') || 'No messages.');
+}
+
+async function send(ctx: Context, team: string, options: Options): Promise<void> {
+  const { to = null, msg, type } = options;
+  if (msg === undefined) throw new DroverError('usage', 'give the message with --msg.');
+  if (to === null && !options.broadcast)
+    throw new DroverError('usage', 'say whom it is for, with --to NAME or --broadcast.');
+  const stored = await sendTeamMail(ctx, team, to, msg === '-' ? await readAll(process.stdin) : msg, type);
+  const sent = stored.map(viewMessage).map(({ id, to, status }) => ({ id, to, status }));
+  report(
+    options,
+    to === null ? sent : sent[0],
+    sent.map(({ id, to, status }) => `${id} ${status} for ${to}`).join('\n'),
+  );
+}

@@ -1,0 +1,32 @@
+import type { Command } from 'commander';
+import { type Merged, mergeWorktrees } from '../../../swarm/merge-worktrees.ts';
+import { plural } from '../../../system/text.ts';
+import { withContext } from '../../context.ts';
+import { example } from '../../define.ts';
+import { jsonOption } from '../../options.ts';
+import { type JsonOption, notice, report } from '../../output.ts';
+
+export function define(command: Command): void {
+  command
+    .argument('<team>', 'the team')
+    .option('--no-delete', 'keep the merged worktrees and branches, and their idle workers')
+    .addOption(jsonOption())
+    .action(async (team: string, options: JsonOption & { delete: boolean }) => {
+      const merged = await withContext((ctx) => mergeWorktrees(ctx, team, options));
+      for (const warning of merged.warnings) notice(`drover: ${warning}`);
+      report(options, merged, render(merged));
+    });
+  example(command, 'drover swarm merge-worktrees nightly');
+}
+
+function render({ team, base, commit, commits, deleted, kept }: Merged): string {
+  return [
+    commits > 0
+      ? `Merged ${plural(commits, 'commit')} into ${base}, which is now at ${commit.slice(0, 10)}.`
+      : `${base} already has all the accepted work of team ${team}.`,
+    ...deleted.agents.map((name) => `  Removed ${name}`),
+    ...deleted.worktrees.map((path) => `  Deleted ${path}`),
+    ...deleted.branches.map((branch) => `  Deleted the branch ${branch}`),
+    ...kept.map(({ what, why }) => `  Kept ${what}: ${why}`),
+  ].join('\n');
+}

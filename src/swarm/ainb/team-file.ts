@@ -1,0 +1,93 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { z } from 'zod';
+import { DroverError, messageOf } from '../../system/errors.ts';
+import { readUserFile } from '../../system/files.ts';
+
+/** What drover needs of a `team.json` that ainb wrote, of version 1 or 2. */
+export interface AinbTeam {
+  id: string;
+  dir: string;
+  createdAt: number | null;
+  epic: string | null;
+  beadsDir: string | null;
+  shutDown: boolean;
+  leader: string | null;
+  workers: { session: string; branch: string | null }[];
+  isolation: 'shared' | 'worktree';
+  baseBranch: string | null;
+  /** The person's checkout. Version 1 does not say. */
+  checkout: string | null;
+  verifyCommand: string | null;
+  tickMinutes: number | null;
+  autoPr: boolean;
+}
+
+const text = z.string().nullish();
+const isolation = z.enum(['shared', 'worktree']).nullish();
+
+const teamFile = z.object({
+  team_id: z.string(),
+  created_at: text,
+  epic_id: text,
+  beads_dir: text,
+  status: text,
+  leader: z.object({ session: text }).nullish(),
+  members: z.array(z.object({ name: z.string(), session: text, branch: text })),
+  isolation,
+  config: z.object({ isolation_mode: isolation, base_branch: text, worktree_base_branch: text }).nullish(),
+  worktree_path: text,
+  commands: z.object({ verify: text }).nullish(),
+  ci: z.object({ auto_pr: z.boolean().nullish() }).nullish(),
+  watchdog: z.object({ tick_min: z.coerce.number().nullish() }).nullish(),
+});
+
+/** The folders that ainb may keep its teams in, for a person who is in one of `projects`. */
+export function ainbFolders(projects: readonly string[], env: NodeJS.ProcessEnv = process.env): string[] {
+  const usual = [...projects, homedir()].map((dir) => join(dir, '.claude', 'swarm'));
+  return [...new Set([...(env.SWARM_BASE_DIR ? [resolve(env.SWARM_BASE_DIR)] : []), ...usual])];
+}
+
+/** Null when none of `folders` has a team of that name. */
+export function findAinbTeam(name: string, folders: readonly string[]): AinbTeam | null {
+  const dir = folders.map((folder) => join(folder, name)).find((each) => existsSync(join(each, 'team.json')));
+  return dir === undefined ? null : readAinbTeam(name, realpathSync(dir));
+}
+
+export function readAinbTeam(name: string, dir: string): AinbTeam {
+  const path = join(dir, 'team.json');
+  const refuse = (why: string): DroverError => new DroverError('usage', `${path} is not a team file of ainb's: ${why}`);
+  const content = readUserFile(path, 'team file');
+  let value: unknown;
+  try {
+    value = JSON.parse(content);
+  } catch (error) {
+    throw refuse(messageOf(error));
+  }
+  const { data: file, error } = teamFile.safeParse(value);
+  if (!file) throw refuse(`${error.issues[0]?.path.join('.') || 'the file'}: ${error.issues[0]?.message}`);
+  if (file.team_id !== name) throw refuse(`its team_id is ${JSON.stringify(file.team_id)}, not "${name}"`);
+
+  const mode = file.isolation ?? file.config?.isolation_mode ?? 'shared';
+  const tickMinutes = file.watchdog?.tick_min ?? 0;
+  return {
+    id: name,
+    dir,
+    createdAt: Date.parse(file.created_at ?? '') || null,
+    epic: file.epic_id || null,
+    beadsDir: file.beads_dir || null,
+    shutDown: file.status === 'shutdown',
+    leader: file.leader?.session || null,
+    workers: file.members.map((member) => ({
+      session: member.session || `${name}-${member.name}`,
+      branch: mode === 'worktree' ? member.branch || `${name}-${member.name}` : null,
+    })),
+    isolation: mode,
+    baseBranch: file.config?.worktree_base_branch || file.config?.base_branch || null,
+    checkout: file.worktree_path || null,
+    verifyCommand: file.commands?.verify ?? null,
+    tickMinutes: tickMinutes > 0 ? tickMinutes : null,
+    autoPr: file.ci?.auto_pr ?? false,
+  };
+}

@@ -1,0 +1,119 @@
+import { existsSync } from 'node:fs';
+import { checkFence } from '../agents/caller.ts';
+import { buildCommand } from '../agents/command.ts';
+import type { Context } from '../agents/context.ts';
+import { checkSessionIsFree } from '../agents/launch.ts';
+import { removeAgent, stopAgent } from '../agents/lifecycle.ts';
+import { Observer } from '../agents/observer.ts';
+import { wakeWatchdog } from '../agents/wake.ts';
+import { findAgent } from '../store/agents.ts';
+import { aboutTeam, record } from '../store/journal.ts';
+import { operating } from '../store/operator.ts';
+import type { Agent, Team } from '../store/schema.ts';
+import { getTeam } from '../store/teams.ts';
+import { atomically } from '../store/transaction.ts';
+import { DroverError } from '../system/errors.ts';
+import { resolveCommit, tryGit } from '../system/git.ts';
+import { checkName } from '../system/names.ts';
+import { listPanes } from '../system/tmux/panes.ts';
+import { startMember } from './create.ts';
+import { reopenTeam } from './dispatch.ts';
+import { teamEnvironment } from './environment.ts';
+import { writeFolder } from './folder.ts';
+import { isSettled } from './graph.ts';
+import { isWorker, MAX_WORKERS, shortName } from './layout.ts';
+import { describeMember, type Member, prepareWorkplace } from './members.ts';
+import { tellLeader } from './notices.ts';
+import { readTeam } from './snapshot.ts';
+import { discardWorktree } from './worktrees.ts';
+
+export interface JoinRequest {
+  as: string;
+  provider?: string | undefined;
+  /** Used when the team has no member left to say which tmux server it is on. */
+  socket: string;
+}
+
+/** Names that the team's own sessions, branches and senders have. */
+const RESERVED = /^(leader|watchdog|result|user|system)$|(^|-)unfinished-\d+$/;
+
+/** Adds the worker `<team>-<as>`, and returns it once it is ready or blocked. If that fails, nothing of it is left. */
+export async function joinSwarm(ctx: Context, name: string, request: JoinRequest): Promise<Agent> {
+  await checkFence(ctx.db, ctx.caller);
+  await getTeam(ctx.db, name);
+  const agent = await operating(ctx.db, 'teams', name, async () => {
+    const { team, member } = await admit(ctx, name, request);
+    try {
+      await prepareWorkplace(ctx, team, member);
+      return await startMember(ctx, member, new Observer(ctx));
+    } catch (error) {
+      await undo(ctx, team, member);
+      throw error;
+    }
+  });
+  await atomically(ctx.db, async (tx) => {
+    const { team, tasks } = await readTeam(tx, name);
+    const text = `${agent.name} joined the team`;
+    await record(tx, aboutTeam(team, agent.name), { event: 'joined', text });
+    await tellLeader(tx, name, { sender: agent.name, type: 'status', text, filed: true });
+    // A team that had stopped for want of a worker can go on.
+    if (tasks.some((task) => !isSettled(task))) await reopenTeam(ctx, tx, team);
+  });
+  await writeFolder(ctx, name);
+  await wakeWatchdog(ctx);
+  return agent;
+}
+
+/** Refuses all that can be refused, and changes nothing. */
+async function admit(ctx: Context, name: string, request: JoinRequest): Promise<{ team: Team; member: Member }> {
+  const { team, members } = await readTeam(ctx.db, name);
+  const short = shortName(name, checkName(request.as, 'worker'));
+  const full = checkName(`${name}-${short}`, 'worker');
+  if (RESERVED.test(short))
+    throw new DroverError('usage', `a worker cannot be called "${short}".`, 'Choose another name with --as.');
+  if (team.status !== 'running') throw new DroverError('refused', `team ${name} is not running; it is ${team.status}.`);
+  if (team.settings.takenOver) {
+    throw new DroverError(
+      'refused',
+      `team ${name} was made by ainb, and its leader can give work only to ainb's workers.`,
+      `Add one with ainb's /swarm-join, then run: drover swarm attach-watchdog ${name}`,
+    );
+  }
+  if (members.filter(isWorker).length >= MAX_WORKERS)
+    throw new DroverError('refused', `team ${name} is full: it has ${MAX_WORKERS} workers.`);
+
+  const slot = Math.max(team.settings.workers, ...members.map((member) => member.slot ?? 0)) + 1;
+  const socket = members.find(({ host }) => host === ctx.home.host)?.socket ?? request.socket;
+  const member = describeMember(ctx.home, withProvider(ctx, team, request.provider), slot, socket, full);
+  const taken = (what: string): DroverError =>
+    new DroverError('refused', `${what} already exists.`, 'Choose another name with --as.');
+  if (await findAgent(ctx.db, full)) throw taken(`an agent named "${full}"`);
+  if (team.settings.isolation === 'worktree') {
+    if (await resolveCommit(team.repo, `refs/heads/${full}`)) throw taken(`the branch ${full}`);
+    if (existsSync(member.spec.cwd)) throw taken(`the folder ${member.spec.cwd}`);
+  }
+  checkSessionIsFree(ctx, full, await listPanes(ctx.tmux(socket)));
+  const trial = { ...member, generation: 1, spec: { ...member.spec, cwd: team.repo } };
+  await buildCommand(ctx, trial, teamEnvironment(ctx.home, name));
+  return { team, member };
+}
+
+/** The team as if it had only that provider. A model's name and a program's arguments belong to the team's first. */
+function withProvider(ctx: Context, team: Team, provider: string | undefined): Team {
+  if (provider === undefined) return team;
+  const { providers, member } = team.settings;
+  const chosen = ctx.provider(provider).name;
+  const spec = chosen === providers[0] ? member : { ...member, model: null, fallbackModel: null, args: [] };
+  return { ...team, settings: { ...team.settings, providers: [chosen], member: spec } };
+}
+
+/** It never came up, so it was given no task and there is no work to lose. */
+async function undo(ctx: Context, team: Team, member: Member): Promise<void> {
+  if ((await findAgent(ctx.db, member.name))?.team === team.name) {
+    await stopAgent(ctx, member.name);
+    await removeAgent(ctx, member.name);
+  }
+  if (team.settings.isolation === 'shared') return;
+  await discardWorktree(team.repo, member.spec.cwd);
+  await tryGit(team.repo, ['update-ref', '-d', `refs/heads/${member.name}`, team.baseCommit]);
+}
