@@ -16,7 +16,7 @@ import { checkFence } from './caller.ts';
 import { buildCommand, type Launchable } from './command.ts';
 import type { Context } from './context.ts';
 import { type Discovered, discover } from './discover.ts';
-import { callerEnvironment, saveEnvironment } from './environment.ts';
+import { runningEnvironment, saveEnvironment } from './environment.ts';
 import { addAgent } from './intent.ts';
 import { placementOf } from './launch.ts';
 import { agentMark, launchMark } from './marks.ts';
@@ -164,10 +164,7 @@ async function describe(
 ): Promise<{ agent: Launchable; env: Environment; launchedAt: number }> {
   const cwd = processTable.cwd(process.pid);
   if (cwd === null) throw new DroverError('refused', `process ${process.pid} has ended, or belongs to another user.`);
-  const entries = processTable.environment(process.pid).map((entry) => entry.split(/=(.*)/s, 2));
-  const own = callerEnvironment(Object.fromEntries(entries));
-  // A program that retitles itself can overwrite the system's copy of its environment.
-  const env = own.PATH ? own : callerEnvironment();
+  const env = runningEnvironment(process.pid);
   const launchedAt = startTime(process);
   const pids = family(process, processTable.all()).map(({ pid }) => pid);
   const given = recognized?.conversation ?? null;

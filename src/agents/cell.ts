@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import { DroverError, messageOf } from '../system/errors.ts';
 import { isName } from '../system/names.ts';
 import { readYaml } from '../system/yaml.ts';
+import { cellPath, expand } from './cell-paths.ts';
 
 // swarph describes each long-lived agent, which it calls a cell, in a cell.yaml. drover only ever reads swarph's files.
 
@@ -112,19 +112,6 @@ export function readWatchdogPins(role: string, env: NodeJS.ProcessEnv, cwd: stri
     }
   }
   return { problems };
-}
-
-export function swarphStateDir(env: NodeJS.ProcessEnv): string {
-  return join(env.XDG_STATE_HOME || expand('/', '~/.local/state', env), 'swarph');
-}
-
-/** A leading `~` is the home folder. */
-function expand(base: string, path: string, env: NodeJS.ProcessEnv): string {
-  return /^~($|\/)/.test(path) ? join(env.HOME || homedir(), path.slice(1)) : resolve(base, path);
-}
-
-function cellPath(role: string, env: NodeJS.ProcessEnv): string {
-  return join(env.XDG_CONFIG_HOME || expand('/', '~/.config', env), 'swarph/cells', `${role}.yaml`);
 }
 
 function beside(file: string, path: string, env: NodeJS.ProcessEnv): string {

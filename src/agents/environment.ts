@@ -4,6 +4,7 @@ import type { AgentSpec } from '../store/schema.ts';
 import { neutralEnv } from '../system/environment.ts';
 import { readIfExists, writeWhole } from '../system/files.ts';
 import { agentDir, type Home } from '../system/home.ts';
+import { processTable } from '../system/process-table.ts';
 
 /** These describe the caller's shell or terminal, not the agent's, or cannot be set in `/bin/sh`. */
 const NOT_INHERITED =
@@ -15,6 +16,14 @@ const API_BILLING =
 
 export function callerEnvironment(env: NodeJS.ProcessEnv = process.env): Environment {
   return without(neutralEnv(env), [NOT_INHERITED, /^\d|\W|^$/]);
+}
+
+/** The environment of a program that drover did not launch. */
+export function runningEnvironment(pid: number): Environment {
+  const entries = processTable.environment(pid).map((entry) => entry.split(/=(.*)/s, 2));
+  const own = callerEnvironment(Object.fromEntries(entries));
+  // A program that retitles itself can overwrite the system's copy of its environment.
+  return own.PATH ? own : callerEnvironment();
 }
 
 /** What the program inherits of the caller's environment. */

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
+import { chooseLiveness } from '../agents/liveness.ts';
 import type { SpecChanges } from '../agents/spec.ts';
 import { PERMISSIONS } from '../providers/provider.ts';
 import type { AgentSpec } from '../store/schema.ts';
@@ -42,7 +43,7 @@ export function addAgentOptions(command: Command): Command {
     .addOption(new Option('--on-stall <action>', 'what to do about a stall').choices(['notify', 'recover']))
     .addOption(durationOption('--stall', 'how long without progress is a stall (default: 10m)'))
     .option('--fallback-model <model>', 'the model to restart a stalled agent with')
-    .addOption(new Option('--process-name <pattern>', 'alive only while such a process runs').conflicts('livenessCmd'))
+    .option('--process-name <pattern>', 'alive only while such a process runs')
     .option('--liveness-cmd <command>', 'alive only while this shell command exits 0');
 }
 
@@ -55,12 +56,7 @@ export function specChanges(options: AgentOptions, programArguments: string[]): 
     ...{ prompt, model, permissions, allow, trust, billing, tick, onStall, stall, fallbackModel },
     cwd: options.cwd === undefined ? undefined : resolve(options.cwd),
     noAsk: options.ask ? undefined : true,
-    liveness: livenessOf(options),
+    liveness: chooseLiveness(options.processName, options.livenessCmd),
     args: programArguments.length > 0 ? programArguments : undefined,
   };
-}
-
-function livenessOf({ processName, livenessCmd }: AgentOptions): SpecChanges['liveness'] {
-  if (processName !== undefined) return { processName };
-  return livenessCmd === undefined ? undefined : { command: livenessCmd };
 }

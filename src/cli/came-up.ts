@@ -1,4 +1,6 @@
 import type { Agent } from '../store/schema.ts';
+import { logoutRisk } from '../system/logout.ts';
+import { notice } from './output.ts';
 
 /** How an agent that has just been launched stands, with the way out if it is at a dialog. */
 export function describeCameUp({ name, state, reason }: Pick<Agent, 'name' | 'state' | 'reason'>): string {
@@ -6,4 +8,10 @@ export function describeCameUp({ name, state, reason }: Pick<Agent, 'name' | 'st
   if (state === 'idle' || state === 'working') return line;
   const answer = state === 'blocked' ? `\n  Answer it:  drover answer ${name} LABEL` : '';
   return `${line}\n  See it:     drover peek ${name}${answer}`;
+}
+
+/** Says so, while the person is still there, if logging out would end this agent's tmux server. */
+export function warnOfLogout(agent: Pick<Agent, 'placement'> | undefined): void {
+  const risk = agent?.placement && logoutRisk(agent.placement.serverPid);
+  if (risk) notice(`drover: ${risk.problem}\n  ${risk.remedy}`);
 }

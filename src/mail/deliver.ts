@@ -17,7 +17,7 @@ const DRAW_MS = 1500;
 const MAX_ENTERS = 3;
 
 /** The states in which an empty composer starts a turn. A capped agent is only ever sent a wake-up. */
-const RECEPTIVE: readonly AgentState[] = ['idle', 'errored', 'capped'];
+export const RECEPTIVE: readonly AgentState[] = ['idle', 'errored', 'capped'];
 
 export interface Courier {
   ctx: Context;

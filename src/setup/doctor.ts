@@ -10,10 +10,12 @@ import { type Config, configPath, loadConfig } from '../system/config.ts';
 import { watchdogLogPath } from '../system/daemon.ts';
 import { DroverError, messageOf } from '../system/errors.ts';
 import { homeDir, openHome } from '../system/home.ts';
+import { logoutRisk } from '../system/logout.ts';
 import { shellQuote } from '../system/shell.ts';
 import { requireTool } from '../system/tmux/install.ts';
 import { listPanes } from '../system/tmux/panes.ts';
 import { defaultSocket, Tmux } from '../system/tmux/server.ts';
+import { tryChannels } from '../watchdog/notify/trial.ts';
 import { checkPrograms } from './doctor-programs.ts';
 
 export interface Check {
@@ -27,7 +29,7 @@ export interface Check {
 type Finding = Omit<Check, 'name'>;
 
 /** Checks all that drover depends on. No fault hides another, and nothing is repaired. */
-export async function runChecks(): Promise<Check[]> {
+export async function runChecks(options: { notify?: boolean } = {}): Promise<Check[]> {
   const checks = [
     await check('tmux', checkTmux, 'See whether it answers: tmux list-sessions'),
     await check('git', async () => ok(await requireTool('git')), 'Install git.'),
@@ -48,6 +50,8 @@ export async function runChecks(): Promise<Check[]> {
     checks.push(store);
     const opened = store.status === 'ok' ? ctx : undefined;
     if (opened) checks.push(await check('watchdog', () => checkWatchdog(opened), 'Run: drover watchdog start'));
+    checks.push(...(await checkLogout()));
+    if (ctx && options.notify) checks.push(...(await checkChannels(ctx)));
     return [...checks, ...(await checkPrograms(loadProviders(config.providers), config))];
   } finally {
     await ctx?.close();
@@ -119,4 +123,22 @@ async function checkWatchdog(ctx: Context): Promise<Finding> {
   // A person chose these; anything else is a fault.
   if (mode !== 'on' || (held && running)) return { status: 'warn', detail, remedy: remedy.join(' ') };
   return { status: 'fail', detail: `${detail} Its log is ${watchdogLogPath(ctx.home)}`, remedy: remedy.join(' ') };
+}
+
+/** A server that is yet to start would belong to the same login as this process. */
+async function checkLogout(): Promise<Check[]> {
+  const panes = await listPanes(new Tmux(defaultSocket())).catch(() => null);
+  const risk = logoutRisk(panes?.[0]?.serverPid ?? process.pid);
+  return risk ? [{ name: 'logout', status: 'warn', detail: risk.problem, remedy: risk.remedy }] : [];
+}
+
+async function checkChannels(ctx: Context): Promise<Check[]> {
+  const checks = (await tryChannels(ctx)).map(({ channel, outcome, reason }): Check => {
+    const remedy = outcome === 'failed' ? `Check notify.${channel.replace(/-\d+$/, '')} in ${configPath()}` : null;
+    const status = ({ sent: 'ok', skipped: 'skip', failed: 'fail' } as const)[outcome];
+    return { name: `notify ${channel}`, status, detail: reason ?? 'a test was sent', remedy };
+  });
+  if (checks.some(({ status }) => status !== 'skip')) return checks;
+  const remedy = 'Add a channel under notify in the config file; see docs/notifications.md.';
+  return [...checks, { name: 'notify', status: 'warn', detail: 'no notification would reach you now', remedy }];
 }

@@ -7,8 +7,9 @@ import { jsonOption } from '../options.ts';
 import { columns, type JsonOption, report } from '../output.ts';
 
 export function define(command: Command): void {
-  command.addOption(jsonOption()).action(async (options: JsonOption) => {
-    const checks = await runChecks();
+  command.option('--notify', 'send a test through each notification channel');
+  command.addOption(jsonOption()).action(async (options: JsonOption & { notify?: boolean }) => {
+    const checks = await runChecks(options);
     const ok = checks.every(({ status }) => status !== 'fail');
     const rows = checks.flatMap(({ status, name, detail, remedy }) => [
       [status, name, oneLine(detail)],
@@ -17,5 +18,5 @@ export function define(command: Command): void {
     report(options, { ok, checks }, columns(rows));
     if (!ok) process.exitCode = EXIT.failed;
   });
-  example(command, 'drover doctor');
+  example(command, 'drover doctor', 'drover doctor --notify');
 }

@@ -13,7 +13,7 @@ import { getAgent } from '../../store/agents.ts';
 import { shellLine } from '../../system/shell.ts';
 import { reopenInWindowsTerminal } from '../../system/windows.ts';
 import { type AgentOptions, addAgentOptions, specChanges } from '../agent-options.ts';
-import { describeCameUp } from '../came-up.ts';
+import { describeCameUp, warnOfLogout } from '../came-up.ts';
 import { withContext } from '../context.ts';
 import { example } from '../define.ts';
 import { jsonOption, splitOperands } from '../options.ts';
@@ -86,6 +86,7 @@ async function spawn(ctx: Context, command: Command, options: Options): Promise<
       `${request.name} is running already, and was left as it is. Give it work with: drover send ${request.name} TEXT`,
     );
   const agent = await waitUntilUp(ctx, request.name);
+  warnOfLogout(agent);
   const status = await agentStatus(ctx, request.name);
   printId(status.conversation, options);
   if (site.kind === 'own-pane' || site.attach)
