@@ -8,5 +8,6 @@ export const grammar: Grammar = {
   once: ['--prompt'],
   notInteractive: `-h --help -v --version acp agent attach auth db debug export github import mcp models providers run
     serve session stats upgrade web`.split(/\s+/),
+  takesFolder: true,
   id: /^ses_\w+$/,
 };

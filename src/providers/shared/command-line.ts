@@ -17,6 +17,8 @@ export interface Grammar {
   once?: readonly string[];
   /** Options and subcommands with which the program is not an interactive agent. */
   notInteractive: readonly string[];
+  /** A plain word names the working folder, where for most programs it is the prompt. */
+  takesFolder?: boolean;
   id: RegExp;
 }
 
@@ -76,7 +78,8 @@ export class UserArguments {
   }
 
   get hasPrompt(): boolean {
-    return this.#parsed.some(({ option }) => option === null || this.#grammar.once?.includes(option));
+    const { once = [], takesFolder } = this.#grammar;
+    return this.#parsed.some(({ option }) => (option === null ? !takesFolder : once.includes(option)));
   }
 
   get picksConversation(): boolean {
@@ -114,9 +117,9 @@ export class UserArguments {
   }
 
   dropSpent(): void {
-    const { conversation, fork = [], once = [] } = this.#grammar;
+    const { conversation, fork = [], once = [], takesFolder } = this.#grammar;
     this.take(...conversation, ...fork, ...once);
-    this.#parsed = this.#parsed.filter(({ option }) => option !== null);
+    if (!takesFolder) this.#parsed = this.#parsed.filter(({ option }) => option !== null);
   }
 }
 
