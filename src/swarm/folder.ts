@@ -13,7 +13,7 @@ import { appendNewLines, readIfExists, writeWhole } from '../system/files.ts';
 import { teamDir } from '../system/home.ts';
 import { isAlive } from '../system/processes.ts';
 import { oneLine } from '../system/text.ts';
-import { inboxPath, logPath, sharedPath, shortName } from './layout.ts';
+import { inboxPath, logPath, NEW_MAIL, sharedPath, shortName } from './layout.ts';
 import { tickOf } from './snapshot.ts';
 import { type TeamView, teamJson, toVersion2, watchdogState } from './team-json.ts';
 
@@ -89,8 +89,7 @@ async function appendHistory(ctx: Context, tx: Db, { team, members, dir }: TeamV
       incidents.map((entry) => incidentLine(team, entry)),
     );
   for (const member of new Set([...members.map(({ name }) => name), ...mail.map(({ recipient }) => recipient)])) {
-    // A notice that the file has new mail is not itself mail.
-    const own = mail.filter(({ recipient, type }) => recipient === member && type !== 'inbox');
+    const own = mail.filter(({ recipient, type }) => recipient === member && type !== NEW_MAIL);
     appendNewLines(
       inboxPath(ctx.home, team.name, member),
       own.map((message) => inboxLine(team, message, entries)),

@@ -3,6 +3,8 @@ import type { Agent, Team } from '../store/schema.ts';
 import { type Home, teamDir } from '../system/home.ts';
 
 export const MAX_WORKERS = 64;
+/** The type of a notice that an inbox file has new mail. It is not itself written to that file. */
+export const NEW_MAIL = 'new-mail';
 export const REPORT_FILES = { markdown: 'finalize-report.md', json: 'finalize-report.json' } as const;
 
 /** A worker's branch has the same name. Slot 0 is the leader. */

@@ -12,6 +12,7 @@ import { atomically } from '../store/transaction.ts';
 import { DroverError } from '../system/errors.ts';
 import { teamDir } from '../system/home.ts';
 import { checkName } from '../system/names.ts';
+import { announceNewMail } from './ainb/new-mail.ts';
 import { takeOver } from './ainb/take-over.ts';
 import { commandOr } from './blueprint.ts';
 import { reopenTeam } from './dispatch.ts';
@@ -65,6 +66,7 @@ export async function attachWatchdog(ctx: Context, name: string, request: Attach
   });
   await wakeWatchdog(ctx);
   await writeFolder(ctx, name);
+  if (taken) await announceNewMail(ctx, team, await listAgents(ctx.db, { team: name }));
   await openLogSession(ctx, team);
   const { mode } = await getHost(ctx.db, team.host);
   if (mode !== 'on') warnings.push(`The watchdog is ${mode}, so nothing is recovered until: drover watchdog start`);

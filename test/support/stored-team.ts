@@ -1,0 +1,99 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { addAgent } from '../../src/agents/intent.ts';
+import { defaultSpec } from '../../src/agents/spec.ts';
+import { updateHost } from '../../src/store/hosts.ts';
+import type { Task, Team, TeamSettings } from '../../src/store/schema.ts';
+import { addTasks, updateTask } from '../../src/store/tasks.ts';
+import { getTeam, updateTeam } from '../../src/store/teams.ts';
+import { saveTeamEnvironment } from '../../src/swarm/environment.ts';
+import { memberName, worktreePath } from '../../src/swarm/layout.ts';
+import { trialMerge } from '../../src/swarm/merge.ts';
+import { teamDir } from '../../src/system/home.ts';
+import type { Lab } from './lab.ts';
+
+/** The team "t" as a night's work leaves it in the store and in real git, with no process: three stopped workers. */
+export async function storeTeam(lab: Lab, settings: Partial<TeamSettings> = {}, env: Record<string, string> = {}) {
+  const { db, home, repo } = lab;
+  await updateHost(db, home.host, { mode: 'stopped' });
+  const baseCommit = lab.git('rev-parse', 'HEAD');
+  const member = defaultSpec(repo, {});
+  const team: Team = {
+    name: 't',
+    host: home.host,
+    status: 'running',
+    operator: null,
+    repo,
+    baseBranch: lab.git('branch', '--show-current'),
+    baseCommit,
+    accepted: baseCommit,
+    source: { kind: 'plan', file: 'plan.md' },
+    preamble: '',
+    settings: {
+      isolation: 'worktree',
+      member,
+      providers: ['scripted'],
+      workers: 3,
+      verifyCommand: 'true',
+      setupCommand: null,
+      verify: 'end',
+      watchdog: true,
+      freshContext: false,
+      taskTimeout: 60_000,
+      until: null,
+      failover: null,
+      useLoop: false,
+      autoPr: false,
+      ...settings,
+    },
+    baseline: 'pass',
+    sealed: true,
+    held: false,
+    verdict: null,
+    createdAt: Date.now(),
+  };
+  await db.insertInto('teams').values(team).execute();
+  saveTeamEnvironment(home, 't', { ...lab.env, ...env });
+  const worktree = (slot: number) => worktreePath(home, 't', slot);
+  for (const slot of [1, 2, 3]) {
+    const name = memberName('t', slot);
+    lab.git('worktree', 'add', '--quiet', '-b', name, worktree(slot));
+    const spec = { ...member, cwd: worktree(slot) };
+    const socket = lab.env.DROVER_TMUX_SOCKET ?? '';
+    await addAgent(
+      db,
+      { name, host: home.host, provider: 'scripted', spec, socket, team: 't', slot, conversation: null },
+      { event: 'spawn', text: name },
+      { wanted: 'stopped', state: 'stopped', pending: null, operator: null },
+    );
+  }
+
+  /** Commits the files in a worker's worktree or, for slot 0, in the person's checkout. */
+  const commit = (slot: number, files: Record<string, string>) => {
+    const dir = slot === 0 ? repo : worktree(slot);
+    for (const [file, content] of Object.entries(files)) lab.write(join(dir, file), content);
+    lab.git('-C', dir, 'add', '--', ...Object.keys(files));
+    lab.git('-C', dir, 'commit', '--quiet', '-m', `Write ${Object.keys(files).join(' and ')}`);
+    return lab.git('-C', dir, 'rev-parse', 'HEAD');
+  };
+  const task = async (id: string, changes: Partial<Task>) => {
+    await addTasks(db, 't', [{ id, title: `Do ${id}`, description: '', after: [], status: 'open' }]);
+    await updateTask(db, 't', id, changes);
+  };
+  return {
+    dir: teamDir(home, 't'),
+    worktree,
+    commit,
+    task,
+    /** A task that the worker has committed and drover has accepted. */
+    async accept(id: string, slot: number, files: Record<string, string>) {
+      const head = commit(slot, files);
+      const trial = await trialMerge(repo, (await getTeam(db, 't')).accepted, head, `Merge ${id}`);
+      if (trial.commit === null) throw new Error(`${id} conflicts`);
+      await updateTeam(db, 't', { accepted: trial.commit });
+      await task(id, { status: 'done', assignee: memberName('t', slot), commit: head, commits: [head] });
+      return head;
+    },
+    read: (path: string) => readFileSync(join(teamDir(home, 't'), path), 'utf8'),
+  };
+}

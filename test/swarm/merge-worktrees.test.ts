@@ -1,0 +1,86 @@
+import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { openLab } from '../support/lab.ts';
+import { storeTeam } from '../support/stored-team.ts';
+
+test('it merges into the recorded base, not the branch that is checked out, and keeps whatever holds other work', async () => {
+  const lab = await openLab();
+  const main = lab.git('rev-parse', 'main');
+  lab.git('switch', '--quiet', '-c', 'feature/x');
+  const team = await storeTeam(lab);
+  await team.accept('a', 1, { a: 'a\n' });
+  await team.accept('b', 2, { b: 'b\n' });
+  team.commit(2, { extra: 'never handed in\n' });
+  lab.write(join(team.worktree(3), 'untracked'), 'only here');
+  lab.git('switch', '--quiet', 'main');
+
+  const merged = await lab.json('swarm', 'merge-worktrees', 't');
+  expect(lab.git('ls-tree', '--name-only', 'feature/x')).toBe('a\nb');
+  expect([lab.git('rev-parse', 'HEAD'), lab.git('status', '--short')]).toEqual([main, '']);
+  expect(merged.deleted).toEqual({ worktrees: [team.worktree(1)], branches: ['t-agent-1'], agents: ['t-agent-1'] });
+  expect(merged.kept).toEqual([
+    { what: team.worktree(2), why: 'it has commits that are not merged' },
+    { what: team.worktree(3), why: 'it has uncommitted work: untracked' },
+    { what: 't-agent-2', why: 'it has commits that are not merged' },
+    { what: 't-agent-3', why: 'it is checked out' },
+  ]);
+  expect(merged.warnings).toEqual([expect.stringContaining('has not been verified')]);
+  expect(readFileSync(join(team.worktree(3), 'untracked'), 'utf8')).toBe('only here');
+});
+
+test('it changes nothing for an agent, a dirty checkout, a file in the way or a conflict', async () => {
+  const lab = await openLab();
+  const team = await storeTeam(lab);
+  await team.accept('a', 1, { a: 'a\n' });
+  await team.accept('b', 2, { b: 'b\n' });
+  team.commit(0, { mine: 'mine\n' });
+  const refused = async (why: string, env = {}) => {
+    const state = () => [
+      lab.git('for-each-ref', 'refs/heads'),
+      lab.git('status', '--short'),
+      lab.git('worktree', 'list'),
+    ];
+    const before = state();
+    const result = await lab.drover(['swarm', 'merge-worktrees', 't'], { env });
+    expect(result).toMatchObject({ status: 3, stderr: expect.stringContaining(why) });
+    expect(state()).toEqual(before);
+  };
+
+  await refused('is for a person', { DROVER_AGENT: 't-leader' });
+  lab.write('mine', 'edited\n');
+  await refused('uncommitted changes in mine');
+  lab.git('checkout', '--quiet', 'mine');
+  lab.write('.git/info/exclude', 'b\n');
+  lab.write('b', 'ignored, and precious\n');
+  await refused('would be overwritten');
+  rmSync(join(lab.repo, 'b'));
+  team.commit(0, { a: 'main\n' });
+  await refused('main and t-agent-1: a');
+
+  lab.git('reset', '--quiet', '--hard', 'HEAD^');
+  const { result_commit } = await lab.json('swarm', 'finalize', 't');
+  expect(await lab.json('swarm', 'merge-worktrees', 't', '--no-delete')).toMatchObject({ commits: 2, warnings: [] });
+  expect(lab.git('rev-parse', 'HEAD')).toBe(result_commit);
+  expect([existsSync(join(lab.repo, 'b')), existsSync(team.worktree(1))]).toEqual([true, true]);
+});
+
+test('an archived team keeps working worktrees, and can still be merged', async () => {
+  const lab = await openLab();
+  const team = await storeTeam(lab);
+  await team.accept('a', 1, { a: 'a\n' });
+  lab.write(join(team.worktree(2), 'loose'), 'only here');
+
+  const { dir } = await lab.json('swarm', 'archive', 't');
+  expect(dir).toMatch(/\/swarm\/\.archive\/t-\d{14}$/);
+  expect(existsSync(team.dir)).toBe(false);
+  expect(JSON.parse(readFileSync(join(dir, 'team.json'), 'utf8')).status).toBe('shutdown');
+  lab.git('worktree', 'prune');
+  expect(lab.git('-C', join(dir, 'worktrees/agent-2'), 'status', '--short')).toBe('?? loose');
+  expect([(await lab.json('status')).agents, (await lab.json('swarm', 'status')).teams]).toEqual([[], []]);
+  expect((await lab.json('swarm', 'archive', 't')).dir).toBe(dir);
+
+  const merged = await lab.json('swarm', 'merge-worktrees', 't');
+  expect(merged).toMatchObject({ commits: 1, deleted: { branches: ['t-agent-1', 't-agent-3'] } });
+  expect(existsSync(join(dir, 'worktrees/agent-2/loose'))).toBe(true);
+});
