@@ -51,6 +51,13 @@ export function explainScreen(
 /** Looks at the agent now, as the watchdog does. It types nothing and stores nothing. */
 export async function explainAgent(ctx: Context, name: string): Promise<Explanation> {
   const agent = await getAgent(ctx.db, name);
+  const { state, reason, resetsAt } = agent;
+  // No look can add to these: the agent is on another machine, or its end has been dealt with.
+  if (agent.host !== ctx.home.host || agent.wanted !== 'running' || agent.pending || state === 'lost') {
+    const rule = agent.pending ? `${agent.pending}-under-way` : 'as-recorded';
+    const rest = { errorKind: null, background: agent.background, screen: null, records: {} };
+    return { state, rule, resetsAt: isoTime(resetsAt), reason, ...rest };
+  }
   const evidence = await new Observer(ctx).look(agent);
   const verdict = judge(agent, evidence, ctx.config.timings, Date.now());
   const sight = evidence.kind === 'alive' ? evidence : null;
