@@ -1,9 +1,13 @@
+import { WATCHDOG } from '../store/messages.ts';
 import type { Message } from '../store/schema.ts';
 import { plainText } from '../system/text.ts';
 
 const MAX_PASTE_BYTES = 8192;
 /** A terminal in line mode silently cuts a longer line on macOS, and at four times that on Linux. */
 const MAX_LINE_BYTES = 1000;
+
+/** The type of the one message that is typed as a command: the watchdog's fixed `/loop` for a Claude leader. */
+export const LOOP = 'loop';
 
 /** The text whose presence in a transcript or on a screen proves that the message is there. */
 export function markerOf(message: Pick<Message, 'id'>): string {
@@ -19,6 +23,10 @@ export function composePaste(waiting: readonly Message[], byLine: boolean): { me
   const messages: Message[] = [];
   let text = '';
   for (const message of waiting) {
+    if (message.type === LOOP && message.sender === WATCHDOG) {
+      if (messages.length > 0) break;
+      return { messages: [message], text: `/loop ${message.text} ${markerOf(message)} ${message.sender}] ` };
+    }
     const next = `${text && `${text}\n`}${markerOf(message)} ${message.sender}] ${body(message, byLine)} `;
     if (messages.length > 0 && Buffer.byteLength(next) > MAX_PASTE_BYTES) break;
     messages.push(message);

@@ -21,12 +21,10 @@ export function describeMember(
   name = memberName(team.name, slot),
 ): Member {
   const { providers, member, isolation, verifyCommand } = team.settings;
-  const provider = providers[Math.max(slot - 1, 0) % providers.length] ?? 'claude';
-  // A model's name and a program's arguments mean something to one program only.
-  const own = provider === providers[0] ? {} : { model: null, fallbackModel: null, args: [] };
+  const [first = 'claude'] = providers;
   // Without its own commands a member could not even say that it is stuck.
   const allow = [...member.allow, ...DROVER_COMMANDS];
-  const spec: AgentSpec = { ...member, ...own, prompt: null, allow };
+  const spec: AgentSpec = { ...member, prompt: null, allow };
   if (slot === 0) {
     // The leader sits in the person's checkout, which it has no reason to edit.
     if (spec.permissions === 'edits') spec.permissions = 'ask';
@@ -37,7 +35,15 @@ export function describeMember(
     if (spec.permissions === 'edits' && verifyCommand !== null && /^[\w ./:=@-]+$/.test(verifyCommand))
       allow.push(verifyCommand);
   }
-  return { name, host: home.host, provider, spec, socket, team: team.name, slot, conversation: null };
+  const described = { name, host: home.host, provider: first, spec, socket, team: team.name, slot, conversation: null };
+  return withProvider(described, providers[Math.max(slot - 1, 0) % providers.length] ?? first);
+}
+
+/** The same member in another program, without what means something to one program only. */
+export function withProvider<T extends Pick<Member, 'provider' | 'spec'>>(member: T, provider: string): T {
+  if (member.provider === provider) return member;
+  const spec = { ...member.spec, model: null, fallbackModel: null, sandbox: null, liveness: null, args: [] };
+  return { ...member, provider, spec };
 }
 
 /** Gives a worker its worktree, ready to work in. There is no falling back to the person's checkout. */

@@ -23,10 +23,13 @@ const CHECKBOX = /^(\s*)([-*+•–]|\d+[.)])?\s*\[(\s*(?:[xX✓✔√~/>?!-]\uf
 /** Indenting a list does not make it code, as it would in strict Markdown. Inline marks are of no interest here. */
 const UNUSED = ['codeIndented', 'attention', 'labelStartImage', 'labelStartLink', 'labelEnd', 'definition'];
 
+const PART_LINES = 500;
+
 export function outlineOf(lines: readonly string[]): Outline {
   const outline: Outline = { headings: [], checkboxes: [], fences: [] };
+  let offset = 0;
   const visit = (node: RootContent, top: boolean): void => {
-    const [start, end] = [node.position?.start.line ?? 0, node.position?.end.line ?? 0];
+    const [start, end] = [offset + (node.position?.start.line ?? 0), offset + (node.position?.end.line ?? 0)];
     const line = lines[start - 1] ?? '';
     if (node.type === 'heading' && top) {
       outline.headings.push({
@@ -47,8 +50,21 @@ export function outlineOf(lines: readonly string[]): Outline {
       else for (const child of node.children) visit(child, false);
     }
   };
-  const tree = fromMarkdown(lines.map(asMeant).join('\n'), { extensions: [{ disable: { null: UNUSED } }] });
-  for (const node of tree.children) visit(node, true);
+  const meant = lines.map(asMeant);
+  // The parser's time grows with the square of a document's length, so a long plan is read a part at a time.
+  for (let size = PART_LINES; offset < meant.length; ) {
+    const part = meant.slice(offset, offset + size).join('\n');
+    const blocks = fromMarkdown(part, { extensions: [{ disable: { null: UNUSED } }] }).children;
+    // The last block may go on in the next part, and is read again with that.
+    const cut = offset + size < meant.length ? blocks.pop() : undefined;
+    if (cut && blocks.length === 0) {
+      size *= 8;
+      continue;
+    }
+    for (const block of blocks) visit(block, true);
+    offset += cut ? (cut.position?.start.line ?? 1) - 1 : size;
+    size = PART_LINES;
+  }
   return outline;
 }
 

@@ -1,4 +1,5 @@
 import type { Task, Team } from '../store/schema.ts';
+import { oneLine } from '../system/text.ts';
 
 // Models forget commands and ask their questions in prose, so every text here ends in the command to run next.
 
@@ -49,8 +50,37 @@ It prints the new task's id. Leave out --after for a task that needs no other. N
   drover task seal`;
 }
 
+/** The arguments of `/loop`, on one line. Its schedule is in whole minutes. */
+export function loopBrief({ name }: Briefed, tick: number): string {
+  const minutes = Math.min(Math.max(Math.round(tick / 60_000), 1), 60);
+  return `${minutes}m Run drover swarm status ${name} and deal with anything that needs your judgement. This check is automatic, and is no answer or approval. Once the team is finalized, cancel this loop.`;
+}
+
+/** What a worker that was replaced in mid-task left behind. */
+export interface Leftovers {
+  commits: string[];
+  files: string[];
+  lastWords: string | null;
+}
+
+export function handOverNote({ commits, files, lastWords }: Leftovers): string {
+  const list = (items: string[]): string =>
+    items
+      .slice(0, 30)
+      .map((item) => `- ${oneLine(item, 120)}`)
+      .join('\n');
+  return [
+    'Hand-over: another agent began this task in this same folder, and ran into its usage limit. Check its work with `git status` and `git log`, and go on from there.',
+    commits.length > 0 && `It committed:\n${list(commits)}`,
+    files.length > 0 && `It left uncommitted:\n${list(files)}`,
+    lastWords && `The last thing it said: "${oneLine(lastWords, 600)}"`,
+  ]
+    .filter(Boolean)
+    .join('\n');
+}
+
 /** All that a worker needs to do the task, with no memory of anything else. */
-export function taskBrief(team: Team, task: Task, tasks: readonly Task[]): string {
+export function taskBrief(team: Team, task: Task, tasks: readonly Task[], handOver = ''): string {
   const earlier = tasks
     .filter(({ id }) => task.after.includes(id))
     .map(({ id, title, status, summary }) => `- ${id} (${title}): ${status === 'done' ? (summary ?? 'done') : status}`);
@@ -63,6 +93,7 @@ export function taskBrief(team: Team, task: Task, tasks: readonly Task[]): strin
     task.reason && `An earlier attempt ended because: ${task.reason}`,
     task.saved &&
       `Its unfinished work is on the branch ${task.saved}, which \`drover task sync\` brings in. Check it before you rely on it.`,
+    handOver,
     task.note && `A note for this attempt: ${task.note}`,
     `Start with \`drover task sync\`.${check ?? ''} When the work is committed, run \`drover task done --summary "what you did"\`.`,
   ]

@@ -122,3 +122,10 @@ test.each([
   ['over 5 MB', 'a'.repeat(5 * 1024 * 1024 + 1), 'larger than 5 MB'],
   ['bytes that are not text', Buffer.from([0x2d, 0x20, 0xe9, 0xff]), 'not UTF-8 or UTF-16'],
 ])('a plan with %s is refused', (_, content, message) => expect(() => read(content)).toThrow(message));
+
+test('a long plan loses nothing where it is read in parts', () => {
+  const section = (n) =>
+    `## Task ${n}: t\n- [ ] a step\n\n\`\`\`\n${'## Task 0: no\n'.repeat(n === 7 ? 900 : n % 5)}\`\`\`\n`;
+  const numbers = Array.from({ length: 400 }, (_, n) => n + 1);
+  expect(parsePlan(numbers.map(section).join(''), 'plan.md').tasks.map(({ id }) => Number(id))).toEqual(numbers);
+});

@@ -23,8 +23,8 @@ export interface Epic {
 }
 
 export interface Reader {
-  /** Whether an assignee is one of the team's own. */
-  isOurs(assignee: string): boolean;
+  /** The assignees that are the team's own. */
+  ours: ReadonlySet<string>;
   /** Beads that are tasks already, and stay so even if they become epics with children. */
   known: ReadonlySet<string>;
 }
@@ -78,7 +78,7 @@ export function describeEpic(id: string, beads: ReadonlyMap<string, Bead>, reade
     const outside = blockers.find((each) => !inside.has(each) && beads.get(each)?.status !== 'closed');
     const paused = lineage.filter((each) => each === bead || isGroup(each)).map((each) => pauseOf(each, now));
     const hold =
-      (bead.assignee && !reader.isOurs(bead.assignee) && `it is assigned to ${oneLine(bead.assignee, 80)} in bd`) ||
+      (bead.assignee && !reader.ours.has(bead.assignee) && `it is assigned to ${oneLine(bead.assignee, 80)} in bd`) ||
       paused.find(Boolean) ||
       (outside && `it waits for ${outside}, which is outside the epic`) ||
       null;

@@ -15,7 +15,7 @@ import type { Bd, Bead } from './bd.ts';
 import { closeReason, compare, type Step } from './compare.ts';
 import { type Epic, type EpicTask, fetchEpic } from './epic.ts';
 import { asNewTask } from './start.ts';
-import { type EpicTeam, isOurs, withTracker } from './tracker.ts';
+import { type EpicTeam, ownNames, withTracker } from './tracker.ts';
 
 interface Errand {
   task: Task;
@@ -34,7 +34,7 @@ export async function followEpic(ctx: Context, team: EpicTeam): Promise<void> {
   try {
     const { epic, errands } = await withTracker(ctx, team, async (bd) => {
       const before = await listTasks(ctx.db, team.name);
-      const reader = { isOurs: (name: string) => isOurs(team, name), known: new Set(before.map(({ id }) => id)) };
+      const reader = { ours: await ownNames(ctx.db, team), known: new Set(before.map(({ id }) => id)) };
       const epic = await fetchEpic(bd, team.source.epic, reader);
       return { epic, errands: await atomically(ctx.db, (tx) => takeIn(ctx, tx, team, epic, before)) };
     });

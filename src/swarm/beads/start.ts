@@ -8,7 +8,7 @@ import { oneLine } from '../../system/text.ts';
 import type { Opening } from '../sources.ts';
 import { Bd } from './bd.ts';
 import { briefOf, type EpicTask, fetchEpic } from './epic.ts';
-import { type EpicTeam, isOurs, withTracker } from './tracker.ts';
+import { type EpicTeam, ownNames, withTracker } from './tracker.ts';
 
 /** Checks the epic and reads its tasks. It changes nothing. */
 export async function readEpic(ctx: Context, asked: string, repo: string, env: Environment): Promise<Opening> {
@@ -34,7 +34,7 @@ export async function readEpic(ctx: Context, asked: string, repo: string, env: E
     throw new DroverError('refused', `team ${rival.name} already works on epic ${id}.`, hint);
   }
 
-  const { tasks } = await fetchEpic(bd, id, { isOurs: () => false, known: new Set() });
+  const { tasks } = await fetchEpic(bd, id, { ours: new Set(), known: new Set() });
   const faults = await bd.validate(id);
   if (faults.length > 0) throw refuse(`bd finds epic ${id} unfit for a swarm:`, ...faults.map((each) => oneLine(each)));
   const held = tasks.map(asNewTask).filter(({ status }) => status === 'blocked');
@@ -66,7 +66,7 @@ export function claimBead(
     // A bead that is closed but still the team's was closed by the last worker, whose work was not accepted.
     if (bead.status === 'closed' && !owned) return 'it is closed in bd';
     if (bead.status === 'open' && bead.assignee === '') bead = await bd.claim(task, agent).catch(() => bd.show(task));
-    if (bead.assignee !== '' && !isOurs(team, bead.assignee))
+    if (bead.assignee !== '' && !(await ownNames(ctx.db, team)).has(bead.assignee))
       return `it is assigned to ${oneLine(bead.assignee, 80)} in bd`;
     if (!owned && !['open', 'in_progress'].includes(bead.status)) return `${task} is ${oneLine(bead.status, 40)} in bd`;
     if (bead.assignee !== agent || bead.status !== 'in_progress')

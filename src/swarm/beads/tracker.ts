@@ -1,7 +1,9 @@
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { Context } from '../../agents/context.ts';
-import type { EpicSource, Team } from '../../store/schema.ts';
+import { listAgents } from '../../store/agents.ts';
+import type { Db, EpicSource, Team } from '../../store/schema.ts';
 import { teamEnvironment } from '../environment.ts';
+import { shortName } from '../layout.ts';
 import { Bd } from './bd.ts';
 
 export type EpicTeam = Team & { source: EpicSource };
@@ -17,7 +19,7 @@ export function withTracker<T>(ctx: Context, team: EpicTeam, work: (bd: Bd) => P
   return queue(() => work(new Bd({ cwd: team.repo, env, timeoutMs: ctx.config.timings.beadsTimeout })));
 }
 
-/** A worker may also sign with the end of its name, as ainb's workers do. */
-export function isOurs(team: Pick<Team, 'name'>, assignee: string): boolean {
-  return new RegExp(`^(${team.name}-)?(leader|agent-\\d+)$`).test(assignee);
+/** The names that the team's members sign with. The short ones are how ainb's workers do it. */
+export async function ownNames(db: Db, { name: team }: Team): Promise<Set<string>> {
+  return new Set((await listAgents(db, { team })).flatMap(({ name }) => [name, shortName(team, name)]));
 }

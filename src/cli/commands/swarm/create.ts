@@ -2,8 +2,10 @@ import { type Command, Option } from 'commander';
 import type { Context } from '../../../agents/context.ts';
 import { callerEnvironment } from '../../../agents/environment.ts';
 import type { TeamSettings } from '../../../store/schema.ts';
-import { drawBlueprint } from '../../../swarm/blueprint.ts';
+import { drawBlueprint, type SwarmRequest } from '../../../swarm/blueprint.ts';
 import { createSwarm } from '../../../swarm/create.ts';
+import { parseDeadline } from '../../../swarm/deadline.ts';
+import { previewSwarm } from '../../../swarm/preview.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { teamDir } from '../../../system/home.ts';
 import { defaultSocket } from '../../../system/tmux/server.ts';
@@ -11,35 +13,56 @@ import { type AgentOptions, addAgentOptions, specChanges } from '../../agent-opt
 import { describeCameUp } from '../../came-up.ts';
 import { withContext } from '../../context.ts';
 import { example } from '../../define.ts';
-import { commaList, integerOption, jsonOption, splitOperands } from '../../options.ts';
-import { type JsonOption, notice, report } from '../../output.ts';
+import { commaList, durationOption, integerOption, jsonOption, splitOperands } from '../../options.ts';
+import { hasTerminal, type JsonOption, notice, report } from '../../output.ts';
+import { describeCreated, describePreview } from './create-text.ts';
 
 interface Options extends AgentOptions, JsonOption {
-  plan: string;
+  epic?: string;
+  plan?: string;
+  goal?: string;
   provider?: string[];
   isolation?: TeamSettings['isolation'];
   agents?: number;
   name?: string;
+  tickMin?: number;
   verifyCmd?: string;
   setupCmd?: string;
   verify?: TeamSettings['verify'];
+  autoPr?: boolean;
+  useLoop?: boolean;
   watchdog: boolean;
   leader: boolean;
+  freshContext?: boolean;
+  taskTimeout?: number;
+  until?: string;
+  failover?: string;
+  dryRun?: boolean;
 }
 
 export function define(command: Command): void {
   command
     .allowExcessArguments()
-    .requiredOption('--plan <file>', 'a Markdown plan')
+    .addOption(new Option('--epic <id>', 'take the tasks from a Beads epic').conflicts(['plan', 'goal']))
+    .addOption(new Option('--plan <file>', 'take the tasks from a Markdown plan').conflicts('goal'))
+    .option('--goal <text>', 'let the leader break this into tasks')
     .option('--provider <names>', 'the agent program; workers take several in turn', commaList)
-    .addOption(new Option('--isolation <mode>', 'where workers work').choices(['shared', 'worktree']))
+    .addOption(new Option('--isolation <mode>', 'one checkout, or a worktree each').choices(['shared', 'worktree']))
     .addOption(integerOption('--agents', 'how many workers (default: 2)', 1, 64))
-    .option('--name <team>', "the team's name")
-    .option('--verify-cmd <command>', 'what tests the work (default: detected)')
-    .option('--setup-cmd <command>', 'what readies a worktree (default: detected)')
+    .option('--name <team>', "the team's name (default: made from the branch)")
+    .addOption(integerOption('--tick-min', '--tick, in minutes', 1, 60).conflicts('tick'))
+    .option('--verify-cmd <command>', "what tests the work (default: detected; '' for none)")
+    .option('--setup-cmd <command>', "what readies a worktree (default: detected; '' for none)")
     .addOption(new Option('--verify <when>', 'verify each task, or only at the end').choices(['each', 'end']))
+    .option('--auto-pr', 'open a draft pull request when the result passes')
+    .option('--use-loop', 'have a Claude leader check on the team each tick, with /loop')
     .option('--no-watchdog', 'no recovery and no automatic report')
-    .option('--no-leader', 'workers only');
+    .option('--no-leader', 'workers only')
+    .option('--fresh-context', 'give each task a new conversation')
+    .addOption(durationOption('--task-timeout', 'park a task after this long, not counting time capped (default: 90m)'))
+    .option('--until <time>', 'start no work after this time, such as 07:30 or 8h, and write the report')
+    .option('--failover <provider>', 'the program that takes over from a worker that is capped for long')
+    .option('--dry-run', 'print what would be made, and change nothing');
   addAgentOptions(command)
     .addOption(jsonOption())
     .action((options: Options) => withContext((ctx) => create(ctx, command, options)));
@@ -47,32 +70,52 @@ export function define(command: Command): void {
 }
 
 async function create(ctx: Context, command: Command, options: Options): Promise<void> {
+  const member = specChanges(options, splitOperands(command, 0).program);
+  const { verify, watchdog, autoPr, useLoop, freshContext, taskTimeout, failover } = options;
+  const until = options.until === undefined ? undefined : parseDeadline(options.until, Date.now());
+  const source = sourceOf(options);
   const defaults = ctx.config.swarm;
+  const questions = hasTerminal() && !options.json ? await import('./create-questions.ts') : null;
   const providers = options.provider ?? commaList(defaults.provider ?? '');
-  const isolation = options.isolation ?? defaults.isolation;
-  if (providers.length === 0) throw new DroverError('usage', 'say which agent program to use with --provider.');
-  if (!isolation) throw new DroverError('usage', 'choose --isolation shared or --isolation worktree.');
-  const blueprint = await drawBlueprint(ctx, {
-    source: { kind: 'plan', file: options.plan },
+  if (providers.length === 0) {
+    providers.push((await questions?.askProvider(ctx)) ?? missing('say which agent program to use with --provider.'));
+  }
+  const isolation = options.isolation ?? defaults.isolation ?? (await questions?.askIsolation());
+  const request: SwarmRequest = {
+    source,
     name: options.name,
     providers,
-    isolation,
+    isolation: isolation ?? missing('choose --isolation shared or --isolation worktree.'),
     workers: options.agents ?? defaults.agents,
     leader: options.leader,
     verifyCommand: options.verifyCmd,
     setupCommand: options.setupCmd,
-    settings: { verify: options.verify, watchdog: options.watchdog },
-    member: specChanges(options, splitOperands(command, 0).program),
+    settings: { verify, watchdog, autoPr, useLoop, freshContext, taskTimeout, until, failover },
+    member: { ...member, ...(options.tickMin !== undefined && { tick: options.tickMin * 60_000 }) },
     env: callerEnvironment(),
     socket: defaultSocket(),
-  });
+  };
+  const blueprint = await drawBlueprint(ctx, request, options.dryRun ? undefined : questions?.confirmVerify);
   for (const warning of blueprint.warnings) notice(`drover: ${warning}`);
-  const members = await createSwarm(ctx, blueprint);
+  if (options.dryRun) {
+    const preview = await previewSwarm(ctx, blueprint);
+    return report(options, preview, describePreview(preview));
+  }
+
+  const members = await createSwarm(ctx, blueprint, options.json ? undefined : notice);
+  for (const each of members.filter(({ state }) => state !== 'idle' && state !== 'working'))
+    notice(describeCameUp(each));
   const team = blueprint.team.name;
-  for (const member of members.filter(({ state }) => state === 'blocked')) notice(describeCameUp(member));
-  report(
-    options,
-    { team, dir: teamDir(ctx.home, team), agents: members.map(({ name }) => name) },
-    `Team ${team} is at work. See it: drover swarm status ${team}`,
-  );
+  const made = { team, dir: teamDir(ctx.home, team), agents: members.map(({ name }) => name) };
+  report(options, made, describeCreated(blueprint, made.dir));
+}
+
+function sourceOf({ epic, plan, goal }: Options): SwarmRequest['source'] {
+  if (epic !== undefined) return { kind: 'epic', epic };
+  if (plan !== undefined) return { kind: 'plan', file: plan };
+  return { kind: 'goal', goal: goal ?? missing('say what to work on with --epic ID, --plan FILE or --goal TEXT.') };
+}
+
+function missing(message: string): never {
+  throw new DroverError('usage', message);
 }

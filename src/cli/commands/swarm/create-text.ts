@@ -1,0 +1,58 @@
+import type { Blueprint } from '../../../swarm/blueprint.ts';
+import type { Preview } from '../../../swarm/preview.ts';
+import { oneLine, plural } from '../../../system/text.ts';
+import { columns } from '../../output.ts';
+
+export function describeCreated({ team, tasks, members }: Blueprint, dir: string): string {
+  const { name, settings, source } = team;
+  const open = plural(tasks.filter(({ status }) => status !== 'done').length, 'task');
+  const work =
+    source.kind === 'goal'
+      ? 'starts when the leader has planned the goal'
+      : `${open} of ${source.kind === 'epic' ? `epic ${source.epic}` : source.file}`;
+  const place = settings.isolation === 'worktree' ? 'a worktree each, from' : `all in ${team.repo}, on`;
+  const facts = [
+    ['Work', work],
+    ['Members', members.map((member) => `${member.name} (${member.provider})`).join(', ')],
+    ['Place', `${place} ${team.baseBranch ?? team.baseCommit.slice(0, 12)}`],
+    ['Verify', settings.verifyCommand ?? 'none'],
+    settings.until !== null && ['Until', new Date(settings.until).toLocaleString()],
+    settings.failover !== null && ['Failover', settings.failover],
+    !settings.watchdog && ['Watchdog', `off: nobody is recovered. For a report: drover swarm finalize ${name}`],
+    ['Folder', dir],
+  ];
+  const commands = [
+    ['Attach', `drover attach ${members[0]?.name}`],
+    ['Status', `drover swarm status ${name}`],
+    ['Log', `drover log ${name} --follow`],
+    ['Wait', `drover swarm wait ${name}`],
+    ['Shut down', `drover swarm shutdown ${name}`],
+  ];
+  return `Team ${name} is created.\n${indented([...facts.filter((row) => row !== false), [], ...commands])}`;
+}
+
+export function describePreview(preview: Preview): string {
+  const { commands, base } = preview;
+  const tasks = preview.tasks.map(({ id, title, after, done }) => [
+    `[${done ? 'x' : ' '}] ${id}`,
+    `${oneLine(title, 80)}${after.length > 0 ? ` (after: ${after.join(', ')})` : ''}`,
+  ]);
+  const once = Object.entries({ beads: commands.source, 'set-up': commands.setup, verify: commands.verify });
+  const sections = {
+    Folder: [[preview.dir]],
+    Tasks: tasks,
+    Inboxes: preview.inboxes.map((path) => [path]),
+    Worktrees: preview.worktrees.map(({ path, branch }) => [path, `on the branch ${branch}`]),
+    Sessions: preview.sessions.map((name) => [name]),
+    Commands: [...once.flatMap(([what, line]) => (line ? [[what, line]] : [])), ...Object.entries(commands.launch)],
+  };
+  return [
+    `Team ${preview.team} would start from ${base.branch ?? base.commit} in ${base.repo}.`,
+    ...Object.entries(sections).flatMap(([title, rows]) => (rows.length > 0 ? `${title}\n${indented(rows)}` : [])),
+    'This was a dry run, so nothing was made.',
+  ].join('\n\n');
+}
+
+function indented(rows: readonly (readonly string[])[]): string {
+  return columns(rows).replace(/^(?=.)/gm, '  ');
+}

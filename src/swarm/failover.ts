@@ -1,0 +1,109 @@
+import { buildCommand } from '../agents/command.ts';
+import type { Context } from '../agents/context.ts';
+import { loadEnvironment } from '../agents/environment.ts';
+import { requestLaunch } from '../agents/intent.ts';
+import { Observer } from '../agents/observer.ts';
+import { findAgent } from '../store/agents.ts';
+import { aboutTeam, record } from '../store/journal.ts';
+import { addMessage, WATCHDOG, withdrawMessages } from '../store/messages.ts';
+import type { Agent, Team } from '../store/schema.ts';
+import { getTask, heldAttempt, listTasks } from '../store/tasks.ts';
+import { getTeam, updateTeam } from '../store/teams.ts';
+import { atomically } from '../store/transaction.ts';
+import { messageOf } from '../system/errors.ts';
+import { git, uncommittedFiles } from '../system/git.ts';
+import { readyTasks } from './graph.ts';
+import { isWorker } from './layout.ts';
+import { withProvider } from './members.ts';
+import { handOverNote, type Leftovers, taskBrief } from './prompts.ts';
+import { isPastDeadline, type TeamSnapshot } from './standing.ts';
+
+/** The capped workers that have work to do, and whose wait is or will be longer than `patience`. Pure. */
+export function dueForFailover(
+  { team, tasks, members, attempts }: TeamSnapshot,
+  patience: number,
+  now: number,
+): Agent[] {
+  const { failover, watchdog } = team.settings;
+  if (failover === null || !watchdog || team.status !== 'running' || team.held || isPastDeadline(team, now)) return [];
+  const hasWork = ({ name }: Agent): boolean => {
+    const attempt = attempts.find(({ agent }) => agent === name);
+    return attempt ? attempt.phase === 'working' : team.sealed && readyTasks(tasks).length > 0;
+  };
+  return members.filter(
+    (agent) =>
+      isWorker(agent) &&
+      agent.state === 'capped' &&
+      agent.provider !== failover &&
+      agent.wanted === 'running' &&
+      agent.pending === null &&
+      (now - agent.since > patience || (agent.resetsAt ?? 0) - now > patience) &&
+      hasWork(agent),
+  );
+}
+
+/**
+ * Replaces a capped worker's program with the team's other one. The name, worktree and task stay; the new generation
+ * fences the old, which is ended before the new one starts.
+ */
+export async function failOver(ctx: Context, team: Team, worker: Agent): Promise<void> {
+  if (team.settings.failover === null) return;
+  const successor = { ...withProvider(worker, team.settings.failover), conversation: null };
+  try {
+    // A launch that is bound to fail must not cost a worker that will come back by itself.
+    await buildCommand(ctx, successor, loadEnvironment(ctx.home, worker.name));
+  } catch (error) {
+    return giveUpFailover(ctx, team, messageOf(error));
+  }
+  const left = await leftovers(ctx, team, worker);
+  await atomically(ctx.db, async (tx) => {
+    if ((await findAgent(tx, worker.name))?.state !== 'capped') return;
+    const attempt = await heldAttempt(tx, worker.name);
+    const what = attempt ? `task ${attempt.task} and its worktree` : 'its place';
+    const entry = {
+      event: 'failover',
+      text: `${worker.provider} is capped, so ${successor.provider} takes over ${what}`,
+    };
+    const { provider, spec, conversation } = successor;
+    const changes = { provider, spec, conversation, version: null, history: {} };
+    if (!(await requestLaunch(tx, worker, entry, changes))) return;
+    await withdrawMessages(tx, worker.name, ({ sender }) => sender === WATCHDOG);
+    if (attempt?.phase !== 'working') return;
+    const brief = taskBrief(
+      team,
+      await getTask(tx, team.name, attempt.task),
+      await listTasks(tx, team.name),
+      handOverNote(left),
+    );
+    await addMessage(tx, worker, { sender: WATCHDOG, type: 'task', text: brief, attempt: attempt.id });
+  });
+}
+
+async function leftovers(ctx: Context, team: Team, worker: Agent): Promise<Leftovers> {
+  const sight = await new Observer(ctx).look(worker);
+  const lastWords = (sight.kind === 'alive' && sight.records.lastMessage) || null;
+  // In a shared checkout, the commits and edits could be anyone's.
+  if (team.settings.isolation === 'shared') return { commits: [], files: [], lastWords };
+  const { cwd } = worker.spec;
+  const log = git(cwd, [
+    'log',
+    '--no-merges',
+    '--no-show-signature',
+    '--format=%h %s',
+    'HEAD',
+    `^${team.accepted}`,
+    '--',
+  ]);
+  const [commits, files] = await Promise.all([log.catch(() => ''), uncommittedFiles(cwd).catch(() => [])]);
+  return { commits: commits.split('\n').filter(Boolean), files, lastWords };
+}
+
+function giveUpFailover(ctx: Context, { name }: Team, why: string): Promise<void> {
+  return atomically(ctx.db, async (tx) => {
+    const team = await getTeam(tx, name);
+    if (team.settings.failover === null) return;
+    await updateTeam(tx, name, { settings: { ...team.settings, failover: null } });
+    const text = `failover is off, and capped workers will wait for their reset: ${why}`;
+    await record(tx, aboutTeam(team), { event: 'failover-failed', text, alert: true });
+  });
+}
