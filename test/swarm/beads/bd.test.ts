@@ -1,0 +1,85 @@
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, describe, expect, test } from 'vitest';
+import { Bd } from '../../../src/swarm/beads/bd.ts';
+import { fetchEpic } from '../../../src/swarm/beads/epic.ts';
+
+const dir = mkdtempSync(join(tmpdir(), 'drover-bd-'));
+afterAll(() => rmSync(dir, { recursive: true }));
+writeFileSync(join(dir, 'bd'), '#!/bin/sh\nprintf %s "$OUT"; printf %s "$ERR" >&2; sleep "$SLEEP"; exit "$STATUS"\n', {
+  mode: 0o755,
+});
+
+/** Replies of bd 0.62.0. */
+const recorded = (name) => readFileSync(new URL(`../../fixtures/beads/${name}`, import.meta.url), 'utf8');
+
+function replaying({ out = '', err = '', status = 0, sleep = 0, timeoutMs = 60_000 }) {
+  const env = { PATH: `${dir}:/usr/bin:/bin`, OUT: out, ERR: err, STATUS: `${status}`, SLEEP: `${sleep}` };
+  return new Bd({ cwd: dir, env, timeoutMs });
+}
+
+const NOBODY = { ours: new Set(), known: new Set() };
+const listing = JSON.stringify(
+  ['show-epic.json', 'list-parent-all.json'].flatMap((name) => JSON.parse(recorded(name))),
+);
+
+// The 1.x forms are made from the recordings, after that version's source.
+describe.each([
+  ['0.62', (reply) => reply],
+  ['1.x', (reply) => (Array.isArray(reply) ? reply : { ...reply, schema_version: 1 })],
+  ['1.x with an envelope', (data) => ({ schema_version: 1, data })],
+])('bd %s', (_, shape) => {
+  const saying = (json, status = 0) => replaying({ out: JSON.stringify(shape(JSON.parse(json))), status });
+
+  test('has its epic read as tasks', async () => {
+    const { tasks } = await fetchEpic(saying(listing), 't-rz2', NOBODY);
+    expect(tasks).toMatchObject([
+      {
+        id: 't-rz2.1',
+        title: 'Task A',
+        description: 'Do A\n\nAcceptance criteria:\nA works',
+        bead: { status: 'closed' },
+      },
+      { id: 't-rz2.2', after: ['t-rz2.1'], hold: null },
+      { id: 't-rz2.3', after: [], hold: null },
+    ]);
+  });
+
+  test('has its other replies read', async () => {
+    expect((await saying(recorded('show-child.json')).show('t-rz2.2')).dependencies).toContainEqual({
+      on: 't-rz2.1',
+      type: 'blocks',
+    });
+    expect(await saying(recorded('claim.json')).claim('t-rz2.1', 'agent-1')).toMatchObject({ assignee: 'agent-1' });
+    expect(await saying(recorded('close.json')).close('t-rz2.1', 'Done')).toMatchObject({ status: 'closed' });
+    expect(await saying(recorded('worktree-where.json')).where()).toMatch(/\.beads$/);
+    expect(await saying(recorded('swarm-validate.json')).validate('t-rz2')).toEqual([]);
+    expect(await saying(recorded('swarm-create.json')).createSwarm('t-rz2')).toBe('t-xk4');
+    expect(await saying(recorded('err-swarm-create-twice.json'), 1).createSwarm('t-rz2')).toBe('t-xk4');
+    await expect(saying(recorded('err-show-missing.json'), 1).show('t-nope')).rejects.toThrow('no issues found');
+  });
+});
+
+test.each([
+  ['an empty list', { out: recorded('children-empty.json') }, 'bd does not list it'],
+  ['an epic with no children', { out: recorded('show-epic.json') }, 'it has no children'],
+  [
+    'a server that is down',
+    { err: recorded('err-server-down.stderr'), status: 1 },
+    'bd list failed: failed to open database',
+  ],
+  ['no tracker', { err: recorded('err-no-workspace.stderr'), status: 1 }, 'no beads database found'],
+  ['an error with status 0', { out: recorded('err-show-missing.json') }, 'no issues found'],
+  ['a good list with status 1', { out: listing, status: 1 }, 'bd list failed'],
+  ['half a list', { out: listing.slice(0, 900) }, 'bd list failed'],
+  ['JSON of another shape', { out: '[{"name":"x"}]' }, 'cannot read'],
+  ['no answer', { sleep: 60, timeoutMs: 100 }, 'gave no answer'],
+])('%s is an error, never a finished epic', async (_, reply, message) => {
+  await expect(fetchEpic(replaying(reply), 't-rz2', NOBODY)).rejects.toThrow(message);
+});
+
+test('a lost claim names the winner', async () => {
+  const bd = replaying({ err: recorded('err-claim-taken.stderr'), status: 1 });
+  await expect(bd.claim('t-rz2.1', 'agent-2')).rejects.toThrow('already claimed by agent-1');
+});

@@ -1,0 +1,97 @@
+import { expect, test } from 'vitest';
+import { getTeam } from '../../../src/store/teams.ts';
+import { openTracker } from '../../support/beads.ts';
+import { eventually, openLab } from '../../support/lab.ts';
+import { commit, ending, finish, gate, SYNC, taskBecomes, workers } from '../../support/workers.ts';
+
+const timings = { beadsPoll: '500ms' };
+
+test('a swarm follows what a person and its own workers do in bd', async () => {
+  const first = gate();
+  const { script, briefs } = workers({
+    first: () => first.opened.then(() => finish('first')),
+    // It only ever closes its bead, and the first time it has done nothing.
+    closer: ({ id, turn }) => `${turn === 1 ? ':' : `${SYNC}; ${commit('closer')}`}; bd close ${id} --reason=Finished`,
+  });
+  const lab = await openLab({ script, timings: { ...timings, remind: '1m' } });
+  const { bd, add, show, swarm, epic } = await openTracker(lab);
+  const ids = { first: await add('first'), old: await add('old'), group: await add('group', '--type=epic') };
+  const later = (title, ...flags) => add(title, `--deps=${ids.first}`, ...flags);
+  const [closer, dropped, taken] = [
+    await later('closer', `--parent=${ids.group}`),
+    await later('dropped'),
+    await later('taken'),
+  ];
+  await bd('close', ids.old);
+  await swarm('--agents', '1', '--verify-cmd', 'true');
+  await eventually(async () =>
+    expect(await show(ids.first)).toMatchObject({ status: 'in_progress', assignee: 't-agent-1' }),
+  );
+  const rival = await lab.run('swarm', 'create', '--epic', epic, '--provider', 'scripted', '--isolation', 'shared');
+  expect(rival).toMatchObject({ status: 3, stderr: expect.stringContaining('team t already works on') });
+
+  await bd('close', dropped, '--force', '--reason=Not needed');
+  await bd('update', taken, '--claim', '--actor=sam');
+  const added = await later('added');
+  await bd('update', ids.old, '--status=open');
+  await lab.journalled('bead-reopened');
+  const own = (await lab.ok('task', 'add', 'own', '--after', added)).trim();
+  first.open();
+
+  const stopped = await ending(lab);
+  expect(stopped.status).toBe(1);
+  expect(stopped.report.attention.join('\n')).toContain(`Task ${taken} is blocked: it is assigned to sam in bd`);
+  expect(stopped.report.attention.join('\n')).toMatch(new RegExp(`no commit: .*${dropped}`));
+  await lab.journalled('bead-refused');
+  await taskBecomes(lab, closer, { status: 'done', summary: 'Finished', commits: [expect.any(String)] });
+
+  await bd('update', taken, '--status=open', '--assignee=');
+  await taskBecomes(lab, taken, { status: 'done' });
+  expect(await ending(lab)).toMatchObject({ status: 0, report: { epic_id: epic, verify_status: 'pass' } });
+  expect(briefs.toSorted()).toEqual(['added', 'closer', 'first', 'own', 'taken']);
+  for (const id of [ids.first, ids.group, closer, added, own, taken]) expect((await show(id)).status).toBe('closed');
+});
+
+test('work goes on while bd is down, but the epic is not called done until bd agrees', async () => {
+  const first = gate();
+  const { script, briefs } = workers({ first: () => first.opened.then(() => finish('first')) });
+  const lab = await openLab({ script, timings });
+  const { add, show, swarm, setDown } = await openTracker(lab);
+  const second = await add('second', `--deps=${await add('first')}`);
+  await swarm('--agents', '1', '--tick', '3s');
+  await eventually(() => expect(briefs).toEqual(['first']));
+  setDown(true);
+  const unseen = await add('unseen');
+  first.open();
+
+  const { status, report } = await ending(lab);
+  expect(status).toBe(1);
+  expect(report.summary).toMatch(/^2 of 2 tasks done.*bd cannot confirm.*the server is down/);
+  expect((await lab.journal()).filter(({ event }) => event === 'beads-failed')).toHaveLength(1);
+
+  setDown(false);
+  await eventually(async () => expect((await getTeam(lab.db, 't')).verdict?.ok).toBe(true));
+  for (const id of [second, unseen]) expect((await show(id)).status).toBe('closed');
+  expect(briefs).toEqual(['first', 'second', 'unseen']);
+});
+
+test('an id that is no epic with children is refused', async () => {
+  const lab = await openLab();
+  const { add, epic } = await openTracker(lab);
+  const refusal = async (id) => {
+    const { status, stderr } = await lab.run(
+      'swarm',
+      'create',
+      `--epic=${id}`,
+      '--provider',
+      'scripted',
+      '--isolation',
+      'shared',
+    );
+    return `${status} ${stderr}`;
+  };
+  expect(await refusal(epic)).toMatch(/^2 .*has no children/);
+  expect(await refusal(await add('a task'))).toMatch(/^2 .*is a task, not an epic/);
+  expect(await refusal('t-nope')).toMatch(/^2 .*no bead "t-nope"/);
+  expect(await refusal('--all')).toMatch(/^2 .*not the id of a bead/);
+});
