@@ -12,13 +12,14 @@ import { findTeam } from '../store/teams.ts';
 import { DroverError } from '../system/errors.ts';
 import { currentBranch, resolveCommit, tryGit, uncommittedFiles } from '../system/git.ts';
 import { teamDir } from '../system/home.ts';
+import { availableMemoryMb } from '../system/memory.ts';
 import { checkName } from '../system/names.ts';
 import { detectSetupCommand, detectVerifyCommand } from '../system/project.ts';
 import { plainText, plural } from '../system/text.ts';
 import { requireTool } from '../system/tmux/install.ts';
 import { listPanes } from '../system/tmux/panes.ts';
 import { isWorker, MAX_WORKERS } from './layout.ts';
-import { describeMember, type Member } from './members.ts';
+import { describeMember, type Member, withProvider } from './members.ts';
 import { checkAutoPr } from './pull-request.ts';
 import { readSource, type SourceRequest } from './sources.ts';
 
@@ -55,8 +56,15 @@ export interface Blueprint {
 
 const MAX_TEAM_NAME = 64 - `-agent-${MAX_WORKERS}`.length;
 
-/** Checks everything that can be checked, and changes nothing. */
-export async function drawBlueprint(ctx: Context, request: SwarmRequest): Promise<Blueprint> {
+/** A round figure for one member: an idle program takes 130 to 620 MB, and its tools take more. */
+const MEMBER_MB = 400;
+
+/** Checks everything that can be checked, and changes nothing. `confirmVerify` may replace a detected command. */
+export async function drawBlueprint(
+  ctx: Context,
+  request: SwarmRequest,
+  confirmVerify?: (detected: string | null) => Promise<string>,
+): Promise<Blueprint> {
   if (!Number.isInteger(request.workers) || request.workers < 1 || request.workers > MAX_WORKERS) {
     throw new DroverError('usage', `--agents takes a number from 1 to ${MAX_WORKERS}.`);
   }
@@ -66,6 +74,7 @@ export async function drawBlueprint(ctx: Context, request: SwarmRequest): Promis
       `a team's name may have ${MAX_TEAM_NAME} characters, to leave room for its members' names.`,
     );
   }
+  checkSettings(ctx, request);
   await Promise.all([requireTool('git'), requireTool('tmux')]);
   const { repo, baseBranch, baseCommit } = await inspectRepository(checkFolder(request.member.cwd ?? '.'));
   if (request.isolation === 'shared' && baseBranch === null) {
@@ -75,10 +84,12 @@ export async function drawBlueprint(ctx: Context, request: SwarmRequest): Promis
       'Switch to a branch, or use --isolation worktree.',
     );
   }
-  if (request.source.kind === 'goal' && !request.leader) {
-    throw new DroverError('usage', '--goal needs a leader to plan it, so it cannot go with --no-leader.');
-  }
   const { source, preamble, tasks, warnings } = await readSource(ctx, request.source, repo, request.env);
+
+  if (source.kind !== 'goal' && tasks.every(({ status }) => status === 'done')) {
+    warnings.push('Every task is done already, so the team will only write its report.');
+  }
+  const verifyCommand = request.verifyCommand ?? (await confirmVerify?.(detectVerifyCommand(repo)));
 
   const base = defaultSpec(repo, { permissions: 'edits', ...ctx.config.swarm });
   const settings: TeamSettings = {
@@ -86,7 +97,7 @@ export async function drawBlueprint(ctx: Context, request: SwarmRequest): Promis
     member: changeSpec(base, { ...request.member, cwd: repo }),
     providers: request.providers.map((name) => ctx.provider(name).name),
     workers: request.workers,
-    verifyCommand: commandOr(request.verifyCommand, () => detectVerifyCommand(repo)),
+    verifyCommand: commandOr(verifyCommand, () => detectVerifyCommand(repo)),
     setupCommand: commandOr(request.setupCommand, () => detectSetupCommand(repo)),
     verify: 'each',
     watchdog: true,
@@ -120,7 +131,27 @@ export async function drawBlueprint(ctx: Context, request: SwarmRequest): Promis
   const members = slots.map((slot) => describeMember(ctx.home, team, slot, request.socket));
   await checkRoom(ctx, team, members, request);
   warnings.push(...(await checkAutoPr(team, request.env)));
-  return { team, tasks, members, env: request.env, warnings: [...warnings, ...(await warningsFor(team))] };
+  return {
+    team,
+    tasks,
+    members,
+    env: request.env,
+    warnings: [...warnings, ...(await warningsFor(team, members.length))],
+  };
+}
+
+function checkSettings(ctx: Context, { source, providers, leader, settings }: SwarmRequest): void {
+  const { useLoop, failover = null, taskTimeout } = settings;
+  for (const name of [...providers, ...(failover === null ? [] : [failover])]) ctx.provider(name);
+  const fault = [
+    source.kind === 'goal' && !leader && '--goal needs a leader to plan it, so it cannot go with --no-leader.',
+    useLoop && !leader && '--use-loop is for the leader, so it cannot go with --no-leader.',
+    useLoop && providers[0] !== 'claude' && `--use-loop needs a Claude leader, and this one is ${providers[0]}.`,
+    providers.every((name) => name === failover) && `--failover must name another provider than ${failover}.`,
+    failover !== null && settings.watchdog === false && '--failover is a recovery, so it cannot go with --no-watchdog.',
+    taskTimeout === 0 && '--task-timeout must be longer than 0s.',
+  ].find(Boolean);
+  if (fault) throw new DroverError('usage', fault);
 }
 
 export async function inspectRepository(dir: string): Promise<Pick<Team, 'repo' | 'baseBranch' | 'baseCommit'>> {
@@ -157,24 +188,25 @@ async function checkRoom(ctx: Context, team: Team, members: readonly Member[], r
       throw taken(`the branch ${member.name}`);
   }
   const { failover } = team.settings;
-  const standIns =
-    failover === null
-      ? []
-      : members
-          .slice(-1)
-          .map((member) => ({ ...member, provider: failover, spec: { ...member.spec, model: null, args: [] } }));
+  const standIns = failover === null ? [] : members.slice(-1).map((member) => withProvider(member, failover));
   for (const member of new Map([...standIns, ...members].map((each) => [each.provider, each])).values()) {
     await buildCommand(ctx, { ...member, generation: 1, spec: { ...member.spec, cwd: team.repo } }, request.env);
   }
 }
 
-async function warningsFor(team: Team): Promise<string[]> {
+async function warningsFor(team: Team, members: number): Promise<string[]> {
+  const available = availableMemoryMb();
   const dirty = await uncommittedFiles(team.repo);
   const fate =
     team.settings.isolation === 'worktree'
       ? 'Workers start from the last commit, without them.'
       : 'Workers share that checkout with them.';
   return [
+    ...(members * MEMBER_MB > available
+      ? [
+          `${plural(members, 'member')} may need ${members * MEMBER_MB} MB of memory, and ${available} MB is available. No task is handed out while memory is low, so consider fewer --agents.`,
+        ]
+      : []),
     ...(dirty.length > 0 ? [`${team.repo} has ${plural(dirty.length, 'uncommitted file')}. ${fate}`] : []),
     ...(team.settings.verifyCommand === null
       ? ['There is no verify command, so the work will not be tested. Give one with --verify-cmd.']

@@ -9,9 +9,10 @@ import { Observer } from '../agents/observer.ts';
 import { STARTING_AT_ONCE, waitUntilUp } from '../agents/ready.ts';
 import { settle } from '../agents/settle.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
+import { LOOP } from '../mail/wording.ts';
 import { getAgent, listAgents } from '../store/agents.ts';
 import { aboutTeam, record } from '../store/journal.ts';
-import { PERSON } from '../store/messages.ts';
+import { PERSON, WATCHDOG } from '../store/messages.ts';
 import { operating } from '../store/operator.ts';
 import type { Agent, TaskSource, Team } from '../store/schema.ts';
 import { addTasks } from '../store/tasks.ts';
@@ -29,12 +30,17 @@ import { memberName, worktreePath } from './layout.ts';
 import { openLogSession } from './log-session.ts';
 import { type Member, prepareWorkplace } from './members.ts';
 import { tellLeader } from './notices.ts';
-import { planningBrief } from './prompts.ts';
+import { loopBrief, planningBrief } from './prompts.ts';
+import { tickOf } from './snapshot.ts';
 import { registerTeam, sourceEnvironment } from './sources.ts';
 import { discardWorktree } from './worktrees.ts';
 
 /** Makes the team and returns its members once each is ready or blocked. If that fails, nothing of it is left. */
-export async function createSwarm(ctx: Context, blueprint: Blueprint): Promise<Agent[]> {
+export async function createSwarm(
+  ctx: Context,
+  blueprint: Blueprint,
+  progress?: (step: string) => void,
+): Promise<Agent[]> {
   const { team, tasks, members } = blueprint;
   await atomically(ctx.db, async (tx) => {
     await checkFence(tx, ctx.caller);
@@ -51,7 +57,11 @@ export async function createSwarm(ctx: Context, blueprint: Blueprint): Promise<A
   const agents = await operating(ctx.db, 'teams', team.name, async () => {
     try {
       saveTeamEnvironment(ctx.home, team.name, blueprint.env);
+      const { isolation, setupCommand } = team.settings;
+      if (isolation === 'worktree')
+        progress?.(`Making the worktrees${setupCommand ? `, and running in each: ${setupCommand}` : '.'}`);
       await allOrFirstError(members.map((member) => prepareWorkplace(ctx, team, member)));
+      progress?.(`Starting ${plural(members.length, 'member')}.`);
       const [observer, limit] = [new Observer(ctx), pLimit(STARTING_AT_ONCE)];
       const started = await allOrFirstError(members.map((member) => limit(() => startMember(ctx, member, observer))));
       await open(ctx, blueprint, await registerTeam(ctx, team));
@@ -95,6 +105,8 @@ function open(ctx: Context, { team, tasks, members }: Blueprint, source: TaskSou
       event: 'created',
       text: `${plural(members.length, 'member')} and ${plural(tasks.length, 'task')}, in ${team.repo}`,
     });
+    if (team.settings.useLoop)
+      await tellLeader(tx, team.name, { sender: WATCHDOG, type: LOOP, text: loopBrief(team, tickOf(ctx, team)) });
     if (team.source.kind === 'goal')
       await tellLeader(tx, team.name, { sender: PERSON, type: 'task', text: planningBrief(team.source.goal) });
   });

@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import type { Context } from '../agents/context.ts';
-import { requestLaunch } from '../agents/intent.ts';
+import { requestLaunch, requestStop } from '../agents/intent.ts';
 import { findAgent, listAgents } from '../store/agents.ts';
 import { aboutTeam, record } from '../store/journal.ts';
 import { addMessage, WATCHDOG } from '../store/messages.ts';
@@ -99,8 +99,12 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
     startCommit = await git(worker.spec.cwd, ['rev-parse', 'HEAD']);
   } catch (error) {
     const reason = `the worktree of ${worker.name} could not be made ready: ${messageOf(error)}`;
-    await releaseAttempt(ctx, ctx.db, attempt, { outcome: 'released', reason });
-    return;
+    // Every task would fail here in turn, and use up its attempts.
+    return atomically(ctx.db, async (tx) => {
+      await updateTask(tx, team.name, task.id, { attempts: task.attempts - 1 });
+      await releaseAttempt(ctx, tx, attempt, { outcome: 'released', reason });
+      await requestStop(tx, worker, { event: 'worktree-broken', text: `it is stopped, since ${reason}`, alert: true });
+    });
   }
 
   await atomically(ctx.db, async (tx) => {

@@ -6,7 +6,7 @@ import type { Task } from '../store/schema.ts';
 import { getTask, listAttempts, listTasks, updateAttempt, updateTask } from '../store/tasks.ts';
 import { atomically } from '../store/transaction.ts';
 import { DroverError } from '../system/errors.ts';
-import { contains, currentBranch, git, resolveCommit, uncommittedFiles } from '../system/git.ts';
+import { contains, currentBranch, git, resolveCommit, tryGit, uncommittedFiles } from '../system/git.ts';
 import { plainText, plural } from '../system/text.ts';
 import { accept, combine, type HandIn } from './accept.ts';
 import { committedPrerequisites } from './graph.ts';
@@ -92,6 +92,13 @@ async function worktreeWork({ team, task, worker }: Assignment, tasks: Task[], o
     throw refusal('a merge is still to be committed.', `Run \`git commit --no-edit\`, then ${AGAIN}`);
 
   const head = await git(worktree, ['rev-parse', 'HEAD']);
+  const marked = await filesWithConflictMarkers(worktree, team.accepted, head);
+  if (marked.length > 0) {
+    throw refusal(
+      `conflict markers were committed in: ${marked.join(', ')}`,
+      `Resolve those conflicts and commit, then ${AGAIN}`,
+    );
+  }
   const work = checkClaim(head, await commitsBetween(worktree, team.accepted, head), options);
   for (const prerequisite of work.commit ? committedPrerequisites(task, tasks) : []) {
     if (await contains(worktree, head, prerequisite.commit ?? head)) continue;
@@ -101,6 +108,16 @@ async function worktreeWork({ team, task, worker }: Assignment, tasks: Task[], o
     );
   }
   return work;
+}
+
+/** Only the markers that `task sync` leaves, which end in a commit's id: a project may hold others on purpose. */
+async function filesWithConflictMarkers(worktree: string, accepted: string, head: string): Promise<string[]> {
+  const marker = '^>{7} [0-9a-f]{40}';
+  const changed = await git(worktree, ['diff', '--name-only', '-z', `-G${marker}`, `${accepted}...${head}`, '--']);
+  if (changed === '') return [];
+  const files = changed.split('\0').filter(Boolean).slice(0, LISTED_FILES);
+  const found = await tryGit(worktree, ['--literal-pathspecs', 'grep', '-lEz', marker, '--', ...files]);
+  return found.stdout.split('\0').filter(Boolean);
 }
 
 /** On a shared branch, a worker's commits are the new ones that neither the reflog nor another task gives to others. */

@@ -1,11 +1,10 @@
-import { join } from 'node:path';
 import { buildCommand } from '../agents/command.ts';
 import type { Context } from '../agents/context.ts';
 import { isoTime } from '../system/clock.ts';
 import { teamDir } from '../system/home.ts';
 import { shellLine } from '../system/shell.ts';
 import type { Blueprint } from './blueprint.ts';
-import { isWorker, shortName } from './layout.ts';
+import { inboxPath, isWorker, logSession } from './layout.ts';
 
 /** What `swarm create --dry-run` shows. */
 export interface Preview {
@@ -46,9 +45,9 @@ export async function previewSwarm(ctx: Context, { team, tasks, members, env, wa
     isolation: settings.isolation,
     until: isoTime(settings.until),
     tasks: tasks.map(({ id, title, after, status }) => ({ id, title, after, done: status === 'done' })),
-    inboxes: names.map((name) => join(dir, 'inbox', `${shortName(team.name, name)}.jsonl`)),
+    inboxes: names.map((name) => inboxPath(ctx.home, team.name, name)),
     worktrees: workers.map(({ name, spec }) => ({ path: spec.cwd, branch: name })),
-    sessions: [...names, ...(settings.watchdog ? [`${team.name}-watchdog`] : [])],
+    sessions: [...names, ...(settings.watchdog ? [logSession(team.name)] : [])],
     commands: {
       setup: settings.setupCommand,
       verify: settings.verifyCommand,

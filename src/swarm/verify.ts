@@ -45,7 +45,7 @@ export async function verifyCommit(
   await clear();
   try {
     await addWorktree(team.repo, dir, commit, null);
-    const env = { [LAUNCH_MARK]: mark };
+    const env = { [LAUNCH_MARK]: mark, DROVER_SLOT: '0' };
     const setup = setupCommand === null ? null : await runProjectCommand(ctx, team, setupCommand, dir, env);
     if (setup?.status === 'fail')
       return { ...setup, output: `${setup.output}\nThe set-up command failed: ${setupCommand}` };

@@ -49,7 +49,7 @@ export function compare(
   }
 
   // A worker that lost the task may have closed the bead first, which proves nothing about the work.
-  if (closed && mirror !== 'claimed') return status === 'skipped' ? null : { kind: 'closed-elsewhere' };
+  if (closed && mirror !== 'claimed') return status === 'skipped' ? note('foreign') : { kind: 'closed-elsewhere' };
   if (status === 'blocked' && mirror === 'parked') return bead.status === 'open' ? { kind: 'resume' } : null;
   const ourPark = mirror === 'parked' && bead.status === 'blocked' && bead.assignee === '';
   const held = closed || ourPark ? null : found.hold;
