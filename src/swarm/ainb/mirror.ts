@@ -16,7 +16,7 @@ export async function mirrorEpic(ctx: Context, team: EpicTeam): Promise<void> {
   let trouble: string | null = null;
   try {
     const known = new Set((await listTasks(ctx.db, team.name)).map(({ id }) => id));
-    const epic = await withTracker(ctx, team, (bd) => fetchEpic(bd, team.source.epic, { isOurs: () => true, known }));
+    const epic = await withTracker(ctx, team, (bd) => fetchEpic(bd, team.source.epic, { ours: new Set(), known }));
     await atomically(ctx.db, async (tx) => copy(ctx, tx, await getTeam(tx, team.name), epic.tasks));
   } catch (error) {
     trouble = messageOf(error);
