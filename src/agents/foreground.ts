@@ -8,6 +8,7 @@ import type { Placement } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { findProgram } from '../system/environment.ts';
 import { DroverError } from '../system/errors.ts';
+import { thisProcess } from '../system/processes.ts';
 import { tagPane } from '../system/tmux/open.ts';
 import { describePane, parsePanes } from '../system/tmux/panes.ts';
 import { windowsAncestors } from '../system/windows.ts';
@@ -85,7 +86,7 @@ export async function runInOwnPane(
     announce((await getAgent(ctx.db, request.name)).conversation);
     child = runOnTerminal(argv);
     await tagPane(tmux, pane.id, tag);
-    return { pane, pid: child.pid, borrowed: true };
+    return { pane, pid: child.pid, borrowed: true, parent: thisProcess() };
   };
   await spawnAgent(ctx, request, socket, place);
   if (!child) return null;

@@ -16,7 +16,12 @@ import { endAgentProcesses, isDisposable, letGo, saveScreen } from './halt.ts';
 import { launchMark, panesOf } from './marks.ts';
 
 /** Starts `argv` in a pane that it tags. */
-export type Place = (argv: [string, string], tag: string) => Promise<{ pane: Pane; pid: number; borrowed: boolean }>;
+export type Place = (argv: [string, string], tag: string) => Promise<Placed>;
+
+interface Placed extends Pick<Placement, 'borrowed' | 'parent'> {
+  pane: Pane;
+  pid: number;
+}
 
 /** The one launch path of every provider. The caller is the agent's operator, and has fenced the old generation. */
 export async function launch(ctx: Context, agent: Agent, place: Place = inOwnPane(ctx, agent)): Promise<void> {
@@ -101,10 +106,7 @@ function recordConversation(ctx: Context, agent: Agent, command: AgentCommand): 
   });
 }
 
-export function placementOf(
-  agent: Pick<Agent, 'generation'>,
-  { pane, pid, borrowed }: Awaited<ReturnType<Place>>,
-): Placement {
+export function placementOf(agent: Pick<Agent, 'generation'>, { pane, pid, borrowed, parent }: Placed): Placement {
   return {
     generation: agent.generation,
     pane: pane.id,
@@ -112,17 +114,13 @@ export function placementOf(
     serverPid: pane.serverPid,
     process: identify(pid) ?? { pid, start: '' },
     borrowed,
+    parent,
     prompted: false,
   };
 }
 
 /** Recorded even if a newer generation has been asked for meanwhile, since that one has to end this. */
-async function recordPlacement(
-  ctx: Context,
-  agent: Agent,
-  placed: Awaited<ReturnType<Place>>,
-  prompted: boolean,
-): Promise<void> {
+async function recordPlacement(ctx: Context, agent: Agent, placed: Placed, prompted: boolean): Promise<void> {
   const placement = { ...placementOf(agent, placed), prompted };
   await ctx.db.updateTable('agents').set({ placement }).where('name', '=', agent.name).execute();
 }

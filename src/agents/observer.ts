@@ -1,5 +1,6 @@
 import type { Environment, RecordSource } from '../providers/provider.ts';
 import { readScreen } from '../providers/screens/rules.ts';
+import { findAgent } from '../store/agents.ts';
 import type { Agent, Placement } from '../store/schema.ts';
 import { waitFor } from '../system/clock.ts';
 import { messageOf } from '../system/errors.ts';
@@ -76,12 +77,20 @@ export class Observer {
     const alive = isAlive(placement.process);
     if (!pane) return this.#missing(placement, panes?.[0]?.serverPid === placement.serverPid, alive);
     if (alive) return pane.death ? null : this.#see(agent, placement, pane);
-    if (pane.pid !== placement.process.pid) return { kind: 'gone', cause: 'process' };
+    if (pane.pid !== placement.process.pid) return this.#endedInLentPane(agent, placement);
     if (pane.death && (pane.death.status !== null || pane.death.signal !== null))
       return { kind: 'ended', ...pane.death };
     // tmux can miss a child's end, and then never collects its status unless it is told again.
     signal(pane.serverPid, 'SIGCHLD');
     return null;
+  }
+
+  /** Only a drover that was its parent knows how it ended, and that one takes a moment to say so. */
+  async #endedInLentPane(agent: Agent, { parent, generation }: Placement): Promise<Evidence | null> {
+    const aboutToSay = isAlive(parent ?? null);
+    const stored = parent && (await findAgent(this.#ctx.db, agent.name))?.placement;
+    if (stored?.generation === generation && stored.exit) return { kind: 'ended', ...stored.exit };
+    return aboutToSay ? null : { kind: 'gone', cause: 'process' };
   }
 
   #missing(placement: Placement, sameServer: boolean, alive: boolean): Evidence {

@@ -74,6 +74,8 @@ describe('a wrong cell is named with its key', () => {
     ['name: lab\nrole: My Lab\ncwd: .', 'line 2: role: expected 1 to 64'],
     ['name: lab\nrole: lab\ncwd: ~', 'write "~"'],
     ['name: lab\nrole: lab\ncwd: gone', 'cwd: there is no folder'],
+    [`\`\`\`yaml\n${LAB}\`\`\``, 'line 1: this Markdown fence'],
+    ['name: lab\nrole:\u00a0lab\ncwd: .', 'line 2: there is a no-break space'],
     [`${LAB}schema_version: v2`, 'only v1'],
     [`${LAB}session_id: latest`, 'session_id: expected a UUID'],
     [`${LAB}provider: vibe`, 'no provider "vibe"'],
