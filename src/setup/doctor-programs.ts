@@ -1,11 +1,8 @@
 import type { Provider } from '../providers/provider.ts';
 import type { Config } from '../system/config.ts';
 import { findProgram } from '../system/environment.ts';
-import { run } from '../system/run.ts';
-import { oneLine } from '../system/text.ts';
+import { askVersion } from '../system/version.ts';
 import type { Check } from './doctor.ts';
-
-const VERSION_TIMEOUT_MS = 30_000;
 
 /** Each agent program's version against the one that drover was tested with. */
 export async function checkPrograms(providers: ReadonlyMap<string, Provider>, config: Config): Promise<Check[]> {
@@ -38,15 +35,8 @@ async function checkProgram(provider: Provider, program: string, chosen: boolean
     return found('warn', detail, 'Check what drover reads of it before you leave it alone: drover explain NAME');
   }
 
-  const result = await run(path, ['--version'], { cwd: '/', timeoutMs: VERSION_TIMEOUT_MS, keep: 4096 }).catch(
-    () => null,
-  );
-  const version =
-    result?.status === 0 ? /\d+\.\d+\.\d+(-[\w.]*\w)?/.exec(result.stdout + result.stderr)?.[0] : undefined;
-  if (version === undefined) {
-    const said = result?.timedOut
-      ? 'it did not answer'
-      : oneLine(`${result?.stderr ?? ''} ${result?.stdout ?? ''}`, 100);
+  const { version, said } = await askVersion(path);
+  if (version === null) {
     const detail = `${path} did not tell its version${said && `: ${said}`}`;
     return found(chosen ? 'fail' : 'warn', detail, `See whether it starts: ${program} --version`);
   }

@@ -1,0 +1,127 @@
+import { join } from 'node:path';
+import { openContext } from '../agents/context.ts';
+import type { Config } from '../system/config.ts';
+import { findProgram } from '../system/environment.ts';
+import { DroverError, messageOf } from '../system/errors.ts';
+import { isDirectory, writeWhole } from '../system/files.ts';
+import { requireTool } from '../system/tmux/install.ts';
+import type { Frame } from '../system/tmux/panes.ts';
+import { askVersion } from '../system/version.ts';
+import { STEPS, type Step } from './drill-steps.ts';
+import { Misreading, SUBJECT, Subject } from './drill-subject.ts';
+import { keywordScript } from './model/keywords.ts';
+import { openSandbox } from './sandbox.ts';
+
+export interface DrillOptions {
+  provider: string;
+  /** The user's config. Only what it says of this provider is used, so that a changed rule can be tried. */
+  config: Config;
+  /** Where the screens of failed steps go. */
+  saveIn: string;
+  patienceMs: number;
+  onStart(): void;
+  onStep(result: StepResult): void;
+  /** Aborting clears everything away, and the drill throws. */
+  signal: AbortSignal;
+}
+
+export interface StepResult {
+  step: string;
+  result: 'right' | 'wrong' | 'skipped';
+  /** The state that drover read, and the rule that gave it. */
+  state: string | null;
+  rule: string | null;
+  note: string;
+  /** The saved screen of a step that went wrong. */
+  screen: string | null;
+}
+
+export interface DrillReport {
+  provider: string;
+  version: string | null;
+  testedVersion: string | null;
+  passed: boolean;
+  steps: StepResult[];
+}
+
+/** Takes the installed program through every state, on the scripted model and in a throwaway home. */
+export async function runDrill(options: DrillOptions): Promise<DrillReport> {
+  const { provider: name, config, signal } = options;
+  await requireTool('tmux');
+  const sandbox = await openSandbox({
+    providers: [name],
+    script: keywordScript,
+    config: { providers: name in config.providers ? { [name]: config.providers[name] } : {} },
+    // Codex makes no helper programs in a home under /tmp.
+    parent: isDirectory('/var/tmp') ? '/var/tmp' : undefined,
+    subscription: true,
+  });
+  try {
+    const ctx = await openContext(sandbox.env);
+    try {
+      const { program, title, testedVersion } = ctx.provider(name);
+      if (!findProgram(program ?? '')) {
+        throw new DroverError('notFound', `cannot run ${title}: "${program}" was not found.`, 'Install it first.');
+      }
+      options.onStart();
+      const subject = new Subject(sandbox, ctx, name, options.patienceMs, signal);
+      const steps = await runSteps(subject, options);
+      const version = testedVersion && (await askVersion(program ?? '', sandbox.env)).version;
+      return { provider: name, version, testedVersion, passed: steps.every(({ result }) => result === 'right'), steps };
+    } finally {
+      await ctx.close();
+    }
+  } finally {
+    await sandbox.close();
+  }
+}
+
+async function runSteps(subject: Subject, options: DrillOptions): Promise<StepResult[]> {
+  const results: StepResult[] = [];
+  let obstacle: string | null = null;
+  for (const [step, take] of Object.entries(STEPS)) {
+    const failed = results.at(-1)?.result === 'wrong' ? results.at(-1)?.step : null;
+    if (failed === 'ready') obstacle = 'it never became ready';
+    else if (failed) obstacle = await startOver(subject);
+    const skipped = obstacle ?? (failed === 'kill' ? 'there was no relaunch to check' : null);
+    const result: StepResult = skipped
+      ? { step, result: 'skipped', state: null, rule: null, note: skipped, screen: null }
+      : await runStep(subject, step, take, options);
+    results.push(result);
+    options.onStep(result);
+  }
+  return results;
+}
+
+async function runStep(subject: Subject, step: string, take: Step, options: DrillOptions): Promise<StepResult> {
+  try {
+    const { read, note } = await take(subject);
+    return { step, result: 'right', state: read.verdict.state, rule: read.verdict.rule, note, screen: null };
+  } catch (error) {
+    options.signal.throwIfAborted();
+    const misread = error instanceof Misreading ? error : null;
+    const frame = misread?.frame ?? (await subject.frame());
+    const screen = frame && saveFixture(join(options.saveIn, subject.provider), step, frame, misread?.expected);
+    const { state = null, rule = null } = misread?.verdict ?? {};
+    return { step, result: 'wrong', state, rule, note: messageOf(error), screen };
+  }
+}
+
+/** A step that went wrong can leave anything on screen. Returns what stands in the way of the next, if anything. */
+function startOver(subject: Subject): Promise<string | null> {
+  return subject.drover('restart', SUBJECT, '--fresh').then(
+    () => null,
+    () => 'it could not be started again',
+  );
+}
+
+/** In the form of test/fixtures/screens. `accept` is empty where the right state is not known. */
+function saveFixture(folder: string, step: string, frame: Frame, expected: string | undefined): string {
+  const { ansi, title, cursor, width: cols } = frame;
+  const rows = ansi.replace(/\n$/, '').split('\n').length;
+  const base = join(folder, `${expected ?? 'unknown'}--drill-${step}--${cols}x${rows}`);
+  const seen = { cols, rows, title, cursorX: cursor.x, cursorY: cursor.y, cursorVisible: cursor.visible };
+  writeWhole(`${base}.json`, `${JSON.stringify({ accept: expected ? [expected] : [], ...seen })}\n`);
+  writeWhole(`${base}.ansi`, ansi);
+  return `${base}.ansi`;
+}
