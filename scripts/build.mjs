@@ -8,36 +8,58 @@ const root = dirname(dirname(fileURLToPath(import.meta.url)));
 const outdir = resolve(root, process.env.DROVER_DIST ?? 'dist');
 const entries = { drover: 'src/cli/main.ts', 'scripted-agent': 'src/drill/scripted-agent/main.ts' };
 
-const { outputFiles } = await build({
+const shared = {
   absWorkingDir: root,
-  entryPoints: entries,
-  outdir,
   bundle: true,
   splitting: true,
   write: false,
   format: 'esm',
+  chunkNames: 'chunk-[hash]',
+  logLevel: 'warning',
+};
+
+const program = build({
+  ...shared,
+  entryPoints: entries,
+  outdir,
+  // Parsing is much of a command's start-up time. Names are kept, for stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  define: { 'process.env.NODE_ENV': '"production"' },
   platform: 'node',
   target: 'node20',
-  chunkNames: 'chunk-[hash]',
-  // It ships native binaries, which cannot be bundled.
-  external: ['@photostructure/sqlite'],
+  // The first ships native binaries, which cannot be bundled. Ink loads the second only to debug itself.
+  external: ['@photostructure/sqlite', 'react-devtools-core'],
   // Bundled CommonJS libraries call require() for Node's own modules.
   banner: {
     js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
   },
-  logLevel: 'warning',
 });
 
+const pageDir = join(outdir, 'web');
+const page = build({
+  ...shared,
+  entryPoints: ['src/web/page/main.tsx'],
+  outdir: pageDir,
+  target: 'es2022',
+  minify: true,
+});
+
+install(pageDir, (await page).outputFiles);
+install(outdir, (await program).outputFiles);
+
 // Chunks land first and by rename, so a drover that starts during a build never reads half a file.
-mkdirSync(outdir, { recursive: true });
-const isChunk = (file) => basename(file.path).startsWith('chunk-');
-for (const file of [...outputFiles.filter(isChunk), ...outputFiles.filter((each) => !isChunk(each))]) {
-  const draft = `${file.path}.${process.pid}`;
-  writeFileSync(draft, file.contents);
-  if (!isChunk(file)) chmodSync(draft, 0o755);
-  renameSync(draft, file.path);
-}
-const current = new Set(outputFiles.map((file) => basename(file.path)));
-for (const name of readdirSync(outdir)) {
-  if (name.endsWith('.js') && !current.has(name)) rmSync(join(outdir, name));
+function install(folder, files) {
+  mkdirSync(folder, { recursive: true });
+  const isChunk = (file) => basename(file.path).startsWith('chunk-');
+  for (const file of [...files.filter(isChunk), ...files.filter((each) => !isChunk(each))]) {
+    const draft = `${file.path}.${process.pid}`;
+    writeFileSync(draft, file.contents);
+    if (folder === outdir && !isChunk(file)) chmodSync(draft, 0o755);
+    renameSync(draft, file.path);
+  }
+  const current = new Set(files.map((file) => basename(file.path)));
+  for (const name of readdirSync(folder)) {
+    if (/\.(js|css)$/.test(name) && !current.has(name)) rmSync(join(folder, name));
+  }
 }

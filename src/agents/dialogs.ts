@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Dialog } from '../providers/screens/reading.ts';
 import { getAgent } from '../store/agents.ts';
@@ -19,8 +20,22 @@ const KEY_MS = 3000;
 const DEAF_MS = 400;
 const MOVES = { column: ['Up', 'Down'], row: ['Left', 'Right'] } as const;
 
-/** A person's answer. With `expected`, only a dialog with that text is answered. Returns the label that was picked. */
-export async function answerDialog(ctx: Context, name: string, label: string, expected?: string): Promise<string> {
+/** Tells one dialog from any that asks something else, offers other choices or comes from another launch. */
+export function dialogId({ generation }: Agent, { text, choices }: Dialog): string {
+  const identity = JSON.stringify([generation, text, choices.map(({ label }) => label)]);
+  return createHash('sha256').update(identity).digest('hex').slice(0, 16);
+}
+
+/**
+ * A person's answer. `expected` limits it to the dialog of that id, or to one that holds that text.
+ * Returns the label that was picked.
+ */
+export async function answerDialog(
+  ctx: Context,
+  name: string,
+  label: string,
+  expected: { id?: string; holding?: string } = {},
+): Promise<string> {
   requirePerson(ctx.caller, 'answering a dialog');
   const agent = await getAgent(ctx.db, name);
   const observer = new Observer(ctx);
@@ -32,7 +47,8 @@ export async function answerDialog(ctx: Context, name: string, label: string, ex
       `agent "${name}" is not at a dialog, so nothing was pressed.`,
       `See it: drover peek ${name}`,
     );
-  if (expected !== undefined && !oneLine(dialog.text).includes(oneLine(expected))) throw changed(agent);
+  if (expected.id !== undefined && dialogId(agent, dialog) !== expected.id) throw changed(agent);
+  if (!oneLine(dialog.text).includes(oneLine(expected.holding ?? ''))) throw changed(agent);
   const picked = findChoice(agent, dialog, label);
   await choose(ctx, observer, agent, dialog, picked, 'a person');
   await wakeWatchdog(ctx);

@@ -1,14 +1,16 @@
 import type { Context } from '../agents/context.ts';
-import { currentStates } from '../agents/current.ts';
 import { getAgent, listAgents } from '../store/agents.ts';
 import { getHost } from '../store/hosts.ts';
 import { countPending } from '../store/messages.ts';
 import type { Agent, AgentState, Host } from '../store/schema.ts';
-import { openAttempts } from '../store/tasks.ts';
 import { isoTime } from '../system/clock.ts';
 import { formatDuration } from '../system/duration.ts';
 import { isAlive } from '../system/processes.ts';
+import { oneLine } from '../system/text.ts';
 import { isHeartbeatOld } from '../watchdog/heartbeat.ts';
+
+/** What a report reads from. `status` comes with the store alone, which loads in a fraction of a context's time. */
+export type Reader = Context | (Pick<Context, 'home' | 'db'> & { context(): Promise<Context> });
 
 export interface AgentStatus {
   name: string;
@@ -24,10 +26,13 @@ export interface AgentStatus {
   host: string;
   team: string | null;
   task: string | null;
+  taskTitle: string | null;
   resetsAt: string | null;
   /** How many messages wait for it. */
   queued: number;
   background: boolean;
+  /** How many of its subagents are running. */
+  subagents: number;
 }
 
 export interface WatchdogStatus {
@@ -45,37 +50,62 @@ export interface Status {
   agents: AgentStatus[];
 }
 
-export async function readStatus(ctx: Context, name?: string): Promise<Status> {
+export async function readStatus(ctx: Reader, name?: string): Promise<Status> {
   const agents = name === undefined ? await listAgents(ctx.db) : [await getAgent(ctx.db, name)];
   return { watchdog: await watchdogStatus(ctx), agents: await viewAgents(ctx, agents) };
 }
 
-export async function agentStatus(ctx: Context, name: string): Promise<AgentStatus> {
+export async function agentStatus(ctx: Reader, name: string): Promise<AgentStatus> {
   const [status] = await viewAgents(ctx, [await getAgent(ctx.db, name)]);
   return status as AgentStatus;
 }
 
-export async function viewAgents(ctx: Context, stored: readonly Agent[]): Promise<AgentStatus[]> {
+export async function viewAgents(ctx: Reader, stored: readonly Agent[]): Promise<AgentStatus[]> {
+  return describeAgents(ctx, await freshAgents(ctx, stored));
+}
+
+/** The store is only as fresh as the watchdog that writes it, so without one the panes are read. */
+export async function freshAgents(ctx: Reader, stored: readonly Agent[]): Promise<readonly Agent[]> {
   const host = await getHost(ctx.db, ctx.home.host);
-  // The store is only as fresh as the watchdog that writes it.
-  const agents = isAlive(host.watchdog) && !isHeartbeatOld(host) ? stored : await currentStates(ctx, stored);
-  const queued = await countPending(ctx.db);
-  const held = (await openAttempts(ctx.db)).filter(({ phase }) => phase !== 'releasing');
-  const tasks = new Map(held.map(({ agent, task }) => [agent, task]));
+  if ((isAlive(host.watchdog) && !isHeartbeatOld(host)) || !stored.some(({ wanted }) => wanted === 'running'))
+    return stored;
+  const { currentStates } = await import('../agents/current.ts');
+  return currentStates('context' in ctx ? await ctx.context() : ctx, stored);
+}
+
+export async function describeAgents({ db }: Reader, agents: readonly Agent[]): Promise<AgentStatus[]> {
+  const queued = await countPending(db);
+  const subagents = new Map<string, number>();
+  const held = await db
+    .selectFrom('attempts')
+    .innerJoin('tasks', (join) =>
+      join.onRef('tasks.team', '=', 'attempts.team').onRef('tasks.id', '=', 'attempts.task'),
+    )
+    .select(['attempts.agent', 'tasks.id', 'tasks.title'])
+    .where('phase', '!=', 'ended')
+    .where('phase', '!=', 'releasing')
+    .execute();
+  const tasks = new Map(held.map((task) => [task.agent, task]));
   return agents.map((agent) => {
     const { name, provider, state, reason, generation, conversation, host, team, background } = agent;
     const ended = state === 'exited' || state === 'stopped' || state === 'lost';
     const placement = !ended && agent.placement?.generation === generation ? agent.placement : null;
+    const task = tasks.get(name);
     return {
       ...{ name, provider, state, reason, since: isoTime(agent.since), generation },
       ...{ pid: placement?.process.pid ?? null, pane: placement?.pane ?? null, cwd: agent.spec.cwd },
-      ...{ conversation, host, team, task: tasks.get(name) ?? null },
-      ...{ resetsAt: isoTime(agent.resetsAt), queued: queued.get(name) ?? 0, background },
+      ...{ conversation, host, team, task: task?.id ?? null, taskTitle: task ? oneLine(task.title) : null },
+      ...{
+        resetsAt: isoTime(agent.resetsAt),
+        queued: queued.get(name) ?? 0,
+        background,
+        subagents: subagents.get(name) ?? 0,
+      },
     };
   });
 }
 
-export async function watchdogStatus(ctx: Context): Promise<WatchdogStatus> {
+export async function watchdogStatus(ctx: Reader): Promise<WatchdogStatus> {
   const host = await getHost(ctx.db, ctx.home.host);
   const running = isAlive(host.watchdog);
   const { mode, held } = host;
@@ -90,7 +120,7 @@ export async function watchdogStatus(ctx: Context): Promise<WatchdogStatus> {
   };
 }
 
-async function warning(ctx: Context, host: Host, running: boolean): Promise<string | null> {
+async function warning(ctx: Reader, host: Host, running: boolean): Promise<string | null> {
   const start = 'drover watchdog start';
   if (host.mode === 'stopped') return `The watchdog is stopped. Start it: ${start}`;
   if (!running) {

@@ -1,8 +1,12 @@
 import type { Context } from '../agents/context.ts';
+import { parseJson } from '../providers/shared/json.ts';
 import type { Team } from '../store/schema.ts';
-import { listTeams } from '../store/teams.ts';
+import { getTeam, listTeams } from '../store/teams.ts';
 import { isFinalized } from '../swarm/finalize.ts';
+import { REPORT_FILES, sharedPath } from '../swarm/layout.ts';
+import type { FinalizeReport } from '../swarm/report.ts';
 import { readTeam } from '../swarm/snapshot.ts';
+import { readIfExists } from '../system/files.ts';
 import { teamDir } from '../system/home.ts';
 import { type AgentStatus, viewAgents } from './status.ts';
 import { type TaskView, viewTask } from './tasks.ts';
@@ -40,4 +44,13 @@ export async function teamStatus(ctx: Context, name: string): Promise<TeamStatus
 
 export async function allTeamsStatus(ctx: Context): Promise<TeamStatus[]> {
   return Promise.all((await listTeams(ctx.db)).map(({ name }) => teamStatus(ctx, name)));
+}
+
+/** Null until the team is finalized, and on any host but its own. */
+export async function readFinalization(ctx: Context, name: string): Promise<FinalizeReport | null> {
+  const team = await getTeam(ctx.db, name);
+  const text = isFinalized(ctx, team) ? readIfExists(sharedPath(ctx.home, name, REPORT_FILES.json)) : null;
+  const report = parseJson(text ?? '') as FinalizeReport | undefined;
+  // A finalize that failed leaves the report of an earlier one.
+  return report && report.summary === team.verdict?.summary ? report : null;
 }

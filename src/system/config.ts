@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { readDuration } from './duration.ts';
+import { configPath } from './home.ts';
 import { isHttpUrl } from './http.ts';
 import { readYaml } from './yaml.ts';
 
@@ -108,10 +107,6 @@ const configSchema = z.strictObject({
 
 export type Config = z.output<typeof configSchema>;
 export type Timings = Config['timings'];
-
-export function configPath(env: NodeJS.ProcessEnv = process.env): string {
-  return resolve(env.DROVER_CONFIG || join(env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'drover/config.yaml'));
-}
 
 /** Having no config file is the same as having an empty one. */
 export function loadConfig(env: NodeJS.ProcessEnv = process.env): Config {

@@ -18,6 +18,10 @@ export function homeDir(env: NodeJS.ProcessEnv = process.env): string {
   return resolve(env.DROVER_HOME || join(env.XDG_STATE_HOME || join(homedir(), '.local/state'), 'drover'));
 }
 
+export function configPath(env: NodeJS.ProcessEnv = process.env): string {
+  return resolve(env.DROVER_CONFIG || join(env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'drover/config.yaml'));
+}
+
 /** Makes the home on first use. */
 export function openHome(env: NodeJS.ProcessEnv = process.env): Home {
   const wanted = homeDir(env);

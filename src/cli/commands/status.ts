@@ -1,36 +1,25 @@
-import type { Command } from 'commander';
-import { readStatus, type Status } from '../../reports/status.ts';
-import { formatDuration } from '../../system/duration.ts';
-import { oneLine } from '../../system/text.ts';
-import { withContext } from '../context.ts';
+import { type Command, Option } from 'commander';
+import { readHerd } from '../../reports/herd.ts';
+import { readStatus } from '../../reports/status.ts';
+import { herdLine, herdTable } from '../../reports/tables.ts';
 import { example } from '../define.ts';
 import { jsonOption } from '../options.ts';
-import { columns, type JsonOption, report } from '../output.ts';
+import { type JsonOption, print, report } from '../output.ts';
+import { withReader } from '../reader.ts';
+import { printStyled } from '../styled.ts';
 
 export function define(command: Command): void {
   command
     .argument('[name]', 'only this agent')
+    .addOption(new Option('--line', 'print one line, for a status bar').conflicts('json'))
     .addOption(jsonOption())
-    .action(async (name: string | undefined, options: JsonOption) => {
-      const status = await withContext((ctx) => readStatus(ctx, name));
-      report(options, status, render(status));
-    });
-  example(command, 'drover status api --json');
-}
-
-function render({ watchdog, agents }: Status): string {
-  if (agents.length === 0) return 'No agents. Start one: drover spawn NAME';
-  const rows = agents.map(({ name, provider, state, since, task, reason }) => {
-    return [
-      name,
-      provider,
-      state,
-      formatDuration(Date.now() - Date.parse(since)),
-      task ?? '',
-      oneLine(reason ?? '', 40),
-    ];
-  });
-  return [columns([['AGENT', 'PROGRAM', 'STATE', 'FOR', 'TASK', ''], ...rows]), watchdog.warning ?? []]
-    .flat()
-    .join('\n');
+    .action((name: string | undefined, options: JsonOption & { line?: boolean }) =>
+      withReader(async (reader) => {
+        if (options.json) return report(options, await readStatus(reader, name), '');
+        const herd = await readHerd(reader, name);
+        if (options.line) print(herdLine(herd));
+        else printStyled((terminal) => herdTable(herd, terminal, Date.now()));
+      }),
+    );
+  example(command, 'drover status api --json', `tmux set -g status-right '#(drover status --line)'`);
 }

@@ -136,8 +136,8 @@ export async function up(db: Kysely<unknown>): Promise<void> {
     alert: 'boolean',
     detail: 'text?',
   }).execute();
-  for (const column of ['at', 'agent', 'team']) {
-    await db.schema.createIndex(`journal_${column}`).on('journal').column(column).execute();
+  for (const columns of [['at'], ['agent', 'at'], ['team', 'at']]) {
+    await db.schema.createIndex(`journal_${columns[0]}`).on('journal').columns(columns).execute();
   }
   await db.schema.createIndex('journal_alert').on('journal').columns(['alert', 'at']).execute();
 

@@ -1,10 +1,12 @@
 import type { Command } from 'commander';
-import { allTeamsStatus, type TeamStatus, teamStatus } from '../../../reports/teams.ts';
-import { oneLine } from '../../../system/text.ts';
+import { readHerd } from '../../../reports/herd.ts';
+import { teamTable } from '../../../reports/tables.ts';
+import { allTeamsStatus, readFinalization, teamStatus } from '../../../reports/teams.ts';
 import { withContext } from '../../context.ts';
 import { example } from '../../define.ts';
 import { jsonOption } from '../../options.ts';
-import { columns, type JsonOption, report } from '../../output.ts';
+import { type JsonOption, report } from '../../output.ts';
+import { printStyled } from '../../styled.ts';
 
 export function define(command: Command): void {
   command
@@ -12,21 +14,18 @@ export function define(command: Command): void {
     .addOption(jsonOption())
     .action((name: string | undefined, options: JsonOption) =>
       withContext(async (ctx) => {
-        if (name !== undefined) {
-          const team = await teamStatus(ctx, name);
-          return report(options, team, render(team));
+        const teams = name === undefined ? await allTeamsStatus(ctx) : [await teamStatus(ctx, name)];
+        if (options.json || teams.length === 0) {
+          return report(options, name === undefined ? { teams } : teams[0], 'No teams. Start one: drover swarm create');
         }
-        const teams = await allTeamsStatus(ctx);
-        report(options, { teams }, teams.map(render).join('\n\n') || 'No teams.');
+        const { needs } = await readHerd(ctx);
+        const reports = await Promise.all(teams.map(({ team }) => readFinalization(ctx, team)));
+        printStyled((terminal) =>
+          teams
+            .map((team, at) => teamTable(team, { needs, report: reports[at] ?? null }, terminal, Date.now()))
+            .join('\n\n\n'),
+        );
       }),
     );
   example(command, 'drover swarm status nightly');
-}
-
-function render({ team, status, summary, tasks, agents }: TeamStatus): string {
-  return [
-    `Team ${team}: ${summary ?? status}`,
-    columns(tasks.map(({ id, status, assignee, title }) => [id, status, assignee ?? '', oneLine(title, 40)])),
-    columns(agents.map(({ name, state, task }) => [name, state, task ?? ''])),
-  ].join('\n\n');
 }

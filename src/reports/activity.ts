@@ -1,0 +1,106 @@
+import type { AgentState, TaskStatus } from '../store/schema.ts';
+import type { AgentStatus } from './status.ts';
+
+// The words and groupings that every view shares. The web page imports this file, so it uses nothing of Node's.
+
+/** How an agent's time is accounted for. */
+export const ACTIVITIES = ['working', 'idle', 'capped', 'blocked', 'trouble', 'unwatched'] as const;
+export type Activity = (typeof ACTIVITIES)[number];
+
+/** What a view colours by. `off` is for what has ended or has not begun. */
+export type Tone = Activity | 'done' | 'off';
+
+const TONES: Record<AgentState, Activity | 'off'> = {
+  working: 'working',
+  starting: 'idle',
+  idle: 'idle',
+  draft: 'idle',
+  capped: 'capped',
+  blocked: 'blocked',
+  retrying: 'trouble',
+  errored: 'trouble',
+  stalled: 'trouble',
+  unknown: 'trouble',
+  exited: 'trouble',
+  lost: 'trouble',
+  stopped: 'off',
+};
+
+export function toneOf(state: AgentState): Activity | 'off' {
+  return TONES[state];
+}
+
+export function isAgentState(value: unknown): value is AgentState {
+  return typeof value === 'string' && Object.hasOwn(TONES, value);
+}
+
+export const TASK_LOOKS: Record<TaskStatus, { word: string; tone: Tone }> = {
+  done: { word: 'done', tone: 'done' },
+  skipped: { word: 'skipped', tone: 'idle' },
+  verifying: { word: 'verifying', tone: 'working' },
+  in_progress: { word: 'in progress', tone: 'working' },
+  blocked: { word: 'blocked', tone: 'blocked' },
+  open: { word: 'open', tone: 'off' },
+};
+
+/** At most two units, as in `45s`, `12m` and `3h 20m`. */
+export function span(ms: number): string {
+  const seconds = Math.max(0, Math.floor(ms / 1000));
+  const [minutes, hours, days] = [seconds / 60, seconds / 3600, seconds / 86_400].map(Math.floor) as [
+    number,
+    number,
+    number,
+  ];
+  if (minutes === 0) return `${seconds}s`;
+  if (hours === 0) return `${minutes}m`;
+  const [large, small] = days === 0 ? [`${hours}h`, `${minutes % 60}m`] : [`${days}d`, `${hours % 24}h`];
+  return small.startsWith('0') ? large : `${large} ${small}`;
+}
+
+/** The local time of day, with the date unless it is that of `now`. */
+export function clockTime(time: number | string, now: number): string {
+  const date = new Date(time);
+  const clock = date.toTimeString().slice(0, 5);
+  return date.toDateString() === new Date(now).toDateString() ? clock : `${date.toDateString().slice(4, 10)} ${clock}`;
+}
+
+/** `handed-over` went to the leader or a person. `not-taken` is what an observe-only watchdog would have done. */
+export const OUTCOME_LOOKS = {
+  worked: { word: 'worked', tone: 'done' },
+  failed: { word: 'did not work', tone: 'trouble' },
+  pending: { word: 'too soon to tell', tone: 'idle' },
+  'handed-over': { word: 'handed over', tone: 'blocked' },
+  'not-taken': { word: 'only observed', tone: 'idle' },
+} as const satisfies Record<string, { word: string; tone: Tone }>;
+
+/** What is worth a few words about an agent, beyond its state. `reason` is as stored: the caller makes it plain. */
+export function doing({ state, reason, resetsAt, task, taskTitle }: AgentStatus, now: number): string {
+  if (state === 'capped' && resetsAt !== null) return `until ${clockTime(resetsAt, now)}`;
+  return task === null ? (reason ?? '') : `${task}: ${taskTitle}`;
+}
+
+/** Its waiting mail and its background work. */
+export function load({ queued, subagents, background }: AgentStatus): string[] {
+  const behind = subagents > 0 ? `${subagents} subagent${subagents === 1 ? '' : 's'}` : background && 'background work';
+  return [queued > 0 && `${queued} queued`, behind].filter((part) => part !== false);
+}
+
+/** How many agents are in each state, most active first. */
+export function countStates(agents: readonly AgentStatus[]): [AgentState, number][] {
+  const counts = (Object.keys(TONES) as AgentState[]).map((state): [AgentState, number] => [
+    state,
+    agents.filter((agent) => agent.state === state).length,
+  ]);
+  return counts.filter(([, count]) => count > 0);
+}
+
+/** As in `3 of 8 done, 2 in progress, 1 blocked`. */
+export function taskTally(tasks: readonly { status: TaskStatus }[]): string {
+  if (tasks.length === 0) return 'no tasks yet';
+  const count = (status: TaskStatus): number => tasks.filter((task) => task.status === status).length;
+  const others = (['in_progress', 'verifying', 'blocked', 'skipped'] as const).filter((status) => count(status) > 0);
+  return [
+    `${count('done')} of ${tasks.length} done`,
+    ...others.map((status) => `${count(status)} ${TASK_LOOKS[status].word}`),
+  ].join(', ');
+}

@@ -1,0 +1,89 @@
+import { getAgent, listAgents } from '../store/agents.ts';
+import type { Agent, Db, Task, Team } from '../store/schema.ts';
+import { listTasks } from '../store/tasks.ts';
+import { isoTime } from '../system/clock.ts';
+import { oneLine } from '../system/text.ts';
+import { findNeeds, type Need } from './needs.ts';
+import { describeAgents, freshAgents, type Reader, type Status, watchdogStatus } from './status.ts';
+
+/** Everything as it stands now. Agents come in order: those in no team, then each team's leader and workers. */
+export interface Herd extends Status {
+  needs: Need[];
+  /** Those that have not been shut down. */
+  teams: TeamProgress[];
+}
+
+export interface TeamProgress {
+  team: string;
+  held: boolean;
+  verdict: { at: string; ok: boolean; summary: string } | null;
+  tasks: TaskProgress[];
+}
+
+export type TaskProgress = Pick<
+  Task,
+  'id' | 'title' | 'status' | 'assignee' | 'commit' | 'after' | 'summary' | 'reason'
+>;
+
+/** With `name`, only that agent. It reads nothing that grows with history. */
+export async function readHerd(ctx: Reader, name?: string): Promise<Herd> {
+  const { db } = ctx;
+  const stored = name === undefined ? (await listAgents(db)).sort(byTeam) : [await getAgent(db, name)];
+  const agents = await freshAgents(ctx, stored);
+  const active = db.selectFrom('teams').selectAll().where('status', 'in', ['creating', 'running']).orderBy('name');
+  const teams = await Promise.all(
+    (name === undefined ? await active.execute() : []).map(async (team) => ({
+      ...team,
+      tasks: await listTasks(db, team.name),
+    })),
+  );
+  const watchdog = await watchdogStatus(ctx);
+  return {
+    watchdog,
+    needs: findNeeds({ watchdog, agents, alerts: await standingAlerts(db), teams, now: Date.now() }),
+    agents: await describeAgents(ctx, agents),
+    teams: teams.map(progressOf),
+  };
+}
+
+function progressOf({ name, held, verdict, tasks }: Team & { tasks: readonly Task[] }): TeamProgress {
+  const plain = (text: string | null): string | null => text && oneLine(text);
+  return {
+    team: name,
+    held,
+    verdict: verdict && { at: isoTime(verdict.at), ok: verdict.ok, summary: oneLine(verdict.summary) },
+    tasks: tasks.map(({ id, title, status, assignee, commit, after, summary, reason }) => {
+      return {
+        id,
+        title: oneLine(title),
+        status,
+        assignee,
+        commit,
+        after,
+        summary: plain(summary),
+        reason: plain(reason),
+      };
+    }),
+  };
+}
+
+/** Names are plain ASCII, and `localeCompare` would load a collator at every start. */
+function byTeam(a: Agent, b: Agent): number {
+  const [left, right] = [a.team ?? '', b.team ?? ''];
+  return left === right ? (a.slot ?? 0) - (b.slot ?? 0) : left < right ? -1 : 1;
+}
+
+/** An alert about a task is not one about its worker, who has moved on. */
+async function standingAlerts(db: Db): Promise<Map<string, string>> {
+  const rows = await db
+    .selectFrom('agents')
+    .innerJoin('journal', (join) =>
+      join.onRef('journal.agent', '=', 'agents.name').onRef('journal.at', '>=', 'agents.since'),
+    )
+    .select(['agents.name', 'journal.text', 'journal.seq'])
+    .where('agents.wanted', '=', 'running')
+    .where('journal.alert', '=', true)
+    .where('journal.event', 'not like', 'task-%')
+    .execute();
+  return new Map(rows.sort((a, b) => a.seq - b.seq).map(({ name, text }) => [name, text]));
+}

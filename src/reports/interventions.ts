@@ -1,0 +1,102 @@
+import type { AgentState, JournalEntry } from '../store/schema.ts';
+import { isoTime } from '../system/clock.ts';
+import { oneLine } from '../system/text.ts';
+import { type OUTCOME_LOOKS, span } from './activity.ts';
+
+export interface Intervention {
+  at: string;
+  agent: string | null;
+  team: string | null;
+  action: string;
+  text: string;
+  /** What drover saw that made it act. */
+  evidence: string | null;
+  outcome: keyof typeof OUTCOME_LOOKS;
+  /** What the agent did next. */
+  result: string | null;
+}
+
+export interface StateChange {
+  at: number;
+  state: AgentState;
+}
+
+/** An action worked if the agent reached one of these states before drover had to act on it again. */
+const GOALS: Record<string, readonly AgentState[]> = {
+  revive: ['working', 'idle'],
+  restore: ['working', 'idle'],
+  nudge: ['working'],
+  enter: ['working', 'idle'],
+  interrupt: ['working', 'idle'],
+  answer: ['working', 'idle', 'capped'],
+};
+
+const WITHOUT_GOAL: Record<string, Intervention['outcome']> = {
+  help: 'handed-over',
+  incident: 'handed-over',
+  breaker: 'handed-over',
+  would: 'not-taken',
+};
+
+/** Past this, what an agent does is no longer put down to the action. */
+const EFFECT_MS = 5 * 60_000;
+/** An agent that falls into one of these states this soon after reaching its goal was not helped. */
+const RELAPSES: readonly AgentState[] = ['capped', 'errored', 'exited'];
+const RELAPSE_MS = 10_000;
+
+export const INTERVENTIONS = [...Object.keys(GOALS), ...Object.keys(WITHOUT_GOAL)];
+
+export function isIntervention({ event }: Pick<JournalEntry, 'event'>): boolean {
+  return INTERVENTIONS.includes(event);
+}
+
+/** The journal's interventions, each judged by what its agent did next. Pure. */
+export function findInterventions(
+  entries: readonly JournalEntry[],
+  changes: ReadonlyMap<string, readonly StateChange[]>,
+  now: number,
+): Intervention[] {
+  const found: Intervention[] = [];
+  const next = new Map<string | null, { action?: JournalEntry; handIn?: number }>();
+  for (const entry of entries.toReversed()) {
+    const { at, agent, team, event, text } = entry;
+    const later = next.get(agent) ?? {};
+    if (event === 'task-verifying' || event === 'task-done') next.set(agent, { ...later, handIn: at });
+    if (!isIntervention(entry)) continue;
+    const judged = judge(entry, changes.get(agent ?? '') ?? [], later, now);
+    found.push({ at: isoTime(at), agent, team, action: event, text, evidence: evidenceOf(entry), ...judged });
+    next.set(agent, { action: entry });
+  }
+  return found.reverse();
+}
+
+function judge(
+  { at, event }: JournalEntry,
+  changes: readonly StateChange[],
+  later: { action?: JournalEntry; handIn?: number },
+  now: number,
+): Pick<Intervention, 'outcome' | 'result'> {
+  const goals = GOALS[event];
+  if (!goals) return { outcome: WITHOUT_GOAL[event] ?? 'handed-over', result: null };
+  // An interrupt and the nudge that follows it are one step.
+  const superseded = event === 'interrupt' && later.action?.event === 'nudge' ? undefined : later.action?.at;
+  const end = Math.min(superseded ?? Number.POSITIVE_INFINITY, at + EFFECT_MS);
+  const reached = changes.find((change) => change.at >= at && change.at <= end && goals.includes(change.state));
+  const last = changes.findLast((change) => change.at <= end);
+  const relapse = reached && changes.find((change) => change.at > reached.at);
+  if (reached && relapse && RELAPSES.includes(relapse.state) && relapse.at - reached.at < RELAPSE_MS) {
+    return { outcome: 'failed', result: `${relapse.state} ${span(relapse.at - at)} later` };
+  }
+  if (reached) return { outcome: 'worked', result: `${reached.state} ${span(reached.at - at)} later` };
+  if (later.handIn !== undefined && later.handIn <= end) {
+    return { outcome: 'worked', result: `handed in its task ${span(later.handIn - at)} later` };
+  }
+  if (end > now) return { outcome: 'pending', result: null };
+  return { outcome: 'failed', result: last?.state ?? null };
+}
+
+function evidenceOf({ detail }: JournalEntry): string | null {
+  const text = (key: string): string => (typeof detail?.[key] === 'string' ? oneLine(detail[key], 300) : '');
+  const seen = [text('state'), text('reason') || text('dialog')].filter(Boolean).join(': ');
+  return [seen, text('rule') && `(rule ${text('rule')})`].filter(Boolean).join(' ') || null;
+}

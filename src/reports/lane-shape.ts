@@ -1,0 +1,53 @@
+import type { Activity } from './activity.ts';
+import type { Stretch } from './timeline.ts';
+
+// The geometry of a timeline, for the web page and the HTML report. It uses nothing of Node's.
+
+/** A lane is drawn in an SVG box of this width and a height of 1, stretched to fit. */
+export const LANE_UNITS = 1000;
+
+export interface Range {
+  from: number;
+  to: number;
+}
+
+/** How far through the range a time is, from 0 to 1. */
+export function position(time: number | string, { from, to }: Range): number {
+  return Math.min(1, Math.max(0, (new Date(time).getTime() - from) / (to - from || 1)));
+}
+
+/** One SVG path for each activity. Idle time is a thinner bar, so that it differs by more than colour. */
+export function lanePaths(stretches: readonly Stretch[], range: Range): [Activity, string][] {
+  const paths = new Map<Activity, string>();
+  for (const { from, to, activity } of stretches) {
+    const [left, right] = [from, to].map((time) => (position(time, range) * LANE_UNITS).toFixed(1));
+    const [top, bottom] = activity === 'idle' ? [0.35, 0.65] : [0, 1];
+    if (left !== right) paths.set(activity, `${paths.get(activity) ?? ''}M${left} ${top}H${right}V${bottom}H${left}z`);
+  }
+  return [...paths];
+}
+
+const STEPS_S = [5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, 86_400, 604_800];
+
+/** Round local times to label an axis with, at most `most` of them and none at its very ends. */
+export function axisTicks(range: Range, most: number): { at: number; label: string }[] {
+  const step = 1000 * (STEPS_S.find((seconds) => (range.to - range.from) / 1000 / seconds <= most) ?? 2_419_200);
+  const offset = new Date(range.to).getTimezoneOffset() * 60_000;
+  const ticks = [];
+  for (let at = Math.ceil((range.from - offset) / step) * step + offset; at < range.to; at += step) {
+    const date = new Date(at);
+    const label =
+      step >= 86_400_000 ? date.toDateString().slice(4, 10) : date.toTimeString().slice(0, step < 60_000 ? 8 : 5);
+    if (Math.abs(position(at, range) - 0.5) < 0.46) ticks.push({ at, label });
+  }
+  return ticks;
+}
+
+/** The range, less the time at its start when no agent had begun. */
+export function occupied(range: Range, lanes: readonly { stretches: readonly Stretch[] }[]): Range {
+  const first = Math.min(
+    range.to - 60_000,
+    ...lanes.flatMap(({ stretches: [start] }) => (start ? Date.parse(start.from) : [])),
+  );
+  return { from: Math.max(range.from, first), to: range.to };
+}

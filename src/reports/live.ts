@@ -1,0 +1,73 @@
+import type { Context } from '../agents/context.ts';
+import { dialogId } from '../agents/dialogs.ts';
+import { savedScreen } from '../agents/halt.ts';
+import { panesOf } from '../agents/marks.ts';
+import { Observer } from '../agents/observer.ts';
+import { getAgent } from '../store/agents.ts';
+import { plainText } from '../system/text.ts';
+import { capturePane, listPanes } from '../system/tmux/panes.ts';
+
+// What only an agent's pane can tell, in a form that is safe to show.
+
+export interface Screen {
+  agent: string;
+  /** Each holds text and colours only, and stands by itself. */
+  lines: string[];
+  width: number;
+  /** False for the last screen of an agent that has ended. */
+  live: boolean;
+}
+
+export interface OpenDialog {
+  agent: string;
+  /** An answer names it, so that it cannot reach a dialog that came later. */
+  id: string;
+  text: string;
+  choices: string[];
+}
+
+/** Null when the agent is on another host, or has never shown anything. */
+export async function readScreen(ctx: Context, name: string): Promise<Screen | null> {
+  const agent = await getAgent(ctx.db, name);
+  if (agent.host !== ctx.home.host) return null;
+  const tmux = ctx.tmux(agent.socket);
+  const [pane] = panesOf(ctx.home, name, await listPanes(tmux));
+  if (pane) {
+    const { ansi, width } = await capturePane(tmux, pane.id);
+    return { agent: name, lines: styledLines(ansi), width, live: pane.death === null };
+  }
+  const saved = savedScreen(ctx.home, name);
+  if (saved === null) return null;
+  const lines = styledLines(saved);
+  return { agent: name, lines, width: Math.max(80, ...lines.map(({ length }) => length)), live: false };
+}
+
+export async function readDialog(ctx: Context, name: string): Promise<OpenDialog | null> {
+  const agent = await getAgent(ctx.db, name);
+  const evidence = agent.host === ctx.home.host ? await new Observer(ctx).look(agent) : null;
+  const dialog = evidence?.kind === 'alive' ? evidence.reading.dialog : null;
+  if (!dialog) return null;
+  const choices = dialog.choices.map(({ label }) => plainText(label));
+  return { agent: name, id: dialogId(agent, dialog), text: plainText(dialog.text), choices };
+}
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: it finds the one kind of escape that is kept
+const STYLE = /(\x1b\[[\d;:]*m)/;
+const RESET = '\x1b[0m';
+
+/** A capture without its empty last rows, and without any escape but colours. tmux lets a style run on across rows. */
+export function styledLines(ansi: string): string[] {
+  const inForce = new Set<string>();
+  const lines = ansi.split('\n').map((line) => {
+    const opening = [...inForce].join('');
+    const parts = line.split(STYLE).map((part, index) => {
+      if (index % 2 === 0) return plainText(part);
+      if (/^.\[0?[;m]/.test(part)) inForce.clear();
+      inForce.delete(part);
+      if (part !== RESET) inForce.add(part);
+      return part;
+    });
+    return `${opening}${parts.join('')}${inForce.size > 0 ? RESET : ''}`;
+  });
+  return lines.slice(0, lines.findLastIndex((line) => plainText(line).trim() !== '') + 1);
+}

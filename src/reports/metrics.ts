@@ -1,0 +1,74 @@
+import { AGENT_STATES } from '../store/schema.ts';
+import { TASK_LOOKS } from './activity.ts';
+import { readHerd } from './herd.ts';
+import { INTERVENTIONS } from './interventions.ts';
+import type { Reader } from './status.ts';
+
+type Sample = [labels: Record<string, string>, value: number | boolean];
+
+const HOUR_MS = 3_600_000;
+
+/** Prometheus's text format. All are gauges: the journal is pruned, so no count of its entries only rises. */
+export async function readMetrics(ctx: Reader): Promise<string> {
+  const { watchdog, needs, agents, teams } = await readHerd(ctx);
+  const recent = await ctx.db
+    .selectFrom('journal')
+    .select('event')
+    .where('at', '>=', Date.now() - HOUR_MS)
+    .where('event', 'in', INTERVENTIONS)
+    .execute();
+  const each = (value: (agent: (typeof agents)[number]) => number): Sample[] =>
+    agents.map((agent) => [{ agent: agent.name }, value(agent)]);
+  return [
+    gauge('watchdog_up', 'Whether the watchdog is running.', [[{}, watchdog.running]]),
+    gauge('needs_person', 'Things that wait for a person.', [[{}, needs.length]]),
+    gauge(
+      'agents',
+      'Agents in each state.',
+      AGENT_STATES.map((state) => [{ state }, agents.filter((agent) => agent.state === state).length]),
+    ),
+    gauge(
+      'agent_state',
+      "Each agent's state.",
+      agents.map(({ name, provider, team, state }) => [{ agent: name, provider, team: team ?? '', state }, 1]),
+    ),
+    gauge(
+      'agent_state_since_seconds',
+      'When the agent entered its state, in Unix time.',
+      each(({ since }) => Date.parse(since) / 1000),
+    ),
+    gauge(
+      'agent_generation',
+      'How often the agent has been launched.',
+      each(({ generation }) => generation),
+    ),
+    gauge(
+      'agent_queued_messages',
+      'Messages that are not yet delivered.',
+      each(({ queued }) => queued),
+    ),
+    gauge(
+      'tasks',
+      "Each running team's tasks, by status.",
+      teams.flatMap(({ team, tasks }) =>
+        Object.keys(TASK_LOOKS).map(
+          (status): Sample => [{ team, status }, tasks.filter((task) => task.status === status).length],
+        ),
+      ),
+    ),
+    gauge(
+      'interventions_last_hour',
+      'Interventions in the last hour, by action.',
+      INTERVENTIONS.map((action) => [{ action }, recent.filter(({ event }) => event === action).length]),
+    ),
+  ].join('');
+}
+
+/** Label values are names and drover's own words, which need no escaping. */
+function gauge(name: string, help: string, samples: readonly Sample[]): string {
+  const lines = samples.map(([labels, value]) => {
+    const pairs = Object.entries(labels).map(([label, text]) => `${label}="${text}"`);
+    return `drover_${name}${pairs.length > 0 ? `{${pairs.join(',')}}` : ''} ${Number(value)}\n`;
+  });
+  return `# HELP drover_${name} ${help}\n# TYPE drover_${name} gauge\n${lines.join('')}`;
+}

@@ -1,0 +1,128 @@
+import type { Agent, AgentState, Task, Team } from '../store/schema.ts';
+import { isoTime } from '../system/clock.ts';
+import { shellQuote } from '../system/shell.ts';
+import { oneLine } from '../system/text.ts';
+import { SILENCE_MS } from '../watchdog/heartbeat.ts';
+import type { WatchdogStatus } from './status.ts';
+
+/** Something that will not move until a person acts. */
+export interface Need {
+  kind: 'watchdog' | 'dialog' | 'agent' | 'task' | 'held' | 'finished' | 'unfinished';
+  /** Several, when one cause has hit them all. */
+  agents: string[];
+  team: string | null;
+  title: string;
+  detail: string | null;
+  since: string | null;
+  /** The command that deals with it. */
+  command: string;
+}
+
+export interface Situation {
+  watchdog: WatchdogStatus;
+  agents: readonly Agent[];
+  /** What a person was last told about each agent since it entered its state. */
+  alerts: ReadonlyMap<string, string>;
+  teams: readonly (Team & { tasks: readonly Task[] })[];
+  now: number;
+}
+
+const URGENCY: readonly Need['kind'][] = ['watchdog', 'dialog', 'agent', 'task', 'unfinished', 'held', 'finished'];
+
+/** How long an agent may be in a state before it needs a person. In any other, only an alert says that it does. */
+const PATIENCE: Partial<Record<AgentState, number>> = {
+  blocked: 0,
+  stalled: 0,
+  lost: 0,
+  errored: 60_000,
+  unknown: 60_000,
+  exited: 60_000,
+};
+
+const PHRASES: Partial<Record<AgentState, string>> = {
+  blocked: 'waiting at a dialog',
+  draft: 'holding unsent text',
+  errored: 'stopped by an error',
+  exited: 'down',
+  unknown: 'unreadable',
+};
+
+/** A watchdog that starts on demand has this long to come up. */
+const START_MS = 5000;
+
+/** Most pressing first. Pure. */
+export function findNeeds(situation: Situation): Need[] {
+  const needs = [...hostNeeds(situation), ...agentNeeds(situation), ...situation.teams.flatMap(teamNeeds)];
+  const rank = ({ kind }: Need): number => URGENCY.indexOf(kind);
+  return needs.sort((a, b) => rank(a) - rank(b) || Date.parse(a.since ?? '') - Date.parse(b.since ?? '') || 0);
+}
+
+function hostNeeds({ watchdog, agents, now }: Situation): Need[] {
+  const { warning, running, mode, held, heartbeatAt } = watchdog;
+  const settled = agents.some(
+    ({ wanted, launchedAt }) => wanted === 'running' && (mode === 'stopped' || now - launchedAt > START_MS),
+  );
+  // The other warnings are about a hold, and about a watchdog that was asked only to observe.
+  const absent = warning !== null && (!running || now - Date.parse(heartbeatAt ?? '') > SILENCE_MS);
+  const needs: Need[] = [];
+  if (absent && settled) {
+    const more = { detail: 'No mail is delivered and no agent is revived.', since: heartbeatAt };
+    needs.push(
+      need('watchdog', `The watchdog is ${running ? 'not responding' : 'not running'}`, 'drover watchdog start', more),
+    );
+  }
+  if (held)
+    needs.push(
+      need('held', 'Every agent is on hold', 'drover release', { detail: 'No typing, restarts or new tasks.' }),
+    );
+  return needs;
+}
+
+function agentNeeds({ agents, alerts, now }: Situation): Need[] {
+  const groups = new Map<string, [Agent, ...Agent[]]>();
+  for (const agent of agents) {
+    const { name, state, reason, since, wanted } = agent;
+    const overdue = now - since >= (PATIENCE[state] ?? Number.POSITIVE_INFINITY);
+    if (wanted === 'running' ? state === 'working' || !(overdue || alerts.has(name)) : state !== 'exited') continue;
+    const cause = state === 'errored' || state === 'lost' ? `${state} ${reason}` : name;
+    groups.set(cause, [...(groups.get(cause) ?? []), agent] as [Agent, ...Agent[]]);
+  }
+  return [...groups.values()].map((group) => {
+    const [{ name, state, reason, team }] = group;
+    const who = group.length > 1 ? `${group.length} agents are` : `${name} is`;
+    const detail = state === 'blocked' ? reason : (alerts.get(name) ?? reason);
+    return need(state === 'blocked' ? 'dialog' : 'agent', `${who} ${PHRASES[state] ?? state}`, remedy(group), {
+      agents: group.map((agent) => agent.name),
+      team: group.every((agent) => agent.team === team) ? team : null,
+      detail: detail && oneLine(detail, 300),
+      since: isoTime(Math.min(...group.map(({ since }) => since))),
+    });
+  });
+}
+
+function remedy([{ name, state }, ...others]: [Agent, ...Agent[]]): string {
+  if (state === 'lost') return `drover restore ${others.length > 0 ? '--all' : name}`;
+  if (state === 'exited') return `drover restart ${name}`;
+  return `drover ${state === 'blocked' ? 'answer' : 'attach'} ${name}`;
+}
+
+function teamNeeds({ name: team, status, held, verdict, tasks }: Situation['teams'][number]): Need[] {
+  if (status !== 'running') return [];
+  const needs = tasks
+    .filter((task) => task.status === 'blocked')
+    .map(({ id, reason }) => {
+      const command = `drover task retry ${shellQuote(id)} --team ${team} --note "…"`;
+      return need('task', `Task ${oneLine(id)} is blocked`, command, { team, detail: reason && oneLine(reason, 300) });
+    });
+  if (held) needs.push(need('held', `Team ${team} is on hold`, `drover release ${team}`, { team }));
+  if (verdict) {
+    const title = `Team ${team} ${verdict.ok ? 'is ready for review' : 'ended without success'}`;
+    const more = { team, detail: oneLine(verdict.summary, 300), since: isoTime(verdict.at) };
+    needs.push(need(verdict.ok ? 'finished' : 'unfinished', title, `drover swarm status ${team}`, more));
+  }
+  return needs;
+}
+
+function need(kind: Need['kind'], title: string, command: string, more: Partial<Need>): Need {
+  return { kind, agents: [], team: null, title, detail: null, since: null, command, ...more };
+}

@@ -1,0 +1,127 @@
+import type { Context } from '../../agents/context.ts';
+import type { Usage } from '../../providers/provider.ts';
+import { listAgents } from '../../store/agents.ts';
+import type { Agent, Team } from '../../store/schema.ts';
+import { listAttempts, listTasks } from '../../store/tasks.ts';
+import { isoTime } from '../../system/clock.ts';
+import { tryGit } from '../../system/git.ts';
+import { oneLine } from '../../system/text.ts';
+import { ACTIVITIES, type Activity } from '../activity.ts';
+import { readHerd } from '../herd.ts';
+import { isIntervention } from '../interventions.ts';
+import type { Need } from '../needs.ts';
+import { buildTimeline, type Lane, readHistory, type Timeline } from '../timeline.ts';
+import { readUsage, type Tokens, taskTokens, total } from '../tokens.ts';
+
+/** What `drover report --json` prints. */
+export interface Night extends Omit<Timeline, 'lanes'> {
+  needs: Need[];
+  tasks: FinishedTask[];
+  /** What a person was told, other than by an intervention. */
+  alerts: { at: string; agent: string | null; team: string | null; text: string }[];
+  agents: AgentNight[];
+}
+
+export interface FinishedTask {
+  team: string;
+  id: string;
+  title: string;
+  summary: string | null;
+  agent: string;
+  finishedAt: string;
+  /** Over all its attempts. */
+  seconds: number;
+  attempts: number;
+  commits: { id: string; subject: string | null }[];
+  tokens: Tokens | null;
+}
+
+export interface AgentNight extends Lane {
+  seconds: Record<Activity, number>;
+  tokens: Tokens | null;
+}
+
+export const DEFAULT_PERIOD_MS = 24 * 3_600_000;
+
+export async function gatherNight(ctx: Context, periodMs: number): Promise<Night> {
+  const history = await readHistory(ctx, periodMs);
+  const { from } = history;
+  const { lanes, ...timeline } = buildTimeline(history);
+  const usage = await usageByAgent(ctx, await listAgents(ctx.db), lanes);
+  const teams = await ctx.db.selectFrom('teams').selectAll().execute();
+  const tasks: FinishedTask[] = [];
+  for (const team of teams) tasks.push(...(await finishedTasks(ctx, team, from, usage)));
+  return {
+    ...timeline,
+    needs: (await readHerd(ctx)).needs,
+    tasks: tasks.sort((a, b) => Date.parse(a.finishedAt) - Date.parse(b.finishedAt)),
+    alerts: history.entries
+      .filter((entry) => entry.alert && entry.at >= from && !isIntervention(entry))
+      .map(({ at, agent, team, text }) => ({ at: isoTime(at), agent, team, text })),
+    agents: lanes.map((lane) => {
+      const used = usage.get(lane.agent)?.filter(({ at }) => at >= from);
+      return { ...lane, seconds: secondsIn(lane), tokens: used ? total(used) : null };
+    }),
+  };
+}
+
+async function usageByAgent(ctx: Context, agents: Agent[], lanes: Lane[]): Promise<Map<string, Usage[] | null>> {
+  const usage = new Map<string, Usage[] | null>();
+  for (const agent of agents) {
+    if (lanes.some((lane) => lane.agent === agent.name)) usage.set(agent.name, await readUsage(ctx, agent));
+  }
+  return usage;
+}
+
+function secondsIn({ stretches }: Lane): Record<Activity, number> {
+  const spent = (activity: Activity): number =>
+    stretches.reduce(
+      (sum, each) => sum + (each.activity === activity ? Date.parse(each.to) - Date.parse(each.from) : 0),
+      0,
+    );
+  return Object.fromEntries(ACTIVITIES.map((each) => [each, Math.round(spent(each) / 1000)])) as Record<
+    Activity,
+    number
+  >;
+}
+
+async function finishedTasks(
+  ctx: Context,
+  team: Team,
+  from: number,
+  usage: ReadonlyMap<string, Usage[] | null>,
+): Promise<FinishedTask[]> {
+  const attempts = await listAttempts(ctx.db, team.name);
+  const finished = (await listTasks(ctx.db, team.name)).flatMap((task) => {
+    const own = attempts.filter((attempt) => attempt.task === task.id);
+    const last = own.findLast(({ outcome }) => outcome === 'done');
+    return task.status === 'done' && last?.endedAt && last.endedAt >= from
+      ? { task, own, agent: last.agent, at: last.endedAt }
+      : [];
+  });
+  const subjects = await subjectsOf(
+    team.repo,
+    finished.flatMap(({ task }) => task.commits),
+  );
+  return finished.map(({ task, own, agent, at }) => ({
+    team: team.name,
+    id: task.id,
+    title: oneLine(task.title),
+    summary: task.summary && oneLine(task.summary),
+    agent,
+    finishedAt: isoTime(at),
+    seconds: Math.round(own.reduce((sum, { startedAt, endedAt }) => sum + (endedAt ?? at) - startedAt, 0) / 1000),
+    attempts: own.length,
+    commits: task.commits.map((id) => ({ id, subject: subjects.get(id) ?? null })),
+    tokens: taskTokens(task.id, attempts, usage),
+  }));
+}
+
+/** A repository that has moved, or is on another host, gives none. */
+async function subjectsOf(repo: string, commits: readonly string[]): Promise<Map<string, string>> {
+  if (commits.length === 0) return new Map();
+  const args = ['log', '--no-walk', '--ignore-missing', '--no-show-signature', '--format=%H %s', '--stdin'];
+  const result = await tryGit(repo, args, { input: `${commits.join('\n')}\n` }).catch(() => null);
+  const lines = [...(result?.stdout ?? '').matchAll(/^(\w+) (.*)$/gm)];
+  return new Map(lines.map(([, id = '', subject = '']) => [id, oneLine(subject)]));
+}

@@ -1,0 +1,161 @@
+import type { TaskStatus } from '../store/schema.ts';
+import type { FinalizeReport } from '../swarm/report.ts';
+import { oneLine } from '../system/text.ts';
+import { countStates, doing, load, span, TASK_LOOKS, type Tone, taskTally, toneOf } from './activity.ts';
+import type { Herd } from './herd.ts';
+import type { Need } from './needs.ts';
+import type { AgentStatus } from './status.ts';
+import type { TeamStatus } from './teams.ts';
+import { clip, padTo, type Terminal, widthOf, wrap } from './terminal.ts';
+
+// `status` and `swarm status`, as text. Only a command may overrun the width, since it must be copied whole.
+
+type Cell = string | [Tone | 'dim', string];
+
+const BAR_WIDTH = 16;
+
+export function herdTable({ watchdog, needs, agents, teams }: Herd, terminal: Terminal, now: number): string {
+  if (agents.length === 0 && teams.length === 0) return 'No agents. Start one: drover spawn NAME';
+  const [head = '', ...rows] = agentRows(agents, terminal, now);
+  const rowsOf = (which: (team: string | null) => boolean): string[] =>
+    rows.filter((_, index) => which(agents[index]?.team ?? null));
+  const loose = rowsOf((team) => !teams.some((each) => each.team === team));
+  const groups = [
+    loose,
+    ...teams.map(({ team, tasks }) => [progressLine(team, tasks, terminal), ...rowsOf((each) => each === team)]),
+  ];
+  const [first = [], ...others] = groups.filter((group) => group.length > 0);
+  const told = needs.some(({ kind }) => kind === 'watchdog') || watchdog.held;
+  return blocks([
+    needLines(needs, terminal, now),
+    [head, ...first],
+    ...others,
+    watchdog.warning && !told ? [watchdog.warning] : [],
+  ]);
+}
+
+/** For a status bar. It holds only numbers and drover's own words, so tmux finds nothing in it to expand. */
+export function herdLine({ needs, agents, teams }: Herd): string {
+  const tasks = teams.flatMap((team) => team.tasks);
+  const states = countStates(agents).filter(([state]) => state !== 'stopped');
+  return [
+    needs.length > 0 && `! ${needs.length} ${needs.length === 1 ? 'needs' : 'need'} you`,
+    ...states.map(([state, count]) => `${count} ${state}`),
+    tasks.length > 0 && `${tasks.filter(({ status }) => status === 'done').length}/${tasks.length} tasks`,
+  ]
+    .filter(Boolean)
+    .join(' · ');
+}
+
+export function teamTable(
+  { team, status, tasks, agents, ok, summary }: TeamStatus,
+  extra: { needs: readonly Need[]; report: FinalizeReport | null },
+  terminal: Terminal,
+  now: number,
+): string {
+  const { paint, width } = terminal;
+  const settled = new Set(
+    tasks.filter((task) => task.status === 'done' || task.status === 'skipped').map(({ id }) => id),
+  );
+  const rows = tasks.map(({ id, title, status, assignee, commit, after }): Cell[] => {
+    const waits = status === 'open' && after.some((each) => !settled.has(each));
+    const { tone, word } = TASK_LOOKS[status];
+    const worker = status === 'open' ? '' : (assignee?.replace(`${team}-`, '') ?? '');
+    return [
+      id,
+      [tone, waits ? 'waiting' : word],
+      worker,
+      ['dim', status === 'done' ? (commit?.slice(0, 7) ?? '') : ''],
+      title,
+    ];
+  });
+  const needs = extra.needs.filter(
+    (need) =>
+      need.team === team ||
+      (need.team === null && need.agents.every((name) => agents.some((agent) => agent.name === name))),
+  );
+  const indented = (text: string): string[] =>
+    wrap(oneLine(text), width - 4).map((line, index) => `  ${index === 0 ? '-' : ' '} ${line}`);
+  return blocks([
+    needLines(
+      needs.filter(({ kind }) => kind !== 'finished' && kind !== 'unfinished'),
+      terminal,
+      now,
+    ),
+    [progressLine(status === 'running' ? team : `${team} (${status})`, tasks, terminal)],
+    summary === null
+      ? []
+      : wrap(`Finalized: ${oneLine(summary)}`, width)
+          .map((line) => paint(ok ? 'done' : 'trouble', line))
+          .concat(extra.report?.attention.flatMap(indented) ?? []),
+    rows.length > 0 ? grid(['TASK', 'STATUS', 'WORKER', 'COMMIT', 'TITLE'], rows, terminal) : [],
+    agents.length > 0 ? agentRows(agents, terminal, now) : [],
+    extra.report
+      ? [paint('bold', 'Next'), ...extra.report.next.map((line) => `  ${paint('command', oneLine(line))}`)]
+      : [],
+  ]);
+}
+
+export function progressLine(
+  team: string,
+  tasks: readonly { status: TaskStatus }[],
+  { paint, width }: Terminal,
+): string {
+  const settled = tasks.filter(({ status }) => status === 'done' || status === 'skipped').length;
+  const filled = Math.floor((BAR_WIDTH * settled) / (tasks.length || 1));
+  const name = clip(team, width - BAR_WIDTH - 20);
+  const bar = paint('done', '━'.repeat(filled)) + paint('dim', '─'.repeat(BAR_WIDTH - filled));
+  return `${paint('bold', name)} ${bar} ${clip(taskTally(tasks), width - name.length - BAR_WIDTH - 2)}`;
+}
+
+function needLines(needs: readonly Need[], { paint, width }: Terminal, now: number): string[] {
+  return needs.flatMap(({ kind, title, detail, since, command }) => {
+    const age = since === null ? '' : ` (${span(now - Date.parse(since))})`;
+    const mark = kind === 'finished' ? paint('done', '✓') : paint('blocked', '!');
+    return [
+      `${mark} ${paint('bold', clip(title, width - 2 - age.length))}${paint('dim', age)}`,
+      ...(detail ? [`  ${clip(detail, width - 2)}`] : []),
+      `  ${paint('command', oneLine(command))}`,
+    ];
+  });
+}
+
+function agentRows(agents: readonly AgentStatus[], terminal: Terminal, now: number): string[] {
+  const rows = agents.map((agent): Cell[] => {
+    const { name, provider, state, since } = agent;
+    const notes = [...load(agent), doing(agent, now)].filter(Boolean).join(' · ');
+    return [name, ['dim', provider], [toneOf(state), state], span(now - Date.parse(since)), notes];
+  });
+  return grid(['AGENT', 'PROGRAM', 'STATE', 'FOR', 'DOING'], rows, terminal);
+}
+
+/** The last column takes the room that is left. The first is cut only when there is none. */
+function grid(head: readonly string[], body: readonly Cell[][], { paint, width }: Terminal): string[] {
+  const rows = [head.map((title): Cell => ['dim', title]), ...body].map((row) =>
+    row.map((cell) =>
+      typeof cell === 'string' ? { style: null, text: oneLine(cell) } : { style: cell[0], text: oneLine(cell[1]) },
+    ),
+  );
+  const [first = 0, ...middle] = head
+    .slice(0, -1)
+    .map((_, column) => rows.reduce((most, row) => Math.max(most, widthOf(row[column]?.text ?? '')), 0));
+  const room = middle.reduce((left, each) => left - each - 2, width - 2);
+  const widths = [Math.min(first, Math.max(8, room)), ...middle];
+  return rows.map((row) =>
+    row
+      .map(({ style, text }, column) => {
+        const size = widths[column];
+        const shown = size === undefined ? clip(text, room - first) : padTo(text, size);
+        return style ? paint(style, shown) : shown;
+      })
+      .join('  ')
+      .trimEnd(),
+  );
+}
+
+function blocks(groups: readonly (readonly string[])[]): string {
+  return groups
+    .filter((lines) => lines.length > 0)
+    .map((lines) => lines.join('\n'))
+    .join('\n\n');
+}

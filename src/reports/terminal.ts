@@ -1,0 +1,75 @@
+import stringWidth from 'string-width';
+import type { Tone } from './activity.ts';
+
+/** How text is laid out for one terminal. */
+export interface Terminal {
+  width: number;
+  colored: boolean;
+  paint(style: Tone | 'bold' | 'dim' | 'inverse' | 'command', text: string): string;
+}
+
+/** Only the terminal's own sixteen colours, which its theme keeps readable. */
+const CODES = {
+  bold: 1,
+  dim: 2,
+  inverse: 7,
+  command: 36,
+  working: 34,
+  done: 32,
+  idle: 0,
+  capped: 35,
+  blocked: 33,
+  trouble: 31,
+  unwatched: 2,
+  off: 2,
+};
+
+export function terminalOf(stream: { isTTY?: boolean; columns?: number }, env = process.env): Terminal {
+  const colored = !env.NO_COLOR && (env.FORCE_COLOR ? env.FORCE_COLOR !== '0' : stream.isTTY && env.TERM !== 'dumb');
+  return {
+    width: Math.max(40, stream.columns || 80),
+    colored: Boolean(colored),
+    paint: (style, text) => (colored && text !== '' && CODES[style] ? `\x1b[${CODES[style]}m${text}\x1b[0m` : text),
+  };
+}
+
+/** Measuring loads Unicode tables, which the usual text has no need of. */
+export function widthOf(text: string): number {
+  return /^[ -~·…]*$/.test(text) ? text.length : stringWidth(text);
+}
+
+/** Plain text, cut to at most `width` columns. */
+export function clip(text: string, width: number): string {
+  if (widthOf(text) <= width) return text;
+  return width < 1 ? '' : `${head(text, width - 1).trimEnd()}…`;
+}
+
+/** Plain text of exactly `width` columns. */
+export function padTo(text: string, width: number, align: 'left' | 'right' = 'left'): string {
+  const clipped = clip(text, width);
+  const space = ' '.repeat(Math.max(0, width - widthOf(clipped)));
+  return align === 'left' ? clipped + space : space + clipped;
+}
+
+/** Plain text broken into lines at spaces, and inside a word only when it is longer than a line. */
+export function wrap(text: string, width: number): string[] {
+  const lines: string[] = [];
+  let rest = text;
+  while (widthOf(rest) > width) {
+    const most = head(rest, width) || rest.slice(0, 2);
+    const space = rest.lastIndexOf(' ', most.length);
+    const end = space > 0 ? space : most.length;
+    lines.push(rest.slice(0, end));
+    rest = rest.slice(end).trimStart();
+  }
+  return [...lines, rest];
+}
+
+function head(text: string, width: number): string {
+  let kept = '';
+  for (const character of text) {
+    if (widthOf(kept + character) > width) break;
+    kept += character;
+  }
+  return kept;
+}

@@ -1,0 +1,120 @@
+import { countStates, span, toneOf } from '../reports/activity.ts';
+import type { Herd } from '../reports/herd.ts';
+import { clip, padTo, type Terminal, widthOf, wrap } from '../reports/terminal.ts';
+import { oneLine, plainText } from '../system/text.ts';
+import type { Mode, Session } from './session.ts';
+
+const HELP = [
+  ['↑ ↓  j k', 'Select an agent. Page Up, Page Down, g and G go further.'],
+  ['n', 'Select the next agent that needs you.'],
+  ['Enter', 'Attach to it. Your tmux prefix and then d brings you back;'],
+  ['', 'if top itself runs in tmux, the prefix and then L.'],
+  ['s', 'Send it a message, which is typed when it is idle.'],
+  ['a', 'Answer its dialog.'],
+  ['r', 'Restart it, in the same conversation.'],
+  ['x', 'Stop it.'],
+  ['/', 'Filter by name, state, program, team or task. Esc clears.'],
+  ['q', 'Quit. The agents go on.'],
+] as const;
+
+/** The counts, then up to `most` of the things that need a person. */
+export function headerLines(
+  { agents, needs, watchdog }: Herd,
+  { paint, width }: Terminal,
+  most: number,
+  now: number,
+): string[] {
+  const counts = countStates(agents).map(([state, count]) => paint(toneOf(state), `${count} ${state}`));
+  const observing =
+    watchdog.running && watchdog.mode === 'observe-only' ? paint('blocked', 'watchdog only observes') : [];
+  const shown = needs.slice(0, most).map(({ kind, title, since, agents, command }, index) => {
+    const more = index === most - 1 && needs.length > most ? `  +${needs.length - most} more` : '';
+    // What is about an agent is dealt with by keys.
+    const after = agents.length > 0 && since !== null ? ` (${span(now - Date.parse(since))})` : `: ${oneLine(command)}`;
+    return (
+      paint(
+        kind === 'finished' ? 'done' : 'blocked',
+        clip(`${kind === 'finished' ? '✓' : '!'} ${title}${after}`, width - more.length),
+      ) + paint('dim', more)
+    );
+  });
+  return [[paint('bold', 'drover'), ...counts].concat(observing).join('  '), ...shown, ...(most > 0 ? [''] : [])];
+}
+
+/** The end of the selected agent's screen. Runs of empty rows are closed up, since a tall pane is mostly those. */
+export function previewLines(
+  { selected, screen }: Session,
+  { paint, width, colored }: Terminal,
+  height: number,
+): string[] {
+  if (!selected || height < 2) return [];
+  const own = screen?.agent === selected.name ? screen : null;
+  const title = clip(
+    ` ${selected.name} · ${selected.provider}${own && !own.live ? ' · its last screen' : ''} `,
+    width - 4,
+  );
+  const isEmpty = (line = ''): boolean => plainText(line).trim() === '';
+  const lines = (own?.lines ?? []).filter((line, row, all) => !isEmpty(line) || !isEmpty(all[row - 1]));
+  const rule =
+    paint('dim', '──') + paint('bold', title) + paint('dim', '─'.repeat(Math.max(0, width - 2 - widthOf(title))));
+  return [rule, ...lines.slice(1 - height).map((line) => (colored ? line : plainText(line)))];
+}
+
+export function helpLines({ paint }: Terminal): string[] {
+  return [paint('bold', 'Keys'), ...HELP.map(([keys, meaning]) => `  ${paint('command', padTo(keys, 10))}${meaning}`)];
+}
+
+export function dialogLines(
+  { dialog, at }: Extract<Mode, { kind: 'answer' }>,
+  { paint, width }: Terminal,
+  height: number,
+): string[] {
+  const choices = dialog.choices.flatMap((label, index) =>
+    wrap(oneLine(label), width - 6).map((line, row) => {
+      const text = `${row === 0 ? `${index === at ? '›' : ' '} ${index + 1}.` : '    '} ${line}`;
+      return index === at ? paint('inverse', padTo(text, width)) : text;
+    }),
+  );
+  const text = dialog.text.split('\n').flatMap((line) => wrap(line.replaceAll('\t', '  '), width - 2));
+  const room = Math.max(1, height - choices.length - 2);
+  const cut = paint('blocked', `… ${text.length - room + 1} more lines. Attach to read them before you answer.`);
+  const shown = text.length > room ? [...text.slice(0, room - 1), cut] : text;
+  return [paint('bold', `${dialog.agent} asks`), ...shown.map((line) => `  ${line}`), '', ...choices];
+}
+
+export function footerLine({ mode, notice, filter, selected }: Session, { paint, width }: Terminal): string {
+  const keys = (...pairs: string[]): string =>
+    pairs
+      .map((pair) => pair.replace(/^(\S+)(.*)/, (_, key, what) => paint('command', key) + paint('dim', what)))
+      .join('  ');
+  const prompt = (label: string, text: string): string => {
+    const characters = [...text.replace(/\s/g, ' ')].slice(-width);
+    while (characters.length > 0 && widthOf(label + characters.join('')) >= width - 1) characters.shift();
+    return `${paint('bold', label)}${characters.join('')}▏`;
+  };
+  switch (mode.kind) {
+    case 'send':
+      return prompt(`To ${mode.agent}: `, mode.text);
+    case 'filter':
+      return prompt('Filter: ', filter);
+    case 'confirm':
+      return `${paint('blocked', `${mode.verb === 'stop' ? 'Stop' : 'Restart'} ${mode.agent}? A turn in progress is cut short.`)}  ${keys('y yes', 'n no')}`;
+    case 'answer':
+      return keys('↑↓ select', 'Enter answer', 'Esc leave it');
+    case 'help':
+      return paint('dim', 'Press any key.');
+    case 'list':
+      if (notice) return paint(notice.failed ? 'trouble' : 'done', clip(notice.text, width));
+      if (!selected) return keys(...(filter ? ['Esc clear the filter'] : []), '? help', 'q quit');
+      return keys(
+        'Enter attach',
+        's send',
+        'a answer',
+        'r restart',
+        'x stop',
+        filter ? 'Esc unfilter' : '/ filter',
+        '? help',
+        'q quit',
+      );
+  }
+}

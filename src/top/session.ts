@@ -1,0 +1,223 @@
+import type { Key } from 'node:readline';
+import type { Context } from '../agents/context.ts';
+import { answerDialog } from '../agents/dialogs.ts';
+import { restartAgent, stopAgent } from '../agents/lifecycle.ts';
+import { sendMessages } from '../mail/send.ts';
+import { type Herd, readHerd } from '../reports/herd.ts';
+import { type OpenDialog, readDialog, readScreen, type Screen } from '../reports/live.ts';
+import type { AgentStatus } from '../reports/status.ts';
+import { messageOf } from '../system/errors.ts';
+import { oneLine, plainText } from '../system/text.ts';
+
+/** What the keys are doing. Each mode that acts holds its agent's name, so that a moving list cannot redirect it. */
+export type Mode =
+  | { kind: 'list' | 'help' | 'filter' }
+  | { kind: 'send'; agent: string; text: string }
+  | { kind: 'confirm'; agent: string; verb: 'restart' | 'stop' }
+  | { kind: 'answer'; dialog: OpenDialog; at: number | null };
+
+export interface Door {
+  draw(): void;
+  quit(): void;
+  /** Resolves with a note for the person, once they are back. */
+  attach(name: string): Promise<string>;
+}
+
+const LIST: Mode = { kind: 'list' };
+const PAGE = 10;
+const NOTICE_MS = 8000;
+
+/** The state of `drover top`, and what each key does to it. It draws nothing itself. */
+export class Session {
+  herd: Herd;
+  mode: Mode = LIST;
+  filter = '';
+  screen: Screen | null = null;
+  #notice: { text: string; failed: boolean; until: number } | null = null;
+  #selected: string | null = null;
+  #pasting = false;
+  readonly #running = new Set<Promise<void>>();
+  readonly #ctx: Context;
+  readonly #door: Door;
+
+  constructor(ctx: Context, herd: Herd, door: Door) {
+    this.#ctx = ctx;
+    this.#door = door;
+    this.herd = herd;
+    this.#selectNeedy();
+  }
+
+  get agents(): AgentStatus[] {
+    const words = this.filter.toLowerCase().split(' ');
+    return this.herd.agents.filter(({ name, state, provider, team, task, taskTitle }) => {
+      const text = [name, state, provider, team, task, taskTitle].join(' ').toLowerCase();
+      return words.every((word) => text.includes(word));
+    });
+  }
+
+  get selected(): AgentStatus | undefined {
+    const { agents } = this;
+    return agents.find(({ name }) => name === this.#selected) ?? agents[0];
+  }
+
+  get notice(): { text: string; failed: boolean } | null {
+    return this.#notice && this.#notice.until > Date.now() ? this.#notice : null;
+  }
+
+  async refresh(): Promise<void> {
+    try {
+      this.herd = await readHerd(this.#ctx);
+      this.#selected ??= this.selected?.name ?? null;
+      const name = this.selected?.name;
+      this.screen = name === undefined ? null : await readScreen(this.#ctx, name);
+    } catch (error) {
+      this.screen = null;
+      this.#tell(messageOf(error), true);
+    }
+    this.#door.draw();
+  }
+
+  /** Waits for the actions that are under way. */
+  async finish(): Promise<void> {
+    await Promise.all(this.#running);
+  }
+
+  press(key: Key): void {
+    const { mode } = this;
+    const typing = mode.kind === 'send' || mode.kind === 'filter';
+    if (key.name === 'paste-start' || key.name === 'paste-end') this.#pasting = key.name === 'paste-start';
+    // Pasted text is only ever text: its letters are no commands, and its line breaks no Enter.
+    else if (this.#pasting) typing && this.#type({ sequence: key.sequence });
+    else if (key.ctrl && key.name === 'c') this.#door.quit();
+    else if (mode.kind === 'list') this.#command(key);
+    else if (key.name === 'escape' || mode.kind === 'help') this.#cancel();
+    else if (mode.kind === 'confirm') this.#confirm(mode, key);
+    else if (mode.kind === 'answer') this.#choose(mode, key);
+    else this.#type(key);
+    this.#door.draw();
+  }
+
+  #command({ name, sequence, ctrl, meta }: Key): void {
+    const agent = this.selected?.name;
+    this.#notice = null;
+    const key = sequence?.length === 1 && sequence > ' ' ? sequence : ctrl || (meta && name !== 'escape') ? '' : name;
+    const everyone = this.herd.agents.length;
+    const steps: Record<string, number> = {
+      up: -1,
+      k: -1,
+      down: 1,
+      j: 1,
+      pageup: -PAGE,
+      pagedown: PAGE,
+      home: -everyone,
+      g: -everyone,
+      end: everyone,
+      G: everyone,
+    };
+    const step = steps[key ?? ''];
+    if (step !== undefined) this.#move(step);
+    else if (key === 'q') this.#door.quit();
+    else if (key === '?') this.mode = { kind: 'help' };
+    else if (key === '/') this.mode = { kind: 'filter' };
+    else if (key === 'escape') this.filter = '';
+    else if (key === 'n') this.#selectNeedy();
+    else if (agent === undefined) return;
+    else if (key === 'return') this.#act('', () => this.#door.attach(agent));
+    else if (key === 's') this.mode = { kind: 'send', agent, text: '' };
+    else if (key === 'a') this.#act('', () => this.#openDialog(agent));
+    else if (key === 'r' || key === 'x') this.mode = { kind: 'confirm', agent, verb: key === 'r' ? 'restart' : 'stop' };
+  }
+
+  #move(step: number): void {
+    const { agents, selected } = this;
+    const at = (selected ? agents.indexOf(selected) : 0) + step;
+    this.#selected = agents[Math.max(0, Math.min(agents.length - 1, at))]?.name ?? null;
+    void this.refresh();
+  }
+
+  #selectNeedy(): void {
+    const shown = new Set(this.agents.map(({ name }) => name));
+    const needy = this.herd.needs.flatMap(({ agents }) => agents).filter((name) => shown.has(name));
+    this.#selected = needy[(needy.indexOf(this.#selected ?? '') + 1) % needy.length] ?? this.#selected;
+  }
+
+  #cancel(): void {
+    if (this.mode.kind === 'filter') this.filter = '';
+    this.mode = LIST;
+  }
+
+  #type({ name, sequence = '', ctrl, meta }: Key): void {
+    const { mode } = this;
+    const before = mode.kind === 'send' ? mode.text : this.filter;
+    if (name === 'return') {
+      this.mode = LIST;
+      if (mode.kind === 'send' && before.trim() !== '') this.#act('', () => this.#send(mode.agent, before));
+      return;
+    }
+    let text = before + (ctrl || meta ? '' : plainText(sequence));
+    if (name === 'backspace') text = [...before].slice(0, -1).join('');
+    else if (ctrl && name === 'u') text = '';
+    else if (ctrl && name === 'w') text = before.replace(/\S*\s*$/, '');
+    if (mode.kind === 'send') mode.text = text;
+    else this.filter = text;
+  }
+
+  async #send(agent: string, text: string): Promise<string> {
+    try {
+      await sendMessages(this.#ctx, [agent], text);
+    } catch (error) {
+      if (this.mode.kind === 'list') this.mode = { kind: 'send', agent, text };
+      throw error;
+    }
+    return `Queued for ${agent}. It is typed when the agent is idle.`;
+  }
+
+  #confirm({ agent, verb }: Extract<Mode, { kind: 'confirm' }>, { sequence }: Key): void {
+    this.mode = LIST;
+    if (sequence !== 'y') return;
+    const [doing, done, run] =
+      verb === 'stop'
+        ? (['Stopping', 'Stopped', stopAgent] as const)
+        : (['Restarting', 'Restarted', restartAgent] as const);
+    this.#act(`${doing} ${agent}…`, () => run(this.#ctx, agent).then(() => `${done} ${agent}.`));
+  }
+
+  async #openDialog(agent: string): Promise<string> {
+    const dialog = await readDialog(this.#ctx, agent);
+    if (!dialog?.choices.length) return `${agent} shows no choices that drover can read.`;
+    // Nothing is selected at first, so that a stray Enter approves nothing.
+    if (this.mode.kind === 'list') this.mode = { kind: 'answer', dialog, at: null };
+    return '';
+  }
+
+  #choose(mode: Extract<Mode, { kind: 'answer' }>, { name, sequence }: Key): void {
+    const { agent, id, choices } = mode.dialog;
+    const label = choices[mode.at ?? -1];
+    if (choices[Number(sequence) - 1] !== undefined) mode.at = Number(sequence) - 1;
+    else if (name === 'down' || name === 'j') mode.at = Math.min(choices.length - 1, (mode.at ?? -1) + 1);
+    else if (name === 'up' || name === 'k') mode.at = Math.max(0, (mode.at ?? choices.length) - 1);
+    else if (name === 'return' && label !== undefined) {
+      this.mode = LIST;
+      this.#act(
+        `Answering ${agent}…`,
+        async () => `Chose "${await answerDialog(this.#ctx, agent, label, { id })}" for ${agent}.`,
+      );
+    }
+  }
+
+  #act(meanwhile: string, work: () => Promise<string>): void {
+    this.#tell(meanwhile, false, Number.POSITIVE_INFINITY);
+    const running = work()
+      .then(
+        (text) => this.#tell(text, false),
+        (error: unknown) => this.#tell(messageOf(error), true),
+      )
+      .then(() => this.refresh())
+      .finally(() => this.#running.delete(running));
+    this.#running.add(running);
+  }
+
+  #tell(text: string, failed: boolean, forMs = NOTICE_MS): void {
+    this.#notice = text === '' ? null : { text: oneLine(text), failed, until: Date.now() + forMs };
+  }
+}

@@ -1,0 +1,113 @@
+import { Hono, type HonoRequest } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import { streamSSE } from 'hono/streaming';
+import { z } from 'zod';
+import type { Context } from '../agents/context.ts';
+import { answerDialog } from '../agents/dialogs.ts';
+import { readInbox, viewMessage } from '../mail/inbox.ts';
+import { sendMessages } from '../mail/send.ts';
+import { readHerd } from '../reports/herd.ts';
+import { readDialog, readScreen } from '../reports/live.ts';
+import { readMetrics } from '../reports/metrics.ts';
+import { DEFAULT_PERIOD_MS, gatherNight } from '../reports/night/gather.ts';
+import { nightAsHtml, REPORT_POLICY } from '../reports/night/html.ts';
+import { readStatus } from '../reports/status.ts';
+import { readFinalization, teamStatus } from '../reports/teams.ts';
+import { buildTimeline, readHistory } from '../reports/timeline.ts';
+import { parseDuration } from '../system/duration.ts';
+import { DroverError, type FailureKind, messageOf } from '../system/errors.ts';
+import { serveAssets } from './assets.ts';
+import { feed } from './feed.ts';
+import { type Access, guard } from './guard.ts';
+
+const MAX_BODY_BYTES = 64 * 1024;
+
+const STATUSES = { usage: 400, refused: 409, timeout: 504, notFound: 500, failed: 500 } as const satisfies Record<
+  FailureKind,
+  number
+>;
+
+const HEADERS = {
+  'Content-Security-Policy': "default-src 'none'; frame-ancestors 'none'",
+  'Cache-Control': 'no-store',
+  'Referrer-Policy': 'same-origin',
+  'X-Content-Type-Options': 'nosniff',
+  'Cross-Origin-Opener-Policy': 'same-origin',
+  'Cross-Origin-Resource-Policy': 'same-origin',
+};
+
+const messageBody = z.object({ text: z.string() });
+const answerBody = z.object({ dialog: z.string(), label: z.string() });
+
+/** Every route is described in docs/web.md. */
+export function buildApp(ctx: Context, access: Access): Hono {
+  const app = new Hono();
+  app.use((c, next) => {
+    for (const [name, value] of Object.entries(HEADERS)) c.header(name, value);
+    return next();
+  });
+  app.use(guard(access));
+  app.use(
+    bodyLimit({ maxSize: MAX_BODY_BYTES, onError: (c) => c.json({ error: 'the request is larger than 64 KB.' }, 413) }),
+  );
+  serveAssets(app);
+
+  app.get('/report', async (c) => {
+    c.header('Content-Security-Policy', `${REPORT_POLICY}; frame-ancestors 'none'`);
+    return c.html(nightAsHtml(await gatherNight(ctx, period(c.req))));
+  });
+  app.get('/metrics', async (c) =>
+    c.body(await readMetrics(ctx), 200, { 'Content-Type': 'text/plain; version=0.0.4; charset=utf-8' }),
+  );
+  app.get('/api/status', async (c) => c.json(await readStatus(ctx)));
+  app.get('/api/herd', async (c) => c.json(await readHerd(ctx)));
+  app.get('/api/timeline', async (c) => c.json(buildTimeline(await readHistory(ctx, period(c.req)))));
+  app.get('/api/report', async (c) => c.json(await gatherNight(ctx, period(c.req))));
+  app.get('/api/events', (c) => {
+    const wanted = { periodMs: period(c.req), agent: c.req.query('agent') };
+    return streamSSE(c, (stream) => feed(ctx, stream, wanted));
+  });
+  app.get('/api/teams/:team', async (c) => c.json(await teamStatus(ctx, c.req.param('team'))));
+  app.get('/api/teams/:team/report', async (c) => c.json(await readFinalization(ctx, c.req.param('team'))));
+  app.get('/api/agents/:name/screen', async (c) => c.json(await readScreen(ctx, c.req.param('name'))));
+  app.get('/api/agents/:name/dialog', async (c) => c.json(await readDialog(ctx, c.req.param('name'))));
+  app.get('/api/agents/:name/messages', async (c) =>
+    c.json((await readInbox(ctx, c.req.param('name'), { last: 100 })).map(viewMessage)),
+  );
+  app.post('/api/agents/:name/messages', async (c) => {
+    const { text } = await body(c.req, messageBody);
+    const [message] = await sendMessages(ctx, [c.req.param('name')], text);
+    return c.json({ id: message?.id, status: message?.status }, 202);
+  });
+  app.post('/api/agents/:name/answer', async (c) => {
+    const { dialog, label } = await body(c.req, answerBody);
+    const name = c.req.param('name');
+    return c.json({ name, choice: await answerDialog(ctx, name, label, { id: dialog }) });
+  });
+
+  app.notFound((c) => c.json({ error: 'there is no such route.' }, 404));
+  app.onError((error, c) => {
+    const known = error instanceof DroverError ? error : null;
+    return c.json({ error: messageOf(error), hints: known?.hints ?? [] }, STATUSES[known?.kind ?? 'failed']);
+  });
+  return app;
+}
+
+function period(request: HonoRequest): number {
+  const since = request.query('since');
+  return since === undefined ? DEFAULT_PERIOD_MS : parseDuration(since, 'since');
+}
+
+/** No form can send JSON's content type, and no script on another origin can without asking first. */
+async function body<Shape extends z.ZodRawShape>(
+  request: HonoRequest,
+  schema: z.ZodObject<Shape>,
+): Promise<z.output<z.ZodObject<Shape>>> {
+  const isJson = request.header('content-type')?.startsWith('application/json');
+  const result = schema.safeParse(isJson ? await request.json().catch(() => null) : null);
+  if (result.success) return result.data;
+  throw new DroverError(
+    'usage',
+    `the body must be application/json, with these strings: ${Object.keys(schema.shape).join(', ')}.`,
+  );
+}

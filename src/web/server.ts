@@ -1,0 +1,50 @@
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { getRequestListener } from '@hono/node-server';
+import type { Context } from '../agents/context.ts';
+import { DroverError, hasCode, messageOf } from '../system/errors.ts';
+import { obtainToken } from './guard.ts';
+import { buildApp } from './routes.ts';
+
+export interface WebOptions {
+  port?: number;
+  tokenFile?: string;
+  allowHost?: string[];
+}
+
+export interface Dashboard {
+  /** With the token in it. */
+  url: string;
+  close(): Promise<void>;
+}
+
+const DEFAULT_PORT = 7420;
+
+export async function serveDashboard(ctx: Context, options: WebOptions = {}): Promise<Dashboard> {
+  const token = obtainToken(options.tokenFile);
+  const server = createServer(getRequestListener(buildApp(ctx, { token, hosts: options.allowHost ?? [] }).fetch));
+  try {
+    await listen(server, options.port ?? DEFAULT_PORT);
+  } catch (error) {
+    const taken = hasCode(error, 'EADDRINUSE');
+    if (taken && options.port === undefined) await listen(server, 0);
+    else
+      throw new DroverError(
+        'failed',
+        taken ? `port ${options.port} is in use.` : `cannot listen: ${messageOf(error)}`,
+        'Take any free port: drover web --port 0',
+      );
+  }
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/?token=${token}`,
+    async close() {
+      server.close().closeAllConnections();
+      await once(server, 'close');
+    },
+  };
+}
+
+async function listen(server: Server, port: number): Promise<void> {
+  await once(server.listen(port, '127.0.0.1'), 'listening');
+}
