@@ -72,6 +72,7 @@ export function runProjectCommand(
       env: { ...teamEnvironment(ctx.home, team.name), ...env },
       timeoutMs,
       keep: KEPT_OUTPUT,
+      interruptible: true,
     });
     const late = result.timedOut ? `\nIt was ended after ${formatDuration(timeoutMs)}.` : '';
     return {

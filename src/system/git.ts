@@ -11,6 +11,9 @@ export interface GitOptions {
 /** Set when drover is called from a git hook, and they would point every command at that repository. */
 const REPOSITORY_VARIABLES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|OBJECT_DIRECTORY)$/;
 
+/** A hook or a filter can hang any command, and with it a whole night. */
+const TIMEOUT_MS = 30 * 60_000;
+
 /** Runs git in `dir` and returns its output without the final newline. Any status but 0 throws. */
 export async function git(dir: string, args: readonly string[], options: GitOptions = {}): Promise<string> {
   const result = await tryGit(dir, args, options);
@@ -22,7 +25,12 @@ export function tryGit(dir: string, args: readonly string[], options: GitOptions
   const inherited = Object.entries(neutralEnv()).filter(([name]) => !REPOSITORY_VARIABLES.test(name));
   // Without optional locks, drover's own `git status` never takes index.lock from a worker.
   const env = { ...Object.fromEntries(inherited), GIT_OPTIONAL_LOCKS: '0', GIT_TERMINAL_PROMPT: '0', ...options.env };
-  return run('git', ['-C', dir, '-c', 'core.quotePath=false', ...args], { ...options, env, cwd: '/' });
+  return run('git', ['-C', dir, '-c', 'core.quotePath=false', ...args], {
+    timeoutMs: TIMEOUT_MS,
+    ...options,
+    env,
+    cwd: '/',
+  });
 }
 
 export function gitError(args: readonly string[], result: RunResult): DroverError {

@@ -8,6 +8,8 @@ export interface RunOptions {
   timeoutMs?: number;
   /** Keeps only about this many characters from the end of each stream. */
   keep?: number;
+  /** End it if this process is interrupted. Its own process group keeps a Ctrl-C from reaching it. */
+  interruptible?: boolean;
 }
 
 export interface RunResult {
@@ -20,11 +22,14 @@ export interface RunResult {
 
 /** How long to wait for output after the exit: a daemon that the program started may hold the pipes open for ever. */
 const DRAIN_MS = 1000;
+const INTERRUPTS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+const interruptible = new Set<number>();
 
 /** Runs a program to its end, in a process group that a timeout ends whole. Rejects only if it cannot start. */
 export function run(program: string, args: readonly string[], options: RunOptions = {}): Promise<RunResult> {
   return new Promise((resolve, reject) => {
     const child = spawn(program, args, { cwd: options.cwd, env: options.env ?? neutralEnv(), detached: true });
+    if (options.interruptible && child.pid !== undefined) child.once('exit', endOnInterrupt(child.pid));
     const result: RunResult = { status: null, stdout: '', stderr: '', timedOut: false };
     for (const stream of ['stdout', 'stderr'] as const) {
       child[stream].setEncoding('utf8').on('data', (text: string) => {
@@ -58,6 +63,24 @@ export function run(program: string, args: readonly string[], options: RunOption
       resolve({ ...result, status });
     });
   });
+}
+
+/** Ends the process group if a signal is about to end this process. Returns what calls that off. */
+function endOnInterrupt(group: number): () => void {
+  if (interruptible.size === 0) for (const name of INTERRUPTS) process.on(name, interrupted);
+  interruptible.add(group);
+  return () => {
+    interruptible.delete(group);
+    if (interruptible.size === 0) for (const name of INTERRUPTS) process.off(name, interrupted);
+  };
+}
+
+function interrupted(name: NodeJS.Signals): void {
+  // A process that handles the signal goes on, and would take the killed program for one that failed.
+  if (process.listenerCount(name) > 1) return;
+  for (const group of interruptible) signal(-group, 'SIGKILL');
+  process.off(name, interrupted);
+  process.kill(process.pid, name);
 }
 
 /** Sends a signal to a process that may have ended already, or be out of reach; the caller checks what is left. */

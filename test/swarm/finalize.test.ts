@@ -2,7 +2,8 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { updateAgent } from '../../src/store/agents.ts';
-import { openLab } from '../support/lab.ts';
+import { identify } from '../../src/system/processes.ts';
+import { eventually, openLab } from '../support/lab.ts';
 import { storeTeam } from '../support/stored-team.ts';
 
 test("verify runs on all the workers' commits with the base, and a half-done merge in the checkout is untouched", async () => {
@@ -88,4 +89,14 @@ test('a report on a team that is still at work does not finalize it', async () =
   expect(await lab.json('swarm', 'finalize', 't')).toMatchObject({ ok: false, final: false });
   expect(existsSync(join(team.dir, '.finalized'))).toBe(false);
   expect((await lab.run('swarm', 'wait', 't', '--timeout', '1ms')).status).toBe(4);
+});
+
+test('interrupting finalize ends the verify command, and writes no report', async () => {
+  const lab = await openLab();
+  const pidFile = join(lab.dir, 'pid');
+  const team = await storeTeam(lab, { verifyCommand: `echo $$ > ${pidFile}; kill -INT $PPID; sleep 1000` });
+  await team.accept('a', 1, { a: 'a\n' });
+  expect((await lab.run('swarm', 'finalize', 't')).status).toBeNull();
+  await eventually(() => expect(identify(Number(readFileSync(pidFile, 'utf8')))).toBeNull());
+  expect(existsSync(join(team.dir, '.finalized'))).toBe(false);
 });

@@ -46,6 +46,8 @@ export async function takeOver(
   requirePerson(ctx.caller, 'taking a team over');
   if (ainb.shutDown)
     throw new DroverError('refused', `ainb has shut team ${name} down, so there is nothing to take over.`);
+  // Read first: once the team is stored, that file is drover's to write.
+  const oldPid = Number(readIfExists(join(ainb.dir, 'watchdog.pid')));
   const { seats, found, warnings } = await findMembers(ctx, name, ainb, request);
   if (!known) {
     if (found.length === 0)
@@ -76,8 +78,7 @@ export async function takeOver(
     if (reason) warnings.push(`${session} is watched but cannot be restarted: ${reason}`);
   }
   // Only now, so that a take-over that fails leaves the team with the watchdog that it had.
-  warnings.push(...(await retireOldWatchdog(ctx, name, ainb, request.socket)));
-  await changeSettings(ctx.db, name, { watchdog: true });
+  warnings.push(...(await retireOldWatchdog(ctx, name, oldPid, request.socket)));
 
   await followSource(ctx, await getTeam(ctx.db, name));
   const { source } = await getTeam(ctx.db, name);
@@ -215,12 +216,11 @@ function store(ctx: Context, team: Team, ainb: AinbTeam, { env }: AttachRequest)
 }
 
 /** Two watchdogs would both type. ainb's is closed only if its pane runs the process that its pid file names. */
-async function retireOldWatchdog(ctx: Context, name: string, ainb: AinbTeam, socket: string): Promise<string[]> {
+async function retireOldWatchdog(ctx: Context, name: string, pid: number, socket: string): Promise<string[]> {
   const tmux = ctx.tmux(socket);
   const panes = ((await listPanes(tmux)) ?? []).filter(
     ({ session, tag }) => session === logSession(name) && tag === '',
   );
-  const pid = Number(readIfExists(join(ainb.dir, 'watchdog.pid')));
   const table = processTable.all();
   const old = panes.find((pane) => {
     const root = identify(pane.pid);
