@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { neutralEnv } from './environment.ts';
 
 export interface RunOptions {
@@ -23,13 +23,15 @@ export interface RunResult {
 /** How long to wait for output after the exit: a daemon that the program started may hold the pipes open for ever. */
 const DRAIN_MS = 1000;
 const INTERRUPTS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
-const interruptible = new Set<number>();
+const interruptible = new Set<ChildProcess>();
 
 /** Runs a program to its end, in a process group that a timeout ends whole. Rejects only if it cannot start. */
 export function run(program: string, args: readonly string[], options: RunOptions = {}): Promise<RunResult> {
   return new Promise((resolve, reject) => {
+    // Before the program starts, or a signal could come in between.
+    if (options.interruptible) catchInterrupts();
     const child = spawn(program, args, { cwd: options.cwd, env: options.env ?? neutralEnv(), detached: true });
-    if (options.interruptible && child.pid !== undefined) child.once('exit', endOnInterrupt(child.pid));
+    if (options.interruptible) interruptible.add(child.once('close', () => interruptible.delete(child)));
     const result: RunResult = { status: null, stdout: '', stderr: '', timedOut: false };
     for (const stream of ['stdout', 'stderr'] as const) {
       child[stream].setEncoding('utf8').on('data', (text: string) => {
@@ -65,20 +67,14 @@ export function run(program: string, args: readonly string[], options: RunOption
   });
 }
 
-/** Ends the process group if a signal is about to end this process. Returns what calls that off. */
-function endOnInterrupt(group: number): () => void {
-  if (interruptible.size === 0) for (const name of INTERRUPTS) process.on(name, interrupted);
-  interruptible.add(group);
-  return () => {
-    interruptible.delete(group);
-    if (interruptible.size === 0) for (const name of INTERRUPTS) process.off(name, interrupted);
-  };
+function catchInterrupts(): void {
+  for (const name of INTERRUPTS) if (!process.listeners(name).includes(interrupted)) process.on(name, interrupted);
 }
 
 function interrupted(name: NodeJS.Signals): void {
   // A process that handles the signal goes on, and would take the killed program for one that failed.
   if (process.listenerCount(name) > 1) return;
-  for (const group of interruptible) signal(-group, 'SIGKILL');
+  for (const { pid } of interruptible) if (pid !== undefined) signal(-pid, 'SIGKILL');
   process.off(name, interrupted);
   process.kill(process.pid, name);
 }

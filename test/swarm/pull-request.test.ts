@@ -1,0 +1,75 @@
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { findProgram } from '../../src/system/environment.ts';
+import { openLab } from '../support/lab.ts';
+import { addRemote, PR_URL } from '../support/scripted-gh.ts';
+import { storeTeam } from '../support/stored-team.ts';
+
+test('one draft is opened even when its answer is lost, and it is updated only while drover alone has touched it', async () => {
+  const lab = await openLab();
+  const github = addRemote(lab);
+  const team = await storeTeam(lab, { autoPr: true }, github.env);
+  const start = lab.git('rev-parse', 'main');
+  await team.accept('a', 1, { a: 'a\n' });
+  team.commit(0, { newer: 'main\n' });
+
+  github.dropReply();
+  const lost = await lab.json('swarm', 'finalize', 't');
+  expect(lost.pr_url).toBeNull();
+  expect(lost.attention).toEqual(['No pull request was opened: gh pr create failed: connection reset']);
+  const found = await lab.json('swarm', 'finalize', 't');
+  expect(found).toMatchObject({ pr_url: PR_URL, result_commit: lost.result_commit, attention: [] });
+
+  await team.accept('b', 2, { b: 'b\n' });
+  const updated = await lab.json('swarm', 'finalize', 't');
+  expect(github.tip('t-result')).toBe(updated.result_commit);
+  expect(updated.result_commit).not.toBe(found.result_commit);
+
+  const theirs = lab.git('commit-tree', '-p', updated.result_commit, '-m', 'Review fix', 'HEAD^{tree}');
+  lab.git('push', '--quiet', 'origin', `${theirs}:refs/heads/t-result`);
+  await team.accept('c', 3, { c: 'c\n' });
+  expect((await lab.json('swarm', 'finalize', 't')).attention[0]).toContain('commits that drover did not push');
+  expect(github.tip('t-result')).toBe(theirs);
+
+  lab.git('push', '--quiet', '--force', 'origin', `${updated.result_commit}:refs/heads/t-result`);
+  github.markReady();
+  expect((await lab.json('swarm', 'finalize', 't')).attention[0]).toContain('no longer an open draft');
+  expect(github.tip('t-result')).toBe(updated.result_commit);
+
+  expect(github.creations()).toEqual([expect.stringMatching(/^pr create --draft --head t-result --base main /)]);
+  expect(github.tip('main')).toBe(start);
+  expect(team.read('shared/pull-request.md')).not.toContain(lab.dir);
+});
+
+test.for([
+  ['verify fails', { verifyCommand: 'false' }],
+  ['nothing was verified', { verifyCommand: null }],
+  ['the work conflicts with the base', {}],
+  ['nobody asked for it', { autoPr: false }],
+] as const)('nothing is pushed when %s', async ([why, settings]) => {
+  const lab = await openLab();
+  const github = addRemote(lab);
+  const team = await storeTeam(lab, { autoPr: true, ...settings }, github.env);
+  await team.accept('a', 1, { a: 'a\n' });
+  if (why.includes('conflicts')) team.commit(0, { a: 'main\n' });
+  expect((await lab.json('swarm', 'finalize', 't')).pr_url).toBeNull();
+  expect([github.branches(), github.creations()]).toEqual([['main'], []]);
+});
+
+test('a missing gh or remote is refused at create', async () => {
+  const lab = await openLab();
+  const plan = lab.write('../plan.md', '- [ ] one\n');
+  const create = (PATH: string) =>
+    lab.drover(['swarm', 'create', '--plan', plan, '--provider', 'scripted', '--isolation', 'worktree', '--auto-pr'], {
+      env: { PATH },
+    });
+  const bare = join(lab.dir, 'bare-path');
+  mkdirSync(bare);
+  for (const tool of ['git', 'tmux']) symlinkSync(findProgram(tool) ?? '', join(bare, tool));
+  const github = addRemote(lab);
+  expect(await create(bare)).toMatchObject({ status: 2, stderr: expect.stringContaining('gh is not on PATH') });
+  lab.git('remote', 'remove', 'origin');
+  expect(await create(github.env.PATH)).toMatchObject({ status: 2, stderr: expect.stringContaining('a remote') });
+  expect(await lab.db.selectFrom('teams').selectAll().execute()).toEqual([]);
+});
