@@ -1,6 +1,7 @@
 import { WATCHDOG } from '../store/messages.ts';
 import type { Message } from '../store/schema.ts';
 import { plainText } from '../system/text.ts';
+import { howToRead } from './parts.ts';
 
 const MAX_PASTE_BYTES = 8192;
 /** A terminal in line mode silently cuts a longer line on macOS, and at four times that on Linux. */
@@ -45,7 +46,7 @@ function body(message: Message, byLine: boolean): string {
     bytes > MAX_PASTE_BYTES ||
     (byLine && text.split('\n').some((line) => Buffer.byteLength(line) > MAX_LINE_BYTES))
   ) {
-    return `This message is too long to type (${bytes} bytes). Read it now by running: drover inbox --id ${message.id}`;
+    return `This message is too long to type (${bytes} bytes). Read it now ${howToRead(message.id, 1)}`;
   }
   return byLine ? text.replaceAll('\t', '    ').replace(/\n(?= *[!/])/g, '\n> ') : text;
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { readInbox, viewMessage } from '../mail/inbox.ts';
+import { messagePart, splitIntoParts } from '../mail/parts.ts';
 import { sendMessages } from '../mail/send.ts';
 import { DroverError } from '../system/errors.ts';
 import { tool } from './tool.ts';
@@ -25,12 +26,17 @@ export const mailTools = [
     description: 'Read your own messages, oldest first. Give an id to read one that was too long to type.',
     input: {
       id: z.string().optional(),
+      part: z.int().min(1).optional().describe('With an id: which part of a long message to read, from 1.'),
       last: z.int().min(1).optional().describe(`How many of the newest to read. The default is ${DEFAULT_LAST}.`),
     },
-    async run(ctx, { id, last = DEFAULT_LAST }) {
+    async run(ctx, { id, part, last = DEFAULT_LAST }) {
       if (!ctx.caller) throw new DroverError('usage', 'only an agent that drover supervises has an inbox.');
       const messages = await readInbox(ctx, ctx.caller.name, { id, last });
-      if (id !== undefined && messages.length === 0) throw new DroverError('usage', `you have no message ${id}.`);
+      const [first] = messages;
+      if (id !== undefined && !first) throw new DroverError('usage', `you have no message ${id}.`);
+      if (id !== undefined && first && (part || splitIntoParts(first.text).length > 1)) {
+        return messagePart(first, part ?? 1);
+      }
       return messages.map(viewMessage);
     },
   }),

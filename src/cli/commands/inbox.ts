@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { type MessageView, readInbox, viewMessage } from '../../mail/inbox.ts';
+import { messagePart } from '../../mail/parts.ts';
 import { DroverError } from '../../system/errors.ts';
 import { withContext } from '../context.ts';
 import { example } from '../define.ts';
@@ -11,16 +12,20 @@ export function define(command: Command): void {
     .argument('[name]', 'the agent (default, inside an agent: itself)')
     .addOption(integerOption('--last', 'only the newest messages'))
     .option('--id <id>', 'only this message')
+    .addOption(integerOption('--part', "with --id: one part of a long message, small enough for a model's tool"))
     .addOption(jsonOption())
-    .action((name: string | undefined, options: JsonOption & { last?: number; id?: string }) =>
+    .action((name: string | undefined, options: JsonOption & { last?: number; id?: string; part?: number }) =>
       withContext(async (ctx) => {
         const owner = name ?? ctx.caller?.name;
         if (owner === undefined) throw new DroverError('usage', 'say whose inbox to read.', 'Run: drover inbox NAME');
-        const messages = (await readInbox(ctx, owner, options)).map(viewMessage);
+        if (options.part && options.id === undefined) throw new DroverError('usage', '--part needs --id.');
+        const found = await readInbox(ctx, owner, options);
+        const messages = found.map(viewMessage);
         if (options.id !== undefined && messages.length === 0) {
           throw new DroverError('usage', `${owner} has no message ${options.id}.`, `See all: drover inbox ${owner}`);
         }
-        report(options, messages, renderMessages(messages));
+        const part = found[0] && options.part ? messagePart(found[0], options.part) : null;
+        report(options, messages, part ?? renderMessages(messages));
       }),
     );
   example(command, 'drover inbox api --last 5');

@@ -32,6 +32,8 @@ export type Reply =
   | { kind: 'say'; text: string; until?: Promise<unknown> }
   /** With `escalate`, a program that sandboxes its commands asks to run this one outside. */
   | { kind: 'run'; command: string; background?: boolean; escalate?: boolean }
+  /** One of drover's own MCP tools. */
+  | { kind: 'mcp'; tool: string; input: Record<string, unknown> }
   /** A string `input` is for a tool that takes free text. */
   | { kind: 'call'; tool: string; input: Record<string, unknown> | string }
   | { kind: 'fail'; error: Failure }

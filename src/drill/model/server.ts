@@ -5,6 +5,7 @@ import { json } from 'node:stream/consumers';
 import { messageOf } from '../../system/errors.ts';
 import { anthropic } from './anthropic.ts';
 import { gemini } from './gemini.ts';
+import { mcpCall } from './mcp-tools.ts';
 import { openaiChat } from './openai-chat.ts';
 import { openaiResponses } from './openai-responses.ts';
 import type { ModelRequest, Reply, Script } from './script.ts';
@@ -58,19 +59,21 @@ async function serve(incoming: IncomingMessage, response: ServerResponse, script
     call.body = await json(incoming);
     const request = wire.read(call);
     const reply = wire.aside(request, call) ?? (await script(request));
-    await send(wire, response, reply.kind === 'run' ? shellCall(reply, request.tools) : reply, call);
+    await send(wire, response, inProgramsTerms(reply, request.tools), call);
   } catch (error) {
     // No program retries a bad request, and each shows its message, so a broken script is seen at once.
     wire.fail(response, 'request', call, `The scripted model failed: ${messageOf(error)}`);
   }
 }
 
-async function send(
-  wire: Wire,
-  response: ServerResponse,
-  reply: Exclude<Reply, { kind: 'run' }>,
-  call: Call<unknown>,
-): Promise<void> {
+type WireReply = Exclude<Reply, { kind: 'run' | 'mcp' }>;
+
+function inProgramsTerms(reply: Reply, tools: readonly string[]): WireReply {
+  if (reply.kind === 'run') return shellCall(reply, tools);
+  return reply.kind === 'mcp' ? mcpCall(reply, tools) : reply;
+}
+
+async function send(wire: Wire, response: ServerResponse, reply: WireReply, call: Call<unknown>): Promise<void> {
   switch (reply.kind) {
     case 'say':
     case 'call':

@@ -1,0 +1,38 @@
+import type { Message } from '../store/schema.ts';
+import { DroverError } from '../system/errors.ts';
+
+// Every agent program cuts a tool's long output, the strictest at about 20 KB or 2,000 lines.
+const PART_BYTES = 12_000;
+const PART_LINES = 1000;
+
+/** The text in pieces that each reach a model whole. A piece ends with a line where it can. */
+export function splitIntoParts(text: string): string[] {
+  const parts: string[] = [];
+  const encoder = new TextEncoder();
+  const room = new Uint8Array(PART_BYTES);
+  for (let rest = text; rest !== ''; ) {
+    const lines = rest.slice(0, encoder.encodeInto(rest, room).read).split(/(?<=\n)/);
+    let part = lines.slice(0, PART_LINES).join('');
+    const lineEnd = part.lastIndexOf('\n') + 1;
+    if (part.length < rest.length && lineEnd > part.length / 2) part = part.slice(0, lineEnd);
+    parts.push(part);
+    rest = rest.slice(part.length);
+  }
+  return parts;
+}
+
+/** How an agent is told to read a message from its inbox. Some have only the tool, and some only the command. */
+export function howToRead(id: string, part: number): string {
+  return `with drover's inbox tool, or by running: drover inbox --id ${id} --part ${part}`;
+}
+
+/** One part of a message, counted from 1, and how to get the next. */
+export function messagePart({ id, sender, text }: Pick<Message, 'id' | 'sender' | 'text'>, number: number): string {
+  const parts = splitIntoParts(text);
+  const part = parts[number - 1];
+  if (part === undefined) {
+    throw new DroverError('usage', `message ${id} has no part ${number}: it ends with part ${parts.length}.`);
+  }
+  const next = number < parts.length ? `Read on ${howToRead(id, number + 1)}` : 'That is the whole message.';
+  return `--- Part ${number} of ${parts.length} of message ${id} from ${sender} ---\n${part}\n--- ${next}`;
+}
