@@ -10,6 +10,7 @@ import { savedScreen } from './halt.ts';
 import { retire } from './intent.ts';
 import { Observer } from './observer.ts';
 import { settle } from './settle.ts';
+import { recordState } from './state-entry.ts';
 import { judge } from './verdict.ts';
 
 const SHOWN_LINES = 15;
@@ -35,7 +36,8 @@ async function checkUp(ctx: Context, observer: Observer, name: string): Promise<
   if (agent.wanted !== 'running') throw diedError(ctx, agent);
   const evidence = await observer.look(agent);
   const now = Date.now();
-  const { state, reason, resetsAt, background } = judge(agent, evidence, ctx.config.timings, now);
+  const verdict = judge(agent, evidence, ctx.config.timings, now);
+  const { state, reason, resetsAt, background } = verdict;
   if (evidence.kind === 'ended' || evidence.kind === 'gone') {
     if (await retire(ctx.db, agent, state === 'stopped' ? state : 'exited', reason ?? 'it ended'))
       await settle(ctx, name);
@@ -50,7 +52,8 @@ async function checkUp(ctx: Context, observer: Observer, name: string): Promise<
   await atomically(ctx.db, async (tx) => {
     const stored = await getAgent(tx, name);
     const fresh = stored.wanted === 'running' && stored.state !== state;
-    await updateAgent(tx, agent, { proven: true, ...(fresh && seen) });
+    const current = await updateAgent(tx, agent, { proven: true, ...(fresh && seen) });
+    if (current && fresh) await recordState(tx, agent, verdict);
   });
   return { ...agent, ...seen };
 }

@@ -85,7 +85,12 @@ function furnish(dir: string, repo: string, modelUrl: string, options: SandboxOp
   const scripted = scriptedProviderConfig(join(dirname(ENTRY), 'scripted-agent.js'));
   writeWhole(
     env.DROVER_CONFIG,
-    stringify({ ...options.config, providers: { scripted, ...options.config?.providers } }),
+    stringify({
+      keepAwake: false,
+      notify: { desktop: false },
+      ...options.config,
+      providers: { scripted, ...options.config?.providers },
+    }),
   );
   const trusted = options.trusted === false ? [] : [repo, dir];
   const homes = options.providers.map(

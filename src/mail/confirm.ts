@@ -1,4 +1,5 @@
 import type { Sight } from '../agents/evidence.ts';
+import { recordState } from '../agents/state-entry.ts';
 import { findAgent, updateAgent } from '../store/agents.ts';
 import { aboutAgent, record } from '../store/journal.ts';
 import { pendingMessages, updateMessages } from '../store/messages.ts';
@@ -90,5 +91,6 @@ async function settleMessage(
   // Its turn has begun, and nobody waiting for `idle` may take the stored one for the end of that turn.
   if (fate === 'delivered' && (await findAgent(tx, agent.name))?.state === 'idle') {
     await updateAgent(tx, agent, { state: 'working', since: Date.now() });
+    await recordState(tx, agent, { state: 'working', rule: 'message-delivered', reason: null });
   }
 }

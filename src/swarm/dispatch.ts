@@ -38,16 +38,22 @@ export function pairUp(
   return pairs;
 }
 
-export function isFree(agent: Agent): boolean {
+function isFree(agent: Agent): boolean {
   return isWorker(agent) && agent.wanted === 'running' && agent.pending === null && agent.state === 'idle';
 }
 
-/** Claims ready tasks for idle workers, at most `limit` of them. `startAttempt` then tells each worker. */
-export function claimTasks(ctx: Context, name: string, limit: number): Promise<void> {
+/** Claims at most `limit` ready tasks for idle workers that are `able`; false if none. `startAttempt` tells each. */
+export function claimTasks(
+  ctx: Context,
+  name: string,
+  limit: number,
+  able: (agent: Agent) => boolean,
+): Promise<boolean> {
   return atomically(ctx.db, async (tx) => {
     const team = await getTeam(tx, name);
-    if (team.status !== 'running' || team.held || !team.sealed || team.settings.takenOver) return;
-    const pairs = pairUp(await listTasks(tx, name), await listAgents(tx, { team: name }), await listAttempts(tx, name));
+    if (team.status !== 'running' || team.held || !team.sealed || team.settings.takenOver) return false;
+    const workers = (await listAgents(tx, { team: name })).filter(able);
+    const pairs = pairUp(await listTasks(tx, name), workers, await listAttempts(tx, name));
     for (const [task, worker] of pairs.slice(0, limit)) {
       const attempt = {
         team: name,
@@ -68,6 +74,7 @@ export function claimTasks(ctx: Context, name: string, limit: number): Promise<v
       });
       await reopenTeam(ctx, tx, team);
     }
+    return pairs.length > 0;
   });
 }
 

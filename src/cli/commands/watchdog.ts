@@ -1,5 +1,7 @@
 import type { Command } from 'commander';
+import { openContext } from '../../agents/context.ts';
 import { type WatchdogStatus, watchdogStatus } from '../../reports/status.ts';
+import { neutralEnv } from '../../system/environment.ts';
 import { startWatchdog, stopWatchdog } from '../../watchdog/control.ts';
 import { withContext } from '../context.ts';
 import { example } from '../define.ts';
@@ -34,6 +36,15 @@ export function define(command: Command): void {
     .description('Say whether it is running')
     .addOption(jsonOption())
     .action(async (options: JsonOption) => show(options, await withContext(watchdogStatus)));
+
+  example(command.command('run'), 'drover watchdog run')
+    .description('Run it in the foreground')
+    .option('--service', 'as the installed service: restore agents after a reboot, and stay when idle')
+    .action(async (options: { service?: boolean }) => {
+      const { runWatchdog } = await import('../../watchdog/run.ts');
+      // It acts as nobody, even when an agent's shell starts it.
+      process.exit(await runWatchdog(await openContext(neutralEnv()), options.service ?? false));
+    });
 }
 
 function show(options: JsonOption, status: WatchdogStatus): void {

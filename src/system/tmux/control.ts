@@ -4,7 +4,7 @@ import { neutralEnv } from '../environment.ts';
 import { type Command, clientFlags, commandLine, TMUX_TIMEOUT_MS, tmuxError } from './transport.ts';
 
 export interface ControlEvents {
-  /** A window, session or client came or went. */
+  /** A pane died, or a window, session or client came or went. */
   changed(): void;
   /** The server died without saying goodbye. */
   crashed(): void;
@@ -87,7 +87,7 @@ export class ControlConnection {
       this.close();
     } else if (line.startsWith('%session-changed ') && !line.endsWith(` ${this.#session}`)) {
       this.close();
-    } else if (/^%(sessions-changed|unlinked-window-close|client-)/.test(line)) {
+    } else if (/^%(sessions-changed|unlinked-window-(close|renamed)|client-)/.test(line)) {
       this.#events.changed();
     }
   }

@@ -55,6 +55,8 @@ async function open(tmux: Tmux, target: string, program: PaneProgram, start: Com
     ...start,
     ['set-option', '-p', '-t', target, 'remain-on-exit', 'on'],
     ['set-option', '-p', '-t', target, TAG_OPTION, program.tag],
+    // A control client hears of no death outside its own session, but of every rename, even to the same name.
+    ['set-hook', '-p', '-t', target, 'pane-died', 'rename-window -- "#{window_name}"'],
     describePane(target),
   );
   const [pane] = parsePanes(output);

@@ -1,0 +1,103 @@
+import type { Context } from '../agents/context.ts';
+import { settle } from '../agents/settle.ts';
+import { isOperatedOn } from '../store/operator.ts';
+import type { Agent } from '../store/schema.ts';
+import { listPanes } from '../system/tmux/panes.ts';
+import type { Jobs } from './jobs.ts';
+import { needsWatching, Schedule } from './schedule.ts';
+import type { Watch } from './situation.ts';
+import { Tender } from './tender.ts';
+import type { World } from './world.ts';
+
+export interface HerdEvents {
+  /** Something happened in tmux. */
+  stirred(): void;
+  /** The store was written. */
+  changed(): void;
+}
+
+/** Keeps one connection to each tmux server that has agents, and starts a look at each agent that is due one. */
+export class Herd {
+  readonly #ctx: Context;
+  readonly #jobs: Jobs;
+  readonly #events: HerdEvents;
+  readonly #watch: Watch;
+  readonly #tender: Tender;
+  readonly #schedule = new Schedule();
+  /** The pid of the server that each open connection is to. */
+  readonly #servers = new Map<string, number>();
+  /** Lost agents are looked at once, in case it was a reboot that took them. */
+  readonly #checked = new Set<string>();
+
+  constructor(ctx: Context, jobs: Jobs, watch: Watch, events: HerdEvents) {
+    this.#ctx = ctx;
+    this.#jobs = jobs;
+    this.#events = events;
+    this.#watch = watch;
+    this.#tender = new Tender(ctx, watch);
+  }
+
+  /** Has every agent looked at again. With `gap`, as if for the first time. */
+  refresh(gap: boolean): void {
+    this.#schedule.clear();
+    if (gap) this.#tender.forget();
+  }
+
+  /** `world` gives the newest reading of the store, which may change while a server is asked for its panes. */
+  survey(world: () => World): void {
+    const agents = world().agents.filter((agent) => this.#isWatched(agent, world()));
+    for (const agent of agents) {
+      if (agent.pending && !isOperatedOn(agent)) this.#jobs.start(jobOf(agent), () => settle(this.#ctx, agent.name));
+    }
+    const sockets = new Set(agents.map(({ socket }) => socket));
+    for (const socket of sockets) this.#jobs.start(`tmux ${socket}`, () => this.#surveyServer(socket, world));
+    for (const socket of this.#servers.keys()) {
+      if (sockets.has(socket)) continue;
+      this.#servers.delete(socket);
+      this.#ctx.tmux(socket).disconnect();
+    }
+  }
+
+  #isWatched(agent: Agent, world: World): boolean {
+    if (needsWatching(agent)) return true;
+    if (agent.wanted !== 'running') return false;
+    return world.attempts.has(agent.name) || (this.#watch.restoreAfter !== null && !this.#checked.has(agent.name));
+  }
+
+  async #surveyServer(socket: string, current: () => World): Promise<false> {
+    const tmux = this.#ctx.tmux(socket);
+    // With no listing, each look asks for itself, and finds the doubt or the loss.
+    const panes = await listPanes(tmux).catch(() => null);
+    const serverPid = panes?.[0]?.serverPid;
+    if (serverPid !== undefined && !tmux.connected) {
+      this.#servers.set(socket, serverPid);
+      await tmux.connect({
+        changed: this.#events.stirred,
+        crashed: () => this.#tender.observer.noteServerCrash(serverPid),
+      });
+    }
+
+    const [world, now] = [current(), Date.now()];
+    const byId = new Map(panes?.map((pane) => [pane.id, pane]));
+    const agents = world.agents.filter(
+      (agent) => agent.socket === socket && !agent.pending && this.#isWatched(agent, world),
+    );
+    const busy = agents.filter(({ state }) => state === 'working').length;
+    for (const agent of agents) {
+      const pane = byId.get(agent.placement?.pane ?? '');
+      if (!this.#jobs.isFree(jobOf(agent)) || !this.#schedule.isDue(agent, pane, world, busy, now)) continue;
+      this.#schedule.begin(agent, pane, world, now);
+      this.#checked.add(agent.name);
+      this.#jobs.start(jobOf(agent), async () => {
+        const { lookAt, acted } = await this.#tender.tend(agent, world, pane ? [pane] : null, this.#events.changed);
+        this.#schedule.end(agent.name, lookAt, acted);
+        return acted;
+      });
+    }
+    return false;
+  }
+}
+
+function jobOf({ name }: Agent): string {
+  return `agent ${name}`;
+}

@@ -1,0 +1,53 @@
+import { describeError } from '../system/errors.ts';
+
+const FIRST_RETRY_MS = 500;
+const LAST_RETRY_MS = 30_000;
+
+/** Background work by name. One job of a name runs at a time, so slow work holds up nothing but its own repetition. */
+export class Jobs {
+  readonly #running = new Map<string, Promise<void>>();
+  readonly #failures = new Map<string, { count: number; retryAt: number; message: string }>();
+  readonly #changed: () => void;
+
+  /** `changed` is called when a job may have changed the store. */
+  constructor(changed: () => void) {
+    this.#changed = changed;
+  }
+
+  get names(): string[] {
+    return [...this.#running.keys()];
+  }
+
+  /** False while a job of that name runs, or is waiting to be tried again after it failed. */
+  isFree(name: string): boolean {
+    return !this.#running.has(name) && performance.now() >= (this.#failures.get(name)?.retryAt ?? 0);
+  }
+
+  /** Starts `work` if the name is free. Work that returns `false` says that it changed nothing. */
+  start(name: string, work: () => Promise<unknown>): void {
+    if (!this.isFree(name)) return;
+    const finish = (result: unknown): void => {
+      this.#running.delete(name);
+      if (result !== false) this.#changed();
+    };
+    const succeed = (result: unknown): void => {
+      this.#failures.delete(name);
+      finish(result);
+    };
+    const fail = (error: unknown): void => {
+      this.noteFailure(name, error);
+      finish(true);
+    };
+    this.#running.set(name, Promise.resolve().then(work).then(succeed, fail));
+  }
+
+  /** Logs a failure, unless it is the same as the last one of that name. */
+  noteFailure(name: string, error: unknown): void {
+    const message = describeError(error);
+    const last = this.#failures.get(name);
+    if (last?.message !== message) console.error(`${new Date().toISOString()} ${name}: ${message}`);
+    const count = (last?.count ?? 0) + 1;
+    const retryAt = performance.now() + Math.min(FIRST_RETRY_MS * 2 ** (count - 1), LAST_RETRY_MS);
+    this.#failures.set(name, { count, retryAt, message });
+  }
+}

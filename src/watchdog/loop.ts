@@ -1,0 +1,189 @@
+import { existsSync } from 'node:fs';
+import type { Context } from '../agents/context.ts';
+import { updateHost } from '../store/hosts.ts';
+import type { Host } from '../store/schema.ts';
+import { atomically } from '../store/transaction.ts';
+import { waitFor } from '../system/clock.ts';
+import { EXIT_TO_UPGRADE } from '../system/daemon.ts';
+import { EXIT } from '../system/errors.ts';
+import { Alarm, onWakeFile } from './alarm.ts';
+import { type PeriodicDuty, periodicDuties } from './duties.ts';
+import { HEARTBEAT_MS } from './heartbeat.ts';
+import { Herd } from './herd.ts';
+import { InstallWatch } from './install-watch.ts';
+import { Jobs } from './jobs.ts';
+import { recordGap, releaseLock } from './lock.ts';
+import { needsWatching } from './schedule.ts';
+import type { Watch } from './situation.ts';
+import { TaskClock } from './task-clock.ts';
+import { advanceTeam, teamNeedsWatching } from './teams.ts';
+import { readWorld, type World } from './world.ts';
+
+/** tmux says when a pane dies, but not when it prints, so it is asked this often. Sooner while someone is waiting. */
+const POLL_MS = { usual: 250, eager: 60 };
+/** The store is read this often even if nothing rings, since a ring can be missed. */
+const REREAD_MS = 2000;
+/** A pause this long between two passes means that the machine slept, or the clock was set. */
+const GAP_MS = 5000;
+/** How long there must be nothing to watch. One command often follows another. */
+const LINGER_MS = 3000;
+/** How long keys that are under way are given before the watchdog leaves. */
+const DRAIN_MS = 3000;
+/** A shutdown ends agents and the watchdog in no fixed order. */
+const SHUTDOWN_MS = 120_000;
+
+/** The watchdog's loop. An event only wakes it, and it reads the world again. It holds the lock from the start. */
+export class Loop {
+  readonly #ctx: Context;
+  readonly #service: boolean;
+  readonly #alarm = new Alarm();
+  readonly #jobs = new Jobs(() => this.#changed());
+  readonly #clock = new TaskClock();
+  readonly #watch: Watch;
+  readonly #herd: Herd;
+  readonly #install: InstallWatch;
+  readonly #duties: { duty: PeriodicDuty; dueAt: number; busy: boolean }[];
+  /** Teams whose next steps have not been worked out since the store last changed. */
+  readonly #unadvanced = new Set<string>();
+  #world: World | null = null;
+  #dirty = true;
+  #readAt = 0;
+  #beatAt = Date.now();
+  #passAt: number;
+  #neededAt = Date.now();
+
+  /** `before` is the host's row as the last watchdog left it. */
+  constructor(ctx: Context, before: Host, service: boolean) {
+    this.#ctx = ctx;
+    this.#service = service;
+    this.#passAt = before.heartbeatAt ?? Date.now();
+    const restoreAfter = service ? this.#passAt - SHUTDOWN_MS : null;
+    this.#watch = { watchingSince: Date.now(), restoreAfter };
+    const events = { stirred: () => this.#alarm.ring(), changed: () => this.#changed() };
+    this.#herd = new Herd(ctx, this.#jobs, this.#watch, events);
+    this.#install = new InstallWatch(ctx);
+    this.#duties = periodicDuties(ctx).map((duty) => ({ duty, dueAt: 0, busy: false }));
+  }
+
+  /** Returns the exit status. Jobs may still be running then, and each can be cut off anywhere. */
+  async run(): Promise<number> {
+    const watcher = onWakeFile(this.#ctx.home.dir, () => this.#changed());
+    for (;;) {
+      // A full disk or a locked store passes, and must not end the watch.
+      const status = await this.#pass().catch((error: unknown) => this.#jobs.noteFailure('loop', error));
+      if (typeof status === 'number') {
+        watcher?.close();
+        return status;
+      }
+      await this.#alarm.sleep(this.#isEager() ? POLL_MS.eager : POLL_MS.usual);
+    }
+  }
+
+  #changed(): void {
+    this.#dirty = true;
+    this.#alarm.ring();
+  }
+
+  async #pass(): Promise<number | null> {
+    const ctx = this.#ctx;
+    if (!existsSync(ctx.home.dir)) return 0;
+    const now = Date.now();
+    const changed = this.#dirty;
+    if (changed || Math.abs(now - this.#readAt) >= REREAD_MS) {
+      await this.#reread(now);
+      const status = await this.#leaveIfDue(now);
+      if (status !== null) return status;
+    }
+    const world = this.#world as World;
+    this.#herd.survey(() => this.#world as World);
+    for (const name of this.#unadvanced) {
+      if (!this.#jobs.isFree(`team ${name}`)) continue;
+      this.#unadvanced.delete(name);
+      this.#jobs.start(`team ${name}`, async () => {
+        await advanceTeam({ ctx, jobs: this.#jobs, clock: this.#clock, world }, name);
+        if (this.#unadvanced.has(name)) this.#alarm.ring();
+        return false;
+      });
+    }
+    this.#runDuties(world, now, changed);
+    if (Math.abs(now - this.#beatAt) >= HEARTBEAT_MS) {
+      this.#beatAt = now;
+      await updateHost(ctx.db, ctx.home.host, { heartbeatAt: now });
+    }
+    return null;
+  }
+
+  async #reread(now: number): Promise<void> {
+    const { db, home } = this.#ctx;
+    const first = this.#world === null;
+    const [last, gap] = [this.#passAt, now - this.#passAt];
+    this.#passAt = now;
+    if (!first && (gap > GAP_MS + REREAD_MS || gap < -GAP_MS)) {
+      this.#watch.watchingSince = now;
+      this.#herd.refresh(true);
+      if (gap > 0) await recordGap(db, home.host, last, now);
+    }
+    this.#dirty = false;
+    let world = await readWorld(db, home.host);
+    if (gap > GAP_MS + REREAD_MS) {
+      await this.#clock.skip(
+        db,
+        world.agents.flatMap(({ name }) => world.attempts.get(name) ?? []),
+        gap,
+      );
+      world = await readWorld(db, home.host);
+    }
+    this.#world = world;
+    this.#readAt = now;
+    for (const team of world.teams) if (teamNeedsWatching(this.#ctx, world, team)) this.#unadvanced.add(team.name);
+    if (await this.#install.reloadConfig()) this.#herd.refresh(false);
+  }
+
+  #runDuties(world: World, now: number, changed: boolean): void {
+    for (const entry of this.#duties) {
+      const { duty } = entry;
+      if (changed && duty.onChange) entry.dueAt = 0;
+      if ((now < entry.dueAt && entry.dueAt - now <= duty.everyMs) || !this.#jobs.isFree(duty.name)) continue;
+      entry.dueAt = now + duty.everyMs;
+      this.#jobs.start(duty.name, async () => {
+        entry.busy = await duty.run(world);
+        return false;
+      });
+    }
+  }
+
+  /** A turn that is about to end, with mail or a task waiting on that. */
+  #isEager(): boolean {
+    const world = this.#world;
+    const isAwaited = ({ name, state, since, slot }: World['agents'][number]): boolean =>
+      state === 'starting'
+        ? Date.now() - since < 10_000
+        : state === 'working' && Boolean(slot) && world?.attempts.get(name)?.phase !== 'working';
+    return world?.agents.some(isAwaited) ?? false;
+  }
+
+  async #leaveIfDue(now: number): Promise<number | null> {
+    const { db, home } = this.#ctx;
+    const world = this.#world as World;
+    if (world.host.watchdog?.pid !== process.pid) return EXIT.refused;
+    const stopped = world.host.mode === 'stopped';
+    if (stopped || this.#install.isOutdated()) {
+      await waitFor(() => !this.#jobs.names.some((name) => name.startsWith('agent ')), DRAIN_MS, 20);
+      await releaseLock(db, home.host, stopped ? 'a person stopped it' : 'drover was upgraded', this.#hasWork(world));
+      return stopped ? 0 : EXIT_TO_UPGRADE;
+    }
+    const busy = this.#jobs.names.length > 0 || this.#duties.some((entry) => entry.busy);
+    if (this.#service || busy || this.#hasWork(world)) this.#neededAt = now;
+    if (Math.abs(now - this.#neededAt) < LINGER_MS) return null;
+    // In one transaction, so that a command either is seen here or finds the lock free and starts another watchdog.
+    return atomically(db, async (tx) => {
+      if (this.#hasWork(await readWorld(tx, home.host))) return null;
+      await releaseLock(tx, home.host, 'there is nothing left to watch', false);
+      return 0;
+    });
+  }
+
+  #hasWork(world: World): boolean {
+    return world.agents.some(needsWatching) || world.teams.some((team) => teamNeedsWatching(this.#ctx, world, team));
+  }
+}

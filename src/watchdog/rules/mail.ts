@@ -1,0 +1,34 @@
+import type { Sight } from '../../agents/evidence.ts';
+import type { Planner } from '../planner.ts';
+
+/** Typed mail is looked for this often until its fate is known. */
+const CONFIRM_AGAIN_MS = 500;
+
+/** Types what the agent can take now. A capped or logged-out one gets only its wake-up; the rest is held. */
+export function planMail(plan: Planner, sight: Sight): void {
+  const { history, verdict, actions } = plan;
+  const { mail } = plan.situation;
+  if (actions.some(({ kind }) => ['relaunch', 'enter', 'interrupt', 'choose'].includes(kind))) return;
+  const queued = mail.filter(({ status }) => status === 'queued');
+  const nudged = queued.some(({ type }) => type === 'nudge') || actions.some(({ kind }) => kind === 'mail');
+  if (verdict.state === 'working' && nudged) plan.add({ kind: 'withdraw', type: 'nudge' });
+
+  // A worker whose task has been taken away should not spend another hour on it.
+  const notice = queued.find(({ type, id }) => type === 'notice' && id !== history.interruptedFor);
+  const atWork = ['working', 'retrying', 'stalled'].includes(verdict.state) && !sight.composerless;
+  if (notice && atWork && plan.agent.slot && plan.mayIntervene('interrupt it')) {
+    history.interruptedFor = notice.id;
+    plan.add({ kind: 'interrupt' });
+    plan.journal('interrupt', 'its task was taken away, so it was interrupted');
+    return;
+  }
+
+  const halted = verdict.state === 'capped' || (verdict.state === 'errored' && history.fault?.kind === 'account');
+  const receptive = halted || verdict.state === 'idle' || verdict.state === 'errored';
+  const typed = queued.length < mail.length;
+  const waiting = receptive && (nudged || (!halted && queued.length > 0));
+  if (typed) plan.reached(plan.now + CONFIRM_AGAIN_MS);
+  if ((typed || waiting) && plan.mayType('type its mail'))
+    plan.add({ kind: 'deliver', only: halted ? 'nudges' : 'all' });
+  else if (typed) plan.add({ kind: 'confirm' });
+}

@@ -1,0 +1,37 @@
+import type { Context } from '../agents/context.ts';
+import { getHost } from '../store/hosts.ts';
+import type { Host } from '../store/schema.ts';
+import { DroverError } from '../system/errors.ts';
+import { processTable } from '../system/process-table.ts';
+import { endProcesses, family, isAlive, thisProcess } from '../system/processes.ts';
+import { signal } from '../system/run.ts';
+import { installShim } from '../system/shim.ts';
+import { takeLock } from './lock.ts';
+import { Loop } from './loop.ts';
+
+const TAKE_OVER_MS = 5000;
+
+/** Runs the watchdog in this process, and returns the status to exit with at once. */
+export async function runWatchdog(ctx: Context, service: boolean): Promise<number> {
+  const before = service ? await takeOver(ctx) : await takeLock(ctx);
+  if (!before) return 0;
+  installShim(ctx.home);
+  const status = await new Loop(ctx, before, service).run();
+  // Nothing would read the result of a verify run. Its job gets no turn to take this for a failure.
+  for (const { pid } of family(thisProcess(), processTable.all()).slice(1)) signal(pid, 'SIGTERM');
+  return status;
+}
+
+/** The service replaces a watchdog that a command started, since only the service restores agents. Null if stopped. */
+async function takeOver(ctx: Context): Promise<Host | null> {
+  for (;;) {
+    const { mode, watchdog } = await getHost(ctx.db, ctx.home.host);
+    if (mode === 'stopped') return null;
+    await endProcesses(() => (watchdog && isAlive(watchdog) ? [watchdog] : []), TAKE_OVER_MS);
+    try {
+      return await takeLock(ctx);
+    } catch (error) {
+      if (!(error instanceof DroverError && error.kind === 'refused')) throw error;
+    }
+  }
+}

@@ -1,0 +1,122 @@
+import { freemem } from 'node:os';
+import type { Context } from '../agents/context.ts';
+import { isOperatedOn } from '../store/operator.ts';
+import type { Agent, Attempt, Team } from '../store/schema.ts';
+import { verifyAttempt, verifyBase } from '../swarm/accept.ts';
+import { removeAbandoned } from '../swarm/create.ts';
+import { claimTasks, pairUp, startAttempt } from '../swarm/dispatch.ts';
+import { finalizeIfEnded, isFinalized } from '../swarm/finalize.ts';
+import { finishRelease, releaseAttempt } from '../swarm/release.ts';
+import { isCheckpointing, stopMembers } from '../swarm/shutdown.ts';
+import { readTeam, tickOf } from '../swarm/snapshot.ts';
+import { isPastDeadline, standingOf, type TeamSnapshot } from '../swarm/standing.ts';
+import { formatDuration } from '../system/duration.ts';
+import { historyOf } from './history.ts';
+import type { Jobs } from './jobs.ts';
+import { needsWatching } from './schedule.ts';
+import { modeOf } from './situation.ts';
+import type { TaskClock } from './task-clock.ts';
+import type { World } from './world.ts';
+
+export interface Drive {
+  ctx: Context;
+  jobs: Jobs;
+  clock: TaskClock;
+  world: World;
+}
+
+/** Whether the watchdog must stay for this team, even with none of its members running. */
+export function teamNeedsWatching(ctx: Context, world: World, team: Team): boolean {
+  if (team.host !== ctx.home.host) return false;
+  if (team.status === 'creating' || [...world.attempts.values()].some((attempt) => attempt.team === team.name))
+    return true;
+  if (team.status === 'running' && team.settings.watchdog && !isFinalized(ctx, team)) return true;
+  return world.agents.some((agent) => agent.team === team.name && needsWatching(agent));
+}
+
+/** Starts whatever the team's next steps are, each as a job of its own. Every step can be repeated. */
+export async function advanceTeam(drive: Drive, name: string): Promise<void> {
+  const { ctx, jobs, world } = drive;
+  const snapshot = await readTeam(ctx.db, name);
+  const { team, members, attempts } = snapshot;
+  const job = (what: string, work: () => Promise<unknown>): void => jobs.start(`team ${name} ${what}`, work);
+  if (team.status === 'creating') {
+    if (!isOperatedOn(team)) job('removal', () => removeAbandoned(ctx, team));
+    return;
+  }
+  const leaving = team.status !== 'running' && members.some(({ wanted }) => wanted === 'running');
+  if (leaving && !isCheckpointing(snapshot, Date.now())) job('shutdown', () => stopMembers(ctx, name));
+  for (const attempt of attempts) await advanceAttempt(drive, snapshot, attempt);
+
+  // One run at a time: each task is verified on top of those accepted before it.
+  const handedIn = attempts.find(({ phase }) => phase === 'verifying');
+  if (needsBaseline(team) && (handedIn || team.status === 'running')) job('verify', () => verifyBase(ctx, team));
+  else if (handedIn) job('verify', () => verifyAttempt(ctx, handedIn));
+
+  const mode = modeOf(world, team);
+  if (team.status !== 'running' || mode === 'observe') return;
+  const room = mode === 'held' ? 0 : roomForTasks(drive, snapshot);
+  const able = (agent: Agent): boolean => !isLoggedOut(world, agent.provider);
+  if (
+    room > 0 &&
+    team.sealed &&
+    !team.settings.takenOver &&
+    pairUp(snapshot.tasks, members.filter(able), attempts).length > 0
+  ) {
+    job('dispatch', () => claimTasks(ctx, name, room, able));
+  } else if (team.settings.watchdog && !isFinalized(ctx, team) && !isOperatedOn(team)) {
+    if (standingOf(snapshot, tickOf(ctx, team), Date.now()).kind !== 'running')
+      job('finalize', () => finalizeIfEnded(ctx, name));
+  }
+}
+
+async function advanceAttempt(
+  { ctx, jobs, clock, world }: Drive,
+  { team, members }: TeamSnapshot,
+  attempt: Attempt,
+): Promise<void> {
+  const job = (work: () => Promise<unknown>): void => jobs.start(`team ${team.name} attempt ${attempt.id}`, work);
+  const worker = members.find(({ name }) => name === attempt.agent);
+  const mode = modeOf(world, team);
+  const paused = mode === 'held' || mode === 'observe';
+  const excused =
+    paused || attempt.phase !== 'working' || (worker !== undefined && historyOf(worker).fault !== undefined);
+  const elapsed = await clock.elapsed(ctx.db, attempt, excused, Date.now());
+  const { taskTimeout } = team.settings;
+
+  if (attempt.phase === 'releasing') job(() => finishRelease(ctx, team, attempt));
+  else if (attempt.phase === 'verifying') return;
+  else if (worker?.wanted !== 'running' || (attempt.phase === 'preparing' && worker.state === 'lost')) {
+    // What it left is saved only once its processes are gone.
+    const reason = `${attempt.agent} ${worker?.state === 'exited' ? `exited (${worker.reason})` : 'stopped'}`;
+    if (!worker?.pending) job(() => releaseAttempt(ctx, ctx.db, attempt, { outcome: 'released', reason }));
+  } else if (paused) return;
+  else if (attempt.phase === 'preparing') job(() => startAttempt(ctx, team, attempt));
+  else if (!excused && elapsed > taskTimeout) {
+    const reason = `it ran past its time limit of ${formatDuration(taskTimeout)}`;
+    job(() => releaseAttempt(ctx, ctx.db, attempt, { outcome: 'blocked', reason, tellWorker: true }));
+  }
+}
+
+function needsBaseline({ baseline, settings }: Team): boolean {
+  return (
+    baseline === null &&
+    settings.isolation === 'worktree' &&
+    settings.verify === 'each' &&
+    settings.verifyCommand !== null
+  );
+}
+
+/** Short of memory, a team goes on one task at a time. Only Linux counts memory that could be freed as free. */
+function roomForTasks({ ctx }: Drive, { team, attempts }: TeamSnapshot): number {
+  if (isPastDeadline(team, Date.now())) return 0;
+  const short = process.platform === 'linux' && freemem() < ctx.config.limits.freeMemoryMb * 2 ** 20;
+  return short ? Math.max(1 - attempts.length, 0) : Number.POSITIVE_INFINITY;
+}
+
+/** Agents of one program share a login, so a task given to any of them would fail too. */
+function isLoggedOut({ agents }: World, provider: string): boolean {
+  return agents.some(
+    (agent) => agent.provider === provider && needsWatching(agent) && historyOf(agent).fault?.kind === 'account',
+  );
+}
