@@ -15,7 +15,6 @@ import { isAlive } from '../system/processes.ts';
 import { oneLine } from '../system/text.ts';
 import { inboxPath, logPath, NEW_MAIL, sharedPath, shortName } from './layout.ts';
 import { tickOf } from './snapshot.ts';
-import type { TeamSnapshot } from './standing.ts';
 import { type TeamView, teamJson, toVersion2, watchdogState } from './team-json.ts';
 
 /** How far the logs and inboxes have been written. It is in the folder, so a folder that is deleted is written anew. */
@@ -136,21 +135,4 @@ function readJson(path: string): Record<string, unknown> | null {
 
 function pretty(value: unknown): string {
   return `${JSON.stringify(value, null, 2)}\n`;
-}
-
-/** Changes whenever the folder would, and costs one indexed query. */
-export async function folderStamp(ctx: Context, { team, members, attempts }: TeamSnapshot): Promise<string> {
-  const newest = await ctx.db
-    .selectNoFrom(({ selectFrom }) => [
-      selectFrom('journal')
-        .select(({ fn }) => fn.max('seq').as('seq'))
-        .where('team', '=', team.name)
-        .as('entry'),
-      selectFrom('messages')
-        .select(({ fn }) => fn.max('seq').as('seq'))
-        .as('message'),
-    ])
-    .executeTakeFirst();
-  const states = members.map(({ name, state, provider }) => [name, state, provider]);
-  return JSON.stringify([newest, team.status, team.settings, states, attempts.map(({ id }) => id)]);
 }

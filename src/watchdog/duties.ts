@@ -1,5 +1,6 @@
 import type { Context } from '../agents/context.ts';
 import { pruneJournal } from '../store/journal.ts';
+import { folderDuty } from './folders.ts';
 import type { World } from './world.ts';
 
 /** Periodic work that belongs to no one agent or team. */
@@ -19,5 +20,6 @@ export function periodicDuties(ctx: Context): PeriodicDuty[] {
       everyMs: 3_600_000,
       run: () => pruneJournal(ctx.db, Date.now() - ctx.config.timings.journal).then(() => false),
     },
+    folderDuty(ctx),
   ];
 }

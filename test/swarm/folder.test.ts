@@ -1,11 +1,12 @@
-import { mkdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { openContext } from '../../src/agents/context.ts';
 import { record } from '../../src/store/journal.ts';
 import { addMessage } from '../../src/store/messages.ts';
-import { folderStamp, writeFolder } from '../../src/swarm/folder.ts';
-import { readTeam } from '../../src/swarm/snapshot.ts';
+import { writeFolder } from '../../src/swarm/folder.ts';
+import { folderDuty } from '../../src/watchdog/folders.ts';
+import { readWorld } from '../../src/watchdog/world.ts';
 import { openLab } from '../support/lab.ts';
 import { storeTeam } from '../support/stored-team.ts';
 
@@ -14,17 +15,12 @@ test('each entry and message is written once, on one line, whatever was lost of 
   const team = await storeTeam(lab);
   const ctx = await openContext(lab.env);
   onTestFinished(() => ctx.close());
-  const stamp = async () => folderStamp(ctx, await readTeam(ctx.db, 't'));
   const files = () => ['watchdog.log', 'inbox/agent-1.jsonl', 'shared/incidents.log'].map(team.read);
   await writeFolder(ctx, 't');
 
-  const stamps = [await stamp(), await stamp()];
   const about = { host: lab.home.host, team: 't', agent: 't-agent-1' };
   await record(lab.db, about, { event: 'stalled', text: 'two\nlines \x1b]0;title\x07', alert: true });
-  stamps.push(await stamp());
   await addMessage(lab.db, { name: 't-agent-1', team: 't' }, { sender: 't-leader', type: 'help', text: 'é\n{' });
-  stamps.push(await stamp());
-  expect(stamps.map((each) => stamps.indexOf(each))).toEqual([0, 0, 2, 3]);
 
   const cursor = team.read('.written');
   await writeFolder(ctx, 't');
@@ -40,6 +36,26 @@ test('each entry and message is written once, on one line, whatever was lost of 
   rmSync(team.dir, { recursive: true });
   await writeFolder(ctx, 't');
   expect(files()).toEqual(written);
+});
+
+test("the watchdog writes a team's folder only when something about that team has changed", async () => {
+  const lab = await openLab();
+  const team = await storeTeam(lab);
+  const ctx = await openContext(lab.env);
+  onTestFinished(() => ctx.close());
+  const duty = folderDuty(ctx);
+  const writes = async () => {
+    rmSync(join(team.dir, 'team.json'), { force: true });
+    await duty.run(await readWorld(ctx.db, lab.home.host));
+    return existsSync(join(team.dir, 'team.json'));
+  };
+  expect([await writes(), await writes()]).toEqual([true, false]);
+  await record(lab.db, { host: lab.home.host, team: 'other' }, { event: 'state', text: 'idle' });
+  expect(await writes()).toBe(false);
+  await record(lab.db, { host: lab.home.host, team: 't' }, { event: 'state', text: 'idle' });
+  expect([await writes(), await writes()]).toEqual([true, false]);
+  await addMessage(lab.db, { name: 't-agent-1', team: 't' }, { sender: 'user', type: 'help', text: 'hello' });
+  expect([await writes(), await writes()]).toEqual([true, false]);
 });
 
 test('detect-verify-cmd prints a command that --verify-cmd takes, and refuses a folder that is not there', async () => {
