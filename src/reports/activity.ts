@@ -104,3 +104,12 @@ export function taskTally(tasks: readonly { status: TaskStatus }[]): string {
     ...others.map((status) => `${count(status)} ${TASK_LOOKS[status].word}`),
   ].join(', ');
 }
+
+/** Whether every word of the filter is in the agent's name, state, program, team or task. */
+export function matches({ name, state, provider, team, task, taskTitle }: AgentStatus, filter: string): boolean {
+  const text = [name, state, provider, team, task, taskTitle].join(' ').toLowerCase();
+  return filter
+    .toLowerCase()
+    .split(' ')
+    .every((word) => text.includes(word));
+}

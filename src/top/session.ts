@@ -3,6 +3,7 @@ import type { Context } from '../agents/context.ts';
 import { answerDialog } from '../agents/dialogs.ts';
 import { restartAgent, stopAgent } from '../agents/lifecycle.ts';
 import { sendMessages } from '../mail/send.ts';
+import { matches } from '../reports/activity.ts';
 import { type Herd, readHerd } from '../reports/herd.ts';
 import { type OpenDialog, readDialog, readScreen, type Screen } from '../reports/live.ts';
 import type { AgentStatus } from '../reports/status.ts';
@@ -48,11 +49,7 @@ export class Session {
   }
 
   get agents(): AgentStatus[] {
-    const words = this.filter.toLowerCase().split(' ');
-    return this.herd.agents.filter(({ name, state, provider, team, task, taskTitle }) => {
-      const text = [name, state, provider, team, task, taskTitle].join(' ').toLowerCase();
-      return words.every((word) => text.includes(word));
-    });
+    return this.herd.agents.filter((agent) => matches(agent, this.filter));
   }
 
   get selected(): AgentStatus | undefined {

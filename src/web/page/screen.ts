@@ -1,0 +1,63 @@
+import { Terminal } from '@xterm/xterm';
+import type { Screen } from '../../reports/live.ts';
+
+const FONT_PX = { least: 10, most: 13 } as const;
+/** The width of a monospaced character, over its font size, rounded up. */
+const CELL_RATIO = 0.61;
+
+/** An agent's screen, for looking at. It takes no keys. */
+export class ScreenView {
+  readonly #box: HTMLElement;
+  readonly #terminal: Terminal;
+
+  constructor(box: HTMLElement) {
+    const style = getComputedStyle(box);
+    this.#box = box;
+    this.#terminal = new Terminal({
+      disableStdin: true,
+      scrollback: 0,
+      fontFamily: style.fontFamily,
+      theme: { background: style.backgroundColor, foreground: style.color },
+      minimumContrastRatio: 3,
+      documentOverride: underPolicy(),
+    });
+    this.#terminal.attachCustomKeyEventHandler(() => false);
+    this.#terminal.open(box);
+  }
+
+  show({ lines, width }: Screen): void {
+    const box = this.#box;
+    const following = box.scrollTop + box.clientHeight >= box.scrollHeight - 24;
+    const fitting = Math.floor((2 * (box.clientWidth - 24)) / (width * CELL_RATIO)) / 2;
+    this.#terminal.options.fontSize = Math.min(FONT_PX.most, Math.max(FONT_PX.least, fitting));
+    this.#terminal.resize(width, Math.max(1, lines.length));
+    // No cursor and no wrapping, then each row over the one before.
+    const frame = `\x1b[?25l\x1b[?7l\x1b[H${lines.map((line) => `\x1b[2K${line}`).join('\r\n')}\x1b[J`;
+    this.#terminal.write(frame, () => following && box.scrollTo({ top: box.scrollHeight }));
+  }
+
+  dispose(): void {
+    this.#terminal.dispose();
+  }
+}
+
+/** xterm.js writes style elements and style attributes. This document gives them a form that the page's policy allows. */
+function underPolicy(): Document {
+  const nonce = document.querySelector('script')?.nonce;
+  const createElement = (tag: string): HTMLElement => {
+    const element = document.createElement(tag);
+    if (tag === 'style') element.nonce = nonce;
+    if (tag !== 'span') return element;
+    const setAttribute = (name: string, value: string): void => {
+      if (name === 'style') element.style.cssText = value;
+      else Element.prototype.setAttribute.call(element, name, value);
+    };
+    return Object.assign(element, { setAttribute });
+  };
+  return new Proxy(document, {
+    get(target, key) {
+      const value = key === 'createElement' ? createElement : Reflect.get(target, key);
+      return typeof value === 'function' ? value.bind(target) : value;
+    },
+  });
+}
