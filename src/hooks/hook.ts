@@ -6,6 +6,9 @@ import type { Agent, Db } from '../store/schema.ts';
 import { getTask, heldAttempt, listTasks } from '../store/tasks.ts';
 import { getTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
+import { guardStep } from '../subagents/guard.ts';
+import { subagentRoster } from '../subagents/roster.ts';
+import { trackSubagents } from '../subagents/track.ts';
 import { taskBrief } from '../swarm/prompts.ts';
 
 /**
@@ -15,14 +18,22 @@ import { taskBrief } from '../swarm/prompts.ts';
 export async function takeHook(ctx: Context, providerName: string, event: string, payload: unknown): Promise<string> {
   const provider = ctx.provider(providerName);
   const facts = provider.readHook?.(event, payload) ?? {};
-  const context = await atomically(ctx.db, async (tx) => {
-    const agent = await checkFence(tx, ctx.caller);
+  const guard = provider.subagents?.guard;
+  const step = guard?.read(event, payload);
+  const agent = await checkFence(ctx.db, ctx.caller);
+  if (agent && (step?.kind === 'launch' || facts.freshContext)) await trackSubagents(ctx, agent).catch(() => {});
+
+  const reply = await atomically(ctx.db, async (tx) => {
+    const refusal = step && (await guardStep(tx, agent, step));
+    if (refusal) return guard?.refuse(step, refusal);
     if (!agent) return null;
     if (facts.prompt) await noteHeard(tx, agent.name, facts.prompt);
-    return facts.freshContext ? currentTask(tx, agent) : null;
+    if (!facts.freshContext) return null;
+    const context = [await currentTask(tx, agent), await subagentRoster(tx, agent)].filter(Boolean).join('\n\n');
+    return context && provider.hookReply?.(event, context);
   });
-  if (ctx.caller) await wakeWatchdog(ctx);
-  return (context && provider.hookReply?.(event, context)) ?? '';
+  if (agent) await wakeWatchdog(ctx);
+  return reply ?? '';
 }
 
 /** A worker whose context was lost or summarised gets its task back in full. */

@@ -1,5 +1,7 @@
 import type { ErrorKind } from './screens/reading.ts';
 import type { ScreenReader } from './screens/rules.ts';
+import type { SkillSupport } from './skills.ts';
+import type { SubagentSupport } from './subagents.ts';
 
 export type Environment = Record<string, string>;
 
@@ -27,6 +29,10 @@ export interface Provider {
   readHook?(event: string, payload: unknown): HookFacts;
   /** What a hook prints to put `text` into the model's context. */
   hookReply?(event: string, text: string): string;
+  /** How its background subagents are found and guarded; left out when drover cannot see them. */
+  subagents?: SubagentSupport;
+  /** Where `drover skills install` writes; left out when that is not known. */
+  skills?: SkillSupport;
   /** Reads the command line of a running program, for `adopt`; null when it is not this program. */
   recognize?(argv: readonly string[]): Recognized | null;
   /** A step of its own, once a spawn has found that it will not be in tmux. */

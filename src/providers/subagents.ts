@@ -29,6 +29,7 @@ export interface SubagentRecord {
   description: string;
   prompt: string | null;
   transcript: string | null;
+  /** When it was started, or last resumed after it had ended. */
   startedAt: number;
   /** When it last did more than retry. */
   progressAt: number;

@@ -4,18 +4,21 @@ const JSON_COLUMNS = new Set([
   'after',
   'commits',
   'detail',
+  'ending',
   'history',
   'operator',
   'placement',
   'settings',
   'source',
   'spec',
+  'told',
+  'trail',
   'typing',
   'verdict',
   'watchdog',
 ]);
 
-const BOOLEAN_COLUMNS = new Set(['alert', 'background', 'held', 'proven', 'sealed']);
+const BOOLEAN_COLUMNS = new Set(['alert', 'background', 'held', 'observed', 'proven', 'sealed']);
 
 export function encodeValue(value: unknown): unknown {
   if (typeof value === 'boolean') return Number(value);

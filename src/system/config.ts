@@ -101,6 +101,12 @@ const configSchema = z.strictObject({
     heartbeatEvery: duration.prefault('1m'),
   }),
   keepAwake: z.boolean().default(true),
+  subagents: section({
+    stale: duration.prefault('10m'),
+    probe: duration.prefault('5m'),
+    /** By class, over the built-in ones. */
+    deadlines: z.preprocess((value) => value ?? {}, z.record(z.string(), duration)).prefault({}),
+  }),
   /** Checked by the providers themselves. */
   providers: z.preprocess((value) => value ?? {}, z.record(z.string(), z.unknown())).prefault({}),
 });

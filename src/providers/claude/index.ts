@@ -5,6 +5,8 @@ import { textAt } from '../shared/json.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
 import { hasReceived, readRecords } from './records.ts';
+import { skills } from './skills.ts';
+import { subagents } from './subagents.ts';
 import { readUsage } from './usage.ts';
 import { beforeInPlace } from './windows.ts';
 
@@ -20,6 +22,8 @@ export const claude: Provider = {
   readUsage,
   readHook,
   hookReply: (event, text) => JSON.stringify({ hookSpecificOutput: { hookEventName: event, additionalContext: text } }),
+  subagents,
+  skills,
   recognize: (argv) => recognize(grammar, argv),
   beforeInPlace,
   input: {

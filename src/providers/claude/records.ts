@@ -49,7 +49,7 @@ export async function findTranscript(
   return path;
 }
 
-function configFolder(env: Environment): string {
+export function configFolder(env: Environment): string {
   return env.CLAUDE_CONFIG_DIR || inHome(env, '.claude');
 }
 

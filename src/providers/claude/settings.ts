@@ -3,8 +3,11 @@ import type { LaunchRequest } from '../provider.ts';
 import type { JsonObject } from '../shared/json.ts';
 import { allowedPrefixes, hookCommand, MCP_SERVER, when } from '../shared/launching.ts';
 
-/** Only events that older versions know too: an unknown name opens a dialog at start-up. */
-const WAKING_EVENTS = ['UserPromptSubmit', 'PermissionRequest', 'Stop'];
+// Only events that older versions know too: an unknown name opens a dialog at start-up.
+const WAKING_EVENTS = ['UserPromptSubmit', 'PermissionRequest'];
+/** Claude waits for these, since the hand-back guard may answer. */
+export const GUARD_EVENTS = ['SubagentStart', 'SubagentStop', 'Stop'];
+export const HOOK_TIMEOUT_S = 10;
 
 /** The mode is always named. Claude's own default lets a model approve commands, and a resume forgets bypass mode. */
 export function permissionMode({ permissions, noAsk, env }: LaunchRequest): string {
@@ -40,12 +43,14 @@ export function settings(request: LaunchRequest): JsonObject {
 }
 
 function hooks(drover: string): JsonObject {
-  const hook = (event: string, output: 'reply' | 'silent'): unknown => {
+  const hook = (event: string, output: 'reply' | 'silent', matcher?: string): unknown => {
     const command = hookCommand(drover, 'claude', event, output);
-    return [{ hooks: [{ type: 'command', command, timeout: 10, async: output === 'silent' }] }];
+    return [{ matcher, hooks: [{ type: 'command', command, timeout: HOOK_TIMEOUT_S, async: output === 'silent' }] }];
   };
   return {
     SessionStart: hook('SessionStart', 'reply'),
+    PreToolUse: hook('PreToolUse', 'reply', 'Agent|Task'),
+    ...Object.fromEntries(GUARD_EVENTS.map((event) => [event, hook(event, 'reply')])),
     ...Object.fromEntries(WAKING_EVENTS.map((event) => [event, hook(event, 'silent')])),
   };
 }

@@ -16,7 +16,11 @@ const ERROR_KINDS: Record<string, ErrorKind> = {
 const LOCAL_COMMAND = /^<(local-command-|command-name|bash-)/;
 
 function describe(row: unknown): Entry {
-  if (valueAt(row, 'isSidechain') === true) return {};
+  return valueAt(row, 'isSidechain') === true ? {} : describeRow(row);
+}
+
+/** A parent's rows and a subagent's have the same form. */
+export function describeRow(row: unknown): Entry {
   const at = timeAt(row, 'timestamp');
   switch (textAt(row, 'type')) {
     case 'user':

@@ -1,9 +1,11 @@
 import type { Provider } from '../provider.ts';
 import { codexScreen } from '../screens/codex.ts';
 import { recognize } from '../shared/command-line.ts';
+import { agentSkill } from '../skills.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
-import { hasReceived, readRecords } from './records.ts';
+import { codexHome, hasReceived, readRecords } from './records.ts';
+import { subagents } from './subagents.ts';
 import { readUsage } from './usage.ts';
 
 /** It gets no hooks: they open a review dialog, and the flag that skips it would trust the repository's hooks too. */
@@ -17,6 +19,8 @@ export const codex: Provider = {
   readRecords,
   hasReceived,
   readUsage,
+  subagents,
+  skills: { file: (skill, env) => agentSkill(codexHome(env), skill) },
   recognize: (argv) => recognize(grammar, argv),
   needsMcp: true,
   input: {

@@ -1,9 +1,11 @@
 import type { Provider } from '../provider.ts';
 import { copilotScreen } from '../screens/copilot.ts';
 import { recognize } from '../shared/command-line.ts';
+import { agentSkill } from '../skills.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
-import { hasReceived, readRecords } from './records.ts';
+import { copilotHome, hasReceived, readRecords } from './records.ts';
+import { subagents } from './subagents.ts';
 import { readUsage } from './usage.ts';
 
 export const copilot: Provider = {
@@ -19,6 +21,8 @@ export const copilot: Provider = {
   // A payload does not say whether it is a subagent's, so its session id is not taken for the conversation.
   readHook: (event) => ({ freshContext: event === 'sessionStart' }),
   hookReply: (_event, text) => JSON.stringify({ additionalContext: text }),
+  subagents,
+  skills: { file: (skill, env) => agentSkill(copilotHome(env), skill) },
   recognize: (argv) => recognize(grammar, argv),
   needsMcp: true,
   input: {

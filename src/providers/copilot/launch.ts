@@ -76,7 +76,9 @@ function plugin(drover: string): Record<string, string> {
   const hooks = {
     sessionStart: hook('sessionStart', 'reply'),
     notification: hook('notification', 'silent'),
-    agentStop: hook('agentStop', 'silent'),
+    agentStop: hook('agentStop', 'reply'),
+    subagentStart: hook('subagentStart', 'silent'),
+    subagentStop: hook('subagentStop', 'reply'),
   };
   return {
     'plugin/plugin.json': formatJson({ name: 'drover', version: '1.0.0', hooks: 'hooks.json' }),

@@ -33,8 +33,12 @@ export async function standingOf(env: Environment, id: string): Promise<Standing
   return transcripts.standing(folder && transcriptOf(env, id));
 }
 
+export function copilotHome(env: Environment): string {
+  return env.COPILOT_HOME || inHome(env, '.copilot');
+}
+
 export function sessionFolder(env: Environment, id: string): string {
-  return join(env.COPILOT_HOME || inHome(env, '.copilot'), 'session-state', id);
+  return join(copilotHome(env), 'session-state', id);
 }
 
 export function transcriptOf(env: Environment, id: string | null): string | null {

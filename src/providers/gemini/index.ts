@@ -4,6 +4,7 @@ import { recognize } from '../shared/command-line.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
 import { hasReceived, readRecords } from './records.ts';
+import { skills } from './skills.ts';
 import { readUsage } from './usage.ts';
 
 /** It takes hooks and MCP servers only from the user's or the project's settings, so it gets neither. */
@@ -17,6 +18,7 @@ export const gemini: Provider = {
   readRecords,
   hasReceived,
   readUsage,
+  skills,
   recognize: (argv) => recognize(grammar, argv),
   input: {
     interrupt: ['Escape'],

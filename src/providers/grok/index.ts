@@ -1,9 +1,10 @@
 import type { Provider } from '../provider.ts';
 import { grokScreen } from '../screens/grok.ts';
 import { recognize } from '../shared/command-line.ts';
+import { agentSkill } from '../skills.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
-import { hasReceived, readRecords } from './records.ts';
+import { grokHome, hasReceived, readRecords } from './records.ts';
 import { readUsage } from './usage.ts';
 
 export const grok: Provider = {
@@ -16,6 +17,7 @@ export const grok: Provider = {
   readRecords,
   hasReceived,
   readUsage,
+  skills: { file: (skill, env) => agentSkill(grokHome(env), skill) },
   recognize: (argv) => recognize(grammar, argv),
   input: {
     interrupt: ['C-c'],

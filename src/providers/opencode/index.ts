@@ -4,6 +4,7 @@ import { recognize } from '../shared/command-line.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
 import { hasReceived, readRecords } from './records.ts';
+import { skills } from './skills.ts';
 import { readUsage } from './usage.ts';
 
 /** It gets no hooks: they need a plugin, and with any plugin its start waits for an npm install. */
@@ -17,6 +18,7 @@ export const opencode: Provider = {
   readRecords,
   hasReceived,
   readUsage,
+  skills,
   recognize: (argv) => recognize(grammar, argv),
   input: {
     interrupt: ['Escape', 'Escape'],

@@ -125,6 +125,42 @@ export async function up(db: Kysely<unknown>): Promise<void> {
       .execute();
   }
 
+  await table('subagents', {
+    registry: 'text',
+    name: 'text',
+    gen: 'integer',
+    parent: 'text?',
+    parentGeneration: 'integer?',
+    status: 'text',
+    observed: 'boolean',
+    agentId: 'text?',
+    sessionId: 'text?',
+    class: 'text',
+    task: 'text',
+    prompt: 'text?',
+    transcript: 'text?',
+    spawnedAt: 'bigint',
+    deadlineAt: 'bigint',
+    extensions: 'integer',
+    told: 'text',
+    trail: 'text',
+    ending: 'text?',
+    endedAt: 'bigint?',
+  })
+    .addPrimaryKeyConstraint('subagents_key', ['registry', 'name', 'gen'])
+    .execute();
+
+  await table('handbacks', {
+    sessionId: 'text',
+    agentId: 'text',
+    label: 'text',
+    remains: 'text',
+    stage: 'text',
+    at: 'bigint',
+  })
+    .addPrimaryKeyConstraint('handbacks_key', ['sessionId', 'agentId'])
+    .execute();
+
   await table('journal', {
     seq: 'serial',
     at: 'bigint',

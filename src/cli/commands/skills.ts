@@ -1,0 +1,67 @@
+import type { Command } from 'commander';
+import { requirePerson } from '../../agents/caller.ts';
+import { callerEnvironment } from '../../agents/environment.ts';
+import { type Installer, type InstallOptions, planInstall, planUninstall } from '../../setup/skills.ts';
+import { applyChanges, type Change } from '../../setup/skills-change.ts';
+import { DroverError } from '../../system/errors.ts';
+import { withContext } from '../context.ts';
+import { example } from '../define.ts';
+import { commaList, jsonOption } from '../options.ts';
+import { hasTerminal, type JsonOption, notice, report } from '../output.ts';
+
+type Options = JsonOption & InstallOptions & { dryRun?: boolean; yes?: boolean };
+
+export function define(command: Command): void {
+  example(command, 'drover skills install --provider claude');
+
+  verb(command, 'install', 'the programs (default: those on PATH)')
+    .description('Write the /swarm-* and subagent-liveness skills')
+    .option('--hooks', "also add the hand-back guard to Claude Code's own settings")
+    .option('--force', 'replace skills of the same name that are yours, keeping a copy')
+    .action(async (options: Options) => {
+      const changes = await carryOut(planInstall, options);
+      if (options.dryRun || !changes.some(({ action }) => action === 'keep')) return;
+      const hint = 'To replace them, keeping a copy, add --force.';
+      throw new DroverError('refused', 'the files marked "keep" are yours, so they were left as they are.', hint);
+    });
+
+  verb(command, 'uninstall', 'the programs (default: all)')
+    .description('Remove the skills and hooks that install wrote')
+    .action(async (options: Options) => {
+      await carryOut(planUninstall, options);
+    });
+}
+
+function verb(parent: Command, name: string, providers: string): Command {
+  return example(parent.command(name), `drover skills ${name} --provider claude --dry-run`)
+    .option('--provider <names>', providers, commaList)
+    .option('--dry-run', 'only show what would change')
+    .option('--yes', 'do not ask first on a terminal')
+    .addOption(jsonOption());
+}
+
+/** Shows the plan, and then applies it. */
+function carryOut(plan: (installer: Installer, options: Options) => Change[], options: Options): Promise<Change[]> {
+  return withContext(async ({ home, providers, caller }) => {
+    if (options.force) requirePerson(caller, '--force');
+    const changes = plan({ home, providers, env: callerEnvironment() }, options);
+    const lines = changes.flatMap(({ action, path, details }) => [
+      `${action.padEnd(9)}  ${path}`,
+      ...details.map((detail) => `${' '.repeat(13)}${detail}`),
+    ]);
+    report(options, { dryRun: options.dryRun ?? false, changes }, lines.join('\n') || 'Nothing is installed.');
+    if (options.dryRun) {
+      notice('Nothing was changed.');
+      return changes;
+    }
+    const alters = changes.some(({ action }) => action !== 'unchanged' && action !== 'keep');
+    if (alters && hasTerminal() && !options.yes && !options.json) {
+      const { confirm } = await import('@clack/prompts');
+      if ((await confirm({ message: 'Make these changes?' })) !== true) {
+        throw new DroverError('failed', 'nothing was changed.');
+      }
+    }
+    applyChanges(changes);
+    return changes;
+  });
+}

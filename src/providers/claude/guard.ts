@@ -1,0 +1,40 @@
+import { textAt, valueAt } from '../shared/json.ts';
+import type { GuardedStep, SubagentSupport } from '../subagents.ts';
+
+export const guard: NonNullable<SubagentSupport['guard']> = { read, refuse };
+
+function read(event: string, payload: unknown): GuardedStep | null {
+  const conversation = textAt(payload, 'session_id');
+  if (!conversation) return null;
+  const id = textAt(payload, 'agent_id');
+  const again = valueAt(payload, 'stop_hook_active') === true;
+  if (id === undefined) {
+    if (event === 'Stop') return { kind: 'stop', conversation, again };
+    const description = textAt(payload, 'tool_input.description');
+    if (event !== 'PreToolUse' || description === undefined) return null;
+    if (!/^(Agent|Task)$/.test(textAt(payload, 'tool_name') ?? '')) return null;
+    return { kind: 'launch', conversation, description, prompt: textAt(payload, 'tool_input.prompt') ?? '' };
+  }
+  if (event === 'SubagentStart') return { kind: 'resume', conversation, id };
+  const kind = textAt(payload, 'agent_type');
+  // Compaction and prompt suggestions stop as subagents too, of no type.
+  if (event !== 'SubagentStop' || kind === '') return null;
+  const tasks = valueAt(payload, 'background_tasks');
+  const own = Array.isArray(tasks) ? tasks.find((task) => textAt(task, 'id') === id) : undefined;
+  const label = textAt(own, 'description') ?? kind ?? 'subagent';
+  return {
+    kind: 'hand-back',
+    conversation,
+    id,
+    label,
+    message: textAt(payload, 'last_assistant_message') ?? '',
+    again,
+  };
+}
+
+function refuse(step: GuardedStep, reason: string): string {
+  if (step.kind !== 'launch') return JSON.stringify({ decision: 'block', reason });
+  return JSON.stringify({
+    hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'deny', permissionDecisionReason: reason },
+  });
+}

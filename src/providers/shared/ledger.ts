@@ -1,0 +1,58 @@
+import { createReadStream } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import { unlessMissing } from './files.ts';
+import { parseJson } from './json.ts';
+import { Recent } from './recent.ts';
+
+const NEWLINE = 0x0a;
+
+interface Position<State> {
+  inode: number;
+  offset: number;
+  state: State;
+}
+
+/** Folds a growing file of JSON lines into a state. Asked again, it reads only what was added since. */
+export class Ledger<State> {
+  readonly #marks: readonly string[];
+  readonly #start: () => State;
+  readonly #add: (state: State, row: unknown) => void;
+  readonly #readings = new Recent<Promise<Position<State> | null>>();
+
+  /** Only lines that hold one of `marks` are parsed. */
+  constructor(marks: readonly string[], start: () => State, add: (state: State, row: unknown) => void) {
+    this.#marks = marks;
+    this.#start = start;
+    this.#add = add;
+  }
+
+  async read(path: string | null): Promise<State> {
+    if (path === null) return this.#start();
+    // Readers of one file take turns, and one that fails makes the next start over.
+    const before = this.#readings.get(path)?.catch(() => null) ?? Promise.resolve(null);
+    const reading = before.then((position) => this.#advance(path, position));
+    this.#readings.set(path, reading);
+    return (await reading)?.state ?? this.#start();
+  }
+
+  async #advance(path: string, known: Position<State> | null): Promise<Position<State> | null> {
+    const file = await unlessMissing(stat(path));
+    if (!file) return null;
+    const same = known?.inode === file.ino && known.offset <= file.size;
+    const position = same ? known : { inode: file.ino, offset: 0, state: this.#start() };
+    if (position.offset === file.size) return position;
+
+    let pieces: Buffer[] = [];
+    for await (let chunk of createReadStream(path, { start: position.offset, end: file.size - 1 })) {
+      for (let cut = chunk.indexOf(NEWLINE); cut >= 0; cut = chunk.indexOf(NEWLINE)) {
+        const line = Buffer.concat([...pieces, chunk.subarray(0, cut)]);
+        if (this.#marks.some((mark) => line.includes(mark))) this.#add(position.state, parseJson(line.toString()));
+        position.offset += line.length + 1;
+        pieces = [];
+        chunk = chunk.subarray(cut + 1);
+      }
+      pieces.push(chunk);
+    }
+    return position;
+  }
+}

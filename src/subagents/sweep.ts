@@ -1,0 +1,24 @@
+import type { Context } from '../agents/context.ts';
+import type { Agent, Db } from '../store/schema.ts';
+import { tellParent } from './advice.ts';
+import { registryOf } from './rows.ts';
+import { scanRegistry } from './scan.ts';
+import { trackSubagents } from './track.ts';
+
+/** The watchdog's look at one agent's subagents. What it finds reaches the agent as mail. */
+export async function sweepSubagents(ctx: Context, agent: Agent, graceFrom: number): Promise<void> {
+  const sightings = await trackSubagents(ctx, agent);
+  const parent = { agent, provider: ctx.provider(agent.provider) };
+  await scanRegistry(ctx, {
+    registry: registryOf(agent),
+    limits: { ...ctx.config.subagents, graceFrom },
+    sightings,
+    report: (tx, row, event) => tellParent(tx, parent, row, event),
+  });
+}
+
+/** A `--state-dir` keeps its rows, as its `agents.tsv` would have. */
+export async function pruneSubagents(db: Db, before: number): Promise<void> {
+  await db.deleteFrom('subagents').where('parent', 'is not', null).where('endedAt', '<', before).execute();
+  await db.deleteFrom('handbacks').where('at', '<', before).execute();
+}

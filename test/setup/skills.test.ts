@@ -1,0 +1,82 @@
+import { existsSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { buildProgram } from '../../src/cli/program.ts';
+import { SKILLS } from '../../src/setup/skills-text.ts';
+import { openLab } from '../support/lab.ts';
+
+const INSTALL = ['skills', 'install', '--provider', 'claude'];
+
+async function openHome() {
+  const lab = await openLab();
+  const path = (name: string) => join(lab.env.HOME ?? '', '.claude', name);
+  return { lab, path, read: (name: string) => readFileSync(path(name), 'utf8') };
+}
+
+test('install shows its plan, keeps the settings, can be run twice and can be undone', async () => {
+  const { lab, path, read } = await openHome();
+  const own = { hooks: [{ type: 'command', command: 'say done' }] };
+  const settings = `{\n\t"model": "opus",\n\t"hooks": {"Stop": [${JSON.stringify(own)}]}\n}`;
+  lab.write(path('keep'), '');
+  symlinkSync(lab.write('../dotfiles/settings.json', settings, 0o640), path('settings.json'));
+
+  expect(await lab.ok(...INSTALL, '--hooks', '--dry-run')).toMatch(/create .*swarm-create.*\+ hooks\.SubagentStop/s);
+  expect([existsSync(path('skills')), read('settings.json')]).toEqual([false, settings]);
+
+  await lab.ok(...INSTALL, '--hooks');
+  expect(readdirSync(path('skills'))).toHaveLength(7);
+  expect(parse(read('skills/swarm-create/SKILL.md').split('---\n')[1] ?? '')).toMatchObject({ name: 'swarm-create' });
+  expect(JSON.parse(read('settings.json'))).toMatchObject({ model: 'opus', hooks: { Stop: [own, {}] } });
+  expect([lstatSync(path('settings.json')).isSymbolicLink(), statSync(path('settings.json')).mode & 0o777]).toEqual([
+    true,
+    0o640,
+  ]);
+  const again = await lab.json(...INSTALL, '--hooks');
+  expect(again.changes.map(({ action }: { action: string }) => action)).toEqual(Array(8).fill('unchanged'));
+
+  await lab.ok('skills', 'uninstall');
+  expect([readdirSync(path('skills')), read('settings.json')]).toEqual([[], settings]);
+});
+
+test("the user's own skills and later settings survive both ways", async () => {
+  const { lab, path, read } = await openHome();
+  lab.write(path('skills/swarm-create/SKILL.md'), 'mine');
+  expect((await lab.run(...INSTALL)).status).toBe(3);
+  expect([read('skills/swarm-create/SKILL.md'), existsSync(path('settings.json'))]).toEqual(['mine', false]);
+
+  await lab.ok(...INSTALL, '--force', '--hooks');
+  const edited = read('skills/swarm-join/SKILL.md').replace('worker', 'hand');
+  lab.write(path('skills/swarm-join/SKILL.md'), edited);
+  lab.write(path('settings.json'), JSON.stringify({ ...JSON.parse(read('settings.json')), theme: 'dark' }));
+  await lab.ok('skills', 'uninstall');
+  expect([read('skills/swarm-create/SKILL.md'), read('skills/swarm-join/SKILL.md')]).toEqual(['mine', edited]);
+  expect(JSON.parse(read('settings.json'))).toEqual({ theme: 'dark' });
+});
+
+test('settings that cannot be read stop the install before it changes anything', async () => {
+  const { lab, path, read } = await openHome();
+  lab.write(path('settings.json'), '{"model": "opus",}');
+  expect(await lab.run(...INSTALL, '--hooks')).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('not valid JSON'),
+  });
+  expect([existsSync(path('skills')), read('settings.json')]).toEqual([false, '{"model": "opus",}']);
+});
+
+test('every command and flag that a skill spells out exists', async () => {
+  const program = await buildProgram('all');
+  const text = SKILLS.map((skill) => skill.body({ arguments: '', sessionId: '' })).join('\n');
+  const lines = [...text.matchAll(/`drover ((?:swarm|subagent|watchdog) [^`]+)`/g)].map(
+    ([, line]) => line?.split(' ') ?? [],
+  );
+  expect(lines.length).toBeGreaterThan(15);
+  for (const [group, verb, ...rest] of lines) {
+    const command = program.commands
+      .find((each) => each.name() === group)
+      ?.commands.find((each) => each.name() === verb);
+    expect(command, `${group} ${verb}`).toBeDefined();
+    const known = ['--help', ...(command?.options.map(({ long }) => long) ?? [])];
+    expect(known).toEqual(expect.arrayContaining(rest.filter((word) => word.startsWith('--'))));
+  }
+});
