@@ -204,7 +204,7 @@ async function warningsFor(team: Team, members: number): Promise<string[]> {
   return [
     ...(members * MEMBER_MB > available
       ? [
-          `${plural(members, 'member')} may need ${members * MEMBER_MB} MB of memory, and ${available} MB is available. No task is handed out while memory is low, so consider fewer --agents.`,
+          `${plural(members, 'member')} may need ${members * MEMBER_MB} MB of memory, and ${available} MB is available. While memory is low the team does one task at a time, so consider fewer --agents.`,
         ]
       : []),
     ...(dirty.length > 0 ? [`${team.repo} has ${plural(dirty.length, 'uncommitted file')}. ${fate}`] : []),

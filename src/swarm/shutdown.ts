@@ -17,6 +17,7 @@ import { isWorker } from './layout.ts';
 import { closeLogSession } from './log-session.ts';
 import { finishRelease, releaseAttempt } from './release.ts';
 import { readTeam } from './snapshot.ts';
+import { followSource } from './sources.ts';
 import type { TeamSnapshot } from './standing.ts';
 
 const CHECKPOINT =
@@ -84,6 +85,8 @@ export async function stopMembers(ctx: Context, name: string): Promise<Agent[]> 
   for (const attempt of await openAttempts(ctx.db, { team: name })) {
     if (attempt.phase === 'releasing') await finishRelease(ctx, team, attempt);
   }
+  // Beads that stayed claimed would be kept from the next team.
+  await followSource(ctx, team);
   await closeLogSession(ctx, team);
   await writeFolder(ctx, name);
   return listAgents(ctx.db, { team: name });

@@ -72,7 +72,7 @@ export function standingOf(
   const ready = readyTasks(tasks);
   if (ready.length > 0 && members.some((agent) => isWorker(agent) && able(agent))) return running;
   if (ready.length > 0 || attempts.length > 0) return stuck('no worker is able to work');
-  if (thinking && leader.state !== 'capped') return running;
+  if ((thinking && leader.state !== 'capped') || (!trouble && tasks.some(isUnreported))) return running;
   return stuck(`it is held up by ${plural(tasks.filter(({ status }) => status === 'blocked').length, 'blocked task')}`);
 }
 

@@ -1,20 +1,23 @@
-import { freemem } from 'node:os';
 import type { Context } from '../agents/context.ts';
 import { isOperatedOn } from '../store/operator.ts';
 import type { Agent, Attempt, Team } from '../store/schema.ts';
 import { verifyAttempt, verifyBase } from '../swarm/accept.ts';
 import { removeAbandoned } from '../swarm/create.ts';
 import { claimTasks, pairUp, startAttempt } from '../swarm/dispatch.ts';
+import { dueForFailover, failOver } from '../swarm/failover.ts';
 import { finalizeIfEnded, isFinalized } from '../swarm/finalize.ts';
 import { finishRelease, releaseAttempt } from '../swarm/release.ts';
 import { isCheckpointing, stopMembers } from '../swarm/shutdown.ts';
 import { readTeam, tickOf } from '../swarm/snapshot.ts';
+import { followSource } from '../swarm/sources.ts';
 import { isPastDeadline, standingOf, type TeamSnapshot } from '../swarm/standing.ts';
 import { formatDuration } from '../system/duration.ts';
+import { availableMemoryMb } from '../system/memory.ts';
 import { historyOf } from './history.ts';
 import type { Jobs } from './jobs.ts';
 import { needsWatching } from './schedule.ts';
 import { modeOf } from './situation.ts';
+import { followIfDue } from './source-pace.ts';
 import type { TaskClock } from './task-clock.ts';
 import type { World } from './world.ts';
 
@@ -51,10 +54,17 @@ export async function advanceTeam(drive: Drive, name: string): Promise<void> {
   // One run at a time: each task is verified on top of those accepted before it.
   const handedIn = attempts.find(({ phase }) => phase === 'verifying');
   if (needsBaseline(team) && (handedIn || team.status === 'running')) job('verify', () => verifyBase(ctx, team));
-  else if (handedIn) job('verify', () => verifyAttempt(ctx, handedIn));
+  else if (handedIn) {
+    // Nothing else would tell the source of a team that has been shut down.
+    job('verify', () => verifyAttempt(ctx, handedIn).then(() => team.status !== 'shutdown' || followSource(ctx, team)));
+  }
 
   const mode = modeOf(world, team);
   if (team.status !== 'running' || mode === 'observe') return;
+  followIfDue(ctx, jobs, snapshot);
+  for (const worker of mode === 'held' ? [] : dueForFailover(snapshot, ctx.config.timings.failover, Date.now())) {
+    job(`failover ${worker.name}`, () => failOver(ctx, team, worker));
+  }
   const room = mode === 'held' ? 0 : roomForTasks(drive, snapshot);
   const able = (agent: Agent): boolean => !isLoggedOut(world, agent.provider);
   if (
@@ -107,11 +117,12 @@ function needsBaseline({ baseline, settings }: Team): boolean {
   );
 }
 
-/** Short of memory, a team goes on one task at a time. Only Linux counts memory that could be freed as free. */
+/** Short of memory, a team goes on one task at a time. */
 function roomForTasks({ ctx }: Drive, { team, attempts }: TeamSnapshot): number {
   if (isPastDeadline(team, Date.now())) return 0;
-  const short = process.platform === 'linux' && freemem() < ctx.config.limits.freeMemoryMb * 2 ** 20;
-  return short ? Math.max(1 - attempts.length, 0) : Number.POSITIVE_INFINITY;
+  return availableMemoryMb() < ctx.config.limits.freeMemoryMb
+    ? Math.max(1 - attempts.length, 0)
+    : Number.POSITIVE_INFINITY;
 }
 
 /** Agents of one program share a login, so a task given to any of them would fail too. */

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { addCommands, type CommandTable, example } from '../../define.ts';
 
 const VERBS: CommandTable = {
-  create: ['Start a leader and workers on a plan', () => import('./create.ts')],
+  create: ['Start a leader and workers on a plan, an epic or a goal', () => import('./create.ts')],
   status: ["Show a team's tasks and members, or every team", () => import('./status.ts')],
   wait: ['Wait until a team has finished', () => import('./wait.ts')],
   join: ['Add a worker to a team', () => import('./join.ts')],
