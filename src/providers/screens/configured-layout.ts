@@ -10,6 +10,7 @@ type FindLayout = ScreenReader['layout'];
 type FindDialog = (rows: readonly Row[]) => Question | null;
 
 const BLANK_OR_BORDER = /^[\s\u2500-\u259f=_-]*$/;
+const PASTE_HEADER = /^\[drover \w+ from /;
 const FOOTER_ROWS = 3;
 const STATUS_ROWS = 2;
 
@@ -58,7 +59,9 @@ function composerLayout(config: NonNullable<ScreenConfig['composer']>): FindLayo
     const [first, ...rest] = rows.slice(top, bottom);
     const mark = top >= 0 && first ? prompt.exec(first.text) : null;
     const inPlace = !(end && closing < 0) && footer.length <= (config.footerRows ?? FOOTER_ROWS);
-    if (!first || !mark || !inPlace || (common && common.bottom >= top)) {
+    // A pointer for a prompt, with a second line under it, has the shape of a menu. No menu offers drover's own paste.
+    const ownPaste = common?.dialog.choices.some(({ label, selected }) => selected && PASTE_HEADER.test(label));
+    if (!first || !mark || !inPlace || (common && common.bottom >= top && !ownPaste)) {
       const status = lastRows(rows, STATUS_ROWS);
       return { ...NO_PARTS, transcript: rows, entry: lastParagraph(rows), status, dialog: common?.dialog ?? null };
     }

@@ -45,6 +45,12 @@ describe('a new program', () => {
     expect(read(acme, screen)).toMatchObject(expected);
   });
 
+  test("drover's own two lines after a pointer are a draft, where two choices are a menu", () => {
+    const pointed = reader(null, { composer: { prompt: '^❯', end: '^─+$' } });
+    expect(read(pointed, '❯ [drover m47d2bba059 from user] One line', '  and another', '────').state).toBe('draft');
+    expect(read(pointed, '❯ Allow', '  Deny', '────').state).toBe('blocked');
+  });
+
   test.each([' [Run] *[Skip]', '[Run] \x1b[7m[Skip]'])('reads the dialog with the choices %j', (choices) => {
     expect(read(acme, 'acme> clean up', '', 'Approve this: rm x', choices)).toMatchObject({
       state: 'blocked',
