@@ -46,7 +46,7 @@ export function addAgent(db: Db, agent: NewAgent, entry: NewEntry, changes: Part
 /** Fences the agent's generation and asks for the next. False if another got there first. */
 export function requestLaunch(db: Db, agent: Agent, entry: NewEntry, changes: Partial<Agent> = {}): Promise<boolean> {
   // The report finds an earlier conversation's tokens by this.
-  const left = { ...entry, detail: { ...entry.detail, conversation: agent.conversation } };
+  const left = { ...entry, detail: { ...entry.detail, provider: agent.provider, conversation: agent.conversation } };
   return change(db, agent, left, { ...starting(Date.now()), generation: agent.generation + 1, ...changes });
 }
 

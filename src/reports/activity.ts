@@ -113,3 +113,8 @@ export function matches({ name, state, provider, team, task, taskTitle }: AgentS
     .split(' ')
     .every((word) => text.includes(word));
 }
+
+/** A journal entry's first line. The lines after it say what to run, which goes out of date. */
+export function gist(text: string): string {
+  return text.split('\n', 1)[0] ?? '';
+}

@@ -3,6 +3,7 @@ import type { Agent, Db, Task, Team } from '../store/schema.ts';
 import { listTasks } from '../store/tasks.ts';
 import { isoTime } from '../system/clock.ts';
 import { oneLine } from '../system/text.ts';
+import { gist } from './activity.ts';
 import { findNeeds, type Need } from './needs.ts';
 import { describeAgents, freshAgents, type Reader, type Status, watchdogStatus } from './status.ts';
 
@@ -73,7 +74,9 @@ function byTeam(a: Agent, b: Agent): number {
   return left === right ? (a.slot ?? 0) - (b.slot ?? 0) : left < right ? -1 : 1;
 }
 
-/** An alert about a task is not one about its worker, who has moved on. */
+/** The alerts after which drover does no more for an agent. A cap, say, is news but ends by itself. */
+const GIVING_UP = ['incident', 'draft', 'errored', 'account', 'down'];
+
 async function standingAlerts(db: Db): Promise<Map<string, string>> {
   const rows = await db
     .selectFrom('agents')
@@ -82,8 +85,7 @@ async function standingAlerts(db: Db): Promise<Map<string, string>> {
     )
     .select(['agents.name', 'journal.text', 'journal.seq'])
     .where('agents.wanted', '=', 'running')
-    .where('journal.alert', '=', true)
-    .where('journal.event', 'not like', 'task-%')
+    .where('journal.event', 'in', GIVING_UP)
     .execute();
-  return new Map(rows.sort((a, b) => a.seq - b.seq).map(({ name, text }) => [name, text]));
+  return new Map(rows.sort((a, b) => a.seq - b.seq).map(({ name, text }) => [name, gist(text)]));
 }

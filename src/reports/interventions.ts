@@ -1,7 +1,7 @@
 import type { AgentState, JournalEntry } from '../store/schema.ts';
 import { isoTime } from '../system/clock.ts';
 import { oneLine } from '../system/text.ts';
-import { type OUTCOME_LOOKS, span } from './activity.ts';
+import { gist, type OUTCOME_LOOKS, span } from './activity.ts';
 
 export interface Intervention {
   at: string;
@@ -25,6 +25,7 @@ export interface StateChange {
 const GOALS: Record<string, readonly AgentState[]> = {
   revive: ['working', 'idle'],
   restore: ['working', 'idle'],
+  failover: ['working', 'idle'],
   nudge: ['working'],
   enter: ['working', 'idle'],
   interrupt: ['working', 'idle'],
@@ -41,7 +42,7 @@ const WITHOUT_GOAL: Record<string, Intervention['outcome']> = {
 /** Past this, what an agent does is no longer put down to the action. */
 const EFFECT_MS = 5 * 60_000;
 /** An agent that falls into one of these states this soon after reaching its goal was not helped. */
-const RELAPSES: readonly AgentState[] = ['capped', 'errored', 'exited'];
+const RELAPSES: readonly AgentState[] = ['capped', 'retrying', 'errored', 'exited'];
 const RELAPSE_MS = 10_000;
 
 export const INTERVENTIONS = [...Object.keys(GOALS), ...Object.keys(WITHOUT_GOAL)];
@@ -64,7 +65,15 @@ export function findInterventions(
     if (event === 'task-verifying' || event === 'task-done') next.set(agent, { ...later, handIn: at });
     if (!isIntervention(entry)) continue;
     const judged = judge(entry, changes.get(agent ?? '') ?? [], later, now);
-    found.push({ at: isoTime(at), agent, team, action: event, text, evidence: evidenceOf(entry), ...judged });
+    found.push({
+      at: isoTime(at),
+      agent,
+      team,
+      action: event,
+      text: gist(text),
+      evidence: evidenceOf(entry),
+      ...judged,
+    });
     next.set(agent, { action: entry });
   }
   return found.reverse();

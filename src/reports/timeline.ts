@@ -49,7 +49,7 @@ export interface History extends Period {
   down: { host: string; since: number } | null;
 }
 
-const LAUNCHES = ['spawn', 'restart', 'revive', 'restore', 'fresh-context'];
+const LAUNCHES = ['spawn', 'restart', 'revive', 'restore', 'fresh-context', 'failover', 'adopt'];
 const ENDINGS = ['stop', 'stopped', 'exited', 'remove'];
 const WATCH_EVENTS = ['watchdog-start', 'watchdog-stop'];
 /** A watchdog that starts on demand takes a moment, which is not worth a line. */

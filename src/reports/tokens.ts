@@ -9,16 +9,16 @@ export type Tokens = Omit<Usage, 'at'>;
 
 /** All that the agent used in its present conversation and in those that it has left. Null when that is not known. */
 export async function readUsage(ctx: Context, agent: Agent): Promise<Usage[] | null> {
-  const read = ctx.providers.get(agent.provider)?.readUsage;
-  if (!read || agent.host !== ctx.home.host) return null;
-  const entries = await readJournal(ctx.db, { agent: agent.name, since: agent.createdAt });
-  const left = entries.map(({ detail }) => detail?.conversation);
-  const { name, spec, launchedAt } = agent;
+  if (agent.host !== ctx.home.host) return null;
+  const { name, spec, launchedAt, createdAt } = agent;
+  const left = (await readJournal(ctx.db, { agent: name, since: createdAt })).map(({ detail }) => detail ?? {});
+  const conversations = new Map([...left, agent].map(({ conversation, provider }) => [conversation, provider]));
   try {
     const place = { cwd: spec.cwd, env: loadEnvironment(ctx.home, name), dir: agentDir(ctx.home, name), launchedAt };
     const usage: Usage[][] = [];
-    for (const conversation of new Set([...left, agent.conversation])) {
-      if (typeof conversation === 'string') usage.push(await read({ ...place, pids: [], conversation }));
+    for (const [conversation, provider] of conversations) {
+      const read = ctx.providers.get(String(provider))?.readUsage;
+      if (read && typeof conversation === 'string') usage.push(await read({ ...place, pids: [], conversation }));
     }
     return usage.some((each) => each.length > 0) ? usage.flat() : null;
   } catch {

@@ -6,7 +6,7 @@ import { listAttempts, listTasks } from '../../store/tasks.ts';
 import { isoTime } from '../../system/clock.ts';
 import { tryGit } from '../../system/git.ts';
 import { oneLine } from '../../system/text.ts';
-import { ACTIVITIES, type Activity } from '../activity.ts';
+import { ACTIVITIES, type Activity, gist } from '../activity.ts';
 import { readHerd } from '../herd.ts';
 import { isIntervention } from '../interventions.ts';
 import type { Need } from '../needs.ts';
@@ -57,7 +57,7 @@ export async function gatherNight(ctx: Context, periodMs: number): Promise<Night
     tasks: tasks.sort((a, b) => Date.parse(a.finishedAt) - Date.parse(b.finishedAt)),
     alerts: history.entries
       .filter((entry) => entry.alert && entry.at >= from && !isIntervention(entry))
-      .map(({ at, agent, team, text }) => ({ at: isoTime(at), agent, team, text })),
+      .map(({ at, agent, team, text }) => ({ at: isoTime(at), agent, team, text: gist(text) })),
     agents: lanes.map((lane) => {
       const used = usage.get(lane.agent)?.filter(({ at }) => at >= from);
       return { ...lane, seconds: secondsIn(lane), tokens: used ? total(used) : null };
