@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import type { AgentSpec } from '../store/schema.ts';
-import { DroverError, messageOf } from '../system/errors.ts';
+import { messageOf } from '../system/errors.ts';
 import { type ProcessInfo, processTable } from '../system/process-table.ts';
 import { family } from '../system/processes.ts';
 import { type RunOptions, run } from '../system/run.ts';
@@ -13,23 +13,6 @@ export type Liveness = NonNullable<AgentSpec['liveness']>;
 export type Life = { alive: true; warning: string | null } | { alive: false; reason: string };
 
 const COMMAND_TIMEOUT_MS = 5000;
-
-/** Reads `--process-name` and `--liveness-cmd`. Undefined when neither was given. */
-export function chooseLiveness(processName: string | undefined, command: string | undefined): Liveness | undefined {
-  if (processName !== undefined && command !== undefined) {
-    throw new DroverError('usage', '--process-name and --liveness-cmd cannot be combined.', 'Give one of them.');
-  }
-  if ((processName ?? command)?.trim() === '') {
-    throw new DroverError('usage', `${command === undefined ? '--process-name' : '--liveness-cmd'} is empty.`);
-  }
-  if (processName === undefined) return command === undefined ? undefined : { command };
-  try {
-    new RegExp(processName);
-  } catch (error) {
-    throw new DroverError('usage', `--process-name takes a regular expression. ${messageOf(error)}.`);
-  }
-  return { processName };
-}
 
 /** Never throws. `panes` are those of the agent's session, and `options` say where a command runs. */
 export async function probe(liveness: Liveness, panes: readonly Pane[], options: RunOptions = {}): Promise<Life> {

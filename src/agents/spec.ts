@@ -1,8 +1,9 @@
 import { realpathSync } from 'node:fs';
 import type { AgentSpec } from '../store/schema.ts';
 import type { Config } from '../system/config.ts';
-import { DroverError } from '../system/errors.ts';
+import { DroverError, messageOf } from '../system/errors.ts';
 import { isDirectory } from '../system/files.ts';
+import type { Liveness } from './liveness.ts';
 
 /** The settings that were asked for. One that is undefined keeps its earlier or default value. */
 export type SpecChanges = { [Key in keyof AgentSpec]?: AgentSpec[Key] | undefined };
@@ -38,4 +39,21 @@ export function checkFolder(path: string): string {
   if (!isDirectory(path))
     throw new DroverError('usage', `there is no folder ${path}.`, 'Make it, or give another with --cwd.');
   return realpathSync(path);
+}
+
+/** Reads `--process-name` and `--liveness-cmd`. Undefined when neither was given. */
+export function chooseLiveness(processName: string | undefined, command: string | undefined): Liveness | undefined {
+  if (processName !== undefined && command !== undefined) {
+    throw new DroverError('usage', '--process-name and --liveness-cmd cannot be combined.', 'Give one of them.');
+  }
+  if ((processName ?? command)?.trim() === '') {
+    throw new DroverError('usage', `${command === undefined ? '--process-name' : '--liveness-cmd'} is empty.`);
+  }
+  if (processName === undefined) return command === undefined ? undefined : { command };
+  try {
+    new RegExp(processName);
+  } catch (error) {
+    throw new DroverError('usage', `--process-name takes a regular expression. ${messageOf(error)}.`);
+  }
+  return { processName };
 }

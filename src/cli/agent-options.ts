@@ -1,7 +1,6 @@
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
-import { chooseLiveness } from '../agents/liveness.ts';
-import type { SpecChanges } from '../agents/spec.ts';
+import { chooseLiveness, type SpecChanges } from '../agents/spec.ts';
 import { PERMISSIONS } from '../providers/provider.ts';
 import type { AgentSpec } from '../store/schema.ts';
 import { DroverError } from '../system/errors.ts';

@@ -6,8 +6,11 @@ import { plainText } from '../system/text.ts';
 process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? 0 : EXIT.failed));
 
 try {
-  const { runProgram } = await import('./program.ts');
-  await runProgram(process.argv.slice(2));
+  const words = process.argv.slice(2);
+  // swarph's check has exit statuses of its own, and runs so often that it is spared loading the other commands.
+  if (words[0] === 'watchdog' && words[1]?.startsWith('-') && !words.includes('--help') && !words.includes('-h')) {
+    process.exitCode = await (await import('./commands/watchdog/check.ts')).runSwarphFlags(words.slice(1));
+  } else await (await import('./program.ts')).runProgram(words);
 } catch (error) {
   process.stderr.write(`drover: ${plainText(describeError(error))}\n`);
   if (process.env.DROVER_DEBUG) console.error(error);

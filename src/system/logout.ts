@@ -51,8 +51,11 @@ function endsSessionProcesses(root: string, user: string): boolean {
   const text = [mains.at(-1), ...winners.map(([, path]) => readIfExists(path))].join('\n');
   const values = (key: string): string[] =>
     [...text.matchAll(new RegExp(`^[ \\t]*${key}[ \\t]*=(.*)$`, 'gm'))].map((match) => match[1]?.trim() ?? '');
+  // An empty value starts the list afresh.
   const users = (key: string): string[] =>
-    values(key).reduce<string[]>((list, value) => (value === '' ? [] : [...list, ...value.split(/\s+/)]), []);
+    values(key)
+      .slice(values(key).lastIndexOf('') + 1)
+      .flatMap((value) => value.split(/\s+/));
 
   if ((values('KillExcludeUsers').length > 0 ? users('KillExcludeUsers') : ['root']).includes(user)) return false;
   if (users('KillOnlyUsers').length > 0) return users('KillOnlyUsers').includes(user);

@@ -10,7 +10,7 @@ import { DroverError } from '../../../system/errors.ts';
 import { teamDir } from '../../../system/home.ts';
 import { defaultSocket } from '../../../system/tmux/server.ts';
 import { type AgentOptions, addAgentOptions, specChanges } from '../../agent-options.ts';
-import { describeCameUp } from '../../came-up.ts';
+import { describeCameUp, warnOfLogout } from '../../came-up.ts';
 import { withContext } from '../../context.ts';
 import { example } from '../../define.ts';
 import { commaList, durationOption, integerOption, jsonOption, splitOperands } from '../../options.ts';
@@ -105,6 +105,7 @@ async function create(ctx: Context, command: Command, options: Options): Promise
   const members = await createSwarm(ctx, blueprint, options.json ? undefined : notice);
   for (const each of members.filter(({ state }) => state !== 'idle' && state !== 'working'))
     notice(describeCameUp(each));
+  warnOfLogout(members.find(({ host }) => host === ctx.home.host));
   const team = blueprint.team.name;
   const made = { team, dir: teamDir(ctx.home, team), agents: members.map(({ name }) => name) };
   report(options, made, describeCreated(blueprint, made.dir));

@@ -1,15 +1,15 @@
 import type { Command } from 'commander';
-import { openContext } from '../../agents/context.ts';
-import { type WatchdogStatus, watchdogStatus } from '../../reports/status.ts';
-import { neutralEnv } from '../../system/environment.ts';
-import { startWatchdog, stopWatchdog } from '../../watchdog/control.ts';
-import { withContext } from '../context.ts';
-import { example } from '../define.ts';
-import { jsonOption } from '../options.ts';
-import { type JsonOption, report } from '../output.ts';
+import { openContext } from '../../../agents/context.ts';
+import { type WatchdogStatus, watchdogStatus } from '../../../reports/status.ts';
+import { neutralEnv } from '../../../system/environment.ts';
+import { startWatchdog, stopWatchdog } from '../../../watchdog/control.ts';
+import { withContext } from '../../context.ts';
+import { example } from '../../define.ts';
+import { jsonOption } from '../../options.ts';
+import { type JsonOption, report } from '../../output.ts';
 
-export function define(command: Command): void {
-  example(command, 'drover watchdog status');
+export function defineVerbs(command: Command): void {
+  example(command, 'drover watchdog status', 'drover watchdog --check --cell lab --no-respawn');
 
   example(command.command('start'), 'drover watchdog start --observe-only')
     .description('Start it, or end a stop')
@@ -41,7 +41,7 @@ export function define(command: Command): void {
     .description('Run it in the foreground')
     .option('--service', 'as the installed service: restore agents after a reboot, and stay when idle')
     .action(async (options: { service?: boolean }) => {
-      const { runWatchdog } = await import('../../watchdog/run.ts');
+      const { runWatchdog } = await import('../../../watchdog/run.ts');
       // It acts as nobody, even when an agent's shell starts it.
       process.exit(await runWatchdog(await openContext(neutralEnv()), options.service ?? false));
     });

@@ -1,0 +1,43 @@
+import { describeError } from '../../../system/errors.ts';
+import { CHECK_EXIT } from '../../../watchdog/check/outcome.ts';
+import { runCheck } from '../../../watchdog/check/run.ts';
+import { resolveSettings } from '../../../watchdog/check/settings.ts';
+import { notice } from '../../output.ts';
+import { parseFlags, usage } from './check-flags.ts';
+
+const INSTALL_FAILED = 5;
+
+/** Runs `watchdog --check` or `--install-service`, and returns swarph's exit status. */
+export function runSwarphFlags(words: readonly string[]): Promise<number> {
+  return run(words).catch((error: unknown) => fail(error, CHECK_EXIT.failed));
+}
+
+async function run(words: readonly string[]): Promise<number> {
+  const { check, installService, dryRun, armRespawn = false, ...flags } = parseFlags(words);
+  if (!check && !installService) throw usage('give --check or --install-service.');
+  // Ignoring it would act when a person meant to look.
+  if (dryRun && !installService) throw usage('--dry-run belongs to --install-service. A check takes --no-respawn.');
+  const settings = await resolveSettings(flags);
+  if (!installService) return runCheck(settings);
+
+  const { defineTimer, installTimer } = await import('../../../watchdog/check/install.ts');
+  const timer = defineTimer(settings.role, flags, armRespawn);
+  if (dryRun) {
+    const files = { ...timer.units, [timer.defaults.path]: `${timer.defaults.line}\n` };
+    for (const [path, content] of Object.entries(files)) notice(`# ${path}\n${content}`);
+    return 0;
+  }
+  if (process.getuid?.() !== 0) throw usage('--install-service needs root. Use sudo, or see its files with --dry-run.');
+  try {
+    await installTimer(timer);
+  } catch (error) {
+    return fail(error, INSTALL_FAILED);
+  }
+  notice(`${timer.timer} checks ${settings.role} every 5 minutes. Put MESH_GATEWAY_TOKEN in ${timer.defaults.path}.`);
+  return 0;
+}
+
+function fail(error: unknown, status: number): number {
+  notice(`drover: ${describeError(error)}`);
+  return status;
+}
