@@ -17,6 +17,11 @@ export async function sweepSubagents(ctx: Context, agent: Agent, graceFrom: numb
   });
 }
 
+export async function parentsOfOpenRows(db: Db): Promise<Set<string | null>> {
+  const rows = await db.selectFrom('subagents').select('parent').distinct().where('endedAt', 'is', null).execute();
+  return new Set(rows.map(({ parent }) => parent));
+}
+
 /** A `--state-dir` keeps its rows, as its `agents.tsv` would have. */
 export async function pruneSubagents(db: Db, before: number): Promise<void> {
   await db.deleteFrom('subagents').where('parent', 'is not', null).where('endedAt', '<', before).execute();

@@ -1,6 +1,9 @@
 import type { Context } from '../agents/context.ts';
 import { pruneJournal } from '../store/journal.ts';
+import { pruneSubagents } from '../subagents/sweep.ts';
 import { folderDuty } from './folders.ts';
+import type { Watch } from './situation.ts';
+import { subagentDuty } from './subagents.ts';
 import type { World } from './world.ts';
 
 /** Periodic work that belongs to no one agent or team. */
@@ -13,13 +16,19 @@ export interface PeriodicDuty {
   run(world: World): Promise<boolean>;
 }
 
-export function periodicDuties(ctx: Context): PeriodicDuty[] {
+export function periodicDuties(ctx: Context, watch: Watch): PeriodicDuty[] {
   return [
     {
       name: 'prune',
       everyMs: 3_600_000,
-      run: () => pruneJournal(ctx.db, Date.now() - ctx.config.timings.journal).then(() => false),
+      async run() {
+        const before = Date.now() - ctx.config.timings.journal;
+        await pruneJournal(ctx.db, before);
+        await pruneSubagents(ctx.db, before);
+        return false;
+      },
     },
     folderDuty(ctx),
+    subagentDuty(ctx, watch),
   ];
 }

@@ -62,7 +62,7 @@ export class Loop {
     const events = { stirred: () => this.#alarm.ring(), changed: () => this.#changed() };
     this.#herd = new Herd(ctx, this.#jobs, this.#watch, events);
     this.#install = new InstallWatch(ctx);
-    this.#duties = periodicDuties(ctx).map((duty) => ({ duty, dueAt: 0, busy: false }));
+    this.#duties = periodicDuties(ctx, this.#watch).map((duty) => ({ duty, dueAt: 0, busy: false }));
   }
 
   /** Returns the exit status. Jobs may still be running then, and each can be cut off anywhere. */
