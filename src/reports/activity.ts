@@ -80,9 +80,15 @@ export function doing({ state, reason, resetsAt, task, taskTitle }: AgentStatus,
 }
 
 /** Its waiting mail and its background work. */
-export function load({ queued, subagents, background }: AgentStatus): string[] {
+export function load(agent: AgentStatus): string[] {
+  const { queued, background } = agent;
+  const subagents = openSubagents(agent);
   const behind = subagents > 0 ? `${subagents} subagent${subagents === 1 ? '' : 's'}` : background && 'background work';
   return [queued > 0 && `${queued} queued`, behind].filter((part) => part !== false);
+}
+
+export function openSubagents({ subagents }: AgentStatus): number {
+  return subagents.filter(({ endedAt }) => endedAt === null).length;
 }
 
 /** How many agents are in each state, most active first. */

@@ -3,6 +3,7 @@ import { getAgent, listAgents } from '../store/agents.ts';
 import { getHost } from '../store/hosts.ts';
 import { countPending } from '../store/messages.ts';
 import type { Agent, AgentState, Host } from '../store/schema.ts';
+import { type SubagentView, subagentsByParent } from '../subagents/view.ts';
 import { isoTime } from '../system/clock.ts';
 import { formatDuration } from '../system/duration.ts';
 import { isAlive } from '../system/processes.ts';
@@ -31,8 +32,8 @@ export interface AgentStatus {
   /** How many messages wait for it. */
   queued: number;
   background: boolean;
-  /** How many of its subagents are running. */
-  subagents: number;
+  /** Those that are open, or ended within the last hour. */
+  subagents: SubagentView[];
 }
 
 export interface WatchdogStatus {
@@ -75,7 +76,7 @@ export async function freshAgents(ctx: Reader, stored: readonly Agent[]): Promis
 
 export async function describeAgents({ db }: Reader, agents: readonly Agent[]): Promise<AgentStatus[]> {
   const queued = await countPending(db);
-  const subagents = new Map<string, number>();
+  const subagents = await subagentsByParent(db, agents);
   const held = await db
     .selectFrom('attempts')
     .innerJoin('tasks', (join) =>
@@ -99,7 +100,7 @@ export async function describeAgents({ db }: Reader, agents: readonly Agent[]): 
         resetsAt: isoTime(agent.resetsAt),
         queued: queued.get(name) ?? 0,
         background,
-        subagents: subagents.get(name) ?? 0,
+        subagents: subagents.get(name) ?? [],
       },
     };
   });

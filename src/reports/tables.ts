@@ -1,4 +1,5 @@
 import type { TaskStatus } from '../store/schema.ts';
+import type { SubagentView } from '../subagents/view.ts';
 import type { FinalizeReport } from '../swarm/report.ts';
 import { oneLine } from '../system/text.ts';
 import { countStates, doing, load, span, TASK_LOOKS, type Tone, taskTally, toneOf } from './activity.ts';
@@ -13,6 +14,7 @@ import { clip, padTo, type Terminal, widthOf, wrap } from './terminal.ts';
 type Cell = string | [Tone | 'dim', string];
 
 const BAR_WIDTH = 16;
+const SUBAGENT_NAME_WIDTH = 24;
 
 export function herdTable({ watchdog, needs, agents, teams }: Herd, terminal: Terminal, now: number): string {
   if (agents.length === 0 && teams.length === 0) return 'No agents. Start one: drover spawn NAME';
@@ -120,13 +122,30 @@ function needLines(needs: readonly Need[], { paint, width }: Terminal, now: numb
   });
 }
 
+/** The heading, and then a block of lines for each agent: itself, and below it its subagents that are not done. */
 function agentRows(agents: readonly AgentStatus[], terminal: Terminal, now: number): string[] {
-  const rows = agents.map((agent): Cell[] => {
-    const { name, provider, state, since } = agent;
+  const groups = agents.map((agent): Cell[][] => {
+    const { name, provider, state, since, subagents } = agent;
     const notes = [...load(agent), doing(agent, now)].filter(Boolean).join(' · ');
-    return [name, ['dim', provider], [toneOf(state), state], span(now - Date.parse(since)), notes];
+    return [
+      [name, ['dim', provider], [toneOf(state), state], span(now - Date.parse(since)), notes],
+      ...subagents.filter(({ status }) => status !== 'done').map((subagent) => subagentRow(subagent, now)),
+    ];
   });
-  return grid(['AGENT', 'PROGRAM', 'STATE', 'FOR', 'DOING'], rows, terminal);
+  const [head = '', ...lines] = grid(['AGENT', 'PROGRAM', 'STATE', 'FOR', 'DOING'], groups.flat(), terminal);
+  return [head, ...groups.map((group) => lines.splice(0, group.length).join('\n'))];
+}
+
+function subagentRow(subagent: SubagentView, now: number): Cell[] {
+  const { name, gen, status, flag, spawnedAt, endedAt, cause, task } = subagent;
+  const state = flag ?? status;
+  return [
+    `└ ${clip(name, SUBAGENT_NAME_WIDTH)}`,
+    ['dim', `gen ${gen}`],
+    [state === 'running' ? toneOf('working') : endedAt === null ? 'trouble' : 'dim', state],
+    span(now - Date.parse(endedAt ?? spawnedAt)),
+    cause ?? task,
+  ];
 }
 
 /** The last column takes the room that is left. The first is cut only when there is none. */

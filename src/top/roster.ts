@@ -1,4 +1,4 @@
-import { doing, span, toneOf } from '../reports/activity.ts';
+import { doing, openSubagents, span, toneOf } from '../reports/activity.ts';
 import type { AgentStatus } from '../reports/status.ts';
 import { progressLine } from '../reports/tables.ts';
 import { padTo, type Terminal } from '../reports/terminal.ts';
@@ -39,10 +39,10 @@ export function rosterLines(session: Session, terminal: Terminal, height: number
       const tasks = herd.teams.find(({ team }) => team === row)?.tasks;
       return tasks ? progressLine(row, tasks, terminal) : `${paint('bold', row)} ${paint('dim', 'shut down')}`;
     }
-    const { name, state, since, queued, subagents } = row;
+    const { name, state, since, queued } = row;
     const [who, what] = [` ${padTo(name, nameWidth)}  `, padTo(state, 8)];
     const more =
-      counts(span(now - Date.parse(since)), String(queued || ''), String(subagents || '')) +
+      counts(span(now - Date.parse(since)), String(queued || ''), String(openSubagents(row) || '')) +
       padTo(oneLine(doing(row, now)), rest);
     const mark = needy.has(name) ? '!' : ' ';
     return row === selected
