@@ -2,7 +2,9 @@ import { expect, test } from 'vitest';
 import { eventually, type Lab, openLab } from '../support/lab.ts';
 
 const shown = (lab: Lab): string =>
-  lab.model.requests.map(({ system, history, input }) => [system, ...history.map(({ text }) => text), input].join('\n')).join('\n');
+  lab.model.requests
+    .map(({ system, history, input }) => [system, ...history.map(({ text }) => text), input].join('\n'))
+    .join('\n');
 
 /** Types as a person would: mail never starts with a slash. */
 async function type(lab: Lab, text: string): Promise<void> {
@@ -41,9 +43,14 @@ test('a Claude Code that drover did not launch expands /swarm-create, and has it
   const lab = await openLab({
     providers: ['claude'],
     script: ({ history, input, newest }) => {
-      if ((history[0]?.text ?? input).startsWith('Test it')) return { kind: 'say', text: 'The tests are still running.' };
+      if ((history[0]?.text ?? input).startsWith('Test it'))
+        return { kind: 'say', text: 'The tests are still running.' };
       if (!newest.startsWith('Delegate')) return { kind: 'say', text: 'Noted.' };
-      return { kind: 'call', tool: 'Agent', input: { description: 'Run the tests', prompt: 'Test it', subagent_type: 'general-purpose' } };
+      return {
+        kind: 'call',
+        tool: 'Agent',
+        input: { description: 'Run the tests', prompt: 'Test it', subagent_type: 'general-purpose' },
+      };
     },
   });
   await lab.ok('skills', 'install', '--provider', 'claude', '--hooks');
@@ -51,7 +58,9 @@ test('a Claude Code that drover did not launch expands /swarm-create, and has it
   await eventually(() => expect(lab.tmux('capture-pane', '-p')).toContain('? for shortcuts'));
 
   await type(lab, '/swarm-create three workers on night.md');
-  expect(lab.model.requests[0]?.input).toMatch(/The request: three workers on night.md.*flags for `drover swarm create`/s);
+  expect(lab.model.requests[0]?.input).toMatch(
+    /The request: three workers on night.md.*flags for `drover swarm create`/s,
+  );
   expect(shown(lab)).toContain('subagent-liveness');
 
   await eventually(() => expect(lab.tmux('capture-pane', '-p')).toContain('Noted.'));

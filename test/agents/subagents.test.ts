@@ -30,7 +30,8 @@ const isParent = (request: ModelRequest): boolean => said(request).includes('Del
 
 /** The parent takes its steps from `steps`, and runs no command. A subagent does what its prompt's keyword says. */
 function delegating(steps: Reply[], subagent: Script = keywordScript): Script {
-  return (request) => (isParent(request) ? (steps.shift() ?? { kind: 'say', text: 'I will wait.' }) : subagent(request));
+  return (request) =>
+    isParent(request) ? (steps.shift() ?? { kind: 'say', text: 'I will wait.' }) : subagent(request);
 }
 
 function statesAre(lab: Lab, expected: Record<string, string>): Promise<void> {
@@ -42,7 +43,13 @@ function statesAre(lab: Lab, expected: Record<string, string>): Promise<void> {
 
 const heard = (lab: Lab, text: string) => eventually(() => expect(lab.timesHeard(text)).toBe(1));
 const mail = async (lab: Lab) =>
-  (await lab.db.selectFrom('messages').selectAll().where('status', 'in', ['queued', 'unconfirmed', 'delivered']).execute())
+  (
+    await lab.db
+      .selectFrom('messages')
+      .selectAll()
+      .where('status', 'in', ['queued', 'unconfirmed', 'delivered'])
+      .execute()
+  )
     .filter(({ type }) => type === 'subagent')
     .map(({ text }) => text.split(' ', 3).join(' '));
 /** How often the text was in one request, wherever the program put it. */
@@ -52,7 +59,11 @@ const timesShown = (lab: Lab, text: string) =>
 test('Claude: a hung subagent wakes its idle parent, a finished one raises nothing, and attempts run out', async () => {
   const start = STARTS.claude;
   const steps = [start('Survey the code', 'HANG'), start('Count the files', 'SAY:There are three.')];
-  const lab = await openLab({ providers: ['claude'], script: delegating(steps), config: { subagents: { stale: '6s' } } });
+  const lab = await openLab({
+    providers: ['claude'],
+    script: delegating(steps),
+    config: { subagents: { stale: '6s' } },
+  });
   await lab.spawn('api', '--prompt', 'Delegate the work, please.');
 
   await heard(lab, 'AGENT_STALE survey-the-code gen=1');
@@ -72,7 +83,11 @@ test('Claude: a hung subagent wakes its idle parent, a finished one raises nothi
   steps.push(start('Survey the code', 'HANG'));
   await lab.ok('send', 'api', 'And again.');
   await eventually(() => expect(lab.model.requests.at(-1)?.toolResult).toMatch(/What died.*lost when its parent/s));
-  await statesAre(lab, { 'survey-the-code 1': 'fenced', 'survey-the-code 2': 'interrupted', 'count-the-files 1': 'done' });
+  await statesAre(lab, {
+    'survey-the-code 1': 'fenced',
+    'survey-the-code 2': 'interrupted',
+    'count-the-files 1': 'done',
+  });
 });
 
 test.each(['claude', 'copilot'] as const)(
