@@ -1,20 +1,33 @@
 import { type ChildProcess, spawn } from 'node:child_process';
+import type { Context } from '../agents/context.ts';
 import type { Agent } from '../store/schema.ts';
 import { neutralEnv } from '../system/environment.ts';
 import { isDirectory } from '../system/files.ts';
+import { isAlive } from '../system/processes.ts';
+import type { PeriodicDuty } from './duties.ts';
+import type { World } from './world.ts';
 
 type Command = readonly [string, ...string[]];
 
 /** A turn ends a moment before the next begins, and a machine that has been idle for hours would sleep in that gap. */
 const LINGER_MS = 60_000;
 
+export function awakeDuty(ctx: Context): PeriodicDuty {
+  const awake = new Awake();
+  const run = async (world: World): Promise<boolean> => {
+    if (ctx.config.keepAwake) awake.set(needsMachineAwake(world));
+    else awake.release();
+    return false;
+  };
+  return { name: 'awake', everyMs: 2000, run };
+}
+
 /** Work is under way, or will go on at a time that the machine must be awake for. */
-export function needsMachineAwake({
-  wanted,
-  state,
-  background,
-}: Pick<Agent, 'wanted' | 'state' | 'background'>): boolean {
-  return wanted === 'running' && (background || ['starting', 'working', 'retrying', 'capped'].includes(state));
+export function needsMachineAwake({ agents, attempts, teams }: Pick<World, 'agents' | 'attempts' | 'teams'>): boolean {
+  const isAtWork = ({ name, wanted, state, background }: Agent): boolean =>
+    (wanted === 'running' && (background || ['starting', 'working', 'retrying', 'capped'].includes(state))) ||
+    ['preparing', 'verifying'].includes(attempts.get(name)?.phase ?? '');
+  return agents.some(isAtWork) || teams.some(({ operator }) => isAlive(operator));
 }
 
 /** Best first. Each runs `cat`, which ends with its input, so a watchdog that is killed leaves no hold behind. */

@@ -21,9 +21,11 @@ test('the machine is held awake by the first inhibitor that is allowed, until a 
   await eventually(() => expect(existsSync(held)).toBe(false));
 });
 
-test('work and a wait for a reset need the machine, and an agent that waits for a person does not', () => {
-  const needs = (['working', 'capped', 'idle', 'blocked'] as const).map((state) =>
-    needsMachineAwake({ wanted: 'running', state, background: false }),
-  );
-  expect(needs).toEqual([true, true, false, false]);
+test('work, a wait for a reset and a verify run need the machine, and an agent that waits for a person does not', () => {
+  const needs = (state: string, phase = 'working') => {
+    const world = { agents: [{ name: 'a', wanted: 'running', state }], attempts: new Map([['a', { phase }]]), teams: [] };
+    return needsMachineAwake(world as never);
+  };
+  expect([needs('working'), needs('capped'), needs('idle', 'verifying')]).toEqual([true, true, true]);
+  expect([needs('idle'), needs('blocked')]).toEqual([false, false]);
 });

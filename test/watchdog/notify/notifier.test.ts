@@ -159,3 +159,15 @@ test('a person in tmux sees the alert, and tmux runs nothing in it', async () =>
     5000,
   );
 });
+
+test('the watchdog stays, with nothing left to watch, until an alert has got through', async () => {
+  let refusals = 2;
+  const hook = await mockServer((_, response) => void response.writeHead(refusals-- > 0 ? 503 : 200).end());
+  const beat = await mockServer();
+  const lab = await open({ webhook: hook.url, heartbeat: beat.url, retryDelays: ['2s'] });
+  await lab.alert('come and look');
+  await lab.ok('watchdog', 'start');
+  await lab.journalled('watchdog-stop');
+  expect(hook.requests.map(({ body }) => JSON.parse(body).text)).toEqual(Array(3).fill('come and look'));
+  expect(beat.requests[0]?.method).toBe('GET');
+});
