@@ -1,7 +1,9 @@
 import type { Context } from '../agents/context.ts';
 import { pruneJournal } from '../store/journal.ts';
 import { pruneSubagents } from '../subagents/sweep.ts';
+import { awakeDuty } from './awake.ts';
 import { folderDuty } from './folders.ts';
+import { notifyDuties } from './notify/duties.ts';
 import type { Watch } from './situation.ts';
 import { subagentDuty } from './subagents.ts';
 import type { World } from './world.ts';
@@ -29,6 +31,8 @@ export function periodicDuties(ctx: Context, watch: Watch): PeriodicDuty[] {
       },
     },
     folderDuty(ctx),
+    ...notifyDuties(ctx),
+    awakeDuty(ctx),
     subagentDuty(ctx, watch),
   ];
 }

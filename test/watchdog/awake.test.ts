@@ -23,7 +23,11 @@ test('the machine is held awake by the first inhibitor that is allowed, until a 
 
 test('work, a wait for a reset and a verify run need the machine, and an agent that waits for a person does not', () => {
   const needs = (state: string, phase = 'working') => {
-    const world = { agents: [{ name: 'a', wanted: 'running', state }], attempts: new Map([['a', { phase }]]), teams: [] };
+    const world = {
+      agents: [{ name: 'a', wanted: 'running', state }],
+      attempts: new Map([['a', { phase }]]),
+      teams: [],
+    };
     return needsMachineAwake(world as never);
   };
   expect([needs('working'), needs('capped'), needs('idle', 'verifying')]).toEqual([true, true, true]);
