@@ -179,7 +179,7 @@ function pullRequestFailure({ url }: PullRequest): string {
 
 function nextCommands({ snapshot: { team, tasks }, standing, survey, check, pullRequest }: Findings): string[] {
   const blocked = tasks
-    .filter(({ status }) => status === 'blocked')
+    .filter(({ status }) => status === 'blocked' && !team.settings.takenOver)
     .map(({ id }) => `${shellQuote(id)} --team ${team.name}`);
   const worktrees = team.settings.isolation === 'worktree';
   const from = worktrees ? `${survey.base.slice(0, 12)}...` : `${team.baseCommit.slice(0, 12)}..`;

@@ -54,7 +54,13 @@ export function standingOf(
     );
   };
   // Its own leader hands out the tasks, so drover cannot tell what is waiting for what.
-  if (team.settings.takenOver) return team.held || members.some(able) ? running : stuck('no member is able to work');
+  if (team.settings.takenOver && !team.held) {
+    const left = members.filter(able);
+    const resting = ({ state, background, since }: Agent): boolean =>
+      state === 'idle' && !background && now - since >= PLANNING_TICKS * tick;
+    if (left.length === 0) return stuck('no member is able to work');
+    return left.every(resting) ? stuck(`all its members have been idle for ${PLANNING_TICKS} ticks`) : running;
+  }
   const holders = members.filter(({ name }) => attempts.some(({ agent }) => agent === name));
   if (isPastDeadline(team, now)) {
     return holders.some(({ state }) => state === 'working') ? running : stuck('its --until time has passed');

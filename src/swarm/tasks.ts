@@ -46,6 +46,7 @@ export async function addTask(ctx: Context, teamName: string | undefined, additi
       `--after: there is no task ${JSON.stringify(unknown)}.`,
       'See the ids: drover task list',
     );
+  refuseIfClosed(found);
   const given = await addToSource(ctx, found, draft);
   return changeTeam(ctx, found.name, async (tx, team, by) => {
     const ids = new Set((await listTasks(tx, team.name)).map(({ id }) => id));
@@ -187,13 +188,23 @@ async function changeTeam<T>(
 ): Promise<T> {
   const result = await atomically(ctx.db, async (tx) => {
     const team = await getTeam(tx, name);
-    if (team.status === 'archived') throw new DroverError('refused', `team ${name} is archived.`);
+    refuseIfClosed(team);
     const changed = await change(tx, team, await checkFence(tx, ctx.caller));
     await reopenTeam(ctx, tx, team);
     return changed;
   });
   await wakeWatchdog(ctx);
   return result;
+}
+
+function refuseIfClosed({ name, status, settings }: Team): void {
+  if (status === 'archived') throw new DroverError('refused', `team ${name} is archived.`);
+  if (settings.takenOver)
+    throw new DroverError(
+      'refused',
+      `team ${name} was made by ainb, and drover only follows its tasks.`,
+      'Change them with bd.',
+    );
 }
 
 function refuseWorker(by: Agent | null, what: string): void {

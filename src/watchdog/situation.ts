@@ -73,7 +73,7 @@ export function modeOf({ host }: World, team: Team | undefined): Mode {
 
 function dutyOf(world: World, agent: Agent, team: Team | undefined): Duty | null {
   if (team?.status !== 'running') return null;
-  if (agent.slot === 0) return team.sealed ? null : { kind: 'plan', key: 'plan' };
+  if (agent.slot === 0) return team.sealed || team.source.kind !== 'goal' ? null : { kind: 'plan', key: 'plan' };
   const attempt = world.attempts.get(agent.name);
   if (attempt?.phase !== 'working') return null;
   return { kind: 'task', key: `${attempt.id}.${attempt.rejections}`, task: attempt.task };

@@ -1,7 +1,8 @@
 import { appendFileSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { listAgents } from '../../src/store/agents.ts';
+import { listAgents, updateAgent } from '../../src/store/agents.ts';
+import { getTeam } from '../../src/store/teams.ts';
 import { parseInbox } from '../../src/swarm/ainb/inbox-file.ts';
 import { ENTRY } from '../../src/system/shim.ts';
 import { openTracker } from '../support/beads.ts';
@@ -111,8 +112,8 @@ test('a running team is taken over with nobody restarted, woken for its mail, an
 });
 
 test("ainb's own watchdog is replaced, and an epic that cannot be read never counts as done", async () => {
-  const lab = await openLab();
-  const version2 = { commands: { verify: 'make check' }, ci: { auto_pr: true }, watchdog: { tick_min: 3 } };
+  const lab = await openLab({ timings: { remind: '1ms' } });
+  const version2 = { commands: { verify: 'true' }, ci: { auto_pr: true }, watchdog: { tick_min: 3 } };
   const ainb = await runAinbTeam(lab, 'gone-1', version2);
   const old = lab.tmux('new-session', '-d', '-s', 't-watchdog', '-P', '-F', '#{pane_pid}', 'sleep', '1000');
   const attach = () => lab.drover(['swarm', 'attach-watchdog', 't']);
@@ -124,6 +125,12 @@ test("ainb's own watchdog is replaced, and an epic that cannot be read never cou
   expect(stderr).toMatch(/automatic pull request is now off.*not finalized until its epic can be read/s);
   expect(JSON.parse(ainb.read('team.json'))).toMatchObject({ ...version2, ci: { auto_pr: false } });
   expect((await lab.run('swarm', 'wait', 't', '--timeout', '1ms')).status).toBe(4);
+
+  expect((await lab.run('task', 'add', 'More', '--team', 't')).status).toBe(3);
+  for (const { name, generation } of await listAgents(lab.db))
+    await updateAgent(lab.db, { name, generation }, { since: 0 });
+  expect((await lab.journalled('finalized')).text).toContain('all its members have been idle');
+  expect([(await getTeam(lab.db, 't')).verdict?.ok, lab.model.requests]).toEqual([false, []]);
 
   lab.tmux('kill-session', '-t', '=t-watchdog');
   lab.tmux('new-session', '-d', '-s', 't-watchdog', 'sleep', '1000');
