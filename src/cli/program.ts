@@ -30,6 +30,7 @@ const COMMANDS: CommandTable = {
   doctor: ['Check what drover depends on', () => import('./commands/doctor.ts')],
   completion: ['Print a completion script for bash, zsh or fish', () => import('./commands/completion.ts')],
   mcp: ['Serve mail, task and status tools to an agent', () => import('./commands/mcp.ts')],
+  demo: ['Watch a swarm finish a plan through a crash, with no account', () => import('./commands/demo.ts')],
   hook: ['Take an event from an agent program', () => import('./commands/hook.ts')],
 };
 

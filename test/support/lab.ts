@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { homedir, networkInterfaces } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { expect, onTestFinished, vi } from 'vitest';
@@ -13,7 +13,7 @@ import { openStore } from '../../src/store/open.ts';
 import type { AgentState } from '../../src/store/schema.ts';
 import { readIfExists } from '../../src/system/files.ts';
 import { openHome } from '../../src/system/home.ts';
-import { isAlive } from '../../src/system/processes.ts';
+import { identify, isAlive } from '../../src/system/processes.ts';
 
 export type Lab = Awaited<ReturnType<typeof openLab>>;
 
@@ -63,6 +63,11 @@ export async function openLab(options: Partial<SandboxOptions> & { timings?: Rec
       writeFileSync(file, content, { mode });
       return file;
     },
+    read: (path: string) => readFileSync(resolve(repo, path), 'utf8'),
+    /** Names a running process, for `isAlive`. */
+    process: (pid: number) => identify(pid) ?? expect.fail(`there is no process ${pid}`),
+    /** Waits until the watchdog has its connection to the tmux server. */
+    connected: () => eventually(() => expect(lab.tmux('list-clients', '-F', '#{client_control_mode}')).toContain('1')),
     /** Spawns the lab's first provider. */
     spawn: (name: string, ...flags: string[]) =>
       lab.ok('spawn', name, '--provider', providers[0] ?? '', '--detach', ...flags),

@@ -1,0 +1,163 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Context, openContext } from '../../agents/context.ts';
+import { getAgent } from '../../store/agents.ts';
+import { readJournal } from '../../store/journal.ts';
+import { getTask } from '../../store/tasks.ts';
+import { getTeam } from '../../store/teams.ts';
+import { REPORT_FILES, sharedPath } from '../../swarm/layout.ts';
+import type { FinalizeReport } from '../../swarm/report.ts';
+import { waitFor } from '../../system/clock.ts';
+import { findProgram } from '../../system/environment.ts';
+import { DroverError } from '../../system/errors.ts';
+import { writeWhole } from '../../system/files.ts';
+import { git } from '../../system/git.ts';
+import { isAlive } from '../../system/processes.ts';
+import { run, signal } from '../../system/run.ts';
+import { requireTool } from '../../system/tmux/install.ts';
+import type { Reply, Script } from '../model/script.ts';
+import { commitSteps, workerScript } from '../model/worker.ts';
+import { openSandbox, type Sandbox } from '../sandbox.ts';
+import { narrate, step } from './narrate.ts';
+import { PLAN, SAMPLE, VERIFY_COMMAND, WORK } from './project.ts';
+
+const TEAM = 'demo';
+/** The task whose worker is killed, with its files written and not yet committed. */
+const DOOMED_TASK = 'count';
+const LIMIT_MS = 300_000;
+
+export interface DemoOptions {
+  /** `scripted`, or a real program to run on the scripted model. */
+  provider: string;
+  /** Is given each step as it happens. */
+  show(line: string): void;
+  /** Ends the demo early. It is cleared away all the same. */
+  signal: AbortSignal;
+}
+
+export interface DemoResult {
+  report: FinalizeReport;
+  markdown: string;
+  /** The program that was built, run on a sample. */
+  trial: string;
+}
+
+/** Runs a real swarm in a sandbox, kills one worker on the way, and leaves nothing behind. */
+export async function runDemo(options: DemoOptions): Promise<DemoResult> {
+  await Promise.all([requireTool('git'), requireTool('tmux')]);
+  const started = Date.now();
+  const show = (line: string): void =>
+    options.show(`${((Date.now() - started) / 1000).toFixed(1).padStart(5)}s  ${line}`);
+  let kill: (() => Promise<void>) | null = null;
+  const script = demoScript(async () => kill?.());
+  const sandbox = await openSandbox({ providers: [options.provider], script });
+  let ctx: Context | undefined;
+  try {
+    const opened = await openContext(sandbox.env);
+    ctx = opened;
+    checkInstalled(opened, options.provider);
+    const tell = narrator(opened, show);
+    kill = async (): Promise<void> => {
+      await tell();
+      await killWorker(opened, show);
+    };
+    await runSwarm(opened, sandbox, options, tell);
+    return await collect(opened, sandbox);
+  } finally {
+    await ctx?.close();
+    await sandbox.close();
+  }
+}
+
+function demoScript(kill: () => Promise<void>): Script {
+  let killed = false;
+  const checkOrDie = async (): Promise<Reply> => {
+    if (killed) return { kind: 'run', command: 'git status --short' };
+    killed = true;
+    await kill();
+    return { kind: 'hang' };
+  };
+  return workerScript((task) => {
+    const work = WORK[task];
+    if (!work) return null;
+    const steps = commitSteps(work.summary, work.files);
+    return task === DOOMED_TASK ? steps.toSpliced(1 + Object.keys(work.files).length, 0, checkOrDie) : steps;
+  });
+}
+
+function checkInstalled(ctx: Context, name: string): void {
+  const { program, title } = ctx.provider(name);
+  if (program !== null && findProgram(program)) return;
+  throw new DroverError(
+    'notFound',
+    `cannot run ${title}: "${program}" is not on PATH.`,
+    'Install it, or leave out --provider.',
+  );
+}
+
+/** Returns a function that shows what the journal has gained since it was last called. */
+function narrator(ctx: Context, show: (line: string) => void): () => Promise<void> {
+  let told = 0;
+  return async () => {
+    for (const entry of await readJournal(ctx.db, { afterSeq: told })) {
+      const line = entry.seq > told && narrate(entry);
+      told = Math.max(told, entry.seq);
+      if (line) show(line);
+    }
+  };
+}
+
+async function killWorker(ctx: Context, show: (line: string) => void): Promise<void> {
+  const { assignee } = await getTask(ctx.db, TEAM, DOOMED_TASK);
+  const { name, placement } = await getAgent(ctx.db, assignee ?? '');
+  if (!placement || !isAlive(placement.process)) return;
+  show(
+    step(
+      'demo',
+      `kill -9 ${placement.process.pid}: ${name.replace(`${TEAM}-`, '')} dies with uncommitted work on ${DOOMED_TASK}`,
+    ),
+  );
+  signal(placement.process.pid, 'SIGKILL');
+}
+
+async function runSwarm(
+  ctx: Context,
+  sandbox: Sandbox,
+  options: DemoOptions,
+  tell: () => Promise<void>,
+): Promise<void> {
+  const plan = join(sandbox.dir, 'plan.md');
+  writeWhole(plan, PLAN);
+  const flags = ['--name', TEAM, '--agents', '3', '--provider', options.provider, '--isolation', 'worktree', '--trust'];
+  let creation: { status: number | null; stderr: string } | null = null;
+  void sandbox.drover(['swarm', 'create', '--plan', plan, ...flags, '--verify-cmd', VERIFY_COMMAND]).then(
+    (result) => {
+      creation = result;
+    },
+    (error: unknown) => {
+      creation = { status: null, stderr: String(error) };
+    },
+  );
+  const finished = async (): Promise<boolean> => {
+    if (options.signal.aborted) throw new DroverError('failed', 'the demo was interrupted.');
+    if (creation && creation.status !== 0)
+      throw new DroverError('failed', `the swarm did not start: ${creation.stderr.trim()}`);
+    const ended = creation !== null && (await getTeam(ctx.db, TEAM)).verdict !== null;
+    await tell();
+    return ended;
+  };
+  if (!(await waitFor(finished, LIMIT_MS)))
+    throw new DroverError('timeout', 'the swarm did not finish in five minutes.');
+}
+
+async function collect(ctx: Context, sandbox: Sandbox): Promise<DemoResult> {
+  const read = (file: string): string => readFileSync(sharedPath(ctx.home, TEAM, file), 'utf8');
+  const report: FinalizeReport = JSON.parse(read(REPORT_FILES.json));
+  const built = join(sandbox.dir, 'built');
+  await git(sandbox.repo, ['worktree', 'add', '--quiet', '--detach', built, report.result_commit], {
+    env: sandbox.env,
+  });
+  const { stdout, stderr } = await run(process.execPath, ['wordfreq.mjs', SAMPLE], { cwd: built, env: sandbox.env });
+  const trial = `$ node wordfreq.mjs "${SAMPLE}"\n${stdout}${stderr}`.trimEnd();
+  return { report, markdown: read(REPORT_FILES.markdown), trial };
+}

@@ -1,0 +1,278 @@
+import assert from 'node:assert/strict';
+import type { Dialog } from '../../src/providers/screens/reading.ts';
+import type { Action } from '../../src/watchdog/actions.ts';
+import { decide } from '../../src/watchdog/decide.ts';
+import type { Mode } from '../../src/watchdog/situation.ts';
+import { type Service, SimulatedAgent } from './simulated-agent.ts';
+import { agentRow, MINUTE, policy, queued, START, timings } from './situations.ts';
+
+export const FAULTS = [
+  ...['work', 'build', 'crash', 'crash-loop', 'quit', 'close', 'server-crash', 'hang', 'error', 'forget'],
+  ...['outage', 'logout', 'cap', 'vague-cap', 'permission', 'trust', 'typing', 'stray-text', 'probe-failure'],
+  ...['sleep', 'clock-back', 'watchdog-restart', 'hold'],
+] as const;
+
+export interface Script {
+  agents: { worker: boolean; recover: boolean; trust: boolean }[];
+  /** `size` is a count or a number of ten minutes, as fits the fault. */
+  faults: { minute: number; agent: number; kind: (typeof FAULTS)[number]; size: number }[];
+}
+
+const HOUR = 60 * MINUTE;
+/** Long enough after the last fault for every budget to be spent. */
+const MORNING = 24 * HOUR;
+
+/** Plays a night through `decide`, with no look that it did not ask for or an event did not cause, and checks every action. */
+export class Night {
+  now = START;
+  readonly seen = new Set<string>();
+  readonly #service: Service = { outageUntil: 0, loggedOutUntil: 0, cappedUntil: 0, capSaysWhen: true };
+  readonly #agents: SimulatedAgent[];
+  /** An alert is `stale` once its agent has finished a turn. */
+  readonly #alerts: { agent: string; event: string; stale?: boolean }[] = [];
+  readonly #revivals = new Map<string, number[]>();
+  #watchingSince = START;
+  #heldUntil = 0;
+  #faults = 0;
+  #nudges = 0;
+
+  constructor(private readonly script: Script) {
+    this.#agents = script.agents.map(({ worker, recover, trust }, index) => {
+      const row = agentRow(`a${index}`, worker ? { team: 't', slot: index + 1 } : {});
+      Object.assign(row.spec, { trust, onStall: recover ? 'recover' : 'notify' });
+      return new SimulatedAgent(row, this.#service);
+    });
+  }
+
+  play(): void {
+    let next = this.#round();
+    let minute = 0;
+    for (const fault of this.script.faults.toSorted((a, b) => a.minute - b.minute)) {
+      const at = this.now + (fault.minute - minute) * MINUTE;
+      minute = fault.minute;
+      next = this.#runUntil(next, at);
+      this.#inject(fault);
+      next = this.#round();
+    }
+    this.#runUntil(next, this.now + MORNING);
+    this.#checkMorning();
+  }
+
+  #runUntil(first: number, end: number): number {
+    let next = first;
+    for (let rounds = 0; next < end; rounds++) {
+      assert(rounds < 5000, 'the watchdog never comes to rest');
+      this.now = next;
+      next = this.#round();
+    }
+    this.now = end;
+    return next;
+  }
+
+  /** Looks at every agent, and returns when to look again. */
+  #round(): number {
+    const times = [this.#heldUntil];
+    for (const agent of this.#agents.filter(({ row }) => row.wanted === 'running')) {
+      agent.advance(this.now);
+      if (agent.isWell) for (const alert of this.#alerts) alert.stale ||= alert.agent === agent.row.name;
+      const { row, mail, duty, progress } = agent;
+      const mode: Mode = this.now < this.#heldUntil ? 'held' : 'recover';
+      const situation = { agent: row, evidence: agent.evidence(this.now), progress, mail, duty };
+      const herd = this.#agents.map((each) => each.row);
+      const decision = decide(
+        { ...situation, herd, policy: policy({ mode, watchingSince: this.#watchingSince }) },
+        this.now,
+      );
+      agent.row = { ...row, ...decision.changes };
+      agent.progress = decision.progress;
+      if (decision.verdict.state === 'stalled')
+        assert.equal(agent.doing.is, 'hung', 'a healthy agent was called stalled');
+      for (const action of decision.actions) {
+        this.#check(agent, action, mode);
+        this.#apply(agent, action);
+      }
+      const changed =
+        decision.actions.length > 0 ||
+        row.state !== agent.row.state ||
+        JSON.stringify(row.history) !== JSON.stringify(agent.row.history);
+      // Nothing more can happen to one that is stalled for good, however often it is sampled.
+      const settled = agent.row.state === 'stalled' && this.now - agent.row.since > HOUR;
+      if (changed) times.push(this.now + 500);
+      times.push(
+        (!settled && decision.lookAt) || 0,
+        agent.hiddenUntil,
+        agent.doing.is === 'working' ? agent.doing.until : 0,
+      );
+    }
+    return Math.min(...times.filter((time) => time > this.now));
+  }
+
+  /** The safety rules. */
+  #check(agent: SimulatedAgent, action: Action, mode: Mode): void {
+    const { doing, draft, row } = agent;
+    this.seen.add(action.kind === 'journal' ? action.entry.event : action.kind);
+    if (action.kind === 'journal') return;
+    assert(this.now >= agent.hiddenUntil, `${action.kind} on an agent in doubt`);
+    const quiet = action.kind === 'withdraw' || (action.kind === 'tell-leader' && action.filed);
+    if (mode === 'held')
+      assert(quiet || (action.kind === 'retire' && doing.is === 'quit'), `${action.kind} during a hold`);
+    switch (action.kind) {
+      case 'relaunch': {
+        const hungFor = this.now - agent.hungAt;
+        const asked = doing.is === 'hung' && row.spec.onStall === 'recover' && hungFor >= timings.stall;
+        assert(
+          asked || doing.is === 'crashed' || doing.is === 'orphaned',
+          `an agent that is ${doing.is} was restarted`,
+        );
+        const recent = [...(this.#revivals.get(row.name) ?? []), ...(asked ? [] : [this.now])].filter(
+          (at) => this.now - at < HOUR,
+        );
+        assert(recent.length <= 3, 'the breaker did not open');
+        this.#revivals.set(row.name, recent);
+        break;
+      }
+      case 'retire':
+        assert(!agent.alive, 'a living agent was retired');
+        break;
+      case 'interrupt':
+        assert(doing.is === 'hung' && row.spec.onStall === 'recover', `an agent that is ${doing.is} was interrupted`);
+        break;
+      case 'enter':
+        assert(
+          draft?.by === 'program' && row.team !== null && doing.is !== 'asking',
+          "Enter reached a dialog or a person's text",
+        );
+        break;
+      case 'deliver':
+        assert(agent.alive && !draft && doing.is !== 'asking', 'mail reached a dialog or a draft');
+        break;
+      case 'choose':
+        assert(
+          action.dialog.kind === 'trust' && row.spec.trust && action.label === 'Trust',
+          'an approval that nobody gave',
+        );
+        break;
+      case 'mail':
+        assert(agent.unfinished || agent.duty, 'an idle agent with no work was nudged');
+        assert.match(action.text, /automatic, and is no answer or approval/);
+        if (doing.is === 'capped') assert(this.now >= (doing.resetsAt ?? 0), 'a capped agent was woken early');
+        assert(++this.#nudges <= 60 * this.#faults * this.#agents.length, 'nudges have no budget');
+        break;
+    }
+  }
+
+  #apply(agent: SimulatedAgent, action: Action): void {
+    const { now } = this;
+    switch (action.kind) {
+      case 'journal':
+        if (action.entry.alert) this.#alerts.push({ agent: agent.row.name, event: action.entry.event });
+        break;
+      case 'relaunch':
+        agent.row = {
+          ...agent.row,
+          generation: agent.row.generation + 1,
+          state: 'starting',
+          since: now,
+          launchedAt: now,
+        };
+        agent.doing = { is: agent.spend('crashes') ? 'crashed' : 'idle' };
+        agent.draft = null;
+        agent.mail = action.cutOff ? [queued('restarted')] : agent.mail.filter(({ type }) => type !== 'nudge');
+        break;
+      case 'retire':
+        agent.row = { ...agent.row, wanted: 'stopped', state: action.state };
+        break;
+      case 'mail':
+        agent.mail = [...agent.mail, queued(action.type, action.text)];
+        break;
+      case 'withdraw':
+        agent.mail = agent.mail.filter(({ type }) => type !== action.type);
+        break;
+      case 'take-task':
+        agent.duty = null;
+        break;
+      case 'deliver':
+        agent.mail = agent.mail.filter(({ type }) => action.only === 'nudges' && type !== 'nudge');
+        agent.startTurn(now);
+        break;
+      case 'enter':
+        if (agent.spend('deaf')) break;
+        agent.draft = null;
+        agent.startTurn(now);
+        break;
+      case 'interrupt':
+        if (!agent.spend('deaf')) agent.doing = { is: 'idle' };
+        break;
+      case 'choose':
+        agent.doing = { is: 'working', until: now + MINUTE, silent: false };
+        break;
+    }
+  }
+
+  #inject({ agent: index, kind, size }: Script['faults'][number]): void {
+    const agent = this.#agents[index % this.#agents.length] as SimulatedAgent;
+    const length = size * 10 * MINUTE;
+    const end = this.now + length;
+    this.#faults++;
+    if (kind === 'sleep' || kind === 'clock-back' || kind === 'watchdog-restart') {
+      const jump = { sleep: 6 * length, 'clock-back': -length, 'watchdog-restart': 0 }[kind];
+      this.now += jump;
+      this.#watchingSince = this.now;
+      for (const each of this.#agents) Object.assign(each, { progress: null, hungAt: each.hungAt + Math.min(jump, 0) });
+      if (jump < 0) this.#revivals.clear();
+    } else if (kind === 'hold') this.#heldUntil = end;
+    else if (kind === 'probe-failure') agent.hiddenUntil = end;
+    else if (kind === 'server-crash')
+      for (const each of this.#agents.filter(({ alive }) => alive)) each.doing = { is: 'orphaned' };
+    else if (kind === 'outage') this.#service.outageUntil = end;
+    else if (kind === 'logout') this.#service.loggedOutUntil = end;
+    else if (kind.endsWith('cap')) Object.assign(this.#service, { cappedUntil: end, capSaysWhen: kind === 'cap' });
+    const shared = ['outage', 'logout', 'cap', 'vague-cap'].includes(kind);
+    for (const each of shared ? this.#agents : [agent]) if (each.alive) this.#strike(each, kind, size, shared);
+  }
+
+  #strike(agent: SimulatedAgent, kind: Script['faults'][number]['kind'], size: number, shared: boolean): void {
+    const flaw = ({ 'crash-loop': 'crashes', hang: 'hangs', error: 'failures', forget: 'forgets' } as const)[
+      kind as string
+    ];
+    if (flaw) agent.flaws[flaw] = size;
+    if (kind === 'crash' || kind === 'crash-loop') agent.doing = { is: 'crashed' };
+    if (kind === 'quit' || kind === 'close') agent.doing = { is: kind === 'quit' ? 'quit' : 'closed' };
+    if (agent.draft || (agent.doing.is !== 'idle' && agent.doing.is !== 'working')) return;
+    if (kind === 'typing' || kind === 'stray-text') {
+      agent.attached = kind === 'typing';
+      // The watchdog hears of a client that attaches, unless it cannot see the pane at all.
+      if (agent.attached && this.now < agent.hiddenUntil) agent.attached = false;
+      else agent.draft = { text: 'half a thought', by: kind === 'typing' ? 'person' : 'program' };
+      agent.flaws.deaf = size - 1;
+      this.#round();
+      agent.attached = false;
+    } else if (kind === 'permission' || kind === 'trust') {
+      const choices = ['Trust', 'Yes', 'Wait'].map((label) => ({ label, selected: label === 'Yes' }));
+      agent.doing = {
+        is: 'asking',
+        dialog: { kind, text: `${kind} ${this.#faults}?`, choices, layout: 'column' } satisfies Dialog,
+      };
+    } else if (shared || flaw || kind === 'work' || kind === 'build') {
+      if (agent.row.team) agent.duty ??= { kind: 'task', key: String(this.#faults), task: 'x' };
+      agent.startTurn(this.now, size * 10 * MINUTE, kind === 'build');
+      // Delivering the message that starts a turn stores this.
+      agent.row = { ...agent.row, state: 'working', since: this.now };
+    }
+  }
+
+  /** Every fault has ended in recovery or in an alert, and alerts do not repeat. */
+  #checkMorning(): void {
+    for (const { doing, row, isWell } of this.#agents) {
+      const byPerson = doing.is === 'quit' || doing.is === 'closed';
+      const shared = doing.is === 'failed' || doing.is === 'logged-out';
+      const told = this.#alerts.filter(({ agent, stale }) => !stale && (shared || agent === row.name));
+      assert(isWell || byPerson || told.length > 0, `${row.name} was left ${doing.is}, and nobody was told`);
+      for (const event of new Set(told.map((alert) => alert.event))) {
+        const count = this.#alerts.filter((alert) => alert.agent === row.name && alert.event === event).length;
+        const causes = this.script.faults.reduce((sum, { kind, size }) => sum + (kind === 'hang' ? size : 1), 0);
+        assert(count <= causes, `${row.name} had ${count} "${event}" alerts for ${causes} causes`);
+      }
+    }
+  }
+}
