@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { isoTime, waitFor } from '../system/clock.ts';
 import { signal } from '../system/run.ts';
 import { paste, pressKeys } from '../system/tmux/keys.ts';
@@ -63,10 +62,7 @@ async function work(subject: Subject): Promise<Finding> {
   await subject.send('STREAM:600');
   await subject.shows('of a long answer');
   const read = await subject.readsSteadily('working');
-  for (const key of subject.ctx.provider(subject.provider).input.interrupt) {
-    await pressKeys(subject.tmux, read.sight.pane, key);
-    await sleep(200);
-  }
+  await subject.interrupt();
   await subject.readsSteadily('idle');
   return { read, note: 'and idle once interrupted' };
 }

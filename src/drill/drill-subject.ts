@@ -9,6 +9,7 @@ import type { Agent } from '../store/schema.ts';
 import { waitFor } from '../system/clock.ts';
 import { capturePane, type Frame, paneText } from '../system/tmux/panes.ts';
 import type { Tmux } from '../system/tmux/server.ts';
+import { perform } from '../watchdog/act.ts';
 import type { ModelRequest } from './model/script.ts';
 import type { Sandbox } from './sandbox.ts';
 
@@ -117,6 +118,10 @@ export class Subject {
     const evidence = await this.#observer.look(agent);
     const verdict = judge(agent, evidence, this.ctx.config.timings, Date.now());
     return { verdict, sight: evidence.kind === 'alive' ? evidence : null };
+  }
+
+  async interrupt(): Promise<void> {
+    await perform({ ctx: this.ctx, observer: this.#observer, agent: await this.agent() }, { kind: 'interrupt' });
   }
 
   async frame(): Promise<Frame | null> {

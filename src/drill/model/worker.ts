@@ -1,8 +1,16 @@
 import { shellQuote } from '../../system/shell.ts';
 import type { ModelRequest, Reply, Script } from './script.ts';
+import { writeCall } from './write-tools.ts';
+
+/** A drover command, and the MCP tool that a model calls in its place when its role says to. */
+interface DroverStep {
+  command: string;
+  tool: string;
+  input: Record<string, unknown>;
+}
 
 /** A shell command, a file to write, or any other reply. A function is called when its turn comes. */
-export type Step = string | { write: string; content: string } | Reply | (() => Reply | Promise<Reply>);
+export type Step = string | { write: string; content: string } | DroverStep | Reply | (() => Reply | Promise<Reply>);
 
 /** The id in a task's first line, or in a later message about it. */
 const TASK = /^(?:\[drover \S+ from watchdog\] )?Task (\S+?)(?:: | was not accepted)/gm;
@@ -31,20 +39,19 @@ export function workerScript(
 /** What a well-behaved worker does: sync, write the files, commit them and hand the task in. */
 export function commitSteps(summary: string, files: Record<string, string>): Step[] {
   return [
-    'drover task sync',
+    { command: 'drover task sync', tool: 'task_sync', input: {} },
     ...Object.entries(files).map(([write, content]) => ({ write, content })),
     `git add ${Object.keys(files).map(shellQuote).join(' ')}`,
     `git commit -m ${shellQuote(summary)}`,
-    `drover task done --summary ${shellQuote(summary)}`,
+    { command: `drover task done --summary ${shellQuote(summary)}`, tool: 'task_done', input: { summary } },
   ];
 }
 
-function replyFor(step: Step, { tools }: ModelRequest): Reply | Promise<Reply> {
+function replyFor(step: Step, { tools, system }: ModelRequest): Reply | Promise<Reply> {
   if (typeof step === 'string') return { kind: 'run', command: step };
   if (typeof step === 'function') return step();
   if ('kind' in step) return step;
-  // Claude Code asks about a shell command that holds source code, but not about its own tool.
-  if (tools.includes('Write'))
-    return { kind: 'call', tool: 'Write', input: { file_path: step.write, content: step.content } };
-  return { kind: 'run', command: `printf %s ${shellQuote(step.content)} > ${shellQuote(step.write)}` };
+  if ('write' in step) return writeCall(step.write, step.content, tools);
+  const { command, tool, input } = step;
+  return system.includes('Your shell may not be able to run drover') ? { kind: 'mcp', tool, input } : { kind: 'run', command };
 }

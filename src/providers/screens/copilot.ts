@@ -30,6 +30,7 @@ export const copilotScreen: ScreenReader = {
       pattern: /^(?:Do you want to|Allow )/m,
     },
     ANY_DIALOG,
+    { name: 'first-paint', state: 'starting', region: 'screen', pattern: /^ *\[Current\] +Sessions.*\s*$/ },
     { name: 'loading', state: 'starting', region: 'footer', pattern: /^ ?\S (?:Loading|Resuming)\b/m },
     {
       name: 'retry-notice',

@@ -1,0 +1,145 @@
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { keywordScript } from '../../src/drill/model/keywords.ts';
+import type { ModelRequest, Reply } from '../../src/drill/model/script.ts';
+import { writeCall } from '../../src/drill/model/write-tools.ts';
+import { getAgent } from '../../src/store/agents.ts';
+import { eventually, type Lab, openLab } from '../support/lab.ts';
+import { AWKWARD, RAN } from './awkward-messages.ts';
+
+const TMUX_CONF = `set -g base-index 1
+set -g pane-base-index 1
+set -g destroy-unattached on
+set -g default-shell /bin/dash
+set -g default-command 'exit 1'
+`;
+
+/** Each launch costs seconds, so two agents of each program go through everything, in the least friendly set-up. */
+test.each(['claude', 'codex', 'copilot', 'grok', 'gemini', 'opencode'])(
+  '%s takes its settings and awkward mail, and resumes its own conversation beside a neighbour',
+  async (provider) => {
+    // Gemini CLI runs no command under a double quote.
+    const parent = join(homedir(), provider === 'gemini' ? "a 'b' #{pid}" : `a 'b" #{pid}`);
+    mkdirSync(parent, { recursive: true });
+    const lab = await openLab({ providers: [provider], script: scriptFor(provider), parent, trusted: false });
+    lab.write('../home/.tmux.conf', TMUX_CONF);
+    lab.write('README.md', 'A file that @README could mean.\n');
+    delete lab.env.LANG;
+
+    await startsWithItsSettings(lab, provider);
+    await getsEachMessageOnce(lab);
+    await keepsToItsPermissions(lab, provider);
+    await resumesItsOwn(lab);
+
+    const journal = await lab.journal();
+    expect(journal.filter(({ alert, event }) => alert && event !== 'restart')).toEqual([]);
+  },
+);
+
+async function startsWithItsSettings(lab: Lab, provider: string): Promise<void> {
+  lab.write('../role.md', 'You are the quince inspector.');
+  const cell = lab.write('../ann.yaml', 'name: ann\nrole: ann\ncwd: repo\nstarter_prompt_path: role.md\n');
+  const flags = ['--provider', provider, '--detach', '--trust', '--billing', 'inherit', '--permissions', 'edits'];
+  await lab.ok('spawn', cell, ...flags, '--allow', 'mkdir', '--prompt', 'Please SAY:I am Ann.');
+  const first = await answered(lab, 'ann', 'I am Ann.');
+  expect(first.system).toContain('quince inspector');
+
+  await lab.spawn('bob', '--trust', '--no-ask', '--prompt', 'Please SAY:I am Bob.');
+  expect((await answered(lab, 'bob', 'I am Bob.')).system).not.toContain('quince inspector');
+}
+
+async function getsEachMessageOnce(lab: Lab): Promise<void> {
+  // Programs turn a tab into spaces, and may compose an accent.
+  const alike = (text: string): string => text.normalize().replaceAll('\t', '    ');
+  for (const { text, arrives = text } of AWKWARD) {
+    const sent = await lab.drover(['send', 'ann', '-', '--wait', '90s', '--json'], { input: text });
+    expect(sent.status, `${text.slice(0, 80)}\n${sent.stderr}`).toBe(0);
+    const { id } = JSON.parse(sent.stdout);
+    const request = await eventually(() => requestWith(lab, `[drover ${id} from`));
+    if (text.length < 8192) expect(alike(request.input)).toContain(alike(arrives));
+    else await eventually(() => expect(partsRead(lab) === text, 'the long message, put together').toBe(true), 120_000);
+  }
+  await lab.reaches('ann', 'idle');
+
+  const inbox = await lab.json('inbox', 'ann');
+  const counts = inbox.map(({ id }: { id: string }) => lab.timesHeard(`[drover ${id} from`));
+  expect(counts).toEqual(AWKWARD.map(() => 1));
+  expect(existsSync(join(lab.repo, RAN))).toBe(false);
+}
+
+async function keepsToItsPermissions(lab: Lab, provider: string): Promise<void> {
+  for (const step of ['WRITE:note.txt', 'RUN:git add note.txt', 'RUN:git commit -m Note', 'RUN:mkdir allowed']) {
+    await lab.ok('send', 'ann', step, '--wait', '90s');
+    await finished(lab, 'ann', step);
+  }
+  expect(lab.git('log', '-1', '--format=%s', '--', 'note.txt')).toBe('Note');
+  expect(readFileSync(join(lab.repo, 'note.txt'), 'utf8')).toBe('A note.\n');
+  expect(existsSync(join(lab.repo, 'allowed'))).toBe(true);
+
+  // These two have no mode that refuses instead of asking.
+  if (provider === 'copilot' || provider === 'grok') return;
+  await lab.ok('send', 'bob', 'RUN:rm note.txt', '--wait', '90s');
+  await finished(lab, 'bob', 'RUN:rm note.txt');
+  expect(existsSync(join(lab.repo, 'note.txt'))).toBe(true);
+}
+
+async function resumesItsOwn(lab: Lab): Promise<void> {
+  const conversations = async () =>
+    Promise.all(['ann', 'bob'].map(async (name) => (await getAgent(lab.db, name)).conversation));
+  const before = await conversations();
+  expect(new Set([...before, null]).size).toBe(3);
+  await lab.kill('ann');
+  await lab.kill('bob');
+
+  for (const [name, own, other] of [
+    ['ann', 'I am Ann.', 'I am Bob.'],
+    ['bob', 'I am Bob.', 'I am Ann.'],
+  ] as const) {
+    await lab.reaches(name, 'idle', 2);
+    await lab.ok('send', name, `SAY:${name} is back.`, '--wait', '90s');
+    const { history, system } = await answered(lab, name, `${name} is back.`);
+    const said = history.map(({ text }) => text);
+    expect(said).toContain(own);
+    expect(said).not.toContain(other);
+    expect(system.includes('quince inspector')).toBe(name === 'ann');
+  }
+  expect(await conversations()).toEqual(before);
+}
+
+/** `keywordScript`, which also writes a file when told to, and follows a pointer into the inbox as a model would. */
+function scriptFor(provider: string): (request: ModelRequest) => Reply {
+  return (request) => {
+    const { newest, toolResult, tools } = request;
+    const [, id, part] = /drover inbox --id (\w+) --part (\d+)/.exec(newest || (toolResult ?? '')) ?? [];
+    if (id && provider === 'gemini') return { kind: 'run', command: `drover inbox --id ${id} --part ${part}` };
+    if (id) return { kind: 'mcp', tool: 'inbox', input: { id, part: Number(part) } };
+    const path = /WRITE:(\S+)/.exec(newest)?.[1];
+    return path ? writeCall(path, 'A note.\n', tools) : keywordScript(request);
+  };
+}
+
+function partsRead(lab: Lab): string {
+  const part = /--- Part \d+ of \d+ of message \w+ from user ---\n(.*)\n--- (?:Read on|That is)/s;
+  return lab.model.requests.map(({ toolResult }) => part.exec(toolResult ?? '')?.[1] ?? '').join('');
+}
+
+function requestWith(lab: Lab, text: string): ModelRequest {
+  const request = lab.model.requests.find(({ input }) => input.includes(text));
+  if (!request) throw new Error(`the model has not been sent ${text}`);
+  return request;
+}
+
+async function answered(lab: Lab, name: string, text: string): Promise<ModelRequest> {
+  const request = await eventually(() => requestWith(lab, text));
+  await lab.reaches(name, 'idle');
+  return request;
+}
+
+/** Waits until the model has the result of the tool call that `step` led to. */
+async function finished(lab: Lab, name: string, step: string): Promise<void> {
+  const follows = ({ history }: ModelRequest): boolean => history.some(({ text }) => text.includes(step));
+  await eventually(() => expect(lab.model.requests.some(follows), `a result of ${step}`).toBe(true));
+  await lab.reaches(name, 'idle');
+}
