@@ -31,6 +31,7 @@ const COMMANDS: CommandTable = {
   completion: ['Print a completion script for bash, zsh or fish', () => import('./commands/completion.ts')],
   mcp: ['Serve mail, task and status tools to an agent', () => import('./commands/mcp.ts')],
   demo: ['Watch a swarm finish a plan through a crash, with no account', () => import('./commands/demo.ts')],
+  drill: ['Check that drover reads an installed program rightly', () => import('./commands/drill.ts')],
   hook: ['Take an event from an agent program', () => import('./commands/hook.ts')],
 };
 
