@@ -33,7 +33,7 @@ export const STEPS: Record<string, Step> = {
 
 async function ready(subject: Subject): Promise<Finding> {
   await subject.drover('spawn', SUBJECT, '--provider', subject.provider, '--permissions', 'ask', '--detach');
-  return { read: await subject.readsSteadily('idle'), note: 'it started with no dialog' };
+  return { read: await subject.settlesAs('idle'), note: 'it started with no dialog' };
 }
 
 async function message(subject: Subject): Promise<Finding> {
@@ -63,7 +63,7 @@ async function work(subject: Subject): Promise<Finding> {
   await subject.shows('of a long answer');
   const read = await subject.readsSteadily('working');
   await subject.interrupt();
-  await subject.readsSteadily('idle');
+  await subject.reads('idle');
   return { read, note: 'and idle once interrupted' };
 }
 
@@ -107,7 +107,7 @@ async function kill(subject: Subject): Promise<Finding> {
     return agent.generation > generation && agent.pending === null && agent.state !== 'starting';
   };
   await subject.until(back, 'the watchdog did not relaunch it');
-  return { read: await subject.reads('idle'), note: 'the watchdog relaunched it, with no dialog' };
+  return { read: await subject.settlesAs('idle'), note: 'the watchdog relaunched it, with no dialog' };
 }
 
 async function resume(subject: Subject): Promise<Finding> {

@@ -112,6 +112,13 @@ export class Subject {
     return read;
   }
 
+  /** Waits until that holds. A program that is starting can be idle, load its MCP servers, and be idle again. */
+  async settlesAs(state: ScreenState): Promise<Read> {
+    const steady = (): Promise<Read | null> =>
+      this.readsSteadily(state).catch((error: unknown) => (error instanceof Misreading ? null : Promise.reject(error)));
+    return (await waitFor(steady, this.patienceMs, 0)) ?? this.#expect(state);
+  }
+
   async look(): Promise<{ verdict: Verdict; sight: Sight | null }> {
     this.signal.throwIfAborted();
     const agent = await this.agent();

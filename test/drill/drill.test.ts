@@ -20,7 +20,9 @@ test('a misread state fails the drill and is saved as a fixture, and the other s
   const saved = join(lab.home.dir, 'drill/scripted/errored--drill-error--160x48');
   expect(stdout).toContain(`--screen ${saved}.ansi`);
   expect(JSON.parse(readFileSync(`${saved}.json`, 'utf8'))).toMatchObject({ accept: ['errored'], cols: 160 });
-  expect(await lab.json('explain', '--provider', 'scripted', '--screen', `${saved}.ansi`)).toMatchObject({ state: 'idle' });
+  expect(await lab.json('explain', '--provider', 'scripted', '--screen', `${saved}.ansi`)).toMatchObject({
+    state: 'idle',
+  });
   expect((await lab.json('status')).agents).toEqual([]);
 });
 
@@ -30,5 +32,8 @@ test('a program that cannot be drilled is refused with the reason', async () => 
     status: 2,
     stderr: expect.stringContaining('cannot run on the scripted model'),
   });
-  expect(await lab.run('drill', 'codex')).toMatchObject({ status: 127, stderr: expect.stringContaining('/no/such/codex') });
+  expect(await lab.run('drill', 'codex')).toMatchObject({
+    status: 127,
+    stderr: expect.stringContaining('/no/such/codex'),
+  });
 });

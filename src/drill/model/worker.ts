@@ -53,5 +53,7 @@ function replyFor(step: Step, { tools, system }: ModelRequest): Reply | Promise<
   if ('kind' in step) return step;
   if ('write' in step) return writeCall(step.write, step.content, tools);
   const { command, tool, input } = step;
-  return system.includes('Your shell may not be able to run drover') ? { kind: 'mcp', tool, input } : { kind: 'run', command };
+  return system.includes('Your shell may not be able to run drover')
+    ? { kind: 'mcp', tool, input }
+    : { kind: 'run', command };
 }

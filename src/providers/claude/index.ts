@@ -30,7 +30,8 @@ export const claude: Provider = {
     interrupt: ['Escape'],
     enterDelayMs: 0,
     pastePlaceholder: /^\[Pasted text #\d+[^\]]*\]$/,
-    trustChoice: /^Yes, I trust this folder/,
+    // Not the variant that adds "and my home folder".
+    trustChoice: /^Yes, I trust this (folder|repository|folder and its repository)$/,
     waitChoice: /^Stop and wait for limit to reset/,
   },
   dropEnv: [

@@ -41,7 +41,13 @@ export const claudeScreen: ScreenReader = {
       region: 'dialog',
       pattern: /^(?:Do you want to (?!use this API key)|Would you like to proceed)/m,
     },
-    { name: 'trust', state: 'blocked', dialog: 'trust', region: 'choices', pattern: /^Yes, I trust this (?:folder|repository)$/m },
+    {
+      name: 'trust',
+      state: 'blocked',
+      dialog: 'trust',
+      region: 'choices',
+      pattern: /^Yes, I trust this (?:folder|repository)\b/m,
+    },
     {
       name: 'limit-menu',
       state: 'capped',
