@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../agents/context.ts';
 import { choose } from '../agents/dialogs.ts';
 import type { Sight } from '../agents/evidence.ts';
@@ -20,6 +21,8 @@ import type { Decision } from './decide.ts';
 
 /** How long a program is given to draw the effect of a key. */
 const KEY_MS = 1500;
+/** Two Escapes that arrive together are read as one key, Alt-Escape. */
+const KEY_GAP_MS = 400;
 
 /** Stores a decision with all that it does to the store. `tx` is the transaction that its situation was read in. */
 export async function commit(
@@ -120,8 +123,10 @@ async function interrupt(courier: Courier): Promise<void> {
     // The interrupt key would clear a person's half-typed text in some programs.
     return (state === 'working' || state === 'retrying') && !sight?.reading.composer ? sight : null;
   };
-  const sight = await busy();
-  if (!sight || !(await pressKeys(ctx.tmux(agent.socket), sight.pane, ...ctx.provider(agent.provider).input.interrupt)))
-    return;
+  for (const [index, key] of ctx.provider(agent.provider).input.interrupt.entries()) {
+    if (index > 0) await sleep(KEY_GAP_MS);
+    const sight = await busy();
+    if (!sight || !(await pressKeys(ctx.tmux(agent.socket), sight.pane, key))) return;
+  }
   await waitFor(async () => (await busy()) === null, KEY_MS, 20);
 }
