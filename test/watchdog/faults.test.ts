@@ -1,0 +1,110 @@
+import { expect, test } from 'vitest';
+import { keywordScript } from '../../src/drill/model/keywords.ts';
+import type { Reply } from '../../src/drill/model/script.ts';
+import { eventually, type Lab, openLab } from '../support/lab.ts';
+
+const CONTINUE = 'continue. This message is automatic, and is no answer or approval.';
+const FINE: Reply = { kind: 'say', text: 'Fine.' };
+
+const events = async (lab: Lab, event: string) => (await lab.journal()).filter((entry) => entry.event === event);
+
+test('a passing error gets three continues, then one alert', async () => {
+  const script = (): Reply => ({ kind: 'fail', error: 'server' });
+  const lab = await openLab({ script, timings: { errorDelays: ['50ms', '100ms', '150ms'] } });
+  await lab.spawn('a', '--prompt', 'Do the work');
+  expect(await lab.journalled('incident')).toMatchObject({ alert: true });
+  expect(lab.timesHeard(CONTINUE)).toBe(3);
+  expect(await lab.status('a')).toMatchObject({ state: 'errored', generation: 1 });
+});
+
+test.each([
+  ['an outage', 'server', 'outage'],
+  ['a logout', 'auth', 'account'],
+] as const)(
+  'in %s one agent tries for all, with one alert, and its success releases the rest',
+  async (_, error, event) => {
+    let reply: Reply = { kind: 'fail', error };
+    const lab = await openLab({
+      script: () => reply,
+      timings: { tick: '1s', recovered: '500ms', errorDelays: ['1s'] },
+    });
+    const names = ['a', 'b', 'c'];
+    await Promise.all(names.map((name) => lab.spawn(name)));
+    await lab.ok('hold');
+    await Promise.all(names.map((name) => lab.ok('send', name, 'Do the work')));
+    await lab.ok('release');
+    // More tries than one agent's budget holds.
+    await eventually(async () => expect((await events(lab, 'nudge')).length).toBeGreaterThanOrEqual(3));
+    expect(new Set((await events(lab, 'nudge')).map(({ agent }) => agent)).size).toBeLessThan(3);
+
+    reply = FINE;
+    await eventually(async () => expect(await events(lab, 'recovered')).toHaveLength(3));
+    for (const name of names) await lab.reaches(name, 'idle', 1);
+    expect((await lab.journal()).filter(({ alert }) => alert)).toMatchObject([{ event }]);
+  },
+);
+
+test('a capped agent has its mail held, is woken once at the reset, and waits again if it is still capped', async () => {
+  const resets: number[] = [];
+  const early: string[] = [];
+  const script = ({ newest }: { newest: string }): Reply => {
+    if (Date.now() < (resets.at(-1) ?? 0)) early.push(newest);
+    if (resets.length === 2) return FINE;
+    resets.push(Math.ceil(Date.now() / 1000) * 1000 + 2000);
+    return { kind: 'cap', resetsAt: resets.at(-1) ?? 0 };
+  };
+  const lab = await openLab({ script });
+  await lab.spawn('a');
+  await lab.ok('send', 'a', 'Do the work');
+  expect((await lab.reaches('a', 'capped')).resetsAt).toBe(resets[0]);
+  await lab.ok('send', 'a', 'held mail');
+
+  await eventually(() => expect(lab.timesHeard('held mail')).toBe(1));
+  expect(early).toEqual([]);
+  expect(lab.model.requests.map(({ newest }) => newest.includes(CONTINUE))).toEqual([false, true, true, false]);
+});
+
+test('a hang is stalled, recover interrupts then restarts on the fallback model, and a silent build is left alone', async () => {
+  const script: typeof keywordScript = (request) =>
+    request.model === 'slow' ? { kind: 'hang' } : keywordScript(request);
+  const lab = await openLab({ script });
+  const stall = ['--stall', '2s', '--tick', '30s'];
+  const recover = [...stall, '--on-stall', 'recover'];
+  await Promise.all([
+    lab.spawn('told', ...stall, '--prompt', 'Please HANG'),
+    lab.spawn('swapped', ...recover, '--model', 'slow', '--fallback-model', 'quick', '--prompt', 'Do the work'),
+    lab.spawn(
+      'builder',
+      ...recover,
+      '--stall',
+      '4s',
+      '--permissions',
+      'all',
+      '--prompt',
+      'Please RUN:while [ ! -e built ]; do :; done',
+    ),
+  ]);
+
+  await lab.reaches('told', 'stalled', 1);
+  await eventually(() => expect(lab.model.requests.at(-1)).toMatchObject({ model: 'quick' }));
+  await lab.reaches('swapped', 'idle', 2);
+  lab.write('built', '');
+  await lab.reaches('builder', 'idle', 1);
+
+  const acts = async (agent: string) =>
+    (await lab.journal({ agent })).map(({ event }) => event).filter((event) => /stalled|interrupt|revive/.test(event));
+  expect(await acts('told')).toEqual(['stalled']);
+  expect(await acts('swapped')).toEqual(['stalled', 'interrupt', 'revive']);
+  expect(await acts('builder')).toEqual([]);
+});
+
+test('a dialog raises one alert and gets no key', async () => {
+  const lab = await openLab();
+  await lab.spawn('a', '--tick', '200ms', '--prompt', 'Please RUN:touch approved');
+  await lab.reaches('a', 'blocked');
+  expect((await lab.run('send', 'a', '1', '--wait', '1s')).status).toBe(4);
+  await lab.journalled('blocked');
+  expect(await events(lab, 'blocked')).toHaveLength(1);
+  expect(await lab.status('a')).toMatchObject({ state: 'blocked', queued: 1 });
+  expect(lab.git('status', '--short')).toBe('');
+});

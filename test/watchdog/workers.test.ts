@@ -1,0 +1,72 @@
+import { expect, test } from 'vitest';
+import { commitSteps, workerScript } from '../../src/drill/model/worker.ts';
+import { listAttempts } from '../../src/store/tasks.ts';
+import { eventually, openLab } from '../support/lab.ts';
+
+const work = (id: string) => commitSteps(`Add ${id}`, { [`${id}.txt`]: id });
+
+test('a worker that leaves its task open is reminded, told to continue, reported to the leader and relieved', async () => {
+  const question = { kind: 'say', text: 'Shall I delete the database?' } as const;
+  const script = workerScript((id, { system }) => (system.includes('You are t-agent-1') ? [question] : work(id)));
+  const lab = await openLab({ script, timings: { remind: '100ms' } });
+  await lab.swarm('- [ ] a: A\n', '--tick', '500ms');
+  await lab.ok('swarm', 'wait', 't', '--timeout', '90s');
+
+  const steps = (await lab.journal({ agent: 't-agent-1' })).filter(({ event }) =>
+    /nudge|help|incident|released/.test(event),
+  );
+  expect(steps.map(({ event }) => event)).toEqual(['nudge', 'nudge', 'help', 'incident', 'task-released']);
+  const said = (await lab.json('inbox', 't-agent-1')).filter(({ type }) => type === 'nudge').map(({ text }) => text);
+  expect(said).toEqual([
+    expect.stringMatching(/task done.*task block.*no answer or approval/s),
+    expect.stringMatching(/^continue\. This message is automatic/),
+  ]);
+  expect(await lab.json('inbox', 't-leader')).toContainEqual(
+    expect.objectContaining({ type: 'help', text: expect.stringContaining(question.text) }),
+  );
+  expect((await lab.json('swarm', 'status', 't')).tasks).toMatchObject([{ status: 'done', assignee: 't-agent-2' }]);
+});
+
+test("text that a program left in a member's composer is sent; a command, or a lone agent's text, is not", async () => {
+  const lab = await openLab({ timings: { tick: '500ms' } });
+  await lab.swarm('- [x] a: A\n', '--no-leader');
+  await lab.spawn('alone');
+  await lab.connected();
+  const drafts = { 't-agent-1': 'SAY:stray text', 't-agent-2': '!touch ran', alone: 'SAY:half a thought' };
+  for (const [name, text] of Object.entries(drafts)) lab.tmux('send-keys', '-t', `=${name}:`, '-l', text);
+
+  await eventually(() => expect(lab.timesHeard('stray text')).toBe(1));
+  for (const name of ['t-agent-2', 'alone']) {
+    expect(await lab.journalled('draft', name)).toMatchObject({ alert: true });
+    expect(await lab.screen(name)).toContain(`❯ ${drafts[name]}`);
+  }
+  expect(lab.model.requests).toHaveLength(1);
+});
+
+test('kill -9 of the watchdog again and again, mid-run, loses and repeats nothing', async () => {
+  const ids = ['a', 'b', 'c', 'd', 'e', 'f'];
+  const lab = await openLab({ script: workerScript(work) });
+  const plan = ids.map((id, index) => `- [ ] ${id}: Do ${id}${index > 1 ? ` (after: ${ids[index - 2]})` : ''}`);
+  await lab.swarm(plan.join('\n'), '--verify-cmd', 'true');
+
+  // Each watchdog gets one step of the work done, and dies with the next under way.
+  const progress = async () => (await lab.journal()).filter(({ event }) => /^(task-|delivered|finalized)/.test(event));
+  let kills = 0;
+  for (let seen = await progress(); seen.at(-1)?.event !== 'finalized' && kills < 10; kills++) {
+    process.kill(await lab.watchdog(), 'SIGKILL');
+    const { length } = seen;
+    seen = await eventually(async () => {
+      const entries = await progress();
+      expect(entries.length > length || entries.some(({ event }) => event === 'finalized')).toBe(true);
+      return entries;
+    });
+  }
+  await lab.ok('swarm', 'wait', 't', '--timeout', '90s');
+
+  expect(kills).toBeGreaterThan(3);
+  expect(ids.map((id) => lab.timesHeard(`Task ${id}: Do ${id}`))).toEqual(ids.map(() => 1));
+  expect((await listAttempts(lab.db, 't')).map(({ outcome }) => outcome)).toEqual(ids.map(() => 'done'));
+  const subjects = lab.git('log', '--no-merges', '--format=%s', 'main..refs/drover/t/result').split('\n');
+  expect(subjects.sort()).toEqual(ids.map((id) => `Add ${id}`));
+  expect((await lab.journal()).filter(({ alert }) => alert)).toMatchObject([{ event: 'finalized' }]);
+});
