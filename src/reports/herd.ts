@@ -1,10 +1,10 @@
 import { getAgent, listAgents } from '../store/agents.ts';
 import type { Agent, Db, Task, Team } from '../store/schema.ts';
-import { listTasks } from '../store/tasks.ts';
+import { listAttempts, listTasks } from '../store/tasks.ts';
 import { isoTime } from '../system/clock.ts';
 import { oneLine } from '../system/text.ts';
 import { gist } from './activity.ts';
-import { findNeeds, type Need } from './needs.ts';
+import { findNeeds, type Need, type Situation } from './needs.ts';
 import { describeAgents, freshAgents, type Reader, type Status, watchdogStatus } from './status.ts';
 
 /** Everything as it stands now. Agents come in order: those in no team, then each team's leader and workers. */
@@ -38,10 +38,14 @@ export async function readHerd(ctx: Reader, name?: string): Promise<Herd> {
       tasks: await listTasks(db, team.name),
     })),
   );
+  const blockedAt = await whenBlocked(
+    db,
+    teams.filter(({ tasks }) => tasks.some(({ status }) => status === 'blocked')),
+  );
   const watchdog = await watchdogStatus(ctx);
   return {
     watchdog,
-    needs: findNeeds({ watchdog, agents, alerts: await standingAlerts(db), teams, now: Date.now() }),
+    needs: findNeeds({ watchdog, agents, alerts: await standingAlerts(db), teams, blockedAt, now: Date.now() }),
     agents: await describeAgents(ctx, agents),
     teams: teams.map(progressOf),
   };
@@ -69,7 +73,7 @@ function progressOf({ name, held, verdict, tasks }: Team & { tasks: readonly Tas
 }
 
 /** Names are plain ASCII, and `localeCompare` would load a collator at every start. */
-function byTeam(a: Agent, b: Agent): number {
+export function byTeam(a: Agent, b: Agent): number {
   const [left, right] = [a.team ?? '', b.team ?? ''];
   return left === right ? (a.slot ?? 0) - (b.slot ?? 0) : left < right ? -1 : 1;
 }
@@ -88,4 +92,9 @@ async function standingAlerts(db: Db): Promise<Map<string, string>> {
     .where('journal.event', 'in', GIVING_UP)
     .execute();
   return new Map(rows.sort((a, b) => a.seq - b.seq).map(({ name, text }) => [name, gist(text)]));
+}
+
+async function whenBlocked(db: Db, teams: readonly Team[]): Promise<Situation['blockedAt']> {
+  const attempts = (await Promise.all(teams.map(({ name }) => listAttempts(db, name)))).flat();
+  return (team, task) => attempts.findLast((each) => each.team === team && each.task === task)?.endedAt ?? null;
 }

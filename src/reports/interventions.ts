@@ -101,7 +101,7 @@ function judge(
     return { outcome: 'worked', result: `handed in its task ${span(later.handIn - at)} later` };
   }
   if (end > now) return { outcome: 'pending', result: null };
-  return { outcome: 'failed', result: last?.state ?? null };
+  return { outcome: 'failed', result: last ? `${last.at <= at ? 'still ' : ''}${last.state}` : null };
 }
 
 function evidenceOf({ detail }: JournalEntry): string | null {

@@ -6,6 +6,9 @@ import type { Stretch } from './timeline.ts';
 /** A lane is drawn in an SVG box of this width and a height of 1, stretched to fit. */
 export const LANE_UNITS = 1000;
 
+/** The newest stretch is at least this wide, so that what has just begun can be seen. */
+const NEWEST_UNITS = 6;
+
 export interface Range {
   from: number;
   to: number;
@@ -19,10 +22,18 @@ export function position(time: number | string, { from, to }: Range): number {
 /** One SVG path for each activity. Idle time is a thinner bar, so that it differs by more than colour. */
 export function lanePaths(stretches: readonly Stretch[], range: Range): [Activity, string][] {
   const paths = new Map<Activity, string>();
-  for (const { from, to, activity } of stretches) {
-    const [left, right] = [from, to].map((time) => (position(time, range) * LANE_UNITS).toFixed(1));
+  for (const [index, { from, to, activity }] of stretches.entries()) {
+    const right = position(to, range) * LANE_UNITS;
+    const left = Math.min(
+      position(from, range) * LANE_UNITS,
+      index === stretches.length - 1 ? Math.max(0, right - NEWEST_UNITS) : right,
+    );
     const [top, bottom] = activity === 'idle' ? [0.35, 0.65] : [0, 1];
-    if (left !== right) paths.set(activity, `${paths.get(activity) ?? ''}M${left} ${top}H${right}V${bottom}H${left}z`);
+    const box = `M${left.toFixed(1)} ${top}H${right.toFixed(1)}V${bottom}H${left.toFixed(1)}z`;
+    // The newest is painted last, over those that it was widened into.
+    const earlier = paths.get(activity) ?? '';
+    paths.delete(activity);
+    paths.set(activity, earlier + box);
   }
   return [...paths];
 }

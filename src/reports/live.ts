@@ -55,7 +55,10 @@ export async function readDialog(ctx: Context, name: string): Promise<OpenDialog
 const STYLE = /(\x1b\[[\d;:]*m)/;
 const RESET = '\x1b[0m';
 
-/** A capture without its empty last rows, and without any escape but colours. tmux lets a style run on across rows. */
+/**
+ * A capture without any escape but colours, which tmux lets run on across rows. Runs of empty rows are closed up,
+ * since a tall pane is mostly those.
+ */
 export function styledLines(ansi: string): string[] {
   const inForce = new Set<string>();
   const lines = ansi.split('\n').map((line) => {
@@ -69,5 +72,6 @@ export function styledLines(ansi: string): string[] {
     });
     return `${opening}${parts.join('')}${inForce.size > 0 ? RESET : ''}`;
   });
-  return lines.slice(0, lines.findLastIndex((line) => plainText(line).trim() !== '') + 1);
+  const used = lines.map((line) => plainText(line).trim() !== '');
+  return lines.slice(0, used.lastIndexOf(true) + 1).filter((_, row) => used[row] || used[row - 1]);
 }

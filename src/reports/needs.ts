@@ -24,6 +24,7 @@ export interface Situation {
   /** What a person was last told about each agent since it entered its state. */
   alerts: ReadonlyMap<string, string>;
   teams: readonly (Team & { tasks: readonly Task[] })[];
+  blockedAt(team: string, task: string): number | null;
   now: number;
 }
 
@@ -52,7 +53,11 @@ const START_MS = 5000;
 
 /** Most pressing first. Pure. */
 export function findNeeds(situation: Situation): Need[] {
-  const needs = [...hostNeeds(situation), ...agentNeeds(situation), ...situation.teams.flatMap(teamNeeds)];
+  const needs = [
+    ...hostNeeds(situation),
+    ...agentNeeds(situation),
+    ...situation.teams.flatMap((team) => teamNeeds(team, situation)),
+  ];
   const rank = ({ kind }: Need): number => URGENCY.indexOf(kind);
   return needs.sort((a, b) => rank(a) - rank(b) || Date.parse(a.since ?? '') - Date.parse(b.since ?? '') || 0);
 }
@@ -106,13 +111,20 @@ function remedy([{ name, state }, ...others]: [Agent, ...Agent[]]): string {
   return `drover ${state === 'blocked' ? 'answer' : 'attach'} ${name}`;
 }
 
-function teamNeeds({ name: team, status, held, verdict, tasks }: Situation['teams'][number]): Need[] {
+function teamNeeds(
+  { name: team, status, held, verdict, tasks }: Situation['teams'][number],
+  { blockedAt }: Situation,
+): Need[] {
   if (status !== 'running') return [];
   const needs = tasks
     .filter((task) => task.status === 'blocked')
     .map(({ id, reason }) => {
       const command = `drover task retry ${shellQuote(id)} --team ${team} --note "…"`;
-      return need('task', `Task ${oneLine(id)} is blocked`, command, { team, detail: reason && oneLine(reason, 300) });
+      return need('task', `Task ${oneLine(id)} is blocked`, command, {
+        team,
+        detail: reason && oneLine(reason, 300),
+        since: isoTime(blockedAt(team, id)),
+      });
     });
   if (held) needs.push(need('held', `Team ${team} is on hold`, `drover release ${team}`, { team }));
   if (verdict) {

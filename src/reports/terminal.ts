@@ -1,4 +1,3 @@
-import stringWidth from 'string-width';
 import type { Tone } from './activity.ts';
 
 /** How text is laid out for one terminal. */
@@ -35,7 +34,8 @@ export function terminalOf(stream: { isTTY?: boolean; columns?: number }, env = 
 
 /** Measuring loads Unicode tables, which the usual text has no need of. */
 export function widthOf(text: string): number {
-  return /^[ -~·…]*$/.test(text) ? text.length : stringWidth(text);
+  if (/^[ -~·…]*$/.test(text)) return text.length;
+  return (require('string-width') as typeof import('string-width')).default(text);
 }
 
 /** Plain text, cut to at most `width` columns. */

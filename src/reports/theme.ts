@@ -2,7 +2,7 @@
 export const THEME_CSS = `
 :root {
   color-scheme: light dark;
-  --page: #f6f5f1; --card: #fff; --sunken: #f1f0ea; --line: #e3e1d9; --text: #1c1d1f; --muted: #666a70;
+  --page: #f6f5f1; --card: #fff; --raised: #fff; --sunken: #f1f0ea; --line: #e3e1d9; --text: #1c1d1f; --muted: #666a70;
   --working: #3b7be0; --working-ink: #1f5cbd; --done: #2f9e63; --done-ink: #1b7344;
   --capped: #9a76e0; --capped-ink: #6f45c0; --blocked: #f0a91e; --blocked-ink: #8a5700;
   --trouble: #e0503f; --trouble-ink: #b52f20; --idle: #b9bbbd; --unwatched: #55595f;
@@ -11,7 +11,7 @@ export const THEME_CSS = `
 }
 @media (prefers-color-scheme: dark) {
   :root {
-    --page: #111214; --card: #1a1b1e; --sunken: #232529; --line: #2d3035; --text: #ececea; --muted: #9a9ea6;
+    --page: #111214; --card: #1a1b1e; --raised: #3a3d44; --sunken: #232529; --line: #2d3035; --text: #ececea; --muted: #9a9ea6;
     --working: #4c8bee; --working-ink: #8ab4f8; --done: #3cab71; --done-ink: #6fd39d;
     --capped: #a07fe6; --capped-ink: #c0a6f5; --blocked: #eeae33; --blocked-ink: #f3c266;
     --trouble: #e8604f; --trouble-ink: #f59386; --idle: #5a5e66; --unwatched: #c4c7cc;

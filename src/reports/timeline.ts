@@ -6,6 +6,7 @@ import { isoTime } from '../system/clock.ts';
 import { isAlive } from '../system/processes.ts';
 import { isHeartbeatOld } from '../watchdog/heartbeat.ts';
 import { type Activity, isAgentState, toneOf } from './activity.ts';
+import { byTeam } from './herd.ts';
 import { findInterventions, type Intervention, type StateChange } from './interventions.ts';
 import type { Reader } from './status.ts';
 
@@ -72,7 +73,7 @@ export async function readHistory({ db, home: { host } }: Reader, periodMs: numb
     from,
     to,
     entries: [...earlier.sort((a, b) => a.seq - b.seq), ...(await readJournal(db, { since: from }))],
-    agents: await listAgents(db),
+    agents: (await listAgents(db)).sort(byTeam),
     down: isAlive(own.watchdog) && !isHeartbeatOld(own) ? null : { host, since: own.heartbeatAt ?? 0 },
   };
 }

@@ -41,7 +41,7 @@ export function headerLines(
   return [[paint('bold', 'drover'), ...counts].concat(observing).join('  '), ...shown, ...(most > 0 ? [''] : [])];
 }
 
-/** The end of the selected agent's screen. Runs of empty rows are closed up, since a tall pane is mostly those. */
+/** The end of the selected agent's screen. */
 export function previewLines(
   { selected, screen }: Session,
   { paint, width, colored }: Terminal,
@@ -53,8 +53,7 @@ export function previewLines(
     ` ${selected.name} · ${selected.provider}${own && !own.live ? ' · its last screen' : ''} `,
     width - 4,
   );
-  const isEmpty = (line = ''): boolean => plainText(line).trim() === '';
-  const lines = (own?.lines ?? []).filter((line, row, all) => !isEmpty(line) || !isEmpty(all[row - 1]));
+  const lines = own?.lines ?? [];
   const rule =
     paint('dim', '──') + paint('bold', title) + paint('dim', '─'.repeat(Math.max(0, width - 2 - widthOf(title))));
   return [rule, ...lines.slice(1 - height).map((line) => (colored ? line : plainText(line)))];

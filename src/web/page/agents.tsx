@@ -17,12 +17,14 @@ import { axisTicks, LANE_UNITS, lanePaths, occupied, position, type Range } from
 import type { AgentStatus } from '../../reports/status.ts';
 import type { Stretch, Timeline } from '../../reports/timeline.ts';
 import { agentLink } from './hooks.ts';
-import { Pill } from './parts.tsx';
+import { Pill, useFolded } from './parts.tsx';
 
 export const PERIODS = ['1h', '12h', '24h', '7d'] as const;
 
 /** With more agents than this, a box to filter them is shown. */
 const FEW = 12;
+/** The rest are folded away, so that the teams below stay in reach. */
+const MANY = 30;
 
 interface Props {
   herd: Herd;
@@ -35,7 +37,10 @@ interface Props {
 /** One row for each agent: how it stands, and its lane of the timeline. */
 export function Agents({ herd, timeline, since, onPeriod, now }: Props): VNode {
   const [filter, setFilter] = useState('');
-  const agents = herd.agents.filter((agent) => matches(agent, filter));
+  const [agents, more] = useFolded(
+    herd.agents.filter((agent) => matches(agent, filter)),
+    MANY,
+  );
   const end = timeline ? Date.parse(timeline.to) : now;
   const range = occupied({ from: timeline ? Date.parse(timeline.from) : now, to: end }, timeline?.lanes ?? []);
   const lanes = new Map(timeline?.lanes.map(({ agent, stretches }) => [agent, stretches]));
@@ -92,6 +97,7 @@ export function Agents({ herd, timeline, since, onPeriod, now }: Props): VNode {
         {agents.length === 0 && <p class="none muted">No agent matches.</p>}
         <Legend />
       </div>
+      {more}
     </section>
   );
 }

@@ -7,7 +7,7 @@ export interface Graph {
   edges: { from: string; to: string; path: string }[];
 }
 
-export const BOX = { width: 200, height: 56 } as const;
+export const BOX = { width: 196, height: 56 } as const;
 const GAP = { x: 40, y: 12 } as const;
 
 /** A task, or the room that a line takes as it passes through a column. */

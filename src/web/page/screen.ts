@@ -5,6 +5,8 @@ const FONT_PX = { least: 10, most: 13 } as const;
 /** The width of a monospaced character, over its font size, rounded up. */
 const CELL_RATIO = 0.61;
 
+adaptToPolicy();
+
 /** An agent's screen, for looking at. It takes no keys. */
 export class ScreenView {
   readonly #box: HTMLElement;
@@ -19,7 +21,6 @@ export class ScreenView {
       fontFamily: style.fontFamily,
       theme: { background: style.backgroundColor, foreground: style.color },
       minimumContrastRatio: 3,
-      documentOverride: underPolicy(),
     });
     this.#terminal.attachCustomKeyEventHandler(() => false);
     this.#terminal.open(box);
@@ -41,23 +42,19 @@ export class ScreenView {
   }
 }
 
-/** xterm.js writes style elements and style attributes. This document gives them a form that the page's policy allows. */
-function underPolicy(): Document {
-  const nonce = document.querySelector('script')?.nonce;
-  const createElement = (tag: string): HTMLElement => {
-    const element = document.createElement(tag);
+/** xterm.js writes style elements and style attributes, and has no option for a nonce. This has the policy allow both. */
+function adaptToPolicy(): void {
+  const nonce = document.querySelector('script')?.nonce ?? '';
+  const create = document.createElement.bind(document);
+  document.createElement = (tag: string): HTMLElement => {
+    const element = create(tag);
     if (tag === 'style') element.nonce = nonce;
-    if (tag !== 'span') return element;
-    const setAttribute = (name: string, value: string): void => {
-      if (name === 'style') element.style.cssText = value;
-      else Element.prototype.setAttribute.call(element, name, value);
-    };
-    return Object.assign(element, { setAttribute });
+    if (tag === 'span') element.setAttribute = setByProperty;
+    return element;
   };
-  return new Proxy(document, {
-    get(target, key) {
-      const value = key === 'createElement' ? createElement : Reflect.get(target, key);
-      return typeof value === 'function' ? value.bind(target) : value;
-    },
-  });
+}
+
+function setByProperty(this: HTMLElement, name: string, value: string): void {
+  if (name === 'style') this.style.cssText = value;
+  else Element.prototype.setAttribute.call(this, name, value);
 }
