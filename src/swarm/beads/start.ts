@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../../agents/context.ts';
 import type { Environment } from '../../providers/provider.ts';
 import type { Attempt } from '../../store/schema.ts';
@@ -9,6 +10,9 @@ import type { Opening } from '../sources.ts';
 import { Bd } from './bd.ts';
 import { briefOf, type EpicTask, fetchEpic } from './epic.ts';
 import { type EpicTeam, ownNames, withTracker } from './tracker.ts';
+
+/** How long a worker is kept waiting for its claim. */
+const CLAIM_PATIENCE_MS = 15_000;
 
 /** Checks the epic and reads its tasks. It changes nothing. */
 export async function readEpic(ctx: Context, asked: string, repo: string, env: Environment): Promise<Opening> {
@@ -55,7 +59,7 @@ export function asNewTask({ id, title, description, after, bead, hold }: EpicTas
 }
 
 /** Claims the bead for the attempt's worker. Returns why it cannot be had, or null. */
-export function claimBead(
+export async function claimBead(
   ctx: Context,
   team: EpicTeam,
   { task, agent }: Attempt,
@@ -73,11 +77,11 @@ export function claimBead(
       await bd.update(task, { status: 'in_progress', assignee: agent });
     return null;
   };
-  const settle = async (refusal: string | null): Promise<string | null> => {
-    await updateTask(ctx.db, team.name, task, { mirror: refusal === null ? 'claimed' : 'held' });
-    return refusal;
-  };
   // The store decides who has a task, so work goes on without bd, and the claim is made when it answers again.
-  if (team.source.trouble) return settle(null);
-  return withTracker(ctx, team, async (bd) => settle(await claim(bd).catch(() => null)));
+  let late = team.source.trouble !== null;
+  const claimed = withTracker(ctx, team, async (bd) => (late ? null : claim(bd))).catch(() => null);
+  const refusal = late ? null : await Promise.race([claimed, sleep(CLAIM_PATIENCE_MS, null, { ref: false })]);
+  late = true;
+  await updateTask(ctx.db, team.name, task, { mirror: refusal === null ? 'claimed' : 'held' });
+  return refusal;
 }

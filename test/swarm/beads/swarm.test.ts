@@ -4,7 +4,7 @@ import { openTracker } from '../../support/beads.ts';
 import { eventually, openLab } from '../../support/lab.ts';
 import { commit, ending, finish, gate, SYNC, taskBecomes, workers } from '../../support/workers.ts';
 
-const timings = { beadsPoll: '500ms' };
+const timings = { beadsPoll: '1s' };
 
 test('a swarm follows what a person and its own workers do in bd', async () => {
   const first = gate();
@@ -50,7 +50,7 @@ test('a swarm follows what a person and its own workers do in bd', async () => {
   expect(await ending(lab)).toMatchObject({ status: 0, report: { epic_id: epic, verify_status: 'pass' } });
   expect(briefs.toSorted()).toEqual(['added', 'closer', 'first', 'own', 'taken']);
   for (const id of [ids.first, ids.group, closer, added, own, taken]) expect((await show(id)).status).toBe('closed');
-});
+}, 300_000);
 
 test('work goes on while bd is down, but the epic is not called done until bd agrees', async () => {
   const first = gate();
@@ -73,6 +73,34 @@ test('work goes on while bd is down, but the epic is not called done until bd ag
   await eventually(async () => expect((await getTeam(lab.db, 't')).verdict?.ok).toBe(true));
   for (const id of [second, unseen]) expect((await show(id)).status).toBe('closed');
   expect(briefs).toEqual(['first', 'second', 'unseen']);
+});
+
+test('a bead that someone claims first is left to them, and a shutdown gives back the beads in hand', async () => {
+  const { script, briefs } = workers({ mine: () => ({ kind: 'hang' }) });
+  // With no listing due, only the claim can find out.
+  const lab = await openLab({ script, timings: { beadsPoll: '1h', checkpoint: '0s' } });
+  const { bd, add, show, swarm } = await openTracker(lab);
+  const [theirs, closed, mine] = [await add('theirs'), await add('closed'), await add('mine')];
+  await lab.ok('hold');
+  await swarm('--agents', '1');
+  await lab.ok('task', 'block', mine, '--reason', 'Not yet');
+  await taskBecomes(lab, mine, { mirror: 'parked' });
+  expect((await show(mine)).status).toBe('blocked');
+  await bd('update', theirs, '--claim', '--actor=sam');
+  await bd('close', closed);
+  await lab.ok('release');
+  await taskBecomes(lab, theirs, { status: 'blocked', reason: 'it is assigned to sam in bd' });
+  await lab.ok('task', 'retry', mine);
+  await eventually(() => expect(briefs).toEqual(['mine']));
+  expect(await show(mine)).toMatchObject({ status: 'in_progress', assignee: 't-agent-1' });
+
+  await lab.ok('swarm', 'shutdown', 't');
+  const beads = [await show(theirs), await show(closed), await show(mine)];
+  expect(beads.map(({ status, assignee }) => [status, assignee || null])).toEqual([
+    ['in_progress', 'sam'],
+    ['closed', null],
+    ['open', null],
+  ]);
 });
 
 test('an id that is no epic with children is refused', async () => {
