@@ -1,6 +1,7 @@
 import type { Context } from '../agents/context.ts';
 import { isOperatedOn } from '../store/operator.ts';
 import type { Agent, Attempt, Team } from '../store/schema.ts';
+import { listAttempts } from '../store/tasks.ts';
 import { verifyAttempt, verifyBase } from '../swarm/accept.ts';
 import { removeAbandoned } from '../swarm/create.ts';
 import { claimTasks, pairUp, startAttempt } from '../swarm/dispatch.ts';
@@ -102,10 +103,23 @@ async function advanceAttempt(
     if (!worker?.pending) job(() => releaseAttempt(ctx, ctx.db, attempt, { outcome: 'released', reason }));
   } else if (paused) return;
   else if (attempt.phase === 'preparing') job(() => startAttempt(ctx, team, attempt));
-  else if (!excused && elapsed > taskTimeout) {
+  else if (
+    historyOf(worker).restarts?.some((at) => at > attempt.startedAt) &&
+    (await hasSpentAWorker(ctx, attempt, members))
+  ) {
+    const reason = `${attempt.agent} crashed on it, as the worker before it did`;
+    job(() => releaseAttempt(ctx, ctx.db, attempt, { outcome: 'released', reason, tellWorker: true }));
+  } else if (!excused && elapsed > taskTimeout) {
     const reason = `it ran past its time limit of ${formatDuration(taskTimeout)}`;
     job(() => releaseAttempt(ctx, ctx.db, attempt, { outcome: 'blocked', reason, tellWorker: true }));
   }
+}
+
+/** Such a task is taken away at each further crash, or it would use up the restarts of one worker after another. */
+async function hasSpentAWorker(ctx: Context, { team, task }: Attempt, members: readonly Agent[]): Promise<boolean> {
+  const history = await listAttempts(ctx.db, team);
+  const spent = members.filter(({ wanted, state }) => wanted === 'stopped' && state === 'exited');
+  return spent.some(({ name }) => history.findLast(({ agent }) => agent === name)?.task === task);
 }
 
 function needsBaseline({ baseline, settings }: Team): boolean {

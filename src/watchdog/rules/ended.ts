@@ -58,7 +58,8 @@ function relaunch(plan: Planner, event: 'revive' | 'restore', reason: string): v
   if (delay === undefined) openBreaker(plan, reason, restarts.length);
   if (delay === undefined || !plan.reached(plan.since + delay) || !plan.mayIntervene('restart it')) return;
   const cutOff = history.midTurn ?? false;
-  Object.assign(history, { restarts: [...restarts, now], restoring: undefined, midTurn: undefined });
+  // A turn too short to be seen leaves no mark, so open work is pressed for from the first step again.
+  Object.assign(history, { restarts: [...restarts, now], restoring: undefined, midTurn: undefined, duty: undefined });
   if (event === 'restore') history.restoredAt = now;
   plan.add({ kind: 'relaunch', entry: plan.entry(event, `${reason}, so it is being restarted`), cutOff });
 }
