@@ -29,6 +29,8 @@ export interface AdoptOptions {
   socket: string;
   provider?: string | undefined;
   changes?: SpecChanges | undefined;
+  /** The conversation that it has open, for a program whose records do not say. */
+  conversation?: string | undefined;
   member?: { team: string; slot: number } | undefined;
   /** Work everything out, and change nothing. */
   dryRun?: boolean | undefined;
@@ -120,6 +122,12 @@ async function adopt(ctx: Context, found: Discovered, name: string, options: Ado
   const { agent, env, launchedAt } = await describe(ctx, found, name, options);
   const restart = await restartOf(ctx, found, agent, env);
   agent.spec.restartable = restart.restart !== null;
+  if (options.conversation !== undefined && restart.restart && !restart.resumes) {
+    throw new DroverError(
+      'usage',
+      `${provider.title} has no conversation ${options.conversation} in ${agent.spec.cwd}.`,
+    );
+  }
   const { conversation, spec } = agent;
   const adoption = { name, provider: provider.name, pane: pane.id, pid: process.pid, cwd: spec.cwd, conversation };
 
@@ -141,7 +149,8 @@ async function adopt(ctx: Context, found: Discovered, name: string, options: Ado
     const entry = { event: 'adopt', text: `${provider.name} in pane ${pane.id}, in ${spec.cwd}` };
     // The launch stays pending, and reserved, until the pane is tagged. With a placement there is nothing to launch.
     const added = await addAgent(tx, { ...agent, host: ctx.home.host, socket: options.socket }, entry);
-    const placement = placementOf(added, { pane, pid: process.pid, borrowed: true });
+    const placed = placementOf(added, { pane, pid: process.pid, borrowed: true });
+    const placement = { ...placed, shared: found.recognized?.shared !== undefined };
     await updateAgent(tx, added, { placement, launchedAt, proven: true });
     return added;
   });
@@ -160,14 +169,14 @@ async function describe(
   ctx: Context,
   { process, provider, recognized }: Discovered,
   name: string,
-  { changes, member }: AdoptOptions,
+  { changes, member, conversation }: AdoptOptions,
 ): Promise<{ agent: Launchable; env: Environment; launchedAt: number }> {
   const cwd = processTable.cwd(process.pid);
   if (cwd === null) throw new DroverError('refused', `process ${process.pid} has ended, or belongs to another user.`);
   const env = runningEnvironment(process.pid);
   const launchedAt = startTime(process);
-  const pids = family(process, processTable.all()).map(({ pid }) => pid);
-  const given = recognized?.conversation ?? null;
+  const pids = recognized?.shared ? [] : family(process, processTable.all()).map(({ pid }) => pid);
+  const given = conversation ?? recognized?.conversation ?? null;
   const source = { cwd, env, dir: agentDir(ctx.home, name), pids, conversation: given, launchedAt };
   const agent = {
     name,
@@ -190,6 +199,7 @@ async function restartOf(
   const watched = { restart: null, resumes: false };
   if (!recognized)
     return { ...watched, reason: `its command line does not say how to launch ${provider.title} again.` };
+  if (recognized.shared) return { ...watched, reason: recognized.shared };
   try {
     const { argv, resumed } = await buildCommand(ctx, agent, env);
     return { restart: argv, resumes: resumed, reason: null };

@@ -12,8 +12,10 @@ const SAVED_HISTORY_LINES = 200;
 
 /** Ends the agent's process and everything that any of its launches left behind. Returns the pids that survive. */
 export async function endAgentProcesses(ctx: Context, agent: Agent): Promise<number[]> {
-  const find = (): ReturnType<typeof findOwned> =>
-    findOwned(agent.placement?.process ?? null, agentMark(ctx.home, agent.name));
+  const find = (): ReturnType<typeof findOwned> => {
+    const owned = findOwned(agent.placement?.process ?? null, agentMark(ctx.home, agent.name));
+    return agent.placement?.shared ? owned.filter(({ group }) => group === owned[0]?.group) : owned;
+  };
   return (await endProcesses(find, ctx.config.timings.stop)).map(({ pid }) => pid);
 }
 

@@ -124,7 +124,7 @@ export class Observer {
       cwd: agent.spec.cwd,
       env: seen.env,
       dir: agentDir(this.#ctx.home, agent.name),
-      pids: [placement.process.pid, ...descendants.map(({ pid }) => pid)],
+      pids: placement.shared ? [] : [placement.process.pid, ...descendants.map(({ pid }) => pid)],
       conversation: agent.conversation,
       launchedAt: agent.launchedAt,
     };

@@ -163,6 +163,8 @@ export interface Recognized {
   conversation: string | null;
   /** The arguments that a relaunch keeps: all but the prompt and those that pick a conversation. */
   args: string[];
+  /** Its turns run in a process that the user's other sessions share. This says so, and how to avoid it. */
+  shared?: string;
 }
 
 /** Where a program is about to run with no tmux round it. */

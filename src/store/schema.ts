@@ -56,6 +56,8 @@ export interface Placement {
   borrowed: boolean;
   /** It was given a prompt as an argument, so its first empty composer does not mean idle. */
   prompted: boolean;
+  /** It shares a helper process with the user's other sessions, so only its own process group is ever read or ended. */
+  shared?: boolean;
   /** The drover that is its parent, where tmux is not, and that records `exit`. */
   parent?: ProcessId;
   /** How it ended, where its parent was drover rather than tmux. */

@@ -12,6 +12,7 @@ interface Options extends JsonOption {
   name?: string;
   all?: boolean;
   provider?: string;
+  conversation?: string;
   dryRun?: boolean;
 }
 
@@ -21,6 +22,9 @@ export function define(command: Command): void {
     .option('--name <name>', 'what to call the agent')
     .addOption(new Option('--all', 'adopt every known agent program, named after its session').conflicts('name'))
     .option('--provider <name>', 'the program, if drover cannot tell; with --all, only this one')
+    .addOption(
+      new Option('--conversation <id>', 'the conversation that it has open, if drover cannot tell').conflicts('all'),
+    )
     .option('--dry-run', 'show what would be adopted, and change nothing')
     .addOption(jsonOption())
     .action(adopt);
@@ -28,8 +32,8 @@ export function define(command: Command): void {
 }
 
 async function adopt(target: string | undefined, options: Options): Promise<void> {
-  const { name, all, provider, dryRun } = options;
-  const settings = { socket: defaultSocket(), provider, dryRun };
+  const { name, all, provider, conversation, dryRun } = options;
+  const settings = { socket: defaultSocket(), provider, conversation, dryRun };
   if (all && target === undefined) {
     const result = await withContext((ctx) => adoptAll(ctx, settings));
     for (const { pane, reason } of result.failed) notice(`drover: pane ${pane} was not adopted: ${reason}`);

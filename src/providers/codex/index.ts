@@ -1,4 +1,4 @@
-import type { Provider } from '../provider.ts';
+import type { Provider, Recognized } from '../provider.ts';
 import { codexScreen } from '../screens/codex.ts';
 import { recognize } from '../shared/command-line.ts';
 import { agentSkill } from '../skills.ts';
@@ -21,7 +21,7 @@ export const codex: Provider = {
   readUsage,
   subagents,
   skills: { file: (skill, env) => agentSkill(codexHome(env), skill) },
-  recognize: (argv) => recognize(grammar, argv),
+  recognize: recognizeCodex,
   needsMcp: true,
   input: {
     interrupt: ['Escape'],
@@ -33,3 +33,9 @@ export const codex: Provider = {
   dropEnv: [/^CODEX_(THREAD_ID|SESSION_ID|CI|SANDBOX|SANDBOX_NETWORK_DISABLED|MANAGED_\w+)$/],
   billingEnv: [/^OPENAI_(ORG_ID|ORGANIZATION|PROJECT)$/],
 };
+
+function recognizeCodex(argv: readonly string[]): Recognized | null {
+  const found = recognize(grammar, argv);
+  if (!found || found.args.includes('--no-daemon')) return found;
+  return { ...found, shared: "its turns run in Codex's shared daemon. To change that, start it with --no-daemon." };
+}
