@@ -19,6 +19,7 @@ import { environmentName } from './environment.ts';
 import { writeFolder } from './folder.ts';
 import { changeSettings } from './settings.ts';
 import { shutdownSwarm } from './shutdown.ts';
+import { clearScratch } from './verify.ts';
 
 /**
  * Shuts the team down, forgets its members, and moves its folder, worktrees and all, into `.archive` beside it.
@@ -61,6 +62,7 @@ async function retire(ctx: Context, team: Team, archive: string): Promise<void> 
         : 'Let it finish, then run this again: drover watchdog start',
     );
   }
+  for (const purpose of ['task', 'final'] as const) await clearScratch(ctx, team, purpose);
   await record(ctx.db, aboutTeam(team), { event: 'archived', text: `its folder is ${archive}` });
   await writeFolder(ctx, team.name);
   await atomically(ctx.db, async (tx) => {

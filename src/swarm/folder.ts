@@ -9,7 +9,7 @@ import { openAttempts } from '../store/tasks.ts';
 import { findTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { isoTime } from '../system/clock.ts';
-import { appendNewLines, readIfExists, writeWhole } from '../system/files.ts';
+import { appendNewLines, readUserFile, writeWhole } from '../system/files.ts';
 import { teamDir } from '../system/home.ts';
 import { isAlive } from '../system/processes.ts';
 import { oneLine } from '../system/text.ts';
@@ -127,7 +127,7 @@ function inboxLine(team: Team, message: Message & { task: string | null }, entri
 /** Null for a file that is missing, or that another program is in the middle of writing. */
 function readJson(path: string): Record<string, unknown> | null {
   try {
-    return JSON.parse(readIfExists(path) ?? 'null');
+    return JSON.parse(readUserFile(path, 'file'));
   } catch {
     return null;
   }

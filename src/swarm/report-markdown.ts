@@ -33,7 +33,7 @@ export function renderReport(report: FinalizeReport, verifyOutput: string): stri
       'What the watchdog did',
       bullets(
         report.watchdog.map(
-          ({ at, agent, text }) => `${at.slice(11, 19)} ${inline(agent ? `${agent}: ${text}` : text)}`,
+          ({ at, agent, text }) => `${at.slice(11, 19)} UTC ${inline(agent ? `${agent}: ${text}` : text)}`,
         ),
         'Nothing had to be recovered.',
       ),
@@ -60,7 +60,7 @@ export function renderPullRequest(report: FinalizeReport): string {
 function describeTask(task: FinalizeReport['tasks'][number]): string {
   const note = task.status === 'done' ? task.summary : task.reason;
   return [
-    `**${inline(task.id)}** ${inline(task.title)}: ${task.status}${task.assignee ? `, by ${task.assignee}` : ''}${note ? `. ${inline(note)}` : ''}`,
+    `**${inline(task.id)}** ${inline(task.title)}: ${task.status}${task.assignee ? `, ${task.status === 'done' ? 'by' : 'last with'} ${inline(task.assignee)}` : ''}${note ? `. ${inline(note)}` : ''}`,
     ...task.commits.map(({ id, subject }) => `  - ${short(id)} ${inline(subject)}`),
     ...(task.status === 'done' && task.commits.length === 0 ? ['  - no commit'] : []),
   ].join('\n');

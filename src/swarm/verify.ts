@@ -16,6 +16,8 @@ const KEPT_OUTPUT = 200_000;
 /** Set-up and verify runs are heavy, so all of this process's share one limit. */
 const heavyRuns = pLimit(1);
 
+type Purpose = 'task' | 'final';
+
 export interface Check {
   status: 'pass' | 'fail' | 'not_run';
   /** Null when the command did not run to its end. */
@@ -27,22 +29,12 @@ export interface Check {
 export const NOT_RUN: Check = { status: 'not_run', exitCode: null, durationMs: 0, output: '' };
 
 /** Runs the set-up and verify commands on `commit` in a scratch worktree. Only one run may use a `purpose` at a time. */
-export async function verifyCommit(
-  ctx: Context,
-  team: Team,
-  commit: string,
-  purpose: 'task' | 'final',
-): Promise<Check> {
+export async function verifyCommit(ctx: Context, team: Team, commit: string, purpose: Purpose): Promise<Check> {
   const { verifyCommand, setupCommand } = team.settings;
   if (verifyCommand === null) return NOT_RUN;
-  const dir = join(teamDir(ctx.home, team.name), 'scratch', purpose);
-  const mark = `${ctx.home.id}:${team.name}/${purpose}:`;
+  const { dir, mark } = scratchOf(ctx, team, purpose);
   // Also done first, for what a run that was killed has left.
-  const clear = async (): Promise<void> => {
-    await endProcesses(() => findOwned(null, mark), ctx.config.timings.stop);
-    await discardWorktree(team.repo, dir);
-  };
-  await clear();
+  await clearScratch(ctx, team, purpose);
   try {
     await addWorktree(team.repo, dir, commit, null);
     const env = { [LAUNCH_MARK]: mark, DROVER_SLOT: '0' };
@@ -51,8 +43,19 @@ export async function verifyCommit(
       return { ...setup, output: `${setup.output}\nThe set-up command failed: ${setupCommand}` };
     return await runProjectCommand(ctx, team, verifyCommand, dir, env);
   } finally {
-    await clear();
+    await clearScratch(ctx, team, purpose);
   }
+}
+
+/** Ends what is running in a scratch worktree, and removes it. */
+export async function clearScratch(ctx: Context, team: Team, purpose: Purpose): Promise<void> {
+  const { dir, mark } = scratchOf(ctx, team, purpose);
+  await endProcesses(() => findOwned(null, mark), ctx.config.timings.stop);
+  await discardWorktree(team.repo, dir);
+}
+
+function scratchOf({ home }: Context, team: Team, purpose: Purpose): { dir: string; mark: string } {
+  return { dir: join(teamDir(home, team.name), 'scratch', purpose), mark: `${home.id}:${team.name}/${purpose}:` };
 }
 
 /** Runs one of the project's own commands in `dir`, with the environment that the team was created in. */

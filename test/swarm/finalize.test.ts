@@ -99,4 +99,6 @@ test('interrupting finalize ends the verify command, and writes no report', asyn
   expect((await lab.run('swarm', 'finalize', 't')).status).toBeNull();
   await eventually(() => expect(identify(Number(readFileSync(pidFile, 'utf8')))).toBeNull());
   expect(existsSync(join(team.dir, '.finalized'))).toBe(false);
+  await lab.ok('swarm', 'archive', 't');
+  expect(lab.git('worktree', 'list')).not.toContain('scratch');
 });

@@ -29,7 +29,7 @@ async function runAinbTeam(lab: Lab, epic: string, extra: object = {}) {
     config: { max_members: 4, inbox_poll_seconds: 5, isolation_mode: 'worktree', base_branch: 'main' },
     ...extra,
   };
-  lab.write(join(dir, 'team.json'), JSON.stringify(file, null, 2));
+  lab.write(join(dir, 'team.json'), `${'watchdog' in extra ? '\ufeff' : ''}${JSON.stringify(file, null, 2)}`);
   lab.write(join(dir, 'inbox/leader.jsonl'), pretty({ from: 'agent-1', type: 'help', payload: { message: 'old' } }));
   // agent-2's session has gone, and its branch still counts.
   for (const session of ['t-leader', 't-agent-1']) {

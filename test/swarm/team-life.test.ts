@@ -1,8 +1,10 @@
+import { spawn } from 'node:child_process';
 import { existsSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { getAgent } from '../../src/store/agents.ts';
 import { isAlive } from '../../src/system/processes.ts';
+import { ENTRY } from '../../src/system/shim.ts';
 import { eventually, type Lab, openLab } from '../support/lab.ts';
 import { addRemote, PR_URL } from '../support/scripted-gh.ts';
 
@@ -88,6 +90,9 @@ test('a team without its watchdog gains a worker, gets mail and finishes, and is
 
   expect((await lab.run('swarm', 'join', 't', '--as', 'agent-1')).status).toBe(3);
   expect((await lab.run('swarm', 'join', 't', '--as', 'watchdog')).status).toBe(2);
+  const hook = lab.write('.git/hooks/post-checkout', '#!/bin/sh\nexit 1\n', 0o755);
+  expect((await lab.run('swarm', 'join', 't', '--as', 'docs')).status).toBe(1);
+  rmSync(hook);
   expect(await lab.json('swarm', 'join', 't', '--as', 'docs')).toMatchObject({
     agent: 't-docs',
     cwd: path('worktrees/docs'),
@@ -141,4 +146,22 @@ test('shutdown lets a worker checkpoint, saves what is left, and touches nothing
   expect(json('team.json')).toMatchObject({ status: 'shutdown', members: [{ status: 'stopped', current_task: null }] });
   expect((await lab.run('swarm', 'wait', 't')).status).toBe(1);
   expect(await getAgent(lab.db, 't-agent-1')).toMatchObject({ wanted: 'stopped', generation: 1 });
+});
+
+test('the watchdog finishes a shutdown whose command was killed', async () => {
+  const lab = await openLab({ timings: { checkpoint: '2s' } });
+  await lab.swarm('- [ ] a: Never ends\n  HANG\n', '--agents', '1', '--no-leader');
+  const { path, json } = folder(lab);
+  lab.tmux('new-session', '-d', '-s', 't-other', 'sleep', '1000');
+  await lab.reaches('t-agent-1', 'working');
+  lab.write(path('worktrees/agent-1/loose'), 'only here');
+
+  const command = spawn(process.execPath, [ENTRY, 'swarm', 'shutdown', 't'], { env: lab.env, stdio: 'ignore' });
+  await lab.journalled('shutdown');
+  command.kill('SIGKILL');
+  await lab.journalled('work-saved');
+  await eventually(() =>
+    expect([sessions(lab), json('team.json').members[0].status]).toEqual([['t-other'], 'stopped']),
+  );
+  expect(lab.git('show', 't-agent-1-unfinished-1:loose')).toBe('only here');
 });
