@@ -72,6 +72,7 @@ function judgeAlive(agent: Judged, sight: Sight, timings: Timings, now: number):
   }
   if (screen.state === 'unknown' && young(Math.min(FIRST_PAINT_MS, timings.start)))
     return verdict('starting', 'just-launched');
+  if (records.loading && screen.state === 'idle' && age < timings.start) return verdict('starting', 'record-loading');
   if (records.activity === 'waiting' && screen.state !== 'blocked' && screen.state !== 'capped') {
     return verdict('blocked', 'record-waiting', 'it is waiting at a dialog');
   }

@@ -125,6 +125,8 @@ export interface Records {
   /** `waiting` means at a dialog. */
   activity?: 'idle' | 'busy' | 'waiting';
   background?: boolean;
+  /** It has yet to load the conversation that it is resuming, whatever its screen shows. */
+  loading?: boolean;
   /** How the newest turn stands. */
   turn?: Turn;
   /** Changes when the conversation gains an entry, but not when a request is only retried. */

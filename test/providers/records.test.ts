@@ -150,6 +150,17 @@ describe('with a neighbour in the same folder, the conversation is that of the o
   });
 });
 
+test('gemini is loading from a resume until it writes to that transcript', async () => {
+  const { provider, launch, save, source, dir } = setting('gemini');
+  const path = save();
+  const loading = async () => (await provider.readRecords?.(source({ conversation: RECORDED.gemini })))?.loading;
+  const { files } = await launch({ conversation: RECORDED.gemini });
+  for (const [name, content] of Object.entries(files)) writeFileSync(join(dir, name), content);
+  expect(await loading()).toBe(true);
+  appendFileSync(path, `{"$set":{"sessionId":"${RECORDED.gemini}"}}\n`);
+  expect(await loading()).toBeUndefined();
+});
+
 describe('hooks', () => {
   test("Claude's give the conversation, the prompt and a fresh context, but a subagent's give none", () => {
     const { provider } = setting('claude');

@@ -4,7 +4,8 @@ import { pickConversation } from '../shared/conversation.ts';
 import { plainPrompt, when } from '../shared/launching.ts';
 import { grammar } from './grammar.ts';
 import { policy } from './policy.ts';
-import { standingOf } from './records.ts';
+import { standingOf, transcriptsOf } from './records.ts';
+import { resumeNote } from './resuming.ts';
 import { roleFolder } from './role-folder.ts';
 
 const APPROVAL_MODES = { ask: 'default', edits: 'auto_edit', all: 'yolo' };
@@ -17,6 +18,7 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
   const folder = await roleFolder(request);
   // A prompt given with a resume goes to the model without the history.
   const prompt = resumed || user.picksConversation || user.hasPrompt ? null : plainPrompt(request.prompt);
+  const note = await resumeNote(await transcriptsOf(request, resumed ? conversation : null));
   return {
     args: [
       ...pick,
@@ -28,7 +30,7 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
       ...when(prompt !== null, `--prompt-interactive=${prompt}`),
     ],
     env: { ...folder?.env, ...(request.trust && { GEMINI_CLI_TRUST_WORKSPACE: 'true' }) },
-    files: { ...rules.files, ...folder?.files },
+    files: { ...rules.files, ...folder?.files, ...note },
     conversation,
     resumed,
     takesPrompt: prompt !== null,

@@ -6,6 +6,7 @@ import { isObject, parseJson, textAt, valueAt } from '../shared/json.ts';
 import { firstLine } from '../shared/lines.ts';
 import { Recent } from '../shared/recent.ts';
 import { hasLine } from '../shared/transcript.ts';
+import { isLoading } from './resuming.ts';
 import { hasHistory, isContext, transcripts } from './transcript.ts';
 
 /** Added to the workspace, which puts its GEMINI.md in the model's context and its path in every transcript. */
@@ -16,7 +17,11 @@ type Place = Pick<RecordSource, 'cwd' | 'env'>;
 export async function readRecords(source: RecordSource): Promise<Records> {
   const path = await lastWritten(await ownTranscripts(source));
   const conversation = path && textAt(parseJson(await firstLine(path)), 'sessionId');
-  return { ...(conversation && { conversation }), ...(await transcripts.summary(path)) };
+  return {
+    ...(conversation && { conversation }),
+    ...((await isLoading(source.dir)) && { loading: true }),
+    ...(await transcripts.summary(path)),
+  };
 }
 
 export async function hasReceived(source: RecordSource, marker: string): Promise<boolean | null> {
