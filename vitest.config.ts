@@ -9,11 +9,12 @@ export default defineConfig({
         test: {
           name: 'core',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/agents/**', 'test/browser/**'],
+          exclude: ['test/agents/**', 'test/browser/**', 'test/hosts/**'],
           testTimeout: 120_000,
           hookTimeout: 60_000,
         },
       },
+      { test: { name: 'hosts', include: ['test/hosts/*.test.ts'], testTimeout: 400_000, hookTimeout: 120_000 } },
       { test: { name: 'web', include: ['test/browser/*.test.ts'], testTimeout: 120_000, hookTimeout: 60_000 } },
       {
         test: {

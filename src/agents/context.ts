@@ -58,5 +58,5 @@ export class Context {
 export async function openContext(env: NodeJS.ProcessEnv = process.env): Promise<Context> {
   const config = loadConfig(env);
   const home = openHome(env);
-  return new Context(home, await openStore(home.dir), config, readCaller(env));
+  return new Context(home, await openStore(home, env), config, readCaller(env));
 }

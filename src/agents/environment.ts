@@ -15,7 +15,8 @@ const API_BILLING =
   /_(API_KEY|AUTH_TOKEN|BASE_URL)$|^(OPENAI_API_BASE|GOOGLE_APPLICATION_CREDENTIALS|GOOGLE_CLOUD_PROJECT|VERTEX_(PROJECT|LOCATION))$/;
 
 export function callerEnvironment(env: NodeJS.ProcessEnv = process.env): Environment {
-  return without(neutralEnv(env), [NOT_INHERITED, /^\d|\W|^$/]);
+  // The home remembers its database, so the password need not be where a model may print it.
+  return without(neutralEnv(env), [NOT_INHERITED, /^DROVER_DATABASE_URL$/, /^\d|\W|^$/]);
 }
 
 /** The environment of a program that drover did not launch. */

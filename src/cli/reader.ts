@@ -12,7 +12,7 @@ import { configPath, openHome } from '../system/home.ts';
  */
 export async function withReader<T>(work: (reader: Reader) => Promise<T>): Promise<T> {
   const home = openHome();
-  const db = await openStore(home.dir);
+  const db = await openStore(home);
   let opening: Promise<Context> | undefined;
   const context = (): Promise<Context> =>
     (opening ??= import('../agents/context.ts').then(({ openContext }) => openContext()));

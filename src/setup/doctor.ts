@@ -6,6 +6,7 @@ import { Context } from '../agents/context.ts';
 import { findProvider, loadProviders } from '../providers/registry.ts';
 import { watchdogStatus } from '../reports/status.ts';
 import { openStore, storePath } from '../store/open.ts';
+import { databaseUrl, isShared } from '../store/sharing.ts';
 import { type Config, loadConfig } from '../system/config.ts';
 import { watchdogLogPath } from '../system/daemon.ts';
 import { DroverError, messageOf } from '../system/errors.ts';
@@ -42,11 +43,11 @@ export async function runChecks(options: { notify?: boolean } = {}): Promise<Che
   let ctx: Context | undefined;
   const openAndCheckStore = async (): Promise<Finding> => {
     const home = openHome();
-    ctx = new Context(home, await openStore(home.dir), config, readCaller(process.env));
+    ctx = new Context(home, await openStore(home), config, readCaller(process.env));
     return checkStore(ctx);
   };
   try {
-    const store = await check('store', openAndCheckStore, damaged);
+    const store = await check('store', openAndCheckStore, databaseUrl({ dir }) ? 'See docs/hosts.md.' : damaged);
     checks.push(store);
     const opened = store.status === 'ok' ? ctx : undefined;
     if (opened) checks.push(await check('watchdog', () => checkWatchdog(opened), 'Run: drover watchdog start'));
@@ -109,6 +110,7 @@ function checkHome(): Finding {
 }
 
 async function checkStore(ctx: Context): Promise<Finding> {
+  if (isShared(ctx.db)) return ok(`PostgreSQL, as host ${ctx.home.host}`);
   const path = storePath(ctx.home.dir);
   const { rows } = await sql<{ quick_check: string }>`pragma quick_check(1)`.execute(ctx.db);
   const verdict = rows[0]?.quick_check;

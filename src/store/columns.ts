@@ -6,8 +6,11 @@ const JSON_COLUMNS = new Set([
   'detail',
   'ending',
   'history',
+  'offer',
   'operator',
   'placement',
+  'question',
+  'reply',
   'settings',
   'source',
   'spec',
@@ -29,7 +32,7 @@ export function decodeRow(row: Record<string, unknown>): Record<string, unknown>
   const decoded: Record<string, unknown> = {};
   for (const [column, value] of Object.entries(row)) {
     if (JSON_COLUMNS.has(column) && typeof value === 'string') decoded[column] = JSON.parse(value);
-    else decoded[column] = BOOLEAN_COLUMNS.has(column) && value !== null ? value === 1 : value;
+    else decoded[column] = BOOLEAN_COLUMNS.has(column) && value !== null ? Boolean(value) : value;
   }
   return decoded;
 }

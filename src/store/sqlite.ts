@@ -7,6 +7,7 @@ import {
   SqliteDialect,
   SqliteDriver,
   type SqliteStatement,
+  type TransactionSettings,
 } from 'kysely';
 import { decodeRow, encodeValue } from './columns.ts';
 
@@ -14,8 +15,10 @@ const BUSY_TIMEOUT_MS = 30_000;
 
 class WriteLockDriver extends SqliteDriver {
   // A transaction that reads and then writes fails at once if another wrote in between. Locking first makes it wait.
-  override async beginTransaction(connection: DatabaseConnection): Promise<void> {
-    await connection.executeQuery(CompiledQuery.raw('begin immediate'));
+  override async beginTransaction(connection: DatabaseConnection, settings?: TransactionSettings): Promise<void> {
+    await connection.executeQuery(
+      CompiledQuery.raw(settings?.accessMode === 'read only' ? 'begin' : 'begin immediate'),
+    );
   }
 }
 

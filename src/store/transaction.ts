@@ -2,8 +2,13 @@ import type { Db } from './schema.ts';
 
 /**
  * Runs `work` as one transaction, or as part of the one that `db` already is. Transactions run one at a time across
- * all processes, so `work` may read, decide and write; it must use only `tx`, and wait for nothing else.
+ * all processes and hosts, so `work` may read, decide and write; it must use only `tx`, and wait for nothing else.
  */
 export function atomically<T>(db: Db, work: (tx: Db) => Promise<T>): Promise<T> {
   return db.isTransaction ? work(db) : db.transaction().execute(work);
+}
+
+/** For `work` that only reads: it sees the store as it was at one instant, and holds up no writer. */
+export function atOneInstant<T>(db: Db, work: (tx: Db) => Promise<T>): Promise<T> {
+  return db.isTransaction ? work(db) : db.transaction().setAccessMode('read only').execute(work);
 }

@@ -4,12 +4,12 @@ import { pendingMessages } from '../store/messages.ts';
 import type { Db, Team } from '../store/schema.ts';
 import { listTasks, openAttempts } from '../store/tasks.ts';
 import { getTeam } from '../store/teams.ts';
-import { atomically } from '../store/transaction.ts';
+import { atOneInstant } from '../store/transaction.ts';
 import type { TeamSnapshot } from './standing.ts';
 
 /** The whole team as it was at one instant. */
 export function readTeam(db: Db, name: string): Promise<TeamSnapshot> {
-  return atomically(db, async (tx) => ({
+  return atOneInstant(db, async (tx) => ({
     team: await getTeam(tx, name),
     tasks: await listTasks(tx, name),
     members: await listAgents(tx, { team: name }),

@@ -15,6 +15,13 @@ export class DroverError extends Error {
   }
 }
 
+/** The shared store or a git remote cannot be reached. That says nothing about the work, so the step is tried again. */
+export class Outage extends DroverError {
+  constructor(message: string, ...hints: string[]) {
+    super('failed', message, ...hints);
+  }
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -39,9 +39,13 @@ export function openHome(env: NodeJS.ProcessEnv = process.env): Home {
   }
 }
 
+export function hostPath(dir: string): string {
+  return join(dir, 'host');
+}
+
 /** A laptop's hostname changes with its network, and its agents must stay its own. */
 function rememberedHost(dir: string): string {
-  const file = join(dir, 'host');
+  const file = hostPath(dir);
   const known = readIfExists(file)?.trim();
   if (known) return known;
   writeWhole(file, `${hostname()}\n`);

@@ -36,7 +36,7 @@ export async function openLab(options: Partial<SandboxOptions> & { timings?: Rec
   const sandbox = await openSandbox({ parent: real ? homedir() : undefined, ...options, providers, script, config });
   const { env, repo } = sandbox;
   const home = openHome(env);
-  const db = await openStore(home.dir);
+  const db = await openStore(home, env);
   const output = (program: string, args: string[], cwd = repo) =>
     execFileSync(program, args, { cwd, env, encoding: 'utf8', stdio: 'pipe' }).trimEnd();
 

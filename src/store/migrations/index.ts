@@ -1,5 +1,6 @@
 import type { Migration } from 'kysely';
 import * as start from './001-start.ts';
+import * as hosts from './002-hosts.ts';
 
 /** A released migration is never edited: add the next number. */
-export const MIGRATIONS: Record<string, Migration> = { '001-start': start };
+export const MIGRATIONS: Record<string, Migration> = { '001-start': start, '002-hosts': hosts };

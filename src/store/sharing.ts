@@ -1,0 +1,30 @@
+import { join } from 'node:path';
+import { readIfExists } from '../system/files.ts';
+import type { Home } from '../system/home.ts';
+import type { Db } from './schema.ts';
+
+const hosts = new WeakMap<Db, string>();
+
+/** A home remembers its shared store, since hooks, MCP servers and services do not get a person's variables. */
+export function databaseUrlPath(home: Pick<Home, 'dir'>): string {
+  return join(home.dir, 'database-url');
+}
+
+/** Null for a home that keeps its own SQLite store. It holds a password, so it is never shown or stored. */
+export function databaseUrl(home: Pick<Home, 'dir'>, env: NodeJS.ProcessEnv = process.env): string | null {
+  return env.DROVER_DATABASE_URL || readIfExists(databaseUrlPath(home))?.trim() || null;
+}
+
+export function markShared(db: Db, host: string): void {
+  hosts.set(db, host);
+}
+
+/** Whether several hosts may be using this store. Ask the store itself, not a transaction on it. */
+export function isShared(db: Db): boolean {
+  return hosts.has(db);
+}
+
+/** Whether an agent or a team is in another host's care. */
+export function isElsewhere(db: Db, { host }: { host: string }): boolean {
+  return (hosts.get(db) ?? host) !== host;
+}

@@ -1,0 +1,171 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync, symlinkSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { buildSync } from 'esbuild';
+import { sql } from 'kysely';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { addAgent } from '../../src/agents/intent.ts';
+import { defaultSpec } from '../../src/agents/spec.ts';
+import { getAgent, listAgents, updateAgent } from '../../src/store/agents.ts';
+import { getHost, updateHost } from '../../src/store/hosts.ts';
+import { readJournal, record } from '../../src/store/journal.ts';
+import { addMessage, countPending } from '../../src/store/messages.ts';
+import { MIGRATIONS } from '../../src/store/migrations/index.ts';
+import { openStore } from '../../src/store/open.ts';
+import { operating } from '../../src/store/operator.ts';
+import type { Db } from '../../src/store/schema.ts';
+import { atOneInstant, atomically } from '../../src/store/transaction.ts';
+import { openHome } from '../../src/system/home.ts';
+import { eventually } from '../support/lab.ts';
+
+/** A home of its own for one test. `extra` may name a shared store. */
+export function newHome(extra: Record<string, string> = {}) {
+  const dir = mkdtempSync(join(tmpdir(), 'drover-store-'));
+  onTestFinished(() => rmSync(dir, { recursive: true }));
+  const env = { HOME: dir, DROVER_HOME: join(dir, 'state'), DROVER_HOST: 'here', ...extra };
+  const home = openHome(env);
+  async function open() {
+    const db = await openStore(home, env);
+    onTestFinished(() => db.destroy());
+    return db;
+  }
+  return { env, home, open };
+}
+
+export function storeAgent(db: Db, name: string, changes = {}) {
+  const agent = { name, host: 'here', provider: 'generic', spec: defaultSpec('/', {}), socket: '/none' };
+  const rest = { team: null, slot: null, conversation: null };
+  return addAgent(db, { ...agent, ...rest }, { event: 'spawn', text: name }, { operator: null, ...changes });
+}
+
+/** What must hold on every engine. `emptyStore` gives the variables that name a store nobody has opened. */
+export function testStore(emptyStore: () => Promise<Record<string, string>>) {
+  const place = async () => newHome(await emptyStore());
+  let bundle = '';
+  beforeAll(() => {
+    bundle = mkdtempSync(join(tmpdir(), 'drover-writer-'));
+    symlinkSync(resolve('node_modules'), join(bundle, 'node_modules'));
+    const options = { bundle: true, platform: 'node', format: 'esm', external: ['@photostructure/sqlite', 'pg'] };
+    buildSync({ ...options, entryPoints: ['test/store/writer.ts'], outfile: join(bundle, 'writer.mjs') });
+  });
+  afterAll(() => rmSync(bundle, { recursive: true }));
+
+  function startWriter(env: Record<string, string>, rounds: number) {
+    const child = spawn(process.execPath, [join(bundle, 'writer.mjs'), String(rounds)], {
+      env,
+      stdio: ['ignore', 'pipe', 'inherit'],
+    });
+    onTestFinished(() => void child.kill('SIGKILL'));
+    let output = '';
+    child.stdout.on('data', (data) => {
+      output += data;
+    });
+    return { child, ended: once(child, 'close'), acknowledged: () => output.split('\n').slice(0, -1) };
+  }
+
+  async function expectUnbrokenCount(db: Db) {
+    const counted = (await readJournal(db)).map(({ text }) => text);
+    const length = (await getHost(db, 'counter')).heartbeatAt ?? 0;
+    expect(counted).toEqual(Array.from({ length }, (_, index) => String(index + 1)));
+    return counted;
+  }
+
+  test('values come back as they went in, and names sort by their bytes', async () => {
+    const store = await place();
+    const db = await store.open();
+    const added = await storeAgent(db, 'ab', { history: { told: ['é "\u0000" 🐑'] }, proven: true });
+    for (const name of ['a_a', 'a-c']) await storeAgent(db, name);
+    const message = await addMessage(db, added, { sender: 'user', type: 'message', text: "it's {not: json}" });
+
+    const reopened = await store.open();
+    expect(await getAgent(reopened, 'ab')).toEqual(added);
+    expect(message).toMatchObject({ seq: 1, text: "it's {not: json}", typing: null, pastes: 0 });
+    expect(await countPending(reopened)).toEqual(new Map([['ab', 1]]));
+    expect((await listAgents(reopened)).map(({ name }) => name)).toEqual(['a-c', 'a_a', 'ab']);
+    expect(await updateAgent(db, { name: 'ab', generation: 2 }, { reason: 'stale' })).toBe(false);
+    expect(await updateAgent(db, added, { reason: 'a\0b', resetsAt: 1000.25 })).toBe(true);
+  });
+
+  test('a transaction that throws leaves nothing, and a task has one open attempt', async () => {
+    const db = await (await place()).open();
+    const attempt = { team: 't', task: 'a', phase: 'working', rejections: 0, excusedMs: 0, startedAt: 0 } as const;
+    const claim = (tx: Db, agent: string) =>
+      tx
+        .insertInto('attempts')
+        .values({ ...attempt, agent })
+        .execute();
+    await claim(db, 'first');
+    const second = atomically(db, async (tx) => {
+      await record(tx, { host: 'here' }, { event: 'claimed', text: '' });
+      await claim(tx, 'second');
+    });
+    await expect(second).rejects.toThrow(/unique/i);
+    expect(await readJournal(db)).toEqual([]);
+  });
+
+  test('a reader sees one instant, and holds up no writer', async () => {
+    const store = await place();
+    const [reader, writer] = [await store.open(), await store.open()];
+    const seen = await atOneInstant(reader, async (tx) => {
+      const before = await getHost(tx, 'here');
+      await updateHost(writer, 'here', { held: true });
+      return [before.held, (await getHost(tx, 'here')).held];
+    });
+    expect([...seen, (await getHost(reader, 'here')).held]).toEqual([false, false, true]);
+  });
+
+  test('operators take turns, and a dead one holds nothing', async () => {
+    const db = await (await place()).open();
+    await storeAgent(db, 'api', { operator: { pid: process.ppid, start: 'another boot/1' } });
+    const steps: string[] = [];
+    const operate = () =>
+      operating(db, 'agents', 'api', async () => {
+        steps.push('begin');
+        await record(db, { host: 'here' }, { event: 'step', text: '' });
+        steps.push('end');
+      });
+    await Promise.all([operate(), operate()]);
+    expect(steps).toEqual(['begin', 'end', 'begin', 'end']);
+    expect((await getAgent(db, 'api')).operator).toBeNull();
+  });
+
+  test("processes that open a new store at once migrate it once, and lose none of each other's updates", async () => {
+    const store = await place();
+    const writers = Array.from({ length: 5 }, () => startWriter(store.env, 20));
+    for (const { ended } of writers) expect(await ended).toEqual([0, null]);
+    const db = await store.open();
+    expect(await expectUnbrokenCount(db)).toHaveLength(100);
+    const { rows } = await sql<{ name: string }>`select name from kysely_migration order by name`.execute(db);
+    expect(rows.map(({ name }) => name)).toEqual(Object.keys(MIGRATIONS));
+  });
+
+  test('writers that are killed lose nothing acknowledged, and leave no half transaction', async () => {
+    const store = await place();
+    const writeUntilKilled = async () => {
+      const writer = startWriter(store.env, Number.POSITIVE_INFINITY);
+      await eventually(() => expect(writer.acknowledged().length).toBeGreaterThan(5));
+      writer.child.kill('SIGKILL');
+      await writer.ended;
+      return writer.acknowledged();
+    };
+    const acknowledged: string[] = [];
+    for (let round = 0; round < 2; round++)
+      acknowledged.push(...(await Promise.all([1, 2, 3].map(writeUntilKilled))).flat());
+    const counted = new Set(await expectUnbrokenCount(await store.open()));
+    expect(acknowledged.filter((number) => !counted.delete(number))).toEqual([]);
+  });
+
+  test("a newer drover's store is refused and left as it is", async () => {
+    const store = await place();
+    const db = await store.open();
+    await sql`delete from kysely_migration where name <> '001-start'`.execute(db);
+    await sql`insert into kysely_migration values ('002-future', '2099-01-01')`.execute(db);
+    await expect(store.open()).rejects.toMatchObject({
+      kind: 'refused',
+      message: expect.stringContaining('002-future'),
+    });
+    expect((await sql`select name from kysely_migration`.execute(db)).rows).toHaveLength(2);
+  });
+}

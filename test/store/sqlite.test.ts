@@ -1,0 +1,42 @@
+import { spawnSync } from 'node:child_process';
+import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { sql } from 'kysely';
+import { expect, test } from 'vitest';
+import { storePath } from '../../src/store/open.ts';
+import { ENTRY } from '../../src/system/shim.ts';
+import { newHome, testStore } from './contract.ts';
+
+testStore(async () => ({}));
+
+test.each([
+  ['is no database', () => Buffer.from('These are my notes.\n'.repeat(300))],
+  ['is cut short', (whole: Buffer) => whole.subarray(0, 6000)],
+  ['has a ruined first page', (whole: Buffer) => whole.fill(0xff, 100, 4096)],
+])('a store that %s is reported and not overwritten', async (_, damage) => {
+  const sound = newHome();
+  await sql`pragma wal_checkpoint(truncate)`.execute(await sound.open());
+  expect(statSync(storePath(sound.home.dir)).mode & 0o777).toBe(0o600);
+  const damaged = damage(readFileSync(storePath(sound.home.dir)));
+  const { home, open } = newHome();
+  const path = storePath(home.dir);
+  writeFileSync(path, damaged);
+
+  await expect(open()).rejects.toThrow(`cannot open the store ${path}`);
+  expect(readFileSync(path).equals(damaged)).toBe(true);
+});
+
+test('the PostgreSQL driver is loaded only for a shared store', () => {
+  const loadsDriver = (extra: Record<string, string>) => {
+    const { env } = newHome(extra);
+    // A coverage report lists every file that was loaded.
+    const coverage = join(env.HOME, 'coverage');
+    spawnSync(process.execPath, [ENTRY, 'log'], { env: { ...env, NODE_V8_COVERAGE: coverage } });
+    const { result } = JSON.parse(readFileSync(join(coverage, readdirSync(coverage)[0] ?? ''), 'utf8'));
+    const files = result.flatMap(({ url }) => (url.startsWith('file:') ? fileURLToPath(url) : []));
+    return files.some((file: string) => readFileSync(file, 'utf8').includes('SCRAM-SHA-256'));
+  };
+  expect(loadsDriver({})).toBe(false);
+  expect(loadsDriver({ DROVER_DATABASE_URL: 'not a URL' })).toBe(true);
+});
