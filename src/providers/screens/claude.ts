@@ -85,7 +85,7 @@ export const claudeScreen: ScreenReader = {
       name: 'auto-continue',
       state: 'capped',
       region: 'footer',
-      pattern: /Continuing automatically at/,
+      pattern: /Continuing (?:automatically at|shortly)/,
       resetIn: ['entry', 'footer'],
     },
     MODAL_FOOTER,
