@@ -52,9 +52,9 @@ const mail = async (lab: Lab) =>
   )
     .filter(({ type }) => type === 'subagent')
     .map(({ text }) => text.split(' ', 3).join(' '));
-/** How often the text was in one request, wherever the program put it. */
+/** How often the text was in one request. */
 const timesShown = (lab: Lab, text: string) =>
-  Math.max(...lab.model.requests.map((request) => `${request.system}\n${said(request)}`.split(text).length - 1));
+  Math.max(...lab.model.requests.map((request) => said(request).split(text).length - 1));
 
 test('Claude: a hung subagent wakes its idle parent, a finished one raises nothing, and attempts run out', async () => {
   const start = STARTS.claude;

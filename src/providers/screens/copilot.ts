@@ -6,7 +6,8 @@ import type { ScreenReader } from './rules.ts';
 
 const ENTRY = /^ \S /;
 const RETRY = /^ ● .*(?:transient API error|interrupted due to)/;
-const BUSY = /^ ?[●◉◎○] |\besc (?:interrupt|edit prompt|to cancel)/m;
+/** While it only waits for subagents, its own turn is over and a message starts a new one. */
+const BUSY = /^ ?[●◉◎○] (?!Waiting for background agents)|\besc (?:interrupt|edit prompt|to cancel)/m;
 
 export const copilotScreen: ScreenReader = {
   layout,
