@@ -8,7 +8,7 @@ import type { Context } from './context.ts';
  * Call after a write that the watchdog should act on. It starts one unless a person has stopped it. A watchdog gives
  * up its lock in the transaction that finds nothing to watch, so it either sees the write or is replaced here.
  */
-export async function wakeWatchdog(ctx: Context): Promise<void> {
+export async function wakeWatchdog(ctx: Pick<Context, 'db' | 'home'>): Promise<void> {
   const host = await getHost(ctx.db, ctx.home.host);
   if (host.mode === 'stopped') return;
   if (!isAlive(host.watchdog)) return startDaemon(ctx.home);

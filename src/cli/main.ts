@@ -10,6 +10,9 @@ try {
   // swarph's check has exit statuses of its own, and runs so often that it is spared loading the other commands.
   if (words[0] === 'watchdog' && words[1]?.startsWith('-') && !words.includes('--help') && !words.includes('-h')) {
     process.exitCode = await (await import('./commands/watchdog/check.ts')).runSwarphFlags(words.slice(1));
+  } else if (words[0] === 'hook' && words.length === 3 && !words.some((word) => word.startsWith('-'))) {
+    // An agent waits for its hooks, so they are spared that too.
+    await (await import('../hooks/run.ts')).runHook(words[1] ?? '', words[2] ?? '');
   } else await (await import('./program.ts')).runProgram(words);
 } catch (error) {
   process.stderr.write(`drover: ${plainText(describeError(error))}\n`);

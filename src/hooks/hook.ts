@@ -2,38 +2,53 @@ import { checkFence } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
 import { noteHeard } from '../mail/confirm.ts';
+import { HOOKS } from '../providers/hooks.ts';
 import type { Agent, Db } from '../store/schema.ts';
 import { getTask, heldAttempt, listTasks } from '../store/tasks.ts';
 import { getTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { guardStep } from '../subagents/guard.ts';
 import { subagentRoster } from '../subagents/roster.ts';
-import { trackSubagents } from '../subagents/track.ts';
 import { taskBrief } from '../swarm/prompts.ts';
 
 /**
  * Takes one event from an agent's program, and returns what the hook should print. An event is only a hint:
  * it wakes the watchdog, which reads the agent for itself.
  */
-export async function takeHook(ctx: Context, providerName: string, event: string, payload: unknown): Promise<string> {
-  const provider = ctx.provider(providerName);
-  const facts = provider.readHook?.(event, payload) ?? {};
-  const guard = provider.subagents?.guard;
-  const step = guard?.read(event, payload);
+export async function takeHook(
+  ctx: Pick<Context, 'home' | 'db' | 'caller'>,
+  provider: string,
+  event: string,
+  payload: unknown,
+): Promise<string> {
+  const hooks = HOOKS.get(provider);
+  const facts = hooks?.readHook(event, payload) ?? {};
+  const step = hooks?.guard.read(event, payload);
   const agent = await checkFence(ctx.db, ctx.caller);
-  if (agent && (step?.kind === 'launch' || facts.freshContext)) await trackSubagents(ctx, agent).catch(() => {});
+  if (agent && step?.kind === 'launch') await catchUp(ctx, agent).catch(() => {});
 
   const reply = await atomically(ctx.db, async (tx) => {
     const refusal = step && (await guardStep(tx, agent, step));
-    if (refusal) return guard?.refuse(step, refusal);
+    if (refusal) return hooks?.guard.refuse(step, refusal);
     if (!agent) return null;
     if (facts.prompt) await noteHeard(tx, agent.name, facts.prompt);
     if (!facts.freshContext) return null;
     const context = [await currentTask(tx, agent), await subagentRoster(tx, agent)].filter(Boolean).join('\n\n');
-    return context && provider.hookReply?.(event, context);
+    return context && hooks?.hookReply(event, context);
   });
-  if (agent) await wakeWatchdog(ctx);
+  // The refusal is stored as given, so it must be printed whatever else fails.
+  if (agent) await wakeWatchdog(ctx).catch(() => {});
   return reply ?? '';
+}
+
+/** A respawn can follow a failure sooner than the watchdog's next look, and must be counted all the same. */
+async function catchUp({ home, db }: Pick<Context, 'home' | 'db'>, agent: Agent): Promise<void> {
+  const [{ Context }, { loadConfig }, { trackSubagents }] = await Promise.all([
+    import('../agents/context.ts'),
+    import('../system/config.ts'),
+    import('../subagents/track.ts'),
+  ]);
+  await trackSubagents(new Context(home, db, loadConfig(), null), agent);
 }
 
 /** A worker whose context was lost or summarised gets its task back in full. */

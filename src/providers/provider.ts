@@ -1,7 +1,7 @@
 import type { ErrorKind } from './screens/reading.ts';
 import type { ScreenReader } from './screens/rules.ts';
 import type { SkillSupport } from './skills.ts';
-import type { SubagentSupport } from './subagents.ts';
+import type { Guard, SubagentSupport } from './subagents.ts';
 
 export type Environment = Record<string, string>;
 
@@ -29,7 +29,8 @@ export interface Provider {
   readHook?(event: string, payload: unknown): HookFacts;
   /** What a hook prints to put `text` into the model's context. */
   hookReply?(event: string, text: string): string;
-  /** How its background subagents are found and guarded; left out when drover cannot see them. */
+  guard?: Guard;
+  /** How its background subagents are found; left out when drover cannot see them. */
   subagents?: SubagentSupport;
   /** Where `drover skills install` writes; left out when that is not known. */
   skills?: SkillSupport;
@@ -151,6 +152,9 @@ export interface Usage {
   /** Reasoning included. */
   output: number;
 }
+
+/** The part of a provider that `drover hook` loads. */
+export type Hooks = Required<Pick<Provider, 'readHook' | 'hookReply' | 'guard'>>;
 
 export interface HookFacts {
   /** The main conversation's id. */

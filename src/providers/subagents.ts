@@ -8,12 +8,6 @@ export interface SubagentSupport {
   progressIn?(transcript: string): Promise<number | null>;
   /** The tools with which a parent sends a subagent a message, and ends one; null when there is none. */
   tools: { message: string; stop: string | null };
-  guard?: {
-    /** Null when the hook is of no concern to the guard. */
-    read(event: string, payload: unknown): GuardedStep | null;
-    /** What the hook prints to refuse the step, and to tell the model why. */
-    refuse(step: GuardedStep, reason: string): string;
-  };
 }
 
 export interface SubagentSource {
@@ -36,6 +30,14 @@ export interface SubagentRecord {
   /** It stays `running` until its parent can know otherwise. `interrupted` means that it was stopped on purpose. */
   turn: Turn;
   lastMessage: string | null;
+}
+
+/** How a program's hooks let drover refuse a step. */
+export interface Guard {
+  /** Null when the hook is of no concern to the guard. */
+  read(event: string, payload: unknown): GuardedStep | null;
+  /** What the hook prints to refuse the step, and to tell the model why. */
+  refuse(step: GuardedStep, reason: string): string;
 }
 
 /** A step that the program is about to take, and waits for a hook to allow. `again`: the last one was refused. */

@@ -4,7 +4,6 @@ import type { ModelRequest, Reply, Script } from '../../src/drill/model/script.t
 import { eventually, type Lab, openLab } from '../support/lab.ts';
 
 const PROMISE = 'The tests are still running. I will report back when they finish.';
-const SENT_BACK = 'promises more work';
 
 /** How each program's model starts a background subagent. */
 const STARTS = {
@@ -52,9 +51,13 @@ const mail = async (lab: Lab) =>
   )
     .filter(({ type }) => type === 'subagent')
     .map(({ text }) => text.split(' ', 3).join(' '));
-/** How often the text was in one request. */
-const timesShown = (lab: Lab, text: string) =>
-  Math.max(...lab.model.requests.map((request) => said(request).split(text).length - 1));
+/** How many of the parent's requests brought the text anew. A program may quote a hook's reason more than once. */
+function timesTold(lab: Lab, text: string): number {
+  const counts = lab.model.requests
+    .filter(isParent)
+    .map((each) => `${each.system}${said(each)}`.split(text).length - 1);
+  return counts.filter((count, index) => count > (counts[index - 1] ?? 0)).length;
+}
 
 test('Claude: a hung subagent wakes its idle parent, a finished one raises nothing, and attempts run out', async () => {
   const start = STARTS.claude;
@@ -99,12 +102,13 @@ test.each(['claude', 'copilot'] as const)(
     await lab.spawn('api', '--prompt', 'Delegate the work, please.');
 
     await statesAre(lab, { 'run-the-tests 1': 'failed' });
-    await eventually(() => expect(timesShown(lab, 'HANDBACK_INCOMPLETE')).toBe(1));
+    await eventually(() => expect(timesTold(lab, 'HANDBACK_INCOMPLETE')).toBe(1));
     await lab.ok('send', 'api', 'Anything else?', '--wait', '60s');
     await heard(lab, 'Anything else?');
     await lab.reaches('api', 'idle');
-    expect(lab.model.requests.filter((request) => !isParent(request))).toHaveLength(2);
-    expect([timesShown(lab, SENT_BACK), timesShown(lab, 'HANDBACK_INCOMPLETE'), await mail(lab)]).toEqual([1, 1, []]);
+    const turns = lab.model.requests.filter((request) => !isParent(request));
+    expect(turns.map(({ system, input }) => `${system}${input}`.includes('promises more work'))).toEqual([false, true]);
+    expect([timesTold(lab, 'HANDBACK_INCOMPLETE'), await mail(lab)]).toEqual([1, []]);
   },
 );
 

@@ -1,8 +1,8 @@
-import type { HookFacts, Provider } from '../provider.ts';
+import type { Provider } from '../provider.ts';
 import { claudeScreen } from '../screens/claude.ts';
 import { recognize } from '../shared/command-line.ts';
-import { textAt } from '../shared/json.ts';
 import { grammar } from './grammar.ts';
+import { hooks } from './hooks.ts';
 import { launch } from './launch.ts';
 import { hasReceived, readRecords } from './records.ts';
 import { skills } from './skills.ts';
@@ -20,8 +20,7 @@ export const claude: Provider = {
   readRecords,
   hasReceived,
   readUsage,
-  readHook,
-  hookReply: (event, text) => JSON.stringify({ hookSpecificOutput: { hookEventName: event, additionalContext: text } }),
+  ...hooks,
   subagents,
   skills,
   recognize: (argv) => recognize(grammar, argv),
@@ -41,12 +40,3 @@ export const claude: Provider = {
   ],
   billingEnv: [/^CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY)$/, /^ANTHROPIC_CUSTOM_HEADERS$/],
 };
-
-function readHook(event: string, payload: unknown): HookFacts {
-  if (textAt(payload, 'agent_id')) return {};
-  return {
-    conversation: textAt(payload, 'session_id'),
-    prompt: event === 'UserPromptSubmit' ? textAt(payload, 'prompt') : undefined,
-    freshContext: event === 'SessionStart',
-  };
-}

@@ -5,7 +5,6 @@ import { contentAt, textAt, timeAt, valueAt } from '../shared/json.ts';
 import { Ledger } from '../shared/ledger.ts';
 import { type Entry, Transcripts } from '../shared/transcript.ts';
 import type { SubagentRecord, SubagentSource, SubagentSupport } from '../subagents.ts';
-import { guard } from './guard.ts';
 import { findTranscript } from './records.ts';
 import { describeRow } from './transcript.ts';
 
@@ -13,7 +12,6 @@ export const subagents: SubagentSupport = {
   list,
   progressIn: async (path) => (await ownTranscripts.summary(path)).turn?.at ?? null,
   tools: { message: 'SendMessage', stop: 'TaskStop' },
-  guard,
 };
 
 /** What Claude Code told the parent when a subagent stopped. */

@@ -3,6 +3,7 @@ import { copilotScreen } from '../screens/copilot.ts';
 import { recognize } from '../shared/command-line.ts';
 import { agentSkill } from '../skills.ts';
 import { grammar } from './grammar.ts';
+import { hooks } from './hooks.ts';
 import { launch } from './launch.ts';
 import { copilotHome, hasReceived, readRecords } from './records.ts';
 import { subagents } from './subagents.ts';
@@ -18,9 +19,7 @@ export const copilot: Provider = {
   readRecords,
   hasReceived,
   readUsage,
-  // A payload does not say whether it is a subagent's, so its session id is not taken for the conversation.
-  readHook: (event) => ({ freshContext: event === 'sessionStart' }),
-  hookReply: (_event, text) => JSON.stringify({ additionalContext: text }),
+  ...hooks,
   subagents,
   skills: { file: (skill, env) => agentSkill(copilotHome(env), skill) },
   recognize: (argv) => recognize(grammar, argv),

@@ -1,13 +1,12 @@
 import { failedTurn } from '../shared/failure.ts';
 import { numberAt, textAt, timeAt, valueAt } from '../shared/json.ts';
 import { Ledger } from '../shared/ledger.ts';
-import type { GuardedStep, SubagentRecord, SubagentSource, SubagentSupport } from '../subagents.ts';
+import type { SubagentRecord, SubagentSource, SubagentSupport } from '../subagents.ts';
 import { transcriptOf } from './records.ts';
 
 export const subagents: SubagentSupport = {
   list,
   tools: { message: 'write_agent', stop: null },
-  guard: { read: readStep, refuse: (_step, reason) => JSON.stringify({ decision: 'block', reason }) },
 };
 
 type Found = Omit<SubagentRecord, 'conversation' | 'transcript'>;
@@ -60,16 +59,4 @@ function add(found: Map<string, Found>, row: unknown): void {
       if (!ended) change({ turn: { outcome: valueAt(data, 'cancelled') === true ? 'interrupted' : 'finished', at } });
       break;
   }
-}
-
-function readStep(event: string, payload: unknown): GuardedStep | null {
-  const conversation = textAt(payload, 'sessionId');
-  const id = textAt(payload, 'agentId');
-  const again = valueAt(payload, 'stop_hook_active') === true;
-  if (!conversation) return null;
-  if (id === undefined) return event === 'agentStop' ? { kind: 'stop', conversation, again } : null;
-  if (event === 'subagentStart') return { kind: 'resume', conversation, id };
-  if (event !== 'subagentStop') return null;
-  const label = textAt(payload, 'agentName') ?? 'subagent';
-  return { kind: 'hand-back', conversation, id, label, message: textAt(payload, 'response') ?? '', again };
 }

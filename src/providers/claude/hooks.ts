@@ -1,9 +1,23 @@
+import type { HookFacts, Hooks } from '../provider.ts';
 import { textAt, valueAt } from '../shared/json.ts';
-import type { GuardedStep, SubagentSupport } from '../subagents.ts';
+import type { GuardedStep } from '../subagents.ts';
 
-export const guard: NonNullable<SubagentSupport['guard']> = { read, refuse };
+export const hooks: Hooks = {
+  readHook,
+  hookReply: (event, text) => JSON.stringify({ hookSpecificOutput: { hookEventName: event, additionalContext: text } }),
+  guard: { read: readStep, refuse },
+};
 
-function read(event: string, payload: unknown): GuardedStep | null {
+function readHook(event: string, payload: unknown): HookFacts {
+  if (textAt(payload, 'agent_id')) return {};
+  return {
+    conversation: textAt(payload, 'session_id'),
+    prompt: event === 'UserPromptSubmit' ? textAt(payload, 'prompt') : undefined,
+    freshContext: event === 'SessionStart',
+  };
+}
+
+function readStep(event: string, payload: unknown): GuardedStep | null {
   const conversation = textAt(payload, 'session_id');
   if (!conversation) return null;
   const id = textAt(payload, 'agent_id');
