@@ -67,6 +67,8 @@ export function isCheckpointing(snapshot: TeamSnapshot, now: number): boolean {
 
 /** Any number of processes may do this at once. */
 export async function stopMembers(ctx: Context, name: string): Promise<Agent[]> {
+  // First, since the watchdog takes this up again only while a member is still to be stopped.
+  await closeLogSession(ctx, await getTeam(ctx.db, name));
   const members = await atomically(ctx.db, async (tx) => {
     const all = await listAgents(tx, { team: name });
     for (const member of all.filter(({ wanted }) => wanted === 'running')) {
@@ -87,7 +89,6 @@ export async function stopMembers(ctx: Context, name: string): Promise<Agent[]> 
   }
   // Beads that stayed claimed would be kept from the next team.
   await followSource(ctx, team);
-  await closeLogSession(ctx, team);
   await writeFolder(ctx, name);
   return listAgents(ctx.db, { team: name });
 }

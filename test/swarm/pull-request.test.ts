@@ -73,3 +73,21 @@ test('a missing gh or remote is refused at create', async () => {
   expect(await create(github.env.PATH)).toMatchObject({ status: 2, stderr: expect.stringContaining('a remote') });
   expect(await lab.db.selectFrom('teams').selectAll().execute()).toEqual([]);
 });
+
+test('on a shared branch the draft comes from a new branch too, and there is nothing to merge', async () => {
+  const lab = await openLab();
+  const github = addRemote(lab);
+  const start = lab.git('rev-parse', 'main');
+  const team = await storeTeam(lab, { autoPr: true, isolation: 'shared', verifyCommand: 'cat a' }, github.env);
+  const commit = team.commit(0, { a: 'a\n' });
+  await team.task('a', { status: 'done', assignee: 't-agent-1', commit, commits: [commit] });
+  const report = await lab.json('swarm', 'finalize', 't');
+  expect(report).toMatchObject({ ok: true, pr_url: PR_URL, total_commits: '1' });
+  expect(report.next.join('\n')).not.toContain('merge');
+  expect([github.tip('t-result'), github.tip('main')]).toEqual([commit, start]);
+  expect(await lab.json('swarm', 'merge-worktrees', 't')).toMatchObject({
+    commit,
+    commits: 0,
+    deleted: { branches: [] },
+  });
+});

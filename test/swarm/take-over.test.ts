@@ -113,19 +113,34 @@ test('a running team is taken over with nobody restarted, woken for its mail, an
 
 test("ainb's own watchdog is replaced, and an epic that cannot be read never counts as done", async () => {
   const lab = await openLab({ timings: { remind: '1ms' } });
-  const version2 = { commands: { verify: 'true' }, ci: { auto_pr: true }, watchdog: { tick_min: 3 } };
+  const version2 = {
+    provider: 'generic',
+    commands: { verify: 'true' },
+    ci: { auto_pr: true },
+    watchdog: { tick_min: 3 },
+  };
   const ainb = await runAinbTeam(lab, 'gone-1', version2);
   const old = lab.tmux('new-session', '-d', '-s', 't-watchdog', '-P', '-F', '#{pane_pid}', 'sleep', '1000');
   const attach = () => lab.drover(['swarm', 'attach-watchdog', 't']);
   const shown = () => lab.tmux('list-panes', '-t', '=t-watchdog:', '-F', '#{pane_start_command}');
 
+  lab.tmux('new-session', '-d', '-s', 't-agent-2', 'sleep', '1000');
   lab.write(join(ainb.dir, 'watchdog.pid'), `${old}\n`);
   const { status, stderr } = await attach();
   expect([status, shown()]).toEqual([0, expect.stringMatching(/^tail /)]);
   expect(stderr).toMatch(/automatic pull request is now off.*not finalized until its epic can be read/s);
-  expect(JSON.parse(ainb.read('team.json'))).toMatchObject({ ...version2, ci: { auto_pr: false } });
+  expect(JSON.parse(ainb.read('team.json'))).toMatchObject({
+    ...version2,
+    provider: 'scripted',
+    ci: { auto_pr: false },
+  });
   expect((await lab.run('swarm', 'wait', 't', '--timeout', '1ms')).status).toBe(4);
 
+  expect((await listAgents(lab.db, { team: 't' })).map(({ provider }) => provider)).toEqual([
+    'scripted',
+    'scripted',
+    'generic',
+  ]);
   expect((await lab.run('task', 'add', 'More', '--team', 't')).status).toBe(3);
   for (const { name, generation } of await listAgents(lab.db))
     await updateAgent(lab.db, { name, generation }, { since: 0 });

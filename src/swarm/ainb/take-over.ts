@@ -30,6 +30,7 @@ import { type AinbTeam, ainbFolders, findAinbTeam, readAinbTeam } from './team-f
 interface Seat {
   session: string;
   slot: number;
+  provider: string;
 }
 
 /**
@@ -48,15 +49,15 @@ export async function takeOver(
     throw new DroverError('refused', `ainb has shut team ${name} down, so there is nothing to take over.`);
   // Read first: once the team is stored, that file is drover's to write.
   const oldPid = Number(readIfExists(join(ainb.dir, 'watchdog.pid')));
-  const { seats, found, warnings } = await findMembers(ctx, name, ainb, request);
+  const { seats, warnings } = await findMembers(ctx, name, ainb, request);
   if (!known) {
-    if (found.length === 0)
+    if (seats.length === 0)
       throw new DroverError(
         'failed',
         `no member of team ${name} can be taken over, so nothing was changed.`,
         ...warnings,
       );
-    const team = await describeTeam(ctx, name, ainb, found, request);
+    const team = await describeTeam(ctx, name, ainb, seats, request);
     warnings.push(...(await checkAutoPr(team, request.env)));
     if (ainb.autoPr && !request.autoPr)
       warnings.push('Its automatic pull request is now off. Turn it on with --auto-pr.');
@@ -66,10 +67,10 @@ export async function takeOver(
 
   const adopted: string[] = [];
   const { tick } = (await getTeam(ctx.db, name)).settings.member;
-  for (const { session, slot } of seats) {
+  for (const { session, slot, provider } of seats) {
     const options = {
       socket: request.socket,
-      provider: request.provider,
+      provider,
       member: { team: name, slot },
       changes: { tick },
     };
@@ -105,10 +106,10 @@ async function findMembers(
   name: string,
   ainb: AinbTeam,
   { socket, provider }: AttachRequest,
-): Promise<{ seats: Seat[]; found: Adoption[]; warnings: string[] }> {
+): Promise<{ seats: Seat[]; warnings: string[] }> {
   if (provider !== undefined) ctx.provider(provider);
   const sessions = [ainb.leader ?? memberName(name, 0), ...ainb.workers.map(({ session }) => session)];
-  const result: Awaited<ReturnType<typeof findMembers>> = { seats: [], found: [], warnings: [] };
+  const result: Awaited<ReturnType<typeof findMembers>> = { seats: [], warnings: [] };
   for (const [slot, session] of sessions.entries()) {
     try {
       // The file is writable by every agent, and must not bring a stranger's session under the team's shutdown.
@@ -116,8 +117,13 @@ async function findMembers(
         throw new Error("it is not named as a member's session is.");
       if ((await findAgent(ctx.db, session))?.team === name || result.seats.some((seat) => seat.session === session))
         continue;
-      result.found.push(await adoptAgent(ctx, session, session, { socket, provider, dryRun: true }));
-      result.seats.push({ session, slot });
+      const trial = (named?: string): Promise<Adoption> =>
+        adoptAgent(ctx, session, session, { socket, provider: named, dryRun: true });
+      const found = await trial(provider).catch((error: unknown) => {
+        if (provider !== undefined || ainb.provider === null) throw error;
+        return trial(ainb.provider);
+      });
+      result.seats.push({ session, slot, provider: found.provider });
     } catch (error) {
       const hint = error instanceof DroverError ? (error.hints.find((each) => each.includes('--provider')) ?? '') : '';
       result.warnings.push(`${session} is left out: ${messageOf(error)} ${hint}`.trim());
@@ -130,7 +136,7 @@ async function describeTeam(
   ctx: Context,
   name: string,
   ainb: AinbTeam,
-  found: Adoption[],
+  seats: readonly Seat[],
   request: AttachRequest,
 ): Promise<Team> {
   if (ainb.epic === null) throw new DroverError('usage', `${join(ainb.dir, 'team.json')} names no epic.`);
@@ -161,7 +167,7 @@ async function describeTeam(
     settings: {
       isolation: ainb.isolation,
       member: { ...defaultSpec(repo, {}), tick },
-      providers: [...new Set(found.map(({ provider }) => provider))],
+      providers: [...new Set(seats.map(({ provider }) => provider))],
       workers: ainb.workers.length,
       verifyCommand: commandOr(request.verifyCommand ?? ainb.verifyCommand ?? undefined, () =>
         detectVerifyCommand(repo),

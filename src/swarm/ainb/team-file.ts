@@ -19,6 +19,8 @@ export interface AinbTeam {
   baseBranch: string | null;
   /** The person's checkout. Version 1 does not say. */
   checkout: string | null;
+  /** It only chose ainb's spinner pattern, so it may not be what runs in the panes. */
+  provider: string | null;
   verifyCommand: string | null;
   tickMinutes: number | null;
   autoPr: boolean;
@@ -38,6 +40,7 @@ const teamFile = z.object({
   isolation,
   config: z.object({ isolation_mode: isolation, base_branch: text, worktree_base_branch: text }).nullish(),
   worktree_path: text,
+  provider: text,
   commands: z.object({ verify: text }).nullish(),
   ci: z.object({ auto_pr: z.boolean().nullish() }).nullish(),
   watchdog: z.object({ tick_min: z.coerce.number().nullish() }).nullish(),
@@ -86,6 +89,7 @@ export function readAinbTeam(name: string, dir: string): AinbTeam {
     isolation: mode,
     baseBranch: file.config?.worktree_base_branch || file.config?.base_branch || null,
     checkout: file.worktree_path || null,
+    provider: file.provider || null,
     verifyCommand: file.commands?.verify ?? null,
     tickMinutes: tickMinutes > 0 ? tickMinutes : null,
     autoPr: file.ci?.auto_pr ?? false,
