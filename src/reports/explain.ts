@@ -2,7 +2,6 @@ import { DateTime } from 'luxon';
 import type { Context } from '../agents/context.ts';
 import type { Sight } from '../agents/evidence.ts';
 import { Observer } from '../agents/observer.ts';
-import { judge } from '../agents/verdict.ts';
 import type { Provider, Records } from '../providers/provider.ts';
 import type { Dialog, ErrorKind, Reading } from '../providers/screens/reading.ts';
 import { readScreen } from '../providers/screens/rules.ts';
@@ -11,6 +10,12 @@ import type { AgentState } from '../store/schema.ts';
 import { isoTime } from '../system/clock.ts';
 import { DroverError } from '../system/errors.ts';
 import { readUserFile } from '../system/files.ts';
+import { isAlive } from '../system/processes.ts';
+import { decide } from '../watchdog/decide.ts';
+import { historyOf } from '../watchdog/history.ts';
+import { situationOf } from '../watchdog/situation.ts';
+import { readWorld } from '../watchdog/world.ts';
+import { type Forecast, forecast } from './forecast.ts';
 
 /** A state, with the rule and the evidence that decided it. */
 export interface Explanation {
@@ -30,6 +35,8 @@ export interface Explanation {
   } | null;
   /** What the program's own files say. */
   records: Pick<Records, 'activity' | 'conversation' | 'version'> & { turn?: string };
+  /** What the watchdog would do first if nothing changed. Left out for a saved screen. */
+  next?: Forecast | null;
 }
 
 /** Reads a saved `capture-pane -p -e`, as if it had been seen at `at`. */
@@ -55,17 +62,24 @@ export async function explainAgent(ctx: Context, name: string): Promise<Explanat
   // No look can add to these: the agent is on another machine, or its end has been dealt with.
   if (agent.host !== ctx.home.host || agent.wanted !== 'running' || agent.pending || state === 'lost') {
     const rule = agent.pending ? `${agent.pending}-under-way` : 'as-recorded';
-    const rest = { errorKind: null, background: agent.background, screen: null, records: {} };
+    const rest = { errorKind: null, background: agent.background, screen: null, records: {}, next: null };
     return { state, rule, resetsAt: isoTime(resetsAt), reason, ...rest };
   }
   const evidence = await new Observer(ctx).look(agent);
-  const verdict = judge(agent, evidence, ctx.config.timings, Date.now());
   const sight = evidence.kind === 'alive' ? evidence : null;
+  // The user's liveness probe is the watchdog's to run, so its last word stands.
+  if (sight && state === 'stalled' && historyOf(agent).stall?.key.endsWith(' probe')) sight.probeFailure = reason;
+  const world = await readWorld(ctx.db, ctx.home.host);
+  const now = Date.now();
+  const watch = { watchingSince: isAlive(world.host.watchdog) ? 0 : now, restoreAfter: null };
+  const situation = situationOf(ctx, world, agent, { evidence, progress: null }, watch);
+  const { verdict } = decide(situation, now);
   return {
     ...verdict,
     resetsAt: isoTime(verdict.resetsAt),
     screen: sight && onScreen(sight.reading),
     records: sight ? inRecords(sight) : {},
+    next: forecast(situation, now),
   };
 }
 

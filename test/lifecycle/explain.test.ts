@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { openLab } from '../support/lab.ts';
+import { getAgent } from '../../src/store/agents.ts';
+import { eventually, openLab } from '../support/lab.ts';
 import { recorder, screenFile, showing } from './helpers.ts';
 
 test('a saved screen is read as of the time when it was seen', async () => {
@@ -24,7 +25,29 @@ test('a dim suggestion is an empty composer, and a stopped agent is explained as
   const lab = await openLab();
   const claude = recorder(lab, 'claude', showing('claude/idle--suggestion--120x40'));
   await lab.drover(['spawn', 'api'], { env: { PATH: claude.PATH } });
-  expect(await lab.json('explain', 'api')).toMatchObject({ state: 'idle', resetsAt: null, screen: { composer: '' } });
+  expect(await lab.json('explain', 'api')).toMatchObject({
+    state: 'idle',
+    resetsAt: null,
+    screen: { composer: '' },
+    next: null,
+  });
   await lab.ok('stop', 'api');
   expect(await lab.json('explain', 'api')).toMatchObject({ state: 'stopped', screen: null });
+});
+
+test('it says what the watchdog would do next, and does none of it', async () => {
+  const lab = await openLab();
+  await lab.spawn('api', '--prompt', 'HANG now', '--on-stall', 'recover', '--stall', '1h');
+  await lab.reaches('api', 'working');
+  const { next } = await lab.json('explain', 'api');
+  expect(next.steps).toContain('interrupt its turn');
+  expect(Date.parse(next.at) - Date.now()).toBeGreaterThan(30 * 60_000);
+
+  await lab.ok('watchdog', 'stop');
+  await lab.db.updateTable('hosts').set({ mode: 'on' }).execute();
+  await lab.kill('api');
+  await eventually(async () =>
+    expect(await lab.ok('explain', 'api')).toMatch(/exited.*SIGKILL.*now, launch it again/s),
+  );
+  expect(await getAgent(lab.db, 'api')).toMatchObject({ generation: 1, state: 'working' });
 });

@@ -43,7 +43,7 @@ async function explain(name: string | undefined, { screen, provider, title, at }
   );
 }
 
-function render({ state, rule, reason, resetsAt, errorKind, background, screen, records }: Explanation): string {
+function render({ state, rule, reason, resetsAt, errorKind, background, screen, records, next }: Explanation): string {
   const { dialog, composer } = screen ?? {};
   const recorded = Object.entries(records).flatMap(([key, value]) => (value ? `${key} ${value}` : []));
   const facts = {
@@ -59,6 +59,10 @@ function render({ state, rule, reason, resetsAt, errorKind, background, screen, 
     dialog: dialog && `(${dialog.kind}) ${dialog.text}`,
     choices: dialog?.choices.map(({ label, selected }) => (selected ? `[${label}]` : label)).join(' | '),
     records: recorded.join(', '),
+    next:
+      next === null
+        ? 'nothing'
+        : next && `${next.at ? `if nothing changes, at ${next.at}` : 'now'}, ${next.steps.join('; ')}`,
   };
   return columns(Object.entries(facts).flatMap(([key, value]) => (value ? [[`${key}:`, oneLine(value, 400)]] : [])));
 }

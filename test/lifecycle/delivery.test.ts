@@ -1,0 +1,110 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { expect, test } from 'vitest';
+import { pendingMessages } from '../../src/store/messages.ts';
+import { shellLine } from '../../src/system/shell.ts';
+import { eventually, openLab } from '../support/lab.ts';
+import { DROVER, heard, openTerminal, recorder } from './helpers.ts';
+
+/** Sends a message that must not be delivered. A witness's delivery shows that the watchdog has had its chance. */
+async function sendInVain(lab, name, text) {
+  const { id } = await lab.json('send', name, text);
+  await lab.ok('send', 'witness', 'a later message', '--wait', '60s');
+  expect(await pendingMessages(lab.db, name)).toMatchObject([{ id, status: 'queued' }]);
+}
+
+test('awkward messages arrive whole, once and in order, though the first Enter is lost', async () => {
+  const lab = await openLab();
+  await lab.spawn('api', '--permissions', 'all', '--', '--drop-enter');
+  await lab.ok('hold');
+  const texts = ['fix it;', ';', '-n', 'Enter', '!touch marker', '/exit', '#{pane_id} \\', 'two\nlines 🐑'];
+  const ids = (await Promise.all(texts.map((text) => lab.json('send', 'api', text)))).map(({ id }) => id);
+  const long = `${'word '.repeat(20_000)}end`;
+  const { id } = JSON.parse((await lab.drover(['send', 'api', '-', '--json'], { input: long })).stdout);
+  const order = (await pendingMessages(lab.db)).map((message) => message.id);
+  await lab.ok('release');
+
+  await eventually(async () => expect(await pendingMessages(lab.db)).toEqual([]));
+  for (const [index, text] of texts.entries()) await heard(lab, `[drover ${ids[index]} from user] ${text} `);
+  await heard(lab, `drover inbox --id ${id}`);
+  expect(lab.model.requests[0].input.match(/(?<=\[drover )\w+/g)).toEqual(order);
+  expect(await lab.ok('inbox', 'api', '--id', id)).toContain(long);
+  expect(existsSync(join(lab.repo, 'marker'))).toBe(false);
+});
+
+test("a person's draft and copy mode hold mail back, and copy mode is left once they have gone", async () => {
+  const lab = await openLab();
+  await Promise.all([lab.spawn('api'), lab.spawn('witness')]);
+  const terminal = await openTerminal(lab);
+  terminal.type(`${DROVER} attach api`);
+  await terminal.shows('scripted agent');
+  terminal.keys('-l', 'half a sente');
+  await lab.reaches('api', 'draft');
+  await sendInVain(lab, 'api', 'after the draft');
+  terminal.type('nce');
+  await heard(lab, 'after the draft');
+  expect(lab.model.requests.map(({ input }) => input)).toContain('half a sentence');
+
+  const { placement } = await lab.reaches('api', 'idle');
+  lab.tmux('copy-mode', '-t', placement.pane);
+  await sendInVain(lab, 'api', 'after the scroll');
+  expect(lab.tmux('display-message', '-p', '-t', placement.pane, '#{pane_in_mode}')).toBe('1');
+  lab.tmux('detach-client', '-s', '=api');
+  await heard(lab, 'after the scroll');
+});
+
+test('no key reaches a dialog but the choice that a person names', async () => {
+  const lab = await openLab();
+  await Promise.all([lab.spawn('api', '--prompt', 'RUN:touch marker'), lab.spawn('witness')]);
+  await lab.reaches('api', 'blocked');
+  await sendInVain(lab, 'api', 'status?');
+  expect(await lab.json('explain', 'api')).toMatchObject({
+    state: 'blocked',
+    rule: 'permission',
+    screen: { dialog: { choices: [{ label: 'Yes', selected: true }, { label: 'No' }] } },
+  });
+
+  const asAgent = { env: { DROVER_AGENT: 'witness', DROVER_GENERATION: '1' } };
+  expect(await lab.drover(['answer', 'api', 'Yes'], asAgent)).toMatchObject({ status: 3 });
+  expect(await lab.run('answer', 'api', '1')).toMatchObject({ status: 2, stderr: expect.stringMatching(/Yes\s+No/) });
+  expect(await lab.run('answer', 'api', 'Yes', '--dialog', 'npm test')).toMatchObject({ status: 3 });
+  expect(await lab.json('answer', 'api', 'no', '--dialog', 'touch marker')).toEqual({ name: 'api', choice: 'No' });
+  await heard(lab, 'status?');
+  expect(await lab.run('answer', 'api', 'Yes')).toMatchObject({
+    status: 3,
+    stderr: expect.stringContaining('not at a dialog'),
+  });
+  expect(existsSync(join(lab.repo, 'marker'))).toBe(false);
+});
+
+test.each([
+  ['Yes first', ['Yes, I trust this folder', 'No, exit']],
+  ['No first', ['No, exit', 'Yes, I trust this folder']],
+])('a trust question is answered by label, and only under --trust: %s', async (_, labels) => {
+  const lab = await openLab();
+  const program = fileURLToPath(new URL('trust-question.mjs', import.meta.url));
+  const claude = recorder(lab, 'claude', shellLine(['exec', process.execPath, program, ...labels]));
+  const spawn = (...args) => lab.drover(['spawn', ...args], { env: { PATH: claude.PATH } });
+  const [asked] = await Promise.all([spawn('asked'), spawn('trusting', '--trust')]);
+  expect(asked.stdout).toContain('asked is blocked');
+  await eventually(async () => expect(await lab.screen('trusting')).toContain('chose Yes, I trust this folder'));
+  expect(await lab.screen('asked')).toContain(`❯ ${labels[0]}`);
+});
+
+test('a generic agent gets its mail as lines, and a shell that has its terminal gets nothing', async () => {
+  const lab = await openLab();
+  lab.write(
+    'repl.sh',
+    'while printf "> " && read -r line; do echo "got: $line"; case $line in *quit*) exec bash --norc; esac; done',
+  );
+  await Promise.all([
+    lab.ok('spawn', 'repl', '--provider', 'generic', '--prompt', 'hello', '--', 'sh', 'repl.sh'),
+    lab.spawn('witness'),
+  ]);
+  await lab.ok('send', 'repl', 'quit', '--wait', '60s');
+  expect((await lab.screen('repl')).match(/(?<=got: .*\] )\w+/g)).toEqual(['hello', 'quit']);
+  await lab.reaches('repl', 'unknown');
+  await sendInVain(lab, 'repl', 'x; touch marker');
+  expect(existsSync(join(lab.repo, 'marker'))).toBe(false);
+});

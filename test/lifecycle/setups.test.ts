@@ -1,0 +1,47 @@
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { eventually, openLab } from '../support/lab.ts';
+import { heard, sessions } from './helpers.ts';
+
+test('it all holds with odd tmux options, a slow foreign shell, no locale and a hostile path', async () => {
+  const odd = `it's "a" #{pane_id} #(touch ran) $(touch ran) é;`;
+  const plain = mkdtempSync(join(tmpdir(), 'drover-'));
+  onTestFinished(() => rmSync(plain, { recursive: true }));
+  // drover's home and the tmux socket are under this one, and a socket's path must be short.
+  const parent = join(plain, `'a" #{b}`);
+  mkdirSync(parent);
+  const lab = await openLab({ parent, repoName: odd });
+  const shell = lab.write(join(plain, 'slow-shell'), '#!/bin/sh\nsleep 3\ncat > /dev/null\n', 0o755);
+  const options = [
+    'base-index 1',
+    'pane-base-index 1',
+    'destroy-unattached on',
+    'renumber-windows on',
+    'remain-on-exit off',
+  ];
+  const conf = [...options, `default-shell ${shell}`, 'default-command false'].map((option) => `set -g ${option}\n`);
+  lab.write('../home/.tmux.conf', conf.join(''));
+  delete lab.env.LANG;
+
+  await lab.spawn('api', '--permissions', 'all', '--prompt', 'RUN:pwd -P > where; drover status --json > seen');
+  await eventually(() => expect(readFileSync(join(lab.repo, 'seen'), 'utf8')).toContain('"api"'));
+  expect(readFileSync(join(lab.repo, 'where'), 'utf8')).toBe(`${lab.repo}\n`);
+  expect(lab.tmux('list-panes', '-t', '=api', '-F', '#I.#P')).toBe('1.1');
+
+  await lab.ok('send', 'api', 'naïve 🐑 HANG', '--wait', '60s');
+  await heard(lab, 'naïve 🐑');
+  expect(await lab.json('explain', 'api')).toMatchObject({ state: 'working' });
+  const before = await lab.reaches('api', 'working');
+  await lab.kill('api');
+  await heard(lab, 'You were restarted');
+  expect(await lab.reaches('api', 'idle', 2)).toMatchObject({ conversation: before.conversation });
+  expect(await lab.ok('peek', 'api')).toContain('naïve 🐑');
+
+  await lab.ok('restart', 'api');
+  expect(sessions(lab)).toEqual(['api']);
+  expect(lab.tmux('show-options', '-gv', 'destroy-unattached')).toBe('on');
+  await lab.ok('stop', 'api');
+  expect([join(lab.repo, 'ran'), join(lab.dir, 'ran')].filter(existsSync)).toEqual([]);
+});
