@@ -56,8 +56,11 @@ export async function advanceTeam(drive: Drive, name: string): Promise<void> {
   const handedIn = attempts.find(({ phase }) => phase === 'verifying');
   if (needsBaseline(team) && (handedIn || team.status === 'running')) job('verify', () => verifyBase(ctx, team));
   else if (handedIn) {
-    // Nothing else would tell the source of a team that has been shut down.
-    job('verify', () => verifyAttempt(ctx, handedIn).then(() => team.status !== 'shutdown' || followSource(ctx, team)));
+    job('verify', async () => {
+      await verifyAttempt(ctx, handedIn);
+      // Nothing else would tell the source of a team that has been shut down.
+      if (team.status === 'shutdown') await followSource(ctx, team);
+    });
   }
 
   const mode = modeOf(world, team);
