@@ -48,8 +48,8 @@ export class Observer {
     }
     try {
       const pane = this.#paneIn(listed ?? null, agent);
-      if (pane && !pane.death && isAlive(placement.process)) return await this.#see(agent, placement, pane);
-      const settled = await waitFor(() => this.#lookAfresh(agent, placement), REAP_MS, 10);
+      const sight = pane && !pane.death && isAlive(placement.process) ? await this.#see(agent, placement, pane) : null;
+      const settled = sight ?? (await waitFor(() => this.#lookAfresh(agent, placement), REAP_MS, 10));
       return settled ?? { kind: 'doubt', reason: 'its process and its pane disagree on whether it has ended' };
     } catch (error) {
       return { kind: 'doubt', reason: messageOf(error) };
@@ -103,7 +103,8 @@ export class Observer {
     };
   }
 
-  async #see(agent: Agent, placement: Placement, pane: Pane): Promise<Sight> {
+  /** Null if its process ends during the look. */
+  async #see(agent: Agent, placement: Placement, pane: Pane): Promise<Sight | null> {
     const provider = this.#ctx.provider(agent.provider);
     const composerless = provider.screen.composerless ?? false;
     const frame = await capturePane(this.#ctx.tmux(agent.socket), pane.id);
@@ -119,6 +120,7 @@ export class Observer {
     seen.ansi = frame.ansi;
 
     const root = processTable.one(placement.process.pid);
+    if (!root) return null;
     const descendants = family(placement.process, this.#processes(now)).slice(1);
     const source: RecordSource = {
       cwd: agent.spec.cwd,
@@ -129,7 +131,7 @@ export class Observer {
       launchedAt: agent.launchedAt,
     };
     // A program's own helpers share its process group, and use CPU just to draw a spinner.
-    const tools = descendants.filter(({ group }) => composerless || group !== root?.group);
+    const tools = descendants.filter(({ group }) => composerless || group !== root.group);
     return {
       kind: 'alive',
       pane,
@@ -138,7 +140,7 @@ export class Observer {
       source: provider.readRecords ? source : null,
       composerless,
       changedAt: seen.changedAt,
-      intruder: root ? intruderOf(root, descendants, composerless) : 'other',
+      intruder: intruderOf(root, descendants, composerless),
       toolCpuMs: tools.reduce((sum, { cpuMs }) => sum + cpuMs, 0),
       probeFailure: this.#probes?.failure(agent, pane) ?? null,
     };

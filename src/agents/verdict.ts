@@ -62,6 +62,9 @@ function judgeAlive(agent: Judged, sight: Sight, timings: Timings, now: number):
   const young = (limit: number): boolean => agent.state === 'starting' && age < limit;
   if (sight.composerless && reading.state !== 'blocked' && young(timings.quiet))
     return verdict('starting', 'just-launched');
+  // A process that is just beginning, or just dying, has no terminal yet or no longer.
+  if (sight.intruder === 'other' && young(Math.min(FIRST_PAINT_MS, timings.start)))
+    return verdict('starting', 'just-launched');
   if (sight.intruder) return verdict('unknown', `terminal-${sight.intruder}`, INTRUDERS[sight.intruder]);
 
   const screen = onScreen(sight);

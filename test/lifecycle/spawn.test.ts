@@ -1,8 +1,10 @@
 import { spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { expect, test } from 'vitest';
-import { listAgents } from '../../src/store/agents.ts';
+import { expect, onTestFinished, test } from 'vitest';
+import { openContext } from '../../src/agents/context.ts';
+import { Observer } from '../../src/agents/observer.ts';
+import { getAgent, listAgents } from '../../src/store/agents.ts';
 import { processTable } from '../../src/system/process-table.ts';
 import { identify, isAlive } from '../../src/system/processes.ts';
 import { eventually, openLab } from '../support/lab.ts';
@@ -52,6 +54,23 @@ test('a launch that fails says why, and is not tried again', async () => {
   );
   expect(await lab.run('spawn', 'My.Agent')).toMatchObject(failure(2, 'not a valid agent name'));
   expect(await listAgents(lab.db)).toMatchObject([{ name: 'bad', wanted: 'stopped', state: 'exited', generation: 1 }]);
+});
+
+test('a program that dies during a look has ended, and is not taken to be up in an unknown state', async () => {
+  const lab = await openLab();
+  await lab.ok('watchdog', 'stop');
+  await lab.spawn('api');
+  class Interrupted extends Observer {
+    environmentOf({ placement }) {
+      process.kill(placement.process.pid, 'SIGKILL');
+      while (isAlive(placement.process));
+      return {};
+    }
+  }
+  const ctx = await openContext(lab.env);
+  onTestFinished(() => ctx.close());
+  const agent = await getAgent(lab.db, 'api');
+  expect(await new Interrupted(ctx).look(agent)).toMatchObject({ kind: 'ended' });
 });
 
 test('a session that was restored under the same name is not the agent, and is left alone', async () => {
