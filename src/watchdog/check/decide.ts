@@ -74,11 +74,13 @@ export function respawn(why: string): Step {
 export function guard(step: Step, facts: Facts, policy: Policy, now: number): Step {
   if (step.event === 'noop') return step;
   if (facts.veto) return { event: 'noop', ...facts.veto };
-  if (step.event === 'a15_model_swap' && facts.swapBy === null) {
+  if (step.event === 'a15_model_swap' && (facts.swapBy === null || (facts.swapBy === 'relaunch' && policy.noRespawn))) {
     return {
       event: 'noop',
       decision: 'noop_a15_cannot_relaunch',
-      reason: 'drover cannot relaunch it on another model',
+      reason: facts.swapBy
+        ? 'a swap takes a relaunch, which --no-respawn forbids'
+        : 'drover cannot relaunch it on another model',
     };
   }
   const types = step.event === 'a1_send_keys' || (step.event === 'a15_model_swap' && facts.swapBy === 'keys');

@@ -7,6 +7,7 @@ import { findProgram } from '../../system/environment.ts';
 import { DroverError } from '../../system/errors.ts';
 import { processTable } from '../../system/process-table.ts';
 import { endProcesses, family } from '../../system/processes.ts';
+import { run } from '../../system/run.ts';
 import { installShim } from '../../system/shim.ts';
 import { lastLines } from '../../system/text.ts';
 import { closePane, openSession, openWindow } from '../../system/tmux/open.ts';
@@ -25,12 +26,12 @@ const REOPEN_MS = 3000;
  */
 export async function respawnCell(ctx: Context, settings: CheckSettings, old: Target | null): Promise<void> {
   const tmux = ctx.tmux(defaultSocket());
-  // A launch that is bound to fail must not cost a running agent.
   const spawn = process.env.SWARPH_BIN ? foreignSpawn(process.env.SWARPH_BIN, settings) : ownSpawn(ctx, settings, old);
   const { PATH, LANG, ...places } = serviceEnvironment(process.env);
   const variables = Object.entries({ ...places, DROVER_HOME: ctx.home.dir }).map((pair) => pair.join('='));
   const argv = ['/bin/sh', '-c', 'cd "$0" && exec /usr/bin/env "$@"', process.cwd(), ...variables, ...spawn];
   if (old) {
+    if (!process.env.SWARPH_BIN) await rehearse(spawn);
     const left = await endProcesses(() => family(old.process, processTable.all()), ctx.config.timings.stop);
     if (left.length > 0)
       throw new DroverError('failed', `these processes would not end: ${left.map(({ pid }) => pid).join(', ')}.`);
@@ -68,10 +69,18 @@ function ownSpawn(ctx: Context, { role, liveness }: CheckSettings, old: Target |
   );
 }
 
+/** A launch that is bound to fail must not cost a running agent. */
+async function rehearse([program = '', ...args]: readonly string[]): Promise<void> {
+  const { status, stdout, stderr } = await run(program, [...args, '--dry-run', '--json']);
+  const problem = status === 0 ? JSON.parse(stdout).missing : stderr.trim().replace(/^drover: /, '');
+  if (problem !== null) throw new DroverError('failed', `it was left running, since a respawn would fail: ${problem}`);
+}
+
 /** drover's own launch is followed until the agent is up. Another program's can only be watched for a moment. */
 async function watchStart(ctx: Context, tmux: Tmux, pane: Pane, agentName: string | null): Promise<void> {
   const { start, quiet } = ctx.config.timings;
-  const death = async () => (await listPanes(tmux))?.find(({ id }) => id === pane.id)?.death;
+  const death = async (): Promise<Pane['death'] | undefined> =>
+    (await listPanes(tmux))?.find(({ id }) => id === pane.id)?.death;
   const placed = async (name: string): Promise<boolean> => {
     const agent = await findAgent(ctx.db, name);
     return agent?.placement?.pane === pane.id && agent.placement.serverPid === pane.serverPid && !agent.pending;

@@ -65,19 +65,7 @@ export async function resolveSettings(
   env = process.env,
   cwd = process.cwd(),
 ): Promise<CheckSettings> {
-  const role = flags.cell ?? (env.SWARPH_SELF || env.SWARPH_CELL || 'unidentified-cell');
-  if (!/^\w[\w.-]{0,99}$/.test(role)) {
-    throw new DroverError(
-      'usage',
-      `${JSON.stringify(role)} is not a cell's name.`,
-      'Use letters, digits, ".", "-" and "_".',
-    );
-  }
-  if (flags.tmuxSession === '') throw new DroverError('usage', '--tmux-session is empty.');
-  const gateway = (flags.gateway ?? env.MESH_GATEWAY_URL) || undefined;
-  if (gateway !== undefined && !isHttpUrl(gateway))
-    throw new DroverError('usage', 'the gateway is not an http:// or https:// address.');
-
+  const { role, gateway, liveness } = checkFlags(flags, env);
   const stateDir = swarphStateDir(env);
   const log = resolve(cwd, flags.log ?? join(stateDir, 'watchdog.log'));
   const pins = await readPins(role, dirname(log), env, cwd);
@@ -99,11 +87,28 @@ export async function resolveSettings(
     tmuxSession: flags.tmuxSession ?? pins.tmuxSession ?? role,
     peer: flags.peer ?? role,
     gateway,
-    liveness: chooseLiveness(flags.processName, flags.livenessCmd),
+    liveness,
     modelRung: Boolean(flags.modelRung && !flags.noModelRung),
     log,
     stateDir,
     token: env.MESH_GATEWAY_TOKEN || undefined,
     warnings,
   };
+}
+
+/** Refuses flags that no check could run with. It reads no file. */
+export function checkFlags(flags: CheckFlags, env = process.env): Pick<CheckSettings, 'role' | 'gateway' | 'liveness'> {
+  const role = flags.cell ?? (env.SWARPH_SELF || env.SWARPH_CELL || 'unidentified-cell');
+  if (!/^\w[\w.-]{0,99}$/.test(role)) {
+    throw new DroverError(
+      'usage',
+      `${JSON.stringify(role)} is not a cell's name.`,
+      'Use letters, digits, ".", "-" and "_".',
+    );
+  }
+  if (flags.tmuxSession === '') throw new DroverError('usage', '--tmux-session is empty.');
+  const gateway = (flags.gateway ?? env.MESH_GATEWAY_URL) || undefined;
+  if (gateway !== undefined && !isHttpUrl(gateway))
+    throw new DroverError('usage', 'the gateway is not an http:// or https:// address.');
+  return { role, gateway, liveness: chooseLiveness(flags.processName, flags.livenessCmd) };
 }

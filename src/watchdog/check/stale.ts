@@ -30,7 +30,13 @@ interface Stale {
 type Check = Stale & { ctx: Context; ledger: Ledger; subject: Subject; facts: Facts };
 
 /** Decisions that leave the cell stuck until a person comes. */
-const NEEDS_A_PERSON = ['a2_circuit_open', 'noop_pane_unsafe', 'noop_a15_cannot_relaunch', 'noop_stalled'];
+const NEEDS_A_PERSON = [
+  'a2_circuit_open',
+  'noop_pane_unsafe',
+  'noop_a15_cannot_relaunch',
+  'noop_stalled',
+  'noop_tmux_unknown',
+];
 
 /** Observes a cell that has not moved for too long, decides, and acts. */
 export async function checkStale(stale: Stale, details: Details): Promise<Outcome> {
@@ -71,7 +77,10 @@ export async function checkStale(stale: Stale, details: Details): Promise<Outcom
 
 async function findSubject(ctx: Context, settings: CheckSettings): Promise<Subject> {
   const session = await findSession(ctx.tmux(defaultSocket()), settings.tmuxSession).catch((error: Error) => error);
-  if (session instanceof Error) return outOfReach({ decision: 'noop_tmux_unknown', reason: session.message });
+  if (session instanceof Error) {
+    settings.warnings.push(session.message);
+    return outOfReach({ decision: 'noop_tmux_unknown', reason: session.message });
+  }
   const panes = typeof session === 'object' ? session.panes : [];
   const { liveness = { processName: 'claude' } } = settings;
   const untagged = panes.filter(({ tag }) => tag === '');
@@ -147,8 +156,8 @@ async function take(check: Check, step: Step): Promise<Outcome> {
       if (!sent) return refused('a15-model');
     } else if (step.event === 'a2_respawn') {
       ledger.saveHistory('a2-respawns', [...recentUses(facts.respawns, settings.a2RespawnWindowSec * 1000, now), now]);
-      ledger.unmark('a1-fired', 'a15-model');
       await subject.respawn(step.decision);
+      ledger.unmark('a1-fired', 'a15-model');
     }
     return outcomeOf(step);
   } catch (error) {

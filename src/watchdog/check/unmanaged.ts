@@ -1,14 +1,16 @@
-import { adoptAgent } from '../../agents/adopt.ts';
+import { type Adoption, adoptAgent } from '../../agents/adopt.ts';
 import type { Context } from '../../agents/context.ts';
 import { runningEnvironment } from '../../agents/environment.ts';
+import type { Evidence } from '../../agents/evidence.ts';
 import { placementOf } from '../../agents/launch.ts';
 import { probe } from '../../agents/liveness.ts';
 import { Observer } from '../../agents/observer.ts';
 import { defaultSpec } from '../../agents/spec.ts';
-import { judge } from '../../agents/verdict.ts';
+import { judge, type Verdict } from '../../agents/verdict.ts';
 import { type Courier, enterPaste, RECEPTIVE, receptiveSight } from '../../mail/deliver.ts';
 import type { Environment } from '../../providers/provider.ts';
 import { getAgent } from '../../store/agents.ts';
+import { getHost } from '../../store/hosts.ts';
 import type { Agent } from '../../store/schema.ts';
 import { waitFor } from '../../system/clock.ts';
 import { DroverError } from '../../system/errors.ts';
@@ -40,12 +42,17 @@ export async function unmanagedSubject(
   const target = alive || (!byName && found?.certain) ? found : null;
   const courier = target && (await visit(ctx, settings.role, target));
   const noAgent = alive && present ? 'no agent has the terminal of a pane in its session' : null;
-  const doubted = target?.certain ? null : noAgent;
+  // The default name is only a guess, and a respawn would put a second agent on the same work.
+  const unsought = !alive && !settings.liveness && found && found.provider.name !== 'generic';
+  const rival = unsought ? `${found.provider.title} is running there; name it with --process-name` : null;
+  const doubted = target?.certain ? null : (noAgent ?? rival);
 
-  const adoption = { socket: defaultSocket(), dryRun: true };
-  const adopt = (dryRun: boolean) => adoptAgent(ctx, target?.pane.id ?? '', settings.role, { ...adoption, dryRun });
+  const adopt = (dryRun: boolean): Promise<Adoption> =>
+    adoptAgent(ctx, target?.pane.id ?? '', settings.role, { socket: defaultSocket(), dryRun });
   const provider = courier?.agent.provider;
-  const resumable = settings.modelRung && provider === 'claude' && (await adopt(true).catch(() => null))?.resumes;
+  const relaunches =
+    settings.modelRung && provider === 'claude' && (await getHost(ctx.db, ctx.home.host)).mode === 'on';
+  const resumable = relaunches && (await adopt(true).catch(() => null))?.resumes;
   const swapBy = resumable ? 'relaunch' : (provider ?? 'generic') === 'generic' ? 'keys' : null;
   return {
     managed: null,
@@ -102,13 +109,16 @@ async function visit(ctx: Context, name: string, { pane, process, provider, reco
 
 /** It only looks. A screen that has just changed is given time to count as quiet. */
 async function reasonNotToType({ ctx, observer, agent }: Courier): Promise<string | null> {
-  const look = async () => {
+  const look = async (): Promise<Verdict & { evidence: Evidence }> => {
     const evidence = await observer.look(agent);
     return { evidence, ...judge(agent, evidence, ctx.config.timings, Date.now()) };
   };
-  const settled = async () => look().then((seen) => seen.rule !== 'screen-changing' && seen);
   const { evidence, state, reason } =
-    (await waitFor(settled, ctx.config.timings.quiet + DRAW_MS, 100)) ?? (await look());
+    (await waitFor(
+      () => look().then((seen) => seen.rule !== 'screen-changing' && seen),
+      ctx.config.timings.quiet + DRAW_MS,
+      100,
+    )) ?? (await look());
   return RECEPTIVE.includes(state) ? null : (reasonToKeep(ctx, agent, evidence) ?? reason ?? `it is ${state}`);
 }
 

@@ -108,6 +108,11 @@ test('a known program is left alone at a dialog or a draft, and is woken once it
   expect(await cell.check(flags)).toMatchObject({ status: 1 });
   await eventually(() => expect(cell.timesHeard('watchdog wake')).toBe(1));
   expect(existsSync(`${cell.repo}/approved`)).toBe(false);
+  expect(await cell.check()).toMatchObject({ status: 0, reason: expect.stringContaining('--process-name') });
+  cell.write('../home/.config/swarph/cells/lab.yaml', 'name: lab\nrole: lab\ncwd: /no/such/folder\n');
+  const doomed = await cell.check(['--liveness-cmd', 'false'], { SWARPH_BIN: '' });
+  expect(doomed).toMatchObject({ status: 4, error: expect.stringMatching(/left running.*no folder/) });
+  expect(cell.panes()).toContain(`lab ${pane}`);
   expect(await cell.check([...flags, '--model-rung'])).toMatchObject({
     status: 0,
     decision: 'noop_a15_cannot_relaunch',

@@ -1,7 +1,7 @@
 import { describeError } from '../../../system/errors.ts';
 import { CHECK_EXIT } from '../../../watchdog/check/outcome.ts';
 import { runCheck } from '../../../watchdog/check/run.ts';
-import { resolveSettings } from '../../../watchdog/check/settings.ts';
+import { checkFlags, resolveSettings } from '../../../watchdog/check/settings.ts';
 import { notice } from '../../output.ts';
 import { parseFlags, usage } from './check-flags.ts';
 
@@ -17,11 +17,11 @@ async function run(words: readonly string[]): Promise<number> {
   if (!check && !installService) throw usage('give --check or --install-service.');
   // Ignoring it would act when a person meant to look.
   if (dryRun && !installService) throw usage('--dry-run belongs to --install-service. A check takes --no-respawn.');
-  const settings = await resolveSettings(flags);
-  if (!installService) return runCheck(settings);
+  if (!installService) return runCheck(await resolveSettings(flags));
 
+  const { role } = checkFlags(flags);
   const { defineTimer, installTimer } = await import('../../../watchdog/check/install.ts');
-  const timer = defineTimer(settings.role, flags, armRespawn);
+  const timer = defineTimer(role, flags, armRespawn);
   if (dryRun) {
     const files = { ...timer.units, [timer.defaults.path]: `${timer.defaults.line}\n` };
     for (const [path, content] of Object.entries(files)) notice(`# ${path}\n${content}`);
@@ -33,7 +33,7 @@ async function run(words: readonly string[]): Promise<number> {
   } catch (error) {
     return fail(error, INSTALL_FAILED);
   }
-  notice(`${timer.timer} checks ${settings.role} every 5 minutes. Put MESH_GATEWAY_TOKEN in ${timer.defaults.path}.`);
+  notice(`${timer.timer} checks ${role} every 5 minutes. Put MESH_GATEWAY_TOKEN in ${timer.defaults.path}.`);
   return 0;
 }
 
