@@ -11,7 +11,7 @@ export async function runHook(provider: string, event: string): Promise<void> {
   try {
     const payload = process.stdin.isTTY ? {} : await json(process.stdin);
     const home = openHome();
-    const db = await openStore(home.dir);
+    const db = await openStore(home);
     try {
       process.stdout.write(await takeHook({ home, db, caller: readCaller(process.env) }, provider, event, payload));
     } finally {
