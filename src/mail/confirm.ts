@@ -65,6 +65,9 @@ async function fateOf({ ctx, agent }: Courier, sight: Sight, message: Message): 
 
   const atRest = sight.composerless || (!inComposer && ['idle', 'errored', 'capped'].includes(sight.reading.state));
   if (!atRest || (sameLaunch && age < ctx.config.timings.confirm)) return 'unconfirmed';
+  // A frozen program still has the paste waiting at its terminal, and would read a second one after it.
+  const frozen = sameLaunch && typing.unseen && sight.changedAt <= typing.at;
+  if (frozen) return age < (agent.spec.tick ?? ctx.config.timings.tick) ? 'unconfirmed' : 'doubtful';
   const neverArrived = recorded === false || (!sameLaunch && agent.conversation === null);
   return neverArrived && message.pastes < MAX_PASTES ? 'queued' : 'doubtful';
 }

@@ -92,15 +92,15 @@ async function submit(courier: Courier, typed: Message[], justPasted: boolean): 
   const { ctx, agent } = courier;
   const typing = typed[0]?.typing;
   if (!typing || typing.generation !== agent.generation || typing.enters >= MAX_ENTERS) return false;
-  if (!(await enterPaste(courier, typing.text, justPasted))) return false;
+  const entered = await enterPaste(courier, typing.text, justPasted);
+  if (!entered && !justPasted) return false;
   await atomically(ctx.db, async (tx) => {
     // A hook may have marked the paste as heard in the meantime.
     const current = (await pendingMessages(tx, agent.name)).find(({ id }) => id === typed[0]?.id)?.typing ?? typing;
-    await updateMessages(tx, typed, ['unconfirmed'], {
-      typing: { ...current, at: Date.now(), enters: typing.enters + 1 },
-    });
+    const step = entered ? { at: Date.now(), enters: typing.enters + 1, unseen: false } : { unseen: true };
+    await updateMessages(tx, typed, ['unconfirmed'], { typing: { ...current, ...step } });
   });
-  return true;
+  return entered;
 }
 
 /** Presses Enter if the composer holds the paste and nothing else. True if it did. */

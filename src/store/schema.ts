@@ -113,8 +113,11 @@ interface MessageTable {
   status: MessageStatus;
   /** The task attempt that it is about. It is withdrawn when that ends. */
   attempt: number | null;
-  /** The last paste that held it. `heard` is set once a hook reports that the program took it. */
-  typing: { at: number; generation: number; text: string; enters: number; heard?: boolean } | null;
+  /**
+   * The last paste that held it. `heard` is set once a hook reports that the program took it, and `unseen` when the
+   * paste was made and the program did not draw it.
+   */
+  typing: { at: number; generation: number; text: string; enters: number; heard?: boolean; unseen?: boolean } | null;
   pastes: number;
   createdAt: number;
   deliveredAt: number | null;

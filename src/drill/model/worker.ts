@@ -13,7 +13,7 @@ interface DroverStep {
 export type Step = string | { write: string; content: string } | DroverStep | Reply | (() => Reply | Promise<Reply>);
 
 /** The id in a task's first line, or in a later message about it. */
-const TASK = /^(?:\[drover \S+ from watchdog\] )?Task (\S+?)(?:: | was not accepted)/gm;
+const TASK = /(?:^(?:\[drover \S+ from watchdog\] )?Task|, but task) (\S+?)(?:: | was not accepted| is still open)/gm;
 
 /**
  * A script that plays a swarm's worker. Each message starts the steps of its current task from the top, so they must

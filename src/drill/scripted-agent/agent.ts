@@ -82,7 +82,8 @@ export class Agent {
     }
 
     this.transcript.add('call', answer.command);
-    if (this.options.ask && !(await this.person.allows(answer.command))) {
+    const { askAbout } = this.options;
+    if (askAbout !== null && answer.command.includes(askAbout) && !(await this.person.allows(answer.command))) {
       this.transcript.add('result', 'The user refused this command.');
       return false;
     }

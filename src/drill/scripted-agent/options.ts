@@ -9,8 +9,8 @@ export interface Options {
   resume: boolean;
   role: string;
   prompt: string | null;
-  /** Ask before each shell command. */
-  ask: boolean;
+  /** Ask before each shell command that holds this text; null for none. */
+  askAbout: string | null;
   /** Ask before working in a folder that is not yet trusted. */
   askTrust: boolean;
   /** A fault for tests: the first Enter after each paste is lost. */
@@ -28,6 +28,7 @@ export function readOptions(): Options {
       'role-file': { type: 'string' },
       model: { type: 'string', default: 'scripted' },
       ask: { type: 'boolean', default: false },
+      'ask-about': { type: 'string' },
       'ask-trust': { type: 'boolean', default: false },
       'drop-enter': { type: 'boolean', default: false },
       'ignore-signals': { type: 'boolean', default: false },
@@ -46,7 +47,7 @@ export function readOptions(): Options {
     resume: values.resume !== undefined,
     role: values['role-file'] ? readFileSync(values['role-file'], 'utf8') : '',
     prompt: positionals[0] ?? null,
-    ask: values.ask,
+    askAbout: values.ask ? '' : (values['ask-about'] ?? null),
     askTrust: values['ask-trust'],
     dropEnter: values['drop-enter'],
     ignoreSignals: values['ignore-signals'],
