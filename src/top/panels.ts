@@ -53,7 +53,7 @@ export function previewLines(
     ` ${selected.name} · ${selected.provider}${own && !own.live ? ' · its last screen' : ''} `,
     width - 4,
   );
-  const lines = own?.lines ?? [];
+  const lines = own?.lines ?? (screen === null ? [paint('dim', 'It has no screen to show here.')] : []);
   const rule =
     paint('dim', '──') + paint('bold', title) + paint('dim', '─'.repeat(Math.max(0, width - 2 - widthOf(title))));
   return [rule, ...lines.slice(1 - height).map((line) => (colored ? line : plainText(line)))];

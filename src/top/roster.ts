@@ -32,7 +32,7 @@ export function rosterLines(session: Session, terminal: Terminal, height: number
   const nameWidth = Math.min(Math.floor(width / 3), Math.max(5, ...herd.agents.map(({ name }) => name.length)));
   const counts = (time: string, mail: string, subagents: string): string =>
     ` ${padTo(time, 7, 'right')} ${padTo(mail, 4, 'right')} ${padTo(subagents, 3, 'right')}  `;
-  const rest = Math.max(0, width - nameWidth - 31);
+  const rest = Math.max(0, width - nameWidth - 32);
 
   const lines = rows.slice(first, first + room).map((row) => {
     if (typeof row === 'string') {

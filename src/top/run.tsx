@@ -34,7 +34,7 @@ export async function runTop(ctx: Context): Promise<void> {
   const open = (): void => {
     stdin.setRawMode(true).resume();
     stdout.write(ENTER + BLANK);
-    ink = render(view(), { stdout: surface, patchConsole: false, exitOnCtrlC: false, incrementalRendering: true });
+    ink = render(view(), { stdout: surface, patchConsole: false, exitOnCtrlC: false });
   };
   const close = (): void => {
     if (!ink) return;

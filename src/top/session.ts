@@ -33,7 +33,8 @@ export class Session {
   herd: Herd;
   mode: Mode = LIST;
   filter = '';
-  screen: Screen | null = null;
+  /** Undefined until it has been read. */
+  screen: Screen | null | undefined;
   #notice: { text: string; failed: boolean; until: number } | null = null;
   #selected: string | null = null;
   #pasting = false;
@@ -66,7 +67,7 @@ export class Session {
       this.herd = await readHerd(this.#ctx);
       this.#selected ??= this.selected?.name ?? null;
       const name = this.selected?.name;
-      this.screen = name === undefined ? null : await readScreen(this.#ctx, name);
+      this.screen = name === undefined ? undefined : await readScreen(this.#ctx, name);
     } catch (error) {
       this.screen = null;
       this.#tell(messageOf(error), true);

@@ -6,14 +6,15 @@ import { example } from '../define.ts';
 import { jsonOption } from '../options.ts';
 import { type JsonOption, notice, print, report } from '../output.ts';
 
-type Options = JsonOption & { provider: string };
+type Options = JsonOption & { provider: string; web?: boolean };
 
 export function define(command: Command): void {
   command
     .option('--provider <name>', 'run this installed program on the scripted model', 'scripted')
+    .option('--web', 'go at a pace that can be watched on the dashboard, and stay until Ctrl-C')
     .addOption(jsonOption())
     .action(demo);
-  example(command, 'drover demo', 'drover demo --provider claude');
+  example(command, 'drover demo', 'drover demo --web', 'drover demo --provider claude');
 }
 
 async function demo(options: Options): Promise<void> {
@@ -23,7 +24,7 @@ async function demo(options: Options): Promise<void> {
   process.stdout.removeAllListeners('error').on('error', () => stop.abort());
 
   show(introduction(options.provider));
-  const result = await runDemo({ provider: options.provider, show, signal: stop.signal });
+  const result = await runDemo({ provider: options.provider, web: options.web, show, signal: stop.signal });
   const ending = 'The repository, the tmux server and the watchdog of this demo are gone.';
   report(options, result.report, `\nWhat they built:\n\n${result.trial}\n\n${result.markdown}\n${ending}`);
   if (!result.report.ok) process.exitCode = EXIT.failed;

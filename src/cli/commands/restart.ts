@@ -6,6 +6,7 @@ import { withContext } from '../context.ts';
 import { example } from '../define.ts';
 import { jsonOption } from '../options.ts';
 import { type JsonOption, report } from '../output.ts';
+import { withProgress } from '../progress.ts';
 
 export function define(command: Command): void {
   command
@@ -14,7 +15,7 @@ export function define(command: Command): void {
     .addOption(jsonOption())
     .action((name: string, options: JsonOption & { fresh?: boolean }) =>
       withContext(async (ctx) => {
-        const agent = await restartAgent(ctx, name, options);
+        const agent = await withProgress(`Restarting ${name}`, restartAgent(ctx, name, options));
         report(options, await agentStatus(ctx, name), describeCameUp(agent));
       }),
     );

@@ -4,6 +4,7 @@ import { withContext } from '../context.ts';
 import { example } from '../define.ts';
 import { commaList, durationOption, jsonOption } from '../options.ts';
 import { type JsonOption, report } from '../output.ts';
+import { withProgress } from '../progress.ts';
 
 export function define(command: Command): void {
   command
@@ -13,7 +14,9 @@ export function define(command: Command): void {
     .addOption(jsonOption())
     .action(async (name: string, options: JsonOption & { for: string[]; timeout?: number }) => {
       const states = parseStates(options.for);
-      const agent = await withContext((ctx) => waitForState(ctx, name, states, options.timeout));
+      const agent = await withContext((ctx) =>
+        withProgress(`Waiting for ${name}`, waitForState(ctx, name, states, options.timeout)),
+      );
       report(options, agent, agent.state);
     });
   example(command, 'drover wait api --for idle,blocked --timeout 30m');

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Context, openContext } from '../../agents/context.ts';
@@ -18,6 +19,7 @@ import { requireTool } from '../../system/tmux/install.ts';
 import type { Reply, Script } from '../model/script.ts';
 import { commitSteps, workerScript } from '../model/worker.ts';
 import { openSandbox, type Sandbox } from '../sandbox.ts';
+import { startDashboard, unhurried } from './dashboard.ts';
 import { narrate, step } from './narrate.ts';
 import { PLAN, SAMPLE, VERIFY_COMMAND, WORK } from './project.ts';
 
@@ -29,6 +31,8 @@ const LIMIT_MS = 300_000;
 export interface DemoOptions {
   /** `scripted`, or a real program to run on the scripted model. */
   provider: string;
+  /** Serves the dashboard, slows the model down, and stays until `signal` once the swarm has finished. */
+  web?: boolean;
   /** Is given each step as it happens. */
   show(line: string): void;
   /** Ends the demo early. It is cleared away all the same. */
@@ -50,19 +54,27 @@ export async function runDemo(options: DemoOptions): Promise<DemoResult> {
     options.show(`${((Date.now() - started) / 1000).toFixed(1).padStart(5)}s  ${line}`);
   let kill: (() => Promise<void>) | null = null;
   const script = demoScript(async () => kill?.());
-  const sandbox = await openSandbox({ providers: [options.provider], script });
+  const sandbox = await openSandbox({
+    providers: [options.provider],
+    script: options.web ? unhurried(script) : script,
+  });
   let ctx: Context | undefined;
   try {
     const opened = await openContext(sandbox.env);
     ctx = opened;
     checkInstalled(opened, options.provider);
+    const address = options.web ? await startDashboard(sandbox) : null;
+    if (address) options.show(`Watch it at ${address}\n`);
     const tell = narrator(opened, show);
     kill = async (): Promise<void> => {
       await tell();
       await killWorker(opened, show);
     };
     await runSwarm(opened, sandbox, options, tell);
-    return await collect(opened, sandbox);
+    const result = await collect(opened, sandbox);
+    if (address) options.show(`\nThe swarm has finished. The dashboard stays until Ctrl-C: ${address}`);
+    if (address && !options.signal.aborted) await once(options.signal, 'abort');
+    return result;
   } finally {
     await ctx?.close();
     await sandbox.close();

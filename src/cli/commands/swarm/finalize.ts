@@ -6,6 +6,7 @@ import { withContext } from '../../context.ts';
 import { example } from '../../define.ts';
 import { jsonOption } from '../../options.ts';
 import { type JsonOption, report } from '../../output.ts';
+import { withProgress } from '../../progress.ts';
 
 export function define(command: Command): void {
   command
@@ -13,7 +14,8 @@ export function define(command: Command): void {
     .addOption(jsonOption())
     .action((team: string, options: JsonOption) =>
       withContext(async (ctx) => {
-        const result = await finalizeTeam(ctx, (await getTeam(ctx.db, team)).name);
+        const { name } = await getTeam(ctx.db, team);
+        const result = await withProgress(`Checking and verifying the work of ${name}`, finalizeTeam(ctx, name));
         const lines = [
           `Team ${team}: ${result.summary}`,
           ...result.attention.map((line) => `  - ${oneLine(line, 300)}`),

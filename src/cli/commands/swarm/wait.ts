@@ -1,11 +1,14 @@
 import type { Command } from 'commander';
+import { taskTally } from '../../../reports/activity.ts';
 import { teamStatus } from '../../../reports/teams.ts';
+import { listTasks } from '../../../store/tasks.ts';
 import { waitForSwarm } from '../../../swarm/wait.ts';
 import { EXIT } from '../../../system/errors.ts';
 import { withContext } from '../../context.ts';
 import { example } from '../../define.ts';
 import { durationOption, jsonOption } from '../../options.ts';
 import { type JsonOption, report } from '../../output.ts';
+import { withProgress } from '../../progress.ts';
 
 export function define(command: Command): void {
   command
@@ -14,7 +17,9 @@ export function define(command: Command): void {
     .addOption(jsonOption())
     .action((team: string, options: JsonOption & { timeout?: number }) =>
       withContext(async (ctx) => {
-        const { ok, summary } = await waitForSwarm(ctx, team, options.timeout ?? Number.POSITIVE_INFINITY);
+        const tally = async (): Promise<string> => `${team}: ${taskTally(await listTasks(ctx.db, team))}`;
+        const ending = waitForSwarm(ctx, team, options.timeout ?? Number.POSITIVE_INFINITY);
+        const { ok, summary } = await withProgress(tally, ending);
         report(options, { ...(await teamStatus(ctx, team)), ok, summary }, `Team ${team}: ${summary}`);
         if (!ok) process.exitCode = EXIT.failed;
       }),
