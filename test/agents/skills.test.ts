@@ -8,13 +8,13 @@ const shown = (lab: Lab): string =>
 
 /** Types as a person would: mail never starts with a slash. */
 async function type(lab: Lab, text: string): Promise<void> {
-  lab.tmux('set-buffer', `${text} `, ';', 'paste-buffer', '-p');
-  await eventually(() => expect(lab.tmux('capture-pane', '-p')).toContain(text));
+  lab.tmux('set-buffer', `${text} `, ';', 'paste-buffer', '-p', '-t', 'api');
+  await eventually(() => expect(lab.tmux('capture-pane', '-p', '-t', 'api')).toContain(text));
   const before = lab.model.requests.length;
   await expect
     .poll(
       () => {
-        if (lab.model.requests.length === before) lab.tmux('send-keys', 'Enter');
+        if (lab.model.requests.length === before) lab.tmux('send-keys', '-t', 'api', 'Enter');
         return lab.model.requests.length;
       },
       { interval: 1000, timeout: 60_000 },
@@ -54,8 +54,8 @@ test('a Claude Code that drover did not launch expands /swarm-create, and has it
     },
   });
   await lab.ok('skills', 'install', '--provider', 'claude', '--hooks');
-  lab.tmux('new-session', '-d', '-x', '120', '-y', '40', 'claude', '--permission-mode', 'default');
-  await eventually(() => expect(lab.tmux('capture-pane', '-p')).toContain('? for shortcuts'));
+  lab.tmux('new-session', '-d', '-s', 'api', '-x', '120', '-y', '40', 'claude', '--permission-mode', 'default');
+  await eventually(() => expect(lab.tmux('capture-pane', '-p', '-t', 'api')).toContain('? for shortcuts'));
 
   await type(lab, '/swarm-create three workers on night.md');
   expect(lab.model.requests[0]?.input).toMatch(
@@ -63,7 +63,7 @@ test('a Claude Code that drover did not launch expands /swarm-create, and has it
   );
   expect(shown(lab)).toContain('subagent-liveness');
 
-  await eventually(() => expect(lab.tmux('capture-pane', '-p')).toContain('Noted.'));
+  await eventually(() => expect(lab.tmux('capture-pane', '-p', '-t', 'api')).toContain('Noted.'));
   await type(lab, 'Delegate the tests');
   await eventually(() => expect(shown(lab).includes('HANDBACK_INCOMPLETE Run the tests')).toBe(true));
   expect(shown(lab).includes('promises more work')).toBe(true);

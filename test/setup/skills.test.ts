@@ -2,7 +2,6 @@ import { existsSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { buildProgram } from '../../src/cli/program.ts';
 import { SKILLS } from '../../src/setup/skills-text.ts';
 import { openLab } from '../support/lab.ts';
 
@@ -65,18 +64,15 @@ test('settings that cannot be read stop the install before it changes anything',
 });
 
 test('every command and flag that a skill spells out exists', async () => {
-  const program = await buildProgram('all');
+  const lab = await openLab();
   const text = SKILLS.map((skill) => skill.body({ arguments: '', sessionId: '' })).join('\n');
-  const lines = [...text.matchAll(/`drover ((?:swarm|subagent|watchdog) [^`]+)`/g)].map(
-    ([, line]) => line?.split(' ') ?? [],
-  );
-  expect(lines.length).toBeGreaterThan(15);
-  for (const [group, verb, ...rest] of lines) {
-    const command = program.commands
-      .find((each) => each.name() === group)
-      ?.commands.find((each) => each.name() === verb);
-    expect(command, `${group} ${verb}`).toBeDefined();
-    const known = ['--help', ...(command?.options.map(({ long }) => long) ?? [])];
-    expect(known).toEqual(expect.arrayContaining(rest.filter((word) => word.startsWith('--'))));
+  const flags = new Map<string, string[]>();
+  for (const [, verb = '', rest = ''] of text.matchAll(/`drover ((?:swarm|subagent|watchdog) [\w-]+)([^`]*)`/g)) {
+    flags.set(verb, [...(flags.get(verb) ?? []), ...(rest.match(/--[\w-]+/g) ?? [])]);
+  }
+  expect(flags.size).toBeGreaterThan(10);
+  for (const [verb, used] of flags) {
+    const help = await lab.ok(...verb.split(' '), '--help');
+    for (const word of [`Usage: drover ${verb}`, ...used]) expect(help).toContain(word);
   }
 });
