@@ -2,7 +2,7 @@ import { checkFence } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
 import { aboutTeam, record } from '../store/journal.ts';
-import type { Task } from '../store/schema.ts';
+import type { Attempt, Task } from '../store/schema.ts';
 import { getTask, listAttempts, listTasks, updateAttempt, updateTask } from '../store/tasks.ts';
 import { atomically } from '../store/transaction.ts';
 import { DroverError } from '../system/errors.ts';
@@ -30,7 +30,10 @@ export async function finishTask(ctx: Context, scope: TaskScope, options: DoneOp
     const assignment = await scopedAssignment(ctx, scope);
     const { team, task } = assignment;
     const tasks = await listTasks(ctx.db, team.name);
-    const work = await (team.settings.isolation === 'shared' ? sharedWork : worktreeWork)(assignment, tasks, options);
+    const work =
+      team.settings.isolation === 'shared'
+        ? await sharedWork(assignment, tasks, await listAttempts(ctx.db, team.name), options)
+        : await worktreeWork(assignment, tasks, options);
     const handIn = { ...work, summary: options.summary ? plainText(options.summary) : null };
     if (!(await submit(ctx, assignment, handIn))) continue;
     await wakeWatchdog(ctx);
@@ -120,8 +123,13 @@ async function filesWithConflictMarkers(worktree: string, accepted: string, head
   return found.stdout.split('\0').filter(Boolean);
 }
 
-/** On a shared branch, a worker's commits are the new ones that neither the reflog nor another task gives to others. */
-async function sharedWork({ team, attempt, worker }: Assignment, tasks: Task[], options: DoneOptions): Promise<Work> {
+/** On a shared branch, a task's commits are those that the reflog gives to each of its workers while they had it. */
+async function sharedWork(
+  { team, attempt }: Assignment,
+  tasks: Task[],
+  history: Attempt[],
+  options: DoneOptions,
+): Promise<Work> {
   const branch = await currentBranch(team.repo);
   if (branch !== team.baseBranch) {
     throw refusal(
@@ -136,18 +144,18 @@ async function sharedWork({ team, attempt, worker }: Assignment, tasks: Task[], 
     makers.set(commit, action);
   }
   const claimed = new Set(tasks.flatMap(({ commits }) => commits));
-  const isOwn = (commit: string): boolean => {
-    const maker = makers.get(commit) ?? '';
-    return (
-      !claimed.has(commit) && (maker === worker.name || (!options.noChanges && !maker.startsWith(`${team.name}-`)))
-    );
-  };
-  // From the base, since an earlier attempt of this worker may have made the commits.
-  const mine = (await commitsBetween(team.repo, team.baseCommit, 'HEAD')).filter(
-    (commit) => makers.get(commit) === worker.name,
-  );
-  const recent = await commitsBetween(team.repo, attempt.startCommit ?? team.baseCommit, 'HEAD');
-  const commits = [...new Set([...mine, ...recent])].filter(isOwn);
+  const begun = history.filter(({ startCommit }) => startCommit !== null);
+  const own = new Set<string>();
+  for (const each of begun.filter(({ task }) => task === attempt.task)) {
+    const next = begun.find(({ agent, id }) => agent === each.agent && id > each.id);
+    for (const commit of await commitsBetween(team.repo, each.startCommit ?? 'HEAD', next?.startCommit ?? 'HEAD')) {
+      const maker = makers.get(commit) ?? '';
+      // A program that hides variables from its shell leaves no name in the reflog.
+      const unsigned = each.id === attempt.id && !options.noChanges && !maker.startsWith(`${team.name}-`);
+      if (!claimed.has(commit) && (maker === each.agent || unsigned)) own.add(commit);
+    }
+  }
+  const commits = (await commitsBetween(team.repo, team.baseCommit, 'HEAD')).filter((commit) => own.has(commit));
   return checkClaim(commits.at(-1) ?? null, commits, options);
 }
 

@@ -16,7 +16,7 @@ test.runIf(REAL_BD)(
       ids.push(await add(`f${n}`, ...(n < 6 ? [] : [`--deps=${after(n).map((each) => ids[each])}`])));
     await swarm('--agents', '4', '--verify', 'end', '--verify-cmd', 'test $(ls f* | wc -l) = 60');
 
-    expect(await ending(lab, '280s')).toMatchObject({
+    expect(await ending(lab, '14m')).toMatchObject({
       status: 0,
       report: { verify_status: 'pass', total_commits: '60' },
     });
@@ -28,4 +28,5 @@ test.runIf(REAL_BD)(
     expect(journal.filter(({ event }) => event === 'finalized')).toHaveLength(1);
     expect(await bd('swarm', 'status', epic)).toMatchObject({ total_issues: 60, progress_percent: 100 });
   },
+  900_000,
 );

@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { scriptedProviderConfig } from '../../src/drill/scripted-agent/declaration.ts';
@@ -33,6 +33,35 @@ test("a stopped worker's task goes to another with its commits and edits, and th
   expect(lab.model.requests.findLast(({ input }) => input.includes('Task 1: a')).input).toContain(
     'Its unfinished work is on the branch',
   );
+});
+
+test('on a shared branch, commits count for the task that they were made for, whoever hands it in', async () => {
+  const { script } = workers({
+    a: ({ turn }) => (turn === 1 ? `${commit('a')}; drover task block --reason Why` : DONE),
+    b: () => `${DONE} || drover task block --reason "Nothing of mine"`,
+  });
+  const lab = await openLab({ script });
+  await lab.swarm('- [ ] a\n- [ ] b', '--no-leader', '--agents', '1', '--isolation', 'shared');
+  await taskBecomes(lab, '2', { status: 'blocked', reason: 'Nothing of mine' });
+  await lab.ok('task', 'retry', '1');
+  await taskBecomes(lab, '1', { status: 'done', commits: [lab.git('rev-parse', 'main')] });
+});
+
+test('a worker that cannot commit and quits leaves its edits in place, and the report names them', async () => {
+  const { script } = workers({ a: () => 'echo x > loose' });
+  const lab = await openLab({ script, timings: { remind: '1m' } });
+  await lab.swarm('- [ ] a', '--no-leader', '--agents', '1');
+  const loose = join(lab.home.dir, 'swarm/t/worktrees/agent-1/loose');
+  await eventually(() => expect(existsSync(loose)).toBe(true));
+  await lab.reaches('t-agent-1', 'idle');
+  lab.tmux('send-keys', '-t', '=t-agent-1:', '/exit', 'Enter');
+  const { status, report } = await ending(lab);
+  expect({ status, ...report }).toMatchObject({
+    status: 1,
+    uncommitted: [{ files: ['loose'] }],
+    tasks: [{ status: 'open' }],
+  });
+  expect([existsSync(loose), lab.git('show', `${report.unfinished[0].branch}:loose`)]).toEqual([true, 'x']);
 });
 
 test('a task that kills its worker is parked, across a watchdog crash, and the morning commands deal with it', async () => {

@@ -58,7 +58,7 @@ test('work goes on while bd is down, but the epic is not called done until bd ag
   const lab = await openLab({ script, timings });
   const { add, show, swarm, setDown } = await openTracker(lab);
   const second = await add('second', `--deps=${await add('first')}`);
-  await swarm('--agents', '1', '--tick', '3s');
+  await swarm('--agents', '1', '--tick', '3s', '--isolation', 'shared');
   await eventually(() => expect(briefs).toEqual(['first']));
   setDown(true);
   const unseen = await add('unseen');
