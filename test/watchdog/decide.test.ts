@@ -1,0 +1,172 @@
+import { expect, test } from 'vitest';
+import type { Evidence } from '../../src/agents/evidence.ts';
+import type { Agent } from '../../src/store/schema.ts';
+import { decide } from '../../src/watchdog/decide.ts';
+import type { Situation } from '../../src/watchdog/situation.ts';
+import { agentRow, MINUTE, policy, queued, START, sight } from './situations.ts';
+
+const HOUR = 60 * MINUTE;
+const TASK = { kind: 'task', key: '1', task: 'x' } as const;
+
+/** Looks at agents over time, keeping what the store and the watchdog would, and names what is done. */
+function watch(...rows: Agent[]) {
+  const progress = new Map();
+  const look = (index: number, after: number, evidence: Evidence, rest: Partial<Situation> = {}) => {
+    const agent = rows[index] as Agent;
+    const seen = {
+      agent,
+      evidence,
+      progress: progress.get(index) ?? null,
+      mail: [],
+      duty: null,
+      herd: rows,
+      policy: policy(),
+    };
+    const decision = decide({ ...seen, ...rest }, START + after);
+    rows[index] = { ...agent, ...decision.changes };
+    progress.set(index, decision.progress);
+    return decision.actions.map((action) =>
+      action.kind === 'journal' ? `${action.entry.event}${action.entry.alert ? '!' : ''}` : action.kind,
+    );
+  };
+  return { rows, look };
+}
+
+const WAKE = ['mail', 'nudge', 'deliver'];
+const capped = (after: number | null, evidence = 'resets 3pm', rule = 'usage-limit') =>
+  sight({ state: 'capped', resetsAt: after === null ? null : START + after, evidence, rule });
+
+test('a reset is anchored to first sight, so "3pm" read again after 3pm is not tomorrow', () => {
+  const { look, rows } = watch(agentRow('a'));
+  expect(look(0, 0, capped(HOUR), { mail: [queued('message')] })).toEqual([]);
+  expect(look(0, HOUR + 1000, capped(25 * HOUR))).toEqual([]);
+  expect(rows[0]?.resetsAt).toBe(START + HOUR);
+  expect(look(0, HOUR + 15_000, capped(25 * HOUR))).toEqual(WAKE);
+  // The same banner after the wake-up is tried again slowly.
+  expect(look(0, HOUR + 45_000, capped(25 * HOUR))).toEqual([]);
+  expect(look(0, HOUR + 5 * MINUTE, capped(25 * HOUR))).toEqual([]);
+  expect(look(0, HOUR + 6 * MINUTE, capped(25 * HOUR))).toEqual(WAKE);
+});
+
+test('a program that continues by itself gets two minutes to, and an unknown reset is tried slowly', () => {
+  const { look } = watch(agentRow('a'), agentRow('b', { provider: 'codex' }));
+  const continuing = capped(HOUR, 'Continuing automatically', 'auto-continue');
+  expect([0, HOUR + MINUTE, HOUR + 2 * MINUTE].map((after) => look(0, after, continuing))).toEqual([[], [], WAKE]);
+  expect([0, 14 * MINUTE, 15 * MINUTE].map((after) => look(1, after, capped(null)))).toEqual([[], [], WAKE]);
+});
+
+test('a team that shares a reset gets one note, and is woken one at a time', () => {
+  const { look } = watch(...[1, 2, 3].map((slot) => agentRow(`a${slot}`, { team: 't', slot })));
+  const round = (after: number) => [0, 1, 2].map((index) => look(index, after, capped(HOUR)));
+  expect(round(0)).toEqual([[], [], ['all_capped!', 'tell-leader']]);
+  expect(round(1000)).toEqual([[], [], []]);
+  expect(round(HOUR + 15_000)).toEqual([WAKE, [], []]);
+  expect(round(HOUR + 20_000)).toEqual([[], WAKE, []]);
+});
+
+test.each([
+  [['Upgrade your plan', 'Wait'], ['choose']],
+  [['Wait', 'Upgrade your plan'], ['choose']],
+  [['Upgrade your plan', 'Switch model'], []],
+  [[], []],
+])('in a usage-limit menu of %j, only the waiting choice is taken', (labels, done) => {
+  const dialog = {
+    kind: 'limit',
+    text: 'What now?',
+    layout: 'column',
+    choices: labels.map((label, at) => ({ label, selected: at === 0 })),
+  } as const;
+  const evidence = sight({ state: 'capped', composer: null, dialog: { ...dialog, choices: [...dialog.choices] } });
+  const agent = agentRow('a');
+  const { actions } = decide(
+    { agent, evidence, progress: null, mail: [], duty: null, herd: [agent], policy: policy() },
+    START,
+  );
+  expect(actions).toMatchObject(done.map((kind) => ({ kind, label: 'Wait' })));
+});
+
+test("text that Enter does not send climbs the ladder, and a person's only raises an alert", () => {
+  const { look } = watch(agentRow('w', { team: 't', slot: 1 }), agentRow('l', { team: 't', slot: 0 }));
+  const draft = (composer: string, attached = false) => sight({ state: 'draft', composer }, {}, attached);
+  for (const index of [0, 1]) look(index, 0, sight({}));
+  const steps = [1, 5, 6, 11, 16, 21, 26].map((minutes) =>
+    look(0, minutes * MINUTE, draft(minutes > 11 ? 'stray continue' : 'stray'), { duty: TASK }),
+  );
+  expect(steps).toEqual([
+    [],
+    [],
+    ['enter', 'enter'],
+    ['enter', 'enter'],
+    ['tell-leader', 'help'],
+    ['incident!', 'take-task'],
+    [],
+  ]);
+
+  expect(look(1, MINUTE, draft('mine', true))).toEqual([]);
+  expect([7, 60].map((minutes) => look(1, minutes * MINUTE, draft('mine')))).toEqual([['draft!'], []]);
+});
+
+test('time asleep is no stall, and a stall that was reported is not reported again by the next watchdog', () => {
+  const { look, rows } = watch(agentRow('a', { state: 'working' }));
+  const hung = sight({ state: 'working', content: 'same' });
+  const woken = (after: number) => ({ policy: policy({ watchingSince: START + after }) });
+  look(0, 0, hung);
+  expect(look(0, 8 * HOUR, hung, woken(8 * HOUR))).toEqual([]);
+  expect(look(0, 8 * HOUR + 10 * MINUTE, hung, woken(8 * HOUR))).toEqual(['stalled!']);
+  expect(look(0, 9 * HOUR, hung, { ...woken(9 * HOUR), progress: null })).toEqual([]);
+  expect(look(0, 10 * HOUR, hung, woken(9 * HOUR))).toEqual([]);
+  expect(rows[0]?.state).toBe('stalled');
+  look(0, 11 * HOUR, sight({ state: 'working', content: 'moved' }), woken(9 * HOUR));
+  expect(rows[0]?.state).toBe('working');
+});
+
+test('retrying is no progress, whatever it prints', () => {
+  const { look } = watch(agentRow('a', { state: 'working' }));
+  const done = [0, 4, 8, 10].map((minutes) =>
+    look(0, minutes * MINUTE, sight({ state: 'retrying', content: `attempt ${minutes}` })),
+  );
+  expect(done).toEqual([[], [], [], ['stalled!']]);
+});
+
+test('a worker with background work gets its mail, and no nudge', () => {
+  const { look } = watch(agentRow('w', { team: 't', slot: 1 }));
+  const waiting = sight({ background: true });
+  expect(look(0, HOUR, waiting, { duty: TASK })).toEqual([]);
+  expect(look(0, HOUR, waiting, { duty: TASK, mail: [queued('message')] })).toEqual(['deliver']);
+  expect(look(0, HOUR, sight({}), { duty: TASK })).toEqual(WAKE);
+});
+
+test('restarts wait 0, 5 and 30 seconds, the fourth crash in an hour opens the breaker, and an hour renews it', () => {
+  const crash: Evidence = { kind: 'ended', status: 1, signal: null };
+  const afterCrashes = (restarts: number[], waited: number) =>
+    watch(agentRow('a', { state: 'exited', history: { restarts: restarts.map((ago) => START - ago) } })).look(
+      0,
+      waited,
+      crash,
+    );
+  expect([afterCrashes([], 0), afterCrashes([1], 4999), afterCrashes([1], 5000)]).toEqual([
+    ['relaunch'],
+    [],
+    ['relaunch'],
+  ]);
+  expect([afterCrashes([2, 1], 29_999), afterCrashes([2, 1], 30_000)]).toEqual([[], ['relaunch']]);
+  expect(afterCrashes([3, 2, 1], 0)).toEqual(['breaker!', 'retire']);
+  expect(afterCrashes([HOUR + 2, HOUR + 1, HOUR], 0)).toEqual(['relaunch']);
+});
+
+test('after a server crash, agents come back four at a time', () => {
+  const { look, rows } = watch(...[1, 2, 3, 4, 5, 6].map((number) => agentRow(`a${number}`)));
+  const gone: Evidence = { kind: 'gone', cause: 'server-crash' };
+  expect(rows.map((_, index) => look(index, 0, gone).length)).toEqual([1, 1, 1, 1, 0, 0]);
+  // The watchdog that saw the crash may be gone by now.
+  expect([4, 5].map((index) => look(index, 5000, { kind: 'gone', cause: 'server' }))).toEqual([
+    ['relaunch'],
+    ['relaunch'],
+  ]);
+});
+
+test("a program's new version raises one alert, however many agents run it", () => {
+  const { look } = watch(agentRow('a', { version: '1' }), agentRow('b', { version: '1' }));
+  const updated = sight({}, { records: { version: '2' } });
+  expect([look(0, 0, updated), look(1, 0, updated), look(0, 1, updated)]).toEqual([['version!'], [], []]);
+});
