@@ -91,7 +91,7 @@ function judge(
   const superseded = event === 'interrupt' && later.action?.event === 'nudge' ? undefined : later.action?.at;
   const end = Math.min(superseded ?? Number.POSITIVE_INFINITY, at + EFFECT_MS);
   const reached = changes.find((change) => change.at >= at && change.at <= end && goals.includes(change.state));
-  const last = changes.findLast((change) => change.at <= end);
+  const last = changes.findLast((change) => change.at < end);
   const relapse = reached && changes.find((change) => change.at > reached.at);
   if (reached && relapse && RELAPSES.includes(relapse.state) && relapse.at - reached.at < RELAPSE_MS) {
     return { outcome: 'failed', result: `${relapse.state} ${span(relapse.at - at)} later` };

@@ -7,7 +7,7 @@ import type { Herd } from './herd.ts';
 import type { Need } from './needs.ts';
 import type { AgentStatus } from './status.ts';
 import type { TeamStatus } from './teams.ts';
-import { clip, padTo, type Terminal, widthOf, wrap } from './terminal.ts';
+import { clip, clipName, padTo, type Terminal, widthOf, wrap } from './terminal.ts';
 
 // `status` and `swarm status`, as text. Only a command may overrun the width, since it must be copied whole.
 
@@ -128,7 +128,13 @@ function agentRows(agents: readonly AgentStatus[], terminal: Terminal, now: numb
     const { name, provider, state, since, subagents } = agent;
     const notes = [...load(agent), doing(agent, now)].filter(Boolean).join(' · ');
     return [
-      [name, ['dim', provider], [toneOf(state), state], span(now - Date.parse(since)), notes],
+      [
+        clipName(name, Math.floor(terminal.width * 0.4)),
+        ['dim', provider],
+        [toneOf(state), state],
+        span(now - Date.parse(since)),
+        notes,
+      ],
       ...subagents.filter(({ status }) => status !== 'done').map((subagent) => subagentRow(subagent, now)),
     ];
   });

@@ -44,6 +44,12 @@ export function clip(text: string, width: number): string {
   return width < 1 ? '' : `${head(text, width - 1).trimEnd()}…`;
 }
 
+/** A name, cut in the middle: it is their ends that tell a team's members apart. */
+export function clipName(name: string, width: number): string {
+  const tail = Math.min(8, Math.floor(width / 2));
+  return name.length <= width ? name : `${name.slice(0, width - tail - 1)}…${name.slice(-tail)}`;
+}
+
 /** Plain text of exactly `width` columns. */
 export function padTo(text: string, width: number, align: 'left' | 'right' = 'left'): string {
   const clipped = clip(text, width);

@@ -1,7 +1,7 @@
 import { doing, openSubagents, span, toneOf } from '../reports/activity.ts';
 import type { AgentStatus } from '../reports/status.ts';
 import { progressLine } from '../reports/tables.ts';
-import { padTo, type Terminal } from '../reports/terminal.ts';
+import { clipName, padTo, type Terminal } from '../reports/terminal.ts';
 import { oneLine } from '../system/text.ts';
 import type { Session } from './session.ts';
 
@@ -40,7 +40,7 @@ export function rosterLines(session: Session, terminal: Terminal, height: number
       return tasks ? progressLine(row, tasks, terminal) : `${paint('bold', row)} ${paint('dim', 'shut down')}`;
     }
     const { name, state, since, queued } = row;
-    const [who, what] = [` ${padTo(name, nameWidth)}  `, padTo(state, 8)];
+    const [who, what] = [` ${padTo(clipName(name, nameWidth), nameWidth)}  `, padTo(state, 8)];
     const more =
       counts(span(now - Date.parse(since)), String(queued || ''), String(openSubagents(row) || '')) +
       padTo(oneLine(doing(row, now)), rest);
