@@ -46,7 +46,7 @@ function doubt(what: string): Life {
 }
 
 /** The pane's process, then its descendants. A dead pane's pid may be another process's by now. */
-export function processesIn(pane: Pane, table: readonly ProcessInfo[]): ProcessInfo[] {
+function processesIn(pane: Pane, table: readonly ProcessInfo[]): ProcessInfo[] {
   const root = pane.death ? undefined : table.find(({ pid }) => pid === pane.pid);
   return root ? family(root, table) : [];
 }

@@ -6,6 +6,7 @@ import { defineVerbs } from './verbs.ts';
 
 export function define(command: Command, words: readonly string[] | 'all'): void {
   // These are here for the help and for completion. main.ts hands a check over before any of this is loaded.
+  command.helpOption('-h, --help').optionsGroup("Options of swarph's one-shot check (docs/from-swarph.md):");
   for (const [flag, description] of Object.entries(FLAGS)) {
     const number = flag.endsWith('<n>') && DEFAULTS[keyOf(flag) as keyof typeof DEFAULTS];
     command.option(flag, number ? `${description} (default: ${number})` : description);
