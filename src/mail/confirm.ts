@@ -3,7 +3,7 @@ import { recordState } from '../agents/state-entry.ts';
 import { findAgent, updateAgent } from '../store/agents.ts';
 import { aboutAgent, record } from '../store/journal.ts';
 import { pendingMessages, updateMessages } from '../store/messages.ts';
-import type { Db, Message } from '../store/schema.ts';
+import type { Agent, Db, Message } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { oneLine } from '../system/text.ts';
 import { paneText } from '../system/tmux/panes.ts';
@@ -43,6 +43,11 @@ export async function noteHeard(db: Db, recipient: string, prompt: string): Prom
   }
 }
 
+/** A frozen program still has the paste waiting at its terminal, and would read a second one after it. */
+export function isUnread({ typing }: Message, agent: Agent, sight: Sight): boolean {
+  return typing?.generation === agent.generation && typing.unseen === true && sight.changedAt <= typing.at;
+}
+
 type Fate = 'delivered' | 'unconfirmed' | 'queued' | 'doubtful';
 
 async function fateOf({ ctx, agent }: Courier, sight: Sight, message: Message): Promise<Fate> {
@@ -65,9 +70,7 @@ async function fateOf({ ctx, agent }: Courier, sight: Sight, message: Message): 
 
   const atRest = sight.composerless || (!inComposer && ['idle', 'errored', 'capped'].includes(sight.reading.state));
   if (!atRest || (sameLaunch && age < ctx.config.timings.confirm)) return 'unconfirmed';
-  // A frozen program still has the paste waiting at its terminal, and would read a second one after it.
-  const frozen = sameLaunch && typing.unseen && sight.changedAt <= typing.at;
-  if (frozen) return age < (agent.spec.tick ?? ctx.config.timings.tick) ? 'unconfirmed' : 'doubtful';
+  if (isUnread(message, agent, sight)) return 'unconfirmed';
   const neverArrived = recorded === false || (!sameLaunch && agent.conversation === null);
   return neverArrived && message.pastes < MAX_PASTES ? 'queued' : 'doubtful';
 }

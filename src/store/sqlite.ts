@@ -20,6 +20,13 @@ class WriteLockDriver extends SqliteDriver {
       CompiledQuery.raw(settings?.accessMode === 'read only' ? 'begin' : 'begin immediate'),
     );
   }
+
+  // After some errors, such as a full disk, SQLite has rolled back already, and saying so would hide the error.
+  override async rollbackTransaction(connection: DatabaseConnection): Promise<void> {
+    await super.rollbackTransaction(connection).catch((error: unknown) => {
+      if (!String(error).includes('no transaction is active')) throw error;
+    });
+  }
 }
 
 /** Kysely's SQLite dialect over the `node:sqlite` interface. */

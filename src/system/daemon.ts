@@ -11,19 +11,20 @@ export const WAKE_FILE = 'wake';
 export const EXIT_TO_UPGRADE = 75;
 
 /**
- * The watchdog's parent. It ends when the watchdog does so on purpose (0), cannot start (2, 3, 127), or has failed
- * twenty times in a row within seconds of starting. After a signal or an upgrade it starts another at once.
+ * The watchdog's parent. It ends when the watchdog does so on purpose (0), is not wanted (3) or is not installed (127).
+ * After a signal or an upgrade it starts another at once. A full disk or a wrong config may be put right, so it tries
+ * again after a failure, ever more slowly, for about an hour.
  */
 const PARENT = `
 failures=0
-while [ -x "$0" ] && [ $failures -lt 20 ]; do
+while [ -x "$0" ] && [ $failures -lt 360 ]; do
   started=$(date +%s)
   "$0" watchdog run
   status=$?
   [ $(($(date +%s) - started)) -lt 60 ] || failures=0
   case $status in
-    0 | 2 | 3 | 127) exit ;;
-    1) failures=$((failures + 1)); sleep 1 ;;
+    0 | 3 | 127) exit ;;
+    1 | 2) failures=$((failures + 1)); sleep $((failures / 20 + 1)) ;;
     *) sleep 0.1 ;;
   esac
 done`;

@@ -3,10 +3,18 @@ import { describeError } from '../system/errors.ts';
 const FIRST_RETRY_MS = 500;
 const LAST_RETRY_MS = 30_000;
 
+interface Failure {
+  count: number;
+  since: number;
+  retryAt: number;
+  message: string;
+  reported: boolean;
+}
+
 /** Background work by name. One job of a name runs at a time, so slow work holds up nothing but its own repetition. */
 export class Jobs {
   readonly #running = new Map<string, Promise<void>>();
-  readonly #failures = new Map<string, { count: number; retryAt: number; message: string }>();
+  readonly #failures = new Map<string, Failure>();
   readonly #changed: () => void;
 
   /** `changed` is called when a job may have changed the store. */
@@ -48,6 +56,20 @@ export class Jobs {
     if (last?.message !== message) console.error(`${new Date().toISOString()} ${name}: ${message}`);
     const count = (last?.count ?? 0) + 1;
     const retryAt = performance.now() + Math.min(FIRST_RETRY_MS * 2 ** (count - 1), LAST_RETRY_MS);
-    this.#failures.set(name, { count, retryAt, message });
+    this.#failures.set(name, { since: performance.now(), reported: false, ...last, count, retryAt, message });
+  }
+
+  /** The work that has kept failing for that long, each piece once. */
+  takeLastingFailures(ms: number): { name: string; message: string }[] {
+    const now = performance.now();
+    // Work that has not been asked for again since it failed is no longer wanted.
+    for (const [name, { retryAt }] of this.#failures) {
+      if (!this.#running.has(name) && now - retryAt > 2 * LAST_RETRY_MS) this.#failures.delete(name);
+    }
+    const lasting = [...this.#failures].filter(
+      ([, each]) => !each.reported && each.count > 2 && now - each.since >= ms,
+    );
+    for (const [, failure] of lasting) failure.reported = true;
+    return lasting.map(([name, { message }]) => ({ name, message }));
   }
 }

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { Context } from '../agents/context.ts';
 import { updateHost } from '../store/hosts.ts';
+import { record } from '../store/journal.ts';
 import type { Host } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { waitFor } from '../system/clock.ts';
@@ -109,6 +110,10 @@ export class Loop {
     if (Math.abs(now - this.#beatAt) >= HEARTBEAT_MS) {
       this.#beatAt = now;
       await updateHost(ctx.db, ctx.home.host, { heartbeatAt: now });
+      for (const { name, message } of this.#jobs.takeLastingFailures(ctx.config.timings.tick)) {
+        const text = `the watchdog keeps failing at "${name}", and goes on trying: ${message}`;
+        await record(ctx.db, { host: ctx.home.host }, { event: 'watchdog-error', text, alert: true });
+      }
     }
     return null;
   }

@@ -51,7 +51,6 @@ export class Person {
         return drover('task', 'retry', /^task (\S+)/.exec(text)?.[1] ?? '', '--team', TEAM);
       case 'breaker':
       case 'incident':
-      case 'unconfirmed':
       case 'unknown':
       case 'starting':
         stage.harmed.add(agent?.placement?.process.pid ?? 0);

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Reply } from '../../src/drill/model/script.ts';
@@ -73,6 +73,7 @@ export async function setStage(workers: number, tasks: number, thinkMs: number) 
   env.CHAOS_DIR = logs;
   for (const folder of [logs, home]) mkdirSync(folder, { recursive: true });
   execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=192m,mode=700', 'tmpfs', home]);
+  symlinkSync(join(logs, 'watchdog.log'), join(home, 'watchdog.log'));
   const ids = Array.from({ length: tasks }, (_, index) => `t${index + 1}`);
   const plan = ids.map(
     (id, index) => `- [ ] ${id}: Make ${id}${index >= 2 * workers ? ` (after: ${ids[index - 2 * workers]})` : ''}`,

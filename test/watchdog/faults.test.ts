@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { parse, stringify } from 'yaml';
 import { keywordScript } from '../../src/drill/model/keywords.ts';
 import type { Reply } from '../../src/drill/model/script.ts';
 import { eventually, type Lab, openLab } from '../support/lab.ts';
@@ -107,4 +108,21 @@ test('a dialog raises one alert and gets no key', async () => {
   expect(await events(lab, 'blocked')).toHaveLength(1);
   expect(await lab.status('a')).toMatchObject({ state: 'blocked', queued: 1 });
   expect(lab.git('status', '--short')).toBe('');
+});
+
+test('a message to a frozen program is not typed twice: it is stalled, and takes the message once it thaws', async () => {
+  const lab = await openLab({ timings: { confirm: '100ms' } });
+  // tmux continues a pane's own process when it stops, so the program runs one level down.
+  const config = parse(lab.read(lab.env.DROVER_CONFIG ?? ''));
+  config.providers.scripted.command.unshift('sh', '-c', 'exec 3<&0; "$@" <&3 & echo $! > ../pid; wait', 'sh');
+  lab.write(lab.env.DROVER_CONFIG ?? '', stringify(config));
+  await lab.spawn('a', '--stall', '3s');
+  const pid = Number(lab.read('../pid'));
+  process.kill(pid, 'SIGSTOP');
+  await lab.ok('send', 'a', 'only once');
+  expect((await lab.reaches('a', 'stalled')).reason).toMatch(/has not reacted to a message/);
+
+  process.kill(pid, 'SIGCONT');
+  await lab.journalled('delivered');
+  await eventually(() => expect(lab.timesHeard('only once')).toBe(1));
 });

@@ -1,4 +1,5 @@
 import type { Sight } from '../../agents/evidence.ts';
+import { isUnread } from '../../mail/confirm.ts';
 import { formatDuration } from '../../system/duration.ts';
 import { recentUses } from '../budget.ts';
 import { goOn } from '../nudges.ts';
@@ -10,7 +11,7 @@ import { askLeader, raiseIncident } from './escalate.ts';
 const SAMPLES_PER_STALL = 4;
 const GIVEN_UP = -1;
 
-/** Turns a turn that gets nowhere, or a dead verdict of the user's probe, into `stalled`. */
+/** `stalled` is a turn that gets nowhere, a program that does not read its terminal, or a dead verdict of a probe. */
 export function detectStall(plan: Planner, sight: Sight, progress: Progress): void {
   const { agent, history, timings, verdict, now } = plan;
   if (verdict.state === 'unknown') return;
@@ -18,10 +19,15 @@ export function detectStall(plan: Planner, sight: Sight, progress: Progress): vo
   const key = fingerprint(String(agent.generation), progress.records, progress.screen);
   const stalled = (rule: string, reason: string): void => {
     plan.verdict = { ...verdict, state: 'stalled', rule, reason };
-    plan.ladder('stall', rule === 'no-progress' ? key : `${agent.generation} probe`);
+    plan.ladder('stall', rule === 'no-progress' ? key : `${agent.generation} ${rule}`);
   };
   if (sight.probeFailure && (busy || verdict.state === 'idle')) {
     stalled('liveness-probe', sight.probeFailure);
+    return;
+  }
+  const unread = plan.situation.mail.find((message) => isUnread(message, agent, sight))?.typing;
+  if (unread && !busy && (agent.state === 'stalled' || plan.lasted(unread.at, timings.stall))) {
+    stalled('unread-paste', `it has not reacted to a message for ${formatDuration(timings.stall)}`);
     return;
   }
   if (busy) plan.reached(now + timings.stall / SAMPLES_PER_STALL);
@@ -55,7 +61,7 @@ export function handleStall(plan: Planner, sight: Sight): void {
     return;
 
   const restarted = tried.length > 1 || (tried.length > 0 && !agent.spec.restartable);
-  const interruptible = tried.length === 0 && sight.reading.state !== 'idle';
+  const interruptible = tried.length === 0 && ['working', 'retrying'].includes(sight.reading.state);
   if (restarted || (!interruptible && !agent.spec.restartable)) {
     if (!plan.mayIntervene('raise an incident')) return;
     raiseIncident(plan, problem);
