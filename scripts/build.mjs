@@ -1,4 +1,5 @@
 // Bundles drover into dist/. Each dynamic import becomes its own chunk, so a command loads only what it uses.
+import { createHash } from 'node:crypto';
 import { chmodSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -18,9 +19,8 @@ const shared = {
   logLevel: 'warning',
 };
 
-const program = build({
+const forNode = {
   ...shared,
-  entryPoints: entries,
   outdir,
   // Parsing is much of a command's start-up time. Names are kept, for stack traces.
   minifyWhitespace: true,
@@ -30,10 +30,33 @@ const program = build({
   target: 'node20',
   // The first ships native binaries, which cannot be bundled. Ink loads the second only to debug itself.
   external: ['@photostructure/sqlite', 'react-devtools-core'],
+};
+
+const program = build({
+  ...forNode,
+  entryPoints: entries,
   // Bundled CommonJS libraries call require() for Node's own modules.
   banner: {
     js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
   },
+});
+
+// See src/cli/quick-status.ts.
+const status = build({
+  ...forNode,
+  entryPoints: ['src/cli/show-status.ts'],
+  format: 'cjs',
+  splitting: false,
+  plugins: [
+    {
+      name: 'static imports only',
+      setup: ({ onResolve }) =>
+        onResolve({ filter: /^\./ }, ({ kind }) => (kind === 'dynamic-import' ? { external: true } : null)),
+    },
+  ],
+}).then(({ outputFiles: [{ text }] }) => {
+  const hash = createHash('sha256').update(text).digest('hex').slice(0, 12);
+  return { path: join(outdir, 'status.cjs'), contents: `${text}//${hash}` };
 });
 
 const pageDir = join(outdir, 'web');
@@ -46,7 +69,7 @@ const page = build({
 });
 
 install(pageDir, (await page).outputFiles);
-install(outdir, (await program).outputFiles);
+install(outdir, [...(await program).outputFiles, await status]);
 
 // Chunks land first and by rename, so a drover that starts during a build never reads half a file.
 function install(folder, files) {
@@ -60,6 +83,6 @@ function install(folder, files) {
   }
   const current = new Set(files.map((file) => basename(file.path)));
   for (const name of readdirSync(folder)) {
-    if (/\.(js|css)$/.test(name) && !current.has(name)) rmSync(join(folder, name));
+    if (/\.(js|css|cache)$/.test(name) && !current.has(name)) rmSync(join(folder, name), { force: true });
   }
 }

@@ -31,7 +31,7 @@ export function serveAssets(app: Hono): void {
 <body><noscript>This page needs JavaScript. <a href="/report">The report</a> does not.</noscript></body>
 </html>`);
   });
-  app.get('/icon.svg', (c) => c.body(ICON, 200, { 'Content-Type': 'image/svg+xml' }));
+  app.on('GET', ['/icon.svg', '/favicon.ico'], (c) => c.body(ICON, 200, { 'Content-Type': 'image/svg+xml' }));
   app.get('/theme.css', (c) => c.body(THEME_CSS, 200, { 'Content-Type': 'text/css' }));
   app.get('/:file{[\\w-]+\\.(?:js|css)}', (c) => {
     const name = c.req.param('file');
