@@ -34,5 +34,7 @@ export function messagePart({ id, sender, text }: Pick<Message, 'id' | 'sender' 
     throw new DroverError('usage', `message ${id} has no part ${number}: it ends with part ${parts.length}.`);
   }
   const next = number < parts.length ? `Read on ${howToRead(id, number + 1)}` : 'That is the whole message.';
-  return `--- Part ${number} of ${parts.length} of message ${id} from ${sender} ---\n${part}\n--- ${next}`;
+  // On a busy machine, Gemini CLI loses the end of a command's output.
+  const check = 'If no closing --- line follows, it was cut off: read it again.';
+  return `--- Part ${number} of ${parts.length} of message ${id} from ${sender}. ${check}\n${part}\n--- ${next}`;
 }

@@ -6,8 +6,11 @@ import { keywordScript } from '../../src/drill/model/keywords.ts';
 import type { ModelRequest, Reply } from '../../src/drill/model/script.ts';
 import { writeCall } from '../../src/drill/model/write-tools.ts';
 import { getAgent } from '../../src/store/agents.ts';
-import { eventually, type Lab, openLab } from '../support/lab.ts';
+import { type Lab, openLab, eventually as within } from '../support/lab.ts';
 import { AWKWARD, RAN } from './awkward-messages.ts';
+
+/** On a busy machine, OpenCode can take a minute over its first request. */
+const eventually = <T>(check: () => T) => within(check, 240_000);
 
 const TMUX_CONF = `set -g base-index 1
 set -g pane-base-index 1
@@ -29,13 +32,15 @@ test.each(['claude', 'codex', 'copilot', 'grok', 'gemini', 'opencode'])(
     delete lab.env.LANG;
 
     await startsWithItsSettings(lab, provider);
-    await getsEachMessageOnce(lab);
-    await keepsToItsPermissions(lab, provider);
     await resumesItsOwn(lab);
+    await keepsToItsPermissions(lab, provider);
+    // Last, since the longest message makes Copilot compact its conversation.
+    await getsEachMessageOnce(lab);
 
     const journal = await lab.journal();
     expect(journal.filter(({ alert, event }) => alert && event !== 'restart')).toEqual([]);
   },
+  900_000,
 );
 
 async function startsWithItsSettings(lab: Lab, provider: string): Promise<void> {
@@ -54,16 +59,16 @@ async function getsEachMessageOnce(lab: Lab): Promise<void> {
   // Programs turn a tab into spaces, and may compose an accent.
   const alike = (text: string): string => text.normalize().replaceAll('\t', '    ');
   for (const { text, arrives = text } of AWKWARD) {
-    const sent = await lab.drover(['send', 'ann', '-', '--wait', '90s', '--json'], { input: text });
+    const sent = await lab.drover(['send', 'ann', '-', '--wait', '3m', '--json'], { input: text });
     expect(sent.status, `${text.slice(0, 80)}\n${sent.stderr}`).toBe(0);
     const { id } = JSON.parse(sent.stdout);
     const request = await eventually(() => requestWith(lab, `[drover ${id} from`));
     if (text.length < 8192) expect(alike(request.input)).toContain(alike(arrives));
-    else await eventually(() => expect(partsRead(lab) === text, 'the long message, put together').toBe(true), 120_000);
+    else await eventually(() => expect(partsRead(lab) === text, 'the long message, put together').toBe(true));
   }
   await lab.reaches('ann', 'idle');
 
-  const inbox = await lab.json('inbox', 'ann');
+  const inbox = await lab.json('inbox', 'ann', '--last', `${AWKWARD.length}`);
   const counts = inbox.map(({ id }: { id: string }) => lab.timesHeard(`[drover ${id} from`));
   expect(counts).toEqual(AWKWARD.map(() => 1));
   expect(existsSync(join(lab.repo, RAN))).toBe(false);
@@ -71,7 +76,7 @@ async function getsEachMessageOnce(lab: Lab): Promise<void> {
 
 async function keepsToItsPermissions(lab: Lab, provider: string): Promise<void> {
   for (const step of ['WRITE:note.txt', 'RUN:git add note.txt', 'RUN:git commit -m Note', 'RUN:mkdir allowed']) {
-    await lab.ok('send', 'ann', step, '--wait', '90s');
+    await lab.ok('send', 'ann', step, '--wait', '3m');
     await finished(lab, 'ann', step);
   }
   expect(lab.git('log', '-1', '--format=%s', '--', 'note.txt')).toBe('Note');
@@ -80,7 +85,7 @@ async function keepsToItsPermissions(lab: Lab, provider: string): Promise<void> 
 
   // These two have no mode that refuses instead of asking.
   if (provider === 'copilot' || provider === 'grok') return;
-  await lab.ok('send', 'bob', 'RUN:rm note.txt', '--wait', '90s');
+  await lab.ok('send', 'bob', 'RUN:rm note.txt', '--wait', '3m');
   await finished(lab, 'bob', 'RUN:rm note.txt');
   expect(existsSync(join(lab.repo, 'note.txt'))).toBe(true);
 }
@@ -98,7 +103,7 @@ async function resumesItsOwn(lab: Lab): Promise<void> {
     ['bob', 'I am Bob.', 'I am Ann.'],
   ] as const) {
     await lab.reaches(name, 'idle', 2);
-    await lab.ok('send', name, `SAY:${name} is back.`, '--wait', '90s');
+    await lab.ok('send', name, `SAY:${name} is back.`, '--wait', '3m');
     const { history, system } = await answered(lab, name, `${name} is back.`);
     const said = history.map(({ text }) => text);
     expect(said).toContain(own);
@@ -112,7 +117,9 @@ async function resumesItsOwn(lab: Lab): Promise<void> {
 function scriptFor(provider: string): (request: ModelRequest) => Reply {
   return (request) => {
     const { newest, toolResult, tools } = request;
-    const [, id, part] = /drover inbox --id (\w+) --part (\d+)/.exec(newest || (toolResult ?? '')) ?? [];
+    const next = /drover inbox --id (?<id>\w+) --part (?<part>\d+)/.exec(newest || (toolResult ?? ''));
+    const cutOff = /Part (?<part>\d+) of \d+ of message (?<id>\w+)(?!.*--- That is)/s.exec(toolResult ?? '');
+    const { id, part } = (next ?? cutOff)?.groups ?? {};
     if (id && provider === 'gemini') return { kind: 'run', command: `drover inbox --id ${id} --part ${part}` };
     if (id) return { kind: 'mcp', tool: 'inbox', input: { id, part: Number(part) } };
     const path = /WRITE:(\S+)/.exec(newest)?.[1];
@@ -121,7 +128,7 @@ function scriptFor(provider: string): (request: ModelRequest) => Reply {
 }
 
 function partsRead(lab: Lab): string {
-  const part = /--- Part \d+ of \d+ of message \w+ from user ---\n(.*)\n--- (?:Read on|That is)/s;
+  const part = /--- Part \d+ of \d+ of message \w+ from user\.[^\n]*\n(.*)\n--- (?:Read on|That is)/s;
   return lab.model.requests.map(({ toolResult }) => part.exec(toolResult ?? '')?.[1] ?? '').join('');
 }
 

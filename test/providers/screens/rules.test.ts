@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { claudeScreen } from '../../../src/providers/screens/claude.ts';
+import { geminiScreen } from '../../../src/providers/screens/gemini.ts';
 import type { Reading } from '../../../src/providers/screens/reading.ts';
 import { readScreen, type ScreenReader } from '../../../src/providers/screens/rules.ts';
 import { FIXTURES, fixture, NOW, read } from './fixtures.ts';
@@ -137,4 +138,14 @@ describe('content', () => {
   ])('of %s changes when %s becomes %s', (name, from, to) => {
     expect(edited(name, from, to).content).not.toBe(asRecorded(name).content);
   });
+});
+
+test('the box of a command that Gemini is running is no dialog, even before the composer is redrawn under it', () => {
+  const box = [
+    '╭──────────────────────╮',
+    '│ ⊷  Shell make test   │',
+    '│                      │',
+    '│ line 1 of many       │',
+  ];
+  expect(read(geminiScreen, ...box)).toMatchObject({ state: 'working', composer: null });
 });
