@@ -49,8 +49,14 @@ export async function launch(ctx: Context, agent: Agent, place: Place = inOwnPan
   for (const old of panes.filter(({ id }) => id !== placed.pane.id)) await letGo(ctx, agent, old);
 }
 
-/** Refuses a name whose tmux session is somebody else's. */
-export function checkSessionIsFree(ctx: Context, name: string, panes: readonly Pane[] | null): void {
+/** Refuses a name whose tmux session is somebody else's, unless the agent has a session to go back to. */
+export function checkSessionIsFree(
+  ctx: Context,
+  name: string,
+  panes: readonly Pane[] | null,
+  last?: Placement | null,
+): void {
+  if (panes?.some((pane) => isBeside(pane, last))) return;
   const taken = panes?.find((pane) => pane.session === name);
   if (!taken || taken.sessionOwner === sessionOwner(ctx, name)) return;
   throw new DroverError(
@@ -58,6 +64,10 @@ export function checkSessionIsFree(ctx: Context, name: string, panes: readonly P
     `a tmux session named "${name}" exists and is not drover's, so it was left alone.`,
     `Choose another name, close that session, or supervise what runs in it: drover adopt ${name} --name ${name}`,
   );
+}
+
+function isBeside(pane: Pane, last: Placement | null | undefined): boolean {
+  return pane.sessionId === last?.sessionId && pane.serverPid === last.serverPid;
 }
 
 function sessionOwner(ctx: Context, name: string): string {
@@ -74,11 +84,8 @@ function inOwnPane(ctx: Context, agent: Agent): Place {
       await waitFor(async () => (await listPanes(tmux))?.find(({ id }) => id === old.id)?.death, 5000, 10);
       return reopenPane(tmux, old.id, { argv, tag });
     }
-    const { placement } = agent;
-    const beside = panes.find((pane) =>
-      placement?.borrowed
-        ? pane.sessionId === placement.sessionId && pane.serverPid === placement.serverPid
-        : pane.sessionOwner === sessionOwner(ctx, agent.name),
+    const beside = panes.find(
+      (pane) => isBeside(pane, agent.placement) || pane.sessionOwner === sessionOwner(ctx, agent.name),
     );
     if (beside) return openWindow(tmux, beside.sessionId, agent.name, { argv, tag });
     checkSessionIsFree(ctx, agent.name, panes);

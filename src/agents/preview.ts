@@ -31,8 +31,8 @@ export async function previewSpawn(ctx: Context, request: SpawnRequest, site: Si
   const running = earlier !== null && isLive(earlier);
   const agent = resolveSpawn(ctx, request, earlier);
   const command = await planCommand(ctx, agent, request.env, inPlace ? join(tmpdir(), 'drover-XXXXXX') : undefined);
-  if (site.kind === 'session' && !earlier?.placement?.borrowed)
-    checkSessionIsFree(ctx, agent.name, await listPanes(ctx.tmux(site.socket)));
+  if (site.kind === 'session')
+    checkSessionIsFree(ctx, agent.name, await listPanes(ctx.tmux(site.socket)), earlier?.placement);
   const { cwd, permissions, billing } = agent.spec;
   const { argv, conversation, resumed, missing, env } = command;
   return {

@@ -66,7 +66,7 @@ export async function spawnAgent(ctx: Context, request: SpawnRequest, socket: st
   const wanted = resolveSpawn(ctx, request, earlier);
   const { resumed } = await buildCommand(ctx, wanted, request.env);
   await requireTool('tmux');
-  if (!place && !earlier?.placement?.borrowed) checkSessionIsFree(ctx, wanted.name, await listPanes(ctx.tmux(socket)));
+  if (!place) checkSessionIsFree(ctx, wanted.name, await listPanes(ctx.tmux(socket)), earlier?.placement);
 
   const stored = await atomically(ctx.db, async (tx) => {
     await checkFence(tx, ctx.caller);

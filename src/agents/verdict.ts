@@ -60,7 +60,9 @@ function judgeAlive(agent: Judged, sight: Sight, timings: Timings, now: number):
   const { reading, records } = sight;
   const age = now - agent.launchedAt;
   const young = (limit: number): boolean => agent.state === 'starting' && age < limit;
-  if (sight.composerless && reading.state !== 'blocked' && young(timings.quiet))
+  // Its first paint is a change of screen too, and no sign of work.
+  const quiet = now - sight.changedAt >= timings.quiet;
+  if (sight.composerless && reading.state !== 'blocked' && young(timings.quiet * (quiet ? 1 : 2)))
     return verdict('starting', 'just-launched');
   // A process that is just beginning, or just dying, has no terminal yet or no longer.
   if (sight.intruder === 'other' && young(Math.min(FIRST_PAINT_MS, timings.start)))
@@ -69,9 +71,7 @@ function judgeAlive(agent: Judged, sight: Sight, timings: Timings, now: number):
 
   const screen = onScreen(sight);
   if (sight.composerless && (screen.state === 'idle' || screen.state === 'starting')) {
-    return now - sight.changedAt < timings.quiet
-      ? verdict('working', 'screen-changing')
-      : verdict('idle', 'screen-quiet');
+    return quiet ? verdict('idle', 'screen-quiet') : verdict('working', 'screen-changing');
   }
   if (screen.state === 'unknown' && young(Math.min(FIRST_PAINT_MS, timings.start)))
     return verdict('starting', 'just-launched');

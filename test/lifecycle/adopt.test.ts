@@ -1,6 +1,7 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readdirSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { STATE_FOLDER } from '../../src/drill/scripted-agent/paths.ts';
 import { loadProviders } from '../../src/providers/registry.ts';
 import { listAgents } from '../../src/store/agents.ts';
 import { isAlive } from '../../src/system/processes.ts';
@@ -59,6 +60,25 @@ test('--all takes agent programs and nothing else, and keeps their state', async
     { name: 'my-work', state: 'capped' },
   ]);
   expect(await lab.json('adopt', '--all')).toEqual({ adopted: [], failed: [] });
+});
+
+test("an agent that is named after a person's session can always go back to it, in the conversation that was given", async () => {
+  const lab = await openLab();
+  const shell = await openShell(lab, 'work');
+  shell.type(`${SCRIPTED} -- SAY:earlier`);
+  await shell.shows('● earlier');
+  const [transcript] = readdirSync(join(lab.env.HOME, STATE_FOLDER)).filter((name) => name.endsWith('.jsonl'));
+  const adopt = (id) => lab.run('adopt', 'work', '--name', 'work', '--conversation', id);
+  expect(await adopt('mistyped')).toMatchObject({ status: 2 });
+  expect((await adopt(basename(transcript, '.jsonl'))).stdout).toContain('resume its conversation');
+  await lab.ok('restart', 'work');
+  await lab.ok('stop', 'work');
+  expect(await lab.json('spawn', 'work')).toMatchObject({ state: 'idle', generation: 3 });
+  expect(await lab.screen('work')).toContain('● earlier');
+  expect(lab.tmux('list-panes', '-s', '-t', '=work', '-F', '#{pane_id}').split('\n')).toEqual([
+    shell.pane,
+    expect.any(String),
+  ]);
 });
 
 test('a command that cannot be repeated is only watched, and stopping it spares the shell', async () => {
