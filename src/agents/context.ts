@@ -6,6 +6,7 @@ import { type Config, loadConfig } from '../system/config.ts';
 import { type Home, openHome } from '../system/home.ts';
 import { Tmux } from '../system/tmux/server.ts';
 import { type Caller, readCaller } from './caller.ts';
+import type { Answer, Ask, Verb } from './hosts/verbs.ts';
 
 /** What every operation works with. */
 export class Context {
@@ -47,6 +48,11 @@ export class Context {
     const server = this.#servers.get(socket) ?? new Tmux(socket);
     this.#servers.set(socket, server);
     return server;
+  }
+
+  /** Has another host of a shared store carry out an operation. */
+  async ask<V extends Verb>(host: string, verb: V, ask: Ask<V>): Promise<Answer<V>> {
+    return (await import('./hosts/ask.ts')).askHost(this, host, verb, ask);
   }
 
   async close(): Promise<void> {

@@ -4,6 +4,7 @@ import type { Dialog } from '../providers/screens/reading.ts';
 import { getAgent } from '../store/agents.ts';
 import { aboutAgent, record } from '../store/journal.ts';
 import type { Agent } from '../store/schema.ts';
+import { isElsewhere } from '../store/sharing.ts';
 import { waitFor } from '../system/clock.ts';
 import { DroverError } from '../system/errors.ts';
 import { oneLine } from '../system/text.ts';
@@ -38,6 +39,7 @@ export async function answerDialog(
 ): Promise<string> {
   requirePerson(ctx.caller, 'answering a dialog');
   const agent = await getAgent(ctx.db, name);
+  if (isElsewhere(ctx.db, agent)) return ctx.ask(agent.host, 'answer', { name, label, expected });
   const observer = new Observer(ctx);
   const evidence = await observer.look(agent);
   const dialog = evidence.kind === 'alive' ? evidence.reading.dialog : null;

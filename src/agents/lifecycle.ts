@@ -3,6 +3,7 @@ import { getAgent, updateAgent } from '../store/agents.ts';
 import { aboutAgent, record } from '../store/journal.ts';
 import { PERSON, withdrawMessages } from '../store/messages.ts';
 import type { Agent } from '../store/schema.ts';
+import { isElsewhere } from '../store/sharing.ts';
 import { atomically } from '../store/transaction.ts';
 import { DroverError } from '../system/errors.ts';
 import { agentDir } from '../system/home.ts';
@@ -31,6 +32,7 @@ export async function stopAgent(ctx: Context, name: string): Promise<Agent> {
 /** Launches the agent again, ending it first if it runs, with its budgets renewed. Returns once it is up. */
 export async function restartAgent(ctx: Context, name: string, options: { fresh?: boolean } = {}): Promise<Agent> {
   const agent = await getAgent(ctx.db, name);
+  if (isElsewhere(ctx.db, agent)) return ctx.ask(agent.host, 'restart', { name, ...options });
   if (!agent.spec.restartable) {
     throw new DroverError(
       'refused',
@@ -60,7 +62,9 @@ export async function removeAgent(ctx: Context, name: string): Promise<void> {
     if (isLive(agent))
       throw new DroverError('refused', `agent "${name}" is running.`, `Stop it first: drover stop ${name}`);
   };
-  refuseIfLive(await getAgent(ctx.db, name));
+  const before = await getAgent(ctx.db, name);
+  if (isElsewhere(ctx.db, before)) return ctx.ask(before.host, 'remove', { name });
+  refuseIfLive(before);
   await stopAgent(ctx, name);
   await atomically(ctx.db, async (tx) => {
     const agent = await getAgent(tx, name);

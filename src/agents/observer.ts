@@ -2,6 +2,7 @@ import type { Environment, RecordSource } from '../providers/provider.ts';
 import { readScreen } from '../providers/screens/rules.ts';
 import { findAgent } from '../store/agents.ts';
 import type { Agent, Placement } from '../store/schema.ts';
+import { isElsewhere } from '../store/sharing.ts';
 import { waitFor } from '../system/clock.ts';
 import { messageOf } from '../system/errors.ts';
 import { agentDir } from '../system/home.ts';
@@ -47,6 +48,7 @@ export class Observer {
         : { kind: 'ended', status: null, signal: null };
     }
     try {
+      if (isElsewhere(this.#ctx.db, agent)) return await this.#ctx.ask(agent.host, 'look', { name: agent.name });
       const pane = this.#paneIn(listed ?? null, agent);
       const sight = pane && !pane.death && isAlive(placement.process) ? await this.#see(agent, placement, pane) : null;
       const settled = sight ?? (await waitFor(() => this.#lookAfresh(agent, placement), REAP_MS, 10));

@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import { getAgent, listAgents } from '../store/agents.ts';
 import { addMessage, PERSON, WATCHDOG } from '../store/messages.ts';
 import type { Agent, Db } from '../store/schema.ts';
+import { isElsewhere } from '../store/sharing.ts';
 import { heldAttempt } from '../store/tasks.ts';
 import { atomically } from '../store/transaction.ts';
 import { DroverError } from '../system/errors.ts';
@@ -17,6 +18,8 @@ import { wakeWatchdog } from './wake.ts';
 export async function restoreAgents(ctx: Context, name?: string): Promise<{ restored: Agent[]; failures: unknown[] }> {
   const stored =
     name === undefined ? await listAgents(ctx.db, { host: ctx.home.host }) : [await getAgent(ctx.db, name)];
+  const far = stored.find((agent) => isElsewhere(ctx.db, agent));
+  if (far) return { restored: await ctx.ask(far.host, 'restore', { name: far.name }), failures: [] };
   const agents = await currentStates(ctx, stored);
   const lost = agents.filter(({ state, wanted }) => state === 'lost' && wanted === 'running');
   if (name !== undefined && agents[0]?.wanted !== 'running') {

@@ -1,7 +1,8 @@
 import type { Agent } from '../store/schema.ts';
+import { isElsewhere } from '../store/sharing.ts';
 import { neutralEnv } from '../system/environment.ts';
 import { DroverError } from '../system/errors.ts';
-import { listPanes, type Pane, paneText } from '../system/tmux/panes.ts';
+import { capturePane, listPanes, type Pane, paneText } from '../system/tmux/panes.ts';
 import { enclosingSocket } from '../system/tmux/server.ts';
 import { clientFlags } from '../system/tmux/transport.ts';
 import type { Context } from './context.ts';
@@ -11,6 +12,7 @@ import { panesOf } from './marks.ts';
 
 /** What the agent shows, or showed last if it has no pane. */
 export async function peekAt(ctx: Context, agent: Agent, history = 0): Promise<{ screen: string; live: boolean }> {
+  if (isElsewhere(ctx.db, agent)) return ctx.ask(agent.host, 'peek', { name: agent.name, history });
   const pane = await findPane(ctx, agent);
   if (pane) return { screen: await paneText(ctx.tmux(agent.socket), pane.id, history), live: pane.death === null };
   const saved = savedScreen(ctx.home, agent.name);
@@ -18,8 +20,31 @@ export async function peekAt(ctx: Context, agent: Agent, history = 0): Promise<{
   return { screen: saved, live: false };
 }
 
+export interface Frame {
+  ansi: string;
+  /** Null for a saved screen. */
+  width: number | null;
+  live: boolean;
+}
+
+/** The same with its colours. Null if it has never shown anything, or its host does not answer. */
+export async function frameOf(ctx: Context, agent: Agent): Promise<Frame | null> {
+  if (isElsewhere(ctx.db, agent)) return ctx.ask(agent.host, 'frame', { name: agent.name }).catch(() => null);
+  const pane = await findPane(ctx, agent);
+  if (pane) {
+    const { ansi, width } = await capturePane(ctx.tmux(agent.socket), pane.id);
+    return { ansi, width, live: pane.death === null };
+  }
+  const saved = savedScreen(ctx.home, agent.name);
+  return saved === null ? null : { ansi: saved, width: null, live: false };
+}
+
 /** Puts the agent's pane on this terminal. Inside tmux it switches to it, so sessions never nest. */
 export async function attachTo(ctx: Context, agent: Agent): Promise<number> {
+  if (isElsewhere(ctx.db, agent)) {
+    const command = await (await import('./hosts/ask.ts')).attachCommand(ctx, agent);
+    throw new DroverError('refused', `agent "${agent.name}" is on host ${agent.host}. Attach with: ${command}`);
+  }
   const pane = await findPane(ctx, agent);
   if (!pane) throw noPane(agent);
   const tmux = ctx.tmux(agent.socket);

@@ -2,8 +2,9 @@ import { findAgent, updateAgent } from '../store/agents.ts';
 import { aboutAgent, record } from '../store/journal.ts';
 import { operating } from '../store/operator.ts';
 import type { Agent } from '../store/schema.ts';
+import { isElsewhere, isShared } from '../store/sharing.ts';
 import { atomically } from '../store/transaction.ts';
-import { describeError } from '../system/errors.ts';
+import { describeError, Outage } from '../system/errors.ts';
 import type { Context } from './context.ts';
 import { clearAway, endAgentProcesses } from './halt.ts';
 import { launch, type Place } from './launch.ts';
@@ -12,7 +13,9 @@ import { launch, type Place } from './launch.ts';
  * Carries out whatever is pending for the agent. Each step can be repeated, so any process may finish what a
  * killed one began. A launch that fails leaves the agent `exited`, and throws.
  */
-export function settle(ctx: Context, name: string, place?: Place): Promise<void> {
+export async function settle(ctx: Context, name: string, place?: Place): Promise<void> {
+  const stored = isShared(ctx.db) && (await findAgent(ctx.db, name));
+  if (stored && isElsewhere(ctx.db, stored)) return (await import('./hosts/ask.ts')).awaitSettled(ctx, stored);
   return operating(ctx.db, 'agents', name, async () => {
     for (let agent = await findAgent(ctx.db, name); agent?.pending; agent = await findAgent(ctx.db, name)) {
       if (agent.pending === 'launch') await launchOrFail(ctx, agent, place);
@@ -26,6 +29,7 @@ async function launchOrFail(ctx: Context, agent: Agent, place?: Place): Promise<
     await launch(ctx, agent, place);
     await finish(ctx, agent, {});
   } catch (error) {
+    if (error instanceof Outage) throw error;
     const reason = `it could not be launched: ${describeError(error)}`;
     await finish(ctx, agent, {
       state: 'exited',

@@ -28,6 +28,7 @@ const COMMANDS: CommandTable = {
   task: ["Work with a team's tasks", () => import('./commands/task/index.ts')],
   subagent: ['Track background subagents, so that a dead one is noticed', () => import('./commands/subagent/index.ts')],
   watchdog: ['Control the background process that watches agents', () => import('./commands/watchdog/index.ts')],
+  hosts: ['List the machines that share this store', () => import('./commands/hosts.ts')],
   doctor: ['Check what drover depends on', () => import('./commands/doctor.ts')],
   completion: ['Print a completion script for bash, zsh or fish', () => import('./commands/completion.ts')],
   skills: ['Install slash commands and skills for agent programs', () => import('./commands/skills.ts')],

@@ -59,8 +59,8 @@ export function explainScreen(
 export async function explainAgent(ctx: Context, name: string): Promise<Explanation> {
   const agent = await getAgent(ctx.db, name);
   const { state, reason, resetsAt } = agent;
-  // No look can add to these: the agent is on another machine, or its end has been dealt with.
-  if (agent.host !== ctx.home.host || agent.wanted !== 'running' || agent.pending || state === 'lost') {
+  // No look can add to an end that has been dealt with, or to a step that is under way.
+  if (agent.wanted !== 'running' || agent.pending || state === 'lost') {
     const rule = agent.pending ? `${agent.pending}-under-way` : 'as-recorded';
     const rest = { errorKind: null, background: agent.background, screen: null, records: {}, next: null };
     return { state, rule, resetsAt: isoTime(resetsAt), reason, ...rest };

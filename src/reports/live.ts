@@ -1,11 +1,9 @@
 import type { Context } from '../agents/context.ts';
 import { dialogId } from '../agents/dialogs.ts';
-import { savedScreen } from '../agents/halt.ts';
-import { panesOf } from '../agents/marks.ts';
 import { Observer } from '../agents/observer.ts';
+import { frameOf } from '../agents/screen.ts';
 import { getAgent } from '../store/agents.ts';
 import { plainText } from '../system/text.ts';
-import { capturePane, listPanes } from '../system/tmux/panes.ts';
 
 // What only an agent's pane can tell, in a form that is safe to show.
 
@@ -26,26 +24,19 @@ export interface OpenDialog {
   choices: string[];
 }
 
-/** Null when the agent is on another host, or has never shown anything. */
+/** Null when the agent has never shown anything, or its host does not answer. */
 export async function readScreen(ctx: Context, name: string): Promise<Screen | null> {
-  const agent = await getAgent(ctx.db, name);
-  if (agent.host !== ctx.home.host) return null;
-  const tmux = ctx.tmux(agent.socket);
-  const [pane] = panesOf(ctx.home, name, await listPanes(tmux));
-  if (pane) {
-    const { ansi, width } = await capturePane(tmux, pane.id);
-    return { agent: name, lines: styledLines(ansi), width, live: pane.death === null };
-  }
-  const saved = savedScreen(ctx.home, name);
-  if (saved === null) return null;
-  const lines = styledLines(saved);
-  return { agent: name, lines, width: Math.max(80, ...lines.map(({ length }) => length)), live: false };
+  const frame = await frameOf(ctx, await getAgent(ctx.db, name));
+  if (!frame) return null;
+  const lines = styledLines(frame.ansi);
+  const width = frame.width ?? Math.max(80, ...lines.map(({ length }) => length));
+  return { agent: name, lines, width, live: frame.live };
 }
 
 export async function readDialog(ctx: Context, name: string): Promise<OpenDialog | null> {
   const agent = await getAgent(ctx.db, name);
-  const evidence = agent.host === ctx.home.host ? await new Observer(ctx).look(agent) : null;
-  const dialog = evidence?.kind === 'alive' ? evidence.reading.dialog : null;
+  const evidence = await new Observer(ctx).look(agent);
+  const dialog = evidence.kind === 'alive' ? evidence.reading.dialog : null;
   if (!dialog) return null;
   const choices = dialog.choices.map(({ label }) => plainText(label));
   return { agent: name, id: dialogId(agent, dialog), text: plainText(dialog.text), choices };

@@ -3,6 +3,7 @@ import { getAgent, listAgents } from '../store/agents.ts';
 import { getHost } from '../store/hosts.ts';
 import { countPending } from '../store/messages.ts';
 import type { Agent, AgentState, Host } from '../store/schema.ts';
+import { isShared } from '../store/sharing.ts';
 import { type SubagentView, subagentsByParent } from '../subagents/view.ts';
 import { isoTime } from '../system/clock.ts';
 import { formatDuration } from '../system/duration.ts';
@@ -66,7 +67,9 @@ export async function viewAgents(ctx: Reader, stored: readonly Agent[]): Promise
 }
 
 /** The store is only as fresh as the watchdog that writes it, so without one the panes are read. */
-export async function freshAgents(ctx: Reader, stored: readonly Agent[]): Promise<readonly Agent[]> {
+export async function freshAgents(ctx: Reader, rows: readonly Agent[]): Promise<readonly Agent[]> {
+  const absence = isShared(ctx.db) && (await import('../agents/hosts/absence.ts'));
+  const stored = absence ? await absence.withDoubts(ctx.db, ctx.home.host, rows) : rows;
   const host = await getHost(ctx.db, ctx.home.host);
   if ((isAlive(host.watchdog) && !isHeartbeatOld(host)) || !stored.some(({ wanted }) => wanted === 'running'))
     return stored;

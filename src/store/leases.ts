@@ -7,8 +7,8 @@ export const DATABASE_NOW = sql<number>`(extract(epoch from clock_timestamp()) *
 
 /** What a host will do for the others, and how it stands. */
 export interface Offer {
-  /** `remote` is its address without any credentials; null when it has none. */
-  repositories: { path: string; remote: string | null }[];
+  /** `address` is that of its remote, without any credentials; null when it has none. */
+  repositories: { path: string; address: string | null }[];
   /** The offered providers whose programs are installed. */
   programs: string[];
   freeMemoryMb: number;

@@ -41,6 +41,12 @@ export function pendingMessages(db: Db, recipient?: string): Promise<Message[]> 
   return (recipient === undefined ? query : query.where('recipient', '=', recipient)).execute();
 }
 
+/** The same for all the agents of one host. */
+export function pendingOnHost(db: Db, host: string): Promise<Message[]> {
+  const query = db.selectFrom('messages').selectAll().where('status', 'in', ['queued', 'unconfirmed']).orderBy('seq');
+  return query.where('recipient', 'in', db.selectFrom('agents').select('name').where('host', '=', host)).execute();
+}
+
 /** How many such messages each agent has. */
 export async function countPending(db: Db): Promise<Map<string, number>> {
   const rows = await db

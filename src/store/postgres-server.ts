@@ -57,13 +57,15 @@ export function explainFailure({ address }: Server, error: unknown, committing: 
   );
 }
 
+type Heard = (channel: 'changes' | 'requests', host: string) => void;
+
 /** Hears the names of the hosts that have news, which the store's triggers announce. */
 export class Listener {
   readonly #server: Server;
-  readonly #heard: (host: string) => void;
+  readonly #heard: Heard;
   #client: pg.Client | null = null;
 
-  constructor(url: string, heard: (host: string) => void) {
+  constructor(url: string, heard: Heard) {
     this.#server = readServer(url);
     this.#heard = heard;
   }
@@ -73,9 +75,10 @@ export class Listener {
     try {
       if (!this.#client) {
         this.#client = new pg.Client(this.#server.config).on('error', () => {});
-        await this.#client.on('notification', ({ payload = '' }) => this.#heard(payload)).connect();
+        this.#client.on('notification', ({ channel, payload = '' }) => this.#heard(channel as never, payload));
+        await this.#client.connect();
       }
-      await this.#client.query('listen drover');
+      await this.#client.query('listen changes; listen requests');
     } catch (error) {
       this.close();
       throw explainFailure(this.#server, error, false) ?? error;

@@ -147,6 +147,8 @@ export interface TeamSettings {
   takenOver?: { dir: string; branches: string[] };
   /** Set by shutdown: until `stopAt` its workers may checkpoint. */
   shutdown?: { at: number; stopAt: number };
+  /** Set for a team on several hosts: each one's clone, and the host that runs the team whenever it is up. */
+  spread?: { clones: Record<string, string>; preferred: string };
   /** Where `archive` puts its folder. */
   archive?: string;
 }
@@ -237,7 +239,8 @@ interface AttemptTable {
    * unfinished work is still to be saved.
    */
   phase: 'preparing' | 'working' | 'verifying' | 'releasing' | 'ended';
-  outcome: 'done' | 'blocked' | 'released' | 'skipped' | null;
+  /** `abandoned` becomes `released` once the worker's host is back, and has saved the work. */
+  outcome: 'done' | 'blocked' | 'released' | 'skipped' | 'abandoned' | null;
   startCommit: string | null;
   /** How often it was handed in and sent back. */
   rejections: number;

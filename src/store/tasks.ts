@@ -49,10 +49,19 @@ export async function updateTask(db: Db, team: string, id: string, changes: Part
   await db.updateTable('tasks').set(changes).where('team', '=', team).where('id', '=', id).execute();
 }
 
-export function openAttempts(db: Db, filter: { team?: string; agent?: string } = {}): Promise<Attempt[]> {
+/** With `host`, those of its workers and of the teams that it runs. */
+export function openAttempts(
+  db: Db,
+  filter: { team?: string; agent?: string; host?: string } = {},
+): Promise<Attempt[]> {
   let query = db.selectFrom('attempts').selectAll().where('phase', '!=', 'ended').orderBy('id');
   if (filter.team !== undefined) query = query.where('team', '=', filter.team);
   if (filter.agent !== undefined) query = query.where('agent', '=', filter.agent);
+  if (filter.host !== undefined) {
+    const workers = db.selectFrom('agents').select('name').where('host', '=', filter.host);
+    const teams = db.selectFrom('teams').select('name').where('host', '=', filter.host);
+    query = query.where((where) => where('agent', 'in', workers).or('team', 'in', teams));
+  }
   return query.execute();
 }
 

@@ -9,6 +9,7 @@ import { atomically } from '../store/transaction.ts';
 import { git } from '../system/git.ts';
 import { lastLines, oneLine } from '../system/text.ts';
 import { reopenTeam } from './dispatch.ts';
+import { fetchCommits, pushCommits } from './hosts/exchange.ts';
 import { teamRef } from './layout.ts';
 import { type Trial, trialMerge } from './merge.ts';
 import { tellLeader } from './notices.ts';
@@ -29,7 +30,7 @@ export async function combine(team: Team, attempt: Attempt, commit: string | nul
   return trial;
 }
 
-/** Makes `combined` the team's accepted work. False if the attempt or that work has changed since it was read. */
+/** Makes `combined` the team's accepted work. False if the attempt, that work or the team's host has changed since. */
 export async function accept(
   ctx: Context,
   tx: Db,
@@ -39,7 +40,7 @@ export async function accept(
 ): Promise<boolean> {
   const { task, attempt, worker } = assignment;
   const team = await getTeam(tx, attempt.team);
-  if (team.accepted !== assignment.team.accepted) return false;
+  if (team.accepted !== assignment.team.accepted || team.host !== assignment.team.host) return false;
   if (!(await updateAttempt(tx, attempt, { phase: 'ended', outcome: 'done', endedAt: Date.now() }))) return false;
   await updateTeam(tx, team.name, { accepted: combined });
   await reopenTeam(ctx, tx, team);
@@ -71,7 +72,9 @@ export async function verifyBase(ctx: Context, team: Team): Promise<void> {
 /** Verifies a task that was handed in, together with the accepted work, and accepts it or sends it back. */
 export async function verifyAttempt(ctx: Context, attempt: Attempt): Promise<void> {
   const team = await getTeam(ctx.db, attempt.team);
+  if (team.host !== ctx.home.host) return;
   const task = await getTask(ctx.db, team.name, attempt.task);
+  await fetchCommits(ctx, team, team.accepted, task.commit);
   const assignment = { team, task, attempt, worker: await getAgent(ctx.db, attempt.agent) };
   const combined = await combine(team, attempt, task.commit);
   if (combined.conflicts) {
@@ -83,6 +86,7 @@ export async function verifyAttempt(ctx: Context, attempt: Attempt): Promise<voi
     const why = `\`${team.settings.verifyCommand}\` fails on it together with the team's accepted work`;
     return sendBack(ctx, assignment, why, lastLines(check.output, QUOTED_LINES).slice(-QUOTED_CHARACTERS));
   }
+  await pushCommits(ctx, team, combined.commit);
   const { commit, commits, summary } = task;
   await atomically(ctx.db, (tx) => accept(ctx, tx, assignment, { commit, commits, summary }, combined.commit));
 }
@@ -94,6 +98,7 @@ function sendBack(
   output: string,
 ): Promise<void> {
   return atomically(ctx.db, async (tx) => {
+    if ((await getTeam(tx, team.name)).host !== team.host) return;
     const rejections = attempt.rejections + 1;
     if (rejections >= ctx.config.limits.rejections) {
       const reason = `it was sent back ${rejections} times, the last because ${why}`;

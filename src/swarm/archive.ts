@@ -17,6 +17,7 @@ import { tryGit } from '../system/git.ts';
 import { agentDir, teamDir } from '../system/home.ts';
 import { environmentName } from './environment.ts';
 import { writeFolder } from './folder.ts';
+import { bringTeamHere } from './hosts/team-lease.ts';
 import { changeSettings } from './settings.ts';
 import { shutdownSwarm } from './shutdown.ts';
 import { clearScratch } from './verify.ts';
@@ -28,6 +29,7 @@ import { clearScratch } from './verify.ts';
 export async function archiveSwarm(ctx: Context, name: string): Promise<string> {
   requirePerson(ctx.caller, 'archive');
   if ((await getTeam(ctx.db, name)).status !== 'archived') await shutdownSwarm(ctx, name);
+  await bringTeamHere(ctx, name);
   return operating(ctx.db, 'teams', name, async () => {
     const team = await getTeam(ctx.db, name);
     const link = teamDir(ctx.home, name);

@@ -19,7 +19,7 @@ import { plainText, plural } from '../system/text.ts';
 import { requireTool } from '../system/tmux/install.ts';
 import { listPanes } from '../system/tmux/panes.ts';
 import { isWorker, MAX_WORKERS } from './layout.ts';
-import { describeMember, type Member, withProvider } from './members.ts';
+import { describeMember, MEMBER_MB, type Member, withProvider } from './members.ts';
 import { checkAutoPr } from './pull-request.ts';
 import { readSource, type SourceRequest } from './sources.ts';
 
@@ -30,6 +30,8 @@ export interface SwarmRequest {
   isolation: TeamSettings['isolation'];
   workers: number;
   leader: boolean;
+  /** The hosts to spread the workers over. */
+  hosts?: string[] | undefined;
   /** Undefined is detected from the project; an empty command, or `:`, is none. */
   verifyCommand?: string | undefined;
   setupCommand?: string | undefined;
@@ -55,9 +57,6 @@ export interface Blueprint {
 }
 
 const MAX_TEAM_NAME = 64 - `-agent-${MAX_WORKERS}`.length;
-
-/** A round figure for one member: an idle program takes 130 to 620 MB, and its tools take more. */
-const MEMBER_MB = 400;
 
 /** Checks everything that can be checked, and changes nothing. `confirmVerify` may replace a detected command. */
 export async function drawBlueprint(
@@ -129,14 +128,18 @@ export async function drawBlueprint(
   };
   const slots = Array.from({ length: request.workers + 1 }, (_, slot) => slot).slice(request.leader ? 0 : 1);
   const members = slots.map((slot) => describeMember(ctx.home, team, slot, request.socket));
-  await checkRoom(ctx, team, members, request);
+  const placed = request.hosts
+    ? await (await import('./hosts/place.ts')).spreadTeam(ctx, team, members, request.hosts)
+    : { team, members, warnings: [] };
+  const own = placed.members.filter(({ host }) => host === team.host);
+  await checkRoom(ctx, team, members);
+  await checkMembers(ctx, team, own, request);
   warnings.push(...(await checkAutoPr(team, request.env)));
   return {
-    team,
+    ...placed,
     tasks,
-    members,
     env: request.env,
-    warnings: [...warnings, ...(await warningsFor(team, members.length))],
+    warnings: [...warnings, ...placed.warnings, ...(await warningsFor(team, own.length))],
   };
 }
 
@@ -173,15 +176,26 @@ export async function inspectRepository(dir: string): Promise<Pick<Team, 'repo' 
   return { repo, baseBranch: await currentBranch(repo), baseCommit };
 }
 
-/** Refuses a name that is in use for anything, and a program that cannot be launched. */
-async function checkRoom(ctx: Context, team: Team, members: readonly Member[], request: SwarmRequest): Promise<void> {
-  const taken = (what: string): DroverError =>
-    new DroverError('refused', `${what} already exists.`, 'Choose another name for the team with --name.');
+function taken(what: string): DroverError {
+  return new DroverError('refused', `${what} already exists.`, 'Choose another name for the team with --name.');
+}
+
+/** Refuses a name that the store has. */
+async function checkRoom(ctx: Context, team: Team, members: readonly Member[]): Promise<void> {
   if (await findTeam(ctx.db, team.name)) throw taken(`a team named "${team.name}"`);
+  for (const { name } of members) if (await findAgent(ctx.db, name)) throw taken(`an agent named "${name}"`);
+}
+
+/** Refuses a name that is in use on this machine, and a program that cannot be launched on it. */
+export async function checkMembers(
+  ctx: Context,
+  team: Team,
+  members: readonly Member[],
+  request: Pick<SwarmRequest, 'env' | 'socket'>,
+): Promise<void> {
   if (existsSync(teamDir(ctx.home, team.name))) throw taken(`the folder ${teamDir(ctx.home, team.name)}`);
   const panes = await listPanes(ctx.tmux(request.socket));
   for (const member of members) {
-    if (await findAgent(ctx.db, member.name)) throw taken(`an agent named "${member.name}"`);
     checkSessionIsFree(ctx, member.name, panes);
     const branched = isWorker(member) && team.settings.isolation === 'worktree';
     if (branched && (await resolveCommit(team.repo, `refs/heads/${member.name}`)))

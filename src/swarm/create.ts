@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import { checkFence } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { saveEnvironment } from '../agents/environment.ts';
-import { addAgent } from '../agents/intent.ts';
+import { addAgent, requestStop } from '../agents/intent.ts';
 import { removeAgent, stopAgent } from '../agents/lifecycle.ts';
 import { Observer } from '../agents/observer.ts';
 import { STARTING_AT_ONCE, waitUntilUp } from '../agents/ready.ts';
@@ -26,6 +26,7 @@ import { plural } from '../system/text.ts';
 import type { Blueprint } from './blueprint.ts';
 import { environmentName, saveTeamEnvironment, teamEnvironment } from './environment.ts';
 import { writeFolder } from './folder.ts';
+import { pushCommits } from './hosts/exchange.ts';
 import { memberName, worktreePath } from './layout.ts';
 import { openLogSession } from './log-session.ts';
 import { type Member, prepareWorkplace } from './members.ts';
@@ -57,13 +58,15 @@ export async function createSwarm(
   const agents = await operating(ctx.db, 'teams', team.name, async () => {
     try {
       saveTeamEnvironment(ctx.home, team.name, blueprint.env);
-      const { isolation, setupCommand } = team.settings;
-      if (isolation === 'worktree')
-        progress?.(`Making the worktrees${setupCommand ? `, and running in each: ${setupCommand}` : '.'}`);
-      await allOrFirstError(members.map((member) => prepareWorkplace(ctx, team, member)));
-      progress?.(`Starting ${plural(members.length, 'member')}.`);
-      const [observer, limit] = [new Observer(ctx), pLimit(STARTING_AT_ONCE)];
-      const started = await allOrFirstError(members.map((member) => limit(() => startMember(ctx, member, observer))));
+      await pushCommits(ctx, team, team.baseCommit);
+      const startOn = (host: string): Promise<Agent[]> => {
+        const its = members.filter((member) => member.host === host);
+        if (host === team.host) return startMembers(ctx, team, its, progress);
+        progress?.(`Starting ${plural(its.length, 'worker')} on host ${host}.`);
+        return ctx.ask(host, 'enlist', { team: team.name, slots: its.map(({ slot }) => slot) });
+      };
+      const groups = await allOrFirstError([...new Set(members.map(({ host }) => host))].map(startOn));
+      const started = groups.flat().sort((a, b) => (a.slot ?? 0) - (b.slot ?? 0));
       await open(ctx, blueprint, await registerTeam(ctx, team));
       return started;
     } catch (error) {
@@ -75,6 +78,22 @@ export async function createSwarm(
   if (team.settings.watchdog) await openLogSession(ctx, team);
   await wakeWatchdog(ctx);
   return agents;
+}
+
+/** Readies and launches members on this machine. */
+export async function startMembers(
+  ctx: Context,
+  team: Team,
+  members: readonly Member[],
+  progress?: (step: string) => void,
+): Promise<Agent[]> {
+  const { isolation, setupCommand } = team.settings;
+  if (isolation === 'worktree')
+    progress?.(`Making the worktrees${setupCommand ? `, and running in each: ${setupCommand}` : '.'}`);
+  await allOrFirstError(members.map((member) => prepareWorkplace(ctx, team, member)));
+  progress?.(`Starting ${plural(members.length, 'member')}.`);
+  const [observer, limit] = [new Observer(ctx), pLimit(STARTING_AT_ONCE)];
+  return allOrFirstError(members.map((member) => limit(() => startMember(ctx, member, observer))));
 }
 
 /** Launches a member whose workplace is ready. One that is slow to come up is returned as `starting`. */
@@ -115,11 +134,27 @@ function open(ctx: Context, { team, tasks, members }: Blueprint, source: TaskSou
 async function dismantle(ctx: Context, name: string, why: string): Promise<void> {
   const team = await findTeam(ctx.db, name);
   if (team?.status !== 'creating') return;
+  const others = Object.keys(team.settings.spread?.clones ?? {}).filter((host) => host !== team.host);
+  await Promise.allSettled(others.map((host) => ctx.ask(host, 'dismiss', { team: name })));
+  await clearOwnPart(ctx, team);
+  await atomically(ctx.db, async (tx) => {
+    // Only a host that did not answer has members left.
+    for (const member of await listAgents(tx, { team: name }))
+      await requestStop(tx, member, { event: 'stop', text: 'its team could not be created' });
+    await tx.deleteFrom('tasks').where('team', '=', name).execute();
+    await tx.deleteFrom('teams').where('name', '=', name).execute();
+    await record(tx, aboutTeam(team), { event: 'create-failed', text: `team ${name} was removed: ${why}` });
+  });
+}
+
+/** Removes all that this machine has of a team that was never opened. */
+export async function clearOwnPart(ctx: Context, team: Team): Promise<void> {
+  const { name } = team;
   const remove = async (agent: Agent): Promise<void> => {
     await stopAgent(ctx, agent.name);
     await removeAgent(ctx, agent.name);
   };
-  await allOrFirstError((await listAgents(ctx.db, { team: name })).map(remove));
+  await allOrFirstError((await listAgents(ctx.db, { team: name, host: ctx.home.host })).map(remove));
   for (let slot = 1; team.settings.isolation === 'worktree' && slot <= team.settings.workers; slot++) {
     await discardWorktree(team.repo, worktreePath(ctx.home, name, slot));
     // Only while it is still where drover made it.
@@ -127,11 +162,6 @@ async function dismantle(ctx: Context, name: string, why: string): Promise<void>
   }
   for (const dir of [teamDir(ctx.home, name), agentDir(ctx.home, environmentName(name))])
     rmSync(dir, { recursive: true, force: true });
-  await atomically(ctx.db, async (tx) => {
-    await tx.deleteFrom('tasks').where('team', '=', name).execute();
-    await tx.deleteFrom('teams').where('name', '=', name).execute();
-    await record(tx, aboutTeam(team), { event: 'create-failed', text: `team ${name} was removed: ${why}` });
-  });
 }
 
 /** Waits for all, so that nothing is still being made while a failure is cleared up. */

@@ -8,9 +8,10 @@ import type { Agent, Attempt, Db, Task, Team } from '../store/schema.ts';
 import { getTask, listAttempts, listTasks, openAttempts, updateAttempt, updateTask } from '../store/tasks.ts';
 import { getTeam, updateTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
-import { messageOf } from '../system/errors.ts';
+import { messageOf, Outage } from '../system/errors.ts';
 import { git } from '../system/git.ts';
 import { readyTasks } from './graph.ts';
+import { fetchCommits, pushSaved } from './hosts/exchange.ts';
 import { finalizedPath, isWorker } from './layout.ts';
 import { taskBrief } from './prompts.ts';
 import { releaseAttempt, saveUnfinished, unfinishedBranch } from './release.ts';
@@ -51,6 +52,7 @@ export function claimTasks(
 ): Promise<boolean> {
   return atomically(ctx.db, async (tx) => {
     const team = await getTeam(tx, name);
+    if (team.host !== ctx.home.host) return false;
     if (team.status !== 'running' || team.held || !team.sealed || team.settings.takenOver) return false;
     const workers = (await listAgents(tx, { team: name })).filter(able);
     const pairs = pairUp(await listTasks(tx, name), workers, await listAttempts(tx, name));
@@ -105,6 +107,7 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
     if (last && !goingOn) await clearWorktree(ctx, team, worker, last);
     startCommit = await git(worker.spec.cwd, ['rev-parse', 'HEAD']);
   } catch (error) {
+    if (error instanceof Outage) throw error;
     const reason = `the worktree of ${worker.name} could not be made ready: ${messageOf(error)}`;
     // Every task would fail here in turn, and use up its attempts.
     return atomically(ctx.db, async (tx) => {
@@ -136,7 +139,9 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
 /** What the last task left must not be handed in with the next, so it is moved to a branch of its own. */
 async function clearWorktree(ctx: Context, team: Team, worker: Agent, last: Attempt): Promise<void> {
   const { accepted } = await getTeam(ctx.db, team.name);
+  await fetchCommits(ctx, team, accepted);
   const saved = await saveUnfinished({ ...team, accepted }, worker.spec.cwd, last);
+  await pushSaved(ctx, team, saved);
   if (saved === null || (await openAttempts(ctx.db, { agent: worker.name }))[0]?.phase !== 'preparing') return;
   const text = `what was left in its worktree after task ${last.task} is on the branch ${saved}`;
   await record(ctx.db, aboutTeam(team, worker.name), { event: 'work-saved', text });

@@ -10,8 +10,9 @@ import { contains, currentBranch, git, resolveCommit, tryGit, uncommittedFiles }
 import { plainText, plural } from '../system/text.ts';
 import { accept, combine, type HandIn } from './accept.ts';
 import { committedPrerequisites } from './graph.ts';
+import { pushCommits } from './hosts/exchange.ts';
 import { commitsBetween } from './merge.ts';
-import { type Assignment, scopedAssignment, scopedTeam, type TaskScope } from './scope.ts';
+import { type Assignment, localAssignment, scopedTeam, type TaskScope } from './scope.ts';
 
 export interface DoneOptions {
   summary?: string | undefined;
@@ -27,7 +28,7 @@ export async function finishTask(ctx: Context, scope: TaskScope, options: DoneOp
   for (;;) {
     const repeated = await alreadyHandedIn(ctx, scope);
     if (repeated) return repeated;
-    const assignment = await scopedAssignment(ctx, scope);
+    const assignment = await localAssignment(ctx, scope);
     const { team, task } = assignment;
     const tasks = await listTasks(ctx.db, team.name);
     const work =
@@ -65,6 +66,7 @@ async function submit(ctx: Context, assignment: Assignment, handIn: HandIn): Pro
   const { isolation, verify, verifyCommand } = team.settings;
   const verifying =
     handIn.commit && isolation === 'worktree' && verify === 'each' && verifyCommand && team.baseline !== 'fail';
+  await pushCommits(ctx, team, handIn.commit, verifying ? null : combined.commit);
   return atomically(ctx.db, async (tx) => {
     await checkFence(tx, ctx.caller);
     if (!verifying) return accept(ctx, tx, assignment, handIn, combined.commit);

@@ -9,9 +9,10 @@ import type { Db, Team } from '../store/schema.ts';
 import { getTeam, updateTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { isoTime } from '../system/clock.ts';
-import { DroverError, messageOf } from '../system/errors.ts';
+import { DroverError, messageOf, Outage } from '../system/errors.ts';
 import { writeWhole } from '../system/files.ts';
 import { writeFolder } from './folder.ts';
+import { bringTeamHere } from './hosts/team-lease.ts';
 import { finalizedPath, REPORT_FILES, sharedPath } from './layout.ts';
 import { tellLeader } from './notices.ts';
 import { proposeResult } from './pull-request.ts';
@@ -38,6 +39,7 @@ export function isFinalized(ctx: Context, team: Team): boolean {
 /** Reports on the team's work as it stands. It merges nothing and stops nobody, and a team at work is not marked finalized. */
 export async function finalizeTeam(ctx: Context, name: string): Promise<FinalizeReport> {
   await checkFence(ctx.db, ctx.caller);
+  await bringTeamHere(ctx, name);
   const report = await operating(ctx.db, 'teams', name, async () => {
     const { status, settings } = await getTeam(ctx.db, name);
     if (status === 'archived') throw new DroverError('refused', `team ${name} is archived, in ${settings.archive}.`);
@@ -60,6 +62,7 @@ export function finalizeIfEnded(ctx: Context, name: string): Promise<void> {
     try {
       await writeReport(ctx, snapshot);
     } catch (error) {
+      if (error instanceof Outage) throw error;
       // Whoever waits for the team must hear of this, and trying again every moment would not help.
       await conclude(ctx, snapshot, {
         verdict: { ok: false, summary: `no report could be made: ${messageOf(error)}` },
@@ -72,6 +75,7 @@ export function finalizeIfEnded(ctx: Context, name: string): Promise<void> {
 /** Null if the team had ended and its tasks have changed since, so that the report would not be true. */
 async function writeReport(ctx: Context, snapshot: TeamSnapshot): Promise<FinalizeReport | null> {
   const { team } = snapshot;
+  if (team.host !== ctx.home.host) throw new Outage(`host ${team.host} has taken team ${team.name} over.`);
   const startedAt = Date.now();
   const standing = standingOf(snapshot, tickOf(ctx, team), startedAt);
   const survey = await surveyWork(ctx, snapshot);
@@ -142,6 +146,6 @@ async function conclude(
 
 async function hasChanged(db: Db, snapshot: TeamSnapshot): Promise<boolean> {
   const fingerprint = ({ team, tasks }: TeamSnapshot): string =>
-    JSON.stringify([team.accepted, tasks.map(({ status }) => status)]);
+    JSON.stringify([team.host, team.verdict?.at, team.accepted, tasks.map(({ status }) => status)]);
   return fingerprint(await readTeam(db, snapshot.team.name)) !== fingerprint(snapshot);
 }

@@ -10,7 +10,6 @@ import { findAgent } from '../store/agents.ts';
 import { aboutTeam, record } from '../store/journal.ts';
 import { operating } from '../store/operator.ts';
 import type { Agent, Team } from '../store/schema.ts';
-import { getTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { DroverError } from '../system/errors.ts';
 import { resolveCommit, tryGit } from '../system/git.ts';
@@ -21,6 +20,7 @@ import { reopenTeam } from './dispatch.ts';
 import { teamEnvironment } from './environment.ts';
 import { writeFolder } from './folder.ts';
 import { isSettled } from './graph.ts';
+import { bringTeamHere } from './hosts/team-lease.ts';
 import { isWorker, MAX_WORKERS, shortName } from './layout.ts';
 import { describeMember, type Member, prepareWorkplace } from './members.ts';
 import { tellLeader } from './notices.ts';
@@ -40,7 +40,7 @@ const RESERVED = /^(leader|watchdog|result|user|system)$|(^|-)unfinished-\d+$/;
 /** Adds the worker `<team>-<as>`, and returns it once it is ready or blocked. If that fails, nothing of it is left. */
 export async function joinSwarm(ctx: Context, name: string, request: JoinRequest): Promise<Agent> {
   await checkFence(ctx.db, ctx.caller);
-  await getTeam(ctx.db, name);
+  await bringTeamHere(ctx, name);
   const agent = await operating(ctx.db, 'teams', name, async () => {
     const { team, member } = await admit(ctx, name, request);
     try {

@@ -12,6 +12,9 @@ import { addWorktree } from './worktrees.ts';
 
 export type Member = NewAgent & { team: string; slot: number };
 
+/** A round figure for one member: an idle program takes 130 to 620 MB, and its tools take more. */
+export const MEMBER_MB = 400;
+
 /** The leader takes the first provider, and the workers take them in turn. */
 export function describeMember(
   home: Home,

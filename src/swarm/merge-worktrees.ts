@@ -14,6 +14,7 @@ import { contains, git, tryGit, uncommittedFiles } from '../system/git.ts';
 import { shellQuote } from '../system/shell.ts';
 import { oneLine, plural } from '../system/text.ts';
 import { isSettled } from './graph.ts';
+import { bringTeamHere } from './hosts/team-lease.ts';
 import { commitsBetween } from './merge.ts';
 import { readTeam } from './snapshot.ts';
 import type { TeamSnapshot } from './standing.ts';
@@ -45,6 +46,7 @@ const LISTED_FILES = 10;
 /** Moves the recorded base to a commit that holds all the accepted work, or changes nothing. */
 export async function mergeWorktrees(ctx: Context, name: string, options: { delete: boolean }): Promise<Merged> {
   requirePerson(ctx.caller, 'merge-worktrees');
+  await bringTeamHere(ctx, name);
   return operating(ctx.db, 'teams', name, async () => {
     const snapshot = await readTeam(ctx.db, name);
     const { team } = snapshot;

@@ -28,6 +28,10 @@ export async function previewSwarm(ctx: Context, { team, tasks, members, env, wa
   const names = members.map(({ name }) => name);
   const launch: Record<string, string> = {};
   for (const member of members) {
+    if (member.host !== team.host) {
+      launch[member.name] = `${member.provider}, on host ${member.host}`;
+      continue;
+    }
     // Its worktree is not there yet, and a provider may look into it.
     const { argv } = await buildCommand(
       ctx,
@@ -36,7 +40,8 @@ export async function previewSwarm(ctx: Context, { team, tasks, members, env, wa
     );
     launch[member.name] = shellLine(argv.map((word) => (word === team.repo ? member.spec.cwd : word)));
   }
-  const workers = settings.isolation === 'worktree' ? members.filter(isWorker) : [];
+  const workers =
+    settings.isolation === 'worktree' ? members.filter((member) => isWorker(member) && member.host === team.host) : [];
   return {
     team: team.name,
     dir,

@@ -6,7 +6,7 @@ import { atomically } from '../store/transaction.ts';
 import { findProgram } from '../system/environment.ts';
 import { DroverError, messageOf } from '../system/errors.ts';
 import { writeWhole } from '../system/files.ts';
-import { contains, git, resolveCommit, tryGit } from '../system/git.ts';
+import { contains, git, remoteOf, resolveCommit } from '../system/git.ts';
 import { run } from '../system/run.ts';
 import { oneLine } from '../system/text.ts';
 import { teamEnvironment } from './environment.ts';
@@ -40,7 +40,7 @@ export async function checkAutoPr(team: Team, env: Environment): Promise<string[
   if (!findProgram('gh', env.PATH ?? '', repo))
     throw refuse('the GitHub CLI, and gh is not on PATH', 'Install it from https://cli.github.com');
   if (baseBranch === null) throw refuse(`a branch to propose to, and ${repo} is on none`, 'Switch to a branch');
-  const remote = await remoteOf(team);
+  const remote = await remoteOf(team.repo, team.baseBranch);
   if (remote === null)
     throw refuse(`a remote to push to, and ${repo} has no "origin"`, 'Add one with `git remote add origin URL`');
 
@@ -78,17 +78,9 @@ export async function proposeResult(ctx: Context, team: Team, proposal: Proposal
   }
 }
 
-/** The base branch's own remote, else `origin`, else the only one. */
-async function remoteOf({ repo, baseBranch }: Team): Promise<string | null> {
-  const remotes = (await git(repo, ['remote'])).split('\n').filter(Boolean);
-  const tracked = (await tryGit(repo, ['config', `branch.${baseBranch}.remote`])).stdout.trim();
-  const only = remotes.length === 1 ? remotes : [];
-  return [tracked, 'origin', ...only].find((name) => remotes.includes(name)) ?? null;
-}
-
 /** It replaces only a commit that drover itself pushed, so nothing that a person added to the branch is lost. */
 async function push(team: Team, env: Environment, branch: string, commit: string): Promise<void> {
-  const remote = await remoteOf(team);
+  const remote = await remoteOf(team.repo, team.baseBranch);
   if (remote === null) throw new Error('the repository has no remote to push to');
   const [ref, options] = [`refs/heads/${branch}`, { env, timeoutMs: REMOTE_TIMEOUT_MS }];
   const listed = (await git(team.repo, ['ls-remote', '--', remote, ref], options)).split('\n');

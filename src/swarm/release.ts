@@ -9,6 +9,7 @@ import { getTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { messageOf } from '../system/errors.ts';
 import { git } from '../system/git.ts';
+import { fetchCommits, pushSaved } from './hosts/exchange.ts';
 import { snapshotWork } from './worktrees.ts';
 
 export interface Release {
@@ -50,6 +51,7 @@ export function releaseAttempt(ctx: Context, db: Db, attempt: Attempt, release: 
 /** Saves what a released attempt left, and ends it. Until then neither the task nor the worker is free. */
 export async function finishRelease(ctx: Context, team: Team, attempt: Attempt): Promise<void> {
   const worker = await findAgent(ctx.db, attempt.agent);
+  await fetchCommits(ctx, team, team.accepted);
   // An attempt with no start commit never reached its worker.
   const saving =
     worker && attempt.startCommit !== null ? saveUnfinished(team, worker.spec.cwd, attempt) : Promise.resolve(null);
@@ -58,6 +60,7 @@ export async function finishRelease(ctx: Context, team: Team, attempt: Attempt):
     await record(ctx.db, aboutTeam(team, attempt.agent), { event: 'save-failed', text, alert: true });
     return null;
   });
+  await pushSaved(ctx, team, saved);
   await atomically(ctx.db, async (tx) => {
     if (!(await updateAttempt(tx, attempt, { phase: 'ended', endedAt: Date.now() })) || saved === null) return;
     await updateTask(tx, team.name, attempt.task, { saved });

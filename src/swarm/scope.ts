@@ -2,9 +2,11 @@ import { checkFence } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { findAgent, getAgent } from '../store/agents.ts';
 import type { Agent, Attempt, Task, Team } from '../store/schema.ts';
+import { isElsewhere } from '../store/sharing.ts';
 import { getTask, heldAttempt, openAttempts } from '../store/tasks.ts';
 import { getTeam, listTeams } from '../store/teams.ts';
 import { DroverError } from '../system/errors.ts';
+import { fetchCommits, withOwnClone } from './hosts/exchange.ts';
 import { isWorker } from './layout.ts';
 
 /** Which team and task a `task` verb is about. Inside a member both default to its own. */
@@ -65,4 +67,15 @@ export async function scopedAssignment(ctx: Context, scope: TaskScope): Promise<
       `See it: drover task show ${task.id} --team ${team.name}`,
     );
   return { team, task, attempt: held, worker: await getAgent(ctx.db, held.agent) };
+}
+
+/** The same for a verb that works in the worker's worktree, with the accepted work at hand there. */
+export async function localAssignment(ctx: Context, scope: TaskScope): Promise<Assignment> {
+  const assignment = await scopedAssignment(ctx, scope);
+  const { task, worker } = assignment;
+  if (isElsewhere(ctx.db, worker))
+    throw new DroverError('refused', `task ${task.id} is being worked on on host ${worker.host}.`, 'Run this there.');
+  const team = withOwnClone(ctx, assignment.team);
+  await fetchCommits(ctx, team, team.accepted);
+  return { ...assignment, team };
 }

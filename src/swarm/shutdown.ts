@@ -7,12 +7,14 @@ import { listAgents } from '../store/agents.ts';
 import { aboutTeam, record } from '../store/journal.ts';
 import { addMessage, PERSON, WATCHDOG, withdrawMessages } from '../store/messages.ts';
 import type { Agent } from '../store/schema.ts';
+import { isElsewhere } from '../store/sharing.ts';
 import { openAttempts } from '../store/tasks.ts';
 import { getTeam, updateTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { waitFor } from '../system/clock.ts';
 import { DroverError } from '../system/errors.ts';
 import { writeFolder } from './folder.ts';
+import { withOwnClone } from './hosts/exchange.ts';
 import { isWorker } from './layout.ts';
 import { closeLogSession } from './log-session.ts';
 import { finishRelease, releaseAttempt } from './release.ts';
@@ -77,19 +79,24 @@ export async function stopMembers(ctx: Context, name: string): Promise<Agent[]> 
     }
     return all;
   });
-  await Promise.all(members.map((member) => settle(ctx, member.name)));
-  const team = await getTeam(ctx.db, name);
+  const far = members.filter((member) => isElsewhere(ctx.db, member)).map((member) => member.name);
+  // A host that does not answer is reported last, so that it holds up no other.
+  const stoppingFar = far.map((member) => settle(ctx, member));
+  const own = members.filter((member) => !far.includes(member.name));
+  await Promise.all([...own.map((member) => settle(ctx, member.name)), Promise.allSettled(stoppingFar)]);
+  const team = withOwnClone(ctx, await getTeam(ctx.db, name));
   for (const attempt of await openAttempts(ctx.db, { team: name })) {
     // Work that has been handed in needs no worker to be verified.
     if (attempt.phase !== 'verifying')
       await releaseAttempt(ctx, ctx.db, attempt, { outcome: 'released', reason: 'the team was shut down' });
   }
   for (const attempt of await openAttempts(ctx.db, { team: name })) {
-    if (attempt.phase === 'releasing') await finishRelease(ctx, team, attempt);
+    if (attempt.phase === 'releasing' && !far.includes(attempt.agent)) await finishRelease(ctx, team, attempt);
   }
   // Beads that stayed claimed would be kept from the next team.
-  await followSource(ctx, team);
+  if (!isElsewhere(ctx.db, team)) await followSource(ctx, team);
   await writeFolder(ctx, name);
+  await Promise.all(stoppingFar);
   return listAgents(ctx.db, { team: name });
 }
 

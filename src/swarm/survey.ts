@@ -174,7 +174,9 @@ async function touching(team: Team, branches: readonly Branch[], files: readonly
 }
 
 /** Null when the team started on no branch, or that branch has since been deleted. */
-export async function baseTip({ repo, baseBranch }: Team): Promise<string | null> {
+export async function baseTip({ repo, baseBranch, baseCommit, host, settings }: Team): Promise<string | null> {
+  // A host that stands in for the person's cannot see their branch.
+  if (settings.spread && settings.spread.preferred !== host) return baseCommit;
   return baseBranch === null ? null : resolveCommit(repo, `refs/heads/${baseBranch}`);
 }
 

@@ -1,8 +1,9 @@
 import type { Context } from '../agents/context.ts';
 import { DroverError } from '../system/errors.ts';
 import { contains, git, resolveCommit, tryGit } from '../system/git.ts';
+import { fetchSaved } from './hosts/exchange.ts';
 import { fallbackAuthor } from './merge.ts';
-import { scopedAssignment, type TaskScope } from './scope.ts';
+import { localAssignment, type TaskScope } from './scope.ts';
 
 export interface Synced {
   task: string;
@@ -12,11 +13,12 @@ export interface Synced {
 
 /** Merges the team's accepted work, and any earlier attempt's, into the worker's own branch. */
 export async function syncTask(ctx: Context, scope: TaskScope): Promise<Synced> {
-  const { team, task, worker } = await scopedAssignment(ctx, scope);
+  const { team, task, worker } = await localAssignment(ctx, scope);
   const worktree = worker.spec.cwd;
   if (team.settings.isolation === 'shared') return { task: task.id, merged: false };
   if (await resolveCommit(worktree, 'MERGE_HEAD')) throw await conflictError(worktree);
 
+  if (task.saved) await fetchSaved(ctx, team);
   const saved = task.saved && (await resolveCommit(worktree, `refs/heads/${task.saved}`));
   const sources = [
     [saved, `Merge the earlier work on task ${task.id}`],

@@ -5,6 +5,7 @@ import { findAgent } from '../store/agents.ts';
 import { aboutTeam, record } from '../store/journal.ts';
 import { PERSON } from '../store/messages.ts';
 import type { Agent, Db, Task, Team } from '../store/schema.ts';
+import { isElsewhere } from '../store/sharing.ts';
 import { addTasks, getTask, listTasks, openAttempts, updateTask } from '../store/tasks.ts';
 import { getTeam, updateTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
@@ -13,6 +14,7 @@ import { git } from '../system/git.ts';
 import { oneLine, plainText } from '../system/text.ts';
 import { reopenTeam } from './dispatch.ts';
 import { isSettled, MAX_TASKS } from './graph.ts';
+import { fetchCommits, fetchSaved, withOwnClone } from './hosts/exchange.ts';
 import { isWorker } from './layout.ts';
 import { tellLeader } from './notices.ts';
 import { releaseAttempt } from './release.ts';
@@ -144,10 +146,15 @@ export async function retryTask(ctx: Context, scope: TaskScope, note: string | u
 
 /** What the task changed, or has changed so far. */
 export async function diffTask(ctx: Context, scope: TaskScope): Promise<{ task: Task; diff: string }> {
-  const { team, task } = await scopedTask(ctx, scope);
+  const { team: stored, task } = await scopedTask(ctx, scope);
+  const worker = task.status === 'in_progress' && task.assignee ? await findAgent(ctx.db, task.assignee) : null;
+  const keeper = worker ?? stored;
+  if (isElsewhere(ctx.db, keeper)) return ctx.ask(keeper.host, 'diff', { team: stored.name, id: task.id });
+  const team = withOwnClone(ctx, stored);
+  await fetchCommits(ctx, team, team.accepted, task.commit);
+  if (task.saved) await fetchSaved(ctx, team);
   const plain = ['--no-color', '--no-ext-diff'];
   if (task.commits.length > 0) return { task, diff: await git(team.repo, ['show', ...plain, ...task.commits, '--']) };
-  const worker = task.status === 'in_progress' && task.assignee ? await findAgent(ctx.db, task.assignee) : null;
   const live =
     worker &&
     team.settings.isolation === 'worktree' &&

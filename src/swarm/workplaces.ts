@@ -3,6 +3,7 @@ import { join, sep } from 'node:path';
 import type { Context } from '../agents/context.ts';
 import type { Team } from '../store/schema.ts';
 import { git } from '../system/git.ts';
+import { fetchCommits, fetchSaved } from './hosts/exchange.ts';
 import { folderOf } from './layout.ts';
 
 export interface Branch {
@@ -28,6 +29,8 @@ export interface Workplaces {
 /** Asks git rather than the members, since a worker that has been removed still has its branch and its files. */
 export async function findWorkplaces(ctx: Context, team: Team): Promise<Workplaces> {
   if (team.settings.isolation === 'shared') return { workers: [], saved: [], worktrees: [] };
+  await fetchCommits(ctx, team, team.accepted);
+  await fetchSaved(ctx, team);
   const members = await ctx.db
     .selectFrom('agents')
     .select('name')

@@ -107,6 +107,17 @@ const configSchema = z.strictObject({
     /** By class, over the built-in ones. */
     deadlines: z.preprocess((value) => value ?? {}, z.record(z.string(), duration)).prefault({}),
   }),
+  host: section({
+    repositories: oneOrMany(z.string().regex(/^~?\//, 'expected a path that starts with / or ~/')),
+    providers: oneOrMany(z.string()),
+    maxAgents: count.optional(),
+    ssh: z
+      .string()
+      .regex(/^\w[\w.@:-]*$/, 'expected a destination such as me@host')
+      .optional(),
+    lease: duration.refine((ms) => ms >= 1000, 'expected at least 1s').prefault('30s'),
+    grace: duration.prefault('5m'),
+  }),
   /** Checked by the providers themselves. */
   providers: z.preprocess((value) => value ?? {}, z.record(z.string(), z.unknown())).prefault({}),
 });

@@ -59,6 +59,14 @@ export async function currentBranch(dir: string): Promise<string | null> {
   return (await git(dir, ['branch', '--show-current'])) || null;
 }
 
+/** The branch's own remote, else `origin`, else the only one. */
+export async function remoteOf(repo: string, branch: string | null = null): Promise<string | null> {
+  const remotes = (await git(repo, ['remote'])).split('\n').filter(Boolean);
+  const tracked = branch === null ? '' : (await tryGit(repo, ['config', `branch.${branch}.remote`])).stdout.trim();
+  const only = remotes.length === 1 ? remotes : [];
+  return [tracked, 'origin', ...only].find((name) => remotes.includes(name)) ?? null;
+}
+
 /** Edited, staged and untracked files, without the ignored ones. */
 export async function uncommittedFiles(dir: string): Promise<string[]> {
   const entries = await git(dir, ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=normal']);

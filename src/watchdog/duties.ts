@@ -3,6 +3,7 @@ import { pruneJournal } from '../store/journal.ts';
 import { pruneSubagents } from '../subagents/sweep.ts';
 import { awakeDuty } from './awake.ts';
 import { folderDuty } from './folders.ts';
+import { hostDuties } from './hosts/duties.ts';
 import { notifyDuties } from './notify/duties.ts';
 import type { Watch } from './situation.ts';
 import { subagentDuty } from './subagents.ts';
@@ -33,6 +34,7 @@ export function periodicDuties(ctx: Context, watch: Watch): PeriodicDuty[] {
     folderDuty(ctx),
     ...notifyDuties(ctx),
     awakeDuty(ctx),
+    ...hostDuties(ctx),
     subagentDuty(ctx, watch),
   ];
 }

@@ -7,6 +7,8 @@ import { removeAbandoned } from '../swarm/create.ts';
 import { claimTasks, pairUp, startAttempt } from '../swarm/dispatch.ts';
 import { dueForFailover, failOver } from '../swarm/failover.ts';
 import { finalizeIfEnded, isFinalized } from '../swarm/finalize.ts';
+import { abandonedBy, keepAbandoned } from '../swarm/hosts/abandon.ts';
+import { withOwnClone } from '../swarm/hosts/exchange.ts';
 import { finishRelease, releaseAttempt } from '../swarm/release.ts';
 import { isCheckpointing, stopMembers } from '../swarm/shutdown.ts';
 import { readTeam, tickOf } from '../swarm/snapshot.ts';
@@ -31,7 +33,8 @@ export interface Drive {
 
 /** Whether the watchdog must stay for this team, even with none of its members running. */
 export function teamNeedsWatching(ctx: Context, world: World, team: Team): boolean {
-  if (team.host !== ctx.home.host) return false;
+  if (team.host !== ctx.home.host)
+    return team.status !== 'creating' && world.agents.some((agent) => agent.team === team.name);
   if (team.status === 'creating' || [...world.attempts.values()].some((attempt) => attempt.team === team.name))
     return true;
   if (team.status === 'running' && team.settings.watchdog && !isFinalized(ctx, team)) return true;
@@ -44,13 +47,15 @@ export async function advanceTeam(drive: Drive, name: string): Promise<void> {
   const snapshot = await readTeam(ctx.db, name);
   const { team, members, attempts } = snapshot;
   const job = (what: string, work: () => Promise<unknown>): void => jobs.start(`team ${name} ${what}`, work);
+  const inCharge = team.host === ctx.home.host;
   if (team.status === 'creating') {
-    if (!isOperatedOn(team)) job('removal', () => removeAbandoned(ctx, team));
+    if (inCharge && !isOperatedOn(team)) job('removal', () => removeAbandoned(ctx, team));
     return;
   }
+  await advanceWorkers(drive, { ...snapshot, team: withOwnClone(ctx, team) });
+  if (!inCharge) return;
   const leaving = team.status !== 'running' && members.some(({ wanted }) => wanted === 'running');
   if (leaving && !isCheckpointing(snapshot, Date.now())) job('shutdown', () => stopMembers(ctx, name));
-  for (const attempt of attempts) await advanceAttempt(drive, snapshot, attempt);
 
   // One run at a time: each task is verified on top of those accepted before it.
   const handedIn = attempts.find(({ phase }) => phase === 'verifying');
@@ -66,11 +71,8 @@ export async function advanceTeam(drive: Drive, name: string): Promise<void> {
   const mode = modeOf(world, team);
   if (team.status !== 'running' || mode === 'observe') return;
   followIfDue(ctx, jobs, snapshot);
-  for (const worker of mode === 'held' ? [] : dueForFailover(snapshot, ctx.config.timings.failover, Date.now())) {
-    job(`failover ${worker.name}`, () => failOver(ctx, team, worker));
-  }
   const room = mode === 'held' ? 0 : roomForTasks(drive, snapshot);
-  const able = (agent: Agent): boolean => !isLoggedOut(world, agent.provider);
+  const able = (agent: Agent): boolean => !isLoggedOut([...world.agents, ...members], agent);
   if (
     room > 0 &&
     team.sealed &&
@@ -84,12 +86,32 @@ export async function advanceTeam(drive: Drive, name: string): Promise<void> {
   }
 }
 
+/** The steps that need a worker's own machine, which may not be the one that runs the team. */
+async function advanceWorkers(drive: Drive, snapshot: TeamSnapshot): Promise<void> {
+  const { ctx, jobs, world } = drive;
+  const { team, members, attempts } = snapshot;
+  const isOwn = (agent: string): boolean => (members.find(({ name }) => name === agent) ?? team).host === ctx.home.host;
+  for (const attempt of attempts.filter(({ agent }) => isOwn(agent))) await advanceAttempt(drive, snapshot, attempt);
+  const own = members.filter(({ name }) => isOwn(name));
+  for (const [attempt, worker] of await abandonedBy(ctx.db, team, own))
+    jobs.start(worktreeJob(attempt), () => keepAbandoned(ctx, team, attempt, worker));
+  if (modeOf(world, team) !== 'recover') return;
+  for (const worker of dueForFailover(snapshot, ctx.config.timings.failover, Date.now())) {
+    if (isOwn(worker.name)) jobs.start(`team ${team.name} failover ${worker.name}`, () => failOver(ctx, team, worker));
+  }
+}
+
+/** One step at a time touches a worker's worktree. */
+function worktreeJob({ team, agent }: Attempt): string {
+  return `team ${team} attempt of ${agent}`;
+}
+
 async function advanceAttempt(
   { ctx, jobs, clock, world }: Drive,
   { team, members }: TeamSnapshot,
   attempt: Attempt,
 ): Promise<void> {
-  const job = (work: () => Promise<unknown>): void => jobs.start(`team ${team.name} attempt ${attempt.id}`, work);
+  const job = (work: () => Promise<unknown>): void => jobs.start(worktreeJob(attempt), work);
   const worker = members.find(({ name }) => name === attempt.agent);
   const mode = modeOf(world, team);
   const paused = mode === 'held' || mode === 'observe';
@@ -142,9 +164,13 @@ function roomForTasks({ ctx }: Drive, { team, attempts }: TeamSnapshot): number 
     : Number.POSITIVE_INFINITY;
 }
 
-/** Agents of one program share a login, so a task given to any of them would fail too. */
-function isLoggedOut({ agents }: World, provider: string): boolean {
+/** Agents of one program on one machine share a login, so a task given to any of them would fail too. */
+function isLoggedOut(agents: readonly Agent[], { provider, host }: Agent): boolean {
   return agents.some(
-    (agent) => agent.provider === provider && needsWatching(agent) && historyOf(agent).fault?.kind === 'account',
+    (agent) =>
+      agent.provider === provider &&
+      agent.host === host &&
+      needsWatching(agent) &&
+      historyOf(agent).fault?.kind === 'account',
   );
 }

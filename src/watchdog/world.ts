@@ -1,11 +1,11 @@
 import { listAgents } from '../store/agents.ts';
 import { getHost } from '../store/hosts.ts';
-import { pendingMessages } from '../store/messages.ts';
+import { pendingOnHost } from '../store/messages.ts';
 import type { Agent, Attempt, Db, Host, Message, Team } from '../store/schema.ts';
 import { openAttempts } from '../store/tasks.ts';
 import { listTeams } from '../store/teams.ts';
 
-/** All that the store says is going on. Its size does not grow with history. */
+/** All that the store says is going on here. Its size grows neither with history nor with other hosts' agents. */
 export interface World {
   host: Host;
   /** This host's. */
@@ -19,14 +19,14 @@ export interface World {
 
 export async function readWorld(db: Db, host: string): Promise<World> {
   const mail = new Map<string, Message[]>();
-  for (const message of await pendingMessages(db)) {
+  for (const message of await pendingOnHost(db, host)) {
     if (!mail.get(message.recipient)?.push(message)) mail.set(message.recipient, [message]);
   }
   return {
     host: await getHost(db, host),
     agents: await listAgents(db, { host }),
     teams: await listTeams(db),
-    attempts: new Map((await openAttempts(db)).map((attempt) => [attempt.agent, attempt])),
+    attempts: new Map((await openAttempts(db, { host })).map((attempt) => [attempt.agent, attempt])),
     mail,
   };
 }

@@ -63,7 +63,7 @@ test('an open store outlives a restart of the server, and a change wakes only th
   const db = await store.open();
   const [near, far] = [await storeAgent(db, 'near'), await storeAgent(db, 'far', { host: 'there' })];
   const heard: string[] = [];
-  const listener = new Listener(store.env.DROVER_DATABASE_URL, (host) => heard.push(host));
+  const listener = new Listener(store.env.DROVER_DATABASE_URL, (_, host) => heard.push(host));
   await listener.keepUp();
 
   await postgres.stop();

@@ -1,15 +1,20 @@
 import type { Command } from 'commander';
 import { attachTo } from '../../agents/screen.ts';
 import { getAgent } from '../../store/agents.ts';
+import { isElsewhere } from '../../store/sharing.ts';
 import { DroverError } from '../../system/errors.ts';
 import { withContext } from '../context.ts';
 import { example } from '../define.ts';
-import { hasTerminal } from '../output.ts';
+import { hasTerminal, notice, print } from '../output.ts';
 
 export function define(command: Command): void {
   command.argument('<name>', 'the agent').action((name: string) =>
     withContext(async (ctx) => {
       const agent = await getAgent(ctx.db, name);
+      if (isElsewhere(ctx.db, agent)) {
+        notice(`${name} is on host ${agent.host}. Attach with:`);
+        return print(await (await import('../../agents/hosts/ask.ts')).attachCommand(ctx, agent));
+      }
       if (!hasTerminal()) throw new DroverError('usage', 'attaching needs a terminal.', `See it: drover peek ${name}`);
       process.exitCode = await attachTo(ctx, agent);
     }),

@@ -10,6 +10,7 @@ import { chooseSite, type Site } from '../../agents/site.ts';
 import { resolveSpawn, type SpawnRequest, spawnAgent } from '../../agents/spawn.ts';
 import { agentStatus } from '../../reports/status.ts';
 import { getAgent } from '../../store/agents.ts';
+import { DroverError } from '../../system/errors.ts';
 import { shellLine } from '../../system/shell.ts';
 import { reopenInWindowsTerminal } from '../../system/windows.ts';
 import { type AgentOptions, addAgentOptions, specChanges } from '../agent-options.ts';
@@ -21,6 +22,7 @@ import { columns, hasTerminal, type JsonOption, notice, print, report } from '..
 
 interface Options extends AgentOptions, JsonOption {
   provider?: string;
+  host?: string;
   detach?: boolean;
   dryRun?: boolean;
   cell?: string;
@@ -37,6 +39,7 @@ export function define(command: Command): void {
     .allowExcessArguments()
     .option('--provider <name>', 'the agent program (default: claude)');
   addAgentOptions(command)
+    .option('--host <name>', 'start it on that host of a shared store, detached')
     .option('--detach', 'return once the agent is ready, instead of attaching')
     .option('--dry-run', 'print the command, and start nothing')
     .option('--cell <file>', "take the settings from one of swarph's cell files")
@@ -69,6 +72,7 @@ async function spawn(ctx: Context, command: Command, options: Options): Promise<
   );
   const { request, named } = wanted;
   for (const note of wanted.notes) notice(`${wanted.cell}: ${note}`);
+  if (options.host !== undefined && options.host !== ctx.home.host) return spawnOn(ctx, options.host, wanted, options);
   const detach = Boolean(options.detach || (options.json && !options.dryRun));
   const site = await chooseSite(ctx, { named, detach, terminal: hasTerminal() });
   if (options.dryRun) return showPreview(wanted, await previewSpawn(ctx, request, site), options);
@@ -92,6 +96,20 @@ async function spawn(ctx: Context, command: Command, options: Options): Promise<
   if (site.kind === 'own-pane' || site.attach)
     process.exitCode = await attachTo(ctx, await getAgent(ctx.db, agent.name));
   else if (options.printId) notice(describeCameUp(agent));
+  else report(options, status, describeCameUp(agent));
+}
+
+async function spawnOn(ctx: Context, host: string, wanted: NamedRequest, options: Options): Promise<void> {
+  if (!wanted.named) throw new DroverError('usage', 'an agent on another host needs a name.');
+  if (wanted.cell !== null)
+    throw new DroverError('usage', `${wanted.cell} describes this machine, so it cannot go with --host.`);
+  const asked = await (await import('../../agents/hosts/spawn.ts')).packSpawn(wanted.request);
+  if (options.dryRun) return showPreview(wanted, await ctx.ask(host, 'preview', asked), options);
+  const { agent, launched } = await ctx.ask(host, 'spawn', asked);
+  if (!launched) notice(`${agent.name} is running already, and was left as it is.`);
+  const status = await agentStatus(ctx, agent.name);
+  printId(status.conversation, options);
+  if (options.printId) notice(describeCameUp(agent));
   else report(options, status, describeCameUp(agent));
 }
 

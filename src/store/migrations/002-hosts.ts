@@ -39,9 +39,10 @@ async function announceChanges(db: Kysely<unknown>): Promise<void> {
       and (tg_op = 'INSERT' or (new.status, new.held, new.settings) <> (old.status, old.held, old.settings))`,
   };
   for (const [table, hosts] of Object.entries(concerned)) {
+    const channel = table === 'requests' ? table : 'changes';
     const statements = `
       create function announce_${table}() returns trigger language plpgsql as $$
-        begin perform pg_notify('drover', host) from (${hosts}) as concerned (host); return null; end $$;
+        begin perform pg_notify('${channel}', host) from (${hosts}) as concerned (host); return null; end $$;
       create trigger announce after insert or update on ${table} for each row execute function announce_${table}()`;
     for (const statement of statements.split(/(?<=\$\$);/)) await sql.raw(statement).execute(db);
   }

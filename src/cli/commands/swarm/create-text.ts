@@ -13,7 +13,12 @@ export function describeCreated({ team, tasks, members }: Blueprint, dir: string
   const place = settings.isolation === 'worktree' ? 'a worktree each, from' : `all in ${team.repo}, on`;
   const facts = [
     ['Work', work],
-    ['Members', members.map((member) => `${member.name} (${member.provider})`).join(', ')],
+    [
+      'Members',
+      members
+        .map((member) => `${member.name} (${member.provider}${settings.spread ? ` on ${member.host}` : ''})`)
+        .join(', '),
+    ],
     ['Place', `${place} ${team.baseBranch ?? team.baseCommit.slice(0, 12)}`],
     ['Verify', settings.verifyCommand ?? 'none'],
     settings.until !== null && ['Until', new Date(settings.until).toLocaleString()],

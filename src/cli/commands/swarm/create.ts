@@ -37,6 +37,7 @@ interface Options extends AgentOptions, JsonOption {
   taskTimeout?: number;
   until?: string;
   failover?: string;
+  hosts?: string[];
   dryRun?: boolean;
 }
 
@@ -62,6 +63,7 @@ export function define(command: Command): void {
     .addOption(durationOption('--task-timeout', 'park a task after this long, not counting time capped (default: 90m)'))
     .option('--until <time>', 'start no work after this time, such as 07:30 or 8h, and write the report')
     .option('--failover <provider>', 'the program that takes over from a worker that is capped for long')
+    .option('--hosts <names>', 'spread the workers over these hosts of a shared store', commaList)
     .option('--dry-run', 'print what would be made, and change nothing');
   addAgentOptions(command)
     .addOption(jsonOption())
@@ -88,6 +90,7 @@ async function create(ctx: Context, command: Command, options: Options): Promise
     isolation: isolation ?? missing('choose --isolation shared or --isolation worktree.'),
     workers: options.agents ?? defaults.agents,
     leader: options.leader,
+    hosts: options.hosts,
     verifyCommand: options.verifyCmd,
     setupCommand: options.setupCmd,
     settings: { verify, watchdog, autoPr, useLoop, freshContext, taskTimeout, until, failover },

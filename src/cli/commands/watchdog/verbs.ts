@@ -1,12 +1,14 @@
 import type { Command } from 'commander';
-import { openContext } from '../../../agents/context.ts';
+import { type Context, openContext } from '../../../agents/context.ts';
 import { type WatchdogStatus, watchdogStatus } from '../../../reports/status.ts';
+import { waitFor } from '../../../system/clock.ts';
 import { neutralEnv } from '../../../system/environment.ts';
+import { Outage } from '../../../system/errors.ts';
 import { startWatchdog, stopWatchdog } from '../../../watchdog/control.ts';
 import { withContext } from '../../context.ts';
 import { example } from '../../define.ts';
 import { jsonOption } from '../../options.ts';
-import { type JsonOption, report } from '../../output.ts';
+import { type JsonOption, notice, report } from '../../output.ts';
 
 export function defineVerbs(command: Command): void {
   example(command, 'drover watchdog status', 'drover watchdog --check --cell lab --no-respawn');
@@ -42,9 +44,22 @@ export function defineVerbs(command: Command): void {
     .option('--service', 'as the installed service: restore agents after a reboot, and stay when idle')
     .action(async (options: { service?: boolean }) => {
       const { runWatchdog } = await import('../../../watchdog/run.ts');
-      // It acts as nobody, even when an agent's shell starts it.
-      process.exit(await runWatchdog(await openContext(neutralEnv()), options.service ?? false));
+      process.exit(await runWatchdog(await openWhenReachable(), options.service ?? false));
     });
+}
+
+/** A host may come up before its database does, and there is nobody to start the watchdog again later. */
+async function openWhenReachable(): Promise<Context> {
+  let said = '';
+  // It acts as nobody, even when an agent's shell starts it.
+  const open = (): Promise<Context | null> =>
+    openContext(neutralEnv()).catch((error: unknown) => {
+      if (!(error instanceof Outage)) throw error;
+      if (said !== error.message) notice(`drover: ${error.message} Waiting for it.`);
+      said = error.message;
+      return null;
+    });
+  return (await waitFor(open, Number.POSITIVE_INFINITY, 2000)) as Context;
 }
 
 function show(options: JsonOption, status: WatchdogStatus): void {
