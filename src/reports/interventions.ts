@@ -94,14 +94,18 @@ function judge(
   const last = changes.findLast((change) => change.at < end);
   const relapse = reached && changes.find((change) => change.at > reached.at);
   if (reached && relapse && RELAPSES.includes(relapse.state) && relapse.at - reached.at < RELAPSE_MS) {
-    return { outcome: 'failed', result: `${relapse.state} ${span(relapse.at - at)} later` };
+    return { outcome: 'failed', result: `${relapse.state} ${after(relapse.at - at)}` };
   }
-  if (reached) return { outcome: 'worked', result: `${reached.state} ${span(reached.at - at)} later` };
+  if (reached) return { outcome: 'worked', result: `${reached.state} ${after(reached.at - at)}` };
   if (later.handIn !== undefined && later.handIn <= end) {
-    return { outcome: 'worked', result: `handed in its task ${span(later.handIn - at)} later` };
+    return { outcome: 'worked', result: `handed in its task ${after(later.handIn - at)}` };
   }
   if (end > now) return { outcome: 'pending', result: null };
   return { outcome: 'failed', result: last ? `${last.at <= at ? 'still ' : ''}${last.state}` : null };
+}
+
+function after(ms: number): string {
+  return ms < 1000 ? 'at once' : `${span(ms)} later`;
 }
 
 function evidenceOf({ detail }: JournalEntry): string | null {

@@ -31,12 +31,8 @@ export function headerLines(
     const more = index === most - 1 && needs.length > most ? `  +${needs.length - most} more` : '';
     // What is about an agent is dealt with by keys.
     const after = agents.length > 0 && since !== null ? ` (${span(now - Date.parse(since))})` : `: ${oneLine(command)}`;
-    return (
-      paint(
-        kind === 'finished' ? 'done' : 'blocked',
-        clip(`${kind === 'finished' ? '✓' : '!'} ${title}${after}`, width - more.length),
-      ) + paint('dim', more)
-    );
+    const mark = kind === 'finished' ? paint('done', '✓') : paint('blocked', '!');
+    return `${mark} ${clip(title + after, width - 2 - more.length)}${paint('dim', more)}`;
   });
   return [[paint('bold', 'drover'), ...counts].concat(observing).join('  '), ...shown, ...(most > 0 ? [''] : [])];
 }

@@ -38,6 +38,8 @@ export class Session {
   #notice: { text: string; failed: boolean; until: number } | null = null;
   #selected: string | null = null;
   #pasting = false;
+  #reading = Promise.resolve();
+  #nextReading: Promise<void> | null = null;
   readonly #running = new Set<Promise<void>>();
   readonly #ctx: Context;
   readonly #door: Door;
@@ -62,7 +64,17 @@ export class Session {
     return this.#notice && this.#notice.until > Date.now() ? this.#notice : null;
   }
 
-  async refresh(): Promise<void> {
+  /** One reading runs at a time, and all that is asked for meanwhile shares the next. */
+  refresh(): Promise<void> {
+    this.#nextReading ??= this.#reading.then(() => {
+      this.#nextReading = null;
+      this.#reading = this.#read();
+      return this.#reading;
+    });
+    return this.#nextReading;
+  }
+
+  async #read(): Promise<void> {
     try {
       this.herd = await readHerd(this.#ctx);
       this.#selected ??= this.selected?.name ?? null;
@@ -77,7 +89,7 @@ export class Session {
 
   /** Waits for the actions that are under way. */
   async finish(): Promise<void> {
-    await Promise.all(this.#running);
+    await Promise.all([...this.#running, this.#reading, this.#nextReading]);
   }
 
   press(key: Key): void {

@@ -66,7 +66,7 @@ test('status puts what needs a person first, fits 80 columns, and uses colour on
   }
   expect(swarm).toMatch(/email +waiting/);
   expect(line).toBe('! 1 needs you · 2 working · 3 idle · 1 capped · 3/10 tasks\n');
-  expect(coloured.stdout).toContain('\x1b[35mcapped');
+  expect(coloured.stdout).toContain('\x1b[95mcapped');
   expect(plain.stdout).not.toContain('\x1b');
 });
 

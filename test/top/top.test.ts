@@ -97,6 +97,34 @@ test('top stays whole with 200 agents, hostile titles and a window that changes 
   await top.shows(/before\n+status 0\nrestored$/);
 });
 
+test('inside tmux, attaching switches the client and leaves top running', async () => {
+  const lab = await openLab();
+  await lab.spawn('api');
+  lab.tmux('new-session', '-d', '-s', 'desk', process.execPath, ENTRY, 'top');
+  lab.tmux(
+    'new-session',
+    '-d',
+    '-s',
+    'viewer',
+    'env',
+    '-u',
+    'TMUX',
+    'tmux',
+    '-S',
+    lab.env.DROVER_TMUX_SOCKET,
+    'attach',
+    '-t',
+    'desk',
+  );
+  const shows = (text: string) =>
+    eventually(() => expect(lab.tmux('capture-pane', '-p', '-t', 'viewer:')).toContain(text));
+  await shows('Enter attach');
+  lab.tmux('send-keys', '-t', 'viewer:', 'Enter');
+  await eventually(() => expect(lab.tmux('list-clients', '-t', 'api')).not.toBe(''));
+  lab.tmux('send-keys', '-t', 'viewer:', 'C-b', 'L', '?');
+  await shows('Select the next agent that needs you.');
+});
+
 test('top without a terminal names the command to use instead', async () => {
   const lab = await openLab();
   expect(await lab.run('top')).toMatchObject({ status: 2, stderr: expect.stringContaining('drover status') });

@@ -16,7 +16,7 @@ export function define(command: Command): void {
     });
   example(
     command,
-    'source <(drover completion bash)',
+    'eval "$(drover completion bash)"',
     'source <(drover completion zsh)',
     'drover completion fish | source',
   );

@@ -103,7 +103,7 @@ function Composer({ name }: { name: string }): VNode {
       )}
       <textarea
         aria-label={`Message ${name}`}
-        placeholder="A message is typed once the agent is idle"
+        placeholder="Message, typed once it is idle"
         rows={2}
         value={text}
         readOnly={busy}

@@ -18,6 +18,8 @@ const TONES: Record<Need['kind'], Tone> = {
 
 /** Choices take no click for this long after they change or move, since it was aimed at what was there before. */
 const SETTLE_MS = 700;
+/** Choices sit side by side only if all are this short. */
+const SHORT_LABEL = 16;
 
 export function Needs({
   needs,
@@ -82,7 +84,7 @@ export function Question({ dialog, layout = dialog.id }: { dialog: OpenDialog; l
           {refusal}
         </p>
       )}
-      <div class="choices">
+      <div class={dialog.choices.some(({ length }) => length > SHORT_LABEL) ? 'choices stacked' : 'choices'}>
         {dialog.choices.map((label) => (
           <button key={label} type="button" disabled={busy || !settled} onClick={() => answer(label)}>
             {label}

@@ -27,14 +27,12 @@ export class ScreenView {
   }
 
   show({ lines, width }: Screen): void {
-    const box = this.#box;
-    const following = box.scrollTop + box.clientHeight >= box.scrollHeight - 24;
-    const fitting = Math.floor((2 * (box.clientWidth - 24)) / (width * CELL_RATIO)) / 2;
+    const fitting = Math.floor((2 * (this.#box.clientWidth - 24)) / (width * CELL_RATIO)) / 2;
     this.#terminal.options.fontSize = Math.min(FONT_PX.most, Math.max(FONT_PX.least, fitting));
     this.#terminal.resize(width, Math.max(1, lines.length));
     // No cursor and no wrapping, then each row over the one before.
     const frame = `\x1b[?25l\x1b[?7l\x1b[H${lines.map((line) => `\x1b[2K${line}`).join('\r\n')}\x1b[J`;
-    this.#terminal.write(frame, () => following && box.scrollTo({ top: box.scrollHeight }));
+    this.#terminal.write(frame);
   }
 
   dispose(): void {

@@ -1,0 +1,31 @@
+import { expect, test } from 'vitest';
+import { TOKENS } from '../../src/drill/model/wire.ts';
+import { eventually, openLab } from '../support/lab.ts';
+
+test.each(['claude', 'codex', 'copilot', 'grok', 'gemini', 'opencode'])(
+  "the report counts each of %s's requests once",
+  async (provider) => {
+    const lab = await openLab({ providers: [provider] });
+    const hasUsed = async (requests: number) => {
+      await eventually(() => expect(lab.model.requests).toHaveLength(requests), 120_000);
+      const tokens = { input: requests * TOKENS.input, cached: 0, output: requests * TOKENS.output };
+      await eventually(async () => expect((await lab.json('report')).agents).toMatchObject([{ agent: 'api', tokens }]));
+    };
+    // A tool call takes two requests, and some programs write its reply more than once.
+    await lab.spawn(
+      'api',
+      '--trust',
+      '--permissions',
+      'edits',
+      '--allow',
+      'mkdir',
+      '--prompt',
+      'Please RUN:mkdir made',
+    );
+    await hasUsed(2);
+    if (provider !== 'claude') return;
+    await lab.ok('restart', 'api', '--fresh');
+    await lab.ok('send', 'api', 'SAY:a new conversation');
+    await hasUsed(3);
+  },
+);
