@@ -38,8 +38,11 @@ export async function followEpic(ctx: Context, team: EpicTeam): Promise<void> {
       const epic = await fetchEpic(bd, team.source.epic, reader);
       return { epic, errands: await atomically(ctx.db, (tx) => takeIn(ctx, tx, team, epic, before)) };
     });
+    const staleAt = performance.now() + ctx.config.timings.beadsPoll;
     for (const errand of errands) {
       await (errand.step.kind === 'hand-in' ? handIn : tellTracker)(ctx, team, errand).catch(note);
+      // Writes are slow, and one made on an old listing could undo a person's change. The rest wait for the next.
+      if (team.status === 'running' && performance.now() > staleAt) break;
     }
     for (const id of epic.closable) {
       await withTracker(ctx, team, (bd) => bd.close(id, 'All its tasks are closed')).catch(note);
