@@ -33,6 +33,8 @@ test.each([
   await lab.ok('skills', 'install', '--provider', provider);
   await lab.spawn('api');
   await lab.reaches('api', 'idle');
+  // OpenCode draws its composer before it has loaded its commands, which come with its MCP servers.
+  if (provider === 'opencode') await eventually(async () => expect(await lab.screen('api')).toContain('1 MCP'));
   await type(lab, `${sign}swarm-create three workers on night.md`);
   for (const text of ['flags for `drover swarm create`', 'three workers on night.md', 'subagent-liveness']) {
     expect(shown(lab).includes(text), text).toBe(true);
