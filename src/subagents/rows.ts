@@ -108,7 +108,7 @@ export function labelOf({ name, gen }: Pick<Subagent, 'name' | 'gen'>): string {
   return `${name} gen=${gen}`;
 }
 
-export function journal(tx: Db, registry: Registry, row: Subagent, { event, text, alert }: Happening): Promise<void> {
+function journal(tx: Db, registry: Registry, row: Subagent, { event, text, alert }: Happening): Promise<void> {
   const { host, parent, flags } = registry;
   const detail = { subagent: row.name, gen: row.gen, ...(!parent && { stateDir: flags[1] }) };
   const entry = { event: `subagent-${event}`, text: `subagent ${labelOf(row)}: ${text}`, alert, detail };

@@ -1,8 +1,9 @@
 import { describe, expect, test } from 'vitest';
+import { takeHook } from '../../src/hooks/hook.ts';
+import { subagentTools } from '../../src/mcp/subagents.ts';
 import { pendingMessages } from '../../src/store/messages.ts';
 import { guardStep } from '../../src/subagents/guard.ts';
 import { extendSubagent, fenceSubagent, spawnSubagent } from '../../src/subagents/registry.ts';
-import { subagentRoster } from '../../src/subagents/roster.ts';
 import { pruneSubagents } from '../../src/subagents/sweep.ts';
 import { viewSubagentInFull } from '../../src/subagents/view.ts';
 import { heads, openParent } from './parent.ts';
@@ -210,10 +211,11 @@ test('subagents are lost with their parent, even one that the watchdog had not y
 });
 
 test('a parent that has forgotten its subagents gets the roster, and a repeated spawn names the live one', async () => {
-  const { ctx, registry, claude, sweep, agent } = await openParent();
+  const { ctx, registry, claude, sweep, conversation } = await openParent();
   claude.launch('a1', 'Survey the code');
   await sweep();
-  expect(await subagentRoster(ctx.db, await agent())).toContain('survey-the-code gen=1, id a1');
+  const payload = { session_id: conversation, source: 'compact' };
+  expect(await takeHook(ctx, 'claude', 'SessionStart', payload)).toContain('survey-the-code gen=1, id a1');
   await expect(spawnSubagent(ctx, registry, { name: 'survey-the-code', task: 't' })).rejects.toThrow('with the id a1');
 });
 
@@ -226,4 +228,23 @@ test('a pruned subagent is not found again', async () => {
   await pruneSubagents(ctx.db, Date.now() - ctx.config.timings.journal);
   expect(await sweep()).toEqual([]);
   expect(await states()).toEqual([]);
+});
+
+test("the MCP tools work on the caller's own registry, which they bring up to date", async () => {
+  const { ctx, claude, pass } = await openParent();
+  const call = async (verb: string, input: object) => {
+    const tool = subagentTools.find(({ name }) => name === `subagent_${verb}`);
+    return tool?.run(ctx, tool.input.parse(input));
+  };
+  claude.launch('a1', 'Job');
+  expect(await call('active', {})).toMatchObject([{ name: 'job', agentId: 'a1' }]);
+  expect(await call('fence', { name: 'job' })).toMatchObject({ status: 'fenced' });
+  await expect(call('check', { name: 'job', gen: 1 })).rejects.toThrow('is fenced');
+  await call('spawn', { name: 'job', task: 'T', deadline_min: 1 });
+  await call('update', { name: 'job', gen: 2, agent_id: 'x' });
+  await call('extend', { name: 'job', gen: 2, minutes: 1 });
+  pass(2);
+  expect(await call('watch', {})).toMatchObject([{ event: 'AGENT_OVERDUE', name: 'job', gen: 2 }]);
+  expect(await call('get', { name: 'job' })).toMatchObject([{ prompt: 'Do it' }, { agentId: 'x', extensions: 1 }]);
+  await expect(call('spawn', { name: 'b', task: 'T', force: true })).rejects.toThrow('force');
 });
