@@ -1,7 +1,8 @@
 import { type RunOptions, run } from './run.ts';
 import { oneLine } from './text.ts';
 
-const TIMEOUT_MS = 30_000;
+/** Copilot and Gemini load their whole program first, which takes over 30 s on a busy machine. */
+const TIMEOUT_MS = 120_000;
 
 /** What `program --version` gives. Without a version, `said` is why not, and may be empty. */
 export async function askVersion(
