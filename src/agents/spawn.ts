@@ -2,6 +2,7 @@ import type { Environment } from '../providers/provider.ts';
 import { findAgent, listAgents } from '../store/agents.ts';
 import { addMessage, PERSON } from '../store/messages.ts';
 import type { Agent, Db } from '../store/schema.ts';
+import { isElsewhere } from '../store/sharing.ts';
 import { atomically } from '../store/transaction.ts';
 import { DroverError } from '../system/errors.ts';
 import { checkName } from '../system/names.ts';
@@ -59,6 +60,13 @@ export function isLive(agent: Agent): boolean {
  */
 export async function spawnAgent(ctx: Context, request: SpawnRequest, socket: string, place?: Place): Promise<boolean> {
   const earlier = await findAgent(ctx.db, checkName(request.name, 'agent'));
+  if (earlier && isElsewhere(ctx.db, earlier)) {
+    throw new DroverError(
+      'refused',
+      `the name "${earlier.name}" belongs to an agent on host ${earlier.host}.`,
+      `Choose another, or resume that one: drover spawn ${earlier.name} --host ${earlier.host}`,
+    );
+  }
   if (earlier && isLive(earlier)) {
     await wakeWatchdog(ctx);
     return false;

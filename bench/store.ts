@@ -1,0 +1,69 @@
+// How much one PostgreSQL store carries: 20 host processes with 2,000 agents between them. See docs/hosts.md.
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { cpus, loadavg, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { sql } from 'kysely';
+import { columns } from '../src/cli/output.ts';
+import { openPostgres } from '../src/store/open-shared.ts';
+import { startPostgres } from '../test/hosts/postgres.ts';
+import { median, ms, percentile } from './measure.ts';
+import { HOSTS, type Load, seed } from './store-fleet.ts';
+
+const { values } = parseArgs({ options: { seconds: { type: 'string', default: '10' } } });
+const seconds = Number(values.seconds);
+
+/** Each kind of work at a rate well above a real herd's, and then as fast as the store takes it. */
+const LOADS: Omit<Load, 'seconds'>[] = [
+  { work: 'message', perSecond: 50 },
+  { work: 'message', perSecond: null },
+  { work: 'state change', perSecond: 20 },
+  { work: 'state change', perSecond: null },
+  { work: 'claim', perSecond: 10 },
+  { work: 'claim', perSecond: null },
+];
+
+const load = loadavg()[0]?.toFixed(1);
+const dir = mkdtempSync(join(tmpdir(), 'drover-bench-'));
+const postgres = await startPostgres({ durable: true });
+const url = postgres.url(await postgres.createDatabase());
+const db = await openPostgres(url, 'bench');
+await seed(db);
+await sql`analyze`.execute(db);
+const hosts = HOSTS.map((name) =>
+  fork(join(import.meta.dirname, 'store-host.ts'), {
+    env: { HOME: dir, DROVER_HOME: join(dir, name), DROVER_HOST: name, DROVER_DATABASE_URL: url },
+  }),
+);
+try {
+  const replies = (): Promise<number[][]> =>
+    Promise.all(
+      hosts.map(async (host) => {
+        const over = new AbortController();
+        const [reply] = await Promise.race([once(host, 'message', over), once(host, 'exit', over)]);
+        over.abort();
+        if (!Array.isArray(reply)) throw new Error('a simulated host failed');
+        return reply;
+      }),
+    );
+  await replies();
+  const rows = [['WORK', 'OFFERED', 'DONE', 'MEDIAN', 'P99']];
+  for (const each of LOADS) {
+    const started = performance.now();
+    for (const host of hosts) host.send({ ...each, seconds });
+    const times = (await replies()).flat();
+    const rate = Math.round(times.length / Math.max(seconds, (performance.now() - started) / 1000));
+    const offered = each.perSecond === null ? 'flat out' : `${each.perSecond}/s`;
+    rows.push([each.work, offered, `${rate}/s`, ms(median(times)), ms(percentile(times, 0.99))]);
+  }
+  const { rows: server } = await sql<{ server_version: string }>`show server_version`.execute(db);
+  const machine = `${cpus().length} x ${cpus()[0]?.model}, load ${load} at the start`;
+  console.log(`${columns(rows)}\n\nPostgreSQL ${server[0]?.server_version}, fsync on; ${machine}`);
+} finally {
+  for (const host of hosts) host.kill();
+  await db.destroy();
+  await postgres.close();
+  rmSync(dir, { recursive: true, force: true });
+}
