@@ -9,12 +9,13 @@ export default defineConfig({
         test: {
           name: 'core',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/agents/**', 'test/browser/**', 'test/hosts/**'],
+          exclude: ['test/agents/**', 'test/browser/**', 'test/hosts/**', 'test/package/**'],
           testTimeout: 120_000,
           hookTimeout: 60_000,
         },
       },
       { test: { name: 'hosts', include: ['test/hosts/*.test.ts'], testTimeout: 400_000, hookTimeout: 120_000 } },
+      { test: { name: 'package', include: ['test/package/*.test.ts'], testTimeout: 900_000, maxConcurrency: 2 } },
       { test: { name: 'web', include: ['test/browser/*.test.ts'], testTimeout: 120_000, hookTimeout: 60_000 } },
       {
         test: {

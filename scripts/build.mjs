@@ -4,6 +4,7 @@ import { chmodSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } 
 import { basename, dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { licenceNotices } from './licences.mjs';
 
 const root = dirname(dirname(fileURLToPath(import.meta.url)));
 const outdir = resolve(root, process.env.DROVER_DIST ?? 'dist');
@@ -14,6 +15,7 @@ const shared = {
   bundle: true,
   splitting: true,
   write: false,
+  metafile: true,
   format: 'esm',
   chunkNames: 'chunk-[hash]',
   logLevel: 'warning',
@@ -27,7 +29,7 @@ const forNode = {
   minifySyntax: true,
   define: { 'process.env.NODE_ENV': '"production"' },
   platform: 'node',
-  target: 'node20',
+  target: 'node20.19',
   // The first ships native binaries, which cannot be bundled. Ink loads the second only to debug itself.
   external: ['@photostructure/sqlite', 'react-devtools-core'],
 };
@@ -70,6 +72,7 @@ const page = build({
 
 install(pageDir, (await page).outputFiles);
 install(outdir, [...(await program).outputFiles, await status]);
+writeFileSync(join(outdir, 'LICENSES.txt'), licenceNotices(root, [(await program).metafile, (await page).metafile]));
 
 // Chunks land first and by rename, so a drover that starts during a build never reads half a file.
 function install(folder, files) {

@@ -10,9 +10,11 @@ export function installIfStale(dir, flags = []) {
     .update(readFileSync(join(dir, 'package-lock.json')))
     .digest('hex');
   if (existsSync(stamp) && readFileSync(stamp, 'utf8') === lock) return;
-  const { status } = spawnSync('npm', ['ci', '--include=dev', '--no-audit', '--no-fund', ...flags], {
+  // An npm that runs this passes its own flags on, and reads standard output as its result.
+  const local = ['--global=false', '--location=project', '--dry-run=false', '--json=false'];
+  const { status } = spawnSync('npm', ['ci', '--include=dev', '--no-audit', '--no-fund', ...local, ...flags], {
     cwd: dir,
-    stdio: 'inherit',
+    stdio: ['ignore', process.stderr, process.stderr],
   });
   if (status !== 0) process.exit(status ?? 1);
   writeFileSync(stamp, lock);

@@ -1,5 +1,5 @@
 import type { Provider, Recognized } from '../providers/provider.ts';
-import { type ProcessInfo, processTable } from '../system/process-table.ts';
+import { type ProcessInfo, processTable, USES_PS } from '../system/process-table.ts';
 import { family, identify, isInteractiveShell } from '../system/processes.ts';
 import type { Pane } from '../system/tmux/panes.ts';
 
@@ -35,13 +35,11 @@ export function discover(
   const [process, ...others] = inFront;
   const argv = process ? processTable.argv(process.pid) : [];
   if (!named || !process || isInteractiveShell(argv)) return null;
-  // One command of a pipeline is not the whole of it, and only Linux says where each argument ends.
-  const whole = !others.some(({ parent }) => parent === process.parent) && (isLinux || argv.length === 1);
+  // One command of a pipeline is not the whole of it, and `ps` does not say where each argument ends.
+  const whole = !others.some(({ parent }) => parent === process.parent) && (!USES_PS || argv.length === 1);
   const recognized = named.program === null && whole ? { conversation: null, args: argv } : null;
   return { pane, process, provider: named, recognized };
 }
-
-const isLinux = process.platform === 'linux';
 
 /** A program may retitle itself, as Claude Code has with its version number, so its executable is tried too. */
 function recognize(provider: Provider, pid: number): Recognized | null {

@@ -5,6 +5,7 @@ import { stringify } from 'yaml';
 import type { Environment } from '../providers/provider.ts';
 import { writeWhole } from '../system/files.ts';
 import { git } from '../system/git.ts';
+import { USES_PS } from '../system/process-table.ts';
 import { endProcesses, findByVariable } from '../system/processes.ts';
 import { type RunOptions, type RunResult, run } from '../system/run.ts';
 import { ENTRY } from '../system/shim.ts';
@@ -79,6 +80,7 @@ function furnish(dir: string, repo: string, modelUrl: string, options: SandboxOp
     DROVER_HOME: join(dir, 'state'),
     DROVER_CONFIG: join(dir, 'config.yaml'),
     DROVER_TMUX_SOCKET: join(dir, 'tmux'),
+    ...(USES_PS && { DROVER_PROCESS_TABLE: 'ps' }),
     [SANDBOX_MARK]: `${dir}/`,
   };
   writeWhole(env.GIT_CONFIG_GLOBAL, '[user]\n\tname = drover sandbox\n\temail = sandbox@localhost\n');

@@ -1,7 +1,7 @@
-import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { hasCode } from './errors.ts';
+import { psTable } from './ps.ts';
 
 /** A pid alone is reused; with its start time it names one process for ever. */
 export interface ProcessId {
@@ -20,7 +20,7 @@ export interface ProcessInfo extends ProcessId {
 }
 
 /** The system's view of its processes. Zombies are left out. A failed read throws: it never means "gone". */
-interface ProcessTable {
+export interface ProcessTable {
   one(pid: number): ProcessInfo | null;
   all(): ProcessInfo[];
   argv(pid: number): string[];
@@ -28,11 +28,16 @@ interface ProcessTable {
   cwd(pid: number): string | null;
   /** `NAME=value` entries; empty for another user's process. */
   environment(pid: number): string[];
+  /** The pids that have an entry which begins with `start`. */
+  withVariable(start: string): number[];
   /** Changes at each boot. */
   boot(): string;
   /** The time that follows the boot in a `start`, in epoch milliseconds. */
   epoch(started: string): number;
 }
+
+/** Where there is no /proc, `ps` and `lsof` are asked. The variable lets that be tested on Linux. */
+export const USES_PS = process.platform !== 'linux' || process.env.DROVER_PROCESS_TABLE === 'ps';
 
 const TICK_MS = 10;
 let bootId: string | undefined;
@@ -53,49 +58,20 @@ const linux: ProcessTable = {
       cpuMs: fields.slice(11, 15).reduce((sum, ticks) => sum + Number(ticks), 0) * TICK_MS,
     };
   },
-  all: () => readdirSync('/proc').flatMap((name) => (/^\d+$/.test(name) && linux.one(Number(name))) || []),
+  all: () => pids().flatMap((pid) => linux.one(pid) ?? []),
   argv: (pid) => nulSeparated(`/proc/${pid}/cmdline`),
   executable: (pid) => unlessGone(() => readlinkSync(`/proc/${pid}/exe`)),
   cwd: (pid) => unlessGone(() => readlinkSync(`/proc/${pid}/cwd`)),
   environment: (pid) => nulSeparated(`/proc/${pid}/environ`),
+  withVariable: (start) => pids().filter((pid) => linux.environment(pid).some((entry) => entry.startsWith(start))),
   boot: () => (bootId ??= readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').slice(0, 8)),
   epoch: (ticks) => Date.now() - uptime() * 1000 + Number(ticks) * TICK_MS,
 };
 
-const PS_COLUMNS = 'pid=,ppid=,pgid=,tpgid=,state=,time=,lstart=';
+export const processTable: ProcessTable = USES_PS ? psTable : linux;
 
-/** `ps` joins arguments with spaces, so one that holds a space comes back as several. */
-const bsd: ProcessTable = {
-  one: (pid) => parsePs(tool('ps', '-o', PS_COLUMNS, '-p', String(pid)), bsd.boot())[0] ?? null,
-  all: () => parsePs(tool('ps', '-axo', PS_COLUMNS), bsd.boot()),
-  argv: (pid) => tool('ps', '-ww', '-o', 'command=', '-p', String(pid)).split(' ').filter(Boolean),
-  executable: (pid) => tool('ps', '-ww', '-o', 'comm=', '-p', String(pid)) || null,
-  cwd: (pid) => /^n(.+)$/m.exec(tool('lsof', '-a', '-d', 'cwd', '-Fn', '-p', String(pid)))?.[1] ?? null,
-  environment: (pid) =>
-    tool('ps', '-Eww', '-o', 'command=', '-p', String(pid))
-      .slice(bsd.argv(pid).join(' ').length)
-      .split(/ (?=[A-Za-z_]\w*=)/)
-      .filter(Boolean),
-  boot: () => (bootId ??= tool('/usr/sbin/sysctl', '-n', 'kern.bootsessionuuid').slice(0, 8)),
-  epoch: (date) => Date.parse(`${date} UTC`),
-};
-
-export const processTable: ProcessTable = process.platform === 'linux' ? linux : bsd;
-
-export function parsePs(output: string, boot: string): ProcessInfo[] {
-  return output.split('\n').flatMap((line) => {
-    const [pid, parent, group, foreground, state, time, ...started] = line.trim().split(/\s+/);
-    if (!state || !time || state.startsWith('Z')) return [];
-    return {
-      pid: Number(pid),
-      start: `${boot}/${started.join(' ')}`,
-      parent: Number(parent),
-      group: Number(group),
-      foreground: Number(foreground),
-      suspended: state.startsWith('T'),
-      cpuMs: time.split(/[:-]/).reduce((seconds, part) => seconds * 60 + Number(part), 0) * 1000,
-    };
-  });
+function pids(): number[] {
+  return readdirSync('/proc').flatMap((name) => (/^\d+$/.test(name) ? Number(name) : []));
 }
 
 function nulSeparated(path: string): string[] {
@@ -108,17 +84,6 @@ function unlessGone(read: () => string): string | null {
     return read();
   } catch (error) {
     if (hasCode(error, 'ENOENT', 'ESRCH', 'EACCES', 'EPERM')) return null;
-    throw error;
-  }
-}
-
-function tool(program: string, ...args: string[]): string {
-  try {
-    const env = { PATH: '/bin:/usr/bin:/usr/sbin', LC_ALL: 'C', TZ: 'UTC' };
-    return execFileSync(program, args, { encoding: 'utf8', env, timeout: 10_000, maxBuffer: 2 ** 26 }).trim();
-  } catch (error) {
-    // Status 1 is how these tools say that no process matched.
-    if (error instanceof Error && 'status' in error && error.status === 1) return '';
     throw error;
   }
 }

@@ -11,8 +11,10 @@ export function identify(pid: number): ProcessId | null {
   return info && { pid, start: info.start };
 }
 
+let self: ProcessId | null = null;
+
 export function thisProcess(): ProcessId {
-  const self = identify(process.pid);
+  self ??= identify(process.pid);
   if (!self) throw new Error('the process table does not list this process');
   return self;
 }
@@ -32,9 +34,9 @@ export function startTime(id: ProcessId): number {
 
 /** The process, then its descendants; empty when it is not in `table`. */
 export function family(root: ProcessId, table: readonly ProcessInfo[]): ProcessInfo[] {
-  const members = table.filter((each) => each.pid === root.pid && each.start === root.start);
-  for (const member of members) members.push(...table.filter((each) => each.parent === member.pid));
-  return members;
+  const members = new Set(table.filter((each) => each.pid === root.pid && each.start === root.start));
+  for (const member of members) for (const each of table) if (each.parent === member.pid) members.add(each);
+  return [...members];
 }
 
 /** `root`, the processes whose launch mark starts with `mark`, and their descendants. Never the caller itself. */
@@ -45,7 +47,8 @@ export function findOwned(root: ProcessId | null, mark: string): ProcessInfo[] {
 /** The same for any variable, given as the start of `NAME=value`. */
 export function findByVariable(start: string, root: ProcessId | null = null): ProcessInfo[] {
   const table = processTable.all();
-  const marked = table.filter((each) => processTable.environment(each.pid).some((entry) => entry.startsWith(start)));
+  const pids = new Set(processTable.withVariable(start));
+  const marked = table.filter(({ pid }) => pids.has(pid));
   const owned = new Set([...(root ? [root] : []), ...marked].flatMap((each) => family(each, table)));
   return [...owned].filter((each) => each.pid !== process.pid);
 }

@@ -1,4 +1,5 @@
 import { readlink } from 'node:fs/promises';
+import { USES_PS } from '../../system/process-table.ts';
 import { run } from '../../system/run.ts';
 import { listFolder, unlessMissing } from './files.ts';
 import { Recent } from './recent.ts';
@@ -11,7 +12,7 @@ export const ROUTINE_AGE_MS = 5000;
  * which may be other agents.
  */
 export async function openFiles(pids: readonly number[], pattern: RegExp, maxAgeMs: number): Promise<string[]> {
-  const listed = process.platform === 'linux' || pids.length === 0 ? null : await fromLsof(pids, maxAgeMs);
+  const listed = USES_PS && pids.length > 0 ? await fromLsof(pids, maxAgeMs) : null;
   for (const pid of pids) {
     const matches = (listed ? (listed.get(pid) ?? []) : await fromProc(pid)).filter((path) => pattern.test(path));
     if (matches.length > 0) return matches;

@@ -48,13 +48,21 @@ const FORMAT = FIELDS.map((field) => `#{${field}}`).join('|');
 export async function listPanes(tmux: Tmux, sessionId?: string): Promise<Pane[] | null> {
   const scope = sessionId === undefined ? ['-a'] : ['-s', '-t', sessionId];
   try {
-    return parsePanes(await tmux.run(['list-panes', ...scope, '-F', FORMAT]));
+    const panes = parsePanes(await tmux.run(['list-panes', ...scope, '-F', FORMAT]));
+    for (const { id, death } of panes) if (death?.status === null) death.signal ??= await signalOnScreen(tmux, id);
+    return panes;
   } catch (error) {
     if (error instanceof NoServerError) return null;
     // A server that is kept alive with no session has no target to start from.
     if (error instanceof Error && error.message.includes('no current target')) return [];
     throw error;
   }
+}
+
+/** tmux 3.2 has no format for the signal that ended a pane, and gives it only in its notice on the last row. */
+async function signalOnScreen(tmux: Tmux, id: string): Promise<string | null> {
+  const screen = await paneText(tmux, id).catch(() => '');
+  return /^Pane is dead \(signal (\w+),/.exec(screen.slice(screen.lastIndexOf('\n') + 1))?.[1] ?? null;
 }
 
 /** Prints the target pane in the form that `parsePanes` reads. */

@@ -1,0 +1,44 @@
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { expect, test } from 'vitest';
+import { writeWhole } from '../../src/system/files.ts';
+import { run } from '../../src/system/run.ts';
+import { scratch } from '../support/scratch.ts';
+
+const SCRIPT = fileURLToPath(new URL('../../scripts/check-layers.mjs', import.meta.url));
+
+const ALLOWED = {
+  'cli/commands/a.ts': "import '../../system/a.ts'; import '../b.ts'; import '../../../package.json'; import 'zod';",
+  'system/a.ts': "// import '../cli/b.ts';\nconst text = \"import '../cli/b.ts'\";",
+};
+
+async function check(files: Record<string, string>) {
+  const cwd = scratch();
+  for (const [path, content] of Object.entries(files)) writeWhole(join(cwd, 'src', path), content);
+  const { status, stderr } = await run(process.execPath, [SCRIPT], { cwd });
+  return { status, faults: stderr.split('\n').filter(Boolean).sort() };
+}
+
+test('imports from below, from the own folder and from libraries pass', async () => {
+  expect(await check(ALLOWED)).toEqual({ status: 0, faults: [] });
+});
+
+test('every form of import from above or from the same row fails, and so does a folder in no layer', async () => {
+  const faulty = {
+    'mail/lazy.ts': "await import('../swarm/a.ts');",
+    'store/deep/again.ts': "export * from '../../agents/a.ts';",
+    'stray/a.ts': '',
+    'system/typed.ts': "import type { A } from '../store/a.ts';",
+    'top/view.tsx': "import { a } from '../web/a.ts';",
+  };
+  expect(await check({ ...ALLOWED, ...faulty })).toEqual({
+    status: 1,
+    faults: [
+      'src/mail/lazy.ts: mail/ may not import from swarm/',
+      'src/store/deep/again.ts: store/ may not import from agents/',
+      'src/stray/a.ts: "stray" is in no layer',
+      'src/system/typed.ts: system/ may not import from store/',
+      'src/top/view.tsx: top/ may not import from web/',
+    ],
+  });
+});

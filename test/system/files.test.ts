@@ -1,0 +1,60 @@
+import { readdirSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { appendNewLines, readIfExists, readUserFile, writeWhole } from '../../src/system/files.ts';
+import { scratch } from '../support/scratch.ts';
+
+function fileWith(content: string | Buffer) {
+  const path = join(scratch(), 'file');
+  writeFileSync(path, content);
+  return path;
+}
+
+test('a file is replaced whole, is private, and leaves no draft', () => {
+  const folder = join(scratch(), 'new');
+  const path = join(folder, 'file');
+  writeWhole(path, 'one');
+  const before = statSync(path);
+  writeWhole(path, 'two');
+  expect(statSync(path).ino).not.toBe(before.ino);
+  expect([readIfExists(path), readdirSync(folder)]).toEqual(['two', ['file']]);
+  expect([statSync(path).mode & 0o777, statSync(folder).mode & 0o777]).toEqual([0o600, 0o700]);
+});
+
+test.each([
+  ['an empty file', '', 'b\nç\n'],
+  ['other lines', 'a\n', 'a\nb\nç\n'],
+  ['the first of them', 'a\nb\n', 'a\nb\nç\n'],
+  ['all of them', 'a\nb\nç\n', 'a\nb\nç\n'],
+  ['half a line', 'a\nhal', 'a\nhal\nb\nç\n'],
+])('lines appended after %s are there once', (_, before, after) => {
+  const path = fileWith(before);
+  appendNewLines(path, ['b', 'ç']);
+  expect(readFileSync(path, 'utf8')).toBe(after);
+});
+
+test('only a missing file reads as missing', () => {
+  const dir = scratch();
+  expect([readIfExists(join(dir, 'none')), readIfExists(join(fileWith(''), 'below'))]).toEqual([null, null]);
+  expect(() => readIfExists(dir)).toThrow('EISDIR');
+});
+
+test("a person's file reads the same in UTF-8 and UTF-16, with any line ending", () => {
+  for (const text of ['a: é\r\nb\r', '\ufeffa: é\nb\n']) {
+    for (const bytes of [Buffer.from(text), Buffer.from(text, 'utf16le'), Buffer.from(text, 'utf16le').swap16()])
+      expect(readUserFile(fileWith(bytes), 'plan')).toBe('a: é\nb\n');
+  }
+});
+
+test("a person's file that cannot be read is refused with the reason", () => {
+  const huge = fileWith('');
+  truncateSync(huge, 6 * 2 ** 20);
+  const reasons = {
+    [join(scratch(), 'none')]: 'there is no such file',
+    [scratch()]: 'it is a folder',
+    [huge]: 'it is larger than 5 MB',
+    [fileWith(Buffer.from('café au lait', 'latin1'))]: 'it is not UTF-8 or UTF-16 text',
+  };
+  for (const [path, why] of Object.entries(reasons))
+    expect(() => readUserFile(path, 'plan')).toThrow(`cannot read the plan ${path}: ${why}.`);
+});
