@@ -2,7 +2,6 @@ import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { WatchdogPins } from '../../agents/cell.ts';
 import { cellPath } from '../../agents/cell-paths.ts';
-import { writeWhole } from '../../system/files.ts';
 
 /** The cell's pins. Loading a YAML parser takes longer than a whole healthy check, so they are kept in `cacheDir`. */
 export async function readPins(
@@ -21,6 +20,7 @@ export async function readPins(
   const cached = attempt(() => JSON.parse(readFileSync(path, 'utf8')));
   if (cached?.key === key) return cached.pins;
   const pins = (await import('../../agents/cell.ts')).readWatchdogPins(role, env, cwd);
+  const { writeWhole } = await import('../../system/files.ts');
   attempt(() => writeWhole(path, JSON.stringify({ key, pins })));
   return pins;
 }

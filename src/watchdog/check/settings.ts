@@ -2,9 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { swarphStateDir } from '../../agents/cell-paths.ts';
 import type { Liveness } from '../../agents/liveness.ts';
-import { chooseLiveness } from '../../agents/spec.ts';
 import { DroverError } from '../../system/errors.ts';
-import { isHttpUrl } from '../../system/http.ts';
 import { readPins } from './pins.ts';
 
 /** swarph's defaults. Times are seconds. */
@@ -65,7 +63,7 @@ export async function resolveSettings(
   env = process.env,
   cwd = process.cwd(),
 ): Promise<CheckSettings> {
-  const { role, gateway, liveness } = checkFlags(flags, env);
+  const { role, gateway, liveness } = await checkFlags(flags, env);
   const stateDir = swarphStateDir(env);
   const log = resolve(cwd, flags.log ?? join(stateDir, 'watchdog.log'));
   const pins = await readPins(role, dirname(log), env, cwd);
@@ -97,7 +95,10 @@ export async function resolveSettings(
 }
 
 /** Refuses flags that no check could run with. It reads no file. */
-export function checkFlags(flags: CheckFlags, env = process.env): Pick<CheckSettings, 'role' | 'gateway' | 'liveness'> {
+export async function checkFlags(
+  flags: CheckFlags,
+  env = process.env,
+): Promise<Pick<CheckSettings, 'role' | 'gateway' | 'liveness'>> {
   const role = flags.cell ?? (env.SWARPH_SELF || env.SWARPH_CELL || 'unidentified-cell');
   if (!/^\w[\w.-]{0,99}$/.test(role)) {
     throw new DroverError(
@@ -108,7 +109,9 @@ export function checkFlags(flags: CheckFlags, env = process.env): Pick<CheckSett
   }
   if (flags.tmuxSession === '') throw new DroverError('usage', '--tmux-session is empty.');
   const gateway = (flags.gateway ?? env.MESH_GATEWAY_URL) || undefined;
-  if (gateway !== undefined && !isHttpUrl(gateway))
+  if (gateway !== undefined && !(/^https?:\/\//i.test(gateway) && URL.canParse(gateway)))
     throw new DroverError('usage', 'the gateway is not an http:// or https:// address.');
+  if ((flags.processName ?? flags.livenessCmd) === undefined) return { role, gateway, liveness: undefined };
+  const { chooseLiveness } = await import('../../agents/spec.ts');
   return { role, gateway, liveness: chooseLiveness(flags.processName, flags.livenessCmd) };
 }

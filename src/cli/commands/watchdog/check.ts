@@ -19,7 +19,7 @@ async function run(words: readonly string[]): Promise<number> {
   if (dryRun && !installService) throw usage('--dry-run belongs to --install-service. A check takes --no-respawn.');
   if (!installService) return runCheck(await resolveSettings(flags));
 
-  const { role } = checkFlags(flags);
+  const { role } = await checkFlags(flags);
   const { defineTimer, installTimer } = await import('../../../watchdog/check/install.ts');
   const timer = defineTimer(role, flags, armRespawn);
   if (dryRun) {
