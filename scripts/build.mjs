@@ -1,91 +1,113 @@
-// Bundles drover into dist/. Each dynamic import becomes its own chunk, so a command loads only what it uses.
+// Bundles drover into dist/. A module behind a dynamic import is run only when a command asks for it.
 import { createHash } from 'node:crypto';
-import { chmodSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { build } from 'esbuild';
+import { build, transform } from 'esbuild';
 import { licenceNotices } from './licences.mjs';
 
 const root = dirname(dirname(fileURLToPath(import.meta.url)));
-const outdir = resolve(root, process.env.DROVER_DIST ?? 'dist');
-const entries = { drover: 'src/cli/main.ts', 'scripted-agent': 'src/drill/scripted-agent/main.ts' };
+const dist = join(root, 'dist');
 
-const shared = {
-  absWorkingDir: root,
-  bundle: true,
-  splitting: true,
-  write: false,
-  metafile: true,
-  format: 'esm',
-  chunkNames: 'chunk-[hash]',
-  logLevel: 'warning',
-};
-
+const shared = { absWorkingDir: root, bundle: true, write: false, metafile: true, logLevel: 'warning' };
+const production = { 'process.env.NODE_ENV': '"production"' };
 const forNode = {
   ...shared,
-  outdir,
-  // Parsing is much of a command's start-up time. Names are kept, for stack traces.
-  minifyWhitespace: true,
-  minifySyntax: true,
-  define: { 'process.env.NODE_ENV': '"production"' },
+  outdir: dist,
   platform: 'node',
   target: 'node20.19',
+  format: 'cjs',
+  // Names are kept, for stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  legalComments: 'none',
+  define: production,
   // The first ships native binaries, which cannot be bundled. Ink loads the second only to debug itself.
-  external: ['@photostructure/sqlite', 'react-devtools-core'],
+  external: ['@photostructure/sqlite', '*/devtools.js'],
 };
 
-const program = build({
-  ...forNode,
-  entryPoints: entries,
-  // Bundled CommonJS libraries call require() for Node's own modules.
-  banner: {
-    js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
-  },
-});
-
-// See src/cli/quick-status.ts.
-const status = build({
-  ...forNode,
-  entryPoints: ['src/cli/show-status.ts'],
-  format: 'cjs',
-  splitting: false,
-  plugins: [
-    {
-      name: 'static imports only',
-      setup: ({ onResolve }) =>
-        onResolve({ filter: /^\./ }, ({ kind }) => (kind === 'dynamic-import' ? { external: true } : null)),
+const builds = await Promise.all([
+  build({
+    ...shared,
+    entryPoints: ['src/web/page/main.tsx'],
+    outdir: join(dist, 'web'),
+    format: 'esm',
+    splitting: true,
+    chunkNames: 'chunk-[hash]',
+    target: 'es2022',
+    minify: true,
+  }),
+  build({
+    ...forNode,
+    entryPoints: { top: 'src/top/run.tsx' },
+    outExtension: { '.js': '.mjs' },
+    format: 'esm',
+    define: { ...production, 'import.meta.filename': 'entryPath' },
+    // Bundled CommonJS libraries call require() for Node's own modules.
+    banner: {
+      js: `import { createRequire as makeRequire } from 'node:module';
+const require = makeRequire(import.meta.url), entryPath = require.resolve('./drover.js');`,
     },
+  }),
+  build({ ...forNode, entryPoints: { 'scripted-agent': 'src/drill/scripted-agent/main.ts' } }),
+]);
+
+// esbuild splits only ES modules, so each chunk is turned into CommonJS afterwards.
+const program = await build({
+  ...forNode,
+  entryPoints: ['src/cli/main.ts'],
+  format: 'esm',
+  splitting: true,
+  chunkNames: '[name]-[hash]',
+});
+const chunks = {};
+let bundle = '';
+let size = 0;
+for (const [name, code] of await Promise.all(program.outputFiles.map(asFunction))) {
+  chunks[name] = [size, Buffer.byteLength(code)];
+  size += Buffer.byteLength(code);
+  bundle += code;
+}
+const name = `bundle-${createHash('sha256').update(bundle).digest('hex').slice(0, 12)}.js`;
+const launcher = await build({
+  ...forNode,
+  entryPoints: { drover: 'src/cli/launcher.ts' },
+  define: { BUNDLE: JSON.stringify({ name, chunks }) },
+});
+
+// The launcher is last, since it names the bundle.
+const files = new Map([
+  [join(dist, 'package.json'), '{ "type": "commonjs" }\n'],
+  [
+    join(dist, 'LICENSES.txt'),
+    licenceNotices(
+      root,
+      [...builds, program].map(({ metafile }) => metafile),
+    ),
   ],
-}).then(({ outputFiles: [{ text }] }) => {
-  const hash = createHash('sha256').update(text).digest('hex').slice(0, 12);
-  return { path: join(outdir, 'status.cjs'), contents: `${text}//${hash}` };
-});
+  [join(dist, name), bundle],
+  ...[...builds, launcher].flatMap(({ outputFiles }) => outputFiles.map(({ path, text }) => [path, text])),
+]);
 
-const pageDir = join(outdir, 'web');
-const page = build({
-  ...shared,
-  entryPoints: ['src/web/page/main.tsx'],
-  outdir: pageDir,
-  target: 'es2022',
-  minify: true,
-});
+// Each file lands by rename, so a drover that starts during a build never reads half of one.
+for (const [path, text] of files) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(`${path}.${process.pid}`, text, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
+  renameSync(`${path}.${process.pid}`, path);
+}
+for (const entry of readdirSync(dist, { recursive: true, withFileTypes: true })) {
+  const path = join(entry.parentPath, entry.name);
+  if (entry.isFile() && !files.has(path) && !entry.name.includes(name)) rmSync(path, { force: true });
+}
 
-install(pageDir, (await page).outputFiles);
-install(outdir, [...(await program).outputFiles, await status]);
-writeFileSync(join(outdir, 'LICENSES.txt'), licenceNotices(root, [(await program).metafile, (await page).metafile]));
-
-// Chunks land first and by rename, so a drover that starts during a build never reads half a file.
-function install(folder, files) {
-  mkdirSync(folder, { recursive: true });
-  const isChunk = (file) => basename(file.path).startsWith('chunk-');
-  for (const file of [...files.filter(isChunk), ...files.filter((each) => !isChunk(each))]) {
-    const draft = `${file.path}.${process.pid}`;
-    writeFileSync(draft, file.contents);
-    if (folder === outdir && !isChunk(file)) chmodSync(draft, 0o755);
-    renameSync(draft, file.path);
-  }
-  const current = new Set(files.map((file) => basename(file.path)));
-  for (const name of readdirSync(folder)) {
-    if (/\.(js|css|cache)$/.test(name) && !current.has(name)) rmSync(join(folder, name), { force: true });
-  }
+/** A chunk as the function that src/cli/launcher.ts calls. */
+async function asFunction({ path, text }) {
+  const { code } = await transform(text, {
+    format: 'cjs',
+    target: forNode.target,
+    minifyWhitespace: true,
+    supported: { 'dynamic-import': false },
+    define: { 'import.meta.filename': 'entryPath' },
+  });
+  return [`./${basename(path)}`, `(function (module, require, entryPath, importModule) { 'use strict';\n${code}});\n`];
 }

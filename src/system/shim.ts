@@ -1,13 +1,10 @@
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { readIfExists, writeWhole } from './files.ts';
 import type { Home } from './home.ts';
 import { shellQuote } from './shell.ts';
 
-/** The bundle's entry point, which every chunk sits beside. Source that is run directly uses the last build. */
-export const ENTRY = fileURLToPath(
-  new URL(import.meta.url.endsWith('.ts') ? '../../dist/drover.js' : './drover.js', import.meta.url),
-);
+/** The executable. The build makes it every module's file name, and source that is run directly uses the last build. */
+export const ENTRY = import.meta.filename.replace(/src\/system\/shim\.ts$/, 'dist/drover.js');
 
 export function shimPath(home: Pick<Home, 'dir'>): string {
   return join(home.dir, 'bin', 'drover');

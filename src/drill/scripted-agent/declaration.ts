@@ -1,13 +1,12 @@
-import { fileURLToPath } from 'node:url';
+import { dirname, join } from 'node:path';
+import { ENTRY } from '../../system/shim.ts';
 import { STATE_FOLDER } from './paths.ts';
 
 /**
  * The value of `providers.scripted` in the config file: drover knows this program only as it would a user's.
  * Only `--permissions ask` asks before a command. Its other switches go after `--`.
  */
-export function scriptedProviderConfig(
-  program: string = fileURLToPath(new URL('scripted-agent.js', import.meta.url)),
-): object {
+export function scriptedProviderConfig(program: string = join(dirname(ENTRY), 'scripted-agent.js')): object {
   return {
     title: 'the scripted agent',
     command: [process.execPath, program],

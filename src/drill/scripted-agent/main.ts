@@ -4,13 +4,15 @@ import { messageOf } from '../../system/errors.ts';
 import { App } from './app.ts';
 import { readOptions } from './options.ts';
 
-try {
+start().catch((error: unknown) => {
+  console.error(`scripted-agent: ${messageOf(error)}`);
+  process.exit(1);
+});
+
+async function start(): Promise<void> {
   const options = readOptions();
   for (const signal of ['SIGTERM', 'SIGHUP'] as const) {
     process.on(signal, () => options.ignoreSignals || process.exit(128 + constants.signals[signal]));
   }
   await new App(options).start();
-} catch (error) {
-  console.error(`scripted-agent: ${messageOf(error)}`);
-  process.exit(1);
 }
