@@ -124,13 +124,14 @@ function needLines(needs: readonly Need[], { paint, width }: Terminal, now: numb
 
 /** The heading, and then a block of lines for each agent: itself, and below it its subagents that are not done. */
 function agentRows(agents: readonly AgentStatus[], terminal: Terminal, now: number): string[] {
+  const spread = new Set(agents.map(({ host }) => host)).size > 1;
   const groups = agents.map((agent): Cell[][] => {
-    const { name, provider, state, since, subagents } = agent;
+    const { name, host, provider, state, since, subagents } = agent;
     const notes = [...load(agent), doing(agent, now)].filter(Boolean).join(' · ');
     return [
       [
         clipName(name, Math.floor(terminal.width * 0.4)),
-        ['dim', provider],
+        ['dim', spread ? `${provider} on ${oneLine(host)}` : provider],
         [toneOf(state), state],
         span(now - Date.parse(since)),
         notes,

@@ -11,14 +11,14 @@ export interface Undelivered {
 
 /** Why a message has not arrived, and what to do about it. */
 export async function whyUndelivered(ctx: Context, message: Message): Promise<Undelivered> {
-  const { name, state, resetsAt } = await agentStatus(ctx, message.recipient);
+  const { name, host, state, resetsAt } = await agentStatus(ctx, message.recipient);
   const peek = `See it:     drover peek ${name}`;
   if (message.status !== 'queued') {
     const why = `the message was typed, but nothing shows yet that agent "${name}" has it.`;
     return { why, hints: [peek], needsPerson: true };
   }
   const { mode, held, warning } = await watchdogStatus(ctx);
-  if ((mode !== 'on' || held) && warning)
+  if (host === ctx.home.host && (mode !== 'on' || held) && warning)
     return { why: 'the message was queued.', hints: [warning], needsPerson: true };
 
   const resume = `Resume it:  drover restart ${name}`;

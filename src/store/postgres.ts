@@ -58,10 +58,7 @@ interface Shared {
 }
 
 function createDriver(server: Server): Driver {
-  // A connection that breaks also fails its query, which is where that is reported.
-  const pool = new pg.Pool({ ...server.config, max: POOL_SIZE })
-    .on('error', () => {})
-    .on('connect', (client) => client.on('error', () => {}));
+  const pool = new pg.Pool({ ...server.config, max: POOL_SIZE }).on('error', () => {}).on('connect', tame);
   const writers = pLimit(1);
   const nextTurn: Shared['nextTurn'] = () => new Promise((begin) => writers(() => new Promise<void>(begin)));
   return {
@@ -74,6 +71,14 @@ function createDriver(server: Server): Driver {
     releaseConnection: async () => {},
     destroy: () => pool.end(),
   };
+}
+
+function tame(client: pg.PoolClient): void {
+  // A connection that breaks also fails its query, which is where that is reported.
+  client.on('error', () => {});
+  // Waiting for a server that cannot be reached to say goodbye would keep a command from ending for many minutes.
+  const { stream } = client.connection;
+  stream.once('finish', () => stream.destroy());
 }
 
 /** It has a real connection only for the length of a statement or a transaction. */

@@ -20,7 +20,10 @@ import { startPostgres } from './postgres.ts';
 // This process's own network namespace is the switch, with PostgreSQL and the git remote on it. Each host is a
 // namespace of its own, with its own home, tmux server and clone.
 
-const SERVER = '10.77.0.1';
+/** Test files that run at once each have a network of their own. */
+const NETWORK = Number(process.env.VITEST_POOL_ID);
+const SWITCH = `switch${NETWORK}`;
+const SERVER = `10.77.${NETWORK}.1`;
 const REMOTE = `git://${SERVER}/project.git`;
 
 /** Keeps a host's namespace open, and its scripted model within reach even when its cable is pulled. */
@@ -34,14 +37,13 @@ const HOLDER = `
 
 const ip = (line: string) => execFileSync('ip', line.split(' '));
 
-export type Cluster = Awaited<ReturnType<typeof openCluster>>;
-
 export async function openCluster() {
-  expect(Object.keys(networkInterfaces()), 'run this through `npm run test:hosts`').toEqual(['lo']);
+  const outside = Object.keys(networkInterfaces()).filter((name) => !/^(switch|cable)\d/.test(name));
+  expect(outside, 'run this through `npm run test:hosts`').toEqual(['lo']);
   const dir = mkdtempSync(join(tmpdir(), 'drover-cluster-'));
-  for (const line of ['link add switch type bridge', `addr add ${SERVER}/24 dev switch`, 'link set switch up'])
+  for (const line of [`link add ${SWITCH} type bridge`, `addr add ${SERVER}/24 dev ${SWITCH}`, `link set ${SWITCH} up`])
     ip(line);
-  const postgres = await startPostgres({ port: 5432 });
+  const postgres = await startPostgres({ port: 5432 + NETWORK });
   const database = await postgres.createDatabase();
   const db = await openPostgres(postgres.url(database), 'the test');
   const remote = join(dir, 'project.git');
@@ -72,9 +74,9 @@ export async function openCluster() {
     const holder: ChildProcess = spawn('unshare', ['-n', process.execPath, '-e', HOLDER, port, socket]);
     await once(holder.stdout, 'data');
     const inside = ['-t', String(holder.pid), '-n'];
-    const [cable, address] = [`to-${name}`, `10.77.0.${hosts.length + 2}/24`];
+    const [cable, address] = [`cable${NETWORK}${name}`, `10.77.${NETWORK}.${hosts.length + 2}/24`];
     ip(`link add ${cable} type veth peer name eth0 netns ${holder.pid}`);
-    ip(`link set ${cable} master switch up`);
+    ip(`link set ${cable} master ${SWITCH} up`);
     for (const line of ['link set lo up', `addr add ${address} dev eth0`, 'link set eth0 up'])
       execFileSync('nsenter', [...inside, 'ip', ...line.split(' ')]);
 
@@ -101,7 +103,7 @@ export async function openCluster() {
       },
       /** Its packets vanish, and nobody is told. */
       cutOff: () => void ip(`link set ${cable} nomaster`),
-      reconnect: () => void ip(`link set ${cable} master switch`),
+      reconnect: () => void ip(`link set ${cable} master ${SWITCH}`),
       /** As in a power cut. */
       async kill() {
         host.cutOff();
@@ -134,7 +136,7 @@ export async function openCluster() {
     signal(-(daemon.pid as number), 'SIGKILL');
     await db.destroy();
     await postgres.close();
-    ip('link delete switch');
+    ip(`link delete ${SWITCH}`);
     rmSync(dir, { recursive: true });
   });
   return {

@@ -1,7 +1,9 @@
 import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { openContext } from '../../src/agents/context.ts';
 import { keywordScript } from '../../src/drill/model/keywords.ts';
+import { readScreen } from '../../src/reports/live.ts';
 import { getAgent, listAgents } from '../../src/store/agents.ts';
 import { findLease } from '../../src/store/leases.ts';
 import { getTask } from '../../src/store/tasks.ts';
@@ -45,7 +47,11 @@ test("an agent on another host is spawned, read, answered, stopped and restarted
   await eventually(() => expect(b.git('grep', '--untracked', '-h', '', 'server/seen')).toBe('secret-of-b'));
   expect(await a.ok('attach', 'api')).toMatch(/^ssh -t -- me@box 'tmux .*attach-session -t %\d+'\n$/);
   expect(await a.ok('report')).toContain('api');
+  const viewer = await openContext(a.env);
+  const screen = await readScreen(viewer, 'api').finally(() => viewer.close());
+  expect(screen?.lines.join(), 'what top and web show').toContain('printenv');
 
+  const following = b.run(['log', '--follow']);
   await a.ok('restart', 'api');
   const { placement, generation } = await getAgent(db, 'api');
   expect([generation, isAlive(placement?.process ?? null)]).toEqual([2, true]);
@@ -58,6 +64,7 @@ test("an agent on another host is spawned, read, answered, stopped and restarted
   await fails(1, 'has been silent', 'answer', 'api', 'Yes');
   await fails(4, 'may still be running', 'stop', 'api');
   expect(isAlive(placement?.process ?? null)).toBe(true);
+  expect(await following).toMatchObject({ status: 1, stderr: expect.stringContaining('cannot use the database') });
   b.reconnect();
   await reaches('stopped');
   expect(isAlive(placement?.process ?? null)).toBe(false);

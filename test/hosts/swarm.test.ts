@@ -58,6 +58,7 @@ test('three hosts finish 30 tasks while one is killed, one is cut off and return
   );
   const members = await listAgents(db, { team: 't' });
   expect(members.map(({ host }) => host).sort()).toEqual(['a', 'a', 'b', 'b', 'c', 'c']);
+  expect(await c.ok('status')).toContain('scripted on b');
   const on = (host: string) => members.filter((member) => member.host === host);
   const statesOn = async (host: string) => (await listAgents(db, { host })).map(({ state }) => state);
   const countDone = async () => (await listTasks(db, 't')).filter(({ status }) => status === 'done').length;
