@@ -1,0 +1,26 @@
+import { expect, test } from 'vitest';
+import { findFault } from '../../src/swarm/graph.ts';
+import { parsePlan } from '../../src/swarm/plan.ts';
+import { DroverError } from '../../src/system/errors.ts';
+import { damaged, fuzz, pumped } from '../support/fuzz.ts';
+
+const PLANS = [
+  '---\ntitle: x\n---\n# Plan\n\n- [ ] **parser**: Parse it\n  More.\n  - [ ] a step\n- [x] flag: Add it (after: parser, 1)\n',
+  '## **Task 1.2:** One *thing*\n\n```sh\n- [ ] not one\n```\n\n> [a](b)\n\n## Task 2 - Two (after: 1.2)\n<!-- c -->\n',
+  '```markdown\n1. [ ] `a`: One\n2. [✓] Two（after：a）\n```\n',
+];
+
+function expectPlanOrRefusal(text: string) {
+  try {
+    const { tasks } = parsePlan(text, 'plan.md');
+    expect(findFault(tasks)).toBeNull();
+    expect(tasks.filter(({ id, title }) => id === '' || title === '')).toEqual([]);
+  } catch (error) {
+    if (!(error instanceof DroverError)) throw error;
+    expect(error.message).toMatch(/^plan\.md(, line \d+)?: \S/);
+  }
+}
+
+test('a damaged plan gives sound tasks, or is refused by name', () => fuzz(damaged(PLANS), 150, expectPlanOrRefusal));
+
+test('no long run of one thing keeps a plan from being read', () => fuzz(pumped(PLANS, 2000), 25, expectPlanOrRefusal));
