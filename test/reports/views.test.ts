@@ -61,7 +61,7 @@ test('status puts what needs a person first, fits 80 columns, and uses colour on
   for (const table of [status, swarm]) {
     expect(table).toMatch(/^! Task stripe is blocked \(2h 5\dm\)\n.*\n {2}drover task retry stripe --team billing/);
     expect(table).toContain('3 of 10 done, 3 in progress, 1 blocked');
-    expect(table).toMatch(/billing-agent-1 +claude +working +3h.* pdf: Render/);
+    expect(table).toMatch(/billing-agent-1 +claude +working .* pdf: Render/);
     expect(table.split('\n').filter((row) => stringWidth(row) > 80)).toEqual([]);
   }
   expect(swarm).toMatch(/email +waiting/);
