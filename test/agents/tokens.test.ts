@@ -1,3 +1,5 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { TOKENS } from '../../src/drill/model/wire.ts';
 import { eventually, openLab } from '../support/lab.ts';
@@ -23,6 +25,11 @@ test.each(['claude', 'codex', 'copilot', 'grok', 'gemini', 'opencode'])(
       'Please RUN:mkdir made',
     );
     await hasUsed(2);
+    if (provider === 'opencode') {
+      // Its session is found by this file's time, so OpenCode must leave the file alone.
+      const written = statSync(join(lab.home.dir, 'agents/api/opencode.json')).mtimeMs;
+      expect(written).toBeLessThan((await lab.journalled('launch')).at);
+    }
     if (provider !== 'claude') return;
     await lab.ok('restart', 'api', '--fresh');
     await lab.ok('send', 'api', 'SAY:a new conversation');

@@ -8,6 +8,9 @@ import { readSession } from './database.ts';
 import { grammar } from './grammar.ts';
 import { LAUNCH_FILE } from './log.ts';
 
+/** OpenCode rewrites a config that names no schema, and the file's time must stay that of the launch. */
+const EMPTY_CONFIG = '{ "$schema": "https://opencode.ai/config.json" }\n';
+
 export async function launch(request: LaunchRequest): Promise<Launch> {
   const user = UserArguments.of(grammar, request);
   const earlier = (await readSession(request.env, request.conversation)).progress ? request.conversation : null;
@@ -27,7 +30,7 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
       ...extended(request.env, 'OPENCODE_CONFIG_CONTENT', JSON.stringify(config(request))),
       ...extended(request.env, 'OPENCODE_CONFIG', await configPath(request)),
     },
-    files: { [LAUNCH_FILE]: '{}\n', ...(request.role !== null && { 'role.md': request.role }) },
+    files: { [LAUNCH_FILE]: EMPTY_CONFIG, ...(request.role !== null && { 'role.md': request.role }) },
     conversation: earlier ?? user.conversation,
     resumed: earlier !== null,
     takesPrompt: prompt !== null,
