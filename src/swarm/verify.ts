@@ -26,7 +26,7 @@ export interface Check {
   output: string;
 }
 
-export const NOT_RUN: Check = { status: 'not_run', exitCode: null, durationMs: 0, output: '' };
+const NOT_RUN: Check = { status: 'not_run', exitCode: null, durationMs: 0, output: '' };
 
 /** Runs the set-up and verify commands on `commit` in a scratch worktree. Only one run may use a `purpose` at a time. */
 export async function verifyCommit(ctx: Context, team: Team, commit: string, purpose: Purpose): Promise<Check> {

@@ -4,8 +4,11 @@ import type { TeamSettings } from '../../../store/schema.ts';
 import { findProgram } from '../../../system/environment.ts';
 import { DroverError } from '../../../system/errors.ts';
 
+/** What `swarm create` asks a person at a terminal. */
+export const questions = { askProvider, askIsolation, confirmVerify };
+
 /** Offers the programs that are installed. */
-export async function askProvider(ctx: Context): Promise<string> {
+async function askProvider(ctx: Context): Promise<string> {
   const options = [...ctx.providers.values()]
     .filter(({ program }) => program !== null && findProgram(program) !== null)
     .map(({ name, title }) => ({ value: name, label: title, hint: `--provider ${name}` }));
@@ -15,7 +18,7 @@ export async function askProvider(ctx: Context): Promise<string> {
   return answered(await select({ message: 'Which agent program should the team use?', options }));
 }
 
-export async function askIsolation(): Promise<TeamSettings['isolation']> {
+async function askIsolation(): Promise<TeamSettings['isolation']> {
   const options = [
     { value: 'worktree' as const, label: 'A git worktree each', hint: 'your checkout is left alone until you merge' },
     { value: 'shared' as const, label: 'This checkout', hint: 'all commit to the current branch' },
@@ -23,7 +26,7 @@ export async function askIsolation(): Promise<TeamSettings['isolation']> {
   return answered(await select({ message: 'Where should the workers work?', options }));
 }
 
-export async function confirmVerify(detected: string | null): Promise<string> {
+async function confirmVerify(detected: string | null): Promise<string> {
   const message = detected
     ? 'Verify the work with this command? Edit it, or clear it for none.'
     : 'No test command was found. Type one to verify the work with, or leave it empty.';

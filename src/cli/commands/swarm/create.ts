@@ -77,7 +77,7 @@ async function create(ctx: Context, command: Command, options: Options): Promise
   const until = options.until === undefined ? undefined : parseDeadline(options.until, Date.now());
   const source = sourceOf(options);
   const defaults = ctx.config.swarm;
-  const questions = hasTerminal() && !options.json ? await import('./create-questions.ts') : null;
+  const questions = hasTerminal() && !options.json ? (await import('./create-questions.ts')).questions : null;
   const providers = options.provider ?? commaList(defaults.provider ?? '');
   if (providers.length === 0) {
     providers.push((await questions?.askProvider(ctx)) ?? missing('say which agent program to use with --provider.'));
