@@ -1,0 +1,66 @@
+// The guards that scripts/guards.mjs removes, by the number of their safety rule, each with the test that notices.
+
+const NIGHTS = ['test/watchdog/nights.test.ts'];
+const guard = (name, file, text, without, test) => ({ name, file: `src/${file}.ts`, text, without, test });
+
+export const GUARDS = [
+  guard(
+    '1: a server that cannot be reached is doubt',
+    'agents/observer',
+    "if (alive) return { kind: 'doubt'",
+    "if (false) return { kind: 'doubt'",
+    ['test/watchdog/endings.test.ts', 'does not answer'],
+  ),
+  guard("2: a person's text is not sent", 'watchdog/rules/draft', 'history.watched || ', '', NIGHTS),
+  guard('2: trust is given only under --trust', 'watchdog/rules/dialog', 'plan.agent.spec.trust && ', '', NIGHTS),
+  guard('2: no key reaches a shell', 'agents/observer', "return 'shell';", 'return null;', [
+    'test/lifecycle/delivery.test.ts',
+    'a shell that has its terminal',
+  ]),
+  guard(
+    '3: a stalled agent is ended only when asked',
+    'watchdog/rules/stall',
+    "agent.spec.onStall === 'recover'",
+    'true',
+    NIGHTS,
+  ),
+  guard('3: an agent is not a person', 'agents/caller', '  if (!caller) return;\n', '  return;\n', [
+    'test/watchdog/lifetime.test.ts',
+    'under a hold',
+  ]),
+  guard(
+    "4: an old generation's writes are refused",
+    'agents/caller',
+    '(caller.generation ?? agent.generation)',
+    'agent.generation',
+    ['test/watchdog/endings.test.ts', 'a crash mid-turn'],
+  ),
+  guard('4: leftovers are ended before a relaunch', 'agents/launch', 'await endAgentProcesses(ctx, agent)', '[]', [
+    'test/watchdog/endings.test.ts',
+    'a crash mid-turn',
+  ]),
+  guard(
+    '5: a stop is stored before it is made',
+    'agents/intent',
+    "{ wanted: 'stopped', pending: 'stop' }",
+    "{ pending: 'stop' }",
+    ['test/lifecycle/spawn.test.ts', 'stays stopped'],
+  ),
+  guard('6: restarts have a budget', 'watchdog/rules/ended', 'restarts: [...restarts, now]', 'restarts', NIGHTS),
+  guard('7: a nudge says that it is no approval', 'watchdog/nudges', ', and is no answer or approval', '', NIGHTS),
+  guard(
+    "8: a stranger's session is not used",
+    'agents/marks',
+    'pane.tag.startsWith(agentMark(home, name))',
+    'pane.session === name',
+    ['test/lifecycle/spawn.test.ts', 'restored under the same name'],
+  ),
+  guard('9: a message cannot pose as another', 'mail/wording', "'[quoted: '", "'['", ['test/mail/wording.test.ts']),
+  guard(
+    'chaos: a message that has arrived is not typed again',
+    'mail/confirm',
+    "if (recorded) return 'delivered';",
+    "if (recorded) return message.pastes < 2 ? 'queued' : 'delivered';",
+    ['chaos', '--agents', '3', '--faults', '26'],
+  ),
+];
