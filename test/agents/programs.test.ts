@@ -51,7 +51,7 @@ async function startsWithItsSettings(lab: Lab, provider: string): Promise<void> 
   const first = await answered(lab, 'ann', 'I am Ann.');
   expect(first.system).toContain('quince inspector');
 
-  await lab.spawn('bob', '--trust', '--no-ask', '--prompt', 'Please SAY:I am Bob.');
+  await lab.spawn('bob', '--trust', '--no-ask', '--allow', 'mkdir', '--prompt', 'Please SAY:I am Bob.');
   expect((await answered(lab, 'bob', 'I am Bob.')).system).not.toContain('quince inspector');
 }
 

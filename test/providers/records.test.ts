@@ -1,4 +1,4 @@
-import { appendFileSync, closeSync, mkdirSync, openSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, closeSync, mkdirSync, openSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { PROGRAMS, RECORDED, recordedRows, recording, setting } from './setting.ts';
@@ -139,7 +139,10 @@ describe('with a neighbour in the same folder, the conversation is that of the o
   test('opencode: by the run that loaded its config, in the shared log', async () => {
     const { provider, save, source, write, dir } = setting('opencode');
     save();
+    writeFileSync(join(dir, 'launched'), '');
+    // OpenCode adds a `$schema` to the config after logging that it has loaded it.
     writeFileSync(join(dir, 'opencode.json'), '{}');
+    utimesSync(join(dir, 'opencode.json'), new Date(), new Date(Date.now() + 60_000));
     const stamp = `timestamp=${new Date(Date.now() + 1000).toISOString()} level=INFO`;
     const log = (owner: string) =>
       `${stamp} run=ours message=loading path=${dir}/opencode.json\n${stamp} run=${owner} message=created id=${RECORDED.opencode} slug=x\n`;

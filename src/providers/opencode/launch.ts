@@ -8,8 +8,7 @@ import { readSession } from './database.ts';
 import { grammar } from './grammar.ts';
 import { LAUNCH_FILE } from './log.ts';
 
-/** OpenCode rewrites a config that names no schema, and the file's time must stay that of the launch. */
-const EMPTY_CONFIG = '{ "$schema": "https://opencode.ai/config.json" }\n';
+const CONFIG_FILE = 'opencode.json';
 
 export async function launch(request: LaunchRequest): Promise<Launch> {
   const user = UserArguments.of(grammar, request);
@@ -30,7 +29,7 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
       ...extended(request.env, 'OPENCODE_CONFIG_CONTENT', JSON.stringify(config(request))),
       ...extended(request.env, 'OPENCODE_CONFIG', await configPath(request)),
     },
-    files: { [LAUNCH_FILE]: EMPTY_CONFIG, ...(request.role !== null && { 'role.md': request.role }) },
+    files: { [LAUNCH_FILE]: '', [CONFIG_FILE]: '{}\n', ...(request.role !== null && { 'role.md': request.role }) },
     conversation: earlier ?? user.conversation,
     resumed: earlier !== null,
     takesPrompt: prompt !== null,
@@ -41,5 +40,5 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
 /** OpenCode logs this path, which is how its run is found in the log. So even the user's file is reached through `dir`. */
 async function configPath({ env, cwd, dir }: LaunchRequest): Promise<string> {
   const own = usersValue(env, 'OPENCODE_CONFIG');
-  return own ? `${dir}/${relative(await physicalPath(dir), resolve(cwd, own))}` : join(dir, LAUNCH_FILE);
+  return own ? `${dir}/${relative(await physicalPath(dir), resolve(cwd, own))}` : join(dir, CONFIG_FILE);
 }

@@ -6,8 +6,8 @@ import { linesFromEnd } from '../shared/lines.ts';
 import { Recent } from '../shared/recent.ts';
 import { dataFolder } from './database.ts';
 
-/** Written anew for each launch, so its time says where in the log that launch begins. */
-export const LAUNCH_FILE = 'opencode.json';
+/** Written anew for each launch, so its time says where in the log that launch begins. OpenCode rewrites its config. */
+export const LAUNCH_FILE = 'launched';
 
 interface Trail {
   /** How much of the log has been read. */
