@@ -1,4 +1,3 @@
-import { addAgent } from '../src/agents/intent.ts';
 import { defaultSpec } from '../src/agents/spec.ts';
 import { updateHost } from '../src/store/hosts.ts';
 import type { Db, Team } from '../src/store/schema.ts';
@@ -10,6 +9,18 @@ export const HOSTS = Array.from({ length: 20 }, (_, index) => `host-${index}`);
 export const TEAMS = Array.from({ length: 40 }, (_, index) => `team-${index}`);
 export const WORKERS_PER_TEAM = 50;
 const TASKS_PER_TEAM = 200;
+
+const IDLE = {
+  generation: 1,
+  wanted: 'running',
+  state: 'idle',
+  proven: true,
+  background: false,
+  history: {},
+  since: 0,
+  launchedAt: 0,
+  createdAt: 0,
+} as const;
 
 export interface Load {
   work: 'message' | 'state change' | 'claim';
@@ -38,10 +49,11 @@ export function seed(db: Db): Promise<void> {
         name,
         Array.from({ length: TASKS_PER_TEAM }, (_, id) => ({ ...task, id: String(id) })),
       );
-      for (let slot = 1; slot <= WORKERS_PER_TEAM; slot++) {
-        const member = describeMember({ dir: '/none', id: '', host: hostAt(index + slot) }, team, slot, '/none');
-        await addAgent(tx, member, { event: 'spawn', text: '' }, { state: 'idle', pending: null, operator: null });
-      }
+      const workers = Array.from({ length: WORKERS_PER_TEAM }, (_, at) => {
+        const member = describeMember({ dir: '/none', id: '', host: hostAt(index + at) }, team, at + 1, '/none');
+        return { ...member, ...IDLE };
+      });
+      await tx.insertInto('agents').values(workers).execute();
     }
   });
 }

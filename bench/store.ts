@@ -1,10 +1,11 @@
 // How much one PostgreSQL store carries: 20 host processes with 2,000 agents between them. See docs/hosts.md.
-import { fork } from 'node:child_process';
+import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { cpus, loadavg, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
+import { type BuildOptions, buildSync } from 'esbuild';
 import { sql } from 'kysely';
 import { columns } from '../src/cli/output.ts';
 import { openPostgres } from '../src/store/open-shared.ts';
@@ -30,14 +31,18 @@ const dir = mkdtempSync(join(tmpdir(), 'drover-bench-'));
 const postgres = await startPostgres({ durable: true });
 const url = postgres.url(await postgres.createDatabase());
 const db = await openPostgres(url, 'bench');
-await seed(db);
-await sql`analyze`.execute(db);
-const hosts = HOSTS.map((name) =>
-  fork(join(import.meta.dirname, 'store-host.ts'), {
-    env: { HOME: dir, DROVER_HOME: join(dir, name), DROVER_HOST: name, DROVER_DATABASE_URL: url },
-  }),
-);
+const hosts: ChildProcess[] = [];
+// Ctrl-C reaches the server and the hosts too; this process stays to clean up.
+process.on('SIGINT', () => {});
 try {
+  console.error('Storing the agents and starting the hosts.');
+  await seed(db);
+  await sql`analyze`.execute(db);
+  const program = bundleHost();
+  for (const name of HOSTS) {
+    const env = { HOME: dir, DROVER_HOME: join(dir, name), DROVER_HOST: name, DROVER_DATABASE_URL: url };
+    hosts.push(fork(program, { env, execArgv: [] }));
+  }
   const replies = (): Promise<number[][]> =>
     Promise.all(
       hosts.map(async (host) => {
@@ -51,6 +56,7 @@ try {
   await replies();
   const rows = [['WORK', 'OFFERED', 'DONE', 'MEDIAN', 'P99']];
   for (const each of LOADS) {
+    console.error(`Measuring: ${each.work}.`);
     const started = performance.now();
     for (const host of hosts) host.send({ ...each, seconds });
     const times = (await replies()).flat();
@@ -66,4 +72,14 @@ try {
   await db.destroy();
   await postgres.close();
   rmSync(dir, { recursive: true, force: true });
+}
+
+/** Twenty processes that each compiled the source would take minutes to start. */
+function bundleHost(): string {
+  const outfile = join(dir, 'host.mjs');
+  symlinkSync(join(import.meta.dirname, '../node_modules'), join(dir, 'node_modules'));
+  const options: BuildOptions = { bundle: true, platform: 'node', format: 'esm' };
+  const external = ['@photostructure/sqlite', 'pg', 'yaml'];
+  buildSync({ ...options, external, entryPoints: [join(import.meta.dirname, 'store-host.ts')], outfile });
+  return outfile;
 }

@@ -1,7 +1,6 @@
 import { spawnSync } from 'node:child_process';
-import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { sql } from 'kysely';
 import { expect, test } from 'vitest';
 import { storePath } from '../../src/store/open.ts';
@@ -30,12 +29,10 @@ test.each([
 test('the PostgreSQL driver is loaded only for a shared store', () => {
   const loadsDriver = (extra: Record<string, string>) => {
     const { env } = newHome(extra);
-    // A coverage report lists every file that was loaded.
-    const coverage = join(env.HOME, 'coverage');
-    spawnSync(process.execPath, [ENTRY, 'log'], { env: { ...env, NODE_V8_COVERAGE: coverage } });
-    const { result } = JSON.parse(readFileSync(join(coverage, readdirSync(coverage)[0] ?? ''), 'utf8'));
-    const files = result.flatMap(({ url }) => (url.startsWith('file:') ? fileURLToPath(url) : []));
-    return files.some((file: string) => readFileSync(file, 'utf8').includes('SCRAM-SHA-256'));
+    // The driver is in the bundle, but it alone needs Node's dns module as it loads.
+    const spy = join(env.HOME, 'spy.cjs');
+    writeFileSync(spy, "process.on('exit', () => console.log(process.moduleLoadList.includes('NativeModule dns')))");
+    return JSON.parse(spawnSync(process.execPath, ['--require', spy, ENTRY, 'log'], { env, encoding: 'utf8' }).stdout);
   };
   expect(loadsDriver({})).toBe(false);
   expect(loadsDriver({ DROVER_DATABASE_URL: 'not a URL' })).toBe(true);
