@@ -9,6 +9,8 @@ import { grammar } from './grammar.ts';
 import { LAUNCH_FILE } from './log.ts';
 
 const CONFIG_FILE = 'opencode.json';
+/** OpenCode rewrites a config that names no schema. */
+const EMPTY_CONFIG = '{ "$schema": "https://opencode.ai/config.json" }\n';
 
 export async function launch(request: LaunchRequest): Promise<Launch> {
   const user = UserArguments.of(grammar, request);
@@ -29,7 +31,7 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
       ...extended(request.env, 'OPENCODE_CONFIG_CONTENT', JSON.stringify(config(request))),
       ...extended(request.env, 'OPENCODE_CONFIG', await configPath(request)),
     },
-    files: { [LAUNCH_FILE]: '', [CONFIG_FILE]: '{}\n', ...(request.role !== null && { 'role.md': request.role }) },
+    files: { [LAUNCH_FILE]: '', [CONFIG_FILE]: EMPTY_CONFIG, ...(request.role !== null && { 'role.md': request.role }) },
     conversation: earlier ?? user.conversation,
     resumed: earlier !== null,
     takesPrompt: prompt !== null,
