@@ -43,7 +43,14 @@ export function discover(
 
 /** A program may retitle itself, as Claude Code has with its version number, so its executable is tried too. */
 function recognize(provider: Provider, pid: number): Recognized | null {
-  const [title = '', ...args] = processTable.argv(pid);
+  const [title = '', ...args] = wordsOf(pid);
   const executable = processTable.executable(pid)?.replace(/ \(deleted\)$/, '') ?? title;
   return provider.recognize?.([title, ...args]) ?? provider.recognize?.([executable, ...args]) ?? null;
+}
+
+/** `ps` splits an argument at its spaces. What follows `--` is one prompt, and no part of it may be sent again. */
+function wordsOf(pid: number): string[] {
+  const argv = processTable.argv(pid);
+  const start = argv.indexOf('--') + 1;
+  return USES_PS && start > 0 && start < argv.length ? [...argv.slice(0, start), argv.slice(start).join(' ')] : argv;
 }

@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { openContext } from '../../src/agents/context.ts';
 import { Observer } from '../../src/agents/observer.ts';
 import { getAgent, listAgents } from '../../src/store/agents.ts';
-import { processTable } from '../../src/system/process-table.ts';
+import { processTable, USES_PS } from '../../src/system/process-table.ts';
 import { identify, isAlive } from '../../src/system/processes.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { heard, openShell, sessions } from './helpers.ts';
@@ -95,7 +95,8 @@ test("the agent gets its caller's environment and not the server's, and no secre
   Object.assign(lab.env, old);
   await openShell(lab, 'other');
   for (const name of Object.keys(old)) delete lab.env[name];
-  const env = { X: `new 'a' $(b)\nc`, SOME_API_KEY: canary };
+  // ps cannot show a newline.
+  const env = { X: `new 'a' $(b)${USES_PS ? ' ' : '\n'}c`, SOME_API_KEY: canary };
   expect(await lab.drover(['spawn', 'api', '--provider', 'scripted'], { env })).toMatchObject({ status: 0 });
 
   for (const generation of [1, 2]) {

@@ -1,4 +1,14 @@
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
@@ -69,6 +79,7 @@ beforeAll(async () => {
   const identity = ['-c', 'user.name=drover test', '-c', 'user.email=test@localhost', '-c', 'commit.gpgSign=false'];
   await git(origin, [...identity, 'commit', '--quiet', '--message=Snapshot']);
   const clone = await freshClone();
+  symlinkSync(join(ROOT, 'node_modules'), join(clone, 'node_modules'));
   const [{ filename }] = JSON.parse(await ok(clone, 'npm', 'pack', '--json', '--pack-destination', dir));
   tarball = join(dir, filename);
   rmSync(clone, { recursive: true });

@@ -62,7 +62,8 @@ export async function listPanes(tmux: Tmux, sessionId?: string): Promise<Pane[] 
 /** tmux 3.2 has no format for the signal that ended a pane, and gives it only in its notice on the last row. */
 async function signalOnScreen(tmux: Tmux, id: string): Promise<string | null> {
   const screen = await paneText(tmux, id).catch(() => '');
-  return /^Pane is dead \(signal (\w+),/.exec(screen.slice(screen.lastIndexOf('\n') + 1))?.[1] ?? null;
+  // The row above it counts as wrapped, so the notice may not start its line.
+  return /Pane is dead \(signal (\w+),/.exec(screen.slice(screen.lastIndexOf('\n') + 1))?.[1] ?? null;
 }
 
 /** Prints the target pane in the form that `parsePanes` reads. */
