@@ -28,7 +28,7 @@ test.each(['claude', 'codex', 'copilot', 'grok', 'gemini', 'opencode'])(
     if (provider === 'opencode') {
       // Its session is found by this file's time, so OpenCode must leave the file alone.
       const written = statSync(join(lab.home.dir, 'agents/api/opencode.json')).mtimeMs;
-      expect(written).toBeLessThan((await lab.journalled('launch')).at);
+      expect(written).toBeLessThan((await lab.journalled('state')).at);
     }
     if (provider !== 'claude') return;
     await lab.ok('restart', 'api', '--fresh');

@@ -6,7 +6,7 @@ import type { Lab } from './lab.ts';
 
 // A made-up night, written straight into the store. It happened on another host, so the lab's watchdog leaves it alone.
 
-export const NIGHT_HOST = 'buildbox';
+const NIGHT_HOST = 'buildbox';
 export const HOSTILE =
   '<script>window.pwned=1</script><img src=x onerror="window.pwned=1">\x1b]0;pwned\x07\x1b[2J\x9b2J';
 

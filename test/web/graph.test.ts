@@ -3,16 +3,14 @@ import { expect, test } from 'vitest';
 import { BOX, layOut } from '../../src/web/page/graph.ts';
 
 test('every task lies right of its prerequisites, joined to each, and no two boxes overlap', () => {
-  const plans = fc
-    .array(fc.array(fc.nat(), { maxLength: 3 }), { maxLength: 25, size: 'max' })
-    .map((picks) =>
-      picks
-        .map((each, index) => ({
-          id: `t${index}`,
-          after: index === 0 ? [] : [...new Set(each.map((pick) => `t${pick % index}`))],
-        }))
-        .reverse(),
-    );
+  const plans = fc.array(fc.array(fc.nat(), { maxLength: 3 }), { maxLength: 25, size: 'max' }).map((picks) =>
+    picks
+      .map((each, index) => ({
+        id: `t${index}`,
+        after: index === 0 ? [] : [...new Set(each.map((pick) => `t${pick % index}`))],
+      }))
+      .reverse(),
+  );
   const property = fc.property(plans, (tasks) => {
     const { places, edges, width, height } = layOut(tasks);
     expect(edges.map(({ from, to }) => `${from}>${to}`).sort()).toEqual(
