@@ -42,3 +42,8 @@ export function requirePerson(caller: Caller | null, what: string): void {
     'Tell your user what you need, and let them run it.',
   );
 }
+
+/** An open breaker waits for a person, or an agent could keep a crash loop going all night. */
+export function requirePersonIfSpent(caller: Caller | null, { name, wanted, state, proven }: Agent): void {
+  if (proven && wanted === 'stopped' && state === 'exited') requirePerson(caller, `closing the breaker of "${name}"`);
+}

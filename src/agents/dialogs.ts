@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Dialog } from '../providers/screens/reading.ts';
-import { getAgent } from '../store/agents.ts';
+import { getAgent, updateAgent } from '../store/agents.ts';
 import { aboutAgent, record } from '../store/journal.ts';
 import type { Agent } from '../store/schema.ts';
 import { isElsewhere } from '../store/sharing.ts';
+import { atomically } from '../store/transaction.ts';
 import { waitFor } from '../system/clock.ts';
 import { DroverError } from '../system/errors.ts';
 import { oneLine } from '../system/text.ts';
@@ -53,6 +54,11 @@ export async function answerDialog(
   if (!oneLine(dialog.text).includes(oneLine(expected.holding ?? ''))) throw changed(agent);
   const picked = findChoice(agent, dialog, label);
   await choose(ctx, observer, agent, dialog, picked, 'a person');
+  // The next dialog can follow with no working screen between, and needs an alert of its own.
+  await atomically(ctx.db, async (tx) => {
+    const { state, history } = await getAgent(tx, name);
+    if (state === 'blocked') await updateAgent(tx, agent, { since: Date.now(), history: { ...history, told: [] } });
+  });
   await wakeWatchdog(ctx);
   return picked;
 }

@@ -31,3 +31,7 @@ export interface Sight {
   /** Why the user's own liveness probe calls it dead. */
   probeFailure: string | null;
 }
+
+export function hasRecords({ records }: Sight): boolean {
+  return Object.keys(records).length > 0;
+}

@@ -9,7 +9,7 @@ import { checkName } from '../system/names.ts';
 import { isAlive, thisProcess } from '../system/processes.ts';
 import { requireTool } from '../system/tmux/install.ts';
 import { listPanes } from '../system/tmux/panes.ts';
-import { checkFence } from './caller.ts';
+import { checkFence, requirePersonIfSpent } from './caller.ts';
 import { buildCommand, type Launchable } from './command.ts';
 import type { Context } from './context.ts';
 import { saveEnvironment } from './environment.ts';
@@ -71,6 +71,7 @@ export async function spawnAgent(ctx: Context, request: SpawnRequest, socket: st
     await wakeWatchdog(ctx);
     return false;
   }
+  if (earlier) requirePersonIfSpent(ctx.caller, earlier);
   const wanted = resolveSpawn(ctx, request, earlier);
   const { resumed } = await buildCommand(ctx, wanted, request.env);
   await requireTool('tmux');

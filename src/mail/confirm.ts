@@ -1,4 +1,4 @@
-import type { Sight } from '../agents/evidence.ts';
+import { hasRecords, type Sight } from '../agents/evidence.ts';
 import { recordState } from '../agents/state-entry.ts';
 import { findAgent, updateAgent } from '../store/agents.ts';
 import { aboutAgent, record } from '../store/journal.ts';
@@ -24,11 +24,11 @@ export async function confirmTyped(courier: Courier): Promise<boolean> {
   const typed = (await pendingMessages(ctx.db, agent.name)).filter(({ status }) => status === 'unconfirmed');
   if (typed.length === 0) return true;
   const sight = await observer.look(agent);
-  if (sight.kind !== 'alive') return false;
+  if (sight.kind !== 'alive' && sight.kind !== 'ended') return false;
 
   let open = 0;
   for (const message of typed) {
-    const fate = await fateOf(courier, sight, message);
+    const fate = await (sight.kind === 'alive' ? fateOf(courier, sight, message) : fateAtEnd(courier, message));
     if (fate === 'unconfirmed') open++;
     else await atomically(ctx.db, (tx) => settleMessage(tx, courier, message, fate));
   }
@@ -50,7 +50,8 @@ export function isUnread({ typing }: Message, agent: Agent, sight: Sight): boole
 
 type Fate = 'delivered' | 'unconfirmed' | 'queued' | 'doubtful';
 
-async function fateOf({ ctx, agent }: Courier, sight: Sight, message: Message): Promise<Fate> {
+async function fateOf(courier: Courier, sight: Sight, message: Message): Promise<Fate> {
+  const { ctx, agent } = courier;
   const { typing } = message;
   if (!typing) return 'doubtful';
   const { hasReceived } = ctx.provider(agent.provider);
@@ -60,19 +61,37 @@ async function fateOf({ ctx, agent }: Courier, sight: Sight, message: Message): 
   const age = Date.now() - typing.at;
   const sameLaunch = typing.generation === agent.generation;
   const inComposer = !sight.composerless && sight.reading.composer !== '';
-  if (sameLaunch && !inComposer && (recorded === null || age > TRANSCRIPT_LAG_MS)) {
-    if (typing.heard) return 'delivered';
+  const patient = recorded === false && age <= TRANSCRIPT_LAG_MS;
+  // Its records may be off, or somewhere else, and then their silence says nothing.
+  const recordless = !hasRecords(sight);
+  if (sameLaunch && !inComposer && (!patient || recordless)) {
     // With no composer to leave, the text shows as soon as it is typed, and only the Enter says that it was sent.
     const submitted = typing.enters > 0 || !sight.composerless;
-    const history = submitted ? await paneText(ctx.tmux(agent.socket), sight.pane.id, SEARCHED_HISTORY_LINES) : '';
-    if (history.includes(message.id)) return 'delivered';
+    const seen = typing.heard || (submitted && (await isOnScreen(courier, message)));
+    if (seen && !patient) return 'delivered';
+    // The screen may have been redrawn by the time that the records are given up on.
+    if (seen && !typing.heard) await noteHeard(ctx.db, agent.name, markerOf(message));
   }
 
   const atRest = sight.composerless || (!inComposer && ['idle', 'errored', 'capped'].includes(sight.reading.state));
   if (!atRest || (sameLaunch && age < ctx.config.timings.confirm)) return 'unconfirmed';
   if (isUnread(message, agent, sight)) return 'unconfirmed';
-  const neverArrived = recorded === false || (!sameLaunch && agent.conversation === null);
+  const neverArrived = sameLaunch
+    ? recorded === false && !(recordless && typing.enters > 0)
+    : recorded === false || (agent.conversation === null && (sight.source !== null || typing.enters === 0));
   return neverArrived && message.pastes < MAX_PASTES ? 'queued' : 'doubtful';
+}
+
+/** A program that keeps no records may have ended on what it read, and then only its dead pane shows that it did. */
+async function fateAtEnd(courier: Courier, message: Message): Promise<Fate> {
+  const { ctx, agent } = courier;
+  const submitted = message.typing?.generation === agent.generation && message.typing.enters > 0;
+  const byScreen = submitted && ctx.provider(agent.provider).screen.composerless;
+  return byScreen && (await isOnScreen(courier, message).catch(() => false)) ? 'delivered' : 'unconfirmed';
+}
+
+async function isOnScreen({ ctx, agent }: Courier, { id }: Message): Promise<boolean> {
+  return (await paneText(ctx.tmux(agent.socket), agent.placement?.pane ?? '', SEARCHED_HISTORY_LINES)).includes(id);
 }
 
 async function settleMessage(

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../agents/context.ts';
 import type { Sight } from '../agents/evidence.ts';
@@ -8,7 +9,7 @@ import { pendingMessages, updateMessages } from '../store/messages.ts';
 import type { Agent, AgentState, Message } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { waitFor } from '../system/clock.ts';
-import { leaveMode, paste, pressKeys } from '../system/tmux/keys.ts';
+import { leaveMode, paste, pressEnter, readStamp } from '../system/tmux/keys.ts';
 import { confirmTyped } from './confirm.ts';
 import { composePaste, composerHolds } from './wording.ts';
 
@@ -36,8 +37,30 @@ export async function deliverMail(courier: Courier, wanted: (message: Message) =
   const justPasted = typed.length === 0;
   if (justPasted) typed = await pasteMessages(courier, pending.filter(wanted));
   if (typed.length === 0) return;
-  const entered = await submit(courier, typed, justPasted);
+  const cutOff = justPasted ? null : await whereCutOff(courier, typed[0] as Message);
+  if (cutOff === 'stored') return putBack(courier, typed);
+  if (cutOff === 'entered') await noteEnter(courier, typed, true);
+  const entered = cutOff !== 'entered' && (await submit(courier, typed, justPasted ? 'new' : (cutOff ?? 'old')));
   await waitFor(() => confirmTyped(courier), entered ? DRAW_MS : 0, 20);
+}
+
+/** Names one step of one paste, on the pane that took it. */
+function stampOf({ typing, pastes }: Message, step: 'pasted' | 'entered'): string {
+  return `${step}-${createHash('sha1').update(`${pastes} ${typing?.text}`).digest('hex').slice(0, 12)}`;
+}
+
+/** How far a delivery got whose process was killed before it stored an outcome. Null for any other. */
+async function whereCutOff({ ctx, agent }: Courier, message: Message): Promise<'stored' | 'pasted' | 'entered' | null> {
+  const { typing } = message;
+  if (typing?.generation !== agent.generation || typing.enters > 0 || typing.unseen || typing.heard) return null;
+  const stamp = await readStamp(ctx.tmux(agent.socket), agent.placement?.pane ?? '');
+  return (['pasted', 'entered'] as const).find((step) => stamp === stampOf(message, step)) ?? 'stored';
+}
+
+/** For messages that were claimed, and certainly not pasted. */
+async function putBack({ ctx }: Courier, claimed: Message[]): Promise<void> {
+  const pastes = (claimed[0]?.pastes ?? 1) - 1;
+  await updateMessages(ctx.db, claimed, ['unconfirmed'], { status: 'queued', typing: null, pastes });
 }
 
 async function pasteMessages(courier: Courier, waiting: Message[]): Promise<Message[]> {
@@ -56,16 +79,12 @@ async function pasteMessages(courier: Courier, waiting: Message[]): Promise<Mess
     const pastes = Math.max(...messages.map((message) => message.pastes)) + 1;
     return updateMessages(tx, messages, ['queued'], { status: 'unconfirmed', typing, pastes });
   });
-  if (claimed.length === 0) return [];
+  if (!claimed[0]) return [];
 
   // Writing to the store took time, in which a dialog may have opened.
   const sight = await receptiveSight(courier);
-  if (sight && (await paste(tmux, sight.pane, text))) return claimed;
-  await updateMessages(ctx.db, claimed, ['unconfirmed'], {
-    status: 'queued',
-    typing: null,
-    pastes: (claimed[0]?.pastes ?? 1) - 1,
-  });
+  if (sight && (await paste(tmux, sight.pane, text, stampOf(claimed[0], 'pasted')))) return claimed;
+  await putBack(courier, claimed);
   return [];
 }
 
@@ -87,31 +106,38 @@ export async function typableSight({ ctx, observer, agent }: Courier): Promise<S
   return sight;
 }
 
+/** A paste is `new`, or known to be `pasted` with no Enter after it, or `old`. */
+type PasteAge = 'new' | 'pasted' | 'old';
+
 /** Presses Enter on the typed messages, and counts that. True if it did. */
-async function submit(courier: Courier, typed: Message[], justPasted: boolean): Promise<boolean> {
-  const { ctx, agent } = courier;
-  const typing = typed[0]?.typing;
-  if (!typing || typing.generation !== agent.generation || typing.enters >= MAX_ENTERS) return false;
-  const entered = await enterPaste(courier, typing.text, justPasted);
-  if (!entered && !justPasted) return false;
-  await atomically(ctx.db, async (tx) => {
-    // A hook may have marked the paste as heard in the meantime.
-    const current = (await pendingMessages(tx, agent.name)).find(({ id }) => id === typed[0]?.id)?.typing ?? typing;
-    const step = entered ? { at: Date.now(), enters: typing.enters + 1, unseen: false } : { unseen: true };
-    await updateMessages(tx, typed, ['unconfirmed'], { typing: { ...current, ...step } });
-  });
+async function submit(courier: Courier, typed: Message[], age: PasteAge): Promise<boolean> {
+  const [first] = typed;
+  if (first?.typing?.generation !== courier.agent.generation || first.typing.enters >= MAX_ENTERS) return false;
+  const entered = await enterPaste(courier, first.typing.text, age, stampOf(first, 'entered'));
+  if (entered || age === 'new') await noteEnter(courier, typed, entered);
   return entered;
 }
 
+function noteEnter({ ctx, agent }: Courier, typed: Message[], entered: boolean): Promise<void> {
+  return atomically(ctx.db, async (tx) => {
+    // A hook may have marked the paste as heard in the meantime.
+    const current = (await pendingMessages(tx, agent.name)).find(({ id }) => id === typed[0]?.id)?.typing;
+    if (!current) return;
+    const step = entered ? { at: Date.now(), enters: current.enters + 1, unseen: false } : { unseen: true };
+    await updateMessages(tx, typed, ['unconfirmed'], { typing: { ...current, ...step } });
+  });
+}
+
 /** Presses Enter if the composer holds the paste and nothing else. True if it did. */
-export async function enterPaste(courier: Courier, text: string, justPasted: boolean): Promise<boolean> {
+export async function enterPaste(courier: Courier, text: string, age: PasteAge, stamp?: string): Promise<boolean> {
+  const justPasted = age === 'new';
   const { ctx, agent } = courier;
   const { input } = ctx.provider(agent.provider);
   const holding = async (): Promise<Sight | null> => {
     const sight = await typableSight(courier);
     if (!sight) return null;
     // Without a composer to read, a second Enter could answer anything.
-    if (sight.composerless) return justPasted ? sight : null;
+    if (sight.composerless) return justPasted || (age === 'pasted' && !sight.pane.attached) ? sight : null;
     if (sight.reading.state === 'working' || sight.reading.state === 'retrying') return null;
     const held = composerHolds(sight.reading.composer ?? '', text, input.pastePlaceholder);
     // A collapsed paste could be anyone's, once a person has had time to make one.
@@ -121,5 +147,5 @@ export async function enterPaste(courier: Courier, text: string, justPasted: boo
   if (!(await waitFor(holding, justPasted ? DRAW_MS : 0, 10))) return false;
   await sleep(input.enterDelayMs);
   const sight = await holding();
-  return sight !== null && pressKeys(ctx.tmux(agent.socket), sight.pane, 'Enter');
+  return sight !== null && pressEnter(ctx.tmux(agent.socket), sight.pane, stamp);
 }

@@ -4,7 +4,7 @@ import type { Agent, AgentState } from '../store/schema.ts';
 import { formatDuration } from '../system/duration.ts';
 import type { Action } from './actions.ts';
 import { Planner } from './planner.ts';
-import { type Progress, trackProgress } from './progress.ts';
+import { computingUntil, type Progress, trackProgress } from './progress.ts';
 import { waitOutCap } from './rules/cap.ts';
 import { handleDialog } from './rules/dialog.ts';
 import { handleDraft, noteWatcher } from './rules/draft.ts';
@@ -27,7 +27,7 @@ export interface Decision {
   lookAt: number | null;
 }
 
-const MID_TURN: readonly AgentState[] = ['working', 'retrying', 'stalled', 'capped', 'errored'];
+const MID_TURN: readonly AgentState[] = ['working', 'retrying', 'capped', 'errored'];
 
 /** The recovery table. Pure: the same situation and time always give the same decision. */
 export function decide(situation: Situation, now: number): Decision {
@@ -41,9 +41,10 @@ export function decide(situation: Situation, now: number): Decision {
     progress = trackProgress(progress, evidence, plan.verdict.state, now);
     changes = noteRecords(plan, evidence);
     noteWatcher(plan, evidence);
+    noteTurn(plan, evidence);
     detectStall(plan, evidence, progress);
     noteRecovery(plan);
-    decideAlive(plan, evidence);
+    decideAlive(plan, evidence, progress);
     planMail(plan, evidence);
   } else if (evidence.kind === 'doubt') alertIfLasting(plan);
   else if (evidence.kind === 'gone') handleLoss(plan, evidence.cause);
@@ -64,14 +65,21 @@ export function decide(situation: Situation, now: number): Decision {
   };
 }
 
-function decideAlive(plan: Planner, sight: Sight): void {
+/** It comes before `stalled` is added, which a liveness probe can say of an idle agent too. */
+function noteTurn({ verdict, history }: Planner, { reading: { dialog } }: Sight): void {
+  const asking = dialog?.kind === 'permission' || dialog?.kind === 'question';
+  if (asking || MID_TURN.includes(verdict.state)) history.midTurn = true;
+  else if (verdict.state === 'idle') history.midTurn = undefined;
+}
+
+function decideAlive(plan: Planner, sight: Sight, progress: Progress): void {
   const { state } = plan.verdict;
-  if (MID_TURN.includes(state)) plan.history.midTurn = true;
   if (state !== 'unknown' && state !== 'draft') plan.history.draft = undefined;
   switch (state) {
     case 'idle':
-      plan.history.midTurn = undefined;
-      pressForDuty(plan, sight);
+      // With no composer to read, a silent build looks like a turn that has ended.
+      if (!sight.composerless || !plan.situation.duty || plan.reached(computingUntil(progress)))
+        pressForDuty(plan, sight);
       break;
     case 'draft':
       handleDraft(plan, sight);

@@ -20,6 +20,8 @@ export interface Fault {
   shared: boolean;
   /** A person has been told, for this agent or for all that it hits. */
   told: boolean;
+  /** It showed as the program started, before anything was asked of it. */
+  atStart?: boolean;
   /** Its budget is spent, and a person has been told that. */
   spent: boolean;
   resetsAt: number | null;

@@ -8,6 +8,8 @@ export interface Progress {
   records: string;
   screen: string;
   cpu: { ms: number; at: number };
+  /** When a tool was last seen to use CPU. */
+  computedAt?: number;
 }
 
 /** Below this share of a core, a tool is only waiting. */
@@ -27,7 +29,13 @@ export function trackProgress(last: Progress | null, sight: Sight, state: AgentS
   const sampled = elapsed >= CPU_SAMPLE_MS || elapsed < 0;
   const computing = sampled && cpu.ms - last.cpu.ms > Math.abs(elapsed) * BUSY_SHARE;
   const moved = computing || records !== last.records || screen !== last.screen;
-  return { at: moved ? now : Math.min(last.at, now), records, screen, cpu: sampled ? cpu : last.cpu };
+  const computedAt = computing ? now : Math.min(last.computedAt ?? 0, now);
+  return { at: moved ? now : Math.min(last.at, now), records, screen, cpu: sampled ? cpu : last.cpu, computedAt };
+}
+
+/** Until when its tools count as computing. A look at that time takes a new sample. */
+export function computingUntil({ computedAt = 0 }: Progress): number {
+  return computedAt + 2 * CPU_SAMPLE_MS;
 }
 
 /** Stands for a text in the history, which must hold nothing from a screen. */

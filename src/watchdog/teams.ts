@@ -165,12 +165,12 @@ function roomForTasks({ ctx }: Drive, { team, attempts }: TeamSnapshot): number 
 }
 
 /** Agents of one program on one machine share a login, so a task given to any of them would fail too. */
-function isLoggedOut(agents: readonly Agent[], { provider, host }: Agent): boolean {
-  return agents.some(
-    (agent) =>
-      agent.provider === provider &&
-      agent.host === host &&
-      needsWatching(agent) &&
-      historyOf(agent).fault?.kind === 'account',
-  );
+export function isLoggedOut(agents: readonly Agent[], worker: Agent): boolean {
+  const peers = agents.filter(({ provider, host }) => provider === worker.provider && host === worker.host);
+  const workedAt = Math.max(worker.launchedAt, ...peers.map((peer) => historyOf(peer).recoveredAt ?? 0));
+  // A failure that nobody has seen since a launch or a success may be only an old banner.
+  return peers.filter(needsWatching).some((peer) => {
+    const { fault } = historyOf(peer);
+    return fault?.kind === 'account' && fault.at > workedAt;
+  });
 }

@@ -3,7 +3,8 @@ import type { Evidence } from '../../src/agents/evidence.ts';
 import type { Agent } from '../../src/store/schema.ts';
 import { decide } from '../../src/watchdog/decide.ts';
 import type { Situation } from '../../src/watchdog/situation.ts';
-import { agentRow, MINUTE, policy, queued, START, sight } from './situations.ts';
+import { isLoggedOut } from '../../src/watchdog/teams.ts';
+import { agentRow, MINUTE, policy, queued, START, sight, timings } from './situations.ts';
 
 const HOUR = 60 * MINUTE;
 const TASK = { kind: 'task', key: '1', task: 'x' } as const;
@@ -169,4 +170,88 @@ test("a program's new version raises one alert, however many agents run it", () 
   const { look } = watch(agentRow('a', { version: '1' }), agentRow('b', { version: '1' }));
   const updated = sight({}, { records: { version: '2' } });
   expect([look(0, 0, updated), look(1, 0, updated), look(0, 1, updated)]).toEqual([['version!'], [], []]);
+});
+
+const failed = (errorKind: 'passing' | 'auth') => sight({ state: 'errored', errorKind });
+const fault = (changes: object) => ({ history: { fault: { at: START, tries: 3, spent: true, ...changes } } });
+const quick = { policy: policy({ timings: { ...timings, tick: 1000 } }) };
+
+test("an agent that was given up on does not keep another's error from being tried again", () => {
+  const { look } = watch(agentRow('old', { state: 'errored', ...fault({ kind: 'passing' }) }), agentRow('new'));
+  const round = (after: number) => [1, 0].map((index) => look(index, after, failed('passing')));
+  expect(round(HOUR)).toEqual([[], []]);
+  expect(round(HOUR + 10_000)).toEqual([WAKE, []]);
+});
+
+test('a logout is tried all night whatever the tick, and after that whenever a person writes', () => {
+  const tried = (tries: number, spent = false) =>
+    watch(agentRow('a', { state: 'errored', ...fault({ kind: 'account', told: true, tries, spent }) }));
+  expect(tried(100).look(0, HOUR, failed('auth'))).toEqual(WAKE);
+  expect(tried(144).look(0, HOUR, failed('auth'))).toEqual(['incident!']);
+  expect(tried(1000).look(0, HOUR, failed('auth'), quick)).toEqual(WAKE);
+
+  const { look } = tried(144, true);
+  const mail = [{ ...queued('message'), sender: 'user', createdAt: START + HOUR }];
+  expect(look(0, HOUR, failed('auth'))).toEqual([]);
+  expect([2, 3].map((hours) => look(0, hours * HOUR, failed('auth'), { mail }))).toEqual([WAKE, []]);
+});
+
+test('a login banner from before a worker started holds none of its tasks back, and a worker with none tries', () => {
+  const stale = agentRow('old', fault({ kind: 'account', at: START + HOUR }));
+  const launched = (hours: number) => isLoggedOut([stale], agentRow('w', { launchedAt: START + hours * HOUR }));
+  expect([launched(0), launched(2)]).toEqual([true, false]);
+
+  const starting = { state: 'starting' } as const;
+  const { look } = watch(agentRow('alone', starting), agentRow('w', { ...starting, team: 't', slot: 1 }));
+  const round = (after: number) => [0, 1].map((index) => look(index, after, failed('auth')));
+  expect([round(0), round(5 * MINUTE)]).toEqual([
+    [['account!'], []],
+    [[], WAKE],
+  ]);
+});
+
+test('a banner that outlasts its reset is not woken every tick', () => {
+  const { look } = watch(agentRow('a'));
+  const done = [0, 20_000, 21_000, 50_000, 81_000].map((after) => look(0, after, capped(1000), quick));
+  expect(done).toEqual([[], WAKE, [], [], WAKE]);
+});
+
+test("a person's draft raises one alert however it grows, and is theirs if it changed while nothing watched", () => {
+  const { look } = watch(agentRow('a'), agentRow('w', { team: 't', slot: 1 }));
+  const draft = (composer: string) => sight({ state: 'draft', composer });
+  const grown = [0, 5, 6, 12].map((minutes) => look(0, minutes * MINUTE, draft(minutes > 5 ? 'one two' : 'one')));
+  expect(grown).toEqual([[], ['draft!'], [], []]);
+
+  look(1, 0, sight({}));
+  look(1, 0, draft('stray'));
+  look(1, MINUTE, draft('stray, and mine'), { progress: null });
+  expect(look(1, HOUR, draft('stray, and mine'))).toEqual(['draft!']);
+});
+
+test('mail that waits behind copy mode for a tick raises one alert', () => {
+  const { look } = watch(agentRow('a'));
+  const scrolled = sight({}, { pane: { attached: true, inMode: true } });
+  const mail = [{ ...queued('task'), createdAt: START }];
+  const done = [1, 5, 60].map((minutes) => look(0, minutes * MINUTE, scrolled, { mail }));
+  expect(done).toEqual([['deliver'], ['mail-waiting!', 'deliver'], ['deliver']]);
+});
+
+test('a generic worker is not nudged while its tool computes in silence', () => {
+  const { look } = watch(agentRow('w', { team: 't', slot: 1 }));
+  const building = (toolCpuMs: number) => sight({}, { composerless: true, toolCpuMs });
+  const done = [0, 3000, 6000, 9000].map((after) => look(0, after, building(Math.min(after, 6000)), { duty: TASK }));
+  expect(done).toEqual([[], [], [], WAKE]);
+});
+
+test('a crash at a permission dialog cuts a turn off, and a dead probe of an idle agent does not', () => {
+  const { look, rows } = watch(agentRow('a', { state: 'starting' }), agentRow('b'));
+  look(0, 0, sight({ state: 'blocked', dialog: { kind: 'permission', text: 'Run it?', choices: [] } }));
+  for (const after of [0, 1000]) look(1, after, sight({}, { probeFailure: 'dead' }));
+  expect(rows.map(({ history }) => history.midTurn)).toEqual([true, undefined]);
+});
+
+test('a server that is closed again raises an alert again, though an agent is still lost from the first time', () => {
+  const { look } = watch(agentRow('a'), agentRow('b'), agentRow('c'));
+  const gone: Evidence = { kind: 'gone', cause: 'server' };
+  expect([look(0, 0, gone), look(1, HOUR, gone), look(2, HOUR, gone)]).toEqual([['lost!'], ['lost!'], []]);
 });

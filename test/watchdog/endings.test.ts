@@ -28,6 +28,8 @@ test('a crash mid-turn is resumed in the same pane and conversation, after its l
   expect(await lab.reaches('a', 'exited', 3)).toMatchObject({ wanted: 'stopped' });
   expect(lab.timesHeard('Check the state of your work')).toBe(1);
 
+  await lab.spawn('b');
+  expect((await lab.drover(['restart', 'a'], { env: { DROVER_AGENT: 'b' } })).status).toBe(3);
   await lab.ok('restart', 'a');
   await lab.kill('a');
   expect(await lab.reaches('a', 'idle', 5)).toMatchObject({ conversation: before.conversation });

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { keywordScript } from '../../src/drill/model/keywords.ts';
 import type { Reply } from '../../src/drill/model/script.ts';
+import { recorder } from '../lifecycle/helpers.ts';
 import { eventually, type Lab, openLab } from '../support/lab.ts';
 
 const CONTINUE = 'continue. This message is automatic, and is no answer or approval.';
@@ -125,4 +126,14 @@ test('a message to a frozen program is not typed twice: it is stalled, and takes
   process.kill(pid, 'SIGCONT');
   await lab.journalled('delivered');
   await eventually(() => expect(lab.timesHeard('only once')).toBe(1));
+});
+
+test('a dialog that comes straight after an answered one raises an alert of its own', async () => {
+  const lab = await openLab();
+  const ask = `printf '\\033[H\\033[J%s\\n Do you want to proceed with %s?\\n ❯ 1. Yes\\n   2. No\\n' ${'─'.repeat(80)} $n`;
+  const { PATH } = recorder(lab, 'claude', `for n in one two; do ${ask}; read -r line; done`);
+  await lab.drover(['spawn', 'a', '--tick', '200ms'], { env: { PATH } });
+  await lab.journalled('blocked');
+  await lab.ok('answer', 'a', 'Yes');
+  await eventually(async () => expect((await events(lab, 'blocked'))[1]?.text).toContain('with two'));
 });

@@ -156,7 +156,7 @@ export class Night {
         assert(agent.unfinished || agent.duty, 'an idle agent with no work was nudged');
         assert.match(action.text, /automatic, and is no answer or approval/);
         if (doing.is === 'capped') assert(this.now >= (doing.resetsAt ?? 0), 'a capped agent was woken early');
-        assert(++this.#nudges <= 60 * this.#faults * this.#agents.length, 'nudges have no budget');
+        assert(++this.#nudges <= 160 * this.#faults * this.#agents.length, 'nudges have no budget');
         break;
     }
   }

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { STAMP_OPTION } from './keys.ts';
 import { describePane, OWNER_OPTION, type Pane, parsePanes, TAG_OPTION } from './panes.ts';
 import type { Tmux } from './server.ts';
 import { type Command, tmuxError } from './transport.ts';
@@ -48,7 +49,9 @@ export function reopenPane(tmux: Tmux, id: string, program: PaneProgram): Promis
 }
 
 export async function tagPane(tmux: Tmux, id: string, tag: string | null): Promise<void> {
-  await tmux.run(['set-option', '-p', '-t', id, ...(tag === null ? ['-u', TAG_OPTION] : [TAG_OPTION, tag])]);
+  const set = ['set-option', '-p', '-t', id];
+  if (tag === null) await tmux.run([...set, '-u', TAG_OPTION], [...set, '-u', STAMP_OPTION]);
+  else await tmux.run([...set, TAG_OPTION, tag]);
 }
 
 export async function closePane(tmux: Tmux, id: string): Promise<void> {

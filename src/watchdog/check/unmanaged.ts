@@ -131,7 +131,11 @@ async function typeLine(courier: Courier, text: string): Promise<boolean> {
     const after = await observer.look(agent);
     return after.kind === 'alive' && (after.composerless || !after.reading.composer);
   };
-  for (let enters = 0; enters < MAX_ENTERS && (await enterPaste(courier, text, enters === 0)); enters++) {
+  for (
+    let enters = 0;
+    enters < MAX_ENTERS && (await enterPaste(courier, text, enters === 0 ? 'new' : 'old'));
+    enters++
+  ) {
     if (await waitFor(taken, DRAW_MS, 20)) return true;
   }
   throw new DroverError('failed', `a line was typed into pane ${sight.pane.id}, and was not seen to be submitted.`);

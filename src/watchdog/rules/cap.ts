@@ -4,7 +4,7 @@ import { plural } from '../../system/text.ts';
 import { type Fault, historyOf } from '../history.ts';
 import type { Planner } from '../planner.ts';
 import { handleDialog } from './dialog.ts';
-import { openFault, peerFaults, tryAgain } from './fault.ts';
+import { isAskedAgain, openFault, peerFaults, tryAgain } from './fault.ts';
 
 /** A wait this long costs the night, so a person may want to choose another program. */
 const LONG_WAIT_MS = 8 * 3_600_000;
@@ -26,8 +26,10 @@ export function waitOutCap(plan: Planner, sight: Sight): void {
   // A reset that had passed before the last try says nothing about the next.
   const known = resetsAt !== null && (fault.tries === 0 || resetsAt > fault.at);
   const grace = sight.reading.rule === 'auto-continue' ? timings.capGrace : timings.capMargin;
-  const retry = resetsAt === null ? timings.capRetry : Math.min(timings.capRetry, timings.tick);
-  if (!plan.reached(known ? resetsAt + grace : fault.at + retry) || fault.spent) return;
+  const retry =
+    resetsAt === null ? timings.capRetry : Math.min(timings.capRetry, Math.max(timings.tick, timings.recovered));
+  if (fault.spent && isAskedAgain(plan)) tryAgain(plan, fault, 'Your usage limit may have reset.');
+  if (fault.spent || !plan.reached(known ? resetsAt + grace : fault.at + retry)) return;
   if (fault.tries < plan.situation.policy.retries) {
     tryAgain(plan, fault, known ? 'Your usage limit has reset.' : 'Your usage limit may have reset.');
     return;

@@ -20,9 +20,9 @@ const MAX_LINES = 8;
 /** Keeps track of whether a person could have typed what is in the composer. */
 export function noteWatcher(plan: Planner, { pane, reading }: Sight): void {
   const { history, situation, agent } = plan;
-  // Nobody saw who typed a draft that is there at the first look.
-  const unseen =
-    situation.progress === null && Boolean(reading.composer) && !history.draft && agent.state !== 'starting';
+  // Nobody saw who typed, or changed, a draft that is there at the first look.
+  const isNew = Boolean(reading.composer) && history.draft?.key !== fingerprint(reading.composer ?? '');
+  const unseen = situation.progress === null && isNew && agent.state !== 'starting';
   if (pane.attached || unseen) history.watched = true;
   else if (reading.composer === '') history.watched = undefined;
 }
@@ -36,11 +36,11 @@ export function handleDraft(plan: Planner, sight: Sight): void {
   const climbing = sendable && history.draft && history.draft.step > 1;
   const ladder = plan.ladder('draft', climbing ? (history.draft?.key ?? '') : fingerprint(draft));
   const restored = isRestoredPrompt(plan) && sendable && ladder.step === 0;
-  const cause = `draft ${ladder.key}`;
-  if (!restored && !plan.wasTold(cause) && !plan.lasted(ladder.at, timings.tick)) return;
+  // A person who adds to their text and leaves it again has been told already.
+  if (!restored && (sendable || !plan.wasTold('draft')) && !plan.lasted(ladder.at, timings.tick)) return;
   if (!sendable) {
     const text = `text has sat unsent in its composer for ${formatDuration(timings.tick)}, and its mail waits behind that`;
-    plan.alertOnce('draft', `${text}\nSend or clear it: drover attach ${agent.name}`, cause);
+    plan.alertOnce('draft', `${text}\nSend or clear it: drover attach ${agent.name}`);
     return;
   }
 

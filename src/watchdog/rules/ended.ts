@@ -8,6 +8,9 @@ import type { Planner } from '../planner.ts';
 
 type Cause = Extract<Evidence, { kind: 'gone' }>['cause'];
 
+/** Agents that are found lost for one reason within this time went together. */
+const SAME_LOSS_MS = 60_000;
+
 /** A crash is followed by a relaunch in the same conversation, until the breaker opens. */
 export function handleCrash(plan: Planner): void {
   const { agent, situation } = plan;
@@ -41,7 +44,10 @@ export function handleLoss(plan: Planner, cause: Cause): void {
     return;
   }
   const alone = cause === 'pane' || cause === 'process';
-  if (isNew && cause !== 'pane' && (alone || !situation.herd.some((each) => each.reason === plan.verdict.reason))) {
+  const toldOf = situation.herd.some(
+    ({ reason, since }) => reason === plan.verdict.reason && plan.now - since < SAME_LOSS_MS,
+  );
+  if (isNew && cause !== 'pane' && (alone || !toldOf)) {
     // A person who closed the server knows of it, but one who was logged out does not.
     plan.journal('lost', `${plan.verdict.reason}\nBring it back: drover restore ${alone ? agent.name : '--all'}`, true);
   }

@@ -1,11 +1,11 @@
-import type { Sight } from '../../agents/evidence.ts';
+import { hasRecords, type Sight } from '../../agents/evidence.ts';
 import { plural } from '../../system/text.ts';
 import { recentUses } from '../budget.ts';
 import { type Fault, historyOf } from '../history.ts';
 import type { Planner } from '../planner.ts';
 import { pressForDuty } from './duty.ts';
 import { raiseIncident } from './escalate.ts';
-import { openFault, peerFaults, tryAgain } from './fault.ts';
+import { isAskedAgain, openFault, peerFaults, tryAgain } from './fault.ts';
 
 const PASSING = 'Your last turn ended in an error that may have passed.';
 
@@ -31,6 +31,7 @@ function outlast(plan: Planner): void {
     tryAgain(plan, fault, PASSING);
     return;
   }
+  if (fault.spent) return;
   if (others.length > 0) {
     const tries = others.reduce((sum, other) => sum + other.tries, fault.tries);
     fault.shared = true;
@@ -46,7 +47,7 @@ function outlast(plan: Planner): void {
     tryForAll(plan, fault, others, Math.min(timings.errorDelays[tries] ?? timings.tick, timings.tick), PASSING);
     return;
   }
-  if (fault.spent || fault.trying) return;
+  if (fault.trying) return;
   const continues = recentUses(history.continues, timings.budgetWindow, now);
   const delay = timings.errorDelays[continues.length];
   if (delay === undefined) giveUp(plan, fault, continues.length);
@@ -63,7 +64,9 @@ function waitForAccount(plan: Planner, sight: Sight): void {
   const problem = verdict.errorKind === 'auth' ? 'is logged out' : 'is out of credit';
   tellForAll(plan, fault, others, 'account', `${agent.provider} ${problem}: ${verdict.reason}`);
   // A program can say this as it starts, and an agent that was never asked anything has nothing to continue.
-  const hasWork = situation.duty || situation.mail.length > 0 || sight.records.progress !== undefined || !sight.source;
+  const wasAsked = hasRecords(sight) ? sight.records.progress !== undefined : !fault.atStart;
+  // No task is handed out until some worker has got through.
+  const hasWork = wasAsked || agent.slot || situation.duty || situation.mail.length > 0;
   const why = 'Your last turn failed for want of a login or credit, which may have been put right.';
   if (!hasWork) return;
   if (isReleased(plan, fault)) tryAgain(plan, fault, why);
@@ -90,7 +93,10 @@ function tellForAll(plan: Planner, fault: Fault, others: readonly Fault[], event
 function tryForAll(plan: Planner, fault: Fault, others: readonly Fault[], delay: number, why: string): void {
   const { now, timings } = plan;
   const all = [fault, ...others];
-  if (all.some(({ spent }) => spent)) return;
+  if (all.some(({ spent }) => spent)) {
+    if (fault.kind === 'account' && isAskedAgain(plan)) tryAgain(plan, fault, why);
+    return;
+  }
   const tried = all.filter(({ tries }) => tries > 0);
   const last =
     tried.length > 0 ? Math.max(...tried.map(({ at }) => Math.min(at, now))) : Math.min(...all.map(({ at }) => at));
@@ -98,7 +104,9 @@ function tryForAll(plan: Planner, fault: Fault, others: readonly Fault[], delay:
   const isProber = tried.length === 0 || (fault.tries > 0 && fault.at === last);
   if (!plan.reached(last + (inFlight ? timings.tick + timings.recovered : isProber ? delay : 2 * delay))) return;
   const tries = all.reduce((sum, each) => sum + each.tries, 0);
-  if (tries < plan.situation.policy.retries) tryAgain(plan, fault, why);
+  // The tries last as long as those at a cap do, however short the tick.
+  const budget = plan.situation.policy.retries * Math.max(1, timings.capRetry / timings.tick);
+  if (tries < budget) tryAgain(plan, fault, why);
   else giveUp(plan, fault, tries);
 }
 

@@ -1,3 +1,4 @@
+import { PERSON } from '../../store/messages.ts';
 import { type Fault, historyOf } from '../history.ts';
 import { goOn } from '../nudges.ts';
 import type { Planner } from '../planner.ts';
@@ -24,6 +25,7 @@ export function openFault(plan: Planner, kind: Fault['kind']): { fault: Fault; f
     trying: false,
     shared: false,
     told: false,
+    atStart: agent.state === 'starting' && !agent.placement?.prompted,
     spent: false,
     resetsAt: null,
     message: null,
@@ -35,10 +37,16 @@ export function openFault(plan: Planner, kind: Fault['kind']): { fault: Fault; f
   return { fault, fresh: !known || hadTurn };
 }
 
-/** The same fault in the other agents of this program. */
+/** The same fault in the other agents of this program. One that was given up on before this began is history. */
 export function peerFaults(plan: Planner, kind: Fault['kind']): Fault[] {
   const faults = plan.peers.filter(({ state }) => state !== 'lost').map((peer) => historyOf(peer).fault);
-  return faults.filter((fault): fault is Fault => fault?.kind === kind);
+  const since = plan.history.fault?.at ?? plan.now;
+  return faults.filter((fault): fault is Fault => fault?.kind === kind && !(fault.spent && fault.at < since));
+}
+
+/** Once a budget is spent, each message from a person buys one more try. Their mail would be held for ever otherwise. */
+export function isAskedAgain({ situation, history }: Planner): boolean {
+  return situation.mail.some(({ sender, createdAt }) => sender === PERSON && createdAt > (history.wokenAt ?? 0));
 }
 
 /** Tells the agent to go on. Agents of one program are woken a stagger apart, or they trip a burst limit together. */
@@ -60,7 +68,8 @@ export function noteRecovery(plan: Planner): void {
   const { history, verdict } = plan;
   const { fault } = history;
   if (!fault || (verdict.state !== 'idle' && verdict.state !== 'working')) return;
-  const patience = verdict.state === 'idle' ? Math.min(SETTLE_MS, plan.timings.recovered) : plan.timings.recovered;
+  const { recovered, tick, confirm } = plan.timings;
+  const patience = Math.min(recovered, verdict.state === 'idle' ? SETTLE_MS : Math.max(tick, confirm));
   if (!plan.reached(plan.since + patience)) return;
   // A relaunch clears the banner from the screen, and proves nothing.
   const proven = fault.trying || verdict.rule !== 'banner-from-last-launch';

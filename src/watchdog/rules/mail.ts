@@ -1,4 +1,5 @@
 import type { Sight } from '../../agents/evidence.ts';
+import { formatDuration } from '../../system/duration.ts';
 import type { Planner } from '../planner.ts';
 
 /** Typed mail is looked for this often until its fate is known. */
@@ -27,8 +28,19 @@ export function planMail(plan: Planner, sight: Sight): void {
   const receptive = halted || verdict.state === 'idle' || verdict.state === 'errored';
   const typed = queued.length < mail.length;
   const waiting = receptive && (nudged || (!halted && queued.length > 0));
+  if (waiting) alertIfBarred(plan, sight, queued[0]?.createdAt ?? plan.now);
   if (typed) plan.reached(plan.now + CONFIRM_AGAIN_MS);
   if ((typed || waiting) && plan.mayType('type its mail'))
     plan.add({ kind: 'deliver', only: halted ? 'nudges' : 'all' });
   else if (typed) plan.add({ kind: 'confirm' });
+}
+
+/** One turn of the wheel before bed would otherwise hold an agent's work back all night, and nothing would say so. */
+function alertIfBarred(plan: Planner, { pane }: Sight, queuedAt: number): void {
+  if (!pane.keysAstray && !(pane.inMode && pane.attached)) return;
+  const { tick } = plan.timings;
+  if (!plan.wasTold('mail-waiting') && !plan.lasted(Math.max(plan.since, queuedAt), tick)) return;
+  const why = pane.keysAstray ? 'its pane is synchronized or has its input off' : 'its pane is in copy mode';
+  const text = `its mail has waited for ${formatDuration(tick)}, because ${why}`;
+  plan.alertOnce('mail-waiting', `${text}\nPut it right: drover attach ${plan.agent.name}`);
 }
