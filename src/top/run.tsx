@@ -1,7 +1,7 @@
 import { emitKeypressEvents, type Interface, type Key } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Instance, render } from 'ink';
-import type { Context } from '../agents/context.ts';
+import { type Context, openContext } from '../agents/context.ts';
 import { attachTo } from '../agents/screen.ts';
 import { readHerd } from '../reports/herd.ts';
 import { terminalOf } from '../reports/terminal.ts';
@@ -16,8 +16,14 @@ const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 const [ENTER, LEAVE] = ['\x1b[?1049h\x1b[?2004h', '\x1b[?2004l\x1b[?1049l\x1b[?25h'];
 const BLANK = '\x1b[2J\x1b[H';
 
+/** This bundle has its own copy of every class, so it would not recognize the errors of a caller's context. */
+export async function runTop(): Promise<void> {
+  const ctx = await openContext();
+  await watch(ctx).finally(() => ctx.close());
+}
+
 /** Runs until the person quits, and leaves the terminal as it found it. */
-export async function runTop(ctx: Context): Promise<void> {
+async function watch(ctx: Context): Promise<void> {
   const { stdin, stdout } = process;
   // Ink erases the scrollback whenever a frame is as tall as the window, as the last one is after a resize.
   const surface: typeof stdout = Object.create(stdout, {
