@@ -24,6 +24,7 @@ export function openSession(tmux: Tmux, name: string, owner: string, program: Pa
   tmux.prepareSocket();
   return open(tmux, target, program, [
     ['new-session', '-d', '-s', name, '-n', name, ...SIZE, ...program.argv],
+    ...resize(target),
     ['set-option', '-t', target, 'destroy-unattached', 'off'],
     ['set-option', '-t', target, OWNER_OPTION, owner],
   ]);
@@ -34,6 +35,7 @@ export async function openWindow(tmux: Tmux, sessionId: string, name: string, pr
   const unique = `${name}-${randomBytes(4).toString('hex')}`;
   const pane = await open(tmux, `${sessionId}:=${unique}`, program, [
     ['new-window', '-d', '-t', `${sessionId}:`, '-n', unique, ...program.argv],
+    ...resize(`${sessionId}:=${unique}`),
   ]);
   await tmux.run(['rename-window', '-t', pane.id, name]);
   return pane;
@@ -56,6 +58,14 @@ export async function tagPane(tmux: Tmux, id: string, tag: string | null): Promi
 
 export async function closePane(tmux: Tmux, id: string): Promise<void> {
   await tmux.run(['kill-pane', '-t', id]);
+}
+
+/** tmux 3.2 ignores the size that a session is given. Resizing pins a window's size, so it is then left free again. */
+function resize(target: string): Command[] {
+  return [
+    ['resize-window', '-t', target, ...SIZE],
+    ['set-option', '-wu', '-t', target, 'window-size'],
+  ];
 }
 
 /** Starting and tagging are one unit, so no pane of drover's is ever untagged, or gone before its status is read. */

@@ -5,7 +5,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { readIfExists } from '../../../src/system/files.ts';
 import { signal } from '../../../src/system/run.ts';
 import { leaveMode, paste, pressKeys } from '../../../src/system/tmux/keys.ts';
-import { openSession, reopenPane } from '../../../src/system/tmux/open.ts';
+import { openSession, openWindow, reopenPane } from '../../../src/system/tmux/open.ts';
 import { capturePane, listPanes, paneText } from '../../../src/system/tmux/panes.ts';
 import { Tmux } from '../../../src/system/tmux/server.ts';
 import { runOnce } from '../../../src/system/tmux/transport.ts';
@@ -20,7 +20,12 @@ async function serve(connected: boolean) {
   const dir = scratch();
   const tmux = new Tmux(join(dir, 'tmux'));
   vi.stubEnv('HOME', dir).stubEnv('XDG_CONFIG_HOME', dir);
-  const pane = await openSession(tmux, 'main', 'owner', shell('exec cat > "$0"', join(dir, 'typed')));
+  const pane = await openSession(
+    tmux,
+    'main',
+    'owner',
+    shell('printf "\\033[48Hfooter\\033[H"; exec cat > "$0"', join(dir, 'typed')),
+  );
   onTestFinished(async () => {
     tmux.disconnect();
     await tmux.run(['kill-server']).catch(() => {});
@@ -99,6 +104,15 @@ test('a screen that imitates the protocol is only text', async () => {
   expect(await capturePane(tmux, id)).toMatchObject({ title: 'x|y', width: 160, cursor: { x: 32, y: 40 } });
   expect(await listPanes(tmux)).toContainEqual(expect.objectContaining({ id, session: 'a|b', attached: false }));
   expect([tmux.connected, events.crashed.mock.calls]).toEqual([true, []]);
+});
+
+test('a new window is as large as a new session, and neither is pinned to that size', async () => {
+  const { tmux, pane } = await serve(true);
+  await openWindow(tmux, pane.sessionId, 'second', shell('exec cat'));
+  const format = '#{window_name} #{pane_width}x#{pane_height} #{window-size}';
+  expect(await tmux.run(['list-windows', '-t', pane.sessionId, '-F', format])).toBe(
+    'main 160x48 latest\nsecond 160x48 latest\n',
+  );
 });
 
 test('a death is announced with its status, and only a dead pane is reopened', async () => {
