@@ -8,7 +8,11 @@ export interface Handback {
 /** Of a long report, only this much of each end is read. */
 const END = 20_000;
 
-const STATUS = /^[ \t>#*_`-]*STATUS[*_`]*:[ \t*_`]*(INCOMPLETE|COMPLETE)(?![a-z0-9])[*_` \t]*[—–:.,-]*(.*)$/im;
+/** It starts a line or a sentence. Emphasis, a bullet or an emoji may come before either word. */
+const STATUS =
+  /(?:^|[.!] )[^\p{L}\p{N}\n"“]{0,40}STATUS[*_`]*:[^\p{L}\p{N}\n]{0,40}(INCOMPLETE|COMPLETE)(?![a-z0-9])[*_` \t]*[—–:.,-]*(.*)$/gimu;
+/** A block of code, with a last group if it ends the message, where a model may have put its status line. */
+const FENCED = /^[ \t]*(```|~~~).*\n?([\s\S]*?)^[ \t]*\1(?:(\s*)(?![\s\S])|)/gm;
 
 const I_WILL = "(?:I|we)(?:['’]ll| will| shall|['’]m going to| am going to)";
 const GO_ON =
@@ -34,16 +38,22 @@ const WEAK = [
   String.raw`^(?:(?:now|next|then),? )?(?:let me (?!know)|${I_WILL} (?:now |next )?(?!not\b|leave\b|stop\b|note\b|summari[sz]e\b))`,
 ].map((source) => new RegExp(source, 'i'));
 
-/** Sentences that report the past, deny, suppose, or wait for the parent, promise nothing. */
+/** Sentences that deny, make an offer, or wait for the parent, promise nothing. */
 const NO_PROMISE =
-  /\b(?:nothing|none|no longer|no \w+(?: \w+)?) (?:is |are )?still\b|\b(?:if|whether|while|unless)\b|\b(?:for|on|awaiting) your\b/i;
+  /\b(?:nothing|none|no longer|no \w+(?: \w+)?) (?:is |are )?still\b|\b(?:if|unless) (?:you|needed|necessary|wanted|asked)\b|\b(?:for|on|awaiting) your\b/i;
+/** What follows one of these is supposed, not stated. What comes before it still counts. */
+const SUPPOSING = /\b(?:if|whether|while|unless)\b/i;
 
 /** Reads a subagent's last message. Code and quotations are not its own words. */
 export function readHandback(message: string): Handback {
   const ends = message.length > 2 * END ? `${message.slice(0, END)}\n${message.slice(-END)}` : message;
-  const prose = ends.replace(/^[ \t]*(```|~~~)[\s\S]*?^[ \t]*\1/gm, '');
-  const status = STATUS.exec(prose);
-  if (status?.[1]?.toUpperCase() === 'INCOMPLETE') {
+  const prose = ends.replace(FENCED, (_block, _fence, code: string, end?: string) =>
+    end !== undefined && code.search(STATUS) === 0 ? code : '',
+  );
+  const statuses = [...prose.matchAll(STATUS)];
+  // A report may give a status for each of its parts, and one that is incomplete is enough.
+  const status = statuses.find(([, word]) => word?.toUpperCase() === 'INCOMPLETE');
+  if (status) {
     const rest = status[2]?.replace(/[*_`\s]+$/, '').trim() || prose.slice(status.index + status[0].length).trim();
     return { verdict: 'incomplete', remains: rest || 'it did not say what' };
   }
@@ -54,7 +64,12 @@ export function readHandback(message: string): Handback {
     .filter(Boolean);
   // A report may mention any of the weak phrases. Only as its last words do they mean that it stopped half-way.
   const promises = (patterns: RegExp[]) => (sentence: string) =>
-    !NO_PROMISE.test(sentence) && patterns.some((pattern) => pattern.test(sentence));
-  const found = sentences.find(promises(STRONG)) ?? (status ? undefined : sentences.slice(-2).find(promises(WEAK)));
+    !NO_PROMISE.test(sentence) &&
+    patterns.some((pattern) => {
+      const match = pattern.exec(sentence);
+      return match !== null && !SUPPOSING.test(sentence.slice(0, match.index));
+    });
+  const found =
+    sentences.find(promises(STRONG)) ?? (statuses.length > 0 ? undefined : sentences.slice(-2).find(promises(WEAK)));
   return found ? { verdict: 'pending', remains: found } : { verdict: 'complete', remains: '' };
 }

@@ -13,6 +13,9 @@ test.each([
   'The refactoring is in progress.',
   'I have read the parser. Now let me fix the bug.',
   "I'll wait for the monitor to notify me.",
+  "The tests are still running, and I'll report back if they fail.",
+  "I'll check whether it passes once the build finishes.",
+  'CI is still running while I wait.',
 ])('%j promises more work', (message) => {
   expect(readHandback(message).verdict).toBe('pending');
 });
@@ -29,6 +32,9 @@ test.each([
   'The loop now checks whether the child is still running.',
   "Done. If you want, I'll run the slow suite after this.",
   'Done, and awaiting your review.',
+  "Done. I'll run the slow suite after this if you want.",
+  'The job used to print STATUS: INCOMPLETE on success. Fixed.',
+  'Its old output:\n```\n3 jobs\nSTATUS: INCOMPLETE\n```',
 ])('%j is a finished hand-back', (message) => {
   expect(readHandback(message).verdict).toBe('complete');
 });
@@ -38,6 +44,10 @@ test.each([
   ['The tests are still running.\n**Status:** incomplete - CI\nSTATUS: COMPLETE', 'CI'],
   ['**STATUS: INCOMPLETE — two files**', 'two files'],
   ['STATUS: INCOMPLETE\n- the docs', '- the docs'],
+  ['Parser\n- Status: complete\nLexer\n\nSTATUS: INCOMPLETE — the lexer', 'the lexer'],
+  ['I fixed two of three. STATUS: INCOMPLETE — the third', 'the third'],
+  ['⚠️ **Status:** ❌ Incomplete — CI', 'CI'],
+  ['Two are fixed.\n```text\nSTATUS: INCOMPLETE — the third\n```', 'the third'],
 ])('%j owns up to what remains', (message, remains) => {
   expect(readHandback(message)).toEqual({ verdict: 'incomplete', remains });
 });
