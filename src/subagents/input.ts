@@ -1,3 +1,4 @@
+import { expand } from '../agents/cell-paths.ts';
 import type { SubagentStatus } from '../store/schema.ts';
 import { DroverError } from '../system/errors.ts';
 import { plainText } from '../system/text.ts';
@@ -34,6 +35,11 @@ export function checkField(text: string, what: string): string {
   if (text.length > MAX_FIELD) throw refuse(`is longer than ${MAX_FIELD} characters`);
   if (/[\t\n]/.test(text) || plainText(text) !== text) throw refuse('holds a tab, a line break or a control character');
   return text;
+}
+
+/** No shell expands the `~` of a quoted path or a tool's argument, and a transcript that is missed is never stale. */
+export function absolutePath(path: string): string {
+  return expand('.', path, process.env);
 }
 
 /** In milliseconds. */

@@ -1,14 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, realpathSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import type { Context } from '../agents/context.ts';
 import { getAgent } from '../store/agents.ts';
 import { atomically } from '../store/transaction.ts';
 import { DroverError, hasCode, messageOf } from '../system/errors.ts';
 import { readIfExists, writeWhole } from '../system/files.ts';
+import { absolutePath } from './input.ts';
 import { addRow, isOpen, labelOf, listRows, type Registry, registryOf } from './rows.ts';
 import { trackSubagents } from './track.ts';
 import { readTsv } from './tsv.ts';
+
+const MARK = 'drover-registry';
 
 /** With neither, it is the calling agent's own. */
 export interface RegistryChoice {
@@ -37,11 +40,18 @@ export async function openRegistry(ctx: Context, { stateDir, parent }: RegistryC
   return registryOf(agent);
 }
 
+/** The registry that its folder holds now. A folder that is gone, or cannot be read, leaves it as it was. */
+export async function reopenFolder(ctx: Context, registry: Registry): Promise<Registry> {
+  const [, dir] = registry.flags;
+  return existsSync(join(dir, MARK)) ? openFolder(ctx, dir).catch(() => registry) : registry;
+}
+
 async function openFolder(ctx: Context, given: string): Promise<Registry> {
   if (given.trim() === '') throw new DroverError('usage', '--state-dir is empty.');
   const dir = inFolder(given, () => {
-    mkdirSync(given, { recursive: true });
-    return realpathSync(given);
+    const path = absolutePath(given);
+    mkdirSync(path, { recursive: true });
+    return realpathSync(path);
   });
   const tsv = join(dir, 'agents.tsv');
   const imported = existsSync(tsv) ? readTsv(tsv) : [];
@@ -52,7 +62,7 @@ async function openFolder(ctx: Context, given: string): Promise<Registry> {
     const known = new Set(imported.length > 0 ? (await listRows(tx, registry)).map(labelOf) : []);
     for (const row of imported.filter((each) => !known.has(labelOf(each)))) {
       const endedAt = isOpen({ status: row.status ?? 'running' }) ? null : Date.now();
-      const transcript = row.transcript && resolve(row.transcript);
+      const transcript = row.transcript && absolutePath(row.transcript);
       const happening = { event: 'import', text: `imported from agents.tsv as ${row.status}` };
       await addRow(tx, registry, { ...row, transcript, endedAt }, happening);
     }
@@ -62,7 +72,7 @@ async function openFolder(ctx: Context, given: string): Promise<Registry> {
 
 /** The rows are in the store. This mark makes a folder that was deleted and made again a new registry. */
 function markOf(dir: string): string {
-  const path = join(dir, 'drover-registry');
+  const path = join(dir, MARK);
   const mark = readIfExists(path)?.trim() || null;
   if (mark !== null) return mark;
   const fresh = randomUUID();

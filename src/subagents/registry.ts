@@ -1,5 +1,4 @@
 // The protocol's verbs. Each reads, checks and writes in one transaction, so racing callers take turns.
-import { resolve } from 'node:path';
 import { checkFence, requirePerson } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
@@ -9,7 +8,7 @@ import { DroverError } from '../system/errors.ts';
 import { shellQuote } from '../system/shell.ts';
 import { isAtCap, reportCap } from './cap.ts';
 import { allowanceOf, DEFAULT_CLASS } from './classes.ts';
-import { checkField, checkMinutes, checkSubagentName, inMinutes } from './input.ts';
+import { absolutePath, checkField, checkMinutes, checkSubagentName, inMinutes } from './input.ts';
 import { addRow, changeRow, isOpen, labelOf, listRows, type Registry, withdrawMail } from './rows.ts';
 
 interface Identity {
@@ -176,7 +175,7 @@ function identityIn({ agentId, sessionId, transcript }: Identity): Partial<Subag
   return {
     ...(agentId !== undefined && { agentId: known(agentId, 'the agent id') }),
     ...(sessionId !== undefined && { sessionId: known(sessionId, 'the session id') }),
-    ...(transcript !== undefined && { transcript: known(transcript, 'the transcript') && resolve(transcript) }),
+    ...(transcript !== undefined && { transcript: known(transcript, 'the transcript') && absolutePath(transcript) }),
   };
 }
 

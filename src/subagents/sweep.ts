@@ -1,19 +1,28 @@
 import type { Context } from '../agents/context.ts';
-import type { Agent, Db } from '../store/schema.ts';
+import type { Agent, Db, Subagent } from '../store/schema.ts';
 import { tellParent } from './advice.ts';
+import type { Limits, SubagentEvent } from './assess.ts';
 import { registryOf } from './rows.ts';
 import { scanRegistry } from './scan.ts';
 import { trackSubagents } from './track.ts';
 
-/** The watchdog's look at one agent's subagents. What it finds reaches the agent as mail. */
-export async function sweepSubagents(ctx: Context, agent: Agent, graceFrom: number): Promise<void> {
+/** A look at one agent's subagents. An event is found only once, so whoever looks, it reaches the agent as mail. */
+export async function sweepSubagents(
+  ctx: Context,
+  agent: Agent,
+  limits: Partial<Limits>,
+  print?: (row: Subagent, event: SubagentEvent) => void,
+): Promise<void> {
   const sightings = await trackSubagents(ctx, agent);
   const parent = { agent, provider: ctx.provider(agent.provider) };
   await scanRegistry(ctx, {
     registry: registryOf(agent),
-    limits: { ...ctx.config.subagents, graceFrom },
+    limits: { ...ctx.config.subagents, graceFrom: 0, ...limits },
     sightings,
-    report: (tx, row, event) => tellParent(tx, parent, row, event),
+    async report(tx, row, event) {
+      await tellParent(tx, parent, row, event);
+      print?.(row, event);
+    },
   });
 }
 

@@ -5,9 +5,10 @@ import type { Subagent } from '../store/schema.ts';
 import { DroverError } from '../system/errors.ts';
 import type { SubagentEvent } from './assess.ts';
 import { checkMinutes } from './input.ts';
+import { reopenFolder } from './open.ts';
 import type { Registry } from './rows.ts';
 import { scanRegistry } from './scan.ts';
-import { trackSubagents } from './track.ts';
+import { sweepSubagents } from './sweep.ts';
 
 export interface WatchOptions {
   /** In seconds. */
@@ -39,10 +40,23 @@ export async function watchRegistry(
   const stale = staleMin === undefined ? subagents.stale : checkMinutes(staleMin, '--stale-min');
   const probe = probeMin === undefined ? subagents.probe : checkMinutes(probeMin, '--probe-min');
   const limits = { stale: options.stale ? stale : null, probe, graceFrom: 0 };
+  const watched = new Map([[registry.key, registry]]);
+  const scanFolder = async (): Promise<void> => {
+    // A folder that is deleted and made again, as after `git clean`, is a new registry. Both need watching.
+    const current = await reopenFolder(ctx, registry);
+    watched.set(current.key, current);
+    for (const each of watched.values()) {
+      await scanRegistry(ctx, {
+        registry: each,
+        limits,
+        sightings: new Map(),
+        report: (_tx, row, event) => print(row, event),
+      });
+    }
+  };
   for (;;) {
-    const parent = registry.parent && (await getAgent(ctx.db, registry.parent.name));
-    const sightings = parent ? await trackSubagents(ctx, parent) : new Map();
-    await scanRegistry(ctx, { registry, limits, sightings, report: (_tx, row, event) => print(row, event) });
+    if (registry.parent) await sweepSubagents(ctx, await getAgent(ctx.db, registry.parent.name), limits, print);
+    else await scanFolder();
     if (options.once) return;
     const before = Date.now();
     await sleep(intervalMs);

@@ -25,7 +25,9 @@ export function subagentDuty(ctx: Context, watch: Watch): PeriodicDuty {
       for (const agent of agents.filter((each) => parents.has(each.name) || mayHaveNews(each))) {
         swept.set(agent.name, { since: agent.since, at: Date.now() });
         // One agent's unreadable records must not leave the others unwatched.
-        await sweepSubagents(ctx, agent, watch.watchingSince).catch((error: unknown) => failures.push(error));
+        await sweepSubagents(ctx, agent, { graceFrom: watch.watchingSince }).catch((error: unknown) =>
+          failures.push(error),
+        );
       }
       if (failures.length > 0) throw failures[0];
       return false;

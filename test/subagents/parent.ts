@@ -93,7 +93,7 @@ export async function openParent(provider: keyof typeof CONVERSATIONS = 'claude'
     alerts: async () => (await readJournal(ctx.db)).filter(({ alert }) => alert).map(({ text }) => text),
     /** Sweeps as the watchdog does, and returns the new mail that would wake the parent. */
     async sweep(graceFrom = 0) {
-      await sweepSubagents(ctx, await agent(), graceFrom);
+      await sweepSubagents(ctx, await agent(), { graceFrom });
       const mail = await ctx.db.selectFrom('messages').selectAll().where('seq', '>', read).orderBy('seq').execute();
       read = mail.at(-1)?.seq ?? read;
       return mail.filter(({ status }) => status === 'queued').map(({ text }) => text);

@@ -179,3 +179,20 @@ test("engsys's agents.tsv is imported whole or not at all, and never revives a r
   await verbs.fenceSubagent(ctx, await open('old'), { name: 'a' });
   expect(await verbs.activeSubagents(ctx.db, await open('old'))).toEqual([]);
 });
+
+test('a watcher follows a folder that is deleted and made again, and keeps the rows that it had', async () => {
+  const folder = await openFolder();
+  await folder.spawn({ name: 'old' });
+  rmSync(join(folder.dir, 'one'), { recursive: true });
+  await folder.spawn({ name: 'new' }, await folder.open('one'));
+  expect(await folder.after(31)).toEqual(['AGENT_OVERDUE old gen=1 task=T', 'AGENT_OVERDUE new gen=1 task=T']);
+});
+
+test('a leading ~ that no shell has expanded is the home folder', async () => {
+  const folder = await openFolder();
+  vi.stubEnv('HOME', folder.dir);
+  onTestFinished(() => vi.unstubAllEnvs());
+  folder.write();
+  await folder.spawn({ transcript: '~/transcript' }, await openRegistry(folder.ctx, { stateDir: '~/one' }));
+  expect(await folder.after(10)).toEqual(['AGENT_STALE a gen=1 idle=10m task=T']);
+});

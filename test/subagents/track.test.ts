@@ -6,6 +6,7 @@ import { guardStep } from '../../src/subagents/guard.ts';
 import { extendSubagent, fenceSubagent, spawnSubagent } from '../../src/subagents/registry.ts';
 import { pruneSubagents } from '../../src/subagents/sweep.ts';
 import { viewSubagentInFull } from '../../src/subagents/view.ts';
+import { watchRegistry } from '../../src/subagents/watch.ts';
 import { heads, openParent } from './parent.ts';
 
 describe('on recordings of the real programs', () => {
@@ -247,4 +248,15 @@ test("the MCP tools work on the caller's own registry, which they bring up to da
   expect(await call('watch', {})).toMatchObject([{ event: 'AGENT_OVERDUE', name: 'job', gen: 2 }]);
   expect(await call('get', { name: 'job' })).toMatchObject([{ prompt: 'Do it' }, { agentId: 'x', extensions: 1 }]);
   await expect(call('spawn', { name: 'b', task: 'T', force: true })).rejects.toThrow('force');
+});
+
+test("someone who watches an agent's registry does not take its warning away", async () => {
+  const parent = await openParent();
+  parent.claude.launch('a1', 'Survey');
+  parent.pass(10);
+  const printed: string[] = [];
+  const options = { interval: 60, stale: true, once: true };
+  await watchRegistry(parent.ctx, parent.registry, options, (_row, { kind }) => printed.push(kind));
+  expect(printed).toEqual(['STALE']);
+  expect(heads(await parent.sweep())).toEqual(['AGENT_STALE survey gen=1 idle=10m']);
 });
