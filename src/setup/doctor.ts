@@ -29,6 +29,8 @@ export interface Check {
 
 type Finding = Omit<Check, 'name'>;
 
+const DAMAGE = /is damaged|not a database|malformed|corrupt/;
+
 /** Checks all that drover depends on. No fault hides another, and nothing is repaired. */
 export async function runChecks(options: { notify?: boolean } = {}): Promise<Check[]> {
   const checks = [
@@ -40,6 +42,7 @@ export async function runChecks(options: { notify?: boolean } = {}): Promise<Che
   const config = usableConfig();
   const dir = homeDir();
   const damaged = `Stop the agents and the watchdog, and move ${storePath(dir)}* away. Conversations and commits are not in it.`;
+  const unreachable = `Check that you can write to ${storePath(dir)}*, that its disk has room, and that nothing holds it locked.`;
   let ctx: Context | undefined;
   const openAndCheckStore = async (): Promise<Finding> => {
     const home = openHome();
@@ -48,6 +51,8 @@ export async function runChecks(options: { notify?: boolean } = {}): Promise<Che
   };
   try {
     const store = await check('store', openAndCheckStore, databaseUrl({ dir }) ? 'See docs/hosts.md.' : damaged);
+    // Moving a sound store away would lose its mail and tasks.
+    if (store.remedy === damaged && !DAMAGE.test(store.detail)) store.remedy = unreachable;
     checks.push(store);
     const opened = store.status === 'ok' ? ctx : undefined;
     if (opened) checks.push(await check('watchdog', () => checkWatchdog(opened), 'Run: drover watchdog start'));

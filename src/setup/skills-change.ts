@@ -13,7 +13,15 @@ export interface Change {
   apply?(): void;
 }
 
-export function applyChanges(changes: readonly Change[]): void {
+/**
+ * Applies what `plan` gives now, if that is what was `shown`. A person may take minutes to agree, and their programs
+ * write the same settings file meanwhile.
+ */
+export function applyChanges(shown: readonly Change[], plan: () => Change[]): void {
+  const changes = plan();
+  if (JSON.stringify(changes) !== JSON.stringify(shown)) {
+    throw new DroverError('refused', 'the files have changed since they were listed.', 'Run the command again.');
+  }
   for (const { path, apply } of changes) {
     try {
       apply?.();

@@ -71,3 +71,10 @@ test('a missing default program and a watchdog that is down are failures', async
     watchdog: finding('fail', 'is down', 'drover watchdog start'),
   });
 });
+
+test('a store that cannot be opened, but is not known to be damaged, is not to be moved away', async () => {
+  const lab = await openLab();
+  lab.write('../other/drover.db/in-the-way', '');
+  const { store } = await doctor(lab, { PATH: onlyPrograms(lab), DROVER_HOME: join(lab.dir, 'other') });
+  expect(store).toMatchObject(finding('fail', 'cannot open', 'Check that you can write'));
+});

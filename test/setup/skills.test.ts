@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { SKILLS } from '../../src/setup/skills-text.ts';
-import { openLab } from '../support/lab.ts';
+import { DROVER, openTerminal } from '../lifecycle/helpers.ts';
+import { eventually, openLab } from '../support/lab.ts';
 
 const INSTALL = ['skills', 'install', '--provider', 'claude'];
 
@@ -75,4 +76,16 @@ test('every command and flag that a skill spells out exists', async () => {
     const help = await lab.ok(...verb.split(' '), '--help');
     for (const word of [`Usage: drover ${verb}`, ...used]) expect(help).toContain(word);
   }
+});
+
+test('a setting that is saved while the installer waits for a yes is kept', async () => {
+  const { lab, path, read } = await openHome();
+  lab.write(path('settings.json'), '{}');
+  const terminal = await openTerminal(lab);
+  terminal.type(`${DROVER} ${INSTALL.join(' ')} --hooks`);
+  await terminal.shows('Make these changes?');
+  lab.write(path('settings.json'), '{"model": "opus"}');
+  terminal.keys('y');
+  await eventually(() => expect(read('settings.json')).toContain('SubagentStop'));
+  expect(JSON.parse(read('settings.json')).model).toBe('opus');
 });

@@ -44,7 +44,8 @@ function verb(parent: Command, name: string, providers: string): Command {
 function carryOut(plan: (installer: Installer, options: Options) => Change[], options: Options): Promise<Change[]> {
   return withContext(async ({ home, providers, caller }) => {
     if (options.force) requirePerson(caller, '--force');
-    const changes = plan({ home, providers, env: callerEnvironment() }, options);
+    const planNow = (): Change[] => plan({ home, providers, env: callerEnvironment() }, options);
+    const changes = planNow();
     const lines = changes.flatMap(({ action, path, details }) => [
       `${action.padEnd(9)}  ${path}`,
       ...details.map((detail) => `${' '.repeat(13)}${detail}`),
@@ -61,7 +62,7 @@ function carryOut(plan: (installer: Installer, options: Options) => Change[], op
         throw new DroverError('failed', 'nothing was changed.');
       }
     }
-    applyChanges(changes);
+    applyChanges(changes, planNow);
     return changes;
   });
 }
