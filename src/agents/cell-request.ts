@@ -6,7 +6,7 @@ import { listAgents } from '../store/agents.ts';
 import { DroverError } from '../system/errors.ts';
 import { isDirectory, readIfExists, readUserFile } from '../system/files.ts';
 import { checkName, isName } from '../system/names.ts';
-import { type Cell, findCell, readCell } from './cell.ts';
+import { type Cell, findCell, isCellPath, readCell } from './cell.ts';
 import { swarphStateDir } from './cell-paths.ts';
 import type { Context } from './context.ts';
 import type { SpawnRequest } from './spawn.ts';
@@ -49,7 +49,7 @@ export async function nameRequest(
   const { env } = flags;
   const found = findCell(naming.cell === undefined ? naming.target : asPath(naming.cell), env, process.cwd());
   const cell = found && readCell(found.path, env);
-  const plain = naming.target !== undefined && (naming.cell !== undefined ? isName(naming.target) : !found);
+  const plain = naming.target !== undefined && (naming.cell !== undefined ? !isCellPath(naming.target) : !found);
   const base = plain ? naming.target : (found?.name ?? cell?.role);
   if (base === undefined) {
     if (naming.newInstance) throw new DroverError('usage', '--new-instance needs a name or a cell.');
@@ -154,6 +154,14 @@ function checkProvider(ctx: Context, { path, provider = 'claude', routing }: Cel
 function confinement(provider: string, cell: Cell, flags: SpecChanges): SpecChanges {
   switch (provider) {
     case 'codex':
+      // swarph refuses it too. A file that came with a repository must not lift the sandbox.
+      if (cell.sandbox === 'danger-full-access' && !flags.permissions) {
+        throw new DroverError(
+          'usage',
+          `${cell.path}: sandbox: a cell cannot give Codex full access.`,
+          'Write workspace-write or read-only, or allow everything yourself with --permissions all.',
+        );
+      }
       return { sandbox: flags.permissions ? null : (cell.sandbox ?? 'workspace-write') };
     case 'antigravity':
       return { sandbox: cell.sandbox ?? 'on' };

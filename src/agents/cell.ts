@@ -72,13 +72,16 @@ export function findCell(target: string | undefined, env: NodeJS.ProcessEnv, cwd
   if (target === undefined) return existsSync(join(cwd, 'cell.yaml')) ? at('cell.yaml') : null;
   if (/^[a-z][\w+.-]*:\/\//i.test(target))
     throw new DroverError('usage', `a cell cannot be fetched from ${target}.`, 'Save it as a file, and give its path.');
-  if (target === '.') return at('cell.yaml');
-  if (/[/\\]|\.ya?ml$/i.test(target)) return at(target);
+  if (isCellPath(target)) return at(target === '.' ? 'cell.yaml' : target);
 
   const role = /^(.+)-([2-9]|[1-9]\d)$/.exec(target)?.[1];
   const [own, shared] = [cellPath(target, env), role && cellPath(role, env)];
   if (existsSync(own)) return { path: own, name: target, instance: false };
   return shared && existsSync(shared) ? { path: shared, name: target, instance: true } : null;
+}
+
+export function isCellPath(target: string): boolean {
+  return /^\.$|[/\\]|\.ya?ml$/i.test(target);
 }
 
 export interface WatchdogPins {

@@ -49,6 +49,10 @@ export function addAgentOptions(command: Command): Command {
 export function specChanges(options: AgentOptions, programArguments: string[]): SpecChanges {
   const { model, permissions, allow, trust, billing, tick, onStall, stall, fallbackModel } = options;
   if (tick === 0 || stall === 0) throw new DroverError('usage', '--tick and --stall must be longer than 0s.');
+  // A script's unset variable must not put an agent in whichever folder the script runs in.
+  for (const [flag, value] of Object.entries({ cwd: options.cwd, model, 'fallback-model': fallbackModel })) {
+    if (value?.trim() === '') throw new DroverError('usage', `--${flag} is empty.`);
+  }
   const prompt = options.promptFile === undefined ? options.prompt : readUserFile(options.promptFile, 'prompt file');
   if (prompt?.trim() === '') throw new DroverError('usage', 'the prompt is empty.');
   return {

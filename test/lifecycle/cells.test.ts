@@ -173,3 +173,16 @@ test('a cell at an outside path runs in tmux with its folder, identity, starter 
   const twin = await spawn(lab.write('../cells/y.yaml', text.replace('role: lab', 'role: twin')));
   expect(twin).toMatchObject({ status: 3, stderr: expect.stringContaining('is open in agent "lab"') });
 });
+
+test('spawn refuses a cell that lifts the sandbox, a bad name beside --cell, and empty values', async () => {
+  const lab = await openLab();
+  lab.write('open.yaml', 'name: lab\nrole: lab\ncwd: .\nprovider: codex\nsandbox: danger-full-access\n');
+  const refusal = async (...args: string[]) => {
+    const { status, stderr } = await lab.run('spawn', ...args, '--dry-run');
+    return `${status} ${stderr}`;
+  };
+  expect(await refusal('open.yaml')).toMatch(/^2 .*cannot give Codex full access/);
+  expect(await refusal('My_Agent', '--cell', 'open.yaml')).toMatch(/^2 .*not a valid agent name/);
+  expect(await refusal('api', '--cwd', '')).toMatch(/^2 .*--cwd is empty/);
+  expect(await lab.ok('spawn', 'open.yaml', '--permissions', 'all', '--dry-run')).toContain('danger-full-access');
+});
