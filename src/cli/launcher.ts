@@ -10,6 +10,9 @@ declare const BUNDLE: { name: string; chunks: Record<string, [start: number, len
 
 type Extents = typeof BUNDLE.chunks;
 
+/** Nearly every command imports these, few call them, and each takes milliseconds to load. */
+const SELDOM_USED = ['node:crypto', 'node:child_process'];
+
 // Kept open, so that a long-lived process can still load a chunk after an upgrade has removed the file.
 const bundle = openSync(join(__dirname, BUNDLE.name), 'r');
 const cachePath = findCache(process.argv.slice(2));
@@ -21,7 +24,7 @@ load('./main.js');
 
 function load(name: string): unknown {
   const extent = BUNDLE.chunks[name];
-  if (!extent) return require(name);
+  if (!extent) return SELDOM_USED.includes(name) ? onFirstUse(name) : require(name);
   const known = loaded.get(name);
   if (known) return known.module.exports;
   const source = Buffer.allocUnsafe(extent[1]);
@@ -31,6 +34,12 @@ function load(name: string): unknown {
   loaded.set(name, { script, module });
   script.runInThisContext()(module, load, __filename, (path: string): Promise<unknown> => import(path));
   return module.exports;
+}
+
+function onFirstUse(name: string): object {
+  let module: Record<PropertyKey, unknown> | undefined;
+  const real = (): Record<PropertyKey, unknown> => (module ??= require(name));
+  return new Proxy({}, { get: (_, key) => real()[key], ownKeys: () => Object.keys(real()) });
 }
 
 /** One file per command, beside the bundle or, where that cannot be written to, in the user's own cache. */

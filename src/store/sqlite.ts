@@ -12,6 +12,7 @@ import {
 import { decodeRow, encodeValue } from './columns.ts';
 
 const BUSY_TIMEOUT_MS = 30_000;
+const KEPT_STATEMENTS = 300;
 
 class WriteLockDriver extends SqliteDriver {
   // A transaction that reads and then writes fails at once if another wrote in between. Locking first makes it wait.
@@ -32,10 +33,14 @@ class WriteLockDriver extends SqliteDriver {
 /** Kysely's SQLite dialect over the `node:sqlite` interface. */
 export function sqliteDialect(path: string): Dialect {
   const sqlite = new DatabaseSync(path, { timeout: BUSY_TIMEOUT_MS });
+  // A statement holds memory that the garbage collector cannot see, so a long-lived process must use its own again.
+  const statements = new Map<string, ReturnType<typeof sqlite.prepare>>();
   const database: SqliteDatabase = {
     close: () => sqlite.close(),
     prepare(sql): SqliteStatement {
-      const statement = sqlite.prepare(sql);
+      const statement = statements.get(sql) ?? sqlite.prepare(sql);
+      if (statements.size >= KEPT_STATEMENTS) statements.clear();
+      statements.set(sql, statement);
       const all = (values: readonly unknown[]): unknown[] =>
         statement.all(...values.map(encodeValue)).map((row) => decodeRow(row as Record<string, unknown>));
       return {

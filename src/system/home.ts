@@ -28,8 +28,16 @@ export function openHome(env: NodeJS.ProcessEnv = process.env): Home {
   try {
     mkdirSync(wanted, { recursive: true, mode: 0o700 });
     const dir = realpathSync(wanted);
-    const id = createHash('sha256').update(dir).digest('hex').slice(0, 8);
-    return { dir, id, host: env.DROVER_HOST || rememberedHost(dir) };
+    let id: string | undefined;
+    return {
+      dir,
+      // The commands that must be quickest never ask, and so never load Node's crypto.
+      get id(): string {
+        id ??= createHash('sha256').update(dir).digest('hex').slice(0, 8);
+        return id;
+      },
+      host: env.DROVER_HOST || rememberedHost(dir),
+    };
   } catch (error) {
     throw new DroverError(
       'failed',

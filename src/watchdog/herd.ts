@@ -2,12 +2,15 @@ import type { Context } from '../agents/context.ts';
 import { settle } from '../agents/settle.ts';
 import { isOperatedOn } from '../store/operator.ts';
 import type { Agent } from '../store/schema.ts';
-import { listPanes } from '../system/tmux/panes.ts';
+import { listPanes, readPulse } from '../system/tmux/panes.ts';
 import type { Jobs } from './jobs.ts';
 import { needsWatching, Schedule } from './schedule.ts';
 import type { Watch } from './situation.ts';
 import { Tender } from './tender.ts';
 import type { World } from './world.ts';
+
+/** Some changes, such as the end of an adopted agent's pane, show in neither an event nor the pulse. */
+const LIST_EVERY_MS = 5000;
 
 export interface HerdEvents {
   /** Something happened in tmux. */
@@ -26,6 +29,10 @@ export class Herd {
   readonly #schedule = new Schedule();
   /** The pid of the server that each open connection is to. */
   readonly #servers = new Map<string, number>();
+  /** For each server on which nothing is going on: its pulse, and when its panes must be listed all the same. */
+  readonly #calm = new Map<string, { pulse: string; until: number }>();
+  /** Counts the events in tmux and the changes to the store. */
+  #stirs = 0;
   /** Lost agents are looked at once, in case it was a reboot that took them. */
   readonly #checked = new Set<string>();
 
@@ -40,7 +47,14 @@ export class Herd {
   /** Has every agent looked at again. With `gap`, as if for the first time. */
   refresh(gap: boolean): void {
     this.#schedule.clear();
+    this.stir();
     if (gap) this.#tender.forget();
+  }
+
+  /** Something has changed that tmux's pulse does not show. */
+  stir(): void {
+    this.#stirs++;
+    this.#calm.clear();
   }
 
   /** `world` gives the newest reading of the store, which may change while a server is asked for its panes. */
@@ -66,13 +80,21 @@ export class Herd {
 
   async #surveyServer(socket: string, current: () => World): Promise<false> {
     const tmux = this.#ctx.tmux(socket);
+    const [stirs, started] = [this.#stirs, Date.now()];
+    const pulse = tmux.connected ? await readPulse(tmux).catch(() => null) : null;
+    const calm = this.#calm.get(socket);
+    if (calm && calm.pulse === pulse && Date.now() < calm.until) return false;
+
     // With no listing, each look asks for itself, and finds the doubt or the loss.
     const panes = await listPanes(tmux).catch(() => null);
     const serverPid = panes?.[0]?.serverPid;
     if (serverPid !== undefined && !tmux.connected) {
       this.#servers.set(socket, serverPid);
       await tmux.connect({
-        changed: this.#events.stirred,
+        changed: () => {
+          this.stir();
+          this.#events.stirred();
+        },
         crashed: () => this.#tender.observer.noteServerCrash(serverPid),
       });
     }
@@ -83,9 +105,12 @@ export class Herd {
       (agent) => agent.socket === socket && !agent.pending && this.#isWatched(agent, world),
     );
     const busy = agents.filter(({ state }) => state === 'working').length;
+    let until = started + LIST_EVERY_MS;
     for (const agent of agents) {
       const pane = byId.get(agent.placement?.pane ?? '');
-      if (!this.#jobs.isFree(jobOf(agent)) || !this.#schedule.isDue(agent, pane, world, busy, now)) continue;
+      const dueAt = this.#jobs.isFree(jobOf(agent)) ? this.#schedule.dueAt(agent, pane, world, busy) : null;
+      until = Math.min(until, dueAt ?? now);
+      if (dueAt === null || now < dueAt) continue;
       this.#schedule.begin(agent, pane, world, now);
       this.#checked.add(agent.name);
       this.#jobs.start(jobOf(agent), async () => {
@@ -94,6 +119,9 @@ export class Herd {
         return acted;
       });
     }
+    if (pulse !== null && stirs === this.#stirs) this.#calm.set(socket, { pulse, until });
+    // An event that came during the listing must not wait for the next poll.
+    else if (stirs !== this.#stirs) setImmediate(this.#events.stirred);
     return false;
   }
 }

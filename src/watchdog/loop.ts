@@ -91,7 +91,7 @@ export class Loop {
     const now = Date.now();
     const changed = this.#dirty;
     if (changed || Math.abs(now - this.#readAt) >= REREAD_MS) {
-      await this.#reread(now);
+      await this.#reread(now, changed);
       const status = await this.#leaveIfDue(now);
       if (status !== null) return status;
     }
@@ -118,7 +118,7 @@ export class Loop {
     return null;
   }
 
-  async #reread(now: number): Promise<void> {
+  async #reread(now: number, changed: boolean): Promise<void> {
     const { db, home } = this.#ctx;
     const first = this.#world === null;
     const [last, gap] = [this.#passAt, now - this.#passAt];
@@ -138,6 +138,7 @@ export class Loop {
       );
       world = await readWorld(db, home.host);
     }
+    if (changed) this.#herd.stir();
     this.#world = world;
     this.#readAt = now;
     for (const team of world.teams) if (teamNeedsWatching(this.#ctx, world, team)) this.#unadvanced.add(team.name);

@@ -5,7 +5,7 @@ import { modeOf } from './situation.ts';
 import type { World } from './world.ts';
 
 /** An agent that prints nothing can still change: its records, or the process that has its terminal. */
-const BACKSTOP_MS = { resting: 30_000, other: 2000 };
+const BACKSTOP_MS = { resting: 60_000, other: 2000 };
 /** How much later each further busy agent makes the next look at one, so that a big herd costs no more than a small. */
 const GAP_PER_BUSY_AGENT_MS = 25;
 /** After an action that may have found its way barred, such as typing into a pane in copy mode. */
@@ -27,20 +27,23 @@ export function needsWatching(agent: Agent): boolean {
 export class Schedule {
   readonly #looks = new Map<string, Look>();
 
-  isDue(agent: Agent, pane: Pane | undefined, world: World, busyAgents: number, now: number): boolean {
+  /** When the agent should next be looked at, if nothing more happens to it. */
+  dueAt(agent: Agent, pane: Pane | undefined, world: World, busyAgents: number): number {
     const last = this.#looks.get(agent.name);
-    if (!last || now >= last.dueAt || now < last.at || last.facts !== factsOf(agent, pane, world)) return true;
+    if (!last || Date.now() < last.at || last.facts !== factsOf(agent, pane, world)) return 0;
     // tmux gives the time of a pane's last output in whole seconds.
     const printed = pane !== undefined && pane.activityAt + 1000 > last.at;
     const waitedFor = world.mail.has(agent.name) || world.attempts.get(agent.name)?.phase === 'verifying';
     const gap = agent.state === 'working' && !waitedFor ? busyAgents * GAP_PER_BUSY_AGENT_MS : 0;
-    return printed && now - last.at >= gap;
+    return printed ? Math.min(last.at + gap, last.dueAt) : last.dueAt;
   }
 
   /** Call as a look begins, so that what changes during it leads to another. */
   begin(agent: Agent, pane: Pane | undefined, world: World, now: number): void {
     const resting = (agent.state === 'idle' || agent.state === 'lost') && !agent.spec.liveness && !agent.background;
-    const dueAt = now + BACKSTOP_MS[resting ? 'resting' : 'other'];
+    // Looks that fall due together share one listing of the panes and the processes.
+    const every = BACKSTOP_MS[resting ? 'resting' : 'other'];
+    const dueAt = Math.round(now / every + 1) * every;
     this.#looks.set(agent.name, { at: now, facts: factsOf(agent, pane, world), dueAt });
   }
 

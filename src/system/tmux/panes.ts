@@ -59,6 +59,11 @@ export async function listPanes(tmux: Tmux, sessionId?: string): Promise<Pane[] 
   }
 }
 
+/** When each window last printed, as one text. It is several times cheaper than `listPanes`, and changes if that should. */
+export function readPulse(tmux: Tmux): Promise<string> {
+  return tmux.run(['display-message', '-p', '#{S:#{W:#{window_activity} }}']);
+}
+
 /** tmux 3.2 has no format for the signal that ended a pane, and gives it only in its notice on the last row. */
 async function signalOnScreen(tmux: Tmux, id: string): Promise<string | null> {
   const screen = await paneText(tmux, id).catch(() => '');
