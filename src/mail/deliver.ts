@@ -10,6 +10,7 @@ import type { Agent, AgentState, Message } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { waitFor } from '../system/clock.ts';
 import { leaveMode, paste, pressEnter, readStamp } from '../system/tmux/keys.ts';
+import { paneText } from '../system/tmux/panes.ts';
 import { confirmTyped } from './confirm.ts';
 import { composePaste, composerHolds } from './wording.ts';
 
@@ -95,11 +96,19 @@ export async function receptiveSight(courier: Courier): Promise<Sight | null> {
   return RECEPTIVE.includes(judge(courier.agent, sight, courier.ctx.config.timings, Date.now()).state) ? sight : null;
 }
 
-/** A fresh look, if keys would reach the agent itself and no dialog. Copy mode is left unless a person is using it. */
-export async function typableSight({ ctx, observer, agent }: Courier): Promise<Sight | null> {
+/**
+ * A fresh look, if keys would reach the agent itself and no dialog. Copy mode is left unless a person is using it.
+ * With no composer round it, the echo of a paste that asks a question looks like a dialog; `pasted` tells them apart.
+ */
+export async function typableSight({ ctx, observer, agent }: Courier, pasted?: string): Promise<Sight | null> {
   const sight = await observer.look(agent);
   if (sight.kind !== 'alive' || sight.intruder || sight.pane.keysAstray) return null;
-  if (sight.reading.dialog || sight.reading.state === 'blocked' || sight.records.activity === 'waiting') return null;
+  if (sight.records.activity === 'waiting') return null;
+  if (sight.reading.dialog || sight.reading.state === 'blocked') {
+    if (!sight.composerless || pasted === undefined) return null;
+    const shown = await paneText(ctx.tmux(agent.socket), sight.pane.id, pasted.length);
+    if (composerHolds(pasted, shown, null) !== 'text') return null;
+  }
   if (!sight.pane.inMode) return sight;
   if (sight.pane.attached) return null;
   await leaveMode(ctx.tmux(agent.socket), sight.pane);
@@ -134,7 +143,7 @@ export async function enterPaste(courier: Courier, text: string, age: PasteAge, 
   const { ctx, agent } = courier;
   const { input } = ctx.provider(agent.provider);
   const holding = async (): Promise<Sight | null> => {
-    const sight = await typableSight(courier);
+    const sight = await typableSight(courier, justPasted ? text : undefined);
     if (!sight) return null;
     // Without a composer to read, a second Enter could answer anything.
     if (sight.composerless) return justPasted || (age === 'pasted' && !sight.pane.attached) ? sight : null;

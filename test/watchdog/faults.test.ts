@@ -1,7 +1,9 @@
+import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { keywordScript } from '../../src/drill/model/keywords.ts';
 import type { Reply } from '../../src/drill/model/script.ts';
+import { shellLine } from '../../src/system/shell.ts';
 import { recorder } from '../lifecycle/helpers.ts';
 import { eventually, type Lab, openLab } from '../support/lab.ts';
 
@@ -64,6 +66,15 @@ test('a capped agent has its mail held, is woken once at the reset, and waits ag
   await eventually(() => expect(lab.timesHeard('held mail')).toBe(1));
   expect(early).toEqual([]);
   expect(lab.model.requests.map(({ newest }) => newest.includes(CONTINUE))).toEqual([false, true, true, false]);
+});
+
+test('in a usage-limit menu the waiting choice is taken by its label, wherever it stands', async () => {
+  const lab = await openLab();
+  const menu = fileURLToPath(new URL('../lifecycle/trust-question.mjs', import.meta.url));
+  const labels = ['Upgrade your plan', 'Stop and wait for limit to reset'];
+  const { PATH } = recorder(lab, 'claude', shellLine(['exec', process.execPath, menu, ...labels]));
+  await lab.drover(['spawn', 'a'], { env: { PATH } });
+  await eventually(async () => expect(await lab.screen('a')).toContain('chose Stop and wait'));
 });
 
 test('a hang is stalled, recover interrupts then restarts on the fallback model, and a silent build is left alone', async () => {
