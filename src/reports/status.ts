@@ -68,8 +68,9 @@ export async function viewAgents(ctx: Reader, stored: readonly Agent[]): Promise
 
 /** The store is only as fresh as the watchdog that writes it, so without one the panes are read. */
 export async function freshAgents(ctx: Reader, rows: readonly Agent[]): Promise<readonly Agent[]> {
-  const absence = isShared(ctx.db) && (await import('../agents/hosts/absence.ts'));
-  const stored = absence ? await absence.withDoubts(ctx.db, ctx.home.host, rows) : rows;
+  const stored = isShared(ctx.db)
+    ? await import('../agents/hosts/absence.ts').then(({ withDoubts }) => withDoubts(ctx.db, ctx.home.host, rows))
+    : rows;
   const host = await getHost(ctx.db, ctx.home.host);
   if ((isAlive(host.watchdog) && !isHeartbeatOld(host)) || !stored.some(({ wanted }) => wanted === 'running'))
     return stored;

@@ -8,7 +8,7 @@ import { getAgent, listAgents } from '../../src/store/agents.ts';
 import { findLease } from '../../src/store/leases.ts';
 import { getTask } from '../../src/store/tasks.ts';
 import { findTeam, getTeam } from '../../src/store/teams.ts';
-import { isAlive } from '../../src/system/processes.ts';
+import { findByVariable, isAlive } from '../../src/system/processes.ts';
 import { eventually } from '../support/lab.ts';
 import { commit, finish, gate, workers } from '../support/workers.ts';
 import { openCluster } from './cluster.ts';
@@ -57,15 +57,20 @@ test("an agent on another host is spawned, read, answered, stopped and restarted
   expect([generation, isAlive(placement?.process ?? null)]).toEqual([2, true]);
   expect(await dump()).not.toMatch(new RegExp(`secret-of|${PASSWORD}`));
 
-  // What is asked of a silent host is refused, but a stop is kept for it.
+  // A host that is cut off restarts nothing. What is asked of it is refused, but a stop is kept for it.
+  await b.ok('spawn', 'crasher', '--provider', 'scripted', '--detach');
+  const crasher = (await getAgent(db, 'crasher')).placement?.process.pid as number;
   b.cutOff();
+  process.kill(crasher, 'SIGKILL');
   await eventually(async () => expect((await findLease(db, 'b'))?.live).toBe(false));
-  expect((await a.json('status')).agents).toMatchObject([{ state: 'unknown', reason: 'host b is silent' }]);
+  expect((await a.json('status', 'api')).agents).toMatchObject([{ state: 'unknown', reason: 'host b is silent' }]);
   await fails(1, 'has been silent', 'answer', 'api', 'Yes');
   await fails(4, 'may still be running', 'stop', 'api');
   expect(isAlive(placement?.process ?? null)).toBe(true);
   expect(await following).toMatchObject({ status: 1, stderr: expect.stringContaining('cannot use the database') });
+  expect(findByVariable('DROVER_AGENT=crasher')).toEqual([]);
   b.reconnect();
+  await eventually(async () => expect(await getAgent(db, 'crasher')).toMatchObject({ generation: 2, state: 'idle' }));
   await reaches('stopped');
   expect(isAlive(placement?.process ?? null)).toBe(false);
   await a.ok('rm', 'api');

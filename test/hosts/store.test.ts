@@ -15,7 +15,7 @@ import { atomically } from '../../src/store/transaction.ts';
 import { describeError, Outage } from '../../src/system/errors.ts';
 import { openHome } from '../../src/system/home.ts';
 import { newHome, storeAgent, testStore } from '../store/contract.ts';
-import { eventually } from '../support/lab.ts';
+import { eventually, openLab } from '../support/lab.ts';
 import { gate } from '../support/workers.ts';
 import { PASSWORD, type Postgres, startPostgres } from './postgres.ts';
 
@@ -148,4 +148,21 @@ test('a SQLite store is copied whole under the new name, once its agents are sto
   await record(shared, { host: 'desk' }, { event: 'next', text: '' });
   expect(await readJournal(shared)).toMatchObject([{ seq: 452 }]);
   await shared.destroy();
+});
+
+test('a machine moves to a shared store by the documented steps, and its agent goes on with its conversation', async () => {
+  const lab = await openLab();
+  const env = { ...(await emptyStore()), DROVER_HOST: 'desk' };
+  await lab.spawn('api');
+  await lab.ok('send', 'api', 'Remember this.', '--wait', '1m');
+  const { conversation } = await lab.status('api');
+  await lab.ok('stop', 'api');
+  await lab.ok('watchdog', 'stop');
+  const copied = await lab.drover(['hosts', 'copy-store', '--json'], { env });
+  expect(JSON.parse(copied.stdout).copied, copied.stderr).toMatchObject({ agents: 1, messages: 1 });
+
+  await lab.ok('watchdog', 'start');
+  expect(await lab.json('restart', 'api')).toMatchObject({ host: 'desk', generation: 2, conversation });
+  await eventually(async () => expect(await lab.ok('hosts')).toMatch(/^desk \(this\) +up +\S+ ago +1 +[\d.]+ GB/m));
+  expect((await lab.run('doctor')).stdout).toContain('PostgreSQL, as host desk');
 });

@@ -28,7 +28,7 @@ export async function readOffer(ctx: Context): Promise<Offer> {
   return { repositories, programs, freeMemoryMb: availableMemoryMb(), maxAgents, ssh, version };
 }
 
-export function offeredFolders({ config }: Context): string[] {
+function offeredFolders({ config }: Context): string[] {
   const paths = config.host.repositories.map((path) => resolve(path.replace(/^~(?=\/)/, homedir())));
   return paths.filter(isDirectory).map((path) => realpathSync(path));
 }
