@@ -51,7 +51,9 @@ export class Observer {
       if (isElsewhere(this.#ctx.db, agent)) return await this.#ctx.ask(agent.host, 'look', { name: agent.name });
       const pane = this.#paneIn(listed ?? null, agent);
       const sight = pane && !pane.death && isAlive(placement.process) ? await this.#see(agent, placement, pane) : null;
-      const settled = sight ?? (await waitFor(() => this.#lookAfresh(agent, placement), REAP_MS, 10));
+      const afresh = (): Promise<Evidence | null> => this.#lookAfresh(agent, placement);
+      // One slow look can use up the time, and what it told tmux to collect would go unread.
+      const settled = sight ?? (await waitFor(afresh, REAP_MS, 10)) ?? (await afresh());
       return settled ?? { kind: 'doubt', reason: 'its process and its pane disagree on whether it has ended' };
     } catch (error) {
       return { kind: 'doubt', reason: messageOf(error) };
