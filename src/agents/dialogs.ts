@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Dialog } from '../providers/screens/reading.ts';
 import { getAgent, updateAgent } from '../store/agents.ts';
 import { aboutAgent, record } from '../store/journal.ts';
+import { operating } from '../store/operator.ts';
 import type { Agent } from '../store/schema.ts';
 import { isElsewhere } from '../store/sharing.ts';
 import { atomically } from '../store/transaction.ts';
@@ -39,6 +40,8 @@ export async function answerDialog(
   expected: { id?: string; holding?: string } = {},
 ): Promise<string> {
   requirePerson(ctx.caller, 'answering a dialog');
+  if (expected.holding !== undefined && oneLine(expected.holding) === '')
+    throw new DroverError('usage', '--dialog is empty, so it would fit any dialog. Nothing was pressed.');
   const agent = await getAgent(ctx.db, name);
   if (isElsewhere(ctx.db, agent)) return ctx.ask(agent.host, 'answer', { name, label, expected });
   const observer = new Observer(ctx);
@@ -63,11 +66,22 @@ export async function answerDialog(
   return picked;
 }
 
+/** Of two answers at once, one is refused: its Enter would land on whatever the program asks next. */
+export function choose(...request: Parameters<typeof pressChoice>): Promise<void> {
+  const [ctx, , { name }] = request;
+  const busy = new DroverError(
+    'refused',
+    `agent "${name}" is being answered, started or stopped by something else, so nothing was pressed.`,
+    `See it: drover peek ${name}`,
+  );
+  return operating(ctx.db, 'agents', name, () => pressChoice(...request), busy);
+}
+
 /**
  * Moves the selection to `label` one key at a time, and presses Enter once a fresh look shows it selected.
  * It stops, and throws, as soon as the screen shows anything but that same dialog.
  */
-export async function choose(
+async function pressChoice(
   ctx: Context,
   observer: Observer,
   agent: Agent,

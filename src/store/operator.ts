@@ -16,19 +16,30 @@ const active = new Set<string>();
  * A holder that has died holds nothing, so `work` must be able to pick up from wherever it stopped.
  * A process can reserve a row beforehand by writing itself as its `operator`.
  * Only processes of the row's own host may operate on it, since only they can tell whether the holder lives.
+ * With `busy`, it throws that error instead of waiting.
  */
-export async function operating<T>(db: Db, table: Table, name: string, work: () => Promise<T>): Promise<T> {
+export async function operating<T>(
+  db: Db,
+  table: Table,
+  name: string,
+  work: () => Promise<T>,
+  busy?: Error,
+): Promise<T> {
   const key = `${table}/${name}`;
+  const held = (): false => {
+    if (busy) throw busy;
+    return false;
+  };
   const take = (): Promise<boolean> =>
     atomically(db, async (tx) => {
       const row = await tx.selectFrom(table).select(['operator', 'host']).where('name', '=', name).executeTakeFirst();
       if (row && isElsewhere(db, row))
         throw new DroverError('refused', `${name} is in the care of host ${row.host}.`, 'Run this command there.');
-      if (row && isOperatedOn(row)) return false;
+      if (row && isOperatedOn(row)) return held();
       await tx.updateTable(table).set({ operator: thisProcess() }).where('name', '=', name).execute();
       return true;
     });
-  await waitFor(() => !active.has(key) && active.add(key), Number.POSITIVE_INFINITY);
+  await waitFor(() => (active.has(key) ? held() : active.add(key)), Number.POSITIVE_INFINITY);
   try {
     await waitFor(take, Number.POSITIVE_INFINITY);
     return await work().finally(() => release(db, table, name));
