@@ -16,7 +16,7 @@ import { saveEnvironment } from './environment.ts';
 import { addAgent, requestLaunch } from './intent.ts';
 import { checkSessionIsFree, type Place } from './launch.ts';
 import { settle } from './settle.ts';
-import { changeSpec, defaultSpec, type SpecChanges } from './spec.ts';
+import { changeSpec, checkFolder, defaultSpec, type SpecChanges } from './spec.ts';
 import { wakeWatchdog } from './wake.ts';
 
 export interface SpawnRequest {
@@ -35,7 +35,10 @@ export function resolveSpawn(ctx: Context, request: SpawnRequest, earlier: Agent
   const provider = ctx.provider(request.provider ?? earlier?.provider ?? ctx.config.spawn.provider ?? 'claude').name;
   const same = earlier?.provider === provider ? earlier : null;
   const base = same?.spec ?? defaultSpec(earlier?.spec.cwd ?? '.', ctx.config.spawn);
-  const spec = changeSpec(base, { ...request.changes, restartable: true });
+  const { cwd = base.cwd } = request.changes;
+  // Trust and the first prompt were given for the folder that it had.
+  const carried = checkFolder(cwd) === base.cwd ? base : { ...base, trust: false, prompt: null };
+  const spec = changeSpec(carried, { ...request.changes, restartable: true });
   const kept = same?.spec.cwd === spec.cwd && !request.pinned ? same.conversation : null;
   return {
     name: checkName(request.name, 'agent'),

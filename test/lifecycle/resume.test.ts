@@ -32,3 +32,15 @@ test('an agent that is killed before its first turn gets its brief again', async
   await lab.ok('answer', 'api', 'yes');
   await heard(lab, 'my brief');
 });
+
+test('an agent that is spawned again in another folder takes neither its trust nor its prompt along', async () => {
+  const lab = await openLab({ trusted: false });
+  await lab.spawn('api', '--trust', '--prompt', 'SAY:clear this folder', '--', '--ask-trust');
+  await heard(lab, 'clear this folder');
+  await lab.ok('stop', 'api');
+  lab.write('../elsewhere/file', '');
+
+  const moved = await lab.run('spawn', 'api', '--cwd', '../elsewhere');
+  expect(moved.stderr).toMatch(/It is in .*elsewhere, with --permissions ask/);
+  expect((await lab.reaches('api', 'blocked', 2)).spec).toMatchObject({ trust: false, prompt: null });
+});

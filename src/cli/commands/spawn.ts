@@ -9,7 +9,8 @@ import { attachTo } from '../../agents/screen.ts';
 import { chooseSite, type Site } from '../../agents/site.ts';
 import { resolveSpawn, type SpawnRequest, spawnAgent } from '../../agents/spawn.ts';
 import { agentStatus } from '../../reports/status.ts';
-import { getAgent } from '../../store/agents.ts';
+import { findAgent, getAgent } from '../../store/agents.ts';
+import type { Agent } from '../../store/schema.ts';
 import { DroverError } from '../../system/errors.ts';
 import { shellLine } from '../../system/shell.ts';
 import { reopenInWindowsTerminal } from '../../system/windows.ts';
@@ -85,11 +86,14 @@ async function spawn(ctx: Context, command: Command, options: Options): Promise<
       return;
     }
   }
-  if (!(await spawnAgent(ctx, request, site.socket)))
+  const earlier = await findAgent(ctx.db, request.name);
+  const launched = await spawnAgent(ctx, request, site.socket);
+  if (!launched)
     notice(
       `${request.name} is running already, and was left as it is. Give it work with: drover send ${request.name} TEXT`,
     );
   const agent = await waitUntilUp(ctx, request.name);
+  if (launched && earlier) notice(describeKept(agent));
   warnOfLogout(agent);
   const status = await agentStatus(ctx, request.name);
   printId(status.conversation, options);
@@ -97,6 +101,12 @@ async function spawn(ctx: Context, command: Command, options: Options): Promise<
     process.exitCode = await attachTo(ctx, await getAgent(ctx.db, agent.name));
   else if (options.printId) notice(describeCameUp(agent));
   else report(options, status, describeCameUp(agent));
+}
+
+/** A name that has run before keeps settings that this command line does not show. */
+function describeKept({ name, spec: { cwd, permissions, args } }: Agent): string {
+  const flags = shellLine(['--permissions', permissions, ...(args.length > 0 ? ['--', ...args] : [])]);
+  return `${name} has run before. It is in ${cwd}, with ${flags}`;
 }
 
 async function spawnOn(ctx: Context, host: string, wanted: NamedRequest, options: Options): Promise<void> {
