@@ -1,3 +1,5 @@
+import type { Context } from '../agents/context.ts';
+import { watchdogStatus } from '../reports/status.ts';
 import type { Agent } from '../store/schema.ts';
 import { logoutRisk } from '../system/logout.ts';
 import { notice } from './output.ts';
@@ -14,4 +16,10 @@ export function describeCameUp({ name, state, reason }: Pick<Agent, 'name' | 'st
 export function warnOfLogout(agent: Pick<Agent, 'placement'> | undefined): void {
   const risk = agent?.placement && logoutRisk(agent.placement.serverPid);
   if (risk) notice(`drover: ${risk.problem}\n  ${risk.remedy}`);
+}
+
+/** Says so if a person has switched supervision off, since a new agent does not switch it back on. */
+export async function warnIfUnwatched(ctx: Context): Promise<void> {
+  const { mode, held, warning } = await watchdogStatus(ctx);
+  if (warning !== null && (mode !== 'on' || held)) notice(`drover: ${warning}`);
 }

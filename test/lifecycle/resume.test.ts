@@ -44,3 +44,12 @@ test('an agent that is spawned again in another folder takes neither its trust n
   expect(moved.stderr).toMatch(/It is in .*elsewhere, with --permissions ask/);
   expect((await lab.reaches('api', 'blocked', 2)).spec).toMatchObject({ trust: false, prompt: null });
 });
+
+test('a spawn says when no watchdog will look after the agent', async () => {
+  const lab = await openLab();
+  await lab.ok('watchdog', 'stop');
+  expect(await lab.run('spawn', 'api', '--provider', 'scripted')).toMatchObject({
+    status: 0,
+    stderr: expect.stringContaining('The watchdog is stopped'),
+  });
+});

@@ -1,8 +1,10 @@
 import { type Command, Option } from 'commander';
 import { type Adoption, adoptAgent, adoptAll } from '../../agents/adopt.ts';
+import type { Context } from '../../agents/context.ts';
 import { DroverError, EXIT } from '../../system/errors.ts';
 import { shellLine } from '../../system/shell.ts';
 import { defaultSocket } from '../../system/tmux/server.ts';
+import { warnIfUnwatched } from '../came-up.ts';
 import { withContext } from '../context.ts';
 import { example } from '../define.ts';
 import { jsonOption } from '../options.ts';
@@ -34,8 +36,14 @@ export function define(command: Command): void {
 async function adopt(target: string | undefined, options: Options): Promise<void> {
   const { name, all, provider, conversation, dryRun } = options;
   const settings = { socket: defaultSocket(), provider, conversation, dryRun };
+  const supervise = <T>(work: (ctx: Context) => Promise<T>): Promise<T> =>
+    withContext(async (ctx) => {
+      const result = await work(ctx);
+      await warnIfUnwatched(ctx);
+      return result;
+    });
   if (all && target === undefined) {
-    const result = await withContext((ctx) => adoptAll(ctx, settings));
+    const result = await supervise((ctx) => adoptAll(ctx, settings));
     for (const { pane, reason } of result.failed) notice(`drover: pane ${pane} was not adopted: ${reason}`);
     if (result.failed.length > 0) process.exitCode = EXIT.failed;
     const none = result.failed.length > 0 ? '' : 'No unsupervised agent program is running in tmux.';
@@ -43,7 +51,7 @@ async function adopt(target: string | undefined, options: Options): Promise<void
   }
   if (target === undefined || name === undefined)
     throw new DroverError('usage', 'give a tmux target and --name, or else --all.', 'See: drover adopt --help');
-  const adoption = await withContext((ctx) => adoptAgent(ctx, target, name, settings));
+  const adoption = await supervise((ctx) => adoptAgent(ctx, target, name, settings));
   report(options, adoption, describe(adoption));
 }
 

@@ -15,7 +15,7 @@ import { DroverError } from '../../system/errors.ts';
 import { shellLine } from '../../system/shell.ts';
 import { reopenInWindowsTerminal } from '../../system/windows.ts';
 import { type AgentOptions, addAgentOptions, specChanges } from '../agent-options.ts';
-import { describeCameUp, warnOfLogout } from '../came-up.ts';
+import { describeCameUp, warnIfUnwatched, warnOfLogout } from '../came-up.ts';
 import { withContext } from '../context.ts';
 import { example } from '../define.ts';
 import { jsonOption, splitOperands } from '../options.ts';
@@ -95,6 +95,7 @@ async function spawn(ctx: Context, command: Command, options: Options): Promise<
   const agent = await waitUntilUp(ctx, request.name);
   if (launched && earlier) notice(describeKept(agent));
   warnOfLogout(agent);
+  await warnIfUnwatched(ctx);
   const status = await agentStatus(ctx, request.name);
   printId(status.conversation, options);
   if (site.kind === 'own-pane' || site.attach)
