@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
 import { DroverError } from '../../system/errors.ts';
-import { withContext } from '../context.ts';
 import { example } from '../define.ts';
 import { hasTerminal } from '../output.ts';
 
@@ -15,7 +14,7 @@ export function define(command: Command): void {
     process.env = { ...env, CI: 'false', CONTINUOUS_INTEGRATION: 'false' };
     const { runTop } = (await importModule('./top.mjs')) as typeof import('../../top/run.tsx');
     process.env = env;
-    await withContext(runTop);
+    await runTop();
   });
   example(command, 'drover top    # then ? for the keys');
 }
