@@ -18,21 +18,40 @@ interface Request {
   finish(failure: string | null): void;
 }
 
+/**
+ * What the session runs, so that it ends with a process that is killed. `destroy-unattached` would do that too, but
+ * tmux 3.3 crashes, with every agent in it, when it destroys a session whose last client is still on its way out.
+ */
+const OUTLAST = 'while kill -0 "$0" 2>/dev/null; do sleep 2; done';
+/** Whatever the user has set for all sessions. */
+const OPTIONS = { 'destroy-unattached': 'off', 'detach-on-destroy': 'on', 'remain-on-exit': 'off' };
+/** How long a client is given to leave by itself. */
+const LEAVE_MS = 1000;
+
+let connections = 0;
+
 /** One control-mode client. It sits in a session of its own, so it never counts as a person watching an agent. */
 export class ControlConnection {
   open = true;
   readonly #client: ChildProcessWithoutNullStreams;
-  readonly #session = `_drover-${process.pid}`;
+  readonly #session = `_drover-${process.pid}-${++connections}`;
   readonly #events: ControlEvents;
   readonly #requests: Request[] = [];
   #block: { id: string; lines: string[] } | null = null;
 
   constructor(socket: string, events: ControlEvents) {
     this.#events = events;
-    const session = ['new-session', '-A', '-s', this.#session, '-f', 'no-output,ignore-size', 'cat', '-'];
-    const options = ['set-option', '-t', `=${this.#session}:`, 'destroy-unattached', 'on'];
+    const program = ['/bin/sh', '-c', OUTLAST, String(process.pid)];
+    const session = ['new-session', '-s', this.#session, '-f', 'no-output,ignore-size', ...program];
+    const options = Object.entries(OPTIONS).flatMap((option) => [
+      ';',
+      'set-option',
+      '-t',
+      `=${this.#session}:`,
+      ...option,
+    ]);
     // -N: connecting must never start a server that a person has closed.
-    const args = [...clientFlags(socket), '-N', '-C', ...session, ';', ...options];
+    const args = [...clientFlags(socket), '-N', '-C', ...session, ...options];
     this.#client = spawn('tmux', args, { cwd: '/', env: neutralEnv() });
     let partial = '';
     this.#client.stdout.setEncoding('utf8').on('data', (text: string) => {
@@ -67,13 +86,14 @@ export class ControlConnection {
   close(): void {
     if (!this.open) return;
     this.open = false;
-    this.#client.stdin.end();
-    this.#client.kill();
+    this.#client.stdin.end(`${commandLine([['kill-session', '-t', `=${this.#session}`]])}\n`);
+    setTimeout(() => this.#client.kill(), LEAVE_MS).unref();
     for (const request of this.#requests.splice(0)) request.finish('the connection closed');
     this.#events.changed();
   }
 
   #read(line: string): void {
+    if (!this.open) return;
     const block = this.#block;
     if (block) {
       // Only the exact id ends a block, so a captured screen cannot end it early.
