@@ -83,7 +83,7 @@ process.on('message', async ({ work, perSecond, seconds }: Load) => {
     await WORK[work](turn);
   }
   const waiting = db.selectFrom('messages').select('id').where('status', '=', 'queued').limit(1);
-  await until('the mail to be delivered', async () => !(await waiting.executeTakeFirst()));
+  await until('the mail to be delivered', async () => !(await waiting.executeTakeFirst()), 250);
   await collecting;
   process.send?.(times);
 });

@@ -54,6 +54,9 @@ try {
       }),
     );
   await replies();
+  // The first operations also connect and compile.
+  for (const host of hosts) host.send({ work: 'message', perSecond: null, seconds: 1 });
+  await replies();
   const rows = [['WORK', 'OFFERED', 'DONE', 'MEDIAN', 'P99']];
   for (const each of LOADS) {
     console.error(`Measuring: ${each.work}.`);
