@@ -87,8 +87,7 @@ export async function describeAgents({ db }: Reader, agents: readonly Agent[]): 
       join.onRef('tasks.team', '=', 'attempts.team').onRef('tasks.id', '=', 'attempts.task'),
     )
     .select(['attempts.agent', 'tasks.id', 'tasks.title'])
-    .where('phase', '!=', 'ended')
-    .where('phase', '!=', 'releasing')
+    .where('phase', 'in', ['working', 'verifying'])
     .execute();
   const tasks = new Map(held.map((task) => [task.agent, task]));
   return agents.map((agent) => {

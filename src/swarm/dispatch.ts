@@ -3,7 +3,7 @@ import type { Context } from '../agents/context.ts';
 import { requestLaunch, requestStop } from '../agents/intent.ts';
 import { findAgent, listAgents } from '../store/agents.ts';
 import { aboutTeam, record } from '../store/journal.ts';
-import { addMessage, WATCHDOG } from '../store/messages.ts';
+import { addMessage, pendingMessages, WATCHDOG } from '../store/messages.ts';
 import type { Agent, Attempt, Db, Task, Team } from '../store/schema.ts';
 import { getTask, listAttempts, listTasks, openAttempts, updateAttempt, updateTask } from '../store/tasks.ts';
 import { getTeam, updateTeam } from '../store/teams.ts';
@@ -69,11 +69,7 @@ export function claimTasks(
         .insertInto('attempts')
         .values({ ...attempt, phase: 'preparing' })
         .execute();
-      await updateTask(tx, name, task.id, {
-        status: 'in_progress',
-        assignee: worker.name,
-        attempts: task.attempts + 1,
-      });
+      await updateTask(tx, name, task.id, { attempts: task.attempts + 1 });
       await reopenTeam(ctx, tx, team);
     }
     return pairs.length > 0;
@@ -87,7 +83,10 @@ export async function reopenTeam(ctx: Context, tx: Db, team: Team): Promise<void
   rmSync(finalizedPath(ctx.home, team.name), { force: true });
 }
 
-/** Readies the worker's worktree for a claimed task, and sends it the task. */
+/**
+ * Readies the worker's worktree for a claimed task, and sends it the task. Only then does the task show as
+ * `in_progress`, so whoever sees that can start work at once.
+ */
 export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): Promise<void> {
   const worker = await findAgent(ctx.db, attempt.agent);
   if (!worker) return;
@@ -119,6 +118,7 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
 
   await atomically(ctx.db, async (tx) => {
     if (!(await updateAttempt(tx, attempt, { phase: 'working', startCommit }))) return;
+    await updateTask(tx, team.name, task.id, { status: 'in_progress', assignee: worker.name });
     // The work is still in this worktree, so there is nothing to bring in.
     if (goingOn) await updateTask(tx, team.name, task.id, { saved: null });
     const text = taskBrief(team, { ...task, saved: goingOn ? null : task.saved }, await listTasks(tx, team.name));
@@ -134,6 +134,16 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
       );
     }
   });
+}
+
+/** Sends a task again, to a worker that is being restarted with no conversation to remember it by. */
+export async function resendTask(tx: Db, worker: Agent, attempt: Attempt): Promise<void> {
+  const tasks = await listTasks(tx, attempt.team);
+  const text = taskBrief(await getTeam(tx, attempt.team), await getTask(tx, attempt.team, attempt.task), tasks);
+  const waiting = (await pendingMessages(tx, worker.name)).some(
+    (message) => message.status === 'queued' && message.text === text,
+  );
+  if (!waiting) await addMessage(tx, worker, { sender: WATCHDOG, type: 'task', text, attempt: attempt.id });
 }
 
 /** What the last task left must not be handed in with the next, so it is moved to a branch of its own. */

@@ -147,7 +147,7 @@ async function sharedWork(
   }
   const claimed = new Set(tasks.flatMap(({ commits }) => commits));
   const begun = history.filter(({ startCommit }) => startCommit !== null);
-  const own = new Set<string>();
+  const [own, disputed] = [new Set<string>(), new Set<string>()];
   for (const each of begun.filter(({ task }) => task === attempt.task)) {
     const next = begun.find(({ agent, id }) => agent === each.agent && id > each.id);
     for (const commit of await commitsBetween(team.repo, each.startCommit ?? 'HEAD', next?.startCommit ?? 'HEAD')) {
@@ -155,10 +155,21 @@ async function sharedWork(
       // A program that hides variables from its shell leaves no name in the reflog.
       const unsigned = each.id === attempt.id && !options.noChanges && !maker.startsWith(`${team.name}-`);
       if (!claimed.has(commit) && (maker === each.agent || unsigned)) own.add(commit);
+      else if (unsigned && isSpare(commit, tasks)) disputed.add(commit);
     }
   }
-  const commits = (await commitsBetween(team.repo, team.baseCommit, 'HEAD')).filter((commit) => own.has(commit));
+  const counted = own.size > 0 ? own : disputed;
+  const commits = (await commitsBetween(team.repo, team.baseCommit, 'HEAD')).filter((commit) => counted.has(commit));
   return checkClaim(commits.at(-1) ?? null, commits, options);
+}
+
+/**
+ * The first task to be handed in takes every unsigned commit made meanwhile, another worker's too. They may count
+ * again, but never for more tasks than there are commits.
+ */
+function isSpare(commit: string, tasks: readonly Task[]): boolean {
+  const holders = tasks.filter(({ commits }) => commits.includes(commit));
+  return holders.some(({ commits }) => commits.length > holders.length);
 }
 
 function checkClaim(head: string | null, commits: string[], { noChanges }: DoneOptions): Work {

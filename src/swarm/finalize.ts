@@ -72,7 +72,7 @@ export function finalizeIfEnded(ctx: Context, name: string): Promise<void> {
   });
 }
 
-/** Null if the team had ended and its tasks have changed since, so that the report would not be true. */
+/** Null if the team had ended and its tasks or checks have changed since, so that the report would not be true. */
 async function writeReport(ctx: Context, snapshot: TeamSnapshot): Promise<FinalizeReport | null> {
   const { team } = snapshot;
   if (team.host !== ctx.home.host) throw new Outage(`host ${team.host} has taken team ${team.name} over.`);
@@ -146,6 +146,9 @@ async function conclude(
 
 async function hasChanged(db: Db, snapshot: TeamSnapshot): Promise<boolean> {
   const fingerprint = ({ team, tasks }: TeamSnapshot): string =>
-    JSON.stringify([team.host, team.verdict?.at, team.accepted, tasks.map(({ status }) => status)]);
+    JSON.stringify([
+      [team.host, team.verdict?.at, team.accepted, team.sealed, team.settings.verifyCommand, team.settings.autoPr],
+      tasks.map(({ status, attempts }) => [status, attempts]),
+    ]);
   return fingerprint(await readTeam(db, snapshot.team.name)) !== fingerprint(snapshot);
 }

@@ -8,8 +8,9 @@ import { getTask, updateAttempt, updateTask } from '../store/tasks.ts';
 import { getTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { messageOf } from '../system/errors.ts';
-import { git } from '../system/git.ts';
+import { contains, git, resolveCommit } from '../system/git.ts';
 import { fetchCommits, pushSaved } from './hosts/exchange.ts';
+import { commitTree } from './merge.ts';
 import { snapshotWork } from './worktrees.ts';
 
 export interface Release {
@@ -50,7 +51,12 @@ export function releaseAttempt(ctx: Context, db: Db, attempt: Attempt, release: 
 
 /** Saves what a released attempt left, and ends it. Until then neither the task nor the worker is free. */
 export async function finishRelease(ctx: Context, team: Team, attempt: Attempt): Promise<void> {
-  const worker = await findAgent(ctx.db, attempt.agent);
+  // A worker that has been removed still has its worktree.
+  const worker = await ctx.db
+    .selectFrom('agents')
+    .select('spec')
+    .where((where) => where.and({ name: attempt.agent, team: team.name }))
+    .executeTakeFirst();
   await fetchCommits(ctx, team, team.accepted);
   // An attempt with no start commit never reached its worker.
   const saving =
@@ -78,9 +84,21 @@ export function unfinishedBranch(attempt: Pick<Attempt, 'agent' | 'id'>): string
 /** Puts all that the worktree holds beyond the accepted work on the attempt's own branch. Null if there is nothing. */
 export async function saveUnfinished(team: Team, worktree: string, attempt: Attempt): Promise<string | null> {
   if (team.settings.isolation === 'shared' || !existsSync(worktree)) return null;
-  const commit = await snapshotWork(worktree, team.accepted, `Unfinished work on task ${attempt.task}`);
-  if (commit === null) return null;
+  const message = `Unfinished work on task ${attempt.task}`;
+  const snapshot = await snapshotWork(worktree, team.accepted, message);
+  if (snapshot === null) return null;
   const branch = unfinishedBranch(attempt);
+  const earlier = await resolveCommit(team.repo, `refs/heads/${branch}`);
+  const commit = earlier === null ? snapshot : await onTopOf(team.repo, earlier, snapshot, message);
   await git(team.repo, ['update-ref', '--create-reflog', `refs/heads/${branch}`, commit]);
   return branch;
+}
+
+/** A saved branch only moves forward: another worker may have merged it, and the worktree may have lost files since. */
+async function onTopOf(repo: string, earlier: string, snapshot: string, message: string): Promise<string> {
+  if (await contains(repo, snapshot, earlier)) return snapshot;
+  const [tree = '', earlierTree] = (await git(repo, ['rev-parse', `${snapshot}^{tree}`, `${earlier}^{tree}`])).split(
+    '\n',
+  );
+  return tree === earlierTree ? earlier : commitTree(repo, tree, [earlier, snapshot], message);
 }

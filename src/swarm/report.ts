@@ -1,3 +1,4 @@
+import { PERSON } from '../store/messages.ts';
 import type { JournalEntry, Task, Team } from '../store/schema.ts';
 import { isoTime } from '../system/clock.ts';
 import type { Home } from '../system/home.ts';
@@ -160,6 +161,9 @@ function needsAttention(findings: Findings): string[] {
     ...survey.missing.map((id) => `Task ${id} is marked done, but its commit is not in the result.`),
     pullRequest?.problem && `${pullRequestFailure(pullRequest)}: ${pullRequest.problem}`,
     ...tasks.filter(({ status }) => status === 'blocked').map(({ id, reason }) => `Task ${id} is blocked: ${reason}`),
+    ...tasks
+      .filter(({ status, reason }) => status === 'skipped' && reason && reason !== `skipped by ${PERSON}`)
+      .map(({ id, reason }) => `Task ${id} was not done: ${reason}`),
     unstarted && `These tasks are not finished: ${unstarted}`,
     ...troubled.map(({ name, state, reason }) => `${name} is ${state}${reason ? `: ${reason}` : '.'}`),
     ...survey.uncommitted.map(({ path, files }) => `${path} has uncommitted work: ${files.slice(0, 20).join(', ')}`),

@@ -20,6 +20,8 @@ export type Standing = { kind: 'running' | 'complete' } | { kind: 'stuck'; why: 
 const COMES_BACK: readonly AgentState[] = ['starting', 'idle', 'working', 'retrying', 'capped', 'exited'];
 /** A leader that has left the plan unsealed is nudged for this many ticks. */
 const PLANNING_TICKS = 4;
+/** A turn with no task that lasts this long, and twice a task's limit, is taken for one that will never end. */
+const ENDLESS_TURN_MS = 3_600_000;
 
 /** Whether the team is at work, has finished, or cannot go on. Pure. */
 export function standingOf(
@@ -47,8 +49,10 @@ export function standingOf(
   }
   if (team.status !== 'running') return stuck('it was shut down');
   const able = (agent: Agent): boolean => {
-    if (agent.wanted !== 'running' || agent.state === 'lost') return false;
+    if (agent.wanted !== 'running' || agent.state === 'lost' || isGivenUp(agent, members)) return false;
     if (agent.state === 'exited') return team.settings.watchdog;
+    if (agent.state === 'working' && !team.settings.takenOver && !attempts.some((each) => each.agent === agent.name))
+      return now - agent.since < Math.max(ENDLESS_TURN_MS, 2 * team.settings.taskTimeout);
     return (
       COMES_BACK.includes(agent.state) || now - agent.since < tick * (agent.state === 'errored' ? PLANNING_TICKS : 1)
     );
@@ -65,8 +69,9 @@ export function standingOf(
   if (isPastDeadline(team, now)) {
     return holders.some(({ state }) => state === 'working') ? running : stuck('its --until time has passed');
   }
-  // With recovery on, a task in hand ends in time, if only by its time limit.
-  if (team.held || (team.settings.watchdog ? attempts.length > 0 : holders.some(able))) return running;
+  // With recovery on, a task in hand ends in time, if only by its time limit, which stands still in a cap or an outage.
+  const ending = attempts.length > holders.filter((agent) => isGivenUp(agent, members)).length;
+  if (team.held || (team.settings.watchdog ? ending : holders.some(able))) return running;
 
   const leader = members.find((agent) => agent.slot === 0 && able(agent));
   const thinking = leader && (leader.state !== 'idle' || mail.some(({ recipient }) => recipient === leader.name));
@@ -80,6 +85,24 @@ export function standingOf(
   if (ready.length > 0 || attempts.length > 0) return stuck('no worker is able to work');
   if ((thinking && leader.state !== 'capped') || (!trouble && tasks.some(isUnreported))) return running;
   return stuck(`it is held up by ${plural(tasks.filter(({ status }) => status === 'blocked').length, 'blocked task')}`);
+}
+
+/** The part of the watchdog's memory of an agent that says whether a timed recovery is still to come. */
+interface Remembered {
+  fault?: { kind: string; shared: boolean; spent: boolean };
+}
+
+/** Whether the watchdog has used up its tries on the cap, outage or lost login that holds this member up. */
+function isGivenUp(agent: Agent, members: readonly Agent[]): boolean {
+  const own = (agent.history as Remembered).fault;
+  if (agent.state === 'working') return false;
+  if (own?.kind === 'cap') return own.spent;
+  return members.some(({ provider, host, wanted, state, history }) => {
+    const { fault } = history as Remembered;
+    const peer = provider === agent.provider && host === agent.host && wanted === 'running' && state === 'errored';
+    // No task is handed to a program that is logged out, so that holds up its idle workers too.
+    return peer && fault?.spent && fault.shared && (fault.kind === 'account' || fault.kind === own?.kind);
+  });
 }
 
 export function isPastDeadline({ settings }: Team, now: number): boolean {

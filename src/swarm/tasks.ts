@@ -49,6 +49,7 @@ export async function addTask(ctx: Context, teamName: string | undefined, additi
       'See the ids: drover task list',
     );
   refuseIfClosed(found);
+  refuseIfShutDown(found);
   const given = await addToSource(ctx, found, draft);
   return changeTeam(ctx, found.name, async (tx, team, by) => {
     const ids = new Set((await listTasks(tx, team.name)).map(({ id }) => id));
@@ -111,6 +112,7 @@ export async function retryTask(ctx: Context, scope: TaskScope, note: string | u
   const { team, task: found } = await scopedTask(ctx, scope);
   return changeTeam(ctx, team.name, async (tx, _, by) => {
     refuseWorker(by, 'retry a task');
+    refuseIfShutDown(team);
     const task = await getTask(tx, team.name, found.id);
     if (!['blocked', 'skipped', 'open'].includes(task.status)) {
       throw new DroverError(
@@ -147,19 +149,24 @@ export async function retryTask(ctx: Context, scope: TaskScope, note: string | u
 /** What the task changed, or has changed so far. */
 export async function diffTask(ctx: Context, scope: TaskScope): Promise<{ task: Task; diff: string }> {
   const { team: stored, task } = await scopedTask(ctx, scope);
-  const worker = task.status === 'in_progress' && task.assignee ? await findAgent(ctx.db, task.assignee) : null;
+  // The work of a task that has just been taken away is in its worktree until it has been saved.
+  const attempt = (await openAttempts(ctx.db, { team: stored.name })).find(
+    (each) => each.task === task.id && each.startCommit !== null && each.phase !== 'verifying',
+  );
+  const worker = attempt ? await findAgent(ctx.db, attempt.agent) : null;
   const keeper = worker ?? stored;
   if (isElsewhere(ctx.db, keeper)) return ctx.ask(keeper.host, 'diff', { team: stored.name, id: task.id });
   const team = withOwnClone(ctx, stored);
   await fetchCommits(ctx, team, team.accepted, task.commit);
-  if (task.saved) await fetchSaved(ctx, team);
   const plain = ['--no-color', '--no-ext-diff'];
   if (task.commits.length > 0) return { task, diff: await git(team.repo, ['show', ...plain, ...task.commits, '--']) };
   const live =
     worker &&
     team.settings.isolation === 'worktree' &&
     (await snapshotWork(worker.spec.cwd, team.accepted, 'Work so far'));
-  const head = live || (task.saved && `refs/heads/${task.saved}`);
+  const { saved } = await getTask(ctx.db, team.name, task.id);
+  if (saved) await fetchSaved(ctx, team);
+  const head = live || (saved && `refs/heads/${saved}`);
   return { task, diff: head ? await git(team.repo, ['diff', ...plain, `${team.accepted}...${head}`, '--']) : '' };
 }
 
@@ -212,6 +219,15 @@ function refuseIfClosed({ name, status, settings }: Team): void {
       `team ${name} was made by ainb, and drover only follows its tasks.`,
       'Change them with bd.',
     );
+}
+
+function refuseIfShutDown({ name, status }: Team): void {
+  if (status !== 'shutdown') return;
+  throw new DroverError(
+    'refused',
+    `team ${name} is shut down, so nobody would do the task.`,
+    `Keep its work with \`drover swarm merge-worktrees ${name}\`, and create a new team for the rest.`,
+  );
 }
 
 function refuseWorker(by: Agent | null, what: string): void {

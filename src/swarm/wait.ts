@@ -5,6 +5,7 @@ import { formatDuration } from '../system/duration.ts';
 import { DroverError } from '../system/errors.ts';
 import { plural } from '../system/text.ts';
 import { isFinalized } from './finalize.ts';
+import { readyTasks } from './graph.ts';
 import { readTeam, tickOf } from './snapshot.ts';
 import { standingOf } from './standing.ts';
 
@@ -17,10 +18,17 @@ export interface Ending {
 export async function waitForSwarm(ctx: Context, name: string, timeoutMs: number): Promise<Ending> {
   const ended = async (): Promise<Ending | null> => {
     const snapshot = await readTeam(ctx.db, name);
-    const { team, tasks } = snapshot;
-    if (team.verdict && isFinalized(ctx, team)) return team.verdict;
-    if (team.status === 'running' && team.settings.watchdog) return null;
+    const { team, tasks, attempts } = snapshot;
     const standing = standingOf(snapshot, tickOf(ctx, team), Date.now());
+    // A worker has been brought back, and its next step reopens the team.
+    const resuming =
+      standing.kind === 'running' &&
+      team.sealed &&
+      !team.held &&
+      !team.settings.takenOver &&
+      readyTasks(tasks).length + attempts.length > 0;
+    if (team.verdict && isFinalized(ctx, team) && !resuming) return team.verdict;
+    if (team.status === 'running' && team.settings.watchdog) return null;
     if (standing.kind === 'stuck') return { ok: false, summary: `it cannot go on: ${standing.why}.` };
     if (standing.kind === 'running') return null;
     // Tasks that are done are not yet a result that has passed.

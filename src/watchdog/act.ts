@@ -12,6 +12,7 @@ import { updateAgent } from '../store/agents.ts';
 import { aboutAgent, record } from '../store/journal.ts';
 import { addMessage, WATCHDOG, withdrawMessages } from '../store/messages.ts';
 import type { Agent, Attempt, Db } from '../store/schema.ts';
+import { resendTask } from '../swarm/dispatch.ts';
 import { tellLeader } from '../swarm/notices.ts';
 import { releaseAttempt } from '../swarm/release.ts';
 import { waitFor } from '../system/clock.ts';
@@ -49,6 +50,7 @@ async function write(
   switch (action.kind) {
     case 'relaunch':
       await withdrawMessages(tx, agent.name, ({ type }) => type === 'nudge');
+      if (agent.conversation === null && attempt?.phase === 'working') await resendTask(tx, agent, attempt);
       // A program with no conversation comes back knowing of nothing to go on with, unless it has a task.
       if (action.cutOff && (agent.conversation !== null || attempt)) await addRestartNote(tx, agent);
       return requestLaunch(

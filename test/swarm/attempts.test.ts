@@ -1,0 +1,109 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { openContext } from '../../src/agents/context.ts';
+import { getTask, openAttempts } from '../../src/store/tasks.ts';
+import { getTeam, updateTeam } from '../../src/store/teams.ts';
+import { claimTasks, startAttempt } from '../../src/swarm/dispatch.ts';
+import { finishTask } from '../../src/swarm/done.ts';
+import { finalizeTeam } from '../../src/swarm/finalize.ts';
+import { finishRelease, releaseAttempt, saveUnfinished } from '../../src/swarm/release.ts';
+import { changeSettings } from '../../src/swarm/settings.ts';
+import { addTask, diffTask, retryTask } from '../../src/swarm/tasks.ts';
+import { waitForSwarm } from '../../src/swarm/wait.ts';
+import { eventually, openLab } from '../support/lab.ts';
+import { storeTeam } from '../support/stored-team.ts';
+
+/** A stored team with open tasks, whose steps the test takes in the watchdog's place. */
+async function openTeam(ids, settings = {}) {
+  const lab = await openLab();
+  const stored = await storeTeam(lab, settings);
+  const ctx = await openContext(lab.env);
+  onTestFinished(() => ctx.close());
+  for (const id of ids) await stored.task(id, { status: 'open' });
+  const setWorkers = (changes) => lab.db.updateTable('agents').set(changes).execute();
+  const attempts = () => openAttempts(lab.db, { team: 't' });
+  const claim = async () => {
+    await setWorkers({ wanted: 'running', state: 'idle' });
+    await claimTasks(ctx, 't', ids.length, () => true);
+  };
+  const start = async () => {
+    for (const attempt of await attempts()) await startAttempt(ctx, await getTeam(lab.db, 't'), attempt);
+  };
+  return { ...stored, lab, ctx, setWorkers, attempts, claim, start };
+}
+
+test('a task shows as in progress only once its worker can work on it and hand it in', async () => {
+  const { lab, claim, start } = await openTeam(['a']);
+  await claim();
+  expect(await getTask(lab.db, 't', 'a')).toMatchObject({ status: 'open', assignee: null });
+  expect((await lab.status('t-agent-1')).task).toBeNull();
+  await start();
+  expect(await getTask(lab.db, 't', 'a')).toMatchObject({ status: 'in_progress', assignee: 't-agent-1', attempts: 1 });
+});
+
+test('unfinished work shows before it is saved, outlives a removed worker, and survives a second saving', async () => {
+  const { lab, ctx, claim, start, attempts, setWorkers, worktree } = await openTeam(['a']);
+  await claim();
+  await start();
+  const loose = lab.write(join(worktree(1), 'loose'), 'x');
+  await releaseAttempt(ctx, lab.db, (await attempts())[0], { outcome: 'blocked', reason: 'Why?' });
+  expect((await diffTask(ctx, { id: 'a' })).diff).toContain('+++ b/loose');
+
+  await setWorkers({ wanted: 'removed' });
+  const [team, [attempt]] = [await getTeam(lab.db, 't'), await attempts()];
+  await finishRelease(ctx, team, attempt);
+  const { saved } = await getTask(lab.db, 't', 'a');
+  expect(lab.git('show', `${saved}:loose`)).toBe('x');
+
+  // Another author makes a new snapshot a new commit, as a later time would.
+  const tip = lab.git('commit-tree', `${saved}^{tree}`, '-p', `${saved}^`, '-m', 'Saved earlier');
+  lab.git('branch', '--force', saved, tip);
+  await saveUnfinished(team, worktree(1), attempt);
+  expect(lab.git('rev-parse', saved)).toBe(tip);
+  rmSync(loose);
+  lab.write(join(worktree(1), 'other'), 'y');
+  await saveUnfinished(team, worktree(1), attempt);
+  expect([lab.git('rev-parse', `${saved}^`), lab.git('show', `${saved}:other`)]).toEqual([tip, 'y']);
+});
+
+test('on a shared branch, two unsigned commits let two tasks be handed in, and not a third', async () => {
+  const { ctx, claim, start, commit } = await openTeam(['a', 'b', 'c'], { isolation: 'shared' });
+  await claim();
+  await start();
+  commit(0, { a: 'a' });
+  commit(0, { b: 'b' });
+  for (const id of ['a', 'b']) expect((await finishTask(ctx, { id }, {})).status).toBe('done');
+  await expect(finishTask(ctx, { id: 'c' }, {})).rejects.toThrow('you have committed nothing');
+});
+
+test('wait does not repeat "cannot go on" once a worker is back', async () => {
+  const { ctx, setWorkers } = await openTeam(['a']);
+  await finalizeTeam(ctx, 't');
+  expect((await waitForSwarm(ctx, 't', 0)).summary).toContain('no worker is able to work');
+  await setWorkers({ wanted: 'running', state: 'idle' });
+  await expect(waitForSwarm(ctx, 't', 0)).rejects.toThrow('still at work');
+});
+
+test('a pass is not recorded for a verify command that was replaced while it ran', async () => {
+  const { lab, ctx, accept } = await openTeam([]);
+  await accept('a', 1, { a: 'a' });
+  const verifyCommand = `touch ${lab.repo}/begun; until test -f ${lab.repo}/go; do sleep 0.05; done`;
+  await changeSettings(lab.db, 't', { verifyCommand });
+  const report = finalizeTeam(ctx, 't');
+  await eventually(() => lab.read('begun'));
+  await changeSettings(lab.db, 't', { verifyCommand: 'false' });
+  lab.write('go', '');
+  expect(await report).toMatchObject({ ok: false, verify_command: 'false' });
+});
+
+test('a task that the leader skipped needs a person, and a team that is shut down takes no more work', async () => {
+  const { lab, ctx, task } = await openTeam([], { verifyCommand: null });
+  await task('a', { status: 'skipped', reason: 'skipped by t-leader' });
+  await task('b', { status: 'skipped', reason: 'skipped by user' });
+  const { attention } = await finalizeTeam(ctx, 't');
+  expect(attention.filter((line) => line.includes('skipped'))).toEqual(['Task a was not done: skipped by t-leader']);
+  await updateTeam(lab.db, 't', { status: 'shutdown' });
+  await expect(retryTask(ctx, { team: 't', id: 'a' }, undefined)).rejects.toThrow('is shut down');
+  await expect(addTask(ctx, 't', { title: 'More' })).rejects.toThrow('is shut down');
+});
