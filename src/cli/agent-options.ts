@@ -26,14 +26,19 @@ export interface AgentOptions {
   livenessCmd?: string;
 }
 
-export function addAgentOptions(command: Command): Command {
+/** `differing` holds what the two commands' help says differently. */
+export function addAgentOptions(command: Command, differing: { prompt: string; permissions: string }): Command {
   const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
   return command
     .option('--cwd <dir>', 'the folder to work in (default: this one)')
-    .addOption(new Option('--prompt <text>', 'what to do first').conflicts('promptFile'))
+    .addOption(new Option('--prompt <text>', differing.prompt).conflicts('promptFile'))
     .option('--prompt-file <file>', 'read the prompt from a file')
     .option('--model <model>', "the model, by the program's name for it")
-    .addOption(new Option('--permissions <level>', 'what runs without asking').choices(PERMISSIONS))
+    .addOption(
+      new Option('--permissions <level>', `what runs without asking; ${differing.permissions} by default`).choices(
+        PERMISSIONS,
+      ),
+    )
     .option('--allow <command>', 'also allow commands that start with this; may be repeated', collect)
     .option('--no-ask', 'refuse what is not allowed, instead of asking')
     .option('--trust', "answer yes to the program's folder-trust question")

@@ -39,7 +39,7 @@ export function define(command: Command): void {
     .usage('[name | cell.yaml] [options] [-- program arguments]')
     .allowExcessArguments()
     .option('--provider <name>', 'the agent program (default: claude)');
-  addAgentOptions(command)
+  addAgentOptions(command, { prompt: 'what to do first', permissions: 'ask' })
     .option('--host <name>', 'start it on that host of a shared store, detached')
     .option('--detach', 'return once the agent is ready, instead of attaching')
     .option('--dry-run', 'print the command, and start nothing')

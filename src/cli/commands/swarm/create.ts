@@ -43,6 +43,7 @@ interface Options extends AgentOptions, JsonOption {
 
 export function define(command: Command): void {
   command
+    .usage('(--plan <file> | --epic <id> | --goal <text>) [options] [-- program arguments]')
     .allowExcessArguments()
     .addOption(new Option('--epic <id>', 'take the tasks from a Beads epic').conflicts(['plan', 'goal']))
     .addOption(new Option('--plan <file>', 'take the tasks from a Markdown plan').conflicts('goal'))
@@ -54,7 +55,9 @@ export function define(command: Command): void {
     .addOption(integerOption('--tick-min', '--tick, in minutes', 1, 60).conflicts('tick'))
     .option('--verify-cmd <command>', "what tests the work (default: detected; '' for none)")
     .option('--setup-cmd <command>', "what readies a worktree (default: detected; '' for none)")
-    .addOption(new Option('--verify <when>', 'verify each task, or only at the end').choices(['each', 'end']))
+    .addOption(
+      new Option('--verify <when>', 'verify each task (the default), or only at the end').choices(['each', 'end']),
+    )
     .option('--auto-pr', 'open a draft pull request when the result passes')
     .option('--use-loop', 'have a Claude leader check on the team each tick, with /loop')
     .option('--no-watchdog', 'no recovery and no automatic report')
@@ -65,7 +68,7 @@ export function define(command: Command): void {
     .option('--failover <provider>', 'the program that takes over from a worker that is capped for long')
     .option('--hosts <names>', 'spread the workers over these hosts of a shared store', commaList)
     .option('--dry-run', 'print what would be made, and change nothing');
-  addAgentOptions(command)
+  addAgentOptions(command, { prompt: 'text to add to every task', permissions: 'edits' })
     .addOption(jsonOption())
     .action((options: Options) => withContext((ctx) => create(ctx, command, options)));
   example(command, 'drover swarm create --plan plan.md --agents 3 --provider claude --isolation worktree');
