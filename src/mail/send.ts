@@ -2,7 +2,7 @@ import { checkFence } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
 import { getAgent } from '../store/agents.ts';
-import { addMessage, getMessage, PERSON } from '../store/messages.ts';
+import { addMessage, getMessage, PERSON, WATCHDOG } from '../store/messages.ts';
 import type { Message } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { waitFor } from '../system/clock.ts';
@@ -51,5 +51,5 @@ export async function waitForDelivery(ctx: Context, id: string, timeoutMs: numbe
 /** An agent that happens to be named like a person or the watchdog must not speak as one. */
 function senderName(agent: string | undefined): string {
   if (agent === undefined) return PERSON;
-  return agent === PERSON || agent === 'watchdog' ? `agent:${agent}` : agent;
+  return agent === PERSON || agent === WATCHDOG ? `agent:${agent}` : agent;
 }

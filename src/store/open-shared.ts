@@ -21,7 +21,7 @@ export async function openShared(home: Home, url: string): Promise<Db> {
     const known = readIfExists(databaseUrlPath(home))?.trim();
     if (known === url && readIfExists(hostPath(home.dir))?.trim() === home.host) return db;
     if (!known) await checkNothingRunsLocally(home);
-    await checkName(db, home, Boolean(known));
+    await checkHostName(db, home, Boolean(known));
     rememberStore(home, url);
     return db;
   } catch (error) {
@@ -76,7 +76,7 @@ export async function checkNothingRunsLocally(home: Home): Promise<void> {
   );
 }
 
-async function checkName(db: Db, home: Home, joined: boolean): Promise<void> {
+async function checkHostName(db: Db, home: Home, joined: boolean): Promise<void> {
   const lease = await findLease(db, home.host);
   if (lease?.live && lease.holder !== holderOf(home)) {
     throw new DroverError(

@@ -10,7 +10,7 @@ import type { Team, TeamSettings } from '../store/schema.ts';
 import type { NewTask } from '../store/tasks.ts';
 import { findTeam } from '../store/teams.ts';
 import { DroverError } from '../system/errors.ts';
-import { currentBranch, resolveCommit, tryGit, uncommittedFiles } from '../system/git.ts';
+import { resolveCommit, uncommittedFiles } from '../system/git.ts';
 import { teamDir } from '../system/home.ts';
 import { availableMemoryMb } from '../system/memory.ts';
 import { checkName } from '../system/names.ts';
@@ -21,6 +21,8 @@ import { listPanes } from '../system/tmux/panes.ts';
 import { isWorker, MAX_WORKERS } from './layout.ts';
 import { describeMember, MEMBER_MB, type Member, withProvider } from './members.ts';
 import { checkAutoPr } from './pull-request.ts';
+import { inspectRepository } from './repository.ts';
+import { commandOr } from './settings.ts';
 import { readSource, type SourceRequest } from './sources.ts';
 
 export interface SwarmRequest {
@@ -157,25 +159,6 @@ function checkSettings(ctx: Context, { source, providers, leader, settings }: Sw
   if (fault) throw new DroverError('usage', fault);
 }
 
-export async function inspectRepository(dir: string): Promise<Pick<Team, 'repo' | 'baseBranch' | 'baseCommit'>> {
-  const top = await tryGit(dir, ['rev-parse', '--show-toplevel']);
-  if (top.status !== 0) {
-    const hint = top.stderr.includes('not a git repository')
-      ? 'Run this inside one, or name one with --cwd.'
-      : top.stderr.trim();
-    throw new DroverError('usage', `${dir} is not a git repository.`, hint);
-  }
-  const repo = top.stdout.replace(/\n$/, '');
-  const baseCommit = await resolveCommit(repo, 'HEAD');
-  if (baseCommit === null)
-    throw new DroverError(
-      'usage',
-      `${repo} has no commit for the workers to start from.`,
-      'Make one: git commit --allow-empty -m "Start"',
-    );
-  return { repo, baseBranch: await currentBranch(repo), baseCommit };
-}
-
 function taken(what: string): DroverError {
   return new DroverError('refused', `${what} already exists.`, 'Choose another name for the team with --name.');
 }
@@ -226,11 +209,6 @@ async function warningsFor(team: Team, members: number): Promise<string[]> {
       ? ['There is no verify command, so the work will not be tested. Give one with --verify-cmd.']
       : []),
   ];
-}
-
-export function commandOr(given: string | undefined, detect: () => string | null): string | null {
-  if (given === undefined) return detect();
-  return ['', ':'].includes(given.trim()) ? null : given;
 }
 
 function teamNameFor(branch: string | null): string {

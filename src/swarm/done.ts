@@ -7,7 +7,7 @@ import { getTask, listAttempts, listTasks, updateAttempt, updateTask } from '../
 import { atomically } from '../store/transaction.ts';
 import { DroverError } from '../system/errors.ts';
 import { contains, currentBranch, git, resolveCommit, tryGit, uncommittedFiles } from '../system/git.ts';
-import { plainText, plural } from '../system/text.ts';
+import { listSome, plainText, plural } from '../system/text.ts';
 import { accept, combine, type HandIn } from './accept.ts';
 import { committedPrerequisites } from './graph.ts';
 import { pushCommits } from './hosts/exchange.ts';
@@ -87,9 +87,8 @@ async function worktreeWork({ team, task, worker }: Assignment, tasks: Task[], o
   const worktree = worker.spec.cwd;
   const dirty = await uncommittedFiles(worktree);
   if (dirty.length > 0) {
-    const more = dirty.length > LISTED_FILES ? ` and ${dirty.length - LISTED_FILES} more` : '';
     throw refusal(
-      `these files are not committed: ${dirty.slice(0, LISTED_FILES).join(', ')}${more}`,
+      `these files are not committed: ${listSome(dirty, LISTED_FILES)}`,
       `Commit them with \`git add -A\` and \`git commit\`, or delete those that do not belong, then ${AGAIN}`,
     );
   }

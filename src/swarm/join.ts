@@ -84,7 +84,7 @@ async function admit(ctx: Context, name: string, request: JoinRequest): Promise<
 
   const slot = Math.max(team.settings.workers, ...members.map((member) => member.slot ?? 0)) + 1;
   const socket = members.find(({ host }) => host === ctx.home.host)?.socket ?? request.socket;
-  const member = describeMember(ctx.home, withProvider(ctx, team, request.provider), slot, socket, full);
+  const member = describeMember(ctx.home, withOnlyProvider(ctx, team, request.provider), slot, socket, full);
   const taken = (what: string): DroverError =>
     new DroverError('refused', `${what} already exists.`, 'Choose another name with --as.');
   if (await findAgent(ctx.db, full)) throw taken(`an agent named "${full}"`);
@@ -99,7 +99,7 @@ async function admit(ctx: Context, name: string, request: JoinRequest): Promise<
 }
 
 /** The team as if it had only that provider. A model's name and a program's arguments belong to the team's first. */
-function withProvider(ctx: Context, team: Team, provider: string | undefined): Team {
+function withOnlyProvider(ctx: Context, team: Team, provider: string | undefined): Team {
   if (provider === undefined) return team;
   const { providers, member } = team.settings;
   const chosen = ctx.provider(provider).name;

@@ -2,34 +2,27 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { requirePerson } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
-import { removeAgent, stopAgent } from '../agents/lifecycle.ts';
-import { isLive } from '../agents/spawn.ts';
-import { findAgent } from '../store/agents.ts';
 import { aboutTeam, record } from '../store/journal.ts';
 import { operating } from '../store/operator.ts';
-import type { Agent, Team } from '../store/schema.ts';
-import { waitFor } from '../system/clock.ts';
+import type { Team } from '../store/schema.ts';
 import { DroverError } from '../system/errors.ts';
-import { contains, git, tryGit, uncommittedFiles } from '../system/git.ts';
+import { git, tryGit } from '../system/git.ts';
 import { shellQuote } from '../system/shell.ts';
-import { oneLine, plural } from '../system/text.ts';
+import { listSome, plural } from '../system/text.ts';
+import { type Cleared, deleteMerged } from './delete-merged.ts';
 import { isSettled } from './graph.ts';
 import { bringTeamHere } from './hosts/team-lease.ts';
 import { commitsBetween } from './merge.ts';
 import { readTeam } from './snapshot.ts';
 import type { TeamSnapshot } from './standing.ts';
 import { baseTip, combineWork } from './survey.ts';
-import { type Checkout, findWorkplaces, listCheckouts } from './workplaces.ts';
+import { findWorkplaces, listCheckouts } from './workplaces.ts';
 
-export interface Merged {
+export interface Merged extends Cleared {
   team: string;
   base: string | null;
-  /** The base's tip afterwards. */
-  commit: string;
   /** How many commits it gained, not counting merges. */
   commits: number;
-  deleted: { worktrees: string[]; branches: string[]; agents: string[] };
-  kept: { what: string; why: string }[];
   warnings: string[];
 }
 
@@ -41,7 +34,6 @@ const HALF_DONE = {
   'rebase-merge': 'a rebase',
   'rebase-apply': 'a rebase',
 };
-const LISTED_FILES = 10;
 
 /** Moves the recorded base to a commit that holds all the accepted work, or changes nothing. */
 export async function mergeWorktrees(ctx: Context, name: string, options: { delete: boolean }): Promise<Merged> {
@@ -65,7 +57,7 @@ export async function mergeWorktrees(ctx: Context, name: string, options: { dele
       throw new DroverError(
         'refused',
         'nothing was merged, because of conflicts.',
-        ...conflicts.map(({ branches, files }) => `${branches.join(' and ')}: ${list(files)}`),
+        ...conflicts.map(({ branches, files }) => `${branches.join(' and ')}: ${listSome(files)}`),
         `Resolve them on ${team.baseBranch}, then run this again: ${byHand} ${rest}`,
       );
     }
@@ -124,7 +116,7 @@ async function refuseIfDirty(path: string): Promise<void> {
   if (files.length > 0)
     throw new DroverError(
       'refused',
-      `nothing was merged: ${path} has uncommitted changes in ${list(files)}.`,
+      `nothing was merged: ${path} has uncommitted changes in ${listSome(files)}.`,
       'Commit or stash them first.',
     );
 }
@@ -140,74 +132,4 @@ function warningsFor({ team, tasks }: TeamSnapshot, commit: string): string[] {
       verdict.commit !== commit &&
       'There are commits since its report, so this combination has not been verified.',
   ].filter((line) => typeof line === 'string');
-}
-
-async function deleteMerged(ctx: Context, snapshot: TeamSnapshot, merged: Merged): Promise<void> {
-  const { team, tasks, members } = snapshot;
-  const { deleted, kept } = merged;
-  const atWork = team.status === 'running' && !(team.sealed && tasks.every(isSettled));
-  const { workers, saved, worktrees } = await findWorkplaces(ctx, team);
-  for (const worktree of worktrees) {
-    const owner = members.find(({ name, spec }) => spec.cwd === worktree.path || name === worktree.branch);
-    const why =
-      atWork && owner ? 'the team still has tasks for it' : await deleteWorktree(ctx, team, worktree, owner, merged);
-    if (why === null) deleted.worktrees.push(worktree.path);
-    else kept.push({ what: worktree.path, why });
-  }
-  const inUse = new Set((await listCheckouts(team.repo)).map(({ branch }) => branch));
-  for (const { branch, commit } of [...workers, ...saved]) {
-    if (!(await contains(team.repo, merged.commit, commit)))
-      kept.push({ what: branch, why: 'it has commits that are not merged' });
-    else if (inUse.has(branch)) kept.push({ what: branch, why: 'it is checked out' });
-    else {
-      await git(team.repo, ['update-ref', '-d', `refs/heads/${branch}`, commit]);
-      deleted.branches.push(branch);
-    }
-  }
-}
-
-/** Returns why it was kept, or null. A worker cannot outlive its folder, so an idle one is stopped first. */
-async function deleteWorktree(
-  ctx: Context,
-  team: Team,
-  { path }: Checkout,
-  owner: Agent | undefined,
-  merged: Merged,
-): Promise<string | null> {
-  const holdsWork = async (): Promise<string | null> => {
-    const files = existsSync(path) ? await uncommittedFiles(path) : [];
-    if (files.length > 0) return `it has uncommitted work: ${list(files)}`;
-    const head = (await listCheckouts(team.repo)).find((each) => each.path === path)?.head ?? merged.commit;
-    return (await contains(team.repo, merged.commit, head)) ? null : 'it has commits that are not merged';
-  };
-  const before = await holdsWork();
-  if (before) return before;
-  if (owner) {
-    if (!(await isAtRest(ctx, owner.name))) return `${owner.name} is still using it`;
-    await stopAgent(ctx, owner.name);
-    const after = await holdsWork();
-    if (after) return after;
-  }
-  const result = await tryGit(team.repo, ['worktree', 'remove', path]);
-  if (result.status !== 0) return oneLine(result.stderr);
-  if (owner) {
-    await removeAgent(ctx, owner.name);
-    merged.deleted.agents.push(owner.name);
-  }
-  return null;
-}
-
-/** A worker that has just handed in the last task is given a moment to end its turn. */
-async function isAtRest(ctx: Context, name: string): Promise<boolean> {
-  const ended = async (): Promise<Agent | false> => {
-    const agent = await findAgent(ctx.db, name);
-    return agent !== null && (agent.state !== 'working' || !isLive(agent)) && agent;
-  };
-  const agent = await waitFor(ended, ctx.config.timings.checkpoint, 100);
-  return agent !== null && (!isLive(agent) || (agent.state === 'idle' && !agent.background));
-}
-
-function list(files: readonly string[]): string {
-  const more = files.length > LISTED_FILES ? ` and ${files.length - LISTED_FILES} more` : '';
-  return `${files.slice(0, LISTED_FILES).join(', ')}${more}`;
 }

@@ -11,3 +11,9 @@ export function changeSettings(db: Db, name: string, changes: Partial<TeamSettin
     return { ...team, settings };
   });
 }
+
+/** The command that was given, or else the detected one. An empty one, or `:`, is none. */
+export function commandOr(given: string | undefined, detect: () => string | null): string | null {
+  if (given === undefined) return detect();
+  return ['', ':'].includes(given.trim()) ? null : given;
+}

@@ -1,26 +1,21 @@
 import { checkFence } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
-import { findAgent } from '../store/agents.ts';
 import { aboutTeam, record } from '../store/journal.ts';
 import { PERSON } from '../store/messages.ts';
 import type { Agent, Db, Task, Team } from '../store/schema.ts';
-import { isElsewhere } from '../store/sharing.ts';
 import { addTasks, getTask, listTasks, openAttempts, updateTask } from '../store/tasks.ts';
 import { getTeam, updateTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { DroverError } from '../system/errors.ts';
-import { git } from '../system/git.ts';
 import { oneLine, plainText } from '../system/text.ts';
 import { reopenTeam } from './dispatch.ts';
 import { isSettled, MAX_TASKS } from './graph.ts';
-import { fetchCommits, fetchSaved, withOwnClone } from './hosts/exchange.ts';
 import { isWorker } from './layout.ts';
 import { tellLeader } from './notices.ts';
 import { releaseAttempt } from './release.ts';
 import { scopedAssignment, scopedTask, scopedTeam, type TaskScope } from './scope.ts';
 import { addToSource } from './sources.ts';
-import { snapshotWork } from './worktrees.ts';
 
 export interface Addition {
   title: string;
@@ -144,30 +139,6 @@ export async function retryTask(ctx: Context, scope: TaskScope, note: string | u
     });
     return { ...task, ...changes };
   });
-}
-
-/** What the task changed, or has changed so far. */
-export async function diffTask(ctx: Context, scope: TaskScope): Promise<{ task: Task; diff: string }> {
-  const { team: stored, task } = await scopedTask(ctx, scope);
-  // The work of a task that has just been taken away is in its worktree until it has been saved.
-  const attempt = (await openAttempts(ctx.db, { team: stored.name })).find(
-    (each) => each.task === task.id && each.startCommit !== null && each.phase !== 'verifying',
-  );
-  const worker = attempt ? await findAgent(ctx.db, attempt.agent) : null;
-  const keeper = worker ?? stored;
-  if (isElsewhere(ctx.db, keeper)) return ctx.ask(keeper.host, 'diff', { team: stored.name, id: task.id });
-  const team = withOwnClone(ctx, stored);
-  await fetchCommits(ctx, team, team.accepted, task.commit);
-  const plain = ['--no-color', '--no-ext-diff'];
-  if (task.commits.length > 0) return { task, diff: await git(team.repo, ['show', ...plain, ...task.commits, '--']) };
-  const live =
-    worker &&
-    team.settings.isolation === 'worktree' &&
-    (await snapshotWork(worker.spec.cwd, team.accepted, 'Work so far'));
-  const { saved } = await getTask(ctx.db, team.name, task.id);
-  if (saved) await fetchSaved(ctx, team);
-  const head = live || (saved && `refs/heads/${saved}`);
-  return { task, diff: head ? await git(team.repo, ['diff', ...plain, `${team.accepted}...${head}`, '--']) : '' };
 }
 
 async function setAside(

@@ -14,12 +14,11 @@ import { teamDir } from '../system/home.ts';
 import { checkName } from '../system/names.ts';
 import { announceNewMail } from './ainb/new-mail.ts';
 import { takeOver } from './ainb/take-over.ts';
-import { commandOr } from './blueprint.ts';
 import { reopenTeam } from './dispatch.ts';
 import { writeFolder } from './folder.ts';
 import { closeLogSession, openLogSession } from './log-session.ts';
 import { checkAutoPr } from './pull-request.ts';
-import { changeSettings } from './settings.ts';
+import { changeSettings, commandOr } from './settings.ts';
 
 /** A setting that is undefined stays as it is. */
 export interface AttachRequest {

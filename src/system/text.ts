@@ -21,3 +21,9 @@ export function lastLines(text: string, count: number): string {
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
+
+/** The first `most` items, and how many more there are. */
+export function listSome(items: readonly string[], most = 10): string {
+  const more = items.length > most ? ` and ${items.length - most} more` : '';
+  return `${items.slice(0, most).join(', ')}${more}`;
+}

@@ -5,6 +5,7 @@ import { Outage } from '../../system/errors.ts';
 import { git, remoteOf, resolveCommit, tryGit } from '../../system/git.ts';
 import { oneLine } from '../../system/text.ts';
 import { teamRef } from '../layout.ts';
+import { tickOf } from '../snapshot.ts';
 
 // A spread team's commits travel through its git remote. The store names a commit only once the remote has it, under a
 // ref of that commit's own name, which no later push can move. For any other team all of this does nothing.
@@ -100,7 +101,7 @@ async function transfer(ctx: Context, team: Team, verb: 'push' | 'fetch', words:
 async function alertIfLasting(ctx: Context, team: Team, said: string): Promise<void> {
   if (!failing.has(team.name)) failing.set(team.name, Date.now());
   const since = failing.get(team.name) ?? null;
-  if (since === null || Date.now() - since < (team.settings.member.tick ?? ctx.config.timings.tick)) return;
+  if (since === null || Date.now() - since < tickOf(ctx, team)) return;
   const text = `team ${team.name} is waiting for its git remote on host ${ctx.home.host}: ${said}`;
   await record(ctx.db, { host: ctx.home.host, team: team.name }, { event: 'remote-failing', text, alert: true });
   failing.set(team.name, null);

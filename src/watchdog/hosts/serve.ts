@@ -12,8 +12,8 @@ import { frameOf, peekAt } from '../../agents/screen.ts';
 import { spawnAgent } from '../../agents/spawn.ts';
 import { getAgent } from '../../store/agents.ts';
 import { answerRequest, dropOrphanedRequests, type Reply, type Request, takeRequests } from '../../store/requests.ts';
+import { diffTask } from '../../swarm/diff.ts';
 import { dismissWorkers, enlistWorkers } from '../../swarm/hosts/enlist.ts';
-import { diffTask } from '../../swarm/tasks.ts';
 import { DroverError, messageOf } from '../../system/errors.ts';
 import { defaultSocket } from '../../system/tmux/server.ts';
 

@@ -1,0 +1,97 @@
+import type { Selectable } from 'kysely';
+import type { ProcessId } from '../../system/process-table.ts';
+
+export const AGENT_STATES = [
+  'starting',
+  'idle',
+  'draft',
+  'working',
+  'retrying',
+  'blocked',
+  'capped',
+  'errored',
+  'unknown',
+  'stalled',
+  'exited',
+  'stopped',
+  'lost',
+] as const;
+
+export type AgentState = (typeof AGENT_STATES)[number];
+
+/** Everything that a launch needs but the environment, which may hold secrets and is kept in a private file. */
+export interface AgentSpec {
+  cwd: string;
+  prompt: string | null;
+  role: string | null;
+  model: string | null;
+  permissions: 'ask' | 'edits' | 'all';
+  allow: string[];
+  noAsk: boolean;
+  trust: boolean;
+  billing: 'inherit' | 'subscription';
+  sandbox: string | null;
+  args: string[];
+  /** Null takes the config's. */
+  tick: number | null;
+  stall: number | null;
+  onStall: 'notify' | 'recover';
+  fallbackModel: string | null;
+  liveness: { processName: string } | { command: string } | null;
+  /** False for an adopted agent whose command could not be worked out: it is only watched. */
+  restartable: boolean;
+}
+
+/** Where one generation runs. */
+export interface Placement {
+  generation: number;
+  pane: string;
+  sessionId: string;
+  serverPid: number;
+  /** `start` is empty when the process had ended before it could be read. */
+  process: ProcessId;
+  /** The pane is a person's: drover never closes it or starts anything in it. */
+  borrowed: boolean;
+  /** It was given a prompt as an argument, so its first empty composer does not mean idle. */
+  prompted: boolean;
+  /** It shares a helper process with the user's other sessions, so only its own process group is ever read or ended. */
+  shared?: boolean;
+  /** The drover that is its parent, where tmux is not, and that records `exit`. */
+  parent?: ProcessId;
+  /** How it ended, where its parent was drover rather than tmux. */
+  exit?: { status: number | null; signal: string | null };
+}
+
+export interface AgentTable {
+  name: string;
+  host: string;
+  provider: string;
+  spec: AgentSpec;
+  team: string | null;
+  /** 0 for a team's leader, and from 1 for its workers. */
+  slot: number | null;
+  generation: number;
+  /** A removed agent keeps its row, so that its name never has the same generation twice. */
+  wanted: 'running' | 'stopped' | 'removed';
+  /** What was asked for and is not yet done. `close` clears away after an agent that has ended by itself. */
+  pending: 'launch' | 'stop' | 'close' | null;
+  /** The process that is carrying out `pending`. */
+  operator: ProcessId | null;
+  socket: string;
+  placement: Placement | null;
+  conversation: string | null;
+  version: string | null;
+  /** It has come up at least once since a person spawned it, so a crash is worth a restart. */
+  proven: boolean;
+  state: AgentState;
+  reason: string | null;
+  since: number;
+  resetsAt: number | null;
+  background: boolean;
+  /** The watchdog's memory of its recoveries. */
+  history: object;
+  launchedAt: number;
+  createdAt: number;
+}
+
+export type Agent = Selectable<AgentTable>;

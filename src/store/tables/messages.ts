@@ -1,0 +1,30 @@
+import type { Generated, Selectable } from 'kysely';
+
+/**
+ * `unconfirmed` was typed, or was about to be. `doubtful` is the same, but drover has given up finding out.
+ * `filed` is only for reading in the inbox. `withdrawn` lost its point before it was typed.
+ */
+export type MessageStatus = 'queued' | 'unconfirmed' | 'doubtful' | 'delivered' | 'filed' | 'withdrawn';
+
+export interface MessageTable {
+  seq: Generated<number>;
+  id: string;
+  recipient: string;
+  sender: string;
+  team: string | null;
+  type: string;
+  text: string;
+  status: MessageStatus;
+  /** The task attempt that it is about. It is withdrawn when that ends. */
+  attempt: number | null;
+  /**
+   * The last paste that held it. `heard` is set once a hook reports that the program took it, and `unseen` when the
+   * paste was made and the program did not draw it.
+   */
+  typing: { at: number; generation: number; text: string; enters: number; heard?: boolean; unseen?: boolean } | null;
+  pastes: number;
+  createdAt: number;
+  deliveredAt: number | null;
+}
+
+export type Message = Selectable<MessageTable>;

@@ -1,0 +1,74 @@
+import type { Selectable } from 'kysely';
+import type { ProcessId } from '../../system/process-table.ts';
+import type { AgentSpec } from './agents.ts';
+
+export interface TeamSettings {
+  isolation: 'shared' | 'worktree';
+  /** What every member's spec starts from. */
+  member: AgentSpec;
+  providers: string[];
+  /** How many workers it was created with. */
+  workers: number;
+  verifyCommand: string | null;
+  setupCommand: string | null;
+  verify: 'each' | 'end';
+  /** False leaves out recovery and the automatic finalize; mail and dispatch go on. */
+  watchdog: boolean;
+  freshContext: boolean;
+  taskTimeout: number;
+  until: number | null;
+  failover: string | null;
+  useLoop: boolean;
+  autoPr: boolean;
+  /** Set before `gh` is first asked for one, so that there is never a second. `url` follows once it is known. */
+  pullRequest?: { url: string | null };
+  /** Set for a team that ainb made. Its own leader hands out the tasks, and `dir` is its folder. */
+  takenOver?: { dir: string; branches: string[] };
+  /** Set by shutdown: until `stopAt` its workers may checkpoint. */
+  shutdown?: { at: number; stopAt: number };
+  /** Set for a team on several hosts: each one's clone, and the host that runs the team whenever it is up. */
+  spread?: { clones: Record<string, string>; preferred: string };
+  /** Where `archive` puts its folder. */
+  archive?: string;
+}
+
+export interface EpicSource {
+  kind: 'epic';
+  epic: string;
+  /** The tracker's folder, for BEADS_DIR. */
+  dir: string;
+  /** What `bd swarm create` made. */
+  swarm: string | null;
+  /** Set for as long as bd fails. `told` once a person has been alerted. */
+  trouble: { text: string; since: number; told: boolean } | null;
+}
+
+export type TaskSource = { kind: 'plan'; file: string } | { kind: 'goal'; goal: string } | EpicSource;
+
+export interface TeamTable {
+  name: string;
+  host: string;
+  status: 'creating' | 'running' | 'shutdown' | 'archived';
+  /** The process that is creating or finalizing it. */
+  operator: ProcessId | null;
+  /** The top folder of the person's checkout. */
+  repo: string;
+  baseBranch: string | null;
+  baseCommit: string;
+  /** A commit that holds the base and all accepted work. */
+  accepted: string;
+  source: TaskSource;
+  /** Text that every worker is given. */
+  preamble: string;
+  settings: TeamSettings;
+  /** How verify went on the base commit; null until it has run. */
+  baseline: 'pass' | 'fail' | 'not_run' | null;
+  /** No task is handed out until the plan is complete. */
+  sealed: boolean;
+  held: boolean;
+  /** Set by finalize. `ok` means every task done or skipped, no conflict and no failed verify. */
+  verdict: { at: number; ok: boolean; summary: string; commit?: string } | null;
+  createdAt: number;
+}
+
+export type Team = Selectable<TeamTable>;
