@@ -8,7 +8,7 @@ import { getTask, updateAttempt, updateTask } from '../store/tasks.ts';
 import { getTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { messageOf } from '../system/errors.ts';
-import { contains, git, resolveCommit } from '../system/git.ts';
+import { contains, git, gitError, resolveCommit, tryGit } from '../system/git.ts';
 import { fetchCommits, pushSaved } from './hosts/exchange.ts';
 import { commitTree } from './merge.ts';
 import { snapshotWork } from './worktrees.ts';
@@ -88,10 +88,16 @@ export async function saveUnfinished(team: Team, worktree: string, attempt: Atte
   const snapshot = await snapshotWork(worktree, team.accepted, message);
   if (snapshot === null) return null;
   const branch = unfinishedBranch(attempt);
-  const earlier = await resolveCommit(team.repo, `refs/heads/${branch}`);
-  const commit = earlier === null ? snapshot : await onTopOf(team.repo, earlier, snapshot, message);
-  await git(team.repo, ['update-ref', '--create-reflog', `refs/heads/${branch}`, commit]);
-  return branch;
+  const ref = `refs/heads/${branch}`;
+  // A shutdown and the watchdog may both be saving it, and the one that comes second goes on top.
+  for (;;) {
+    const earlier = await resolveCommit(team.repo, ref);
+    const commit = earlier === null ? snapshot : await onTopOf(team.repo, earlier, snapshot, message);
+    const args = ['update-ref', '--create-reflog', ref, commit, earlier ?? ''];
+    const result = await tryGit(team.repo, args);
+    if (result.status === 0) return branch;
+    if ((await resolveCommit(team.repo, ref)) === earlier) throw gitError(args, result);
+  }
 }
 
 /** A saved branch only moves forward: another worker may have merged it, and the worktree may have lost files since. */

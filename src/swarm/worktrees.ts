@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { copyFileSync, cpSync, existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
@@ -27,7 +28,8 @@ export async function snapshotWork(worktree: string, accepted: string, message: 
   const head = await git(worktree, ['rev-parse', 'HEAD']);
   if ((await uncommittedFiles(worktree)).length === 0) return (await contains(worktree, accepted, head)) ? null : head;
   const index = await git(worktree, ['rev-parse', '--path-format=absolute', '--git-path', 'index']);
-  const env = { GIT_INDEX_FILE: `${index}.drover-${process.pid}` };
+  // Several snapshots of one worktree can be under way at once, even in one process.
+  const env = { GIT_INDEX_FILE: `${index}.drover-${randomUUID()}` };
   try {
     copyFileSync(index, env.GIT_INDEX_FILE);
     await git(worktree, ['add', '--all'], { env });

@@ -53,7 +53,9 @@ test('unfinished work shows before it is saved, outlives a removed worker, and s
 
   await setWorkers({ wanted: 'removed' });
   const [team, [attempt]] = [await getTeam(lab.db, 't'), await attempts()];
-  await finishRelease(ctx, team, attempt);
+  // As when a shutdown and the watchdog both get to it.
+  await Promise.all([1, 2, 3].map(() => finishRelease(ctx, team, attempt)));
+  expect((await lab.journal()).filter(({ event }) => event === 'save-failed')).toEqual([]);
   const { saved } = await getTask(lab.db, 't', 'a');
   expect(lab.git('show', `${saved}:loose`)).toBe('x');
 
