@@ -2,9 +2,9 @@ import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Dialog } from '../providers/screens/reading.ts';
 import { getAgent, updateAgent } from '../store/agents.ts';
-import { aboutAgent, record } from '../store/journal.ts';
+import { aboutAgent, lastEntry, record } from '../store/journal.ts';
 import { operating } from '../store/operator.ts';
-import type { Agent } from '../store/schema.ts';
+import type { Agent, Db } from '../store/schema.ts';
 import { isElsewhere } from '../store/sharing.ts';
 import { atomically } from '../store/transaction.ts';
 import { waitFor } from '../system/clock.ts';
@@ -23,9 +23,13 @@ const KEY_MS = 3000;
 const DEAF_MS = 400;
 const MOVES = { column: ['Up', 'Down'], row: ['Left', 'Right'] } as const;
 
-/** Tells one dialog from any that asks something else, offers other choices or comes from another launch. */
-export function dialogId({ generation }: Agent, { text, choices }: Dialog): string {
-  const identity = JSON.stringify([generation, text, choices.map(({ label }) => label)]);
+/**
+ * Tells one dialog from any that asks something else, offers other choices or comes from another launch. A program may
+ * ask the same thing twice, so each answer also ends every id that was given out before it.
+ */
+export async function dialogId(db: Db, { name, generation }: Agent, { text, choices }: Dialog): Promise<string> {
+  const answered = await lastEntry(db, name, 'answer');
+  const identity = JSON.stringify([generation, answered, text, choices.map(({ label }) => label)]);
   return createHash('sha256').update(identity).digest('hex').slice(0, 16);
 }
 
@@ -53,7 +57,7 @@ export async function answerDialog(
       `agent "${name}" is not at a dialog, so nothing was pressed.`,
       `See it: drover peek ${name}`,
     );
-  if (expected.id !== undefined && dialogId(agent, dialog) !== expected.id) throw changed(agent);
+  if (expected.id !== undefined && (await dialogId(ctx.db, agent, dialog)) !== expected.id) throw changed(agent);
   if (!oneLine(dialog.text).includes(oneLine(expected.holding ?? ''))) throw changed(agent);
   const picked = findChoice(agent, dialog, label);
   await choose(ctx, observer, agent, dialog, picked, 'a person');

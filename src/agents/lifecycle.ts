@@ -29,6 +29,13 @@ export async function stopAgent(ctx: Context, name: string): Promise<Agent> {
   return getAgent(ctx.db, name);
 }
 
+/** The same for a person, who must not be told that it has stopped while some of its processes live on. */
+export async function stopOrFail(ctx: Context, name: string): Promise<Agent> {
+  const agent = await stopAgent(ctx, name);
+  if (agent.reason) throw new DroverError('failed', `agent "${name}" is stopped, but ${agent.reason}.`);
+  return agent;
+}
+
 /** Launches the agent again, ending it first if it runs, with its budgets renewed. Returns once it is up. */
 export async function restartAgent(ctx: Context, name: string, options: { fresh?: boolean } = {}): Promise<Agent> {
   const agent = await getAgent(ctx.db, name);

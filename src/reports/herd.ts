@@ -43,9 +43,10 @@ export async function readHerd(ctx: Reader, name?: string): Promise<Herd> {
     teams.filter(({ tasks }) => tasks.some(({ status }) => status === 'blocked')),
   );
   const watchdog = await watchdogStatus(ctx);
+  const alerts = await standingAlerts(db);
   return {
     watchdog,
-    needs: findNeeds({ watchdog, agents, alerts: await standingAlerts(db), teams, blockedAt, now: Date.now() }),
+    needs: findNeeds({ host: ctx.home.host, watchdog, agents, alerts, teams, blockedAt, now: Date.now() }),
     agents: await describeAgents(ctx, agents),
     teams: teams.map(progressOf),
   };

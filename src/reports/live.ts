@@ -39,7 +39,7 @@ export async function readDialog(ctx: Context, name: string): Promise<OpenDialog
   const dialog = evidence.kind === 'alive' ? evidence.reading.dialog : null;
   if (!dialog) return null;
   const choices = dialog.choices.map(({ label }) => plainText(label));
-  return { agent: name, id: dialogId(agent, dialog), text: plainText(dialog.text), choices };
+  return { agent: name, id: await dialogId(ctx.db, agent, dialog), text: plainText(dialog.text), choices };
 }
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: it finds the one kind of escape that is kept

@@ -19,6 +19,8 @@ export interface Need {
 }
 
 export interface Situation {
+  /** The host that is asking. */
+  host: string;
   watchdog: WatchdogStatus;
   agents: readonly Agent[];
   /** What a person was last told about each agent since it entered its state. */
@@ -83,7 +85,7 @@ function hostNeeds({ watchdog, agents, now }: Situation): Need[] {
   return needs;
 }
 
-function agentNeeds({ agents, alerts, now }: Situation): Need[] {
+function agentNeeds({ host, agents, alerts, now }: Situation): Need[] {
   const groups = new Map<string, [Agent, ...Agent[]]>();
   for (const agent of agents) {
     const { name, state, reason, since, wanted } = agent;
@@ -96,7 +98,7 @@ function agentNeeds({ agents, alerts, now }: Situation): Need[] {
     const [{ name, state, reason, team }] = group;
     const who = group.length > 1 ? `${group.length} agents are` : `${name} is`;
     const detail = state === 'blocked' ? reason : (alerts.get(name) ?? reason);
-    return need(state === 'blocked' ? 'dialog' : 'agent', `${who} ${PHRASES[state] ?? state}`, remedy(group), {
+    return need(state === 'blocked' ? 'dialog' : 'agent', `${who} ${PHRASES[state] ?? state}`, remedy(group, host), {
       agents: group.map((agent) => agent.name),
       team: group.every((agent) => agent.team === team) ? team : null,
       detail: detail && oneLine(detail, 300),
@@ -105,8 +107,13 @@ function agentNeeds({ agents, alerts, now }: Situation): Need[] {
   });
 }
 
-function remedy([{ name, state }, ...others]: [Agent, ...Agent[]]): string {
-  if (state === 'lost') return `drover restore ${others.length > 0 ? '--all' : name}`;
+function remedy(group: [Agent, ...Agent[]], ownHost: string): string {
+  const [{ name, state }] = group;
+  if (state === 'lost') {
+    // `--all` is only for this host's agents.
+    const all = group.length > 1 && group.every(({ host }) => host === ownHost);
+    return all ? 'drover restore --all' : group.map((agent) => `drover restore ${agent.name}`).join('; ');
+  }
   if (state === 'exited') return `drover restart ${name}`;
   return `drover ${state === 'blocked' ? 'answer' : 'attach'} ${name}`;
 }

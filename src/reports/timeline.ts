@@ -2,6 +2,7 @@ import { listAgents } from '../store/agents.ts';
 import { getHost } from '../store/hosts.ts';
 import { readJournal } from '../store/journal.ts';
 import type { Agent, AgentState, JournalEntry } from '../store/schema.ts';
+import { isShared } from '../store/sharing.ts';
 import { isoTime } from '../system/clock.ts';
 import { isAlive } from '../system/processes.ts';
 import { isHeartbeatOld } from '../watchdog/heartbeat.ts';
@@ -48,6 +49,8 @@ export interface History extends Period {
   agents: readonly Pick<Agent, 'name' | 'host' | 'team' | 'state' | 'since' | 'wanted'>[];
   /** This host's watchdog is not running, and was last seen then. */
   down: { host: string; since: number } | null;
+  /** The other hosts whose leases have run out, and when each was last heard. */
+  silent?: readonly { host: string; since: number }[];
 }
 
 const LAUNCHES = ['spawn', 'restart', 'revive', 'restore', 'fresh-context', 'failover', 'adopt'];
@@ -69,12 +72,16 @@ export async function readHistory({ db, home: { host } }: Reader, periodMs: numb
     ...(await lastBefore(WATCH_EVENTS, 'host')),
   ];
   const own = await getHost(db, host);
+  const leases = isShared(db) ? await (await import('../store/leases.ts')).listLeases(db) : [];
   return {
     from,
     to,
     entries: [...earlier.sort((a, b) => a.seq - b.seq), ...(await readJournal(db, { since: from }))],
     agents: (await listAgents(db)).sort(byTeam),
     down: isAlive(own.watchdog) && !isHeartbeatOld(own) ? null : { host, since: own.heartbeatAt ?? 0 },
+    silent: leases
+      .filter((lease) => !lease.live && lease.host !== host)
+      .map((lease) => ({ host: lease.host, since: lease.renewedAt })),
   };
 }
 
@@ -146,7 +153,7 @@ function stateAfter({ event, detail }: JournalEntry): AgentState | null {
   return ENDINGS.includes(event) ? 'stopped' : null;
 }
 
-function findGaps({ entries, down, to }: History): Gap[] {
+function findGaps({ entries, down, silent = [], to }: History): Gap[] {
   const gaps: Gap[] = [];
   const stopped = new Map<string, number>();
   for (const { event, host, at, detail } of entries) {
@@ -156,7 +163,7 @@ function findGaps({ entries, down, to }: History): Gap[] {
     gaps.push({ host, from: stopped.get(host) ?? at, to: at });
     stopped.delete(host);
   }
-  if (down && !stopped.has(down.host)) stopped.set(down.host, down.since);
+  for (const { host, since } of [...(down ? [down] : []), ...silent]) if (!stopped.has(host)) stopped.set(host, since);
   for (const [host, from] of stopped) gaps.push({ host, from, to });
   return merged(gaps.filter((gap) => gap.to > gap.from));
 }

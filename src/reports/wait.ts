@@ -1,13 +1,14 @@
 import type { Context } from '../agents/context.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
 import { getAgent } from '../store/agents.ts';
+import { getHost } from '../store/hosts.ts';
 import { readJournal } from '../store/journal.ts';
 import { AGENT_STATES, type AgentState } from '../store/schema.ts';
 import { findTeam } from '../store/teams.ts';
 import { waitFor } from '../system/clock.ts';
 import { formatDuration } from '../system/duration.ts';
 import { DroverError } from '../system/errors.ts';
-import { type AgentStatus, agentStatus, watchdogStatus } from './status.ts';
+import { type AgentStatus, agentStatus } from './status.ts';
 
 export function parseStates(words: readonly string[]): AgentState[] {
   const unknown = words.length === 0 ? '' : words.find((word) => !AGENT_STATES.includes(word as AgentState));
@@ -51,8 +52,8 @@ export async function waitForState(
 }
 
 /** `send`, then `wait --for idle`, must wait for the turn that the message starts. */
-async function isAboutToWork(ctx: Context, { state, queued, team }: AgentStatus): Promise<boolean> {
+async function isAboutToWork(ctx: Context, { state, queued, team, host }: AgentStatus): Promise<boolean> {
   if (state !== 'idle' || queued === 0) return false;
-  const { mode, held } = await watchdogStatus(ctx);
+  const { mode, held } = await getHost(ctx.db, host);
   return mode === 'on' && !held && !(team !== null && (await findTeam(ctx.db, team))?.held);
 }

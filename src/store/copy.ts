@@ -3,6 +3,7 @@ import { type Kysely, sql, type TableMetadata } from 'kysely';
 import { DroverError } from '../system/errors.ts';
 import type { Home } from '../system/home.ts';
 import { isAlive } from '../system/processes.ts';
+import { shellQuote } from '../system/shell.ts';
 import { openSqlite, storePath } from './open.ts';
 import { checkNothingRunsLocally, openPostgres, rememberStore } from './open-shared.ts';
 import type { Db } from './schema.ts';
@@ -40,12 +41,14 @@ export async function copyStore(home: Home, url: string): Promise<Record<string,
 }
 
 async function checkWatchdogIsGone(db: Db): Promise<void> {
-  const hosts = await db.selectFrom('hosts').select('watchdog').execute();
-  if (!hosts.some(({ watchdog }) => isAlive(watchdog))) return;
+  const hosts = await db.selectFrom('hosts').select(['name', 'watchdog']).execute();
+  const watched = hosts.find(({ watchdog }) => isAlive(watchdog));
+  if (!watched) return;
+  // The name that this machine is about to take is set already, and that watchdog runs under the old one.
   throw new DroverError(
     'refused',
     "a watchdog is still writing to this machine's store.",
-    'Stop it, then run this again: DROVER_DATABASE_URL= drover watchdog stop',
+    `Stop it, then run this again: DROVER_DATABASE_URL= DROVER_HOST=${shellQuote(watched.name)} drover watchdog stop`,
   );
 }
 

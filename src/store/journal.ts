@@ -47,6 +47,12 @@ export function readJournal(db: Db, filter: JournalFilter = {}): Promise<Journal
   return query.execute();
 }
 
+/** The `seq` of the agent's newest entry of that kind. */
+export async function lastEntry(db: Db, agent: string, event: string): Promise<number | null> {
+  const query = db.selectFrom('journal').select(({ fn }) => fn.max<number | null>('seq').as('seq'));
+  return (await query.where('agent', '=', agent).where('event', '=', event).executeTakeFirstOrThrow()).seq;
+}
+
 export async function pruneJournal(db: Db, before: number): Promise<void> {
   await db.deleteFrom('journal').where('at', '<', before).execute();
 }

@@ -2,6 +2,7 @@ import { rmSync } from 'node:fs';
 import type { Context } from '../agents/context.ts';
 import { requestLaunch, requestStop } from '../agents/intent.ts';
 import { findAgent, listAgents } from '../store/agents.ts';
+import { pausedHosts } from '../store/hosts.ts';
 import { aboutTeam, record } from '../store/journal.ts';
 import { addMessage, pendingMessages, WATCHDOG } from '../store/messages.ts';
 import type { Agent, Attempt, Db, Task, Team } from '../store/schema.ts';
@@ -54,7 +55,9 @@ export function claimTasks(
     const team = await getTeam(tx, name);
     if (team.host !== ctx.home.host) return false;
     if (team.status !== 'running' || team.held || !team.sealed || team.settings.takenOver) return false;
-    const workers = (await listAgents(tx, { team: name })).filter(able);
+    // A task claimed for a worker there would wait, unstarted, while workers elsewhere sat idle.
+    const paused = team.settings.spread ? (await pausedHosts(tx)).filter((host) => host !== team.host) : [];
+    const workers = (await listAgents(tx, { team: name })).filter((each) => able(each) && !paused.includes(each.host));
     const pairs = pairUp(await listTasks(tx, name), workers, await listAttempts(tx, name));
     for (const [task, worker] of pairs.slice(0, limit)) {
       const attempt = {

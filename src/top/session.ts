@@ -1,7 +1,7 @@
 import type { Key } from 'node:readline';
 import type { Context } from '../agents/context.ts';
 import { answerDialog } from '../agents/dialogs.ts';
-import { restartAgent, stopAgent } from '../agents/lifecycle.ts';
+import { restartAgent, stopOrFail } from '../agents/lifecycle.ts';
 import { sendMessages } from '../mail/send.ts';
 import { matches } from '../reports/activity.ts';
 import { type Herd, readHerd } from '../reports/herd.ts';
@@ -187,7 +187,7 @@ export class Session {
     if (sequence !== 'y') return;
     const [doing, done, run] =
       verb === 'stop'
-        ? (['Stopping', 'Stopped', stopAgent] as const)
+        ? (['Stopping', 'Stopped', stopOrFail] as const)
         : (['Restarting', 'Restarted', restartAgent] as const);
     this.#act(`${doing} ${agent}…`, () => run(this.#ctx, agent).then(() => `${done} ${agent}.`));
   }

@@ -2,6 +2,7 @@ import { requirePerson } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
 import { getHost, updateHost } from '../store/hosts.ts';
+import { isShared } from '../store/sharing.ts';
 import { waitFor } from '../system/clock.ts';
 import { touchWakeFile, watchdogLogPath } from '../system/daemon.ts';
 import { DroverError } from '../system/errors.ts';
@@ -12,15 +13,31 @@ import { isHeartbeatOld } from './heartbeat.ts';
 const START_MS = 30_000;
 const STOP_MS = 5000;
 
-/** Returns once a watchdog is running in that mode. One whose heartbeat has stopped is replaced. */
+/**
+ * Returns once a watchdog is running in that mode, and any other hosts can reach it. One whose heartbeat has stopped is
+ * replaced.
+ */
 export async function startWatchdog(ctx: Context, mode: 'on' | 'observe-only'): Promise<void> {
   const host = await getHost(ctx.db, ctx.home.host);
   if (host.mode !== mode) requirePerson(ctx.caller, "changing the watchdog's mode");
   await updateHost(ctx.db, host.name, { mode });
   if (isHeartbeatOld(host)) await end(host.watchdog);
+  const hasJoined = await watchJoining(ctx, isAlive(host.watchdog));
   await wakeWatchdog(ctx);
-  if (await waitFor(async () => isAlive((await getHost(ctx.db, host.name)).watchdog), START_MS, 20)) return;
+  const isUp = async (): Promise<boolean> => isAlive((await getHost(ctx.db, host.name)).watchdog) && hasJoined();
+  if (await waitFor(isUp, START_MS, 20)) return;
   throw new DroverError('failed', 'the watchdog did not start.', `See why: ${watchdogLogPath(ctx.home)}`);
+}
+
+/** Tells whether this host has a lease. One that an earlier watchdog left is about to run out, and does not count. */
+async function watchJoining({ db, home }: Context, running: boolean): Promise<() => Promise<boolean>> {
+  if (!isShared(db)) return async () => true;
+  const { findLease } = await import('../store/leases.ts');
+  const left = running ? null : await findLease(db, home.host);
+  return async () => {
+    const lease = await findLease(db, home.host);
+    return lease?.live === true && lease.renewedAt !== left?.renewedAt;
+  };
 }
 
 /** Returns once no watchdog is running. None starts again until `startWatchdog`. */

@@ -1,5 +1,6 @@
 import { sql } from 'kysely';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { buildTimeline, readHistory } from '../../src/reports/timeline.ts';
 import { getAgent, updateAgent } from '../../src/store/agents.ts';
 import { copyStore } from '../../src/store/copy.ts';
 import { getHost, updateHost } from '../../src/store/hosts.ts';
@@ -14,6 +15,7 @@ import { addRequest, removeRequest, takeRequests } from '../../src/store/request
 import { atomically } from '../../src/store/transaction.ts';
 import { describeError, Outage } from '../../src/system/errors.ts';
 import { openHome } from '../../src/system/home.ts';
+import { thisProcess } from '../../src/system/processes.ts';
 import { newHome, storeAgent, testStore } from '../store/contract.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { gate } from '../support/workers.ts';
@@ -83,6 +85,18 @@ test("another host's agent cannot be operated on", async () => {
   await expect(operating(db, 'agents', 'far', async () => {})).rejects.toThrow('in the care of host there');
 });
 
+test('the time since a host fell silent is reported as unwatched, not as work', async () => {
+  const store = newHome(await emptyStore());
+  const db = await store.open();
+  await storeAgent(db, 'far', { host: 'there', state: 'working', since: Date.now() - 120_000 });
+  await pruneJournal(db, Date.now() + 1);
+  await renewLease(db, { ...lease, host: 'there' }, -1);
+  await sql`update leases set "renewedAt" = "renewedAt" - 60000`.execute(db);
+  const { lanes, unwatched } = buildTimeline(await readHistory({ db, home: store.home }, 3_600_000));
+  expect(lanes[0]?.stretches.map(({ activity }) => activity)).toEqual(['working', 'unwatched']);
+  expect(unwatched).toMatchObject([{ host: 'there' }]);
+});
+
 test('a request is taken once, and never after its time or its withdrawal', async () => {
   const db = await newHome(await emptyStore()).open();
   const wanted = await addRequest(db, 'here', { verb: 'wanted' }, 60_000);
@@ -137,6 +151,9 @@ test('a SQLite store is copied whole under the new name, once its agents are sto
   await expect(copyStore(renamed, url)).rejects.toThrow('has running agents');
 
   await updateAgent(local, agent, { wanted: 'stopped', pending: null });
+  await updateHost(local, 'here', { watchdog: thisProcess() });
+  expect(await copyStore(renamed, url).catch(describeError)).toContain('DROVER_HOST=here drover watchdog stop');
+  await updateHost(local, 'here', { watchdog: null });
   expect(await copyStore(renamed, url)).toMatchObject({ agents: 1, messages: 1, journal: 451, notifications: 1 });
   await expect(copyStore(renamed, url)).rejects.toThrow('in use already');
   const shared = await openStore(renamed, {});
@@ -161,7 +178,9 @@ test('a machine moves to a shared store by the documented steps, and its agent g
   const copied = await lab.drover(['hosts', 'copy-store', '--json'], { env });
   expect(JSON.parse(copied.stdout).copied, copied.stderr).toMatchObject({ agents: 1, messages: 1 });
 
+  const shared = await newHome({ DROVER_DATABASE_URL: env.DROVER_DATABASE_URL }).open();
   await lab.ok('watchdog', 'start');
+  expect(await findLease(shared, 'desk'), 'other hosts can reach it at once').toMatchObject({ live: true });
   expect(await lab.json('restart', 'api')).toMatchObject({ host: 'desk', generation: 2, conversation });
   await eventually(async () => expect(await lab.ok('hosts')).toMatch(/^desk \(this\) +up +\S+ ago +1 +[\d.]+ GB/m));
   expect((await lab.run('doctor')).stdout).toContain('PostgreSQL, as host desk');

@@ -57,3 +57,8 @@ test('one cause is one line, and the most pressing comes first', () => {
     'Team t is ready for review: drover swarm status t',
   ]);
 });
+
+test("another host's lost agents are restored by name, since --all does not reach them", () => {
+  const lost = ['a', 'b'].map((name) => ({ name, host: 'box', state: 'lost', reason: 'its tmux server is gone' }));
+  expect(needsOf(lost, { host: 'desk' })).toEqual(['2 agents are lost: drover restore a; drover restore b']);
+});

@@ -1,7 +1,10 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { openContext } from '../../src/agents/context.ts';
 import { plainAddress } from '../../src/agents/hosts/offer.ts';
+import { unpackSpawn } from '../../src/agents/hosts/spawn.ts';
 import { placeWorkers } from '../../src/swarm/hosts/place.ts';
 import { judgeSilence } from '../../src/watchdog/hosts/silence.ts';
+import { openLab } from '../support/lab.ts';
 
 test.each([
   'git@example.com:team/app.git',
@@ -53,4 +56,16 @@ test('a host is silent when its lease has run out, and overdue after its grace, 
   expect(judge(1330, { since: 1000, last: 1325 })).toEqual(['b', 'b']);
   // A host whose own lease has run out judges nobody.
   expect(judge(400, { since: 0, last: 395 }, 399)).toEqual(['', '']);
+});
+
+test('a spawn from a folder with no remote goes to the same path, if the host offers it', async () => {
+  const lab = await openLab();
+  const ctx = await openContext(lab.env);
+  onTestFinished(() => ctx.close());
+  ctx.reconfigure({ ...ctx.config, host: { ...ctx.config.host, repositories: [lab.repo], providers: ['scripted'] } });
+  const asked = { name: 'api', provider: 'scripted', changes: {}, from: null, folder: lab.repo };
+  expect((await unpackSpawn(ctx, asked)).changes.cwd).toBe(lab.repo);
+  const others = [{ folder: lab.dir }, { from: { address: 'example.com/another', prefix: '' } }];
+  for (const other of others)
+    await expect(unpackSpawn(ctx, { ...asked, ...other })).rejects.toThrow('not in an offered repository');
 });

@@ -135,6 +135,11 @@ test('an answer reaches only the dialog that it was meant for', async () => {
     stderr: expect.stringMatching(/touch one.*Yes.*No/s),
   });
   await lab.ok('answer', 'api', 'No');
+  // The very same question, asked again, is another dialog.
+  await lab.ok('wait', 'api', '--for', 'idle', '--timeout', '1m');
+  await dialogFor('touch one');
+  expect((await ask('/api/agents/api/answer', bearer, { dialog: first, label: 'Yes' })).status).toBe(409);
+  await lab.ok('answer', 'api', 'No');
   // Its text holds the whole of the first one's.
   const second = await dialogFor('touch one two');
   expect((await ask('/api/agents/api/answer', bearer, { dialog: first, label: 'Yes' })).status).toBe(409);

@@ -14,7 +14,7 @@ export async function packSpawn({ name, provider, changes }: SpawnRequest): Prom
   const folder = changes.cwd ?? process.cwd();
   const address = await addressOf(folder);
   const from = address === null ? null : { address, prefix: await git(folder, ['rev-parse', '--show-prefix']) };
-  return { name, provider, changes, from };
+  return { name, provider, changes, from, folder };
 }
 
 /** Another host's request as one of this host's own, if all that it needs is offered. */
@@ -31,7 +31,8 @@ export async function unpackSpawn(ctx: Context, asked: RemoteSpawn): Promise<Spa
 }
 
 /** The folder that was named, if it is offered here; else the asker's folder in this host's clone. */
-async function findFolder(ctx: Context, { changes: { cwd }, from }: RemoteSpawn): Promise<string> {
+async function findFolder(ctx: Context, { changes, from, folder }: RemoteSpawn): Promise<string> {
+  const cwd = changes.cwd ?? (from ? undefined : folder);
   if (cwd !== undefined && isDirectory(cwd) && isOffered(ctx, realpathSync(cwd))) return cwd;
   const clone = from && (await readOffer(ctx)).repositories.find(({ address }) => address === from.address);
   if (clone) return join(clone.path, from.prefix);

@@ -12,6 +12,8 @@ export interface RemoteSpawn {
   changes: SpecChanges;
   /** The asker's folder, as a repository's address and a path within it. */
   from: { address: string; prefix: string } | null;
+  /** The same as a path, for a folder that has no remote to know it by. */
+  folder: string;
 }
 
 /** All that one host can ask of another. Each is an operation that needs the panes or files of the host it runs on. */

@@ -31,7 +31,11 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
       ...extended(request.env, 'OPENCODE_CONFIG_CONTENT', JSON.stringify(config(request))),
       ...extended(request.env, 'OPENCODE_CONFIG', await configPath(request)),
     },
-    files: { [LAUNCH_FILE]: '', [CONFIG_FILE]: EMPTY_CONFIG, ...(request.role !== null && { 'role.md': request.role }) },
+    files: {
+      [LAUNCH_FILE]: '',
+      [CONFIG_FILE]: EMPTY_CONFIG,
+      ...(request.role !== null && { 'role.md': request.role }),
+    },
     conversation: earlier ?? user.conversation,
     resumed: earlier !== null,
     takesPrompt: prompt !== null,

@@ -1,0 +1,23 @@
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { openContext } from '../../src/agents/context.ts';
+import { readHerd } from '../../src/reports/herd.ts';
+import { Session } from '../../src/top/session.ts';
+import { openLab } from '../support/lab.ts';
+import { storeTeam } from '../support/stored-team.ts';
+
+// No process that a test can start outlives SIGKILL.
+vi.mock('../../src/agents/halt.ts', async (original) => ({
+  ...(await original()),
+  endAgentProcesses: async () => [4242],
+}));
+
+test('a stop that leaves a process alive is shown as a failure', async () => {
+  const lab = await openLab();
+  await storeTeam(lab);
+  const ctx = await openContext(lab.env);
+  onTestFinished(() => ctx.close());
+  const session = new Session(ctx, await readHerd(ctx), { draw() {}, quit() {}, attach: async () => '' });
+  for (const sequence of 'xy') session.press({ sequence });
+  await session.finish();
+  expect(session.notice).toMatchObject({ failed: true, text: expect.stringContaining('would not end: 4242') });
+});
