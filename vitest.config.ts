@@ -12,6 +12,9 @@ export default defineConfig({
           exclude: ['test/agents/**', 'test/browser/**', 'test/hosts/**', 'test/package/**'],
           testTimeout: 120_000,
           hookTimeout: 60_000,
+          // These mostly wait, so more workers than cores is quicker. That takes a group of their own.
+          maxWorkers: 4,
+          sequence: { groupOrder: 1 },
         },
       },
       { test: { name: 'hosts', include: ['test/hosts/*.test.ts'], testTimeout: 400_000, hookTimeout: 120_000 } },
