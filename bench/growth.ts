@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { linkSync } from 'node:fs';
 import { join } from 'node:path';
 import { claude } from '../src/providers/claude/index.ts';
 import { writeWhole } from '../src/system/files.ts';
@@ -82,12 +83,13 @@ async function createSwarm(rig: Rig, tasks: number): Promise<number> {
 async function readTranscript(rig: Rig, megabytes: number): Promise<number> {
   const message = { stop_reason: 'end_turn', content: [{ type: 'text', text: 'word '.repeat(180) }] };
   const row = `${JSON.stringify({ type: 'assistant', timestamp: new Date().toISOString(), message })}\n`;
-  const times = await sample(5, async () => {
+  const folder = join(rig.env.HOME ?? '', '.claude/projects/p');
+  const written = join(folder, `${megabytes}.jsonl`);
+  writeWhole(written, row.repeat((megabytes * 2 ** 20) / row.length));
+  const times = await sample(25, async () => {
+    // Under a new name each time, so that nothing is remembered of it.
     const conversation = randomUUID();
-    writeWhole(
-      join(rig.env.HOME ?? '', '.claude/projects/p', `${conversation}.jsonl`),
-      row.repeat((megabytes * 2 ** 20) / row.length),
-    );
+    linkSync(written, join(folder, `${conversation}.jsonl`));
     const source = { cwd: rig.repo, env: rig.env, dir: rig.dir, pids: [], conversation, launchedAt: 0 };
     return timed(async () => {
       if (!(await claude.readRecords?.(source))?.turn) throw new Error('the transcript was not read');

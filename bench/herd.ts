@@ -23,7 +23,7 @@ import { type Rig, withRig } from './rig.ts';
 
 const AGENTS = 200;
 const REDRAWING = 50;
-const CPU_SECONDS = 30;
+const CPU_SECONDS = 60;
 
 /** Stands in for Claude Code: it leaves the records that one does, and its screen is drawn from outside. */
 const STAND_IN = `#!/bin/sh

@@ -17,7 +17,7 @@ import { launchMark } from './marks.ts';
 import type { Probes } from './probes.ts';
 
 /** Reading the whole process table is the dearest probe, and only a tool's CPU time and pids come from it. */
-const PROCESS_TABLE_TTL_MS = 1000;
+const PROCESS_TABLE_TTL_MS = { usual: 1000, working: 5000 };
 /** How long tmux is given to learn the status of a process that has ended. */
 const REAP_MS = 1000;
 
@@ -125,7 +125,7 @@ export class Observer {
 
     const root = processTable.one(placement.process.pid);
     if (!root) return null;
-    const descendants = family(placement.process, this.#processes(now)).slice(1);
+    const descendants = family(placement.process, this.#processes(agent, now)).slice(1);
     const source: RecordSource = {
       cwd: agent.spec.cwd,
       env: seen.env,
@@ -150,8 +150,13 @@ export class Observer {
     };
   }
 
-  #processes(now: number): ProcessInfo[] {
-    if (!this.#table || Math.abs(now - this.#table.at) > PROCESS_TABLE_TTL_MS) {
+  #processes({ state, launchedAt, spec }: Agent, now: number): ProcessInfo[] {
+    const { usual, working } = PROCESS_TABLE_TTL_MS;
+    // A working agent's tools matter only to the stall clock, once its own processes are in the table.
+    const patient = state === 'working' && (this.#table?.at ?? 0) > launchedAt + working;
+    const stall = spec.stall ?? this.#ctx.config.timings.stall;
+    const ttl = patient ? Math.max(usual, Math.min(working, stall / 20)) : usual;
+    if (!this.#table || Math.abs(now - this.#table.at) > ttl) {
       this.#table = { at: now, processes: processTable.all() };
     }
     return this.#table.processes;

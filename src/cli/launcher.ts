@@ -1,7 +1,17 @@
 #!/usr/bin/env node
 // The executable. Loading and compiling are most of a command's time, so it loads only the chunks that the command
 // asks for, with the code that V8 compiled for them the last time. Node keeps such a cache only from version 22.
-import { accessSync, constants, mkdirSync, openSync, readFileSync, readSync, renameSync, writeFileSync } from 'node:fs';
+import {
+  accessSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  readSync,
+  renameSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Script } from 'node:vm';
 
@@ -24,7 +34,7 @@ load('./main.js');
 
 function load(name: string): unknown {
   const extent = BUNDLE.chunks[name];
-  if (!extent) return SELDOM_USED.includes(name) ? onFirstUse(name) : require(name);
+  if (!extent) return SELDOM_USED.includes(name) ? onFirstUse(name) : require(locate(name));
   const known = loaded.get(name);
   if (known) return known.module.exports;
   const source = Buffer.allocUnsafe(extent[1]);
@@ -34,6 +44,12 @@ function load(name: string): unknown {
   loaded.set(name, { script, module });
   script.runInThisContext()(module, load, __filename, (path: string): Promise<unknown> => import(path));
   return module.exports;
+}
+
+/** Resolving a package's `exports` loads Node's ES module resolver, so the SQLite binding is looked for directly first. */
+function locate(name: string): string {
+  if (name !== '@photostructure/sqlite') return name;
+  return module.paths.map((folder) => join(folder, name, 'dist/index.cjs')).find(existsSync) ?? name;
 }
 
 function onFirstUse(name: string): object {

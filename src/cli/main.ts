@@ -1,8 +1,5 @@
-import { DroverError, describeError, EXIT, hasCode } from '../system/errors.ts';
+import { DroverError, describeError, EXIT } from '../system/errors.ts';
 import { plainText } from '../system/text.ts';
-
-// A reader such as `head` may leave before the end.
-process.stdout.on('error', (error) => process.exit(hasCode(error, 'EPIPE') ? 0 : EXIT.failed));
 
 main(process.argv.slice(2)).catch((error: unknown) => {
   process.stderr.write(`drover: ${plainText(describeError(error))}\n`);

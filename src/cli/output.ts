@@ -1,3 +1,4 @@
+import { writeOut } from '../system/stdio.ts';
 import { plainText } from '../system/text.ts';
 
 export interface JsonOption {
@@ -6,7 +7,7 @@ export interface JsonOption {
 
 /** A result, on stdout. What it quotes of screens, messages and titles cannot control the terminal. */
 export function print(text: string): void {
-  if (text !== '') process.stdout.write(`${plainText(text)}\n`);
+  if (text !== '') writeOut(`${plainText(text)}\n`);
 }
 
 /** Progress or a warning, on stderr. */

@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import { description, version } from '../../package.json';
 import { DroverError, EXIT } from '../system/errors.ts';
+import { writeOut } from '../system/stdio.ts';
 import { addCommands, type CommandTable, example } from './define.ts';
 
 const COMMANDS: CommandTable = {
@@ -45,7 +46,7 @@ export async function buildProgram(words: readonly string[] | 'all'): Promise<Co
     .version(version)
     .enablePositionalOptions()
     .exitOverride()
-    .configureOutput({ outputError: () => {} });
+    .configureOutput({ writeOut, outputError: () => {} });
   example(
     program,
     'drover spawn api --prompt "Fix the failing tests"',

@@ -1,6 +1,7 @@
 import { type Terminal, terminalOf } from '../reports/terminal.ts';
+import { describeStdout, writeOut } from '../system/stdio.ts';
 
 /** Prints text that has colours of its own. `render` must have made whatever it quotes plain. */
 export function printStyled(render: (terminal: Terminal) => string): void {
-  process.stdout.write(`${render(terminalOf(process.stdout))}\n`);
+  writeOut(`${render(terminalOf(describeStdout()))}\n`);
 }

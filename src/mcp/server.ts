@@ -6,6 +6,7 @@ import { version } from '../../package.json';
 import type { Context } from '../agents/context.ts';
 import { MCP_SERVER } from '../providers/shared/launching.ts';
 import { describeError } from '../system/errors.ts';
+import { stdoutStream } from '../system/stdio.ts';
 import type { Tool } from './tool.ts';
 import { TOOLS } from './tools.ts';
 
@@ -26,7 +27,7 @@ export async function serveMcp(ctx: Context): Promise<void> {
     });
   }
   const ended = once(process.stdin, 'end');
-  await server.connect(new StdioServerTransport());
+  await server.connect(new StdioServerTransport(process.stdin, stdoutStream()));
   await ended;
   // A call that was read just before the end still gets its store and its answer.
   do {

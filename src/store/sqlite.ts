@@ -34,21 +34,25 @@ class WriteLockDriver extends SqliteDriver {
 export function sqliteDialect(path: string): Dialect {
   const sqlite = new DatabaseSync(path, { timeout: BUSY_TIMEOUT_MS });
   // A statement holds memory that the garbage collector cannot see, so a long-lived process must use its own again.
-  const statements = new Map<string, ReturnType<typeof sqlite.prepare>>();
+  const statements = new Map<string, SqliteStatement>();
+  const prepare = (sql: string): SqliteStatement => {
+    const statement = sqlite.prepare(sql);
+    const all = (values: readonly unknown[]): unknown[] =>
+      statement.all(...values.map(encodeValue)).map((row) => decodeRow(row as Record<string, unknown>));
+    return {
+      reader: statement.columns().length > 0,
+      all,
+      run: (values) => statement.run(...values.map(encodeValue)),
+      iterate: (values) => all(values).values(),
+    };
+  };
   const database: SqliteDatabase = {
     close: () => sqlite.close(),
     prepare(sql): SqliteStatement {
-      const statement = statements.get(sql) ?? sqlite.prepare(sql);
+      const statement = statements.get(sql) ?? prepare(sql);
       if (statements.size >= KEPT_STATEMENTS) statements.clear();
       statements.set(sql, statement);
-      const all = (values: readonly unknown[]): unknown[] =>
-        statement.all(...values.map(encodeValue)).map((row) => decodeRow(row as Record<string, unknown>));
-      return {
-        reader: statement.columns().length > 0,
-        all,
-        run: (values) => statement.run(...values.map(encodeValue)),
-        iterate: (values) => all(values).values(),
-      };
+      return statement;
     },
   };
   const standard = new SqliteDialect({ database });

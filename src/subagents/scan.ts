@@ -15,8 +15,12 @@ export interface Scan {
 }
 
 /** Reports each new cause for concern once, however many scans run at the same time. */
-export async function scanRegistry(ctx: Context, { registry, limits, sightings, report }: Scan): Promise<void> {
-  for (const seen of latestRows(await listRows(ctx.db, registry)).filter(isOpen)) {
+export async function scanRegistry(
+  ctx: Context,
+  { registry, limits, sightings, report }: Scan,
+): Promise<{ hasRows: boolean }> {
+  const rows = latestRows(await listRows(ctx.db, registry));
+  for (const seen of rows.filter(isOpen)) {
     const progressAt = seen.observed
       ? (sightings.get(seen.agentId ?? '')?.progressAt ?? null)
       : await progressIn(ctx, seen.transcript);
@@ -38,6 +42,7 @@ export async function scanRegistry(ctx: Context, { registry, limits, sightings, 
       }
     });
   }
+  return { hasRows: rows.length > 0 };
 }
 
 /** When the transcript was last written, or where a provider can read it, last gained more than a retry. */

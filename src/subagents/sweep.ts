@@ -12,10 +12,10 @@ export async function sweepSubagents(
   agent: Agent,
   limits: Partial<Limits>,
   print?: (row: Subagent, event: SubagentEvent) => void,
-): Promise<void> {
+): Promise<{ hasRows: boolean }> {
   const sightings = await trackSubagents(ctx, agent);
   const parent = { agent, provider: ctx.provider(agent.provider) };
-  await scanRegistry(ctx, {
+  return scanRegistry(ctx, {
     registry: registryOf(agent),
     limits: { ...ctx.config.subagents, graceFrom: 0, ...limits },
     sightings,

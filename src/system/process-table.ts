@@ -44,10 +44,8 @@ let bootId: string | undefined;
 
 const linux: ProcessTable = {
   one(pid) {
-    const stat = unlessGone(() => readFileSync(`/proc/${pid}/stat`, 'utf8'));
-    if (!stat) return null;
-    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    if (fields[0] === 'Z' || fields[0] === 'X') return null;
+    const fields = statFields(pid);
+    if (!fields || fields[0] === 'Z' || fields[0] === 'X') return null;
     return {
       pid,
       start: `${linux.boot()}/${fields[19]}`,
@@ -69,6 +67,17 @@ const linux: ProcessTable = {
 };
 
 export const processTable: ProcessTable = USES_PS ? psTable : linux;
+
+/** When a process began, as /proc writes it. Null where there is no /proc, or no such process. */
+export function startTicks(pid: number): string | null {
+  return statFields(pid)?.[19] ?? null;
+}
+
+/** What follows the name, which may itself hold spaces and brackets. */
+function statFields(pid: number): string[] | null {
+  const stat = unlessGone(() => readFileSync(`/proc/${pid}/stat`, 'utf8'));
+  return stat ? stat.slice(stat.lastIndexOf(')') + 2).split(' ') : null;
+}
 
 function pids(): number[] {
   return readdirSync('/proc').flatMap((name) => (/^\d+$/.test(name) ? Number(name) : []));

@@ -2,7 +2,7 @@ import type { Context } from '../agents/context.ts';
 import { settle } from '../agents/settle.ts';
 import { isOperatedOn } from '../store/operator.ts';
 import type { Agent } from '../store/schema.ts';
-import { listPanes, readPulse } from '../system/tmux/panes.ts';
+import { listPanes, type Pane, readPulse } from '../system/tmux/panes.ts';
 import type { Jobs } from './jobs.ts';
 import { needsWatching, Schedule } from './schedule.ts';
 import type { Watch } from './situation.ts';
@@ -10,7 +10,18 @@ import { Tender } from './tender.ts';
 import type { World } from './world.ts';
 
 /** Some changes, such as the end of an adopted agent's pane, show in neither an event nor the pulse. */
-const LIST_EVERY_MS = 5000;
+const LIST_EVERY_MS = { least: 5000, perPane: 75 };
+/** How long a listing serves further looks while the pulse stays the same. */
+const LISTING_FRESH_MS = 1000;
+
+/** A server's last listing, which holds until its pulse changes or something stirs. */
+interface Calm {
+  pulse: string;
+  panes: Pane[] | null;
+  listedAt: number;
+  /** When an agent is due a look, or the panes must be listed all the same. */
+  until: number;
+}
 
 export interface HerdEvents {
   /** Something happened in tmux. */
@@ -29,8 +40,7 @@ export class Herd {
   readonly #schedule = new Schedule();
   /** The pid of the server that each open connection is to. */
   readonly #servers = new Map<string, number>();
-  /** For each server on which nothing is going on: its pulse, and when its panes must be listed all the same. */
-  readonly #calm = new Map<string, { pulse: string; until: number }>();
+  readonly #calm = new Map<string, Calm>();
   /** Counts the events in tmux and the changes to the store. */
   #stirs = 0;
   /** Lost agents are looked at once, in case it was a reboot that took them. */
@@ -82,11 +92,15 @@ export class Herd {
     const tmux = this.#ctx.tmux(socket);
     const [stirs, started] = [this.#stirs, Date.now()];
     const pulse = tmux.connected ? await readPulse(tmux).catch(() => null) : null;
-    const calm = this.#calm.get(socket);
-    if (calm && calm.pulse === pulse && Date.now() < calm.until) return false;
+    const last = this.#calm.get(socket);
+    const calm = last?.pulse === pulse && started >= last.listedAt ? last : null;
+    if (calm && Date.now() < calm.until) return false;
 
     // With no listing, each look asks for itself, and finds the doubt or the loss.
-    const panes = await listPanes(tmux).catch(() => null);
+    const { panes, listedAt } =
+      calm && started - calm.listedAt < LISTING_FRESH_MS
+        ? calm
+        : { panes: await listPanes(tmux).catch(() => null), listedAt: started };
     const serverPid = panes?.[0]?.serverPid;
     if (serverPid !== undefined && !tmux.connected) {
       this.#servers.set(socket, serverPid);
@@ -105,7 +119,7 @@ export class Herd {
       (agent) => agent.socket === socket && !agent.pending && this.#isWatched(agent, world),
     );
     const busy = agents.filter(({ state }) => state === 'working').length;
-    let until = started + LIST_EVERY_MS;
+    let until = listedAt + Math.max(LIST_EVERY_MS.least, LIST_EVERY_MS.perPane * byId.size);
     for (const agent of agents) {
       const pane = byId.get(agent.placement?.pane ?? '');
       const dueAt = this.#jobs.isFree(jobOf(agent)) ? this.#schedule.dueAt(agent, pane, world, busy) : null;
@@ -119,7 +133,7 @@ export class Herd {
         return acted;
       });
     }
-    if (pulse !== null && stirs === this.#stirs) this.#calm.set(socket, { pulse, until });
+    if (pulse !== null && stirs === this.#stirs) this.#calm.set(socket, { pulse, panes, listedAt, until });
     // An event that came during the listing must not wait for the next poll.
     else if (stirs !== this.#stirs) setImmediate(this.#events.stirred);
     return false;

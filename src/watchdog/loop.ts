@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import type { Context } from '../agents/context.ts';
-import { updateHost } from '../store/hosts.ts';
 import { record } from '../store/journal.ts';
 import type { Host } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
@@ -18,10 +17,10 @@ import { needsWatching } from './schedule.ts';
 import type { Watch } from './situation.ts';
 import { TaskClock } from './task-clock.ts';
 import { advanceTeam, teamNeedsWatching } from './teams.ts';
-import { readWorld, type World } from './world.ts';
+import { readWorld, type World, WorldReader } from './world.ts';
 
 /** tmux says when a pane dies, but not when it prints, so it is asked this often. Sooner while someone is waiting. */
-const POLL_MS = { usual: 250, eager: 60 };
+const POLL_MS = { usual: 300, eager: 60 };
 /** The store is read this often even if nothing rings, since a ring can be missed. */
 const REREAD_MS = 2000;
 /** A pause this long between two passes means that the machine slept, or the clock was set. */
@@ -41,6 +40,7 @@ export class Loop {
   readonly #jobs = new Jobs(() => this.#changed());
   readonly #clock = new TaskClock();
   readonly #watch: Watch;
+  readonly #reader: WorldReader;
   readonly #herd: Herd;
   readonly #install: InstallWatch;
   readonly #duties: { duty: PeriodicDuty; dueAt: number; busy: boolean }[];
@@ -62,6 +62,7 @@ export class Loop {
     this.#watch = { watchingSince: Date.now(), restoreAfter };
     const events = { stirred: () => this.#alarm.ring(), changed: () => this.#changed() };
     this.#herd = new Herd(ctx, this.#jobs, this.#watch, events);
+    this.#reader = new WorldReader(ctx.db, ctx.home.host);
     this.#install = new InstallWatch(ctx);
     this.#duties = periodicDuties(ctx, this.#watch).map((duty) => ({ duty, dueAt: 0, busy: false }));
   }
@@ -109,7 +110,7 @@ export class Loop {
     this.#runDuties(world, now, changed);
     if (Math.abs(now - this.#beatAt) >= HEARTBEAT_MS) {
       this.#beatAt = now;
-      await updateHost(ctx.db, ctx.home.host, { heartbeatAt: now });
+      await this.#reader.beat(now);
       for (const { name, message } of this.#jobs.takeLastingFailures(ctx.config.timings.tick)) {
         const text = `the watchdog keeps failing at "${name}", and goes on trying: ${message}`;
         await record(ctx.db, { host: ctx.home.host }, { event: 'watchdog-error', text, alert: true });
@@ -129,14 +130,14 @@ export class Loop {
       if (gap > 0) await recordGap(db, home.host, last, now);
     }
     this.#dirty = false;
-    let world = await readWorld(db, home.host);
+    let world = await this.#reader.read();
     if (gap > GAP_MS + REREAD_MS) {
       await this.#clock.skip(
         db,
         world.agents.flatMap(({ name }) => world.attempts.get(name) ?? []),
         gap,
       );
-      world = await readWorld(db, home.host);
+      world = await this.#reader.read();
     }
     if (changed) this.#herd.stir();
     this.#world = world;

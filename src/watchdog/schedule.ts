@@ -6,6 +6,8 @@ import type { World } from './world.ts';
 
 /** An agent that prints nothing can still change: its records, or the process that has its terminal. */
 const BACKSTOP_MS = { resting: 60_000, other: 2000 };
+/** In a big herd, resting agents get no more than one such look a second between them. */
+const BACKSTOP_PER_AGENT_MS = 1000;
 /** How much later each further busy agent makes the next look at one, so that a big herd costs no more than a small. */
 const GAP_PER_BUSY_AGENT_MS = 25;
 /** After an action that may have found its way barred, such as typing into a pane in copy mode. */
@@ -42,7 +44,9 @@ export class Schedule {
   begin(agent: Agent, pane: Pane | undefined, world: World, now: number): void {
     const resting = (agent.state === 'idle' || agent.state === 'lost') && !agent.spec.liveness && !agent.background;
     // Looks that fall due together share one listing of the panes and the processes.
-    const every = BACKSTOP_MS[resting ? 'resting' : 'other'];
+    const every = resting
+      ? Math.max(BACKSTOP_MS.resting, BACKSTOP_PER_AGENT_MS * world.agents.length)
+      : BACKSTOP_MS.other;
     const dueAt = Math.round(now / every + 1) * every;
     this.#looks.set(agent.name, { at: now, facts: factsOf(agent, pane, world), dueAt });
   }

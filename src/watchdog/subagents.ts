@@ -4,17 +4,17 @@ import { parentsOfOpenRows, sweepSubagents } from '../subagents/sweep.ts';
 import type { PeriodicDuty } from './duties.ts';
 import type { Watch } from './situation.ts';
 
-/** An agent at rest with no open rows starts no subagent unseen, but a usage limit can reset. */
-const AT_REST_MS = 30_000;
+/** An agent at rest with no open rows starts no subagent unseen, but the limit that stopped an earlier one can reset. */
+const AT_REST_MS = { withSubagents: 30_000, without: 600_000 };
 
 /** Keeps each agent's subagent registry, and mails the agent when a subagent needs it. */
 export function subagentDuty(ctx: Context, watch: Watch): PeriodicDuty {
-  const swept = new Map<string, { since: number; at: number }>();
+  const swept = new Map<string, { since: number; at: number; restMs: number }>();
   const mayHaveNews = (agent: Agent): boolean => {
     const last = swept.get(agent.name);
     if (!ctx.providers.get(agent.provider)?.subagents) return false;
     if (last?.since !== agent.since || agent.background || agent.state === 'working') return true;
-    return agent.wanted === 'running' && Math.abs(Date.now() - last.at) > AT_REST_MS;
+    return agent.wanted === 'running' && Math.abs(Date.now() - last.at) > last.restMs;
   };
   return {
     name: 'subagents',
@@ -23,11 +23,15 @@ export function subagentDuty(ctx: Context, watch: Watch): PeriodicDuty {
       const parents = await parentsOfOpenRows(ctx.db);
       const failures: unknown[] = [];
       for (const agent of agents.filter((each) => parents.has(each.name) || mayHaveNews(each))) {
-        swept.set(agent.name, { since: agent.since, at: Date.now() });
-        // One agent's unreadable records must not leave the others unwatched.
-        await sweepSubagents(ctx, agent, { graceFrom: watch.watchingSince }).catch((error: unknown) =>
-          failures.push(error),
-        );
+        const sweep = { since: agent.since, at: Date.now(), restMs: AT_REST_MS.withSubagents };
+        swept.set(agent.name, sweep);
+        try {
+          const { hasRows } = await sweepSubagents(ctx, agent, { graceFrom: watch.watchingSince });
+          if (!hasRows) sweep.restMs = AT_REST_MS.without;
+        } catch (error) {
+          // One agent's unreadable records must not leave the others unwatched.
+          failures.push(error);
+        }
       }
       if (failures.length > 0) throw failures[0];
       return false;

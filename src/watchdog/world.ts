@@ -1,6 +1,7 @@
 import { listAgents } from '../store/agents.ts';
-import { getHost } from '../store/hosts.ts';
+import { getHost, updateHost } from '../store/hosts.ts';
 import { pendingOnHost } from '../store/messages.ts';
+import { type Revision, readRevision } from '../store/revision.ts';
 import type { Agent, Attempt, Db, Host, Message, Team } from '../store/schema.ts';
 import { openAttempts } from '../store/tasks.ts';
 import { listTeams } from '../store/teams.ts';
@@ -29,4 +30,35 @@ export async function readWorld(db: Db, host: string): Promise<World> {
     attempts: new Map((await openAttempts(db, { host })).map((attempt) => [attempt.agent, attempt])),
     mail,
   };
+}
+
+/** Reads the world again only if the store has been written since. Decoding a big herd's rows is most of a quiet night. */
+export class WorldReader {
+  readonly #db: Db;
+  readonly #host: string;
+  #last: { revision: Revision; world: World } | null = null;
+
+  constructor(db: Db, host: string) {
+    this.#db = db;
+    this.#host = host;
+  }
+
+  async read(): Promise<World> {
+    // The revision comes first, so that a write during the reading leads to another.
+    const revision = await readRevision(this.#db);
+    const last = this.#last;
+    if (last && last.revision.own === revision?.own && last.revision.others === revision.others) return last.world;
+    const world = await readWorld(this.#db, this.#host);
+    this.#last = revision && { revision, world };
+    return world;
+  }
+
+  /** Stores the watchdog's heartbeat, which is one changed row and no reason to read again. */
+  async beat(now: number): Promise<void> {
+    const last = this.#last;
+    await updateHost(this.#db, this.#host, { heartbeatAt: now });
+    if (!last) return;
+    last.revision.own++;
+    last.world.host.heartbeatAt = now;
+  }
 }

@@ -1,8 +1,9 @@
 import { join } from 'node:path';
+import { startTicks } from '../../system/process-table.ts';
 import type { Environment, RecordSource, Records } from '../provider.ts';
 import { UUID } from '../shared/command-line.ts';
 import { isSinceLaunch } from '../shared/conversation.ts';
-import { findInFolders, firstExisting, inHome, physicalPath, readJson, readText } from '../shared/files.ts';
+import { findInFolders, firstExisting, inHome, physicalPath, readJson } from '../shared/files.ts';
 import { numberAt, textAt } from '../shared/json.ts';
 import { Recent } from '../shared/recent.ts';
 import { transcripts } from './transcript.ts';
@@ -43,9 +44,12 @@ export async function findTranscript(
 ): Promise<string | null> {
   if (id === null || !UUID.test(id)) return null;
   const projects = join(configFolder(env), 'projects');
-  const usual = join(projects, (await physicalPath(cwd)).replace(/[^a-zA-Z0-9]/g, '-').slice(0, 200), `${id}.jsonl`);
-  const path = (await firstExisting([found.get(usual) ?? usual])) ?? (await findInFolders(projects, `${id}.jsonl`));
-  if (path !== null) found.set(usual, path);
+  const key = [projects, cwd, id].join('\0');
+  const likely =
+    found.get(key) ??
+    join(projects, (await physicalPath(cwd)).replace(/[^a-zA-Z0-9]/g, '-').slice(0, 200), `${id}.jsonl`);
+  const path = (await firstExisting([likely])) ?? (await findInFolders(projects, `${id}.jsonl`));
+  if (path !== null) found.set(key, path);
   return path;
 }
 
@@ -57,16 +61,15 @@ export function configFolder(env: Environment): string {
 async function readStatus(source: RecordSource): Promise<unknown> {
   for (const pid of source.pids) {
     const status = await readJson(join(configFolder(source.env), 'sessions', `${pid}.json`));
-    if (textAt(status, 'kind') === 'interactive' && (await isOwnedBy(status, pid, source.launchedAt))) return status;
+    if (textAt(status, 'kind') === 'interactive' && isOwnedBy(status, pid, source.launchedAt)) return status;
   }
   return undefined;
 }
 
 /** A killed Claude leaves its file behind, and its pid can come round again. */
-async function isOwnedBy(status: unknown, pid: number, launchedAt: number): Promise<boolean> {
-  const stat = await readText(`/proc/${pid}/stat`);
-  const startTicks = stat?.slice(stat.lastIndexOf(')') + 2).split(' ')[19];
+function isOwnedBy(status: unknown, pid: number, launchedAt: number): boolean {
   const recorded = textAt(status, 'procStart');
-  if (startTicks && recorded) return startTicks === recorded;
+  const ticks = recorded && startTicks(pid);
+  if (ticks) return ticks === recorded;
   return isSinceLaunch(numberAt(status, 'startedAt') ?? 0, launchedAt);
 }

@@ -1,6 +1,11 @@
 import type { Migration } from 'kysely';
 import * as start from './001-start.ts';
 import * as hosts from './002-hosts.ts';
+import * as journalEvents from './003-journal-events.ts';
 
 /** A released migration is never edited: add the next number. */
-export const MIGRATIONS: Record<string, Migration> = { '001-start': start, '002-hosts': hosts };
+export const MIGRATIONS: Record<string, Migration> = {
+  '001-start': start,
+  '002-hosts': hosts,
+  '003-journal-events': journalEvents,
+};

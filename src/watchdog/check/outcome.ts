@@ -1,6 +1,7 @@
 import { appendFileSync, mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { messageOf } from '../../system/errors.ts';
+import { writeOut } from '../../system/stdio.ts';
 import { oneLine } from '../../system/text.ts';
 import type { CheckSettings } from './settings.ts';
 
@@ -30,7 +31,7 @@ export interface Outcome {
 export function writeRow({ log, verbose, json }: CheckSettings, event: string, details: Details): void {
   const row = `${JSON.stringify({ ts: new Date().toISOString(), event, details })}\n`;
   if (verbose) process.stderr.write(row);
-  if (json && event !== 'dm_wake_scan') process.stdout.write(row);
+  if (json && event !== 'dm_wake_scan') writeOut(row);
   try {
     mkdirSync(dirname(log), { recursive: true });
     appendFileSync(log, row);
