@@ -2,6 +2,7 @@ import { checkFence } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
 import { aboutTeam, record } from '../store/journal.ts';
+import { pendingMessages } from '../store/messages.ts';
 import type { Attempt, Task } from '../store/schema.ts';
 import { getTask, listAttempts, listTasks, updateAttempt, updateTask } from '../store/tasks.ts';
 import { atomically } from '../store/transaction.ts';
@@ -30,6 +31,7 @@ export async function finishTask(ctx: Context, scope: TaskScope, options: DoneOp
     if (repeated) return repeated;
     const assignment = await localAssignment(ctx, scope);
     const { team, task } = assignment;
+    if (options.noChanges && scope.id === undefined) await checkWasReceived(ctx, assignment);
     const tasks = await listTasks(ctx.db, team.name);
     const work =
       team.settings.isolation === 'shared'
@@ -52,6 +54,17 @@ async function alreadyHandedIn(ctx: Context, scope: TaskScope): Promise<Task | n
   const task = id === undefined ? null : await getTask(ctx.db, team.name, id);
   const handedIn = task?.status === 'done' || task?.status === 'verifying';
   return handedIn && (!caller || task.assignee === caller.name) ? task : null;
+}
+
+/** A repeated `done --no-changes` that was meant for the last task must not close one that the worker has yet to read. */
+async function checkWasReceived(ctx: Context, { task, attempt, worker }: Assignment): Promise<void> {
+  if (worker.state !== 'working') return;
+  const waiting = await pendingMessages(ctx.db, worker.name);
+  if (!waiting.some((each) => each.attempt === attempt.id && each.type === 'task' && each.status === 'queued')) return;
+  throw refusal(
+    `your task is now ${task.id}, and it has not reached you yet.`,
+    'End your turn, and it will be sent to you.',
+  );
 }
 
 async function submit(ctx: Context, assignment: Assignment, handIn: HandIn): Promise<boolean> {

@@ -1,6 +1,9 @@
+import { existsSync } from 'node:fs';
 import type { Context } from '../agents/context.ts';
 import { getHost } from '../store/hosts.ts';
 import type { Host } from '../store/schema.ts';
+import { listTeams } from '../store/teams.ts';
+import { writeFolder } from '../swarm/folder.ts';
 import { DroverError } from '../system/errors.ts';
 import { processTable } from '../system/process-table.ts';
 import { endProcesses, family, isAlive, thisProcess } from '../system/processes.ts';
@@ -17,9 +20,16 @@ export async function runWatchdog(ctx: Context, service: boolean): Promise<numbe
   if (!before) return 0;
   installShim(ctx.home);
   const status = await new Loop(ctx, before, service).run();
+  if (status === 0) await signOff(ctx).catch(() => {});
   // Nothing would read the result of a verify run. Its job gets no turn to take this for a failure.
   for (const { pid } of family(thisProcess(), processTable.all()).slice(1)) signal(pid, 'SIGTERM');
   return status;
+}
+
+/** A `watchdog.pid` that is left in a team's folder would one day name another process. */
+async function signOff(ctx: Context): Promise<void> {
+  if (!existsSync(ctx.home.dir)) return;
+  for (const { name, status } of await listTeams(ctx.db)) if (status === 'running') await writeFolder(ctx, name);
 }
 
 /** The service replaces a watchdog that a command started, since only the service restores agents. Null if stopped. */

@@ -110,3 +110,16 @@ test('a task that the leader skipped needs a person, and a team that is shut dow
   await expect(retryTask(ctx, { team: 't', id: 'a' }, undefined)).rejects.toThrow('is shut down');
   await expect(addTask(ctx, 't', { title: 'More' })).rejects.toThrow('is shut down');
 });
+
+test('a repeated "done, with no changes" does not close the next task unread', async () => {
+  const { lab, ctx, setWorkers, attempts, claim, start } = await openTeam(['a']);
+  await claim();
+  await start();
+  await setWorkers({ state: 'working' });
+  const [{ agent }] = await attempts();
+  const env = { DROVER_AGENT: agent, DROVER_GENERATION: '1' };
+  const unread = await lab.drover(['task', 'done', '--no-changes'], { env });
+  expect(unread).toMatchObject({ status: 3, stderr: expect.stringContaining('has not reached you yet') });
+  await ctx.db.updateTable('messages').set({ status: 'delivered' }).execute();
+  expect(await lab.drover(['task', 'done', '--no-changes'], { env })).toMatchObject({ status: 0 });
+});

@@ -54,6 +54,9 @@ test('a night: the folder follows the team, one draft is opened, and the person 
   expect(github.tip('t-result')).toBe(json('shared/finalize-report.json').result_commit);
   expect([lab.git('rev-parse', 'main'), github.tip('main')]).toEqual([start, start]);
   expect(Number(read('watchdog.pid'))).toBe(await lab.watchdog());
+  await lab.ok('watchdog', 'stop');
+  await eventually(() => expect(existsSync(path('watchdog.pid'))).toBe(false));
+  await lab.ok('watchdog', 'start');
   expect(mail('agent-1').map(({ type, payload }) => [type, payload.task_id])).toEqual([
     ['task', 'a'],
     ['task', 'b'],

@@ -53,8 +53,10 @@ export async function checkStale(stale: Stale, details: Details): Promise<Outcom
       swaps: ledger.history('a15-swaps'),
       respawns: ledger.history('a2-respawns'),
     };
-    if ((await getHost(ctx.db, ctx.home.host)).held)
-      facts.veto = { decision: 'noop_held', reason: 'drover is on hold' };
+    const { held, mode } = await getHost(ctx.db, ctx.home.host);
+    if (held) facts.veto = { decision: 'noop_held', reason: 'drover is on hold' };
+    else if (mode === 'observe-only')
+      facts.veto ??= { decision: 'noop_watchdog_off', reason: `the watchdog is ${mode}` };
     details.process_alive = facts.alive;
     details.unread_count = facts.unread;
     details.pane_activity_age_sec = facts.activityAgeSec;

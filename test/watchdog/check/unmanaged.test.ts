@@ -128,6 +128,8 @@ test('an unknown program at a question gets no key, and a hold stops every step'
   });
   await updateHost(cell.db, cell.home.host, { held: true });
   expect(await cell.check()).toMatchObject({ status: 0, decision: 'noop_held' });
+  await updateHost(cell.db, cell.home.host, { held: false, mode: 'observe-only' });
+  expect(await cell.check()).toMatchObject({ status: 0, decision: 'noop_watchdog_off' });
   expect([cell.lines('heard'), cell.lines('spawned')]).toEqual([[], []]);
 });
 
