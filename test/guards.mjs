@@ -12,6 +12,10 @@ export const GUARDS = [
     ['test/watchdog/endings.test.ts', 'does not answer'],
   ),
   guard("2: a person's text is not sent", 'watchdog/rules/draft', 'history.watched || ', '', NIGHTS),
+  guard("2: nothing is typed on the heels of a person's key", 'system/tmux/keys', 'if (unlessInUse)', 'if (false)', [
+    'test/lifecycle/delivery.test.ts',
+    'no look has seen',
+  ]),
   guard('2: trust is given only under --trust', 'watchdog/rules/dialog', 'plan.agent.spec.trust && ', '', NIGHTS),
   guard('2: no key reaches a shell', 'agents/observer', "return 'shell';", 'return null;', [
     'test/lifecycle/delivery.test.ts',

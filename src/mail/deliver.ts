@@ -9,7 +9,7 @@ import { pendingMessages, updateMessages } from '../store/messages.ts';
 import type { Agent, AgentState, Message } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { waitFor } from '../system/clock.ts';
-import { leaveMode, paste, pressEnter, readStamp } from '../system/tmux/keys.ts';
+import { isInUse, leaveMode, paste, pressEnter, readStamp } from '../system/tmux/keys.ts';
 import { paneText } from '../system/tmux/panes.ts';
 import { confirmTyped } from './confirm.ts';
 import { composePaste, composerHolds } from './wording.ts';
@@ -92,7 +92,7 @@ async function pasteMessages(courier: Courier, waiting: Message[]): Promise<Mess
 /** A fresh look, if it shows that typing is safe. */
 export async function receptiveSight(courier: Courier): Promise<Sight | null> {
   const sight = await typableSight(courier);
-  if (!sight || !(sight.composerless || sight.reading.composer === '')) return null;
+  if (!sight || isInUse(sight.pane) || !(sight.composerless || sight.reading.composer === '')) return null;
   return RECEPTIVE.includes(judge(courier.agent, sight, courier.ctx.config.timings, Date.now()).state) ? sight : null;
 }
 

@@ -1,6 +1,7 @@
 import type { Context } from '../agents/context.ts';
 import { DroverError } from '../system/errors.ts';
 import { contains, git, resolveCommit, tryGit } from '../system/git.ts';
+import { undoCutOffMerge } from './cut-off-merge.ts';
 import { fetchSaved } from './hosts/exchange.ts';
 import { fallbackAuthor } from './merge.ts';
 import { localAssignment, type TaskScope } from './scope.ts';
@@ -38,14 +39,15 @@ export async function syncTask(ctx: Context, scope: TaskScope): Promise<Synced> 
       message,
       commit,
     ];
+    await undoCutOffMerge(worktree, commit);
     const result = await tryGit(worktree, args, { env: await fallbackAuthor(worktree) });
     if (result.status === 0) merged = true;
     else if (await resolveCommit(worktree, 'MERGE_HEAD')) throw await conflictError(worktree);
     else {
       throw new DroverError(
         'refused',
-        `git could not start the merge: ${result.stderr.trim()}`,
-        'Commit your changes, then run again: drover task sync',
+        `git could not merge: ${result.stderr.trim()}`,
+        'If you have changes of your own, commit them. Then run again: drover task sync',
       );
     }
   }

@@ -16,7 +16,7 @@ import { resendTask } from '../swarm/dispatch.ts';
 import { tellLeader } from '../swarm/notices.ts';
 import { releaseAttempt } from '../swarm/release.ts';
 import { waitFor } from '../system/clock.ts';
-import { paste, pressKeys } from '../system/tmux/keys.ts';
+import { paste, pressEnter, pressKeys } from '../system/tmux/keys.ts';
 import { isPaneAction, type PaneAction, type StoreAction } from './actions.ts';
 import type { Decision } from './decide.ts';
 
@@ -114,7 +114,7 @@ async function sendDraft(courier: Courier, draft: string, append: string | undef
       typableSight(courier).then((next) => next?.reading.composer !== draft && next);
     sight = await waitFor(drawn, KEY_MS, 20);
   }
-  if (sight?.reading.state === 'draft') await pressKeys(tmux, sight.pane, 'Enter');
+  if (sight?.reading.state === 'draft') await pressEnter(tmux, sight.pane);
 }
 
 async function interrupt(courier: Courier): Promise<void> {

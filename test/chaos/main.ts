@@ -6,6 +6,7 @@ import fc from 'fast-check';
 import { readJournal } from '../../src/store/journal.ts';
 import { waitFor } from '../../src/system/clock.ts';
 import { readIfExists } from '../../src/system/files.ts';
+import { tryGit } from '../../src/system/git.ts';
 import { isAlive } from '../../src/system/processes.ts';
 import { FAULTS, openBystander, send } from './faults.ts';
 import { Person } from './person.ts';
@@ -143,6 +144,7 @@ async function saveLog(path: string): Promise<void> {
     ({ at, agent, event, text }) => `${new Date(at).toISOString()} ${agent} ${event}: ${text}`,
   );
   const mail = await stage.db.selectFrom('messages').select(['id', 'recipient', 'status', 'text']).execute();
-  const rest = [readIfExists(`${stage.home}/watchdog.log`), (await stage.drover(['status'])).stdout];
+  const history = await tryGit(stage.repo, ['log', '--all', '--graph', '--name-status', '--format=%h %aI %an %s%d']);
+  const rest = [readIfExists(`${stage.home}/watchdog.log`), (await stage.drover(['status'])).stdout, history.stdout];
   writeFileSync(path, [...entries, ...mail.map((message) => JSON.stringify(message)), ...rest].join('\n'));
 }

@@ -1,9 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { pendingMessages } from '../../src/store/messages.ts';
 import { shellLine } from '../../src/system/shell.ts';
+import { isInUse, paste, pressEnter } from '../../src/system/tmux/keys.ts';
+import { listPanes } from '../../src/system/tmux/panes.ts';
+import { Tmux } from '../../src/system/tmux/server.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { DROVER, heard, openTerminal, recorder } from './helpers.ts';
 
@@ -52,6 +55,29 @@ test("a person's draft and copy mode hold mail back, and copy mode is left once 
   expect(lab.tmux('display-message', '-p', '-t', placement.pane, '#{pane_in_mode}')).toBe('1');
   lab.tmux('detach-client', '-s', '=api');
   await heard(lab, 'after the scroll');
+});
+
+test('tmux itself refuses a paste or an Enter that would follow a key that no look has seen', async () => {
+  const lab = await openLab();
+  await lab.spawn('api');
+  const tmux = new Tmux(lab.env.DROVER_TMUX_SOCKET);
+  const api = async () => (await listPanes(tmux)).find(({ session }) => session === 'api');
+  const terminal = await openTerminal(lab);
+  terminal.type(`${DROVER} attach api`);
+  await terminal.shows('scripted agent');
+  await eventually(async () => expect(isInUse(await api())).toBe(false));
+  const seen = await api();
+
+  terminal.keys('-l', 'half');
+  await terminal.shows('half');
+  // The clock stands still from that key on, however slow the machine is.
+  const clock = vi.spyOn(Date, 'now').mockReturnValue((await api()).touchedAt + 1999);
+  onTestFinished(() => clock.mockRestore());
+  expect([await paste(tmux, seen, ' more'), await pressEnter(tmux, seen)]).toEqual([false, false]);
+  clock.mockReturnValue(Date.now() + 2000);
+  expect([await paste(tmux, seen, ' more'), await pressEnter(tmux, seen)]).toEqual([true, true]);
+  clock.mockRestore();
+  await heard(lab, 'half more');
 });
 
 test('no key reaches a dialog but the choice that a person names', async () => {

@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { openContext } from '../../src/agents/context.ts';
@@ -10,6 +10,7 @@ import { finishTask } from '../../src/swarm/done.ts';
 import { finalizeTeam } from '../../src/swarm/finalize.ts';
 import { finishRelease, releaseAttempt, saveUnfinished } from '../../src/swarm/release.ts';
 import { changeSettings } from '../../src/swarm/settings.ts';
+import { syncTask } from '../../src/swarm/sync.ts';
 import { addTask, retryTask } from '../../src/swarm/tasks.ts';
 import { waitForSwarm } from '../../src/swarm/wait.ts';
 import { eventually, openLab } from '../support/lab.ts';
@@ -122,4 +123,24 @@ test('a repeated "done, with no changes" does not close the next task unread', a
   expect(unread).toMatchObject({ status: 3, stderr: expect.stringContaining('has not reached you yet') });
   await ctx.db.updateTable('messages').set({ status: 'delivered' }).execute();
   expect(await lab.drover(['task', 'done', '--no-changes'], { env })).toMatchObject({ status: 0 });
+});
+
+test("sync gets past what a cut-off merge left, and never past the worker's own changes", async () => {
+  const { lab, ctx, claim, start, attempts, accept, commit, worktree } = await openTeam(['a']);
+  const shared = commit(3, { edited: 'old' });
+  await claim();
+  await start();
+  const [{ agent }] = await attempts();
+  const here = (file) => join(worktree(Number(agent.at(-1))), file);
+  lab.git('-C', here(''), 'merge', '--quiet', shared);
+  await accept('b', 3, { edited: 'new', 'deep/whole': 'whole', empty: 'never written', mine: 'theirs' });
+  const left = { edited: 'new', 'deep/whole': 'whole', empty: '', mine: 'my own', other: '' };
+  for (const [file, content] of Object.entries(left)) lab.write(here(file), content);
+
+  await expect(syncTask(ctx, { team: 't', id: 'a' })).rejects.toThrow('mine');
+  expect(readFileSync(here('mine'), 'utf8')).toBe('my own');
+  rmSync(here('mine'));
+  expect(await syncTask(ctx, { team: 't', id: 'a' })).toMatchObject({ merged: true });
+  expect(lab.git('-C', here(''), 'status', '--porcelain')).toBe('?? other');
+  expect(readFileSync(here('empty'), 'utf8')).toBe('never written');
 });

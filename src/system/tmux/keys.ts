@@ -1,20 +1,36 @@
 import { randomUUID } from 'node:crypto';
-import { type Pane, TAG_OPTION } from './panes.ts';
+import { type Pane, TAG_OPTION, TOUCHED_FORMAT } from './panes.ts';
 import type { Tmux } from './server.ts';
 import { type Command, commandLine, tmuxError } from './transport.ts';
 
 type Target = Pick<Pane, 'id' | 'tag' | 'pid'>;
 
+interface Guard {
+  stamp?: string | undefined;
+  unlessInUse?: boolean;
+}
+
 /** The pane option that holds a stamp: it is set in one step with a paste or an Enter, and so proves that one. */
 export const STAMP_OPTION = '@drover-typed';
 
-/** One bracketed paste. `text` must hold no escape character. False when the pane could not take it. */
+/** A key can land between a look and what drover types, or be yet to show. So it types only after a person's pause. */
+const PAUSE_MS = 2000;
+
+export function isInUse({ touchedAt }: Pane): boolean {
+  return touchedAt >= pauseBegan() * 1000;
+}
+
+function pauseBegan(): number {
+  return Math.floor((Date.now() - PAUSE_MS) / 1000);
+}
+
+/** One bracketed paste. `text` must hold no escape character. False when the pane could not take it, or is in use. */
 export async function paste(tmux: Tmux, pane: Target, text: string, stamp?: string): Promise<boolean> {
   const buffer = `drover-${randomUUID()}`;
   const discard = ['delete-buffer', '-b', buffer];
   const output = await tmux.run(
     ['set-buffer', '-b', buffer, '--', text],
-    guarded(pane, ['paste-buffer', '-p', '-b', buffer, '-t', pane.id], stamp),
+    guarded(pane, ['paste-buffer', '-p', '-b', buffer, '-t', pane.id], { stamp, unlessInUse: true }),
     discard,
   );
   return !output.includes('refused');
@@ -25,8 +41,10 @@ export async function pressKeys(tmux: Tmux, pane: Target, ...keys: string[]): Pr
   return !(await tmux.run(guarded(pane, ['send-keys', '-t', pane.id, ...keys]))).includes('refused');
 }
 
+/** Submits what is in a composer. False when the pane could not take the key, or is in use. */
 export async function pressEnter(tmux: Tmux, pane: Target, stamp?: string): Promise<boolean> {
-  return !(await tmux.run(guarded(pane, ['send-keys', '-t', pane.id, 'Enter'], stamp))).includes('refused');
+  const enter = guarded(pane, ['send-keys', '-t', pane.id, 'Enter'], { stamp, unlessInUse: true });
+  return !(await tmux.run(enter)).includes('refused');
 }
 
 /** The pane's last stamp, or '' if it has none. */
@@ -41,9 +59,10 @@ export async function leaveMode(tmux: Tmux, pane: Target): Promise<void> {
 }
 
 /** The check runs inside the server, where nothing can come between: on tmux 3.3 a paste into a dead pane crashes it. */
-function guarded(pane: Target, command: Command, stamp?: string): Command {
+function guarded(pane: Target, command: Command, { stamp, unlessInUse }: Guard = {}): Command {
   const unfit = ['pane_dead', 'pane_in_mode', 'pane_input_off', 'pane_synchronized', `!=:#{pane_pid},${pane.pid}`];
   if (pane.tag !== '') unfit.push(`!=:#{${TAG_OPTION}},${pane.tag}`);
+  if (unlessInUse) unfit.push(`e|>=:#{${TOUCHED_FORMAT}},${pauseBegan()}`);
   const condition = unfit.map((test) => `#{${test}}`).reduce((either, test) => `#{||:${either},${test}}`);
   const stamping = stamp === undefined ? [] : [['set-option', '-p', '-t', pane.id, STAMP_OPTION, stamp]];
   return [

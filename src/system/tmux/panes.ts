@@ -6,6 +6,9 @@ export const TAG_OPTION = '@drover';
 /** The session option that marks a session as made by drover. */
 export const OWNER_OPTION = '@drover-owner';
 
+/** When a person who is at this very pane last pressed a key or attached, in epoch seconds; else 0. */
+export const TOUCHED_FORMAT = '?session_attached,#{?#{&&:#{window_active},#{pane_active}},#{session_activity},0},0';
+
 export interface Pane {
   id: string;
   tag: string;
@@ -19,6 +22,8 @@ export interface Pane {
   keysAstray: boolean;
   /** A person has its session open. */
   attached: boolean;
+  /** When a person who is at it last pressed a key, in epoch milliseconds rounded down to the second; else 0. */
+  touchedAt: number;
   /** When its window last printed, in epoch milliseconds rounded down to the second. */
   activityAt: number;
   sessionId: string;
@@ -37,6 +42,7 @@ const FIELDS = [
   'pane_in_mode',
   '||:#{pane_input_off},#{pane_synchronized}',
   'session_attached',
+  TOUCHED_FORMAT,
   'window_activity',
   'session_id',
   OWNER_OPTION,
@@ -79,13 +85,14 @@ export function describePane(target: string): string[] {
 export function parsePanes(output: string): Pane[] {
   const panes = new Map<string, Pane>();
   for (const line of output.split('\n').filter((each) => each.startsWith('%'))) {
-    const [id = '', tag = '', pid, serverPid, dead, status, signal, inMode, astray, attached, activity, ...rest] =
+    const [id = '', tag = '', pid, serverPid, dead, status, signal, inMode, astray, attached, touched, ...rest] =
       line.split('|');
-    const [sessionId = '', sessionOwner = '', ...session] = rest;
+    const [activity, sessionId = '', sessionOwner = '', ...session] = rest;
     // A window that is linked into several sessions is listed once for each.
     const twin = panes.get(id);
     if (twin) {
       twin.attached ||= attached !== '0';
+      twin.touchedAt = Math.max(twin.touchedAt, Number(touched) * 1000);
       continue;
     }
     panes.set(id, {
@@ -97,6 +104,7 @@ export function parsePanes(output: string): Pane[] {
       inMode: inMode !== '0',
       keysAstray: astray === '1',
       attached: attached !== '0',
+      touchedAt: Number(touched) * 1000,
       activityAt: Number(activity) * 1000,
       sessionId,
       sessionOwner,
