@@ -12,9 +12,9 @@ import {
   cpuPerSecond,
   median,
   ms,
+  peakResidentMb,
   percentile,
   type Result,
-  residentMb,
   sample,
   timed,
   until,
@@ -23,7 +23,8 @@ import { type Rig, withRig } from './rig.ts';
 
 const AGENTS = 200;
 const REDRAWING = 50;
-const CPU_SECONDS = 60;
+/** The quiet stretch is long enough to hold one look at every agent. */
+const CPU_SECONDS = { quiet: 200, busy: 30 };
 
 /** Stands in for Claude Code: it leaves the records that one does, and its screen is drawn from outside. */
 const STAND_IN = `#!/bin/sh
@@ -128,7 +129,7 @@ async function cost(rig: Rig, names: string[]): Promise<Result[]> {
   const own = family.map(({ pid }) => pid);
   const server = Number(rig.tmux('display', '-p', '#{pid}'));
   await sleep(3000);
-  const quiet = await cpuPerSecond([...own, server], CPU_SECONDS);
+  const quiet = await cpuPerSecond([...own, server], CPU_SECONDS.quiet);
 
   const terminals = [...openTerminals(rig, names.slice(0, REDRAWING)).values()];
   for (const terminal of terminals) writeSync(terminal, FRAMES.working);
@@ -143,10 +144,10 @@ async function cost(rig: Rig, names: string[]): Promise<Result[]> {
     async () => (await listAgents(rig.db)).filter(({ state }) => state === 'working').length === REDRAWING,
     200,
   );
-  const busy = await cpuPerSecond([...own, server], CPU_SECONDS);
-  const memory = own.reduce((sum, pid) => sum + residentMb(pid), 0);
+  const busy = await cpuPerSecond([...own, server], CPU_SECONDS.busy);
+  const memory = own.reduce((sum, pid) => sum + peakResidentMb(pid), 0);
   await rig.ok('watchdog', 'stop');
-  const alone = await cpuPerSecond([server], CPU_SECONDS / 3);
+  const alone = await cpuPerSecond([server], CPU_SECONDS.busy);
   clearInterval(spinner);
   for (const terminal of terminals) closeSync(terminal);
 
@@ -174,7 +175,7 @@ async function cost(rig: Rig, names: string[]): Promise<Result[]> {
       met: busy - alone <= 100,
     },
     {
-      measure: 'Memory of the watchdog, its parent and its tmux client, 200 agents',
+      measure: 'Peak memory of the watchdog, its parent and its tmux client, 200 agents',
       value: `${Math.round(memory)} MB`,
       target: '≤ 120 MB',
       met: memory <= 120,

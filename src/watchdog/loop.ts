@@ -19,8 +19,8 @@ import { TaskClock } from './task-clock.ts';
 import { advanceTeam, teamNeedsWatching } from './teams.ts';
 import { readWorld, type World, WorldReader } from './world.ts';
 
-/** tmux says when a pane dies, but not when it prints, so it is asked this often. Sooner while someone is waiting. */
-const POLL_MS = { usual: 300, eager: 60 };
+/** tmux says when a pane dies, but not when it prints, so it is asked this often. Each agent makes that dearer. */
+const POLL_MS = { eager: 60, least: 250, perAgent: 0.75, most: 400 };
 /** The store is read this often even if nothing rings, since a ring can be missed. */
 const REREAD_MS = 2000;
 /** A pause this long between two passes means that the machine slept, or the clock was set. */
@@ -77,7 +77,7 @@ export class Loop {
         watcher?.close();
         return status;
       }
-      await this.#alarm.sleep(this.#isEager() ? POLL_MS.eager : POLL_MS.usual);
+      await this.#alarm.sleep(this.#pollMs());
     }
   }
 
@@ -157,6 +157,11 @@ export class Loop {
         return false;
       });
     }
+  }
+
+  #pollMs(): number {
+    const { eager, least, perAgent, most } = POLL_MS;
+    return this.#isEager() ? eager : Math.min(most, least + perAgent * (this.#world?.agents.length ?? 0));
   }
 
   /** A turn that is about to end, with mail or a task waiting on that. */

@@ -9,7 +9,7 @@ const BACKSTOP_MS = { resting: 60_000, other: 2000 };
 /** In a big herd, resting agents get no more than one such look a second between them. */
 const BACKSTOP_PER_AGENT_MS = 1000;
 /** How much later each further busy agent makes the next look at one, so that a big herd costs no more than a small. */
-const GAP_PER_BUSY_AGENT_MS = 25;
+const GAP_PER_BUSY_AGENT_MS = 30;
 /** After an action that may have found its way barred, such as typing into a pane in copy mode. */
 const RETRY_MS = 300;
 
@@ -17,6 +17,8 @@ interface Look {
   at: number;
   facts: string;
   dueAt: number;
+  /** The pane had only just printed, as one with a spinner always has. */
+  printing: boolean;
 }
 
 /** Whether the watchdog has anything to do for this agent, now or later. */
@@ -36,7 +38,7 @@ export class Schedule {
     // tmux gives the time of a pane's last output in whole seconds.
     const printed = pane !== undefined && pane.activityAt + 1000 > last.at;
     const waitedFor = world.mail.has(agent.name) || world.attempts.get(agent.name)?.phase === 'verifying';
-    const gap = agent.state === 'working' && !waitedFor ? busyAgents * GAP_PER_BUSY_AGENT_MS : 0;
+    const gap = agent.state === 'working' && last.printing && !waitedFor ? busyAgents * GAP_PER_BUSY_AGENT_MS : 0;
     return printed ? Math.min(last.at + gap, last.dueAt) : last.dueAt;
   }
 
@@ -48,7 +50,8 @@ export class Schedule {
       ? Math.max(BACKSTOP_MS.resting, BACKSTOP_PER_AGENT_MS * world.agents.length)
       : BACKSTOP_MS.other;
     const dueAt = Math.round(now / every + 1) * every;
-    this.#looks.set(agent.name, { at: now, facts: factsOf(agent, pane, world), dueAt });
+    const printing = pane !== undefined && now - pane.activityAt < 2000;
+    this.#looks.set(agent.name, { at: now, facts: factsOf(agent, pane, world), dueAt, printing });
   }
 
   end(name: string, lookAt: number | null, acted: boolean): void {

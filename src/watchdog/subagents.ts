@@ -6,6 +6,8 @@ import type { Watch } from './situation.ts';
 
 /** An agent at rest with no open rows starts no subagent unseen, but the limit that stopped an earlier one can reset. */
 const AT_REST_MS = { withSubagents: 30_000, without: 600_000 };
+/** A subagent that is found late is still timed from its start, and its parent takes no mail until its turn ends. */
+const AT_WORK_MS = 5000;
 
 /** Keeps each agent's subagent registry, and mails the agent when a subagent needs it. */
 export function subagentDuty(ctx: Context, watch: Watch): PeriodicDuty {
@@ -13,8 +15,9 @@ export function subagentDuty(ctx: Context, watch: Watch): PeriodicDuty {
   const mayHaveNews = (agent: Agent): boolean => {
     const last = swept.get(agent.name);
     if (!ctx.providers.get(agent.provider)?.subagents) return false;
-    if (last?.since !== agent.since || agent.background || agent.state === 'working') return true;
-    return agent.wanted === 'running' && Math.abs(Date.now() - last.at) > last.restMs;
+    if (last?.since !== agent.since || agent.background) return true;
+    const everyMs = agent.state === 'working' ? AT_WORK_MS : last.restMs;
+    return agent.wanted === 'running' && Math.abs(Date.now() - last.at) > everyMs;
   };
   return {
     name: 'subagents',
