@@ -20,6 +20,7 @@ declare const BUNDLE: { name: string; chunks: Record<string, [start: number, len
 
 type Extents = typeof BUNDLE.chunks;
 
+const SQLITE = '@photostructure/sqlite';
 /** Nearly every command imports these, few call them, and each takes milliseconds to load. */
 const SELDOM_USED = ['node:crypto', 'node:child_process'];
 
@@ -34,7 +35,8 @@ load('./main.js');
 
 function load(name: string): unknown {
   const extent = BUNDLE.chunks[name];
-  if (!extent) return SELDOM_USED.includes(name) ? onFirstUse(name) : require(locate(name));
+  if (name === SQLITE) return loadSqlite();
+  if (!extent) return SELDOM_USED.includes(name) ? onFirstUse(name) : require(name);
   const known = loaded.get(name);
   if (known) return known.module.exports;
   const source = Buffer.allocUnsafe(extent[1]);
@@ -46,10 +48,15 @@ function load(name: string): unknown {
   return module.exports;
 }
 
-/** Resolving a package's `exports` loads Node's ES module resolver, so the SQLite binding is looked for directly first. */
-function locate(name: string): string {
-  if (name !== '@photostructure/sqlite') return name;
-  return module.paths.map((folder) => join(folder, name, 'dist/index.cjs')).find(existsSync) ?? name;
+/**
+ * The package takes milliseconds to find its binary, and adds nothing to it that drover uses. So the usual binary is
+ * tried first. Any other, such as one for musl or one built from source, is left to the package.
+ */
+function loadSqlite(): unknown {
+  const binary = `${SQLITE}/prebuilds/${process.platform}-${process.arch}/@photostructure+sqlite.glibc.node`;
+  const path = module.paths.map((folder) => join(folder, binary)).find(existsSync);
+  const usual = path && !existsSync('/etc/alpine-release') && attempt(() => require(path) as object);
+  return usual && 'DatabaseSync' in usual ? usual : require(SQLITE);
 }
 
 function onFirstUse(name: string): object {
@@ -101,7 +108,7 @@ function writeCache(): void {
   });
 }
 
-/** Without its cache a command is only slower. */
+/** For shortcuts, without which a command is only slower. */
 function attempt<T>(work: () => T): T | undefined {
   try {
     return work();
