@@ -156,5 +156,6 @@ export async function enterPaste(courier: Courier, text: string, age: PasteAge, 
   if (!(await waitFor(holding, justPasted ? DRAW_MS : 0, 10))) return false;
   await sleep(input.enterDelayMs);
   const sight = await holding();
-  return sight !== null && pressEnter(ctx.tmux(agent.socket), sight.pane, stamp);
+  // With no composer to check, an Enter that was held back could never be made up for.
+  return sight !== null && pressEnter(ctx.tmux(agent.socket), sight.pane, { stamp, unlessInUse: !sight.composerless });
 }

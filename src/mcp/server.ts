@@ -6,7 +6,7 @@ import { version } from '../../package.json';
 import type { Context } from '../agents/context.ts';
 import { MCP_SERVER } from '../providers/shared/launching.ts';
 import { describeError } from '../system/errors.ts';
-import { stdoutStream } from '../system/stdio.ts';
+import { exitWithReader, stdoutStream } from '../system/stdio.ts';
 import type { Tool } from './tool.ts';
 import { TOOLS } from './tools.ts';
 
@@ -27,6 +27,7 @@ export async function serveMcp(ctx: Context): Promise<void> {
     });
   }
   const ended = once(process.stdin, 'end');
+  exitWithReader();
   await server.connect(new StdioServerTransport(process.stdin, stdoutStream()));
   await ended;
   // A call that was read just before the end still gets its store and its answer.

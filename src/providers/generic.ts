@@ -20,7 +20,7 @@ async function launch(request: LaunchRequest): Promise<Launch> {
     throw new DroverError(
       'usage',
       'the generic provider needs a command to run.',
-      `Put it last: drover spawn ${request.name} --provider generic -- COMMAND [ARGS]`,
+      'End the command line with it: --provider generic -- COMMAND [ARGS]',
     );
   }
   if (request.model !== null) {

@@ -58,7 +58,7 @@ async function alreadyHandedIn(ctx: Context, scope: TaskScope): Promise<Task | n
 
 /** A repeated `done --no-changes` that was meant for the last task must not close one that the worker has yet to read. */
 async function checkWasReceived(ctx: Context, { task, attempt, worker }: Assignment): Promise<void> {
-  if (worker.state !== 'working') return;
+  if (!ctx.caller || worker.state === 'idle') return;
   const waiting = await pendingMessages(ctx.db, worker.name);
   if (!waiting.some((each) => each.attempt === attempt.id && each.type === 'task' && each.status === 'queued')) return;
   throw refusal(

@@ -47,7 +47,8 @@ export async function syncTask(ctx: Context, scope: TaskScope): Promise<Synced> 
       throw new DroverError(
         'refused',
         `git could not merge: ${result.stderr.trim()}`,
-        'If you have changes of your own, commit them. Then run again: drover task sync',
+        'Commit the changes that you made yourself. Undo any other, which an interrupted merge left: git checkout -- FILE',
+        'Then run again: drover task sync',
       );
     }
   }

@@ -8,12 +8,19 @@ const CHUNK_BYTES = 64 * 1024;
 /** Once some output has gone through the stream the rest must follow it there, to stay in order. */
 let streaming = false;
 
-/** A reader such as `head` may leave before the end. */
-let writeFailed = (error: unknown): void => process.exit(hasCode(error, 'EPIPE') ? 0 : EXIT.failed);
+/** A reader such as `head` may leave before the end. The command goes on, since its exit status must still be true. */
+let writeFailed = (error: unknown): void => {
+  if (!hasCode(error, 'EPIPE')) process.exit(EXIT.failed);
+};
 
 /** For a command that must clear up before it exits. */
-export function onWriteFailure(handler: () => void): void {
+export function onWriteFailure(handler: (error: unknown) => void): void {
   writeFailed = handler;
+}
+
+/** For a command that would otherwise print for ever. */
+export function exitWithReader(): void {
+  onWriteFailure((error) => process.exit(hasCode(error, 'EPIPE') ? 0 : EXIT.failed));
 }
 
 export function writeOut(text: string): void {

@@ -2,6 +2,9 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { openContext } from '../../src/agents/context.ts';
+import { Observer } from '../../src/agents/observer.ts';
+import { enterPaste } from '../../src/mail/deliver.ts';
 import { pendingMessages } from '../../src/store/messages.ts';
 import { shellLine } from '../../src/system/shell.ts';
 import { isInUse, paste, pressEnter } from '../../src/system/tmux/keys.ts';
@@ -78,6 +81,20 @@ test('tmux itself refuses a paste or an Enter that would follow a key that no lo
   expect([await paste(tmux, seen, ' more'), await pressEnter(tmux, seen)]).toEqual([true, true]);
   clock.mockRestore();
   await heard(lab, 'half more');
+});
+
+test('a line that was pasted for a generic agent is submitted though a person has just attached', async () => {
+  const lab = await openLab();
+  await lab.ok('spawn', 'repl', '--provider', 'generic', '--', 'sed', 's/^/got /');
+  const ctx = await openContext(lab.env);
+  onTestFinished(() => ctx.close());
+  const courier = { ctx, observer: new Observer(ctx), agent: await lab.reaches('repl', 'idle') };
+  lab.tmux('send-keys', '-t', '=repl:', '-l', 'a line');
+  const terminal = await openTerminal(lab);
+  terminal.type(`${DROVER} attach repl`);
+  await terminal.shows('a line');
+  expect(await enterPaste(courier, 'a line', 'new')).toBe(true);
+  await terminal.shows('got a line');
 });
 
 test('no key reaches a dialog but the choice that a person names', async () => {

@@ -133,8 +133,14 @@ test("sync gets past what a cut-off merge left, and never past the worker's own 
   const [{ agent }] = await attempts();
   const here = (file) => join(worktree(Number(agent.at(-1))), file);
   lab.git('-C', here(''), 'merge', '--quiet', shared);
-  await accept('b', 3, { edited: 'new', 'deep/whole': 'whole', empty: 'never written', mine: 'theirs' });
-  const left = { edited: 'new', 'deep/whole': 'whole', empty: '', mine: 'my own', other: '' };
+  await accept('b', 3, {
+    edited: 'new',
+    'deep/whole': 'whole',
+    empty: 'never written',
+    half: 'half written',
+    mine: 'theirs',
+  });
+  const left = { edited: 'new', 'deep/whole': 'whole', empty: '', half: 'half', mine: 'my own', other: '' };
   for (const [file, content] of Object.entries(left)) lab.write(here(file), content);
 
   await expect(syncTask(ctx, { team: 't', id: 'a' })).rejects.toThrow('mine');

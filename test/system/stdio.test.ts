@@ -7,7 +7,7 @@ const STDIO = new URL('../../src/system/stdio.ts', import.meta.url).href;
 
 /** Touching Node's own streams leaves the descriptors non-blocking, as a parent can. */
 function run(body: string) {
-  const code = `import { readPipedInput, writeOut } from '${STDIO}'; process.stdin; process.stdout; ${body}`;
+  const code = `import { exitWithReader, readPipedInput, writeOut } from '${STDIO}'; process.stdin; process.stdout; ${body}`;
   return spawn(process.execPath, ['--import', 'tsx', '--input-type=module', '-e', code]);
 }
 
@@ -21,9 +21,12 @@ test('input that comes late, and output that fills the pipe, arrive whole and in
   expect((await text(child.stdout)) === `first${input}end`).toBe(true);
 });
 
-test('a reader that leaves early is no failure', async () => {
-  const child = run(`await readPipedInput(); writeOut('x'.repeat(1e6)); process.exitCode = 9;`);
+test.each([
+  ['leaves the exit status as it is', '', 9],
+  ['ends a command that has no end of its own', 'exitWithReader();', 0],
+])('a reader that leaves early %s', async (_, first, status) => {
+  const child = run(`${first} await readPipedInput(); writeOut('x'.repeat(1e6)); process.exitCode = 9;`);
   child.stdout.destroy();
   child.stdin.end();
-  expect(await once(child, 'exit')).toEqual([0, null]);
+  expect(await once(child, 'exit')).toEqual([status, null]);
 });

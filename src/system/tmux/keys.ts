@@ -42,8 +42,8 @@ export async function pressKeys(tmux: Tmux, pane: Target, ...keys: string[]): Pr
 }
 
 /** Submits what is in a composer. False when the pane could not take the key, or is in use. */
-export async function pressEnter(tmux: Tmux, pane: Target, stamp?: string): Promise<boolean> {
-  const enter = guarded(pane, ['send-keys', '-t', pane.id, 'Enter'], { stamp, unlessInUse: true });
+export async function pressEnter(tmux: Tmux, pane: Target, guard: Guard = {}): Promise<boolean> {
+  const enter = guarded(pane, ['send-keys', '-t', pane.id, 'Enter'], { unlessInUse: true, ...guard });
   return !(await tmux.run(enter)).includes('refused');
 }
 
