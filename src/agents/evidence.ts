@@ -22,8 +22,8 @@ export interface Sight {
   source: RecordSource | null;
   /** Its program has no composer to read, so only a quiet screen says that it is idle. */
   composerless: boolean;
-  /** When its screen last changed at all. */
-  changedAt: number;
+  /** When its screen last changed at all. For a change before the first look, tmux knows only the second. */
+  changed: { earliest: number; latest: number };
   /** What would get the keys, if that is not the agent. */
   intruder: 'shell' | 'other' | 'suspended' | null;
   /** CPU time used by the tools that it is running. */

@@ -25,7 +25,10 @@ const REAP_MS = 1000;
 export class Observer {
   readonly #ctx: Context;
   readonly #probes: Probes | undefined;
-  readonly #seen = new Map<string, { mark: string; env: Environment; ansi: string | null; changedAt: number }>();
+  readonly #seen = new Map<
+    string,
+    { mark: string; env: Environment; ansi: string | null; changed: Sight['changed'] }
+  >();
   readonly #crashedServers = new Set<number>();
   #table: { at: number; processes: ProcessInfo[] } | null = null;
 
@@ -116,11 +119,11 @@ export class Observer {
 
     let seen = this.#seen.get(agent.name);
     if (seen?.mark !== pane.tag) {
-      const changedAt = Math.min(now, pane.activityAt + 1000);
-      seen = { mark: pane.tag, env: this.environmentOf(agent), ansi: null, changedAt };
+      const changed = { earliest: pane.activityAt, latest: Math.min(now, pane.activityAt + 1000) };
+      seen = { mark: pane.tag, env: this.environmentOf(agent), ansi: null, changed };
       this.#seen.set(agent.name, seen);
     }
-    if (seen.ansi !== null && seen.ansi !== frame.ansi) seen.changedAt = now;
+    if (seen.ansi !== null && seen.ansi !== frame.ansi) seen.changed = { earliest: now, latest: now };
     seen.ansi = frame.ansi;
 
     const root = processTable.one(placement.process.pid);
@@ -143,7 +146,7 @@ export class Observer {
       records: (await provider.readRecords?.(source)) ?? {},
       source: provider.readRecords ? source : null,
       composerless,
-      changedAt: seen.changedAt,
+      changed: seen.changed,
       intruder: intruderOf(root, descendants, composerless),
       toolCpuMs: tools.reduce((sum, { cpuMs }) => sum + cpuMs, 0),
       probeFailure: this.#probes?.failure(agent, pane) ?? null,

@@ -46,7 +46,7 @@ async function checkUp(ctx: Context, observer: Observer, name: string): Promise<
   if (evidence.kind === 'doubt' || state === 'starting') return null;
   // The watchdog is about to answer that question.
   const trusting = agent.spec.trust && evidence.reading.dialog?.kind === 'trust';
-  if (trusting && now - evidence.changedAt < ctx.config.timings.confirm) return null;
+  if (trusting && now - evidence.changed.latest < ctx.config.timings.confirm) return null;
 
   const seen = { state, reason, resetsAt, background, since: now };
   await atomically(ctx.db, async (tx) => {

@@ -61,7 +61,7 @@ function judgeAlive(agent: Judged, sight: Sight, timings: Timings, now: number):
   const age = now - agent.launchedAt;
   const young = (limit: number): boolean => agent.state === 'starting' && age < limit;
   // Its first paint is a change of screen too, and no sign of work.
-  const quiet = now - sight.changedAt >= timings.quiet;
+  const quiet = now - sight.changed.latest >= timings.quiet;
   if (sight.composerless && reading.state !== 'blocked' && young(timings.quiet * (quiet ? 1 : 2)))
     return verdict('starting', 'just-launched');
   // A process that is just beginning, or just dying, has no terminal yet or no longer.

@@ -45,7 +45,7 @@ export async function noteHeard(db: Db, recipient: string, prompt: string): Prom
 
 /** A frozen program still has the paste waiting at its terminal, and would read a second one after it. */
 export function isUnread({ typing }: Message, agent: Agent, sight: Sight): boolean {
-  return typing?.generation === agent.generation && typing.unseen === true && sight.changedAt <= typing.at;
+  return typing?.generation === agent.generation && typing.unseen === true && sight.changed.earliest <= typing.at;
 }
 
 type Fate = 'delivered' | 'unconfirmed' | 'queued' | 'doubtful';

@@ -123,7 +123,10 @@ async function submit(courier: Courier, typed: Message[], age: PasteAge): Promis
   const [first] = typed;
   if (first?.typing?.generation !== courier.agent.generation || first.typing.enters >= MAX_ENTERS) return false;
   const entered = await enterPaste(courier, first.typing.text, age, stampOf(first, 'entered'));
-  if (entered || age === 'new') await noteEnter(courier, typed, entered);
+  // With no composer, a paste that a killed watchdog made waits for its Enter until nobody is attached.
+  const undrawn =
+    age === 'new' || (age === 'pasted' && !courier.ctx.provider(courier.agent.provider).screen.composerless);
+  if (entered || undrawn) await noteEnter(courier, typed, entered);
   return entered;
 }
 

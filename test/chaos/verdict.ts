@@ -29,7 +29,8 @@ export async function findHarm(stage: Stage): Promise<Record<string, string[]>> 
   const witnessed = readLines<Witnessed>(join(stage.logs, 'witness.jsonl'));
   const rows = transcripts(stage);
   const heard = rows.filter(({ type }) => type === 'user').map(({ text }) => text);
-  const everything = heard.join('\n');
+  // A call for help quotes the worker's screen to the leader, with whatever mail is on it.
+  const everything = heard.join('\n').replace(/Its last words: .*/g, '');
   const times = (text: string) => everything.split(text).length - 1;
   const marks = [...new Set(everything.match(/\[drover \S+ from/g))];
   const excused = ({ pid, at }: Witnessed) =>

@@ -122,7 +122,7 @@ test('a dialog raises one alert and gets no key', async () => {
   expect(lab.git('status', '--short')).toBe('');
 });
 
-test('a message to a frozen program is not typed twice: it is stalled, and takes the message once it thaws', async () => {
+test.each([false, true])('a frozen program is stalled, and gets a message once (watchdog killed: %s)', async (kill) => {
   const lab = await openLab({ timings: { confirm: '100ms' } });
   // tmux continues a pane's own process when it stops, so the program runs one level down.
   const config = parse(lab.read(lab.env.DROVER_CONFIG ?? ''));
@@ -132,6 +132,11 @@ test('a message to a frozen program is not typed twice: it is stalled, and takes
   const pid = Number(lab.read('../pid'));
   process.kill(pid, 'SIGSTOP');
   await lab.ok('send', 'a', 'only once');
+  if (kill) {
+    // Between the paste and the note that it was not drawn.
+    await eventually(() => expect(lab.tmux('display', '-p', '-t', '=a:', '#{@drover-typed}')).toMatch(/^pasted/));
+    process.kill(await lab.watchdog(), 'SIGKILL');
+  }
   expect((await lab.reaches('a', 'stalled')).reason).toMatch(/has not reacted to a message/);
 
   process.kill(pid, 'SIGCONT');

@@ -30,7 +30,14 @@ export function sight(reading: Partial<Reading>, rest: Partial<Sight> = {}, atta
     kind: 'alive',
     pane: { attached } as Pane,
     reading: { state: 'idle', composer, content: '', ...plain, ...reading },
-    ...{ records: {}, source: null, composerless: false, changedAt: 0, intruder: null, toolCpuMs: 0 },
+    ...{
+      records: {},
+      source: null,
+      composerless: false,
+      changed: { earliest: 0, latest: 0 },
+      intruder: null,
+      toolCpuMs: 0,
+    },
     ...{ probeFailure: null, ...rest },
   };
 }
