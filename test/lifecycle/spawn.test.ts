@@ -84,6 +84,7 @@ test('a session that was restored under the same name is not the agent, and is l
   for (const verb of ['restore', 'spawn'])
     expect((await lab.run(verb, 'api')).stderr).toContain('session named "api" exists and is not drover');
   await lab.ok('stop', 'api');
+  expect((await lab.run('peek', 'api')).stdout).not.toContain('ready>');
   expect(sessions(lab)).toEqual(['api', 'other']);
   expect(shell.screen()).toBe('ready>');
 });
