@@ -21,7 +21,6 @@ export async function restoreAgents(ctx: Context, name?: string): Promise<{ rest
   const far = stored.find((agent) => isElsewhere(ctx.db, agent));
   if (far) return { restored: await ctx.ask(far.host, 'restore', { name: far.name }), failures: [] };
   const agents = await currentStates(ctx, stored);
-  const lost = agents.filter(({ state, wanted }) => state === 'lost' && wanted === 'running');
   if (name !== undefined && agents[0]?.wanted !== 'running') {
     throw new DroverError(
       'refused',
@@ -30,7 +29,16 @@ export async function restoreAgents(ctx: Context, name?: string): Promise<{ rest
     );
   }
   const limit = pLimit(STARTING_AT_ONCE);
-  const results = await Promise.allSettled(lost.map((agent) => limit(() => restore(ctx, agent))));
+  const tried = new Set<string>();
+  const isDue = (each: Agent): boolean => each.state === 'lost' && each.wanted === 'running' && !tried.has(each.name);
+  const results: PromiseSettledResult<Agent>[] = [];
+  // One whose process outlives its server for a moment is found lost later, and the alert for all has gone out by then.
+  for (let lost = agents.filter(isDue); lost.length > 0; ) {
+    for (const agent of lost) tried.add(agent.name);
+    results.push(...(await Promise.allSettled(lost.map((agent) => limit(() => restore(ctx, agent))))));
+    const all = name === undefined ? await listAgents(ctx.db, { host: ctx.home.host }) : [];
+    lost = (await currentStates(ctx, all)).filter(isDue);
+  }
   return {
     restored: results.flatMap((result) => (result.status === 'fulfilled' ? result.value : [])),
     failures: results.flatMap((result) => (result.status === 'rejected' ? result.reason : [])),

@@ -10,7 +10,8 @@ import { paneText } from '../system/tmux/panes.ts';
 import type { Courier } from './deliver.ts';
 import { markerOf } from './wording.ts';
 
-const MAX_PASTES = 3;
+/** A relaunch loses a paste through no fault of the message, so more of those are allowed. */
+const MAX_PASTES = { sameLaunch: 3, relaunched: 8 };
 const SEARCHED_HISTORY_LINES = 1000;
 /** A transcript is the proof that survives a crash, so lesser proofs wait this long for it. */
 const TRANSCRIPT_LAG_MS = 2000;
@@ -67,7 +68,7 @@ async function fateOf(courier: Courier, sight: Sight, message: Message): Promise
   if (sameLaunch && !inComposer && (!patient || recordless)) {
     // With no composer to leave, the text shows as soon as it is typed, and only the Enter says that it was sent.
     const submitted = typing.enters > 0 || !sight.composerless;
-    const seen = typing.heard || (submitted && (await isOnScreen(courier, message)));
+    const seen = typing.heard || (submitted && (await isInHistory(courier, message)));
     if (seen && !patient) return 'delivered';
     // The screen may have been redrawn by the time that the records are given up on.
     if (seen && !typing.heard) await noteHeard(ctx.db, agent.name, markerOf(message));
@@ -79,7 +80,7 @@ async function fateOf(courier: Courier, sight: Sight, message: Message): Promise
   const neverArrived = sameLaunch
     ? recorded === false && !(recordless && typing.enters > 0)
     : recorded === false || (agent.conversation === null && (sight.source !== null || typing.enters === 0));
-  return neverArrived && message.pastes < MAX_PASTES ? 'queued' : 'doubtful';
+  return neverArrived && message.pastes < MAX_PASTES[sameLaunch ? 'sameLaunch' : 'relaunched'] ? 'queued' : 'doubtful';
 }
 
 /** A program that keeps no records may have ended on what it read, and then only its dead pane shows that it did. */
@@ -88,6 +89,13 @@ async function fateAtEnd(courier: Courier, message: Message): Promise<Fate> {
   const submitted = message.typing?.generation === agent.generation && message.typing.enters > 0;
   const byScreen = submitted && ctx.provider(agent.provider).screen.composerless;
   return byScreen && (await isOnScreen(courier, message).catch(() => false)) ? 'delivered' : 'unconfirmed';
+}
+
+/** A slow program may draw the paste in its composer just after a look that found that empty. */
+async function isInHistory(courier: Courier, message: Message): Promise<boolean> {
+  if (!(await isOnScreen(courier, message))) return false;
+  const after = await courier.observer.look(courier.agent);
+  return after.kind === 'alive' && (after.composerless || after.reading.composer === '');
 }
 
 async function isOnScreen({ ctx, agent }: Courier, { id }: Message): Promise<boolean> {

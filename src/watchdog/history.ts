@@ -47,6 +47,8 @@ export interface History {
   midTurn?: boolean;
   /** A person may have typed what is in its composer. */
   watched?: boolean;
+  /** The last visit to its pane that was taken into account. */
+  visit?: number;
   /** It went down with its tmux server or the machine, and is to be brought back. */
   restoring?: boolean;
   /** The causes that a person has been told of, while they last. */

@@ -147,3 +147,13 @@ test('an agent that is stopped during its recovery stays stopped', async () => {
   expect(await lab.status('api')).toMatchObject({ state: 'stopped', generation });
   expect(sessions(lab)).toEqual(['clock']);
 });
+
+test('restore --all also brings back an agent that is found lost while it runs', async () => {
+  const lab = await openLab();
+  const closeLate = `[ -e ../again ] && tmux -S "$0" kill-session -t =late; touch ../again; echo up; exec cat`;
+  await lab.spawn('late');
+  await lab.spawn('first', '--provider', 'generic', '--', 'sh', '-c', closeLate, lab.env.DROVER_TMUX_SOCKET);
+  lab.tmux('kill-session', '-t', '=first');
+  await lab.ok('restore', '--all');
+  expect(await lab.status('late')).toMatchObject({ generation: 2 });
+});

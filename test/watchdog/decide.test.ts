@@ -255,3 +255,15 @@ test('a server that is closed again raises an alert again, though an agent is st
   const gone: Evidence = { kind: 'gone', cause: 'server' };
   expect([look(0, 0, gone), look(1, HOUR, gone), look(2, HOUR, gone)]).toEqual([['lost!'], ['lost!'], []]);
 });
+
+test("a draft is the person's if they came and went between two looks", () => {
+  const { look } = watch(agentRow('a'), agentRow('w', { team: 't', slot: 1 }));
+  const seen = (composer: string, visit: number) =>
+    sight({ state: composer ? 'draft' : 'idle', composer }, { pane: { attached: false, visit } });
+  look(1, 0, seen('', 1));
+  look(1, MINUTE, seen('mine', 2));
+  expect(look(1, HOUR, seen('mine', 2))).toEqual(['draft!']);
+  look(1, 2 * HOUR, seen('', 2));
+  look(1, 3 * HOUR, seen('stray', 2));
+  expect(look(1, 4 * HOUR, seen('stray', 2))).toContain('enter');
+});

@@ -22,6 +22,8 @@ export interface Pane {
   keysAstray: boolean;
   /** A person has its session open. */
   attached: boolean;
+  /** When a person last opened its session, in epoch seconds; else 0. It shows a visit between two looks. */
+  visit: number;
   /** When a person who is at it last pressed a key, in epoch milliseconds rounded down to the second; else 0. */
   touchedAt: number;
   /** When its window last printed, in epoch milliseconds rounded down to the second. */
@@ -43,6 +45,7 @@ const FIELDS = [
   '||:#{pane_input_off},#{pane_synchronized}',
   'session_attached',
   TOUCHED_FORMAT,
+  'session_last_attached',
   'window_activity',
   'session_id',
   OWNER_OPTION,
@@ -87,11 +90,12 @@ export function parsePanes(output: string): Pane[] {
   for (const line of output.split('\n').filter((each) => each.startsWith('%'))) {
     const [id = '', tag = '', pid, serverPid, dead, status, signal, inMode, astray, attached, touched, ...rest] =
       line.split('|');
-    const [activity, sessionId = '', sessionOwner = '', ...session] = rest;
+    const [visit, activity, sessionId = '', sessionOwner = '', ...session] = rest;
     // A window that is linked into several sessions is listed once for each.
     const twin = panes.get(id);
     if (twin) {
       twin.attached ||= attached !== '0';
+      twin.visit = Math.max(twin.visit, Number(visit));
       twin.touchedAt = Math.max(twin.touchedAt, Number(touched) * 1000);
       continue;
     }
@@ -104,6 +108,7 @@ export function parsePanes(output: string): Pane[] {
       inMode: inMode !== '0',
       keysAstray: astray === '1',
       attached: attached !== '0',
+      visit: Number(visit),
       touchedAt: Number(touched) * 1000,
       activityAt: Number(activity) * 1000,
       sessionId,

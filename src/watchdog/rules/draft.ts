@@ -23,7 +23,9 @@ export function noteWatcher(plan: Planner, { pane, reading }: Sight): void {
   // Nobody saw who typed, or changed, a draft that is there at the first look.
   const isNew = Boolean(reading.composer) && history.draft?.key !== fingerprint(reading.composer ?? '');
   const unseen = situation.progress === null && isNew && agent.state !== 'starting';
-  if (pane.attached || unseen) history.watched = true;
+  const visited = pane.visit > (history.visit ?? 0);
+  if (visited) history.visit = pane.visit;
+  if (pane.attached || unseen || (visited && reading.composer !== '')) history.watched = true;
   else if (reading.composer === '') history.watched = undefined;
 }
 

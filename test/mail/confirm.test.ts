@@ -1,0 +1,36 @@
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { openContext } from '../../src/agents/context.ts';
+import { Observer } from '../../src/agents/observer.ts';
+import { confirmTyped } from '../../src/mail/confirm.ts';
+import { pendingMessages, updateMessages } from '../../src/store/messages.ts';
+import { eventually, openLab } from '../support/lab.ts';
+
+/** An idle agent with one message that is stored as pasted, and no watchdog. */
+async function openWithPaste(changes) {
+  const lab = await openLab({ timings: { confirm: '1h' } });
+  await lab.spawn('a');
+  const agent = await lab.reaches('a', 'idle');
+  await lab.ok('watchdog', 'stop');
+  const { id } = await lab.json('send', 'a', 'hello');
+  const typing = { at: Date.now() - 10_000, generation: changes.generation, text: id, enters: 0 };
+  const pasted = { status: 'unconfirmed', typing, pastes: changes.pastes };
+  await updateMessages(lab.db, await pendingMessages(lab.db), ['queued'], pasted);
+  const ctx = await openContext(lab.env);
+  onTestFinished(() => ctx.close());
+  return { lab, id, courier: { ctx, agent, observer: new Observer(ctx) } };
+}
+
+test('a paste that is drawn just after a look is in the composer, and not delivered', async () => {
+  const { lab, id, courier } = await openWithPaste({ generation: 1, pastes: 1 });
+  const before = await courier.observer.look(courier.agent);
+  lab.tmux('send-keys', '-t', '=a:', '-l', id);
+  await eventually(async () => expect(await lab.screen('a')).toContain(id));
+  vi.spyOn(courier.observer, 'look').mockResolvedValueOnce(before);
+  expect(await confirmTyped(courier)).toBe(false);
+});
+
+test('a message whose third paste was lost to a crash is typed again', async () => {
+  const { lab, courier } = await openWithPaste({ generation: 0, pastes: 3 });
+  await confirmTyped(courier);
+  expect(await pendingMessages(lab.db)).toMatchObject([{ status: 'queued' }]);
+});
