@@ -15,6 +15,9 @@ export default defineConfig({
           // These mostly wait, so more workers than cores is quicker. That takes a group of their own.
           maxWorkers: 4,
           sequence: { groupOrder: 1 },
+          // Loading the source anew for each file would add a sixth to the time.
+          isolate: false,
+          restoreMocks: true,
         },
       },
       { test: { name: 'hosts', include: ['test/hosts/*.test.ts'], testTimeout: 400_000, hookTimeout: 120_000 } },

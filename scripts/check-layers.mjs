@@ -1,7 +1,7 @@
 // Fails when a folder of src/ imports from its own row or a row above it. See docs/architecture.md.
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
-import ts from 'typescript';
+import { parseSync, Visitor } from 'oxc-parser';
 
 const ROWS = [
   ['cli'],
@@ -26,7 +26,7 @@ for (const name of readdirSync(source, { recursive: true }).filter((each) => /\.
   const file = join(source, name);
   const from = folderOf(file);
   if (rowOf(from) < 0) faults.push(`${file}: "${from}" is in no layer`);
-  for (const { fileName } of ts.preProcessFile(readFileSync(file, 'utf8')).importedFiles) {
+  for (const fileName of importsOf(file)) {
     if (!fileName.startsWith('.') || fileName.endsWith('/package.json')) continue;
     const to = folderOf(join(dirname(file), fileName));
     if (to !== from && rowOf(to) <= rowOf(from)) faults.push(`${file}: ${from}/ may not import from ${to}/`);
@@ -34,3 +34,16 @@ for (const name of readdirSync(source, { recursive: true }).filter((each) => /\.
 }
 for (const fault of faults) console.error(fault);
 process.exitCode = faults.length > 0 ? 1 : 0;
+
+function importsOf(file) {
+  const names = [];
+  const note = ({ source }) => typeof source?.value === 'string' && names.push(source.value);
+  new Visitor({
+    ImportDeclaration: note,
+    ImportExpression: note,
+    TSImportType: note,
+    ExportAllDeclaration: note,
+    ExportNamedDeclaration: note,
+  }).visit(parseSync(file, readFileSync(file, 'utf8')).program);
+  return names;
+}

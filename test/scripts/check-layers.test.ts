@@ -27,7 +27,9 @@ test('every form of import from above or from the same row fails, and so does a 
   const faulty = {
     'mail/lazy.ts': "await import('../swarm/a.ts');",
     'store/deep/again.ts': "export * from '../../agents/a.ts';",
+    'store/named.ts': "export { a } from '../mail/a.ts';",
     'stray/a.ts': '',
+    'system/inline.ts': "type A = typeof import('../cli/a.ts');",
     'system/typed.ts': "import type { A } from '../store/a.ts';",
     'top/view.tsx': "import { a } from '../web/a.ts';",
   };
@@ -36,7 +38,9 @@ test('every form of import from above or from the same row fails, and so does a 
     faults: [
       'src/mail/lazy.ts: mail/ may not import from swarm/',
       'src/store/deep/again.ts: store/ may not import from agents/',
+      'src/store/named.ts: store/ may not import from mail/',
       'src/stray/a.ts: "stray" is in no layer',
+      'src/system/inline.ts: system/ may not import from cli/',
       'src/system/typed.ts: system/ may not import from store/',
       'src/top/view.tsx: top/ may not import from web/',
     ],

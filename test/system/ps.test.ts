@@ -1,11 +1,20 @@
-import { spawnSync } from 'node:child_process';
-import { expect, test, vi } from 'vitest';
+import childProcess from 'node:child_process';
+import { syncBuiltinESMExports } from 'node:module';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { findProgram } from '../../src/system/environment.ts';
 import { parsePs, psTable } from '../../src/system/ps.ts';
 
-vi.mock('node:child_process', { spy: true });
-
 const hasPs = findProgram('ps', '/bin:/usr/bin') !== null;
+
+function spyOnRuns() {
+  const runs = vi.spyOn(childProcess, 'spawnSync');
+  syncBuiltinESMExports();
+  onTestFinished(() => {
+    runs.mockRestore();
+    syncBuiltinESMExports();
+  });
+  return runs;
+}
 
 test("reads rows in macOS's form and in Linux's", () => {
   const output = `    1     0     1     0 Ss    12:34.56 Mon Dec  7 08:01:02 2026     /sbin/launchd
@@ -21,16 +30,16 @@ test("reads rows in macOS's form and in Linux's", () => {
 });
 
 test.runIf(hasPs)('one run of ps answers a whole look, and none is needed to see that a process has gone', () => {
-  const gone = spawnSync('true').pid;
+  const gone = childProcess.spawnSync('true').pid;
   psTable.boot();
   const now = vi.spyOn(performance, 'now').mockReturnValue(-1e9);
-  vi.mocked(spawnSync).mockClear();
+  const runs = spyOnRuns();
   expect([psTable.one(process.pid)?.parent, psTable.one(gone)]).toEqual([process.ppid, null]);
   expect(psTable.argv(process.pid)).not.toEqual([]);
-  expect(spawnSync).toHaveBeenCalledTimes(1);
+  expect(runs).toHaveBeenCalledTimes(1);
   now.mockReturnValue(-1e9 + 100);
   psTable.one(process.pid);
-  expect(spawnSync).toHaveBeenCalledTimes(2);
+  expect(runs).toHaveBeenCalledTimes(2);
   now.mockRestore();
 });
 
@@ -40,8 +49,9 @@ test.each([
   ['prints another form', { status: 0, stdout: 'PID TTY\n1 ?\n', stderr: '' }],
 ])('a ps that %s throws, and never says that a process has gone', (_, result) => {
   psTable.boot();
+  const runs = spyOnRuns();
   for (const ask of [() => psTable.one(process.pid), () => psTable.all()]) {
-    vi.mocked(spawnSync).mockReturnValueOnce(result as never);
+    runs.mockReturnValueOnce(result as never);
     expect(ask).toThrow(/\bps\b/);
   }
 });

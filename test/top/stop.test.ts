@@ -1,17 +1,14 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { openContext } from '../../src/agents/context.ts';
+import * as halt from '../../src/agents/halt.ts';
 import { readHerd } from '../../src/reports/herd.ts';
 import { Session } from '../../src/top/session.ts';
 import { openLab } from '../support/lab.ts';
 import { storeTeam } from '../support/stored-team.ts';
 
-// No process that a test can start outlives SIGKILL.
-vi.mock('../../src/agents/halt.ts', async (original) => ({
-  ...(await original()),
-  endAgentProcesses: async () => [4242],
-}));
-
 test('a stop that leaves a process alive is shown as a failure', async () => {
+  // No process that a test can start outlives SIGKILL.
+  vi.spyOn(halt, 'endAgentProcesses').mockResolvedValue([4242]);
   const lab = await openLab();
   await storeTeam(lab);
   const ctx = await openContext(lab.env);
