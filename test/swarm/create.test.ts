@@ -144,6 +144,8 @@ test('the leader plans a goal, work waits for the seal, and each task has a read
   expect(readFileSync(join(worktree, 'slot'), 'utf8')).toBe('1\n');
   expect(['.env', 'private'].map((file) => existsSync(join(worktree, file)))).toEqual([true, false]);
 
+  // Any sooner, and the two messages would share a paste.
+  await lab.journalled('delivered', 't-leader');
   await lab.ok('send', 't-leader', 'Seal it', '--wait', '60s');
   expect((await lab.json('task', 'list')).tasks.map(({ status }) => status)).toEqual(['open', 'open']);
   planned.open();
