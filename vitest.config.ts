@@ -1,9 +1,21 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
+
+/** Short files that take minutes. With no past run to go by, vitest would start them last and leave a core idle. */
+const SLOW = /agents\/(programs|drill)\.test\.ts$/;
+
+class SlowFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const rank = ({ moduleId }: TestSpecification): number => (SLOW.test(moduleId) ? 0 : 1);
+    return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
+  }
+}
 
 // Tests wait for conditions, so these limits only bound a failure.
 export default defineConfig({
   test: {
     maxWorkers: 2,
+    sequence: { sequencer: SlowFirst },
     projects: [
       {
         test: {
@@ -18,6 +30,9 @@ export default defineConfig({
           // Loading the source anew for each file would add a sixth to the time.
           isolate: false,
           restoreMocks: true,
+          tags: [
+            { name: 'long', description: 'Left out of `npm test`, to keep that under five minutes', timeout: 300_000 },
+          ],
         },
       },
       { test: { name: 'hosts', include: ['test/hosts/*.test.ts'], testTimeout: 400_000, hookTimeout: 120_000 } },

@@ -5,7 +5,9 @@ import { scriptedProviderConfig } from '../../src/drill/scripted-agent/declarati
 import { ENTRY } from '../../src/system/shim.ts';
 import { openLab } from '../support/lab.ts';
 
-test('a misread state fails the drill and is saved as a fixture, and the other steps still run', async () => {
+test('a misread state fails the drill and is saved as a fixture, and the other steps still run', {
+  tags: 'long',
+}, async () => {
   // As if a new version had changed the mark in front of an error.
   const declared = JSON.stringify(scriptedProviderConfig(join(dirname(ENTRY), 'scripted-agent.js')));
   const scripted = JSON.parse(declared.replace('"^✗ "', '"^✘ "'));

@@ -36,7 +36,9 @@ test('a program with no records gets each message once, whether the watchdog die
   expect(await lab.status('a')).toMatchObject({ generation: 2 });
 });
 
-test('a Claude that keeps no records is sent nothing twice, and is tried again after a logout', async () => {
+test('a Claude that keeps no records is sent nothing twice, and is tried again after a logout', {
+  tags: 'long',
+}, async () => {
   const lab = await openLab({ timings: { confirm: '2500ms' } });
   const program = fileURLToPath(new URL('../lifecycle/stand-in.mjs', import.meta.url));
   const { PATH } = recorder(lab, 'claude', shellLine(['exec', process.execPath, program]));

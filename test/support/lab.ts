@@ -35,6 +35,8 @@ export async function openLab(options: Partial<SandboxOptions> & { timings?: Rec
   const config = { ...options.config, timings: { ...TIMINGS, ...options.timings } };
   const sandbox = await openSandbox({ parent: real ? homedir() : undefined, ...options, providers, script, config });
   const { env, repo } = sandbox;
+  // Copilot takes eight seconds to unpack itself, so it does that once a run.
+  if (providers.includes('copilot')) Object.assign(env, { COPILOT_PKG_CACHE_HOME: join(homedir(), 'copilot') });
   const home = openHome(env);
   const db = await openStore(home, env);
   const output = (program: string, args: string[], cwd = repo) =>

@@ -21,7 +21,7 @@ require('node:readline').createInterface({ input: process.stdin }).on('line', (l
 });
 `;
 
-test('a generic worker that crashes is sent its task again, and finishes the plan', async () => {
+test('a generic worker that crashes is sent its task again, and finishes the plan', { tags: 'long' }, async () => {
   const lab = await openLab({ timings: { remind: '1m' } });
   const program = [process.execPath, lab.write('../worker.cjs', WORKER)];
   const flags = ['--no-leader', '--agents', '1', '--provider', 'generic', '--verify-cmd', 'true'];

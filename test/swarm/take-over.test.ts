@@ -111,7 +111,9 @@ test('a running team is taken over with nobody restarted, woken for its mail, an
   expect((await lab.run('swarm', 'merge-worktrees', 't')).status).toBe(3);
 });
 
-test("ainb's own watchdog is replaced, and an epic that cannot be read never counts as done", async () => {
+test("ainb's own watchdog is replaced, and an epic that cannot be read never counts as done", {
+  tags: 'long',
+}, async () => {
   const lab = await openLab({ timings: { remind: '1ms' } });
   const version2 = {
     provider: 'generic',

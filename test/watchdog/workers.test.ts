@@ -43,7 +43,7 @@ test("text that a program left in a member's composer is sent; a command, or a l
   expect(lab.model.requests).toHaveLength(1);
 });
 
-test('kill -9 of the watchdog again and again, mid-run, loses and repeats nothing', async () => {
+test('kill -9 of the watchdog again and again, mid-run, loses and repeats nothing', { tags: 'long' }, async () => {
   const ids = ['a', 'b', 'c', 'd', 'e', 'f'];
   const lab = await openLab({ script: workerScript(work) });
   const plan = ids.map((id, index) => `- [ ] ${id}: Do ${id}${index > 1 ? ` (after: ${ids[index - 2]})` : ''}`);

@@ -6,7 +6,7 @@ import { commit, ending, finish, gate, SYNC, taskBecomes, workers } from '../../
 
 const timings = { beadsPoll: '1s' };
 
-test('a swarm follows what a person and its own workers do in bd', async () => {
+test('a swarm follows what a person and its own workers do in bd', { tags: 'long' }, async () => {
   const first = gate();
   const { script, briefs } = workers({
     first: () => first.opened.then(() => finish('first')),
@@ -50,9 +50,9 @@ test('a swarm follows what a person and its own workers do in bd', async () => {
   expect(await ending(lab)).toMatchObject({ status: 0, report: { epic_id: epic, verify_status: 'pass' } });
   expect(briefs.toSorted()).toEqual(['added', 'closer', 'first', 'own', 'taken']);
   for (const id of [ids.first, ids.group, closer, added, own, taken]) expect((await show(id)).status).toBe('closed');
-}, 300_000);
+});
 
-test('work goes on while bd is down, but the epic is not called done until bd agrees', async () => {
+test('work goes on while bd is down, but the epic is not called done until bd agrees', { tags: 'long' }, async () => {
   const first = gate();
   const { script, briefs } = workers({ first: () => first.opened.then(() => finish('first')) });
   const lab = await openLab({ script, timings });
