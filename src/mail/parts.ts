@@ -1,18 +1,26 @@
+import type { Context } from '../agents/context.ts';
+import { getAgent } from '../store/agents.ts';
 import type { Message } from '../store/schema.ts';
 import { DroverError } from '../system/errors.ts';
 
 // Every agent program cuts a tool's long output, the strictest at about 20 KB or 2,000 lines.
 const PART_BYTES = 12_000;
-const PART_LINES = 1000;
+const BYTES_PER_LINE = 12;
+
+/** The size of part that this agent's program passes on whole. */
+export async function partBytesFor(ctx: Context, name: string): Promise<number> {
+  const { provider } = await getAgent(ctx.db, name);
+  return ctx.providers.get(provider)?.input.partBytes ?? PART_BYTES;
+}
 
 /** The text in pieces that each reach a model whole. A piece ends with a line where it can. */
-export function splitIntoParts(text: string): string[] {
+export function splitIntoParts(text: string, bytes: number): string[] {
   const parts: string[] = [];
   const encoder = new TextEncoder();
-  const room = new Uint8Array(PART_BYTES);
+  const room = new Uint8Array(bytes);
   for (let rest = text; rest !== ''; ) {
     const lines = rest.slice(0, encoder.encodeInto(rest, room).read).split(/(?<=\n)/);
-    let part = lines.slice(0, PART_LINES).join('');
+    let part = lines.slice(0, bytes / BYTES_PER_LINE).join('');
     const lineEnd = part.lastIndexOf('\n') + 1;
     if (part.length < rest.length && lineEnd > part.length / 2) part = part.slice(0, lineEnd);
     parts.push(part);
@@ -27,14 +35,17 @@ export function howToRead(id: string, part: number): string {
 }
 
 /** One part of a message, counted from 1, and how to get the next. */
-export function messagePart({ id, sender, text }: Pick<Message, 'id' | 'sender' | 'text'>, number: number): string {
-  const parts = splitIntoParts(text);
+export function messagePart(
+  { id, sender, text }: Pick<Message, 'id' | 'sender' | 'text'>,
+  number: number,
+  bytes: number,
+): string {
+  const parts = splitIntoParts(text, bytes);
   const part = parts[number - 1];
   if (part === undefined) {
     throw new DroverError('usage', `message ${id} has no part ${number}: it ends with part ${parts.length}.`);
   }
   const next = number < parts.length ? `Read on ${howToRead(id, number + 1)}` : 'That is the whole message.';
-  // On a busy machine, Gemini CLI loses the end of a command's output.
   const check = 'If no closing --- line follows, it was cut off: read it again.';
   return `--- Part ${number} of ${parts.length} of message ${id} from ${sender}. ${check}\n${part}\n--- ${next}`;
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { readInbox, viewMessage } from '../mail/inbox.ts';
-import { messagePart, splitIntoParts } from '../mail/parts.ts';
+import { messagePart, partBytesFor, splitIntoParts } from '../mail/parts.ts';
 import { sendMessages } from '../mail/send.ts';
 import { DroverError } from '../system/errors.ts';
 import { tool } from './tool.ts';
@@ -34,8 +34,9 @@ export const mailTools = [
       const messages = await readInbox(ctx, ctx.caller.name, { id, last });
       const [first] = messages;
       if (id !== undefined && !first) throw new DroverError('usage', `you have no message ${id}.`);
-      if (id !== undefined && first && (part || splitIntoParts(first.text).length > 1)) {
-        return messagePart(first, part ?? 1);
+      const bytes = await partBytesFor(ctx, ctx.caller.name);
+      if (id !== undefined && first && (part || splitIntoParts(first.text, bytes).length > 1)) {
+        return messagePart(first, part ?? 1, bytes);
       }
       return messages.map(viewMessage);
     },

@@ -58,6 +58,8 @@ export interface Input {
   trustChoice: RegExp | null;
   /** The label that waits and costs nothing, in a `limit` dialog. */
   waitChoice: RegExp | null;
+  /** The most of a long message to give it at once, where that is less than for other programs. */
+  partBytes?: number;
 }
 
 export interface LaunchRequest {

@@ -118,8 +118,7 @@ function scriptFor(provider: string): (request: ModelRequest) => Reply {
   return (request) => {
     const { newest, toolResult, tools } = request;
     const next = /drover inbox --id (?<id>\w+) --part (?<part>\d+)/.exec(newest || (toolResult ?? ''));
-    const cutOff = /Part (?<part>\d+) of \d+ of message (?<id>\w+)(?!.*--- That is)/s.exec(toolResult ?? '');
-    const { id, part } = (next ?? cutOff)?.groups ?? {};
+    const { id, part } = next?.groups ?? {};
     if (id && provider === 'gemini') return { kind: 'run', command: `drover inbox --id ${id} --part ${part}` };
     if (id) return { kind: 'mcp', tool: 'inbox', input: { id, part: Number(part) } };
     const path = /WRITE:(\S+)/.exec(newest)?.[1];

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { type MessageView, readInbox, viewMessage } from '../../mail/inbox.ts';
-import { messagePart } from '../../mail/parts.ts';
+import { messagePart, partBytesFor } from '../../mail/parts.ts';
 import { DroverError } from '../../system/errors.ts';
 import { withContext } from '../context.ts';
 import { example } from '../define.ts';
@@ -24,7 +24,8 @@ export function define(command: Command): void {
         if (options.id !== undefined && messages.length === 0) {
           throw new DroverError('usage', `${owner} has no message ${options.id}.`, `See all: drover inbox ${owner}`);
         }
-        const part = found[0] && options.part ? messagePart(found[0], options.part) : null;
+        const part =
+          found[0] && options.part ? messagePart(found[0], options.part, await partBytesFor(ctx, owner)) : null;
         report(options, messages, part ?? renderMessages(messages));
       }),
     );

@@ -26,6 +26,8 @@ export const gemini: Provider = {
     pastePlaceholder: /^\[Pasted Text:[^\]]*\]$/,
     trustChoice: /^Trust folder\b/,
     waitChoice: /^Stop$/,
+    // When it is busy as a command ends, it gets only the first 4,095 bytes that the command wrote to its terminal.
+    partBytes: 3400,
   },
   dropEnv: [/^GEMINI_CLI(_IN_SHELL|_NESTED_SESSION|_NO_RELAUNCH|_ACTIVE_APPROVAL_MODE)?$/, /^GEMINI_SESSION_ID$/],
   billingEnv: [/^GOOGLE_GENAI_USE_VERTEXAI$/],
