@@ -81,7 +81,8 @@ function inOwnPane(ctx: Context, agent: Agent): Place {
     const panes = (await listPanes(tmux)) ?? [];
     const [old] = panesOf(ctx.home, agent.name, panes);
     if (old && isDisposable(agent, old)) {
-      await waitFor(async () => (await listPanes(tmux))?.find(({ id }) => id === old.id)?.death, 5000, 10);
+      const isDead = async (): Promise<unknown> => (await listPanes(tmux))?.find(({ id }) => id === old.id)?.death;
+      if (!old.death) await waitFor(isDead, 5000, 10);
       return reopenPane(tmux, old.id, { argv, tag });
     }
     const beside = panes.find(

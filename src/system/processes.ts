@@ -46,8 +46,9 @@ export function findOwned(root: ProcessId | null, mark: string): ProcessInfo[] {
 
 /** The same for any variable, given as the start of `NAME=value`. */
 export function findByVariable(start: string, root: ProcessId | null = null): ProcessInfo[] {
-  const table = processTable.all();
   const pids = new Set(processTable.withVariable(start));
+  if (pids.size === 0 && !isAlive(root)) return [];
+  const table = processTable.all();
   const marked = table.filter(({ pid }) => pids.has(pid));
   const owned = new Set([...(root ? [root] : []), ...marked].flatMap((each) => family(each, table)));
   return [...owned].filter((each) => each.pid !== process.pid);
