@@ -12,11 +12,8 @@ const NOISE = 1.2;
 /** How time grows with ten times the tasks, history or transcript. */
 export function growth(): Promise<Result[]> {
   return withRig(async (rig) => {
-    await rig.ok('spawn', 'a', '--provider', 'scripted', '--detach');
     return [
-      await compare('`status` with 20,000 journal rows and messages, and 200,000', NOISE, 20_000, (rows) =>
-        withHistory(rig, rows),
-      ),
+      await withRig((other) => history(rig, other)),
       await compare('Creating a swarm of 1,000 tasks, and 10,000', 10, 1000, (tasks) => createSwarm(rig, tasks)),
       await compare('`swarm status` on those', 10, 1000, (tasks) =>
         command(rig, 'swarm', 'status', `t${tasks}`, '--json'),
@@ -32,7 +29,10 @@ async function compare(
   size: number,
   take: (size: number) => Promise<number>,
 ): Promise<Result> {
-  const [small, large] = [await take(size), await take(10 * size)];
+  return judge(measure, most, await take(size), await take(10 * size));
+}
+
+function judge(measure: string, most: number, small: number, large: number): Result {
   return {
     measure,
     value: `${ms(small)}, ${ms(large)}`,
@@ -45,7 +45,20 @@ async function command(rig: Rig, ...args: string[]): Promise<number> {
   return median(await sample(15, () => timed(() => rig.ok(...args))));
 }
 
-async function withHistory(rig: Rig, rows: number): Promise<number> {
+/** The two stores take turns, since the machine's speed drifts by more than the difference that is looked for. */
+async function history(short: Rig, long: Rig): Promise<Result> {
+  await addHistory(short, 20_000);
+  await addHistory(long, 200_000);
+  const small: number[] = [];
+  const large = await sample(40, async () => {
+    small.push(await timed(() => short.ok('status')));
+    return timed(() => long.ok('status'));
+  });
+  return judge('`status` with 20,000 journal rows and messages, and 200,000', NOISE, median(small), median(large));
+}
+
+async function addHistory(rig: Rig, rows: number): Promise<void> {
+  await rig.ok('spawn', 'a', '--provider', 'scripted', '--detach');
   const at = Date.now();
   const entry = { at, host: rig.home.host, agent: 'a', event: 'state', text: 'idle', alert: false };
   const message = {
@@ -57,18 +70,13 @@ async function withHistory(rig: Rig, rows: number): Promise<number> {
     pastes: 1,
     createdAt: at,
   } as const;
-  const { count } = await rig.db
-    .selectFrom('messages')
-    .select(({ fn }) => fn.countAll<number>().as('count'))
-    .executeTakeFirstOrThrow();
-  for (let added = count; added < rows; added += 1000) {
+  for (let added = 0; added < rows; added += 1000) {
     await rig.db.insertInto('journal').values(Array(1000).fill(entry)).execute();
     await rig.db
       .insertInto('messages')
       .values(Array.from({ length: 1000 }, () => ({ ...message, id: randomUUID() })))
       .execute();
   }
-  return command(rig, 'status');
 }
 
 async function createSwarm(rig: Rig, tasks: number): Promise<number> {
