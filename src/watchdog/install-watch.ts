@@ -12,7 +12,8 @@ export class InstallWatch {
   readonly #ctx: Context;
   readonly #shim: string | null;
   readonly #entry = stampOf(ENTRY);
-  #config = stampOf(configPath());
+  /** Unknown at first, since the file may have changed after the process loaded it. */
+  #config: string | null | undefined;
 
   constructor(ctx: Context) {
     this.#ctx = ctx;
