@@ -151,6 +151,8 @@ async function sharedWork(
       'Do not switch it yourself. Run: drover task block --reason "the checkout has left the base branch"',
     );
   }
+  // Read before the reflog, or a commit that another worker makes meanwhile would seem to have no maker.
+  const head = await git(team.repo, ['rev-parse', 'HEAD']);
   const makers = new Map<string, string>();
   // Newest first, so the entry that made a commit is the one that stays.
   for (const line of (await git(team.repo, ['reflog', '--format=%H %gs', 'HEAD'])).split('\n')) {
@@ -162,7 +164,7 @@ async function sharedWork(
   const [own, disputed] = [new Set<string>(), new Set<string>()];
   for (const each of begun.filter(({ task }) => task === attempt.task)) {
     const next = begun.find(({ agent, id }) => agent === each.agent && id > each.id);
-    for (const commit of await commitsBetween(team.repo, each.startCommit ?? 'HEAD', next?.startCommit ?? 'HEAD')) {
+    for (const commit of await commitsBetween(team.repo, each.startCommit ?? head, next?.startCommit ?? head)) {
       const maker = makers.get(commit) ?? '';
       // A program that hides variables from its shell leaves no name in the reflog.
       const unsigned = each.id === attempt.id && !options.noChanges && !maker.startsWith(`${team.name}-`);
@@ -171,7 +173,7 @@ async function sharedWork(
     }
   }
   const counted = own.size > 0 ? own : disputed;
-  const commits = (await commitsBetween(team.repo, team.baseCommit, 'HEAD')).filter((commit) => counted.has(commit));
+  const commits = (await commitsBetween(team.repo, team.baseCommit, head)).filter((commit) => counted.has(commit));
   return checkClaim(commits.at(-1) ?? null, commits, options);
 }
 

@@ -1,6 +1,6 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { openContext } from '../../src/agents/context.ts';
 import { getTask, openAttempts } from '../../src/store/tasks.ts';
 import { getTeam, updateTeam } from '../../src/store/teams.ts';
@@ -13,6 +13,7 @@ import { changeSettings } from '../../src/swarm/settings.ts';
 import { syncTask } from '../../src/swarm/sync.ts';
 import { addTask, retryTask } from '../../src/swarm/tasks.ts';
 import { waitForSwarm } from '../../src/swarm/wait.ts';
+import * as repository from '../../src/system/git.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { storeTeam } from '../support/stored-team.ts';
 
@@ -79,6 +80,21 @@ test('on a shared branch, two unsigned commits let two tasks be handed in, and n
   commit(0, { b: 'b' });
   for (const id of ['a', 'b']) expect((await finishTask(ctx, { id }, {})).status).toBe('done');
   await expect(finishTask(ctx, { id: 'c' }, {})).rejects.toThrow('you have committed nothing');
+});
+
+test("on a shared branch, another worker's commit that lands during a hand-in does not count for it", async () => {
+  const { lab, ctx, claim, start } = await openTeam(['a'], { isolation: 'shared' });
+  await claim();
+  await start();
+  const { git } = repository;
+  const env = { ...lab.env, GIT_REFLOG_ACTION: 't-agent-9' };
+  vi.spyOn(repository, 'git').mockImplementation(async (...call) => {
+    const output = await git(...call);
+    if (call[1][0] === 'reflog') await git(lab.repo, ['commit', '--allow-empty', '--message=Theirs'], { env });
+    return output;
+  });
+  await expect(finishTask(ctx, { id: 'a' }, {})).rejects.toThrow('you have committed nothing');
+  expect(lab.git('log', '-1', '--format=%s')).toBe('Theirs');
 });
 
 test('wait does not repeat "cannot go on" once a worker is back', async () => {
