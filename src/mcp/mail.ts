@@ -32,11 +32,11 @@ export const mailTools = [
     async run(ctx, { id, part, last = DEFAULT_LAST }) {
       if (!ctx.caller) throw new DroverError('usage', 'only an agent that drover supervises has an inbox.');
       const messages = await readInbox(ctx, ctx.caller.name, { id, last });
-      const [first] = messages;
-      if (id !== undefined && !first) throw new DroverError('usage', `you have no message ${id}.`);
-      const bytes = await partBytesFor(ctx, ctx.caller.name);
-      if (id !== undefined && first && (part || splitIntoParts(first.text, bytes).length > 1)) {
-        return messagePart(first, part ?? 1, bytes);
+      if (id !== undefined) {
+        const [first] = messages;
+        if (!first) throw new DroverError('usage', `you have no message ${id}.`);
+        const bytes = await partBytesFor(ctx, ctx.caller.name);
+        if (part || splitIntoParts(first.text, bytes).length > 1) return messagePart(first, part ?? 1, bytes);
       }
       return messages.map(viewMessage);
     },
