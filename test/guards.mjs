@@ -44,6 +44,13 @@ export const GUARDS = [
     'a crash mid-turn',
   ]),
   guard(
+    '4: work on a lost task does not settle the next',
+    'swarm/old-task',
+    '!(await isUntold(ctx.db, attempt))',
+    'attempt',
+    ['test/swarm/attempts.test.ts', 'work on a lost task'],
+  ),
+  guard(
     '5: a stop is stored before it is made',
     'agents/intent',
     "{ wanted: 'stopped', pending: 'stop' }",

@@ -14,6 +14,7 @@ import { git } from '../system/git.ts';
 import { readyTasks } from './graph.ts';
 import { fetchCommits, pushSaved } from './hosts/exchange.ts';
 import { finalizedPath, isWorker } from './layout.ts';
+import { lastBegun, mayGoBack } from './old-task.ts';
 import { taskBrief } from './prompts.ts';
 import { releaseAttempt, saveUnfinished, unfinishedBranch } from './release.ts';
 import { claimInSource } from './sources.ts';
@@ -57,8 +58,13 @@ export function claimTasks(
     if (team.status !== 'running' || team.held || !team.sealed || team.settings.takenOver) return false;
     // A task claimed for a worker there would wait, unstarted, while workers elsewhere sat idle.
     const paused = team.settings.spread ? (await pausedHosts(tx)).filter((host) => host !== team.host) : [];
-    const workers = (await listAgents(tx, { team: name })).filter((each) => able(each) && !paused.includes(each.host));
-    const pairs = pairUp(await listTasks(tx, name), workers, await listAttempts(tx, name));
+    const history = await listAttempts(tx, name);
+    const workers: Agent[] = [];
+    for (const each of await listAgents(tx, { team: name })) {
+      if (!isFree(each) || !able(each) || paused.includes(each.host)) continue;
+      if (!(await mayGoBack(tx, each, history, Date.now()))) workers.push(each);
+    }
+    const pairs = pairUp(await listTasks(tx, name), workers, history);
     for (const [task, worker] of pairs.slice(0, limit)) {
       const attempt = {
         team: name,
@@ -93,10 +99,8 @@ export async function reopenTeam(ctx: Context, tx: Db, team: Team): Promise<void
 export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): Promise<void> {
   const worker = await findAgent(ctx.db, attempt.agent);
   if (!worker) return;
-  // An attempt with no start commit never reached the worker.
-  const last = (await listAttempts(ctx.db, team.name)).findLast(
-    ({ agent, id, startCommit }) => agent === worker.name && id < attempt.id && startCommit !== null,
-  );
+  const earlier = (await listAttempts(ctx.db, team.name)).filter(({ id }) => id < attempt.id);
+  const last = lastBegun(earlier, worker.name);
   const task = await getTask(ctx.db, team.name, attempt.task);
   const refusal = await claimInSource(ctx, team, task, attempt);
   if (refusal !== null) {

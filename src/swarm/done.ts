@@ -2,7 +2,7 @@ import { checkFence } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
 import { aboutTeam, record } from '../store/journal.ts';
-import { pendingMessages } from '../store/messages.ts';
+import { withdrawMessages } from '../store/messages.ts';
 import type { Attempt, Task } from '../store/schema.ts';
 import { getTask, listAttempts, listTasks, updateAttempt, updateTask } from '../store/tasks.ts';
 import { atomically } from '../store/transaction.ts';
@@ -29,9 +29,8 @@ export async function finishTask(ctx: Context, scope: TaskScope, options: DoneOp
   for (;;) {
     const repeated = await alreadyHandedIn(ctx, scope);
     if (repeated) return repeated;
-    const assignment = await localAssignment(ctx, scope);
+    const assignment = await localAssignment(ctx, scope, options.noChanges);
     const { team, task } = assignment;
-    if (options.noChanges && scope.id === undefined) await checkWasReceived(ctx, assignment);
     const tasks = await listTasks(ctx.db, team.name);
     const work =
       team.settings.isolation === 'shared'
@@ -56,17 +55,6 @@ async function alreadyHandedIn(ctx: Context, scope: TaskScope): Promise<Task | n
   return handedIn && (!caller || task.assignee === caller.name) ? task : null;
 }
 
-/** A repeated `done --no-changes` that was meant for the last task must not close one that the worker has yet to read. */
-async function checkWasReceived(ctx: Context, { task, attempt, worker }: Assignment): Promise<void> {
-  if (!ctx.caller || worker.state === 'idle') return;
-  const waiting = await pendingMessages(ctx.db, worker.name);
-  if (!waiting.some((each) => each.attempt === attempt.id && each.type === 'task' && each.status === 'queued')) return;
-  throw refusal(
-    `your task is now ${task.id}, and it has not reached you yet.`,
-    'End your turn, and it will be sent to you.',
-  );
-}
-
 async function submit(ctx: Context, assignment: Assignment, handIn: HandIn): Promise<boolean> {
   const { team, task, attempt, worker } = assignment;
   const combined = await combine(team, attempt, handIn.commit);
@@ -85,6 +73,8 @@ async function submit(ctx: Context, assignment: Assignment, handIn: HandIn): Pro
     if (!verifying) return accept(ctx, tx, assignment, handIn, combined.commit);
     if (!(await updateAttempt(tx, attempt, { phase: 'verifying' }))) return false;
     await updateTask(tx, team.name, task.id, { ...handIn, status: 'verifying' });
+    // Typed now, the task would be begun again just as the worker is given its next.
+    await withdrawMessages(tx, worker.name, (message) => message.attempt === attempt.id && message.type === 'task');
     await record(tx, aboutTeam(team, worker.name), {
       event: 'task-verifying',
       text: `task ${task.id} was handed in`,

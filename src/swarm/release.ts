@@ -9,6 +9,7 @@ import { getTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { messageOf } from '../system/errors.ts';
 import { contains, git, gitError, resolveCommit, tryGit } from '../system/git.ts';
+import { undoCutOffMerge } from './cut-off-merge.ts';
 import { fetchCommits, pushSaved } from './hosts/exchange.ts';
 import { commitTree } from './merge.ts';
 import { snapshotWork } from './worktrees.ts';
@@ -85,6 +86,8 @@ export function unfinishedBranch(attempt: Pick<Attempt, 'agent' | 'id'>): string
 export async function saveUnfinished(team: Team, worktree: string, attempt: Attempt): Promise<string | null> {
   if (team.settings.isolation === 'shared' || !existsSync(worktree)) return null;
   const message = `Unfinished work on task ${attempt.task}`;
+  // Other tasks' files, left by a sync that was cut off, are no work on this one. Saving matters more than that.
+  await undoCutOffMerge(worktree, team.accepted).catch(() => {});
   const snapshot = await snapshotWork(worktree, team.accepted, message);
   if (snapshot === null) return null;
   const branch = unfinishedBranch(attempt);

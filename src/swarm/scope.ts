@@ -8,6 +8,7 @@ import { getTeam, listTeams } from '../store/teams.ts';
 import { DroverError } from '../system/errors.ts';
 import { fetchCommits, withOwnClone } from './hosts/exchange.ts';
 import { isWorker } from './layout.ts';
+import { checkWasTold } from './old-task.ts';
 
 /** Which team and task a `task` verb is about. Inside a member both default to its own. */
 export interface TaskScope {
@@ -47,8 +48,8 @@ export async function scopedTask(ctx: Context, scope: TaskScope): Promise<{ team
   );
 }
 
-/** The task with its open attempt. A worker gets only its own. */
-export async function scopedAssignment(ctx: Context, scope: TaskScope): Promise<Assignment> {
+/** The task with its open attempt. A worker gets only its own, and must name it until it has been told of it. */
+export async function scopedAssignment(ctx: Context, scope: TaskScope, noChanges = false): Promise<Assignment> {
   const caller = await checkFence(ctx.db, ctx.caller);
   const { team, task } = await scopedTask(ctx, scope);
   const attempt = (await openAttempts(ctx.db, { team: team.name })).find((each) => each.task === task.id);
@@ -66,12 +67,14 @@ export async function scopedAssignment(ctx: Context, scope: TaskScope): Promise<
       `task ${task.id} is ${task.status}, and no worker has it.`,
       `See it: drover task show ${task.id} --team ${team.name}`,
     );
-  return { team, task, attempt: held, worker: await getAgent(ctx.db, held.agent) };
+  const worker = await getAgent(ctx.db, held.agent);
+  if (caller && scope.id === undefined) await checkWasTold(ctx, worker, held, noChanges);
+  return { team, task, attempt: held, worker };
 }
 
 /** The same for a verb that works in the worker's worktree, with the accepted work at hand there. */
-export async function localAssignment(ctx: Context, scope: TaskScope): Promise<Assignment> {
-  const assignment = await scopedAssignment(ctx, scope);
+export async function localAssignment(ctx: Context, scope: TaskScope, noChanges = false): Promise<Assignment> {
+  const assignment = await scopedAssignment(ctx, scope, noChanges);
   const { task, worker } = assignment;
   if (isElsewhere(ctx.db, worker))
     throw new DroverError('refused', `task ${task.id} is being worked on on host ${worker.host}.`, 'Run this there.');

@@ -52,7 +52,7 @@ export const FAULTS: Record<string, [weight: number, Fault]> = {
     async (stage, agent, between) => {
       writeFileSync(flag(stage, agent, 'crash'), '');
       kill(stage, agent);
-      await sleep(between(500, 5000));
+      await Promise.all([send(stage, agent), sleep(between(500, 5000))]);
       rmSync(flag(stage, agent, 'crash'));
     },
   ],

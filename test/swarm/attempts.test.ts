@@ -2,6 +2,7 @@ import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { openContext } from '../../src/agents/context.ts';
+import { addMessage, pendingMessages, updateMessages } from '../../src/store/messages.ts';
 import { getTask, openAttempts } from '../../src/store/tasks.ts';
 import { getTeam, updateTeam } from '../../src/store/teams.ts';
 import { diffTask } from '../../src/swarm/diff.ts';
@@ -11,7 +12,7 @@ import { finalizeTeam } from '../../src/swarm/finalize.ts';
 import { finishRelease, releaseAttempt, saveUnfinished } from '../../src/swarm/release.ts';
 import { changeSettings } from '../../src/swarm/settings.ts';
 import { syncTask } from '../../src/swarm/sync.ts';
-import { addTask, retryTask } from '../../src/swarm/tasks.ts';
+import { addTask, blockTask, retryTask } from '../../src/swarm/tasks.ts';
 import { waitForSwarm } from '../../src/swarm/wait.ts';
 import * as repository from '../../src/system/git.ts';
 import { eventually, openLab } from '../support/lab.ts';
@@ -22,7 +23,8 @@ async function openTeam(ids, settings = {}) {
   const lab = await openLab();
   const stored = await storeTeam(lab, settings);
   const ctx = await openContext(lab.env);
-  onTestFinished(() => ctx.close());
+  const asWorker = await openContext({ ...lab.env, DROVER_AGENT: 't-agent-1', DROVER_GENERATION: '1' });
+  onTestFinished(() => Promise.all([ctx.close(), asWorker.close()]));
   for (const id of ids) await stored.task(id, { status: 'open' });
   const setWorkers = (changes) => lab.db.updateTable('agents').set(changes).execute();
   const attempts = () => openAttempts(lab.db, { team: 't' });
@@ -33,7 +35,7 @@ async function openTeam(ids, settings = {}) {
   const start = async () => {
     for (const attempt of await attempts()) await startAttempt(ctx, await getTeam(lab.db, 't'), attempt);
   };
-  return { ...stored, lab, ctx, setWorkers, attempts, claim, start };
+  return { ...stored, lab, ctx, asWorker, setWorkers, attempts, claim, start };
 }
 
 test('a task shows as in progress only once its worker can work on it and hand it in', async () => {
@@ -139,6 +141,79 @@ test('a repeated "done, with no changes" does not close the next task unread', a
   expect(unread).toMatchObject({ status: 3, stderr: expect.stringContaining('has not reached you yet') });
   await ctx.db.updateTable('messages').set({ status: 'delivered' }).execute();
   expect(await lab.drover(['task', 'done', '--no-changes'], { env })).toMatchObject({ status: 0 });
+});
+
+/** The only worker left has lost the task `a` without being told, and `b` is ready. */
+async function loseTask(provider) {
+  const team = await openTeam(['a']);
+  const { lab, ctx } = team;
+  await lab.db.deleteFrom('agents').where('slot', '>', 1).execute();
+  await team.setWorkers({ provider });
+  await team.claim();
+  await team.start();
+  await releaseAttempt(ctx, lab.db, (await team.attempts())[0], { outcome: 'blocked', reason: 'Parked' });
+  await finishRelease(ctx, await getTeam(lab.db, 't'), (await team.attempts())[0]);
+  await team.task('b', { status: 'open' });
+  return team;
+}
+
+test.each(['scripted', 'generic'])('work on a lost task does not settle the next one unread: %s', async (provider) => {
+  const { ctx, asWorker, claim, start, setWorkers, commit } = await loseTask(provider);
+  await claim();
+  await start();
+  await setWorkers({ state: 'working' });
+  commit(1, { a: 'a' });
+  await expect(finishTask(asWorker, {}, {})).rejects.toThrow('your task is now b, and it has not reached you');
+  await expect(syncTask(asWorker, {})).rejects.toThrow('has not reached you');
+  await expect(blockTask(asWorker, {}, 'Why?')).rejects.toThrow('has not reached you');
+  expect(await syncTask(asWorker, { id: 'b' })).toMatchObject({ task: 'b' });
+  const typing = { at: Date.now(), generation: 1, text: 'Task b', enters: 0, unseen: true };
+  await ctx.db.updateTable('messages').set({ status: 'unconfirmed', typing }).execute();
+  await expect(syncTask(asWorker, {})).rejects.toThrow('has not reached you');
+  await ctx.db.updateTable('messages').set({ status: 'delivered', typing: null }).execute();
+  expect(await syncTask(asWorker, {})).toMatchObject({ task: 'b' });
+});
+
+test('a script that asks for its task may hand it in before the message is typed, which then never is', async () => {
+  const { lab, asWorker, claim, start, setWorkers, commit } = await openTeam(['a'], { verify: 'each' });
+  await setWorkers({ provider: 'generic' });
+  await claim();
+  await start();
+  await setWorkers({ state: 'working' });
+  commit(1, { a: 'a' });
+  expect(await finishTask(asWorker, {}, {})).toMatchObject({ id: 'a', status: 'verifying' });
+  expect(await pendingMessages(lab.db)).toEqual([]);
+});
+
+test('a worker that lost its task gets the next only after the turn that its mail starts', async () => {
+  const { lab, claim, attempts, setWorkers } = await loseTask('scripted');
+  const worker = { name: 't-agent-1', team: 't' };
+  const advice = await addMessage(lab.db, worker, { sender: 't-leader', type: 'message', text: 'Try again.' });
+  await claim();
+  expect(await attempts()).toEqual([]);
+
+  const now = Date.now();
+  vi.spyOn(Date, 'now').mockReturnValue(now + 2);
+  await updateMessages(lab.db, [advice], ['queued'], { status: 'delivered', deliveredAt: now });
+  await claim();
+  expect(await attempts()).toEqual([]);
+
+  await setWorkers({ since: now + 1 });
+  await claim();
+  expect(await attempts()).toMatchObject([{ task: 'b' }]);
+});
+
+test("what a cut-off merge left is not saved as the task's unfinished work", async () => {
+  const { lab, ctx, claim, start, attempts, accept, worktree } = await openTeam(['a']);
+  await claim();
+  await start();
+  await accept('b', 3, { theirs: 'half written' });
+  lab.write(join(worktree(1), 'theirs'), 'half');
+  lab.write(join(worktree(1), 'mine'), 'x');
+  await releaseAttempt(ctx, lab.db, (await attempts())[0], { outcome: 'released', reason: 'It crashed' });
+  await finishRelease(ctx, await getTeam(lab.db, 't'), (await attempts())[0]);
+  const { saved } = await getTask(lab.db, 't', 'a');
+  expect(lab.git('show', '--name-only', '--format=', saved)).toBe('mine');
 });
 
 test("sync gets past what a cut-off merge left, and never past the worker's own changes", async () => {
