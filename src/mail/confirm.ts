@@ -2,7 +2,7 @@ import { hasRecords, type Sight } from '../agents/evidence.ts';
 import { recordState } from '../agents/state-entry.ts';
 import { findAgent, updateAgent } from '../store/agents.ts';
 import { aboutAgent, record } from '../store/journal.ts';
-import { pendingMessages, updateMessages } from '../store/messages.ts';
+import { pendingMessages, requeueMessages, updateMessages } from '../store/messages.ts';
 import type { Agent, Db, Message } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { oneLine } from '../system/text.ts';
@@ -109,7 +109,9 @@ async function settleMessage(
   fate: Exclude<Fate, 'unconfirmed'>,
 ): Promise<void> {
   const changes = { status: fate, typing: null, deliveredAt: fate === 'delivered' ? Date.now() : null };
-  if ((await updateMessages(tx, [message], ['unconfirmed'], changes)).length === 0) return;
+  const settling =
+    fate === 'queued' ? requeueMessages(tx, [message]) : updateMessages(tx, [message], ['unconfirmed'], changes);
+  if ((await settling).length === 0) return;
   const what = `${message.type} ${message.id} from ${message.sender}`;
   const entries = {
     delivered: { event: 'delivered', text: what },

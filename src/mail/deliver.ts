@@ -5,7 +5,7 @@ import type { Sight } from '../agents/evidence.ts';
 import type { Observer } from '../agents/observer.ts';
 import { judge } from '../agents/verdict.ts';
 import { findAgent } from '../store/agents.ts';
-import { pendingMessages, updateMessages } from '../store/messages.ts';
+import { pendingMessages, requeueMessages, updateMessages } from '../store/messages.ts';
 import type { Agent, AgentState, Message } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { waitFor } from '../system/clock.ts';
@@ -61,7 +61,7 @@ async function whereCutOff({ ctx, agent }: Courier, message: Message): Promise<'
 /** For messages that were claimed, and certainly not pasted. */
 async function putBack({ ctx }: Courier, claimed: Message[]): Promise<void> {
   const pastes = (claimed[0]?.pastes ?? 1) - 1;
-  await updateMessages(ctx.db, claimed, ['unconfirmed'], { status: 'queued', typing: null, pastes });
+  await requeueMessages(ctx.db, claimed, { pastes });
 }
 
 async function pasteMessages(courier: Courier, waiting: Message[]): Promise<Message[]> {

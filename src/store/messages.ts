@@ -1,5 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Agent, Db, Message } from './schema.ts';
+import { heldAttempt } from './tasks.ts';
+import { atomically } from './transaction.ts';
 
 /** The sender of everything that drover says by itself. */
 export const WATCHDOG = 'watchdog';
@@ -84,4 +86,20 @@ export async function updateMessages(
 export async function withdrawMessages(db: Db, recipient: string, which: (message: Message) => boolean): Promise<void> {
   const stale = (await pendingMessages(db, recipient)).filter(which);
   await updateMessages(db, stale, ['queued'], { status: 'withdrawn' });
+}
+
+/** Queues typed messages again, and returns those. One whose task has left the worker meanwhile is withdrawn instead. */
+export async function requeueMessages(
+  db: Db,
+  messages: readonly Message[],
+  changes: Partial<Pick<Message, 'pastes'>> = {},
+): Promise<Message[]> {
+  return atomically(db, async (tx) => {
+    const held = messages[0] && (await heldAttempt(tx, messages[0].recipient));
+    const current = ({ attempt }: Message): boolean =>
+      attempt === null || (attempt === held?.id && held.phase === 'working');
+    const outdated = messages.filter((message) => !current(message));
+    await updateMessages(tx, outdated, ['unconfirmed'], { status: 'withdrawn', typing: null });
+    return updateMessages(tx, messages, ['unconfirmed'], { ...changes, status: 'queued', typing: null });
+  });
 }

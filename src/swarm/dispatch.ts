@@ -62,7 +62,7 @@ export function claimTasks(
     const workers: Agent[] = [];
     for (const each of await listAgents(tx, { team: name })) {
       if (!isFree(each) || !able(each) || paused.includes(each.host)) continue;
-      if (!(await mayGoBack(tx, each, history, Date.now()))) workers.push(each);
+      if (!(await mayGoBack(tx, each, history))) workers.push(each);
     }
     const pairs = pairUp(await listTasks(tx, name), workers, history);
     for (const [task, worker] of pairs.slice(0, limit)) {

@@ -8,32 +8,17 @@ import { DroverError } from '../system/errors.ts';
 // Any message can send a worker back to its last task, which may have been finished or taken away since. What it then
 // does must not count for its next task.
 
-/** How long after a delivery the turn that it started may not have been seen yet. */
-const UNSEEN_TURN_MS = 1000;
-
 /** The worker's newest attempt that reached it, of those in `history`. */
 export function lastBegun(history: readonly Attempt[], worker: string): Attempt | undefined {
   return history.findLast(({ agent, startCommit }) => agent === worker && startCommit !== null);
 }
 
 /** Whether the worker lost its last task, and has mail to deal with before its worktree is cleared for the next. */
-export async function mayGoBack(db: Db, worker: Agent, history: readonly Attempt[], now: number): Promise<boolean> {
+export async function mayGoBack(db: Db, worker: Agent, history: readonly Attempt[]): Promise<boolean> {
   const last = lastBegun(history, worker.name);
   if (last?.phase !== 'ended' || last.outcome === 'done') return false;
-  const unanswered = await db
-    .selectFrom('messages')
-    .select('id')
-    .where('recipient', '=', worker.name)
-    // A notice says that the task is lost.
-    .where('type', '!=', 'notice')
-    .where((where) =>
-      where.or([
-        where('status', 'in', ['queued', 'unconfirmed']),
-        where.between('deliveredAt', Math.max(worker.since, now - UNSEEN_TURN_MS), now),
-      ]),
-    )
-    .executeTakeFirst();
-  return unanswered !== undefined;
+  // A notice says that the task is lost.
+  return (await pendingMessages(db, worker.name)).some(({ type }) => type !== 'notice');
 }
 
 /** Refuses a worker that is in a turn which began before it was told of `attempt`. `noChanges` needs no work to back it. */

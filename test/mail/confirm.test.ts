@@ -2,7 +2,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { openContext } from '../../src/agents/context.ts';
 import { Observer } from '../../src/agents/observer.ts';
 import { confirmTyped } from '../../src/mail/confirm.ts';
-import { pendingMessages, updateMessages } from '../../src/store/messages.ts';
+import { getMessage, pendingMessages, updateMessages } from '../../src/store/messages.ts';
 import { eventually, openLab } from '../support/lab.ts';
 
 /** An idle agent with one message that is stored as pasted, and no watchdog. */
@@ -33,4 +33,11 @@ test('a message whose third paste was lost to a crash is typed again', async () 
   const { lab, courier } = await openWithPaste({ generation: 0, pastes: 3 });
   await confirmTyped(courier);
   expect(await pendingMessages(lab.db)).toMatchObject([{ status: 'queued' }]);
+});
+
+test('a paste that was lost to a crash is not typed again if its task has been taken away', async () => {
+  const { lab, id, courier } = await openWithPaste({ generation: 0, pastes: 1 });
+  await updateMessages(lab.db, [{ id }], ['unconfirmed'], { attempt: 1 });
+  await confirmTyped(courier);
+  expect(await getMessage(lab.db, id)).toMatchObject({ status: 'withdrawn' });
 });

@@ -185,20 +185,14 @@ test('a script that asks for its task may hand it in before the message is typed
   expect(await pendingMessages(lab.db)).toEqual([]);
 });
 
-test('a worker that lost its task gets the next only after the turn that its mail starts', async () => {
-  const { lab, claim, attempts, setWorkers } = await loseTask('scripted');
+test('a worker that lost its task gets the next only once it has had its mail', async () => {
+  const { lab, claim, attempts } = await loseTask('scripted');
   const worker = { name: 't-agent-1', team: 't' };
   const advice = await addMessage(lab.db, worker, { sender: 't-leader', type: 'message', text: 'Try again.' });
   await claim();
   expect(await attempts()).toEqual([]);
 
-  const now = Date.now();
-  vi.spyOn(Date, 'now').mockReturnValue(now + 2);
-  await updateMessages(lab.db, [advice], ['queued'], { status: 'delivered', deliveredAt: now });
-  await claim();
-  expect(await attempts()).toEqual([]);
-
-  await setWorkers({ since: now + 1 });
+  await updateMessages(lab.db, [advice], ['queued'], { status: 'delivered' });
   await claim();
   expect(await attempts()).toMatchObject([{ task: 'b' }]);
 });
