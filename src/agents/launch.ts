@@ -78,6 +78,10 @@ function sessionOwner(ctx: Context, name: string): string {
 function inOwnPane(ctx: Context, agent: Agent): Place {
   const tmux = ctx.tmux(agent.socket);
   const open = async (argv: [string, string], tag: string): Promise<Pane> => {
+    // After a crash its pane is where it was, and in a big herd one session is much quicker to list than all.
+    const near = agent.placement && (await listPanes(tmux, agent.placement.sessionId).catch(() => null));
+    const dead = panesOf(ctx.home, agent.name, near).find((pane) => pane.death && isDisposable(agent, pane));
+    if (dead) return reopenPane(tmux, dead.id, { argv, tag });
     const panes = (await listPanes(tmux)) ?? [];
     const [old] = panesOf(ctx.home, agent.name, panes);
     if (old && isDisposable(agent, old)) {

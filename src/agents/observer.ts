@@ -53,6 +53,9 @@ export class Observer {
     try {
       if (isElsewhere(this.#ctx.db, agent)) return await this.#ctx.ask(agent.host, 'look', { name: agent.name });
       const pane = this.#paneIn(listed ?? null, agent);
+      // However old the listing, that end is final.
+      const end = pane?.pid === placement.process.pid && !placement.exit ? endOf(pane) : null;
+      if (end) return end;
       const sight = pane && !pane.death && isAlive(placement.process) ? await this.#see(agent, placement, pane) : null;
       const afresh = (): Promise<Evidence | null> => this.#lookAfresh(agent, placement);
       // One slow look can use up the time, and what it told tmux to collect would go unread.
@@ -85,11 +88,10 @@ export class Observer {
     if (!pane) return this.#missing(placement, panes?.[0]?.serverPid === placement.serverPid, alive);
     if (alive) return pane.death ? null : this.#see(agent, placement, pane);
     if (pane.pid !== placement.process.pid) return this.#endedInLentPane(agent, placement);
-    if (pane.death && (pane.death.status !== null || pane.death.signal !== null))
-      return { kind: 'ended', ...pane.death };
+    const end = endOf(pane);
     // tmux can miss a child's end, and then never collects its status unless it is told again.
-    signal(pane.serverPid, 'SIGCHLD');
-    return null;
+    if (!end) signal(pane.serverPid, 'SIGCHLD');
+    return end;
   }
 
   /** Only a drover that was its parent knows how it ended, and that one takes a moment to say so. */
@@ -164,6 +166,11 @@ export class Observer {
     }
     return this.#table.processes;
   }
+}
+
+/** Null until tmux has collected the status of the pane's process. */
+function endOf({ death }: Pane): Evidence | null {
+  return death && (death.status !== null || death.signal !== null) ? { kind: 'ended', ...death } : null;
 }
 
 /** A dead or suspended agent leaves its composer on screen, so the terminal is asked who has it. */

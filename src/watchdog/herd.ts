@@ -7,7 +7,7 @@ import type { Jobs } from './jobs.ts';
 import { needsWatching, Schedule } from './schedule.ts';
 import type { Watch } from './situation.ts';
 import { Tender } from './tender.ts';
-import type { World } from './world.ts';
+import type { World, WorldReader } from './world.ts';
 
 /** Some changes, such as the end of an adopted agent's pane, show in neither an event nor the pulse. */
 const LIST_EVERY_MS = { least: 5000, perPane: 75 };
@@ -46,12 +46,12 @@ export class Herd {
   /** Lost agents are looked at once, in case it was a reboot that took them. */
   readonly #checked = new Set<string>();
 
-  constructor(ctx: Context, jobs: Jobs, watch: Watch, events: HerdEvents) {
+  constructor(ctx: Context, jobs: Jobs, reader: WorldReader, watch: Watch, events: HerdEvents) {
     this.#ctx = ctx;
     this.#jobs = jobs;
     this.#events = events;
     this.#watch = watch;
-    this.#tender = new Tender(ctx, watch);
+    this.#tender = new Tender(ctx, reader, watch);
   }
 
   /** Has every agent looked at again. With `gap`, as if for the first time. */

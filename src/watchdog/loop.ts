@@ -61,8 +61,8 @@ export class Loop {
     const restoreAfter = service ? this.#passAt - SHUTDOWN_MS : null;
     this.#watch = { watchingSince: Date.now(), restoreAfter };
     const events = { stirred: () => this.#alarm.ring(), changed: () => this.#changed() };
-    this.#herd = new Herd(ctx, this.#jobs, this.#watch, events);
     this.#reader = new WorldReader(ctx.db, ctx.home.host);
+    this.#herd = new Herd(ctx, this.#jobs, this.#reader, this.#watch, events);
     this.#install = new InstallWatch(ctx);
     this.#duties = periodicDuties(ctx, this.#watch).map((duty) => ({ duty, dueAt: 0, busy: false }));
   }

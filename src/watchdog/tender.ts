@@ -11,7 +11,7 @@ import { isPaneAction } from './actions.ts';
 import { type Decision, decide } from './decide.ts';
 import type { Progress } from './progress.ts';
 import { situationOf, type Watch } from './situation.ts';
-import { readWorld, type World } from './world.ts';
+import type { World, WorldReader } from './world.ts';
 
 export interface Outcome {
   /** When a step falls due. */
@@ -24,11 +24,13 @@ export interface Outcome {
 export class Tender {
   readonly observer: Observer;
   readonly #ctx: Context;
+  readonly #reader: WorldReader;
   readonly #watch: Watch;
   readonly #progress = new Map<string, Progress | null>();
 
-  constructor(ctx: Context, watch: Watch) {
+  constructor(ctx: Context, reader: WorldReader, watch: Watch) {
     this.#ctx = ctx;
+    this.#reader = reader;
     this.#watch = watch;
     this.observer = new Observer(ctx, new Probes(ctx));
   }
@@ -63,7 +65,7 @@ export class Tender {
   /** Null if the evidence is of a launch that has been replaced or stopped meanwhile. */
   #decideAndCommit(seen: Agent, evidence: Evidence): Promise<Decision | null> {
     return atomically(this.#ctx.db, async (tx) => {
-      const world = await readWorld(tx, seen.host);
+      const world = await this.#reader.read(tx);
       const agent = world.agents.find(({ name }) => name === seen.name);
       if (agent?.generation !== seen.generation || agent.wanted !== 'running' || agent.pending) return null;
       const decision = this.#decide(world, agent, evidence);

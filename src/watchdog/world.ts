@@ -43,12 +43,13 @@ export class WorldReader {
     this.#host = host;
   }
 
-  async read(): Promise<World> {
+  /** `db` is a transaction that has written nothing yet, or the store itself. */
+  async read(db = this.#db): Promise<World> {
     // The revision comes first, so that a write during the reading leads to another.
-    const revision = await readRevision(this.#db);
+    const revision = await readRevision(db);
     const last = this.#last;
     if (last && last.revision.own === revision?.own && last.revision.others === revision.others) return last.world;
-    const world = await readWorld(this.#db, this.#host);
+    const world = await readWorld(db, this.#host);
     this.#last = revision && { revision, world };
     return world;
   }
