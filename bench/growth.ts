@@ -14,31 +14,16 @@ export function growth(): Promise<Result[]> {
   return withRig(async (rig) => {
     return [
       await withRig((other) => history(rig, other)),
-      await compare('Creating a swarm of 1,000 tasks, and 10,000', 10, 1000, (tasks) => createSwarm(rig, tasks)),
-      await compare('`swarm status` on those', 10, 1000, (tasks) =>
-        command(rig, 'swarm', 'status', `t${tasks}`, '--json'),
-      ),
-      await compare('First reading of a 5 MB transcript, and 50 MB', 10, 5, (mb) => readTranscript(rig, mb)),
+      await compare('Creating a swarm of 1,000 tasks, and 10,000', 1000, (tasks) => createSwarm(rig, tasks)),
+      await compare('`swarm status` on those', 1000, (tasks) => command(rig, 'swarm', 'status', `t${tasks}`, '--json')),
+      await compare('First reading of a 5 MB transcript, and 50 MB', 5, (mb) => readTranscript(rig, mb)),
     ];
   });
 }
 
-async function compare(
-  measure: string,
-  most: number,
-  size: number,
-  take: (size: number) => Promise<number>,
-): Promise<Result> {
-  return judge(measure, most, await take(size), await take(10 * size));
-}
-
-function judge(measure: string, most: number, small: number, large: number): Result {
-  return {
-    measure,
-    value: `${ms(small)}, ${ms(large)}`,
-    target: most === NOISE ? 'no growth' : `≤ ${most}×`,
-    met: large <= most * small,
-  };
+async function compare(measure: string, size: number, take: (size: number) => Promise<number>): Promise<Result> {
+  const [small, large] = [await take(size), await take(10 * size)];
+  return { measure, value: `${ms(small)}, ${ms(large)}`, target: '≤ 10×', met: large <= 10 * small };
 }
 
 async function command(rig: Rig, ...args: string[]): Promise<number> {
@@ -54,7 +39,12 @@ async function history(short: Rig, long: Rig): Promise<Result> {
     small.push(await timed(() => short.ok('status')));
     return timed(() => long.ok('status'));
   });
-  return judge('`status` with 20,000 journal rows and messages, and 200,000', NOISE, median(small), median(large));
+  return {
+    measure: '`status` with 20,000 journal rows and messages, and 200,000',
+    value: `${ms(median(small))}, ${ms(median(large))}`,
+    target: 'no growth',
+    met: median(large) <= NOISE * median(small),
+  };
 }
 
 async function addHistory(rig: Rig, rows: number): Promise<void> {

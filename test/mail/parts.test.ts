@@ -1,7 +1,10 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
-import { messagePart, splitIntoParts } from '../../src/mail/parts.ts';
+import { expect, onTestFinished, test } from 'vitest';
+import { openContext } from '../../src/agents/context.ts';
+import { messagePart, partBytesFor, splitIntoParts } from '../../src/mail/parts.ts';
 import { gemini } from '../../src/providers/gemini/index.ts';
+import { openLab } from '../support/lab.ts';
+import { storeTeam } from '../support/stored-team.ts';
 
 test('parts are small, split no character, and add up to the text', () => {
   const run = fc.tuple(fc.constantFrom('\n', 'word ', '🚀', 'é', 'a line\n'), fc.nat(9000));
@@ -32,3 +35,13 @@ test.each(['x', '\n', 'eleven long\n', '🚀'])(
     expect(Buffer.byteLength(written)).toBeLessThanOrEqual(4095);
   },
 );
+
+test("a part is 12 KB, unless the agent's program passes on less", async () => {
+  const lab = await openLab();
+  await storeTeam(lab);
+  await lab.db.updateTable('agents').set({ provider: 'gemini' }).where('slot', '=', 2).execute();
+  const ctx = await openContext(lab.env);
+  onTestFinished(() => ctx.close());
+  expect(await partBytesFor(ctx, 't-agent-1')).toBe(12_000);
+  expect(await partBytesFor(ctx, 't-agent-2')).toBe(gemini.input.partBytes);
+});
