@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { DroverError } from '../system/errors.ts';
 import type { Declaration, Override } from './config-schema.ts';
@@ -7,7 +6,7 @@ import { generic } from './generic.ts';
 import type { Launch, LaunchRequest, Provider, RecordSource, Records } from './provider.ts';
 import { recognizeDeclared } from './recognize-declared.ts';
 import { configuredReader } from './screens/configured.ts';
-import { inHome, unlessMissing } from './shared/files.ts';
+import { fileAt, inHome } from './shared/files.ts';
 import { allowedPrefixes, plainPrompt } from './shared/launching.ts';
 import { hasLine } from './shared/transcript.ts';
 
@@ -84,7 +83,7 @@ async function launch(name: string, declared: Declaration, request: LaunchReques
 /** The format is unknown, so all that a transcript tells is that it grew. */
 async function readRecords(declared: Declaration, place: Place): Promise<Records> {
   const path = transcriptPath(declared, place);
-  const file = path === null ? null : await unlessMissing(stat(path));
+  const file = path === null ? null : fileAt(path);
   return file?.size ? { progress: String(file.size) } : {};
 }
 

@@ -16,7 +16,7 @@ const STATUSES: Record<string, Records> = {
 };
 
 export async function readRecords(source: RecordSource): Promise<Records> {
-  const status = await readStatus(source);
+  const status = readStatus(source);
   // `/clear` and `/resume` change the conversation, and the status file follows them.
   const conversation = textAt(status, 'sessionId');
   return {
@@ -27,7 +27,7 @@ export async function readRecords(source: RecordSource): Promise<Records> {
 }
 
 export async function hasReceived(source: RecordSource, marker: string): Promise<boolean | null> {
-  const open = textAt(await readStatus(source), 'sessionId') ?? null;
+  const open = textAt(readStatus(source), 'sessionId') ?? null;
   if (open === null && source.conversation === null) return null;
   for (const id of new Set([open, source.conversation])) {
     if (await transcripts.hasHeard(await findTranscript(source, id), marker)) return true;
@@ -48,7 +48,7 @@ export async function findTranscript(
   const likely =
     found.get(key) ??
     join(projects, (await physicalPath(cwd)).replace(/[^a-zA-Z0-9]/g, '-').slice(0, 200), `${id}.jsonl`);
-  const path = (await firstExisting([likely])) ?? (await findInFolders(projects, `${id}.jsonl`));
+  const path = firstExisting([likely]) ?? (await findInFolders(projects, `${id}.jsonl`));
   if (path !== null) found.set(key, path);
   return path;
 }
@@ -58,9 +58,9 @@ export function configFolder(env: Environment): string {
 }
 
 /** The status file of the agent's own Claude: the outermost, since its tools can start others. */
-async function readStatus(source: RecordSource): Promise<unknown> {
+function readStatus(source: RecordSource): unknown {
   for (const pid of source.pids) {
-    const status = await readJson(join(configFolder(source.env), 'sessions', `${pid}.json`));
+    const status = readJson(join(configFolder(source.env), 'sessions', `${pid}.json`));
     if (textAt(status, 'kind') === 'interactive' && isOwnedBy(status, pid, source.launchedAt)) return status;
   }
   return undefined;

@@ -36,7 +36,7 @@ export async function findRollout(env: Environment, id: string | null): Promise<
   if (id === null) return null;
   const sessions = join(codexHome(env), 'sessions');
   const known = found.get(join(sessions, id));
-  const path = (known && (await firstExisting([known]))) || (await search(sessions, id));
+  const path = (known && firstExisting([known])) || (await search(sessions, id));
   if (path !== null) found.set(join(sessions, id), path);
   return path;
 }

@@ -29,7 +29,7 @@ export async function hasReceived(source: RecordSource, marker: string): Promise
 }
 
 export async function standingOf(env: Environment, id: string): Promise<Standing> {
-  const folder = await firstExisting([sessionFolder(env, id)]);
+  const folder = firstExisting([sessionFolder(env, id)]);
   return transcripts.standing(folder && transcriptOf(env, id));
 }
 

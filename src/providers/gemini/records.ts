@@ -15,11 +15,11 @@ export const ROLE_FOLDER = 'role';
 type Place = Pick<RecordSource, 'cwd' | 'env'>;
 
 export async function readRecords(source: RecordSource): Promise<Records> {
-  const path = await lastWritten(await ownTranscripts(source));
+  const path = lastWritten(await ownTranscripts(source));
   const conversation = path && textAt(parseJson(await firstLine(path)), 'sessionId');
   return {
     ...(conversation && { conversation }),
-    ...((await isLoading(source.dir)) && { loading: true }),
+    ...(isLoading(source.dir) && { loading: true }),
     ...(await transcripts.summary(path)),
   };
 }
@@ -48,7 +48,7 @@ export function geminiHome(env: Environment): string {
 
 /** Gemini resumes a conversation only from the folder where it began, so no other is searched. */
 async function transcriptsIn({ cwd, env }: Place): Promise<string[]> {
-  const projects = valueAt(await readJson(join(geminiHome(env), 'projects.json')), 'projects');
+  const projects = valueAt(readJson(join(geminiHome(env), 'projects.json')), 'projects');
   const project = isObject(projects) ? projects[await physicalPath(cwd)] : undefined;
   if (typeof project !== 'string') return [];
   const chats = join(geminiHome(env), 'tmp', project, 'chats');

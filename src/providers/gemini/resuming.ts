@@ -1,7 +1,6 @@
-import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Launch } from '../provider.ts';
-import { readJson, unlessMissing } from '../shared/files.ts';
+import { fileAt, readJson } from '../shared/files.ts';
 import { formatJson, isObject } from '../shared/json.ts';
 import { hasHistory } from './transcript.ts';
 
@@ -14,18 +13,13 @@ const NOTE = 'resumed-at.json';
 export async function resumeNote(paths: readonly string[]): Promise<Launch['files']> {
   const sizes: Record<string, number | undefined> = {};
   for (const path of paths) {
-    if (await hasHistory(path)) sizes[path] = await sizeOf(path);
+    if (await hasHistory(path)) sizes[path] = fileAt(path)?.size;
   }
   return { [NOTE]: formatJson(sizes) };
 }
 
-export async function isLoading(dir: string): Promise<boolean> {
-  const note = await readJson(join(dir, NOTE));
+export function isLoading(dir: string): boolean {
+  const note = readJson(join(dir, NOTE));
   const sizes = Object.entries(isObject(note) ? note : {});
-  const same = await Promise.all(sizes.map(async ([path, size]) => (await sizeOf(path)) === size));
-  return same.length > 0 && !same.includes(false);
-}
-
-async function sizeOf(path: string): Promise<number | undefined> {
-  return (await unlessMissing(stat(path)))?.size;
+  return sizes.length > 0 && sizes.every(([path, size]) => fileAt(path)?.size === size);
 }

@@ -15,7 +15,7 @@ export async function roleFolder(request: LaunchRequest): Promise<Pick<Launch, '
   const { dir, env, role } = request;
   // Gemini splits the path at commas.
   if (dir.includes(',') || (role === null && request.drover === null)) return null;
-  const saved = await readJson(usersValue(env, TRUST_LIST) || join(geminiHome(env), 'trustedFolders.json'));
+  const saved = readJson(usersValue(env, TRUST_LIST) || join(geminiHome(env), 'trustedFolders.json'));
   const list = isObject(saved) ? saved : {};
   if (!request.trust && !trusts(list, await physicalPath(request.cwd))) return null;
   const folder = join(await physicalPath(dir), ROLE_FOLDER);

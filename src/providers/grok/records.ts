@@ -11,7 +11,7 @@ const transcripts = new Transcripts(describe);
 type Place = Pick<RecordSource, 'cwd' | 'env'>;
 
 export async function readRecords(source: RecordSource): Promise<Records> {
-  const conversation = await openSession(source);
+  const conversation = openSession(source);
   return {
     ...(conversation && { conversation }),
     ...(await transcripts.summary(await transcriptOf(source, conversation ?? source.conversation))),
@@ -19,7 +19,7 @@ export async function readRecords(source: RecordSource): Promise<Records> {
 }
 
 export async function hasReceived(source: RecordSource, marker: string): Promise<boolean | null> {
-  const ids = [await openSession(source), source.conversation];
+  const ids = [openSession(source), source.conversation];
   for (const id of new Set(ids)) {
     if (await transcripts.hasHeard(await transcriptOf(source, id), marker)) return true;
   }
@@ -39,13 +39,13 @@ export async function transcriptOf({ cwd, env }: Place, id: string | null): Prom
   if (id === null) return null;
   const sessions = join(grokHome(env), 'sessions');
   const usual = join(sessions, encodeURIComponent(await physicalPath(cwd)), id);
-  const folder = (await firstExisting([usual])) ?? (await findInFolders(sessions, id));
+  const folder = firstExisting([usual]) ?? (await findInFolders(sessions, id));
   return folder && join(folder, 'updates.jsonl');
 }
 
 /** Grok lists which process has which session open, and follows `/new` there. */
-async function openSession({ env, pids, launchedAt }: RecordSource): Promise<string | null> {
-  const listed = await readJson(join(grokHome(env), 'active_sessions.json'));
+function openSession({ env, pids, launchedAt }: RecordSource): string | null {
+  const listed = readJson(join(grokHome(env), 'active_sessions.json'));
   const recent = (Array.isArray(listed) ? listed : []).filter((row) =>
     isSinceLaunch(timeAt(row, 'opened_at'), launchedAt),
   );

@@ -1,7 +1,6 @@
-import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { RecordSource } from '../provider.ts';
-import { unlessMissing } from '../shared/files.ts';
+import { fileAt } from '../shared/files.ts';
 import { linesFromEnd } from '../shared/lines.ts';
 import { Recent } from '../shared/recent.ts';
 import { dataFolder } from './database.ts';
@@ -24,7 +23,7 @@ const trails = new Recent<Trail>();
  */
 export async function loggedSessions({ env, dir }: RecordSource): Promise<string[] | null> {
   const path = join(dataFolder(env), 'log', 'opencode.log');
-  const [log, launch] = await Promise.all([path, join(dir, LAUNCH_FILE)].map((file) => unlessMissing(stat(file))));
+  const [log, launch] = [path, join(dir, LAUNCH_FILE)].map(fileAt);
   if (!log || !launch) return null;
   const key = `${dir} ${launch.mtimeMs}`;
   const trail: Trail = { upTo: 0, run: null, sessions: [], ...trails.get(key) };

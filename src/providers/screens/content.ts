@@ -17,7 +17,14 @@ export function contentOf(layout: Layout, heading?: RegExp): string {
     heading?.exec(status)?.[0] ?? '',
     ...(`${status}\n${textOf(layout.footer)}`.match(COUNTER) ?? []),
   ]
-    .map((text) => text.replace(SPINNER, '').replace(TIMER, '').replace(/\s+/g, ' ').trim())
+    .filter((text) => text !== '')
+    .map((text) =>
+      text
+        .replace(SPINNER, '')
+        .replace(TIMER, '')
+        .replace(/\s{2,}|[^\S ]/g, ' ')
+        .trim(),
+    )
     .filter((text) => text !== '')
     .join('\n');
 }

@@ -1,9 +1,13 @@
-import { readdir, readFile, realpath, stat } from 'node:fs/promises';
+import { type Stats, statSync } from 'node:fs';
+import { readdir, readFile, realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { hasCode } from '../../system/errors.ts';
+import { readIfExists } from '../../system/files.ts';
 import type { Environment } from '../provider.ts';
 import { parseJson } from './json.ts';
+
+const MISSING = ['ENOENT', 'ENOTDIR', 'ESRCH'];
 
 /** A path under the agent's home, which need not be drover's own. */
 export function inHome(env: Environment, ...parts: string[]): string {
@@ -15,7 +19,7 @@ export async function unlessMissing<T>(reading: Promise<T>): Promise<T | null> {
   try {
     return await reading;
   } catch (error) {
-    if (hasCode(error, 'ENOENT', 'ENOTDIR', 'ESRCH')) return null;
+    if (hasCode(error, ...MISSING)) return null;
     throw error;
   }
 }
@@ -24,8 +28,18 @@ export function readText(path: string): Promise<string | null> {
   return unlessMissing(readFile(path, 'utf8'));
 }
 
-export async function readJson(path: string): Promise<unknown> {
-  return parseJson((await readText(path)) ?? '');
+/** For small files. This and `fileAt` run at every look, where a trip to the thread pool costs more than the read. */
+export function readJson(path: string): unknown {
+  return parseJson(readIfExists(path) ?? '');
+}
+
+export function fileAt(path: string): Stats | null {
+  try {
+    return statSync(path);
+  } catch (error) {
+    if (hasCode(error, ...MISSING)) return null;
+    throw error;
+  }
 }
 
 export async function listFolder(path: string): Promise<string[]> {
@@ -37,17 +51,16 @@ export async function physicalPath(path: string): Promise<string> {
   return (await unlessMissing(realpath(path))) ?? path;
 }
 
-export async function firstExisting(paths: readonly string[]): Promise<string | null> {
-  for (const path of paths) {
-    if (await unlessMissing(stat(path))) return path;
-  }
-  return null;
+export function firstExisting(paths: readonly string[]): string | null {
+  return paths.find((path) => fileAt(path) !== null) ?? null;
 }
 
 /** The file written last, of those that exist. */
-export async function lastWritten(paths: readonly string[]): Promise<string | null> {
-  const files = await Promise.all(paths.map(async (path) => ({ path, file: await unlessMissing(stat(path)) })));
-  const dated = files.flatMap(({ path, file }) => (file ? { path, at: file.mtimeMs } : []));
+export function lastWritten(paths: readonly string[]): string | null {
+  const dated = paths.flatMap((path) => {
+    const file = fileAt(path);
+    return file ? { path, at: file.mtimeMs } : [];
+  });
   return dated.sort((a, b) => b.at - a.at)[0]?.path ?? null;
 }
 

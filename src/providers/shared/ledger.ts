@@ -1,6 +1,5 @@
 import { createReadStream } from 'node:fs';
-import { stat } from 'node:fs/promises';
-import { unlessMissing } from './files.ts';
+import { fileAt } from './files.ts';
 import { parseJson } from './json.ts';
 import { Recent } from './recent.ts';
 
@@ -36,7 +35,7 @@ export class Ledger<State> {
   }
 
   async #advance(path: string, known: Position<State> | null): Promise<Position<State> | null> {
-    const file = await unlessMissing(stat(path));
+    const file = fileAt(path);
     if (!file) return null;
     const same = known?.inode === file.ino && known.offset <= file.size;
     const position = same ? known : { inode: file.ino, offset: 0, state: this.#start() };

@@ -1,7 +1,6 @@
-import { stat } from 'node:fs/promises';
 import type { Records, Turn } from '../provider.ts';
 import type { Standing } from './conversation.ts';
-import { unlessMissing } from './files.ts';
+import { fileAt } from './files.ts';
 import { parseJson } from './json.ts';
 import { linesFromEnd } from './lines.ts';
 import { Recent } from './recent.ts';
@@ -34,7 +33,7 @@ export class Transcripts {
   }
 
   async summary(path: string | null): Promise<Summary> {
-    const file = path && (await unlessMissing(stat(path)));
+    const file = path && fileAt(path);
     if (!path || !file) return {};
     const stamp = `${file.ino} ${file.size} ${file.mtimeMs}`;
     const known = this.#summaries.get(path);
@@ -81,7 +80,7 @@ const searched = new Recent<{ inode: number; upTo: number }>();
 
 /** Whether a line holds `marker` and passes `test`. Asked again, it reads only what was added since. */
 export async function hasLine(path: string | null, marker: string, test: (line: string) => boolean): Promise<boolean> {
-  const file = path && (await unlessMissing(stat(path)));
+  const file = path && fileAt(path);
   if (!path || !file) return false;
   const key = `${path}\0${marker}`;
   const before = searched.get(key);

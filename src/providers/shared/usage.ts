@@ -1,6 +1,5 @@
-import { stat } from 'node:fs/promises';
 import type { Usage } from '../provider.ts';
-import { unlessMissing } from './files.ts';
+import { fileAt } from './files.ts';
 import { numberAt, parseJson } from './json.ts';
 import { linesFromEnd } from './lines.ts';
 
@@ -9,7 +8,7 @@ type UsageRow = Usage & { id: string | undefined };
 
 /** The usage in a transcript of JSON lines. `read` is given only the rows that mention tokens. */
 export async function usageIn(path: string | null, read: (row: unknown) => UsageRow | null): Promise<Usage[]> {
-  const file = path && (await unlessMissing(stat(path)));
+  const file = path && fileAt(path);
   if (!path || !file) return [];
   const found = new Map<string | number, Usage>();
   for await (const { bytes, offset } of linesFromEnd(path, 0, file.size)) {
