@@ -20,7 +20,7 @@ import { advanceTeam, teamNeedsWatching } from './teams.ts';
 import { readWorld, type World, WorldReader } from './world.ts';
 
 /** tmux says when a pane dies, but not when it prints, so it is asked this often. Each agent makes that dearer. */
-const POLL_MS = { eager: 60, least: 250, perAgent: 0.75, most: 400 };
+const POLL_MS = { eager: 60, least: 250, perAgent: 1, most: 450 };
 /** The store is read this often even if nothing rings, since a ring can be missed. */
 const REREAD_MS = 2000;
 /** A pause this long between two passes means that the machine slept, or the clock was set. */

@@ -9,7 +9,7 @@ const BACKSTOP_MS = { resting: 60_000, other: 2000 };
 /** In a big herd, resting agents get no more than one such look a second between them. */
 const BACKSTOP_PER_AGENT_MS = 1000;
 /** How much later each further busy agent makes the next look at one, so that a big herd costs no more than a small. */
-const GAP_PER_BUSY_AGENT_MS = 30;
+const GAP_PER_BUSY_AGENT_MS = 40;
 /** After an action that may have found its way barred, such as typing into a pane in copy mode. */
 const RETRY_MS = 300;
 
