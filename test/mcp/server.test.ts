@@ -71,7 +71,9 @@ test('a team plans, works and hands in through the tools alone', async () => {
   expect(await worker.call('task_seal')).toEqual({ error: expect.stringContaining('a worker cannot') });
   await leader.call('task_seal');
 
-  await eventually(async () => expect(await worker.call('task_show')).toContain('In hello.txt'));
+  // A worker can act on a task only once it has been told of it.
+  await heard(lab, 'In hello.txt');
+  expect(await worker.call('task_show')).toContain('In hello.txt');
   expect(await worker.call('task_sync')).toEqual({ task: '1', merged: false });
   expect(await worker.call('task_done')).toEqual({ error: expect.stringContaining('committed nothing') });
   const { cwd } = (await getAgent(lab.db, 't-agent-1')).spec;
@@ -84,7 +86,8 @@ test('a team plans, works and hands in through the tools alone', async () => {
   });
   expect(await leader.call('task_diff', { id: 1 })).toContain('+hello');
 
-  await eventually(async () => expect(await worker.call('task_show')).toContain('Translate it'));
+  await heard(lab, 'Translate it');
+  expect(await worker.call('task_show')).toContain('Translate it');
   await worker.call('task_block', { reason: 'Into which language?' });
   await heard(lab, 'Into which language?');
   await eventually(async () => expect(await leader.call('task_list')).toMatchObject([{}, { status: 'blocked' }]));
