@@ -60,7 +60,8 @@ export class ControlConnection {
       for (const line of lines) this.#read(line);
     });
     this.#client.stderr.resume();
-    this.#client.stdin.on('error', () => {});
+    // tmux may run a client's input ahead of its command line, so requests wait until that is answered.
+    this.#client.stdin.on('error', () => {}).cork();
     this.#client.on('error', () => this.close()).on('close', () => this.close());
   }
 
@@ -114,6 +115,7 @@ export class ControlConnection {
 
   #endBlock(block: { id: string; lines: string[] }, failed: boolean): void {
     this.#block = null;
+    this.#client.stdin.uncork();
     const [request] = this.#requests;
     // Blocks flagged 0 answer the command line and the user's hooks, not a request.
     if (!request || !block.id.endsWith(' 1')) return;

@@ -147,6 +147,22 @@ test('closing a connection fails its waiting requests, and takes its session awa
   await eventually(async () => expect((await listPanes(tmux))?.map(({ session }) => session)).toEqual(['main']));
 });
 
+test('a connection has its session before its first request is run', async () => {
+  // Only a client that is short of processor time is overtaken by its input.
+  const comeAndGo = async () => {
+    const { tmux, events } = await serve(false);
+    for (let round = 0; round < 25; round++) {
+      await tmux.connect(events);
+      expect(await tmux.run(['display-message', '-p', '#{client_session}'])).toMatch(/^_drover-/);
+      tmux.disconnect();
+      await eventually(async () =>
+        expect(await tmux.run(['list-clients'], ['list-sessions'])).not.toContain('_drover'),
+      );
+    }
+  };
+  await Promise.all([1, 2, 3, 4].map(comeAndGo));
+});
+
 test('with no server there are no panes, and asking makes none', async () => {
   const tmux = new Tmux(join(scratch(), 'tmux'));
   expect([await listPanes(tmux), existsSync(tmux.socket)]).toEqual([null, false]);
