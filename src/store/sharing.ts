@@ -19,7 +19,14 @@ export function markShared(db: Db, host: string): void {
   hosts.set(db, host);
 }
 
-/** Whether several hosts may be using this store. Ask the store itself, not a transaction on it. */
+/** Gives back `tx`, which from now on answers these questions as its store does. */
+export function inheritSharing(store: Db, tx: Db): Db {
+  const host = hosts.get(store);
+  if (host !== undefined) markShared(tx, host);
+  return tx;
+}
+
+/** Whether several hosts may be using this store. */
 export function isShared(db: Db): boolean {
   return hosts.has(db);
 }

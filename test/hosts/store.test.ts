@@ -12,10 +12,12 @@ import { openStore } from '../../src/store/open.ts';
 import { operating } from '../../src/store/operator.ts';
 import { Listener } from '../../src/store/postgres-server.ts';
 import { addRequest, removeRequest, takeRequests } from '../../src/store/requests.ts';
-import { atomically } from '../../src/store/transaction.ts';
+import { isElsewhere } from '../../src/store/sharing.ts';
+import { atOneInstant, atomically } from '../../src/store/transaction.ts';
 import { describeError, Outage } from '../../src/system/errors.ts';
 import { openHome } from '../../src/system/home.ts';
 import { thisProcess } from '../../src/system/processes.ts';
+import { WorldReader } from '../../src/watchdog/world.ts';
 import { newHome, storeAgent, testStore } from '../store/contract.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { gate } from '../support/workers.ts';
@@ -31,6 +33,15 @@ const emptyStore = async () => ({ DROVER_DATABASE_URL: postgres.url(await postgr
 const lease = { host: 'here', holder: 'another home', offer: {} as Offer };
 
 testStore(emptyStore);
+
+test.each([atomically, atOneInstant])('a transaction knows that its store is shared (%o)', async (within) => {
+  const db = await newHome(await emptyStore()).open();
+  await storeAgent(db, 'api');
+  await within(db, async (tx) => {
+    expect([isElsewhere(tx, { host: 'here' }), isElsewhere(tx, { host: 'there' })]).toEqual([false, true]);
+    expect((await new WorldReader(db, 'here').read(tx)).agents).toMatchObject([{ name: 'api' }]);
+  });
+});
 
 test('a host that falls silent in a transaction loses it; writes wait for that, and leases do not', async () => {
   const store = newHome(await emptyStore());
