@@ -27,7 +27,7 @@ export class Observer {
   readonly #probes: Probes | undefined;
   readonly #seen = new Map<
     string,
-    { mark: string; env: Environment; ansi: string | null; changed: Sight['changed'] }
+    { mark: string; env: Environment; shown: string | null; changed: Sight['changed'] }
   >();
   readonly #crashedServers = new Set<number>();
   #table: { at: number; processes: ProcessInfo[] } | null = null;
@@ -122,11 +122,13 @@ export class Observer {
     let seen = this.#seen.get(agent.name);
     if (seen?.mark !== pane.tag) {
       const changed = { earliest: pane.activityAt, latest: Math.min(now, pane.activityAt + 1000) };
-      seen = { mark: pane.tag, env: this.environmentOf(agent), ansi: null, changed };
+      seen = { mark: pane.tag, env: this.environmentOf(agent), shown: null, changed };
       this.#seen.set(agent.name, seen);
     }
-    if (seen.ansi !== null && seen.ansi !== frame.ansi) seen.changed = { earliest: now, latest: now };
-    seen.ansi = frame.ansi;
+    // A space at the end of a line shows only in the cursor.
+    const shown = `${frame.cursor.x} ${frame.ansi}`;
+    if (seen.shown !== null && seen.shown !== shown) seen.changed = { earliest: now, latest: now };
+    seen.shown = shown;
 
     const root = processTable.one(placement.process.pid);
     if (!root) return null;

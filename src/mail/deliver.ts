@@ -9,9 +9,9 @@ import { pendingMessages, requeueMessages, updateMessages } from '../store/messa
 import type { Agent, AgentState, Message } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { waitFor } from '../system/clock.ts';
-import { isInUse, leaveMode, paste, pressEnter, readStamp } from '../system/tmux/keys.ts';
+import { isInUse, leaveMode, paste, pressEnter, pressKeys, readStamp } from '../system/tmux/keys.ts';
 import { paneText } from '../system/tmux/panes.ts';
-import { confirmTyped } from './confirm.ts';
+import { confirmTyped, isUnread } from './confirm.ts';
 import { composePaste, composerHolds } from './wording.ts';
 
 /** How long a program is given to draw a paste, or to act on an Enter. */
@@ -42,6 +42,7 @@ export async function deliverMail(courier: Courier, wanted: (message: Message) =
   if (cutOff === 'stored') return putBack(courier, typed);
   if (cutOff === 'entered') await noteEnter(courier, typed, true);
   const entered = cutOff !== 'entered' && (await submit(courier, typed, justPasted ? 'new' : (cutOff ?? 'old')));
+  if (!entered) await knock(courier, typed);
   await waitFor(() => confirmTyped(courier), entered ? DRAW_MS : 0, 20);
 }
 
@@ -130,13 +131,35 @@ async function submit(courier: Courier, typed: Message[], age: PasteAge): Promis
   return entered;
 }
 
-function noteEnter({ ctx, agent }: Courier, typed: Message[], entered: boolean): Promise<void> {
+/** A paste that was dropped or wiped leaves the screen as still as a frozen program does. Only a live one draws a space. */
+async function knock(courier: Courier, typed: Message[]): Promise<void> {
+  const { ctx, agent } = courier;
+  const [first] = typed;
+  if (!first?.typing?.unseen || first.typing.knocked) return;
+  const sight = await receptiveSight(courier);
+  if (!sight || sight.composerless || !isUnread(first, agent, sight)) return;
+  // As a key, since some programs take a blank paste to mean the clipboard.
+  if (await pressKeys(ctx.tmux(agent.socket), sight.pane, 'Space'))
+    await noteTyping(courier, typed, () => ({ knocked: true }));
+}
+
+function noteEnter(courier: Courier, typed: Message[], entered: boolean): Promise<void> {
+  return noteTyping(courier, typed, ({ enters }) =>
+    entered ? { at: Date.now(), enters: enters + 1, unseen: false } : { unseen: true },
+  );
+}
+
+type Typing = NonNullable<Message['typing']>;
+
+function noteTyping(
+  { ctx, agent }: Courier,
+  typed: Message[],
+  step: (current: Typing) => Partial<Typing>,
+): Promise<void> {
   return atomically(ctx.db, async (tx) => {
     // A hook may have marked the paste as heard in the meantime.
     const current = (await pendingMessages(tx, agent.name)).find(({ id }) => id === typed[0]?.id)?.typing;
-    if (!current) return;
-    const step = entered ? { at: Date.now(), enters: current.enters + 1, unseen: false } : { unseen: true };
-    await updateMessages(tx, typed, ['unconfirmed'], { typing: { ...current, ...step } });
+    if (current) await updateMessages(tx, typed, ['unconfirmed'], { typing: { ...current, ...step(current) } });
   });
 }
 

@@ -34,6 +34,7 @@ test.each(['claude', 'codex', 'copilot', 'grok', 'gemini', 'opencode'])(
     await startsWithItsSettings(lab, provider);
     await resumesItsOwn(lab);
     await keepsToItsPermissions(lab, provider);
+    await drawsASpace(lab);
     // Last, since the longest message makes Copilot compact its conversation.
     await getsEachMessageOnce(lab);
 
@@ -53,6 +54,16 @@ async function startsWithItsSettings(lab: Lab, provider: string): Promise<void> 
 
   await lab.spawn('bob', '--trust', '--no-ask', '--allow', 'mkdir', '--prompt', 'Please SAY:I am Bob.');
   expect((await answered(lab, 'bob', 'I am Bob.')).system).not.toContain('quince inspector');
+}
+
+/** That is how drover tells a dropped paste from a frozen program. The next message must go in after the space. */
+async function drawsASpace(lab: Lab): Promise<void> {
+  await lab.reaches('ann', 'idle');
+  const pane = (await getAgent(lab.db, 'ann')).placement?.pane ?? '';
+  const frame = () => lab.tmux('display', '-p', '-t', pane, '#{cursor_x}', ';', 'capture-pane', '-pe', '-t', pane);
+  const before = frame();
+  lab.tmux('send-keys', '-t', pane, 'Space');
+  await eventually(() => expect(frame()).not.toBe(before));
 }
 
 async function getsEachMessageOnce(lab: Lab): Promise<void> {

@@ -12,6 +12,12 @@ const FINE: Reply = { kind: 'say', text: 'Fine.' };
 
 const events = async (lab: Lab, event: string) => (await lab.journal()).filter((entry) => entry.event === event);
 
+function launchThrough(lab: Lab, ...wrapper: string[]) {
+  const config = parse(lab.read(lab.env.DROVER_CONFIG ?? ''));
+  config.providers.scripted.command.unshift(...wrapper);
+  lab.write(lab.env.DROVER_CONFIG ?? '', stringify(config));
+}
+
 test('a passing error gets three continues, then one alert', async () => {
   const script = (): Reply => ({ kind: 'fail', error: 'server' });
   const lab = await openLab({ script, timings: { errorDelays: ['50ms', '100ms', '150ms'] } });
@@ -125,9 +131,7 @@ test('a dialog raises one alert and gets no key', async () => {
 test.each([false, true])('a frozen program is stalled, and gets a message once (watchdog killed: %s)', async (kill) => {
   const lab = await openLab({ timings: { confirm: '100ms' } });
   // tmux continues a pane's own process when it stops, so the program runs one level down.
-  const config = parse(lab.read(lab.env.DROVER_CONFIG ?? ''));
-  config.providers.scripted.command.unshift('sh', '-c', 'exec 3<&0; "$@" <&3 & echo $! > ../pid; wait', 'sh');
-  lab.write(lab.env.DROVER_CONFIG ?? '', stringify(config));
+  launchThrough(lab, 'sh', '-c', 'exec 3<&0; "$@" <&3 & echo $! > ../pid; wait', 'sh');
   await lab.spawn('a', '--stall', '3s');
   const pid = Number(lab.read('../pid'));
   process.kill(pid, 'SIGSTOP');
@@ -142,6 +146,19 @@ test.each([false, true])('a frozen program is stalled, and gets a message once (
   process.kill(pid, 'SIGCONT');
   await lab.journalled('delivered');
   await eventually(() => expect(lab.timesHeard('only once')).toBe(1));
+});
+
+test('a program that loses a paste without a trace gets it again, and is not taken for frozen', async () => {
+  const lab = await openLab({ timings: { confirm: '100ms' } });
+  const drop = `const { stdin } = process, emit = stdin.emit;
+    stdin.emit = (...args) => (String(args[1]).includes('only once') ? (stdin.emit = emit) : emit.apply(stdin, args));`;
+  launchThrough(lab, 'env', `NODE_OPTIONS=-r ${lab.write('../drop.cjs', drop)}`);
+  await lab.spawn('a', '--stall', '10s', '--on-stall', 'recover');
+  await lab.ok('send', 'a', 'only once');
+  await lab.journalled('delivered');
+  await eventually(() => expect(lab.timesHeard('only once')).toBe(1));
+  expect(await events(lab, 'requeued')).toHaveLength(1);
+  expect([await events(lab, 'stalled'), (await lab.status('a')).generation]).toEqual([[], 1]);
 });
 
 test('a dialog that comes straight after an answered one raises an alert of its own', async () => {

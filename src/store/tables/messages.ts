@@ -17,11 +17,19 @@ export interface MessageTable {
   status: MessageStatus;
   /** The task attempt that it is about. It is withdrawn when that ends. */
   attempt: number | null;
-  /**
-   * The last paste that held it. `heard` is set once a hook reports that the program took it, and `unseen` when the
-   * paste was made and the program did not draw it.
-   */
-  typing: { at: number; generation: number; text: string; enters: number; heard?: boolean; unseen?: boolean } | null;
+  /** The last paste that held it. */
+  typing: {
+    at: number;
+    generation: number;
+    text: string;
+    enters: number;
+    /** A hook reported that the program took it. */
+    heard?: boolean;
+    /** It was made, and the program did not draw it. */
+    unseen?: boolean;
+    /** A space was sent after it, to see whether the program draws anything. */
+    knocked?: boolean;
+  } | null;
   pastes: number;
   createdAt: number;
   deliveredAt: number | null;
