@@ -5,20 +5,14 @@ import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { condaBin } from './conda.mjs';
 
-/** Between them, these use every tmux command, every question about a process and every bundled library. */
-const EVERYWHERE = [
-  'test/system/',
-  'test/drill/demo.test.ts',
-  'test/lifecycle/delivery.test.ts',
-  'test/lifecycle/terminal.test.ts',
-  'test/watchdog/endings.test.ts',
-];
+/** The tmux and process layers, a whole swarm, and attaching from a terminal. */
+const EVERYWHERE = ['test/system/', 'test/drill/demo.test.ts', 'test/lifecycle/terminal.test.ts'];
 
 const SETUPS = {
   oldest: {
     packages: ['nodejs=20.19', 'tmux=3.2a'],
     env: { DROVER_PROCESS_TABLE: 'ps' },
-    files: ['test/lifecycle/adopt.test.ts', 'test/lifecycle/spawn.test.ts', 'test/watchdog/liveness.test.ts'],
+    files: ['test/lifecycle/adopt.test.ts', 'test/watchdog/endings.test.ts', 'test/watchdog/liveness.test.ts'],
   },
   newest: {
     packages: ['nodejs=26', 'tmux=3.6a'],
