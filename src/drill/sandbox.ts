@@ -1,9 +1,9 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { stringify } from 'yaml';
 import type { Environment } from '../providers/provider.ts';
-import { writeWhole } from '../system/files.ts';
+import { makeFolder, writeWhole } from '../system/files.ts';
 import { git } from '../system/git.ts';
 import { USES_PS } from '../system/process-table.ts';
 import { endProcesses, findByVariable } from '../system/processes.ts';
@@ -70,7 +70,7 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
 
 function furnish(dir: string, repo: string, modelUrl: string, options: SandboxOptions): Environment {
   const home = join(dir, 'home');
-  mkdirSync(repo, { recursive: true });
+  makeFolder(repo);
   const env = {
     PATH: process.env.PATH ?? '/usr/bin:/bin',
     LANG: process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8',

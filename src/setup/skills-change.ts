@@ -1,7 +1,7 @@
-import { chmodSync, existsSync, mkdirSync, realpathSync, rmdirSync, rmSync, statSync } from 'node:fs';
+import { chmodSync, existsSync, lstatSync, readlinkSync, realpathSync, rmdirSync, rmSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { DroverError, messageOf } from '../system/errors.ts';
-import { writeWhole } from '../system/files.ts';
+import { isDirectory, makeFolder, writeWhole } from '../system/files.ts';
 
 /** What the installer would do to one file. Nothing happens until `apply` is called. */
 export interface Change {
@@ -32,12 +32,22 @@ export function applyChanges(shown: readonly Change[], plan: () => Change[]): vo
   }
 }
 
+/** A link to nothing reads as a missing file, but creating the file would replace the user's link. */
+export function refuseBrokenLink(path: string): void {
+  if (existsSync(path) || !isDirectory(dirname(path)) || !lstatSync(path, { throwIfNoEntry: false })) return;
+  throw new DroverError(
+    'usage',
+    `${path} is a link to ${readlinkSync(path)}, which does not exist.`,
+    'Mend or remove the link. Nothing was changed.',
+  );
+}
+
 /** Replaces a file of the user's. A link to it, as dotfile managers make, and its mode stay as they are. */
 export function writeUserFile(path: string, content: string): void {
   const exists = existsSync(path);
   const target = exists ? realpathSync(path) : path;
   const mode = exists ? statSync(target).mode & 0o777 : 0o644;
-  mkdirSync(dirname(target), { recursive: true });
+  makeFolder(dirname(target));
   writeWhole(target, content, mode);
   if (exists) chmodSync(target, mode);
 }

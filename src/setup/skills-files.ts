@@ -3,7 +3,7 @@ import { existsSync, renameSync } from 'node:fs';
 import type { SkillFile } from '../providers/skills.ts';
 import { DroverError, messageOf } from '../system/errors.ts';
 import { readIfExists } from '../system/files.ts';
-import { type Change, removeUserFile, writeUserFile } from './skills-change.ts';
+import { type Change, refuseBrokenLink, removeUserFile, writeUserFile } from './skills-change.ts';
 
 type FileChange = Omit<Change, 'provider'>;
 
@@ -11,6 +11,7 @@ type FileChange = Omit<Change, 'provider'>;
 const STAMP = /\n[^\n]*Written by drover skills install \(([0-9a-f]{12})\)[^\n]*\n?$/;
 
 export function installFile({ path, content, comment }: SkillFile, force: boolean): FileChange {
+  refuseBrokenLink(path);
   const stamped = `${content}\n${comment.join(`Written by drover skills install (${sumOf(content)})`)}\n`;
   const found = readSkill(path);
   const write = (): void => writeUserFile(path, stamped);

@@ -7,7 +7,7 @@ import { DroverError, messageOf } from '../system/errors.ts';
 import { readIfExists, readUserFile, writeWhole } from '../system/files.ts';
 import type { Home } from '../system/home.ts';
 import { installShim } from '../system/shim.ts';
-import { type Change, writeUserFile } from './skills-change.ts';
+import { type Change, refuseBrokenLink, writeUserFile } from './skills-change.ts';
 
 type FileChange = Omit<Change, 'provider'>;
 
@@ -15,6 +15,7 @@ const OUR_COMMAND = /^\[ -n "\$DROVER_AGENT" \] \|\| .*drover'? hook \w+ \w+ /s;
 
 /** Adds drover's hooks to a settings file, beside the user's own. */
 export function installHooks(home: Home, path: string, entries: Record<string, JsonObject>): FileChange {
+  refuseBrokenLink(path);
   const { text, settings } = readSettings(path);
   const groupsOf = (from: JsonObject, event: string): unknown[] => (valueAt(from, `hooks.${event}`) as unknown[]) ?? [];
   const wanted = Object.entries(entries);

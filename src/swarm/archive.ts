@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { requirePerson } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
@@ -13,6 +13,7 @@ import { getTeam, updateTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { isoTime } from '../system/clock.ts';
 import { DroverError } from '../system/errors.ts';
+import { makeFolder } from '../system/files.ts';
 import { tryGit } from '../system/git.ts';
 import { agentDir, teamDir } from '../system/home.ts';
 import { environmentName } from './environment.ts';
@@ -40,7 +41,7 @@ export async function archiveSwarm(ctx: Context, name: string): Promise<string> 
     for (const member of await listAgents(ctx.db, { team: name })) await removeAgent(ctx, member.name);
 
     if (existsSync(from) && !existsSync(to)) {
-      mkdirSync(dirname(to), { recursive: true, mode: 0o700 });
+      makeFolder(dirname(to), 0o700);
       renameSync(from, to);
     }
     if (from !== link) rmSync(link, { force: true });

@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync, statSync } from 'node:fs';
+import { rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Context } from '../agents/context.ts';
 import { listAgents } from '../store/agents.ts';
@@ -9,7 +9,7 @@ import { openAttempts } from '../store/tasks.ts';
 import { findTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { isoTime } from '../system/clock.ts';
-import { appendNewLines, readUserFile, writeWhole } from '../system/files.ts';
+import { appendNewLines, makeFolder, readUserFile, writeWhole } from '../system/files.ts';
 import { teamDir } from '../system/home.ts';
 import { isAlive } from '../system/processes.ts';
 import { oneLine } from '../system/text.ts';
@@ -38,7 +38,7 @@ export function writeFolder(ctx: Context, name: string): Promise<void> {
       tick: tickOf(ctx, team),
       pid: (watched && watchdog?.pid) || null,
     };
-    for (const folder of ['inbox', 'shared']) mkdirSync(join(view.dir, folder), { recursive: true, mode: 0o700 });
+    for (const folder of ['inbox', 'shared']) makeFolder(join(view.dir, folder), 0o700);
     await appendHistory(ctx, tx, view);
     writeState(view);
   });

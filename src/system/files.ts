@@ -15,9 +15,21 @@ import { DroverError, hasCode, messageOf } from './errors.ts';
 
 const MAX_INPUT_BYTES = 5 * 1024 * 1024;
 
+/** `mkdir -p`. Node's own never returns where a folder exists but answers ENOENT for a new child, as /proc does. */
+export function makeFolder(path: string, mode = 0o777): void {
+  if (isDirectory(path)) return;
+  if (dirname(path) !== path) makeFolder(dirname(path), mode);
+  try {
+    mkdirSync(path, { mode });
+  } catch (error) {
+    // Another process may have made it meanwhile.
+    if (!isDirectory(path)) throw error;
+  }
+}
+
 /** Replaces one of drover's own files whole, so that a reader never sees half of it. */
 export function writeWhole(path: string, content: string, mode = 0o600): void {
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  makeFolder(dirname(path), 0o700);
   const draft = `${path}.${process.pid}.tmp`;
   writeFileSync(draft, content, { mode });
   renameSync(draft, path);

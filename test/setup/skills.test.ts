@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
@@ -63,6 +63,20 @@ test('settings that cannot be read stop the install before it changes anything',
   });
   expect([existsSync(path('skills')), read('settings.json')]).toEqual([false, '{"model": "opus",}']);
 });
+
+test.each(['settings.json', 'skills/swarm-join/SKILL.md'])(
+  'a broken link at %s stops the install, and stays',
+  async (file) => {
+    const { lab, path } = await openHome();
+    lab.write(path('skills/swarm-join/keep'), '');
+    symlinkSync('unmounted/file', path(file));
+    expect(await lab.run(...INSTALL, '--hooks')).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining('is a link to unmounted/file, which does not exist'),
+    });
+    expect([readlinkSync(path(file)), readdirSync(path('skills'))]).toEqual(['unmounted/file', ['swarm-join']]);
+  },
+);
 
 test('every command and flag that a skill spells out exists', async () => {
   const lab = await openLab();

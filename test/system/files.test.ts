@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { appendNewLines, readIfExists, readUserFile, writeWhole } from '../../src/system/files.ts';
+import { appendNewLines, makeFolder, readIfExists, readUserFile, writeWhole } from '../../src/system/files.ts';
 import { scratch } from '../support/scratch.ts';
 
 function fileWith(content: string | Buffer) {
@@ -19,6 +19,17 @@ test('a file is replaced whole, is private, and leaves no draft', () => {
   expect(statSync(path).ino).not.toBe(before.ino);
   expect([readIfExists(path), readdirSync(folder)]).toEqual(['two', ['file']]);
   expect([statSync(path).mode & 0o777, statSync(folder).mode & 0o777]).toEqual([0o600, 0o700]);
+});
+
+test('a folder is made with its parents, and one that cannot be made is an error', () => {
+  const parent = join(scratch(), 'a');
+  for (const mode of [0o700, 0o755]) makeFolder(join(parent, 'b'), mode);
+  expect([parent, join(parent, 'b')].map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o700]);
+  expect(() => makeFolder(join(fileWith(''), 'below'))).toThrow('EEXIST');
+});
+
+test.runIf(process.platform === 'linux')('a folder that takes no children is an error, not an endless loop', () => {
+  expect(() => makeFolder('/proc/none/below')).toThrow(/ENOENT|EACCES/);
 });
 
 test.each([

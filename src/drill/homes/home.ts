@@ -1,5 +1,6 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { makeFolder } from '../../system/files.ts';
 
 export interface HomeOptions {
   home: string;
@@ -15,6 +16,6 @@ export const DUMMY_KEY = 'dummy-key-for-the-scripted-model';
 /** Writes text as it is, and anything else as JSON. */
 export function writeUnder(home: string, path: string, content: string | object): void {
   const file = join(home, path);
-  mkdirSync(dirname(file), { recursive: true });
+  makeFolder(dirname(file));
   writeFileSync(file, typeof content === 'string' ? content : JSON.stringify(content, null, 2));
 }

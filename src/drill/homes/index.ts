@@ -1,6 +1,7 @@
-import { mkdirSync, realpathSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import type { Environment } from '../../providers/provider.ts';
 import { DroverError } from '../../system/errors.ts';
+import { makeFolder } from '../../system/files.ts';
 import { claudeHome } from './claude.ts';
 import { codexHome } from './codex.ts';
 import { copilotHome } from './copilot.ts';
@@ -30,7 +31,7 @@ export function prepareHome(provider: string, options: HomeOptions): { env: Envi
     const known = [...HOMES.keys()].join(', ');
     throw new DroverError('usage', `"${provider}" cannot run on the scripted model.`, `These can: ${known}`);
   }
-  mkdirSync(options.home, { recursive: true });
+  makeFolder(options.home);
   return { env: { HOME: options.home, ...prepare({ ...options, trusted: options.trusted.map(physicalPath) }) } };
 }
 

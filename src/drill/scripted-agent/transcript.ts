@@ -1,6 +1,7 @@
-import { appendFileSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { makeFolder } from '../../system/files.ts';
 import { STATE_FOLDER } from './paths.ts';
 
 export interface Row {
@@ -19,7 +20,7 @@ export class Transcript {
     if (existsSync(this.file) !== resume) {
       throw new Error(resume ? `no conversation ${conversation}` : `conversation ${conversation} is already in use`);
     }
-    mkdirSync(dirname(this.file), { recursive: true });
+    makeFolder(dirname(this.file));
     if (!resume) return;
     for (const line of readFileSync(this.file, 'utf8').split('\n')) if (line) this.rows.push(JSON.parse(line));
     const last = this.rows.findLast((row) => row.type !== 'note');

@@ -1,4 +1,4 @@
-import { lstatSync, mkdirSync, realpathSync, symlinkSync } from 'node:fs';
+import { lstatSync, realpathSync, symlinkSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { type Adoption, adoptAgent } from '../../agents/adopt.ts';
 import { requirePerson } from '../../agents/caller.ts';
@@ -10,7 +10,7 @@ import type { Team } from '../../store/schema.ts';
 import { getTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { DroverError, messageOf } from '../../system/errors.ts';
-import { isDirectory, readIfExists } from '../../system/files.ts';
+import { isDirectory, makeFolder, readIfExists } from '../../system/files.ts';
 import { git, resolveCommit } from '../../system/git.ts';
 import { teamDir } from '../../system/home.ts';
 import { processTable } from '../../system/process-table.ts';
@@ -211,7 +211,7 @@ function branchesOf({ id, workers }: AinbTeam): string[] {
 function store(ctx: Context, team: Team, ainb: AinbTeam, { env }: AttachRequest): Promise<void> {
   return atomically(ctx.db, async (tx) => {
     const link = teamDir(ctx.home, team.name);
-    mkdirSync(dirname(link), { recursive: true, mode: 0o700 });
+    makeFolder(dirname(link), 0o700);
     if (!lstatSync(link, { throwIfNoEntry: false })) symlinkSync(ainb.dir, link);
     if (realpathSync(link) !== ainb.dir)
       throw new DroverError('refused', `${link} exists, and is not the folder of that team.`, 'Move it away first.');

@@ -1,5 +1,5 @@
-import { mkdirSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { makeFolder } from '../files.ts';
 import { ControlConnection, type ControlEvents } from './control.ts';
 import { type Command, runOnce } from './transport.ts';
 
@@ -39,7 +39,7 @@ export class Tmux {
 
   /** tmux makes the socket's folder only when it chooses the path itself. */
   prepareSocket(): void {
-    mkdirSync(dirname(this.socket), { recursive: true, mode: 0o700 });
+    makeFolder(dirname(this.socket), 0o700);
   }
 }
 

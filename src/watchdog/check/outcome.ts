@@ -1,6 +1,7 @@
-import { appendFileSync, mkdirSync } from 'node:fs';
+import { appendFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { messageOf } from '../../system/errors.ts';
+import { makeFolder } from '../../system/files.ts';
 import { writeOut } from '../../system/stdio.ts';
 import { oneLine } from '../../system/text.ts';
 import type { CheckSettings } from './settings.ts';
@@ -33,7 +34,7 @@ export function writeRow({ log, verbose, json }: CheckSettings, event: string, d
   if (verbose) process.stderr.write(row);
   if (json && event !== 'dm_wake_scan') writeOut(row);
   try {
-    mkdirSync(dirname(log), { recursive: true });
+    makeFolder(dirname(log));
     appendFileSync(log, row);
   } catch (error) {
     warn(`the log was not written: ${messageOf(error)}`);
