@@ -12,7 +12,7 @@ import { operating } from '../store/operator.ts';
 import type { Agent, Team } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { DroverError } from '../system/errors.ts';
-import { resolveCommit, tryGit } from '../system/git.ts';
+import { resolveCommit, tryGit, uncommittedFiles } from '../system/git.ts';
 import { checkName } from '../system/names.ts';
 import { listPanes } from '../system/tmux/panes.ts';
 import { startMember } from './create.ts';
@@ -25,6 +25,7 @@ import { isWorker, MAX_WORKERS, shortName } from './layout.ts';
 import { describeMember, type Member, prepareWorkplace } from './members.ts';
 import { tellLeader } from './notices.ts';
 import { readTeam } from './snapshot.ts';
+import { findWorkplaces } from './workplaces.ts';
 import { discardWorktree } from './worktrees.ts';
 
 export interface JoinRequest {
@@ -43,6 +44,7 @@ export async function joinSwarm(ctx: Context, name: string, request: JoinRequest
   await bringTeamHere(ctx, name);
   const agent = await operating(ctx.db, 'teams', name, async () => {
     const { team, member } = await admit(ctx, name, request);
+    if (await isAbandoned(ctx, team, member)) await undo(ctx, team, member);
     try {
       await prepareWorkplace(ctx, team, member);
       return await startMember(ctx, member, new Observer(ctx));
@@ -88,7 +90,7 @@ async function admit(ctx: Context, name: string, request: JoinRequest): Promise<
   const taken = (what: string): DroverError =>
     new DroverError('refused', `${what} already exists.`, 'Choose another name with --as.');
   if (await findAgent(ctx.db, full)) throw taken(`an agent named "${full}"`);
-  if (team.settings.isolation === 'worktree') {
+  if (team.settings.isolation === 'worktree' && !(await isAbandoned(ctx, team, member))) {
     if (await resolveCommit(team.repo, `refs/heads/${full}`)) throw taken(`the branch ${full}`);
     if (existsSync(member.spec.cwd)) throw taken(`the folder ${member.spec.cwd}`);
   }
@@ -96,6 +98,17 @@ async function admit(ctx: Context, name: string, request: JoinRequest): Promise<
   const trial = { ...member, generation: 1, spec: { ...member.spec, cwd: team.repo } };
   await buildCommand(ctx, trial, teamEnvironment(ctx.home, name));
   return { team, member };
+}
+
+/** Whether the member's worktree was left by a `join` that was interrupted, and holds nobody's work. */
+async function isAbandoned(ctx: Context, team: Team, { name, spec }: Member): Promise<boolean> {
+  if (team.settings.isolation === 'shared' || !existsSync(spec.cwd)) return false;
+  const { workers, worktrees } = await findWorkplaces(ctx, team);
+  const untouched = worktrees.some(
+    ({ path, branch, head }) => path === spec.cwd && branch === name && head === team.baseCommit,
+  );
+  const everJoined = workers.some(({ branch }) => branch === name);
+  return untouched && !everJoined && (await uncommittedFiles(spec.cwd)).length === 0;
 }
 
 /** The team as if it had only that provider. A model's name and a program's arguments belong to the team's first. */
