@@ -1,16 +1,15 @@
 import pLimit from 'p-limit';
 import { getAgent, listAgents } from '../store/agents.ts';
-import { addMessage, PERSON, WATCHDOG } from '../store/messages.ts';
-import type { Agent, Db } from '../store/schema.ts';
+import { PERSON } from '../store/messages.ts';
+import type { Agent } from '../store/schema.ts';
 import { isElsewhere } from '../store/sharing.ts';
-import { heldAttempt } from '../store/tasks.ts';
 import { atomically } from '../store/transaction.ts';
 import { DroverError } from '../system/errors.ts';
 import { checkFence } from './caller.ts';
 import type { Context } from './context.ts';
 import { currentStates } from './current.ts';
-import { requestLaunch } from './intent.ts';
 import { STARTING_AT_ONCE, waitUntilUp } from './ready.ts';
+import { requestRestart } from './restart-request.ts';
 import { settle } from './settle.ts';
 import { wakeWatchdog } from './wake.ts';
 
@@ -53,25 +52,9 @@ async function restore(ctx: Context, agent: Agent): Promise<Agent> {
     await checkFence(tx, ctx.caller);
     const entry = { event: 'restore', text: `restored by ${ctx.caller?.name ?? PERSON}` };
     const cutOff = 'midTurn' in agent.history && agent.history.midTurn === true;
-    if ((await requestLaunch(tx, agent, entry, { history: {} })) && cutOff) await addRestartNote(tx, agent);
+    await requestRestart(tx, agent, { entry, changes: { history: {} }, cutOff });
   });
   await wakeWatchdog(ctx);
   await settle(ctx, agent.name);
   return waitUntilUp(ctx, agent.name);
-}
-
-/** Tells an agent that was cut off mid-turn to pick its work up again. One such note is enough. */
-export async function addRestartNote(tx: Db, agent: Agent): Promise<void> {
-  const waiting = await tx
-    .selectFrom('messages')
-    .select('id')
-    .where((where) => where.and({ recipient: agent.name, type: 'restarted', status: 'queued' }))
-    .executeTakeFirst();
-  if (waiting) return;
-  const attempt = await heldAttempt(tx, agent.name);
-  // A worker that has handed its task in has nothing to go on with.
-  if (agent.slot && attempt?.phase !== 'working') return;
-  const task = attempt ? ` Your task is still ${attempt.task}; \`drover task show\` prints it.` : '';
-  const text = `You were restarted in the middle of a turn, and any command that was running was ended. Check the state of your work, then go on with it.${task} This message is automatic, and is no answer or approval.`;
-  await addMessage(tx, agent, { sender: WATCHDOG, type: 'restarted', text, attempt: attempt?.id ?? null });
 }

@@ -4,7 +4,7 @@ import { requestLaunch, requestStop } from '../agents/intent.ts';
 import { findAgent, listAgents } from '../store/agents.ts';
 import { pausedHosts } from '../store/hosts.ts';
 import { aboutTeam, record } from '../store/journal.ts';
-import { addMessage, pendingMessages, WATCHDOG } from '../store/messages.ts';
+import { addMessage, WATCHDOG } from '../store/messages.ts';
 import type { Agent, Attempt, Db, Task, Team } from '../store/schema.ts';
 import { getTask, listAttempts, listTasks, openAttempts, updateAttempt, updateTask } from '../store/tasks.ts';
 import { getTeam, updateTeam } from '../store/teams.ts';
@@ -141,16 +141,6 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
       );
     }
   });
-}
-
-/** Sends a task again, to a worker that is being restarted with no conversation to remember it by. */
-export async function resendTask(tx: Db, worker: Agent, attempt: Attempt): Promise<void> {
-  const tasks = await listTasks(tx, attempt.team);
-  const text = taskBrief(await getTeam(tx, attempt.team), await getTask(tx, attempt.team, attempt.task), tasks);
-  const waiting = (await pendingMessages(tx, worker.name)).some(
-    (message) => message.status === 'queued' && message.text === text,
-  );
-  if (!waiting) await addMessage(tx, worker, { sender: WATCHDOG, type: 'task', text, attempt: attempt.id });
 }
 
 /** What the last task left must not be handed in with the next, so it is moved to a branch of its own. */

@@ -46,7 +46,7 @@ ${goal}
 
 Read the code, then split the goal into tasks that one worker can each finish and commit alone. Add each with:
   drover task add "title" --description "everything the worker needs to know" --after ID,ID
-It prints the new task's id. Leave out --after for a task that needs no other. No work starts until you run:
+It prints the new task's id. Leave out --after for a task that needs no other. Skip any that \`drover task list\` already shows. No work starts until you run:
   drover task seal`;
 }
 

@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../agents/context.ts';
 import { choose } from '../agents/dialogs.ts';
 import type { Sight } from '../agents/evidence.ts';
-import { requestLaunch, retire } from '../agents/intent.ts';
-import { addRestartNote } from '../agents/restore.ts';
+import { retire } from '../agents/intent.ts';
+import { requestRestart } from '../agents/restart-request.ts';
 import { recordState } from '../agents/state-entry.ts';
 import { judge } from '../agents/verdict.ts';
 import { confirmTyped } from '../mail/confirm.ts';
@@ -12,7 +12,6 @@ import { updateAgent } from '../store/agents.ts';
 import { aboutAgent, record } from '../store/journal.ts';
 import { addMessage, WATCHDOG, withdrawMessages } from '../store/messages.ts';
 import type { Agent, Attempt, Db } from '../store/schema.ts';
-import { resendTask } from '../swarm/dispatch.ts';
 import { tellLeader } from '../swarm/notices.ts';
 import { releaseAttempt } from '../swarm/release.ts';
 import { waitFor } from '../system/clock.ts';
@@ -50,15 +49,11 @@ async function write(
   switch (action.kind) {
     case 'relaunch':
       await withdrawMessages(tx, agent.name, ({ type }) => type === 'nudge');
-      if (agent.conversation === null && attempt?.phase === 'working') await resendTask(tx, agent, attempt);
-      // A program with no conversation comes back knowing of nothing to go on with, unless it has a task.
-      if (action.cutOff && (agent.conversation !== null || attempt)) await addRestartNote(tx, agent);
-      return requestLaunch(
-        tx,
-        agent,
-        action.entry,
-        action.model ? { spec: { ...agent.spec, model: action.model } } : {},
-      );
+      return requestRestart(tx, agent, {
+        entry: action.entry,
+        changes: action.model ? { spec: { ...agent.spec, model: action.model } } : {},
+        cutOff: action.cutOff,
+      });
     case 'retire':
       return retire(tx, agent, action.state, action.reason);
     case 'mail': {

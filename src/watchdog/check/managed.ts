@@ -2,11 +2,10 @@ import { buildCommand } from '../../agents/command.ts';
 import type { Context } from '../../agents/context.ts';
 import { loadEnvironment } from '../../agents/environment.ts';
 import type { Evidence } from '../../agents/evidence.ts';
-import { requestLaunch } from '../../agents/intent.ts';
 import { probe } from '../../agents/liveness.ts';
 import { Observer } from '../../agents/observer.ts';
 import { waitUntilUp } from '../../agents/ready.ts';
-import { addRestartNote } from '../../agents/restore.ts';
+import { requestRestart } from '../../agents/restart-request.ts';
 import { wakeWatchdog } from '../../agents/wake.ts';
 import { getHost } from '../../store/hosts.ts';
 import { addMessage, pendingMessages, WATCHDOG } from '../../store/messages.ts';
@@ -82,11 +81,9 @@ export async function relaunch(ctx: Context, agent: Agent, decision: string, mod
     event: 'restart',
     text: `restarted by watchdog --check (${decision})${model ? `, on ${model}` : ''}`,
   };
-  await atomically(ctx.db, async (tx) => {
-    if (!(await requestLaunch(tx, agent, entry, { spec })))
-      throw new DroverError('refused', `agent "${agent.name}" was restarted or stopped meanwhile.`);
-    if (agent.state === 'working' || agent.state === 'stalled') await addRestartNote(tx, agent);
-  });
+  const cutOff = agent.state === 'working' || agent.state === 'stalled';
+  if (!(await requestRestart(ctx.db, agent, { entry, changes: { spec }, cutOff })))
+    throw new DroverError('refused', `agent "${agent.name}" was restarted or stopped meanwhile.`);
   await wakeWatchdog(ctx);
   await waitUntilUp(ctx, agent.name);
 }
