@@ -11,9 +11,8 @@ import { checkFence, requirePersonIfSpent } from './caller.ts';
 import { buildCommand } from './command.ts';
 import type { Context } from './context.ts';
 import { loadEnvironment } from './environment.ts';
-import { requestStop } from './intent.ts';
+import { requestLaunch, requestStop } from './intent.ts';
 import { waitUntilUp } from './ready.ts';
-import { requestRestart } from './restart-request.ts';
 import { settle } from './settle.ts';
 import { isLive } from './spawn.ts';
 import { wakeWatchdog } from './wake.ts';
@@ -58,7 +57,7 @@ export async function restartAgent(ctx: Context, name: string, options: { fresh?
       text: `restarted by ${asker(ctx)}${options.fresh ? ', in a new conversation' : ''}`,
     };
     const changes = { history: {}, proven: false, ...(options.fresh && { conversation: null }) };
-    await requestRestart(tx, await getAgent(tx, name), { entry, changes });
+    await requestLaunch(tx, await getAgent(tx, name), entry, changes);
   });
   await wakeWatchdog(ctx);
   await settle(ctx, name);

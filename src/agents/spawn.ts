@@ -13,9 +13,8 @@ import { checkFence, requirePersonIfSpent } from './caller.ts';
 import { buildCommand, type Launchable } from './command.ts';
 import type { Context } from './context.ts';
 import { saveEnvironment } from './environment.ts';
-import { addAgent } from './intent.ts';
+import { addAgent, requestLaunch } from './intent.ts';
 import { checkSessionIsFree, type Place } from './launch.ts';
-import { requestRestart } from './restart-request.ts';
 import { settle } from './settle.ts';
 import { changeSpec, checkFolder, defaultSpec, type SpecChanges } from './spec.ts';
 import { wakeWatchdog } from './wake.ts';
@@ -90,8 +89,7 @@ export async function spawnAgent(ctx: Context, request: SpawnRequest, socket: st
     const entry = { event: 'spawn', text: `${wanted.provider} in ${wanted.spec.cwd}` };
     const agent = { ...wanted, host: ctx.home.host, socket };
     const operator = isAlive(current?.operator ?? null) ? {} : { operator: thisProcess() };
-    const changes = { ...agent, ...operator, proven: false, history: {} };
-    if (current) await requestRestart(tx, current, { entry, changes });
+    if (current) await requestLaunch(tx, current, entry, { ...agent, ...operator, proven: false, history: {} });
     else await addAgent(tx, agent, entry);
     const { prompt } = request.changes;
     if (resumed && prompt)

@@ -19,7 +19,6 @@ import { addTasks } from '../store/tasks.ts';
 import { findTeam, getTeam, updateTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { DroverError, messageOf } from '../system/errors.ts';
-import { tryGit } from '../system/git.ts';
 import { agentDir, teamDir } from '../system/home.ts';
 import { thisProcess } from '../system/processes.ts';
 import { plural } from '../system/text.ts';
@@ -29,12 +28,11 @@ import { writeFolder } from './folder.ts';
 import { pushCommits } from './hosts/exchange.ts';
 import { memberName, worktreePath } from './layout.ts';
 import { openLogSession } from './log-session.ts';
-import { type Member, prepareWorkplace } from './members.ts';
+import { discardWorkplace, type Member, prepareWorkplace } from './members.ts';
 import { tellLeader } from './notices.ts';
 import { loopBrief, planningBrief } from './prompts.ts';
 import { tickOf } from './snapshot.ts';
 import { registerTeam, sourceEnvironment } from './sources.ts';
-import { discardWorktree } from './worktrees.ts';
 
 /** Makes the team and returns its members once each is ready or blocked. If that fails, nothing of it is left. */
 export async function createSwarm(
@@ -155,11 +153,8 @@ export async function clearOwnPart(ctx: Context, team: Team): Promise<void> {
     await removeAgent(ctx, agent.name);
   };
   await allOrFirstError((await listAgents(ctx.db, { team: name, host: ctx.home.host })).map(remove));
-  for (let slot = 1; team.settings.isolation === 'worktree' && slot <= team.settings.workers; slot++) {
-    await discardWorktree(team.repo, worktreePath(ctx.home, name, slot));
-    // Only while it is still where drover made it.
-    await tryGit(team.repo, ['update-ref', '-d', `refs/heads/${memberName(name, slot)}`, team.baseCommit]);
-  }
+  for (let slot = 1; slot <= team.settings.workers; slot++)
+    await discardWorkplace(ctx, team, memberName(name, slot), worktreePath(ctx.home, name, slot));
   for (const dir of [teamDir(ctx.home, name), agentDir(ctx.home, environmentName(name))])
     rmSync(dir, { recursive: true, force: true });
 }

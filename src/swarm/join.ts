@@ -5,15 +5,19 @@ import type { Context } from '../agents/context.ts';
 import { checkSessionIsFree } from '../agents/launch.ts';
 import { removeAgent, stopAgent } from '../agents/lifecycle.ts';
 import { Observer } from '../agents/observer.ts';
+import { waitUntilUp } from '../agents/ready.ts';
+import { settle } from '../agents/settle.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
 import { findAgent } from '../store/agents.ts';
-import { aboutTeam, record } from '../store/journal.ts';
+import { aboutTeam, lastEntry, record } from '../store/journal.ts';
 import { operating } from '../store/operator.ts';
 import type { Agent, Team } from '../store/schema.ts';
+import { listAttempts } from '../store/tasks.ts';
 import { atomically } from '../store/transaction.ts';
 import { DroverError } from '../system/errors.ts';
-import { resolveCommit, tryGit, uncommittedFiles } from '../system/git.ts';
+import { resolveCommit, uncommittedFiles } from '../system/git.ts';
 import { checkName } from '../system/names.ts';
+import { oneLine } from '../system/text.ts';
 import { listPanes } from '../system/tmux/panes.ts';
 import { startMember } from './create.ts';
 import { reopenTeam } from './dispatch.ts';
@@ -22,11 +26,10 @@ import { writeFolder } from './folder.ts';
 import { isSettled } from './graph.ts';
 import { bringTeamHere } from './hosts/team-lease.ts';
 import { isWorker, MAX_WORKERS, shortName } from './layout.ts';
-import { describeMember, type Member, prepareWorkplace } from './members.ts';
+import { describeMember, discardWorkplace, type Member, prepareWorkplace } from './members.ts';
 import { tellLeader } from './notices.ts';
 import { readTeam } from './snapshot.ts';
-import { findWorkplaces } from './workplaces.ts';
-import { discardWorktree } from './worktrees.ts';
+import { listCheckouts } from './workplaces.ts';
 
 export interface JoinRequest {
   as: string;
@@ -43,8 +46,12 @@ export async function joinSwarm(ctx: Context, name: string, request: JoinRequest
   await checkFence(ctx.db, ctx.caller);
   await bringTeamHere(ctx, name);
   const agent = await operating(ctx.db, 'teams', name, async () => {
+    const added = await findUnannounced(ctx, name, request.as);
+    if (added) {
+      await settle(ctx, added.name);
+      return waitUntilUp(ctx, added.name);
+    }
     const { team, member } = await admit(ctx, name, request);
-    if (await isAbandoned(ctx, team, member)) await undo(ctx, team, member);
     try {
       await prepareWorkplace(ctx, team, member);
       return await startMember(ctx, member, new Observer(ctx));
@@ -66,7 +73,18 @@ export async function joinSwarm(ctx: Context, name: string, request: JoinRequest
   return agent;
 }
 
-/** Refuses all that can be refused, and changes nothing. */
+/** The worker of a `join` that was interrupted while it waited for the program to come up. */
+async function findUnannounced(ctx: Context, name: string, as: string): Promise<Agent | undefined> {
+  const { team, members } = await readTeam(ctx.db, name);
+  const agent = members.find((member) => member.name === `${name}-${shortName(name, as)}`);
+  if (team.status !== 'running' || agent?.wanted !== 'running' || agent.host !== ctx.home.host) return undefined;
+  if ((agent.slot ?? 0) <= team.settings.workers) return undefined;
+  // The journal is pruned, so a missing entry counts only while the one before it is still there.
+  const spawned = (await lastEntry(ctx.db, agent.name, 'spawn')) !== null;
+  return spawned && (await lastEntry(ctx.db, agent.name, 'joined')) === null ? agent : undefined;
+}
+
+/** Refuses all that can be refused, and changes nothing but what an interrupted `join` left. */
 async function admit(ctx: Context, name: string, request: JoinRequest): Promise<{ team: Team; member: Member }> {
   const { team, members } = await readTeam(ctx.db, name);
   const short = shortName(name, checkName(request.as, 'worker'));
@@ -90,7 +108,8 @@ async function admit(ctx: Context, name: string, request: JoinRequest): Promise<
   const taken = (what: string): DroverError =>
     new DroverError('refused', `${what} already exists.`, 'Choose another name with --as.');
   if (await findAgent(ctx.db, full)) throw taken(`an agent named "${full}"`);
-  if (team.settings.isolation === 'worktree' && !(await isAbandoned(ctx, team, member))) {
+  if (team.settings.isolation === 'worktree') {
+    await clearAbandoned(ctx, team, member);
     if (await resolveCommit(team.repo, `refs/heads/${full}`)) throw taken(`the branch ${full}`);
     if (existsSync(member.spec.cwd)) throw taken(`the folder ${member.spec.cwd}`);
   }
@@ -100,15 +119,20 @@ async function admit(ctx: Context, name: string, request: JoinRequest): Promise<
   return { team, member };
 }
 
-/** Whether the member's worktree was left by a `join` that was interrupted, and holds nobody's work. */
-async function isAbandoned(ctx: Context, team: Team, { name, spec }: Member): Promise<boolean> {
-  if (team.settings.isolation === 'shared' || !existsSync(spec.cwd)) return false;
-  const { workers, worktrees } = await findWorkplaces(ctx, team);
-  const untouched = worktrees.some(
-    ({ path, branch, head }) => path === spec.cwd && branch === name && head === team.baseCommit,
-  );
-  const everJoined = workers.some(({ branch }) => branch === name);
-  return untouched && !everJoined && (await uncommittedFiles(spec.cwd)).length === 0;
+/** Removes the worktree of a `join` that was interrupted before it added the worker, unless it may hold work. */
+async function clearAbandoned(ctx: Context, team: Team, { name, spec }: Member): Promise<void> {
+  if (!existsSync(spec.cwd) || (await listAttempts(ctx.db, team.name)).some(({ agent }) => agent === name)) return;
+  const checkout = (await listCheckouts(team.repo)).find(({ path }) => path === spec.cwd);
+  if (checkout?.branch !== name || checkout.head !== team.baseCommit) return;
+  const files = await uncommittedFiles(spec.cwd);
+  if (files.length > 0) {
+    throw new DroverError(
+      'refused',
+      `an earlier join left the worktree ${spec.cwd}, with uncommitted changes to: ${oneLine(files.join(', '), 200)}.`,
+      'Remove those changes, or choose another name with --as.',
+    );
+  }
+  await discardWorkplace(ctx, team, name, spec.cwd);
 }
 
 /** The team as if it had only that provider. A model's name and a program's arguments belong to the team's first. */
@@ -126,7 +150,5 @@ async function undo(ctx: Context, team: Team, member: Member): Promise<void> {
     await stopAgent(ctx, member.name);
     await removeAgent(ctx, member.name);
   }
-  if (team.settings.isolation === 'shared') return;
-  await discardWorktree(team.repo, member.spec.cwd);
-  await tryGit(team.repo, ['update-ref', '-d', `refs/heads/${member.name}`, team.baseCommit]);
+  await discardWorkplace(ctx, team, member.name, member.spec.cwd);
 }

@@ -2,13 +2,16 @@ import type { Context } from '../agents/context.ts';
 import type { NewAgent } from '../agents/intent.ts';
 import { DROVER_COMMANDS, READING_GIT } from '../agents/permissions.ts';
 import type { AgentSpec, Team } from '../store/schema.ts';
+import { LAUNCH_MARK } from '../system/environment.ts';
 import { DroverError } from '../system/errors.ts';
+import { tryGit } from '../system/git.ts';
 import type { Home } from '../system/home.ts';
+import { endProcesses, findOwned } from '../system/processes.ts';
 import { lastLines } from '../system/text.ts';
 import { memberName, worktreePath } from './layout.ts';
 import { leaderRole, workerRole } from './prompts.ts';
 import { runProjectCommand } from './verify.ts';
-import { addWorktree } from './worktrees.ts';
+import { addWorktree, discardWorktree } from './worktrees.ts';
 
 export type Member = NewAgent & { team: string; slot: number };
 
@@ -55,7 +58,8 @@ export async function prepareWorkplace(ctx: Context, team: Team, member: Member)
   await addWorktree(team.repo, member.spec.cwd, team.baseCommit, member.name);
   const { setupCommand } = team.settings;
   if (setupCommand === null) return;
-  const setup = await runProjectCommand(ctx, team, setupCommand, member.spec.cwd, { DROVER_SLOT: String(member.slot) });
+  const env = { [LAUNCH_MARK]: setupMark(ctx.home, team, member.name), DROVER_SLOT: String(member.slot) };
+  const setup = await runProjectCommand(ctx, team, setupCommand, member.spec.cwd, env);
   if (setup.status === 'pass') return;
   throw new DroverError(
     'failed',
@@ -65,4 +69,18 @@ export async function prepareWorkplace(ctx: Context, team: Team, member: Member)
       .map((line) => `| ${line}`),
     "Give another with --setup-cmd, or none with --setup-cmd ''.",
   );
+}
+
+/** Undoes `prepareWorkplace`, however far it got, for a worker that has done no work. */
+export async function discardWorkplace(ctx: Context, team: Team, worker: string, dir: string): Promise<void> {
+  if (team.settings.isolation === 'shared') return;
+  // A set-up command outlives a drover that was killed.
+  await endProcesses(() => findOwned(null, setupMark(ctx.home, team, worker)), ctx.config.timings.stop);
+  await discardWorktree(team.repo, dir);
+  // Only while it is still where drover made it.
+  await tryGit(team.repo, ['update-ref', '-d', `refs/heads/${worker}`, team.baseCommit]);
+}
+
+function setupMark(home: Home, team: Team, worker: string): string {
+  return `${home.id}:${team.name}/setup/${worker}:`;
 }

@@ -1,28 +1,49 @@
-import { spawnSync } from 'node:child_process';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { identify, isAlive } from '../../src/system/processes.ts';
 import { ENTRY } from '../../src/system/shim.ts';
-import { openLab } from '../support/lab.ts';
+import { eventually, openLab } from '../support/lab.ts';
 
-test('a join that was killed can be run again, but never over files or a worker that was there', async () => {
+const PLAN = '- [ ] stuck: Never ends\n  HANG';
+const JOIN = ['swarm', 'join', 't', '--as', 'docs'];
+
+test('a join that was killed in its set-up can be run again, but never over files or a worker that had a task', async () => {
   const lab = await openLab();
-  const setup = 'if [ -f "$HOME/kill" ]; then kill -9 "$(cat "$HOME/kill")"; fi';
-  await lab.swarm('- [ ] stuck: Never ends\n  HANG', '--agents', '1', '--no-leader', '--setup-cmd', setup);
-  const worktree = join(lab.home.dir, 'swarm/t/worktrees/docs');
-  const JOIN = ['swarm', 'join', 't', '--as', 'docs'];
-  const killed = spawnSync('sh', ['-c', 'echo $$ > "$HOME/kill"; exec "$@"', 'sh', process.execPath, ENTRY, ...JOIN], {
-    env: lab.env,
-  });
-  expect([killed.signal, existsSync(worktree)]).toEqual(['SIGKILL', true]);
-  rmSync(join(lab.env.HOME, 'kill'));
+  const setup = 'if [ -f "$HOME/slow" ]; then echo $$ > "$HOME/slow"; exec sleep 300; fi';
+  await lab.swarm(PLAN, '--agents', '1', '--no-leader', '--setup-cmd', setup);
+  await lab.reaches('t-agent-1', 'working');
+  const worktree = (name: string) => join(lab.home.dir, 'swarm/t/worktrees', name);
+  const slow = lab.write(join(lab.env.HOME, 'slow'), '');
+  const first = spawn(process.execPath, [ENTRY, ...JOIN], { env: lab.env, stdio: 'ignore' });
+  await eventually(() => expect(readFileSync(slow, 'utf8')).toMatch(/^\d+\n$/));
+  const leftRunning = identify(Number(readFileSync(slow, 'utf8')));
+  first.kill('SIGKILL');
+  await once(first, 'exit');
+  rmSync(slow);
 
-  const mine = lab.write(join(worktree, 'mine'), 'work');
-  expect([(await lab.run(...JOIN)).status, readFileSync(mine, 'utf8')]).toEqual([3, 'work']);
+  const mine = lab.write(join(worktree('docs'), 'mine'), 'work');
+  expect(await lab.run(...JOIN)).toMatchObject({ status: 3, stderr: expect.stringContaining('changes to: mine') });
+  expect([readFileSync(mine, 'utf8'), isAlive(leftRunning)]).toEqual(['work', true]);
   rmSync(mine);
-  expect(await lab.json(...JOIN)).toMatchObject({ agent: 't-docs', cwd: worktree });
+  expect(await lab.json(...JOIN)).toMatchObject({ agent: 't-docs', cwd: worktree('docs') });
+  expect(isAlive(leftRunning)).toBe(false);
 
-  await lab.ok('stop', 't-docs');
-  await lab.ok('rm', 't-docs');
-  expect([(await lab.run(...JOIN)).status, existsSync(worktree)]).toEqual([3, true]);
+  await lab.ok('stop', 't-agent-1');
+  await lab.ok('rm', 't-agent-1');
+  const over = await lab.run('swarm', 'join', 't', '--as', 'agent-1');
+  expect([over.status, existsSync(worktree('agent-1'))]).toEqual([3, true]);
+});
+
+test('a join that added its worker but never said so is finished by the next, once', async () => {
+  const lab = await openLab();
+  await lab.swarm(PLAN, '--agents', '1', '--no-leader');
+  await lab.ok(...JOIN);
+  // The entry is written last, so this is the store that a kill during the wait leaves.
+  await lab.db.deleteFrom('journal').where('event', '=', 'joined').execute();
+  expect(await lab.json(...JOIN)).toMatchObject({ agent: 't-docs' });
+  await lab.journalled('joined', 't-docs');
+  expect([(await lab.run(...JOIN)).status, (await lab.json('status', 't-docs')).agents[0].generation]).toEqual([3, 1]);
 });
