@@ -9,6 +9,7 @@ import { identify } from '../system/processes.ts';
 import { installShim } from '../system/shim.ts';
 import { openSession, openWindow, reopenPane } from '../system/tmux/open.ts';
 import { listPanes, type Pane } from '../system/tmux/panes.ts';
+import { repeatBrief } from './brief.ts';
 import { type AgentCommand, buildCommand, writeLaunchFile } from './command.ts';
 import type { Context } from './context.ts';
 import { loadEnvironment } from './environment.ts';
@@ -115,6 +116,7 @@ function recordConversation(ctx: Context, agent: Agent, command: AgentCommand): 
     if (role !== null && !command.takesRole) await addMessage(tx, agent, { sender: PERSON, type: 'role', text: role });
     if (prompt !== null && !command.takesPrompt)
       await addMessage(tx, agent, { sender: PERSON, type: 'prompt', text: prompt });
+    await repeatBrief(tx, agent);
   });
 }
 

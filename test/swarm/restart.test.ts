@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { getAgent } from '../../src/store/agents.ts';
 import { eventually, openLab } from '../support/lab.ts';
@@ -31,4 +32,20 @@ test('a leader restarted in a new conversation gets its goal again, and a worker
     await lab.ok('restart', name, '--fresh');
     expect(await sent(name)).toHaveLength(2);
   }
+});
+
+test('a worker whose conversation is gone hears its task once, even if the first delivery was never confirmed', async () => {
+  const { script, briefs } = workers({ a: ({ turn }) => (turn > 1 ? finish('a') : undefined) });
+  const lab = await openLab({ script, timings: { remind: '10m', tick: '10m' } });
+  await lab.swarm('- [ ] a', '--agents', '1', '--no-leader');
+  await lab.journalled('delivered', 't-agent-1');
+  await eventually(() => expect(briefs).toEqual(['a']));
+  await lab.ok('watchdog', 'stop');
+  await lab.db.updateTable('messages').set({ status: 'unconfirmed' }).where('type', '=', 'task').execute();
+  await lab.db.updateTable('agents').set({ conversation: randomUUID() }).execute();
+  await lab.ok('restart', 't-agent-1');
+  await lab.ok('watchdog', 'start');
+  expect([(await ending(lab)).status, lab.timesHeard('Task 1: a'), briefs]).toEqual([0, 1, ['a', 'a']]);
+  const sent = await lab.db.selectFrom('messages').select('status').where('type', '=', 'task').orderBy('seq').execute();
+  expect(sent.map(({ status }) => status)).toEqual(['withdrawn', 'delivered']);
 });

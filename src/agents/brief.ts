@@ -1,0 +1,31 @@
+import { addMessage, updateMessages } from '../store/messages.ts';
+import type { Agent, Db, Message } from '../store/schema.ts';
+import { heldAttempt } from '../store/tasks.ts';
+import { findTeam } from '../store/teams.ts';
+
+/** For a member that starts a new conversation: sends a worker its task again, or a leader the goal that it is planning. */
+export async function repeatBrief(tx: Db, agent: Agent): Promise<void> {
+  const brief = await currentBrief(tx, agent);
+  if (!brief || brief.status === 'queued') return;
+  // It would be missed in the new conversation, and typed again beside its copy.
+  await updateMessages(tx, [brief], ['unconfirmed'], { status: 'withdrawn', typing: null });
+  await addMessage(tx, agent, brief);
+}
+
+async function currentBrief(tx: Db, agent: Agent): Promise<Message | undefined> {
+  const team = agent.team === null ? null : await findTeam(tx, agent.team);
+  if (team?.status !== 'running') return undefined;
+  const attempt = await heldAttempt(tx, agent.name);
+  const planning = agent.slot === 0 && team.source.kind === 'goal' && !team.sealed;
+  if (!planning && attempt?.phase !== 'working') return undefined;
+  const sent = await tx
+    .selectFrom('messages')
+    .selectAll()
+    .where((where) => where.and({ recipient: agent.name, type: 'task', attempt: attempt?.id ?? null }))
+    .where('createdAt', '>=', team.createdAt)
+    .orderBy('seq')
+    .execute();
+  // The first is a brief. A hand-over or a copy opens with the same line, and a rejection does not.
+  const heading = (message?: Message): string | undefined => message?.text.split('\n', 1)[0];
+  return sent.findLast((message) => heading(message) === heading(sent[0]));
+}
