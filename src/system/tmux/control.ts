@@ -1,7 +1,8 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { neutralEnv } from '../environment.ts';
-import { type Command, clientFlags, commandLine, TMUX_TIMEOUT_MS, tmuxError } from './transport.ts';
+import { identify } from '../processes.ts';
+import { type Command, clientFlags, commandLine, runOnce, TMUX_TIMEOUT_MS, tmuxError } from './transport.ts';
 
 export interface ControlEvents {
   /** A pane died, or a window, session or client came or went. */
@@ -29,6 +30,15 @@ const OPTIONS = { 'destroy-unattached': 'off', 'detach-on-destroy': 'on', 'remai
 const LEAVE_MS = 1000;
 
 let connections = 0;
+
+/** A killed process's session would otherwise end by itself within two seconds, just as its successor connects. */
+export async function closeOrphanSessions(socket: string): Promise<void> {
+  for (const name of (await runOnce(socket, [['list-sessions', '-F', '#{session_name}']])).split('\n')) {
+    const owner = /^_drover-(\d+)-\d+$/.exec(name)?.[1];
+    // It may have ended since it was listed.
+    if (owner && !identify(Number(owner))) await runOnce(socket, [['kill-session', '-t', `=${name}`]]).catch(() => {});
+  }
+}
 
 /** One control-mode client. It sits in a session of its own, so it never counts as a person watching an agent. */
 export class ControlConnection {
@@ -63,6 +73,11 @@ export class ControlConnection {
     // tmux may run a client's input ahead of its command line, so requests wait until that is answered.
     this.#client.stdin.on('error', () => {}).cork();
     this.#client.on('error', () => this.close()).on('close', () => this.close());
+  }
+
+  /** Its client has ended, which is a moment after it is closed. */
+  get gone(): boolean {
+    return this.#client.exitCode !== null || this.#client.signalCode !== null;
   }
 
   run(commands: readonly Command[]): Promise<string> {

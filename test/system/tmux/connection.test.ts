@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { thisProcess } from '../../../src/system/processes.ts';
 import { Tmux } from '../../../src/system/tmux/server.ts';
@@ -18,6 +19,30 @@ test('a control client that leaves while others come and go does not crash the s
     expect(await Promise.all(others)).toEqual(others.map(() => `${server}\n`));
     await eventually(() => expect(lab.tmux('list-sessions', '-F', '#S', ';', 'list-clients')).toBe('work'));
   }
+});
+
+test('connecting straight after a disconnect does not crash the server', async () => {
+  const lab = await openLab();
+  lab.tmux('new-session', '-d', '-s', 'work', 'cat');
+  const tmux = new Tmux(lab.env.DROVER_TMUX_SOCKET ?? '');
+  for (let round = 0; round < 100; round++) {
+    await tmux.connect({ changed() {}, crashed() {} });
+    expect([round, tmux.connected]).toEqual([round, true]);
+    tmux.disconnect();
+  }
+});
+
+test("a dead watchdog's session is closed before the next connects, and no other session is", async () => {
+  const lab = await openLab();
+  const dead = spawnSync('true').pid;
+  const kept = [`_drover-${dead}-1-notes`, `_drover-${process.ppid}-1`, 'work'];
+  for (const name of [`_drover-${dead}-1`, ...kept]) lab.tmux('new-session', '-d', '-s', name, 'cat');
+  lab.tmux('set-hook', '-g', 'session-created', 'set-option -gF @sessions "#{S:#{session_name} }"');
+  const tmux = new Tmux(lab.env.DROVER_TMUX_SOCKET ?? '');
+  await tmux.connect({ changed() {}, crashed() {} });
+  const own = (await tmux.run(['display-message', '-p', '#{client_session}'])).trim();
+  expect(lab.tmux('show-options', '-gv', '@sessions').split(' ').sort()).toEqual([own, ...kept].sort());
+  tmux.disconnect();
 });
 
 test('the watchdog works without a connection until no session of its agents is coming or going', async () => {
