@@ -15,6 +15,10 @@ import { judge } from './verdict.ts';
 
 const SHOWN_LINES = 15;
 
+/** An empty screen does not show that a program printed nothing. */
+export const EMPTY_SCREEN =
+  'Its screen is empty. tmux can drop what a program prints just as it ends, so run the program by hand to see why.';
+
 /** Programs that start together slow each other down, and some trip over their shared settings. */
 export const STARTING_AT_ONCE = 4;
 
@@ -60,8 +64,7 @@ async function checkUp(ctx: Context, observer: Observer, name: string): Promise<
 
 function diedError(ctx: Context, agent: Agent): DroverError {
   const screen = lastLines((savedScreen(ctx.home, agent.name) ?? '').replace(/\n{2,}/g, '\n'), SHOWN_LINES);
-  const shown =
-    screen === '' ? ['It printed nothing.'] : ['Its last lines:', ...screen.split('\n').map((line) => `| ${line}`)];
+  const shown = screen === '' ? [EMPTY_SCREEN] : ['Its last lines:', ...screen.split('\n').map((line) => `| ${line}`)];
   return new DroverError(
     'failed',
     `agent "${agent.name}" did not start: ${agent.reason ?? 'it was stopped'}.`,

@@ -8,6 +8,7 @@ import { getAgent, listAgents } from '../../src/store/agents.ts';
 import { processTable, USES_PS } from '../../src/system/process-table.ts';
 import { identify, isAlive } from '../../src/system/processes.ts';
 import { eventually, openLab } from '../support/lab.ts';
+import { printAndExit } from '../support/last-words.ts';
 import { heard, openShell, sessions } from './helpers.ts';
 
 const failure = (status, text) => ({ status, stderr: expect.stringContaining(text) });
@@ -45,7 +46,7 @@ test('an agent is spawned once, stopped, resumed, started afresh and removed', a
 test('a launch that fails says why, and is not tried again', async () => {
   const lab = await openLab({ timings: { quiet: '1m' } });
   const generic = (name, ...command) => lab.run('spawn', name, '--provider', 'generic', '--', ...command);
-  const died = await generic('bad', 'sh', '-c', 'echo "no such model: $0" >&2; sleep 0.1; exit 42', 'gpt-9');
+  const died = await generic('bad', 'sh', '-c', printAndExit('no such model: gpt-9', 42));
   expect(died).toMatchObject(failure(1, 'status 42'));
   expect(died.stderr).toContain('no such model: gpt-9');
   expect(await generic('gone', 'no-such-program')).toMatchObject(failure(127, 'is not on PATH'));
@@ -54,6 +55,7 @@ test('a launch that fails says why, and is not tried again', async () => {
   );
   expect(await lab.run('spawn', 'My.Agent')).toMatchObject(failure(2, 'not a valid agent name'));
   expect(await listAgents(lab.db)).toMatchObject([{ name: 'bad', wanted: 'stopped', state: 'exited', generation: 1 }]);
+  expect(await generic('mute', 'sh', '-c', 'exit 3')).toMatchObject(failure(1, 'Its screen is empty'));
 });
 
 test('a program that dies during a look has ended, and is not taken to be up in an unknown state', async () => {

@@ -1,6 +1,6 @@
 import { findCell } from '../../agents/cell.ts';
 import type { Context } from '../../agents/context.ts';
-import { waitUntilUp } from '../../agents/ready.ts';
+import { EMPTY_SCREEN, waitUntilUp } from '../../agents/ready.ts';
 import { findAgent } from '../../store/agents.ts';
 import { waitFor } from '../../system/clock.ts';
 import { findProgram } from '../../system/environment.ts';
@@ -93,7 +93,7 @@ async function watchStart(ctx: Context, tmux: Tmux, pane: Pane, agentName: strin
     if (agentName === null && (!ended || ended.status === 0)) return;
     const screen = (await paneText(tmux, pane.id, 50)).replace(/\n*Pane is dead .*$/, '');
     const how = ended ? `ended at once${ended.status === null ? '' : ` with status ${ended.status}`}` : 'did not start';
-    throw new DroverError('failed', `the respawn ${how}.`, lastLines(screen, 5));
+    throw new DroverError('failed', `the respawn ${how}.`, lastLines(screen, 5) || EMPTY_SCREEN);
   } finally {
     // From here on the pane closes with its program, as any other that a person starts.
     await tmux.run(['set-option', '-p', '-u', '-t', pane.id, 'remain-on-exit']).catch(() => {});

@@ -5,6 +5,7 @@ import { updateHost } from '../../../src/store/hosts.ts';
 import { findProgram } from '../../../src/system/environment.ts';
 import { openCell } from '../../support/cell.ts';
 import { eventually } from '../../support/lab.ts';
+import { printAndExit } from '../../support/last-words.ts';
 
 const SHELL = ['PS1=$ ', 'sh', '-i'];
 const SCRIPTED = [process.execPath, resolve('dist/scripted-agent.js')];
@@ -157,7 +158,7 @@ test('a tmux that fails is doubt, and a respawn that dies is a failure that show
     decision: 'noop_tmux_unknown',
   });
 
-  const failed = await cell.check([], { SWARPH_BIN: cell.program('bad', 'echo no such cell; exit 7') });
+  const failed = await cell.check([], { SWARPH_BIN: cell.program('bad', printAndExit('no such cell', 7)) });
   expect(failed).toMatchObject({ status: 4, decision: 'a2_respawn_tmux_missing' });
   expect(failed.stderr).toContain('no such cell');
   expect((await cell.check(['--process-name', 'aider'], { SWARPH_BIN: '' })).stderr).toContain(
