@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { openCell } from '../../support/cell.ts';
+import { eventually } from '../../support/lab.ts';
 
 test('a respawn brings a cell under the watchdog, which then does the waking and restarting', async () => {
   const cell = await openCell({ timings: { restartDelays: [] } });
@@ -13,7 +14,7 @@ test('a respawn brings a cell under the watchdog, which then does the waking and
   // Its process is not named claude, and is alive all the same.
   expect(await check()).toMatchObject({ status: 1, managed: 'lab', process_alive: true });
   await cell.journalled('delivered', 'lab');
-  expect(cell.timesHeard('watchdog wake')).toBe(1);
+  await eventually(() => expect(cell.timesHeard('watchdog wake')).toBe(1));
   expect(await check('--liveness-cmd', 'false')).toMatchObject({ status: 0, decision: 'noop_stalled' });
 
   const { conversation } = await cell.reaches('lab', 'idle', 1);
