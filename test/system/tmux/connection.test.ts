@@ -1,5 +1,6 @@
 import { spawnSync } from 'node:child_process';
-import { expect, test } from 'vitest';
+import { dirname } from 'node:path';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { thisProcess } from '../../../src/system/processes.ts';
 import { Tmux } from '../../../src/system/tmux/server.ts';
 import { runOnce } from '../../../src/system/tmux/transport.ts';
@@ -21,15 +22,24 @@ test('a control client that leaves while others come and go does not crash the s
   }
 });
 
-test('connecting straight after a disconnect does not crash the server', async () => {
+test('a connection waits until the client of the last one has left', async () => {
   const lab = await openLab();
   lab.tmux('new-session', '-d', '-s', 'work', 'cat');
+  const slowToLeave = `#!/bin/sh
+    PATH=\${PATH#*:}
+    case " $* " in *" -C "*) ;; *) exec tmux "$@" ;; esac
+    trap '' TERM
+    echo came >> "$0.log"; tmux "$@"; sleep 0.5; echo left >> "$0.log"`;
+  vi.stubEnv('PATH', `${dirname(lab.write('../slow/tmux', slowToLeave, 0o755))}:${process.env.PATH}`);
+  onTestFinished(() => void vi.unstubAllEnvs());
   const tmux = new Tmux(lab.env.DROVER_TMUX_SOCKET ?? '');
-  for (let round = 0; round < 100; round++) {
+  for (let round = 0; round < 2; round++) {
     await tmux.connect({ changed() {}, crashed() {} });
-    expect([round, tmux.connected]).toEqual([round, true]);
+    expect(tmux.connected).toBe(true);
     tmux.disconnect();
   }
+  await eventually(() => expect(lab.read('../slow/tmux.log').match(/left/g)).toHaveLength(2));
+  expect(lab.read('../slow/tmux.log')).toBe('came\nleft\ncame\nleft\n');
 });
 
 test("a dead watchdog's session is closed before the next connects, and no other session is", async () => {
