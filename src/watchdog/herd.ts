@@ -13,8 +13,6 @@ import type { World, WorldReader } from './world.ts';
 const LIST_EVERY_MS = { least: 5000, perPane: 75 };
 /** How long a listing serves further looks while the pulse stays the same. */
 const LISTING_FRESH_MS = 1000;
-/** How long connecting is put off for launches and stops that do not end. */
-const CONNECT_WITHIN_MS = 30_000;
 
 /** A server's last listing, which holds until its pulse changes or something stirs. */
 interface Calm {
@@ -40,8 +38,8 @@ export class Herd {
   readonly #watch: Watch;
   readonly #tender: Tender;
   readonly #schedule = new Schedule();
-  /** The servers that have been found running, each with the time since which it has had no connection. */
-  readonly #servers = new Map<string, number | null>();
+  /** The servers that have been found running. */
+  readonly #servers = new Set<string>();
   readonly #calm = new Map<string, Calm>();
   /** Counts the events in tmux and the changes to the store. */
   #stirs = 0;
@@ -77,7 +75,7 @@ export class Herd {
     }
     const sockets = new Set(agents.map(({ socket }) => socket));
     for (const socket of sockets) this.#jobs.start(`tmux ${socket}`, () => this.#surveyServer(socket, world));
-    for (const socket of this.#servers.keys()) {
+    for (const socket of this.#servers) {
       if (sockets.has(socket)) continue;
       this.#servers.delete(socket);
       this.#ctx.tmux(socket).disconnect();
@@ -104,7 +102,7 @@ export class Herd {
         ? calm
         : { panes: await listPanes(tmux).catch(() => null), listedAt: started };
     const serverPid = panes?.[0]?.serverPid;
-    if (serverPid !== undefined && !tmux.connected) await this.#connect(socket, serverPid, current());
+    if (serverPid !== undefined && !tmux.connected) await this.#connect(socket, serverPid);
 
     const [world, now] = [current(), Date.now()];
     const byId = new Map(panes?.map((pane) => [pane.id, pane]));
@@ -132,13 +130,8 @@ export class Herd {
     return false;
   }
 
-  /** Before 3.7, tmux crashes if a session comes or goes while a control client is connecting, so ours finish first. */
-  async #connect(socket: string, serverPid: number, { agents }: World): Promise<void> {
-    const since = this.#servers.get(socket) ?? Date.now();
-    const wait =
-      Date.now() - since < CONNECT_WITHIN_MS && agents.some((agent) => agent.socket === socket && agent.pending);
-    this.#servers.set(socket, wait ? since : null);
-    if (wait) return;
+  async #connect(socket: string, serverPid: number): Promise<void> {
+    this.#servers.add(socket);
     await this.#ctx.tmux(socket).connect({
       changed: () => {
         this.stir();

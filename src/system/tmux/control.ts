@@ -1,8 +1,8 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { neutralEnv } from '../environment.ts';
-import { identify } from '../processes.ts';
-import { type Command, clientFlags, commandLine, runOnce, TMUX_TIMEOUT_MS, tmuxError } from './transport.ts';
+import { closeControlSession } from './control-session.ts';
+import { type Command, clientFlags, commandLine, NO_START, TMUX_TIMEOUT_MS, tmuxError } from './transport.ts';
 
 export interface ControlEvents {
   /** A pane died, or a window, session or client came or went. */
@@ -19,49 +19,31 @@ interface Request {
   finish(failure: string | null): void;
 }
 
-/**
- * What the session runs, so that it ends with a process that is killed. `destroy-unattached` would do that too, but
- * tmux 3.3 crashes, with every agent in it, when it destroys a session whose last client is still on its way out.
- */
-const OUTLAST = 'while kill -0 "$0" 2>/dev/null; do sleep 2; done';
-/** Whatever the user has set for all sessions. */
-const OPTIONS = { 'destroy-unattached': 'off', 'detach-on-destroy': 'on', 'remain-on-exit': 'off' };
 /** How long a client is given to leave by itself. */
 const LEAVE_MS = 1000;
-
-let connections = 0;
-
-/** A killed process's session would otherwise end by itself within two seconds, just as its successor connects. */
-export async function closeOrphanSessions(socket: string): Promise<void> {
-  for (const name of (await runOnce(socket, [['list-sessions', '-F', '#{session_name}']])).split('\n')) {
-    const owner = /^_drover-(\d+)-\d+$/.exec(name)?.[1];
-    // It may have ended since it was listed.
-    if (owner && !identify(Number(owner))) await runOnce(socket, [['kill-session', '-t', `=${name}`]]).catch(() => {});
-  }
-}
 
 /** One control-mode client. It sits in a session of its own, so it never counts as a person watching an agent. */
 export class ControlConnection {
   open = true;
   readonly #client: ChildProcessWithoutNullStreams;
-  readonly #session = `_drover-${process.pid}-${++connections}`;
+  readonly #session: string;
   readonly #events: ControlEvents;
   readonly #requests: Request[] = [];
   #block: { id: string; lines: string[] } | null = null;
 
-  constructor(socket: string, events: ControlEvents) {
+  constructor(socket: string, session: string, events: ControlEvents) {
     this.#events = events;
-    const program = ['/bin/sh', '-c', OUTLAST, String(process.pid)];
-    const session = ['new-session', '-s', this.#session, '-f', 'no-output,ignore-size', ...program];
-    const options = Object.entries(OPTIONS).flatMap((option) => [
-      ';',
-      'set-option',
+    this.#session = session;
+    const args = [
+      ...clientFlags(socket),
+      NO_START,
+      '-C',
+      'attach-session',
+      '-f',
+      'no-output,ignore-size',
       '-t',
-      `=${this.#session}:`,
-      ...option,
-    ]);
-    // -N: connecting must never start a server that a person has closed.
-    const args = [...clientFlags(socket), '-N', '-C', ...session, ...options];
+      `=${session}`,
+    ];
     this.#client = spawn('tmux', args, { cwd: '/', env: neutralEnv() });
     let partial = '';
     this.#client.stdout.setEncoding('utf8').on('data', (text: string) => {
@@ -73,11 +55,6 @@ export class ControlConnection {
     // tmux may run a client's input ahead of its command line, so requests wait until that is answered.
     this.#client.stdin.on('error', () => {}).cork();
     this.#client.on('error', () => this.close()).on('close', () => this.close());
-  }
-
-  /** Its client has ended, which is a moment after it is closed. */
-  get gone(): boolean {
-    return this.#client.exitCode !== null || this.#client.signalCode !== null;
   }
 
   run(commands: readonly Command[]): Promise<string> {
@@ -102,7 +79,7 @@ export class ControlConnection {
   close(): void {
     if (!this.open) return;
     this.open = false;
-    this.#client.stdin.end(`${commandLine([['kill-session', '-t', `=${this.#session}`]])}\n`);
+    this.#client.stdin.end(`${commandLine([closeControlSession(this.#session)])}\n`);
     setTimeout(() => this.#client.kill(), LEAVE_MS).unref();
     for (const request of this.#requests.splice(0)) request.finish('the connection closed');
     this.#events.changed();

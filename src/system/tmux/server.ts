@@ -1,15 +1,13 @@
 import { dirname, join, resolve } from 'node:path';
-import { waitFor } from '../clock.ts';
 import { makeFolder } from '../files.ts';
-import { ControlConnection, type ControlEvents, closeOrphanSessions } from './control.ts';
-import { type Command, runOnce, TMUX_TIMEOUT_MS } from './transport.ts';
+import { ControlConnection, type ControlEvents } from './control.ts';
+import { abandonControlSession, awaitHold, nextControlSession, openControlSession } from './control-session.ts';
+import { type Command, runOnce } from './transport.ts';
 
 /** One tmux server, reached through a control connection while there is one and through a new client otherwise. */
 export class Tmux {
   readonly socket: string;
   #connection: ControlConnection | null = null;
-  /** The newest connection, even if it never got an answer. */
-  #attempt: ControlConnection | null = null;
 
   constructor(socket: string) {
     this.socket = socket;
@@ -24,19 +22,22 @@ export class Tmux {
     return this.#connection?.open ? this.#connection.run(commands) : runOnce(this.socket, commands);
   }
 
-  /** Does nothing if there is no server. */
+  /** Stays unconnected if there is no server, or if a session ends meanwhile. */
   async connect(events: ControlEvents): Promise<void> {
     if (this.connected) return;
-    // Before 3.7, tmux crashes if a session or a client goes while a control client is connecting.
-    await waitFor(() => this.#attempt?.gone ?? true, TMUX_TIMEOUT_MS, 5);
-    await closeOrphanSessions(this.socket).catch(() => {});
-    const connection = new ControlConnection(this.socket, events);
-    this.#attempt = connection;
+    const session = nextControlSession();
+    // A slow hook of the user's can outlast the wait, and then the session is there all the same.
+    const held = await openControlSession(this.socket, session).then(
+      () => true,
+      () => false,
+    );
+    const connection = new ControlConnection(this.socket, session, events);
     try {
-      await connection.run([['display-message', '-p', 'ready']]);
+      await connection.run([held ? awaitHold(session) : ['display-message', '-p', 'ready']]);
       this.#connection = connection;
     } catch {
       connection.close();
+      await abandonControlSession(this.socket, session);
     }
   }
 

@@ -7,6 +7,9 @@ export type Command = readonly string[];
 /** A stuck server must end in an error, which reads as doubt, and never hang its caller. */
 export const TMUX_TIMEOUT_MS = 10_000;
 
+/** The flag that keeps a client from starting a server, which a person may have closed. */
+export const NO_START = '-N';
+
 export class NoServerError extends DroverError {
   constructor(socket: string) {
     super('failed', `no tmux server is running at ${socket}.`);
@@ -14,14 +17,15 @@ export class NoServerError extends DroverError {
 }
 
 /** Runs commands as one unit through a tmux client of their own, and returns what they print. */
-export async function runOnce(socket: string, commands: readonly Command[]): Promise<string> {
+export async function runOnce(socket: string, commands: readonly Command[], flags: string[] = []): Promise<string> {
   // On a command line, tmux takes a final ";" of any argument for a separator.
   const args = commands.flatMap((command) => [';', ...command.map((word) => word.replace(/;$/, '\\;'))]).slice(1);
-  const result = await run('tmux', [...clientFlags(socket), ...args], { cwd: '/', timeoutMs: TMUX_TIMEOUT_MS }).catch(
-    (error: unknown) => {
-      throw hasCode(error, 'ENOENT') ? new DroverError('failed', 'tmux is not installed.', installHint()) : error;
-    },
-  );
+  const result = await run('tmux', [...clientFlags(socket), ...flags, ...args], {
+    cwd: '/',
+    timeoutMs: TMUX_TIMEOUT_MS,
+  }).catch((error: unknown) => {
+    throw hasCode(error, 'ENOENT') ? new DroverError('failed', 'tmux is not installed.', installHint()) : error;
+  });
   if (/^no server running|^error connecting to .*\(No such file/m.test(result.stderr)) throw new NoServerError(socket);
   // A server that cannot make its socket says so, and its client still exits 0.
   if (result.status === 0 && !result.stderr.startsWith('error creating')) return result.stdout;

@@ -1,11 +1,10 @@
-import { spawnSync } from 'node:child_process';
 import { dirname } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { thisProcess } from '../../../src/system/processes.ts';
 import { Tmux } from '../../../src/system/tmux/server.ts';
 import { runOnce } from '../../../src/system/tmux/transport.ts';
-import { heard } from '../../lifecycle/helpers.ts';
 import { eventually, openLab } from '../../support/lab.ts';
+
+const unheard = { changed() {}, crashed() {} };
 
 test('a control client that leaves while others come and go does not crash the server, and its session goes', async () => {
   const lab = await openLab();
@@ -14,7 +13,7 @@ test('a control client that leaves while others come and go does not crash the s
   const server = lab.tmux('display', '-p', '#{pid}');
   const tmux = new Tmux(socket);
   for (let round = 0; round < 40; round++) {
-    await tmux.connect({ changed() {}, crashed() {} });
+    await tmux.connect(unheard);
     const others = [1, 2, 3].map(() => runOnce(socket, [['display', '-p', '#{pid}']]));
     tmux.disconnect();
     expect(await Promise.all(others)).toEqual(others.map(() => `${server}\n`));
@@ -22,53 +21,76 @@ test('a control client that leaves while others come and go does not crash the s
   }
 });
 
-test('a connection waits until the client of the last one has left', async () => {
-  const lab = await openLab();
-  lab.tmux('new-session', '-d', '-s', 'work', 'cat');
-  const slowToLeave = `#!/bin/sh
+/** Has `script` run before each control client starts, or in its place if it exits. */
+function beforeControlClient(lab, script: string) {
+  const wrapper = `#!/bin/sh
     PATH=\${PATH#*:}
-    case " $* " in *" -C "*) ;; *) exec tmux "$@" ;; esac
-    trap '' TERM
-    echo came >> "$0.log"; tmux "$@"; sleep 0.5; echo left >> "$0.log"`;
-  vi.stubEnv('PATH', `${dirname(lab.write('../slow/tmux', slowToLeave, 0o755))}:${process.env.PATH}`);
+    case " $* " in *" -C "*) ${script} ;; esac
+    exec tmux "$@"`;
+  vi.stubEnv('PATH', `${dirname(lab.write('../wrapped/tmux', wrapper, 0o755))}:${process.env.PATH}`);
   onTestFinished(() => void vi.unstubAllEnvs());
-  const tmux = new Tmux(lab.env.DROVER_TMUX_SOCKET ?? '');
-  for (let round = 0; round < 2; round++) {
-    await tmux.connect({ changed() {}, crashed() {} });
-    expect(tmux.connected).toBe(true);
-    tmux.disconnect();
-  }
-  await eventually(() => expect(lab.read('../slow/tmux.log').match(/left/g)).toHaveLength(2));
-  expect(lab.read('../slow/tmux.log')).toBe('came\nleft\ncame\nleft\n');
+}
+
+test('connecting does not crash a server whose sessions keep changing', async () => {
+  const lab = await openLab();
+  const socket = lab.env.DROVER_TMUX_SOCKET ?? '';
+  lab.tmux('new-session', '-d', '-s', 'work', 'cat');
+  const server = lab.tmux('display', '-p', '#{pid}');
+  const renames = ['a', 'b'].map((name) => `rename-session -t '$0' ${name}\nrun-shell -d 0.001\n`).join('');
+  const burst = lab.write('../burst.conf', renames.repeat(100));
+  let connecting = true;
+  const churn = async () => {
+    while (connecting) await runOnce(socket, [['source-file', burst]]);
+  };
+  const comeAndGo = async () => {
+    const tmux = new Tmux(socket);
+    for (let round = 0; round < 30; round++) {
+      await tmux.connect(unheard);
+      expect([tmux.connected, await tmux.run(['display', '-p', '#{pid}'])]).toEqual([true, `${server}\n`]);
+      tmux.disconnect();
+      await eventually(() => expect(lab.tmux('list-sessions')).not.toContain('_drover'));
+    }
+  };
+  await Promise.all([churn(), comeAndGo().finally(() => (connecting = false))]);
 });
 
-test("a dead watchdog's session is closed before the next connects, and no other session is", async () => {
+test("the user's hooks wait while a client connects, and run once it has", async () => {
   const lab = await openLab();
-  const dead = spawnSync('true').pid;
-  const kept = [`_drover-${dead}-1-notes`, `_drover-${process.ppid}-1`, 'work'];
-  for (const name of [`_drover-${dead}-1`, ...kept]) lab.tmux('new-session', '-d', '-s', name, 'cat');
-  lab.tmux('set-hook', '-g', 'session-created', 'set-option -gF @sessions "#{S:#{session_name} }"');
-  const tmux = new Tmux(lab.env.DROVER_TMUX_SOCKET ?? '');
-  await tmux.connect({ changed() {}, crashed() {} });
-  const own = (await tmux.run(['display-message', '-p', '#{client_session}'])).trim();
-  expect(lab.tmux('show-options', '-gv', '@sessions').split(' ').sort()).toEqual([own, ...kept].sort());
+  const socket = lab.env.DROVER_TMUX_SOCKET ?? '';
+  lab.tmux('new-session', '-d', '-s', 'work', 'cat');
+  lab.tmux('set-hook', '-g', 'session-renamed', 'set-option -gaF @seen "#{session_name} "');
+  beforeControlClient(lab, `tmux -S ${socket} rename -t work play; tmux -S ${socket} show -gqv @seen > "$0.seen"`);
+  const tmux = new Tmux(socket);
+  await tmux.connect(unheard);
+  expect(lab.read('../wrapped/tmux.seen').trim()).toBe('');
+  await eventually(() => expect(lab.tmux('show', '-gqv', '@seen')).toBe('play'));
   tmux.disconnect();
 });
 
-test('the watchdog works without a connection until no session of its agents is coming or going', async () => {
+test('a session that changes windows and ends while a client connects costs that try, and not the server', async () => {
   const lab = await openLab();
-  await Promise.all([lab.spawn('a'), lab.spawn('b')]);
-  await lab.ok('watchdog', 'stop');
-  await eventually(() => expect(lab.tmux('list-clients')).toBe(''));
-  const setB = (changes) => lab.db.updateTable('agents').set(changes).where('name', '=', 'b').execute();
-  await setB({ pending: 'launch', operator: thisProcess() });
-  await lab.ok('watchdog', 'start');
-  await lab.ok('send', 'a', 'still served');
-  await heard(lab, 'still served');
-  expect(lab.tmux('list-clients')).toBe('');
-  await setB({ pending: null, operator: null });
-  await lab.ok('send', 'b', 'back again');
-  await lab.connected();
+  const socket = lab.env.DROVER_TMUX_SOCKET ?? '';
+  for (const name of ['work', 'brief']) lab.tmux('new-session', '-d', '-s', name, 'cat');
+  const server = lab.tmux('display', '-p', '#{pid}');
+  beforeControlClient(lab, `tmux -S ${socket} new-window -t =brief: cat ';' kill-session -t =brief`);
+  const tmux = new Tmux(socket);
+  await tmux.connect(unheard);
+  expect(tmux.connected).toBe(false);
+  await tmux.connect(unheard);
+  expect([tmux.connected, await tmux.run(['display', '-p', '#{pid}'])]).toEqual([true, `${server}\n`]);
+  tmux.disconnect();
+});
+
+test("a client that fails to connect leaves no session, and the user's hooks go on", async () => {
+  const lab = await openLab();
+  lab.tmux('new-session', '-d', '-s', 'work', 'cat');
+  lab.tmux('set-hook', '-g', 'session-renamed', 'set-option -gF @seen "#{session_name}"');
+  beforeControlClient(lab, 'exit 1');
+  const tmux = new Tmux(lab.env.DROVER_TMUX_SOCKET ?? '');
+  await tmux.connect(unheard);
+  expect([tmux.connected, lab.tmux('list-sessions', '-F', '#S')]).toEqual([false, 'work']);
+  lab.tmux('rename-session', '-t', 'work', 'play');
+  await eventually(() => expect(lab.tmux('show', '-gqv', '@seen')).toBe('play'));
 });
 
 test("a killed watchdog's session goes too", async () => {
