@@ -38,7 +38,7 @@ export class Herd {
   readonly #watch: Watch;
   readonly #tender: Tender;
   readonly #schedule = new Schedule();
-  /** The servers that have been found running. */
+  /** The servers that have been connected to. */
   readonly #servers = new Set<string>();
   readonly #calm = new Map<string, Calm>();
   /** Counts the events in tmux and the changes to the store. */
@@ -102,7 +102,9 @@ export class Herd {
         ? calm
         : { panes: await listPanes(tmux).catch(() => null), listedAt: started };
     const serverPid = panes?.[0]?.serverPid;
-    if (serverPid !== undefined && !tmux.connected) await this.#connect(socket, serverPid);
+    // A job of its own, since it waits for the user's hooks. Until it succeeds, each question starts a client.
+    if (serverPid !== undefined && !tmux.connected)
+      this.#jobs.start(`connecting to tmux ${socket}`, () => this.#connect(socket, serverPid));
 
     const [world, now] = [current(), Date.now()];
     const byId = new Map(panes?.map((pane) => [pane.id, pane]));
@@ -130,15 +132,16 @@ export class Herd {
     return false;
   }
 
-  async #connect(socket: string, serverPid: number): Promise<void> {
+  async #connect(socket: string, serverPid: number): Promise<false> {
+    const changed = (): void => {
+      this.stir();
+      this.#events.stirred();
+    };
+    await this.#ctx.tmux(socket).connect({ changed, crashed: () => this.#tender.observer.noteServerCrash(serverPid) });
     this.#servers.add(socket);
-    await this.#ctx.tmux(socket).connect({
-      changed: () => {
-        this.stir();
-        this.#events.stirred();
-      },
-      crashed: () => this.#tender.observer.noteServerCrash(serverPid),
-    });
+    // Nobody was listening between the listing and now.
+    changed();
+    return false;
   }
 }
 

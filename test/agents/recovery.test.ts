@@ -52,6 +52,7 @@ test.each(PROVIDERS)(
       [],
     );
 
+    await lab.connected();
     process.kill(Number(lab.tmux('display', '-p', '#{pid}')), 'SIGKILL');
     for (const [{ name, conversation }, earlier] of [
       [before[0], 'Do the work'],

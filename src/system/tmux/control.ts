@@ -1,8 +1,16 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { neutralEnv } from '../environment.ts';
-import { closeControlSession } from './control-session.ts';
-import { type Command, clientFlags, commandLine, NO_START, TMUX_TIMEOUT_MS, tmuxError } from './transport.ts';
+import { abandonControlSession, attachControlSession, closeControlSession } from './control-session.ts';
+import {
+  type Command,
+  clientFlags,
+  commandArgs,
+  commandLine,
+  NO_START,
+  TMUX_TIMEOUT_MS,
+  tmuxError,
+} from './transport.ts';
 
 export interface ControlEvents {
   /** A pane died, or a window, session or client came or went. */
@@ -31,19 +39,11 @@ export class ControlConnection {
   readonly #requests: Request[] = [];
   #block: { id: string; lines: string[] } | null = null;
 
+  /** `session` is the id of the session that was made for it. */
   constructor(socket: string, session: string, events: ControlEvents) {
     this.#events = events;
     this.#session = session;
-    const args = [
-      ...clientFlags(socket),
-      NO_START,
-      '-C',
-      'attach-session',
-      '-f',
-      'no-output,ignore-size',
-      '-t',
-      `=${session}`,
-    ];
+    const args = [...clientFlags(socket), NO_START, '-C', ...commandArgs(attachControlSession(session))];
     this.#client = spawn('tmux', args, { cwd: '/', env: neutralEnv() });
     let partial = '';
     this.#client.stdout.setEncoding('utf8').on('data', (text: string) => {
@@ -55,6 +55,8 @@ export class ControlConnection {
     // tmux may run a client's input ahead of its command line, so requests wait until that is answered.
     this.#client.stdin.on('error', () => {}).cork();
     this.#client.on('error', () => this.close()).on('close', () => this.close());
+    // A client that a person detached could not take its session with it.
+    this.#client.on('close', () => void abandonControlSession(socket, session));
   }
 
   run(commands: readonly Command[]): Promise<string> {
@@ -79,7 +81,7 @@ export class ControlConnection {
   close(): void {
     if (!this.open) return;
     this.open = false;
-    this.#client.stdin.end(`${commandLine([closeControlSession(this.#session)])}\n`);
+    this.#client.stdin.end(`${commandLine(closeControlSession(this.#session))}\n`);
     setTimeout(() => this.#client.kill(), LEAVE_MS).unref();
     for (const request of this.#requests.splice(0)) request.finish('the connection closed');
     this.#events.changed();
@@ -98,7 +100,7 @@ export class ControlConnection {
     } else if (line.startsWith('%exit')) {
       if (line.includes('unexpectedly')) this.#events.crashed();
       this.close();
-    } else if (line.startsWith('%session-changed ') && !line.endsWith(` ${this.#session}`)) {
+    } else if (line.startsWith('%session-changed ') && line.split(' ')[1] !== this.#session) {
       this.close();
     } else if (/^%(sessions-changed|unlinked-window-(close|renamed)|client-)/.test(line)) {
       this.#events.changed();

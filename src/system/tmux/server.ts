@@ -1,7 +1,7 @@
 import { dirname, join, resolve } from 'node:path';
 import { makeFolder } from '../files.ts';
 import { ControlConnection, type ControlEvents } from './control.ts';
-import { abandonControlSession, awaitHold, nextControlSession, openControlSession } from './control-session.ts';
+import { abandonControlSession, awaitHold, openControlSession, startHold } from './control-session.ts';
 import { type Command, runOnce } from './transport.ts';
 
 /** One tmux server, reached through a control connection while there is one and through a new client otherwise. */
@@ -22,22 +22,20 @@ export class Tmux {
     return this.#connection?.open ? this.#connection.run(commands) : runOnce(this.socket, commands);
   }
 
-  /** Stays unconnected if there is no server, or if a session ends meanwhile. */
+  /** Starts no server. A try also fails if any session ends meanwhile, and leaves nothing behind then. */
   async connect(events: ControlEvents): Promise<void> {
     if (this.connected) return;
-    const session = nextControlSession();
-    // A slow hook of the user's can outlast the wait, and then the session is there all the same.
-    const held = await openControlSession(this.socket, session).then(
-      () => true,
-      () => false,
-    );
-    const connection = new ControlConnection(this.socket, session, events);
+    const session = await openControlSession(this.socket);
+    let connection: ControlConnection | undefined;
     try {
-      await connection.run([held ? awaitHold(session) : ['display-message', '-p', 'ready']]);
+      await startHold(this.socket, session);
+      connection = new ControlConnection(this.socket, session, events);
+      await connection.run([awaitHold(session)]);
       this.#connection = connection;
-    } catch {
-      connection.close();
+    } catch (error) {
+      connection?.close();
       await abandonControlSession(this.socket, session);
+      throw error;
     }
   }
 

@@ -74,11 +74,71 @@ test('a session that changes windows and ends while a client connects costs that
   const server = lab.tmux('display', '-p', '#{pid}');
   beforeControlClient(lab, `tmux -S ${socket} new-window -t =brief: cat ';' kill-session -t =brief`);
   const tmux = new Tmux(socket);
-  await tmux.connect(unheard);
-  expect(tmux.connected).toBe(false);
+  await expect(tmux.connect(unheard)).rejects.toThrow('the connection closed');
   await tmux.connect(unheard);
   expect([tmux.connected, await tmux.run(['display', '-p', '#{pid}'])]).toEqual([true, `${server}\n`]);
   tmux.disconnect();
+});
+
+test("so does one that ends while the try waits for a hook of the user's", async () => {
+  const lab = await openLab();
+  const socket = lab.env.DROVER_TMUX_SOCKET ?? '';
+  for (const name of ['work', 'brief']) lab.tmux('new-session', '-d', '-s', name, 'cat');
+  const server = lab.tmux('display', '-p', '#{pid}');
+  lab.tmux('set-hook', '-g', 'session-created', `run-shell 'tmux -S ${socket} wait-for go'`);
+  const tmux = new Tmux(socket);
+  const refused = expect(tmux.connect(unheard)).rejects.toThrow('the connection closed');
+  await eventually(() => expect(lab.tmux('list-windows', '-a', '-F', '#W')).toContain('watchdog'));
+  lab.tmux('new-window', '-t', '=brief:', 'cat', ';', 'kill-session', '-t', '=brief', ';', 'wait-for', '-S', 'go');
+  await refused;
+  expect(lab.tmux('display', '-p', '#{pid}')).toBe(server);
+});
+
+test.each([
+  ['session-created', 'rename-session mine'],
+  ['after-new-session', "rename-session mine ; run-shell 'exit 1'"],
+  ['after-rename-window', 'rename-session mine ; select-window -t nowhere'],
+])("the user's %s hook may %s", async (hook, command) => {
+  const lab = await openLab();
+  lab.tmux('new-session', '-d', '-s', 'work', 'cat');
+  lab.tmux('set-hook', '-g', hook, command);
+  const tmux = new Tmux(lab.env.DROVER_TMUX_SOCKET ?? '');
+  await tmux.connect(unheard);
+  expect([await tmux.run(['display', '-p', '#{client_session}']), tmux.connected]).toEqual(['mine\n', true]);
+  tmux.disconnect();
+  await eventually(() => expect(lab.tmux('list-sessions', '-F', '#S')).toBe('work'));
+});
+
+test("renaming the connection's window later does not send its client away", async () => {
+  const lab = await openLab();
+  for (const name of ['work', 'brief']) lab.tmux('new-session', '-d', '-s', name, 'cat');
+  const tmux = new Tmux(lab.env.DROVER_TMUX_SOCKET ?? '');
+  await tmux.connect(unheard);
+  await tmux.run(['kill-session', '-t', '=brief'], ['rename-window', 'mine']);
+  expect([await tmux.run(['display', '-p', '#W']), tmux.connected]).toEqual(['mine\n', true]);
+  tmux.disconnect();
+});
+
+test("the user's hook finds the new session under the name that it is told", async () => {
+  const lab = await openLab();
+  const socket = lab.env.DROVER_TMUX_SOCKET ?? '';
+  lab.tmux('new-session', '-d', '-s', 'work', 'cat');
+  const mark = `tmux -S ${socket} set-option -t =#{hook_session_name}: @mark found`;
+  lab.tmux('set-hook', '-g', 'session-created', `run-shell '${mark}'`);
+  const tmux = new Tmux(socket);
+  await tmux.connect(unheard);
+  expect(await tmux.run(['display', '-p', '#{@mark}'])).toBe('found\n');
+  tmux.disconnect();
+});
+
+test('a watchdog that cannot connect still looks after its agents, and says so', async () => {
+  const lab = await openLab({ timings: { tick: '500ms' } });
+  lab.tmux('new-session', '-d', '-s', 'work', 'cat');
+  lab.tmux('set-hook', '-g', 'session-created', `if-shell -F '#{m:_drover-*,#S}' kill-session`);
+  await lab.spawn('a');
+  process.kill((await lab.json('status', 'a')).agents[0].pid, 'SIGKILL');
+  await lab.reaches('a', 'idle', 2);
+  expect((await lab.journalled('watchdog-error')).text).toContain('connecting to tmux');
 });
 
 test("a client that fails to connect leaves no session, and the user's hooks go on", async () => {
@@ -87,10 +147,30 @@ test("a client that fails to connect leaves no session, and the user's hooks go 
   lab.tmux('set-hook', '-g', 'session-renamed', 'set-option -gF @seen "#{session_name}"');
   beforeControlClient(lab, 'exit 1');
   const tmux = new Tmux(lab.env.DROVER_TMUX_SOCKET ?? '');
-  await tmux.connect(unheard);
+  await expect(tmux.connect(unheard)).rejects.toThrow('the connection closed');
   expect([tmux.connected, lab.tmux('list-sessions', '-F', '#S')]).toEqual([false, 'work']);
   lab.tmux('rename-session', '-t', 'work', 'play');
   await eventually(() => expect(lab.tmux('show', '-gqv', '@seen')).toBe('play'));
+});
+
+test('a client that a person detaches leaves no session', async () => {
+  const lab = await openLab();
+  lab.tmux('new-session', '-d', '-s', 'work', 'cat');
+  const tmux = new Tmux(lab.env.DROVER_TMUX_SOCKET ?? '');
+  await tmux.connect(unheard);
+  lab.tmux('detach-client', '-t', lab.tmux('list-clients', '-F', '#{client_name}'));
+  await eventually(() => expect([tmux.connected, lab.tmux('list-sessions', '-F', '#S')]).toEqual([false, 'work']));
+});
+
+test("a session that has the connection's id on a new server is left alone", async () => {
+  const lab = await openLab();
+  const socket = lab.env.DROVER_TMUX_SOCKET ?? '';
+  const next = `${socket}-next`;
+  lab.tmux('new-session', '-d', '-s', 'work', 'cat');
+  for (const name of ['a', 'b']) lab.tmux('-S', next, 'new-session', '-d', '-s', name, 'cat');
+  beforeControlClient(lab, `tmux -S ${socket} kill-server; mv ${next} ${socket}`);
+  await expect(new Tmux(socket).connect(unheard)).rejects.toThrow('the connection closed');
+  expect(lab.tmux('list-sessions', '-F', '#S #{session_id} #{session_last_attached}.')).toBe('a $0 .\nb $1 .');
 });
 
 test("a killed watchdog's session goes too", async () => {

@@ -135,7 +135,7 @@ test.each([
   else await runOnce(tmux.socket, [['kill-server']]).catch(() => {});
   await eventually(async () => expect([tmux.connected, await listPanes(tmux)]).toEqual([false, null]));
   expect(events.crashed).toHaveBeenCalledTimes(Number(crashed));
-  await tmux.connect(events);
+  await expect(tmux.connect(events)).rejects.toThrow('no tmux server is running');
   expect([tmux.connected, await listPanes(tmux)]).toEqual([false, null]);
 });
 
