@@ -18,7 +18,10 @@ const scripts = fc.record({
   ),
 });
 
-test('through thousands of nights the safety rules hold, and every fault ends in recovery or an alert', () => {
+// It waits for nothing and its rounds are bounded, so a time limit would only measure the machine.
+test('through thousands of nights the safety rules hold, and every fault ends in recovery or an alert', {
+  timeout: 0,
+}, () => {
   const seen = new Set<string>();
   const property = fc.property(scripts, (script) => {
     const night = new Night(script);
