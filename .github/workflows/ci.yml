@@ -33,6 +33,7 @@ jobs:
       - if: runner.os == 'macOS'
         run: brew install tmux fish
       - run: npm test
+      - run: npm run test:long
       - run: npm run test:package
 
   everything:

@@ -4,7 +4,9 @@ import { expect, test } from 'vitest';
 import { findByVariable } from '../../src/system/processes.ts';
 import { openLab } from '../support/lab.ts';
 
-test('the demo finishes its plan through a kill, says that it is scripted, and leaves nothing', async () => {
+test('the demo finishes its plan through a kill, says that it is scripted, and leaves nothing', {
+  tags: 'long',
+}, async () => {
   const lab = await openLab();
   const tmp = join(lab.dir, 't');
   mkdirSync(tmp);

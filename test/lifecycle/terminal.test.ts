@@ -26,7 +26,7 @@ test('with no name, or no tmux, the program runs in place and its status is pass
   expect(existsSync(lab.env.DROVER_TMUX_SOCKET)).toBe(false);
 });
 
-test('every provider gets a session when it is named, and none when it is not', async () => {
+test('every provider gets a session when it is named, and none when it is not', { tags: 'long' }, async () => {
   const lab = await openLab();
   await lab.ok('watchdog', 'stop');
   const providers = [...loadProviders({}).values()].filter(({ program }) => program !== null);

@@ -30,7 +30,9 @@ test("the verbs print engsys's lines and exit with its codes, with no tmux and n
   expect(await Promise.all(mistakes.map((line) => run(line)))).toEqual(['2 ', '2 ', '2 ']);
 });
 
-test('32 processes racing on a new registry lose no row, and exactly one wins each generation', async () => {
+test('32 processes racing on a new registry lose no row, and exactly one wins each generation', {
+  tags: 'long',
+}, async () => {
   const lab = await openLab();
   const spawn = (name: string) => lab.run('subagent', 'spawn', '--state-dir', 'race', '--name', name, '--task', 'T');
   const race = async (names: string[]) => (await Promise.all(names.map(spawn))).map(({ status }) => status);

@@ -73,6 +73,7 @@ test('with --verify end, the pair that fails together is accepted and the report
 
 test.each(['worktree', 'shared'])(
   'a model with bad habits finishes or is reported truly, in %s isolation',
+  { tags: 'long' },
   async (isolation) => {
     const hostile = '$(touch pwned); `touch pwned` <b>x</b>';
     const { script } = workers(

@@ -64,7 +64,9 @@ test('a worker that cannot commit and quits leaves its edits in place, and the r
   expect([existsSync(loose), lab.git('show', `${report.unfinished[0].branch}:loose`)]).toEqual([true, 'x']);
 });
 
-test('a task that kills its worker is parked, across a watchdog crash, and the morning commands deal with it', async () => {
+test('a task that kills its worker is parked, across a watchdog crash, and the morning commands deal with it', {
+  tags: 'long',
+}, async () => {
   const { script, briefs } = workers({
     poison: async ({ text, turn }) => {
       if (text.includes('Be careful')) return REST;

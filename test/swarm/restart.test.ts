@@ -4,7 +4,9 @@ import { getAgent } from '../../src/store/agents.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { ending, finish, workers } from '../support/workers.ts';
 
-test('a leader restarted in a new conversation gets its goal again, and a worker its task, but only then', async () => {
+test('a leader restarted in a new conversation gets its goal again, and a worker its task, but only then', {
+  tags: 'long',
+}, async () => {
   let plannings = 0;
   const { script, briefs } = workers(
     { a: ({ turn }) => (turn > 1 && briefs.length > 1 ? finish('a') : undefined) },

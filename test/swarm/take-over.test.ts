@@ -48,7 +48,9 @@ async function runAinbTeam(lab: Lab, epic: string, extra: object = {}) {
 const pids = (lab: Lab) =>
   lab.tmux('list-panes', '-a', '-f', '#{m/r:^t-(leader|agent),#{session_name}}', '-F', '#{pane_pid}');
 
-test('a running team is taken over with nobody restarted, woken for its mail, and finalized on all its branches', async () => {
+test('a running team is taken over with nobody restarted, woken for its mail, and finalized on all its branches', {
+  tags: 'long',
+}, async () => {
   const lab = await openLab({ timings: { beadsPoll: '300ms' } });
   const tracker = await openTracker(lab);
   const [one, two] = [await tracker.add('One'), await tracker.add('Two')];

@@ -79,7 +79,9 @@ test('a night: the folder follows the team, one draft is opened, and the person 
   expect([json('team.json').status, existsSync(path('watchdog.pid'))]).toEqual(['shutdown', false]);
 });
 
-test('a team without its watchdog gains a worker, gets mail and finishes, and is finalized once it is attached again', async () => {
+test('a team without its watchdog gains a worker, gets mail and finishes, and is finalized once it is attached again', {
+  tags: 'long',
+}, async () => {
   const lab = await openLab();
   await lab.swarm(`- [ ] stuck: Never ends\n  HANG\n${task('a')}`, '--agents', '1', '--no-leader');
   const { path, json, mail } = folder(lab);

@@ -60,7 +60,7 @@ test('top follows an agent, and its keys send, answer, attach, restart and stop'
   expect(top.format('#{alternate_on} #{cursor_flag}')).toBe('0 1');
 });
 
-test('top stays whole with 200 agents, hostile titles and a window that changes size', async () => {
+test('top stays whole with 200 agents, hostile titles and a window that changes size', { tags: 'long' }, async () => {
   const lab = await openLab();
   await seedNight(lab, HOSTILE);
   await seedCrowd(lab.db, 200);

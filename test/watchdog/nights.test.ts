@@ -18,19 +18,22 @@ const scripts = fc.record({
   ),
 });
 
-// It waits for nothing and its rounds are bounded, so a time limit would only measure the machine.
-test('through thousands of nights the safety rules hold, and every fault ends in recovery or an alert', {
-  timeout: 0,
-}, () => {
+const HOLDS = 'the safety rules hold, and every fault ends in recovery or an alert';
+
+// They wait for nothing and their rounds are bounded, so a time limit would only measure the machine.
+test(`through hundreds of nights ${HOLDS}`, { timeout: 0 }, () => playNights(300));
+test(`through thousands of nights ${HOLDS}`, { timeout: 0, tags: 'long' }, () => playNights(2000));
+
+function playNights(numRuns: number) {
   const seen = new Set<string>();
   const property = fc.property(scripts, (script) => {
     const night = new Night(script);
     night.play();
     for (const each of night.seen) seen.add(each);
   });
-  fc.assert(property, { seed: 20261225, numRuns: 2000 });
+  fc.assert(property, { seed: 20261225, numRuns });
 
   // The nights are worth something only if they reach every recovery.
   const recoveries = ['relaunch', 'breaker', 'nudge', 'enter', 'interrupt', 'choose', 'incident', 'take-task'];
   expect([...seen]).toEqual(expect.arrayContaining([...recoveries, 'outage', 'account', 'all_capped', 'recovered']));
-});
+}

@@ -75,7 +75,9 @@ test('work goes on while bd is down, but the epic is not called done until bd ag
   expect(briefs).toEqual(['first', 'second', 'unseen']);
 });
 
-test('a bead that someone claims first is left to them, and a shutdown gives back the beads in hand', async () => {
+test('a bead that someone claims first is left to them, and a shutdown gives back the beads in hand', {
+  tags: 'long',
+}, async () => {
   const { script, briefs } = workers({ mine: () => ({ kind: 'hang' }) });
   // With no listing due, only the claim can find out.
   const lab = await openLab({ script, timings: { beadsPoll: '1h', checkpoint: '0s' } });
