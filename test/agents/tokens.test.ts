@@ -10,6 +10,9 @@ test.each(['claude', 'codex', 'copilot', 'grok', 'gemini', 'opencode'])(
     const lab = await openLab({ providers: [provider] });
     const hasUsed = async (requests: number) => {
       await eventually(() => expect(lab.model.requests).toHaveLength(requests), 120_000);
+      // In the middle of a turn, a count that is too low would match for a moment.
+      await lab.reaches('api', 'idle');
+      expect(lab.model.requests).toHaveLength(requests);
       const tokens = { input: requests * TOKENS.input, cached: 0, output: requests * TOKENS.output };
       await eventually(async () => expect((await lab.json('report')).agents).toMatchObject([{ agent: 'api', tokens }]));
     };
@@ -31,8 +34,8 @@ test.each(['claude', 'codex', 'copilot', 'grok', 'gemini', 'opencode'])(
       expect(written).toBeLessThan((await lab.journalled('state')).at);
     }
     if (provider !== 'claude') return;
+    // The new conversation gets the first prompt again.
     await lab.ok('restart', 'api', '--fresh');
-    await lab.ok('send', 'api', 'SAY:a new conversation');
-    await hasUsed(3);
+    await hasUsed(4);
   },
 );
