@@ -1,4 +1,4 @@
-import { delimiter, dirname, join } from 'node:path';
+import { delimiter, dirname, join, relative } from 'node:path';
 import type { Environment, Launch, LaunchRequest } from '../providers/provider.ts';
 import type { Agent } from '../store/schema.ts';
 import { findProgram, LAUNCH_MARK } from '../system/environment.ts';
@@ -57,6 +57,8 @@ export async function planCommand(
     prompt: null,
     role: drover && provider.needsMcp && spec.role !== null ? `${spec.role}\n\n${USE_MCP_TOOLS}` : spec.role,
     allow: allowedCommands(spec),
+    origin:
+      spec.workplace?.kind === 'clone' ? join(spec.workplace.repo, relative(spec.workplace.root, spec.cwd)) : null,
     gitDirs: await gitDirs(spec.cwd),
     dir: unsupervisedDir ?? agentDir(ctx.home, agent.name),
     drover,

@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { DroverError } from '../system/errors.ts';
+import { isInside } from '../system/files.ts';
+import type { Rule } from '../system/sandbox/rules.ts';
 import type { Declaration, Override } from './config-schema.ts';
 import { generic } from './generic.ts';
 import type { Launch, LaunchRequest, Provider, RecordSource, Records } from './provider.ts';
@@ -64,7 +66,8 @@ async function launch(name: string, declared: Declaration, request: LaunchReques
       ...words(resumed ? args.resume : args.new, { conversation }),
       ...words(args.role, { roleFile: role === null ? null : join(request.dir, 'role.md') }),
       ...words(args.model, { model: request.model }),
-      ...words(args.permissions?.[request.permissions]),
+      // Inside drover's sandbox there is nothing left to ask about.
+      ...words(args.permissions?.[request.permissions === 'sandbox' ? 'all' : request.permissions]),
       ...(args.allow ? allowedPrefixes(request) : []).flatMap((prefix) => words(args.allow, { prefix })),
       ...(request.noAsk ? words(args.noAsk) : []),
       ...(request.trust ? words(args.trust) : []),
@@ -72,12 +75,26 @@ async function launch(name: string, declared: Declaration, request: LaunchReques
       ...words(args.prompt, { prompt }),
     ],
     env: declared.env,
+    rules: transcriptRules(declared, { ...request, conversation }),
     files: role === null ? {} : { 'role.md': role },
     conversation,
     resumed,
     takesPrompt: prompt !== null,
     takesRole: args.role !== undefined,
   };
+}
+
+/** A sandbox lets the program write beside its transcript, unless that would open the whole home or `{dir}` to it. */
+function transcriptRules(declared: Declaration, place: Place): Rule[] {
+  const path = transcriptPath(declared, place);
+  if (path === null) return [];
+  const folder = dirname(path);
+  const wide = isInside(folder, inHome(place.env)) || isInside(folder, place.dir);
+  return [
+    wide
+      ? { access: 'write', path, placeholder: { text: '' } }
+      : { access: 'write', path: folder, placeholder: 'folder' },
+  ];
 }
 
 /** The format is unknown, so all that a transcript tells is that it grew. */

@@ -1,3 +1,4 @@
+import type { Rule } from '../system/sandbox/rules.ts';
 import type { ErrorKind } from './screens/reading.ts';
 import type { ScreenReader } from './screens/rules.ts';
 import type { SkillSupport } from './skills.ts';
@@ -5,7 +6,7 @@ import type { Guard, SubagentSupport } from './subagents.ts';
 
 export type Environment = Record<string, string>;
 
-export const PERMISSIONS = ['ask', 'edits', 'all'] as const;
+export const PERMISSIONS = ['ask', 'edits', 'sandbox', 'all'] as const;
 export type Permissions = (typeof PERMISSIONS)[number];
 
 /** What drover knows about one agent program. A provider describes; it never starts a process or touches tmux. */
@@ -40,11 +41,22 @@ export interface Provider {
   beforeInPlace?(console: Console): InPlaceStep;
   /** Its shell cannot run `drover` unasked below `all`, so its instructions must name drover's MCP tools. */
   needsMcp?: boolean;
+  /** What drover's sandbox must know of it; left out when nothing is known. */
+  sandbox?: SandboxSupport;
   input: Input;
   /** Names of the caller's variables that must not reach the program, such as its own marks of nesting. */
   dropEnv: readonly RegExp[];
   /** Names dropped under `--billing subscription`, beyond those dropped for every program. */
   billingEnv: readonly RegExp[];
+}
+
+export interface SandboxSupport {
+  /** The files and folders that hold its login. Every other program's sandbox hides them. */
+  loginFiles(env: Environment): string[];
+  /** The names of the variables that are its login. A sandbox withholds all other secrets. */
+  loginVariables(env: Environment): RegExp[];
+  /** The folders of a checkout from which it loads settings and hooks. No sandbox may change those of the owner's. */
+  projectSettings: readonly string[];
 }
 
 export interface Input {
@@ -82,6 +94,8 @@ export interface LaunchRequest {
   sandbox: string | null;
   /** The user's own arguments, from after `--`. */
   args: readonly string[];
+  /** Where `cwd` is in a clone of drover's, the same folder in the owner's checkout; else null. */
+  origin: string | null;
   /** Folders outside `cwd` that a commit writes to. */
   gitDirs: readonly string[];
   /** A private folder that outlives the launch, where `Launch.files` are written. */
@@ -98,6 +112,8 @@ export interface Launch {
   env: Environment;
   /** Contents by path, relative to `LaunchRequest.dir`. */
   files: Record<string, string>;
+  /** Under `sandbox`: what the program itself needs, such as its own folder in the user's home. */
+  rules?: Rule[];
   /** The conversation's id; null when the program chooses it later. */
   conversation: string | null;
   /** The earlier conversation comes back. False when there was none to resume. */

@@ -9,8 +9,8 @@ import type { Home } from '../system/home.ts';
 import { endProcesses, findOwned } from '../system/processes.ts';
 import { lastLines } from '../system/text.ts';
 import { memberName, worktreePath } from './layout.ts';
+import { runProjectCommand } from './project-command.ts';
 import { leaderRole, workerRole } from './prompts.ts';
-import { runProjectCommand } from './verify.ts';
 import { addWorktree, discardWorktree } from './worktrees.ts';
 
 export type Member = NewAgent & { team: string; slot: number };
@@ -59,7 +59,8 @@ export async function prepareWorkplace(ctx: Context, team: Team, member: Member)
   const { setupCommand } = team.settings;
   if (setupCommand === null) return;
   const env = { [LAUNCH_MARK]: setupMark(ctx.home, team, member.name), DROVER_SLOT: String(member.slot) };
-  const setup = await runProjectCommand(ctx, team, setupCommand, member.spec.cwd, env);
+  const place = { root: member.spec.cwd, cwd: member.spec.cwd, user: 'agents' } as const;
+  const setup = await runProjectCommand(ctx, team, setupCommand, place, env);
   if (setup.status === 'pass') return;
   throw new DroverError(
     'failed',

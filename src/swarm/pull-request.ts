@@ -11,8 +11,8 @@ import { run } from '../system/run.ts';
 import { oneLine } from '../system/text.ts';
 import { teamEnvironment } from './environment.ts';
 import { resultBranch, sharedPath, teamRef } from './layout.ts';
+import { withoutSecrets } from './project-command.ts';
 import { changeSettings } from './settings.ts';
-import { withoutSecrets } from './verify.ts';
 
 /** For one push, with its hooks, or one call of `gh`. */
 const REMOTE_TIMEOUT_MS = 5 * 60_000;

@@ -6,10 +6,10 @@ import { shellQuote } from '../system/shell.ts';
 import { plural } from '../system/text.ts';
 import { isSettled } from './graph.ts';
 import { REPORT_FILES, sharedPath, teamRef } from './layout.ts';
+import type { Check } from './project-command.ts';
 import type { PullRequest } from './pull-request.ts';
 import type { Standing, TeamSnapshot } from './standing.ts';
 import type { Conflict, Survey } from './survey.ts';
-import type { Check } from './verify.ts';
 
 /** `finalize-report.json`. The keys are spelled as ainb's report spells them. */
 export interface FinalizeReport {

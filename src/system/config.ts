@@ -40,7 +40,7 @@ function oneOrMany<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>
 const agentDefaults = {
   provider: z.string().optional(),
   model: z.string().optional(),
-  permissions: z.enum(['ask', 'edits', 'all']).optional(),
+  permissions: z.enum(['ask', 'edits', 'sandbox', 'all']).optional(),
   allow: z.array(z.string()).optional(),
   billing: z.enum(['inherit', 'subscription']).optional(),
   onStall: z.enum(['notify', 'recover']).optional(),

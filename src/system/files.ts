@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import {
   appendFileSync,
   closeSync,
@@ -7,10 +8,11 @@ import {
   readFileSync,
   readSync,
   renameSync,
+  rmSync,
   statSync,
   writeFileSync,
 } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, sep } from 'node:path';
 import { DroverError, hasCode, messageOf } from './errors.ts';
 
 const MAX_INPUT_BYTES = 5 * 1024 * 1024;
@@ -25,6 +27,36 @@ export function makeFolder(path: string, mode = 0o777): void {
     // Another process may have made it meanwhile.
     if (!isDirectory(path)) throw error;
   }
+}
+
+/** Makes a folder, which `fill` furnishes, unless it exists. Of several processes that try, all see one whole folder. */
+export function makeFolderOnce(path: string, fill: (draft: string) => void): void {
+  if (isDirectory(path)) return;
+  const draft = `${path}.${process.pid}.tmp`;
+  removeFolder(draft);
+  makeFolder(draft, 0o700);
+  try {
+    fill(draft);
+    renameSync(draft, path);
+  } catch (error) {
+    removeFolder(draft);
+    if (!isDirectory(path)) throw error;
+  }
+}
+
+/** `rm -rf`, also where a tool has made folders read-only, as Go does with its modules. */
+export function removeFolder(path: string): void {
+  try {
+    rmSync(path, { recursive: true, force: true });
+  } catch {
+    spawnSync('chmod', ['-R', 'u+rwX', path]);
+    rmSync(path, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+/** Whether `path` is `folder` or lies below it. Both are absolute, and links are not followed. */
+export function isInside(folder: string, path: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }
 
 /** Replaces one of drover's own files whole, so that a reader never sees half of it. */

@@ -1,6 +1,11 @@
 import { neutralEnv } from './environment.ts';
 import { DroverError } from './errors.ts';
 import { type RunResult, run } from './run.ts';
+import type { Enclosure } from './sandbox/enclose.ts';
+import { shellLine } from './shell.ts';
+
+/** A folder, or one whose git config and hooks are not to be trusted, with the sandbox that git must run in there. */
+export type GitPlace = string | { dir: string; enclosure: Pick<Enclosure, 'prefix' | 'env'> };
 
 export interface GitOptions {
   env?: Record<string, string>;
@@ -15,21 +20,45 @@ const REPOSITORY_VARIABLES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|O
 const TIMEOUT_MS = 30 * 60_000;
 
 /** Runs git in `dir` and returns its output without the final newline. Any status but 0 throws. */
-export async function git(dir: string, args: readonly string[], options: GitOptions = {}): Promise<string> {
+export async function git(dir: GitPlace, args: readonly string[], options: GitOptions = {}): Promise<string> {
   const result = await tryGit(dir, args, options);
   if (result.status !== 0) throw gitError(args, result);
   return result.stdout.replace(/\n$/, '');
 }
 
-export function tryGit(dir: string, args: readonly string[], options: GitOptions = {}): Promise<RunResult> {
-  const inherited = Object.entries(neutralEnv()).filter(([name]) => !REPOSITORY_VARIABLES.test(name));
+export function tryGit(dir: GitPlace, args: readonly string[], options: GitOptions = {}): Promise<RunResult> {
+  const { dir: path, enclosure } = typeof dir === 'string' ? { dir, enclosure: null } : dir;
+  const inherited = Object.entries(enclosure?.env ?? neutralEnv()).filter(([name]) => !REPOSITORY_VARIABLES.test(name));
   // Without optional locks, drover's own `git status` never takes index.lock from a worker.
   const env = { ...Object.fromEntries(inherited), GIT_OPTIONAL_LOCKS: '0', GIT_TERMINAL_PROMPT: '0', ...options.env };
-  return run('git', ['-C', dir, '-c', 'core.quotePath=false', ...args], {
-    timeoutMs: TIMEOUT_MS,
-    ...options,
-    env,
-    cwd: '/',
+  const [program = '', ...words] = [
+    ...(enclosure?.prefix ?? []),
+    'git',
+    '-C',
+    path,
+    '-c',
+    'core.quotePath=false',
+    ...args,
+  ];
+  return run(program, words, { timeoutMs: TIMEOUT_MS, ...options, env, cwd: '/' });
+}
+
+/** Copies commits from `source` into `repo`, and changes no ref there. Only the sending side runs in `source`. */
+export async function copyCommits(repo: string, source: GitPlace, commits: readonly string[]): Promise<void> {
+  const { dir, enclosure } = typeof source === 'string' ? { dir: source, enclosure: null } : source;
+  // The sender gets none of this process's variables, which a sandbox could otherwise read.
+  const clean = ['/usr/bin/env', '-i', `PATH=${process.env.PATH}`, `HOME=${enclosure?.env.HOME ?? ''}`];
+  const sender = [
+    ...clean,
+    ...(enclosure?.prefix ?? []),
+    'git',
+    '-c',
+    'uploadpack.allowAnySHA1InWant=true',
+    'upload-pack',
+  ];
+  const quiet = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--no-auto-gc'];
+  await git(repo, ['fetch', ...quiet, `--upload-pack=${shellLine(sender)}`, '--', dir, ...commits], {
+    env: { GIT_ALLOW_PROTOCOL: 'file' },
   });
 }
 
@@ -40,14 +69,14 @@ export function gitError(args: readonly string[], result: RunResult): DroverErro
 }
 
 /** The commit that `ref` names; null when there is none. */
-export async function resolveCommit(dir: string, ref: string): Promise<string | null> {
+export async function resolveCommit(dir: GitPlace, ref: string): Promise<string | null> {
   const args = ['rev-parse', '--verify', '--quiet', '--end-of-options', `${ref}^{commit}`];
   const result = await tryGit(dir, args);
   if (result.status !== 0 && result.status !== 1) throw gitError(args, result);
   return result.stdout.trim() || null;
 }
 
-export async function contains(dir: string, commit: string, ancestor: string): Promise<boolean> {
+export async function contains(dir: GitPlace, commit: string, ancestor: string): Promise<boolean> {
   const args = ['merge-base', '--is-ancestor', ancestor, commit];
   const result = await tryGit(dir, args);
   if (result.status !== 0 && result.status !== 1) throw gitError(args, result);
@@ -55,7 +84,7 @@ export async function contains(dir: string, commit: string, ancestor: string): P
 }
 
 /** Null on a detached HEAD. */
-export async function currentBranch(dir: string): Promise<string | null> {
+export async function currentBranch(dir: GitPlace): Promise<string | null> {
   return (await git(dir, ['branch', '--show-current'])) || null;
 }
 
@@ -68,7 +97,7 @@ export async function remoteOf(repo: string, branch: string | null = null): Prom
 }
 
 /** Edited, staged and untracked files, without the ignored ones. */
-export async function uncommittedFiles(dir: string): Promise<string[]> {
+export async function uncommittedFiles(dir: GitPlace): Promise<string[]> {
   const entries = await git(dir, ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=normal']);
   return entries.split('\0').flatMap((entry) => entry.slice(3) || []);
 }

@@ -45,7 +45,8 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
 function permissions(request: LaunchRequest, user: UserArguments): string[] {
   if (user.has(BYPASS, '--yolo', '--approve-for-me')) return [];
   const ownSandbox = user.values('-s', '--sandbox').at(-1);
-  const byLevel = { ask: 'read-only', edits: 'workspace-write', all: 'danger-full-access' }[request.permissions];
+  const open = 'danger-full-access';
+  const byLevel = { ask: 'read-only', edits: 'workspace-write', sandbox: open, all: open }[request.permissions];
   const sandbox = ownSandbox ?? request.sandbox ?? byLevel;
   if (!SANDBOXES.includes(sandbox)) {
     throw new DroverError('usage', `Codex has no sandbox "${sandbox}".`, `Choose one of: ${SANDBOXES.join(', ')}`);

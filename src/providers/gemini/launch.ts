@@ -8,7 +8,7 @@ import { standingOf, transcriptsOf } from './records.ts';
 import { resumeNote } from './resuming.ts';
 import { roleFolder } from './role-folder.ts';
 
-const APPROVAL_MODES = { ask: 'default', edits: 'auto_edit', all: 'yolo' };
+const APPROVAL_MODES = { ask: 'default', edits: 'auto_edit', sandbox: 'yolo', all: 'yolo' };
 
 export async function launch(request: LaunchRequest): Promise<Launch> {
   const user = UserArguments.of(grammar, request);

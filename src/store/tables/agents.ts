@@ -19,13 +19,35 @@ export const AGENT_STATES = [
 
 export type AgentState = (typeof AGENT_STATES)[number];
 
+/** What the owner lets a sandbox reach beyond the usual. Paths are absolute. */
+export interface Grants {
+  read: string[];
+  write: string[];
+  env: string[];
+  sockets: string[];
+}
+
+/** Where an agent works. It is stored, since a sandbox must not be worked out from files that its agent can change. */
+export interface Workplace {
+  /** A `clone` is drover's copy of `repo`. A `folder` is in no repository, and a `reader` may only look at its checkout. */
+  kind: 'clone' | 'checkout' | 'folder' | 'reader';
+  /** The top folder, which holds the agent's `cwd`. */
+  root: string;
+  /** The owner's checkout: the same as `root` but for a clone. */
+  repo: string;
+  /** More that it must be able to read, such as its team's plan and report. */
+  read?: string[];
+}
+
 /** Everything that a launch needs but the environment, which may hold secrets and is kept in a private file. */
 export interface AgentSpec {
   cwd: string;
   prompt: string | null;
   role: string | null;
   model: string | null;
-  permissions: 'ask' | 'edits' | 'all';
+  permissions: 'ask' | 'edits' | 'sandbox' | 'all';
+  grants?: Grants;
+  workplace?: Workplace;
   allow: string[];
   noAsk: boolean;
   trust: boolean;

@@ -1,0 +1,72 @@
+import { createHash } from 'node:crypto';
+import { existsSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { Environment } from '../../providers/provider.ts';
+import { inHome } from '../../providers/shared/files.ts';
+import { makeFolder, makeFolderOnce } from '../../system/files.ts';
+import type { Home } from '../../system/home.ts';
+
+// What is in a cache runs later. So a sandbox writes to caches of drover's, and never to the owner's.
+
+/** The variable that moves each tool's cache, and its folder. Most other tools follow XDG_CACHE_HOME. */
+const FOLDERS = {
+  XDG_CACHE_HOME: 'xdg',
+  npm_config_cache: 'npm',
+  npm_config_devdir: 'node-gyp',
+  COREPACK_HOME: 'corepack',
+  PNPM_HOME: 'pnpm',
+  YARN_CACHE_FOLDER: 'yarn',
+  YARN_GLOBAL_FOLDER: 'yarn-global',
+  BUN_INSTALL_CACHE_DIR: 'bun',
+  DENO_DIR: 'deno',
+  PIP_CACHE_DIR: 'pip',
+  UV_CACHE_DIR: 'uv',
+  POETRY_CACHE_DIR: 'poetry',
+  PRE_COMMIT_HOME: 'pre-commit',
+  CARGO_HOME: 'cargo',
+  GOPATH: 'go',
+  GOMODCACHE: 'go/pkg/mod',
+  GOCACHE: 'go-build',
+  GRADLE_USER_HOME: 'gradle',
+  MAVEN_USER_HOME: 'maven',
+  NUGET_PACKAGES: 'nuget',
+  NUGET_HTTP_CACHE_PATH: 'nuget-http',
+  DOTNET_CLI_HOME: 'dotnet',
+  BUNDLE_USER_CACHE: 'bundler',
+  HEX_HOME: 'hex',
+  COMPOSER_CACHE_DIR: 'composer',
+  CCACHE_DIR: 'ccache',
+};
+
+/** Browsers that tests need and that no set-up command downloads. The owner's copies are shown, read-only. */
+const BROWSERS = ['ms-playwright', 'Cypress'];
+
+/** One for each project. Verify has its own, so that nothing a worker leaves in a cache decides a verdict. */
+export function cacheDir(home: Pick<Home, 'dir'>, repo: string, user: 'agents' | 'verify'): string {
+  return join(home.dir, 'cache', createHash('sha256').update(repo).digest('hex').slice(0, 12), user);
+}
+
+export function cacheEnvironment(dir: string, env: Environment): Environment {
+  const moved = Object.entries(FOLDERS).map(([name, folder]) => [name, join(dir, folder)]);
+  const repository = `-Dmaven.repo.local=${join(dir, 'maven/repository')}`;
+  return { ...Object.fromEntries(moved), MAVEN_OPTS: [env.MAVEN_OPTS, repository].filter(Boolean).join(' ') };
+}
+
+/** Some tools keep their registry settings beside their cache, so a new cache links to the owner's. */
+export function prepareCache(dir: string, env: Environment): void {
+  const beside = (folder: string, owners: string, names: string[]): [string, string][] =>
+    names.map((name) => [join(folder, name), join(owners, name)]);
+  const links = [
+    ...beside('cargo', env.CARGO_HOME || inHome(env, '.cargo'), ['config.toml', 'config', 'credentials.toml']),
+    ...beside('gradle', env.GRADLE_USER_HOME || inHome(env, '.gradle'), ['gradle.properties', 'init.gradle', 'init.d']),
+    ...beside('dotnet', env.DOTNET_CLI_HOME || inHome(env), ['.nuget/NuGet/NuGet.Config']),
+    ...beside('hex', env.HEX_HOME || inHome(env, '.hex'), ['hex.config']),
+    ...beside('xdg', env.XDG_CACHE_HOME || inHome(env, '.cache'), BROWSERS),
+  ];
+  makeFolderOnce(dir, (draft) => {
+    for (const [link, target] of links.filter(([, target]) => existsSync(target))) {
+      makeFolder(dirname(join(draft, link)));
+      symlinkSync(target, join(draft, link));
+    }
+  });
+}

@@ -1,0 +1,104 @@
+import { realpathSync } from 'node:fs';
+import { delimiter, dirname, isAbsolute, join } from 'node:path';
+import type { Environment, Provider } from '../../providers/provider.ts';
+import { inHome } from '../../providers/shared/files.ts';
+import type { Grants, Workplace } from '../../store/schema.ts';
+import { isInside, makeFolder } from '../../system/files.ts';
+import { gitDirs } from '../../system/git.ts';
+import { configPath } from '../../system/home.ts';
+import { HAS_MOUNTS, type Policy } from '../../system/sandbox/enclose.ts';
+import type { Rule } from '../../system/sandbox/rules.ts';
+import { ENTRY } from '../../system/shim.ts';
+import type { Context } from '../context.ts';
+import { cacheDir, cacheEnvironment, prepareCache } from './caches.ts';
+import { gitEnvironment, gitSecretRules } from './git-config.ts';
+import { configHome, isWithheld, secretPaths } from './secrets.ts';
+
+/** Whose sandbox it is: an agent's, or that of one run of a project's command. */
+export interface Confinement {
+  workplace: Workplace;
+  grants: Grants | undefined;
+  /** The environment that it would have outside. */
+  env: Environment;
+  /** A folder that becomes its temporary one. Whoever runs the sandbox empties it beforehand. */
+  temp: string;
+  cache: 'agents' | 'verify';
+  /** The agent's program, which keeps its login, and the rules that its launch asks for. */
+  program?: { provider: Provider; rules: readonly Rule[] };
+}
+
+/** Where other processes keep their sockets and temporary files. */
+const SHARED_FOLDERS = ['/run', '/var/run', '/tmp', '/var/tmp', '/mnt/wslg'];
+/** What is in them that programs need: the name service, and the programs themselves on NixOS. */
+const SYSTEM_FILES = ['/etc/resolv.conf', '/run/current-system', '/run/opengl-driver'];
+/** Variables that name files which a tool must read, wherever they are. */
+const NAMES_FILES =
+  /^(PATH|VIRTUAL_ENV|CONDA_PREFIX|GIT_CONFIG_(GLOBAL|SYSTEM)|npm_config_userconfig|PIP_CONFIG_FILE|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR))$/i;
+
+/** Works a sandbox out, and makes the folders that it needs. It changes nothing of the owner's. */
+export async function buildPolicy(ctx: Pick<Context, 'home' | 'providers'>, confinement: Confinement): Promise<Policy> {
+  const { workplace, grants, env, temp, program } = confinement;
+  const cache = cacheDir(ctx.home, workplace.repo, confinement.cache);
+  prepareCache(cache, env);
+  makeFolder(temp, 0o700);
+  const all = (access: 'read' | 'write' | 'hide' | 'list' | 'protect', paths: readonly string[]): Rule[] =>
+    paths.map((path) => ({ access, path }) as Rule);
+  const tools = Object.entries(env).flatMap(([name, value]) => (NAMES_FILES.test(name) ? value.split(delimiter) : []));
+  const others = [...ctx.providers.values()].filter(({ name }) => name !== program?.provider.name);
+  const droverFiles = [dirname(ENTRY), dirname(realpathSync(process.execPath))];
+
+  const rules: Rule[] = [
+    ...all('read', [...SYSTEM_FILES, ...tools.filter(isAbsolute), ...droverFiles]),
+    ...all('hide', HAS_MOUNTS ? SHARED_FOLDERS : []),
+    ...(HAS_MOUNTS ? ['/tmp', '/var/tmp'].map((path): Rule => ({ access: 'write', path, from: temp })) : []),
+    ...all('list', [inHome(env), configHome(env)]),
+    ...all('hide', [...secretPaths(env), ctx.home.dir, configPath(env), tmuxFolder(env)]),
+    ...all(
+      'hide',
+      others.flatMap(({ sandbox }) => sandbox?.loginFiles(env) ?? []),
+    ),
+    ...all('read', [workplace.repo, ...(await gitDirs(workplace.repo)), ...(workplace.read ?? [])]),
+    ...(await gitSecretRules(ctx.home, workplace.repo, env)),
+    ...all('write', [cache, temp, ...(workplace.kind === 'reader' ? [] : [workplace.root])]),
+    ...(program?.rules ?? []),
+    ...all('protect', droverFiles),
+    ...all('read', grants?.read ?? []),
+    ...all('write', grants?.write ?? []),
+  ];
+  const kept = ([name]: [string, string]): boolean =>
+    !isWithheld(name) ||
+    (grants?.env.includes(name) ?? false) ||
+    (program !== undefined && loginVariables(program.provider, env).some((pattern) => pattern.test(name)));
+  // npm reads its variables in any case, and the owner's would compete with those that move the caches.
+  const moved = cacheEnvironment(cache, env);
+  const isMoved = (name: string): boolean => name.toLowerCase() in moved;
+  return {
+    rules,
+    sockets: [...(workplace.kind === 'reader' ? [] : [workplace.root]), temp, ...(grants?.sockets ?? [])],
+    env: {
+      ...Object.fromEntries(Object.entries(env).filter((entry) => kept(entry) && !isMoved(entry[0]))),
+      ...moved,
+      ...gitEnvironment(env),
+      ...socketVariables(env, grants),
+      TMPDIR: HAS_MOUNTS ? '/tmp' : temp,
+      // As root, tar gives files to their owners in the archive, which takes a privilege that a sandbox lacks.
+      ...(process.getuid?.() === 0 && { TAR_OPTIONS: `--no-same-owner ${env.TAR_OPTIONS ?? ''}`.trim() }),
+    },
+  };
+}
+
+/** Of a program that drover knows nothing about, any key to a model's API may be the login. */
+function loginVariables({ sandbox }: Provider, env: Environment): readonly RegExp[] {
+  return sandbox?.loginVariables(env) ?? [/_API_KEY$/, /^ANTHROPIC_AUTH_TOKEN$/];
+}
+
+/** A socket that is granted comes with the variable that names it, such as SSH_AUTH_SOCK or DOCKER_HOST. */
+function socketVariables(env: Environment, grants: Grants | undefined): Environment {
+  const isGranted = (value: string): boolean =>
+    grants?.sockets.some((socket) => isInside(socket, value.replace(/^unix:(\/\/|path=)/, ''))) ?? false;
+  return Object.fromEntries(Object.entries(env).filter(([, value]) => isGranted(value)));
+}
+
+function tmuxFolder(env: Environment): string {
+  return join(env.TMUX_TMPDIR || '/tmp', `tmux-${process.getuid?.() ?? 0}`);
+}
