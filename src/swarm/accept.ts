@@ -56,19 +56,6 @@ export async function accept(
   return true;
 }
 
-/** Finds out whether verify passes before any work. If it does not, a failure says nothing about a task. */
-export async function verifyBase(ctx: Context, team: Team): Promise<void> {
-  const { status } = await verifyCommit(ctx, team, team.baseCommit, 'task');
-  await atomically(ctx.db, async (tx) => {
-    await updateTeam(tx, team.name, { baseline: status });
-    const effect = status === 'pass' ? 'so each task is verified' : 'so only the final result is verified';
-    await record(tx, aboutTeam(team), {
-      event: 'baseline',
-      text: `verify ${status === 'pass' ? 'passes' : 'fails'} on the base, ${effect}`,
-    });
-  });
-}
-
 /** Verifies a task that was handed in, together with the accepted work, and accepts it or sends it back. */
 export async function verifyAttempt(ctx: Context, attempt: Attempt): Promise<void> {
   const team = await getTeam(ctx.db, attempt.team);

@@ -2,7 +2,8 @@ import type { Context } from '../agents/context.ts';
 import { isOperatedOn } from '../store/operator.ts';
 import type { Agent, Attempt, Team } from '../store/schema.ts';
 import { listAttempts } from '../store/tasks.ts';
-import { verifyAttempt, verifyBase } from '../swarm/accept.ts';
+import { verifyAttempt } from '../swarm/accept.ts';
+import { needsBaseline, verifyBase } from '../swarm/baseline.ts';
 import { removeAbandoned } from '../swarm/create.ts';
 import { claimTasks, pairUp, startAttempt } from '../swarm/dispatch.ts';
 import { dueForFailover, failOver } from '../swarm/failover.ts';
@@ -145,15 +146,6 @@ async function hasSpentAWorker(ctx: Context, { team, task }: Attempt, members: r
   const history = await listAttempts(ctx.db, team);
   const spent = members.filter(({ wanted, state }) => wanted === 'stopped' && state === 'exited');
   return spent.some(({ name }) => history.findLast(({ agent }) => agent === name)?.task === task);
-}
-
-function needsBaseline({ baseline, settings }: Team): boolean {
-  return (
-    baseline === null &&
-    settings.isolation === 'worktree' &&
-    settings.verify === 'each' &&
-    settings.verifyCommand !== null
-  );
 }
 
 /** Short of memory, a team goes on one task at a time. */
