@@ -21,7 +21,7 @@ export default defineConfig({
         test: {
           name: 'core',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/agents/**', 'test/browser/**', 'test/hosts/**', 'test/package/**'],
+          exclude: ['test/agents/**', 'test/browser/**', 'test/hosts/**', 'test/package/**', 'test/sandbox/**'],
           testTimeout: 120_000,
           hookTimeout: 60_000,
           // These mostly wait, so more workers than cores is quicker. That takes a group of their own.
@@ -37,6 +37,16 @@ export default defineConfig({
       },
       { test: { name: 'hosts', include: ['test/hosts/*.test.ts'], testTimeout: 400_000, hookTimeout: 120_000 } },
       { test: { name: 'package', include: ['test/package/*.test.ts'], testTimeout: 900_000, maxConcurrency: 2 } },
+      {
+        test: {
+          name: 'sandbox',
+          include: ['test/sandbox/*.test.ts'],
+          testTimeout: 180_000,
+          hookTimeout: 60_000,
+          maxWorkers: 3,
+          sequence: { groupOrder: 2 },
+        },
+      },
       { test: { name: 'web', include: ['test/browser/*.test.ts'], testTimeout: 120_000, hookTimeout: 60_000 } },
       {
         test: {

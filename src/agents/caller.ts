@@ -1,16 +1,20 @@
 import { findAgent } from '../store/agents.ts';
 import type { Agent, Db } from '../store/schema.ts';
+import { CONFINED_VARIABLE } from '../system/environment.ts';
 import { DroverError } from '../system/errors.ts';
 
 export interface Caller {
   name: string;
   /** Null when the caller did not say. */
   generation: number | null;
+  /** It called through its sandbox's socket. */
+  confined?: boolean;
 }
 
 export function readCaller(env: NodeJS.ProcessEnv): Caller | null {
   if (!env.DROVER_AGENT) return null;
-  return { name: env.DROVER_AGENT, generation: env.DROVER_GENERATION ? Number(env.DROVER_GENERATION) : null };
+  const generation = env.DROVER_GENERATION ? Number(env.DROVER_GENERATION) : null;
+  return { name: env.DROVER_AGENT, generation, ...(env[CONFINED_VARIABLE] && { confined: true }) };
 }
 
 /**
@@ -46,4 +50,11 @@ export function requirePerson(caller: Caller | null, what: string): void {
 /** An open breaker waits for a person, or an agent could keep a crash loop going all night. */
 export function requirePersonIfSpent(caller: Caller | null, { name, wanted, state, proven }: Agent): void {
   if (proven && wanted === 'stopped' && state === 'exited') requirePerson(caller, `closing the breaker of "${name}"`);
+}
+
+/** A sandbox reaches only itself and its own team. Any other agent could be told to do what the sandbox may not. */
+export async function requireInReach(db: Db, caller: Caller | null, other: Agent): Promise<void> {
+  if (!caller?.confined || other.name === caller.name) return;
+  if (other.team !== null && other.team === (await findAgent(db, caller.name))?.team) return;
+  throw new DroverError('refused', `"${other.name}" is outside your sandbox's team, so you cannot reach it.`);
 }

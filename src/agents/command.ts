@@ -1,17 +1,19 @@
 import { delimiter, dirname, join, relative } from 'node:path';
 import type { Environment, Launch, LaunchRequest } from '../providers/provider.ts';
 import type { Agent } from '../store/schema.ts';
-import { findProgram, LAUNCH_MARK } from '../system/environment.ts';
+import { CONFINED_VARIABLE, findProgram, LAUNCH_MARK } from '../system/environment.ts';
 import { DroverError } from '../system/errors.ts';
 import { writeWhole } from '../system/files.ts';
 import { gitDirs } from '../system/git.ts';
 import { agentDir } from '../system/home.ts';
 import { shellLine, shellQuote } from '../system/shell.ts';
-import { shimPath } from '../system/shim.ts';
+import { ENTRY, shimPath } from '../system/shim.ts';
 import type { Context } from './context.ts';
 import { inheritedEnvironment } from './environment.ts';
 import { launchMark } from './marks.ts';
 import { allowedCommands } from './permissions.ts';
+import { sandboxRole } from './sandbox/role.ts';
+import { checkWorkplace } from './sandbox/workplace.ts';
 
 /** A longer prompt goes by mail, which keeps it clear of the system's limits on arguments. */
 const MAX_PROMPT_ARGUMENT = 8192;
@@ -25,11 +27,17 @@ export interface AgentCommand extends Omit<Launch, 'args'> {
   argv: [string, ...string[]];
   cwd: string;
   dir: string;
+  /** The `drover` that it calls; null when it runs unsupervised. */
+  drover: string | null;
+  /** For a program in the sandbox, the environment of the process outside it that runs its commands; else null. */
+  outside: Environment | null;
   /** The standing instructions, as the model should get them. */
   role: string | null;
   /** Why the program cannot be run; null when it can. */
   missing: string | null;
 }
+
+type Runnable = Pick<AgentCommand, 'argv' | 'cwd' | 'env' | 'dir'>;
 
 /** The command, if its program is installed. */
 export async function buildCommand(...request: Parameters<typeof planCommand>): Promise<AgentCommand> {
@@ -47,20 +55,28 @@ export async function planCommand(
 ): Promise<AgentCommand> {
   const { spec } = agent;
   const provider = ctx.provider(agent.provider);
-  const drover = unsupervisedDir ? null : shimPath(ctx.home);
+  const confined = spec.permissions === 'sandbox';
+  const dir = unsupervisedDir ?? agentDir(ctx.home, agent.name);
+  const drover = unsupervisedDir ? null : confined ? sandboxShim(dir) : shimPath(ctx.home);
   const env = inheritedEnvironment(callerEnv, provider, spec);
+  if (confined && spec.workplace) checkWorkplace(spec.workplace, env);
+  const notes = [
+    drover && provider.needsMcp && !confined && spec.role !== null && USE_MCP_TOOLS,
+    // A program that is no agent would get the role typed at it.
+    confined && (spec.role !== null || provider.sandbox) && sandboxRole(spec, agent.team !== null),
+  ];
   const request: LaunchRequest = {
     ...spec,
     name: agent.name,
     env,
     conversation: agent.conversation,
     prompt: null,
-    role: drover && provider.needsMcp && spec.role !== null ? `${spec.role}\n\n${USE_MCP_TOOLS}` : spec.role,
+    role: [spec.role, ...notes].filter(Boolean).join('\n\n') || null,
     allow: allowedCommands(spec),
     origin:
       spec.workplace?.kind === 'clone' ? join(spec.workplace.repo, relative(spec.workplace.root, spec.cwd)) : null,
-    gitDirs: await gitDirs(spec.cwd),
-    dir: unsupervisedDir ?? agentDir(ctx.home, agent.name),
+    gitDirs: confined ? [] : await gitDirs(spec.cwd),
+    dir,
     drover,
     // Some programs give a server none of their environment, so its identity is in its arguments.
     mcp: drover
@@ -79,16 +95,25 @@ export async function planCommand(
   return {
     ...launch,
     argv: [program, ...args],
-    env: { ...env, ...launch.env, ...(drover && identity(ctx, agent, env)) },
+    env: { ...env, ...launch.env, ...(drover && identity(ctx, agent, drover, env)) },
+    outside: confined
+      ? { ...callerEnv, ...(drover && identity(ctx, agent, shimPath(ctx.home), callerEnv)), [CONFINED_VARIABLE]: '1' }
+      : null,
     cwd: spec.cwd,
-    dir: request.dir,
+    dir,
+    drover,
     role: request.role,
     missing: installed ? null : `cannot run ${provider.title}: ${JSON.stringify(program)} ${where}.`,
   };
 }
 
-function identity(ctx: Context, agent: Launchable, env: Environment): Environment {
-  const bin = dirname(shimPath(ctx.home));
+/** The `drover` of a sandbox. It knows the socket even where a program gives its servers no environment. */
+function sandboxShim(dir: string): string {
+  return join(dir, 'sandbox/bin/drover');
+}
+
+function identity(ctx: Context, agent: Launchable, drover: string, env: Environment): Environment {
+  const bin = dirname(drover);
   const path = (env.PATH ?? '/usr/bin:/bin').split(delimiter).filter((folder) => folder !== bin);
   return {
     PATH: [bin, ...path].join(delimiter),
@@ -105,16 +130,22 @@ function identity(ctx: Context, agent: Launchable, env: Environment): Environmen
   };
 }
 
-export function writeProviderFiles(command: AgentCommand): void {
+/** Writes the files that the launch needs, and returns what to run: the program, or the parent of its sandbox. */
+export async function prepareLaunch(ctx: Context, agent: Launchable, command: AgentCommand): Promise<Runnable> {
   for (const [path, content] of Object.entries(command.files)) writeWhole(join(command.dir, path), content);
+  if (command.outside === null) return command;
+  const plan = await (await import('./sandbox/plan.ts')).prepareSandbox(ctx, agent, command);
+  const path = join(plan.dir, 'plan.json');
+  writeWhole(path, JSON.stringify(plan));
+  // Not in the workspace, where a relative PATH or NODE_OPTIONS would find the agent's files.
+  return { argv: [process.execPath, ENTRY, '--in-sandbox', path], cwd: '/', env: command.outside, dir: command.dir };
 }
 
 /**
  * Writes the script that becomes the program, and returns the command that runs it. The arguments and environment
  * stay out of tmux's command line, and of the server's environment only what describes the pane is kept.
  */
-export function writeLaunchFile(command: AgentCommand): [string, string] {
-  writeProviderFiles(command);
+export function writeLaunchFile(command: Runnable): [string, string] {
   const path = join(command.dir, 'launch.sh');
   const kept = ['TERM', 'TERM_PROGRAM', 'TERM_PROGRAM_VERSION', 'TMUX', 'TMUX_PANE'];
   const lines = [

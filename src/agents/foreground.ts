@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { InPlaceStep, Provider } from '../providers/provider.ts';
@@ -8,14 +8,16 @@ import type { Placement } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { findProgram } from '../system/environment.ts';
 import { DroverError } from '../system/errors.ts';
+import { removeFolder } from '../system/files.ts';
 import { thisProcess } from '../system/processes.ts';
 import { tagPane } from '../system/tmux/open.ts';
 import { describePane, parsePanes } from '../system/tmux/panes.ts';
 import { windowsAncestors } from '../system/windows.ts';
-import { buildCommand, writeProviderFiles } from './command.ts';
+import { buildCommand, prepareLaunch } from './command.ts';
 import type { Context } from './context.ts';
 import type { Place } from './launch.ts';
 import { launchMark } from './marks.ts';
+import { probeSandbox } from './sandbox/probe.ts';
 import { isLive, resolveSpawn, type SpawnRequest, spawnAgent } from './spawn.ts';
 import { wakeWatchdog } from './wake.ts';
 
@@ -28,7 +30,7 @@ type Announce = (conversation: string | null) => void;
 export async function runUnsupervised(ctx: Context, request: SpawnRequest, announce: Announce): Promise<number> {
   const dir = mkdtempSync(join(tmpdir(), 'drover-'));
   try {
-    const agent = resolveSpawn(ctx, request, null);
+    const agent = await resolveSpawn(ctx, request, null);
     const command = await buildCommand(ctx, agent, request.env, dir);
     if (agent.spec.prompt !== null && !command.takesPrompt) {
       throw new DroverError(
@@ -37,13 +39,13 @@ export async function runUnsupervised(ctx: Context, request: SpawnRequest, annou
         'Give the agent a name, so that it runs in tmux under the watchdog.',
       );
     }
-    writeProviderFiles(command);
+    if (command.outside) await probeSandbox(ctx.home);
+    const { argv, cwd, env } = await prepareLaunch(ctx, agent, command);
     announce(command.conversation);
     const terminal = Object.entries(process.env).filter(([name]) => /^(TERM|TMUX)/.test(name));
-    const env = { ...Object.fromEntries(terminal), ...command.env };
-    return shellStatus(await runOnTerminal(command.argv, { cwd: command.cwd, env }).ended);
+    return shellStatus(await runOnTerminal(argv, { cwd, env: { ...Object.fromEntries(terminal), ...env } }).ended);
   } finally {
-    rmSync(dir, { recursive: true, force: true });
+    removeFolder(dir);
   }
 }
 

@@ -10,7 +10,7 @@ import { installShim } from '../system/shim.ts';
 import { openSession, openWindow, reopenPane } from '../system/tmux/open.ts';
 import { listPanes, type Pane } from '../system/tmux/panes.ts';
 import { repeatBrief } from './brief.ts';
-import { type AgentCommand, buildCommand, writeLaunchFile } from './command.ts';
+import { type AgentCommand, buildCommand, prepareLaunch, writeLaunchFile } from './command.ts';
 import type { Context } from './context.ts';
 import { loadEnvironment } from './environment.ts';
 import { endAgentProcesses, isDisposable, letGo, saveScreen } from './halt.ts';
@@ -45,7 +45,7 @@ export async function launch(ctx: Context, agent: Agent, place: Place = inOwnPan
   installShim(ctx.home);
   const command = await buildCommand(ctx, agent, loadEnvironment(ctx.home, agent.name));
   await recordConversation(ctx, agent, command);
-  const placed = await place(writeLaunchFile(command), tag);
+  const placed = await place(writeLaunchFile(await prepareLaunch(ctx, agent, command)), tag);
   await recordPlacement(ctx, agent, placed, command.takesPrompt);
   for (const old of panes.filter(({ id }) => id !== placed.pane.id)) await letGo(ctx, agent, old);
 }

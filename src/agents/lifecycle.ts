@@ -1,4 +1,3 @@
-import { rmSync } from 'node:fs';
 import { getAgent, updateAgent } from '../store/agents.ts';
 import { aboutAgent, record } from '../store/journal.ts';
 import { PERSON, withdrawMessages } from '../store/messages.ts';
@@ -6,6 +5,7 @@ import type { Agent } from '../store/schema.ts';
 import { isElsewhere } from '../store/sharing.ts';
 import { atomically } from '../store/transaction.ts';
 import { DroverError } from '../system/errors.ts';
+import { removeFolder } from '../system/files.ts';
 import { agentDir } from '../system/home.ts';
 import { checkFence, requirePersonIfSpent } from './caller.ts';
 import { buildCommand } from './command.ts';
@@ -86,7 +86,7 @@ export async function removeAgent(ctx: Context, name: string): Promise<void> {
       .where('status', '=', 'unconfirmed')
       .execute();
     await record(tx, aboutAgent(agent), { event: 'remove', text: `removed by ${asker(ctx)}` });
-    rmSync(agentDir(ctx.home, name), { recursive: true, force: true });
+    removeFolder(agentDir(ctx.home, name));
   });
 }
 

@@ -29,7 +29,7 @@ export async function previewSpawn(ctx: Context, request: SpawnRequest, site: Si
   const inPlace = site.kind === 'in-place';
   const earlier = inPlace ? null : await findAgent(ctx.db, request.name);
   const running = earlier !== null && isLive(earlier);
-  const agent = resolveSpawn(ctx, request, earlier);
+  const agent = await resolveSpawn(ctx, request, earlier);
   const command = await planCommand(ctx, agent, request.env, inPlace ? join(tmpdir(), 'drover-XXXXXX') : undefined);
   if (site.kind === 'session')
     checkSessionIsFree(ctx, agent.name, await listPanes(ctx.tmux(site.socket)), earlier?.placement);

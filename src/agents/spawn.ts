@@ -15,6 +15,9 @@ import type { Context } from './context.ts';
 import { saveEnvironment } from './environment.ts';
 import { addAgent, requestLaunch } from './intent.ts';
 import { checkSessionIsFree, type Place } from './launch.ts';
+import { withGrants } from './sandbox/grants.ts';
+import { probeSandbox } from './sandbox/probe.ts';
+import { withWorkplace } from './sandbox/workplace.ts';
 import { settle } from './settle.ts';
 import { changeSpec, checkFolder, defaultSpec, type SpecChanges } from './spec.ts';
 import { wakeWatchdog } from './wake.ts';
@@ -31,14 +34,15 @@ export interface SpawnRequest {
 }
 
 /** What spawning would launch: a stopped agent's settings and conversation, with the request on top. */
-export function resolveSpawn(ctx: Context, request: SpawnRequest, earlier: Agent | null): Launchable {
+export async function resolveSpawn(ctx: Context, request: SpawnRequest, earlier: Agent | null): Promise<Launchable> {
   const provider = ctx.provider(request.provider ?? earlier?.provider ?? ctx.config.spawn.provider ?? 'claude').name;
   const same = earlier?.provider === provider ? earlier : null;
   const base = same?.spec ?? defaultSpec(earlier?.spec.cwd ?? '.', ctx.config.spawn);
   const { cwd = base.cwd } = request.changes;
   // Trust and the first prompt were given for the folder that it had.
   const carried = checkFolder(cwd) === base.cwd ? base : { ...base, trust: false, prompt: null };
-  const spec = changeSpec(carried, { ...request.changes, restartable: true });
+  const changed = changeSpec(carried, { ...request.changes, restartable: true });
+  const spec = await withWorkplace(withGrants(changed, ctx.config.sandbox, request.env), request.env);
   const kept = same?.spec.cwd === spec.cwd && !request.pinned ? same.conversation : null;
   return {
     name: checkName(request.name, 'agent'),
@@ -75,7 +79,8 @@ export async function spawnAgent(ctx: Context, request: SpawnRequest, socket: st
     return false;
   }
   if (earlier) requirePersonIfSpent(ctx.caller, earlier);
-  const wanted = resolveSpawn(ctx, request, earlier);
+  const wanted = await resolveSpawn(ctx, request, earlier);
+  if (wanted.spec.permissions === 'sandbox') await probeSandbox(ctx.home);
   const { resumed } = await buildCommand(ctx, wanted, request.env);
   await requireTool('tmux');
   if (!place) checkSessionIsFree(ctx, wanted.name, await listPanes(ctx.tmux(socket)), earlier?.placement);

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { chooseLiveness, type SpecChanges } from '../agents/spec.ts';
 import { PERMISSIONS } from '../providers/provider.ts';
-import type { AgentSpec } from '../store/schema.ts';
+import type { AgentSpec, Grants } from '../store/schema.ts';
 import { DroverError } from '../system/errors.ts';
 import { readUserFile } from '../system/files.ts';
 import { durationOption } from './options.ts';
@@ -15,6 +15,10 @@ export interface AgentOptions {
   model?: string;
   permissions?: AgentSpec['permissions'];
   allow?: string[];
+  allowRead?: string[];
+  allowWrite?: string[];
+  allowEnv?: string[];
+  allowSocket?: string[];
   ask: boolean;
   trust?: boolean;
   billing?: AgentSpec['billing'];
@@ -40,6 +44,10 @@ export function addAgentOptions(command: Command, differing: { prompt: string; p
       ),
     )
     .option('--allow <command>', 'also allow commands that start with this; may be repeated', collect)
+    .option('--allow-read <path>', 'let the sandbox read this; may be repeated', collect)
+    .option('--allow-write <path>', 'let the sandbox write here; may be repeated', collect)
+    .option('--allow-env <name>', 'give the sandbox this secret variable; may be repeated', collect)
+    .option('--allow-socket <path>', 'let the sandbox reach this socket, or docker or ssh-agent', collect)
     .option('--no-ask', 'refuse what is not allowed, instead of asking')
     .option('--trust', "answer yes to the program's folder-trust question")
     .addOption(new Option('--billing <mode>', 'subscription hides API keys').choices(['inherit', 'subscription']))
@@ -63,8 +71,14 @@ export function specChanges(options: AgentOptions, programArguments: string[]): 
   return {
     ...{ prompt, model, permissions, allow, trust, billing, tick, onStall, stall, fallbackModel },
     cwd: options.cwd === undefined ? undefined : resolve(options.cwd),
+    grants: grantsOf(options),
     noAsk: options.ask ? undefined : true,
     liveness: chooseLiveness(options.processName, options.livenessCmd),
     args: programArguments.length > 0 ? programArguments : undefined,
   };
+}
+
+function grantsOf({ allowRead, allowWrite, allowEnv, allowSocket }: AgentOptions): Grants | undefined {
+  if (!(allowRead ?? allowWrite ?? allowEnv ?? allowSocket)) return undefined;
+  return { read: allowRead ?? [], write: allowWrite ?? [], env: allowEnv ?? [], sockets: allowSocket ?? [] };
 }

@@ -29,6 +29,7 @@ export async function scopedTeam(ctx: Context, name: string | undefined): Promis
   if (own && name !== undefined && name !== own) {
     throw new DroverError('refused', `you belong to team ${own}, not ${name}.`, 'Run it again without --team.');
   }
+  if (!own && ctx.caller?.confined) throw new DroverError('refused', 'you are in a sandbox, and in no team.');
   if (own || name !== undefined) return getTeam(ctx.db, own || (name ?? ''));
   const [only, ...others] = (await listTeams(ctx.db)).filter(({ status }) => status === 'running');
   if (only && others.length === 0) return only;

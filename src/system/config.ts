@@ -19,6 +19,7 @@ function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<
 }
 
 const count = z.int().min(0);
+const fullPath = z.string().regex(/^~?\//, 'expected a path that starts with / or ~/');
 
 /** An address by itself, or with headers. Both may be secrets, so no message quotes them. */
 const endpoint = z.preprocess(
@@ -54,6 +55,12 @@ const configSchema = z.strictObject({
     ...agentDefaults,
     agents: z.int().min(1).max(64).default(2),
     isolation: z.enum(['shared', 'worktree']).optional(),
+  }),
+  sandbox: section({
+    read: oneOrMany(fullPath),
+    write: oneOrMany(fullPath),
+    env: oneOrMany(z.string()),
+    sockets: oneOrMany(z.string().regex(/^(~?\/|docker$|ssh-agent$)/, 'expected docker, ssh-agent or a full path')),
   }),
   timings: section({
     tick: duration.prefault('5m'),
@@ -108,7 +115,7 @@ const configSchema = z.strictObject({
     deadlines: z.preprocess((value) => value ?? {}, z.record(z.string(), duration)).prefault({}),
   }),
   host: section({
-    repositories: oneOrMany(z.string().regex(/^~?\//, 'expected a path that starts with / or ~/')),
+    repositories: oneOrMany(fullPath),
     providers: oneOrMany(z.string()),
     maxAgents: count.optional(),
     ssh: z

@@ -4,7 +4,20 @@ import { delimiter, resolve } from 'node:path';
 /** Every process of one launch inherits this variable, so the ones that outlive their agent can be found. */
 export const LAUNCH_MARK = 'DROVER_LAUNCH';
 
-const AGENT_IDENTITY = [LAUNCH_MARK, 'DROVER_AGENT', 'DROVER_GENERATION', 'DROVER_TEAM', 'DROVER_SLOT'];
+/** Inside a sandbox, this names the socket through which every `drover` command goes. */
+export const SOCKET_VARIABLE = 'DROVER_SOCKET';
+
+/** Set outside, for the commands that came through that socket. */
+export const CONFINED_VARIABLE = 'DROVER_CONFINED';
+
+const AGENT_IDENTITY = [
+  LAUNCH_MARK,
+  CONFINED_VARIABLE,
+  'DROVER_AGENT',
+  'DROVER_GENERATION',
+  'DROVER_TEAM',
+  'DROVER_SLOT',
+];
 
 /** The environment for a process that belongs to no agent and no pane, even when an agent's command starts it. */
 export function neutralEnv(env: NodeJS.ProcessEnv = process.env): Record<string, string> {

@@ -25,7 +25,7 @@ export async function unpackSpawn(ctx: Context, asked: RemoteSpawn): Promise<Spa
   if (earlier && isLive(earlier)) return { ...request, changes: {} };
   const cwd = changes.cwd === undefined && earlier ? earlier.spec.cwd : await findFolder(ctx, asked);
   const placed = { ...request, changes: { ...changes, cwd } };
-  const wanted = resolveSpawn(ctx, placed, earlier);
+  const wanted = await resolveSpawn(ctx, placed, earlier);
   await checkOffered(ctx, wanted.spec.cwd, [wanted.provider], 1);
   return placed;
 }

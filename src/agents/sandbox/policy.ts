@@ -23,8 +23,8 @@ export interface Confinement {
   /** A folder that becomes its temporary one. Whoever runs the sandbox empties it beforehand. */
   temp: string;
   cache: 'agents' | 'verify';
-  /** The agent's program, which keeps its login, and the rules that its launch asks for. */
-  program?: { provider: Provider; rules: readonly Rule[] };
+  /** The agent's program, which keeps its login, the rules that its launch asks for, and where it is installed. */
+  program?: { provider: Provider; rules: readonly Rule[]; files: readonly string[] };
 }
 
 /** Where other processes keep their sockets and temporary files. */
@@ -48,7 +48,7 @@ export async function buildPolicy(ctx: Pick<Context, 'home' | 'providers'>, conf
   const droverFiles = [dirname(ENTRY), dirname(realpathSync(process.execPath))];
 
   const rules: Rule[] = [
-    ...all('read', [...SYSTEM_FILES, ...tools.filter(isAbsolute), ...droverFiles]),
+    ...all('read', [...SYSTEM_FILES, ...tools.filter(isAbsolute), ...droverFiles, ...(program?.files ?? [])]),
     ...all('hide', HAS_MOUNTS ? SHARED_FOLDERS : []),
     ...(HAS_MOUNTS ? ['/tmp', '/var/tmp'].map((path): Rule => ({ access: 'write', path, from: temp })) : []),
     ...all('list', [inHome(env), configHome(env)]),

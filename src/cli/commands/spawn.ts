@@ -130,7 +130,7 @@ async function runInPlace(
   { why }: Extract<Site, { kind: 'in-place' }>,
   options: Options,
 ): Promise<void> {
-  const step = stepBeforeInPlace(ctx.provider(resolveSpawn(ctx, request, null).provider));
+  const step = stepBeforeInPlace(ctx.provider((await resolveSpawn(ctx, request, null)).provider));
   if (step.kind === 'windows-terminal') return reopenInWindowsTerminal();
   if (step.kind === 'warn' && options.banner) notice(`drover: ${step.warning}`);
   process.exitCode = await runUnsupervised(ctx, request, (id) => {

@@ -27,7 +27,7 @@ export function bubblewrapOptions(mounts: readonly Mount[]): string[] {
 }
 
 /** Whether the path is an entry of a listed folder, so that no change to the real folder reaches it. */
-export function isLeftOut(path: string, mounts: readonly Mount[]): boolean {
+function isLeftOut(path: string, mounts: readonly Mount[]): boolean {
   return mounts.findLast((mount) => mount.path === dirname(path))?.access === 'list';
 }
 

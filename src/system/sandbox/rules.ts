@@ -1,6 +1,6 @@
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync, lstatSync, realpathSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { isInside, makeFolder, writeWhole } from '../files.ts';
+import { isDirectory, isInside, makeFolder, writeWhole } from '../files.ts';
 
 /**
  * What a sandbox may do with a path and all below it. With no rule, a path can be read and not written. The rule for
@@ -9,6 +9,8 @@ import { isInside, makeFolder, writeWhole } from '../files.ts';
 export type Rule =
   /** `read` shows what is hidden, and takes no right away. */
   | { access: 'read' | 'write' | 'hide'; path: string; placeholder?: Placeholder }
+  /** A file that need not exist, with the lock file that git replaces it by. Only macOS can allow just that. */
+  | { access: 'write'; path: string; lockable: true }
   /** Shows the folder with the entries that it has now, so that a secret which is put there later is not seen. */
   | { access: 'list'; path: string }
   /** Takes the right to write away, and shows nothing that is hidden. */
@@ -24,6 +26,9 @@ export interface Mount {
   access: 'read' | 'write' | 'hide' | 'list' | 'link';
   path: string;
   from?: string;
+  lockable?: boolean;
+  /** It stops doing its job if the real file is replaced. */
+  fragile?: boolean;
 }
 
 /** The rules as they apply to the files that exist now, outermost first. It makes the placeholders. */
@@ -31,8 +36,10 @@ export function resolveRules(rules: readonly Rule[]): Mount[] {
   const writable = rules.filter(({ access }) => access === 'write').map(({ path }) => path);
   const steps = rules.flatMap((rule): (Rule | Mount)[] => {
     const path = resolve(rule.path);
-    if ('placeholder' in rule && rule.placeholder && !existsSync(path)) makePlaceholder(path, rule.placeholder);
+    if ('placeholder' in rule && rule.placeholder && !lstatSync(path, { throwIfNoEntry: false }))
+      makePlaceholder(path, rule.placeholder);
     if ('from' in rule) return existsSync(rule.from) ? [{ ...rule, path: realPath(path) }] : [];
+    if ('lockable' in rule) return [{ ...rule, path: realPath(path) }];
     if (!existsSync(path)) return [];
     const real = realpathSync(path);
     if (real === path || rule.access === 'hide' || rule.access === 'protect') return [{ ...rule, path: real }];
@@ -47,18 +54,38 @@ export function resolveRules(rules: readonly Rule[]): Mount[] {
   });
 
   const mounts: Mount[] = [];
-  for (const step of steps.sort((a, b) => a.path.length - b.path.length)) {
-    const around = mounts.findLast(({ path }) => isInside(path, step.path));
-    const covered = around?.access === 'hide' || (around?.from !== undefined && around.access !== 'link');
-    const open = around?.access === 'write' && !covered;
-    const { access, path } = step;
-    if (access === 'protect') {
-      if (open) mounts.push({ access: 'read', path });
-    } else if (access === 'link' || (access === 'read' && !('from' in step))) {
-      if (covered) mounts.push({ ...step, access });
-    } else if (access === 'hide' ? !covered : access !== 'list' || !open) mounts.push({ ...step, access });
-  }
+  for (const step of steps.sort((a, b) => a.path.length - b.path.length)) mounts.push(...mountsFor(step, mounts));
   return mounts;
+}
+
+/** Whether the real file at this path can be changed from inside. */
+export function isWritable(mounts: readonly Mount[], path: string): boolean {
+  const around = nearest(mounts, realPath(path));
+  return around?.access === 'write' && around.from === undefined;
+}
+
+function nearest(mounts: readonly Mount[], path: string): Mount | undefined {
+  return mounts.findLast((mount) => isInside(mount.path, path));
+}
+
+/** What one rule adds to the mounts that are further out. */
+function mountsFor(step: Rule | Mount, outer: readonly Mount[]): Mount[] {
+  const { access, path } = step;
+  const around = nearest(outer, path);
+  const covered = around?.access === 'hide' || (around?.from !== undefined && around.access !== 'link');
+  const open = around?.access === 'write' && !covered;
+  const onRealFile = !covered && !(around?.access === 'list' && around.path === dirname(path));
+  if (access === 'link') return covered ? [{ ...step, access }] : [];
+  if (access === 'list') return open ? [] : [{ access, path }];
+  if ('from' in step && access !== 'protect') return [{ ...step, access, fragile: onRealFile }];
+  if (access === 'read') return covered ? [{ access, path }] : [];
+  if (access === 'write') return [{ ...step, access, fragile: !isDirectory(path) }];
+  if (access === 'hide' ? covered : !open) return [];
+  // A folder on the way could be renamed, and another made in its place, unless it is a mount too.
+  const onTheWay: Mount[] = [];
+  for (let folder = dirname(path); open && folder.length > around.path.length; folder = dirname(folder))
+    onTheWay.unshift({ access: 'write', path: folder });
+  return [...onTheWay, { access: access === 'hide' ? access : 'read', path, fragile: onRealFile }];
 }
 
 /** The path without symbolic links, as far as it exists. */

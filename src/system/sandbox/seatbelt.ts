@@ -17,8 +17,9 @@ const START = [
 /** A Seatbelt profile for these mounts. Of all Unix sockets, only those at or below `sockets` can be reached. */
 export function seatbeltProfile(mounts: readonly Mount[], sockets: readonly string[]): string {
   const quote = (path: string): string => `"${path.replace(/["\\]/g, '\\$&')}"`;
-  const rules = mounts.flatMap(({ access, path, from }) => {
+  const rules = mounts.flatMap(({ access, path, from, lockable }) => {
     const below = `(subpath ${quote(path)})`;
+    if (lockable) return `(allow file-write* ${below} (literal ${quote(`${path}.lock`)}))`;
     if (access === 'link') return `(allow file-read* (literal ${quote(path)}))`;
     // Programs look at each folder on the way to a path that is shown inside a hidden one.
     if (access === 'hide') return [`(deny file-read* file-write* ${below})`, `(allow file-read-metadata ${below})`];

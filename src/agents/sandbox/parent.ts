@@ -1,0 +1,114 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { openSync, writeFileSync } from 'node:fs';
+import { constants } from 'node:os';
+import { join } from 'node:path';
+import pLimit from 'p-limit';
+import { messageOf } from '../../system/errors.ts';
+import { makeFolder } from '../../system/files.ts';
+import { processTable } from '../../system/process-table.ts';
+import { family, identify } from '../../system/processes.ts';
+import { signal } from '../../system/run.ts';
+import { terminalFilter } from '../../system/sandbox/bubblewrap.ts';
+import { enclose, HAS_MOUNTS } from '../../system/sandbox/enclose.ts';
+import type { Mount } from '../../system/sandbox/rules.ts';
+import { mirrorStamp, syncMirror } from './mirror.ts';
+import { watchLinks, watchMounts } from './pins.ts';
+import type { SandboxPlan } from './plan.ts';
+import { serveSocket } from './socket.ts';
+
+const POLL_MS = 200;
+/** How long a mirror that failed is left alone, as when git's index is locked. */
+const RETRY_MS = 1000;
+/** These are for the program. bubblewrap would die of them at once, and take the program with it. */
+const SIGNALS = ['INT', 'QUIT', 'TERM', 'HUP'];
+
+/**
+ * Runs the program on this terminal, inside its sandbox, and ends this process as the program ends. Meanwhile it
+ * serves the sandbox's socket and carries its commits out, so neither depends on the watchdog.
+ */
+export async function runInSandbox(plan: SandboxPlan): Promise<NodeJS.Signals | number> {
+  const sync = syncer(plan);
+  await sync();
+  if (plan.service) await serveSocket(plan.service.socket, { drover: plan.service.drover, prepare: sync });
+  const { child, mounts } = start(plan);
+
+  let received: NodeJS.Signals | undefined;
+  const passOn = (name: NodeJS.Signals): void => {
+    received = name;
+    const root = identify(child.pid ?? 0);
+    for (const { pid } of root ? family(root, processTable.all()) : []) signal(pid, name);
+  };
+  // The terminal sends the first two to the program itself.
+  process.on('SIGINT', () => {}).on('SIGQUIT', () => {});
+  process.on('SIGTERM', passOn).on('SIGHUP', passOn);
+
+  const [replaced, mendLinks] = [watchMounts(HAS_MOUNTS ? mounts : []), watchLinks(plan.policy.rules, mounts)];
+  let renewing: Promise<unknown> | undefined;
+  const look = async (): Promise<void> => {
+    for (const text of HAS_MOUNTS ? mendLinks() : []) await alert(plan, text);
+    const path = renewing ? undefined : replaced();
+    if (path !== undefined) renewing = renew(plan, path).finally(() => child.kill('SIGKILL'));
+    await renewing;
+  };
+  const timer = setInterval(() => {
+    look().catch(() => {});
+    void sync(true);
+  }, POLL_MS);
+
+  const [status, killedBy] = await once(child, 'exit');
+  clearInterval(timer);
+  await look().catch(() => {});
+  await sync();
+  return killedBy ?? (received && status === 128 + constants.signals[received] ? received : status);
+}
+
+function start({ argv, cwd, policy, dir }: SandboxPlan): { child: ChildProcess; mounts: Mount[] } {
+  const { prefix, env, mounts } = enclose(policy, ['--die-with-parent', '--seccomp', '3']);
+  const terminal = Object.entries(process.env).filter(([name]) => /^TERM(_PROGRAM\w*)?$/.test(name));
+  const options = { cwd, env: { ...Object.fromEntries(terminal), ...env } };
+  if (!HAS_MOUNTS)
+    return { child: spawn(prefix[0], [...prefix.slice(1), ...argv], { ...options, stdio: 'inherit' }), mounts };
+  const filter = join(dir, 'seccomp');
+  makeFolder(dir, 0o700);
+  writeFileSync(filter, terminalFilter());
+  const inside = ['/usr/bin/env', `--default-signal=${SIGNALS.join(',')}`, '/bin/sh', '-c', 'exec "$@"', 'sh', ...argv];
+  const words = ['-c', `trap '' ${SIGNALS.join(' ')}; exec "$@"`, 'sh', ...prefix, ...inside];
+  return { child: spawn('/bin/sh', words, { ...options, stdio: [0, 1, 2, openSync(filter, 'r')] }), mounts };
+}
+
+/** Returns a function that brings the mirror up to date, and never fails. A `routine` call waits for nothing. */
+function syncer(plan: SandboxPlan): (routine?: boolean) => Promise<void> {
+  const { mirror, policy } = plan;
+  const oneAtATime = pLimit(1);
+  let done = '';
+  let failing: { since: number; last: number; told: boolean } | null = null;
+  return async (routine) => {
+    if (!mirror || (routine && (oneAtATime.activeCount > 0 || Date.now() - (failing?.last ?? 0) < RETRY_MS))) return;
+    await oneAtATime(async () => {
+      try {
+        const stamp = mirrorStamp(mirror);
+        const problem = stamp === done ? null : await syncMirror(mirror, policy);
+        [done, failing] = [stamp, null];
+        if (problem) await alert(plan, problem);
+      } catch (error) {
+        failing = { since: Date.now(), told: false, ...failing, last: Date.now() };
+        if (failing.told || failing.last - failing.since < 10 * RETRY_MS) return;
+        failing.told = true;
+        await alert(plan, `its commits are not reaching ${mirror.root}, and are in ${mirror.dir}: ${messageOf(error)}`);
+      }
+    });
+  };
+}
+
+/** The store is loaded only when there is something to say, to keep this process small. */
+async function alert({ service }: SandboxPlan, text: string): Promise<void> {
+  if (service) await (await import('./reports.ts')).alertOwner(text).catch(() => {});
+  else process.stderr.write(`drover: ${text}\n`);
+}
+
+async function renew({ service }: SandboxPlan, path: string): Promise<void> {
+  const why = `${path} was replaced, and its sandbox no longer covered it`;
+  if (service) await (await import('./reports.ts')).askForRestart(why);
+  else process.stderr.write(`drover: the program was ended, since ${why}.\n`);
+}

@@ -1,0 +1,29 @@
+import { aboutAgent, record } from '../../store/journal.ts';
+import type { Agent } from '../../store/schema.ts';
+import { checkFence } from '../caller.ts';
+import { type Context, openContext } from '../context.ts';
+import { requestRestart } from '../restart-request.ts';
+import { wakeWatchdog } from '../wake.ts';
+
+// What a sandbox's parent process tells the store about its own agent.
+
+export function alertOwner(text: string): Promise<void> {
+  return asAgent((ctx, agent) => record(ctx.db, aboutAgent(agent), { event: 'sandbox', text, alert: true }));
+}
+
+/** The agent did nothing wrong, so this spends none of its restarts. */
+export function askForRestart(why: string): Promise<void> {
+  const entry = { event: 'sandbox-renewed', text: `restarted, since ${why}` };
+  return asAgent((ctx, agent) => requestRestart(ctx.db, agent, { entry, changes: {}, cutOff: agent.state !== 'idle' }));
+}
+
+async function asAgent(work: (ctx: Context, agent: Agent) => Promise<unknown>): Promise<void> {
+  const ctx = await openContext();
+  try {
+    const agent = await checkFence(ctx.db, ctx.caller);
+    if (agent) await work(ctx, agent);
+    await wakeWatchdog(ctx);
+  } finally {
+    await ctx.close();
+  }
+}
