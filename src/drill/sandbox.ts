@@ -19,7 +19,7 @@ export interface SandboxOptions {
   providers: readonly string[];
   script: Script;
   /** The config file's content. The `scripted` provider is always declared. */
-  config?: { providers?: object; [key: string]: unknown };
+  config?: { providers?: object; swarm?: object; [key: string]: unknown };
   /** The folder to make it in (default: the system's temporary folder). */
   parent?: string;
   /** The name of the repository's folder. */
@@ -91,6 +91,8 @@ function furnish(dir: string, repo: string, modelUrl: string, options: SandboxOp
       keepAwake: false,
       notify: { desktop: false },
       ...options.config,
+      // So that the demo and the tests need no bubblewrap.
+      swarm: { permissions: 'edits', ...options.config?.swarm },
       providers: { scripted, ...options.config?.providers },
     }),
   );

@@ -3,6 +3,7 @@ import { devNull } from 'node:os';
 import { sql } from 'kysely';
 import { readCaller } from '../agents/caller.ts';
 import { Context } from '../agents/context.ts';
+import { NoSandbox, probeSandbox } from '../agents/sandbox/probe.ts';
 import { findProvider, loadProviders } from '../providers/registry.ts';
 import { watchdogStatus } from '../reports/status.ts';
 import { openStore, storePath } from '../store/open.ts';
@@ -12,6 +13,7 @@ import { watchdogLogPath } from '../system/daemon.ts';
 import { DroverError, messageOf } from '../system/errors.ts';
 import { configPath, homeDir, openHome } from '../system/home.ts';
 import { logoutRisk } from '../system/logout.ts';
+import { HAS_MOUNTS } from '../system/sandbox/enclose.ts';
 import { shellQuote } from '../system/shell.ts';
 import { requireTool } from '../system/tmux/install.ts';
 import { listPanes } from '../system/tmux/panes.ts';
@@ -56,6 +58,7 @@ export async function runChecks(options: { notify?: boolean } = {}): Promise<Che
     checks.push(store);
     const opened = store.status === 'ok' ? ctx : undefined;
     if (opened) checks.push(await check('watchdog', () => checkWatchdog(opened), 'Run: drover watchdog start'));
+    if (ctx) checks.push(await checkSandbox(ctx));
     checks.push(...(await checkLogout()));
     if (ctx && options.notify) checks.push(...(await checkChannels(ctx)));
     return [...checks, ...(await checkPrograms(loadProviders(config.providers), config))];
@@ -130,6 +133,17 @@ async function checkWatchdog(ctx: Context): Promise<Finding> {
   // A person chose these; anything else is a fault.
   if (mode !== 'on' || (held && running)) return { status: 'warn', detail, remedy: remedy.join(' ') };
   return { status: 'fail', detail: `${detail} Its log is ${watchdogLogPath(ctx.home)}`, remedy: remedy.join(' ') };
+}
+
+/** Only a warning, since drover works without it, and `swarm create` will not do so unasked. */
+async function checkSandbox({ home }: Context): Promise<Check> {
+  try {
+    await probeSandbox(home);
+    return { name: 'sandbox', ...ok(`${HAS_MOUNTS ? 'bubblewrap' : 'Seatbelt'} starts, and confines`) };
+  } catch (error) {
+    const remedy = error instanceof NoSandbox ? error.hints.join('. ').replaceAll('..', '.') : 'See docs/sandbox.md.';
+    return { name: 'sandbox', status: 'warn', detail: messageOf(error), remedy };
+  }
 }
 
 /** A server that is yet to start would belong to the same login as this process. */

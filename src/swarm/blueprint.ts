@@ -3,6 +3,8 @@ import { existsSync } from 'node:fs';
 import { buildCommand } from '../agents/command.ts';
 import type { Context } from '../agents/context.ts';
 import { checkSessionIsFree } from '../agents/launch.ts';
+import { withGrants } from '../agents/sandbox/grants.ts';
+import { probeSandbox } from '../agents/sandbox/probe.ts';
 import { changeSpec, checkFolder, defaultSpec, type SpecChanges } from '../agents/spec.ts';
 import type { Environment } from '../providers/provider.ts';
 import { findAgent } from '../store/agents.ts';
@@ -92,10 +94,10 @@ export async function drawBlueprint(
   }
   const verifyCommand = request.verifyCommand ?? (await confirmVerify?.(detectVerifyCommand(repo)));
 
-  const base = defaultSpec(repo, { permissions: 'edits', ...ctx.config.swarm });
+  const base = defaultSpec(repo, { permissions: 'sandbox', ...ctx.config.swarm });
   const settings: TeamSettings = {
     isolation: request.isolation,
-    member: changeSpec(base, { ...request.member, cwd: repo }),
+    member: withGrants(changeSpec(base, { ...request.member, cwd: repo }), ctx.config.sandbox, request.env),
     providers: request.providers.map((name) => ctx.provider(name).name),
     workers: request.workers,
     verifyCommand: commandOr(verifyCommand, () => detectVerifyCommand(repo)),
@@ -177,6 +179,7 @@ export async function checkMembers(
   request: Pick<SwarmRequest, 'env' | 'socket'>,
 ): Promise<void> {
   if (existsSync(teamDir(ctx.home, team.name))) throw taken(`the folder ${teamDir(ctx.home, team.name)}`);
+  if (team.settings.member.permissions === 'sandbox') await probeSandbox(ctx.home);
   const panes = await listPanes(ctx.tmux(request.socket));
   for (const member of members) {
     checkSessionIsFree(ctx, member.name, panes);

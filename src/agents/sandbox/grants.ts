@@ -16,16 +16,15 @@ const NAMED_SOCKETS: Record<string, (env: Environment) => (string | undefined)[]
   'ssh-agent': (env) => [env.SSH_AUTH_SOCK],
 };
 
-/** The spec with the config's grants added to its own, if it has a sandbox to grant them to. */
+/** The spec with its grants checked, and with those of the config if it has a sandbox to grant them to. */
 export function withGrants(spec: AgentSpec, configured: Grants, env: Environment): AgentSpec {
-  return spec.permissions === 'sandbox'
-    ? { ...spec, grants: resolveGrants([configured, spec.grants ?? {}], env) }
-    : spec;
+  const written = [...(spec.permissions === 'sandbox' ? [configured] : []), ...(spec.grants ? [spec.grants] : [])];
+  return written.length > 0 ? { ...spec, grants: resolveGrants(written, env) } : spec;
 }
 
 /** Grants as a person wrote them, with every path absolute and known to exist. */
-function resolveGrants(written: readonly Partial<Grants>[], env: Environment): Grants {
-  const all = (key: keyof Grants): string[] => [...new Set(written.flatMap((grants) => grants[key] ?? []))];
+function resolveGrants(written: readonly Grants[], env: Environment): Grants {
+  const all = (key: keyof Grants): string[] => [...new Set(written.flatMap((grants) => grants[key]))];
   const existing = (flag: string, given: string, candidates = [given]): string => {
     const paths = candidates.filter(Boolean).map((path) => expand(process.cwd(), path, env));
     const found = paths.find((path) => existsSync(path));

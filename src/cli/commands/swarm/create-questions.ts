@@ -1,11 +1,12 @@
 import { isCancel, select, text } from '@clack/prompts';
 import type { Context } from '../../../agents/context.ts';
+import { NoSandbox, probeSandbox } from '../../../agents/sandbox/probe.ts';
 import type { TeamSettings } from '../../../store/schema.ts';
 import { findProgram } from '../../../system/environment.ts';
 import { DroverError } from '../../../system/errors.ts';
 
 /** What `swarm create` asks a person at a terminal. */
-export const questions = { askProvider, askIsolation, confirmVerify };
+export const questions = { askProvider, askIsolation, confirmSandbox, confirmVerify };
 
 /** Offers the programs that are installed. */
 async function askProvider(ctx: Context): Promise<string> {
@@ -24,6 +25,27 @@ async function askIsolation(): Promise<TeamSettings['isolation']> {
     { value: 'shared' as const, label: 'This checkout', hint: 'all commit to the current branch' },
   ];
   return answered(await select({ message: 'Where should the workers work?', options }));
+}
+
+/** Where the sandbox does not work, only the person may choose to go without it. */
+async function confirmSandbox(ctx: Context): Promise<'sandbox' | 'edits'> {
+  try {
+    await probeSandbox(ctx.home);
+    return 'sandbox';
+  } catch (error) {
+    if (!(error instanceof NoSandbox)) throw error;
+    const options = [
+      { value: false, label: 'Stop, and make nothing' },
+      {
+        value: true,
+        label: 'Go on with --permissions edits',
+        hint: "workers' code runs as you, with your credentials",
+      },
+    ];
+    if (answered(await select({ message: `${error.message.replace(/^t/, 'T')}\n${error.remedy}`, options })))
+      return 'edits';
+    throw error;
+  }
 }
 
 async function confirmVerify(detected: string | null): Promise<string> {

@@ -68,7 +68,7 @@ export function define(command: Command): void {
     .option('--failover <provider>', 'the program that takes over from a worker that is capped for long')
     .option('--hosts <names>', 'spread the workers over these hosts of a shared store', commaList)
     .option('--dry-run', 'print what would be made, and change nothing');
-  addAgentOptions(command, { prompt: 'text to add to every task', permissions: 'edits' })
+  addAgentOptions(command, { prompt: 'text to add to every task', permissions: 'sandbox' })
     .addOption(jsonOption())
     .action((options: Options) => withContext((ctx) => create(ctx, command, options)));
   example(command, 'drover swarm create --plan plan.md --agents 3 --provider claude --isolation worktree');
@@ -101,6 +101,8 @@ async function create(ctx: Context, command: Command, options: Options): Promise
     env: callerEnvironment(),
     socket: defaultSocket(),
   };
+  if (questions && (member.permissions ?? defaults.permissions ?? 'sandbox') === 'sandbox')
+    request.member.permissions = await questions.confirmSandbox(ctx);
   const blueprint = await drawBlueprint(ctx, request, options.dryRun ? undefined : questions?.confirmVerify);
   for (const warning of blueprint.warnings) notice(`drover: ${warning}`);
   if (options.dryRun) {
