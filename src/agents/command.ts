@@ -75,7 +75,7 @@ export async function planCommand(
     allow: allowedCommands(spec),
     origin:
       spec.workplace?.kind === 'clone' ? join(spec.workplace.repo, relative(spec.workplace.root, spec.cwd)) : null,
-    gitDirs: confined ? [] : await gitDirs(spec.cwd),
+    gitDirs: confined ? [] : await writtenGitDirs(spec),
     dir,
     drover,
     // Some programs give a server none of their environment, so its identity is in its arguments.
@@ -156,4 +156,11 @@ export function writeLaunchFile(command: Runnable): [string, string] {
   ];
   writeWhole(path, `${lines.join('\n')}\n`);
   return ['/bin/sh', path];
+}
+
+/** Handing a task in copies its commits from a clone to the owner's repository. */
+async function writtenGitDirs({ cwd, workplace }: Agent['spec']): Promise<string[]> {
+  return workplace?.kind === 'clone'
+    ? [join(workplace.root, '.git'), ...(await gitDirs(workplace.repo))]
+    : gitDirs(cwd);
 }

@@ -1,5 +1,5 @@
-import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync, renameSync, rmSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { requirePerson } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { removeAgent } from '../agents/lifecycle.ts';
@@ -13,7 +13,7 @@ import { getTeam, updateTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { isoTime } from '../system/clock.ts';
 import { DroverError } from '../system/errors.ts';
-import { makeFolder } from '../system/files.ts';
+import { makeFolder, removeFolder } from '../system/files.ts';
 import { tryGit } from '../system/git.ts';
 import { agentDir, teamDir } from '../system/home.ts';
 import { environmentName } from './environment.ts';
@@ -22,6 +22,7 @@ import { bringTeamHere } from './hosts/team-lease.ts';
 import { changeSettings } from './settings.ts';
 import { shutdownSwarm } from './shutdown.ts';
 import { clearScratch } from './verify.ts';
+import { listCheckouts } from './workspace/inventory.ts';
 
 /**
  * Shuts the team down, forgets its members, and moves its folder, worktrees and all, into `.archive` beside it.
@@ -45,13 +46,17 @@ export async function archiveSwarm(ctx: Context, name: string): Promise<string> 
       renameSync(from, to);
     }
     if (from !== link) rmSync(link, { force: true });
-    // git finds a worktree by its path. If the repository is gone there is nothing to mend.
-    const worktrees = join(to, 'worktrees');
-    for (const each of existsSync(worktrees) ? readdirSync(worktrees) : [])
-      await tryGit(team.repo, ['worktree', 'repair', join(worktrees, each)]);
-    rmSync(agentDir(ctx.home, environmentName(name)), { recursive: true, force: true });
+    await repairLinked(team, join(basename(from), 'worktrees'), join(to, 'worktrees'));
+    removeFolder(agentDir(ctx.home, environmentName(name)));
     return to;
   });
+}
+
+/** git finds a linked worktree by its path, while a clone can move freely. If the repository is gone there is nothing to mend. */
+async function repairLinked({ repo }: Team, from: string, to: string): Promise<void> {
+  for (const { path } of await listCheckouts(repo).catch(() => [])) {
+    if (dirname(path).endsWith(`/${from}`)) await tryGit(repo, ['worktree', 'repair', join(to, basename(path))]);
+  }
 }
 
 async function retire(ctx: Context, team: Team, archive: string): Promise<void> {

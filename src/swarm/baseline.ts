@@ -4,14 +4,10 @@ import type { Team } from '../store/schema.ts';
 import { updateTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { verifyCommit } from './verify.ts';
+import { verifiesEachTask } from './workspace/index.ts';
 
-export function needsBaseline({ baseline, settings }: Team): boolean {
-  return (
-    baseline === null &&
-    settings.isolation === 'worktree' &&
-    settings.verify === 'each' &&
-    settings.verifyCommand !== null
-  );
+export function needsBaseline(team: Team): boolean {
+  return team.baseline === null && verifiesEachTask(team);
 }
 
 /** Finds out whether verify passes before any work. If it does not, a failure says nothing about a task. */

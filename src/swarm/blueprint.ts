@@ -12,7 +12,7 @@ import type { Team, TeamSettings } from '../store/schema.ts';
 import type { NewTask } from '../store/tasks.ts';
 import { findTeam } from '../store/teams.ts';
 import { DroverError } from '../system/errors.ts';
-import { resolveCommit, uncommittedFiles } from '../system/git.ts';
+import { uncommittedFiles } from '../system/git.ts';
 import { teamDir } from '../system/home.ts';
 import { availableMemoryMb } from '../system/memory.ts';
 import { checkName } from '../system/names.ts';
@@ -26,6 +26,7 @@ import { checkAutoPr } from './pull-request.ts';
 import { inspectRepository } from './repository.ts';
 import { commandOr } from './settings.ts';
 import { readSource, type SourceRequest } from './sources.ts';
+import { workspaceOf } from './workspace/index.ts';
 
 export interface SwarmRequest {
   source: SourceRequest;
@@ -183,9 +184,8 @@ export async function checkMembers(
   const panes = await listPanes(ctx.tmux(request.socket));
   for (const member of members) {
     checkSessionIsFree(ctx, member.name, panes);
-    const branched = isWorker(member) && team.settings.isolation === 'worktree';
-    if (branched && (await resolveCommit(team.repo, `refs/heads/${member.name}`)))
-      throw taken(`the branch ${member.name}`);
+    const obstacle = isWorker(member) && (await workspaceOf(team).findObstacle(team, member));
+    if (obstacle) throw taken(obstacle);
   }
   const { failover } = team.settings;
   const standIns = failover === null ? [] : members.slice(-1).map((member) => withProvider(member, failover));
@@ -197,10 +197,9 @@ export async function checkMembers(
 async function warningsFor(team: Team, members: number): Promise<string[]> {
   const available = availableMemoryMb();
   const dirty = await uncommittedFiles(team.repo);
-  const fate =
-    team.settings.isolation === 'worktree'
-      ? 'Workers start from the last commit, without them.'
-      : 'Workers share that checkout with them.';
+  const fate = workspaceOf(team).isolated
+    ? 'Workers start from the last commit, without them.'
+    : 'Workers share that checkout with them.';
   return [
     ...(members * MEMBER_MB > available
       ? [

@@ -1,4 +1,3 @@
-import { rmSync } from 'node:fs';
 import pLimit from 'p-limit';
 import { checkFence } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
@@ -19,6 +18,7 @@ import { addTasks } from '../store/tasks.ts';
 import { findTeam, getTeam, updateTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { DroverError, messageOf } from '../system/errors.ts';
+import { makeFolder, removeFolder } from '../system/files.ts';
 import { agentDir, teamDir } from '../system/home.ts';
 import { thisProcess } from '../system/processes.ts';
 import { plural } from '../system/text.ts';
@@ -26,13 +26,14 @@ import type { Blueprint } from './blueprint.ts';
 import { environmentName, saveTeamEnvironment, teamEnvironment } from './environment.ts';
 import { writeFolder } from './folder.ts';
 import { pushCommits } from './hosts/exchange.ts';
-import { memberName, worktreePath } from './layout.ts';
+import { isWorker, memberName, sharedPath } from './layout.ts';
 import { openLogSession } from './log-session.ts';
-import { discardWorkplace, type Member, prepareWorkplace } from './members.ts';
+import type { Member } from './members.ts';
 import { tellLeader } from './notices.ts';
 import { loopBrief, planningBrief } from './prompts.ts';
 import { tickOf } from './snapshot.ts';
 import { registerTeam, sourceEnvironment } from './sources.ts';
+import { workspaceOf } from './workspace/index.ts';
 
 /** Makes the team and returns its members once each is ready or blocked. If that fails, nothing of it is left. */
 export async function createSwarm(
@@ -85,10 +86,10 @@ export async function startMembers(
   members: readonly Member[],
   progress?: (step: string) => void,
 ): Promise<Agent[]> {
-  const { isolation, setupCommand } = team.settings;
-  if (isolation === 'worktree')
+  const [workspace, { setupCommand }] = [workspaceOf(team), team.settings];
+  if (workspace.isolated)
     progress?.(`Making the worktrees${setupCommand ? `, and running in each: ${setupCommand}` : '.'}`);
-  await allOrFirstError(members.map((member) => prepareWorkplace(ctx, team, member)));
+  await allOrFirstError(members.filter(isWorker).map((worker) => workspace.make(ctx, team, worker)));
   progress?.(`Starting ${plural(members.length, 'member')}.`);
   const [observer, limit] = [new Observer(ctx), pLimit(STARTING_AT_ONCE)];
   return allOrFirstError(members.map((member) => limit(() => startMember(ctx, member, observer))));
@@ -96,6 +97,8 @@ export async function startMembers(
 
 /** Launches a member whose workplace is ready. One that is slow to come up is returned as `starting`. */
 export async function startMember(ctx: Context, member: Member, observer: Observer): Promise<Agent> {
+  // A sandbox shows only what exists when it starts.
+  makeFolder(sharedPath(ctx.home, member.team, ''), 0o700);
   await atomically(ctx.db, async (tx) => {
     await addAgent(tx, member, { event: 'spawn', text: `${member.provider} in ${member.spec.cwd}` });
     const own = sourceEnvironment(await getTeam(tx, member.team), member.name);
@@ -154,9 +157,8 @@ export async function clearOwnPart(ctx: Context, team: Team): Promise<void> {
   };
   await allOrFirstError((await listAgents(ctx.db, { team: name, host: ctx.home.host })).map(remove));
   for (let slot = 1; slot <= team.settings.workers; slot++)
-    await discardWorkplace(ctx, team, memberName(name, slot), worktreePath(ctx.home, name, slot));
-  for (const dir of [teamDir(ctx.home, name), agentDir(ctx.home, environmentName(name))])
-    rmSync(dir, { recursive: true, force: true });
+    await workspaceOf(team).discard(ctx, team, memberName(name, slot));
+  for (const dir of [teamDir(ctx.home, name), agentDir(ctx.home, environmentName(name))]) removeFolder(dir);
 }
 
 /** Waits for all, so that nothing is still being made while a failure is cleared up. */

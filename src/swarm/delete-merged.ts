@@ -1,15 +1,17 @@
-import { existsSync } from 'node:fs';
 import type { Context } from '../agents/context.ts';
 import { removeAgent, stopAgent } from '../agents/lifecycle.ts';
 import { isLive } from '../agents/spawn.ts';
 import { findAgent } from '../store/agents.ts';
 import type { Agent, Team } from '../store/schema.ts';
 import { waitFor } from '../system/clock.ts';
-import { contains, git, tryGit, uncommittedFiles } from '../system/git.ts';
-import { listSome, oneLine } from '../system/text.ts';
+import { contains, git } from '../system/git.ts';
 import { isSettled } from './graph.ts';
 import type { TeamSnapshot } from './standing.ts';
-import { type Checkout, findWorkplaces, listCheckouts } from './workplaces.ts';
+import type { Checkout } from './workspace/contract.ts';
+import { workspaceOf } from './workspace/index.ts';
+import { listCheckouts } from './workspace/inventory.ts';
+import { rootOf } from './workspace/place.ts';
+import { deleteFolder, findUnmerged } from './workspace/removal.ts';
 
 export interface Cleared {
   /** The base's tip afterwards. */
@@ -23,15 +25,17 @@ export async function deleteMerged(ctx: Context, snapshot: TeamSnapshot, merged:
   const { team, tasks, members } = snapshot;
   const { deleted, kept } = merged;
   const atWork = team.status === 'running' && !(team.sealed && tasks.every(isSettled));
-  const { workers, saved, worktrees } = await findWorkplaces(ctx, team);
+  await workspaceOf(team).publish(ctx, team);
+  const { workers, saved, worktrees } = await workspaceOf(team).list(ctx, team);
   for (const worktree of worktrees) {
-    const owner = members.find(({ name, spec }) => spec.cwd === worktree.path || name === worktree.branch);
+    const owner = members.find((each) => rootOf(each) === worktree.path || each.name === worktree.branch);
     const why =
       atWork && owner ? 'the team still has tasks for it' : await deleteWorktree(ctx, team, worktree, owner, merged);
     if (why === null) deleted.worktrees.push(worktree.path);
     else kept.push({ what: worktree.path, why });
   }
-  const inUse = new Set((await listCheckouts(team.repo)).map(({ branch }) => branch));
+  const remaining = worktrees.filter(({ path }) => !deleted.worktrees.includes(path));
+  const inUse = new Set([...remaining, ...(await listCheckouts(team.repo))].map(({ branch }) => branch));
   for (const { branch, commit } of [...workers, ...saved]) {
     if (!(await contains(team.repo, merged.commit, commit)))
       kept.push({ what: branch, why: 'it has commits that are not merged' });
@@ -51,12 +55,7 @@ async function deleteWorktree(
   owner: Agent | undefined,
   merged: Cleared,
 ): Promise<string | null> {
-  const holdsWork = async (): Promise<string | null> => {
-    const files = existsSync(path) ? await uncommittedFiles(path) : [];
-    if (files.length > 0) return `it has uncommitted work: ${listSome(files)}`;
-    const head = (await listCheckouts(team.repo)).find((each) => each.path === path)?.head ?? merged.commit;
-    return (await contains(team.repo, merged.commit, head)) ? null : 'it has commits that are not merged';
-  };
+  const holdsWork = (): Promise<string | null> => findUnmerged(ctx, team, path, [merged.commit]);
   const before = await holdsWork();
   if (before) return before;
   if (owner) {
@@ -65,8 +64,8 @@ async function deleteWorktree(
     const after = await holdsWork();
     if (after) return after;
   }
-  const result = await tryGit(team.repo, ['worktree', 'remove', path]);
-  if (result.status !== 0) return oneLine(result.stderr);
+  const refused = await deleteFolder(ctx, team, path);
+  if (refused) return refused;
   if (owner) {
     await removeAgent(ctx, owner.name);
     merged.deleted.agents.push(owner.name);

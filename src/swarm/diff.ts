@@ -6,7 +6,7 @@ import { getTask, openAttempts } from '../store/tasks.ts';
 import { git } from '../system/git.ts';
 import { fetchCommits, fetchSaved, withOwnClone } from './hosts/exchange.ts';
 import { scopedTask, type TaskScope } from './scope.ts';
-import { snapshotWork } from './worktrees.ts';
+import { workspaceOf } from './workspace/index.ts';
 
 /** What the task changed, or has changed so far. */
 export async function diffTask(ctx: Context, scope: TaskScope): Promise<{ task: Task; diff: string }> {
@@ -22,10 +22,7 @@ export async function diffTask(ctx: Context, scope: TaskScope): Promise<{ task: 
   await fetchCommits(ctx, team, team.accepted, task.commit);
   const plain = ['--no-color', '--no-ext-diff'];
   if (task.commits.length > 0) return { task, diff: await git(team.repo, ['show', ...plain, ...task.commits, '--']) };
-  const live =
-    worker &&
-    team.settings.isolation === 'worktree' &&
-    (await snapshotWork(worker.spec.cwd, team.accepted, 'Work so far'));
+  const live = worker && (await workspaceOf(team).workSoFar(ctx, team, worker)).commit;
   const { saved } = await getTask(ctx.db, team.name, task.id);
   if (saved) await fetchSaved(ctx, team);
   const head = live || (saved && `refs/heads/${saved}`);

@@ -10,15 +10,14 @@ import { getTask, listAttempts, listTasks, openAttempts, updateAttempt, updateTa
 import { getTeam, updateTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { messageOf, Outage } from '../system/errors.ts';
-import { git } from '../system/git.ts';
 import { readyTasks } from './graph.ts';
-import { fetchCommits, pushSaved } from './hosts/exchange.ts';
 import { finalizedPath, isWorker } from './layout.ts';
 import { lastBegun, mayGoBack } from './old-task.ts';
 import { taskBrief } from './prompts.ts';
-import { releaseAttempt, saveUnfinished, unfinishedBranch } from './release.ts';
+import { releaseAttempt } from './release.ts';
 import { claimInSource } from './sources.ts';
-import { resetWorktree } from './worktrees.ts';
+import { unfinishedBranch } from './workspace/branches.ts';
+import { workspaceOf } from './workspace/index.ts';
 
 /** Pairs ready tasks with idle workers. Pure. `history` is the team's attempts, open and ended. */
 export function pairUp(
@@ -111,7 +110,7 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
   let startCommit: string;
   try {
     if (last && !goingOn) await clearWorktree(ctx, team, worker, last);
-    startCommit = await git(worker.spec.cwd, ['rev-parse', 'HEAD']);
+    startCommit = await workspaceOf(team).head(ctx, team, worker);
   } catch (error) {
     if (error instanceof Outage) throw error;
     const reason = `the worktree of ${worker.name} could not be made ready: ${messageOf(error)}`;
@@ -146,11 +145,9 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
 /** What the last task left must not be handed in with the next, so it is moved to a branch of its own. */
 async function clearWorktree(ctx: Context, team: Team, worker: Agent, last: Attempt): Promise<void> {
   const { accepted } = await getTeam(ctx.db, team.name);
-  await fetchCommits(ctx, team, accepted);
-  const saved = await saveUnfinished({ ...team, accepted }, worker.spec.cwd, last);
-  await pushSaved(ctx, team, saved);
+  const saved = await workspaceOf(team).save(ctx, { ...team, accepted }, worker, last);
   if (saved === null || (await openAttempts(ctx.db, { agent: worker.name }))[0]?.phase !== 'preparing') return;
   const text = `what was left in its worktree after task ${last.task} is on the branch ${saved}`;
   await record(ctx.db, aboutTeam(team, worker.name), { event: 'work-saved', text });
-  await resetWorktree(worker.spec.cwd, worker.name, accepted);
+  await workspaceOf(team).reset(ctx, { ...team, accepted }, worker);
 }

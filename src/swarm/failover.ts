@@ -11,12 +11,13 @@ import { getTask, heldAttempt, listTasks } from '../store/tasks.ts';
 import { getTeam, updateTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { messageOf } from '../system/errors.ts';
-import { git, uncommittedFiles } from '../system/git.ts';
+import { git } from '../system/git.ts';
 import { readyTasks } from './graph.ts';
 import { isWorker } from './layout.ts';
 import { withProvider } from './members.ts';
 import { handOverNote, type Leftovers, taskBrief } from './prompts.ts';
 import { isPastDeadline, type TeamSnapshot } from './standing.ts';
+import { workspaceOf } from './workspace/index.ts';
 
 /** The capped workers that have work to do, and whose wait is or will be longer than `patience`. Pure. */
 export function dueForFailover(
@@ -82,20 +83,15 @@ export async function failOver(ctx: Context, team: Team, worker: Agent): Promise
 async function leftovers(ctx: Context, team: Team, worker: Agent): Promise<Leftovers> {
   const sight = await new Observer(ctx).look(worker);
   const lastWords = (sight.kind === 'alive' && sight.records.lastMessage) || null;
-  // In a shared checkout, the commits and edits could be anyone's.
-  if (team.settings.isolation === 'shared') return { commits: [], files: [], lastWords };
-  const { cwd } = worker.spec;
-  const log = git(cwd, [
-    'log',
-    '--no-merges',
-    '--no-show-signature',
-    '--format=%h %s',
-    'HEAD',
-    `^${team.accepted}`,
-    '--',
-  ]);
-  const [commits, files] = await Promise.all([log.catch(() => ''), uncommittedFiles(cwd).catch(() => [])]);
-  return { commits: commits.split('\n').filter(Boolean), files, lastWords };
+  const unknown = { commit: null, files: [] };
+  const { commit, files } = await workspaceOf(team)
+    .workSoFar(ctx, team, worker)
+    .catch(() => unknown);
+  // With uncommitted files, the last commit is drover's own snapshot of them.
+  const range = [files.length > 0 ? `${commit}^` : `${commit}`, `^${team.accepted}`, '--'];
+  const log =
+    commit && (await git(team.repo, ['log', '--no-merges', '--no-show-signature', '--format=%h %s', ...range]));
+  return { commits: log ? log.split('\n') : [], files, lastWords };
 }
 
 function giveUpFailover(ctx: Context, { name }: Team, why: string): Promise<void> {

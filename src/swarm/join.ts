@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { checkFence } from '../agents/caller.ts';
 import { buildCommand } from '../agents/command.ts';
 import type { Context } from '../agents/context.ts';
@@ -15,9 +14,7 @@ import type { Agent, Team } from '../store/schema.ts';
 import { listAttempts } from '../store/tasks.ts';
 import { atomically } from '../store/transaction.ts';
 import { DroverError } from '../system/errors.ts';
-import { resolveCommit, uncommittedFiles } from '../system/git.ts';
 import { checkName } from '../system/names.ts';
-import { oneLine } from '../system/text.ts';
 import { listPanes } from '../system/tmux/panes.ts';
 import { startMember } from './create.ts';
 import { reopenTeam } from './dispatch.ts';
@@ -26,10 +23,10 @@ import { writeFolder } from './folder.ts';
 import { isSettled } from './graph.ts';
 import { bringTeamHere } from './hosts/team-lease.ts';
 import { isWorker, MAX_WORKERS, shortName } from './layout.ts';
-import { describeMember, discardWorkplace, type Member, prepareWorkplace } from './members.ts';
+import { describeMember, type Member } from './members.ts';
 import { tellLeader } from './notices.ts';
 import { readTeam } from './snapshot.ts';
-import { listCheckouts } from './workplaces.ts';
+import { workspaceOf } from './workspace/index.ts';
 
 export interface JoinRequest {
   as: string;
@@ -53,7 +50,7 @@ export async function joinSwarm(ctx: Context, name: string, request: JoinRequest
     }
     const { team, member } = await admit(ctx, name, request);
     try {
-      await prepareWorkplace(ctx, team, member);
+      await workspaceOf(team).make(ctx, team, member);
       return await startMember(ctx, member, new Observer(ctx));
     } catch (error) {
       await undo(ctx, team, member);
@@ -108,31 +105,15 @@ async function admit(ctx: Context, name: string, request: JoinRequest): Promise<
   const taken = (what: string): DroverError =>
     new DroverError('refused', `${what} already exists.`, 'Choose another name with --as.');
   if (await findAgent(ctx.db, full)) throw taken(`an agent named "${full}"`);
-  if (team.settings.isolation === 'worktree') {
-    await clearAbandoned(ctx, team, member);
-    if (await resolveCommit(team.repo, `refs/heads/${full}`)) throw taken(`the branch ${full}`);
-    if (existsSync(member.spec.cwd)) throw taken(`the folder ${member.spec.cwd}`);
-  }
+  const workspace = workspaceOf(team);
+  const hadTask = (await listAttempts(ctx.db, name)).some(({ agent }) => agent === full);
+  if (!hadTask) await workspace.discardUnused(ctx, team, member);
+  const obstacle = await workspace.findObstacle(team, member);
+  if (obstacle) throw taken(obstacle);
   checkSessionIsFree(ctx, full, await listPanes(ctx.tmux(socket)));
   const trial = { ...member, generation: 1, spec: { ...member.spec, cwd: team.repo } };
   await buildCommand(ctx, trial, teamEnvironment(ctx.home, name));
   return { team, member };
-}
-
-/** Removes the worktree of a `join` that was interrupted before it added the worker, unless it may hold work. */
-async function clearAbandoned(ctx: Context, team: Team, { name, spec }: Member): Promise<void> {
-  if (!existsSync(spec.cwd) || (await listAttempts(ctx.db, team.name)).some(({ agent }) => agent === name)) return;
-  const checkout = (await listCheckouts(team.repo)).find(({ path }) => path === spec.cwd);
-  if (checkout?.branch !== name || checkout.head !== team.baseCommit) return;
-  const files = await uncommittedFiles(spec.cwd);
-  if (files.length > 0) {
-    throw new DroverError(
-      'refused',
-      `an earlier join left the worktree ${spec.cwd}, with uncommitted changes to: ${oneLine(files.join(', '), 200)}.`,
-      'Remove those changes, or choose another name with --as.',
-    );
-  }
-  await discardWorkplace(ctx, team, name, spec.cwd);
 }
 
 /** The team as if it had only that provider. A model's name and a program's arguments belong to the team's first. */
@@ -150,5 +131,5 @@ async function undo(ctx: Context, team: Team, member: Member): Promise<void> {
     await stopAgent(ctx, member.name);
     await removeAgent(ctx, member.name);
   }
-  await discardWorkplace(ctx, team, member.name, member.spec.cwd);
+  await workspaceOf(team).discard(ctx, team, member.name);
 }

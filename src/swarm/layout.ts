@@ -21,8 +21,8 @@ export function isWorker({ slot }: Pick<Agent, 'slot'>): boolean {
   return slot !== null && slot > 0;
 }
 
-export function worktreePath(home: Home, team: string, slot: number, name = memberName(team, slot)): string {
-  return join(teamDir(home, team), 'worktrees', shortName(team, name));
+export function worktreePath(home: Home, team: string, worker: string): string {
+  return join(teamDir(home, team), 'worktrees', shortName(team, worker));
 }
 
 /** Where the team's folder is now. */

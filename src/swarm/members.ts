@@ -1,17 +1,10 @@
-import type { Context } from '../agents/context.ts';
 import type { NewAgent } from '../agents/intent.ts';
 import { DROVER_COMMANDS, READING_GIT } from '../agents/permissions.ts';
-import type { AgentSpec, Team } from '../store/schema.ts';
-import { LAUNCH_MARK } from '../system/environment.ts';
-import { DroverError } from '../system/errors.ts';
-import { tryGit } from '../system/git.ts';
+import type { AgentSpec, Team, Workplace } from '../store/schema.ts';
 import type { Home } from '../system/home.ts';
-import { endProcesses, findOwned } from '../system/processes.ts';
-import { lastLines } from '../system/text.ts';
-import { memberName, worktreePath } from './layout.ts';
-import { runProjectCommand } from './project-command.ts';
+import { memberName, sharedPath } from './layout.ts';
 import { leaderRole, workerRole } from './prompts.ts';
-import { addWorktree, discardWorktree } from './worktrees.ts';
+import { workspaceOf } from './workspace/index.ts';
 
 export type Member = NewAgent & { team: string; slot: number };
 
@@ -26,18 +19,20 @@ export function describeMember(
   socket: string,
   name = memberName(team.name, slot),
 ): Member {
-  const { providers, member, isolation, verifyCommand } = team.settings;
+  const { providers, member, verifyCommand } = team.settings;
   const [first = 'claude'] = providers;
   // Without its own commands a member could not even say that it is stuck.
   const allow = [...member.allow, ...DROVER_COMMANDS];
-  const spec: AgentSpec = { ...member, prompt: null, allow };
+  const place: Workplace =
+    slot === 0 ? { kind: 'reader', root: team.repo, repo: team.repo } : workspaceOf(team).locate(home, team, name);
+  const workplace = { ...place, read: teamFiles(home, team) };
+  const spec: AgentSpec = { ...member, cwd: place.root, workplace, prompt: null, allow };
   if (slot === 0) {
     // The leader sits in the person's checkout, which it has no reason to edit.
     if (spec.permissions === 'edits') spec.permissions = 'ask';
     Object.assign(spec, { role: leaderRole(team), allow: [...allow, ...READING_GIT] });
   } else {
     spec.role = workerRole(team, name);
-    spec.cwd = isolation === 'worktree' ? worktreePath(home, team.name, slot, name) : team.repo;
     if (spec.permissions === 'edits' && verifyCommand !== null && /^[\w ./:=@-]+$/.test(verifyCommand))
       allow.push(verifyCommand);
   }
@@ -52,36 +47,8 @@ export function withProvider<T extends Pick<Member, 'provider' | 'spec'>>(member
   return { ...member, provider, spec };
 }
 
-/** Gives a worker its worktree, ready to work in. There is no falling back to the person's checkout. */
-export async function prepareWorkplace(ctx: Context, team: Team, member: Member): Promise<void> {
-  if (member.slot === 0 || team.settings.isolation === 'shared') return;
-  await addWorktree(team.repo, member.spec.cwd, team.baseCommit, member.name);
-  const { setupCommand } = team.settings;
-  if (setupCommand === null) return;
-  const env = { [LAUNCH_MARK]: setupMark(ctx.home, team, member.name), DROVER_SLOT: String(member.slot) };
-  const place = { root: member.spec.cwd, cwd: member.spec.cwd, user: 'agents' } as const;
-  const setup = await runProjectCommand(ctx, team, setupCommand, place, env);
-  if (setup.status === 'pass') return;
-  throw new DroverError(
-    'failed',
-    `the set-up command failed in the worktree of ${member.name}: ${setupCommand}`,
-    ...lastLines(setup.output, 15)
-      .split('\n')
-      .map((line) => `| ${line}`),
-    "Give another with --setup-cmd, or none with --setup-cmd ''.",
-  );
-}
-
-/** Undoes `prepareWorkplace`, however far it got, for a worker that has done no work. */
-export async function discardWorkplace(ctx: Context, team: Team, worker: string, dir: string): Promise<void> {
-  if (team.settings.isolation === 'shared') return;
-  // A set-up command outlives a drover that was killed.
-  await endProcesses(() => findOwned(null, setupMark(ctx.home, team, worker)), ctx.config.timings.stop);
-  await discardWorktree(team.repo, dir);
-  // Only while it is still where drover made it.
-  await tryGit(team.repo, ['update-ref', '-d', `refs/heads/${worker}`, team.baseCommit]);
-}
-
-function setupMark(home: Home, team: Team, worker: string): string {
-  return `${home.id}:${team.name}/setup/${worker}:`;
+/** What a member reads outside its workplace. The plan is a file of the machine that the team was created on. */
+function teamFiles(home: Home, { name, host, repo, source, settings }: Team): string[] {
+  const createdHere = !settings.spread || (host === home.host && repo === settings.member.cwd);
+  return [...(source.kind === 'plan' && createdHere ? [source.file] : []), sharedPath(home, name, '')];
 }

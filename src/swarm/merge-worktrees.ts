@@ -16,7 +16,8 @@ import { commitsBetween } from './merge.ts';
 import { readTeam } from './snapshot.ts';
 import type { TeamSnapshot } from './standing.ts';
 import { baseTip, combineWork } from './survey.ts';
-import { findWorkplaces, listCheckouts } from './workplaces.ts';
+import { workspaceOf } from './workspace/index.ts';
+import { listCheckouts } from './workspace/inventory.ts';
 
 export interface Merged extends Cleared {
   team: string;
@@ -42,7 +43,7 @@ export async function mergeWorktrees(ctx: Context, name: string, options: { dele
   return operating(ctx.db, 'teams', name, async () => {
     const snapshot = await readTeam(ctx.db, name);
     const { team } = snapshot;
-    const { base, combined, conflicts } = await combineWork(snapshot, await findWorkplaces(ctx, team));
+    const { base, combined, conflicts } = await combineWork(snapshot, await workspaceOf(team).list(ctx, team));
     const byHand = `git -C ${shellQuote(team.repo)} merge`;
     if (team.baseBranch === null || (await baseTip(team)) === null) {
       const why = team.baseBranch === null ? 'started on no branch' : `started on ${team.baseBranch}, which is gone`;
@@ -111,7 +112,14 @@ async function refuseIfDirty(path: string): Promise<void> {
       'Finish or abort that first.',
     );
   // An untracked file is in the way only if the merge would replace it, and git refuses that itself.
-  const changed = await git(path, ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=no']);
+  const changed = await git(path, [
+    'status',
+    '--porcelain',
+    '-z',
+    '--no-renames',
+    '--untracked-files=no',
+    '--ignore-submodules=dirty',
+  ]);
   const files = changed.split('\0').flatMap((entry) => entry.slice(3) || []);
   if (files.length > 0)
     throw new DroverError(

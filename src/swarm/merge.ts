@@ -1,4 +1,4 @@
-import { contains, git, gitError, tryGit } from '../system/git.ts';
+import { contains, type GitPlace, git, gitError, tryGit } from '../system/git.ts';
 
 /** drover's own commits must not fail for want of a configured name, or wait for a signing key. */
 const AUTHOR = {
@@ -31,9 +31,26 @@ export async function trialMerge(repo: string, ours: string, theirs: string, mes
   return { commit: await commitTree(repo, tree, [ours, theirs], message), conflicts: null };
 }
 
-export function commitTree(repo: string, tree: string, parents: readonly string[], message: string): Promise<string> {
+export function commitTree(repo: GitPlace, tree: string, parents: readonly string[], message: string): Promise<string> {
   const args = ['commit-tree', '--no-gpg-sign', tree, ...parents.flatMap((parent) => ['-p', parent])];
   return git(repo, args, { env: AUTHOR, input: `${message}\n` });
+}
+
+/** A commit with the files of `first` and the history of all. The same arguments always give the same commit. */
+export async function joinHistories(
+  repo: string,
+  first: string,
+  others: readonly string[],
+  message: string,
+): Promise<string> {
+  if (others.length === 0) return first;
+  const [tree, time] = (await git(repo, ['log', '-1', '--no-show-signature', '--format=%T %ct', first, '--'])).split(
+    ' ',
+  );
+  const maker = `${AUTHOR.GIT_AUTHOR_NAME} <${AUTHOR.GIT_AUTHOR_EMAIL}> ${time} +0000`;
+  const parents = [first, ...others.toSorted()].map((parent) => `parent ${parent}\n`).join('');
+  const input = `tree ${tree}\n${parents}author ${maker}\ncommitter ${maker}\n\n${message}\n`;
+  return git(repo, ['hash-object', '-t', 'commit', '-w', '--stdin'], { input });
 }
 
 /** The commits in `head` that are not in `base`, oldest first, without merges. */
@@ -58,6 +75,6 @@ export async function commitsBetween(
 }
 
 /** For a merge made in a worker's name, where git has been given no name at all. */
-export async function fallbackAuthor(dir: string): Promise<Record<string, string>> {
+export async function fallbackAuthor(dir: GitPlace): Promise<Record<string, string>> {
   return (await tryGit(dir, ['var', 'GIT_COMMITTER_IDENT'])).status === 0 ? {} : AUTHOR;
 }

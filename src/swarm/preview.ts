@@ -4,7 +4,8 @@ import { isoTime } from '../system/clock.ts';
 import { teamDir } from '../system/home.ts';
 import { shellLine } from '../system/shell.ts';
 import type { Blueprint } from './blueprint.ts';
-import { inboxPath, isWorker, logSession } from './layout.ts';
+import { inboxPath, logSession } from './layout.ts';
+import { rootOf } from './workspace/place.ts';
 
 /** What `swarm create --dry-run` shows. */
 export interface Preview {
@@ -40,8 +41,7 @@ export async function previewSwarm(ctx: Context, { team, tasks, members, env, wa
     );
     launch[member.name] = shellLine(argv.map((word) => (word === team.repo ? member.spec.cwd : word)));
   }
-  const workers =
-    settings.isolation === 'worktree' ? members.filter((member) => isWorker(member) && member.host === team.host) : [];
+  const workers = members.filter(({ spec, host }) => spec.workplace?.kind === 'clone' && host === team.host);
   return {
     team: team.name,
     dir,
@@ -51,7 +51,7 @@ export async function previewSwarm(ctx: Context, { team, tasks, members, env, wa
     until: isoTime(settings.until),
     tasks: tasks.map(({ id, title, after, status }) => ({ id, title, after, done: status === 'done' })),
     inboxes: names.map((name) => inboxPath(ctx.home, team.name, name)),
-    worktrees: workers.map(({ name, spec }) => ({ path: spec.cwd, branch: name })),
+    worktrees: workers.map(({ name, spec }) => ({ path: rootOf({ spec }), branch: name })),
     sessions: [...names, ...(settings.watchdog ? [logSession(team.name)] : [])],
     commands: {
       setup: settings.setupCommand,

@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import type { Context } from '../agents/context.ts';
 import { findAgent } from '../store/agents.ts';
 import { aboutTeam, record } from '../store/journal.ts';
@@ -7,12 +6,8 @@ import type { Attempt, Db, Team } from '../store/schema.ts';
 import { getTask, updateAttempt, updateTask } from '../store/tasks.ts';
 import { getTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
-import { messageOf } from '../system/errors.ts';
-import { contains, git, gitError, resolveCommit, tryGit } from '../system/git.ts';
-import { undoCutOffMerge } from './cut-off-merge.ts';
-import { fetchCommits, pushSaved } from './hosts/exchange.ts';
-import { commitTree } from './merge.ts';
-import { snapshotWork } from './worktrees.ts';
+import { messageOf, Outage } from '../system/errors.ts';
+import { workspaceOf } from './workspace/index.ts';
 
 export interface Release {
   /** `released` goes back to the pool, unless the task has used up its attempts. */
@@ -55,19 +50,18 @@ export async function finishRelease(ctx: Context, team: Team, attempt: Attempt):
   // A worker that has been removed still has its worktree.
   const worker = await ctx.db
     .selectFrom('agents')
-    .select('spec')
+    .select(['name', 'spec'])
     .where((where) => where.and({ name: attempt.agent, team: team.name }))
     .executeTakeFirst();
-  await fetchCommits(ctx, team, team.accepted);
   // An attempt with no start commit never reached its worker.
   const saving =
-    worker && attempt.startCommit !== null ? saveUnfinished(team, worker.spec.cwd, attempt) : Promise.resolve(null);
+    worker && attempt.startCommit !== null ? workspaceOf(team).save(ctx, team, worker, attempt) : Promise.resolve(null);
   const saved = await saving.catch(async (error: unknown) => {
+    if (error instanceof Outage) throw error;
     const text = `the work on task ${attempt.task} could not be saved on a branch, and is still in ${worker?.spec.cwd}: ${messageOf(error)}`;
     await record(ctx.db, aboutTeam(team, attempt.agent), { event: 'save-failed', text, alert: true });
     return null;
   });
-  await pushSaved(ctx, team, saved);
   await atomically(ctx.db, async (tx) => {
     if (!(await updateAttempt(tx, attempt, { phase: 'ended', endedAt: Date.now() })) || saved === null) return;
     await updateTask(tx, team.name, attempt.task, { saved });
@@ -76,38 +70,4 @@ export async function finishRelease(ctx: Context, team: Team, attempt: Attempt):
       text: `unfinished work on task ${attempt.task} is on the branch ${saved}`,
     });
   });
-}
-
-export function unfinishedBranch(attempt: Pick<Attempt, 'agent' | 'id'>): string {
-  return `${attempt.agent}-unfinished-${attempt.id}`;
-}
-
-/** Puts all that the worktree holds beyond the accepted work on the attempt's own branch. Null if there is nothing. */
-export async function saveUnfinished(team: Team, worktree: string, attempt: Attempt): Promise<string | null> {
-  if (team.settings.isolation === 'shared' || !existsSync(worktree)) return null;
-  const message = `Unfinished work on task ${attempt.task}`;
-  // Other tasks' files, left by a sync that was cut off, are no work on this one. Saving matters more than that.
-  await undoCutOffMerge(worktree, team.accepted).catch(() => {});
-  const snapshot = await snapshotWork(worktree, team.accepted, message);
-  if (snapshot === null) return null;
-  const branch = unfinishedBranch(attempt);
-  const ref = `refs/heads/${branch}`;
-  // A shutdown and the watchdog may both be saving it, and the one that comes second goes on top.
-  for (;;) {
-    const earlier = await resolveCommit(team.repo, ref);
-    const commit = earlier === null ? snapshot : await onTopOf(team.repo, earlier, snapshot, message);
-    const args = ['update-ref', '--create-reflog', ref, commit, earlier ?? ''];
-    const result = await tryGit(team.repo, args);
-    if (result.status === 0) return branch;
-    if ((await resolveCommit(team.repo, ref)) === earlier) throw gitError(args, result);
-  }
-}
-
-/** A saved branch only moves forward: another worker may have merged it, and the worktree may have lost files since. */
-async function onTopOf(repo: string, earlier: string, snapshot: string, message: string): Promise<string> {
-  if (await contains(repo, snapshot, earlier)) return snapshot;
-  const [tree = '', earlierTree] = (await git(repo, ['rev-parse', `${snapshot}^{tree}`, `${earlier}^{tree}`])).split(
-    '\n',
-  );
-  return tree === earlierTree ? earlier : commitTree(repo, tree, [earlier, snapshot], message);
 }

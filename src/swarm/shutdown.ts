@@ -21,6 +21,7 @@ import { finishRelease, releaseAttempt } from './release.ts';
 import { readTeam } from './snapshot.ts';
 import { followSource } from './sources.ts';
 import type { TeamSnapshot } from './standing.ts';
+import { workspaceOf } from './workspace/index.ts';
 
 const CHECKPOINT =
   'The team is shutting down in a few seconds. Commit what you have now, finished or not, and end your turn.';
@@ -93,6 +94,10 @@ export async function stopMembers(ctx: Context, name: string): Promise<Agent[]> 
   for (const attempt of await openAttempts(ctx.db, { team: name })) {
     if (attempt.phase === 'releasing' && !far.includes(attempt.agent)) await finishRelease(ctx, team, attempt);
   }
+  // Only for the owner's convenience, so a repository that is gone must not keep the team from stopping.
+  await workspaceOf(team)
+    .publish(ctx, team)
+    .catch(() => {});
   // Beads that stayed claimed would be kept from the next team.
   if (!isElsewhere(ctx.db, team)) await followSource(ctx, team);
   await writeFolder(ctx, name);

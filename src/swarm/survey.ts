@@ -1,12 +1,12 @@
-import { existsSync } from 'node:fs';
 import type { Context } from '../agents/context.ts';
 import type { Task, Team } from '../store/schema.ts';
-import { contains, git, resolveCommit, uncommittedFiles } from '../system/git.ts';
+import { contains, git, resolveCommit } from '../system/git.ts';
 import { isSettled } from './graph.ts';
 import { teamRef } from './layout.ts';
 import { commitsBetween, type Trial, trialMerge } from './merge.ts';
 import type { TeamSnapshot } from './standing.ts';
-import { type Branch, findWorkplaces, type Workplaces } from './workplaces.ts';
+import type { Branch, Inventory } from './workspace/contract.ts';
+import { workspaceOf } from './workspace/index.ts';
 
 export interface Conflict {
   branches: string[];
@@ -45,18 +45,16 @@ const MAX_PATHS = 200;
 export async function surveyWork(ctx: Context, snapshot: TeamSnapshot): Promise<Survey> {
   const { team, tasks } = snapshot;
   const { repo } = team;
-  const workplaces = await findWorkplaces(ctx, team);
-  const combination = await combineWork(snapshot, workplaces);
+  const workspace = workspaceOf(team);
+  await workspace.publish(ctx, team);
+  const inventory = await workspace.list(ctx, team);
+  const combination = await combineWork(snapshot, inventory);
   const { work, combined } = combination;
-  const { unfinished, conflicts } = await surveyUnfinished(snapshot, workplaces, combination);
+  const { unfinished, conflicts } = await surveyUnfinished(snapshot, inventory, combination);
 
   const present = new Set((await git(repo, ['rev-list', combined, `^${team.baseCommit}`, '--'])).split('\n'));
   const missing = tasks.filter(({ status, commit }) => status === 'done' && commit !== null && !present.has(commit));
-  const uncommitted: Survey['uncommitted'] = [];
-  for (const path of team.settings.isolation === 'shared' ? [repo] : workplaces.worktrees.map(({ path }) => path)) {
-    const files = existsSync(path) ? await uncommittedFiles(path) : [];
-    if (files.length > 0) uncommitted.push({ path, files });
-  }
+  const uncommitted = await workspace.uncommitted(ctx, team);
   const format = ['--reverse', '--no-merges', '--no-show-signature', '--format=%H %s'];
   const commits = (await git(repo, ['log', ...format, work, `^${team.baseCommit}`, '--']))
     .split('\n')
@@ -77,11 +75,11 @@ export async function surveyWork(ctx: Context, snapshot: TeamSnapshot): Promise<
 }
 
 /** While neither side moves it gives the same commit, so what is merged or pushed is what was verified. */
-export async function combineWork(snapshot: TeamSnapshot, { workers }: Workplaces): Promise<Combination> {
+export async function combineWork(snapshot: TeamSnapshot, { workers }: Inventory): Promise<Combination> {
   const { team } = snapshot;
   const base = (await baseTip(team)) ?? team.baseCommit;
   const conflicts: Conflict[] = [];
-  let work = team.settings.isolation === 'shared' ? base : team.accepted;
+  let work = workspaceOf(team).isolated ? team.accepted : base;
   // Nothing was ever accepted from a team that ainb made, so its work is whatever its workers committed.
   const gathered: Branch[] = [];
   for (const worker of team.settings.takenOver ? workers : []) {
@@ -120,7 +118,7 @@ async function keptMerge(team: Team, name: string, ours: string, theirs: string,
 
 async function surveyUnfinished(
   snapshot: TeamSnapshot,
-  { workers, saved }: Workplaces,
+  { workers, saved }: Inventory,
   { work, combined }: Combination,
 ): Promise<Pick<Survey, 'unfinished' | 'conflicts'>> {
   const { team, tasks } = snapshot;

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import type { Agent, Attempt, Team } from '../store/schema.ts';
 import { isoTime } from '../system/clock.ts';
 import { isWorker, logSession, MAX_WORKERS, REPORT_FILES, shortName } from './layout.ts';
+import { rootOf } from './workspace/place.ts';
 
 // `team.json` and `watchdog.state`, with the keys and words of ainb's version 2.
 
@@ -29,7 +30,7 @@ export function teamJson(view: TeamView, now: number): Json {
     status: memberStatus(worker),
     current_task: attempts.find(({ agent }) => agent === worker.name)?.task ?? null,
     provider: worker.provider,
-    ...(isolation === 'worktree' && { worktree: worker.spec.cwd, branch: worker.name }),
+    ...(isolation === 'worktree' && { worktree: rootOf(worker), branch: worker.name }),
   });
   const version1 = {
     team_id: team.name,

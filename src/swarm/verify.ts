@@ -5,14 +5,13 @@ import { LAUNCH_MARK } from '../system/environment.ts';
 import { teamDir } from '../system/home.ts';
 import { endProcesses, findOwned } from '../system/processes.ts';
 import { type Check, type RunPlace, runProjectCommand } from './project-command.ts';
-import { removeTemp } from './sandbox.ts';
-import { addWorktree, discardWorktree } from './worktrees.ts';
+import { makeClone, removeClone } from './workspace/clone.ts';
 
 type Purpose = 'task' | 'final';
 
 const NOT_RUN: Check = { status: 'not_run', exitCode: null, durationMs: 0, output: '' };
 
-/** Runs the set-up and verify commands on `commit` in a scratch worktree. Only one run may use a `purpose` at a time. */
+/** Runs the set-up and verify commands on `commit` in a scratch clone. Only one run may use a `purpose` at a time. */
 export async function verifyCommit(ctx: Context, team: Team, commit: string, purpose: Purpose): Promise<Check> {
   const { verifyCommand, setupCommand } = team.settings;
   if (verifyCommand === null) return NOT_RUN;
@@ -20,7 +19,7 @@ export async function verifyCommit(ctx: Context, team: Team, commit: string, pur
   // Also done first, for what a run that was killed has left.
   await clearScratch(ctx, team, purpose);
   try {
-    await addWorktree(team.repo, dir, commit, null);
+    await makeClone(ctx, team, dir, commit, null);
     const env = { [LAUNCH_MARK]: mark, DROVER_SLOT: '0' };
     const place: RunPlace = { root: dir, cwd: dir, user: 'verify' };
     const setup = setupCommand === null ? null : await runProjectCommand(ctx, team, setupCommand, place, env);
@@ -32,12 +31,11 @@ export async function verifyCommit(ctx: Context, team: Team, commit: string, pur
   }
 }
 
-/** Ends what is running in a scratch worktree, and removes it. */
+/** Ends what is running in a scratch clone, and removes it. */
 export async function clearScratch(ctx: Context, team: Team, purpose: Purpose): Promise<void> {
   const { dir, mark } = scratchOf(ctx, team, purpose);
   await endProcesses(() => findOwned(null, mark), ctx.config.timings.stop);
-  await discardWorktree(team.repo, dir);
-  removeTemp(ctx, team, dir);
+  await removeClone(ctx, team, dir);
 }
 
 function scratchOf({ home }: Context, team: Team, purpose: Purpose): { dir: string; mark: string } {

@@ -1,11 +1,19 @@
+import { dirname } from 'node:path';
 import { neutralEnv } from './environment.ts';
 import { DroverError } from './errors.ts';
 import { type RunResult, run } from './run.ts';
 import type { Enclosure } from './sandbox/enclose.ts';
 import { shellLine } from './shell.ts';
 
-/** A folder, or one whose git config and hooks are not to be trusted, with the sandbox that git must run in there. */
-export type GitPlace = string | { dir: string; enclosure: Pick<Enclosure, 'prefix' | 'env'> };
+/** A folder whose git config and hooks are not to be trusted, with the sandbox, if any, that git must run in there. */
+export interface Enclosed {
+  dir: string;
+  enclosure: Pick<Enclosure, 'prefix' | 'env'> | null;
+  /** It is the top of its repository. Should its `.git` be gone, git must not take one that lies around it. */
+  top?: boolean;
+}
+
+export type GitPlace = string | Enclosed;
 
 export interface GitOptions {
   env?: Record<string, string>;
@@ -26,20 +34,30 @@ export async function git(dir: GitPlace, args: readonly string[], options: GitOp
   return result.stdout.replace(/\n$/, '');
 }
 
-export function tryGit(dir: GitPlace, args: readonly string[], options: GitOptions = {}): Promise<RunResult> {
-  const { dir: path, enclosure } = typeof dir === 'string' ? { dir, enclosure: null } : dir;
-  const inherited = Object.entries(enclosure?.env ?? neutralEnv()).filter(([name]) => !REPOSITORY_VARIABLES.test(name));
-  // Without optional locks, drover's own `git status` never takes index.lock from a worker.
-  const env = { ...Object.fromEntries(inherited), GIT_OPTIONAL_LOCKS: '0', GIT_TERMINAL_PROMPT: '0', ...options.env };
-  const [program = '', ...words] = [
-    ...(enclosure?.prefix ?? []),
-    'git',
-    '-C',
-    path,
-    '-c',
-    'core.quotePath=false',
-    ...args,
-  ];
+export function tryGit(place: GitPlace, args: readonly string[], options: GitOptions = {}): Promise<RunResult> {
+  return runEnclosed(place, (dir) => ['git', '-C', dir, '-c', 'core.quotePath=false', ...args], options);
+}
+
+/** Runs a shell script wherever git would run, with `args` as `$0`, `$1` and so on. */
+export function runAt(place: GitPlace, script: string, args: readonly string[] = []): Promise<RunResult> {
+  return runEnclosed(place, (dir) => ['/bin/sh', '-c', `cd ${shellLine([dir])} || exit\n${script}`, ...args], {});
+}
+
+export function withoutRepository(env: Record<string, string>): Record<string, string> {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !REPOSITORY_VARIABLES.test(name)));
+}
+
+function runEnclosed(place: GitPlace, command: (dir: string) => string[], options: GitOptions): Promise<RunResult> {
+  const { dir, enclosure, top }: Enclosed = typeof place === 'string' ? { dir: place, enclosure: null } : place;
+  const env = {
+    ...withoutRepository(enclosure?.env ?? neutralEnv()),
+    // Without optional locks, drover's own `git status` never takes index.lock from a worker.
+    GIT_OPTIONAL_LOCKS: '0',
+    GIT_TERMINAL_PROMPT: '0',
+    ...(top && { GIT_CEILING_DIRECTORIES: dirname(dir) }),
+    ...options.env,
+  };
+  const [program = '', ...words] = [...(enclosure?.prefix ?? []), ...command(dir)];
   return run(program, words, { timeoutMs: TIMEOUT_MS, ...options, env, cwd: '/' });
 }
 
@@ -48,14 +66,8 @@ export async function copyCommits(repo: string, source: GitPlace, commits: reado
   const { dir, enclosure } = typeof source === 'string' ? { dir: source, enclosure: null } : source;
   // The sender gets none of this process's variables, which a sandbox could otherwise read.
   const clean = ['/usr/bin/env', '-i', `PATH=${process.env.PATH}`, `HOME=${enclosure?.env.HOME ?? ''}`];
-  const sender = [
-    ...clean,
-    ...(enclosure?.prefix ?? []),
-    'git',
-    '-c',
-    'uploadpack.allowAnySHA1InWant=true',
-    'upload-pack',
-  ];
+  const confined = enclosure ? [...clean, ...enclosure.prefix] : [];
+  const sender = [...confined, 'git', '-c', 'uploadpack.allowAnySHA1InWant=true', 'upload-pack'];
   const quiet = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--no-auto-gc'];
   await git(repo, ['fetch', ...quiet, `--upload-pack=${shellLine(sender)}`, '--', dir, ...commits], {
     env: { GIT_ALLOW_PROTOCOL: 'file' },
@@ -98,7 +110,16 @@ export async function remoteOf(repo: string, branch: string | null = null): Prom
 
 /** Edited, staged and untracked files, without the ignored ones. */
 export async function uncommittedFiles(dir: GitPlace): Promise<string[]> {
-  const entries = await git(dir, ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=normal']);
+  // Looking into a nested repository runs what its config names, and a sandboxed agent may have put one there.
+  const nested = typeof dir === 'string' ? ['--ignore-submodules=dirty'] : [];
+  const entries = await git(dir, [
+    'status',
+    '--porcelain',
+    '-z',
+    '--no-renames',
+    '--untracked-files=normal',
+    ...nested,
+  ]);
   return entries.split('\0').flatMap((entry) => entry.slice(3) || []);
 }
 

@@ -1,5 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { onTestFinished } from 'vitest';
+import { openContext } from '../../src/agents/context.ts';
 import { addAgent } from '../../src/agents/intent.ts';
 import { defaultSpec } from '../../src/agents/spec.ts';
 import { updateHost } from '../../src/store/hosts.ts';
@@ -9,11 +11,19 @@ import { getTeam, updateTeam } from '../../src/store/teams.ts';
 import { saveTeamEnvironment } from '../../src/swarm/environment.ts';
 import { memberName, worktreePath } from '../../src/swarm/layout.ts';
 import { trialMerge } from '../../src/swarm/merge.ts';
+import { workspaceOf } from '../../src/swarm/workspace/index.ts';
 import { teamDir } from '../../src/system/home.ts';
 import type { Lab } from './lab.ts';
 
-/** The team "t" as a night's work leaves it in the store and in real git, with no process: three stopped workers. */
-export async function storeTeam(lab: Lab, settings: Partial<TeamSettings> = {}, env: Record<string, string> = {}) {
+/**
+ * The team "t" as a night's work leaves it in the store and in real git, with no process: three stopped workers.
+ * `linked` gives them linked worktrees, as the first release did.
+ */
+export async function storeTeam(
+  lab: Lab,
+  { linked = false, ...settings }: Partial<TeamSettings> & { linked?: boolean } = {},
+  env: Record<string, string> = {},
+) {
   const { db, home, repo } = lab;
   await updateHost(db, home.host, { mode: 'stopped' });
   const baseCommit = lab.git('rev-parse', 'HEAD');
@@ -54,11 +64,15 @@ export async function storeTeam(lab: Lab, settings: Partial<TeamSettings> = {}, 
   };
   await db.insertInto('teams').values(team).execute();
   saveTeamEnvironment(home, 't', { ...lab.env, ...env });
-  const worktree = (slot: number) => worktreePath(home, 't', slot);
+  const ctx = await openContext(lab.env);
+  onTestFinished(() => ctx.close());
+  const worktree = (slot: number) => worktreePath(home, 't', memberName('t', slot));
   for (const slot of [1, 2, 3]) {
     const name = memberName('t', slot);
-    lab.git('worktree', 'add', '--quiet', '-b', name, worktree(slot));
-    const spec = { ...member, cwd: worktree(slot) };
+    const workplace = workspaceOf(team).locate(home, team, name);
+    const spec = linked ? { ...member, cwd: worktree(slot) } : { ...member, cwd: workplace.root, workplace };
+    if (linked) lab.git('worktree', 'add', '--quiet', '-b', name, worktree(slot));
+    else await workspaceOf(team).make(ctx, team, { name, spec, slot });
     const socket = lab.env.DROVER_TMUX_SOCKET ?? '';
     await addAgent(
       db,
@@ -74,6 +88,7 @@ export async function storeTeam(lab: Lab, settings: Partial<TeamSettings> = {}, 
     for (const [file, content] of Object.entries(files)) lab.write(join(dir, file), content);
     lab.git('-C', dir, 'add', '--', ...Object.keys(files));
     lab.git('-C', dir, 'commit', '--quiet', '-m', `Write ${Object.keys(files).join(' and ')}`);
+    lab.git('fetch', '--quiet', '--no-recurse-submodules', dir, 'HEAD');
     return lab.git('-C', dir, 'rev-parse', 'HEAD');
   };
   const task = async (id: string, changes: Partial<Task>) => {
@@ -81,6 +96,7 @@ export async function storeTeam(lab: Lab, settings: Partial<TeamSettings> = {}, 
     await updateTask(db, 't', id, changes);
   };
   return {
+    ctx,
     dir: teamDir(home, 't'),
     worktree,
     commit,

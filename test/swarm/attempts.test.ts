@@ -9,11 +9,12 @@ import { diffTask } from '../../src/swarm/diff.ts';
 import { claimTasks, startAttempt } from '../../src/swarm/dispatch.ts';
 import { finishTask } from '../../src/swarm/done.ts';
 import { finalizeTeam } from '../../src/swarm/finalize.ts';
-import { finishRelease, releaseAttempt, saveUnfinished } from '../../src/swarm/release.ts';
+import { finishRelease, releaseAttempt } from '../../src/swarm/release.ts';
 import { changeSettings } from '../../src/swarm/settings.ts';
 import { syncTask } from '../../src/swarm/sync.ts';
 import { addTask, blockTask, retryTask } from '../../src/swarm/tasks.ts';
 import { waitForSwarm } from '../../src/swarm/wait.ts';
+import { workspaceOf } from '../../src/swarm/workspace/index.ts';
 import * as repository from '../../src/system/git.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { storeTeam } from '../support/stored-team.ts';
@@ -22,9 +23,9 @@ import { storeTeam } from '../support/stored-team.ts';
 async function openTeam(ids, settings = {}) {
   const lab = await openLab();
   const stored = await storeTeam(lab, settings);
-  const ctx = await openContext(lab.env);
   const asWorker = await openContext({ ...lab.env, DROVER_AGENT: 't-agent-1', DROVER_GENERATION: '1' });
-  onTestFinished(() => Promise.all([ctx.close(), asWorker.close()]));
+  onTestFinished(() => asWorker.close());
+  const { ctx } = stored;
   for (const id of ids) await stored.task(id, { status: 'open' });
   const setWorkers = (changes) => lab.db.updateTable('agents').set(changes).execute();
   const attempts = () => openAttempts(lab.db, { team: 't' });
@@ -35,7 +36,7 @@ async function openTeam(ids, settings = {}) {
   const start = async () => {
     for (const attempt of await attempts()) await startAttempt(ctx, await getTeam(lab.db, 't'), attempt);
   };
-  return { ...stored, lab, ctx, asWorker, setWorkers, attempts, claim, start };
+  return { ...stored, lab, asWorker, setWorkers, attempts, claim, start };
 }
 
 test('a task shows as in progress only once its worker can work on it and hand it in', async () => {
@@ -66,11 +67,12 @@ test('unfinished work shows before it is saved, outlives a removed worker, and s
   // Another author makes a new snapshot a new commit, as a later time would.
   const tip = lab.git('commit-tree', `${saved}^{tree}`, '-p', `${saved}^`, '-m', 'Saved earlier');
   lab.git('branch', '--force', saved, tip);
-  await saveUnfinished(team, worktree(1), attempt);
+  const worker = { name: attempt.agent, spec: { cwd: worktree(1) } };
+  await workspaceOf(team).save(ctx, team, worker, attempt);
   expect(lab.git('rev-parse', saved)).toBe(tip);
   rmSync(loose);
   lab.write(join(worktree(1), 'other'), 'y');
-  await saveUnfinished(team, worktree(1), attempt);
+  await workspaceOf(team).save(ctx, team, worker, attempt);
   expect([lab.git('rev-parse', `${saved}^`), lab.git('show', `${saved}:other`)]).toEqual([tip, 'y']);
 });
 

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { updateAgent } from '../../src/store/agents.ts';
@@ -34,7 +34,7 @@ test("verify runs on all the workers' commits with the base, and a half-done mer
   expect(lab.git('rev-parse', 'main')).toBe(base);
   expect(readFileSync(join(lab.repo, '.git/index'))).toEqual(index);
   expect(existsSync(join(lab.repo, '.git/MERGE_HEAD'))).toBe(true);
-  expect(lab.git('worktree', 'list')).not.toContain('scratch');
+  expect(readdirSync(join(team.dir, 'scratch'))).toEqual([]);
   expect((await lab.run('swarm', 'wait', 't')).status).toBe(0);
 });
 
@@ -99,6 +99,6 @@ test('interrupting finalize ends the verify command, and writes no report', asyn
   expect((await lab.run('swarm', 'finalize', 't')).status).toBeNull();
   await eventually(() => expect(identify(Number(readFileSync(pidFile, 'utf8')))).toBeNull());
   expect(existsSync(join(team.dir, '.finalized'))).toBe(false);
-  await lab.ok('swarm', 'archive', 't');
-  expect(lab.git('worktree', 'list')).not.toContain('scratch');
+  const { dir } = await lab.json('swarm', 'archive', 't');
+  expect(readdirSync(join(dir, 'scratch'))).toEqual([]);
 });

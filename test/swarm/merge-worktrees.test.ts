@@ -4,30 +4,38 @@ import { expect, test } from 'vitest';
 import { openLab } from '../support/lab.ts';
 import { storeTeam } from '../support/stored-team.ts';
 
-test('it merges into the recorded base, not the branch that is checked out, and keeps whatever holds other work', async () => {
-  const lab = await openLab();
-  const main = lab.git('rev-parse', 'main');
-  lab.git('switch', '--quiet', '-c', 'feature/x');
-  const team = await storeTeam(lab);
-  await team.accept('a', 1, { a: 'a\n' });
-  await team.accept('b', 2, { b: 'b\n' });
-  team.commit(2, { extra: 'never handed in\n' });
-  lab.write(join(team.worktree(3), 'untracked'), 'only here');
-  lab.git('switch', '--quiet', 'main');
+const KINDS = [
+  { kind: 'clones', linked: false },
+  { kind: 'linked worktrees', linked: true },
+];
 
-  const merged = await lab.json('swarm', 'merge-worktrees', 't');
-  expect(lab.git('ls-tree', '--name-only', 'feature/x')).toBe('a\nb');
-  expect([lab.git('rev-parse', 'HEAD'), lab.git('status', '--short')]).toEqual([main, '']);
-  expect(merged.deleted).toEqual({ worktrees: [team.worktree(1)], branches: ['t-agent-1'], agents: ['t-agent-1'] });
-  expect(merged.kept).toEqual([
-    { what: team.worktree(2), why: 'it has commits that are not merged' },
-    { what: team.worktree(3), why: 'it has uncommitted work: untracked' },
-    { what: 't-agent-2', why: 'it has commits that are not merged' },
-    { what: 't-agent-3', why: 'it is checked out' },
-  ]);
-  expect(merged.warnings).toEqual([expect.stringContaining('has not been verified')]);
-  expect(readFileSync(join(team.worktree(3), 'untracked'), 'utf8')).toBe('only here');
-});
+test.for(KINDS)(
+  'it merges into the recorded base, not the branch that is checked out, and keeps whatever holds other work: $kind',
+  async ({ linked }) => {
+    const lab = await openLab();
+    const main = lab.git('rev-parse', 'main');
+    lab.git('switch', '--quiet', '-c', 'feature/x');
+    const team = await storeTeam(lab, { linked });
+    await team.accept('a', 1, { a: 'a\n' });
+    await team.accept('b', 2, { b: 'b\n' });
+    team.commit(2, { extra: 'never handed in\n' });
+    lab.write(join(team.worktree(3), 'untracked'), 'only here');
+    lab.git('switch', '--quiet', 'main');
+
+    const merged = await lab.json('swarm', 'merge-worktrees', 't');
+    expect(lab.git('ls-tree', '--name-only', 'feature/x')).toBe('a\nb');
+    expect([lab.git('rev-parse', 'HEAD'), lab.git('status', '--short')]).toEqual([main, '']);
+    expect(merged.deleted).toEqual({ worktrees: [team.worktree(1)], branches: ['t-agent-1'], agents: ['t-agent-1'] });
+    expect(merged.kept).toEqual([
+      { what: team.worktree(2), why: 'it has commits that are not merged' },
+      { what: team.worktree(3), why: 'it has uncommitted work: untracked' },
+      { what: 't-agent-2', why: 'it has commits that are not merged' },
+      { what: 't-agent-3', why: 'it is checked out' },
+    ]);
+    expect(merged.warnings).toEqual([expect.stringContaining('has not been verified')]);
+    expect(readFileSync(join(team.worktree(3), 'untracked'), 'utf8')).toBe('only here');
+  },
+);
 
 test('it changes nothing for an agent, a dirty checkout, a file in the way or a conflict', async () => {
   const lab = await openLab();
@@ -65,9 +73,9 @@ test('it changes nothing for an agent, a dirty checkout, a file in the way or a 
   expect([existsSync(join(lab.repo, 'b')), existsSync(team.worktree(1))]).toEqual([true, true]);
 });
 
-test('an archived team keeps working worktrees, and can still be merged', async () => {
+test.for(KINDS)('an archived team keeps working worktrees, and can still be merged: $kind', async ({ linked }) => {
   const lab = await openLab();
-  const team = await storeTeam(lab);
+  const team = await storeTeam(lab, { linked });
   await team.accept('a', 1, { a: 'a\n' });
   lab.write(join(team.worktree(2), 'loose'), 'only here');
 

@@ -6,8 +6,8 @@ import type { Agent, Attempt, Db, Team } from '../../store/schema.ts';
 import { listAttempts, openAttempts, updateAttempt } from '../../store/tasks.ts';
 import { getTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
-import { releaseAttempt, saveUnfinished } from '../release.ts';
-import { fetchCommits, pushSaved } from './exchange.ts';
+import { releaseAttempt } from '../release.ts';
+import { workspaceOf } from '../workspace/index.ts';
 
 /** Takes the team's tasks from the workers on a silent host. Nothing there is ended. */
 export async function reassignTasks(ctx: Context, team: Team, host: string): Promise<void> {
@@ -54,9 +54,7 @@ export async function keepAbandoned(ctx: Context, team: Team, attempt: Attempt, 
   const overtaken = (await listAttempts(ctx.db, team.name)).some(
     ({ agent, id, startCommit }) => agent === worker.name && id > attempt.id && startCommit !== null,
   );
-  await fetchCommits(ctx, team, team.accepted);
-  const saved = overtaken ? null : await saveUnfinished(team, worker.spec.cwd, attempt);
-  await pushSaved(ctx, team, saved);
+  const saved = overtaken ? null : await workspaceOf(team).save(ctx, team, worker, attempt);
   await atomically(ctx.db, async (tx) => {
     await updateAttempt(tx, attempt, { outcome: 'released' });
     const text = `its work on task ${attempt.task}, which was taken from it, is on the branch ${saved}`;

@@ -1,0 +1,59 @@
+import type { Context } from '../../agents/context.ts';
+import type { Team } from '../../store/schema.ts';
+import { DroverError } from '../../system/errors.ts';
+import { contains, type Enclosed, git, resolveCommit, tryGit } from '../../system/git.ts';
+import { fetchSaved } from '../hosts/exchange.ts';
+import { fallbackAuthor } from '../merge.ts';
+import type { Assignment } from '../scope.ts';
+import { keep } from './branches.ts';
+import { undoCutOffMerge } from './cut-off-merge.ts';
+import { enter, rootOf } from './place.ts';
+
+const MERGE = ['merge', '--ff', '--no-edit', '--no-verify', '--no-gpg-sign', '--no-autostash'];
+
+/** The clone borrows the owner's objects, so it has both commits already. */
+export async function bringIn(ctx: Context, { team, task, worker }: Assignment): Promise<boolean> {
+  const place = await enter(ctx, team, rootOf(worker));
+  if (await resolveCommit(place, 'MERGE_HEAD')) throw await conflictError(place);
+
+  const sources = [
+    [task.saved && (await lendSaved(ctx, team, place, task.saved)), `Merge the earlier work on task ${task.id}`],
+    [team.accepted, "Merge the team's accepted work"],
+  ] as const;
+  let merged = false;
+  for (const [commit, message] of sources) {
+    if (!commit || (await contains(place, 'HEAD', commit))) continue;
+    await undoCutOffMerge(place, commit);
+    const result = await tryGit(place, [...MERGE, '-m', message, commit], { env: await fallbackAuthor(place) });
+    if (result.status === 0) merged = true;
+    else if (await resolveCommit(place, 'MERGE_HEAD')) throw await conflictError(place);
+    else {
+      throw new DroverError(
+        'refused',
+        `git could not merge: ${result.stderr.trim()}`,
+        'Commit the changes that you made yourself. Undo any other, which an interrupted merge left: git checkout -- FILE',
+        'Then run again: drover task sync',
+      );
+    }
+  }
+  return merged;
+}
+
+/** Gives the clone the branch of an earlier attempt, which its task names, and returns its commit. */
+async function lendSaved(ctx: Context, team: Team, place: Enclosed, branch: string): Promise<string | null> {
+  await fetchSaved(ctx, team);
+  const commit = await resolveCommit(team.repo, `refs/heads/${branch}`);
+  if (commit === null) return null;
+  await keep(team, commit);
+  await tryGit(place, ['branch', '--no-track', branch, commit]);
+  return commit;
+}
+
+async function conflictError(place: Enclosed): Promise<DroverError> {
+  const files = (await git(place, ['diff', '--name-only', '--diff-filter=U'])).split('\n').filter(Boolean);
+  return new DroverError(
+    'refused',
+    files.length > 0 ? `the merge has conflicts in: ${files.join(', ')}` : 'a merge is still to be committed.',
+    'Resolve it, keeping what both sides meant. Then `git add` the files, run `git commit --no-edit`, and run again: drover task sync',
+  );
+}

@@ -1,0 +1,132 @@
+import { appendFileSync, cpSync, existsSync, lstatSync, realpathSync, writeFileSync } from 'node:fs';
+import { dirname, isAbsolute, join } from 'node:path';
+import type { Context } from '../../agents/context.ts';
+import type { Team } from '../../store/schema.ts';
+import { makeFolder, removeFolder, writeWhole } from '../../system/files.ts';
+import { type Enclosed, git, runAt, tryGit, withoutRepository } from '../../system/git.ts';
+import { teamEnvironment } from '../environment.ts';
+import { removeTemp } from '../sandbox.ts';
+import { keepBorrowed } from './branches.ts';
+import { cloneSettings, configText, type Setting, settingOf } from './clone-config.ts';
+import { enter } from './place.ts';
+
+/** What a clone gets of the owner's git folder, where it exists. git-crypt keeps its keys there. */
+const COPIED = ['hooks', 'info/exclude', 'info/attributes', 'info/sparse-checkout', 'shallow', 'git-crypt'];
+
+interface Ref {
+  name: string;
+  id: string;
+  /** What it leads to, which for an annotated tag is not `id`. */
+  commit: string;
+  /** Set for a symbolic ref, such as `origin/HEAD`. */
+  target: string;
+}
+
+/**
+ * Makes a repository at `root` that looks like the owner's and borrows its objects, and checks `commit` out in it: on
+ * a new branch for a worker, or on none for verify.
+ */
+export async function makeClone(
+  ctx: Context,
+  team: Team,
+  root: string,
+  commit: string,
+  branch: string | null,
+): Promise<void> {
+  const { repo } = team;
+  const about = ['rev-parse', '--path-format=absolute', '--git-common-dir', '--git-dir', '--show-object-format'];
+  const [layout, settings, refs] = await Promise.all([
+    git(repo, about),
+    cloneSettings(repo, withoutRepository(teamEnvironment(ctx.home, team.name))),
+    listRefs(team),
+  ]);
+  const [common = '', own = '', format = ''] = layout.split('\n');
+
+  // The folder is new and nothing has run in it, so until the checkout it is still safe to write to.
+  const gitDir = join(root, '.git');
+  makeFolder(dirname(root), 0o700);
+  await git('/', ['init', '--quiet', '--template=', `--object-format=${format}`, root], {
+    env: { GIT_DEFAULT_REF_FORMAT: 'files' },
+  });
+  writeWhole(join(gitDir, 'objects/info/alternates'), `${join(common, 'objects')}\n`);
+  appendFileSync(join(gitDir, 'config'), configText(settings));
+  makeFolder(join(gitDir, 'hooks'));
+  for (const folder of new Set([common, own])) copyGitFiles(folder, gitDir);
+  writeRefs(gitDir, refs);
+  // A verify run is over long before git would prune anything.
+  if (branch !== null) await secureRefs(team, gitDir, refs);
+  for (const file of await includedFiles(repo))
+    cpSync(join(repo, file), join(root, file), { recursive: true, verbatimSymlinks: true });
+
+  const place = await enter(ctx, team, root, branch === null ? 'verify' : 'agents');
+  const how = branch === null ? ['--detach'] : ['--no-track', '-b', branch];
+  await git(place, ['checkout', '--quiet', '--force', '--no-recurse-submodules', ...how, commit]);
+  await copyGeneratedHooks(repo, place, settings);
+}
+
+/** Removes a clone whatever it holds, even one that was only half made, or a linked worktree of an earlier release. */
+export async function removeClone(ctx: Context, team: Team, root: string): Promise<void> {
+  const linked = lstatSync(join(root, '.git'), { throwIfNoEntry: false })?.isFile();
+  removeFolder(root);
+  // With the folder gone, this only makes the owner's repository forget it.
+  if (linked) await tryGit(team.repo, ['worktree', 'remove', '--force', '--force', root]);
+  removeTemp(ctx, team, root);
+}
+
+/** The owner's branches, tags and remote-tracking refs, without the team's own branches. */
+async function listRefs({ repo, name: team, baseBranch }: Team): Promise<Ref[]> {
+  const format = '--format=%(refname) %(objectname) %(objecttype) %(*objectname) %(*objecttype) %(symref)';
+  const listing = await git(repo, ['for-each-ref', format, 'refs/heads', 'refs/tags', 'refs/remotes']);
+  return listing.split('\n').flatMap((line) => {
+    const [name = '', id = '', type, peeled, peeledType, target = ''] = line.split(' ');
+    const teams = name.startsWith(`refs/heads/${team}-`) && name !== `refs/heads/${baseBranch}`;
+    return !teams && (peeledType || type) === 'commit' ? { name, id, commit: peeled || id, target } : [];
+  });
+}
+
+function writeRefs(gitDir: string, refs: readonly Ref[]): void {
+  const plain = refs.filter(({ target }) => target === '');
+  writeFileSync(join(gitDir, 'packed-refs'), plain.map(({ id, name }) => `${id} ${name}\n`).join(''));
+  for (const { name, target } of refs) if (target !== '') writeWhole(join(gitDir, name), `ref: ${target}\n`);
+}
+
+/** The owner may delete any of these refs and collect the garbage, and the clone must still have what they name. */
+async function secureRefs(team: Team, gitDir: string, refs: readonly Ref[]): Promise<void> {
+  await keepBorrowed(
+    team,
+    refs.map(({ commit }) => commit),
+  );
+  const tags = refs.filter(({ id, commit }) => id !== commit).map(({ id }) => `${id}\n`);
+  if (tags.length === 0) return;
+  const input = tags.join('');
+  const packing = ['pack-objects', '--quiet', join(gitDir, 'objects/pack/pack')];
+  for (const pack of (await git(dirname(gitDir), packing, { input })).split('\n'))
+    writeFileSync(join(gitDir, `objects/pack/pack-${pack}.keep`), '');
+}
+
+function copyGitFiles(from: string, to: string): void {
+  for (const name of COPIED.filter((each) => existsSync(join(from, each)))) {
+    const filter = (path: string): boolean => !path.endsWith('.sample');
+    cpSync(realpathSync(join(from, name)), join(to, name), { recursive: true, verbatimSymlinks: true, filter });
+  }
+}
+
+/** The ignored files of the owner's checkout, such as `.env`, that match a pattern in `.worktreeinclude`. */
+async function includedFiles(repo: string): Promise<string[]> {
+  if (!existsSync(join(repo, '.worktreeinclude'))) return [];
+  const matching = await git(repo, ['ls-files', '-z', '--others', '--ignored', '--exclude-from=.worktreeinclude']);
+  const ignored = await tryGit(repo, ['check-ignore', '-z', '--stdin'], { input: matching });
+  return ignored.stdout.split('\0').filter(Boolean);
+}
+
+/** husky and its like point `core.hooksPath` at files that are ignored. Without them git would run no hook, silently. */
+async function copyGeneratedHooks(repo: string, place: Enclosed, settings: readonly Setting[]): Promise<void> {
+  const hooks = settingOf(settings, 'core.hookspath');
+  if (!hooks || isAbsolute(hooks) || hooks.startsWith('~')) return;
+  const untracked = await tryGit(repo, ['--literal-pathspecs', 'ls-files', '-z', '--others', '--', hooks]);
+  const ignored = await tryGit(repo, ['check-ignore', '-z', '--stdin'], { input: untracked.stdout });
+  const files = ignored.stdout.split('\0').filter(Boolean);
+  const copy =
+    'for file; do test -e "./$file" || { mkdir -p "$(dirname "./$file")" && cp -pP "$0/$file" "./$file"; }; done';
+  if (files.length > 0) await runAt(place, copy, [repo, ...files]);
+}

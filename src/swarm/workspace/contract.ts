@@ -1,0 +1,65 @@
+import type { Context } from '../../agents/context.ts';
+import type { Agent, Attempt, Task, Team, Workplace } from '../../store/schema.ts';
+import type { Home } from '../../system/home.ts';
+import type { Assignment } from '../scope.ts';
+
+/** A worker, or one that is about to be added or has been removed. */
+export type Worker = Pick<Agent, 'name' | 'spec'>;
+
+/** The commits that a task hands in, and the last of them. */
+export type Work = Pick<Task, 'commit' | 'commits'>;
+
+export interface Branch {
+  branch: string;
+  commit: string;
+}
+
+export interface Checkout {
+  path: string;
+  /** Null on a detached HEAD. */
+  branch: string | null;
+}
+
+/** What a team has in git on this machine. */
+export interface Inventory {
+  workers: Branch[];
+  /** The branches that unfinished work was saved on. */
+  saved: Branch[];
+  /** The workers' own folders. */
+  worktrees: Checkout[];
+}
+
+/**
+ * Where a team's workers work, and how commits get in and out. Every commit that a method returns is in `team.repo`,
+ * so no other code runs git in a worker's folder.
+ */
+export interface Workspace {
+  /** Whether work stays off the base until it is merged. Only then can a task be verified before it is accepted. */
+  isolated: boolean;
+  /** Where the worker of this name works. It looks at no file. */
+  locate(home: Home, team: Team, worker: string): Workplace;
+  /** What exists already that `make` would make, in words; null if nothing. */
+  findObstacle(team: Team, worker: Worker): Promise<string | null>;
+  /** Makes the worker's place, at the base and with the set-up command run. */
+  make(ctx: Context, team: Team, worker: Worker & { slot: number }): Promise<void>;
+  /** Undoes `make`, however far it got, for a worker that has done no work. */
+  discard(ctx: Context, team: Team, worker: string): Promise<void>;
+  /** Undoes a `make` whose worker was never added, unless the place may hold work. */
+  discardUnused(ctx: Context, team: Team, worker: Worker): Promise<void>;
+  /** The commit that the worker is at. */
+  head(ctx: Context, team: Team, worker: Worker): Promise<string>;
+  /** Merges the accepted work, and any earlier attempt's, into the worker's branch. False if there was nothing new. */
+  bringIn(ctx: Context, assignment: Assignment): Promise<boolean>;
+  /** The task's commits. It refuses work that is not fit to be handed in. */
+  takeOut(ctx: Context, assignment: Assignment, noChanges: boolean): Promise<Work>;
+  /** A commit of all that is known to be the worker's and is not accepted, and the files that it has not committed. */
+  workSoFar(ctx: Context, team: Team, worker: Worker): Promise<{ commit: string | null; files: string[] }>;
+  /** Puts that on the attempt's own branch, and returns its name; null if there is nothing. */
+  save(ctx: Context, team: Team, worker: Worker, attempt: Attempt): Promise<string | null>;
+  /** Puts the worker's branch and files at the accepted work. Save first. */
+  reset(ctx: Context, team: Team, worker: Worker): Promise<void>;
+  /** Brings the workers' branches in the owner's repository up to date. */
+  publish(ctx: Context, team: Team): Promise<void>;
+  list(ctx: Context, team: Team): Promise<Inventory>;
+  uncommitted(ctx: Context, team: Team): Promise<{ path: string; files: string[] }[]>;
+}

@@ -1,0 +1,13 @@
+import type { Team } from '../../store/schema.ts';
+import type { Workspace } from './contract.ts';
+import { isolated } from './isolated.ts';
+import { shared } from './shared.ts';
+
+export function workspaceOf({ settings }: Pick<Team, 'settings'>): Workspace {
+  return settings.isolation === 'shared' ? shared : isolated;
+}
+
+/** Whether each task is to be verified before it is accepted, so long as verify passes on the base. */
+export function verifiesEachTask(team: Team): boolean {
+  return workspaceOf(team).isolated && team.settings.verify === 'each' && team.settings.verifyCommand !== null;
+}

@@ -1,0 +1,114 @@
+import { existsSync } from 'node:fs';
+import type { Context } from '../../agents/context.ts';
+import type { Attempt, Team } from '../../store/schema.ts';
+import { LAUNCH_MARK } from '../../system/environment.ts';
+import { DroverError } from '../../system/errors.ts';
+import { git, resolveCommit, tryGit, uncommittedFiles } from '../../system/git.ts';
+import { endProcesses, findOwned } from '../../system/processes.ts';
+import { lastLines, oneLine } from '../../system/text.ts';
+import { fetchCommits, pushSaved } from '../hosts/exchange.ts';
+import { worktreePath } from '../layout.ts';
+import { runProjectCommand } from '../project-command.ts';
+import { publishBranch, saveOnBranch } from './branches.ts';
+import { bringIn } from './bring-in.ts';
+import { makeClone } from './clone.ts';
+import type { Worker, Workspace } from './contract.ts';
+import { undoCutOffMerge } from './cut-off-merge.ts';
+import { listUncommitted, publishAll, takeInventory } from './inventory.ts';
+import { enter, rootOf } from './place.ts';
+import { discardFolder, findUnmerged } from './removal.ts';
+import { snapshotWork } from './snapshot.ts';
+import { takeOut } from './take-out.ts';
+
+/** Each worker has a clone and a branch of its own. A linked worktree is read and written in the same way. */
+export const isolated: Workspace = {
+  isolated: true,
+  locate: (home, { name, repo }, worker) => ({ kind: 'clone', root: worktreePath(home, name, worker), repo }),
+  findObstacle,
+  make,
+  discard,
+  discardUnused,
+  head: async (ctx, team, worker) => git(await enter(ctx, team, rootOf(worker)), ['rev-parse', 'HEAD']),
+  bringIn,
+  takeOut,
+  workSoFar: async (ctx, team, worker) =>
+    snapshotWork(team, await enter(ctx, team, rootOf(worker)), worker.name, 'Work so far'),
+  save,
+  reset,
+  publish: publishAll,
+  list: takeInventory,
+  uncommitted: listUncommitted,
+};
+
+async function findObstacle(team: Team, worker: Worker): Promise<string | null> {
+  if (await resolveCommit(team.repo, `refs/heads/${worker.name}`)) return `the branch ${worker.name}`;
+  return existsSync(rootOf(worker)) ? `the folder ${rootOf(worker)}` : null;
+}
+
+/** There is no falling back to the owner's checkout. */
+async function make(ctx: Context, team: Team, worker: Worker & { slot: number }): Promise<void> {
+  const root = rootOf(worker);
+  await makeClone(ctx, team, root, team.baseCommit, worker.name);
+  await publishBranch(team, await enter(ctx, team, root), worker.name);
+  const { setupCommand } = team.settings;
+  if (setupCommand === null) return;
+  const env = { [LAUNCH_MARK]: setupMark(ctx, team, worker.name), DROVER_SLOT: String(worker.slot) };
+  const setup = await runProjectCommand(ctx, team, setupCommand, { root, cwd: root, user: 'agents' }, env);
+  if (setup.status === 'pass') return;
+  throw new DroverError(
+    'failed',
+    `the set-up command failed in the worktree of ${worker.name}: ${setupCommand}`,
+    ...lastLines(setup.output, 15)
+      .split('\n')
+      .map((line) => `| ${line}`),
+    "Give another with --setup-cmd, or none with --setup-cmd ''.",
+  );
+}
+
+async function discard(ctx: Context, team: Team, worker: string): Promise<void> {
+  // A set-up command outlives a drover that was killed.
+  await endProcesses(() => findOwned(null, setupMark(ctx, team, worker)), ctx.config.timings.stop);
+  // Only while it is still where drover made it.
+  await tryGit(team.repo, ['update-ref', '-d', `refs/heads/${worker}`, team.baseCommit]);
+  await discardFolder(ctx, team, worktreePath(ctx.home, team.name, worker));
+}
+
+async function discardUnused(ctx: Context, team: Team, worker: Worker): Promise<void> {
+  const root = rootOf(worker);
+  if (!existsSync(root)) return;
+  const files = await uncommittedFiles(await enter(ctx, team, root)).catch(() => []);
+  if (files.length > 0) {
+    throw new DroverError(
+      'refused',
+      `an earlier join left the worktree ${root}, with uncommitted changes to: ${oneLine(files.join(', '), 200)}.`,
+      'Remove those changes, or choose another name with --as.',
+    );
+  }
+  if ((await findUnmerged(ctx, team, root, [team.baseCommit])) === null) await discard(ctx, team, worker.name);
+}
+
+async function save(ctx: Context, team: Team, worker: Worker, attempt: Attempt): Promise<string | null> {
+  if (!existsSync(rootOf(worker))) return null;
+  await fetchCommits(ctx, team, team.accepted);
+  const place = await enter(ctx, team, rootOf(worker));
+  const message = `Unfinished work on task ${attempt.task}`;
+  // Other tasks' files, left by a sync that was cut off, are no work on this one. Saving matters more than that.
+  await undoCutOffMerge(place, team.accepted).catch(() => {});
+  const { commit } = await snapshotWork(team, place, worker.name, message);
+  const branch = commit && (await saveOnBranch(team.repo, attempt, commit, message));
+  await pushSaved(ctx, team, branch);
+  return branch;
+}
+
+/** Ignored files, such as dependencies, stay. */
+async function reset(ctx: Context, team: Team, worker: Worker): Promise<void> {
+  const place = await enter(ctx, team, rootOf(worker));
+  for (const operation of ['rebase', 'cherry-pick', 'revert']) await tryGit(place, [operation, '--quit']);
+  // Staging first makes the checkout remove exactly the untracked files that the snapshot has.
+  await git(place, ['add', '--all']);
+  await git(place, ['checkout', '--quiet', '--force', '--no-recurse-submodules', '-B', worker.name, team.accepted]);
+}
+
+function setupMark({ home }: Context, team: Team, worker: string): string {
+  return `${home.id}:${team.name}/setup/${worker}:`;
+}

@@ -1,0 +1,28 @@
+import type { Context } from '../../agents/context.ts';
+import type { Team } from '../../store/schema.ts';
+import { copyCommits, type Enclosed } from '../../system/git.ts';
+import { encloseWorkspace } from '../sandbox.ts';
+import type { Worker } from './contract.ts';
+
+// Everything in a clone is its worker's: the config, the hooks, the index and any link. So drover reaches into one only
+// by running a program at the place that `enter` gives, and never with the file functions of its own process.
+
+/** A worker of an earlier release has no `workplace`, and works at the top of a linked worktree. */
+export function rootOf({ spec }: Pick<Worker, 'spec'>): string {
+  return spec.workplace?.root ?? spec.cwd;
+}
+
+/** The clone or linked worktree at `root`, in the team's sandbox if it has one. Use it for one operation. */
+export async function enter(
+  ctx: Context,
+  team: Team,
+  root: string,
+  user: 'agents' | 'verify' = 'agents',
+): Promise<Enclosed> {
+  return { dir: root, enclosure: await encloseWorkspace(ctx, team, root, user), top: true };
+}
+
+/** Copies commits into the owner's repository. Until a ref holds them, they last as long as git keeps loose ends. */
+export async function copyOut(team: Team, place: Enclosed, commits: readonly string[]): Promise<void> {
+  await copyCommits(team.repo, place, commits);
+}

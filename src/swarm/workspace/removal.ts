@@ -1,0 +1,61 @@
+import { existsSync } from 'node:fs';
+import type { Context } from '../../agents/context.ts';
+import type { Team } from '../../store/schema.ts';
+import { messageOf } from '../../system/errors.ts';
+import { contains, type Enclosed, git, resolveCommit, tryGit, uncommittedFiles } from '../../system/git.ts';
+import { listSome, oneLine } from '../../system/text.ts';
+import { forgetBorrowed, listBorrowed } from './branches.ts';
+import { removeClone } from './clone.ts';
+import { listCheckouts, listFolders } from './inventory.ts';
+import { enter } from './place.ts';
+
+const NOT_MERGED = 'it has commits that are not merged';
+
+/** Why deleting a worker's folder would lose work that is not in the `merged` commits; null if it would not. */
+export async function findUnmerged(
+  ctx: Context,
+  team: Team,
+  path: string,
+  merged: readonly string[],
+): Promise<string | null> {
+  try {
+    const place = existsSync(path) ? await enter(ctx, team, path) : null;
+    const files = place ? await uncommittedFiles(place) : [];
+    if (files.length > 0) return `it has uncommitted work: ${listSome(files)}`;
+    // A linked worktree's branches and stash are the owner's, and outlast it.
+    const linked = (await listCheckouts(team.repo)).find((each) => each.path === path);
+    if (!linked) return place && (await findOnlyInClone(team, place, merged));
+    for (const commit of merged) if (await contains(team.repo, commit, linked.head)) return null;
+    return NOT_MERGED;
+  } catch (error) {
+    return `it could not be read: ${oneLine(messageOf(error), 200)}`;
+  }
+}
+
+/** Deletes a folder in which `findUnmerged` found nothing. Returns why git would not, or null. */
+export async function deleteFolder(ctx: Context, team: Team, path: string): Promise<string | null> {
+  if ((await listCheckouts(team.repo)).some((each) => each.path === path)) {
+    const result = await tryGit(team.repo, ['worktree', 'remove', path]);
+    if (result.status !== 0) return oneLine(result.stderr);
+  }
+  await discardFolder(ctx, team, path);
+  return null;
+}
+
+/** Deletes a worker's folder whatever it holds, and with the team's last, the refs that were kept for them. */
+export async function discardFolder(ctx: Context, team: Team, path: string): Promise<void> {
+  await removeClone(ctx, team, path);
+  if ((await listFolders(ctx, team)).length === 0) await forgetBorrowed(team);
+}
+
+async function findOnlyInClone(team: Team, place: Enclosed, merged: readonly string[]): Promise<string | null> {
+  const input = [...merged, ...(await listBorrowed(team))].map((commit) => `^${commit}\n`).join('');
+  const isBeyond = async (...tips: string[]): Promise<boolean> =>
+    (await git(place, ['rev-list', '--max-count=1', '--stdin', ...tips], { input })) !== '';
+  if (await isBeyond('HEAD')) return NOT_MERGED;
+  if (await resolveCommit(place, 'refs/stash')) return 'it has a stash';
+  if (await isBeyond('--branches', '--tags', '--not', '--remotes')) return `${NOT_MERGED}, on another branch or a tag`;
+  const worktrees = (await git(place, ['worktree', 'list', '--porcelain'])).split('\n\n');
+  const others = worktrees.slice(1).filter((record) => !/^prunable/m.test(record));
+  return others.length > 0 ? 'it has a linked worktree of its own' : null;
+}
