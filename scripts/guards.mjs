@@ -37,7 +37,7 @@ function tryWithout({ file, text, without, test }) {
   const chaos = test[0] === 'chaos';
   const { status, stdout, stderr } = chaos
     ? node('scripts/chaos.mjs', ...test.slice(1))
-    : node('node_modules/vitest/vitest.mjs', 'run', '--project', 'core', test[0], '-t', test[1] ?? '');
+    : node('node_modules/vitest/vitest.mjs', 'run', test[0], '-t', test[1] ?? '');
   writeFileSync(join(copy, file), source);
   const said = (chaos ? /^ +([1-9]\d* \w.*)/m : /^(?:Caused by: )?(AssertionError.*|Error: no .*)/m).exec(
     stdout + stderr,

@@ -3,6 +3,67 @@
 const NIGHTS = ['test/watchdog/nights.test.ts'];
 const guard = (name, file, text, without, test) => ({ name, file: `src/${file}.ts`, text, without, test });
 
+const confine = (title) => ['test/sandbox/confine.test.ts', title];
+const [WRITE, READ, REACH] = ['and nowhere else', 'cannot read credentials', 'cannot reach tmux'].map(confine);
+const SOCKET = confine('its socket says who it is');
+const CHECKOUT = ['test/sandbox/checkout.test.ts', 'it cannot change the owner'];
+const PUSH = ['test/sandbox/push.test.ts', 'no member can push'];
+const [POLICY, BWRAP] = ['agents/sandbox/policy', 'system/sandbox/bubblewrap'];
+
+/** One for each thing that a sandbox cannot do. */
+const SANDBOX = [
+  ['all else is read-only', BWRAP, "['--ro-bind', '/', '/',", "['--bind', '/', '/',", WRITE],
+  ['root has no privileges', BWRAP, "'--cap-drop', 'ALL'", "'--cap-add', 'ALL'", WRITE],
+  ["caches are drover's", POLICY, '      ...moved,\n', '', WRITE],
+  ['credentials are hidden', POLICY, '...secretPaths(env), ', '', READ],
+  ['later credentials are hidden', POLICY, "...all('list', [inHome(env), configHome(env)]),", '', READ],
+  ["drover's home is hidden", POLICY, 'ctx.home.dir, ', '', READ],
+  ['secret variables are withheld', POLICY, '!isWithheld(name) ||', 'true ||', READ],
+  ['sockets are covered', 'system/sandbox/enclose', 'HAS_MOUNTS ? listSockets() : []', '[]', REACH],
+  ['/tmp is private', POLICY, 'HAS_MOUNTS ? SHARED_FOLDERS : []),\n    ...(HAS_MOUNTS', '[]),\n    ...(false', REACH],
+  ['other processes are out of reach', BWRAP, "'--unshare-pid', ", '', REACH],
+  ['only some commands run', 'agents/sandbox/socket', '!isAllowed(words)', 'false', SOCKET],
+  ['other agents are out of reach', 'agents/caller', '!caller?.confined ||', 'true ||', SOCKET],
+  ['no command writes outside for it', 'subagents/open', ' && ctx.caller?.confined', ' && false', SOCKET],
+  [
+    'a planted link is not followed',
+    'system/sandbox/rules',
+    'writable.some(planted)',
+    'false',
+    confine('a link that it plants'),
+  ],
+  [
+    'a replaced file is covered again',
+    'agents/sandbox/parent',
+    'renewing ? undefined : replaced()',
+    'undefined',
+    confine('when the owner replaces it'),
+  ],
+  [
+    'the git folder is private',
+    'agents/sandbox/checkout',
+    "path: gitDir, from: join(dir, 'git') }",
+    'path: gitDir }',
+    CHECKOUT,
+  ],
+  ['hooks in the checkout are protected', 'agents/sandbox/checkout', 'isInside(root, hooks) &&', 'false &&', CHECKOUT],
+  ['no credential helper runs', 'agents/sandbox/git-config', "  'credential.helper': '',\n", '', PUSH],
+  [
+    "logins are taken out of git's config",
+    POLICY,
+    '...(await gitSecretRules(ctx.home, workplace.repo, env)),',
+    '',
+    PUSH,
+  ],
+  [
+    'no key is pushed into a terminal',
+    'agents/sandbox/parent',
+    ", '--seccomp', '3'",
+    '',
+    ['test/sandbox/terminal.test.ts', 'cannot type at their shell'],
+  ],
+];
+
 export const GUARDS = [
   guard(
     '1: a server that cannot be reached is doubt',
@@ -74,4 +135,5 @@ export const GUARDS = [
     "if (recorded) return message.pastes < 2 ? 'queued' : 'delivered';",
     ['chaos', '--agents', '3', '--faults', '26'],
   ),
+  ...SANDBOX.map(([name, ...rest]) => guard(`sandbox: ${name}`, ...rest)),
 ];

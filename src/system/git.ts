@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import { neutralEnv } from './environment.ts';
+import { findProgram, neutralEnv } from './environment.ts';
 import { DroverError } from './errors.ts';
 import { type RunResult, run } from './run.ts';
 import type { Enclosure } from './sandbox/enclose.ts';
@@ -35,7 +35,9 @@ export async function git(dir: GitPlace, args: readonly string[], options: GitOp
 }
 
 export function tryGit(place: GitPlace, args: readonly string[], options: GitOptions = {}): Promise<RunResult> {
-  return runEnclosed(place, (dir) => ['git', '-C', dir, '-c', 'core.quotePath=false', ...args], options);
+  // A sandbox's PATH may lead to a `git` of the worker's own.
+  const program = (typeof place !== 'string' && findProgram('git', process.env.PATH, '/')) || 'git';
+  return runEnclosed(place, (dir) => [program, '-C', dir, '-c', 'core.quotePath=false', ...args], options);
 }
 
 /** Runs a shell script wherever git would run, with `args` as `$0`, `$1` and so on. */
@@ -64,6 +66,8 @@ function runEnclosed(place: GitPlace, command: (dir: string) => string[], option
 /** Copies commits from `source` into `repo`, and changes no ref there. Only the sending side runs in `source`. */
 export async function copyCommits(repo: string, source: GitPlace, commits: readonly string[]): Promise<void> {
   const { dir, enclosure } = typeof source === 'string' ? { dir: source, enclosure: null } : source;
+  // Anything else could be a refspec, and move a ref.
+  if (!commits.every((commit) => /^[0-9a-f]{40,64}$/.test(commit))) throw new Error('git gave no id for a commit');
   // The sender gets none of this process's variables, which a sandbox could otherwise read.
   const clean = ['/usr/bin/env', '-i', `PATH=${process.env.PATH}`, `HOME=${enclosure?.env.HOME ?? ''}`];
   const confined = enclosure ? [...clean, ...enclosure.prefix] : [];

@@ -1,6 +1,15 @@
+import { mkdirSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
 import { expect } from 'vitest';
 import type { Script } from '../../src/drill/model/script.ts';
 import { eventually, type Lab, openLab } from '../support/lab.ts';
+
+/** A sandbox has a /tmp of its own, which would hide a lab there whatever its other rules. */
+function outsideTemp() {
+  const folder = fileURLToPath(new URL('../../node_modules/.cache', import.meta.url));
+  mkdirSync(folder, { recursive: true });
+  return folder;
+}
 
 /** A lab whose agents run any shell script that the test gives `inside`, as a model's tool call. */
 export async function openShellLab(options: Parameters<typeof openLab>[0] = {}) {
@@ -13,7 +22,7 @@ export async function openShellLab(options: Parameters<typeof openLab>[0] = {}) 
     if (!asked) return { kind: 'say', text: 'Noted.' };
     return { kind: 'run', command: `(\n${scripts[Number(asked[1])]}\n) 2>&1; echo "finished ${asked[1]}"` };
   };
-  const lab: Lab = await openLab({ ...options, script });
+  const lab: Lab = await openLab({ parent: outsideTemp(), ...options, script });
   const inside = async (name: string, text: string) => {
     const index = scripts.push(text) - 1;
     await lab.ok('send', name, `Run script ${index}`);
