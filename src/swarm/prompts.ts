@@ -8,7 +8,7 @@ type Briefed = Pick<Team, 'name' | 'settings' | 'baseBranch' | 'source'>;
 export function workerRole(team: Briefed, name: string): string {
   const workplace =
     team.settings.isolation === 'worktree'
-      ? `You have your own git worktree, on the branch ${name}. Work only there, and stay on that branch.`
+      ? `You have your own git clone, on the branch ${name}. Work only there, and stay on that branch.`
       : `You share this checkout and the branch ${team.baseBranch} with other workers. Stage and commit only the files that you changed, by name. Never reset, stash or revert their work, and never switch branch.`;
   const beads =
     team.source.kind === 'epic'
