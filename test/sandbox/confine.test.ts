@@ -74,14 +74,18 @@ test("it cannot read credentials, the store or another agent's environment, even
   await lab.drover(['spawn', 'other', '--provider', 'scripted', '--detach'], { env: { ITS_OWN: 'SECRET' } });
   await lab.drover(['spawn', 'a', ...SANDBOX], { env });
   // As git's credential store does, by a rename.
-  for (const file of ['.netrc', '.git-credentials', '.config/hub'])
-    renameSync(lab.write(join(HOME, 'draft'), 'SECRET\n'), join(HOME, file));
+  const replace = (file) => renameSync(lab.write(join(HOME, 'draft'), 'SECRET\n'), join(HOME, file));
+  replace('.git-credentials');
+  replace('.config/hub');
 
   const found = await lab.inside(
     'a',
     `grep -rlsw 'SECRE[T]' ${lab.dir} /proc/[0-9]*/environ; env | grep -w 'PLAIN' | sort; cat ~/notes/*; ls ${DROVER_HOME}`,
   );
   expect(found).toBe('KEYBOARD=PLAIN\nNPM_TOKEN=PLAIN\nPLAIN\nagents\nbin\ncache');
+  replace('.netrc');
+  expect(await lab.succeeding('a', ['cat ~/.netrc'])).toEqual([]);
+  await lab.reaches('a', 'idle', 1);
 });
 
 test('it cannot reach tmux, other sockets or other processes', async () => {

@@ -5,7 +5,7 @@ import type { Script } from '../../src/drill/model/script.ts';
 import { eventually, type Lab, openLab } from '../support/lab.ts';
 
 /** A sandbox has a /tmp of its own, which would hide a lab there whatever its other rules. */
-function outsideTemp() {
+export function outsideTemp() {
   const folder = fileURLToPath(new URL('../../node_modules/.cache', import.meta.url));
   mkdirSync(folder, { recursive: true });
   return folder;

@@ -5,7 +5,7 @@ import { inHome } from '../../providers/shared/files.ts';
 // docs/sandbox.md lists these for users.
 
 const IN_HOME = [
-  '.ssh .gnupg .netrc .git-credentials .git-credential-cache .cache/git/credential .password-store .1password',
+  '.ssh .gnupg .netrc .git-credentials .gcm .git-credential-cache .cache/git/credential .password-store .1password',
   '.aws .azure .kube .docker .oci .boto .s3cfg .gsutil .vault-token .terraform.d/credentials.tfrc.json .terraformrc',
   '.pulumi/credentials.json .fly .netlify .wrangler .databrickscfg .pgpass .pg_service.conf .my.cnf .mylogin.cnf',
   '.pypirc .gem/credentials .Xauthority .local/share/keyrings .local/share/kwalletd .mozilla .thunderbird',
