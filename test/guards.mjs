@@ -18,7 +18,7 @@ const SANDBOX = [
   ['credentials are hidden', POLICY, '...secretPaths(env), ', '', READ],
   ['later credentials are hidden', POLICY, "...all('list', [inHome(env), configHome(env)]),", '', READ],
   ["drover's home is hidden", POLICY, 'ctx.home.dir, ', '', READ],
-  ['secret variables are withheld', POLICY, '!isWithheld(name) ||', 'true ||', READ],
+  ['secret variables are withheld', POLICY, '!withheld.includes(name) && ', '', READ],
   ['sockets are covered', 'system/sandbox/enclose', 'HAS_MOUNTS ? listSockets() : []', '[]', REACH],
   ['/tmp is private', POLICY, 'HAS_MOUNTS ? SHARED_FOLDERS : []),\n    ...(HAS_MOUNTS', '[]),\n    ...(false', REACH],
   ['other processes are out of reach', BWRAP, "'--unshare-pid', ", '', REACH],

@@ -6,6 +6,7 @@ import { listPanes } from '../system/tmux/panes.ts';
 import { planCommand } from './command.ts';
 import type { Context } from './context.ts';
 import { checkSessionIsFree } from './launch.ts';
+import { withheldVariables } from './sandbox/policy.ts';
 import type { Site } from './site.ts';
 import { isLive, resolveSpawn, type SpawnRequest } from './spawn.ts';
 
@@ -35,12 +36,14 @@ export async function previewSpawn(ctx: Context, request: SpawnRequest, site: Si
     checkSessionIsFree(ctx, agent.name, await listPanes(ctx.tmux(site.socket)), earlier?.placement);
   const { cwd, permissions, billing } = agent.spec;
   const { argv, conversation, resumed, missing, env } = command;
+  const withheld =
+    permissions === 'sandbox' ? withheldVariables(env, agent.spec.grants, ctx.provider(agent.provider)) : [];
   return {
     ...{ name: agent.name, provider: agent.provider, site: site.kind, running, cwd, permissions, billing },
     ...{ argv, conversation, resumed, missing },
     env: {
       set: Object.keys(env).filter((name) => env[name] !== process.env[name]),
-      dropped: Object.keys(request.env).filter((name) => !(name in env)),
+      dropped: Object.keys(request.env).filter((name) => !(name in env) || withheld.includes(name)),
     },
   };
 }

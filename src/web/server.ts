@@ -3,6 +3,7 @@ import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import type { Context } from '../agents/context.ts';
+import { keepSecret } from '../agents/sandbox/secrets.ts';
 import { DroverError, hasCode, messageOf } from '../system/errors.ts';
 import { obtainToken } from './guard.ts';
 import { buildApp } from './routes.ts';
@@ -23,6 +24,8 @@ const DEFAULT_PORT = 7420;
 
 export async function serveDashboard(ctx: Context, options: WebOptions = {}): Promise<Dashboard> {
   const token = obtainToken(options.tokenFile);
+  // With the token, a sandboxed agent could answer dialogs.
+  if (options.tokenFile !== undefined) keepSecret(ctx.home, options.tokenFile);
   const server = createServer(getRequestListener(buildApp(ctx, { token, hosts: options.allowHost ?? [] }).fetch));
   try {
     await listen(server, options.port ?? DEFAULT_PORT);

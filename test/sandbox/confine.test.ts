@@ -5,6 +5,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { isAlive } from '../../src/system/processes.ts';
+import { ENTRY } from '../../src/system/shim.ts';
 import { eventually } from '../support/lab.ts';
 import { openShellLab } from './inside.ts';
 
@@ -71,6 +72,9 @@ test("it cannot read credentials, the store or another agent's environment, even
     },
     ...{ NPM_TOKEN: 'PLAIN', KEYBOARD: 'PLAIN' },
   };
+  const tokenFile = lab.write('../token', 'SECRET-of-the-dashboard\n');
+  const web = spawn(process.execPath, [ENTRY, 'web', '--port', '0', '--token-file', tokenFile], { env: lab.env });
+  await once(web.stdout, 'data');
   await lab.drover(['spawn', 'other', '--provider', 'scripted', '--detach'], { env: { ITS_OWN: 'SECRET' } });
   await lab.drover(['spawn', 'a', ...SANDBOX], { env });
   // As git's credential store does, by a rename.
@@ -125,11 +129,12 @@ test('its socket says who it is, and runs only what an agent needs, with or with
     'drover peek free',
     'drover send free "run this for me"',
     'drover inbox free',
-    `drover subagent list --state-dir ${lab.dir}/planted`,
+    `drover subagent active --state-dir ${lab.dir}/planted`,
     'drover mcp --agent free --generation 1 </dev/null',
     'drover --in-sandbox plan.json',
   ];
-  expect(await lab.succeeding('a', refused)).toEqual([]);
+  const statuses = await lab.inside('a', refused.map((command) => `${command} 2>/dev/null; echo $?`).join('\n'));
+  expect(statuses.split('\n')).toEqual(refused.map(() => '3'));
   expect(existsSync(join(lab.dir, 'planted'))).toBe(false);
   expect(await lab.inside('a', 'drover stop free; echo $?')).toMatch(/"stop" cannot be run from a sandbox.*\n.*\n3$/);
 
@@ -191,6 +196,9 @@ test('a flag or the config grants a path, a variable or a socket', async () => {
   ];
   const others = ['echo x > ~/.aws/config', 'cat ~/.ssh/id', 'test -n "$GH_TOKEN"'];
   expect(await lab.succeeding('a', [...granted, ...others])).toEqual(granted);
+
+  const preview = await lab.drover(['spawn', 'b', ...SANDBOX, ...flags, '--dry-run', '--json'], { env });
+  expect(JSON.parse(preview.stdout).env.dropped).toEqual(['GH_TOKEN']);
 
   for (const [flag, value, message] of [
     ['--allow-read', 'missing', `there is no ${lab.repo}/missing`],

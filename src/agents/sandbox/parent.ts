@@ -32,6 +32,8 @@ export async function runInSandbox(plan: SandboxPlan): Promise<NodeJS.Signals | 
   await sync();
   if (plan.service) await serveSocket(plan.service.socket, { drover: plan.service.drover, prepare: sync });
   const { child, mounts } = start(plan);
+  // tmux takes this for the pane's folder, and opens a person's new panes in it.
+  process.chdir(plan.cwd);
 
   let received: NodeJS.Signals | undefined;
   const passOn = (name: NodeJS.Signals): void => {

@@ -3,7 +3,7 @@ import { delimiter, dirname, isAbsolute, join } from 'node:path';
 import type { Environment, Provider } from '../../providers/provider.ts';
 import { inHome } from '../../providers/shared/files.ts';
 import type { Grants, Workplace } from '../../store/schema.ts';
-import { isInside, makeFolder } from '../../system/files.ts';
+import { makeFolder } from '../../system/files.ts';
 import { gitDirs } from '../../system/git.ts';
 import { configPath } from '../../system/home.ts';
 import { HAS_MOUNTS, type Policy } from '../../system/sandbox/enclose.ts';
@@ -12,7 +12,7 @@ import { ENTRY } from '../../system/shim.ts';
 import type { Context } from '../context.ts';
 import { cacheDir, cacheEnvironment, prepareCache } from './caches.ts';
 import { gitEnvironment, gitSecretRules } from './git-config.ts';
-import { configHome, isWithheld, secretPaths } from './secrets.ts';
+import { configHome, isWithheld, keptSecrets, secretPaths } from './secrets.ts';
 
 /** Whose sandbox it is: an agent's, or that of one run of a project's command. */
 export interface Confinement {
@@ -31,9 +31,14 @@ export interface Confinement {
 const SHARED_FOLDERS = ['/run', '/var/run', '/tmp', '/var/tmp', '/mnt/wslg'];
 /** What is in them that programs need: the name service, and the programs themselves on NixOS. */
 const SYSTEM_FILES = ['/etc/resolv.conf', '/run/current-system', '/run/opengl-driver'];
+/** In a user namespace root's files seem to be nobody's, and ssh refuses to start if it includes one of those. */
+const SSH_INCLUDES = '/etc/ssh/ssh_config.d';
 /** Variables that name files which a tool must read, wherever they are. */
 const NAMES_FILES =
   /^(PATH|VIRTUAL_ENV|CONDA_PREFIX|GIT_CONFIG_(GLOBAL|SYSTEM)|npm_config_userconfig|PIP_CONFIG_FILE|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR))$/i;
+
+/** Of a program that drover knows nothing about, any key to a model's API may be the login. */
+const ANY_LOGIN = [/_API_KEY$/, /^ANTHROPIC_AUTH_TOKEN$/];
 
 /** Works a sandbox out, and makes the folders that it needs. It changes nothing of the owner's. */
 export async function buildPolicy(ctx: Pick<Context, 'home' | 'providers'>, confinement: Confinement): Promise<Policy> {
@@ -53,6 +58,7 @@ export async function buildPolicy(ctx: Pick<Context, 'home' | 'providers'>, conf
     ...(HAS_MOUNTS ? ['/tmp', '/var/tmp'].map((path): Rule => ({ access: 'write', path, from: temp })) : []),
     ...all('list', [inHome(env), configHome(env)]),
     ...all('hide', [...secretPaths(env), ctx.home.dir, configPath(env), tmuxFolder(env)]),
+    ...all('hide', [...keptSecrets(ctx.home), ...(HAS_MOUNTS ? [SSH_INCLUDES] : [])]),
     ...all(
       'hide',
       others.flatMap(({ sandbox }) => sandbox?.loginFiles(env) ?? []),
@@ -65,10 +71,7 @@ export async function buildPolicy(ctx: Pick<Context, 'home' | 'providers'>, conf
     ...all('read', grants?.read ?? []),
     ...all('write', grants?.write ?? []),
   ];
-  const kept = ([name]: [string, string]): boolean =>
-    !isWithheld(name) ||
-    (grants?.env.includes(name) ?? false) ||
-    (program !== undefined && loginVariables(program.provider, env).some((pattern) => pattern.test(name)));
+  const withheld = withheldVariables(env, grants, program?.provider);
   // npm reads its variables in any case, and the owner's would compete with those that move the caches.
   const moved = cacheEnvironment(cache, env);
   const isMoved = (name: string): boolean => name.toLowerCase() in moved;
@@ -76,10 +79,9 @@ export async function buildPolicy(ctx: Pick<Context, 'home' | 'providers'>, conf
     rules,
     sockets: [...(workplace.kind === 'reader' ? [] : [workplace.root]), temp, ...(grants?.sockets ?? [])],
     env: {
-      ...Object.fromEntries(Object.entries(env).filter((entry) => kept(entry) && !isMoved(entry[0]))),
+      ...Object.fromEntries(Object.entries(env).filter(([name]) => !withheld.includes(name) && !isMoved(name))),
       ...moved,
       ...gitEnvironment(env),
-      ...socketVariables(env, grants),
       TMPDIR: HAS_MOUNTS ? '/tmp' : temp,
       // As root, tar gives files to their owners in the archive, which takes a privilege that a sandbox lacks.
       ...(process.getuid?.() === 0 && { TAR_OPTIONS: `--no-same-owner ${env.TAR_OPTIONS ?? ''}`.trim() }),
@@ -87,16 +89,16 @@ export async function buildPolicy(ctx: Pick<Context, 'home' | 'providers'>, conf
   };
 }
 
-/** Of a program that drover knows nothing about, any key to a model's API may be the login. */
-function loginVariables({ sandbox }: Provider, env: Environment): readonly RegExp[] {
-  return sandbox?.loginVariables(env) ?? [/_API_KEY$/, /^ANTHROPIC_AUTH_TOKEN$/];
-}
-
-/** A socket that is granted comes with the variable that names it, such as SSH_AUTH_SOCK or DOCKER_HOST. */
-function socketVariables(env: Environment, grants: Grants | undefined): Environment {
-  const isGranted = (value: string): boolean =>
-    grants?.sockets.some((socket) => isInside(socket, value.replace(/^unix:(\/\/|path=)/, ''))) ?? false;
-  return Object.fromEntries(Object.entries(env).filter(([, value]) => isGranted(value)));
+/** The names of the variables that the sandbox of this program, or of a project's command, goes without. */
+export function withheldVariables(env: Environment, grants: Grants | undefined, provider?: Provider): string[] {
+  const login = provider ? (provider.sandbox?.loginVariables(env) ?? ANY_LOGIN) : [];
+  // A socket that is granted comes with the variable that names it, such as SSH_AUTH_SOCK or DOCKER_HOST.
+  const isGranted = (name: string): boolean =>
+    grants !== undefined &&
+    (grants.env.includes(name) || grants.sockets.includes(env[name]?.replace(/^unix:(\/\/|path=)/, '') ?? ''));
+  return Object.keys(env).filter(
+    (name) => isWithheld(name) && !isGranted(name) && !login.some((each) => each.test(name)),
+  );
 }
 
 function tmuxFolder(env: Environment): string {

@@ -1,8 +1,12 @@
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import type { Environment } from '../../providers/provider.ts';
 import { inHome } from '../../providers/shared/files.ts';
+import { readIfExists, writeWhole } from '../../system/files.ts';
+import type { Home } from '../../system/home.ts';
 
 // docs/sandbox.md lists these for users.
+
+const KEPT_SECRETS = 'secret-files.json';
 
 const IN_HOME = [
   '.ssh .gnupg .netrc .git-credentials .gcm .git-credential-cache .cache/git/credential .password-store .1password',
@@ -25,11 +29,11 @@ const IN_CONFIG = [
   'google-chrome chromium BraveSoftware microsoft-edge drover',
 ].flatMap((line) => line.split(' '));
 
-/** Variables that name a file or folder of credentials. */
+/** Variables that name a file or folder of credentials, or a socket. */
 const PATH_VARIABLES = [
   'GH_CONFIG_DIR GLAB_CONFIG_DIR GNUPGHOME NETRC KUBECONFIG DOCKER_CONFIG CLOUDSDK_CONFIG AZURE_CONFIG_DIR',
   'AWS_CONFIG_FILE AWS_SHARED_CREDENTIALS_FILE AWS_WEB_IDENTITY_TOKEN_FILE GOOGLE_APPLICATION_CREDENTIALS',
-  'PGPASSFILE XAUTHORITY XDG_RUNTIME_DIR SSH_AUTH_SOCK',
+  'DROVER_TMUX_SOCKET PGPASSFILE XAUTHORITY XDG_RUNTIME_DIR SSH_AUTH_SOCK',
 ].flatMap((line) => line.split(' '));
 
 const SECRET_NAME =
@@ -53,6 +57,15 @@ export function secretPaths(env: Environment): string[] {
     ...IN_CONFIG.flatMap((path) => [inHome(env, '.config', path), join(configHome(env), path)]),
     ...PATH_VARIABLES.flatMap((name) => env[name]?.split(':') ?? []).filter((path) => /^\/(?!dev\/)./.test(path)),
   ];
+}
+
+/** Has every later sandbox hide a file that holds a secret of drover's own, wherever its owner keeps it. */
+export function keepSecret(home: Pick<Home, 'dir'>, path: string): void {
+  writeWhole(join(home.dir, KEPT_SECRETS), JSON.stringify([...new Set([...keptSecrets(home), resolve(path)])]));
+}
+
+export function keptSecrets(home: Pick<Home, 'dir'>): string[] {
+  return JSON.parse(readIfExists(join(home.dir, KEPT_SECRETS)) ?? '[]');
 }
 
 /** Whether a sandbox goes without this variable, unless it is the program's own login or is granted. */

@@ -14,6 +14,7 @@ export function bubblewrapOptions(mounts: readonly Mount[]): string[] {
   for (const { access, path, from = path } of mounts) {
     empty.delete(path);
     if (access === 'link') options.push('--symlink', from, path);
+    else if (access === 'write' && path.startsWith('/dev/')) options.push('--dev-bind', from, path);
     else if (access === 'read' || access === 'write')
       options.push(access === 'read' ? '--ro-bind' : '--bind', from, path);
     else if (access === 'list' || isDirectory(path)) {
