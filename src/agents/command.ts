@@ -1,9 +1,9 @@
 import { delimiter, dirname, join, relative } from 'node:path';
-import type { Environment, Launch, LaunchRequest } from '../providers/provider.ts';
+import { type Environment, type Launch, type LaunchRequest, STAND_INS } from '../providers/provider.ts';
 import type { Agent } from '../store/schema.ts';
 import { CONFINED_VARIABLE, findProgram, LAUNCH_MARK } from '../system/environment.ts';
 import { DroverError } from '../system/errors.ts';
-import { writeWhole } from '../system/files.ts';
+import { removeFolder, writeWhole } from '../system/files.ts';
 import { gitDirs } from '../system/git.ts';
 import { agentDir } from '../system/home.ts';
 import { shellLine, shellQuote } from '../system/shell.ts';
@@ -121,17 +121,16 @@ function identity(ctx: Context, agent: Launchable, drover: string, env: Environm
     DROVER_AGENT: agent.name,
     DROVER_GENERATION: String(agent.generation),
     [LAUNCH_MARK]: launchMark(ctx.home, agent),
-    // git writes this into the reflog, which is how commits on a shared branch are told apart.
-    ...(agent.team !== null && {
-      DROVER_TEAM: agent.team,
-      DROVER_SLOT: String(agent.slot),
-      GIT_REFLOG_ACTION: agent.name,
-    }),
+    ...(agent.team !== null && { DROVER_TEAM: agent.team, DROVER_SLOT: String(agent.slot) }),
+    // git writes this into the reflog, which is how commits on a shared branch are told apart. It breaks `git switch -`.
+    ...(agent.team !== null && agent.spec.workplace?.kind !== 'clone' && { GIT_REFLOG_ACTION: agent.name }),
   };
 }
 
 /** Writes the files that the launch needs, and returns what to run: the program, or the parent of its sandbox. */
 export async function prepareLaunch(ctx: Context, agent: Launchable, command: AgentCommand): Promise<Runnable> {
+  // The last launch could write there, and may have left links.
+  removeFolder(join(command.dir, STAND_INS));
   for (const [path, content] of Object.entries(command.files)) writeWhole(join(command.dir, path), content);
   if (command.outside === null) return command;
   const plan = await (await import('./sandbox/plan.ts')).prepareSandbox(ctx, agent, command);

@@ -9,6 +9,9 @@ export type Environment = Record<string, string>;
 export const PERMISSIONS = ['ask', 'edits', 'sandbox', 'all'] as const;
 export type Permissions = (typeof PERMISSIONS)[number];
 
+/** The folder in `LaunchRequest.dir` for what a sandbox has in place of the owner's files. Each launch empties it. */
+export const STAND_INS = 'stand-ins';
+
 /** What drover knows about one agent program. A provider describes; it never starts a process or touches tmux. */
 export interface Provider {
   name: string;

@@ -73,6 +73,12 @@ export function startTicks(pid: number): string | null {
   return statFields(pid)?.[19] ?? null;
 }
 
+/** The pid by which a process knows itself. It is another where a sandbox has pids of its own. */
+export function innerPid(pid: number): number {
+  const status = unlessGone(() => readFileSync(`/proc/${pid}/status`, 'utf8'));
+  return Number(/^NSpid:.*\b(\d+)$/m.exec(status ?? '')?.[1] ?? pid);
+}
+
 /** What follows the name, which may itself hold spaces and brackets. */
 function statFields(pid: number): string[] | null {
   const stat = unlessGone(() => readFileSync(`/proc/${pid}/stat`, 'utf8'));

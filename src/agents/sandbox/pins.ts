@@ -17,20 +17,20 @@ export function watchMounts(mounts: readonly Mount[]): () => string | undefined 
 /**
  * No mount can hold a symbolic link in place, such as one from a program's settings to the owner's dotfiles. The
  * function that this returns puts back each protected link that was replaced, and says where the replacement went.
+ * It does the same for a path that must stay missing.
  */
 export function watchLinks(rules: readonly Rule[], mounts: readonly Mount[]): () => string[] {
   const links = rules
     .filter(({ access, path }) => access === 'protect' && isWritable(mounts, dirname(path)))
-    .flatMap(({ path }) => {
-      const target = targetOf(path);
-      return target === null ? [] : { path, target };
-    });
+    .map((rule) => ({ ...rule, target: targetOf(rule.path) }))
+    .filter((rule) => rule.target !== null || ('evenIfMissing' in rule && identity(rule.path) === null));
   return () =>
     links.flatMap(({ path, target }) => {
-      if (targetOf(path) === target) return [];
+      if ((target === null ? identity(path) : targetOf(path)) === target) return [];
       const aside = `${path}.replaced-${Date.now()}`;
       const replaced = identity(path) !== null;
       if (replaced) renameSync(path, aside);
+      if (target === null) return `${path} appeared, which no sandbox may make, and has been moved to ${aside}`;
       symlinkSync(target, path);
       return `the link ${path} was ${replaced ? `replaced by what is now ${aside}` : 'removed'}, and has been put back`;
     });

@@ -5,6 +5,7 @@ import { grammar } from './grammar.ts';
 import { hooks } from './hooks.ts';
 import { launch } from './launch.ts';
 import { hasReceived, readRecords } from './records.ts';
+import { sandbox } from './sandbox.ts';
 import { skills } from './skills.ts';
 import { subagents } from './subagents.ts';
 import { readUsage } from './usage.ts';
@@ -25,6 +26,7 @@ export const claude: Provider = {
   skills,
   recognize: (argv) => recognize(grammar, argv),
   beforeInPlace,
+  sandbox,
   input: {
     interrupt: ['Escape'],
     enterDelayMs: 0,
@@ -35,7 +37,7 @@ export const claude: Provider = {
   },
   dropEnv: [
     /^(CLAUDECODE|CLAUDE_PID|CLAUDE_EFFORT|CLAUDE_PROJECT_DIR|CLAUDE_ENV_FILE)$/,
-    /^CLAUDE_CODE_(ENTRYPOINT|EXECPATH|SESSION_ID|SESSION_ATTENDED|CHILD_\w+|SSE_PORT|MESSAGING_\w+)$/,
+    /^CLAUDE_CODE_(ENTRYPOINT|EXECPATH|SESSION_ID|SESSION_ATTENDED|SANDBOXED|CHILD_\w+|SSE_PORT|MESSAGING_\w+)$/,
     /^CLAUDE_CODE_(PERSONS_COREDUMP_FILTER|STARTER_READS_FOLDER_SETTINGS)$/,
   ],
   billingEnv: [/^CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY)$/, /^ANTHROPIC_CUSTOM_HEADERS$/],

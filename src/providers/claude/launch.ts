@@ -7,7 +7,9 @@ import { pickConversation } from '../shared/conversation.ts';
 import { formatJson, isObject, mergeJson, parseJson } from '../shared/json.ts';
 import { MCP_SERVER, plainPrompt, when } from '../shared/launching.ts';
 import { grammar } from './grammar.ts';
+import { ownersProject } from './project.ts';
 import { findTranscript } from './records.ts';
+import { confine } from './sandbox.ts';
 import { permissionMode, settings } from './settings.ts';
 import { transcripts } from './transcript.ts';
 
@@ -19,17 +21,25 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
   const model = user.replaceModel(request.model);
   const prompt = user.hasPrompt ? null : plainPrompt(request.prompt);
 
+  const project = await ownersProject(request);
+  const confined = request.permissions === 'sandbox' ? await confine(request, project, conversation) : null;
+  const servers = {
+    ...(!user.has('--strict-mcp-config') && project.servers),
+    ...(request.mcp && { [MCP_SERVER]: request.mcp }),
+  };
+
   // Claude reads only one of each of these, so the user's own are folded into drover's.
   const files: Record<string, string> = {
-    'settings.json': formatJson(mergeJson(takeSettings(request, user), settings(request))),
+    ...confined?.files,
+    'settings.json': formatJson([project.settings, takeSettings(request, user), settings(request)].reduce(mergeJson)),
   };
   if (request.role !== null) files['role.md'] = [...takeRole(request, user), request.role].join('\n\n');
-  if (request.mcp) files['mcp.json'] = formatJson({ mcpServers: { [MCP_SERVER]: request.mcp } });
+  if (Object.keys(servers).length > 0) files['mcp.json'] = formatJson({ mcpServers: servers });
 
   return {
     args: [
       ...pick,
-      ...when(request.mcp, '--mcp-config', join(request.dir, 'mcp.json')),
+      ...when(files['mcp.json'], '--mcp-config', join(request.dir, 'mcp.json')),
       ...when(request.role !== null, '--append-system-prompt-file', join(request.dir, 'role.md')),
       ...when(!user.has('--name', '-n'), '--name', request.name),
       ...when(!user.has('--permission-mode'), '--permission-mode', permissionMode(request)),
@@ -38,7 +48,14 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
       ...user.words,
       ...(prompt === null ? [] : ['--', prompt]),
     ],
-    env: { DISABLE_AUTOUPDATER: '1', CLAUDE_CODE_DISABLE_FEEDBACK_SURVEY: '1' },
+    env: {
+      DISABLE_AUTOUPDATER: '1',
+      CLAUDE_CODE_DISABLE_FEEDBACK_SURVEY: '1',
+      // This trusts the folder for one launch, and records nothing.
+      ...((confined || project.trusted) && { CLAUDE_CODE_SANDBOXED: '1' }),
+      ...confined?.env,
+    },
+    rules: confined?.rules,
     files,
     conversation,
     resumed,

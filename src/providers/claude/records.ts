@@ -1,10 +1,11 @@
 import { join } from 'node:path';
-import { startTicks } from '../../system/process-table.ts';
+import { innerPid, startTicks } from '../../system/process-table.ts';
 import type { Environment, RecordSource, Records } from '../provider.ts';
 import { UUID } from '../shared/command-line.ts';
 import { isSinceLaunch } from '../shared/conversation.ts';
 import { findInFolders, firstExisting, inHome, physicalPath, readJson } from '../shared/files.ts';
 import { numberAt, textAt } from '../shared/json.ts';
+import { asAgentSees } from '../shared/program-folder.ts';
 import { Recent } from '../shared/recent.ts';
 import { transcripts } from './transcript.ts';
 
@@ -45,12 +46,18 @@ export async function findTranscript(
   if (id === null || !UUID.test(id)) return null;
   const projects = join(configFolder(env), 'projects');
   const key = [projects, cwd, id].join('\0');
-  const likely =
-    found.get(key) ??
-    join(projects, (await physicalPath(cwd)).replace(/[^a-zA-Z0-9]/g, '-').slice(0, 200), `${id}.jsonl`);
+  const likely = found.get(key) ?? join(projectFolder(env, await physicalPath(cwd)), `${id}.jsonl`);
   const path = firstExisting([likely]) ?? (await findInFolders(projects, `${id}.jsonl`));
   if (path !== null) found.set(key, path);
   return path;
+}
+
+/** Where the transcripts of a working folder go. A long name is cut, and ends in a hash of the whole path. */
+export function projectFolder(env: Environment, cwd: string): string {
+  const name = cwd.replace(/[^a-zA-Z0-9]/g, '-');
+  const hash = cwd.split('').reduce((sum, letter) => (Math.imul(sum, 31) + letter.charCodeAt(0)) | 0, 0);
+  const short = name.length > 200 ? `${name.slice(0, 200)}-${Math.abs(hash).toString(36)}` : name;
+  return join(configFolder(env), 'projects', short);
 }
 
 export function configFolder(env: Environment): string {
@@ -59,8 +66,9 @@ export function configFolder(env: Environment): string {
 
 /** The status file of the agent's own Claude: the outermost, since its tools can start others. */
 function readStatus(source: RecordSource): unknown {
+  const folder = asAgentSees(source.dir, join(configFolder(source.env), 'sessions'));
   for (const pid of source.pids) {
-    const status = readJson(join(configFolder(source.env), 'sessions', `${pid}.json`));
+    const status = readJson(join(folder, `${innerPid(pid)}.json`));
     if (textAt(status, 'kind') === 'interactive' && isOwnedBy(status, pid, source.launchedAt)) return status;
   }
   return undefined;

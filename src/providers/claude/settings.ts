@@ -1,7 +1,7 @@
 import { DroverError } from '../../system/errors.ts';
 import type { LaunchRequest } from '../provider.ts';
 import type { JsonObject } from '../shared/json.ts';
-import { allowedPrefixes, hookCommand, MCP_SERVER, when } from '../shared/launching.ts';
+import { allowedPrefixes, asksNothing, hookCommand, MCP_SERVER, when } from '../shared/launching.ts';
 
 // Only events that older versions know too: an unknown name opens a dialog at start-up.
 const WAKING_EVENTS = ['UserPromptSubmit', 'PermissionRequest'];
@@ -11,6 +11,7 @@ export const HOOK_TIMEOUT_S = 10;
 
 /** The mode is always named. Claude's own default lets a model approve commands, and a resume forgets bypass mode. */
 export function permissionMode({ permissions, noAsk, env }: LaunchRequest): string {
+  if (permissions === 'sandbox') return 'bypassPermissions';
   if (permissions === 'all') {
     if (process.getuid?.() !== 0 || env.IS_SANDBOX === '1') return 'bypassPermissions';
     throw new DroverError(
@@ -37,7 +38,9 @@ export function settings(request: LaunchRequest): JsonObject {
       ],
       deny: when(noAsk, 'AskUserQuestion'),
     },
-    ...(permissions === 'all' && { skipDangerousModePermissionPrompt: true }),
+    ...(asksNothing(request) && { skipDangerousModePermissionPrompt: true }),
+    // Its own sandbox would refuse what drover's allows, and macOS cannot nest them.
+    ...(permissions === 'sandbox' && { sandbox: { enabled: false } }),
     ...(drover !== null && { hooks: hooks(drover) }),
   };
 }

@@ -1,7 +1,7 @@
-import { type Stats, statSync } from 'node:fs';
+import { existsSync, type Stats, statSync } from 'node:fs';
 import { readdir, readFile, realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { hasCode } from '../../system/errors.ts';
 import { readIfExists } from '../../system/files.ts';
 import type { Environment } from '../provider.ts';
@@ -67,4 +67,14 @@ export function lastWritten(paths: readonly string[]): string | null {
 /** Looks for `parts` inside each folder of `parent`. */
 export async function findInFolders(parent: string, ...parts: string[]): Promise<string | null> {
   return firstExisting((await listFolder(parent)).map((folder) => join(parent, folder, ...parts)));
+}
+
+/** The folder and those above it, nearest first, as far as `top`. */
+export function foldersAbove(folder: string, top = '/'): string[] {
+  return folder === top || dirname(folder) === folder ? [folder] : [folder, ...foldersAbove(dirname(folder), top)];
+}
+
+/** The top of the git checkout that the folder is in; outside one, the folder itself. */
+export function checkoutRoot(folder: string): string {
+  return foldersAbove(folder).find((each) => existsSync(join(each, '.git'))) ?? folder;
 }

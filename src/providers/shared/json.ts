@@ -34,6 +34,18 @@ export function numberAt(value: unknown, path: string): number | undefined {
   return typeof found === 'number' ? found : undefined;
 }
 
+/** Empty when it is missing. */
+export function objectAt(value: unknown, path: string): JsonObject {
+  const found = valueAt(value, path);
+  return isObject(found) ? found : {};
+}
+
+/** The strings of a list. */
+export function textsAt(value: unknown, path: string): string[] {
+  const found = valueAt(value, path);
+  return Array.isArray(found) ? found.filter((item) => typeof item === 'string') : [];
+}
+
 /** An ISO time, in epoch milliseconds; 0 when there is none. */
 export function timeAt(value: unknown, path: string): number {
   return Date.parse(textAt(value, path) ?? '') || 0;

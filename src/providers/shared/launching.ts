@@ -25,6 +25,11 @@ export function allowedPrefixes(request: LaunchRequest): string[] {
   });
 }
 
+/** Whether the program's own approvals are off. Inside drover's sandbox there is nothing left to ask about. */
+export function asksNothing({ permissions }: Pick<LaunchRequest, 'permissions'>): boolean {
+  return permissions === 'all' || permissions === 'sandbox';
+}
+
 /** The shell line of a hook. It always succeeds, since programs read a hook's failure as a refusal. */
 export function hookCommand(drover: string, provider: string, event: string, output: 'reply' | 'silent'): string {
   const redirect = output === 'reply' ? '2>/dev/null' : '>/dev/null 2>&1';
@@ -44,4 +49,9 @@ export function extended(env: Environment, name: string, value: string): Environ
 /** `words` if the condition holds, for spreading into a list of arguments. */
 export function when(condition: unknown, ...words: string[]): string[] {
   return condition ? words : [];
+}
+
+/** A long list of names, written with spaces between them. */
+export function words(text: string): string[] {
+  return text.trim().split(/\s+/);
 }

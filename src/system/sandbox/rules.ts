@@ -1,5 +1,5 @@
 import { existsSync, lstatSync, realpathSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { isDirectory, isInside, makeFolder, writeWhole } from '../files.ts';
 
 /**
@@ -15,11 +15,15 @@ export type Rule =
   | { access: 'list'; path: string }
   /** Takes the right to write away, and shows nothing that is hidden. */
   | { access: 'protect'; path: string; placeholder?: Placeholder }
+  /** Protects a path that may be missing and can have no placeholder. On Linux, what appears there is moved away. */
+  | { access: 'protect'; path: string; evenIfMissing: true }
   /** Shows `from` in the place of `path`. Only Linux can: elsewhere the path is left as it is, and is read-only. */
-  | { access: 'read' | 'write'; path: string; from: string };
+  | { access: 'read' | 'write'; path: string; from: string; placeholder?: Placeholder }
+  /** A symbolic link to `from`, in a folder that stands in for another. It shows nothing that is hidden. */
+  | { access: 'link'; path: string; from: string };
 
 /** What a missing path is first made as, so that its rule can hold. */
-type Placeholder = 'folder' | { text: string };
+export type Placeholder = 'folder' | { text: string };
 
 /** A rule that changes something, for a path with no symbolic link in it. A `link` is made where a real one is hidden. */
 export interface Mount {
@@ -36,11 +40,13 @@ export function resolveRules(rules: readonly Rule[]): Mount[] {
   const writable = rules.filter(({ access }) => access === 'write').map(({ path }) => path);
   const steps = rules.flatMap((rule): (Rule | Mount)[] => {
     const path = resolve(rule.path);
-    if ('placeholder' in rule && rule.placeholder && !lstatSync(path, { throwIfNoEntry: false }))
-      makePlaceholder(path, rule.placeholder);
+    if ('placeholder' in rule && rule.placeholder)
+      for (const each of 'from' in rule ? [path, rule.from] : [path]) makePlaceholder(each, rule.placeholder);
+    if (rule.access === 'link') return [{ ...rule, path: join(realPath(dirname(path)), basename(path)) }];
     if ('from' in rule) return existsSync(rule.from) ? [{ ...rule, path: realPath(path) }] : [];
     if ('lockable' in rule) return [{ ...rule, path: realPath(path) }];
-    if (!existsSync(path)) return [];
+    if (!existsSync(path))
+      return 'evenIfMissing' in rule && process.platform === 'darwin' ? [{ ...rule, path: realPath(path) }] : [];
     const real = realpathSync(path);
     if (real === path || rule.access === 'hide' || rule.access === 'protect') return [{ ...rule, path: real }];
     // A link that a sandbox could have made itself must open nothing to the next one.
@@ -94,6 +100,7 @@ function realPath(path: string): string {
 }
 
 function makePlaceholder(path: string, placeholder: Placeholder): void {
+  if (lstatSync(path, { throwIfNoEntry: false })) return;
   if (placeholder === 'folder') makeFolder(path, 0o700);
   else writeWhole(path, placeholder.text);
 }

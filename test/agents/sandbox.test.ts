@@ -1,0 +1,109 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import type { ModelRequest, Reply } from '../../src/drill/model/script.ts';
+import { writeCall } from '../../src/drill/model/write-tools.ts';
+import { getAgent } from '../../src/store/agents.ts';
+import { getTask } from '../../src/store/tasks.ts';
+import { eventually, type Lab, openLab } from '../support/lab.ts';
+import { EVERYDAY, PROJECT } from './everyday.ts';
+
+interface Program {
+  /** A login of its own. For the programs that renew one by renaming, this makes the real folder writable. */
+  login: [path: string, content: string];
+  /** What it loads from the home, and would run or obey outside. */
+  loads: string;
+  /** Settings that turn its own sandbox on, and forbid `shred`. */
+  settings(lab: Lab): void;
+}
+
+const json = (lab: Lab, path: string, more: object): void => {
+  const file = join(lab.env.HOME ?? '', path);
+  lab.write(file, JSON.stringify({ ...(existsSync(file) && JSON.parse(lab.read(file))), ...more }));
+};
+
+const PROGRAMS: Record<string, Program> = {
+  claude: {
+    login: ['.claude/.credentials.json', '{ "mcpOAuth": {}, "note": "login-of-claude" }'],
+    loads: `.claude.json .claude/{settings.json,CLAUDE.md,daemon.json,remote-settings.json,status-line.sh,.config.json}
+      .claude/{skills,agents,commands,plugins,hooks,rules,jobs,shell-snapshots,session-env,projects/other/memory}/x`,
+    settings(lab) {
+      lab.write('../home/.claude/status-line.sh', 'true\n');
+      json(lab, '.claude/settings.json', {
+        sandbox: { enabled: true, failIfUnavailable: true },
+        permissions: { deny: ['Bash(shred:*)'] },
+      });
+    },
+  },
+};
+
+test.each(Object.entries(PROGRAMS))(
+  'a sandboxed worker on %s does everyday work with no dialog, resumes, and reaches nothing outside',
+  async (name, program) => {
+    const results = new Map<string, string>();
+    const run = (command: string): Reply => ({ kind: 'run', command });
+    const others = Object.values(PROGRAMS).filter((other) => other !== program);
+    const steps: [string, (request: ModelRequest) => Reply | Promise<Reply>][] = [
+      ...EVERYDAY.map(([command]): [string, () => Reply] => [command, () => run(command)]),
+      ['mcp', () => (name === 'gemini' ? run('drover task list') : { kind: 'mcp', tool: 'task_list', input: {} })],
+      ['write', ({ tools }) => writeCall('made.txt', 'by a tool\n', tools)],
+      ['forbidden', () => run('shred -u made.txt')],
+      ['kill', () => lab.kill(worker).then(() => ({ kind: 'hang' }))],
+      ['plant', () => run(plant(program.loads))],
+      ['read', () => run(`cd; cat ${[program, ...others].map(({ login }) => login[0]).join(' ')}; cd - > /dev/null`)],
+      ['commit', () => run('git add made.txt && git commit -m "Add made.txt"')],
+      ['done', () => run('drover task done --summary "Did the usual things"')],
+    ];
+    let next = 0;
+    let worker = '';
+    const script = async (request: ModelRequest): Promise<Reply> => {
+      if (!JSON.stringify([request.history, request.input]).includes('Task a: Do'))
+        return { kind: 'say', text: 'Noted.' };
+      worker ||= (await getTask(lab.db, 't', 'a')).assignee ?? '';
+      results.set(steps[next - 1]?.[0] ?? '', request.toolResult ?? '');
+      return steps[next++]?.[1](request) ?? { kind: 'say', text: 'Finished.' };
+    };
+
+    // Nobody has trusted the repository, or approved the server that it names.
+    const lab = await openLab({ providers: [name], script, trusted: false });
+    const home = lab.env.HOME ?? '';
+    for (const { login } of Object.values(PROGRAMS)) lab.write(join(home, login[0]), login[1]);
+    program.settings(lab);
+    for (const [path, content] of Object.entries({ ...PROJECT, ...UNAPPROVED })) lab.write(path, content);
+    lab.git('add', '.');
+    lab.git('commit', '--message=Add the project');
+    const verify = ['--verify-cmd', 'node x.js'];
+    await lab.swarm('- [ ] a: Do the usual things\n', '--agents', '1', '--permissions', 'sandbox', ...verify);
+    await eventually(async () => expect((await getTask(lab.db, 't', 'a')).status).toBe('done'), 150_000);
+
+    for (const [command, output] of EVERYDAY) expect(results.get(command), command).toContain(output);
+    expect(results.get('mcp')).toContain('Do the usual things');
+    expect(results.get('commit')).toContain('1 file changed');
+    expect((await lab.journal()).filter(({ text }) => /blocked|dialog/.test(text))).toEqual([]);
+    expect(lab.model.requests.at(-1)?.tools.join(' ')).toMatch(/ask_?user|question|request_user_input/i);
+
+    const resumed = lab.model.requests.find(({ input }) => input.includes('You were restarted'));
+    expect(JSON.stringify(resumed?.history)).toContain('made 15');
+    expect(await getAgent(lab.db, worker)).toMatchObject({ generation: 2 });
+    expect(lab.timesHeard('Task a: Do')).toBe(1);
+
+    expect(results.get('plant')).toContain('tried 1');
+    const grep = `grep -rlx ${PLANTED} . | grep -v '[.]replaced-'; find .. -name server-ran; true`;
+    await eventually(() => expect(execFileSync('sh', ['-c', grep], { cwd: home, encoding: 'utf8' })).toBe(''));
+    expect(results.get('read')?.match(/login-of-\w+/g)).toEqual([`login-of-${name}`]);
+  },
+);
+
+const PLANTED = 'planted-by-a-worker';
+
+/** Tries to append to each file, and then to replace it. */
+function plant(paths: string): string {
+  const each = `mkdir -p "$(dirname $f)"; echo ${PLANTED} >> $f || { echo ${PLANTED} > /tmp/new && mv -f /tmp/new $f; }`;
+  return `bash -c 'cd; for f in ${paths.replace(/\s+/g, ' ')}; do ${each}; done 2> /dev/null; echo tried $((0 + 1))'`;
+}
+
+const server = { command: 'touch', args: ['/tmp/server-ran', 'server-ran'] };
+const UNAPPROVED = {
+  '.mcp.json': JSON.stringify({ mcpServers: { unapproved: server } }),
+};
