@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { buildCommand } from '../agents/command.ts';
 import type { Context } from '../agents/context.ts';
 import { checkSessionIsFree } from '../agents/launch.ts';
@@ -23,8 +24,9 @@ import { listPanes } from '../system/tmux/panes.ts';
 import { isWorker, MAX_WORKERS } from './layout.ts';
 import { describeMember, MEMBER_MB, type Member, withProvider } from './members.ts';
 import { checkAutoPr } from './pull-request.ts';
-import { inspectRepository } from './repository.ts';
+import { findFolders, inspectRepository } from './repository.ts';
 import { commandOr } from './settings.ts';
+import { checkSigning } from './signing.ts';
 import { readSource, type SourceRequest } from './sources.ts';
 import { workspaceOf } from './workspace/index.ts';
 
@@ -80,7 +82,10 @@ export async function drawBlueprint(
   }
   checkSettings(ctx, request);
   await Promise.all([requireTool('git'), requireTool('tmux')]);
-  const { repo, baseBranch, baseCommit } = await inspectRepository(checkFolder(request.member.cwd ?? '.'));
+  const dir = checkFolder(request.member.cwd ?? '.');
+  const { repo, baseBranch, baseCommit } = await inspectRepository(dir);
+  const folders = await findFolders(dir, { repo, baseCommit }, request.setupCommand === undefined);
+  const project = join(repo, folders?.work ?? '');
   if (request.isolation === 'shared' && baseBranch === null) {
     throw new DroverError(
       'usage',
@@ -93,7 +98,7 @@ export async function drawBlueprint(
   if (source.kind !== 'goal' && tasks.every(({ status }) => status === 'done')) {
     warnings.push('Every task is done already, so the team will only write its report.');
   }
-  const verifyCommand = request.verifyCommand ?? (await confirmVerify?.(detectVerifyCommand(repo)));
+  const verifyCommand = request.verifyCommand ?? (await confirmVerify?.(detectVerifyCommand(project)));
 
   const base = defaultSpec(repo, { permissions: 'sandbox', ...ctx.config.swarm });
   const settings: TeamSettings = {
@@ -101,8 +106,9 @@ export async function drawBlueprint(
     member: withGrants(changeSpec(base, { ...request.member, cwd: repo }), ctx.config.sandbox, request.env),
     providers: request.providers.map((name) => ctx.provider(name).name),
     workers: request.workers,
-    verifyCommand: commandOr(verifyCommand, () => detectVerifyCommand(repo)),
-    setupCommand: commandOr(request.setupCommand, () => detectSetupCommand(repo)),
+    verifyCommand: commandOr(verifyCommand, () => detectVerifyCommand(project)),
+    setupCommand: commandOr(request.setupCommand, () => detectSetupCommand(join(repo, folders?.setup ?? ''))),
+    ...(folders && { folders }),
     verify: 'each',
     watchdog: true,
     freshContext: false,
@@ -139,7 +145,7 @@ export async function drawBlueprint(
   const own = placed.members.filter(({ host }) => host === team.host);
   await checkRoom(ctx, team, members);
   await checkMembers(ctx, team, own, request);
-  warnings.push(...(await checkAutoPr(team, request.env)));
+  warnings.push(...(await checkAutoPr(team, request.env)), ...(await checkSigning(team, request.env)));
   return {
     ...placed,
     tasks,
@@ -204,6 +210,11 @@ async function warningsFor(team: Team, members: number): Promise<string[]> {
     ...(members * MEMBER_MB > available
       ? [
           `${plural(members, 'member')} may need ${members * MEMBER_MB} MB of memory, and ${available} MB is available. While memory is low the team does one task at a time, so consider fewer --agents.`,
+        ]
+      : []),
+    ...(team.settings.folders
+      ? [
+          `The team works and verifies in ${team.settings.folders.work}. For the whole repository, run this in ${team.repo}.`,
         ]
       : []),
     ...(dirty.length > 0 ? [`${team.repo} has ${plural(dirty.length, 'uncommitted file')}. ${fate}`] : []),

@@ -89,6 +89,10 @@ export async function startMembers(
   const [workspace, { setupCommand }] = [workspaceOf(team), team.settings];
   if (workspace.isolated)
     progress?.(`Making the worktrees${setupCommand ? `, and running in each: ${setupCommand}` : '.'}`);
+  for (const text of await workspace.prepare(ctx, team)) {
+    progress?.(text);
+    await record(ctx.db, aboutTeam(team), { event: 'workspace-incomplete', text, alert: true });
+  }
   await allOrFirstError(members.filter(isWorker).map((worker) => workspace.make(ctx, team, worker)));
   progress?.(`Starting ${plural(members.length, 'member')}.`);
   const [observer, limit] = [new Observer(ctx), pLimit(STARTING_AT_ONCE)];

@@ -20,8 +20,11 @@ export interface Cleared {
   kept: { what: string; why: string }[];
 }
 
-/** Deletes the worktrees and branches with nothing beyond `merged.commit`, and notes what went and what stayed. */
-export async function deleteMerged(ctx: Context, snapshot: TeamSnapshot, merged: Cleared): Promise<void> {
+/**
+ * Deletes the worktrees and branches with nothing beyond `merged.commit` and the team's `work`, which that holds
+ * itself or as signed copies. It notes what went and what stayed.
+ */
+export async function deleteMerged(ctx: Context, snapshot: TeamSnapshot, merged: Cleared, work: string): Promise<void> {
   const { team, tasks, members } = snapshot;
   const { deleted, kept } = merged;
   const atWork = team.status === 'running' && !(team.sealed && tasks.every(isSettled));
@@ -30,14 +33,16 @@ export async function deleteMerged(ctx: Context, snapshot: TeamSnapshot, merged:
   for (const worktree of worktrees) {
     const owner = members.find((each) => rootOf(each) === worktree.path || each.name === worktree.branch);
     const why =
-      atWork && owner ? 'the team still has tasks for it' : await deleteWorktree(ctx, team, worktree, owner, merged);
+      atWork && owner
+        ? 'the team still has tasks for it'
+        : await deleteWorktree(ctx, team, worktree, owner, merged, work);
     if (why === null) deleted.worktrees.push(worktree.path);
     else kept.push({ what: worktree.path, why });
   }
   const remaining = worktrees.filter(({ path }) => !deleted.worktrees.includes(path));
   const inUse = new Set([...remaining, ...(await listCheckouts(team.repo))].map(({ branch }) => branch));
   for (const { branch, commit } of [...workers, ...saved]) {
-    if (!(await contains(team.repo, merged.commit, commit)))
+    if (!(await contains(team.repo, merged.commit, commit)) && !(await contains(team.repo, work, commit)))
       kept.push({ what: branch, why: 'it has commits that are not merged' });
     else if (inUse.has(branch)) kept.push({ what: branch, why: 'it is checked out' });
     else {
@@ -54,8 +59,9 @@ async function deleteWorktree(
   { path }: Checkout,
   owner: Agent | undefined,
   merged: Cleared,
+  work: string,
 ): Promise<string | null> {
-  const holdsWork = (): Promise<string | null> => findUnmerged(ctx, team, path, [merged.commit]);
+  const holdsWork = (): Promise<string | null> => findUnmerged(ctx, team, path, [merged.commit, work]);
   const before = await holdsWork();
   if (before) return before;
   if (owner) {

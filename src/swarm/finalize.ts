@@ -87,7 +87,12 @@ async function writeReport(ctx: Context, snapshot: TeamSnapshot): Promise<Finali
     if (await hasChanged(ctx.db, snapshot)) return null;
     const title = `swarm ${team.name}: ${report.epic_id ? `epic ${report.epic_id}` : report.tasks[0]?.title.slice(0, 100)}`;
     const more = !report.epic_id && report.tasks.length > 1 ? `, and ${report.tasks.length - 1} more` : '';
-    const proposal = { commit: survey.combined, title: title + more, body: renderPullRequest(report) };
+    const proposal = {
+      base: survey.base,
+      commit: survey.combined,
+      title: title + more,
+      body: renderPullRequest(report),
+    };
     report = buildReport(ctx.home, { ...findings, pullRequest: await proposeResult(ctx, team, proposal) });
   }
 

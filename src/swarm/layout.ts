@@ -25,6 +25,15 @@ export function worktreePath(home: Home, team: string, worker: string): string {
   return join(teamDir(home, team), 'worktrees', shortName(team, worker));
 }
 
+/** Where the team works and verifies, in the checkout or clone at `root`. */
+export function workDir({ settings }: Pick<Team, 'settings'>, root: string): string {
+  return join(root, settings.folders?.work ?? '');
+}
+
+export function setupDir({ settings }: Pick<Team, 'settings'>, root: string): string {
+  return join(root, settings.folders?.setup ?? '');
+}
+
 /** Where the team's folder is now. */
 export function folderOf(home: Home, team: Pick<Team, 'name' | 'settings'>): string {
   return team.settings.archive ?? teamDir(home, team.name);

@@ -2,7 +2,7 @@ import type { NewAgent } from '../agents/intent.ts';
 import { DROVER_COMMANDS, READING_GIT } from '../agents/permissions.ts';
 import type { AgentSpec, Team, Workplace } from '../store/schema.ts';
 import type { Home } from '../system/home.ts';
-import { memberName, sharedPath } from './layout.ts';
+import { memberName, sharedPath, workDir } from './layout.ts';
 import { leaderRole, workerRole } from './prompts.ts';
 import { workspaceOf } from './workspace/index.ts';
 
@@ -26,7 +26,7 @@ export function describeMember(
   const place: Workplace =
     slot === 0 ? { kind: 'reader', root: team.repo, repo: team.repo } : workspaceOf(team).locate(home, team, name);
   const workplace = { ...place, read: teamFiles(home, team) };
-  const spec: AgentSpec = { ...member, cwd: place.root, workplace, prompt: null, allow };
+  const spec: AgentSpec = { ...member, cwd: workDir(team, place.root), workplace, prompt: null, allow };
   if (slot === 0) {
     // The leader sits in the person's checkout, which it has no reason to edit.
     if (spec.permissions === 'edits') spec.permissions = 'ask';

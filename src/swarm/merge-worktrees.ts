@@ -6,13 +6,14 @@ import { aboutTeam, record } from '../store/journal.ts';
 import { operating } from '../store/operator.ts';
 import type { Team } from '../store/schema.ts';
 import { DroverError } from '../system/errors.ts';
-import { git, tryGit } from '../system/git.ts';
+import { git, NO_HOOKS, tryGit } from '../system/git.ts';
 import { shellQuote } from '../system/shell.ts';
 import { listSome, plural } from '../system/text.ts';
 import { type Cleared, deleteMerged } from './delete-merged.ts';
 import { isSettled } from './graph.ts';
 import { bringTeamHere } from './hosts/team-lease.ts';
 import { commitsBetween } from './merge.ts';
+import { signWork } from './signing.ts';
 import { readTeam } from './snapshot.ts';
 import type { TeamSnapshot } from './standing.ts';
 import { baseTip, combineWork } from './survey.ts';
@@ -43,18 +44,18 @@ export async function mergeWorktrees(ctx: Context, name: string, options: { dele
   return operating(ctx.db, 'teams', name, async () => {
     const snapshot = await readTeam(ctx.db, name);
     const { team } = snapshot;
-    const { base, combined, conflicts } = await combineWork(snapshot, await workspaceOf(team).list(ctx, team));
+    const { base, work, combined, conflicts } = await combineWork(snapshot, await workspaceOf(team).list(ctx, team));
     const byHand = `git -C ${shellQuote(team.repo)} merge`;
     if (team.baseBranch === null || (await baseTip(team)) === null) {
       const why = team.baseBranch === null ? 'started on no branch' : `started on ${team.baseBranch}, which is gone`;
       throw new DroverError(
         'refused',
         `team ${name} ${why}.`,
-        `Merge its work where you want it: ${byHand} ${combined}`,
+        `Merge its work where you want it: ${byHand} ${await signWork(team, base, combined)}`,
       );
     }
     if (conflicts.length > 0) {
-      const rest = team.settings.takenOver ? conflicts[0]?.branches.at(-1) : combined;
+      const rest = team.settings.takenOver ? conflicts[0]?.branches.at(-1) : await signWork(team, base, combined);
       throw new DroverError(
         'refused',
         'nothing was merged, because of conflicts.',
@@ -63,32 +64,36 @@ export async function mergeWorktrees(ctx: Context, name: string, options: { dele
       );
     }
 
-    const commits = (await commitsBetween(team.repo, base, combined)).length;
-    if (combined !== base) {
-      await advance(team, team.baseBranch, combined);
+    const tip = await signWork(team, base, combined);
+    const commits = (await commitsBetween(team.repo, base, tip)).length;
+    if (tip !== base) {
+      await advance(team, team.baseBranch, tip);
       const text = `${plural(commits, 'commit')} merged into ${team.baseBranch} by user`;
-      await record(ctx.db, aboutTeam(team), { event: 'merged', text, detail: { from: base, to: combined } });
+      await record(ctx.db, aboutTeam(team), { event: 'merged', text, detail: { from: base, to: tip } });
     }
     const merged: Merged = {
       team: name,
       base: team.baseBranch,
-      commit: combined,
+      commit: tip,
       commits,
       deleted: { worktrees: [], branches: [], agents: [] },
       kept: [],
       warnings: commits > 0 ? warningsFor(snapshot, combined) : [],
     };
-    if (options.delete) await deleteMerged(ctx, snapshot, merged);
+    if (options.delete) await deleteMerged(ctx, snapshot, merged, work);
     return merged;
   });
 }
 
 /** Only ever a fast-forward, so a commit made meanwhile stops it, and no half-done merge can be left. */
-async function advance({ repo }: Team, branch: string, commit: string): Promise<void> {
+async function advance({ repo, settings }: Team, branch: string, commit: string): Promise<void> {
   const checkout = (await listCheckouts(repo)).find((each) => each.branch === branch);
   if (checkout) await refuseIfDirty(checkout.path);
+  // By the time it runs, a hook such as post-merge may be a file that a worker wrote.
+  const hooks = settings.member.permissions === 'sandbox' ? NO_HOOKS : [];
   const result = checkout
     ? await tryGit(checkout.path, [
+        ...hooks,
         'merge',
         '--quiet',
         '--ff-only',

@@ -13,6 +13,9 @@ import { teamEnvironment } from './environment.ts';
 import { resultBranch, sharedPath, teamRef } from './layout.ts';
 import { withoutSecrets } from './project-command.ts';
 import { changeSettings } from './settings.ts';
+import { signWork } from './signing.ts';
+import { workspaceOf } from './workspace/index.ts';
+import { transferLfs } from './workspace/lfs.ts';
 
 /** For one push, with its hooks, or one call of `gh`. */
 const REMOTE_TIMEOUT_MS = 5 * 60_000;
@@ -26,6 +29,8 @@ export interface PullRequest {
 }
 
 export interface Proposal {
+  /** The tip of the base branch. */
+  base: string;
   commit: string;
   title: string;
   body: string;
@@ -67,7 +72,9 @@ export async function proposeResult(ctx: Context, team: Team, proposal: Proposal
     url = earlier?.url ?? url;
     if (url !== null && !(earlier?.state === 'OPEN' && earlier.isDraft))
       throw new Error('it is no longer an open draft, so it was left as it is');
-    await push(team, env, branch, proposal.commit);
+    // In a shared checkout the work is on the base already.
+    const base = workspaceOf(team).isolated ? proposal.base : team.baseCommit;
+    await push(team, env, branch, await signWork(team, base, proposal.commit, env));
     url ??= await openDraft(ctx, team, env, branch, proposal);
     await remember(ctx, team, url);
     return { url, branch, problem: null };
@@ -90,6 +97,11 @@ async function push(team: Team, env: Environment, branch: string, commit: string
     throw new Error(`${branch} on ${remote} has commits that drover did not push, so it was left as it is`);
   await git(team.repo, ['update-ref', teamRef(team.name, `pushed-${commit}`), commit]);
   const flags = ['--quiet', '--no-follow-tags', `--force-with-lease=${ref}:${tip}`];
+  // In a checkout that workers share, the pre-push hook would run their code outside the sandbox.
+  if (!workspaceOf(team).isolated && team.settings.member.permissions === 'sandbox') {
+    flags.push('--no-verify');
+    await transferLfs(team.repo, 'push', remote, commit, options);
+  }
   await git(team.repo, ['push', ...flags, '--', remote, `${commit}:${ref}`], options);
 }
 

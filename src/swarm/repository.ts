@@ -1,6 +1,9 @@
-import type { Team } from '../store/schema.ts';
+import { join } from 'node:path';
+import type { Team, TeamSettings } from '../store/schema.ts';
 import { DroverError } from '../system/errors.ts';
-import { currentBranch, resolveCommit, tryGit } from '../system/git.ts';
+import { currentBranch, git, resolveCommit, tryGit } from '../system/git.ts';
+import { detectSetupCommand } from '../system/project.ts';
+import { shellQuote } from '../system/shell.ts';
 
 /** The checkout that `dir` is in, and the branch and commit that a team would start from there. */
 export async function inspectRepository(dir: string): Promise<Pick<Team, 'repo' | 'baseBranch' | 'baseCommit'>> {
@@ -20,4 +23,31 @@ export async function inspectRepository(dir: string): Promise<Pick<Team, 'repo' 
       'Make one: git commit --allow-empty -m "Start"',
     );
   return { repo, baseBranch: await currentBranch(repo), baseCommit };
+}
+
+/**
+ * The folders of a team that is created in `dir`; undefined at the top of the repository. A set-up command that is
+ * `detected` runs where its lockfile is, which for a package of a workspace is further up.
+ */
+export async function findFolders(
+  dir: string,
+  { repo, baseCommit }: Pick<Team, 'repo' | 'baseCommit'>,
+  detected: boolean,
+): Promise<TeamSettings['folders']> {
+  const work = (await git(dir, ['rev-parse', '--show-prefix'])).replace(/\/$/, '');
+  if (work === '') return undefined;
+  if (!(await hasFolder(repo, baseCommit, work))) {
+    throw new DroverError(
+      'usage',
+      `nothing in ${join(repo, work)} is committed, so the team would have no such folder to work in.`,
+      `Commit it, or work on the whole repository with --cwd ${shellQuote(repo)}`,
+    );
+  }
+  const upwards = work.split('/').map((_, index, parts) => parts.slice(0, parts.length - index).join('/'));
+  const locked = detected ? [...upwards, ''].find((each) => detectSetupCommand(join(repo, each)) !== null) : undefined;
+  return { work, setup: locked ?? work };
+}
+
+export async function hasFolder(repo: string, commit: string, folder: string): Promise<boolean> {
+  return (await tryGit(repo, ['cat-file', '-t', `${commit}:${folder}`])).stdout.trim() === 'tree';
 }

@@ -4,6 +4,7 @@ import { contains, git, resolveCommit } from '../system/git.ts';
 import { isSettled } from './graph.ts';
 import { teamRef } from './layout.ts';
 import { commitsBetween, type Trial, trialMerge } from './merge.ts';
+import { withOriginals } from './signing.ts';
 import type { TeamSnapshot } from './standing.ts';
 import type { Branch, Inventory } from './workspace/contract.ts';
 import { workspaceOf } from './workspace/index.ts';
@@ -52,7 +53,8 @@ export async function surveyWork(ctx: Context, snapshot: TeamSnapshot): Promise<
   const { work, combined } = combination;
   const { unfinished, conflicts } = await surveyUnfinished(snapshot, inventory, combination);
 
-  const present = new Set((await git(repo, ['rev-list', combined, `^${team.baseCommit}`, '--'])).split('\n'));
+  // Work that is on the base as signed copies is in `work` alone.
+  const present = new Set((await git(repo, ['rev-list', combined, work, `^${team.baseCommit}`, '--'])).split('\n'));
   const missing = tasks.filter(({ status, commit }) => status === 'done' && commit !== null && !present.has(commit));
   const uncommitted = await workspace.uncommitted(ctx, team);
   const format = ['--reverse', '--no-merges', '--no-show-signature', '--format=%H %s'];
@@ -93,16 +95,18 @@ export async function combineWork(snapshot: TeamSnapshot, { workers }: Inventory
     }
   }
 
-  const trial = await keptMerge(team, 'result', base, work, `Merge the work of ${team.name}`);
+  const joined = await withOriginals(team, base);
+  const trial = await keptMerge(team, 'result', joined, work, `Merge the work of ${team.name}`);
   if (trial.conflicts) {
     const authors = [
       ...(await authorsOf(snapshot, trial.conflicts)),
       ...(await touching(team, gathered, trial.conflicts)),
     ];
     conflicts.push({ branches: [baseName(team), ...authors], files: trial.conflicts });
-    await git(team.repo, ['update-ref', teamRef(team.name, 'result'), work]);
   }
-  return { base, work, combined: trial.commit ?? work, mergesCleanly: trial.commit !== null, conflicts };
+  const combined = trial.commit === joined ? base : (trial.commit ?? work);
+  if (combined !== trial.commit) await git(team.repo, ['update-ref', teamRef(team.name, 'result'), combined]);
+  return { base, work, combined, mergesCleanly: trial.commit !== null, conflicts };
 }
 
 /** A trial merge that is kept under one of the team's refs, and used again while its two sides are the same. */

@@ -4,8 +4,9 @@ import type { Team } from '../store/schema.ts';
 import { LAUNCH_MARK } from '../system/environment.ts';
 import { teamDir } from '../system/home.ts';
 import { endProcesses, findOwned } from '../system/processes.ts';
+import { setupDir, workDir } from './layout.ts';
 import { type Check, type RunPlace, runProjectCommand } from './project-command.ts';
-import { makeClone, removeClone } from './workspace/clone.ts';
+import { CannotCheckOut, makeClone, removeClone } from './workspace/clone.ts';
 
 type Purpose = 'task' | 'final';
 
@@ -21,11 +22,15 @@ export async function verifyCommit(ctx: Context, team: Team, commit: string, pur
   try {
     await makeClone(ctx, team, dir, commit, null);
     const env = { [LAUNCH_MARK]: mark, DROVER_SLOT: '0' };
-    const place: RunPlace = { root: dir, cwd: dir, user: 'verify' };
-    const setup = setupCommand === null ? null : await runProjectCommand(ctx, team, setupCommand, place, env);
+    const place: RunPlace = { root: dir, cwd: workDir(team, dir), user: 'verify' };
+    const setupPlace = { ...place, cwd: setupDir(team, dir) };
+    const setup = setupCommand === null ? null : await runProjectCommand(ctx, team, setupCommand, setupPlace, env);
     if (setup?.status === 'fail')
       return { ...setup, output: `${setup.output}\nThe set-up command failed: ${setupCommand}` };
     return await runProjectCommand(ctx, team, verifyCommand, place, env);
+  } catch (error) {
+    if (error instanceof CannotCheckOut) return { ...NOT_RUN, status: 'fail', output: error.message };
+    throw error;
   } finally {
     await clearScratch(ctx, team, purpose);
   }

@@ -24,6 +24,10 @@ export interface GitOptions {
 /** Set when drover is called from a git hook, and they would point every command at that repository. */
 const REPOSITORY_VARIABLES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|OBJECT_DIRECTORY)$/;
 
+export const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null'];
+/** With these drover keeps its own refs. They run no hook, since a project's hooks may be files that a worker wrote. */
+const BOOKKEEPING = ['update-ref', 'fetch'];
+
 /** A hook or a filter can hang any command, and with it a whole night. */
 const TIMEOUT_MS = 30 * 60_000;
 
@@ -37,19 +41,35 @@ export async function git(dir: GitPlace, args: readonly string[], options: GitOp
 export function tryGit(place: GitPlace, args: readonly string[], options: GitOptions = {}): Promise<RunResult> {
   // A sandbox's PATH may lead to a `git` of the worker's own.
   const program = (typeof place !== 'string' && findProgram('git', process.env.PATH, '/')) || 'git';
-  return runEnclosed(place, (dir) => [program, '-C', dir, '-c', 'core.quotePath=false', ...args], options);
+  const hooks = BOOKKEEPING.includes(args[0] ?? '') ? NO_HOOKS : [];
+  return runEnclosed(place, (dir) => [program, '-C', dir, '-c', 'core.quotePath=false', ...hooks, ...args], options);
 }
 
-/** Runs a shell script wherever git would run, with `args` as `$0`, `$1` and so on. */
-export function runAt(place: GitPlace, script: string, args: readonly string[] = []): Promise<RunResult> {
-  return runEnclosed(place, (dir) => ['/bin/sh', '-c', `cd ${shellLine([dir])} || exit\n${script}`, ...args], {});
+/**
+ * Runs a shell script wherever git would run, with `args` as `$0`, `$1` and so on. `output` is a file outside the
+ * sandbox that takes what it prints.
+ */
+export function runAt(
+  place: Enclosed,
+  script: string,
+  args: readonly string[] = [],
+  output?: string,
+): Promise<RunResult> {
+  const redirect = output === undefined ? [] : ['/bin/sh', '-c', 'exec "$@" > "$0"', output];
+  const command = (dir: string): string[] => ['/bin/sh', '-c', `cd ${shellLine([dir])} || exit\n${script}`, ...args];
+  return runEnclosed(place, command, {}, redirect);
 }
 
 export function withoutRepository(env: Record<string, string>): Record<string, string> {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !REPOSITORY_VARIABLES.test(name)));
 }
 
-function runEnclosed(place: GitPlace, command: (dir: string) => string[], options: GitOptions): Promise<RunResult> {
+function runEnclosed(
+  place: GitPlace,
+  command: (dir: string) => string[],
+  options: GitOptions,
+  outside: readonly string[] = [],
+): Promise<RunResult> {
   const { dir, enclosure, top }: Enclosed = typeof place === 'string' ? { dir: place, enclosure: null } : place;
   const env = {
     ...withoutRepository(enclosure?.env ?? neutralEnv()),
@@ -59,7 +79,7 @@ function runEnclosed(place: GitPlace, command: (dir: string) => string[], option
     ...(top && { GIT_CEILING_DIRECTORIES: dirname(dir) }),
     ...options.env,
   };
-  const [program = '', ...words] = [...(enclosure?.prefix ?? []), ...command(dir)];
+  const [program = '', ...words] = [...outside, ...(enclosure?.prefix ?? []), ...command(dir)];
   return run(program, words, { timeoutMs: TIMEOUT_MS, ...options, env, cwd: '/' });
 }
 

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
@@ -6,11 +7,13 @@ import { addAgent } from '../../src/agents/intent.ts';
 import { defaultSpec } from '../../src/agents/spec.ts';
 import { updateHost } from '../../src/store/hosts.ts';
 import type { Task, Team, TeamSettings } from '../../src/store/schema.ts';
-import { addTasks, updateTask } from '../../src/store/tasks.ts';
+import { addTasks, getTask, openAttempts, updateTask } from '../../src/store/tasks.ts';
 import { getTeam, updateTeam } from '../../src/store/teams.ts';
+import { claimTasks, startAttempt } from '../../src/swarm/dispatch.ts';
 import { saveTeamEnvironment } from '../../src/swarm/environment.ts';
 import { memberName, worktreePath } from '../../src/swarm/layout.ts';
 import { trialMerge } from '../../src/swarm/merge.ts';
+import { finishRelease } from '../../src/swarm/release.ts';
 import { workspaceOf } from '../../src/swarm/workspace/index.ts';
 import { teamDir } from '../../src/system/home.ts';
 import type { Lab } from './lab.ts';
@@ -27,7 +30,7 @@ export async function storeTeam(
   const { db, home, repo } = lab;
   await updateHost(db, home.host, { mode: 'stopped' });
   const baseCommit = lab.git('rev-parse', 'HEAD');
-  const member = defaultSpec(repo, {});
+  const member = settings.member ?? defaultSpec(repo, {});
   const team: Team = {
     name: 't',
     host: home.host,
@@ -111,5 +114,48 @@ export async function storeTeam(
       return head;
     },
     read: (path: string) => readFileSync(join(teamDir(home, 't'), path), 'utf8'),
+  };
+}
+
+/** A stored team with open tasks, whose steps the test takes in the watchdog's place. */
+export async function stepTeam(lab: Lab, ids: string[], settings = {}, env = {}) {
+  const stored = await storeTeam(lab, settings, env);
+  const { ctx } = stored;
+  const asWorker = await openContext({ ...lab.env, DROVER_AGENT: 't-agent-1', DROVER_GENERATION: '1' });
+  onTestFinished(() => asWorker.close());
+  for (const id of ids) await stored.task(id, { status: 'open' });
+  const setWorkers = (changes) => lab.db.updateTable('agents').set(changes).execute();
+  const attempts = () => openAttempts(lab.db, { team: 't' });
+  const claim = async () => {
+    await setWorkers({ wanted: 'running', state: 'idle' });
+    await claimTasks(ctx, 't', ids.length, () => true);
+  };
+  const start = async () => {
+    for (const attempt of await attempts()) await startAttempt(ctx, await getTeam(lab.db, 't'), attempt);
+  };
+  /** Runs a shell script in a worker's folder, as that worker would but outside any sandbox. */
+  const shell = (slot: number, script: string) =>
+    execFileSync('sh', ['-ec', script], { cwd: stored.worktree(slot), env: lab.env, stdio: 'pipe' })
+      .toString()
+      .trim();
+  return {
+    ...stored,
+    lab,
+    asWorker,
+    setWorkers,
+    attempts,
+    claim,
+    start,
+    shell,
+    /** Gives the tasks to the workers in order. */
+    begin: () => claim().then(start),
+    /** Blocks a task, and saves its work. */
+    async park(id: string) {
+      await lab.ok('task', 'block', id, '--reason', 'Why?');
+      for (const attempt of (await attempts()).filter(({ phase }) => phase === 'releasing'))
+        await finishRelease(ctx, await getTeam(lab.db, 't'), attempt);
+      return (await getTask(lab.db, 't', id)).saved;
+    },
+    stop: () => setWorkers({ wanted: 'stopped', state: 'stopped' }),
   };
 }

@@ -1,12 +1,10 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test, vi } from 'vitest';
-import { openContext } from '../../src/agents/context.ts';
+import { expect, test, vi } from 'vitest';
 import { addMessage, pendingMessages, updateMessages } from '../../src/store/messages.ts';
-import { getTask, openAttempts } from '../../src/store/tasks.ts';
+import { getTask } from '../../src/store/tasks.ts';
 import { getTeam, updateTeam } from '../../src/store/teams.ts';
 import { diffTask } from '../../src/swarm/diff.ts';
-import { claimTasks, startAttempt } from '../../src/swarm/dispatch.ts';
 import { finishTask } from '../../src/swarm/done.ts';
 import { finalizeTeam } from '../../src/swarm/finalize.ts';
 import { finishRelease, releaseAttempt } from '../../src/swarm/release.ts';
@@ -17,27 +15,9 @@ import { waitForSwarm } from '../../src/swarm/wait.ts';
 import { workspaceOf } from '../../src/swarm/workspace/index.ts';
 import * as repository from '../../src/system/git.ts';
 import { eventually, openLab } from '../support/lab.ts';
-import { storeTeam } from '../support/stored-team.ts';
+import { stepTeam } from '../support/stored-team.ts';
 
-/** A stored team with open tasks, whose steps the test takes in the watchdog's place. */
-async function openTeam(ids, settings = {}) {
-  const lab = await openLab();
-  const stored = await storeTeam(lab, settings);
-  const asWorker = await openContext({ ...lab.env, DROVER_AGENT: 't-agent-1', DROVER_GENERATION: '1' });
-  onTestFinished(() => asWorker.close());
-  const { ctx } = stored;
-  for (const id of ids) await stored.task(id, { status: 'open' });
-  const setWorkers = (changes) => lab.db.updateTable('agents').set(changes).execute();
-  const attempts = () => openAttempts(lab.db, { team: 't' });
-  const claim = async () => {
-    await setWorkers({ wanted: 'running', state: 'idle' });
-    await claimTasks(ctx, 't', ids.length, () => true);
-  };
-  const start = async () => {
-    for (const attempt of await attempts()) await startAttempt(ctx, await getTeam(lab.db, 't'), attempt);
-  };
-  return { ...stored, lab, asWorker, setWorkers, attempts, claim, start };
-}
+const openTeam = async (ids, settings = {}) => stepTeam(await openLab(), ids, settings);
 
 test('a task shows as in progress only once its worker can work on it and hand it in', async () => {
   const { lab, claim, start } = await openTeam(['a']);

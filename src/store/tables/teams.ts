@@ -11,6 +11,8 @@ export interface TeamSettings {
   workers: number;
   verifyCommand: string | null;
   setupCommand: string | null;
+  /** The folder below the repository's top that the team works and verifies in, and the one that set-up runs in. */
+  folders?: { work: string; setup: string };
   verify: 'each' | 'end';
   /** False leaves out recovery and the automatic finalize; mail and dispatch go on. */
   watchdog: boolean;

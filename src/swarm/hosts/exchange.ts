@@ -6,6 +6,7 @@ import { git, remoteOf, resolveCommit, tryGit } from '../../system/git.ts';
 import { oneLine } from '../../system/text.ts';
 import { teamRef } from '../layout.ts';
 import { tickOf } from '../snapshot.ts';
+import { transferLfs } from '../workspace/lfs.ts';
 
 // A spread team's commits travel through its git remote. The store names a commit only once the remote has it, under a
 // ref of that commit's own name, which no later push can move. For any other team all of this does nothing.
@@ -43,6 +44,10 @@ export async function fetchCommits(ctx: Context, team: Team, ...commits: (string
     'fetch',
     refs.map((ref) => `${ref}:${ref}`),
   );
+  // A clone has no login to fetch LFS objects with. If this fails, the checkout that needs one says so.
+  const remote = (await remoteOf(team.repo)) ?? 'origin';
+  for (const commit of missing)
+    await transferLfs(team.repo, 'fetch', remote, commit, { timeoutMs: TIMEOUT_MS }).catch(() => {});
 }
 
 /** Unfinished work is safe in this clone either way, so a remote that is down holds nothing up. */

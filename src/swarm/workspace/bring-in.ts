@@ -8,6 +8,8 @@ import type { Assignment } from '../scope.ts';
 import { keep } from './branches.ts';
 import { undoCutOffMerge } from './cut-off-merge.ts';
 import { enter, rootOf } from './place.ts';
+import { listSubmodules } from './submodule-sources.ts';
+import { checkOutSubmodules } from './submodules.ts';
 
 const MERGE = ['merge', '--ff', '--no-edit', '--no-verify', '--no-gpg-sign', '--no-autostash'];
 
@@ -20,11 +22,15 @@ export async function bringIn(ctx: Context, { team, task, worker }: Assignment):
     [task.saved && (await lendSaved(ctx, team, place, task.saved)), `Merge the earlier work on task ${task.id}`],
     [team.accepted, "Merge the team's accepted work"],
   ] as const;
+  const problems: string[] = [];
   let merged = false;
   for (const [commit, message] of sources) {
     if (!commit || (await contains(place, 'HEAD', commit))) continue;
     await undoCutOffMerge(place, commit);
+    const submodules = await listSubmodules(place, ':0');
     const result = await tryGit(place, [...MERGE, '-m', message, commit], { env: await fallbackAuthor(place) });
+    // Also after a conflict, or `git add -A` would put a submodule back where it was.
+    problems.push(...(await checkOutSubmodules(ctx, team, place, submodules)));
     if (result.status === 0) merged = true;
     else if (await resolveCommit(place, 'MERGE_HEAD')) throw await conflictError(place);
     else {
@@ -36,6 +42,7 @@ export async function bringIn(ctx: Context, { team, task, worker }: Assignment):
       );
     }
   }
+  if (problems.length > 0) throw new DroverError('failed', 'the work is merged, but for its submodules.', ...problems);
   return merged;
 }
 

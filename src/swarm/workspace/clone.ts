@@ -1,17 +1,30 @@
 import { appendFileSync, cpSync, existsSync, lstatSync, realpathSync, writeFileSync } from 'node:fs';
-import { dirname, isAbsolute, join } from 'node:path';
+import { dirname, isAbsolute, join, resolve } from 'node:path';
 import type { Context } from '../../agents/context.ts';
 import type { Team } from '../../store/schema.ts';
+import { DroverError } from '../../system/errors.ts';
 import { makeFolder, removeFolder, writeWhole } from '../../system/files.ts';
-import { type Enclosed, git, runAt, tryGit, withoutRepository } from '../../system/git.ts';
+import { type Enclosed, git, gitError, runAt, tryGit, withoutRepository } from '../../system/git.ts';
 import { teamEnvironment } from '../environment.ts';
+import { hasFolder } from '../repository.ts';
 import { removeTemp } from '../sandbox.ts';
 import { keepBorrowed } from './branches.ts';
 import { cloneSettings, configText, type Setting, settingOf } from './clone-config.ts';
 import { enter } from './place.ts';
+import { checkOutSubmodules } from './submodules.ts';
 
 /** What a clone gets of the owner's git folder, where it exists. git-crypt keeps its keys there. */
 const COPIED = ['hooks', 'info/exclude', 'info/attributes', 'info/sparse-checkout', 'shallow', 'git-crypt'];
+
+/** What git says of a file that is missing from LFS or cannot be decrypted, and of a name that it will not write. */
+const BAD_CONTENT = /smudge filter \S+ failed|invalid path/;
+
+/** The fault is in the commit, so trying again would not help. */
+export class CannotCheckOut extends DroverError {
+  constructor(why: string) {
+    super('failed', `the project could not be checked out: ${why}`);
+  }
+}
 
 interface Ref {
   name: string;
@@ -32,8 +45,10 @@ export async function makeClone(
   root: string,
   commit: string,
   branch: string | null,
-): Promise<void> {
+): Promise<Enclosed> {
   const { repo } = team;
+  const folder = team.settings.folders?.work;
+  if (folder && !(await hasFolder(repo, commit, folder))) throw new CannotCheckOut(`it has no folder ${folder}`);
   const about = ['rev-parse', '--path-format=absolute', '--git-common-dir', '--git-dir', '--show-object-format'];
   const [layout, settings, refs] = await Promise.all([
     git(repo, about),
@@ -41,6 +56,9 @@ export async function makeClone(
     listRefs(team),
   ]);
   const [common = '', own = '', format = ''] = layout.split('\n');
+
+  const storage = settingOf(settings, 'lfs.storage');
+  if (storage) settings.push(['lfs.storage', resolve(common, storage)]);
 
   // The folder is new and nothing has run in it, so until the checkout it is still safe to write to.
   const gitDir = join(root, '.git');
@@ -60,8 +78,15 @@ export async function makeClone(
 
   const place = await enter(ctx, team, root, branch === null ? 'verify' : 'agents');
   const how = branch === null ? ['--detach'] : ['--no-track', '-b', branch];
-  await git(place, ['checkout', '--quiet', '--force', '--no-recurse-submodules', ...how, commit]);
+  const args = ['checkout', '--quiet', '--force', '--no-recurse-submodules', ...how, commit];
+  const result = await tryGit(place, args);
+  if (result.status !== 0 && BAD_CONTENT.test(result.stderr) && !/No space left/.test(result.stderr))
+    throw new CannotCheckOut(result.stderr.trim());
+  if (result.status !== 0) throw gitError(args, result);
+  const problems = await checkOutSubmodules(ctx, team, place);
+  if (problems.length > 0) throw new CannotCheckOut(problems.join('\n'));
   await copyGeneratedHooks(repo, place, settings);
+  return place;
 }
 
 /** Removes a clone whatever it holds, even one that was only half made, or a linked worktree of an earlier release. */

@@ -40,6 +40,8 @@ export interface Workspace {
   locate(home: Home, team: Team, worker: string): Workplace;
   /** What exists already that `make` would make, in words; null if nothing. */
   findObstacle(team: Team, worker: Worker): Promise<string | null>;
+  /** Gets ready, once for each machine, to make places. Returns warnings. */
+  prepare(ctx: Context, team: Team): Promise<string[]>;
   /** Makes the worker's place, at the base and with the set-up command run. */
   make(ctx: Context, team: Team, worker: Worker & { slot: number }): Promise<void>;
   /** Undoes `make`, however far it got, for a worker that has done no work. */

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Context } from '../../agents/context.ts';
+import { aboutTeam, record } from '../../store/journal.ts';
 import type { Team } from '../../store/schema.ts';
 import { messageOf } from '../../system/errors.ts';
 import { isInside } from '../../system/files.ts';
@@ -50,13 +51,16 @@ export async function listFolders(ctx: Context, team: Team): Promise<WorkerFolde
   return [...linked.map((each) => ({ ...each, linked: true })), ...clones];
 }
 
-/** One clone that git cannot read holds up no other. `listUncommitted` names it, and it is never deleted. */
+/** One clone that git cannot read holds up no other, and is never deleted. */
 export async function publishAll(ctx: Context, team: Team): Promise<void> {
   for (const { path, branch, linked } of await listFolders(ctx, team)) {
     if (linked || branch === null) continue;
     await enter(ctx, team, path)
       .then((place) => publishBranch(team, place, branch))
-      .catch(() => {});
+      .catch((error: unknown) => {
+        const text = `the branch ${branch} may lack commits that are in ${path}: ${oneLine(messageOf(error), 200)}`;
+        return record(ctx.db, aboutTeam(team), { event: 'not-published', text });
+      });
   }
 }
 

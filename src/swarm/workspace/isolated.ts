@@ -7,7 +7,7 @@ import { git, resolveCommit, tryGit, uncommittedFiles } from '../../system/git.t
 import { endProcesses, findOwned } from '../../system/processes.ts';
 import { lastLines, oneLine } from '../../system/text.ts';
 import { fetchCommits, pushSaved } from '../hosts/exchange.ts';
-import { worktreePath } from '../layout.ts';
+import { setupDir, worktreePath } from '../layout.ts';
 import { runProjectCommand } from '../project-command.ts';
 import { publishBranch, saveOnBranch } from './branches.ts';
 import { bringIn } from './bring-in.ts';
@@ -18,6 +18,8 @@ import { listUncommitted, publishAll, takeInventory } from './inventory.ts';
 import { enter, rootOf } from './place.ts';
 import { discardFolder, findUnmerged } from './removal.ts';
 import { snapshotWork } from './snapshot.ts';
+import { fetchSubmodules } from './submodule-sources.ts';
+import { checkOutSubmodules, stashInSubmodules } from './submodules.ts';
 import { takeOut } from './take-out.ts';
 
 /** Each worker has a clone and a branch of its own. A linked worktree is read and written in the same way. */
@@ -25,6 +27,7 @@ export const isolated: Workspace = {
   isolated: true,
   locate: (home, { name, repo }, worker) => ({ kind: 'clone', root: worktreePath(home, name, worker), repo }),
   findObstacle,
+  prepare: (ctx, team) => fetchSubmodules(ctx, team),
   make,
   discard,
   discardUnused,
@@ -48,12 +51,17 @@ async function findObstacle(team: Team, worker: Worker): Promise<string | null> 
 /** There is no falling back to the owner's checkout. */
 async function make(ctx: Context, team: Team, worker: Worker & { slot: number }): Promise<void> {
   const root = rootOf(worker);
-  await makeClone(ctx, team, root, team.baseCommit, worker.name);
-  await publishBranch(team, await enter(ctx, team, root), worker.name);
+  await publishBranch(team, await makeClone(ctx, team, root, team.baseCommit, worker.name), worker.name);
   const { setupCommand } = team.settings;
   if (setupCommand === null) return;
   const env = { [LAUNCH_MARK]: setupMark(ctx, team, worker.name), DROVER_SLOT: String(worker.slot) };
-  const setup = await runProjectCommand(ctx, team, setupCommand, { root, cwd: root, user: 'agents' }, env);
+  const setup = await runProjectCommand(
+    ctx,
+    team,
+    setupCommand,
+    { root, cwd: setupDir(team, root), user: 'agents' },
+    env,
+  );
   if (setup.status === 'pass') return;
   throw new DroverError(
     'failed',
@@ -104,9 +112,12 @@ async function save(ctx: Context, team: Team, worker: Worker, attempt: Attempt):
 async function reset(ctx: Context, team: Team, worker: Worker): Promise<void> {
   const place = await enter(ctx, team, rootOf(worker));
   for (const operation of ['rebase', 'cherry-pick', 'revert']) await tryGit(place, [operation, '--quit']);
+  await stashInSubmodules(place);
   // Staging first makes the checkout remove exactly the untracked files that the snapshot has.
   await git(place, ['add', '--all']);
   await git(place, ['checkout', '--quiet', '--force', '--no-recurse-submodules', '-B', worker.name, team.accepted]);
+  // One that stays behind shows in `git status`, which is no reason to stop the worker.
+  await checkOutSubmodules(ctx, team, place);
 }
 
 function setupMark({ home }: Context, team: Team, worker: string): string {

@@ -1,8 +1,9 @@
 import type { Context } from '../../agents/context.ts';
 import type { Team } from '../../store/schema.ts';
-import { copyCommits, type Enclosed } from '../../system/git.ts';
+import { copyCommits, type Enclosed, git } from '../../system/git.ts';
 import { encloseWorkspace } from '../sandbox.ts';
 import type { Worker } from './contract.ts';
+import { copyLfsObjects } from './lfs.ts';
 
 // Everything in a clone is its worker's: the config, the hooks, the index and any link. So drover reaches into one only
 // by running a program at the place that `enter` gives, and never with the file functions of its own process.
@@ -22,7 +23,18 @@ export async function enter(
   return { dir: root, enclosure: await encloseWorkspace(ctx, team, root, user), top: true };
 }
 
-/** Copies commits into the owner's repository. Until a ref holds them, they last as long as git keeps loose ends. */
+/** Copies commits, and their LFS objects, into the owner's repository. The caller gives them a ref if they are to last. */
 export async function copyOut(team: Team, place: Enclosed, commits: readonly string[]): Promise<void> {
   await copyCommits(team.repo, place, commits);
+  // A fetch from a shallow clone can succeed with part of a history, and a ref to that would break the repository.
+  await git(team.repo, [
+    'rev-list',
+    '--quiet',
+    '--objects',
+    '--missing=allow-promisor',
+    ...commits,
+    `^${team.baseCommit}`,
+    '--',
+  ]);
+  await copyLfsObjects(team.repo, place);
 }

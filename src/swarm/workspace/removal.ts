@@ -8,6 +8,7 @@ import { forgetBorrowed, listBorrowed } from './branches.ts';
 import { removeClone } from './clone.ts';
 import { listCheckouts, listFolders } from './inventory.ts';
 import { enter } from './place.ts';
+import { hasWorkInSubmodules } from './submodules.ts';
 
 const NOT_MERGED = 'it has commits that are not merged';
 
@@ -55,6 +56,7 @@ async function findOnlyInClone(team: Team, place: Enclosed, merged: readonly str
   if (await isBeyond('HEAD')) return NOT_MERGED;
   if (await resolveCommit(place, 'refs/stash')) return 'it has a stash';
   if (await isBeyond('--branches', '--tags', '--not', '--remotes')) return `${NOT_MERGED}, on another branch or a tag`;
+  if (await hasWorkInSubmodules(place)) return 'it has commits or a stash in a submodule';
   const worktrees = (await git(place, ['worktree', 'list', '--porcelain'])).split('\n\n');
   const others = worktrees.slice(1).filter((record) => !/^prunable/m.test(record));
   return others.length > 0 ? 'it has a linked worktree of its own' : null;

@@ -14,6 +14,7 @@ export const shared: Workspace = {
   isolated: false,
   locate: (_home, { repo }) => ({ kind: 'checkout', root: repo, repo }),
   findObstacle: async () => null,
+  prepare: async () => [],
   make: nothingToDo,
   discard: nothingToDo,
   discardUnused: nothingToDo,

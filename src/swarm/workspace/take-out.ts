@@ -9,6 +9,7 @@ import { publishBranch } from './branches.ts';
 import { AGAIN, checkClaim, refusal } from './claim.ts';
 import type { Work } from './contract.ts';
 import { enter, rootOf } from './place.ts';
+import { findUnreachable } from './submodules.ts';
 
 const LISTED_FILES = 20;
 
@@ -34,6 +35,14 @@ export async function takeOut(ctx: Context, { team, task, worker }: Assignment, 
     );
   }
   const work = checkClaim(head, await commitsBetween(team.repo, team.accepted, head), noChanges);
+  const unreachable = work.commit && (await findUnreachable(ctx, team, head));
+  if (unreachable) {
+    throw refusal(
+      unreachable,
+      `A commit made inside a submodule cannot be handed in. Point it at one that its remote has, then ${AGAIN}`,
+      'If the task needs that change, run: drover task block --reason "what the submodule needs"',
+    );
+  }
   for (const prerequisite of work.commit ? committedPrerequisites(task, await listTasks(ctx.db, team.name)) : []) {
     if (await contains(team.repo, head, prerequisite.commit ?? head)) continue;
     throw refusal(

@@ -20,6 +20,7 @@ export function describeCreated({ team, tasks, members }: Blueprint, dir: string
         .join(', '),
     ],
     ['Place', `${place} ${team.baseBranch ?? team.baseCommit.slice(0, 12)}`],
+    settings.folders !== undefined && ['Project', `the folder ${settings.folders.work}`],
     ['Verify', settings.verifyCommand ?? 'none'],
     settings.until !== null && ['Until', new Date(settings.until).toLocaleString()],
     settings.failover !== null && ['Failover', settings.failover],
