@@ -78,6 +78,9 @@ export const GUARDS = [
     'no look has seen',
   ]),
   guard('2: trust is given only under --trust', 'watchdog/rules/dialog', 'plan.agent.spec.trust && ', '', NIGHTS),
+  guard('2: a dialog is left to whoever is attached', 'watchdog/rules/dismiss', 'if (pane.attached || ', 'if (', [
+    'test/watchdog/unattended.test.ts',
+  ]),
   guard('2: no key reaches a shell', 'agents/observer', "return 'shell';", 'return null;', [
     'test/lifecycle/delivery.test.ts',
     'a shell that has its terminal',

@@ -3,21 +3,24 @@ import type { Agent, Db, Message } from '../store/schema.ts';
 import { heldAttempt } from '../store/tasks.ts';
 import { findTeam } from '../store/teams.ts';
 
-/** For a member that starts a new conversation: sends a worker its task again, or a leader the goal that it is planning. */
+/**
+ * For a member that starts a new conversation: sends a worker its task again, with the reason it was last sent back, or
+ * a leader the goal that it is planning.
+ */
 export async function repeatBrief(tx: Db, agent: Agent): Promise<void> {
-  const brief = await currentBrief(tx, agent);
-  if (!brief || brief.status === 'queued') return;
-  // It would be missed in the new conversation, and typed again beside its copy.
-  await updateMessages(tx, [brief], ['unconfirmed'], { status: 'withdrawn', typing: null });
-  await addMessage(tx, agent, brief);
+  const messages = await briefing(tx, agent);
+  if (messages.every(({ status }) => status === 'queued')) return;
+  // A typed one would be missed in the new conversation, and typed again beside its copy.
+  await updateMessages(tx, messages, ['queued', 'unconfirmed'], { status: 'withdrawn', typing: null });
+  for (const message of messages) await addMessage(tx, agent, message);
 }
 
-async function currentBrief(tx: Db, agent: Agent): Promise<Message | undefined> {
+async function briefing(tx: Db, agent: Agent): Promise<Message[]> {
   const team = agent.team === null ? null : await findTeam(tx, agent.team);
-  if (team?.status !== 'running') return undefined;
+  if (team?.status !== 'running') return [];
   const attempt = await heldAttempt(tx, agent.name);
   const planning = agent.slot === 0 && team.source.kind === 'goal' && !team.sealed;
-  if (!planning && attempt?.phase !== 'working') return undefined;
+  if (!planning && attempt?.phase !== 'working') return [];
   const sent = await tx
     .selectFrom('messages')
     .selectAll()
@@ -27,5 +30,6 @@ async function currentBrief(tx: Db, agent: Agent): Promise<Message | undefined> 
     .execute();
   // The first is a brief. A hand-over or a copy opens with the same line, and a rejection does not.
   const heading = (message?: Message): string | undefined => message?.text.split('\n', 1)[0];
-  return sent.findLast((message) => heading(message) === heading(sent[0]));
+  const isBrief = (message: Message): boolean => heading(message) === heading(sent[0]);
+  return [sent.findLast(isBrief), sent.findLast((message) => !isBrief(message))].filter((each) => each !== undefined);
 }

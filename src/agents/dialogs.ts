@@ -10,7 +10,7 @@ import { atomically } from '../store/transaction.ts';
 import { waitFor } from '../system/clock.ts';
 import { DroverError } from '../system/errors.ts';
 import { oneLine } from '../system/text.ts';
-import { pressKeys } from '../system/tmux/keys.ts';
+import { isInUse, openToKeys, pressKeys } from '../system/tmux/keys.ts';
 import { requirePerson } from './caller.ts';
 import type { Context } from './context.ts';
 import type { Sight } from './evidence.ts';
@@ -81,6 +81,25 @@ export function choose(...request: Parameters<typeof pressChoice>): Promise<void
   return operating(ctx.db, 'agents', name, () => pressChoice(...request), busy);
 }
 
+/** Presses the program's cancel key, if a fresh look shows a dialog of that kind. It picks no choice, so approves none. */
+export function cancelDialog(
+  ctx: Context,
+  observer: Observer,
+  agent: Agent,
+  { dialog, key }: { dialog: Dialog; key: string },
+): Promise<void> {
+  const look = async (): Promise<Sight | null> => {
+    const sight = await observer.look(agent);
+    return sight.kind === 'alive' && !sight.intruder && sight.reading.dialog?.kind === dialog.kind ? sight : null;
+  };
+  return operating(ctx.db, 'agents', agent.name, async () => {
+    const tmux = ctx.tmux(agent.socket);
+    const sight = await look();
+    if (!sight || isInUse(sight.pane) || !(await openToKeys(tmux, sight.pane))) return;
+    if (await pressKeys(tmux, sight.pane, key)) await waitFor(async () => (await look()) === null, KEY_MS, 20);
+  });
+}
+
 /**
  * Moves the selection to `label` one key at a time, and presses Enter once a fresh look shows it selected.
  * It stops, and throws, as soon as the screen shows anything but that same dialog.
@@ -104,7 +123,8 @@ async function pressChoice(
     return { sight, at: now.choices.findIndex((choice) => choice.selected) };
   };
   const press = async ({ pane }: Sight, key: string): Promise<void> => {
-    if (await pressKeys(ctx.tmux(agent.socket), pane, key)) return;
+    const tmux = ctx.tmux(agent.socket);
+    if ((await openToKeys(tmux, pane)) && (await pressKeys(tmux, pane, key))) return;
     throw new DroverError(
       'refused',
       `the pane of "${agent.name}" is not taking keys; it may be in copy mode.`,

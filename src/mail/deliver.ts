@@ -9,7 +9,7 @@ import { pendingMessages, requeueMessages, updateMessages } from '../store/messa
 import type { Agent, AgentState, Message } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { waitFor } from '../system/clock.ts';
-import { isInUse, leaveMode, paste, pressEnter, pressKeys, readStamp } from '../system/tmux/keys.ts';
+import { isInUse, openToKeys, paste, pressEnter, pressKeys, readStamp } from '../system/tmux/keys.ts';
 import { paneText } from '../system/tmux/panes.ts';
 import { confirmTyped, isUnread } from './confirm.ts';
 import { composePaste, composerHolds } from './wording.ts';
@@ -83,11 +83,21 @@ async function pasteMessages(courier: Courier, waiting: Message[]): Promise<Mess
   });
   if (!claimed[0]) return [];
 
+  if (first.reading.vim === 'normal') await enterInsertMode(courier);
   // Writing to the store took time, in which a dialog may have opened.
   const sight = await receptiveSight(courier);
   if (sight && (await paste(tmux, sight.pane, text, stampOf(claimed[0], 'pasted')))) return claimed;
   await putBack(courier, claimed);
   return [];
+}
+
+/** Some programs drop a paste in vim's normal mode, where an interrupt leaves them. */
+async function enterInsertMode(courier: Courier): Promise<void> {
+  const inNormalMode = (): Promise<Sight | null> =>
+    receptiveSight(courier).then((sight) => (sight?.reading.vim === 'normal' ? sight : null));
+  const sight = await inNormalMode();
+  if (sight && (await pressKeys(courier.ctx.tmux(courier.agent.socket), sight.pane, 'i')))
+    await waitFor(async () => (await inNormalMode()) === null, DRAW_MS, 20);
 }
 
 /** A fresh look, if it shows that typing is safe. */
@@ -103,17 +113,14 @@ export async function receptiveSight(courier: Courier): Promise<Sight | null> {
  */
 export async function typableSight({ ctx, observer, agent }: Courier, pasted?: string): Promise<Sight | null> {
   const sight = await observer.look(agent);
-  if (sight.kind !== 'alive' || sight.intruder || sight.pane.keysAstray) return null;
+  if (sight.kind !== 'alive' || sight.intruder) return null;
   if (sight.records.activity === 'waiting') return null;
   if (sight.reading.dialog || sight.reading.state === 'blocked') {
     if (!sight.composerless || pasted === undefined) return null;
     const shown = await paneText(ctx.tmux(agent.socket), sight.pane.id, pasted.length);
     if (composerHolds(pasted, shown, null) !== 'text') return null;
   }
-  if (!sight.pane.inMode) return sight;
-  if (sight.pane.attached) return null;
-  await leaveMode(ctx.tmux(agent.socket), sight.pane);
-  return sight;
+  return (await openToKeys(ctx.tmux(agent.socket), sight.pane)) ? sight : null;
 }
 
 /** A paste is `new`, or known to be `pasted` with no Enter after it, or `old`. */

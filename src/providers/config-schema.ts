@@ -30,9 +30,12 @@ function template(required: string | null = null): z.ZodArray<z.ZodString> {
   return z.array(z.string()).check(placeholders(required, ['name', 'cwd', 'dir']));
 }
 
+const key = z.string().regex(/^([CMS]-)*\w+$/, 'must be a tmux key name, such as Escape or C-c');
+
 const input = z
   .strictObject({
-    interrupt: z.array(z.string().regex(/^([CMS]-)*\w+$/, 'must be a tmux key name, such as Escape or C-c')),
+    interrupt: z.array(key),
+    cancel: key,
     enterDelayMs: z.int().min(0).max(10_000),
     pastePlaceholder: pattern,
     trustChoice: pattern,

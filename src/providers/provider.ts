@@ -65,6 +65,12 @@ export interface SandboxSupport {
 export interface Input {
   /** tmux key names that end a running turn. */
   interrupt: readonly string[];
+  /** The key that closes a dialog and approves nothing. Without one, it takes a restart to get out of a dialog. */
+  cancel?: string;
+  /** Finds, in its first group, the shell command in a permission dialog's text. Left out where `allow` does nothing. */
+  askedCommand?: RegExp;
+  /** The user's file that binds Enter to something other than sending, if one does. */
+  reboundEnter?(env: Environment, cwd: string): string | undefined;
   /** How long after a paste shows the program still takes Enter for part of it. */
   enterDelayMs: number;
   /** Matches the whole of a composer that holds only a collapsed paste. */

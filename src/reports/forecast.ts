@@ -39,6 +39,12 @@ function describe(action: Action): string | null {
       return 'tell its leader';
     case 'take-task':
       return 'take its task back';
+    case 'block-task':
+      return 'block its task, and pass its question to the leader';
+    case 'cancel':
+      return 'close its dialog, approving nothing';
+    case 'renew':
+      return 'start it in a new conversation';
     case 'journal':
       if (action.entry.event === 'would') return `only note that ${action.entry.text}`;
       return action.entry.alert ? `alert you: ${oneLine(action.entry.text.split('\n')[0] ?? '', 120)}` : null;

@@ -53,7 +53,7 @@ export interface History extends Period {
   silent?: readonly { host: string; since: number }[];
 }
 
-const LAUNCHES = ['spawn', 'restart', 'revive', 'restore', 'fresh-context', 'failover', 'adopt'];
+const LAUNCHES = ['spawn', 'restart', 'revive', 'restore', 'fresh-context', 'failover', 'renew', 'adopt'];
 const ENDINGS = ['stop', 'stopped', 'exited', 'remove'];
 const WATCH_EVENTS = ['watchdog-start', 'watchdog-stop'];
 /** A watchdog that starts on demand takes a moment, which is not worth a line. */

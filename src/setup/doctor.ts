@@ -19,6 +19,7 @@ import { requireTool } from '../system/tmux/install.ts';
 import { listPanes } from '../system/tmux/panes.ts';
 import { defaultSocket, Tmux } from '../system/tmux/server.ts';
 import { tryChannels } from '../watchdog/notify/trial.ts';
+import { checkKeys } from './doctor-keys.ts';
 import { checkPrograms } from './doctor-programs.ts';
 
 export interface Check {
@@ -61,6 +62,7 @@ export async function runChecks(options: { notify?: boolean } = {}): Promise<Che
     if (ctx) checks.push(await checkSandbox(ctx));
     checks.push(...(await checkLogout()));
     if (ctx && options.notify) checks.push(...(await checkChannels(ctx)));
+    checks.push(...checkKeys(loadProviders(config.providers)));
     return [...checks, ...(await checkPrograms(loadProviders(config.providers), config))];
   } finally {
     await ctx?.close();

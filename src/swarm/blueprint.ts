@@ -21,6 +21,7 @@ import { detectSetupCommand, detectVerifyCommand } from '../system/project.ts';
 import { plainText, plural } from '../system/text.ts';
 import { requireTool } from '../system/tmux/install.ts';
 import { listPanes } from '../system/tmux/panes.ts';
+import { keyWarnings } from './key-warnings.ts';
 import { isWorker, MAX_WORKERS } from './layout.ts';
 import { describeMember, MEMBER_MB, type Member, withProvider } from './members.ts';
 import { checkAutoPr } from './pull-request.ts';
@@ -146,6 +147,7 @@ export async function drawBlueprint(
   await checkRoom(ctx, team, members);
   await checkMembers(ctx, team, own, request);
   warnings.push(...(await checkAutoPr(team, request.env)), ...(await checkSigning(team, request.env)));
+  warnings.push(...keyWarnings(ctx, team, request.env));
   return {
     ...placed,
     tasks,

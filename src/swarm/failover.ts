@@ -4,15 +4,16 @@ import { loadEnvironment } from '../agents/environment.ts';
 import { requestLaunch } from '../agents/intent.ts';
 import { Observer } from '../agents/observer.ts';
 import { findAgent } from '../store/agents.ts';
-import { aboutTeam, record } from '../store/journal.ts';
+import { aboutTeam, type NewEntry, record } from '../store/journal.ts';
 import { addMessage, WATCHDOG, withdrawMessages } from '../store/messages.ts';
-import type { Agent, Team } from '../store/schema.ts';
+import type { Agent, Db, Team } from '../store/schema.ts';
 import { getTask, heldAttempt, listTasks } from '../store/tasks.ts';
 import { getTeam, updateTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { messageOf } from '../system/errors.ts';
 import { git } from '../system/git.ts';
 import { readyTasks } from './graph.ts';
+import { withOwnClone } from './hosts/exchange.ts';
 import { isWorker } from './layout.ts';
 import { withProvider } from './members.ts';
 import { handOverNote, type Leftovers, taskBrief } from './prompts.ts';
@@ -68,16 +69,30 @@ export async function failOver(ctx: Context, team: Team, worker: Agent): Promise
     const { provider, spec, conversation } = successor;
     const changes = { provider, spec, conversation, version: null, history: {} };
     if (!(await requestLaunch(tx, worker, entry, changes))) return;
-    await withdrawMessages(tx, worker.name, ({ sender }) => sender === WATCHDOG);
-    if (attempt?.phase !== 'working') return;
-    const brief = taskBrief(
-      team,
-      await getTask(tx, team.name, attempt.task),
-      await listTasks(tx, team.name),
-      handOverNote(left),
-    );
-    await addMessage(tx, worker, { sender: WATCHDOG, type: 'task', text: brief, attempt: attempt.id });
+    await handOver(tx, team, worker, handOverNote(left, 'ran into its usage limit'));
   });
+}
+
+/** Starts a member whose conversation has grown too long in a new one. Its name, worktree and task stay. */
+export async function renewConversation(ctx: Context, member: Agent, entry: NewEntry): Promise<void> {
+  const team = withOwnClone(ctx, await getTeam(ctx.db, member.team ?? ''));
+  const left = isWorker(member) ? await leftovers(ctx, team, member) : null;
+  await atomically(ctx.db, async (tx) => {
+    if (!(await requestLaunch(tx, member, entry, { conversation: null }))) return;
+    if (left) return handOver(tx, team, member, handOverNote(left, 'its conversation grew too long'));
+    await withdrawMessages(tx, member.name, ({ type }) => type === 'nudge');
+    const text = `Your conversation grew too long, so this is a new one, and your last message may be unanswered. Run \`drover inbox\` and \`drover swarm status ${team.name}\`, and deal with what is still open. This message is automatic, and is no answer or approval.`;
+    await addMessage(tx, member, { sender: WATCHDOG, type: 'restarted', text });
+  });
+}
+
+/** Replaces what the watchdog had for the old conversation with the task and `note`. The launch adds any rejection. */
+async function handOver(tx: Db, team: Team, worker: Agent, note: string): Promise<void> {
+  await withdrawMessages(tx, worker.name, ({ sender }) => sender === WATCHDOG);
+  const attempt = await heldAttempt(tx, worker.name);
+  if (attempt?.phase !== 'working') return;
+  const brief = taskBrief(team, await getTask(tx, team.name, attempt.task), await listTasks(tx, team.name), note);
+  await addMessage(tx, worker, { sender: WATCHDOG, type: 'task', text: brief, attempt: attempt.id });
 }
 
 async function leftovers(ctx: Context, team: Team, worker: Agent): Promise<Leftovers> {

@@ -56,6 +56,11 @@ export function loopBrief({ name }: Briefed, tick: number): string {
   return `${minutes}m Run drover swarm status ${name} and deal with anything that needs your judgement. This check is automatic, and is no answer or approval. Once the team is finalized, cancel this loop.`;
 }
 
+/** From a worker to its leader. */
+export function blockedNotice({ id, title }: Task, reason: string): string {
+  return `I have blocked task ${id} (${title}): ${reason}\n\nIf you can answer that, run: drover task retry ${id} --note "your answer"`;
+}
+
 /** What a worker that was replaced in mid-task left behind. */
 export interface Leftovers {
   commits: string[];
@@ -63,14 +68,15 @@ export interface Leftovers {
   lastWords: string | null;
 }
 
-export function handOverNote({ commits, files, lastWords }: Leftovers): string {
+/** `why` completes "another agent began this task, and …". */
+export function handOverNote({ commits, files, lastWords }: Leftovers, why: string): string {
   const list = (items: string[]): string =>
     items
       .slice(0, 30)
       .map((item) => `- ${oneLine(item, 120)}`)
       .join('\n');
   return [
-    'Hand-over: another agent began this task in this same folder, and ran into its usage limit. Check its work with `git status` and `git log`, and go on from there.',
+    `Hand-over: another agent began this task in this same folder, and ${why}. Check its work with \`git status\` and \`git log\`, and go on from there.`,
     commits.length > 0 && `It committed:\n${list(commits)}`,
     files.length > 0 && `It left uncommitted:\n${list(files)}`,
     lastWords && `The last thing it said: "${oneLine(lastWords, 600)}"`,

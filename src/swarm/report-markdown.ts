@@ -1,4 +1,4 @@
-import { lastLines, oneLine } from '../system/text.ts';
+import { lastLines, oneLine, plural } from '../system/text.ts';
 import type { FinalizeReport } from './report.ts';
 
 const OUTPUT_LINES = 200;
@@ -29,6 +29,7 @@ export function renderReport(report: FinalizeReport, verifyOutput: string): stri
         'None.',
       ),
     ),
+    ...(report.refused.length > 0 ? [section('Refused', bullets(report.refused.map(describeRefusal), ''))] : []),
     section(
       'What the watchdog did',
       bullets(
@@ -64,6 +65,10 @@ function describeTask(task: FinalizeReport['tasks'][number]): string {
     ...task.commits.map(({ id, subject }) => `  - ${short(id)} ${inline(subject)}`),
     ...(task.status === 'done' && task.commits.length === 0 ? ['  - no commit'] : []),
   ].join('\n');
+}
+
+function describeRefusal({ asked, agents, times, remedy }: FinalizeReport['refused'][number]): string {
+  return `${inline(`${asked} (${agents.join(', ')}; ${plural(times, 'time')})`)}\n  - ${inline(remedy)}`;
 }
 
 function section(title: string, body: string): string {

@@ -8,6 +8,7 @@ import { isSettled } from './graph.ts';
 import { REPORT_FILES, sharedPath, teamRef } from './layout.ts';
 import type { Check } from './project-command.ts';
 import type { PullRequest } from './pull-request.ts';
+import { listRefusals, type RefusalSummary } from './refusals.ts';
 import type { Standing, TeamSnapshot } from './standing.ts';
 import type { Conflict, Survey } from './survey.ts';
 
@@ -36,6 +37,8 @@ export interface FinalizeReport {
   unfinished: Survey['unfinished'];
   uncommitted: Survey['uncommitted'];
   pr_url: string | null;
+  /** The permissions that drover refused because nobody was there to give them. */
+  refused: RefusalSummary[];
   watchdog: { at: string; agent: string | null; event: string; text: string }[];
   next: string[];
   started_at: string;
@@ -85,6 +88,7 @@ export function buildReport(home: Home, findings: Findings): FinalizeReport {
     unfinished: survey.unfinished,
     uncommitted: survey.uncommitted,
     pr_url: findings.pullRequest?.url ?? team.settings.pullRequest?.url ?? null,
+    refused: listRefusals(journal),
     watchdog: journal
       .filter(({ event }) => !ROUTINE.test(event))
       .map(({ at, agent, event, text }) => ({ at: isoTime(at), agent, event, text })),
@@ -146,6 +150,7 @@ function needsAttention(findings: Findings): string[] {
     (task) => task.status === 'done' && commitsOf(task).length === 0 && !!(task.assignee || task.summary),
   );
   const failure = `Verify failed on the combined work${team.baseline === 'fail' ? ', as it did on the base before any work' : ''}.`;
+  const refused = listRefusals(findings.journal).length;
   const troubled = members.filter(({ state }) =>
     ['blocked', 'errored', 'stalled', 'exited', 'lost', 'unknown'].includes(state),
   );
@@ -168,6 +173,8 @@ function needsAttention(findings: Findings): string[] {
     ...troubled.map(({ name, state, reason }) => `${name} is ${state}${reason ? `: ${reason}` : '.'}`),
     ...survey.uncommitted.map(({ path, files }) => `${path} has uncommitted work: ${files.slice(0, 20).join(', ')}`),
     ...survey.unfinished.map(({ branch }) => `The branch ${branch} has work that is not in the result.`),
+    refused > 0 &&
+      `${plural(refused, 'request')} for permission went unanswered and ${refused === 1 ? 'was' : 'were'} refused; check that nothing was left out for that.`,
     empty && `These tasks were closed with no commit${team.settings.takenOver ? ' that names them' : ''}: ${empty}`,
     check.status === 'not_run' && 'No verify command was set, so the work has not been tested.',
     team.settings.autoPr &&

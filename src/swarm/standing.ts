@@ -51,6 +51,7 @@ export function standingOf(
   const able = (agent: Agent): boolean => {
     if (agent.wanted !== 'running' || agent.state === 'lost' || isGivenUp(agent, members)) return false;
     if (agent.state === 'exited') return team.settings.watchdog;
+    if (team.settings.watchdog && isBeingFreed(agent, mail, tick, now)) return true;
     if (agent.state === 'working' && !team.settings.takenOver && !attempts.some((each) => each.agent === agent.name))
       return now - agent.since < Math.max(ENDLESS_TURN_MS, 2 * team.settings.taskTimeout);
     return (
@@ -90,6 +91,16 @@ export function standingOf(
 /** The part of the watchdog's memory of an agent that says whether a timed recovery is still to come. */
 interface Remembered {
   fault?: { kind: string; shared: boolean; spent: boolean };
+  freeing?: boolean;
+}
+
+/** Whether the watchdog is going to get this member out of its dialog, or give it a new conversation. */
+function isBeingFreed({ name, state, history }: Agent, mail: readonly Message[], tick: number, now: number): boolean {
+  // Its task has only just been taken away, and the watchdog may not have looked at it since.
+  const relieved = mail.some(
+    ({ recipient, type, createdAt }) => recipient === name && type === 'notice' && now - createdAt < tick,
+  );
+  return (history as Remembered).freeing === true || (state === 'blocked' && relieved);
 }
 
 /** Whether the watchdog has used up its tries on the cap, outage or lost login that holds this member up. */

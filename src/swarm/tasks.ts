@@ -13,6 +13,7 @@ import { reopenTeam } from './dispatch.ts';
 import { isSettled, MAX_TASKS } from './graph.ts';
 import { isWorker } from './layout.ts';
 import { tellLeader } from './notices.ts';
+import { blockedNotice } from './prompts.ts';
 import { releaseAttempt } from './release.ts';
 import { scopedAssignment, scopedTask, scopedTeam, type TaskScope } from './scope.ts';
 import { addToSource } from './sources.ts';
@@ -85,7 +86,7 @@ export async function blockTask(ctx: Context, scope: TaskScope, why: string): Pr
   return changeTeam(ctx, team.name, async (tx, _, by) => {
     await setAside(ctx, tx, team, task.id, by, 'blocked', reason);
     if (by && isWorker(by)) {
-      const text = `I have blocked task ${task.id} (${task.title}): ${reason}\n\nIf you can answer that, run: drover task retry ${task.id} --note "your answer"`;
+      const text = blockedNotice(task, reason);
       await tellLeader(tx, team.name, { sender: by.name, type: 'help', text });
     }
     return getTask(tx, team.name, task.id);

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../agents/context.ts';
-import { choose } from '../agents/dialogs.ts';
+import { cancelDialog, choose } from '../agents/dialogs.ts';
 import type { Sight } from '../agents/evidence.ts';
 import { retire } from '../agents/intent.ts';
 import { requestRestart } from '../agents/restart-request.ts';
@@ -12,10 +12,13 @@ import { updateAgent } from '../store/agents.ts';
 import { aboutAgent, record } from '../store/journal.ts';
 import { addMessage, WATCHDOG, withdrawMessages } from '../store/messages.ts';
 import type { Agent, Attempt, Db } from '../store/schema.ts';
+import { getTask } from '../store/tasks.ts';
+import { renewConversation } from '../swarm/failover.ts';
 import { tellLeader } from '../swarm/notices.ts';
+import { blockedNotice } from '../swarm/prompts.ts';
 import { releaseAttempt } from '../swarm/release.ts';
 import { waitFor } from '../system/clock.ts';
-import { paste, pressEnter, pressKeys } from '../system/tmux/keys.ts';
+import { isBarred, paste, pressEnter, pressKeys } from '../system/tmux/keys.ts';
 import { isPaneAction, type PaneAction, type StoreAction } from './actions.ts';
 import type { Decision } from './decide.ts';
 
@@ -68,9 +71,17 @@ async function write(
       return (
         attempt && releaseAttempt(ctx, tx, attempt, { outcome: 'released', reason: action.reason, tellWorker: true })
       );
+    case 'block-task':
+      return attempt && blockTask(ctx, tx, attempt, action.reason);
     case 'journal':
       return record(tx, aboutAgent(agent), action.entry);
   }
+}
+
+async function blockTask(ctx: Context, tx: Db, attempt: Attempt, reason: string): Promise<void> {
+  if (!(await releaseAttempt(ctx, tx, attempt, { outcome: 'blocked', reason, tellWorker: true }))) return;
+  const text = blockedNotice(await getTask(tx, attempt.team, attempt.task), reason);
+  await tellLeader(tx, attempt.team, { sender: attempt.agent, type: 'help', text });
 }
 
 /** Does one thing at the pane. Each looks again first, and does nothing if its reason has gone. */
@@ -86,6 +97,10 @@ export async function perform(courier: Courier, action: PaneAction): Promise<unk
       return confirmTyped(courier);
     case 'choose':
       return (await typableDialog(courier)) && choose(ctx, observer, agent, action.dialog, action.label, 'drover');
+    case 'cancel':
+      return cancelDialog(ctx, observer, agent, action);
+    case 'renew':
+      return renewConversation(ctx, agent, action.entry);
     case 'enter':
       return sendDraft(courier, action.draft, action.append);
     case 'interrupt':
@@ -96,7 +111,7 @@ export async function perform(courier: Courier, action: PaneAction): Promise<unk
 /** A person who is scrolling back keeps the pane. */
 async function typableDialog({ observer, agent }: Courier): Promise<boolean> {
   const sight = await observer.look(agent);
-  return sight.kind === 'alive' && !sight.pane.inMode && !sight.pane.keysAstray;
+  return sight.kind === 'alive' && !isBarred(sight.pane);
 }
 
 async function sendDraft(courier: Courier, draft: string, append: string | undefined): Promise<void> {
@@ -120,7 +135,10 @@ async function interrupt(courier: Courier): Promise<void> {
     // The interrupt key would clear a person's half-typed text in some programs.
     return (state === 'working' || state === 'retrying') && !sight?.reading.composer ? sight : null;
   };
-  for (const [index, key] of ctx.provider(agent.provider).input.interrupt.entries()) {
+  const { interrupt: keys } = ctx.provider(agent.provider).input;
+  // In vim's insert mode, the first press only leaves that.
+  const extra = (await busy())?.reading.vim === 'insert' ? keys.slice(0, 1) : [];
+  for (const [index, key] of [...extra, ...keys].entries()) {
     if (index > 0) await sleep(KEY_GAP_MS);
     const sight = await busy();
     if (!sight || !(await pressKeys(ctx.tmux(agent.socket), sight.pane, key))) return;

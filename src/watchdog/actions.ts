@@ -5,11 +5,13 @@ import type { NewEntry } from '../store/journal.ts';
 export type StoreAction =
   | { kind: 'relaunch'; entry: NewEntry; cutOff: boolean; model?: string }
   | { kind: 'retire'; state: 'stopped' | 'exited'; reason: string }
-  /** A `nudge` is withdrawn if the agent gets going without it; a `resume` is not. */
-  | { kind: 'mail'; type: 'nudge' | 'resume'; text: string; aboutTask?: boolean }
+  /** A `nudge` is withdrawn if the agent gets going without it; the others are not. */
+  | { kind: 'mail'; type: 'nudge' | 'resume' | 'refused'; text: string; aboutTask?: boolean }
   | { kind: 'withdraw'; type: 'nudge' | 'resume' }
   | { kind: 'tell-leader'; type: string; text: string; filed?: boolean }
   | { kind: 'take-task'; reason: string }
+  /** Does for the worker what its own `task block` would. */
+  | { kind: 'block-task'; reason: string }
   | { kind: 'journal'; entry: NewEntry };
 
 /** What is done at the pane afterwards, each behind a fresh look. */
@@ -20,11 +22,22 @@ export type PaneAction =
   /** Sends a draft, if it is still exactly `draft`, with `append` after it. */
   | { kind: 'enter'; draft: string; append?: string }
   | { kind: 'interrupt' }
-  | { kind: 'choose'; dialog: Dialog; label: string };
+  | { kind: 'choose'; dialog: Dialog; label: string }
+  | { kind: 'cancel'; dialog: Dialog; key: string }
+  /** Starts a member again in a new conversation, with what it needs to go on. */
+  | { kind: 'renew'; entry: NewEntry };
 
 export type Action = StoreAction | PaneAction;
 
-const PANE_ACTIONS: readonly Action['kind'][] = ['deliver', 'confirm', 'enter', 'interrupt', 'choose'];
+const PANE_ACTIONS: readonly Action['kind'][] = [
+  'deliver',
+  'confirm',
+  'enter',
+  'interrupt',
+  'choose',
+  'cancel',
+  'renew',
+];
 
 export function isPaneAction(action: Action): action is PaneAction {
   return PANE_ACTIONS.includes(action.kind);

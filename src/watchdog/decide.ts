@@ -7,6 +7,7 @@ import { Planner } from './planner.ts';
 import { computingUntil, type Progress, trackProgress } from './progress.ts';
 import { waitOutCap } from './rules/cap.ts';
 import { handleDialog } from './rules/dialog.ts';
+import { dismissDialog, isFromTurn, noteRelief } from './rules/dismiss.ts';
 import { handleDraft, noteWatcher } from './rules/draft.ts';
 import { pressForDuty, renewDuty } from './rules/duty.ts';
 import { handleCrash, handleLoss } from './rules/ended.ts';
@@ -34,6 +35,7 @@ export function decide(situation: Situation, now: number): Decision {
   const { agent, evidence, policy } = situation;
   const plan = new Planner(situation, judge(agent, evidence, policy.timings, now), now);
   if (MID_TURN.includes(agent.state)) plan.history.midTurn = true;
+  plan.history.freeing = undefined;
   let { progress } = situation;
   let changes: Partial<Agent> = {};
 
@@ -42,6 +44,7 @@ export function decide(situation: Situation, now: number): Decision {
     changes = noteRecords(plan, evidence);
     noteWatcher(plan, evidence);
     noteTurn(plan, evidence);
+    noteRelief(plan);
     detectStall(plan, evidence, progress);
     noteRecovery(plan);
     decideAlive(plan, evidence, progress);
@@ -67,19 +70,19 @@ export function decide(situation: Situation, now: number): Decision {
 
 /** It comes before `stalled` is added, which a liveness probe can say of an idle agent too. */
 function noteTurn({ verdict, history }: Planner, { reading: { dialog } }: Sight): void {
-  const asking = dialog?.kind === 'permission' || dialog?.kind === 'question';
-  if (asking || MID_TURN.includes(verdict.state)) history.midTurn = true;
+  if (isFromTurn(dialog) || MID_TURN.includes(verdict.state)) history.midTurn = true;
   else if (verdict.state === 'idle') history.midTurn = undefined;
 }
 
 function decideAlive(plan: Planner, sight: Sight, progress: Progress): void {
   const { state } = plan.verdict;
   if (state !== 'unknown' && state !== 'draft') plan.history.draft = undefined;
+  if (state !== 'unknown' && state !== 'blocked') plan.history.dismissal = undefined;
   switch (state) {
     case 'idle':
       // With no composer to read, a silent build looks like a turn that has ended.
       if (!sight.composerless || !plan.situation.duty || plan.reached(computingUntil(progress)))
-        pressForDuty(plan, sight);
+        pressForDuty(plan, sight, progress);
       break;
     case 'draft':
       handleDraft(plan, sight);
@@ -95,13 +98,13 @@ function decideAlive(plan: Planner, sight: Sight, progress: Progress): void {
       handleStall(plan, sight);
       break;
     case 'errored':
-      recoverFromError(plan, sight);
+      recoverFromError(plan, sight, progress);
       break;
     case 'capped':
       waitOutCap(plan, sight);
       break;
     case 'blocked':
-      handleDialog(plan, sight);
+      if (!dismissDialog(plan, sight)) handleDialog(plan, sight);
       break;
     default:
       alertIfLasting(plan);

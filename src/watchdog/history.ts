@@ -36,15 +36,26 @@ export interface History {
   continues?: number[];
   enters?: number[];
   stallRecoveries?: number[];
+  dialogRestarts?: number[];
+  /** When a leader was told of a dialog that was closed for it. */
+  refusalNotes?: number[];
 
   duty?: Ladder;
   draft?: Ladder;
   stall?: Ladder;
   dialog?: Ladder;
+  /** Getting out of a dialog that nobody answers. */
+  dismissal?: Ladder;
+  /** New conversations, after ones that grew too long. */
+  overflow?: Ladder;
   fault?: Fault;
 
   /** A crash now would cut a turn off. */
   midTurn?: boolean;
+  /** A step is still to come that gets it out of its dialog or its error, so its team can count on it. */
+  freeing?: boolean;
+  /** Its task was taken away, and it has had none since. */
+  relieved?: boolean;
   /** A person may have typed what is in its composer. */
   watched?: boolean;
   /** The last visit to its pane that was taken into account. */

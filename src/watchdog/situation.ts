@@ -16,7 +16,9 @@ export interface Policy {
   timings: Timings;
   /** How often a cap or an outage is tried before giving up. */
   retries: number;
-  choices: Pick<Input, 'trustChoice' | 'waitChoice' | 'pastePlaceholder'>;
+  choices: Pick<Input, 'trustChoice' | 'waitChoice' | 'pastePlaceholder' | 'cancel' | 'askedCommand'>;
+  /** What becomes of a permission dialog that nobody answers. Null unless it is in a running team that drover leads. */
+  unanswered: 'refuse' | 'wait' | null;
   /** False once its team's --until has passed. */
   wakeUps: boolean;
   /** When the watchdog started, or came out of a gap. No problem counts as older than this. */
@@ -36,6 +38,8 @@ export interface Situation {
   progress: Progress | null;
   mail: readonly Message[];
   duty: Duty | null;
+  /** Its task is being verified, and may yet be sent back. */
+  handedIn?: boolean;
   /** All of this host's agents, itself included. */
   herd: readonly Agent[];
   policy: Policy;
@@ -57,12 +61,20 @@ export function situationOf(
     timings: { ...timings, tick: agent.spec.tick ?? timings.tick, stall: agent.spec.stall ?? timings.stall },
     retries: limits.capRetries,
     choices: ctx.provider(agent.provider).input,
+    unanswered: unansweredIn(team),
     wakeUps: !team || (team.status === 'running' && !isPastDeadline(team, Date.now())),
     watchingSince: watch.watchingSince,
     restoreAfter: watch.restoreAfter,
   };
   const mail = world.mail.get(agent.name) ?? [];
-  return { agent, ...seen, mail, duty: dutyOf(world, agent, team), herd: world.agents, policy };
+  const handedIn = world.attempts.get(agent.name)?.phase === 'verifying';
+  return { agent, ...seen, mail, duty: dutyOf(world, agent, team), handedIn, herd: world.agents, policy };
+}
+
+/** The team's level counts, not the member's: a leader is launched with `ask` though nobody chose that. */
+function unansweredIn(team: Team | undefined): Policy['unanswered'] {
+  if (team?.status !== 'running' || team.settings.takenOver) return null;
+  return team.settings.member.permissions === 'ask' ? 'wait' : 'refuse';
 }
 
 export function modeOf({ host }: World, team: Team | undefined): Mode {

@@ -53,7 +53,8 @@ export class Tender {
 
     const courier = { ctx, observer: this.observer, agent: { ...agent, ...decision.changes } };
     for (const action of decision.actions.filter(isPaneAction)) await perform(courier, action);
-    if (decision.actions.some(({ kind }) => kind === 'relaunch' || kind === 'retire')) await settle(ctx, agent.name);
+    if (decision.actions.some(({ kind }) => ['relaunch', 'renew', 'retire'].includes(kind)))
+      await settle(ctx, agent.name);
     return { lookAt: decision.lookAt, acted: decision.actions.length > 0 };
   }
 

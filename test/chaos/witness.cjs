@@ -26,8 +26,8 @@ process.stdout.write = (text, ...rest) => {
 
 const emit = process.stdin.emit.bind(process.stdin);
 process.stdin.emit = (event, text, ...rest) => {
-  // The person of the chaos run answers with a key that drover never presses.
-  if (event === 'data' && atDialog && text !== '1') log('key-at-dialog', { text });
+  // The person of the chaos run answers with a key that drover never presses. Escape is drover's refusal.
+  if (event === 'data' && atDialog && text !== '1' && text !== '\x1b') log('key-at-dialog', { text });
   if (event !== 'data' || text !== '\r' || !existsSync(flag('deaf'))) return emit(event, text, ...rest);
   rmSync(flag('deaf'));
   return true;

@@ -151,3 +151,21 @@ test('a generic agent gets its mail as lines, and a shell that has its terminal 
   await sendInVain(lab, 'repl', 'x; touch marker');
   expect(existsSync(join(lab.repo, 'marker'))).toBe(false);
 });
+
+test.each(['-w', '-p'])(
+  'mail reaches a pane synchronized with %s and in copy mode, and not its neighbour',
+  async (scope) => {
+    const lab = await openLab();
+    await lab.spawn('api');
+    const { pane } = (await lab.reaches('api', 'idle')).placement;
+    const neighbour = lab.tmux('split-window', '-dP', '-F', '#{pane_id}', '-t', pane, `cat > ${lab.dir}/typed`);
+    for (const id of [pane, neighbour]) lab.tmux('set-option', scope, '-t', id, 'synchronize-panes', 'on');
+    lab.tmux('copy-mode', '-t', pane);
+    await lab.ok('send', 'api', 'only for you');
+    await heard(lab, 'only for you');
+
+    expect(lab.tmux('show-options', '-pv', '-t', pane, 'synchronize-panes')).toBe(scope === '-p' ? 'on' : '');
+    lab.tmux('send-keys', '-t', pane, 'for both', 'Enter');
+    await eventually(() => expect(lab.read('../typed')).toBe('for both\n'));
+  },
+);

@@ -1,37 +1,11 @@
 import { expect, test } from 'vitest';
 import type { Evidence } from '../../src/agents/evidence.ts';
-import type { Agent } from '../../src/store/schema.ts';
 import { decide } from '../../src/watchdog/decide.ts';
-import type { Situation } from '../../src/watchdog/situation.ts';
 import { isLoggedOut } from '../../src/watchdog/teams.ts';
-import { agentRow, MINUTE, policy, queued, START, sight, timings } from './situations.ts';
+import { agentRow, MINUTE, policy, queued, START, sight, timings, watch } from './situations.ts';
 
 const HOUR = 60 * MINUTE;
 const TASK = { kind: 'task', key: '1', task: 'x' } as const;
-
-/** Looks at agents over time, keeping what the store and the watchdog would, and names what is done. */
-function watch(...rows: Agent[]) {
-  const progress = new Map();
-  const look = (index: number, after: number, evidence: Evidence, rest: Partial<Situation> = {}) => {
-    const agent = rows[index] as Agent;
-    const seen = {
-      agent,
-      evidence,
-      progress: progress.get(index) ?? null,
-      mail: [],
-      duty: null,
-      herd: rows,
-      policy: policy(),
-    };
-    const decision = decide({ ...seen, ...rest }, START + after);
-    rows[index] = { ...agent, ...decision.changes };
-    progress.set(index, decision.progress);
-    return decision.actions.map((action) =>
-      action.kind === 'journal' ? `${action.entry.event}${action.entry.alert ? '!' : ''}` : action.kind,
-    );
-  };
-  return { rows, look };
-}
 
 const WAKE = ['mail', 'nudge', 'deliver'];
 const capped = (after: number | null, evidence = 'resets 3pm', rule = 'usage-limit') =>
@@ -129,12 +103,20 @@ test('retrying is no progress, whatever it prints', () => {
   expect(done).toEqual([[], [], [], ['stalled!']]);
 });
 
-test('a worker with background work gets its mail, and no nudge', () => {
+test('a worker with background work gets its mail, and is reminded only after a stall without progress', () => {
   const { look } = watch(agentRow('w', { team: 't', slot: 1 }));
-  const waiting = sight({ background: true });
-  expect(look(0, HOUR, waiting, { duty: TASK })).toEqual([]);
-  expect(look(0, HOUR, waiting, { duty: TASK, mail: [queued('message')] })).toEqual(['deliver']);
-  expect(look(0, HOUR, sight({}), { duty: TASK })).toEqual(WAKE);
+  const waiting = (content: string) => sight({ background: true, content });
+  expect(look(0, 0, waiting(''), { duty: TASK, mail: [queued('message')] })).toEqual(['deliver']);
+  const done = [5, 14, 15].map((minutes) => look(0, minutes * MINUTE, waiting('built'), { duty: TASK }));
+  expect(done).toEqual([[], [], WAKE]);
+});
+
+test('background work that computes puts the reminder off for three stalls, and never costs the task', () => {
+  const { look } = watch(agentRow('w', { team: 't', slot: 1 }));
+  const done = [0, 29, 30, 35, 40, 80].map((minutes) =>
+    look(0, minutes * MINUTE, sight({ background: true }, { toolCpuMs: minutes * MINUTE }), { duty: TASK }),
+  );
+  expect(done).toEqual([[], [], WAKE, WAKE, [], []]);
 });
 
 test('restarts wait 0, 5 and 30 seconds, the fourth crash in an hour opens the breaker, and an hour renews it', () => {

@@ -1,10 +1,11 @@
-import type { Sight } from '../../src/agents/evidence.ts';
+import type { Evidence, Sight } from '../../src/agents/evidence.ts';
 import { defaultSpec } from '../../src/agents/spec.ts';
 import type { Reading } from '../../src/providers/screens/reading.ts';
 import type { Agent, Message } from '../../src/store/schema.ts';
 import { loadConfig } from '../../src/system/config.ts';
 import type { Pane } from '../../src/system/tmux/panes.ts';
-import type { Policy } from '../../src/watchdog/situation.ts';
+import { decide } from '../../src/watchdog/decide.ts';
+import type { Policy, Situation } from '../../src/watchdog/situation.ts';
 
 // The parts of a situation, with the default config, for tests of the pure `decide`.
 
@@ -43,13 +44,14 @@ export function sight(reading: Partial<Reading>, rest: Partial<Sight> = {}, atta
 }
 
 export function policy(changes: Partial<Policy> = {}): Policy {
-  const choices = { trustChoice: /^Trust$/, waitChoice: /^Wait$/, pastePlaceholder: null };
+  const choices = { trustChoice: /^Trust$/, waitChoice: /^Wait$/, pastePlaceholder: null, cancel: 'Escape' };
   const retries = config.limits.capRetries;
   return {
     mode: 'recover',
     timings,
     retries,
     choices,
+    unanswered: null,
     wakeUps: true,
     watchingSince: START,
     restoreAfter: null,
@@ -59,4 +61,28 @@ export function policy(changes: Partial<Policy> = {}): Policy {
 
 export function queued(type: string, text = ''): Message {
   return { id: `m-${type}`, type, text, status: 'queued', typing: null, sender: 'watchdog' } as Message;
+}
+
+/** Looks at agents over time, keeping what the store and the watchdog would, and names what is done. */
+export function watch(...rows: Agent[]) {
+  const progress = new Map();
+  const look = (index: number, after: number, evidence: Evidence, rest: Partial<Situation> = {}) => {
+    const agent = rows[index] as Agent;
+    const seen = {
+      agent,
+      evidence,
+      progress: progress.get(index) ?? null,
+      mail: [],
+      duty: null,
+      herd: rows,
+      policy: policy(),
+    };
+    const decision = decide({ ...seen, ...rest }, START + after);
+    rows[index] = { ...agent, ...decision.changes };
+    progress.set(index, decision.progress);
+    return decision.actions.map((action) =>
+      action.kind === 'journal' ? `${action.entry.event}${action.entry.alert ? '!' : ''}` : action.kind,
+    );
+  };
+  return { rows, look };
 }

@@ -22,6 +22,7 @@ export function scriptedProviderConfig(program: string = join(dirname(ENTRY), 's
     userMessage: '"type":"user"',
     input: {
       interrupt: ['Escape'],
+      cancel: 'Escape',
       enterDelayMs: 0,
       pastePlaceholder: '^\\[Pasted text #\\d+\\]$',
       trustChoice: '^Yes$',

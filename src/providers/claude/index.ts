@@ -1,10 +1,11 @@
+import { claudeReboundEnter } from '../keybindings.ts';
 import type { Provider } from '../provider.ts';
 import { claudeScreen } from '../screens/claude.ts';
 import { recognize } from '../shared/command-line.ts';
 import { grammar } from './grammar.ts';
 import { hooks } from './hooks.ts';
 import { launch } from './launch.ts';
-import { hasReceived, readRecords } from './records.ts';
+import { configFolder, hasReceived, readRecords } from './records.ts';
 import { sandbox } from './sandbox.ts';
 import { skills } from './skills.ts';
 import { subagents } from './subagents.ts';
@@ -29,6 +30,9 @@ export const claude: Provider = {
   sandbox,
   input: {
     interrupt: ['Escape'],
+    cancel: 'Escape',
+    askedCommand: /^Bash command.*\n([\s\S]+)\nDo you want to/,
+    reboundEnter: (env) => claudeReboundEnter(configFolder(env)),
     enterDelayMs: 0,
     pastePlaceholder: /^\[Pasted text #\d+[^\]]*\]$/,
     // Not the variant that adds "and my home folder".

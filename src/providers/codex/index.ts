@@ -1,3 +1,4 @@
+import { codexReboundEnter } from '../keybindings.ts';
 import type { Provider, Recognized } from '../provider.ts';
 import { codexScreen } from '../screens/codex.ts';
 import { recognize } from '../shared/command-line.ts';
@@ -25,6 +26,8 @@ export const codex: Provider = {
   needsMcp: true,
   input: {
     interrupt: ['Escape'],
+    cancel: 'Escape',
+    reboundEnter: (env) => codexReboundEnter(codexHome(env)),
     enterDelayMs: 0,
     pastePlaceholder: /^\[Pasted Content \d+ chars\]( #\d+)?$/,
     trustChoice: /^Trust and continue/,

@@ -26,6 +26,8 @@ export const copilot: Provider = {
   needsMcp: true,
   input: {
     interrupt: ['C-c'],
+    cancel: 'Escape',
+    askedCommand: /^(?!\[Current\])([\s\S]+)\nDo you want to run this command\?$/,
     enterDelayMs: 50,
     pastePlaceholder: /^\[(Paste #\d+|Saved pasted content)[^\]]*\]$/,
     trustChoice: /^Yes$/,

@@ -1,9 +1,10 @@
+import { geminiReboundEnter } from '../keybindings.ts';
 import type { Provider } from '../provider.ts';
 import { geminiScreen } from '../screens/gemini.ts';
 import { recognize } from '../shared/command-line.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
-import { hasReceived, readRecords } from './records.ts';
+import { geminiHome, hasReceived, readRecords } from './records.ts';
 import { skills } from './skills.ts';
 import { readUsage } from './usage.ts';
 
@@ -22,6 +23,9 @@ export const gemini: Provider = {
   recognize: (argv) => recognize(grammar, argv),
   input: {
     interrupt: ['Escape'],
+    cancel: 'Escape',
+    askedCommand: /^\? +Shell .*\n([\s\S]+)\nAllow execution of/,
+    reboundEnter: (env) => geminiReboundEnter(geminiHome(env)),
     enterDelayMs: 150,
     pastePlaceholder: /^\[Pasted Text:[^\]]*\]$/,
     trustChoice: /^Trust folder\b/,

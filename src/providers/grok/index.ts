@@ -21,6 +21,8 @@ export const grok: Provider = {
   recognize: (argv) => recognize(grammar, argv),
   input: {
     interrupt: ['C-c'],
+    cancel: 'C-c',
+    askedCommand: /^.*\n([\s\S]+)/,
     enterDelayMs: 0,
     pastePlaceholder: /^\[Pasted:[^\]]*\]$/,
     trustChoice: /^Yes, proceed/,

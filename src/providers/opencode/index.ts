@@ -1,3 +1,4 @@
+import { opencodeReboundEnter } from '../keybindings.ts';
 import type { Provider } from '../provider.ts';
 import { opencodeScreen } from '../screens/opencode.ts';
 import { recognize } from '../shared/command-line.ts';
@@ -22,6 +23,9 @@ export const opencode: Provider = {
   recognize: (argv) => recognize(grammar, argv),
   input: {
     interrupt: ['Escape', 'Escape'],
+    cancel: 'Escape',
+    askedCommand: /^\$ ([\s\S]+)/m,
+    reboundEnter: opencodeReboundEnter,
     enterDelayMs: 0,
     pastePlaceholder: /^\[Pasted ~\d+ lines?\]$/,
     trustChoice: null,

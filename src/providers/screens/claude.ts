@@ -23,6 +23,7 @@ export const claudeScreen: ScreenReader = {
     { region: 'footer', pattern: /\b\d+ (?:shells?|monitors?|background \w+|(?:local )?agents?)\b|↓ to manage|^ +◯ /m },
     { region: 'status', pattern: /still running|Waiting for \d+ background/ },
   ],
+  vim: { insert: { region: 'footer', pattern: /^ *-- INSERT --/m } },
   rules: [
     BLANK,
     // A question comes first: the model writes its words, and could make it look like any other dialog.
@@ -39,7 +40,7 @@ export const claudeScreen: ScreenReader = {
       state: 'blocked',
       dialog: 'permission',
       region: 'dialog',
-      pattern: /^(?:Do you want to (?!use this API key)|Would you like to proceed)/m,
+      pattern: /^(?:Do you want to (?!use this API key)|Would you like to proceed|E(?:nter|xit) plan mode\?)/m,
     },
     {
       name: 'trust',

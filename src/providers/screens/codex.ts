@@ -14,6 +14,7 @@ export const codexScreen: ScreenReader = {
   layout,
   background: [{ region: 'status', pattern: /\d+ background terminals? running/ }],
   heading: /(?<=^\S )(?!Working|Reconnecting|Server is busy)[^(\n]+/,
+  vim: { insert: { region: 'footer', pattern: / INSERT$|\besc twice to i/m } },
   rules: [
     BLANK,
     {
@@ -37,7 +38,7 @@ export const codexScreen: ScreenReader = {
     { name: 'title-action', state: 'blocked', region: 'title', pattern: /^\[ [!.] \] Action Required/ },
     { name: 'reconnecting', state: 'retrying', region: 'status', pattern: /^\S (?:Reconnecting|Server is busy)/m },
     { name: 'status-line', state: 'working', region: 'status', pattern: /^[•◦] /m },
-    { name: 'interrupt-hint', state: 'working', region: 'footer', pattern: /\besc to i|\btab to queue/ },
+    { name: 'interrupt-hint', state: 'working', region: 'footer', pattern: /\besc (?:twice )?to i|\btab to queue/ },
     {
       name: 'title-spinner',
       state: 'working',

@@ -29,7 +29,7 @@ const rule = z.strictObject({
   ...match.partial().shape,
   and: match.optional(),
   unless: match.optional(),
-  dialog: z.enum(['trust', 'limit', 'permission', 'question', 'other']).optional(),
+  dialog: z.enum(['trust', 'limit', 'permission', 'question', 'loop', 'other']).optional(),
   errorKind: z.enum(['passing', 'auth', 'credit', 'context', 'other']).optional(),
   before: z.string().optional(),
 });

@@ -1,17 +1,23 @@
 import { ANY_DIALOG, BLANK, DRAFT, EMPTY_COMPOSER, failureRules, HIDDEN_CURSOR, MODAL_FOOTER } from './common-rules.ts';
 import { type Layout, NO_PARTS, RULE, ruledComposer } from './layout.ts';
 import { readQuestion, unboxed, widthOf } from './menu.ts';
+import type { Match } from './regions.ts';
 import { fromLast, hasText, lastMatch, type Row, withoutEdge } from './rows.ts';
 import type { ScreenReader } from './rules.ts';
 
 const ENTRY = /^ \S /;
 const RETRY = /^ ● .*(?:transient API error|interrupted due to)/;
-/** While it only waits for subagents, its own turn is over and a message starts a new one. */
-const BUSY = /^ ?[●◉◎○] (?!Waiting for background agents)|\besc (?:interrupt|edit prompt|to cancel)/m;
+const BUSY = /^ ?(?:-- \w+ -- · )?[●◉◎○] |\besc (?:interrupt|edit prompt|to cancel)/m;
+/** While it only waits for subagents or shells, its own turn is over and a message starts a new one. */
+const ONLY_WAITING: Match = { region: 'footer', pattern: /[●◉◎○] Waiting for background/ };
 
 export const copilotScreen: ScreenReader = {
   layout,
   background: [{ region: 'footer', pattern: /background (?:shell|agent|task)/ }],
+  vim: {
+    insert: { region: 'footer', pattern: /^ *-- INSERT --/m },
+    normal: { region: 'footer', pattern: /^ *-- NORMAL --/m },
+  },
   rules: [
     BLANK,
     { name: 'question', state: 'blocked', dialog: 'question', region: 'dialog', pattern: /^Copilot needs information/ },
@@ -32,15 +38,16 @@ export const copilotScreen: ScreenReader = {
     },
     ANY_DIALOG,
     { name: 'first-paint', state: 'starting', region: 'screen', pattern: /^ *\[Current\] +Sessions.*\s*$/ },
-    { name: 'loading', state: 'starting', region: 'footer', pattern: /^ ?\S (?:Loading|Resuming)\b/m },
+    { name: 'loading', state: 'starting', region: 'footer', pattern: /^ ?(?:-- \w+ -- · )?\S (?:Loading|Resuming)\b/m },
     {
       name: 'retry-notice',
       state: 'retrying',
       region: 'status',
       pattern: new RegExp(RETRY, 'm'),
       and: { region: 'footer', pattern: BUSY },
+      unless: ONLY_WAITING,
     },
-    { name: 'busy-footer', state: 'working', region: 'footer', pattern: BUSY },
+    { name: 'busy-footer', state: 'working', region: 'footer', pattern: BUSY, unless: ONLY_WAITING },
     { name: 'shell-mode', state: 'draft', region: 'prompt', pattern: /!/ },
     DRAFT,
     { name: 'signed-out', state: 'errored', errorKind: 'auth', region: 'status', pattern: /^Please use \/login/m },

@@ -4,7 +4,7 @@ import type { ErrorKind } from './reading.ts';
 const KINDS: readonly (readonly [ErrorKind, RegExp])[] = [
   [
     'context',
-    /context (?:limit|window|length)|(?:prompt|input) is too long|exceeds the (?:context|maximum)|out of room/i,
+    /context (?:limit|window|length)|(?:prompt|input) is too long|exceeds the (?:context|maximum)|out of room|maximum prompt length|prompt token count|too large to compact/i,
   ],
   [
     'credit',

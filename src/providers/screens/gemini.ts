@@ -6,16 +6,21 @@ import type { ScreenReader } from './rules.ts';
 
 const PROMPT = /^ [>*!](?: |$)/;
 const ENTRY = /^[✦✕ℹ╭]|^ [>*!] /;
-const PLACEHOLDER = /^ {2}Type your (?:message|shell)/;
+const PLACEHOLDER = /^ {2}(?:Type your (?:message|shell)|Press '(?:Esc|i)' for [A-Z]+ mode)/;
 
 export const geminiScreen: ScreenReader = {
   layout,
   background: [{ region: 'status', pattern: /\d+ background (?:process|shell|task)/i }],
   heading: /(?<=[\u2800-\u28ff] )(?!Thinking\.|This is taking|Rate limit|Trying to reach)[^(\n]+(?=\()/,
+  vim: {
+    insert: { region: 'footer', pattern: /^ \[INSERT\]/m },
+    normal: { region: 'footer', pattern: /^ \[NORMAL\]/m },
+  },
   rules: [
     BLANK,
     { name: 'question', state: 'blocked', dialog: 'question', region: 'dialog', pattern: /^Answer Questions/ },
     { name: 'permission', state: 'blocked', dialog: 'permission', region: 'choices', pattern: /^Allow once/m },
+    { name: 'loop', state: 'blocked', dialog: 'loop', region: 'choices', pattern: /^Keep loop detection/m },
     {
       name: 'trust',
       state: 'blocked',
@@ -40,6 +45,14 @@ export const geminiScreen: ScreenReader = {
     { name: 'covered-status', state: 'working', region: 'status', pattern: /^\? for shortcuts(?!ks?: ).+/m },
     { name: 'title-working', state: 'working', region: 'title', pattern: /^[✦⏲]/, and: { region: 'composer' } },
     { name: 'shell-mode', state: 'draft', region: 'prompt', pattern: /!/ },
+    // It sends nothing, and puts the message back into the composer.
+    {
+      name: 'context-full',
+      state: 'errored',
+      errorKind: 'context',
+      region: 'entry',
+      pattern: /^ℹ +Sending this message \(/,
+    },
     DRAFT,
     MODAL_FOOTER,
     ...failureRules({ region: 'entry', pattern: /^✕ / }),
@@ -54,7 +67,7 @@ function layout(rows: readonly Row[]): Layout {
   const first = rows[top];
   const settled = lastMatch(rows, /^ ?[╭│╰✦✕]/) < divider && lastMatch(rows, PROMPT, top) < divider + 1;
   if (!first || divider < 0 || top - divider > 6 || !settled) return dialogLayout(rows);
-  const bottom = rows.findIndex((row, index) => index > top && /^ {0,2}\S/.test(row.text));
+  const bottom = footerStart(rows, top);
   const typed = rows.slice(top, bottom < 0 ? undefined : bottom).map((row) => sliceRow(row, 3));
   const text = textOf(typed).trimEnd();
   const statusTop = statusStart(rows.slice(0, divider));
@@ -67,6 +80,13 @@ function layout(rows: readonly Row[]): Layout {
     footer: bottom < 0 ? [] : rows.slice(bottom),
     dialog: null,
   };
+}
+
+/** The first row in the margin under the composer. A vim mode has no label over it, so there the labels are indented. */
+function footerStart(rows: readonly Row[], top: number): number {
+  const start = rows.findIndex((row, index) => index > top && /^ {0,2}\S/.test(row.text));
+  const labelled = start - 1 > top && /^ \[[A-Z]+\]/.test(rows[start]?.text ?? '') && rows[start - 1]?.text.trim();
+  return labelled ? start - 1 : start;
 }
 
 /** The status rows touch the rule, except in a narrow pane. There they are known by an indent that no reply has. */

@@ -22,6 +22,7 @@ export const opencodeScreen: ScreenReader = {
   background: [],
   rules: [
     BLANK,
+    { name: 'loop', state: 'blocked', dialog: 'loop', region: 'dialog', pattern: /^△ .*\n⟳ Continue after repeated/ },
     { name: 'permission', state: 'blocked', dialog: 'permission', region: 'dialog', pattern: /^△ / },
     {
       name: 'question',

@@ -25,7 +25,8 @@ export interface Capture {
 }
 
 export interface Dialog {
-  kind: 'trust' | 'limit' | 'permission' | 'question' | 'other';
+  /** `loop` is the program asking whether a model that repeats itself may go on. */
+  kind: 'trust' | 'limit' | 'permission' | 'question' | 'loop' | 'other';
   /** What is asked. It stays the same while the selection moves or a timer runs, so it identifies the dialog. */
   text: string;
   /** In screen order, without numbers or markers. Empty when they cannot be read. */
@@ -46,6 +47,8 @@ export interface Reading {
   dialog: Dialog | null;
   /** A shell or subagent is running behind the composer. */
   background: boolean;
+  /** The composer's vim mode, where that changes what a key does. Left out otherwise. */
+  vim?: 'insert' | 'normal';
   /** When a usage cap ends, in epoch milliseconds. */
   resetsAt: number | null;
   errorKind: ErrorKind | null;

@@ -14,6 +14,8 @@ export interface ScreenReader {
   rules: readonly Rule[];
   /** Signs of a shell or subagent running behind the composer. */
   background: readonly Match[];
+  /** Signs of a vim mode: `insert` where the interrupt key first only leaves it, `normal` where it drops a paste. */
+  vim?: { insert?: Match; normal?: Match };
   /** Finds the model's reasoning in the status rows, where a change of it is progress. */
   heading?: RegExp;
   /** The program has no known composer, so `idle` cannot wait for one. */
@@ -58,8 +60,12 @@ export function readScreen(reader: ScreenReader, capture: Capture, now: number):
 
 function judge(reader: ScreenReader, screen: Screen, now: number): Reading {
   const { composer, dialog } = screen.layout;
+  const vim = (['insert', 'normal'] as const).find(
+    (mode) => reader.vim?.[mode] && search(screen, reader.vim[mode]) !== null,
+  );
   const seen: Reading = {
     ...UNKNOWN,
+    ...(vim && { vim }),
     dialog: dialog && { kind: 'other', ...dialog },
     background: reader.background.some((match) => search(screen, match) !== null),
     content: contentOf(screen.layout, reader.heading),

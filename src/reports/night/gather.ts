@@ -3,6 +3,7 @@ import type { Usage } from '../../providers/provider.ts';
 import { listAgents } from '../../store/agents.ts';
 import type { Agent, Team } from '../../store/schema.ts';
 import { listAttempts, listTasks } from '../../store/tasks.ts';
+import { listRefusals, type RefusalSummary } from '../../swarm/refusals.ts';
 import { isoTime } from '../../system/clock.ts';
 import { tryGit } from '../../system/git.ts';
 import { oneLine } from '../../system/text.ts';
@@ -17,6 +18,8 @@ import { readUsage, type Tokens, taskTokens, total } from '../tokens.ts';
 export interface Night extends Omit<Timeline, 'lanes'> {
   needs: Need[];
   tasks: FinishedTask[];
+  /** The permissions that drover refused because nobody was there to give them. */
+  refused: RefusalSummary[];
   /** What a person was told, other than by an intervention. */
   alerts: { at: string; agent: string | null; team: string | null; text: string }[];
   agents: AgentNight[];
@@ -55,6 +58,7 @@ export async function gatherNight(ctx: Context, periodMs: number): Promise<Night
     ...timeline,
     needs: (await readHerd(ctx)).needs,
     tasks: tasks.sort((a, b) => Date.parse(a.finishedAt) - Date.parse(b.finishedAt)),
+    refused: listRefusals(history.entries.filter(({ at }) => at >= from)),
     alerts: history.entries
       .filter((entry) => entry.alert && entry.at >= from && !isIntervention(entry))
       .map(({ at, agent, team, text }) => ({ at: isoTime(at), agent, team, text: gist(text) })),

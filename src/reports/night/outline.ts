@@ -36,12 +36,16 @@ export function outline(night: Night): Outline {
   const told = alerts.map(({ at, agent, text }) =>
     item(time(at), agent && !text.includes(agent) ? `${agent}: ${text}` : text, []),
   );
+  const refused = night.refused.map(({ asked, agents, times, remedy }) =>
+    item('', asked, [`${agents.join(', ')} · ${plural(times, 'time')}`, remedy]),
+  );
   const figure = (count: number, noun: string, rest: string, tone: Tone): Outline['figures'][number] => {
     return { count, label: `${noun}${count === 1 ? '' : 's'} ${rest}`.trim(), tone: count > 0 ? tone : 'off' };
   };
   const sections: (Section | false)[] = [
     { title: 'Waiting for you', items: needs.map((need) => needItem(need, time(need.since))), empty: 'Nothing.' },
     { title: 'Tasks finished', items: tasks.map((task) => taskItem(task, time(task.finishedAt))), empty: 'None.' },
+    refused.length > 0 && { title: 'Refused', items: refused, empty: '' },
     {
       title: 'Interventions',
       items: interventions.map((each) => interventionItem(each, time(each.at))),

@@ -54,13 +54,21 @@ export async function readStamp(tmux: Tmux, id: string): Promise<string> {
   return output.slice(id.length).trim();
 }
 
-export async function leaveMode(tmux: Tmux, pane: Target): Promise<void> {
-  await tmux.run(['copy-mode', '-q', '-t', pane.id]);
+/** Whether a person has shut keys out of the pane: its input is off, or they are there and scrolling back. */
+export function isBarred({ inputOff, inMode, attached }: Pane): boolean {
+  return inputOff || (inMode && attached);
+}
+
+/** Leaves a copy mode that nobody is using. False if the pane is barred. */
+export async function openToKeys(tmux: Tmux, pane: Pane): Promise<boolean> {
+  if (isBarred(pane)) return false;
+  if (pane.inMode) await tmux.run(['copy-mode', '-q', '-t', pane.id]);
+  return true;
 }
 
 /** The check runs inside the server, where nothing can come between: on tmux 3.3 a paste into a dead pane crashes it. */
 function guarded(pane: Target, command: Command, { stamp, unlessInUse }: Guard = {}): Command {
-  const unfit = ['pane_dead', 'pane_in_mode', 'pane_input_off', 'pane_synchronized', `!=:#{pane_pid},${pane.pid}`];
+  const unfit = ['pane_dead', 'pane_in_mode', 'pane_input_off', `!=:#{pane_pid},${pane.pid}`];
   if (pane.tag !== '') unfit.push(`!=:#{${TAG_OPTION}},${pane.tag}`);
   if (unlessInUse) unfit.push(`e|>=:#{${TOUCHED_FORMAT}},${pauseBegan()}`);
   const condition = unfit.map((test) => `#{${test}}`).reduce((either, test) => `#{||:${either},${test}}`);
@@ -72,6 +80,22 @@ function guarded(pane: Target, command: Command, { stamp, unlessInUse }: Guard =
     pane.id,
     condition,
     'display-message -p refused',
-    commandLine([command, ...stamping]),
+    commandLine([unsynchronized(pane, command), ...stamping]),
   ];
+}
+
+/**
+ * Under `synchronize-panes`, a key would reach the pane's neighbours too. So the option is off for that one command, and
+ * then comes back: from the window if it was set there, and otherwise on the pane.
+ */
+function unsynchronized({ id }: Target, command: Command): Command {
+  const set = (...value: string[]): Command => ['set-option', '-p', '-t', id, 'synchronize-panes', ...value];
+  const when = (test: string, ...branches: Command[][]): Command => {
+    return ['if-shell', '-F', '-t', id, test, ...branches.map(commandLine)];
+  };
+  const restore = [
+    ['set-option', '-pu', '-t', id, 'synchronize-panes'],
+    when('#{==:#{pane_synchronized},0}', [set('on')]),
+  ];
+  return when('#{pane_synchronized}', [set('off'), command, ...restore], [command]);
 }

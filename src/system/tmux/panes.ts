@@ -6,8 +6,9 @@ export const TAG_OPTION = '@drover';
 /** The session option that marks a session as made by drover. */
 export const OWNER_OPTION = '@drover-owner';
 
-/** When a person who is at this very pane last pressed a key or attached, in epoch seconds; else 0. */
-export const TOUCHED_FORMAT = '?session_attached,#{?#{&&:#{window_active},#{pane_active}},#{session_activity},0},0';
+/** When a person whose keys reach this pane last pressed one or attached, in epoch seconds; else 0. */
+export const TOUCHED_FORMAT =
+  '?session_attached,#{?#{&&:#{window_active},#{||:#{pane_active},#{pane_synchronized}}},#{session_activity},0},0';
 
 export interface Pane {
   id: string;
@@ -18,8 +19,8 @@ export interface Pane {
   death: { status: number | null; signal: string | null } | null;
   /** It is in copy mode or the like, which swallows keys. */
   inMode: boolean;
-  /** Keys typed at it reach no program, or reach its neighbours too. */
-  keysAstray: boolean;
+  /** Its input is switched off, so keys reach no program. */
+  inputOff: boolean;
   /** A person has its session open. */
   attached: boolean;
   /** When a person last opened its session, in epoch seconds; else 0. It shows a visit between two looks. */
@@ -42,7 +43,7 @@ const FIELDS = [
   'pane_dead_status',
   'pane_dead_signal',
   'pane_in_mode',
-  '||:#{pane_input_off},#{pane_synchronized}',
+  'pane_input_off',
   'session_attached',
   TOUCHED_FORMAT,
   'session_last_attached',
@@ -88,7 +89,7 @@ export function describePane(target: string): string[] {
 export function parsePanes(output: string): Pane[] {
   const panes = new Map<string, Pane>();
   for (const line of output.split('\n').filter((each) => each.startsWith('%'))) {
-    const [id = '', tag = '', pid, serverPid, dead, status, signal, inMode, astray, attached, touched, ...rest] =
+    const [id = '', tag = '', pid, serverPid, dead, status, signal, inMode, inputOff, attached, touched, ...rest] =
       line.split('|');
     const [visit, activity, sessionId = '', sessionOwner = '', ...session] = rest;
     // A window that is linked into several sessions is listed once for each.
@@ -106,7 +107,7 @@ export function parsePanes(output: string): Pane[] {
       serverPid: Number(serverPid),
       death: dead === '1' ? { status: status ? Number(status) : null, signal: signal || null } : null,
       inMode: inMode !== '0',
-      keysAstray: astray === '1',
+      inputOff: inputOff === '1',
       attached: attached !== '0',
       visit: Number(visit),
       touchedAt: Number(touched) * 1000,

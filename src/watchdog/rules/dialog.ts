@@ -1,4 +1,5 @@
 import type { Sight } from '../../agents/evidence.ts';
+import { formatDuration } from '../../system/duration.ts';
 import type { Planner } from '../planner.ts';
 import { fingerprint } from '../progress.ts';
 
@@ -16,7 +17,8 @@ export function handleDialog(plan: Planner, sight: Sight): void {
   const told = plan.history.told?.find((each) => each.startsWith('dialog '));
   if (!told && !plan.lasted(plan.since, patience)) return;
   const text = `it is waiting at a dialog: ${plan.verdict.reason}\nSee it: drover peek ${name}\nAnswer it: drover answer ${name} LABEL`;
-  plan.alertOnce('blocked', text, told ?? cause);
+  const otherwise = `\nAfter ${formatDuration(plan.timings.tick)}, drover closes it and approves nothing.`;
+  plan.alertOnce('blocked', plan.history.freeing ? text + otherwise : text, told ?? cause);
 }
 
 /** Picks the choice that trusts the folder under --trust, or that waits for a cap to end. True while it is at that. */

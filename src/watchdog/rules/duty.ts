@@ -1,16 +1,21 @@
 import type { Sight } from '../../agents/evidence.ts';
 import { goOnWith, reminder } from '../nudges.ts';
 import type { Planner } from '../planner.ts';
+import type { Progress } from '../progress.ts';
 import { askLeader, raiseIncident } from './escalate.ts';
 
 const STEPS = ['remind it of its open work', 'tell it to continue', 'ask the leader for help', 'raise an incident'];
 
+/** After this many times `stall`, a worker is reminded even though what it left running still computes. */
+const BUSY_STALLS = 3;
+
 /** A turn has ended with work still owed: a reminder, then a tick apart `continue`, the leader, and an incident. */
-export function pressForDuty(plan: Planner, sight: Sight): void {
+export function pressForDuty(plan: Planner, sight: Sight, progress: Progress): void {
   const { duty, mail, policy } = plan.situation;
   if (!duty) plan.history.duty = undefined;
-  if (!duty || mail.length > 0 || plan.verdict.background || !policy.wakeUps) return;
+  if (!duty || mail.length > 0 || !policy.wakeUps) return;
   const ladder = plan.ladder('duty', duty.key);
+  if (plan.verdict.background && !hasWaitedInVain(plan, progress, ladder.step)) return;
   const step = STEPS[ladder.step];
   const { remind, tick } = plan.timings;
   // A person who has just stopped the turn is about to say something.
@@ -31,6 +36,14 @@ export function pressForDuty(plan: Planner, sight: Sight): void {
   else raiseIncident(plan, problem);
   plan.climb(ladder);
   plan.reached(plan.now + tick);
+}
+
+/** What runs in the background may be a build whose end will wake the worker, or a server that never ends. */
+function hasWaitedInVain(plan: Planner, progress: Progress, step: number): boolean {
+  const { stall } = plan.timings;
+  return (
+    plan.lasted(Math.max(plan.since, progress.at), stall) || (step < 2 && plan.lasted(plan.since, BUSY_STALLS * stall))
+  );
 }
 
 /** A worker that has gone back to real work starts from the bottom of the ladder. The task's time limit bounds that. */

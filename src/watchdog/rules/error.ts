@@ -3,21 +3,24 @@ import { plural } from '../../system/text.ts';
 import { recentUses } from '../budget.ts';
 import { type Fault, historyOf } from '../history.ts';
 import type { Planner } from '../planner.ts';
+import type { Progress } from '../progress.ts';
 import { pressForDuty } from './duty.ts';
 import { raiseIncident } from './escalate.ts';
 import { isAskedAgain, openFault, peerFaults, tryAgain } from './fault.ts';
+import { renewConversation } from './overflow.ts';
 
 const PASSING = 'Your last turn ended in an error that may have passed.';
 
 /** A turn has ended in an error. What helps depends on its kind, and on how many agents it hits. */
-export function recoverFromError(plan: Planner, sight: Sight): void {
+export function recoverFromError(plan: Planner, sight: Sight, progress: Progress): void {
   const { errorKind, reason } = plan.verdict;
   if (errorKind === 'auth' || errorKind === 'credit') waitForAccount(plan, sight);
   else if (errorKind === 'passing') outlast(plan);
   else {
     plan.history.fault = undefined;
+    if (errorKind === 'context' && renewConversation(plan, sight)) return;
     // Trying the same again would not help, but a worker's task must not be left with it.
-    if (plan.situation.duty) pressForDuty(plan, sight);
+    if (plan.situation.duty) pressForDuty(plan, sight, progress);
     else plan.alertOnce('errored', `its turn ended in an error: ${reason}\nSee it: drover peek ${plan.agent.name}`);
   }
 }

@@ -1,5 +1,6 @@
 import type { Sight } from '../../agents/evidence.ts';
 import { formatDuration } from '../../system/duration.ts';
+import { isBarred } from '../../system/tmux/keys.ts';
 import type { Planner } from '../planner.ts';
 
 /** Typed mail is looked for this often until its fate is known. */
@@ -9,7 +10,8 @@ const CONFIRM_AGAIN_MS = 500;
 export function planMail(plan: Planner, sight: Sight): void {
   const { history, verdict, actions } = plan;
   const { mail } = plan.situation;
-  if (actions.some(({ kind }) => ['relaunch', 'enter', 'interrupt', 'choose'].includes(kind))) return;
+  if (actions.some(({ kind }) => ['relaunch', 'renew', 'enter', 'interrupt', 'choose', 'cancel'].includes(kind)))
+    return;
   const queued = mail.filter(({ status }) => status === 'queued');
   const nudged = queued.some(({ type }) => type === 'nudge') || actions.some(({ kind }) => kind === 'mail');
   if (verdict.state === 'working' && nudged) plan.add({ kind: 'withdraw', type: 'nudge' });
@@ -37,10 +39,10 @@ export function planMail(plan: Planner, sight: Sight): void {
 
 /** One turn of the wheel before bed would otherwise hold an agent's work back all night, and nothing would say so. */
 function alertIfBarred(plan: Planner, { pane }: Sight, queuedAt: number): void {
-  if (!pane.keysAstray && !(pane.inMode && pane.attached)) return;
+  if (!isBarred(pane)) return;
   const { tick } = plan.timings;
   if (!plan.wasTold('mail-waiting') && !plan.lasted(Math.max(plan.since, queuedAt), tick)) return;
-  const why = pane.keysAstray ? 'its pane is synchronized or has its input off' : 'its pane is in copy mode';
+  const why = pane.inputOff ? 'its pane has its input off' : 'its pane is in copy mode';
   const text = `its mail has waited for ${formatDuration(tick)}, because ${why}`;
   plan.alertOnce('mail-waiting', `${text}\nPut it right: drover attach ${plan.agent.name}`);
 }

@@ -34,7 +34,7 @@ export function detectStall(plan: Planner, sight: Sight, progress: Progress): vo
   // A watchdog that has just started knows of no progress, and that does not end a stall.
   const unmoved = history.stall?.key === key && (plan.situation.progress === null || progress.at < now);
   const wasBusy = ['working', 'retrying', 'stalled'].includes(agent.state);
-  if (!wasBusy) progress.at = now;
+  if (busy && !wasBusy) progress.at = now;
   if (busy && (unmoved || plan.lasted(progress.at, timings.stall))) {
     stalled('no-progress', `it has made no progress for ${formatDuration(timings.stall)}`);
   } else history.stall = undefined;

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { readIfExists } from '../../../src/system/files.ts';
 import { signal } from '../../../src/system/run.ts';
-import { leaveMode, paste, pressKeys } from '../../../src/system/tmux/keys.ts';
+import { openToKeys, paste, pressKeys } from '../../../src/system/tmux/keys.ts';
 import { openSession, openWindow, reopenPane } from '../../../src/system/tmux/open.ts';
 import { capturePane, listPanes, paneText } from '../../../src/system/tmux/panes.ts';
 import { Tmux } from '../../../src/system/tmux/server.ts';
@@ -82,7 +82,7 @@ describe.each([
     expect(await paste(tmux, { ...pane, pid: pane.pid + 1 }, 'other process')).toBe(false);
     await tmux.run(['copy-mode', '-t', pane.id]);
     expect(await pressKeys(tmux, pane, 'q')).toBe(false);
-    await leaveMode(tmux, pane);
+    await openToKeys(tmux, { ...pane, inMode: true });
     expect([await paste(tmux, pane, 'héllo'), await pressKeys(tmux, pane, 'Enter')]).toEqual([true, true]);
     await eventually(() => expect(typed()).toBe('héllo\n'));
 

@@ -1,0 +1,46 @@
+import { expect, test } from 'vitest';
+import { defaultSpec } from '../../src/agents/spec.ts';
+import { loadProviders } from '../../src/providers/registry.ts';
+import { readScreen } from '../../src/providers/screens/rules.ts';
+import { refusalOf } from '../../src/swarm/refusals.ts';
+import { fixture, NOW } from '../providers/screens/fixtures.ts';
+
+const spec = defaultSpec('/nowhere', { permissions: 'edits' });
+
+test.each([
+  ['claude/blocked--permission-bash--120x40', ['touch made-4580.txt']],
+  ['claude/blocked--permission-write--170x45', []],
+  ['codex/blocked--permission--120x40', []],
+  ['copilot/blocked--permission--120x40', ['sleep 14']],
+  ['copilot/blocked--path-access--170x45', []],
+  ['gemini/blocked--shell-approval--120x40', ['sleep 60']],
+  ['gemini/blocked--edit-second--170x45', []],
+  ['grok/blocked--permission--120x40', ['touch build.stamp', 'rm build.stamp']],
+  ['opencode/blocked--shell-approval--120x40', ['touch build.stamp']],
+  ['opencode/blocked--outside-folder--132x36', []],
+])('%s would be permitted by --allow %j', (name, allow) => {
+  const { reader, capture, provider } = fixture(name);
+  const { text } = readScreen(reader, capture, NOW).dialog;
+  expect(refusalOf(spec, text, loadProviders({}).get(provider).input.askedCommand).allow).toEqual(allow);
+});
+
+test.each([
+  ['npm run build -- --watch 2>&1 | tail -5', ['npm run build', 'tail -5']],
+  ['git add . && git stash push -m "a; b"', ['git stash push']],
+  ['make "a b" >/dev/null; make', ['make']],
+  ['git status', []],
+  ['cat > notes <<EOF', []],
+  ['echo "$(id)"', []],
+  ['CI=1 make', []],
+  ['for f in a b; do make; done', []],
+])('the command %s needs %j', (command, allow) => {
+  expect(refusalOf(spec, command, /(.*)/).allow).toEqual(allow);
+});
+
+test('no --allow is offered at a level where it does nothing', () => {
+  expect(refusalOf({ ...spec, permissions: 'all' }, 'make', /(.*)/)).toEqual({
+    asked: 'make',
+    allow: [],
+    remedy: expect.stringContaining('No --allow helps under --permissions all'),
+  });
+});

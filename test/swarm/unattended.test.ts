@@ -1,0 +1,73 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import type { Script } from '../../src/drill/model/script.ts';
+import { scriptedProviderConfig } from '../../src/drill/scripted-agent/declaration.ts';
+import { eventually, openLab } from '../support/lab.ts';
+import { commit, DONE, ending, taskBecomes, workers } from '../support/workers.ts';
+
+const WORKER = 't-agent-1';
+const ALONE = ['--agents', '1', '--no-leader'];
+
+/** The scripted agent, asking about every command under `edits` too. `kind` is what drover takes its dialog for. */
+function asking(kind: string) {
+  const scripted = scriptedProviderConfig(join(import.meta.dirname, '../../dist/scripted-agent.js'));
+  scripted.args.permissions.edits = ['--ask'];
+  scripted.screen.rules[0].dialog = kind;
+  return { providers: { scripted } };
+}
+
+test('an unanswered permission is refused from copy mode, the worker is told, and both reports list it', async () => {
+  const { script } = workers({ A: ({ turn }) => (turn === 1 ? 'touch "$HOME/approved"' : { kind: 'hang' }) });
+  const lab = await openLab({ script, config: asking('permission') });
+  await lab.swarm('- [ ] a: A\n', ...ALONE, '--permissions', 'edits', '--tick', '1s');
+  lab.tmux('copy-mode', '-t', `=${WORKER}:`);
+  await eventually(() => expect(lab.model.requests.at(-1)?.input).toMatch(/refused.*another way.*task block/s));
+  await lab.ok('task', 'skip', 'a', '--team', 't');
+
+  const { report } = await ending(lab);
+  const refused = [{ asked: expect.stringContaining('touch "$HOME/approved"'), agents: [WORKER], times: 1 }];
+  expect(report.refused).toMatchObject(refused);
+  expect(lab.read(report.report_md_path)).toMatch(/## Refused\n\n- .*touch.*\n {2}- .*--allow/);
+  expect((await lab.json('report')).refused).toMatchObject(refused);
+  expect(await lab.ok('report')).toMatch(/Refused\n.*touch/i);
+  expect(existsSync(join(lab.dir, 'home/approved'))).toBe(false);
+});
+
+test('under ask a dialog waits until the task times out, and then its worker takes the next', async () => {
+  const { script } = workers({ A: () => 'touch "$HOME/approved"', B: () => ({ kind: 'hang' }) });
+  const lab = await openLab({ script, timings: { taskTimeout: '3s' } });
+  await lab.swarm('- [ ] a: A\n- [ ] b: B\n', ...ALONE, '--permissions', 'ask', '--tick', '1s');
+  await eventually(() => expect(lab.timesHeard('Task b: B')).toBe(1));
+  const events = (await lab.journal()).map(({ event }) => event).filter((event) => /refused|task-b|final/.test(event));
+  expect(events.slice(0, 2)).toEqual(['task-blocked', 'refused']);
+  expect(existsSync(join(lab.dir, 'home/approved'))).toBe(false);
+});
+
+test('a question dialog blocks the task and reaches the leader, whose answer reaches the worker', async () => {
+  const { script } = workers({ A: ({ turn }) => (turn === 1 ? ': Postgres or SQLite?' : { kind: 'hang' }) });
+  const lab = await openLab({ script, config: asking('question') });
+  await lab.swarm('- [ ] a: A\n', '--agents', '1', '--permissions', 'edits', '--tick', '1s');
+  await taskBecomes(lab, 'a', { status: 'blocked', reason: expect.stringContaining('Postgres or SQLite?') });
+  expect(await lab.json('inbox', 't-leader')).toContainEqual(
+    expect.objectContaining({ type: 'help', text: expect.stringMatching(/SQLite\?.*drover task retry a/s) }),
+  );
+  await lab.ok('task', 'retry', 'a', '--team', 't', '--note', 'Use SQLite');
+  await eventually(() => expect(lab.timesHeard('Use SQLite')).toBe(1));
+});
+
+test('after "prompt is too long", a new conversation has the task, the work so far and the rejection', async () => {
+  const script: Script = ({ input }) => {
+    if (input.includes('Hand-over'))
+      return { kind: 'run', command: `git rm -q bad && ${commit('good')} bad && ${DONE}` };
+    if (input.includes('was not accepted')) return { kind: 'fail', error: 'context' };
+    return input ? { kind: 'run', command: `${commit('bad')} && ${DONE}` } : { kind: 'say', text: 'Handed in.' };
+  };
+  const lab = await openLab({ script });
+  await lab.swarm('- [ ] a: A\n', ...ALONE, '--permissions', 'edits', '--verify-cmd', '! test -e bad');
+  expect(await ending(lab)).toMatchObject({ status: 0, report: { verify_status: 'pass' } });
+  expect(lab.model.requests.find(({ input }) => input.includes('Hand-over'))).toMatchObject({
+    history: [],
+    input: expect.stringMatching(/Task a: A.*It committed:\n- \w+ Write bad.*was not accepted: `! test -e bad` fails/s),
+  });
+});
