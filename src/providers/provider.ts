@@ -67,8 +67,8 @@ export interface Input {
   interrupt: readonly string[];
   /** The key that closes a dialog and approves nothing. Without one, it takes a restart to get out of a dialog. */
   cancel?: string;
-  /** Finds, in its first group, the shell command in a permission dialog's text. Left out where `allow` does nothing. */
-  askedCommand?: RegExp;
+  /** Left out where `allow` does nothing. */
+  allowing?: Allowing;
   /** The user's file that binds Enter to something other than sending, if one does. */
   reboundEnter?(env: Environment, cwd: string): string | undefined;
   /** How long after a paste shows the program still takes Enter for part of it. */
@@ -81,6 +81,16 @@ export interface Input {
   waitChoice: RegExp | null;
   /** The most of a long message to give it at once, where that is less than for other programs. */
   partBytes?: number;
+}
+
+/** How to tell, from a permission dialog, which `allow` would have spared it. */
+export interface Allowing {
+  /** Finds the shell command in the dialog's text, as its first group. */
+  command: RegExp;
+  /** The start of a command that the program compares with `allow`, where a longer prefix would not match. */
+  compared?: RegExp;
+  /** Commands that this program asks about whatever is allowed, though others do not. */
+  alwaysAsks?: RegExp;
 }
 
 export interface LaunchRequest {

@@ -1,4 +1,5 @@
 import { allowedCommands } from '../agents/permissions.ts';
+import type { Allowing } from '../providers/provider.ts';
 import type { AgentSpec, JournalEntry } from '../store/schema.ts';
 import { shellQuote } from '../system/shell.ts';
 import { oneLine } from '../system/text.ts';
@@ -29,16 +30,17 @@ const BEYOND_PREFIXES = /[<>`(]/;
 /** Enough for `npm run build`, and so that `rm -rf build` does not become `rm`. */
 const PREFIX_WORDS = 3;
 
-/** Describes a permission dialog's text. `askedCommand` is the provider's pattern for the command in it. */
-export function refusalOf(spec: AgentSpec, text: string, askedCommand: RegExp | undefined): Refusal {
-  const lines = askedCommand?.exec(text)?.[1]?.split('\n') ?? [];
+/** Describes a permission dialog's text. */
+export function refusalOf(spec: AgentSpec, text: string, allowing: Allowing | undefined): Refusal {
+  const lines = allowing?.command.exec(text)?.[1]?.split('\n') ?? [];
   const command = lines.filter((line) => !PROSE.test(line)).join(' ');
   const asked = oneLine(command || text, 300);
   if (spec.permissions !== 'ask' && spec.permissions !== 'edits') {
     const remedy = `No --allow helps under --permissions ${spec.permissions}: the program asked because of its own settings or safety checks.`;
     return { asked, allow: [], remedy };
   }
-  const allow = missingPrefixes(command, allowedCommands(spec));
+  const missing = allowing?.alwaysAsks?.test(command) ? [] : missingPrefixes(command, allowedCommands(spec));
+  const allow = [...new Set(missing.map((prefix) => allowing?.compared?.exec(prefix)?.[0] ?? prefix))];
   const remedy =
     allow.length > 0
       ? `To permit it: ${allow.map((prefix) => `--allow ${shellQuote(prefix)}`).join(' ')}`
@@ -61,7 +63,7 @@ function missingPrefixes(line: string, allowed: readonly string[]): string[] {
       return words.slice(0, odd < 0 ? undefined : odd).join(' ');
     });
   const usable = prefixes.every((prefix) => /^(?!(?:for|while|until|if|case)\b|\w+=)[\p{L}\p{N}_./@]/u.test(prefix));
-  return usable ? [...new Set(prefixes)] : [];
+  return usable ? prefixes : [];
 }
 
 /** The refusals among these entries, each once, in the order that they were first made. */

@@ -136,9 +136,13 @@ async function interrupt(courier: Courier): Promise<void> {
     return (state === 'working' || state === 'retrying') && !sight?.reading.composer ? sight : null;
   };
   const { interrupt: keys } = ctx.provider(agent.provider).input;
-  // In vim's insert mode, the first press only leaves that.
-  const extra = (await busy())?.reading.vim === 'insert' ? keys.slice(0, 1) : [];
-  for (const [index, key] of [...extra, ...keys].entries()) {
+  const first = await busy();
+  if (first?.reading.vim === 'insert') {
+    // There the first press only leaves insert mode, and a slow program would read the next one together with it.
+    await pressKeys(ctx.tmux(agent.socket), first.pane, ...keys.slice(0, 1));
+    await waitFor(() => busy().then((sight) => sight && sight.reading.vim !== 'insert'), 2 * KEY_MS, 20);
+  }
+  for (const [index, key] of keys.entries()) {
     if (index > 0) await sleep(KEY_GAP_MS);
     const sight = await busy();
     if (!sight || !(await pressKeys(ctx.tmux(agent.socket), sight.pane, key))) return;

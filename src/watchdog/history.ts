@@ -46,6 +46,8 @@ export interface History {
   dialog?: Ladder;
   /** Getting out of a dialog that nobody answers. */
   dismissal?: Ladder;
+  /** Interrupts of a worker whose task was taken away. */
+  interrupt?: Ladder;
   /** New conversations, after ones that grew too long. */
   overflow?: Ladder;
   fault?: Fault;
@@ -64,8 +66,6 @@ export interface History {
   restoring?: boolean;
   /** The causes that a person has been told of, while they last. */
   told?: string[];
-  /** The message that it was last interrupted for. */
-  interruptedFor?: string;
 
   /** Other agents time their own steps by these. */
   restoredAt?: number;

@@ -6,7 +6,7 @@ import type { Action } from './actions.ts';
 import { type History, historyOf, type Ladder } from './history.ts';
 import type { Situation } from './situation.ts';
 
-type LadderName = 'duty' | 'draft' | 'stall' | 'dialog' | 'dismissal' | 'overflow';
+type LadderName = 'duty' | 'draft' | 'stall' | 'dialog' | 'dismissal' | 'overflow' | 'interrupt';
 
 /** The scratch pad of one decision. Rules read the situation from it and add actions; nothing leaves it but data. */
 export class Planner {

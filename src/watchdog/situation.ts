@@ -16,7 +16,7 @@ export interface Policy {
   timings: Timings;
   /** How often a cap or an outage is tried before giving up. */
   retries: number;
-  choices: Pick<Input, 'trustChoice' | 'waitChoice' | 'pastePlaceholder' | 'cancel' | 'askedCommand'>;
+  choices: Pick<Input, 'trustChoice' | 'waitChoice' | 'pastePlaceholder' | 'cancel' | 'allowing'>;
   /** What becomes of a permission dialog that nobody answers. Null unless it is in a running team that drover leads. */
   unanswered: 'refuse' | 'wait' | null;
   /** False once its team's --until has passed. */

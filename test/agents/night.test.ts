@@ -55,7 +55,7 @@ test.each(['claude', 'codex', 'copilot', 'grok', 'gemini', 'opencode'])(
     await heard('no longer yours');
 
     const { report } = await ending(lab);
-    const allow = provider === 'codex' ? [] : ['node approve.js'];
+    const allow = { codex: [], copilot: ['node'] }[provider] ?? ['node approve.js'];
     expect(report.refused).toMatchObject([{ asked: expect.stringContaining('node approve.js'), allow, times: 1 }]);
     expect(existsSync(approved)).toBe(false);
     expect((await getAgent(lab.db, WORKER)).generation).toBe(2);

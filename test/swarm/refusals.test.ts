@@ -11,7 +11,7 @@ test.each([
   ['claude/blocked--permission-bash--120x40', ['touch made-4580.txt']],
   ['claude/blocked--permission-write--170x45', []],
   ['codex/blocked--permission--120x40', []],
-  ['copilot/blocked--permission--120x40', ['sleep 14']],
+  ['copilot/blocked--permission--120x40', ['sleep']],
   ['copilot/blocked--path-access--170x45', []],
   ['gemini/blocked--shell-approval--120x40', ['sleep 60']],
   ['gemini/blocked--edit-second--170x45', []],
@@ -21,7 +21,7 @@ test.each([
 ])('%s would be permitted by --allow %j', (name, allow) => {
   const { reader, capture, provider } = fixture(name);
   const { text } = readScreen(reader, capture, NOW).dialog;
-  expect(refusalOf(spec, text, loadProviders({}).get(provider).input.askedCommand).allow).toEqual(allow);
+  expect(refusalOf(spec, text, loadProviders({}).get(provider).input.allowing).allow).toEqual(allow);
 });
 
 test.each([
@@ -34,11 +34,19 @@ test.each([
   ['CI=1 make', []],
   ['for f in a b; do make; done', []],
 ])('the command %s needs %j', (command, allow) => {
-  expect(refusalOf(spec, command, /(.*)/).allow).toEqual(allow);
+  expect(refusalOf(spec, command, { command: /(.*)/ }).allow).toEqual(allow);
+});
+
+test.each([
+  ['copilot', 'npm run build && node x.js', ['npm run', 'node']],
+  ['gemini', 'make 2>&1', []],
+])('for %s, the command %s needs %j', (provider, command, allow) => {
+  const { allowing } = loadProviders({}).get(provider).input;
+  expect(refusalOf(spec, command, { ...allowing, command: /(.*)/ }).allow).toEqual(allow);
 });
 
 test('no --allow is offered at a level where it does nothing', () => {
-  expect(refusalOf({ ...spec, permissions: 'all' }, 'make', /(.*)/)).toEqual({
+  expect(refusalOf({ ...spec, permissions: 'all' }, 'make', { command: /(.*)/ })).toEqual({
     asked: 'make',
     allow: [],
     remedy: expect.stringContaining('No --allow helps under --permissions all'),

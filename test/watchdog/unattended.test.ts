@@ -88,6 +88,12 @@ test('a dialog that the key does not close costs a restart, and three of those a
   expect(again).toEqual(['relaunch', 'relaunch', 'incident!', undefined]);
 });
 
+test('an interrupt that a worker misses is made again, five times in all', () => {
+  const { after } = member();
+  const done = [0, 0.1, 1, 2, 3, 4, 5].map((minutes) => after(minutes, sight({ state: 'working' }), TAKEN).length);
+  expect(done).toEqual([2, 0, 1, 1, 1, 1, 0]);
+});
+
 test('a leader that asks again and again is always refused, but is not woken for ever', () => {
   const { after } = member(0);
   const leading = { ...REFUSING, duty: null };

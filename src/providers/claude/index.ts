@@ -31,7 +31,7 @@ export const claude: Provider = {
   input: {
     interrupt: ['Escape'],
     cancel: 'Escape',
-    askedCommand: /^Bash command.*\n([\s\S]+)\nDo you want to/,
+    allowing: { command: /^Bash command.*\n([\s\S]+)\nDo you want to/ },
     reboundEnter: (env) => claudeReboundEnter(configFolder(env)),
     enterDelayMs: 0,
     pastePlaceholder: /^\[Pasted text #\d+[^\]]*\]$/,

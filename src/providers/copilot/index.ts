@@ -27,7 +27,10 @@ export const copilot: Provider = {
   input: {
     interrupt: ['C-c'],
     cancel: 'Escape',
-    askedCommand: /^(?!\[Current\])([\s\S]+)\nDo you want to run this command\?$/,
+    allowing: {
+      command: /^(?!\[Current\])([\s\S]+)\nDo you want to run this command\?$/,
+      compared: /^(?:(?:git|npm|cargo) [a-z][\w-]*|\S+)/,
+    },
     enterDelayMs: 50,
     pastePlaceholder: /^\[(Paste #\d+|Saved pasted content)[^\]]*\]$/,
     trustChoice: /^Yes$/,

@@ -24,7 +24,7 @@ export const gemini: Provider = {
   input: {
     interrupt: ['Escape'],
     cancel: 'Escape',
-    askedCommand: /^\? +Shell .*\n([\s\S]+)\nAllow execution of/,
+    allowing: { command: /^\? +Shell .*\n([\s\S]+)\nAllow execution of/, alwaysAsks: />/ },
     reboundEnter: (env) => geminiReboundEnter(geminiHome(env)),
     enterDelayMs: 150,
     pastePlaceholder: /^\[Pasted Text:[^\]]*\]$/,

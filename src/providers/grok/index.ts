@@ -22,7 +22,7 @@ export const grok: Provider = {
   input: {
     interrupt: ['C-c'],
     cancel: 'C-c',
-    askedCommand: /^.*\n([\s\S]+)/,
+    allowing: { command: /^.*\n([\s\S]+)/ },
     enterDelayMs: 0,
     pastePlaceholder: /^\[Pasted:[^\]]*\]$/,
     trustChoice: /^Yes, proceed/,

@@ -24,7 +24,7 @@ export const opencode: Provider = {
   input: {
     interrupt: ['Escape', 'Escape'],
     cancel: 'Escape',
-    askedCommand: /^\$ ([\s\S]+)/m,
+    allowing: { command: /^\$ ([\s\S]+)/m },
     reboundEnter: opencodeReboundEnter,
     enterDelayMs: 0,
     pastePlaceholder: /^\[Pasted ~\d+ lines?\]$/,

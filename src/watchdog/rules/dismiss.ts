@@ -88,7 +88,7 @@ function announce(plan: Planner, dialog: Dialog | null, taskTaken: boolean): voi
   const asked = oneLine(dialog?.text ?? 'one that drover cannot read', 200);
   if (dialog?.kind === 'permission') {
     const entry = plan.entry('refused', `${why}, so drover refused: ${asked}`);
-    const refusal = refusalOf(agent.spec, dialog.text, situation.policy.choices.askedCommand);
+    const refusal = refusalOf(agent.spec, dialog.text, situation.policy.choices.allowing);
     plan.add({ kind: 'journal', entry: { ...entry, detail: { ...entry.detail, refusal } } });
   } else plan.journal('dismissed', `${why}, so drover closed its dialog: ${asked}`);
 
