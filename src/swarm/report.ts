@@ -210,7 +210,7 @@ function nextCommands({ snapshot: { team, tasks }, standing, survey, check, pull
     standing.kind === 'running'
       ? `drover swarm wait ${team.name}`
       : team.status === 'running' && `drover swarm shutdown ${team.name}`,
-    unmerged && !survey.mergesCleanly && `${git} merge ${result}`,
+    unmerged && !survey.mergesCleanly && !survey.needsSigning && `${git} merge ${result}`,
     unmerged && check.status !== 'fail' && `drover swarm merge-worktrees ${team.name}`,
   ].filter((line) => typeof line === 'string' && line !== '') as string[];
 }

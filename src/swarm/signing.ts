@@ -96,7 +96,7 @@ function whyUnsigned({ timedOut, stderr }: RunResult): string {
   return timedOut ? 'the key was not unlocked in time' : oneLine(stderr, 300);
 }
 
-async function ownerSigns(repo: string, env: Environment): Promise<boolean> {
+export async function ownerSigns(repo: string, env: Environment): Promise<boolean> {
   const setting = await tryGit(repo, ['config', '--type=bool', 'commit.gpgsign'], { env: withoutRepository(env) });
   return setting.stdout.trim() === 'true';
 }

@@ -1,10 +1,11 @@
 import type { Context } from '../agents/context.ts';
 import type { Task, Team } from '../store/schema.ts';
 import { contains, git, resolveCommit } from '../system/git.ts';
+import { teamEnvironment } from './environment.ts';
 import { isSettled } from './graph.ts';
 import { teamRef } from './layout.ts';
 import { commitsBetween, type Trial, trialMerge } from './merge.ts';
-import { withOriginals } from './signing.ts';
+import { ownerSigns, withOriginals } from './signing.ts';
 import type { TeamSnapshot } from './standing.ts';
 import type { Branch, Inventory } from './workspace/contract.ts';
 import { workspaceOf } from './workspace/index.ts';
@@ -30,6 +31,8 @@ export interface Combination {
 export interface Survey extends Combination {
   /** The base branch has been deleted, or rewritten without the commit that the team started from. */
   baseLost: boolean;
+  /** The owner signs commits, and the work is not signed until `merge-worktrees` copies it. */
+  needsSigning: boolean;
   /** The work's commits, oldest first. */
   commits: { id: string; subject: string }[];
   /** Tasks that are done, but whose commit is not in `combined`. */
@@ -69,6 +72,7 @@ export async function surveyWork(ctx: Context, snapshot: TeamSnapshot): Promise<
     ...combination,
     conflicts: [...combination.conflicts, ...conflicts],
     baseLost: team.baseBranch !== null && (tip === null || !(await contains(repo, tip, team.baseCommit))),
+    needsSigning: await ownerSigns(repo, teamEnvironment(ctx.home, team.name)),
     commits,
     missing: missing.map(({ id }) => id),
     unfinished,

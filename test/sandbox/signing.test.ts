@@ -82,6 +82,7 @@ test('the merge that resolves a conflict by hand brings in only commits that gpg
   await lab.ok('task', 'done', 'a');
   await stop();
   asOwner(lab, `echo mine > a; ${COMMIT_ALL}`);
+  expect((await lab.json('swarm', 'finalize', 't')).next.join('\n')).not.toMatch(/git .* merge/);
   const [byHand] = /git -C .* merge \w+/.exec((await lab.run('swarm', 'merge-worktrees', 't')).stderr) ?? [];
   asOwner(lab, `${byHand} -X ours -m Resolved`);
   expect(await lab.json('swarm', 'merge-worktrees', 't')).toMatchObject({ commits: 0, kept: [] });

@@ -4,6 +4,8 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { defaultSpec } from '../../src/agents/spec.ts';
+import { getTeam } from '../../src/store/teams.ts';
+import { fetchCommits } from '../../src/swarm/hosts/exchange.ts';
 import { type Lab, openLab } from '../support/lab.ts';
 import { addSubmodules, asOwner, COMMIT_ALL } from '../support/projects.ts';
 import { stepTeam } from '../support/stored-team.ts';
@@ -142,4 +144,19 @@ test("a private submodule is fetched with the owner's login, and never one that 
   expect((await ending(lab)).report).toMatchObject({ ok: false, verify_status: 'fail' });
   expect(lab.read(join(lab.home.dir, 'swarm/t/shared/verify.log'))).toContain('The submodule extra could not');
   expect(served.filter((file) => file.includes('/other/'))).toEqual([]);
+});
+
+test("LFS objects travel with a team's commits to another host", async () => {
+  const lab = await openLab();
+  asOwner(
+    lab,
+    `git lfs install --local; git lfs track '*.bin'; ${COMMIT_ALL}; git clone -q --bare . ../remote.git
+    git remote add origin "file://${lab.dir}/remote.git"; git clone -q "file://${lab.dir}/remote.git" ../far`,
+  );
+  const spread = { clones: { [lab.home.host]: lab.repo }, preferred: lab.home.host };
+  const { shell, ctx } = await confinedTeam(lab, ['a'], { spread });
+  const head = shell(1, `echo new > new.bin; ${COMMIT_ALL}; git rev-parse HEAD`);
+  await lab.ok('task', 'done', 'a');
+  await fetchCommits(ctx, { ...(await getTeam(lab.db, 't')), repo: join(lab.dir, 'far') }, head);
+  expect(asOwner(lab, 'cat ../far/.git/lfs/objects/*/*/*')).toBe('new');
 });
