@@ -8,6 +8,7 @@ const [WRITE, READ, REACH] = ['and nowhere else', 'cannot read credentials', 'ca
 const SOCKET = confine('its socket says who it is');
 const CHECKOUT = ['test/sandbox/checkout.test.ts', 'it cannot change the owner'];
 const PUSH = ['test/sandbox/push.test.ts', 'no member can push'];
+const PLANTED = ['test/sandbox/workspace.test.ts', 'nothing that a worker plants'];
 const [POLICY, BWRAP] = ['agents/sandbox/policy', 'system/sandbox/bubblewrap'];
 
 /** One for each thing that a sandbox cannot do. */
@@ -47,6 +48,15 @@ const SANDBOX = [
     CHECKOUT,
   ],
   ['hooks in the checkout are protected', 'agents/sandbox/checkout', 'isInside(root, hooks) &&', 'false &&', CHECKOUT],
+  [
+    'git is confined in a clone',
+    'swarm/workspace/place',
+    'await encloseWorkspace(ctx, team, root, user)',
+    'null',
+    PLANTED,
+  ],
+  ['the merge runs no hook', 'swarm/merge-worktrees', '? NO_HOOKS :', '? [] :', PLANTED],
+  ["drover's own refs run no hook", 'system/git', '? NO_HOOKS :', '? [] :', PLANTED],
   ['no credential helper runs', 'agents/sandbox/git-config', "  'credential.helper': '',\n", '', PUSH],
   [
     "logins are taken out of git's config",

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { defaultSpec } from '../../src/agents/spec.ts';
 import { getTeam } from '../../src/store/teams.ts';
-import { fetchCommits } from '../../src/swarm/hosts/exchange.ts';
+import { fetchCommits, pushCommits } from '../../src/swarm/hosts/exchange.ts';
 import { type Lab, openLab } from '../support/lab.ts';
 import { addSubmodules, asOwner, COMMIT_ALL } from '../support/projects.ts';
 import { stepTeam } from '../support/stored-team.ts';
@@ -155,6 +155,7 @@ test("LFS objects travel with a team's commits to another host", async () => {
   );
   const spread = { clones: { [lab.home.host]: lab.repo }, preferred: lab.home.host };
   const { shell, ctx } = await confinedTeam(lab, ['a'], { spread });
+  await pushCommits(ctx, await getTeam(lab.db, 't'), lab.git('rev-parse', 'main'));
   const head = shell(1, `echo new > new.bin; ${COMMIT_ALL}; git rev-parse HEAD`);
   await lab.ok('task', 'done', 'a');
   await fetchCommits(ctx, { ...(await getTeam(lab.db, 't')), repo: join(lab.dir, 'far') }, head);
