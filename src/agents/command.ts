@@ -6,6 +6,8 @@ import { DroverError } from '../system/errors.ts';
 import { removeFolder, writeWhole } from '../system/files.ts';
 import { gitDirs } from '../system/git.ts';
 import { agentDir } from '../system/home.ts';
+import { workspaceEnvironment } from '../system/own-code/environment.ts';
+import { counterpart } from '../system/own-code/paths.ts';
 import { shellLine, shellQuote } from '../system/shell.ts';
 import { ENTRY, shimPath } from '../system/shim.ts';
 import type { Context } from './context.ts';
@@ -90,12 +92,17 @@ export async function planCommand(
   }
 
   const [program = '', ...args] = provider.program === null ? launch.args : [provider.program, ...launch.args];
-  const installed = findProgram(program, env.PATH ?? env.Path ?? '', spec.cwd) !== null;
+  const found = findProgram(program, env.PATH ?? env.Path ?? '', spec.cwd);
+  const clone = spec.workplace?.kind === 'clone' ? spec.workplace : null;
+  // A sandbox makes this change itself, after all that runs outside it.
+  const own = clone && !confined ? workspaceEnvironment(clone, env) : env;
+  // The program may be installed in the checkout, whose folders are not on a workspace's PATH.
+  const pinned = clone && found !== null && !program.includes('/') && counterpart(clone, found) !== null;
   const where = program.includes('/') ? 'is not an executable file' : 'is not on PATH';
   return {
     ...launch,
-    argv: [program, ...args],
-    env: { ...env, ...launch.env, ...(drover && identity(ctx, agent, drover, env)) },
+    argv: [pinned ? found : program, ...args],
+    env: { ...own, ...launch.env, ...(drover && identity(ctx, agent, drover, own)) },
     outside: confined
       ? { ...callerEnv, ...(drover && identity(ctx, agent, shimPath(ctx.home), callerEnv)), [CONFINED_VARIABLE]: '1' }
       : null,
@@ -103,7 +110,7 @@ export async function planCommand(
     dir,
     drover,
     role: request.role,
-    missing: installed ? null : `cannot run ${provider.title}: ${JSON.stringify(program)} ${where}.`,
+    missing: found !== null ? null : `cannot run ${provider.title}: ${JSON.stringify(program)} ${where}.`,
   };
 }
 

@@ -23,6 +23,7 @@ import { agentDir, teamDir } from '../system/home.ts';
 import { thisProcess } from '../system/processes.ts';
 import { plural } from '../system/text.ts';
 import type { Blueprint } from './blueprint.ts';
+import { startWatchingCheckout } from './checkout-watch.ts';
 import { environmentName, saveTeamEnvironment, teamEnvironment } from './environment.ts';
 import { writeFolder } from './folder.ts';
 import { pushCommits } from './hosts/exchange.ts';
@@ -57,6 +58,7 @@ export async function createSwarm(
   const agents = await operating(ctx.db, 'teams', team.name, async () => {
     try {
       saveTeamEnvironment(ctx.home, team.name, blueprint.env);
+      await startWatchingCheckout(ctx, team);
       await pushCommits(ctx, team, team.baseCommit);
       const startOn = (host: string): Promise<Agent[]> => {
         const its = members.filter((member) => member.host === host);

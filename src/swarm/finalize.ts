@@ -11,6 +11,7 @@ import { atomically } from '../store/transaction.ts';
 import { isoTime } from '../system/clock.ts';
 import { DroverError, messageOf, Outage } from '../system/errors.ts';
 import { writeWhole } from '../system/files.ts';
+import { noteCheckoutChanges } from './checkout-watch.ts';
 import { writeFolder } from './folder.ts';
 import { bringTeamHere } from './hosts/team-lease.ts';
 import { finalizedPath, REPORT_FILES, sharedPath } from './layout.ts';
@@ -80,6 +81,7 @@ async function writeReport(ctx: Context, snapshot: TeamSnapshot): Promise<Finali
   const standing = standingOf(snapshot, tickOf(ctx, team), startedAt);
   const survey = await surveyWork(ctx, snapshot);
   const check = await verifyCommit(ctx, team, survey.combined, 'final');
+  await noteCheckoutChanges(ctx, team);
   const journal = await readJournal(ctx.db, { team: team.name, since: team.createdAt });
   const findings: Findings = { snapshot, standing, survey, check, pullRequest: null, journal, startedAt };
   let report = buildReport(ctx.home, findings);

@@ -1,11 +1,15 @@
+import { join } from 'node:path';
 import pLimit from 'p-limit';
 import type { Context } from '../agents/context.ts';
 import type { Team } from '../store/schema.ts';
 import { formatDuration } from '../system/duration.ts';
+import { readIfExists, writeWhole } from '../system/files.ts';
+import { agentDir } from '../system/home.ts';
+import { movePaths } from '../system/own-code/paths.ts';
 import { run } from '../system/run.ts';
-import { plainText } from '../system/text.ts';
-import { teamEnvironment } from './environment.ts';
-import { encloseWorkspace } from './sandbox.ts';
+import { lastLines, plainText } from '../system/text.ts';
+import { environmentName, teamEnvironment } from './environment.ts';
+import { encloseCommand } from './sandbox.ts';
 
 const KEPT_OUTPUT = 200_000;
 
@@ -27,8 +31,20 @@ export interface RunPlace {
   user: 'agents' | 'verify';
 }
 
-/** Runs one of the project's own commands in a workspace, with the environment that the team was created in. */
+/** Runs one of the project's own commands in a workspace. Where it names the owner's checkout, it gets the workspace. */
 export function runProjectCommand(
+  ctx: Context,
+  team: Team,
+  command: string,
+  place: RunPlace,
+  env: Record<string, string>,
+): Promise<Check> {
+  const moved = movePaths({ root: place.root, repo: team.repo }, command, teamEnvironment(ctx.home, team.name).HOME);
+  return runInWorkspace(ctx, team, moved, place, env);
+}
+
+/** Runs a shell command in the team's sandbox, with the workspace's version of the environment that the team was created in. */
+export function runInWorkspace(
   ctx: Context,
   team: Team,
   command: string,
@@ -40,14 +56,15 @@ export function runProjectCommand(
   return heavyRuns(async (): Promise<Check> => {
     const started = Date.now();
     const outside = { ...teamEnvironment(ctx.home, team.name), ...env };
-    const enclosure = await encloseWorkspace(ctx, team, place.root, place.user, outside);
-    const [program = '', ...args] = [...(enclosure?.prefix ?? []), '/bin/sh', '-c', `exec 2>&1\n${command}`];
+    const { prefix, env: inside } = await encloseCommand(ctx, team, place.root, place.user, outside);
+    const [program = '', ...args] = [...prefix, '/bin/sh', '-c', `exec 2>&1\n${command}`];
     const result = await run(program, args, {
       cwd: place.cwd,
-      env: enclosure?.env ?? outside,
+      env: inside,
       timeoutMs,
       keep: KEPT_OUTPUT,
       interruptible: true,
+      ...(place.user === 'verify' && team.baseline === null && { watch: noteOutput(ctx, team, outside) }),
     });
     const late = result.timedOut ? `\nIt was ended after ${formatDuration(timeoutMs)}.` : '';
     return {
@@ -58,6 +75,29 @@ export function runProjectCommand(
         withoutSecrets(plainText(result.stdout + result.stderr).trimEnd(), teamEnvironment(ctx.home, team.name)) + late,
     };
   });
+}
+
+/** The newest line of output from the verify of the base, which another process may be running. */
+export function lastOutput(ctx: Context, team: Team): string {
+  return readIfExists(lastOutputPath(ctx, team)) ?? '';
+}
+
+function noteOutput(ctx: Context, team: Team, env: Record<string, string>): (text: string) => void {
+  let [tail, notedAt] = ['', 0];
+  return (text) => {
+    tail = (tail + text).slice(-10_000);
+    if (Date.now() - notedAt < 250) return;
+    notedAt = Date.now();
+    try {
+      writeWhole(lastOutputPath(ctx, team), lastLines(withoutSecrets(tail, env), 1));
+    } catch {
+      // A full disk is no reason to end the run.
+    }
+  };
+}
+
+function lastOutputPath({ home }: Context, team: Team): string {
+  return join(agentDir(home, environmentName(team.name)), 'last-output');
 }
 
 /** A failing test may print its environment, and the output goes on into mail, the store and the report. */

@@ -4,6 +4,7 @@ import { isoTime } from '../system/clock.ts';
 import type { Home } from '../system/home.ts';
 import { shellQuote } from '../system/shell.ts';
 import { plural } from '../system/text.ts';
+import { checkoutWarning } from './checkout-watch.ts';
 import { isSettled } from './graph.ts';
 import { REPORT_FILES, sharedPath, teamRef } from './layout.ts';
 import type { Check } from './project-command.ts';
@@ -157,6 +158,7 @@ function needsAttention(findings: Findings): string[] {
   return [
     standing.kind === 'stuck' && `The team cannot go on: ${standing.why}.`,
     check.status === 'fail' && failure,
+    checkoutWarning(team, findings.journal),
     ...survey.conflicts.map(({ branches, files }) => `${branches.join(' and ')} conflict in: ${files.join(', ')}`),
     !survey.mergesCleanly &&
       check.status !== 'not_run' &&

@@ -5,7 +5,9 @@ import type { Environment } from '../providers/provider.ts';
 import type { Team } from '../store/schema.ts';
 import { removeFolder } from '../system/files.ts';
 import { agentDir } from '../system/home.ts';
-import { type Enclosure, enclose } from '../system/sandbox/enclose.ts';
+import { workspaceEnvironment } from '../system/own-code/environment.ts';
+import { layerOf } from '../system/own-code/paths.ts';
+import { type Enclosure, enclose, type Policy } from '../system/sandbox/enclose.ts';
 import { environmentName, teamEnvironment } from './environment.ts';
 
 /**
@@ -19,15 +21,41 @@ export async function encloseWorkspace(
   cache: 'agents' | 'verify' = 'agents',
   env: Environment = teamEnvironment(ctx.home, team.name),
 ): Promise<Enclosure | null> {
+  const policy = await policyFor(ctx, team, root, cache, env);
+  return policy && enclose(policy);
+}
+
+/** As `encloseWorkspace`, for the project's commands, which get the workspace's environment with or without a sandbox. */
+export async function encloseCommand(
+  ctx: Context,
+  team: Team,
+  root: string,
+  cache: 'agents' | 'verify',
+  owners: Environment,
+): Promise<{ prefix: readonly string[]; env: Environment }> {
+  // Working the policy out runs git, which must not be looked for on a PATH that a worker can write to.
+  const policy = await policyFor(ctx, team, root, cache, owners);
+  const env = workspaceEnvironment({ root, repo: team.repo }, policy?.env ?? owners);
+  return policy ? enclose({ ...policy, env }) : { prefix: [], env };
+}
+
+/** Removes the temporary folder of those runs, and the workspace's own environments. */
+export function removeTemp(ctx: Context, team: Team, root: string): void {
+  removeFolder(tempOf(ctx, team, root));
+  removeFolder(layerOf(root));
+}
+
+async function policyFor(
+  ctx: Context,
+  team: Team,
+  root: string,
+  cache: 'agents' | 'verify',
+  env: Environment,
+): Promise<Policy | null> {
   const { permissions, grants } = team.settings.member;
   if (permissions !== 'sandbox') return null;
   const workplace = { kind: 'clone', root, repo: team.repo } as const;
-  return enclose(await buildPolicy(ctx, { workplace, grants, env, temp: tempOf(ctx, team, root), cache }));
-}
-
-/** Removes the temporary folder of those runs. */
-export function removeTemp(ctx: Context, team: Team, root: string): void {
-  removeFolder(tempOf(ctx, team, root));
+  return buildPolicy(ctx, { workplace, grants, env, temp: tempOf(ctx, team, root), cache });
 }
 
 function tempOf({ home }: Context, team: Team, root: string): string {

@@ -4,8 +4,9 @@ import type { Team } from '../store/schema.ts';
 import { LAUNCH_MARK } from '../system/environment.ts';
 import { teamDir } from '../system/home.ts';
 import { endProcesses, findOwned } from '../system/processes.ts';
-import { setupDir, workDir } from './layout.ts';
+import { workDir } from './layout.ts';
 import { type Check, type RunPlace, runProjectCommand } from './project-command.ts';
+import { setUpWorkspace } from './set-up.ts';
 import { CannotCheckOut, makeClone, removeClone } from './workspace/clone.ts';
 
 type Purpose = 'task' | 'final';
@@ -14,7 +15,7 @@ const NOT_RUN: Check = { status: 'not_run', exitCode: null, durationMs: 0, outpu
 
 /** Runs the set-up and verify commands on `commit` in a scratch clone. Only one run may use a `purpose` at a time. */
 export async function verifyCommit(ctx: Context, team: Team, commit: string, purpose: Purpose): Promise<Check> {
-  const { verifyCommand, setupCommand } = team.settings;
+  const { verifyCommand } = team.settings;
   if (verifyCommand === null) return NOT_RUN;
   const { dir, mark } = scratchOf(ctx, team, purpose);
   // Also done first, for what a run that was killed has left.
@@ -23,11 +24,8 @@ export async function verifyCommit(ctx: Context, team: Team, commit: string, pur
     await makeClone(ctx, team, dir, commit, null);
     const env = { [LAUNCH_MARK]: mark, DROVER_SLOT: '0' };
     const place: RunPlace = { root: dir, cwd: workDir(team, dir), user: 'verify' };
-    const setupPlace = { ...place, cwd: setupDir(team, dir) };
-    const setup = setupCommand === null ? null : await runProjectCommand(ctx, team, setupCommand, setupPlace, env);
-    if (setup?.status === 'fail')
-      return { ...setup, output: `${setup.output}\nThe set-up command failed: ${setupCommand}` };
-    return await runProjectCommand(ctx, team, verifyCommand, place, env);
+    const failure = await setUpWorkspace(ctx, team, place, env);
+    return failure ?? (await runProjectCommand(ctx, team, verifyCommand, place, env));
   } catch (error) {
     if (error instanceof CannotCheckOut) return { ...NOT_RUN, status: 'fail', output: error.message };
     throw error;

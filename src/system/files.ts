@@ -2,17 +2,19 @@ import { spawnSync } from 'node:child_process';
 import {
   appendFileSync,
   closeSync,
+  existsSync,
   fstatSync,
   mkdirSync,
   openSync,
   readFileSync,
   readSync,
+  realpathSync,
   renameSync,
   rmSync,
   statSync,
   writeFileSync,
 } from 'node:fs';
-import { dirname, sep } from 'node:path';
+import { basename, dirname, join, sep } from 'node:path';
 import { DroverError, hasCode, messageOf } from './errors.ts';
 
 const MAX_INPUT_BYTES = 5 * 1024 * 1024;
@@ -57,6 +59,11 @@ export function removeFolder(path: string): void {
 /** Whether `path` is `folder` or lies below it. Both are absolute, and links are not followed. */
 export function isInside(folder: string, path: string): boolean {
   return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+}
+
+/** The path without symbolic links, as far as it exists. */
+export function realPath(path: string): string {
+  return existsSync(path) ? realpathSync(path) : join(realPath(dirname(path)), basename(path));
 }
 
 /** Replaces one of drover's own files whole, so that a reader never sees half of it. */

@@ -1,13 +1,16 @@
-import { existsSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { readIfExists } from './files.ts';
+import { findProgram } from './environment.ts';
+import { isDirectory, readIfExists } from './files.ts';
+import { shellQuote } from './shell.ts';
 
 /** Lockfile, package manager, and the command that installs exactly what is locked. */
 const NODE_MANAGERS = [
   ['pnpm-lock.yaml', 'pnpm', 'pnpm install --frozen-lockfile'],
   ['yarn.lock', 'yarn', 'yarn install --frozen-lockfile'],
-  ['bun.lock', 'bun run', 'bun install --frozen-lockfile'],
-  ['bun.lockb', 'bun run', 'bun install --frozen-lockfile'],
+  ['bun.lock', 'bun', 'bun install --frozen-lockfile'],
+  ['bun.lockb', 'bun', 'bun install --frozen-lockfile'],
   ['package-lock.json', 'npm', 'npm ci'],
   ['npm-shrinkwrap.json', 'npm', 'npm ci'],
 ] as const;
@@ -19,35 +22,106 @@ const OTHER_SETUPS = [
   ['mix.lock', 'mix deps.get'],
 ] as const;
 
+export const LOCKFILES: readonly string[] = [...NODE_MANAGERS, ...OTHER_SETUPS].map(([name]) => name);
+
+type NodeManager = (typeof NODE_MANAGERS)[number][1];
+
+/** For a project with no lockfile. These write none. */
+const UNLOCKED_INSTALLS: Record<NodeManager, string> = {
+  npm: 'npm install --no-package-lock',
+  pnpm: 'pnpm install --no-lockfile',
+  yarn: 'yarn install --no-lockfile',
+  bun: 'bun install --no-save',
+};
+
+interface Manifest {
+  scripts?: { test?: unknown };
+  packageManager?: unknown;
+  [field: string]: unknown;
+}
+
 /** The command that runs the tests of the project in `dir`; null when it has none. */
 export function detectVerifyCommand(dir: string): string | null {
   const has = (...names: string[]): boolean => names.some((name) => existsSync(join(dir, name)));
-  const holds = (name: string, pattern: RegExp): boolean => pattern.test(readIfExists(join(dir, name)) ?? '');
   if (has('Cargo.toml')) return 'cargo test --workspace --no-fail-fast';
   if (has('package.json')) {
-    return hasTestScript(dir) ? `${NODE_MANAGERS.find(([lockfile]) => has(lockfile))?.[1] ?? 'npm'} test` : null;
+    const script = readManifest(dir).scripts?.test;
+    // `npm init` writes a script that only fails.
+    if (typeof script !== 'string' || script === '' || script.includes('no test specified')) return buildToolTests(dir);
+    return nodeManager(dir) === 'bun' ? 'bun run test' : `${nodeManager(dir)} test`;
   }
   if (has('pyproject.toml', 'pytest.ini', 'setup.cfg')) {
     return `${has('uv.lock') ? 'uv run ' : has('poetry.lock') ? 'poetry run ' : ''}pytest`;
   }
   if (has('go.mod')) return 'go test ./...';
   if (has('mix.exs')) return 'mix test';
-  if (holds('Makefile', /^test\s*:(?!=)/m)) return 'make test';
-  return holds('Gemfile', /rspec/) ? 'bundle exec rspec' : null;
+  if (holds(dir, 'Makefile', /^test\s*:(?!=)/m)) return 'make test';
+  return holds(dir, 'Gemfile', /rspec/) ? 'bundle exec rspec' : buildToolTests(dir);
 }
 
-/** The command that readies a fresh checkout, judged by its lockfile; null when none is needed. */
+/** The command that readies a fresh checkout, judged by its lockfile or else its dependencies; null when none is needed. */
 export function detectSetupCommand(dir: string): string | null {
-  const found = [...NODE_MANAGERS, ...OTHER_SETUPS].find(([lockfile]) => existsSync(join(dir, lockfile)));
-  return found?.at(-1) ?? null;
+  const has = (name: string): boolean => existsSync(join(dir, name));
+  const locked = [...NODE_MANAGERS, ...OTHER_SETUPS].find(([lockfile]) => has(lockfile) && !isIgnored(dir, lockfile));
+  if (locked) return locked.at(-1) ?? null;
+  const manifest = readManifest(dir);
+  const needs = (field: string): boolean => Object.keys(manifest[field] ?? {}).length > 0;
+  if (
+    ['dependencies', 'devDependencies', 'optionalDependencies', 'workspaces'].some(needs) ||
+    has('pnpm-workspace.yaml')
+  ) {
+    // Since version 2, Yarn cannot do without one.
+    const modernYarn = /^yarn@(?!1\.)/.test(String(manifest.packageManager));
+    return modernYarn ? 'yarn install --no-immutable' : UNLOCKED_INSTALLS[nodeManager(dir)];
+  }
+  if (has('uv.lock')) return 'uv sync';
+  if (has('poetry.lock')) return 'poetry install';
+  if (has('Gemfile')) return 'bundle install';
+  return has('mix.exs') ? 'mix deps.get' : null;
 }
 
-function hasTestScript(dir: string): boolean {
+/** Maven, Gradle, .NET and just. A wrapper comes first, since it brings the version that the project wants. */
+function buildToolTests(dir: string): string | null {
+  const names = isDirectory(dir) ? readdirSync(dir).sort() : [];
+  const wrapper = (name: string): string | null => {
+    if (!names.includes(name)) return null;
+    return findProgram(`./${name}`, '', dir) === null ? `sh ${name}` : `./${name}`;
+  };
+  const [maven, gradle] = [
+    names.includes('pom.xml'),
+    names.some((name) => /^(build|settings)\.gradle(\.kts)?$/.test(name)),
+  ];
+  if (maven && (wrapper('mvnw') || !wrapper('gradlew'))) return `${wrapper('mvnw') ?? 'mvn'} test --batch-mode`;
+  // A daemon would outlive the run, and serve the next from a workspace that is gone.
+  if (gradle || wrapper('gradlew')) return `${wrapper('gradlew') ?? 'gradle'} test --no-daemon`;
+  const builds = [/\.slnx?$/, /\.(cs|fs|vb)proj$/].flatMap((kind) => names.filter((name) => kind.test(name)));
+  // With several to choose from, dotnet must be told which.
+  if (builds[0]) return builds.length === 1 ? 'dotnet test' : `dotnet test ${shellQuote(builds[0])}`;
+  const justfile = names.find((name) => /^\.?justfile$/i.test(name));
+  // Its parameters must all be optional.
+  const recipe = /^@?test(?: +(?:\*\$?[\w-]+|\+?\$?[\w-]+ *= *(?:"[^"]*"|'[^']*'|[\w-]+)))* *:(?!=)/m;
+  return justfile && holds(dir, justfile, recipe) ? 'just test' : null;
+}
+
+function nodeManager(dir: string): NodeManager {
+  const locked = NODE_MANAGERS.find(([lockfile]) => existsSync(join(dir, lockfile)));
+  const declared = NODE_MANAGERS.find(([, name]) => String(readManifest(dir).packageManager).startsWith(`${name}@`));
+  return (locked ?? declared)?.[1] ?? (existsSync(join(dir, 'pnpm-workspace.yaml')) ? 'pnpm' : 'npm');
+}
+
+function readManifest(dir: string): Manifest {
   try {
-    const script: unknown = JSON.parse((readIfExists(join(dir, 'package.json')) ?? '').trim()).scripts?.test;
-    // `npm init` writes a script that only fails.
-    return typeof script === 'string' && script !== '' && !script.includes('no test specified');
+    return JSON.parse((readIfExists(join(dir, 'package.json')) ?? '').trim()) ?? {};
   } catch {
-    return false;
+    return {};
   }
+}
+
+function holds(dir: string, name: string, pattern: RegExp): boolean {
+  return pattern.test(readIfExists(join(dir, name)) ?? '');
+}
+
+/** Many libraries ignore their lockfile, and then a fresh checkout has none. */
+function isIgnored(dir: string, name: string): boolean {
+  return spawnSync('git', ['-C', dir, 'check-ignore', '--quiet', name]).status === 0;
 }

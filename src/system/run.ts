@@ -8,6 +8,8 @@ export interface RunOptions {
   timeoutMs?: number;
   /** Keeps only about this many characters from the end of each stream. */
   keep?: number;
+  /** Is given each piece of the standard output as it comes. */
+  watch?: (text: string) => void;
   /** End it if this process is interrupted. Its own process group keeps a Ctrl-C from reaching it. */
   interruptible?: boolean;
 }
@@ -38,6 +40,7 @@ export function run(program: string, args: readonly string[], options: RunOption
         result[stream] = options.keep ? (result[stream] + text).slice(-options.keep) : result[stream] + text;
       });
     }
+    if (options.watch) child.stdout.on('data', options.watch);
     // A program may exit without reading its input.
     child.stdin.on('error', () => {}).end(options.input);
 

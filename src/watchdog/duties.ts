@@ -1,6 +1,7 @@
 import type { Context } from '../agents/context.ts';
 import { pruneJournal } from '../store/journal.ts';
 import { pruneSubagents } from '../subagents/sweep.ts';
+import { noteCheckoutChanges } from '../swarm/checkout-watch.ts';
 import { awakeDuty } from './awake.ts';
 import { folderDuty } from './folders.ts';
 import { hostDuties } from './hosts/duties.ts';
@@ -28,6 +29,14 @@ export function periodicDuties(ctx: Context, watch: Watch): PeriodicDuty[] {
         const before = Date.now() - ctx.config.timings.journal;
         await pruneJournal(ctx.db, before);
         await pruneSubagents(ctx.db, before);
+        return false;
+      },
+    },
+    {
+      name: 'checkouts',
+      everyMs: Math.min(ctx.config.timings.tick, 60_000),
+      async run({ teams }) {
+        for (const team of teams.filter(({ host }) => host === ctx.home.host)) await noteCheckoutChanges(ctx, team);
         return false;
       },
     },

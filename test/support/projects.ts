@@ -1,6 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
+import { defaultSpec } from '../../src/agents/spec.ts';
+import type { AgentSpec } from '../../src/store/schema.ts';
+import { getTeam, updateTeam } from '../../src/store/teams.ts';
 import type { Lab } from './lab.ts';
+import { storeTeam } from './stored-team.ts';
 
 /** Runs a shell script as the owner, in their checkout unless `cwd` says otherwise. */
 export function asOwner(lab: Lab, script: string, cwd = lab.repo): string {
@@ -23,5 +27,35 @@ export function addSubmodules(lab: Lab) {
     /** Commits in the submodule's own repository, and returns the commit. */
     advance: (content: string) =>
       asOwner(lab, `echo ${content} > file; ${COMMIT_ALL}; git rev-parse HEAD`, join(lab.dir, 'lib')),
+  };
+}
+
+/** Writes the files into the owner's checkout, and commits those that are not ignored. */
+export function commitProject(lab: Lab, files: Record<string, string>) {
+  for (const [path, content] of Object.entries(files))
+    lab.write(path, content, content.startsWith('#!') ? 0o755 : 0o644);
+  lab.git('add', '--all');
+  lab.git('commit', '--quiet', '--allow-empty', '-m', 'The project');
+}
+
+/**
+ * A stored team whose one task has made these changes (null deletes a file). The function that it returns has
+ * drover set that work up and verify it, and gives the output.
+ */
+export async function verifierOf(lab: Lab, changes: Record<string, string | null>, member: Partial<AgentSpec> = {}) {
+  const stored = await storeTeam(lab, { member: { ...defaultSpec(lab.repo, {}), ...member } });
+  for (const [path, content] of Object.entries(changes)) {
+    if (content === null) lab.git('-C', stored.worktree(1), 'rm', '--quiet', path);
+    else lab.write(join(stored.worktree(1), path), content);
+  }
+  await stored.accept('a', 1, {
+    ...(Object.fromEntries(Object.entries(changes).filter(([, text]) => text)) as object),
+    'done.txt': 'done',
+  });
+  return async (verifyCommand: string, setupCommand: string | null = null) => {
+    const { settings } = await getTeam(lab.db, 't');
+    await updateTeam(lab.db, 't', { settings: { ...settings, verifyCommand, setupCommand } });
+    await lab.ok('swarm', 'finalize', 't');
+    return stored.read('shared/verify.log').trim();
   };
 }

@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
 import { existsSync, symlinkSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import type { Environment } from '../../providers/provider.ts';
 import { inHome } from '../../providers/shared/files.ts';
 import { makeFolder, makeFolderOnce } from '../../system/files.ts';
 import type { Home } from '../../system/home.ts';
+import { HAS_MOUNTS } from '../../system/sandbox/enclose.ts';
 
 // What is in a cache runs later. So a sandbox writes to caches of drover's, and never to the owner's.
 
@@ -12,7 +13,8 @@ import type { Home } from '../../system/home.ts';
 const FOLDERS = {
   XDG_CACHE_HOME: 'xdg',
   npm_config_cache: 'npm',
-  npm_config_devdir: 'node-gyp',
+  // On Linux node-gyp follows XDG_CACHE_HOME, and npm warns of this variable.
+  ...(process.platform === 'darwin' && { npm_config_devdir: 'node-gyp' }),
   COREPACK_HOME: 'corepack',
   PNPM_HOME: 'pnpm',
   YARN_CACHE_FOLDER: 'yarn',
@@ -32,6 +34,8 @@ const FOLDERS = {
   NUGET_PACKAGES: 'nuget',
   NUGET_HTTP_CACHE_PATH: 'nuget-http',
   DOTNET_CLI_HOME: 'dotnet',
+  GEM_HOME: 'gems',
+  GEM_SPEC_CACHE: 'gem-specs',
   BUNDLE_USER_CACHE: 'bundler',
   HEX_HOME: 'hex',
   COMPOSER_CACHE_DIR: 'composer',
@@ -49,7 +53,17 @@ export function cacheDir(home: Pick<Home, 'dir'>, repo: string, user: 'agents' |
 export function cacheEnvironment(dir: string, env: Environment): Environment {
   const moved = Object.entries(FOLDERS).map(([name, folder]) => [name, join(dir, folder)]);
   const repository = `-Dmaven.repo.local=${join(dir, 'maven/repository')}`;
-  return { ...Object.fromEntries(moved), MAVEN_OPTS: [env.MAVEN_OPTS, repository].filter(Boolean).join(' ') };
+  const withOption = (name: string, option: string): string => [env[name], option].filter(Boolean).join(' ');
+  return {
+    ...Object.fromEntries(moved),
+    MAVEN_OPTS: withOption('MAVEN_OPTS', repository),
+    // Builds find a daemon through the cache that they share, and it would run in another worker's sandbox.
+    GRADLE_OPTS: withOption('GRADLE_OPTS', '-Dorg.gradle.daemon=false'),
+    // The owner's gems stay in sight. An empty last entry stands for Ruby's own folders.
+    GEM_PATH: [env.GEM_HOME ?? join(dir, 'gems'), env.GEM_PATH ?? ''].join(delimiter),
+    // No hard link can cross from the cache's mount to the workspace's, and uv would warn at each install.
+    ...(HAS_MOUNTS && { UV_LINK_MODE: env.UV_LINK_MODE ?? 'copy' }),
+  };
 }
 
 /** Some tools keep their registry settings beside their cache, so a new cache links to the owner's. */

@@ -4,6 +4,7 @@ import type { Environment } from '../../providers/provider.ts';
 import { findProgram, SOCKET_VARIABLE } from '../../system/environment.ts';
 import { removeFolder, writeWhole } from '../../system/files.ts';
 import { agentDir } from '../../system/home.ts';
+import { workspaceEnvironment } from '../../system/own-code/environment.ts';
 import type { Policy } from '../../system/sandbox/enclose.ts';
 import type { Rule } from '../../system/sandbox/rules.ts';
 import { shellLine, shellQuote } from '../../system/shell.ts';
@@ -55,6 +56,7 @@ export async function prepareSandbox(ctx: Context, agent: Launchable, command: A
   ];
   const program = { provider: ctx.provider(agent.provider), rules, files: programFiles(argv, env, cwd) };
   const policy = await buildPolicy(ctx, { workplace, grants, env, temp, cache: 'agents', program });
+  if (workplace.kind === 'clone') policy.env = workspaceEnvironment(workplace, policy.env);
   if (drover) {
     policy.sockets.push(dirname(socket));
     policy.env[SOCKET_VARIABLE] = socket;

@@ -6,6 +6,7 @@ import type { Grants, Workplace } from '../../store/schema.ts';
 import { makeFolder } from '../../system/files.ts';
 import { gitDirs } from '../../system/git.ts';
 import { configPath } from '../../system/home.ts';
+import { layerOf } from '../../system/own-code/paths.ts';
 import { HAS_MOUNTS, type Policy } from '../../system/sandbox/enclose.ts';
 import type { Rule } from '../../system/sandbox/rules.ts';
 import { ENTRY } from '../../system/shim.ts';
@@ -66,6 +67,7 @@ export async function buildPolicy(ctx: Pick<Context, 'home' | 'providers'>, conf
     ...all('read', [workplace.repo, ...(await gitDirs(workplace.repo)), ...(workplace.read ?? [])]),
     ...(await gitSecretRules(ctx.home, workplace.repo, env)),
     ...all('write', [cache, temp, ...(workplace.kind === 'reader' ? [] : [workplace.root])]),
+    ...all('write', workplace.kind === 'clone' ? [layerOf(workplace.root)] : []),
     ...(program?.rules ?? []),
     ...all('protect', droverFiles),
     ...all('read', grants?.read ?? []),

@@ -5,6 +5,7 @@ import type { Team } from '../../store/schema.ts';
 import { DroverError } from '../../system/errors.ts';
 import { makeFolder, removeFolder, writeWhole } from '../../system/files.ts';
 import { type Enclosed, git, gitError, runAt, tryGit, withoutRepository } from '../../system/git.ts';
+import { copyIgnored } from '../../system/own-code/copy.ts';
 import { teamEnvironment } from '../environment.ts';
 import { hasFolder } from '../repository.ts';
 import { removeTemp } from '../sandbox.ts';
@@ -73,8 +74,7 @@ export async function makeClone(
   writeRefs(gitDir, refs);
   // A verify run is over long before git would prune anything.
   if (branch !== null) await secureRefs(team, gitDir, refs);
-  for (const file of await includedFiles(repo))
-    cpSync(join(repo, file), join(root, file), { recursive: true, verbatimSymlinks: true });
+  for (const file of await includedFiles(repo)) copyIgnored({ root, repo }, file);
 
   const place = await enter(ctx, team, root, branch === null ? 'verify' : 'agents');
   const how = branch === null ? ['--detach'] : ['--no-track', '-b', branch];

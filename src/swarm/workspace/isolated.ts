@@ -5,10 +5,10 @@ import { LAUNCH_MARK } from '../../system/environment.ts';
 import { DroverError } from '../../system/errors.ts';
 import { git, resolveCommit, tryGit, uncommittedFiles } from '../../system/git.ts';
 import { endProcesses, findOwned } from '../../system/processes.ts';
-import { lastLines, oneLine } from '../../system/text.ts';
+import { oneLine } from '../../system/text.ts';
 import { fetchCommits, pushSaved } from '../hosts/exchange.ts';
-import { setupDir, worktreePath } from '../layout.ts';
-import { runProjectCommand } from '../project-command.ts';
+import { workDir, worktreePath } from '../layout.ts';
+import { setUpWorker } from '../set-up.ts';
 import { publishBranch, saveOnBranch } from './branches.ts';
 import { bringIn } from './bring-in.ts';
 import { makeClone } from './clone.ts';
@@ -52,25 +52,8 @@ async function findObstacle(team: Team, worker: Worker): Promise<string | null> 
 async function make(ctx: Context, team: Team, worker: Worker & { slot: number }): Promise<void> {
   const root = rootOf(worker);
   await publishBranch(team, await makeClone(ctx, team, root, team.baseCommit, worker.name), worker.name);
-  const { setupCommand } = team.settings;
-  if (setupCommand === null) return;
   const env = { [LAUNCH_MARK]: setupMark(ctx, team, worker.name), DROVER_SLOT: String(worker.slot) };
-  const setup = await runProjectCommand(
-    ctx,
-    team,
-    setupCommand,
-    { root, cwd: setupDir(team, root), user: 'agents' },
-    env,
-  );
-  if (setup.status === 'pass') return;
-  throw new DroverError(
-    'failed',
-    `the set-up command failed in the worktree of ${worker.name}: ${setupCommand}`,
-    ...lastLines(setup.output, 15)
-      .split('\n')
-      .map((line) => `| ${line}`),
-    "Give another with --setup-cmd, or none with --setup-cmd ''.",
-  );
+  await setUpWorker(ctx, team, worker.name, { root, cwd: workDir(team, root), user: 'agents' }, env);
 }
 
 async function discard(ctx: Context, team: Team, worker: string): Promise<void> {

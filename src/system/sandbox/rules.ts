@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { isDirectory, isInside, makeFolder, writeWhole } from '../files.ts';
+import { isDirectory, isInside, makeFolder, realPath, writeWhole } from '../files.ts';
 
 /**
  * What a sandbox may do with a path and all below it. With no rule, a path can be read and not written. The rule for
@@ -92,11 +92,6 @@ function mountsFor(step: Rule | Mount, outer: readonly Mount[]): Mount[] {
   for (let folder = dirname(path); open && folder.length > around.path.length; folder = dirname(folder))
     onTheWay.unshift({ access: 'write', path: folder });
   return [...onTheWay, { access: access === 'hide' ? access : 'read', path, fragile: onRealFile }];
-}
-
-/** The path without symbolic links, as far as it exists. */
-function realPath(path: string): string {
-  return existsSync(path) ? realpathSync(path) : resolve(realPath(dirname(path)), path.slice(dirname(path).length + 1));
 }
 
 function makePlaceholder(path: string, placeholder: Placeholder): void {

@@ -5,6 +5,7 @@ import type { TeamSettings } from '../../../store/schema.ts';
 import { drawBlueprint, type SwarmRequest } from '../../../swarm/blueprint.ts';
 import { createSwarm } from '../../../swarm/create.ts';
 import { parseDeadline } from '../../../swarm/deadline.ts';
+import { warnOfFixedPaths } from '../../../swarm/fixed-paths.ts';
 import { previewSwarm } from '../../../swarm/preview.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { teamDir } from '../../../system/home.ts';
@@ -15,6 +16,7 @@ import { withContext } from '../../context.ts';
 import { example } from '../../define.ts';
 import { commaList, durationOption, integerOption, jsonOption, splitOperands } from '../../options.ts';
 import { hasTerminal, type JsonOption, notice, report } from '../../output.ts';
+import { followBaseline } from './create-follow.ts';
 import { describeCreated, describePreview } from './create-text.ts';
 
 interface Options extends AgentOptions, JsonOption {
@@ -104,7 +106,8 @@ async function create(ctx: Context, command: Command, options: Options): Promise
   if (questions && (member.permissions ?? defaults.permissions ?? 'sandbox') === 'sandbox')
     request.member.permissions = await questions.confirmSandbox(ctx);
   const blueprint = await drawBlueprint(ctx, request, options.dryRun ? undefined : questions?.confirmVerify);
-  for (const warning of blueprint.warnings) notice(`drover: ${warning}`);
+  for (const warning of [...blueprint.warnings, ...(await warnOfFixedPaths(blueprint.team))])
+    notice(`drover: ${warning}`);
   if (options.dryRun) {
     const preview = await previewSwarm(ctx, blueprint);
     return report(options, preview, describePreview(preview));
@@ -117,6 +120,7 @@ async function create(ctx: Context, command: Command, options: Options): Promise
   const team = blueprint.team.name;
   const made = { team, dir: teamDir(ctx.home, team), agents: members.map(({ name }) => name) };
   report(options, made, describeCreated(blueprint, made.dir));
+  if (questions && blueprint.team.settings.verifyCommand !== null) await followBaseline(ctx, blueprint.team);
 }
 
 function sourceOf({ epic, plan, goal }: Options): SwarmRequest['source'] {
