@@ -78,8 +78,12 @@ async function readCheckout({ repo, source }: Team): Promise<CheckoutState> {
     // drover itself writes to the tracker.
     .filter((path) => source.kind !== 'epic' || !/(^|\/)\.beads\//.test(path));
   const stamp = (path: string): string => {
-    const stats = lstatSync(join(repo, path), { throwIfNoEntry: false });
-    return stats ? `${stats.size} ${stats.mtimeMs}` : 'deleted';
+    try {
+      const { size, mtimeMs } = lstatSync(join(repo, path));
+      return `${size} ${mtimeMs}`;
+    } catch {
+      return 'deleted';
+    }
   };
   return {
     commit: await resolveCommit(repo, HEAD),

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { Team, TeamSettings } from '../store/schema.ts';
 import { DroverError } from '../system/errors.ts';
 import { currentBranch, git, resolveCommit, tryGit } from '../system/git.ts';
-import { detectSetupCommand } from '../system/project.ts';
+import { findSetupFolder } from '../system/project.ts';
 import { shellQuote } from '../system/shell.ts';
 
 /** The checkout that `dir` is in, and the branch and commit that a team would start from there. */
@@ -44,7 +44,7 @@ export async function findFolders(
     );
   }
   const upwards = work.split('/').map((_, index, parts) => parts.slice(0, parts.length - index).join('/'));
-  const locked = detected ? [...upwards, ''].find((each) => detectSetupCommand(join(repo, each)) !== null) : undefined;
+  const locked = detected ? findSetupFolder(repo, [...upwards, '']) : undefined;
   return { work, setup: locked ?? work };
 }
 

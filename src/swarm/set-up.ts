@@ -77,12 +77,16 @@ export async function setUpWorker(
 /** `npm link NAME` and a `file:` dependency with an absolute path install links to the checkout's packages. */
 async function planRelinking(copy: Copy): Promise<string | null> {
   const manifests = await git(copy.repo, ['ls-files', '-z', '--', ':(glob)**/package.json']);
-  const commands = manifests.split('\0').flatMap((manifest) => {
-    const folder = join(copy.root, dirname(manifest), 'node_modules');
-    const links = manifest === '' ? [] : linksIntoCheckout(copy, folder);
-    // A node_modules that is itself a link may be the checkout's own, which must stay as it is.
-    const own = realPath(folder) === join(realPath(copy.root), dirname(manifest), 'node_modules');
-    return own ? links.map(([name, target]) => shellLine(['ln', '-sfn', target, join(folder, name)])) : [];
-  });
+  const commands = manifests
+    .split('\0')
+    .filter(Boolean)
+    .flatMap((manifest) => {
+      const folder = join(copy.root, dirname(manifest), 'node_modules');
+      // A node_modules that is itself a link may be the checkout's own, which must stay as it is.
+      if (realPath(folder) !== join(realPath(copy.root), dirname(manifest), 'node_modules')) return [];
+      return linksIntoCheckout(copy, folder).map(([name, target]) =>
+        shellLine(['ln', '-sfn', target, join(folder, name)]),
+      );
+    });
   return commands.length === 0 ? null : commands.join(' && ');
 }

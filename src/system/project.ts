@@ -62,8 +62,8 @@ export function detectVerifyCommand(dir: string): string | null {
 /** The command that readies a fresh checkout, judged by its lockfile or else its dependencies; null when none is needed. */
 export function detectSetupCommand(dir: string): string | null {
   const has = (name: string): boolean => existsSync(join(dir, name));
-  const locked = [...NODE_MANAGERS, ...OTHER_SETUPS].find(([lockfile]) => has(lockfile) && !isIgnored(dir, lockfile));
-  if (locked) return locked.at(-1) ?? null;
+  const locked = lockedInstall(dir);
+  if (locked !== null) return locked;
   const manifest = readManifest(dir);
   const needs = (field: string): boolean => Object.keys(manifest[field] ?? {}).length > 0;
   if (
@@ -78,6 +78,23 @@ export function detectSetupCommand(dir: string): string | null {
   if (has('poetry.lock')) return 'poetry install';
   if (has('Gemfile')) return 'bundle install';
   return has('mix.exs') ? 'mix deps.get' : null;
+}
+
+/** Where to set up a project whose folder and parents, nearest first, are `folders` of `repo`. */
+export function findSetupFolder(repo: string, folders: readonly string[]): string | undefined {
+  const first = (matches: (dir: string) => boolean): string | undefined =>
+    folders.find((each) => matches(join(repo, each)));
+  // A package of a workspace has dependencies too, but they are installed from the top.
+  return (
+    first((dir) => lockedInstall(dir) !== null) ??
+    first((dir) => readManifest(dir).workspaces !== undefined || existsSync(join(dir, 'pnpm-workspace.yaml'))) ??
+    first((dir) => detectSetupCommand(dir) !== null)
+  );
+}
+
+function lockedInstall(dir: string): string | null {
+  const isKept = (lockfile: string): boolean => existsSync(join(dir, lockfile)) && !isIgnored(dir, lockfile);
+  return [...NODE_MANAGERS, ...OTHER_SETUPS].find(([lockfile]) => isKept(lockfile))?.at(-1) ?? null;
 }
 
 /** Maven, Gradle, .NET and just. A wrapper comes first, since it brings the version that the project wants. */

@@ -82,6 +82,8 @@ export async function advanceTeam(drive: Drive, name: string): Promise<void> {
   ) {
     job('dispatch', () => claimTasks(ctx, name, room, able));
   } else if (team.settings.watchdog && !isFinalized(ctx, team) && !isOperatedOn(team)) {
+    // Two verify runs at once could clash over a port, and the report says how the base fared.
+    if (needsBaseline(team) && jobs.names.includes(`team ${name} verify`)) return;
     if (standingOf(snapshot, tickOf(ctx, team), Date.now()).kind !== 'running')
       job('finalize', () => finalizeIfEnded(ctx, name));
   }

@@ -5,7 +5,7 @@ import { shellLine } from '../../src/system/shell.ts';
 import { ENTRY } from '../../src/system/shim.ts';
 import { eventually, type Lab, openLab } from '../support/lab.ts';
 import { commitProject } from '../support/projects.ts';
-import { ending, finish, gate, workers } from '../support/workers.ts';
+import { ending, finish, gate, taskBecomes, workers } from '../support/workers.ts';
 
 const SMALL = ['--agents', '1', '--no-leader'];
 
@@ -76,6 +76,16 @@ test('the base is verified in a shared checkout with no watchdog and --verify en
     true,
     ['Likely cause: the program no-such-runner is not on PATH.'],
   ]);
+});
+
+test('a team that ends before its base is verified does not run the final verify beside that one', async () => {
+  const lab = await openLab({ ...workers(), config: { limits: { parallelRuns: 2 } } });
+  const verify = `mkdir ${lab.dir}/port || exit; until [ -e a ] || [ -e ${lab.dir}/go ]; do sleep 0.1; done; rmdir ${lab.dir}/port`;
+  await lab.swarm('- [ ] a', ...SMALL, '--verify', 'end', '--verify-cmd', verify);
+  await taskBecomes(lab, '1', { status: 'done' });
+  expect((await lab.run('swarm', 'wait', 't', '--timeout', '2s')).status).toBe(4);
+  lab.write('../go', '');
+  expect((await ending(lab)).status).toBe(0);
 });
 
 test('a failed set-up names the ignored files that a workspace lacks', async () => {

@@ -1,12 +1,13 @@
 import { execFileSync } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { detectSetupCommand, detectVerifyCommand } from '../../src/system/project.ts';
+import { detectSetupCommand, detectVerifyCommand, findSetupFolder } from '../../src/system/project.ts';
 import { scratch } from '../support/scratch.ts';
 
 function project(files: Record<string, string>) {
   const dir = scratch();
+  mkdirSync(join(dir, 'web'));
   for (const [name, text] of Object.entries(files))
     writeFileSync(join(dir, name), text, { mode: text === '#!' ? 0o755 : 0o644 });
   if ('.gitignore' in files) execFileSync('git', ['init', '--quiet', dir]);
@@ -41,4 +42,13 @@ test.for<[Record<string, string>, string | null]>([
   [{ Gemfile: '' }, 'bundle install'],
 ])('%j is set up with %s', ([files, command]) => {
   expect(detectSetupCommand(project(files))).toBe(command);
+});
+
+test.for<[Record<string, string>, string]>([
+  [{ 'package-lock.json': '' }, ''],
+  [{ 'package.json': '{"workspaces":["web"]}' }, ''],
+  [{ 'package.json': NEEDS }, 'web'],
+  [{ 'package-lock.json': '', 'web/yarn.lock': '' }, 'web'],
+])('beside %j, a package with dependencies is set up in "%s"', ([files, folder]) => {
+  expect(findSetupFolder(project({ ...files, 'web/package.json': NEEDS }), ['web', ''])).toBe(folder);
 });
