@@ -92,12 +92,12 @@ test('wait does not repeat "cannot go on" once a worker is back', async () => {
 test('a pass is not recorded for a verify command that was replaced while it ran', async () => {
   const { lab, ctx, accept } = await openTeam([]);
   await accept('a', 1, { a: 'a' });
-  const verifyCommand = `touch ${lab.repo}/begun; until test -f ${lab.repo}/go; do sleep 0.05; done`;
+  const verifyCommand = `touch ${lab.dir}/begun; until test -f ${lab.dir}/go; do sleep 0.05; done`;
   await changeSettings(lab.db, 't', { verifyCommand });
   const report = finalizeTeam(ctx, 't');
-  await eventually(() => lab.read('begun'));
+  await eventually(() => lab.read('../begun'));
   await changeSettings(lab.db, 't', { verifyCommand: 'false' });
-  lab.write('go', '');
+  lab.write('../go', '');
   expect(await report).toMatchObject({ ok: false, verify_command: 'false' });
 });
 
