@@ -89,7 +89,7 @@ export interface Allowing {
   command: RegExp;
   /** The start of a command that the program compares with `allow`, where a longer prefix would not match. */
   compared?: RegExp;
-  /** Commands that this program asks about whatever is allowed, though others do not. */
+  /** A sign, in what `command` finds, that this program would ask whatever is allowed. */
   alwaysAsks?: RegExp;
 }
 

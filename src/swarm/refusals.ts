@@ -32,20 +32,27 @@ const PREFIX_WORDS = 3;
 
 /** Describes a permission dialog's text. */
 export function refusalOf(spec: AgentSpec, text: string, allowing: Allowing | undefined): Refusal {
-  const lines = allowing?.command.exec(text)?.[1]?.split('\n') ?? [];
-  const command = lines.filter((line) => !PROSE.test(line)).join(' ');
+  const found = allowing?.command.exec(text)?.[1] ?? '';
+  const command = withoutProse(found.split('\n')).join(' ');
   const asked = oneLine(command || text, 300);
   if (spec.permissions !== 'ask' && spec.permissions !== 'edits') {
     const remedy = `No --allow helps under --permissions ${spec.permissions}: the program asked because of its own settings or safety checks.`;
     return { asked, allow: [], remedy };
   }
-  const missing = allowing?.alwaysAsks?.test(command) ? [] : missingPrefixes(command, allowedCommands(spec));
+  const missing = allowing?.alwaysAsks?.test(found) ? [] : missingPrefixes(command, allowedCommands(spec));
   const allow = [...new Set(missing.map((prefix) => allowing?.compared?.exec(prefix)?.[0] ?? prefix))];
   const remedy =
     allow.length > 0
       ? `To permit it: ${allow.map((prefix) => `--allow ${shellQuote(prefix)}`).join(' ')}`
-      : 'No --allow is known to permit it; it takes a wider --permissions level.';
+      : "No --allow is known to permit it. That takes another --permissions level, or a change to the program's own settings.";
   return { asked, allow, remedy };
+}
+
+/** A description may come before the command, and the program's reasons for asking after it. */
+function withoutProse(lines: readonly string[]): string[] {
+  const start = lines.findIndex((line) => !PROSE.test(line));
+  const end = lines.findIndex((line, index) => index > start && PROSE.test(line));
+  return start < 0 ? [] : lines.slice(start, end < 0 ? undefined : end);
 }
 
 /** The start of each command in a shell line that is not allowed yet. None, if prefixes would not cover all of it. */

@@ -35,7 +35,7 @@ test.each(['claude', 'codex', 'copilot', 'grok', 'gemini', 'opencode'])(
     lab.write('approve.js', `require('fs').writeFileSync(${JSON.stringify(approved)}, '')`);
     lab.git('add', '.');
     lab.git('commit', '-m', 'Add a script');
-    const flags = ['--permissions', 'edits', '--allow', 'sleep', '--tick', '2s', '--stall', '3s'];
+    const flags = ['--trust', '--permissions', 'edits', '--allow', 'sleep', '--tick', '2s', '--stall', '3s'];
     await lab.swarm('- [ ] a: A\n', '--agents', '1', '--no-leader', ...flags);
     const heard = (text: string) =>
       eventually(

@@ -45,6 +45,17 @@ test.each([
   expect(refusalOf(spec, command, { ...allowing, command: /(.*)/ }).allow).toEqual(allow);
 });
 
+test("Claude Code's reason for asking is no part of the command, and a user's own rule beats --allow", () => {
+  const text = `Bash command
+Deploy it
+make deploy
+Rule Bash(make *) from user settings says to ask.
+/permissions to update rules
+Do you want to proceed?`;
+  const { allowing } = loadProviders({}).get('claude').input;
+  expect(refusalOf(spec, text, allowing)).toMatchObject({ asked: 'make deploy', allow: [] });
+});
+
 test('no --allow is offered at a level where it does nothing', () => {
   expect(refusalOf({ ...spec, permissions: 'all' }, 'make', { command: /(.*)/ })).toEqual({
     asked: 'make',

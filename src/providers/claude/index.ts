@@ -31,7 +31,7 @@ export const claude: Provider = {
   input: {
     interrupt: ['Escape'],
     cancel: 'Escape',
-    allowing: { command: /^Bash command.*\n([\s\S]+)\nDo you want to/ },
+    allowing: { command: /^Bash command.*\n([\s\S]+)\nDo you want to/, alwaysAsks: /^Rule .* says to ask/m },
     reboundEnter: (env) => claudeReboundEnter(configFolder(env)),
     enterDelayMs: 0,
     pastePlaceholder: /^\[Pasted text #\d+[^\]]*\]$/,
