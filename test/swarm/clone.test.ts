@@ -117,7 +117,9 @@ test('a team of linked worktrees, as the first release made, syncs, hands in and
   expect(lab.git('rev-parse', 't-agent-1', 't-agent-2')).toBe(`${head}\n${head}`);
 });
 
-test("submodules come from the owner's copies, follow a sync, and lose no work of a worker's", async () => {
+test("submodules come from the owner's copies, follow a sync, and lose no work of a worker's", {
+  tags: 'long',
+}, async () => {
   const lab = await openLab();
   const lib = addSubmodules(lab);
   const newer = lib.advance('two');
@@ -150,7 +152,9 @@ test("submodules come from the owner's copies, follow a sync, and lose no work o
   expect(kept).toContainEqual({ what: worktree(2), why: 'it has commits or a stash in a submodule' });
 });
 
-test("in a package of a monorepo, work and verify run there, set-up at the lockfile, and husky's hooks for workers", async () => {
+test("in a package of a monorepo, work and verify run there, set-up at the lockfile, and husky's hooks for workers", {
+  tags: 'long',
+}, async () => {
   const { script } = workers({
     a: ({ turn }) => `${SYNC}; echo ${turn === 1 ? 'broken' : 'fine'} > a; ${COMMIT_ALL}; ${DONE}`,
   });
