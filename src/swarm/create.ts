@@ -90,7 +90,7 @@ export async function startMembers(
 ): Promise<Agent[]> {
   const [workspace, { setupCommand }] = [workspaceOf(team), team.settings];
   if (workspace.isolated)
-    progress?.(`Making the worktrees${setupCommand ? `, and running in each: ${setupCommand}` : '.'}`);
+    progress?.(`Making the clones${setupCommand ? `, and running in each: ${setupCommand}` : '.'}`);
   for (const text of await workspace.prepare(ctx, team)) {
     progress?.(text);
     await record(ctx.db, aboutTeam(team), { event: 'workspace-incomplete', text, alert: true });

@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { findProgram } from './environment.ts';
 import { isDirectory, readIfExists } from './files.ts';
 import { shellQuote } from './shell.ts';
@@ -120,10 +120,13 @@ function buildToolTests(dir: string): string | null {
   return justfile && holds(dir, justfile, recipe) ? 'just test' : null;
 }
 
+/** A package of a workspace uses that of the nearest folder above it which names one, within its repository. */
 function nodeManager(dir: string): NodeManager {
   const locked = NODE_MANAGERS.find(([lockfile]) => existsSync(join(dir, lockfile)));
   const declared = NODE_MANAGERS.find(([, name]) => String(readManifest(dir).packageManager).startsWith(`${name}@`));
-  return (locked ?? declared)?.[1] ?? (existsSync(join(dir, 'pnpm-workspace.yaml')) ? 'pnpm' : 'npm');
+  const own = (locked ?? declared)?.[1] ?? (existsSync(join(dir, 'pnpm-workspace.yaml')) ? 'pnpm' : null);
+  const above = resolve(dir, '..');
+  return own ?? (existsSync(join(dir, '.git')) || above === resolve(dir) ? 'npm' : nodeManager(above));
 }
 
 function readManifest(dir: string): Manifest {

@@ -2,6 +2,7 @@ import type { Context } from '../agents/context.ts';
 import { pruneJournal } from '../store/journal.ts';
 import { pruneSubagents } from '../subagents/sweep.ts';
 import { noteCheckoutChanges } from '../swarm/checkout-watch.ts';
+import { workspaceOf } from '../swarm/workspace/index.ts';
 import { awakeDuty } from './awake.ts';
 import { folderDuty } from './folders.ts';
 import { hostDuties } from './hosts/duties.ts';
@@ -40,10 +41,29 @@ export function periodicDuties(ctx: Context, watch: Watch): PeriodicDuty[] {
         return false;
       },
     },
+    branchDuty(ctx),
     folderDuty(ctx),
     ...notifyDuties(ctx),
     awakeDuty(ctx),
     ...hostDuties(ctx),
     subagentDuty(ctx, watch),
   ];
+}
+
+/** Copies commits out of the clones while workers are still at their tasks, so that a lost clone loses little. */
+function branchDuty(ctx: Context): PeriodicDuty {
+  let since = 0;
+  return {
+    name: 'branches',
+    everyMs: Math.min(ctx.config.timings.tick, 60_000),
+    async run({ teams, attempts }) {
+      // A file's time can be a little behind the clock.
+      const began = Date.now() - 1000;
+      const atWork = new Set([...attempts.values()].map(({ team }) => team));
+      for (const team of teams.filter(({ name, host }) => host === ctx.home.host && atWork.has(name)))
+        await workspaceOf(team).publish(ctx, team, since);
+      since = began;
+      return false;
+    },
+  };
 }

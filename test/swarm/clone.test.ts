@@ -2,10 +2,10 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { getAgent } from '../../src/store/agents.ts';
-import { openLab } from '../support/lab.ts';
+import { eventually, openLab } from '../support/lab.ts';
 import { addSubmodules, asOwner, COMMIT_ALL } from '../support/projects.ts';
 import { stepTeam } from '../support/stored-team.ts';
-import { DONE, ending, SYNC, workers } from '../support/workers.ts';
+import { commit, DONE, ending, SYNC, workers } from '../support/workers.ts';
 
 test("a clone of a linked worktree has the owner's refs, settings and hooks, no login, and outlasts their gc", async () => {
   const lab = await openLab();
@@ -195,4 +195,11 @@ test('hooks that the owner has generated run for workers with no set-up', async 
   lab.git('config', 'core.hooksPath', '.husky/_');
   const { shell } = await stepTeam(lab, []);
   expect(() => shell(1, `touch a; ${COMMIT_ALL}`)).toThrow('the hook refuses');
+});
+
+test("a worker's commits reach the owner's repository before it hands them in", async () => {
+  const { script } = workers({ slow: () => `${commit('a.txt')}; sleep 600` });
+  const lab = await openLab({ script, timings: { tick: '300ms' } });
+  await lab.swarm('- [ ] slow\n', '--agents', '1', '--no-leader', '--tick', '5m');
+  await eventually(() => expect(lab.git('log', '-1', '--format=%s', 't-agent-1')).toBe('Write a.txt'));
 });

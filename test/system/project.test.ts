@@ -52,3 +52,8 @@ test.for<[Record<string, string>, string]>([
 ])('beside %j, a package with dependencies is set up in "%s"', ([files, folder]) => {
   expect(findSetupFolder(project({ ...files, 'web/package.json': NEEDS }), ['web', ''])).toBe(folder);
 });
+
+test("a package is tested with its workspace's package manager", () => {
+  const dir = project({ 'pnpm-lock.yaml': '', 'web/package.json': '{"scripts":{"test":"x"}}' });
+  expect(detectVerifyCommand(join(dir, 'web'))).toBe('pnpm test');
+});

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, realpathSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Context } from '../../agents/context.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
@@ -52,15 +52,24 @@ export async function listFolders(ctx: Context, team: Team): Promise<WorkerFolde
 }
 
 /** One clone that git cannot read holds up no other, and is never deleted. */
-export async function publishAll(ctx: Context, team: Team): Promise<void> {
+export async function publishAll(ctx: Context, team: Team, since?: number): Promise<void> {
   for (const { path, branch, linked } of await listFolders(ctx, team)) {
-    if (linked || branch === null) continue;
+    if (linked || branch === null || (since !== undefined && !hasMoved(path, since))) continue;
     await enter(ctx, team, path)
       .then((place) => publishBranch(team, place, branch))
       .catch((error: unknown) => {
         const text = `the branch ${branch} may lack commits that are in ${path}: ${oneLine(messageOf(error), 200)}`;
         return record(ctx.db, aboutTeam(team), { event: 'not-published', text });
       });
+  }
+}
+
+/** Only the time of the reflog is read, which is safe wherever a worker's link may lead. */
+function hasMoved(clone: string, since: number): boolean {
+  try {
+    return statSync(join(clone, '.git/logs/HEAD')).mtimeMs >= since;
+  } catch {
+    return false;
   }
 }
 

@@ -21,7 +21,7 @@ async function askProvider(ctx: Context): Promise<string> {
 
 async function askIsolation(): Promise<TeamSettings['isolation']> {
   const options = [
-    { value: 'worktree' as const, label: 'A git worktree each', hint: 'your checkout is left alone until you merge' },
+    { value: 'worktree' as const, label: 'A clone each', hint: 'your checkout is left alone until you merge' },
     { value: 'shared' as const, label: 'This checkout', hint: 'all commit to the current branch' },
   ];
   return answered(await select({ message: 'Where should the workers work?', options }));

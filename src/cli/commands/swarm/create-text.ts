@@ -10,7 +10,7 @@ export function describeCreated({ team, tasks, members }: Blueprint, dir: string
     source.kind === 'goal'
       ? 'starts when the leader has planned the goal'
       : `${open} of ${source.kind === 'epic' ? `epic ${source.epic}` : source.file}`;
-  const place = settings.isolation === 'worktree' ? 'a worktree each, from' : `all in ${team.repo}, on`;
+  const place = settings.isolation === 'worktree' ? 'a clone each, from' : `all in ${team.repo}, on`;
   const facts = [
     ['Work', work],
     [
@@ -21,6 +21,7 @@ export function describeCreated({ team, tasks, members }: Blueprint, dir: string
     ],
     ['Place', `${place} ${team.baseBranch ?? team.baseCommit.slice(0, 12)}`],
     settings.folders !== undefined && ['Project', `the folder ${settings.folders.work}`],
+    ['Permissions', settings.member.permissions],
     ['Verify', settings.verifyCommand ?? 'none'],
     settings.until !== null && ['Until', new Date(settings.until).toLocaleString()],
     settings.failover !== null && ['Failover', settings.failover],

@@ -51,7 +51,7 @@ export function define(command: Command): void {
     .addOption(new Option('--plan <file>', 'take the tasks from a Markdown plan').conflicts('goal'))
     .option('--goal <text>', 'let the leader break this into tasks')
     .option('--provider <names>', 'the agent program; workers take several in turn', commaList)
-    .addOption(new Option('--isolation <mode>', 'one checkout, or a worktree each').choices(['shared', 'worktree']))
+    .addOption(new Option('--isolation <mode>', 'one checkout, or a clone each').choices(['shared', 'worktree']))
     .addOption(integerOption('--agents', 'how many workers (default: 2)', 1, 64))
     .option('--name <team>', "the team's name (default: made from the branch)")
     .addOption(integerOption('--tick-min', '--tick, in minutes', 1, 60).conflicts('tick'))
