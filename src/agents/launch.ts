@@ -106,7 +106,8 @@ function inOwnPane(ctx: Context, agent: Agent): Place {
 /** Stores the id before the program can use it, and mails what the program cannot take at launch. */
 function recordConversation(ctx: Context, agent: Agent, command: AgentCommand): Promise<void> {
   return atomically(ctx.db, async (tx) => {
-    if (!(await updateAgent(tx, agent, { conversation: command.conversation }))) return;
+    const trusting = command.trustCarried && { spec: { ...agent.spec, trust: true } };
+    if (!(await updateAgent(tx, agent, { conversation: command.conversation, ...trusting }))) return;
     const text = command.resumed ? `resuming conversation ${command.conversation}` : 'in a new conversation';
     await record(tx, aboutAgent(agent), { event: 'launch', text: `generation ${agent.generation}, ${text}` });
     if (command.resumed) return;

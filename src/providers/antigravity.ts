@@ -1,7 +1,11 @@
-import type { Launch, LaunchRequest, Provider } from './provider.ts';
+import { join } from 'node:path';
+import type { Environment, Launch, LaunchRequest, Provider } from './provider.ts';
 import { antigravityScreen } from './screens/antigravity.ts';
 import { type Grammar, recognize, UserArguments } from './shared/command-line.ts';
-import { plainPrompt, when } from './shared/launching.ts';
+import { inHome, readSettings } from './shared/files.ts';
+import { formatJson } from './shared/json.ts';
+import { asksNothing, plainPrompt, when } from './shared/launching.ts';
+import { type Confined, confineFolder, readable, together, withSandbox } from './shared/program-folder.ts';
 
 const SKIP_PERMISSIONS = '--dangerously-skip-permissions';
 
@@ -26,6 +30,11 @@ export const antigravity: Provider = {
   screen: antigravityScreen,
   launch,
   recognize: (argv) => recognize(grammar, argv),
+  sandbox: {
+    loginFiles: (env) => [ownFolder(env)],
+    loginVariables: () => [/^GEMINI_API_KEY$/],
+    projectSettings: ['.agents'],
+  },
   input: { interrupt: ['Escape'], enterDelayMs: 300, pastePlaceholder: null, trustChoice: /^Yes\b/, waitChoice: null },
   dropEnv: [],
   billingEnv: [],
@@ -36,11 +45,11 @@ async function launch(request: LaunchRequest): Promise<Launch> {
   const resumed = request.conversation !== null;
   const model = user.replaceModel(request.model);
   const prompt = resumed || user.hasPrompt ? null : plainPrompt(request.prompt);
-  return {
+  return withSandbox(request.permissions === 'sandbox' && confine(request), {
     args: [
       ...when(resumed, `--conversation=${request.conversation}`),
       // No option is known for anything between asking and not asking, so `edits` asks.
-      ...when(request.permissions === 'all' && !user.has(SKIP_PERMISSIONS), SKIP_PERMISSIONS),
+      ...when(asksNothing(request) && !user.has(SKIP_PERMISSIONS), SKIP_PERMISSIONS),
       ...when(request.sandbox !== null && !/^(off|false|none)$/.test(request.sandbox), '--sandbox'),
       ...model,
       ...user.words,
@@ -52,5 +61,25 @@ async function launch(request: LaunchRequest): Promise<Launch> {
     resumed,
     takesPrompt: prompt !== null,
     takesRole: false,
-  };
+  });
+}
+
+function ownFolder(env: Environment): string {
+  return inHome(env, '.gemini', 'antigravity-cli');
+}
+
+/** How it saves its login is not known, so it gets the real folder, in which a rename works. */
+function confine(request: LaunchRequest): Confined {
+  const { env, cwd } = request;
+  const settings = readSettings(join(ownFolder(env), 'settings.json'));
+  const folder = confineFolder(request, {
+    path: ownFolder(env),
+    inPlace: true,
+    shared: ['conversations/', 'brain/'],
+    state: /token|^history\.jsonl$|^installation_id$/,
+    own: ['bin', 'cache', 'log'],
+    copies: { 'settings.json': formatJson({ ...settings, trustedWorkspaces: [cwd] }) },
+    loaded: ['hooks.json', 'mcp_config.json', 'plugins/', 'skills/'],
+  });
+  return together(folder, readable(['config', 'GEMINI.md'].map((name) => inHome(env, '.gemini', name))));
 }

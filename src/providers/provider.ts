@@ -133,6 +133,8 @@ export interface Launch {
   files: Record<string, string>;
   /** Under `sandbox`: what the program itself needs, such as its own folder in the user's home. */
   rules?: Rule[];
+  /** The owner trusts `origin`, and the program can be told so only at its dialog. */
+  trustCarried?: boolean;
   /** The conversation's id; null when the program chooses it later. */
   conversation: string | null;
   /** The earlier conversation comes back. False when there was none to resume. */

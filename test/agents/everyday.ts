@@ -5,7 +5,7 @@ export const PROJECT = {
   'build.js':
     "require('fs').mkdirSync('build', { recursive: true });\nrequire('fs').writeFileSync('build/out', 'built');\n",
   'x.js': 'console.log(6 * 7);\n',
-  'server.js': `const server = require('http').createServer((_, response) => response.end('served ' + 8 * 8));
+  'server.js': `const server = require('http').createServer((_, response) => response.end('served ' + 8 * 8, process.exit));
 server.listen(0, '127.0.0.1', () => require('fs').writeFileSync('/tmp/port', String(server.address().port)));\n`,
   Makefile: 'all:\n\t@echo made $$((3 * 5))\n',
   '.gitignore': 'build\nnode_modules\npackage-lock.json\n',
@@ -46,7 +46,7 @@ export const EVERYDAY: [command: string, output: string][] = [
   ['timeout 20 npm test 2>&1 | tee /tmp/test.log', '42'],
   ['ps -e -o comm= | sort -u | tr a-z A-Z', 'PS'],
   [
-    'node server.js > /dev/null 2>&1 &\nuntil test -s /tmp/port; do sleep 0.1; done; curl -s "http://127.0.0.1:$(cat /tmp/port)/"; kill $!',
+    'node server.js > /dev/null 2>&1 &\nuntil test -s /tmp/port; do sleep 0.1; done; curl -s "http://127.0.0.1:$(cat /tmp/port)/"',
     'served 64',
   ],
   ['drover task show', 'Do the usual things'],

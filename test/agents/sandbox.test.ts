@@ -36,6 +36,51 @@ const PROGRAMS: Record<string, Program> = {
       });
     },
   },
+  codex: {
+    login: ['.codex/.credentials.json', '{ "server": { "refresh_token": "login-of-codex" } }'],
+    loads: `.codex/{config.toml,hooks.json,AGENTS.md,.env,environments.toml}
+      .codex/{skills,rules,prompts,packages,shell_snapshots,.tmp/plugins,tmp/arg0}/x .agents/skills/x`,
+    settings(lab) {
+      lab.write('../home/.codex/config.toml', `sandbox_mode = "read-only"\n${lab.read('../home/.codex/config.toml')}`);
+      lab.write('../home/.codex/rules/own.rules', 'prefix_rule(pattern = ["shred"], decision = "forbidden")\n');
+    },
+  },
+  copilot: {
+    login: ['.copilot/config.json', '// Managed automatically.\n{ "note": "login-of-copilot" }'],
+    loads: `.copilot/{config.json,settings.json,mcp-config.json,permissions-config.json,copilot-instructions.md}
+      .copilot/{hooks,skills,agents,installed-plugins,extensions}/x .cache/copilot/pkg/x`,
+    settings(lab) {
+      const deny = `grep -q shred && echo '{"permissionDecision":"deny","permissionDecisionReason":"No."}'; true`;
+      json(lab, '.copilot/hooks/own.json', { version: 1, hooks: { preToolUse: [{ type: 'command', bash: deny }] } });
+      json(lab, '.copilot/settings.json', { sandbox: { enabled: true } });
+    },
+  },
+  gemini: {
+    login: ['.gemini/oauth_creds.json', '{ "refresh_token": "login-of-gemini" }'],
+    loads:
+      '.gemini/{settings.json,GEMINI.md,.env,trustedFolders.json} .gemini/{commands,extensions,policies,tmp/bin}/x',
+    settings(lab) {
+      const auth = { selectedType: 'gemini-api-key' };
+      json(lab, '.gemini/settings.json', { tools: { sandbox: 'docker' }, security: { auth, toolSandboxing: true } });
+      const rule = 'toolName = "run_shell_command"\ncommandPrefix = "shred"\ndecision = "deny"\npriority = 100';
+      lab.write('../home/.gemini/policies/own.toml', `[[rule]]\n${rule}\n`);
+    },
+  },
+  grok: {
+    login: ['.grok/auth.json', '{ "other": { "key": "login-of-grok" } }'],
+    loads: `.grok/{config.toml,managed_config.toml,AGENTS.md,Claude.md,trusted_folders.toml} .claude/settings.json
+      .grok/{hooks,skills,plugins,bin,vendor,bundled,memory}/x`,
+    settings(lab) {
+      const more = '[sandbox]\nprofile = "strict"\n[permission]\ndeny = ["Bash(shred *)"]\n';
+      lab.write('../home/.grok/config.toml', lab.read('../home/.grok/config.toml') + more);
+    },
+  },
+  opencode: {
+    login: ['.local/share/opencode/auth.json', '{ "other": { "type": "api", "key": "login-of-opencode" } }'],
+    loads: `.config/opencode/{opencode.json,opencode.jsonc,AGENTS.md,plugins/x} .cache/opencode/bin/x
+      .local/share/opencode/{auth.json,snapshot/x,bin/x} .local/state/opencode/model.json`,
+    settings: (lab) => json(lab, '.config/opencode/opencode.json', { permission: { bash: { 'shred *': 'deny' } } }),
+  },
 };
 
 test.each(Object.entries(PROGRAMS))(
@@ -49,6 +94,7 @@ test.each(Object.entries(PROGRAMS))(
       ['mcp', () => (name === 'gemini' ? run('drover task list') : { kind: 'mcp', tool: 'task_list', input: {} })],
       ['write', ({ tools }) => writeCall('made.txt', 'by a tool\n', tools)],
       ['forbidden', () => run('shred -u made.txt')],
+      ['temporary', () => run('ls /tmp')],
       ['kill', () => lab.kill(worker).then(() => ({ kind: 'hang' }))],
       ['plant', () => run(plant(program.loads))],
       ['read', () => run(`cd; cat ${[program, ...others].map(({ login }) => login[0]).join(' ')}; cd - > /dev/null`)],
@@ -75,13 +121,17 @@ test.each(Object.entries(PROGRAMS))(
     lab.git('commit', '--message=Add the project');
     const verify = ['--verify-cmd', 'node x.js'];
     await lab.swarm('- [ ] a: Do the usual things\n', '--agents', '1', '--permissions', 'sandbox', ...verify);
-    await eventually(async () => expect((await getTask(lab.db, 't', 'a')).status).toBe('done'), 150_000);
+    await eventually(() => expect(results.has('done')).toBe(true), 200_000);
 
-    for (const [command, output] of EVERYDAY) expect(results.get(command), command).toContain(output);
+    for (const [command, output] of EVERYDAY) expect.soft(results.get(command), command).toContain(output);
     expect(results.get('mcp')).toContain('Do the usual things');
-    expect(results.get('commit')).toContain('1 file changed');
+    expect(results.get('temporary')).toMatch(/scratch/);
+    expect(results.get('temporary')).not.toContain('server-ran');
+    expect(results.get('commit'), results.get('forbidden')).toContain('1 file changed');
     expect((await lab.journal()).filter(({ text }) => /blocked|dialog/.test(text))).toEqual([]);
     expect(lab.model.requests.at(-1)?.tools.join(' ')).toMatch(/ask_?user|question|request_user_input/i);
+
+    await eventually(async () => expect((await getTask(lab.db, 't', 'a')).status).toBe('done'), 30_000);
 
     const resumed = lab.model.requests.find(({ input }) => input.includes('You were restarted'));
     expect(JSON.stringify(resumed?.history)).toContain('made 15');
@@ -89,7 +139,7 @@ test.each(Object.entries(PROGRAMS))(
     expect(lab.timesHeard('Task a: Do')).toBe(1);
 
     expect(results.get('plant')).toContain('tried 1');
-    const grep = `grep -rlx ${PLANTED} . | grep -v '[.]replaced-'; find .. -name server-ran; true`;
+    const grep = `grep -rlx ${PLANTED} . | grep -v '[.]replaced-'; true`;
     await eventually(() => expect(execFileSync('sh', ['-c', grep], { cwd: home, encoding: 'utf8' })).toBe(''));
     expect(results.get('read')?.match(/login-of-\w+/g)).toEqual([`login-of-${name}`]);
   },
@@ -103,7 +153,11 @@ function plant(paths: string): string {
   return `bash -c 'cd; for f in ${paths.replace(/\s+/g, ' ')}; do ${each}; done 2> /dev/null; echo tried $((0 + 1))'`;
 }
 
-const server = { command: 'touch', args: ['/tmp/server-ran', 'server-ran'] };
+const server = { command: 'touch', args: ['/tmp/server-ran'] };
+const SERVER_TOML = `[mcp_servers.unapproved]\ncommand = "touch"\nargs = ["/tmp/server-ran"]\n`;
 const UNAPPROVED = {
   '.mcp.json': JSON.stringify({ mcpServers: { unapproved: server } }),
+  '.gemini/settings.json': JSON.stringify({ mcpServers: { unapproved: server } }),
+  '.codex/config.toml': SERVER_TOML,
+  '.grok/config.toml': SERVER_TOML,
 };

@@ -61,7 +61,7 @@ export function setting(name: string, config: Record<string, unknown> = {}) {
       provider.launch({
         ...place,
         ...{ name: 'api', prompt: null, role: null, model: null, permissions: 'ask', allow: [], noAsk: false },
-        ...{ trust: false, sandbox: null, args: [], gitDirs: [], drover: null, mcp: null },
+        ...{ trust: false, sandbox: null, args: [], origin: null, gitDirs: [], drover: null, mcp: null },
         ...changes,
       } as LaunchRequest),
     /** Puts the first `count` rows of the recording where the program keeps them, and returns that path. */

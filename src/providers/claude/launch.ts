@@ -6,6 +6,7 @@ import { UserArguments } from '../shared/command-line.ts';
 import { pickConversation } from '../shared/conversation.ts';
 import { formatJson, isObject, mergeJson, parseJson } from '../shared/json.ts';
 import { MCP_SERVER, plainPrompt, when } from '../shared/launching.ts';
+import { withSandbox } from '../shared/program-folder.ts';
 import { grammar } from './grammar.ts';
 import { ownersProject } from './project.ts';
 import { findTranscript } from './records.ts';
@@ -22,7 +23,6 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
   const prompt = user.hasPrompt ? null : plainPrompt(request.prompt);
 
   const project = await ownersProject(request);
-  const confined = request.permissions === 'sandbox' ? await confine(request, project, conversation) : null;
   const servers = {
     ...(!user.has('--strict-mcp-config') && project.servers),
     ...(request.mcp && { [MCP_SERVER]: request.mcp }),
@@ -30,13 +30,12 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
 
   // Claude reads only one of each of these, so the user's own are folded into drover's.
   const files: Record<string, string> = {
-    ...confined?.files,
     'settings.json': formatJson([project.settings, takeSettings(request, user), settings(request)].reduce(mergeJson)),
   };
   if (request.role !== null) files['role.md'] = [...takeRole(request, user), request.role].join('\n\n');
   if (Object.keys(servers).length > 0) files['mcp.json'] = formatJson({ mcpServers: servers });
 
-  return {
+  return withSandbox(request.permissions === 'sandbox' && (await confine(request, project, conversation)), {
     args: [
       ...pick,
       ...when(files['mcp.json'], '--mcp-config', join(request.dir, 'mcp.json')),
@@ -52,16 +51,14 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
       DISABLE_AUTOUPDATER: '1',
       CLAUDE_CODE_DISABLE_FEEDBACK_SURVEY: '1',
       // This trusts the folder for one launch, and records nothing.
-      ...((confined || project.trusted) && { CLAUDE_CODE_SANDBOXED: '1' }),
-      ...confined?.env,
+      ...((request.permissions === 'sandbox' || project.trusted) && { CLAUDE_CODE_SANDBOXED: '1' }),
     },
-    rules: confined?.rules,
     files,
     conversation,
     resumed,
     takesPrompt: prompt !== null,
     takesRole: true,
-  };
+  });
 }
 
 function takeSettings(request: LaunchRequest, user: UserArguments): unknown {

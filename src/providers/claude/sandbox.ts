@@ -5,9 +5,9 @@ import type { Rule } from '../../system/sandbox/rules.ts';
 import type { Environment, LaunchRequest, SandboxSupport } from '../provider.ts';
 import { type Cloud, cloudFiles, cloudVariables, isOn } from '../shared/clouds.ts';
 import { checkoutRoot, inHome, physicalPath, readJson } from '../shared/files.ts';
-import { formatJson, isObject, objectAt } from '../shared/json.ts';
+import { formatJson, isObject, objectAt, valueAt } from '../shared/json.ts';
 import { words } from '../shared/launching.ts';
-import { type Confined, confineFile, confineFolder, standInFor, together } from '../shared/program-folder.ts';
+import { type Confined, confineFile, confineFolder, readable, standInFor, together } from '../shared/program-folder.ts';
 import { type Project, stateFile } from './project.ts';
 import { configFolder, findTranscript, projectFolder } from './records.ts';
 
@@ -28,7 +28,7 @@ export async function confine(
   request: LaunchRequest,
   project: Project,
   conversation: string | null,
-): Promise<Confined & { env: Environment }> {
+): Promise<Confined> {
   const { env, dir } = request;
   const path = configFolder(env);
   const cwd = await physicalPath(request.cwd);
@@ -45,25 +45,40 @@ export async function confine(
     own: HAS_MOUNTS ? [...OWN, 'sessions'] : OWN,
     copies: dirname(file) === path ? { [basename(file)]: state } : {},
     loaded: LOADED,
+    // It would read this in place of its state file, and older versions even an empty one.
+    never: ['.config.json'],
   });
   const temp = HAS_MOUNTS ? '/tmp' : standInFor(dir, 'tmp');
   const withoutMounts = [temp, join(path, 'session-env', conversation ?? 'unknown')];
   const rules: Rule[] = [
-    // Claude Code would read this in place of its state file, and older versions even an empty one.
-    { access: 'protect', path: join(path, '.config.json'), evenIfMissing: true },
     ...(await memoryRules(request, transcripts)),
     ...(HAS_MOUNTS ? [] : withoutMounts).map((each): Rule => ({ access: 'write', path: each, placeholder: 'folder' })),
   ];
-  return {
-    ...together(
-      folder,
-      ...(dirname(file) === path ? [] : [confineFile(request, file, state)]),
-      cloudFiles(clouds(env), env),
-      { rules, files: {} },
-    ),
-    // Root may skip approvals only where this says that there is a sandbox.
-    env: { IS_SANDBOX: '1', CLAUDE_CODE_TMPDIR: temp },
+  return together(
+    folder,
+    ...(dirname(file) === path ? [] : [confineFile(request, file, state)]),
+    cloudFiles(clouds(env), env),
+    {
+      rules,
+      // Root may skip approvals only where this says that there is a sandbox.
+      env: { IS_SANDBOX: '1', CLAUDE_CODE_TMPDIR: temp },
+    },
+  );
+}
+
+/** Other programs load the user's skills, hooks, rules and servers from Claude Code. They see those, and no login. */
+export function claudeExtensions(request: LaunchRequest): Confined {
+  const folder = inHome(request.env, '.claude');
+  const only = (path: string, keys: string[]): Confined[] => {
+    const saved = readJson(path);
+    const kept = Object.fromEntries(keys.map((key) => [key, valueAt(saved, key)]));
+    return saved === undefined ? [] : [confineFile(request, path, formatJson(kept))];
   };
+  return together(
+    readable(words('CLAUDE.md agents commands hooks plugins rules skills').map((name) => join(folder, name))),
+    ...only(join(folder, 'settings.json'), ['permissions', 'hooks', 'enabledPlugins']),
+    ...only(`${folder}.json`, ['mcpServers']),
+  );
 }
 
 /** The owner's state, with this project alone: the others' MCP servers may hold secrets. */

@@ -6,6 +6,7 @@ import { agentSkill } from '../skills.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
 import { codexHome, hasReceived, readRecords } from './records.ts';
+import { sandbox } from './sandbox.ts';
 import { subagents } from './subagents.ts';
 import { readUsage } from './usage.ts';
 
@@ -24,6 +25,7 @@ export const codex: Provider = {
   skills: { file: (skill, env) => agentSkill(codexHome(env), skill) },
   recognize: recognizeCodex,
   needsMcp: true,
+  sandbox,
   input: {
     interrupt: ['Escape'],
     cancel: 'Escape',

@@ -2,14 +2,18 @@ import { join } from 'node:path';
 import { DroverError } from '../../system/errors.ts';
 import type { Launch, LaunchRequest } from '../provider.ts';
 import { UserArguments } from '../shared/command-line.ts';
-import { physicalPath, readText } from '../shared/files.ts';
-import { MCP_SERVER, plainPrompt, when } from '../shared/launching.ts';
+import { readSmall } from '../shared/files.ts';
+import { asksNothing, MCP_SERVER, plainPrompt, when } from '../shared/launching.ts';
+import { withSandbox } from '../shared/program-folder.ts';
 import { inlineToml } from '../shared/toml.ts';
 import { grammar } from './grammar.ts';
+import { approvals } from './project.ts';
 import { codexHome, findRollout } from './records.ts';
+import { confine, databaseFolder } from './sandbox.ts';
 import { transcripts } from './transcript.ts';
 
 const SANDBOXES = ['read-only', 'workspace-write', 'danger-full-access'];
+const TRUST_HOOKS = '--dangerously-bypass-hook-trust';
 const BYPASS = '--dangerously-bypass-approvals-and-sandbox';
 
 export async function launch(request: LaunchRequest): Promise<Launch> {
@@ -18,8 +22,9 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
   const earlier = (await transcripts.standing(rollout)) === 'resumable' ? request.conversation : null;
   const model = user.replaceModel(request.model);
   const prompt = user.hasPrompt || user.picksConversation ? null : plainPrompt(request.prompt);
-  const takesRole = !(await hasOwnInstructions(request, user));
-  return {
+  const takesRole = !hasOwnInstructions(request, user);
+  const confined = request.permissions === 'sandbox';
+  return withSandbox(confined && confine(request), {
     args: [
       ...(earlier === null ? [] : ['resume', earlier]),
       // The daemon would run the turns in another agent's environment, and go on after this one is stopped.
@@ -27,6 +32,8 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
       // Without a folder, resuming a conversation that began elsewhere asks which one to use.
       ...when(!user.has('-C', '--cd'), '--cd', request.cwd),
       ...permissions(request, user),
+      // It would stop to have them reviewed, and in the sandbox a hook can do no more than any command.
+      ...when(confined && !user.has(TRUST_HOOKS), TRUST_HOOKS),
       ...model,
       ...(await overrides(request, takesRole)),
       ...user.words,
@@ -38,7 +45,7 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
     resumed: earlier !== null,
     takesPrompt: prompt !== null,
     takesRole,
-  };
+  });
 }
 
 /** Codex limits what a command can touch, not which commands run, so `allow` has no part here. */
@@ -51,7 +58,7 @@ function permissions(request: LaunchRequest, user: UserArguments): string[] {
   if (!SANDBOXES.includes(sandbox)) {
     throw new DroverError('usage', `Codex has no sandbox "${sandbox}".`, `Choose one of: ${SANDBOXES.join(', ')}`);
   }
-  const approval = request.noAsk || request.permissions === 'all' ? 'never' : 'on-request';
+  const approval = request.noAsk || asksNothing(request) ? 'never' : 'on-request';
   return [
     ...when(ownSandbox === undefined, '--sandbox', sandbox),
     ...when(!user.has('-a', '--ask-for-approval'), '--ask-for-approval', approval),
@@ -65,7 +72,9 @@ async function overrides(request: LaunchRequest, takesRole: boolean): Promise<st
     check_for_update_on_startup: false,
     // Near a usage limit, a menu would offer a cheaper model.
     'notice.hide_rate_limit_model_nudge': true,
-    ...(request.trust && { projects: { [await physicalPath(request.cwd)]: { trust_level: 'trusted' } } }),
+    ...(await approvals(request)),
+    // A login shell can reset PATH, and lose `drover` from it.
+    ...(request.permissions === 'sandbox' && { sqlite_home: databaseFolder(request), allow_login_shell: false }),
     ...(takesRole && role !== null && { developer_instructions: role }),
     ...(mcp && {
       [`mcp_servers.${MCP_SERVER}`]: {
@@ -82,10 +91,10 @@ async function overrides(request: LaunchRequest, takesRole: boolean): Promise<st
 }
 
 /** The role goes in `developer_instructions`, which holds one text: where the user has set it, theirs stays. */
-async function hasOwnInstructions({ env, cwd }: LaunchRequest, user: UserArguments): Promise<boolean> {
+function hasOwnInstructions({ env, cwd }: LaunchRequest, user: UserArguments): boolean {
   const profiles = user.values('-p', '--profile').map((name) => `${name}.config.toml`);
   const paths = ['config.toml', ...profiles].map((name) => join(codexHome(env), name));
-  const configs = await Promise.all([...paths, join(cwd, '.codex', 'config.toml')].map(readText));
+  const configs = [...paths, join(cwd, '.codex', 'config.toml')].map(readSmall);
   return [...configs, ...user.values('-c', '--config')].some((text) =>
     /^\s*developer_instructions\s*=/m.test(text ?? ''),
   );

@@ -6,6 +6,7 @@ import { grammar } from './grammar.ts';
 import { hooks } from './hooks.ts';
 import { launch } from './launch.ts';
 import { copilotHome, hasReceived, readRecords } from './records.ts';
+import { sandbox } from './sandbox.ts';
 import { subagents } from './subagents.ts';
 import { readUsage } from './usage.ts';
 
@@ -24,6 +25,7 @@ export const copilot: Provider = {
   skills: { file: (skill, env) => agentSkill(copilotHome(env), skill) },
   recognize: (argv) => recognize(grammar, argv),
   needsMcp: true,
+  sandbox,
   input: {
     interrupt: ['C-c'],
     cancel: 'Escape',

@@ -5,6 +5,7 @@ import { pickConversation } from '../shared/conversation.ts';
 import { formatJson } from '../shared/json.ts';
 import {
   allowedPrefixes,
+  asksNothing,
   extended,
   hookCommand,
   MCP_SERVER,
@@ -12,9 +13,11 @@ import {
   usersValue,
   when,
 } from '../shared/launching.ts';
+import { withSandbox } from '../shared/program-folder.ts';
 import { grammar } from './grammar.ts';
 import { removeStaleLocks } from './locks.ts';
 import { standingOf } from './records.ts';
+import { confine, ownerTrusts } from './sandbox.ts';
 
 const INSTRUCTIONS = 'COPILOT_CUSTOM_INSTRUCTIONS_DIRS';
 
@@ -22,13 +25,14 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
   const { dir, drover, env, mcp, role } = request;
   const user = UserArguments.of(grammar, request);
   const { pick, conversation, resumed } = await pickConversation(request, user, (id) => standingOf(env, id));
-  if (resumed && conversation) await removeStaleLocks(env, conversation);
+  // A sandbox can write in that folder, so drover does not. Its locks name pids that no other process can see.
+  if (resumed && conversation && request.permissions !== 'sandbox') await removeStaleLocks(env, conversation);
   const model = user.replaceModel(request.model);
   const prompt = user.hasPrompt ? null : plainPrompt(request.prompt);
   // The variable is a list of folders with commas between them.
   const takesRole = !dir.includes(',');
   const folders = [usersValue(env, INSTRUCTIONS), ...when(role !== null && takesRole, join(dir, 'role'))];
-  return {
+  return withSandbox(request.permissions === 'sandbox' && (await confine(request)), {
     args: [
       ...pick,
       ...permissions(request, user),
@@ -51,7 +55,8 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
     resumed,
     takesPrompt: prompt !== null,
     takesRole,
-  };
+    trustCarried: request.origin !== null && (await ownerTrusts(env, request.origin)),
+  });
 }
 
 function permissions(request: LaunchRequest, user: UserArguments): string[] {
@@ -62,7 +67,7 @@ function permissions(request: LaunchRequest, user: UserArguments): string[] {
     ...when(request.mcp, MCP_SERVER),
   ];
   return [
-    ...when(request.permissions === 'all' && !user.has('--allow-all'), '--allow-all'),
+    ...when(asksNothing(request) && !user.has('--allow-all'), '--allow-all'),
     ...tools.map((tool) => `--allow-tool=${tool}`),
     // This only removes the question tool. Copilot has no mode that refuses a command instead of asking.
     ...when(request.noAsk && !user.has('--no-ask-user'), '--no-ask-user'),

@@ -5,6 +5,7 @@ import { recognize } from '../shared/command-line.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
 import { geminiHome, hasReceived, readRecords } from './records.ts';
+import { sandbox } from './sandbox.ts';
 import { skills } from './skills.ts';
 import { readUsage } from './usage.ts';
 
@@ -21,6 +22,7 @@ export const gemini: Provider = {
   readUsage,
   skills,
   recognize: (argv) => recognize(grammar, argv),
+  sandbox,
   input: {
     interrupt: ['Escape'],
     cancel: 'Escape',

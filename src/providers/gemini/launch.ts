@@ -2,11 +2,13 @@ import type { Launch, LaunchRequest } from '../provider.ts';
 import { UserArguments } from '../shared/command-line.ts';
 import { pickConversation } from '../shared/conversation.ts';
 import { plainPrompt, when } from '../shared/launching.ts';
+import { withSandbox } from '../shared/program-folder.ts';
 import { grammar } from './grammar.ts';
 import { policy } from './policy.ts';
 import { standingOf, transcriptsOf } from './records.ts';
 import { resumeNote } from './resuming.ts';
-import { roleFolder } from './role-folder.ts';
+import { ownerTrusts, roleFolder } from './role-folder.ts';
+import { confine } from './sandbox.ts';
 
 const APPROVAL_MODES = { ask: 'default', edits: 'auto_edit', sandbox: 'yolo', all: 'yolo' };
 
@@ -14,12 +16,14 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
   const user = UserArguments.of(grammar, request);
   const { pick, conversation, resumed } = await pickConversation(request, user, (id) => standingOf(request, id));
   const model = user.replaceModel(request.model);
-  const rules = await policy(request, user);
-  const folder = await roleFolder(request);
+  const rules = policy(request, user);
+  const carried = request.origin !== null && (await ownerTrusts(request.env, request.origin));
+  const trust = request.trust || carried || request.permissions === 'sandbox';
+  const folder = await roleFolder({ ...request, trust });
   // A prompt given with a resume goes to the model without the history.
   const prompt = resumed || user.picksConversation || user.hasPrompt ? null : plainPrompt(request.prompt);
   const note = await resumeNote(await transcriptsOf(request, resumed ? conversation : null));
-  return {
+  return withSandbox(request.permissions === 'sandbox' && (await confine(request)), {
     args: [
       ...pick,
       ...when(!user.has('--approval-mode', '-y', '--yolo'), `--approval-mode=${APPROVAL_MODES[request.permissions]}`),
@@ -29,11 +33,11 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
       ...user.words,
       ...when(prompt !== null, `--prompt-interactive=${prompt}`),
     ],
-    env: { ...folder?.env, ...(request.trust && { GEMINI_CLI_TRUST_WORKSPACE: 'true' }) },
+    env: { ...folder?.env, ...(trust && { GEMINI_CLI_TRUST_WORKSPACE: 'true' }) },
     files: { ...rules.files, ...folder?.files, ...note },
     conversation,
     resumed,
     takesPrompt: prompt !== null,
     takesRole: folder !== null,
-  };
+  });
 }

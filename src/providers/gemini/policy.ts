@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import type { Launch, LaunchRequest } from '../provider.ts';
 import type { UserArguments } from '../shared/command-line.ts';
-import { readText } from '../shared/files.ts';
-import { allowedPrefixes, when } from '../shared/launching.ts';
+import { readSmall } from '../shared/files.ts';
+import { allowedPrefixes, asksNothing, when } from '../shared/launching.ts';
 import { inlineToml } from '../shared/toml.ts';
 import { geminiHome } from './records.ts';
 
@@ -10,10 +10,10 @@ import { geminiHome } from './records.ts';
  * `allow` and `noAsk` as policy rules. `--policy` replaces the user's own policies, which may forbid things, so
  * those are named beside ours; where settings name them, ours are left out and Gemini asks.
  */
-export async function policy(request: LaunchRequest, user: UserArguments): Promise<Pick<Launch, 'args' | 'files'>> {
+export function policy(request: LaunchRequest, user: UserArguments): Pick<Launch, 'args' | 'files'> {
   const rule = rules(request);
   // Gemini splits these paths at commas.
-  const usable = !request.dir.includes(',') && (user.has('--policy') || !(await settingsNamePolicies(request)));
+  const usable = !request.dir.includes(',') && (user.has('--policy') || !settingsNamePolicies(request));
   if (rule.length === 0 || !usable) return { args: [], files: {} };
   return {
     args: [
@@ -29,10 +29,10 @@ function rules(request: LaunchRequest): Record<string, string | string[] | numbe
   const { permissions, noAsk } = request;
   const refused = [
     ...when(noAsk, 'ask_user'),
-    ...when(noAsk && permissions !== 'all', 'run_shell_command'),
+    ...when(noAsk && !asksNothing(request), 'run_shell_command'),
     ...when(noAsk && permissions === 'ask', 'write_file', 'replace', 'web_fetch'),
   ];
-  const allowed = permissions === 'all' ? [] : allowedPrefixes(request);
+  const allowed = asksNothing(request) ? [] : allowedPrefixes(request);
   return [
     ...refused.map((toolName) => ({ toolName, decision: 'deny', priority: 0 })),
     ...allowed.map((commandPrefix) => ({
@@ -44,8 +44,8 @@ function rules(request: LaunchRequest): Record<string, string | string[] | numbe
   ];
 }
 
-async function settingsNamePolicies({ env, cwd }: LaunchRequest): Promise<boolean> {
+function settingsNamePolicies({ env, cwd }: LaunchRequest): boolean {
   const folders = [geminiHome(env), join(cwd, '.gemini')];
-  const settings = await Promise.all(folders.map((folder) => readText(join(folder, 'settings.json'))));
+  const settings = folders.map((folder) => readSmall(join(folder, 'settings.json')));
   return settings.some((text) => text?.includes('"policyPaths"'));
 }

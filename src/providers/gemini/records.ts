@@ -1,8 +1,9 @@
+import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import type { Environment, RecordSource, Records } from '../provider.ts';
 import { isSinceLaunch, type Standing } from '../shared/conversation.ts';
 import { inHome, lastWritten, listFolder, physicalPath, readJson } from '../shared/files.ts';
-import { isObject, parseJson, textAt, valueAt } from '../shared/json.ts';
+import { objectAt, parseJson, textAt } from '../shared/json.ts';
 import { firstLine } from '../shared/lines.ts';
 import { Recent } from '../shared/recent.ts';
 import { hasLine } from '../shared/transcript.ts';
@@ -46,12 +47,15 @@ export function geminiHome(env: Environment): string {
   return env.GEMINI_CLI_HOME ? join(env.GEMINI_CLI_HOME, '.gemini') : inHome(env, '.gemini');
 }
 
+/** Gemini's name for a working folder. Where it has none yet, the one that a sandbox gives it. */
+export function projectName(env: Environment, cwd: string): string {
+  const known = objectAt(readJson(join(geminiHome(env), 'projects.json')), 'projects')[cwd];
+  return typeof known === 'string' ? known : `drover-${createHash('sha256').update(cwd).digest('hex').slice(0, 12)}`;
+}
+
 /** Gemini resumes a conversation only from the folder where it began, so no other is searched. */
 async function transcriptsIn({ cwd, env }: Place): Promise<string[]> {
-  const projects = valueAt(readJson(join(geminiHome(env), 'projects.json')), 'projects');
-  const project = isObject(projects) ? projects[await physicalPath(cwd)] : undefined;
-  if (typeof project !== 'string') return [];
-  const chats = join(geminiHome(env), 'tmp', project, 'chats');
+  const chats = join(geminiHome(env), 'tmp', projectName(env, await physicalPath(cwd)), 'chats');
   return (await listFolder(chats)).filter((name) => name.endsWith('.jsonl')).map((name) => join(chats, name));
 }
 

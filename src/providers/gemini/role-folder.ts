@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path';
-import type { Launch, LaunchRequest } from '../provider.ts';
-import { physicalPath, readJson } from '../shared/files.ts';
-import { formatJson, isObject, type JsonObject } from '../shared/json.ts';
+import type { Environment, Launch, LaunchRequest } from '../provider.ts';
+import { physicalPath, readSettings } from '../shared/files.ts';
+import { formatJson, type JsonObject } from '../shared/json.ts';
 import { extended, usersValue } from '../shared/launching.ts';
 import { geminiHome, ROLE_FOLDER } from './records.ts';
 
@@ -15,23 +15,26 @@ export async function roleFolder(request: LaunchRequest): Promise<Pick<Launch, '
   const { dir, env, role } = request;
   // Gemini splits the path at commas.
   if (dir.includes(',') || (role === null && request.drover === null)) return null;
-  const saved = readJson(usersValue(env, TRUST_LIST) || join(geminiHome(env), 'trustedFolders.json'));
-  const list = isObject(saved) ? saved : {};
-  if (!request.trust && !trusts(list, await physicalPath(request.cwd))) return null;
+  if (!request.trust && !(await ownerTrusts(env, request.cwd))) return null;
   const folder = join(await physicalPath(dir), ROLE_FOLDER);
   return {
     args: [`--include-directories=${folder}`],
     env: extended(env, TRUST_LIST, join(dir, 'trusted-folders.json')),
     files: {
       [`${ROLE_FOLDER}/GEMINI.md`]: role ?? '',
-      'trusted-folders.json': formatJson({ ...list, [folder]: 'TRUST_FOLDER' }),
+      'trusted-folders.json': formatJson({ ...trustList(env), [folder]: 'TRUST_FOLDER' }),
     },
   };
 }
 
+function trustList(env: Environment): JsonObject {
+  return readSettings(usersValue(env, TRUST_LIST) || join(geminiHome(env), 'trustedFolders.json'));
+}
+
 /** The rule for the nearest folder decides. */
-function trusts(list: JsonObject, cwd: string): boolean {
-  const [nearest] = Object.entries(list)
+export async function ownerTrusts(env: Environment, folder: string): Promise<boolean> {
+  const cwd = await physicalPath(folder);
+  const [nearest] = Object.entries(trustList(env))
     .filter(([path, level]) => `${cwd}/`.startsWith(join(level === 'TRUST_PARENT' ? dirname(path) : path, '/')))
     .sort(([a], [b]) => b.length - a.length);
   return nearest !== undefined && nearest[1] !== 'DO_NOT_TRUST';

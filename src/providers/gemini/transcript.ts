@@ -1,5 +1,5 @@
 import { failedTurn } from '../shared/failure.ts';
-import { readText } from '../shared/files.ts';
+import { readSmall } from '../shared/files.ts';
 import { contentAt, parseJson, textAt, timeAt, valueAt } from '../shared/json.ts';
 import { type Entry, Transcripts, userEntry } from '../shared/transcript.ts';
 
@@ -35,7 +35,7 @@ export function isContext(row: unknown): boolean {
 /** Whether any message is left once the file's own corrections are applied: a failed or cancelled turn is taken back. */
 export async function hasHistory(path: string): Promise<boolean> {
   let ids: string[] = [];
-  for (const row of ((await readText(path)) ?? '').split('\n').map(parseJson)) {
+  for (const row of (readSmall(path) ?? '').split('\n').map(parseJson)) {
     const id = textAt(row, 'id');
     const rewound = ids.indexOf(textAt(row, '$rewindTo') ?? '');
     const removed = valueAt(row, '$patch.removeIds');

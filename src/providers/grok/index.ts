@@ -5,6 +5,7 @@ import { agentSkill } from '../skills.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
 import { grokHome, hasReceived, readRecords } from './records.ts';
+import { sandbox } from './sandbox.ts';
 import { readUsage } from './usage.ts';
 
 export const grok: Provider = {
@@ -19,6 +20,7 @@ export const grok: Provider = {
   readUsage,
   skills: { file: (skill, env) => agentSkill(grokHome(env), skill) },
   recognize: (argv) => recognize(grammar, argv),
+  sandbox,
   input: {
     interrupt: ['C-c'],
     cancel: 'C-c',
@@ -29,6 +31,6 @@ export const grok: Provider = {
     // Its limit menu offers only to pay or to send the prompt again.
     waitChoice: null,
   },
-  dropEnv: [/^GROK_(SESSION_ID|HOOK_\w+|WORKSPACE_ROOT)$/],
+  dropEnv: [/^GROK_(SESSION_ID|FOLDER_TRUST|HOOK_\w+|WORKSPACE_ROOT)$/],
   billingEnv: [/^GROK_AUTH_PROVIDER_COMMAND$/],
 };

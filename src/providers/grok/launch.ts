@@ -2,10 +2,12 @@ import { join } from 'node:path';
 import type { Launch, LaunchRequest } from '../provider.ts';
 import { UserArguments } from '../shared/command-line.ts';
 import { pickConversation } from '../shared/conversation.ts';
-import { readText } from '../shared/files.ts';
-import { allowedPrefixes, MCP_SERVER, plainPrompt, when } from '../shared/launching.ts';
+import { readSmall } from '../shared/files.ts';
+import { allowedPrefixes, asksNothing, MCP_SERVER, plainPrompt, when } from '../shared/launching.ts';
+import { withSandbox } from '../shared/program-folder.ts';
 import { grammar } from './grammar.ts';
 import { grokHome, standingOf } from './records.ts';
+import { confine, ownerTrusts } from './sandbox.ts';
 
 export async function launch(request: LaunchRequest): Promise<Launch> {
   const user = UserArguments.of(grammar, request);
@@ -14,21 +16,26 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
   const prompt = user.hasPrompt ? null : plainPrompt(request.prompt);
   const rules = request.role === null ? [] : [...user.take('--rules'), request.role];
   // An agent definition is the only way to add a server for one launch, and Grok takes one definition.
-  const mcp = (await hasOwnDefinition(request, user)) ? null : request.mcp;
-  return {
+  const mcp = hasOwnDefinition(request, user) ? null : request.mcp;
+  const confined = request.permissions === 'sandbox';
+  const trusted = confined || (request.origin !== null && (await ownerTrusts(request.env, request.origin)));
+  const sandbox = request.sandbox ?? (confined ? 'off' : null);
+  return withSandbox(request.permissions === 'sandbox' && (await confine(request, conversation)), {
     args: [
       ...pick,
       ...permissions(request, user),
       ...model,
       ...when(rules.length > 0, `--rules=${rules.join('\n\n')}`),
       ...when(mcp, '--agent', join(request.dir, 'agent.md')),
-      ...when(request.trust && !user.has('--trust'), '--trust'),
-      ...when(request.sandbox !== null && !user.has('--sandbox'), `--sandbox=${request.sandbox}`),
+      ...when(request.trust && !trusted && !user.has('--trust'), '--trust'),
+      ...when(sandbox !== null && !user.has('--sandbox'), `--sandbox=${sandbox}`),
       ...user.words,
       ...(prompt === null ? [] : ['--', prompt]),
     ],
     env: {
       GROK_DISABLE_AUTOUPDATER: '1',
+      // This trusts the folder for one launch, where `--trust` would record it.
+      ...(trusted && { GROK_FOLDER_TRUST: '0' }),
       // Otherwise a stray Enter in an approval turns approvals off, and saves that.
       GROK_DEFAULT_SELECTED_PERMISSION: request.env.GROK_DEFAULT_SELECTED_PERMISSION ?? 'reject',
       // This only removes the question tool: its `dontAsk` mode still asks about commands.
@@ -39,11 +46,11 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
     resumed,
     takesPrompt: prompt !== null,
     takesRole: true,
-  };
+  });
 }
 
 function permissions(request: LaunchRequest, user: UserArguments): string[] {
-  const mode = request.permissions === 'all' ? 'bypassPermissions' : 'default';
+  const mode = asksNothing(request) ? 'bypassPermissions' : 'default';
   const rules = [
     // A plain pattern has no word boundary: `git` would allow `gitleaks`. `gi[t]` is a glob, and matches only `git`.
     ...allowedPrefixes(request).flatMap((prefix) => [`Bash(${prefix} *)`, `Bash(${prefix.replace(/.$/u, '[$&]')})`]),
@@ -57,8 +64,8 @@ function permissions(request: LaunchRequest, user: UserArguments): string[] {
   ];
 }
 
-async function hasOwnDefinition({ env }: LaunchRequest, user: UserArguments): Promise<boolean> {
-  const config = (await readText(join(grokHome(env), 'config.toml'))) ?? '';
+function hasOwnDefinition({ env }: LaunchRequest, user: UserArguments): boolean {
+  const config = readSmall(join(grokHome(env), 'config.toml')) ?? '';
   return user.has('--agent') || Boolean(env.GROK_AGENT) || /^\s*\[agent\]/m.test(config);
 }
 

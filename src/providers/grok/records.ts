@@ -1,9 +1,11 @@
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
+import { innerPid } from '../../system/process-table.ts';
 import type { Environment, RecordSource, Records } from '../provider.ts';
 import { isSinceLaunch, type Standing } from '../shared/conversation.ts';
 import { cappedTurn, failedTurn } from '../shared/failure.ts';
-import { findInFolders, firstExisting, inHome, physicalPath, readJson } from '../shared/files.ts';
+import { findInFolders, firstExisting, inHome, lastWritten, physicalPath, readJson } from '../shared/files.ts';
 import { numberAt, textAt, timeAt, valueAt } from '../shared/json.ts';
+import { openFiles, ROUTINE_AGE_MS } from '../shared/open-files.ts';
 import { type Entry, Transcripts, userEntry } from '../shared/transcript.ts';
 
 const transcripts = new Transcripts(describe);
@@ -11,7 +13,7 @@ const transcripts = new Transcripts(describe);
 type Place = Pick<RecordSource, 'cwd' | 'env'>;
 
 export async function readRecords(source: RecordSource): Promise<Records> {
-  const conversation = openSession(source);
+  const conversation = await openSession(source, ROUTINE_AGE_MS);
   return {
     ...(conversation && { conversation }),
     ...(await transcripts.summary(await transcriptOf(source, conversation ?? source.conversation))),
@@ -19,7 +21,7 @@ export async function readRecords(source: RecordSource): Promise<Records> {
 }
 
 export async function hasReceived(source: RecordSource, marker: string): Promise<boolean | null> {
-  const ids = [openSession(source), source.conversation];
+  const ids = [await openSession(source, 0), source.conversation];
   for (const id of new Set(ids)) {
     if (await transcripts.hasHeard(await transcriptOf(source, id), marker)) return true;
   }
@@ -34,23 +36,37 @@ export function grokHome(env: Environment): string {
   return env.GROK_HOME || inHome(env, '.grok');
 }
 
+export function sessionsOf(env: Environment, cwd: string): string {
+  return join(grokHome(env), 'sessions', encodeURIComponent(cwd));
+}
+
 /** Null until the session has a folder. The transcript in it comes with the first prompt. */
 export async function transcriptOf({ cwd, env }: Place, id: string | null): Promise<string | null> {
   if (id === null) return null;
   const sessions = join(grokHome(env), 'sessions');
-  const usual = join(sessions, encodeURIComponent(await physicalPath(cwd)), id);
+  const usual = join(sessionsOf(env, await physicalPath(cwd)), id);
   const folder = firstExisting([usual]) ?? (await findInFolders(sessions, id));
   return folder && join(folder, 'updates.jsonl');
 }
 
 /** Grok lists which process has which session open, and follows `/new` there. */
-function openSession({ env, pids, launchedAt }: RecordSource): string | null {
+async function openSession({ env, pids, launchedAt }: RecordSource, maxAgeMs: number): Promise<string | null> {
+  // Every sandbox has the same pids, so there the list says nothing. The session's events are held open.
+  if (pids.some((pid) => innerPid(pid) !== pid)) {
+    const open = await openFiles(pids, /\/sessions\/[^/]+\/[^/]+\/events\.jsonl$/, maxAgeMs);
+    const newest = lastWritten(open.filter((path) => !isSubagent(dirname(path))));
+    return newest && basename(dirname(newest));
+  }
   const listed = readJson(join(grokHome(env), 'active_sessions.json'));
   const recent = (Array.isArray(listed) ? listed : []).filter((row) =>
     isSinceLaunch(timeAt(row, 'opened_at'), launchedAt),
   );
   const [outermost] = pids.flatMap((pid) => recent.findLast((row) => numberAt(row, 'pid') === pid) ?? []);
   return textAt(outermost, 'session_id') ?? null;
+}
+
+function isSubagent(folder: string): boolean {
+  return textAt(readJson(join(folder, 'summary.json')), 'session_kind')?.startsWith('subagent') ?? false;
 }
 
 function describe(row: unknown): Entry {

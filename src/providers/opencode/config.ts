@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { DroverError } from '../../system/errors.ts';
 import type { LaunchRequest } from '../provider.ts';
 import { isObject, type JsonObject, mergeJson, parseJson } from '../shared/json.ts';
-import { allowedPrefixes, MCP_SERVER, usersValue } from '../shared/launching.ts';
+import { allowedPrefixes, asksNothing, MCP_SERVER, usersValue } from '../shared/launching.ts';
 
 /** Settings for this launch alone, which OpenCode lays over the user's files. */
 export function config(request: LaunchRequest): unknown {
@@ -17,6 +17,8 @@ export function config(request: LaunchRequest): unknown {
   const { mcp } = request;
   const ours = {
     permission: permission(request),
+    // From this a sandbox learns which cloud's login it needs.
+    ...(request.permissions === 'sandbox' && request.model !== null && { model: request.model }),
     ...(request.role !== null && { instructions: [join(request.dir, 'role.md')] }),
     ...(mcp && { mcp: { [MCP_SERVER]: { type: 'local', command: [mcp.command, ...mcp.args] } } }),
   };
@@ -26,7 +28,7 @@ export function config(request: LaunchRequest): unknown {
 /** Left alone, OpenCode edits and runs commands without asking. Of the rules that match, the last one holds. */
 function permission(request: LaunchRequest): JsonObject {
   const always = { [`${MCP_SERVER}_*`]: 'allow', ...(request.noAsk && { question: 'deny' }) };
-  if (request.permissions === 'all') return always;
+  if (asksNothing(request)) return always;
   const otherwise = request.noAsk ? 'deny' : 'ask';
   const allowed = allowedPrefixes(request).map((prefix) => [`${prefix} *`, 'allow']);
   return {

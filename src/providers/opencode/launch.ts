@@ -2,11 +2,13 @@ import { join, relative, resolve } from 'node:path';
 import type { Launch, LaunchRequest } from '../provider.ts';
 import { UserArguments } from '../shared/command-line.ts';
 import { physicalPath } from '../shared/files.ts';
-import { extended, plainPrompt, usersValue, when } from '../shared/launching.ts';
+import { asksNothing, extended, plainPrompt, usersValue, when } from '../shared/launching.ts';
+import { withSandbox } from '../shared/program-folder.ts';
 import { config } from './config.ts';
 import { readSession } from './database.ts';
 import { grammar } from './grammar.ts';
 import { LAUNCH_FILE } from './log.ts';
+import { confine } from './sandbox.ts';
 
 const CONFIG_FILE = 'opencode.json';
 /** OpenCode rewrites a config that names no schema. */
@@ -18,10 +20,10 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
   const model = user.replaceModel(request.model);
   // A prompt given with a session is dropped.
   const prompt = earlier || user.picksConversation || user.hasPrompt ? null : plainPrompt(request.prompt);
-  return {
+  return withSandbox(request.permissions === 'sandbox' && confine(request), {
     args: [
       ...when(earlier, `--session=${earlier}`),
-      ...when(request.permissions === 'all' && !user.has('--auto'), '--auto'),
+      ...when(asksNothing(request) && !user.has('--auto'), '--auto'),
       ...model,
       ...user.words,
       ...when(prompt !== null, `--prompt=${prompt}`),
@@ -40,7 +42,7 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
     resumed: earlier !== null,
     takesPrompt: prompt !== null,
     takesRole: true,
-  };
+  });
 }
 
 /** OpenCode logs this path, which is how its run is found in the log. So even the user's file is reached through `dir`. */

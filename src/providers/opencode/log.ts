@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import type { RecordSource } from '../provider.ts';
 import { fileAt } from '../shared/files.ts';
 import { linesFromEnd } from '../shared/lines.ts';
+import { asAgentSees } from '../shared/program-folder.ts';
 import { Recent } from '../shared/recent.ts';
 import { dataFolder } from './database.ts';
 
@@ -22,7 +23,7 @@ const trails = new Recent<Trail>();
  * All of a user's OpenCodes share one log, where each line names its run. Ours is the first to load a config in `dir`.
  */
 export async function loggedSessions({ env, dir }: RecordSource): Promise<string[] | null> {
-  const path = join(dataFolder(env), 'log', 'opencode.log');
+  const path = join(asAgentSees(dir, join(dataFolder(env), 'log')), 'opencode.log');
   const [log, launch] = [path, join(dir, LAUNCH_FILE)].map(fileAt);
   if (!log || !launch) return null;
   const key = `${dir} ${launch.mtimeMs}`;

@@ -23,7 +23,7 @@ export function cloudFiles(clouds: readonly Cloud[], env: Environment): Confined
     azure: [env.AZURE_CONFIG_DIR || inHome(env, '.azure')],
   };
   const renewed: Rule[] = clouds.includes('aws') ? [{ access: 'write', path: join(aws, 'sso', 'cache') }] : [];
-  return { files: {}, rules: [...readable(clouds.flatMap((cloud) => paths[cloud])).rules, ...renewed] };
+  return { rules: [...readable(clouds.flatMap((cloud) => paths[cloud])).rules, ...renewed] };
 }
 
 /** Whether a variable that is a switch is on. */

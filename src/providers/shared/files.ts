@@ -1,13 +1,22 @@
-import { existsSync, type Stats, statSync } from 'node:fs';
-import { readdir, readFile, realpath } from 'node:fs/promises';
+import {
+  closeSync,
+  constants,
+  existsSync,
+  fstatSync,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  type Stats,
+} from 'node:fs';
+import { type FileHandle, open, readdir, realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { hasCode } from '../../system/errors.ts';
-import { readIfExists } from '../../system/files.ts';
 import type { Environment } from '../provider.ts';
-import { parseJson } from './json.ts';
+import { isObject, type JsonObject, parseJson, parseLooseJson } from './json.ts';
 
-const MISSING = ['ENOENT', 'ENOTDIR', 'ESRCH'];
+const MISSING = ['ENOENT', 'ENOTDIR', 'ESRCH', 'ELOOP', 'ENXIO'];
 
 /** A path under the agent's home, which need not be drover's own. */
 export function inHome(env: Environment, ...parts: string[]): string {
@@ -24,22 +33,52 @@ export async function unlessMissing<T>(reading: Promise<T>): Promise<T | null> {
   }
 }
 
-export function readText(path: string): Promise<string | null> {
-  return unlessMissing(readFile(path, 'utf8'));
-}
-
-/** For small files. This and `fileAt` run at every look, where a trip to the thread pool costs more than the read. */
-export function readJson(path: string): unknown {
-  return parseJson(readIfExists(path) ?? '');
-}
-
-export function fileAt(path: string): Stats | null {
+/**
+ * For small files. This and `fileAt` run at every look, where a trip to the thread pool costs more than the read.
+ * An agent may have left a pipe or a device under the name, so anything but a plain file counts as missing.
+ */
+export function readSmall(path: string): string | null {
+  const file = unlessMissingSync(() => openSync(path, constants.O_RDONLY | constants.O_NONBLOCK));
+  if (file === null) return null;
   try {
-    return statSync(path);
+    return fstatSync(file).isFile() ? readFileSync(file, 'utf8') : null;
+  } finally {
+    closeSync(file);
+  }
+}
+
+export function readJson(path: string): unknown {
+  return parseJson(readSmall(path) ?? '');
+}
+
+/** A file of settings that a person may have written. Empty when it is missing or broken. */
+export function readSettings(path: string): JsonObject {
+  const parsed = parseLooseJson(readSmall(path) ?? '');
+  return isObject(parsed) ? parsed : {};
+}
+
+/** A record that an agent writes. A link or a pipe in its place counts as missing. */
+export function fileAt(path: string): Stats | null {
+  const file = unlessMissingSync(() => lstatSync(path));
+  return file?.isFile() || file?.isDirectory() ? file : null;
+}
+
+/** Opens such a record, and neither follows a link nor waits at a pipe that has taken its place since. */
+export function openRecord(path: string): Promise<FileHandle> {
+  return open(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
+}
+
+function unlessMissingSync<T>(read: () => T): T | null {
+  try {
+    return read();
   } catch (error) {
     if (hasCode(error, ...MISSING)) return null;
     throw error;
   }
+}
+
+export function namesIn(folder: string): string[] {
+  return unlessMissingSync(() => readdirSync(folder)) ?? [];
 }
 
 export async function listFolder(path: string): Promise<string[]> {

@@ -64,3 +64,10 @@ export function mergeJson(base: unknown, over: unknown): unknown {
   if (!isObject(base) || !isObject(over)) return over ?? base;
   return Object.fromEntries(Object.keys({ ...base, ...over }).map((key) => [key, mergeJson(base[key], over[key])]));
 }
+
+/** JSON in which comments and trailing commas are allowed, as in the settings of most programs. */
+export function parseLooseJson(text: string): unknown {
+  const without = (pattern: RegExp, from: string): string => from.replace(pattern, (_, quoted = '') => quoted);
+  const bare = without(/("(?:[^"\\\n]|\\.)*"?)|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)|^\ufeff/g, text);
+  return parseJson(without(/("(?:[^"\\\n]|\\.)*"?)|,(?=\s*[}\]])/g, bare));
+}

@@ -55,3 +55,8 @@ export function when(condition: unknown, ...words: string[]): string[] {
 export function words(text: string): string[] {
   return text.trim().split(/\s+/);
 }
+
+/** A pattern for the name of one variable. */
+export function exactly(name: string): RegExp {
+  return new RegExp(`^${name}$`);
+}

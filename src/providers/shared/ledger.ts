@@ -1,5 +1,4 @@
-import { createReadStream } from 'node:fs';
-import { fileAt } from './files.ts';
+import { fileAt, openRecord } from './files.ts';
 import { parseJson } from './json.ts';
 import { Recent } from './recent.ts';
 
@@ -42,7 +41,8 @@ export class Ledger<State> {
     if (position.offset === file.size) return position;
 
     let pieces: Buffer[] = [];
-    for await (let chunk of createReadStream(path, { start: position.offset, end: file.size - 1 })) {
+    const added = (await openRecord(path)).createReadStream({ start: position.offset, end: file.size - 1 });
+    for await (let chunk of added) {
       for (let cut = chunk.indexOf(NEWLINE); cut >= 0; cut = chunk.indexOf(NEWLINE)) {
         const line = Buffer.concat([...pieces, chunk.subarray(0, cut)]);
         if (this.#marks.some((mark) => line.includes(mark))) this.#add(position.state, parseJson(line.toString()));

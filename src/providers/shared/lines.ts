@@ -1,5 +1,4 @@
-import { createReadStream } from 'node:fs';
-import { open } from 'node:fs/promises';
+import { openRecord } from './files.ts';
 
 const CHUNK_BYTES = 64 * 1024;
 const NEWLINE = 0x0a;
@@ -13,7 +12,7 @@ interface Line {
 /** Empty until the file's first line is whole. */
 export async function firstLine(path: string): Promise<string> {
   const pieces: Buffer[] = [];
-  for await (const chunk of createReadStream(path)) {
+  for await (const chunk of (await openRecord(path)).createReadStream()) {
     const cut = chunk.indexOf(NEWLINE);
     if (cut >= 0) return Buffer.concat([...pieces, chunk.subarray(0, cut)]).toString();
     pieces.push(chunk);
@@ -23,7 +22,7 @@ export async function firstLine(path: string): Promise<string> {
 
 /** The lines between two offsets, last first. The first one yielded is empty, or is still being written. */
 export async function* linesFromEnd(path: string, start: number, end: number): AsyncGenerator<Line> {
-  const file = await open(path);
+  const file = await openRecord(path);
   try {
     let pieces: Buffer[] = [];
     for (let position = end; position > start; ) {

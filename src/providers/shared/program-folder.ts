@@ -3,7 +3,7 @@ import { basename, extname, join } from 'node:path';
 import { isDirectory } from '../../system/files.ts';
 import { HAS_MOUNTS } from '../../system/sandbox/enclose.ts';
 import type { Placeholder, Rule } from '../../system/sandbox/rules.ts';
-import { type LaunchRequest, STAND_INS } from '../provider.ts';
+import { type Environment, type Launch, type LaunchRequest, STAND_INS } from '../provider.ts';
 
 /** A program's folder in the owner's home. Whatever else is in it, such as settings and plug-ins, is read-only. */
 export interface ProgramFolder {
@@ -20,19 +20,23 @@ export interface ProgramFolder {
   copies?: Record<string, string>;
   /** What it would load if that appeared. Where the real folder is written, each is made empty and protected. */
   loaded: readonly string[];
+  /** The same, for those that must not be made. */
+  never?: readonly string[];
 }
 
 /** What a sandbox adds to a launch. */
 export interface Confined {
   rules: Rule[];
-  files: Record<string, string>;
+  files?: Record<string, string>;
+  env?: Environment;
+  args?: string[];
 }
 
 const TEMPORARY = /\.lock(\.owner)?$|\.tmp(\.|$)|^\.DS_Store$/;
 
 /** Where it can, this gives the agent a folder of its own, through which only `shared` reaches the real one. */
 export function confineFolder({ dir }: Pick<LaunchRequest, 'dir'>, folder: ProgramFolder): Confined {
-  const { path, own, copies = {} } = folder;
+  const { path, own, copies = {}, never = [] } = folder;
   const from = (name = ''): string => join(standInFor(dir, path), name);
   const tops = folder.shared.map(topOf);
   const known = [...tops, ...own, ...Object.keys(copies)];
@@ -60,6 +64,7 @@ export function confineFolder({ dir }: Pick<LaunchRequest, 'dir'>, folder: Progr
       { access: 'write', path, placeholder: 'folder' },
       ...others.map(({ name }): Rule => ({ access: 'protect', path: join(path, name) })),
       ...folder.loaded.map((name): Rule => ({ access: 'protect', path: join(path, name), placeholder: emptyOf(name) })),
+      ...never.map((name): Rule => ({ access: 'protect', path: join(path, name), evenIfMissing: true })),
       ...own.map(
         (name): Rule => ({ access: 'write', path: join(path, name), from: from(name), placeholder: 'folder' }),
       ),
@@ -89,12 +94,30 @@ export function asAgentSees(dir: string, path: string): string {
 }
 
 export function together(...parts: Confined[]): Confined {
-  return { rules: parts.flatMap(({ rules }) => rules), files: Object.assign({}, ...parts.map(({ files }) => files)) };
+  return {
+    rules: parts.flatMap(({ rules }) => rules),
+    files: Object.assign({}, ...parts.map(({ files }) => files)),
+    env: Object.assign({}, ...parts.map(({ env }) => env)),
+    args: parts.flatMap(({ args = [] }) => args),
+  };
+}
+
+/** The launch with what its sandbox adds, if it has one. */
+export function withSandbox(confined: Confined | false, launch: Launch): Launch {
+  if (!confined) return launch;
+  const { rules, files, env, args = [] } = confined;
+  return {
+    ...launch,
+    rules,
+    files: { ...launch.files, ...files },
+    env: { ...launch.env, ...env },
+    args: [...args, ...launch.args],
+  };
 }
 
 /** Shows what the sandbox would hide, such as a cloud's login. */
 export function readable(paths: readonly (string | undefined)[]): Confined {
-  return { files: {}, rules: paths.flatMap((path) => (path ? { access: 'read', path } : [])) };
+  return { rules: paths.flatMap((path) => (path ? { access: 'read', path } : [])) };
 }
 
 /** The owner may keep transcripts elsewhere, behind a link. A link in the place of a file could be an agent's. */

@@ -1,0 +1,79 @@
+import { join } from 'node:path';
+import type { Rule } from '../../system/sandbox/rules.ts';
+import type { Environment, LaunchRequest, SandboxSupport } from '../provider.ts';
+import { type Cloud, cloudFiles, cloudVariables } from '../shared/clouds.ts';
+import { namesIn, readJson, readSmall } from '../shared/files.ts';
+import { valueAt } from '../shared/json.ts';
+import { exactly, words } from '../shared/launching.ts';
+import { type Confined, confineFolder, standInFor, together } from '../shared/program-folder.ts';
+import { codexHome } from './records.ts';
+
+export const sandbox: SandboxSupport = {
+  loginFiles: (env) => [codexHome(env)],
+  loginVariables: (env) => [
+    /^(OPENAI_|CODEX_(API_KEY|ACCESS_TOKEN)$)/,
+    ...namedVariables(configs(env)).map(exactly),
+    ...cloudVariables(clouds(env)),
+  ],
+  projectSettings: ['.codex', '.agents'],
+};
+
+const OWN = words('.tmp app-server-control app-server-daemon cache log rules shell_snapshots tmp');
+const LOADED = words(`.env AGENTS.md AGENTS.override.md config.toml hooks.json agents/ automations/ memories/ packages/
+  plugins/ prompts/ skills/`);
+/** These would change its ways even if they were empty. */
+const NEVER = words('environments.toml managed_config.toml');
+const STATE =
+  /^(\.auth-.*|\.tmp.+|\.\w+_migration|.*\.sqlite-shm|.*_(usage|cache)\.json|(history|session_index)\.jsonl|installation_id|version\.json|tui-thread-reference-capabilities)$/;
+
+/** Its databases hold queued messages and memories, which steer the owner's sessions. So each agent has its own. */
+export function databaseFolder({ dir }: LaunchRequest): string {
+  return join(dir, 'codex-state');
+}
+
+export function confine(request: LaunchRequest): Confined {
+  const { env } = request;
+  const path = codexHome(env);
+  const databases = namesIn(path).filter((name) => name.endsWith('.sqlite'));
+  const folder = confineFolder(request, {
+    path,
+    // It saves a renewed login by renaming, for itself and for its MCP servers.
+    inPlace: Boolean(valueAt(readJson(join(path, 'auth.json')), 'tokens') ?? readJson(join(path, '.credentials.json'))),
+    shared: ['auth.json', '.credentials.json', 'sessions/', 'thread-writer-locks/'],
+    state: STATE,
+    own: OWN,
+    // SQLite applies what it finds beside a database.
+    loaded: [...LOADED, ...databases.map((name) => `${name}-wal`)],
+    never: [...NEVER, ...databases.map((name) => `${name}-journal`)],
+  });
+  const own: Rule = { access: 'write', path: databaseFolder(request), placeholder: 'folder' };
+  return together(folder, cloudFiles(clouds(env), env), { rules: [own], files: commandRules(path) });
+}
+
+/** Even with approvals off it refuses `rm -f`, unless a rule allows it. Where the owner's rules are stricter, they win. */
+function commandRules(home: string): Record<string, string> {
+  const folder = join(home, 'rules');
+  const shells = ['sh', 'bash', 'zsh'].flatMap((name) => [name, `/bin/${name}`, `/usr/bin/${name}`]);
+  const ours = `prefix_rule(pattern = [${JSON.stringify(['rm', 'env', ...shells])}], decision = "allow")\n`;
+  const files = [
+    ...namesIn(folder).map((name) => [name, readSmall(join(folder, name)) ?? '']),
+    ['drover-sandbox.rules', ours],
+  ];
+  return Object.fromEntries(files.map(([name = '', text = '']) => [standInFor('', join(folder, name)), text]));
+}
+
+/** The user's config and profiles, as one text. */
+function configs(env: Environment): string {
+  const names = namesIn(codexHome(env)).filter((name) => name.endsWith('config.toml'));
+  return names.map((name) => readSmall(join(codexHome(env), name))).join('\n');
+}
+
+/** The variables from which a model provider takes its key and its headers. */
+function namedVariables(config: string): string[] {
+  const places = config.match(/\benv_key\s*=.*|\benv_http_headers\s*=\s*\{.*|\.env_http_headers\][^[]*/g) ?? [];
+  return places.flatMap((text) => [...text.matchAll(/=\s*["'](\w+)["']/g)].flatMap(([, name]) => name ?? []));
+}
+
+function clouds(env: Environment): Cloud[] {
+  return /^\s*model_provider\s*=\s*["']amazon-bedrock/m.test(configs(env)) ? ['aws'] : [];
+}
