@@ -7,7 +7,7 @@ import type { Agent } from '../../src/store/schema.ts';
 import { isAlive } from '../../src/system/processes.ts';
 import { run, signal } from '../../src/system/run.ts';
 import { ENTRY } from '../../src/system/shim.ts';
-import type { Stage } from './stage.ts';
+import { DIALOG, type Stage } from './stage.ts';
 
 /** `agent` is alive, and no other fault has it. `between` is seeded. Resolves when the fault is over; false if it found no target. */
 type Fault = (stage: Stage, agent: Agent, between: (least: number, most: number) => number) => Promise<unknown>;
@@ -131,7 +131,7 @@ async function typeHalfALine(...[stage, agent, between]: Parameters<Fault>): Pro
   await Promise.race([once(client.stdout, 'data'), left]);
   client.stdout.resume();
   // A person who sees a dialog deals with that first.
-  const atDialog = (await stage.tmux('capture-pane', '-p', '-t', session)).stdout.includes('Run this command?');
+  const atDialog = DIALOG.test((await stage.tmux('capture-pane', '-p', '-t', session)).stdout);
   // A key from a terminal counts as activity in the session. From a control client, only switching to it does.
   const typing = `switch-client -t ${session} ; copy-mode -q -t ${session} ; send-keys -t ${session} -l "${HALF_TYPED}"`;
   if (!atDialog) client.stdin.write(`${typing}\n`);

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { readIfExists } from '../../src/system/files.ts';
 import type { Notice } from '../../src/watchdog/notify/notice.ts';
-import { type Stage, TEAM } from './stage.ts';
+import { DIALOG, type Stage, TEAM } from './stage.ts';
 
 export function readLines<Row>(path: string): Row[] {
   const lines = (readIfExists(path) ?? '').split('\n').slice(0, -1);
@@ -39,7 +39,7 @@ export class Person {
     const session = `=${name}:`;
     switch (event) {
       case 'blocked':
-        if ((await stage.tmux('capture-pane', '-p', '-t', session)).stdout.includes('Run this command?'))
+        if (DIALOG.test((await stage.tmux('capture-pane', '-p', '-t', session)).stdout))
           await stage.tmux('copy-mode', '-q', '-t', session, ';', 'send-keys', '-t', session, '1');
         return true;
       case 'draft':

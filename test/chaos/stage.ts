@@ -17,6 +17,8 @@ export type Stage = Awaited<ReturnType<typeof setStage>>;
 export const TEAM = 'c';
 /** A command that holds this makes the agent ask first. */
 const RISKY = 'risky';
+/** The dialog on a screen, and not the note about a refusal, which quotes it. */
+export const DIALOG = /(?<!")Run this command\?/;
 
 /** A night's timings, shrunk to seconds. */
 const TIMINGS = {

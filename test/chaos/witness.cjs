@@ -20,14 +20,16 @@ log('start');
 let atDialog = false;
 const write = process.stdout.write.bind(process.stdout);
 process.stdout.write = (text, ...rest) => {
-  atDialog = String(text).includes('Run this command?');
+  // The note about a refusal quotes the dialog.
+  atDialog = /(?<!")Run this command\?/.test(String(text));
   return write(text, ...rest);
 };
 
 const emit = process.stdin.emit.bind(process.stdin);
 process.stdin.emit = (event, text, ...rest) => {
   // The person of the chaos run answers with a key that drover never presses. Escape is drover's refusal.
-  if (event === 'data' && atDialog && text !== '1' && text !== '\x1b') log('key-at-dialog', { text });
+  if (event === 'data' && atDialog && [...text].some((key) => key !== '1' && key !== '\x1b'))
+    log('key-at-dialog', { text });
   if (event !== 'data' || text !== '\r' || !existsSync(flag('deaf'))) return emit(event, text, ...rest);
   rmSync(flag('deaf'));
   return true;
