@@ -22,6 +22,8 @@ const OTHER_SETUPS = [
   ['mix.lock', 'mix deps.get'],
 ] as const;
 
+const PYTHON_MANAGERS = ['uv', 'poetry'];
+
 export const LOCKFILES: readonly string[] = [...NODE_MANAGERS, ...OTHER_SETUPS].map(([name]) => name);
 
 type NodeManager = (typeof NODE_MANAGERS)[number][1];
@@ -51,7 +53,8 @@ export function detectVerifyCommand(dir: string): string | null {
     return nodeManager(dir) === 'bun' ? 'bun run test' : `${nodeManager(dir)} test`;
   }
   if (has('pyproject.toml', 'pytest.ini', 'setup.cfg')) {
-    return `${has('uv.lock') ? 'uv run ' : has('poetry.lock') ? 'poetry run ' : ''}pytest`;
+    const manager = PYTHON_MANAGERS.find((name) => has(`${name}.lock`) && !isUnusedLockfile(`${name}.lock`));
+    return manager ? `${manager} run pytest` : 'pytest';
   }
   if (has('go.mod')) return 'go test ./...';
   if (has('mix.exs')) return 'mix test';
@@ -61,7 +64,7 @@ export function detectVerifyCommand(dir: string): string | null {
 
 /** The command that readies a fresh checkout, judged by its lockfile or else its dependencies; null when none is needed. */
 export function detectSetupCommand(dir: string): string | null {
-  const has = (name: string): boolean => existsSync(join(dir, name));
+  const has = (name: string): boolean => existsSync(join(dir, name)) && !isUnusedLockfile(name);
   const locked = lockedInstall(dir);
   if (locked !== null) return locked;
   const manifest = readManifest(dir);
@@ -93,7 +96,8 @@ export function findSetupFolder(repo: string, folders: readonly string[]): strin
 }
 
 function lockedInstall(dir: string): string | null {
-  const isKept = (lockfile: string): boolean => existsSync(join(dir, lockfile)) && !isIgnored(dir, lockfile);
+  const isKept = (lockfile: string): boolean =>
+    existsSync(join(dir, lockfile)) && !isUnusedLockfile(lockfile) && !isIgnored(dir, lockfile);
   return [...NODE_MANAGERS, ...OTHER_SETUPS].find(([lockfile]) => isKept(lockfile))?.at(-1) ?? null;
 }
 
@@ -118,6 +122,12 @@ function buildToolTests(dir: string): string | null {
   // Its parameters must all be optional.
   const recipe = /^@?test(?: +(?:\*\$?[\w-]+|\+?\$?[\w-]+ *= *(?:"[^"]*"|'[^']*'|[\w-]+)))* *:(?!=)/m;
   return justfile && holds(dir, justfile, recipe) ? 'just test' : null;
+}
+
+/** Someone who has pytest, and not the tool that wrote this Python lockfile, has installed the project with pip. */
+function isUnusedLockfile(lockfile: string): boolean {
+  const manager = PYTHON_MANAGERS.find((name) => lockfile === `${name}.lock`);
+  return manager !== undefined && findProgram(manager) === null && findProgram('pytest') !== null;
 }
 
 /** A package of a workspace uses that of the nearest folder above it which names one, within its repository. */

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { detectSetupCommand, detectVerifyCommand, findSetupFolder } from '../../src/system/project.ts';
 import { scratch } from '../support/scratch.ts';
 
@@ -56,4 +56,17 @@ test.for<[Record<string, string>, string]>([
 test("a package is tested with its workspace's package manager", () => {
   const dir = project({ 'pnpm-lock.yaml': '', 'web/package.json': '{"scripts":{"test":"x"}}' });
   expect(detectVerifyCommand(join(dir, 'web'))).toBe('pnpm test');
+});
+
+test.for<[string, Record<string, string>, string, string | null]>([
+  ['uv.lock', { uv: '#!', pytest: '#!' }, 'uv run pytest', 'uv sync --frozen'],
+  ['uv.lock', {}, 'uv run pytest', 'uv sync --frozen'],
+  ['uv.lock', { pytest: '#!' }, 'pytest', null],
+  ['poetry.lock', { poetry: '#!', pytest: '#!' }, 'poetry run pytest', 'poetry install'],
+  ['poetry.lock', { uv: '#!', pytest: '#!' }, 'pytest', null],
+])('with %s, and %j on PATH, Python is verified with %s', ([lockfile, programs, verify, setup]) => {
+  const dir = project({ 'pyproject.toml': '', [lockfile]: '' });
+  vi.stubEnv('PATH', project(programs));
+  onTestFinished(() => void vi.unstubAllEnvs());
+  expect([detectVerifyCommand(dir), detectSetupCommand(dir)]).toEqual([verify, setup]);
 });
