@@ -65,7 +65,7 @@ async function deleteWorktree(
   const before = await holdsWork();
   if (before) return before;
   if (owner) {
-    if (!(await isAtRest(ctx, owner.name))) return `${owner.name} is still using it`;
+    if (!(await isAtRest(ctx, owner.name))) return `${owner.name} is busy in it, or has left something running`;
     await stopAgent(ctx, owner.name);
     const after = await holdsWork();
     if (after) return after;

@@ -26,6 +26,8 @@ export interface Merged extends Cleared {
   /** How many commits it gained, not counting merges. */
   commits: number;
   warnings: string[];
+  /** Commands that are left to run. */
+  next: string[];
 }
 
 /** What git leaves in a checkout's git folder while an operation is half done. */
@@ -79,6 +81,7 @@ export async function mergeWorktrees(ctx: Context, name: string, options: { dele
       deleted: { worktrees: [], branches: [], agents: [] },
       kept: [],
       warnings: commits > 0 ? warningsFor(snapshot, combined) : [],
+      next: team.status === 'running' && team.verdict !== null ? [`drover swarm shutdown ${name}`] : [],
     };
     if (options.delete) await deleteMerged(ctx, snapshot, merged, work);
     return merged;

@@ -68,7 +68,11 @@ test('it changes nothing for an agent, a dirty checkout, a file in the way or a 
 
   lab.git('reset', '--quiet', '--hard', 'HEAD^');
   const { result_commit } = await lab.json('swarm', 'finalize', 't');
-  expect(await lab.json('swarm', 'merge-worktrees', 't', '--no-delete')).toMatchObject({ commits: 2, warnings: [] });
+  expect(await lab.json('swarm', 'merge-worktrees', 't', '--no-delete')).toMatchObject({
+    commits: 2,
+    warnings: [],
+    next: ['drover swarm shutdown t'],
+  });
   expect(lab.git('rev-parse', 'HEAD')).toBe(result_commit);
   expect([existsSync(join(lab.repo, 'b')), existsSync(team.worktree(1))]).toEqual([true, true]);
 });

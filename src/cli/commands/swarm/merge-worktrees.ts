@@ -19,7 +19,7 @@ export function define(command: Command): void {
   example(command, 'drover swarm merge-worktrees nightly');
 }
 
-function render({ team, base, commit, commits, deleted, kept }: Merged): string {
+function render({ team, base, commit, commits, deleted, kept, next }: Merged): string {
   return [
     commits > 0
       ? `Merged ${plural(commits, 'commit')} into ${base}, which is now at ${commit.slice(0, 10)}.`
@@ -28,5 +28,6 @@ function render({ team, base, commit, commits, deleted, kept }: Merged): string 
     ...deleted.worktrees.map((path) => `  Deleted ${path}`),
     ...deleted.branches.map((branch) => `  Deleted the branch ${branch}`),
     ...kept.map(({ what, why }) => `  Kept ${what}: ${why}`),
+    ...next.map((command) => `Next: ${command}`),
   ].join('\n');
 }
