@@ -13,19 +13,18 @@ import type { Team, TeamSettings } from '../store/schema.ts';
 import type { NewTask } from '../store/tasks.ts';
 import { findTeam } from '../store/teams.ts';
 import { DroverError } from '../system/errors.ts';
-import { uncommittedFiles } from '../system/git.ts';
 import { teamDir } from '../system/home.ts';
 import { availableMemoryMb } from '../system/memory.ts';
 import { checkName } from '../system/names.ts';
 import { detectSetupCommand, detectVerifyCommand } from '../system/project.ts';
-import { plainText, plural } from '../system/text.ts';
+import { listSome, plainText, plural } from '../system/text.ts';
 import { requireTool } from '../system/tmux/install.ts';
 import { listPanes } from '../system/tmux/panes.ts';
 import { keyWarnings } from './key-warnings.ts';
 import { isWorker, MAX_WORKERS } from './layout.ts';
 import { describeMember, MEMBER_MB, type Member, withProvider } from './members.ts';
 import { checkAutoPr } from './pull-request.ts';
-import { findFolders, inspectRepository } from './repository.ts';
+import { findFolders, inspectRepository, uncommittedWork } from './repository.ts';
 import { commandOr } from './settings.ts';
 import { checkSigning } from './signing.ts';
 import { readSource, type SourceRequest } from './sources.ts';
@@ -204,7 +203,7 @@ export async function checkMembers(
 
 async function warningsFor(team: Team, members: number): Promise<string[]> {
   const available = availableMemoryMb();
-  const dirty = await uncommittedFiles(team.repo);
+  const dirty = await uncommittedWork(team);
   const fate = workspaceOf(team).isolated
     ? 'Workers start from the last commit, without them.'
     : 'Workers share that checkout with them.';
@@ -219,7 +218,9 @@ async function warningsFor(team: Team, members: number): Promise<string[]> {
           `The team works and verifies in ${team.settings.folders.work}. For the whole repository, run this in ${team.repo}.`,
         ]
       : []),
-    ...(dirty.length > 0 ? [`${team.repo} has ${plural(dirty.length, 'uncommitted file')}. ${fate}`] : []),
+    ...(dirty.length > 0
+      ? [`${team.repo} has ${plural(dirty.length, 'uncommitted file')}: ${listSome(dirty, 5)}. ${fate}`]
+      : []),
     ...(team.settings.verifyCommand === null
       ? ['There is no verify command, so the work will not be tested. Give one with --verify-cmd.']
       : []),

@@ -6,12 +6,13 @@ import type { Team } from '../store/schema.ts';
 import { findProgram } from '../system/environment.ts';
 import { messageOf } from '../system/errors.ts';
 import { isDirectory, isInside, realPath } from '../system/files.ts';
-import { git, tryGit, uncommittedFiles } from '../system/git.ts';
+import { git, tryGit } from '../system/git.ts';
 import type { Enclosure } from '../system/sandbox/enclose.ts';
 import { shellQuote } from '../system/shell.ts';
 import { escapeRegExp, lastLines, listSome } from '../system/text.ts';
 import { teamEnvironment } from './environment.ts';
 import { memberName, worktreePath } from './layout.ts';
+import { uncommittedWork } from './repository.ts';
 import { encloseWorkspace } from './sandbox.ts';
 
 const SHOWN_LINES = 15;
@@ -23,6 +24,8 @@ const NOT_FOUND =
 const CANNOT_WRITE = /read-only file ?system|EROFS|not permitted|EPERM|not writ(e)?able/i;
 const NEEDS_DOCKER = /docker (daemon|API)|docker\.sock|valid Docker environment|container runtime/i;
 const NEEDS_SSH = /Permission denied \(.*publickey|Host key verification failed|authentication agent/i;
+const NO_SUCH_HOST =
+  /getaddrinfo (ENOTFOUND|EAI_AGAIN)|failure in name resolution|Could not resolve host|no such host|Name or service not known|UnknownHostException/i;
 /** Ignored files that tools make again by themselves, or that no test needs. */
 const MADE_AGAIN =
   /(^|\/)(node_modules|__pycache__|\.?venv|\.\w+_cache|\.cache|\.tox|\.gradle|\.idea|\.vscode|\.claude|\.husky|\.DS_Store|\.?coverage|[^/]*\.(egg-info|pyc|log))(\/|$)/;
@@ -43,6 +46,9 @@ async function findCauses(ctx: Context, team: Team, output: string): Promise<str
   const likely = new Set([
     ...missingPrograms(team, env, output),
     ...(sandbox ? withheld(ctx, team, sandbox, env, output) : []),
+    ...(NO_SUCH_HOST.test(output)
+      ? ['a host name could not be looked up. Check the name, and your connection, VPN or proxy.']
+      : []),
     ...files.likely,
   ]);
   if (likely.size > 0) return [...likely].slice(0, MAX_CAUSES).map((cause) => `Likely cause: ${cause}`);
@@ -138,7 +144,8 @@ async function usedVariables(team: Team, sandbox: Enclosure | null, env: Environ
 }
 
 /** What the checkout has and a workspace lacks. */
-async function missingFiles({ repo }: Team, output: string): Promise<Record<'likely' | 'possible', string[]>> {
+async function missingFiles(team: Team, output: string): Promise<Record<'likely' | 'possible', string[]>> {
+  const { repo } = team;
   const list = async (...how: string[]): Promise<string[]> =>
     (await git(repo, ['ls-files', '-z', '--others', '--ignored', '--directory', ...how])).split('\0').filter(Boolean);
   const included = existsSync(join(repo, '.worktreeinclude')) ? await list('--exclude-from=.worktreeinclude') : [];
@@ -150,7 +157,7 @@ async function missingFiles({ repo }: Team, output: string): Promise<Record<'lik
       !(path.endsWith('/') && all.some((other) => other !== path && other.startsWith(path))) &&
       !included.some((each) => isInside(each, path) || isInside(path, each)),
   );
-  const uncommitted = await uncommittedFiles(repo);
+  const uncommitted = await uncommittedWork(team);
   const isNamed = (path: string): boolean =>
     path.endsWith('/') ? output.includes(`${basename(path)}/`) : mentions(output, basename(path));
   const describe = (notIncluded: string[], notCommitted: string[]): string[] => [

@@ -1,7 +1,8 @@
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import type { Team, TeamSettings } from '../store/schema.ts';
 import { DroverError } from '../system/errors.ts';
-import { currentBranch, git, resolveCommit, tryGit } from '../system/git.ts';
+import { realPath } from '../system/files.ts';
+import { currentBranch, git, resolveCommit, tryGit, uncommittedFiles } from '../system/git.ts';
 import { findSetupFolder } from '../system/project.ts';
 import { shellQuote } from '../system/shell.ts';
 
@@ -50,4 +51,10 @@ export async function findFolders(
 
 export async function hasFolder(repo: string, commit: string, folder: string): Promise<boolean> {
   return (await tryGit(repo, ['cat-file', '-t', `${commit}:${folder}`])).stdout.trim() === 'tree';
+}
+
+/** The checkout's uncommitted files, except those that only drover reads, which it does from the checkout. */
+export async function uncommittedWork({ repo, source }: Team): Promise<string[]> {
+  const own = ['.worktreeinclude', source.kind === 'plan' && relative(realPath(repo), realPath(source.file))];
+  return (await uncommittedFiles(repo)).filter((path) => !own.includes(path));
 }

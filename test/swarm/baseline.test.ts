@@ -97,6 +97,15 @@ test('a failed set-up names the ignored files that a workspace lacks', async () 
   );
 });
 
+test('a failed download is put down to the network first', async () => {
+  const lab = await openLab();
+  commitProject(lab, { '.gitignore': '.env\n', '.env': '' });
+  const setup = 'echo getaddrinfo EAI_AGAIN registry.example; false';
+  await expect(lab.swarm('- [ ] a', ...SMALL, '--setup-cmd', setup)).rejects.toThrow(
+    /Likely cause: a host name could not be looked up.*\n.*\.env/,
+  );
+});
+
 const changes = async (lab: Lab) => (await lab.journal()).filter(({ event }) => event === 'checkout-changed');
 
 test("without a sandbox, a change in the owner's checkout is an alert, and is in the report even if it was undone", async () => {

@@ -67,6 +67,15 @@ test('a dry run prints what would be made and makes nothing, and so does a refus
   await expectNothingMade(lab);
 });
 
+test('uncommitted files are named, but the plan is neither warned of nor blamed for a failure', async () => {
+  const lab = await openLab();
+  lab.write('notes.txt', '');
+  lab.write('.worktreeinclude', '');
+  const { stderr } = await create(lab, '--plan', lab.write('plan.md', '- [ ] a'), '--setup-cmd', 'false');
+  expect(stderr).toContain('has 1 uncommitted file: notes.txt. ');
+  expect(stderr).toContain('your uncommitted changes to: notes.txt.\n');
+});
+
 test('a worktree that cannot be made or set up fails the whole team, and nobody falls back to the checkout', async () => {
   const lab = await openLab();
   const setup = await create(lab, '--setup-cmd', 'echo no registry; test $DROVER_SLOT = 1');
