@@ -72,6 +72,20 @@ test("it cannot change the owner's other refs, stash, config, hooks or objects, 
   expect(await lab.inside('a', 'git log -1 --format=%s')).toBe('Add a');
 });
 
+test("the owner's edit outlives an agent that stashed it under another entry, and the owner is told", async () => {
+  const lab = await checkoutLab();
+  await lab.spawn('a', '--permissions', 'sandbox');
+  lab.write('a.txt', 'precious');
+  await lab.inside('a', 'git stash; echo second > a.txt; git stash; echo popped > a.txt; git stash; git stash drop');
+  await lab.ok('stop', 'a');
+  const alerts = (await lab.journal()).filter(({ alert }) => alert);
+  await lab.ok('rm', 'a');
+  const commits = alerts.map(({ text }) => /stash apply (\w+)$/.exec(text)?.[1] ?? text);
+  expect(commits.map((commit) => lab.git('show', `${commit}:a.txt`))).toEqual(['precious', 'second']);
+  lab.git('stash', 'apply', commits[0] ?? '');
+  expect(lab.read('a.txt')).toBe('precious');
+});
+
 test("a commit that crosses one of the owner's replaces nothing, and is kept", async () => {
   const lab = await checkoutLab();
   await lab.spawn('a', '--permissions', 'sandbox');

@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
-import { readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { createServer, type Server } from 'node:net';
 import { join } from 'node:path';
 import { waitFor } from '../../system/clock.ts';
 import { writeWhole } from '../../system/files.ts';
 import { copyCommits, type GitPlace, git, resolveCommit, tryGit } from '../../system/git.ts';
 import { enclose, type Policy } from '../../system/sandbox/enclose.ts';
+import { shellQuote } from '../../system/shell.ts';
 
 // Keeps the owner's current branch and its twin in a sandbox's private git folder at the same commit.
 
@@ -32,6 +33,9 @@ interface Agreed extends Head {
 }
 
 const LOCK_WAIT_MS = 30_000;
+const STASH = 'refs/stash';
+/** Most entries are popped again soon, as is the one that lint-staged makes for each commit. */
+const STASH_PATIENCE_MS = 120_000;
 
 export async function readHead(place: GitPlace): Promise<Head> {
   const ref = (await tryGit(place, ['symbolic-ref', '--quiet', 'HEAD'])).stdout.trim() || 'HEAD';
@@ -49,7 +53,7 @@ function readAgreed(dir: string): Agreed {
 /** A text that changes when either side may have moved. It runs no git, so it can be asked often. */
 export function mirrorStamp({ gitDir, commonDir, dir }: Mirror): string {
   const { ref } = readAgreed(dir);
-  const own = ['HEAD', 'logs/HEAD', 'refs/heads', 'refs/stash', ref].map((name) => join(dir, 'git', name));
+  const own = ['HEAD', 'logs/HEAD', 'refs/heads', STASH, ref].map((name) => join(dir, 'git', name));
   const real = [join(gitDir, 'HEAD'), join(commonDir, ref), join(commonDir, 'reftable')];
   const stamp = (path: string): string => {
     try {
@@ -72,13 +76,7 @@ export async function syncMirror(mirror: Mirror, policy: Policy): Promise<string
     const { root, dir } = mirror;
     const inside = { dir: root, enclosure: enclose(policy) };
     const agreed = readAgreed(dir);
-    const listing = await git(inside, [
-      'for-each-ref',
-      '--format=%(objectname) %(refname)',
-      'refs/heads',
-      'refs/stash',
-    ]);
-    const seen = listing.split('\n').filter((line) => /^[0-9a-f]+ refs\/\S+$/.test(line));
+    const seen = await listRefs(inside);
     for (const [commit = '', ref = ''] of seen
       .filter((line) => !agreed.seen.includes(line))
       .map((line) => line.split(' ')))
@@ -104,6 +102,33 @@ export async function syncMirror(mirror: Mirror, policy: Policy): Promise<string
   } finally {
     lock.close();
   }
+}
+
+/** Each entry of the stash, oldest first, and the branches, as "commit name". */
+async function listRefs(inside: GitPlace): Promise<string[]> {
+  const refs = await git(inside, ['for-each-ref', '--format=%(objectname) %(refname)', 'refs/heads', STASH]);
+  const log = ['reflog', 'show', '-n1000', '--no-show-signature', `--format=%H ${STASH}`, STASH, '--'];
+  const stash = refs.includes(STASH) ? (await tryGit(inside, log)).stdout.split('\n').reverse() : [];
+  return [...new Set([...stash, ...refs.split('\n')])].filter((line) => /^[0-9a-f]+ refs\/\S+$/.test(line));
+}
+
+/**
+ * Returns a function that says what to tell the owner of entries left in the private stash. A stash takes the owner's
+ * uncommitted changes too, and their `git stash list` does not show it. Each entry is told of once.
+ */
+export function watchStash({ dir, root }: Mirror): (ending: boolean) => string[] {
+  const firstSeen = new Map<string, number>();
+  return (ending) =>
+    readAgreed(dir).seen.flatMap((line) => {
+      const [commit = '', ref] = line.split(' ');
+      const told = join(dir, `told-${commit}`);
+      if (ref !== STASH || existsSync(told)) return [];
+      const since = firstSeen.get(commit) ?? Date.now();
+      firstSeen.set(commit, since);
+      if (!ending && Date.now() - since < STASH_PATIENCE_MS) return [];
+      writeWhole(told, '');
+      return `changes from the checkout are in the sandbox's private stash, and may include yours. To get them back: git -C ${shellQuote(root)} stash apply ${commit.slice(0, 12)}`;
+    });
 }
 
 /** Commit by commit, with the words of the sandbox's reflog, which say who made each. */

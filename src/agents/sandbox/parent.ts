@@ -12,7 +12,7 @@ import { signal } from '../../system/run.ts';
 import { terminalFilter } from '../../system/sandbox/bubblewrap.ts';
 import { enclose, HAS_MOUNTS } from '../../system/sandbox/enclose.ts';
 import type { Mount } from '../../system/sandbox/rules.ts';
-import { mirrorStamp, syncMirror } from './mirror.ts';
+import { mirrorStamp, syncMirror, watchStash } from './mirror.ts';
 import { watchLinks, watchMounts } from './pins.ts';
 import type { SandboxPlan } from './plan.ts';
 import { serveSocket } from './socket.ts';
@@ -53,8 +53,13 @@ export async function runInSandbox(plan: SandboxPlan): Promise<NodeJS.Signals | 
     if (path !== undefined) renewing = renew(plan, path).finally(() => child.kill('SIGKILL'));
     await renewing;
   };
+  const leftInStash = plan.mirror && watchStash(plan.mirror);
+  const tellOfStash = async (ending: boolean): Promise<void> => {
+    for (const text of leftInStash?.(ending) ?? []) await alert(plan, text);
+  };
   const timer = setInterval(() => {
     look().catch(() => {});
+    tellOfStash(false).catch(() => {});
     void sync(true);
   }, POLL_MS);
 
@@ -62,6 +67,7 @@ export async function runInSandbox(plan: SandboxPlan): Promise<NodeJS.Signals | 
   clearInterval(timer);
   await look().catch(() => {});
   await sync();
+  await tellOfStash(true).catch(() => {});
   return killedBy ?? (received && status === 128 + constants.signals[received] ? received : status);
 }
 
