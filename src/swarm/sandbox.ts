@@ -3,7 +3,7 @@ import type { Context } from '../agents/context.ts';
 import { buildPolicy } from '../agents/sandbox/policy.ts';
 import type { Environment } from '../providers/provider.ts';
 import type { Team } from '../store/schema.ts';
-import { removeFolder } from '../system/files.ts';
+import { removeLargeFolder } from '../system/files.ts';
 import { agentDir } from '../system/home.ts';
 import { workspaceEnvironment } from '../system/own-code/environment.ts';
 import { layerOf } from '../system/own-code/paths.ts';
@@ -40,9 +40,9 @@ export async function encloseCommand(
 }
 
 /** Removes the temporary folder of those runs, and the workspace's own environments. */
-export function removeTemp(ctx: Context, team: Team, root: string): void {
-  removeFolder(tempOf(ctx, team, root));
-  removeFolder(layerOf(root));
+export async function removeTemp(ctx: Context, team: Team, root: string): Promise<void> {
+  await removeLargeFolder(tempOf(ctx, team, root));
+  await removeLargeFolder(layerOf(root));
 }
 
 async function policyFor(

@@ -2,7 +2,7 @@ import { dirname, join } from 'node:path';
 import type { Context } from '../agents/context.ts';
 import type { Team } from '../store/schema.ts';
 import { DroverError } from '../system/errors.ts';
-import { makeFolder, realPath, removeFolder } from '../system/files.ts';
+import { makeFolder, realPath, removeLargeFolder } from '../system/files.ts';
 import { git } from '../system/git.ts';
 import { linksIntoCheckout, shadowGlobalLinks } from '../system/own-code/links.ts';
 import { type Copy, layerOf } from '../system/own-code/paths.ts';
@@ -38,7 +38,7 @@ export async function setUpWorkspace(
   const step = async (script: string | null, what: string): Promise<Check | null> =>
     script === null ? null : failed(await runInWorkspace(ctx, team, script, place, env), what);
 
-  removeFolder(layerOf(place.root));
+  await removeLargeFolder(layerOf(place.root));
   makeFolder(layerOf(place.root));
   shadowGlobalLinks(copy, owners);
   const python = await step(await planPython(copy, place.cwd, owners), 'Its Python environment could not be made.');

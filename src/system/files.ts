@@ -14,8 +14,10 @@ import {
   statSync,
   writeFileSync,
 } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { basename, dirname, join, sep } from 'node:path';
 import { DroverError, hasCode, messageOf } from './errors.ts';
+import { run } from './run.ts';
 
 const MAX_INPUT_BYTES = 5 * 1024 * 1024;
 
@@ -53,6 +55,16 @@ export function removeFolder(path: string): void {
   } catch {
     spawnSync('chmod', ['-R', 'u+rwX', path]);
     rmSync(path, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+/** `removeFolder` for one that may hold a project's dependencies, which would keep the watchdog from all else for seconds. */
+export async function removeLargeFolder(path: string): Promise<void> {
+  try {
+    await rm(path, { recursive: true, force: true });
+  } catch {
+    await run('chmod', ['-R', 'u+rwX', path]).catch(() => {});
+    await rm(path, { recursive: true, force: true, maxRetries: 3 });
   }
 }
 

@@ -1,7 +1,14 @@
-import { readdirSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { appendNewLines, makeFolder, readIfExists, readUserFile, writeWhole } from '../../src/system/files.ts';
+import {
+  appendNewLines,
+  makeFolder,
+  readIfExists,
+  readUserFile,
+  removeLargeFolder,
+  writeWhole,
+} from '../../src/system/files.ts';
 import { scratch } from '../support/scratch.ts';
 
 function fileWith(content: string | Buffer) {
@@ -19,6 +26,16 @@ test('a file is replaced whole, is private, and leaves no draft', () => {
   expect(statSync(path).ino).not.toBe(before.ino);
   expect([readIfExists(path), readdirSync(folder)]).toEqual(['two', ['file']]);
   expect([statSync(path).mode & 0o777, statSync(folder).mode & 0o777]).toEqual([0o600, 0o700]);
+});
+
+test('a large folder is removed while other work goes on, even where it is read-only', async () => {
+  const folder = join(scratch(), 'large');
+  writeWhole(join(folder, 'module/file'), '');
+  chmodSync(join(folder, 'module'), 0o500);
+  const removing = removeLargeFolder(folder);
+  expect(existsSync(join(folder, 'module/file'))).toBe(true);
+  await removing;
+  expect(existsSync(folder)).toBe(false);
 });
 
 test('a folder is made with its parents, and one that cannot be made is an error', () => {

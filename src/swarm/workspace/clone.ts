@@ -3,7 +3,7 @@ import { dirname, isAbsolute, join, resolve } from 'node:path';
 import type { Context } from '../../agents/context.ts';
 import type { Team } from '../../store/schema.ts';
 import { DroverError } from '../../system/errors.ts';
-import { makeFolder, removeFolder, writeWhole } from '../../system/files.ts';
+import { makeFolder, removeLargeFolder, writeWhole } from '../../system/files.ts';
 import { type Enclosed, git, gitError, runAt, tryGit, withoutRepository } from '../../system/git.ts';
 import { copyIgnored } from '../../system/own-code/copy.ts';
 import { teamEnvironment } from '../environment.ts';
@@ -74,7 +74,7 @@ export async function makeClone(
   writeRefs(gitDir, refs);
   // A verify run is over long before git would prune anything.
   if (branch !== null) await secureRefs(team, gitDir, refs);
-  for (const file of await includedFiles(repo)) copyIgnored({ root, repo }, file);
+  for (const file of await includedFiles(repo)) await copyIgnored({ root, repo }, file);
 
   const place = await enter(ctx, team, root, branch === null ? 'verify' : 'agents');
   const how = branch === null ? ['--detach'] : ['--no-track', '-b', branch];
@@ -92,10 +92,10 @@ export async function makeClone(
 /** Removes a clone whatever it holds, even one that was only half made, or a linked worktree of an earlier release. */
 export async function removeClone(ctx: Context, team: Team, root: string): Promise<void> {
   const linked = lstatSync(join(root, '.git'), { throwIfNoEntry: false })?.isFile();
-  removeFolder(root);
+  await removeLargeFolder(root);
   // With the folder gone, this only makes the owner's repository forget it.
   if (linked) await tryGit(team.repo, ['worktree', 'remove', '--force', '--force', root]);
-  removeTemp(ctx, team, root);
+  await removeTemp(ctx, team, root);
 }
 
 /** The owner's branches, tags and remote-tracking refs, without the team's own branches. */

@@ -1,18 +1,21 @@
 import { cpSync, lstatSync, readdirSync, readFileSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { makeFolder } from '../files.ts';
 import { type Copy, counterpart, linkTarget, movePaths } from './paths.ts';
 
 const MAX_TEXT_BYTES = 1024 * 1024;
 
 /** Copies an ignored file or folder of the checkout into a workspace that has no files yet, so that none leads back. */
-export function copyIgnored(copy: Copy, file: string): void {
+export async function copyIgnored(copy: Copy, file: string): Promise<void> {
+  // There may be a whole node_modules to copy, and the watchdog has agents to look after meanwhile.
+  await setImmediate();
   const [from, to] = [join(copy.repo, file), join(copy.root, file)];
   const stats = lstatSync(from, { throwIfNoEntry: false });
   if (!stats) return;
   makeFolder(dirname(to));
-  if (stats.isDirectory()) for (const name of readdirSync(from)) copyIgnored(copy, join(file, name));
+  if (stats.isDirectory()) for (const name of readdirSync(from)) await copyIgnored(copy, join(file, name));
   else if (stats.isSymbolicLink()) {
     const moved = counterpart(copy, linkTarget(from));
     symlinkSync(moved === null ? linkTarget(from) : relative(dirname(to), moved) || '.', to);
