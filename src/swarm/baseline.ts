@@ -33,7 +33,7 @@ export async function verifyBase(ctx: Context, team: Team): Promise<void> {
       : [
           `verify fails on the base${eachTask ? ', so only the final result is verified' : ''}: ${verifyCommand}`,
           ...(await explainFailure(ctx, team, output)),
-          `Unless the tasks make it pass, the night will end in failure. To start over: drover swarm archive ${team.name}`,
+          `Unless the tasks make it pass, the night will end in failure. To start over, under another --name: drover swarm archive ${team.name}`,
         ];
   await atomically(ctx.db, async (tx) => {
     // The result says nothing about a command that has replaced this one meanwhile.
