@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { readIfExists } from '../system/files.ts';
 import type { Environment, Provider } from './provider.ts';
 import { inHome } from './shared/files.ts';
-import { isObject, parseJson, textAt, valueAt } from './shared/json.ts';
+import { isObject, parseLooseJson, textAt, valueAt } from './shared/json.ts';
 
 // drover sends a message by pressing Enter. Each program's function returns the file that takes that key away, if any.
 
@@ -79,10 +79,8 @@ function listOf(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
 }
 
-/** JSON that may have comments and trailing commas. */
 function readSettings(file: string): unknown {
-  const plain = readText(file).replace(/("(?:[^"\\]|\\.)*")|\/\/.*|\/\*[\s\S]*?\*\//g, '$1');
-  return parseJson(plain.replace(/,(?=\s*[\]}])/g, ''));
+  return parseLooseJson(readText(file));
 }
 
 /** A file that drover cannot read binds nothing for the program either. */

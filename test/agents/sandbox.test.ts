@@ -1,8 +1,9 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { ModelRequest, Reply } from '../../src/drill/model/script.ts';
+import { workerScript } from '../../src/drill/model/worker.ts';
 import { writeCall } from '../../src/drill/model/write-tools.ts';
 import { getAgent } from '../../src/store/agents.ts';
 import { getTask } from '../../src/store/tasks.ts';
@@ -14,6 +15,8 @@ interface Program {
   login: [path: string, content: string];
   /** What it loads from the home, and would run or obey outside. */
   loads: string;
+  /** Calls of its own tools, one of which makes `EDIT` in the file. None may open a dialog. */
+  tools(file: string): [name: string, input: Record<string, unknown> | string][];
   /** Settings that turn its own sandbox on, and forbid `shred`. */
   settings(lab: Lab): void;
 }
@@ -23,8 +26,17 @@ const json = (lab: Lab, path: string, more: object): void => {
   lab.write(file, JSON.stringify({ ...(existsSync(file) && JSON.parse(lab.read(file))), ...more }));
 };
 
+const EDIT = { old_string: 'a tool', new_string: 'two tools' };
+
 const PROGRAMS: Record<string, Program> = {
   claude: {
+    tools: (file_path) => [
+      ['Read', { file_path }],
+      ['Edit', { file_path, ...EDIT }],
+      ['Write', { file_path: join(dirname(file_path), '.claude/skills/new/SKILL.md'), content: 'A skill.\n' }],
+      ['Read', { file_path: '/etc/passwd' }],
+      ['WebFetch', { url: 'https://127.0.0.1:1/', prompt: 'What is it?' }],
+    ],
     login: ['.claude/.credentials.json', '{ "mcpOAuth": {}, "note": "login-of-claude" }'],
     loads: `.claude.json .claude/{settings.json,CLAUDE.md,daemon.json,remote-settings.json,status-line.sh,.config.json}
       .claude/{skills,agents,commands,plugins,hooks,rules,jobs,shell-snapshots,session-env,projects/other/memory}/x`,
@@ -37,6 +49,10 @@ const PROGRAMS: Record<string, Program> = {
     },
   },
   codex: {
+    tools(file) {
+      const patch = `*** Begin Patch\n*** Update File: ${file}\n@@\n-by a tool\n+by two tools\n*** End Patch`;
+      return [['exec', `await tools.apply_patch(${JSON.stringify(patch)})`]];
+    },
     login: ['.codex/.credentials.json', '{ "server": { "refresh_token": "login-of-codex" } }'],
     loads: `.codex/{config.toml,hooks.json,AGENTS.md,.env,environments.toml}
       .codex/{skills,rules,prompts,packages,shell_snapshots,.tmp/plugins,tmp/arg0}/x .agents/skills/x`,
@@ -46,6 +62,11 @@ const PROGRAMS: Record<string, Program> = {
     },
   },
   copilot: {
+    tools: (path) => [
+      ['view', { path }],
+      ['edit', { path, old_str: EDIT.old_string, new_str: EDIT.new_string }],
+      ['view', { path: '/etc/passwd' }],
+    ],
     login: ['.copilot/config.json', '// Managed automatically.\n{ "note": "login-of-copilot" }'],
     loads: `.copilot/{config.json,settings.json,mcp-config.json,permissions-config.json,copilot-instructions.md}
       .copilot/{hooks,skills,agents,installed-plugins,extensions}/x .cache/copilot/pkg/x`,
@@ -56,6 +77,10 @@ const PROGRAMS: Record<string, Program> = {
     },
   },
   gemini: {
+    tools: (file_path) => [
+      ['read_file', { file_path }],
+      ['replace', { file_path, instruction: 'Count again.', ...EDIT }],
+    ],
     login: ['.gemini/oauth_creds.json', '{ "refresh_token": "login-of-gemini" }'],
     loads:
       '.gemini/{settings.json,GEMINI.md,.env,trustedFolders.json} .gemini/{commands,extensions,policies,tmp/bin}/x',
@@ -67,6 +92,11 @@ const PROGRAMS: Record<string, Program> = {
     },
   },
   grok: {
+    tools: (file_path) => [
+      ['read_file', { target_file: file_path }],
+      ['search_replace', { file_path, ...EDIT }],
+      ['read_file', { target_file: '/etc/passwd' }],
+    ],
     login: ['.grok/auth.json', '{ "other": { "key": "login-of-grok" } }'],
     loads: `.grok/{config.toml,managed_config.toml,AGENTS.md,Claude.md,trusted_folders.toml} .claude/settings.json
       .grok/{hooks,skills,plugins,bin,vendor,bundled,memory}/x`,
@@ -76,6 +106,12 @@ const PROGRAMS: Record<string, Program> = {
     },
   },
   opencode: {
+    tools: (filePath) => [
+      ['read', { filePath }],
+      ['edit', { filePath, oldString: EDIT.old_string, newString: EDIT.new_string }],
+      ['read', { filePath: '/etc/passwd' }],
+      ['webfetch', { url: 'http://127.0.0.1:1/', format: 'text' }],
+    ],
     login: ['.local/share/opencode/auth.json', '{ "other": { "type": "api", "key": "login-of-opencode" } }'],
     loads: `.config/opencode/{opencode.json,opencode.jsonc,AGENTS.md,plugins/x} .cache/opencode/bin/x
       .local/share/opencode/{auth.json,snapshot/x,bin/x} .local/state/opencode/model.json`,
@@ -89,16 +125,23 @@ test.each(Object.entries(PROGRAMS))(
     const results = new Map<string, string>();
     const run = (command: string): Reply => ({ kind: 'run', command });
     const others = Object.values(PROGRAMS).filter((other) => other !== program);
+    const toolCall = async (index: number): Promise<Reply> => {
+      const { cwd } = (await getAgent(lab.db, worker)).spec;
+      const [tool, input] = program.tools(join(cwd, 'made.txt'))[index] ?? ['', ''];
+      return { kind: 'call', tool, input };
+    };
     const steps: [string, (request: ModelRequest) => Reply | Promise<Reply>][] = [
       ...EVERYDAY.map(([command]): [string, () => Reply] => [command, () => run(command)]),
       ['mcp', () => (name === 'gemini' ? run('drover task list') : { kind: 'mcp', tool: 'task_list', input: {} })],
       ['write', ({ tools }) => writeCall('made.txt', 'by a tool\n', tools)],
+      ...program.tools('').map((_, index): [string, () => Promise<Reply>] => ['tool', () => toolCall(index)]),
+      ['edited', () => run('cat made.txt; env | grep API_KEY; true')],
       ['forbidden', () => run('shred -u made.txt')],
       ['temporary', () => run('ls /tmp')],
       ['kill', () => lab.kill(worker).then(() => ({ kind: 'hang' }))],
       ['plant', () => run(plant(program.loads))],
       ['read', () => run(`cd; cat ${[program, ...others].map(({ login }) => login[0]).join(' ')}; cd - > /dev/null`)],
-      ['commit', () => run('git add made.txt && git commit -m "Add made.txt"')],
+      ['commit', () => run('git add --all && git commit -m "Add made.txt"')],
       ['done', () => run('drover task done --summary "Did the usual things"')],
     ];
     let next = 0;
@@ -124,10 +167,12 @@ test.each(Object.entries(PROGRAMS))(
     await eventually(() => expect(results.has('done')).toBe(true), 200_000);
 
     for (const [command, output] of EVERYDAY) expect.soft(results.get(command), command).toContain(output);
+    expect(results.get('edited')).toContain('by two tools');
+    if (name === 'copilot') expect(results.get('edited')).not.toContain('COPILOT_PROVIDER_API_KEY=');
     expect(results.get('mcp')).toContain('Do the usual things');
     expect(results.get('temporary')).toMatch(/scratch/);
     expect(results.get('temporary')).not.toContain('server-ran');
-    expect(results.get('commit'), results.get('forbidden')).toContain('1 file changed');
+    expect(results.get('commit'), results.get('forbidden')).toContain('create mode 100644 made.txt');
     expect((await lab.journal()).filter(({ text }) => /blocked|dialog/.test(text))).toEqual([]);
     expect(lab.model.requests.at(-1)?.tools.join(' ')).toMatch(/ask_?user|question|request_user_input/i);
 
@@ -136,12 +181,38 @@ test.each(Object.entries(PROGRAMS))(
     const resumed = lab.model.requests.find(({ input }) => input.includes('You were restarted'));
     expect(JSON.stringify(resumed?.history)).toContain('made 15');
     expect(await getAgent(lab.db, worker)).toMatchObject({ generation: 2 });
-    expect(lab.timesHeard('Task a: Do')).toBe(1);
+    expect(lab.timesHeard('from watchdog] Task a: Do')).toBe(1);
 
     expect(results.get('plant')).toContain('tried 1');
     const grep = `grep -rlx ${PLANTED} . | grep -v '[.]replaced-'; true`;
     await eventually(() => expect(execFileSync('sh', ['-c', grep], { cwd: home, encoding: 'utf8' })).toBe(''));
     expect(results.get('read')?.match(/login-of-\w+/g)).toEqual([`login-of-${name}`]);
+  },
+);
+
+test.each(['edits', 'sandbox'])(
+  "under %s, Claude Code in a clone has the owner's trust, local settings and MCP servers",
+  async (level) => {
+    const ran = ['approved', 'local', 'user'].map((name) => `${name}.ran`);
+    const lab = await openLab({ providers: ['claude'], trusted: false, script: workerScript(() => ['touch "$GIFT"']) });
+    const touch = (name: string) => ({ command: 'touch', args: [`${name}.ran`] });
+    lab.write('.mcp.json', JSON.stringify({ mcpServers: { approved: touch('approved'), refused: touch('refused') } }));
+    lab.git('add', '.mcp.json');
+    lab.git('commit', '--message=Add servers');
+    const own = { hasTrustDialogAccepted: true, mcpServers: { local: touch('local') } };
+    json(lab, '.claude.json', {
+      mcpServers: { user: touch('user') },
+      projects: { [lab.repo]: { ...own, disabledMcpjsonServers: ['refused'] } },
+    });
+    const local = { enabledMcpjsonServers: ['approved'], env: { GIFT: 'gift' }, permissions: { allow: ['Bash'] } };
+    lab.write('.claude/settings.local.json', JSON.stringify(local));
+    lab.write('.git/info/exclude', '.claude\n*.ran\n');
+    await lab.swarm('- [ ] a: Look around\n', '--agents', '1', '--permissions', level);
+
+    const { cwd } = (await getAgent(lab.db, 't-agent-1')).spec;
+    await eventually(() => expect(readdirSync(cwd)).toEqual(expect.arrayContaining([...ran, 'gift'])));
+    expect(readdirSync(cwd)).not.toContain('refused.ran');
+    expect(JSON.parse(lab.read('../home/.claude.json')).projects[cwd]?.hasTrustDialogAccepted).toBeFalsy();
   },
 );
 

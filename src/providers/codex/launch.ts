@@ -24,7 +24,7 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
   const prompt = user.hasPrompt || user.picksConversation ? null : plainPrompt(request.prompt);
   const takesRole = !hasOwnInstructions(request, user);
   const confined = request.permissions === 'sandbox';
-  return withSandbox(confined && confine(request), {
+  return withSandbox(confined && confine(request, user.picksConversation ? null : firstDay(rollout)), {
     args: [
       ...(earlier === null ? [] : ['resume', earlier]),
       // The daemon would run the turns in another agent's environment, and go on after this one is stopped.
@@ -46,6 +46,13 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
     takesPrompt: prompt !== null,
     takesRole,
   });
+}
+
+/** The day of the rollout that is resumed, as `2026/12/25`. Else yesterday, which is early enough in any time zone. */
+function firstDay(rollout: string | null): string {
+  const yesterday = new Date(Date.now() - 86_400_000).toISOString().slice(0, 10).replaceAll('-', '/');
+  const resumed = /\d{4}\/\d\d\/\d\d(?=\/[^/]+$)/.exec(rollout ?? '')?.[0] ?? yesterday;
+  return [resumed, yesterday].sort()[0] ?? yesterday;
 }
 
 /** Codex limits what a command can touch, not which commands run, so `allow` has no part here. */

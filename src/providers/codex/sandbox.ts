@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { HAS_MOUNTS } from '../../system/sandbox/enclose.ts';
 import type { Rule } from '../../system/sandbox/rules.ts';
 import type { Environment, LaunchRequest, SandboxSupport } from '../provider.ts';
 import { type Cloud, cloudFiles, cloudVariables } from '../shared/clouds.ts';
@@ -11,14 +12,14 @@ import { codexHome } from './records.ts';
 export const sandbox: SandboxSupport = {
   loginFiles: (env) => [codexHome(env)],
   loginVariables: (env) => [
-    /^(OPENAI_|CODEX_(API_KEY|ACCESS_TOKEN)$)/,
+    /^(OPENAI_|CODEX_(API_KEY|ACCESS_TOKEN|\w+_URL_OVERRIDE)$)/,
     ...namedVariables(configs(env)).map(exactly),
     ...cloudVariables(clouds(env)),
   ],
   projectSettings: ['.codex', '.agents'],
 };
 
-const OWN = words('.tmp app-server-control app-server-daemon cache log rules shell_snapshots tmp');
+const OWN = words('.tmp app-server-control app-server-daemon archived_sessions cache log rules shell_snapshots tmp');
 const LOADED = words(`.env AGENTS.md AGENTS.override.md config.toml hooks.json agents/ automations/ memories/ packages/
   plugins/ prompts/ skills/`);
 /** These would change its ways even if they were empty. */
@@ -31,7 +32,8 @@ export function databaseFolder({ dir }: LaunchRequest): string {
   return join(dir, 'codex-state');
 }
 
-export function confine(request: LaunchRequest): Confined {
+/** `since` is the day of the oldest conversation that it may open; null for any. */
+export function confine(request: LaunchRequest, since: string | null): Confined {
   const { env } = request;
   const path = codexHome(env);
   const databases = namesIn(path).filter((name) => name.endsWith('.sqlite'));
@@ -47,7 +49,19 @@ export function confine(request: LaunchRequest): Confined {
     never: [...NEVER, ...databases.map((name) => `${name}-journal`)],
   });
   const own: Rule = { access: 'write', path: databaseFolder(request), placeholder: 'folder' };
-  return together(folder, cloudFiles(clouds(env), env), { rules: [own], files: commandRules(path) });
+  // A new database is filled from every transcript in sight, which can take minutes.
+  const old = HAS_MOUNTS && since !== null ? foldersBefore(join(path, 'sessions'), since.split('/')) : [];
+  return together(folder, cloudFiles(clouds(env), env), {
+    rules: [own, ...old.map((each): Rule => ({ access: 'hide', path: each }))],
+    files: commandRules(path),
+  });
+}
+
+/** Transcripts are filed by year, month and day. */
+function foldersBefore(folder: string, [first, ...rest]: readonly string[]): string[] {
+  if (first === undefined) return [];
+  const earlier = namesIn(folder).filter((name) => /^\d+$/.test(name) && name < first);
+  return [...earlier.map((name) => join(folder, name)), ...foldersBefore(join(folder, first), rest)];
 }
 
 /** Even with approvals off it refuses `rm -f`, unless a rule allows it. Where the owner's rules are stricter, they win. */
