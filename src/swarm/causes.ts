@@ -26,6 +26,7 @@ const NEEDS_DOCKER = /docker (daemon|API)|docker\.sock|valid Docker environment|
 const NEEDS_SSH = /Permission denied \(.*publickey|Host key verification failed|authentication agent/i;
 const NO_SUCH_HOST =
   /getaddrinfo (ENOTFOUND|EAI_AGAIN)|failure in name resolution|Could not resolve host|no such host|Name or service not known|UnknownHostException/i;
+const NO_SUCH_PACKAGE = /(?:No module named|Cannot find (?:module|package)) '([\w@][^']*)'/;
 /** Ignored files that tools make again by themselves, or that no test needs. */
 const MADE_AGAIN =
   /(^|\/)(node_modules|__pycache__|\.?venv|\.\w+_cache|\.cache|\.tox|\.gradle|\.idea|\.vscode|\.claude|\.husky|\.DS_Store|\.?coverage|[^/]*\.(egg-info|pyc|log))(\/|$)/;
@@ -43,12 +44,14 @@ async function findCauses(ctx: Context, team: Team, output: string): Promise<str
   // Any worker's sandbox shows the same of the machine.
   const sandbox = await encloseWorkspace(ctx, team, worktreePath(ctx.home, team.name, memberName(team.name, 1)));
   const files = await missingFiles(team, output);
+  const lacking = NO_SUCH_PACKAGE.exec(output)?.[1];
   const likely = new Set([
     ...missingPrograms(team, env, output),
     ...(sandbox ? withheld(ctx, team, sandbox, env, output) : []),
     ...(NO_SUCH_HOST.test(output)
       ? ['a host name could not be looked up. Check the name, and your connection, VPN or proxy.']
       : []),
+    ...(lacking ? [`the package ${lacking} is not installed in a workspace. Have --setup-cmd install it.`] : []),
     ...files.likely,
   ]);
   if (likely.size > 0) return [...likely].slice(0, MAX_CAUSES).map((cause) => `Likely cause: ${cause}`);
@@ -168,7 +171,8 @@ async function missingFiles(team: Team, output: string): Promise<Record<'likely'
       : []),
     ...(notCommitted.length > 0 ? [`a workspace lacks your uncommitted changes to: ${listSome(notCommitted)}.`] : []),
   ];
-  const isSettings = (path: string): boolean => /(^|\/)\.env(\.[^/]+)?$/.test(path);
+  // Tests seldom say that they lack an .env, but it is no reason for a package to be missing.
+  const isSettings = (path: string): boolean => !NO_SUCH_PACKAGE.test(output) && /(^|\/)\.env(\.[^/]+)?$/.test(path);
   return {
     likely: describe(
       ignored.filter((path) => isNamed(path) || isSettings(path)),

@@ -97,13 +97,20 @@ test('a failed set-up names the ignored files that a workspace lacks', async () 
   );
 });
 
-test('a failed download is put down to the network first', async () => {
+test('a failed download is put down to the network first, and a missing package not to an .env', async () => {
   const lab = await openLab();
   commitProject(lab, { '.gitignore': '.env\n', '.env': '' });
   const setup = 'echo getaddrinfo EAI_AGAIN registry.example; false';
   await expect(lab.swarm('- [ ] a', ...SMALL, '--setup-cmd', setup)).rejects.toThrow(
     /Likely cause: a host name could not be looked up.*\n.*\.env/,
   );
+  const lacking = lab.swarm(
+    '- [ ] a',
+    ...SMALL,
+    '--setup-cmd',
+    `node -e 'require("left-pad")' 2>&1 | grep Cannot; false`,
+  );
+  await expect(lacking).rejects.toThrow(/Likely cause: the package left-pad is not installed(?!.*\.env)/s);
 });
 
 const changes = async (lab: Lab) => (await lab.journal()).filter(({ event }) => event === 'checkout-changed');

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { getAgent } from '../../src/store/agents.ts';
+import { cloneSettings } from '../../src/swarm/workspace/clone-config.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { addSubmodules, asOwner, COMMIT_ALL } from '../support/projects.ts';
 import { stepTeam } from '../support/stored-team.ts';
@@ -195,6 +196,9 @@ test('hooks that the owner has generated run for workers with no set-up', async 
   lab.git('config', 'core.hooksPath', '.husky/_');
   const { shell } = await stepTeam(lab, []);
   expect(() => shell(1, `touch a; ${COMMIT_ALL}`)).toThrow('the hook refuses');
+
+  lab.git('config', 'core.hooksPath', join(lab.repo, '.husky/_'));
+  expect(await cloneSettings(lab.repo, lab.env)).toContainEqual(['core.hookspath', '.husky/_']);
 });
 
 test("a worker's commits reach the owner's repository before it hands them in", async () => {

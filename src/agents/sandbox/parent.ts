@@ -18,6 +18,7 @@ import type { SandboxPlan } from './plan.ts';
 import { serveSocket } from './socket.ts';
 
 const POLL_MS = 200;
+const GRACE_MS = 2000;
 /** How long a mirror that failed is left alone, as when git's index is locked. */
 const RETRY_MS = 1000;
 /** These are for the program. bubblewrap would die of them at once, and take the program with it. */
@@ -45,12 +46,17 @@ export async function runInSandbox(plan: SandboxPlan): Promise<NodeJS.Signals | 
   process.on('SIGINT', () => {}).on('SIGQUIT', () => {});
   process.on('SIGTERM', passOn).on('SIGHUP', passOn);
 
+  // The program gets a moment, in which it may be saving a login that it has just renewed.
+  const end = (): void => {
+    passOn('SIGTERM');
+    setTimeout(() => child.kill('SIGKILL'), GRACE_MS);
+  };
   const [replaced, mendLinks] = [watchMounts(HAS_MOUNTS ? mounts : []), watchLinks(plan.policy.rules, mounts)];
   let renewing: Promise<unknown> | undefined;
   const look = async (): Promise<void> => {
     for (const text of HAS_MOUNTS ? mendLinks() : []) await alert(plan, text);
     const path = renewing ? undefined : replaced();
-    if (path !== undefined) renewing = renew(plan, path).finally(() => child.kill('SIGKILL'));
+    if (path !== undefined) renewing = renew(plan, path).finally(end);
     await renewing;
   };
   const leftInStash = plan.mirror && watchStash(plan.mirror);

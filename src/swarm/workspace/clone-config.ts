@@ -1,4 +1,4 @@
-import { isAbsolute, resolve } from 'node:path';
+import { isAbsolute, relative, resolve } from 'node:path';
 import { withoutGitSecrets } from '../../agents/sandbox/git-config.ts';
 import type { Environment } from '../../providers/provider.ts';
 import { isInside } from '../../system/files.ts';
@@ -48,9 +48,10 @@ function forClone(repo: string, [key, value]: Setting): Setting[] {
   if (NOT_COPIED.test(key) || withoutGitSecrets(key) !== key || withoutGitSecrets(name) !== name) return [];
   if (value === undefined) return [[key, value]];
   // A relative path must still lead to the same place, but the project's own hooks are the clone's.
-  const relative = !isAbsolute(value) && !/^~|:/.test(value);
+  if (key === 'core.hookspath' && isInside(repo, value)) return [[key, relative(repo, value)]];
+  const local = !isAbsolute(value) && !/^~|:/.test(value);
   const outside = key === 'core.hookspath' && !isInside(repo, resolve(repo, value));
-  const moved = relative && (outside || /^remote\..+\.(push)?url$/.test(key));
+  const moved = local && (outside || /^remote\..+\.(push)?url$/.test(key));
   return [[key, moved ? resolve(repo, value) : withoutGitSecrets(value)]];
 }
 

@@ -16,6 +16,7 @@ import { withContext } from '../../context.ts';
 import { example } from '../../define.ts';
 import { commaList, durationOption, integerOption, jsonOption, splitOperands } from '../../options.ts';
 import { hasTerminal, type JsonOption, notice, report } from '../../output.ts';
+import { withProgress } from '../../progress.ts';
 import { followBaseline } from './create-follow.ts';
 import { describeCreated, describePreview } from './create-text.ts';
 
@@ -77,10 +78,10 @@ export function define(command: Command): void {
 }
 
 async function create(ctx: Context, command: Command, options: Options): Promise<void> {
+  const source = sourceOf(options);
   const member = specChanges(options, splitOperands(command, 0).program);
   const { verify, watchdog, autoPr, useLoop, freshContext, taskTimeout, failover } = options;
   const until = options.until === undefined ? undefined : parseDeadline(options.until, Date.now());
-  const source = sourceOf(options);
   const defaults = ctx.config.swarm;
   const questions = hasTerminal() && !options.json ? (await import('./create-questions.ts')).questions : null;
   const providers = options.provider ?? commaList(defaults.provider ?? '');
@@ -113,7 +114,14 @@ async function create(ctx: Context, command: Command, options: Options): Promise
     return report(options, preview, describePreview(preview));
   }
 
-  const members = await createSwarm(ctx, blueprint, options.json ? undefined : notice);
+  // On a terminal, the step stays on one line with its time, since a set-up can be silent for minutes.
+  let step = 'Creating the team.';
+  const progress = (text: string): void => {
+    step = text;
+    if (!process.stderr.isTTY) notice(text);
+  };
+  const creating = createSwarm(ctx, blueprint, options.json ? undefined : progress);
+  const members = await withProgress(async () => step, creating);
   for (const each of members.filter(({ state }) => state !== 'idle' && state !== 'working'))
     notice(describeCameUp(each));
   warnOfLogout(members.find(({ host }) => host === ctx.home.host));
