@@ -7,6 +7,7 @@ import { readIfExists, writeWhole } from '../system/files.ts';
 import { agentDir } from '../system/home.ts';
 import { movePaths } from '../system/own-code/paths.ts';
 import { run } from '../system/run.ts';
+import { startEnclosed } from '../system/sandbox/enclose.ts';
 import { lastLines, plainText } from '../system/text.ts';
 import { environmentName, teamEnvironment } from './environment.ts';
 import { encloseCommand } from './sandbox.ts';
@@ -56,15 +57,18 @@ export function runInWorkspace(
   return heavyRuns(async (): Promise<Check> => {
     const started = Date.now();
     const outside = { ...teamEnvironment(ctx.home, team.name), ...env };
-    const { prefix, env: inside } = await encloseCommand(ctx, team, place.root, place.user, outside);
-    const [program = '', ...args] = [...prefix, '/bin/sh', '-c', `exec 2>&1\n${command}`];
-    const result = await run(program, args, {
+    const enclosure = await encloseCommand(ctx, team, place.root, place.user, outside);
+    const options = {
       cwd: place.cwd,
-      env: inside,
+      env: enclosure.env,
       timeoutMs,
       keep: KEPT_OUTPUT,
       interruptible: true,
       ...(place.user === 'verify' && team.baseline === null && { watch: noteOutput(ctx, team, outside) }),
+    };
+    const result = await startEnclosed(enclosure, (prefix) => {
+      const [program = '', ...args] = [...prefix, '/bin/sh', '-c', `exec 2>&1\n${command}`];
+      return run(program, args, options);
     });
     const late = result.timedOut ? `\nIt was ended after ${formatDuration(timeoutMs)}.` : '';
     return {

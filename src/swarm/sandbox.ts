@@ -32,11 +32,11 @@ export async function encloseCommand(
   root: string,
   cache: 'agents' | 'verify',
   owners: Environment,
-): Promise<{ prefix: readonly string[]; env: Environment }> {
+): Promise<Pick<Enclosure, 'prefix' | 'env'>> {
   // Working the policy out runs git, which must not be looked for on a PATH that a worker can write to.
   const policy = await policyFor(ctx, team, root, cache, owners);
   const env = workspaceEnvironment({ root, repo: team.repo }, policy?.env ?? owners);
-  return policy ? enclose({ ...policy, env }) : { prefix: [], env };
+  return policy ? enclose({ ...policy, env }) : { prefix: () => [], env };
 }
 
 /** Removes the temporary folder of those runs, and the workspace's own environments. */

@@ -2,7 +2,7 @@ import { dirname } from 'node:path';
 import { findProgram, neutralEnv } from './environment.ts';
 import { DroverError } from './errors.ts';
 import { type RunResult, run } from './run.ts';
-import type { Enclosure } from './sandbox/enclose.ts';
+import { type Enclosure, startEnclosed } from './sandbox/enclose.ts';
 import { shellLine } from './shell.ts';
 
 /** A folder whose git config and hooks are not to be trusted, with the sandbox, if any, that git must run in there. */
@@ -79,8 +79,10 @@ function runEnclosed(
     ...(top && { GIT_CEILING_DIRECTORIES: dirname(dir) }),
     ...options.env,
   };
-  const [program = '', ...words] = [...outside, ...(enclosure?.prefix ?? []), ...command(dir)];
-  return run(program, words, { timeoutMs: TIMEOUT_MS, ...options, env, cwd: '/' });
+  return startEnclosed(enclosure, (prefix) => {
+    const [program = '', ...words] = [...outside, ...prefix, ...command(dir)];
+    return run(program, words, { timeoutMs: TIMEOUT_MS, ...options, env, cwd: '/' });
+  });
 }
 
 /** Copies commits from `source` into `repo`, and changes no ref there. Only the sending side runs in `source`. */
@@ -90,12 +92,20 @@ export async function copyCommits(repo: string, source: GitPlace, commits: reado
   if (!commits.every((commit) => /^[0-9a-f]{40,64}$/.test(commit))) throw new Error('git gave no id for a commit');
   // The sender gets none of this process's variables, which a sandbox could otherwise read.
   const clean = ['/usr/bin/env', '-i', `PATH=${process.env.PATH}`, `HOME=${enclosure?.env.HOME ?? ''}`];
-  const confined = enclosure ? [...clean, ...enclosure.prefix] : [];
-  const sender = [...confined, 'git', '-c', 'uploadpack.allowAnySHA1InWant=true', 'upload-pack'];
   const quiet = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--no-auto-gc'];
-  await git(repo, ['fetch', ...quiet, `--upload-pack=${shellLine(sender)}`, '--', dir, ...commits], {
-    env: { GIT_ALLOW_PROTOCOL: 'file' },
+  const result = await startEnclosed(enclosure, (prefix) => {
+    const sender = [
+      ...(enclosure ? clean : []),
+      ...prefix,
+      'git',
+      '-c',
+      'uploadpack.allowAnySHA1InWant=true',
+      'upload-pack',
+    ];
+    const args = ['fetch', ...quiet, `--upload-pack=${shellLine(sender)}`, '--', dir, ...commits];
+    return tryGit(repo, args, { env: { GIT_ALLOW_PROTOCOL: 'file' } });
   });
+  if (result.status !== 0) throw gitError(['fetch'], result);
 }
 
 export function gitError(args: readonly string[], result: RunResult): DroverError {

@@ -4,6 +4,7 @@ import { openSync, writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
+import type { Environment } from '../../providers/provider.ts';
 import { messageOf } from '../../system/errors.ts';
 import { makeFolder } from '../../system/files.ts';
 import { processTable } from '../../system/process-table.ts';
@@ -19,6 +20,7 @@ import { serveSocket } from './socket.ts';
 
 const POLL_MS = 200;
 const GRACE_MS = 2000;
+const START_MS = 3000;
 /** How long a mirror that failed is left alone, as when git's index is locked. */
 const RETRY_MS = 1000;
 /** These are for the program. bubblewrap would die of them at once, and take the program with it. */
@@ -32,7 +34,23 @@ export async function runInSandbox(plan: SandboxPlan): Promise<NodeJS.Signals | 
   const sync = syncer(plan);
   await sync();
   if (plan.service) await serveSocket(plan.service.socket, { drover: plan.service.drover, prepare: sync });
-  const { child, mounts } = start(plan);
+  const enclosure = enclose(plan.policy, ['--die-with-parent', '--seccomp', '3']);
+  for (;;) {
+    const [prefix, began] = [enclosure.prefix(), Date.now()];
+    const ending = await accompany(plan, start(plan, prefix, enclosure.env), enclosure.mounts, sync);
+    // As in `startEnclosed`, but here bubblewrap's complaint goes to the terminal.
+    const unstarted = ending === 1 && Date.now() - began < START_MS && enclosure.prefix().length < prefix.length;
+    if (!unstarted) return ending;
+  }
+}
+
+/** Passes signals on, and keeps the mounts and the mirror right, until the sandbox ends. */
+async function accompany(
+  plan: SandboxPlan,
+  child: ChildProcess,
+  mounts: readonly Mount[],
+  sync: ReturnType<typeof syncer>,
+): Promise<NodeJS.Signals | number> {
   // tmux takes this for the pane's folder, and opens a person's new panes in it.
   process.chdir(plan.cwd);
 
@@ -77,18 +95,16 @@ export async function runInSandbox(plan: SandboxPlan): Promise<NodeJS.Signals | 
   return killedBy ?? (received && status === 128 + constants.signals[received] ? received : status);
 }
 
-function start({ argv, cwd, policy, dir }: SandboxPlan): { child: ChildProcess; mounts: Mount[] } {
-  const { prefix, env, mounts } = enclose(policy, ['--die-with-parent', '--seccomp', '3']);
+function start({ argv, cwd, dir }: SandboxPlan, prefix: readonly string[], env: Environment): ChildProcess {
   const terminal = Object.entries(process.env).filter(([name]) => /^TERM(_PROGRAM\w*)?$/.test(name));
   const options = { cwd, env: { ...Object.fromEntries(terminal), ...env } };
-  if (!HAS_MOUNTS)
-    return { child: spawn(prefix[0], [...prefix.slice(1), ...argv], { ...options, stdio: 'inherit' }), mounts };
+  if (!HAS_MOUNTS) return spawn(prefix[0] ?? '', [...prefix.slice(1), ...argv], { ...options, stdio: 'inherit' });
   const filter = join(dir, 'seccomp');
   makeFolder(dir, 0o700);
   writeFileSync(filter, terminalFilter());
   const inside = ['/usr/bin/env', `--default-signal=${SIGNALS.join(',')}`, '/bin/sh', '-c', 'exec "$@"', 'sh', ...argv];
   const words = ['-c', `trap '' ${SIGNALS.join(' ')}; exec "$@"`, 'sh', ...prefix, ...inside];
-  return { child: spawn('/bin/sh', words, { ...options, stdio: [0, 1, 2, openSync(filter, 'r')] }), mounts };
+  return spawn('/bin/sh', words, { ...options, stdio: [0, 1, 2, openSync(filter, 'r')] });
 }
 
 /** Returns a function that brings the mirror up to date, and never fails. A `routine` call waits for nothing. */

@@ -4,7 +4,7 @@ import { DroverError, messageOf } from '../../system/errors.ts';
 import { makeFolder, readIfExists, removeFolder, writeWhole } from '../../system/files.ts';
 import type { Home } from '../../system/home.ts';
 import { run } from '../../system/run.ts';
-import { enclose, HAS_MOUNTS } from '../../system/sandbox/enclose.ts';
+import { enclose, HAS_MOUNTS, startEnclosed } from '../../system/sandbox/enclose.ts';
 import { oneLine } from '../../system/text.ts';
 import { installHint } from '../../system/tmux/install.ts';
 
@@ -35,10 +35,12 @@ export async function probeSandbox(home: Pick<Home, 'dir'>): Promise<void> {
       { access: 'write', path: join(dir, 'open') },
       { access: 'hide', path: join(dir, 'hidden') },
     ] as const;
-    const { prefix, env } = enclose({ rules: [...rules], sockets: [], env: { PATH: process.env.PATH ?? '' } });
+    const enclosure = enclose({ rules: [...rules], sockets: [], env: { PATH: process.env.PATH ?? '' } });
     const signals = HAS_MOUNTS ? ['/usr/bin/env', '--default-signal=INT'] : [];
-    const words = [...prefix.slice(1), ...signals, '/bin/sh', '-c', SCRIPT, String(process.pid)];
-    const { status, stdout, stderr } = await run(prefix[0], words, { cwd: dir, env, timeoutMs: TIMEOUT_MS });
+    const { status, stdout, stderr } = await startEnclosed(enclosure, ([program = '', ...options]) => {
+      const words = [...options, ...signals, '/bin/sh', '-c', SCRIPT, String(process.pid)];
+      return run(program, words, { cwd: dir, env: enclosure.env, timeoutMs: TIMEOUT_MS });
+    });
     if (status !== 0 || !existsSync(join(dir, 'open/made')))
       throw new Error(oneLine(stderr, 300) || 'it did not start');
     if (stdout !== '' || existsSync(join(dir, 'made'))) throw new Error('it starts, but does not confine');

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { findProgram } from '../environment.ts';
 import { DroverError } from '../errors.ts';
 import { isInside } from '../files.ts';
@@ -20,7 +21,7 @@ export interface Policy {
 
 /** Put `prefix` before a command and run it with `env`, and it runs in the sandbox. */
 export interface Enclosure {
-  prefix: [string, ...string[]];
+  prefix(): string[];
   env: Record<string, string>;
   mounts: Mount[];
 }
@@ -36,8 +37,29 @@ export function enclose({ rules, sockets, env }: Policy, options: readonly strin
   const loader = Object.entries(env).filter(([name]) => LOADER_VARIABLES.test(name));
   const outer = Object.fromEntries(Object.entries(env).filter(([name]) => !LOADER_VARIABLES.test(name)));
   const setLoader = loader.length > 0 ? ['/usr/bin/env', ...loader.map((entry) => entry.join('='))] : [];
-  const own = HAS_MOUNTS ? [...bubblewrapOptions(mounts), ...options, '--'] : ['-p', seatbeltProfile(mounts, sockets)];
-  return { prefix: [sandboxProgram(), ...own, ...setLoader], env: outer, mounts };
+  const program = sandboxProgram();
+  const prefix = (): string[] => {
+    if (!HAS_MOUNTS) return [program, '-p', seatbeltProfile(mounts, sockets), ...setLoader];
+    const left = mounts.filter(({ access, path }) => access !== 'hide' || existsSync(path));
+    return [program, ...bubblewrapOptions(left), ...options, '--', ...setLoader];
+  };
+  return { prefix, env: outer, mounts };
+}
+
+/**
+ * Calls `start` with the prefix, or with none for no sandbox. bubblewrap runs nothing if a socket that it is to cover
+ * goes away just then, as any program's may. That is no failure of the command's, so it is started again.
+ */
+export async function startEnclosed<Result extends { status: number | null; stderr: string }>(
+  enclosure: Pick<Enclosure, 'prefix'> | null,
+  start: (prefix: readonly string[]) => Promise<Result>,
+): Promise<Result> {
+  for (;;) {
+    const prefix = enclosure?.prefix() ?? [];
+    const result = await start(prefix);
+    const unstarted = enclosure !== null && result.status !== 0 && result.stderr.startsWith('bwrap: ');
+    if (!unstarted || enclosure.prefix().length >= prefix.length) return result;
+  }
 }
 
 function sandboxProgram(): string {
