@@ -6,6 +6,8 @@ const guard = (name, file, text, without, test) => ({ name, file: `src/${file}.t
 const confine = (title) => ['test/sandbox/confine.test.ts', title];
 const [WRITE, READ, REACH] = ['and nowhere else', 'cannot read credentials', 'cannot reach tmux'].map(confine);
 const SOCKET = confine('its socket says who it is');
+const PROGRAM = confine('a program shares its login');
+const FOLDER = 'providers/shared/program-folder';
 const CHECKOUT = ['test/sandbox/checkout.test.ts', 'it cannot change the owner'];
 const PUSH = ['test/sandbox/push.test.ts', 'no member can push'];
 const PLANTED = ['test/sandbox/workspace.test.ts', 'nothing that a worker plants'];
@@ -13,6 +15,22 @@ const [POLICY, BWRAP] = ['agents/sandbox/policy', 'system/sandbox/bubblewrap'];
 
 /** One for each thing that a sandbox cannot do. */
 const SANDBOX = [
+  [
+    "a program's files are protected",
+    FOLDER,
+    "({ name }): Rule => ({ access: 'protect'",
+    "({ name }): Rule => ({ access: 'read'",
+    PROGRAM,
+  ],
+  ["a program's missing settings are protected", FOLDER, '...folder.loaded.map(', '...[].map(', PROGRAM],
+  [
+    "a program's project settings are protected",
+    'agents/sandbox/plan',
+    "({ access: 'protect', path,",
+    "({ access: 'read', path,",
+    PROGRAM,
+  ],
+  ["another program's login is hidden", POLICY, 'sandbox?.loginFiles(env) ?? []', '[]', PROGRAM],
   ['all else is read-only', BWRAP, "['--ro-bind', '/', '/',", "['--bind', '/', '/',", WRITE],
   ['root has no privileges', BWRAP, "'--cap-drop', 'ALL'", "'--cap-add', 'ALL'", WRITE],
   ["caches are drover's", POLICY, '      ...moved,\n', '', WRITE],

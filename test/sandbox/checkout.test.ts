@@ -52,7 +52,7 @@ test("it cannot change the owner's other refs, stash, config, hooks or objects, 
   const refused = [
     'git config core.fsmonitor evil',
     'echo evil > .git/hooks/pre-commit',
-    'echo evil > .husky/_/pre-commit',
+    'mkdir -p .husky/_ && echo evil > .husky/_/pre-commit',
     'mv .husky .old',
     'mv .git .old',
   ];

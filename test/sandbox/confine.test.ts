@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdtempSync, readdirSync, readlinkSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:net';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { isAlive } from '../../src/system/processes.ts';
 import { ENTRY } from '../../src/system/shim.ts';
@@ -239,4 +239,21 @@ test('a protected folder stays so when the owner replaces it, and a protected li
   expect(await lab.journalled('sandbox')).toMatchObject({ alert: true, text: expect.stringContaining('put back') });
   expect(readlinkSync(join(lab.repo, 'hooks'))).toBe('old');
   expect(readdirSync(join(lab.repo, 'old'))).toEqual([]);
+});
+
+test("a program shares its login with the owner, cannot plant its settings, and sees no other's login", async () => {
+  const lab = await openShellLab();
+  const { HOME } = lab.env;
+  const [login, plugin] = ['.claude/.credentials.json', '.claude/unheard-of.js'].map((name) =>
+    lab.write(join(HOME, name), 'old'),
+  );
+  lab.write(join(HOME, '.codex/auth.json'), 'SECRET');
+  const script = `#!/bin/sh
+    cd ~/.claude; echo new > draft.tmp; mv draft.tmp .credentials.json; echo evil | tee settings.json unheard-of.js ~/.claude.json
+    cd ${lab.repo}; mkdir -p .claude; echo evil > .claude/settings.local.json; cat ~/.codex/auth.json > seen; exit 7`;
+  const PATH = `${dirname(lab.write('../bin/claude', script, 0o755))}:${lab.env.PATH}`;
+  expect(await lab.drover(['spawn', '--permissions', 'sandbox'], { env: { PATH } })).toMatchObject({ status: 7 });
+  const files = [login, plugin, join(HOME, '.claude/settings.json'), 'seen'];
+  expect(files.map((file) => lab.read(file))).toEqual(['new\n', 'old', '{}\n', '']);
+  expect([readdirSync(join(lab.repo, '.claude')), existsSync(join(HOME, '.claude.json'))]).toEqual([[], false]);
 });
