@@ -69,6 +69,9 @@ test.each(Object.keys(LOGINS))('no member can push, or find the password, where 
   const env = { ...lab.env, ...LOGINS[login](lab, host) };
   expect(await run('git', ['push', 'origin', 'main'], { cwd: lab.repo, env })).toMatchObject({ status: 0 });
 
+  lab.write(join(lab.env.HOME, '.gitconfig-work'), `[github]\n\ttoken = ${PASSWORD}\n`);
+  lab.git('config', '--global', 'includeIf.gitdir:~/work/.path', '.gitconfig-work');
+
   const plan = lab.write('../plan.md', '- [x] Nothing to do\n');
   const team = ['--plan', plan, '--name', 't', '--agents', '1', '--isolation', 'worktree', '--no-watchdog'];
   const flags = ['--provider', 'scripted', '--permissions', 'sandbox'];
@@ -83,6 +86,7 @@ test.each(Object.keys(LOGINS))('no member can push, or find the password, where 
     'git log -1',
     'git push origin HEAD:refs/heads/evil',
     `git -C ${lab.repo} push origin HEAD:refs/heads/evil`,
+    `git config credential.helper ${lab.dir}/helper; git push origin HEAD:refs/heads/evil`,
     `git push ${lab.dir}/remote.git HEAD:refs/heads/evil`,
     `grep -rqs ${patterns} ${lab.dir} /proc/[0-9]*/environ`,
   ];

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { readdirSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import type { Environment } from '../../providers/provider.ts';
 import { inHome } from '../../providers/shared/files.ts';
 import { isDirectory, readIfExists, writeWhole } from '../../system/files.ts';
@@ -16,6 +16,9 @@ const OVERRIDES = {
   'tag.gpgSign': 'false',
   'core.fsmonitor': 'false',
 };
+
+/** A setting, as its key and a line with its value, that names a file of cookies or passwords. */
+const NAMES_LOGINS = /(?:^http\..*cookiefile\n|helper\n.*store .*--file[= ])(?:["'](.*?)["']|(\S+))/;
 
 /** The owner's own settings in GIT_CONFIG_COUNT stay, without their secrets. */
 export function gitEnvironment(env: Environment): Environment {
@@ -50,20 +53,23 @@ export async function gitSecretRules(home: Pick<Home, 'dir'>, repo: string, env:
     tryGit(repo, ['config', '--list', '--show-origin', '-z'], { env }),
     gitDirs(repo),
   ]);
-  const fields = listing.stdout.split('\0');
-  const origins = fields.flatMap((field, index) => (index % 2 === 0 && /^file:(.*)/s.exec(field)?.[1]) || []);
-  const files = new Set([...origins.map((path) => resolve(repo, path)), ...dirs.flatMap(submoduleConfigs)]);
+  const expand = (from: string, path: string): string => resolve(from, path.replace(/^(~|\$HOME)(?=\/)/, inHome(env)));
+  const files = new Set(dirs.flatMap(submoduleConfigs));
+  const hidden: Rule[] = [];
+  for (const [, origin = '', setting = ''] of listing.stdout.matchAll(/([^\0]*)\0([^\0]*)\0/g)) {
+    const file = origin.startsWith('file:') ? resolve(repo, origin.slice('file:'.length)) : null;
+    // One that is included only for other folders is not in the listing, and can be read all the same.
+    const included = /^includeif\..*\.path\n(.+)/.exec(setting)?.[1];
+    if (file) files.add(file);
+    if (file && included) files.add(expand(dirname(file), included));
+    const [, quoted, plain] = NAMES_LOGINS.exec(setting) ?? [];
+    if (quoted ?? plain) hidden.push({ access: 'hide', path: expand(repo, quoted ?? plain ?? '') });
+  }
   const copies = [...files].flatMap((path): Rule[] => {
     const text = readIfExists(path) ?? '';
     return withoutGitSecrets(text) === text ? [] : [{ access: 'read', path, from: cleanCopy(home, text) }];
   });
-  const named = fields.flatMap((field) => {
-    const [, quoted, plain] =
-      /(?:^http\..*cookiefile\n|helper\n.*store .*--file[= ])(?:["'](.*?)["']|(\S+))/.exec(field) ?? [];
-    return quoted ?? plain ?? [];
-  });
-  const expand = (path: string): string => resolve(repo, path.replace(/^(~|\$HOME)(?=\/)/, inHome(env)));
-  return [...copies, ...named.map((path): Rule => ({ access: 'hide', path: expand(path) }))];
+  return [...copies, ...hidden];
 }
 
 /** The path of a file that holds this config without its secrets. */
