@@ -29,8 +29,8 @@ export const geminiScreen: ScreenReader = {
       pattern: /^Trust folder\b[\s\S]*^Don't trust/m,
     },
     { name: 'limit-dialog', state: 'capped', dialog: 'limit', region: 'dialog', pattern: CAP },
-    // While a command's output is redrawn, its box can be the lowest thing on screen.
-    { name: 'running-tool', state: 'working', region: 'dialog', pattern: /^[⊶⊷] /, unless: { region: 'choices' } },
+    // While a command's output is redrawn, or as it ends, its box can be the lowest thing on screen.
+    { name: 'running-tool', state: 'working', region: 'dialog', pattern: /^[⊶⊷✓x] /, unless: { region: 'choices' } },
     ANY_DIALOG,
     { name: 'title-action', state: 'blocked', region: 'title', pattern: /^✋/ },
     {

@@ -140,12 +140,15 @@ describe('content', () => {
   });
 });
 
-test('the box of a command that Gemini is running is no dialog, even before the composer is redrawn under it', () => {
-  const box = [
-    '╭──────────────────────╮',
-    '│ ⊷  Shell make test   │',
-    '│                      │',
-    '│ line 1 of many       │',
-  ];
-  expect(read(geminiScreen, ...box)).toMatchObject({ state: 'working', composer: null });
-});
+test.each(['⊷', '✓'])(
+  "Gemini's box of a command (%s) is no dialog, even before the composer is redrawn under it",
+  (mark) => {
+    const box = [
+      '╭──────────────────────╮',
+      `│ ${mark}  Shell make test   │`,
+      '│                      │',
+      '│ line 1 of many       │',
+    ];
+    expect(read(geminiScreen, ...box)).toMatchObject({ state: 'working', composer: null });
+  },
+);
