@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import { expect, test } from 'vitest';
 import { eventually, type Lab, openLab } from '../support/lab.ts';
 import { chatGptLogin, startTokenServer } from './token-server.ts';
@@ -6,6 +7,8 @@ import { chatGptLogin, startTokenServer } from './token-server.ts';
 interface Login {
   /** How long a new token lasts. With a short one, the program renews it at every step. */
   lifetimeS: number;
+  /** It takes no lock, so two that renew at once both send the same token, with or without a sandbox. */
+  unlocked?: boolean;
   /** Has the program use the token server. */
   prepare(lab: Lab, url: string): void;
   file: string;
@@ -23,6 +26,7 @@ const LOGINS: Record<string, Login> = {
   },
   codex: {
     lifetimeS: 86_400,
+    unlocked: true,
     prepare(lab, url) {
       lab.env.CODEX_REFRESH_TOKEN_URL_OVERRIDE = `${url}/token`;
       const config = '../home/.codex/config.toml';
@@ -53,9 +57,10 @@ test.each(Object.entries(LOGINS))(
     Object.assign(lab.env, server.env);
     login.prepare(lab, server.url);
     const file = `../home/${login.file}`;
+    const limit = pLimit(login.unlocked ? 1 : 3);
     const confined = ['--permissions', 'sandbox'];
 
-    /** Starts these agents together on a login that has expired. */
+    /** Starts these agents on a login that has expired: together if the program locks it, and else in turn. */
     const renew = async (agents: Record<string, string[]>): Promise<void> => {
       const before = server.renewals;
       lab.write(file, JSON.stringify(login.expired(`refresh-${before}`, server.url)), 0o600);
@@ -65,7 +70,7 @@ test.each(Object.entries(LOGINS))(
         await eventually(() => expect(lab.timesHeard(`hello-${agent}`)).toBe(1));
         return (await lab.reaches(agent, 'idle', 1)).conversation;
       };
-      const conversations = await Promise.all(Object.entries(agents).map(talk));
+      const conversations = await Promise.all(Object.entries(agents).map((agent) => limit(() => talk(agent))));
       expect(new Set(conversations.filter(Boolean)).size).toBe(conversations.length);
       expect(server.refused).toEqual([]);
       expect(server.renewals).toBeGreaterThan(before);
