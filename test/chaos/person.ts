@@ -50,6 +50,7 @@ export class Person {
       case 'task-blocked':
         return drover('task', 'retry', /^task (\S+)/.exec(text)?.[1] ?? '', '--team', TEAM);
       case 'breaker':
+      case 'worktree-broken':
       case 'incident':
       case 'unknown':
       case 'starting':
