@@ -1,6 +1,7 @@
 import { join, resolve } from 'node:path';
 import type { Environment } from '../../providers/provider.ts';
 import { inHome } from '../../providers/shared/files.ts';
+import { words } from '../../providers/shared/launching.ts';
 import { readIfExists, writeWhole } from '../../system/files.ts';
 import type { Home } from '../../system/home.ts';
 
@@ -8,13 +9,13 @@ import type { Home } from '../../system/home.ts';
 
 const KEPT_SECRETS = 'secret-files.json';
 
-const IN_HOME = [
-  '.ssh .gnupg .netrc .git-credentials .gcm .git-credential-cache .cache/git/credential .password-store .1password',
-  '.aws .azure .kube .docker .oci .boto .s3cfg .gsutil .vault-token .terraform.d/credentials.tfrc.json .terraformrc',
-  '.pulumi/credentials.json .fly .netlify .wrangler .databrickscfg .pgpass .pg_service.conf .my.cnf .mylogin.cnf',
-  '.pypirc .gem/credentials .Xauthority .local/share/keyrings .local/share/kwalletd .mozilla .thunderbird',
-  '.bash_history .zsh_history .python_history .psql_history .local/share/fish/fish_history .local/state/drover',
-].flatMap((line) => line.split(' '));
+const IN_HOME = words(`
+  .ssh .gnupg .netrc .git-credentials .gcm .git-credential-cache .cache/git/credential .password-store .1password
+  .aws .azure .kube .docker .oci .boto .s3cfg .gsutil .vault-token .terraform.d/credentials.tfrc.json .terraformrc
+  .pulumi/credentials.json .fly .netlify .wrangler .databrickscfg .pgpass .pg_service.conf .my.cnf .mylogin.cnf
+  .pypirc .gem/credentials .Xauthority .local/share/keyrings .local/share/kwalletd .mozilla .thunderbird
+  .bash_history .zsh_history .python_history .psql_history .local/share/fish/fish_history .local/state/drover
+`);
 
 const IN_MAC_LIBRARY = [
   'Cookies',
@@ -24,17 +25,17 @@ const IN_MAC_LIBRARY = [
   'Application Support/BraveSoftware',
 ];
 
-const IN_CONFIG = [
-  'gh hub glab-cli tea git/credentials github-copilot gcloud doctl hcloud heroku rclone op sops containers/auth.json',
-  'google-chrome chromium BraveSoftware microsoft-edge drover',
-].flatMap((line) => line.split(' '));
+const IN_CONFIG = words(`
+  gh hub glab-cli tea git/credentials github-copilot gcloud doctl hcloud heroku rclone op sops containers/auth.json
+  google-chrome chromium BraveSoftware microsoft-edge drover
+`);
 
 /** Variables that name a file or folder of credentials, or a socket. */
-const PATH_VARIABLES = [
-  'GH_CONFIG_DIR GLAB_CONFIG_DIR GNUPGHOME NETRC KUBECONFIG DOCKER_CONFIG CLOUDSDK_CONFIG AZURE_CONFIG_DIR',
-  'AWS_CONFIG_FILE AWS_SHARED_CREDENTIALS_FILE AWS_WEB_IDENTITY_TOKEN_FILE GOOGLE_APPLICATION_CREDENTIALS',
-  'DROVER_TMUX_SOCKET PGPASSFILE XAUTHORITY XDG_RUNTIME_DIR SSH_AUTH_SOCK',
-].flatMap((line) => line.split(' '));
+const PATH_VARIABLES = words(`
+  GH_CONFIG_DIR GLAB_CONFIG_DIR GNUPGHOME NETRC KUBECONFIG DOCKER_CONFIG CLOUDSDK_CONFIG AZURE_CONFIG_DIR
+  AWS_CONFIG_FILE AWS_SHARED_CREDENTIALS_FILE AWS_WEB_IDENTITY_TOKEN_FILE GOOGLE_APPLICATION_CREDENTIALS
+  DROVER_TMUX_SOCKET PGPASSFILE XAUTHORITY XDG_RUNTIME_DIR SSH_AUTH_SOCK
+`);
 
 const SECRET_NAME =
   /(^|_)(TOKEN|SECRETS?|PASSWORD|PASSWD|PASS|PASSPHRASE|PAT|KEY|APIKEY|CREDENTIALS?)(_|$)|PGPASSWORD/i;
