@@ -1,7 +1,10 @@
 import { findAgent } from '../store/agents.ts';
-import type { Agent, Db } from '../store/schema.ts';
+import type { Agent, Db, Team } from '../store/schema.ts';
+import { getTeam, listTeams } from '../store/teams.ts';
 import { CONFINED_VARIABLE } from '../system/environment.ts';
 import { DroverError } from '../system/errors.ts';
+import type { Home } from '../system/home.ts';
+import { processTable } from '../system/process-table.ts';
 
 export interface Caller {
   name: string;
@@ -15,6 +18,34 @@ export function readCaller(env: NodeJS.ProcessEnv): Caller | null {
   if (!env.DROVER_AGENT) return null;
   const generation = env.DROVER_GENERATION ? Number(env.DROVER_GENERATION) : null;
   return { name: env.DROVER_AGENT, generation, ...(env[CONFINED_VARIABLE] && { confined: true }) };
+}
+
+/** The variables that `readCaller` reads this caller from. */
+export function identityOf({ name, generation }: Caller): NodeJS.ProcessEnv {
+  return { DROVER_AGENT: name, DROVER_GENERATION: String(generation ?? '') };
+}
+
+/**
+ * The agent that this process descends from, or else the one that its variables name. An adopted agent has no such
+ * variables, and any agent can change its own.
+ */
+export async function findCaller(ctx: { db: Db; home: Home; caller: Caller | null }): Promise<Caller | null> {
+  if (ctx.caller?.confined) return ctx.caller;
+  const agents = await ctx.db
+    .selectFrom('agents')
+    .select(['name', 'placement'])
+    .where('host', '=', ctx.home.host)
+    .execute();
+  for (
+    let ancestor = processTable.one(process.ppid);
+    ancestor;
+    ancestor = ancestor.parent > 1 ? processTable.one(ancestor.parent) : null
+  ) {
+    const { pid, start } = ancestor;
+    const own = agents.find(({ placement }) => placement?.process.pid === pid && placement.process.start === start);
+    if (own?.placement) return { name: own.name, generation: own.placement.generation };
+  }
+  return ctx.caller;
 }
 
 /**
@@ -37,24 +68,16 @@ export async function checkFence(db: Db, caller: Caller | null): Promise<Agent |
   );
 }
 
-/** For what only a person may decide. */
-export function requirePerson(caller: Caller | null, what: string): void {
-  if (!caller) return;
-  throw new DroverError(
-    'refused',
-    `${what} is for a person, and this is agent "${caller.name}".`,
-    'Tell your user what you need, and let them run it.',
-  );
+/** Inside a team, members know each other by the end of their names. */
+export function fullName(caller: Agent | null, name: string): string {
+  return caller?.team && /^(leader|agent-\d+)$/.test(name) ? `${caller.team}-${name}` : name;
 }
 
-/** An open breaker waits for a person, or an agent could keep a crash loop going all night. */
-export function requirePersonIfSpent(caller: Caller | null, { name, wanted, state, proven }: Agent): void {
-  if (proven && wanted === 'stopped' && state === 'exited') requirePerson(caller, `closing the breaker of "${name}"`);
-}
-
-/** A sandbox reaches only itself and its own team. Any other agent could be told to do what the sandbox may not. */
-export async function requireInReach(db: Db, caller: Caller | null, other: Agent): Promise<void> {
-  if (!caller?.confined || other.name === caller.name) return;
-  if (other.team !== null && other.team === (await findAgent(db, caller.name))?.team) return;
-  throw new DroverError('refused', `"${other.name}" is outside your sandbox's team, so you cannot reach it.`);
+/** The named team, else the caller's own, else the only one that is running. */
+export async function teamMeant(db: Db, caller: Caller | null, name: string | undefined): Promise<Team> {
+  const meant = name ?? (caller && (await findAgent(db, caller.name))?.team);
+  if (typeof meant === 'string') return getTeam(db, meant);
+  const [only, ...others] = (await listTeams(db)).filter(({ status }) => status === 'running');
+  if (only && others.length === 0) return only;
+  throw new DroverError('usage', 'say which team with --team.', 'List them: drover swarm status');
 }

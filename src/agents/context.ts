@@ -40,6 +40,11 @@ export class Context {
     this.#config = config;
   }
 
+  /** The same store and settings, for another caller. */
+  as(caller: Caller | null): Context {
+    return caller === this.caller ? this : new Context(this.home, this.db, this.#config, caller);
+  }
+
   provider(name: string): Provider {
     return findProvider(this.#providers, name);
   }

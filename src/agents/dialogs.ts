@@ -11,7 +11,6 @@ import { waitFor } from '../system/clock.ts';
 import { DroverError } from '../system/errors.ts';
 import { oneLine } from '../system/text.ts';
 import { isInUse, openToKeys, pressKeys } from '../system/tmux/keys.ts';
-import { requirePerson } from './caller.ts';
 import type { Context } from './context.ts';
 import type { Sight } from './evidence.ts';
 import { Observer } from './observer.ts';
@@ -43,7 +42,6 @@ export async function answerDialog(
   label: string,
   expected: { id?: string; holding?: string } = {},
 ): Promise<string> {
-  requirePerson(ctx.caller, 'answering a dialog');
   if (expected.holding !== undefined && oneLine(expected.holding) === '')
     throw new DroverError('usage', '--dialog is empty, so it would fit any dialog. Nothing was pressed.');
   const agent = await getAgent(ctx.db, name);

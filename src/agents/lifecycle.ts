@@ -7,7 +7,7 @@ import { atomically } from '../store/transaction.ts';
 import { DroverError } from '../system/errors.ts';
 import { removeFolder } from '../system/files.ts';
 import { agentDir } from '../system/home.ts';
-import { checkFence, requirePersonIfSpent } from './caller.ts';
+import { checkFence } from './caller.ts';
 import { buildCommand } from './command.ts';
 import type { Context } from './context.ts';
 import { loadEnvironment } from './environment.ts';
@@ -47,7 +47,6 @@ export async function restartAgent(ctx: Context, name: string, options: { fresh?
       `Start it yourself, or run: drover spawn ${name}`,
     );
   }
-  requirePersonIfSpent(ctx.caller, agent);
   // A launch that is bound to fail must not cost a running agent.
   await buildCommand(ctx, agent, loadEnvironment(ctx.home, name));
   await atomically(ctx.db, async (tx) => {

@@ -9,7 +9,7 @@ import { checkName } from '../system/names.ts';
 import { isAlive, thisProcess } from '../system/processes.ts';
 import { requireTool } from '../system/tmux/install.ts';
 import { listPanes } from '../system/tmux/panes.ts';
-import { checkFence, requirePersonIfSpent } from './caller.ts';
+import { checkFence } from './caller.ts';
 import { buildCommand, type Launchable } from './command.ts';
 import type { Context } from './context.ts';
 import { saveEnvironment } from './environment.ts';
@@ -78,7 +78,6 @@ export async function spawnAgent(ctx: Context, request: SpawnRequest, socket: st
     await wakeWatchdog(ctx);
     return false;
   }
-  if (earlier) requirePersonIfSpent(ctx.caller, earlier);
   const wanted = await resolveSpawn(ctx, request, earlier);
   if (wanted.spec.permissions === 'sandbox') await probeSandbox(ctx.home);
   const { resumed } = await buildCommand(ctx, wanted, request.env);

@@ -3,6 +3,7 @@ import { description, version } from '../../package.json';
 import { DroverError, EXIT } from '../system/errors.ts';
 import { writeOut } from '../system/stdio.ts';
 import { addCommands, type CommandTable, example } from './define.ts';
+import { deedOf, permitCommand } from './permit.ts';
 
 const COMMANDS: CommandTable = {
   spawn: ['Start an agent in tmux, under the watchdog', () => import('./commands/spawn.ts')],
@@ -46,7 +47,8 @@ export async function buildProgram(words: readonly string[] | 'all'): Promise<Co
     .version(version)
     .enablePositionalOptions()
     .exitOverride()
-    .configureOutput({ writeOut, outputError: () => {} });
+    .configureOutput({ writeOut, outputError: () => {} })
+    .hook('preAction', (_, command) => permitCommand(deedOf(command)));
   example(
     program,
     'drover spawn api --prompt "Fix the failing tests"',

@@ -1,4 +1,4 @@
-import { checkFence, requireInReach } from '../agents/caller.ts';
+import { checkFence } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { getAgent } from '../store/agents.ts';
 import { updateMessages } from '../store/messages.ts';
@@ -21,7 +21,6 @@ export interface MessageView {
 export function readInbox(ctx: Context, name: string, filter: { last?: number; id?: string } = {}): Promise<Message[]> {
   return atomically(ctx.db, async (tx) => {
     const agent = await getAgent(tx, name);
-    await requireInReach(tx, ctx.caller, agent);
     let query = tx
       .selectFrom('messages')
       .selectAll()

@@ -1,4 +1,4 @@
-import { checkFence, requireInReach } from '../agents/caller.ts';
+import { checkFence, fullName } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
 import { getAgent } from '../store/agents.ts';
@@ -28,10 +28,7 @@ export async function sendMessages(
     const sender = await checkFence(tx, ctx.caller);
     const stored: Message[] = [];
     for (const name of recipients) {
-      // Inside a team, members know each other by the end of their names.
-      const short = sender?.team && /^(leader|agent-\d+)$/.test(name);
-      const recipient = await getAgent(tx, short ? `${sender.team}-${name}` : name);
-      await requireInReach(tx, ctx.caller, recipient);
+      const recipient = await getAgent(tx, fullName(sender, name));
       stored.push(await addMessage(tx, recipient, { sender: senderName(sender?.name), type, text: plainText(text) }));
     }
     return stored;

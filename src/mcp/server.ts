@@ -3,11 +3,13 @@ import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import { version } from '../../package.json';
+import { findCaller } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
+import { permit } from '../agents/permit.ts';
 import { MCP_SERVER } from '../providers/shared/launching.ts';
 import { describeError } from '../system/errors.ts';
 import { exitWithReader, stdoutStream } from '../system/stdio.ts';
-import type { Tool } from './tool.ts';
+import { deedOf, type Tool } from './tool.ts';
 import { TOOLS } from './tools.ts';
 
 const INSTRUCTIONS =
@@ -39,8 +41,11 @@ export async function serveMcp(ctx: Context): Promise<void> {
 }
 
 /** A refusal is a result, not a protocol error, so that the model reads its next step. */
-async function callTool(ctx: Context, tool: Tool, input: never): Promise<CallToolResult> {
+async function callTool(server: Context, tool: Tool, input: never): Promise<CallToolResult> {
   try {
+    // Asked each time, since the program that runs this server may have been adopted since the last call.
+    const ctx = server.as(await findCaller(server));
+    await permit(ctx.db, ctx.caller, deedOf(tool, input));
     const result = await tool.run(ctx, input);
     return { content: [{ type: 'text', text: typeof result === 'string' ? result : JSON.stringify(result) }] };
   } catch (error) {

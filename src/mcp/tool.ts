@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Context } from '../agents/context.ts';
+import type { Deed } from '../agents/permit.ts';
 
 /** One operation offered to a model. It is named after its command: `drover task done` is `task_done`. */
 export interface Tool<Input = never> {
@@ -21,4 +22,10 @@ export function tool<Shape extends z.ZodRawShape>(definition: {
 }): Tool {
   // Strict, so that a misspelt argument is an error rather than a default.
   return { readOnly: false, ...definition, input: z.strictObject(definition.input) as never };
+}
+
+/** A call as the command that it stands for. */
+export function deedOf({ name }: Tool, input: { team?: string; to?: string; id?: string }): Deed {
+  const flags = Object.keys(input).map((key) => key.replaceAll('_', '-'));
+  return { command: name.replace('_', ' '), flags, team: input.team, agent: input.to, task: input.id };
 }

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { requireInReach } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { getAgent } from '../store/agents.ts';
 import { atomically } from '../store/transaction.ts';
@@ -25,8 +24,6 @@ export async function openRegistry(ctx: Context, { stateDir, parent }: RegistryC
   if (stateDir !== undefined && parent !== undefined) {
     throw new DroverError('usage', '--state-dir and --parent each name a registry. Give only one.');
   }
-  if (stateDir !== undefined && ctx.caller?.confined)
-    throw new DroverError('refused', 'a sandbox cannot name a folder for its registry.', 'Leave --state-dir out.');
   if (stateDir !== undefined) return openFolder(ctx, stateDir);
   const name = parent ?? ctx.caller?.name;
   if (name === undefined) {
@@ -38,7 +35,6 @@ export async function openRegistry(ctx: Context, { stateDir, parent }: RegistryC
     );
   }
   const agent = await getAgent(ctx.db, name);
-  await requireInReach(ctx.db, ctx.caller, agent);
   // Records that cannot be read leave the rows as they are.
   if (agent.host === ctx.home.host) await trackSubagents(ctx, agent).catch(() => {});
   return registryOf(agent);

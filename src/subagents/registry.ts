@@ -1,5 +1,5 @@
 // The protocol's verbs. Each reads, checks and writes in one transaction, so racing callers take turns.
-import { checkFence, requirePerson } from '../agents/caller.ts';
+import { checkFence } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
 import type { Db, Subagent, SubagentStatus, SubagentTold } from '../store/schema.ts';
@@ -42,7 +42,6 @@ export async function spawnSubagent(ctx: Context, registry: Registry, request: S
   };
   const allowed =
     deadlineMin === undefined ? allowanceOf(ctx.config, fields.class) : checkMinutes(deadlineMin, 'the deadline');
-  if (force) requirePerson(ctx.caller, '--force');
 
   const outcome = await writing(ctx, registry, async (tx) => {
     const generations = await listRows(tx, registry, name);
@@ -147,7 +146,6 @@ export async function activeSubagents(db: Db, registry: Registry): Promise<Subag
 
 async function writing<T>(ctx: Context, registry: Registry, work: (tx: Db) => Promise<T>): Promise<T> {
   const { parent } = registry;
-  if (parent && parent.name !== ctx.caller?.name) requirePerson(ctx.caller, "changing another agent's subagents");
   const result = await atomically(ctx.db, async (tx) => {
     await checkFence(tx, ctx.caller);
     return work(tx);

@@ -1,6 +1,5 @@
 import { existsSync, renameSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { requirePerson } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { removeAgent } from '../agents/lifecycle.ts';
 import { isWatchdogRunning } from '../agents/wake.ts';
@@ -29,7 +28,6 @@ import { listCheckouts } from './workspace/inventory.ts';
  * Returns the new place. Running it again finishes a move that was cut short.
  */
 export async function archiveSwarm(ctx: Context, name: string): Promise<string> {
-  requirePerson(ctx.caller, 'archive');
   if ((await getTeam(ctx.db, name)).status !== 'archived') await shutdownSwarm(ctx, name);
   await bringTeamHere(ctx, name);
   return operating(ctx.db, 'teams', name, async () => {

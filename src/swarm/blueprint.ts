@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { buildCommand } from '../agents/command.ts';
 import type { Context } from '../agents/context.ts';
 import { checkSessionIsFree } from '../agents/launch.ts';
+import { permitMembers } from '../agents/permit.ts';
 import { withGrants } from '../agents/sandbox/grants.ts';
 import { probeSandbox } from '../agents/sandbox/probe.ts';
 import { changeSpec, checkFolder, defaultSpec, type SpecChanges } from '../agents/spec.ts';
@@ -109,6 +110,7 @@ export async function drawBlueprint(
     verifyCommand: commandOr(verifyCommand, () => detectVerifyCommand(project)),
     setupCommand: commandOr(request.setupCommand, () => detectSetupCommand(join(repo, folders?.setup ?? ''))),
     ...(folders && { folders }),
+    ...(ctx.caller && { creator: ctx.caller.name }),
     verify: 'each',
     watchdog: true,
     freshContext: false,
@@ -119,6 +121,7 @@ export async function drawBlueprint(
     autoPr: false,
     ...Object.fromEntries(Object.entries(request.settings).filter(([, value]) => value !== undefined)),
   };
+  permitMembers(ctx.caller, settings.member);
   const team: Team = {
     name: request.name ?? teamNameFor(baseBranch),
     host: ctx.home.host,

@@ -125,16 +125,21 @@ export function removeAbandoned(ctx: Context, team: Team): Promise<void> {
 }
 
 function open(ctx: Context, { team, tasks, members }: Blueprint, source: TaskSource): Promise<void> {
+  const { creator } = team.settings;
   return atomically(ctx.db, async (tx) => {
     await updateTeam(tx, team.name, { status: 'running', source });
     await record(tx, aboutTeam(team), {
       event: 'created',
-      text: `${plural(members.length, 'member')} and ${plural(tasks.length, 'task')}, in ${team.repo}`,
+      text: `${plural(members.length, 'member')} and ${plural(tasks.length, 'task')}, in ${team.repo}${creator ? `, by agent ${creator}` : ''}`,
     });
     if (team.settings.useLoop)
       await tellLeader(tx, team.name, { sender: WATCHDOG, type: LOOP, text: loopBrief(team, tickOf(ctx, team)) });
     if (team.source.kind === 'goal')
-      await tellLeader(tx, team.name, { sender: PERSON, type: 'task', text: planningBrief(team.source.goal) });
+      await tellLeader(tx, team.name, {
+        sender: creator ?? PERSON,
+        type: 'task',
+        text: planningBrief(team.source.goal),
+      });
   });
 }
 

@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { requirePerson } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { aboutTeam, record } from '../store/journal.ts';
 import { operating } from '../store/operator.ts';
@@ -41,7 +40,6 @@ const HALF_DONE = {
 
 /** Moves the recorded base to a commit that holds all the accepted work, or changes nothing. */
 export async function mergeWorktrees(ctx: Context, name: string, options: { delete: boolean }): Promise<Merged> {
-  requirePerson(ctx.caller, 'merge-worktrees');
   await bringTeamHere(ctx, name);
   return operating(ctx.db, 'teams', name, async () => {
     const snapshot = await readTeam(ctx.db, name);

@@ -1,10 +1,9 @@
-import { checkFence } from '../agents/caller.ts';
+import { checkFence, teamMeant } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
-import { findAgent, getAgent } from '../store/agents.ts';
+import { getAgent } from '../store/agents.ts';
 import type { Agent, Attempt, Task, Team } from '../store/schema.ts';
 import { isElsewhere } from '../store/sharing.ts';
 import { getTask, heldAttempt, openAttempts } from '../store/tasks.ts';
-import { getTeam, listTeams } from '../store/teams.ts';
 import { DroverError } from '../system/errors.ts';
 import { fetchCommits, withOwnClone } from './hosts/exchange.ts';
 import { isWorker } from './layout.ts';
@@ -23,17 +22,8 @@ export interface Assignment {
   worker: Agent;
 }
 
-/** The named team, else the caller's own, else the only one that is running. A member cannot name another. */
-export async function scopedTeam(ctx: Context, name: string | undefined): Promise<Team> {
-  const own = ctx.caller && (await findAgent(ctx.db, ctx.caller.name))?.team;
-  if (own && name !== undefined && name !== own) {
-    throw new DroverError('refused', `you belong to team ${own}, not ${name}.`, 'Run it again without --team.');
-  }
-  if (!own && ctx.caller?.confined) throw new DroverError('refused', 'you are in a sandbox, and in no team.');
-  if (own || name !== undefined) return getTeam(ctx.db, own || (name ?? ''));
-  const [only, ...others] = (await listTeams(ctx.db)).filter(({ status }) => status === 'running');
-  if (only && others.length === 0) return only;
-  throw new DroverError('usage', 'say which team with --team.', 'List them: drover swarm status');
+export function scopedTeam({ db, caller }: Context, name: string | undefined): Promise<Team> {
+  return teamMeant(db, caller, name);
 }
 
 export async function scopedTask(ctx: Context, scope: TaskScope): Promise<{ team: Team; task: Task }> {

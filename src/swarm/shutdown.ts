@@ -1,4 +1,4 @@
-import { checkFence, requirePerson } from '../agents/caller.ts';
+import { checkFence } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { requestStop } from '../agents/intent.ts';
 import { settle } from '../agents/settle.ts';
@@ -28,7 +28,6 @@ const CHECKPOINT =
 
 /** Stops every member. Files, worktrees and branches stay, and unfinished work is saved on branches of its own. */
 export async function shutdownSwarm(ctx: Context, name: string, options: { force?: boolean } = {}): Promise<Agent[]> {
-  if (options.force) requirePerson(ctx.caller, '--force');
   await atomically(ctx.db, async (tx) => {
     await checkFence(tx, ctx.caller);
     const snapshot = await readTeam(tx, name);

@@ -16,6 +16,7 @@ import { tellLeader } from './notices.ts';
 import { blockedNotice } from './prompts.ts';
 import { releaseAttempt } from './release.ts';
 import { scopedAssignment, scopedTask, scopedTeam, type TaskScope } from './scope.ts';
+import { changeSettings } from './settings.ts';
 import { addToSource } from './sources.ts';
 
 export interface Addition {
@@ -62,7 +63,6 @@ export async function addTask(ctx: Context, teamName: string | undefined, additi
 /** Ends the planning of a goal, so that work can start. */
 export async function sealPlan(ctx: Context, teamName: string | undefined): Promise<Task[]> {
   return changeTeam(ctx, (await scopedTeam(ctx, teamName)).name, async (tx, team, by) => {
-    refuseWorker(by, 'seal the plan');
     const tasks = await listTasks(tx, team.name);
     if (tasks.length === 0)
       throw new DroverError(
@@ -97,7 +97,6 @@ export async function blockTask(ctx: Context, scope: TaskScope, why: string): Pr
 export async function skipTask(ctx: Context, scope: TaskScope): Promise<Task> {
   const { team, task } = await scopedTask(ctx, scope);
   return changeTeam(ctx, team.name, async (tx, _, by) => {
-    refuseWorker(by, 'skip a task');
     if (task.status !== 'skipped') await setAside(ctx, tx, team, task.id, by, 'skipped', `skipped by ${nameOf(by)}`);
     return getTask(tx, team.name, task.id);
   });
@@ -107,7 +106,6 @@ export async function skipTask(ctx: Context, scope: TaskScope): Promise<Task> {
 export async function retryTask(ctx: Context, scope: TaskScope, note: string | undefined): Promise<Task> {
   const { team, task: found } = await scopedTask(ctx, scope);
   return changeTeam(ctx, team.name, async (tx, _, by) => {
-    refuseWorker(by, 'retry a task');
     refuseIfShutDown(team);
     const task = await getTask(tx, team.name, found.id);
     if (!['blocked', 'skipped', 'open'].includes(task.status)) {
@@ -131,8 +129,8 @@ export async function retryTask(ctx: Context, scope: TaskScope, note: string | u
     await updateTask(tx, team.name, task.id, changes);
     // A person who asks for more work after the deadline means it.
     const { until } = team.settings;
-    if (!by && until !== null && until <= Date.now())
-      await updateTeam(tx, team.name, { settings: { ...team.settings, until: null } });
+    if (!by && until !== null && until <= Date.now()) await changeSettings(tx, team.name, { until: null });
+    if (!by) await noteSetAside(tx, team.name, task.id, false);
     await record(tx, aboutTeam(team), {
       event: 'task-retried',
       text: `${nameOf(by)} retried task ${task.id}`,
@@ -156,6 +154,7 @@ async function setAside(
   const attempt = (await openAttempts(tx, { team: team.name })).find((each) => each.task === id);
   if (by && isWorker(by) && attempt?.agent !== by.name)
     throw new DroverError('refused', `task ${id} is no longer yours.`, 'End your turn.');
+  if (!by) await noteSetAside(tx, team.name, id, true);
   if (attempt && (await releaseAttempt(ctx, tx, attempt, { outcome, reason, tellWorker: attempt.agent !== by?.name })))
     return;
   await updateTask(tx, team.name, id, { status: outcome, reason });
@@ -202,13 +201,10 @@ function refuseIfShutDown({ name, status }: Team): void {
   );
 }
 
-function refuseWorker(by: Agent | null, what: string): void {
-  if (!by || !isWorker(by)) return;
-  throw new DroverError(
-    'refused',
-    `a worker cannot ${what}.`,
-    'If you cannot go on, run: drover task block --reason "why"',
-  );
+/** Keeps the list of tasks that a person has set aside, which no agent may change. */
+async function noteSetAside(tx: Db, name: string, id: string, byPerson: boolean): Promise<void> {
+  const others = (await getTeam(tx, name)).settings.setAside?.filter((each) => each !== id) ?? [];
+  await changeSettings(tx, name, { setAside: byPerson ? [...others, id] : others });
 }
 
 function nameOf(by: Agent | null): string {

@@ -6,11 +6,13 @@ import { basename, dirname } from 'node:path';
 import { z } from 'zod';
 import { parseJson } from '../../providers/shared/json.ts';
 import { EXIT } from '../../system/errors.ts';
+import { SANDBOX_COMMANDS } from '../rights.ts';
 import type { Reply } from './relay.ts';
 
-/** All that a sandbox may run. The rest would start programs outside it, or control other agents. */
-const COMMANDS = ['task', 'send', 'inbox', 'status', 'wait', 'subagent', 'swarm status', 'swarm inbox', 'swarm wait'];
-const UNLISTED = ['hook', 'mcp', 'help', '--help', '-h', '--version', '-V'];
+/** Words that only print help, which `RIGHTS` does not list. */
+const HELP = /^(help|--help|-h|--version|-V)$/;
+/** How the commands that a sandbox may run begin. The command itself checks the rest. */
+const STARTS = [...new Set(SANDBOX_COMMANDS.map((command) => command.replace(/^(task|subagent) .*/, '$1')))];
 const MAX_REQUEST_BYTES = 8 * 1024 * 1024;
 
 const request = z.array(z.string().refine((word) => !word.includes('\0')));
@@ -54,7 +56,7 @@ async function serve(socket: Socket, { drover, prepare }: Service): Promise<void
   const words = request.parse(parseJson(head.subarray(0, head.indexOf('\n')).toString()));
   if (!isAllowed(words)) {
     send({
-      err: `drover: "${words.slice(0, words[0] === 'swarm' ? 2 : 1).join(' ')}" cannot be run from a sandbox.\n  These can: ${COMMANDS.join(', ')}\n`,
+      err: `drover: "${words.slice(0, words[0] === 'swarm' ? 2 : 1).join(' ')}" cannot be run from a sandbox.\n  These can: ${STARTS.filter((start) => !/^(hook|mcp)$/.test(start)).join(', ')}\n`,
     });
     return finish(EXIT.refused);
   }
@@ -80,5 +82,5 @@ async function serve(socket: Socket, { drover, prepare }: Service): Promise<void
 
 function isAllowed(words: readonly string[]): boolean {
   const starts = (command: string): boolean => command.split(' ').every((word, index) => words[index] === word);
-  return words.length === 0 || [...COMMANDS, ...UNLISTED, 'swarm --help'].some(starts);
+  return words.length === 0 || HELP.test(words[0] ?? '') || [...STARTS, 'swarm --help'].some(starts);
 }

@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import { requirePerson } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
 import { answerDialog } from '../../agents/dialogs.ts';
 import { readDialog } from '../../reports/live.ts';
@@ -26,7 +25,6 @@ export function define(command: Command): void {
 }
 
 async function ask(ctx: Context, name: string): Promise<string> {
-  requirePerson(ctx.caller, 'answering a dialog');
   const dialog = await readDialog(ctx, name);
   if (!dialog?.choices.length) {
     throw new DroverError(

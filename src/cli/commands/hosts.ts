@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import { readCaller, requirePerson } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
 import { type HostStatus, readHosts } from '../../reports/hosts.ts';
 import { databaseUrl, isShared } from '../../store/sharing.ts';
@@ -28,7 +27,6 @@ export function define(command: Command): void {
     .description("Copy this machine's SQLite store into an empty PostgreSQL database, and go on with that")
     .addOption(jsonOption())
     .action(async (options: JsonOption) => {
-      requirePerson(readCaller(process.env), 'copying the store');
       const home = openHome();
       const url = databaseUrl(home);
       if (url === null) throw new DroverError('usage', 'there is no database to copy to.', HOW_TO_SHARE);

@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import { requirePerson } from '../../agents/caller.ts';
 import { callerEnvironment } from '../../agents/environment.ts';
 import { type Installer, type InstallOptions, planInstall, planUninstall } from '../../setup/skills.ts';
 import { applyChanges, type Change } from '../../setup/skills-change.ts';
@@ -42,8 +41,7 @@ function verb(parent: Command, name: string, providers: string): Command {
 
 /** Shows the plan, and then applies it. */
 function carryOut(plan: (installer: Installer, options: Options) => Change[], options: Options): Promise<Change[]> {
-  return withContext(async ({ home, providers, caller }) => {
-    if (options.force) requirePerson(caller, '--force');
+  return withContext(async ({ home, providers }) => {
     const planNow = (): Change[] => plan({ home, providers, env: callerEnvironment() }, options);
     const changes = planNow();
     const lines = changes.flatMap(({ action, path, details }) => [

@@ -30,6 +30,10 @@ export interface TeamSettings {
   shutdown?: { at: number; stopAt: number };
   /** Set for a team on several hosts: each one's clone, and the host that runs the team whenever it is up. */
   spread?: { clones: Record<string, string>; preferred: string };
+  /** The agent that created the team, and may direct it. Absent when a person did. */
+  creator?: string;
+  /** The tasks that a person has blocked or skipped. */
+  setAside?: string[];
   /** Where `archive` puts its folder. */
   archive?: string;
 }

@@ -1,7 +1,6 @@
 import { lstatSync, realpathSync, symlinkSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { type Adoption, adoptAgent } from '../../agents/adopt.ts';
-import { requirePerson } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
 import { defaultSpec } from '../../agents/spec.ts';
 import { findAgent } from '../../store/agents.ts';
@@ -44,7 +43,6 @@ export async function takeOver(
   request: AttachRequest,
 ): Promise<{ adopted: string[]; warnings: string[] }> {
   const ainb = known?.settings.takenOver ? readAinbTeam(name, known.settings.takenOver.dir) : await locate(name);
-  requirePerson(ctx.caller, 'taking a team over');
   if (ainb.shutDown)
     throw new DroverError('refused', `ainb has shut team ${name} down, so there is nothing to take over.`);
   // Read first: once the team is stored, that file is drover's to write.

@@ -1,4 +1,3 @@
-import { requirePerson } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
 import { listAgents, updateAgent } from '../../store/agents.ts';
 import { aboutAgent, record } from '../../store/journal.ts';
@@ -13,7 +12,6 @@ import { moveTeam } from './team-lease.ts';
 
 /** Forgets a host that is gone for good, with its agents and the teams that only it had. Returns the agents' names. */
 export function forgetHost(ctx: Context, host: string): Promise<string[]> {
-  requirePerson(ctx.caller, 'forgetting a host');
   return atomically(ctx.db, async (tx) => {
     const lease = await findLease(tx, host);
     if (!lease) throw new DroverError('usage', `there is no host named "${host}".`, 'List them: drover hosts');

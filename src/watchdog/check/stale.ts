@@ -1,4 +1,6 @@
+import { findCaller } from '../../agents/caller.ts';
 import { type Context, openContext } from '../../agents/context.ts';
+import { permit } from '../../agents/permit.ts';
 import { wakeWatchdog } from '../../agents/wake.ts';
 import { getHost } from '../../store/hosts.ts';
 import { record } from '../../store/journal.ts';
@@ -42,6 +44,7 @@ export async function checkStale(stale: Stale, details: Details): Promise<Outcom
   let ctx: Context | undefined;
   try {
     ctx = await openContext();
+    await permit(ctx.db, await findCaller(ctx), { command: 'watchdog --check', flags: [] });
     // The gateway can take seconds, and the look at the pane has to be the fresher of the two.
     const atGateway = await gateway?.unread();
     const subject = await findSubject(ctx, settings);

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { Context } from '../../agents/context.ts';
+import type { Context } from '../../agents/context.ts';
 import { answerDialog } from '../../agents/dialogs.ts';
 import { unpackSpawn } from '../../agents/hosts/spawn.ts';
 import type { Answer, Ask, Question, Verb } from '../../agents/hosts/verbs.ts';
@@ -74,18 +74,16 @@ export class Server {
   }
 
   async #serve({ id, question }: Request): Promise<void> {
-    const { home, db, config } = this.#ctx;
     const { verb, ask, caller } = question as Question;
     const run = async (): Promise<Reply> => {
       if (!Object.hasOwn(HANDLERS, verb))
         throw new DroverError('failed', `this drover cannot "${verb}".`, 'Upgrade it.');
-      const ctx = caller ? new Context(home, db, config, caller) : this.#ctx;
-      return { value: await HANDLERS[verb](ctx, ask as never) };
+      return { value: await HANDLERS[verb](this.#ctx.as(caller), ask as never) };
     };
     const reply = await run().catch((error: unknown): Reply => {
       const { kind, hints } = error instanceof DroverError ? error : { kind: 'failed' as const, hints: [] };
       return { failure: { kind, message: messageOf(error), hints } };
     });
-    await answerRequest(db, id, reply);
+    await answerRequest(this.#ctx.db, id, reply);
   }
 }

@@ -1,5 +1,4 @@
 import { existsSync, rmSync } from 'node:fs';
-import { requirePerson } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
 import { wakeWatchdog } from '../../agents/wake.ts';
 import { getHost } from '../../store/hosts.ts';
@@ -18,7 +17,6 @@ const START_MS = 30_000;
 
 /** Returns, with any warnings, once the service's watchdog is the one that runs. A refusal leaves the old file. */
 export async function installService(ctx: Context, service: Service): Promise<string[]> {
-  requirePerson(ctx.caller, 'installing the service');
   if ((await getHost(ctx.db, ctx.home.host)).mode === 'stopped')
     throw new DroverError('refused', 'the watchdog has been stopped.', 'Start it first: drover watchdog start');
   installShim(ctx.home);
@@ -47,7 +45,6 @@ export async function installService(ctx: Context, service: Service): Promise<st
 
 /** False when there was none. A watchdog that starts on demand takes over. */
 export async function uninstallService(ctx: Context, service: Service): Promise<boolean> {
-  requirePerson(ctx.caller, 'removing the service');
   if (!existsSync(service.path)) return false;
   await tellManager(service.disable).catch(async (error: unknown) => {
     if (await isServing(ctx)) throw error;

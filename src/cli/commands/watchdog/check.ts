@@ -28,6 +28,7 @@ async function run(words: readonly string[]): Promise<number> {
     return 0;
   }
   if (process.getuid?.() !== 0) throw usage('--install-service needs root. Use sudo, or see its files with --dry-run.');
+  await (await import('../../permit.ts')).permitCommand({ command: 'watchdog --install-service', flags: [] });
   try {
     await installTimer(timer);
   } catch (error) {

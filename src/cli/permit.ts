@@ -1,0 +1,44 @@
+import type { Command } from 'commander';
+import { findCaller, identityOf, readCaller } from '../agents/caller.ts';
+import { type Deed, isOpenToAll, permit, permitWording } from '../agents/permit.ts';
+import { openStore } from '../store/open.ts';
+import { openHome } from '../system/home.ts';
+
+/** One needs a store that is still empty, and the other waits for one that is down. Their variables say who calls. */
+const OPEN_THEIR_OWN_STORE = ['hosts copy-store', 'watchdog run'];
+
+/** Runs before every command, and refuses an agent what `RIGHTS` does not give it. */
+export async function permitCommand(deed: Deed): Promise<void> {
+  const claimed = readCaller(process.env);
+  if (claimed) permitWording(claimed, deed);
+  if (isOpenToAll(deed) || OPEN_THEIR_OWN_STORE.includes(deed.command)) return;
+  const home = openHome();
+  const db = await openStore(home);
+  try {
+    const caller = await findCaller({ db, home, caller: claimed });
+    await permit(db, caller, deed);
+    // The command reads who is calling from here.
+    if (caller) Object.assign(process.env, identityOf(caller));
+  } finally {
+    await db.destroy();
+  }
+}
+
+/** What a command that has been parsed is about to do. */
+export function deedOf(command: Command): Deed {
+  const options = command.opts();
+  const operand = (name: string): string | undefined =>
+    command.processedArgs[command.registeredArguments.findIndex((each) => each.name() === name)];
+  const given = command.options.filter((each) => command.getOptionValueSource(each.attributeName()) === 'cli');
+  return {
+    command: pathOf(command).join(' '),
+    flags: given.map((each) => each.name()),
+    team: operand('team') ?? options.team,
+    agent: operand('name') ?? options.parent,
+    task: operand('id'),
+  };
+}
+
+function pathOf(command: Command): string[] {
+  return command.parent ? [...pathOf(command.parent), command.name()] : [];
+}
