@@ -1,6 +1,7 @@
 // The guards that scripts/guards.mjs removes, by the number of their safety rule, each with the test that notices.
 
 const NIGHTS = ['test/watchdog/nights.test.ts'];
+const RIGHTS = ['test/cli/rights.test.ts'];
 const guard = (name, file, text, without, test) => ({ name, file: `src/${file}.ts`, text, without, test });
 
 const confine = (title) => ['test/sandbox/confine.test.ts', title];
@@ -42,8 +43,8 @@ const SANDBOX = [
   ['/tmp is private', POLICY, 'HAS_MOUNTS ? SHARED_FOLDERS : []),\n    ...(HAS_MOUNTS', '[]),\n    ...(false', REACH],
   ['other processes are out of reach', BWRAP, "'--unshare-pid', ", '', REACH],
   ['only some commands run', 'agents/sandbox/socket', '!isAllowed(words)', 'false', SOCKET],
-  ['other agents are out of reach', 'agents/caller', '!caller?.confined ||', 'true ||', SOCKET],
-  ['no command writes outside for it', 'subagents/open', ' && ctx.caller?.confined', ' && false', SOCKET],
+  ['other agents are out of reach', 'agents/permit', 'unconfined: !caller.confined', 'unconfined: true', SOCKET],
+  ['no command writes outside for it', 'agents/permit', 'if (outside)', 'if (false)', SOCKET],
   [
     'a planted link is not followed',
     'system/sandbox/rules',
@@ -120,10 +121,8 @@ export const GUARDS = [
     'true',
     NIGHTS,
   ),
-  guard('3: an agent is not a person', 'agents/caller', '  if (!caller) return;\n', '  return;\n', [
-    'test/watchdog/lifetime.test.ts',
-    'under a hold',
-  ]),
+  guard('3: an agent is not a person', 'agents/permit', '!rolesOf(', 'false && !rolesOf(', RIGHTS),
+  guard('3: an agent cannot pose as one', 'agents/caller', 'if (own?.placement)', 'if (false)', RIGHTS),
   guard(
     "4: an old generation's writes are refused",
     'agents/caller',

@@ -16,7 +16,8 @@ The request: ${words.arguments}
 ${steps.trim()}
 
 ${PLAIN_CALLS} \`drover swarm ${verb} --help\` lists the flags. If a command fails, show the user its message,
-which names the next step. Report only what the output says.`,
+which names the next step. Report only what the output says. Never answer an agent's dialog or merge a team's work:
+name the command, and leave running it to the user.`,
   };
 }
 
@@ -76,7 +77,8 @@ export const SKILLS: readonly Skill[] = [
 1. Turn the request into flags for \`drover swarm create\`, keeping those that were given. It needs one of \`--epic\`,
    \`--plan\` and \`--goal\`, and both \`--provider\` and \`--isolation\`. Ask for what is missing: \`worktree\` gives each
    worker its own branch, and \`shared\` has them all commit to this one.
-2. Run it. Add \`--auto-pr\`, \`--trust\` or \`--permissions all\` only if the user asked for that.
+2. Run it. Add \`--auto-pr\`, \`--trust\` or \`--permissions all\` only if the user asked for that. If drover supervises
+   you, it refuses them: give the user the command to run.
 3. Tell the user the team's name, and that \`drover swarm status TEAM\` shows its progress. drover's watchdog runs the
    team from here: do not poll it, and do not do its tasks.`,
   ),

@@ -39,7 +39,7 @@ test('an agent is spawned once, stopped, resumed, started afresh and removed', a
   await lab.ok('rm', 'w10');
   expect(await listAgents(lab.db)).toEqual([]);
   await lab.spawn('w10');
-  const replayed = await lab.drover(['stop', 'w10'], { env: { DROVER_AGENT: 'w10', DROVER_GENERATION: '3' } });
+  const replayed = await lab.drover(['send', 'w10', 'hi'], { env: { DROVER_AGENT: 'w10', DROVER_GENERATION: '3' } });
   expect(replayed).toMatchObject(failure(3, 'generation 4 has replaced'));
 });
 

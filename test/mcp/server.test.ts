@@ -68,7 +68,7 @@ test('a team plans, works and hands in through the tools alone', async () => {
     id: '1',
   });
   expect(await leader.call('task_add', { title: 'Translate it', after: [1] })).toMatchObject({ after: ['1'] });
-  expect(await worker.call('task_seal')).toEqual({ error: expect.stringContaining('a worker cannot') });
+  expect(await worker.call('task_seal')).toEqual({ error: expect.stringContaining('may not run "task seal"') });
   await leader.call('task_seal');
 
   // A worker can act on a task only once it has been told of it.

@@ -185,8 +185,7 @@ test('the third launch is refused with a report, a person is told once, and only
   expect(await parent.alerts()).toEqual([expect.stringContaining('limit on attempts')]);
 
   const request = { name: 'job', task: 'Job', force: true };
-  await expect(spawnSubagent(ctx, registry, request)).rejects.toThrow('is for a person');
-  await spawnSubagent(Object.assign(ctx, { caller: null }), registry, request);
+  await spawnSubagent(ctx.as(null), registry, request);
   expect(await launch()).toBeNull();
   claude.launch('a3', 'Job');
   await parent.sweep();
