@@ -1,13 +1,12 @@
 import { existsSync, statSync } from 'node:fs';
 import { devNull } from 'node:os';
-import { sql } from 'kysely';
 import { readCaller } from '../agents/caller.ts';
 import { Context } from '../agents/context.ts';
 import { NoSandbox, probeSandbox } from '../agents/sandbox/probe.ts';
 import { findProvider, loadProviders } from '../providers/registry.ts';
 import { watchdogStatus } from '../reports/status.ts';
 import { openStore, storePath } from '../store/open.ts';
-import { databaseUrl, isShared } from '../store/sharing.ts';
+import { databaseUrl } from '../store/sharing.ts';
 import { type Config, loadConfig } from '../system/config.ts';
 import { watchdogLogPath } from '../system/daemon.ts';
 import { DroverError, messageOf } from '../system/errors.ts';
@@ -21,6 +20,7 @@ import { defaultSocket, Tmux } from '../system/tmux/server.ts';
 import { tryChannels } from '../watchdog/notify/trial.ts';
 import { checkKeys } from './doctor-keys.ts';
 import { checkPrograms } from './doctor-programs.ts';
+import { checkStore } from './doctor-store.ts';
 
 export interface Check {
   name: string;
@@ -50,7 +50,7 @@ export async function runChecks(options: { notify?: boolean } = {}): Promise<Che
   const openAndCheckStore = async (): Promise<Finding> => {
     const home = openHome();
     ctx = new Context(home, await openStore(home), config, readCaller(process.env));
-    return checkStore(ctx);
+    return ok(await checkStore(ctx));
   };
   try {
     const store = await check('store', openAndCheckStore, databaseUrl({ dir }) ? 'See docs/hosts.md.' : damaged);
@@ -117,15 +117,6 @@ function checkHome(): Finding {
     detail: `other users can look into ${dir}, which holds messages and saved screens`,
     remedy: `Run: chmod 700 ${shellQuote(dir)}`,
   };
-}
-
-async function checkStore(ctx: Context): Promise<Finding> {
-  if (isShared(ctx.db)) return ok(`PostgreSQL, as host ${ctx.home.host}`);
-  const path = storePath(ctx.home.dir);
-  const { rows } = await sql<{ quick_check: string }>`pragma quick_check(1)`.execute(ctx.db);
-  const verdict = rows[0]?.quick_check;
-  if (verdict !== 'ok') throw new Error(`${path} is damaged: ${verdict}`);
-  return ok(path);
 }
 
 async function checkWatchdog(ctx: Context): Promise<Finding> {

@@ -27,7 +27,7 @@ export async function copyStore(home: Home, url: string): Promise<Record<string,
   await checkNothingRunsLocally(home);
   const shared = await openPostgres(url, home.host);
   try {
-    const local = await openSqlite(home.dir);
+    const local = await openSqlite(home);
     const copying = atomically(local, async (from) => {
       await checkWatchdogIsGone(from);
       const counts = await atomically(shared, (to) => copyTables(from as never, to as never, home.host));

@@ -7,6 +7,7 @@ import { readIfExists, writeWhole } from '../system/files.ts';
 import { type Home, hostPath } from '../system/home.ts';
 import { listAgents } from './agents.ts';
 import { findLease } from './leases.ts';
+import { agentsRunning, lostAgents } from './lost.ts';
 import { applyMigrations, isUpToDate } from './migrate.ts';
 import { openSqlite, storePath } from './open.ts';
 import { postgresDialect } from './postgres.ts';
@@ -16,9 +17,9 @@ import { databaseUrlPath, markShared } from './sharing.ts';
 
 /** Opens the shared store. Once that has worked, the home goes on using it, and under that name. */
 export async function openShared(home: Home, url: string): Promise<Db> {
-  const db = await openPostgres(url, home.host);
+  const known = readIfExists(databaseUrlPath(home))?.trim();
+  const db = await openPostgres(url, home.host, known === url ? home : undefined);
   try {
-    const known = readIfExists(databaseUrlPath(home))?.trim();
     if (known === url && readIfExists(hostPath(home.dir))?.trim() === home.host) return db;
     if (!known) await checkNothingRunsLocally(home);
     await checkHostName(db, home, Boolean(known));
@@ -30,11 +31,15 @@ export async function openShared(home: Home, url: string): Promise<Db> {
   }
 }
 
-export async function openPostgres(url: string, host: string): Promise<Db> {
+/** `joined` is a home that has used this store before, and whose agents it should therefore know. */
+export async function openPostgres(url: string, host: string, joined?: Home): Promise<Db> {
   const server = readServer(url);
   const db = new Kysely<Schema>({ dialect: postgresDialect(server) });
   try {
     const { rows } = await sql`select 1 where to_regclass('kysely_migration') is not null`.execute(db);
+    const running = joined && rows.length === 0 ? await agentsRunning(joined) : null;
+    if (running?.size)
+      throw lostAgents(server.address, 'has been emptied', running, 'Restore the database from a backup.');
     const ready = rows.length > 0 && (await isUpToDate(db, server.address, 'Upgrade drover on this host.'));
     if (!ready) await applyMigrations(db, false);
     markShared(db, host);
@@ -65,7 +70,7 @@ export function holderOf(home: Home): string {
 /** An agent that is running when its home changes stores would be left with nothing to look after it. */
 export async function checkNothingRunsLocally(home: Home): Promise<void> {
   if (!existsSync(storePath(home.dir))) return;
-  const local = await openSqlite(home.dir);
+  const local = await openSqlite(home);
   const running = await namesRunning(local).finally(() => local.destroy());
   if (running.length === 0) return;
   throw new DroverError(

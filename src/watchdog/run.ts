@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import type { Context } from '../agents/context.ts';
 import { getHost } from '../store/hosts.ts';
 import type { Host } from '../store/schema.ts';
+import { isShared } from '../store/sharing.ts';
 import { listTeams } from '../store/teams.ts';
 import { writeFolder } from '../swarm/folder.ts';
 import { DroverError } from '../system/errors.ts';
@@ -11,6 +12,7 @@ import { signal } from '../system/run.ts';
 import { installShim } from '../system/shim.ts';
 import { takeLock } from './lock.ts';
 import { Loop } from './loop.ts';
+import { whenStoreIsLost } from './lost-store.ts';
 
 const TAKE_OVER_MS = 5000;
 
@@ -19,7 +21,8 @@ export async function runWatchdog(ctx: Context, service: boolean): Promise<numbe
   const before = service ? await takeOver(ctx) : await takeLock(ctx);
   if (!before) return 0;
   installShim(ctx.home);
-  const status = await new Loop(ctx, before, service).run();
+  const lost = isShared(ctx.db) ? [] : [whenStoreIsLost(ctx)];
+  const status = await Promise.race([new Loop(ctx, before, service).run(), ...lost]);
   if (status === 0) await signOff(ctx).catch(() => {});
   // Nothing would read the result of a verify run. Its job gets no turn to take this for a failure.
   for (const { pid } of family(thisProcess(), processTable.all()).slice(1)) signal(pid, 'SIGTERM');

@@ -5,7 +5,7 @@ import { DatabaseSync } from '@photostructure/sqlite';
 import { describe, expect, test } from 'vitest';
 import { MIGRATIONS } from '../../src/store/migrations/index.ts';
 import { openSqlite, storePath } from '../../src/store/open.ts';
-import { hostPath } from '../../src/system/home.ts';
+import { hostPath, openHome } from '../../src/system/home.ts';
 import { run } from '../../src/system/run.ts';
 import { ENTRY } from '../../src/system/shim.ts';
 import { scratch } from '../support/scratch.ts';
@@ -46,7 +46,7 @@ describe.each(readdirSync(FOLDER))('a store written at %s', (fixture) => {
   test("opens with every row, and with a new store's schema", async () => {
     const [home, fresh] = [homeWith(fixture), scratch()];
     const before = rowsOf(home);
-    for (const each of [home, fresh]) await (await openSqlite(each)).destroy();
+    for (const each of [home, fresh]) await (await openSqlite(openHome({ DROVER_HOME: each }))).destroy();
     expect(rowsOf(home)).toMatchObject(before);
     const advice = 'a migration was edited. Add a new one, or if it is unreleased: npm run fixture:store';
     expect(schemaOf(home), advice).toEqual(schemaOf(fresh));
