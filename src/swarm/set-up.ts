@@ -13,6 +13,8 @@ import { explainFailure } from './causes.ts';
 import { teamEnvironment } from './environment.ts';
 import { setupDir } from './layout.ts';
 import { type Check, type RunPlace, runInWorkspace, runProjectCommand } from './project-command.ts';
+import { markSetUp } from './workspace/ignored.ts';
+import { enter } from './workspace/place.ts';
 
 /** A lockfile that the project does not keep, and that set-up has written, would count as a worker's uncommitted work. */
 const IGNORE_NEW_LOCKFILES = [
@@ -59,12 +61,13 @@ export async function setUpWorker(
   place: RunPlace,
   env: Record<string, string>,
 ): Promise<void> {
+  await markSetUp(await enter(ctx, team, place.root), 'begun');
   const failure = await setUpWorkspace(ctx, team, place, env);
   const { setupCommand } = team.settings;
   if (failure === null) {
     if (setupCommand !== null)
       await runInWorkspace(ctx, team, IGNORE_NEW_LOCKFILES, { ...place, cwd: place.root }, env);
-    return;
+    return markSetUp(await enter(ctx, team, place.root), 'ended');
   }
   throw new DroverError(
     'failed',

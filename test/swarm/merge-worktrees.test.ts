@@ -2,6 +2,7 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { openLab } from '../support/lab.ts';
+import { addSubmodules, asOwner, commitProject } from '../support/projects.ts';
 import { storeTeam } from '../support/stored-team.ts';
 
 const KINDS = [
@@ -95,4 +96,32 @@ test.for(KINDS)('an archived team keeps working worktrees, and can still be merg
   const merged = await lab.json('swarm', 'merge-worktrees', 't');
   expect(merged).toMatchObject({ commits: 1, deleted: { branches: ['t-agent-1', 't-agent-3'] } });
   expect(existsSync(join(dir, 'worktrees/agent-2/loose'))).toBe(true);
+});
+
+test("ignored files that workers made or changed are kept and named, but not the set-up's or caches", async () => {
+  const lab = await openLab();
+  addSubmodules(lab);
+  const ignored = 'out/\ndist/\n*.log\n.env\nnode_modules\n__pycache__/\ntarget/\nenv/\n';
+  commitProject(lab, { '.gitignore': ignored, '.worktreeinclude': '.env\n', '.env': 'A=1\n' });
+  const team = await storeTeam(lab, { setupCommand: 'mkdir out; echo built > out/built; touch set-up.log' });
+  await team.accept('a', 1, { a: 'a\n' });
+  const work = (slot: number, script: string) => asOwner(lab, script, team.worktree(slot));
+  work(1, 'mkdir -p node_modules/x __pycache__ target/debug env/lib out/.cache dist');
+  work(
+    1,
+    'touch node_modules/x/y __pycache__/a target/CACHEDIR.TAG target/debug/a env/pyvenv.cfg env/lib/a out/.cache/a',
+  );
+  work(2, 'echo 1,2 > out/results.csv; echo B=2 >> .env; touch -t 200001010000 ./-old.log');
+  work(2, 'mkdir dist; for n in 1 2 3 4 5 6; do touch dist/$n; done');
+  work(3, 'cd lib; echo data > "$(git rev-parse --git-path info/exclude)"; touch data');
+  await lab.ok('rm', 't-agent-2');
+  const { dir } = await lab.json('swarm', 'archive', 't');
+
+  const { deleted, kept } = await lab.json('swarm', 'merge-worktrees', 't');
+  expect(deleted.worktrees).toEqual([join(dir, 'worktrees/agent-1')]);
+  expect(kept.slice(0, 2).map(({ why }) => why.split('did not make: ')[1])).toEqual([
+    '-old.log, .env, dist/ (6 files), out/results.csv',
+    'lib/data',
+  ]);
+  expect(lab.read(join(dir, 'worktrees/agent-2/out/results.csv'))).toBe('1,2\n');
 });

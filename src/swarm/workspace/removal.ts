@@ -6,6 +6,7 @@ import { contains, type Enclosed, git, resolveCommit, tryGit, uncommittedFiles }
 import { listSome, oneLine } from '../../system/text.ts';
 import { forgetBorrowed, listBorrowed } from './branches.ts';
 import { removeClone } from './clone.ts';
+import { listWorkersIgnored } from './ignored.ts';
 import { listCheckouts, listFolders } from './inventory.ts';
 import { enter } from './place.ts';
 import { hasWorkInSubmodules } from './submodules.ts';
@@ -22,12 +23,17 @@ export async function findUnmerged(
   try {
     const place = existsSync(path) ? await enter(ctx, team, path) : null;
     const files = place ? await uncommittedFiles(place) : [];
-    if (files.length > 0) return `it has uncommitted work: ${listSome(files)}`;
     // A linked worktree's branches and stash are the owner's, and outlast it.
     const linked = (await listCheckouts(team.repo)).find((each) => each.path === path);
-    if (!linked) return place && (await findOnlyInClone(team, place, merged));
-    for (const commit of merged) if (await contains(team.repo, commit, linked.head)) return null;
-    return NOT_MERGED;
+    const commits = linked
+      ? await findOnlyAtHead(team, linked.head, merged)
+      : place && (await findOnlyInClone(team, place, merged));
+    const ignored = place ? await listWorkersIgnored(place) : [];
+    const made = ignored.length > 0 && `it has ignored files that the set-up did not make: ${listSome(ignored, 30)}`;
+    return (
+      [files.length > 0 && `it has uncommitted work: ${listSome(files)}`, commits, made].filter(Boolean).join('; ') ||
+      null
+    );
   } catch (error) {
     return `it could not be read: ${oneLine(messageOf(error), 200)}`;
   }
@@ -47,6 +53,11 @@ export async function deleteFolder(ctx: Context, team: Team, path: string): Prom
 export async function discardFolder(ctx: Context, team: Team, path: string): Promise<void> {
   await removeClone(ctx, team, path);
   if ((await listFolders(ctx, team)).length === 0) await forgetBorrowed(team);
+}
+
+async function findOnlyAtHead(team: Team, head: string, merged: readonly string[]): Promise<string | null> {
+  for (const commit of merged) if (await contains(team.repo, commit, head)) return null;
+  return NOT_MERGED;
 }
 
 async function findOnlyInClone(team: Team, place: Enclosed, merged: readonly string[]): Promise<string | null> {
