@@ -22,7 +22,7 @@ import { placementOf } from './launch.ts';
 import { agentMark, launchMark } from './marks.ts';
 import { waitUntilUp } from './ready.ts';
 import { settle } from './settle.ts';
-import { changeSpec, defaultSpec, type SpecChanges } from './spec.ts';
+import { changeSpec, defaultSpec, type SpecChanges, yieldTo } from './spec.ts';
 import { wakeWatchdog } from './wake.ts';
 
 export interface AdoptOptions {
@@ -169,7 +169,7 @@ async function describe(
   ctx: Context,
   { process, provider, recognized }: Discovered,
   name: string,
-  { changes, member, conversation }: AdoptOptions,
+  { changes = {}, member, conversation }: AdoptOptions,
 ): Promise<{ agent: Launchable; env: Environment; launchedAt: number }> {
   const cwd = processTable.cwd(process.pid);
   if (cwd === null) throw new DroverError('refused', `process ${process.pid} has ended, or belongs to another user.`);
@@ -178,10 +178,11 @@ async function describe(
   const pids = recognized?.shared ? [] : family(process, processTable.all()).map(({ pid }) => pid);
   const given = conversation ?? recognized?.conversation ?? null;
   const source = { cwd, env, dir: agentDir(ctx.home, name), pids, conversation: given, launchedAt };
+  const running = { ...defaultSpec(cwd, {}), args: recognized?.args ?? [] };
   const agent = {
     name,
     provider: provider.name,
-    spec: changeSpec(defaultSpec(cwd, {}), { ...changes, args: recognized?.args }),
+    spec: changeSpec(yieldTo(running, changes, provider), changes),
     team: member?.team ?? null,
     slot: member?.slot ?? null,
     generation: 2,

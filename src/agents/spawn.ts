@@ -19,7 +19,7 @@ import { withGrants } from './sandbox/grants.ts';
 import { probeSandbox } from './sandbox/probe.ts';
 import { withWorkplace } from './sandbox/workplace.ts';
 import { settle } from './settle.ts';
-import { changeSpec, checkFolder, defaultSpec, type SpecChanges } from './spec.ts';
+import { changeSpec, checkFolder, defaultSpec, type SpecChanges, yieldTo } from './spec.ts';
 import { wakeWatchdog } from './wake.ts';
 
 export interface SpawnRequest {
@@ -37,7 +37,9 @@ export interface SpawnRequest {
 export async function resolveSpawn(ctx: Context, request: SpawnRequest, earlier: Agent | null): Promise<Launchable> {
   const provider = ctx.provider(request.provider ?? earlier?.provider ?? ctx.config.spawn.provider ?? 'claude').name;
   const same = earlier?.provider === provider ? earlier : null;
-  const base = same?.spec ?? defaultSpec(earlier?.spec.cwd ?? '.', ctx.config.spawn);
+  const base = same
+    ? yieldTo(same.spec, request.changes, ctx.provider(provider))
+    : defaultSpec(earlier?.spec.cwd ?? '.', ctx.config.spawn);
   const { cwd = base.cwd } = request.changes;
   // Trust and the first prompt were given for the folder that it had.
   const carried = checkFolder(cwd) === base.cwd ? base : { ...base, trust: false, prompt: null };

@@ -1,4 +1,6 @@
 import { realpathSync } from 'node:fs';
+import type { Provider, Setting } from '../providers/provider.ts';
+import { asksNothing } from '../providers/shared/launching.ts';
 import type { AgentSpec } from '../store/schema.ts';
 import type { Config } from '../system/config.ts';
 import { DroverError, messageOf } from '../system/errors.ts';
@@ -33,6 +35,20 @@ export function defaultSpec(cwd: string, configured: Config['spawn']): AgentSpec
 export function changeSpec(base: AgentSpec, changes: SpecChanges): AgentSpec {
   const spec = { ...base, ...Object.fromEntries(Object.entries(changes).filter(([, value]) => value !== undefined)) };
   return { ...spec, cwd: checkFolder(spec.cwd) };
+}
+
+/** An earlier launch's settings, less those that would beat what is asked for now. */
+export function yieldTo(earlier: AgentSpec, changes: SpecChanges, provider: Provider): AgentSpec {
+  const without = (args: string[], setting: Setting): string[] => provider.withoutSetting?.(args, setting) ?? args;
+  const spec = { ...earlier };
+  // Where nothing asks, `--no-ask` has no effect, and must not drop an option that narrows the level.
+  if (changes.permissions || (changes.noAsk && !asksNothing(earlier))) spec.args = without(spec.args, 'permissions');
+  // A cell's sandbox is Codex's level of permission. For other programs it is a limit besides, and stays.
+  if (changes.permissions && without(['--sandbox'], 'permissions').length === 0) spec.sandbox = null;
+  if (changes.permissions === 'ask') spec.noAsk = false;
+  if (changes.model) spec.args = without(spec.args, 'model');
+  if (changes.args && without(changes.args, 'model').length < changes.args.length) spec.model = null;
+  return spec;
 }
 
 export function checkFolder(path: string): string {

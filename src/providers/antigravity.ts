@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Environment, Launch, LaunchRequest, Provider } from './provider.ts';
 import { antigravityScreen } from './screens/antigravity.ts';
-import { type Grammar, recognize, UserArguments } from './shared/command-line.ts';
+import { type Grammar, recognize, UserArguments, withoutSetting } from './shared/command-line.ts';
 import { inHome, readSettings } from './shared/files.ts';
 import { formatJson } from './shared/json.ts';
 import { asksNothing, plainPrompt, when } from './shared/launching.ts';
@@ -14,6 +14,7 @@ const grammar: Grammar = {
   switches: ['-c', '--continue', '--sandbox', SKIP_PERMISSIONS],
   conversation: ['--conversation', '-c', '--continue'],
   once: ['-i', '--prompt-interactive'],
+  permissions: [SKIP_PERMISSIONS],
   notInteractive: ['-p', '--print', '--prompt', '-h', '--help', '--version', 'models'],
   id: /^\w[\w-]*$/,
 };
@@ -29,6 +30,7 @@ export const antigravity: Provider = {
   testedVersion: null,
   screen: antigravityScreen,
   launch,
+  withoutSetting: (args, setting) => withoutSetting(grammar, args, setting),
   recognize: (argv) => recognize(grammar, argv),
   sandbox: {
     loginFiles: (env) => [ownFolder(env)],

@@ -6,7 +6,7 @@ import type { Rule } from '../system/sandbox/rules.ts';
 import type { Declaration, Override } from './config-schema.ts';
 import { generic } from './generic.ts';
 import type { Launch, LaunchRequest, Provider, RecordSource, Records } from './provider.ts';
-import { recognizeDeclared } from './recognize-declared.ts';
+import { recognizeDeclared, withoutDeclared } from './recognize-declared.ts';
 import { configuredReader } from './screens/configured.ts';
 import { fileAt, inHome } from './shared/files.ts';
 import { allowedPrefixes, plainPrompt } from './shared/launching.ts';
@@ -21,6 +21,7 @@ export function declaredProvider(name: string, declared: Declaration): Provider 
     name,
     title: declared.title ?? name,
     launch: (request) => launch(name, declared, request),
+    withoutSetting: (args, setting) => withoutDeclared(declared, args, setting),
     recognize: (argv) => recognizeDeclared(declared, argv),
     ...(declared.transcript !== undefined && {
       readRecords: (source) => readRecords(declared, source),

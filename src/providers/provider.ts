@@ -9,6 +9,9 @@ export type Environment = Record<string, string>;
 export const PERMISSIONS = ['ask', 'edits', 'sandbox', 'all'] as const;
 export type Permissions = (typeof PERMISSIONS)[number];
 
+/** What both a flag of drover's and a program's own option can set. */
+export type Setting = 'permissions' | 'model';
+
 /** The folder in `LaunchRequest.dir` for what a sandbox has in place of the owner's files. Each launch empties it. */
 export const STAND_INS = 'stand-ins';
 
@@ -38,6 +41,8 @@ export interface Provider {
   subagents?: SubagentSupport;
   /** Where `drover skills install` writes; left out when that is not known. */
   skills?: SkillSupport;
+  /** The user's own arguments, less those that set what this flag of drover's sets. */
+  withoutSetting?(args: readonly string[], setting: Setting): string[];
   /** Reads the command line of a running program, for `adopt`; null when it is not this program. */
   recognize?(argv: readonly string[]): Recognized | null;
   /** A step of its own, once a spawn has found that it will not be in tmux. */

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import type { Declaration } from './config-schema.ts';
-import type { Recognized } from './provider.ts';
+import type { Recognized, Setting } from './provider.ts';
 
 const INTERPRETER = /^(node(js)?|bun|python|ruby|perl|(ba|da|z)?sh)[\d.]*$/;
 
@@ -21,6 +21,19 @@ export function recognizeDeclared(
   if (templates.prompt?.join() !== '{prompt}') take(args, templates.prompt, 'prompt');
   else if (/\s/.test(args.at(-1) ?? '')) args.pop();
   return { conversation, args };
+}
+
+/** The arguments without those that a template for this setting would have made. */
+export function withoutDeclared(
+  { args: templates }: Declaration,
+  given: readonly string[],
+  setting: Setting,
+): string[] {
+  const args = [...given];
+  const own =
+    setting === 'model' ? [templates.model] : [...Object.values(templates.permissions ?? {}), templates.allow];
+  for (const template of own) for (const _ of given) take(args, template, setting);
+  return args;
 }
 
 /** Removes the words that `template` would have made, and returns the value that stands for `key` in them. */

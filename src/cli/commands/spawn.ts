@@ -105,8 +105,9 @@ async function spawn(ctx: Context, command: Command, options: Options): Promise<
 }
 
 /** A name that has run before keeps settings that this command line does not show. */
-function describeKept({ name, spec: { cwd, permissions, args } }: Agent): string {
-  const flags = shellLine(['--permissions', permissions, ...(args.length > 0 ? ['--', ...args] : [])]);
+function describeKept({ name, spec: { cwd, permissions, allow, args } }: Agent): string {
+  const allowed = allow.flatMap((prefix) => ['--allow', prefix]);
+  const flags = shellLine(['--permissions', permissions, ...allowed, ...(args.length > 0 ? ['--', ...args] : [])]);
   return `${name} has run before. It is in ${cwd}, with ${flags}`;
 }
 

@@ -11,6 +11,8 @@ export const grammar: Grammar = {
   conversation: ['--session-id', '-r', '--resume', '-c', '--continue', '--from-pr', '--teleport'],
   fork: ['--fork-session'],
   once: ['-w', '--worktree', '--tmux'],
+  permissions: `--dangerously-skip-permissions --allow-dangerously-skip-permissions --permission-mode
+    --permission-prompts --allowedTools --allowed-tools`.split(/\s+/),
   notInteractive: `-p --print --bg --background -h --help -v --version agents attach auth doctor gateway install logs
     mcp plugin plugins setup-token update upgrade`.split(/\s+/),
   id: UUID,

@@ -1,7 +1,7 @@
 import { claudeReboundEnter } from '../keybindings.ts';
 import type { Provider } from '../provider.ts';
 import { claudeScreen } from '../screens/claude.ts';
-import { recognize } from '../shared/command-line.ts';
+import { recognize, withoutSetting } from '../shared/command-line.ts';
 import { grammar } from './grammar.ts';
 import { hooks } from './hooks.ts';
 import { launch } from './launch.ts';
@@ -25,6 +25,7 @@ export const claude: Provider = {
   ...hooks,
   subagents,
   skills,
+  withoutSetting: (args, setting) => withoutSetting(grammar, args, setting),
   recognize: (argv) => recognize(grammar, argv),
   beforeInPlace,
   sandbox,

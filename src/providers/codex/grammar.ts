@@ -10,6 +10,8 @@ export const grammar: Grammar = {
   conversation: ['resume', 'fork', '--last', '--all', '--include-non-interactive'],
   fork: ['fork'],
   once: ['-i', '--image', '--worktree'],
+  permissions: `--dangerously-bypass-approvals-and-sandbox --yolo --approve-for-me -a --ask-for-approval -s
+    --sandbox`.split(/\s+/),
   notInteractive: `-h --help -V --version app-server debug doctor e exec exec-server login logout mcp mcp-server queue
     remote-control review sandbox update`.split(/\s+/),
   id: UUID,

@@ -1,7 +1,7 @@
 import { codexReboundEnter } from '../keybindings.ts';
 import type { Provider, Recognized } from '../provider.ts';
 import { codexScreen } from '../screens/codex.ts';
-import { recognize } from '../shared/command-line.ts';
+import { recognize, withoutSetting } from '../shared/command-line.ts';
 import { agentSkill } from '../skills.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
@@ -23,6 +23,7 @@ export const codex: Provider = {
   readUsage,
   subagents,
   skills: { file: (skill, env) => agentSkill(codexHome(env), skill) },
+  withoutSetting: (args, setting) => withoutSetting(grammar, args, setting),
   recognize: recognizeCodex,
   needsMcp: true,
   sandbox,

@@ -10,6 +10,8 @@ export const grammar: Grammar = {
     --secret-env-vars`.split(/\s+/),
   conversation: ['--session-id', '-r', '--resume', '--continue', '--connect'],
   once: ['-i', '--interactive', '--fleet', '-n', '--name'],
+  permissions: `--allow-all --yolo --allow-all-tools --allow-all-paths --allow-all-urls --allow-tool --allow-url
+    --assisted-approval --autopilot --mode`.split(/\s+/),
   notInteractive: '-p --prompt --acp -h --help -v --version config help init login mcp plugin update version'.split(
     ' ',
   ),

@@ -1,6 +1,6 @@
 import type { Provider } from '../provider.ts';
 import { copilotScreen } from '../screens/copilot.ts';
-import { recognize } from '../shared/command-line.ts';
+import { recognize, withoutSetting } from '../shared/command-line.ts';
 import { agentSkill } from '../skills.ts';
 import { grammar } from './grammar.ts';
 import { hooks } from './hooks.ts';
@@ -23,6 +23,7 @@ export const copilot: Provider = {
   ...hooks,
   subagents,
   skills: { file: (skill, env) => agentSkill(copilotHome(env), skill) },
+  withoutSetting: (args, setting) => withoutSetting(grammar, args, setting),
   recognize: (argv) => recognize(grammar, argv),
   needsMcp: true,
   sandbox,

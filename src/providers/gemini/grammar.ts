@@ -6,6 +6,7 @@ export const grammar: Grammar = {
     '--accept-raw-output-risk -d --debug --raw-output -s --sandbox --screen-reader --skip-trust -y --yolo'.split(' '),
   conversation: ['--session-id', '-r', '--resume', '--session-file'],
   once: ['-i', '--prompt-interactive', '-w', '--worktree'],
+  permissions: ['-y', '--yolo', '--approval-mode', '--allowed-tools'],
   notInteractive: `-p --prompt --acp --experimental-acp -h --help -v --version -l --list-extensions --list-sessions
     extensions hooks mcp models skills`.split(/\s+/),
   id: UUID,

@@ -1,7 +1,7 @@
 import { geminiReboundEnter } from '../keybindings.ts';
 import type { Provider } from '../provider.ts';
 import { geminiScreen } from '../screens/gemini.ts';
-import { recognize } from '../shared/command-line.ts';
+import { recognize, withoutSetting } from '../shared/command-line.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
 import { geminiHome, hasReceived, readRecords } from './records.ts';
@@ -21,6 +21,7 @@ export const gemini: Provider = {
   hasReceived,
   readUsage,
   skills,
+  withoutSetting: (args, setting) => withoutSetting(grammar, args, setting),
   recognize: (argv) => recognize(grammar, argv),
   sandbox,
   input: {

@@ -6,6 +6,7 @@ export const grammar: Grammar = {
   conversation: ['-s', '--session', '-c', '--continue'],
   fork: ['--fork'],
   once: ['--prompt'],
+  permissions: ['--auto'],
   notInteractive: `-h --help -v --version acp agent attach auth db debug export github import mcp models providers run
     serve session stats upgrade web`.split(/\s+/),
   takesFolder: true,

@@ -1,7 +1,7 @@
 import { opencodeReboundEnter } from '../keybindings.ts';
 import type { Provider } from '../provider.ts';
 import { opencodeScreen } from '../screens/opencode.ts';
-import { recognize } from '../shared/command-line.ts';
+import { recognize, withoutSetting } from '../shared/command-line.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
 import { hasReceived, readRecords } from './records.ts';
@@ -21,6 +21,7 @@ export const opencode: Provider = {
   hasReceived,
   readUsage,
   skills,
+  withoutSetting: (args, setting) => withoutSetting(grammar, args, setting),
   recognize: (argv) => recognize(grammar, argv),
   sandbox,
   input: {

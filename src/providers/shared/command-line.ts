@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import type { LaunchRequest, Recognized } from '../provider.ts';
+import type { LaunchRequest, Recognized, Setting } from '../provider.ts';
 
 /** Enough of a program's command line to tell its options from its prompt. An option not listed takes one value. */
 export interface Grammar {
@@ -15,6 +15,8 @@ export interface Grammar {
   fork?: readonly string[];
   /** Options that act once, and that a relaunch must not repeat: a prompt, a new worktree. */
   once?: readonly string[];
+  /** Options that say what runs unasked, as `--permissions` does. Those that only forbid are not among them. */
+  permissions: readonly string[];
   /** Options and subcommands with which the program is not an interactive agent. */
   notInteractive: readonly string[];
   /** A plain word names the working folder, where for most programs it is the prompt. */
@@ -30,6 +32,8 @@ interface Argument {
 }
 
 export const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
+
+const MODEL_OPTIONS = ['--model', '-m'];
 
 function parseArguments(grammar: Grammar, args: readonly string[]): Argument[] {
   const parsed: Argument[] = [];
@@ -112,7 +116,7 @@ export class UserArguments {
   /** The arguments for drover's `--model`. It replaces the user's, or a fallback model would never be used. */
   replaceModel(model: string | null): string[] {
     if (model === null) return [];
-    this.take('--model', '-m');
+    this.take(...MODEL_OPTIONS);
     return [`--model=${model}`];
   }
 
@@ -121,6 +125,12 @@ export class UserArguments {
     this.take(...conversation, ...fork, ...once);
     if (!takesFolder) this.#parsed = this.#parsed.filter(({ option }) => option !== null);
   }
+}
+
+export function withoutSetting(grammar: Grammar, args: readonly string[], setting: Setting): string[] {
+  const user = new UserArguments(grammar, args);
+  user.take(...(setting === 'model' ? MODEL_OPTIONS : grammar.permissions));
+  return user.words;
 }
 
 export function recognize(grammar: Grammar, argv: readonly string[]): Recognized | null {

@@ -1,0 +1,55 @@
+import { expect, test } from 'vitest';
+import { changeSpec, defaultSpec, type SpecChanges, yieldTo } from '../../src/agents/spec.ts';
+import { setting } from './setting.ts';
+
+const ACME = {
+  command: 'acme',
+  args: { model: ['--llm', '{model}'], permissions: { ask: [], edits: [], all: ['--go', 'wild'] } },
+};
+
+/** The program's command line after a second spawn. */
+async function respawned(name: string, first: SpecChanges, second: SpecChanges) {
+  const { provider, launch, cwd } = setting(name, { acme: ACME });
+  const earlier = changeSpec(defaultSpec(cwd, {}), first);
+  const { args } = await launch(changeSpec(yieldTo(earlier, second, provider), second));
+  return args.join(' ');
+}
+
+test.each([
+  ['claude', '--dangerously-skip-permissions'],
+  ['claude', '--permission-mode=bypassPermissions'],
+  ['claude', '--allowedTools Bash Edit'],
+  ['codex', '--dangerously-bypass-approvals-and-sandbox'],
+  ['codex', '-a never -s danger-full-access'],
+  ['copilot', '--allow-all-tools'],
+  ['copilot', '--yolo'],
+  ['gemini', '-y'],
+  ['gemini', '--approval-mode yolo'],
+  ['grok', '--always-approve'],
+  ['opencode', '--auto'],
+  ['antigravity', '--dangerously-skip-permissions'],
+  ['acme', '--go wild'],
+])('%s: --permissions ask drops an earlier %s, and keeps the other options', async (name, option) => {
+  const args = [...option.split(' '), '--colour=red'];
+  const asked = await respawned(name, { args }, { permissions: 'ask' });
+  expect(asked).not.toContain(option);
+  expect(asked).toContain('--colour=red');
+  expect(await respawned(name, { args }, { trust: true })).toContain(option);
+});
+
+test("--permissions ask ends --no-ask and a cell's level for Codex, but not a cell's sandbox for Grok", async () => {
+  const ask = { permissions: 'ask' } as const;
+  expect(await respawned('claude', { noAsk: true }, ask)).toContain('--permission-mode default');
+  expect(await respawned('codex', { sandbox: 'workspace-write' }, ask)).toContain('--sandbox read-only');
+  expect(await respawned('grok', { sandbox: 'workspace' }, ask)).toContain('--sandbox=workspace');
+});
+
+test('--no-ask drops an earlier mode of the program', async () => {
+  const args = ['--permission-mode', 'acceptEdits'];
+  expect(await respawned('claude', { args }, { noAsk: true })).toContain('--permission-mode dontAsk');
+});
+
+test('the newer model wins, whichever way each was named', async () => {
+  expect(await respawned('claude', { model: 'old' }, { args: ['--model', 'new'] })).toMatch(/--model new$/);
+  expect(await respawned('acme', { args: ['--llm', 'old'] }, { model: 'new' })).toBe('--llm new');
+});
