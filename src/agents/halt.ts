@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { Agent } from '../store/schema.ts';
+import { isOutOfRoom } from '../system/disk.ts';
 import { readIfExists, writeWhole } from '../system/files.ts';
 import { agentDir, type Home } from '../system/home.ts';
 import { endProcesses, findOwned, identify } from '../system/processes.ts';
@@ -21,13 +22,19 @@ export async function endAgentProcesses(ctx: Context, agent: Agent): Promise<num
 
 /** Saves the agent's screen, runs `end`, then closes its pane, or gives the pane back if it is a person's. */
 export async function clearAway<T>(ctx: Context, agent: Agent, end: () => Promise<T>): Promise<T> {
-  const tmux = ctx.tmux(agent.socket);
-  // A tmux that does not answer must not keep an agent from being stopped.
-  const ownPanes = async (): Promise<Pane[]> => panesOf(ctx.home, agent.name, await listPanes(tmux).catch(() => null));
-  for (const pane of await ownPanes()) await saveScreen(ctx, agent, pane);
+  await saveScreens(ctx, agent);
   const result = await end();
-  for (const pane of await ownPanes()) await letGo(ctx, agent, pane);
+  for (const pane of await ownPanes(ctx, agent)) await letGo(ctx, agent, pane);
   return result;
+}
+
+/** A tmux that does not answer must not keep an agent from being stopped. */
+async function ownPanes(ctx: Context, agent: Agent): Promise<Pane[]> {
+  return panesOf(ctx.home, agent.name, await listPanes(ctx.tmux(agent.socket)).catch(() => null));
+}
+
+export async function saveScreens(ctx: Context, agent: Agent): Promise<void> {
+  for (const pane of await ownPanes(ctx, agent)) await saveScreen(ctx, agent, pane);
 }
 
 /** Closes a pane that the agent has left, or gives it back if it is a person's. */
@@ -47,7 +54,12 @@ export function isDisposable({ placement }: Agent, pane: Pane): boolean {
 
 export async function saveScreen(ctx: Context, agent: Agent, pane: Pane): Promise<void> {
   const text = await paneText(ctx.tmux(agent.socket), pane.id, SAVED_HISTORY_LINES).catch(() => null);
-  if (text !== null) writeWhole(screenPath(ctx.home, agent.name), text.replace(/\n*Pane is dead .*$/, ''));
+  try {
+    if (text !== null) writeWhole(screenPath(ctx.home, agent.name), text.replace(/\n*Pane is dead .*$/, ''));
+  } catch (error) {
+    // The agent that is to be stopped may be what fills the disk.
+    if (!isOutOfRoom(error)) throw error;
+  }
 }
 
 /** What the agent showed when it last ended. */

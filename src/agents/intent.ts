@@ -55,10 +55,20 @@ export function requestStop(db: Db, agent: Agent, entry: NewEntry): Promise<bool
   return change(db, agent, entry, { wanted: 'stopped', pending: 'stop' });
 }
 
-/** Records that the agent has ended by itself and is not to come back. */
-export function retire(db: Db, agent: Agent, state: 'stopped' | 'exited', reason: string): Promise<boolean> {
+/** Records that the agent has ended by itself and is not to come back. Whoever launched one that never came up may have left. */
+export function retire(
+  db: Db,
+  agent: Agent,
+  state: 'stopped' | 'exited',
+  reason: string,
+  early = !agent.proven,
+): Promise<boolean> {
+  const alert = early && state === 'exited';
+  const text = alert
+    ? `${reason} before it was ready\nSee it: drover peek ${agent.name}\nThen: drover restart ${agent.name}`
+    : reason;
   const changes = { wanted: 'stopped', pending: 'close', state, reason, since: Date.now(), background: false } as const;
-  return change(db, agent, { event: state, text: reason }, { ...changes, resetsAt: null });
+  return change(db, agent, { event: state, text, alert }, { ...changes, resetsAt: null });
 }
 
 function starting(

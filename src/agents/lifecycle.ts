@@ -55,7 +55,7 @@ export async function restartAgent(ctx: Context, name: string, options: { fresh?
       event: 'restart',
       text: `restarted by ${asker(ctx)}${options.fresh ? ', in a new conversation' : ''}`,
     };
-    const changes = { history: {}, proven: false, ...(options.fresh && { conversation: null }) };
+    const changes = { history: {}, ...(options.fresh && { conversation: null }) };
     await requestLaunch(tx, await getAgent(tx, name), entry, changes);
   });
   await wakeWatchdog(ctx);

@@ -1,4 +1,5 @@
 import { getAgent, updateAgent } from '../store/agents.ts';
+import { getHost } from '../store/hosts.ts';
 import type { Agent } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { waitFor } from '../system/clock.ts';
@@ -6,7 +7,7 @@ import { formatDuration } from '../system/duration.ts';
 import { DroverError } from '../system/errors.ts';
 import { lastLines } from '../system/text.ts';
 import type { Context } from './context.ts';
-import { savedScreen } from './halt.ts';
+import { savedScreen, saveScreens } from './halt.ts';
 import { retire } from './intent.ts';
 import { Observer } from './observer.ts';
 import { settle } from './settle.ts';
@@ -43,8 +44,7 @@ async function checkUp(ctx: Context, observer: Observer, name: string): Promise<
   const verdict = judge(agent, evidence, ctx.config.timings, now);
   const { state, reason, resetsAt, background } = verdict;
   if (evidence.kind === 'ended' || evidence.kind === 'gone') {
-    if (await retire(ctx.db, agent, state === 'stopped' ? state : 'exited', reason ?? 'it ended'))
-      await settle(ctx, name);
+    await noteEnd(ctx, agent, state === 'stopped' ? state : 'exited', reason ?? 'it ended');
     return null;
   }
   if (evidence.kind === 'doubt' || state === 'starting') return null;
@@ -62,12 +62,27 @@ async function checkUp(ctx: Context, observer: Observer, name: string): Promise<
   return { ...agent, ...seen };
 }
 
-function diedError(ctx: Context, agent: Agent): DroverError {
+/** One that has come up before is the watchdog's to restart, as after any crash. Any other is retired, with an alert. */
+async function noteEnd(ctx: Context, seen: Agent, state: 'stopped' | 'exited', reason: string): Promise<void> {
+  // The watchdog may have seen it come up, or end, during the look.
+  const agent = await getAgent(ctx.db, seen.name);
+  if (agent.generation !== seen.generation || agent.wanted !== 'running') return;
+  if (state === 'stopped' || !agent.proven || (await getHost(ctx.db, agent.host)).mode === 'stopped') {
+    if (await retire(ctx.db, agent, state, reason, true)) await settle(ctx, agent.name);
+  } else if (agent.state === 'exited' || agent.state === 'lost') {
+    // The watchdog has seen it too, and has not restarted it at once.
+    await saveScreens(ctx, agent);
+    throw diedError(ctx, agent, `The watchdog goes on looking after it: drover status ${agent.name}`);
+  }
+}
+
+function diedError(ctx: Context, agent: Agent, ...hints: string[]): DroverError {
   const screen = lastLines((savedScreen(ctx.home, agent.name) ?? '').replace(/\n{2,}/g, '\n'), SHOWN_LINES);
   const shown = screen === '' ? [EMPTY_SCREEN] : ['Its last lines:', ...screen.split('\n').map((line) => `| ${line}`)];
   return new DroverError(
     'failed',
     `agent "${agent.name}" did not start: ${agent.reason ?? 'it was stopped'}.`,
     ...shown,
+    ...hints,
   );
 }

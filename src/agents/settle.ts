@@ -4,14 +4,15 @@ import { operating } from '../store/operator.ts';
 import type { Agent } from '../store/schema.ts';
 import { isElsewhere, isShared } from '../store/sharing.ts';
 import { atomically } from '../store/transaction.ts';
-import { describeError, Outage } from '../system/errors.ts';
+import { isOutOfRoom } from '../system/disk.ts';
+import { DroverError, describeError, messageOf, Outage } from '../system/errors.ts';
 import type { Context } from './context.ts';
 import { clearAway, endAgentProcesses } from './halt.ts';
 import { launch, type Place } from './launch.ts';
 
 /**
  * Carries out whatever is pending for the agent. Each step can be repeated, so any process may finish what a
- * killed one began. A launch that fails leaves the agent `exited`, and throws.
+ * killed one began. A launch that fails throws, and leaves the agent `exited` unless a disk was full.
  */
 export async function settle(ctx: Context, name: string, place?: Place): Promise<void> {
   const stored = isShared(ctx.db) && (await findAgent(ctx.db, name));
@@ -30,6 +31,7 @@ async function launchOrFail(ctx: Context, agent: Agent, place?: Place): Promise<
     await finish(ctx, agent, {});
   } catch (error) {
     if (error instanceof Outage) throw error;
+    if (isOutOfRoom(error)) throw await postpone(ctx, agent, error);
     const reason = `it could not be launched: ${describeError(error)}`;
     await finish(ctx, agent, {
       state: 'exited',
@@ -37,9 +39,20 @@ async function launchOrFail(ctx: Context, agent: Agent, place?: Place): Promise<
       since: Date.now(),
       ...(!agent.proven && { wanted: 'stopped' }),
     });
-    await record(ctx.db, aboutAgent(agent), { event: 'launch-failed', text: reason });
+    await record(ctx.db, aboutAgent(agent), { event: 'launch-failed', text: reason, alert: !agent.proven });
     throw error;
   }
+}
+
+/** Leaves the launch pending, for the watchdog to try until there is room, and returns the error that says so. */
+async function postpone(ctx: Context, agent: Agent, cause: unknown): Promise<DroverError> {
+  const reason = 'a disk is full, so it will be launched once there is room';
+  // The store may have no room either.
+  await atomically(ctx.db, async (tx) => {
+    if (!(await updateAgent(tx, agent, { reason, launchedAt: Date.now() })) || agent.reason === reason) return;
+    await record(tx, aboutAgent(agent), { event: 'disk-full', text: `${reason}: ${messageOf(cause)}`, alert: true });
+  }).catch(() => {});
+  return new DroverError('failed', `agent "${agent.name}" has not started: ${reason}.`, messageOf(cause));
 }
 
 async function stop(ctx: Context, agent: Agent): Promise<void> {

@@ -80,7 +80,7 @@ export function byTeam(a: Agent, b: Agent): number {
 }
 
 /** The alerts after which drover does no more for an agent. A cap, say, is news but ends by itself. */
-const GIVING_UP = ['incident', 'draft', 'errored', 'account', 'down'];
+const GIVING_UP = ['incident', 'draft', 'errored', 'account', 'down', 'disk-full'];
 
 async function standingAlerts(db: Db): Promise<Map<string, string>> {
   const rows = await db

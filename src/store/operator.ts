@@ -1,5 +1,6 @@
 import { waitFor } from '../system/clock.ts';
-import { DroverError, Outage } from '../system/errors.ts';
+import { isPassing } from '../system/disk.ts';
+import { DroverError } from '../system/errors.ts';
 import { isAlive, thisProcess } from '../system/processes.ts';
 import type { Db } from './schema.ts';
 import { isElsewhere } from './sharing.ts';
@@ -53,16 +54,15 @@ export function isOperatedOn(row: { operator: { pid: number; start: string } | n
   return row.operator?.pid !== process.pid && isAlive(row.operator);
 }
 
-/** The row may have gone to another host meanwhile. A process that lives on through an outage lets go after it. */
+/** The row may have gone to another host meanwhile. A process that lives on through an outage or a full disk lets go after it. */
 async function release(db: Db, table: Table, name: string): Promise<void> {
   const own = db.updateTable(table).where('name', '=', name).where('operator', '=', thisProcess());
   try {
     await own.set({ operator: null }).execute();
   } catch (error) {
-    if (!(error instanceof Outage)) throw error;
+    if (!isPassing(error)) throw error;
     const again = (): unknown => operating(db, table, name, async () => {}).catch(retry);
-    const retry = (failure: unknown): unknown =>
-      failure instanceof Outage && setTimeout(again, RELEASE_RETRY_MS).unref();
+    const retry = (failure: unknown): unknown => isPassing(failure) && setTimeout(again, RELEASE_RETRY_MS).unref();
     retry(error);
   }
 }

@@ -64,6 +64,8 @@ export interface History {
   visit?: number;
   /** It went down with its tmux server or the machine, and is to be brought back. */
   restoring?: boolean;
+  /** It is down while a disk is full, and is restarted once there is room, at no cost to its budget. */
+  awaitingRoom?: boolean;
   /** The causes that a person has been told of, while they last. */
   told?: string[];
 

@@ -1,5 +1,6 @@
 import type { Context } from '../agents/context.ts';
 import type { Evidence } from '../agents/evidence.ts';
+import { findFullFolder } from '../agents/room.ts';
 import type { Input } from '../providers/provider.ts';
 import type { Agent, Message, Team } from '../store/schema.ts';
 import { isPastDeadline } from '../swarm/standing.ts';
@@ -40,6 +41,8 @@ export interface Situation {
   duty: Duty | null;
   /** Its task is being verified, and may yet be sent back. */
   handedIn?: boolean;
+  /** For an agent that is down, a folder of its own whose disk is full. */
+  fullFolder?: string | null;
   /** All of this host's agents, itself included. */
   herd: readonly Agent[];
   policy: Policy;
@@ -68,7 +71,9 @@ export function situationOf(
   };
   const mail = world.mail.get(agent.name) ?? [];
   const handedIn = world.attempts.get(agent.name)?.phase === 'verifying';
-  return { agent, ...seen, mail, duty: dutyOf(world, agent, team), handedIn, herd: world.agents, policy };
+  const down = seen.evidence.kind === 'ended' || seen.evidence.kind === 'gone';
+  const fullFolder = down ? findFullFolder(ctx.home, agent) : null;
+  return { agent, ...seen, mail, duty: dutyOf(world, agent, team), handedIn, fullFolder, herd: world.agents, policy };
 }
 
 /** The team's level counts, not the member's: a leader is launched with `ask` though nobody chose that. */

@@ -118,8 +118,8 @@ async function advanceAttempt(
   const worker = members.find(({ name }) => name === attempt.agent);
   const mode = modeOf(world, team);
   const paused = mode === 'held' || mode === 'observe';
-  const excused =
-    paused || attempt.phase !== 'working' || (worker !== undefined && historyOf(worker).fault !== undefined);
+  const { fault, awaitingRoom = false } = worker ? historyOf(worker) : {};
+  const excused = paused || attempt.phase !== 'working' || fault !== undefined || awaitingRoom;
   const elapsed = await clock.elapsed(ctx.db, attempt, excused, Date.now());
   const { taskTimeout } = team.settings;
 

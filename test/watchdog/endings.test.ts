@@ -104,3 +104,23 @@ test('a tmux server that does not answer is doubt, and nothing is done about it'
   renameSync(`${socket}.away`, socket);
   await lab.reaches('a', 'idle', 1);
 });
+
+test('a crash while spawn waits is an alert, and one while restart or restore waits is restarted', async () => {
+  const lab = await openLab();
+  const program = ['sh', '-c', 'rm ../crash 2>/dev/null && kill -KILL $$; exec cat'];
+  const spawn = () => lab.run('spawn', 'a', '--detach', '--provider', 'generic', '--', ...program);
+  lab.write('../crash', '');
+  expect((await spawn()).status).toBe(1);
+  expect(await lab.journalled('exited')).toMatchObject({ alert: true, text: expect.stringContaining('SIGKILL') });
+
+  expect((await spawn()).status).toBe(0);
+  lab.write('../crash', '');
+  await lab.ok('restart', 'a');
+  await lab.reaches('a', 'idle', 4);
+
+  lab.tmux('new-session', '-d', '-s', 'other', 'cat', ';', 'kill-session', '-t', '=a');
+  await lab.reaches('a', 'lost');
+  lab.write('../crash', '');
+  await lab.ok('restore', 'a');
+  await lab.reaches('a', 'idle', 6);
+});

@@ -10,12 +10,13 @@ type Cause = Extract<Evidence, { kind: 'gone' }>['cause'];
 
 /** Agents that are found lost for one reason within this time went together. */
 const SAME_LOSS_MS = 60_000;
+const ROOM_POLL_MS = 1000;
 
 /** A crash is followed by a relaunch in the same conversation, until the breaker opens. */
 export function handleCrash(plan: Planner): void {
   const { agent, situation } = plan;
   const reason = plan.verdict.reason ?? 'it ended';
-  // One that never came up would only fail again, and whoever launched it is told why.
+  // One that never came up would only fail again, so `retire` raises an alert instead.
   if (!agent.proven) plan.add({ kind: 'retire', state: 'exited', reason });
   else if (agent.spec.restartable && situation.policy.mode !== 'mail-only') relaunch(plan, 'revive', reason);
   else plan.alertOnce('down', `${reason}, and drover does not restart it\nSee it: drover peek ${agent.name}`);
@@ -59,15 +60,29 @@ export function handleLoss(plan: Planner, cause: Cause): void {
 
 function relaunch(plan: Planner, event: 'revive' | 'restore', reason: string): void {
   const { history, timings, now } = plan;
+  const { fullFolder } = plan.situation;
+  if (fullFolder) return awaitRoom(plan, reason, fullFolder);
+  const free = history.awaitingRoom ?? false;
   const restarts = recentUses(history.restarts, timings.budgetWindow, now);
-  const delay = timings.restartDelays[restarts.length];
+  const delay = free ? 0 : timings.restartDelays[restarts.length];
   if (delay === undefined) openBreaker(plan, reason, restarts.length);
   if (delay === undefined || !plan.reached(plan.since + delay) || !plan.mayIntervene('restart it')) return;
   const cutOff = history.midTurn ?? false;
   // A turn too short to be seen leaves no mark, so open work is pressed for from the first step again.
-  Object.assign(history, { restarts: [...restarts, now], restoring: undefined, midTurn: undefined, duty: undefined });
+  Object.assign(history, { restoring: undefined, awaitingRoom: undefined, midTurn: undefined, duty: undefined });
+  history.restarts = free ? restarts : [...restarts, now];
   if (event === 'restore') history.restoredAt = now;
   plan.add({ kind: 'relaunch', entry: plan.entry(event, `${reason}, so it is being restarted`), cutOff });
+}
+
+/** A launch would only fail, and could leave the program's own files half written. */
+function awaitRoom(plan: Planner, reason: string, folder: string): void {
+  plan.history.awaitingRoom = true;
+  plan.reached(plan.now + ROOM_POLL_MS);
+  plan.alertOnce(
+    'disk-full',
+    `${reason}, and the disk that holds ${folder} is full\nFree some space, and it is restarted`,
+  );
 }
 
 function openBreaker(plan: Planner, reason: string, restarts: number): void {
