@@ -1,7 +1,7 @@
 import { homedir, tmpdir } from 'node:os';
 import type { Agent } from '../store/schema.ts';
 import { isOnFullDisk } from '../system/disk.ts';
-import type { Home } from '../system/home.ts';
+import { agentDir, type Home } from '../system/home.ts';
 import { loadEnvironment } from './environment.ts';
 
 /** The variables that move a program's conversations out of HOME. */
@@ -11,5 +11,9 @@ const PROGRAM_FOLDERS = /^(CLAUDE_CONFIG_DIR|(CODEX|COPILOT|GEMINI_CLI|GROK|XDG_
 export function findFullFolder(home: Home, agent: Pick<Agent, 'name' | 'spec'>): string | null {
   const env = loadEnvironment(home, agent.name);
   const own = Object.entries(env).flatMap(([name, value]) => (PROGRAM_FOLDERS.test(name) ? value : []));
-  return [home.dir, agent.spec.cwd, env.HOME ?? homedir(), env.TMPDIR ?? tmpdir(), ...own].find(isOnFullDisk) ?? null;
+  return (
+    [agentDir(home, agent.name), agent.spec.cwd, env.HOME ?? homedir(), env.TMPDIR ?? tmpdir(), ...own].find(
+      isOnFullDisk,
+    ) ?? null
+  );
 }

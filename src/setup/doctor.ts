@@ -9,6 +9,7 @@ import { openStore, storePath } from '../store/open.ts';
 import { databaseUrl } from '../store/sharing.ts';
 import { type Config, loadConfig } from '../system/config.ts';
 import { watchdogLogPath } from '../system/daemon.ts';
+import { isOnFullDisk } from '../system/disk.ts';
 import { DroverError, messageOf } from '../system/errors.ts';
 import { configPath, homeDir, openHome } from '../system/home.ts';
 import { logoutRisk } from '../system/logout.ts';
@@ -111,6 +112,8 @@ function usableConfig(): Config {
 
 function checkHome(): Finding {
   const { dir } = openHome();
+  if (isOnFullDisk(dir))
+    return { status: 'fail', detail: `the disk that holds ${dir} is full`, remedy: 'Free some space.' };
   if ((statSync(dir).mode & 0o077) === 0) return ok(dir);
   return {
     status: 'warn',

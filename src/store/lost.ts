@@ -72,7 +72,7 @@ export async function rescueStore(db: Db, path: string): Promise<void> {
       .finally(() => copy.destroy());
     if (agents.length > 0) renameSync(draft, rescuePath(path));
   } finally {
-    rmSync(draft, { force: true });
+    for (const end of ['', '-wal', '-shm']) rmSync(draft + end, { force: true });
   }
 }
 

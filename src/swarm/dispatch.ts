@@ -9,7 +9,8 @@ import type { Agent, Attempt, Db, Task, Team } from '../store/schema.ts';
 import { getTask, listAttempts, listTasks, openAttempts, updateAttempt, updateTask } from '../store/tasks.ts';
 import { getTeam, updateTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
-import { messageOf, Outage } from '../system/errors.ts';
+import { isPassing } from '../system/disk.ts';
+import { messageOf } from '../system/errors.ts';
 import { readyTasks } from './graph.ts';
 import { finalizedPath, isWorker } from './layout.ts';
 import { lastBegun, mayGoBack } from './old-task.ts';
@@ -112,7 +113,7 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
     if (last && !goingOn) await clearWorktree(ctx, team, worker, last);
     startCommit = await workspaceOf(team).head(ctx, team, worker);
   } catch (error) {
-    if (error instanceof Outage) throw error;
+    if (isPassing(error)) throw error;
     const reason = `the worktree of ${worker.name} could not be made ready: ${messageOf(error)}`;
     // Every task would fail here in turn, and use up its attempts.
     return atomically(ctx.db, async (tx) => {

@@ -6,7 +6,8 @@ import type { Attempt, Db, Team } from '../store/schema.ts';
 import { getTask, updateAttempt, updateTask } from '../store/tasks.ts';
 import { getTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
-import { messageOf, Outage } from '../system/errors.ts';
+import { isPassing } from '../system/disk.ts';
+import { messageOf } from '../system/errors.ts';
 import { workspaceOf } from './workspace/index.ts';
 
 export interface Release {
@@ -57,7 +58,7 @@ export async function finishRelease(ctx: Context, team: Team, attempt: Attempt):
   const saving =
     worker && attempt.startCommit !== null ? workspaceOf(team).save(ctx, team, worker, attempt) : Promise.resolve(null);
   const saved = await saving.catch(async (error: unknown) => {
-    if (error instanceof Outage) throw error;
+    if (isPassing(error)) throw error;
     const text = `the work on task ${attempt.task} could not be saved on a branch, and is still in ${worker?.spec.cwd}: ${messageOf(error)}`;
     await record(ctx.db, aboutTeam(team, attempt.agent), { event: 'save-failed', text, alert: true });
     return null;

@@ -12,7 +12,7 @@ export const EXIT_TO_UPGRADE = 75;
 
 /**
  * The watchdog's parent. It ends when the watchdog does so on purpose (0), is not wanted (3) or is not installed (127).
- * After a signal or an upgrade it starts another at once. A full disk or a wrong config may be put right, so it tries
+ * After a signal or an upgrade it starts another at once. A locked store or a wrong config may be put right, so it tries
  * again after a failure, ever more slowly, for about an hour.
  */
 const PARENT = `

@@ -3,7 +3,9 @@ import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { getAgent } from '../../src/store/agents.ts';
+import { finishTask } from '../../src/swarm/done.ts';
 import { eventually, openLab } from '../support/lab.ts';
+import { stepTeam } from '../support/stored-team.ts';
 
 /** Puts a disk of 2 MB at `path`. False where this user may not mount one. */
 function mountDisk(path: string): boolean {
@@ -13,11 +15,12 @@ function mountDisk(path: string): boolean {
   return true;
 }
 
+const fill = (disk: string) => spawnSync('dd', ['if=/dev/zero', `of=${disk}/filler`, 'bs=64k', 'count=64']);
+
 test('a full disk spends no restart, and its agents come back once there is room', async ({ skip }) => {
   const lab = await openLab({ timings: { restartDelays: ['0s'] } });
   const [work, own] = [join(lab.dir, 'work'), join(lab.home.dir, 'agents')];
   if (!mountDisk(work) || !mountDisk(own)) skip('it takes the right to mount a tmpfs');
-  const fill = (disk: string) => spawnSync('dd', ['if=/dev/zero', `of=${disk}/filler`, 'bs=64k', 'count=64']);
   const alerts = async () => (await lab.journal()).filter(({ alert }) => alert).map(({ event }) => event);
   await lab.spawn('a', '--cwd', work, '--provider', 'generic', '--', 'sh', '-c', 'echo up > log.$$ && exec cat');
 
@@ -47,4 +50,43 @@ test('a full disk spends no restart, and its agents come back once there is room
 
   fill(own);
   await lab.ok('stop', 'a');
+});
+
+test('a worker whose clone cannot be readied on a full disk is not stopped', async ({ skip }) => {
+  const lab = await openLab();
+  const disk = join(lab.home.dir, 'swarm');
+  if (!mountDisk(disk)) skip('it takes the right to mount a tmpfs');
+  const team = await stepTeam(lab, ['one']);
+  await team.begin();
+  team.commit(1, { one: '1' });
+  await finishTask(team.asWorker, { id: 'one' }, {});
+  team.shell(1, 'echo left > over');
+  await team.task('two', { status: 'open' });
+  await team.claim();
+
+  fill(disk);
+  await expect(team.start()).rejects.toThrow(/space/i);
+  rmSync(join(disk, 'filler'));
+  await team.start();
+  expect(await team.attempts()).toMatchObject([{ task: 'two', agent: 't-agent-1', phase: 'working' }]);
+});
+
+test('the watchdog outlives a full disk under its own store and log', async ({ skip }) => {
+  const lab = await openLab();
+  const env = { DROVER_HOME: join(lab.dir, 'small') };
+  if (!mountDisk(env.DROVER_HOME)) skip('it takes the right to mount a tmpfs');
+  const status = async () => JSON.parse((await lab.drover(['status', '--json'], { env })).stdout);
+  await lab.drover(['spawn', 'a', '--detach', '--provider', 'generic', '--', 'cat'], { env });
+  await lab.drover(['watchdog', 'start'], { env });
+  const { watchdog, agents } = await status();
+
+  fill(env.DROVER_HOME);
+  process.kill(agents[0].pid, 'SIGKILL');
+  expect(await lab.drover(['doctor'], { env })).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining('is full'),
+  });
+  rmSync(join(env.DROVER_HOME, 'filler'));
+  const back = { watchdog: { pid: watchdog.pid }, agents: [{ state: 'idle', generation: 2 }] };
+  await eventually(async () => expect(await status()).toMatchObject(back));
 });

@@ -61,7 +61,10 @@ export function handleLoss(plan: Planner, cause: Cause): void {
 function relaunch(plan: Planner, event: 'revive' | 'restore', reason: string): void {
   const { history, timings, now } = plan;
   const { fullFolder } = plan.situation;
-  if (fullFolder) return awaitRoom(plan, reason, fullFolder);
+  if (fullFolder) {
+    awaitRoom(plan, reason, fullFolder);
+    return;
+  }
   const free = history.awaitingRoom ?? false;
   const restarts = recentUses(history.restarts, timings.budgetWindow, now);
   const delay = free ? 0 : timings.restartDelays[restarts.length];

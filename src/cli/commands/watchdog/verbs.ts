@@ -2,8 +2,10 @@ import type { Command } from 'commander';
 import { type Context, openContext } from '../../../agents/context.ts';
 import { type WatchdogStatus, watchdogStatus } from '../../../reports/status.ts';
 import { waitFor } from '../../../system/clock.ts';
+import { isOnFullDisk } from '../../../system/disk.ts';
 import { neutralEnv } from '../../../system/environment.ts';
 import { Outage } from '../../../system/errors.ts';
+import { homeDir } from '../../../system/home.ts';
 import { startWatchdog, stopWatchdog } from '../../../watchdog/control.ts';
 import { withContext } from '../../context.ts';
 import { example } from '../../define.ts';
@@ -44,7 +46,15 @@ export function defineVerbs(command: Command): void {
     .option('--service', 'as the installed service: restore agents after a reboot, and stay when idle')
     .action(async (options: { service?: boolean }) => {
       const { runWatchdog } = await import('../../../watchdog/run.ts');
-      process.exit(await runWatchdog(await openWhenReachable(), options.service ?? false));
+      // Its log may be on a disk that is full.
+      process.stderr.on('error', () => {});
+      try {
+        process.exit(await runWatchdog(await openWhenReachable(), options.service ?? false));
+      } catch (error) {
+        // What starts it again gives up after many quick failures, and a disk can stay full all night.
+        await waitFor(() => !isOnFullDisk(homeDir()), Number.POSITIVE_INFINITY, 1000);
+        throw error;
+      }
     });
 }
 
