@@ -19,6 +19,8 @@ interface Look {
   dueAt: number;
   /** The pane had only just printed, as one with a spinner always has. */
   printing: boolean;
+  /** A look that failed, as on a full disk, never ends. What it saw has not been acted on. */
+  ended: boolean;
 }
 
 /** Whether the watchdog has anything to do for this agent, now or later. */
@@ -34,7 +36,7 @@ export class Schedule {
   /** When the agent should next be looked at, if nothing more happens to it. */
   dueAt(agent: Agent, pane: Pane | undefined, world: World, busyAgents: number): number {
     const last = this.#looks.get(agent.name);
-    if (!last || Date.now() < last.at || last.facts !== factsOf(agent, pane, world)) return 0;
+    if (!last?.ended || Date.now() < last.at || last.facts !== factsOf(agent, pane, world)) return 0;
     // tmux gives the time of a pane's last output in whole seconds.
     const printed = pane !== undefined && pane.activityAt + 1000 > last.at;
     const waitedFor = world.mail.has(agent.name) || world.attempts.get(agent.name)?.phase === 'verifying';
@@ -51,12 +53,14 @@ export class Schedule {
       : BACKSTOP_MS.other;
     const dueAt = Math.round(now / every + 1) * every;
     const printing = pane !== undefined && now - pane.activityAt < 2000;
-    this.#looks.set(agent.name, { at: now, facts: factsOf(agent, pane, world), dueAt, printing });
+    this.#looks.set(agent.name, { at: now, facts: factsOf(agent, pane, world), dueAt, printing, ended: false });
   }
 
   end(name: string, lookAt: number | null, acted: boolean): void {
     const look = this.#looks.get(name);
-    if (look) look.dueAt = Math.min(look.dueAt, lookAt ?? look.dueAt, acted ? Date.now() + RETRY_MS : look.dueAt);
+    if (!look) return;
+    look.ended = true;
+    look.dueAt = Math.min(look.dueAt, lookAt ?? look.dueAt, acted ? Date.now() + RETRY_MS : look.dueAt);
   }
 
   clear(): void {

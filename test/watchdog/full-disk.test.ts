@@ -22,6 +22,10 @@ test('a full disk spends no restart, and its agents come back once there is room
   const [work, own] = [join(lab.dir, 'work'), join(lab.home.dir, 'agents')];
   if (!mountDisk(work) || !mountDisk(own)) skip('it takes the right to mount a tmpfs');
   const alerts = async () => (await lab.journal()).filter(({ alert }) => alert).map(({ event }) => event);
+  const launched = (generation: number) =>
+    eventually(async () =>
+      expect(await getAgent(lab.db, 'a')).toMatchObject({ pending: null, placement: { generation } }),
+    );
   await lab.spawn('a', '--cwd', work, '--provider', 'generic', '--', 'sh', '-c', 'echo up > log.$$ && exec cat');
 
   // The program's own disk.
@@ -30,22 +34,22 @@ test('a full disk spends no restart, and its agents come back once there is room
   await eventually(async () => expect(await alerts()).not.toEqual([]));
   expect(await alerts()).toEqual(['disk-full']);
   rmSync(join(work, 'filler'));
-  await lab.reaches('a', 'idle', 2);
+  await launched(2);
 
   // drover's, where it writes each launch.
   fill(own);
   expect(await lab.run('restart', 'a')).toMatchObject({ status: 1, stderr: expect.stringContaining('disk is full') });
   rmSync(join(own, 'filler'));
-  await lab.reaches('a', 'idle', 3);
+  await launched(3);
 
   // With the budget of one restart spent, a full disk still opens no breaker.
   await lab.kill('a');
-  await lab.reaches('a', 'idle', 4);
+  await launched(4);
   fill(own);
   await lab.kill('a');
   await eventually(async () => expect(await alerts()).toEqual(['disk-full', 'disk-full', 'disk-full']));
   rmSync(join(own, 'filler'));
-  await lab.reaches('a', 'idle', 5);
+  await launched(5);
   expect((await getAgent(lab.db, 'a')).history).toMatchObject({ restarts: [expect.any(Number)] });
 
   fill(own);
