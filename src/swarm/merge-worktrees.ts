@@ -12,10 +12,11 @@ import { type Cleared, deleteMerged } from './delete-merged.ts';
 import { isSettled } from './graph.ts';
 import { bringTeamHere } from './hosts/team-lease.ts';
 import { commitsBetween } from './merge.ts';
+import { describeRemoved } from './rewritten.ts';
 import { signWork } from './signing.ts';
 import { readTeam } from './snapshot.ts';
 import type { TeamSnapshot } from './standing.ts';
-import { baseTip, combineWork } from './survey.ts';
+import { baseTip, type Combination, combineWork } from './survey.ts';
 import { workspaceOf } from './workspace/index.ts';
 import { listCheckouts } from './workspace/inventory.ts';
 
@@ -44,7 +45,9 @@ export async function mergeWorktrees(ctx: Context, name: string, options: { dele
   return operating(ctx.db, 'teams', name, async () => {
     const snapshot = await readTeam(ctx.db, name);
     const { team } = snapshot;
-    const { base, work, combined, conflicts } = await combineWork(snapshot, await workspaceOf(team).list(ctx, team));
+    const combination = await combineWork(snapshot, await workspaceOf(team).list(ctx, team));
+    const { base, work, combined, conflicts, dropped } = combination;
+    refuseIfRemoved(team, combination);
     const byHand = `git -C ${shellQuote(team.repo)} merge`;
     if (team.baseBranch === null || (await baseTip(team)) === null) {
       const why = team.baseBranch === null ? 'started on no branch' : `started on ${team.baseBranch}, which is gone`;
@@ -65,7 +68,7 @@ export async function mergeWorktrees(ctx: Context, name: string, options: { dele
     }
 
     const tip = await signWork(team, base, combined);
-    const commits = (await commitsBetween(team.repo, base, tip)).length;
+    const commits = (await commitsBetween(team.repo, base, tip)).filter((id) => !dropped.includes(id)).length;
     if (tip !== base) {
       await advance(team, team.baseBranch, tip);
       const text = `${plural(commits, 'commit')} merged into ${team.baseBranch} by user`;
@@ -84,6 +87,21 @@ export async function mergeWorktrees(ctx: Context, name: string, options: { dele
     if (options.delete) await deleteMerged(ctx, snapshot, merged, work);
     return merged;
   });
+}
+
+function refuseIfRemoved({ repo, baseBranch }: Team, { base, work, tips, removed }: Combination): void {
+  if (removed.length === 0) return;
+  const inRepo = `git -C ${shellQuote(repo)}`;
+  const own = [work, '--not', base, ...tips].map((word) => word.slice(0, 12)).join(' ');
+  throw new DroverError(
+    'refused',
+    `nothing was merged, because that would bring back what was taken out of ${baseBranch}:`,
+    ...removed.map(describeRemoved),
+    ...(tips.includes(work)
+      ? []
+      : [`Copy only the team's commits, on ${baseBranch}: ${inRepo} cherry-pick --no-merges --topo-order ${own}`]),
+    `Or, if all of that may come back: ${inRepo} merge ${work.slice(0, 12)}`,
+  );
 }
 
 /** Only ever a fast-forward, so a commit made meanwhile stops it, and no half-done merge can be left. */

@@ -10,6 +10,7 @@ import { REPORT_FILES, sharedPath, teamRef } from './layout.ts';
 import type { Check } from './project-command.ts';
 import type { PullRequest } from './pull-request.ts';
 import { listRefusals, type RefusalSummary } from './refusals.ts';
+import { describeRemoved } from './rewritten.ts';
 import type { Standing, TeamSnapshot } from './standing.ts';
 import type { Conflict, Survey } from './survey.ts';
 
@@ -101,9 +102,8 @@ export function buildReport(home: Home, findings: Findings): FinalizeReport {
 }
 
 function isOk({ standing, survey, check }: Findings): boolean {
-  return (
-    standing.kind === 'complete' && survey.missing.length + survey.conflicts.length === 0 && check.status !== 'fail'
-  );
+  const faults = survey.missing.length + survey.conflicts.length + survey.removed.length;
+  return standing.kind === 'complete' && faults === 0 && check.status !== 'fail';
 }
 
 /** ainb's workers hand nothing in, so there a task's commits are those that name it. */
@@ -122,6 +122,7 @@ function summarize({ snapshot: { tasks }, standing, survey, check, pullRequest }
     count('skipped') > 0 && `${count('skipped')} skipped`,
     survey.commits.length === 0 && 'nothing was committed',
     survey.missing.length > 0 && `${survey.missing.length} missing from the result`,
+    survey.removed.length > 0 && `it holds ${plural(survey.removed.length, 'commit')} removed from the base`,
     verify,
     survey.conflicts.length > 0 ? plural(survey.conflicts.length, 'conflict') : 'no conflicts',
   ];
@@ -163,8 +164,10 @@ function needsAttention(findings: Findings): string[] {
     !survey.mergesCleanly &&
       check.status !== 'not_run' &&
       'Since the work conflicts with the base, it was verified without the newer commits of the base.',
-    survey.baseLost &&
-      `${team.baseBranch} was deleted or rewritten: it no longer has ${team.baseCommit.slice(0, 10)}, which the work builds on.`,
+    ...survey.removed.map(
+      (commit) => `A merge would bring back ${describeRemoved(commit)}, which was taken out of ${team.baseBranch}.`,
+    ),
+    survey.baseLost && `${team.baseBranch} was deleted. The work builds on ${team.baseCommit.slice(0, 10)}.`,
     ...survey.missing.map((id) => `Task ${id} is marked done, but its commit is not in the result.`),
     pullRequest?.problem && `${pullRequestFailure(pullRequest)}: ${pullRequest.problem}`,
     ...tasks.filter(({ status }) => status === 'blocked').map(({ id, reason }) => `Task ${id} is blocked: ${reason}`),
@@ -197,7 +200,8 @@ function nextCommands({ snapshot: { team, tasks }, standing, survey, check, pull
   const worktrees = team.settings.isolation === 'worktree';
   const from = worktrees ? `${survey.base.slice(0, 12)}...` : `${team.baseCommit.slice(0, 12)}..`;
   const [git, result] = [`git -C ${shellQuote(team.repo)}`, teamRef(team.name, 'result')];
-  const unmerged = worktrees && survey.commits.length > 0 && survey.combined !== survey.base;
+  const mergeable =
+    worktrees && survey.commits.length > 0 && survey.combined !== survey.base && check.status !== 'fail';
   const proposed = pullRequest?.problem === null;
   return [
     ...blocked.flatMap((task) => [`drover task diff ${task}`, `drover task retry ${task} --note "…"`]),
@@ -212,7 +216,11 @@ function nextCommands({ snapshot: { team, tasks }, standing, survey, check, pull
     standing.kind === 'running'
       ? `drover swarm wait ${team.name}`
       : team.status === 'running' && `drover swarm shutdown ${team.name}`,
-    unmerged && !survey.mergesCleanly && !survey.needsSigning && `${git} merge ${result}`,
-    unmerged && check.status !== 'fail' && `drover swarm merge-worktrees ${team.name}`,
+    mergeable &&
+      survey.removed.length === 0 &&
+      !survey.mergesCleanly &&
+      !survey.needsSigning &&
+      `${git} merge ${result}`,
+    mergeable && `drover swarm merge-worktrees ${team.name}`,
   ].filter((line) => typeof line === 'string' && line !== '') as string[];
 }

@@ -4,7 +4,8 @@ import { contains, git, resolveCommit } from '../system/git.ts';
 import { teamEnvironment } from './environment.ts';
 import { isSettled } from './graph.ts';
 import { teamRef } from './layout.ts';
-import { commitsBetween, type Trial, trialMerge } from './merge.ts';
+import { commitsBetween, commitTree, joinHistories, type Trial, trialMerge } from './merge.ts';
+import { findRewritten, type Rewritten } from './rewritten.ts';
 import { ownerSigns, withOriginals } from './signing.ts';
 import type { TeamSnapshot } from './standing.ts';
 import type { Branch, Inventory } from './workspace/contract.ts';
@@ -16,7 +17,7 @@ export interface Conflict {
 }
 
 /** A team's finished work, put together with the base as that is now. */
-export interface Combination {
+export interface Combination extends Rewritten {
   /** The tip of the base branch. */
   base: string;
   /** The work alone. */
@@ -29,7 +30,7 @@ export interface Combination {
 
 /** What git says about a team's work. */
 export interface Survey extends Combination {
-  /** The base branch has been deleted, or rewritten without the commit that the team started from. */
+  /** The base branch has been deleted. */
   baseLost: boolean;
   /** The owner signs commits, and the work is not signed until `merge-worktrees` copies it. */
   needsSigning: boolean;
@@ -67,11 +68,10 @@ export async function surveyWork(ctx: Context, snapshot: TeamSnapshot): Promise<
       const [id, ...subject] = line.split(' ');
       return id ? { id, subject: subject.join(' ') } : [];
     });
-  const tip = await baseTip(team);
   return {
     ...combination,
     conflicts: [...combination.conflicts, ...conflicts],
-    baseLost: team.baseBranch !== null && (tip === null || !(await contains(repo, tip, team.baseCommit))),
+    baseLost: team.baseBranch !== null && (await baseTip(team)) === null,
     needsSigning: await ownerSigns(repo, teamEnvironment(ctx.home, team.name)),
     commits,
     missing: missing.map(({ id }) => id),
@@ -100,7 +100,8 @@ export async function combineWork(snapshot: TeamSnapshot, { workers }: Inventory
   }
 
   const joined = await withOriginals(team, base);
-  const trial = await keptMerge(team, 'result', joined, work, `Merge the work of ${team.name}`);
+  const rewritten = await findRewritten(team, base, joined, work);
+  const trial = await keptMerge(team, 'result', joined, work, `Merge the work of ${team.name}`, rewritten.tips);
   if (trial.conflicts) {
     const authors = [
       ...(await authorsOf(snapshot, trial.conflicts)),
@@ -108,18 +109,48 @@ export async function combineWork(snapshot: TeamSnapshot, { workers }: Inventory
     ];
     conflicts.push({ branches: [baseName(team), ...authors], files: trial.conflicts });
   }
-  const combined = trial.commit === joined ? base : (trial.commit ?? work);
+  const copied = trial.commit !== null && (await isCopied(team, base, trial.commit, work, rewritten));
+  const combined = trial.commit === joined || copied ? base : (trial.commit ?? work);
   if (combined !== trial.commit) await git(team.repo, ['update-ref', teamRef(team.name, 'result'), combined]);
-  return { base, work, combined, mergesCleanly: trial.commit !== null, conflicts };
+  const removed = copied ? [] : rewritten.removed;
+  return { ...rewritten, removed, base, work, combined, mergesCleanly: trial.commit !== null, conflicts };
 }
 
-/** A trial merge that is kept under one of the team's refs, and used again while its two sides are the same. */
-async function keptMerge(team: Team, name: string, ours: string, theirs: string, message: string): Promise<Trial> {
+/** Whether the owner, having removed commits of their own from under the work, has put all of it on the base by hand. */
+async function isCopied(
+  team: Team,
+  base: string,
+  merged: string,
+  work: string,
+  { removed }: Rewritten,
+): Promise<boolean> {
+  if (removed.length === 0) return false;
+  const own = await commitsBetween(team.repo, team.baseCommit, work);
+  const [before, after] = (await git(team.repo, ['rev-parse', `${base}^{tree}`, `${merged}^{tree}`])).split('\n');
+  return before === after && !removed.some(({ id }) => own.includes(id));
+}
+
+/**
+ * A trial merge that is kept under one of the team's refs, and used again while its two sides are the same.
+ * It takes nothing from the `dropped` commits, which `ours` once had and has since replaced or removed.
+ */
+async function keptMerge(
+  team: Team,
+  name: string,
+  ours: string,
+  theirs: string,
+  message: string,
+  dropped: readonly string[] = [],
+): Promise<Trial> {
   const ref = teamRef(team.name, name);
   const kept = await resolveCommit(team.repo, ref);
   if (kept && (await git(team.repo, ['rev-parse', `${kept}^@`])) === `${ours}\n${theirs}`)
     return { commit: kept, conflicts: null };
-  const trial = await trialMerge(team.repo, ours, theirs, message);
+  const knowing = await joinHistories(team.repo, ours, dropped, 'The base, with the commits that it once had');
+  const trial = await trialMerge(team.repo, knowing, theirs, message);
+  if (trial.commit === knowing) trial.commit = ours;
+  else if (trial.commit && knowing !== ours)
+    trial.commit = await commitTree(team.repo, `${trial.commit}^{tree}`, [ours, theirs], message);
   if (trial.commit) await git(team.repo, ['update-ref', ref, trial.commit]);
   return trial;
 }

@@ -1,0 +1,85 @@
+import { expect, test } from 'vitest';
+import { readTeam } from '../../src/swarm/snapshot.ts';
+import { combineWork } from '../../src/swarm/survey.ts';
+import { openLab } from '../support/lab.ts';
+import { asOwner, COMMIT_ALL, commitProject } from '../support/projects.ts';
+import { addRemote } from '../support/scripted-gh.ts';
+import { storeTeam } from '../support/stored-team.ts';
+
+const AMEND = 'git commit -qa --amend --no-edit';
+/** Someone else's commit comes to lie under the owner's two. */
+const pull = (script: string) =>
+  `git switch -qC upstream main~2; ${script}; ${COMMIT_ALL}; git switch -q main; git pull -q --rebase . upstream`;
+
+test('only a rewrite that loses a change counts as removing a commit', async () => {
+  const lab = await openLab();
+  commitProject(lab, { list: '1\n2\n3\n4\n5\n6\n', old: 'old\n' });
+  asOwner(lab, `git rm -q old; echo 7 >> list; echo draft > notes; ${COMMIT_ALL}`);
+  commitProject(lab, { 'my key': 'SECRET\n', 'key.der': '\0SECRET', config: 'a=1\ntoken=abc\n', notes: 'final\n' });
+  const team = await storeTeam(lab);
+  await team.accept('a', 1, { notes: 'final\nand more\n' });
+  const snapshot = await readTeam(lab.db, 't');
+
+  const cases: [string, string[]][] = [
+    [`git rm -q 'my key'; ${AMEND}`, ['my key']],
+    [`git rm -q key.der; ${AMEND}`, ['key.der']],
+    [`echo a=1 > config; ${AMEND}`, ['config']],
+    ['git reset -q --hard HEAD^', ['config', 'key.der', 'my key', 'notes']],
+    [`git checkout -q HEAD~2 -- old; git reset -q --soft HEAD~2; ${COMMIT_ALL}`, ['notes', 'old', 'notes']],
+    [`${pull('echo x > x')}; git rm -q 'my key'; ${AMEND}`, ['my key']],
+    ['git commit -q --amend -m Reworded', []],
+    [`echo b=2 >> config; ${AMEND}`, []],
+    [pull('echo x > x'), []],
+    [pull(String.raw`printf '1\n2\n3\nfour\n5\n6\n' > list; git mv list moved`), []],
+  ];
+  for (const [script, files] of cases) {
+    asOwner(lab, `git reset -q --hard ${snapshot.team.baseCommit}; ${script}`);
+    const { removed, conflicts, combined } = await combineWork(snapshot, { workers: [], saved: [], worktrees: [] });
+    expect(
+      removed.flatMap((commit) => commit.files),
+      script,
+    ).toEqual(files);
+    if (files.length === 0)
+      expect([conflicts, lab.git('diff', '--name-only', 'main', combined)]).toEqual([[], 'notes']);
+  }
+  expect(await lab.json('swarm', 'finalize', 't')).toMatchObject({ ok: true, attention: [] });
+  expect(await lab.json('swarm', 'merge-worktrees', 't')).toMatchObject({ commits: 1, kept: [] });
+});
+
+test('a key that was amended out is neither pushed nor merged, and the work can be copied without it', async () => {
+  const lab = await openLab();
+  const github = addRemote(lab);
+  commitProject(lab, { key: 'SECRET\n', mine: 'mine\n' });
+  const team = await storeTeam(lab, { autoPr: true }, github.env);
+  const named = `${lab.git('rev-parse', '--short=10', 'HEAD')} "The project" (key)`;
+  await team.accept('a', 1, { a: 'a\n' });
+  await team.accept('b', 2, { b: 'b\n' });
+  asOwner(lab, `git rm -q key; ${AMEND}; git reflog expire --expire=now --all`);
+
+  const report = await lab.json('swarm', 'finalize', 't');
+  expect(report).toMatchObject({
+    ok: false,
+    pr_url: null,
+    attention: expect.arrayContaining([expect.stringContaining(named)]),
+  });
+  const refusal = await lab.run('swarm', 'merge-worktrees', 't');
+  expect(refusal).toMatchObject({ status: 3, stderr: expect.stringContaining(named) });
+
+  asOwner(lab, /git -C .* cherry-pick .*/.exec(refusal.stderr)?.[0] ?? '');
+  expect(await lab.json('swarm', 'merge-worktrees', 't')).toMatchObject({ commits: 0, kept: [] });
+  expect([lab.git('ls-files'), lab.git('log', '--oneline', 'main', '--', 'key')]).toEqual(['a\nb\nmine', '']);
+});
+
+test('merged work that is amended out stays out, while a merge that was undone whole can be made again', async () => {
+  const lab = await openLab();
+  const team = await storeTeam(lab);
+  await team.accept('a', 1, { a: 'a\n', key: 'SECRET\n' });
+  await lab.ok('swarm', 'merge-worktrees', 't', '--no-delete');
+  lab.git('reset', '--quiet', '--hard', 'ORIG_HEAD');
+  expect(await lab.json('swarm', 'merge-worktrees', 't', '--no-delete')).toMatchObject({ commits: 1 });
+
+  asOwner(lab, `git rm -q key; ${AMEND}`);
+  await team.accept('b', 2, { b: 'b\n' });
+  const refusal = await lab.run('swarm', 'merge-worktrees', 't');
+  expect(refusal).toMatchObject({ status: 3, stderr: expect.stringContaining('"Write a and key" (key)') });
+});
