@@ -1,9 +1,8 @@
-import { join } from 'node:path';
 import type { Environment, Provider } from '../providers/provider.ts';
 import type { AgentSpec } from '../store/schema.ts';
 import { neutralEnv } from '../system/environment.ts';
 import { readIfExists, writeWhole } from '../system/files.ts';
-import { agentDir, type Home } from '../system/home.ts';
+import { environmentPath, type Home } from '../system/home.ts';
 import { processTable } from '../system/process-table.ts';
 
 /** These describe the caller's shell or terminal, not the agent's, or cannot be set in `/bin/sh`. */
@@ -35,12 +34,12 @@ export function inheritedEnvironment(env: Environment, provider: Provider, spec:
 
 /** Every later launch gets this environment. It may hold secrets, so it is in a private file and not in the store. */
 export function saveEnvironment(home: Home, name: string, env: Environment): void {
-  writeWhole(join(agentDir(home, name), 'environment.json'), JSON.stringify(env));
+  writeWhole(environmentPath(home, name), JSON.stringify(env));
 }
 
 /** An agent that was asked for from another host has none saved, and takes this process's. */
 export function loadEnvironment(home: Home, name: string): Environment {
-  const saved = readIfExists(join(agentDir(home, name), 'environment.json'));
+  const saved = readIfExists(environmentPath(home, name));
   return saved === null ? callerEnvironment() : JSON.parse(saved);
 }
 

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { redact } from '../store/redaction.ts';
 import type { Agent } from '../store/schema.ts';
 import { isOutOfRoom } from '../system/disk.ts';
 import { readIfExists, writeWhole } from '../system/files.ts';
@@ -54,8 +55,10 @@ export function isDisposable({ placement }: Agent, pane: Pane): boolean {
 
 export async function saveScreen(ctx: Context, agent: Agent, pane: Pane): Promise<void> {
   const text = await paneText(ctx.tmux(agent.socket), pane.id, SAVED_HISTORY_LINES).catch(() => null);
+  if (text === null) return;
+  const screen = await redact(ctx.db, { agent: agent.name }, text.replace(/\n*Pane is dead .*$/, ''));
   try {
-    if (text !== null) writeWhole(screenPath(ctx.home, agent.name), text.replace(/\n*Pane is dead .*$/, ''));
+    writeWhole(screenPath(ctx.home, agent.name), screen);
   } catch (error) {
     // The agent that is to be stopped may be what fills the disk.
     if (!isOutOfRoom(error)) throw error;

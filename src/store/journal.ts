@@ -1,4 +1,5 @@
 import { plainText } from '../system/text.ts';
+import { redactorFor } from './redaction.ts';
 import type { Agent, Db, JournalEntry, Team } from './schema.ts';
 
 /** Whom an entry is about. */
@@ -15,6 +16,9 @@ export interface NewEntry {
   detail?: Record<string, unknown>;
 }
 
+/** Entries that are all drover's own words. Starting an agent or a watchdog makes these, and is spared the scanner. */
+const QUOTES_NOTHING = /^(spawn|adopt|launch|restore|stop|remove|delivered|watchdog-start|gap)$/;
+
 export function aboutAgent(agent: Pick<Agent, 'host' | 'name' | 'team'>): Subject {
   return { host: agent.host, agent: agent.name, team: agent.team };
 }
@@ -23,11 +27,15 @@ export function aboutTeam(team: Pick<Team, 'host' | 'name'>, agent: string | nul
   return { host: team.host, team: team.name, agent };
 }
 
+/** Its text and evidence are stored without secrets, since logs, notifications and reports are all made from them. */
 export async function record(db: Db, subject: Subject, entry: NewEntry): Promise<void> {
-  const { event, alert = false, detail = null } = entry;
+  const { event, alert = false } = entry;
+  const said = { text: plainText(entry.text), detail: entry.detail ?? null };
+  const isBare = QUOTES_NOTHING.test(event) || (event === 'state' && /^[a-z]+$/.test(said.text));
+  const { text, detail } = isBare ? said : (await redactorFor(db, subject)).data(said);
   await db
     .insertInto('journal')
-    .values({ ...subject, at: Date.now(), event, text: plainText(entry.text), alert, detail })
+    .values({ ...subject, at: Date.now(), event, text, alert, detail })
     .execute();
 }
 

@@ -6,7 +6,7 @@ import { DroverError, messageOf } from '../system/errors.ts';
 import type { Home } from '../system/home.ts';
 import { applyMigrations, isUpToDate } from './migrate.ts';
 import type { Db, Schema } from './schema.ts';
-import { databaseUrl } from './sharing.ts';
+import { databaseUrl, markHome } from './sharing.ts';
 import { sqliteDialect } from './sqlite.ts';
 
 const EMPTIED = 'has been emptied';
@@ -18,7 +18,8 @@ export function storePath(homeDir: string): string {
 /** Opens the home's store and brings it up to date. Any number of processes may do so at once. */
 export async function openStore(home: Home, env: NodeJS.ProcessEnv = process.env): Promise<Db> {
   const url = databaseUrl(home, env);
-  return url === null ? openSqlite(home) : (await import('./open-shared.ts')).openShared(home, url);
+  const db = url === null ? openSqlite(home) : (await import('./open-shared.ts')).openShared(home, url);
+  return markHome(await db, home);
 }
 
 /** Why the file holds no store, to complete "the store …"; null if it may hold one. */

@@ -4,6 +4,7 @@ import type { Home } from '../system/home.ts';
 import type { Db } from './schema.ts';
 
 const hosts = new WeakMap<Db, string>();
+const homes = new WeakMap<Db, Home>();
 
 /** A home remembers its shared store, since hooks, MCP servers and services do not get a person's variables. */
 export function databaseUrlPath(home: Pick<Home, 'dir'>): string {
@@ -19,11 +20,24 @@ export function markShared(db: Db, host: string): void {
   hosts.set(db, host);
 }
 
+export function markHome(db: Db, home: Home): Db {
+  homes.set(db, home);
+  return db;
+}
+
+/** The home that opened this store. */
+export function homeOf(db: Db): Home {
+  const home = homes.get(db);
+  if (!home) throw new Error('this store was not opened by openStore');
+  return home;
+}
+
 /** Gives back `tx`, which from now on answers these questions as its store does. */
 export function inheritSharing(store: Db, tx: Db): Db {
   const host = hosts.get(store);
   if (host !== undefined) markShared(tx, host);
-  return tx;
+  const home = homes.get(store);
+  return home ? markHome(tx, home) : tx;
 }
 
 /** Whether several hosts may be using this store. */

@@ -1,6 +1,7 @@
 import { existsSync, lstatSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import type { Context } from '../agents/context.ts';
+import { withheldVariables } from '../agents/sandbox/policy.ts';
 import type { Environment } from '../providers/provider.ts';
 import type { Team } from '../store/schema.ts';
 import { findProgram } from '../system/environment.ts';
@@ -91,7 +92,7 @@ function withheld(ctx: Context, team: Team, sandbox: Enclosure, env: Environment
   return [
     ...(docker ? [grant("hides Docker's socket", '--allow-socket', 'docker')] : []),
     ...(ssh ? [grant('hides your ssh keys and ssh-agent', '--allow-socket', 'ssh-agent')] : []),
-    ...withheldVariables(sandbox, env)
+    ...absentVariables(team, sandbox, env)
       .filter((name) => mentions(output, name))
       .map((name) => grant(`withholds the variable ${name}`, '--allow-env', name)),
     ...paths,
@@ -118,15 +119,15 @@ function nearestFolder(path: string, env: Environment): string {
   return nearestFolder(parent, env);
 }
 
-function withheldVariables(sandbox: Enclosure, env: Environment): string[] {
-  // Those of the loader are set inside the sandbox, and those of npm's caches in lower case.
-  return Object.keys(env).filter(
-    (name) => !(name in sandbox.env) && !/^(LD_|DYLD_|GCONV_|npm_config_|GIT_CONFIG_)/i.test(name),
+/** The variables that the sandbox withholds, and does not set for itself. */
+function absentVariables(team: Team, sandbox: Enclosure, env: Environment): string[] {
+  return withheldVariables(env, team.settings.member.grants).filter(
+    (name) => !(name in sandbox.env) && !name.startsWith('GIT_CONFIG_'),
   );
 }
 
 async function usedVariables(team: Team, sandbox: Enclosure | null, env: Environment): Promise<string[]> {
-  const names = sandbox === null ? [] : withheldVariables(sandbox, env);
+  const names = sandbox === null ? [] : absentVariables(team, sandbox, env);
   if (names.length === 0) return [];
   const search = [
     'grep',

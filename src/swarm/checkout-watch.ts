@@ -6,9 +6,8 @@ import type { JournalEntry, Team } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { readIfExists, writeWhole } from '../system/files.ts';
 import { currentBranch, git, resolveCommit } from '../system/git.ts';
-import { agentDir } from '../system/home.ts';
+import { agentDir, environmentName } from '../system/home.ts';
 import { listSome } from '../system/text.ts';
-import { environmentName } from './environment.ts';
 import { teamRef } from './layout.ts';
 import { workspaceOf } from './workspace/index.ts';
 

@@ -5,6 +5,7 @@ import { wakeWatchdog } from '../agents/wake.ts';
 import { aboutTeam, readJournal, record } from '../store/journal.ts';
 import { WATCHDOG } from '../store/messages.ts';
 import { operating } from '../store/operator.ts';
+import { redact, redactorFor } from '../store/redaction.ts';
 import type { Db, Team } from '../store/schema.ts';
 import { getTeam, updateTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
@@ -64,9 +65,10 @@ export function finalizeIfEnded(ctx: Context, name: string): Promise<void> {
       await writeReport(ctx, snapshot);
     } catch (error) {
       if (error instanceof Outage) throw error;
+      const why = await redact(ctx.db, { team: name }, messageOf(error));
       // Whoever waits for the team must hear of this, and trying again every moment would not help.
       await conclude(ctx, snapshot, {
-        verdict: { ok: false, summary: `no report could be made: ${messageOf(error)}` },
+        verdict: { ok: false, summary: `no report could be made: ${why}` },
         next: `When that is mended, run: drover swarm finalize ${name}`,
       });
     }
@@ -84,7 +86,8 @@ async function writeReport(ctx: Context, snapshot: TeamSnapshot): Promise<Finali
   await noteCheckoutChanges(ctx, team);
   const journal = await readJournal(ctx.db, { team: team.name, since: team.createdAt });
   const findings: Findings = { snapshot, standing, survey, check, pullRequest: null, journal, startedAt };
-  let report = buildReport(ctx.home, findings);
+  const redactor = await redactorFor(ctx.db, { team: team.name });
+  let report = redactor.data(buildReport(ctx.home, findings));
   if (team.settings.autoPr && report.ok && check.status === 'pass' && survey.commits.length > 0) {
     if (await hasChanged(ctx.db, snapshot)) return null;
     const title = `swarm ${team.name}: ${report.epic_id ? `epic ${report.epic_id}` : report.tasks[0]?.title.slice(0, 100)}`;
@@ -95,14 +98,17 @@ async function writeReport(ctx: Context, snapshot: TeamSnapshot): Promise<Finali
       title: title + more,
       body: renderPullRequest(report),
     };
-    report = buildReport(ctx.home, { ...findings, pullRequest: await proposeResult(ctx, team, proposal) });
+    const pullRequest = await proposeResult(ctx, team, proposal);
+    report = redactor.data(buildReport(ctx.home, { ...findings, pullRequest }));
   }
 
   const jsonPath = sharedPath(ctx.home, team.name, REPORT_FILES.json);
+  // After a failed set-up it quotes that command.
+  const output = redactor.text(check.output);
   const write = (): void => {
-    writeWhole(sharedPath(ctx.home, team.name, 'verify.log'), `${check.output}\n`);
+    writeWhole(sharedPath(ctx.home, team.name, 'verify.log'), `${output}\n`);
     writeWhole(jsonPath, `${JSON.stringify(report, null, 2)}\n`);
-    writeWhole(report.report_md_path, renderReport(report, check.output));
+    writeWhole(report.report_md_path, renderReport(report, output));
   };
   if (!report.final) {
     write();

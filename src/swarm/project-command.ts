@@ -1,18 +1,22 @@
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import type { Context } from '../agents/context.ts';
+import { redactorFor } from '../store/redaction.ts';
 import type { Team } from '../store/schema.ts';
 import { formatDuration } from '../system/duration.ts';
 import { readIfExists, writeWhole } from '../system/files.ts';
-import { agentDir } from '../system/home.ts';
+import { agentDir, environmentName } from '../system/home.ts';
 import { movePaths } from '../system/own-code/paths.ts';
 import { run } from '../system/run.ts';
 import { startEnclosed } from '../system/sandbox/enclose.ts';
-import { lastLines, plainText } from '../system/text.ts';
-import { environmentName, teamEnvironment } from './environment.ts';
+import type { Redactor } from '../system/secrets/redactor.ts';
+import { lastLines } from '../system/text.ts';
+import { teamEnvironment } from './environment.ts';
 import { encloseCommand } from './sandbox.ts';
 
 const KEPT_OUTPUT = 200_000;
+/** So much more is read, and dropped once it is redacted, so that what is kept does not begin inside a secret. */
+const MARGIN = 20_000;
 
 /** Set-up and verify runs are heavy, so all of this process's share one limit. */
 const heavyRuns = pLimit(1);
@@ -58,25 +62,29 @@ export function runInWorkspace(
     const started = Date.now();
     const outside = { ...teamEnvironment(ctx.home, team.name), ...env };
     const enclosure = await encloseCommand(ctx, team, place.root, place.user, outside);
+    const owner = { team: team.name, workspace: place.root };
+    const isBaseline = place.user === 'verify' && team.baseline === null;
     const options = {
       cwd: place.cwd,
       env: enclosure.env,
       timeoutMs,
-      keep: KEPT_OUTPUT,
+      keep: KEPT_OUTPUT + MARGIN,
       interruptible: true,
-      ...(place.user === 'verify' && team.baseline === null && { watch: noteOutput(ctx, team, outside) }),
+      ...(isBaseline && { watch: noteOutput(ctx, team, await redactorFor(ctx.db, owner)) }),
     };
     const result = await startEnclosed(enclosure, (prefix) => {
       const [program = '', ...args] = [...prefix, '/bin/sh', '-c', `exec 2>&1\n${command}`];
       return run(program, args, options);
     });
     const late = result.timedOut ? `\nIt was ended after ${formatDuration(timeoutMs)}.` : '';
+    const durationMs = Date.now() - started;
+    const output = (await redactorFor(ctx.db, owner)).text(result.stdout + result.stderr).trimEnd();
+    const dropped = result.stdout.length < options.keep ? 0 : Math.min(MARGIN, output.length / 2);
     return {
       status: result.status === 0 ? 'pass' : 'fail',
       exitCode: result.status,
-      durationMs: Date.now() - started,
-      output:
-        withoutSecrets(plainText(result.stdout + result.stderr).trimEnd(), teamEnvironment(ctx.home, team.name)) + late,
+      durationMs,
+      output: output.slice(dropped) + late,
     };
   });
 }
@@ -86,14 +94,16 @@ export function lastOutput(ctx: Context, team: Team): string {
   return readIfExists(lastOutputPath(ctx, team)) ?? '';
 }
 
-function noteOutput(ctx: Context, team: Team, env: Record<string, string>): (text: string) => void {
+function noteOutput(ctx: Context, team: Team, redactor: Redactor): (text: string) => void {
   let [tail, notedAt] = ['', 0];
   return (text) => {
     tail = (tail + text).slice(-10_000);
-    if (Date.now() - notedAt < 250) return;
+    // A line that is not ended yet may hold half of a secret.
+    const ended = tail.slice(0, Math.max(tail.lastIndexOf('\n'), tail.lastIndexOf('\r'), 0));
+    if (ended === '' || Date.now() - notedAt < 250) return;
     notedAt = Date.now();
     try {
-      writeWhole(lastOutputPath(ctx, team), lastLines(withoutSecrets(tail, env), 1));
+      writeWhole(lastOutputPath(ctx, team), lastLines(redactor.text(ended), 1));
     } catch {
       // A full disk is no reason to end the run.
     }
@@ -102,11 +112,4 @@ function noteOutput(ctx: Context, team: Team, env: Record<string, string>): (tex
 
 function lastOutputPath({ home }: Context, team: Team): string {
   return join(agentDir(home, environmentName(team.name)), 'last-output');
-}
-
-/** A failing test may print its environment, and the output goes on into mail, the store and the report. */
-export function withoutSecrets(output: string, env: Record<string, string>): string {
-  return Object.entries(env)
-    .filter(([name, value]) => /KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|DATABASE_URL/i.test(name) && value.length >= 8)
-    .reduce((text, [name, value]) => text.replaceAll(value, () => `[${name}]`), output);
 }

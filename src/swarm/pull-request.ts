@@ -1,6 +1,7 @@
 import type { Context } from '../agents/context.ts';
 import type { Environment } from '../providers/provider.ts';
 import { aboutTeam, record } from '../store/journal.ts';
+import { redact } from '../store/redaction.ts';
 import type { Team } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { findProgram } from '../system/environment.ts';
@@ -11,7 +12,6 @@ import { run } from '../system/run.ts';
 import { oneLine } from '../system/text.ts';
 import { teamEnvironment } from './environment.ts';
 import { resultBranch, sharedPath, teamRef } from './layout.ts';
-import { withoutSecrets } from './project-command.ts';
 import { changeSettings } from './settings.ts';
 import { signWork } from './signing.ts';
 import { workspaceOf } from './workspace/index.ts';
@@ -79,8 +79,8 @@ export async function proposeResult(ctx: Context, team: Team, proposal: Proposal
     await remember(ctx, team, url);
     return { url, branch, problem: null };
   } catch (error) {
-    // git quotes a remote's address, which may hold a token.
-    const problem = withoutSecrets(messageOf(error), env).replace(/(?<=:\/\/)[^/@\s]+@/g, '');
+    // It may quote a remote's address, or what a pre-push hook printed.
+    const problem = await redact(ctx.db, { team: team.name }, messageOf(error));
     return { url, branch, problem: oneLine(problem, 500) };
   }
 }

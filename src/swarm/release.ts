@@ -2,6 +2,7 @@ import type { Context } from '../agents/context.ts';
 import { findAgent } from '../store/agents.ts';
 import { aboutTeam, record } from '../store/journal.ts';
 import { addMessage, WATCHDOG, withdrawMessages } from '../store/messages.ts';
+import { redact } from '../store/redaction.ts';
 import type { Attempt, Db, Team } from '../store/schema.ts';
 import { getTask, updateAttempt, updateTask } from '../store/tasks.ts';
 import { getTeam } from '../store/teams.ts';
@@ -27,7 +28,8 @@ export function releaseAttempt(ctx: Context, db: Db, attempt: Attempt, release: 
     const task = await getTask(tx, attempt.team, attempt.task);
     const spent = release.outcome === 'released' && task.attempts >= ctx.config.limits.taskAttempts;
     const status = spent ? 'blocked' : release.outcome === 'released' ? 'open' : release.outcome;
-    const reason = spent ? `${release.reason}; that was attempt ${task.attempts}, its last` : release.reason;
+    const why = await redact(tx, aboutTeam(team, attempt.agent), release.reason);
+    const reason = spent ? `${why}; that was attempt ${task.attempts}, its last` : why;
     await updateTask(tx, team.name, task.id, { status, reason, commit: null, commits: [], summary: null });
 
     await withdrawMessages(tx, attempt.agent, (message) => message.attempt === attempt.id);

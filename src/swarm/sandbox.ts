@@ -4,11 +4,11 @@ import { buildPolicy } from '../agents/sandbox/policy.ts';
 import type { Environment } from '../providers/provider.ts';
 import type { Team } from '../store/schema.ts';
 import { removeLargeFolder } from '../system/files.ts';
-import { agentDir } from '../system/home.ts';
+import { agentDir, environmentName } from '../system/home.ts';
 import { workspaceEnvironment } from '../system/own-code/environment.ts';
 import { layerOf } from '../system/own-code/paths.ts';
 import { type Enclosure, enclose, type Policy } from '../system/sandbox/enclose.ts';
-import { environmentName, teamEnvironment } from './environment.ts';
+import { teamEnvironment } from './environment.ts';
 
 /**
  * The sandbox for whatever drover itself runs in the clone at `root`: set-up, verify, and git too, since the clone's

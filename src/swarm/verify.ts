@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { Context } from '../agents/context.ts';
+import { redact } from '../store/redaction.ts';
 import type { Team } from '../store/schema.ts';
 import { LAUNCH_MARK } from '../system/environment.ts';
 import { teamDir } from '../system/home.ts';
@@ -27,8 +28,8 @@ export async function verifyCommit(ctx: Context, team: Team, commit: string, pur
     const failure = await setUpWorkspace(ctx, team, place, env);
     return failure ?? (await runProjectCommand(ctx, team, verifyCommand, place, env));
   } catch (error) {
-    if (error instanceof CannotCheckOut) return { ...NOT_RUN, status: 'fail', output: error.message };
-    throw error;
+    if (!(error instanceof CannotCheckOut)) throw error;
+    return { ...NOT_RUN, status: 'fail', output: await redact(ctx.db, { team: team.name }, error.message) };
   } finally {
     await clearScratch(ctx, team, purpose);
   }

@@ -65,6 +65,16 @@ export function agentDir(home: Pick<Home, 'dir'>, name: string): string {
   return join(home.dir, 'agents', name);
 }
 
+/** The environment that an agent's launches get. */
+export function environmentPath(home: Pick<Home, 'dir'>, name: string): string {
+  return join(agentDir(home, name), 'environment.json');
+}
+
+/** A team's environment is kept like an agent's, apart from the folder that people share, under a name no agent can have. */
+export function environmentName(team: string): string {
+  return `${team}.team`;
+}
+
 export function teamDir(home: Pick<Home, 'dir'>, team: string): string {
   return join(home.dir, 'swarm', team);
 }

@@ -16,10 +16,12 @@ export class Jobs {
   readonly #running = new Map<string, Promise<void>>();
   readonly #failures = new Map<string, Failure>();
   readonly #changed: () => void;
+  readonly #log: (name: string, error: unknown) => void;
 
   /** `changed` is called when a job may have changed the store. */
-  constructor(changed: () => void) {
+  constructor(changed: () => void, log: (name: string, error: unknown) => void) {
     this.#changed = changed;
+    this.#log = log;
   }
 
   get names(): string[] {
@@ -53,7 +55,7 @@ export class Jobs {
   noteFailure(name: string, error: unknown): void {
     const message = describeError(error);
     const last = this.#failures.get(name);
-    if (last?.message !== message) console.error(`${new Date().toISOString()} ${name}: ${message}`);
+    if (last?.message !== message) this.#log(name, error);
     const count = (last?.count ?? 0) + 1;
     const retryAt = performance.now() + Math.min(FIRST_RETRY_MS * 2 ** (count - 1), LAST_RETRY_MS);
     this.#failures.set(name, { since: performance.now(), reported: false, ...last, count, retryAt, message });

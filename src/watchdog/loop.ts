@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
 import type { Context } from '../agents/context.ts';
 import { record } from '../store/journal.ts';
+import { redactError } from '../store/redaction.ts';
 import type { Host } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { waitFor } from '../system/clock.ts';
 import { EXIT_TO_UPGRADE } from '../system/daemon.ts';
-import { EXIT } from '../system/errors.ts';
+import { describeError, EXIT } from '../system/errors.ts';
 import { Alarm, onWakeFile } from './alarm.ts';
 import { type PeriodicDuty, periodicDuties } from './duties.ts';
 import { HEARTBEAT_MS } from './heartbeat.ts';
@@ -37,7 +38,13 @@ export class Loop {
   readonly #ctx: Context;
   readonly #service: boolean;
   readonly #alarm = new Alarm();
-  readonly #jobs = new Jobs(() => this.#changed());
+  readonly #jobs = new Jobs(
+    () => this.#changed(),
+    async (name, error) => {
+      const at = new Date().toISOString();
+      console.error(`${at} ${name}: ${describeError(await redactError(this.#ctx.db, error))}`);
+    },
+  );
   readonly #clock = new TaskClock();
   readonly #watch: Watch;
   readonly #reader: WorldReader;

@@ -3,9 +3,9 @@ import { Jobs } from '../../src/watchdog/jobs.ts';
 
 test('work that keeps failing is tried ever more slowly, logged once and reported once', async () => {
   vi.useFakeTimers();
-  const logged = vi.spyOn(console, 'error').mockImplementation(() => {});
+  const logged = vi.fn();
   onTestFinished(() => void vi.useRealTimers());
-  const jobs = new Jobs(() => {});
+  const jobs = new Jobs(() => {}, logged);
   const reported: unknown[] = [];
   let tries = 0;
   for (let second = 0; second < 600; second++) {

@@ -4,6 +4,7 @@ import { inHome } from '../../providers/shared/files.ts';
 import { words } from '../../providers/shared/launching.ts';
 import { readIfExists, writeWhole } from '../../system/files.ts';
 import type { Home } from '../../system/home.ts';
+import { isSecretName } from '../../system/secrets/names.ts';
 
 // docs/sandbox.md lists these for users.
 
@@ -37,11 +38,9 @@ const PATH_VARIABLES = words(`
   DROVER_TMUX_SOCKET PGPASSFILE XAUTHORITY XDG_RUNTIME_DIR SSH_AUTH_SOCK
 `);
 
-const SECRET_NAME =
-  /(^|_)(TOKEN|SECRETS?|PASSWORD|PASSWD|PASS|PASSPHRASE|PAT|KEY|APIKEY|CREDENTIALS?)(_|$)|PGPASSWORD/i;
 /** Ways to a credential or to another process that are not secrets themselves. */
 const REACHES_OUT =
-  /^(SSH_(AUTH_SOCK|AGENT_PID|ASKPASS)|(GIT|SUDO)_ASKPASS|GPG_AGENT_INFO|DBUS_\w+|(WAYLAND_)?DISPLAY|XDG_RUNTIME_DIR|DOCKER_HOST|TMUX\w*|VSCODE_\w*(IPC|ASKPASS)\w*|GIT_CONFIG_(COUNT|PARAMETERS|VALUE_\d+)|AWS_CONTAINER_\w+|(OP|BW)_SESSION\w*)$/;
+  /^(SSH_(AUTH_SOCK|AGENT_PID|ASKPASS)|(GIT|SUDO)_ASKPASS|GPG_AGENT_INFO|DBUS_\w+|(WAYLAND_)?DISPLAY|XDG_RUNTIME_DIR|DOCKER_HOST|TMUX\w*|VSCODE_\w*(IPC|ASKPASS)\w*|GIT_CONFIG_(COUNT|PARAMETERS|VALUE_\d+)|AWS_CONTAINER_\w+)$/;
 /** Installing from a private registry needs these. */
 const REGISTRY_LOGIN =
   /^(NPM_(AUTH_)?TOKEN$|NODE_AUTH_TOKEN$|npm_config_|YARN_NPM_|CARGO_REGISTR(Y|IES)_|PIP_|UV_INDEX|POETRY_HTTP_BASIC_|BUNDLE_)/i;
@@ -71,5 +70,5 @@ export function keptSecrets(home: Pick<Home, 'dir'>): string[] {
 
 /** Whether a sandbox goes without this variable, unless it is the program's own login or is granted. */
 export function isWithheld(name: string): boolean {
-  return REACHES_OUT.test(name) || (SECRET_NAME.test(name) && !REGISTRY_LOGIN.test(name));
+  return REACHES_OUT.test(name) || (isSecretName(name) && !REGISTRY_LOGIN.test(name));
 }

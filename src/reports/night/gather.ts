@@ -1,6 +1,7 @@
 import type { Context } from '../../agents/context.ts';
 import type { Usage } from '../../providers/provider.ts';
 import { listAgents } from '../../store/agents.ts';
+import { redactorFor } from '../../store/redaction.ts';
 import type { Agent, Team } from '../../store/schema.ts';
 import { listAttempts, listTasks } from '../../store/tasks.ts';
 import { listRefusals, type RefusalSummary } from '../../swarm/refusals.ts';
@@ -54,7 +55,7 @@ export async function gatherNight(ctx: Context, periodMs: number): Promise<Night
   const teams = await ctx.db.selectFrom('teams').selectAll().execute();
   const tasks: FinishedTask[] = [];
   for (const team of teams) tasks.push(...(await finishedTasks(ctx, team, from, usage)));
-  return {
+  return (await redactorFor(ctx.db)).data({
     ...timeline,
     needs: (await readHerd(ctx)).needs,
     tasks: tasks.sort((a, b) => Date.parse(a.finishedAt) - Date.parse(b.finishedAt)),
@@ -66,7 +67,7 @@ export async function gatherNight(ctx: Context, periodMs: number): Promise<Night
       const used = usage.get(lane.agent)?.filter(({ at }) => at >= from);
       return { ...lane, seconds: secondsIn(lane), tokens: used ? total(used) : null };
     }),
-  };
+  });
 }
 
 async function usageByAgent(ctx: Context, agents: Agent[], lanes: Lane[]): Promise<Map<string, Usage[] | null>> {

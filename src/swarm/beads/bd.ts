@@ -103,14 +103,14 @@ export class Bd {
   }
 
   /** Overwrites whatever the bead had. */
-  update(id: string, to: { status: string; assignee: string; note?: string }): Promise<Bead> {
-    const note = to.note ? [`--append-notes=${to.note}`] : [];
+  async update(id: string, to: { status: string; assignee: string; note?: string }): Promise<Bead> {
+    const note = to.note ? [`--append-notes=${await this.#redact(to.note)}`] : [];
     return this.#one(['update', id, `--status=${to.status}`, `--assignee=${to.assignee}`, ...note]);
   }
 
   /** Forced, since a prerequisite that was skipped is still open in bd. */
-  close(id: string, reason: string): Promise<Bead> {
-    return this.#one(['close', id, '--force', `--reason=${reason}`]);
+  async close(id: string, reason: string): Promise<Bead> {
+    return this.#one(['close', id, '--force', `--reason=${await this.#redact(reason)}`]);
   }
 
   async #one(args: [string, ...string[]]): Promise<Bead> {
@@ -122,6 +122,12 @@ export class Bd {
   async #beads(args: [string, ...string[]]): Promise<Bead[]> {
     const reply = await this.#call(args);
     return this.#parse(args[0], z.array(beadSchema), Array.isArray(reply) ? reply : [reply]);
+  }
+
+  /** A tracker is pushed and shared. A new bead's text is left whole, since it is read back as the task. */
+  async #redact(text: string): Promise<string> {
+    const { Redactor } = await import('../../system/secrets/redactor.ts');
+    return new Redactor({ environments: [this.#options.env], projects: [this.#options.cwd] }).text(text);
   }
 
   #parse<T>(verb: string, schema: z.ZodType<T>, reply: unknown): T {
@@ -149,7 +155,7 @@ export class Bd {
     const cause = error ?? field(readReply(result.stderr), 'error') ?? (result.stderr || result.stdout);
     throw new DroverError(
       'failed',
-      `bd ${args[0]} failed: ${oneLine(String(cause), 300) || `status ${result.status}`}`,
+      `bd ${args[0]} failed: ${oneLine(await this.#redact(String(cause)), 300) || `status ${result.status}`}`,
     );
   }
 }

@@ -1,6 +1,7 @@
 import type { Context } from '../../agents/context.ts';
 import { record } from '../../store/journal.ts';
 import { type Owed, owedNotifications, queueNotifications, updateNotification } from '../../store/notifications.ts';
+import { redact } from '../../store/redaction.ts';
 import { atomically } from '../../store/transaction.ts';
 import { messageOf } from '../../system/errors.ts';
 import { type Channel, channelsOf } from './channels.ts';
@@ -54,7 +55,9 @@ export class Notifier {
     for (const owed of queue) {
       let unheard: string | null;
       try {
-        unheard = await channel.send(noticeOf(owed));
+        // The entry may be an earlier drover's, or older than an `.env` file.
+        const text = await redact(this.#ctx.db, owed, owed.text);
+        unheard = await channel.send(noticeOf({ ...owed, text }));
       } catch (error) {
         return this.#failed(channel, owed, messageOf(error), now);
       }

@@ -1,0 +1,87 @@
+import { existsSync } from 'node:fs';
+import { unescape as percentDecoded } from 'node:querystring';
+import type { Variable } from './env-files.ts';
+import { isSecretName } from './names.ts';
+
+/** A value to hide, and the name that is shown in its place. */
+export interface Secret {
+  name: string;
+  value: string;
+}
+
+/** A secret that a text gives away by its place there. */
+export interface Placed extends Secret {
+  start: number;
+}
+
+/** The name of a secret that no variable is known to hold. */
+export const UNNAMED = 'secret';
+export const MIN_LENGTH = 8;
+
+/** Names of settings about a secret, and git's names of settings. */
+const ABOUT_A_SECRET = /[_-](FILE|PATH|DIR|NAME|TYPE|PREFIX|TTL|TIMEOUT|EXPIRY|LIMIT)$|^GIT_CONFIG_KEY_/i;
+/** Stock values, which are everyday words in a test's output too. */
+const STOCK = /^(password|postgres|changeme|localhost|development|production|required|disabled|undefined)$/i;
+/** What stands for a secret: `$NAME`, `$(command)`, `<your key>`, `********`, or the redactor's own `[NAME]`. */
+const STAND_IN = /^(\$[A-Z_]+\d*$|\$[({]|`|<[^>]*>?$|\*+$|\[[\w.-]+\](\W*$|\W))/;
+
+const PLACES = [
+  // The password in a URL, which may hold an unescaped `@`, `#` or `/`, or be cut short. A port is no password.
+  /:\/\/[^\s/:@"]{0,200}:(?!\d{1,5}[/?#"'…])(?<value>[^\s/"]{1,500}(?=@)|[^\s@"]{1,500}(?=@[\w.-]+[:/\s])|[^\s/@"]{1,500}(?=…))/dg,
+  // A token in the place of a URL's user.
+  /https?:\/\/(?<value>[\w-]{20,500})(?=(:x-oauth-basic|:)?@)/dgi,
+  /\bauthorization["']?[:=] ?["']?(?:bearer|basic|token) (?<value>[\w.~+/=-]{8,})/dgi,
+];
+/** `NAME=value`, `--name=value`, or a parameter of a URL or connection string. */
+const ASSIGNMENT =
+  /(?<![\w-])([A-Z][A-Z\d_]{0,99}|--[\w-]{1,99}|(?<=[?&;])[\w-]{1,99})=(?=(?:"([^"\n]{1,999})"|'([^'\n]{1,999})'|([^\s"'`&;]{1,999}(?<![,.)]))))/dg;
+
+/** The secrets among these variables, in each spelling that a program may print them in. */
+export function secretsOf(variables: Iterable<Variable>): Secret[] {
+  const names = new Map<string, string>();
+  for (const [name, value] of variables) {
+    const inside = placedSecrets(value).flatMap((each) => [each.value, percentDecoded(each.value)]);
+    const whole = holdsSecret(name, value.trim()) ? [value.trim(), ...linesOfKey(value)] : [];
+    for (const each of [...whole, ...inside.filter(standsOut)].filter((each) => !STOCK.test(each)).flatMap(spellings))
+      if (!names.has(each)) names.set(each, name);
+  }
+  return [...names].map(([value, name]) => ({ name, value }));
+}
+
+/** Passwords in URLs, `Authorization` headers, and values that are assigned to a secret's name. */
+export function placedSecrets(text: string): Placed[] {
+  const found: Placed[] = [];
+  for (const match of PLACES.flatMap((pattern) => [...text.matchAll(pattern)])) {
+    const [value = '', [start = 0] = []] = [match.groups?.value, match.indices?.groups?.value];
+    if (!STAND_IN.test(value)) found.push({ name: UNNAMED, value, start });
+  }
+  for (const match of text.matchAll(ASSIGNMENT)) {
+    const group = match.findLastIndex(Boolean);
+    const [name = '', value = '', [start = 0] = []] = [match[1], match[group], match.indices?.[group]];
+    if (holdsSecret(name, value)) found.push({ name: UNNAMED, value, start });
+  }
+  return found;
+}
+
+function holdsSecret(name: string, value: string): boolean {
+  if (value.length < MIN_LENGTH || !isSecretName(name) || ABOUT_A_SECRET.test(name) || STAND_IN.test(value))
+    return false;
+  const isPath = /^(~|\.\.?)\//.test(value) || (value.startsWith('/') && existsSync(value));
+  return !isPath;
+}
+
+/** Whether a URL's password can be told from ordinary text when it is printed by itself. */
+function standsOut(password: string): boolean {
+  return password.length >= MIN_LENGTH || (password.length >= 6 && /\d/.test(password) && /\D/.test(password));
+}
+
+/** A key of many lines may be printed in part, or with a prefix on each. */
+function linesOfKey(value: string): string[] {
+  return value.includes('\n') || value.includes('\\n') ? (value.match(/(?<=^|\s|\\n)[\w+/=]{20,}/g) ?? []) : [];
+}
+
+function spellings(value: string): string[] {
+  const bytes = Buffer.from(value);
+  const encoded = [JSON.stringify(value).slice(1, -1), encodeURIComponent(bytes.toString())];
+  return [value, ...encoded, bytes.toString('base64').replace(/=+$/, '')];
+}

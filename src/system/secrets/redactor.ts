@@ -1,0 +1,149 @@
+import { plainText } from '../text.ts';
+import { findEnvFiles, readEnvFile, type Variable } from './env-files.ts';
+import { MIN_LENGTH, placedSecrets, type Secret, secretsOf, UNNAMED } from './known.ts';
+import { scan } from './scanner.ts';
+
+/** Where the values to hide come from. */
+export interface Sources {
+  environments: readonly Record<string, string | undefined>[];
+  /** The `.env` files of these folders' repositories are read. */
+  projects?: readonly string[];
+  /** Search those repositories again, however lately that was done. */
+  afresh?: boolean;
+  /** Shell commands, which may set secrets of their own. */
+  commands?: readonly string[];
+  /** Names that stay readable, even where a throwaway password is the same word. */
+  names?: readonly string[];
+}
+
+interface Span {
+  start: number;
+  end: number;
+  name: string;
+}
+
+/** What a screen puts between the parts of a word that it wraps: white space, and the sides of a box. */
+const GAPS = /[\s\u2500-\u259f]+/g;
+const WORDS = /[^\s\u2500-\u259f]+/g;
+/** Where drover or a test runner has cut a text short. */
+const CUTS = /…|\.{3}/g;
+/** The least that counts as the beginning or end of a secret, beside a cut. */
+const MIN_PART = 6;
+/** The start of a token, which the scanner cannot know without its end. */
+const CUT_TOKEN = /(?<![\w+-])(?=[\w+-]{0,200}\d)(?=[\w+-]{0,200}[A-Z_])[\w+-]{12,200}(?=…)/g;
+/** No token that the scanner knows is shorter, or longer than three lines of a narrow pane. */
+const WRAPPED = { length: 40, lines: 3 };
+
+/** The keys of stored and reported objects whose values programs read back. They hold no captured text. */
+const IDENTIFIERS =
+  /^(id|at|event|kind|state|status|rule|task|agents?|assignee|team|host|provider|conversation|subagent|stateDir|changed|from|to|next|branch|\w*commit|\w+_(id|at|url|path|branch|status)|report_\w+)$/;
+
+/** Puts `[NAME]` in the place of each secret that it knows the value of, and `[secret]` for those that it recognises. */
+export class Redactor {
+  readonly #known: Secret[];
+
+  constructor({ environments, projects = [], afresh = false, commands = [], names = [] }: Sources) {
+    const files = new Set(projects.flatMap((dir) => findEnvFiles(dir, afresh)));
+    const variables = [
+      ...environments.flatMap((env) => Object.entries(env).filter((entry): entry is Variable => Boolean(entry[1]))),
+      ...[...files].flatMap((file) => readEnvFile(file, environments[0] ?? {})),
+      ...commands.map((command): Variable => ['', command]),
+    ];
+    const ordinary = new Set([...names, ...projects.flatMap((dir) => dir.split('/'))]);
+    // A herd's agents mostly share one environment.
+    const distinct = new Map(variables.map((variable) => [variable.join('='), variable]));
+    this.#known = secretsOf(distinct.values()).filter(({ value }) => !ordinary.has(value));
+  }
+
+  /** Plain text without secrets. Call it before cutting a text, since little of a secret can be known by a part. */
+  text(raw: string): string {
+    // A colour can begin in the middle of a secret.
+    const text = plainText(raw);
+    const recognised = scanWrapped(text).map((value) => ({ name: UNNAMED, value }));
+    const placed = placedSecrets(text).map(({ start, value }) => ({ start, length: value.length }));
+    const cut = [...text.matchAll(CUT_TOKEN)].map((match) => ({ start: match.index, length: match[0].length }));
+    return replace(text, [
+      ...spansOf([...this.#known, ...recognised], text),
+      ...[...placed, ...cut].map(({ start, length }) => ({ start, end: start + length, name: UNNAMED })),
+    ]);
+  }
+
+  /** A copy of plain data, with every text in it redacted but for its identifiers. */
+  data<T>(value: T): T {
+    if (typeof value === 'string') return this.text(value) as T;
+    if (typeof value !== 'object' || value === null) return value;
+    if (Array.isArray(value)) return value.map((each) => this.data(each)) as T;
+    const isKept = (key: string, each: unknown): boolean =>
+      IDENTIFIERS.test(key) && [each].flat().every((part) => typeof part === 'string');
+    return Object.fromEntries(
+      Object.entries(value).map(([key, each]) => [key, isKept(key, each) ? each : this.data(each)]),
+    ) as T;
+  }
+}
+
+/** What the scanner finds, also where a screen has broken a token over lines. */
+function scanWrapped(text: string): string[] {
+  const whole = scan(text);
+  const words = whole.reduce((rest, value) => rest.replaceAll(value, '*'), text).match(WORDS) ?? [];
+  const joined = words.flatMap((_, index) => {
+    const runs = Array.from({ length: WRAPPED.lines - 1 }, (_, more) => words.slice(index, index + more + 2).join(''));
+    return runs.filter((run) => run.length >= WRAPPED.length);
+  });
+  const wrapped = scan(joined.join('\n'));
+  // Some rules take the next word for more of a token.
+  return [...whole, ...wrapped.filter((value) => !wrapped.some((other) => other !== value && value.includes(other)))];
+}
+
+/** Where the secrets are: whole, wrapped over lines, or cut short. */
+function spansOf(secrets: readonly Secret[], text: string): Span[] {
+  const dense = text.replace(GAPS, '');
+  const cuts = [...dense.matchAll(CUTS)].map((match) => [match.index, match.index + match[0].length] as const);
+  const found = secrets.flatMap((secret) => {
+    const value = secret.value.replace(GAPS, '');
+    if (value.length < MIN_PART) return [];
+    const parts = cuts.flatMap((cut) => partsBeside(cut, value, dense));
+    return [...occurrences(value, dense), ...parts].map(([start, end]) => ({ start, end, secret }));
+  });
+  if (found.length === 0) return [];
+
+  const places = [...text.matchAll(WORDS)].flatMap((word) => word[0].split('').map((_, index) => word.index + index));
+  return found.flatMap(({ secret, ...inDense }) => {
+    const [start, end] = [places[inDense.start] ?? 0, (places[inDense.end - 1] ?? 0) + 1];
+    return isChance(secret.value, text, start, end) ? [] : { start, end, name: secret.name };
+  });
+}
+
+function occurrences(value: string, text: string): [start: number, end: number][] {
+  const found: [number, number][] = [];
+  for (let at = text.indexOf(value); at >= 0; at = text.indexOf(value, at + value.length))
+    found.push([at, at + value.length]);
+  return found;
+}
+
+/** The beginning of `value` just before a cut, and its end just after. */
+function partsBeside([from, to]: readonly [number, number], value: string, text: string): [number, number][] {
+  const [before, after] = [text.slice(Math.max(0, from - value.length), from), text.slice(to, to + value.length)];
+  const [start, end] = [before.lastIndexOf(value.slice(0, MIN_PART)), after.indexOf(value.slice(-MIN_PART))];
+  const [head, tail] = [start < 0 ? '' : before.slice(start), end < 0 ? '' : after.slice(0, end + MIN_PART)];
+  const parts: [number, number][] = [];
+  if (head !== '' && value.startsWith(head)) parts.push([from - head.length, from]);
+  if (tail !== '' && value.endsWith(tail)) parts.push([to, to + tail.length]);
+  return parts;
+}
+
+/** Whether a match is more likely ordinary text: "test secret" for `testsecret`, or `abc123` in a commit's id. */
+function isChance(value: string, text: string, start: number, end: number): boolean {
+  const match = text.slice(start, end);
+  if (match !== value && /^([a-z ]{1,12}|[\d ]{1,12})$/i.test(match)) return true;
+  return value.length < MIN_LENGTH && /[a-z\d]/i.test(`${text[start - 1] ?? ''}${text[end] ?? ''}`);
+}
+
+/** Spans that overlap become one, under the name of the first and longest. */
+function replace(text: string, spans: readonly Span[]): string {
+  let [result, done] = ['', 0];
+  for (const { start, end, name } of spans.toSorted((a, b) => a.start - b.start || b.end - a.end)) {
+    if (start >= done) result += `${text.slice(done, start)}[${name || UNNAMED}]`;
+    done = Math.max(done, end);
+  }
+  return result + text.slice(done);
+}

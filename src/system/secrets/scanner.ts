@@ -1,0 +1,34 @@
+import { rules } from '@secretlint/secretlint-rule-preset-recommend';
+
+/** As much of secretlint's interface for rules as these use. */
+interface Rule {
+  meta: { id: string };
+  create(
+    context: {
+      createTranslator(): (id: string, data: Record<string, string>) => string[];
+      report(finding: { message: string[] }): void;
+    },
+    options: object,
+  ): { file(source: { content: string }): void };
+}
+
+/** The first would let a line of output turn the scan off. The others take a whole URL, and `known.ts` its password. */
+const LEFT_OUT = /-(filter-comments|basicauth|database-connection-string)$/;
+
+const RULES = (rules as unknown as Rule[]).filter(({ meta }) => !LEFT_OUT.test(meta.id));
+
+/**
+ * The tokens and keys that secretlint's recommended rules find in this text. The rules are called without secretlint's
+ * own runner, since the ranges that it reports are not always the secret's: each rule's message has the value itself.
+ */
+export function scan(content: string): string[] {
+  const found = new Set<string>();
+  const context: Parameters<Rule['create']>[0] = {
+    createTranslator: () => (_, data) => Object.values(data),
+    report({ message }) {
+      for (const value of message) if (content.includes(value)) found.add(value);
+    },
+  };
+  for (const rule of RULES) rule.create(context, {}).file({ content });
+  return [...found];
+}
