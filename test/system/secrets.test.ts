@@ -102,7 +102,9 @@ test('ordinary text stays as it is', () => {
     B_URL: url('x', 'u:abc123'),
     A_KEY: 'testsecret',
   };
-  const text = `${Object.entries(env).map((each) => each.join('='))}
+  const text = `${Object.entries(env)
+    .map((each) => each.join('='))
+    .join('\n')}
     the postgres app has a test secret; Compacting… ${commit.slice(0, 20)}… export A_TOKEN=$OTHER_TOKEN B_KEY="$(cat key)"
     git@host.invalid:o/r.git ssh://git@host.invalid:22/r http://localhost:4873/@scope/name@1.0/x sorted(key=lowercase)
     {"url":"http://localhost:3000","by":"me@host.invalid"} http://[::1]:80/@vite/client file:///C:/a/@types/b 日本語`;

@@ -27,7 +27,7 @@ const STAND_IN = /^(\$[A-Z_]+\d*$|\$[({]|`|<[^>]*>?$|\*+$|\[[\w.-]+\](\W*$|\W))/
 
 const PLACES = [
   // The password in a URL, which may hold an unescaped `@`, `#` or `/`, or be cut short. A port is no password.
-  /:\/\/[^\s/:@"]{0,200}:(?!\d{1,5}[/?#"'…])(?<value>[^\s/"]{1,500}(?=@)|[^\s@"]{1,500}(?=@[\w.-]+[:/\s])|[^\s/@"]{1,500}(?=…))/dg,
+  /:\/\/[^\s/:@"[]{0,200}:(?!\d{1,5}[/?#"'…])(?<value>[^\s/"]{1,500}(?=@)|[^\s@"]{1,500}(?=@[\w.-]+[:/\s])|[^\s/@"]{1,500}(?=…))/dg,
   // A token in the place of a URL's user.
   /https?:\/\/(?<value>[\w-]{20,500})(?=(:x-oauth-basic|:)?@)/dgi,
   /\bauthorization["']?[:=] ?["']?(?:bearer|basic|token) (?<value>[\w.~+/=-]{8,})/dgi,

@@ -83,3 +83,15 @@ test('a lost claim names the winner', async () => {
   const bd = replaying({ err: recorded('err-claim-taken.stderr'), status: 1 });
   await expect(bd.claim('t-rz2.1', 'agent-2')).rejects.toThrow('already claimed by agent-1');
 });
+
+test('no secret is written to a bead, or quoted from an error', async () => {
+  // This bd fails with its own arguments, and with a secret where the error is cut.
+  const script = '#!/bin/sh\necho "$*" > args; printf "%0296d%s" 0 "$DOLT_PASSWORD" >&2; exit 1\n';
+  const folder = mkdtempSync(join(dir, 'secrets-'));
+  writeFileSync(join(folder, 'bd'), script, { mode: 0o755 });
+  const bd = new Bd({ cwd: folder, env: { PATH: folder, DOLT_PASSWORD: 'made-up-word' }, timeoutMs: 60_000 });
+  await expect(bd.close('t-1', 'used made-up-word')).rejects.toThrow(/0\[DO…$/);
+  expect(readFileSync(join(folder, 'args'), 'utf8')).toContain('--reason=used [DOLT_PASSWORD]');
+  await expect(bd.update('t-1', { status: 'blocked', assignee: '', note: 'made-up-word?' })).rejects.toThrow();
+  expect(readFileSync(join(folder, 'args'), 'utf8')).toContain('--append-notes=[DOLT_PASSWORD]?');
+});
