@@ -11,6 +11,14 @@ const dist = join(root, 'dist');
 
 const shared = { absWorkingDir: root, bundle: true, write: false, metafile: true, logLevel: 'warning' };
 const production = { 'process.env.NODE_ENV': '"production"' };
+// secretlint's rules load a large library to open .p12 files. drover gives them only text.
+const withoutP12 = {
+  name: 'without-p12',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^\.\/index-/ }, ({ kind, importer }) =>
+      kind === 'dynamic-import' && importer.includes('@secretlint') ? { external: true } : null,
+    ),
+};
 const forNode = {
   ...shared,
   outdir: dist,
@@ -24,6 +32,7 @@ const forNode = {
   define: production,
   // The first ships native binaries, which cannot be bundled. Ink loads the second only to debug itself.
   external: ['@photostructure/sqlite', '*/devtools.js'],
+  plugins: [withoutP12],
 };
 
 const builds = await Promise.all([

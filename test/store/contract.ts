@@ -47,7 +47,15 @@ export function testStore(emptyStore: () => Promise<Record<string, string>>) {
   beforeAll(() => {
     bundle = mkdtempSync(join(tmpdir(), 'drover-writer-'));
     symlinkSync(resolve('node_modules'), join(bundle, 'node_modules'));
-    const options = { bundle: true, platform: 'node', format: 'esm', external: ['@photostructure/sqlite', 'pg'] };
+    const options = {
+      bundle: true,
+      platform: 'node',
+      format: 'esm',
+      banner: {
+        js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
+      },
+      external: ['@photostructure/sqlite', 'pg'],
+    };
     buildSync({ ...options, entryPoints: ['test/store/writer.ts'], outfile: join(bundle, 'writer.mjs') });
   });
   afterAll(() => rmSync(bundle, { recursive: true }));

@@ -78,7 +78,9 @@ test('what verify, a hook or a worker says reaches no mail, store, report or pul
   lab.write(hook, '#!/bin/sh\n');
   const report = await finalizeTeam(team.ctx, 't');
   expect(report).toMatchObject({ ok: true, result_commit: github.tip('t-result') });
-  expect(team.read('shared/pull-request.md')).toMatch(/test \[DEPLOY_TOKEN\] =.*Used \[DEPLOY_TOKEN\] and \[secret\]/s);
+  expect(team.read('shared/pull-request.md').replaceAll('\\', '')).toMatch(
+    /test \[DEPLOY_TOKEN\] =.*Used \[DEPLOY_TOKEN\] and \[secret\]/s,
+  );
 
   const night = await lab.ok('report', '--json');
   expect(night).toContain('named-[GH_PAT]');

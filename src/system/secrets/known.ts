@@ -22,8 +22,8 @@ export const MIN_LENGTH = 8;
 const ABOUT_A_SECRET = /[_-](FILE|PATH|DIR|NAME|TYPE|PREFIX|TTL|TIMEOUT|EXPIRY|LIMIT)$|^GIT_CONFIG_KEY_/i;
 /** Stock values, which are everyday words in a test's output too. */
 const STOCK = /^(password|postgres|changeme|localhost|development|production|required|disabled|undefined)$/i;
-/** What stands for a secret: `$NAME`, `$(command)`, `<your key>`, `********`, or the redactor's own `[NAME]`. */
-const STAND_IN = /^(\$[A-Z_]+\d*$|\$[({]|`|<[^>]*>?$|\*+$|\[[\w.-]+\](\W*$|\W))/;
+/** What stands for a secret: `PASSWORD`, `$NAME`, `$(command)`, `<your key>`, `********`, or the redactor's own `[NAME]`. */
+const STAND_IN = /^(PASSWORD$|\$[A-Z_]+\d*$|\$[({]|`|<[^>]*>?$|\*+$|\[[\w.-]+\](\W*$|\W))/;
 
 const PLACES = [
   // The password in a URL, which may hold an unescaped `@`, `#` or `/`, or be cut short. A port is no password.

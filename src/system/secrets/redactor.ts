@@ -26,7 +26,7 @@ interface Span {
 const GAPS = /[\s\u2500-\u259f]+/g;
 const WORDS = /[^\s\u2500-\u259f]+/g;
 /** Where drover or a test runner has cut a text short. */
-const CUTS = /…|\.{3}/g;
+const CUTS = /…+|\.{3,}/g;
 /** The least that counts as the beginning or end of a secret, beside a cut. */
 const MIN_PART = 6;
 /** The start of a token, which the scanner cannot know without its end. */
