@@ -82,7 +82,7 @@ function bundleHost(): string {
   const outfile = join(dir, 'host.mjs');
   symlinkSync(join(import.meta.dirname, '../node_modules'), join(dir, 'node_modules'));
   const options: BuildOptions = { bundle: true, platform: 'node', format: 'esm' };
-  const external = ['@photostructure/sqlite', 'pg', 'yaml'];
+  const external = ['@photostructure/sqlite', 'pg', 'dotenv', 'yaml'];
   buildSync({ ...options, external, entryPoints: [join(import.meta.dirname, 'store-host.ts')], outfile });
   return outfile;
 }

@@ -51,10 +51,7 @@ export function testStore(emptyStore: () => Promise<Record<string, string>>) {
       bundle: true,
       platform: 'node',
       format: 'esm',
-      banner: {
-        js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
-      },
-      external: ['@photostructure/sqlite', 'pg'],
+      external: ['@photostructure/sqlite', 'pg', 'dotenv'],
     };
     buildSync({ ...options, entryPoints: ['test/store/writer.ts'], outfile: join(bundle, 'writer.mjs') });
   });
