@@ -61,7 +61,7 @@ export class Context {
   }
 
   async close(): Promise<void> {
-    for (const server of this.#servers.values()) server.disconnect();
+    for (const server of this.#servers.values()) server.watch.stop();
     await this.db.destroy();
   }
 }

@@ -9,7 +9,7 @@ import { agentDir } from '../system/home.ts';
 import { type ProcessInfo, processTable } from '../system/process-table.ts';
 import { family, isAlive, isInteractiveShell, startedBeforeBoot } from '../system/processes.ts';
 import { signal } from '../system/run.ts';
-import { capturePane, listPanes, type Pane } from '../system/tmux/panes.ts';
+import { capturePane, type Frame, listPanes, type Pane } from '../system/tmux/panes.ts';
 import type { Context } from './context.ts';
 import { loadEnvironment } from './environment.ts';
 import type { Evidence, Sight } from './evidence.ts';
@@ -29,17 +29,12 @@ export class Observer {
     string,
     { mark: string; env: Environment; shown: string | null; changed: Sight['changed'] }
   >();
-  readonly #crashedServers = new Set<number>();
   #table: { at: number; processes: ProcessInfo[] } | null = null;
 
   /** Only an observer that goes on looking has a use for `probes`. */
   constructor(ctx: Context, probes?: Probes) {
     this.#ctx = ctx;
     this.#probes = probes;
-  }
-
-  noteServerCrash(serverPid: number): void {
-    this.#crashedServers.add(serverPid);
   }
 
   /** Never throws: what cannot be found out is doubt. `listed` saves asking tmux, and may be a moment old. */
@@ -82,11 +77,14 @@ export class Observer {
   /** Null while the process and the pane have yet to agree. */
   async #lookAfresh(agent: Agent, placement: Placement): Promise<Evidence | null> {
     if (placement.exit) return { kind: 'ended', ...placement.exit };
-    const panes = await listPanes(this.#ctx.tmux(agent.socket));
+    const tmux = this.#ctx.tmux(agent.socket);
+    // Asked together, they take one client.
+    const early = isAlive(placement.process) ? capturePane(tmux, placement.pane).catch(() => undefined) : undefined;
+    const [panes, frame] = await Promise.all([listPanes(tmux), early]);
     const pane = this.#paneIn(panes, agent);
     const alive = isAlive(placement.process);
-    if (!pane) return this.#missing(placement, panes?.[0]?.serverPid === placement.serverPid, alive);
-    if (alive) return pane.death ? null : this.#see(agent, placement, pane);
+    if (!pane) return this.#missing(agent, placement, panes?.[0]?.serverPid === placement.serverPid, alive);
+    if (alive) return pane.death ? null : this.#see(agent, placement, pane, frame);
     if (pane.pid !== placement.process.pid) return this.#endedInLentPane(agent, placement);
     const end = endOf(pane);
     // tmux can miss a child's end, and then never collects its status unless it is told again.
@@ -102,9 +100,10 @@ export class Observer {
     return aboutToSay ? null : { kind: 'gone', cause: 'process' };
   }
 
-  #missing(placement: Placement, sameServer: boolean, alive: boolean): Evidence {
+  async #missing(agent: Agent, placement: Placement, sameServer: boolean, alive: boolean): Promise<Evidence> {
     if (sameServer) return { kind: 'gone', cause: 'pane' };
-    if (this.#crashedServers.has(placement.serverPid)) return { kind: 'gone', cause: 'server-crash' };
+    if (await this.#ctx.tmux(agent.socket).watch.sawCrash(placement.serverPid))
+      return { kind: 'gone', cause: 'server-crash' };
     if (alive) return { kind: 'doubt', reason: 'its tmux server cannot be reached, but its process lives' };
     return {
       kind: 'gone',
@@ -113,10 +112,10 @@ export class Observer {
   }
 
   /** Null if its process ends during the look. */
-  async #see(agent: Agent, placement: Placement, pane: Pane): Promise<Sight | null> {
+  async #see(agent: Agent, placement: Placement, pane: Pane, captured?: Frame): Promise<Sight | null> {
     const provider = this.#ctx.provider(agent.provider);
     const composerless = provider.screen.composerless ?? false;
-    const frame = await capturePane(this.#ctx.tmux(agent.socket), pane.id);
+    const frame = captured ?? (await capturePane(this.#ctx.tmux(agent.socket), pane.id));
     const now = Date.now();
 
     let seen = this.#seen.get(agent.name);

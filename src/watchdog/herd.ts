@@ -2,14 +2,14 @@ import type { Context } from '../agents/context.ts';
 import { settle } from '../agents/settle.ts';
 import { isOperatedOn } from '../store/operator.ts';
 import type { Agent } from '../store/schema.ts';
-import { listPanes, type Pane, readPulse } from '../system/tmux/panes.ts';
+import { listPanes, type Pane } from '../system/tmux/panes.ts';
 import type { Jobs } from './jobs.ts';
 import { needsWatching, Schedule } from './schedule.ts';
 import type { Watch } from './situation.ts';
 import { Tender } from './tender.ts';
 import type { World, WorldReader } from './world.ts';
 
-/** Some changes, such as the end of an adopted agent's pane, show in neither an event nor the pulse. */
+/** Some changes, such as a pane entering copy mode, do not show in the pulse. */
 const LIST_EVERY_MS = { least: 5000, perPane: 75 };
 /** How long a listing serves further looks while the pulse stays the same. */
 const LISTING_FRESH_MS = 1000;
@@ -30,7 +30,7 @@ export interface HerdEvents {
   changed(): void;
 }
 
-/** Keeps one connection to each tmux server that has agents, and starts a look at each agent that is due one. */
+/** Watches each tmux server that has agents, and starts a look at each agent that is due one. */
 export class Herd {
   readonly #ctx: Context;
   readonly #jobs: Jobs;
@@ -38,7 +38,7 @@ export class Herd {
   readonly #watch: Watch;
   readonly #tender: Tender;
   readonly #schedule = new Schedule();
-  /** The servers that have been connected to. */
+  /** The servers that are being watched. */
   readonly #servers = new Set<string>();
   readonly #calm = new Map<string, Calm>();
   /** Counts the events in tmux and the changes to the store. */
@@ -68,17 +68,20 @@ export class Herd {
   }
 
   /** `world` gives the newest reading of the store, which may change while a server is asked for its panes. */
-  survey(world: () => World): void {
+  survey(world: () => World, pulseMs: number): void {
     const agents = world().agents.filter((agent) => this.#isWatched(agent, world()));
     for (const agent of agents) {
       if (agent.pending && !isOperatedOn(agent)) this.#jobs.start(jobOf(agent), () => settle(this.#ctx, agent.name));
     }
     const sockets = new Set(agents.map(({ socket }) => socket));
-    for (const socket of sockets) this.#jobs.start(`tmux ${socket}`, () => this.#surveyServer(socket, world));
+    for (const socket of sockets) {
+      this.#servers.add(socket);
+      this.#jobs.start(`tmux ${socket}`, () => this.#surveyServer(socket, world, pulseMs));
+    }
     for (const socket of this.#servers) {
       if (sockets.has(socket)) continue;
       this.#servers.delete(socket);
-      this.#ctx.tmux(socket).disconnect();
+      this.#ctx.tmux(socket).watch.stop();
     }
   }
 
@@ -88,23 +91,23 @@ export class Herd {
     return world.attempts.has(agent.name) || (this.#watch.restoreAfter !== null && !this.#checked.has(agent.name));
   }
 
-  async #surveyServer(socket: string, current: () => World): Promise<false> {
+  async #surveyServer(socket: string, current: () => World, pulseMs: number): Promise<false> {
     const tmux = this.#ctx.tmux(socket);
     const [stirs, started] = [this.#stirs, Date.now()];
-    const pulse = tmux.connected ? await readPulse(tmux).catch(() => null) : null;
+    const { pulse } = tmux.watch;
     const last = this.#calm.get(socket);
     const calm = last?.pulse === pulse && started >= last.listedAt ? last : null;
-    if (calm && Date.now() < calm.until) return false;
+    if (calm && started < calm.until) {
+      this.#follow(socket, calm.panes, pulseMs);
+      return false;
+    }
 
     // With no listing, each look asks for itself, and finds the doubt or the loss.
     const { panes, listedAt } =
       calm && started - calm.listedAt < LISTING_FRESH_MS
         ? calm
         : { panes: await listPanes(tmux).catch(() => null), listedAt: started };
-    const serverPid = panes?.[0]?.serverPid;
-    // A job of its own, since it waits for the user's hooks. Until it succeeds, each question starts a client.
-    if (serverPid !== undefined && !tmux.connected)
-      this.#jobs.start(`connecting to tmux ${socket}`, () => this.#connect(socket, serverPid));
+    this.#follow(socket, panes, pulseMs);
 
     const [world, now] = [current(), Date.now()];
     const byId = new Map(panes?.map((pane) => [pane.id, pane]));
@@ -128,21 +131,26 @@ export class Herd {
     }
     if (pulse !== null && stirs === this.#stirs) this.#calm.set(socket, { pulse, panes, listedAt, until });
     // An event that came during the listing must not wait for the next poll.
-    else if (stirs !== this.#stirs) setImmediate(this.#events.stirred);
+    if (stirs !== this.#stirs || pulse !== tmux.watch.pulse) setImmediate(this.#events.stirred);
     return false;
   }
 
-  async #connect(socket: string, serverPid: number): Promise<false> {
-    const changed = (): void => {
+  /** A server that did not answer is left as it is: it may have just crashed, which its watch is about to tell. */
+  #follow(socket: string, panes: readonly Pane[] | null, pulseMs: number): void {
+    if (panes === null || !this.#servers.has(socket)) return;
+    const { watch } = this.#ctx.tmux(socket);
+    const rang = (): void => {
       this.stir();
       this.#events.stirred();
     };
-    await this.#ctx.tmux(socket).connect({ changed, crashed: () => this.#tender.observer.noteServerCrash(serverPid) });
-    this.#servers.add(socket);
-    // Nobody was listening between the listing and now.
-    changed();
-    return false;
+    if (isLeaving(panes)) watch.stop();
+    else watch.keep(pulseMs, { pulsed: this.#events.stirred, rang });
   }
+}
+
+/** Whether the server has nothing left to stay for. */
+function isLeaving(panes: readonly Pane[]): boolean {
+  return panes.every(({ attached, endsUnattached }) => endsUnattached === 'exit-unattached' && !attached);
 }
 
 function jobOf({ name }: Agent): string {

@@ -20,8 +20,8 @@ import { TaskClock } from './task-clock.ts';
 import { advanceTeam, teamNeedsWatching } from './teams.ts';
 import { readWorld, type World, WorldReader } from './world.ts';
 
-/** tmux says when a pane dies, but not when it prints, so it is asked this often. Each agent makes that dearer. */
-const POLL_MS = { eager: 60, least: 250, perAgent: 1, most: 450 };
+/** tmux says when a pane dies, but not when it prints, so its pulse is taken this often. Each agent makes that dearer. */
+const POLL_MS = { eager: 60, least: 250, perAgent: 1, most: 400 };
 /** The store is read this often even if nothing rings, since a ring can be missed. */
 const REREAD_MS = 2000;
 /** A pause this long between two passes means that the machine slept, or the clock was set. */
@@ -104,7 +104,7 @@ export class Loop {
       if (status !== null) return status;
     }
     const world = this.#world as World;
-    this.#herd.survey(() => this.#world as World);
+    this.#herd.survey(() => this.#world as World, this.#pollMs());
     for (const name of this.#unadvanced) {
       if (!this.#jobs.isFree(`team ${name}`)) continue;
       this.#unadvanced.delete(name);

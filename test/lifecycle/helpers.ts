@@ -69,8 +69,7 @@ export function showing(fixture: string) {
 }
 
 export function sessions(lab: Lab) {
-  const names = lab.tmux('list-sessions', '-F', '#{session_name}').split('\n');
-  return names.filter((name) => !name.startsWith('_drover'));
+  return lab.tmux('list-sessions', '-F', '#{session_name}').split('\n');
 }
 
 export function heard(lab: Lab, text: string) {

@@ -13,7 +13,9 @@ import { openStore } from '../../src/store/open.ts';
 import type { AgentState } from '../../src/store/schema.ts';
 import { readIfExists } from '../../src/system/files.ts';
 import { openHome } from '../../src/system/home.ts';
-import { identify, isAlive } from '../../src/system/processes.ts';
+import { processTable } from '../../src/system/process-table.ts';
+import { family, identify, isAlive } from '../../src/system/processes.ts';
+import { RING } from '../../src/system/tmux/watch.ts';
 
 export type Lab = Awaited<ReturnType<typeof openLab>>;
 
@@ -68,8 +70,16 @@ export async function openLab(options: Partial<SandboxOptions> & { timings?: Rec
     read: (path: string) => readFileSync(resolve(repo, path), 'utf8'),
     /** Names a running process, for `isAlive`. */
     process: (pid: number) => identify(pid) ?? expect.fail(`there is no process ${pid}`),
-    /** Waits until the watchdog has its connection to the tmux server. */
-    connected: () => eventually(() => expect(lab.tmux('list-clients', '-F', '#{client_control_mode}')).toContain('1')),
+    /** Waits until the watchdog is watching the tmux server, and so would see it crash. */
+    connected: () =>
+      eventually(async () => {
+        const clients = family(lab.process(await lab.watchdog()), processTable.all());
+        // Its first client rings as well as waits, so one that only waits shows that the server has answered.
+        const commands = clients.map(({ pid }) => processTable.argv(pid).join(' '));
+        if (commands.some((line) => line.match(/wait-for/g)?.length === 1)) return;
+        lab.tmux(...RING);
+        throw new Error('the watchdog is not watching tmux');
+      }),
     /** Spawns the lab's first provider. */
     spawn: (name: string, ...flags: string[]) =>
       lab.ok('spawn', name, '--provider', providers[0] ?? '', '--detach', ...flags),

@@ -1,7 +1,8 @@
 import { renameSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { getAgent } from '../../src/store/agents.ts';
-import { isAlive } from '../../src/system/processes.ts';
+import { processTable } from '../../src/system/process-table.ts';
+import { family, isAlive } from '../../src/system/processes.ts';
 import { eventually, openLab } from '../support/lab.ts';
 
 test('a crash mid-turn is resumed in the same pane and conversation, after its leftovers are gone', async () => {
@@ -75,6 +76,30 @@ test('a crashed tmux server is restored, and one that a person closed is not', a
     { state: 'lost', generation: 2 },
   ]);
   expect((await lab.journal()).filter(({ alert }) => alert)).toMatchObject([{ event: 'lost' }]);
+});
+
+test("the watchdog is no session, attached client or risk on the owner's server, and does not keep it running", async () => {
+  const lab = await openLab();
+  // An earlier release's watchdog had such a session, and a window of the owner's could land in it.
+  lab.tmux('new-session', '-d', '-s', '_drover-1-1', 'cat');
+  const server = lab.process(Number(lab.tmux('display', '-p', '#{pid}')));
+  const settings = () => lab.tmux('show', '-s', ';', 'show', '-g', ';', 'show', '-gw', ';', 'show-hooks', '-g');
+  const before = settings();
+  await lab.spawn('a');
+  await lab.connected();
+  lab.tmux('new-session', '-d', '-s', 'work', 'cat', ';', 'new-window', '-t', '=work:', 'cat');
+  lab.tmux('kill-window', '-t', '=work:', ';', 'kill-window', '-t', '=work:');
+
+  const killed = family(lab.process(await lab.watchdog()), processTable.all());
+  process.kill(killed[0].pid, 'SIGKILL');
+  await eventually(() => expect(killed.filter(isAlive)).toEqual([]));
+  await lab.connected();
+  expect(lab.tmux('list-sessions', '-F', '#S', ';', 'list-clients')).toBe('_drover-1-1\na');
+  expect([isAlive(server), settings()]).toEqual([true, before]);
+
+  lab.tmux('kill-session', '-t', '=_drover-1-1', ';', 'kill-session', '-t', '=a');
+  await eventually(() => expect(isAlive(server)).toBe(false));
+  expect(await lab.reaches('a', 'lost', 1)).toMatchObject({ reason: 'its tmux server is gone' });
 });
 
 test('the service restores what a reboot took', async () => {

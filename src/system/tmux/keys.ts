@@ -28,7 +28,7 @@ function pauseBegan(): number {
 export async function paste(tmux: Tmux, pane: Target, text: string, stamp?: string): Promise<boolean> {
   const buffer = `drover-${randomUUID()}`;
   const discard = ['delete-buffer', '-b', buffer];
-  const output = await tmux.run(
+  const output = await tmux.runPiped(
     ['set-buffer', '-b', buffer, '--', text],
     guarded(pane, ['paste-buffer', '-p', '-b', buffer, '-t', pane.id], { stamp, unlessInUse: true }),
     discard,

@@ -2,16 +2,11 @@ import { randomBytes } from 'node:crypto';
 import { STAMP_OPTION } from './keys.ts';
 import { describePane, OWNER_OPTION, type Pane, parsePanes, TAG_OPTION } from './panes.ts';
 import type { Tmux } from './server.ts';
-import { type Command, tmuxError } from './transport.ts';
+import { type Command, commandLine, tmuxError } from './transport.ts';
+import { RING } from './watch.ts';
 
 /** A detached session is 80 by 24 unless told, and agents' footers get cut off at that width. */
 const SIZE = ['-x', '160', '-y', '48'];
-
-/**
- * A control client hears of no death outside its own session, but of every rename, even to the same name. What a
- * hook does is announced to nobody, so `run-shell -bC` hands the rename to the server's own queue. It starts no shell.
- */
-const ANNOUNCE = `run-shell -bC 'rename-window -t "#{pane_id}" -- "##{window_name}"'`;
 
 export interface PaneProgram {
   /** At least two words, so that tmux runs it without the user's shell. */
@@ -74,7 +69,7 @@ async function open(tmux: Tmux, target: string, program: PaneProgram, start: Com
     ...start,
     ['set-option', '-p', '-t', target, 'remain-on-exit', 'on'],
     ['set-option', '-p', '-t', target, TAG_OPTION, program.tag],
-    ['set-hook', '-p', '-t', target, 'pane-died', ANNOUNCE],
+    ['set-hook', '-p', '-t', target, 'pane-died', commandLine([RING])],
     describePane(target),
   );
   const [pane] = parsePanes(output);

@@ -10,6 +10,10 @@ export const OWNER_OPTION = '@drover-owner';
 export const TOUCHED_FORMAT =
   '?session_attached,#{?#{&&:#{window_active},#{||:#{pane_active},#{pane_synchronized}}},#{session_activity},0},0';
 
+/** `destroy-unattached` is a flag before tmux 3.4, and a word since. */
+const ENDS_UNATTACHED_FORMAT =
+  '?#{&&:#{exit-unattached},#{exit-empty}},exit,#{?#{m:[1k]*,#{s/on/1/:destroy-unattached}},destroy,}';
+
 export interface Pane {
   id: string;
   tag: string;
@@ -29,6 +33,8 @@ export interface Pane {
   touchedAt: number;
   /** When its window last printed, in epoch milliseconds rounded down to the second. */
   activityAt: number;
+  /** The user's option that would end it as soon as nobody is attached. */
+  endsUnattached: 'exit-unattached' | 'destroy-unattached' | null;
   sessionId: string;
   sessionOwner: string;
   session: string;
@@ -48,6 +54,7 @@ const FIELDS = [
   TOUCHED_FORMAT,
   'session_last_attached',
   'window_activity',
+  ENDS_UNATTACHED_FORMAT,
   'session_id',
   OWNER_OPTION,
   'session_name',
@@ -58,7 +65,7 @@ const FORMAT = FIELDS.map((field) => `#{${field}}`).join('|');
 export async function listPanes(tmux: Tmux, sessionId?: string): Promise<Pane[] | null> {
   const scope = sessionId === undefined ? ['-a'] : ['-s', '-t', sessionId];
   try {
-    const panes = parsePanes(await tmux.run(['list-panes', ...scope, '-F', FORMAT]));
+    const panes = parsePanes(await tmux.read(['list-panes', ...scope, '-F', FORMAT]));
     for (const { id, death } of panes) if (death?.status === null) death.signal ??= await signalOnScreen(tmux, id);
     return panes;
   } catch (error) {
@@ -67,11 +74,6 @@ export async function listPanes(tmux: Tmux, sessionId?: string): Promise<Pane[] 
     if (error instanceof Error && error.message.includes('no current target')) return [];
     throw error;
   }
-}
-
-/** When each window last printed, as one text. It is several times cheaper than `listPanes`, and changes if that should. */
-export function readPulse(tmux: Tmux): Promise<string> {
-  return tmux.run(['display-message', '-p', '#{S:#{W:#{window_activity} }}']);
 }
 
 /** tmux 3.2 has no format for the signal that ended a pane, and gives it only in its notice on the last row. */
@@ -91,7 +93,7 @@ export function parsePanes(output: string): Pane[] {
   for (const line of output.split('\n').filter((each) => each.startsWith('%'))) {
     const [id = '', tag = '', pid, serverPid, dead, status, signal, inMode, inputOff, attached, touched, ...rest] =
       line.split('|');
-    const [visit, activity, sessionId = '', sessionOwner = '', ...session] = rest;
+    const [visit, activity, ends, sessionId = '', sessionOwner = '', ...session] = rest;
     // A window that is linked into several sessions is listed once for each.
     const twin = panes.get(id);
     if (twin) {
@@ -112,6 +114,7 @@ export function parsePanes(output: string): Pane[] {
       visit: Number(visit),
       touchedAt: Number(touched) * 1000,
       activityAt: Number(activity) * 1000,
+      endsUnattached: ends === 'exit' || ends === 'destroy' ? `${ends}-unattached` : null,
       sessionId,
       sessionOwner,
       session: session.join('|'),
@@ -129,7 +132,7 @@ export interface Frame {
 
 /** The visible screen with its styles, and the cursor and title of the same instant. */
 export async function capturePane(tmux: Tmux, id: string): Promise<Frame> {
-  const output = await tmux.run(
+  const output = await tmux.read(
     ['display-message', '-p', '-t', id, '#{cursor_x}|#{cursor_y}|#{cursor_flag}|#{pane_width}|#{pane_title}'],
     ['capture-pane', '-p', '-e', '-t', id],
   );
@@ -145,7 +148,7 @@ export async function capturePane(tmux: Tmux, id: string): Promise<Frame> {
 
 /** The screen as plain text with wrapped lines joined, after `history` lines of scrollback. */
 export async function paneText(tmux: Tmux, id: string, history = 0): Promise<string> {
-  return (await tmux.run(['capture-pane', '-p', '-J', '-S', String(-history), '-t', id]))
+  return (await tmux.read(['capture-pane', '-p', '-J', '-S', String(-history), '-t', id]))
     .replace(/ +$/gm, '')
     .trimEnd();
 }

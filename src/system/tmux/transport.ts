@@ -1,19 +1,15 @@
+import { randomUUID } from 'node:crypto';
 import { DroverError, hasCode } from '../errors.ts';
 import { run } from '../run.ts';
 import { installHint } from './install.ts';
 
 export type Command = readonly string[];
 
-interface Outcome {
-  output: string;
-  failure?: DroverError;
-}
-
 /** A stuck server must end in an error, which reads as doubt, and never hang its caller. */
-export const TMUX_TIMEOUT_MS = 10_000;
+const TMUX_TIMEOUT_MS = 10_000;
 
-/** The flag that keeps a client from starting a server, which a person may have closed. */
-export const NO_START = '-N';
+/** What a client says when its server has crashed, or has turned it away while closing. */
+export const SERVER_LOST = 'server exited unexpectedly';
 
 export class NoServerError extends DroverError {
   constructor(socket: string) {
@@ -21,33 +17,31 @@ export class NoServerError extends DroverError {
   }
 }
 
-/** Runs commands as one unit through a tmux client of their own, and returns what they print. */
-export async function runOnce(socket: string, commands: readonly Command[]): Promise<string> {
-  const { output, failure } = await runClient(socket, commands, []);
-  if (failure) throw failure;
-  return output;
-}
-
-/** Returns the first line printed that matches, even if the client then fails, as a hook of the user's can make it. */
-export async function runForLine(socket: string, commands: readonly Command[], line: RegExp): Promise<string> {
-  const { output, failure } = await runClient(socket, commands, [NO_START]);
-  const found = output.split('\n').find((each) => line.test(each));
-  if (found === undefined) throw failure ?? tmuxError('it printed no answer');
-  return found;
-}
-
-async function runClient(socket: string, commands: readonly Command[], flags: string[]): Promise<Outcome> {
-  const result = await run('tmux', [...clientFlags(socket), ...flags, ...commandArgs(commands)], {
+/**
+ * Runs commands as one unit through a tmux client of their own, and returns what they print. `piped` keeps them off
+ * the client's command line, which other users can read, and which tmux limits to 16 KB.
+ */
+export async function runOnce(socket: string, commands: readonly Command[], piped = false): Promise<string> {
+  // A hook of the user's that fails sets the client's status too, so only reaching the end shows success.
+  const end = randomUUID();
+  const unit = [...commands, ['display-message', '-p', end]];
+  const result = await run('tmux', [...clientFlags(socket), ...(piped ? ['source-file', '-'] : commandArgs(unit))], {
     cwd: '/',
     timeoutMs: TMUX_TIMEOUT_MS,
+    ...(piped && { input: `${commandLine(unit)}\n` }),
   }).catch((error: unknown) => {
     throw hasCode(error, 'ENOENT') ? new DroverError('failed', 'tmux is not installed.', installHint()) : error;
   });
+  if (result.stdout.includes(end)) return result.stdout.slice(0, result.stdout.indexOf(end));
   if (/^no server running|^error connecting to .*\(No such file/m.test(result.stderr)) throw new NoServerError(socket);
-  // A server that cannot make its socket says so, and its client still exits 0.
-  if (result.status === 0 && !result.stderr.startsWith('error creating')) return { output: result.stdout };
-  const cause = result.timedOut ? 'it did not answer' : result.stderr.trim() || `status ${result.status}`;
-  return { output: result.stdout, failure: tmuxError(cause) };
+  // A client that its server sends away says nothing.
+  const cause = result.stderr.trim() || (result.status === 0 ? SERVER_LOST : `status ${result.status}`);
+  throw tmuxError(result.timedOut ? 'it did not answer' : cause);
+}
+
+/** A server ends a moment after its last session, and drops whoever comes just then. */
+export function wasDropped(error: unknown): boolean {
+  return error instanceof DroverError && error.message.includes(SERVER_LOST);
 }
 
 /** `-u` keeps non-ASCII text intact where there is no locale, as under cron. */
