@@ -15,7 +15,7 @@ import { readyTasks } from './graph.ts';
 import { finalizedPath, isWorker } from './layout.ts';
 import { lastBegun, mayGoBack } from './old-task.ts';
 import { taskBrief } from './prompts.ts';
-import { releaseAttempt } from './release.ts';
+import { releaseAttempt, saveLeftovers } from './release.ts';
 import { claimInSource } from './sources.ts';
 import { unfinishedBranch } from './workspace/branches.ts';
 import { workspaceOf } from './workspace/index.ts';
@@ -107,7 +107,10 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
     await releaseAttempt(ctx, ctx.db, attempt, { outcome: 'blocked', reason: refusal });
     return;
   }
-  const goingOn = last?.task === task.id && (task.saved ?? unfinishedBranch(last)) === unfinishedBranch(last);
+  // A later attempt may have cleared the worktree, even if it never began.
+  const untouched = last === earlier.findLast(({ agent }) => agent === worker.name);
+  const goingOn =
+    untouched && last?.task === task.id && (task.saved ?? unfinishedBranch(last)) === unfinishedBranch(last);
   let startCommit: string;
   try {
     if (last && !goingOn) await clearWorktree(ctx, team, worker, last);
@@ -128,7 +131,7 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
     await updateTask(tx, team.name, task.id, { status: 'in_progress', assignee: worker.name });
     // The work is still in this worktree, so there is nothing to bring in.
     if (goingOn) await updateTask(tx, team.name, task.id, { saved: null });
-    const text = taskBrief(team, { ...task, saved: goingOn ? null : task.saved }, await listTasks(tx, team.name));
+    const text = taskBrief(team, await getTask(tx, team.name, task.id), await listTasks(tx, team.name));
     await addMessage(tx, worker, { sender: WATCHDOG, type: 'task', text, attempt: attempt.id });
     const entry = { event: 'task-started', text: `task ${task.id}: ${task.title}`, detail: { task: task.id } };
     await record(tx, aboutTeam(team, worker.name), entry);
@@ -146,9 +149,7 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
 /** What the last task left must not be handed in with the next, so it is moved to a branch of its own. */
 async function clearWorktree(ctx: Context, team: Team, worker: Agent, last: Attempt): Promise<void> {
   const { accepted } = await getTeam(ctx.db, team.name);
-  const saved = await workspaceOf(team).save(ctx, { ...team, accepted }, worker, last);
-  if (saved === null || (await openAttempts(ctx.db, { agent: worker.name }))[0]?.phase !== 'preparing') return;
-  const text = `what was left in its worktree after task ${last.task} is on the branch ${saved}`;
-  await record(ctx.db, aboutTeam(team, worker.name), { event: 'work-saved', text });
+  const { tidy } = await saveLeftovers(ctx, { ...team, accepted }, worker, last);
+  if (tidy || (await openAttempts(ctx.db, { agent: worker.name }))[0]?.phase !== 'preparing') return;
   await workspaceOf(team).reset(ctx, { ...team, accepted }, worker);
 }

@@ -11,11 +11,11 @@ import { getTask, heldAttempt, listTasks } from '../store/tasks.ts';
 import { getTeam, updateTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { messageOf } from '../system/errors.ts';
-import { git } from '../system/git.ts';
 import { readyTasks } from './graph.ts';
 import { withOwnClone } from './hosts/exchange.ts';
 import { isWorker } from './layout.ts';
 import { withProvider } from './members.ts';
+import { workersCommits } from './merge.ts';
 import { handOverNote, type Leftovers, taskBrief } from './prompts.ts';
 import { isPastDeadline, type TeamSnapshot } from './standing.ts';
 import { workspaceOf } from './workspace/index.ts';
@@ -102,11 +102,7 @@ async function leftovers(ctx: Context, team: Team, worker: Agent): Promise<Lefto
   const { commit, files } = await workspaceOf(team)
     .workSoFar(ctx, team, worker)
     .catch(() => unknown);
-  // With uncommitted files, the last commit is drover's own snapshot of them.
-  const range = [files.length > 0 ? `${commit}^` : `${commit}`, `^${team.accepted}`, '--'];
-  const log =
-    commit && (await git(team.repo, ['log', '--no-merges', '--no-show-signature', '--format=%h %s', ...range]));
-  return { commits: log ? log.split('\n') : [], files, lastWords };
+  return { commits: commit ? await workersCommits(team.repo, team.accepted, commit) : [], files, lastWords };
 }
 
 function giveUpFailover(ctx: Context, { name }: Team, why: string): Promise<void> {

@@ -36,7 +36,7 @@ export interface JoinRequest {
 }
 
 /** Names that the team's own sessions, branches and senders have. */
-const RESERVED = /^(leader|watchdog|result|user|system)$|(^|-)unfinished-\d+$/;
+const RESERVED = /^(leader|watchdog|result|user|system)$|(^|-)unfinished-\d+(-|$)/;
 
 /** Adds the worker `<team>-<as>`, and returns it once it is ready or blocked. If that fails, nothing of it is left. */
 export async function joinSwarm(ctx: Context, name: string, request: JoinRequest): Promise<Agent> {

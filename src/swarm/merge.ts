@@ -74,6 +74,21 @@ export async function commitsBetween(
   return (await git(repo, args)).split('\n').filter(Boolean);
 }
 
+/** The id and subject of each commit in `head` and not in `base`, without merges and drover's own snapshots. */
+export async function workersCommits(repo: string, base: string, head: string): Promise<string[]> {
+  const log = await git(repo, [
+    'log',
+    '--no-merges',
+    '--no-show-signature',
+    '--format=%ae %h %s',
+    head,
+    `^${base}`,
+    '--',
+  ]);
+  const lines = log.split('\n').filter((line) => line !== '' && !line.startsWith(`${AUTHOR.GIT_AUTHOR_EMAIL} `));
+  return lines.map((line) => line.slice(line.indexOf(' ') + 1));
+}
+
 /** For a merge made in a worker's name, where git has been given no name at all. */
 export async function fallbackAuthor(dir: GitPlace): Promise<Record<string, string>> {
   return (await tryGit(dir, ['var', 'GIT_COMMITTER_IDENT'])).status === 0 ? {} : AUTHOR;

@@ -9,6 +9,7 @@ import { getTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { isPassing } from '../system/disk.ts';
 import { messageOf } from '../system/errors.ts';
+import { NOTHING_SAVED, type Saved, type Worker } from './workspace/contract.ts';
 import { workspaceOf } from './workspace/index.ts';
 
 export interface Release {
@@ -58,19 +59,51 @@ export async function finishRelease(ctx: Context, team: Team, attempt: Attempt):
     .executeTakeFirst();
   // An attempt with no start commit never reached its worker.
   const saving =
-    worker && attempt.startCommit !== null ? workspaceOf(team).save(ctx, team, worker, attempt) : Promise.resolve(null);
+    worker && attempt.startCommit !== null
+      ? workspaceOf(team).save(ctx, team, worker, attempt)
+      : Promise.resolve(NOTHING_SAVED);
   const saved = await saving.catch(async (error: unknown) => {
     if (isPassing(error)) throw error;
     const text = `the work on task ${attempt.task} could not be saved on a branch, and is still in ${worker?.spec.cwd}: ${messageOf(error)}`;
     await record(ctx.db, aboutTeam(team, attempt.agent), { event: 'save-failed', text, alert: true });
-    return null;
+    return NOTHING_SAVED;
   });
   await atomically(ctx.db, async (tx) => {
-    if (!(await updateAttempt(tx, attempt, { phase: 'ended', endedAt: Date.now() })) || saved === null) return;
-    await updateTask(tx, team.name, attempt.task, { saved });
-    await record(tx, aboutTeam(team, attempt.agent), {
-      event: 'work-saved',
-      text: `unfinished work on task ${attempt.task} is on the branch ${saved}`,
-    });
+    if (!(await updateAttempt(tx, attempt, { phase: 'ended', endedAt: Date.now() }))) return;
+    if (saved.branch !== null) await updateTask(tx, team.name, attempt.task, { saved: saved.branch });
+    await recordSaved(ctx, tx, team, attempt, saved, `unfinished work on task ${attempt.task}`);
   });
+}
+
+/** Saves what the worker has left since `last`, its latest attempt, ended. */
+export async function saveLeftovers(ctx: Context, team: Team, worker: Worker, last: Attempt): Promise<Saved> {
+  const saved = await workspaceOf(team).save(ctx, team, worker, last);
+  if (!saved.changed) return saved;
+  await atomically(ctx.db, async (tx) => {
+    const task = await getTask(tx, team.name, last.task);
+    if (task.saved === null && ['open', 'blocked', 'skipped'].includes(task.status))
+      await updateTask(tx, team.name, task.id, { saved: saved.branch });
+    await recordSaved(ctx, tx, team, last, saved, `what was left in its worktree after task ${last.task}`);
+  });
+  return saved;
+}
+
+/** Logs where `what` is, if anything was saved. */
+export async function recordSaved(
+  { home }: Context,
+  db: Db,
+  team: Team,
+  attempt: Attempt,
+  { branch, others, stranded }: Saved,
+  what: string,
+): Promise<void> {
+  const [first, ...rest] = branch === null ? others : [branch, ...others];
+  if (first === undefined) return;
+  const abroad = team.settings.spread !== undefined && team.settings.spread.preferred !== home.host;
+  const text = [
+    `${what} is on the branch ${first}`,
+    rest.length > 0 && `, with more on ${rest.join(', ')}`,
+    abroad && `, on host ${home.host}${stranded ? ' only' : ". The team's report fetches it"}`,
+  ];
+  await record(db, aboutTeam(team, attempt.agent), { event: 'work-saved', text: text.filter(Boolean).join('') });
 }

@@ -1,15 +1,14 @@
 import type { Context } from '../agents/context.ts';
 import { localAssignment, type TaskScope } from './scope.ts';
+import type { BroughtIn } from './workspace/contract.ts';
 import { workspaceOf } from './workspace/index.ts';
 
-export interface Synced {
+export interface Synced extends BroughtIn {
   task: string;
-  /** False when there was nothing new. */
-  merged: boolean;
 }
 
 /** Merges the team's accepted work, and any earlier attempt's, into the worker's own branch. */
 export async function syncTask(ctx: Context, scope: TaskScope): Promise<Synced> {
   const assignment = await localAssignment(ctx, scope);
-  return { task: assignment.task.id, merged: await workspaceOf(assignment.team).bringIn(ctx, assignment) };
+  return { task: assignment.task.id, ...(await workspaceOf(assignment.team).bringIn(ctx, assignment)) };
 }

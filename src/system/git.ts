@@ -60,6 +60,13 @@ export function runAt(
   return runEnclosed(place, command, {}, redirect);
 }
 
+/** `runAt` for a script of git commands, with `args` from `$1` on. As with `git`, any status but 0 throws. */
+export async function runScript(place: Enclosed, script: string, args: readonly string[] = []): Promise<string> {
+  const result = await runAt(place, script, ['sh', ...args]);
+  if (result.status !== 0) throw gitError([`in ${place.dir}`], result);
+  return result.stdout.replace(/\n$/, '');
+}
+
 export function withoutRepository(env: Record<string, string>): Record<string, string> {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !REPOSITORY_VARIABLES.test(name)));
 }

@@ -1,12 +1,11 @@
 import type { Context } from '../../agents/context.ts';
 import { listAgents } from '../../store/agents.ts';
-import { aboutTeam, record } from '../../store/journal.ts';
 import { findLease } from '../../store/leases.ts';
 import type { Agent, Attempt, Db, Team } from '../../store/schema.ts';
 import { listAttempts, openAttempts, updateAttempt } from '../../store/tasks.ts';
 import { getTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
-import { releaseAttempt } from '../release.ts';
+import { recordSaved, releaseAttempt } from '../release.ts';
 import { workspaceOf } from '../workspace/index.ts';
 
 /** Takes the team's tasks from the workers on a silent host. Nothing there is ended. */
@@ -57,7 +56,7 @@ export async function keepAbandoned(ctx: Context, team: Team, attempt: Attempt, 
   const saved = overtaken ? null : await workspaceOf(team).save(ctx, team, worker, attempt);
   await atomically(ctx.db, async (tx) => {
     await updateAttempt(tx, attempt, { outcome: 'released' });
-    const text = `its work on task ${attempt.task}, which was taken from it, is on the branch ${saved}`;
-    if (saved !== null) await record(tx, aboutTeam(team, worker.name), { event: 'work-saved', text });
+    if (saved)
+      await recordSaved(ctx, tx, team, attempt, saved, `its work on task ${attempt.task}, which was taken from it,`);
   });
 }

@@ -1,7 +1,7 @@
 import type { Context } from '../../agents/context.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
 import type { Team } from '../../store/schema.ts';
-import { Outage } from '../../system/errors.ts';
+import { messageOf, Outage } from '../../system/errors.ts';
 import { git, remoteOf, resolveCommit, tryGit } from '../../system/git.ts';
 import { oneLine } from '../../system/text.ts';
 import { teamRef } from '../layout.ts';
@@ -50,14 +50,18 @@ export async function fetchCommits(ctx: Context, team: Team, ...commits: (string
     await transferLfs(team.repo, 'fetch', remote, commit, { timeoutMs: TIMEOUT_MS }).catch(() => {});
 }
 
-/** Unfinished work is safe in this clone either way, so a remote that is down holds nothing up. */
-export async function pushSaved(ctx: Context, team: Team, branch: string | null): Promise<void> {
-  if (!team.settings.spread || branch === null) return;
-  const refspec = `+refs/heads/${branch}:${teamRef(team.name, `saved/${branch}`)}`;
-  await transfer(ctx, team, 'push', [refspec]).catch(({ message }: Error) => {
-    const text = `the branch ${branch} is only on host ${ctx.home.host}: ${message}`;
-    return record(ctx.db, aboutTeam(team), { event: 'not-pushed', text });
-  });
+/** False if that fails. Unfinished work is safe in this clone either way, so a remote that is down holds nothing up. */
+export async function pushSaved(ctx: Context, team: Team, branches: readonly string[]): Promise<boolean> {
+  if (!team.settings.spread || branches.length === 0) return true;
+  const refspecs = branches.map((branch) => `+refs/heads/${branch}:${teamRef(team.name, `saved/${branch}`)}`);
+  try {
+    await transfer(ctx, team, 'push', refspecs);
+    return true;
+  } catch (error) {
+    const text = `the branch ${branches.join(' and ')} is only on host ${ctx.home.host}: ${messageOf(error)}`;
+    await record(ctx.db, aboutTeam(team), { event: 'not-pushed', text });
+    return false;
+  }
 }
 
 /** Brings in the branches that other hosts saved unfinished work on. One that has diverged here stays as it is. */

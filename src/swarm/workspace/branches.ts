@@ -1,7 +1,7 @@
 import type { Attempt, Team } from '../../store/schema.ts';
 import { contains, type Enclosed, git, gitError, resolveCommit, tryGit } from '../../system/git.ts';
 import { teamRef } from '../layout.ts';
-import { commitTree, joinHistories } from '../merge.ts';
+import { commitTree, joinHistories, workersCommits } from '../merge.ts';
 import { copyOut } from './place.ts';
 
 // The refs that stand for the clones in the owner's repository. A clone has no copy of an object that the owner has, so
@@ -9,6 +9,8 @@ import { copyOut } from './place.ts';
 
 /** Another process may hold a ref's lock, or move the ref between a look and a write. */
 const TRIES = 5;
+/** A ref's name must fit in a file's. */
+const MAX_LABEL = 50;
 
 /** Keeps the owner's `git gc` from pruning these commits, with one ref however many they are. */
 export async function keepBorrowed(team: Team, commits: readonly string[]): Promise<void> {
@@ -39,11 +41,16 @@ export async function forgetBorrowed({ repo, name }: Team): Promise<void> {
   if (listing.stdout !== '') await git(repo, ['update-ref', '--stdin'], { input: listing.stdout });
 }
 
-/** Copies the worker's HEAD and branch into the owner's repository, moves the branch there, and returns HEAD. */
-export async function publishBranch(team: Team, place: Enclosed, branch: string): Promise<string> {
+/** Copies the worker's HEAD and branch into the owner's repository, moves the branch there, and returns both. */
+export async function publishBranch(
+  team: Team,
+  place: Enclosed,
+  branch: string,
+): Promise<{ head: string; tip: string }> {
   const listing = await git(place, ['show-ref', '--head', '--', `refs/heads/${branch}`]);
   const tips = new Map([...listing.matchAll(/^([0-9a-f]+) (.*)$/gm)].map(([, id = '', name]) => [name, id]));
-  const head = tips.get('HEAD');
+  // After `git checkout --orphan`, HEAD is no commit.
+  const head = tips.get('HEAD') ?? tips.get(`refs/heads/${branch}`);
   if (head === undefined) throw new Error(`${place.dir} has no commit checked out`);
   const tip = tips.get(`refs/heads/${branch}`) ?? head;
   const kept = (commit: string): string => teamRef(team.name, `kept/${commit}`);
@@ -62,39 +69,56 @@ export async function publishBranch(team: Team, place: Enclosed, branch: string)
     const updates = fresh.map((commit) => `update ${kept(commit)} ${commit}\n`);
     if (target && before !== tip)
       updates.push(before ? `update ${target} ${tip} ${before}\n` : `create ${target} ${tip}\n`);
-    if (updates.length === 0) return head;
+    if (updates.length === 0) return { head, tip };
     const args = ['update-ref', '-m', 'drover', '--stdin'];
     const result = await tryGit(team.repo, args, { input: updates.join('') });
-    if (result.status === 0) return head;
+    if (result.status === 0) return { head, tip };
     if (tries === TRIES) throw gitError(args, result);
   }
 }
 
-export function unfinishedBranch(attempt: Pick<Attempt, 'agent' | 'id'>): string {
-  return `${attempt.agent}-unfinished-${attempt.id}`;
+/** Where an attempt's work is saved or, with a `label`, something that it left beside that work. */
+export function unfinishedBranch(attempt: Pick<Attempt, 'agent' | 'id'>, label = ''): string {
+  const words = label.slice(0, MAX_LABEL).match(/[\p{L}\p{N}_]+/gu) ?? (label ? ['other'] : []);
+  return [`${attempt.agent}-unfinished-${attempt.id}`, ...words].join('-');
 }
 
-/** Puts a snapshot on the attempt's own branch, and returns its name. */
-export async function saveOnBranch(repo: string, attempt: Attempt, snapshot: string, message: string): Promise<string> {
-  const branch = unfinishedBranch(attempt);
+/** The branches that these attempts were saved on. */
+export async function listSaved({ repo }: Team, attempts: readonly Attempt[]): Promise<string[]> {
+  if (attempts.length === 0) return [];
+  const patterns = attempts.flatMap((each) => ['', '-*'].map((end) => `refs/heads/${unfinishedBranch(each)}${end}`));
+  return (await git(repo, ['for-each-ref', '--format=%(refname:lstrip=2)', ...patterns])).split('\n').filter(Boolean);
+}
+
+/** Whether any attempt's branch has the commit. Number 0 is no attempt's, and may move back with the worker. */
+export async function isSaved({ repo, name }: Team, commit: string): Promise<boolean> {
+  const pattern = `refs/heads/${name}-*-unfinished-[1-9]*`;
+  return (await git(repo, ['for-each-ref', '--count=1', `--contains=${commit}`, pattern])) !== '';
+}
+
+/** Puts a snapshot on the branch. False if that had it all already. */
+export async function saveOnBranch(repo: string, branch: string, snapshot: string, message: string): Promise<boolean> {
   const ref = `refs/heads/${branch}`;
   // A shutdown and the watchdog may both be saving it, and the one that comes second goes on top.
   for (;;) {
     const earlier = await resolveCommit(repo, ref);
     const commit = earlier === null ? snapshot : await onTopOf(repo, earlier, snapshot, message);
+    if (commit === earlier) return false;
     const args = ['update-ref', '--create-reflog', ref, commit, earlier ?? ''];
     const result = await tryGit(repo, args);
-    if (result.status === 0) return branch;
+    if (result.status === 0) return true;
     if ((await resolveCommit(repo, ref)) === earlier) throw gitError(args, result);
   }
 }
 
 /** A saved branch only moves forward: another worker may have merged it, and the clone may have lost files since. */
 async function onTopOf(repo: string, earlier: string, snapshot: string, message: string): Promise<string> {
+  if (await contains(repo, earlier, snapshot)) return earlier;
   if (await contains(repo, snapshot, earlier)) return snapshot;
   const trees = await git(repo, ['rev-parse', `${snapshot}^{tree}`, `${earlier}^{tree}`]);
   const [tree = '', earlierTree] = trees.split('\n');
-  return tree === earlierTree ? earlier : commitTree(repo, tree, [earlier, snapshot], message);
+  const same = tree === earlierTree && (await workersCommits(repo, earlier, snapshot)).length === 0;
+  return same ? earlier : commitTree(repo, tree, [earlier, snapshot], message);
 }
 
 async function readRefs(

@@ -1,25 +1,34 @@
 import type { Context } from '../../agents/context.ts';
 import type { Team } from '../../store/schema.ts';
+import { listAttempts } from '../../store/tasks.ts';
 import { DroverError } from '../../system/errors.ts';
 import { contains, type Enclosed, git, resolveCommit, tryGit } from '../../system/git.ts';
 import { fetchSaved } from '../hosts/exchange.ts';
 import { fallbackAuthor } from '../merge.ts';
 import type { Assignment } from '../scope.ts';
-import { keep } from './branches.ts';
+import { keep, listSaved, unfinishedBranch } from './branches.ts';
+import type { BroughtIn } from './contract.ts';
 import { undoCutOffMerge } from './cut-off-merge.ts';
+import { readState } from './git-state.ts';
 import { enter, rootOf } from './place.ts';
 import { listSubmodules } from './submodule-sources.ts';
 import { checkOutSubmodules } from './submodules.ts';
+import { findUnsettled } from './unsettled.ts';
 
 const MERGE = ['merge', '--ff', '--no-edit', '--no-verify', '--no-gpg-sign', '--no-autostash'];
 
 /** The clone borrows the owner's objects, so it has both commits already. */
-export async function bringIn(ctx: Context, { team, task, worker }: Assignment): Promise<boolean> {
+export async function bringIn(ctx: Context, assignment: Assignment): Promise<BroughtIn> {
+  const { team, task, worker } = assignment;
   const place = await enter(ctx, team, rootOf(worker));
-  if (await resolveCommit(place, 'MERGE_HEAD')) throw await conflictError(place);
+  const state = await readState(place);
+  if (state.operation === 'merge') throw await conflictError(place);
+  const unsettled = await findUnsettled(team, place, state, worker.name);
+  if (unsettled) throw new DroverError('refused', unsettled.why, unsettled.remedy, 'Then run again: drover task sync');
 
+  const unmerged = await lendOthers(ctx, assignment, place);
   const sources = [
-    [task.saved && (await lendSaved(ctx, team, place, task.saved)), `Merge the earlier work on task ${task.id}`],
+    [task.saved && (await lend(team, place, task.saved)), `Merge the earlier work on task ${task.id}`],
     [team.accepted, "Merge the team's accepted work"],
   ] as const;
   const problems: string[] = [];
@@ -43,12 +52,23 @@ export async function bringIn(ctx: Context, { team, task, worker }: Assignment):
     }
   }
   if (problems.length > 0) throw new DroverError('failed', 'the work is merged, but for its submodules.', ...problems);
-  return merged;
+  return unmerged.length > 0 ? { merged, unmerged } : { merged };
 }
 
-/** Gives the clone the branch of an earlier attempt, which its task names, and returns its commit. */
-async function lendSaved(ctx: Context, team: Team, place: Enclosed, branch: string): Promise<string | null> {
-  await fetchSaved(ctx, team);
+/** Gives the clone what the task's earlier attempts left beside their work, and returns the names of those branches. */
+async function lendOthers(ctx: Context, { team, task, attempt }: Assignment, place: Enclosed): Promise<string[]> {
+  const earlier = (await listAttempts(ctx.db, team.name)).filter(
+    (each) => each.task === task.id && each.id < attempt.id,
+  );
+  if (earlier.length > 0 || task.saved) await fetchSaved(ctx, team);
+  const mains = earlier.map((each) => unfinishedBranch(each));
+  const others = (await listSaved(team, earlier)).filter((branch) => !mains.includes(branch));
+  for (const branch of others) await lend(team, place, branch);
+  return others;
+}
+
+/** Gives the clone a branch that an earlier attempt was saved on, and returns its commit. */
+async function lend(team: Team, place: Enclosed, branch: string): Promise<string | null> {
   const commit = await resolveCommit(team.repo, `refs/heads/${branch}`);
   if (commit === null) return null;
   await keep(team, commit);

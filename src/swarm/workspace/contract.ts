@@ -20,6 +20,29 @@ export interface Checkout {
   branch: string | null;
 }
 
+/** Where an attempt's work has been saved, in the team's repository on this machine. */
+export interface Saved {
+  /** The branch for the next worker to go on from. */
+  branch: string | null;
+  /** The branches with what does not belong on that one, such as a stash. */
+  others: string[];
+  /** False if an earlier saving had got it all. */
+  changed: boolean;
+  /** The worker's place needs no reset before another task. */
+  tidy: boolean;
+  /** The team is on several hosts, and its remote did not take the branches. */
+  stranded: boolean;
+}
+
+export const NOTHING_SAVED: Saved = { branch: null, others: [], changed: false, tidy: true, stranded: false };
+
+export interface BroughtIn {
+  /** False when there was nothing new. */
+  merged: boolean;
+  /** Branches that the worker now has, with what earlier attempts left beside their work. Absent if there are none. */
+  unmerged?: string[];
+}
+
 /** What a team has in git on this machine. */
 export interface Inventory {
   workers: Branch[];
@@ -50,14 +73,14 @@ export interface Workspace {
   discardUnused(ctx: Context, team: Team, worker: Worker): Promise<void>;
   /** The commit that the worker is at. */
   head(ctx: Context, team: Team, worker: Worker): Promise<string>;
-  /** Merges the accepted work, and any earlier attempt's, into the worker's branch. False if there was nothing new. */
-  bringIn(ctx: Context, assignment: Assignment): Promise<boolean>;
+  /** Merges the accepted work, and any earlier attempt's, into the worker's branch. */
+  bringIn(ctx: Context, assignment: Assignment): Promise<BroughtIn>;
   /** The task's commits. It refuses work that is not fit to be handed in. */
   takeOut(ctx: Context, assignment: Assignment, noChanges: boolean): Promise<Work>;
   /** A commit of all that is known to be the worker's and is not accepted, and the files that it has not committed. */
   workSoFar(ctx: Context, team: Team, worker: Worker): Promise<{ commit: string | null; files: string[] }>;
-  /** Puts that on the attempt's own branch, and returns its name; null if there is nothing. */
-  save(ctx: Context, team: Team, worker: Worker, attempt: Attempt): Promise<string | null>;
+  /** Puts that on the attempt's own branch, and whatever else the worker made on branches beside it. */
+  save(ctx: Context, team: Team, worker: Worker, attempt: Attempt): Promise<Saved>;
   /** Puts the worker's branch and files at the accepted work. Save first. */
   reset(ctx: Context, team: Team, worker: Worker): Promise<void>;
   /** Brings the workers' branches in the owner's repository up to date; with `since`, only those that moved then. */

@@ -33,7 +33,7 @@ export async function takeInventory(ctx: Context, team: Team): Promise<Inventory
   const tips = await branchTips(team.repo);
   return {
     workers: names.flatMap((name) => tips.filter(({ branch }) => branch === name)),
-    saved: tips.filter(({ branch }) => names.includes(/^(.+)-unfinished-\d+$/.exec(branch)?.[1] ?? '')),
+    saved: tips.filter(({ branch }) => names.includes(/^(.+?)-unfinished-\d+(-|$)/.exec(branch)?.[1] ?? '')),
     worktrees: await listFolders(ctx, team),
   };
 }

@@ -1,25 +1,23 @@
 import { existsSync } from 'node:fs';
 import type { Context } from '../../agents/context.ts';
-import type { Attempt, Team } from '../../store/schema.ts';
+import type { Team } from '../../store/schema.ts';
 import { LAUNCH_MARK } from '../../system/environment.ts';
 import { DroverError } from '../../system/errors.ts';
-import { git, resolveCommit, tryGit, uncommittedFiles } from '../../system/git.ts';
+import { resolveCommit, tryGit, uncommittedFiles } from '../../system/git.ts';
 import { endProcesses, findOwned } from '../../system/processes.ts';
 import { oneLine } from '../../system/text.ts';
-import { fetchCommits, pushSaved } from '../hosts/exchange.ts';
 import { workDir, worktreePath } from '../layout.ts';
 import { setUpWorker } from '../set-up.ts';
-import { publishBranch, saveOnBranch } from './branches.ts';
+import { publishBranch } from './branches.ts';
 import { bringIn } from './bring-in.ts';
 import { makeClone } from './clone.ts';
 import type { Worker, Workspace } from './contract.ts';
-import { undoCutOffMerge } from './cut-off-merge.ts';
 import { listUncommitted, publishAll, takeInventory } from './inventory.ts';
 import { enter, rootOf } from './place.ts';
 import { discardFolder, findUnmerged } from './removal.ts';
+import { reset, save } from './save.ts';
 import { snapshotWork } from './snapshot.ts';
 import { fetchSubmodules } from './submodule-sources.ts';
-import { checkOutSubmodules, stashInSubmodules } from './submodules.ts';
 import { takeOut } from './take-out.ts';
 
 /** Each worker has a clone and a branch of its own. A linked worktree is read and written in the same way. */
@@ -31,7 +29,8 @@ export const isolated: Workspace = {
   make,
   discard,
   discardUnused,
-  head: async (ctx, team, worker) => git(await enter(ctx, team, rootOf(worker)), ['rev-parse', 'HEAD']),
+  head: async (ctx, team, worker) =>
+    (await publishBranch(team, await enter(ctx, team, rootOf(worker)), worker.name)).head,
   bringIn,
   takeOut,
   workSoFar: async (ctx, team, worker) =>
@@ -76,31 +75,6 @@ async function discardUnused(ctx: Context, team: Team, worker: Worker): Promise<
     );
   }
   if ((await findUnmerged(ctx, team, root, [team.baseCommit])) === null) await discard(ctx, team, worker.name);
-}
-
-async function save(ctx: Context, team: Team, worker: Worker, attempt: Attempt): Promise<string | null> {
-  if (!existsSync(rootOf(worker))) return null;
-  await fetchCommits(ctx, team, team.accepted);
-  const place = await enter(ctx, team, rootOf(worker));
-  const message = `Unfinished work on task ${attempt.task}`;
-  // Other tasks' files, left by a sync that was cut off, are no work on this one. Saving matters more than that.
-  await undoCutOffMerge(place, team.accepted).catch(() => {});
-  const { commit } = await snapshotWork(team, place, worker.name, message);
-  const branch = commit && (await saveOnBranch(team.repo, attempt, commit, message));
-  await pushSaved(ctx, team, branch);
-  return branch;
-}
-
-/** Ignored files, such as dependencies, stay. */
-async function reset(ctx: Context, team: Team, worker: Worker): Promise<void> {
-  const place = await enter(ctx, team, rootOf(worker));
-  for (const operation of ['rebase', 'cherry-pick', 'revert']) await tryGit(place, [operation, '--quit']);
-  await stashInSubmodules(place);
-  // Staging first makes the checkout remove exactly the untracked files that the snapshot has.
-  await git(place, ['add', '--all']);
-  await git(place, ['checkout', '--quiet', '--force', '--no-recurse-submodules', '-B', worker.name, team.accepted]);
-  // One that stays behind shows in `git status`, which is no reason to stop the worker.
-  await checkOutSubmodules(ctx, team, place);
 }
 
 function setupMark({ home }: Context, team: Team, worker: string): string {

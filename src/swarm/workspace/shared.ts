@@ -5,7 +5,7 @@ import { currentBranch, git, uncommittedFiles } from '../../system/git.ts';
 import { commitsBetween } from '../merge.ts';
 import type { Assignment } from '../scope.ts';
 import { checkClaim, refusal } from './claim.ts';
-import type { Work, Workspace } from './contract.ts';
+import { NOTHING_SAVED, type Work, type Workspace } from './contract.ts';
 
 const nothingToDo = async (): Promise<void> => {};
 
@@ -19,10 +19,10 @@ export const shared: Workspace = {
   discard: nothingToDo,
   discardUnused: nothingToDo,
   head: (_ctx, { repo }) => git(repo, ['rev-parse', 'HEAD']),
-  bringIn: async () => false,
+  bringIn: async () => ({ merged: false }),
   takeOut,
   workSoFar: async () => ({ commit: null, files: [] }),
-  save: async () => null,
+  save: async () => NOTHING_SAVED,
   reset: nothingToDo,
   publish: nothingToDo,
   list: async () => ({ workers: [], saved: [], worktrees: [] }),

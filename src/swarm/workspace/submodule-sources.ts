@@ -37,14 +37,14 @@ export interface Source {
   copies: string[];
 }
 
-/** The submodules of a commit, or with `:0` of the index, without those that are never to be checked out. */
-export async function listSubmodules(place: GitPlace, revision: string): Promise<Submodule[]> {
+/** The submodules of a commit, or with `:0` of the index, and unless `all` only those that are to be checked out. */
+export async function listSubmodules(place: GitPlace, revision: string, all = false): Promise<Submodule[]> {
   const listing = await tryGit(place, ['config', '--blob', `${revision}:.gitmodules`, '--list', '-z']);
   const settings = new Map(listing.stdout.split('\0').map((entry) => entry.split(/\n(.*)/s, 2) as [string, string]));
   const found: Submodule[] = [];
   for (const [key, path] of settings) {
     const name = /^submodule\.(.+)\.path$/s.exec(key)?.[1];
-    if (name === undefined || settings.get(`submodule.${name}.update`) === 'none') continue;
+    if (name === undefined || (!all && settings.get(`submodule.${name}.update`) === 'none')) continue;
     const commit = (await tryGit(place, ['rev-parse', '--verify', '--quiet', `${revision}:${path}`])).stdout.trim();
     if (commit !== '') found.push({ name, path, url: settings.get(`submodule.${name}.url`) ?? '', commit });
   }
@@ -128,7 +128,7 @@ async function fetchInto(copy: string, url: string, commit: string, teamEnv: Env
 }
 
 /** An address that starts with `./` or `../` is taken from that of the repository around it. */
-function resolveUrl(parent: string, url: string): string {
+export function resolveUrl(parent: string, url: string): string {
   const [steps] = /^(\.\.?\/)+/.exec(url) ?? [];
   if (steps === undefined) return url;
   const up = steps.split('/').filter((step) => step === '..');

@@ -3,7 +3,6 @@ import type { Context } from '../../agents/context.ts';
 import type { Team } from '../../store/schema.ts';
 import { type Enclosed, git, tryGit } from '../../system/git.ts';
 import { oneLine } from '../../system/text.ts';
-import { fallbackAuthor } from '../merge.ts';
 import {
   listSubmodules,
   nestedSources,
@@ -30,26 +29,6 @@ export async function checkOutSubmodules(
     ({ path, commit }) => !before.some((each) => each.path === path && each.commit === commit),
   );
   return moved.length === 0 ? [] : checkOutEach(ctx, team, place, moved, await projectSource(team));
-}
-
-/** Why `head` points a submodule at a commit that nobody else could get; null if it does not. */
-export async function findUnreachable(ctx: Context, team: Team, head: string): Promise<string | null> {
-  const submodules = await listSubmodules(team.repo, head);
-  if (submodules.length === 0) return null;
-  const sources = await nestedSources(team, await projectSource(team));
-  for (const { name, path, commit } of submodules) {
-    const source = sources.get(name);
-    const problem = source && source.commit !== commit && (await obtainCommit(ctx, team, source, commit)).problem;
-    if (problem) return `the submodule ${path} could not be checked out by anyone else, since ${problem}`;
-  }
-  return null;
-}
-
-/** A snapshot cannot hold edits inside a submodule, so before a reset they go into that submodule's stash. */
-export async function stashInSubmodules(place: Enclosed): Promise<void> {
-  const stash = 'git stash push --quiet --include-untracked --message "Left by an earlier task"';
-  if ((await listSubmodules(place, ':0')).length > 0)
-    await git(place, ['submodule', 'foreach', '--quiet', '--recursive', stash], { env: await fallbackAuthor(place) });
 }
 
 /** Whether a submodule has a commit or a stash that was made in this clone and is on no remote. */

@@ -1,6 +1,6 @@
 import type { Context } from '../../agents/context.ts';
 import { listTasks } from '../../store/tasks.ts';
-import { contains, git, resolveCommit, tryGit, uncommittedFiles } from '../../system/git.ts';
+import { contains, git, tryGit } from '../../system/git.ts';
 import { listSome } from '../../system/text.ts';
 import { committedPrerequisites } from '../graph.ts';
 import { commitsBetween } from '../merge.ts';
@@ -8,25 +8,32 @@ import type { Assignment } from '../scope.ts';
 import { publishBranch } from './branches.ts';
 import { AGAIN, checkClaim, refusal } from './claim.ts';
 import type { Work } from './contract.ts';
+import { readState } from './git-state.ts';
+import { changedFiles, listNested } from './nested.ts';
 import { enter, rootOf } from './place.ts';
-import { findUnreachable } from './submodules.ts';
+import { checkNested, checkPointers } from './pointers.ts';
+import { findUnsettled } from './unsettled.ts';
 
 const LISTED_FILES = 20;
 
 /** The commits are judged in the owner's repository, since a clone can be made to tell any history. */
 export async function takeOut(ctx: Context, { team, task, worker }: Assignment, noChanges: boolean): Promise<Work> {
   const place = await enter(ctx, team, rootOf(worker));
-  const dirty = await uncommittedFiles(place);
+  const [state, nested] = await Promise.all([readState(place), listNested(place)]);
+  const unsettled = await findUnsettled(team, place, state, worker.name);
+  if (unsettled) throw refusal(unsettled.why, unsettled.remedy, `Then ${AGAIN}`);
+  const dirty = await changedFiles(place, nested);
+  await checkNested(nested, dirty);
   if (dirty.length > 0) {
     throw refusal(
       `these files are not committed: ${listSome(dirty, LISTED_FILES)}`,
       `Commit them with \`git add -A\` and \`git commit\`, or delete those that do not belong, then ${AGAIN}`,
     );
   }
-  if (await resolveCommit(place, 'MERGE_HEAD'))
+  if (state.operation === 'merge')
     throw refusal('a merge is still to be committed.', `Run \`git commit --no-edit\`, then ${AGAIN}`);
 
-  const head = await publishBranch(team, place, worker.name);
+  const { head } = await publishBranch(team, place, worker.name);
   const marked = await filesWithConflictMarkers(team.repo, team.accepted, head);
   if (marked.length > 0) {
     throw refusal(
@@ -35,14 +42,7 @@ export async function takeOut(ctx: Context, { team, task, worker }: Assignment, 
     );
   }
   const work = checkClaim(head, await commitsBetween(team.repo, team.accepted, head), noChanges);
-  const unreachable = work.commit && (await findUnreachable(ctx, team, head));
-  if (unreachable) {
-    throw refusal(
-      unreachable,
-      `A commit made inside a submodule cannot be handed in. Point it at one that its remote has, then ${AGAIN}`,
-      'If the task needs that change, run: drover task block --reason "what the submodule needs"',
-    );
-  }
+  if (work.commit) await checkPointers(ctx, team, place, head);
   for (const prerequisite of work.commit ? committedPrerequisites(task, await listTasks(ctx.db, team.name)) : []) {
     if (await contains(team.repo, head, prerequisite.commit ?? head)) continue;
     throw refusal(

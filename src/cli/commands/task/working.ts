@@ -11,7 +11,8 @@ export function defineWorking(group: Command): void {
   verb(group, 'sync [id]', "Merge the team's accepted work into the worker's branch", 'sync').action(
     async (id: string | undefined, options: TaskOptions) => {
       const synced = await withContext((ctx) => syncTask(ctx, { team: options.team, id }));
-      report(options, synced, synced.merged ? 'Merged the accepted work.' : 'Already up to date.');
+      const left = synced.unmerged ? ` Not merged, but left by an earlier attempt: ${synced.unmerged.join(', ')}` : '';
+      report(options, synced, `${synced.merged ? 'Merged the accepted work.' : 'Already up to date.'}${left}`);
     },
   );
 

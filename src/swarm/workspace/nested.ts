@@ -1,0 +1,76 @@
+import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
+import { type Enclosed, type GitOptions, git, runScript, uncommittedFiles } from '../../system/git.ts';
+import { fallbackAuthor } from '../merge.ts';
+import { endOperations, OWN_STASH } from './git-state.ts';
+
+/** A repository inside a checkout: a submodule, or one that a worker made, cloned or linked there. */
+export interface Nested {
+  path: string;
+  place: Enclosed;
+  /** The index around it points at one of its commits. */
+  tracked: boolean;
+  /** It was begun here with `git init`, so its files exist nowhere else. */
+  original: boolean;
+}
+
+/** Prints a word for each path. A link could lead to a repository of the owner's, which must be left alone. */
+const CLASSIFY = `for path; do
+  if test "$(cd "./$path" && pwd -P)" != "$(pwd -P)/$path" || ! git rev-parse --resolve-git-dir "./$path/.git" > /dev/null
+  then echo none
+  elif test -d "./$path/.git" && ! git config --file "./$path/.git/config" --get-regexp '^remote[.]' > /dev/null
+  then echo original
+  else echo copy
+  fi
+done`;
+
+const PUT_AWAY = `to="$(git rev-parse --absolute-git-dir)/drover-left/$1" && mkdir -p "$to" && mv "./$2" "$to"`;
+
+/** The repositories directly inside `place` that are not ignored. It runs nothing that their config names. */
+export async function listNested(place: Enclosed, options: GitOptions = {}): Promise<Nested[]> {
+  const listing = await git(place, ['ls-files', '-z', '-t', '--stage', '--others', '--exclude-standard'], options);
+  const paths = new Map<string, boolean>();
+  for (const entry of listing.split('\0')) {
+    if (entry.startsWith('160000 ', 2)) paths.set(entry.slice(entry.indexOf('\t') + 1), true);
+    else if (entry.startsWith('? ') && entry.endsWith('/')) paths.set(entry.slice(2, -1), false);
+  }
+  if (paths.size === 0) return [];
+  const kinds = (await runScript(place, CLASSIFY, [...paths.keys()])).split('\n');
+  return [...paths].flatMap(([path, tracked], index) =>
+    kinds[index] === 'none'
+      ? []
+      : { path, place: { ...place, dir: join(place.dir, path) }, tracked, original: kinds[index] === 'original' },
+  );
+}
+
+/** The uncommitted files. A submodule that is edited or moved is among them even if it has an `ignore` setting. */
+export async function changedFiles(place: Enclosed, nested: readonly Nested[]): Promise<string[]> {
+  const files = await uncommittedFiles(place);
+  if (!nested.some(({ tracked }) => tracked)) return files;
+  const status = ['status', '--porcelain', '-z', '--no-renames', '-uno', '--ignore-submodules=untracked'];
+  const hidden = (await git(place, status)).split('\0').flatMap((entry) => entry.slice(3) || []);
+  return [...new Set([...files, ...hidden])];
+}
+
+/**
+ * Readies `place` for a checkout of `commit`, once all is saved. Edits in a submodule go into its stash. Any other
+ * repository is moved into the git folder, since a checkout would leave it for the next task to commit.
+ */
+export async function clearNested(place: Enclosed, commit: string): Promise<void> {
+  const nested = await listNested(place);
+  const changed = nested.length > 0 ? await changedFiles(place, nested) : [];
+  for (const { path, place: inner, tracked, original } of nested) {
+    const entry = await git(place, ['--literal-pathspecs', 'ls-tree', commit, '--', path]);
+    if (!tracked || original || !entry.startsWith('160000 ')) {
+      await runScript(place, PUT_AWAY, [randomUUID(), path]);
+      continue;
+    }
+    await clearNested(inner, 'HEAD');
+    if (changed.includes(path)) {
+      // git stashes nothing while a conflict is unresolved.
+      await git(inner, ['add', '--all']);
+      await git(inner, ['stash', 'push', '--quiet', '--message', OWN_STASH], { env: await fallbackAuthor(inner) });
+    }
+    await endOperations(inner);
+  }
+}
