@@ -6,9 +6,9 @@ import { wakeWatchdog } from '../agents/wake.ts';
 import { listAgents } from '../store/agents.ts';
 import { aboutTeam, record } from '../store/journal.ts';
 import { addMessage, PERSON, WATCHDOG, withdrawMessages } from '../store/messages.ts';
-import type { Agent } from '../store/schema.ts';
+import type { Agent, Team } from '../store/schema.ts';
 import { isElsewhere } from '../store/sharing.ts';
-import { openAttempts } from '../store/tasks.ts';
+import { listAttempts, openAttempts } from '../store/tasks.ts';
 import { getTeam, updateTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { waitFor } from '../system/clock.ts';
@@ -17,7 +17,8 @@ import { writeFolder } from './folder.ts';
 import { withOwnClone } from './hosts/exchange.ts';
 import { isWorker } from './layout.ts';
 import { closeLogSession } from './log-session.ts';
-import { finishRelease, releaseAttempt } from './release.ts';
+import { lastBegun } from './old-task.ts';
+import { finishRelease, releaseAttempt, saveLeftovers } from './release.ts';
 import { readTeam } from './snapshot.ts';
 import { followSource } from './sources.ts';
 import type { TeamSnapshot } from './standing.ts';
@@ -93,6 +94,7 @@ export async function stopMembers(ctx: Context, name: string): Promise<Agent[]> 
   for (const attempt of await openAttempts(ctx.db, { team: name })) {
     if (attempt.phase === 'releasing' && !far.includes(attempt.agent)) await finishRelease(ctx, team, attempt);
   }
+  await saveIdleWork(ctx, team, own);
   // Only for the owner's convenience, so a repository that is gone must not keep the team from stopping.
   await workspaceOf(team)
     .publish(ctx, team)
@@ -102,6 +104,15 @@ export async function stopMembers(ctx: Context, name: string): Promise<Agent[]> 
   await writeFolder(ctx, name);
   await Promise.all(stoppingFar);
   return listAgents(ctx.db, { team: name });
+}
+
+/** Saves what workers have made since their last task ended. If that fails it is still in their clones, which stay. */
+async function saveIdleWork(ctx: Context, team: Team, members: readonly Agent[]): Promise<void> {
+  const history = await listAttempts(ctx.db, team.name);
+  for (const member of members) {
+    const last = lastBegun(history, member.name);
+    if (last?.phase === 'ended') await saveLeftovers(ctx, team, member, last).catch(() => {});
+  }
 }
 
 /** drover does not know the tasks of a team that ainb made, so there every worker may have one. */

@@ -143,13 +143,13 @@ test("stashes, other branches and staged files are saved once, and the owner's b
 test('work in a submodule is sent back with the reason, and saved at a hand-over', async () => {
   const lab = await openLab();
   addSubmodules(lab);
-  asOwner(lab, `git config --global submodule.recurse true; git config -f .gitmodules submodule.lib.ignore all`);
+  asOwner(lab, `git config submodule.recurse true; git config -f .gitmodules submodule.lib.ignore all`);
   asOwner(lab, COMMIT_ALL);
   const { work, done, handOver, saved, show } = await openTeam(lab);
   work(1, 'c a; echo edited > lib/file; echo deeper > lib/deep/file');
   work(
     2,
-    '(cd lib; c committed; git switch -qc rival; c theirs file; git switch -q -; c ours file; ! git merge rival)',
+    '(cd lib; c committed; git switch -qc rival; c theirs file; git checkout -q -; c ours file; ! git merge rival)',
   );
   work(3, '(cd lib; c inside); git add --force lib; c c');
   await expect(done('a')).rejects.toThrow('the submodule lib has changes');

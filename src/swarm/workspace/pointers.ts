@@ -6,6 +6,7 @@ import { isInside, realPath } from '../../system/files.ts';
 import { type Enclosed, git, runAt } from '../../system/git.ts';
 import { shellQuote } from '../../system/shell.ts';
 import { listSome, oneLine } from '../../system/text.ts';
+import { teamEnvironment } from '../environment.ts';
 import { AGAIN, refusal } from './claim.ts';
 import { changedFiles, listNested, type Nested } from './nested.ts';
 import { listSubmodules, nestedSources, obtainCommit, projectSource, resolveUrl } from './submodule-sources.ts';
@@ -56,7 +57,7 @@ export async function checkPointers(ctx: Context, team: Team, place: Enclosed, h
     const source = sources.get(name);
     const problem = source
       ? source.commit !== commit && (await obtainCommit(ctx, team, source, commit)).problem
-      : await tryFetch(ctx, place, resolveUrl(project.url, url), commit);
+      : await tryFetch(ctx, team, place, resolveUrl(project.url, url), commit);
     if (!problem) continue;
     throw refusal(
       `the submodule ${path} could not be checked out by anyone else, since ${problem}`,
@@ -67,11 +68,18 @@ export async function checkPointers(ctx: Context, team: Team, place: Enclosed, h
 }
 
 /** Why the commit cannot be had from an address that a worker chose, with no more rights than it has; null if it can. */
-async function tryFetch({ home }: Context, place: Enclosed, url: string, commit: string): Promise<string | null> {
+async function tryFetch(
+  { home }: Context,
+  team: Team,
+  place: Enclosed,
+  url: string,
+  commit: string,
+): Promise<string | null> {
   const folder = url.replace(/^file:\/\//, '');
   if (folder.startsWith('/') && isInside(realPath(home.dir), realPath(folder)))
     return `its address ${url} is deleted with the team's clones`;
-  const { status, stderr } = await runAt(place, TRY_FETCH, [url, commit]);
+  const enclosure = place.enclosure ?? { prefix: () => [], env: teamEnvironment(home, team.name) };
+  const { status, stderr } = await runAt({ ...place, enclosure }, TRY_FETCH, [url, commit]);
   if (status === 0) return null;
   return withoutGitSecrets(
     `its commit ${commit.slice(0, 12)} could not be fetched from ${url}: ${oneLine(stderr, 300)}`,

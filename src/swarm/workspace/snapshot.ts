@@ -29,15 +29,20 @@ export async function snapshotWork(team: Team, place: Enclosed, branch: string, 
   const { head, tip } = await publishBranch(team, place, branch);
   const [current = head, loose] = await commitLoose(place, state, head, files.length > 0, message);
   const tips = [{ commit: current, label: 'head' }, ...loose, ...(await listTips(place, ['refs/heads', 'refs/tags']))];
-  const others = await tipsBeyond(place, tips, known);
-  await copyTips(team, place, others);
+  const made = await tipsBeyond(place, tips, known);
+  await copyTips(team, place, made);
 
   // Files in the middle of a rebase or a reset are a step on the way from the branch, and no addition to it.
   const adds = state.operation === 'rebase' || state.halfReset ? [] : [current];
   let commit = (await contains(team.repo, team.accepted, tip)) ? null : tip;
-  for (const other of others.filter((each) => each.label === ORIGIN || adds.includes(each.commit)))
-    commit =
-      commit === null ? other.commit : ((await trialMerge(team.repo, commit, other.commit, message)).commit ?? commit);
+  const others: Tip[] = [];
+  for (const each of made) {
+    const wanted = each.label === ORIGIN || adds.includes(each.commit);
+    const joined: string | false | null =
+      wanted && (commit ? (await trialMerge(team.repo, commit, each.commit, message)).commit : each.commit);
+    if (joined) commit = joined;
+    else others.push(each);
+  }
 
   const inner = await snapshotNested(team, nested, files, known, message);
   const atRest = state.branch === branch && state.operation === null && !state.halfReset;
