@@ -140,12 +140,12 @@ test("stashes, other branches and staged files are saved once, and the owner's b
   expect(lab.git('show', 't-agent-3-unfinished-6:late')).toBe('late');
 });
 
-test('work in a submodule is sent back with the reason, and saved at a hand-over', async () => {
+test('work in a submodule is sent back with the reason, and saved at a hand-over', { tags: 'long' }, async () => {
   const lab = await openLab();
   addSubmodules(lab);
   asOwner(lab, `git config submodule.recurse true; git config -f .gitmodules submodule.lib.ignore all`);
   asOwner(lab, COMMIT_ALL);
-  const { work, done, handOver, saved, show } = await openTeam(lab);
+  const { work, done, sync, handOver, saved, show, begin } = await openTeam(lab);
   work(1, 'c a; echo edited > lib/file; echo deeper > lib/deep/file');
   work(
     2,
@@ -158,9 +158,17 @@ test('work in a submodule is sent back with the reason, and saved at a hand-over
   await handOver();
   expect(await saved(1)).toEqual(['1', '1-in-lib', '1-in-lib-deep']);
   expect([show('1-in-lib:file'), show('1-in-lib-deep:file')]).toEqual(['edited', 'deeper']);
-  expect([await saved(2), show('2-in-lib:committed')]).toEqual([['2-in-lib'], 'committed']);
+  expect([await saved(2), show('2-in-lib:committed')]).toEqual([['2', '2-in-lib'], 'committed']);
   expect(show('3-in-lib:inside')).toBe('inside');
   for (const slot of [1, 2, 3]) expect(work(slot, 'cat lib/file lib/deep/file')).toBe('one\ndeep');
+
+  work(1, 'c x');
+  await done('x');
+  await lab.ok('task', 'retry', 'c');
+  await begin();
+  await sync('c');
+  expect(work(1, 'cat lib/inside')).toBe('inside');
+  await expect(done('c')).rejects.toThrow('the submodule lib could not be checked out by anyone else');
 });
 
 test('a repository that a worker makes in its clone is sent back, and its files and commits are saved', async () => {
@@ -185,7 +193,7 @@ test('a repository that a worker makes in its clone is sent back, and its files 
   await handOver();
   expect([await saved(1), files('1')]).toEqual([
     ['1', '1-in-app'],
-    ['app/inner', 'app/loose', 'outer'],
+    ['app/inner', 'app/loose', 'listed', 'outer'],
   ]);
   expect([files('2'), show('2-in-copy:patch'), show('2-in-trees-side:wip')]).toEqual([['no commit/new'], 'patch', 'y']);
   expect((await getTask(lab.db, 't', 'b')).saved).toBe('t-agent-2-unfinished-2');

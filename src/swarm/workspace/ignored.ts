@@ -1,8 +1,7 @@
 import { basename, dirname, join } from 'node:path';
-import { DroverError } from '../../system/errors.ts';
 import { isInside } from '../../system/files.ts';
-import { type Enclosed, git, resolveCommit, runAt } from '../../system/git.ts';
-import { oneLine, plural } from '../../system/text.ts';
+import { type Enclosed, git, resolveCommit, runScript } from '../../system/git.ts';
+import { plural } from '../../system/text.ts';
 import { listSubmodules } from './submodule-sources.ts';
 
 // No commit holds an ignored file, so one that a worker made is lost with its folder. The set-up's own files are told
@@ -41,7 +40,7 @@ const MAX_NAMED = 5;
 
 /** The mark of a set-up that has only begun lies in the future, since nothing in that folder is a worker's yet. */
 export async function markSetUp(place: Enclosed, stage: 'begun' | 'ended'): Promise<void> {
-  await output(place, `touch ${stage === 'begun' ? '-t 203712310000' : ''} ${MARK}`);
+  await runScript(place, `touch ${stage === 'begun' ? '-t 203712310000' : ''} ${MARK}`);
 }
 
 /** Names the ignored files that were made or changed after the set-up, without caches. */
@@ -50,7 +49,7 @@ export async function listWorkersIgnored(place: Enclosed): Promise<string[]> {
   const found: string[][] = [];
   for (let start = 0; start < entries.length; start += MAX_PATHS) {
     const paths = entries.slice(start, start + MAX_PATHS).map((entry) => `./${entry}`);
-    found.push((await output(place, FIND, paths)).split('\0').flatMap((path) => (path === '' ? [] : join(path))));
+    found.push((await runScript(place, FIND, paths)).split('\0').flatMap((path) => (path === '' ? [] : join(path))));
   }
   const caches = found.flat().flatMap(cachesBeside);
   const files = found.flat().filter((file) => !IN_CACHE.test(file) && !caches.some((cache) => isInside(cache, file)));
@@ -73,12 +72,6 @@ async function listIgnored(place: Enclosed): Promise<string[]> {
     entries.push(...within.map((entry) => `${path}/${entry}`));
   }
   return entries;
-}
-
-async function output(place: Enclosed, script: string, args: readonly string[] = []): Promise<string> {
-  const result = await runAt(place, script, ['sh', ...args]);
-  if (result.status !== 0) throw new DroverError('failed', oneLine(result.stderr));
-  return result.stdout;
 }
 
 function cachesBeside(file: string): string[] {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
-import { type Enclosed, type GitOptions, git, runScript, uncommittedFiles } from '../../system/git.ts';
+import { type Enclosed, type GitOptions, git, runAt, runScript, uncommittedFiles } from '../../system/git.ts';
 import { fallbackAuthor } from '../merge.ts';
 import { endOperations, OWN_STASH } from './git-state.ts';
 
@@ -24,7 +24,8 @@ const CLASSIFY = `for path; do
   fi
 done`;
 
-const PUT_AWAY = `to="$(git rev-parse --absolute-git-dir)/drover-left/$1" && mkdir -p "$to" && mv "./$2" "$to"`;
+const LEFT = 'drover-left';
+const PUT_AWAY = `to="$(git rev-parse --absolute-git-dir)/${LEFT}/$1" && mkdir -p "$to" && mv "./$2" "$to"`;
 
 /** The repositories directly inside `place` that are not ignored. It runs nothing that their config names. */
 export async function listNested(place: Enclosed, options: GitOptions = {}): Promise<Nested[]> {
@@ -41,6 +42,11 @@ export async function listNested(place: Enclosed, options: GitOptions = {}): Pro
       ? []
       : { path, place: { ...place, dir: join(place.dir, path) }, tracked, original: kinds[index] === 'original' },
   );
+}
+
+/** Whether `clearNested` has moved a repository away. Its work was saved, but not its ignored files. */
+export async function hasPutAway(place: Enclosed): Promise<boolean> {
+  return (await runAt(place, `test -d ".git/${LEFT}"`)).status === 0;
 }
 
 /** The uncommitted files. A submodule that is edited or moved is among them even if it has an `ignore` setting. */

@@ -8,6 +8,7 @@ import { forgetBorrowed, listBorrowed } from './branches.ts';
 import { removeClone } from './clone.ts';
 import { listWorkersIgnored } from './ignored.ts';
 import { listCheckouts, listFolders } from './inventory.ts';
+import { hasPutAway } from './nested.ts';
 import { enter } from './place.ts';
 import { hasWorkInSubmodules } from './submodules.ts';
 
@@ -68,6 +69,7 @@ async function findOnlyInClone(team: Team, place: Enclosed, merged: readonly str
   if (await resolveCommit(place, 'refs/stash')) return 'it has a stash';
   if (await isBeyond('--branches', '--tags', '--not', '--remotes')) return `${NOT_MERGED}, on another branch or a tag`;
   if (await hasWorkInSubmodules(place)) return 'it has commits or a stash in a submodule';
+  if (await hasPutAway(place)) return 'it has a nested repository that a task left, in .git/drover-left';
   const worktrees = (await git(place, ['worktree', 'list', '--porcelain'])).split('\n\n');
   const others = worktrees.slice(1).filter((record) => !/^prunable/m.test(record));
   return others.length > 0 ? 'it has a linked worktree of its own' : null;

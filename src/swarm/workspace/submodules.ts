@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Context } from '../../agents/context.ts';
 import type { Team } from '../../store/schema.ts';
-import { type Enclosed, git, tryGit } from '../../system/git.ts';
+import { type Enclosed, git, resolveCommit, tryGit } from '../../system/git.ts';
 import { oneLine } from '../../system/text.ts';
 import {
   listSubmodules,
@@ -54,7 +54,10 @@ async function checkOutEach(
     // One that a worker added is fetched from inside the clone, with no more logins than the worker has.
     const copy = source ? await obtainCommit(ctx, team, source, submodule.commit) : { store: null, problem: null };
     const inner = { ...place, dir: join(place.dir, submodule.path) };
-    const problem = copy.problem ?? (await checkOutOne(place, inner, submodule, copy.store));
+    // A commit that an earlier attempt made in the submodule was saved in the project's own repository.
+    const saved = copy.problem && source?.store && (await resolveCommit(team.repo, submodule.commit));
+    const { store, problem: missing } = saved ? { store: team.repo, problem: null } : copy;
+    const problem = missing ?? (await checkOutOne(place, inner, submodule, store));
     if (problem !== null) problems.push(`The submodule ${submodule.path} could not be checked out: ${problem}`);
     else problems.push(...(await checkOutEach(ctx, team, inner, await listSubmodules(inner, ':0'), source)));
   }
