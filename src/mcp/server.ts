@@ -7,6 +7,7 @@ import { findCaller } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { permit } from '../agents/permit.ts';
 import { MCP_SERVER } from '../providers/shared/launching.ts';
+import { redactError } from '../store/redaction.ts';
 import { describeError } from '../system/errors.ts';
 import { exitWithReader, stdoutStream } from '../system/stdio.ts';
 import { deedOf, type Tool } from './tool.ts';
@@ -49,6 +50,6 @@ async function callTool(server: Context, tool: Tool, input: never): Promise<Call
     const result = await tool.run(ctx, input);
     return { content: [{ type: 'text', text: typeof result === 'string' ? result : JSON.stringify(result) }] };
   } catch (error) {
-    return { content: [{ type: 'text', text: describeError(error) }], isError: true };
+    return { content: [{ type: 'text', text: describeError(await redactError(server.db, error)) }], isError: true };
   }
 }

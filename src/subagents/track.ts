@@ -4,6 +4,7 @@ import type { Context } from '../agents/context.ts';
 import { loadEnvironment } from '../agents/environment.ts';
 import type { SubagentRecord } from '../providers/subagents.ts';
 import { findAgent } from '../store/agents.ts';
+import { redactorFor } from '../store/redaction.ts';
 import type { Agent, Db, Subagent } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import type { Config } from '../system/config.ts';
@@ -39,6 +40,10 @@ export async function trackSubagents(ctx: Context, agent: Agent): Promise<Sighti
   const world = { agent, provider, config: ctx.config, sightings };
 
   if (!nextStep(world, rows)) return sightings;
+  // A subagent's last words and its error are stored, and quoted in mail.
+  const redactor = await redactorFor(ctx.db, { agent: agent.name });
+  for (const { id, lastMessage, turn, ...rest } of records)
+    sightings.set(id, { ...rest, id, ...redactor.data({ lastMessage, turn }) });
   await atomically(ctx.db, async (tx) => {
     if ((await findAgent(tx, agent.name))?.generation !== agent.generation) return;
     for (;;) {

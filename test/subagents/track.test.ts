@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { loadEnvironment, saveEnvironment } from '../../src/agents/environment.ts';
 import { takeHook } from '../../src/hooks/hook.ts';
 import { subagentTools } from '../../src/mcp/subagents.ts';
 import { pendingMessages } from '../../src/store/messages.ts';
@@ -258,4 +259,15 @@ test("someone who watches an agent's registry does not take its warning away", a
   await watchRegistry(parent.ctx, parent.registry, options, (_row, { kind }) => printed.push(kind));
   expect(printed).toEqual(['STALE']);
   expect(heads(await parent.sweep())).toEqual(['AGENT_STALE survey gen=1 idle=10m']);
+});
+
+test("a subagent's error and last words are kept and mailed without secrets", async () => {
+  const { ctx, claude, sweep, rows } = await openParent();
+  saveEnvironment(ctx.home, 'api', { ...loadEnvironment(ctx.home, 'api'), DB_PASS: 'made-up-word' });
+  claude.launch('a1', 'Migrate');
+  claude.say('a1', 'Trying made-up-word');
+  claude.fail('a1', 'API Error: made-up-word is wrong');
+  const said = JSON.stringify([await sweep(), await rows()]);
+  expect(said).toContain('[DB_PASS] is wrong');
+  expect(said).not.toContain('made-up-word');
 });

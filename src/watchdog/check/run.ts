@@ -19,8 +19,14 @@ export async function runCheck(settings: CheckSettings): Promise<number> {
     }),
   );
   const { decision, error } = outcome.details;
-  writeRow(settings, outcome.event, { ...details, ...outcome.details, ...(warnings.length > 0 && { warnings }) });
-  if (error) warn(String(error));
+  const said = error ? { error: await withoutSecrets(String(error)) } : null;
+  writeRow(settings, outcome.event, {
+    ...details,
+    ...outcome.details,
+    ...said,
+    ...(warnings.length > 0 && { warnings }),
+  });
+  if (said) warn(said.error);
 
   let { exit } = outcome;
   if (!gateway && (settings.emitHealth || settings.dmWake || settings.peerHealthPoll || settings.notifyPeer))
@@ -34,6 +40,12 @@ export async function runCheck(settings: CheckSettings): Promise<number> {
   }
   for (const warning of warnings) warn(warning);
   return exit;
+}
+
+/** An error may quote the screen of a respawn, which has this process's environment. */
+async function withoutSecrets(text: string): Promise<string> {
+  const { Redactor } = await import('../../system/secrets/redactor.ts');
+  return new Redactor({ environments: [process.env], projects: [process.cwd()] }).text(text);
 }
 
 /** `details` gains each fact as it is found, so that an error's row shows how far the check got. */
