@@ -1,6 +1,7 @@
 import type { RecordSource, Records } from '../providers/provider.ts';
 import type { Reading } from '../providers/screens/reading.ts';
 import type { Pane } from '../system/tmux/panes.ts';
+import type { UnattachedOption } from '../system/tmux/unattached.ts';
 
 /** What one look at an agent found. */
 export type Evidence =
@@ -10,7 +11,7 @@ export type Evidence =
   /** Its process ended, and how is known. A launch that failed has neither status nor signal. */
   | { kind: 'ended'; status: number | null; signal: string | null }
   /** It is no longer where it was, and nothing says how it ended. */
-  | { kind: 'gone'; cause: 'process' | 'pane' | 'server' | 'server-crash' | 'reboot' };
+  | { kind: 'gone'; cause: 'process' | 'pane' | 'server' | 'server-crash' | 'reboot' | UnattachedOption };
 
 /** A look at an agent whose process lives. */
 export interface Sight {

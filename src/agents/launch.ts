@@ -50,14 +50,14 @@ export async function launch(ctx: Context, agent: Agent, place: Place = inOwnPan
   for (const old of panes.filter(({ id }) => id !== placed.pane.id)) await letGo(ctx, agent, old);
 }
 
-/** Refuses a name whose tmux session is somebody else's, unless the agent has a session to go back to. */
+/** Refuses a new agent a name whose tmux session is somebody else's. One that has run before keeps its name. */
 export function checkSessionIsFree(
   ctx: Context,
   name: string,
   panes: readonly Pane[] | null,
   last?: Placement | null,
 ): void {
-  if (panes?.some((pane) => isBeside(pane, last))) return;
+  if (last) return;
   const taken = panes?.find((pane) => pane.session === name);
   if (!taken || taken.sessionOwner === sessionOwner(ctx, name)) return;
   throw new DroverError(
@@ -65,6 +65,14 @@ export function checkSessionIsFree(
     `a tmux session named "${name}" exists and is not drover's, so it was left alone.`,
     `Choose another name, close that session, or supervise what runs in it: drover adopt ${name} --name ${name}`,
   );
+}
+
+/** tmux-resurrect brings a session back as a shell, under its old name. No agent's name has a plus sign. */
+function freeSessionName(name: string, panes: readonly Pane[]): string {
+  const taken = new Set(panes.map(({ session }) => session));
+  let free = name;
+  for (let count = 1; taken.has(free); count++) free = `${name}+${count}`;
+  return free;
 }
 
 function isBeside(pane: Pane, last: Placement | null | undefined): boolean {
@@ -94,8 +102,8 @@ function inOwnPane(ctx: Context, agent: Agent): Place {
       (pane) => isBeside(pane, agent.placement) || pane.sessionOwner === sessionOwner(ctx, agent.name),
     );
     if (beside) return openWindow(tmux, beside.sessionId, agent.name, { argv, tag });
-    checkSessionIsFree(ctx, agent.name, panes);
-    return openSession(tmux, agent.name, sessionOwner(ctx, agent.name), { argv, tag });
+    checkSessionIsFree(ctx, agent.name, panes, agent.placement);
+    return openSession(tmux, freeSessionName(agent.name, panes), sessionOwner(ctx, agent.name), { argv, tag });
   };
   return async (argv, tag) => {
     const pane = await open(argv, tag);
@@ -129,6 +137,7 @@ export function placementOf(agent: Pick<Agent, 'generation'>, { pane, pid, borro
     serverPid: pane.serverPid,
     process: identify(pid) ?? { pid, start: '' },
     borrowed,
+    ...(pane.endsUnattached && { endsUnattached: pane.endsUnattached }),
     parent,
     prompted: false,
   };

@@ -9,6 +9,7 @@ import { agentDir } from '../system/home.ts';
 import { type ProcessInfo, processTable } from '../system/process-table.ts';
 import { family, isAlive, isInteractiveShell, startedBeforeBoot } from '../system/processes.ts';
 import { signal } from '../system/run.ts';
+import { countControlKeys } from '../system/tmux/control-keys.ts';
 import { capturePane, type Frame, listPanes, type Pane } from '../system/tmux/panes.ts';
 import type { Context } from './context.ts';
 import { loadEnvironment } from './environment.ts';
@@ -25,10 +26,7 @@ const REAP_MS = 1000;
 export class Observer {
   readonly #ctx: Context;
   readonly #probes: Probes | undefined;
-  readonly #seen = new Map<
-    string,
-    { mark: string; env: Environment; shown: string | null; changed: Sight['changed'] }
-  >();
+  readonly #seen = new Map<string, { pane: Pane; env: Environment; shown: string | null; changed: Sight['changed'] }>();
   #table: { at: number; processes: ProcessInfo[] } | null = null;
 
   /** Only an observer that goes on looking has a use for `probes`. */
@@ -83,7 +81,7 @@ export class Observer {
     const [panes, frame] = await Promise.all([listPanes(tmux), early]);
     const pane = this.#paneIn(panes, agent);
     const alive = isAlive(placement.process);
-    if (!pane) return this.#missing(agent, placement, panes?.[0]?.serverPid === placement.serverPid, alive);
+    if (!pane) return this.#missing(agent, placement, panes ?? [], alive);
     if (alive) return pane.death ? null : this.#see(agent, placement, pane, frame);
     if (pane.pid !== placement.process.pid) return this.#endedInLentPane(agent, placement);
     const end = endOf(pane);
@@ -100,34 +98,39 @@ export class Observer {
     return aboutToSay ? null : { kind: 'gone', cause: 'process' };
   }
 
-  async #missing(agent: Agent, placement: Placement, sameServer: boolean, alive: boolean): Promise<Evidence> {
-    if (sameServer) return { kind: 'gone', cause: 'pane' };
+  async #missing(agent: Agent, placement: Placement, panes: readonly Pane[], alive: boolean): Promise<Evidence> {
+    const seen = this.#seen.get(agent.name)?.pane;
+    const { endsUnattached, sessionId } = seen?.tag === this.tagOf(agent) ? seen : placement;
+    if (panes[0]?.serverPid === placement.serverPid) {
+      const destroyed = endsUnattached === 'destroy-unattached' && !panes.some((pane) => pane.sessionId === sessionId);
+      return { kind: 'gone', cause: destroyed ? endsUnattached : 'pane' };
+    }
     if (await this.#ctx.tmux(agent.socket).watch.sawCrash(placement.serverPid))
       return { kind: 'gone', cause: 'server-crash' };
     if (alive) return { kind: 'doubt', reason: 'its tmux server cannot be reached, but its process lives' };
-    return {
-      kind: 'gone',
-      cause: placement.process.start && startedBeforeBoot(placement.process) ? 'reboot' : 'server',
-    };
+    const rebooted = placement.process.start && startedBeforeBoot(placement.process);
+    return { kind: 'gone', cause: rebooted ? 'reboot' : (endsUnattached ?? 'server') };
   }
 
   /** Null if its process ends during the look. */
-  async #see(agent: Agent, placement: Placement, pane: Pane, captured?: Frame): Promise<Sight | null> {
+  async #see(agent: Agent, placement: Placement, listed: Pane, captured?: Frame): Promise<Sight | null> {
     const provider = this.#ctx.provider(agent.provider);
     const composerless = provider.screen.composerless ?? false;
-    const frame = captured ?? (await capturePane(this.#ctx.tmux(agent.socket), pane.id));
+    const tmux = this.#ctx.tmux(agent.socket);
+    const [pane, frame] = await Promise.all([countControlKeys(tmux, listed), captured ?? capturePane(tmux, listed.id)]);
     const now = Date.now();
 
     let seen = this.#seen.get(agent.name);
-    if (seen?.mark !== pane.tag) {
+    if (seen?.pane.tag !== pane.tag) {
       const changed = { earliest: pane.activityAt, latest: Math.min(now, pane.activityAt + 1000) };
-      seen = { mark: pane.tag, env: this.environmentOf(agent), shown: null, changed };
+      seen = { pane, env: this.environmentOf(agent), shown: null, changed };
       this.#seen.set(agent.name, seen);
     }
     // A space at the end of a line shows only in the cursor.
     const shown = `${frame.cursor.x} ${frame.ansi}`;
     if (seen.shown !== null && seen.shown !== shown) seen.changed = { earliest: now, latest: now };
     seen.shown = shown;
+    seen.pane = pane;
 
     const root = processTable.one(placement.process.pid);
     if (!root) return null;

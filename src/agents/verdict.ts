@@ -4,6 +4,7 @@ import type { ErrorKind } from '../providers/screens/reading.ts';
 import type { Agent, AgentState } from '../store/schema.ts';
 import type { Timings } from '../system/config.ts';
 import { oneLine } from '../system/text.ts';
+import { explainOption } from '../system/tmux/unattached.ts';
 import type { Evidence, Sight } from './evidence.ts';
 
 /** An agent's state, and what decided it. */
@@ -29,6 +30,8 @@ const GONE = {
   server: 'its tmux server is gone',
   'server-crash': 'its tmux server crashed',
   reboot: 'the machine was restarted',
+  'exit-unattached': `its tmux server is gone: ${explainOption('exit-unattached')}`,
+  'destroy-unattached': `its session is gone: ${explainOption('destroy-unattached')}`,
 } as const;
 
 const INTRUDERS = {

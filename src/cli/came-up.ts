@@ -2,6 +2,7 @@ import type { Context } from '../agents/context.ts';
 import { watchdogStatus } from '../reports/status.ts';
 import type { Agent } from '../store/schema.ts';
 import { logoutRisk } from '../system/logout.ts';
+import { explainOption, remedyFor } from '../system/tmux/unattached.ts';
 import { notice } from './output.ts';
 
 /** How an agent that has just been launched stands, with the way out if it is at a dialog. */
@@ -12,8 +13,10 @@ export function describeCameUp({ name, state, reason }: Pick<Agent, 'name' | 'st
   return `${line}\n  See it:     drover peek ${name}${answer}`;
 }
 
-/** Says so, while the person is still there, if logging out would end this agent's tmux server. */
+/** Says so, while the person is still there, if detaching or logging out would end this agent. */
 export function warnOfLogout(agent: Pick<Agent, 'placement'> | undefined): void {
+  const option = agent?.placement?.endsUnattached;
+  if (option) notice(`drover: agents here will end when you detach: ${explainOption(option)}.\n  ${remedyFor(option)}`);
   const risk = agent?.placement && logoutRisk(agent.placement.serverPid);
   if (risk) notice(`drover: ${risk.problem}\n  ${risk.remedy}`);
 }

@@ -75,6 +75,7 @@ function factsOf(agent: Agent, pane: Pane | undefined, world: World): string {
   return [
     ...[agent.generation, agent.state, agent.placement?.exit?.status, agent.placement?.exit?.signal],
     ...[pane?.pid, pane?.death?.status, pane?.death?.signal, pane?.death === null, pane?.attached, pane?.inMode],
+    pane?.endsUnattached,
     ...[attempt?.id, attempt?.phase, modeOf(world, team), team?.status, team?.sealed],
     world.mail.get(agent.name)?.at(-1)?.id,
     world.mail.get(agent.name)?.length,

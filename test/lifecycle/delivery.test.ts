@@ -1,3 +1,4 @@
+import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -82,6 +83,43 @@ test('tmux itself refuses a paste or an Enter that would follow a key that no lo
   clock.mockRestore();
   await heard(lab, 'half more');
 });
+
+test.each(['-g', '-t=api:'])(
+  "keys from a control-mode client hold mail back too, beside the owner's hook set with %s",
+  async (scope) => {
+    const lab = await openLab();
+    await lab.spawn('api');
+    lab.tmux('set-hook', scope, 'after-send-keys', 'set-option -ga @keys x');
+    const tmux = new Tmux(lab.env.DROVER_TMUX_SOCKET);
+    const api = async () => (await listPanes(tmux))[0];
+    const iterm = execFile('tmux', ['-S', tmux.socket, '-C', 'attach'], {
+      env: lab.env,
+    });
+    onTestFinished(() => void iterm.stdin.end());
+    await eventually(async () => expect(await api()).toMatchObject({ attached: true, countsControlKeys: true }));
+    const seen = await api();
+    // The next key falls in a later second, and the clock stands still however slow the machine is.
+    await eventually(() => expect(Date.now()).toBeGreaterThan(seen.touchedAt + 1100));
+    const clock = vi.spyOn(Date, 'now').mockReturnValue(seen.touchedAt + 3000);
+    onTestFinished(() => clock.mockRestore());
+    expect([await paste(tmux, seen, 'one'), await pressEnter(tmux, seen), isInUse(await api())]).toEqual([
+      true,
+      true,
+      false,
+    ]);
+
+    // A key that draws nothing, sent as iTerm2 sends it.
+    iterm.stdin.write(`send -t ${seen.id} 0x7f\n`);
+    await eventually(() => expect(lab.tmux('show-options', '-gv', '@keys')).toBe('xx'));
+    expect([await paste(tmux, seen, 'two'), await pressEnter(tmux, seen), isInUse(await api())]).toEqual([
+      false,
+      false,
+      true,
+    ]);
+    clock.mockRestore();
+    if (scope === '-g') await lab.ok('send', 'api', 'after the pause', '--wait', '60s');
+  },
+);
 
 test('a line that was pasted for a generic agent is submitted though a person has just attached', async () => {
   const lab = await openLab();

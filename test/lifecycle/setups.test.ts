@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { eventually, openLab } from '../support/lab.ts';
-import { heard, sessions } from './helpers.ts';
+import { DROVER, heard, openTerminal, sessions } from './helpers.ts';
 
 test('it all holds with odd tmux options, a slow foreign shell, no locale and a hostile path', async () => {
   const odd = `it's "a" #{pane_id} #(touch ran) $(touch ran) é;`;
@@ -44,4 +44,24 @@ test('it all holds with odd tmux options, a slow foreign shell, no locale and a 
   expect(lab.tmux('show-options', '-gv', 'destroy-unattached')).toBe('on');
   await lab.ok('stop', 'api');
   expect([join(lab.repo, 'ran'), join(lab.dir, 'ran')].filter(existsSync)).toEqual([]);
+});
+
+test.each([
+  ['exit-unattached', ['-s']],
+  ['destroy-unattached', ['-t', '=api:']],
+])('an agent that %s ends when its owner detaches is lost, and the alert names that option', async (option, scope) => {
+  const lab = await openLab();
+  lab.tmux('new-session', '-d', '-s', 'work', 'cat');
+  await lab.spawn('api');
+  const terminal = await openTerminal(lab);
+  terminal.type(`${DROVER} attach api`);
+  await terminal.shows('scripted agent');
+  lab.tmux('set-option', ...scope, option, 'on');
+  // Typing mail takes a fresh look.
+  await lab.ok('send', 'api', 'hello', '--wait', '60s');
+  if (option === 'exit-unattached')
+    expect((await lab.run('spawn', 'b', '--provider', 'scripted')).stderr).toContain('will end when you detach');
+  lab.tmux('detach-client', '-s', '=api');
+  expect(await lab.journalled('lost')).toMatchObject({ alert: true, text: expect.stringContaining(`${option} on`) });
+  await lab.reaches('api', 'lost', 1);
 });

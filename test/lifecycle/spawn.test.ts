@@ -83,8 +83,10 @@ test('a session that was restored under the same name is not the agent, and is l
   const shell = await openShell(lab, 'api');
   await lab.reaches('api', 'lost');
   await lab.ok('send', 'api', 'touch marker');
-  for (const verb of ['restore', 'spawn'])
-    expect((await lab.run(verb, 'api')).stderr).toContain('session named "api" exists and is not drover');
+  await lab.ok('restore', 'api');
+  await heard(lab, 'touch marker');
+  expect(sessions(lab)).toEqual(['api', 'api+1', 'other']);
+  expect((await lab.run('spawn', 'other', '--provider', 'scripted')).stderr).toContain('exists and is not drover');
   await lab.ok('stop', 'api');
   expect((await lab.run('peek', 'api')).stdout).not.toContain('ready>');
   expect(sessions(lab)).toEqual(['api', 'other']);

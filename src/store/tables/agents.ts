@@ -1,6 +1,8 @@
 import type { Selectable } from 'kysely';
 import type { ProcessId } from '../../system/process-table.ts';
 
+import type { UnattachedOption } from '../../system/tmux/unattached.ts';
+
 export const AGENT_STATES = [
   'starting',
   'idle',
@@ -74,6 +76,8 @@ export interface Placement {
   process: ProcessId;
   /** The pane is a person's: drover never closes it or starts anything in it. */
   borrowed: boolean;
+  /** The tmux option that, at launch, would have ended it once nobody was attached. */
+  endsUnattached?: UnattachedOption;
   /** It was given a prompt as an argument, so its first empty composer does not mean idle. */
   prompted: boolean;
   /** It shares a helper process with the user's other sessions, so only its own process group is ever read or ended. */

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { SEND_OWN_KEYS } from './control-keys.ts';
 import { type Pane, TAG_OPTION, TOUCHED_FORMAT } from './panes.ts';
 import type { Tmux } from './server.ts';
 import { type Command, commandLine, tmuxError } from './transport.ts';
@@ -15,6 +16,9 @@ export const STAMP_OPTION = '@drover-typed';
 
 /** A key can land between a look and what drover types, or be yet to show. So it types only after a person's pause. */
 const PAUSE_MS = 2000;
+
+/** What tmux prints when it holds keys back. A hook of the user's may print too. */
+const REFUSED = 'drover-refused';
 
 export function isInUse({ touchedAt }: Pane): boolean {
   return touchedAt >= pauseBegan() * 1000;
@@ -33,18 +37,18 @@ export async function paste(tmux: Tmux, pane: Target, text: string, stamp?: stri
     guarded(pane, ['paste-buffer', '-p', '-b', buffer, '-t', pane.id], { stamp, unlessInUse: true }),
     discard,
   );
-  return !output.includes('refused');
+  return !output.includes(REFUSED);
 }
 
 /** Presses keys by their tmux names. False when the pane could not take them. */
 export async function pressKeys(tmux: Tmux, pane: Target, ...keys: string[]): Promise<boolean> {
-  return !(await tmux.run(guarded(pane, ['send-keys', '-t', pane.id, ...keys]))).includes('refused');
+  return !(await tmux.run(guarded(pane, [...SEND_OWN_KEYS, '-t', pane.id, ...keys]))).includes(REFUSED);
 }
 
 /** Submits what is in a composer. False when the pane could not take the key, or is in use. */
 export async function pressEnter(tmux: Tmux, pane: Target, guard: Guard = {}): Promise<boolean> {
-  const enter = guarded(pane, ['send-keys', '-t', pane.id, 'Enter'], { unlessInUse: true, ...guard });
-  return !(await tmux.run(enter)).includes('refused');
+  const enter = guarded(pane, [...SEND_OWN_KEYS, '-t', pane.id, 'Enter'], { unlessInUse: true, ...guard });
+  return !(await tmux.run(enter)).includes(REFUSED);
 }
 
 /** The pane's last stamp, or '' if it has none. */
@@ -79,7 +83,7 @@ function guarded(pane: Target, command: Command, { stamp, unlessInUse }: Guard =
     '-t',
     pane.id,
     condition,
-    'display-message -p refused',
+    `display-message -p ${REFUSED}`,
     commandLine([unsynchronized(pane, command), ...stamping]),
   ];
 }

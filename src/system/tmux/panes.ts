@@ -1,18 +1,22 @@
 import type { Tmux } from './server.ts';
 import { NoServerError } from './transport.ts';
+import { ENDS_UNATTACHED_FORMAT, type UnattachedOption } from './unattached.ts';
 
 /** The pane option that marks a pane as drover's. Ids alone will not do: they start again with a new server. */
 export const TAG_OPTION = '@drover';
 /** The session option that marks a session as made by drover. */
 export const OWNER_OPTION = '@drover-owner';
 
-/** When a person whose keys reach this pane last pressed one or attached, in epoch seconds; else 0. */
-export const TOUCHED_FORMAT =
-  '?session_attached,#{?#{&&:#{window_active},#{||:#{pane_active},#{pane_synchronized}}},#{session_activity},0},0';
+/** The window option that holds when a control-mode client last typed there, in epoch seconds. */
+export const KEY_OPTION = '@drover-key';
+/** The hook that sets it. Its index is far from those of the user's own hooks, which run as before. */
+export const KEY_HOOK = 'after-send-keys[7000]';
 
-/** `destroy-unattached` is a flag before tmux 3.4, and a word since. */
-const ENDS_UNATTACHED_FORMAT =
-  '?#{&&:#{exit-unattached},#{exit-empty}},exit,#{?#{m:[1k]*,#{s/on/1/:destroy-unattached}},destroy,}';
+const TERMINAL_KEY = '#{?#{&&:#{window_active},#{||:#{pane_active},#{pane_synchronized}}},#{session_activity},0}';
+const CONTROL_KEY = `#{?${KEY_OPTION},#{${KEY_OPTION}},0}`;
+/** When a person whose keys reach this pane last pressed one or attached, in epoch seconds; else 0. */
+export const TOUCHED_FORMAT = `?session_attached,#{?#{e|>:${CONTROL_KEY},${TERMINAL_KEY}},${CONTROL_KEY},${TERMINAL_KEY}},0`;
+const COUNTS_FORMAT = `?${KEY_OPTION},#{?${KEY_HOOK},1,0},0`;
 
 export interface Pane {
   id: string;
@@ -31,10 +35,12 @@ export interface Pane {
   visit: number;
   /** When a person who is at it last pressed a key, in epoch milliseconds rounded down to the second; else 0. */
   touchedAt: number;
+  /** `touchedAt` takes in the keys of control-mode clients too. */
+  countsControlKeys: boolean;
   /** When its window last printed, in epoch milliseconds rounded down to the second. */
   activityAt: number;
   /** The user's option that would end it as soon as nobody is attached. */
-  endsUnattached: 'exit-unattached' | 'destroy-unattached' | null;
+  endsUnattached: UnattachedOption | null;
   sessionId: string;
   sessionOwner: string;
   session: string;
@@ -55,6 +61,7 @@ const FIELDS = [
   'session_last_attached',
   'window_activity',
   ENDS_UNATTACHED_FORMAT,
+  COUNTS_FORMAT,
   'session_id',
   OWNER_OPTION,
   'session_name',
@@ -93,11 +100,12 @@ export function parsePanes(output: string): Pane[] {
   for (const line of output.split('\n').filter((each) => each.startsWith('%'))) {
     const [id = '', tag = '', pid, serverPid, dead, status, signal, inMode, inputOff, attached, touched, ...rest] =
       line.split('|');
-    const [visit, activity, ends, sessionId = '', sessionOwner = '', ...session] = rest;
+    const [visit, activity, ends, counts, sessionId = '', sessionOwner = '', ...session] = rest;
     // A window that is linked into several sessions is listed once for each.
     const twin = panes.get(id);
     if (twin) {
       twin.attached ||= attached !== '0';
+      twin.countsControlKeys ||= counts === '1';
       twin.visit = Math.max(twin.visit, Number(visit));
       twin.touchedAt = Math.max(twin.touchedAt, Number(touched) * 1000);
       continue;
@@ -113,8 +121,9 @@ export function parsePanes(output: string): Pane[] {
       attached: attached !== '0',
       visit: Number(visit),
       touchedAt: Number(touched) * 1000,
+      countsControlKeys: counts === '1',
       activityAt: Number(activity) * 1000,
-      endsUnattached: ends === 'exit' || ends === 'destroy' ? `${ends}-unattached` : null,
+      endsUnattached: ends === 'exit-unattached' || ends === 'destroy-unattached' ? ends : null,
       sessionId,
       sessionOwner,
       session: session.join('|'),
