@@ -29,6 +29,7 @@ import { findFolders, inspectRepository, uncommittedWork } from './repository.ts
 import { commandOr } from './settings.ts';
 import { checkSigning } from './signing.ts';
 import { readSource, type SourceRequest } from './sources.ts';
+import { restoreCommand } from './workspace/checkout-copy.ts';
 import { workspaceOf } from './workspace/index.ts';
 
 export interface SwarmRequest {
@@ -209,7 +210,7 @@ async function warningsFor(team: Team, members: number): Promise<string[]> {
   const dirty = await uncommittedWork(team);
   const fate = workspaceOf(team).isolated
     ? 'Workers start from the last commit, without them.'
-    : 'Workers share that checkout with them.';
+    : `Workers share that checkout with them, so drover saves a copy first. To get one back: ${restoreCommand(team)}`;
   return [
     ...(members * MEMBER_MB > available
       ? [

@@ -15,6 +15,7 @@ import { waitForSwarm } from '../../src/swarm/wait.ts';
 import { workspaceOf } from '../../src/swarm/workspace/index.ts';
 import * as repository from '../../src/system/git.ts';
 import { eventually, openLab } from '../support/lab.ts';
+import { asOwner } from '../support/projects.ts';
 import { stepTeam } from '../support/stored-team.ts';
 
 const openTeam = async (ids, settings = {}) => stepTeam(await openLab(), ids, settings);
@@ -56,14 +57,21 @@ test('unfinished work shows before it is saved, outlives a removed worker, and s
   expect([lab.git('rev-parse', `${saved}^`), lab.git('show', `${saved}:other`)]).toEqual([tip, 'y']);
 });
 
-test('on a shared branch, two unsigned commits let two tasks be handed in, and not a third', async () => {
-  const { ctx, claim, start, commit } = await openTeam(['a', 'b', 'c'], { isolation: 'shared' });
-  await claim();
-  await start();
-  commit(0, { a: 'a' });
-  commit(0, { b: 'b' });
-  for (const id of ['a', 'b']) expect((await finishTask(ctx, { id }, {})).status).toBe('done');
-  await expect(finishTask(ctx, { id: 'c' }, {})).rejects.toThrow('you have committed nothing');
+test("on a shared branch, a task is credited only with the commits that are known to be its worker's", async () => {
+  const { lab, ctx, begin, commit } = await openTeam(['a', 'b', 'c'], { isolation: 'shared' });
+  await begin();
+  const as = (slot, script) => asOwner(lab, `export GIT_REFLOG_ACTION=t-agent-${slot}; ${script}`);
+  const upstream = (subject) => lab.git('commit-tree', '-p', 'main', '-m', subject, 'main^{tree}');
+  as(1, `git merge -q ${upstream('Pulled')}`);
+  const newer = upstream('Newer');
+  commit(0, { owners: 'x' });
+  await expect(finishTask(ctx, { id: 'a' }, {})).rejects.toThrow('none is known to be yours');
+
+  as(2, 'touch b; git add b; git commit -qm "Write b" -m "Why"');
+  as(1, `git rebase -q ${newer}`);
+  await expect(finishTask(ctx, { id: 'a' }, {})).rejects.toThrow('none is known to be yours');
+  expect((await finishTask(ctx, { id: 'b' }, {})).commits).toEqual([lab.git('rev-parse', 'main')]);
+  expect(await finishTask(ctx, { id: 'c' }, { noChanges: true })).toMatchObject({ status: 'done', commits: [] });
 });
 
 test("on a shared branch, another worker's commit that lands during a hand-in does not count for it", async () => {

@@ -8,6 +8,7 @@ import { syncTask } from '../../src/swarm/sync.ts';
 import { openLab } from '../support/lab.ts';
 import { addSubmodules, asOwner, COMMIT_ALL, commitProject } from '../support/projects.ts';
 import { stepTeam } from '../support/stored-team.ts';
+import { ending, finish, workers } from '../support/workers.ts';
 
 /** `c NAME [FILE]` commits that name, as the subject and as the content of a file, by default of the same name. */
 const TOOLS = 'c() { for file; do :; done; echo "$1" > "$file"; git add -A; git commit -qm "$1"; }; ';
@@ -197,4 +198,28 @@ test('a repository that a worker makes in its clone is sent back, and its files 
   ]);
   expect([files('2'), show('2-in-copy:patch'), show('2-in-trees-side:wip')]).toEqual([['no commit/new'], 'patch', 'y']);
   expect((await getTask(lab.db, 't', 'b')).saved).toBe('t-agent-2-unfinished-2');
+});
+
+test('what the owner had not committed outlasts a worker that shares the checkout, and they are told how to get it', async () => {
+  const wreck = 'git reset -q --hard --recurse-submodules; git clean -qfd; git stash clear';
+  const lab = await openLab({ script: workers({ a: () => `${wreck}; ${finish('a')}` }).script });
+  addSubmodules(lab);
+  commitProject(lab, { edited: 'old' });
+  asOwner(lab, 'echo stashed > edited; git stash -q; echo staged > edited; git add edited; echo mine > edited');
+  asOwner(lab, 'mkdir notes; echo new > notes/new; echo inner > lib/deep/file');
+  await lab.ok('hold');
+  const before = lab.git('status', '--short');
+  const created = await lab.swarm('- [ ] a', '--isolation', 'shared', '--no-leader', '--agents', '1');
+  expect(lab.git('status', '--short')).toBe(before);
+  await lab.ok('release');
+  await ending(lab);
+  expect(lab.git('status', '--short')).toBe('');
+  expect((await lab.journalled('checkout-erased')).text).toContain('gone from: edited, notes/new.');
+
+  const [, restore] = /To get one back: (.*) FILE/.exec(created);
+  expect(asOwner(lab, `${restore} edited notes lib/deep/file; cat edited notes/new lib/deep/file`)).toBe(
+    'mine\nnew\ninner',
+  );
+  expect(lab.git('show', 'refs/drover/t/checkout^:edited')).toBe('staged');
+  expect(lab.git('show', 'refs/drover/t/checkout-stash-0:edited')).toBe('stashed');
 });

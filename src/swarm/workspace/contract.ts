@@ -83,7 +83,7 @@ export interface Workspace {
   save(ctx: Context, team: Team, worker: Worker, attempt: Attempt): Promise<Saved>;
   /** Puts the worker's branch and files at the accepted work. Save first. */
   reset(ctx: Context, team: Team, worker: Worker): Promise<void>;
-  /** Brings the workers' branches in the owner's repository up to date; with `since`, only those that moved then. */
+  /** Brings what the owner sees of the work up to date, such as the workers' branches; with `since`, only those that moved then. */
   publish(ctx: Context, team: Team, since?: number): Promise<void>;
   list(ctx: Context, team: Team): Promise<Inventory>;
   uncommitted(ctx: Context, team: Team): Promise<{ path: string; files: string[] }[]>;

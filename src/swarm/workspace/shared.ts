@@ -1,20 +1,24 @@
 import type { Context } from '../../agents/context.ts';
-import type { Task } from '../../store/schema.ts';
 import { listAttempts, listTasks } from '../../store/tasks.ts';
 import { currentBranch, git, uncommittedFiles } from '../../system/git.ts';
 import { commitsBetween } from '../merge.ts';
 import type { Assignment } from '../scope.ts';
-import { checkClaim, refusal } from './claim.ts';
+import { copyCheckout, noteErased } from './checkout-copy.ts';
+import { AGAIN, checkClaim, refusal } from './claim.ts';
 import { NOTHING_SAVED, type Work, type Workspace } from './contract.ts';
+import { readMakers } from './makers.ts';
 
 const nothingToDo = async (): Promise<void> => {};
 
-/** All work in the owner's checkout and commit to the base. An edit there could be anyone's, so none is saved or reset. */
+/** All work in the owner's checkout and commit to the base. An edit there could be anyone's, so none is a task's, or is reset. */
 export const shared: Workspace = {
   isolated: false,
   locate: (_home, { repo }) => ({ kind: 'checkout', root: repo, repo }),
   findObstacle: async () => null,
-  prepare: async () => [],
+  async prepare(ctx, team) {
+    await copyCheckout(ctx, team);
+    return [];
+  },
   make: nothingToDo,
   discard: nothingToDo,
   discardUnused: nothingToDo,
@@ -24,7 +28,8 @@ export const shared: Workspace = {
   workSoFar: async () => ({ commit: null, files: [] }),
   save: async () => NOTHING_SAVED,
   reset: nothingToDo,
-  publish: nothingToDo,
+  // Not while the team is at work, when a commit's hook may have stashed the files for a moment.
+  publish: async (ctx, team, since) => (since === undefined ? noteErased(ctx, team) : undefined),
   list: async () => ({ workers: [], saved: [], worktrees: [] }),
   async uncommitted(_ctx, { repo }) {
     const files = await uncommittedFiles(repo);
@@ -44,35 +49,27 @@ async function takeOut(ctx: Context, { team, attempt }: Assignment, noChanges: b
   }
   // Read before the reflog, or a commit that another worker makes meanwhile would seem to have no maker.
   const head = await git(team.repo, ['rev-parse', 'HEAD']);
-  const makers = new Map<string, string>();
-  // Newest first, so the entry that made a commit is the one that stays.
-  for (const line of (await git(team.repo, ['reflog', '--format=%H %gs', 'HEAD'])).split('\n')) {
-    const [commit = '', action = ''] = line.split(/[ :]/);
-    makers.set(commit, action);
-  }
+  const makers = await readMakers(team.repo);
   const claimed = new Set(tasks.flatMap(({ commits }) => commits));
   const begun = history.filter(({ startCommit }) => startCommit !== null);
-  const [own, disputed] = [new Set<string>(), new Set<string>()];
+  const own = new Set<string>();
+  let unnamed = false;
   for (const each of begun.filter(({ task }) => task === attempt.task)) {
     const next = begun.find(({ agent, id }) => agent === each.agent && id > each.id);
     for (const commit of await commitsBetween(team.repo, each.startCommit ?? head, next?.startCommit ?? head)) {
       const maker = makers.get(commit) ?? '';
-      // A program that hides variables from its shell leaves no name in the reflog.
-      const unsigned = each.id === attempt.id && !noChanges && !maker.startsWith(`${team.name}-`);
-      if (!claimed.has(commit) && (maker === each.agent || unsigned)) own.add(commit);
-      else if (unsigned && isSpare(commit, tasks)) disputed.add(commit);
+      if (maker === each.agent && !claimed.has(commit)) own.add(commit);
+      unnamed ||= !maker.startsWith(`${team.name}-`);
     }
   }
-  const counted = own.size > 0 ? own : disputed;
-  const commits = (await commitsBetween(team.repo, team.baseCommit, head)).filter((commit) => counted.has(commit));
+  const commits = (await commitsBetween(team.repo, team.baseCommit, head)).filter((commit) => own.has(commit));
+  // Such a commit may be the owner's, or that of a program which hides variables from its shell.
+  if (commits.length === 0 && unnamed && !noChanges) {
+    throw refusal(
+      'you have committed nothing for it, as far as drover can tell. The branch has new commits, but none is known to be yours.',
+      `Do the work and commit it with plain \`git commit\`, then ${AGAIN}`,
+      'If you have committed it some other way, or it needs no change, run: drover task done --no-changes --summary "which commits are yours, or why none is needed"',
+    );
+  }
   return checkClaim(commits.at(-1) ?? null, commits, noChanges);
-}
-
-/**
- * The first task to be handed in takes every unsigned commit made meanwhile, another worker's too. They may count
- * again, but never for more tasks than there are commits.
- */
-function isSpare(commit: string, tasks: readonly Task[]): boolean {
-  const holders = tasks.filter(({ commits }) => commits.includes(commit));
-  return holders.some(({ commits }) => commits.length > holders.length);
 }
