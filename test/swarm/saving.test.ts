@@ -209,14 +209,15 @@ test('what the owner had not committed outlasts a worker that shares the checkou
   asOwner(lab, 'mkdir notes; echo new > notes/new; echo inner > lib/deep/file');
   await lab.ok('hold');
   const before = lab.git('status', '--short');
-  const created = await lab.swarm('- [ ] a', '--isolation', 'shared', '--no-leader', '--agents', '1');
+  const flags = '--name t --provider scripted --isolation shared --no-leader --agents 1'.split(' ');
+  const created = await lab.run('swarm', 'create', '--plan', lab.write('../plan.md', '- [ ] a'), ...flags);
   expect(lab.git('status', '--short')).toBe(before);
   await lab.ok('release');
   await ending(lab);
   expect(lab.git('status', '--short')).toBe('');
   expect((await lab.journalled('checkout-erased')).text).toContain('gone from: edited, notes/new.');
 
-  const [, restore] = /To get one back: (.*) FILE/.exec(created);
+  const [, restore] = /To get one back: (.*) FILE/.exec(created.stderr);
   expect(asOwner(lab, `${restore} edited notes lib/deep/file; cat edited notes/new lib/deep/file`)).toBe(
     'mine\nnew\ninner',
   );

@@ -11,11 +11,12 @@ export async function readMakers(repo: string): Promise<Map<string, string>> {
   for (const line of log.split('\n').reverse()) {
     const [commit = '', entry = '', author, subject = ''] = line.split('\0');
     const [, name = '', step = '', said] = /^([^ :]+)(.*?): (.*)$/s.exec(entry) ?? [];
-    // An entry that makes a commit quotes its first line, unlike one that only moves HEAD there.
-    if (makers.has(commit) || said === undefined || !oneLine(subject).startsWith(oneLine(said))) continue;
     // A rebase copies everybody's commits under the name of whoever runs it.
+    const copied = /\((pick|continue|finish)\)$/.test(step);
+    // An entry that makes a commit quotes its first line, unlike one that only moves HEAD there.
+    const made = said !== undefined && oneLine(subject).startsWith(oneLine(said));
+    if (makers.has(commit) || !(made || copied)) continue;
     const identity = `${author} ${subject}`;
-    const copied = /\((pick|continue)\)$/.test(step);
     const maker = copied ? (originals.get(identity) ?? '') : name;
     makers.set(commit, maker);
     originals.set(identity, maker);
