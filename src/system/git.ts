@@ -83,6 +83,8 @@ function runEnclosed(
     // Without optional locks, drover's own `git status` never takes index.lock from a worker.
     GIT_OPTIONAL_LOCKS: '0',
     GIT_TERMINAL_PROMPT: '0',
+    // A full disk, for one, is known by what git says.
+    LANGUAGE: 'en',
     ...(top && { GIT_CEILING_DIRECTORIES: dirname(dir) }),
     ...options.env,
   };

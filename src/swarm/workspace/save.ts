@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs';
 import type { Context } from '../../agents/context.ts';
 import type { Attempt, Team } from '../../store/schema.ts';
+import { isOutOfRoom } from '../../system/disk.ts';
+import { Outage } from '../../system/errors.ts';
 import { git } from '../../system/git.ts';
 import { fetchCommits, pushSaved } from '../hosts/exchange.ts';
 import { isSaved, listSaved, saveOnBranch, unfinishedBranch } from './branches.ts';
@@ -46,7 +48,8 @@ export async function reset(ctx: Context, team: Team, worker: Worker): Promise<v
   await git(place, ['add', '--all']);
   await endOperations(place);
   await git(place, ['checkout', '--quiet', '--force', '--no-recurse-submodules', '-B', worker.name, team.accepted]);
-  // One that stays behind shows in `git status`, which is no reason to stop the worker.
-  await checkOutSubmodules(ctx, team, place);
+  // One that stays behind shows in `git status`, which is no reason to stop the worker. A full disk will pass, though.
+  const problems = (await checkOutSubmodules(ctx, team, place)).join(' ');
+  if (isOutOfRoom(problems)) throw new Outage(problems);
   await markHalfReset(place, false);
 }
