@@ -131,7 +131,8 @@ export async function stepTeam(lab: Lab, ids: string[], settings = {}, env = {})
     await claimTasks(ctx, 't', ids.length, () => true);
   };
   const start = async () => {
-    for (const attempt of await attempts()) await startAttempt(ctx, await getTeam(lab.db, 't'), attempt);
+    for (const attempt of (await attempts()).filter(({ phase }) => phase === 'preparing'))
+      await startAttempt(ctx, await getTeam(lab.db, 't'), attempt);
   };
   /** Runs a shell script in a worker's folder, as that worker would but outside any sandbox. */
   const shell = (slot: number, script: string) =>

@@ -1,3 +1,5 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { defaultSpec } from '../../src/agents/spec.ts';
 import { getTask } from '../../src/store/tasks.ts';
@@ -5,6 +7,7 @@ import { getTeam } from '../../src/store/teams.ts';
 import { finishTask } from '../../src/swarm/done.ts';
 import { finishRelease, releaseAttempt } from '../../src/swarm/release.ts';
 import { syncTask } from '../../src/swarm/sync.ts';
+import { retryTask } from '../../src/swarm/tasks.ts';
 import { openLab } from '../support/lab.ts';
 import { addSubmodules, asOwner, COMMIT_ALL, commitProject } from '../support/projects.ts';
 import { stepTeam } from '../support/stored-team.ts';
@@ -198,6 +201,33 @@ test('a repository that a worker makes in its clone is sent back, and its files 
   ]);
   expect([files('2'), show('2-in-copy:patch'), show('2-in-trees-side:wip')]).toEqual([['no commit/new'], 'patch', 'y']);
   expect((await getTask(lab.db, 't', 'b')).saved).toBe('t-agent-2-unfinished-2');
+});
+
+test('a reset that a full disk cuts off is tried again, and spoils neither the saved work nor a retry of it', async () => {
+  const lab = await openLab();
+  // What git 2.39 says when it cannot write the index.
+  const smudge = `test ! -e ${lab.dir}/full && cat || { echo 'write error. Out of diskspace' >&2; exit 1; }`;
+  lab.git('config', 'filter.disk.smudge', smudge);
+  asOwner(lab, 'git config filter.disk.clean cat; git config filter.disk.required true');
+  commitProject(lab, { '.gitattributes': 'large filter=disk', large: 'base' });
+  const { work, park, task, claim, start, begin, attempts, sync, files, ctx } = await openTeam(lab);
+  work(1, 'c one; echo x > loose; echo changed > large');
+  await park('a');
+  await task('x', { status: 'open' });
+  await claim();
+  lab.write('../full', '');
+  for (const _ of [1, 2]) await expect(start()).rejects.toThrow('Out of diskspace');
+  expect(work(1, 'ls')).toBe('');
+  expect(files('1')).toEqual(['.gitattributes', 'large', 'loose', 'one']);
+
+  // The worker gets its old task back, and must not take the half-reset clone for its work.
+  rmSync(join(lab.dir, 'full'));
+  await releaseAttempt(ctx, lab.db, (await attempts()).at(-1), { outcome: 'skipped', reason: 'Not now' });
+  await finishRelease(ctx, await getTeam(lab.db, 't'), (await attempts()).at(-1));
+  await retryTask(ctx, { id: 'a' }, undefined);
+  await begin();
+  await sync('a');
+  expect(work(1, 'cat one loose large; git status --short')).toBe('one\nx\nchanged');
 });
 
 test('what the owner had not committed outlasts a worker that shares the checkout, and they are told how to get it', async () => {

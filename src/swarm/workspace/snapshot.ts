@@ -84,7 +84,7 @@ async function snapshotNested(
 /** Commits what is in no commit: the files, if they differ from `head`, and apart from them what would not fit in there. */
 async function commitLoose(
   place: Enclosed,
-  { operation }: GitState,
+  { operation, halfReset }: GitState,
   head: string | null,
   hasChanges: boolean,
   message: string,
@@ -97,7 +97,11 @@ async function commitLoose(
   const merged = operation === 'merge' ? await resolveCommit(place, 'MERGE_HEAD') : null;
   const parents = [head, merged].filter((parent) => parent !== null);
   const stagedThenEdited = /^[AMR][MD] /m;
-  if (staged && stagedThenEdited.test(await git(place, ['status', '--porcelain', '-uno', '--ignore-submodules=all'])))
+  if (
+    staged &&
+    !halfReset &&
+    stagedThenEdited.test(await git(place, ['status', '--porcelain', '-uno', '--ignore-submodules=all']))
+  )
     others.push({ commit: await commitTree(place, staged, parents, message), label: 'staged' });
   const same = head !== null && merged === null && files === (await git(place, ['rev-parse', `${head}^{tree}`]));
   return [same ? undefined : await commitTree(place, files, parents, message), others];
