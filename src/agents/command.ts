@@ -6,6 +6,7 @@ import { DroverError } from '../system/errors.ts';
 import { removeFolder, writeWhole } from '../system/files.ts';
 import { gitDirs } from '../system/git.ts';
 import { agentDir } from '../system/home.ts';
+import { markByLimit } from '../system/limit-mark.ts';
 import { workspaceEnvironment } from '../system/own-code/environment.ts';
 import { counterpart } from '../system/own-code/paths.ts';
 import { shellLine, shellQuote } from '../system/shell.ts';
@@ -157,6 +158,7 @@ export function writeLaunchFile(command: Runnable): [string, string] {
   const lines = [
     `[ "$1" = clean ] || exec /usr/bin/env -i ${kept.map((name) => `${name}="$${name}"`).join(' ')} /bin/sh "$0" clean`,
     `cd ${shellQuote(command.cwd)} || exit 1`,
+    ...markByLimit(command.env[LAUNCH_MARK]),
     ...Object.entries(command.env).map(([name, value]) => `export ${name}=${shellQuote(value)}`),
     `exec ${shellLine(command.argv)}`,
   ];

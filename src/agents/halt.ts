@@ -2,9 +2,11 @@ import { join } from 'node:path';
 import { redact } from '../store/redaction.ts';
 import type { Agent } from '../store/schema.ts';
 import { isOutOfRoom } from '../system/disk.ts';
-import { readIfExists, writeWhole } from '../system/files.ts';
+import { isInside, readIfExists, writeWhole } from '../system/files.ts';
 import { agentDir, type Home } from '../system/home.ts';
-import { endProcesses, findOwned, identify } from '../system/processes.ts';
+import { canMarkByLimit } from '../system/limit-mark.ts';
+import { type ProcessInfo, processTable } from '../system/process-table.ts';
+import { endProcesses, findOwned, identify, launchMarkIn, startTime } from '../system/processes.ts';
 import { closePane, tagPane } from '../system/tmux/open.ts';
 import { listPanes, type Pane, paneText } from '../system/tmux/panes.ts';
 import type { Context } from './context.ts';
@@ -19,6 +21,23 @@ export async function endAgentProcesses(ctx: Context, agent: Agent): Promise<num
     return agent.placement?.shared ? owned.filter(({ group }) => group === owned[0]?.group) : owned;
   };
   return (await endProcesses(find, ctx.config.timings.stop)).map(({ pid }) => pid);
+}
+
+/**
+ * Processes that may be the agent's, where those that cleared their environment cannot be traced: they have no terminal
+ * or mark, and began in its folder since its launch. They may be the owner's too, so they are only ever named.
+ */
+export function findStrays({ placement, spec, launchedAt }: Agent): ProcessInfo[] {
+  const adopted = placement?.borrowed && !placement.parent;
+  if (!placement || (canMarkByLimit() && !adopted)) return [];
+  const folders = processTable.folders();
+  return processTable
+    .all()
+    .filter(
+      ({ pid, foreground }) => pid !== process.pid && foreground <= 0 && isInside(spec.cwd, folders.get(pid) ?? ''),
+    )
+    .filter((each) => startTime(each) >= launchedAt - processTable.startErrorMs)
+    .filter(({ pid }) => launchMarkIn(processTable.environment(pid)) === null);
 }
 
 /** Saves the agent's screen, runs `end`, then closes its pane, or gives the pane back if it is a person's. */

@@ -6,8 +6,9 @@ import { isElsewhere, isShared } from '../store/sharing.ts';
 import { atomically } from '../store/transaction.ts';
 import { isOutOfRoom } from '../system/disk.ts';
 import { DroverError, describeError, messageOf, Outage } from '../system/errors.ts';
+import { describeProcesses } from '../system/processes.ts';
 import type { Context } from './context.ts';
-import { clearAway, endAgentProcesses } from './halt.ts';
+import { clearAway, endAgentProcesses, findStrays } from './halt.ts';
 import { launch, type Place } from './launch.ts';
 
 /**
@@ -62,6 +63,9 @@ async function stop(ctx: Context, agent: Agent): Promise<void> {
   const survivors = await clearAway(ctx, agent, async () => (sweep ? endAgentProcesses(ctx, agent) : []));
   const reason = survivors.length > 0 ? `these processes would not end: ${survivors.join(', ')}` : null;
   if (reason) await record(ctx.db, aboutAgent(agent), { event: 'survivors', text: reason, alert: true });
+  const strays = ended && agent.state !== 'stopped' ? findStrays(agent) : [];
+  const text = `these began in its folder while it ran, and were left since they may be yours: ${describeProcesses(strays)}`;
+  if (strays.length > 0) await record(ctx.db, aboutAgent(agent), { event: 'strays', text });
   await finish(
     ctx,
     agent,

@@ -1,10 +1,10 @@
 import { existsSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Kysely, sql } from 'kysely';
-import { LAUNCH_MARK } from '../system/environment.ts';
 import { DroverError } from '../system/errors.ts';
 import type { Home } from '../system/home.ts';
 import { processTable } from '../system/process-table.ts';
+import { launchMarkIn } from '../system/processes.ts';
 import { shellLine } from '../system/shell.ts';
 import { listPanes } from '../system/tmux/panes.ts';
 import { defaultSocket, Tmux } from '../system/tmux/server.ts';
@@ -25,10 +25,10 @@ export async function agentsRunning(home: Home): Promise<Map<string, number>> {
   const panes = existsSync(join(home.dir, 'agents'))
     ? await listPanes(new Tmux(defaultSocket())).catch(() => null)
     : null;
-  for (const pid of processTable.withVariable(`${LAUNCH_MARK}=${home.id}:`)) {
-    const entry = processTable.environment(pid).find((each) => each.startsWith(`${LAUNCH_MARK}=`));
+  const isOurs = (entries: readonly string[]): boolean => launchMarkIn(entries)?.startsWith(`${home.id}:`) ?? false;
+  for (const pid of processTable.withEnvironment(isOurs)) {
     // What an agent has left behind has no terminal.
-    if (entry && (processTable.one(pid)?.foreground ?? 0) > 0) note(entry.slice(LAUNCH_MARK.length + 1), pid);
+    if ((processTable.one(pid)?.foreground ?? 0) > 0) note(launchMarkIn(processTable.environment(pid)) ?? '', pid);
   }
   for (const { tag, pid, death } of panes ?? []) if (!death) note(tag, pid);
   return found;

@@ -17,6 +17,7 @@ import { lastBegun, mayGoBack } from './old-task.ts';
 import { taskBrief } from './prompts.ts';
 import { releaseAttempt, saveLeftovers } from './release.ts';
 import { claimInSource } from './sources.ts';
+import { clearProcesses } from './task-processes.ts';
 import { unfinishedBranch } from './workspace/branches.ts';
 import { workspaceOf } from './workspace/index.ts';
 
@@ -111,6 +112,7 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
   const untouched = last === earlier.findLast(({ agent }) => agent === worker.name);
   const goingOn =
     untouched && last?.task === task.id && (task.saved ?? unfinishedBranch(last)) === unfinishedBranch(last);
+  await clearProcesses(ctx, team, last);
   let startCommit: string;
   try {
     if (last && !goingOn) await clearWorktree(ctx, team, worker, last);

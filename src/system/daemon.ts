@@ -3,6 +3,7 @@ import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { neutralEnv } from './environment.ts';
 import type { Home } from './home.ts';
+import { dropLimitMark } from './limit-mark.ts';
 import { installShim } from './shim.ts';
 
 export const WAKE_FILE = 'wake';
@@ -35,6 +36,7 @@ export function watchdogLogPath(home: Pick<Home, 'dir'>): string {
 
 /** Starts a watchdog in the background. If one runs already, the new one finds the lock taken and exits. */
 export function startDaemon(home: Home): void {
+  dropLimitMark();
   const log = openSync(watchdogLogPath(home), 'a', 0o600);
   // The first shell exits at once. Otherwise a long-lived caller inside an agent, such as its MCP server, would make
   // the watchdog that agent's descendant, and stopping the agent would end it.

@@ -19,6 +19,9 @@ export interface ProcessInfo extends ProcessId {
   cpuMs: number;
 }
 
+/** What a standard stream leads to. A socket counts as a pipe. */
+export type Stream = 'pipe' | 'terminal' | 'other';
+
 /** The system's view of its processes. Zombies are left out. A failed read throws: it never means "gone". */
 export interface ProcessTable {
   one(pid: number): ProcessInfo | null;
@@ -28,12 +31,18 @@ export interface ProcessTable {
   cwd(pid: number): string | null;
   /** `NAME=value` entries; empty for another user's process. */
   environment(pid: number): string[];
-  /** The pids that have an entry which begins with `start`. */
-  withVariable(start: string): number[];
+  /** The pids whose environment passes the test. */
+  withEnvironment(test: (entries: readonly string[], pid: number) => boolean): number[];
+  /** Its standard input and output. */
+  streams(pid: number): Stream[];
+  /** The working folder of each process that lets it be read. */
+  folders(): Map<number, string>;
   /** Changes at each boot. */
   boot(): string;
   /** The time that follows the boot in a `start`, in epoch milliseconds. */
   epoch(started: string): number;
+  /** How much too early that time can be. */
+  startErrorMs: number;
 }
 
 /** Where there is no /proc, `ps` and `lsof` are asked. The variable lets that be tested on Linux. */
@@ -61,9 +70,16 @@ const linux: ProcessTable = {
   executable: (pid) => unlessGone(() => readlinkSync(`/proc/${pid}/exe`)),
   cwd: (pid) => unlessGone(() => readlinkSync(`/proc/${pid}/cwd`)),
   environment: (pid) => nulSeparated(`/proc/${pid}/environ`),
-  withVariable: (start) => pids().filter((pid) => linux.environment(pid).some((entry) => entry.startsWith(start))),
+  withEnvironment: (test) => pids().filter((pid) => test(linux.environment(pid), pid)),
+  streams: (pid) =>
+    [0, 1].map((fd) => {
+      const target = unlessGone(() => readlinkSync(`/proc/${pid}/fd/${fd}`)) ?? '';
+      return /^(pipe|socket):/.test(target) ? 'pipe' : /^\/dev\/(pts|tty)/.test(target) ? 'terminal' : 'other';
+    }),
+  folders: () => new Map(pids().map((pid) => [pid, linux.cwd(pid) ?? ''])),
   boot: () => (bootId ??= readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').slice(0, 8)),
   epoch: (ticks) => Date.now() - uptime() * 1000 + Number(ticks) * TICK_MS,
+  startErrorMs: 2 * TICK_MS,
 };
 
 export const processTable: ProcessTable = USES_PS ? psTable : linux;
@@ -77,6 +93,13 @@ export function startTicks(pid: number): string | null {
 export function innerPid(pid: number): number {
   const status = unlessGone(() => readFileSync(`/proc/${pid}/status`, 'utf8'));
   return Number(/^NSpid:.*\b(\d+)$/m.exec(status ?? '')?.[1] ?? pid);
+}
+
+/** A process's soft limit on file locks. Null if it has none, or there is no /proc. */
+export function lockLimit(pid: number): number | null {
+  const limits = unlessGone(() => readFileSync(`/proc/${pid}/limits`, 'utf8'));
+  const limit = /^Max file locks +(\d+)/m.exec(limits ?? '')?.[1];
+  return limit === undefined ? null : Number(limit);
 }
 
 /** What follows the name, which may itself hold spaces and brackets. */

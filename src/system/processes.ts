@@ -1,10 +1,12 @@
 import { basename } from 'node:path';
 import { waitFor } from './clock.ts';
 import { LAUNCH_MARK } from './environment.ts';
-import { type ProcessId, type ProcessInfo, processTable } from './process-table.ts';
+import { canMarkByLimit, limitOf } from './limit-mark.ts';
+import { lockLimit, type ProcessId, type ProcessInfo, processTable } from './process-table.ts';
 import { signal } from './run.ts';
 
 const SHELLS = /^-?(sh|ash|dash|bash|zsh|ksh|mksh|fish|csh|tcsh|nu|xonsh|elvish|pwsh)$/;
+const MOST_NAMED = 20;
 
 export function identify(pid: number): ProcessId | null {
   const info = processTable.one(pid);
@@ -41,12 +43,28 @@ export function family(root: ProcessId, table: readonly ProcessInfo[]): ProcessI
 
 /** `root`, the processes whose launch mark starts with `mark`, and their descendants. Never the caller itself. */
 export function findOwned(root: ProcessId | null, mark: string): ProcessInfo[] {
-  return findByVariable(`${LAUNCH_MARK}=${mark}`, root);
+  const limit = canMarkByLimit() ? limitOf(mark) : null;
+  const pids = processTable.withEnvironment((entries, pid) => {
+    const own = launchMarkIn(entries);
+    return own === null ? limit !== null && lockLimit(pid) === limit : own.startsWith(mark);
+  });
+  return withDescendants(pids, root);
+}
+
+export function launchMarkIn(environment: readonly string[]): string | null {
+  return environment.find((entry) => entry.startsWith(`${LAUNCH_MARK}=`))?.slice(LAUNCH_MARK.length + 1) || null;
 }
 
 /** The same for any variable, given as the start of `NAME=value`. */
-export function findByVariable(start: string, root: ProcessId | null = null): ProcessInfo[] {
-  const pids = new Set(processTable.withVariable(start));
+export function findByVariable(start: string): ProcessInfo[] {
+  return withDescendants(
+    processTable.withEnvironment((entries) => entries.some((entry) => entry.startsWith(start))),
+    null,
+  );
+}
+
+function withDescendants(found: readonly number[], root: ProcessId | null): ProcessInfo[] {
+  const pids = new Set(found);
   if (pids.size === 0 && !isAlive(root)) return [];
   const table = processTable.all();
   const marked = table.filter(({ pid }) => pids.has(pid));
@@ -70,6 +88,14 @@ export async function endProcesses(find: () => ProcessId[], graceMs: number): Pr
     targets = [...new Map([...signalled.filter(isAlive), ...find()].map((each) => [each.pid, each])).values()];
   }
   return targets;
+}
+
+/** Such as `node (412), sleep (413)`. Arguments are left out, since they can hold secrets. */
+export function describeProcesses(processes: readonly ProcessId[]): string {
+  const named = processes
+    .slice(0, MOST_NAMED)
+    .map(({ pid }) => `${basename(processTable.executable(pid) ?? 'unknown')} (${pid})`);
+  return named.join(', ') + (processes.length > MOST_NAMED ? ` and ${processes.length - MOST_NAMED} more` : '');
 }
 
 /** Whether this command line is a shell that runs what is typed at it, rather than a script. */

@@ -29,10 +29,21 @@ export const psTable: ProcessTable = {
   executable: (pid) => (exists(pid) && tool('ps', '-ww', '-o', EXECUTABLE, '-p', String(pid)).trim()) || null,
   cwd: (pid) => /^n(\/.*)$/m.exec(tool('lsof', '-w', '-a', '-d', 'cwd', '-Fn', '-p', String(pid)))?.[1] ?? null,
   environment: (pid) => (exists(pid) && environments(['-p', String(pid)]).get(pid)) || [],
-  withVariable: (start) =>
-    [...environments(['-A'])].flatMap(([pid, entries]) => (entries.some((each) => each.startsWith(start)) ? pid : [])),
+  withEnvironment: (test) => [...environments(['-A'])].flatMap(([pid, entries]) => (test(entries, pid) ? pid : [])),
+  streams(pid) {
+    const files = tool('lsof', '-w', '-a', '-d', '0,1', '-Fftn', '-p', String(pid)).split(/^f/m);
+    return [0, 1].map((fd) => {
+      const file = files.find((each) => each.startsWith(`${fd}\n`)) ?? '';
+      return /^t(PIPE|FIFO|unix)$/m.test(file) ? 'pipe' : /^n\/dev\/(pts|tty)/m.test(file) ? 'terminal' : 'other';
+    });
+  },
+  folders() {
+    const found = tool('lsof', '-w', '-d', 'cwd', '-Ffn').matchAll(/^p(\d+)\nfcwd\nn(.*)$/gm);
+    return new Map([...found].map(([, pid, folder = '']) => [Number(pid), folder]));
+  },
   boot: () => (bootId ??= readBootId().slice(0, 8)),
   epoch: (date) => Date.parse(`${date} UTC`),
+  startErrorMs: 1000,
 };
 
 /** Zombies are left out, and so is any line that is not a row. */

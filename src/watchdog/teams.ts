@@ -15,6 +15,7 @@ import { isCheckpointing, stopMembers } from '../swarm/shutdown.ts';
 import { readTeam, tickOf } from '../swarm/snapshot.ts';
 import { followSource } from '../swarm/sources.ts';
 import { isPastDeadline, standingOf, type TeamSnapshot } from '../swarm/standing.ts';
+import { endFinishedTasks, endTaskProcesses } from '../swarm/task-processes.ts';
 import { formatDuration } from '../system/duration.ts';
 import { availableMemoryMb } from '../system/memory.ts';
 import { historyOf } from './history.ts';
@@ -95,6 +96,8 @@ async function advanceWorkers(drive: Drive, snapshot: TeamSnapshot): Promise<voi
   const { team, members, attempts } = snapshot;
   const isOwn = (agent: string): boolean => (members.find(({ name }) => name === agent) ?? team).host === ctx.home.host;
   for (const attempt of attempts.filter(({ agent }) => isOwn(agent))) await advanceAttempt(drive, snapshot, attempt);
+  if (!isPaused(world, team))
+    jobs.start(`team ${team.name} leftovers`, () => endFinishedTasks(ctx, team).then(() => false));
   const own = members.filter(({ name }) => isOwn(name));
   for (const [attempt, worker] of await abandonedBy(ctx.db, team, own))
     jobs.start(worktreeJob(attempt), () => keepAbandoned(ctx, team, attempt, worker));
@@ -102,6 +105,10 @@ async function advanceWorkers(drive: Drive, snapshot: TeamSnapshot): Promise<voi
   for (const worker of dueForFailover(snapshot, ctx.config.timings.failover, Date.now())) {
     if (isOwn(worker.name)) jobs.start(`team ${team.name} failover ${worker.name}`, () => failOver(ctx, team, worker));
   }
+}
+
+function isPaused(world: World, team: Team): boolean {
+  return ['held', 'observe'].includes(modeOf(world, team));
 }
 
 /** One step at a time touches a worker's worktree. */
@@ -116,15 +123,18 @@ async function advanceAttempt(
 ): Promise<void> {
   const job = (work: () => Promise<unknown>): void => jobs.start(worktreeJob(attempt), work);
   const worker = members.find(({ name }) => name === attempt.agent);
-  const mode = modeOf(world, team);
-  const paused = mode === 'held' || mode === 'observe';
+  const paused = isPaused(world, team);
   const { fault, awaitingRoom = false } = worker ? historyOf(worker) : {};
   const excused = paused || attempt.phase !== 'working' || fault !== undefined || awaitingRoom;
   const elapsed = await clock.elapsed(ctx.db, attempt, excused, Date.now());
   const { taskTimeout } = team.settings;
 
-  if (attempt.phase === 'releasing') job(() => finishRelease(ctx, team, attempt));
-  else if (attempt.phase === 'verifying') return;
+  if (attempt.phase === 'releasing') {
+    job(async () => {
+      if (!paused && attempt.startCommit !== null) await endTaskProcesses(ctx, attempt);
+      await finishRelease(ctx, team, attempt);
+    });
+  } else if (attempt.phase === 'verifying') return;
   else if (worker?.wanted !== 'running' || (attempt.phase === 'preparing' && worker.state === 'lost')) {
     // What it left is saved only once its processes are gone.
     const reason = `${attempt.agent} ${worker?.state === 'exited' ? `exited (${worker.reason})` : 'stopped'}`;

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { dropLimitMark } from '../limit-mark.ts';
 import { STAMP_OPTION } from './keys.ts';
 import { describePane, OWNER_OPTION, type Pane, parsePanes, TAG_OPTION } from './panes.ts';
 import type { Tmux } from './server.ts';
@@ -17,6 +18,7 @@ export interface PaneProgram {
 export function openSession(tmux: Tmux, name: string, owner: string, program: PaneProgram): Promise<Pane> {
   const target = `=${name}:`;
   tmux.prepareSocket();
+  dropLimitMark();
   return open(tmux, target, program, [
     ['new-session', '-d', '-s', name, '-n', name, ...SIZE, ...program.argv],
     ...resize(target),
