@@ -5,28 +5,33 @@ import { agentMark } from '../../src/agents/marks.ts';
 import { findCommands } from '../../src/agents/running-commands.ts';
 import { workerScript } from '../../src/drill/model/worker.ts';
 import { getAgent } from '../../src/store/agents.ts';
+import { canMarkByLimit } from '../../src/system/limit-mark.ts';
 import { processTable } from '../../src/system/process-table.ts';
 import { findOwned, isAlive } from '../../src/system/processes.ts';
 import { eventually, type Lab, openLab } from './lab.ts';
-import { DONE, SYNC, taskBecomes } from './workers.ts';
+import { taskBecomes } from './workers.ts';
 
-const QUIET = '</dev/null >/dev/null 2>&1';
+const ON_LINUX = process.platform === 'linux';
 
-/** Writes a file as soon as the last task has begun. */
-const writer = (kind: string) => `sh -c 'until [ -e last ]; do sleep 0.1; done; echo > by-${kind}; exec sleep 600'`;
+/** They are files of the project, so that one `--allow` covers them. */
+const SCRIPTS = {
+  // Writes a file as soon as the last task has begun.
+  writer: 'until [ -e last ]; do sleep 0.1; done; echo > "by-$1"; exec sleep 600',
+  detach: `exec </dev/null >/dev/null 2>&1
+    sh scripts/writer $1-ampersand &
+    nohup sh scripts/writer $1-nohup &
+    (sh scripts/writer $1-double-fork &)
+    sleep 600 | sh scripts/writer $1-pipeline | cat &
+    ${ON_LINUX ? 'setsid sh scripts/writer $1-setsid &' : ''}
+    ${canMarkByLimit() ? 'env -i setsid sh scripts/writer $1-no-environment &' : ''}`,
+  last: 'echo > last; sleep 0.5; git add -A && git commit -qm Last',
+};
 
-const detached = (task: string) =>
-  [
-    `${writer(`${task}-ampersand`)} ${QUIET} &`,
-    `nohup ${writer(`${task}-nohup`)} ${QUIET} &`,
-    `(trap '' TERM HUP; ${writer(`${task}-deaf`)} ${QUIET} &);`,
-    `(sleep 600 | ${writer(`${task}-pipeline`)} | cat) ${QUIET} &`,
-    ...(process.platform === 'linux' ? [`setsid ${writer(`${task}-setsid`)} ${QUIET} &`] : []),
-    ...(process.env.DROVER_PROCESS_TABLE || process.platform !== 'linux'
-      ? []
-      : [`env -i setsid ${writer(`${task}-no-environment`)} ${QUIET} &`]),
-    'true',
-  ].join(' ');
+const HAND_IN = {
+  done: { command: 'drover task done --no-changes', tool: 'task_done', input: { no_changes: true } },
+  blocked: { command: 'drover task block --reason Why', tool: 'task_block', input: { reason: 'Why' } },
+  last: { command: 'drover task done', tool: 'task_done', input: {} },
+};
 
 /**
  * One worker leaves processes of every kind behind in a task that it finishes and in one that it blocks. None may write
@@ -42,21 +47,26 @@ export async function expectTasksToEndTheirProcesses(provider: string, permissio
     );
     const owners = spawn('sleep', ['600'], { cwd: spec.cwd, env: lab.env, detached: true, stdio: 'ignore' });
     spared.push(lab.process(placement?.process.pid ?? 0), lab.process(owners.pid ?? 0), ...servers);
-    return { kind: 'run', command: 'true' } as const;
   };
   const script = workerScript((task) => {
-    if (task === 'last') return [`${SYNC}; echo > last; sleep 0.5; git add -A && git commit -qm Last && ${DONE}`];
-    const tool = { kind: 'run', command: writer(`${task}-tool`), background: true } as const;
-    const end = task === 'done' ? `${DONE} --no-changes` : 'drover task block --reason Why';
-    return [noteSpared, ...(background ? [() => tool] : []), detached(task), end];
+    if (task === 'last') return ['sh scripts/last', HAND_IN.last];
+    const tool = { kind: 'run', command: `sh scripts/writer ${task}-tool`, background: true } as const;
+    return [
+      ...(background ? [tool] : []),
+      () => noteSpared().then(() => ({ kind: 'run', command: `sh scripts/detach ${task}` })),
+      HAND_IN[task],
+    ];
   });
   lab = await openLab({ providers: [provider], script });
+  for (const [name, text] of Object.entries(SCRIPTS)) lab.write(`scripts/${name}`, text);
+  lab.git('add', 'scripts');
+  lab.git('commit', '-qm', 'Add scripts');
   const plan = '- [ ] done: Finish\n- [ ] blocked: Block\n- [ ] last: Commit all\n';
-  await lab.swarm(plan, '--agents', '1', '--no-leader', '--trust', '--permissions', permissions);
-  await eventually(() => taskBecomes(lab, 'blocked', { status: 'blocked' }), 150_000);
+  await lab.swarm(plan, '--agents', '1', '--no-leader', '--trust', '--permissions', permissions, '--allow', 'sh');
+  await taskBecomes(lab, 'blocked', { status: 'blocked' });
   const { commit } = await taskBecomes(lab, 'last', { status: 'done' });
 
-  expect(lab.git('ls-tree', '--name-only', commit ?? '')).toBe('last');
+  expect(lab.git('ls-tree', '--name-only', commit ?? '')).toBe('last\nscripts');
   expect(spared.filter((each) => !isAlive(each))).toEqual([]);
   const ended = (await lab.journal()).filter(({ event }) => event === 'processes-ended').map(({ text }) => text);
   expect(ended.join()).toMatch(/task done is over.*task blocked is over/);
