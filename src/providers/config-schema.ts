@@ -77,6 +77,7 @@ export const declarationSchema = z
       .check(placeholders('conversation', ['cwd', 'dir']))
       .optional(),
     userMessage: pattern.optional(),
+    openCommand: pattern.optional(),
     input: input.optional(),
     screen: screenConfigSchema.optional(),
   })

@@ -1,3 +1,6 @@
+import { linesFromEnd } from './shared/lines.ts';
+import { parseJson } from './shared/json.ts';
+import { type Call } from './calls.ts';
 import { randomUUID } from 'node:crypto';
 import { dirname, join, resolve } from 'node:path';
 import { DroverError } from '../system/errors.ts';
@@ -25,6 +28,7 @@ export function declaredProvider(name: string, declared: Declaration): Provider 
     recognize: (argv) => recognizeDeclared(declared, argv),
     ...(declared.transcript !== undefined && {
       readRecords: (source) => readRecords(declared, source),
+      ...(declared.openCommand && { readCalls: (source: RecordSource) => readCalls(declared, source) }),
       hasReceived: (source, marker) =>
         hasLine(transcriptPath(declared, source), marker, (line) => declared.userMessage?.test(line) ?? true),
     }),
@@ -103,6 +107,19 @@ async function readRecords(declared: Declaration, place: Place): Promise<Records
   const path = transcriptPath(declared, place);
   const file = path === null ? null : fileAt(path);
   return file?.size ? { progress: String(file.size) } : {};
+}
+
+/** The command in the transcript's last line, as a JSON string that the first group of `openCommand` finds. */
+async function readCalls(declared: Declaration, place: Place): Promise<Call[]> {
+  const path = transcriptPath(declared, place);
+  const file = path && fileAt(path);
+  if (!path || !file) return [];
+  for await (const { bytes, offset } of linesFromEnd(path, 0, file.size)) {
+    if (bytes.length === 0) continue;
+    const command = parseJson(declared.openCommand?.exec(bytes.toString())?.[1] ?? '');
+    return typeof command === 'string' ? [{ id: String(offset), command, details: '' }] : [];
+  }
+  return [];
 }
 
 function transcriptPath({ transcript }: Declaration, { cwd, env, dir, conversation }: Place): string | null {

@@ -1,4 +1,5 @@
 import type { Rule } from '../system/sandbox/rules.ts';
+import type { Call } from './calls.ts';
 import type { ErrorKind } from './screens/reading.ts';
 import type { ScreenReader } from './screens/rules.ts';
 import type { SkillSupport } from './skills.ts';
@@ -28,6 +29,8 @@ export interface Provider {
   launch(request: LaunchRequest): Promise<Launch>;
   /** What the program's own files say. It runs at every look, so it must be cheap; a missing file is no error. */
   readRecords?(source: RecordSource): Promise<Records>;
+  /** The tool calls of this launch that have no result yet, oldest first. It runs only while a dialog shows. */
+  readCalls?(source: RecordSource): Promise<Call[]>;
   /** Whether a user message holding `marker` is in the conversation's records; null when they cannot be read. */
   hasReceived?(source: RecordSource, marker: string): Promise<boolean | null>;
   /** The tokens that `source.conversation` has used. It reads the whole transcript, so only reports call it. */

@@ -1,6 +1,8 @@
 import type { Context } from '../agents/context.ts';
-import { dialogId } from '../agents/dialogs.ts';
-import { Observer } from '../agents/observer.ts';
+import { isRefusal, offeredChoices } from '../agents/dialog-choices.ts';
+import { dialogId } from '../agents/dialog-id.ts';
+import { currentDialog } from '../agents/dialogs.ts';
+import { squashed } from '../providers/calls.ts';
 import { frameOf } from '../agents/screen.ts';
 import { getAgent } from '../store/agents.ts';
 import { plainText } from '../system/text.ts';
@@ -22,6 +24,14 @@ export interface OpenDialog {
   id: string;
   text: string;
   choices: string[];
+  /** The number of the first choice, where that is not 1. */
+  first?: number;
+  /** Where it takes typed text: at the choice of that label, or, if that is null, by itself. */
+  field?: { choice: string | null; optional: boolean };
+  /** `text` is only a part of what is asked. These are the choices that refuse it, and no other can be made. */
+  partial?: { refusals: string[] };
+  /** `text` holds more than the agent's screen does. */
+  beyondScreen?: true;
 }
 
 /** Null when the agent has never shown anything, or its host does not answer. */
@@ -35,11 +45,20 @@ export async function readScreen(ctx: Context, name: string): Promise<Screen | n
 
 export async function readDialog(ctx: Context, name: string): Promise<OpenDialog | null> {
   const agent = await getAgent(ctx.db, name);
-  const evidence = await new Observer(ctx).look(agent);
-  const dialog = evidence.kind === 'alive' ? evidence.reading.dialog : null;
+  const dialog = await currentDialog(ctx, agent);
   if (!dialog) return null;
-  const choices = dialog.choices.map(({ label }) => plainText(label));
-  return { agent: name, id: await dialogId(ctx.db, agent, dialog), text: plainText(dialog.text), choices };
+  const { text, drawn = text, first, field, partial } = dialog;
+  const choices = offeredChoices(dialog).map(plainText);
+  return {
+    agent: name,
+    id: await dialogId(ctx.db, agent, dialog),
+    text: plainText(text),
+    choices,
+    ...(first && { first }),
+    ...(field && { field: { choice: choices[field.choice ?? -1] ?? null, optional: field.optional ?? false } }),
+    ...(partial && { partial: { refusals: choices.filter(isRefusal) } }),
+    ...(squashed(drawn) !== squashed(text) && { beyondScreen: true }),
+  };
 }
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: it finds the one kind of escape that is kept

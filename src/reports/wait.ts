@@ -1,4 +1,7 @@
 import type { Context } from '../agents/context.ts';
+import { currentDialog } from '../agents/dialogs.ts';
+import { Observer } from '../agents/observer.ts';
+import { judge } from '../agents/verdict.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
 import { getAgent } from '../store/agents.ts';
 import { getHost } from '../store/hosts.ts';
@@ -23,10 +26,14 @@ export async function waitForState(
   states: readonly AgentState[],
   timeoutMs = Number.POSITIVE_INFINITY,
 ): Promise<AgentStatus> {
-  const since = Date.now();
+  let since = Date.now();
   const reached = async (): Promise<AgentStatus | null> => {
     const status = await agentStatus(ctx, name);
-    if (states.includes(status.state) && !(await isAboutToWork(ctx, status))) return status;
+    if (states.includes(status.state) && !(await isAboutToWork(ctx, status))) {
+      if (status.state !== 'blocked' || (await isStillBlocked(ctx, name))) return status;
+      // The journal would only repeat what the screen has outlived.
+      since = Date.now();
+    }
     const seen = (await readJournal(ctx.db, { agent: name, since })).map(
       ({ event, detail }) => event === 'state' && detail?.state,
     );
@@ -56,4 +63,12 @@ async function isAboutToWork(ctx: Context, { state, queued, team, host }: AgentS
   if (state !== 'idle' || queued === 0) return false;
   const { mode, held } = await getHost(ctx.db, host);
   return mode === 'on' && !held && !(team !== null && (await findTeam(ctx.db, team))?.held);
+}
+
+/** Just after an answer, the stored state is still that of the dialog that has gone. `answer` needs one on the screen. */
+async function isStillBlocked(ctx: Context, name: string): Promise<boolean> {
+  const agent = await getAgent(ctx.db, name);
+  const observer = new Observer(ctx);
+  if (await currentDialog(ctx, agent, observer)) return true;
+  return judge(agent, await observer.look(agent), ctx.config.timings, Date.now()).state === 'blocked';
 }

@@ -60,21 +60,43 @@ export function helpLines({ paint }: Terminal): string[] {
 }
 
 export function dialogLines(
-  { dialog, at }: Extract<Mode, { kind: 'answer' }>,
+  mode: Extract<Mode, { kind: 'answer' }>,
   { paint, width }: Terminal,
   height: number,
 ): string[] {
+  const { dialog, at } = mode;
   const choices = dialog.choices.flatMap((label, index) =>
     wrap(oneLine(label), width - 6).map((line, row) => {
       const text = `${row === 0 ? `${index === at ? '›' : ' '} ${index + 1}.` : '    '} ${line}`;
       return index === at ? paint('inverse', padTo(text, width)) : text;
     }),
   );
-  const text = dialog.text.split('\n').flatMap((line) => wrap(line.replaceAll('\t', '  '), width - 2));
-  const room = Math.max(1, height - choices.length - 2);
-  const cut = paint('blocked', `… ${text.length - room + 1} more lines. Attach to read them before you answer.`);
-  const shown = text.length > room ? [...text.slice(0, room - 1), cut] : text;
-  return [paint('bold', `${dialog.agent} asks`), ...shown.map((line) => `  ${line}`), '', ...choices];
+  const text = dialog.text.split('\n').flatMap((line) => fold(line.replaceAll('\t', '⇥   '), width - 2));
+  if (dialog.partial) text.push(paint('blocked', '  That is only a part of what it asks, so it can only be refused.'));
+  const room = Math.max(2, height - choices.length - 2);
+  const each = text.length > room ? room - 1 : room;
+  mode.pages = Math.ceil(text.length / each);
+  mode.page = Math.min(mode.page, mode.pages - 1);
+  const left = Math.max(0, text.length - (mode.page + 1) * each);
+  mode.read ||= left === 0;
+  const more = left > 0 ? [paint('blocked', `  … ${left} more lines. Space shows them, and b goes back.`)] : [];
+  const shown = text.slice(mode.page * each, (mode.page + 1) * each);
+  return [paint('bold', `${dialog.agent} asks`), ...shown, ...more, '', ...choices];
+}
+
+/** Breaks a line with no space lost, and marks the rows that go on from the one above. */
+function fold(line: string, width: number): string[] {
+  const rows: string[] = [];
+  let [row, cells] = ['  ', 0];
+  for (const character of line) {
+    if (cells + widthOf(character) > width) {
+      rows.push(row);
+      [row, cells] = ['↪ ', 0];
+    }
+    row += character;
+    cells += widthOf(character);
+  }
+  return [...rows, row];
 }
 
 export function footerLine({ mode, notice, filter, selected }: Session, { paint, width }: Terminal): string {
@@ -90,6 +112,8 @@ export function footerLine({ mode, notice, filter, selected }: Session, { paint,
   switch (mode.kind) {
     case 'send':
       return prompt(`To ${mode.agent}: `, mode.text);
+    case 'reply':
+      return prompt(`Answer ${mode.dialog.agent}: `, mode.text);
     case 'filter':
       return prompt('Filter: ', filter);
     case 'confirm':

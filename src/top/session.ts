@@ -1,5 +1,6 @@
 import type { Key } from 'node:readline';
 import type { Context } from '../agents/context.ts';
+import { isRefusal, type Reply } from '../agents/dialog-choices.ts';
 import { answerDialog } from '../agents/dialogs.ts';
 import { restartAgent, stopOrFail } from '../agents/lifecycle.ts';
 import { sendMessages } from '../mail/send.ts';
@@ -15,7 +16,9 @@ export type Mode =
   | { kind: 'list' | 'help' | 'filter' }
   | { kind: 'send'; agent: string; text: string }
   | { kind: 'confirm'; agent: string; verb: 'restart' | 'stop' }
-  | { kind: 'answer'; dialog: OpenDialog; at: number | null };
+  /** `page` is the part of the dialog on show. The view sets `pages`, and `read` once it has shown the last. */
+  | { kind: 'answer'; dialog: OpenDialog; at: number | null; page: number; pages: number; read: boolean }
+  | { kind: 'reply'; dialog: OpenDialog; text: string };
 
 export interface Door {
   draw(): void;
@@ -94,7 +97,7 @@ export class Session {
 
   press(key: Key): void {
     const { mode } = this;
-    const typing = mode.kind === 'send' || mode.kind === 'filter';
+    const typing = 'text' in mode || mode.kind === 'filter';
     if (key.name === 'paste-start' || key.name === 'paste-end') this.#pasting = key.name === 'paste-start';
     // Pasted text is only ever text: its letters are no commands, and its line breaks no Enter.
     else if (this.#pasting) typing && this.#type({ sequence: key.sequence });
@@ -158,17 +161,18 @@ export class Session {
 
   #type({ name, sequence = '', ctrl, meta }: Key): void {
     const { mode } = this;
-    const before = mode.kind === 'send' ? mode.text : this.filter;
+    const before = 'text' in mode ? mode.text : this.filter;
     if (name === 'return') {
       this.mode = LIST;
       if (mode.kind === 'send' && before.trim() !== '') this.#act('', () => this.#send(mode.agent, before));
+      if (mode.kind === 'reply') this.#answer(mode.dialog, { label: mode.dialog.field?.choice ?? undefined, text: before || undefined });
       return;
     }
     let text = before + (ctrl || meta ? '' : plainText(sequence));
     if (name === 'backspace') text = [...before].slice(0, -1).join('');
     else if (ctrl && name === 'u') text = '';
     else if (ctrl && name === 'w') text = before.replace(/\S*\s*$/, '');
-    if (mode.kind === 'send') mode.text = text;
+    if ('text' in mode) mode.text = text;
     else this.filter = text;
   }
 
@@ -194,25 +198,34 @@ export class Session {
 
   async #openDialog(agent: string): Promise<string> {
     const dialog = await readDialog(this.#ctx, agent);
-    if (!dialog?.choices.length) return `${agent} shows no choices that drover can read.`;
+    if (!dialog || (dialog.choices.length === 0 && !dialog.field)) return `${agent} shows no choices that drover can read.`;
     // Nothing is selected at first, so that a stray Enter approves nothing.
-    if (this.mode.kind === 'list') this.mode = { kind: 'answer', dialog, at: null };
+    if (this.mode.kind === 'list') this.mode = { kind: 'answer', dialog, at: null, page: 0, pages: 1, read: false };
     return '';
   }
 
   #choose(mode: Extract<Mode, { kind: 'answer' }>, { name, sequence }: Key): void {
-    const { agent, id, choices } = mode.dialog;
+    const { dialog } = mode;
+    const { choices, field } = dialog;
     const label = choices[mode.at ?? -1];
     if (choices[Number(sequence) - 1] !== undefined) mode.at = Number(sequence) - 1;
     else if (name === 'down' || name === 'j') mode.at = Math.min(choices.length - 1, (mode.at ?? -1) + 1);
     else if (name === 'up' || name === 'k') mode.at = Math.max(0, (mode.at ?? choices.length) - 1);
-    else if (name === 'return' && label !== undefined) {
-      this.mode = LIST;
-      this.#act(
-        `Answering ${agent}…`,
-        async () => `Chose "${await answerDialog(this.#ctx, agent, label, { id })}" for ${agent}.`,
-      );
-    }
+    else if (name === 'space' || name === 'pagedown') mode.page = Math.min(mode.pages - 1, mode.page + 1);
+    else if (name === 'b' || name === 'pageup') mode.page = Math.max(0, mode.page - 1);
+    else if (name !== 'return' || (label === undefined && field?.choice !== null)) return;
+    // Nothing is approved before all of it has been on the screen.
+    else if (!mode.read && !isRefusal(label ?? '')) mode.page++;
+    else if (field?.choice === (label ?? null)) this.mode = { kind: 'reply', dialog, text: '' };
+    else this.#answer(dialog, { label });
+  }
+
+  #answer({ agent, id }: OpenDialog, reply: Reply): void {
+    this.mode = LIST;
+    this.#act(`Answering ${agent}…`, async () => {
+      const label = await answerDialog(this.#ctx, agent, reply, { id });
+      return label === '' ? `Answered ${agent}.` : `Chose "${label}" for ${agent}.`;
+    });
   }
 
   #act(meanwhile: string, work: () => Promise<string>): void {

@@ -96,7 +96,7 @@ export async function perform(courier: Courier, action: PaneAction): Promise<unk
     case 'confirm':
       return confirmTyped(courier);
     case 'choose':
-      return (await typableDialog(courier)) && choose(ctx, observer, agent, action.dialog, action.label, 'drover');
+      return (await typableDialog(courier)) && choose(ctx, observer, agent, action.dialog, action.label);
     case 'cancel':
       return cancelDialog(ctx, observer, agent, action);
     case 'renew':

@@ -37,7 +37,7 @@ const HEADERS = {
 };
 
 const messageBody = z.object({ text: z.string() });
-const answerBody = z.object({ dialog: z.string(), label: z.string() });
+const answerBody = z.object({ dialog: z.string(), label: z.string().optional(), text: z.string().optional() }).refine(({ label, text }) => (label ?? text) !== undefined, { path: ['label'], message: 'give a label, text or both' });
 
 /** Every route is described in docs/web.md. */
 export function buildApp(ctx: Context, access: Access): Hono {
@@ -80,9 +80,9 @@ export function buildApp(ctx: Context, access: Access): Hono {
     return c.json({ id: message?.id, status: message?.status }, 202);
   });
   app.post('/api/agents/:name/answer', async (c) => {
-    const { dialog, label } = await body(c.req, answerBody);
+    const { dialog, ...reply } = await body(c.req, answerBody);
     const name = c.req.param('name');
-    return c.json({ name, choice: await answerDialog(ctx, name, label, { id: dialog }) });
+    return c.json({ name, choice: await answerDialog(ctx, name, reply, { id: dialog }) });
   });
 
   app.notFound((c) => c.json({ error: 'there is no such route.' }, 404));

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { defaultSpec } from '../../src/agents/spec.ts';
 import { loadProviders } from '../../src/providers/registry.ts';
+import { flattened } from '../../src/providers/screens/asked.ts';
 import { readScreen } from '../../src/providers/screens/rules.ts';
 import { refusalOf } from '../../src/swarm/refusals.ts';
 import { fixture, NOW } from '../providers/screens/fixtures.ts';
@@ -20,7 +21,7 @@ test.each([
   ['opencode/blocked--outside-folder--132x36', []],
 ])('%s would be permitted by --allow %j', (name, allow) => {
   const { reader, capture, provider } = fixture(name);
-  const { text } = readScreen(reader, capture, NOW).dialog;
+  const text = flattened(readScreen(reader, capture, NOW).dialog.text);
   expect(refusalOf(spec, text, loadProviders({}).get(provider).input.allowing).allow).toEqual(allow);
 });
 

@@ -21,7 +21,7 @@ export interface Verbs {
   look(ask: { name: string }): Evidence;
   peek(ask: { name: string; history: number }): { screen: string; live: boolean };
   frame(ask: { name: string }): Frame | null;
-  answer(ask: { name: string; label: string; expected: { id?: string; holding?: string } }): string;
+  answer(ask: { name: string; label?: string; text?: string; expected: { id?: string; holding?: string } }): string;
   restart(ask: { name: string; fresh?: boolean }): Agent;
   restore(ask: { name: string }): Agent[];
   remove(ask: { name: string }): void;

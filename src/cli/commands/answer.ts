@@ -1,55 +1,71 @@
 import type { Command } from 'commander';
 import type { Context } from '../../agents/context.ts';
-import { answerDialog } from '../../agents/dialogs.ts';
+import { answerDialog, type Expected } from '../../agents/dialogs.ts';
 import { readDialog } from '../../reports/live.ts';
 import { DroverError } from '../../system/errors.ts';
 import { withContext } from '../context.ts';
 import { example } from '../define.ts';
+import { askedLines, dialogLines } from '../dialog-text.ts';
 import { jsonOption } from '../options.ts';
-import { hasTerminal, type JsonOption, report } from '../output.ts';
+import { hasTerminal, type JsonOption, notice, report } from '../output.ts';
+
+interface Options extends JsonOption {
+  text?: string;
+  dialog?: string;
+  id?: string;
+}
 
 export function define(command: Command): void {
   command
     .argument('<name>', 'the agent')
-    .argument('[label]', 'the choice, or enough of its start to tell it from the others (default: ask)')
+    .argument('[label]', 'the choice: its number, or enough of its start to tell it from the others (default: ask)')
+    .option('--text <text>', 'type this, where the dialog asks for text')
     .option('--dialog <text>', 'answer only if the dialog that is showing holds this text')
+    .option('--id <id>', 'answer only the dialog that `drover status NAME` showed with this id')
     .addOption(jsonOption())
-    .action(async (name: string, label: string | undefined, options: JsonOption & { dialog?: string }) => {
-      const expected = { holding: options.dialog };
+    .action(async (name: string, label: string | undefined, options: Options) => {
+      const { text, dialog: holding, id } = options;
       const choice = await withContext((ctx) =>
-        label === undefined ? ask(ctx, name) : answerDialog(ctx, name, label, expected),
+        label === undefined && text === undefined
+          ? ask(ctx, name, { holding, id })
+          : answerDialog(ctx, name, { label, text }, { holding, id }),
       );
-      report(options, { name, choice }, `Chose "${choice}".`);
+      report(options, { name, choice }, choice === '' ? 'Typed it.' : `Chose "${choice}".`);
     });
-  example(command, 'drover answer api "Yes"', 'drover answer api "Yes" --dialog "npm test"');
+  example(
+    command,
+    'drover answer api "Yes"',
+    'drover answer api 1 --dialog "npm test"',
+    'drover answer api --text "Use Postgres"',
+  );
 }
 
-async function ask(ctx: Context, name: string): Promise<string> {
+async function ask(ctx: Context, name: string, expected: Expected): Promise<string> {
   const dialog = await readDialog(ctx, name);
-  if (!dialog?.choices.length) {
+  if (!dialog || (dialog.choices.length === 0 && !dialog.field)) {
     throw new DroverError(
       'refused',
       `agent "${name}" shows no choices that drover can read.`,
       `See it: drover attach ${name}`,
     );
   }
-  if (!hasTerminal()) {
-    const lines = dialog.text.split('\n').map((line) => `| ${line}`);
-    throw new DroverError(
-      'usage',
-      `the label is missing. Agent "${name}" asks:`,
-      ...lines,
-      'The choices are:',
-      ...dialog.choices,
-    );
-  }
-  const { select } = await import('@clack/prompts');
+  if (!hasTerminal()) throw new DroverError('usage', `the label is missing. Agent "${name}" asks:`, ...dialogLines(dialog));
+  const { select, text: input } = await import('@clack/prompts');
+  const answered = (value: string | symbol): string => {
+    if (typeof value === 'string' && value !== '') return value;
+    throw new DroverError('failed', 'the dialog was left unanswered.');
+  };
+  // A prompt's own message would be wrapped, and a command must be shown as it is.
+  notice(askedLines(dialog).join('\n'));
+  const { choices, field, partial } = dialog;
   // It opens on the entry that presses nothing, so that a stray Enter approves nothing.
   const options = [
     { value: '', label: 'Leave it unanswered' },
-    ...dialog.choices.map((label) => ({ value: label, label })),
+    ...(partial?.refusals ?? choices).map((label) => ({ value: label, label })),
   ];
-  const label = await select({ message: dialog.text, options, output: process.stderr });
-  if (typeof label !== 'string' || label === '') throw new DroverError('failed', 'the dialog was left unanswered.');
-  return answerDialog(ctx, name, label, { id: dialog.id });
+  const output = process.stderr;
+  const label = choices.length > 0 ? answered(await select({ message: `Answer ${name}`, options, output })) : undefined;
+  const typed = field && field.choice === (label ?? null) ? await input({ message: 'Your text', output }) : undefined;
+  const text = typed === undefined || (typed === '' && field?.optional) ? undefined : answered(typed);
+  return answerDialog(ctx, name, { label, text }, { ...expected, id: expected.id ?? dialog.id });
 }

@@ -2,6 +2,8 @@ import type { Command } from 'commander';
 import { peekAt } from '../../agents/screen.ts';
 import { getAgent } from '../../store/agents.ts';
 import { withContext } from '../context.ts';
+import { readDialog } from '../../reports/live.ts';
+import { dialogLines } from '../dialog-text.ts';
 import { example } from '../define.ts';
 import { integerOption, jsonOption } from '../options.ts';
 import { type JsonOption, notice, report } from '../output.ts';
@@ -13,9 +15,12 @@ export function define(command: Command): void {
     .addOption(jsonOption())
     .action((name: string, options: JsonOption & { history?: number }) =>
       withContext(async (ctx) => {
-        const seen = await peekAt(ctx, await getAgent(ctx.db, name), options.history);
+        const agent = await getAgent(ctx.db, name);
+        const seen = await peekAt(ctx, agent, options.history);
         if (!seen.live) notice(`${name} is not running. This is its last screen.`);
         report(options, { name, ...seen }, seen.screen);
+        const dialog = agent.state === 'blocked' && !options.json ? await readDialog(ctx, name) : null;
+        if (dialog?.beyondScreen) notice(['The screen shows only a part. It asks:', ...dialogLines(dialog)].join('\n'));
       }),
     );
   example(command, 'drover peek api');

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import { readHerd } from '../../reports/herd.ts';
-import { readStatus } from '../../reports/status.ts';
+import type { OpenDialog } from '../../reports/live.ts';
+import { type AgentStatus, type Reader, readStatus } from '../../reports/status.ts';
 import { herdLine, herdTable } from '../../reports/tables.ts';
 import { example } from '../define.ts';
 import { jsonOption } from '../options.ts';
@@ -15,11 +16,24 @@ export function define(command: Command): void {
     .addOption(jsonOption())
     .action((name: string | undefined, options: JsonOption & { line?: boolean }) =>
       withReader(async (reader) => {
-        if (options.json) return report(options, await readStatus(reader, name), '');
+        if (options.json) {
+          const status = await readStatus(reader, name);
+          const dialog = name && (await dialogOf(reader, status.agents));
+          return report(options, dialog ? { ...status, agents: [{ ...status.agents[0], dialog }] } : status, '');
+        }
         const herd = await readHerd(reader, name);
-        if (options.line) print(herdLine(herd));
-        else printStyled((terminal) => herdTable(herd, terminal, Date.now()));
+        if (options.line) return print(herdLine(herd));
+        printStyled((terminal) => herdTable(herd, terminal, Date.now()));
+        const dialog = name && (await dialogOf(reader, herd.agents));
+        if (dialog) print(['', `${name} asks:`, ...(await import('../dialog-text.ts')).dialogLines(dialog)].join('\n'));
       }),
     );
   example(command, 'drover status api --json', `tmux set -g status-right '#(drover status --line)'`);
+}
+
+/** The table has room for one line of a dialog. Asked about one agent, `status` shows all of it. */
+async function dialogOf(reader: Reader, [agent]: readonly AgentStatus[]): Promise<OpenDialog | null> {
+  if (agent?.state !== 'blocked') return null;
+  const { readDialog } = await import('../../reports/live.ts');
+  return readDialog('context' in reader ? await reader.context() : reader, agent.name);
 }

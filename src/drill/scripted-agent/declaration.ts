@@ -20,6 +20,7 @@ export function scriptedProviderConfig(program: string = join(dirname(ENTRY), 's
     },
     transcript: `~/${STATE_FOLDER}/{conversation}.jsonl`,
     userMessage: '"type":"user"',
+    openCommand: '"type":"call","text":(".*")',
     input: {
       interrupt: ['Escape'],
       cancel: 'Escape',
@@ -29,7 +30,7 @@ export function scriptedProviderConfig(program: string = join(dirname(ENTRY), 's
     },
     screen: {
       composer: { prompt: '^❯', end: '^─+$' },
-      dialog: { start: '^═+$', choice: '^(?<selected>[❯ ]) \\d\\. (?<label>Yes|No)$' },
+      dialog: { start: '^═+$', choice: '^(?<selected>[❯ ]) \\d\\. (?<label>Yes|No)$', command: '^Run this command\\?\\n(?<command>[^]*)', more: '^… \\d+ more lines$' },
       busy: '^[⠀-⣿] Working',
       background: '^ {2}scripted agent · \\d+ in the background',
       rules: [

@@ -43,7 +43,7 @@ const MOST_ROWS = 8;
  * Only the program's own marks are ever in the first column, so no reply can pose as a state.
  */
 export function drawFrame(scene: Scene, width: number, height: number): Frame {
-  const bottom = scene.question ? questionLines(scene.question, width) : composerLines(scene, width);
+  const bottom = scene.question ? questionLines(scene.question, width, height) : composerLines(scene, width);
   const room = Math.max(0, height - bottom.length);
   const history = historyLines(scene.agent, width, room);
   const lines = [...history, ...Array<string>(room - history.length).fill(''), ...bottom].slice(-height);
@@ -88,11 +88,14 @@ function statusLines({ turn, transcript }: Agent, width: number): string[] {
   return last && isBanner(last) ? marked('✗', last.text, width) : [''];
 }
 
-function questionLines({ title, detail, yesSelected }: Question, width: number): string[] {
+function questionLines({ title, detail, yesSelected }: Question, width: number, height: number): string[] {
+  const rows = marked(' ', detail, width);
+  const room = Math.max(2, height - 7);
+  const shown = rows.length > room ? [...rows.slice(0, room - 1), `  … ${rows.length - room + 1} more lines`] : rows;
   return [
     '═'.repeat(width),
     `  ${title}`,
-    ...marked(' ', detail, width).slice(0, MOST_ROWS),
+    ...shown,
     '',
     `${yesSelected ? '❯' : ' '} 1. Yes`,
     `${yesSelected ? ' ' : '❯'} 2. No`,

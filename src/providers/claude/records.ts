@@ -1,13 +1,14 @@
+import { type Call } from '../calls.ts';
 import { join } from 'node:path';
 import { innerPid, startTicks } from '../../system/process-table.ts';
 import type { Environment, RecordSource, Records } from '../provider.ts';
 import { UUID } from '../shared/command-line.ts';
 import { isSinceLaunch } from '../shared/conversation.ts';
-import { findInFolders, firstExisting, inHome, physicalPath, readJson } from '../shared/files.ts';
+import { findInFolders, firstExisting, inHome, physicalPath, readJson, listFolder } from '../shared/files.ts';
 import { numberAt, textAt } from '../shared/json.ts';
 import { asAgentSees } from '../shared/program-folder.ts';
 import { Recent } from '../shared/recent.ts';
-import { transcripts } from './transcript.ts';
+import { transcripts, subagentTranscripts } from './transcript.ts';
 
 const STATUSES: Record<string, Records> = {
   idle: { activity: 'idle', background: false },
@@ -25,6 +26,18 @@ export async function readRecords(source: RecordSource): Promise<Records> {
     ...STATUSES[textAt(status, 'status') ?? ''],
     ...(await transcripts.summary(await findTranscript(source, conversation ?? source.conversation))),
   };
+}
+
+export async function readCalls(source: RecordSource): Promise<Call[]> {
+  const path = await findTranscript(source, textAt(readStatus(source), 'sessionId') ?? source.conversation);
+  if (path === null) return [];
+  // A subagent's dialog opens in its parent's pane.
+  const folder = join(path.replace(/\.jsonl$/, ''), 'subagents');
+  const others = (await listFolder(folder)).filter((name) => name.endsWith('.jsonl')).map((name) => join(folder, name));
+  return [
+    ...(await transcripts.openCalls([path], source.launchedAt)),
+    ...(await subagentTranscripts.openCalls(others, source.launchedAt)),
+  ];
 }
 
 export async function hasReceived(source: RecordSource, marker: string): Promise<boolean | null> {

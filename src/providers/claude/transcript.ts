@@ -1,10 +1,12 @@
+import { callOf } from '../calls.ts';
 import type { Turn } from '../provider.ts';
 import type { ErrorKind } from '../screens/reading.ts';
 import { cappedTurn, failedTurn } from '../shared/failure.ts';
-import { contentAt, numberAt, textAt, timeAt, valueAt } from '../shared/json.ts';
+import { contentAt, numberAt, textAt, timeAt, valueAt, listAt } from '../shared/json.ts';
 import { type Entry, Transcripts, userEntry } from '../shared/transcript.ts';
 
 export const transcripts = new Transcripts(describe);
+export const subagentTranscripts = new Transcripts(describeRow);
 
 const ERROR_KINDS: Record<string, ErrorKind> = {
   authentication_failed: 'auth',
@@ -40,7 +42,8 @@ function describeUser(row: unknown, at: number): Entry {
   if (valueAt(row, 'isCompactSummary') === true) return { progress: true };
   if (valueAt(row, 'isMeta') === true || LOCAL_COMMAND.test(text)) return {};
   if (text.startsWith('[Request interrupted by user')) return { turn: { outcome: 'interrupted', at } };
-  return userEntry(at, text);
+  const settled = listAt(row, 'message.content').flatMap((part) => textAt(part, 'tool_use_id') ?? []);
+  return { ...userEntry(at, text), settled };
 }
 
 function describeAssistant(row: unknown, at: number): Entry {
@@ -49,7 +52,10 @@ function describeAssistant(row: unknown, at: number): Entry {
   // On resume, Claude closes a cut-off turn with a reply that no model wrote.
   if (textAt(row, 'message.model') === '<synthetic>') return {};
   const ended = /^(end_turn|stop_sequence|refusal)$/.test(textAt(row, 'message.stop_reason') ?? '');
-  return { turn: { outcome: ended ? 'finished' : 'running', at }, progress: true, said: text };
+  const calls = listAt(row, 'message.content')
+    .filter((part) => textAt(part, 'type') === 'tool_use')
+    .map((part) => callOf(textAt(part, 'id') ?? '', textAt(part, 'name') ?? '', valueAt(part, 'input')));
+  return { turn: { outcome: ended ? 'finished' : 'running', at }, progress: true, said: text, calls };
 }
 
 function failure(row: unknown, at: number, message: string): Turn {

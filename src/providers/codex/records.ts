@@ -1,3 +1,4 @@
+import { type Call } from '../calls.ts';
 import { join } from 'node:path';
 import type { Environment, RecordSource, Records } from '../provider.ts';
 import { firstExisting, inHome, lastWritten, listFolder } from '../shared/files.ts';
@@ -16,6 +17,11 @@ export async function readRecords(source: RecordSource): Promise<Records> {
     ...(open && { conversation: ROLLOUT.exec(open)?.[1] }),
     ...(await transcripts.summary(open ?? (await findRollout(source.env, source.conversation)))),
   };
+}
+
+export async function readCalls(source: RecordSource): Promise<Call[]> {
+  const own = (await openRollout(source, ROUTINE_AGE_MS)) ?? (await findRollout(source.env, source.conversation));
+  return transcripts.openCalls([own, ...(await openFiles(source.pids, ROLLOUT, ROUTINE_AGE_MS))], source.launchedAt);
 }
 
 export async function hasReceived(source: RecordSource, marker: string): Promise<boolean | null> {

@@ -1,3 +1,4 @@
+import { callsIn } from './calls.ts';
 import type { Turn } from '../provider.ts';
 import { cappedTurn, failedTurn } from '../shared/failure.ts';
 import { contentAt, numberAt, textAt, timeAt, valueAt } from '../shared/json.ts';
@@ -8,7 +9,7 @@ export const transcripts = new Transcripts(describe);
 function describe(row: unknown): Entry {
   const at = timeAt(row, 'timestamp');
   const payload = valueAt(row, 'payload');
-  if (textAt(row, 'type') === 'response_item') return { progress: textAt(payload, 'role') !== 'developer' };
+  if (textAt(row, 'type') === 'response_item') return { progress: textAt(payload, 'role') !== 'developer', ...describeCall(payload) };
   switch (textAt(payload, 'type')) {
     case 'task_started':
       return { turn: { outcome: 'running', at } };
@@ -21,6 +22,14 @@ function describe(row: unknown): Entry {
     default:
       return {};
   }
+}
+
+function describeCall(item: unknown): Entry {
+  const [id, type] = [textAt(item, 'call_id'), textAt(item, 'type')];
+  if (id === undefined) return {};
+  if (!type?.endsWith('_output')) return { calls: callsIn(item) };
+  // A slow script hands the turn back to the model, and can still ask.
+  return contentAt(item, 'output').startsWith('Script running') ? {} : { settled: [id] };
 }
 
 function describeItem(at: number, item: unknown): Entry {

@@ -5,7 +5,7 @@ import { agentSkill } from '../skills.ts';
 import { grammar } from './grammar.ts';
 import { hooks } from './hooks.ts';
 import { launch } from './launch.ts';
-import { copilotHome, hasReceived, readRecords } from './records.ts';
+import { copilotHome, hasReceived, readRecords, readCalls } from './records.ts';
 import { sandbox } from './sandbox.ts';
 import { subagents } from './subagents.ts';
 import { readUsage } from './usage.ts';
@@ -18,6 +18,7 @@ export const copilot: Provider = {
   screen: copilotScreen,
   launch,
   readRecords,
+  readCalls,
   hasReceived,
   readUsage,
   ...hooks,

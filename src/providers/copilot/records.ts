@@ -1,3 +1,4 @@
+import { type Call, callOf } from '../calls.ts';
 import { basename, dirname, join } from 'node:path';
 import type { Environment, RecordSource, Records } from '../provider.ts';
 import type { Standing } from '../shared/conversation.ts';
@@ -18,6 +19,11 @@ export async function readRecords(source: RecordSource): Promise<Records> {
     ...(open && { conversation: basename(dirname(open)) }),
     ...(await transcripts.summary(open ?? transcriptOf(source.env, source.conversation))),
   };
+}
+
+export async function readCalls(source: RecordSource): Promise<Call[]> {
+  const path = (await openTranscript(source, ROUTINE_AGE_MS)) ?? transcriptOf(source.env, source.conversation);
+  return transcripts.openCalls([path], source.launchedAt);
 }
 
 export async function hasReceived(source: RecordSource, marker: string): Promise<boolean | null> {
@@ -56,8 +62,11 @@ function describe(row: unknown): Entry {
   const at = timeAt(row, 'timestamp');
   const type = textAt(row, 'type');
   const data = valueAt(row, 'data');
+  const id = textAt(data, 'toolCallId') ?? '';
+  if (type === 'tool.execution_start') return { calls: [callOf(id, textAt(data, 'toolName') ?? '', valueAt(data, 'arguments'))] };
+  if (type === 'tool.execution_complete') return { progress: true, settled: [id] };
   const fromSubagent = textAt(row, 'agentId') ?? textAt(data, 'parentToolCallId');
-  if (fromSubagent) return { progress: type === 'assistant.message' || type === 'tool.execution_complete' };
+  if (fromSubagent) return { progress: type === 'assistant.message' };
   switch (type) {
     case 'user.message':
       return userEntry(at, textAt(data, 'content') ?? '');
@@ -68,8 +77,6 @@ function describe(row: unknown): Entry {
       const outcome = Array.isArray(calls) && calls.length > 0 ? 'running' : 'finished';
       return { turn: { outcome, at }, progress: true, said: textAt(data, 'content') };
     }
-    case 'tool.execution_complete':
-      return { progress: true };
     case 'abort':
       return { turn: { outcome: 'interrupted', at } };
     case 'session.error':

@@ -4,7 +4,7 @@ import { geminiScreen } from '../screens/gemini.ts';
 import { recognize, withoutSetting } from '../shared/command-line.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
-import { geminiHome, hasReceived, readRecords } from './records.ts';
+import { geminiHome, hasReceived, readRecords, readCalls } from './records.ts';
 import { sandbox } from './sandbox.ts';
 import { skills } from './skills.ts';
 import { readUsage } from './usage.ts';
@@ -18,6 +18,7 @@ export const gemini: Provider = {
   screen: geminiScreen,
   launch,
   readRecords,
+  readCalls,
   hasReceived,
   readUsage,
   skills,

@@ -1,3 +1,4 @@
+import { type Call } from '../calls.ts';
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import type { Environment, RecordSource, Records } from '../provider.ts';
@@ -23,6 +24,10 @@ export async function readRecords(source: RecordSource): Promise<Records> {
     ...(isLoading(source.dir) && { loading: true }),
     ...(await transcripts.summary(path)),
   };
+}
+
+export async function readCalls(source: RecordSource): Promise<Call[]> {
+  return transcripts.openCalls([lastWritten(await ownTranscripts(source))], source.launchedAt);
 }
 
 export async function hasReceived(source: RecordSource, marker: string): Promise<boolean | null> {

@@ -1,6 +1,7 @@
+import { callOf } from '../calls.ts';
 import { failedTurn } from '../shared/failure.ts';
 import { readSmall } from '../shared/files.ts';
-import { contentAt, parseJson, textAt, timeAt, valueAt } from '../shared/json.ts';
+import { contentAt, parseJson, textAt, timeAt, valueAt, listAt } from '../shared/json.ts';
 import { type Entry, Transcripts, userEntry } from '../shared/transcript.ts';
 
 export const transcripts = new Transcripts(describe);
@@ -14,7 +15,11 @@ function describe(row: unknown): Entry {
     case 'gemini': {
       // A reply is written once with its text, and again with its tool calls.
       const outcome = text === '' || valueAt(row, 'toolCalls') ? 'running' : 'finished';
-      return { turn: { outcome, at }, progress: true, said: text };
+      const asked = listAt(row, 'toolCalls');
+      const idOf = (call: unknown): string => textAt(call, 'id') ?? '';
+      const calls = asked.map((call) => callOf(idOf(call), textAt(call, 'name') ?? '', valueAt(call, 'args')));
+      const settled = asked.filter((call) => /^(success|error|cancelled)$/.test(textAt(call, 'status') ?? '')).map(idOf);
+      return { turn: { outcome, at }, progress: true, said: text, calls, settled };
     }
     case 'error':
       return text.startsWith('[API Error') ? { turn: failedTurn(at, text) } : {};

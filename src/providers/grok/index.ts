@@ -4,7 +4,7 @@ import { recognize, withoutSetting } from '../shared/command-line.ts';
 import { agentSkill } from '../skills.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
-import { grokHome, hasReceived, readRecords } from './records.ts';
+import { grokHome, hasReceived, readRecords, readCalls } from './records.ts';
 import { sandbox } from './sandbox.ts';
 import { readUsage } from './usage.ts';
 
@@ -16,6 +16,7 @@ export const grok: Provider = {
   screen: grokScreen,
   launch,
   readRecords,
+  readCalls,
   hasReceived,
   readUsage,
   skills: { file: (skill, env) => agentSkill(grokHome(env), skill) },

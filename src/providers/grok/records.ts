@@ -1,3 +1,4 @@
+import { type Call, callOf } from '../calls.ts';
 import { basename, dirname, join } from 'node:path';
 import { innerPid } from '../../system/process-table.ts';
 import type { Environment, RecordSource, Records } from '../provider.ts';
@@ -10,6 +11,8 @@ import { type Entry, Transcripts, userEntry } from '../shared/transcript.ts';
 
 const transcripts = new Transcripts(describe);
 
+const EVENTS = /\/sessions\/[^/]+\/[^/]+\/events\.jsonl$/;
+
 type Place = Pick<RecordSource, 'cwd' | 'env'>;
 
 export async function readRecords(source: RecordSource): Promise<Records> {
@@ -18,6 +21,13 @@ export async function readRecords(source: RecordSource): Promise<Records> {
     ...(conversation && { conversation }),
     ...(await transcripts.summary(await transcriptOf(source, conversation ?? source.conversation))),
   };
+}
+
+export async function readCalls(source: RecordSource): Promise<Call[]> {
+  const own = await transcriptOf(source, (await openSession(source, ROUTINE_AGE_MS)) ?? source.conversation);
+  // Each subagent has a session of its own.
+  const others = (await openFiles(source.pids, EVENTS, ROUTINE_AGE_MS)).map((path) => join(dirname(path), 'updates.jsonl'));
+  return transcripts.openCalls([own, ...others], source.launchedAt);
 }
 
 export async function hasReceived(source: RecordSource, marker: string): Promise<boolean | null> {
@@ -53,7 +63,7 @@ export async function transcriptOf({ cwd, env }: Place, id: string | null): Prom
 async function openSession({ env, pids, launchedAt }: RecordSource, maxAgeMs: number): Promise<string | null> {
   // Every sandbox has the same pids, so there the list says nothing. The session's events are held open.
   if (pids.some((pid) => innerPid(pid) !== pid)) {
-    const open = await openFiles(pids, /\/sessions\/[^/]+\/[^/]+\/events\.jsonl$/, maxAgeMs);
+    const open = await openFiles(pids, EVENTS, maxAgeMs);
     const newest = lastWritten(open.filter((path) => !isSubagent(dirname(path))));
     return newest && basename(dirname(newest));
   }
@@ -72,15 +82,18 @@ function isSubagent(folder: string): boolean {
 function describe(row: unknown): Entry {
   const at = numberAt(row, 'params._meta.agentTimestampMs') ?? (numberAt(row, 'timestamp') ?? 0) * 1000;
   const update = valueAt(row, 'params.update');
+  const id = textAt(update, 'toolCallId') ?? '';
   switch (textAt(update, 'sessionUpdate')) {
     case 'user_message_chunk':
       return userEntry(at, textAt(update, 'content.text') ?? '');
     case 'agent_message_chunk':
       return { turn: { outcome: 'running', at }, progress: true, said: textAt(update, 'content.text') };
     case 'agent_thought_chunk':
-    case 'tool_call':
-    case 'tool_call_update':
       return { progress: true };
+    case 'tool_call':
+      return { progress: true, calls: [callOf(id, textAt(update, 'title') ?? '', valueAt(update, 'rawInput'))] };
+    case 'tool_call_update':
+      return { progress: true, settled: /^(completed|failed)$/.test(textAt(update, 'status') ?? '') ? [id] : [] };
     case 'turn_completed':
       return ending(at, update);
     default:

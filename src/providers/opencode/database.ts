@@ -1,9 +1,10 @@
+import { type Call, callOf } from '../calls.ts';
 import { join, resolve } from 'node:path';
 import type { DatabaseSyncInstance as Database } from '@photostructure/sqlite';
 import type { Environment, Turn } from '../provider.ts';
 import { failedTurn } from '../shared/failure.ts';
 import { firstExisting, inHome } from '../shared/files.ts';
-import { numberAt, parseJson, textAt } from '../shared/json.ts';
+import { numberAt, parseJson, textAt, valueAt } from '../shared/json.ts';
 import type { Summary } from '../shared/transcript.ts';
 
 const PARTS = 'part join message on message.id = part.message_id where message.session_id = ?';
@@ -52,6 +53,16 @@ export async function replies(env: Environment, id: string): Promise<unknown[]> 
   const sql = `select data from message where data ->> 'role' = 'assistant'
     and session_id in (select id from session where ? in (id, parent_id))`;
   return ((await query(env, (db) => db.prepare(sql).all(id))) ?? []).map((row) => parseJson(textAt(row, 'data') ?? ''));
+}
+
+/** The tool calls under way in a session and in those of its subagents. */
+export async function runningCalls(env: Environment, id: string, since: number): Promise<Call[]> {
+  const sql = `select id, data from part where session_id in (select id from session where ? in (id, parent_id))
+    and time_created >= ? and data ->> '$.state.status' = 'running' order by id`;
+  return ((await query(env, (db) => db.prepare(sql).all(id, since))) ?? []).map((row) => {
+    const part = parseJson(textAt(row, 'data') ?? '');
+    return callOf(textAt(row, 'id') ?? '', textAt(part, 'tool') ?? '', valueAt(part, 'state.input'));
+  });
 }
 
 /** Leaves out the sessions of subagents. */

@@ -1,5 +1,6 @@
+import { type Call } from '../calls.ts';
 import type { RecordSource, Records } from '../provider.ts';
-import { hasHeard, mainSessions, readSession } from './database.ts';
+import { hasHeard, mainSessions, readSession, runningCalls } from './database.ts';
 import { loggedSessions } from './log.ts';
 
 export async function readRecords(source: RecordSource): Promise<Records> {
@@ -8,6 +9,11 @@ export async function readRecords(source: RecordSource): Promise<Records> {
     ...(conversation && { conversation }),
     ...(await readSession(source.env, conversation ?? source.conversation)),
   };
+}
+
+export async function readCalls(source: RecordSource): Promise<Call[]> {
+  const id = (await mainSessions(source.env, (await loggedSessions(source)) ?? [])).at(-1) ?? source.conversation;
+  return id === null ? [] : runningCalls(source.env, id, source.launchedAt);
 }
 
 export async function hasReceived(source: RecordSource, marker: string): Promise<boolean | null> {

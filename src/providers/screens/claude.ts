@@ -1,9 +1,11 @@
 import { ANY_DIALOG, BLANK, CAP, DRAFT, EMPTY_COMPOSER, MODAL_FOOTER } from './common-rules.ts';
-import { type Layout, NO_PARTS, RULE, ruledComposer } from './layout.ts';
-import { readQuestion, widthOf } from './menu.ts';
+import { type Layout, NO_PARTS, type Question, RULE, ruledComposer } from './layout.ts';
+import { widthOf, askedAround, askedText } from './asked.ts';
+import { readQuestion } from './menu.ts';
 import type { Match } from './regions.ts';
-import { fromLast, hasText, indentOf, lastMatch, lastRows, type Row, textOf } from './rows.ts';
+import { fromLast, hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, textOf } from './rows.ts';
 import type { ScreenReader } from './rules.ts';
+import { withoutSidePanel } from './side-panel.ts';
 
 /** An entry starts in the margin, or is a result: `⎿` and a no-break space, which quoted text does not have. */
 const ENTRY = /^\S|^ {2}⎿ \u00a0/;
@@ -15,6 +17,10 @@ const KEY_HINT = /\b(?:esc|enter) to (?:cancel|confirm|select|continue|close|exi
 const WAITING_DIALOG = /^ +(?:Send or clear your message|.*\bto answer · )/;
 const PLACEHOLDER =
   /^(?:Try ".*"|Press up to edit queued messages|Send a message to try again|Once fixed, send a message)$/;
+const MORE_LINES = /^ [↑↓] \d+ more lines?\b/;
+/** A command or a file's text is set between two of these. */
+const DASHES = /^╌+$/;
+const GUTTER = /^ │(?: |$)/;
 const OWN_WORDS: Match = { region: 'entry', pattern: /^[⎿∷] / };
 
 export const claudeScreen: ScreenReader = {
@@ -24,6 +30,7 @@ export const claudeScreen: ScreenReader = {
     { region: 'status', pattern: /still running|Waiting for \d+ background/ },
   ],
   vim: { insert: { region: 'footer', pattern: /^ *-- INSERT --/m } },
+  fields: [{ label: /^Type something/ }, { label: /^No, and tell Claude/, optional: true }],
   rules: [
     BLANK,
     // A question comes first: the model writes its words, and could make it look like any other dialog.
@@ -110,7 +117,8 @@ export const claudeScreen: ScreenReader = {
   ],
 };
 
-function layout(rows: readonly Row[]): Layout {
+function layout(screen: readonly Row[]): Layout {
+  const rows = withoutSidePanel(screen);
   const found = ruledComposer(rows, /^[❯!](?:\s|$)/);
   if (!found || found.footer.some((row) => PANEL_TOP.test(row.text))) return dialogLayout(rows);
   const { above, footer } = found;
@@ -121,18 +129,34 @@ function layout(rows: readonly Row[]): Layout {
   if (lastMatch(above, RULE) > lastMatch(above, /^[^\s─╌]/) && lastMatch(lastRows(above, 3), WAITING_DIALOG) >= 0) {
     return { ...dialogLayout(above), composer, footer };
   }
-  return { ...NO_PARTS, ...transcriptParts(withoutCornerNote(above, widthOf(rows))), composer, footer };
+  return { ...NO_PARTS, ...transcriptParts(withoutCornerNote(above, rows === screen ? widthOf(rows) : screen[above.length - 1]?.text.indexOf('│') ?? 0)), composer, footer };
 }
 
-/** A dialog runs from a rule to the bottom. A tall one may have lost its top or its choices. */
-function dialogLayout(rows: readonly Row[]): Layout {
+/** A dialog runs from a rule to the bottom, where a named session has another. A tall one has lost its top. */
+function dialogLayout(screen: readonly Row[]): Layout {
+  const last = screen.findLastIndex(hasText);
+  const rows = RULE.test(screen[last]?.text ?? '') ? screen.slice(0, last) : screen;
   const lastEntry = lastMatch(rows, /^[^\s─╌▔]/);
   const top = rows.findIndex((row, index) => index > lastEntry && (RULE.test(row.text) || PANEL_TOP.test(row.text)));
   const body = rows.slice(Math.max(top, lastEntry) + 1);
   const isDialog = top >= 0 ? body.some(hasText) : KEY_HINT.test(textOf(lastRows(body, 2)));
-  if (!isDialog) return { ...NO_PARTS, transcript: rows };
+  if (!isDialog) return { ...NO_PARTS, transcript: screen };
   const parts = transcriptParts(rows.slice(0, top >= 0 ? top : lastEntry + 1));
-  return { ...NO_PARTS, ...parts, dialog: readQuestion(body, widthOf(rows)) };
+  const more = lastRows(body, 3).find((row) => MORE_LINES.test(row.text));
+  const dialog = readQuestion(body.filter((row) => row !== more), widthOf(screen), readAsked);
+  const beheaded = top < 0 && body.some((row) => DASHES.test(row.text));
+  return { ...NO_PARTS, ...parts, dialog: { ...dialog, ...((more || beheaded) && { partial: true }) } };
+}
+
+/** A command of several rows has a gutter. */
+function readAsked(rows: readonly Row[]): Pick<Question, 'text' | 'command'> {
+  const end = lastMatch(rows, DASHES);
+  const top = lastMatch(rows, DASHES, end) + 1;
+  const inside = rows.slice(top, Math.max(end, 0));
+  const guttered = inside.length > 0 && inside.every((row) => GUTTER.test(row.text));
+  if (end < 0 || !(guttered || /^ Bash command/.test(rows[0]?.text ?? ''))) return { text: askedText(rows) };
+  const command = inside.map((row) => sliceRow(row, guttered ? 3 : 1));
+  return askedAround(rows.slice(0, top), command, rows.slice(end));
 }
 
 function transcriptParts(rows: readonly Row[]): Pick<Layout, 'transcript' | 'entry' | 'status'> {

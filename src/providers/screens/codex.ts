@@ -1,13 +1,15 @@
 import { ANY_DIALOG, BLANK, DRAFT, EMPTY_COMPOSER, failureRules, HIDDEN_CURSOR, MODAL_FOOTER } from './common-rules.ts';
-import { type Layout, NO_PARTS, ruledComposer } from './layout.ts';
-import { findMenu, readQuestion, widthOf } from './menu.ts';
-import { fromLast, hasText, indentOf, lastMatch, lastRows, type Row, styleAt, textOf } from './rows.ts';
+import { type Layout, NO_PARTS, type Question, ruledComposer } from './layout.ts';
+import { widthOf, askedAround, askedText } from './asked.ts';
+import { findMenu, readQuestion } from './menu.ts';
+import { fromLast, hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, styleAt, textOf } from './rows.ts';
 import type { ScreenReader } from './rules.ts';
 
 /** An error's wrapped rows are in the margin too, so an entry is known by its mark. */
 const ENTRY = /^[•◦›■] /;
 const TIMED = /\((?:\d+[hm] )*\d+s(?: •|…|\))|\(\d[\dhm ]*…$/;
 const QUEUE = /^• (?:Queued|Messages to be)/;
+const MORE_LINES = /^ +\[… \d+ lines?\]/;
 const KEY_HINT = /\b(?:enter|esc)\b.* (?:confirm|continue|select|submit|cancel|back|skip|close)\b|\br retry\b/i;
 
 export const codexScreen: ScreenReader = {
@@ -104,5 +106,16 @@ function dialogLayout(rows: readonly Row[]): Layout {
       indentOf(row) <= 2,
   );
   const top = heading < 0 ? afterEntry : heading;
-  return { ...NO_PARTS, transcript: rows.slice(0, top), dialog: readQuestion(rows.slice(top), width) };
+  return { ...NO_PARTS, transcript: rows.slice(0, top), dialog: readQuestion(rows.slice(top), width, readAsked) };
+}
+
+/** A command runs from its `$` to the choices, or to a count of the lines that had no room. */
+function readAsked(all: readonly Row[]): Pick<Question, 'text' | 'command' | 'partial'> {
+  const end = all.findLastIndex(hasText);
+  const partial = MORE_LINES.test(all[end]?.text ?? '') || undefined;
+  const rows = partial ? all.slice(0, end) : all;
+  const top = rows.findIndex((row) => row.text.startsWith('  $ '));
+  if (top < 0) return { text: askedText(rows), partial };
+  const command = rows.slice(top).map((row, index) => sliceRow(row, index === 0 ? 4 : 2));
+  return { ...askedAround(rows.slice(0, top), command, [], '$ '), partial };
 }

@@ -1,5 +1,7 @@
+import { withoutTimers } from './content.ts';
 import type { Question } from './layout.ts';
-import { askedText, findMenu, unboxed, widthOf } from './menu.ts';
+import { askedText, unboxed, widthOf } from './asked.ts';
+import { findMenu } from './menu.ts';
 import { hasText, lastMatch, lastRows, type Row, textOf, withoutEdge } from './rows.ts';
 
 /** How many rows with text may follow a question, or a menu, that is still waiting. */
@@ -9,19 +11,18 @@ const CONTEXT_ROWS = 6;
 
 const TRUST = /\bdo you trust\b|\btrust this (?:folder|directory|workspace)\?/i;
 const RADIO_BUTTON = /\([●○•*]\) \S|^\s*[◯◉] \S/;
-const QUESTION = new RegExp(
-  [
-    /\by(?:es)? ?\/ ?no?\b[^\])]{0,30}[\])]?\s*(?:\[\w+\]|\(\w+\))?[\s?:>›]*$/,
-    /\[y(?:,[\w?/])+\]\W*$|\(y\)es\b.*\(n\)o\b.*[:?\])]$|\(y or n\)\W*$|\(y(?:es)?\)[\s?:]*$|\? \[(?:y|n|yes|no)\]:?$/,
-    /\b(?:password|passphrase|passcode|pin|username|api key|token|(?:verification|one-time) code)\b[^:]{0,80}:[\s*•]*$/,
-    /\b(?:press|hit) (?:\W?(?:enter|return)\b|any key)|^--more--|^\(end\)$/,
-    /\benter(?: to |:| )(?:confirm|select|continue|accept|submit)\b|· esc to cancel$|\bto answer · |\br to retry\b|↑\/?↓|\barrow keys\b|\d\/\d:select|⇆ select/,
-    /^\W*(?:do you (?:want|wish)|are you sure|would you like to|(?:proceed|continue|overwrite|allow|approve)\b).*\?$/,
-    /\b(?:choice|selection|option|number)\b[^:]{0,20}:$/,
-  ]
-    .map((part) => part.source)
-    .join('|'),
-  'i',
+/** Questions that are answered by typing a line. */
+const LINE_PROMPT = anyOf(
+  /\by(?:es)? ?\/ ?no?\b[^\])]{0,30}[\])]?\s*(?:\[\w+\]|\(\w+\))?[\s?:>›]*$/,
+  /\[y(?:,[\w?/])+\]\W*$|\(y\)es\b.*\(n\)o\b.*[:?\])]$|\(y or n\)\W*$|\(y(?:es)?\)[\s?:]*$|\? \[(?:y|n|yes|no)\]:?$/,
+  /\b(?:password|passphrase|passcode|pin|username|api key|token|(?:verification|one-time) code)\b[^:]{0,80}:[\s*•]*$/,
+  /^\W*(?:do you (?:want|wish)|are you sure|would you like to|(?:proceed|continue|overwrite|allow|approve)\b).*\?$/,
+  /\b(?:choice|selection|option|number)\b[^:]{0,20}:$/,
+);
+const QUESTION = anyOf(
+  LINE_PROMPT,
+  /\b(?:press|hit) (?:\W?(?:enter|return)\b|any key)|^--more--|^\(end\)$/,
+  /\benter(?: to |:| )(?:confirm|select|continue|accept|submit)\b|· esc to cancel$|\bto answer · |\br to retry\b|↑\/?↓|\barrow keys\b|\d\/\d:select|⇆ select/,
 );
 
 /** A dialog, and the index of its last row. */
@@ -41,13 +42,13 @@ function menuDialog(rows: readonly Row[], width: number): Found | null {
   const menu = findMenu(rows, width);
   if (!menu || menu.choices.length < 2 || textRowsAfter(rows, menu.bottom) > AFTER_MENU) return null;
   const { top, bottom, choices } = menu;
-  const text = textUpTo(rows, top);
+  const asked = askedUpTo(rows, top);
   const own = textOf(rows.slice(top, bottom + 1));
   // A bullet, or a past prompt with a result under it, has the shape of a menu too.
   const pointer = /^\s*[❯›▶▸]/m.test(own) && choices.every(({ label }) => /^[\p{L}\d([]/u.test(label));
-  const sure = /^\W*\d+[.)]/.test(own) || pointer || /[?:]$/.test(text);
+  const sure = /^\W*\d+[.)]/.test(own) || pointer || /[?:]$/.test(asked.text);
   return sure && choices.some((choice) => choice.selected)
-    ? { dialog: { text, choices, layout: 'column' }, bottom }
+    ? { dialog: { ...asked, choices, layout: 'column' }, bottom }
     : null;
 }
 
@@ -62,7 +63,10 @@ function questionDialog(rows: readonly Row[]): Found | null {
   for (const [pattern, reach] of reaches) {
     const found = lastMatch(lowest, pattern);
     if (found < 0 || textRowsAfter(lowest, found) > reach) continue;
-    return { dialog: { text: textUpTo(lowest, found + 1), choices: [], layout: 'column' }, bottom: start + found };
+    const bottom = start + found;
+    const typed = bottom === rows.findLastIndex(hasText) && LINE_PROMPT.test(rows[bottom]?.text ?? '');
+    const field = typed && { field: { choice: null, line: true } };
+    return { dialog: { ...askedUpTo(rows, bottom + 1), ...field, choices: [], layout: 'column' }, bottom };
   }
   return null;
 }
@@ -71,6 +75,17 @@ function textRowsAfter(rows: readonly Row[], index: number): number {
   return rows.slice(index + 1).filter((row) => /[\p{L}\d>$]/u.test(row.text)).length;
 }
 
-function textUpTo(rows: readonly Row[], end: number): string {
-  return askedText(lastRows(rows.slice(0, end), CONTEXT_ROWS));
+/**
+ * Nothing marks where such a dialog starts, so it is the last few rows, from the start of their paragraph. The rows
+ * above may belong to it too, and so they tell it from the next.
+ */
+function askedUpTo(rows: readonly Row[], end: number): Pick<Question, 'text' | 'opening'> {
+  const above = rows.slice(0, end);
+  const near = above.indexOf(lastRows(above, CONTEXT_ROWS)[0] as Row);
+  const top = lastMatch(above, /^[\s\u2500-\u259f]*$/, near) + 1;
+  return { text: askedText(above.slice(top)), opening: withoutTimers(textOf(above.slice(0, top))) };
+}
+
+function anyOf(...patterns: RegExp[]): RegExp {
+  return new RegExp(patterns.map(({ source }) => source).join('|'), 'i');
 }

@@ -1,7 +1,8 @@
 import { commonDialog } from './common-dialogs.ts';
 import { compile, type ScreenConfig } from './config-schema.ts';
 import { type Layout, NO_PARTS, type Question, typedText } from './layout.ts';
-import { askedText, readQuestion, unboxed, widthOf } from './menu.ts';
+import { askedText, unboxed, widthOf } from './asked.ts';
+import { readQuestion } from './menu.ts';
 import { fromLast, hasText, indentOf, lastMatch, lastRows, plainRow, type Row, sliceRow, styleAt } from './rows.ts';
 import type { ScreenReader } from './rules.ts';
 import { hasStyle } from './styles.ts';
@@ -11,6 +12,7 @@ type FindDialog = (rows: readonly Row[]) => Question | null;
 
 const BLANK_OR_BORDER = /^[\s\u2500-\u259f=_-]*$/;
 const PASTE_HEADER = /^\[drover \w+ from /;
+const TALL_ROWS = 10;
 const FOOTER_ROWS = 3;
 const STATUS_ROWS = 2;
 
@@ -22,11 +24,14 @@ export function configuredLayout(base: FindLayout, config: ScreenConfig): FindLa
   return (rows) => {
     const layout = find(rows);
     const declared = findDialog ? liveDialog(findDialog, rows, layout) : null;
+    const common = declared ? null : (layout.dialog ?? (config.composer ? base(rows).dialog : null));
+    // A dialog that fills the screen, and lacks the first row that was declared, has lost its top.
+    const beheaded = findDialog && common && common.text.split('\n').length > Math.max(TALL_ROWS, rows.length / 2);
     return {
       ...layout,
       entry: entry ? fromLast(layout.transcript, entry) : layout.entry,
       composer: declared ? null : layout.composer,
-      dialog: declared ?? layout.dialog ?? (config.composer ? base(rows).dialog : null),
+      dialog: declared ?? (beheaded ? { ...common, partial: true } : common),
     };
   };
 }
@@ -86,7 +91,7 @@ function dialogFinder(config: NonNullable<ScreenConfig['dialog']>): FindDialog {
   const choice = config.choice === undefined ? null : compile(config.choice);
   const everyChoice = choice && new RegExp(choice, `${choice.flags}dg`);
   const layout = config.layout ?? 'column';
-  return (screen) => {
+  const find: FindDialog = (screen) => {
     const rows = fromLast(unboxed(screen), start);
     if (rows.length === 0) return null;
     if (!everyChoice) return { ...readQuestion(rows, widthOf(screen)), layout };
@@ -100,6 +105,20 @@ function dialogFinder(config: NonNullable<ScreenConfig['dialog']>): FindDialog {
     const asked = rows.slice(0, firstRow < 0 ? undefined : firstRow + 1);
     const text = askedText(asked.map((row, index) => sliceRow(row, 0, perRow[index]?.[0]?.found.index)));
     return { text, choices, layout };
+  };
+  const command = config.command === undefined ? null : new RegExp(compile(config.command), `${compile(config.command).flags}d`);
+  const more = config.more === undefined ? null : compile(config.more);
+  return (screen) => {
+    const found = find(screen);
+    if (!found) return null;
+    const text = more ? found.text.replace(more, '').trimEnd() : found.text;
+    const [from, end] = command?.exec(text)?.indices?.groups?.command ?? [];
+    return {
+      ...found,
+      text,
+      ...(from !== undefined && end !== undefined && { command: { start: from, end } }),
+      ...(more?.test(found.text) && { partial: true }),
+    };
   };
 }
 

@@ -19,12 +19,14 @@ export function contentOf(layout: Layout, heading?: RegExp): string {
   ]
     .filter((text) => text !== '')
     .map((text) =>
-      text
-        .replace(SPINNER, '')
-        .replace(TIMER, '')
+      withoutTimers(text)
         .replace(/\s{2,}|[^\S ]/g, ' ')
         .trim(),
     )
     .filter((text) => text !== '')
     .join('\n');
+}
+
+export function withoutTimers(text: string): string {
+  return text.replace(SPINNER, '').replace(TIMER, '');
 }

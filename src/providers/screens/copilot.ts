@@ -1,6 +1,7 @@
 import { ANY_DIALOG, BLANK, DRAFT, EMPTY_COMPOSER, failureRules, HIDDEN_CURSOR, MODAL_FOOTER } from './common-rules.ts';
 import { type Layout, NO_PARTS, RULE, ruledComposer } from './layout.ts';
-import { readQuestion, unboxed, widthOf } from './menu.ts';
+import { unboxed, widthOf, askedWithBox } from './asked.ts';
+import { readQuestion } from './menu.ts';
 import type { Match } from './regions.ts';
 import { fromLast, hasText, lastMatch, type Row, withoutEdge } from './rows.ts';
 import type { ScreenReader } from './rules.ts';
@@ -18,6 +19,7 @@ export const copilotScreen: ScreenReader = {
     insert: { region: 'footer', pattern: /^ *-- INSERT --/m },
     normal: { region: 'footer', pattern: /^ *-- NORMAL --/m },
   },
+  fields: [{ label: /^Other \(type your answer/ }, { label: /^No, and tell Copilot/, optional: true }],
   rules: [
     BLANK,
     { name: 'question', state: 'blocked', dialog: 'question', region: 'dialog', pattern: /^Copilot needs information/ },
@@ -63,6 +65,10 @@ function layout(screen: readonly Row[]): Layout {
   const found = ruledComposer(rows, /^[❯!](?: |$)/);
   if (!found || found.footer.some((row) => row.text.startsWith('╭'))) return dialogLayout(rows);
   const { above, footer } = found;
+  // A question's field for typed text is drawn as a composer with no footer.
+  if (!footer.some(hasText) && above[lastMatch(above, RULE) + 1]?.text.startsWith(' Copilot needs information')) {
+    return dialogLayout(rows.slice(0, above.length + 1).map((row) => ({ ...row, text: row.text.replace(/(?<=your answer) below/, '') })));
+  }
   const { prompt, text } = found.composer;
   const composer = { prompt, text: prompt.text === '!' && text === 'Execute shell command' ? '' : text };
   // Under the transcript come notices and queued messages, from the margin, and then the folder's row.
@@ -84,6 +90,11 @@ function dialogLayout(rows: readonly Row[]): Layout {
   const edge = rows[bottom]?.text ?? '';
   if (!/^[╰│]/.test(edge) && !RULE.test(edge)) return { ...NO_PARTS, transcript: rows };
   const top = lastMatch(rows, RULE.test(edge) ? RULE : /^╭/, bottom);
-  const dialog = readQuestion(unboxed(rows.slice(top + 1, bottom + 1)), widthOf(rows));
+  // A box that has lost its top starts under the bar of tabs.
+  const start = top < 0 ? Math.max(0, rows.findIndex((row) => row.text.startsWith('│'))) : top + 1;
+  const dialog = readQuestion(unboxed(rows.slice(start, bottom + 1)), widthOf(rows), (asked) => ({
+    ...askedWithBox(asked, lastMatch(asked, /^ Do you want to run this command\?/) >= 0),
+    ...(top < 0 && { partial: true }),
+  }));
   return { ...NO_PARTS, transcript: rows.slice(0, Math.max(top, 0)), dialog };
 }

@@ -1,11 +1,13 @@
 import { ANY_DIALOG, BLANK, CAP, DRAFT, EMPTY_COMPOSER, failureRules, MODAL_FOOTER } from './common-rules.ts';
 import { type Layout, NO_PARTS, RULE } from './layout.ts';
-import { readQuestion, unboxed, widthOf } from './menu.ts';
+import { unboxed, widthOf, askedWithBox } from './asked.ts';
+import { readQuestion } from './menu.ts';
 import { fromLast, hasText, lastMatch, type Row, sliceRow, styleAt, textOf } from './rows.ts';
 import type { ScreenReader } from './rules.ts';
 
 const PROMPT = /^ [>*!](?: |$)/;
 const ENTRY = /^[✦✕ℹ╭]|^ [>*!] /;
+const HIDDEN_LINES = /^ │ +\.\.\. .*\d+ (?:lines? )?hidden\b/;
 const PLACEHOLDER = /^ {2}(?:Type your (?:message|shell)|Press '(?:Esc|i)' for [A-Z]+ mode)/;
 
 export const geminiScreen: ScreenReader = {
@@ -16,6 +18,7 @@ export const geminiScreen: ScreenReader = {
     insert: { region: 'footer', pattern: /^ \[INSERT\]/m },
     normal: { region: 'footer', pattern: /^ \[NORMAL\]/m },
   },
+  fields: [{ label: /^Enter a custom value/ }],
   rules: [
     BLANK,
     { name: 'question', state: 'blocked', dialog: 'question', region: 'dialog', pattern: /^Answer Questions/ },
@@ -112,6 +115,10 @@ function dialogLayout(rows: readonly Row[]): Layout {
   const bottom = lastMatch(rows, /^ ?[╰│]/);
   if (bottom < 0 || rows.slice(bottom + 1).filter(hasText).length > 3) return { ...NO_PARTS, transcript: rows };
   const top = lastMatch(rows, /^ ?╭/, bottom);
-  const dialog = readQuestion(unboxed(rows.slice(top + 1, bottom + 1)), widthOf(rows));
+  const dialog = readQuestion(unboxed(rows.slice(top + 1, bottom + 1)), widthOf(rows), (asked) => {
+    const shown = asked.filter((row) => !HIDDEN_LINES.test(row.text));
+    const isCommand = lastMatch(asked, /^ Allow execution of(?! MCP)/) >= 0;
+    return { ...askedWithBox(shown, isCommand), ...((top < 0 || shown.length < asked.length) && { partial: true }) };
+  });
   return { ...NO_PARTS, transcript: rows.slice(0, Math.max(top, 0)), dialog };
 }

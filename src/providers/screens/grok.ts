@@ -9,7 +9,7 @@ import {
   MODAL_FOOTER,
 } from './common-rules.ts';
 import { type Layout, NO_PARTS, type Question, typedText } from './layout.ts';
-import { askedText, unboxed } from './menu.ts';
+import { askedText, unboxed, askedAround } from './asked.ts';
 import { hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, styleAt, textOf, withoutEdge } from './rows.ts';
 import type { ScreenReader } from './rules.ts';
 
@@ -19,12 +19,19 @@ const OPTION = /^(\s*\w\s+)(\([●○]\)|\[.\]) +(.*?)(?: {2,}.*)?$/;
 /** A row of a start-up menu: a label, and far to its right the key that picks it. */
 const KEYED = /^ +(\S.*?) {4,}[a-z]$/;
 
+/** Hints under a command. The one about scope comes and goes with the selection. */
+const HINT = /^ {2}(?:← →.*|e edit pattern.*|\.\.\. Ctrl-F to expand|)$/;
+
 const UNFOCUSED = /\bSpace:(?:prompt|permission|question|answer)|Tab\/Space:/;
 const PANEL = /┌─ (.+?) ─.*\[✗\]/;
 
 export const grokScreen: ScreenReader = {
   layout,
   background: [{ region: 'status', pattern: /\d+ \w+.* still running/ }],
+  fields: [
+    { label: /^Type your answer/, opens: 'Enter' },
+    { label: /^No, reject \(type/, opens: 'Space', optional: true },
+  ],
   rules: [
     BLANK,
     { name: 'question', state: 'blocked', dialog: 'question', region: 'choices', pattern: /^Type your answer/m },
@@ -128,8 +135,10 @@ function dialogLayout(rows: readonly Row[]): Layout {
 
 /** The dot marks an answer already given. The row that Enter takes is the one with a bold label. */
 function picker(rows: readonly Row[], focused: boolean): Question {
-  const top = rows.findIndex((row) => OPTION.test(row.text));
-  const options = rows.flatMap((row) => {
+  // A command can hold a line that looks like an option.
+  const one = rows.findLastIndex((row) => /^ {2}1 /.test(row.text) && OPTION.test(row.text));
+  const top = one < 0 ? rows.findIndex((row) => OPTION.test(row.text)) : one;
+  const options = rows.slice(Math.max(top, 0)).flatMap((row) => {
     const [, key = '', dot, label] = OPTION.exec(row.text) ?? [];
     if (label === undefined) return [];
     const banded = styleAt(row, key.length).background !== styleAt(row, 0).background;
@@ -137,11 +146,23 @@ function picker(rows: readonly Row[], focused: boolean): Question {
   });
   const anyLit = options.some((option) => option.lit);
   return {
-    // The hint about scope comes and goes with the selection.
-    text: askedText(rows.slice(0, top < 0 ? undefined : top).filter((row) => !/^\s*← →/.test(row.text))),
+    ...readAsked(rows.slice(0, top < 0 ? undefined : top), options.map(({ label }) => label)),
     choices: options.map(({ label, lit, dotted }) => ({ label, selected: focused && (anyLit ? lit : dotted) })),
     layout: 'column',
   };
+}
+
+/** A command follows its bold description. At most five of its rows are shown, and in a short pane none. */
+function readAsked(all: readonly Row[], labels: readonly string[]): Pick<Question, 'text' | 'command' | 'partial'> {
+  const end = all.findLastIndex((row) => !HINT.test(row.text)) + 1;
+  const rows = all.slice(0, end);
+  const cut = /Ctrl-F to expand/.test(textOf(all.slice(end))) || / …$/.test(rows.at(-1)?.text ?? '');
+  const top = rows.findIndex((row) => hasText(row) && !styleAt(row, indentOf(row)).bold);
+  const isCommand = labels.includes('Yes, proceed');
+  if (!isCommand) return { text: askedText(rows), ...(cut && { partial: true }) };
+  const command = rows.slice(top < 0 ? end : top).map((row) => sliceRow(row, 2));
+  const shown = command.map((row, index) => (index === command.length - 1 ? withoutEdge(row, ' …') : row));
+  return { ...askedAround(rows.slice(0, end - command.length), shown, []), ...((cut || top < 0) && { partial: true }) };
 }
 
 function keyedMenu(rows: readonly Row[]): Question | null {

@@ -1,6 +1,7 @@
+import { askedText } from './asked.ts';
 import type { Question } from './layout.ts';
 import type { Dialog } from './reading.ts';
-import { hasText, indentOf, lastMatch, type Row, sliceRow, styleAt, withoutEdge } from './rows.ts';
+import { hasText, indentOf, lastMatch, type Row, styleAt } from './rows.ts';
 import { hasStyle, type Style } from './styles.ts';
 
 type Choice = Dialog['choices'][number];
@@ -11,17 +12,25 @@ interface Menu {
   /** The index of the last choice's row. */
   bottom: number;
   choices: Choice[];
+  /** The first choice's number, where they have any. */
+  first?: number;
 }
 
 const NUMBERED = /^(\s*(?:([❯›>●▶▸→])|[↑↓])?\s*)(\d{1,2})[.)]\s+(?=\S)/;
 const MARKED = /^\s*[❯›>●▶▸→] +(?=\S)/;
-const COUNTDOWN =
-  /\b(?:in|after) \d+ ?(?:s|seconds?)\b|\(\d+s\)|(?<=time: +)[\dhms ]+$|\b\d+s (?:left|remaining)\b|[\u2800-\u28ff]/g;
 
-/** Reads a dialog that ends in a list of choices. `width` is how long a row can be before it wraps. */
-export function readQuestion(rows: readonly Row[], width: number): Question {
+/**
+ * Reads a dialog that ends in a list of choices. `width` is how long a row can be before it wraps, and `read` takes
+ * the rows above the list.
+ */
+export function readQuestion(
+  rows: readonly Row[],
+  width: number,
+  read = (asked: readonly Row[]): Omit<Question, 'choices' | 'layout'> => ({ text: askedText(asked) }),
+): Question {
   const menu = findMenu(rows, width);
-  return { text: askedText(rows.slice(0, menu?.top)), choices: menu?.choices ?? [], layout: 'column' };
+  const first = menu?.first && menu.first > 1 && { first: menu.first };
+  return { ...read(rows.slice(0, menu?.top)), ...first, choices: menu?.choices ?? [], layout: 'column' };
 }
 
 /** The menu in these rows. A numbered list with no mark of its own loses to a marked row below it. */
@@ -32,28 +41,6 @@ export function findMenu(rows: readonly Row[], width: number): Menu | null {
   const plain = markedMenu(rows, marked, width);
   // A note that starts with `>` is a menu of one.
   return numbered?.choices.some((choice) => choice.selected) && plain?.choices.length === 1 ? numbered : plain;
-}
-
-/** A dialog's words, without the frames and countdowns around them. */
-export function askedText(rows: readonly Row[]): string {
-  return rows
-    .map((row) =>
-      row.text
-        .replace(/[\u2500-\u259f]/g, ' ')
-        .replace(COUNTDOWN, '')
-        .trim(),
-    )
-    .filter((text) => text !== '')
-    .join('\n');
-}
-
-/** The rows inside a box drawn with `│`, without its sides. */
-export function unboxed(rows: readonly Row[]): Row[] {
-  return rows.map((row) => (/^\s*│/.test(row.text) ? sliceRow(withoutEdge(row, '│'), indentOf(row) + 1) : row));
-}
-
-export function widthOf(rows: readonly Row[]): number {
-  return rows.reduce((widest, row) => Math.max(widest, row.text.length), 0);
 }
 
 /** Counts down from the last numbered row, so that a list in the dialog's own text is not taken for choices. */
@@ -78,7 +65,7 @@ function numberedMenu(rows: readonly Row[], width: number): Menu | null {
     label: labelOf(rows.slice(item.index, run[position + 1]?.index), item.start, width),
     selected: item.mark !== undefined,
   }));
-  return { top: first.index, bottom: last.index, choices };
+  return { top: first.index, bottom: last.index, choices, first: first.number };
 }
 
 /** Without numbers, the choices are the unbroken rows that line up with the marked one. */

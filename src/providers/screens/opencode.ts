@@ -9,17 +9,21 @@ import {
   MODAL_FOOTER,
 } from './common-rules.ts';
 import { type Layout, NO_PARTS, type Question } from './layout.ts';
-import { askedText, findMenu, widthOf } from './menu.ts';
+import { askedText, widthOf, askedAround } from './asked.ts';
+import { findMenu } from './menu.ts';
 import { hasText, indentOf, lastMatch, leftOf, type Row, sliceRow, styleAt, textOf, textWhere } from './rows.ts';
 import type { ScreenReader } from './rules.ts';
 
 const GUTTER = /^ {0,2}┃/;
 const PLACEHOLDER = /^(?:Ask anything|Run a command)(?:…|\.\.\.)/;
+/** A permission dialog grows no taller, and gives no sign of what it has no room for. */
+const MOST_ROWS = 15;
 const BAR = /^ *[■⬝]/m;
 
 export const opencodeScreen: ScreenReader = {
   layout,
   background: [],
+  fields: [{ label: /^Type your own answer/, opens: 'Enter' }],
   rules: [
     BLANK,
     { name: 'loop', state: 'blocked', dialog: 'loop', region: 'dialog', pattern: /^△ .*\n⟳ Continue after repeated/ },
@@ -114,18 +118,25 @@ function dialogLayout(rows: readonly Row[]): Layout {
   const body = rows.slice(top, end).map(insideBlock);
   if (!/△ |\benter (?:submit|confirm|toggle)|esc dismiss|⇆/.test(textOf(body)))
     return { ...NO_PARTS, transcript: rows };
-  return { ...NO_PARTS, transcript: rows.slice(0, top), dialog: buttons(body) ?? list(body, widthOf(rows)) };
+  return { ...NO_PARTS, transcript: rows.slice(0, top), dialog: buttons(body, top) ?? list(body, widthOf(rows)) };
 }
 
 /** The chosen button is the one whose background is not the bar's. */
-function buttons(rows: readonly Row[]): Question | null {
+function buttons(rows: readonly Row[], top: number): Question | null {
   const index = lastMatch(rows, /^ {3}(?:Allow once|Confirm) {3}/);
   const row = rows[index];
   if (!row) return null;
   const bar = styleAt(row, 0).background;
   const labels = [...row.text.matchAll(/(?<= {3})[A-Z]\w*(?: \w+)*/g)];
   const choices = labels.map((label) => ({ label: label[0], selected: styleAt(row, label.index).background !== bar }));
-  return { text: askedText(rows.slice(0, index)), choices, layout: 'row' };
+  const asked = rows.slice(0, index);
+  const start = lastMatch(asked.slice(0, 4), /^ +# Shell command/) < 0 ? -1 : asked.findIndex((each) => /^ {2}\$ /.test(each.text));
+  const command = asked.slice(start).map((each, at) => sliceRow(each, at === 0 ? 4 : 2));
+  // Made to fill the screen, it has rows to spare unless they are all used.
+  const spare = top <= 1 && !asked.slice(-3).some(hasText);
+  const full = (rows.length >= MOST_ROWS || top <= 1) && !spare;
+  const text = start < 0 ? { text: askedText(asked) } : askedAround(asked.slice(0, start), command, [], '$ ');
+  return { ...text, ...(full && { partial: true }), choices, layout: 'row' };
 }
 
 /** A list has no mark either: the chosen row has a background of its own. */

@@ -27,12 +27,35 @@ export interface Capture {
 export interface Dialog {
   /** `loop` is the program asking whether a model that repeats itself may go on. */
   kind: 'trust' | 'limit' | 'permission' | 'question' | 'loop' | 'other';
-  /** What is asked. It stays the same while the selection moves or a timer runs, so it identifies the dialog. */
+  /** What is asked, with its indentation and blank lines. It stays the same while the selection moves. */
   text: string;
   /** In screen order, without numbers or markers. Empty when they cannot be read. */
   choices: { label: string; selected: boolean }[];
   /** Whether Up and Down, or Left and Right, move the selection. */
   layout: 'column' | 'row';
+  /** The number of the first choice on show, in a list that has scrolled past 1. */
+  first?: number;
+  /** Where it takes typed text. */
+  field?: Field;
+  /** Where in `text` the screen draws a shell command. */
+  command?: { start: number; end: number };
+  /** `text` is only a part of what is asked, so nothing may be approved. */
+  partial?: true;
+  /** What the screen shows, where the program's records have made `text` exact. */
+  drawn?: string;
+  /** Differs between two dialogs that ask the same thing, such as the id of the tool call. */
+  opening?: string;
+}
+
+export interface Field {
+  /** The index of the choice that takes the text; null in a dialog with no choices. */
+  choice: number | null;
+  /** The key that opens the field, where selecting its choice does not. */
+  opens?: string;
+  /** The choice can be made with no text too. */
+  optional?: boolean;
+  /** It is a plain prompt on the screen's last line, which may not echo what is typed. */
+  line?: boolean;
 }
 
 /** What one frame says. */

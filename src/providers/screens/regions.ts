@@ -1,3 +1,4 @@
+import { flattened } from './asked.ts';
 import type { Layout } from './layout.ts';
 import type { Capture } from './reading.ts';
 import { lastRows, plainRow, type Row, textWhere } from './rows.ts';
@@ -66,7 +67,7 @@ export function rowsOf({ capture, rows, layout }: Screen, region: Region): reado
     case 'composer':
       return asRows(layout.composer?.text);
     case 'dialog':
-      return asRows(layout.dialog?.text);
+      return asRows(layout.dialog ? flattened(layout.dialog.text) : undefined);
     case 'choices':
       return layout.dialog?.choices.map((choice) => plainRow(choice.label)) ?? [];
     case 'title':

@@ -1,8 +1,8 @@
 import { messageOf } from '../../system/errors.ts';
 import { contentOf } from './content.ts';
 import { errorKindOf } from './error-kind.ts';
-import type { Layout } from './layout.ts';
-import type { Capture, Dialog, ErrorKind, Reading, ScreenState } from './reading.ts';
+import type { Layout, Question } from './layout.ts';
+import type { Capture, Dialog, ErrorKind, Field, Reading, ScreenState } from './reading.ts';
 import { type Match, type Region, rowsOf, type Screen, search } from './regions.ts';
 import { resetTime } from './reset-time.ts';
 import { parseRows, type Row, textOf } from './rows.ts';
@@ -16,6 +16,8 @@ export interface ScreenReader {
   background: readonly Match[];
   /** Signs of a vim mode: `insert` where the interrupt key first only leaves it, `normal` where it drops a paste. */
   vim?: { insert?: Match; normal?: Match };
+  /** The choices that take typed text, by their labels. */
+  fields?: readonly ({ label: RegExp } & Pick<Field, 'opens' | 'optional'>)[];
   /** Finds the model's reasoning in the status rows, where a change of it is progress. */
   heading?: RegExp;
   /** The program has no known composer, so `idle` cannot wait for one. */
@@ -66,7 +68,7 @@ function judge(reader: ScreenReader, screen: Screen, now: number): Reading {
   const seen: Reading = {
     ...UNKNOWN,
     ...(vim && { vim }),
-    dialog: dialog && { kind: 'other', ...dialog },
+    dialog: dialog && named(reader, dialog, 'other'),
     background: reader.background.some((match) => search(screen, match) !== null),
     content: contentOf(screen.layout, reader.heading),
   };
@@ -82,12 +84,23 @@ function judge(reader: ScreenReader, screen: Screen, now: number): Reading {
       rule: rule.name,
       evidence,
       composer: composer && takesKeys ? composer.text : null,
-      dialog: dialog && { kind: rule.dialog ?? 'other', ...dialog },
+      dialog: dialog && named(reader, dialog, rule.dialog ?? 'other'),
       resetsAt: rule.state === 'capped' ? resetOf(rule, screen, now) : null,
       errorKind: rule.errorKind ?? (rule.state === 'errored' ? errorKindOf(evidence) : null),
     };
   }
   return seen;
+}
+
+function named(reader: ScreenReader, { partial, ...question }: Question, kind: Dialog['kind']): Dialog {
+  const fields = (reader.fields ?? []).map(({ label, ...how }): Field => {
+    return { choice: question.choices.findLastIndex((choice) => label.test(choice.label)), ...how };
+  });
+  const open = kind === 'question' && question.choices.length === 0;
+  const field = open ? { choice: null } : fields.find(({ choice }) => choice !== -1);
+  // The other kinds approve nothing that a model wrote.
+  const approves = kind === 'permission' || kind === 'other';
+  return { kind, ...question, ...(field && { field }), ...(partial && approves && { partial }) };
 }
 
 function evidenceFor(rule: Rule, screen: Screen): string | null {

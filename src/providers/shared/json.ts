@@ -42,8 +42,7 @@ export function objectAt(value: unknown, path: string): JsonObject {
 
 /** The strings of a list. */
 export function textsAt(value: unknown, path: string): string[] {
-  const found = valueAt(value, path);
-  return Array.isArray(found) ? found.filter((item) => typeof item === 'string') : [];
+  return listAt(value, path).filter((item) => typeof item === 'string');
 }
 
 /** An ISO time, in epoch milliseconds; 0 when there is none. */
@@ -70,4 +69,10 @@ export function parseLooseJson(text: string): unknown {
   const without = (pattern: RegExp, from: string): string => from.replace(pattern, (_, quoted = '') => quoted);
   const bare = without(/("(?:[^"\\\n]|\\.)*"?)|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)|^\ufeff/g, text);
   return parseJson(without(/("(?:[^"\\\n]|\\.)*"?)|,(?=\s*[}\]])/g, bare));
+}
+
+/** The items of a list; none when it is missing. */
+export function listAt(value: unknown, path: string): unknown[] {
+  const found = valueAt(value, path);
+  return Array.isArray(found) ? found : [];
 }

@@ -1,3 +1,4 @@
+import type { Call } from '../calls.ts';
 import type { Records, Turn } from '../provider.ts';
 import type { Standing } from './conversation.ts';
 import { fileAt } from './files.ts';
@@ -16,6 +17,10 @@ export interface Entry {
   said?: string;
   /** What the user sent. */
   heard?: string;
+  /** The tool calls that it asks for. */
+  calls?: Call[];
+  /** The ids of the calls that it ends. */
+  settled?: string[];
 }
 
 export type Summary = Pick<Records, 'turn' | 'progress' | 'lastMessage'>;
@@ -27,6 +32,8 @@ const TAIL_BYTES = 1024 * 1024;
 export class Transcripts {
   readonly #describe: (row: unknown) => Entry;
   readonly #summaries = new Recent<{ stamp: string; summary: Summary }>();
+
+  readonly #calls = new Recent<{ stamp: string; calls: Call[] }>();
 
   constructor(describe: (row: unknown) => Entry) {
     this.#describe = describe;
@@ -41,6 +48,35 @@ export class Transcripts {
     const summary = await this.#summarize(path, file.size);
     this.#summaries.set(path, { stamp, summary });
     return summary;
+  }
+
+  /** The calls that have no result yet in these files, from the turns that are under way. */
+  async openCalls(paths: readonly (string | null)[], since: number): Promise<Call[]> {
+    const open: Call[] = [];
+    for (const path of new Set(paths)) {
+      const file = path && fileAt(path);
+      if (!path || !file || file.mtimeMs < since) continue;
+      const stamp = `${file.ino} ${file.size} ${file.mtimeMs} ${since}`;
+      const known = this.#calls.get(path);
+      const calls = known?.stamp === stamp ? known.calls : await this.#findCalls(path, file.size, since);
+      this.#calls.set(path, { stamp, calls });
+      open.push(...calls);
+    }
+    return open;
+  }
+
+  async #findCalls(path: string, size: number, since: number): Promise<Call[]> {
+    const open: Call[] = [];
+    const seen = new Set<string>();
+    for await (const { bytes, offset } of linesFromEnd(path, 0, size)) {
+      const { turn, calls = [], settled = [] } = this.#describe(parseJson(bytes.toString()));
+      if (turn && (turn.outcome !== 'running' || turn.at < since)) break;
+      for (const id of settled) seen.add(id);
+      open.unshift(...calls.filter(({ id }) => !seen.has(id)));
+      for (const { id } of calls) seen.add(id);
+      if (open.length > 0 && size - offset > TAIL_BYTES) break;
+    }
+    return open;
   }
 
   /** Programs write their settings to the file before any message, so a file alone is no conversation. */

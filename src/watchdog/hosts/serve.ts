@@ -25,7 +25,7 @@ const HANDLERS: { [V in Verb]: (ctx: Context, ask: Ask<V>) => Promise<Answer<V>>
   },
   peek: async (ctx, { name, history }) => peekAt(ctx, await getAgent(ctx.db, name), history),
   frame: async (ctx, { name }) => frameOf(ctx, await getAgent(ctx.db, name)),
-  answer: (ctx, { name, label, expected }) => answerDialog(ctx, name, label, expected),
+  answer: (ctx, { name, expected, ...reply }) => answerDialog(ctx, name, reply, expected),
   restart: (ctx, { name, fresh }) => restartAgent(ctx, name, { fresh }),
   async restore(ctx, { name }) {
     const { restored, failures } = await restoreAgents(ctx, name);

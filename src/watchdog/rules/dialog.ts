@@ -10,15 +10,15 @@ const ANSWER_AGAIN_MS = 2000;
 export function handleDialog(plan: Planner, sight: Sight): void {
   if (answerKnownDialog(plan, sight)) return;
   const { name } = plan.agent;
-  const cause = `dialog ${fingerprint(sight.reading.dialog?.text ?? '')}`;
+  // Text that changes while the dialog stays, such as a countdown, is no new cause.
+  const cause = `dialog ${fingerprint(sight.reading.dialog?.opening ?? '')}`;
   // Whoever is attached can see it for themselves.
   const patience = sight.pane.attached ? plan.timings.tick : Math.min(plan.timings.remind, plan.timings.tick);
-  // Text that changes while the dialog stays, such as a countdown, is no new cause.
-  const told = plan.history.told?.find((each) => each.startsWith('dialog '));
+  const told = plan.history.told?.includes(cause);
   if (!told && !plan.lasted(plan.since, patience)) return;
   const text = `it is waiting at a dialog: ${plan.verdict.reason}\nSee it: drover peek ${name}\nAnswer it: drover answer ${name} LABEL`;
   const otherwise = `\nAfter ${formatDuration(plan.timings.tick)}, drover closes it and approves nothing.`;
-  plan.alertOnce('blocked', plan.history.freeing ? text + otherwise : text, told ?? cause);
+  plan.alertOnce('blocked', plan.history.freeing ? text + otherwise : text, cause);
 }
 
 /** Picks the choice that trusts the folder under --trust, or that waits for a cap to end. True while it is at that. */

@@ -1,4 +1,5 @@
 import type { Sight } from '../../agents/evidence.ts';
+import { flattened } from '../../providers/screens/asked.ts';
 import type { Dialog } from '../../providers/screens/reading.ts';
 import { refusalOf } from '../../swarm/refusals.ts';
 import { oneLine } from '../../system/text.ts';
@@ -40,8 +41,8 @@ export function dismissDialog(plan: Planner, sight: Sight): boolean {
     return false;
   }
   // Text that changes during the wait, such as a timer, does not start the wait again. A dialog after a closed one does.
-  const key = fingerprint(String(agent.generation), dialog?.text ?? '');
-  if (history.dismissal?.step === 0) history.dismissal.key = key;
+  const key = fingerprint(String(agent.generation), dialog?.opening || dialog?.text || '');
+  if (history.dismissal?.step === 0 && !dialog?.opening) history.dismissal.key = key;
   const ladder = plan.ladder('dismissal', key);
   if (ladder.step === GIVEN_UP) return false;
   if (situation.policy.mode === 'recover') history.freeing = true;
@@ -88,7 +89,7 @@ function announce(plan: Planner, dialog: Dialog | null, taskTaken: boolean): voi
   const asked = oneLine(dialog?.text ?? 'one that drover cannot read', 200);
   if (dialog?.kind === 'permission') {
     const entry = plan.entry('refused', `${why}, so drover refused: ${asked}`);
-    const refusal = refusalOf(agent.spec, dialog.text, situation.policy.choices.allowing);
+    const refusal = refusalOf(agent.spec, flattened(dialog.text), situation.policy.choices.allowing);
     plan.add({ kind: 'journal', entry: { ...entry, detail: { ...entry.detail, refusal } } });
   } else plan.journal('dismissed', `${why}, so drover closed its dialog: ${asked}`);
 

@@ -41,7 +41,7 @@ export function Needs({
       <ul class="needs">
         {shown.map(({ kind, agents, team, title, detail, since, command }) => {
           const [agent] = agents;
-          const dialog = dialogs.find((each) => each.agent === agent && each.choices.length > 0);
+          const dialog = dialogs.find((each) => each.agent === agent && (each.choices.length > 0 || each.field));
           return (
             <li key={`${team} ${agent} ${title}`} class={`card need tone-${TONES[kind]}`}>
               <div class="line">
@@ -71,23 +71,39 @@ export function Question({ dialog, layout = dialog.id }: { dialog: OpenDialog; l
   const settled = useSettled(layout, SETTLE_MS);
   const [busy, setBusy] = useState(false);
   const [refusal, setRefusal] = useState<string | null>(null);
-  const answer = async (label: string): Promise<void> => {
+  // Text that was typed for one dialog is not carried over to the next.
+  const [draft, setDraft] = useState({ id: dialog.id, text: '' });
+  const { field, partial } = dialog;
+  const text = draft.id === dialog.id && draft.text.trim() !== '' ? draft.text : undefined;
+  const lacksText = (label: string | null): boolean => field?.choice === label && !field.optional && !text;
+  const answer = async (label: string | null): Promise<void> => {
     setBusy(true);
-    setRefusal(await post(dialog.agent, 'answer', { dialog: dialog.id, label }));
+    const reply = { ...(label !== null && { label }), ...(field?.choice === label && { text }) };
+    setRefusal(await post(dialog.agent, 'answer', { dialog: dialog.id, ...reply }));
     setBusy(false);
   };
   return (
     <>
       <pre class="question">{dialog.text}</pre>
+      {partial && <p class="refusal">This is only a part of what it asks. Refuse it, or attach to read the rest.</p>}
+      {field && (
+        <input
+          class="reply"
+          aria-label={field.choice ?? 'Your answer'}
+          placeholder={field.choice ?? 'Your answer'}
+          value={draft.id === dialog.id ? draft.text : ''}
+          onInput={({ currentTarget }) => setDraft({ id: dialog.id, text: currentTarget.value })}
+        />
+      )}
       {refusal && (
         <p class="refusal" role="alert">
           {refusal}
         </p>
       )}
       <div class={dialog.choices.some(({ length }) => length > SHORT_LABEL) ? 'choices stacked' : 'choices'}>
-        {dialog.choices.map((label) => (
-          <button key={label} type="button" disabled={busy || !settled} onClick={() => answer(label)}>
-            {label}
+        {(partial?.refusals ?? (field?.choice === null ? [null] : dialog.choices)).map((label) => (
+          <button key={label} type="button" disabled={busy || !settled || lacksText(label)} onClick={() => answer(label)}>
+            {label ?? 'Answer'}
           </button>
         ))}
       </div>
