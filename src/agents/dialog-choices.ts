@@ -43,7 +43,8 @@ export function pickFor(name: string, dialog: Dialog, { label, text }: Reply): P
   if (text !== undefined && !field)
     throw new DroverError('usage', 'this dialog takes no text.', `Answer it, and then: drover send ${name} TEXT`);
   if (label !== undefined && labels.length === 0) {
-    if (field) throw new DroverError('usage', 'this dialog has no choices.', `Type at it: drover answer ${name} --text TEXT`);
+    if (field)
+      throw new DroverError('usage', 'this dialog has no choices.', `Type at it: drover answer ${name} --text TEXT`);
     throw new DroverError('failed', "drover cannot read this dialog's choices.", attachHint(name));
   }
   const at = label === undefined ? (field?.choice ?? null) : findChoice(labels, label, dialog.first ?? 1);

@@ -7,7 +7,8 @@ import type { Agent, Db } from '../store/schema.ts';
 // What makes a dialog the one that a person saw, and no other.
 
 /** A prompt's own countdown, at the start of a sentence or a bracket on its last line. */
-const COUNTDOWN = /(?<=(?:^|[([]|[.?!] )(?:abort|auto-?|cancel|continu|den|retry|timing out|times? out)[\w-]* in )\d+(?= ?s)/i;
+const COUNTDOWN =
+  /(?<=(?:^|[([]|[.?!] )(?:abort|auto-?|cancel|continu|den|retry|timing out|times? out)[\w-]* in )\d+(?= ?s)/i;
 
 /** The reading, with its dialog made exact and told from others like it by the program's records. */
 export async function withRecords(
@@ -24,7 +25,13 @@ export async function withRecords(
 
 /** Tells one dialog from any that asks something else, offers other choices, or was opened at another time. */
 export async function dialogId(db: Db, agent: Agent, dialog: Dialog): Promise<string> {
-  const identity = [agent.generation, await lastClosed(db, agent), dialog.opening, steady(dialog.text), labelsOf(dialog)];
+  const identity = [
+    agent.generation,
+    await lastClosed(db, agent),
+    dialog.opening,
+    steady(dialog.text),
+    labelsOf(dialog),
+  ];
   return createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 16);
 }
 

@@ -34,7 +34,7 @@ export async function currentDialog(ctx: Context, agent: Agent, observer = new O
     if (sight.kind !== 'alive') return true;
     if (!dialog) return sight.records.activity !== 'waiting' && sight.reading.state !== 'blocked';
     const unrecorded = dialog.kind === 'permission' && sight.source !== null && dialog.opening === undefined;
-    return !unrecorded || Date.now() - agent.since > OPENING_MS && agent.state === 'blocked';
+    return !unrecorded || (Date.now() - agent.since > OPENING_MS && agent.state === 'blocked');
   };
   await waitFor(isSettled, OPENING_MS, 50);
   return dialog;
@@ -92,7 +92,8 @@ export function cancelDialog(
 ): Promise<void> {
   const keys = new DialogKeys(ctx, observer, agent, dialog);
   // One of the program's own panels can have a clock in it.
-  const isIt = (later: Dialog): boolean => (dialog.kind === 'other' ? later.kind === 'other' : isSameDialog(dialog, later));
+  const isIt = (later: Dialog): boolean =>
+    dialog.kind === 'other' ? later.kind === 'other' : isSameDialog(dialog, later);
   return operating(ctx.db, 'agents', agent.name, async () => {
     const tmux = ctx.tmux(agent.socket);
     const pane = (await keys.look(isIt))?.sight.pane;

@@ -1,18 +1,18 @@
-import { linesFromEnd } from './shared/lines.ts';
-import { parseJson } from './shared/json.ts';
-import { type Call } from './calls.ts';
 import { randomUUID } from 'node:crypto';
 import { dirname, join, resolve } from 'node:path';
 import { DroverError } from '../system/errors.ts';
 import { isInside } from '../system/files.ts';
 import type { Rule } from '../system/sandbox/rules.ts';
+import type { Call } from './calls.ts';
 import type { Declaration, Override } from './config-schema.ts';
 import { generic } from './generic.ts';
 import type { Launch, LaunchRequest, Provider, RecordSource, Records } from './provider.ts';
 import { recognizeDeclared, withoutDeclared } from './recognize-declared.ts';
 import { configuredReader } from './screens/configured.ts';
 import { fileAt, inHome } from './shared/files.ts';
+import { parseJson } from './shared/json.ts';
 import { allowedPrefixes, plainPrompt } from './shared/launching.ts';
+import { linesFromEnd } from './shared/lines.ts';
 import { hasLine } from './shared/transcript.ts';
 
 type Place = Pick<RecordSource, 'cwd' | 'env' | 'dir' | 'conversation'>;

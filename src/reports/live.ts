@@ -2,8 +2,8 @@ import type { Context } from '../agents/context.ts';
 import { isRefusal, offeredChoices } from '../agents/dialog-choices.ts';
 import { dialogId } from '../agents/dialog-id.ts';
 import { currentDialog } from '../agents/dialogs.ts';
-import { squashed } from '../providers/calls.ts';
 import { frameOf } from '../agents/screen.ts';
+import { squashed } from '../providers/calls.ts';
 import { getAgent } from '../store/agents.ts';
 import { plainText } from '../system/text.ts';
 

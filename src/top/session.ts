@@ -165,7 +165,8 @@ export class Session {
     if (name === 'return') {
       this.mode = LIST;
       if (mode.kind === 'send' && before.trim() !== '') this.#act('', () => this.#send(mode.agent, before));
-      if (mode.kind === 'reply') this.#answer(mode.dialog, { label: mode.dialog.field?.choice ?? undefined, text: before || undefined });
+      if (mode.kind === 'reply')
+        this.#answer(mode.dialog, { label: mode.dialog.field?.choice ?? undefined, text: before || undefined });
       return;
     }
     let text = before + (ctrl || meta ? '' : plainText(sequence));
@@ -198,7 +199,8 @@ export class Session {
 
   async #openDialog(agent: string): Promise<string> {
     const dialog = await readDialog(this.#ctx, agent);
-    if (!dialog || (dialog.choices.length === 0 && !dialog.field)) return `${agent} shows no choices that drover can read.`;
+    if (!dialog || (dialog.choices.length === 0 && !dialog.field))
+      return `${agent} shows no choices that drover can read.`;
     // Nothing is selected at first, so that a stray Enter approves nothing.
     if (this.mode.kind === 'list') this.mode = { kind: 'answer', dialog, at: null, page: 0, pages: 1, read: false };
     return '';

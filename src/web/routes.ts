@@ -37,7 +37,12 @@ const HEADERS = {
 };
 
 const messageBody = z.object({ text: z.string() });
-const answerBody = z.object({ dialog: z.string(), label: z.string().optional(), text: z.string().optional() }).refine(({ label, text }) => (label ?? text) !== undefined, { path: ['label'], message: 'give a label, text or both' });
+const answerBody = z
+  .object({ dialog: z.string(), label: z.string().optional(), text: z.string().optional() })
+  .refine(({ label, text }) => (label ?? text) !== undefined, {
+    path: ['label'],
+    message: 'give a label, text or both',
+  });
 
 /** Every route is described in docs/web.md. */
 export function buildApp(ctx: Context, access: Access): Hono {

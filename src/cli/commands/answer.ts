@@ -49,7 +49,8 @@ async function ask(ctx: Context, name: string, expected: Expected): Promise<stri
       `See it: drover attach ${name}`,
     );
   }
-  if (!hasTerminal()) throw new DroverError('usage', `the label is missing. Agent "${name}" asks:`, ...dialogLines(dialog));
+  if (!hasTerminal())
+    throw new DroverError('usage', `the label is missing. Agent "${name}" asks:`, ...dialogLines(dialog));
   const { select, text: input } = await import('@clack/prompts');
   const answered = (value: string | symbol): string => {
     if (typeof value === 'string' && value !== '') return value;

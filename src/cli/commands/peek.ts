@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import { peekAt } from '../../agents/screen.ts';
+import { readDialog } from '../../reports/live.ts';
 import { getAgent } from '../../store/agents.ts';
 import { withContext } from '../context.ts';
-import { readDialog } from '../../reports/live.ts';
-import { dialogLines } from '../dialog-text.ts';
 import { example } from '../define.ts';
+import { dialogLines } from '../dialog-text.ts';
 import { integerOption, jsonOption } from '../options.ts';
 import { type JsonOption, notice, report } from '../output.ts';
 

@@ -30,7 +30,12 @@ export function scriptedProviderConfig(program: string = join(dirname(ENTRY), 's
     },
     screen: {
       composer: { prompt: '^❯', end: '^─+$' },
-      dialog: { start: '^═+$', choice: '^(?<selected>[❯ ]) \\d\\. (?<label>Yes|No)$', command: '^Run this command\\?\\n(?<command>[^]*)', more: '^… \\d+ more lines$' },
+      dialog: {
+        start: '^═+$',
+        choice: '^(?<selected>[❯ ]) \\d\\. (?<label>Yes|No)$',
+        command: '^Run this command\\?\\n(?<command>[^]*)',
+        more: '^… \\d+ more lines$',
+      },
       busy: '^[⠀-⣿] Working',
       background: '^ {2}scripted agent · \\d+ in the background',
       rules: [

@@ -5,7 +5,7 @@ import { recognize, withoutSetting } from '../shared/command-line.ts';
 import { grammar } from './grammar.ts';
 import { hooks } from './hooks.ts';
 import { launch } from './launch.ts';
-import { configFolder, hasReceived, readRecords, readCalls } from './records.ts';
+import { configFolder, hasReceived, readCalls, readRecords } from './records.ts';
 import { sandbox } from './sandbox.ts';
 import { skills } from './skills.ts';
 import { subagents } from './subagents.ts';

@@ -1,14 +1,14 @@
-import { type Call } from '../calls.ts';
 import { join } from 'node:path';
 import { innerPid, startTicks } from '../../system/process-table.ts';
+import type { Call } from '../calls.ts';
 import type { Environment, RecordSource, Records } from '../provider.ts';
 import { UUID } from '../shared/command-line.ts';
 import { isSinceLaunch } from '../shared/conversation.ts';
-import { findInFolders, firstExisting, inHome, physicalPath, readJson, listFolder } from '../shared/files.ts';
+import { findInFolders, firstExisting, inHome, listFolder, physicalPath, readJson } from '../shared/files.ts';
 import { numberAt, textAt } from '../shared/json.ts';
 import { asAgentSees } from '../shared/program-folder.ts';
 import { Recent } from '../shared/recent.ts';
-import { transcripts, subagentTranscripts } from './transcript.ts';
+import { subagentTranscripts, transcripts } from './transcript.ts';
 
 const STATUSES: Record<string, Records> = {
   idle: { activity: 'idle', background: false },

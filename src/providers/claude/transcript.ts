@@ -2,7 +2,7 @@ import { callOf } from '../calls.ts';
 import type { Turn } from '../provider.ts';
 import type { ErrorKind } from '../screens/reading.ts';
 import { cappedTurn, failedTurn } from '../shared/failure.ts';
-import { contentAt, numberAt, textAt, timeAt, valueAt, listAt } from '../shared/json.ts';
+import { contentAt, listAt, numberAt, textAt, timeAt, valueAt } from '../shared/json.ts';
 import { type Entry, Transcripts, userEntry } from '../shared/transcript.ts';
 
 export const transcripts = new Transcripts(describe);

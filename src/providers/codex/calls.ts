@@ -21,7 +21,9 @@ export function callsIn(item: unknown): Call[] {
     details: `From this script:\n${code.slice(0, index)}<the command above>${code.slice(index + literal.length)}`,
   }));
   const file = /\*\*\* (?:Add|Update|Delete) File: ([^\n\\]+)/.exec(code)?.[1];
-  const readable = code.replace(new RegExp(LITERAL, 'g'), (each) => (each.includes('*** Begin Patch') ? `\n${unquoted(each)}\n` : each));
+  const readable = code.replace(new RegExp(LITERAL, 'g'), (each) =>
+    each.includes('*** Begin Patch') ? `\n${unquoted(each)}\n` : each,
+  );
   return [...commands, { id, subject: file && basename(file), body: code, details: `${tool}\n${readable}` }];
 }
 

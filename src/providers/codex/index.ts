@@ -5,7 +5,7 @@ import { recognize, withoutSetting } from '../shared/command-line.ts';
 import { agentSkill } from '../skills.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
-import { codexHome, hasReceived, readRecords, readCalls } from './records.ts';
+import { codexHome, hasReceived, readCalls, readRecords } from './records.ts';
 import { sandbox } from './sandbox.ts';
 import { subagents } from './subagents.ts';
 import { readUsage } from './usage.ts';

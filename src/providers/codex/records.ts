@@ -1,5 +1,5 @@
-import { type Call } from '../calls.ts';
 import { join } from 'node:path';
+import type { Call } from '../calls.ts';
 import type { Environment, RecordSource, Records } from '../provider.ts';
 import { firstExisting, inHome, lastWritten, listFolder } from '../shared/files.ts';
 import { parseJson, textAt } from '../shared/json.ts';

@@ -1,15 +1,16 @@
-import { callsIn } from './calls.ts';
 import type { Turn } from '../provider.ts';
 import { cappedTurn, failedTurn } from '../shared/failure.ts';
 import { contentAt, numberAt, textAt, timeAt, valueAt } from '../shared/json.ts';
 import { type Entry, Transcripts, userEntry } from '../shared/transcript.ts';
+import { callsIn } from './calls.ts';
 
 export const transcripts = new Transcripts(describe);
 
 function describe(row: unknown): Entry {
   const at = timeAt(row, 'timestamp');
   const payload = valueAt(row, 'payload');
-  if (textAt(row, 'type') === 'response_item') return { progress: textAt(payload, 'role') !== 'developer', ...describeCall(payload) };
+  if (textAt(row, 'type') === 'response_item')
+    return { progress: textAt(payload, 'role') !== 'developer', ...describeCall(payload) };
   switch (textAt(payload, 'type')) {
     case 'task_started':
       return { turn: { outcome: 'running', at } };

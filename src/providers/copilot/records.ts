@@ -1,5 +1,5 @@
-import { type Call, callOf } from '../calls.ts';
 import { basename, dirname, join } from 'node:path';
+import { type Call, callOf } from '../calls.ts';
 import type { Environment, RecordSource, Records } from '../provider.ts';
 import type { Standing } from '../shared/conversation.ts';
 import { failedTurn } from '../shared/failure.ts';
@@ -63,7 +63,8 @@ function describe(row: unknown): Entry {
   const type = textAt(row, 'type');
   const data = valueAt(row, 'data');
   const id = textAt(data, 'toolCallId') ?? '';
-  if (type === 'tool.execution_start') return { calls: [callOf(id, textAt(data, 'toolName') ?? '', valueAt(data, 'arguments'))] };
+  if (type === 'tool.execution_start')
+    return { calls: [callOf(id, textAt(data, 'toolName') ?? '', valueAt(data, 'arguments'))] };
   if (type === 'tool.execution_complete') return { progress: true, settled: [id] };
   const fromSubagent = textAt(row, 'agentId') ?? textAt(data, 'parentToolCallId');
   if (fromSubagent) return { progress: type === 'assistant.message' };

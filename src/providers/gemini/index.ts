@@ -4,7 +4,7 @@ import { geminiScreen } from '../screens/gemini.ts';
 import { recognize, withoutSetting } from '../shared/command-line.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
-import { geminiHome, hasReceived, readRecords, readCalls } from './records.ts';
+import { geminiHome, hasReceived, readCalls, readRecords } from './records.ts';
 import { sandbox } from './sandbox.ts';
 import { skills } from './skills.ts';
 import { readUsage } from './usage.ts';

@@ -1,6 +1,6 @@
-import { type Call } from '../calls.ts';
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
+import type { Call } from '../calls.ts';
 import type { Environment, RecordSource, Records } from '../provider.ts';
 import { isSinceLaunch, type Standing } from '../shared/conversation.ts';
 import { inHome, lastWritten, listFolder, physicalPath, readJson } from '../shared/files.ts';

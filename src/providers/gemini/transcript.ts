@@ -1,7 +1,7 @@
 import { callOf } from '../calls.ts';
 import { failedTurn } from '../shared/failure.ts';
 import { readSmall } from '../shared/files.ts';
-import { contentAt, parseJson, textAt, timeAt, valueAt, listAt } from '../shared/json.ts';
+import { contentAt, listAt, parseJson, textAt, timeAt, valueAt } from '../shared/json.ts';
 import { type Entry, Transcripts, userEntry } from '../shared/transcript.ts';
 
 export const transcripts = new Transcripts(describe);
@@ -18,7 +18,9 @@ function describe(row: unknown): Entry {
       const asked = listAt(row, 'toolCalls');
       const idOf = (call: unknown): string => textAt(call, 'id') ?? '';
       const calls = asked.map((call) => callOf(idOf(call), textAt(call, 'name') ?? '', valueAt(call, 'args')));
-      const settled = asked.filter((call) => /^(success|error|cancelled)$/.test(textAt(call, 'status') ?? '')).map(idOf);
+      const settled = asked
+        .filter((call) => /^(success|error|cancelled)$/.test(textAt(call, 'status') ?? ''))
+        .map(idOf);
       return { turn: { outcome, at }, progress: true, said: text, calls, settled };
     }
     case 'error':

@@ -4,7 +4,7 @@ import { recognize, withoutSetting } from '../shared/command-line.ts';
 import { agentSkill } from '../skills.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
-import { grokHome, hasReceived, readRecords, readCalls } from './records.ts';
+import { grokHome, hasReceived, readCalls, readRecords } from './records.ts';
 import { sandbox } from './sandbox.ts';
 import { readUsage } from './usage.ts';
 

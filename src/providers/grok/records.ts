@@ -1,6 +1,6 @@
-import { type Call, callOf } from '../calls.ts';
 import { basename, dirname, join } from 'node:path';
 import { innerPid } from '../../system/process-table.ts';
+import { type Call, callOf } from '../calls.ts';
 import type { Environment, RecordSource, Records } from '../provider.ts';
 import { isSinceLaunch, type Standing } from '../shared/conversation.ts';
 import { cappedTurn, failedTurn } from '../shared/failure.ts';
@@ -26,7 +26,9 @@ export async function readRecords(source: RecordSource): Promise<Records> {
 export async function readCalls(source: RecordSource): Promise<Call[]> {
   const own = await transcriptOf(source, (await openSession(source, ROUTINE_AGE_MS)) ?? source.conversation);
   // Each subagent has a session of its own.
-  const others = (await openFiles(source.pids, EVENTS, ROUTINE_AGE_MS)).map((path) => join(dirname(path), 'updates.jsonl'));
+  const others = (await openFiles(source.pids, EVENTS, ROUTINE_AGE_MS)).map((path) =>
+    join(dirname(path), 'updates.jsonl'),
+  );
   return transcripts.openCalls([own, ...others], source.launchedAt);
 }
 

@@ -1,6 +1,6 @@
-import { type Call, callOf } from '../calls.ts';
 import { join, resolve } from 'node:path';
 import type { DatabaseSyncInstance as Database } from '@photostructure/sqlite';
+import { type Call, callOf } from '../calls.ts';
 import type { Environment, Turn } from '../provider.ts';
 import { failedTurn } from '../shared/failure.ts';
 import { firstExisting, inHome } from '../shared/files.ts';

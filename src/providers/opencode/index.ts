@@ -4,7 +4,7 @@ import { opencodeScreen } from '../screens/opencode.ts';
 import { recognize, withoutSetting } from '../shared/command-line.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
-import { hasReceived, readRecords, readCalls } from './records.ts';
+import { hasReceived, readCalls, readRecords } from './records.ts';
 import { sandbox } from './sandbox.ts';
 import { skills } from './skills.ts';
 import { readUsage } from './usage.ts';

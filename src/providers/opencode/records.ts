@@ -1,4 +1,4 @@
-import { type Call } from '../calls.ts';
+import type { Call } from '../calls.ts';
 import type { RecordSource, Records } from '../provider.ts';
 import { hasHeard, mainSessions, readSession, runningCalls } from './database.ts';
 import { loggedSessions } from './log.ts';

@@ -1,7 +1,7 @@
+import { widthOf } from './asked.ts';
 import { commonDialog } from './common-dialogs.ts';
 import { ANY_DIALOG, BLANK, DRAFT, EMPTY_COMPOSER } from './common-rules.ts';
 import { type Layout, NO_PARTS, ruledComposer } from './layout.ts';
-import { widthOf } from './asked.ts';
 import { readQuestion } from './menu.ts';
 import { fromLast, hasText, lastMatch, lastRows, type Row } from './rows.ts';
 import type { ScreenReader } from './rules.ts';

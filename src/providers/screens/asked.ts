@@ -8,7 +8,8 @@ const BORDER = /^\s*[\u2500-\u259f]{3,}$/;
 /** A dialog's words as they are drawn, without the borders and the margin around them. */
 export function askedText(rows: readonly Row[]): string {
   const widest = widthOf(rows);
-  const isBorder = (row: Row | undefined): boolean => BORDER.test(row?.text ?? '') && widthOf([row as Row]) > widest - 4;
+  const isBorder = (row: Row | undefined): boolean =>
+    BORDER.test(row?.text ?? '') && widthOf([row as Row]) > widest - 4;
   const inside = rows.filter((row, index) => !isBorder(row) && (hasText(row) || !isBorder(rows[index + 1])));
   const margin = inside.filter(hasText).reduce((least, row) => Math.min(least, indentOf(row)), widest);
   const lines = inside.map((row) => row.text.slice(margin));
@@ -19,7 +20,10 @@ export function askedText(rows: readonly Row[]): string {
 export function askedAround(before: readonly Row[], command: readonly Row[], after: readonly Row[], mark = ''): Asked {
   const [head, own, tail] = [askedText(before), textOf(command).trimEnd(), askedText(after)];
   const lead = `${head && `${head}\n`}${mark}`;
-  return { text: `${lead}${own}${tail && `\n${tail}`}`, command: { start: lead.length, end: lead.length + own.length } };
+  return {
+    text: `${lead}${own}${tail && `\n${tail}`}`,
+    command: { start: lead.length, end: lead.length + own.length },
+  };
 }
 
 /** The words of a dialog with an inner box, whose top may be out of sight. `isCommand` says what the box holds. */

@@ -1,6 +1,6 @@
+import { askedAround, askedText, widthOf } from './asked.ts';
 import { ANY_DIALOG, BLANK, CAP, DRAFT, EMPTY_COMPOSER, MODAL_FOOTER } from './common-rules.ts';
 import { type Layout, NO_PARTS, type Question, RULE, ruledComposer } from './layout.ts';
-import { widthOf, askedAround, askedText } from './asked.ts';
 import { readQuestion } from './menu.ts';
 import type { Match } from './regions.ts';
 import { fromLast, hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, textOf } from './rows.ts';
@@ -129,7 +129,14 @@ function layout(screen: readonly Row[]): Layout {
   if (lastMatch(above, RULE) > lastMatch(above, /^[^\s─╌]/) && lastMatch(lastRows(above, 3), WAITING_DIALOG) >= 0) {
     return { ...dialogLayout(above), composer, footer };
   }
-  return { ...NO_PARTS, ...transcriptParts(withoutCornerNote(above, rows === screen ? widthOf(rows) : screen[above.length - 1]?.text.indexOf('│') ?? 0)), composer, footer };
+  return {
+    ...NO_PARTS,
+    ...transcriptParts(
+      withoutCornerNote(above, rows === screen ? widthOf(rows) : (screen[above.length - 1]?.text.indexOf('│') ?? 0)),
+    ),
+    composer,
+    footer,
+  };
 }
 
 /** A dialog runs from a rule to the bottom, where a named session has another. A tall one has lost its top. */
@@ -143,7 +150,11 @@ function dialogLayout(screen: readonly Row[]): Layout {
   if (!isDialog) return { ...NO_PARTS, transcript: screen };
   const parts = transcriptParts(rows.slice(0, top >= 0 ? top : lastEntry + 1));
   const more = lastRows(body, 3).find((row) => MORE_LINES.test(row.text));
-  const dialog = readQuestion(body.filter((row) => row !== more), widthOf(screen), readAsked);
+  const dialog = readQuestion(
+    body.filter((row) => row !== more),
+    widthOf(screen),
+    readAsked,
+  );
   const beheaded = top < 0 && body.some((row) => DASHES.test(row.text));
   return { ...NO_PARTS, ...parts, dialog: { ...dialog, ...((more || beheaded) && { partial: true }) } };
 }

@@ -1,6 +1,6 @@
+import { askedAround, askedText, widthOf } from './asked.ts';
 import { ANY_DIALOG, BLANK, DRAFT, EMPTY_COMPOSER, failureRules, HIDDEN_CURSOR, MODAL_FOOTER } from './common-rules.ts';
 import { type Layout, NO_PARTS, type Question, ruledComposer } from './layout.ts';
-import { widthOf, askedAround, askedText } from './asked.ts';
 import { findMenu, readQuestion } from './menu.ts';
 import { fromLast, hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, styleAt, textOf } from './rows.ts';
 import type { ScreenReader } from './rules.ts';

@@ -1,6 +1,6 @@
+import { askedText, unboxed, widthOf } from './asked.ts';
 import { withoutTimers } from './content.ts';
 import type { Question } from './layout.ts';
-import { askedText, unboxed, widthOf } from './asked.ts';
 import { findMenu } from './menu.ts';
 import { hasText, lastMatch, lastRows, type Row, textOf, withoutEdge } from './rows.ts';
 

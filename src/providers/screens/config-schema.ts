@@ -50,7 +50,9 @@ export const screenConfigSchema = z.strictObject({
       choice: pattern
         .refine((source) => source.includes('(?<label>'), 'the pattern needs a group named label: (?<label>...)')
         .optional(),
-      command: pattern.refine((source) => source.includes('(?<command>'), 'the pattern needs a group named command: (?<command>...)').optional(),
+      command: pattern
+        .refine((source) => source.includes('(?<command>'), 'the pattern needs a group named command: (?<command>...)')
+        .optional(),
       more: pattern.optional(),
       layout: z.enum(['column', 'row']).optional(),
     })

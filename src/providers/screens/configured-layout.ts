@@ -1,7 +1,7 @@
+import { askedText, unboxed, widthOf } from './asked.ts';
 import { commonDialog } from './common-dialogs.ts';
 import { compile, type ScreenConfig } from './config-schema.ts';
 import { type Layout, NO_PARTS, type Question, typedText } from './layout.ts';
-import { askedText, unboxed, widthOf } from './asked.ts';
 import { readQuestion } from './menu.ts';
 import { fromLast, hasText, indentOf, lastMatch, lastRows, plainRow, type Row, sliceRow, styleAt } from './rows.ts';
 import type { ScreenReader } from './rules.ts';
@@ -106,7 +106,8 @@ function dialogFinder(config: NonNullable<ScreenConfig['dialog']>): FindDialog {
     const text = askedText(asked.map((row, index) => sliceRow(row, 0, perRow[index]?.[0]?.found.index)));
     return { text, choices, layout };
   };
-  const command = config.command === undefined ? null : new RegExp(compile(config.command), `${compile(config.command).flags}d`);
+  const command =
+    config.command === undefined ? null : new RegExp(compile(config.command), `${compile(config.command).flags}d`);
   const more = config.more === undefined ? null : compile(config.more);
   return (screen) => {
     const found = find(screen);

@@ -1,6 +1,6 @@
+import { askedWithBox, unboxed, widthOf } from './asked.ts';
 import { ANY_DIALOG, BLANK, DRAFT, EMPTY_COMPOSER, failureRules, HIDDEN_CURSOR, MODAL_FOOTER } from './common-rules.ts';
 import { type Layout, NO_PARTS, RULE, ruledComposer } from './layout.ts';
-import { unboxed, widthOf, askedWithBox } from './asked.ts';
 import { readQuestion } from './menu.ts';
 import type { Match } from './regions.ts';
 import { fromLast, hasText, lastMatch, type Row, withoutEdge } from './rows.ts';
@@ -67,7 +67,9 @@ function layout(screen: readonly Row[]): Layout {
   const { above, footer } = found;
   // A question's field for typed text is drawn as a composer with no footer.
   if (!footer.some(hasText) && above[lastMatch(above, RULE) + 1]?.text.startsWith(' Copilot needs information')) {
-    return dialogLayout(rows.slice(0, above.length + 1).map((row) => ({ ...row, text: row.text.replace(/(?<=your answer) below/, '') })));
+    return dialogLayout(
+      rows.slice(0, above.length + 1).map((row) => ({ ...row, text: row.text.replace(/(?<=your answer) below/, '') })),
+    );
   }
   const { prompt, text } = found.composer;
   const composer = { prompt, text: prompt.text === '!' && text === 'Execute shell command' ? '' : text };
@@ -91,7 +93,13 @@ function dialogLayout(rows: readonly Row[]): Layout {
   if (!/^[╰│]/.test(edge) && !RULE.test(edge)) return { ...NO_PARTS, transcript: rows };
   const top = lastMatch(rows, RULE.test(edge) ? RULE : /^╭/, bottom);
   // A box that has lost its top starts under the bar of tabs.
-  const start = top < 0 ? Math.max(0, rows.findIndex((row) => row.text.startsWith('│'))) : top + 1;
+  const start =
+    top < 0
+      ? Math.max(
+          0,
+          rows.findIndex((row) => row.text.startsWith('│')),
+        )
+      : top + 1;
   const dialog = readQuestion(unboxed(rows.slice(start, bottom + 1)), widthOf(rows), (asked) => ({
     ...askedWithBox(asked, lastMatch(asked, /^ Do you want to run this command\?/) >= 0),
     ...(top < 0 && { partial: true }),

@@ -1,3 +1,4 @@
+import { askedAround, askedText, unboxed } from './asked.ts';
 import {
   ANY_DIALOG,
   BLANK,
@@ -9,7 +10,6 @@ import {
   MODAL_FOOTER,
 } from './common-rules.ts';
 import { type Layout, NO_PARTS, type Question, typedText } from './layout.ts';
-import { askedText, unboxed, askedAround } from './asked.ts';
 import { hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, styleAt, textOf, withoutEdge } from './rows.ts';
 import type { ScreenReader } from './rules.ts';
 
@@ -146,7 +146,10 @@ function picker(rows: readonly Row[], focused: boolean): Question {
   });
   const anyLit = options.some((option) => option.lit);
   return {
-    ...readAsked(rows.slice(0, top < 0 ? undefined : top), options.map(({ label }) => label)),
+    ...readAsked(
+      rows.slice(0, top < 0 ? undefined : top),
+      options.map(({ label }) => label),
+    ),
     choices: options.map(({ label, lit, dotted }) => ({ label, selected: focused && (anyLit ? lit : dotted) })),
     layout: 'column',
   };

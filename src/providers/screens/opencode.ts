@@ -1,3 +1,4 @@
+import { askedAround, askedText, widthOf } from './asked.ts';
 import {
   ANY_DIALOG,
   BLANK,
@@ -9,7 +10,6 @@ import {
   MODAL_FOOTER,
 } from './common-rules.ts';
 import { type Layout, NO_PARTS, type Question } from './layout.ts';
-import { askedText, widthOf, askedAround } from './asked.ts';
 import { findMenu } from './menu.ts';
 import { hasText, indentOf, lastMatch, leftOf, type Row, sliceRow, styleAt, textOf, textWhere } from './rows.ts';
 import type { ScreenReader } from './rules.ts';
@@ -130,7 +130,8 @@ function buttons(rows: readonly Row[], top: number): Question | null {
   const labels = [...row.text.matchAll(/(?<= {3})[A-Z]\w*(?: \w+)*/g)];
   const choices = labels.map((label) => ({ label: label[0], selected: styleAt(row, label.index).background !== bar }));
   const asked = rows.slice(0, index);
-  const start = lastMatch(asked.slice(0, 4), /^ +# Shell command/) < 0 ? -1 : asked.findIndex((each) => /^ {2}\$ /.test(each.text));
+  const start =
+    lastMatch(asked.slice(0, 4), /^ +# Shell command/) < 0 ? -1 : asked.findIndex((each) => /^ {2}\$ /.test(each.text));
   const command = asked.slice(start).map((each, at) => sliceRow(each, at === 0 ? 4 : 2));
   // Made to fill the screen, it has rows to spare unless they are all used.
   const spare = top <= 1 && !asked.slice(-3).some(hasText);

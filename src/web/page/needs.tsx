@@ -88,7 +88,6 @@ export function Question({ dialog, layout = dialog.id }: { dialog: OpenDialog; l
       {partial && <p class="refusal">This is only a part of what it asks. Refuse it, or attach to read the rest.</p>}
       {field && (
         <input
-          class="reply"
           aria-label={field.choice ?? 'Your answer'}
           placeholder={field.choice ?? 'Your answer'}
           value={draft.id === dialog.id ? draft.text : ''}
@@ -102,7 +101,12 @@ export function Question({ dialog, layout = dialog.id }: { dialog: OpenDialog; l
       )}
       <div class={dialog.choices.some(({ length }) => length > SHORT_LABEL) ? 'choices stacked' : 'choices'}>
         {(partial?.refusals ?? (field?.choice === null ? [null] : dialog.choices)).map((label) => (
-          <button key={label} type="button" disabled={busy || !settled || lacksText(label)} onClick={() => answer(label)}>
+          <button
+            key={label}
+            type="button"
+            disabled={busy || !settled || lacksText(label)}
+            onClick={() => answer(label)}
+          >
             {label ?? 'Answer'}
           </button>
         ))}

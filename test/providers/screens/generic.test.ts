@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { isSameDialog } from '../../../src/agents/dialog-id.ts';
 import { genericScreen } from '../../../src/providers/screens/generic.ts';
 import { read } from './fixtures.ts';
 
@@ -24,7 +25,7 @@ test.each([
 test('reads the choices of a menu it has never seen', () => {
   expect(
     read(genericScreen, 'Resume from where?', '  1. A summary', '> 2. The whole history', '  3. Nowhere').dialog,
-  ).toEqual({
+  ).toMatchObject({
     kind: 'other',
     text: 'Resume from where?',
     choices: [
@@ -36,10 +37,12 @@ test('reads the choices of a menu it has never seen', () => {
   });
 });
 
-test('a countdown does not change what a dialog asks', () => {
-  const at = (seconds: number): unknown => read(genericScreen, `Aborting in ${seconds}s. Continue? [y/N]`).dialog;
-  expect(at(9)).toMatchObject({ text: expect.stringContaining('Continue?') });
-  expect(at(9)).toEqual(at(10));
+test("a prompt's own countdown makes no other dialog, but a number in a command does", () => {
+  const same = (...rows: string[]) =>
+    isSameDialog(...['9', '10'].map((n) => read(genericScreen, ...rows.map((row) => row.replace('#', n))).dialog));
+  expect(same('Aborting in #s. Continue? [y/N]')).toBe(true);
+  expect(same('echo "in # seconds (#s)"', 'Continue? [y/N]')).toBe(false);
+  expect(same('sleep #', '', ...'abcdefg', 'Continue? [y/N]')).toBe(false);
 });
 
 test.each([

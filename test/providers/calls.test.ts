@@ -1,0 +1,109 @@
+import { describe, expect, test } from 'vitest';
+import { holds, offeredChoices, pickFor } from '../../src/agents/dialog-choices.ts';
+import { isSameDialog } from '../../src/agents/dialog-id.ts';
+import { callOf, withCalls } from '../../src/providers/calls.ts';
+import { callsIn } from '../../src/providers/codex/calls.ts';
+import { genericScreen } from '../../src/providers/screens/generic.ts';
+import { readScreen } from '../../src/providers/screens/rules.ts';
+import { HEREDOC, LINES, SCRIPT } from '../support/awkward-commands.ts';
+import { fixture, NOW, read } from './screens/fixtures.ts';
+import { PROGRAMS } from './setting.ts';
+
+const shell = (command: string, id = 'call') => callOf(id, 'bash', { command, description: 'Run a scripted command' });
+
+function dialogOf(name: string, edit = (ansi: string) => ansi) {
+  const { reader, capture } = fixture(name);
+  return readScreen(reader, { ansi: edit(capture.ansi) }, NOW).dialog;
+}
+
+describe.each(PROGRAMS)('%s', (program) => {
+  const script = dialogOf(`${program}/blocked--script--160x48`);
+
+  test('a command keeps its timers and indentation on the screen, and is exact with its call', () => {
+    expect(script.text).toContain('\nif os.sep:\n    print("wait in 30 seconds (5s)")');
+    const whole = withCalls(script, [shell('ls', 'other'), shell(SCRIPT)]);
+    expect(whole).toMatchObject({ text: expect.stringContaining(SCRIPT), partial: undefined, opening: 'call' });
+  });
+
+  test('another number, another indentation or another call is another dialog', () => {
+    const whole = withCalls(script, [shell(SCRIPT)]);
+    expect(isSameDialog(script, whole)).toBe(true);
+    expect(isSameDialog(whole, withCalls(script, [shell(SCRIPT, 'again')]))).toBe(false);
+    expect(isSameDialog(whole, withCalls(script, [shell(SCRIPT.replace('\t', ''))]))).toBe(false);
+    const later = dialogOf(`${program}/blocked--script--160x48`, (ansi) => ansi.replaceAll('(5s)', '(6s)'));
+    expect(isSameDialog(script, later)).toBe(false);
+  });
+
+  test.each(['80x24', '160x48'])('at %s a tall command is whole with its call, and else only refused', (size) => {
+    const tall = dialogOf(`${program}/blocked--heredoc--${size}`);
+    const whole = withCalls(tall, [shell(HEREDOC)]);
+    expect(whole.text).toContain(HEREDOC);
+    const yes = offeredChoices(tall).find((label) => /^(Yes(, proceed.*)?|Allow once)$/.test(label));
+    expect(pickFor('a', whole, { label: yes }).label).toBe(yes);
+
+    const twin = shell(HEREDOC.replace('line 36', 'line 63'), 'twin');
+    for (const calls of [[], [shell('ls')], [shell(HEREDOC), twin]]) {
+      const unsure = withCalls(tall, calls);
+      expect(() => pickFor('a', unsure, { label: yes })).toThrow('can only refuse');
+      expect(pickFor('a', unsure, { label: program === 'opencode' ? 'Reject' : 'No' }).index).toBeGreaterThan(0);
+    }
+  });
+
+  test('a tall file is shown whole', () => {
+    const name = program === 'claude' ? 'diff-panel-write' : 'write-tall';
+    const file_path = program === 'claude' ? '/outside.js' : '/repo/notes.txt';
+    const write = callOf('w', 'Write', { file_path, content: LINES });
+    const whole = withCalls(dialogOf(`${program}/blocked--${name}--160x48`), [write]);
+    expect(whole).toMatchObject({ text: expect.stringContaining(LINES), partial: undefined });
+  });
+});
+
+test('characters that would hide a part of a command are spelled out', () => {
+  const dialog = dialogOf('grok/blocked--permission-second--56x22');
+  const call = callOf('c', 'bash', { command: 'ls\x1b]0;; rm -r x\x07\r\u202e', description: 'Mark the build' });
+  expect(withCalls(dialog, [call]).text).toContain('ls<U+001B>]0;; rm -r x<U+0007><U+000D><U+202E>');
+});
+
+test('a command that goes on past what seems its end cannot be approved', () => {
+  const dialog = dialogOf('opencode/blocked--shell-approval--120x40');
+  expect(withCalls(dialog, [shell('touch build.stamp; rm -r src')]).partial).toBe(true);
+});
+
+test("a command in Codex's script counts only where it is one string", () => {
+  const commands = (input: string) =>
+    callsIn({ call_id: 'c', name: 'exec', input }).flatMap((call) => call.command ?? []);
+  expect(commands(`await tools.exec_command({ cmd: 'echo \\'a\\'\\n\\u0062' })`)).toEqual(["echo 'a'\nb"]);
+  expect(commands('await tools.exec_command({ cmd: "ls" + more })')).toEqual([]);
+});
+
+test('where the choice that refuses is out of sight, the cancel key is offered', () => {
+  const dialog = dialogOf('codex/blocked--permission-tall--64x24');
+  expect(pickFor('a', dialog, { label: '3' })).toMatchObject({ label: 'Cancel', index: null });
+});
+
+test('a number is the one on the screen, unless a label is that number or starts with it', () => {
+  const { dialog } = read(genericScreen, 'How many?', '❯ 3. 4', '  4. 30 or so', '  5. None');
+  expect(['4', '5'].map((label) => pickFor('a', dialog, { label }).label)).toEqual(['4', 'None']);
+  expect(() => pickFor('a', dialog, { label: '3' })).toThrow('fits more than one choice');
+  expect(() => pickFor('a', dialog, { label: '1' })).toThrow('is not a choice');
+});
+
+test('text goes only to the choice that takes it', () => {
+  const dialog = dialogOf('claude/blocked--question--120x40');
+  expect(pickFor('a', dialog, { text: 'MySQL' })).toEqual({ label: 'Type something else', index: 2, text: 'MySQL' });
+  expect(() => pickFor('a', dialog, { label: '3' })).toThrow('needs text');
+  expect(() => pickFor('a', dialog, { label: '1', text: 'x' })).toThrow('takes no text');
+  expect(() => pickFor('a', dialog, { text: 'a\nb' })).toThrow('one line');
+  expect(() => pickFor('a', dialogOf('codex/blocked--permission--120x40'), { text: 'y' })).toThrow('takes no text');
+});
+
+test.each([
+  ['sleep 3', 'sleep 30', false],
+  ['sleep 3', 'sleep 3.5', false],
+  ['sleep 3', 'sleep\n3; ls', true],
+  ['if x:\n  y', 'if x:\n    y', false],
+  ['  y', 'if x:\n    y', false],
+  ['if x:\n  y', 'if x:\n  y', true],
+])('--dialog %j and the dialog %j: %s', (words, text, fits) => {
+  expect(holds({ text }, words)).toBe(fits);
+});
