@@ -12,6 +12,7 @@ import { signal } from '../system/run.ts';
 import { countControlKeys } from '../system/tmux/control-keys.ts';
 import { capturePane, type Frame, listPanes, type Pane } from '../system/tmux/panes.ts';
 import type { Context } from './context.ts';
+import { withRecords } from './dialog-id.ts';
 import { loadEnvironment } from './environment.ts';
 import type { Evidence, Sight } from './evidence.ts';
 import { launchMark } from './marks.ts';
@@ -143,13 +144,14 @@ export class Observer {
       conversation: agent.conversation,
       launchedAt: agent.launchedAt,
     };
+    const records = (await provider.readRecords?.(source)) ?? {};
     // A program's own helpers share its process group, and use CPU just to draw a spinner.
     const tools = descendants.filter(({ group }) => composerless || group !== root.group);
     return {
       kind: 'alive',
       pane,
-      reading: readScreen(provider.screen, frame, now),
-      records: (await provider.readRecords?.(source)) ?? {},
+      reading: await withRecords(readScreen(provider.screen, frame, now), provider, source, records),
+      records,
       source: provider.readRecords ? source : null,
       composerless,
       changed: seen.changed,

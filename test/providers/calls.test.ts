@@ -41,7 +41,7 @@ describe.each(PROGRAMS)('%s', (program) => {
     const yes = offeredChoices(tall).find((label) => /^(Yes(, proceed.*)?|Allow once)$/.test(label));
     expect(pickFor('a', whole, { label: yes }).label).toBe(yes);
 
-    const twin = shell(HEREDOC.replace('line 36', 'line 63'), 'twin');
+    const twin = shell(`rm a; ${HEREDOC}\nrm b`, 'twin');
     for (const calls of [[], [shell('ls')], [shell(HEREDOC), twin]]) {
       const unsure = withCalls(tall, calls);
       expect(() => pickFor('a', unsure, { label: yes })).toThrow('can only refuse');
