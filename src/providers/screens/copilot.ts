@@ -66,10 +66,10 @@ function layout(screen: readonly Row[]): Layout {
   if (!found || found.footer.some((row) => row.text.startsWith('╭'))) return dialogLayout(rows);
   const { above, footer } = found;
   // A question's field for typed text is drawn as a composer with no footer.
-  if (!footer.some(hasText) && above[lastMatch(above, RULE) + 1]?.text.startsWith(' Copilot needs information')) {
-    return dialogLayout(
-      rows.slice(0, above.length + 1).map((row) => ({ ...row, text: row.text.replace(/(?<=your answer) below/, '') })),
-    );
+  const heading = above[lastMatch(above, RULE, above.length - 1) + 1];
+  if (!footer.some(hasText) && heading?.text.startsWith(' Copilot needs information')) {
+    // The label of that choice grows by a word while it is selected.
+    return dialogLayout(above.map((row) => ({ ...row, text: row.text.replace(/(?<=your answer) below/, '') })));
   }
   const { prompt, text } = found.composer;
   const composer = { prompt, text: prompt.text === '!' && text === 'Execute shell command' ? '' : text };

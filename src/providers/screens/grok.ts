@@ -20,7 +20,7 @@ const OPTION = /^(\s*\w\s+)(\([●○]\)|\[.\]) +(.*?)(?: {2,}.*)?$/;
 const KEYED = /^ +(\S.*?) {4,}[a-z]$/;
 
 /** Hints under a command. The one about scope comes and goes with the selection. */
-const HINT = /^ {2}(?:← →.*|e edit pattern.*|\.\.\. Ctrl-F to expand|)$/;
+const HINT = /^ {2}(?:← →.*|e edit pattern.*|\.\.\. Ctrl-F to expand)$|^$/;
 
 const UNFOCUSED = /\bSpace:(?:prompt|permission|question|answer)|Tab\/Space:/;
 const PANEL = /┌─ (.+?) ─.*\[✗\]/;
