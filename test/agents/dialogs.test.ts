@@ -47,10 +47,11 @@ test.each(Object.keys(SKIP_ASKING))('%s runs exactly what was shown and approved
   await lab.spawn('a', '--trust', '--permissions', 'all', '--prompt', 'Say hello', '--', SKIP_ASKING[provider]);
   await lab.ok('wait', 'a', '--for', 'idle');
   await lab.ok('stop', 'a');
-  await lab.spawn('a', '--permissions', 'ask');
+  await lab.spawn('a', '--permissions', 'ask', '--allow', 'touch');
 
   const command = `node -e '\nif (1)\n\tfs.appendFileSync("ran",  "in 30 seconds (5s)")\n\n'`;
-  await next(run(command));
+  // Codex has no list of allowed commands.
+  await next(...(provider === 'codex' ? [] : [run('touch allowed')]), run(command));
   const dismissed = await shown();
   expect(dismissed.text).toContain(command);
   lab.tmux('send-keys', '-t', '=a:', provider === 'grok' ? 'C-c' : 'Escape');
@@ -79,7 +80,7 @@ test.each(Object.keys(SKIP_ASKING))('%s runs exactly what was shown and approved
     await lab.ok('wait', 'a', '--for', 'idle');
   }
   if (provider === 'copilot' || provider === 'grok') {
-    await next(run('node -e "fs.mkdirSync(`refused`)"'));
+    await next(run('mkdir refused'));
     await lab.ok('answer', 'a', 'No', '--text', '1 use yarn');
     await heard('1 use yarn');
     expect(existsSync(join(lab.repo, 'refused'))).toBe(false);

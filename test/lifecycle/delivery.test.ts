@@ -148,7 +148,10 @@ test('no key reaches a dialog but the choice that a person names', async () => {
 
   const asAgent = { env: { DROVER_AGENT: 'witness', DROVER_GENERATION: '1' } };
   expect(await lab.drover(['answer', 'api', 'Yes'], asAgent)).toMatchObject({ status: 3 });
-  expect(await lab.run('answer', 'api', '1')).toMatchObject({ status: 2, stderr: expect.stringMatching(/Yes\s+No/) });
+  expect(await lab.run('answer', 'api', '3')).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/1. Yes\s+2. No/),
+  });
   expect(await lab.run('answer', 'api', 'Yes', '--dialog', 'npm test')).toMatchObject({ status: 3 });
   expect(await lab.json('answer', 'api', 'no', '--dialog', 'touch marker')).toEqual({ name: 'api', choice: 'No' });
   await heard(lab, 'status?');

@@ -16,7 +16,7 @@ import {
 import { withSandbox } from '../shared/program-folder.ts';
 import { grammar } from './grammar.ts';
 import { removeStaleLocks } from './locks.ts';
-import { standingOf } from './records.ts';
+import { hasChangedMode, standingOf } from './records.ts';
 import { confine, ownerTrusts } from './sandbox.ts';
 
 const INSTRUCTIONS = 'COPILOT_CUSTOM_INSTRUCTIONS_DIRS';
@@ -28,7 +28,9 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
   // A sandbox can write in that folder, so drover does not. Its locks name pids that no other process can see.
   if (resumed && conversation && request.permissions !== 'sandbox') await removeStaleLocks(env, conversation);
   const model = user.replaceModel(request.model);
-  const prompt = user.hasPrompt ? null : plainPrompt(request.prompt);
+  const asks = !asksNothing(request) && !user.has('--allow-all', '--yolo', '--assisted-approval');
+  const mustAskAgain = resumed && asks && (await hasChangedMode(env, conversation));
+  const prompt = user.hasPrompt || mustAskAgain ? null : plainPrompt(request.prompt);
   // The variable is a list of folders with commas between them.
   const takesRole = !dir.includes(',');
   const folders = [usersValue(env, INSTRUCTIONS), ...when(role !== null && takesRole, join(dir, 'role'))];
@@ -41,6 +43,8 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
       ...when(mcp, '--additional-mcp-config', `@${join(dir, 'mcp.json')}`),
       ...user.words,
       ...when(prompt !== null, `--interactive=${prompt}`),
+      // A resumed session comes back in the mode that it was left in, and no option overrides that.
+      ...when(mustAskAgain, '--interactive=/permissions default'),
     ],
     env: {
       COPILOT_AUTO_UPDATE: 'false',

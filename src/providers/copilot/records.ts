@@ -4,9 +4,9 @@ import type { Environment, RecordSource, Records } from '../provider.ts';
 import type { Standing } from '../shared/conversation.ts';
 import { failedTurn } from '../shared/failure.ts';
 import { firstExisting, inHome, lastWritten } from '../shared/files.ts';
-import { numberAt, textAt, timeAt, valueAt } from '../shared/json.ts';
+import { numberAt, parseJson, textAt, timeAt, valueAt } from '../shared/json.ts';
 import { openFiles, ROUTINE_AGE_MS } from '../shared/open-files.ts';
-import { type Entry, Transcripts, userEntry } from '../shared/transcript.ts';
+import { type Entry, hasLine, Transcripts, userEntry } from '../shared/transcript.ts';
 
 const transcripts = new Transcripts(describe);
 
@@ -37,6 +37,12 @@ export async function hasReceived(source: RecordSource, marker: string): Promise
 export async function standingOf(env: Environment, id: string): Promise<Standing> {
   const folder = firstExisting([sessionFolder(env, id)]);
   return transcripts.standing(folder && transcriptOf(env, id));
+}
+
+/** Whether the session has ever left the mode in which it asks, as it does under `--allow-all`. */
+export function hasChangedMode(env: Environment, id: string | null): Promise<boolean> {
+  const type = 'session.permissions_changed';
+  return hasLine(transcriptOf(env, id), type, (line) => textAt(parseJson(line), 'type') === type);
 }
 
 export function copilotHome(env: Environment): string {
