@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { getAgent } from '../../src/store/agents.ts';
 import { shellLine } from '../../src/system/shell.ts';
 import { ENTRY } from '../../src/system/shim.ts';
+import { HEREDOC, LINES } from '../support/awkward-commands.ts';
 import { eventually, type Lab, openLab } from '../support/lab.ts';
 import { HOSTILE, seedCrowd, seedNight } from '../support/night.ts';
 
@@ -128,4 +129,24 @@ test('inside tmux, attaching switches the client and leaves top running', async 
 test('top without a terminal names the command to use instead', async () => {
   const lab = await openLab();
   expect(await lab.run('top')).toMatchObject({ status: 2, stderr: expect.stringContaining('drover status') });
+});
+
+test('a dialog taller than the terminal keeps its indentation, and is approved only after its last page', async () => {
+  const lab = await openLab({
+    script: ({ toolResult }) =>
+      toolResult === null ? { kind: 'run', command: HEREDOC } : { kind: 'say', text: 'Done.' },
+  });
+  await lab.spawn('api', '--permissions', 'ask', '--prompt', 'Go on');
+  await lab.reaches('api', 'blocked');
+  const top = openTop(lab);
+  await top.shows(/api\s+blocked/);
+  top.keys('a');
+  await top.shows(/\n {4}line 1\n.*more lines/s);
+  top.keys('1', 'Enter');
+  await top.shows(/api asks\n {4}line \d\d\n/);
+  top.keys(...Array(6).fill('Space'));
+  await top.shows('line 70\n  E');
+  expect(lab.git('status', '--short')).toBe('');
+  top.keys('Enter');
+  await eventually(() => expect(lab.read('tall.txt')).toBe(LINES));
 });

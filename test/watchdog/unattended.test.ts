@@ -33,6 +33,21 @@ test('a permission dialog is refused a tick after the last person left, whatever
   expect([27, 31, 32].map((minutes) => after(minutes, at('permission'), REFUSING))).toEqual([[], [], REFUSED]);
 });
 
+test('a dialog that is opened again has its own wait, alert and refusal, though it asks the same', () => {
+  const { look } = watch(agentRow('m', { team: 't', slot: 1 }));
+  const after = (minutes: number, opening: string) => {
+    const dialog = { kind: 'permission', text: 'May I?', choices: CHOICES, layout: 'column', opening } as const;
+    return look(0, minutes * MINUTE, sight({ state: 'blocked', dialog }), REFUSING);
+  };
+  expect([after(0, 'one'), after(4, 'one'), after(4.5, 'two'), after(6, 'two')]).toEqual([
+    [],
+    ['blocked!'],
+    ['blocked!'],
+    [],
+  ]);
+  expect([after(10, 'two'), after(11, 'three'), after(16, 'three')]).toEqual([REFUSED, ['blocked!'], REFUSED]);
+});
+
 test.each([
   ['permission', ASKING, []],
   ['permission', { policy: policy() }, []],

@@ -41,14 +41,14 @@ export function commonDialog(screen: readonly Row[]): Found | null {
 function menuDialog(rows: readonly Row[], width: number): Found | null {
   const menu = findMenu(rows, width);
   if (!menu || menu.choices.length < 2 || textRowsAfter(rows, menu.bottom) > AFTER_MENU) return null;
-  const { top, bottom, choices } = menu;
+  const { top, bottom, choices, first } = menu;
   const asked = askedUpTo(rows, top);
   const own = textOf(rows.slice(top, bottom + 1));
   // A bullet, or a past prompt with a result under it, has the shape of a menu too.
   const pointer = /^\s*[❯›▶▸]/m.test(own) && choices.every(({ label }) => /^[\p{L}\d([]/u.test(label));
   const sure = /^\W*\d+[.)]/.test(own) || pointer || /[?:]$/.test(asked.text);
   return sure && choices.some((choice) => choice.selected)
-    ? { dialog: { ...asked, choices, layout: 'column' }, bottom }
+    ? { dialog: { ...asked, first, choices, layout: 'column' }, bottom }
     : null;
 }
 

@@ -12,7 +12,7 @@ interface Menu {
   /** The index of the last choice's row. */
   bottom: number;
   choices: Choice[];
-  /** The first choice's number, where they have any. */
+  /** The first choice's number, where they have numbers and it is not 1. */
   first?: number;
 }
 
@@ -29,8 +29,7 @@ export function readQuestion(
   read = (asked: readonly Row[]): Omit<Question, 'choices' | 'layout'> => ({ text: askedText(asked) }),
 ): Question {
   const menu = findMenu(rows, width);
-  const first = menu?.first && menu.first > 1 && { first: menu.first };
-  return { ...read(rows.slice(0, menu?.top)), ...first, choices: menu?.choices ?? [], layout: 'column' };
+  return { ...read(rows.slice(0, menu?.top)), first: menu?.first, choices: menu?.choices ?? [], layout: 'column' };
 }
 
 /** The menu in these rows. A numbered list with no mark of its own loses to a marked row below it. */
@@ -65,7 +64,7 @@ function numberedMenu(rows: readonly Row[], width: number): Menu | null {
     label: labelOf(rows.slice(item.index, run[position + 1]?.index), item.start, width),
     selected: item.mark !== undefined,
   }));
-  return { top: first.index, bottom: last.index, choices, first: first.number };
+  return { top: first.index, bottom: last.index, choices, first: first.number === 1 ? undefined : first.number };
 }
 
 /** Without numbers, the choices are the unbroken rows that line up with the marked one. */
