@@ -16,7 +16,7 @@ export interface Pick {
 }
 
 /** Stands for the program's cancel key, where a dialog that cannot be approved shows no way to refuse. */
-export const CANCEL = 'Cancel';
+const CANCEL = 'Cancel';
 const REFUSAL = /^(?:no|reject|deny|cancel|never allow)\b/i;
 
 /** The labels that a person may choose from. */

@@ -11,7 +11,7 @@ export interface Call {
   subject?: string;
   /** The rest of its input, for a person to read. */
   details: string;
-  /** The longest text in that input, such as a file's content. Some dialogs leave it out. */
+  /** Text that a person must see, such as a file's content. Where a dialog lacks it, `details` are added. */
   body?: string;
 }
 

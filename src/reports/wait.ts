@@ -69,6 +69,8 @@ async function isAboutToWork(ctx: Context, { state, queued, team, host }: AgentS
 async function isStillBlocked(ctx: Context, name: string): Promise<boolean> {
   const agent = await getAgent(ctx.db, name);
   const observer = new Observer(ctx);
+  const evidence = await observer.look(agent);
+  if (evidence.kind !== 'alive') return evidence.kind === 'doubt';
   if (await currentDialog(ctx, agent, observer)) return true;
   return judge(agent, await observer.look(agent), ctx.config.timings, Date.now()).state === 'blocked';
 }

@@ -73,6 +73,17 @@ test('a click on a dialog that has since been replaced is refused', async () => 
   expect(lab.git('status', '--short')).toBe('');
 });
 
+test('a dialog that asks for text has a field for it', async () => {
+  const lab = await openLab();
+  const program = lab.write('asks', '#!/bin/bash\nread -rp "Username: " name; echo "$name" > got; sleep 600\n', 0o755);
+  await lab.ok('spawn', 'api', '--provider', 'generic', '--detach', '--', program);
+  const { page } = await openPage();
+  await page.goto(await startDashboard(lab));
+  await page.getByLabel('Your answer').fill('deploy bot');
+  await page.getByRole('button', { name: 'Answer', exact: true }).click();
+  await eventually(() => expect(lab.read('got')).toBe('deploy bot\n'));
+});
+
 test('hostile titles, messages and screens stay text, and a crowd fits a phone', async () => {
   const lab = await openLab();
   await seedNight(lab, HOSTILE);

@@ -19,7 +19,7 @@ export function define(command: Command): void {
         const seen = await peekAt(ctx, agent, options.history);
         if (!seen.live) notice(`${name} is not running. This is its last screen.`);
         report(options, { name, ...seen }, seen.screen);
-        const dialog = agent.state === 'blocked' && !options.json ? await readDialog(ctx, name) : null;
+        const dialog = agent.state === 'blocked' && !options.json && !ctx.caller ? await readDialog(ctx, name) : null;
         if (dialog?.beyondScreen) notice(['The screen shows only a part. It asks:', ...dialogLines(dialog)].join('\n'));
       }),
     );

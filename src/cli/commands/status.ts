@@ -35,5 +35,7 @@ export function define(command: Command): void {
 async function dialogOf(reader: Reader, [agent]: readonly AgentStatus[]): Promise<OpenDialog | null> {
   if (agent?.state !== 'blocked') return null;
   const { readDialog } = await import('../../reports/live.ts');
-  return readDialog('context' in reader ? await reader.context() : reader, agent.name);
+  const ctx = 'context' in reader ? await reader.context() : reader;
+  // A command can hold a secret, and only a person can answer.
+  return ctx.caller ? null : readDialog(ctx, agent.name);
 }

@@ -18,6 +18,7 @@ export function callsIn(item: unknown): Call[] {
   const commands = [...code.matchAll(COMMAND)].map(({ 0: literal, index }) => ({
     id,
     command: unquoted(literal),
+    body: code.split('exec_command').length === 2 ? undefined : code,
     details: `From this script:\n${code.slice(0, index)}<the command above>${code.slice(index + literal.length)}`,
   }));
   const file = /\*\*\* (?:Add|Update|Delete) File: ([^\n\\]+)/.exec(code)?.[1];

@@ -10,8 +10,8 @@ const ANSWER_AGAIN_MS = 2000;
 export function handleDialog(plan: Planner, sight: Sight): void {
   if (answerKnownDialog(plan, sight)) return;
   const { name } = plan.agent;
-  // Text that changes while the dialog stays, such as a countdown, is no new cause.
-  const cause = `dialog ${fingerprint(sight.reading.dialog?.opening ?? '')}`;
+  // A change on the screen, such as a countdown, is no new cause. Of an unknown program there is only the screen.
+  const cause = `dialog ${fingerprint(sight.composerless ? '' : (sight.reading.dialog?.opening ?? ''))}`;
   // Whoever is attached can see it for themselves.
   const patience = sight.pane.attached ? plan.timings.tick : Math.min(plan.timings.remind, plan.timings.tick);
   const told = plan.history.told?.includes(cause);
