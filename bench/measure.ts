@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { waitFor } from '../src/system/clock.ts';
+import { readIfExists } from '../src/system/files.ts';
 
 /** One line of the results. */
 export interface Result {
@@ -60,6 +61,8 @@ export async function cpuPerSecond(pids: readonly number[], seconds: number): Pr
   return (total() - before) / seconds;
 }
 
+/** 0 for a process that has ended. */
 export function peakResidentMb(pid: number): number {
-  return Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024;
+  const status = readIfExists(`/proc/${pid}/status`) ?? '';
+  return Number(/VmHWM:\s+(\d+)/.exec(status)?.[1] ?? 0) / 1024;
 }
