@@ -22,13 +22,13 @@ test('it all holds with odd tmux options, a slow foreign shell, no locale and a 
     'remain-on-exit off',
   ];
   const conf = [...options, `default-shell ${shell}`, 'default-command false'].map((option) => `set -g ${option}\n`);
-  lab.write('../home/.tmux.conf', conf.join(''));
+  lab.write('../home/.tmux.conf', `${conf.join('')}set-hook -g after-new-session 'split-window -h cat -'\n`);
   delete lab.env.LANG;
 
   await lab.spawn('api', '--permissions', 'all', '--prompt', 'RUN:pwd -P > where; drover status --json > seen');
   await eventually(() => expect(readFileSync(join(lab.repo, 'seen'), 'utf8')).toContain('"api"'));
   expect(readFileSync(join(lab.repo, 'where'), 'utf8')).toBe(`${lab.repo}\n`);
-  expect(lab.tmux('list-panes', '-t', '=api', '-F', '#I.#P')).toBe('1.1');
+  expect(lab.tmux('list-panes', '-t', '=api', '-F', '#I.#P')).toBe('1.1\n1.2');
 
   await lab.ok('send', 'api', 'naïve 🐑 HANG', '--wait', '60s');
   await heard(lab, 'naïve 🐑');

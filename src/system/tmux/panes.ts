@@ -66,13 +66,14 @@ const FIELDS = [
   OWNER_OPTION,
   'session_name',
 ];
-const FORMAT = FIELDS.map((field) => `#{${field}}`).join('|');
+/** What `parsePanes` reads. */
+export const PANE_FORMAT = FIELDS.map((field) => `#{${field}}`).join('|');
 
 /** Every pane on the server, or in one session; null when no server runs. Any other failure throws. */
 export async function listPanes(tmux: Tmux, sessionId?: string): Promise<Pane[] | null> {
   const scope = sessionId === undefined ? ['-a'] : ['-s', '-t', sessionId];
   try {
-    const panes = parsePanes(await tmux.read(['list-panes', ...scope, '-F', FORMAT]));
+    const panes = parsePanes(await tmux.read(['list-panes', ...scope, '-F', PANE_FORMAT]));
     for (const { id, death } of panes) if (death?.status === null) death.signal ??= await signalOnScreen(tmux, id);
     return panes;
   } catch (error) {
@@ -92,7 +93,7 @@ async function signalOnScreen(tmux: Tmux, id: string): Promise<string | null> {
 
 /** Prints the target pane in the form that `parsePanes` reads. */
 export function describePane(target: string): string[] {
-  return ['display-message', '-p', '-t', target, FORMAT];
+  return ['display-message', '-p', '-t', target, PANE_FORMAT];
 }
 
 export function parsePanes(output: string): Pane[] {
