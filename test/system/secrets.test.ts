@@ -37,6 +37,8 @@ test('a known value is hidden however it is printed', () => {
     [`│ ${value.slice(0, 9)} │\n│ ${value.slice(9)} │`]: '│ [DB_PASS] │',
     [oneLine(`run ${value}`, 15)]: 'run [DB_PASS]…',
     [`assert '${value.slice(0, 8)}...${value.slice(-8)}'`]: "assert '[DB_PASS]...[DB_PASS]'",
+    // Codex clips a line at the edge of the screen, with no mark.
+    [`Running ${value.slice(0, 14)}\nWould you`]: 'Running [DB_PASS]\nWould you',
     [env.REDIS_URL]: url('redis', ':[REDIS_URL]'),
     'AUTH r3d@is-made-up': 'AUTH [REDIS_URL]',
   };
@@ -69,6 +71,8 @@ test('a secret that no variable holds is known by its shape or its place', () =>
     [`│ ${ANTHROPIC.slice(0, 30)}\n│ ${ANTHROPIC.slice(30, 90)}\n│ ${ANTHROPIC.slice(90)}\n│ Run it`]:
       '│ [secret]\n│ Run it',
     [oneLine(`use ${GITHUB}`, 40)]: 'use [secret]…',
+    // This begins anew at every repeat, and must not be read again from each.
+    [`${'xoxb-a-'.repeat(30_000)}a`]: '[secret]',
     [url('amqp', 'me:pw')]: url('amqp', 'me:[secret]'),
     [url('postgres', 'me:p@ss#word')]: url('postgres', 'me:[secret]'),
     [url('postgres', 'me:with/slash')]: url('postgres', 'me:[secret]'),

@@ -1,7 +1,8 @@
 import { plainText } from '../text.ts';
 import { findEnvFiles, readEnvFile, type Variable } from './env-files.ts';
-import { MIN_LENGTH, placedSecrets, type Secret, secretsOf, UNNAMED } from './known.ts';
+import { placedSecrets, type Secret, secretsOf, UNNAMED } from './known.ts';
 import { scan } from './scanner.ts';
+import { type Span, spansOf, WORDS } from './spans.ts';
 
 /** Where the values to hide come from. */
 export interface Sources {
@@ -16,19 +17,6 @@ export interface Sources {
   names?: readonly string[];
 }
 
-interface Span {
-  start: number;
-  end: number;
-  name: string;
-}
-
-/** What a screen puts between the parts of a word that it wraps: white space, and the sides of a box. */
-const GAPS = /[\s\u2500-\u259f]+/g;
-const WORDS = /[^\s\u2500-\u259f]+/g;
-/** Where drover or a test runner has cut a text short. */
-const CUTS = /…+|\.{3,}/g;
-/** The least that counts as the beginning or end of a secret, beside a cut. */
-const MIN_PART = 6;
 /** The start of a token, which the scanner cannot know without its end. */
 const CUT_TOKEN = /(?<![\w+-])(?=[\w+-]{0,200}\d)(?=[\w+-]{0,200}[A-Z_])[\w+-]{12,200}(?=…)/g;
 /** No token that the scanner knows is shorter, or longer than three lines of a narrow pane. */
@@ -92,50 +80,6 @@ function scanWrapped(text: string): string[] {
   const wrapped = scan(joined.join('\n'));
   // Some rules take the next word for more of a token.
   return [...whole, ...wrapped.filter((value) => !wrapped.some((other) => other !== value && value.includes(other)))];
-}
-
-/** Where the secrets are: whole, wrapped over lines, or cut short. */
-function spansOf(secrets: readonly Secret[], text: string): Span[] {
-  const dense = text.replace(GAPS, '');
-  const cuts = [...dense.matchAll(CUTS)].map((match) => [match.index, match.index + match[0].length] as const);
-  const found = secrets.flatMap((secret) => {
-    const value = secret.value.replace(GAPS, '');
-    if (value.length < MIN_PART) return [];
-    const parts = cuts.flatMap((cut) => partsBeside(cut, value, dense));
-    return [...occurrences(value, dense), ...parts].map(([start, end]) => ({ start, end, secret }));
-  });
-  if (found.length === 0) return [];
-
-  const places = [...text.matchAll(WORDS)].flatMap((word) => word[0].split('').map((_, index) => word.index + index));
-  return found.flatMap(({ secret, ...inDense }) => {
-    const [start, end] = [places[inDense.start] ?? 0, (places[inDense.end - 1] ?? 0) + 1];
-    return isChance(secret.value, text, start, end) ? [] : { start, end, name: secret.name };
-  });
-}
-
-function occurrences(value: string, text: string): [start: number, end: number][] {
-  const found: [number, number][] = [];
-  for (let at = text.indexOf(value); at >= 0; at = text.indexOf(value, at + value.length))
-    found.push([at, at + value.length]);
-  return found;
-}
-
-/** The beginning of `value` just before a cut, and its end just after. */
-function partsBeside([from, to]: readonly [number, number], value: string, text: string): [number, number][] {
-  const [before, after] = [text.slice(Math.max(0, from - value.length), from), text.slice(to, to + value.length)];
-  const [start, end] = [before.lastIndexOf(value.slice(0, MIN_PART)), after.indexOf(value.slice(-MIN_PART))];
-  const [head, tail] = [start < 0 ? '' : before.slice(start), end < 0 ? '' : after.slice(0, end + MIN_PART)];
-  const parts: [number, number][] = [];
-  if (head !== '' && value.startsWith(head)) parts.push([from - head.length, from]);
-  if (tail !== '' && value.endsWith(tail)) parts.push([to, to + tail.length]);
-  return parts;
-}
-
-/** Whether a match is more likely ordinary text: "test secret" for `testsecret`, or `abc123` in a commit's id. */
-function isChance(value: string, text: string, start: number, end: number): boolean {
-  const match = text.slice(start, end);
-  if (match !== value && /^([a-z ]{1,12}|[\d ]{1,12})$/i.test(match)) return true;
-  return value.length < MIN_LENGTH && /[a-z\d]/i.test(`${text[start - 1] ?? ''}${text[end] ?? ''}`);
 }
 
 /** Spans that overlap become one, under the name of the first and longest. */
