@@ -24,7 +24,7 @@ const WRAPPED = { length: 40, lines: 3 };
 
 /** The keys of stored and reported objects whose values programs read back. They hold no captured text. */
 const IDENTIFIERS =
-  /^(id|at|event|kind|state|status|rule|task|agents?|assignee|team|host|provider|conversation|subagent|stateDir|changed|from|to|next|branch|\w*commit|\w+_(id|at|url|path|branch|status)|report_\w+)$/;
+  /^(id|at|event|kind|state|status|rule|task|agents?|assignee|team|host|provider|conversation|subagent|stateDir|changed|files|path|from|to|next|branch|\w*commit|\w+_(id|at|url|path|branch|status)|report_\w+)$/;
 
 /** Puts `[NAME]` in the place of each secret that it knows the value of, and `[secret]` for those that it recognises. */
 export class Redactor {
