@@ -11,7 +11,7 @@ import type { Checkout } from './workspace/contract.ts';
 import { workspaceOf } from './workspace/index.ts';
 import { listCheckouts } from './workspace/inventory.ts';
 import { rootOf } from './workspace/place.ts';
-import { deleteFolder, findUnmerged } from './workspace/removal.ts';
+import { deleteFolder, emptyTrash, findUnmerged } from './workspace/removal.ts';
 
 export interface Cleared {
   /** The base's tip afterwards. */
@@ -28,6 +28,7 @@ export async function deleteMerged(ctx: Context, snapshot: TeamSnapshot, merged:
   const { team, tasks, members } = snapshot;
   const { deleted, kept } = merged;
   const atWork = team.status === 'running' && !(team.sealed && tasks.every(isSettled));
+  await emptyTrash(ctx, team);
   await workspaceOf(team).publish(ctx, team);
   const { workers, saved, worktrees } = await workspaceOf(team).list(ctx, team);
   for (const worktree of worktrees) {

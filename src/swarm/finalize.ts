@@ -12,17 +12,19 @@ import { atomically } from '../store/transaction.ts';
 import { isoTime } from '../system/clock.ts';
 import { DroverError, messageOf, Outage } from '../system/errors.ts';
 import { writeWhole } from '../system/files.ts';
+import { contains } from '../system/git.ts';
 import { noteCheckoutChanges } from './checkout-watch.ts';
 import { writeFolder } from './folder.ts';
 import { bringTeamHere } from './hosts/team-lease.ts';
-import { finalizedPath, REPORT_FILES, sharedPath } from './layout.ts';
+import { finalizedPath, REPORT_FILES, reportPath } from './layout.ts';
 import { tellLeader } from './notices.ts';
 import { proposeResult } from './pull-request.ts';
 import { buildReport, type FinalizeReport, type Findings } from './report.ts';
 import { renderPullRequest, renderReport } from './report-markdown.ts';
+import { changeSettings } from './settings.ts';
 import { readTeam, tickOf } from './snapshot.ts';
 import { standingOf, type TeamSnapshot } from './standing.ts';
-import { surveyWork } from './survey.ts';
+import { baseTip, surveyWork } from './survey.ts';
 import { verifyCommit } from './verify.ts';
 
 /** What finalize tells the journal and the leader. `detail` has the keys of ainb's `finalize_done`. */
@@ -75,20 +77,33 @@ export function finalizeIfEnded(ctx: Context, name: string): Promise<void> {
   });
 }
 
-/** Null if the team had ended and its tasks or checks have changed since, so that the report would not be true. */
-async function writeReport(ctx: Context, snapshot: TeamSnapshot): Promise<FinalizeReport | null> {
+/**
+ * Null if the base has lost a commit meanwhile, or the team had ended and its tasks or checks have changed since, so
+ * that the report would not be true. The caller must be operating on the team. A report for a merge pushes nothing.
+ */
+export async function writeReport(
+  ctx: Context,
+  snapshot: TeamSnapshot,
+  forMerge = false,
+): Promise<FinalizeReport | null> {
   const { team } = snapshot;
   if (team.host !== ctx.home.host) throw new Outage(`host ${team.host} has taken team ${team.name} over.`);
   const startedAt = Date.now();
   const standing = standingOf(snapshot, tickOf(ctx, team), startedAt);
   const survey = await surveyWork(ctx, snapshot);
   const check = await verifyCommit(ctx, team, survey.combined, 'final');
+  const { status } = check;
+  const diskFull = status === 'fail' && /No space left|ENOSPC|quota exceeded/.test(check.output);
+  const verified = { commit: survey.combined, command: team.settings.verifyCommand, status, diskFull };
+  await changeSettings(ctx.db, team.name, { verified });
+  if (!(await contains(team.repo, (await baseTip(team)) ?? survey.base, survey.base))) return null;
   await noteCheckoutChanges(ctx, team);
   const journal = await readJournal(ctx.db, { team: team.name, since: team.createdAt });
-  const findings: Findings = { snapshot, standing, survey, check, pullRequest: null, journal, startedAt };
+  const proposes = team.settings.autoPr && !forMerge;
+  const findings: Findings = { snapshot, proposes, standing, survey, check, pullRequest: null, journal, startedAt };
   const redactor = await redactorFor(ctx.db, { team: team.name });
   let report = redactor.data(buildReport(ctx.home, findings));
-  if (team.settings.autoPr && report.ok && check.status === 'pass' && survey.commits.length > 0) {
+  if (proposes && report.ok && check.status === 'pass' && survey.commits.length > 0) {
     if (await hasChanged(ctx.db, snapshot)) return null;
     const title = `swarm ${team.name}: ${report.epic_id ? `epic ${report.epic_id}` : report.tasks[0]?.title.slice(0, 100)}`;
     const more = !report.epic_id && report.tasks.length > 1 ? `, and ${report.tasks.length - 1} more` : '';
@@ -102,15 +117,17 @@ async function writeReport(ctx: Context, snapshot: TeamSnapshot): Promise<Finali
     report = redactor.data(buildReport(ctx.home, { ...findings, pullRequest }));
   }
 
-  const jsonPath = sharedPath(ctx.home, team.name, REPORT_FILES.json);
+  const jsonPath = reportPath(ctx.home, team, REPORT_FILES.json);
   // After a failed set-up it quotes that command.
   const output = redactor.text(check.output);
   const write = (): void => {
-    writeWhole(sharedPath(ctx.home, team.name, 'verify.log'), `${output}\n`);
+    writeWhole(reportPath(ctx.home, team, 'verify.log'), `${output}\n`);
     writeWhole(jsonPath, `${JSON.stringify(report, null, 2)}\n`);
     writeWhole(report.report_md_path, renderReport(report, output));
   };
-  if (!report.final) {
+  // A team that is marked finalized would never get its pull request.
+  const owesPullRequest = forMerge && team.settings.autoPr && !isFinalized(ctx, team);
+  if (!report.final || team.status === 'archived' || owesPullRequest) {
     write();
     return report;
   }

@@ -61,6 +61,11 @@ export function sharedPath(home: Home, team: string, file: string): string {
   return join(teamDir(home, team), 'shared', file);
 }
 
+/** A file of the report, which moves with the folder when the team is archived. */
+export function reportPath(home: Home, team: Pick<Team, 'name' | 'settings'>, file: string): string {
+  return join(folderOf(home, team), 'shared', file);
+}
+
 export function finalizedPath(home: Home, team: string): string {
   return join(teamDir(home, team), '.finalized');
 }

@@ -1,167 +1,117 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Context } from '../agents/context.ts';
 import { aboutTeam, record } from '../store/journal.ts';
 import { operating } from '../store/operator.ts';
-import type { Team } from '../store/schema.ts';
-import { DroverError } from '../system/errors.ts';
-import { git, NO_HOOKS, tryGit } from '../system/git.ts';
-import { shellQuote } from '../system/shell.ts';
-import { listSome, plural } from '../system/text.ts';
+import type { Task, Team } from '../store/schema.ts';
+import { getTeam } from '../store/teams.ts';
+import { DroverError, messageOf } from '../system/errors.ts';
+import { contains, resolveCommit } from '../system/git.ts';
+import { listSome, oneLine, plural } from '../system/text.ts';
+import { advance, CutShort, type Outcome, recoverMoves } from './advance/advance.ts';
 import { type Cleared, deleteMerged } from './delete-merged.ts';
 import { isSettled } from './graph.ts';
 import { bringTeamHere } from './hosts/team-lease.ts';
 import { commitsBetween } from './merge.ts';
-import { describeRemoved } from './rewritten.ts';
+import { type GateOptions, type Passed, passGate } from './merge-gate.ts';
 import { signWork } from './signing.ts';
-import { readTeam } from './snapshot.ts';
-import type { TeamSnapshot } from './standing.ts';
-import { baseTip, type Combination, combineWork } from './survey.ts';
-import { workspaceOf } from './workspace/index.ts';
-import { listCheckouts } from './workspace/inventory.ts';
+import { baseTip } from './survey.ts';
 
 export interface Merged extends Cleared {
   team: string;
   base: string | null;
   /** How many commits it gained, not counting merges. */
   commits: number;
+  /** What this run did about an earlier merge that was cut short; null if there was none. */
+  recovered: Outcome | null;
+  /** The tasks that are neither done nor skipped. */
+  left: Pick<Task, 'id' | 'title' | 'status'>[];
   warnings: string[];
   /** Commands that are left to run. */
   next: string[];
 }
 
-/** What git leaves in a checkout's git folder while an operation is half done. */
-const HALF_DONE = {
-  MERGE_HEAD: 'a merge',
-  CHERRY_PICK_HEAD: 'a cherry-pick',
-  REVERT_HEAD: 'a revert',
-  'rebase-merge': 'a rebase',
-  'rebase-apply': 'a rebase',
-};
-
-/** Moves the recorded base to a commit that holds all the accepted work, or changes nothing. */
-export async function mergeWorktrees(ctx: Context, name: string, options: { delete: boolean }): Promise<Merged> {
+/** Moves the recorded base to a commit that holds all the accepted work. If it throws, it has merged nothing. */
+export async function mergeWorktrees(
+  ctx: Context,
+  name: string,
+  options: GateOptions & { delete: boolean },
+): Promise<Merged> {
   await bringTeamHere(ctx, name);
-  return operating(ctx.db, 'teams', name, async () => {
-    const snapshot = await readTeam(ctx.db, name);
-    const { team } = snapshot;
-    const combination = await combineWork(snapshot, await workspaceOf(team).list(ctx, team));
-    const { base, work, combined, conflicts, dropped } = combination;
-    refuseIfRemoved(team, combination);
-    const byHand = `git -C ${shellQuote(team.repo)} merge`;
-    if (team.baseBranch === null || (await baseTip(team)) === null) {
-      const why = team.baseBranch === null ? 'started on no branch' : `started on ${team.baseBranch}, which is gone`;
-      throw new DroverError(
-        'refused',
-        `team ${name} ${why}.`,
-        `Merge its work where you want it: ${byHand} ${await signWork(team, base, combined)}`,
-      );
-    }
-    if (conflicts.length > 0) {
-      const rest = team.settings.takenOver ? conflicts[0]?.branches.at(-1) : await signWork(team, base, combined);
-      throw new DroverError(
-        'refused',
-        'nothing was merged, because of conflicts.',
-        ...conflicts.map(({ branches, files }) => `${branches.join(' and ')}: ${listSome(files)}`),
-        `Resolve them on ${team.baseBranch}, then run this again: ${byHand} ${rest}`,
-      );
-    }
-
-    const tip = await signWork(team, base, combined);
-    const commits = (await commitsBetween(team.repo, base, tip)).filter((id) => !dropped.includes(id)).length;
-    if (tip !== base) {
-      await advance(team, team.baseBranch, tip);
-      const text = `${plural(commits, 'commit')} merged into ${team.baseBranch} by user`;
-      await record(ctx.db, aboutTeam(team), { event: 'merged', text, detail: { from: base, to: tip } });
-    }
-    const merged: Merged = {
-      team: name,
-      base: team.baseBranch,
-      commit: tip,
-      commits,
-      deleted: { worktrees: [], branches: [], agents: [] },
-      kept: [],
-      warnings: commits > 0 ? warningsFor(snapshot, combined) : [],
-      next: team.status === 'running' && team.verdict !== null ? [`drover swarm shutdown ${name}`] : [],
-    };
-    if (options.delete) await deleteMerged(ctx, snapshot, merged, work);
+  const recovered = await recover(ctx, await getTeam(ctx.db, name), options.tell);
+  let merged: Merged | undefined;
+  try {
+    return await operating(ctx.db, 'teams', name, async () => {
+      const passed = await passGate(ctx, name, options);
+      const { snapshot, branch, base, work } = passed;
+      merged = { ...(await merge(passed)), recovered };
+      if (merged.commit !== base) {
+        const text = `${plural(merged.commits, 'commit')} merged into ${branch} by user`;
+        await record(ctx.db, aboutTeam(snapshot.team), {
+          event: 'merged',
+          text,
+          detail: { from: base, to: merged.commit },
+        });
+      }
+      if (options.delete) await deleteMerged(ctx, snapshot, merged, work);
+      return merged;
+    });
+  } catch (error) {
+    if (merged === undefined) throw error instanceof CutShort ? error : nothingMerged(error);
+    merged.warnings.push(`The work is merged, but clearing up after it failed: ${oneLine(messageOf(error), 300)}`);
+    merged.next.unshift(`drover swarm merge-worktrees ${name}${options.delete ? '' : ' --no-delete'}`);
     return merged;
-  });
+  }
 }
 
-function refuseIfRemoved({ repo, baseBranch }: Team, { base, work, tips, removed }: Combination): void {
-  if (removed.length === 0) return;
-  const inRepo = `git -C ${shellQuote(repo)}`;
-  const own = [work, '--not', base, ...tips].map((word) => word.slice(0, 12)).join(' ');
-  throw new DroverError(
-    'refused',
-    `nothing was merged, because that would bring back what was taken out of ${baseBranch}:`,
-    ...removed.map(describeRemoved),
-    ...(tips.includes(work)
-      ? []
-      : [`Copy only the team's commits, on ${baseBranch}: ${inRepo} cherry-pick --no-merges --topo-order ${own}`]),
-    `Or, if all of that may come back: ${inRepo} merge ${work.slice(0, 12)}`,
-  );
+async function recover(ctx: Context, team: Team, tell: GateOptions['tell']): Promise<Outcome | null> {
+  const settled = await recoverMoves(team.repo);
+  for (const { move, outcome } of settled) {
+    const text = `An earlier merge of team ${move.team} into ${move.branch} was cut short, and is now ${outcome}.`;
+    tell(text);
+    const entry = { event: `merge-${outcome}`, text, detail: { from: move.from, to: move.to } };
+    await record(ctx.db, { host: team.host, team: move.team }, entry);
+  }
+  return settled.at(-1)?.outcome ?? null;
 }
 
-/** Only ever a fast-forward, so a commit made meanwhile stops it, and no half-done merge can be left. */
-async function advance({ repo, settings }: Team, branch: string, commit: string): Promise<void> {
-  const checkout = (await listCheckouts(repo)).find((each) => each.branch === branch);
-  if (checkout) await refuseIfDirty(checkout.path);
-  // By the time it runs, a hook such as post-merge may be a file that a worker wrote.
-  const hooks = settings.member.permissions === 'sandbox' ? NO_HOOKS : [];
-  const result = checkout
-    ? await tryGit(checkout.path, [
-        ...hooks,
-        'merge',
-        '--quiet',
-        '--ff-only',
-        '--no-squash',
-        '--no-autostash',
-        '--no-overwrite-ignore',
-        commit,
-      ])
-    : await tryGit(repo, ['fetch', '--no-write-fetch-head', '--no-tags', '.', `${commit}:refs/heads/${branch}`]);
-  if (result.status !== 0)
-    throw new DroverError('refused', `nothing was merged, because git would not move ${branch}:`, result.stderr.trim());
+async function merge(passed: Passed): Promise<Omit<Merged, 'recovered'>> {
+  const { snapshot, branch, base, combined, dropped } = passed;
+  const { team, tasks } = snapshot;
+  const tip = await signWork(team, base, combined);
+  const commits = (await commitsBetween(team.repo, base, tip)).filter((id) => !dropped.includes(id)).length;
+  if (tip !== base) {
+    // On a host that stands in for the person's, the branch may be behind `base`, or missing.
+    const from = await resolveCommit(team.repo, `refs/heads/${branch}`);
+    if ((await baseTip(team)) !== base || (from !== null && !(await contains(team.repo, tip, from))))
+      throw new DroverError('refused', `${branch} has commits that the work was not combined with.`, 'Run this again.');
+    await advance(team, branch, from ?? '', tip);
+  }
+  const left = tasks.filter((task) => !isSettled(task)).map(({ id, title, status }) => ({ id, title, status }));
+  const ended = team.verdict !== null || (team.sealed && left.length === 0);
+  return {
+    team: team.name,
+    base: branch,
+    commit: tip,
+    commits,
+    deleted: { worktrees: [], branches: [], agents: [] },
+    kept: [],
+    left,
+    warnings: warningsFor(passed, left, commits),
+    next: team.status === 'running' && ended ? [`drover swarm shutdown ${team.name}`] : [],
+  };
 }
 
-async function refuseIfDirty(path: string): Promise<void> {
-  const gitDir = await git(path, ['rev-parse', '--absolute-git-dir']);
-  const halfDone = Object.entries(HALF_DONE).find(([file]) => existsSync(join(gitDir, file)))?.[1];
-  if (halfDone)
-    throw new DroverError(
-      'refused',
-      `nothing was merged: ${path} is in the middle of ${halfDone}.`,
-      'Finish or abort that first.',
-    );
-  // An untracked file is in the way only if the merge would replace it, and git refuses that itself.
-  const changed = await git(path, [
-    'status',
-    '--porcelain',
-    '-z',
-    '--no-renames',
-    '--untracked-files=no',
-    '--ignore-submodules=dirty',
-  ]);
-  const files = changed.split('\0').flatMap((entry) => entry.slice(3) || []);
-  if (files.length > 0)
-    throw new DroverError(
-      'refused',
-      `nothing was merged: ${path} has uncommitted changes in ${listSome(files)}.`,
-      'Commit or stash them first.',
-    );
-}
-
-function warningsFor({ team, tasks }: TeamSnapshot, commit: string): string[] {
-  const left = tasks.filter((task) => !isSettled(task)).length;
-  const { verdict } = team;
+function warningsFor({ verify }: Passed, left: Merged['left'], commits: number): string[] {
+  const named = left.map(({ id, title, status }) => `${id} "${oneLine(title, 60)}" (${status})`);
   return [
-    left > 0 && `The team has ${plural(left, 'unfinished task')}.`,
-    verdict === null && 'The team is not finalized, so this combination has not been verified.',
-    verdict?.ok === false && `Its report said: ${verdict.summary}`,
-    verdict?.ok &&
-      verdict.commit !== commit &&
-      'There are commits since its report, so this combination has not been verified.',
+    left.length > 0 && `The team has ${plural(left.length, 'unfinished task')}: ${listSome(named)}.`,
+    verify === 'fail' && 'Verify failed on this work.',
+    commits > 0 && verify === null && 'This combination has not been verified.',
+    commits > 0 && verify === 'not_run' && 'The team has no verify command, so this work has not been verified.',
   ].filter((line) => typeof line === 'string');
+}
+
+function nothingMerged(error: unknown): DroverError {
+  const { kind, hints } = error instanceof DroverError ? error : ({ kind: 'failed', hints: [] } as const);
+  const more = kind === 'failed' ? ['Your branch and your files are as they were.'] : [];
+  return new DroverError(kind, `nothing was merged: ${messageOf(error)}`, ...more, ...hints);
 }

@@ -6,7 +6,7 @@ import { shellQuote } from '../system/shell.ts';
 import { plural } from '../system/text.ts';
 import { checkoutWarning } from './checkout-watch.ts';
 import { isSettled } from './graph.ts';
-import { REPORT_FILES, sharedPath, teamRef } from './layout.ts';
+import { REPORT_FILES, reportPath, teamRef } from './layout.ts';
 import type { Check } from './project-command.ts';
 import type { PullRequest } from './pull-request.ts';
 import { listRefusals, type RefusalSummary } from './refusals.ts';
@@ -50,6 +50,8 @@ export interface FinalizeReport {
 
 export interface Findings {
   snapshot: TeamSnapshot;
+  /** Whether a good result is to become a pull request. */
+  proposes: boolean;
   standing: Standing;
   survey: Survey;
   check: Check;
@@ -97,7 +99,7 @@ export function buildReport(home: Home, findings: Findings): FinalizeReport {
     next: nextCommands(findings),
     started_at: isoTime(findings.startedAt),
     finished_at: isoTime(Date.now()),
-    report_md_path: sharedPath(home, team.name, REPORT_FILES.markdown),
+    report_md_path: reportPath(home, team, REPORT_FILES.markdown),
   };
 }
 
@@ -182,7 +184,7 @@ function needsAttention(findings: Findings): string[] {
       `${plural(refused, 'request')} for permission went unanswered and ${refused === 1 ? 'was' : 'were'} refused; check that nothing was left out for that.`,
     empty && `These tasks were closed with no commit${team.settings.takenOver ? ' that names them' : ''}: ${empty}`,
     check.status === 'not_run' && 'No verify command was set, so the work has not been tested.',
-    team.settings.autoPr &&
+    findings.proposes &&
       !pullRequest &&
       standing.kind !== 'running' &&
       'Nothing was pushed: a pull request needs commits, every task done or skipped, a pass and no conflict.',

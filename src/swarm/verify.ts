@@ -3,9 +3,8 @@ import type { Context } from '../agents/context.ts';
 import { redact } from '../store/redaction.ts';
 import type { Team } from '../store/schema.ts';
 import { LAUNCH_MARK } from '../system/environment.ts';
-import { teamDir } from '../system/home.ts';
 import { endProcesses, findOwned } from '../system/processes.ts';
-import { workDir } from './layout.ts';
+import { folderOf, workDir } from './layout.ts';
 import { type Check, type RunPlace, runProjectCommand } from './project-command.ts';
 import { setUpWorkspace } from './set-up.ts';
 import { CannotCheckOut, makeClone, removeClone } from './workspace/clone.ts';
@@ -43,5 +42,5 @@ export async function clearScratch(ctx: Context, team: Team, purpose: Purpose): 
 }
 
 function scratchOf({ home }: Context, team: Team, purpose: Purpose): { dir: string; mark: string } {
-  return { dir: join(teamDir(home, team.name), 'scratch', purpose), mark: `${home.id}:${team.name}/${purpose}:` };
+  return { dir: join(folderOf(home, team), 'scratch', purpose), mark: `${home.id}:${team.name}/${purpose}:` };
 }

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { openLab } from '../support/lab.ts';
 import { addSubmodules, asOwner, commitProject } from '../support/projects.ts';
+import { addRemote } from '../support/scripted-gh.ts';
 import { storeTeam } from '../support/stored-team.ts';
 
 const KINDS = [
@@ -33,7 +34,7 @@ test.for(KINDS)(
       { what: 't-agent-2', why: 'it has commits that are not merged' },
       { what: 't-agent-3', why: 'it is checked out' },
     ]);
-    expect(merged.warnings).toEqual([expect.stringContaining('has not been verified')]);
+    expect(merged.warnings).toEqual([]);
     expect(readFileSync(join(team.worktree(3), 'untracked'), 'utf8')).toBe('only here');
   },
 );
@@ -46,7 +47,8 @@ test('it changes nothing for an agent, a dirty checkout, a file in the way or a 
   team.commit(0, { mine: 'mine\n' });
   const refused = async (why: string, env = {}) => {
     const state = () => [
-      lab.git('for-each-ref', 'refs/heads'),
+      lab.git('for-each-ref', '--format=%(refname)', 'refs/heads'),
+      lab.git('rev-parse', 'main'),
       lab.git('status', '--short'),
       lab.git('worktree', 'list'),
     ];
@@ -124,4 +126,43 @@ test("ignored files that workers made or changed are kept and named, but not the
     'lib/data',
   ]);
   expect(lab.read(join(dir, 'worktrees/agent-2/out/results.csv'))).toBe('1,2\n');
+});
+
+test('work that fails verify is refused unless forced, by a report on the base as it is now', async () => {
+  const lab = await openLab();
+  const github = addRemote(lab);
+  const runs = join(lab.dir, 'runs');
+  const verifyCommand = `echo >> ${runs}; ! cat ${lab.dir}/full 2>/dev/null && { test ! -e a || test ! -e clash; }`;
+  const team = await storeTeam(lab, { verifyCommand, autoPr: true }, github.env);
+  const merge = (...flags: string[]) => lab.run('swarm', 'merge-worktrees', 't', '--no-delete', '--json', ...flags);
+  const refused = { status: 3, stderr: expect.stringContaining('nothing was merged: verify failed') };
+  await team.accept('a', 1, { a: 'a\n' });
+  await team.task('b', { status: 'blocked', reason: 'which one?' });
+  expect((await lab.json('swarm', 'finalize', 't')).verify_status).toBe('pass');
+
+  const base = team.commit(0, { clash: 'main\n' });
+  expect([await merge(), await merge()]).toMatchObject([refused, refused]);
+  expect([lab.git('rev-parse', 'main'), lab.read(runs).length]).toEqual([base, 2]);
+  expect(JSON.parse(team.read('shared/finalize-report.json')).verify_status).toBe('fail');
+
+  asOwner(lab, 'git rm -q clash; git commit -qm Mend; echo No space left on device > ../full');
+  expect(await merge()).toMatchObject(refused);
+  rmSync(join(lab.dir, 'full'));
+  expect(JSON.parse((await merge()).stdout)).toMatchObject({
+    commits: 1,
+    left: [{ id: 'b', status: 'blocked' }],
+    warnings: ['The team has 1 unfinished task: b "Do b" (blocked).'],
+  });
+
+  await lab.ok('task', 'skip', 'b');
+  await team.accept('c', 2, { c: 'c\n' });
+  expect([(await merge()).status, github.creations()]).toEqual([0, []]);
+
+  await team.accept('d', 3, { clash: 'worker\n' });
+  await lab.ok('swarm', 'archive', 't');
+  expect([await merge(), existsSync(team.dir)]).toMatchObject([refused, false]);
+  expect(JSON.parse((await merge('--force')).stdout)).toMatchObject({
+    commits: 1,
+    warnings: ['Verify failed on this work.'],
+  });
 });

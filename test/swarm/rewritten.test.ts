@@ -62,7 +62,7 @@ test('a key that was amended out is neither pushed nor merged, and the work can 
     pr_url: null,
     attention: expect.arrayContaining([expect.stringContaining(named)]),
   });
-  const refusal = await lab.run('swarm', 'merge-worktrees', 't');
+  const refusal = await lab.run('swarm', 'merge-worktrees', 't', '--force');
   expect(refusal).toMatchObject({ status: 3, stderr: expect.stringContaining(named) });
 
   asOwner(lab, /git -C .* cherry-pick .*/.exec(refusal.stderr)?.[0] ?? '');

@@ -34,6 +34,8 @@ export interface TeamSettings {
   creator?: string;
   /** The tasks that a person has blocked or skipped. */
   setAside?: string[];
+  /** What the newest report found. `diskFull` marks a failure that says nothing about the work. */
+  verified?: { commit: string; command: string | null; status: 'pass' | 'fail' | 'not_run'; diskFull: boolean };
   /** Where `archive` puts its folder. */
   archive?: string;
 }

@@ -1,9 +1,12 @@
-import { existsSync } from 'node:fs';
+import { existsSync, renameSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Context } from '../../agents/context.ts';
 import type { Team } from '../../store/schema.ts';
 import { messageOf } from '../../system/errors.ts';
+import { removeLargeFolder } from '../../system/files.ts';
 import { contains, type Enclosed, git, resolveCommit, tryGit, uncommittedFiles } from '../../system/git.ts';
 import { listSome, oneLine } from '../../system/text.ts';
+import { folderOf } from '../layout.ts';
 import { forgetBorrowed, listBorrowed } from './branches.ts';
 import { removeClone } from './clone.ts';
 import { listWorkersIgnored } from './ignored.ts';
@@ -45,9 +48,18 @@ export async function deleteFolder(ctx: Context, team: Team, path: string): Prom
   if ((await listCheckouts(team.repo)).some((each) => each.path === path)) {
     const result = await tryGit(team.repo, ['worktree', 'remove', path]);
     if (result.status !== 0) return oneLine(result.stderr);
+  } else if (existsSync(path)) {
+    // Left half deleted in its place, it would look like uncommitted work.
+    renameSync(path, trashOf(ctx, team));
   }
   await discardFolder(ctx, team, path);
+  await emptyTrash(ctx, team);
   return null;
+}
+
+/** Finishes a `deleteFolder` that was cut short. */
+export function emptyTrash(ctx: Context, team: Team): Promise<void> {
+  return removeLargeFolder(trashOf(ctx, team));
 }
 
 /** Deletes a worker's folder whatever it holds, and with the team's last, the refs that were kept for them. */
@@ -73,4 +85,8 @@ async function findOnlyInClone(team: Team, place: Enclosed, merged: readonly str
   const worktrees = (await git(place, ['worktree', 'list', '--porcelain'])).split('\n\n');
   const others = worktrees.slice(1).filter((record) => !/^prunable/m.test(record));
   return others.length > 0 ? 'it has a linked worktree of its own' : null;
+}
+
+function trashOf({ home }: Context, team: Team): string {
+  return join(folderOf(home, team), '.deleting');
 }

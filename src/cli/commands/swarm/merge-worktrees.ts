@@ -10,10 +10,12 @@ export function define(command: Command): void {
   command
     .argument('<team>', 'the team')
     .option('--no-delete', 'keep the merged worktrees and branches, and their idle workers')
+    .option('--force', 'merge work that failed verify, or has not been verified')
     .addOption(jsonOption())
-    .action(async (team: string, options: JsonOption & { delete: boolean }) => {
-      const merged = await withContext((ctx) => mergeWorktrees(ctx, team, options));
-      for (const warning of merged.warnings) notice(`drover: ${warning}`);
+    .action(async (team: string, options: JsonOption & { delete: boolean; force?: boolean }) => {
+      const tell = (text: string): void => notice(`drover: ${text}`);
+      const merged = await withContext((ctx) => mergeWorktrees(ctx, team, { ...options, tell }));
+      for (const warning of merged.warnings) tell(warning);
       report(options, merged, render(merged));
     });
   example(command, 'drover swarm merge-worktrees nightly');
