@@ -18,6 +18,7 @@ import { shellQuote } from '../system/shell.ts';
 import { requireTool } from '../system/tmux/install.ts';
 import { listPanes } from '../system/tmux/panes.ts';
 import { defaultSocket, Tmux } from '../system/tmux/server.ts';
+import { explainOption, remedyFor } from '../system/tmux/unattached.ts';
 import { tryChannels } from '../watchdog/notify/trial.ts';
 import { checkKeys } from './doctor-keys.ts';
 import { checkPrograms } from './doctor-programs.ts';
@@ -142,11 +143,15 @@ async function checkSandbox({ home }: Context): Promise<Check> {
   }
 }
 
-/** A server that is yet to start would belong to the same login as this process. */
+/** What would end the agents when their owner leaves. A server that is yet to start would belong to the same login as this process. */
 async function checkLogout(): Promise<Check[]> {
   const panes = await listPanes(new Tmux(defaultSocket())).catch(() => null);
   const risk = logoutRisk(panes?.[0]?.serverPid ?? process.pid);
-  return risk ? [{ name: 'logout', status: 'warn', detail: risk.problem, remedy: risk.remedy }] : [];
+  const checks: Check[] = risk ? [{ name: 'logout', status: 'warn', detail: risk.problem, remedy: risk.remedy }] : [];
+  const option = 'exit-unattached';
+  if (panes?.[0]?.endsUnattached === option)
+    checks.push({ name: 'detach', status: 'warn', detail: explainOption(option), remedy: remedyFor(option) });
+  return checks;
 }
 
 async function checkChannels(ctx: Context): Promise<Check[]> {

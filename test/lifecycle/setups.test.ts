@@ -59,8 +59,10 @@ test.each([
   lab.tmux('set-option', ...scope, option, 'on');
   // Typing mail takes a fresh look.
   await lab.ok('send', 'api', 'hello', '--wait', '60s');
-  if (option === 'exit-unattached')
+  if (option === 'exit-unattached') {
+    expect((await lab.run('doctor')).stdout).toContain('exit-unattached on');
     expect((await lab.run('spawn', 'b', '--provider', 'scripted')).stderr).toContain('will end when you detach');
+  }
   lab.tmux('detach-client', '-s', '=api');
   expect(await lab.journalled('lost')).toMatchObject({ alert: true, text: expect.stringContaining(`${option} on`) });
   await lab.reaches('api', 'lost', 1);
