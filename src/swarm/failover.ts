@@ -17,6 +17,7 @@ import { isWorker } from './layout.ts';
 import { withProvider } from './members.ts';
 import { workersCommits } from './merge.ts';
 import { handOverNote, type Leftovers, taskBrief } from './prompts.ts';
+import { recordSaved } from './release.ts';
 import { isPastDeadline, type TeamSnapshot } from './standing.ts';
 import { workspaceOf } from './workspace/index.ts';
 
@@ -57,6 +58,7 @@ export async function failOver(ctx: Context, team: Team, worker: Agent): Promise
   } catch (error) {
     return giveUpFailover(ctx, team, messageOf(error));
   }
+  await saveForSuccessor(ctx, team, worker);
   const left = await leftovers(ctx, team, worker);
   await atomically(ctx.db, async (tx) => {
     if ((await findAgent(tx, worker.name))?.state !== 'capped') return;
@@ -93,6 +95,16 @@ async function handOver(tx: Db, team: Team, worker: Agent, note: string): Promis
   if (attempt?.phase !== 'working') return;
   const brief = taskBrief(team, await getTask(tx, team.name, attempt.task), await listTasks(tx, team.name), note);
   await addMessage(tx, worker, { sender: WATCHDOG, type: 'task', text: brief, attempt: attempt.id });
+}
+
+/** The next program may throw the work away. If it cannot be saved it is still in the clone, so the failover goes on. */
+async function saveForSuccessor(ctx: Context, team: Team, worker: Agent): Promise<void> {
+  const attempt = await heldAttempt(ctx.db, worker.name);
+  if (attempt?.phase !== 'working') return;
+  const saved = await workspaceOf(team)
+    .save(ctx, team, worker, attempt)
+    .catch(() => null);
+  if (saved?.changed) await recordSaved(ctx, ctx.db, team, attempt, saved, `the work so far on task ${attempt.task}`);
 }
 
 async function leftovers(ctx: Context, team: Team, worker: Agent): Promise<Leftovers> {

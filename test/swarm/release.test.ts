@@ -152,6 +152,7 @@ test('a capped worker hands its task and worktree to the failover provider', asy
   const handOver = lab.model.requests.find(({ input }) => input.includes('Hand-over'));
   expect(handOver.input).toMatch(/Write committed[\s\S]*uncommitted:\n- loose/);
   expect(handOver.history).toEqual([]);
+  expect(lab.git('show', 't-agent-1-unfinished-1:loose')).toBe('x');
 });
 
 test.each([

@@ -203,6 +203,16 @@ test('a repository that a worker makes in its clone is sent back, and its files 
   expect((await getTask(lab.db, 't', 'b')).saved).toBe('t-agent-2-unfinished-2');
 });
 
+test('a worker that gets its task back finds all its commits, wherever it had left HEAD', async () => {
+  const { work, park, begin, sync, done, ctx } = await openTeam(await openLab());
+  work(1, `${THREE}; git checkout -q HEAD~2`);
+  await park('a');
+  await retryTask(ctx, { id: 'a' }, undefined);
+  await begin();
+  await sync('a');
+  expect((await done('a')).commits).toHaveLength(3);
+});
+
 test('a reset that a full disk cuts off is tried again, and spoils neither the saved work nor a retry of it', async () => {
   const lab = await openLab();
   // What git 2.39 says when it cannot write the index.

@@ -61,8 +61,14 @@ async function lendOthers(ctx: Context, { team, task, attempt }: Assignment, pla
     (each) => each.task === task.id && each.id < attempt.id,
   );
   if (earlier.length > 0 || task.saved) await fetchSaved(ctx, team);
+  // An attempt's own branch is named only if the attempt after it did not build on it.
   const mains = earlier.map((each) => unfinishedBranch(each));
-  const others = (await listSaved(team, earlier)).filter((branch) => !mains.includes(branch));
+  const latest = task.saved && (await resolveCommit(team.repo, `refs/heads/${task.saved}`));
+  const others: string[] = [];
+  for (const branch of await listSaved(team, earlier)) {
+    if (!mains.includes(branch) || (latest && !(await contains(team.repo, latest, `refs/heads/${branch}`))))
+      others.push(branch);
+  }
   for (const branch of others) await lend(team, place, branch);
   return others;
 }

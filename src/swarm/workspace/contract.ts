@@ -73,6 +73,8 @@ export interface Workspace {
   discardUnused(ctx: Context, team: Team, worker: Worker): Promise<void>;
   /** The commit that the worker is at. */
   head(ctx: Context, team: Team, worker: Worker): Promise<string>;
+  /** Whether all of the worker's work is checked out, so that it can take its task up again as the place stands. */
+  canGoOn(ctx: Context, team: Team, worker: Worker): Promise<boolean>;
   /** Merges the accepted work, and any earlier attempt's, into the worker's branch. */
   bringIn(ctx: Context, assignment: Assignment): Promise<BroughtIn>;
   /** The task's commits. It refuses work that is not fit to be handed in. */

@@ -6,12 +6,14 @@ import { DroverError } from '../../system/errors.ts';
 import { resolveCommit, tryGit, uncommittedFiles } from '../../system/git.ts';
 import { endProcesses, findOwned } from '../../system/processes.ts';
 import { oneLine } from '../../system/text.ts';
+import { fetchCommits } from '../hosts/exchange.ts';
 import { workDir, worktreePath } from '../layout.ts';
 import { setUpWorker } from '../set-up.ts';
 import { publishBranch } from './branches.ts';
 import { bringIn } from './bring-in.ts';
 import { makeClone } from './clone.ts';
 import type { Worker, Workspace } from './contract.ts';
+import { readState } from './git-state.ts';
 import { listUncommitted, publishAll, takeInventory } from './inventory.ts';
 import { enter, rootOf } from './place.ts';
 import { discardFolder, findUnmerged } from './removal.ts';
@@ -19,6 +21,7 @@ import { reset, save } from './save.ts';
 import { snapshotWork } from './snapshot.ts';
 import { fetchSubmodules } from './submodule-sources.ts';
 import { takeOut } from './take-out.ts';
+import { findUnsettled } from './unsettled.ts';
 
 /** Each worker has a clone and a branch of its own. A linked worktree is read and written in the same way. */
 export const isolated: Workspace = {
@@ -31,6 +34,7 @@ export const isolated: Workspace = {
   discardUnused,
   head: async (ctx, team, worker) =>
     (await publishBranch(team, await enter(ctx, team, rootOf(worker)), worker.name)).head,
+  canGoOn,
   bringIn,
   takeOut,
   workSoFar: async (ctx, team, worker) =>
@@ -75,6 +79,12 @@ async function discardUnused(ctx: Context, team: Team, worker: Worker): Promise<
     );
   }
   if ((await findUnmerged(ctx, team, root, [team.baseCommit])) === null) await discard(ctx, team, worker.name);
+}
+
+async function canGoOn(ctx: Context, team: Team, worker: Worker): Promise<boolean> {
+  await fetchCommits(ctx, team, team.accepted);
+  const place = await enter(ctx, team, rootOf(worker));
+  return (await findUnsettled(team, place, await readState(place), worker.name)) === null;
 }
 
 function setupMark({ home }: Context, team: Team, worker: string): string {

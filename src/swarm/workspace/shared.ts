@@ -23,6 +23,7 @@ export const shared: Workspace = {
   discard: nothingToDo,
   discardUnused: nothingToDo,
   head: (_ctx, { repo }) => git(repo, ['rev-parse', 'HEAD']),
+  canGoOn: async () => true,
   bringIn: async () => ({ merged: false }),
   takeOut,
   workSoFar: async () => ({ commit: null, files: [] }),
