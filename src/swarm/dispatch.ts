@@ -110,11 +110,13 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
   }
   // A later attempt may have cleared the worktree, even if it never began.
   const untouched = last === earlier.findLast(({ agent }) => agent === worker.name);
-  const goingOn =
+  const sameTask =
     untouched && last?.task === task.id && (task.saved ?? unfinishedBranch(last)) === unfinishedBranch(last);
   await clearProcesses(ctx, team, last);
+  let goingOn: boolean;
   let startCommit: string;
   try {
+    goingOn = sameTask && (await workspaceOf(team).canGoOn(ctx, team, worker));
     if (last && !goingOn) await clearWorktree(ctx, team, worker, last);
     startCommit = await workspaceOf(team).head(ctx, team, worker);
   } catch (error) {
@@ -137,7 +139,7 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
     await addMessage(tx, worker, { sender: WATCHDOG, type: 'task', text, attempt: attempt.id });
     const entry = { event: 'task-started', text: `task ${task.id}: ${task.title}`, detail: { task: task.id } };
     await record(tx, aboutTeam(team, worker.name), entry);
-    if (team.settings.freshContext && last && !goingOn && worker.wanted === 'running') {
+    if (team.settings.freshContext && last && !sameTask && worker.wanted === 'running') {
       await requestLaunch(
         tx,
         worker,

@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { defaultSpec } from '../../src/agents/spec.ts';
-import { getTeam } from '../../src/store/teams.ts';
+import { getTeam, updateTeam } from '../../src/store/teams.ts';
 import { fetchCommits, pushCommits } from '../../src/swarm/hosts/exchange.ts';
 import { type Lab, openLab } from '../support/lab.ts';
 import { addSubmodules, asOwner, COMMIT_ALL } from '../support/projects.ts';
@@ -113,7 +113,7 @@ test("a private submodule is fetched with the owner's login, and never one that 
   const fetching = (url: string) =>
     `git update-index --add --cacheinfo 160000,$(git -C lib/deep rev-parse HEAD),extra; mkdir extra
     git config -f .gitmodules submodule.extra.path extra; git config -f .gitmodules submodule.extra.url ${url}
-    git add .gitmodules; git commit -qm Extra; drover task done --summary Extra`;
+    git add .gitmodules; git commit -qm Extra; drover task done 2> .git/said || drover task block --reason "$(cat .git/said)"`;
   const lab = await openLab({ script: workers({ a: () => fetching(`${address}/other/.git`) }).script });
   const served: string[] = [];
   const server = createServer((request, response) => {
@@ -141,7 +141,10 @@ test("a private submodule is fetched with the owner's login, and never one that 
   await lab.swarm('- [ ] a', ...flags, '--verify-cmd', 'true');
   expect(lab.read(join(lab.home.dir, 'swarm/t/worktrees/agent-1/lib/deep/file'))).toBe('deep\n');
   expect((await lab.journalled('workspace-incomplete')).text).toContain('gone will be empty');
-  expect((await ending(lab)).report).toMatchObject({ ok: false, verify_status: 'fail' });
+  expect((await ending(lab)).report.tasks[0].reason).toContain('the submodule extra could not be checked out');
+  // Nor for verify, had it been accepted.
+  await updateTeam(lab.db, 't', { accepted: lab.git('rev-parse', 't-agent-1') });
+  expect((await lab.json('swarm', 'finalize', 't')).verify_status).toBe('fail');
   expect(lab.read(join(lab.home.dir, 'swarm/t/shared/verify.log'))).toContain('The submodule extra could not');
   expect(served.filter((file) => file.includes('/other/'))).toEqual([]);
 });

@@ -104,7 +104,7 @@ test('on a terminal it asks for what is missing, and the verify command can be c
   ]);
   // With only git and tmux on PATH, no real agent program can be offered.
   const bin = join(lab.dir, 'bin');
-  for (const tool of ['git', 'tmux', 'date', 'tail', 'sleep', 'sh'])
+  for (const tool of ['git', 'tmux', 'date', 'tail', 'sleep', 'sh', 'touch'])
     lab.write(join(bin, tool), `#!/bin/sh\nexec ${findProgram(tool)} "$@"\n`, 0o755);
   lab.tmux('new-session', '-d', '-s', 'person', '-x', '150', '-y', '50', `PATH=${bin} ${line}; read end`);
   const shows = (text) => eventually(() => expect(lab.tmux('capture-pane', '-p', '-t', '=person:')).toContain(text));

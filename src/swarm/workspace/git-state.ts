@@ -46,16 +46,17 @@ for file; do if test -e "$dir/$file"; then echo "$file"; fi; done`;
 const LIST_TIPS = `${GIT_DIR}
 from() {
   label=$1; shift
-  for file; do test -f "$dir/$file" && awk -v label="$label" '{ print $1 "^{commit}", label }' "$dir/$file"; done
+  for file; do test -f "$dir/$file" && echo "$(sed "s/\\$/^{commit} $label/" "$dir/$file")"; done
 }
 {
   from ${ORIGIN} rebase-merge/orig-head rebase-apply/orig-head BISECT_START
   if ! test -e "$dir/commondir"; then
     git for-each-ref --format='%(objectname)^{commit} %(refname:lstrip=2)' "$@"
     git reflog --no-show-signature --format=%gs | sed -n 's/^checkout: moving from \\([0-9a-f]\\{40,\\}\\) to .*/\\1 :head/p'
-    git stash list --no-show-signature --format='%H %gs' | awk '!/: ${OWN_STASH}$/ { print $1, ":stash" }'
+    git stash list --no-show-signature --format='%H %gs' | sed '/: ${OWN_STASH}$/d; s/ .*/ :stash/'
   fi
-  test -f "$dir/sequencer/todo" && awk '$1 == "pick" { print $2, ":picked" }' "$dir/sequencer/todo" | sed '1!G;h;$!d'
+  # Last first, since it holds those before it.
+  test -f "$dir/sequencer/todo" && sed -n 's/^pick \\([0-9a-f]*\\).*/\\1 :picked/p' "$dir/sequencer/todo" | sed '1!G;h;$!d'
   from :picked CHERRY_PICK_HEAD MERGE_HEAD
   from :stash rebase-merge/autostash rebase-apply/autostash MERGE_AUTOSTASH
 } | git cat-file --batch-check='%(objectname) %(rest)'`;
