@@ -14,6 +14,7 @@ import { nightAsHtml, REPORT_POLICY } from '../reports/night/html.ts';
 import { readStatus } from '../reports/status.ts';
 import { readFinalization, teamStatus } from '../reports/teams.ts';
 import { buildTimeline, readHistory } from '../reports/timeline.ts';
+import { redactError } from '../store/redaction.ts';
 import { parseDuration } from '../system/duration.ts';
 import { DroverError, type FailureKind, messageOf } from '../system/errors.ts';
 import { serveAssets } from './assets.ts';
@@ -91,7 +92,8 @@ export function buildApp(ctx: Context, access: Access): Hono {
   });
 
   app.notFound((c) => c.json({ error: 'there is no such route.' }, 404));
-  app.onError((error, c) => {
+  app.onError(async (thrown, c) => {
+    const error = await redactError(ctx.db, thrown);
     const known = error instanceof DroverError ? error : null;
     return c.json({ error: messageOf(error), hints: known?.hints ?? [] }, STATUSES[known?.kind ?? 'failed']);
   });

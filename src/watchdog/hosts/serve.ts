@@ -11,6 +11,7 @@ import { restoreAgents } from '../../agents/restore.ts';
 import { frameOf, peekAt } from '../../agents/screen.ts';
 import { spawnAgent } from '../../agents/spawn.ts';
 import { getAgent } from '../../store/agents.ts';
+import { redactError } from '../../store/redaction.ts';
 import { answerRequest, dropOrphanedRequests, type Reply, type Request, takeRequests } from '../../store/requests.ts';
 import { diffTask } from '../../swarm/diff.ts';
 import { dismissWorkers, enlistWorkers } from '../../swarm/hosts/enlist.ts';
@@ -80,7 +81,9 @@ export class Server {
         throw new DroverError('failed', `this drover cannot "${verb}".`, 'Upgrade it.');
       return { value: await HANDLERS[verb](this.#ctx.as(caller), ask as never) };
     };
-    const reply = await run().catch((error: unknown): Reply => {
+    const reply = await run().catch(async (thrown: unknown): Promise<Reply> => {
+      // Only this host knows its own secrets.
+      const error = await redactError(this.#ctx.db, thrown);
       const { kind, hints } = error instanceof DroverError ? error : { kind: 'failed' as const, hints: [] };
       return { failure: { kind, message: messageOf(error), hints } };
     });
