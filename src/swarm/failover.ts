@@ -6,6 +6,7 @@ import { Observer } from '../agents/observer.ts';
 import { findAgent } from '../store/agents.ts';
 import { aboutTeam, type NewEntry, record } from '../store/journal.ts';
 import { addMessage, WATCHDOG, withdrawMessages } from '../store/messages.ts';
+import { redact } from '../store/redaction.ts';
 import type { Agent, Db, Team } from '../store/schema.ts';
 import { getTask, heldAttempt, listTasks } from '../store/tasks.ts';
 import { getTeam, updateTeam } from '../store/teams.ts';
@@ -109,7 +110,8 @@ async function saveForSuccessor(ctx: Context, team: Team, worker: Agent): Promis
 
 async function leftovers(ctx: Context, team: Team, worker: Agent): Promise<Leftovers> {
   const sight = await new Observer(ctx).look(worker);
-  const lastWords = (sight.kind === 'alive' && sight.records.lastMessage) || null;
+  const said = sight.kind === 'alive' && sight.records.lastMessage;
+  const lastWords = said ? await redact(ctx.db, { agent: worker.name }, said) : null;
   const unknown = { commit: null, files: [] };
   const { commit, files } = await workspaceOf(team)
     .workSoFar(ctx, team, worker)
