@@ -195,4 +195,9 @@ test('a machine moves to a shared store by the documented steps, and its agent g
   expect(await lab.json('restart', 'api')).toMatchObject({ host: 'desk', generation: 2, conversation });
   await eventually(async () => expect(await lab.ok('hosts')).toMatch(/^desk \(this\) +up +\S+ ago +1 +[\d.]+ GB/m));
   expect((await lab.run('doctor')).stdout).toContain('PostgreSQL, as host desk');
+
+  await lab.ok('watchdog', 'stop');
+  await sql`drop schema public cascade`.execute(shared);
+  await sql`create schema public`.execute(shared);
+  expect(await lab.run('status')).toMatchObject({ status: 1, stderr: expect.stringMatching(/emptied.*api \(pid/) });
 });
