@@ -73,7 +73,7 @@ function relaunch(plan: Planner, event: 'revive' | 'restore', reason: string): v
   const cutOff = history.midTurn ?? false;
   // A turn too short to be seen leaves no mark, so open work is pressed for from the first step again.
   Object.assign(history, { restoring: undefined, awaitingRoom: undefined, midTurn: undefined, duty: undefined });
-  history.restarts = free ? restarts : [...restarts, now];
+  if (!free) Object.assign(history, { restarts: [...restarts, now] });
   if (event === 'restore') history.restoredAt = now;
   plan.add({ kind: 'relaunch', entry: plan.entry(event, `${reason}, so it is being restarted`), cutOff });
 }
