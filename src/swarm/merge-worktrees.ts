@@ -12,7 +12,7 @@ import { isSettled } from './graph.ts';
 import { bringTeamHere } from './hosts/team-lease.ts';
 import { commitsBetween } from './merge.ts';
 import { type GateOptions, type Passed, passGate } from './merge-gate.ts';
-import { signWork } from './signing.ts';
+import { signWork, withOriginals } from './signing.ts';
 import { baseTip } from './survey.ts';
 
 export interface Merged extends Cleared {
@@ -77,7 +77,8 @@ async function merge(passed: Passed): Promise<Omit<Merged, 'recovered'>> {
   const { snapshot, branch, base, combined, dropped } = passed;
   const { team, tasks } = snapshot;
   const tip = await signWork(team, base, combined);
-  const commits = (await commitsBetween(team.repo, base, tip)).filter((id) => !dropped.includes(id)).length;
+  const gained = await commitsBetween(team.repo, await withOriginals(team, base), combined);
+  const commits = gained.filter((id) => !dropped.includes(id)).length;
   if (tip !== base) {
     // On a host that stands in for the person's, the branch may be behind `base`, or missing.
     const from = await resolveCommit(team.repo, `refs/heads/${branch}`);

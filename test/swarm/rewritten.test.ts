@@ -50,11 +50,13 @@ test('a key that was amended out is neither pushed nor merged, and the work can 
   const lab = await openLab();
   const github = addRemote(lab);
   commitProject(lab, { key: 'SECRET\n', mine: 'mine\n' });
-  const team = await storeTeam(lab, { autoPr: true }, github.env);
+  // The owner amends while verify runs, which is the last moment before the push.
+  const amend = `cd ${lab.repo}; test -e key || exit 0; git rm -q key; ${AMEND}; git reflog expire --expire=now --all`;
+  const verifyCommand = `sh -e ${lab.write('../amend', amend)}`;
+  const team = await storeTeam(lab, { autoPr: true, verifyCommand }, github.env);
   const named = `${lab.git('rev-parse', '--short=10', 'HEAD')} "The project" (key)`;
   await team.accept('a', 1, { a: 'a\n' });
   await team.accept('b', 2, { b: 'b\n' });
-  asOwner(lab, `git rm -q key; ${AMEND}; git reflog expire --expire=now --all`);
 
   const report = await lab.json('swarm', 'finalize', 't');
   expect(report).toMatchObject({
