@@ -9,6 +9,8 @@ export interface Call {
   command?: string;
   /** Words by which a dialog for it is known: a command's description, a file's name, a tool's name. */
   subject?: string;
+  /** The path or address that it acts on. */
+  target?: string;
   /** The rest of its input, for a person to read. */
   details: string;
   /** Text that a person must see, such as a file's content. Where a dialog lacks it, `details` are added. */
@@ -37,7 +39,13 @@ export function callOf(id: string, tool: string, input: unknown): Call {
   });
   const texts = fields.flatMap(([, value]) => (typeof value === 'string' && value !== path ? [value] : []));
   const [body] = texts.toSorted((one, other) => other.length - one.length);
-  return { id, body, subject: path ? basename(path) : named, details: [tool, ...lines].join('\n') };
+  return {
+    id,
+    body,
+    target: path ?? textAt(input, 'url'),
+    subject: path ? basename(path) : named,
+    details: [tool, ...lines].join('\n'),
+  };
 }
 
 /**
@@ -60,11 +68,15 @@ export function withCalls(dialog: Dialog, calls: readonly Call[]): Dialog {
   return { ...dialog, text: exact + rest, drawn: text, command: undefined, partial: undefined, opening: call.id };
 }
 
-function agrees(dialog: Dialog, { command, subject }: Call): boolean {
+function agrees(dialog: Dialog, { command, subject, target }: Call): boolean {
   const named = (): boolean =>
     Boolean(subject) && squashed(dialog.text + dialog.choices.map(({ label }) => label)).includes(squashed(subject));
   const shown = shownCommand(dialog);
-  if (shown === null || command === undefined) return shown === null && command === undefined && named();
+  if (command === undefined) {
+    const cutShort = dialog.partial && /\S*\/\S+$/.exec(dialog.text)?.[0];
+    return shown === null && (named() || Boolean(cutShort && target?.startsWith(cutShort)));
+  }
+  if (shown === null) return false;
   if (shown === '') return named();
   return dialog.partial ? squashed(command).includes(shown) : squashed(command) === shown;
 }

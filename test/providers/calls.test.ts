@@ -3,6 +3,7 @@ import { holds, offeredChoices, pickFor } from '../../src/agents/dialog-choices.
 import { isSameDialog } from '../../src/agents/dialog-id.ts';
 import { callOf, withCalls } from '../../src/providers/calls.ts';
 import { callsIn } from '../../src/providers/codex/calls.ts';
+import { geminiScreen } from '../../src/providers/screens/gemini.ts';
 import { genericScreen } from '../../src/providers/screens/generic.ts';
 import { readScreen } from '../../src/providers/screens/rules.ts';
 import { HEREDOC, LINES, SCRIPT } from '../support/awkward-commands.ts';
@@ -106,4 +107,17 @@ test.each([
   ['if x:\n  y', 'if x:\n  y', true],
 ])('--dialog %j and the dialog %j: %s', (words, text, fits) => {
   expect(holds({ text }, words)).toBe(fits);
+});
+
+test("a path that Grok cuts at the screen's edge is shown whole, or cannot be approved", () => {
+  const dialog = dialogOf('grok/blocked--write-tall--160x48', (ansi) => ansi.replace('/notes.txt?', '/no'));
+  const file_path = `${dialog.text.split(' ').at(-1)}tes.txt`;
+  expect(withCalls(dialog, []).partial).toBe(true);
+  expect(withCalls(dialog, [callOf('w', 'write', { file_path })]).text).toContain(file_path);
+});
+
+test("Gemini's question with no choices takes text", () => {
+  const box = ['Answer Questions', '', 'Name?', '', '> Enter your response', '', 'Enter to submit · Esc to cancel'];
+  const { dialog } = read(geminiScreen, '╭───╮', ...box.map((row) => `│ ${row} │`), '╰───╯');
+  expect(pickFor('a', dialog, { text: 'app' })).toEqual({ label: '', index: null, text: 'app' });
 });

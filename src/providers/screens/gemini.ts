@@ -120,5 +120,11 @@ function dialogLayout(rows: readonly Row[]): Layout {
     const isCommand = lastMatch(asked, /^ Allow execution of(?! MCP)/) >= 0;
     return { ...askedWithBox(shown, isCommand), ...((top < 0 || shown.length < asked.length) && { partial: true }) };
   });
-  return { ...NO_PARTS, transcript: rows.slice(0, Math.max(top, 0)), dialog };
+  // A question that takes only text draws its field like a menu of one.
+  const isField = dialog.text.startsWith('Answer Questions') && dialog.choices.length === 1;
+  return {
+    ...NO_PARTS,
+    transcript: rows.slice(0, Math.max(top, 0)),
+    dialog: isField ? { ...dialog, choices: [] } : dialog,
+  };
 }

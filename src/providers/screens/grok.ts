@@ -162,7 +162,11 @@ function readAsked(all: readonly Row[], labels: readonly string[]): Pick<Questio
   const cut = /Ctrl-F to expand/.test(textOf(all.slice(end))) || / …$/.test(rows.at(-1)?.text ?? '');
   const top = rows.findIndex((row) => hasText(row) && !styleAt(row, indentOf(row)).bold);
   const isCommand = labels.includes('Yes, proceed');
-  if (!isCommand) return { text: askedText(rows), ...(cut && { partial: true }) };
+  if (!isCommand) {
+    const text = askedText(rows);
+    // A heading that is too long ends at the edge, with no mark but its missing question mark.
+    return { text, ...((cut || /^Allow .*[^?]$/.test(text)) && { partial: true }) };
+  }
   const command = rows.slice(top < 0 ? end : top).map((row) => sliceRow(row, 2));
   const shown = command.map((row, index) => (index === command.length - 1 ? withoutEdge(row, ' …') : row));
   return { ...askedAround(rows.slice(0, end - command.length), shown, []), ...((cut || top < 0) && { partial: true }) };
