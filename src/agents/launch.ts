@@ -25,7 +25,7 @@ interface Placed extends Pick<Placement, 'borrowed' | 'parent'> {
 }
 
 /** The one launch path of every provider. The caller is the agent's operator, and has fenced the old generation. */
-export async function launch(ctx: Context, agent: Agent, place: Place = inOwnPane(ctx, agent)): Promise<void> {
+export async function launch(ctx: Context, agent: Agent, place?: Place): Promise<void> {
   const tag = launchMark(ctx.home, agent);
   if (agent.placement?.generation === agent.generation) return;
   const panes = panesOf(ctx.home, agent.name, await listPanes(ctx.tmux(agent.socket)));
@@ -45,7 +45,8 @@ export async function launch(ctx: Context, agent: Agent, place: Place = inOwnPan
   installShim(ctx.home);
   const command = await buildCommand(ctx, agent, loadEnvironment(ctx.home, agent.name));
   await recordConversation(ctx, agent, command);
-  const placed = await place(writeLaunchFile(await prepareLaunch(ctx, agent, command)), tag);
+  const argv = writeLaunchFile(await prepareLaunch(ctx, agent, command));
+  const placed = await (place ?? inOwnPane(ctx, agent, panes))(argv, tag);
   await recordPlacement(ctx, agent, placed, command.takesPrompt);
   for (const old of panes.filter(({ id }) => id !== placed.pane.id)) await letGo(ctx, agent, old);
 }
@@ -84,19 +85,21 @@ function sessionOwner(ctx: Context, name: string): string {
 }
 
 /** The agent's own dead pane, else a new window beside where it was, else a new session. */
-function inOwnPane(ctx: Context, agent: Agent): Place {
+function inOwnPane(ctx: Context, agent: Agent, seen: readonly Pane[]): Place {
   const tmux = ctx.tmux(agent.socket);
   const open = async (argv: [string, string], tag: string): Promise<Pane> => {
-    // After a crash its pane is where it was, and in a big herd one session is much quicker to list than all.
-    const near = agent.placement && (await listPanes(tmux, agent.placement.sessionId).catch(() => null));
-    const dead = panesOf(ctx.home, agent.name, near).find((pane) => pane.death && isDisposable(agent, pane));
-    if (dead) return reopenPane(tmux, dead.id, { argv, tag });
+    // After a crash its pane was dead already, and tmux checks that it still is.
+    const dead = seen.find((pane) => pane.death && isDisposable(agent, pane));
+    const revived = dead && (await reopenPane(tmux, dead, { argv, tag }));
+    if (revived) return revived;
     const panes = (await listPanes(tmux)) ?? [];
     const [old] = panesOf(ctx.home, agent.name, panes);
     if (old && isDisposable(agent, old)) {
       const isDead = async (): Promise<unknown> => (await listPanes(tmux))?.find(({ id }) => id === old.id)?.death;
       if (!old.death) await waitFor(isDead, 5000, 10);
-      return reopenPane(tmux, old.id, { argv, tag });
+      const reopened = await reopenPane(tmux, old, { argv, tag });
+      if (!reopened) throw new DroverError('failed', `its pane ${old.id} could not be used again.`);
+      return reopened;
     }
     const beside = panes.find(
       (pane) => isBeside(pane, agent.placement) || pane.sessionOwner === sessionOwner(ctx, agent.name),

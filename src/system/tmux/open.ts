@@ -42,10 +42,12 @@ export async function openWindow(tmux: Tmux, sessionId: string, name: string, pr
   return takeOver(tmux, held, program);
 }
 
-/** Starts a program in a dead pane. tmux refuses a live one, so this cannot kill. */
-export async function reopenPane(tmux: Tmux, id: string, program: PaneProgram): Promise<Pane> {
+/** Starts a program in a dead pane. Null if it lives, or is no longer the one that was seen, so this cannot kill. */
+export async function reopenPane(tmux: Tmux, { id, tag }: Pane, program: PaneProgram): Promise<Pane | null> {
   // A killed program's title would pass for the new one's.
-  return paneIn(await tmux.run(...start(id, program), ['select-pane', '-t', id, '-T', ''], describePane(id)));
+  const commands = [...start(id, program), ['select-pane', '-t', id, '-T', ''], describePane(id)];
+  const isDead = `#{==:#{pane_id} #{pane_dead} #{${TAG_OPTION}},${id} 1 ${tag}}`;
+  return parsePanes(await tmux.run(['if-shell', '-F', '-t', id, isDead, commandLine(commands)]))[0] ?? null;
 }
 
 export async function tagPane(tmux: Tmux, id: string, tag: string | null): Promise<void> {
@@ -64,7 +66,8 @@ export async function closePane(tmux: Tmux, id: string): Promise<void> {
  */
 async function hold(tmux: Tmux, ...make: Command[]): Promise<Pane> {
   const output = await tmux.run(...make, ['list-clients', '-F', 'attached']);
-  const pane = paneIn(output);
+  const [pane] = parsePanes(output);
+  if (!pane) throw tmuxError('it made no pane');
   if (pane.endsUnattached !== 'exit-unattached' || /^attached$/m.test(output)) return pane;
   throw new DroverError('failed', `${explainOption('exit-unattached')}.`, remedyFor('exit-unattached'));
 }
@@ -103,10 +106,4 @@ function start(id: string, { argv, tag }: PaneProgram, ...flags: string[]): Comm
     ['set-option', '-p', '-t', id, TAG_OPTION, tag],
     ['set-hook', '-p', '-t', id, 'pane-died', commandLine([RING])],
   ];
-}
-
-function paneIn(output: string): Pane {
-  const [pane] = parsePanes(output);
-  if (!pane) throw tmuxError('it made no pane');
-  return pane;
 }

@@ -132,12 +132,13 @@ test('a new window is as large as a new session, and neither is pinned to that s
 test('a death is announced with its status, and only a dead pane is reopened', async () => {
   const { tmux, events, watch, death } = await serve();
   const pane = await openSession(tmux, 'brief', 'owner', shell('read line; exit 7'));
-  await expect(reopenPane(tmux, pane.id, shell('exec cat'))).rejects.toThrow('still active');
+  expect(await reopenPane(tmux, pane, shell('exec cat'))).toBeNull();
   await watch();
   await pressKeys(tmux, pane, 'Enter');
   expect(await death(pane.id)).toEqual({ status: 7, signal: null });
   await eventually(() => expect(events.rang).toHaveBeenCalledTimes(2));
-  expect(await reopenPane(tmux, pane.id, shell('exec cat'))).toMatchObject({ id: pane.id, death: null });
+  expect(await reopenPane(tmux, { ...pane, tag: 'theirs' }, shell('exec cat'))).toBeNull();
+  expect(await reopenPane(tmux, pane, shell('exec cat'))).toMatchObject({ id: pane.id, death: null });
 });
 
 test('the pulse changes when a pane prints, and goes on from one client to the next', async () => {
