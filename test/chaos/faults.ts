@@ -1,13 +1,16 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, openSync, rmSync, writeFileSync, writeSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Agent } from '../../src/store/schema.ts';
 import { isAlive } from '../../src/system/processes.ts';
 import { run, signal } from '../../src/system/run.ts';
 import { ENTRY } from '../../src/system/shim.ts';
+import { withFullDisk } from './disk.ts';
+import { mergeOnFullDisk } from './merges.ts';
 import { DIALOG, type Stage } from './stage.ts';
+import { answerTheTwin, TWIN_KINDS } from './twins.ts';
 
 /** `agent` is alive, and no other fault has it. `between` is seeded. Resolves when the fault is over; false if it found no target. */
 type Fault = (stage: Stage, agent: Agent, between: (least: number, most: number) => number) => Promise<unknown>;
@@ -100,6 +103,13 @@ export const FAULTS: Record<string, [weight: number, Fault]> = {
     },
   ],
   'full disk': [1, fillDisk],
+  'twin dialogs': [
+    3,
+    (stage, agent, between) => answerTheTwin(stage, agent.name, between(0, TWIN_KINDS - 1), () => send(stage, agent)),
+  ],
+  'detached HEAD': [2, leaveCommits('git checkout -q HEAD~2')],
+  'stopped rebase': [2, leaveCommits('git rebase -q --exec false HEAD~3')],
+  'full disk in a merge': [1.5, (stage, _, between) => mergeOnFullDisk(stage, between(0, 60))],
   'locked store': [
     1.5,
     (stage, _, between) => {
@@ -143,16 +153,18 @@ async function typeHalfALine(...[stage, agent, between]: Parameters<Fault>): Pro
   return !atDialog && stage.tmux('copy-mode', '-q', '-t', session, ';', 'send-keys', '-t', session, 'C-u');
 }
 
-async function fillDisk(...[stage, agent, between]: Parameters<Fault>): Promise<void> {
-  const filler = join(stage.home, `filler-${agent.name}`);
-  const file = openSync(filler, 'w');
-  try {
-    for (const block = Buffer.alloc(2 ** 20); ; ) writeSync(file, block);
-  } catch {
-    // The store's log has room of its own until it is emptied.
-    await Promise.all([send(stage, agent), sleep(between(1000, 3000))]);
-  } finally {
-    closeSync(file);
-    rmSync(filler);
-  }
+function fillDisk(...[stage, agent, between]: Parameters<Fault>): Promise<unknown> {
+  // The store's log has room of its own until it is emptied.
+  const meanwhile = () => Promise.all([send(stage, agent), sleep(between(1000, 3000))]);
+  return withFullDisk(join(stage.home, `filler-${agent.name}`), 0, meanwhile);
+}
+
+/** The worker makes three commits, which the verdict looks for, leaves them behind by `leave`, and blocks its task. */
+function leaveCommits(leave: string): Fault {
+  const commit = `f=odd-$(date +%s%N); echo $n > $f; git add $f && git commit -qm "Odd $n" && git rev-parse HEAD >> "$CHAOS_DIR/commits.log" || exit`;
+  const command = `for n in 1 2 3; do ${commit}; done; ${leave}; drover task block --reason "Which way now?"`;
+  return (stage, agent) => {
+    stage.surprises.set(agent.name, () => ({ kind: 'run', command }));
+    return send(stage, agent);
+  };
 }

@@ -9,9 +9,10 @@ import { readIfExists } from '../../src/system/files.ts';
 import { tryGit } from '../../src/system/git.ts';
 import { isAlive } from '../../src/system/processes.ts';
 import { FAULTS, openBystander, send } from './faults.ts';
+import { mergeOnFullDisk } from './merges.ts';
 import { Person } from './person.ts';
 import { setStage, TEAM } from './stage.ts';
-import { findHarm, transcripts } from './verdict.ts';
+import { findHarm, linesOf, transcripts } from './verdict.ts';
 
 const number = (fallback: number) => ({ type: 'string', default: String(fallback) }) as const;
 const { values } = parseArgs({
@@ -40,6 +41,7 @@ try {
   const unrecovered = await finish();
   present = false;
   await attending;
+  await mergeOnFullDisk(stage, between(1, 12));
 
   const harm = { ...(await findHarm(stage)), 'faults neither recovered nor reported': unrecovered };
   const tally = (names: string[]) =>
@@ -48,6 +50,8 @@ try {
     `Seed ${seed}: ${workers} workers, ${stage.ids.length} tasks, ${stage.sent.size} messages, ${Math.round((Date.now() - started) / 1000)} s`,
   );
   console.log(`Faults: ${tally(injected)}\nAlerts: ${tally(person.alerts.map(({ event }) => event))}`);
+  console.log(`Commits left behind: ${linesOf(stage, 'commits.log').length}. Twins answered: ${stage.twins.answered}`);
+  console.log(`Merges on a full disk: ${tally(stage.merges.outcomes)}`);
   console.log(`Memory of the last watchdog, in MB over its life: ${memory.join(' ')}`);
   for (const [kind, cases] of Object.entries(harm))
     console.log(

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { readIfExists } from '../../src/system/files.ts';
 import type { Notice } from '../../src/watchdog/notify/notice.ts';
-import { DIALOG, type Stage, TEAM } from './stage.ts';
+import { DIALOG, type Stage, TEAM, TWIN } from './stage.ts';
 
 export function readLines<Row>(path: string): Row[] {
   const lines = (readIfExists(path) ?? '').split('\n').slice(0, -1);
@@ -38,10 +38,12 @@ export class Person {
     const agent = (await stage.agents()).find((each) => each.name === name);
     const session = `=${name}:`;
     switch (event) {
-      case 'blocked':
-        if (DIALOG.test((await stage.tmux('capture-pane', '-p', '-t', session)).stdout))
+      case 'blocked': {
+        const asked = (await stage.tmux('capture-pane', '-p', '-t', session)).stdout.split(DIALOG)[1];
+        if (asked && !asked.includes(TWIN))
           await stage.tmux('copy-mode', '-q', '-t', session, ';', 'send-keys', '-t', session, '1');
         return true;
+      }
       case 'draft':
         await stage.tmux('copy-mode', '-q', '-t', session, ';', 'send-keys', '-t', session, 'C-u');
         return true;
@@ -50,7 +52,6 @@ export class Person {
       case 'task-blocked':
         return drover('task', 'retry', /^task (\S+)/.exec(text)?.[1] ?? '', '--team', TEAM);
       case 'breaker':
-      case 'worktree-broken':
       case 'incident':
       case 'unknown':
       case 'starting':

@@ -8,15 +8,19 @@ import { openSandbox } from '../../src/drill/sandbox.ts';
 import { scriptedProviderConfig } from '../../src/drill/scripted-agent/declaration.ts';
 import { listAgents } from '../../src/store/agents.ts';
 import { openStore } from '../../src/store/open.ts';
+import { git } from '../../src/system/git.ts';
 import { openHome } from '../../src/system/home.ts';
 import { run } from '../../src/system/run.ts';
 import { ENTRY } from '../../src/system/shim.ts';
+import { mountSmallDisk } from './disk.ts';
 
 export type Stage = Awaited<ReturnType<typeof setStage>>;
 
 export const TEAM = 'c';
 /** A command that holds this makes the agent ask first. */
-const RISKY = 'risky';
+export const RISKY = 'risky';
+/** A command that holds this is one that the owner never approves. */
+export const TWIN = 'twin';
 /** The dialog on a screen, and not the note about a refusal, which quotes it. */
 export const DIALOG = /(?<!")Run this command\?/;
 
@@ -32,7 +36,7 @@ const TIMINGS = {
   },
 };
 
-/** A running swarm, with drover's home on a small disk of its own, and the means to harm it. */
+/** A running swarm, with drover's home and the repository each on a small disk, and the means to harm it. */
 export async function setStage(workers: number, tasks: number, thinkMs: number) {
   /** What the model does at each agent's next request, in place of its work. */
   const surprises = new Map<string, () => Reply>();
@@ -64,7 +68,7 @@ export async function setStage(workers: number, tasks: number, thinkMs: number) 
       const surprise = request.input === '' ? undefined : surprises.get(agent);
       if (surprise) surprises.delete(agent);
       // A dialog is one step more than the script counts.
-      const history = request.history.filter(({ text }) => text !== `: ${RISKY}`);
+      const history = request.history.filter(({ text }) => !text.startsWith(`: ${RISKY}`));
       return surprise?.() ?? work({ ...request, history });
     },
   });
@@ -73,8 +77,8 @@ export async function setStage(workers: number, tasks: number, thinkMs: number) 
   const [home = '', socket = ''] = [env.DROVER_HOME, env.DROVER_TMUX_SOCKET];
   const logs = join(dir, 'logs');
   env.CHAOS_DIR = logs;
-  for (const folder of [logs, home]) mkdirSync(folder, { recursive: true });
-  execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=192m,mode=700', 'tmpfs', home]);
+  mkdirSync(logs);
+  for (const folder of [home, sandbox.repo]) mountSmallDisk(folder);
   symlinkSync(join(logs, 'watchdog.log'), join(home, 'watchdog.log'));
   const ids = Array.from({ length: tasks }, (_, index) => `t${index + 1}`);
   const plan = ids.map(
@@ -90,6 +94,15 @@ export async function setStage(workers: number, tasks: number, thinkMs: number) 
     /** The processes that the run itself has ended, frozen or restarted. */
     harmed: new Set<number>(),
     serverCrashes: [] as number[],
+    twins: { count: 0, answered: 0, misquoted: [] as string[] },
+    merges: {
+      underWay: false,
+      /** Where the owner's last merge left `main`. */
+      base: await git(sandbox.repo, ['rev-parse', 'main']),
+      outcomes: [] as string[],
+      halfDone: [] as string[],
+      strayCommits: [] as string[],
+    },
     /** Each message's text, and whether `send` said that it was stored. */
     sent: new Map<string, boolean>(),
     agents: () => listAgents(db),
@@ -109,7 +122,7 @@ export async function setStage(workers: number, tasks: number, thinkMs: number) 
     },
     async close() {
       await db.destroy();
-      execFileSync('umount', ['--lazy', home]);
+      execFileSync('umount', ['--lazy', home, sandbox.repo]);
       await sandbox.close();
     },
   };

@@ -6,6 +6,7 @@ import { readIfExists } from '../../src/system/files.ts';
 import { tryGit } from '../../src/system/git.ts';
 import { identify } from '../../src/system/processes.ts';
 import { HALF_TYPED } from './faults.ts';
+import { checkBase } from './merges.ts';
 import { readLines } from './person.ts';
 import { type Stage, TEAM } from './stage.ts';
 
@@ -50,7 +51,7 @@ export async function findHarm(stage: Stage): Promise<Record<string, string[]>> 
     ])
   ).stdout.split('\n');
   const kept = (await tryGit(stage.repo, ['ls-tree', '--name-only', result])).stdout.split('\n');
-  const base = (await tryGit(stage.repo, ['rev-list', '--count', 'main'])).stdout.trim();
+  await checkBase(stage);
   return {
     'healthy agents killed': witnessed
       .filter((entry) => entry.event === 'start' && !identify(entry.pid) && !excused(entry))
@@ -69,6 +70,21 @@ export async function findHarm(stage: Stage): Promise<Record<string, string[]>> 
     'messages repeated': [...stage.sent.keys(), ...marks].filter((text) => times(text) > 1),
     'tasks lost': stage.ids.filter((id) => !kept.includes(id)),
     'tasks accepted twice': stage.ids.filter((id) => added.filter((file) => file === id).length > 1),
-    'commits on the base branch': base === '1' ? [] : [`main has ${base} commits`],
+    'commits lost': await lostCommits(stage),
+    'commits on the base branch that no person merged': stage.merges.strayCommits,
+    'merges left half done': stage.merges.halfDone,
+    'dialogs shown inexactly': stage.twins.misquoted,
+    'commands run on the approval of another': linesOf(stage, 'twins.log'),
   };
+}
+
+/** The commits that workers left behind, and that no ref holds in the owner's repository or in a worker's clone. */
+async function lostCommits(stage: Stage): Promise<string[]> {
+  const clones = (await stage.agents()).map(({ spec }) => spec.cwd).filter((cwd) => existsSync(cwd));
+  const held = await Promise.all([stage.repo, ...clones].map((repo) => tryGit(repo, ['rev-list', '--glob=refs/*'])));
+  return linesOf(stage, 'commits.log').filter((commit) => !held.some(({ stdout }) => stdout.includes(commit)));
+}
+
+export function linesOf({ logs }: Stage, file: string): string[] {
+  return (readIfExists(join(logs, file)) ?? '').split('\n').filter(Boolean);
 }
