@@ -74,7 +74,7 @@ const SANDBOX = [
     'null',
     PLANTED,
   ],
-  ['the merge runs no hook', 'swarm/merge-worktrees', '? NO_HOOKS :', '? [] :', PLANTED],
+  ['the merge runs no hook', 'swarm/advance/advance', '? NO_HOOKS :', '? [] :', PLANTED],
   ["drover's own refs run no hook", 'system/git', '? NO_HOOKS :', '? [] :', PLANTED],
   ['no credential helper runs', 'agents/sandbox/git-config', "  'credential.helper': '',\n", '', PUSH],
   [
@@ -90,6 +90,61 @@ const SANDBOX = [
     ", '--seccomp', '3'",
     '',
     ['test/sandbox/terminal.test.ts', 'cannot type at their shell'],
+  ],
+];
+
+const swarm = (file, title) => [`test/swarm/${file}.test.ts`, title];
+
+/** What keeps work from being lost or wrongly merged, and secrets from being passed on. */
+const HARM = [
+  [
+    'failed work is not merged',
+    'swarm/merge-gate',
+    "if (verify === 'fail') throw failedVerify(ctx, team);",
+    '',
+    swarm('merge-worktrees', 'fails verify'),
+  ],
+  [
+    'a removed commit does not return',
+    'swarm/merge-gate',
+    'refuseIfRemoved(team, combination);',
+    '',
+    swarm('rewritten', 'a key that'),
+  ],
+  [
+    "an undo spares the owner's edit",
+    'swarm/advance/swap',
+    '(await digestOf(checkout, path)) === swap.digest',
+    'true',
+    swarm('advance', 'undoing spares'),
+  ],
+  [
+    "workers' ignored files are kept",
+    'swarm/workspace/removal',
+    'ignored.length > 0',
+    'false',
+    swarm('merge-worktrees', 'ignored files'),
+  ],
+  [
+    'a full disk spends no restart',
+    'watchdog/rules/ended',
+    'if (fullFolder) {',
+    'if (false) {',
+    ['test/watchdog/full-disk.test.ts'],
+  ],
+  [
+    'a lost store is not made anew',
+    'store/open',
+    'await refuseIfLost(home, () => describeLoss(path));',
+    '',
+    ['test/store/lost.test.ts'],
+  ],
+  [
+    'the journal is redacted',
+    'store/journal',
+    'isBare ? said :',
+    'true ? said :',
+    swarm('secrets', 'a dialog is shown whole'),
   ],
 ];
 
@@ -165,5 +220,6 @@ export const GUARDS = [
     "if (recorded) return message.pastes < 2 ? 'queued' : 'delivered';",
     ['chaos', '--agents', '3', '--faults', '26'],
   ),
+  ...HARM.map(([name, ...rest]) => guard(`harm: ${name}`, ...rest)),
   ...SANDBOX.map(([name, ...rest]) => guard(`sandbox: ${name}`, ...rest)),
 ];

@@ -13,20 +13,15 @@ export async function mergeOnFullDisk(stage: Stage, freePages: number): Promise<
   try {
     await checkBase(stage);
     const first = await withFullDisk(join(repo, '.git/filler'), freePages, merge);
-    merges.outcomes.push(
-      first.status === 0
-        ? 'merged'
-        : (first.stderr
-            .split('\n')[0]
-            ?.slice(8, 70)
-            .replace(/[:/].*/, '') ?? ''),
-    );
+    const said = /nothing was merged|not yet finished or undone/.exec(first.stderr)?.[0] ?? 'stopped before merging';
+    merges.outcomes.push(first.status === 0 ? 'merged' : said);
     const moved = (await tipOf(stage)) !== merges.base;
     // It may leave its merge for the next run only if it says so.
     if (first.status === 0) await checkWhole(stage, 'after a merge');
-    else if (/nothing was merged/.test(first.stderr)) await checkWhole(stage, first.stderr, moved);
+    else if (said !== 'not yet finished or undone') await checkWhole(stage, first.stderr, moved);
     const second = await merge();
-    if (!/drover\.db|store/.test(second.stderr)) await checkWhole(stage, `at the next run: ${second.stderr}`);
+    if (!second.stderr.includes('not yet finished or undone'))
+      await checkWhole(stage, `at the next run: ${second.stderr}`);
   } finally {
     merges.base = await tipOf(stage);
     merges.underWay = false;
