@@ -1,4 +1,5 @@
 import type { AgentState, TaskStatus } from '../store/schema.ts';
+import { formatDuration } from '../system/duration.ts';
 import type { AgentStatus } from './status.ts';
 
 // The words and groupings that every view shares. The web page imports this file, so it uses nothing of Node's.
@@ -43,18 +44,9 @@ export const TASK_LOOKS: Record<TaskStatus, { word: string; tone: Tone }> = {
   open: { word: 'open', tone: 'off' },
 };
 
-/** At most two units, as in `45s`, `12m` and `3h 20m`. */
+/** To the second or the minute, as in `45s`, `12m` and `3h 20m`. */
 export function span(ms: number): string {
-  const seconds = Math.max(0, Math.floor(ms / 1000));
-  const [minutes, hours, days] = [seconds / 60, seconds / 3600, seconds / 86_400].map(Math.floor) as [
-    number,
-    number,
-    number,
-  ];
-  if (minutes === 0) return `${seconds}s`;
-  if (hours === 0) return `${minutes}m`;
-  const [large, small] = days === 0 ? [`${hours}h`, `${minutes % 60}m`] : [`${days}d`, `${hours % 24}h`];
-  return small.startsWith('0') ? large : `${large} ${small}`;
+  return formatDuration(ms - (ms % (ms < 60_000 ? 1000 : 60_000)));
 }
 
 /** The local time of day, with the date unless it is that of `now`. */

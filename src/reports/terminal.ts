@@ -1,3 +1,4 @@
+import { styleText } from 'node:util';
 import type { Tone } from './activity.ts';
 
 /** How text is laid out for one terminal. */
@@ -8,27 +9,27 @@ export interface Terminal {
 }
 
 /** Only the terminal's own sixteen colours, which its theme keeps readable. */
-const CODES = {
-  bold: 1,
-  dim: 2,
-  inverse: 7,
-  command: 36,
-  working: 94,
-  done: 32,
-  idle: 0,
-  capped: 95,
-  blocked: 33,
-  trouble: 31,
-  unwatched: 2,
-  off: 2,
-};
+const STYLES = {
+  bold: 'bold',
+  dim: 'dim',
+  inverse: 'inverse',
+  command: 'cyan',
+  working: 'blueBright',
+  done: 'green',
+  idle: 'reset',
+  capped: 'magentaBright',
+  blocked: 'yellow',
+  trouble: 'red',
+  unwatched: 'dim',
+  off: 'dim',
+} as const;
 
 export function terminalOf(stream: { isTTY?: boolean; columns?: number }, env = process.env): Terminal {
   const colored = !env.NO_COLOR && (env.FORCE_COLOR ? env.FORCE_COLOR !== '0' : stream.isTTY && env.TERM !== 'dumb');
   return {
     width: Math.max(40, stream.columns || 80),
     colored: Boolean(colored),
-    paint: (style, text) => (colored && text !== '' && CODES[style] ? `\x1b[${CODES[style]}m${text}\x1b[0m` : text),
+    paint: (style, text) => (colored && text !== '' ? styleText(STYLES[style], text, { validateStream: false }) : text),
   };
 }
 

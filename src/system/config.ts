@@ -5,7 +5,7 @@ import { configPath } from './home.ts';
 import { isHttpUrl } from './http.ts';
 import { readYaml } from './yaml.ts';
 
-const DURATION_HINT = 'expected a duration such as 500ms, 30s, 5m or 2h';
+const DURATION_HINT = 'expected a duration such as 500ms, 30s, 5m or 1h30m';
 
 const duration = z.string({ error: DURATION_HINT }).transform((text, context): number => {
   const ms = readDuration(text);

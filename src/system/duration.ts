@@ -1,12 +1,13 @@
+import parse from 'parse-duration';
+import prettyMs from 'pretty-ms';
 import { DroverError } from './errors.ts';
 
-const UNITS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 } as const;
+/** The library would also guess at `5`, `5M` and `1,5h`. */
+const DURATION = /^(\d+(\.\d+)?(ms|s|m|h|d) ?)+$/;
 
-/** Milliseconds in a duration such as `30s`; null when it is none. */
+/** Milliseconds in a duration such as `30s` or `1h30m`; null when it is none. */
 export function readDuration(text: string): number | null {
-  const match = /^(\d+(?:\.\d+)?)(ms|s|m|h|d)$/.exec(text.trim());
-  if (!match) return null;
-  const ms = Math.round(Number(match[1]) * UNITS[match[2] as keyof typeof UNITS]);
+  const ms = DURATION.test(text.trim()) ? Math.round(parse(text) ?? Number.NaN) : null;
   return Number.isSafeInteger(ms) ? ms : null;
 }
 
@@ -15,16 +16,13 @@ export function parseDuration(text: string, what: string): number {
   if (ms === null) {
     throw new DroverError(
       'usage',
-      `${what} takes a duration such as 500ms, 30s, 5m or 2h, not ${JSON.stringify(text)}.`,
+      `${what} takes a duration such as 500ms, 30s, 5m or 1h30m, not ${JSON.stringify(text)}.`,
     );
   }
   return ms;
 }
 
-/** Rounded down to its largest unit, for people. */
+/** Rounded down to its two largest units, for people. */
 export function formatDuration(ms: number): string {
-  for (const [unit, size] of Object.entries(UNITS)) {
-    if (ms >= size * (unit === 's' ? 1 : 2)) return `${Math.floor(ms / size)}${unit}`;
-  }
-  return '0s';
+  return ms >= 1 ? prettyMs(Math.floor(ms), { unitCount: 2, secondsDecimalDigits: 0, hideYear: true }) : '0s';
 }

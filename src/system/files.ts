@@ -16,6 +16,7 @@ import {
 } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { basename, dirname, join, sep } from 'node:path';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { DroverError, hasCode, messageOf } from './errors.ts';
 import { run } from './run.ts';
 
@@ -118,7 +119,7 @@ export function isDirectory(path: string): boolean {
   }
 }
 
-/** Reads a file that a person wrote, in UTF-8 or UTF-16, with any line ending. `what` names it in errors. */
+/** Reads a file that a person wrote, in UTF-8 or in UTF-16 with its byte order mark, with any line ending. `what` names it in errors. */
 export function readUserFile(path: string, what: string): string {
   const refuse = (why: string): DroverError => new DroverError('usage', `cannot read the ${what} ${path}: ${why}.`);
   let bytes: Buffer | null;
@@ -130,16 +131,14 @@ export function readUserFile(path: string, what: string): string {
   }
   if (bytes === null || bytes.length > MAX_INPUT_BYTES) throw refuse('it is larger than 5 MB');
   const text = decode(bytes);
-  if (text === null || text.includes('\0')) throw refuse('it is not UTF-8 or UTF-16 text. Save it as UTF-8');
+  if (text === null || text.includes('\0'))
+    throw refuse('it is not UTF-8, nor UTF-16 with a byte order mark. Save it as UTF-8');
   return text.replace(/\r\n?/g, '\n');
 }
 
 function decode(bytes: Buffer): string | null {
-  // Without a byte order mark, UTF-16 still shows as a zero byte beside the first character.
-  const little = (bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] !== 0 && bytes[1] === 0);
-  const big = (bytes[0] === 0xfe && bytes[1] === 0xff) || (bytes[0] === 0 && bytes[1] !== 0);
   try {
-    return new TextDecoder(little ? 'utf-16le' : big ? 'utf-16be' : 'utf-8', { fatal: true }).decode(bytes);
+    return new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes);
   } catch {
     return null;
   }

@@ -1,10 +1,9 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { userInfo } from 'node:os';
-import { basename, join } from 'node:path';
-import { isDirectory, readIfExists } from './files.ts';
+import { join } from 'node:path';
+import { readIfExists } from './files.ts';
 
-/** In rising order of priority. */
-const CONFIG_FOLDERS = ['usr/lib', 'usr/local/lib', 'run', 'etc'].map((folder) => `${folder}/systemd`);
 const LINGER = 'loginctl enable-linger';
 
 export interface LogoutRisk {
@@ -18,7 +17,7 @@ export function logoutRisk(pid: number, root = '/', user?: string): LogoutRisk |
     const name = user ?? userInfo().username;
     const groups = readIfExists(join(root, `proc/${pid}/cgroup`)) ?? '';
     const group = /^\d+:(?:name=systemd)?:(\/.+)$/m.exec(groups)?.[1] ?? '';
-    if (/\/session-\w+\.scope$/.test(group) && endsSessionProcesses(root, name)) {
+    if (/\/session-\w+\.scope$/.test(group) && endsSessionProcesses(name)) {
       return {
         problem: 'logging out will end tmux and every agent in it: it belongs to a login, and KillUserProcesses is on.',
         remedy: `Run "${LINGER}", end tmux, and start it again with "systemd-run --user --scope tmux".`,
@@ -39,27 +38,19 @@ export function lingers(root = '/', user = userInfo().username): boolean {
   return existsSync(join(root, 'var/lib/systemd/linger', user));
 }
 
-function endsSessionProcesses(root: string, user: string): boolean {
-  const folders = CONFIG_FOLDERS.map((folder) => join(root, folder));
-  const mains = folders.flatMap((folder) => readIfExists(join(folder, 'logind.conf')) ?? []);
-  const dropIns = folders
-    .map((folder) => join(folder, 'logind.conf.d'))
-    .filter(isDirectory)
-    .flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)))
-    .filter((path) => path.endsWith('.conf'));
-  const winners = [...new Map(dropIns.map((path) => [basename(path), path]))].sort(([a], [b]) => (a < b ? -1 : 1));
-  const text = [mains.at(-1), ...winners.map(([, path]) => readIfExists(path))].join('\n');
-  const values = (key: string): string[] =>
-    [...text.matchAll(new RegExp(`^[ \\t]*${key}[ \\t]*=(.*)$`, 'gm'))].map((match) => match[1]?.trim() ?? '');
-  // An empty value starts the list afresh.
-  const users = (key: string): string[] =>
-    values(key)
-      .slice(values(key).lastIndexOf('') + 1)
-      .flatMap((value) => value.split(/\s+/));
-
-  if ((values('KillExcludeUsers').length > 0 ? users('KillExcludeUsers') : ['root']).includes(user)) return false;
-  if (users('KillOnlyUsers').length > 0) return users('KillOnlyUsers').includes(user);
-  // The shipped file shows the built-in default as a comment. systemd's own default is yes.
-  const builtIn = /^#KillUserProcesses=(\w+)/m.exec(mains.join('\n'))?.[1] ?? 'yes';
-  return /^(1|y|yes|t|true|on)$/i.test(values('KillUserProcesses').at(-1) ?? builtIn);
+/** Asks logind, which knows its own built-in default as well as its config files. */
+function endsSessionProcesses(user: string): boolean {
+  const settings = ['KillUserProcesses', 'KillOnlyUsers', 'KillExcludeUsers'];
+  const logind = ['org.freedesktop.login1', '/org/freedesktop/login1', 'org.freedesktop.login1.Manager'];
+  const reply = execFileSync('busctl', ['--json=short', 'get-property', ...logind, ...settings], {
+    encoding: 'utf8',
+    stdio: 'pipe',
+    timeout: 2000,
+  });
+  const [kills, only, excluded] = reply
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line).data);
+  if ((excluded.length > 0 ? excluded : ['root']).includes(user)) return false;
+  return only.length > 0 ? only.includes(user) : kills;
 }

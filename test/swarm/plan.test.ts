@@ -49,7 +49,7 @@ describe('a plan of checkboxes', () => {
       'with CRLF': PLAN.replaceAll('\n', '\r\n'),
       'with a BOM': `\ufeff${PLAN}`,
       'in UTF-16': Buffer.from(`\ufeff${PLAN}`, 'utf16le'),
-      'in big-endian UTF-16 with no BOM': Buffer.from(PLAN, 'utf16le').swap16(),
+      'in big-endian UTF-16': Buffer.from(`\ufeff${PLAN}`, 'utf16le').swap16(),
       'with front matter': `---\ntitle: x\ntags:\n  - a\n---\n${PLAN}`,
       'with tabs': PLAN.replaceAll('\n  ', '\n\t').replace(/^- /gm, '-\t'),
       'with * bullets and [X]': PLAN.replace(/^- /gm, '* ').replace('[x]', '[X]'),
@@ -120,7 +120,7 @@ test.each([
   ['a fence that hides tasks', '- [ ] a\n```\n- [ ] b', 'line 2: this code fence is never closed'],
   ['over 10,000 tasks', '- [ ] a\n'.repeat(10_001), 'at most 10,000 tasks'],
   ['over 5 MB', 'a'.repeat(5 * 1024 * 1024 + 1), 'larger than 5 MB'],
-  ['bytes that are not text', Buffer.from([0x2d, 0x20, 0xe9, 0xff]), 'not UTF-8 or UTF-16'],
+  ['bytes that are not text', Buffer.from([0x2d, 0x20, 0xe9, 0xff]), 'not UTF-8, nor UTF-16'],
 ])('a plan with %s is refused', (_, content, message) => expect(() => read(content)).toThrow(message));
 
 test('a long plan loses nothing where it is read in parts', () => {

@@ -5,14 +5,14 @@ import { openLab } from '../support/lab.ts';
 import { scratch } from '../support/scratch.ts';
 
 test.each([
-  ['timings:\n  tick: 5\n', 'line 2: timings.tick: expected a duration such as 500ms, 30s, 5m or 2h'],
+  ['timings:\n  tick: 5\n', 'line 2: timings.tick: expected a duration such as 500ms, 30s, 5m or 1h30m'],
   ['timings:\n  tock: 5m\n', 'line 2: timings.tock: there is no such setting'],
   ['keepAwake: true\nkeepAwake: false\n', 'line 2: Map keys must be unique'],
   ['timings:\n\ttick: 5m\n', 'line 2: Tabs are not allowed'],
   ['```yaml\nkeepAwake: true\n```\n', 'line 1: this Markdown fence is not YAML'],
   ['keepAwake: *missing\n', 'Unresolved alias'],
   ['just words\n', 'the config file: Invalid input: expected object'],
-  ['keepAwake: true\n\0\0\0\0', 'it is not UTF-8 or UTF-16 text'],
+  ['keepAwake: true\n\0\0\0\0', 'it is not UTF-8, nor UTF-16 with a byte order mark'],
 ])('%j is refused: %s', (text, why) => {
   const path = `${scratch()}/config.yaml`;
   writeFileSync(path, text);

@@ -68,10 +68,10 @@ test('only a missing file reads as missing', () => {
 });
 
 test("a person's file reads the same in UTF-8 and UTF-16, with any line ending", () => {
-  for (const text of ['a: é\r\nb\r', '\ufeffa: é\nb\n']) {
-    for (const bytes of [Buffer.from(text), Buffer.from(text, 'utf16le'), Buffer.from(text, 'utf16le').swap16()])
-      expect(readUserFile(fileWith(bytes), 'plan')).toBe('a: é\nb\n');
-  }
+  const marked = '\ufeffa: é\r\nb\r';
+  const wide = () => Buffer.from(marked, 'utf16le');
+  for (const bytes of [Buffer.from('a: é\nb\n'), Buffer.from(marked), wide(), wide().swap16()])
+    expect(readUserFile(fileWith(bytes), 'plan')).toBe('a: é\nb\n');
 });
 
 test("a person's file that cannot be read is refused with the reason", () => {
@@ -81,7 +81,8 @@ test("a person's file that cannot be read is refused with the reason", () => {
     [join(scratch(), 'none')]: 'there is no such file',
     [scratch()]: 'it is a folder',
     [huge]: 'it is larger than 5 MB',
-    [fileWith(Buffer.from('café au lait', 'latin1'))]: 'it is not UTF-8 or UTF-16 text',
+    [fileWith(Buffer.from('café au lait', 'latin1'))]: 'it is not UTF-8, nor UTF-16 with a byte order mark',
+    [fileWith(Buffer.from('no mark', 'utf16le'))]: 'it is not UTF-8, nor UTF-16 with a byte order mark',
   };
   for (const [path, why] of Object.entries(reasons))
     expect(() => readUserFile(path, 'plan')).toThrow(`cannot read the plan ${path}: ${why}.`);

@@ -7,7 +7,7 @@ import { isSinceLaunch } from '../shared/conversation.ts';
 import { findInFolders, firstExisting, inHome, listFolder, physicalPath, readJson } from '../shared/files.ts';
 import { numberAt, textAt } from '../shared/json.ts';
 import { asAgentSees } from '../shared/program-folder.ts';
-import { Recent } from '../shared/recent.ts';
+import { recent } from '../shared/recent.ts';
 import { subagentTranscripts, transcripts } from './transcript.ts';
 
 const STATUSES: Record<string, Records> = {
@@ -49,7 +49,7 @@ export async function hasReceived(source: RecordSource, marker: string): Promise
   return false;
 }
 
-const found = new Recent<string>();
+const found = recent<string>();
 
 /** A transcript is filed under the folder where its conversation began, which is nearly always `cwd`. */
 export async function findTranscript(

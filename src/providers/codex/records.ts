@@ -5,7 +5,7 @@ import { firstExisting, inHome, lastWritten, listFolder } from '../shared/files.
 import { parseJson, textAt } from '../shared/json.ts';
 import { firstLine } from '../shared/lines.ts';
 import { openFiles, ROUTINE_AGE_MS } from '../shared/open-files.ts';
-import { Recent } from '../shared/recent.ts';
+import { recent } from '../shared/recent.ts';
 import { transcripts } from './transcript.ts';
 
 /** Codex calls a transcript a rollout. It picks the id itself, and holds the file open from the first prompt on. */
@@ -36,7 +36,7 @@ export function codexHome(env: Environment): string {
   return env.CODEX_HOME || inHome(env, '.codex');
 }
 
-const found = new Recent<string>();
+const found = recent<string>();
 
 export async function findRollout(env: Environment, id: string | null): Promise<string | null> {
   if (id === null) return null;
@@ -64,7 +64,7 @@ async function openRollout(source: RecordSource, maxAgeMs: number): Promise<stri
   return lastWritten(open.filter((_, index) => startedBy[index] === 'user'));
 }
 
-const origins = new Recent<'user' | 'subagent'>();
+const origins = recent<'user' | 'subagent'>();
 
 async function originOf(path: string): Promise<'user' | 'subagent' | undefined> {
   if (!origins.get(path)) {

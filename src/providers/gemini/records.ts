@@ -6,7 +6,7 @@ import { isSinceLaunch, type Standing } from '../shared/conversation.ts';
 import { inHome, lastWritten, listFolder, physicalPath, readJson } from '../shared/files.ts';
 import { objectAt, parseJson, textAt } from '../shared/json.ts';
 import { firstLine } from '../shared/lines.ts';
-import { Recent } from '../shared/recent.ts';
+import { recent } from '../shared/recent.ts';
 import { hasLine } from '../shared/transcript.ts';
 import { isLoading } from './resuming.ts';
 import { hasHistory, isContext, transcripts } from './transcript.ts';
@@ -77,7 +77,7 @@ async function ownTranscripts(source: RecordSource): Promise<string[]> {
   return own;
 }
 
-const claimed = new Recent<true>();
+const claimed = recent<true>();
 
 async function isLaterOwn({ dir, launchedAt }: RecordSource, path: string): Promise<boolean> {
   const [, hour, minute] = /session-([\d-]+T\d\d)-(\d\d)-\w+\.jsonl$/.exec(path) ?? [];

@@ -3,7 +3,7 @@ import type { RecordSource } from '../provider.ts';
 import { fileAt } from '../shared/files.ts';
 import { linesFromEnd } from '../shared/lines.ts';
 import { asAgentSees } from '../shared/program-folder.ts';
-import { Recent } from '../shared/recent.ts';
+import { recent } from '../shared/recent.ts';
 import { dataFolder } from './database.ts';
 
 /** Written anew for each launch, so its time says where in the log that launch begins. OpenCode rewrites its config. */
@@ -16,7 +16,7 @@ interface Trail {
   sessions: string[];
 }
 
-const trails = new Recent<Trail>();
+const trails = recent<Trail>();
 
 /**
  * The sessions that this launch has worked on, the latest last; null when its run is not in the log.

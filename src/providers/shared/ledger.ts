@@ -1,6 +1,6 @@
 import { fileAt, openRecord } from './files.ts';
 import { parseJson } from './json.ts';
-import { Recent } from './recent.ts';
+import { recent } from './recent.ts';
 
 const NEWLINE = 0x0a;
 
@@ -15,7 +15,7 @@ export class Ledger<State> {
   readonly #marks: readonly string[];
   readonly #start: () => State;
   readonly #add: (state: State, row: unknown) => void;
-  readonly #readings = new Recent<Promise<Position<State> | null>>();
+  readonly #readings = recent<Promise<Position<State> | null>>();
 
   /** Only lines that hold one of `marks` are parsed. */
   constructor(marks: readonly string[], start: () => State, add: (state: State, row: unknown) => void) {

@@ -2,7 +2,7 @@ import { readlink } from 'node:fs/promises';
 import { USES_PS } from '../../system/process-table.ts';
 import { run } from '../../system/run.ts';
 import { listFolder, unlessMissing } from './files.ts';
-import { Recent } from './recent.ts';
+import { recent } from './recent.ts';
 
 /** How old a listing a routine look accepts where each one costs a run of `lsof`. */
 export const ROUTINE_AGE_MS = 5000;
@@ -26,7 +26,7 @@ async function fromProc(pid: number): Promise<string[]> {
   return links.filter((link) => link !== null);
 }
 
-const listings = new Recent<{ at: number; files: Map<number, string[]> }>();
+const listings = recent<{ at: number; files: Map<number, string[]> }>();
 
 async function fromLsof(pids: readonly number[], maxAgeMs: number): Promise<Map<number, string[]>> {
   const key = String(pids[0]);

@@ -1,17 +1,6 @@
-const LIMIT = 2000;
+import QuickLRU from 'quick-lru';
 
-/** A cache for a process that runs for weeks: past a limit, it forgets what was stored longest ago. */
-export class Recent<Value> {
-  readonly #values = new Map<string, Value>();
-
-  get(key: string): Value | undefined {
-    return this.#values.get(key);
-  }
-
-  set(key: string, value: Value): void {
-    this.#values.delete(key);
-    this.#values.set(key, value);
-    const [oldest] = this.#values.keys();
-    if (this.#values.size > LIMIT && oldest !== undefined) this.#values.delete(oldest);
-  }
+/** A cache for a process that runs for weeks: it forgets what was used longest ago. */
+export function recent<Value>(): QuickLRU<string, Value> {
+  return new QuickLRU({ maxSize: 1000 });
 }

@@ -4,7 +4,7 @@ import type { Standing } from './conversation.ts';
 import { fileAt } from './files.ts';
 import { parseJson } from './json.ts';
 import { linesFromEnd } from './lines.ts';
-import { Recent } from './recent.ts';
+import { recent } from './recent.ts';
 
 /** What one row of a transcript means. */
 export interface Entry {
@@ -31,9 +31,9 @@ const TAIL_BYTES = 1024 * 1024;
 /** Reads one program's transcripts: files of JSON lines that only grow. */
 export class Transcripts {
   readonly #describe: (row: unknown) => Entry;
-  readonly #summaries = new Recent<{ stamp: string; summary: Summary }>();
+  readonly #summaries = recent<{ stamp: string; summary: Summary }>();
 
-  readonly #calls = new Recent<{ stamp: string; calls: Call[] }>();
+  readonly #calls = recent<{ stamp: string; calls: Call[] }>();
 
   constructor(describe: (row: unknown) => Entry) {
     this.#describe = describe;
@@ -112,7 +112,7 @@ export function userEntry(at: number, text: string): Entry {
   return { turn: { outcome: 'running', at }, progress: true, heard: text };
 }
 
-const searched = new Recent<{ inode: number; upTo: number }>();
+const searched = recent<{ inode: number; upTo: number }>();
 
 /** Whether a line holds `marker` and passes `test`. Asked again, it reads only what was added since. */
 export async function hasLine(path: string | null, marker: string, test: (line: string) => boolean): Promise<boolean> {
