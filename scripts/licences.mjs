@@ -3,9 +3,8 @@ import { join, resolve } from 'node:path';
 
 const RULE = '-'.repeat(80);
 
-/** The notices of every library that has code in these esbuild outputs. Throws for one that gives none. */
-export function licenceNotices(root, metafiles) {
-  const inputs = metafiles.flatMap(({ outputs }) => Object.values(outputs).flatMap((each) => Object.keys(each.inputs)));
+/** The notices of every library that one of these files belongs to. Throws for one that gives none. */
+export function licenceNotices(root, inputs) {
   const libraries = new Map();
   for (const input of inputs) {
     const folder = /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(input)?.[0];

@@ -1,6 +1,20 @@
+#!/usr/bin/env node
+import module from 'node:module';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
 import { SOCKET_VARIABLE } from '../system/environment.ts';
-import { DroverError, describeError, EXIT } from '../system/errors.ts';
+import { DroverError, describeError, EXIT, hasCode } from '../system/errors.ts';
 import { plainText } from '../system/text.ts';
+
+// From version 22, Node can keep the code that it has compiled. Its default folder is one that all users share.
+const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'drover');
+(module as { enableCompileCache?(folder: string): void }).enableCompileCache?.(cache);
+process.setSourceMapsEnabled(Boolean(process.env.DROVER_DEBUG));
+
+// A reader such as `head` may leave before the end. The command goes on, since its exit status must still be true.
+process.stdout.on('error', (error) => {
+  if (!hasCode(error, 'EPIPE')) process.exitCode = EXIT.failed;
+});
 
 main(process.argv.slice(2)).catch((error: unknown) => {
   process.stderr.write(`drover: ${plainText(describeError(error))}\n`);

@@ -1,4 +1,3 @@
-import { writeOut } from '../system/stdio.ts';
 import { plainText } from '../system/text.ts';
 
 export interface JsonOption {
@@ -7,7 +6,7 @@ export interface JsonOption {
 
 /** A result, on stdout. What it quotes of screens, messages and titles cannot control the terminal. */
 export function print(text: string): void {
-  if (text !== '') writeOut(`${plainText(text)}\n`);
+  if (text !== '') process.stdout.write(`${plainText(text)}\n`);
 }
 
 /** Progress or a warning, on stderr. */

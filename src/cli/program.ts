@@ -1,7 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import { description, version } from '../../package.json';
 import { DroverError, EXIT } from '../system/errors.ts';
-import { writeOut } from '../system/stdio.ts';
 import { addCommands, type CommandTable, example } from './define.ts';
 import { deedOf, permitCommand } from './permit.ts';
 
@@ -47,7 +46,7 @@ export async function buildProgram(words: readonly string[] | 'all'): Promise<Co
     .version(version)
     .enablePositionalOptions()
     .exitOverride()
-    .configureOutput({ writeOut, outputError: () => {} })
+    .configureOutput({ outputError: () => {} })
     .hook('preAction', (_, command) => permitCommand(deedOf(command)));
   example(
     program,

@@ -9,7 +9,6 @@ import { permit } from '../agents/permit.ts';
 import { MCP_SERVER } from '../providers/shared/launching.ts';
 import { redactError } from '../store/redaction.ts';
 import { describeError } from '../system/errors.ts';
-import { exitWithReader, stdoutStream } from '../system/stdio.ts';
 import { deedOf, type Tool } from './tool.ts';
 import { TOOLS } from './tools.ts';
 
@@ -30,8 +29,8 @@ export async function serveMcp(ctx: Context): Promise<void> {
     });
   }
   const ended = once(process.stdin, 'end');
-  exitWithReader();
-  await server.connect(new StdioServerTransport(process.stdin, stdoutStream()));
+  process.stdout.on('error', () => process.exit());
+  await server.connect(new StdioServerTransport());
   await ended;
   // A call that was read just before the end still gets its store and its answer.
   do {

@@ -28,16 +28,8 @@ export function openHome(env: NodeJS.ProcessEnv = process.env): Home {
   try {
     makeFolder(wanted, 0o700);
     const dir = realpathSync(wanted);
-    let id: string | undefined;
-    return {
-      dir,
-      // The commands that must be quickest never ask, and so never load Node's crypto.
-      get id(): string {
-        id ??= createHash('sha256').update(dir).digest('hex').slice(0, 8);
-        return id;
-      },
-      host: env.DROVER_HOST || rememberedHost(dir),
-    };
+    const id = createHash('sha256').update(dir).digest('hex').slice(0, 8);
+    return { dir, id, host: env.DROVER_HOST || rememberedHost(dir) };
   } catch (error) {
     throw new DroverError(
       'failed',

@@ -3,8 +3,8 @@ import { readIfExists, writeWhole } from './files.ts';
 import type { Home } from './home.ts';
 import { shellQuote } from './shell.ts';
 
-/** The executable. The build makes it every module's file name, and source that is run directly uses the last build. */
-export const ENTRY = import.meta.filename.replace(/src\/system\/shim\.ts$/, 'dist/drover.js');
+/** The executable. Source that is run directly uses the last build. */
+export const ENTRY = import.meta.filename.replace(/(src\/system\/shim\.ts|dist\/[^/]+)$/, 'dist/drover.js');
 
 export function shimPath(home: Pick<Home, 'dir'>): string {
   return join(home.dir, 'bin', 'drover');

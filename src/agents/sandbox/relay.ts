@@ -3,7 +3,6 @@ import { connect } from 'node:net';
 import { basename, dirname } from 'node:path';
 import { createInterface } from 'node:readline';
 import { DroverError, EXIT, messageOf } from '../../system/errors.ts';
-import { writeOut } from '../../system/stdio.ts';
 
 /** The caller sends its words as one line of JSON and then its input. It gets these back, one to a line. */
 export type Reply = { out: string } | { err: string } | { status: number };
@@ -20,7 +19,7 @@ export async function relay(path: string, words: readonly string[]): Promise<num
     for await (const line of createInterface({ input: socket })) {
       const reply: Reply = JSON.parse(line);
       if ('status' in reply) return reply.status;
-      if ('out' in reply) writeOut(reply.out);
+      if ('out' in reply) process.stdout.write(reply.out);
       else process.stderr.write(reply.err);
     }
     return EXIT.failed;

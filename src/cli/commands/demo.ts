@@ -2,7 +2,6 @@ import type { Command } from 'commander';
 import { runDemo } from '../../drill/demo/demo.ts';
 import { PLAN } from '../../drill/demo/project.ts';
 import { EXIT } from '../../system/errors.ts';
-import { onWriteFailure } from '../../system/stdio.ts';
 import { example } from '../define.ts';
 import { jsonOption } from '../options.ts';
 import { type JsonOption, notice, print, report } from '../output.ts';
@@ -22,7 +21,7 @@ async function demo(options: Options): Promise<void> {
   const show = options.json ? notice : print;
   const stop = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => stop.abort());
-  onWriteFailure(() => stop.abort());
+  process.stdout.on('error', () => stop.abort());
 
   show(introduction(options.provider));
   const result = await runDemo({ provider: options.provider, web: options.web, show, signal: stop.signal });

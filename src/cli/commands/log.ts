@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
 import { followLog, type LogEntry, readLog, renderEntry } from '../../reports/log.ts';
-import { exitWithReader } from '../../system/stdio.ts';
 import { withContext } from '../context.ts';
 import { example } from '../define.ts';
 import { durationOption, jsonOption } from '../options.ts';
@@ -15,7 +14,7 @@ export function define(command: Command): void {
     .action((name: string | undefined, options: JsonOption & { since?: number; follow?: boolean }) =>
       withContext(async (ctx) => {
         const show = (entry: LogEntry): void => report(options, entry, renderEntry(entry));
-        exitWithReader();
+        process.stdout.on('error', () => process.exit());
         if (options.follow) return followLog(ctx, name, options.since, show);
         const entries = await readLog(ctx, name, options.since);
         report(options, entries, entries.map(renderEntry).join('\n'));

@@ -1,10 +1,12 @@
+import { pathToFileURL } from 'node:url';
 import type { Command } from 'commander';
 import { DroverError } from '../../system/errors.ts';
+import { ENTRY } from '../../system/shim.ts';
 import { example } from '../define.ts';
 import { hasTerminal } from '../output.ts';
 
-/** From the launcher. Ink loads only as an ES module, so the view is a bundle of its own. */
-declare function importModule(path: string): Promise<unknown>;
+/** Ink loads only as an ES module, so the view is a bundle of its own. */
+const VIEW = new URL('top.mjs', pathToFileURL(ENTRY)).href;
 
 export function define(command: Command): void {
   command.action(async () => {
@@ -12,7 +14,7 @@ export function define(command: Command): void {
     // Ink draws only its last frame if, as it loads, the environment looks like CI's.
     const { env } = process;
     process.env = { ...env, CI: 'false', CONTINUOUS_INTEGRATION: 'false' };
-    const { runTop } = (await importModule('./top.mjs')) as typeof import('../../top/run.tsx');
+    const { runTop } = (await import(VIEW)) as typeof import('../../top/run.tsx');
     process.env = env;
     await runTop();
   });

@@ -2,7 +2,6 @@ import { appendFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { messageOf } from '../../system/errors.ts';
 import { makeFolder } from '../../system/files.ts';
-import { writeOut } from '../../system/stdio.ts';
 import { oneLine } from '../../system/text.ts';
 import type { CheckSettings } from './settings.ts';
 
@@ -32,7 +31,7 @@ export interface Outcome {
 export function writeRow({ log, verbose, json }: CheckSettings, event: string, details: Details): void {
   const row = `${JSON.stringify({ ts: new Date().toISOString(), event, details })}\n`;
   if (verbose) process.stderr.write(row);
-  if (json && event !== 'dm_wake_scan') writeOut(row);
+  if (json && event !== 'dm_wake_scan') process.stdout.write(row);
   try {
     makeFolder(dirname(log));
     appendFileSync(log, row);

@@ -3,7 +3,6 @@ import type { Context } from '../../../agents/context.ts';
 import type { Team } from '../../../store/schema.ts';
 import { baselineNews } from '../../../swarm/baseline.ts';
 import { formatDuration } from '../../../system/duration.ts';
-import { writeOut } from '../../../system/stdio.ts';
 import { oneLine } from '../../../system/text.ts';
 import { print } from '../../output.ts';
 
@@ -21,12 +20,12 @@ export async function followBaseline(ctx: Context, team: Team): Promise<void> {
   let news = await baselineNews(ctx, team.name);
   while (news.state === 'running' && !left) {
     const elapsed = formatDuration(Math.floor((Date.now() - started) / 1000) * 1000);
-    writeOut(`${CLEAR_LINE}${oneLine(`${elapsed} ${news.text}`, (process.stdout.columns || 80) - 1)}`);
+    process.stdout.write(`${CLEAR_LINE}${oneLine(`${elapsed} ${news.text}`, (process.stdout.columns || 80) - 1)}`);
     await sleep(250);
     news = await baselineNews(ctx, team.name);
   }
   process.off('SIGINT', leave);
-  writeOut(CLEAR_LINE);
+  process.stdout.write(CLEAR_LINE);
   if (news.state === 'running') print(`It goes on, and a failure will be an alert. See it: drover log ${team.name}`);
   else print(news.text.replace(/^./, (first) => first.toUpperCase()).replaceAll('\n', '\n  '));
 }
