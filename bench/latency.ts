@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { commitSteps, workerScript } from '../src/drill/model/worker.ts';
-import { STATE_FOLDER } from '../src/drill/scripted-agent/paths.ts';
-import type { Row } from '../src/drill/scripted-agent/transcript.ts';
 import { getAgent } from '../src/store/agents.ts';
 import { getMessage } from '../src/store/messages.ts';
 import { readIfExists, writeWhole } from '../src/system/files.ts';
+import { commitSteps, workerScript } from '../src/testkit/model/worker.ts';
+import { STATE_FOLDER } from '../src/testkit/scripted-agent/paths.ts';
+import type { Row } from '../src/testkit/scripted-agent/transcript.ts';
 import { median, ms, type Result, sample, until } from './measure.ts';
 import { type Rig, withRig } from './rig.ts';
 

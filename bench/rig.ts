@@ -1,12 +1,12 @@
 import { execFileSync } from 'node:child_process';
 import { parse, stringify } from 'yaml';
-import { keywordScript } from '../src/drill/model/keywords.ts';
-import type { Script } from '../src/drill/model/script.ts';
-import { openSandbox, type Sandbox } from '../src/drill/sandbox.ts';
 import { openStore } from '../src/store/open.ts';
 import type { Db } from '../src/store/schema.ts';
 import { readIfExists, writeWhole } from '../src/system/files.ts';
 import { type Home, openHome } from '../src/system/home.ts';
+import { keywordScript } from '../src/testkit/model/keywords.ts';
+import type { Script } from '../src/testkit/model/script.ts';
+import { openSandbox, type Sandbox } from '../src/testkit/sandbox.ts';
 
 export interface Rig extends Sandbox {
   home: Home;

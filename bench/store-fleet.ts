@@ -1,9 +1,9 @@
-import { defaultSpec } from '../src/agents/spec.ts';
+import { defaultSpec } from '../src/agents/launch/spec.ts';
 import { updateHost } from '../src/store/hosts.ts';
 import type { Db, Team } from '../src/store/schema.ts';
 import { addTasks } from '../src/store/tasks.ts';
 import { atomically } from '../src/store/transaction.ts';
-import { describeMember } from '../src/swarm/members.ts';
+import { describeMember } from '../src/swarm/team/members.ts';
 
 export const HOSTS = Array.from({ length: 20 }, (_, index) => `host-${index}`);
 export const TEAMS = Array.from({ length: 40 }, (_, index) => `team-${index}`);

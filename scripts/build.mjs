@@ -39,7 +39,7 @@ const [page, ...programs] = await Promise.all([
   }),
   // Ink loads only as an ES module. The rest is CommonJS, which Node loads much faster.
   forNode({ top: 'src/top/run.tsx' }, { format: 'esm', entryFileNames: '[name].mjs', codeSplitting: false }),
-  forNode({ 'scripted-agent': 'src/drill/scripted-agent/main.ts' }),
+  forNode({ 'scripted-agent': 'src/testkit/scripted-agent/main.ts' }),
   forNode({ drover: 'src/cli/main.ts' }),
 ]);
 

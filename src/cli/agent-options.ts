@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
-import { chooseLiveness, type SpecChanges } from '../agents/spec.ts';
+import { chooseLiveness, type SpecChanges } from '../agents/launch/spec.ts';
 import { PERMISSIONS } from '../providers/provider.ts';
 import type { AgentSpec, Grants } from '../store/schema.ts';
 import { DroverError } from '../system/errors.ts';

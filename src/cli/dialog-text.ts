@@ -1,4 +1,4 @@
-import { numbered } from '../agents/dialog-choices.ts';
+import { numbered } from '../agents/dialogs/choices.ts';
 import type { OpenDialog } from '../reports/live.ts';
 
 /** All that a dialog asks, behind a margin so that none of it can pass for drover's own words. */

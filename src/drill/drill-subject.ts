@@ -1,17 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../agents/context.ts';
-import type { Sight } from '../agents/evidence.ts';
-import { Observer } from '../agents/observer.ts';
-import { judge, type Verdict } from '../agents/verdict.ts';
+import type { Sight } from '../agents/observe/evidence.ts';
+import { Observer } from '../agents/observe/observer.ts';
+import { judge, type Verdict } from '../agents/observe/verdict.ts';
 import type { ScreenState } from '../providers/screens/reading.ts';
 import { getAgent } from '../store/agents.ts';
 import type { Agent } from '../store/schema.ts';
 import { waitFor } from '../system/clock.ts';
 import { capturePane, type Frame, paneText } from '../system/tmux/panes.ts';
 import type { Tmux } from '../system/tmux/server.ts';
-import { perform } from '../watchdog/act.ts';
-import type { ModelRequest } from './model/script.ts';
-import type { Sandbox } from './sandbox.ts';
+import type { ModelRequest } from '../testkit/model/script.ts';
+import type { Sandbox } from '../testkit/sandbox.ts';
+import { perform } from '../watchdog/agent/act.ts';
 
 export const SUBJECT = 'drill';
 

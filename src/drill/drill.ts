@@ -7,10 +7,10 @@ import { isDirectory, writeWhole } from '../system/files.ts';
 import { requireTool } from '../system/tmux/install.ts';
 import type { Frame } from '../system/tmux/panes.ts';
 import { askVersion } from '../system/version.ts';
+import { keywordScript } from '../testkit/model/keywords.ts';
+import { openSandbox } from '../testkit/sandbox.ts';
 import { STEPS, type Step } from './drill-steps.ts';
 import { Misreading, SUBJECT, Subject } from './drill-subject.ts';
-import { keywordScript } from './model/keywords.ts';
-import { openSandbox } from './sandbox.ts';
 
 export interface DrillOptions {
   provider: string;

@@ -9,7 +9,7 @@ import { getTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { guardStep } from '../subagents/guard.ts';
 import { subagentRoster } from '../subagents/roster.ts';
-import { taskBrief } from '../swarm/prompts.ts';
+import { taskBrief } from '../swarm/tasks/prompts.ts';
 
 /**
  * Takes one event from an agent's program, and returns what the hook should print. An event is only a hint:

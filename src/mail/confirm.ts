@@ -1,5 +1,5 @@
-import { hasRecords, type Sight } from '../agents/evidence.ts';
-import { recordState } from '../agents/state-entry.ts';
+import { hasRecords, type Sight } from '../agents/observe/evidence.ts';
+import { recordState } from '../agents/observe/state-entry.ts';
 import { findAgent, updateAgent } from '../store/agents.ts';
 import { aboutAgent, record } from '../store/journal.ts';
 import { pendingMessages, requeueMessages, updateMessages } from '../store/messages.ts';

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../agents/context.ts';
-import type { Sight } from '../agents/evidence.ts';
-import type { Observer } from '../agents/observer.ts';
-import { judge } from '../agents/verdict.ts';
+import type { Sight } from '../agents/observe/evidence.ts';
+import type { Observer } from '../agents/observe/observer.ts';
+import { judge } from '../agents/observe/verdict.ts';
 import { findAgent } from '../store/agents.ts';
 import { pendingMessages, requeueMessages, updateMessages } from '../store/messages.ts';
 import type { Agent, AgentState, Message } from '../store/schema.ts';

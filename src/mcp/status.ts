@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { readStatus } from '../reports/status.ts';
 import { teamStatus } from '../reports/teams.ts';
-import { scopedTeam } from '../swarm/scope.ts';
+import { scopedTeam } from '../swarm/tasks/scope.ts';
 import { tool } from './tool.ts';
 
 export const statusTools = [

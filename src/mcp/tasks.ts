@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { describeTask, viewTask } from '../reports/tasks.ts';
 import { listTasks } from '../store/tasks.ts';
-import { diffTask } from '../swarm/diff.ts';
-import { finishTask } from '../swarm/done.ts';
-import { scopedTask, scopedTeam } from '../swarm/scope.ts';
-import { syncTask } from '../swarm/sync.ts';
-import { addTask, blockTask, retryTask, sealPlan, skipTask } from '../swarm/tasks.ts';
+import { finishTask } from '../swarm/gates/done.ts';
+import { diffTask } from '../swarm/tasks/diff.ts';
+import { scopedTask, scopedTeam } from '../swarm/tasks/scope.ts';
+import { syncTask } from '../swarm/tasks/sync.ts';
+import { addTask, blockTask, retryTask, sealPlan, skipTask } from '../swarm/team/planning.ts';
 import { tool } from './tool.ts';
 
 const team = z.string().optional().describe('Leave it out for your own team.');

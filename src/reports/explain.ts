@@ -1,7 +1,7 @@
 import { DateTime } from 'luxon';
 import type { Context } from '../agents/context.ts';
-import type { Sight } from '../agents/evidence.ts';
-import { Observer } from '../agents/observer.ts';
+import type { Sight } from '../agents/observe/evidence.ts';
+import { Observer } from '../agents/observe/observer.ts';
 import type { Provider, Records } from '../providers/provider.ts';
 import type { Dialog, ErrorKind, Reading } from '../providers/screens/reading.ts';
 import { readScreen } from '../providers/screens/rules.ts';
@@ -11,9 +11,9 @@ import { isoTime } from '../system/clock.ts';
 import { DroverError } from '../system/errors.ts';
 import { readUserFile } from '../system/files.ts';
 import { isAlive } from '../system/processes.ts';
-import { decide } from '../watchdog/decide.ts';
-import { historyOf } from '../watchdog/history.ts';
-import { situationOf } from '../watchdog/situation.ts';
+import { decide } from '../watchdog/agent/decide.ts';
+import { historyOf } from '../watchdog/agent/history.ts';
+import { situationOf } from '../watchdog/agent/situation.ts';
 import { readWorld } from '../watchdog/world.ts';
 import { type Forecast, forecast } from './forecast.ts';
 

@@ -1,8 +1,8 @@
 import { isoTime } from '../system/clock.ts';
 import { oneLine } from '../system/text.ts';
-import type { Action } from '../watchdog/actions.ts';
-import { decide } from '../watchdog/decide.ts';
-import type { Situation } from '../watchdog/situation.ts';
+import type { Action } from '../watchdog/agent/actions.ts';
+import { decide } from '../watchdog/agent/decide.ts';
+import type { Situation } from '../watchdog/agent/situation.ts';
 
 export interface Forecast {
   /** Null for now. */

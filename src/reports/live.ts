@@ -1,8 +1,8 @@
 import type { Context } from '../agents/context.ts';
-import { isRefusal, offeredChoices } from '../agents/dialog-choices.ts';
-import { dialogId } from '../agents/dialog-id.ts';
-import { currentDialog } from '../agents/dialogs.ts';
-import { frameOf } from '../agents/screen.ts';
+import { currentDialog } from '../agents/dialogs/answer.ts';
+import { isRefusal, offeredChoices } from '../agents/dialogs/choices.ts';
+import { dialogId } from '../agents/dialogs/identity.ts';
+import { frameOf } from '../agents/observe/screen.ts';
 import { squashed } from '../providers/calls.ts';
 import { getAgent } from '../store/agents.ts';
 import { plainText } from '../system/text.ts';

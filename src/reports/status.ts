@@ -74,7 +74,7 @@ export async function freshAgents(ctx: Reader, rows: readonly Agent[]): Promise<
   const host = await getHost(ctx.db, ctx.home.host);
   if ((isAlive(host.watchdog) && !isHeartbeatOld(host)) || !stored.some(({ wanted }) => wanted === 'running'))
     return stored;
-  const { currentStates } = await import('../agents/current.ts');
+  const { currentStates } = await import('../agents/observe/current.ts');
   return currentStates('context' in ctx ? await ctx.context() : ctx, stored);
 }
 

@@ -1,6 +1,6 @@
 import type { TaskStatus } from '../store/schema.ts';
 import type { SubagentView } from '../subagents/view.ts';
-import type { FinalizeReport } from '../swarm/report.ts';
+import type { FinalizeReport } from '../swarm/finish/report.ts';
 import { oneLine } from '../system/text.ts';
 import { countStates, doing, load, span, TASK_LOOKS, type Tone, taskTally, toneOf } from './activity.ts';
 import type { Herd } from './herd.ts';

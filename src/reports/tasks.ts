@@ -1,7 +1,7 @@
 import type { Context } from '../agents/context.ts';
 import type { Task, Team } from '../store/schema.ts';
 import { listTasks } from '../store/tasks.ts';
-import { taskBrief } from '../swarm/prompts.ts';
+import { taskBrief } from '../swarm/tasks/prompts.ts';
 
 export type TaskView = Omit<Task, 'team' | 'position'>;
 

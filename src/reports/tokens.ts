@@ -1,5 +1,5 @@
 import type { Context } from '../agents/context.ts';
-import { loadEnvironment } from '../agents/environment.ts';
+import { loadEnvironment } from '../agents/launch/environment.ts';
 import type { Usage } from '../providers/provider.ts';
 import { readJournal } from '../store/journal.ts';
 import type { Agent, Attempt } from '../store/schema.ts';

@@ -1,7 +1,7 @@
 import type { Context } from '../agents/context.ts';
-import { currentDialog } from '../agents/dialogs.ts';
-import { Observer } from '../agents/observer.ts';
-import { judge } from '../agents/verdict.ts';
+import { currentDialog } from '../agents/dialogs/answer.ts';
+import { Observer } from '../agents/observe/observer.ts';
+import { judge } from '../agents/observe/verdict.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
 import { getAgent } from '../store/agents.ts';
 import { getHost } from '../store/hosts.ts';

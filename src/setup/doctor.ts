@@ -19,7 +19,7 @@ import { requireTool } from '../system/tmux/install.ts';
 import { listPanes } from '../system/tmux/panes.ts';
 import { defaultSocket, Tmux } from '../system/tmux/server.ts';
 import { explainOption, remedyFor } from '../system/tmux/unattached.ts';
-import { tryChannels } from '../watchdog/notify/trial.ts';
+import { tryChannels } from '../watchdog/duties/notify/trial.ts';
 import { checkKeys } from './doctor-keys.ts';
 import { checkPrograms } from './doctor-programs.ts';
 import { checkStore } from './doctor-store.ts';

@@ -1,7 +1,17 @@
-import { chmodSync, existsSync, lstatSync, readlinkSync, realpathSync, rmdirSync, rmSync, statSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readlinkSync,
+  realpathSync,
+  rmdirSync,
+  rmSync,
+  statSync,
+} from 'node:fs';
 import { dirname } from 'node:path';
 import { DroverError, messageOf } from '../system/errors.ts';
-import { isDirectory, makeFolder, writeWhole } from '../system/files.ts';
+import { isDirectory, writeWhole } from '../system/files.ts';
 
 /** What the installer would do to one file. Nothing happens until `apply` is called. */
 export interface Change {
@@ -47,7 +57,7 @@ export function writeUserFile(path: string, content: string): void {
   const exists = existsSync(path);
   const target = exists ? realpathSync(path) : path;
   const mode = exists ? statSync(target).mode & 0o777 : 0o644;
-  makeFolder(dirname(target));
+  mkdirSync(dirname(target), { recursive: true });
   writeWhole(target, content, mode);
   if (exists) chmodSync(target, mode);
 }

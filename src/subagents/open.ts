@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Context } from '../agents/context.ts';
 import { getAgent } from '../store/agents.ts';
 import { atomically } from '../store/transaction.ts';
 import { DroverError, hasCode, messageOf } from '../system/errors.ts';
-import { makeFolder, readIfExists, writeWhole } from '../system/files.ts';
+import { readIfExists, writeWhole } from '../system/files.ts';
 import { absolutePath } from './input.ts';
 import { addRow, isOpen, labelOf, listRows, type Registry, registryOf } from './rows.ts';
 import { trackSubagents } from './track.ts';
@@ -50,7 +50,7 @@ async function openFolder(ctx: Context, given: string): Promise<Registry> {
   if (given.trim() === '') throw new DroverError('usage', '--state-dir is empty.');
   const dir = inFolder(given, () => {
     const path = absolutePath(given);
-    makeFolder(path);
+    mkdirSync(path, { recursive: true });
     return realpathSync(path);
   });
   const tsv = join(dir, 'agents.tsv');

@@ -1,7 +1,7 @@
 // The bookkeeping that a supervised parent is spared. Its program's records are the truth, and hooks only hurry a
 // look at them, so a subagent that fires no hook is found and closed all the same.
 import type { Context } from '../agents/context.ts';
-import { loadEnvironment } from '../agents/environment.ts';
+import { loadEnvironment } from '../agents/launch/environment.ts';
 import type { SubagentRecord } from '../providers/subagents.ts';
 import { findAgent } from '../store/agents.ts';
 import { redactorFor } from '../store/redaction.ts';

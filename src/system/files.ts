@@ -22,24 +22,12 @@ import { run } from './run.ts';
 
 const MAX_INPUT_BYTES = 5 * 1024 * 1024;
 
-/** `mkdir -p`. Node's own never returns where a folder exists but answers ENOENT for a new child, as /proc does. */
-export function makeFolder(path: string, mode = 0o777): void {
-  if (isDirectory(path)) return;
-  if (dirname(path) !== path) makeFolder(dirname(path), mode);
-  try {
-    mkdirSync(path, { mode });
-  } catch (error) {
-    // Another process may have made it meanwhile.
-    if (!isDirectory(path)) throw error;
-  }
-}
-
 /** Makes a folder, which `fill` furnishes, unless it exists. Of several processes that try, all see one whole folder. */
 export function makeFolderOnce(path: string, fill: (draft: string) => void): void {
   if (isDirectory(path)) return;
   const draft = `${path}.${process.pid}.tmp`;
   removeFolder(draft);
-  makeFolder(draft, 0o700);
+  mkdirSync(draft, { recursive: true, mode: 0o700 });
   try {
     fill(draft);
     renameSync(draft, path);
@@ -81,7 +69,7 @@ export function realPath(path: string): string {
 
 /** Replaces one of drover's own files whole, so that a reader never sees half of it. */
 export function writeWhole(path: string, content: string, mode = 0o600): void {
-  makeFolder(dirname(path), 0o700);
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   const draft = `${path}.${process.pid}.tmp`;
   writeFileSync(draft, content, { mode });
   renameSync(draft, path);

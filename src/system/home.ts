@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import { realpathSync } from 'node:fs';
+import { mkdirSync, realpathSync } from 'node:fs';
 import { homedir, hostname } from 'node:os';
 import { join, resolve } from 'node:path';
 import { DroverError, messageOf } from './errors.ts';
-import { makeFolder, readIfExists, writeWhole } from './files.ts';
+import { readIfExists, writeWhole } from './files.ts';
 
 /** The folder that holds all of drover's state on this machine. */
 export interface Home {
@@ -26,7 +26,7 @@ export function configPath(env: NodeJS.ProcessEnv = process.env): string {
 export function openHome(env: NodeJS.ProcessEnv = process.env): Home {
   const wanted = homeDir(env);
   try {
-    makeFolder(wanted, 0o700);
+    mkdirSync(wanted, { recursive: true, mode: 0o700 });
     const dir = realpathSync(wanted);
     const id = createHash('sha256').update(dir).digest('hex').slice(0, 8);
     return { dir, id, host: env.DROVER_HOST || rememberedHost(dir) };

@@ -2,7 +2,7 @@ import { emitKeypressEvents, type Interface, type Key } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Instance, render } from 'ink';
 import { type Context, openContext } from '../agents/context.ts';
-import { attachTo } from '../agents/screen.ts';
+import { attachTo } from '../agents/observe/screen.ts';
 import { readHerd } from '../reports/herd.ts';
 import { terminalOf } from '../reports/terminal.ts';
 import { getAgent } from '../store/agents.ts';

@@ -1,8 +1,8 @@
 import type { Key } from 'node:readline';
 import type { Context } from '../agents/context.ts';
-import { isRefusal, type Reply } from '../agents/dialog-choices.ts';
-import { answerDialog } from '../agents/dialogs.ts';
-import { restartAgent, stopOrFail } from '../agents/lifecycle.ts';
+import { answerDialog } from '../agents/dialogs/answer.ts';
+import { isRefusal, type Reply } from '../agents/dialogs/choices.ts';
+import { restartAgent, stopOrFail } from '../agents/lifecycle/lifecycle.ts';
 import { sendMessages } from '../mail/send.ts';
 import { matches } from '../reports/activity.ts';
 import { type Herd, readHerd } from '../reports/herd.ts';

@@ -7,17 +7,17 @@ import { atomically } from '../store/transaction.ts';
 import { waitFor } from '../system/clock.ts';
 import { EXIT_TO_UPGRADE } from '../system/daemon.ts';
 import { describeError, EXIT } from '../system/errors.ts';
+import { Herd } from './agent/herd.ts';
+import { needsWatching } from './agent/schedule.ts';
+import type { Watch } from './agent/situation.ts';
 import { Alarm, onWakeFile } from './alarm.ts';
-import { type PeriodicDuty, periodicDuties } from './duties.ts';
+import { type PeriodicDuty, periodicDuties } from './duties/index.ts';
 import { HEARTBEAT_MS } from './heartbeat.ts';
-import { Herd } from './herd.ts';
 import { InstallWatch } from './install-watch.ts';
 import { Jobs } from './jobs.ts';
 import { recordGap, releaseLock } from './lock.ts';
-import { needsWatching } from './schedule.ts';
-import type { Watch } from './situation.ts';
-import { TaskClock } from './task-clock.ts';
-import { advanceTeam, teamNeedsWatching } from './teams.ts';
+import { TaskClock } from './team/task-clock.ts';
+import { advanceTeam, teamNeedsWatching } from './team/teams.ts';
 import { readWorld, type World, WorldReader } from './world.ts';
 
 /** tmux says when a pane dies, but not when it prints, so its pulse is taken this often. Each agent makes that dearer. */

@@ -3,8 +3,8 @@ import type { Context } from '../agents/context.ts';
 import { agentsRunning, lostStore, rescueStore } from '../store/lost.ts';
 import { describeLoss, storePath } from '../store/open.ts';
 import { describeError, EXIT, messageOf } from '../system/errors.ts';
-import { channelsOf } from './notify/channels.ts';
-import { noticeOf } from './notify/notice.ts';
+import { channelsOf } from './duties/notify/channels.ts';
+import { noticeOf } from './duties/notify/notice.ts';
 
 const LOOK_MS = 1000;
 

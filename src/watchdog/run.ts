@@ -4,7 +4,7 @@ import { getHost } from '../store/hosts.ts';
 import type { Host } from '../store/schema.ts';
 import { isShared } from '../store/sharing.ts';
 import { listTeams } from '../store/teams.ts';
-import { writeFolder } from '../swarm/folder.ts';
+import { writeFolder } from '../swarm/team/folder.ts';
 import { DroverError } from '../system/errors.ts';
 import { processTable } from '../system/process-table.ts';
 import { endProcesses, family, isAlive, thisProcess } from '../system/processes.ts';

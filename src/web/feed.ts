@@ -7,7 +7,7 @@ import { type Herd, readHerd } from '../reports/herd.ts';
 import { type OpenDialog, readDialog, readScreen, type Screen } from '../reports/live.ts';
 import { readFinalization } from '../reports/teams.ts';
 import { buildTimeline, readHistory, type Timeline } from '../reports/timeline.ts';
-import type { FinalizeReport } from '../swarm/report.ts';
+import type { FinalizeReport } from '../swarm/finish/report.ts';
 import { messageOf } from '../system/errors.ts';
 
 /** The server-sent events, by name. Each carries the whole of its subject, and is sent only when that has changed. */

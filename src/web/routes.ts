@@ -3,7 +3,7 @@ import { bodyLimit } from 'hono/body-limit';
 import { streamSSE } from 'hono/streaming';
 import { z } from 'zod';
 import type { Context } from '../agents/context.ts';
-import { answerDialog } from '../agents/dialogs.ts';
+import { answerDialog } from '../agents/dialogs/answer.ts';
 import { readInbox, viewMessage } from '../mail/inbox.ts';
 import { sendMessages } from '../mail/send.ts';
 import { readHerd } from '../reports/herd.ts';

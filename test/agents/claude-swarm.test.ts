@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import type { Reply } from '../../src/drill/model/script.ts';
-import { commitSteps, workerScript } from '../../src/drill/model/worker.ts';
 import { getTask, listAttempts } from '../../src/store/tasks.ts';
+import type { Reply } from '../../src/testkit/model/script.ts';
+import { commitSteps, workerScript } from '../../src/testkit/model/worker.ts';
 import { eventually, openLab } from '../support/lab.ts';
 
 const PLAN = `- [ ] a: Write a

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import type { Reply } from '../../src/drill/model/script.ts';
+import type { Reply } from '../../src/testkit/model/script.ts';
 import { HEREDOC, LINES } from '../support/awkward-commands.ts';
 import { eventually, openLab } from '../support/lab.ts';
 

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { commitSteps, workerScript } from '../../src/drill/model/worker.ts';
 import { getAgent } from '../../src/store/agents.ts';
+import { commitSteps, workerScript } from '../../src/testkit/model/worker.ts';
 import { eventually, openLab } from '../support/lab.ts';
 
 const PLAN = `- [ ] one: Write one.txt

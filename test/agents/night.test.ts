@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import type { Reply, Script } from '../../src/drill/model/script.ts';
 import { getAgent } from '../../src/store/agents.ts';
+import type { Reply, Script } from '../../src/testkit/model/script.ts';
 import { eventually, type Lab, openLab } from '../support/lab.ts';
 import { ending } from '../support/workers.ts';
 

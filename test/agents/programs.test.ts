@@ -2,10 +2,10 @@ import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { keywordScript } from '../../src/drill/model/keywords.ts';
-import type { ModelRequest, Reply } from '../../src/drill/model/script.ts';
-import { writeCall } from '../../src/drill/model/write-tools.ts';
 import { getAgent } from '../../src/store/agents.ts';
+import { keywordScript } from '../../src/testkit/model/keywords.ts';
+import type { ModelRequest, Reply } from '../../src/testkit/model/script.ts';
+import { writeCall } from '../../src/testkit/model/write-tools.ts';
 import { type Lab, openLab, eventually as within } from '../support/lab.ts';
 import { AWKWARD, RAN } from './awkward-messages.ts';
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { keywordScript } from '../../src/drill/model/keywords.ts';
-import type { Script } from '../../src/drill/model/script.ts';
+import { keywordScript } from '../../src/testkit/model/keywords.ts';
+import type { Script } from '../../src/testkit/model/script.ts';
 import { eventually, openLab } from '../support/lab.ts';
 
 const PROVIDERS = ['claude', 'codex'];

@@ -2,11 +2,11 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import type { ModelRequest, Reply } from '../../src/drill/model/script.ts';
-import { workerScript } from '../../src/drill/model/worker.ts';
-import { writeCall } from '../../src/drill/model/write-tools.ts';
 import { getAgent } from '../../src/store/agents.ts';
 import { getTask } from '../../src/store/tasks.ts';
+import type { ModelRequest, Reply } from '../../src/testkit/model/script.ts';
+import { workerScript } from '../../src/testkit/model/worker.ts';
+import { writeCall } from '../../src/testkit/model/write-tools.ts';
 import { eventually, type Lab, openLab } from '../support/lab.ts';
 import { EVERYDAY, PROJECT } from './everyday.ts';
 

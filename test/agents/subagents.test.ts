@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { keywordScript } from '../../src/drill/model/keywords.ts';
-import type { ModelRequest, Reply, Script } from '../../src/drill/model/script.ts';
+import { keywordScript } from '../../src/testkit/model/keywords.ts';
+import type { ModelRequest, Reply, Script } from '../../src/testkit/model/script.ts';
 import { eventually, type Lab, openLab } from '../support/lab.ts';
 
 const PROMISE = 'The tests are still running. I will report back when they finish.';

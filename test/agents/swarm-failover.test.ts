@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { commitSteps, workerScript } from '../../src/drill/model/worker.ts';
 import { getAgent } from '../../src/store/agents.ts';
+import { commitSteps, workerScript } from '../../src/testkit/model/worker.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { ending } from '../support/workers.ts';
 

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { TOKENS } from '../../src/drill/model/wire.ts';
+import { TOKENS } from '../../src/testkit/model/wire.ts';
 import { eventually, openLab } from '../support/lab.ts';
 
 test.each(['claude', 'codex', 'copilot', 'grok', 'gemini', 'opencode'])(

@@ -1,10 +1,10 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { STATE_FOLDER } from '../../src/drill/scripted-agent/paths.ts';
-import type { Row } from '../../src/drill/scripted-agent/transcript.ts';
 import { readIfExists } from '../../src/system/files.ts';
 import { tryGit } from '../../src/system/git.ts';
 import { identify } from '../../src/system/processes.ts';
+import { STATE_FOLDER } from '../../src/testkit/scripted-agent/paths.ts';
+import type { Row } from '../../src/testkit/scripted-agent/transcript.ts';
 import { HALF_TYPED } from './faults.ts';
 import { checkBase } from './merges.ts';
 import { readLines } from './person.ts';

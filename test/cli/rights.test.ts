@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { addAgent } from '../../src/agents/intent.ts';
+import { defaultSpec } from '../../src/agents/launch/spec.ts';
+import { addAgent } from '../../src/agents/lifecycle/intent.ts';
 import { RIGHTS } from '../../src/agents/rights.ts';
-import { defaultSpec } from '../../src/agents/spec.ts';
 import { buildProgram } from '../../src/cli/program.ts';
 import { deedOf } from '../../src/mcp/tool.ts';
 import { TOOLS } from '../../src/mcp/tools.ts';

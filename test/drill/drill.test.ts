@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { scriptedProviderConfig } from '../../src/drill/scripted-agent/declaration.ts';
 import { ENTRY } from '../../src/system/shim.ts';
+import { scriptedProviderConfig } from '../../src/testkit/scripted-agent/declaration.ts';
 import { openLab } from '../support/lab.ts';
 
 test('a misread state fails the drill and is saved as a fixture, and the other steps still run', {

@@ -1,8 +1,8 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { SUMMARY } from '../../src/drill/model/conversation.ts';
-import { keywordScript } from '../../src/drill/model/keywords.ts';
-import type { ModelRequest, Reply, Script } from '../../src/drill/model/script.ts';
-import { type ScriptedModel, startModel } from '../../src/drill/model/server.ts';
+import { SUMMARY } from '../../src/testkit/model/conversation.ts';
+import { keywordScript } from '../../src/testkit/model/keywords.ts';
+import type { ModelRequest, Reply, Script } from '../../src/testkit/model/script.ts';
+import { type ScriptedModel, startModel } from '../../src/testkit/model/server.ts';
 
 const LS = { command: 'ls' };
 

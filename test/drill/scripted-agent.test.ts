@@ -4,22 +4,22 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
-import { prepareHome } from '../../src/drill/homes/index.ts';
-import { keywordScript } from '../../src/drill/model/keywords.ts';
-import type { ModelRequest } from '../../src/drill/model/script.ts';
-import { startModel } from '../../src/drill/model/server.ts';
-import { scriptedProviderConfig } from '../../src/drill/scripted-agent/declaration.ts';
 import type { LaunchRequest } from '../../src/providers/provider.ts';
 import { findProvider, loadProviders } from '../../src/providers/registry.ts';
 import type { Reading } from '../../src/providers/screens/reading.ts';
 import { readScreen } from '../../src/providers/screens/rules.ts';
+import { prepareHome } from '../../src/testkit/homes/index.ts';
+import { keywordScript } from '../../src/testkit/model/keywords.ts';
+import type { ModelRequest } from '../../src/testkit/model/script.ts';
+import { startModel } from '../../src/testkit/model/server.ts';
+import { scriptedProviderConfig } from '../../src/testkit/scripted-agent/declaration.ts';
 
 const root = realpathSync(mkdtempSync(join(tmpdir(), 'scripted-')));
 const program = join(root, 'scripted-agent.mjs');
 const provider = findProvider(loadProviders({ scripted: scriptedProviderConfig(program) }), 'scripted');
 
 beforeAll(async () => {
-  const entryPoints = ['src/drill/scripted-agent/main.ts'];
+  const entryPoints = ['src/testkit/scripted-agent/main.ts'];
   await build({ entryPoints, outfile: program, bundle: true, platform: 'node', format: 'esm' });
 });
 afterAll(() => rmSync(root, { recursive: true, force: true }));

@@ -5,8 +5,6 @@ import { connect, createServer } from 'node:net';
 import { networkInterfaces, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
-import type { Script } from '../../src/drill/model/script.ts';
-import { openSandbox } from '../../src/drill/sandbox.ts';
 import { readJournal } from '../../src/store/journal.ts';
 import { findLease } from '../../src/store/leases.ts';
 import { openPostgres } from '../../src/store/open-shared.ts';
@@ -14,6 +12,8 @@ import { readIfExists } from '../../src/system/files.ts';
 import { findByVariable } from '../../src/system/processes.ts';
 import { type RunOptions, run, signal } from '../../src/system/run.ts';
 import { ENTRY } from '../../src/system/shim.ts';
+import type { Script } from '../../src/testkit/model/script.ts';
+import { openSandbox } from '../../src/testkit/sandbox.ts';
 import { eventually } from '../support/lab.ts';
 import { startPostgres } from './postgres.ts';
 

@@ -1,12 +1,12 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import type { Script } from '../../src/drill/model/script.ts';
 import { listAgents } from '../../src/store/agents.ts';
 import { getMessage } from '../../src/store/messages.ts';
 import { listTasks, openAttempts } from '../../src/store/tasks.ts';
 import { getTeam } from '../../src/store/teams.ts';
 import { isAlive } from '../../src/system/processes.ts';
+import type { Script } from '../../src/testkit/model/script.ts';
 import { eventually } from '../support/lab.ts';
 import { DONE, SYNC } from '../support/workers.ts';
 import { openCluster } from './cluster.ts';

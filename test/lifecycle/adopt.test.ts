@@ -1,10 +1,10 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { STATE_FOLDER } from '../../src/drill/scripted-agent/paths.ts';
 import { loadProviders } from '../../src/providers/registry.ts';
 import { listAgents } from '../../src/store/agents.ts';
 import { isAlive } from '../../src/system/processes.ts';
+import { STATE_FOLDER } from '../../src/testkit/scripted-agent/paths.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { heard, openShell, SCRIPTED } from './helpers.ts';
 

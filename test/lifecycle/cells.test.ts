@@ -2,10 +2,10 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync,
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { findCell, readCell, readWatchdogPins } from '../../src/agents/cell.ts';
-import { nameRequest } from '../../src/agents/cell-request.ts';
 import { openContext } from '../../src/agents/context.ts';
-import { previewSpawn } from '../../src/agents/preview.ts';
+import { previewSpawn } from '../../src/agents/lifecycle/preview.ts';
+import { findCell, readCell, readWatchdogPins } from '../../src/compat/swarph/cell.ts';
+import { nameRequest } from '../../src/compat/swarph/cell-request.ts';
 import { openLab } from '../support/lab.ts';
 import { recorder, sessions, showing } from './helpers.ts';
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { openContext } from '../../src/agents/context.ts';
-import { Observer } from '../../src/agents/observer.ts';
+import { Observer } from '../../src/agents/observe/observer.ts';
 import { enterPaste } from '../../src/mail/deliver.ts';
 import { pendingMessages } from '../../src/store/messages.ts';
 import { shellLine } from '../../src/system/shell.ts';

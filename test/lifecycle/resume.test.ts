@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { scriptedProviderConfig } from '../../src/drill/scripted-agent/declaration.ts';
+import { scriptedProviderConfig } from '../../src/testkit/scripted-agent/declaration.ts';
 import { openLab } from '../support/lab.ts';
 import { heard, SCRIPTED } from './helpers.ts';
 

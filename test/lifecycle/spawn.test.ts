@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { openContext } from '../../src/agents/context.ts';
-import { Observer } from '../../src/agents/observer.ts';
+import { Observer } from '../../src/agents/observe/observer.ts';
 import { getAgent, listAgents } from '../../src/store/agents.ts';
 import { processTable, USES_PS } from '../../src/system/process-table.ts';
 import { identify, isAlive } from '../../src/system/processes.ts';

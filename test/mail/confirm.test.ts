@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { openContext } from '../../src/agents/context.ts';
-import { Observer } from '../../src/agents/observer.ts';
+import { Observer } from '../../src/agents/observe/observer.ts';
 import { confirmTyped } from '../../src/mail/confirm.ts';
 import { getMessage, pendingMessages, updateMessages } from '../../src/store/messages.ts';
 import { eventually, openLab } from '../support/lab.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { holds, offeredChoices, pickFor } from '../../src/agents/dialog-choices.ts';
-import { isSameDialog } from '../../src/agents/dialog-id.ts';
+import { holds, offeredChoices, pickFor } from '../../src/agents/dialogs/choices.ts';
+import { isSameDialog } from '../../src/agents/dialogs/identity.ts';
 import { callOf, withCalls } from '../../src/providers/calls.ts';
 import { callsIn } from '../../src/providers/codex/calls.ts';
 import { geminiScreen } from '../../src/providers/screens/gemini.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { changeSpec, defaultSpec, type SpecChanges, yieldTo } from '../../src/agents/spec.ts';
+import { changeSpec, defaultSpec, type SpecChanges, yieldTo } from '../../src/agents/launch/spec.ts';
 import { setting } from './setting.ts';
 
 const ACME = {

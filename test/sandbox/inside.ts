@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { expect } from 'vitest';
-import type { Script } from '../../src/drill/model/script.ts';
+import type { Script } from '../../src/testkit/model/script.ts';
 import { eventually, type Lab, openLab } from '../support/lab.ts';
 
 /** A sandbox has a /tmp of its own, which would hide a lab there whatever its other rules. */

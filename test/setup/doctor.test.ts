@@ -1,8 +1,8 @@
 import { chmodSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { addAgent } from '../../src/agents/intent.ts';
-import { defaultSpec } from '../../src/agents/spec.ts';
+import { defaultSpec } from '../../src/agents/launch/spec.ts';
+import { addAgent } from '../../src/agents/lifecycle/intent.ts';
 import { claude } from '../../src/providers/claude/index.ts';
 import { onlyPrograms } from '../lifecycle/helpers.ts';
 import { openLab } from '../support/lab.ts';

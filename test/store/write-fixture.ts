@@ -4,14 +4,14 @@ import { homedir, hostname } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { DatabaseSync } from '@photostructure/sqlite';
-import { keywordScript } from '../../src/drill/model/keywords.ts';
-import { commitSteps, workerScript } from '../../src/drill/model/worker.ts';
-import { openSandbox } from '../../src/drill/sandbox.ts';
 import { MIGRATIONS } from '../../src/store/migrations/index.ts';
 import { storePath } from '../../src/store/open.ts';
 import { waitFor } from '../../src/system/clock.ts';
 import { hostPath } from '../../src/system/home.ts';
 import { processTable } from '../../src/system/process-table.ts';
+import { keywordScript } from '../../src/testkit/model/keywords.ts';
+import { commitSteps, workerScript } from '../../src/testkit/model/worker.ts';
+import { openSandbox } from '../../src/testkit/sandbox.ts';
 
 const FOLDER = fileURLToPath(new URL('../fixtures/stores', import.meta.url));
 const PLAN = '# Greetings\n\n- [ ] english: Greet in English\n- [ ] japanese: Greet in 日本語 (after: english)\n';

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
 import { openContext } from '../../src/agents/context.ts';
-import { saveEnvironment } from '../../src/agents/environment.ts';
+import { saveEnvironment } from '../../src/agents/launch/environment.ts';
 import { getAgent } from '../../src/store/agents.ts';
 import { updateHost } from '../../src/store/hosts.ts';
 import { readJournal } from '../../src/store/journal.ts';

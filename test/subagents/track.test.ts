@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { loadEnvironment, saveEnvironment } from '../../src/agents/environment.ts';
+import { loadEnvironment, saveEnvironment } from '../../src/agents/launch/environment.ts';
 import { takeHook } from '../../src/hooks/hook.ts';
 import { subagentTools } from '../../src/mcp/subagents.ts';
 import { pendingMessages } from '../../src/store/messages.ts';

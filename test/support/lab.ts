@@ -3,8 +3,6 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { homedir, networkInterfaces } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { expect, onTestFinished, vi } from 'vitest';
-import { keywordScript } from '../../src/drill/model/keywords.ts';
-import { openSandbox, type SandboxOptions } from '../../src/drill/sandbox.ts';
 import type { AgentStatus } from '../../src/reports/status.ts';
 import { getAgent } from '../../src/store/agents.ts';
 import { getHost } from '../../src/store/hosts.ts';
@@ -16,6 +14,8 @@ import { openHome } from '../../src/system/home.ts';
 import { processTable } from '../../src/system/process-table.ts';
 import { family, identify, isAlive } from '../../src/system/processes.ts';
 import { RING } from '../../src/system/tmux/watch.ts';
+import { keywordScript } from '../../src/testkit/model/keywords.ts';
+import { openSandbox, type SandboxOptions } from '../../src/testkit/sandbox.ts';
 
 export type Lab = Awaited<ReturnType<typeof openLab>>;
 

@@ -1,13 +1,13 @@
 import { spawn } from 'node:child_process';
 import { expect } from 'vitest';
 import { openContext } from '../../src/agents/context.ts';
-import { agentMark } from '../../src/agents/marks.ts';
-import { findCommands } from '../../src/agents/running-commands.ts';
-import { workerScript } from '../../src/drill/model/worker.ts';
+import { agentMark } from '../../src/agents/launch/marks.ts';
+import { findCommands } from '../../src/agents/observe/running-commands.ts';
 import { getAgent } from '../../src/store/agents.ts';
 import { canMarkByLimit } from '../../src/system/limit-mark.ts';
 import { processTable } from '../../src/system/process-table.ts';
 import { findOwned, isAlive } from '../../src/system/processes.ts';
+import { workerScript } from '../../src/testkit/model/worker.ts';
 import { eventually, type Lab, openLab } from './lab.ts';
 import { taskBecomes } from './workers.ts';
 

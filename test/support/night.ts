@@ -1,5 +1,5 @@
-import { addAgent } from '../../src/agents/intent.ts';
-import { defaultSpec } from '../../src/agents/spec.ts';
+import { defaultSpec } from '../../src/agents/launch/spec.ts';
+import { addAgent } from '../../src/agents/lifecycle/intent.ts';
 import type { AgentState, Db, JournalEntry, TaskStatus } from '../../src/store/schema.ts';
 import { addTasks, updateTask } from '../../src/store/tasks.ts';
 import type { Lab } from './lab.ts';

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { defaultSpec } from '../../src/agents/spec.ts';
+import { defaultSpec } from '../../src/agents/launch/spec.ts';
 import type { AgentSpec } from '../../src/store/schema.ts';
 import { getTeam, updateTeam } from '../../src/store/teams.ts';
 import type { Lab } from './lab.ts';

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import type { Reply, Script } from '../../src/drill/model/script.ts';
 import { getTask } from '../../src/store/tasks.ts';
+import type { Reply, Script } from '../../src/testkit/model/script.ts';
 import { eventually, type Lab } from './lab.ts';
 
 interface Turn {

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { getTeam, updateTeam } from '../../src/store/teams.ts';
-import { advance } from '../../src/swarm/advance/advance.ts';
+import { advance } from '../../src/swarm/finish/advance/advance.ts';
 import { openLab } from '../support/lab.ts';
 import { asOwner, COMMIT_ALL, commitProject } from '../support/projects.ts';
 import { storeTeam } from '../support/stored-team.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseDeadline } from '../../src/swarm/deadline.ts';
+import { parseDeadline } from '../../src/swarm/team/deadline.ts';
 
 // 23:00 in Berlin, on the night before its clocks go forward.
 const NOW = Date.parse('2027-03-27T22:00:00Z');

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { committedPrerequisites, findFault, readyTasks } from '../../src/swarm/graph.ts';
+import { committedPrerequisites, findFault, readyTasks } from '../../src/swarm/tasks/graph.ts';
 
 const task = (id, after = [], status = 'open', commit = null) => ({ id, after, status, commit });
 const ids = (tasks) => tasks.map(({ id }) => id);

@@ -5,7 +5,7 @@ import { updateAgent } from '../../src/store/agents.ts';
 import { updateHost } from '../../src/store/hosts.ts';
 import { addMessage } from '../../src/store/messages.ts';
 import { openAttempts } from '../../src/store/tasks.ts';
-import { claimTasks } from '../../src/swarm/dispatch.ts';
+import { claimTasks } from '../../src/swarm/team/dispatch.ts';
 import { openLab } from '../support/lab.ts';
 import { storeTeam } from '../support/stored-team.ts';
 

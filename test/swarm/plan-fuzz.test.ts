@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { findFault } from '../../src/swarm/graph.ts';
-import { parsePlan } from '../../src/swarm/plan.ts';
+import { parsePlan } from '../../src/swarm/sources/plan.ts';
+import { findFault } from '../../src/swarm/tasks/graph.ts';
 import { DroverError } from '../../src/system/errors.ts';
 import { damaged, fuzz, pumped } from '../support/fuzz.ts';
 

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
-import { parsePlan, readPlan } from '../../src/swarm/plan.ts';
+import { parsePlan, readPlan } from '../../src/swarm/sources/plan.ts';
 
 const dir = mkdtempSync(join(tmpdir(), 'drover-plan-'));
 afterAll(() => rmSync(dir, { recursive: true }));

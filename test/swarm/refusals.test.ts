@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { defaultSpec } from '../../src/agents/spec.ts';
+import { defaultSpec } from '../../src/agents/launch/spec.ts';
 import { loadProviders } from '../../src/providers/registry.ts';
 import { flattened } from '../../src/providers/screens/asked.ts';
 import { readScreen } from '../../src/providers/screens/rules.ts';
-import { refusalOf } from '../../src/swarm/refusals.ts';
+import { refusalOf } from '../../src/swarm/finish/refusals.ts';
 import { fixture, NOW } from '../providers/screens/fixtures.ts';
 
 const spec = defaultSpec('/nowhere', { permissions: 'edits' });

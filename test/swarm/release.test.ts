@@ -1,11 +1,11 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { scriptedProviderConfig } from '../../src/drill/scripted-agent/declaration.ts';
 import { getAgent, listAgents } from '../../src/store/agents.ts';
 import { getTeam, updateTeam } from '../../src/store/teams.ts';
-import { dueForFailover } from '../../src/swarm/failover.ts';
+import { dueForFailover } from '../../src/swarm/team/failover.ts';
 import { ENTRY } from '../../src/system/shim.ts';
+import { scriptedProviderConfig } from '../../src/testkit/scripted-agent/declaration.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { commit, DONE, ending, finish, gate, SYNC, taskBecomes, workers } from '../support/workers.ts';
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { readTeam } from '../../src/swarm/snapshot.ts';
-import { combineWork } from '../../src/swarm/survey.ts';
+import { combineWork } from '../../src/swarm/finish/survey.ts';
+import { readTeam } from '../../src/swarm/tasks/snapshot.ts';
 import { openLab } from '../support/lab.ts';
 import { asOwner, COMMIT_ALL, commitProject } from '../support/projects.ts';
 import { addRemote } from '../support/scripted-gh.ts';

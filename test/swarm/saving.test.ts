@@ -1,13 +1,13 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { defaultSpec } from '../../src/agents/spec.ts';
+import { defaultSpec } from '../../src/agents/launch/spec.ts';
 import { getTask } from '../../src/store/tasks.ts';
 import { getTeam } from '../../src/store/teams.ts';
-import { finishTask } from '../../src/swarm/done.ts';
-import { finishRelease, releaseAttempt } from '../../src/swarm/release.ts';
-import { syncTask } from '../../src/swarm/sync.ts';
-import { retryTask } from '../../src/swarm/tasks.ts';
+import { finishTask } from '../../src/swarm/gates/done.ts';
+import { finishRelease, releaseAttempt } from '../../src/swarm/tasks/release.ts';
+import { syncTask } from '../../src/swarm/tasks/sync.ts';
+import { retryTask } from '../../src/swarm/team/planning.ts';
 import { openLab } from '../support/lab.ts';
 import { addSubmodules, asOwner, COMMIT_ALL, commitProject } from '../support/projects.ts';
 import { stepTeam } from '../support/stored-team.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { standingOf } from '../../src/swarm/standing.ts';
+import { standingOf } from '../../src/swarm/team/standing.ts';
 
 const capped = (spent) => ({ state: 'capped', history: { fault: { kind: 'cap', shared: false, spent } } });
 const failing = (kind, spent) => ({ state: 'errored', history: { fault: { kind, shared: true, spent } } });

@@ -1,9 +1,9 @@
 import { appendFileSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { parseInbox } from '../../src/compat/ainb/inbox-file.ts';
 import { listAgents, updateAgent } from '../../src/store/agents.ts';
 import { getTeam } from '../../src/store/teams.ts';
-import { parseInbox } from '../../src/swarm/ainb/inbox-file.ts';
 import { ENTRY } from '../../src/system/shim.ts';
 import { openTracker } from '../support/beads.ts';
 import { eventually, type Lab, openLab } from '../support/lab.ts';

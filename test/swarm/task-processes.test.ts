@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { openContext } from '../../src/agents/context.ts';
-import { findCommands } from '../../src/agents/running-commands.ts';
+import { findCommands } from '../../src/agents/observe/running-commands.ts';
 import { getAgent } from '../../src/store/agents.ts';
 import { canMarkByLimit } from '../../src/system/limit-mark.ts';
 import { isAlive } from '../../src/system/processes.ts';

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import type { Script } from '../../src/drill/model/script.ts';
-import { scriptedProviderConfig } from '../../src/drill/scripted-agent/declaration.ts';
+import type { Script } from '../../src/testkit/model/script.ts';
+import { scriptedProviderConfig } from '../../src/testkit/scripted-agent/declaration.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { commit, DONE, ending, taskBecomes, workers } from '../support/workers.ts';
 

@@ -1,14 +1,7 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import {
-  appendNewLines,
-  makeFolder,
-  readIfExists,
-  readUserFile,
-  removeLargeFolder,
-  writeWhole,
-} from '../../src/system/files.ts';
+import { appendNewLines, readIfExists, readUserFile, removeLargeFolder, writeWhole } from '../../src/system/files.ts';
 import { scratch } from '../support/scratch.ts';
 
 function fileWith(content: string | Buffer) {
@@ -36,17 +29,6 @@ test('a large folder is removed while other work goes on, even where it is read-
   expect(existsSync(join(folder, 'module/file'))).toBe(true);
   await removing;
   expect(existsSync(folder)).toBe(false);
-});
-
-test('a folder is made with its parents, and one that cannot be made is an error', () => {
-  const parent = join(scratch(), 'a');
-  for (const mode of [0o700, 0o755]) makeFolder(join(parent, 'b'), mode);
-  expect([parent, join(parent, 'b')].map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o700]);
-  expect(() => makeFolder(join(fileWith(''), 'below'))).toThrow('EEXIST');
-});
-
-test.runIf(process.platform === 'linux')('a folder that takes no children is an error, not an endless loop', () => {
-  expect(() => makeFolder('/proc/none/below')).toThrow(/ENOENT|EACCES/);
 });
 
 test.each([

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { openContext } from '../../src/agents/context.ts';
-import * as halt from '../../src/agents/halt.ts';
+import * as halt from '../../src/agents/lifecycle/halt.ts';
 import { readHerd } from '../../src/reports/herd.ts';
 import { Session } from '../../src/top/session.ts';
 import { openLab } from '../support/lab.ts';

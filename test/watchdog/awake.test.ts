@@ -2,7 +2,7 @@ import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { Awake, needsMachineAwake } from '../../src/watchdog/awake.ts';
+import { Awake, needsMachineAwake } from '../../src/watchdog/duties/awake.ts';
 import { eventually } from '../support/lab.ts';
 
 test('the machine is held awake by the first inhibitor that is allowed, until a while after the work', async () => {

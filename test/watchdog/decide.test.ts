@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import type { Evidence } from '../../src/agents/evidence.ts';
-import { decide } from '../../src/watchdog/decide.ts';
-import { isLoggedOut } from '../../src/watchdog/teams.ts';
+import type { Evidence } from '../../src/agents/observe/evidence.ts';
+import { decide } from '../../src/watchdog/agent/decide.ts';
+import { isLoggedOut } from '../../src/watchdog/team/teams.ts';
 import { agentRow, MINUTE, policy, queued, START, sight, timings, watch } from './situations.ts';
 
 const HOUR = 60 * MINUTE;

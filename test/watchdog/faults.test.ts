@@ -1,9 +1,9 @@
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { keywordScript } from '../../src/drill/model/keywords.ts';
-import type { Reply } from '../../src/drill/model/script.ts';
 import { shellLine } from '../../src/system/shell.ts';
+import { keywordScript } from '../../src/testkit/model/keywords.ts';
+import type { Reply } from '../../src/testkit/model/script.ts';
 import { recorder } from '../lifecycle/helpers.ts';
 import { eventually, type Lab, openLab } from '../support/lab.ts';
 

@@ -3,7 +3,7 @@ import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { getAgent } from '../../src/store/agents.ts';
-import { finishTask } from '../../src/swarm/done.ts';
+import { finishTask } from '../../src/swarm/gates/done.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { stepTeam } from '../support/stored-team.ts';
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { probe, programNames } from '../../src/agents/liveness.ts';
-import { chooseLiveness } from '../../src/agents/spec.ts';
+import { chooseLiveness } from '../../src/agents/launch/spec.ts';
+import { probe, programNames } from '../../src/agents/observe/liveness.ts';
 import { eventually, openLab } from '../support/lab.ts';
 
 test.each([

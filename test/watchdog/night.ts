@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import type { Dialog } from '../../src/providers/screens/reading.ts';
-import type { Action } from '../../src/watchdog/actions.ts';
-import { decide } from '../../src/watchdog/decide.ts';
-import type { Mode } from '../../src/watchdog/situation.ts';
+import type { Action } from '../../src/watchdog/agent/actions.ts';
+import { decide } from '../../src/watchdog/agent/decide.ts';
+import type { Mode } from '../../src/watchdog/agent/situation.ts';
 import { type Service, SimulatedAgent } from './simulated-agent.ts';
 import { agentRow, MINUTE, policy, queued, START, timings } from './situations.ts';
 

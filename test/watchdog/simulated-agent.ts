@@ -1,8 +1,8 @@
-import type { Evidence } from '../../src/agents/evidence.ts';
+import type { Evidence } from '../../src/agents/observe/evidence.ts';
 import type { Dialog } from '../../src/providers/screens/reading.ts';
 import type { Agent, Message } from '../../src/store/schema.ts';
-import type { Progress } from '../../src/watchdog/progress.ts';
-import type { Duty } from '../../src/watchdog/situation.ts';
+import type { Progress } from '../../src/watchdog/agent/progress.ts';
+import type { Duty } from '../../src/watchdog/agent/situation.ts';
 import { MINUTE, sight } from './situations.ts';
 
 /** What is wrong with the service that all the agents of a night share, and until when. */

@@ -1,11 +1,11 @@
-import type { Evidence, Sight } from '../../src/agents/evidence.ts';
-import { defaultSpec } from '../../src/agents/spec.ts';
+import { defaultSpec } from '../../src/agents/launch/spec.ts';
+import type { Evidence, Sight } from '../../src/agents/observe/evidence.ts';
 import type { Reading } from '../../src/providers/screens/reading.ts';
 import type { Agent, Message } from '../../src/store/schema.ts';
 import { loadConfig } from '../../src/system/config.ts';
 import type { Pane } from '../../src/system/tmux/panes.ts';
-import { decide } from '../../src/watchdog/decide.ts';
-import type { Policy, Situation } from '../../src/watchdog/situation.ts';
+import { decide } from '../../src/watchdog/agent/decide.ts';
+import type { Policy, Situation } from '../../src/watchdog/agent/situation.ts';
 
 // The parts of a situation, with the default config, for tests of the pure `decide`.
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import type { Dialog } from '../../src/providers/screens/reading.ts';
-import { standingOf, type TeamSnapshot } from '../../src/swarm/standing.ts';
-import type { Situation } from '../../src/watchdog/situation.ts';
+import { standingOf, type TeamSnapshot } from '../../src/swarm/team/standing.ts';
+import type { Situation } from '../../src/watchdog/agent/situation.ts';
 import { agentRow, MINUTE, policy, queued, START, sight, timings, watch } from './situations.ts';
 
 // What `decide` does for a team's member that would otherwise be lost for the night. A tick is five minutes.

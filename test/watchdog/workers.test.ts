@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { commitSteps, workerScript } from '../../src/drill/model/worker.ts';
 import { listAttempts } from '../../src/store/tasks.ts';
+import { commitSteps, workerScript } from '../../src/testkit/model/worker.ts';
 import { eventually, openLab } from '../support/lab.ts';
 
 const work = (id: string) => commitSteps(`Add ${id}`, { [`${id}.txt`]: id });

@@ -4,8 +4,8 @@ import { findAgent } from '../../store/agents.ts';
 import { isDirectory } from '../../system/files.ts';
 import { git } from '../../system/git.ts';
 import type { Context } from '../context.ts';
-import { callerEnvironment } from '../environment.ts';
-import { isLive, resolveSpawn, type SpawnRequest } from '../spawn.ts';
+import { callerEnvironment } from '../launch/environment.ts';
+import { isLive, resolveSpawn, type SpawnRequest } from '../lifecycle/spawn.ts';
 import { addressOf, checkOffered, isOffered, notOffered, readOffer } from './offer.ts';
 import type { RemoteSpawn } from './verbs.ts';
 

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import { existsSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import type { Environment } from '../../providers/provider.ts';
 import { inHome } from '../../providers/shared/files.ts';
-import { makeFolder, makeFolderOnce } from '../../system/files.ts';
+import { makeFolderOnce } from '../../system/files.ts';
 import type { Home } from '../../system/home.ts';
 import { HAS_MOUNTS } from '../../system/sandbox/enclose.ts';
 
@@ -79,7 +79,7 @@ export function prepareCache(dir: string, env: Environment): void {
   ];
   makeFolderOnce(dir, (draft) => {
     for (const [link, target] of links.filter(([, target]) => existsSync(target))) {
-      makeFolder(dirname(join(draft, link)));
+      mkdirSync(dirname(join(draft, link)), { recursive: true });
       symlinkSync(target, join(draft, link));
     }
   });

@@ -1,16 +1,8 @@
 import { createHash } from 'node:crypto';
-import { cpSync, existsSync, readdirSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Environment } from '../../providers/provider.ts';
-import {
-  isDirectory,
-  isInside,
-  makeFolder,
-  makeFolderOnce,
-  readIfExists,
-  removeFolder,
-  writeWhole,
-} from '../../system/files.ts';
+import { isDirectory, isInside, makeFolderOnce, readIfExists, removeFolder, writeWhole } from '../../system/files.ts';
 import { git } from '../../system/git.ts';
 import type { Home } from '../../system/home.ts';
 import { HAS_MOUNTS } from '../../system/sandbox/enclose.ts';
@@ -90,7 +82,7 @@ async function makePrivateFolder(mirror: Mirror): Promise<void> {
   const refs = await git(root, ['for-each-ref', format, 'refs/heads', 'refs/tags', 'refs/remotes']);
   makeFolderOnce(dir, (draft) => {
     const own = join(draft, 'git');
-    makeFolder(join(own, 'refs/heads'));
+    mkdirSync(join(own, 'refs/heads'), { recursive: true });
     writeWhole(join(own, 'HEAD'), head.ref === 'HEAD' ? `${head.commit}\n` : `ref: ${head.ref}\n`);
     writeWhole(join(own, 'packed-refs'), refs && `${refs}\n`);
     writeWhole(join(own, 'objects/info/alternates'), `../${OBJECTS}\n`);

@@ -1,12 +1,11 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { openSync, writeFileSync } from 'node:fs';
+import { mkdirSync, openSync, writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import type { Environment } from '../../providers/provider.ts';
 import { messageOf } from '../../system/errors.ts';
-import { makeFolder } from '../../system/files.ts';
 import { processTable } from '../../system/process-table.ts';
 import { family, identify } from '../../system/processes.ts';
 import { signal } from '../../system/run.ts';
@@ -100,7 +99,7 @@ function start({ argv, cwd, dir }: SandboxPlan, prefix: readonly string[], env: 
   const options = { cwd, env: { ...Object.fromEntries(terminal), ...env } };
   if (!HAS_MOUNTS) return spawn(prefix[0] ?? '', [...prefix.slice(1), ...argv], { ...options, stdio: 'inherit' });
   const filter = join(dir, 'seccomp');
-  makeFolder(dir, 0o700);
+  mkdirSync(dir, { recursive: true, mode: 0o700 });
   writeFileSync(filter, terminalFilter());
   const inside = ['/usr/bin/env', `--default-signal=${SIGNALS.join(',')}`, '/bin/sh', '-c', 'exec "$@"', 'sh', ...argv];
   const words = ['-c', `trap '' ${SIGNALS.join(' ')}; exec "$@"`, 'sh', ...prefix, ...inside];

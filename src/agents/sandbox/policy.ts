@@ -1,9 +1,8 @@
-import { realpathSync } from 'node:fs';
+import { mkdirSync, realpathSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join } from 'node:path';
 import type { Environment, Provider } from '../../providers/provider.ts';
 import { inHome } from '../../providers/shared/files.ts';
 import type { Grants, Workplace } from '../../store/schema.ts';
-import { makeFolder } from '../../system/files.ts';
 import { gitDirs } from '../../system/git.ts';
 import { configPath } from '../../system/home.ts';
 import { layerOf } from '../../system/own-code/paths.ts';
@@ -46,7 +45,7 @@ export async function buildPolicy(ctx: Pick<Context, 'home' | 'providers'>, conf
   const { workplace, grants, env, temp, program } = confinement;
   const cache = cacheDir(ctx.home, workplace.repo, confinement.cache);
   prepareCache(cache, env);
-  makeFolder(temp, 0o700);
+  mkdirSync(temp, { recursive: true, mode: 0o700 });
   const all = (access: 'read' | 'write' | 'hide' | 'list' | 'protect', paths: readonly string[]): Rule[] =>
     paths.map((path) => ({ access, path }) as Rule);
   const tools = Object.entries(env).flatMap(([name, value]) => (NAMES_FILES.test(name) ? value.split(delimiter) : []));

@@ -1,7 +1,7 @@
-import { existsSync, mkdtempSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { DroverError, messageOf } from '../../system/errors.ts';
-import { makeFolder, readIfExists, removeFolder, writeWhole } from '../../system/files.ts';
+import { readIfExists, removeFolder, writeWhole } from '../../system/files.ts';
 import type { Home } from '../../system/home.ts';
 import { run } from '../../system/run.ts';
 import { enclose, HAS_MOUNTS, startEnclosed } from '../../system/sandbox/enclose.ts';
@@ -29,7 +29,7 @@ export class NoSandbox extends DroverError {
 export async function probeSandbox(home: Pick<Home, 'dir'>): Promise<void> {
   const dir = mkdtempSync(join(home.dir, 'probe-'));
   try {
-    makeFolder(join(dir, 'open'));
+    mkdirSync(join(dir, 'open'), { recursive: true });
     writeWhole(join(dir, 'hidden/secret'), 'secret');
     const rules = [
       { access: 'write', path: join(dir, 'open') },

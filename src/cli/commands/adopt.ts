@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { type Adoption, adoptAgent, adoptAll } from '../../agents/adopt.ts';
+import { type Adoption, adoptAgent, adoptAll } from '../../agents/adopt/adopt.ts';
 import type { Context } from '../../agents/context.ts';
 import { DroverError, EXIT } from '../../system/errors.ts';
 import { shellLine } from '../../system/shell.ts';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { Context } from '../../agents/context.ts';
-import { answerDialog, type Expected } from '../../agents/dialogs.ts';
+import { answerDialog, type Expected } from '../../agents/dialogs/answer.ts';
 import { readDialog } from '../../reports/live.ts';
 import { DroverError } from '../../system/errors.ts';
 import { withContext } from '../context.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { attachTo } from '../../agents/screen.ts';
+import { attachTo } from '../../agents/observe/screen.ts';
 import { getAgent } from '../../store/agents.ts';
 import { isElsewhere } from '../../store/sharing.ts';
 import { DroverError } from '../../system/errors.ts';

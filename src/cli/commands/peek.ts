@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { peekAt } from '../../agents/screen.ts';
+import { peekAt } from '../../agents/observe/screen.ts';
 import { readDialog } from '../../reports/live.ts';
 import { getAgent } from '../../store/agents.ts';
 import { withContext } from '../context.ts';

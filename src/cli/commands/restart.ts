@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { restartAgent } from '../../agents/lifecycle.ts';
+import { restartAgent } from '../../agents/lifecycle/lifecycle.ts';
 import { agentStatus } from '../../reports/status.ts';
 import { describeCameUp } from '../came-up.ts';
 import { withContext } from '../context.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { removeAgent } from '../../agents/lifecycle.ts';
+import { removeAgent } from '../../agents/lifecycle/lifecycle.ts';
 import { withContext } from '../context.ts';
 import { example } from '../define.ts';
 import { jsonOption } from '../options.ts';

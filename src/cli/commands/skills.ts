@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { callerEnvironment } from '../../agents/environment.ts';
+import { callerEnvironment } from '../../agents/launch/environment.ts';
 import { type Installer, type InstallOptions, planInstall, planUninstall } from '../../setup/skills.ts';
 import { applyChanges, type Change } from '../../setup/skills-change.ts';
 import { DroverError } from '../../system/errors.ts';

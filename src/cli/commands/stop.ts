@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { stopOrFail } from '../../agents/lifecycle.ts';
+import { stopOrFail } from '../../agents/lifecycle/lifecycle.ts';
 import { agentStatus } from '../../reports/status.ts';
 import { readJournal } from '../../store/journal.ts';
 import { withContext } from '../context.ts';

@@ -3,8 +3,8 @@ import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DroverError } from '../../system/errors.ts';
 import { ENTRY } from '../../system/shim.ts';
-import type { Script } from '../model/script.ts';
-import type { Sandbox } from '../sandbox.ts';
+import type { Script } from '../../testkit/model/script.ts';
+import type { Sandbox } from '../../testkit/sandbox.ts';
 
 const REPLY_MS = 1500;
 

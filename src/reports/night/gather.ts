@@ -4,7 +4,7 @@ import { listAgents } from '../../store/agents.ts';
 import { redactorFor } from '../../store/redaction.ts';
 import type { Agent, Team } from '../../store/schema.ts';
 import { listAttempts, listTasks } from '../../store/tasks.ts';
-import { listRefusals, type RefusalSummary } from '../../swarm/refusals.ts';
+import { listRefusals, type RefusalSummary } from '../../swarm/finish/refusals.ts';
 import { isoTime } from '../../system/clock.ts';
 import { tryGit } from '../../system/git.ts';
 import { oneLine } from '../../system/text.ts';

@@ -1,7 +1,7 @@
 import type { Context } from '../../agents/context.ts';
 import type { Agent, Attempt, Task, Team, Workplace } from '../../store/schema.ts';
 import type { Home } from '../../system/home.ts';
-import type { Assignment } from '../scope.ts';
+import type { Assignment } from '../tasks/scope.ts';
 
 /** A worker, or one that is about to be added or has been removed. */
 export type Worker = Pick<Agent, 'name' | 'spec'>;

@@ -1,7 +1,7 @@
 import type { Team } from '../../store/schema.ts';
 import type { Workspace } from './contract.ts';
-import { isolated } from './isolated.ts';
-import { shared } from './shared.ts';
+import { isolated } from './isolated/index.ts';
+import { shared } from './shared/index.ts';
 
 export function workspaceOf({ settings }: Pick<Team, 'settings'>): Workspace {
   return settings.isolation === 'shared' ? shared : isolated;

@@ -1,8 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { createReadStream, existsSync, renameSync, rmSync } from 'node:fs';
+import { createReadStream, existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { DroverError } from '../../system/errors.ts';
-import { makeFolder } from '../../system/files.ts';
 import { type Enclosed, type GitOptions, git, gitDirs, runAt, tryGit } from '../../system/git.ts';
 
 // git-lfs looks for an object beside those that a clone borrows, so every clone reads the owner's store by itself.
@@ -17,7 +16,7 @@ export async function copyLfsObjects(repo: string, place: Enclosed): Promise<voi
     const target = join(common, path);
     if (existsSync(target) || !path.startsWith(`lfs/objects/${id?.slice(0, 2)}/${id?.slice(2, 4)}/`)) continue;
     const draft = join(common, 'lfs/tmp', `drover-${randomUUID()}`);
-    for (const folder of [dirname(target), dirname(draft)]) makeFolder(folder);
+    for (const folder of [dirname(target), dirname(draft)]) mkdirSync(folder, { recursive: true });
     try {
       const copied = await runAt(place, 'cat ".git/$0"', [path], draft);
       if (copied.status !== 0) throw new DroverError('failed', `an LFS object could not be copied: ${copied.stderr}`);

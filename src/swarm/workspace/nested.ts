@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { type Enclosed, type GitOptions, git, runAt, runScript, uncommittedFiles } from '../../system/git.ts';
-import { fallbackAuthor } from '../merge.ts';
-import { endOperations, OWN_STASH } from './git-state.ts';
+import { endOperations, OWN_STASH } from './isolated/git-state.ts';
+import { fallbackAuthor } from './merge.ts';
 
 /** A repository inside a checkout: a submodule, or one that a worker made, cloned or linked there. */
 export interface Nested {

@@ -1,8 +1,16 @@
-import { cpSync, lstatSync, readdirSync, readFileSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import { makeFolder } from '../files.ts';
 import { type Copy, counterpart, linkTarget, movePaths } from './paths.ts';
 
 const MAX_TEXT_BYTES = 1024 * 1024;
@@ -14,7 +22,7 @@ export async function copyIgnored(copy: Copy, file: string): Promise<void> {
   const [from, to] = [join(copy.repo, file), join(copy.root, file)];
   const stats = lstatSync(from, { throwIfNoEntry: false });
   if (!stats) return;
-  makeFolder(dirname(to));
+  mkdirSync(dirname(to), { recursive: true });
   if (stats.isDirectory()) for (const name of readdirSync(from)) await copyIgnored(copy, join(file, name));
   else if (stats.isSymbolicLink()) {
     const moved = counterpart(copy, linkTarget(from));

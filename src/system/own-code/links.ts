@@ -1,7 +1,7 @@
-import { type Dirent, readdirSync, symlinkSync } from 'node:fs';
+import { type Dirent, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
 import { findProgram } from '../environment.ts';
-import { isInside, makeFolder } from '../files.ts';
+import { isInside } from '../files.ts';
 import { type Copy, counterpart, layerOf, linkTarget } from './paths.ts';
 
 /**
@@ -17,7 +17,7 @@ export function shadowGlobalLinks(copy: Copy, env: Record<string, string>): void
       linksIntoCheckout(copy, folder).filter(([name]) => isFound(name, join(folder, name))),
     );
     for (const [name, target] of new Map(links.reverse())) {
-      makeFolder(join(layerOf(copy.root), own, name, '..'));
+      mkdirSync(join(layerOf(copy.root), own, name, '..'), { recursive: true });
       symlinkSync(target, join(layerOf(copy.root), own, name));
     }
   };

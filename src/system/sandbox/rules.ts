@@ -1,6 +1,6 @@
-import { existsSync, lstatSync, realpathSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { isDirectory, isInside, makeFolder, realPath, writeWhole } from '../files.ts';
+import { isDirectory, isInside, realPath, writeWhole } from '../files.ts';
 
 /**
  * What a sandbox may do with a path and all below it. With no rule, a path can be read and not written. The rule for
@@ -96,6 +96,6 @@ function mountsFor(step: Rule | Mount, outer: readonly Mount[]): Mount[] {
 
 function makePlaceholder(path: string, placeholder: Placeholder): void {
   if (lstatSync(path, { throwIfNoEntry: false })) return;
-  if (placeholder === 'folder') makeFolder(path, 0o700);
+  if (placeholder === 'folder') mkdirSync(path, { recursive: true, mode: 0o700 });
   else writeWhole(path, placeholder.text);
 }

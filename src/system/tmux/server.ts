@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { mkdirSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { makeFolder } from '../files.ts';
 import { type Command, NoServerError, runOnce, wasDropped } from './transport.ts';
 import { ServerWatch } from './watch.ts';
 
@@ -69,7 +69,7 @@ export class Tmux {
 
   /** tmux makes the socket's folder only when it chooses the path itself. */
   prepareSocket(): void {
-    makeFolder(dirname(this.socket), 0o700);
+    mkdirSync(dirname(this.socket), { recursive: true, mode: 0o700 });
   }
 }
 

@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { TASK_LOOKS, taskTally } from '../../reports/activity.ts';
 import type { TaskProgress, TeamProgress } from '../../reports/herd.ts';
-import type { FinalizeReport } from '../../swarm/report.ts';
+import type { FinalizeReport } from '../../swarm/finish/report.ts';
 import { BOX, layOut } from './graph.ts';
 import { agentLink } from './hooks.ts';
 import { Command, Pill } from './parts.tsx';

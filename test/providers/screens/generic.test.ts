@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isSameDialog } from '../../../src/agents/dialog-id.ts';
+import { isSameDialog } from '../../../src/agents/dialogs/identity.ts';
 import { genericScreen } from '../../../src/providers/screens/generic.ts';
 import { read } from './fixtures.ts';
 

@@ -2,8 +2,8 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
-import { Bd } from '../../../src/swarm/beads/bd.ts';
-import { fetchEpic } from '../../../src/swarm/beads/epic.ts';
+import { Bd } from '../../../src/swarm/sources/beads/bd.ts';
+import { fetchEpic } from '../../../src/swarm/sources/beads/epic.ts';
 
 const dir = mkdtempSync(join(tmpdir(), 'drover-bd-'));
 afterAll(() => rmSync(dir, { recursive: true }));

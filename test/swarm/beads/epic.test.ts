@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { compare } from '../../../src/swarm/beads/compare.ts';
-import { describeEpic } from '../../../src/swarm/beads/epic.ts';
-import { isUnreported } from '../../../src/swarm/sources.ts';
+import { compare } from '../../../src/swarm/sources/beads/compare.ts';
+import { describeEpic } from '../../../src/swarm/sources/beads/epic.ts';
+import { isUnreported } from '../../../src/swarm/sources/index.ts';
 
 const NOW = Date.parse('2027-01-01T00:00:00Z');
 

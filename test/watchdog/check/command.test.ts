@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { defineTimer, installTimer } from '../../../src/watchdog/check/install.ts';
-import { resolveSettings } from '../../../src/watchdog/check/settings.ts';
+import { defineTimer, installTimer } from '../../../src/compat/swarph/check/install.ts';
+import { resolveSettings } from '../../../src/compat/swarph/check/settings.ts';
 import { openLab } from '../../support/lab.ts';
 import { AWKWARD_WORD, hasSystemdAnalyze, verifyUnit } from '../../support/systemd.ts';
 

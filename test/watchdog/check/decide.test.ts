@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { decideStale, type Facts } from '../../../src/watchdog/check/decide.ts';
-import { DEFAULTS } from '../../../src/watchdog/check/settings.ts';
+import { decideStale, type Facts } from '../../../src/compat/swarph/check/decide.ts';
+import { DEFAULTS } from '../../../src/compat/swarph/check/settings.ts';
 
 const NOW = 1e12;
 const POLICY = { ...DEFAULTS, modelRung: true };

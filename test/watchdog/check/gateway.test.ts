@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import { expect, test } from 'vitest';
-import { Gateway } from '../../../src/watchdog/check/gateway.ts';
-import { resolveSettings } from '../../../src/watchdog/check/settings.ts';
+import { Gateway } from '../../../src/compat/swarph/check/gateway.ts';
+import { resolveSettings } from '../../../src/compat/swarph/check/settings.ts';
 import { openCell } from '../../support/cell.ts';
 import { mockServer } from '../../support/mock-server.ts';
 

@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { openContext } from '../../../src/agents/context.ts';
 import { pruneJournal, record } from '../../../src/store/journal.ts';
-import { Heartbeat } from '../../../src/watchdog/notify/heartbeat.ts';
-import { Notifier } from '../../../src/watchdog/notify/notifier.ts';
+import { Heartbeat } from '../../../src/watchdog/duties/notify/heartbeat.ts';
+import { Notifier } from '../../../src/watchdog/duties/notify/notifier.ts';
 import { eventually, openLab } from '../../support/lab.ts';
 import { mockServer } from '../../support/mock-server.ts';
 

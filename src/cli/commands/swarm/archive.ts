@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { archiveSwarm } from '../../../swarm/archive.ts';
+import { archiveSwarm } from '../../../swarm/finish/archive.ts';
 import { withContext } from '../../context.ts';
 import { example } from '../../define.ts';
 import { jsonOption } from '../../options.ts';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { callerEnvironment } from '../../../agents/environment.ts';
-import { attachWatchdog } from '../../../swarm/watching.ts';
+import { callerEnvironment } from '../../../agents/launch/environment.ts';
+import { attachWatchdog } from '../../../swarm/team/watching.ts';
 import { defaultSocket } from '../../../system/tmux/server.ts';
 import { withContext } from '../../context.ts';
 import { example } from '../../define.ts';

@@ -1,5 +1,5 @@
-import type { Blueprint } from '../../../swarm/blueprint.ts';
-import type { Preview } from '../../../swarm/preview.ts';
+import type { Blueprint } from '../../../swarm/team/blueprint.ts';
+import type { Preview } from '../../../swarm/team/preview.ts';
 import { oneLine, plural } from '../../../system/text.ts';
 import { columns } from '../../output.ts';
 

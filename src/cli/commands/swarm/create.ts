@@ -1,12 +1,12 @@
 import { type Command, Option } from 'commander';
 import type { Context } from '../../../agents/context.ts';
-import { callerEnvironment } from '../../../agents/environment.ts';
+import { callerEnvironment } from '../../../agents/launch/environment.ts';
 import type { TeamSettings } from '../../../store/schema.ts';
-import { drawBlueprint, type SwarmRequest } from '../../../swarm/blueprint.ts';
-import { createSwarm } from '../../../swarm/create.ts';
-import { parseDeadline } from '../../../swarm/deadline.ts';
-import { warnOfFixedPaths } from '../../../swarm/fixed-paths.ts';
-import { previewSwarm } from '../../../swarm/preview.ts';
+import { drawBlueprint, type SwarmRequest } from '../../../swarm/team/blueprint.ts';
+import { createSwarm } from '../../../swarm/team/create.ts';
+import { parseDeadline } from '../../../swarm/team/deadline.ts';
+import { previewSwarm } from '../../../swarm/team/preview.ts';
+import { warnOfFixedPaths } from '../../../swarm/workspace/commands/fixed-paths.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { teamDir } from '../../../system/home.ts';
 import { defaultSocket } from '../../../system/tmux/server.ts';

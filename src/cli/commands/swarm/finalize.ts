@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { getTeam } from '../../../store/teams.ts';
-import { finalizeTeam } from '../../../swarm/finalize.ts';
+import { finalizeTeam } from '../../../swarm/finish/finalize.ts';
 import { oneLine } from '../../../system/text.ts';
 import { withContext } from '../../context.ts';
 import { example } from '../../define.ts';

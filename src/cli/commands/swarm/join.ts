@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { joinSwarm } from '../../../swarm/join.ts';
+import { joinSwarm } from '../../../swarm/team/join.ts';
 import { defaultSocket } from '../../../system/tmux/server.ts';
 import { describeCameUp } from '../../came-up.ts';
 import { withContext } from '../../context.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { detachWatchdog } from '../../../swarm/watching.ts';
+import { detachWatchdog } from '../../../swarm/team/watching.ts';
 import { withContext } from '../../context.ts';
 import { example } from '../../define.ts';
 import { jsonOption } from '../../options.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { type Merged, mergeWorktrees } from '../../../swarm/merge-worktrees.ts';
+import { type Merged, mergeWorktrees } from '../../../swarm/finish/merge-worktrees.ts';
 import { plural } from '../../../system/text.ts';
 import { withContext } from '../../context.ts';
 import { example } from '../../define.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { shutdownSwarm } from '../../../swarm/shutdown.ts';
+import { shutdownSwarm } from '../../../swarm/team/shutdown.ts';
 import { withContext } from '../../context.ts';
 import { example } from '../../define.ts';
 import { jsonOption } from '../../options.ts';

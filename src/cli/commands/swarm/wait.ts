@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { taskTally } from '../../../reports/activity.ts';
 import { teamStatus } from '../../../reports/teams.ts';
 import { listTasks } from '../../../store/tasks.ts';
-import { waitForSwarm } from '../../../swarm/wait.ts';
+import { waitForSwarm } from '../../../swarm/finish/wait.ts';
 import { EXIT } from '../../../system/errors.ts';
 import { withContext } from '../../context.ts';
 import { example } from '../../define.ts';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { viewTask } from '../../../reports/tasks.ts';
-import { addTask, retryTask, sealPlan, skipTask } from '../../../swarm/tasks.ts';
+import { addTask, retryTask, sealPlan, skipTask } from '../../../swarm/team/planning.ts';
 import { plural } from '../../../system/text.ts';
 import { withContext } from '../../context.ts';
 import { commaList } from '../../options.ts';

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { describeTask, viewTask } from '../../../reports/tasks.ts';
 import { listTasks } from '../../../store/tasks.ts';
-import { diffTask } from '../../../swarm/diff.ts';
-import { scopedTask, scopedTeam } from '../../../swarm/scope.ts';
+import { diffTask } from '../../../swarm/tasks/diff.ts';
+import { scopedTask, scopedTeam } from '../../../swarm/tasks/scope.ts';
 import { oneLine } from '../../../system/text.ts';
 import { withContext } from '../../context.ts';
 import { columns, report } from '../../output.ts';

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { viewTask } from '../../../reports/tasks.ts';
-import { finishTask } from '../../../swarm/done.ts';
-import { syncTask } from '../../../swarm/sync.ts';
-import { blockTask } from '../../../swarm/tasks.ts';
+import { finishTask } from '../../../swarm/gates/done.ts';
+import { syncTask } from '../../../swarm/tasks/sync.ts';
+import { blockTask } from '../../../swarm/team/planning.ts';
 import { withContext } from '../../context.ts';
 import { report } from '../../output.ts';
 import { type TaskOptions, verb } from './verb.ts';

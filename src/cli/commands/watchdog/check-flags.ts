@@ -1,6 +1,6 @@
 import { parseArgs } from 'node:util';
+import { type CheckFlags, DEFAULTS } from '../../../compat/swarph/check/settings.ts';
 import { DroverError, messageOf } from '../../../system/errors.ts';
-import { type CheckFlags, DEFAULTS } from '../../../watchdog/check/settings.ts';
 
 export interface CheckOptions extends CheckFlags {
   check?: boolean;

@@ -1,7 +1,7 @@
+import { CHECK_EXIT } from '../../../compat/swarph/check/outcome.ts';
+import { runCheck } from '../../../compat/swarph/check/run.ts';
+import { checkFlags, resolveSettings } from '../../../compat/swarph/check/settings.ts';
 import { describeError } from '../../../system/errors.ts';
-import { CHECK_EXIT } from '../../../watchdog/check/outcome.ts';
-import { runCheck } from '../../../watchdog/check/run.ts';
-import { checkFlags, resolveSettings } from '../../../watchdog/check/settings.ts';
 import { notice } from '../../output.ts';
 import { parseFlags, usage } from './check-flags.ts';
 
@@ -20,7 +20,7 @@ async function run(words: readonly string[]): Promise<number> {
   if (!installService) return runCheck(await resolveSettings(flags));
 
   const { role } = await checkFlags(flags);
-  const { defineTimer, installTimer } = await import('../../../watchdog/check/install.ts');
+  const { defineTimer, installTimer } = await import('../../../compat/swarph/check/install.ts');
   const timer = defineTimer(role, flags, armRespawn);
   if (dryRun) {
     const files = { ...timer.units, [timer.defaults.path]: `${timer.defaults.line}\n` };

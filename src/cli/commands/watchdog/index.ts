@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { DEFAULTS } from '../../../watchdog/check/settings.ts';
+import { DEFAULTS } from '../../../compat/swarph/check/settings.ts';
 import { FLAGS, keyOf } from './check-flags.ts';
 import { defineServiceVerbs } from './service.ts';
 import { defineVerbs } from './verbs.ts';

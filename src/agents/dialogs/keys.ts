@@ -1,0 +1,162 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { squashed } from '../../providers/calls.ts';
+import type { Dialog } from '../../providers/screens/reading.ts';
+import { aboutAgent, record } from '../../store/journal.ts';
+import type { Agent } from '../../store/schema.ts';
+import { waitFor } from '../../system/clock.ts';
+import { DroverError } from '../../system/errors.ts';
+import { openToKeys, paste, pressKeys } from '../../system/tmux/keys.ts';
+import { paneText } from '../../system/tmux/panes.ts';
+import type { Context } from '../context.ts';
+import type { Sight } from '../observe/evidence.ts';
+import type { Observer } from '../observe/observer.ts';
+import { attachHint, type Pick } from './choices.ts';
+import { asksTheSame, isSameDialog } from './identity.ts';
+
+/** How long a program is given to draw the effect of one key. */
+export const KEY_MS = 3000;
+/** Claude Code ignores keys for the first 0.2 s of a dialog, so that typing ahead cannot answer it. */
+const DEAF_MS = 400;
+const MOVES = { column: ['Up', 'Down'], row: ['Left', 'Right'] } as const;
+
+interface Seen {
+  sight: Sight;
+  dialog: Dialog;
+  /** The index of the selected choice, or -1. */
+  at: number;
+}
+
+/** Presses keys at one dialog. It looks afresh before each, and throws as soon as the screen shows anything else. */
+export class DialogKeys {
+  readonly #ctx: Context;
+  readonly #observer: Observer;
+  readonly #agent: Agent;
+  readonly #dialog: Dialog;
+
+  constructor(ctx: Context, observer: Observer, agent: Agent, dialog: Dialog) {
+    this.#ctx = ctx;
+    this.#observer = observer;
+    this.#agent = agent;
+    this.#dialog = dialog;
+  }
+
+  async answer({ label, index, text }: Pick, by: string): Promise<void> {
+    const cancels = index === null && text === undefined;
+    const key = cancels ? this.#ctx.provider(this.#agent.provider).input.cancel : 'Enter';
+    if (key === undefined) throw this.#failed('drover knows no key that cancels this dialog.');
+    await sleep(DEAF_MS);
+    await this.#select(index);
+    // The text is left out, since it can be a password.
+    const what = [label && `chose "${label}"`, text !== undefined && 'typed an answer'].filter(Boolean).join(' and ');
+    const entry = { event: 'answer', text: `${by} ${what}`, detail: { dialog: this.#dialog.text } };
+    await record(this.#ctx.db, aboutAgent(this.#agent), entry);
+    let seen = this.#require(await this.look(), index);
+    if (text !== undefined && this.#dialog.field?.line) return this.#typeLine(seen.sight, text);
+    if (text !== undefined) seen = this.#require(await this.#fill(seen.sight, text), index);
+    await this.#press(seen.sight, key);
+    // The same question can come twice in a row, so the key is never pressed again, and new records count as an effect.
+    const taken = async (): Promise<boolean> => {
+      const now = await this.look((later) => isSameDialog(seen.dialog, later));
+      return now === null || now.sight.records.progress !== seen.sight.records.progress;
+    };
+    if (await waitFor(taken, KEY_MS, 20)) return;
+    throw this.#failed(`"${label || key}" was pressed, but "${this.#agent.name}" still shows the dialog.`);
+  }
+
+  /** Null unless keys would reach this same dialog. */
+  async look(isIt = (later: Dialog): boolean => isSameDialog(this.#dialog, later)): Promise<Seen | null> {
+    const sight = await this.#observer.look(this.#agent);
+    if (sight.kind !== 'alive' || sight.intruder) return null;
+    const { dialog } = sight.reading;
+    return dialog && isIt(dialog) ? { sight, dialog, at: dialog.choices.findIndex(({ selected }) => selected) } : null;
+  }
+
+  /** Moves the selection one key at a time. A look can catch a frame half drawn, so one that fails is repeated. */
+  async #select(target: number | null): Promise<void> {
+    let seen = this.#require(await this.look(), null);
+    for (let moves = 0; target !== null && seen.at !== target; moves++) {
+      const from = seen.at;
+      if (from < 0 || moves > this.#dialog.choices.length)
+        throw this.#failed('drover cannot tell which choice is selected.');
+      await this.#press(seen.sight, MOVES[this.#dialog.layout][from < target ? 1 : 0]);
+      const moved = (): Promise<Seen | null | false> => this.look().then((next) => next?.at !== from && next);
+      seen = this.#require(await waitFor(moved, KEY_MS, 20), null);
+    }
+  }
+
+  /** Pastes into the dialog's field. Enter follows only once the text shows: where a paste is dropped, it could approve. */
+  async #fill(sight: Sight, text: string): Promise<Seen | null> {
+    const { field, opening } = this.#dialog;
+    // In a dialog with no choices, the field is a part of its text.
+    const isIt = (later: Dialog): boolean =>
+      field?.choice === null
+        ? later.kind === 'question' && (opening === undefined || later.opening === opening)
+        : asksTheSame(this.#dialog, later);
+    if (field?.opens) {
+      await this.#press(sight, field.opens);
+      await sleep(DEAF_MS);
+      this.#require(await this.look(isIt), field.choice);
+    }
+    const signs = async (): Promise<number> => {
+      const screen = squashed((await this.#screen(sight)).replace(/[│┃]/g, ''));
+      return screen.split(squashed(text).slice(-6)).length + screen.split('[Pasted').length;
+    };
+    const [before, lines] = [await signs(), await this.#screen(sight)];
+    await this.#paste(sight, text);
+    // The text may take the place of a placeholder that ends alike.
+    const shows = async (): Promise<boolean> =>
+      (await signs()) > before || (!lines.includes(text) && (await this.#screen(sight)).includes(text));
+    if (!(await waitFor(shows, KEY_MS, 20))) throw this.#failed('the text did not show, so it was not sent.');
+    await sleep(this.#ctx.provider(this.#agent.provider).input.enterDelayMs);
+    return this.look(isIt);
+  }
+
+  /** A prompt may act on its first key, and Enter would then answer the next. So it follows only on the same line. */
+  async #typeLine(sight: Sight, text: string): Promise<void> {
+    const before = await this.#screen(sight);
+    if (text !== '') await this.#paste(sight, text);
+    await sleep(DEAF_MS);
+    const typed = await this.#screen(sight);
+    const echo = typed.slice(before.length).trim();
+    if (!typed.startsWith(before) || !(echo === text.trim() || /^[*•]*$/.test(echo))) return;
+    await this.#press(sight, 'Enter');
+    if (await waitFor(async () => (await this.#screen(sight)) !== typed || !(await this.look()), KEY_MS, 20)) return;
+    throw this.#failed(`the text was typed, but "${this.#agent.name}" still shows the dialog.`);
+  }
+
+  #screen({ pane }: Sight): Promise<string> {
+    return paneText(this.#ctx.tmux(this.#agent.socket), pane.id);
+  }
+
+  async #press({ pane }: Sight, key: string): Promise<void> {
+    const tmux = this.#ctx.tmux(this.#agent.socket);
+    if (!((await openToKeys(tmux, pane)) && (await pressKeys(tmux, pane, key)))) throw this.#barred('in copy mode');
+  }
+
+  async #paste({ pane }: Sight, text: string): Promise<void> {
+    const tmux = this.#ctx.tmux(this.#agent.socket);
+    if (!((await openToKeys(tmux, pane)) && (await paste(tmux, pane, text)))) throw this.#barred('in use');
+  }
+
+  #require(seen: Seen | null | false, at: number | null): Seen {
+    if (seen && (at === null || seen.at === at)) return seen;
+    throw dialogChanged(this.#agent);
+  }
+
+  #barred(why: string): DroverError {
+    const { name } = this.#agent;
+    return new DroverError('refused', `the pane of "${name}" is not taking keys; it may be ${why}.`, attachHint(name));
+  }
+
+  #failed(message: string): DroverError {
+    return new DroverError('failed', message, attachHint(this.#agent.name));
+  }
+}
+
+export function dialogChanged({ name }: Agent): DroverError {
+  return new DroverError(
+    'refused',
+    `agent "${name}" is no longer at that dialog, so it was not answered.`,
+    `See it: drover peek ${name}`,
+  );
+}

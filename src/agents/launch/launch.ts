@@ -1,0 +1,153 @@
+import { updateAgent } from '../../store/agents.ts';
+import { aboutAgent, record } from '../../store/journal.ts';
+import { addMessage, PERSON, withdrawMessages } from '../../store/messages.ts';
+import type { Agent, Placement } from '../../store/schema.ts';
+import { atomically } from '../../store/transaction.ts';
+import { waitFor } from '../../system/clock.ts';
+import { DroverError } from '../../system/errors.ts';
+import { identify } from '../../system/processes.ts';
+import { installShim } from '../../system/shim.ts';
+import { openSession, openWindow, reopenPane } from '../../system/tmux/open.ts';
+import { listPanes, type Pane } from '../../system/tmux/panes.ts';
+import type { Context } from '../context.ts';
+import { endAgentProcesses, isDisposable, letGo, saveScreen } from '../lifecycle/halt.ts';
+import { repeatBrief } from './brief.ts';
+import { type AgentCommand, buildCommand, prepareLaunch, writeLaunchFile } from './command.ts';
+import { loadEnvironment } from './environment.ts';
+import { launchMark, panesOf } from './marks.ts';
+
+/** Starts `argv` in a pane that it tags. */
+export type Place = (argv: [string, string], tag: string) => Promise<Placed>;
+
+interface Placed extends Pick<Placement, 'borrowed' | 'parent'> {
+  pane: Pane;
+  pid: number;
+}
+
+/** The one launch path of every provider. The caller is the agent's operator, and has fenced the old generation. */
+export async function launch(ctx: Context, agent: Agent, place?: Place): Promise<void> {
+  const tag = launchMark(ctx.home, agent);
+  if (agent.placement?.generation === agent.generation) return;
+  const panes = panesOf(ctx.home, agent.name, await listPanes(ctx.tmux(agent.socket)));
+  // An operator that was killed may have started it without recording that.
+  const started = panes.find((pane) => pane.tag === tag);
+  if (started) return recordPlacement(ctx, agent, { pane: started, pid: started.pid, borrowed: false }, false);
+
+  for (const pane of panes) await saveScreen(ctx, agent, pane);
+  const survivors = await endAgentProcesses(ctx, agent);
+  if (survivors.length > 0) {
+    throw new DroverError(
+      'refused',
+      `processes of its last launch would not end: ${survivors.join(', ')}.`,
+      `End them, then run: drover restart ${agent.name}`,
+    );
+  }
+  installShim(ctx.home);
+  const command = await buildCommand(ctx, agent, loadEnvironment(ctx.home, agent.name));
+  await recordConversation(ctx, agent, command);
+  const argv = writeLaunchFile(await prepareLaunch(ctx, agent, command));
+  const placed = await (place ?? inOwnPane(ctx, agent, panes))(argv, tag);
+  await recordPlacement(ctx, agent, placed, command.takesPrompt);
+  for (const old of panes.filter(({ id }) => id !== placed.pane.id)) await letGo(ctx, agent, old);
+}
+
+/** Refuses a new agent a name whose tmux session is somebody else's. One that has run before keeps its name. */
+export function checkSessionIsFree(
+  ctx: Context,
+  name: string,
+  panes: readonly Pane[] | null,
+  last?: Placement | null,
+): void {
+  if (last) return;
+  const taken = panes?.find((pane) => pane.session === name);
+  if (!taken || taken.sessionOwner === sessionOwner(ctx, name)) return;
+  throw new DroverError(
+    'refused',
+    `a tmux session named "${name}" exists and is not drover's, so it was left alone.`,
+    `Choose another name, close that session, or supervise what runs in it: drover adopt ${name} --name ${name}`,
+  );
+}
+
+/** tmux-resurrect brings a session back as a shell, under its old name. No agent's name has a plus sign. */
+function freeSessionName(name: string, panes: readonly Pane[]): string {
+  const taken = new Set(panes.map(({ session }) => session));
+  let free = name;
+  for (let count = 1; taken.has(free); count++) free = `${name}+${count}`;
+  return free;
+}
+
+function isBeside(pane: Pane, last: Placement | null | undefined): boolean {
+  return pane.sessionId === last?.sessionId && pane.serverPid === last.serverPid;
+}
+
+function sessionOwner(ctx: Context, name: string): string {
+  return `${ctx.home.id}:${name}`;
+}
+
+/** The agent's own dead pane, else a new window beside where it was, else a new session. */
+function inOwnPane(ctx: Context, agent: Agent, seen: readonly Pane[]): Place {
+  const tmux = ctx.tmux(agent.socket);
+  const open = async (argv: [string, string], tag: string): Promise<Pane> => {
+    // After a crash its pane was dead already, and tmux checks that it still is.
+    const dead = seen.find((pane) => pane.death && isDisposable(agent, pane));
+    const revived = dead && (await reopenPane(tmux, dead, { argv, tag }));
+    if (revived) return revived;
+    const panes = (await listPanes(tmux)) ?? [];
+    const [old] = panesOf(ctx.home, agent.name, panes);
+    if (old && isDisposable(agent, old)) {
+      const isDead = async (): Promise<unknown> => (await listPanes(tmux))?.find(({ id }) => id === old.id)?.death;
+      if (!old.death) await waitFor(isDead, 5000, 10);
+      const reopened = await reopenPane(tmux, old, { argv, tag });
+      if (!reopened) throw new DroverError('failed', `its pane ${old.id} could not be used again.`);
+      return reopened;
+    }
+    const beside = panes.find(
+      (pane) => isBeside(pane, agent.placement) || pane.sessionOwner === sessionOwner(ctx, agent.name),
+    );
+    if (beside) return openWindow(tmux, beside.sessionId, agent.name, { argv, tag });
+    checkSessionIsFree(ctx, agent.name, panes, agent.placement);
+    return openSession(tmux, freeSessionName(agent.name, panes), sessionOwner(ctx, agent.name), { argv, tag });
+  };
+  return async (argv, tag) => {
+    const pane = await open(argv, tag);
+    return { pane, pid: pane.pid, borrowed: false };
+  };
+}
+
+/** Stores the id before the program can use it, and mails what the program cannot take at launch. */
+function recordConversation(ctx: Context, agent: Agent, command: AgentCommand): Promise<void> {
+  return atomically(ctx.db, async (tx) => {
+    const trusting = command.trustCarried && { spec: { ...agent.spec, trust: true } };
+    if (!(await updateAgent(tx, agent, { conversation: command.conversation, ...trusting }))) return;
+    const text = command.resumed ? `resuming conversation ${command.conversation}` : 'in a new conversation';
+    await record(tx, aboutAgent(agent), { event: 'launch', text: `generation ${agent.generation}, ${text}` });
+    if (command.resumed) return;
+    await withdrawMessages(tx, agent.name, ({ type }) => type === 'role' || type === 'prompt');
+    const { role } = command;
+    const { prompt } = agent.spec;
+    if (role !== null && !command.takesRole) await addMessage(tx, agent, { sender: PERSON, type: 'role', text: role });
+    if (prompt !== null && !command.takesPrompt)
+      await addMessage(tx, agent, { sender: PERSON, type: 'prompt', text: prompt });
+    await repeatBrief(tx, agent);
+  });
+}
+
+export function placementOf(agent: Pick<Agent, 'generation'>, { pane, pid, borrowed, parent }: Placed): Placement {
+  return {
+    generation: agent.generation,
+    pane: pane.id,
+    sessionId: pane.sessionId,
+    serverPid: pane.serverPid,
+    process: identify(pid) ?? { pid, start: '' },
+    borrowed,
+    ...(pane.endsUnattached && { endsUnattached: pane.endsUnattached }),
+    parent,
+    prompted: false,
+  };
+}
+
+/** Recorded even if a newer generation has been asked for meanwhile, since that one has to end this. */
+async function recordPlacement(ctx: Context, agent: Agent, placed: Placed, prompted: boolean): Promise<void> {
+  const placement = { ...placementOf(agent, placed), prompted };
+  await ctx.db.updateTable('agents').set({ placement }).where('name', '=', agent.name).execute();
+}

@@ -1,0 +1,49 @@
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { findAgent } from '../../store/agents.ts';
+import type { AgentSpec } from '../../store/schema.ts';
+import { listPanes } from '../../system/tmux/panes.ts';
+import type { Context } from '../context.ts';
+import { planCommand } from '../launch/command.ts';
+import { checkSessionIsFree } from '../launch/launch.ts';
+import { withheldVariables } from '../sandbox/policy.ts';
+import type { Site } from './site.ts';
+import { isLive, resolveSpawn, type SpawnRequest } from './spawn.ts';
+
+/** What a spawn would do. Variables are only named, since their values may be secrets. */
+export interface Preview extends Pick<AgentSpec, 'cwd' | 'permissions' | 'billing'> {
+  name: string;
+  provider: string;
+  site: Site['kind'];
+  /** It is running already, and nothing would be launched. */
+  running: boolean;
+  argv: string[];
+  conversation: string | null;
+  resumed: boolean;
+  env: { set: string[]; dropped: string[] };
+  /** Why its program could not be run. */
+  missing: string | null;
+}
+
+/** Works the launch out as the real one would, and writes nothing. */
+export async function previewSpawn(ctx: Context, request: SpawnRequest, site: Site): Promise<Preview> {
+  const inPlace = site.kind === 'in-place';
+  const earlier = inPlace ? null : await findAgent(ctx.db, request.name);
+  const running = earlier !== null && isLive(earlier);
+  const agent = await resolveSpawn(ctx, request, earlier);
+  const command = await planCommand(ctx, agent, request.env, inPlace ? join(tmpdir(), 'drover-XXXXXX') : undefined);
+  if (site.kind === 'session')
+    checkSessionIsFree(ctx, agent.name, await listPanes(ctx.tmux(site.socket)), earlier?.placement);
+  const { cwd, permissions, billing } = agent.spec;
+  const { argv, conversation, resumed, missing, env } = command;
+  const withheld =
+    permissions === 'sandbox' ? withheldVariables(env, agent.spec.grants, ctx.provider(agent.provider)) : [];
+  return {
+    ...{ name: agent.name, provider: agent.provider, site: site.kind, running, cwd, permissions, billing },
+    ...{ argv, conversation, resumed, missing },
+    env: {
+      set: Object.keys(env).filter((name) => env[name] !== process.env[name]),
+      dropped: Object.keys(request.env).filter((name) => !(name in env) || withheld.includes(name)),
+    },
+  };
+}

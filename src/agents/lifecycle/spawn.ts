@@ -1,0 +1,120 @@
+import type { Environment } from '../../providers/provider.ts';
+import { findAgent, listAgents } from '../../store/agents.ts';
+import { addMessage, PERSON } from '../../store/messages.ts';
+import type { Agent, Db } from '../../store/schema.ts';
+import { isElsewhere } from '../../store/sharing.ts';
+import { atomically } from '../../store/transaction.ts';
+import { DroverError } from '../../system/errors.ts';
+import { checkName } from '../../system/names.ts';
+import { isAlive, thisProcess } from '../../system/processes.ts';
+import { requireTool } from '../../system/tmux/install.ts';
+import { listPanes } from '../../system/tmux/panes.ts';
+import { checkFence } from '../caller.ts';
+import type { Context } from '../context.ts';
+import { buildCommand, type Launchable } from '../launch/command.ts';
+import { saveEnvironment } from '../launch/environment.ts';
+import { checkSessionIsFree, type Place } from '../launch/launch.ts';
+import { changeSpec, checkFolder, defaultSpec, type SpecChanges, yieldTo } from '../launch/spec.ts';
+import { withGrants } from '../sandbox/grants.ts';
+import { probeSandbox } from '../sandbox/probe.ts';
+import { withWorkplace } from '../sandbox/workplace.ts';
+import { wakeWatchdog } from '../wake.ts';
+import { addAgent, requestLaunch } from './intent.ts';
+import { settle } from './settle.ts';
+
+export interface SpawnRequest {
+  name: string;
+  provider: string | undefined;
+  changes: SpecChanges;
+  env: Environment;
+  /** A conversation to go on with, if drover has none for this name. */
+  conversation?: string | undefined;
+  /** It goes on with that conversation even if drover has another. */
+  pinned?: boolean | undefined;
+}
+
+/** What spawning would launch: a stopped agent's settings and conversation, with the request on top. */
+export async function resolveSpawn(ctx: Context, request: SpawnRequest, earlier: Agent | null): Promise<Launchable> {
+  const provider = ctx.provider(request.provider ?? earlier?.provider ?? ctx.config.spawn.provider ?? 'claude').name;
+  const same = earlier?.provider === provider ? earlier : null;
+  const base = same
+    ? yieldTo(same.spec, request.changes, ctx.provider(provider))
+    : defaultSpec(earlier?.spec.cwd ?? '.', ctx.config.spawn);
+  const { cwd = base.cwd } = request.changes;
+  // Trust and the first prompt were given for the folder that it had.
+  const carried = checkFolder(cwd) === base.cwd ? base : { ...base, trust: false, prompt: null };
+  const changed = changeSpec(carried, { ...request.changes, restartable: true });
+  const spec = await withWorkplace(withGrants(changed, ctx.config.sandbox, request.env), request.env);
+  const kept = same?.spec.cwd === spec.cwd && !request.pinned ? same.conversation : null;
+  return {
+    name: checkName(request.name, 'agent'),
+    provider,
+    spec,
+    team: earlier?.team ?? null,
+    slot: earlier?.slot ?? null,
+    generation: (earlier?.generation ?? 0) + 1,
+    conversation: kept ?? request.conversation ?? null,
+  };
+}
+
+/** Whether the agent is running, or on its way to. */
+export function isLive(agent: Agent): boolean {
+  if (agent.wanted !== 'running' || agent.state === 'lost') return false;
+  return agent.pending === 'launch' || isAlive(agent.placement?.process ?? null);
+}
+
+/**
+ * Launches a supervised agent on the tmux server at `socket`, in a session of its own unless `place` says otherwise.
+ * Everything that can be refused is refused before anything is made. False when it was running already.
+ */
+export async function spawnAgent(ctx: Context, request: SpawnRequest, socket: string, place?: Place): Promise<boolean> {
+  const earlier = await findAgent(ctx.db, checkName(request.name, 'agent'));
+  if (earlier && isElsewhere(ctx.db, earlier)) {
+    throw new DroverError(
+      'refused',
+      `the name "${earlier.name}" belongs to an agent on host ${earlier.host}.`,
+      `Choose another, or resume that one: drover spawn ${earlier.name} --host ${earlier.host}`,
+    );
+  }
+  if (earlier && isLive(earlier)) {
+    await wakeWatchdog(ctx);
+    return false;
+  }
+  const wanted = await resolveSpawn(ctx, request, earlier);
+  if (wanted.spec.permissions === 'sandbox') await probeSandbox(ctx.home);
+  const { resumed } = await buildCommand(ctx, wanted, request.env);
+  await requireTool('tmux');
+  if (!place) checkSessionIsFree(ctx, wanted.name, await listPanes(ctx.tmux(socket)), earlier?.placement);
+
+  const stored = await atomically(ctx.db, async (tx) => {
+    await checkFence(tx, ctx.caller);
+    const current = await findAgent(tx, wanted.name);
+    if (current?.generation !== earlier?.generation) return false;
+    await checkConversationIsFree(tx, wanted);
+    saveEnvironment(ctx.home, wanted.name, request.env);
+    const entry = { event: 'spawn', text: `${wanted.provider} in ${wanted.spec.cwd}` };
+    const agent = { ...wanted, host: ctx.home.host, socket };
+    const operator = isAlive(current?.operator ?? null) ? {} : { operator: thisProcess() };
+    if (current) await requestLaunch(tx, current, entry, { ...agent, ...operator, proven: false, history: {} });
+    else await addAgent(tx, agent, entry);
+    const { prompt } = request.changes;
+    if (resumed && prompt)
+      await addMessage(tx, agent, { sender: ctx.caller?.name ?? PERSON, type: 'prompt', text: prompt });
+    return true;
+  });
+  await wakeWatchdog(ctx);
+  if (stored) await settle(ctx, wanted.name, place);
+  return stored;
+}
+
+/** Two programs that write one transcript corrupt it. */
+async function checkConversationIsFree(db: Db, { name, conversation }: Launchable): Promise<void> {
+  if (conversation === null) return;
+  const holder = (await listAgents(db)).find((agent) => agent.conversation === conversation && isLive(agent));
+  if (!holder || holder.name === name) return;
+  throw new DroverError(
+    'refused',
+    `conversation ${conversation} is open in agent "${holder.name}".`,
+    `Stop that one first: drover stop ${holder.name}`,
+  );
+}

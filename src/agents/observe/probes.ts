@@ -1,0 +1,57 @@
+import { aboutAgent, record } from '../../store/journal.ts';
+import type { Agent } from '../../store/schema.ts';
+import { listPanes, type Pane } from '../../system/tmux/panes.ts';
+import type { Context } from '../context.ts';
+import { loadEnvironment } from '../launch/environment.ts';
+import { type Liveness, probe } from './liveness.ts';
+
+interface Standing {
+  generation: number;
+  /** When the next probe is due, on the monotonic clock. Never, while one runs. */
+  dueAt: number;
+  failure: string | null;
+  warning: string | null;
+}
+
+/** Runs the users' liveness probes in the background, so that a look never waits for one. */
+export class Probes {
+  readonly #ctx: Context;
+  readonly #standings = new Map<string, Standing>();
+
+  constructor(ctx: Context) {
+    this.#ctx = ctx;
+  }
+
+  /** Why the latest probe called the agent dead; null if it did not. It starts the next probe when that is due. */
+  failure(agent: Agent, pane: Pane): string | null {
+    const { liveness } = agent.spec;
+    if (!liveness || agent.state === 'starting') return null;
+    let standing = this.#standings.get(agent.name);
+    if (standing?.generation !== agent.generation) {
+      standing = { generation: agent.generation, dueAt: 0, failure: null, warning: null };
+      this.#standings.set(agent.name, standing);
+    }
+    if (performance.now() >= standing.dueAt) void this.#renew(agent, liveness, pane, standing);
+    return standing.failure;
+  }
+
+  async #renew(agent: Agent, liveness: Liveness, pane: Pane, standing: Standing): Promise<void> {
+    const ctx = this.#ctx;
+    standing.dueAt = Number.POSITIVE_INFINITY;
+    try {
+      const panes = 'command' in liveness ? [] : await listPanes(ctx.tmux(agent.socket), pane.sessionId);
+      const identity = { DROVER_AGENT: agent.name, DROVER_PID: String(agent.placement?.process.pid) };
+      const env = { ...loadEnvironment(ctx.home, agent.name), ...identity };
+      const life = await probe(liveness, panes ?? [pane], { cwd: agent.spec.cwd, env });
+      standing.failure = life.alive ? null : life.reason;
+      const warning = life.alive ? life.warning : null;
+      if (warning && warning !== standing.warning)
+        await record(ctx.db, aboutAgent(agent), { event: 'liveness-warning', text: warning });
+      standing.warning = warning;
+    } catch {
+      // Doubt means alive.
+      standing.failure = null;
+    }
+    standing.dueAt = performance.now() + ctx.config.timings.probe;
+  }
+}

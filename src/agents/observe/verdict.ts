@@ -1,0 +1,139 @@
+import { constants } from 'node:os';
+import type { Turn } from '../../providers/provider.ts';
+import type { ErrorKind } from '../../providers/screens/reading.ts';
+import type { Agent, AgentState } from '../../store/schema.ts';
+import type { Timings } from '../../system/config.ts';
+import { oneLine } from '../../system/text.ts';
+import { explainOption } from '../../system/tmux/unattached.ts';
+import type { Evidence, Sight } from './evidence.ts';
+
+/** An agent's state, and what decided it. */
+export interface Verdict {
+  state: AgentState;
+  rule: string;
+  reason: string | null;
+  resetsAt: number | null;
+  errorKind: ErrorKind | null;
+  background: boolean;
+}
+
+export type Judged = Pick<Agent, 'state' | 'reason' | 'launchedAt' | 'placement'>;
+
+/** How long a new agent's screen may be unreadable before that means anything. */
+const FIRST_PAINT_MS = 20_000;
+/** How long a screen may lag behind a turn that its records show has begun. */
+const SCREEN_LAG_MS = 2000;
+
+const GONE = {
+  process: 'its process ended, with no known status',
+  pane: 'its pane was closed',
+  server: 'its tmux server is gone',
+  'server-crash': 'its tmux server crashed',
+  reboot: 'the machine was restarted',
+  'exit-unattached': `its tmux server is gone: ${explainOption('exit-unattached')}`,
+  'destroy-unattached': `its session is gone: ${explainOption('destroy-unattached')}`,
+} as const;
+
+const INTRUDERS = {
+  shell: 'a shell has its terminal',
+  other: 'another program has its terminal',
+  suspended: 'its process is suspended',
+} as const;
+
+/** The one place where evidence becomes a state. Pure. `stalled` needs a memory, so the watchdog adds it. */
+export function judge(agent: Judged, evidence: Evidence, timings: Timings, now: number): Verdict {
+  switch (evidence.kind) {
+    case 'doubt':
+      return verdict('unknown', 'probe-failed', evidence.reason);
+    case 'gone':
+      return verdict('lost', `${evidence.cause}-gone`, GONE[evidence.cause]);
+    case 'ended':
+      if (evidence.status === 0) return verdict('stopped', 'clean-exit', 'it quit with status 0');
+      if (evidence.signal !== null) return verdict('exited', 'crash', `it was ended by ${signalName(evidence.signal)}`);
+      if (evidence.status === null) return verdict('exited', 'launch-failed', agent.reason);
+      return verdict('exited', 'crash', `it exited with status ${evidence.status}`);
+    case 'alive': {
+      const judged = judgeAlive(agent, evidence, timings, now);
+      return { ...judged, background: evidence.reading.background || (evidence.records.background ?? false) };
+    }
+  }
+}
+
+function judgeAlive(agent: Judged, sight: Sight, timings: Timings, now: number): Verdict {
+  const { reading, records } = sight;
+  const age = now - agent.launchedAt;
+  const young = (limit: number): boolean => agent.state === 'starting' && age < limit;
+  // Its first paint is a change of screen too, and no sign of work.
+  const quiet = now - sight.changed.latest >= timings.quiet;
+  if (sight.composerless && reading.state !== 'blocked' && young(timings.quiet * (quiet ? 1 : 2)))
+    return verdict('starting', 'just-launched');
+  // A process that is just beginning, or just dying, has no terminal yet or no longer.
+  if (sight.intruder === 'other' && young(Math.min(FIRST_PAINT_MS, timings.start)))
+    return verdict('starting', 'just-launched');
+  if (sight.intruder) return verdict('unknown', `terminal-${sight.intruder}`, INTRUDERS[sight.intruder]);
+
+  const screen = onScreen(sight);
+  if (sight.composerless && (screen.state === 'idle' || screen.state === 'starting')) {
+    return quiet ? verdict('idle', 'screen-quiet') : verdict('working', 'screen-changing');
+  }
+  if (screen.state === 'unknown' && young(Math.min(FIRST_PAINT_MS, timings.start)))
+    return verdict('starting', 'just-launched');
+  if (records.loading && screen.state === 'idle' && age < timings.start) return verdict('starting', 'record-loading');
+  if (records.activity === 'waiting' && screen.state !== 'blocked' && screen.state !== 'capped') {
+    return verdict('blocked', 'record-waiting', 'it is waiting at a dialog');
+  }
+
+  // A turn from before this launch is history, and so is its banner on the screen.
+  const turn = records.turn && records.turn.at >= agent.launchedAt ? records.turn : null;
+  const halted = screen.state === 'capped' || screen.state === 'errored';
+  if (!halted && screen.state !== 'idle') return screen;
+  if (halted && records.turn && !turn && reading.composer === '' && screen.errorKind !== 'auth') {
+    return verdict('idle', 'banner-from-last-launch');
+  }
+  const ending = turn && howItEnded(turn, screen);
+  if (ending) return ending;
+  if (halted) return screen;
+
+  if (records.activity === 'busy' && !reading.background && !records.background)
+    return verdict('working', 'record-busy');
+  if (turn?.outcome === 'running' && now - turn.at < SCREEN_LAG_MS) return verdict('working', 'record-turn-began');
+  if (agent.placement?.prompted && sight.source && !turn && !records.progress && young(timings.confirm)) {
+    return verdict('starting', 'first-prompt-pending');
+  }
+  return screen;
+}
+
+function onScreen({ reading }: Sight): Verdict {
+  const { state, rule, resetsAt, errorKind } = reading;
+  const reasons: Partial<Record<AgentState, string>> = {
+    blocked: reading.dialog?.text || reading.evidence,
+    capped: reading.evidence,
+    errored: reading.evidence,
+    retrying: reading.evidence,
+    unknown: 'its screen is not one that drover can read',
+  };
+  const reason = reasons[state];
+  return { ...verdict(state, rule, reason ? oneLine(reason, 200) : null), resetsAt, errorKind };
+}
+
+/** The records know why a turn ended, and when a cap resets, better than the screen does. */
+function howItEnded(turn: Turn, screen: Verdict): Verdict | null {
+  if (turn.outcome === 'capped') {
+    return {
+      ...verdict('capped', 'record-capped', oneLine(turn.message, 200)),
+      resetsAt: turn.resetsAt ?? screen.resetsAt,
+    };
+  }
+  if (turn.outcome !== 'failed' || screen.state === 'capped') return null;
+  return { ...verdict('errored', 'record-failed', oneLine(turn.message, 200)), errorKind: turn.errorKind };
+}
+
+function verdict(state: AgentState, rule: string, reason: string | null = null): Verdict {
+  return { state, rule, reason, resetsAt: null, errorKind: null, background: false };
+}
+
+/** tmux gives a number on some systems and a name on others. */
+function signalName(signal: string): string {
+  const named = Object.entries(constants.signals).find(([, number]) => String(number) === signal)?.[0];
+  return named ?? `SIG${signal.toUpperCase().replace(/^SIG/, '')}`;
+}

@@ -1,0 +1,244 @@
+import { lstatSync, mkdirSync, realpathSync, symlinkSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { type Adoption, adoptAgent } from '../../agents/adopt/adopt.ts';
+import type { Context } from '../../agents/context.ts';
+import { defaultSpec } from '../../agents/launch/spec.ts';
+import { findAgent } from '../../store/agents.ts';
+import { aboutTeam, record } from '../../store/journal.ts';
+import type { Team } from '../../store/schema.ts';
+import { getTeam } from '../../store/teams.ts';
+import { atomically } from '../../store/transaction.ts';
+import { checkAutoPr } from '../../swarm/finish/pull-request.ts';
+import { followSource } from '../../swarm/sources/index.ts';
+import { changeSettings, commandOr } from '../../swarm/tasks/settings.ts';
+import type { AttachRequest } from '../../swarm/team/watching.ts';
+import { saveTeamEnvironment } from '../../swarm/workspace/environment.ts';
+import { logSession, memberName } from '../../swarm/workspace/layout.ts';
+import { inspectRepository } from '../../swarm/workspace/repository.ts';
+import { DroverError, messageOf } from '../../system/errors.ts';
+import { isDirectory, readIfExists } from '../../system/files.ts';
+import { git, resolveCommit } from '../../system/git.ts';
+import { teamDir } from '../../system/home.ts';
+import { processTable } from '../../system/process-table.ts';
+import { family, identify } from '../../system/processes.ts';
+import { detectSetupCommand, detectVerifyCommand } from '../../system/project.ts';
+import { closePane } from '../../system/tmux/open.ts';
+import { listPanes } from '../../system/tmux/panes.ts';
+import { type AinbTeam, ainbFolders, findAinbTeam, readAinbTeam } from './team-file.ts';
+
+interface Seat {
+  session: string;
+  slot: number;
+  provider: string;
+}
+
+/**
+ * Makes a team that ainb is running one of drover's, or adopts the members that such a team has gained since.
+ * Nothing is typed and nobody is restarted. Its folder stays where it is, and drover's is a link to it.
+ */
+export async function takeOver(
+  ctx: Context,
+  name: string,
+  known: Team | null,
+  request: AttachRequest,
+): Promise<{ adopted: string[]; warnings: string[] }> {
+  const ainb = known?.settings.takenOver ? readAinbTeam(name, known.settings.takenOver.dir) : await locate(name);
+  if (ainb.shutDown)
+    throw new DroverError('refused', `ainb has shut team ${name} down, so there is nothing to take over.`);
+  // Read first: once the team is stored, that file is drover's to write.
+  const oldPid = Number(readIfExists(join(ainb.dir, 'watchdog.pid')));
+  const { seats, warnings } = await findMembers(ctx, name, ainb, request);
+  if (!known) {
+    if (seats.length === 0)
+      throw new DroverError(
+        'failed',
+        `no member of team ${name} can be taken over, so nothing was changed.`,
+        ...warnings,
+      );
+    const team = await describeTeam(ctx, name, ainb, seats, request);
+    warnings.push(...(await checkAutoPr(team, request.env)));
+    if (ainb.autoPr && !request.autoPr)
+      warnings.push('Its automatic pull request is now off. Turn it on with --auto-pr.');
+    await store(ctx, team, ainb, request);
+  }
+  await changeSettings(ctx.db, name, { takenOver: { dir: ainb.dir, branches: branchesOf(ainb) } });
+
+  const adopted: string[] = [];
+  const { tick } = (await getTeam(ctx.db, name)).settings.member;
+  for (const { session, slot, provider } of seats) {
+    const options = {
+      socket: request.socket,
+      provider,
+      member: { team: name, slot },
+      changes: { tick },
+    };
+    const { reason } = await adoptAgent(ctx, session, session, options);
+    adopted.push(session);
+    if (reason) warnings.push(`${session} is watched but cannot be restarted: ${reason}`);
+  }
+  // Only now, so that a take-over that fails leaves the team with the watchdog that it had.
+  warnings.push(...(await retireOldWatchdog(ctx, name, oldPid, request.socket)));
+
+  await followSource(ctx, await getTeam(ctx.db, name));
+  const { source } = await getTeam(ctx.db, name);
+  if (source.kind === 'epic' && source.trouble)
+    warnings.push(`The team is not finalized until its epic can be read: ${source.trouble.text}`);
+  return { adopted, warnings };
+}
+
+async function locate(name: string): Promise<AinbTeam> {
+  const top = await inspectRepository(process.cwd()).catch(() => null);
+  const folders = ainbFolders([process.cwd(), ...(top ? [top.repo] : [])]);
+  const found = findAinbTeam(name, folders);
+  if (found) return found;
+  throw new DroverError(
+    'usage',
+    `there is no team named "${name}", of drover's or in ${folders.join(' or ')}.`,
+    "For a team of ainb's, run this in its project, or set SWARM_BASE_DIR.",
+  );
+}
+
+/** The members that can be adopted, and a warning for each that cannot. It changes nothing. */
+async function findMembers(
+  ctx: Context,
+  name: string,
+  ainb: AinbTeam,
+  { socket, provider }: AttachRequest,
+): Promise<{ seats: Seat[]; warnings: string[] }> {
+  if (provider !== undefined) ctx.provider(provider);
+  const sessions = [ainb.leader ?? memberName(name, 0), ...ainb.workers.map(({ session }) => session)];
+  const result: Awaited<ReturnType<typeof findMembers>> = { seats: [], warnings: [] };
+  for (const [slot, session] of sessions.entries()) {
+    try {
+      // The file is writable by every agent, and must not bring a stranger's session under the team's shutdown.
+      if (!session.startsWith(`${name}-`) || session === logSession(name))
+        throw new Error("it is not named as a member's session is.");
+      if ((await findAgent(ctx.db, session))?.team === name || result.seats.some((seat) => seat.session === session))
+        continue;
+      const trial = (named?: string): Promise<Adoption> =>
+        adoptAgent(ctx, session, session, { socket, provider: named, dryRun: true });
+      const found = await trial(provider).catch((error: unknown) => {
+        if (provider !== undefined || ainb.provider === null) throw error;
+        return trial(ainb.provider);
+      });
+      result.seats.push({ session, slot, provider: found.provider });
+    } catch (error) {
+      const hint = error instanceof DroverError ? (error.hints.find((each) => each.includes('--provider')) ?? '') : '';
+      result.warnings.push(`${session} is left out: ${messageOf(error)} ${hint}`.trim());
+    }
+  }
+  return result;
+}
+
+async function describeTeam(
+  ctx: Context,
+  name: string,
+  ainb: AinbTeam,
+  seats: readonly Seat[],
+  request: AttachRequest,
+): Promise<Team> {
+  if (ainb.epic === null) throw new DroverError('usage', `${join(ainb.dir, 'team.json')} names no epic.`);
+  const beside = resolve(ainb.dir, '../../..');
+  const inProject =
+    join(beside, '.claude', 'swarm', name) === ainb.dir && (await inspectRepository(beside).catch(() => null));
+  const checkout = ainb.checkout !== null && isDirectory(ainb.checkout) ? await inspectRepository(ainb.checkout) : null;
+  const here = checkout || inProject || (await inspectRepository(process.cwd()));
+  const { repo } = here;
+  const baseBranch = ainb.baseBranch ?? here.baseBranch;
+  const tip = baseBranch === null ? here.baseCommit : await resolveCommit(repo, `refs/heads/${baseBranch}`);
+  if (tip === null)
+    throw new DroverError('usage', `${repo} has no branch ${baseBranch}, which team ${name} started from.`);
+  const baseCommit = await startingCommit(repo, tip, ainb);
+  const tick = request.tick ?? (ainb.tickMinutes && ainb.tickMinutes * 60_000);
+  const beadsDir = ainb.beadsDir ?? request.env.BEADS_DIR ?? '.beads';
+  return {
+    name,
+    host: ctx.home.host,
+    status: 'running',
+    operator: null,
+    repo,
+    baseBranch,
+    baseCommit,
+    accepted: baseCommit,
+    source: { kind: 'epic', epic: ainb.epic, dir: resolve(repo, beadsDir), swarm: null, trouble: null },
+    preamble: '',
+    settings: {
+      isolation: ainb.isolation,
+      member: { ...defaultSpec(repo, {}), tick },
+      providers: [...new Set(seats.map(({ provider }) => provider))],
+      workers: ainb.workers.length,
+      verifyCommand: commandOr(request.verifyCommand ?? ainb.verifyCommand ?? undefined, () =>
+        detectVerifyCommand(repo),
+      ),
+      setupCommand: detectSetupCommand(repo),
+      verify: 'end',
+      // Until its members are adopted it would look like a team that cannot go on.
+      watchdog: false,
+      freshContext: false,
+      taskTimeout: ctx.config.timings.taskTimeout,
+      until: null,
+      failover: null,
+      useLoop: false,
+      autoPr: request.autoPr ?? false,
+      takenOver: { dir: ainb.dir, branches: branchesOf(ainb) },
+    },
+    baseline: 'not_run',
+    // Its tasks are unknown until the epic has been read.
+    sealed: false,
+    held: false,
+    verdict: null,
+    createdAt: Date.now(),
+  };
+}
+
+/** ainb records no commit. It is where the workers' branches left the base, or where the base was when the team began. */
+async function startingCommit(repo: string, tip: string, ainb: AinbTeam): Promise<string> {
+  const branches: string[] = [];
+  for (const branch of branchesOf(ainb)) branches.push((await resolveCommit(repo, `refs/heads/${branch}`)) ?? tip);
+  if (branches.length > 0) return git(repo, ['merge-base', '--octopus', tip, ...branches]);
+  if (ainb.createdAt === null) return tip;
+  const before = `--min-age=${Math.floor(ainb.createdAt / 1000)}`;
+  return (await git(repo, ['rev-list', '-1', '--first-parent', before, tip, '--'])) || tip;
+}
+
+/** Only branches named after the team count as its own, since `merge-worktrees` deletes them. */
+function branchesOf({ id, workers }: AinbTeam): string[] {
+  return workers.flatMap(({ branch }) => (branch?.startsWith(`${id}-`) ? branch : []));
+}
+
+function store(ctx: Context, team: Team, ainb: AinbTeam, { env }: AttachRequest): Promise<void> {
+  return atomically(ctx.db, async (tx) => {
+    const link = teamDir(ctx.home, team.name);
+    mkdirSync(dirname(link), { recursive: true, mode: 0o700 });
+    if (!lstatSync(link, { throwIfNoEntry: false })) symlinkSync(ainb.dir, link);
+    if (realpathSync(link) !== ainb.dir)
+      throw new DroverError('refused', `${link} exists, and is not the folder of that team.`, 'Move it away first.');
+    saveTeamEnvironment(ctx.home, team.name, env);
+    await tx.insertInto('teams').values(team).execute();
+    await record(tx, aboutTeam(team), { event: 'taken-over', text: `from ainb, in ${ainb.dir}` });
+  });
+}
+
+/** Two watchdogs would both type. ainb's is closed only if its pane runs the process that its pid file names. */
+async function retireOldWatchdog(ctx: Context, name: string, pid: number, socket: string): Promise<string[]> {
+  const tmux = ctx.tmux(socket);
+  const panes = ((await listPanes(tmux)) ?? []).filter(
+    ({ session, tag }) => session === logSession(name) && tag === '',
+  );
+  const table = processTable.all();
+  const old = panes.find((pane) => {
+    const root = identify(pane.pid);
+    return root !== null && family(root, table).some((each) => each.pid === pid);
+  });
+  if (old) {
+    await closePane(tmux, old.id);
+    await record(ctx.db, aboutTeam({ host: ctx.home.host, name }), {
+      event: 'taken-over',
+      text: "ainb's watchdog was ended",
+    });
+  }
+  if (panes.every((pane) => pane === old)) return [];
+  return [
+    `The tmux session ${logSession(name)} was left alone, since watchdog.pid names no process in it. If it is ainb's watchdog, end it and run this again: tmux kill-session -t =${logSession(name)}`,
+  ];
+}

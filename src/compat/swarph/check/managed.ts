@@ -1,0 +1,89 @@
+import type { Context } from '../../../agents/context.ts';
+import { buildCommand } from '../../../agents/launch/command.ts';
+import { loadEnvironment } from '../../../agents/launch/environment.ts';
+import { waitUntilUp } from '../../../agents/lifecycle/ready.ts';
+import { requestRestart } from '../../../agents/lifecycle/restart-request.ts';
+import type { Evidence } from '../../../agents/observe/evidence.ts';
+import { probe } from '../../../agents/observe/liveness.ts';
+import { Observer } from '../../../agents/observe/observer.ts';
+import { wakeWatchdog } from '../../../agents/wake.ts';
+import { getHost } from '../../../store/hosts.ts';
+import { addMessage, pendingMessages, WATCHDOG } from '../../../store/messages.ts';
+import type { Agent } from '../../../store/schema.ts';
+import { findTeam } from '../../../store/teams.ts';
+import { atomically } from '../../../store/transaction.ts';
+import { DroverError } from '../../../system/errors.ts';
+import { listPanes } from '../../../system/tmux/panes.ts';
+import type { Standing } from './decide.ts';
+import type { CheckSettings } from './settings.ts';
+import { believe, reasonToKeep, type Subject, secondsSince } from './subject.ts';
+
+/** A cell that drover supervises. Each step is stored for the watchdog, which alone types and launches. */
+export async function managedSubject(ctx: Context, settings: CheckSettings, agent: Agent): Promise<Subject> {
+  const evidence = await new Observer(ctx).look(agent);
+  const sight = evidence.kind === 'alive' ? evidence : null;
+  // Its recorded process says whether it lives. Only a probe that the user chose can doubt that.
+  const panes = sight && settings.liveness && (await listPanes(ctx.tmux(agent.socket), sight.pane.sessionId));
+  const stalled = Boolean(settings.liveness && panes && !believe(await probe(settings.liveness, panes), settings));
+  const kept = reasonToKeep(ctx, agent, evidence);
+  return {
+    managed: agent.name,
+    standing: {
+      alive: !stalled && (sight !== null || evidence.kind === 'doubt'),
+      sessionExists: sight ? true : null,
+      activityAgeSec: sight && secondsSince(sight.pane.activityAt),
+      veto: await vetoOf(ctx, agent, evidence, stalled),
+      noKeys: null,
+      noEnding: agent.spec.restartable ? kept : 'it is only watched: drover does not know how to launch it',
+      swapBy: agent.provider === 'claude' ? 'relaunch' : null,
+    },
+    async wake(text) {
+      await atomically(ctx.db, async (tx) => {
+        // Mail that is waiting wakes it by itself.
+        if ((await pendingMessages(tx, agent.name)).length === 0)
+          await addMessage(tx, agent, { sender: WATCHDOG, type: 'check', text });
+      });
+      await wakeWatchdog(ctx);
+      return true;
+    },
+    swap: () => relaunch(ctx, agent, 'a15_model_swap', settings.stableModel).then(() => true),
+    respawn: (decision) => relaunch(ctx, agent, decision),
+  };
+}
+
+async function vetoOf(ctx: Context, agent: Agent, evidence: Evidence, stalled: boolean): Promise<Standing['veto']> {
+  const { mode } = await getHost(ctx.db, ctx.home.host);
+  if (agent.wanted !== 'running' && agent.state === 'exited')
+    return { event: 'a2_circuit_open', decision: 'a2_circuit_open', reason: `the watchdog gave up: ${agent.reason}` };
+  if (agent.wanted !== 'running' || (evidence.kind === 'ended' && evidence.status === 0))
+    return {
+      decision: 'noop_stopped',
+      reason: `it was stopped or it quit; resume it with: drover restart ${agent.name}`,
+    };
+  if (mode !== 'on') return { decision: 'noop_watchdog_off', reason: `the watchdog is ${mode}` };
+  if (agent.team !== null && (await findTeam(ctx.db, agent.team))?.held)
+    return { decision: 'noop_held', reason: `team ${agent.team} is on hold` };
+  if (evidence.kind === 'ended') {
+    await wakeWatchdog(ctx);
+    return { decision: 'noop_watchdog_restarts', reason: 'it crashed, and the watchdog restarts it within its budget' };
+  }
+  if (stalled && agent.spec.onStall !== 'recover')
+    return { decision: 'noop_stalled', reason: 'its process lives, and the liveness probe calls it dead' };
+  return null;
+}
+
+/** Asks the watchdog for a new generation in the same conversation, and waits until that is up. */
+export async function relaunch(ctx: Context, agent: Agent, decision: string, model?: string): Promise<void> {
+  const spec = { ...agent.spec, model: model ?? agent.spec.model };
+  // A launch that is bound to fail must not cost a running agent.
+  await buildCommand(ctx, { ...agent, spec }, loadEnvironment(ctx.home, agent.name));
+  const entry = {
+    event: 'restart',
+    text: `restarted by watchdog --check (${decision})${model ? `, on ${model}` : ''}`,
+  };
+  const cutOff = agent.state === 'working' || agent.state === 'stalled';
+  if (!(await requestRestart(ctx.db, agent, { entry, changes: { spec }, cutOff })))
+    throw new DroverError('refused', `agent "${agent.name}" was restarted or stopped meanwhile.`);
+  await wakeWatchdog(ctx);
+  await waitUntilUp(ctx, agent.name);
+}

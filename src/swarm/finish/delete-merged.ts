@@ -1,0 +1,91 @@
+import type { Context } from '../../agents/context.ts';
+import { removeAgent, stopAgent } from '../../agents/lifecycle/lifecycle.ts';
+import { isLive } from '../../agents/lifecycle/spawn.ts';
+import { findAgent } from '../../store/agents.ts';
+import type { Agent, Team } from '../../store/schema.ts';
+import { waitFor } from '../../system/clock.ts';
+import { contains, git } from '../../system/git.ts';
+import { isSettled } from '../tasks/graph.ts';
+import type { TeamSnapshot } from '../team/standing.ts';
+import type { Checkout } from '../workspace/contract.ts';
+import { workspaceOf } from '../workspace/index.ts';
+import { listCheckouts } from '../workspace/isolated/inventory.ts';
+import { deleteFolder, emptyTrash, findUnmerged } from '../workspace/isolated/removal.ts';
+import { rootOf } from '../workspace/place.ts';
+
+export interface Cleared {
+  /** The base's tip afterwards. */
+  commit: string;
+  deleted: { worktrees: string[]; branches: string[]; agents: string[] };
+  kept: { what: string; why: string }[];
+}
+
+/**
+ * Deletes the worktrees and branches with nothing beyond `merged.commit` and the team's `work`, which that holds
+ * itself or as signed copies. It notes what went and what stayed.
+ */
+export async function deleteMerged(ctx: Context, snapshot: TeamSnapshot, merged: Cleared, work: string): Promise<void> {
+  const { team, tasks, members } = snapshot;
+  const { deleted, kept } = merged;
+  const atWork = team.status === 'running' && !(team.sealed && tasks.every(isSettled));
+  await emptyTrash(ctx, team);
+  await workspaceOf(team).publish(ctx, team);
+  const { workers, saved, worktrees } = await workspaceOf(team).list(ctx, team);
+  for (const worktree of worktrees) {
+    const owner = members.find((each) => rootOf(each) === worktree.path || each.name === worktree.branch);
+    const why =
+      atWork && owner
+        ? 'the team still has tasks for it'
+        : await deleteWorktree(ctx, team, worktree, owner, merged, work);
+    if (why === null) deleted.worktrees.push(worktree.path);
+    else kept.push({ what: worktree.path, why });
+  }
+  const remaining = worktrees.filter(({ path }) => !deleted.worktrees.includes(path));
+  const inUse = new Set([...remaining, ...(await listCheckouts(team.repo))].map(({ branch }) => branch));
+  for (const { branch, commit } of [...workers, ...saved]) {
+    if (!(await contains(team.repo, merged.commit, commit)) && !(await contains(team.repo, work, commit)))
+      kept.push({ what: branch, why: 'it has commits that are not merged' });
+    else if (inUse.has(branch)) kept.push({ what: branch, why: 'it is checked out' });
+    else {
+      await git(team.repo, ['update-ref', '-d', `refs/heads/${branch}`, commit]);
+      deleted.branches.push(branch);
+    }
+  }
+}
+
+/** Returns why it was kept, or null. A worker cannot outlive its folder, so an idle one is stopped first. */
+async function deleteWorktree(
+  ctx: Context,
+  team: Team,
+  { path }: Checkout,
+  owner: Agent | undefined,
+  merged: Cleared,
+  work: string,
+): Promise<string | null> {
+  const holdsWork = (): Promise<string | null> => findUnmerged(ctx, team, path, [merged.commit, work]);
+  const before = await holdsWork();
+  if (before) return before;
+  if (owner) {
+    if (!(await isAtRest(ctx, owner.name))) return `${owner.name} is busy in it, or has left something running`;
+    await stopAgent(ctx, owner.name);
+    const after = await holdsWork();
+    if (after) return after;
+  }
+  const refused = await deleteFolder(ctx, team, path);
+  if (refused) return refused;
+  if (owner) {
+    await removeAgent(ctx, owner.name);
+    merged.deleted.agents.push(owner.name);
+  }
+  return null;
+}
+
+/** A worker that has just handed in the last task is given a moment to end its turn. */
+async function isAtRest(ctx: Context, name: string): Promise<boolean> {
+  const ended = async (): Promise<Agent | false> => {
+    const agent = await findAgent(ctx.db, name);
+    return agent !== null && (agent.state !== 'working' || !isLive(agent)) && agent;
+  };
+  const agent = await waitFor(ended, ctx.config.timings.checkpoint, 100);
+  return agent !== null && (!isLive(agent) || (agent.state === 'idle' && !agent.background));
+}

@@ -1,0 +1,184 @@
+import { existsSync } from 'node:fs';
+import { checkFence } from '../../agents/caller.ts';
+import type { Context } from '../../agents/context.ts';
+import { wakeWatchdog } from '../../agents/wake.ts';
+import { aboutTeam, readJournal, record } from '../../store/journal.ts';
+import { WATCHDOG } from '../../store/messages.ts';
+import { operating } from '../../store/operator.ts';
+import { redact, redactorFor } from '../../store/redaction.ts';
+import type { Db, Team } from '../../store/schema.ts';
+import { getTeam, updateTeam } from '../../store/teams.ts';
+import { atomically } from '../../store/transaction.ts';
+import { isoTime } from '../../system/clock.ts';
+import { DroverError, messageOf, Outage } from '../../system/errors.ts';
+import { writeWhole } from '../../system/files.ts';
+import { contains } from '../../system/git.ts';
+import { verifyCommit } from '../gates/verify.ts';
+import { tellLeader } from '../tasks/notices.ts';
+import { changeSettings } from '../tasks/settings.ts';
+import { readTeam, tickOf } from '../tasks/snapshot.ts';
+import { writeFolder } from '../team/folder.ts';
+import { bringTeamHere } from '../team/hosts/team-lease.ts';
+import { standingOf, type TeamSnapshot } from '../team/standing.ts';
+import { noteCheckoutChanges } from '../workspace/checkout-watch.ts';
+import { finalizedPath, REPORT_FILES, reportPath } from '../workspace/layout.ts';
+import { proposeResult } from './pull-request.ts';
+import { buildReport, type FinalizeReport, type Findings } from './report.ts';
+import { renderPullRequest, renderReport } from './report-markdown.ts';
+import { baseTip, surveyWork } from './survey.ts';
+
+/** What finalize tells the journal and the leader. `detail` has the keys of ainb's `finalize_done`. */
+interface Conclusion {
+  verdict: Omit<NonNullable<Team['verdict']>, 'at'>;
+  next: string;
+  detail?: Record<string, unknown>;
+}
+
+/** Deleting the `.finalized` file asks for another report. */
+export function isFinalized(ctx: Context, team: Team): boolean {
+  const elsewhere = team.host !== ctx.home.host || team.status === 'archived';
+  return team.verdict !== null && (elsewhere || existsSync(finalizedPath(ctx.home, team.name)));
+}
+
+/** Reports on the team's work as it stands. It merges nothing and stops nobody, and a team at work is not marked finalized. */
+export async function finalizeTeam(ctx: Context, name: string): Promise<FinalizeReport> {
+  await checkFence(ctx.db, ctx.caller);
+  await bringTeamHere(ctx, name);
+  const report = await operating(ctx.db, 'teams', name, async () => {
+    const { status, settings } = await getTeam(ctx.db, name);
+    if (status === 'archived') throw new DroverError('refused', `team ${name} is archived, in ${settings.archive}.`);
+    for (;;) {
+      const written = await writeReport(ctx, await readTeam(ctx.db, name));
+      if (written) return written;
+    }
+  });
+  await wakeWatchdog(ctx);
+  return report;
+}
+
+/** The watchdog's finalize: once, and only if the team has still ended when its turn comes. */
+export function finalizeIfEnded(ctx: Context, name: string): Promise<void> {
+  return operating(ctx.db, 'teams', name, async () => {
+    const snapshot = await readTeam(ctx.db, name);
+    const { team } = snapshot;
+    if (team.status === 'archived' || isFinalized(ctx, team)) return;
+    if (standingOf(snapshot, tickOf(ctx, team), Date.now()).kind === 'running') return;
+    try {
+      await writeReport(ctx, snapshot);
+    } catch (error) {
+      if (error instanceof Outage) throw error;
+      const why = await redact(ctx.db, { team: name }, messageOf(error));
+      // Whoever waits for the team must hear of this, and trying again every moment would not help.
+      await conclude(ctx, snapshot, {
+        verdict: { ok: false, summary: `no report could be made: ${why}` },
+        next: `When that is mended, run: drover swarm finalize ${name}`,
+      });
+    }
+  });
+}
+
+/**
+ * Null if the base has lost a commit meanwhile, or the team had ended and its tasks or checks have changed since, so
+ * that the report would not be true. The caller must be operating on the team. A report for a merge pushes nothing.
+ */
+export async function writeReport(
+  ctx: Context,
+  snapshot: TeamSnapshot,
+  forMerge = false,
+): Promise<FinalizeReport | null> {
+  const { team } = snapshot;
+  if (team.host !== ctx.home.host) throw new Outage(`host ${team.host} has taken team ${team.name} over.`);
+  const startedAt = Date.now();
+  const standing = standingOf(snapshot, tickOf(ctx, team), startedAt);
+  const survey = await surveyWork(ctx, snapshot);
+  const check = await verifyCommit(ctx, team, survey.combined, 'final');
+  const { status } = check;
+  const diskFull = status === 'fail' && /No space left|ENOSPC|quota exceeded/.test(check.output);
+  const verified = { commit: survey.combined, command: team.settings.verifyCommand, status, diskFull };
+  await changeSettings(ctx.db, team.name, { verified });
+  if (!(await contains(team.repo, (await baseTip(team)) ?? survey.base, survey.base))) return null;
+  await noteCheckoutChanges(ctx, team);
+  const journal = await readJournal(ctx.db, { team: team.name, since: team.createdAt });
+  const proposes = team.settings.autoPr && !forMerge;
+  const findings: Findings = { snapshot, proposes, standing, survey, check, pullRequest: null, journal, startedAt };
+  const redactor = await redactorFor(ctx.db, { team: team.name });
+  let report = redactor.data(buildReport(ctx.home, findings));
+  if (proposes && report.ok && check.status === 'pass' && survey.commits.length > 0) {
+    if (await hasChanged(ctx.db, snapshot)) return null;
+    const title = `swarm ${team.name}: ${report.epic_id ? `epic ${report.epic_id}` : report.tasks[0]?.title.slice(0, 100)}`;
+    const more = !report.epic_id && report.tasks.length > 1 ? `, and ${report.tasks.length - 1} more` : '';
+    const proposal = {
+      base: survey.base,
+      commit: survey.combined,
+      title: title + more,
+      body: renderPullRequest(report),
+    };
+    const pullRequest = await proposeResult(ctx, team, proposal);
+    report = redactor.data(buildReport(ctx.home, { ...findings, pullRequest }));
+  }
+
+  const jsonPath = reportPath(ctx.home, team, REPORT_FILES.json);
+  // After a failed set-up it quotes that command.
+  const output = redactor.text(check.output);
+  const write = (): void => {
+    writeWhole(reportPath(ctx.home, team, 'verify.log'), `${output}\n`);
+    writeWhole(jsonPath, `${JSON.stringify(report, null, 2)}\n`);
+    writeWhole(report.report_md_path, renderReport(report, output));
+  };
+  // A team that is marked finalized would never get its pull request.
+  const owesPullRequest = forMerge && team.settings.autoPr && !isFinalized(ctx, team);
+  if (!report.final || team.status === 'archived' || owesPullRequest) {
+    write();
+    return report;
+  }
+  const conclusion: Conclusion = {
+    verdict: { ok: report.ok, summary: report.summary, commit: survey.combined },
+    next: `The report is ${report.report_md_path}`,
+    detail: {
+      verify: check.status,
+      verify_exit: check.exitCode,
+      report_md: report.report_md_path,
+      report_json: jsonPath,
+      ...(report.pr_url !== null && { pr_url: report.pr_url }),
+    },
+  };
+  return (await conclude(ctx, snapshot, conclusion, write)) ? report : null;
+}
+
+async function conclude(
+  ctx: Context,
+  snapshot: TeamSnapshot,
+  conclusion: Conclusion,
+  write?: () => void,
+): Promise<boolean> {
+  const { name } = snapshot.team;
+  const { verdict, next, detail } = conclusion;
+  const concluded = await atomically(ctx.db, async (tx) => {
+    if (await hasChanged(tx, snapshot)) return false;
+    const team = await getTeam(tx, name);
+    const at = Date.now();
+    write?.();
+    await updateTeam(tx, name, { verdict: { ...verdict, at } });
+    await record(tx, aboutTeam(team), {
+      event: 'finalized',
+      text: `team ${name}: ${verdict.summary}\n${next}`,
+      alert: true,
+      detail: { ok: verdict.ok, ...detail },
+    });
+    const text = `The team is finalized: ${verdict.summary}\n${next}\nTell the user how it went. Merge nothing.`;
+    await tellLeader(tx, name, { sender: WATCHDOG, type: 'finalize_done', text, filed: team.status !== 'running' });
+    writeWhole(finalizedPath(ctx.home, name), `${isoTime(at)}\n`);
+    return true;
+  });
+  await writeFolder(ctx, name);
+  return concluded;
+}
+
+async function hasChanged(db: Db, snapshot: TeamSnapshot): Promise<boolean> {
+  const fingerprint = ({ team, tasks }: TeamSnapshot): string =>
+    JSON.stringify([
+      [team.host, team.verdict?.at, team.accepted, team.sealed, team.settings.verifyCommand, team.settings.autoPr],
+      tasks.map(({ status, attempts }) => [status, attempts]),
+    ]);
+  return fingerprint(await readTeam(db, snapshot.team.name)) !== fingerprint(snapshot);
+}

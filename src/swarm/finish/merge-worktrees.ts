@@ -1,0 +1,118 @@
+import type { Context } from '../../agents/context.ts';
+import { aboutTeam, record } from '../../store/journal.ts';
+import { operating } from '../../store/operator.ts';
+import type { Task, Team } from '../../store/schema.ts';
+import { getTeam } from '../../store/teams.ts';
+import { DroverError, messageOf } from '../../system/errors.ts';
+import { contains, resolveCommit } from '../../system/git.ts';
+import { listSome, oneLine, plural } from '../../system/text.ts';
+import { isSettled } from '../tasks/graph.ts';
+import { bringTeamHere } from '../team/hosts/team-lease.ts';
+import { commitsBetween } from '../workspace/merge.ts';
+import { advance, CutShort, type Outcome, recoverMoves } from './advance/advance.ts';
+import { type Cleared, deleteMerged } from './delete-merged.ts';
+import { type GateOptions, type Passed, passGate } from './merge-gate.ts';
+import { signWork, withOriginals } from './signing.ts';
+import { baseTip } from './survey.ts';
+
+export interface Merged extends Cleared {
+  team: string;
+  base: string | null;
+  /** How many commits it gained, not counting merges. */
+  commits: number;
+  /** What this run did about an earlier merge that was cut short; null if there was none. */
+  recovered: Outcome | null;
+  /** The tasks that are neither done nor skipped. */
+  left: Pick<Task, 'id' | 'title' | 'status'>[];
+  warnings: string[];
+  /** Commands that are left to run. */
+  next: string[];
+}
+
+/** Moves the recorded base to a commit that holds all the accepted work. If it throws, it has merged nothing. */
+export async function mergeWorktrees(
+  ctx: Context,
+  name: string,
+  options: GateOptions & { delete: boolean },
+): Promise<Merged> {
+  await bringTeamHere(ctx, name);
+  const recovered = await recover(ctx, await getTeam(ctx.db, name), options.tell);
+  let merged: Merged | undefined;
+  try {
+    return await operating(ctx.db, 'teams', name, async () => {
+      const passed = await passGate(ctx, name, options);
+      const { snapshot, branch, base, work } = passed;
+      merged = { ...(await merge(passed)), recovered };
+      if (merged.commit !== base) {
+        const text = `${plural(merged.commits, 'commit')} merged into ${branch} by user`;
+        await record(ctx.db, aboutTeam(snapshot.team), {
+          event: 'merged',
+          text,
+          detail: { from: base, to: merged.commit },
+        });
+      }
+      if (options.delete) await deleteMerged(ctx, snapshot, merged, work);
+      return merged;
+    });
+  } catch (error) {
+    if (merged === undefined) throw error instanceof CutShort ? error : nothingMerged(error);
+    merged.warnings.push(`The work is merged, but clearing up after it failed: ${oneLine(messageOf(error), 300)}`);
+    merged.next.unshift(`drover swarm merge-worktrees ${name}${options.delete ? '' : ' --no-delete'}`);
+    return merged;
+  }
+}
+
+async function recover(ctx: Context, team: Team, tell: GateOptions['tell']): Promise<Outcome | null> {
+  const settled = await recoverMoves(team.repo);
+  for (const { move, outcome } of settled) {
+    const text = `An earlier merge of team ${move.team} into ${move.branch} was cut short, and is now ${outcome}.`;
+    tell(text);
+    const entry = { event: `merge-${outcome}`, text, detail: { from: move.from, to: move.to } };
+    await record(ctx.db, { host: team.host, team: move.team }, entry);
+  }
+  return settled.at(-1)?.outcome ?? null;
+}
+
+async function merge(passed: Passed): Promise<Omit<Merged, 'recovered'>> {
+  const { snapshot, branch, base, combined, dropped } = passed;
+  const { team, tasks } = snapshot;
+  const tip = await signWork(team, base, combined);
+  const gained = await commitsBetween(team.repo, await withOriginals(team, base), combined);
+  const commits = gained.filter((id) => !dropped.includes(id)).length;
+  if (tip !== base) {
+    // On a host that stands in for the person's, the branch may be behind `base`, or missing.
+    const from = await resolveCommit(team.repo, `refs/heads/${branch}`);
+    if ((await baseTip(team)) !== base || (from !== null && !(await contains(team.repo, tip, from))))
+      throw new DroverError('refused', `${branch} has commits that the work was not combined with.`, 'Run this again.');
+    await advance(team, branch, from ?? '', tip);
+  }
+  const left = tasks.filter((task) => !isSettled(task)).map(({ id, title, status }) => ({ id, title, status }));
+  const ended = team.verdict !== null || (team.sealed && left.length === 0);
+  return {
+    team: team.name,
+    base: branch,
+    commit: tip,
+    commits,
+    deleted: { worktrees: [], branches: [], agents: [] },
+    kept: [],
+    left,
+    warnings: warningsFor(passed, left, commits),
+    next: team.status === 'running' && ended ? [`drover swarm shutdown ${team.name}`] : [],
+  };
+}
+
+function warningsFor({ verify }: Passed, left: Merged['left'], commits: number): string[] {
+  const named = left.map(({ id, title, status }) => `${id} "${oneLine(title, 60)}" (${status})`);
+  return [
+    left.length > 0 && `The team has ${plural(left.length, 'unfinished task')}: ${listSome(named)}.`,
+    verify === 'fail' && 'Verify failed on this work.',
+    commits > 0 && verify === null && 'This combination has not been verified.',
+    commits > 0 && verify === 'not_run' && 'The team has no verify command, so this work has not been verified.',
+  ].filter((line) => typeof line === 'string');
+}
+
+function nothingMerged(error: unknown): DroverError {
+  const { kind, hints } = error instanceof DroverError ? error : ({ kind: 'failed', hints: [] } as const);
+  const more = kind === 'failed' ? ['Your branch and your files are as they were.'] : [];
+  return new DroverError(kind, `nothing was merged: ${messageOf(error)}`, ...more, ...hints);
+}

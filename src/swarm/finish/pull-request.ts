@@ -1,0 +1,160 @@
+import type { Context } from '../../agents/context.ts';
+import type { Environment } from '../../providers/provider.ts';
+import { aboutTeam, record } from '../../store/journal.ts';
+import { redact } from '../../store/redaction.ts';
+import type { Team } from '../../store/schema.ts';
+import { atomically } from '../../store/transaction.ts';
+import { findProgram } from '../../system/environment.ts';
+import { DroverError, messageOf } from '../../system/errors.ts';
+import { writeWhole } from '../../system/files.ts';
+import { contains, git, remoteOf, resolveCommit } from '../../system/git.ts';
+import { run } from '../../system/run.ts';
+import { oneLine } from '../../system/text.ts';
+import { changeSettings } from '../tasks/settings.ts';
+import { teamEnvironment } from '../workspace/environment.ts';
+import { workspaceOf } from '../workspace/index.ts';
+import { resultBranch, sharedPath, teamRef } from '../workspace/layout.ts';
+import { transferLfs } from '../workspace/lfs.ts';
+import { signWork } from './signing.ts';
+
+/** For one push, with its hooks, or one call of `gh`. */
+const REMOTE_TIMEOUT_MS = 5 * 60_000;
+const LOGIN_TIMEOUT_MS = 15_000;
+
+/** What became of `--auto-pr`. `problem` says why the pull request is missing, or lacks this result. */
+export interface PullRequest {
+  url: string | null;
+  branch: string;
+  problem: string | null;
+}
+
+export interface Proposal {
+  /** The tip of the base branch. */
+  base: string;
+  commit: string;
+  title: string;
+  body: string;
+}
+
+/** Refuses, while the person is still there, an `--auto-pr` that could not work. Returns warnings. */
+export async function checkAutoPr(team: Team, env: Environment): Promise<string[]> {
+  const { repo, baseBranch, settings } = team;
+  if (!settings.autoPr) return [];
+  const refuse = (why: string, remedy: string): DroverError =>
+    new DroverError('usage', `--auto-pr needs ${why}.`, `${remedy}, or leave out --auto-pr.`);
+  if (!findProgram('gh', env.PATH ?? '', repo))
+    throw refuse('the GitHub CLI, and gh is not on PATH', 'Install it from https://cli.github.com');
+  if (baseBranch === null) throw refuse(`a branch to propose to, and ${repo} is on none`, 'Switch to a branch');
+  const remote = await remoteOf(team.repo, team.baseBranch);
+  if (remote === null)
+    throw refuse(`a remote to push to, and ${repo} has no "origin"`, 'Add one with `git remote add origin URL`');
+
+  const pushed = await resolveCommit(repo, `refs/remotes/${remote}/${baseBranch}`);
+  const login = await run('gh', ['auth', 'status'], { cwd: repo, env, timeoutMs: LOGIN_TIMEOUT_MS });
+  return [
+    login.status !== 0 && 'gh does not seem to be logged in, so the pull request may fail. Run: gh auth login',
+    pushed === null &&
+      `${remote} is not known to have ${baseBranch}, which the pull request needs as its base. Push it.`,
+    pushed !== null &&
+      !(await contains(repo, pushed, team.baseCommit)) &&
+      `${baseBranch} has commits that are not on ${remote}. They will be pushed as part of the pull request.`,
+    settings.verifyCommand === null && 'With no verify command nothing can pass, so no pull request will be opened.',
+  ].filter((line) => typeof line === 'string');
+}
+
+/** Pushes the commit to the team's result branch and opens its one draft, or updates that draft. Never throws. */
+export async function proposeResult(ctx: Context, team: Team, proposal: Proposal): Promise<PullRequest> {
+  const branch = resultBranch(team.name);
+  const env = teamEnvironment(ctx.home, team.name);
+  let url = team.settings.pullRequest?.url ?? null;
+  try {
+    const earlier = team.settings.pullRequest ? await findPullRequest(team, env, branch) : null;
+    url = earlier?.url ?? url;
+    if (url !== null && !(earlier?.state === 'OPEN' && earlier.isDraft))
+      throw new Error('it is no longer an open draft, so it was left as it is');
+    // In a shared checkout the work is on the base already.
+    const base = workspaceOf(team).isolated ? proposal.base : team.baseCommit;
+    await push(team, env, branch, await signWork(team, base, proposal.commit, env));
+    url ??= await openDraft(ctx, team, env, branch, proposal);
+    await remember(ctx, team, url);
+    return { url, branch, problem: null };
+  } catch (error) {
+    // It may quote a remote's address, or what a pre-push hook printed.
+    const problem = await redact(ctx.db, { team: team.name }, messageOf(error));
+    return { url, branch, problem: oneLine(problem, 500) };
+  }
+}
+
+/** It replaces only a commit that drover itself pushed, so nothing that a person added to the branch is lost. */
+async function push(team: Team, env: Environment, branch: string, commit: string): Promise<void> {
+  const remote = await remoteOf(team.repo, team.baseBranch);
+  if (remote === null) throw new Error('the repository has no remote to push to');
+  const [ref, options] = [`refs/heads/${branch}`, { env, timeoutMs: REMOTE_TIMEOUT_MS }];
+  const listed = (await git(team.repo, ['ls-remote', '--', remote, ref], options)).split('\n');
+  const tip = listed.find((line) => line.endsWith(`\t${ref}`))?.split('\t')[0] ?? '';
+  if (tip === commit) return;
+  if (tip !== '' && !(await resolveCommit(team.repo, teamRef(team.name, `pushed-${tip}`))))
+    throw new Error(`${branch} on ${remote} has commits that drover did not push, so it was left as it is`);
+  await git(team.repo, ['update-ref', teamRef(team.name, `pushed-${commit}`), commit]);
+  const flags = ['--quiet', '--no-follow-tags', `--force-with-lease=${ref}:${tip}`];
+  // In a checkout that workers share, the pre-push hook would run their code outside the sandbox.
+  if (!workspaceOf(team).isolated && team.settings.member.permissions === 'sandbox') {
+    flags.push('--no-verify');
+    await transferLfs(team.repo, 'push', remote, commit, options);
+  }
+  await git(team.repo, ['push', ...flags, '--', remote, `${commit}:${ref}`], options);
+}
+
+async function openDraft(
+  ctx: Context,
+  team: Team,
+  env: Environment,
+  branch: string,
+  proposal: Proposal,
+): Promise<string> {
+  const bodyFile = sharedPath(ctx.home, team.name, 'pull-request.md');
+  writeWhole(bodyFile, proposal.body);
+  await changeSettings(ctx.db, team.name, { pullRequest: { url: null } });
+  const target = ['--head', branch, '--base', team.baseBranch ?? ''];
+  const output = await gh(team, env, [
+    'pr',
+    'create',
+    '--draft',
+    ...target,
+    '--title',
+    proposal.title,
+    '--body-file',
+    bodyFile,
+  ]);
+  const url = output.match(/https?:\/\/\S+/g)?.at(-1);
+  if (!url) throw new Error('gh pr create printed no address');
+  return url;
+}
+
+function remember(ctx: Context, team: Team, url: string): Promise<void> {
+  return atomically(ctx.db, async (tx) => {
+    if (team.settings.pullRequest?.url === url) return;
+    await changeSettings(tx, team.name, { pullRequest: { url } });
+    await record(tx, aboutTeam(team), { event: 'pull-request', text: `opened the draft pull request ${url}` });
+  });
+}
+
+/** An answer that cannot be read throws: it must not pass for "there is none". */
+async function findPullRequest(
+  team: Team,
+  env: Environment,
+  branch: string,
+): Promise<{ url: string; state: string; isDraft: boolean } | null> {
+  const output = await gh(team, env, ['pr', 'list', '--head', branch, '--state', 'all', '--json', 'url,state,isDraft']);
+  if (!/^\s*\[/.test(output)) throw new Error('gh pr list did not say whether there is a pull request');
+  return JSON.parse(output)[0] ?? null;
+}
+
+async function gh({ repo }: Team, env: Environment, args: string[]): Promise<string> {
+  if (!findProgram('gh', env.PATH ?? '', repo)) throw new Error('gh is no longer on PATH');
+  const quiet = { GH_PROMPT_DISABLED: '1', GH_NO_UPDATE_NOTIFIER: '1', NO_COLOR: '1', CLICOLOR_FORCE: '0' };
+  const result = await run('gh', args, { cwd: repo, env: { ...env, ...quiet }, timeoutMs: REMOTE_TIMEOUT_MS });
+  if (result.status === 0) return result.stdout;
+  const cause = result.timedOut ? 'it took too long' : result.stderr.trim() || `status ${result.status}`;
+  throw new Error(`gh ${args[0]} ${args[1]} failed: ${cause}`);
+}

@@ -1,0 +1,228 @@
+import { PERSON } from '../../store/messages.ts';
+import type { JournalEntry, Task, Team } from '../../store/schema.ts';
+import { isoTime } from '../../system/clock.ts';
+import type { Home } from '../../system/home.ts';
+import { shellQuote } from '../../system/shell.ts';
+import { plural } from '../../system/text.ts';
+import { isSettled } from '../tasks/graph.ts';
+import type { Standing, TeamSnapshot } from '../team/standing.ts';
+import { checkoutWarning } from '../workspace/checkout-watch.ts';
+import type { Check } from '../workspace/commands/project-command.ts';
+import { REPORT_FILES, reportPath, teamRef } from '../workspace/layout.ts';
+import type { PullRequest } from './pull-request.ts';
+import { listRefusals, type RefusalSummary } from './refusals.ts';
+import { describeRemoved } from './rewritten.ts';
+import type { Conflict, Survey } from './survey.ts';
+
+/** `finalize-report.json`. The keys are spelled as ainb's report spells them. */
+export interface FinalizeReport {
+  team_id: string;
+  epic_id: string | null;
+  /** False while the team is still at work: the report is then only of how things stand. */
+  final: boolean;
+  ok: boolean;
+  summary: string;
+  /** What needs a person, most pressing first. */
+  attention: string[];
+  isolation: Team['settings']['isolation'];
+  base_branch: string | null;
+  base_commit: string;
+  /** The commit that verify ran on. */
+  result_commit: string;
+  verify_command: string | null;
+  verify_status: Check['status'];
+  verify_exit_code: number | null;
+  verify_duration_seconds: number;
+  total_commits: string;
+  tasks: (Pick<Task, 'id' | 'title' | 'status' | 'assignee' | 'summary' | 'reason'> & { commits: Survey['commits'] })[];
+  conflicts: Conflict[];
+  unfinished: Survey['unfinished'];
+  uncommitted: Survey['uncommitted'];
+  pr_url: string | null;
+  /** The permissions that drover refused because nobody was there to give them. */
+  refused: RefusalSummary[];
+  watchdog: { at: string; agent: string | null; event: string; text: string }[];
+  next: string[];
+  started_at: string;
+  finished_at: string;
+  report_md_path: string;
+}
+
+export interface Findings {
+  snapshot: TeamSnapshot;
+  /** Whether a good result is to become a pull request. */
+  proposes: boolean;
+  standing: Standing;
+  survey: Survey;
+  check: Check;
+  pullRequest: PullRequest | null;
+  journal: readonly JournalEntry[];
+  startedAt: number;
+}
+
+/** Events that every run has, which would bury the ones worth reading. */
+const ROUTINE =
+  /^(spawn|launch|state|delivered|created|sealed|baseline|finalized|fresh-context|adopt|pull-request|task-(added|started|verifying|done))$/;
+
+export function buildReport(home: Home, findings: Findings): FinalizeReport {
+  const { snapshot, survey, check, journal } = findings;
+  const { team, tasks } = snapshot;
+  const commitsOf = commitFinder(findings);
+  return {
+    team_id: team.name,
+    epic_id: team.source.kind === 'epic' ? team.source.epic : null,
+    final: findings.standing.kind !== 'running',
+    ok: isOk(findings),
+    summary: summarize(findings),
+    attention: needsAttention(findings),
+    isolation: team.settings.isolation,
+    base_branch: team.baseBranch,
+    base_commit: survey.base,
+    result_commit: survey.combined,
+    verify_command: team.settings.verifyCommand,
+    verify_status: check.status,
+    verify_exit_code: check.exitCode,
+    verify_duration_seconds: Math.round(check.durationMs / 1000),
+    total_commits: String(survey.commits.length),
+    tasks: tasks.map((task) => {
+      const { id, title, status, assignee, summary, reason } = task;
+      return { id, title, status, assignee, summary, reason, commits: commitsOf(task) };
+    }),
+    conflicts: survey.conflicts,
+    unfinished: survey.unfinished,
+    uncommitted: survey.uncommitted,
+    pr_url: findings.pullRequest?.url ?? team.settings.pullRequest?.url ?? null,
+    refused: listRefusals(journal),
+    watchdog: journal
+      .filter(({ event }) => !ROUTINE.test(event))
+      .map(({ at, agent, event, text }) => ({ at: isoTime(at), agent, event, text })),
+    next: nextCommands(findings),
+    started_at: isoTime(findings.startedAt),
+    finished_at: isoTime(Date.now()),
+    report_md_path: reportPath(home, team, REPORT_FILES.markdown),
+  };
+}
+
+function isOk({ standing, survey, check }: Findings): boolean {
+  const faults = survey.missing.length + survey.conflicts.length + survey.removed.length;
+  return standing.kind === 'complete' && faults === 0 && check.status !== 'fail';
+}
+
+/** ainb's workers hand nothing in, so there a task's commits are those that name it. */
+function commitFinder({ snapshot: { team }, survey }: Findings): (task: Task) => Survey['commits'] {
+  if (team.settings.takenOver)
+    return (task) => survey.commits.filter(({ subject }) => subject.match(/\w+(?:[.-]\w+)*/g)?.includes(task.id));
+  const subjects = new Map(survey.commits.map(({ id, subject }) => [id, subject]));
+  return (task) => task.commits.map((id) => ({ id, subject: subjects.get(id) ?? '' }));
+}
+
+function summarize({ snapshot: { tasks }, standing, survey, check, pullRequest }: Findings): string {
+  const count = (status: Task['status']): number => tasks.filter((task) => task.status === status).length;
+  const verify = { pass: 'verify passed', fail: 'verify FAILED', not_run: 'nothing was verified' }[check.status];
+  const parts = [
+    `${count('done')} of ${plural(tasks.length, 'task')} done`,
+    count('skipped') > 0 && `${count('skipped')} skipped`,
+    survey.commits.length === 0 && 'nothing was committed',
+    survey.missing.length > 0 && `${survey.missing.length} missing from the result`,
+    survey.removed.length > 0 && `it holds ${plural(survey.removed.length, 'commit')} removed from the base`,
+    verify,
+    survey.conflicts.length > 0 ? plural(survey.conflicts.length, 'conflict') : 'no conflicts',
+  ];
+  return [
+    `${parts.filter(Boolean).join(', ')}.`,
+    standing.kind === 'stuck' && `It cannot go on: ${standing.why}.`,
+    standing.kind === 'running' && 'It is still at work.',
+    pullRequest &&
+      (pullRequest.problem ? `${pullRequestFailure(pullRequest)}.` : `Draft pull request: ${pullRequest.url}`),
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+function needsAttention(findings: Findings): string[] {
+  const { snapshot, standing, survey, check, pullRequest } = findings;
+  const { team, tasks, members } = snapshot;
+  const ids = (which: (task: Task) => boolean): string =>
+    tasks
+      .filter(which)
+      .map(({ id }) => id)
+      .join(', ');
+  const commitsOf = commitFinder(findings);
+  const unstarted = ids((task) => !isSettled(task) && task.status !== 'blocked');
+  // One that was done before the team began has neither a worker nor a summary.
+  const empty = ids(
+    (task) => task.status === 'done' && commitsOf(task).length === 0 && !!(task.assignee || task.summary),
+  );
+  const failure = `Verify failed on the combined work${team.baseline === 'fail' ? ', as it did on the base before any work' : ''}.`;
+  const refused = listRefusals(findings.journal).length;
+  const troubled = members.filter(({ state }) =>
+    ['blocked', 'errored', 'stalled', 'exited', 'lost', 'unknown'].includes(state),
+  );
+  return [
+    standing.kind === 'stuck' && `The team cannot go on: ${standing.why}.`,
+    check.status === 'fail' && failure,
+    checkoutWarning(team, findings.journal),
+    ...survey.conflicts.map(({ branches, files }) => `${branches.join(' and ')} conflict in: ${files.join(', ')}`),
+    !survey.mergesCleanly &&
+      check.status !== 'not_run' &&
+      'Since the work conflicts with the base, it was verified without the newer commits of the base.',
+    ...survey.removed.map(
+      (commit) => `A merge would bring back ${describeRemoved(commit)}, which was taken out of ${team.baseBranch}.`,
+    ),
+    survey.baseLost && `${team.baseBranch} was deleted. The work builds on ${team.baseCommit.slice(0, 10)}.`,
+    ...survey.missing.map((id) => `Task ${id} is marked done, but its commit is not in the result.`),
+    pullRequest?.problem && `${pullRequestFailure(pullRequest)}: ${pullRequest.problem}`,
+    ...tasks.filter(({ status }) => status === 'blocked').map(({ id, reason }) => `Task ${id} is blocked: ${reason}`),
+    ...tasks
+      .filter(({ status, reason }) => status === 'skipped' && reason && reason !== `skipped by ${PERSON}`)
+      .map(({ id, reason }) => `Task ${id} was not done: ${reason}`),
+    unstarted && `These tasks are not finished: ${unstarted}`,
+    ...troubled.map(({ name, state, reason }) => `${name} is ${state}${reason ? `: ${reason}` : '.'}`),
+    ...survey.uncommitted.map(({ path, files }) => `${path} has uncommitted work: ${files.slice(0, 20).join(', ')}`),
+    ...survey.unfinished.map(({ branch }) => `The branch ${branch} has work that is not in the result.`),
+    refused > 0 &&
+      `${plural(refused, 'request')} for permission went unanswered and ${refused === 1 ? 'was' : 'were'} refused; check that nothing was left out for that.`,
+    empty && `These tasks were closed with no commit${team.settings.takenOver ? ' that names them' : ''}: ${empty}`,
+    check.status === 'not_run' && 'No verify command was set, so the work has not been tested.',
+    findings.proposes &&
+      !pullRequest &&
+      standing.kind !== 'running' &&
+      'Nothing was pushed: a pull request needs commits, every task done or skipped, a pass and no conflict.',
+  ].filter((line) => typeof line === 'string' && line !== '') as string[];
+}
+
+function pullRequestFailure({ url }: PullRequest): string {
+  return url ? `The pull request ${url} was not updated` : 'No pull request was opened';
+}
+
+function nextCommands({ snapshot: { team, tasks }, standing, survey, check, pullRequest }: Findings): string[] {
+  const blocked = tasks
+    .filter(({ status }) => status === 'blocked' && !team.settings.takenOver)
+    .map(({ id }) => `${shellQuote(id)} --team ${team.name}`);
+  const worktrees = team.settings.isolation === 'worktree';
+  const from = worktrees ? `${survey.base.slice(0, 12)}...` : `${team.baseCommit.slice(0, 12)}..`;
+  const [git, result] = [`git -C ${shellQuote(team.repo)}`, teamRef(team.name, 'result')];
+  const mergeable =
+    worktrees && survey.commits.length > 0 && survey.combined !== survey.base && check.status !== 'fail';
+  const proposed = pullRequest?.problem === null;
+  return [
+    ...blocked.flatMap((task) => [`drover task diff ${task}`, `drover task retry ${task} --note "…"`]),
+    check.status === 'fail' &&
+      standing.kind === 'complete' &&
+      team.status === 'running' &&
+      !team.settings.takenOver &&
+      `drover task add "Make the verify command pass" --team ${team.name}`,
+    pullRequest?.problem && `drover swarm finalize ${team.name}`,
+    `${git} diff ${from}${result}`,
+    proposed && `gh pr view ${shellQuote(pullRequest.url ?? '')}`,
+    standing.kind === 'running'
+      ? `drover swarm wait ${team.name}`
+      : team.status === 'running' && `drover swarm shutdown ${team.name}`,
+    mergeable &&
+      survey.removed.length === 0 &&
+      !survey.mergesCleanly &&
+      !survey.needsSigning &&
+      `${git} merge ${result}`,
+    mergeable && `drover swarm merge-worktrees ${team.name}`,
+  ].filter((line) => typeof line === 'string' && line !== '') as string[];
+}

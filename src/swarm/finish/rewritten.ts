@@ -1,0 +1,130 @@
+import type { Team } from '../../store/schema.ts';
+import { contains, git, resolveCommit } from '../../system/git.ts';
+import { listSome, oneLine } from '../../system/text.ts';
+import { withOriginals } from './signing.ts';
+
+// An amend, a reset or a rebase takes commits off the base, and the team's work may still be built on them. That is
+// harmless while the base makes the same changes in other commits. Otherwise a merge would bring back what was removed.
+
+export interface RemovedCommit {
+  id: string;
+  subject: string;
+  /** The files in which it changes something that the base no longer does. */
+  files: string[];
+}
+
+export interface Rewritten {
+  /** The work's commits that were on the base, and no longer are. */
+  dropped: string[];
+  /** The newest of them, which lead to the rest. */
+  tips: string[];
+  removed: RemovedCommit[];
+}
+
+interface Patch {
+  id: string;
+  subject: string;
+  /** For each file: `+LINE` or `-LINE` for what it gains or loses, or just its name if no line differs. */
+  changes: Map<string, string[]>;
+}
+
+/** `joined` is `base` with the originals of its signed copies. */
+export async function findRewritten(team: Team, base: string, joined: string, work: string): Promise<Rewritten> {
+  const { repo } = team;
+  const former = await Promise.all((await formerTips(team, base, work)).map((tip) => withOriginals(team, tip)));
+  if (former.length === 0) return { dropped: [], tips: [], removed: [] };
+  const gone = new Set(await listCommits(repo, [...former, `^${joined}`]));
+  const dropped = (await listCommits(repo, [work, `^${joined}`])).filter((id) => gone.has(id));
+  if (dropped.length === 0) return { dropped, tips: [], removed: [] };
+  const parents = new Set((await listCommits(repo, dropped, '--no-walk', '--parents')).flatMap(parentsIn));
+  const tips = dropped.filter((id) => !parents.has(id));
+  return { dropped, tips, removed: await findRemoved(repo, base, tips, new Set(dropped)) };
+}
+
+export function describeRemoved({ id, subject, files }: RemovedCommit): string {
+  return `${id.slice(0, 10)} "${oneLine(subject, 80)}" (${listSome(files)})`;
+}
+
+/** Where the base has stood since the team began, as far as it no longer leads there. */
+async function formerTips(team: Team, base: string, work: string): Promise<string[]> {
+  const { repo, baseBranch, baseCommit, createdAt } = team;
+  const ref = `refs/heads/${baseBranch}`;
+  // The branch is gone, or this host stands in for the person's.
+  if (baseBranch === null || (await resolveCommit(repo, ref)) !== base) return [];
+  const format = ['--no-show-signature', '--date=unix', '--format=%H %gd'];
+  const log = [...(await git(repo, ['log', '--walk-reflogs', ...format, ref, '--'])).matchAll(/^(\w+) .*\{(\d+)\}$/gm)];
+  const gone = new Set(await listCommits(repo, [baseCommit, ...log.map(([, id = '']) => id), `^${base}`]));
+  const tips = new Set(gone.has(baseCommit) ? [baseCommit] : []);
+  for (const [index, [, id = '', time]] of log.entries()) {
+    if (!gone.has(id) || Number(time) < Math.floor(createdAt / 1000)) continue;
+    // Whoever undoes a whole merge, and then asks for the same work again, wants it back.
+    const undone = log[index - 1]?.[1] === log[index + 1]?.[1];
+    if (!undone || !(await contains(repo, await withOriginals(team, id), work))) tips.add(id);
+  }
+  return [...tips];
+}
+
+/** The dropped commits, oldest first, with a change that none of the base's newer commits makes. */
+async function findRemoved(repo: string, base: string, tips: string[], dropped: Set<string>): Promise<RemovedCommit[]> {
+  // git itself knows a commit that was only reworded or moved, which spares reading all that a pull has brought.
+  const unmatched = new Set<string>();
+  for (const tip of tips) {
+    for (const id of await listCommits(repo, [`${base}...${tip}`], '--reverse', '--right-only', '--cherry-pick'))
+      if (dropped.has(id)) unmatched.add(id);
+  }
+  if (unmatched.size === 0) return [];
+  const newer = await readPatches(repo, await listCommits(repo, [base, ...tips.map((tip) => `^${tip}`)]));
+  const made = new Set(newer.flatMap(({ changes }) => [...changes].flat(2)));
+  return (await readPatches(repo, [...unmatched])).flatMap(({ id, subject, changes }) => {
+    const files = [...changes].flatMap(([file, own]) => (own.every((change) => made.has(change)) ? [] : file));
+    return files.length > 0 ? { id, subject, files } : [];
+  });
+}
+
+/** The patch of a merge is what it has beyond the merge that git would make. */
+async function readPatches(repo: string, commits: readonly string[]): Promise<Patch[]> {
+  if (commits.length === 0) return [];
+  const raw = ['--no-show-signature', '--no-color', '--no-ext-diff', '--no-textconv', '--no-renames', '--no-prefix'];
+  const whole = ['--root', '--remerge-diff', '--full-index', '--submodule=short', '--ignore-submodules=none'];
+  const args = ['log', '--stdin', '--no-walk=unsorted', '--format=%x00%H %P%n%s', '--patch', '-U0', ...raw, ...whole];
+  const text = await git(repo, args, { input: commits.join('\n') });
+  return text
+    .split(/^\0/m)
+    .slice(1)
+    .map((patch) => {
+      const [head = '', ...files] = patch.split('\ndiff --git ');
+      const [ids = '', subject = ''] = head.split('\n');
+      const isMerge = parentsIn(ids).length > 1;
+      return { id: ids.split(' ')[0] ?? '', subject, changes: new Map(files.map((diff) => readFile(diff, isMerge))) };
+    });
+}
+
+function readFile(diff: string, isMerge: boolean): [string, string[]] {
+  const [head = '', ...hunks] = diff.split('\n@@');
+  // The first line is the file's name, twice.
+  const names = head.split('\n')[0] ?? '';
+  const file = names.slice(0, (names.length - 1) / 2);
+  const binary = /^index \w+\.\.(\w+).*\nBinary files /m.exec(head)?.[1];
+  if (binary) return [file, [/^0+$/.test(binary) ? file : `+${binary}`]];
+  // Counted, so that a line which only moves or is indented is no change.
+  const counts = new Map<string, number>();
+  for (const line of hunks.flatMap((hunk) => hunk.split('\n').slice(1))) {
+    const text = line.slice(1).trim();
+    if (/^[-+]/.test(line) && text !== '') counts.set(text, (counts.get(text) ?? 0) + (line[0] === '+' ? 1 : -1));
+  }
+  const changes = [...counts].flatMap(([text, count]) => (count === 0 ? [] : `${count > 0 ? '+' : '-'}${text}`));
+  // What a merge takes out is conflict markers, and the side that lost.
+  if (isMerge) return [file, changes.filter((change) => change.startsWith('+'))];
+  return [file, changes.length > 0 ? changes : [file]];
+}
+
+async function listCommits(repo: string, revisions: readonly string[], ...flags: string[]): Promise<string[]> {
+  return (await git(repo, ['rev-list', ...flags, '--stdin'], { input: revisions.join('\n') }))
+    .split('\n')
+    .filter(Boolean);
+}
+
+/** For a line with a commit and then its parents. */
+function parentsIn(line: string): string[] {
+  return line.split(' ').slice(1).filter(Boolean);
+}

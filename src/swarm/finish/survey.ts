@@ -1,0 +1,222 @@
+import type { Context } from '../../agents/context.ts';
+import type { Task, Team } from '../../store/schema.ts';
+import { contains, git, resolveCommit } from '../../system/git.ts';
+import { isSettled } from '../tasks/graph.ts';
+import type { TeamSnapshot } from '../team/standing.ts';
+import type { Branch, Inventory } from '../workspace/contract.ts';
+import { teamEnvironment } from '../workspace/environment.ts';
+import { workspaceOf } from '../workspace/index.ts';
+import { teamRef } from '../workspace/layout.ts';
+import { commitsBetween, commitTree, joinHistories, type Trial, trialMerge } from '../workspace/merge.ts';
+import { findRewritten, type Rewritten } from './rewritten.ts';
+import { ownerSigns, withOriginals } from './signing.ts';
+
+export interface Conflict {
+  branches: string[];
+  files: string[];
+}
+
+/** A team's finished work, put together with the base as that is now. */
+export interface Combination extends Rewritten {
+  /** The tip of the base branch. */
+  base: string;
+  /** The work alone. */
+  work: string;
+  /** The base with the work merged in; the work alone if they conflict. */
+  combined: string;
+  mergesCleanly: boolean;
+  conflicts: Conflict[];
+}
+
+/** What git says about a team's work. */
+export interface Survey extends Combination {
+  /** The base branch has been deleted. */
+  baseLost: boolean;
+  /** The owner signs commits, and the work is not signed until `merge-worktrees` copies it. */
+  needsSigning: boolean;
+  /** The work's commits, oldest first. */
+  commits: { id: string; subject: string }[];
+  /** Tasks that are done, but whose commit is not in `combined`. */
+  missing: string[];
+  /** Branches with commits that are not in the result. */
+  unfinished: Branch[];
+  uncommitted: { path: string; files: string[] }[];
+}
+
+/** git takes only so many paths on a command line. */
+const MAX_PATHS = 200;
+
+/** Every merge is on trial, and no checkout or branch is touched. */
+export async function surveyWork(ctx: Context, snapshot: TeamSnapshot): Promise<Survey> {
+  const { team, tasks } = snapshot;
+  const { repo } = team;
+  const workspace = workspaceOf(team);
+  await workspace.publish(ctx, team);
+  const inventory = await workspace.list(ctx, team);
+  const combination = await combineWork(snapshot, inventory);
+  const { work, combined } = combination;
+  const { unfinished, conflicts } = await surveyUnfinished(snapshot, inventory, combination);
+
+  // Work that is on the base as signed copies is in `work` alone.
+  const present = new Set((await git(repo, ['rev-list', combined, work, `^${team.baseCommit}`, '--'])).split('\n'));
+  const missing = tasks.filter(({ status, commit }) => status === 'done' && commit !== null && !present.has(commit));
+  const uncommitted = await workspace.uncommitted(ctx, team);
+  const format = ['--reverse', '--no-merges', '--no-show-signature', '--format=%H %s'];
+  const commits = (await git(repo, ['log', ...format, work, `^${team.baseCommit}`, '--']))
+    .split('\n')
+    .flatMap((line) => {
+      const [id, ...subject] = line.split(' ');
+      return id ? { id, subject: subject.join(' ') } : [];
+    });
+  return {
+    ...combination,
+    conflicts: [...combination.conflicts, ...conflicts],
+    baseLost: team.baseBranch !== null && (await baseTip(team)) === null,
+    needsSigning: await ownerSigns(repo, teamEnvironment(ctx.home, team.name)),
+    commits,
+    missing: missing.map(({ id }) => id),
+    unfinished,
+    uncommitted,
+  };
+}
+
+/** While neither side moves it gives the same commit, so what is merged or pushed is what was verified. */
+export async function combineWork(snapshot: TeamSnapshot, { workers }: Inventory): Promise<Combination> {
+  const { team } = snapshot;
+  const base = (await baseTip(team)) ?? team.baseCommit;
+  const conflicts: Conflict[] = [];
+  let work = workspaceOf(team).isolated ? team.accepted : base;
+  // Nothing was ever accepted from a team that ainb made, so its work is whatever its workers committed.
+  const gathered: Branch[] = [];
+  for (const worker of team.settings.takenOver ? workers : []) {
+    const trial = await keptMerge(team, `with-${gathered.length}`, work, worker.commit, `Merge ${worker.branch}`);
+    if (trial.conflicts) {
+      const rivals = await touching(team, gathered, trial.conflicts);
+      conflicts.push({ branches: [...rivals, worker.branch], files: trial.conflicts });
+    } else {
+      work = trial.commit;
+      gathered.push(worker);
+    }
+  }
+
+  const joined = await withOriginals(team, base);
+  const rewritten = await findRewritten(team, base, joined, work);
+  const trial = await keptMerge(team, 'result', joined, work, `Merge the work of ${team.name}`, rewritten.tips);
+  if (trial.conflicts) {
+    const authors = [
+      ...(await authorsOf(snapshot, trial.conflicts)),
+      ...(await touching(team, gathered, trial.conflicts)),
+    ];
+    conflicts.push({ branches: [baseName(team), ...authors], files: trial.conflicts });
+  }
+  const copied = trial.commit !== null && (await isCopied(team, base, trial.commit, work, rewritten));
+  const combined = trial.commit === joined || copied ? base : (trial.commit ?? work);
+  if (combined !== trial.commit) await git(team.repo, ['update-ref', teamRef(team.name, 'result'), combined]);
+  const removed = copied ? [] : rewritten.removed;
+  return { ...rewritten, removed, base, work, combined, mergesCleanly: trial.commit !== null, conflicts };
+}
+
+/** Whether the owner, having removed commits of their own from under the work, has put all of it on the base by hand. */
+async function isCopied(
+  team: Team,
+  base: string,
+  merged: string,
+  work: string,
+  { removed }: Rewritten,
+): Promise<boolean> {
+  if (removed.length === 0) return false;
+  const own = await commitsBetween(team.repo, team.baseCommit, work);
+  const [before, after] = (await git(team.repo, ['rev-parse', `${base}^{tree}`, `${merged}^{tree}`])).split('\n');
+  return before === after && !removed.some(({ id }) => own.includes(id));
+}
+
+/**
+ * A trial merge that is kept under one of the team's refs, and used again while its two sides are the same.
+ * It takes nothing from the `dropped` commits, which `ours` once had and has since replaced or removed.
+ */
+async function keptMerge(
+  team: Team,
+  name: string,
+  ours: string,
+  theirs: string,
+  message: string,
+  dropped: readonly string[] = [],
+): Promise<Trial> {
+  const ref = teamRef(team.name, name);
+  const kept = await resolveCommit(team.repo, ref);
+  if (kept && (await git(team.repo, ['rev-parse', `${kept}^@`])) === `${ours}\n${theirs}`)
+    return { commit: kept, conflicts: null };
+  const knowing = await joinHistories(team.repo, ours, dropped, 'The base, with the commits that it once had');
+  const trial = await trialMerge(team.repo, knowing, theirs, message);
+  if (trial.commit === knowing) trial.commit = ours;
+  else if (trial.commit && knowing !== ours)
+    trial.commit = await commitTree(team.repo, `${trial.commit}^{tree}`, [ours, theirs], message);
+  if (trial.commit) await git(team.repo, ['update-ref', ref, trial.commit]);
+  return trial;
+}
+
+async function surveyUnfinished(
+  snapshot: TeamSnapshot,
+  { workers, saved }: Inventory,
+  { work, combined }: Combination,
+): Promise<Pick<Survey, 'unfinished' | 'conflicts'>> {
+  const { team, tasks } = snapshot;
+  const { repo } = team;
+  // Work that was skipped, or done over by another worker, is listed but is in nobody's way.
+  const isWanted = ({ branch }: Branch): boolean =>
+    workers.some((worker) => worker.branch === branch) ||
+    tasks.some((task) => task.saved === branch && !isSettled(task));
+  const unfinished: Branch[] = [];
+  for (const candidate of [...saved.filter(isWanted), ...saved.filter((each) => !isWanted(each)), ...workers]) {
+    let known = false;
+    for (const holder of [combined, work, ...unfinished.map(({ commit }) => commit)])
+      known ||= await contains(repo, holder, candidate.commit);
+    if (!known) unfinished.push(candidate);
+  }
+
+  const nameOf = ({ branch, commit }: Branch): string =>
+    workers.find((each) => each.commit === commit)?.branch ?? branch;
+  const wanted = unfinished.filter(isWanted);
+  const conflicts: Conflict[] = [];
+  for (const [index, one] of wanted.entries()) {
+    // For a team that ainb made, `combineWork` has said why the branch is not in the result.
+    const files = team.settings.takenOver ? null : (await trialMerge(repo, combined, one.commit, 'Trial')).conflicts;
+    if (files) {
+      const authors = await authorsOf(snapshot, files);
+      conflicts.push({ branches: [...(authors.length > 0 ? authors : [baseName(team)]), nameOf(one)], files });
+    }
+    for (const other of wanted.slice(index + 1)) {
+      const between = (await trialMerge(repo, one.commit, other.commit, 'Trial')).conflicts;
+      if (between) conflicts.push({ branches: [nameOf(one), nameOf(other)], files: between });
+    }
+  }
+  return { unfinished, conflicts };
+}
+
+/** The branches of the workers whose accepted commits touch these files. */
+async function authorsOf({ team, tasks }: TeamSnapshot, files: readonly string[]): Promise<string[]> {
+  const commits = new Set(await commitsBetween(team.repo, team.baseCommit, team.accepted, files.slice(0, MAX_PATHS)));
+  const isAuthor = (task: Task): boolean =>
+    task.status === 'done' && task.commits.some((commit) => commits.has(commit));
+  return [...new Set(tasks.filter(isAuthor).flatMap(({ assignee }) => assignee ?? []))];
+}
+
+async function touching(team: Team, branches: readonly Branch[], files: readonly string[]): Promise<string[]> {
+  const found: string[] = [];
+  for (const { branch, commit } of branches) {
+    if ((await commitsBetween(team.repo, team.baseCommit, commit, files.slice(0, MAX_PATHS))).length > 0)
+      found.push(branch);
+  }
+  return found;
+}
+
+/** Null when the team started on no branch, or that branch has since been deleted. */
+export async function baseTip({ repo, baseBranch, baseCommit, host, settings }: Team): Promise<string | null> {
+  // A host that stands in for the person's cannot see their branch.
+  if (settings.spread && settings.spread.preferred !== host) return baseCommit;
+  return baseBranch === null ? null : resolveCommit(repo, `refs/heads/${baseBranch}`);
+}
+
+function baseName(team: Team): string {
+  return team.baseBranch ?? team.baseCommit;
+}

@@ -1,0 +1,46 @@
+import { join } from 'node:path';
+import type { Context } from '../../agents/context.ts';
+import { redact } from '../../store/redaction.ts';
+import type { Team } from '../../store/schema.ts';
+import { LAUNCH_MARK } from '../../system/environment.ts';
+import { endProcesses, findOwned } from '../../system/processes.ts';
+import { type Check, type RunPlace, runProjectCommand } from '../workspace/commands/project-command.ts';
+import { setUpWorkspace } from '../workspace/commands/set-up.ts';
+import { CannotCheckOut, makeClone, removeClone } from '../workspace/isolated/clone.ts';
+import { folderOf, workDir } from '../workspace/layout.ts';
+
+type Purpose = 'task' | 'final';
+
+const NOT_RUN: Check = { status: 'not_run', exitCode: null, durationMs: 0, output: '' };
+
+/** Runs the set-up and verify commands on `commit` in a scratch clone. Only one run may use a `purpose` at a time. */
+export async function verifyCommit(ctx: Context, team: Team, commit: string, purpose: Purpose): Promise<Check> {
+  const { verifyCommand } = team.settings;
+  if (verifyCommand === null) return NOT_RUN;
+  const { dir, mark } = scratchOf(ctx, team, purpose);
+  // Also done first, for what a run that was killed has left.
+  await clearScratch(ctx, team, purpose);
+  try {
+    await makeClone(ctx, team, dir, commit, null);
+    const env = { [LAUNCH_MARK]: mark, DROVER_SLOT: '0' };
+    const place: RunPlace = { root: dir, cwd: workDir(team, dir), user: 'verify' };
+    const failure = await setUpWorkspace(ctx, team, place, env);
+    return failure ?? (await runProjectCommand(ctx, team, verifyCommand, place, env));
+  } catch (error) {
+    if (!(error instanceof CannotCheckOut)) throw error;
+    return { ...NOT_RUN, status: 'fail', output: await redact(ctx.db, { team: team.name }, error.message) };
+  } finally {
+    await clearScratch(ctx, team, purpose);
+  }
+}
+
+/** Ends what is running in a scratch clone, and removes it. */
+export async function clearScratch(ctx: Context, team: Team, purpose: Purpose): Promise<void> {
+  const { dir, mark } = scratchOf(ctx, team, purpose);
+  await endProcesses(() => findOwned(null, mark), ctx.config.timings.stop);
+  await removeClone(ctx, team, dir);
+}
+
+function scratchOf({ home }: Context, team: Team, purpose: Purpose): { dir: string; mark: string } {
+  return { dir: join(folderOf(home, team), 'scratch', purpose), mark: `${home.id}:${team.name}/${purpose}:` };
+}

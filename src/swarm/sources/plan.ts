@@ -1,0 +1,169 @@
+import { DroverError } from '../../system/errors.ts';
+import { readUserFile } from '../../system/files.ts';
+import { oneLine, plainText } from '../../system/text.ts';
+import { findFault, MAX_TASKS } from '../tasks/graph.ts';
+import { type Checkbox, isCheckbox, type Outline, outlineOf } from './plan-outline.ts';
+
+interface PlannedTask {
+  id: string;
+  title: string;
+  description: string;
+  after: string[];
+  done: boolean;
+}
+
+export interface Plan {
+  /** The text above the first task. */
+  preamble: string;
+  tasks: PlannedTask[];
+}
+
+type Located = PlannedTask & { line: number };
+
+const TASK_HEADING = /^[*_]*Task\s+(\d+(?:\.\d+)*[a-z]?)[*_]*\s*(?:[:：]|[.–—-]\s)[*_]*\s*(.*?)[*_]*$/i;
+const ID = /^[*`]*([\p{L}\p{N}][\p{L}\p{M}\p{N}_.-]{0,63})[*`]*(?::[*`]*\s+|：\s*)(\S.*)$/u;
+const AFTER = /[(（]after\s*[:：]([^()（）]*)[)）]\.?/i;
+const DONE = /^[x✓✔√]/i;
+
+export function readPlan(path: string): Plan {
+  return parsePlan(readUserFile(path, 'plan'), path);
+}
+
+/** `name` is what errors call the plan. */
+export function parsePlan(text: string, name: string): Plan {
+  const refuse = (line: number | null, why: string, ...hints: string[]): DroverError =>
+    new DroverError('usage', `${name}${line === null ? '' : `, line ${line}`}: ${why}`, ...hints);
+  const written = withoutFrontMatter(plainText(text)).split('\n');
+  // Counted roughly first, since parsing a huge plan is slow.
+  const headed = written.filter((line) => /^#+\s+Task\s+\d/i.test(line)).length;
+  const tooMany = refuse(null, `a plan may have at most ${MAX_TASKS.toLocaleString('en')} tasks.`);
+  if ((headed || written.filter((line) => /^\S/.test(line) && isCheckbox(line)).length) > MAX_TASKS) throw tooMany;
+
+  const { lines, outline } = unwrapped(written);
+  const runaway = outline.fences.find(
+    ({ closed, start, end }) => !closed && lines.slice(start, end).some(looksLikeTask),
+  );
+  if (runaway) throw refuse(runaway.start, 'this code fence is never closed, so it hides the tasks below it.');
+  const fromHeadings = headingTasks(outline, lines);
+  const odd = fromHeadings.length === 0 && outline.checkboxes.find(({ mark }) => mark !== '' && !DONE.test(mark));
+  if (odd)
+    throw refuse(
+      odd.start,
+      `it is not clear what [${odd.mark}] means.`,
+      'Write [ ] for a task to do, or [x] for one to leave out.',
+    );
+
+  const tasks = fromHeadings.length > 0 ? fromHeadings : checkboxTasks(outline.checkboxes, lines);
+  const [first] = tasks;
+  if (!first)
+    throw refuse(null, 'the plan has no tasks.', 'Write each as a checkbox:  - [ ] parser: Parse the config file');
+  if (tasks.length > MAX_TASKS) throw tooMany;
+  const untitled = tasks.find(({ title }) => title === '');
+  if (untitled) throw refuse(untitled.line, 'the task has no title.');
+  const fault = findFault(tasks);
+  if (fault)
+    throw refuse(
+      fault.task.line,
+      fault.why,
+      "A task's id is the word before its first colon, or else its number in the plan.",
+    );
+  return { preamble: slice(lines, 1, first.line - 1), tasks: tasks.map(({ line: _, ...task }) => task) };
+}
+
+/** Blanks it out, so that every line keeps its number. */
+function withoutFrontMatter(text: string): string {
+  return text.replace(/^(---|\+\+\+)[ \t]*\n(?=[\w"'#])(?:(?![-*+] \[).*\n)*?(\1|\.\.\.)[ \t]*$/my, (block) =>
+    block.replace(/.+/g, ''),
+  );
+}
+
+/** A fence holds an example, unless it holds the only tasks there are, as in a plan pasted from a chat. */
+function unwrapped(written: readonly string[]): { lines: readonly string[]; outline: Outline } {
+  const outline = outlineOf(written);
+  const hasTasks = outline.checkboxes.length > 0 || outline.headings.some(({ text }) => TASK_HEADING.test(text));
+  const [fence, ...others] = outline.fences.filter(({ start, end }) => written.slice(start, end).some(looksLikeTask));
+  if (hasTasks || !fence?.closed || others.length > 0 || !/^(md|markdown)$/i.test(fence.language)) {
+    return { lines: written, outline };
+  }
+  const lines = written.map((line, index) => (index + 1 === fence.start || index + 1 === fence.end ? '' : line));
+  return { lines, outline: outlineOf(lines) };
+}
+
+function looksLikeTask(line: string): boolean {
+  return isCheckbox(line) || (line.startsWith('#') && TASK_HEADING.test(line.replace(/^#+\s*/, '')));
+}
+
+function checkboxTasks(checkboxes: readonly Checkbox[], lines: readonly string[]): Located[] {
+  const found = checkboxes.map(({ start, end, mark, text }) => {
+    const { title, description, after } = takeAfter(text, slice(lines, start + 1, end));
+    const named = ID.exec(title);
+    return {
+      id: named?.[1],
+      title: named?.[2] ?? title,
+      description,
+      after: after ?? [],
+      done: DONE.test(mark),
+      line: start,
+    };
+  });
+  const taken = new Set(found.map(({ id }) => id));
+  return found.map((task, index) => {
+    const number = String(index + 1);
+    return { ...task, id: task.id ?? (taken.has(number) ? `task-${number}` : number) };
+  });
+}
+
+function headingTasks({ headings, checkboxes }: Outline, lines: readonly string[]): Located[] {
+  const sections: { heading: Outline['headings'][number]; id: string; text: string; end: number | null }[] = [];
+  for (const heading of headings) {
+    const [, id, text = ''] = TASK_HEADING.exec(heading.text) ?? [];
+    const open = sections.at(-1)?.end === null ? sections.at(-1) : undefined;
+    // "Task 1.1" under "Task 1" is one of its steps.
+    if (open && heading.depth > open.heading.depth && (id === undefined || id.startsWith(`${open.id}.`))) continue;
+    if (open) open.end = heading.start - 1;
+    if (id !== undefined) sections.push({ heading, id: withoutZeros(id), text, end: null });
+  }
+  const marks = new Map(checkboxes.map(({ start, mark }) => [start, mark]));
+  return sections.map(({ heading, id, text, end }, index) => {
+    const last = end ?? lines.length;
+    const { title, description, after } = takeAfter(text, slice(lines, heading.end + 1, last));
+    const steps = lines.slice(heading.end, last).flatMap((_, offset) => marks.get(heading.end + 1 + offset) ?? []);
+    const previous = sections[index - 1];
+    const done = steps.length > 0 && steps.every((mark) => DONE.test(mark));
+    return {
+      id,
+      title,
+      description,
+      after: after?.map(withoutZeros) ?? (previous ? [previous.id] : []),
+      done,
+      line: heading.start,
+    };
+  });
+}
+
+function withoutZeros(id: string): string {
+  return id.replace(/^0+(?=\d)/, '');
+}
+
+/** It stands in the title, or ends a line that the title has wrapped onto. Null if nowhere; empty for `(after: none)`. */
+function takeAfter(text: string, body: string): { title: string; description: string; after: string[] | null } {
+  const below = AFTER.test(text) ? undefined : new RegExp(`^(?:.+\\n)*?.*?(${AFTER.source})$`, 'imy').exec(body)?.[1];
+  const listed = AFTER.exec(below ?? text)?.[1];
+  const ids = listed?.replace(/\btasks?\s+(?=\d)|[`*]|#(?=\d)/gi, '').split(/\s+and\s+|[\s,;，、]+/);
+  const after = ids?.filter((id) => id !== '' && !/^(none|nothing|-)$/i.test(id));
+  return {
+    title: oneLine(text.replace(AFTER, '')),
+    description: below === undefined ? body : body.replace(below, '').trim(),
+    after: after ? [...new Set(after)] : null,
+  };
+}
+
+/** Lines `from` to `to`, counted from 1, without the indent that they share. */
+function slice(lines: readonly string[], from: number, to: number): string {
+  const chosen = lines.slice(from - 1, to);
+  const indent = chosen.reduce((least, line) => (line.trim() ? Math.min(least, line.search(/\S/)) : least), Infinity);
+  return chosen
+    .map((line) => line.slice(indent).trimEnd())
+    .join('\n')
+    .trim();
+}

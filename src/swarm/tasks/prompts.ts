@@ -1,0 +1,111 @@
+import type { Task, Team } from '../../store/schema.ts';
+import { oneLine } from '../../system/text.ts';
+
+// Models forget commands and ask their questions in prose, so every text here ends in the command to run next.
+
+type Briefed = Pick<Team, 'name' | 'settings' | 'baseBranch' | 'source'>;
+
+export function workerRole(team: Briefed, name: string): string {
+  const workplace =
+    team.settings.isolation === 'worktree'
+      ? `You have your own git clone, on the branch ${name}. Work only there, and stay on that branch.`
+      : `You share this checkout and the branch ${team.baseBranch} with other workers. Stage and commit only the files that you changed, by name. Never reset, stash or revert their work, and never switch branch.`;
+  const beads =
+    team.source.kind === 'epic'
+      ? '\nEach task is a bead, which drover claims and closes for you. Do not change it with bd, whatever the project says.'
+      : '';
+  return `You are ${name}, a worker in the drover team ${team.name}. Nobody is watching this terminal.
+Tasks arrive one at a time, in messages that start with [drover …]. ${workplace}
+
+For each task:
+1. Run \`drover task sync\`, which brings in the work that is already accepted.
+2. Do the task, test it, and commit it with git. Do not push.
+3. Run \`drover task done --summary "what you did"\`. If it refuses, do what it says and run it again.
+4. End your turn. The next task comes by itself; do not look for one.
+
+A question in your reply reaches nobody. If you cannot go on without an answer, run \`drover task block --reason "your question"\`.
+\`drover task show\` prints your current task. Run each drover command by itself, not chained to others.${beads}`;
+}
+
+export function leaderRole(team: Briefed): string {
+  return `You lead the drover team ${team.name}. drover hands tasks to the workers and restarts any that crash, so you do neither. Do not do the tasks yourself, and never merge, push or change this checkout.
+You are woken, by a message that starts with [drover …], only when something needs judgement. Deal with it and end your turn; do not poll.
+
+- See how things stand: \`drover swarm status ${team.name}\`, \`drover task show ID\`, \`drover task diff ID\`
+- Advise a worker that still has its task: \`drover send WORKER "your advice"\`
+- Answer a blocked task's question, and put it back to work: \`drover task retry ID --note "your answer"\`
+- Add work that the plan missed: \`drover task add "title" --after ID --description "details"\`
+
+Leave to the user whatever only they can decide or approve. When the team is finalized, read its report and give the user a short, honest summary.`;
+}
+
+export function planningBrief(goal: string): string {
+  return `Plan the work for this goal:
+
+${goal}
+
+Read the code, then split the goal into tasks that one worker can each finish and commit alone. Add each with:
+  drover task add "title" --description "everything the worker needs to know" --after ID,ID
+It prints the new task's id. Leave out --after for a task that needs no other. Skip any that \`drover task list\` already shows. No work starts until you run:
+  drover task seal`;
+}
+
+/** The arguments of `/loop`, on one line. Its schedule is in whole minutes. */
+export function loopBrief({ name }: Briefed, tick: number): string {
+  const minutes = Math.min(Math.max(Math.round(tick / 60_000), 1), 60);
+  return `${minutes}m Run drover swarm status ${name} and deal with anything that needs your judgement. This check is automatic, and is no answer or approval. Once the team is finalized, cancel this loop.`;
+}
+
+/** From a worker to its leader. */
+export function blockedNotice({ id, title }: Task, reason: string): string {
+  return `I have blocked task ${id} (${title}): ${reason}\n\nIf you can answer that, run: drover task retry ${id} --note "your answer"`;
+}
+
+/** What a worker that was replaced in mid-task left behind. */
+export interface Leftovers {
+  commits: string[];
+  files: string[];
+  lastWords: string | null;
+}
+
+/** `why` completes "another agent began this task, and …". */
+export function handOverNote({ commits, files, lastWords }: Leftovers, why: string): string {
+  const list = (items: string[]): string =>
+    items
+      .slice(0, 30)
+      .map((item) => `- ${oneLine(item, 120)}`)
+      .join('\n');
+  return [
+    `Hand-over: another agent began this task in this same folder, and ${why}. Check its work with \`git status\` and \`git log\`, and go on from there.`,
+    commits.length > 0 && `It committed:\n${list(commits)}`,
+    files.length > 0 && `It left uncommitted:\n${list(files)}`,
+    lastWords && `The last thing it said: "${oneLine(lastWords, 600)}"`,
+  ]
+    .filter(Boolean)
+    .join('\n');
+}
+
+/** All that a worker needs to do the task, with no memory of anything else. */
+export function taskBrief(team: Team, task: Task, tasks: readonly Task[], handOver = ''): string {
+  const earlier = tasks
+    .filter(({ id }) => task.after.includes(id))
+    .map(({ id, title, status, summary }) => `- ${id} (${title}): ${status === 'done' ? (summary ?? 'done') : status}`);
+  const check = team.settings.verifyCommand && ` The project is checked with \`${team.settings.verifyCommand}\`.`;
+  return [
+    `Task ${task.id}: ${task.title}`,
+    task.description,
+    team.preamble && `About the whole plan:\n${team.preamble}`,
+    earlier.length > 0 && `It builds on:\n${earlier.join('\n')}`,
+    task.reason && `An earlier attempt ended because: ${task.reason}`,
+    task.saved &&
+      `Its unfinished work is on the branch ${task.saved}, which \`drover task sync\` brings in. Check it before you rely on it.`,
+    handOver,
+    task.note && `A note for this attempt: ${task.note}`,
+    `Start with \`drover task sync\`.${check ?? ''} When the work is committed, run \`drover task done --summary "what you did"\`.`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+export const FINISH_OR_BLOCK =
+  'If it is finished, commit it and run `drover task done --summary "what you did"`. If you need an answer, run `drover task block --reason "your question"`, since nobody reads your replies. Otherwise go on with it; `drover task show` prints it.';

@@ -1,0 +1,75 @@
+import { checkFence, teamMeant } from '../../agents/caller.ts';
+import type { Context } from '../../agents/context.ts';
+import { getAgent } from '../../store/agents.ts';
+import type { Agent, Attempt, Task, Team } from '../../store/schema.ts';
+import { isElsewhere } from '../../store/sharing.ts';
+import { getTask, heldAttempt, openAttempts } from '../../store/tasks.ts';
+import { DroverError } from '../../system/errors.ts';
+import { fetchCommits, withOwnClone } from '../workspace/exchange.ts';
+import { isWorker } from '../workspace/layout.ts';
+import { checkWasTold } from './old-task.ts';
+
+/** Which team and task a `task` verb is about. Inside a member both default to its own. */
+export interface TaskScope {
+  team?: string | undefined;
+  id?: string | undefined;
+}
+
+export interface Assignment {
+  team: Team;
+  task: Task;
+  attempt: Attempt;
+  worker: Agent;
+}
+
+export function scopedTeam({ db, caller }: Context, name: string | undefined): Promise<Team> {
+  return teamMeant(db, caller, name);
+}
+
+export async function scopedTask(ctx: Context, scope: TaskScope): Promise<{ team: Team; task: Task }> {
+  const team = await scopedTeam(ctx, scope.team);
+  const id = scope.id ?? (ctx.caller && (await heldAttempt(ctx.db, ctx.caller.name))?.task);
+  if (id) return { team, task: await getTask(ctx.db, team.name, id) };
+  if (!ctx.caller)
+    throw new DroverError('usage', 'say which task, by its id.', `List them: drover task list --team ${team.name}`);
+  throw new DroverError(
+    'refused',
+    'you have no task now.',
+    'End your turn. When there is one for you, it will be sent to you.',
+  );
+}
+
+/** The task with its open attempt. A worker gets only its own, and must name it until it has been told of it. */
+export async function scopedAssignment(ctx: Context, scope: TaskScope, noChanges = false): Promise<Assignment> {
+  const caller = await checkFence(ctx.db, ctx.caller);
+  const { team, task } = await scopedTask(ctx, scope);
+  const attempt = (await openAttempts(ctx.db, { team: team.name })).find((each) => each.task === task.id);
+  const held = attempt?.phase === 'working' || attempt?.phase === 'verifying' ? attempt : null;
+  if (caller && isWorker(caller) && held?.agent !== caller.name) {
+    throw new DroverError(
+      'refused',
+      `task ${task.id} is not yours; it is ${task.status}.`,
+      'See your own task, if you have one: drover task show',
+    );
+  }
+  if (!held)
+    throw new DroverError(
+      'refused',
+      `task ${task.id} is ${task.status}, and no worker has it.`,
+      `See it: drover task show ${task.id} --team ${team.name}`,
+    );
+  const worker = await getAgent(ctx.db, held.agent);
+  if (caller && scope.id === undefined) await checkWasTold(ctx, worker, held, noChanges);
+  return { team, task, attempt: held, worker };
+}
+
+/** The same for a verb that works in the worker's worktree, with the accepted work at hand there. */
+export async function localAssignment(ctx: Context, scope: TaskScope, noChanges = false): Promise<Assignment> {
+  const assignment = await scopedAssignment(ctx, scope, noChanges);
+  const { task, worker } = assignment;
+  if (isElsewhere(ctx.db, worker))
+    throw new DroverError('refused', `task ${task.id} is being worked on on host ${worker.host}.`, 'Run this there.');
+  const team = withOwnClone(ctx, assignment.team);
+  await fetchCommits(ctx, team, team.accepted);
+  return { ...assignment, team };
+}

@@ -1,0 +1,242 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Context } from '../../agents/context.ts';
+import { buildCommand } from '../../agents/launch/command.ts';
+import { checkSessionIsFree } from '../../agents/launch/launch.ts';
+import { changeSpec, checkFolder, defaultSpec, type SpecChanges } from '../../agents/launch/spec.ts';
+import { permitMembers } from '../../agents/permit.ts';
+import { withGrants } from '../../agents/sandbox/grants.ts';
+import { probeSandbox } from '../../agents/sandbox/probe.ts';
+import type { Environment } from '../../providers/provider.ts';
+import { findAgent } from '../../store/agents.ts';
+import type { Team, TeamSettings } from '../../store/schema.ts';
+import type { NewTask } from '../../store/tasks.ts';
+import { findTeam } from '../../store/teams.ts';
+import { DroverError } from '../../system/errors.ts';
+import { teamDir } from '../../system/home.ts';
+import { availableMemoryMb } from '../../system/memory.ts';
+import { checkName } from '../../system/names.ts';
+import { detectSetupCommand, detectVerifyCommand } from '../../system/project.ts';
+import { listSome, plainText, plural } from '../../system/text.ts';
+import { requireTool } from '../../system/tmux/install.ts';
+import { listPanes } from '../../system/tmux/panes.ts';
+import { checkAutoPr } from '../finish/pull-request.ts';
+import { checkSigning } from '../finish/signing.ts';
+import { readSource, type SourceRequest } from '../sources/index.ts';
+import { commandOr } from '../tasks/settings.ts';
+import { workspaceOf } from '../workspace/index.ts';
+import { isWorker, MAX_WORKERS } from '../workspace/layout.ts';
+import { findFolders, inspectRepository, uncommittedWork } from '../workspace/repository.ts';
+import { restoreCommand } from '../workspace/shared/checkout-copy.ts';
+import { keyWarnings } from './key-warnings.ts';
+import { describeMember, MEMBER_MB, type Member, withProvider } from './members.ts';
+
+export interface SwarmRequest {
+  source: SourceRequest;
+  name?: string | undefined;
+  providers: string[];
+  isolation: TeamSettings['isolation'];
+  workers: number;
+  leader: boolean;
+  /** The hosts to spread the workers over. */
+  hosts?: string[] | undefined;
+  /** Undefined is detected from the project; an empty command, or `:`, is none. */
+  verifyCommand?: string | undefined;
+  setupCommand?: string | undefined;
+  /** Laid over the defaults. */
+  settings: Partial<
+    Pick<
+      TeamSettings,
+      'verify' | 'watchdog' | 'freshContext' | 'taskTimeout' | 'until' | 'failover' | 'useLoop' | 'autoPr'
+    >
+  >;
+  member: SpecChanges;
+  env: Environment;
+  socket: string;
+}
+
+/** All that creating a swarm would make. */
+export interface Blueprint {
+  team: Team;
+  tasks: NewTask[];
+  members: Member[];
+  env: Environment;
+  warnings: string[];
+}
+
+const MAX_TEAM_NAME = 64 - `-agent-${MAX_WORKERS}`.length;
+
+/** Checks everything that can be checked, and changes nothing. `confirmVerify` may replace a detected command. */
+export async function drawBlueprint(
+  ctx: Context,
+  request: SwarmRequest,
+  confirmVerify?: (detected: string | null) => Promise<string>,
+): Promise<Blueprint> {
+  if (!Number.isInteger(request.workers) || request.workers < 1 || request.workers > MAX_WORKERS) {
+    throw new DroverError('usage', `--agents takes a number from 1 to ${MAX_WORKERS}.`);
+  }
+  if (request.name !== undefined && checkName(request.name, 'team').length > MAX_TEAM_NAME) {
+    throw new DroverError(
+      'usage',
+      `a team's name may have ${MAX_TEAM_NAME} characters, to leave room for its members' names.`,
+    );
+  }
+  checkSettings(ctx, request);
+  await Promise.all([requireTool('git'), requireTool('tmux')]);
+  const dir = checkFolder(request.member.cwd ?? '.');
+  const { repo, baseBranch, baseCommit } = await inspectRepository(dir);
+  const folders = await findFolders(dir, { repo, baseCommit }, request.setupCommand === undefined);
+  const project = join(repo, folders?.work ?? '');
+  if (request.isolation === 'shared' && baseBranch === null) {
+    throw new DroverError(
+      'usage',
+      `${repo} is on no branch, so workers that share it have none to commit to.`,
+      'Switch to a branch, or use --isolation worktree.',
+    );
+  }
+  const { source, preamble, tasks, warnings } = await readSource(ctx, request.source, repo, request.env);
+
+  if (source.kind !== 'goal' && tasks.every(({ status }) => status === 'done')) {
+    warnings.push('Every task is done already, so the team will only write its report.');
+  }
+  const verifyCommand = request.verifyCommand ?? (await confirmVerify?.(detectVerifyCommand(project)));
+
+  const base = defaultSpec(repo, { permissions: 'sandbox', ...ctx.config.swarm });
+  const settings: TeamSettings = {
+    isolation: request.isolation,
+    member: withGrants(changeSpec(base, { ...request.member, cwd: repo }), ctx.config.sandbox, request.env),
+    providers: request.providers.map((name) => ctx.provider(name).name),
+    workers: request.workers,
+    verifyCommand: commandOr(verifyCommand, () => detectVerifyCommand(project)),
+    setupCommand: commandOr(request.setupCommand, () => detectSetupCommand(join(repo, folders?.setup ?? ''))),
+    ...(folders && { folders }),
+    ...(ctx.caller && { creator: ctx.caller.name }),
+    verify: 'each',
+    watchdog: true,
+    freshContext: false,
+    taskTimeout: ctx.config.timings.taskTimeout,
+    until: null,
+    failover: null,
+    useLoop: false,
+    autoPr: false,
+    ...Object.fromEntries(Object.entries(request.settings).filter(([, value]) => value !== undefined)),
+  };
+  permitMembers(ctx.caller, settings.member);
+  const team: Team = {
+    name: request.name ?? teamNameFor(baseBranch),
+    host: ctx.home.host,
+    status: 'creating',
+    operator: null,
+    repo,
+    baseBranch,
+    baseCommit,
+    accepted: baseCommit,
+    source,
+    preamble: [preamble, plainText(request.member.prompt ?? '')].filter(Boolean).join('\n\n'),
+    settings,
+    baseline: null,
+    sealed: source.kind !== 'goal',
+    held: false,
+    verdict: null,
+    createdAt: Date.now(),
+  };
+  const slots = Array.from({ length: request.workers + 1 }, (_, slot) => slot).slice(request.leader ? 0 : 1);
+  const members = slots.map((slot) => describeMember(ctx.home, team, slot, request.socket));
+  const placed = request.hosts
+    ? await (await import('./hosts/place.ts')).spreadTeam(ctx, team, members, request.hosts)
+    : { team, members, warnings: [] };
+  const own = placed.members.filter(({ host }) => host === team.host);
+  await checkRoom(ctx, team, members);
+  await checkMembers(ctx, team, own, request);
+  warnings.push(...(await checkAutoPr(team, request.env)), ...(await checkSigning(team, request.env)));
+  warnings.push(...keyWarnings(ctx, team, request.env));
+  return {
+    ...placed,
+    tasks,
+    env: request.env,
+    warnings: [...warnings, ...placed.warnings, ...(await warningsFor(team, own.length))],
+  };
+}
+
+function checkSettings(ctx: Context, { source, providers, leader, settings }: SwarmRequest): void {
+  const { useLoop, failover = null, taskTimeout } = settings;
+  for (const name of [...providers, ...(failover === null ? [] : [failover])]) ctx.provider(name);
+  const fault = [
+    source.kind === 'goal' && !leader && '--goal needs a leader to plan it, so it cannot go with --no-leader.',
+    useLoop && !leader && '--use-loop is for the leader, so it cannot go with --no-leader.',
+    useLoop && providers[0] !== 'claude' && `--use-loop needs a Claude leader, and this one is ${providers[0]}.`,
+    providers.every((name) => name === failover) && `--failover must name another provider than ${failover}.`,
+    failover !== null && settings.watchdog === false && '--failover is a recovery, so it cannot go with --no-watchdog.',
+    taskTimeout === 0 && '--task-timeout must be longer than 0s.',
+  ].find(Boolean);
+  if (fault) throw new DroverError('usage', fault);
+}
+
+function taken(what: string): DroverError {
+  return new DroverError('refused', `${what} already exists.`, 'Choose another name for the team with --name.');
+}
+
+/** Refuses a name that the store has. */
+async function checkRoom(ctx: Context, team: Team, members: readonly Member[]): Promise<void> {
+  if (await findTeam(ctx.db, team.name)) throw taken(`a team named "${team.name}"`);
+  for (const { name } of members) if (await findAgent(ctx.db, name)) throw taken(`an agent named "${name}"`);
+}
+
+/** Refuses a name that is in use on this machine, and a program that cannot be launched on it. */
+export async function checkMembers(
+  ctx: Context,
+  team: Team,
+  members: readonly Member[],
+  request: Pick<SwarmRequest, 'env' | 'socket'>,
+): Promise<void> {
+  if (existsSync(teamDir(ctx.home, team.name))) throw taken(`the folder ${teamDir(ctx.home, team.name)}`);
+  if (team.settings.member.permissions === 'sandbox') await probeSandbox(ctx.home);
+  const panes = await listPanes(ctx.tmux(request.socket));
+  for (const member of members) {
+    checkSessionIsFree(ctx, member.name, panes);
+    const obstacle = isWorker(member) && (await workspaceOf(team).findObstacle(team, member));
+    if (obstacle) throw taken(obstacle);
+  }
+  const { failover } = team.settings;
+  const standIns = failover === null ? [] : members.slice(-1).map((member) => withProvider(member, failover));
+  for (const member of new Map([...standIns, ...members].map((each) => [each.provider, each])).values()) {
+    await buildCommand(ctx, { ...member, generation: 1, spec: { ...member.spec, cwd: team.repo } }, request.env);
+  }
+}
+
+async function warningsFor(team: Team, members: number): Promise<string[]> {
+  const available = availableMemoryMb();
+  const dirty = await uncommittedWork(team);
+  const fate = workspaceOf(team).isolated
+    ? 'Workers start from the last commit, without them.'
+    : `Workers share that checkout with them, so drover saves a copy first. To get one back: ${restoreCommand(team)}`;
+  return [
+    ...(members * MEMBER_MB > available
+      ? [
+          `${plural(members, 'member')} may need ${members * MEMBER_MB} MB of memory, and ${available} MB is available. While memory is low the team does one task at a time, so consider fewer --agents.`,
+        ]
+      : []),
+    ...(team.settings.folders
+      ? [
+          `The team works and verifies in ${team.settings.folders.work}. For the whole repository, run this in ${team.repo}.`,
+        ]
+      : []),
+    ...(dirty.length > 0
+      ? [`${team.repo} has ${plural(dirty.length, 'uncommitted file')}: ${listSome(dirty, 5)}. ${fate}`]
+      : []),
+    ...(team.settings.verifyCommand === null
+      ? ['There is no verify command, so the work will not be tested. Give one with --verify-cmd.']
+      : []),
+  ];
+}
+
+function teamNameFor(branch: string | null): string {
+  const slug = (branch ?? '')
+    .replace(/^(feat|fix|chore|docs|test|refactor)\//, '')
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, '-')
+    .slice(0, 18)
+    .replace(/^-|-$/g, '');
+  return slug === '' ? `swarm-${Math.floor(Date.now() / 1000)}` : `swarm-${slug}-${randomBytes(2).toString('hex')}`;
+}

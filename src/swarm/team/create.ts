@@ -1,0 +1,180 @@
+import { mkdirSync } from 'node:fs';
+import pLimit from 'p-limit';
+import { checkFence } from '../../agents/caller.ts';
+import type { Context } from '../../agents/context.ts';
+import { saveEnvironment } from '../../agents/launch/environment.ts';
+import { addAgent, requestStop } from '../../agents/lifecycle/intent.ts';
+import { removeAgent, stopAgent } from '../../agents/lifecycle/lifecycle.ts';
+import { STARTING_AT_ONCE, waitUntilUp } from '../../agents/lifecycle/ready.ts';
+import { settle } from '../../agents/lifecycle/settle.ts';
+import { Observer } from '../../agents/observe/observer.ts';
+import { wakeWatchdog } from '../../agents/wake.ts';
+import { LOOP } from '../../mail/wording.ts';
+import { getAgent, listAgents } from '../../store/agents.ts';
+import { aboutTeam, record } from '../../store/journal.ts';
+import { PERSON, WATCHDOG } from '../../store/messages.ts';
+import { operating } from '../../store/operator.ts';
+import type { Agent, TaskSource, Team } from '../../store/schema.ts';
+import { addTasks } from '../../store/tasks.ts';
+import { findTeam, getTeam, updateTeam } from '../../store/teams.ts';
+import { atomically } from '../../store/transaction.ts';
+import { DroverError, messageOf } from '../../system/errors.ts';
+import { removeFolder } from '../../system/files.ts';
+import { agentDir, environmentName, teamDir } from '../../system/home.ts';
+import { thisProcess } from '../../system/processes.ts';
+import { plural } from '../../system/text.ts';
+import { registerTeam, sourceEnvironment } from '../sources/index.ts';
+import { tellLeader } from '../tasks/notices.ts';
+import { loopBrief, planningBrief } from '../tasks/prompts.ts';
+import { tickOf } from '../tasks/snapshot.ts';
+import { startWatchingCheckout } from '../workspace/checkout-watch.ts';
+import { saveTeamEnvironment, teamEnvironment } from '../workspace/environment.ts';
+import { pushCommits } from '../workspace/exchange.ts';
+import { workspaceOf } from '../workspace/index.ts';
+import { isWorker, memberName, sharedPath } from '../workspace/layout.ts';
+import type { Blueprint } from './blueprint.ts';
+import { writeFolder } from './folder.ts';
+import { openLogSession } from './log-session.ts';
+import type { Member } from './members.ts';
+
+/** Makes the team and returns its members once each is ready or blocked. If that fails, nothing of it is left. */
+export async function createSwarm(
+  ctx: Context,
+  blueprint: Blueprint,
+  progress?: (step: string) => void,
+): Promise<Agent[]> {
+  const { team, tasks, members } = blueprint;
+  await atomically(ctx.db, async (tx) => {
+    await checkFence(tx, ctx.caller);
+    if (await findTeam(tx, team.name)) throw new DroverError('refused', `a team named "${team.name}" already exists.`);
+    await tx
+      .insertInto('teams')
+      .values({ ...team, operator: thisProcess() })
+      .execute();
+    await addTasks(tx, team.name, tasks);
+  });
+  // Should this process be killed, the watchdog removes the half-made team.
+  await wakeWatchdog(ctx);
+
+  const agents = await operating(ctx.db, 'teams', team.name, async () => {
+    try {
+      saveTeamEnvironment(ctx.home, team.name, blueprint.env);
+      await startWatchingCheckout(ctx, team);
+      await pushCommits(ctx, team, team.baseCommit);
+      const startOn = (host: string): Promise<Agent[]> => {
+        const its = members.filter((member) => member.host === host);
+        if (host === team.host) return startMembers(ctx, team, its, progress);
+        progress?.(`Starting ${plural(its.length, 'worker')} on host ${host}.`);
+        return ctx.ask(host, 'enlist', { team: team.name, slots: its.map(({ slot }) => slot) });
+      };
+      const groups = await allOrFirstError([...new Set(members.map(({ host }) => host))].map(startOn));
+      const started = groups.flat().sort((a, b) => (a.slot ?? 0) - (b.slot ?? 0));
+      await open(ctx, blueprint, await registerTeam(ctx, team));
+      return started;
+    } catch (error) {
+      await dismantle(ctx, team.name, messageOf(error));
+      throw error;
+    }
+  });
+  await writeFolder(ctx, team.name);
+  if (team.settings.watchdog) await openLogSession(ctx, team);
+  await wakeWatchdog(ctx);
+  return agents;
+}
+
+/** Readies and launches members on this machine. */
+export async function startMembers(
+  ctx: Context,
+  team: Team,
+  members: readonly Member[],
+  progress?: (step: string) => void,
+): Promise<Agent[]> {
+  const [workspace, { setupCommand }] = [workspaceOf(team), team.settings];
+  if (workspace.isolated)
+    progress?.(`Making the clones${setupCommand ? `, and running in each: ${setupCommand}` : '.'}`);
+  for (const text of await workspace.prepare(ctx, team)) {
+    progress?.(text);
+    await record(ctx.db, aboutTeam(team), { event: 'workspace-incomplete', text, alert: true });
+  }
+  await allOrFirstError(members.filter(isWorker).map((worker) => workspace.make(ctx, team, worker)));
+  progress?.(`Starting ${plural(members.length, 'member')}.`);
+  const [observer, limit] = [new Observer(ctx), pLimit(STARTING_AT_ONCE)];
+  return allOrFirstError(members.map((member) => limit(() => startMember(ctx, member, observer))));
+}
+
+/** Launches a member whose workplace is ready. One that is slow to come up is returned as `starting`. */
+export async function startMember(ctx: Context, member: Member, observer: Observer): Promise<Agent> {
+  // A sandbox shows only what exists when it starts.
+  mkdirSync(sharedPath(ctx.home, member.team, ''), { recursive: true, mode: 0o700 });
+  await atomically(ctx.db, async (tx) => {
+    await addAgent(tx, member, { event: 'spawn', text: `${member.provider} in ${member.spec.cwd}` });
+    const own = sourceEnvironment(await getTeam(tx, member.team), member.name);
+    saveEnvironment(ctx.home, member.name, { ...teamEnvironment(ctx.home, member.team), ...own });
+  });
+  await settle(ctx, member.name);
+  return waitUntilUp(ctx, member.name, observer).catch((error: unknown) => {
+    if (error instanceof DroverError && error.kind === 'timeout') return getAgent(ctx.db, member.name);
+    throw error;
+  });
+}
+
+/** Removes a team whose creator has died. No task has been handed out, so there is no work to lose. */
+export function removeAbandoned(ctx: Context, team: Team): Promise<void> {
+  return operating(ctx.db, 'teams', team.name, () =>
+    dismantle(ctx, team.name, 'the command that was creating it ended'),
+  );
+}
+
+function open(ctx: Context, { team, tasks, members }: Blueprint, source: TaskSource): Promise<void> {
+  const { creator } = team.settings;
+  return atomically(ctx.db, async (tx) => {
+    await updateTeam(tx, team.name, { status: 'running', source });
+    await record(tx, aboutTeam(team), {
+      event: 'created',
+      text: `${plural(members.length, 'member')} and ${plural(tasks.length, 'task')}, in ${team.repo}${creator ? `, by agent ${creator}` : ''}`,
+    });
+    if (team.settings.useLoop)
+      await tellLeader(tx, team.name, { sender: WATCHDOG, type: LOOP, text: loopBrief(team, tickOf(ctx, team)) });
+    if (team.source.kind === 'goal')
+      await tellLeader(tx, team.name, {
+        sender: creator ?? PERSON,
+        type: 'task',
+        text: planningBrief(team.source.goal),
+      });
+  });
+}
+
+async function dismantle(ctx: Context, name: string, why: string): Promise<void> {
+  const team = await findTeam(ctx.db, name);
+  if (team?.status !== 'creating') return;
+  const others = Object.keys(team.settings.spread?.clones ?? {}).filter((host) => host !== team.host);
+  await Promise.allSettled(others.map((host) => ctx.ask(host, 'dismiss', { team: name })));
+  await clearOwnPart(ctx, team);
+  await atomically(ctx.db, async (tx) => {
+    // Only a host that did not answer has members left.
+    for (const member of await listAgents(tx, { team: name }))
+      await requestStop(tx, member, { event: 'stop', text: 'its team could not be created' });
+    await tx.deleteFrom('tasks').where('team', '=', name).execute();
+    await tx.deleteFrom('teams').where('name', '=', name).execute();
+    await record(tx, aboutTeam(team), { event: 'create-failed', text: `team ${name} was removed: ${why}` });
+  });
+}
+
+/** Removes all that this machine has of a team that was never opened. */
+export async function clearOwnPart(ctx: Context, team: Team): Promise<void> {
+  const { name } = team;
+  const remove = async (agent: Agent): Promise<void> => {
+    await stopAgent(ctx, agent.name);
+    await removeAgent(ctx, agent.name);
+  };
+  await allOrFirstError((await listAgents(ctx.db, { team: name, host: ctx.home.host })).map(remove));
+  for (let slot = 1; slot <= team.settings.workers; slot++)
+    await workspaceOf(team).discard(ctx, team, memberName(name, slot));
+  for (const dir of [teamDir(ctx.home, name), agentDir(ctx.home, environmentName(name))]) removeFolder(dir);
+}
+
+/** Waits for all, so that nothing is still being made while a failure is cleared up. */
+async function allOrFirstError<T>(work: readonly Promise<T>[]): Promise<T[]> {
+  await Promise.allSettled(work);
+  return Promise.all(work);
+}

@@ -1,0 +1,159 @@
+import { rmSync } from 'node:fs';
+import type { Context } from '../../agents/context.ts';
+import { requestLaunch, requestStop } from '../../agents/lifecycle/intent.ts';
+import { findAgent, listAgents } from '../../store/agents.ts';
+import { pausedHosts } from '../../store/hosts.ts';
+import { aboutTeam, record } from '../../store/journal.ts';
+import { addMessage, WATCHDOG } from '../../store/messages.ts';
+import type { Agent, Attempt, Db, Task, Team } from '../../store/schema.ts';
+import { getTask, listAttempts, listTasks, openAttempts, updateAttempt, updateTask } from '../../store/tasks.ts';
+import { getTeam, updateTeam } from '../../store/teams.ts';
+import { atomically } from '../../store/transaction.ts';
+import { isPassing } from '../../system/disk.ts';
+import { messageOf } from '../../system/errors.ts';
+import { claimInSource } from '../sources/index.ts';
+import { readyTasks } from '../tasks/graph.ts';
+import { lastBegun, mayGoBack } from '../tasks/old-task.ts';
+import { taskBrief } from '../tasks/prompts.ts';
+import { releaseAttempt, saveLeftovers } from '../tasks/release.ts';
+import { workspaceOf } from '../workspace/index.ts';
+import { unfinishedBranch } from '../workspace/isolated/branches.ts';
+import { finalizedPath, isWorker } from '../workspace/layout.ts';
+import { clearProcesses } from '../workspace/task-processes.ts';
+
+/** Pairs ready tasks with idle workers. Pure. `history` is the team's attempts, open and ended. */
+export function pairUp(
+  tasks: readonly Task[],
+  members: readonly Agent[],
+  history: readonly Attempt[],
+): [Task, Agent][] {
+  const open = history.filter(({ phase }) => phase !== 'ended');
+  const free = members.filter((agent) => isFree(agent) && !open.some((attempt) => attempt.agent === agent.name));
+  const pairs: [Task, Agent][] = [];
+  for (const task of free.length > 0 ? readyTasks(tasks) : []) {
+    if (open.some((attempt) => attempt.task === task.id)) continue;
+    // The worker that asked a question gets its answer; a task that was taken away goes to another if there is one.
+    const last = history.findLast((attempt) => attempt.task === task.id);
+    const preferred = free.findIndex(({ name }) => (last?.outcome === 'released') !== (name === last?.agent));
+    const [worker] = free.splice(Math.max(preferred, 0), 1);
+    if (!worker) break;
+    pairs.push([task, worker]);
+  }
+  return pairs;
+}
+
+function isFree(agent: Agent): boolean {
+  return isWorker(agent) && agent.wanted === 'running' && agent.pending === null && agent.state === 'idle';
+}
+
+/** Claims at most `limit` ready tasks for idle workers that are `able`; false if none. `startAttempt` tells each. */
+export function claimTasks(
+  ctx: Context,
+  name: string,
+  limit: number,
+  able: (agent: Agent) => boolean,
+): Promise<boolean> {
+  return atomically(ctx.db, async (tx) => {
+    const team = await getTeam(tx, name);
+    if (team.host !== ctx.home.host) return false;
+    if (team.status !== 'running' || team.held || !team.sealed || team.settings.takenOver) return false;
+    // A task claimed for a worker there would wait, unstarted, while workers elsewhere sat idle.
+    const paused = team.settings.spread ? (await pausedHosts(tx)).filter((host) => host !== team.host) : [];
+    const history = await listAttempts(tx, name);
+    const workers: Agent[] = [];
+    for (const each of await listAgents(tx, { team: name })) {
+      if (!isFree(each) || !able(each) || paused.includes(each.host)) continue;
+      if (!(await mayGoBack(tx, each, history))) workers.push(each);
+    }
+    const pairs = pairUp(await listTasks(tx, name), workers, history);
+    for (const [task, worker] of pairs.slice(0, limit)) {
+      const attempt = {
+        team: name,
+        task: task.id,
+        agent: worker.name,
+        rejections: 0,
+        excusedMs: 0,
+        startedAt: Date.now(),
+      };
+      await tx
+        .insertInto('attempts')
+        .values({ ...attempt, phase: 'preparing' })
+        .execute();
+      await updateTask(tx, name, task.id, { attempts: task.attempts + 1 });
+      await reopenTeam(ctx, tx, team);
+    }
+    return pairs.length > 0;
+  });
+}
+
+/** A report describes the tasks as they were, so any change to them calls for a new one. */
+export async function reopenTeam(ctx: Context, tx: Db, team: Team): Promise<void> {
+  if (team.verdict === null) return;
+  await updateTeam(tx, team.name, { verdict: null });
+  rmSync(finalizedPath(ctx.home, team.name), { force: true });
+}
+
+/**
+ * Readies the worker's worktree for a claimed task, and sends it the task. Only then does the task show as
+ * `in_progress`, so whoever sees that can start work at once.
+ */
+export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): Promise<void> {
+  const worker = await findAgent(ctx.db, attempt.agent);
+  if (!worker) return;
+  const earlier = (await listAttempts(ctx.db, team.name)).filter(({ id }) => id < attempt.id);
+  const last = lastBegun(earlier, worker.name);
+  const task = await getTask(ctx.db, team.name, attempt.task);
+  const refusal = await claimInSource(ctx, team, task, attempt);
+  if (refusal !== null) {
+    await releaseAttempt(ctx, ctx.db, attempt, { outcome: 'blocked', reason: refusal });
+    return;
+  }
+  // A later attempt may have cleared the worktree, even if it never began.
+  const untouched = last === earlier.findLast(({ agent }) => agent === worker.name);
+  const sameTask =
+    untouched && last?.task === task.id && (task.saved ?? unfinishedBranch(last)) === unfinishedBranch(last);
+  await clearProcesses(ctx, team, last);
+  let goingOn: boolean;
+  let startCommit: string;
+  try {
+    goingOn = sameTask && (await workspaceOf(team).canGoOn(ctx, team, worker));
+    if (last && !goingOn) await clearWorktree(ctx, team, worker, last);
+    startCommit = await workspaceOf(team).head(ctx, team, worker);
+  } catch (error) {
+    if (isPassing(error)) throw error;
+    const reason = `the worktree of ${worker.name} could not be made ready: ${messageOf(error)}`;
+    // Every task would fail here in turn, and use up its attempts.
+    return atomically(ctx.db, async (tx) => {
+      await updateTask(tx, team.name, task.id, { attempts: task.attempts - 1 });
+      await releaseAttempt(ctx, tx, attempt, { outcome: 'released', reason });
+      await requestStop(tx, worker, { event: 'worktree-broken', text: `it is stopped, since ${reason}`, alert: true });
+    });
+  }
+
+  await atomically(ctx.db, async (tx) => {
+    if (!(await updateAttempt(tx, attempt, { phase: 'working', startCommit }))) return;
+    await updateTask(tx, team.name, task.id, { status: 'in_progress', assignee: worker.name });
+    // The work is still in this worktree, so there is nothing to bring in.
+    if (goingOn) await updateTask(tx, team.name, task.id, { saved: null });
+    const text = taskBrief(team, await getTask(tx, team.name, task.id), await listTasks(tx, team.name));
+    await addMessage(tx, worker, { sender: WATCHDOG, type: 'task', text, attempt: attempt.id });
+    const entry = { event: 'task-started', text: `task ${task.id}: ${task.title}`, detail: { task: task.id } };
+    await record(tx, aboutTeam(team, worker.name), entry);
+    if (team.settings.freshContext && last && !sameTask && worker.wanted === 'running') {
+      await requestLaunch(
+        tx,
+        worker,
+        { event: 'fresh-context', text: `a new conversation for task ${task.id}` },
+        { conversation: null },
+      );
+    }
+  });
+}
+
+/** What the last task left must not be handed in with the next, so it is moved to a branch of its own. */
+async function clearWorktree(ctx: Context, team: Team, worker: Agent, last: Attempt): Promise<void> {
+  const { accepted } = await getTeam(ctx.db, team.name);
+  const { tidy } = await saveLeftovers(ctx, { ...team, accepted }, worker, last);
+  if (tidy || (await openAttempts(ctx.db, { agent: worker.name }))[0]?.phase !== 'preparing') return;
+  await workspaceOf(team).reset(ctx, { ...team, accepted }, worker);
+}

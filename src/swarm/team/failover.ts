@@ -1,0 +1,130 @@
+import type { Context } from '../../agents/context.ts';
+import { buildCommand } from '../../agents/launch/command.ts';
+import { loadEnvironment } from '../../agents/launch/environment.ts';
+import { requestLaunch } from '../../agents/lifecycle/intent.ts';
+import { Observer } from '../../agents/observe/observer.ts';
+import { findAgent } from '../../store/agents.ts';
+import { aboutTeam, type NewEntry, record } from '../../store/journal.ts';
+import { addMessage, WATCHDOG, withdrawMessages } from '../../store/messages.ts';
+import { redact } from '../../store/redaction.ts';
+import type { Agent, Db, Team } from '../../store/schema.ts';
+import { getTask, heldAttempt, listTasks } from '../../store/tasks.ts';
+import { getTeam, updateTeam } from '../../store/teams.ts';
+import { atomically } from '../../store/transaction.ts';
+import { messageOf } from '../../system/errors.ts';
+import { readyTasks } from '../tasks/graph.ts';
+import { handOverNote, type Leftovers, taskBrief } from '../tasks/prompts.ts';
+import { recordSaved } from '../tasks/release.ts';
+import { withOwnClone } from '../workspace/exchange.ts';
+import { workspaceOf } from '../workspace/index.ts';
+import { isWorker } from '../workspace/layout.ts';
+import { workersCommits } from '../workspace/merge.ts';
+import { withProvider } from './members.ts';
+import { isPastDeadline, type TeamSnapshot } from './standing.ts';
+
+/** The capped workers that have work to do, and whose wait is or will be longer than `patience`. Pure. */
+export function dueForFailover(
+  { team, tasks, members, attempts }: TeamSnapshot,
+  patience: number,
+  now: number,
+): Agent[] {
+  const { failover, watchdog } = team.settings;
+  if (failover === null || !watchdog || team.status !== 'running' || team.held || isPastDeadline(team, now)) return [];
+  const hasWork = ({ name }: Agent): boolean => {
+    const attempt = attempts.find(({ agent }) => agent === name);
+    return attempt ? attempt.phase === 'working' : team.sealed && readyTasks(tasks).length > 0;
+  };
+  return members.filter(
+    (agent) =>
+      isWorker(agent) &&
+      agent.state === 'capped' &&
+      agent.provider !== failover &&
+      agent.wanted === 'running' &&
+      agent.pending === null &&
+      (now - agent.since > patience || (agent.resetsAt ?? 0) - now > patience) &&
+      hasWork(agent),
+  );
+}
+
+/**
+ * Replaces a capped worker's program with the team's other one. The name, worktree and task stay; the new generation
+ * fences the old, which is ended before the new one starts.
+ */
+export async function failOver(ctx: Context, team: Team, worker: Agent): Promise<void> {
+  if (team.settings.failover === null) return;
+  const successor = { ...withProvider(worker, team.settings.failover), conversation: null };
+  try {
+    // A launch that is bound to fail must not cost a worker that will come back by itself.
+    await buildCommand(ctx, successor, loadEnvironment(ctx.home, worker.name));
+  } catch (error) {
+    return giveUpFailover(ctx, team, messageOf(error));
+  }
+  await saveForSuccessor(ctx, team, worker);
+  const left = await leftovers(ctx, team, worker);
+  await atomically(ctx.db, async (tx) => {
+    if ((await findAgent(tx, worker.name))?.state !== 'capped') return;
+    const attempt = await heldAttempt(tx, worker.name);
+    const what = attempt ? `task ${attempt.task} and its worktree` : 'its place';
+    const entry = {
+      event: 'failover',
+      text: `${worker.provider} is capped, so ${successor.provider} takes over ${what}`,
+    };
+    const { provider, spec, conversation } = successor;
+    const changes = { provider, spec, conversation, version: null, history: {} };
+    if (!(await requestLaunch(tx, worker, entry, changes))) return;
+    await handOver(tx, team, worker, handOverNote(left, 'ran into its usage limit'));
+  });
+}
+
+/** Starts a member whose conversation has grown too long in a new one. Its name, worktree and task stay. */
+export async function renewConversation(ctx: Context, member: Agent, entry: NewEntry): Promise<void> {
+  const team = withOwnClone(ctx, await getTeam(ctx.db, member.team ?? ''));
+  const left = isWorker(member) ? await leftovers(ctx, team, member) : null;
+  await atomically(ctx.db, async (tx) => {
+    if (!(await requestLaunch(tx, member, entry, { conversation: null }))) return;
+    if (left) return handOver(tx, team, member, handOverNote(left, 'its conversation grew too long'));
+    await withdrawMessages(tx, member.name, ({ type }) => type === 'nudge');
+    const text = `Your conversation grew too long, so this is a new one, and your last message may be unanswered. Run \`drover inbox\` and \`drover swarm status ${team.name}\`, and deal with what is still open. This message is automatic, and is no answer or approval.`;
+    await addMessage(tx, member, { sender: WATCHDOG, type: 'restarted', text });
+  });
+}
+
+/** Replaces what the watchdog had for the old conversation with the task and `note`. The launch adds any rejection. */
+async function handOver(tx: Db, team: Team, worker: Agent, note: string): Promise<void> {
+  await withdrawMessages(tx, worker.name, ({ sender }) => sender === WATCHDOG);
+  const attempt = await heldAttempt(tx, worker.name);
+  if (attempt?.phase !== 'working') return;
+  const brief = taskBrief(team, await getTask(tx, team.name, attempt.task), await listTasks(tx, team.name), note);
+  await addMessage(tx, worker, { sender: WATCHDOG, type: 'task', text: brief, attempt: attempt.id });
+}
+
+/** The next program may throw the work away. If it cannot be saved it is still in the clone, so the failover goes on. */
+async function saveForSuccessor(ctx: Context, team: Team, worker: Agent): Promise<void> {
+  const attempt = await heldAttempt(ctx.db, worker.name);
+  if (attempt?.phase !== 'working') return;
+  const saved = await workspaceOf(team)
+    .save(ctx, team, worker, attempt)
+    .catch(() => null);
+  if (saved?.changed) await recordSaved(ctx, ctx.db, team, attempt, saved, `the work so far on task ${attempt.task}`);
+}
+
+async function leftovers(ctx: Context, team: Team, worker: Agent): Promise<Leftovers> {
+  const sight = await new Observer(ctx).look(worker);
+  const said = sight.kind === 'alive' && sight.records.lastMessage;
+  const lastWords = said ? await redact(ctx.db, { agent: worker.name }, said) : null;
+  const unknown = { commit: null, files: [] };
+  const { commit, files } = await workspaceOf(team)
+    .workSoFar(ctx, team, worker)
+    .catch(() => unknown);
+  return { commits: commit ? await workersCommits(team.repo, team.accepted, commit) : [], files, lastWords };
+}
+
+function giveUpFailover(ctx: Context, { name }: Team, why: string): Promise<void> {
+  return atomically(ctx.db, async (tx) => {
+    const team = await getTeam(tx, name);
+    if (team.settings.failover === null) return;
+    await updateTeam(tx, name, { settings: { ...team.settings, failover: null } });
+    const text = `failover is off, and capped workers will wait for their reset: ${why}`;
+    await record(tx, aboutTeam(team), { event: 'failover-failed', text, alert: true });
+  });
+}

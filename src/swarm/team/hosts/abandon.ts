@@ -1,0 +1,62 @@
+import type { Context } from '../../../agents/context.ts';
+import { listAgents } from '../../../store/agents.ts';
+import { findLease } from '../../../store/leases.ts';
+import type { Agent, Attempt, Db, Team } from '../../../store/schema.ts';
+import { listAttempts, openAttempts, updateAttempt } from '../../../store/tasks.ts';
+import { getTeam } from '../../../store/teams.ts';
+import { atomically } from '../../../store/transaction.ts';
+import { recordSaved, releaseAttempt } from '../../tasks/release.ts';
+import { workspaceOf } from '../../workspace/index.ts';
+
+/** Takes the team's tasks from the workers on a silent host. Nothing there is ended. */
+export async function reassignTasks(ctx: Context, team: Team, host: string): Promise<void> {
+  const stranded = async (db: Db): Promise<Attempt[]> => {
+    const workers = (await listAgents(db, { team: team.name, host })).map(({ name }) => name);
+    // A task that was handed in is on the remote, and needs its worker no more.
+    const open = await openAttempts(db, { team: team.name });
+    return open.filter(({ agent, phase }) => workers.includes(agent) && phase !== 'verifying');
+  };
+  if ((await stranded(ctx.db)).length === 0) return;
+  await atomically(ctx.db, async (tx) => {
+    const { held, host: runner } = await getTeam(tx, team.name);
+    if (held || runner !== ctx.home.host || (await findLease(tx, host))?.live) return;
+    for (const attempt of await stranded(tx)) await abandonAttempt(ctx, tx, attempt, host);
+  });
+}
+
+/** Fences the attempt and frees its task at once. Its work can only be saved by its own host, if that comes back. */
+export async function abandonAttempt(ctx: Context, tx: Db, attempt: Attempt, host: string): Promise<void> {
+  if (attempt.phase === 'verifying') return;
+  const told = attempt.startCommit !== null;
+  await releaseAttempt(ctx, tx, attempt, { outcome: 'released', reason: `host ${host} fell silent`, tellWorker: told });
+  const ended = { phase: 'ended', outcome: told ? 'abandoned' : 'released', endedAt: Date.now() } as const;
+  await updateAttempt(tx, { ...attempt, phase: 'releasing' }, ended);
+}
+
+/** The attempts that were taken from these workers while their host was silent, once they have stopped working. */
+export async function abandonedBy(db: Db, team: Team, workers: readonly Agent[]): Promise<[Attempt, Agent][]> {
+  const resting = workers.filter(({ state }) => state !== 'working' && state !== 'unknown');
+  if (!team.settings.spread || resting.length === 0) return [];
+  const abandoned = db
+    .selectFrom('attempts')
+    .selectAll()
+    .where('team', '=', team.name)
+    .where('outcome', '=', 'abandoned');
+  return (await abandoned.execute()).flatMap((attempt) =>
+    resting.filter(({ name }) => name === attempt.agent).map((worker): [Attempt, Agent] => [attempt, worker]),
+  );
+}
+
+/** Puts what the worker made on a branch. Run it when nothing else is preparing the worker's worktree. */
+export async function keepAbandoned(ctx: Context, team: Team, attempt: Attempt, worker: Agent): Promise<void> {
+  // A later attempt that has begun has saved it, or gone on with it.
+  const overtaken = (await listAttempts(ctx.db, team.name)).some(
+    ({ agent, id, startCommit }) => agent === worker.name && id > attempt.id && startCommit !== null,
+  );
+  const saved = overtaken ? null : await workspaceOf(team).save(ctx, team, worker, attempt);
+  await atomically(ctx.db, async (tx) => {
+    await updateAttempt(tx, attempt, { outcome: 'released' });
+    if (saved)
+      await recordSaved(ctx, tx, team, attempt, saved, `its work on task ${attempt.task}, which was taken from it,`);
+  });
+}

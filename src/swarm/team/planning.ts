@@ -1,0 +1,212 @@
+import { checkFence } from '../../agents/caller.ts';
+import type { Context } from '../../agents/context.ts';
+import { wakeWatchdog } from '../../agents/wake.ts';
+import { aboutTeam, record } from '../../store/journal.ts';
+import { PERSON } from '../../store/messages.ts';
+import type { Agent, Db, Task, Team } from '../../store/schema.ts';
+import { addTasks, getTask, listTasks, openAttempts, updateTask } from '../../store/tasks.ts';
+import { getTeam, updateTeam } from '../../store/teams.ts';
+import { atomically } from '../../store/transaction.ts';
+import { DroverError } from '../../system/errors.ts';
+import { oneLine, plainText } from '../../system/text.ts';
+import { addToSource } from '../sources/index.ts';
+import { isSettled, MAX_TASKS } from '../tasks/graph.ts';
+import { tellLeader } from '../tasks/notices.ts';
+import { blockedNotice } from '../tasks/prompts.ts';
+import { releaseAttempt } from '../tasks/release.ts';
+import { scopedAssignment, scopedTask, scopedTeam, type TaskScope } from '../tasks/scope.ts';
+import { changeSettings } from '../tasks/settings.ts';
+import { isWorker } from '../workspace/layout.ts';
+import { reopenTeam } from './dispatch.ts';
+
+export interface Addition {
+  title: string;
+  after?: readonly string[] | undefined;
+  description?: string | undefined;
+}
+
+export async function addTask(ctx: Context, teamName: string | undefined, addition: Addition): Promise<Task> {
+  const title = oneLine(addition.title);
+  if (title === '') throw new DroverError('usage', 'the task needs a title.');
+  const draft = {
+    title,
+    description: plainText(addition.description ?? ''),
+    after: [...new Set(addition.after)],
+    status: 'open' as const,
+  };
+  const found = await scopedTeam(ctx, teamName);
+  await checkFence(ctx.db, ctx.caller);
+  const tasks = await listTasks(ctx.db, found.name);
+  if (tasks.length >= MAX_TASKS) throw new DroverError('refused', `the team already has ${MAX_TASKS} tasks.`);
+  const unknown = draft.after.find((id) => !tasks.some((task) => task.id === id));
+  if (unknown !== undefined)
+    throw new DroverError(
+      'usage',
+      `--after: there is no task ${JSON.stringify(unknown)}.`,
+      'See the ids: drover task list',
+    );
+  refuseIfClosed(found);
+  refuseIfShutDown(found);
+  const given = await addToSource(ctx, found, draft);
+  return changeTeam(ctx, found.name, async (tx, team, by) => {
+    const ids = new Set((await listTasks(tx, team.name)).map(({ id }) => id));
+    let number = ids.size + 1;
+    while (ids.has(String(number))) number++;
+    const id = given ?? String(number);
+    // The watchdog may have seen it in the source first.
+    if (!ids.has(id)) await addTasks(tx, team.name, [{ ...draft, id, mirror: given === null ? null : 'open' }]);
+    await record(tx, aboutTeam(team), { event: 'task-added', text: `${nameOf(by)} added task ${id}: ${title}` });
+    return getTask(tx, team.name, id);
+  });
+}
+
+/** Ends the planning of a goal, so that work can start. */
+export async function sealPlan(ctx: Context, teamName: string | undefined): Promise<Task[]> {
+  return changeTeam(ctx, (await scopedTeam(ctx, teamName)).name, async (tx, team, by) => {
+    const tasks = await listTasks(tx, team.name);
+    if (tasks.length === 0)
+      throw new DroverError(
+        'refused',
+        'the plan has no tasks yet.',
+        'Add one: drover task add "title" --description "details"',
+      );
+    if (team.sealed) return tasks;
+    await updateTeam(tx, team.name, { sealed: true });
+    await record(tx, aboutTeam(team), { event: 'sealed', text: `${nameOf(by)} sealed the plan` });
+    return tasks;
+  });
+}
+
+/** Parks a task that needs an answer. A worker's question goes to the leader. */
+export async function blockTask(ctx: Context, scope: TaskScope, why: string): Promise<Task> {
+  const reason = plainText(why).trim();
+  if (reason === '') throw new DroverError('usage', 'say what the task is waiting for with --reason.');
+  const caller = await checkFence(ctx.db, ctx.caller);
+  const { team, task } = await (caller && isWorker(caller) ? scopedAssignment : scopedTask)(ctx, scope);
+  return changeTeam(ctx, team.name, async (tx, _, by) => {
+    await setAside(ctx, tx, team, task.id, by, 'blocked', reason);
+    if (by && isWorker(by)) {
+      const text = blockedNotice(task, reason);
+      await tellLeader(tx, team.name, { sender: by.name, type: 'help', text });
+    }
+    return getTask(tx, team.name, task.id);
+  });
+}
+
+/** Gives a task up. Those that come after it go ahead without it. */
+export async function skipTask(ctx: Context, scope: TaskScope): Promise<Task> {
+  const { team, task } = await scopedTask(ctx, scope);
+  return changeTeam(ctx, team.name, async (tx, _, by) => {
+    if (task.status !== 'skipped') await setAside(ctx, tx, team, task.id, by, 'skipped', `skipped by ${nameOf(by)}`);
+    return getTask(tx, team.name, task.id);
+  });
+}
+
+/** Puts a blocked or skipped task back in the pool. Only a person renews its attempts, or a leader could loop all night. */
+export async function retryTask(ctx: Context, scope: TaskScope, note: string | undefined): Promise<Task> {
+  const { team, task: found } = await scopedTask(ctx, scope);
+  return changeTeam(ctx, team.name, async (tx, _, by) => {
+    refuseIfShutDown(team);
+    const task = await getTask(tx, team.name, found.id);
+    if (!['blocked', 'skipped', 'open'].includes(task.status)) {
+      throw new DroverError(
+        'refused',
+        `task ${task.id} is ${task.status}; only a blocked or skipped task can be retried.`,
+      );
+    }
+    if (by && task.attempts >= ctx.config.limits.taskAttempts) {
+      throw new DroverError(
+        'refused',
+        `task ${task.id} has had its ${task.attempts} attempts.`,
+        'Leave it for the user, who can retry it.',
+      );
+    }
+    const changes = {
+      status: 'open',
+      note: note ? plainText(note) : task.note,
+      attempts: by ? task.attempts : 0,
+    } as const;
+    await updateTask(tx, team.name, task.id, changes);
+    // A person who asks for more work after the deadline means it.
+    const { until } = team.settings;
+    if (!by && until !== null && until <= Date.now()) await changeSettings(tx, team.name, { until: null });
+    if (!by) await noteSetAside(tx, team.name, task.id, false);
+    await record(tx, aboutTeam(team), {
+      event: 'task-retried',
+      text: `${nameOf(by)} retried task ${task.id}`,
+      detail: { task: task.id },
+    });
+    return { ...task, ...changes };
+  });
+}
+
+async function setAside(
+  ctx: Context,
+  tx: Db,
+  team: Team,
+  id: string,
+  by: Agent | null,
+  outcome: 'blocked' | 'skipped',
+  reason: string,
+): Promise<void> {
+  const task = await getTask(tx, team.name, id);
+  if (isSettled(task)) throw new DroverError('refused', `task ${id} is already ${task.status}.`);
+  const attempt = (await openAttempts(tx, { team: team.name })).find((each) => each.task === id);
+  if (by && isWorker(by) && attempt?.agent !== by.name)
+    throw new DroverError('refused', `task ${id} is no longer yours.`, 'End your turn.');
+  if (!by) await noteSetAside(tx, team.name, id, true);
+  if (attempt && (await releaseAttempt(ctx, tx, attempt, { outcome, reason, tellWorker: attempt.agent !== by?.name })))
+    return;
+  await updateTask(tx, team.name, id, { status: outcome, reason });
+  await record(tx, aboutTeam(team), {
+    event: `task-${outcome}`,
+    text: `task ${id} is ${outcome}: ${reason}`,
+    detail: { task: id },
+  });
+}
+
+/** One fenced change to a team's tasks, after which any report is out of date. */
+async function changeTeam<T>(
+  ctx: Context,
+  name: string,
+  change: (tx: Db, team: Team, by: Agent | null) => Promise<T>,
+): Promise<T> {
+  const result = await atomically(ctx.db, async (tx) => {
+    const team = await getTeam(tx, name);
+    refuseIfClosed(team);
+    const changed = await change(tx, team, await checkFence(tx, ctx.caller));
+    await reopenTeam(ctx, tx, team);
+    return changed;
+  });
+  await wakeWatchdog(ctx);
+  return result;
+}
+
+function refuseIfClosed({ name, status, settings }: Team): void {
+  if (status === 'archived') throw new DroverError('refused', `team ${name} is archived.`);
+  if (settings.takenOver)
+    throw new DroverError(
+      'refused',
+      `team ${name} was made by ainb, and drover only follows its tasks.`,
+      'Change them with bd.',
+    );
+}
+
+function refuseIfShutDown({ name, status }: Team): void {
+  if (status !== 'shutdown') return;
+  throw new DroverError(
+    'refused',
+    `team ${name} is shut down, so nobody would do the task.`,
+    `Keep its work with \`drover swarm merge-worktrees ${name}\`, and create a new team for the rest.`,
+  );
+}
+
+/** Keeps the list of tasks that a person has set aside, which no agent may change. */
+async function noteSetAside(tx: Db, name: string, id: string, byPerson: boolean): Promise<void> {
+  const others = (await getTeam(tx, name)).settings.setAside?.filter((each) => each !== id) ?? [];
+  await changeSettings(tx, name, { setAside: byPerson ? [...others, id] : others });
+}
+
+function nameOf(by: Agent | null): string {
+  return by?.name ?? PERSON;
+}

@@ -1,0 +1,64 @@
+import type { Context } from '../../agents/context.ts';
+import { buildCommand } from '../../agents/launch/command.ts';
+import { isoTime } from '../../system/clock.ts';
+import { teamDir } from '../../system/home.ts';
+import { shellLine } from '../../system/shell.ts';
+import { inboxPath, logSession } from '../workspace/layout.ts';
+import { rootOf } from '../workspace/place.ts';
+import type { Blueprint } from './blueprint.ts';
+
+/** What `swarm create --dry-run` shows. */
+export interface Preview {
+  team: string;
+  dir: string;
+  agents: string[];
+  base: { repo: string; branch: string | null; commit: string };
+  isolation: string;
+  until: string | null;
+  tasks: { id: string; title: string; after: string[]; done: boolean }[];
+  inboxes: string[];
+  worktrees: { path: string; branch: string }[];
+  sessions: string[];
+  commands: { setup: string | null; verify: string | null; source: string | null; launch: Record<string, string> };
+  warnings: string[];
+}
+
+export async function previewSwarm(ctx: Context, { team, tasks, members, env, warnings }: Blueprint): Promise<Preview> {
+  const { settings, source } = team;
+  const dir = teamDir(ctx.home, team.name);
+  const names = members.map(({ name }) => name);
+  const launch: Record<string, string> = {};
+  for (const member of members) {
+    if (member.host !== team.host) {
+      launch[member.name] = `${member.provider}, on host ${member.host}`;
+      continue;
+    }
+    // Its worktree is not there yet, and a provider may look into it.
+    const { argv } = await buildCommand(
+      ctx,
+      { ...member, generation: 1, spec: { ...member.spec, cwd: team.repo } },
+      env,
+    );
+    launch[member.name] = shellLine(argv.map((word) => (word === team.repo ? member.spec.cwd : word)));
+  }
+  const workers = members.filter(({ spec, host }) => spec.workplace?.kind === 'clone' && host === team.host);
+  return {
+    team: team.name,
+    dir,
+    agents: names,
+    base: { repo: team.repo, branch: team.baseBranch, commit: team.baseCommit },
+    isolation: settings.isolation,
+    until: isoTime(settings.until),
+    tasks: tasks.map(({ id, title, after, status }) => ({ id, title, after, done: status === 'done' })),
+    inboxes: names.map((name) => inboxPath(ctx.home, team.name, name)),
+    worktrees: workers.map(({ name, spec }) => ({ path: rootOf({ spec }), branch: name })),
+    sessions: [...names, ...(settings.watchdog ? [logSession(team.name)] : [])],
+    commands: {
+      setup: settings.setupCommand,
+      verify: settings.verifyCommand,
+      source: source.kind === 'epic' ? `bd swarm create ${source.epic}` : null,
+      launch,
+    },
+    warnings,
+  };
+}

@@ -1,0 +1,124 @@
+import { checkFence } from '../../agents/caller.ts';
+import type { Context } from '../../agents/context.ts';
+import { requestStop } from '../../agents/lifecycle/intent.ts';
+import { settle } from '../../agents/lifecycle/settle.ts';
+import { wakeWatchdog } from '../../agents/wake.ts';
+import { listAgents } from '../../store/agents.ts';
+import { aboutTeam, record } from '../../store/journal.ts';
+import { addMessage, PERSON, WATCHDOG, withdrawMessages } from '../../store/messages.ts';
+import type { Agent, Team } from '../../store/schema.ts';
+import { isElsewhere } from '../../store/sharing.ts';
+import { listAttempts, openAttempts } from '../../store/tasks.ts';
+import { getTeam, updateTeam } from '../../store/teams.ts';
+import { atomically } from '../../store/transaction.ts';
+import { waitFor } from '../../system/clock.ts';
+import { DroverError } from '../../system/errors.ts';
+import { followSource } from '../sources/index.ts';
+import { lastBegun } from '../tasks/old-task.ts';
+import { finishRelease, releaseAttempt, saveLeftovers } from '../tasks/release.ts';
+import { readTeam } from '../tasks/snapshot.ts';
+import { withOwnClone } from '../workspace/exchange.ts';
+import { workspaceOf } from '../workspace/index.ts';
+import { isWorker } from '../workspace/layout.ts';
+import { writeFolder } from './folder.ts';
+import { closeLogSession } from './log-session.ts';
+import type { TeamSnapshot } from './standing.ts';
+
+const CHECKPOINT =
+  'The team is shutting down in a few seconds. Commit what you have now, finished or not, and end your turn.';
+
+/** Stops every member. Files, worktrees and branches stay, and unfinished work is saved on branches of its own. */
+export async function shutdownSwarm(ctx: Context, name: string, options: { force?: boolean } = {}): Promise<Agent[]> {
+  await atomically(ctx.db, async (tx) => {
+    await checkFence(tx, ctx.caller);
+    const snapshot = await readTeam(tx, name);
+    const { team } = snapshot;
+    if (team.status === 'creating')
+      throw new DroverError(
+        'refused',
+        `team ${name} is still being created.`,
+        'Wait for that command, or interrupt it.',
+      );
+    if (team.status !== 'running') return;
+    const warned = options.force ? [] : snapshot.members.filter((member) => hasWorkInHand(snapshot, member));
+    const at = Date.now();
+    const shutdown = { at, stopAt: at + (warned.length > 0 ? ctx.config.timings.checkpoint : 0) };
+    await updateTeam(tx, name, { status: 'shutdown', settings: { ...team.settings, shutdown } });
+    await record(tx, aboutTeam(team), { event: 'shutdown', text: `shut down by ${ctx.caller?.name ?? PERSON}` });
+    for (const member of warned) await addMessage(tx, member, { sender: WATCHDOG, type: 'shutdown', text: CHECKPOINT });
+  });
+
+  // Should this process be killed from here on, the watchdog finishes the job.
+  await wakeWatchdog(ctx);
+  const over = async (): Promise<boolean> => !isCheckpointing(await readTeam(ctx.db, name), Date.now());
+  if (!options.force) await waitFor(over, ctx.config.timings.checkpoint, 100);
+  const members = await stopMembers(ctx, name);
+  await wakeWatchdog(ctx);
+  return members;
+}
+
+/** Whether a team that is being shut down still has time left, and a worker that may be using it. */
+export function isCheckpointing(snapshot: TeamSnapshot, now: number): boolean {
+  const { team, members, mail } = snapshot;
+  const owing = ({ name, state }: Agent): boolean =>
+    state === 'working' || (state === 'idle' && mail.some(({ recipient }) => recipient === name));
+  return (
+    now < (team.settings.shutdown?.stopAt ?? 0) &&
+    members.some((member) => hasWorkInHand(snapshot, member) && owing(member))
+  );
+}
+
+/** Any number of processes may do this at once. */
+export async function stopMembers(ctx: Context, name: string): Promise<Agent[]> {
+  // First, since the watchdog takes this up again only while a member is still to be stopped.
+  await closeLogSession(ctx, await getTeam(ctx.db, name));
+  const members = await atomically(ctx.db, async (tx) => {
+    const all = await listAgents(tx, { team: name });
+    for (const member of all.filter(({ wanted }) => wanted === 'running')) {
+      await requestStop(tx, member, { event: 'stop', text: 'its team was shut down' });
+      await withdrawMessages(tx, member.name, ({ type }) => type === 'shutdown');
+    }
+    return all;
+  });
+  const far = members.filter((member) => isElsewhere(ctx.db, member)).map((member) => member.name);
+  // A host that does not answer is reported last, so that it holds up no other.
+  const stoppingFar = far.map((member) => settle(ctx, member));
+  const own = members.filter((member) => !far.includes(member.name));
+  await Promise.all([...own.map((member) => settle(ctx, member.name)), Promise.allSettled(stoppingFar)]);
+  const team = withOwnClone(ctx, await getTeam(ctx.db, name));
+  for (const attempt of await openAttempts(ctx.db, { team: name })) {
+    // Work that has been handed in needs no worker to be verified.
+    if (attempt.phase !== 'verifying')
+      await releaseAttempt(ctx, ctx.db, attempt, { outcome: 'released', reason: 'the team was shut down' });
+  }
+  for (const attempt of await openAttempts(ctx.db, { team: name })) {
+    if (attempt.phase === 'releasing' && !far.includes(attempt.agent)) await finishRelease(ctx, team, attempt);
+  }
+  await saveIdleWork(ctx, team, own);
+  // Only for the owner's convenience, so a repository that is gone must not keep the team from stopping.
+  await workspaceOf(team)
+    .publish(ctx, team)
+    .catch(() => {});
+  // Beads that stayed claimed would be kept from the next team.
+  if (!isElsewhere(ctx.db, team)) await followSource(ctx, team);
+  await writeFolder(ctx, name);
+  await Promise.all(stoppingFar);
+  return listAgents(ctx.db, { team: name });
+}
+
+/** Saves what workers have made since their last task ended. If that fails it is still in their clones, which stay. */
+async function saveIdleWork(ctx: Context, team: Team, members: readonly Agent[]): Promise<void> {
+  const history = await listAttempts(ctx.db, team.name);
+  for (const member of members) {
+    const last = lastBegun(history, member.name);
+    if (last?.phase === 'ended') await saveLeftovers(ctx, team, member, last).catch(() => {});
+  }
+}
+
+/** drover does not know the tasks of a team that ainb made, so there every worker may have one. */
+function hasWorkInHand({ team, attempts }: TeamSnapshot, member: Agent): boolean {
+  if (member.wanted !== 'running') return false;
+  return team.settings.takenOver
+    ? isWorker(member)
+    : attempts.some(({ agent, phase }) => agent === member.name && phase === 'working');
+}

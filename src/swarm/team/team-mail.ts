@@ -1,0 +1,71 @@
+import type { Context } from '../../agents/context.ts';
+import { parseInbox } from '../../compat/ainb/inbox-file.ts';
+import { type MessageView, readInbox, viewMessage } from '../../mail/inbox.ts';
+import { sendMessages } from '../../mail/send.ts';
+import { listAgents } from '../../store/agents.ts';
+import type { Agent, Message, Team } from '../../store/schema.ts';
+import { DroverError } from '../../system/errors.ts';
+import { readIfExists } from '../../system/files.ts';
+import { scopedTeam } from '../tasks/scope.ts';
+import { inboxPath, shortName } from '../workspace/layout.ts';
+import { writeFolder } from './folder.ts';
+
+/** Oldest first: the mail of `of`, else a member's own, else the whole team's. */
+export async function readTeamMail(
+  ctx: Context,
+  name: string,
+  { of, last }: { of?: string | undefined; last?: number | undefined },
+): Promise<MessageView[]> {
+  const team = await scopedTeam(ctx, name);
+  const members = await listAgents(ctx.db, { team: name });
+  const owner =
+    of === undefined ? members.find((member) => member.name === ctx.caller?.name) : findMember(team, members, of);
+  let query = ctx.db.selectFrom('messages').selectAll().where('team', '=', name).where('status', '!=', 'withdrawn');
+  query = query.where('createdAt', '>=', team.createdAt).orderBy('seq', 'desc');
+  const stored = owner
+    ? await readInbox(ctx, owner.name, last === undefined ? {} : { last })
+    : (await (last === undefined ? query : query.limit(last)).execute()).reverse();
+  if (!team.settings.takenOver) return stored.map(viewMessage);
+
+  // ainb's scripts write straight to the files, so the store has only what drover sent.
+  const filed = (owner ? [owner] : members).flatMap(({ name: to }) =>
+    parseInbox(readIfExists(inboxPath(ctx.home, name, to)) ?? '')
+      .filter(({ id }) => id === null)
+      .map((message): MessageView => ({ ...message, id: '', to, status: 'filed', deliveredAt: null })),
+  );
+  const all = [...stored.map(viewMessage), ...filed].sort((a, b) => a.ts.localeCompare(b.ts));
+  return last === undefined ? all : all.slice(Math.max(all.length - last, 0));
+}
+
+/** Sends to one member or, with `to` null, to every running member but the sender. */
+export async function sendTeamMail(
+  ctx: Context,
+  name: string,
+  to: string | null,
+  text: string,
+  type: string | undefined,
+): Promise<Message[]> {
+  const team = await scopedTeam(ctx, name);
+  const members = await listAgents(ctx.db, { team: name });
+  const recipients =
+    to === null
+      ? members.filter((member) => member.wanted === 'running' && member.name !== ctx.caller?.name)
+      : [findMember(team, members, to)];
+  if (recipients.length === 0) throw new DroverError('refused', `team ${name} has no running member to send that to.`);
+  const names = recipients.map((member) => member.name);
+  const messages = await sendMessages(ctx, names, text, type ?? (to === null ? 'broadcast' : 'status'));
+  await writeFolder(ctx, name);
+  return messages;
+}
+
+/** By its whole name, or by the part after the team's. */
+function findMember(team: Team, members: readonly Agent[], wanted: string): Agent {
+  const member = members.find(({ name }) => name === wanted || name === `${team.name}-${wanted}`);
+  if (member) return member;
+  const known = members.map(({ name }) => shortName(team.name, name)).join(', ');
+  throw new DroverError(
+    'usage',
+    `team ${team.name} has no member ${JSON.stringify(wanted)}.`,
+    `Its members: ${known || 'none'}`,
+  );
+}

@@ -1,0 +1,104 @@
+import { checkFence } from '../../agents/caller.ts';
+import type { Context } from '../../agents/context.ts';
+import { wakeWatchdog } from '../../agents/wake.ts';
+import { announceNewMail } from '../../compat/ainb/new-mail.ts';
+import { takeOver } from '../../compat/ainb/take-over.ts';
+import type { Environment } from '../../providers/provider.ts';
+import { listAgents, updateAgent } from '../../store/agents.ts';
+import { getHost } from '../../store/hosts.ts';
+import { aboutTeam, record } from '../../store/journal.ts';
+import { PERSON } from '../../store/messages.ts';
+import type { Team } from '../../store/schema.ts';
+import { findTeam, getTeam, updateTeam } from '../../store/teams.ts';
+import { atomically } from '../../store/transaction.ts';
+import { DroverError } from '../../system/errors.ts';
+import { teamDir } from '../../system/home.ts';
+import { checkName } from '../../system/names.ts';
+import { checkAutoPr } from '../finish/pull-request.ts';
+import { changeSettings, commandOr } from '../tasks/settings.ts';
+import { reopenTeam } from './dispatch.ts';
+import { writeFolder } from './folder.ts';
+import { closeLogSession, openLogSession } from './log-session.ts';
+
+/** A setting that is undefined stays as it is. */
+export interface AttachRequest {
+  provider?: string | undefined;
+  tick?: number | undefined;
+  verifyCommand?: string | undefined;
+  autoPr?: boolean | undefined;
+  env: Environment;
+  socket: string;
+}
+
+export interface Attached {
+  dir: string;
+  verifyCommand: string | null;
+  /** The members of an ainb team that drover has begun to supervise. */
+  adopted: string[];
+  warnings: string[];
+}
+
+/** Turns recovery and the automatic finalize on, first taking the team over if it is ainb's. Nobody is restarted. */
+export async function attachWatchdog(ctx: Context, name: string, request: AttachRequest): Promise<Attached> {
+  await checkFence(ctx.db, ctx.caller);
+  const known = await findTeam(ctx.db, checkName(name, 'team'));
+  if (known && known.status !== 'running')
+    throw new DroverError('refused', `team ${name} is not running; it is ${known.status}.`);
+  const warnings = known && request.autoPr ? await checkAutoPr(withRequest(known, request), request.env) : [];
+  const taken = known && !known.settings.takenOver ? null : await takeOver(ctx, name, known, request);
+  if (!taken && request.provider !== undefined && !known?.settings.providers.includes(request.provider))
+    warnings.push(`--provider changes nothing: drover launched the members of ${name}, and knows their programs.`);
+
+  const team = await atomically(ctx.db, async (tx) => {
+    const before = await getTeam(tx, name);
+    const after = withRequest(before, request);
+    const retest = after.settings.verifyCommand !== before.settings.verifyCommand;
+    await updateTeam(tx, name, { settings: after.settings, ...(retest && { baseline: null }) });
+    if (retest || after.settings.autoPr !== before.settings.autoPr) await reopenTeam(ctx, tx, before);
+    for (const member of request.tick === undefined ? [] : await listAgents(tx, { team: name }))
+      await updateAgent(tx, member, { spec: { ...member.spec, tick: after.settings.member.tick } });
+    if (!before.settings.watchdog)
+      await record(tx, aboutTeam(after), { event: 'watchdog-on', text: `turned on by ${ctx.caller?.name ?? PERSON}` });
+    return after;
+  });
+  await wakeWatchdog(ctx);
+  await writeFolder(ctx, name);
+  if (taken) await announceNewMail(ctx, team, await listAgents(ctx.db, { team: name }));
+  await openLogSession(ctx, team);
+  const { mode } = await getHost(ctx.db, team.host);
+  if (mode !== 'on') warnings.push(`The watchdog is ${mode}, so nothing is recovered until: drover watchdog start`);
+  return {
+    dir: team.settings.takenOver?.dir ?? teamDir(ctx.home, name),
+    verifyCommand: team.settings.verifyCommand,
+    adopted: taken?.adopted ?? [],
+    warnings: [...(taken?.warnings ?? []), ...warnings],
+  };
+}
+
+/** Turns recovery and the automatic finalize off for one team. Its mail and dispatch go on, as do all other teams. */
+export async function detachWatchdog(ctx: Context, name: string): Promise<void> {
+  const team = await atomically(ctx.db, async (tx) => {
+    await checkFence(tx, ctx.caller);
+    const before = await getTeam(tx, name);
+    if (before.settings.watchdog)
+      await record(tx, aboutTeam(before), {
+        event: 'watchdog-off',
+        text: `turned off by ${ctx.caller?.name ?? PERSON}`,
+      });
+    return changeSettings(tx, name, { watchdog: false });
+  });
+  await writeFolder(ctx, name);
+  await closeLogSession(ctx, team);
+  await wakeWatchdog(ctx);
+}
+
+function withRequest(team: Team, { tick, verifyCommand, autoPr }: AttachRequest): Team {
+  const { settings } = team;
+  const changes = {
+    watchdog: true,
+    member: { ...settings.member, tick: tick ?? settings.member.tick },
+    verifyCommand: commandOr(verifyCommand, () => settings.verifyCommand),
+    autoPr: autoPr ?? settings.autoPr,
+  };
+  return { ...team, settings: { ...settings, ...changes } };
+}

@@ -1,0 +1,96 @@
+import { lstatSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Context } from '../../agents/context.ts';
+import { aboutTeam, readJournal, record } from '../../store/journal.ts';
+import type { JournalEntry, Team } from '../../store/schema.ts';
+import { atomically } from '../../store/transaction.ts';
+import { readIfExists, writeWhole } from '../../system/files.ts';
+import { currentBranch, git, resolveCommit } from '../../system/git.ts';
+import { agentDir, environmentName } from '../../system/home.ts';
+import { listSome } from '../../system/text.ts';
+import { workspaceOf } from './index.ts';
+import { teamRef } from './layout.ts';
+
+// Without a sandbox nothing keeps a member out of the owner's checkout, so drover at least says when that changes.
+
+const EVENT = 'checkout-changed';
+const HEAD = 'HEAD';
+const MAX_NAMED = 200;
+
+interface CheckoutState {
+  commit: string | null;
+  branch: string | null;
+  /** A size and time for each file that differs from the commit, and for each ignored `.env`. */
+  files: Record<string, string>;
+}
+
+/** Remembers how the checkout stands, for a new team that has isolated workspaces and no sandbox. */
+export async function startWatchingCheckout(ctx: Context, team: Team): Promise<void> {
+  if (!workspaceOf(team).isolated || team.settings.member.permissions === 'sandbox') return;
+  writeWhole(statePath(ctx, team), JSON.stringify(await readCheckout(team)));
+}
+
+/** Journals the changes that are new. The first is an alert. Once the team has ended, the checkout is not looked at. */
+export async function noteCheckoutChanges(ctx: Context, team: Team): Promise<void> {
+  const saved = team.status === 'running' && team.verdict === null ? readIfExists(statePath(ctx, team)) : null;
+  if (saved === null) return;
+  const before: CheckoutState = JSON.parse(saved);
+  const now = await readCheckout(team);
+  const names = new Set([...Object.keys(before.files), ...Object.keys(now.files)]);
+  // `merge-worktrees` may be run while the team is at work.
+  const moved =
+    now.commit !== before.commit && now.commit !== (await resolveCommit(team.repo, teamRef(team.name, 'result')));
+  const changed = [
+    ...(moved || now.branch !== before.branch ? [HEAD] : []),
+    ...[...names].filter((name) => before.files[name] !== now.files[name]),
+  ];
+  if (changed.length === 0) return;
+  await atomically(ctx.db, async (tx) => {
+    const known = changesIn(await readJournal(tx, { team: team.name, since: team.createdAt }));
+    const fresh = changed.filter((name) => !known.includes(name)).slice(0, Math.max(MAX_NAMED - known.length, 0));
+    if (fresh.length === 0) return;
+    const entry = { event: EVENT, text: describe(team, fresh), detail: { changed: fresh } };
+    await record(tx, aboutTeam(team), { ...entry, alert: known.length === 0 });
+  });
+}
+
+/** The report's line on all the changes that were seen, even those that have been undone. Null if there were none. */
+export function checkoutWarning(team: Team, journal: readonly JournalEntry[]): string | null {
+  const changed = changesIn(journal);
+  return changed.length === 0 ? null : describe(team, changed);
+}
+
+function describe({ repo, name }: Team, changed: readonly string[]): string {
+  return `Your checkout ${repo} changed while team ${name} was at work: ${listSome(changed)}. The team has no sandbox, and drover cannot tell who made the change.`;
+}
+
+function changesIn(journal: readonly JournalEntry[]): string[] {
+  return journal.flatMap(({ event, detail }) => (event === EVENT ? (detail?.changed as string[]) : []));
+}
+
+async function readCheckout({ repo, source }: Team): Promise<CheckoutState> {
+  const status = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=all', '--ignored=matching'];
+  const paths = (await git(repo, status))
+    .split('\0')
+    .filter((entry) => entry !== '' && (!entry.startsWith('!!') || /[ /]\.env[^/]*$/.test(entry)))
+    .map((entry) => entry.slice(3))
+    // drover itself writes to the tracker.
+    .filter((path) => source.kind !== 'epic' || !/(^|\/)\.beads\//.test(path));
+  const stamp = (path: string): string => {
+    try {
+      const { size, mtimeMs } = lstatSync(join(repo, path));
+      return `${size} ${mtimeMs}`;
+    } catch {
+      return 'deleted';
+    }
+  };
+  return {
+    commit: await resolveCommit(repo, HEAD),
+    branch: await currentBranch(repo),
+    files: Object.fromEntries(paths.map((path) => [path, stamp(path)])),
+  };
+}
+
+function statePath({ home }: Context, team: Team): string {
+  return join(agentDir(home, environmentName(team.name)), 'checkout.json');
+}

@@ -1,0 +1,115 @@
+import { join } from 'node:path';
+import pLimit from 'p-limit';
+import type { Context } from '../../../agents/context.ts';
+import { redactorFor } from '../../../store/redaction.ts';
+import type { Team } from '../../../store/schema.ts';
+import { formatDuration } from '../../../system/duration.ts';
+import { readIfExists, writeWhole } from '../../../system/files.ts';
+import { agentDir, environmentName } from '../../../system/home.ts';
+import { movePaths } from '../../../system/own-code/paths.ts';
+import { run } from '../../../system/run.ts';
+import { startEnclosed } from '../../../system/sandbox/enclose.ts';
+import type { Redactor } from '../../../system/secrets/redactor.ts';
+import { lastLines } from '../../../system/text.ts';
+import { teamEnvironment } from '../environment.ts';
+import { encloseCommand } from './sandbox.ts';
+
+const KEPT_OUTPUT = 200_000;
+/** So much more is read, and dropped once it is redacted, so that what is kept does not begin inside a secret. */
+const MARGIN = 20_000;
+
+/** Set-up and verify runs are heavy, so all of this process's share one limit. */
+const heavyRuns = pLimit(1);
+
+export interface Check {
+  status: 'pass' | 'fail' | 'not_run';
+  /** Null when the command did not run to its end. */
+  exitCode: number | null;
+  durationMs: number;
+  output: string;
+}
+
+/** A workspace's top folder, the folder in it that commands run in, and whose it is. */
+export interface RunPlace {
+  root: string;
+  cwd: string;
+  user: 'agents' | 'verify';
+}
+
+/** Runs one of the project's own commands in a workspace. Where it names the owner's checkout, it gets the workspace. */
+export function runProjectCommand(
+  ctx: Context,
+  team: Team,
+  command: string,
+  place: RunPlace,
+  env: Record<string, string>,
+): Promise<Check> {
+  const moved = movePaths({ root: place.root, repo: team.repo }, command, teamEnvironment(ctx.home, team.name).HOME);
+  return runInWorkspace(ctx, team, moved, place, env);
+}
+
+/** Runs a shell command in the team's sandbox, with the workspace's version of the environment that the team was created in. */
+export function runInWorkspace(
+  ctx: Context,
+  team: Team,
+  command: string,
+  place: RunPlace,
+  env: Record<string, string>,
+): Promise<Check> {
+  const timeoutMs = ctx.config.timings.verifyTimeout;
+  heavyRuns.concurrency = ctx.config.limits.parallelRuns;
+  return heavyRuns(async (): Promise<Check> => {
+    const started = Date.now();
+    const outside = { ...teamEnvironment(ctx.home, team.name), ...env };
+    const enclosure = await encloseCommand(ctx, team, place.root, place.user, outside);
+    const owner = { team: team.name, workspace: place.root };
+    const isBaseline = place.user === 'verify' && team.baseline === null;
+    const options = {
+      cwd: place.cwd,
+      env: enclosure.env,
+      timeoutMs,
+      keep: KEPT_OUTPUT + MARGIN,
+      interruptible: true,
+      ...(isBaseline && { watch: noteOutput(ctx, team, await redactorFor(ctx.db, owner)) }),
+    };
+    const result = await startEnclosed(enclosure, (prefix) => {
+      const [program = '', ...args] = [...prefix, '/bin/sh', '-c', `exec 2>&1\n${command}`];
+      return run(program, args, options);
+    });
+    const late = result.timedOut ? `\nIt was ended after ${formatDuration(timeoutMs)}.` : '';
+    const durationMs = Date.now() - started;
+    const output = (await redactorFor(ctx.db, owner)).text(result.stdout + result.stderr).trimEnd();
+    const dropped = result.stdout.length < options.keep ? 0 : Math.min(MARGIN, output.length / 2);
+    return {
+      status: result.status === 0 ? 'pass' : 'fail',
+      exitCode: result.status,
+      durationMs,
+      output: output.slice(dropped) + late,
+    };
+  });
+}
+
+/** The newest line of output from the verify of the base, which another process may be running. */
+export function lastOutput(ctx: Context, team: Team): string {
+  return readIfExists(lastOutputPath(ctx, team)) ?? '';
+}
+
+function noteOutput(ctx: Context, team: Team, redactor: Redactor): (text: string) => void {
+  let [tail, notedAt] = ['', 0];
+  return (text) => {
+    tail = (tail + text).slice(-10_000);
+    // A line that is not ended yet may hold half of a secret.
+    const ended = tail.slice(0, Math.max(tail.lastIndexOf('\n'), tail.lastIndexOf('\r'), 0));
+    if (ended === '' || Date.now() - notedAt < 250) return;
+    notedAt = Date.now();
+    try {
+      writeWhole(lastOutputPath(ctx, team), lastLines(redactor.text(ended), 1));
+    } catch {
+      // A full disk is no reason to end the run.
+    }
+  };
+}
+
+function lastOutputPath({ home }: Context, team: Team): string {
+  return join(agentDir(home, environmentName(team.name)), 'last-output');
+}

@@ -1,0 +1,117 @@
+import type { Context } from '../../agents/context.ts';
+import { aboutTeam, record } from '../../store/journal.ts';
+import type { Team } from '../../store/schema.ts';
+import { messageOf, Outage } from '../../system/errors.ts';
+import { git, remoteOf, resolveCommit, tryGit } from '../../system/git.ts';
+import { oneLine } from '../../system/text.ts';
+import { tickOf } from '../tasks/snapshot.ts';
+import { teamRef } from './layout.ts';
+import { transferLfs } from './lfs.ts';
+
+// A spread team's commits travel through its git remote. The store names a commit only once the remote has it, under a
+// ref of that commit's own name, which no later push can move. For any other team all of this does nothing.
+
+const TIMEOUT_MS = 5 * 60_000;
+
+/** Since when each team's remote has been failing; null once a person has been told. */
+const failing = new Map<string, number | null>();
+
+/** The team with this host's clone as its repository. */
+export function withOwnClone({ home }: Context, team: Team): Team {
+  const repo = team.settings.spread?.clones[home.host];
+  return repo === undefined ? team : { ...team, repo };
+}
+
+export async function pushCommits(ctx: Context, team: Team, ...commits: (string | null)[]): Promise<void> {
+  const missing = await notYetShared(team, commits);
+  if (missing.length === 0) return;
+  await transfer(
+    ctx,
+    team,
+    'push',
+    missing.map((commit) => `${commit}:${commitRef(team, commit)}`),
+  );
+  for (const commit of missing) await tryGit(team.repo, ['update-ref', commitRef(team, commit), commit]);
+}
+
+export async function fetchCommits(ctx: Context, team: Team, ...commits: (string | null)[]): Promise<void> {
+  const missing = await notYetShared(team, commits);
+  if (missing.length === 0) return;
+  const refs = missing.map((commit) => commitRef(team, commit));
+  await transfer(
+    ctx,
+    team,
+    'fetch',
+    refs.map((ref) => `${ref}:${ref}`),
+  );
+  // A clone has no login to fetch LFS objects with. If this fails, the checkout that needs one says so.
+  const remote = (await remoteOf(team.repo)) ?? 'origin';
+  for (const commit of missing)
+    await transferLfs(team.repo, 'fetch', remote, commit, { timeoutMs: TIMEOUT_MS }).catch(() => {});
+}
+
+/** False if that fails. Unfinished work is safe in this clone either way, so a remote that is down holds nothing up. */
+export async function pushSaved(ctx: Context, team: Team, branches: readonly string[]): Promise<boolean> {
+  if (!team.settings.spread || branches.length === 0) return true;
+  const refspecs = branches.map((branch) => `+refs/heads/${branch}:${teamRef(team.name, `saved/${branch}`)}`);
+  try {
+    await transfer(ctx, team, 'push', refspecs);
+    return true;
+  } catch (error) {
+    const text = `the branch ${branches.join(' and ')} is only on host ${ctx.home.host}: ${messageOf(error)}`;
+    await record(ctx.db, aboutTeam(team), { event: 'not-pushed', text });
+    return false;
+  }
+}
+
+/** Brings in the branches that other hosts saved unfinished work on. One that has diverged here stays as it is. */
+export async function fetchSaved(ctx: Context, team: Team): Promise<void> {
+  if (!team.settings.spread) return;
+  const refspec = `${teamRef(team.name, `saved/${team.name}-*`)}:refs/heads/${team.name}-*`;
+  await transfer(ctx, team, 'fetch', [refspec]).catch(() => {});
+}
+
+/** Has git check, without changing anything there, that this clone may push the team's refs. */
+export async function checkPush(ctx: Context, team: Team): Promise<void> {
+  const refspec = `${team.baseCommit}:${teamRef(team.name, 'trial')}`;
+  await transfer(ctx, team, 'push', ['--dry-run', refspec]);
+}
+
+/** A clone has a commit's ref once both it and the remote have that commit. */
+function commitRef(team: Team, commit: string): string {
+  return teamRef(team.name, `commits/${commit}`);
+}
+
+async function notYetShared(team: Team, commits: readonly (string | null)[]): Promise<string[]> {
+  const missing: string[] = [];
+  for (const commit of team.settings.spread ? new Set(commits) : []) {
+    if (commit !== null && !(await resolveCommit(team.repo, commitRef(team, commit)))) missing.push(commit);
+  }
+  return missing;
+}
+
+async function transfer(ctx: Context, team: Team, verb: 'push' | 'fetch', words: string[]): Promise<void> {
+  const flags = verb === 'push' ? ['--no-follow-tags'] : ['--no-tags', '--no-write-fetch-head', '--no-prune'];
+  const remote = (await remoteOf(team.repo)) ?? 'origin';
+  const run = (): Promise<string> =>
+    git(team.repo, [verb, '--quiet', '--recurse-submodules=no', ...flags, remote, ...words], { timeoutMs: TIMEOUT_MS });
+  try {
+    // Of two processes that make the same ref at once, one fails.
+    await run().catch(run);
+    failing.delete(team.name);
+  } catch (error) {
+    // git quotes a remote's address, which may hold a token.
+    const said = oneLine((error as Error).message.replace(/\/\/[^/\s]*@/g, '//'), 400);
+    await alertIfLasting(ctx, team, said);
+    throw new Outage(`the team's commits travel through the remote "${remote}", and ${said}`, 'Try again shortly.');
+  }
+}
+
+async function alertIfLasting(ctx: Context, team: Team, said: string): Promise<void> {
+  if (!failing.has(team.name)) failing.set(team.name, Date.now());
+  const since = failing.get(team.name) ?? null;
+  if (since === null || Date.now() - since < tickOf(ctx, team)) return;
+  const text = `team ${team.name} is waiting for its git remote on host ${ctx.home.host}: ${said}`;
+  await record(ctx.db, { host: ctx.home.host, team: team.name }, { event: 'remote-failing', text, alert: true });
+  failing.set(team.name, null);
+}

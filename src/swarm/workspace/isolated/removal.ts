@@ -1,0 +1,92 @@
+import { existsSync, renameSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Context } from '../../../agents/context.ts';
+import type { Team } from '../../../store/schema.ts';
+import { messageOf } from '../../../system/errors.ts';
+import { removeLargeFolder } from '../../../system/files.ts';
+import { contains, type Enclosed, git, resolveCommit, tryGit, uncommittedFiles } from '../../../system/git.ts';
+import { listSome, oneLine } from '../../../system/text.ts';
+import { folderOf } from '../layout.ts';
+import { hasPutAway } from '../nested.ts';
+import { enter } from '../place.ts';
+import { forgetBorrowed, listBorrowed } from './branches.ts';
+import { removeClone } from './clone.ts';
+import { listWorkersIgnored } from './ignored.ts';
+import { listCheckouts, listFolders } from './inventory.ts';
+import { hasWorkInSubmodules } from './submodules.ts';
+
+const NOT_MERGED = 'it has commits that are not merged';
+
+/** Why deleting a worker's folder would lose work that is not in the `merged` commits; null if it would not. */
+export async function findUnmerged(
+  ctx: Context,
+  team: Team,
+  path: string,
+  merged: readonly string[],
+): Promise<string | null> {
+  try {
+    const place = existsSync(path) ? await enter(ctx, team, path) : null;
+    const files = place ? await uncommittedFiles(place) : [];
+    // A linked worktree's branches and stash are the owner's, and outlast it.
+    const linked = (await listCheckouts(team.repo)).find((each) => each.path === path);
+    const commits = linked
+      ? await findOnlyAtHead(team, linked.head, merged)
+      : place && (await findOnlyInClone(team, place, merged));
+    const ignored = place ? await listWorkersIgnored(place) : [];
+    const made = ignored.length > 0 && `it has ignored files that the set-up did not make: ${listSome(ignored, 30)}`;
+    return (
+      [files.length > 0 && `it has uncommitted work: ${listSome(files)}`, commits, made].filter(Boolean).join('; ') ||
+      null
+    );
+  } catch (error) {
+    return `it could not be read: ${oneLine(messageOf(error), 200)}`;
+  }
+}
+
+/** Deletes a folder in which `findUnmerged` found nothing. Returns why git would not, or null. */
+export async function deleteFolder(ctx: Context, team: Team, path: string): Promise<string | null> {
+  if ((await listCheckouts(team.repo)).some((each) => each.path === path)) {
+    const result = await tryGit(team.repo, ['worktree', 'remove', path]);
+    if (result.status !== 0) return oneLine(result.stderr);
+  } else if (existsSync(path)) {
+    // Left half deleted in its place, it would look like uncommitted work.
+    renameSync(path, trashOf(ctx, team));
+  }
+  await discardFolder(ctx, team, path);
+  await emptyTrash(ctx, team);
+  return null;
+}
+
+/** Finishes a `deleteFolder` that was cut short. */
+export function emptyTrash(ctx: Context, team: Team): Promise<void> {
+  return removeLargeFolder(trashOf(ctx, team));
+}
+
+/** Deletes a worker's folder whatever it holds, and with the team's last, the refs that were kept for them. */
+export async function discardFolder(ctx: Context, team: Team, path: string): Promise<void> {
+  await removeClone(ctx, team, path);
+  if ((await listFolders(ctx, team)).length === 0) await forgetBorrowed(team);
+}
+
+async function findOnlyAtHead(team: Team, head: string, merged: readonly string[]): Promise<string | null> {
+  for (const commit of merged) if (await contains(team.repo, commit, head)) return null;
+  return NOT_MERGED;
+}
+
+async function findOnlyInClone(team: Team, place: Enclosed, merged: readonly string[]): Promise<string | null> {
+  const input = [...merged, ...(await listBorrowed(team))].map((commit) => `^${commit}\n`).join('');
+  const isBeyond = async (...tips: string[]): Promise<boolean> =>
+    (await git(place, ['rev-list', '--max-count=1', '--stdin', ...tips], { input })) !== '';
+  if (await isBeyond('HEAD')) return NOT_MERGED;
+  if (await resolveCommit(place, 'refs/stash')) return 'it has a stash';
+  if (await isBeyond('--branches', '--tags', '--not', '--remotes')) return `${NOT_MERGED}, on another branch or a tag`;
+  if (await hasWorkInSubmodules(place)) return 'it has commits or a stash in a submodule';
+  if (await hasPutAway(place)) return 'it has a nested repository that a task left, in .git/drover-left';
+  const worktrees = (await git(place, ['worktree', 'list', '--porcelain'])).split('\n\n');
+  const others = worktrees.slice(1).filter((record) => !/^prunable/m.test(record));
+  return others.length > 0 ? 'it has a linked worktree of its own' : null;
+}
+
+function trashOf({ home }: Context, team: Team): string {
+  return join(folderOf(home, team), '.deleting');
+}

@@ -1,0 +1,76 @@
+import { join } from 'node:path';
+import type { Agent, Team } from '../../store/schema.ts';
+import { type Home, teamDir } from '../../system/home.ts';
+
+export const MAX_WORKERS = 64;
+/** The type of a notice that an inbox file has new mail. It is not itself written to that file. */
+export const NEW_MAIL = 'new-mail';
+export const REPORT_FILES = { markdown: 'finalize-report.md', json: 'finalize-report.json' } as const;
+
+/** A worker's branch has the same name. Slot 0 is the leader. */
+export function memberName(team: string, slot: number): string {
+  return slot === 0 ? `${team}-leader` : `${team}-agent-${slot}`;
+}
+
+/** What a member is called within its team: `leader`, `agent-2`, or the name that it joined under. */
+export function shortName(team: string, member: string): string {
+  return member.startsWith(`${team}-`) ? member.slice(team.length + 1) : member;
+}
+
+export function isWorker({ slot }: Pick<Agent, 'slot'>): boolean {
+  return slot !== null && slot > 0;
+}
+
+export function worktreePath(home: Home, team: string, worker: string): string {
+  return join(teamDir(home, team), 'worktrees', shortName(team, worker));
+}
+
+/** Where the team works and verifies, in the checkout or clone at `root`. */
+export function workDir({ settings }: Pick<Team, 'settings'>, root: string): string {
+  return join(root, settings.folders?.work ?? '');
+}
+
+export function setupDir({ settings }: Pick<Team, 'settings'>, root: string): string {
+  return join(root, settings.folders?.setup ?? '');
+}
+
+/** Where the team's folder is now. */
+export function folderOf(home: Home, team: Pick<Team, 'name' | 'settings'>): string {
+  return team.settings.archive ?? teamDir(home, team.name);
+}
+
+export function inboxPath(home: Home, team: string, member: string): string {
+  return join(teamDir(home, team), 'inbox', `${shortName(team, member)}.jsonl`);
+}
+
+export function logPath(home: Home, team: string): string {
+  return join(teamDir(home, team), 'watchdog.log');
+}
+
+/** The tmux session that shows the team's log. */
+export function logSession(team: string): string {
+  return `${team}-watchdog`;
+}
+
+/** The branch on the remote that `--auto-pr` pushes to. */
+export function resultBranch(team: string): string {
+  return `${team}-result`;
+}
+
+export function sharedPath(home: Home, team: string, file: string): string {
+  return join(teamDir(home, team), 'shared', file);
+}
+
+/** A file of the report, which moves with the folder when the team is archived. */
+export function reportPath(home: Home, team: Pick<Team, 'name' | 'settings'>, file: string): string {
+  return join(folderOf(home, team), 'shared', file);
+}
+
+export function finalizedPath(home: Home, team: string): string {
+  return join(teamDir(home, team), '.finalized');
+}
+
+/** Commits that are on no branch are kept from garbage collection under these refs. */
+export function teamRef(team: string, name: string): string {
+  return `refs/drover/${team}/${name}`;
+}

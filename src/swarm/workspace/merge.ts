@@ -1,0 +1,95 @@
+import { contains, type GitPlace, git, gitError, tryGit } from '../../system/git.ts';
+
+/** drover's own commits must not fail for want of a configured name, or wait for a signing key. */
+const AUTHOR = {
+  GIT_AUTHOR_NAME: 'drover',
+  GIT_AUTHOR_EMAIL: 'drover@localhost',
+  GIT_COMMITTER_NAME: 'drover',
+  GIT_COMMITTER_EMAIL: 'drover@localhost',
+};
+
+export type Trial = { commit: string; conflicts: null } | { commit: null; conflicts: string[] };
+
+/** Merges two commits in the object store alone: no checkout, index or branch is touched. */
+export async function trialMerge(repo: string, ours: string, theirs: string, message: string): Promise<Trial> {
+  if (await contains(repo, ours, theirs)) return { commit: ours, conflicts: null };
+  if (await contains(repo, theirs, ours)) return { commit: theirs, conflicts: null };
+  const args = [
+    'merge-tree',
+    '--write-tree',
+    '--name-only',
+    '--no-messages',
+    '--allow-unrelated-histories',
+    '-z',
+    ours,
+    theirs,
+  ];
+  const result = await tryGit(repo, args);
+  const [tree, ...files] = result.stdout.split('\0').filter(Boolean);
+  if (!tree || (result.status !== 0 && result.status !== 1)) throw gitError(args, result);
+  if (result.status === 1) return { commit: null, conflicts: files };
+  return { commit: await commitTree(repo, tree, [ours, theirs], message), conflicts: null };
+}
+
+export function commitTree(repo: GitPlace, tree: string, parents: readonly string[], message: string): Promise<string> {
+  const args = ['commit-tree', '--no-gpg-sign', tree, ...parents.flatMap((parent) => ['-p', parent])];
+  return git(repo, args, { env: AUTHOR, input: `${message}\n` });
+}
+
+/** A commit with the files of `first` and the history of all. The same arguments always give the same commit. */
+export async function joinHistories(
+  repo: string,
+  first: string,
+  others: readonly string[],
+  message: string,
+): Promise<string> {
+  if (others.length === 0) return first;
+  const [tree, time] = (await git(repo, ['log', '-1', '--no-show-signature', '--format=%T %ct', first, '--'])).split(
+    ' ',
+  );
+  const maker = `${AUTHOR.GIT_AUTHOR_NAME} <${AUTHOR.GIT_AUTHOR_EMAIL}> ${time} +0000`;
+  const parents = [first, ...others.toSorted()].map((parent) => `parent ${parent}\n`).join('');
+  const input = `tree ${tree}\n${parents}author ${maker}\ncommitter ${maker}\n\n${message}\n`;
+  return git(repo, ['hash-object', '-t', 'commit', '-w', '--stdin'], { input });
+}
+
+/** The commits in `head` that are not in `base`, oldest first, without merges. */
+export async function commitsBetween(
+  repo: string,
+  base: string,
+  head: string,
+  paths: readonly string[] = [],
+): Promise<string[]> {
+  const args = [
+    '--literal-pathspecs',
+    'rev-list',
+    '--reverse',
+    '--no-merges',
+    '--full-history',
+    head,
+    `^${base}`,
+    '--',
+    ...paths,
+  ];
+  return (await git(repo, args)).split('\n').filter(Boolean);
+}
+
+/** The id and subject of each commit in `head` and not in `base`, without merges and drover's own snapshots. */
+export async function workersCommits(repo: string, base: string, head: string): Promise<string[]> {
+  const log = await git(repo, [
+    'log',
+    '--no-merges',
+    '--no-show-signature',
+    '--format=%ae %h %s',
+    head,
+    `^${base}`,
+    '--',
+  ]);
+  const lines = log.split('\n').filter((line) => line !== '' && !line.startsWith(`${AUTHOR.GIT_AUTHOR_EMAIL} `));
+  return lines.map((line) => line.slice(line.indexOf(' ') + 1));
+}
+
+/** For a merge made in a worker's name, where git has been given no name at all. */
+export async function fallbackAuthor(dir: GitPlace): Promise<Record<string, string>> {
+  return (await tryGit(dir, ['var', 'GIT_COMMITTER_IDENT'])).status === 0 ? {} : AUTHOR;
+}

@@ -1,0 +1,76 @@
+import type { Context } from '../../../agents/context.ts';
+import { listAttempts, listTasks } from '../../../store/tasks.ts';
+import { currentBranch, git, uncommittedFiles } from '../../../system/git.ts';
+import type { Assignment } from '../../tasks/scope.ts';
+import { AGAIN, checkClaim, refusal } from '../claim.ts';
+import { NOTHING_SAVED, type Work, type Workspace } from '../contract.ts';
+import { commitsBetween } from '../merge.ts';
+import { copyCheckout, noteErased } from './checkout-copy.ts';
+import { readMakers } from './makers.ts';
+
+const nothingToDo = async (): Promise<void> => {};
+
+/** All work in the owner's checkout and commit to the base. An edit there could be anyone's, so none is a task's, or is reset. */
+export const shared: Workspace = {
+  isolated: false,
+  locate: (_home, { repo }) => ({ kind: 'checkout', root: repo, repo }),
+  findObstacle: async () => null,
+  async prepare(ctx, team) {
+    await copyCheckout(ctx, team);
+    return [];
+  },
+  make: nothingToDo,
+  discard: nothingToDo,
+  discardUnused: nothingToDo,
+  head: (_ctx, { repo }) => git(repo, ['rev-parse', 'HEAD']),
+  canGoOn: async () => true,
+  bringIn: async () => ({ merged: false }),
+  takeOut,
+  workSoFar: async () => ({ commit: null, files: [] }),
+  save: async () => NOTHING_SAVED,
+  reset: nothingToDo,
+  // Not while the team is at work, when a commit's hook may have stashed the files for a moment.
+  publish: async (ctx, team, since) => (since === undefined ? noteErased(ctx, team) : undefined),
+  list: async () => ({ workers: [], saved: [], worktrees: [] }),
+  async uncommitted(_ctx, { repo }) {
+    const files = await uncommittedFiles(repo);
+    return files.length > 0 ? [{ path: repo, files }] : [];
+  },
+};
+
+/** On a shared branch, a task's commits are those that the reflog gives to each of its workers while they had it. */
+async function takeOut(ctx: Context, { team, attempt }: Assignment, noChanges: boolean): Promise<Work> {
+  const [tasks, history] = [await listTasks(ctx.db, team.name), await listAttempts(ctx.db, team.name)];
+  const branch = await currentBranch(team.repo);
+  if (branch !== team.baseBranch) {
+    throw refusal(
+      `the checkout is on ${branch ?? 'no branch'}, and the team works on ${team.baseBranch}.`,
+      'Do not switch it yourself. Run: drover task block --reason "the checkout has left the base branch"',
+    );
+  }
+  // Read before the reflog, or a commit that another worker makes meanwhile would seem to have no maker.
+  const head = await git(team.repo, ['rev-parse', 'HEAD']);
+  const makers = await readMakers(team.repo);
+  const claimed = new Set(tasks.flatMap(({ commits }) => commits));
+  const begun = history.filter(({ startCommit }) => startCommit !== null);
+  const own = new Set<string>();
+  let unnamed = false;
+  for (const each of begun.filter(({ task }) => task === attempt.task)) {
+    const next = begun.find(({ agent, id }) => agent === each.agent && id > each.id);
+    for (const commit of await commitsBetween(team.repo, each.startCommit ?? head, next?.startCommit ?? head)) {
+      const maker = makers.get(commit) ?? '';
+      if (maker === each.agent && !claimed.has(commit)) own.add(commit);
+      unnamed ||= !maker.startsWith(`${team.name}-`);
+    }
+  }
+  const commits = (await commitsBetween(team.repo, team.baseCommit, head)).filter((commit) => own.has(commit));
+  // Such a commit may be the owner's, or that of a program which hides variables from its shell.
+  if (commits.length === 0 && unnamed && !noChanges) {
+    throw refusal(
+      'you have committed nothing for it, as far as drover can tell. The branch has new commits, but none is known to be yours.',
+      `Do the work and commit it with plain \`git commit\`, then ${AGAIN}`,
+      'If you have committed it some other way, or it needs no change, run: drover task done --no-changes --summary "which commits are yours, or why none is needed"',
+    );
+  }
+  return checkClaim(commits.at(-1) ?? null, commits, noChanges);
+}

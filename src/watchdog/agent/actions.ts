@@ -1,0 +1,44 @@
+import type { Dialog } from '../../providers/screens/reading.ts';
+import type { NewEntry } from '../../store/journal.ts';
+
+/** What is done in the same transaction that stores the decision, so that it happens exactly once. */
+export type StoreAction =
+  | { kind: 'relaunch'; entry: NewEntry; cutOff: boolean; model?: string }
+  | { kind: 'retire'; state: 'stopped' | 'exited'; reason: string }
+  /** A `nudge` is withdrawn if the agent gets going without it; the others are not. */
+  | { kind: 'mail'; type: 'nudge' | 'resume' | 'refused'; text: string; aboutTask?: boolean }
+  | { kind: 'withdraw'; type: 'nudge' | 'resume' }
+  | { kind: 'tell-leader'; type: string; text: string; filed?: boolean }
+  | { kind: 'take-task'; reason: string }
+  /** Does for the worker what its own `task block` would. */
+  | { kind: 'block-task'; reason: string }
+  | { kind: 'journal'; entry: NewEntry };
+
+/** What is done at the pane afterwards, each behind a fresh look. */
+export type PaneAction =
+  | { kind: 'deliver'; only: 'all' | 'nudges' }
+  /** Finds out what became of typed mail, and presses nothing. */
+  | { kind: 'confirm' }
+  /** Sends a draft, if it is still exactly `draft`, with `append` after it. */
+  | { kind: 'enter'; draft: string; append?: string }
+  | { kind: 'interrupt' }
+  | { kind: 'choose'; dialog: Dialog; label: string }
+  | { kind: 'cancel'; dialog: Dialog; key: string }
+  /** Starts a member again in a new conversation, with what it needs to go on. */
+  | { kind: 'renew'; entry: NewEntry };
+
+export type Action = StoreAction | PaneAction;
+
+const PANE_ACTIONS: readonly Action['kind'][] = [
+  'deliver',
+  'confirm',
+  'enter',
+  'interrupt',
+  'choose',
+  'cancel',
+  'renew',
+];
+
+export function isPaneAction(action: Action): action is PaneAction {
+  return PANE_ACTIONS.includes(action.kind);
+}

@@ -1,0 +1,121 @@
+import type { Sight } from '../../agents/observe/evidence.ts';
+import { judge, type Verdict } from '../../agents/observe/verdict.ts';
+import type { Agent, AgentState } from '../../store/schema.ts';
+import { formatDuration } from '../../system/duration.ts';
+import type { Action } from './actions.ts';
+import { Planner } from './planner.ts';
+import { computingUntil, type Progress, trackProgress } from './progress.ts';
+import { waitOutCap } from './rules/cap.ts';
+import { handleDialog } from './rules/dialog.ts';
+import { dismissDialog, isFromTurn, noteRelief } from './rules/dismiss.ts';
+import { handleDraft, noteWatcher } from './rules/draft.ts';
+import { pressForDuty, renewDuty } from './rules/duty.ts';
+import { handleCrash, handleLoss } from './rules/ended.ts';
+import { recoverFromError } from './rules/error.ts';
+import { noteRecovery } from './rules/fault.ts';
+import { planMail } from './rules/mail.ts';
+import { noteRecords } from './rules/records.ts';
+import { detectStall, handleStall } from './rules/stall.ts';
+import type { Situation } from './situation.ts';
+
+export interface Decision {
+  verdict: Verdict;
+  /** What to store in the agent's row. */
+  changes: Partial<Agent>;
+  actions: Action[];
+  progress: Progress | null;
+  /** When a step falls due, if nothing else happens first. */
+  lookAt: number | null;
+}
+
+const MID_TURN: readonly AgentState[] = ['working', 'retrying', 'capped', 'errored'];
+
+/** The recovery table. Pure: the same situation and time always give the same decision. */
+export function decide(situation: Situation, now: number): Decision {
+  const { agent, evidence, policy } = situation;
+  const plan = new Planner(situation, judge(agent, evidence, policy.timings, now), now);
+  if (MID_TURN.includes(agent.state)) plan.history.midTurn = true;
+  plan.history.freeing = undefined;
+  let { progress } = situation;
+  let changes: Partial<Agent> = {};
+
+  if (evidence.kind === 'alive') {
+    progress = trackProgress(progress, evidence, plan.verdict.state, now);
+    changes = noteRecords(plan, evidence);
+    noteWatcher(plan, evidence);
+    noteTurn(plan, evidence);
+    noteRelief(plan);
+    detectStall(plan, evidence, progress);
+    noteRecovery(plan);
+    decideAlive(plan, evidence, progress);
+    planMail(plan, evidence);
+  } else if (evidence.kind === 'doubt') alertIfLasting(plan);
+  else if (evidence.kind === 'gone') handleLoss(plan, evidence.cause);
+  else if (evidence.status === 0) plan.add({ kind: 'retire', state: 'stopped', reason: plan.verdict.reason ?? '' });
+  else handleCrash(plan);
+
+  const { verdict, history, actions, lookAt, since } = plan;
+  // A look that shows nothing does not end a cause.
+  if (verdict.state === 'unknown') for (const cause of history.told ?? []) plan.causes.add(cause);
+  history.told = plan.causes.size > 0 ? [...plan.causes].sort() : undefined;
+  const { state, reason, resetsAt, background } = verdict;
+  return {
+    verdict,
+    changes: { ...changes, state, reason, resetsAt, background, since, history },
+    actions,
+    progress,
+    lookAt,
+  };
+}
+
+/** It comes before `stalled` is added, which a liveness probe can say of an idle agent too. */
+function noteTurn({ verdict, history }: Planner, { reading: { dialog } }: Sight): void {
+  if (isFromTurn(dialog) || MID_TURN.includes(verdict.state)) history.midTurn = true;
+  else if (verdict.state === 'idle') history.midTurn = undefined;
+}
+
+function decideAlive(plan: Planner, sight: Sight, progress: Progress): void {
+  const { state } = plan.verdict;
+  if (state !== 'unknown' && state !== 'draft') plan.history.draft = undefined;
+  if (state !== 'unknown' && state !== 'blocked') plan.history.dismissal = undefined;
+  switch (state) {
+    case 'idle':
+      // With no composer to read, a silent build looks like a turn that has ended.
+      if (!sight.composerless || !plan.situation.duty || plan.reached(computingUntil(progress)))
+        pressForDuty(plan, sight, progress);
+      break;
+    case 'draft':
+      handleDraft(plan, sight);
+      break;
+    case 'working':
+      renewDuty(plan);
+      break;
+    case 'retrying':
+      // Its countdown would be a write to the store every second.
+      if (plan.agent.state === state) plan.verdict = { ...plan.verdict, reason: plan.agent.reason };
+      break;
+    case 'stalled':
+      handleStall(plan, sight);
+      break;
+    case 'errored':
+      recoverFromError(plan, sight, progress);
+      break;
+    case 'capped':
+      waitOutCap(plan, sight);
+      break;
+    case 'blocked':
+      if (!dismissDialog(plan, sight)) handleDialog(plan, sight);
+      break;
+    default:
+      alertIfLasting(plan);
+  }
+}
+
+/** Doubt means alive: `unknown`, like a slow start, leads to an alert and to nothing else. */
+function alertIfLasting(plan: Planner): void {
+  const { state, reason } = plan.verdict;
+  const patience = state === 'starting' ? plan.timings.start : plan.timings.tick;
+  if (!plan.wasTold(state) && !plan.lasted(plan.since, patience)) return;
+  const text = `it has been ${state} for ${formatDuration(patience)}${reason ? `: ${reason}` : ''}`;
+  plan.alertOnce(state, `${text}\nSee it: drover peek ${plan.agent.name}`);
+}

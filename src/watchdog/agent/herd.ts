@@ -1,0 +1,158 @@
+import type { Context } from '../../agents/context.ts';
+import { settle } from '../../agents/lifecycle/settle.ts';
+import { isOperatedOn } from '../../store/operator.ts';
+import type { Agent } from '../../store/schema.ts';
+import { listPanes, type Pane } from '../../system/tmux/panes.ts';
+import type { Jobs } from '../jobs.ts';
+import type { World, WorldReader } from '../world.ts';
+import { needsWatching, Schedule } from './schedule.ts';
+import type { Watch } from './situation.ts';
+import { Tender } from './tender.ts';
+
+/** Some changes, such as a pane entering copy mode, do not show in the pulse. */
+const LIST_EVERY_MS = { least: 5000, perPane: 75 };
+/** How long a listing serves further looks while the pulse stays the same. */
+const LISTING_FRESH_MS = 1000;
+
+/** A server's last listing, which holds until its pulse changes or something stirs. */
+interface Calm {
+  pulse: string;
+  panes: Pane[] | null;
+  listedAt: number;
+  /** When an agent is due a look, or the panes must be listed all the same. */
+  until: number;
+}
+
+export interface HerdEvents {
+  /** Something happened in tmux. */
+  stirred(): void;
+  /** The store was written. */
+  changed(): void;
+}
+
+/** Watches each tmux server that has agents, and starts a look at each agent that is due one. */
+export class Herd {
+  readonly #ctx: Context;
+  readonly #jobs: Jobs;
+  readonly #events: HerdEvents;
+  readonly #watch: Watch;
+  readonly #tender: Tender;
+  readonly #schedule = new Schedule();
+  /** The servers that are being watched. */
+  readonly #servers = new Set<string>();
+  readonly #calm = new Map<string, Calm>();
+  /** Counts the events in tmux and the changes to the store. */
+  #stirs = 0;
+  /** Lost agents are looked at once, in case it was a reboot that took them. */
+  readonly #checked = new Set<string>();
+
+  constructor(ctx: Context, jobs: Jobs, reader: WorldReader, watch: Watch, events: HerdEvents) {
+    this.#ctx = ctx;
+    this.#jobs = jobs;
+    this.#events = events;
+    this.#watch = watch;
+    this.#tender = new Tender(ctx, reader, watch);
+  }
+
+  /** Has every agent looked at again. With `gap`, as if for the first time. */
+  refresh(gap: boolean): void {
+    this.#schedule.clear();
+    this.stir();
+    if (gap) this.#tender.forget();
+  }
+
+  /** Something has changed that tmux's pulse does not show. */
+  stir(): void {
+    this.#stirs++;
+    this.#calm.clear();
+  }
+
+  /** `world` gives the newest reading of the store, which may change while a server is asked for its panes. */
+  survey(world: () => World, pulseMs: number): void {
+    const agents = world().agents.filter((agent) => this.#isWatched(agent, world()));
+    for (const agent of agents) {
+      if (agent.pending && !isOperatedOn(agent)) this.#jobs.start(jobOf(agent), () => settle(this.#ctx, agent.name));
+    }
+    const sockets = new Set(agents.map(({ socket }) => socket));
+    for (const socket of sockets) {
+      this.#servers.add(socket);
+      this.#jobs.start(`tmux ${socket}`, () => this.#surveyServer(socket, world, pulseMs));
+    }
+    for (const socket of this.#servers) {
+      if (sockets.has(socket)) continue;
+      this.#servers.delete(socket);
+      this.#ctx.tmux(socket).watch.stop();
+    }
+  }
+
+  #isWatched(agent: Agent, world: World): boolean {
+    if (needsWatching(agent)) return true;
+    if (agent.wanted !== 'running') return false;
+    return world.attempts.has(agent.name) || (this.#watch.restoreAfter !== null && !this.#checked.has(agent.name));
+  }
+
+  async #surveyServer(socket: string, current: () => World, pulseMs: number): Promise<false> {
+    const tmux = this.#ctx.tmux(socket);
+    const [stirs, started] = [this.#stirs, Date.now()];
+    const { pulse } = tmux.watch;
+    const last = this.#calm.get(socket);
+    const calm = last?.pulse === pulse && started >= last.listedAt ? last : null;
+    if (calm && started < calm.until) {
+      this.#follow(socket, calm.panes, pulseMs);
+      return false;
+    }
+
+    // With no listing, each look asks for itself, and finds the doubt or the loss.
+    const { panes, listedAt } =
+      calm && started - calm.listedAt < LISTING_FRESH_MS
+        ? calm
+        : { panes: await listPanes(tmux).catch(() => null), listedAt: started };
+    this.#follow(socket, panes, pulseMs);
+
+    const [world, now] = [current(), Date.now()];
+    const byId = new Map(panes?.map((pane) => [pane.id, pane]));
+    const agents = world.agents.filter(
+      (agent) => agent.socket === socket && !agent.pending && this.#isWatched(agent, world),
+    );
+    const busy = agents.filter(({ state }) => state === 'working').length;
+    let until = listedAt + Math.max(LIST_EVERY_MS.least, LIST_EVERY_MS.perPane * byId.size);
+    for (const agent of agents) {
+      const pane = byId.get(agent.placement?.pane ?? '');
+      const dueAt = this.#jobs.isFree(jobOf(agent)) ? this.#schedule.dueAt(agent, pane, world, busy) : null;
+      until = Math.min(until, dueAt ?? now);
+      if (dueAt === null || now < dueAt) continue;
+      this.#schedule.begin(agent, pane, world, now);
+      this.#checked.add(agent.name);
+      this.#jobs.start(jobOf(agent), async () => {
+        const { lookAt, acted } = await this.#tender.tend(agent, world, pane ? [pane] : null, this.#events.changed);
+        this.#schedule.end(agent.name, lookAt, acted);
+        return acted;
+      });
+    }
+    if (pulse !== null && stirs === this.#stirs) this.#calm.set(socket, { pulse, panes, listedAt, until });
+    // An event that came during the listing must not wait for the next poll.
+    if (stirs !== this.#stirs || pulse !== tmux.watch.pulse) setImmediate(this.#events.stirred);
+    return false;
+  }
+
+  /** A server that did not answer is left as it is: it may have just crashed, which its watch is about to tell. */
+  #follow(socket: string, panes: readonly Pane[] | null, pulseMs: number): void {
+    if (panes === null || !this.#servers.has(socket)) return;
+    const { watch } = this.#ctx.tmux(socket);
+    const rang = (): void => {
+      this.stir();
+      this.#events.stirred();
+    };
+    if (isLeaving(panes)) watch.stop();
+    else watch.keep(pulseMs, { pulsed: this.#events.stirred, rang });
+  }
+}
+
+/** Whether the server has nothing left to stay for. */
+function isLeaving(panes: readonly Pane[]): boolean {
+  return panes.every(({ attached, endsUnattached }) => endsUnattached === 'exit-unattached' && !attached);
+}
+
+function jobOf({ name }: Agent): string {
+  return `agent ${name}`;
+}

@@ -1,0 +1,80 @@
+import type { Agent } from '../../store/schema.ts';
+
+/** How far the steps against one problem have got. A new `key` is a new problem. */
+export interface Ladder {
+  key: string;
+  step: number;
+  /** When the last step was taken, or the problem was first seen. */
+  at: number;
+}
+
+/** A run of turns that ended in a cap or an error. It lasts until a turn goes well. */
+export interface Fault {
+  kind: 'cap' | 'passing' | 'account';
+  /** When it was last seen afresh, or last tried. */
+  at: number;
+  tries: number;
+  /** It has been told to go on, and the outcome is not in yet. */
+  trying: boolean;
+  /** Other agents have it too, or will, so the end of theirs is the end of this one. */
+  shared: boolean;
+  /** A person has been told, for this agent or for all that it hits. */
+  told: boolean;
+  /** It showed as the program started, before anything was asked of it. */
+  atStart?: boolean;
+  /** Its budget is spent, and a person has been told that. */
+  spent: boolean;
+  resetsAt: number | null;
+  /** What the program said. */
+  message: string | null;
+}
+
+/** What the watchdog remembers about an agent. It is stored with the agent; a person's `restart` empties it. */
+export interface History {
+  /** Budgets. */
+  restarts?: number[];
+  continues?: number[];
+  enters?: number[];
+  stallRecoveries?: number[];
+  dialogRestarts?: number[];
+  /** When a leader was told of a dialog that was closed for it. */
+  refusalNotes?: number[];
+
+  duty?: Ladder;
+  draft?: Ladder;
+  stall?: Ladder;
+  dialog?: Ladder;
+  /** Getting out of a dialog that nobody answers. */
+  dismissal?: Ladder;
+  /** Interrupts of a worker whose task was taken away. */
+  interrupt?: Ladder;
+  /** New conversations, after ones that grew too long. */
+  overflow?: Ladder;
+  fault?: Fault;
+
+  /** A crash now would cut a turn off. */
+  midTurn?: boolean;
+  /** A step is still to come that gets it out of its dialog or its error, so its team can count on it. */
+  freeing?: boolean;
+  /** Its task was taken away, and it has had none since. */
+  relieved?: boolean;
+  /** A person may have typed what is in its composer. */
+  watched?: boolean;
+  /** The last visit to its pane that was taken into account. */
+  visit?: number;
+  /** It went down with its tmux server or the machine, and is to be brought back. */
+  restoring?: boolean;
+  /** It is down while a disk is full, and is restarted once there is room, at no cost to its budget. */
+  awaitingRoom?: boolean;
+  /** The causes that a person has been told of, while they last. */
+  told?: string[];
+
+  /** Other agents time their own steps by these. */
+  restoredAt?: number;
+  wokenAt?: number;
+  recoveredAt?: number;
+}
+
+export function historyOf(agent: Pick<Agent, 'history'>): History {
+  return agent.history;
+}

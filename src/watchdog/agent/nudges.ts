@@ -1,0 +1,40 @@
+import type { Dialog } from '../../providers/screens/reading.ts';
+import { FINISH_OR_BLOCK } from '../../swarm/tasks/prompts.ts';
+import { oneLine } from '../../system/text.ts';
+import type { Duty } from './situation.ts';
+
+// An agent may have ended its turn on a question, so nothing here may read as a yes.
+const AUTOMATIC = 'This message is automatic, and is no answer or approval.';
+
+const SEAL = 'Add what is missing with `drover task add`, then run `drover task seal`.';
+
+export function reminder(duty: Duty): string {
+  return duty.kind === 'task'
+    ? `Your turn ended, but task ${duty.task} is still open. ${FINISH_OR_BLOCK} ${AUTOMATIC}`
+    : `Your turn ended, but the plan is not sealed, so no work has started. ${SEAL} ${AUTOMATIC}`;
+}
+
+/** `why` is a sentence. */
+export function goOn(why: string): string {
+  return `continue. ${AUTOMATIC} ${why}`;
+}
+
+export function goOnWith(duty: Duty): string {
+  return goOn(
+    duty.kind === 'task' ? `Task ${duty.task} is still open. ${FINISH_OR_BLOCK}` : `The plan is not sealed. ${SEAL}`,
+  );
+}
+
+/** For a member whose dialog was closed. Programs tell the model only that the user said no, and to wait. */
+export function afterDismissal({ kind, text }: Dialog, isWorker: boolean): string {
+  const what =
+    kind === 'permission'
+      ? `Nobody is here to give permission, so this was refused: "${oneLine(text, 300)}". Do not ask for it again, or disguise it. Find another way that needs no permission.`
+      : kind === 'loop'
+        ? 'Your turn was stopped because you were repeating the same step. Find another way.'
+        : 'Nobody is here to answer, so your dialog was closed. Go on with what needs no answer.';
+  const otherwise = isWorker
+    ? 'If you cannot, run `drover task block --reason "what you need"`.'
+    : 'Leave the rest for the user, and say so in your summary.';
+  return `${what} ${otherwise} ${AUTOMATIC}`;
+}

@@ -1,0 +1,120 @@
+import { hasRecords, type Sight } from '../../../agents/observe/evidence.ts';
+import { plural } from '../../../system/text.ts';
+import { recentUses } from '../../budget.ts';
+import { type Fault, historyOf } from '../history.ts';
+import type { Planner } from '../planner.ts';
+import type { Progress } from '../progress.ts';
+import { pressForDuty } from './duty.ts';
+import { raiseIncident } from './escalate.ts';
+import { isAskedAgain, openFault, peerFaults, tryAgain } from './fault.ts';
+import { renewConversation } from './overflow.ts';
+
+const PASSING = 'Your last turn ended in an error that may have passed.';
+
+/** A turn has ended in an error. What helps depends on its kind, and on how many agents it hits. */
+export function recoverFromError(plan: Planner, sight: Sight, progress: Progress): void {
+  const { errorKind, reason } = plan.verdict;
+  if (errorKind === 'auth' || errorKind === 'credit') waitForAccount(plan, sight);
+  else if (errorKind === 'passing') outlast(plan);
+  else {
+    plan.history.fault = undefined;
+    if (errorKind === 'context' && renewConversation(plan, sight)) return;
+    // Trying the same again would not help, but a worker's task must not be left with it.
+    if (plan.situation.duty) pressForDuty(plan, sight, progress);
+    else plan.alertOnce('errored', `its turn ended in an error: ${reason}\nSee it: drover peek ${plan.agent.name}`);
+  }
+}
+
+/** Alone, it is told to continue, with back-off and a budget. With others it is an outage, and one tries for all. */
+function outlast(plan: Planner): void {
+  const { history, timings, now } = plan;
+  const { fault } = openFault(plan, 'passing');
+  const others = peerFaults(plan, 'passing');
+  if (isReleased(plan, fault)) {
+    tryAgain(plan, fault, PASSING);
+    return;
+  }
+  if (fault.spent) return;
+  if (others.length > 0) {
+    const tries = others.reduce((sum, other) => sum + other.tries, fault.tries);
+    fault.shared = true;
+    // One failed try tells an outage from a moment's overload.
+    if ([fault, ...others].some(({ tries, trying }) => tries > Number(trying)))
+      tellForAll(
+        plan,
+        fault,
+        others,
+        'outage',
+        `${others.length + 1} agents' turns are failing: ${plan.verdict.reason}`,
+      );
+    tryForAll(plan, fault, others, Math.min(timings.errorDelays[tries] ?? timings.tick, timings.tick), PASSING);
+    return;
+  }
+  if (fault.trying) return;
+  const continues = recentUses(history.continues, timings.budgetWindow, now);
+  const delay = timings.errorDelays[continues.length];
+  if (delay === undefined) giveUp(plan, fault, continues.length);
+  else if (plan.reached(fault.at + Math.min(delay, timings.tick)) && tryAgain(plan, fault, PASSING))
+    history.continues = [...continues, now];
+}
+
+/** Only a person can log in or pay. Meanwhile one agent tries each tick, and its success releases the rest. */
+function waitForAccount(plan: Planner, sight: Sight): void {
+  const { agent, situation, verdict } = plan;
+  const { fault } = openFault(plan, 'account');
+  const others = peerFaults(plan, 'account');
+  fault.shared = true;
+  const problem = verdict.errorKind === 'auth' ? 'is logged out' : 'is out of credit';
+  tellForAll(plan, fault, others, 'account', `${agent.provider} ${problem}: ${verdict.reason}`);
+  // A program can say this as it starts, and an agent that was never asked anything has nothing to continue.
+  const wasAsked = hasRecords(sight) ? sight.records.progress !== undefined : !fault.atStart;
+  // No task is handed out until some worker has got through.
+  const hasWork = wasAsked || agent.slot || situation.duty || situation.mail.length > 0;
+  const why = 'Your last turn failed for want of a login or credit, which may have been put right.';
+  if (!hasWork) return;
+  if (isReleased(plan, fault)) tryAgain(plan, fault, why);
+  else tryForAll(plan, fault, others, plan.timings.tick, why);
+}
+
+/** Another agent of this program has got through since this one last failed. */
+function isReleased(plan: Planner, fault: Fault): boolean {
+  return (
+    fault.shared &&
+    !fault.trying &&
+    plan.peers.some((peer) => Math.min(historyOf(peer).recoveredAt ?? 0, plan.now) > fault.at)
+  );
+}
+
+function tellForAll(plan: Planner, fault: Fault, others: readonly Fault[], event: string, text: string): void {
+  if (!fault.told && !others.some(({ told }) => told)) {
+    plan.journal(event, `${text}\nOne agent will keep trying, and the rest follow when it gets through.`, true);
+  }
+  fault.told = true;
+}
+
+/** The agent that tried last has a head start, so it stays the only one unless it cannot try. */
+function tryForAll(plan: Planner, fault: Fault, others: readonly Fault[], delay: number, why: string): void {
+  const { now, timings } = plan;
+  const all = [fault, ...others];
+  if (all.some(({ spent }) => spent)) {
+    if (fault.kind === 'account' && isAskedAgain(plan)) tryAgain(plan, fault, why);
+    return;
+  }
+  const tried = all.filter(({ tries }) => tries > 0);
+  const last =
+    tried.length > 0 ? Math.max(...tried.map(({ at }) => Math.min(at, now))) : Math.min(...all.map(({ at }) => at));
+  const inFlight = others.some(({ trying }) => trying);
+  const isProber = tried.length === 0 || (fault.tries > 0 && fault.at === last);
+  if (!plan.reached(last + (inFlight ? timings.tick + timings.recovered : isProber ? delay : 2 * delay))) return;
+  const tries = all.reduce((sum, each) => sum + each.tries, 0);
+  // The tries last as long as those at a cap do, however short the tick.
+  const budget = plan.situation.policy.retries * Math.max(1, timings.capRetry / timings.tick);
+  if (tries < budget) tryAgain(plan, fault, why);
+  else giveUp(plan, fault, tries);
+}
+
+function giveUp(plan: Planner, fault: Fault, tries: number): void {
+  if (!plan.mayIntervene('raise an incident')) return;
+  fault.spent = true;
+  raiseIncident(plan, `still fails after being told to continue ${plural(tries, 'time')} (${plan.verdict.reason})`);
+}

@@ -1,0 +1,23 @@
+import type { Sight } from '../../../agents/observe/evidence.ts';
+import { oneLine } from '../../../system/text.ts';
+import type { Planner } from '../planner.ts';
+
+// The last two rungs of every ladder. `problem` completes a sentence that starts with the agent's name.
+
+/** Asks the leader to step in, quoting what the worker last said. Without a leader to ask, it does nothing. */
+export function askLeader(plan: Planner, sight: Sight, problem: string): void {
+  const { agent, situation } = plan;
+  if (!agent.slot || !situation.herd.some(({ team, slot }) => team === agent.team && slot === 0)) return;
+  const said = sight.records.lastMessage ?? sight.reading.content.split('\n').slice(-6).join('\n');
+  const quote = said ? ` Its last words: "${oneLine(said.slice(-800))}"` : '';
+  const text = `${agent.name} ${problem}.${quote}\nIf you can help, run: drover send ${agent.name} "your advice"`;
+  plan.add({ kind: 'tell-leader', type: 'help', text });
+  plan.journal('help', `the leader was told that it ${problem}`);
+}
+
+/** drover has done what it can. A person is told, and a task goes to another worker. */
+export function raiseIncident(plan: Planner, problem: string): void {
+  const { agent, situation } = plan;
+  plan.journal('incident', `it ${problem}, and drover has given up on it\nSee it: drover peek ${agent.name}`, true);
+  if (situation.duty?.kind === 'task') plan.add({ kind: 'take-task', reason: `${agent.name} ${problem}` });
+}

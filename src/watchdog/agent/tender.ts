@@ -1,0 +1,84 @@
+import type { Context } from '../../agents/context.ts';
+import { settle } from '../../agents/lifecycle/settle.ts';
+import type { Evidence } from '../../agents/observe/evidence.ts';
+import { Observer } from '../../agents/observe/observer.ts';
+import { Probes } from '../../agents/observe/probes.ts';
+import type { Agent } from '../../store/schema.ts';
+import { atomically } from '../../store/transaction.ts';
+import type { Pane } from '../../system/tmux/panes.ts';
+import type { World, WorldReader } from '../world.ts';
+import { commit, perform } from './act.ts';
+import { isPaneAction } from './actions.ts';
+import { type Decision, decide } from './decide.ts';
+import type { Progress } from './progress.ts';
+import { situationOf, type Watch } from './situation.ts';
+
+export interface Outcome {
+  /** When a step falls due. */
+  lookAt: number | null;
+  /** The store may have changed. */
+  acted: boolean;
+}
+
+/** Observes, decides and acts for one agent at a time. */
+export class Tender {
+  readonly observer: Observer;
+  readonly #ctx: Context;
+  readonly #reader: WorldReader;
+  readonly #watch: Watch;
+  readonly #progress = new Map<string, Progress | null>();
+
+  constructor(ctx: Context, reader: WorldReader, watch: Watch) {
+    this.#ctx = ctx;
+    this.#reader = reader;
+    this.#watch = watch;
+    this.observer = new Observer(ctx, new Probes(ctx));
+  }
+
+  /** After a gap, what was seen before it says nothing about now. */
+  forget(): void {
+    this.#progress.clear();
+  }
+
+  /** `world` may be a moment old: a decision that changes anything is made again in the transaction that stores it. */
+  async tend(agent: Agent, world: World, panes: readonly Pane[] | null, changed: () => void): Promise<Outcome> {
+    const ctx = this.#ctx;
+    const evidence = await this.observer.look(agent, panes);
+    let decision: Decision | null = this.#decide(world, agent, evidence);
+    const writes = changesAnything(agent, decision);
+    if (writes) decision = await this.#decideAndCommit(agent, evidence);
+    if (!decision) return { lookAt: Date.now(), acted: true };
+    this.#progress.set(agent.name, decision.progress);
+    if (writes) changed();
+
+    const courier = { ctx, observer: this.observer, agent: { ...agent, ...decision.changes } };
+    for (const action of decision.actions.filter(isPaneAction)) await perform(courier, action);
+    if (decision.actions.some(({ kind }) => ['relaunch', 'renew', 'retire'].includes(kind)))
+      await settle(ctx, agent.name);
+    return { lookAt: decision.lookAt, acted: decision.actions.length > 0 };
+  }
+
+  #decide(world: World, agent: Agent, evidence: Evidence): Decision {
+    const progress = this.#progress.get(agent.name) ?? null;
+    return decide(situationOf(this.#ctx, world, agent, { evidence, progress }, this.#watch), Date.now());
+  }
+
+  /** Null if the evidence is of a launch that has been replaced or stopped meanwhile. */
+  #decideAndCommit(seen: Agent, evidence: Evidence): Promise<Decision | null> {
+    return atomically(this.#ctx.db, async (tx) => {
+      const world = await this.#reader.read(tx);
+      const agent = world.agents.find(({ name }) => name === seen.name);
+      if (agent?.generation !== seen.generation || agent.wanted !== 'running' || agent.pending) return null;
+      const decision = this.#decide(world, agent, evidence);
+      await commit(this.#ctx, tx, agent, world.attempts.get(agent.name), decision);
+      return decision;
+    });
+  }
+}
+
+/** Keys count too, since whether they may be pressed must not be judged on an old reading of the store. */
+function changesAnything(agent: Agent, { changes, actions }: Decision): boolean {
+  const differs = ([key, value]: [string, unknown]): boolean =>
+    JSON.stringify(value) !== JSON.stringify(agent[key as keyof Agent]);
+  return actions.length > 0 || Object.entries(changes).some(differs);
+}

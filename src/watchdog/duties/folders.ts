@@ -1,0 +1,55 @@
+import type { Context } from '../../agents/context.ts';
+import { announceNewMail, inboxSize } from '../../compat/ainb/new-mail.ts';
+import type { Team } from '../../store/schema.ts';
+import { writeFolder } from '../../swarm/team/folder.ts';
+import type { World } from '../world.ts';
+import type { PeriodicDuty } from './index.ts';
+
+/** Keeps the teams' folders up to date. While nothing changes it costs two empty queries, and writes nothing. */
+export function folderDuty(ctx: Context): PeriodicDuty {
+  const seen = { journal: 0, messages: 0 };
+  /** How each team stood when its folder was last written. */
+  const written = new Map<string, string>();
+
+  const run = async (world: World): Promise<boolean> => {
+    for (const table of ['journal', 'messages'] as const) {
+      // On the first run every folder is written, so only the newest row matters.
+      const fresh = ctx.db
+        .selectFrom(table)
+        .select(['team', 'seq'])
+        .where('seq', '>', seen[table])
+        .orderBy('seq', 'desc');
+      for (const { team, seq } of await (written.size === 0 ? fresh.limit(1) : fresh).execute()) {
+        seen[table] = Math.max(seen[table], seq);
+        if (team !== null) written.delete(team);
+      }
+    }
+    const failures: unknown[] = [];
+    for (const team of world.teams.filter(({ host }) => host === ctx.home.host)) {
+      try {
+        await refresh(ctx, world, team, written);
+      } catch (error) {
+        // One folder that cannot be written must not hold back the others.
+        failures.push(error);
+      }
+    }
+    if (failures.length > 0) throw failures[0];
+    return false;
+  };
+  return { name: 'folders', everyMs: 1000, onChange: true, run };
+}
+
+async function refresh(ctx: Context, world: World, team: Team, written: Map<string, string>): Promise<void> {
+  const members = world.agents.filter((agent) => agent.team === team.name);
+  const listening = team.settings.takenOver !== undefined && team.status === 'running';
+  const stamp = JSON.stringify([
+    team.status,
+    team.settings,
+    members.map(({ name, state }) => [name, state, world.attempts.get(name)?.id]),
+    listening && members.map(({ name }) => inboxSize(ctx.home, team.name, name)),
+  ]);
+  if (written.get(team.name) === stamp) return;
+  if (listening) await announceNewMail(ctx, team, members);
+  await writeFolder(ctx, team.name);
+  written.set(team.name, stamp);
+}
