@@ -6,7 +6,7 @@ import type { Agent, Team } from '../../store/schema.ts';
 import { waitFor } from '../../system/clock.ts';
 import { contains, git } from '../../system/git.ts';
 import { isSettled } from '../tasks/graph.ts';
-import type { TeamSnapshot } from '../team/standing.ts';
+import type { TeamSnapshot } from '../tasks/snapshot.ts';
 import type { Checkout } from '../workspace/contract.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { listCheckouts } from '../workspace/isolated/inventory.ts';

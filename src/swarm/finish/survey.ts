@@ -2,7 +2,7 @@ import type { Context } from '../../agents/context.ts';
 import type { Task, Team } from '../../store/schema.ts';
 import { contains, git, resolveCommit } from '../../system/git.ts';
 import { isSettled } from '../tasks/graph.ts';
-import type { TeamSnapshot } from '../team/standing.ts';
+import type { TeamSnapshot } from '../tasks/snapshot.ts';
 import type { Branch, Inventory } from '../workspace/contract.ts';
 import { teamEnvironment } from '../workspace/environment.ts';
 import { workspaceOf } from '../workspace/index.ts';

@@ -1,11 +1,20 @@
 import type { Context } from '../../agents/context.ts';
 import { listAgents } from '../../store/agents.ts';
 import { pendingMessages } from '../../store/messages.ts';
-import type { Db, Team } from '../../store/schema.ts';
+import type { Agent, Attempt, Db, Message, Task, Team } from '../../store/schema.ts';
 import { listTasks, openAttempts } from '../../store/tasks.ts';
 import { getTeam } from '../../store/teams.ts';
 import { atOneInstant } from '../../store/transaction.ts';
-import type { TeamSnapshot } from '../team/standing.ts';
+
+export interface TeamSnapshot {
+  team: Team;
+  tasks: readonly Task[];
+  members: readonly Agent[];
+  /** The open ones. */
+  attempts: readonly Attempt[];
+  /** Mail that is waiting, for anyone. */
+  mail: readonly Message[];
+}
 
 /** The whole team as it was at one instant. */
 export function readTeam(db: Db, name: string): Promise<TeamSnapshot> {
@@ -20,4 +29,8 @@ export function readTeam(db: Db, name: string): Promise<TeamSnapshot> {
 
 export function tickOf(ctx: Context, team: Team): number {
   return team.settings.member.tick ?? ctx.config.timings.tick;
+}
+
+export function isPastDeadline({ settings }: Team, now: number): boolean {
+  return settings.until !== null && now >= settings.until;
 }

@@ -15,12 +15,12 @@ import { messageOf } from '../../system/errors.ts';
 import { readyTasks } from '../tasks/graph.ts';
 import { handOverNote, type Leftovers, taskBrief } from '../tasks/prompts.ts';
 import { recordSaved } from '../tasks/release.ts';
+import { isPastDeadline, type TeamSnapshot } from '../tasks/snapshot.ts';
 import { withOwnClone } from '../workspace/exchange.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { isWorker } from '../workspace/layout.ts';
 import { workersCommits } from '../workspace/merge.ts';
 import { withProvider } from './members.ts';
-import { isPastDeadline, type TeamSnapshot } from './standing.ts';
 
 /** The capped workers that have work to do, and whose wait is or will be longer than `patience`. Pure. */
 export function dueForFailover(

@@ -16,13 +16,13 @@ import { DroverError } from '../../system/errors.ts';
 import { followSource } from '../sources/index.ts';
 import { lastBegun } from '../tasks/old-task.ts';
 import { finishRelease, releaseAttempt, saveLeftovers } from '../tasks/release.ts';
+import type { TeamSnapshot } from '../tasks/snapshot.ts';
 import { readTeam } from '../tasks/snapshot.ts';
 import { withOwnClone } from '../workspace/exchange.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { isWorker } from '../workspace/layout.ts';
 import { writeFolder } from './folder.ts';
 import { closeLogSession } from './log-session.ts';
-import type { TeamSnapshot } from './standing.ts';
 
 const CHECKPOINT =
   'The team is shutting down in a few seconds. Commit what you have now, finished or not, and end your turn.';

@@ -1,18 +1,9 @@
-import type { Agent, AgentState, Attempt, Message, Task, Team } from '../../store/schema.ts';
+import type { Agent, AgentState, Message } from '../../store/schema.ts';
 import { plural } from '../../system/text.ts';
 import { isUnreported } from '../sources/index.ts';
 import { isSettled, readyTasks } from '../tasks/graph.ts';
+import { isPastDeadline, type TeamSnapshot } from '../tasks/snapshot.ts';
 import { isWorker } from '../workspace/layout.ts';
-
-export interface TeamSnapshot {
-  team: Team;
-  tasks: readonly Task[];
-  members: readonly Agent[];
-  /** The open ones. */
-  attempts: readonly Attempt[];
-  /** Mail that is waiting, for anyone. */
-  mail: readonly Message[];
-}
 
 export type Standing = { kind: 'running' | 'complete' } | { kind: 'stuck'; why: string };
 
@@ -114,8 +105,4 @@ function isGivenUp(agent: Agent, members: readonly Agent[]): boolean {
     // No task is handed to a program that is logged out, so that holds up its idle workers too.
     return peer && fault?.spent && fault.shared && (fault.kind === 'account' || fault.kind === own?.kind);
   });
-}
-
-export function isPastDeadline({ settings }: Team, now: number): boolean {
-  return settings.until !== null && now >= settings.until;
 }

@@ -3,7 +3,7 @@ import { findFullFolder } from '../../agents/lifecycle/room.ts';
 import type { Evidence } from '../../agents/observe/evidence.ts';
 import type { Input } from '../../providers/provider.ts';
 import type { Agent, Message, Team } from '../../store/schema.ts';
-import { isPastDeadline } from '../../swarm/team/standing.ts';
+import { isPastDeadline } from '../../swarm/tasks/snapshot.ts';
 import type { Timings } from '../../system/config.ts';
 import type { World } from '../world.ts';
 import type { Progress } from './progress.ts';

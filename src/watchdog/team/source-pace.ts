@@ -1,6 +1,6 @@
 import type { Context } from '../../agents/context.ts';
 import { followSource, isUnreported } from '../../swarm/sources/index.ts';
-import type { TeamSnapshot } from '../../swarm/team/standing.ts';
+import type { TeamSnapshot } from '../../swarm/tasks/snapshot.ts';
 import type { Jobs } from '../jobs.ts';
 
 /** The least rest between two readings, when there is something to write: short, or longer while bd is failing. */

@@ -1,4 +1,4 @@
-import { isSpent } from '../../../watchdog/budget.ts';
+import { isSpent } from '../../../system/budget.ts';
 import type { CheckSettings } from './settings.ts';
 
 /** What a look at a stale cell found. */

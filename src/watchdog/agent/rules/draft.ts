@@ -1,7 +1,7 @@
 import type { Sight } from '../../../agents/observe/evidence.ts';
 import { composerHolds } from '../../../mail/wording.ts';
+import { recentUses } from '../../../system/budget.ts';
 import { formatDuration } from '../../../system/duration.ts';
-import { recentUses } from '../../budget.ts';
 import { goOn } from '../nudges.ts';
 import type { Planner } from '../planner.ts';
 import { fingerprint } from '../progress.ts';

@@ -1,8 +1,8 @@
 import { STARTING_AT_ONCE } from '../../../agents/lifecycle/ready.ts';
 import type { Evidence } from '../../../agents/observe/evidence.ts';
+import { recentUses } from '../../../system/budget.ts';
 import { formatDuration } from '../../../system/duration.ts';
 import { plural } from '../../../system/text.ts';
-import { recentUses } from '../../budget.ts';
 import { historyOf } from '../history.ts';
 import type { Planner } from '../planner.ts';
 

@@ -1,6 +1,6 @@
 import { hasRecords, type Sight } from '../../../agents/observe/evidence.ts';
+import { recentUses } from '../../../system/budget.ts';
 import { plural } from '../../../system/text.ts';
-import { recentUses } from '../../budget.ts';
 import { type Fault, historyOf } from '../history.ts';
 import type { Planner } from '../planner.ts';
 import type { Progress } from '../progress.ts';
