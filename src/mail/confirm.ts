@@ -1,7 +1,7 @@
 import { hasRecords, type Sight } from '../agents/observe/evidence.ts';
 import { recordState } from '../agents/observe/state-entry.ts';
 import { findAgent, updateAgent } from '../store/agents.ts';
-import { aboutAgent, record } from '../store/journal.ts';
+import { aboutAgent, type NewEntry, record } from '../store/journal.ts';
 import { pendingMessages, requeueMessages, updateMessages } from '../store/messages.ts';
 import type { Agent, Db, Message } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
@@ -113,13 +113,12 @@ async function settleMessage(
     fate === 'queued' ? requeueMessages(tx, [message]) : updateMessages(tx, [message], ['unconfirmed'], changes);
   if ((await settling).length === 0) return;
   const what = `${message.type} ${message.id} from ${message.sender}`;
-  const entries = {
+  const entries: Record<typeof fate, NewEntry> = {
     delivered: { event: 'delivered', text: what },
     queued: { event: 'requeued', text: `${what} never arrived, and will be typed again` },
     doubtful: {
       event: 'unconfirmed',
       text: `${what} was typed, but nothing shows that it arrived, and it will not be typed again: ${oneLine(message.text, 60)}`,
-      alert: true,
     },
   };
   await record(tx, aboutAgent(agent), entries[fate]);

@@ -12,7 +12,6 @@ import { DroverError } from '../system/errors.ts';
 import { readUserFile } from '../system/files.ts';
 import { isAlive } from '../system/processes.ts';
 import { decide } from '../watchdog/agent/decide.ts';
-import { historyOf } from '../watchdog/agent/history.ts';
 import { situationOf } from '../watchdog/agent/situation.ts';
 import { readWorld } from '../watchdog/world.ts';
 import { type Forecast, forecast } from './forecast.ts';
@@ -68,7 +67,7 @@ export async function explainAgent(ctx: Context, name: string): Promise<Explanat
   const evidence = await new Observer(ctx).look(agent);
   const sight = evidence.kind === 'alive' ? evidence : null;
   // The user's liveness probe is the watchdog's to run, so its last word stands.
-  if (sight && state === 'stalled' && historyOf(agent).stall?.key.endsWith(' probe')) sight.probeFailure = reason;
+  if (sight && state === 'stalled' && agent.history.stall?.key.endsWith(' probe')) sight.probeFailure = reason;
   const world = await readWorld(ctx.db, ctx.home.host);
   const now = Date.now();
   const watch = { watchingSince: isAlive(world.host.watchdog) ? 0 : now, restoreAfter: null };

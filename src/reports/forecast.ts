@@ -1,3 +1,4 @@
+import { kindOf } from '../store/events.ts';
 import { isoTime } from '../system/clock.ts';
 import { oneLine } from '../system/text.ts';
 import type { Action } from '../watchdog/agent/actions.ts';
@@ -47,7 +48,9 @@ function describe(action: Action): string | null {
       return 'start it in a new conversation';
     case 'journal':
       if (action.entry.event === 'would') return `only note that ${action.entry.text}`;
-      return action.entry.alert ? `alert you: ${oneLine(action.entry.text.split('\n')[0] ?? '', 120)}` : null;
+      return kindOf(action.entry.event).alert
+        ? `alert you: ${oneLine(action.entry.text.split('\n')[0] ?? '', 120)}`
+        : null;
     case 'deliver':
       return 'type its mail';
     case 'confirm':

@@ -1,4 +1,5 @@
 import { getAgent, listAgents } from '../store/agents.ts';
+import { eventsWith } from '../store/events.ts';
 import type { Agent, Db, Task, Team } from '../store/schema.ts';
 import { listAttempts, listTasks } from '../store/tasks.ts';
 import { isoTime } from '../system/clock.ts';
@@ -43,7 +44,7 @@ export async function readHerd(ctx: Reader, name?: string): Promise<Herd> {
     teams.filter(({ tasks }) => tasks.some(({ status }) => status === 'blocked')),
   );
   const watchdog = await watchdogStatus(ctx);
-  const alerts = await standingAlerts(db);
+  const alerts = await openAlerts(db);
   return {
     watchdog,
     needs: findNeeds({ host: ctx.home.host, watchdog, agents, alerts, teams, blockedAt, now: Date.now() }),
@@ -79,10 +80,8 @@ export function byTeam(a: Agent, b: Agent): number {
   return left === right ? (a.slot ?? 0) - (b.slot ?? 0) : left < right ? -1 : 1;
 }
 
-/** The alerts after which drover does no more for an agent. A cap, say, is news but ends by itself. */
-const GIVING_UP = ['incident', 'draft', 'errored', 'account', 'down', 'disk-full'];
-
-async function standingAlerts(db: Db): Promise<Map<string, string>> {
+/** For each agent that drover has given up on in its present state, what a person was last told. */
+async function openAlerts(db: Db): Promise<Map<string, string>> {
   const rows = await db
     .selectFrom('agents')
     .innerJoin('journal', (join) =>
@@ -90,7 +89,7 @@ async function standingAlerts(db: Db): Promise<Map<string, string>> {
     )
     .select(['agents.name', 'journal.text', 'journal.seq'])
     .where('agents.wanted', '=', 'running')
-    .where('journal.event', 'in', GIVING_UP)
+    .where('journal.event', 'in', eventsWith('needsPerson'))
     .execute();
   return new Map(rows.sort((a, b) => a.seq - b.seq).map(({ name, text }) => [name, gist(text)]));
 }

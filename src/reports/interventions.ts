@@ -1,3 +1,4 @@
+import { kindOf } from '../store/events.ts';
 import type { AgentState, JournalEntry } from '../store/schema.ts';
 import { isoTime } from '../system/clock.ts';
 import { oneLine } from '../system/text.ts';
@@ -21,37 +22,14 @@ export interface StateChange {
   state: AgentState;
 }
 
-/** An action worked if the agent reached one of these states before drover had to act on it again. */
-const GOALS: Record<string, readonly AgentState[]> = {
-  revive: ['working', 'idle'],
-  restore: ['working', 'idle'],
-  failover: ['working', 'idle'],
-  renew: ['working', 'idle'],
-  refused: ['working', 'idle'],
-  dismissed: ['working', 'idle'],
-  nudge: ['working'],
-  enter: ['working', 'idle'],
-  interrupt: ['working', 'idle'],
-  answer: ['working', 'idle', 'capped'],
-};
-
-const WITHOUT_GOAL: Record<string, Intervention['outcome']> = {
-  help: 'handed-over',
-  incident: 'handed-over',
-  breaker: 'handed-over',
-  would: 'not-taken',
-};
-
 /** Past this, what an agent does is no longer put down to the action. */
 const EFFECT_MS = 5 * 60_000;
 /** An agent that falls into one of these states this soon after reaching its goal was not helped. */
 const RELAPSES: readonly AgentState[] = ['capped', 'retrying', 'errored', 'exited'];
 const RELAPSE_MS = 10_000;
 
-export const INTERVENTIONS = [...Object.keys(GOALS), ...Object.keys(WITHOUT_GOAL)];
-
 export function isIntervention({ event }: Pick<JournalEntry, 'event'>): boolean {
-  return INTERVENTIONS.includes(event);
+  return kindOf(event).intervention !== undefined;
 }
 
 /** The journal's interventions, each judged by what its agent did next. Pure. */
@@ -65,7 +43,7 @@ export function findInterventions(
   for (const entry of entries.toReversed()) {
     const { at, agent, team, event, text } = entry;
     const later = next.get(agent) ?? {};
-    if (event === 'task-verifying' || event === 'task-done') next.set(agent, { ...later, handIn: at });
+    if (kindOf(event).handsIn) next.set(agent, { ...later, handIn: at });
     if (!isIntervention(entry)) continue;
     const judged = judge(entry, changes.get(agent ?? '') ?? [], later, now);
     found.push({
@@ -88,8 +66,8 @@ function judge(
   later: { action?: JournalEntry; handIn?: number },
   now: number,
 ): Pick<Intervention, 'outcome' | 'result'> {
-  const goals = GOALS[event];
-  if (!goals) return { outcome: WITHOUT_GOAL[event] ?? 'handed-over', result: null };
+  const goals = kindOf(event).intervention ?? 'handed-over';
+  if (typeof goals === 'string') return { outcome: goals, result: null };
   // An interrupt and the nudge that follows it are one step.
   const superseded = event === 'interrupt' && later.action?.event === 'nudge' ? undefined : later.action?.at;
   const end = Math.min(superseded ?? Number.POSITIVE_INFINITY, at + EFFECT_MS);

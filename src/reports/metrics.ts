@@ -1,12 +1,13 @@
+import { eventsWith } from '../store/events.ts';
 import { AGENT_STATES } from '../store/schema.ts';
 import { TASK_LOOKS } from './activity.ts';
 import { readHerd } from './herd.ts';
-import { INTERVENTIONS } from './interventions.ts';
 import type { Reader } from './status.ts';
 
 type Sample = [labels: Record<string, string>, value: number | boolean];
 
 const HOUR_MS = 3_600_000;
+const INTERVENTIONS = eventsWith('intervention');
 
 /** Prometheus's text format. All are gauges: the journal is pruned, so no count of its entries only rises. */
 export async function readMetrics(ctx: Reader): Promise<string> {

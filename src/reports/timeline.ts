@@ -1,4 +1,5 @@
 import { listAgents } from '../store/agents.ts';
+import { eventsWith, kindOf } from '../store/events.ts';
 import { getHost } from '../store/hosts.ts';
 import { readJournal } from '../store/journal.ts';
 import type { Agent, AgentState, JournalEntry } from '../store/schema.ts';
@@ -53,8 +54,6 @@ export interface History extends Period {
   silent?: readonly { host: string; since: number }[];
 }
 
-const LAUNCHES = ['spawn', 'restart', 'revive', 'restore', 'fresh-context', 'failover', 'renew', 'adopt'];
-const ENDINGS = ['stop', 'stopped', 'exited', 'remove'];
 const WATCH_EVENTS = ['watchdog-start', 'watchdog-stop'];
 /** A watchdog that starts on demand takes a moment, which is not worth a line. */
 const SHORTEST_GAP_MS = 5000;
@@ -68,7 +67,7 @@ export async function readHistory({ db, home: { host } }: Reader, periodMs: numb
     return db.selectFrom('journal').selectAll().where('seq', 'in', earlier).execute();
   };
   const earlier = [
-    ...(await lastBefore(['state', ...LAUNCHES, ...ENDINGS], 'agent')),
+    ...(await lastBefore(['state', ...eventsWith('becomes')], 'agent')),
     ...(await lastBefore(WATCH_EVENTS, 'host')),
   ];
   const own = await getHost(db, host);
@@ -149,8 +148,7 @@ function findLives({ entries, agents }: History): Map<string, Life> {
 
 function stateAfter({ event, detail }: JournalEntry): AgentState | null {
   if (event === 'state') return isAgentState(detail?.state) ? detail.state : null;
-  if (LAUNCHES.includes(event)) return 'starting';
-  return ENDINGS.includes(event) ? 'stopped' : null;
+  return kindOf(event).becomes ?? null;
 }
 
 function findGaps({ entries, down, silent = [], to }: History): Gap[] {

@@ -1,4 +1,5 @@
 import { plainText } from '../system/text.ts';
+import { type JournalEvent, kindOf } from './events.ts';
 import { redactorFor } from './redaction.ts';
 import type { Agent, Db, JournalEntry, Team } from './schema.ts';
 
@@ -10,14 +11,12 @@ export interface Subject {
 }
 
 export interface NewEntry {
-  event: string;
+  event: JournalEvent;
   text: string;
+  /** Only for an event that alerts `sometimes`. */
   alert?: boolean;
   detail?: Record<string, unknown>;
 }
-
-/** Entries that are all drover's own words. Starting an agent or a watchdog makes these, and is spared the scanner. */
-const QUOTES_NOTHING = /^(spawn|adopt|launch|restore|stop|remove|delivered|watchdog-start|gap)$/;
 
 export function aboutAgent(agent: Pick<Agent, 'host' | 'name' | 'team'>): Subject {
   return { host: agent.host, agent: agent.name, team: agent.team };
@@ -29,9 +28,11 @@ export function aboutTeam(team: Pick<Team, 'host' | 'name'>, agent: string | nul
 
 /** Its text and evidence are stored without secrets, since logs, notifications and reports are all made from them. */
 export async function record(db: Db, subject: Subject, entry: NewEntry): Promise<void> {
-  const { event, alert = false } = entry;
+  const { event } = entry;
+  const kind = kindOf(event);
+  const alert = entry.alert ?? kind.alert === true;
   const said = { text: plainText(entry.text), detail: entry.detail ?? null };
-  const isBare = QUOTES_NOTHING.test(event) || (event === 'state' && /^[a-z]+$/.test(said.text));
+  const isBare = kind.ownWords || (event === 'state' && /^[a-z]+$/.test(said.text));
   const { text, detail } = isBare ? said : (await redactorFor(db, subject)).data(said);
   await db
     .insertInto('journal')
@@ -56,7 +57,7 @@ export function readJournal(db: Db, filter: JournalFilter = {}): Promise<Journal
 }
 
 /** The `seq` of the agent's newest entry of that kind. */
-export async function lastEntry(db: Db, agent: string, event: string): Promise<number | null> {
+export async function lastEntry(db: Db, agent: string, event: JournalEvent): Promise<number | null> {
   const query = db.selectFrom('journal').select(({ fn }) => fn.max<number | null>('seq').as('seq'));
   return (await query.where('agent', '=', agent).where('event', '=', event).executeTakeFirstOrThrow()).seq;
 }

@@ -7,6 +7,7 @@ import type { HandbackTable, SubagentTable } from './tables/subagents.ts';
 import type { AttemptTable, TaskTable } from './tables/tasks.ts';
 import type { TeamTable } from './tables/teams.ts';
 
+export type * from './tables/agent-history.ts';
 export * from './tables/agents.ts';
 export type * from './tables/hosts.ts';
 export type * from './tables/journal.ts';

@@ -18,7 +18,7 @@ export async function reportCap(tx: Db, registry: Registry, generations: readonl
   if (!last) return '';
   if (!last.trail.some((step) => step.startsWith(CAP_NOTE))) {
     const text = `${CAP_NOTE}: none of ${attempts.length} finished ${JSON.stringify(last.task)}`;
-    await changeRow(tx, registry, last, {}, { event: 'cap', text, alert: true });
+    await changeRow(tx, registry, last, {}, { event: 'cap', text });
   }
   const force = ['drover', 'subagent', 'spawn', ...registry.flags, '--name', last.name, '--task', last.task, '--force'];
   return [

@@ -17,7 +17,6 @@ export interface Registry {
 export interface Happening {
   event: string;
   text: string;
-  alert?: boolean;
 }
 
 export const MAIL_TYPE = 'subagent';
@@ -108,9 +107,9 @@ export function labelOf({ name, gen }: Pick<Subagent, 'name' | 'gen'>): string {
   return `${name} gen=${gen}`;
 }
 
-function journal(tx: Db, registry: Registry, row: Subagent, { event, text, alert }: Happening): Promise<void> {
+function journal(tx: Db, registry: Registry, row: Subagent, { event, text }: Happening): Promise<void> {
   const { host, parent, flags } = registry;
   const detail = { subagent: row.name, gen: row.gen, ...(!parent && { stateDir: flags[1] }) };
-  const entry = { event: `subagent-${event}`, text: `subagent ${labelOf(row)}: ${text}`, alert, detail };
+  const entry = { event: `subagent-${event}`, text: `subagent ${labelOf(row)}: ${text}`, detail } as const;
   return record(tx, { host, agent: parent?.name, team: parent?.team }, entry);
 }

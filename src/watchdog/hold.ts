@@ -2,14 +2,14 @@ import { checkFence } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
 import { getHost, updateHost } from '../store/hosts.ts';
-import { aboutTeam, record } from '../store/journal.ts';
+import { aboutTeam, type NewEntry, record } from '../store/journal.ts';
 import { PERSON } from '../store/messages.ts';
 import { getTeam, listTeams, updateTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 
 /** Sets or lifts the brake on one team, or on this machine. Returns whether what was named is held afterwards. */
 export async function setHold(ctx: Context, teamName: string | undefined, held: boolean): Promise<boolean> {
-  const entry = {
+  const entry: NewEntry = {
     event: held ? 'hold' : 'release',
     text: `${held ? 'held' : 'released'} by ${ctx.caller?.name ?? PERSON}`,
   };

@@ -36,7 +36,7 @@ export class InstallWatch {
       this.#ctx.reconfigure(loadConfig());
     } catch (error) {
       const text = `${messageOf(error)}\nThe watchdog goes on with the config as it was.`;
-      await record(db, { host: home.host }, { event: 'bad-config', text, alert: true });
+      await record(db, { host: home.host }, { event: 'bad-config', text });
     }
     return true;
   }

@@ -120,7 +120,7 @@ export class Loop {
       await this.#reader.beat(now);
       for (const { name, message } of this.#jobs.takeLastingFailures(ctx.config.timings.tick)) {
         const text = `the watchdog keeps failing at "${name}", and goes on trying: ${message}`;
-        await record(ctx.db, { host: ctx.home.host }, { event: 'watchdog-error', text, alert: true });
+        await record(ctx.db, { host: ctx.home.host }, { event: 'watchdog-error', text });
       }
     }
     return null;

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import type { Dialog } from '../../src/providers/screens/reading.ts';
+import { kindOf } from '../../src/store/events.ts';
 import type { Action } from '../../src/watchdog/agent/actions.ts';
 import { decide } from '../../src/watchdog/agent/decide.ts';
 import type { Mode } from '../../src/watchdog/agent/situation.ts';
@@ -165,7 +166,7 @@ export class Night {
     const { now } = this;
     switch (action.kind) {
       case 'journal':
-        if (action.entry.alert) this.#alerts.push({ agent: agent.row.name, event: action.entry.event });
+        if (kindOf(action.entry.event).alert) this.#alerts.push({ agent: agent.row.name, event: action.entry.event });
         break;
       case 'relaunch':
         agent.row = {

@@ -1,6 +1,7 @@
 import { defaultSpec } from '../../src/agents/launch/spec.ts';
 import type { Evidence, Sight } from '../../src/agents/observe/evidence.ts';
 import type { Reading } from '../../src/providers/screens/reading.ts';
+import { kindOf } from '../../src/store/events.ts';
 import type { Agent, Message } from '../../src/store/schema.ts';
 import { loadConfig } from '../../src/system/config.ts';
 import type { Pane } from '../../src/system/tmux/panes.ts';
@@ -81,7 +82,7 @@ export function watch(...rows: Agent[]) {
     rows[index] = { ...agent, ...decision.changes };
     progress.set(index, decision.progress);
     return decision.actions.map((action) =>
-      action.kind === 'journal' ? `${action.entry.event}${action.entry.alert ? '!' : ''}` : action.kind,
+      action.kind === 'journal' ? `${action.entry.event}${kindOf(action.entry.event).alert ? '!' : ''}` : action.kind,
     );
   };
   return { rows, look };

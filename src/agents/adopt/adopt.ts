@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import type { Environment } from '../../providers/provider.ts';
 import { findAgent, listAgents, updateAgent } from '../../store/agents.ts';
+import type { NewEntry } from '../../store/journal.ts';
 import type { Agent } from '../../store/schema.ts';
 import { atomically } from '../../store/transaction.ts';
 import { DroverError, messageOf } from '../../system/errors.ts';
@@ -146,7 +147,7 @@ async function adopt(ctx: Context, found: Discovered, name: string, options: Ado
     }
     if (options.dryRun) return null;
     saveEnvironment(ctx.home, name, env);
-    const entry = { event: 'adopt', text: `${provider.name} in pane ${pane.id}, in ${spec.cwd}` };
+    const entry: NewEntry = { event: 'adopt', text: `${provider.name} in pane ${pane.id}, in ${spec.cwd}` };
     // The launch stays pending, and reserved, until the pane is tagged. With a placement there is nothing to launch.
     const added = await addAgent(tx, { ...agent, host: ctx.home.host, socket: options.socket }, entry);
     const placed = placementOf(added, { pane, pid: process.pid, borrowed: true });

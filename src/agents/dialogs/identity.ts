@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { withCalls } from '../../providers/calls.ts';
 import type { Provider, RecordSource, Records } from '../../providers/provider.ts';
 import type { Dialog, Reading } from '../../providers/screens/reading.ts';
+import { eventsWith } from '../../store/events.ts';
 import type { Agent, Db } from '../../store/schema.ts';
 
 // What makes a dialog the one that a person saw, and no other.
@@ -55,7 +56,7 @@ async function lastClosed(db: Db, { name }: Agent): Promise<number | undefined> 
     .selectFrom('journal')
     .select('seq')
     .where('agent', '=', name)
-    .where('event', 'in', ['answer', 'refused', 'dismissed', 'state'])
+    .where('event', 'in', [...eventsWith('closesDialog'), 'state'])
     .where((where) => where.or([where('event', '!=', 'state'), where('text', 'not like', 'blocked%')]))
     .orderBy('seq', 'desc')
     .limit(1)

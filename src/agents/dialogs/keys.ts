@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { squashed } from '../../providers/calls.ts';
 import type { Dialog } from '../../providers/screens/reading.ts';
-import { aboutAgent, record } from '../../store/journal.ts';
+import { aboutAgent, type NewEntry, record } from '../../store/journal.ts';
 import type { Agent } from '../../store/schema.ts';
 import { waitFor } from '../../system/clock.ts';
 import { DroverError } from '../../system/errors.ts';
@@ -48,7 +48,7 @@ export class DialogKeys {
     await this.#select(index);
     // The text is left out, since it can be a password.
     const what = [label && `chose "${label}"`, text !== undefined && 'typed an answer'].filter(Boolean).join(' and ');
-    const entry = { event: 'answer', text: `${by} ${what}`, detail: { dialog: this.#dialog.text } };
+    const entry: NewEntry = { event: 'answer', text: `${by} ${what}`, detail: { dialog: this.#dialog.text } };
     await record(this.#ctx.db, aboutAgent(this.#agent), entry);
     let seen = this.#require(await this.look(), index);
     if (text !== undefined && this.#dialog.field?.line) return this.#typeLine(seen.sight, text);

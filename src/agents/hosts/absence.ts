@@ -37,6 +37,6 @@ export async function recordAbsence(ctx: Context, host: string): Promise<void> {
       await record(tx, aboutAgent(agent), { event: 'state', text: `${state}: ${reason}`, detail: { state, reason } });
     }
     const text = `host ${host} is silent, so nothing is known of its ${plural(agents.length, 'agent')}\nSee: drover hosts`;
-    await record(tx, { host: ctx.home.host }, { event: 'host-silent', text, alert: true, detail: { host } });
+    await record(tx, { host: ctx.home.host }, { event: 'host-silent', text, detail: { host } });
   });
 }

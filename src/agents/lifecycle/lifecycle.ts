@@ -1,5 +1,5 @@
 import { getAgent, updateAgent } from '../../store/agents.ts';
-import { aboutAgent, record } from '../../store/journal.ts';
+import { aboutAgent, type NewEntry, record } from '../../store/journal.ts';
 import { PERSON, withdrawMessages } from '../../store/messages.ts';
 import type { Agent } from '../../store/schema.ts';
 import { isElsewhere } from '../../store/sharing.ts';
@@ -51,7 +51,7 @@ export async function restartAgent(ctx: Context, name: string, options: { fresh?
   await buildCommand(ctx, agent, loadEnvironment(ctx.home, name));
   await atomically(ctx.db, async (tx) => {
     await checkFence(tx, ctx.caller);
-    const entry = {
+    const entry: NewEntry = {
       event: 'restart',
       text: `restarted by ${asker(ctx)}${options.fresh ? ', in a new conversation' : ''}`,
     };

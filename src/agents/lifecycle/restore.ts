@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import { getAgent, listAgents } from '../../store/agents.ts';
+import type { NewEntry } from '../../store/journal.ts';
 import { PERSON } from '../../store/messages.ts';
 import type { Agent } from '../../store/schema.ts';
 import { isElsewhere } from '../../store/sharing.ts';
@@ -50,8 +51,8 @@ async function restore(ctx: Context, agent: Agent): Promise<Agent> {
   }
   await atomically(ctx.db, async (tx) => {
     await checkFence(tx, ctx.caller);
-    const entry = { event: 'restore', text: `restored by ${ctx.caller?.name ?? PERSON}` };
-    const cutOff = 'midTurn' in agent.history && agent.history.midTurn === true;
+    const entry: NewEntry = { event: 'restore', text: `restored by ${ctx.caller?.name ?? PERSON}` };
+    const cutOff = agent.history.midTurn ?? false;
     await requestRestart(tx, agent, { entry, changes: { history: {} }, cutOff });
   });
   await wakeWatchdog(ctx);

@@ -51,7 +51,7 @@ async function postpone(ctx: Context, agent: Agent, cause: unknown): Promise<Dro
   // The store may have no room either.
   await atomically(ctx.db, async (tx) => {
     if (!(await updateAgent(tx, agent, { reason, launchedAt: Date.now() })) || agent.reason === reason) return;
-    await record(tx, aboutAgent(agent), { event: 'disk-full', text: `${reason}: ${messageOf(cause)}`, alert: true });
+    await record(tx, aboutAgent(agent), { event: 'disk-full', text: `${reason}: ${messageOf(cause)}` });
   }).catch(() => {});
   return new DroverError('failed', `agent "${agent.name}" has not started: ${reason}.`, messageOf(cause));
 }
@@ -62,7 +62,7 @@ async function stop(ctx: Context, agent: Agent): Promise<void> {
   const sweep = ended || agent.state === 'exited';
   const survivors = await clearAway(ctx, agent, async () => (sweep ? endAgentProcesses(ctx, agent) : []));
   const reason = survivors.length > 0 ? `these processes would not end: ${survivors.join(', ')}` : null;
-  if (reason) await record(ctx.db, aboutAgent(agent), { event: 'survivors', text: reason, alert: true });
+  if (reason) await record(ctx.db, aboutAgent(agent), { event: 'survivors', text: reason });
   const strays = ended && agent.state !== 'stopped' ? findStrays(agent) : [];
   const text = `these began in its folder while it ran, and were left since they may be yours: ${describeProcesses(strays)}`;
   if (strays.length > 0) await record(ctx.db, aboutAgent(agent), { event: 'strays', text });

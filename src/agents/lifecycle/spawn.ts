@@ -1,5 +1,6 @@
 import type { Environment } from '../../providers/provider.ts';
 import { findAgent, listAgents } from '../../store/agents.ts';
+import type { NewEntry } from '../../store/journal.ts';
 import { addMessage, PERSON } from '../../store/messages.ts';
 import type { Agent, Db } from '../../store/schema.ts';
 import { isElsewhere } from '../../store/sharing.ts';
@@ -92,7 +93,7 @@ export async function spawnAgent(ctx: Context, request: SpawnRequest, socket: st
     if (current?.generation !== earlier?.generation) return false;
     await checkConversationIsFree(tx, wanted);
     saveEnvironment(ctx.home, wanted.name, request.env);
-    const entry = { event: 'spawn', text: `${wanted.provider} in ${wanted.spec.cwd}` };
+    const entry: NewEntry = { event: 'spawn', text: `${wanted.provider} in ${wanted.spec.cwd}` };
     const agent = { ...wanted, host: ctx.home.host, socket };
     const operator = isAlive(current?.operator ?? null) ? {} : { operator: thisProcess() };
     if (current) await requestLaunch(tx, current, entry, { ...agent, ...operator, proven: false, history: {} });

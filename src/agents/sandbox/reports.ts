@@ -1,5 +1,5 @@
 import { findAgent } from '../../store/agents.ts';
-import { aboutAgent, record } from '../../store/journal.ts';
+import { aboutAgent, type NewEntry, record } from '../../store/journal.ts';
 import type { Agent } from '../../store/schema.ts';
 import { checkFence } from '../caller.ts';
 import { type Context, openContext } from '../context.ts';
@@ -10,12 +10,12 @@ import { wakeWatchdog } from '../wake.ts';
 
 /** It is told even of an agent that has been stopped, since a sandbox is looked at once more as it ends. */
 export function alertOwner(text: string): Promise<void> {
-  return asAgent((ctx, agent) => record(ctx.db, aboutAgent(agent), { event: 'sandbox', text, alert: true }));
+  return asAgent((ctx, agent) => record(ctx.db, aboutAgent(agent), { event: 'sandbox', text }));
 }
 
 /** The agent did nothing wrong, so this spends none of its restarts. */
 export function askForRestart(why: string): Promise<void> {
-  const entry = { event: 'sandbox-renewed', text: `restarted, since ${why}` };
+  const entry: NewEntry = { event: 'sandbox-renewed', text: `restarted, since ${why}` };
   return asAgent(async (ctx, agent) => {
     await checkFence(ctx.db, ctx.caller);
     await requestRestart(ctx.db, agent, { entry, changes: {}, cutOff: agent.state !== 'idle' });

@@ -1,6 +1,5 @@
+import { kindOf } from '../../store/events.ts';
 import type { JournalEntry } from '../../store/schema.ts';
-
-const TOLD = /^(task-(started|done|rejected|released|blocked)|created|baseline|revive|nudge|finalized)$/;
 
 /** A journal entry as a line of the demo; null for one that would only be noise. */
 export function narrate({ event, text, agent, alert }: JournalEntry): string | null {
@@ -10,7 +9,7 @@ export function narrate({ event, text, agent, alert }: JournalEntry): string | n
   if (event === 'task-started') return step(who, `takes ${line}`);
   if (event === 'created') return step(who, line.replace(/, in .*/, ''));
   const resumed = event === 'launch' && line.includes('resuming');
-  return TOLD.test(event) || resumed || alert ? step(who, line) : null;
+  return kindOf(event).narrated || resumed || alert ? step(who, line) : null;
 }
 
 export function step(who: string, what: string): string {

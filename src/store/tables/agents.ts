@@ -1,7 +1,7 @@
 import type { Selectable } from 'kysely';
 import type { ProcessId } from '../../system/process-table.ts';
-
 import type { UnattachedOption } from '../../system/tmux/unattached.ts';
+import type { AgentHistory } from './agent-history.ts';
 
 export const AGENT_STATES = [
   'starting',
@@ -115,7 +115,7 @@ export interface AgentTable {
   resetsAt: number | null;
   background: boolean;
   /** The watchdog's memory of its recoveries. */
-  history: object;
+  history: AgentHistory;
   launchedAt: number;
   createdAt: number;
 }

@@ -6,6 +6,7 @@ export interface JournalTable {
   host: string;
   agent: string | null;
   team: string | null;
+  /** A `JournalEvent`, or one that another version of drover recorded. */
   event: string;
   text: string;
   /** A person should be told. */

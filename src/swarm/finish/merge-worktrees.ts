@@ -1,5 +1,5 @@
 import type { Context } from '../../agents/context.ts';
-import { aboutTeam, record } from '../../store/journal.ts';
+import { aboutTeam, type NewEntry, record } from '../../store/journal.ts';
 import { operating } from '../../store/operator.ts';
 import type { Task, Team } from '../../store/schema.ts';
 import { getTeam } from '../../store/teams.ts';
@@ -67,7 +67,7 @@ async function recover(ctx: Context, team: Team, tell: GateOptions['tell']): Pro
   for (const { move, outcome } of settled) {
     const text = `An earlier merge of team ${move.team} into ${move.branch} was cut short, and is now ${outcome}.`;
     tell(text);
-    const entry = { event: `merge-${outcome}`, text, detail: { from: move.from, to: move.to } };
+    const entry: NewEntry = { event: `merge-${outcome}`, text, detail: { from: move.from, to: move.to } };
     await record(ctx.db, { host: team.host, team: move.team }, entry);
   }
   return settled.at(-1)?.outcome ?? null;

@@ -1,3 +1,4 @@
+import { kindOf } from '../../store/events.ts';
 import { PERSON } from '../../store/messages.ts';
 import type { JournalEntry, Task, Team } from '../../store/schema.ts';
 import { isoTime } from '../../system/clock.ts';
@@ -61,10 +62,6 @@ export interface Findings {
   startedAt: number;
 }
 
-/** Events that every run has, which would bury the ones worth reading. */
-const ROUTINE =
-  /^(spawn|launch|state|delivered|created|sealed|baseline|finalized|fresh-context|adopt|pull-request|task-(added|started|verifying|done))$/;
-
 export function buildReport(home: Home, findings: Findings): FinalizeReport {
   const { snapshot, survey, check, journal } = findings;
   const { team, tasks } = snapshot;
@@ -95,7 +92,7 @@ export function buildReport(home: Home, findings: Findings): FinalizeReport {
     pr_url: findings.pullRequest?.url ?? team.settings.pullRequest?.url ?? null,
     refused: listRefusals(journal),
     watchdog: journal
-      .filter(({ event }) => !ROUTINE.test(event))
+      .filter(({ event }) => !kindOf(event).routine)
       .map(({ at, agent, event, text }) => ({ at: isoTime(at), agent, event, text })),
     next: nextCommands(findings),
     started_at: isoTime(findings.startedAt),

@@ -3,7 +3,7 @@ import type { Context } from '../../agents/context.ts';
 import { requestLaunch, requestStop } from '../../agents/lifecycle/intent.ts';
 import { findAgent, listAgents } from '../../store/agents.ts';
 import { pausedHosts } from '../../store/hosts.ts';
-import { aboutTeam, record } from '../../store/journal.ts';
+import { aboutTeam, type NewEntry, record } from '../../store/journal.ts';
 import { addMessage, WATCHDOG } from '../../store/messages.ts';
 import type { Agent, Attempt, Db, Task, Team } from '../../store/schema.ts';
 import { getTask, listAttempts, listTasks, openAttempts, updateAttempt, updateTask } from '../../store/tasks.ts';
@@ -137,7 +137,11 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
     if (goingOn) await updateTask(tx, team.name, task.id, { saved: null });
     const text = taskBrief(team, await getTask(tx, team.name, task.id), await listTasks(tx, team.name));
     await addMessage(tx, worker, { sender: WATCHDOG, type: 'task', text, attempt: attempt.id });
-    const entry = { event: 'task-started', text: `task ${task.id}: ${task.title}`, detail: { task: task.id } };
+    const entry: NewEntry = {
+      event: 'task-started',
+      text: `task ${task.id}: ${task.title}`,
+      detail: { task: task.id },
+    };
     await record(tx, aboutTeam(team, worker.name), entry);
     if (team.settings.freshContext && last && !sameTask && worker.wanted === 'running') {
       await requestLaunch(

@@ -65,7 +65,7 @@ export async function failOver(ctx: Context, team: Team, worker: Agent): Promise
     if ((await findAgent(tx, worker.name))?.state !== 'capped') return;
     const attempt = await heldAttempt(tx, worker.name);
     const what = attempt ? `task ${attempt.task} and its worktree` : 'its place';
-    const entry = {
+    const entry: NewEntry = {
       event: 'failover',
       text: `${worker.provider} is capped, so ${successor.provider} takes over ${what}`,
     };

@@ -1,7 +1,7 @@
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Context } from '../../agents/context.ts';
-import { aboutTeam, readJournal, record } from '../../store/journal.ts';
+import { aboutTeam, type NewEntry, readJournal, record } from '../../store/journal.ts';
 import type { JournalEntry, Team } from '../../store/schema.ts';
 import { atomically } from '../../store/transaction.ts';
 import { readIfExists, writeWhole } from '../../system/files.ts';
@@ -49,7 +49,7 @@ export async function noteCheckoutChanges(ctx: Context, team: Team): Promise<voi
     const known = changesIn(await readJournal(tx, { team: team.name, since: team.createdAt }));
     const fresh = changed.filter((name) => !known.includes(name)).slice(0, Math.max(MAX_NAMED - known.length, 0));
     if (fresh.length === 0) return;
-    const entry = { event: EVENT, text: describe(team, fresh), detail: { changed: fresh } };
+    const entry: NewEntry = { event: EVENT, text: describe(team, fresh), detail: { changed: fresh } };
     await record(tx, aboutTeam(team), { ...entry, alert: known.length === 0 });
   });
 }

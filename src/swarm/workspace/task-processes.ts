@@ -1,7 +1,7 @@
 import type { Context } from '../../agents/context.ts';
 import { findCommands } from '../../agents/observe/running-commands.ts';
 import { findAgent } from '../../store/agents.ts';
-import { aboutAgent, record } from '../../store/journal.ts';
+import { aboutAgent, type NewEntry, record } from '../../store/journal.ts';
 import { operating } from '../../store/operator.ts';
 import type { Agent, Attempt, Team } from '../../store/schema.ts';
 import { waitFor } from '../../system/clock.ts';
@@ -64,8 +64,8 @@ async function endCommands(ctx: Context, attempt: Attempt, until: number, patien
     const text = `task ${attempt.task} is over, so what it left running was ended: ${describeProcesses(left)}`;
     const survivors = await endProcesses(() => find(worker), ctx.config.timings.stop);
     const failure = `these processes of task ${attempt.task} would not end: ${describeProcesses(survivors)}`;
-    const entry =
-      survivors.length > 0 ? { event: 'survivors', text: failure, alert: true } : { event: 'processes-ended', text };
+    const entry: NewEntry =
+      survivors.length > 0 ? { event: 'survivors', text: failure } : { event: 'processes-ended', text };
     await record(ctx.db, aboutAgent(worker), entry);
   });
 }

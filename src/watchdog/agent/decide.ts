@@ -113,7 +113,8 @@ function decideAlive(plan: Planner, sight: Sight, progress: Progress): void {
 
 /** Doubt means alive: `unknown`, like a slow start, leads to an alert and to nothing else. */
 function alertIfLasting(plan: Planner): void {
-  const { state, reason } = plan.verdict;
+  const { reason } = plan.verdict;
+  const state = plan.verdict.state === 'starting' ? 'starting' : 'unknown';
   const patience = state === 'starting' ? plan.timings.start : plan.timings.tick;
   if (!plan.wasTold(state) && !plan.lasted(plan.since, patience)) return;
   const text = `it has been ${state} for ${formatDuration(patience)}${reason ? `: ${reason}` : ''}`;

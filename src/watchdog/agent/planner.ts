@@ -1,9 +1,9 @@
 import type { Verdict } from '../../agents/observe/verdict.ts';
+import type { JournalEvent } from '../../store/events.ts';
 import type { NewEntry } from '../../store/journal.ts';
-import type { Agent } from '../../store/schema.ts';
+import type { Agent, AgentHistory, Ladder } from '../../store/schema.ts';
 import type { Timings } from '../../system/config.ts';
 import type { Action } from './actions.ts';
-import { type History, historyOf, type Ladder } from './history.ts';
 import type { Situation } from './situation.ts';
 
 type LadderName = 'duty' | 'draft' | 'stall' | 'dialog' | 'dismissal' | 'overflow' | 'interrupt';
@@ -14,7 +14,7 @@ export class Planner {
   readonly agent: Agent;
   readonly timings: Timings;
   readonly now: number;
-  readonly history: History;
+  readonly history: AgentHistory;
   readonly actions: Action[] = [];
   verdict: Verdict;
   lookAt: number | null = null;
@@ -27,7 +27,7 @@ export class Planner {
     this.timings = situation.policy.timings;
     this.now = now;
     this.verdict = verdict;
-    this.history = structuredClone(historyOf(situation.agent));
+    this.history = structuredClone(situation.agent.history);
   }
 
   /** When the agent came into the state that it is in now. */
@@ -73,13 +73,13 @@ export class Planner {
   }
 
   /** A journal entry, with the evidence for it. */
-  entry(event: string, text: string, alert = false): NewEntry {
+  entry(event: JournalEvent, text: string): NewEntry {
     const { state, rule, reason } = this.verdict;
-    return { event, text, alert, detail: { state, rule, reason } };
+    return { event, text, detail: { state, rule, reason } };
   }
 
-  journal(event: string, text: string, alert = false): void {
-    this.add({ kind: 'journal', entry: this.entry(event, text, alert) });
+  journal(event: JournalEvent, text: string): void {
+    this.add({ kind: 'journal', entry: this.entry(event, text) });
   }
 
   wasTold(cause: string): boolean {
@@ -92,8 +92,8 @@ export class Planner {
     return !this.wasTold(cause);
   }
 
-  alertOnce(event: string, text: string, cause = event): void {
-    if (this.isNews(cause)) this.journal(event, text, true);
+  alertOnce(event: JournalEvent, text: string, cause: string = event): void {
+    if (this.isNews(cause)) this.journal(event, text);
   }
 
   /** Every recovery asks this first, and spends nothing unless it is true. `what` completes "it would …". */

@@ -1,7 +1,6 @@
 import type { Agent } from '../../store/schema.ts';
 import type { Pane } from '../../system/tmux/panes.ts';
 import type { World } from '../world.ts';
-import { historyOf } from './history.ts';
 import { modeOf } from './situation.ts';
 
 /** An agent that prints nothing can still change: its records, or the process that has its terminal. */
@@ -26,7 +25,7 @@ interface Look {
 /** Whether the watchdog has anything to do for this agent, now or later. */
 export function needsWatching(agent: Agent): boolean {
   if (agent.pending) return true;
-  return agent.wanted === 'running' && (agent.state !== 'lost' || historyOf(agent).restoring === true);
+  return agent.wanted === 'running' && (agent.state !== 'lost' || agent.history.restoring === true);
 }
 
 /** Says when an agent is worth a look: a look costs a capture and a parse, and most agents are quiet most of the time. */

@@ -18,7 +18,6 @@ import { withOwnClone } from '../../swarm/workspace/exchange.ts';
 import { endFinishedTasks, endTaskProcesses } from '../../swarm/workspace/task-processes.ts';
 import { formatDuration } from '../../system/duration.ts';
 import { availableMemoryMb } from '../../system/memory.ts';
-import { historyOf } from '../agent/history.ts';
 import { needsWatching } from '../agent/schedule.ts';
 import { modeOf } from '../agent/situation.ts';
 import type { Jobs } from '../jobs.ts';
@@ -124,7 +123,7 @@ async function advanceAttempt(
   const job = (work: () => Promise<unknown>): void => jobs.start(worktreeJob(attempt), work);
   const worker = members.find(({ name }) => name === attempt.agent);
   const paused = isPaused(world, team);
-  const { fault, awaitingRoom = false } = worker ? historyOf(worker) : {};
+  const { fault, awaitingRoom = false } = worker ? worker.history : {};
   const excused = paused || attempt.phase !== 'working' || fault !== undefined || awaitingRoom;
   const elapsed = await clock.elapsed(ctx.db, attempt, excused, Date.now());
   const { taskTimeout } = team.settings;
@@ -142,7 +141,7 @@ async function advanceAttempt(
   } else if (paused) return;
   else if (attempt.phase === 'preparing') job(() => startAttempt(ctx, team, attempt));
   else if (
-    historyOf(worker).restarts?.some((at) => at > attempt.startedAt) &&
+    worker.history.restarts?.some((at) => at > attempt.startedAt) &&
     (await hasSpentAWorker(ctx, attempt, members))
   ) {
     const reason = `${attempt.agent} crashed on it, as the worker before it did`;
@@ -171,10 +170,10 @@ function roomForTasks({ ctx }: Drive, { team, attempts }: TeamSnapshot): number 
 /** Agents of one program on one machine share a login, so a task given to any of them would fail too. */
 export function isLoggedOut(agents: readonly Agent[], worker: Agent): boolean {
   const peers = agents.filter(({ provider, host }) => provider === worker.provider && host === worker.host);
-  const workedAt = Math.max(worker.launchedAt, ...peers.map((peer) => historyOf(peer).recoveredAt ?? 0));
+  const workedAt = Math.max(worker.launchedAt, ...peers.map((peer) => peer.history.recoveredAt ?? 0));
   // A failure that nobody has seen since a launch or a success may be only an old banner.
   return peers.filter(needsWatching).some((peer) => {
-    const { fault } = historyOf(peer);
+    const { fault } = peer.history;
     return fault?.kind === 'account' && fault.at > workedAt;
   });
 }

@@ -8,6 +8,7 @@ import { probe } from '../../../agents/observe/liveness.ts';
 import { Observer } from '../../../agents/observe/observer.ts';
 import { wakeWatchdog } from '../../../agents/wake.ts';
 import { getHost } from '../../../store/hosts.ts';
+import type { NewEntry } from '../../../store/journal.ts';
 import { addMessage, pendingMessages, WATCHDOG } from '../../../store/messages.ts';
 import type { Agent } from '../../../store/schema.ts';
 import { findTeam } from '../../../store/teams.ts';
@@ -77,7 +78,7 @@ export async function relaunch(ctx: Context, agent: Agent, decision: string, mod
   const spec = { ...agent.spec, model: model ?? agent.spec.model };
   // A launch that is bound to fail must not cost a running agent.
   await buildCommand(ctx, { ...agent, spec }, loadEnvironment(ctx.home, agent.name));
-  const entry = {
+  const entry: NewEntry = {
     event: 'restart',
     text: `restarted by watchdog --check (${decision})${model ? `, on ${model}` : ''}`,
   };

@@ -3,7 +3,7 @@ import { type Context, openContext } from '../../../agents/context.ts';
 import { permit } from '../../../agents/permit.ts';
 import { wakeWatchdog } from '../../../agents/wake.ts';
 import { getHost } from '../../../store/hosts.ts';
-import { record } from '../../../store/journal.ts';
+import { type NewEntry, record } from '../../../store/journal.ts';
 import { pendingMessages } from '../../../store/messages.ts';
 import { recentUses } from '../../../system/budget.ts';
 import { describeError, messageOf } from '../../../system/errors.ts';
@@ -148,7 +148,7 @@ async function announce(check: Check, { event, details, exit }: Outcome): Promis
   if (!(stepped || stuck) || check.facts.veto?.event) return;
   const reset = event === 'a2_circuit_open' ? ` To allow more now, delete ${ledger.path('a2-respawns')}` : '';
   const why = failed ? ` failed; see ${settings.log}` : reason ? `: ${reason}.${reset}` : '';
-  const entry = { event: 'check', text: `quiet for ${check.age}s; ${decision}${why}`, alert: stuck };
+  const entry: NewEntry = { event: 'check', text: `quiet for ${check.age}s; ${decision}${why}`, alert: stuck };
   await record(ctx.db, { host: ctx.home.host, agent: subject.managed ?? settings.role }, entry);
   if (stuck) await wakeWatchdog(ctx);
 }

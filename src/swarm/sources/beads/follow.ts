@@ -1,6 +1,7 @@
 import type { Context } from '../../../agents/context.ts';
 import { getAgent } from '../../../store/agents.ts';
-import { aboutTeam, record } from '../../../store/journal.ts';
+import type { JournalEvent } from '../../../store/events.ts';
+import { aboutTeam, type NewEntry, record } from '../../../store/journal.ts';
 import { addMessage, pendingMessages, WATCHDOG } from '../../../store/messages.ts';
 import type { Db, Mirror, Task } from '../../../store/schema.ts';
 import { addTasks, getTask, listTasks, openAttempts, updateTask } from '../../../store/tasks.ts';
@@ -89,7 +90,7 @@ async function copyWording(tx: Db, task: Task, { title, description, after }: Ep
 
 /** False for a step that is not the store's to take. */
 async function changeTask(ctx: Context, tx: Db, team: EpicTeam, task: Task, step: Step, bead?: Bead): Promise<boolean> {
-  const change = async (changes: Partial<Task>, event: string, text: string, alert = false): Promise<true> => {
+  const change = async (changes: Partial<Task>, event: JournalEvent, text: string, alert = false): Promise<true> => {
     await updateTask(tx, team.name, task.id, changes);
     await record(tx, aboutTeam(team), { event, text: `task ${task.id} ${text}`, alert, detail: { task: task.id } });
     if (changes.status) await reopenTeam(ctx, tx, await getTeam(tx, team.name));
@@ -214,7 +215,11 @@ export function recordTrouble(ctx: Context, name: string, text: string | null): 
     const trouble = text === null ? null : { text, since: earlier?.since ?? Date.now(), told: earlier !== null };
     await updateTeam(tx, name, { source: { ...source, trouble } });
     if (trouble?.told && !earlier?.told) {
-      const entry = { event: 'beads-failed', text: `${text} Work goes on, and bd is tried again.`, alert: true };
+      const entry: NewEntry = {
+        event: 'beads-failed',
+        text: `${text} Work goes on, and bd is tried again.`,
+        alert: true,
+      };
       await record(tx, aboutTeam(team), entry);
     }
     if (trouble || !earlier?.told) return;

@@ -1,7 +1,7 @@
 import type { Sight } from '../../../agents/observe/evidence.ts';
+import type { Fault } from '../../../store/schema.ts';
 import { isoTime } from '../../../system/clock.ts';
 import { plural } from '../../../system/text.ts';
-import { type Fault, historyOf } from '../history.ts';
 import type { Planner } from '../planner.ts';
 import { handleDialog } from './dialog.ts';
 import { isAskedAgain, openFault, peerFaults, tryAgain } from './fault.ts';
@@ -35,7 +35,7 @@ export function waitOutCap(plan: Planner, sight: Sight): void {
     return;
   }
   fault.spent = true;
-  plan.journal('incident', `it is still capped after ${plural(fault.tries, 'wake-up')}, and gets no more`, true);
+  plan.journal('incident', `it is still capped after ${plural(fault.tries, 'wake-up')}, and gets no more`);
 }
 
 /** A message gives its reset from when it first showed. Read again later, "3pm" would become tomorrow's. */
@@ -60,14 +60,14 @@ function tellOnce(plan: Planner, fault: Fault): void {
   const allCapped = agent.team !== null && workers.every(({ state }) => state === 'capped');
   if (allCapped && (agent.slot !== 0 || workers.length > 0)) {
     fault.told = true;
-    if (mates.some((mate) => historyOf(mate).fault?.told)) return;
+    if (mates.some((mate) => mate.history.fault?.told)) return;
     const resets = [fault.resetsAt, ...workers.map(({ resetsAt }) => resetsAt)].filter((time) => time !== null);
     const text = `every worker of team ${agent.team} is capped, the first ${until(resets.length > 0 ? Math.min(...resets) : null)}; drover will wake them`;
-    plan.journal('all_capped', text, true);
+    plan.journal('all_capped', text);
     plan.add({ kind: 'tell-leader', type: 'all_capped', text, filed: true });
   } else if (agent.team === null && fault.resetsAt !== null && fault.resetsAt - now > LONG_WAIT_MS) {
     fault.told = true;
     if (!peerFaults(plan, 'cap').some(({ told }) => told))
-      plan.journal('capped', `it is capped ${until(fault.resetsAt)}`, true);
+      plan.journal('capped', `it is capped ${until(fault.resetsAt)}`);
   }
 }

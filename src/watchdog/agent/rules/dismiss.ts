@@ -1,11 +1,11 @@
 import type { Sight } from '../../../agents/observe/evidence.ts';
 import { flattened } from '../../../providers/screens/asked.ts';
 import type { Dialog } from '../../../providers/screens/reading.ts';
+import type { Ladder } from '../../../store/schema.ts';
 import { refusalOf } from '../../../swarm/finish/refusals.ts';
 import { isSpent, recentUses } from '../../../system/budget.ts';
 import { oneLine } from '../../../system/text.ts';
 import { isBarred, isInUse } from '../../../system/tmux/keys.ts';
-import type { Ladder } from '../history.ts';
 import { afterDismissal } from '../nudges.ts';
 import type { Planner } from '../planner.ts';
 import { fingerprint } from '../progress.ts';

@@ -3,7 +3,6 @@ import type { Evidence } from '../../../agents/observe/evidence.ts';
 import { recentUses } from '../../../system/budget.ts';
 import { formatDuration } from '../../../system/duration.ts';
 import { plural } from '../../../system/text.ts';
-import { historyOf } from '../history.ts';
 import type { Planner } from '../planner.ts';
 
 type Cause = Extract<Evidence, { kind: 'gone' }>['cause'];
@@ -35,7 +34,7 @@ export function handleLoss(plan: Planner, cause: Cause): void {
 
   if (history.restoring) {
     const recent = recentUses(
-      situation.herd.flatMap((each) => historyOf(each).restoredAt ?? []),
+      situation.herd.flatMap((each) => each.history.restoredAt ?? []),
       timings.stagger,
       plan.now,
     );
@@ -50,7 +49,7 @@ export function handleLoss(plan: Planner, cause: Cause): void {
   );
   if (isNew && cause !== 'pane' && (alone || !toldOf)) {
     // A person who closed the server knows of it, but one who was logged out does not.
-    plan.journal('lost', `${plan.verdict.reason}\nBring it back: drover restore ${alone ? agent.name : '--all'}`, true);
+    plan.journal('lost', `${plan.verdict.reason}\nBring it back: drover restore ${alone ? agent.name : '--all'}`);
   }
   // When the whole team is gone there is nobody to give the task to, so it waits a while for `restore`.
   const due = situation.duty?.kind === 'task' && (alone || plan.lasted(plan.since, timings.tick));
@@ -93,6 +92,6 @@ function openBreaker(plan: Planner, reason: string, restarts: number): void {
   const { name } = plan.agent;
   const why = `${reason}, after ${plural(restarts, 'restart')} in ${formatDuration(plan.timings.budgetWindow)}; the breaker is open`;
   plan.history.restoring = undefined;
-  plan.journal('breaker', `${why}\nSee it: drover peek ${name}\nThen: drover restart ${name}`, true);
+  plan.journal('breaker', `${why}\nSee it: drover peek ${name}\nThen: drover restart ${name}`);
   plan.add({ kind: 'retire', state: 'exited', reason: why });
 }

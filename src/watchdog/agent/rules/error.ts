@@ -1,7 +1,7 @@
 import { hasRecords, type Sight } from '../../../agents/observe/evidence.ts';
+import type { Fault } from '../../../store/schema.ts';
 import { recentUses } from '../../../system/budget.ts';
 import { plural } from '../../../system/text.ts';
-import { type Fault, historyOf } from '../history.ts';
 import type { Planner } from '../planner.ts';
 import type { Progress } from '../progress.ts';
 import { pressForDuty } from './duty.ts';
@@ -81,13 +81,19 @@ function isReleased(plan: Planner, fault: Fault): boolean {
   return (
     fault.shared &&
     !fault.trying &&
-    plan.peers.some((peer) => Math.min(historyOf(peer).recoveredAt ?? 0, plan.now) > fault.at)
+    plan.peers.some((peer) => Math.min(peer.history.recoveredAt ?? 0, plan.now) > fault.at)
   );
 }
 
-function tellForAll(plan: Planner, fault: Fault, others: readonly Fault[], event: string, text: string): void {
+function tellForAll(
+  plan: Planner,
+  fault: Fault,
+  others: readonly Fault[],
+  event: 'outage' | 'account',
+  text: string,
+): void {
   if (!fault.told && !others.some(({ told }) => told)) {
-    plan.journal(event, `${text}\nOne agent will keep trying, and the rest follow when it gets through.`, true);
+    plan.journal(event, `${text}\nOne agent will keep trying, and the rest follow when it gets through.`);
   }
   fault.told = true;
 }

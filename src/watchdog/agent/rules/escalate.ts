@@ -18,6 +18,6 @@ export function askLeader(plan: Planner, sight: Sight, problem: string): void {
 /** drover has done what it can. A person is told, and a task goes to another worker. */
 export function raiseIncident(plan: Planner, problem: string): void {
   const { agent, situation } = plan;
-  plan.journal('incident', `it ${problem}, and drover has given up on it\nSee it: drover peek ${agent.name}`, true);
+  plan.journal('incident', `it ${problem}, and drover has given up on it\nSee it: drover peek ${agent.name}`);
   if (situation.duty?.kind === 'task') plan.add({ kind: 'take-task', reason: `${agent.name} ${problem}` });
 }

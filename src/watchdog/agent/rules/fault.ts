@@ -1,5 +1,5 @@
 import { PERSON } from '../../../store/messages.ts';
-import { type Fault, historyOf } from '../history.ts';
+import type { Fault } from '../../../store/schema.ts';
 import { goOn } from '../nudges.ts';
 import type { Planner } from '../planner.ts';
 
@@ -39,7 +39,7 @@ export function openFault(plan: Planner, kind: Fault['kind']): { fault: Fault; f
 
 /** The same fault in the other agents of this program. One that was given up on before this began is history. */
 export function peerFaults(plan: Planner, kind: Fault['kind']): Fault[] {
-  const faults = plan.peers.filter(({ state }) => state !== 'lost').map((peer) => historyOf(peer).fault);
+  const faults = plan.peers.filter(({ state }) => state !== 'lost').map((peer) => peer.history.fault);
   const since = plan.history.fault?.at ?? plan.now;
   return faults.filter((fault): fault is Fault => fault?.kind === kind && !(fault.spent && fault.at < since));
 }
@@ -52,7 +52,7 @@ export function isAskedAgain({ situation, history }: Planner): boolean {
 /** Tells the agent to go on. Agents of one program are woken a stagger apart, or they trip a burst limit together. */
 export function tryAgain(plan: Planner, fault: Fault, why: string): boolean {
   const { now, timings } = plan;
-  const lastWoken = Math.max(0, ...plan.peers.map((peer) => Math.min(historyOf(peer).wokenAt ?? 0, now)));
+  const lastWoken = Math.max(0, ...plan.peers.map((peer) => Math.min(peer.history.wokenAt ?? 0, now)));
   if (isNudgeWaiting(plan) || !plan.situation.policy.wakeUps || !plan.reached(lastWoken + timings.stagger))
     return false;
   if (!plan.mayIntervene('tell it to continue')) return false;

@@ -17,7 +17,7 @@ export function noteRecords(plan: Planner, { records }: Sight): Partial<Agent> {
     changes.version = version;
     if (agent.version !== null && !plan.peers.some((peer) => peer.version === version)) {
       const text = `its program changed from version ${agent.version} to ${version}`;
-      plan.journal('version', `${text}\nCheck that drover still reads it: drover drill ${agent.provider}`, true);
+      plan.journal('version', `${text}\nCheck that drover still reads it: drover drill ${agent.provider}`);
     }
   }
   return changes;

@@ -52,7 +52,7 @@ export function handleStall(plan: Planner, sight: Sight): void {
   const tried = recentUses(history.stallRecoveries, window, now);
   if (ladder.step === 0) {
     if (!recovering || tried.length === 0) {
-      plan.journal('stalled', `${plan.verdict.reason}\nSee it: drover peek ${agent.name}`, true);
+      plan.journal('stalled', `${plan.verdict.reason}\nSee it: drover peek ${agent.name}`);
       if (plan.situation.policy.mode === 'recover') askLeader(plan, sight, problem);
     }
     plan.climb(ladder);

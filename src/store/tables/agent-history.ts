@@ -1,6 +1,4 @@
-import type { Agent } from '../../store/schema.ts';
-
-/** How far the steps against one problem have got. A new `key` is a new problem. */
+/** Progress through the escalating steps against one problem. `key` names the problem: a new one starts at step 0. */
 export interface Ladder {
   key: string;
   step: number;
@@ -16,7 +14,7 @@ export interface Fault {
   tries: number;
   /** It has been told to go on, and the outcome is not in yet. */
   trying: boolean;
-  /** Other agents have it too, or will, so the end of theirs is the end of this one. */
+  /** Other agents of its program have it too, or will. When one of them recovers, this one is tried again. */
   shared: boolean;
   /** A person has been told, for this agent or for all that it hits. */
   told: boolean;
@@ -30,8 +28,8 @@ export interface Fault {
 }
 
 /** What the watchdog remembers about an agent. It is stored with the agent; a person's `restart` empties it. */
-export interface History {
-  /** Budgets. */
+export interface AgentHistory {
+  // Budgets: the times at which each of these was tried.
   restarts?: number[];
   continues?: number[];
   enters?: number[];
@@ -60,7 +58,7 @@ export interface History {
   relieved?: boolean;
   /** A person may have typed what is in its composer. */
   watched?: boolean;
-  /** The last visit to its pane that was taken into account. */
+  /** The pane's count of visits by a person, as last seen. */
   visit?: number;
   /** It went down with its tmux server or the machine, and is to be brought back. */
   restoring?: boolean;
@@ -69,12 +67,8 @@ export interface History {
   /** The causes that a person has been told of, while they last. */
   told?: string[];
 
-  /** Other agents time their own steps by these. */
+  // Agents of one program read these of each other, so that they are not all restored or woken at once.
   restoredAt?: number;
   wokenAt?: number;
   recoveredAt?: number;
-}
-
-export function historyOf(agent: Pick<Agent, 'history'>): History {
-  return agent.history;
 }

@@ -1,0 +1,164 @@
+import type { AgentState } from './tables/agents.ts';
+
+/** How the rest of drover treats the journal entries of one event. */
+export interface EventKind {
+  /** A person is notified. With `sometimes`, whoever records the entry says whether. */
+  alert?: true | 'sometimes';
+  /** drover does no more for the agent, so `status` lists it as needing a person until its state changes. */
+  needsPerson?: true;
+  /** drover stepped in. That worked if the agent then reached one of these states; other steps have a fixed outcome. */
+  intervention?: readonly AgentState[] | 'handed-over' | 'not-taken';
+  /** The state that the timeline shows the agent in from then on. */
+  becomes?: 'starting' | 'stopped';
+  /** A team's report leaves it out of its list of what the watchdog did. */
+  routine?: true;
+  /** The demo prints it. */
+  narrated?: true;
+  /** The agent handed in its task. */
+  handsIn?: true;
+  /** The dialog that the agent was at has gone. */
+  closesDialog?: true;
+  /** Its text quotes nothing from outside drover, so it is stored without loading the scanner for secrets. */
+  ownWords?: true;
+}
+
+const GOES_ON = ['working', 'idle'] as const;
+
+/** Every event that drover records. The names are stored and shown to scripts, so none may change. */
+const EVENTS = {
+  // An agent's life
+  spawn: { becomes: 'starting', routine: true, ownWords: true },
+  adopt: { becomes: 'starting', routine: true, ownWords: true },
+  restart: { becomes: 'starting' },
+  'fresh-context': { becomes: 'starting', routine: true },
+  launch: { routine: true, ownWords: true },
+  'launch-failed': { alert: 'sometimes' },
+  state: { routine: true },
+  stop: { becomes: 'stopped', ownWords: true },
+  stopped: { becomes: 'stopped' },
+  exited: { becomes: 'stopped', alert: 'sometimes' },
+  remove: { becomes: 'stopped', ownWords: true },
+  survivors: { alert: true },
+  strays: {},
+  check: { alert: 'sometimes' },
+  'liveness-warning': {},
+  sandbox: { alert: true },
+  'sandbox-renewed': {},
+
+  // What drover does about an agent's trouble
+  revive: { intervention: GOES_ON, becomes: 'starting', narrated: true },
+  restore: { intervention: GOES_ON, becomes: 'starting', ownWords: true },
+  failover: { intervention: GOES_ON, becomes: 'starting' },
+  renew: { intervention: GOES_ON, becomes: 'starting' },
+  refused: { intervention: GOES_ON, closesDialog: true },
+  dismissed: { intervention: GOES_ON, closesDialog: true },
+  nudge: { intervention: ['working'], narrated: true },
+  enter: { intervention: GOES_ON },
+  interrupt: { intervention: GOES_ON },
+  answer: { intervention: [...GOES_ON, 'capped'], closesDialog: true },
+  help: { intervention: 'handed-over' },
+  incident: { intervention: 'handed-over', alert: true, needsPerson: true },
+  breaker: { intervention: 'handed-over', alert: true },
+  would: { intervention: 'not-taken' },
+  recovered: {},
+
+  // What a person is told about an agent
+  account: { alert: true, needsPerson: true },
+  'disk-full': { alert: true, needsPerson: true },
+  down: { alert: true, needsPerson: true },
+  draft: { alert: true, needsPerson: true },
+  errored: { alert: true, needsPerson: true },
+  all_capped: { alert: true },
+  blocked: { alert: true },
+  capped: { alert: true },
+  lost: { alert: true },
+  outage: { alert: true },
+  stalled: { alert: true },
+  starting: { alert: true },
+  unknown: { alert: true },
+  version: { alert: true },
+  'subagent-cap': { alert: true },
+
+  // Mail
+  delivered: { routine: true, ownWords: true },
+  requeued: {},
+  unconfirmed: { alert: true },
+  'mail-waiting': { alert: true },
+
+  // A team's life
+  created: { routine: true, narrated: true },
+  'create-failed': {},
+  'taken-over': {},
+  joined: {},
+  sealed: { routine: true },
+  baseline: { alert: 'sometimes', routine: true, narrated: true },
+  hold: {},
+  release: {},
+  'watchdog-on': {},
+  'watchdog-off': {},
+  'failover-failed': { alert: true },
+  'no-log-session': {},
+  finalized: { alert: true, routine: true, narrated: true },
+  'pull-request': { routine: true },
+  merged: {},
+  'merge-finished': {},
+  'merge-undone': {},
+  shutdown: {},
+  archived: {},
+
+  // Tasks, and where they come from
+  'task-added': { routine: true },
+  'task-started': { routine: true, narrated: true },
+  'task-verifying': { routine: true, handsIn: true },
+  'task-done': { routine: true, handsIn: true, narrated: true },
+  'task-rejected': { narrated: true },
+  'task-released': { narrated: true },
+  'task-blocked': { alert: 'sometimes', narrated: true },
+  'task-skipped': {},
+  'task-retried': {},
+  'bead-closed': {},
+  'bead-reopened': { alert: true },
+  'bead-refused': {},
+  'beads-failed': { alert: true },
+  'beads-back': {},
+
+  // Workspaces
+  'workspace-incomplete': { alert: true },
+  'worktree-broken': { alert: true },
+  'work-saved': {},
+  'save-failed': { alert: true },
+  'processes-ended': {},
+  'checkout-saved': {},
+  'checkout-changed': { alert: 'sometimes' },
+  'checkout-erased': { alert: true },
+  'not-published': {},
+  'not-pushed': {},
+  'remote-failing': { alert: true },
+
+  // The watchdog and the hosts
+  'watchdog-start': { ownWords: true },
+  'watchdog-stop': {},
+  gap: { ownWords: true },
+  'watchdog-error': { alert: true },
+  'bad-config': { alert: true },
+  'notify-failed': {},
+  'heartbeat-failed': {},
+  'host-silent': { alert: true },
+  'host-back': {},
+  'team-moved': {},
+} as const satisfies Record<string, EventKind>;
+
+/** Each step in a subagent's trail is journaled too, under the registry's own word for it. */
+export type JournalEvent = keyof typeof EVENTS | `subagent-${string}`;
+
+const KINDS = new Map<string, EventKind>(Object.entries(EVENTS));
+
+/** A store may hold events that this drover does not record. Those are shown, and count as nothing. */
+export function kindOf(event: string): EventKind {
+  return KINDS.get(event) ?? {};
+}
+
+/** The events that have this property. */
+export function eventsWith(property: keyof EventKind): string[] {
+  return [...KINDS.keys()].filter((event) => kindOf(event)[property]);
+}
