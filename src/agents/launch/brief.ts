@@ -1,7 +1,7 @@
 import { addMessage, updateMessages } from '../../store/messages.ts';
 import type { Agent, Db, Message } from '../../store/schema.ts';
 import { heldAttempt } from '../../store/tasks.ts';
-import { findTeam } from '../../store/teams.ts';
+import { awaitsPlan, findTeam } from '../../store/teams.ts';
 
 /**
  * For a member that starts a new conversation: sends a worker its task again, with the reason it was last sent back, or
@@ -19,7 +19,7 @@ async function briefing(tx: Db, agent: Agent): Promise<Message[]> {
   const team = agent.team === null ? null : await findTeam(tx, agent.team);
   if (team?.status !== 'running') return [];
   const attempt = await heldAttempt(tx, agent.name);
-  const planning = agent.slot === 0 && team.source.kind === 'goal' && !team.sealed;
+  const planning = agent.slot === 0 && awaitsPlan(team);
   if (!planning && attempt?.phase !== 'working') return [];
   const sent = await tx
     .selectFrom('messages')

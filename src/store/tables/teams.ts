@@ -24,7 +24,7 @@ export interface TeamSettings {
   autoPr: boolean;
   /** Set before `gh` is first asked for one, so that there is never a second. `url` follows once it is known. */
   pullRequest?: { url: string | null };
-  /** Set for a team that ainb made. Its own leader hands out the tasks, and `dir` is its folder. */
+  /** Set for a team that another tool made. Read it through `assignsTasks` and `inheritedBy`. */
   takenOver?: { dir: string; branches: string[] };
   /** Set by shutdown: until `stopAt` its workers may checkpoint. */
   shutdown?: { at: number; stopAt: number };
@@ -51,7 +51,7 @@ export interface EpicSource {
   trouble: { text: string; since: number; told: boolean } | null;
 }
 
-export type TaskSource = { kind: 'plan'; file: string } | { kind: 'goal'; goal: string } | EpicSource;
+export type StoredSource = { kind: 'plan'; file: string } | { kind: 'goal'; goal: string } | EpicSource;
 
 export interface TeamTable {
   name: string;
@@ -65,7 +65,7 @@ export interface TeamTable {
   baseCommit: string;
   /** A commit that holds the base and all accepted work. */
   accepted: string;
-  source: TaskSource;
+  source: StoredSource;
   /** Text that every worker is given. */
   preamble: string;
   settings: TeamSettings;

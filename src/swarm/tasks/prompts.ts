@@ -3,17 +3,10 @@ import { oneLine } from '../../system/text.ts';
 
 // Models forget commands and ask their questions in prose, so every text here ends in the command to run next.
 
-type Briefed = Pick<Team, 'name' | 'settings' | 'baseBranch' | 'source'>;
+type Briefed = Pick<Team, 'name'>;
 
-export function workerRole(team: Briefed, name: string): string {
-  const workplace =
-    team.settings.isolation === 'worktree'
-      ? `You have your own git clone, on the branch ${name}. Work only there, and stay on that branch.`
-      : `You share this checkout and the branch ${team.baseBranch} with other workers. Stage and commit only the files that you changed, by name. Never reset, stash or revert their work, and never switch branch.`;
-  const beads =
-    team.source.kind === 'epic'
-      ? '\nEach task is a bead, which drover claims and closes for you. Do not change it with bd, whatever the project says.'
-      : '';
+/** `workplace` and `tracker` are the rules of the team's workspace and of its task source. */
+export function workerRole(team: Briefed, name: string, workplace: string, tracker?: string): string {
   return `You are ${name}, a worker in the drover team ${team.name}. Nobody is watching this terminal.
 Tasks arrive one at a time, in messages that start with [drover …]. ${workplace}
 
@@ -24,7 +17,7 @@ For each task:
 4. End your turn. The next task comes by itself; do not look for one.
 
 A question in your reply reaches nobody. If you cannot go on without an answer, run \`drover task block --reason "your question"\`.
-\`drover task show\` prints your current task. Run each drover command by itself, not chained to others.${beads}`;
+\`drover task show\` prints your current task. Run each drover command by itself, not chained to others.${tracker ? `\n${tracker}` : ''}`;
 }
 
 export function leaderRole(team: Briefed): string {

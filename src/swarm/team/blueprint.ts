@@ -8,6 +8,7 @@ import { changeSpec, checkFolder, defaultSpec, type SpecChanges } from '../../ag
 import { permitMembers } from '../../agents/permit.ts';
 import { withGrants } from '../../agents/sandbox/grants.ts';
 import { probeSandbox } from '../../agents/sandbox/probe.ts';
+import { findReboundEnter } from '../../providers/keybindings.ts';
 import type { Environment } from '../../providers/provider.ts';
 import { findAgent } from '../../store/agents.ts';
 import type { Team, TeamSettings } from '../../store/schema.ts';
@@ -23,13 +24,12 @@ import { requireTool } from '../../system/tmux/install.ts';
 import { listPanes } from '../../system/tmux/panes.ts';
 import { checkAutoPr } from '../finish/pull-request.ts';
 import { checkSigning } from '../finish/signing.ts';
-import { readSource, type SourceRequest } from '../sources/index.ts';
+import { readSource, type SourceRequest, sourceOf } from '../sources/index.ts';
 import { commandOr } from '../tasks/settings.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { isWorker, MAX_WORKERS } from '../workspace/layout.ts';
 import { findFolders, inspectRepository, uncommittedWork } from '../workspace/repository.ts';
 import { restoreCommand } from '../workspace/shared/checkout-copy.ts';
-import { keyWarnings } from './key-warnings.ts';
 import { describeMember, MEMBER_MB, type Member, withProvider } from './members.ts';
 
 export interface SwarmRequest {
@@ -88,18 +88,7 @@ export async function drawBlueprint(
   const { repo, baseBranch, baseCommit } = await inspectRepository(dir);
   const folders = await findFolders(dir, { repo, baseCommit }, request.setupCommand === undefined);
   const project = join(repo, folders?.work ?? '');
-  if (request.isolation === 'shared' && baseBranch === null) {
-    throw new DroverError(
-      'usage',
-      `${repo} is on no branch, so workers that share it have none to commit to.`,
-      'Switch to a branch, or use --isolation worktree.',
-    );
-  }
   const { source, preamble, tasks, warnings } = await readSource(ctx, request.source, repo, request.env);
-
-  if (source.kind !== 'goal' && tasks.every(({ status }) => status === 'done')) {
-    warnings.push('Every task is done already, so the team will only write its report.');
-  }
   const verifyCommand = request.verifyCommand ?? (await confirmVerify?.(detectVerifyCommand(project)));
 
   const base = defaultSpec(repo, { permissions: 'sandbox', ...ctx.config.swarm });
@@ -136,11 +125,18 @@ export async function drawBlueprint(
     preamble: [preamble, plainText(request.member.prompt ?? '')].filter(Boolean).join('\n\n'),
     settings,
     baseline: null,
-    sealed: source.kind !== 'goal',
+    sealed: true,
     held: false,
     verdict: null,
     createdAt: Date.now(),
   };
+  if (!workspaceOf(team).isolated && baseBranch === null) {
+    const why = `${repo} is on no branch, so workers that share it have none to commit to.`;
+    throw new DroverError('usage', why, 'Switch to a branch, or use --isolation worktree.');
+  }
+  if (sourceOf(team).goal) team.sealed = false;
+  else if (tasks.every(({ status }) => status === 'done'))
+    warnings.push('Every task is done already, so the team will only write its report.');
   const slots = Array.from({ length: request.workers + 1 }, (_, slot) => slot).slice(request.leader ? 0 : 1);
   const members = slots.map((slot) => describeMember(ctx.home, team, slot, request.socket));
   const placed = request.hosts
@@ -229,6 +225,12 @@ async function warningsFor(team: Team, members: number): Promise<string[]> {
       ? ['There is no verify command, so the work will not be tested. Give one with --verify-cmd.']
       : []),
   ];
+}
+
+/** A warning for each of the team's programs in which Enter would not send a task. */
+function keyWarnings(ctx: Context, { settings, repo }: Team, env: Environment): string[] {
+  const providers = [...settings.providers, settings.failover].flatMap((name) => (name ? ctx.provider(name) : []));
+  return findReboundEnter(providers, env, repo).map(({ problem, remedy }) => `${problem} ${remedy}`);
 }
 
 function teamNameFor(branch: string | null): string {

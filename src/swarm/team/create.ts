@@ -14,7 +14,7 @@ import { getAgent, listAgents } from '../../store/agents.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
 import { PERSON, WATCHDOG } from '../../store/messages.ts';
 import { operating } from '../../store/operator.ts';
-import type { Agent, TaskSource, Team } from '../../store/schema.ts';
+import type { Agent, StoredSource, Team } from '../../store/schema.ts';
 import { addTasks } from '../../store/tasks.ts';
 import { findTeam, getTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
@@ -23,13 +23,12 @@ import { removeFolder } from '../../system/files.ts';
 import { agentDir, environmentName, teamDir } from '../../system/home.ts';
 import { thisProcess } from '../../system/processes.ts';
 import { plural } from '../../system/text.ts';
-import { registerTeam, sourceEnvironment } from '../sources/index.ts';
+import { sourceOf } from '../sources/index.ts';
 import { tellLeader } from '../tasks/notices.ts';
 import { loopBrief, planningBrief } from '../tasks/prompts.ts';
 import { tickOf } from '../tasks/snapshot.ts';
 import { startWatchingCheckout } from '../workspace/checkout-watch.ts';
 import { saveTeamEnvironment, teamEnvironment } from '../workspace/environment.ts';
-import { pushCommits } from '../workspace/exchange.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { isWorker, memberName, sharedPath } from '../workspace/layout.ts';
 import type { Blueprint } from './blueprint.ts';
@@ -60,7 +59,7 @@ export async function createSwarm(
     try {
       saveTeamEnvironment(ctx.home, team.name, blueprint.env);
       await startWatchingCheckout(ctx, team);
-      await pushCommits(ctx, team, team.baseCommit);
+      await workspaceOf(team).share(ctx, team, team.baseCommit);
       const startOn = (host: string): Promise<Agent[]> => {
         const its = members.filter((member) => member.host === host);
         if (host === team.host) return startMembers(ctx, team, its, progress);
@@ -69,7 +68,7 @@ export async function createSwarm(
       };
       const groups = await allOrFirstError([...new Set(members.map(({ host }) => host))].map(startOn));
       const started = groups.flat().sort((a, b) => (a.slot ?? 0) - (b.slot ?? 0));
-      await open(ctx, blueprint, await registerTeam(ctx, team));
+      await open(ctx, blueprint, await sourceOf(team).register(ctx));
       return started;
     } catch (error) {
       await dismantle(ctx, team.name, messageOf(error));
@@ -108,7 +107,7 @@ export async function startMember(ctx: Context, member: Member, observer: Observ
   mkdirSync(sharedPath(ctx.home, member.team, ''), { recursive: true, mode: 0o700 });
   await atomically(ctx.db, async (tx) => {
     await addAgent(tx, member, { event: 'spawn', text: `${member.provider} in ${member.spec.cwd}` });
-    const own = sourceEnvironment(await getTeam(tx, member.team), member.name);
+    const own = sourceOf(await getTeam(tx, member.team)).tracker?.environment(member.name);
     saveEnvironment(ctx.home, member.name, { ...teamEnvironment(ctx.home, member.team), ...own });
   });
   await settle(ctx, member.name);
@@ -125,7 +124,7 @@ export function removeAbandoned(ctx: Context, team: Team): Promise<void> {
   );
 }
 
-function open(ctx: Context, { team, tasks, members }: Blueprint, source: TaskSource): Promise<void> {
+function open(ctx: Context, { team, tasks, members }: Blueprint, source: StoredSource): Promise<void> {
   const { creator } = team.settings;
   return atomically(ctx.db, async (tx) => {
     await updateTeam(tx, team.name, { status: 'running', source });
@@ -135,12 +134,8 @@ function open(ctx: Context, { team, tasks, members }: Blueprint, source: TaskSou
     });
     if (team.settings.useLoop)
       await tellLeader(tx, team.name, { sender: WATCHDOG, type: LOOP, text: loopBrief(team, tickOf(ctx, team)) });
-    if (team.source.kind === 'goal')
-      await tellLeader(tx, team.name, {
-        sender: creator ?? PERSON,
-        type: 'task',
-        text: planningBrief(team.source.goal),
-      });
+    const { goal } = sourceOf(team);
+    if (goal) await tellLeader(tx, team.name, { sender: creator ?? PERSON, type: 'task', text: planningBrief(goal) });
   });
 }
 

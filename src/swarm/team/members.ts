@@ -2,6 +2,7 @@ import { DROVER_COMMANDS, READING_GIT } from '../../agents/launch/permissions.ts
 import type { NewAgent } from '../../agents/lifecycle/intent.ts';
 import type { AgentSpec, Team, Workplace } from '../../store/schema.ts';
 import type { Home } from '../../system/home.ts';
+import { sourceOf } from '../sources/index.ts';
 import { leaderRole, workerRole } from '../tasks/prompts.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { memberName, sharedPath, workDir } from '../workspace/layout.ts';
@@ -32,7 +33,7 @@ export function describeMember(
     if (spec.permissions === 'edits') spec.permissions = 'ask';
     Object.assign(spec, { role: leaderRole(team), allow: [...allow, ...READING_GIT] });
   } else {
-    spec.role = workerRole(team, name);
+    spec.role = workerRole(team, name, workspaceOf(team).rule(team, name), sourceOf(team).tracker?.rule);
     if (spec.permissions === 'edits' && verifyCommand !== null && /^[\w ./:=@-]+$/.test(verifyCommand))
       allow.push(verifyCommand);
   }
@@ -48,7 +49,8 @@ export function withProvider<T extends Pick<Member, 'provider' | 'spec'>>(member
 }
 
 /** What a member reads outside its workplace. The plan is a file of the machine that the team was created on. */
-function teamFiles(home: Home, { name, host, repo, source, settings }: Team): string[] {
-  const createdHere = !settings.spread || (host === home.host && repo === settings.member.cwd);
-  return [...(source.kind === 'plan' && createdHere ? [source.file] : []), sharedPath(home, name, '')];
+function teamFiles(home: Home, team: Team): string[] {
+  const { file } = sourceOf(team);
+  const createdHere = team.host === home.host && team.repo === team.settings.member.cwd;
+  return [...(file && (createdHere || !team.settings.spread) ? [file] : []), sharedPath(home, team.name, '')];
 }

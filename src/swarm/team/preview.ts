@@ -3,6 +3,7 @@ import { buildCommand } from '../../agents/launch/command.ts';
 import { isoTime } from '../../system/clock.ts';
 import { teamDir } from '../../system/home.ts';
 import { shellLine } from '../../system/shell.ts';
+import { sourceOf } from '../sources/index.ts';
 import { inboxPath, logSession } from '../workspace/layout.ts';
 import { rootOf } from '../workspace/place.ts';
 import type { Blueprint } from './blueprint.ts';
@@ -24,7 +25,7 @@ export interface Preview {
 }
 
 export async function previewSwarm(ctx: Context, { team, tasks, members, env, warnings }: Blueprint): Promise<Preview> {
-  const { settings, source } = team;
+  const { settings } = team;
   const dir = teamDir(ctx.home, team.name);
   const names = members.map(({ name }) => name);
   const launch: Record<string, string> = {};
@@ -56,7 +57,7 @@ export async function previewSwarm(ctx: Context, { team, tasks, members, env, wa
     commands: {
       setup: settings.setupCommand,
       verify: settings.verifyCommand,
-      source: source.kind === 'epic' ? `bd swarm create ${source.epic}` : null,
+      source: sourceOf(team).tracker?.registers ?? null,
       launch,
     },
     warnings,

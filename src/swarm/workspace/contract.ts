@@ -1,10 +1,17 @@
 import type { Context } from '../../agents/context.ts';
 import type { Agent, Attempt, Task, Team, Workplace } from '../../store/schema.ts';
 import type { Home } from '../../system/home.ts';
-import type { Assignment } from '../tasks/scope.ts';
 
 /** A worker, or one that is about to be added or has been removed. */
 export type Worker = Pick<Agent, 'name' | 'spec'>;
+
+/** A task, with the attempt and the worker that have it. */
+export interface Assignment {
+  team: Team;
+  task: Task;
+  attempt: Attempt;
+  worker: Agent;
+}
 
 /** The commits that a task hands in, and the last of them. */
 export type Work = Pick<Task, 'commit' | 'commits'>;
@@ -59,6 +66,8 @@ export interface Inventory {
 export interface Workspace {
   /** Whether work stays off the base until it is merged. Only then can a task be verified before it is accepted. */
   isolated: boolean;
+  /** What the worker of this name is told about its place. */
+  rule(team: Team, worker: string): string;
   /** Where the worker of this name works. It looks at no file. */
   locate(home: Home, team: Team, worker: string): Workplace;
   /** What exists already that `make` would make, in words; null if nothing. */
@@ -85,6 +94,10 @@ export interface Workspace {
   save(ctx: Context, team: Team, worker: Worker, attempt: Attempt): Promise<Saved>;
   /** Puts the worker's branch and files at the accepted work. Save first. */
   reset(ctx: Context, team: Team, worker: Worker): Promise<void>;
+  /** Lets the whole team reach these commits. Call it before the store names one. */
+  share(ctx: Context, team: Team, ...commits: (string | null)[]): Promise<void>;
+  /** Makes sure that `team.repo` has the accepted work, and what was handed in or saved for the task. */
+  gather(ctx: Context, team: Team, task: Task): Promise<void>;
   /** Brings what the owner sees of the work up to date, such as the workers' branches; with `since`, only those that moved then. */
   publish(ctx: Context, team: Team, since?: number): Promise<void>;
   list(ctx: Context, team: Team): Promise<Inventory>;

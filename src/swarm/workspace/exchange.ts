@@ -1,10 +1,13 @@
 import type { Context } from '../../agents/context.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
 import type { Team } from '../../store/schema.ts';
+import { listAttempts } from '../../store/tasks.ts';
 import { messageOf, Outage } from '../../system/errors.ts';
 import { git, remoteOf, resolveCommit, tryGit } from '../../system/git.ts';
 import { oneLine } from '../../system/text.ts';
 import { tickOf } from '../tasks/snapshot.ts';
+import type { Workspace } from './contract.ts';
+import { isolated } from './isolated/index.ts';
 import { teamRef } from './layout.ts';
 import { transferLfs } from './lfs.ts';
 
@@ -15,6 +18,41 @@ const TIMEOUT_MS = 5 * 60_000;
 
 /** Since when each team's remote has been failing; null once a person has been told. */
 const failing = new Map<string, number | null>();
+
+/** Isolated workspaces on several hosts. Each host first fetches what the others have made. */
+export const spread: Workspace = {
+  ...isolated,
+  share: pushCommits,
+  async gather(ctx, team, task) {
+    await fetchCommits(ctx, team, team.accepted, task.commit);
+    if (task.saved) await fetchSaved(ctx, team);
+  },
+  async canGoOn(ctx, team, worker) {
+    await fetchCommits(ctx, team, team.accepted);
+    return isolated.canGoOn(ctx, team, worker);
+  },
+  async bringIn(ctx, assignment) {
+    const { team, task, attempt } = assignment;
+    await fetchCommits(ctx, team, team.accepted);
+    const tried = (await listAttempts(ctx.db, team.name)).some((each) => each.task === task.id && each.id < attempt.id);
+    if (tried || task.saved) await fetchSaved(ctx, team);
+    return isolated.bringIn(ctx, assignment);
+  },
+  async takeOut(ctx, assignment, noChanges) {
+    await fetchCommits(ctx, assignment.team, assignment.team.accepted);
+    return isolated.takeOut(ctx, assignment, noChanges);
+  },
+  async save(ctx, team, worker, attempt) {
+    await fetchCommits(ctx, team, team.accepted);
+    const saved = await isolated.save(ctx, team, worker, attempt);
+    return { ...saved, stranded: !(await pushSaved(ctx, team, [saved.branch ?? [], saved.others].flat())) };
+  },
+  async list(ctx, team) {
+    await fetchCommits(ctx, team, team.accepted);
+    await fetchSaved(ctx, team);
+    return isolated.list(ctx, team);
+  },
+};
 
 /** The team with this host's clone as its repository. */
 export function withOwnClone({ home }: Context, team: Team): Team {
@@ -51,8 +89,8 @@ export async function fetchCommits(ctx: Context, team: Team, ...commits: (string
 }
 
 /** False if that fails. Unfinished work is safe in this clone either way, so a remote that is down holds nothing up. */
-export async function pushSaved(ctx: Context, team: Team, branches: readonly string[]): Promise<boolean> {
-  if (!team.settings.spread || branches.length === 0) return true;
+async function pushSaved(ctx: Context, team: Team, branches: readonly string[]): Promise<boolean> {
+  if (branches.length === 0) return true;
   const refspecs = branches.map((branch) => `+refs/heads/${branch}:${teamRef(team.name, `saved/${branch}`)}`);
   try {
     await transfer(ctx, team, 'push', refspecs);

@@ -1,9 +1,11 @@
 import type { Team } from '../../store/schema.ts';
 import type { Workspace } from './contract.ts';
+import { spread } from './exchange.ts';
 import { isolated } from './isolated/index.ts';
 import { shared } from './shared/index.ts';
 
 export function workspaceOf({ settings }: Pick<Team, 'settings'>): Workspace {
+  if (settings.spread) return spread;
   return settings.isolation === 'shared' ? shared : isolated;
 }
 

@@ -55,6 +55,6 @@ export async function hasFolder(repo: string, commit: string, folder: string): P
 
 /** The checkout's uncommitted files, except those that only drover reads, which it does from the checkout. */
 export async function uncommittedWork({ repo, source }: Team): Promise<string[]> {
-  const own = ['.worktreeinclude', source.kind === 'plan' && relative(realPath(repo), realPath(source.file))];
+  const own = ['.worktreeinclude', 'file' in source && relative(realPath(repo), realPath(source.file))];
   return (await uncommittedFiles(repo)).filter((path) => !own.includes(path));
 }

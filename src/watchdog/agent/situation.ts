@@ -3,6 +3,7 @@ import { findFullFolder } from '../../agents/lifecycle/room.ts';
 import type { Evidence } from '../../agents/observe/evidence.ts';
 import type { Input } from '../../providers/provider.ts';
 import type { Agent, Message, Team } from '../../store/schema.ts';
+import { assignsTasks, awaitsPlan } from '../../store/teams.ts';
 import { isPastDeadline } from '../../swarm/tasks/snapshot.ts';
 import type { Timings } from '../../system/config.ts';
 import type { World } from '../world.ts';
@@ -78,7 +79,7 @@ export function situationOf(
 
 /** The team's level counts, not the member's: a leader is launched with `ask` though nobody chose that. */
 function unansweredIn(team: Team | undefined): Policy['unanswered'] {
-  if (team?.status !== 'running' || team.settings.takenOver) return null;
+  if (team?.status !== 'running' || !assignsTasks(team)) return null;
   return team.settings.member.permissions === 'ask' ? 'wait' : 'refuse';
 }
 
@@ -90,7 +91,7 @@ export function modeOf({ host }: World, team: Team | undefined): Mode {
 
 function dutyOf(world: World, agent: Agent, team: Team | undefined): Duty | null {
   if (team?.status !== 'running') return null;
-  if (agent.slot === 0) return team.sealed || team.source.kind !== 'goal' ? null : { kind: 'plan', key: 'plan' };
+  if (agent.slot === 0) return awaitsPlan(team) ? { kind: 'plan', key: 'plan' } : null;
   const attempt = world.attempts.get(agent.name);
   if (attempt?.phase !== 'working') return null;
   return { kind: 'task', key: `${attempt.id}.${attempt.rejections}`, task: attempt.task };

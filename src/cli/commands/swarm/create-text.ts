@@ -1,16 +1,16 @@
+import { sourceOf } from '../../../swarm/sources/index.ts';
 import type { Blueprint } from '../../../swarm/team/blueprint.ts';
 import type { Preview } from '../../../swarm/team/preview.ts';
+import { workspaceOf } from '../../../swarm/workspace/index.ts';
 import { oneLine, plural } from '../../../system/text.ts';
 import { columns } from '../../output.ts';
 
 export function describeCreated({ team, tasks, members }: Blueprint, dir: string): string {
-  const { name, settings, source } = team;
+  const { name, settings } = team;
   const open = plural(tasks.filter(({ status }) => status !== 'done').length, 'task');
-  const work =
-    source.kind === 'goal'
-      ? 'starts when the leader has planned the goal'
-      : `${open} of ${source.kind === 'epic' ? `epic ${source.epic}` : source.file}`;
-  const place = settings.isolation === 'worktree' ? 'a clone each, from' : `all in ${team.repo}, on`;
+  const { goal, label } = sourceOf(team);
+  const work = goal ? 'starts when the leader has planned the goal' : `${open} of ${label}`;
+  const place = workspaceOf(team).isolated ? 'a clone each, from' : `all in ${team.repo}, on`;
   const facts = [
     ['Work', work],
     [

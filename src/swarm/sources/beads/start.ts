@@ -6,7 +6,7 @@ import { type NewTask, updateTask } from '../../../store/tasks.ts';
 import { listTeams } from '../../../store/teams.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { oneLine } from '../../../system/text.ts';
-import type { Opening } from '../index.ts';
+import type { Opening } from '../contract.ts';
 import { Bd } from './bd.ts';
 import { briefOf, type EpicTask, fetchEpic } from './epic.ts';
 import { type EpicTeam, ownNames, withTracker } from './tracker.ts';

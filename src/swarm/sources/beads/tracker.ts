@@ -19,7 +19,7 @@ export function withTracker<T>(ctx: Context, team: EpicTeam, work: (bd: Bd) => P
   return queue(() => work(new Bd({ cwd: team.repo, env, timeoutMs: ctx.config.timings.beadsTimeout })));
 }
 
-/** The names that the team's members sign with. The short ones are how ainb's workers do it. */
+/** The names that the team's members sign with. Some workers sign with their short name. */
 export async function ownNames(db: Db, { name: team }: Team): Promise<Set<string>> {
   return new Set((await listAgents(db, { team })).flatMap(({ name }) => [name, shortName(team, name)]));
 }

@@ -6,7 +6,7 @@ import { getTeam } from '../../../store/teams.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { defaultSocket } from '../../../system/tmux/server.ts';
 import { saveTeamEnvironment } from '../../workspace/environment.ts';
-import { checkPush, fetchCommits, withOwnClone } from '../../workspace/exchange.ts';
+import { checkPush, fetchCommits } from '../../workspace/exchange.ts';
 import { checkMembers } from '../blueprint.ts';
 import { clearOwnPart, startMembers } from '../create.ts';
 import { describeMember } from '../members.ts';
@@ -38,6 +38,6 @@ export async function dismissWorkers(ctx: Context, name: string): Promise<void> 
 
 async function teamInCreation(ctx: Context, name: string): Promise<Team> {
   const team = await getTeam(ctx.db, name);
-  if (team.status === 'creating' && team.settings.spread?.clones[ctx.home.host]) return withOwnClone(ctx, team);
+  if (team.status === 'creating' && team.settings.spread?.clones[ctx.home.host]) return team;
   throw new DroverError('refused', `team ${name} is not being created here.`);
 }

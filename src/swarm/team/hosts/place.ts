@@ -5,6 +5,8 @@ import { listAgents } from '../../../store/agents.ts';
 import type { Offer } from '../../../store/leases.ts';
 import type { Team } from '../../../store/schema.ts';
 import { DroverError } from '../../../system/errors.ts';
+import { sourceOf } from '../../sources/index.ts';
+import { workspaceOf } from '../../workspace/index.ts';
 import { isWorker } from '../../workspace/layout.ts';
 import { MEMBER_MB, type Member } from '../members.ts';
 
@@ -28,8 +30,8 @@ export async function spreadTeam(
   const address = await addressOf(team.repo);
   const fault = [
     hosts.length === 0 && '--hosts names no host.',
-    settings.isolation === 'shared' && 'hosts cannot share a checkout, so --hosts needs --isolation worktree.',
-    team.source.kind === 'epic' && "a Beads tracker is in one machine's checkout, so --hosts needs --plan or --goal.",
+    !workspaceOf(team).isolated && 'hosts cannot share a checkout, so --hosts needs --isolation worktree.',
+    sourceOf(team).tracker && "a Beads tracker is in one machine's checkout, so --hosts needs --plan or --goal.",
     address === null && `commits travel between hosts through a git remote, and ${team.repo} has no "origin".`,
   ].find(Boolean);
   if (fault) throw new DroverError('usage', fault);

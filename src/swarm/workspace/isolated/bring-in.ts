@@ -3,9 +3,7 @@ import type { Team } from '../../../store/schema.ts';
 import { listAttempts } from '../../../store/tasks.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { contains, type Enclosed, git, resolveCommit, tryGit } from '../../../system/git.ts';
-import type { Assignment } from '../../tasks/scope.ts';
-import type { BroughtIn } from '../contract.ts';
-import { fetchSaved } from '../exchange.ts';
+import type { Assignment, BroughtIn } from '../contract.ts';
 import { fallbackAuthor } from '../merge.ts';
 import { enter, rootOf } from '../place.ts';
 import { keep, listSaved, unfinishedBranch } from './branches.ts';
@@ -60,7 +58,6 @@ async function lendOthers(ctx: Context, { team, task, attempt }: Assignment, pla
   const earlier = (await listAttempts(ctx.db, team.name)).filter(
     (each) => each.task === task.id && each.id < attempt.id,
   );
-  if (earlier.length > 0 || task.saved) await fetchSaved(ctx, team);
   // An attempt's own branch is named only if the attempt after it did not build on it.
   const mains = earlier.map((each) => unfinishedBranch(each));
   const latest = task.saved && (await resolveCommit(team.repo, `refs/heads/${task.saved}`));

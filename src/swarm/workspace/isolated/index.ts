@@ -8,7 +8,6 @@ import { endProcesses, findOwned } from '../../../system/processes.ts';
 import { oneLine } from '../../../system/text.ts';
 import { setUpWorker } from '../commands/set-up.ts';
 import type { Worker, Workspace } from '../contract.ts';
-import { fetchCommits } from '../exchange.ts';
 import { workDir, worktreePath } from '../layout.ts';
 import { enter, rootOf } from '../place.ts';
 import { publishBranch } from './branches.ts';
@@ -26,6 +25,8 @@ import { findUnsettled } from './unsettled.ts';
 /** Each worker has a clone and a branch of its own. A linked worktree is read and written in the same way. */
 export const isolated: Workspace = {
   isolated: true,
+  rule: (_team, worker) =>
+    `You have your own git clone, on the branch ${worker}. Work only there, and stay on that branch.`,
   locate: (home, { name, repo }, worker) => ({ kind: 'clone', root: worktreePath(home, name, worker), repo }),
   findObstacle,
   prepare: (ctx, team) => fetchSubmodules(ctx, team),
@@ -41,6 +42,8 @@ export const isolated: Workspace = {
     snapshotWork(team, await enter(ctx, team, rootOf(worker)), worker.name, 'Work so far'),
   save,
   reset,
+  share: async () => {},
+  gather: async () => {},
   publish: publishAll,
   list: takeInventory,
   uncommitted: listUncommitted,
@@ -82,7 +85,6 @@ async function discardUnused(ctx: Context, team: Team, worker: Worker): Promise<
 }
 
 async function canGoOn(ctx: Context, team: Team, worker: Worker): Promise<boolean> {
-  await fetchCommits(ctx, team, team.accepted);
   const place = await enter(ctx, team, rootOf(worker));
   return (await findUnsettled(team, place, await readState(place), worker.name)) === null;
 }

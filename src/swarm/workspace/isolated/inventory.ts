@@ -3,25 +3,23 @@ import { basename, join } from 'node:path';
 import type { Context } from '../../../agents/context.ts';
 import { aboutTeam, record } from '../../../store/journal.ts';
 import type { Team } from '../../../store/schema.ts';
+import { inheritedBy } from '../../../store/teams.ts';
 import { messageOf } from '../../../system/errors.ts';
 import { isInside } from '../../../system/files.ts';
 import { git, uncommittedFiles } from '../../../system/git.ts';
 import { oneLine } from '../../../system/text.ts';
 import type { Branch, Checkout, Inventory } from '../contract.ts';
-import { fetchCommits, fetchSaved } from '../exchange.ts';
 import { folderOf } from '../layout.ts';
 import { enter } from '../place.ts';
 import { publishBranch } from './branches.ts';
 
-/** A worker's folder. One that the last release or ainb made is a `linked` worktree of the owner's repository. */
+/** A worker's folder. One that an early release or another tool made is a `linked` worktree of the owner's repository. */
 export interface WorkerFolder extends Checkout {
   linked: boolean;
 }
 
 /** Asks git rather than the members, since a worker that has been removed still has its branch and its files. */
 export async function takeInventory(ctx: Context, team: Team): Promise<Inventory> {
-  await fetchCommits(ctx, team, team.accepted);
-  await fetchSaved(ctx, team);
   const members = await ctx.db
     .selectFrom('agents')
     .select('name')
@@ -29,7 +27,7 @@ export async function takeInventory(ctx: Context, team: Team): Promise<Inventory
     .where('slot', '>', 0)
     .orderBy('slot')
     .execute();
-  const names = team.settings.takenOver?.branches ?? members.map(({ name }) => name);
+  const names = inheritedBy(team)?.branches ?? members.map(({ name }) => name);
   const tips = await branchTips(team.repo);
   return {
     workers: names.flatMap((name) => tips.filter(({ branch }) => branch === name)),
@@ -43,8 +41,8 @@ export async function listFolders(ctx: Context, team: Team): Promise<WorkerFolde
   const named = join(folderOf(ctx.home, team), 'worktrees');
   const real = existsSync(named) ? realpathSync(named) : named;
   const linked = (await listCheckouts(team.repo)).filter(({ path }) => isInside(real, path));
-  // Whatever else is in a folder of ainb's is not drover's.
-  const entries = existsSync(real) && !team.settings.takenOver ? readdirSync(real, { withFileTypes: true }) : [];
+  // Whatever else is in another tool's folder is not drover's.
+  const entries = existsSync(real) && !inheritedBy(team) ? readdirSync(real, { withFileTypes: true }) : [];
   const clones = entries
     .filter((entry) => entry.isDirectory() && !linked.some(({ path }) => basename(path) === entry.name))
     .map(({ name }) => ({ path: join(named, name), branch: `${team.name}-${name}`, linked: false }));

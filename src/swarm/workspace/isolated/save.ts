@@ -5,7 +5,6 @@ import { isOutOfRoom } from '../../../system/disk.ts';
 import { Outage } from '../../../system/errors.ts';
 import { git } from '../../../system/git.ts';
 import { NOTHING_SAVED, type Saved, type Worker } from '../contract.ts';
-import { fetchCommits, pushSaved } from '../exchange.ts';
 import { clearNested } from '../nested.ts';
 import { enter, rootOf } from '../place.ts';
 import { isSaved, listSaved, saveOnBranch, unfinishedBranch } from './branches.ts';
@@ -16,7 +15,6 @@ import { checkOutSubmodules } from './submodules.ts';
 
 export async function save(ctx: Context, team: Team, worker: Worker, attempt: Attempt): Promise<Saved> {
   if (!existsSync(rootOf(worker))) return NOTHING_SAVED;
-  await fetchCommits(ctx, team, team.accepted);
   const place = await enter(ctx, team, rootOf(worker));
   const message = `Unfinished work on task ${attempt.task}`;
   // Other tasks' files, left by a sync that was cut off, are no work on this one. Saving matters more than that.
@@ -35,7 +33,7 @@ export async function save(ctx: Context, team: Team, worker: Worker, attempt: At
     others: branches.filter((branch) => branch !== main),
     changed,
     tidy,
-    stranded: !(await pushSaved(ctx, team, branches)),
+    stranded: false,
   };
 }
 

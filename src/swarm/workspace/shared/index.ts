@@ -1,9 +1,8 @@
 import type { Context } from '../../../agents/context.ts';
 import { listAttempts, listTasks } from '../../../store/tasks.ts';
 import { currentBranch, git, uncommittedFiles } from '../../../system/git.ts';
-import type { Assignment } from '../../tasks/scope.ts';
 import { AGAIN, checkClaim, refusal } from '../claim.ts';
-import { NOTHING_SAVED, type Work, type Workspace } from '../contract.ts';
+import { type Assignment, NOTHING_SAVED, type Work, type Workspace } from '../contract.ts';
 import { commitsBetween } from '../merge.ts';
 import { copyCheckout, noteErased } from './checkout-copy.ts';
 import { readMakers } from './makers.ts';
@@ -13,6 +12,8 @@ const nothingToDo = async (): Promise<void> => {};
 /** All work in the owner's checkout and commit to the base. An edit there could be anyone's, so none is a task's, or is reset. */
 export const shared: Workspace = {
   isolated: false,
+  rule: ({ baseBranch }) =>
+    `You share this checkout and the branch ${baseBranch} with other workers. Stage and commit only the files that you changed, by name. Never reset, stash or revert their work, and never switch branch.`,
   locate: (_home, { repo }) => ({ kind: 'checkout', root: repo, repo }),
   findObstacle: async () => null,
   async prepare(ctx, team) {
@@ -29,6 +30,8 @@ export const shared: Workspace = {
   workSoFar: async () => ({ commit: null, files: [] }),
   save: async () => NOTHING_SAVED,
   reset: nothingToDo,
+  share: nothingToDo,
+  gather: nothingToDo,
   // Not while the team is at work, when a commit's hook may have stashed the files for a moment.
   publish: async (ctx, team, since) => (since === undefined ? noteErased(ctx, team) : undefined),
   list: async () => ({ workers: [], saved: [], worktrees: [] }),
