@@ -5,7 +5,7 @@ import { finishTask } from '../swarm/gates/done.ts';
 import { diffTask } from '../swarm/tasks/diff.ts';
 import { scopedTask, scopedTeam } from '../swarm/tasks/scope.ts';
 import { syncTask } from '../swarm/tasks/sync.ts';
-import { addTask, blockTask, retryTask, sealPlan, skipTask } from '../swarm/team/planning.ts';
+import { addTask, blockTask, type Opened, retryTask, sealPlan, skipTask } from '../swarm/team/planning.ts';
 import { tool } from './tool.ts';
 
 const team = z.string().optional().describe('Leave it out for your own team.');
@@ -13,6 +13,7 @@ const team = z.string().optional().describe('Leave it out for your own team.');
 const id = z.union([z.string(), z.number()]).transform(String);
 const ownTask = { id: id.optional().describe('Leave it out for your own task.'), team };
 const namedTask = { id, team };
+const viewOpened = ({ task, ...rest }: Opened): object => ({ ...viewTask(task), ...rest });
 
 export const taskTools = [
   tool({
@@ -71,7 +72,7 @@ export const taskTools = [
       after: z.array(id).optional().describe('The ids of the tasks that must be done first.'),
       team,
     },
-    run: async (ctx, { team, ...addition }) => viewTask(await addTask(ctx, team, addition)),
+    run: async (ctx, { team, ...addition }) => viewOpened(await addTask(ctx, team, addition)),
   }),
   tool({
     name: 'task_seal',
@@ -83,7 +84,7 @@ export const taskTools = [
     name: 'task_retry',
     description: 'Put a blocked or skipped task back to work. For the leader.',
     input: { ...namedTask, note: z.string().optional().describe("Your answer or advice, for the task's worker.") },
-    run: async (ctx, { note, ...scope }) => viewTask(await retryTask(ctx, scope, note)),
+    run: async (ctx, { note, ...scope }) => viewOpened(await retryTask(ctx, scope, note)),
   }),
   tool({
     name: 'task_skip',

@@ -116,6 +116,8 @@ const EVENTS = {
   'task-blocked': { alert: 'sometimes', narrated: true },
   'task-skipped': {},
   'task-retried': {},
+  'gate-error': {},
+  'until-lifted': {},
   'bead-closed': {},
   'bead-reopened': { alert: true },
   'bead-refused': {},

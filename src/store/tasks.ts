@@ -45,17 +45,24 @@ export async function addTasks(db: Db, team: string, tasks: readonly NewTask[]):
   }
 }
 
-export async function updateTask(db: Db, team: string, id: string, changes: Partial<Task>): Promise<void> {
+/** For anything but the status, which only `apply` in swarm/tasks changes. */
+export async function updateTask(
+  db: Db,
+  team: string,
+  id: string,
+  changes: Partial<Task> & { status?: never },
+): Promise<void> {
   await db.updateTable('tasks').set(changes).where('team', '=', team).where('id', '=', id).execute();
 }
 
 /** With `host`, those of its workers and of the teams that it runs. */
 export function openAttempts(
   db: Db,
-  filter: { team?: string; agent?: string; host?: string } = {},
+  filter: { team?: string; task?: string; agent?: string; host?: string } = {},
 ): Promise<Attempt[]> {
   let query = db.selectFrom('attempts').selectAll().where('phase', '!=', 'ended').orderBy('id');
   if (filter.team !== undefined) query = query.where('team', '=', filter.team);
+  if (filter.task !== undefined) query = query.where('task', '=', filter.task);
   if (filter.agent !== undefined) query = query.where('agent', '=', filter.agent);
   if (filter.host !== undefined) {
     const workers = db.selectFrom('agents').select('name').where('host', '=', filter.host);
@@ -75,13 +82,7 @@ export function listAttempts(db: Db, team: string): Promise<Attempt[]> {
   return db.selectFrom('attempts').selectAll().where('team', '=', team).orderBy('id').execute();
 }
 
-/** Changes the attempt only if it is still in the phase it was read in. False when it is not. */
-export async function updateAttempt(db: Db, attempt: Attempt, changes: Partial<Omit<Attempt, 'id'>>): Promise<boolean> {
-  const { numUpdatedRows } = await db
-    .updateTable('attempts')
-    .set(changes)
-    .where('id', '=', attempt.id)
-    .where('phase', '=', attempt.phase)
-    .executeTakeFirstOrThrow();
-  return numUpdatedRows > 0;
+/** Notes that the work of an abandoned attempt has been saved after all. */
+export async function markReleased(db: Db, { id }: Attempt): Promise<void> {
+  await db.updateTable('attempts').set({ outcome: 'released' }).where('id', '=', id).execute();
 }

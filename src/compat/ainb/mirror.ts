@@ -1,13 +1,12 @@
 import type { Context } from '../../agents/context.ts';
-import { aboutTeam, record } from '../../store/journal.ts';
 import type { Db, Task, Team } from '../../store/schema.ts';
-import { addTasks, listTasks, updateTask } from '../../store/tasks.ts';
+import { listTasks } from '../../store/tasks.ts';
 import { getTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { type EpicTask, fetchEpic } from '../../swarm/sources/beads/epic.ts';
 import { recordTrouble } from '../../swarm/sources/beads/follow.ts';
 import { type EpicTeam, withTracker } from '../../swarm/sources/beads/tracker.ts';
-import { reopenTeam } from '../../swarm/team/dispatch.ts';
+import { addToTeam, apply } from '../../swarm/tasks/apply.ts';
 import { messageOf } from '../../system/errors.ts';
 import { oneLine } from '../../system/text.ts';
 
@@ -27,28 +26,22 @@ export async function mirrorEpic(ctx: Context, team: EpicTeam): Promise<void> {
 async function copy(ctx: Context, tx: Db, team: Team, beads: readonly EpicTask[]): Promise<void> {
   const before = new Set((await listTasks(tx, team.name)).map(({ id }) => id));
   const added = beads.filter(({ id }) => !before.has(id));
-  await addTasks(
+  await addToTeam(
+    ctx,
     tx,
-    team.name,
+    team,
     added.map(({ id, title, description, after }) => ({ id, title, description, after, status: 'open' })),
   );
   if (!team.sealed && beads.length > 0) await updateTeam(tx, team.name, { sealed: true });
 
   const byId = new Map(beads.map((each) => [each.id, each]));
-  let changed = added.length > 0;
   for (const task of await listTasks(tx, team.name)) {
     const state = stateOf(team, byId.get(task.id));
     if (state.status === task.status && state.assignee === task.assignee) continue;
-    await updateTask(tx, team.name, task.id, state);
-    changed ||= state.status !== task.status;
-    if (state.status === 'done' && before.has(task.id))
-      await record(tx, aboutTeam(team), {
-        event: 'task-done',
-        text: `task ${task.id} was closed in bd`,
-        detail: { task: task.id },
-      });
+    const closed = state.status === 'done' && before.has(task.id);
+    const entry = closed ? ({ event: 'task-done', text: `task ${task.id} was closed in bd` } as const) : undefined;
+    await apply(ctx, tx, task, { kind: 'followed', changes: state, entry });
   }
-  if (changed) await reopenTeam(ctx, tx, team);
 }
 
 function stateOf(team: Team, found: EpicTask | undefined): Pick<Task, 'status' | 'assignee' | 'summary' | 'reason'> {

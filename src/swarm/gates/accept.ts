@@ -1,114 +1,103 @@
 import type { Context } from '../../agents/context.ts';
-import { getAgent } from '../../store/agents.ts';
-import { aboutTeam, record } from '../../store/journal.ts';
-import { addMessage, WATCHDOG, withdrawMessages } from '../../store/messages.ts';
+import { findAgent } from '../../store/agents.ts';
+import { aboutTeam, readJournal, record } from '../../store/journal.ts';
 import type { Attempt, Db, Task, Team } from '../../store/schema.ts';
-import { getTask, updateAttempt, updateTask } from '../../store/tasks.ts';
-import { getTeam, updateTeam } from '../../store/teams.ts';
+import { getTask } from '../../store/tasks.ts';
+import { getTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
-import { git } from '../../system/git.ts';
-import { lastLines, oneLine } from '../../system/text.ts';
-import { tellLeader } from '../tasks/notices.ts';
-import { releaseAttempt } from '../tasks/release.ts';
-import type { Assignment } from '../tasks/scope.ts';
-import { reopenTeam } from '../team/dispatch.ts';
+import { isPassing } from '../../system/disk.ts';
+import { DroverError, messageOf } from '../../system/errors.ts';
+import { apply, type TaskEvent } from '../tasks/apply.ts';
+import { tickOf } from '../tasks/snapshot.ts';
 import { fetchCommits, pushCommits } from '../workspace/exchange.ts';
-import { teamRef } from '../workspace/layout.ts';
-import { type Trial, trialMerge } from '../workspace/merge.ts';
-import { verifyCommit } from './verify.ts';
+import { verifyGate } from './baseline.ts';
+import type { Candidate, Gate, Ruling } from './gate.ts';
+import { mergeGate } from './merge.ts';
 
-export type HandIn = Pick<Task, 'commit' | 'commits' | 'summary'>;
+/** In the order in which they are asked. The first that does not pass decides. */
+const GATES: readonly Gate[] = [mergeGate, verifyGate];
 
-const QUOTED_LINES = 60;
-const QUOTED_CHARACTERS = 5000;
+const AFTER_REJECTION =
+  'Run `drover task sync`, fix that and commit, then run `drover task done --summary "what you did"` again.';
 
-/** What the accepted work would become with `commit` in it. */
-export async function combine(team: Team, attempt: Attempt, commit: string | null): Promise<Trial> {
-  if (commit === null) return { commit: team.accepted, conflicts: null };
-  const trial = await trialMerge(team.repo, team.accepted, commit, `Merge task ${attempt.task} from ${attempt.agent}`);
-  if (trial.commit) await git(team.repo, ['update-ref', teamRef(team.name, `attempt-${attempt.id}`), trial.commit]);
-  return trial;
+type Finding = Ruling & { gate: string };
+
+/** Whether the hand-in must wait its turn in the verify queue. Any other is judged at once, beside that queue. */
+export function needsQueue(team: Team, task: Task): boolean {
+  return GATES.some((gate) => gate.slow && gate.applies(team, task));
 }
 
-/** Makes `combined` the team's accepted work. False if the attempt, that work or the team's host has changed since. */
-export async function accept(
-  ctx: Context,
-  tx: Db,
-  assignment: Assignment,
-  handIn: HandIn,
-  combined: string,
-): Promise<boolean> {
-  const { task, attempt, worker } = assignment;
-  const team = await getTeam(tx, attempt.team);
-  if (team.accepted !== assignment.team.accepted || team.host !== assignment.team.host) return false;
-  if (!(await updateAttempt(tx, attempt, { phase: 'ended', outcome: 'done', endedAt: Date.now() }))) return false;
-  await updateTeam(tx, team.name, { accepted: combined });
-  await reopenTeam(ctx, tx, team);
-  await updateTask(tx, team.name, task.id, { ...handIn, status: 'done', reason: null, saved: null });
-  await withdrawMessages(tx, worker.name, (message) => message.attempt === attempt.id);
-  const text = `task ${task.id} is done${handIn.summary ? `: ${oneLine(handIn.summary, 200)}` : ''}`;
-  await record(tx, aboutTeam(team, worker.name), {
-    event: 'task-done',
-    text,
-    detail: { task: task.id, commit: handIn.commit },
+/**
+ * The watchdog's step: takes a hand-in through the gates, and accepts it or sends it back. False if it still waits.
+ * After a gate's error it throws, so that it is tried again after a pause.
+ */
+export async function verifyAttempt(ctx: Context, attempt: Attempt): Promise<boolean> {
+  const team = await getTeam(ctx.db, attempt.team);
+  const task = await getTask(ctx.db, team.name, attempt.task);
+  if (team.host !== ctx.home.host || task.status !== 'verifying') return false;
+  await fetchCommits(ctx, team, team.accepted, task.commit);
+  const candidate = { team, task, attempt, commit: task.commit ?? team.accepted };
+  const gates: Finding[] = [];
+  for (const gate of GATES.filter((each) => each.applies(team, task))) {
+    const ruling = await ask(ctx, gate, candidate);
+    gates.push({ gate: gate.name, ...ruling });
+    if (ruling.kind === 'pending') return false;
+    if (ruling.kind === 'reject') return conclude(ctx, candidate, await sendBack(ctx, candidate, ruling, gates));
+    if (ruling.kind === 'error') return conclude(ctx, candidate, await giveUpInTime(ctx, candidate, ruling.why, gates));
+    candidate.commit = ruling.commit ?? candidate.commit;
+  }
+  await pushCommits(ctx, team, candidate.commit);
+  return conclude(ctx, candidate, { kind: 'accepted', commit: candidate.commit, gates });
+}
+
+function ask(ctx: Context, gate: Gate, candidate: Candidate): Promise<Ruling> {
+  return gate.judge(ctx, candidate).catch((error: unknown) => {
+    // A full disk or a remote that is down is waited out, however long that takes.
+    if (isPassing(error)) throw error;
+    return { kind: 'error', why: messageOf(error) };
   });
-  await tellLeader(tx, team.name, { sender: worker.name, type: 'complete', text, filed: true });
+}
+
+/** Applies the outcome, unless what the gates went by has changed meanwhile. Then the hand-in is judged again. */
+async function conclude(ctx: Context, { team, attempt }: Candidate, event: TaskEvent): Promise<true> {
+  const basis = ({ host, accepted, settings }: Team): string =>
+    JSON.stringify([host, accepted, settings.verifyCommand]);
+  await atomically(ctx.db, async (tx: Db) => {
+    if (basis(await getTeam(tx, team.name)) === basis(team)) await apply(ctx, tx, attempt, event);
+  });
   return true;
 }
 
-/** Verifies a task that was handed in, together with the accepted work, and accepts it or sends it back. */
-export async function verifyAttempt(ctx: Context, attempt: Attempt): Promise<void> {
-  const team = await getTeam(ctx.db, attempt.team);
-  if (team.host !== ctx.home.host) return;
-  const task = await getTask(ctx.db, team.name, attempt.task);
-  await fetchCommits(ctx, team, team.accepted, task.commit);
-  const assignment = { team, task, attempt, worker: await getAgent(ctx.db, attempt.agent) };
-  const combined = await combine(team, attempt, task.commit);
-  if (combined.conflicts) {
-    const why = `it conflicts with work that was accepted meanwhile, in: ${combined.conflicts.join(', ')}`;
-    return sendBack(ctx, assignment, why, '');
-  }
-  const check = team.baseline === 'pass' ? await verifyCommit(ctx, team, combined.commit, 'task') : null;
-  if (check?.status === 'fail') {
-    const why = `\`${team.settings.verifyCommand}\` fails on it together with the team's accepted work`;
-    return sendBack(ctx, assignment, why, lastLines(check.output, QUOTED_LINES).slice(-QUOTED_CHARACTERS));
-  }
-  await pushCommits(ctx, team, combined.commit);
-  const { commit, commits, summary } = task;
-  await atomically(ctx.db, (tx) => accept(ctx, tx, assignment, { commit, commits, summary }, combined.commit));
+/** The work goes back to its worker or, if that is gone or has had its tries, to the pool. */
+async function sendBack(
+  ctx: Context,
+  { team, attempt }: Candidate,
+  { why, evidence }: Ruling & { kind: 'reject' },
+  gates: Finding[],
+): Promise<TaskEvent> {
+  const count = attempt.rejections + 1;
+  if (count >= ctx.config.limits.rejections)
+    return { kind: 'released', reason: `it was sent back ${count} times, the last because ${why}`, gates };
+  if ((await findAgent(ctx.db, attempt.agent))?.team !== team.name)
+    return { kind: 'released', reason: `${attempt.agent} was removed, and its work was not accepted: ${why}`, gates };
+  return { kind: 'rejected', why, advice: [evidence?.output, AFTER_REJECTION].filter(Boolean).join('\n\n'), gates };
 }
 
-function sendBack(
-  ctx: Context,
-  { team, task, attempt, worker }: Assignment,
-  why: string,
-  output: string,
-): Promise<void> {
-  return atomically(ctx.db, async (tx) => {
-    if ((await getTeam(tx, team.name)).host !== team.host) return;
-    const rejections = attempt.rejections + 1;
-    if (rejections >= ctx.config.limits.rejections) {
-      const reason = `it was sent back ${rejections} times, the last because ${why}`;
-      await releaseAttempt(ctx, tx, attempt, { outcome: 'released', reason });
-      return;
-    }
-    if (!(await updateAttempt(tx, attempt, { phase: 'working', rejections }))) return;
-    await updateTask(tx, team.name, task.id, { status: 'in_progress', commit: null, commits: [], summary: null });
-    const text = [
-      `Task ${task.id} was not accepted: ${why}.`,
-      output,
-      'Run `drover task sync`, fix that and commit, then run `drover task done --summary "what you did"` again.',
-    ];
-    await addMessage(tx, worker, {
-      sender: WATCHDOG,
-      type: 'task',
-      text: text.filter(Boolean).join('\n\n'),
-      attempt: attempt.id,
+/** Throws until the hand-in's errors have lasted a tick. Then its task is blocked, so that the queue can move on. */
+async function giveUpInTime(ctx: Context, candidate: Candidate, why: string, gates: Finding[]): Promise<TaskEvent> {
+  const { team, task, attempt } = candidate;
+  const journal = await readJournal(ctx.db, { team: team.name, agent: attempt.agent, since: attempt.startedAt });
+  const last = journal.findLast(({ event }) => event === 'task-verifying' || event === 'gate-error');
+  if (last?.event !== 'gate-error') {
+    const text = `task ${task.id} could not be checked, and drover tries again: ${why}`;
+    await record(ctx.db, aboutTeam(team, attempt.agent), {
+      event: 'gate-error',
+      text,
+      detail: { task: task.id, gates },
     });
-    await record(tx, aboutTeam(team, worker.name), {
-      event: 'task-rejected',
-      text: `task ${task.id} went back: ${why}`,
-      detail: { task: task.id },
-    });
-  });
+  } else if (Date.now() - last.at >= tickOf(ctx, team)) {
+    const reason = `drover could not check it, which says nothing about the work: ${why}`;
+    return { kind: 'blocked', reason, refund: true, gates };
+  }
+  throw new DroverError('failed', `task ${task.id} could not be checked: ${why}`);
 }

@@ -4,10 +4,40 @@ import { aboutTeam, readJournal, record } from '../../store/journal.ts';
 import type { Team } from '../../store/schema.ts';
 import { getTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
+import { isPassing } from '../../system/disk.ts';
+import { messageOf } from '../../system/errors.ts';
+import { lastLines } from '../../system/text.ts';
 import { explainFailure } from '../workspace/commands/causes.ts';
-import { lastOutput } from '../workspace/commands/project-command.ts';
+import { type Check, lastOutput } from '../workspace/commands/project-command.ts';
 import { verifiesEachTask } from '../workspace/index.ts';
+import type { Gate } from './gate.ts';
 import { verifyCommit } from './verify.ts';
+
+const QUOTED_LINES = 60;
+const QUOTED_CHARACTERS = 5000;
+
+/** The verify command must pass on the hand-in, unless it is known to fail on the base too. */
+export const verifyGate: Gate = {
+  name: 'verify',
+  slow: true,
+  applies: (team, task) => task.commit !== null && verifiesEachTask(team) && team.baseline !== 'fail',
+  async judge(ctx, { team, commit }) {
+    if (team.baseline === null) return { kind: 'pending' };
+    const command = team.settings.verifyCommand;
+    const { status, exitCode, durationMs, output, inconclusive } = await verifyCommit(ctx, team, commit, 'task');
+    const facts = { command, commit, exitCode, durationMs };
+    if (status === 'pass') return { kind: 'pass', evidence: facts };
+    const evidence = { ...facts, output: lastLines(output, QUOTED_LINES).slice(-QUOTED_CHARACTERS) };
+    // The work is blamed only if the base does better now.
+    if (inconclusive || team.baseline === 'not_run') {
+      const base = await verifyBase(ctx, team);
+      if (base === 'not_run')
+        return { kind: 'error', why: `verify cannot be run on the base either: ${lastLines(output, 1)}`, evidence };
+      if (base === 'fail' && team.baseline === 'not_run') return { kind: 'pass', evidence: { ...evidence, base } };
+    }
+    return { kind: 'reject', why: `\`${command}\` fails on it together with the team's accepted work`, evidence };
+  },
+};
 
 /** How the first verify of the base stands. `text` is its last line of output, or at its end what the journal says. */
 export interface BaselineNews {
@@ -21,26 +51,37 @@ export function needsBaseline({ baseline, settings }: Team): boolean {
 
 /**
  * Finds out whether verify passes before any work. If it does not, a failure says nothing about a task, and the owner
- * must hear of it while there is time to mend it.
+ * must hear of it while there is time to mend it. `not_run` means that it could not be found out.
  */
-export async function verifyBase(ctx: Context, team: Team): Promise<void> {
-  const { status, output } = await verifyCommit(ctx, team, team.baseCommit, 'task');
-  const { verifyCommand } = team.settings;
-  const eachTask = verifiesEachTask(team);
-  const lines =
-    status === 'pass'
-      ? [`verify passes on the base${eachTask ? ', so each task is verified' : ''}`]
-      : [
-          `verify fails on the base${eachTask ? ', so only the final result is verified' : ''}: ${verifyCommand}`,
-          ...(await explainFailure(ctx, team, output)),
-          `Unless the tasks make it pass, the night will end in failure. To start over, under another --name: drover swarm archive ${team.name}`,
-        ];
-  await atomically(ctx.db, async (tx) => {
-    // The result says nothing about a command that has replaced this one meanwhile.
-    if ((await getTeam(tx, team.name)).settings.verifyCommand !== verifyCommand) return;
-    await updateTeam(tx, team.name, { baseline: status });
-    await record(tx, aboutTeam(team), { event: 'baseline', text: lines.join('\n'), alert: status === 'fail' });
+export async function verifyBase(ctx: Context, team: Team): Promise<Check['status']> {
+  const check = await verifyCommit(ctx, team, team.baseCommit, 'task').catch((error: unknown) => {
+    if (isPassing(error)) throw error;
+    return { status: 'not_run', output: messageOf(error), inconclusive: true } as const;
   });
+  const status = check.inconclusive ? 'not_run' : check.status;
+  const text = await describeBase(ctx, team, status, check.output);
+  await atomically(ctx.db, async (tx) => {
+    const { baseline, settings } = await getTeam(tx, team.name);
+    // The result says nothing about a command that has replaced this one meanwhile.
+    if (settings.verifyCommand !== team.settings.verifyCommand) return;
+    if (baseline === 'pass' || baseline === 'fail' || baseline === status) return;
+    await updateTeam(tx, team.name, { baseline: status });
+    await record(tx, aboutTeam(team), { event: 'baseline', text, alert: status !== 'pass' });
+  });
+  return status;
+}
+
+async function describeBase(ctx: Context, team: Team, status: Check['status'], output: string): Promise<string> {
+  const ifEach = (words: string): string => (verifiesEachTask(team) ? words : '');
+  if (status === 'pass') return `verify passes on the base${ifEach(', so each task is verified')}`;
+  const causes = await explainFailure(ctx, team, output);
+  if (status === 'not_run')
+    return [`verify could not be run on the base${ifEach('. Each task is still verified')}:`, ...causes].join('\n');
+  return [
+    `verify fails on the base${ifEach(', so only the final result is verified')}: ${team.settings.verifyCommand}`,
+    ...causes,
+    `Unless the tasks make it pass, the night will end in failure. To start over, under another --name: drover swarm archive ${team.name}`,
+  ].join('\n');
 }
 
 export async function baselineNews(ctx: Context, name: string): Promise<BaselineNews> {

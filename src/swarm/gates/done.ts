@@ -1,38 +1,57 @@
 import { checkFence } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
 import { wakeWatchdog } from '../../agents/wake.ts';
-import { aboutTeam, record } from '../../store/journal.ts';
-import { withdrawMessages } from '../../store/messages.ts';
+import { getHost } from '../../store/hosts.ts';
+import { aboutTeam } from '../../store/journal.ts';
 import { redact } from '../../store/redaction.ts';
 import type { Task } from '../../store/schema.ts';
-import { getTask, listAttempts, updateAttempt, updateTask } from '../../store/tasks.ts';
+import { getTask, listAttempts } from '../../store/tasks.ts';
 import { atomically } from '../../store/transaction.ts';
-import { type Assignment, localAssignment, scopedTeam, type TaskScope } from '../tasks/scope.ts';
+import { waitFor } from '../../system/clock.ts';
+import { apply } from '../tasks/apply.ts';
+import { localAssignment, scopedTeam, type TaskScope } from '../tasks/scope.ts';
 import { AGAIN, refusal } from '../workspace/claim.ts';
 import { pushCommits } from '../workspace/exchange.ts';
-import { verifiesEachTask, workspaceOf } from '../workspace/index.ts';
-import { accept, combine, type HandIn } from './accept.ts';
+import { workspaceOf } from '../workspace/index.ts';
+import { needsQueue } from './accept.ts';
+import { mergeGate } from './merge.ts';
+
+/** How long `task done` waits for the watchdog to accept work that needs no verify. */
+const ACCEPT_WAIT_MS = 10_000;
 
 export interface DoneOptions {
   summary?: string | undefined;
   noChanges?: boolean | undefined;
 }
 
-/** Hands a task in, and returns it as `done` or `verifying`. Doing so twice is harmless. */
+/** Hands a task in for the watchdog to judge, and returns it as `done` or `verifying`. Doing so twice is harmless. */
 export async function finishTask(ctx: Context, scope: TaskScope, options: DoneOptions): Promise<Task> {
-  // Another task can be accepted while this one is checked, and then it is checked again.
-  for (;;) {
-    const repeated = await alreadyHandedIn(ctx, scope);
-    if (repeated) return repeated;
-    const assignment = await localAssignment(ctx, scope, options.noChanges);
-    const { team, task } = assignment;
-    const work = await workspaceOf(team).takeOut(ctx, assignment, options.noChanges ?? false);
-    const owner = aboutTeam(team, assignment.worker.name);
-    const handIn = { ...work, summary: options.summary ? await redact(ctx.db, owner, options.summary) : null };
-    if (!(await submit(ctx, assignment, handIn))) continue;
-    await wakeWatchdog(ctx);
-    return getTask(ctx.db, team.name, task.id);
-  }
+  const repeated = await alreadyHandedIn(ctx, scope);
+  if (repeated) return repeated;
+  const assignment = await localAssignment(ctx, scope, options.noChanges);
+  const { team, task, attempt } = assignment;
+  const commits = await workspaceOf(team).takeOut(ctx, assignment, options.noChanges ?? false);
+  const summary = options.summary ? await redact(ctx.db, aboutTeam(team, attempt.agent), options.summary) : null;
+  const work = { ...commits, summary };
+  // The watchdog asks this gate again, but a conflict that shows already is told at once and costs no rejection.
+  const merge = work.commit === null ? null : await mergeGate.judge(ctx, { ...assignment, commit: work.commit });
+  if (merge?.kind === 'reject')
+    throw refusal(merge.why, `Run \`drover task sync\`, resolve the conflicts and commit, then ${AGAIN}`);
+  await pushCommits(ctx, team, work.commit);
+  const handedIn = await atomically(ctx.db, async (tx) => {
+    await checkFence(tx, ctx.caller);
+    return apply(ctx, tx, attempt, { kind: 'handed-in', work });
+  });
+  // The attempt has moved on meanwhile, and a second pass says how.
+  if (!handedIn) return finishTask(ctx, scope, options);
+  await wakeWatchdog(ctx);
+
+  const read = (): Promise<Task> => getTask(ctx.db, team.name, task.id);
+  if (!needsQueue(team, { ...task, ...work }) && (await getHost(ctx.db, team.host)).mode !== 'stopped')
+    await waitFor(async () => (await read()).status !== 'verifying', ACCEPT_WAIT_MS, 20);
+  const now = await read();
+  if (now.status === 'done' || now.status === 'verifying') return now;
+  throw refusal('it was handed in, and not accepted.', 'End your turn. You will be told why if it is still yours.');
 }
 
 async function alreadyHandedIn(ctx: Context, scope: TaskScope): Promise<Task | null> {
@@ -45,31 +64,4 @@ async function alreadyHandedIn(ctx: Context, scope: TaskScope): Promise<Task | n
   const task = id === undefined ? null : await getTask(ctx.db, team.name, id);
   const handedIn = task?.status === 'done' || task?.status === 'verifying';
   return handedIn && (!caller || task.assignee === caller.name) ? task : null;
-}
-
-async function submit(ctx: Context, assignment: Assignment, handIn: HandIn): Promise<boolean> {
-  const { team, task, attempt, worker } = assignment;
-  const combined = await combine(team, attempt, handIn.commit);
-  if (combined.conflicts) {
-    throw refusal(
-      `it conflicts with work that is already accepted, in: ${combined.conflicts.join(', ')}`,
-      `Run \`drover task sync\`, resolve the conflicts and commit, then ${AGAIN}`,
-    );
-  }
-  const verifying = handIn.commit && verifiesEachTask(team) && team.baseline !== 'fail';
-  await pushCommits(ctx, team, handIn.commit, verifying ? null : combined.commit);
-  return atomically(ctx.db, async (tx) => {
-    await checkFence(tx, ctx.caller);
-    if (!verifying) return accept(ctx, tx, assignment, handIn, combined.commit);
-    if (!(await updateAttempt(tx, attempt, { phase: 'verifying' }))) return false;
-    await updateTask(tx, team.name, task.id, { ...handIn, status: 'verifying' });
-    // Typed now, the task would be begun again just as the worker is given its next.
-    await withdrawMessages(tx, worker.name, (message) => message.attempt === attempt.id && message.type === 'task');
-    await record(tx, aboutTeam(team, worker.name), {
-      event: 'task-verifying',
-      text: `task ${task.id} was handed in`,
-      detail: { task: task.id },
-    });
-    return true;
-  });
 }

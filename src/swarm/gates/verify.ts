@@ -11,10 +11,21 @@ import { folderOf, workDir } from '../workspace/layout.ts';
 
 type Purpose = 'task' | 'final';
 
+const DISK_FULL = /No space left|ENOSPC|quota exceeded/;
 const NOT_RUN: Check = { status: 'not_run', exitCode: null, durationMs: 0, output: '' };
 
+/** `inconclusive` marks a failure of the set-up or for lack of disk space, which may say nothing about the commit. */
+export type Verified = Check & { inconclusive?: boolean };
+
 /** Runs the set-up and verify commands on `commit` in a scratch clone. Only one run may use a `purpose` at a time. */
-export async function verifyCommit(ctx: Context, team: Team, commit: string, purpose: Purpose): Promise<Check> {
+export async function verifyCommit(ctx: Context, team: Team, commit: string, purpose: Purpose): Promise<Verified> {
+  const first = await runOnce(ctx, team, commit, purpose);
+  // A set-up usually needs the network, so it gets a second try.
+  const check = first.inconclusive ? await runOnce(ctx, team, commit, purpose) : first;
+  return check.status === 'fail' && DISK_FULL.test(check.output) ? { ...check, inconclusive: true } : check;
+}
+
+async function runOnce(ctx: Context, team: Team, commit: string, purpose: Purpose): Promise<Verified> {
   const { verifyCommand } = team.settings;
   if (verifyCommand === null) return NOT_RUN;
   const { dir, mark } = scratchOf(ctx, team, purpose);
@@ -25,7 +36,8 @@ export async function verifyCommit(ctx: Context, team: Team, commit: string, pur
     const env = { [LAUNCH_MARK]: mark, DROVER_SLOT: '0' };
     const place: RunPlace = { root: dir, cwd: workDir(team, dir), user: 'verify' };
     const failure = await setUpWorkspace(ctx, team, place, env);
-    return failure ?? (await runProjectCommand(ctx, team, verifyCommand, place, env));
+    if (failure) return { ...failure, inconclusive: true };
+    return await runProjectCommand(ctx, team, verifyCommand, place, env);
   } catch (error) {
     if (!(error instanceof CannotCheckOut)) throw error;
     return { ...NOT_RUN, status: 'fail', output: await redact(ctx.db, { team: team.name }, error.message) };

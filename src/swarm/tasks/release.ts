@@ -1,52 +1,22 @@
 import type { Context } from '../../agents/context.ts';
-import { findAgent } from '../../store/agents.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
-import { addMessage, WATCHDOG, withdrawMessages } from '../../store/messages.ts';
-import { redact } from '../../store/redaction.ts';
 import type { Attempt, Db, Team } from '../../store/schema.ts';
-import { getTask, updateAttempt, updateTask } from '../../store/tasks.ts';
-import { getTeam } from '../../store/teams.ts';
+import { getTask, updateTask } from '../../store/tasks.ts';
 import { atomically } from '../../store/transaction.ts';
 import { isPassing } from '../../system/disk.ts';
 import { messageOf } from '../../system/errors.ts';
 import { NOTHING_SAVED, type Saved, type Worker } from '../workspace/contract.ts';
 import { workspaceOf } from '../workspace/index.ts';
-
-export interface Release {
-  /** `released` goes back to the pool, unless the task has used up its attempts. */
-  outcome: 'released' | 'blocked' | 'skipped';
-  reason: string;
-  /** Wake the worker to say so, for one that may still be at it. */
-  tellWorker?: boolean;
-}
+import { apply, type Loss } from './apply.ts';
 
 /** Takes a task from its worker: from here on that worker's `task done` is refused. False if it had already moved on. */
-export function releaseAttempt(ctx: Context, db: Db, attempt: Attempt, release: Release): Promise<boolean> {
-  return atomically(db, async (tx) => {
-    if (attempt.phase === 'releasing' || attempt.phase === 'ended') return false;
-    if (!(await updateAttempt(tx, attempt, { phase: 'releasing', outcome: release.outcome }))) return false;
-    const team = await getTeam(tx, attempt.team);
-    const task = await getTask(tx, attempt.team, attempt.task);
-    const spent = release.outcome === 'released' && task.attempts >= ctx.config.limits.taskAttempts;
-    const status = spent ? 'blocked' : release.outcome === 'released' ? 'open' : release.outcome;
-    const why = await redact(tx, aboutTeam(team, attempt.agent), release.reason);
-    const reason = spent ? `${why}; that was attempt ${task.attempts}, its last` : why;
-    await updateTask(tx, team.name, task.id, { status, reason, commit: null, commits: [], summary: null });
-
-    await withdrawMessages(tx, attempt.agent, (message) => message.attempt === attempt.id);
-    const worker = await findAgent(tx, attempt.agent);
-    if (worker && release.tellWorker) {
-      const text = `Task ${task.id} is no longer yours: ${reason}. Your work on it is being saved. Change nothing more, and end your turn.`;
-      await addMessage(tx, worker, { sender: WATCHDOG, type: 'notice', text });
-    }
-    await record(tx, aboutTeam(team, attempt.agent), {
-      event: status === 'open' ? 'task-released' : `task-${status}`,
-      text: `task ${task.id} is ${status === 'open' ? 'back in the pool' : status}: ${reason}`,
-      alert: status === 'blocked',
-      detail: { task: task.id },
-    });
-    return true;
-  });
+export function releaseAttempt(
+  ctx: Context,
+  db: Db,
+  attempt: Attempt,
+  { outcome, ...loss }: Omit<Loss, 'kind'> & { outcome: Loss['kind'] },
+): Promise<boolean> {
+  return apply(ctx, db, attempt, { kind: outcome, ...loss });
 }
 
 /** Saves what a released attempt left, and ends it. Until then neither the task nor the worker is free. */
@@ -69,8 +39,7 @@ export async function finishRelease(ctx: Context, team: Team, attempt: Attempt):
     return NOTHING_SAVED;
   });
   await atomically(ctx.db, async (tx) => {
-    if (!(await updateAttempt(tx, attempt, { phase: 'ended', endedAt: Date.now() }))) return;
-    if (saved.branch !== null) await updateTask(tx, team.name, attempt.task, { saved: saved.branch });
+    if (!(await apply(ctx, tx, attempt, { kind: 'saved', branch: saved.branch }))) return;
     await recordSaved(ctx, tx, team, attempt, saved, `unfinished work on task ${attempt.task}`);
   });
 }

@@ -1,24 +1,23 @@
-import { rmSync } from 'node:fs';
 import type { Context } from '../../agents/context.ts';
 import { requestLaunch, requestStop } from '../../agents/lifecycle/intent.ts';
 import { findAgent, listAgents } from '../../store/agents.ts';
 import { pausedHosts } from '../../store/hosts.ts';
-import { aboutTeam, type NewEntry, record } from '../../store/journal.ts';
 import { addMessage, WATCHDOG } from '../../store/messages.ts';
-import type { Agent, Attempt, Db, Task, Team } from '../../store/schema.ts';
-import { getTask, listAttempts, listTasks, openAttempts, updateAttempt, updateTask } from '../../store/tasks.ts';
-import { getTeam, updateTeam } from '../../store/teams.ts';
+import type { Agent, Attempt, Task, Team } from '../../store/schema.ts';
+import { getTask, listAttempts, listTasks, openAttempts } from '../../store/tasks.ts';
+import { getTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { isPassing } from '../../system/disk.ts';
 import { messageOf } from '../../system/errors.ts';
 import { claimInSource } from '../sources/index.ts';
+import { apply } from '../tasks/apply.ts';
 import { readyTasks } from '../tasks/graph.ts';
 import { lastBegun, mayGoBack } from '../tasks/old-task.ts';
 import { taskBrief } from '../tasks/prompts.ts';
-import { releaseAttempt, saveLeftovers } from '../tasks/release.ts';
+import { saveLeftovers } from '../tasks/release.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { unfinishedBranch } from '../workspace/isolated/branches.ts';
-import { finalizedPath, isWorker } from '../workspace/layout.ts';
+import { isWorker } from '../workspace/layout.ts';
 import { clearProcesses } from '../workspace/task-processes.ts';
 
 /** Pairs ready tasks with idle workers. Pure. `history` is the team's attempts, open and ended. */
@@ -66,31 +65,10 @@ export function claimTasks(
       if (!(await mayGoBack(tx, each, history))) workers.push(each);
     }
     const pairs = pairUp(await listTasks(tx, name), workers, history);
-    for (const [task, worker] of pairs.slice(0, limit)) {
-      const attempt = {
-        team: name,
-        task: task.id,
-        agent: worker.name,
-        rejections: 0,
-        excusedMs: 0,
-        startedAt: Date.now(),
-      };
-      await tx
-        .insertInto('attempts')
-        .values({ ...attempt, phase: 'preparing' })
-        .execute();
-      await updateTask(tx, name, task.id, { attempts: task.attempts + 1 });
-      await reopenTeam(ctx, tx, team);
-    }
+    for (const [task, worker] of pairs.slice(0, limit))
+      await apply(ctx, tx, task, { kind: 'claimed', worker: worker.name });
     return pairs.length > 0;
   });
-}
-
-/** A report describes the tasks as they were, so any change to them calls for a new one. */
-export async function reopenTeam(ctx: Context, tx: Db, team: Team): Promise<void> {
-  if (team.verdict === null) return;
-  await updateTeam(tx, team.name, { verdict: null });
-  rmSync(finalizedPath(ctx.home, team.name), { force: true });
 }
 
 /**
@@ -105,7 +83,7 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
   const task = await getTask(ctx.db, team.name, attempt.task);
   const refusal = await claimInSource(ctx, team, task, attempt);
   if (refusal !== null) {
-    await releaseAttempt(ctx, ctx.db, attempt, { outcome: 'blocked', reason: refusal });
+    await apply(ctx, ctx.db, attempt, { kind: 'blocked', reason: refusal });
     return;
   }
   // A later attempt may have cleared the worktree, even if it never began.
@@ -124,25 +102,15 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
     const reason = `the worktree of ${worker.name} could not be made ready: ${messageOf(error)}`;
     // Every task would fail here in turn, and use up its attempts.
     return atomically(ctx.db, async (tx) => {
-      await updateTask(tx, team.name, task.id, { attempts: task.attempts - 1 });
-      await releaseAttempt(ctx, tx, attempt, { outcome: 'released', reason });
+      await apply(ctx, tx, attempt, { kind: 'released', reason, refund: true });
       await requestStop(tx, worker, { event: 'worktree-broken', text: `it is stopped, since ${reason}`, alert: true });
     });
   }
 
   await atomically(ctx.db, async (tx) => {
-    if (!(await updateAttempt(tx, attempt, { phase: 'working', startCommit }))) return;
-    await updateTask(tx, team.name, task.id, { status: 'in_progress', assignee: worker.name });
-    // The work is still in this worktree, so there is nothing to bring in.
-    if (goingOn) await updateTask(tx, team.name, task.id, { saved: null });
+    if (!(await apply(ctx, tx, attempt, { kind: 'started', startCommit, resumed: goingOn }))) return;
     const text = taskBrief(team, await getTask(tx, team.name, task.id), await listTasks(tx, team.name));
     await addMessage(tx, worker, { sender: WATCHDOG, type: 'task', text, attempt: attempt.id });
-    const entry: NewEntry = {
-      event: 'task-started',
-      text: `task ${task.id}: ${task.title}`,
-      detail: { task: task.id },
-    };
-    await record(tx, aboutTeam(team, worker.name), entry);
     if (team.settings.freshContext && last && !sameTask && worker.wanted === 'running') {
       await requestLaunch(
         tx,

@@ -16,6 +16,7 @@ import { atomically } from '../../store/transaction.ts';
 import { DroverError } from '../../system/errors.ts';
 import { checkName } from '../../system/names.ts';
 import { listPanes } from '../../system/tmux/panes.ts';
+import { reopenTeam } from '../tasks/apply.ts';
 import { isSettled } from '../tasks/graph.ts';
 import { tellLeader } from '../tasks/notices.ts';
 import { readTeam } from '../tasks/snapshot.ts';
@@ -23,7 +24,6 @@ import { teamEnvironment } from '../workspace/environment.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { isWorker, MAX_WORKERS, shortName } from '../workspace/layout.ts';
 import { startMember } from './create.ts';
-import { reopenTeam } from './dispatch.ts';
 import { writeFolder } from './folder.ts';
 import { bringTeamHere } from './hosts/team-lease.ts';
 import { describeMember, type Member } from './members.ts';
@@ -63,7 +63,7 @@ export async function joinSwarm(ctx: Context, name: string, request: JoinRequest
     await record(tx, aboutTeam(team, agent.name), { event: 'joined', text });
     await tellLeader(tx, name, { sender: agent.name, type: 'status', text, filed: true });
     // A team that had stopped for want of a worker can go on.
-    if (tasks.some((task) => !isSettled(task))) await reopenTeam(ctx, tx, team);
+    if (tasks.some((task) => !isSettled(task))) await reopenTeam(ctx, tx, name);
   });
   await writeFolder(ctx, name);
   await wakeWatchdog(ctx);

@@ -4,20 +4,20 @@ import { wakeWatchdog } from '../../agents/wake.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
 import { PERSON } from '../../store/messages.ts';
 import type { Agent, Db, Task, Team } from '../../store/schema.ts';
-import { addTasks, getTask, listTasks, openAttempts, updateTask } from '../../store/tasks.ts';
+import { getTask, listTasks, openAttempts } from '../../store/tasks.ts';
 import { getTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
+import { isoTime } from '../../system/clock.ts';
 import { DroverError } from '../../system/errors.ts';
 import { oneLine, plainText } from '../../system/text.ts';
 import { addToSource } from '../sources/index.ts';
-import { isSettled, MAX_TASKS } from '../tasks/graph.ts';
+import { addToTeam, apply, reopenTeam } from '../tasks/apply.ts';
+import { MAX_TASKS } from '../tasks/graph.ts';
 import { tellLeader } from '../tasks/notices.ts';
 import { blockedNotice } from '../tasks/prompts.ts';
-import { releaseAttempt } from '../tasks/release.ts';
 import { scopedAssignment, scopedTask, scopedTeam, type TaskScope } from '../tasks/scope.ts';
 import { changeSettings } from '../tasks/settings.ts';
 import { isWorker } from '../workspace/layout.ts';
-import { reopenTeam } from './dispatch.ts';
 
 export interface Addition {
   title: string;
@@ -25,7 +25,13 @@ export interface Addition {
   description?: string | undefined;
 }
 
-export async function addTask(ctx: Context, teamName: string | undefined, addition: Addition): Promise<Task> {
+/** A task that is now open. `warning` says what that meant for a `--until` time that has passed. */
+export interface Opened {
+  task: Task;
+  warning?: string;
+}
+
+export async function addTask(ctx: Context, teamName: string | undefined, addition: Addition): Promise<Opened> {
   const title = oneLine(addition.title);
   if (title === '') throw new DroverError('usage', 'the task needs a title.');
   const draft = {
@@ -54,9 +60,9 @@ export async function addTask(ctx: Context, teamName: string | undefined, additi
     while (ids.has(String(number))) number++;
     const id = given ?? String(number);
     // The watchdog may have seen it in the source first.
-    if (!ids.has(id)) await addTasks(tx, team.name, [{ ...draft, id, mirror: given === null ? null : 'open' }]);
-    await record(tx, aboutTeam(team), { event: 'task-added', text: `${nameOf(by)} added task ${id}: ${title}` });
-    return getTask(tx, team.name, id);
+    const added = ids.has(id) ? [] : [{ ...draft, id, mirror: given === null ? null : ('open' as const) }];
+    await addToTeam(ctx, tx, team, added, () => `${nameOf(by)} added task ${id}: ${title}`);
+    return passDeadline(tx, team, id, by);
   });
 }
 
@@ -73,6 +79,7 @@ export async function sealPlan(ctx: Context, teamName: string | undefined): Prom
     if (team.sealed) return tasks;
     await updateTeam(tx, team.name, { sealed: true });
     await record(tx, aboutTeam(team), { event: 'sealed', text: `${nameOf(by)} sealed the plan` });
+    await reopenTeam(ctx, tx, team.name);
     return tasks;
   });
 }
@@ -102,13 +109,13 @@ export async function skipTask(ctx: Context, scope: TaskScope): Promise<Task> {
   });
 }
 
-/** Puts a blocked or skipped task back in the pool. Only a person renews its attempts, or a leader could loop all night. */
-export async function retryTask(ctx: Context, scope: TaskScope, note: string | undefined): Promise<Task> {
+/** Puts a blocked or skipped task back in the pool. */
+export async function retryTask(ctx: Context, scope: TaskScope, note: string | undefined): Promise<Opened> {
   const { team, task: found } = await scopedTask(ctx, scope);
   return changeTeam(ctx, team.name, async (tx, _, by) => {
     refuseIfShutDown(team);
     const task = await getTask(tx, team.name, found.id);
-    if (!['blocked', 'skipped', 'open'].includes(task.status)) {
+    if (!(await apply(ctx, tx, task, { kind: 'retried', by: by?.name ?? null, note }))) {
       throw new DroverError(
         'refused',
         `task ${task.id} is ${task.status}; only a blocked or skipped task can be retried.`,
@@ -121,23 +128,22 @@ export async function retryTask(ctx: Context, scope: TaskScope, note: string | u
         'Leave it for the user, who can retry it.',
       );
     }
-    const changes = {
-      status: 'open',
-      note: note ? plainText(note) : task.note,
-      attempts: by ? task.attempts : 0,
-    } as const;
-    await updateTask(tx, team.name, task.id, changes);
-    // A person who asks for more work after the deadline means it.
-    const { until } = team.settings;
-    if (!by && until !== null && until <= Date.now()) await changeSettings(tx, team.name, { until: null });
     if (!by) await noteSetAside(tx, team.name, task.id, false);
-    await record(tx, aboutTeam(team), {
-      event: 'task-retried',
-      text: `${nameOf(by)} retried task ${task.id}`,
-      detail: { task: task.id },
-    });
-    return { ...task, ...changes };
+    return passDeadline(tx, team, task.id, by);
   });
+}
+
+/** A person who asks for more work after the `--until` time lifts it. An agent cannot. Either is told so. */
+async function passDeadline(tx: Db, team: Team, id: string, by: Agent | null): Promise<Opened> {
+  const task = await getTask(tx, team.name, id);
+  const { until } = team.settings;
+  if (until === null || until > Date.now()) return { task };
+  const passed = `The team's --until time (${isoTime(until)}) has passed`;
+  if (by) return { task, warning: `${passed}, so task ${id} will not start until a person retries it.` };
+  const warning = `${passed}, and is lifted for task ${id}. All open tasks now go ahead, with no time limit.`;
+  await changeSettings(tx, team.name, { until: null });
+  await record(tx, aboutTeam(team), { event: 'until-lifted', text: warning });
+  return { task, warning };
 }
 
 async function setAside(
@@ -150,22 +156,15 @@ async function setAside(
   reason: string,
 ): Promise<void> {
   const task = await getTask(tx, team.name, id);
-  if (isSettled(task)) throw new DroverError('refused', `task ${id} is already ${task.status}.`);
-  const attempt = (await openAttempts(tx, { team: team.name })).find((each) => each.task === id);
+  const [attempt] = await openAttempts(tx, { team: team.name, task: id });
+  if (!(await apply(ctx, tx, task, { kind: outcome, reason, tellWorker: attempt?.agent !== by?.name })))
+    throw new DroverError('refused', `task ${id} is already ${task.status}.`);
   if (by && isWorker(by) && attempt?.agent !== by.name)
     throw new DroverError('refused', `task ${id} is no longer yours.`, 'End your turn.');
   if (!by) await noteSetAside(tx, team.name, id, true);
-  if (attempt && (await releaseAttempt(ctx, tx, attempt, { outcome, reason, tellWorker: attempt.agent !== by?.name })))
-    return;
-  await updateTask(tx, team.name, id, { status: outcome, reason });
-  await record(tx, aboutTeam(team), {
-    event: `task-${outcome}`,
-    text: `task ${id} is ${outcome}: ${reason}`,
-    detail: { task: id },
-  });
 }
 
-/** One fenced change to a team's tasks, after which any report is out of date. */
+/** Runs `change` as one transaction for a caller that is still current. If it throws, all that it did is undone. */
 async function changeTeam<T>(
   ctx: Context,
   name: string,
@@ -174,9 +173,7 @@ async function changeTeam<T>(
   const result = await atomically(ctx.db, async (tx) => {
     const team = await getTeam(tx, name);
     refuseIfClosed(team);
-    const changed = await change(tx, team, await checkFence(tx, ctx.caller));
-    await reopenTeam(ctx, tx, team);
-    return changed;
+    return change(tx, team, await checkFence(tx, ctx.caller));
   });
   await wakeWatchdog(ctx);
   return result;

@@ -15,8 +15,8 @@ import { DroverError } from '../../system/errors.ts';
 import { teamDir } from '../../system/home.ts';
 import { checkName } from '../../system/names.ts';
 import { checkAutoPr } from '../finish/pull-request.ts';
+import { reopenTeam } from '../tasks/apply.ts';
 import { changeSettings, commandOr } from '../tasks/settings.ts';
-import { reopenTeam } from './dispatch.ts';
 import { writeFolder } from './folder.ts';
 import { closeLogSession, openLogSession } from './log-session.ts';
 
@@ -54,7 +54,7 @@ export async function attachWatchdog(ctx: Context, name: string, request: Attach
     const after = withRequest(before, request);
     const retest = after.settings.verifyCommand !== before.settings.verifyCommand;
     await updateTeam(tx, name, { settings: after.settings, ...(retest && { baseline: null }) });
-    if (retest || after.settings.autoPr !== before.settings.autoPr) await reopenTeam(ctx, tx, before);
+    if (retest || after.settings.autoPr !== before.settings.autoPr) await reopenTeam(ctx, tx, name);
     for (const member of request.tick === undefined ? [] : await listAgents(tx, { team: name }))
       await updateAgent(tx, member, { spec: { ...member.spec, tick: after.settings.member.tick } });
     if (!before.settings.watchdog)

@@ -3,7 +3,7 @@ import { isOperatedOn } from '../../store/operator.ts';
 import type { Agent, Attempt, Team } from '../../store/schema.ts';
 import { listAttempts } from '../../store/tasks.ts';
 import { finalizeIfEnded, isFinalized } from '../../swarm/finish/finalize.ts';
-import { verifyAttempt } from '../../swarm/gates/accept.ts';
+import { needsQueue, verifyAttempt } from '../../swarm/gates/accept.ts';
 import { needsBaseline, verifyBase } from '../../swarm/gates/baseline.ts';
 import { followSource } from '../../swarm/sources/index.ts';
 import { finishRelease, releaseAttempt } from '../../swarm/tasks/release.ts';
@@ -58,16 +58,22 @@ export async function advanceTeam(drive: Drive, name: string): Promise<void> {
   const leaving = team.status !== 'running' && members.some(({ wanted }) => wanted === 'running');
   if (leaving && !isCheckpointing(snapshot, Date.now())) job('shutdown', () => stopMembers(ctx, name));
 
+  const judge = async (attempt: Attempt): Promise<boolean> => {
+    const changed = await verifyAttempt(ctx, attempt);
+    // Nothing else would tell the source of a team that has been shut down.
+    if (changed && team.status === 'shutdown') await followSource(ctx, team);
+    return changed;
+  };
+  const handedIn = attempts.filter(({ phase }) => phase === 'verifying');
+  const isQueued = ({ task }: Attempt): boolean =>
+    snapshot.tasks.some((each) => each.id === task && needsQueue(team, each));
+  // A hand-in that needs no verify waits for no run, not even the base's: `task done` is waiting for the answer.
+  const quick = handedIn.find((attempt) => !isQueued(attempt));
+  if (quick) job('accept', () => judge(quick));
   // One run at a time: each task is verified on top of those accepted before it.
-  const handedIn = attempts.find(({ phase }) => phase === 'verifying');
-  if (needsBaseline(team) && (handedIn || team.status === 'running')) job('verify', () => verifyBase(ctx, team));
-  else if (handedIn) {
-    job('verify', async () => {
-      await verifyAttempt(ctx, handedIn);
-      // Nothing else would tell the source of a team that has been shut down.
-      if (team.status === 'shutdown') await followSource(ctx, team);
-    });
-  }
+  const queued = handedIn.find(isQueued);
+  if (needsBaseline(team) && (queued || team.status === 'running')) job('verify', () => verifyBase(ctx, team));
+  else if (queued) job('verify', () => judge(queued));
 
   const mode = modeOf(world, team);
   if (team.status !== 'running' || mode === 'observe') return;

@@ -4,7 +4,7 @@ import { addTask, retryTask, sealPlan, skipTask } from '../../../swarm/team/plan
 import { plural } from '../../../system/text.ts';
 import { withContext } from '../../context.ts';
 import { commaList } from '../../options.ts';
-import { report } from '../../output.ts';
+import { notice, report } from '../../output.ts';
 import { type TaskOptions, verb } from './verb.ts';
 
 export function definePlanning(group: Command): void {
@@ -12,7 +12,8 @@ export function definePlanning(group: Command): void {
     .option('--after <ids>', 'the tasks that it builds on, separated by commas', commaList)
     .option('--description <text>', 'what the worker needs to know')
     .action(async (title: string, options: TaskOptions & { after?: string[]; description?: string }) => {
-      const task = await withContext((ctx) => addTask(ctx, options.team, { ...options, title }));
+      const { task, warning } = await withContext((ctx) => addTask(ctx, options.team, { ...options, title }));
+      if (warning) notice(`drover: ${warning}`);
       report(options, viewTask(task), task.id);
     });
 
@@ -26,7 +27,8 @@ export function definePlanning(group: Command): void {
   verb(group, 'retry <id>', 'Put a blocked or skipped task back in the pool', 'retry parser --note "Use SQLite"')
     .option('--note <text>', 'advice for the next worker')
     .action(async (id: string, options: TaskOptions & { note?: string }) => {
-      const task = await withContext((ctx) => retryTask(ctx, { team: options.team, id }, options.note));
+      const { task, warning } = await withContext((ctx) => retryTask(ctx, { team: options.team, id }, options.note));
+      if (warning) notice(`drover: ${warning}`);
       report(options, viewTask(task), `Task ${id} is open again.`);
     });
 

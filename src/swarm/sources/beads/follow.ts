@@ -1,17 +1,15 @@
 import type { Context } from '../../../agents/context.ts';
 import { getAgent } from '../../../store/agents.ts';
-import type { JournalEvent } from '../../../store/events.ts';
 import { aboutTeam, type NewEntry, record } from '../../../store/journal.ts';
 import { addMessage, pendingMessages, WATCHDOG } from '../../../store/messages.ts';
 import type { Db, Mirror, Task } from '../../../store/schema.ts';
-import { addTasks, getTask, listTasks, openAttempts, updateTask } from '../../../store/tasks.ts';
+import { getTask, listTasks, openAttempts, updateTask } from '../../../store/tasks.ts';
 import { getTeam, updateTeam } from '../../../store/teams.ts';
 import { atomically } from '../../../store/transaction.ts';
 import { DroverError, describeError, messageOf } from '../../../system/errors.ts';
 import { oneLine } from '../../../system/text.ts';
 import { finishTask } from '../../gates/done.ts';
-import { releaseAttempt } from '../../tasks/release.ts';
-import { reopenTeam } from '../../team/dispatch.ts';
+import { addToTeam, apply, reopenTeam } from '../../tasks/apply.ts';
 import type { Bd, Bead } from './bd.ts';
 import { closeReason, compare, type Step } from './compare.ts';
 import { type Epic, type EpicTask, fetchEpic } from './epic.ts';
@@ -59,11 +57,7 @@ async function takeIn(ctx: Context, tx: Db, team: EpicTeam, epic: Epic, before: 
   const tasks = await listTasks(tx, team.name);
   const ids = new Set(tasks.map(({ id }) => id));
   const added = epic.tasks.filter(({ id }) => !ids.has(id));
-  await addTasks(tx, team.name, added.map(asNewTask));
-  for (const { id, title } of added) {
-    await record(tx, aboutTeam(team), { event: 'task-added', text: `task ${id} was added in bd: ${title}` });
-  }
-  if (added.length > 0) await reopenTeam(ctx, tx, await getTeam(tx, team.name));
+  await addToTeam(ctx, tx, team, added.map(asNewTask), ({ id, title }) => `task ${id} was added in bd: ${title}`);
 
   const beads = new Map(epic.tasks.map((each) => [each.id, each]));
   const earlier = new Map(before.map((task) => [task.id, task]));
@@ -90,25 +84,23 @@ async function copyWording(tx: Db, task: Task, { title, description, after }: Ep
 
 /** False for a step that is not the store's to take. */
 async function changeTask(ctx: Context, tx: Db, team: EpicTeam, task: Task, step: Step, bead?: Bead): Promise<boolean> {
-  const change = async (changes: Partial<Task>, event: JournalEvent, text: string, alert = false): Promise<true> => {
-    await updateTask(tx, team.name, task.id, changes);
-    await record(tx, aboutTeam(team), { event, text: `task ${task.id} ${text}`, alert, detail: { task: task.id } });
-    if (changes.status) await reopenTeam(ctx, tx, await getTeam(tx, team.name));
+  const change = async (
+    changes: Partial<Task>,
+    event: NewEntry['event'],
+    text: string,
+    alert = false,
+  ): Promise<true> => {
+    await apply(ctx, tx, task, { kind: 'followed', changes, entry: { event, text: `task ${task.id} ${text}`, alert } });
     return true;
   };
   switch (step.kind) {
     case 'note':
       await updateTask(tx, team.name, task.id, { mirror: step.mirror });
       return true;
-    case 'hold': {
-      const { reason } = step;
-      const attempt = (await openAttempts(tx, { team: team.name })).find((each) => each.task === task.id);
-      if (!attempt)
-        return change({ status: 'blocked', mirror: 'held', reason }, 'task-blocked', `is blocked: ${reason}`);
-      await releaseAttempt(ctx, tx, attempt, { outcome: 'blocked', reason, tellWorker: true });
+    case 'hold':
+      await apply(ctx, tx, task, { kind: 'blocked', reason: step.reason, tellWorker: true });
       await updateTask(tx, team.name, task.id, { mirror: 'held' });
       return true;
-    }
     case 'resume': {
       const changes = { status: 'open', mirror: 'open', attempts: 0, summary: null } as const;
       return change(
@@ -224,6 +216,6 @@ export function recordTrouble(ctx: Context, name: string, text: string | null): 
     }
     if (trouble || !earlier?.told) return;
     await record(tx, aboutTeam(team), { event: 'beads-back', text: 'bd answers again' });
-    if (team.verdict?.ok === false) await reopenTeam(ctx, tx, team);
+    if (team.verdict?.ok === false) await reopenTeam(ctx, tx, name);
   });
 }

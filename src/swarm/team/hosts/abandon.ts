@@ -2,10 +2,11 @@ import type { Context } from '../../../agents/context.ts';
 import { listAgents } from '../../../store/agents.ts';
 import { findLease } from '../../../store/leases.ts';
 import type { Agent, Attempt, Db, Team } from '../../../store/schema.ts';
-import { listAttempts, openAttempts, updateAttempt } from '../../../store/tasks.ts';
+import { listAttempts, markReleased, openAttempts } from '../../../store/tasks.ts';
 import { getTeam } from '../../../store/teams.ts';
 import { atomically } from '../../../store/transaction.ts';
-import { recordSaved, releaseAttempt } from '../../tasks/release.ts';
+import { apply } from '../../tasks/apply.ts';
+import { recordSaved } from '../../tasks/release.ts';
 import { workspaceOf } from '../../workspace/index.ts';
 
 /** Takes the team's tasks from the workers on a silent host. Nothing there is ended. */
@@ -28,9 +29,8 @@ export async function reassignTasks(ctx: Context, team: Team, host: string): Pro
 export async function abandonAttempt(ctx: Context, tx: Db, attempt: Attempt, host: string): Promise<void> {
   if (attempt.phase === 'verifying') return;
   const told = attempt.startCommit !== null;
-  await releaseAttempt(ctx, tx, attempt, { outcome: 'released', reason: `host ${host} fell silent`, tellWorker: told });
-  const ended = { phase: 'ended', outcome: told ? 'abandoned' : 'released', endedAt: Date.now() } as const;
-  await updateAttempt(tx, { ...attempt, phase: 'releasing' }, ended);
+  await apply(ctx, tx, attempt, { kind: 'released', reason: `host ${host} fell silent`, tellWorker: told });
+  await apply(ctx, tx, { ...attempt, phase: 'releasing' }, { kind: 'abandoned' });
 }
 
 /** The attempts that were taken from these workers while their host was silent, once they have stopped working. */
@@ -55,7 +55,7 @@ export async function keepAbandoned(ctx: Context, team: Team, attempt: Attempt, 
   );
   const saved = overtaken ? null : await workspaceOf(team).save(ctx, team, worker, attempt);
   await atomically(ctx.db, async (tx) => {
-    await updateAttempt(tx, attempt, { outcome: 'released' });
+    await markReleased(tx, attempt);
     if (saved)
       await recordSaved(ctx, tx, team, attempt, saved, `its work on task ${attempt.task}, which was taken from it,`);
   });

@@ -4,6 +4,7 @@ import type { Context } from '../../../agents/context.ts';
 import { redactorFor } from '../../../store/redaction.ts';
 import type { Team } from '../../../store/schema.ts';
 import { formatDuration } from '../../../system/duration.ts';
+import { DroverError } from '../../../system/errors.ts';
 import { readIfExists, writeWhole } from '../../../system/files.ts';
 import { agentDir, environmentName } from '../../../system/home.ts';
 import { movePaths } from '../../../system/own-code/paths.ts';
@@ -76,6 +77,9 @@ export function runInWorkspace(
       const [program = '', ...args] = [...prefix, '/bin/sh', '-c', `exec 2>&1\n${command}`];
       return run(program, args, options);
     });
+    // The command's own errors go to stdout, so this is the sandbox's.
+    if (result.status !== 0 && /^(bwrap|sandbox-exec): /.test(result.stderr))
+      throw new DroverError('failed', `the sandbox did not start: ${result.stderr.trim()}`);
     const late = result.timedOut ? `\nIt was ended after ${formatDuration(timeoutMs)}.` : '';
     const durationMs = Date.now() - started;
     const output = (await redactorFor(ctx.db, owner)).text(result.stdout + result.stderr).trimEnd();

@@ -1,0 +1,37 @@
+import type { Context } from '../../agents/context.ts';
+import type { Attempt, Task, Team } from '../../store/schema.ts';
+
+/** A hand-in as a gate sees it. */
+export interface Candidate {
+  team: Team;
+  task: Task;
+  attempt: Attempt;
+  /** The commit to judge. From the merge gate on, it is what the team's accepted work would become. */
+  commit: string;
+}
+
+/** What a gate saw. It is stored in the journal, and a rejection quotes `output` to the worker. */
+export interface Evidence {
+  output?: string;
+  [fact: string]: unknown;
+}
+
+export type Ruling = { evidence?: Evidence } & (
+  | /** With `commit`, the later gates judge that one, and it is the one that is accepted. */
+  { kind: 'pass'; commit?: string }
+  /** The work is at fault. `why` completes "Task 3 was not accepted: …". */
+  | { kind: 'reject'; why: string }
+  /** There is no answer yet, and the gate is asked again at the watchdog's next look. */
+  | { kind: 'pending' }
+  /** drover could not check the work, which is never held against the worker. A gate that throws has said this. */
+  | { kind: 'error'; why: string }
+);
+
+/** One check that a hand-in must pass. It changes no task, and may be asked about the same hand-in again. */
+export interface Gate {
+  name: string;
+  /** Whether it runs the project's commands. Such hand-ins wait in one queue, and `task done` does not wait for them. */
+  slow: boolean;
+  applies(team: Team, task: Task): boolean;
+  judge(ctx: Context, candidate: Candidate): Promise<Ruling>;
+}
