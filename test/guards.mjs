@@ -134,7 +134,7 @@ const HARM = [
   ],
   [
     'a lost store is not made anew',
-    'store/open',
+    'store/open-sqlite',
     'await refuseIfLost(home, () => describeLoss(path));',
     '',
     ['test/store/lost.test.ts'],

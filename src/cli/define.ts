@@ -5,6 +5,8 @@ export interface CommandModule {
   define(command: Command, words: readonly string[] | 'all'): void | Promise<void>;
 }
 
+export type ProgramBuilder = (words: readonly string[]) => Promise<Command>;
+
 export type CommandTable = Record<string, [summary: string, load: () => Promise<CommandModule>]>;
 
 /** Lists every command, and loads only the one that is about to run. */

@@ -1,7 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import { description, version } from '../../package.json';
 import { DroverError, EXIT } from '../system/errors.ts';
-import { addCommands, type CommandTable, example } from './define.ts';
+import { addCommands, type CommandModule, type CommandTable, example } from './define.ts';
 import { deedOf, permitCommand } from './permit.ts';
 
 const COMMANDS: CommandTable = {
@@ -31,13 +31,19 @@ const COMMANDS: CommandTable = {
   watchdog: ['Control the background process that watches agents', () => import('./commands/watchdog/index.ts')],
   hosts: ['List the machines that share this store', () => import('./commands/hosts.ts')],
   doctor: ['Check what drover depends on', () => import('./commands/doctor.ts')],
-  completion: ['Print a completion script for bash, zsh or fish', () => import('./commands/completion.ts')],
+  completion: ['Print a completion script for bash, zsh or fish', loadCompletion],
   skills: ['Install slash commands and skills for agent programs', () => import('./commands/skills.ts')],
   mcp: ['Serve mail, task and status tools to an agent', () => import('./commands/mcp.ts')],
   demo: ['Watch a swarm finish a plan through a crash, with no account', () => import('./commands/demo.ts')],
   drill: ['Check that drover reads an installed program rightly', () => import('./commands/drill.ts')],
   hook: ['Take an event from an agent program', () => import('./commands/hook.ts')],
 };
+
+/** Completion reads the tree of the command that is being typed. */
+async function loadCompletion(): Promise<CommandModule> {
+  const { define } = await import('./commands/completion.ts');
+  return { define: (command) => define(command, buildProgram) };
+}
 
 /** The command tree, with only the command that `words` names loaded; with `all`, every one. */
 export async function buildProgram(words: readonly string[] | 'all'): Promise<Command> {

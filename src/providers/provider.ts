@@ -1,11 +1,12 @@
+import type { Environment } from '../system/environment.ts';
 import type { Rule } from '../system/sandbox/rules.ts';
 import type { Call } from './calls.ts';
-import type { ErrorKind } from './screens/reading.ts';
 import type { ScreenReader } from './screens/rules.ts';
 import type { SkillSupport } from './skills.ts';
 import type { Guard, SubagentSupport } from './subagents.ts';
+import type { Turn } from './turn.ts';
 
-export type Environment = Record<string, string>;
+export type { Environment, Turn };
 
 export const PERMISSIONS = ['ask', 'edits', 'sandbox', 'all'] as const;
 export type Permissions = (typeof PERMISSIONS)[number];
@@ -182,12 +183,6 @@ export interface Records {
   /** The last thing that the model said. */
   lastMessage?: string;
 }
-
-/** `at` is when the turn reached that outcome, in epoch milliseconds. */
-export type Turn =
-  | { outcome: 'running' | 'finished' | 'interrupted'; at: number }
-  | { outcome: 'capped'; at: number; message: string; resetsAt: number | null }
-  | { outcome: 'failed'; at: number; message: string; errorKind: ErrorKind };
 
 /** The tokens of one request to the model, or of one turn where the program records no less. */
 export interface Usage {

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Environment } from './provider.ts';
+import type { Environment } from '../system/environment.ts';
 import type { JsonObject } from './shared/json.ts';
 
 /** A skill's text, for any program. */

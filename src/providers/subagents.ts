@@ -1,4 +1,5 @@
-import type { Environment, Turn } from './provider.ts';
+import type { Environment } from '../system/environment.ts';
+import type { Turn } from './turn.ts';
 
 /** What drover knows about one program's background subagents. */
 export interface SubagentSupport {

@@ -1,8 +1,27 @@
-import type { Provider } from '../providers/provider.ts';
+import { findReboundEnter } from '../providers/keybindings.ts';
+import type { Environment, Provider } from '../providers/provider.ts';
 import type { Config } from '../system/config.ts';
 import { findProgram } from '../system/environment.ts';
 import { askVersion } from '../system/version.ts';
-import type { Check } from './doctor.ts';
+
+export interface Check {
+  name: string;
+  /** `fail` keeps drover from doing its job. `skip` is something absent that nothing needs. */
+  status: 'ok' | 'skip' | 'warn' | 'fail';
+  detail: string;
+  remedy: string | null;
+}
+
+/** A warning for each program in which Enter would not send what drover types. */
+export function checkKeys(providers: ReadonlyMap<string, Provider>): Check[] {
+  const found = findReboundEnter(providers.values(), process.env as Environment, process.cwd());
+  return found.map(({ provider, problem, remedy }) => ({
+    name: `${provider} keys`,
+    status: 'warn',
+    detail: problem,
+    remedy,
+  }));
+}
 
 /** Each agent program's version against the one that drover was tested with. */
 export async function checkPrograms(providers: ReadonlyMap<string, Provider>, config: Config): Promise<Check[]> {

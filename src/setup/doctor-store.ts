@@ -7,7 +7,7 @@ import { terminalOf } from '../reports/terminal.ts';
 import { listAgents } from '../store/agents.ts';
 import { JSON_COLUMNS } from '../store/columns.ts';
 import { agentsRunning, lostStore } from '../store/lost.ts';
-import { storePath } from '../store/open.ts';
+import { storePath } from '../store/open-sqlite.ts';
 import type { Db } from '../store/schema.ts';
 import { isShared } from '../store/sharing.ts';
 import { DroverError, messageOf } from '../system/errors.ts';

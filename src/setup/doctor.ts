@@ -5,7 +5,8 @@ import { Context } from '../agents/context.ts';
 import { NoSandbox, probeSandbox } from '../agents/sandbox/probe.ts';
 import { findProvider, loadProviders } from '../providers/registry.ts';
 import { watchdogStatus } from '../reports/status.ts';
-import { openStore, storePath } from '../store/open.ts';
+import { openStore } from '../store/open.ts';
+import { storePath } from '../store/open-sqlite.ts';
 import { databaseUrl } from '../store/sharing.ts';
 import { type Config, loadConfig } from '../system/config.ts';
 import { watchdogLogPath } from '../system/daemon.ts';
@@ -20,17 +21,8 @@ import { listPanes } from '../system/tmux/panes.ts';
 import { defaultSocket, Tmux } from '../system/tmux/server.ts';
 import { explainOption, remedyFor } from '../system/tmux/unattached.ts';
 import { tryChannels } from '../watchdog/duties/notify/trial.ts';
-import { checkKeys } from './doctor-keys.ts';
-import { checkPrograms } from './doctor-programs.ts';
+import { type Check, checkKeys, checkPrograms } from './doctor-programs.ts';
 import { checkStore } from './doctor-store.ts';
-
-export interface Check {
-  name: string;
-  /** `fail` keeps drover from doing its job. `skip` is something absent that nothing needs. */
-  status: 'ok' | 'skip' | 'warn' | 'fail';
-  detail: string;
-  remedy: string | null;
-}
 
 type Finding = Omit<Check, 'name'>;
 

@@ -4,8 +4,8 @@ import { DroverError } from '../system/errors.ts';
 import type { Home } from '../system/home.ts';
 import { isAlive } from '../system/processes.ts';
 import { shellQuote } from '../system/shell.ts';
-import { openSqlite, storePath } from './open.ts';
 import { checkNothingRunsLocally, openPostgres, rememberStore } from './open-shared.ts';
+import { openSqlite, storePath } from './open-sqlite.ts';
 import type { Db } from './schema.ts';
 import { atomically } from './transaction.ts';
 

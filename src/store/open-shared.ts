@@ -9,7 +9,7 @@ import { listAgents } from './agents.ts';
 import { findLease } from './leases.ts';
 import { agentsRunning, lostAgents } from './lost.ts';
 import { applyMigrations, isUpToDate } from './migrate.ts';
-import { openSqlite, storePath } from './open.ts';
+import { openSqlite, storePath } from './open-sqlite.ts';
 import { postgresDialect } from './postgres.ts';
 import { readServer } from './postgres-server.ts';
 import type { Db, Schema } from './schema.ts';

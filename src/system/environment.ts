@@ -1,6 +1,8 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
 
+export type Environment = Record<string, string>;
+
 /** Every process of one launch inherits this variable, so the ones that outlive their agent can be found. */
 export const LAUNCH_MARK = 'DROVER_LAUNCH';
 
@@ -20,7 +22,7 @@ const AGENT_IDENTITY = [
 ];
 
 /** The environment for a process that belongs to no agent and no pane, even when an agent's command starts it. */
-export function neutralEnv(env: NodeJS.ProcessEnv = process.env): Record<string, string> {
+export function neutralEnv(env: NodeJS.ProcessEnv = process.env): Environment {
   const dropped = new Set([...AGENT_IDENTITY, 'TMUX', 'TMUX_PANE', 'GIT_REFLOG_ACTION']);
   return Object.fromEntries(
     Object.entries(env).filter((entry): entry is [string, string] => entry[1] !== undefined && !dropped.has(entry[0])),

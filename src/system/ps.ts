@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { hasCode } from './errors.ts';
-import type { ProcessInfo, ProcessTable } from './process-table.ts';
+import type { ProcessInfo, ProcessTable } from './process-types.ts';
 
 interface Row {
   info: ProcessInfo;

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../agents/context.ts';
 import { agentsRunning, lostStore, rescueStore } from '../store/lost.ts';
-import { describeLoss, storePath } from '../store/open.ts';
+import { describeLoss, storePath } from '../store/open-sqlite.ts';
 import { describeError, EXIT, messageOf } from '../system/errors.ts';
 import { channelsOf } from './duties/notify/channels.ts';
 import { noticeOf } from './duties/notify/notice.ts';

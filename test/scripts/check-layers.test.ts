@@ -36,13 +36,42 @@ test('every form of import from above or from the same row fails, and so does a 
   expect(await check({ ...ALLOWED, ...faulty })).toEqual({
     status: 1,
     faults: [
-      'src/mail/lazy.ts: mail/ may not import from swarm/',
-      'src/store/deep/again.ts: store/ may not import from agents/',
-      'src/store/named.ts: store/ may not import from mail/',
+      'src/mail/lazy.ts: mail/ may not import from swarm/ (swarm/a.ts)',
+      'src/store/deep/again.ts: store/ may not import from agents/ (agents/a.ts)',
+      'src/store/named.ts: store/ may not import from mail/ (mail/a.ts)',
       'src/stray/a.ts: "stray" is in no layer',
-      'src/system/inline.ts: system/ may not import from cli/',
-      'src/system/typed.ts: system/ may not import from store/',
-      'src/top/view.tsx: top/ may not import from web/',
+      'src/system/inline.ts: system/ may not import from cli/ (cli/a.ts)',
+      'src/system/typed.ts: system/ may not import from store/ (store/a.ts)',
+      'src/top/view.tsx: top/ may not import from web/ (web/a.ts)',
     ],
+  });
+});
+
+test("swarm's folders have rows of their own, and no file lies outside them", async () => {
+  const files = {
+    'swarm/finish/a.ts': "import '../workspace/deep/a.ts'; import '../../store/a.ts';",
+    'swarm/loose.ts': '',
+    'swarm/tasks/a.ts': "import '../gates/a.ts';",
+  };
+  expect(await check(files)).toEqual({
+    status: 1,
+    faults: [
+      'src/swarm/loose.ts: "loose.ts" is in no layer',
+      'src/swarm/tasks/a.ts: tasks/ may not import from gates/ (swarm/gates/a.ts)',
+    ],
+  });
+});
+
+test('a circle fails, even through a type or a dynamic import, and two ways to one file are none', async () => {
+  const diamond = {
+    'store/a.ts': "import './b.ts'; import './c.ts';",
+    'store/b.ts': "import './d.ts';",
+    'store/c.ts': "import type { D } from './d.ts';",
+    'store/d.ts': '',
+  };
+  expect(await check(diamond)).toEqual({ status: 0, faults: [] });
+  expect(await check({ ...diamond, 'store/b.ts': '', 'store/d.ts': "await import('./a.ts');" })).toEqual({
+    status: 1,
+    faults: ['a circle: store/a.ts -> store/c.ts -> store/d.ts -> store/a.ts'],
   });
 });

@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { describe, expect, test } from 'vitest';
 import { MIGRATIONS } from '../../src/store/migrations/index.ts';
-import { openSqlite, storePath } from '../../src/store/open.ts';
+import { openSqlite, storePath } from '../../src/store/open-sqlite.ts';
 import { hostPath, openHome } from '../../src/system/home.ts';
 import { run } from '../../src/system/run.ts';
 import { ENTRY } from '../../src/system/shim.ts';

@@ -3,7 +3,7 @@ import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sql } from 'kysely';
 import { expect, test } from 'vitest';
-import { storePath } from '../../src/store/open.ts';
+import { storePath } from '../../src/store/open-sqlite.ts';
 import { ENTRY } from '../../src/system/shim.ts';
 import { newHome, testStore } from './contract.ts';
 

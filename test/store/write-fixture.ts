@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { MIGRATIONS } from '../../src/store/migrations/index.ts';
-import { storePath } from '../../src/store/open.ts';
+import { storePath } from '../../src/store/open-sqlite.ts';
 import { waitFor } from '../../src/system/clock.ts';
 import { hostPath } from '../../src/system/home.ts';
 import { processTable } from '../../src/system/process-table.ts';

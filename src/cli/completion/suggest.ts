@@ -2,13 +2,13 @@ import type { Command, Option } from 'commander';
 import { listAgents } from '../../store/agents.ts';
 import { AGENT_STATES } from '../../store/schema.ts';
 import { listTeams } from '../../store/teams.ts';
-import { buildProgram } from '../program.ts';
+import type { ProgramBuilder } from '../define.ts';
 import { withReader } from '../reader.ts';
 
 type Suggestion = [word: string, about: string];
 
 /** What the last of `words` could be. It is read from the command tree, so a new command or flag needs nothing here. */
-export async function suggest(words: readonly string[]): Promise<Suggestion[]> {
+export async function suggest(words: readonly string[], buildProgram: ProgramBuilder): Promise<Suggestion[]> {
   const typed = words.slice(0, -1);
   const current = words.at(-1) ?? '';
   if (typed.includes('--')) return [];
