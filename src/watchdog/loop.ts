@@ -61,7 +61,7 @@ export class Loop {
   #neededAt = Date.now();
 
   /** `before` is the host's row as the last watchdog left it. */
-  constructor(ctx: Context, before: Host, service: boolean) {
+  constructor(ctx: Context, before: Host, service: boolean, extraDuties: PeriodicDuty[]) {
     this.#ctx = ctx;
     this.#service = service;
     this.#passAt = before.heartbeatAt ?? Date.now();
@@ -71,7 +71,11 @@ export class Loop {
     this.#reader = new WorldReader(ctx.db, ctx.home.host);
     this.#herd = new Herd(ctx, this.#jobs, this.#reader, this.#watch, events);
     this.#install = new InstallWatch(ctx);
-    this.#duties = periodicDuties(ctx, this.#watch).map((duty) => ({ duty, dueAt: 0, busy: false }));
+    this.#duties = [...periodicDuties(ctx, this.#watch), ...extraDuties].map((duty) => ({
+      duty,
+      dueAt: 0,
+      busy: false,
+    }));
   }
 
   /** Returns the exit status. Jobs may still be running then, and each can be cut off anywhere. */

@@ -10,6 +10,7 @@ import { processTable } from '../system/process-table.ts';
 import { endProcesses, family, isAlive, thisProcess } from '../system/processes.ts';
 import { signal } from '../system/run.ts';
 import { installShim } from '../system/shim.ts';
+import type { PeriodicDuty } from './duties/index.ts';
 import { takeLock } from './lock.ts';
 import { Loop } from './loop.ts';
 import { whenStoreIsLost } from './lost-store.ts';
@@ -17,12 +18,12 @@ import { whenStoreIsLost } from './lost-store.ts';
 const TAKE_OVER_MS = 5000;
 
 /** Runs the watchdog in this process, and returns the status to exit with at once. */
-export async function runWatchdog(ctx: Context, service: boolean): Promise<number> {
+export async function runWatchdog(ctx: Context, service: boolean, extraDuties: PeriodicDuty[]): Promise<number> {
   const before = service ? await takeOver(ctx) : await takeLock(ctx);
   if (!before) return 0;
   installShim(ctx.home);
   const lost = isShared(ctx.db) ? [] : [whenStoreIsLost(ctx)];
-  const status = await Promise.race([new Loop(ctx, before, service).run(), ...lost]);
+  const status = await Promise.race([new Loop(ctx, before, service, extraDuties).run(), ...lost]);
   if (status === 0) await signOff(ctx).catch(() => {});
   // Nothing would read the result of a verify run. Its job gets no turn to take this for a failure.
   for (const { pid } of family(thisProcess(), processTable.all()).slice(1)) signal(pid, 'SIGTERM');

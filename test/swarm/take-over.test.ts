@@ -1,7 +1,7 @@
 import { appendFileSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { parseInbox } from '../../src/compat/ainb/inbox-file.ts';
+import { parseInbox } from '../../src/compat/ainb/inboxes.ts';
 import { listAgents, updateAgent } from '../../src/store/agents.ts';
 import { getTeam } from '../../src/store/teams.ts';
 import { ENTRY } from '../../src/system/shim.ts';

@@ -1,17 +1,18 @@
 import { lstatSync, mkdirSync, realpathSync, symlinkSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { type Adoption, adoptAgent } from '../../agents/adopt/adopt.ts';
+import { checkFence } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
 import { defaultSpec } from '../../agents/launch/spec.ts';
-import { findAgent } from '../../store/agents.ts';
+import { findAgent, listAgents } from '../../store/agents.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
 import type { Team } from '../../store/schema.ts';
-import { getTeam } from '../../store/teams.ts';
+import { findTeam, getTeam, inheritedBy } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
-import { checkAutoPr } from '../../swarm/finish/pull-request.ts';
-import { followSource } from '../../swarm/sources/index.ts';
+import { sourceOf } from '../../swarm/sources/index.ts';
 import { changeSettings, commandOr } from '../../swarm/tasks/settings.ts';
-import type { AttachRequest } from '../../swarm/team/watching.ts';
+import { checkAutoPr } from '../../swarm/team/checks.ts';
+import { type Attached, type AttachRequest, attachWatchdog } from '../../swarm/team/watching.ts';
 import { saveTeamEnvironment } from '../../swarm/workspace/environment.ts';
 import { logSession, memberName } from '../../swarm/workspace/layout.ts';
 import { inspectRepository } from '../../swarm/workspace/repository.ts';
@@ -19,12 +20,16 @@ import { DroverError, messageOf } from '../../system/errors.ts';
 import { isDirectory, readIfExists } from '../../system/files.ts';
 import { git, resolveCommit } from '../../system/git.ts';
 import { teamDir } from '../../system/home.ts';
+import { checkName } from '../../system/names.ts';
 import { processTable } from '../../system/process-table.ts';
 import { family, identify } from '../../system/processes.ts';
 import { detectSetupCommand, detectVerifyCommand } from '../../system/project.ts';
 import { closePane } from '../../system/tmux/open.ts';
 import { listPanes } from '../../system/tmux/panes.ts';
+import { announceNewMail } from './inboxes.ts';
 import { type AinbTeam, ainbFolders, findAinbTeam, readAinbTeam } from './team-file.ts';
+
+type Request = AttachRequest & { socket: string };
 
 interface Seat {
   session: string;
@@ -32,15 +37,36 @@ interface Seat {
   provider: string;
 }
 
+/** `attachWatchdog`, after taking the team over if it is ainb's. `adopted` are the members that are newly supervised. */
+export async function attachOrTakeOver(
+  ctx: Context,
+  name: string,
+  request: Request,
+): Promise<Attached & { adopted: string[] }> {
+  await checkFence(ctx.db, ctx.caller);
+  const known = await findTeam(ctx.db, checkName(name, 'team'));
+  if (known && (known.status !== 'running' || !inheritedBy(known)))
+    return { ...(await attachWatchdog(ctx, name, request)), adopted: [] };
+  const { adopted, warnings } = await takeOver(ctx, name, known, request);
+  // A new team was stored with `autoPr` checked already.
+  const attached = await attachWatchdog(ctx, name, {
+    ...request,
+    provider: undefined,
+    autoPr: known ? request.autoPr : undefined,
+  });
+  await announceNewMail(ctx, name, await listAgents(ctx.db, { team: name }));
+  return { ...attached, adopted, warnings: [...warnings, ...attached.warnings] };
+}
+
 /**
  * Makes a team that ainb is running one of drover's, or adopts the members that such a team has gained since.
  * Nothing is typed and nobody is restarted. Its folder stays where it is, and drover's is a link to it.
  */
-export async function takeOver(
+async function takeOver(
   ctx: Context,
   name: string,
   known: Team | null,
-  request: AttachRequest,
+  request: Request,
 ): Promise<{ adopted: string[]; warnings: string[] }> {
   const ainb = known?.settings.takenOver ? readAinbTeam(name, known.settings.takenOver.dir) : await locate(name);
   if (ainb.shutDown)
@@ -79,10 +105,9 @@ export async function takeOver(
   // Only now, so that a take-over that fails leaves the team with the watchdog that it had.
   warnings.push(...(await retireOldWatchdog(ctx, name, oldPid, request.socket)));
 
-  await followSource(ctx, await getTeam(ctx.db, name));
-  const { source } = await getTeam(ctx.db, name);
-  if (source.kind === 'epic' && source.trouble)
-    warnings.push(`The team is not finalized until its epic can be read: ${source.trouble.text}`);
+  await sourceOf(await getTeam(ctx.db, name)).follow(ctx);
+  const trouble = sourceOf(await getTeam(ctx.db, name)).tracker?.trouble;
+  if (trouble) warnings.push(`The team is not finalized until its epic can be read: ${trouble.text}`);
   return { adopted, warnings };
 }
 
@@ -103,7 +128,7 @@ async function findMembers(
   ctx: Context,
   name: string,
   ainb: AinbTeam,
-  { socket, provider }: AttachRequest,
+  { socket, provider }: Request,
 ): Promise<{ seats: Seat[]; warnings: string[] }> {
   if (provider !== undefined) ctx.provider(provider);
   const sessions = [ainb.leader ?? memberName(name, 0), ...ainb.workers.map(({ session }) => session)];
@@ -135,7 +160,7 @@ async function describeTeam(
   name: string,
   ainb: AinbTeam,
   seats: readonly Seat[],
-  request: AttachRequest,
+  request: Request,
 ): Promise<Team> {
   if (ainb.epic === null) throw new DroverError('usage', `${join(ainb.dir, 'team.json')} names no epic.`);
   const beside = resolve(ainb.dir, '../../..');
@@ -206,7 +231,7 @@ function branchesOf({ id, workers }: AinbTeam): string[] {
   return workers.flatMap(({ branch }) => (branch?.startsWith(`${id}-`) ? branch : []));
 }
 
-function store(ctx: Context, team: Team, ainb: AinbTeam, { env }: AttachRequest): Promise<void> {
+function store(ctx: Context, team: Team, ainb: AinbTeam, { env }: Request): Promise<void> {
   return atomically(ctx.db, async (tx) => {
     const link = teamDir(ctx.home, team.name);
     mkdirSync(dirname(link), { recursive: true, mode: 0o700 });

@@ -5,7 +5,6 @@ import { removeAgent } from '../../agents/lifecycle/lifecycle.ts';
 import { isWatchdogRunning } from '../../agents/wake.ts';
 import { listAgents } from '../../store/agents.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
-import { operating } from '../../store/operator.ts';
 import type { Team } from '../../store/schema.ts';
 import { openAttempts } from '../../store/tasks.ts';
 import { getTeam, updateTeam } from '../../store/teams.ts';
@@ -18,9 +17,10 @@ import { agentDir, environmentName, teamDir } from '../../system/home.ts';
 import { clearScratch } from '../gates/verify.ts';
 import { changeSettings } from '../tasks/settings.ts';
 import { writeFolder } from '../team/folder.ts';
-import { bringTeamHere } from '../team/hosts/team-lease.ts';
+import { operateOnTeam } from '../team/operate.ts';
 import { shutdownSwarm } from '../team/shutdown.ts';
 import { listCheckouts } from '../workspace/isolated/inventory.ts';
+import { realFolder } from '../workspace/layout.ts';
 
 /**
  * Shuts the team down, forgets its members, and moves its folder, worktrees and all, into `.archive` beside it.
@@ -28,11 +28,10 @@ import { listCheckouts } from '../workspace/isolated/inventory.ts';
  */
 export async function archiveSwarm(ctx: Context, name: string): Promise<string> {
   if ((await getTeam(ctx.db, name)).status !== 'archived') await shutdownSwarm(ctx, name);
-  await bringTeamHere(ctx, name);
-  return operating(ctx.db, 'teams', name, async () => {
+  return operateOnTeam(ctx, name, async () => {
     const team = await getTeam(ctx.db, name);
     const link = teamDir(ctx.home, name);
-    const from = team.settings.takenOver?.dir ?? link;
+    const from = realFolder(ctx.home, team);
     const stamp = isoTime(Date.now()).replace(/\D/g, '').slice(0, 14);
     const to = team.settings.archive ?? join(dirname(from), '.archive', `${name}-${stamp}`);
     if (team.status !== 'archived') await retire(ctx, team, to);

@@ -1,5 +1,6 @@
 import type { Context } from '../../agents/context.ts';
 import type { Team } from '../../store/schema.ts';
+import { assignsTasks } from '../../store/teams.ts';
 import { DroverError } from '../../system/errors.ts';
 import { shellQuote } from '../../system/shell.ts';
 import { listSome } from '../../system/text.ts';
@@ -8,10 +9,10 @@ import { readTeam } from '../tasks/snapshot.ts';
 import type { Check } from '../workspace/commands/project-command.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { REPORT_FILES, reportPath } from '../workspace/layout.ts';
+import { signWork } from '../workspace/signing.ts';
 import { findCleanCheckout } from './advance/advance.ts';
 import { writeReport } from './finalize.ts';
 import { describeRemoved } from './rewritten.ts';
-import { signWork } from './signing.ts';
 import { baseTip, type Combination, combineWork } from './survey.ts';
 
 export interface GateOptions {
@@ -102,7 +103,7 @@ async function refuseIfManual(
     );
   }
   if (conflicts.length === 0) return baseBranch;
-  const rest = team.settings.takenOver ? conflicts[0]?.branches.at(-1) : await signWork(team, base, combined);
+  const rest = assignsTasks(team) ? await signWork(team, base, combined) : conflicts[0]?.branches.at(-1);
   throw new DroverError(
     'refused',
     'there are conflicts.',

@@ -1,18 +1,17 @@
 import type { Context } from '../../agents/context.ts';
 import { aboutTeam, type NewEntry, record } from '../../store/journal.ts';
-import { operating } from '../../store/operator.ts';
 import type { Task, Team } from '../../store/schema.ts';
 import { getTeam } from '../../store/teams.ts';
 import { DroverError, messageOf } from '../../system/errors.ts';
 import { contains, resolveCommit } from '../../system/git.ts';
 import { listSome, oneLine, plural } from '../../system/text.ts';
 import { isSettled } from '../tasks/graph.ts';
-import { bringTeamHere } from '../team/hosts/team-lease.ts';
+import { operateOnTeam } from '../team/operate.ts';
 import { commitsBetween } from '../workspace/merge.ts';
+import { signWork, withOriginals } from '../workspace/signing.ts';
 import { advance, CutShort, type Outcome, recoverMoves } from './advance/advance.ts';
 import { type Cleared, deleteMerged } from './delete-merged.ts';
 import { type GateOptions, type Passed, passGate } from './merge-gate.ts';
-import { signWork, withOriginals } from './signing.ts';
 import { baseTip } from './survey.ts';
 
 export interface Merged extends Cleared {
@@ -35,11 +34,10 @@ export async function mergeWorktrees(
   name: string,
   options: GateOptions & { delete: boolean },
 ): Promise<Merged> {
-  await bringTeamHere(ctx, name);
   const recovered = await recover(ctx, await getTeam(ctx.db, name), options.tell);
   let merged: Merged | undefined;
   try {
-    return await operating(ctx.db, 'teams', name, async () => {
+    return await operateOnTeam(ctx, name, async () => {
       const passed = await passGate(ctx, name, options);
       const { snapshot, branch, base, work } = passed;
       merged = { ...(await merge(passed)), recovered };
@@ -68,7 +66,7 @@ async function recover(ctx: Context, team: Team, tell: GateOptions['tell']): Pro
     const text = `An earlier merge of team ${move.team} into ${move.branch} was cut short, and is now ${outcome}.`;
     tell(text);
     const entry: NewEntry = { event: `merge-${outcome}`, text, detail: { from: move.from, to: move.to } };
-    await record(ctx.db, { host: team.host, team: move.team }, entry);
+    await record(ctx.db, { host: ctx.home.host, team: move.team }, entry);
   }
   return settled.at(-1)?.outcome ?? null;
 }

@@ -5,9 +5,9 @@ import { redact } from '../../store/redaction.ts';
 import type { Team } from '../../store/schema.ts';
 import { atomically } from '../../store/transaction.ts';
 import { findProgram } from '../../system/environment.ts';
-import { DroverError, messageOf } from '../../system/errors.ts';
+import { messageOf } from '../../system/errors.ts';
 import { writeWhole } from '../../system/files.ts';
-import { contains, git, remoteOf, resolveCommit } from '../../system/git.ts';
+import { git, remoteOf, resolveCommit } from '../../system/git.ts';
 import { run } from '../../system/run.ts';
 import { oneLine } from '../../system/text.ts';
 import { changeSettings } from '../tasks/settings.ts';
@@ -15,11 +15,10 @@ import { teamEnvironment } from '../workspace/environment.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { resultBranch, sharedPath, teamRef } from '../workspace/layout.ts';
 import { transferLfs } from '../workspace/lfs.ts';
-import { signWork } from './signing.ts';
+import { signWork } from '../workspace/signing.ts';
 
 /** For one push, with its hooks, or one call of `gh`. */
 const REMOTE_TIMEOUT_MS = 5 * 60_000;
-const LOGIN_TIMEOUT_MS = 15_000;
 
 /** What became of `--auto-pr`. `problem` says why the pull request is missing, or lacks this result. */
 export interface PullRequest {
@@ -34,32 +33,6 @@ export interface Proposal {
   commit: string;
   title: string;
   body: string;
-}
-
-/** Refuses, while the person is still there, an `--auto-pr` that could not work. Returns warnings. */
-export async function checkAutoPr(team: Team, env: Environment): Promise<string[]> {
-  const { repo, baseBranch, settings } = team;
-  if (!settings.autoPr) return [];
-  const refuse = (why: string, remedy: string): DroverError =>
-    new DroverError('usage', `--auto-pr needs ${why}.`, `${remedy}, or leave out --auto-pr.`);
-  if (!findProgram('gh', env.PATH ?? '', repo))
-    throw refuse('the GitHub CLI, and gh is not on PATH', 'Install it from https://cli.github.com');
-  if (baseBranch === null) throw refuse(`a branch to propose to, and ${repo} is on none`, 'Switch to a branch');
-  const remote = await remoteOf(team.repo, team.baseBranch);
-  if (remote === null)
-    throw refuse(`a remote to push to, and ${repo} has no "origin"`, 'Add one with `git remote add origin URL`');
-
-  const pushed = await resolveCommit(repo, `refs/remotes/${remote}/${baseBranch}`);
-  const login = await run('gh', ['auth', 'status'], { cwd: repo, env, timeoutMs: LOGIN_TIMEOUT_MS });
-  return [
-    login.status !== 0 && 'gh does not seem to be logged in, so the pull request may fail. Run: gh auth login',
-    pushed === null &&
-      `${remote} is not known to have ${baseBranch}, which the pull request needs as its base. Push it.`,
-    pushed !== null &&
-      !(await contains(repo, pushed, team.baseCommit)) &&
-      `${baseBranch} has commits that are not on ${remote}. They will be pushed as part of the pull request.`,
-    settings.verifyCommand === null && 'With no verify command nothing can pass, so no pull request will be opened.',
-  ].filter((line) => typeof line === 'string');
 }
 
 /** Pushes the commit to the team's result branch and opens its one draft, or updates that draft. Never throws. */

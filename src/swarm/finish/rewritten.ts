@@ -1,7 +1,7 @@
 import type { Team } from '../../store/schema.ts';
 import { contains, git, resolveCommit } from '../../system/git.ts';
 import { listSome, oneLine } from '../../system/text.ts';
-import { withOriginals } from './signing.ts';
+import { withOriginals } from '../workspace/signing.ts';
 
 // An amend, a reset or a rebase takes commits off the base, and the team's work may still be built on them. That is
 // harmless while the base makes the same changes in other commits. Otherwise a merge would bring back what was removed.

@@ -1,5 +1,6 @@
 import type { Context } from '../../agents/context.ts';
 import type { Task, Team } from '../../store/schema.ts';
+import { assignsTasks } from '../../store/teams.ts';
 import { contains, git, resolveCommit } from '../../system/git.ts';
 import { isSettled } from '../tasks/graph.ts';
 import type { TeamSnapshot } from '../tasks/snapshot.ts';
@@ -8,8 +9,8 @@ import { teamEnvironment } from '../workspace/environment.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { teamRef } from '../workspace/layout.ts';
 import { commitsBetween, commitTree, joinHistories, type Trial, trialMerge } from '../workspace/merge.ts';
+import { ownerSigns, withOriginals } from '../workspace/signing.ts';
 import { findRewritten, type Rewritten } from './rewritten.ts';
-import { ownerSigns, withOriginals } from './signing.ts';
 
 export interface Conflict {
   branches: string[];
@@ -86,9 +87,9 @@ export async function combineWork(snapshot: TeamSnapshot, { workers }: Inventory
   const base = (await baseTip(team)) ?? team.baseCommit;
   const conflicts: Conflict[] = [];
   let work = workspaceOf(team).isolated ? team.accepted : base;
-  // Nothing was ever accepted from a team that ainb made, so its work is whatever its workers committed.
+  // Where drover hands out no tasks it accepts nothing, so the work is whatever the workers committed.
   const gathered: Branch[] = [];
-  for (const worker of team.settings.takenOver ? workers : []) {
+  for (const worker of assignsTasks(team) ? [] : workers) {
     const trial = await keptMerge(team, `with-${gathered.length}`, work, worker.commit, `Merge ${worker.branch}`);
     if (trial.conflicts) {
       const rivals = await touching(team, gathered, trial.conflicts);
@@ -179,8 +180,8 @@ async function surveyUnfinished(
   const wanted = unfinished.filter(isWanted);
   const conflicts: Conflict[] = [];
   for (const [index, one] of wanted.entries()) {
-    // For a team that ainb made, `combineWork` has said why the branch is not in the result.
-    const files = team.settings.takenOver ? null : (await trialMerge(repo, combined, one.commit, 'Trial')).conflicts;
+    // Where every worker's branch is merged, `combineWork` has said why this one is not in the result.
+    const files = assignsTasks(team) && (await trialMerge(repo, combined, one.commit, 'Trial')).conflicts;
     if (files) {
       const authors = await authorsOf(snapshot, files);
       conflicts.push({ branches: [...(authors.length > 0 ? authors : [baseName(team)]), nameOf(one)], files });

@@ -1,36 +1,25 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Context } from '../../agents/context.ts';
-import { buildCommand } from '../../agents/launch/command.ts';
-import { checkSessionIsFree } from '../../agents/launch/launch.ts';
 import { changeSpec, checkFolder, defaultSpec, type SpecChanges } from '../../agents/launch/spec.ts';
 import { permitMembers } from '../../agents/permit.ts';
 import { withGrants } from '../../agents/sandbox/grants.ts';
-import { probeSandbox } from '../../agents/sandbox/probe.ts';
-import { findReboundEnter } from '../../providers/keybindings.ts';
 import type { Environment } from '../../providers/provider.ts';
-import { findAgent } from '../../store/agents.ts';
 import type { Team, TeamSettings } from '../../store/schema.ts';
 import type { NewTask } from '../../store/tasks.ts';
-import { findTeam } from '../../store/teams.ts';
 import { DroverError } from '../../system/errors.ts';
-import { teamDir } from '../../system/home.ts';
-import { availableMemoryMb } from '../../system/memory.ts';
 import { checkName } from '../../system/names.ts';
 import { detectSetupCommand, detectVerifyCommand } from '../../system/project.ts';
-import { listSome, plainText, plural } from '../../system/text.ts';
+import { plainText } from '../../system/text.ts';
 import { requireTool } from '../../system/tmux/install.ts';
-import { listPanes } from '../../system/tmux/panes.ts';
-import { checkAutoPr } from '../finish/pull-request.ts';
-import { checkSigning } from '../finish/signing.ts';
 import { readSource, type SourceRequest, sourceOf } from '../sources/index.ts';
 import { commandOr } from '../tasks/settings.ts';
 import { workspaceOf } from '../workspace/index.ts';
-import { isWorker, MAX_WORKERS } from '../workspace/layout.ts';
-import { findFolders, inspectRepository, uncommittedWork } from '../workspace/repository.ts';
-import { restoreCommand } from '../workspace/shared/checkout-copy.ts';
-import { describeMember, MEMBER_MB, type Member, withProvider } from './members.ts';
+import { MAX_WORKERS } from '../workspace/layout.ts';
+import { findFolders, inspectRepository } from '../workspace/repository.ts';
+import { checkSigning } from '../workspace/signing.ts';
+import { checkAutoPr, checkMembers, checkRoom, keyWarnings, warningsFor } from './checks.ts';
+import { describeMember, type Member } from './members.ts';
 
 export interface SwarmRequest {
   source: SourceRequest;
@@ -167,70 +156,6 @@ function checkSettings(ctx: Context, { source, providers, leader, settings }: Sw
     taskTimeout === 0 && '--task-timeout must be longer than 0s.',
   ].find(Boolean);
   if (fault) throw new DroverError('usage', fault);
-}
-
-function taken(what: string): DroverError {
-  return new DroverError('refused', `${what} already exists.`, 'Choose another name for the team with --name.');
-}
-
-/** Refuses a name that the store has. */
-async function checkRoom(ctx: Context, team: Team, members: readonly Member[]): Promise<void> {
-  if (await findTeam(ctx.db, team.name)) throw taken(`a team named "${team.name}"`);
-  for (const { name } of members) if (await findAgent(ctx.db, name)) throw taken(`an agent named "${name}"`);
-}
-
-/** Refuses a name that is in use on this machine, and a program that cannot be launched on it. */
-export async function checkMembers(
-  ctx: Context,
-  team: Team,
-  members: readonly Member[],
-  request: Pick<SwarmRequest, 'env' | 'socket'>,
-): Promise<void> {
-  if (existsSync(teamDir(ctx.home, team.name))) throw taken(`the folder ${teamDir(ctx.home, team.name)}`);
-  if (team.settings.member.permissions === 'sandbox') await probeSandbox(ctx.home);
-  const panes = await listPanes(ctx.tmux(request.socket));
-  for (const member of members) {
-    checkSessionIsFree(ctx, member.name, panes);
-    const obstacle = isWorker(member) && (await workspaceOf(team).findObstacle(team, member));
-    if (obstacle) throw taken(obstacle);
-  }
-  const { failover } = team.settings;
-  const standIns = failover === null ? [] : members.slice(-1).map((member) => withProvider(member, failover));
-  for (const member of new Map([...standIns, ...members].map((each) => [each.provider, each])).values()) {
-    await buildCommand(ctx, { ...member, generation: 1, spec: { ...member.spec, cwd: team.repo } }, request.env);
-  }
-}
-
-async function warningsFor(team: Team, members: number): Promise<string[]> {
-  const available = availableMemoryMb();
-  const dirty = await uncommittedWork(team);
-  const fate = workspaceOf(team).isolated
-    ? 'Workers start from the last commit, without them.'
-    : `Workers share that checkout with them, so drover saves a copy first. To get one back: ${restoreCommand(team)}`;
-  return [
-    ...(members * MEMBER_MB > available
-      ? [
-          `${plural(members, 'member')} may need ${members * MEMBER_MB} MB of memory, and ${available} MB is available. While memory is low the team does one task at a time, so consider fewer --agents.`,
-        ]
-      : []),
-    ...(team.settings.folders
-      ? [
-          `The team works and verifies in ${team.settings.folders.work}. For the whole repository, run this in ${team.repo}.`,
-        ]
-      : []),
-    ...(dirty.length > 0
-      ? [`${team.repo} has ${plural(dirty.length, 'uncommitted file')}: ${listSome(dirty, 5)}. ${fate}`]
-      : []),
-    ...(team.settings.verifyCommand === null
-      ? ['There is no verify command, so the work will not be tested. Give one with --verify-cmd.']
-      : []),
-  ];
-}
-
-/** A warning for each of the team's programs in which Enter would not send a task. */
-function keyWarnings(ctx: Context, { settings, repo }: Team, env: Environment): string[] {
-  const providers = [...settings.providers, settings.failover].flatMap((name) => (name ? ctx.provider(name) : []));
-  return findReboundEnter(providers, env, repo).map(({ problem, remedy }) => `${problem} ${remedy}`);
 }
 
 function teamNameFor(branch: string | null): string {

@@ -6,16 +6,15 @@ import { getHost } from '../../store/hosts.ts';
 import { readJournal } from '../../store/journal.ts';
 import type { Db, JournalEntry, Message, Team } from '../../store/schema.ts';
 import { openAttempts } from '../../store/tasks.ts';
-import { findTeam } from '../../store/teams.ts';
+import { findTeam, inheritedBy } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { isoTime } from '../../system/clock.ts';
 import { appendNewLines, readUserFile, writeWhole } from '../../system/files.ts';
-import { teamDir } from '../../system/home.ts';
 import { isAlive } from '../../system/processes.ts';
 import { oneLine } from '../../system/text.ts';
 import { tickOf } from '../tasks/snapshot.ts';
-import { inboxPath, logPath, NEW_MAIL, sharedPath, shortName } from '../workspace/layout.ts';
-import { type TeamView, teamJson, toVersion2, watchdogState } from './team-json.ts';
+import { inboxPath, logPath, NEW_MAIL, realFolder, sharedPath, shortName } from '../workspace/layout.ts';
+import { type TeamView, teamJson, watchdogState, withSettings } from './team-json.ts';
 
 /** How far the logs and inboxes have been written. It is in the folder, so a folder that is deleted is written anew. */
 interface Written {
@@ -34,7 +33,7 @@ export function writeFolder(ctx: Context, name: string): Promise<void> {
       team,
       members: await listAgents(tx, { team: name }),
       attempts: await openAttempts(tx, { team: name }),
-      dir: team.settings.takenOver?.dir ?? teamDir(ctx.home, name),
+      dir: realFolder(ctx.home, team),
       tick: tickOf(ctx, team),
       pid: (watched && watchdog?.pid) || null,
     };
@@ -48,19 +47,19 @@ function writeState(view: TeamView): void {
   const { team, dir, pid } = view;
   const now = Date.now();
   const path = join(dir, 'team.json');
-  if (team.settings.takenOver) upgradeInPlace(path, view);
+  if (inheritedBy(team)) updateInPlace(path, view);
   else writeWhole(path, pretty(teamJson(view, now)));
   writeWhole(join(dir, 'watchdog.state'), pretty(watchdogState(view, now)));
   if (pid === null) rmSync(join(dir, 'watchdog.pid'), { force: true });
   else writeWhole(join(dir, 'watchdog.pid'), `${pid}\n`);
 }
 
-/** ainb's scripts go on writing this file, so it is replaced only when one of drover's keys has to change. */
-function upgradeInPlace(path: string, view: TeamView): void {
+/** Another tool's scripts go on writing this file, so it is replaced only when one of drover's keys has to change. */
+function updateInPlace(path: string, view: TeamView): void {
   const json = readJson(path);
   if (json === null) return;
-  const upgraded = pretty(toVersion2(json, view));
-  if (upgraded !== pretty(json)) writeWhole(path, upgraded, statSync(path).mode & 0o777);
+  const updated = pretty(withSettings(json, view));
+  if (updated !== pretty(json)) writeWhole(path, updated, statSync(path).mode & 0o777);
 }
 
 async function appendHistory(ctx: Context, tx: Db, { team, members, dir }: TeamView): Promise<void> {
@@ -108,7 +107,7 @@ function incidentLine(team: Team, { at, agent, event, text }: JournalEntry): str
 }
 
 function inboxLine(team: Team, message: Message & { task: string | null }, entries: readonly JournalEntry[]): string {
-  // ainb puts the outcome beside the envelope's own keys. It is in the journal entry that was written with the message.
+  // The outcome goes beside the envelope's own keys. It is in the journal entry that was written with the message.
   const outcome =
     message.type === 'finalize_done'
       ? entries.findLast(({ event, at }) => event === 'finalized' && at <= message.createdAt)?.detail

@@ -9,9 +9,9 @@ import { Observer } from '../../agents/observe/observer.ts';
 import { wakeWatchdog } from '../../agents/wake.ts';
 import { findAgent } from '../../store/agents.ts';
 import { aboutTeam, lastEntry, record } from '../../store/journal.ts';
-import { operating } from '../../store/operator.ts';
 import type { Agent, Team } from '../../store/schema.ts';
 import { listAttempts } from '../../store/tasks.ts';
+import { assignsTasks } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { DroverError } from '../../system/errors.ts';
 import { checkName } from '../../system/names.ts';
@@ -25,8 +25,8 @@ import { workspaceOf } from '../workspace/index.ts';
 import { isWorker, MAX_WORKERS, shortName } from '../workspace/layout.ts';
 import { startMember } from './create.ts';
 import { writeFolder } from './folder.ts';
-import { bringTeamHere } from './hosts/team-lease.ts';
 import { describeMember, type Member } from './members.ts';
+import { operateOnTeam } from './operate.ts';
 
 export interface JoinRequest {
   as: string;
@@ -41,8 +41,7 @@ const RESERVED = /^(leader|watchdog|result|user|system)$|(^|-)unfinished-\d+(-|$
 /** Adds the worker `<team>-<as>`, and returns it once it is ready or blocked. If that fails, nothing of it is left. */
 export async function joinSwarm(ctx: Context, name: string, request: JoinRequest): Promise<Agent> {
   await checkFence(ctx.db, ctx.caller);
-  await bringTeamHere(ctx, name);
-  const agent = await operating(ctx.db, 'teams', name, async () => {
+  const agent = await operateOnTeam(ctx, name, async () => {
     const added = await findUnannounced(ctx, name, request.as);
     if (added) {
       await settle(ctx, added.name);
@@ -89,11 +88,11 @@ async function admit(ctx: Context, name: string, request: JoinRequest): Promise<
   if (RESERVED.test(short))
     throw new DroverError('usage', `a worker cannot be called "${short}".`, 'Choose another name with --as.');
   if (team.status !== 'running') throw new DroverError('refused', `team ${name} is not running; it is ${team.status}.`);
-  if (team.settings.takenOver) {
+  if (!assignsTasks(team)) {
     throw new DroverError(
       'refused',
-      `team ${name} was made by ainb, and its leader can give work only to ainb's workers.`,
-      `Add one with ainb's /swarm-join, then run: drover swarm attach-watchdog ${name}`,
+      `team ${name} was taken over, and its leader can give work only to the workers that it knows.`,
+      `Add one with the tool that made the team (/swarm-join), then run: drover swarm attach-watchdog ${name}`,
     );
   }
   if (members.filter(isWorker).length >= MAX_WORKERS)

@@ -1,10 +1,12 @@
 import { join } from 'node:path';
 import type { Agent, Attempt, Team } from '../../store/schema.ts';
 import { isoTime } from '../../system/clock.ts';
+import { sourceOf } from '../sources/index.ts';
+import { workspaceOf } from '../workspace/index.ts';
 import { isWorker, logSession, MAX_WORKERS, REPORT_FILES, shortName } from '../workspace/layout.ts';
 import { rootOf } from '../workspace/place.ts';
 
-// `team.json` and `watchdog.state`, with the keys and words of ainb's version 2.
+// `team.json` and `watchdog.state`, which people's scripts read.
 
 export interface TeamView {
   team: Team;
@@ -22,7 +24,8 @@ type Json = Record<string, unknown>;
 export function teamJson(view: TeamView, now: number): Json {
   const { team, members, attempts } = view;
   const { isolation } = team.settings;
-  const epic = team.source.kind === 'epic' ? team.source : null;
+  const epic = sourceOf(team).tracker;
+  const own = settingsJson(view);
   const leader = members.find(({ slot }) => slot === 0);
   const describe = (worker: Agent): Json => ({
     name: shortName(team.name, worker.name),
@@ -30,9 +33,9 @@ export function teamJson(view: TeamView, now: number): Json {
     status: memberStatus(worker),
     current_task: attempts.find(({ agent }) => agent === worker.name)?.task ?? null,
     provider: worker.provider,
-    ...(isolation === 'worktree' && { worktree: rootOf(worker), branch: worker.name }),
+    ...(workspaceOf(team).isolated && { worktree: rootOf(worker), branch: worker.name }),
   });
-  const version1 = {
+  return {
     team_id: team.name,
     created_at: isoTime(team.createdAt),
     epic_id: epic?.epic ?? null,
@@ -42,36 +45,37 @@ export function teamJson(view: TeamView, now: number): Json {
     config: { max_members: MAX_WORKERS, isolation_mode: isolation, base_branch: team.baseBranch },
     isolation,
     ...(epic && { beads_dir: epic.dir }),
+    ...own,
+    ci: { pr_template_path: null, ...own.ci },
+    watchdog: { last_tick: isoTime(now), ...own.watchdog },
   };
-  return toVersion2({ ...version1, watchdog: { last_tick: isoTime(now) } }, view);
 }
 
-/** Sets the keys of version 2, and keeps every other as it is. */
-export function toVersion2(json: Json, { team, dir, tick, pid }: TeamView): Json {
+/** Sets drover's keys in a `team.json` that another tool wrote, and keeps every other as it is. */
+export function withSettings(json: Json, view: TeamView): Json {
+  const merged: Json = { ...json, ci: json.ci ?? { pr_template_path: null } };
+  for (const [key, value] of Object.entries(settingsJson(view)))
+    merged[key] = typeof value === 'object' ? { ...(merged[key] as Json), ...value } : value;
+  return merged;
+}
+
+function settingsJson({ team, dir, tick, pid }: TeamView): Json & { ci: Json; watchdog: Json } {
   const { settings } = team;
-  const section = (key: string): Json => (typeof json[key] === 'object' ? { ...json[key] } : {});
-  const { pid: _, ...watchdog } = section('watchdog');
   return {
-    ...json,
     ...(settings.shutdown && { status: 'shutdown', shutdown_at: isoTime(settings.shutdown.at) }),
     provider: settings.providers[0],
-    commands: { ...section('commands'), verify: settings.verifyCommand ?? ':' },
-    ci: { pr_template_path: null, ...section('ci'), auto_pr: settings.autoPr },
+    commands: { verify: settings.verifyCommand ?? ':' },
+    ci: { auto_pr: settings.autoPr },
     watchdog: {
-      ...watchdog,
       enabled: settings.watchdog,
       tick_min: tick / 60_000,
       session: logSession(team.name),
       pid_file: join(dir, 'watchdog.pid'),
       log_file: join(dir, 'watchdog.log'),
       use_loop: settings.useLoop,
-      ...(pid !== null && { pid: String(pid) }),
+      pid: pid?.toString(),
     },
-    finalize: {
-      ...section('finalize'),
-      policy: 'notify-only',
-      report_path: join(dir, 'shared', REPORT_FILES.markdown),
-    },
+    finalize: { policy: 'notify-only', report_path: join(dir, 'shared', REPORT_FILES.markdown) },
     worktree_path: team.repo,
   };
 }
@@ -79,14 +83,14 @@ export function toVersion2(json: Json, { team, dir, tick, pid }: TeamView): Json
 /** drover compares no hashes of screens, so `last_hash` is empty. `state` is its own word for the member. */
 export function watchdogState({ team, members, tick }: TeamView, now: number): Json {
   const entries = members.map(({ name, state, since }) => {
-    const last = AINB_STATES[state];
+    const last = COARSE_STATES[state];
     const cycles = last === 'STUCK' ? 1 + Math.floor(Math.max(now - since, 0) / tick) : 0;
     return [shortName(team.name, name), { stuck_cycles: String(cycles), last_hash: '', last_state: last, state }];
   });
   return Object.fromEntries(entries);
 }
 
-const AINB_STATES: Record<Agent['state'], string> = {
+const COARSE_STATES: Record<Agent['state'], string> = {
   starting: 'ACTIVE',
   working: 'ACTIVE',
   retrying: 'ACTIVE',

@@ -1,21 +1,24 @@
 import type { Context } from '../../agents/context.ts';
-import { parseInbox } from '../../compat/ainb/inbox-file.ts';
 import { type MessageView, readInbox, viewMessage } from '../../mail/inbox.ts';
 import { sendMessages } from '../../mail/send.ts';
 import { listAgents } from '../../store/agents.ts';
 import type { Agent, Message, Team } from '../../store/schema.ts';
 import { DroverError } from '../../system/errors.ts';
-import { readIfExists } from '../../system/files.ts';
 import { scopedTeam } from '../tasks/scope.ts';
-import { inboxPath, shortName } from '../workspace/layout.ts';
+import { shortName } from '../workspace/layout.ts';
 import { writeFolder } from './folder.ts';
+
+export interface MailFilter {
+  of?: string | undefined;
+  last?: number | undefined;
+}
 
 /** Oldest first: the mail of `of`, else a member's own, else the whole team's. */
 export async function readTeamMail(
   ctx: Context,
   name: string,
-  { of, last }: { of?: string | undefined; last?: number | undefined },
-): Promise<MessageView[]> {
+  { of, last }: MailFilter,
+): Promise<{ team: Team; owners: Agent[]; messages: MessageView[] }> {
   const team = await scopedTeam(ctx, name);
   const members = await listAgents(ctx.db, { team: name });
   const owner =
@@ -25,16 +28,7 @@ export async function readTeamMail(
   const stored = owner
     ? await readInbox(ctx, owner.name, last === undefined ? {} : { last })
     : (await (last === undefined ? query : query.limit(last)).execute()).reverse();
-  if (!team.settings.takenOver) return stored.map(viewMessage);
-
-  // ainb's scripts write straight to the files, so the store has only what drover sent.
-  const filed = (owner ? [owner] : members).flatMap(({ name: to }) =>
-    parseInbox(readIfExists(inboxPath(ctx.home, name, to)) ?? '')
-      .filter(({ id }) => id === null)
-      .map((message): MessageView => ({ ...message, id: '', to, status: 'filed', deliveredAt: null })),
-  );
-  const all = [...stored.map(viewMessage), ...filed].sort((a, b) => a.ts.localeCompare(b.ts));
-  return last === undefined ? all : all.slice(Math.max(all.length - last, 0));
+  return { team, owners: owner ? [owner] : members, messages: stored.map(viewMessage) };
 }
 
 /** Sends to one member or, with `to` null, to every running member but the sender. */

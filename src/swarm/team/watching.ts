@@ -1,22 +1,19 @@
 import { checkFence } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
 import { wakeWatchdog } from '../../agents/wake.ts';
-import { announceNewMail } from '../../compat/ainb/new-mail.ts';
-import { takeOver } from '../../compat/ainb/take-over.ts';
 import type { Environment } from '../../providers/provider.ts';
 import { listAgents, updateAgent } from '../../store/agents.ts';
 import { getHost } from '../../store/hosts.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
 import { PERSON } from '../../store/messages.ts';
 import type { Team } from '../../store/schema.ts';
-import { findTeam, getTeam, updateTeam } from '../../store/teams.ts';
+import { getTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { DroverError } from '../../system/errors.ts';
-import { teamDir } from '../../system/home.ts';
-import { checkName } from '../../system/names.ts';
-import { checkAutoPr } from '../finish/pull-request.ts';
 import { reopenTeam } from '../tasks/apply.ts';
 import { changeSettings, commandOr } from '../tasks/settings.ts';
+import { realFolder } from '../workspace/layout.ts';
+import { checkAutoPr } from './checks.ts';
 import { writeFolder } from './folder.ts';
 import { closeLogSession, openLogSession } from './log-session.ts';
 
@@ -27,26 +24,22 @@ export interface AttachRequest {
   verifyCommand?: string | undefined;
   autoPr?: boolean | undefined;
   env: Environment;
-  socket: string;
 }
 
 export interface Attached {
   dir: string;
   verifyCommand: string | null;
-  /** The members of an ainb team that drover has begun to supervise. */
-  adopted: string[];
   warnings: string[];
 }
 
-/** Turns recovery and the automatic finalize on, first taking the team over if it is ainb's. Nobody is restarted. */
+/** Turns recovery and the automatic finalize on. Nobody is restarted. */
 export async function attachWatchdog(ctx: Context, name: string, request: AttachRequest): Promise<Attached> {
   await checkFence(ctx.db, ctx.caller);
-  const known = await findTeam(ctx.db, checkName(name, 'team'));
-  if (known && known.status !== 'running')
+  const known = await getTeam(ctx.db, name);
+  if (known.status !== 'running')
     throw new DroverError('refused', `team ${name} is not running; it is ${known.status}.`);
-  const warnings = known && request.autoPr ? await checkAutoPr(withRequest(known, request), request.env) : [];
-  const taken = known && !known.settings.takenOver ? null : await takeOver(ctx, name, known, request);
-  if (!taken && request.provider !== undefined && !known?.settings.providers.includes(request.provider))
+  const warnings = request.autoPr ? await checkAutoPr(withRequest(known, request), request.env) : [];
+  if (request.provider !== undefined && !known.settings.providers.includes(request.provider))
     warnings.push(`--provider changes nothing: drover launched the members of ${name}, and knows their programs.`);
 
   const team = await atomically(ctx.db, async (tx) => {
@@ -63,16 +56,10 @@ export async function attachWatchdog(ctx: Context, name: string, request: Attach
   });
   await wakeWatchdog(ctx);
   await writeFolder(ctx, name);
-  if (taken) await announceNewMail(ctx, team, await listAgents(ctx.db, { team: name }));
   await openLogSession(ctx, team);
   const { mode } = await getHost(ctx.db, team.host);
   if (mode !== 'on') warnings.push(`The watchdog is ${mode}, so nothing is recovered until: drover watchdog start`);
-  return {
-    dir: team.settings.takenOver?.dir ?? teamDir(ctx.home, name),
-    verifyCommand: team.settings.verifyCommand,
-    adopted: taken?.adopted ?? [],
-    warnings: [...(taken?.warnings ?? []), ...warnings],
-  };
+  return { dir: realFolder(ctx.home, team), verifyCommand: team.settings.verifyCommand, warnings };
 }
 
 /** Turns recovery and the automatic finalize off for one team. Its mail and dispatch go on, as do all other teams. */

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { Agent, Team } from '../../store/schema.ts';
+import { inheritedBy } from '../../store/teams.ts';
 import { type Home, teamDir } from '../../system/home.ts';
 
 export const MAX_WORKERS = 64;
@@ -37,6 +38,11 @@ export function setupDir({ settings }: Pick<Team, 'settings'>, root: string): st
 /** Where the team's folder is now. */
 export function folderOf(home: Home, team: Pick<Team, 'name' | 'settings'>): string {
   return team.settings.archive ?? teamDir(home, team.name);
+}
+
+/** The folder of a team that is not archived. For one that another tool made, drover's own is only a link to this. */
+export function realFolder(home: Home, team: Pick<Team, 'name' | 'settings'>): string {
+  return inheritedBy(team)?.dir ?? teamDir(home, team.name);
 }
 
 export function inboxPath(home: Home, team: string, member: string): string {

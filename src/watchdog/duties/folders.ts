@@ -1,5 +1,4 @@
 import type { Context } from '../../agents/context.ts';
-import { announceNewMail, inboxSize } from '../../compat/ainb/new-mail.ts';
 import type { Team } from '../../store/schema.ts';
 import { writeFolder } from '../../swarm/team/folder.ts';
 import type { World } from '../world.ts';
@@ -41,15 +40,12 @@ export function folderDuty(ctx: Context): PeriodicDuty {
 
 async function refresh(ctx: Context, world: World, team: Team, written: Map<string, string>): Promise<void> {
   const members = world.agents.filter((agent) => agent.team === team.name);
-  const listening = team.settings.takenOver !== undefined && team.status === 'running';
   const stamp = JSON.stringify([
     team.status,
     team.settings,
     members.map(({ name, state }) => [name, state, world.attempts.get(name)?.id]),
-    listening && members.map(({ name }) => inboxSize(ctx.home, team.name, name)),
   ]);
   if (written.get(team.name) === stamp) return;
-  if (listening) await announceNewMail(ctx, team, members);
   await writeFolder(ctx, team.name);
   written.set(team.name, stamp);
 }

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { callerEnvironment } from '../../../agents/launch/environment.ts';
-import { attachWatchdog } from '../../../swarm/team/watching.ts';
+import { attachOrTakeOver } from '../../../compat/ainb/take-over.ts';
 import { defaultSocket } from '../../../system/tmux/server.ts';
 import { withContext } from '../../context.ts';
 import { example } from '../../define.ts';
@@ -19,7 +19,7 @@ export function define(command: Command): void {
     .addOption(jsonOption())
     .action(async (team: string, options: Options) => {
       const { warnings, ...attached } = await withContext((ctx) =>
-        attachWatchdog(ctx, team, {
+        attachOrTakeOver(ctx, team, {
           provider: options.provider,
           tick: options.tickMin && options.tickMin * 60_000,
           verifyCommand: options.verifyCmd,

@@ -1,8 +1,9 @@
 import { text as readAll } from 'node:stream/consumers';
 import { type Command, Option } from 'commander';
 import type { Context } from '../../../agents/context.ts';
+import { readAllMail } from '../../../compat/ainb/inboxes.ts';
 import { viewMessage } from '../../../mail/inbox.ts';
-import { readTeamMail, sendTeamMail } from '../../../swarm/team/team-mail.ts';
+import { sendTeamMail } from '../../../swarm/team/team-mail.ts';
 import { shortName } from '../../../swarm/workspace/layout.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { withContext } from '../../context.ts';
@@ -34,7 +35,7 @@ export function define(command: Command): void {
 }
 
 async function read(ctx: Context, team: string, options: Options): Promise<void> {
-  const messages = await readTeamMail(ctx, team, { of: options.to, last: options.last });
+  const messages = await readAllMail(ctx, team, { of: options.to, last: options.last });
   const shown = messages.map(
     ({ ts, type, from, to, status, text }) =>
       `${ts} ${type} from ${shortName(team, from)} to ${shortName(team, to)} (${status})\n${text}`,

@@ -46,10 +46,12 @@ export function defineVerbs(command: Command): void {
     .option('--service', 'as the installed service: restore agents after a reboot, and stay when idle')
     .action(async (options: { service?: boolean }) => {
       const { runWatchdog } = await import('../../../watchdog/run.ts');
+      const { inboxDuty } = await import('../../../compat/ainb/inboxes.ts');
       // Its log may be on a disk that is full.
       process.stderr.on('error', () => {});
       try {
-        process.exit(await runWatchdog(await openWhenReachable(), options.service ?? false));
+        const ctx = await openWhenReachable();
+        process.exit(await runWatchdog(ctx, options.service ?? false, [inboxDuty(ctx)]));
       } catch (error) {
         // What starts it again gives up after many quick failures, and a disk can stay full all night.
         await waitFor(() => !isOnFullDisk(homeDir()), Number.POSITIVE_INFINITY, 1000);

@@ -7,7 +7,7 @@ import { DroverError } from '../../../system/errors.ts';
 import { defaultSocket } from '../../../system/tmux/server.ts';
 import { saveTeamEnvironment } from '../../workspace/environment.ts';
 import { checkPush, fetchCommits } from '../../workspace/exchange.ts';
-import { checkMembers } from '../blueprint.ts';
+import { checkMembers } from '../checks.ts';
 import { clearOwnPart, startMembers } from '../create.ts';
 import { describeMember } from '../members.ts';
 

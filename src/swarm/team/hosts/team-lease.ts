@@ -35,7 +35,7 @@ export async function passTeamOn(ctx: Context, seen: Team, silent: ReadonlySet<s
   });
 }
 
-/** For a command that needs the team's repository: any host that has a clone can have the team, and keeps it. */
+/** Any host that has a clone can have the team, and keeps it. */
 export async function bringTeamHere(ctx: Context, name: string): Promise<void> {
   const own = ctx.home.host;
   if (!(await getTeam(ctx.db, name)).settings.spread?.clones[own]) return;

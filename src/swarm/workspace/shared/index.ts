@@ -1,11 +1,11 @@
 import type { Context } from '../../../agents/context.ts';
 import { listAttempts, listTasks } from '../../../store/tasks.ts';
 import { currentBranch, git, uncommittedFiles } from '../../../system/git.ts';
+import { oneLine } from '../../../system/text.ts';
 import { AGAIN, checkClaim, refusal } from '../claim.ts';
 import { type Assignment, NOTHING_SAVED, type Work, type Workspace } from '../contract.ts';
 import { commitsBetween } from '../merge.ts';
 import { copyCheckout, noteErased } from './checkout-copy.ts';
-import { readMakers } from './makers.ts';
 
 const nothingToDo = async (): Promise<void> => {};
 
@@ -76,4 +76,27 @@ async function takeOut(ctx: Context, { team, attempt }: Assignment, noChanges: b
     );
   }
   return checkClaim(commits.at(-1) ?? null, commits, noChanges);
+}
+
+/**
+ * Who made each commit on a shared branch. git starts a reflog entry with a member's name, which drover puts in its
+ * `GIT_REFLOG_ACTION`, and any other with a word such as `commit`. One that was only pulled in has no maker.
+ */
+async function readMakers(repo: string): Promise<Map<string, string>> {
+  const log = await git(repo, ['reflog', '--no-show-signature', '--format=%H%x00%gs%x00%at %ae%x00%s', 'HEAD']);
+  const [makers, originals] = [new Map<string, string>(), new Map<string, string>()];
+  for (const line of log.split('\n').reverse()) {
+    const [commit = '', entry = '', author, subject = ''] = line.split('\0');
+    const [, name = '', step = '', said] = /^([^ :]+)(.*?): (.*)$/s.exec(entry) ?? [];
+    // A rebase copies everybody's commits under the name of whoever runs it.
+    const copied = /\((pick|continue|finish)\)$/.test(step);
+    // An entry that makes a commit quotes its first line, unlike one that only moves HEAD there.
+    const made = said !== undefined && oneLine(subject).startsWith(oneLine(said));
+    if (makers.has(commit) || !(made || copied)) continue;
+    const identity = `${author} ${subject}`;
+    const maker = copied ? (originals.get(identity) ?? '') : name;
+    makers.set(commit, maker);
+    originals.set(identity, maker);
+  }
+  return makers;
 }

@@ -4,9 +4,9 @@ import { DroverError } from '../../system/errors.ts';
 import { git, tryGit, withoutRepository } from '../../system/git.ts';
 import type { RunResult } from '../../system/run.ts';
 import { oneLine } from '../../system/text.ts';
-import { workspaceOf } from '../workspace/index.ts';
-import { teamRef } from '../workspace/layout.ts';
-import { joinHistories } from '../workspace/merge.ts';
+import { workspaceOf } from './index.ts';
+import { teamRef } from './layout.ts';
+import { joinHistories } from './merge.ts';
 
 // A signature changes a commit's id, so what reaches the base is a signed copy of each commit, with the same files,
 // author and message. The ref `signed/ID` names the copy of the commit ID, and no commit is copied twice.

@@ -1,0 +1,117 @@
+import { existsSync } from 'node:fs';
+import type { Context } from '../../agents/context.ts';
+import { buildCommand } from '../../agents/launch/command.ts';
+import { checkSessionIsFree } from '../../agents/launch/launch.ts';
+import { probeSandbox } from '../../agents/sandbox/probe.ts';
+import { findReboundEnter } from '../../providers/keybindings.ts';
+import type { Environment } from '../../providers/provider.ts';
+import { findAgent } from '../../store/agents.ts';
+import type { Team } from '../../store/schema.ts';
+import { findTeam } from '../../store/teams.ts';
+import { findProgram } from '../../system/environment.ts';
+import { DroverError } from '../../system/errors.ts';
+import { contains, remoteOf, resolveCommit } from '../../system/git.ts';
+import { teamDir } from '../../system/home.ts';
+import { availableMemoryMb } from '../../system/memory.ts';
+import { run } from '../../system/run.ts';
+import { listSome, plural } from '../../system/text.ts';
+import { listPanes } from '../../system/tmux/panes.ts';
+import { workspaceOf } from '../workspace/index.ts';
+import { isWorker } from '../workspace/layout.ts';
+import { uncommittedWork } from '../workspace/repository.ts';
+import { restoreCommand } from '../workspace/shared/checkout-copy.ts';
+import { MEMBER_MB, type Member, withProvider } from './members.ts';
+
+// What is checked before a team is made, while the person is still there to put it right.
+
+const LOGIN_TIMEOUT_MS = 15_000;
+
+function taken(what: string): DroverError {
+  return new DroverError('refused', `${what} already exists.`, 'Choose another name for the team with --name.');
+}
+
+/** Refuses a name that the store has. */
+export async function checkRoom(ctx: Context, team: Team, members: readonly Member[]): Promise<void> {
+  if (await findTeam(ctx.db, team.name)) throw taken(`a team named "${team.name}"`);
+  for (const { name } of members) if (await findAgent(ctx.db, name)) throw taken(`an agent named "${name}"`);
+}
+
+/** Refuses a name that is in use on this machine, and a program that cannot be launched on it. */
+export async function checkMembers(
+  ctx: Context,
+  team: Team,
+  members: readonly Member[],
+  request: { env: Environment; socket: string },
+): Promise<void> {
+  if (existsSync(teamDir(ctx.home, team.name))) throw taken(`the folder ${teamDir(ctx.home, team.name)}`);
+  if (team.settings.member.permissions === 'sandbox') await probeSandbox(ctx.home);
+  const panes = await listPanes(ctx.tmux(request.socket));
+  for (const member of members) {
+    checkSessionIsFree(ctx, member.name, panes);
+    const obstacle = isWorker(member) && (await workspaceOf(team).findObstacle(team, member));
+    if (obstacle) throw taken(obstacle);
+  }
+  const { failover } = team.settings;
+  const standIns = failover === null ? [] : members.slice(-1).map((member) => withProvider(member, failover));
+  for (const member of new Map([...standIns, ...members].map((each) => [each.provider, each])).values()) {
+    await buildCommand(ctx, { ...member, generation: 1, spec: { ...member.spec, cwd: team.repo } }, request.env);
+  }
+}
+
+export async function warningsFor(team: Team, members: number): Promise<string[]> {
+  const available = availableMemoryMb();
+  const dirty = await uncommittedWork(team);
+  const fate = workspaceOf(team).isolated
+    ? 'Workers start from the last commit, without them.'
+    : `Workers share that checkout with them, so drover saves a copy first. To get one back: ${restoreCommand(team)}`;
+  return [
+    ...(members * MEMBER_MB > available
+      ? [
+          `${plural(members, 'member')} may need ${members * MEMBER_MB} MB of memory, and ${available} MB is available. While memory is low the team does one task at a time, so consider fewer --agents.`,
+        ]
+      : []),
+    ...(team.settings.folders
+      ? [
+          `The team works and verifies in ${team.settings.folders.work}. For the whole repository, run this in ${team.repo}.`,
+        ]
+      : []),
+    ...(dirty.length > 0
+      ? [`${team.repo} has ${plural(dirty.length, 'uncommitted file')}: ${listSome(dirty, 5)}. ${fate}`]
+      : []),
+    ...(team.settings.verifyCommand === null
+      ? ['There is no verify command, so the work will not be tested. Give one with --verify-cmd.']
+      : []),
+  ];
+}
+
+/** A warning for each of the team's programs in which Enter would not send a task. */
+export function keyWarnings(ctx: Context, { settings, repo }: Team, env: Environment): string[] {
+  const providers = [...settings.providers, settings.failover].flatMap((name) => (name ? ctx.provider(name) : []));
+  return findReboundEnter(providers, env, repo).map(({ problem, remedy }) => `${problem} ${remedy}`);
+}
+
+/** Refuses, while the person is still there, an `--auto-pr` that could not work. Returns warnings. */
+export async function checkAutoPr(team: Team, env: Environment): Promise<string[]> {
+  const { repo, baseBranch, settings } = team;
+  if (!settings.autoPr) return [];
+  const refuse = (why: string, remedy: string): DroverError =>
+    new DroverError('usage', `--auto-pr needs ${why}.`, `${remedy}, or leave out --auto-pr.`);
+  if (!findProgram('gh', env.PATH ?? '', repo))
+    throw refuse('the GitHub CLI, and gh is not on PATH', 'Install it from https://cli.github.com');
+  if (baseBranch === null) throw refuse(`a branch to propose to, and ${repo} is on none`, 'Switch to a branch');
+  const remote = await remoteOf(team.repo, team.baseBranch);
+  if (remote === null)
+    throw refuse(`a remote to push to, and ${repo} has no "origin"`, 'Add one with `git remote add origin URL`');
+
+  const pushed = await resolveCommit(repo, `refs/remotes/${remote}/${baseBranch}`);
+  const login = await run('gh', ['auth', 'status'], { cwd: repo, env, timeoutMs: LOGIN_TIMEOUT_MS });
+  return [
+    login.status !== 0 && 'gh does not seem to be logged in, so the pull request may fail. Run: gh auth login',
+    pushed === null &&
+      `${remote} is not known to have ${baseBranch}, which the pull request needs as its base. Push it.`,
+    pushed !== null &&
+      !(await contains(repo, pushed, team.baseCommit)) &&
+      `${baseBranch} has commits that are not on ${remote}. They will be pushed as part of the pull request.`,
+    settings.verifyCommand === null && 'With no verify command nothing can pass, so no pull request will be opened.',
+  ].filter((line) => typeof line === 'string');
+}

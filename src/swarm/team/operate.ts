@@ -1,0 +1,9 @@
+import type { Context } from '../../agents/context.ts';
+import { operating } from '../../store/operator.ts';
+import { bringTeamHere } from './hosts/team-lease.ts';
+
+/** Runs a person's command that needs the team's repository, as the only process that operates on the team. */
+export async function operateOnTeam<T>(ctx: Context, name: string, work: () => Promise<T>): Promise<T> {
+  await bringTeamHere(ctx, name);
+  return operating(ctx.db, 'teams', name, work);
+}
