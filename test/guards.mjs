@@ -201,7 +201,7 @@ export const GUARDS = [
   ),
   guard(
     '5: a stop is stored before it is made',
-    'agents/lifecycle/intent',
+    'agents/state',
     "{ wanted: 'stopped', pending: 'stop' }",
     "{ pending: 'stop' }",
     ['test/lifecycle/spawn.test.ts', 'stays stopped'],

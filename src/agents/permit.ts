@@ -6,7 +6,7 @@ import { type Caller, checkFence, fullName, teamMeant } from './caller.ts';
 import { RIGHTS, type Role } from './rights.ts';
 
 /** A command or an MCP call, as far as `RIGHTS` cares. */
-export interface Deed {
+export interface Invocation {
   /** Such as `task skip`. */
   command: string;
   /** Those that were given, without their dashes. */
@@ -29,21 +29,22 @@ const ROLE_NAMES: Record<Role, string> = {
 };
 
 /** Refuses unless `RIGHTS` lets the caller do this. A person may do anything. */
-export async function permit(db: Db, caller: Caller | null, deed: Deed): Promise<void> {
+export async function permit(db: Db, caller: Caller | null, invocation: Invocation): Promise<void> {
   if (!caller) return;
-  const who = permitWording(caller, deed);
+  const who = permitWording(caller, invocation);
   if (who.includes('any')) return;
 
   // The fence has the words for a caller that drover does not know.
   const self = (await findAgent(db, caller.name)) ?? ((await checkFence(db, caller)) as Agent);
-  const other = deed.agent === undefined ? self : await getAgent(db, fullName(self, deed.agent));
-  const team = await teamConcerned(db, caller, deed, other);
-  if (!rolesOf(caller, self, other, team).some((role) => who.includes(role))) throw refusal(self, deed, who, team);
-  if (team) refuseToOverrule(team, deed);
+  const other = invocation.agent === undefined ? self : await getAgent(db, fullName(self, invocation.agent));
+  const team = await teamConcerned(db, caller, invocation, other);
+  if (!rolesOf(caller, self, other, team).some((role) => who.includes(role)))
+    throw refusal(self, invocation, who, team);
+  if (team) refuseToOverrule(team, invocation);
 }
 
 /** Whether it makes no difference who is calling, so that nobody need find out. */
-export function isOpenToAll({ command, flags }: Deed): boolean {
+export function isOpenToAll({ command, flags }: Invocation): boolean {
   const right = RIGHTS[command];
   return right?.who.includes('any') === true && flags.every((flag) => isAllowedFlag(right.flags, flag));
 }
@@ -56,7 +57,7 @@ export function permitMembers(caller: Caller | null, { permissions, args }: Agen
 }
 
 /** Refuses what the command's words alone rule out, and returns the roles that may run it. */
-export function permitWording(caller: Caller, { command, flags }: Deed): readonly Role[] {
+export function permitWording(caller: Caller, { command, flags }: Invocation): readonly Role[] {
   const right = RIGHTS[command];
   if (!right) throw forAPerson(caller, `"${command}"`);
   const flag = flags.find((each) => !isAllowedFlag(right.flags, each));
@@ -72,10 +73,11 @@ function isAllowedFlag(allowed: readonly string[] | undefined, flag: string): bo
   return flag === 'json' || (allowed?.includes(flag) ?? true);
 }
 
-async function teamConcerned(db: Db, caller: Caller, deed: Deed, other: Agent): Promise<Team | null> {
+async function teamConcerned(db: Db, caller: Caller, invocation: Invocation, other: Agent): Promise<Team | null> {
   // Only the `task` verbs have a team by default: `hold` with none is about the whole machine.
-  if (deed.team !== undefined || deed.command.startsWith('task ')) return teamMeant(db, caller, deed.team);
-  return deed.agent !== undefined && other.team !== null ? findTeam(db, other.team) : null;
+  if (invocation.team !== undefined || invocation.command.startsWith('task '))
+    return teamMeant(db, caller, invocation.team);
+  return invocation.agent !== undefined && other.team !== null ? findTeam(db, other.team) : null;
 }
 
 function rolesOf(caller: Caller, self: Agent, other: Agent, team: Team | null): Role[] {
@@ -95,7 +97,7 @@ function rolesOf(caller: Caller, self: Agent, other: Agent, team: Team | null): 
 }
 
 /** What a person set aside or turned off stays so until a person says otherwise. */
-function refuseToOverrule({ name, settings }: Team, { command, task }: Deed): void {
+function refuseToOverrule({ name, settings }: Team, { command, task }: Invocation): void {
   if (['task retry', 'task skip', 'task block'].includes(command) && settings.setAside?.includes(task ?? ''))
     throw new DroverError('refused', `a person set task ${task} aside, so only a person can change it.`, ASK_YOUR_USER);
   if (command === 'swarm attach-watchdog' && !settings.watchdog)
@@ -106,14 +108,18 @@ function forAPerson(caller: Caller, what: string, hint = ASK_YOUR_USER): DroverE
   return new DroverError('refused', `${what} is for a person, and this is agent "${caller.name}".`, hint);
 }
 
-function refusal(self: Agent, deed: Deed, who: readonly Role[], team: Team | null): DroverError {
-  if (self.team !== null && deed.team !== undefined && self.team !== team?.name)
-    return new DroverError('refused', `you belong to team ${self.team}, not ${deed.team}.`, 'Name no other team.');
-  const about = deed.agent ? ` for "${deed.agent}"` : team ? ` for team ${team.name}` : '';
-  const stuckWorker = self.team !== null && self.slot !== 0 && deed.command.startsWith('task ');
+function refusal(self: Agent, invocation: Invocation, who: readonly Role[], team: Team | null): DroverError {
+  if (self.team !== null && invocation.team !== undefined && self.team !== team?.name)
+    return new DroverError(
+      'refused',
+      `you belong to team ${self.team}, not ${invocation.team}.`,
+      'Name no other team.',
+    );
+  const about = invocation.agent ? ` for "${invocation.agent}"` : team ? ` for team ${team.name}` : '';
+  const stuckWorker = self.team !== null && self.slot !== 0 && invocation.command.startsWith('task ');
   return new DroverError(
     'refused',
-    `agent "${self.name}" may not run "${deed.command}"${about}.`,
+    `agent "${self.name}" may not run "${invocation.command}"${about}.`,
     `That is for: ${['a person', ...who.map((role) => ROLE_NAMES[role])].join('; ')}.`,
     stuckWorker ? 'If you cannot go on, run: drover task block --reason "why"' : ASK_YOUR_USER,
   );

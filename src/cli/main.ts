@@ -28,7 +28,7 @@ async function main(words: string[]): Promise<void> {
     process.exitCode = await (await import('../agents/sandbox/relay.ts')).relay(socket, words);
   } else if (words[0] === '--in-sandbox') {
     // This is how a launch starts a sandbox's parent, and no command for people.
-    await (await import('../agents/sandbox/main.ts')).runPlan(words[1] ?? '');
+    await (await import('../agents/sandbox/parent.ts')).runPlan(words[1] ?? '');
   } else if (
     words[0] === 'watchdog' &&
     words[1]?.startsWith('-') &&

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { findCaller, identityOf, readCaller } from '../agents/caller.ts';
-import { type Deed, isOpenToAll, permit, permitWording } from '../agents/permit.ts';
+import { type Invocation, isOpenToAll, permit, permitWording } from '../agents/permit.ts';
 import { openStore } from '../store/open.ts';
 import { openHome } from '../system/home.ts';
 
@@ -8,15 +8,15 @@ import { openHome } from '../system/home.ts';
 const OPEN_THEIR_OWN_STORE = ['hosts copy-store', 'watchdog run'];
 
 /** Runs before every command, and refuses an agent what `RIGHTS` does not give it. */
-export async function permitCommand(deed: Deed): Promise<void> {
+export async function permitCommand(invocation: Invocation): Promise<void> {
   const claimed = readCaller(process.env);
-  if (claimed) permitWording(claimed, deed);
-  if (isOpenToAll(deed) || OPEN_THEIR_OWN_STORE.includes(deed.command)) return;
+  if (claimed) permitWording(claimed, invocation);
+  if (isOpenToAll(invocation) || OPEN_THEIR_OWN_STORE.includes(invocation.command)) return;
   const home = openHome();
   const db = await openStore(home);
   try {
     const caller = await findCaller({ db, home, caller: claimed });
-    await permit(db, caller, deed);
+    await permit(db, caller, invocation);
     // The command reads who is calling from here.
     if (caller) Object.assign(process.env, identityOf(caller));
   } finally {
@@ -25,7 +25,7 @@ export async function permitCommand(deed: Deed): Promise<void> {
 }
 
 /** What a command that has been parsed is about to do. */
-export function deedOf(command: Command): Deed {
+export function invocationOf(command: Command): Invocation {
   const options = command.opts();
   const operand = (name: string): string | undefined =>
     command.processedArgs[command.registeredArguments.findIndex((each) => each.name() === name)];

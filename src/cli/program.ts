@@ -2,7 +2,7 @@ import { Command, CommanderError } from 'commander';
 import { description, version } from '../../package.json';
 import { DroverError, EXIT } from '../system/errors.ts';
 import { addCommands, type CommandModule, type CommandTable, example } from './define.ts';
-import { deedOf, permitCommand } from './permit.ts';
+import { invocationOf, permitCommand } from './permit.ts';
 
 const COMMANDS: CommandTable = {
   spawn: ['Start an agent in tmux, under the watchdog', () => import('./commands/spawn.ts')],
@@ -53,7 +53,7 @@ export async function buildProgram(words: readonly string[] | 'all'): Promise<Co
     .enablePositionalOptions()
     .exitOverride()
     .configureOutput({ outputError: () => {} })
-    .hook('preAction', (_, command) => permitCommand(deedOf(command)));
+    .hook('preAction', (_, command) => permitCommand(invocationOf(command)));
   example(
     program,
     'drover spawn api --prompt "Fix the failing tests"',

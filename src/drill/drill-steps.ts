@@ -49,10 +49,10 @@ async function message(subject: Subject): Promise<Finding> {
 
 async function draft(subject: Subject): Promise<Finding> {
   const text = 'half a thought';
-  const { pane } = (await subject.reads('idle')).sight;
+  const { pane } = (await subject.reads('idle')).live;
   await paste(subject.tmux, pane, text);
   await subject.shows(text);
-  const read = await subject.readsSteadily('draft', ({ sight }) => sight.reading.composer?.trim() === text);
+  const read = await subject.readsSteadily('draft', ({ live }) => live.reading.composer?.trim() === text);
   await pressKeys(subject.tmux, pane, ...Array.from(text, () => 'BSpace'));
   await subject.reads('idle');
   return { read, note: 'unsent text was seen' };
@@ -71,7 +71,7 @@ async function dialog(subject: Subject): Promise<Finding> {
   const made = (): boolean => existsSync(join(subject.sandbox.repo, 'approved'));
   // Some programs let `touch` pass unasked, but none `rm`.
   await subject.send('ESCALATE:touch approved scrap && rm scrap');
-  const choicesOf = ({ sight }: Read): string[] => sight.reading.dialog?.choices.map(({ label }) => label) ?? [];
+  const choicesOf = ({ live }: Read): string[] => live.reading.dialog?.choices.map(({ label }) => label) ?? [];
   await subject.reads('blocked', (read) => choicesOf(read).length > 0);
   await subject.drover('send', SUBJECT, 'SAY:The mail waited.');
   const read = await subject.readsSteadily('blocked');
@@ -97,7 +97,7 @@ async function error(subject: Subject): Promise<Finding> {
 
 async function kill(subject: Subject): Promise<Finding> {
   await subject.send(`SAY:${REMEMBERED}`);
-  await subject.reads('idle', ({ sight }) => sight.records.turn?.outcome !== 'running');
+  await subject.reads('idle', ({ live }) => live.records.turn?.outcome !== 'running');
   await subject.until(async () => (await subject.agent()).conversation, "its conversation's id was never found");
   const { generation, placement } = await subject.agent();
   if (!placement) throw new Error('it has no process');

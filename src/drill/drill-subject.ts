@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../agents/context.ts';
-import type { Sight } from '../agents/observe/evidence.ts';
+import type { LiveEvidence } from '../agents/observe/evidence.ts';
 import { Observer } from '../agents/observe/observer.ts';
 import { judge, type Verdict } from '../agents/observe/verdict.ts';
 import type { ScreenState } from '../providers/screens/reading.ts';
@@ -22,7 +22,7 @@ const STEADY_MS = 1000;
 
 export interface Read {
   verdict: Verdict;
-  sight: Sight;
+  live: LiveEvidence;
 }
 
 /** The program was in a known state, and drover read another. */
@@ -96,8 +96,8 @@ export class Subject {
   /** Waits until it is read as `state`. With `enough`, that must hold of the look too. */
   async reads(state: ScreenState, enough: (read: Read) => unknown = () => true): Promise<Read> {
     const right = async (): Promise<Read | null> => {
-      const { verdict, sight } = await this.look();
-      return sight && verdict.state === state && enough({ verdict, sight }) ? { verdict, sight } : null;
+      const { verdict, live } = await this.look();
+      return live && verdict.state === state && enough({ verdict, live }) ? { verdict, live } : null;
     };
     return (await waitFor(right, this.patienceMs, 100)) ?? this.#expect(state);
   }
@@ -119,12 +119,12 @@ export class Subject {
     return (await waitFor(steady, this.patienceMs, 0)) ?? this.#expect(state);
   }
 
-  async look(): Promise<{ verdict: Verdict; sight: Sight | null }> {
+  async look(): Promise<{ verdict: Verdict; live: LiveEvidence | null }> {
     this.signal.throwIfAborted();
     const agent = await this.agent();
     const evidence = await this.#observer.look(agent);
     const verdict = judge(agent, evidence, this.ctx.config.timings, Date.now());
-    return { verdict, sight: evidence.kind === 'alive' ? evidence : null };
+    return { verdict, live: evidence.kind === 'alive' ? evidence : null };
   }
 
   async interrupt(): Promise<void> {
@@ -137,8 +137,8 @@ export class Subject {
   }
 
   async #expect(state: ScreenState): Promise<Read> {
-    const { verdict, sight } = await this.look();
-    if (sight && verdict.state === state) return { verdict, sight };
+    const { verdict, live } = await this.look();
+    if (live && verdict.state === state) return { verdict, live };
     throw new Misreading(state, verdict, await this.frame());
   }
 }

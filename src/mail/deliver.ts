@@ -1,12 +1,11 @@
 import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Context } from '../agents/context.ts';
-import type { Sight } from '../agents/observe/evidence.ts';
-import type { Observer } from '../agents/observe/observer.ts';
+import type { LiveEvidence } from '../agents/observe/evidence.ts';
+import type { AgentHandle } from '../agents/observe/observer.ts';
 import { judge } from '../agents/observe/verdict.ts';
 import { findAgent } from '../store/agents.ts';
 import { pendingMessages, requeueMessages, updateMessages } from '../store/messages.ts';
-import type { Agent, AgentState, Message } from '../store/schema.ts';
+import type { AgentState, Message } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { waitFor } from '../system/clock.ts';
 import { isInUse, openToKeys, paste, pressEnter, pressKeys, readStamp } from '../system/tmux/keys.ts';
@@ -21,29 +20,23 @@ const MAX_ENTERS = 3;
 /** The states in which an empty composer starts a turn. A capped agent is only ever sent a wake-up. */
 export const RECEPTIVE: readonly AgentState[] = ['idle', 'errored', 'capped'];
 
-export interface Courier {
-  ctx: Context;
-  observer: Observer;
-  agent: Agent;
-}
-
 /**
  * Takes the agent's mail one step on: finishes a paste that is under way, or else types the messages that `wanted`
  * picks. Every key follows a fresh look, and the store is written before each paste, so the process can be killed
  * anywhere without a message being lost or typed twice.
  */
-export async function deliverMail(courier: Courier, wanted: (message: Message) => boolean): Promise<void> {
-  const pending = await pendingMessages(courier.ctx.db, courier.agent.name);
+export async function deliverMail(handle: AgentHandle, wanted: (message: Message) => boolean): Promise<void> {
+  const pending = await pendingMessages(handle.ctx.db, handle.agent.name);
   let typed = pending.filter(({ status }) => status === 'unconfirmed');
   const justPasted = typed.length === 0;
-  if (justPasted) typed = await pasteMessages(courier, pending.filter(wanted));
+  if (justPasted) typed = await pasteMessages(handle, pending.filter(wanted));
   if (typed.length === 0) return;
-  const cutOff = justPasted ? null : await whereCutOff(courier, typed[0] as Message);
-  if (cutOff === 'stored') return putBack(courier, typed);
-  if (cutOff === 'entered') await noteEnter(courier, typed, true);
-  const entered = cutOff !== 'entered' && (await submit(courier, typed, justPasted ? 'new' : (cutOff ?? 'old')));
-  if (!entered) await knock(courier, typed);
-  await waitFor(() => confirmTyped(courier), entered ? DRAW_MS : 0, 20);
+  const cutOff = justPasted ? null : await whereCutOff(handle, typed[0] as Message);
+  if (cutOff === 'stored') return putBack(handle, typed);
+  if (cutOff === 'entered') await noteEnter(handle, typed, true);
+  const entered = cutOff !== 'entered' && (await submit(handle, typed, justPasted ? 'new' : (cutOff ?? 'old')));
+  if (!entered) await testWithSpace(handle, typed);
+  await waitFor(() => confirmTyped(handle), entered ? DRAW_MS : 0, 20);
 }
 
 /** Names one step of one paste, on the pane that took it. */
@@ -52,7 +45,10 @@ function stampOf({ typing, pastes }: Message, step: 'pasted' | 'entered'): strin
 }
 
 /** How far a delivery got whose process was killed before it stored an outcome. Null for any other. */
-async function whereCutOff({ ctx, agent }: Courier, message: Message): Promise<'stored' | 'pasted' | 'entered' | null> {
+async function whereCutOff(
+  { ctx, agent }: AgentHandle,
+  message: Message,
+): Promise<'stored' | 'pasted' | 'entered' | null> {
   const { typing } = message;
   if (typing?.generation !== agent.generation || typing.enters > 0 || typing.unseen || typing.heard) return null;
   const stamp = await readStamp(ctx.tmux(agent.socket), agent.placement?.pane ?? '');
@@ -60,15 +56,15 @@ async function whereCutOff({ ctx, agent }: Courier, message: Message): Promise<'
 }
 
 /** For messages that were claimed, and certainly not pasted. */
-async function putBack({ ctx }: Courier, claimed: Message[]): Promise<void> {
+async function putBack({ ctx }: AgentHandle, claimed: Message[]): Promise<void> {
   const pastes = (claimed[0]?.pastes ?? 1) - 1;
   await requeueMessages(ctx.db, claimed, { pastes });
 }
 
-async function pasteMessages(courier: Courier, waiting: Message[]): Promise<Message[]> {
-  const { ctx, agent } = courier;
+async function pasteMessages(handle: AgentHandle, waiting: Message[]): Promise<Message[]> {
+  const { ctx, agent } = handle;
   const tmux = ctx.tmux(agent.socket);
-  const first = waiting.length > 0 ? await receptiveSight(courier) : null;
+  const first = waiting.length > 0 ? await lookIfReceptive(handle) : null;
   if (!first) return [];
 
   const { messages, text } = composePaste(waiting, first.composerless);
@@ -83,75 +79,80 @@ async function pasteMessages(courier: Courier, waiting: Message[]): Promise<Mess
   });
   if (!claimed[0]) return [];
 
-  if (first.reading.vim === 'normal') await enterInsertMode(courier);
+  if (first.reading.vim === 'normal') await enterInsertMode(handle);
   // Writing to the store took time, in which a dialog may have opened.
-  const sight = await receptiveSight(courier);
-  if (sight && (await paste(tmux, sight.pane, text, stampOf(claimed[0], 'pasted')))) return claimed;
-  await putBack(courier, claimed);
+  const evidence = await lookIfReceptive(handle);
+  if (evidence && (await paste(tmux, evidence.pane, text, stampOf(claimed[0], 'pasted')))) return claimed;
+  await putBack(handle, claimed);
   return [];
 }
 
 /** Some programs drop a paste in vim's normal mode, where an interrupt leaves them. */
-async function enterInsertMode(courier: Courier): Promise<void> {
-  const inNormalMode = (): Promise<Sight | null> =>
-    receptiveSight(courier).then((sight) => (sight?.reading.vim === 'normal' ? sight : null));
-  const sight = await inNormalMode();
-  if (sight && (await pressKeys(courier.ctx.tmux(courier.agent.socket), sight.pane, 'i')))
+async function enterInsertMode(handle: AgentHandle): Promise<void> {
+  const inNormalMode = (): Promise<LiveEvidence | null> =>
+    lookIfReceptive(handle).then((evidence) => (evidence?.reading.vim === 'normal' ? evidence : null));
+  const evidence = await inNormalMode();
+  if (evidence && (await pressKeys(handle.ctx.tmux(handle.agent.socket), evidence.pane, 'i')))
     await waitFor(async () => (await inNormalMode()) === null, DRAW_MS, 20);
 }
 
 /** A fresh look, if it shows that typing is safe. */
-export async function receptiveSight(courier: Courier): Promise<Sight | null> {
-  const sight = await typableSight(courier);
-  if (!sight || isInUse(sight.pane) || !(sight.composerless || sight.reading.composer === '')) return null;
-  return RECEPTIVE.includes(judge(courier.agent, sight, courier.ctx.config.timings, Date.now()).state) ? sight : null;
+export async function lookIfReceptive(handle: AgentHandle): Promise<LiveEvidence | null> {
+  const evidence = await lookIfTypable(handle);
+  if (!evidence || isInUse(evidence.pane) || !(evidence.composerless || evidence.reading.composer === '')) return null;
+  return RECEPTIVE.includes(judge(handle.agent, evidence, handle.ctx.config.timings, Date.now()).state)
+    ? evidence
+    : null;
 }
 
 /**
  * A fresh look, if keys would reach the agent itself and no dialog. Copy mode is left unless a person is using it.
  * With no composer round it, the echo of a paste that asks a question looks like a dialog; `pasted` tells them apart.
  */
-export async function typableSight({ ctx, observer, agent }: Courier, pasted?: string): Promise<Sight | null> {
-  const sight = await observer.look(agent);
-  if (sight.kind !== 'alive' || sight.intruder) return null;
-  if (sight.records.activity === 'waiting') return null;
-  if (sight.reading.dialog || sight.reading.state === 'blocked') {
-    if (!sight.composerless || pasted === undefined) return null;
-    const shown = await paneText(ctx.tmux(agent.socket), sight.pane.id, pasted.length);
+export async function lookIfTypable(
+  { ctx, observer, agent }: AgentHandle,
+  pasted?: string,
+): Promise<LiveEvidence | null> {
+  const evidence = await observer.look(agent);
+  if (evidence.kind !== 'alive' || evidence.intruder) return null;
+  if (evidence.records.activity === 'waiting') return null;
+  if (evidence.reading.dialog || evidence.reading.state === 'blocked') {
+    if (!evidence.composerless || pasted === undefined) return null;
+    const shown = await paneText(ctx.tmux(agent.socket), evidence.pane.id, pasted.length);
     if (composerHolds(pasted, shown, null) !== 'text') return null;
   }
-  return (await openToKeys(ctx.tmux(agent.socket), sight.pane)) ? sight : null;
+  return (await openToKeys(ctx.tmux(agent.socket), evidence.pane)) ? evidence : null;
 }
 
 /** A paste is `new`, or known to be `pasted` with no Enter after it, or `old`. */
 type PasteAge = 'new' | 'pasted' | 'old';
 
 /** Presses Enter on the typed messages, and counts that. True if it did. */
-async function submit(courier: Courier, typed: Message[], age: PasteAge): Promise<boolean> {
+async function submit(handle: AgentHandle, typed: Message[], age: PasteAge): Promise<boolean> {
   const [first] = typed;
-  if (first?.typing?.generation !== courier.agent.generation || first.typing.enters >= MAX_ENTERS) return false;
-  const entered = await enterPaste(courier, first.typing.text, age, stampOf(first, 'entered'));
+  if (first?.typing?.generation !== handle.agent.generation || first.typing.enters >= MAX_ENTERS) return false;
+  const entered = await enterPaste(handle, first.typing.text, age, stampOf(first, 'entered'));
   // With no composer, a paste that a killed watchdog made waits for its Enter until nobody is attached.
   const undrawn =
-    age === 'new' || (age === 'pasted' && !courier.ctx.provider(courier.agent.provider).screen.composerless);
-  if (entered || undrawn) await noteEnter(courier, typed, entered);
+    age === 'new' || (age === 'pasted' && !handle.ctx.provider(handle.agent.provider).screen.composerless);
+  if (entered || undrawn) await noteEnter(handle, typed, entered);
   return entered;
 }
 
 /** A paste that was dropped or wiped leaves the screen as still as a frozen program does. Only a live one draws a space. */
-async function knock(courier: Courier, typed: Message[]): Promise<void> {
-  const { ctx, agent } = courier;
+async function testWithSpace(handle: AgentHandle, typed: Message[]): Promise<void> {
+  const { ctx, agent } = handle;
   const [first] = typed;
   if (!first?.typing?.unseen || first.typing.knocked) return;
-  const sight = await receptiveSight(courier);
-  if (!sight || sight.composerless || !isUnread(first, agent, sight)) return;
+  const evidence = await lookIfReceptive(handle);
+  if (!evidence || evidence.composerless || !isUnread(first, agent, evidence)) return;
   // As a key, since some programs take a blank paste to mean the clipboard.
-  if (await pressKeys(ctx.tmux(agent.socket), sight.pane, 'Space'))
-    await noteTyping(courier, typed, () => ({ knocked: true }));
+  if (await pressKeys(ctx.tmux(agent.socket), evidence.pane, 'Space'))
+    await noteTyping(handle, typed, () => ({ knocked: true }));
 }
 
-function noteEnter(courier: Courier, typed: Message[], entered: boolean): Promise<void> {
-  return noteTyping(courier, typed, ({ enters }) =>
+function noteEnter(handle: AgentHandle, typed: Message[], entered: boolean): Promise<void> {
+  return noteTyping(handle, typed, ({ enters }) =>
     entered ? { at: Date.now(), enters: enters + 1, unseen: false } : { unseen: true },
   );
 }
@@ -159,7 +160,7 @@ function noteEnter(courier: Courier, typed: Message[], entered: boolean): Promis
 type Typing = NonNullable<Message['typing']>;
 
 function noteTyping(
-  { ctx, agent }: Courier,
+  { ctx, agent }: AgentHandle,
   typed: Message[],
   step: (current: Typing) => Partial<Typing>,
 ): Promise<void> {
@@ -171,24 +172,27 @@ function noteTyping(
 }
 
 /** Presses Enter if the composer holds the paste and nothing else. True if it did. */
-export async function enterPaste(courier: Courier, text: string, age: PasteAge, stamp?: string): Promise<boolean> {
+export async function enterPaste(handle: AgentHandle, text: string, age: PasteAge, stamp?: string): Promise<boolean> {
   const justPasted = age === 'new';
-  const { ctx, agent } = courier;
+  const { ctx, agent } = handle;
   const { input } = ctx.provider(agent.provider);
-  const holding = async (): Promise<Sight | null> => {
-    const sight = await typableSight(courier, justPasted ? text : undefined);
-    if (!sight) return null;
+  const holding = async (): Promise<LiveEvidence | null> => {
+    const evidence = await lookIfTypable(handle, justPasted ? text : undefined);
+    if (!evidence) return null;
     // Without a composer to read, a second Enter could answer anything.
-    if (sight.composerless) return justPasted || (age === 'pasted' && !sight.pane.attached) ? sight : null;
-    if (sight.reading.state === 'working' || sight.reading.state === 'retrying') return null;
-    const held = composerHolds(sight.reading.composer ?? '', text, input.pastePlaceholder);
+    if (evidence.composerless) return justPasted || (age === 'pasted' && !evidence.pane.attached) ? evidence : null;
+    if (evidence.reading.state === 'working' || evidence.reading.state === 'retrying') return null;
+    const held = composerHolds(evidence.reading.composer ?? '', text, input.pastePlaceholder);
     // A collapsed paste could be anyone's, once a person has had time to make one.
-    return held === 'text' || (held === 'placeholder' && (justPasted || !sight.pane.attached)) ? sight : null;
+    return held === 'text' || (held === 'placeholder' && (justPasted || !evidence.pane.attached)) ? evidence : null;
   };
 
   if (!(await waitFor(holding, justPasted ? DRAW_MS : 0, 10))) return false;
   await sleep(input.enterDelayMs);
-  const sight = await holding();
+  const evidence = await holding();
   // With no composer to check, an Enter that was held back could never be made up for.
-  return sight !== null && pressEnter(ctx.tmux(agent.socket), sight.pane, { stamp, unlessInUse: !sight.composerless });
+  return (
+    evidence !== null &&
+    pressEnter(ctx.tmux(agent.socket), evidence.pane, { stamp, unlessInUse: !evidence.composerless })
+  );
 }

@@ -9,7 +9,7 @@ import { permit } from '../agents/permit.ts';
 import { MCP_SERVER } from '../providers/shared/launching.ts';
 import { redactError } from '../store/redaction.ts';
 import { describeError } from '../system/errors.ts';
-import { deedOf, type Tool } from './tool.ts';
+import { invocationOf, type Tool } from './tool.ts';
 import { TOOLS } from './tools.ts';
 
 const INSTRUCTIONS =
@@ -45,7 +45,7 @@ async function callTool(server: Context, tool: Tool, input: never): Promise<Call
   try {
     // Asked each time, since the program that runs this server may have been adopted since the last call.
     const ctx = server.as(await findCaller(server));
-    await permit(ctx.db, ctx.caller, deedOf(tool, input));
+    await permit(ctx.db, ctx.caller, invocationOf(tool, input));
     const result = await tool.run(ctx, input);
     return { content: [{ type: 'text', text: typeof result === 'string' ? result : JSON.stringify(result) }] };
   } catch (error) {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Context } from '../agents/context.ts';
-import type { Deed } from '../agents/permit.ts';
+import type { Invocation } from '../agents/permit.ts';
 
 /** One operation offered to a model. It is named after its command: `drover task done` is `task_done`. */
 export interface Tool<Input = never> {
@@ -25,7 +25,7 @@ export function tool<Shape extends z.ZodRawShape>(definition: {
 }
 
 /** A call as the command that it stands for. */
-export function deedOf({ name }: Tool, input: { team?: string; to?: string; id?: string }): Deed {
+export function invocationOf({ name }: Tool, input: { team?: string; to?: string; id?: string }): Invocation {
   const flags = Object.keys(input).map((key) => key.replaceAll('_', '-'));
   return { command: name.replace('_', ' '), flags, team: input.team, agent: input.to, task: input.id };
 }

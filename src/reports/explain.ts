@@ -1,6 +1,6 @@
 import { DateTime } from 'luxon';
 import type { Context } from '../agents/context.ts';
-import type { Sight } from '../agents/observe/evidence.ts';
+import type { LiveEvidence } from '../agents/observe/evidence.ts';
 import { Observer } from '../agents/observe/observer.ts';
 import type { Provider, Records } from '../providers/provider.ts';
 import type { Dialog, ErrorKind, Reading } from '../providers/screens/reading.ts';
@@ -65,9 +65,9 @@ export async function explainAgent(ctx: Context, name: string): Promise<Explanat
     return { state, rule, resetsAt: isoTime(resetsAt), reason, ...rest };
   }
   const evidence = await new Observer(ctx).look(agent);
-  const sight = evidence.kind === 'alive' ? evidence : null;
+  const live = evidence.kind === 'alive' ? evidence : null;
   // The user's liveness probe is the watchdog's to run, so its last word stands.
-  if (sight && state === 'stalled' && agent.history.stall?.key.endsWith(' probe')) sight.probeFailure = reason;
+  if (live && state === 'stalled' && agent.history.stall?.key.endsWith(' probe')) live.probeFailure = reason;
   const world = await readWorld(ctx.db, ctx.home.host);
   const now = Date.now();
   const watch = { watchingSince: isAlive(world.host.watchdog) ? 0 : now, restoreAfter: null };
@@ -76,8 +76,8 @@ export async function explainAgent(ctx: Context, name: string): Promise<Explanat
   return {
     ...verdict,
     resetsAt: isoTime(verdict.resetsAt),
-    screen: sight && onScreen(sight.reading),
-    records: sight ? inRecords(sight) : {},
+    screen: live && onScreen(live.reading),
+    records: live ? inRecords(live) : {},
     next: forecast(situation, now),
   };
 }
@@ -86,6 +86,6 @@ function onScreen({ state, rule, evidence, composer, dialog }: Reading): Explana
   return { state, rule, evidence, composer, dialog };
 }
 
-function inRecords({ records: { activity, conversation, version, turn } }: Sight): Explanation['records'] {
+function inRecords({ records: { activity, conversation, version, turn } }: LiveEvidence): Explanation['records'] {
   return { activity, conversation, version, turn: turn && `${turn.outcome} at ${isoTime(turn.at)}` };
 }

@@ -20,11 +20,14 @@ export function listAgents(db: Db, filter: { host?: string; team?: string } = {}
   return query.orderBy('name').execute();
 }
 
+/** The fields that only agents/state.ts writes. */
+export type StateField = 'wanted' | 'pending' | 'generation' | 'state' | 'reason' | 'since' | 'resetsAt' | 'background';
+
 /** Changes the agent only if it is still in that generation. False when it is not. */
 export async function updateAgent(
   db: Db,
   agent: Pick<Agent, 'name' | 'generation'>,
-  changes: Partial<Agent>,
+  changes: Partial<Agent & Record<StateField, never>>,
 ): Promise<boolean> {
   const { numUpdatedRows } = await db
     .updateTable('agents')

@@ -1,6 +1,6 @@
-import { expand } from '../agents/cell-paths.ts';
 import type { SubagentStatus } from '../store/schema.ts';
 import { DroverError } from '../system/errors.ts';
+import { expand } from '../system/home.ts';
 import { plainText } from '../system/text.ts';
 
 export const STATUSES = [

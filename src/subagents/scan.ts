@@ -4,12 +4,12 @@ import type { Db, Subagent } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { assess, eventLine, type Limits, type SubagentEvent } from './assess.ts';
 import { changeRow, isOpen, labelOf, latestRows, listRows, type Registry, withdrawMail } from './rows.ts';
-import type { Sightings } from './track.ts';
+import type { RecordsById } from './track.ts';
 
 export interface Scan {
   registry: Registry;
   limits: Limits;
-  sightings: Sightings;
+  recordsById: RecordsById;
   /** Runs in the transaction that remembers the event. If it throws, the event is reported again later. */
   report(tx: Db, row: Subagent, event: SubagentEvent): Promise<void> | void;
 }
@@ -17,12 +17,12 @@ export interface Scan {
 /** Reports each new cause for concern once, however many scans run at the same time. */
 export async function scanRegistry(
   ctx: Context,
-  { registry, limits, sightings, report }: Scan,
+  { registry, limits, recordsById, report }: Scan,
 ): Promise<{ hasRows: boolean }> {
   const rows = latestRows(await listRows(ctx.db, registry));
   for (const seen of rows.filter(isOpen)) {
     const progressAt = seen.observed
-      ? (sightings.get(seen.agentId ?? '')?.progressAt ?? null)
+      ? (recordsById.get(seen.agentId ?? '')?.progressAt ?? null)
       : await progressIn(ctx, seen.transcript);
     if (!assess(seen, progressAt, limits, Date.now()).changes.told) continue;
 

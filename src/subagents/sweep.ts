@@ -13,12 +13,12 @@ export async function sweepSubagents(
   limits: Partial<Limits>,
   print?: (row: Subagent, event: SubagentEvent) => void,
 ): Promise<{ hasRows: boolean }> {
-  const sightings = await trackSubagents(ctx, agent);
+  const recordsById = await trackSubagents(ctx, agent);
   const parent = { agent, provider: ctx.provider(agent.provider) };
   return scanRegistry(ctx, {
     registry: registryOf(agent),
     limits: { ...ctx.config.subagents, graceFrom: 0, ...limits },
-    sightings,
+    recordsById,
     async report(tx, row, event) {
       await tellParent(tx, parent, row, event);
       print?.(row, event);

@@ -17,17 +17,17 @@ import { awaitsLaunch, keptPrompt, nameFor } from './naming.ts';
 import { addRow, changeRow, isOpen, latestRows, listRows, registryOf, withdrawMail } from './rows.ts';
 
 /** What the records say of each subagent, by its id. */
-export type Sightings = ReadonlyMap<string, SubagentRecord>;
+export type RecordsById = ReadonlyMap<string, SubagentRecord>;
 
 interface World extends Parent {
   config: Config;
-  sightings: Sightings;
+  recordsById: RecordsById;
 }
 
 type Step = (tx: Db) => Promise<unknown>;
 
 /** Brings the agent's registry into line with its records, and mails it what has gone wrong. */
-export async function trackSubagents(ctx: Context, agent: Agent): Promise<Sightings> {
+export async function trackSubagents(ctx: Context, agent: Agent): Promise<RecordsById> {
   const provider = ctx.provider(agent.provider);
   const registry = registryOf(agent);
   const rows = await listRows(ctx.db, registry);
@@ -36,14 +36,14 @@ export async function trackSubagents(ctx: Context, agent: Agent): Promise<Sighti
   const conversations = [...new Set([...earlier, agent.conversation])].filter((id) => id !== null);
   const source = { cwd: agent.spec.cwd, conversations };
   const records = (await provider.subagents?.list({ ...source, env: loadEnvironment(ctx.home, agent.name) })) ?? [];
-  const sightings = new Map(records.map((record) => [record.id, record]));
-  const world = { agent, provider, config: ctx.config, sightings };
+  const recordsById = new Map(records.map((record) => [record.id, record]));
+  const world = { agent, provider, config: ctx.config, recordsById };
 
-  if (!nextStep(world, rows)) return sightings;
+  if (!nextStep(world, rows)) return recordsById;
   // A subagent's last words and its error are stored, and quoted in mail.
   const redactor = await redactorFor(ctx.db, { agent: agent.name });
   for (const { id, lastMessage, turn, ...rest } of records)
-    sightings.set(id, { ...rest, id, ...redactor.data({ lastMessage, turn }) });
+    recordsById.set(id, { ...rest, id, ...redactor.data({ lastMessage, turn }) });
   await atomically(ctx.db, async (tx) => {
     if ((await findAgent(tx, agent.name))?.generation !== agent.generation) return;
     for (;;) {
@@ -52,18 +52,18 @@ export async function trackSubagents(ctx: Context, agent: Agent): Promise<Sighti
       await step(tx);
     }
   });
-  return sightings;
+  return recordsById;
 }
 
 /** The first change that is due. Endings come first, so that a respawn finds its forerunner closed. */
 function nextStep(world: World, rows: readonly Subagent[]): Step | null {
-  const { agent, sightings } = world;
+  const { agent, recordsById } = world;
   const now = Date.now();
   const byId = new Map(rows.toSorted((a, b) => a.spawnedAt - b.spawnedAt).map((row) => [row.agentId, row]));
-  const arrival = [...sightings.values()].find((record) => isNew(world, record, byId.get(record.id)));
+  const arrival = [...recordsById.values()].find((record) => isNew(world, record, byId.get(record.id)));
 
   for (const row of rows.filter(isOpen)) {
-    const record = sightings.get(row.agentId ?? '');
+    const record = recordsById.get(row.agentId ?? '');
     if (record && !row.observed) return (tx) => changeRow(tx, registryOf(agent), row, identityOf(record));
     const outcome = endOf(agent, row, record, now);
     // One that began while this one still ran is its sibling, however late both are seen.
@@ -74,7 +74,7 @@ function nextStep(world: World, rows: readonly Subagent[]): Step | null {
   if (arrival) return (tx) => enrol(tx, world, rows, arrival, byId.get(arrival.id));
 
   for (const row of byId.values()) {
-    const record = sightings.get(row.agentId ?? '');
+    const record = recordsById.get(row.agentId ?? '');
     const worksOn = record?.turn.outcome === 'running' && record.progressAt > (row.endedAt ?? now);
     if (row.status === 'fenced' && worksOn && !row.told.unfenced) return (tx) => warnUnfenced(tx, world, row);
   }

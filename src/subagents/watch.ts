@@ -49,7 +49,7 @@ export async function watchRegistry(
       await scanRegistry(ctx, {
         registry: each,
         limits,
-        sightings: new Map(),
+        recordsById: new Map(),
         report: (_tx, row, event) => print(row, event),
       });
     }

@@ -70,3 +70,8 @@ export function environmentName(team: string): string {
 export function teamDir(home: Pick<Home, 'dir'>, team: string): string {
   return join(home.dir, 'swarm', team);
 }
+
+/** `path` made absolute from `base`. A leading `~` is the user's home folder. */
+export function expand(base: string, path: string, env: NodeJS.ProcessEnv): string {
+  return /^~($|\/)/.test(path) ? join(env.HOME || homedir(), path.slice(1)) : resolve(base, path);
+}

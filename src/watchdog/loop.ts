@@ -11,14 +11,14 @@ import { Herd } from './agent/herd.ts';
 import { needsWatching } from './agent/schedule.ts';
 import type { Watch } from './agent/situation.ts';
 import { Alarm, onWakeFile } from './alarm.ts';
-import { type PeriodicDuty, periodicDuties } from './duties/index.ts';
+import { periodicDuties } from './duties/index.ts';
 import { HEARTBEAT_MS } from './heartbeat.ts';
 import { InstallWatch } from './install-watch.ts';
 import { Jobs } from './jobs.ts';
 import { recordGap, releaseLock } from './lock.ts';
 import { TaskClock } from './team/task-clock.ts';
 import { advanceTeam, teamNeedsWatching } from './team/teams.ts';
-import { readWorld, type World, WorldReader } from './world.ts';
+import { type PeriodicDuty, readWorld, type World, WorldReader } from './world.ts';
 
 /** tmux says when a pane dies, but not when it prints, so its pulse is taken this often. Each agent makes that dearer. */
 const POLL_MS = { eager: 60, least: 250, perAgent: 1, most: 400 };
@@ -67,7 +67,7 @@ export class Loop {
     this.#passAt = before.heartbeatAt ?? Date.now();
     const restoreAfter = service ? this.#passAt - SHUTDOWN_MS : null;
     this.#watch = { watchingSince: Date.now(), restoreAfter };
-    const events = { stirred: () => this.#alarm.ring(), changed: () => this.#changed() };
+    const events = { tmuxChanged: () => this.#alarm.ring(), storeChanged: () => this.#changed() };
     this.#reader = new WorldReader(ctx.db, ctx.home.host);
     this.#herd = new Herd(ctx, this.#jobs, this.#reader, this.#watch, events);
     this.#install = new InstallWatch(ctx);
@@ -150,7 +150,7 @@ export class Loop {
       );
       world = await this.#reader.read();
     }
-    if (changed) this.#herd.stir();
+    if (changed) this.#herd.dropListings();
     this.#world = world;
     this.#readAt = now;
     for (const team of world.teams) if (teamNeedsWatching(this.#ctx, world, team)) this.#unadvanced.add(team.name);

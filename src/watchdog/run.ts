@@ -10,10 +10,10 @@ import { processTable } from '../system/process-table.ts';
 import { endProcesses, family, isAlive, thisProcess } from '../system/processes.ts';
 import { signal } from '../system/run.ts';
 import { installShim } from '../system/shim.ts';
-import type { PeriodicDuty } from './duties/index.ts';
 import { takeLock } from './lock.ts';
 import { Loop } from './loop.ts';
 import { whenStoreIsLost } from './lost-store.ts';
+import type { PeriodicDuty } from './world.ts';
 
 const TAKE_OVER_MS = 5000;
 

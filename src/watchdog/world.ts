@@ -63,3 +63,13 @@ export class WorldReader {
     last.world.host.heartbeatAt = now;
   }
 }
+
+/** Periodic work that belongs to no one agent or team. */
+export interface PeriodicDuty {
+  name: string;
+  everyMs: number;
+  /** Run it after every change to the store as well. */
+  onChange?: boolean;
+  /** True while it has work that the watchdog must stay for. */
+  run(world: World): Promise<boolean>;
+}

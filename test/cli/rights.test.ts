@@ -1,9 +1,9 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { defaultSpec } from '../../src/agents/launch/spec.ts';
-import { addAgent } from '../../src/agents/lifecycle/intent.ts';
 import { RIGHTS } from '../../src/agents/rights.ts';
+import { addAgent } from '../../src/agents/state.ts';
 import { buildProgram } from '../../src/cli/program.ts';
-import { deedOf } from '../../src/mcp/tool.ts';
+import { invocationOf } from '../../src/mcp/tool.ts';
 import { TOOLS } from '../../src/mcp/tools.ts';
 import { getAgent } from '../../src/store/agents.ts';
 import { getTask } from '../../src/store/tasks.ts';
@@ -101,7 +101,7 @@ test('each kind of agent may run only the commands that are meant for it, and a 
   const names = commands.map(([name]) => name);
   expect(names).toEqual(expect.arrayContaining(['stop', 'swarm kill-watchdog', 'hosts forget']));
   expect(Object.keys(RIGHTS).filter((name) => !names.includes(name))).toEqual(['watchdog']);
-  expect(TOOLS.map((tool) => deedOf(tool, {}).command).filter((name) => !RIGHTS[name])).toEqual([]);
+  expect(TOOLS.map((tool) => invocationOf(tool, {}).command).filter((name) => !RIGHTS[name])).toEqual([]);
 
   for (const [caller, allowed] of Object.entries({ ...ALLOWED, '': names })) {
     const ran = [];

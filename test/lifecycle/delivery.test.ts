@@ -126,12 +126,12 @@ test('a line that was pasted for a generic agent is submitted though a person ha
   await lab.ok('spawn', 'repl', '--provider', 'generic', '--', 'sed', 's/^/got /');
   const ctx = await openContext(lab.env);
   onTestFinished(() => ctx.close());
-  const courier = { ctx, observer: new Observer(ctx), agent: await lab.reaches('repl', 'idle') };
+  const handle = { ctx, observer: new Observer(ctx), agent: await lab.reaches('repl', 'idle') };
   lab.tmux('send-keys', '-t', '=repl:', '-l', 'a line');
   const terminal = await openTerminal(lab);
   terminal.type(`${DROVER} attach repl`);
   await terminal.shows('a line');
-  expect(await enterPaste(courier, 'a line', 'new')).toBe(true);
+  expect(await enterPaste(handle, 'a line', 'new')).toBe(true);
   await terminal.shows('got a line');
 });
 

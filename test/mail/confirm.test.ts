@@ -17,27 +17,27 @@ async function openWithPaste(changes) {
   await updateMessages(lab.db, await pendingMessages(lab.db), ['queued'], pasted);
   const ctx = await openContext(lab.env);
   onTestFinished(() => ctx.close());
-  return { lab, id, courier: { ctx, agent, observer: new Observer(ctx) } };
+  return { lab, id, handle: { ctx, agent, observer: new Observer(ctx) } };
 }
 
 test('a paste that is drawn just after a look is in the composer, and not delivered', async () => {
-  const { lab, id, courier } = await openWithPaste({ generation: 1, pastes: 1 });
-  const before = await courier.observer.look(courier.agent);
+  const { lab, id, handle } = await openWithPaste({ generation: 1, pastes: 1 });
+  const before = await handle.observer.look(handle.agent);
   lab.tmux('send-keys', '-t', '=a:', '-l', id);
   await eventually(async () => expect(await lab.screen('a')).toContain(id));
-  vi.spyOn(courier.observer, 'look').mockResolvedValueOnce(before);
-  expect(await confirmTyped(courier)).toBe(false);
+  vi.spyOn(handle.observer, 'look').mockResolvedValueOnce(before);
+  expect(await confirmTyped(handle)).toBe(false);
 });
 
 test('a message whose third paste was lost to a crash is typed again', async () => {
-  const { lab, courier } = await openWithPaste({ generation: 0, pastes: 3 });
-  await confirmTyped(courier);
+  const { lab, handle } = await openWithPaste({ generation: 0, pastes: 3 });
+  await confirmTyped(handle);
   expect(await pendingMessages(lab.db)).toMatchObject([{ status: 'queued' }]);
 });
 
 test('a paste that was lost to a crash is not typed again if its task has been taken away', async () => {
-  const { lab, id, courier } = await openWithPaste({ generation: 0, pastes: 1 });
+  const { lab, id, handle } = await openWithPaste({ generation: 0, pastes: 1 });
   await updateMessages(lab.db, [{ id }], ['unconfirmed'], { attempt: 1 });
-  await confirmTyped(courier);
+  await confirmTyped(handle);
   expect(await getMessage(lab.db, id)).toMatchObject({ status: 'withdrawn' });
 });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { changeSpec, defaultSpec, type SpecChanges, yieldTo } from '../../src/agents/launch/spec.ts';
+import { changeSpec, defaultSpec, type SpecChanges, withoutOverridden } from '../../src/agents/launch/spec.ts';
 import { setting } from './setting.ts';
 
 const ACME = {
@@ -11,7 +11,7 @@ const ACME = {
 async function respawned(name: string, first: SpecChanges, second: SpecChanges) {
   const { provider, launch, cwd } = setting(name, { acme: ACME });
   const earlier = changeSpec(defaultSpec(cwd, {}), first);
-  const { args } = await launch(changeSpec(yieldTo(earlier, second, provider), second));
+  const { args } = await launch(changeSpec(withoutOverridden(earlier, second, provider), second));
   return args.join(' ');
 }
 

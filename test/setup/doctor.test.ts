@@ -2,7 +2,7 @@ import { chmodSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { defaultSpec } from '../../src/agents/launch/spec.ts';
-import { addAgent } from '../../src/agents/lifecycle/intent.ts';
+import { addAgent } from '../../src/agents/state.ts';
 import { claude } from '../../src/providers/claude/index.ts';
 import { onlyPrograms } from '../lifecycle/helpers.ts';
 import { openLab } from '../support/lab.ts';

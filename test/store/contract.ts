@@ -7,7 +7,7 @@ import { buildSync } from 'esbuild';
 import { sql } from 'kysely';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { defaultSpec } from '../../src/agents/launch/spec.ts';
-import { addAgent } from '../../src/agents/lifecycle/intent.ts';
+import { addAgent } from '../../src/agents/state.ts';
 import { getAgent, listAgents, updateAgent } from '../../src/store/agents.ts';
 import { getHost, updateHost } from '../../src/store/hosts.ts';
 import { readJournal, record } from '../../src/store/journal.ts';

@@ -1,5 +1,5 @@
 import { defaultSpec } from '../../src/agents/launch/spec.ts';
-import { addAgent } from '../../src/agents/lifecycle/intent.ts';
+import { addAgent } from '../../src/agents/state.ts';
 import type { AgentState, Db, JournalEntry, TaskStatus } from '../../src/store/schema.ts';
 import { addTasks, updateTask } from '../../src/store/tasks.ts';
 import type { Lab } from './lab.ts';

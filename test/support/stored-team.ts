@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { openContext } from '../../src/agents/context.ts';
 import { defaultSpec } from '../../src/agents/launch/spec.ts';
-import { addAgent } from '../../src/agents/lifecycle/intent.ts';
+import { addAgent } from '../../src/agents/state.ts';
 import { updateHost } from '../../src/store/hosts.ts';
 import type { Task, Team, TeamSettings } from '../../src/store/schema.ts';
 import { addTasks, getTask, openAttempts, updateTask } from '../../src/store/tasks.ts';

@@ -1,5 +1,5 @@
 import { defaultSpec } from '../../src/agents/launch/spec.ts';
-import type { Evidence, Sight } from '../../src/agents/observe/evidence.ts';
+import type { Evidence, LiveEvidence } from '../../src/agents/observe/evidence.ts';
 import type { Reading } from '../../src/providers/screens/reading.ts';
 import { kindOf } from '../../src/store/events.ts';
 import type { Agent, Message } from '../../src/store/schema.ts';
@@ -25,7 +25,7 @@ export function agentRow(name: string, changes: Partial<Agent> = {}): Agent {
   } as Agent;
 }
 
-export function sight(reading: Partial<Reading>, rest: Partial<Sight> = {}, attached = false): Sight {
+export function sight(reading: Partial<Reading>, rest: Partial<LiveEvidence> = {}, attached = false): LiveEvidence {
   const composer = reading.state === 'blocked' || reading.state === 'unknown' ? null : '';
   const plain = { rule: 'rule', evidence: 'text', dialog: null, background: false, resetsAt: null, errorKind: null };
   return {

@@ -19,10 +19,10 @@ import { buildCommand, type Launchable } from '../launch/command.ts';
 import { runningEnvironment, saveEnvironment } from '../launch/environment.ts';
 import { placementOf } from '../launch/launch.ts';
 import { agentMark, launchMark } from '../launch/marks.ts';
-import { changeSpec, defaultSpec, type SpecChanges, yieldTo } from '../launch/spec.ts';
-import { addAgent } from '../lifecycle/intent.ts';
+import { changeSpec, defaultSpec, type SpecChanges, withoutOverridden } from '../launch/spec.ts';
 import { waitUntilUp } from '../lifecycle/ready.ts';
 import { settle } from '../lifecycle/settle.ts';
+import { addAgent } from '../state.ts';
 import { wakeWatchdog } from '../wake.ts';
 import { type Discovered, discover } from './discover.ts';
 
@@ -183,7 +183,7 @@ async function describe(
   const agent = {
     name,
     provider: provider.name,
-    spec: changeSpec(yieldTo(running, changes, provider), changes),
+    spec: changeSpec(withoutOverridden(running, changes, provider), changes),
     team: member?.team ?? null,
     slot: member?.slot ?? null,
     generation: 2,

@@ -1,5 +1,5 @@
 import type { Dialog } from '../../providers/screens/reading.ts';
-import { getAgent, updateAgent } from '../../store/agents.ts';
+import { getAgent } from '../../store/agents.ts';
 import { lastEntry } from '../../store/journal.ts';
 import { operating } from '../../store/operator.ts';
 import type { Agent } from '../../store/schema.ts';
@@ -11,6 +11,7 @@ import { oneLine } from '../../system/text.ts';
 import { isInUse, openToKeys, pressKeys } from '../../system/tmux/keys.ts';
 import type { Context } from '../context.ts';
 import { Observer } from '../observe/observer.ts';
+import { markSeen } from '../state.ts';
 import { wakeWatchdog } from '../wake.ts';
 import { holds, pickFor, type Reply } from './choices.ts';
 import { dialogId, isSameDialog } from './identity.ts';
@@ -29,11 +30,11 @@ export interface Expected {
 export async function currentDialog(ctx: Context, agent: Agent, observer = new Observer(ctx)): Promise<Dialog | null> {
   let dialog: Dialog | null = null;
   const isSettled = async (): Promise<boolean> => {
-    const sight = await observer.look(agent);
-    dialog = sight.kind === 'alive' ? sight.reading.dialog : null;
-    if (sight.kind !== 'alive') return true;
-    if (!dialog) return sight.records.activity !== 'waiting' && sight.reading.state !== 'blocked';
-    const unrecorded = dialog.kind === 'permission' && sight.source !== null && dialog.opening === undefined;
+    const evidence = await observer.look(agent);
+    dialog = evidence.kind === 'alive' ? evidence.reading.dialog : null;
+    if (evidence.kind !== 'alive') return true;
+    if (!dialog) return evidence.records.activity !== 'waiting' && evidence.reading.state !== 'blocked';
+    const unrecorded = dialog.kind === 'permission' && evidence.source !== null && dialog.opening === undefined;
     return !unrecorded || (Date.now() - agent.since > OPENING_MS && agent.state === 'blocked');
   };
   await waitFor(isSettled, OPENING_MS, 50);
@@ -66,7 +67,8 @@ export async function answerDialog(ctx: Context, name: string, reply: Reply, exp
   // The next dialog can follow with no working screen between, and needs an alert of its own.
   await atomically(ctx.db, async (tx) => {
     const { state, history } = await getAgent(tx, name);
-    if (state === 'blocked') await updateAgent(tx, agent, { since: Date.now(), history: { ...history, told: [] } });
+    if (state === 'blocked')
+      await markSeen(tx, agent, 'answered', { since: Date.now(), history: { ...history, told: [] } });
   });
   await wakeWatchdog(ctx);
   return pick.label;
@@ -96,7 +98,7 @@ export function cancelDialog(
     dialog.kind === 'other' ? later.kind === 'other' : isSameDialog(dialog, later);
   return operating(ctx.db, 'agents', agent.name, async () => {
     const tmux = ctx.tmux(agent.socket);
-    const pane = (await keys.look(isIt))?.sight.pane;
+    const pane = (await keys.look(isIt))?.evidence.pane;
     if (!pane || isInUse(pane) || !(await openToKeys(tmux, pane))) return;
     if (await pressKeys(tmux, pane, key)) await waitFor(async () => (await keys.look(isIt)) === null, KEY_MS, 20);
   });

@@ -8,7 +8,7 @@ import { DroverError } from '../../system/errors.ts';
 import { openToKeys, paste, pressKeys } from '../../system/tmux/keys.ts';
 import { paneText } from '../../system/tmux/panes.ts';
 import type { Context } from '../context.ts';
-import type { Sight } from '../observe/evidence.ts';
+import type { LiveEvidence } from '../observe/evidence.ts';
 import type { Observer } from '../observe/observer.ts';
 import { attachHint, type Pick } from './choices.ts';
 import { asksTheSame, isSameDialog } from './identity.ts';
@@ -20,7 +20,7 @@ const DEAF_MS = 400;
 const MOVES = { column: ['Up', 'Down'], row: ['Left', 'Right'] } as const;
 
 interface Seen {
-  sight: Sight;
+  evidence: LiveEvidence;
   dialog: Dialog;
   /** The index of the selected choice, or -1. */
   at: number;
@@ -51,13 +51,13 @@ export class DialogKeys {
     const entry: NewEntry = { event: 'answer', text: `${by} ${what}`, detail: { dialog: this.#dialog.text } };
     await record(this.#ctx.db, aboutAgent(this.#agent), entry);
     let seen = this.#require(await this.look(), index);
-    if (text !== undefined && this.#dialog.field?.line) return this.#typeLine(seen.sight, text);
-    if (text !== undefined) seen = this.#require(await this.#fill(seen.sight, text), index);
-    await this.#press(seen.sight, key);
+    if (text !== undefined && this.#dialog.field?.line) return this.#typeLine(seen.evidence, text);
+    if (text !== undefined) seen = this.#require(await this.#fill(seen.evidence, text), index);
+    await this.#press(seen.evidence, key);
     // The same question can come twice in a row, so the key is never pressed again, and new records count as an effect.
     const taken = async (): Promise<boolean> => {
       const now = await this.look((later) => isSameDialog(seen.dialog, later));
-      return now === null || now.sight.records.progress !== seen.sight.records.progress;
+      return now === null || now.evidence.records.progress !== seen.evidence.records.progress;
     };
     if (await waitFor(taken, KEY_MS, 20)) return;
     throw this.#failed(`"${label || key}" was pressed, but "${this.#agent.name}" still shows the dialog.`);
@@ -65,10 +65,12 @@ export class DialogKeys {
 
   /** Null unless keys would reach this same dialog. */
   async look(isIt = (later: Dialog): boolean => isSameDialog(this.#dialog, later)): Promise<Seen | null> {
-    const sight = await this.#observer.look(this.#agent);
-    if (sight.kind !== 'alive' || sight.intruder) return null;
-    const { dialog } = sight.reading;
-    return dialog && isIt(dialog) ? { sight, dialog, at: dialog.choices.findIndex(({ selected }) => selected) } : null;
+    const evidence = await this.#observer.look(this.#agent);
+    if (evidence.kind !== 'alive' || evidence.intruder) return null;
+    const { dialog } = evidence.reading;
+    return dialog && isIt(dialog)
+      ? { evidence, dialog, at: dialog.choices.findIndex(({ selected }) => selected) }
+      : null;
   }
 
   /** Moves the selection one key at a time. A look can catch a frame half drawn, so one that fails is repeated. */
@@ -78,14 +80,14 @@ export class DialogKeys {
       const from = seen.at;
       if (from < 0 || moves > this.#dialog.choices.length)
         throw this.#failed('drover cannot tell which choice is selected.');
-      await this.#press(seen.sight, MOVES[this.#dialog.layout][from < target ? 1 : 0]);
+      await this.#press(seen.evidence, MOVES[this.#dialog.layout][from < target ? 1 : 0]);
       const moved = (): Promise<Seen | null | false> => this.look().then((next) => next?.at !== from && next);
       seen = this.#require(await waitFor(moved, KEY_MS, 20), null);
     }
   }
 
   /** Pastes into the dialog's field. Enter follows only once the text shows: where a paste is dropped, it could approve. */
-  async #fill(sight: Sight, text: string): Promise<Seen | null> {
+  async #fill(evidence: LiveEvidence, text: string): Promise<Seen | null> {
     const { field, opening } = this.#dialog;
     // In a dialog with no choices, the field is a part of its text.
     const isIt = (later: Dialog): boolean =>
@@ -93,47 +95,47 @@ export class DialogKeys {
         ? later.kind === 'question' && (opening === undefined || later.opening === opening)
         : asksTheSame(this.#dialog, later);
     if (field?.opens) {
-      await this.#press(sight, field.opens);
+      await this.#press(evidence, field.opens);
       await sleep(DEAF_MS);
       this.#require(await this.look(isIt), field.choice);
     }
     const signs = async (): Promise<number> => {
-      const screen = squashed((await this.#screen(sight)).replace(/[│┃]/g, ''));
+      const screen = squashed((await this.#screen(evidence)).replace(/[│┃]/g, ''));
       return screen.split(squashed(text).slice(-6)).length + screen.split('[Pasted').length;
     };
-    const [before, lines] = [await signs(), await this.#screen(sight)];
-    await this.#paste(sight, text);
+    const [before, lines] = [await signs(), await this.#screen(evidence)];
+    await this.#paste(evidence, text);
     // The text may take the place of a placeholder that ends alike.
     const shows = async (): Promise<boolean> =>
-      (await signs()) > before || (!lines.includes(text) && (await this.#screen(sight)).includes(text));
+      (await signs()) > before || (!lines.includes(text) && (await this.#screen(evidence)).includes(text));
     if (!(await waitFor(shows, KEY_MS, 20))) throw this.#failed('the text did not show, so it was not sent.');
     await sleep(this.#ctx.provider(this.#agent.provider).input.enterDelayMs);
     return this.look(isIt);
   }
 
   /** A prompt may act on its first key, and Enter would then answer the next. So it follows only on the same line. */
-  async #typeLine(sight: Sight, text: string): Promise<void> {
-    const before = await this.#screen(sight);
-    if (text !== '') await this.#paste(sight, text);
+  async #typeLine(evidence: LiveEvidence, text: string): Promise<void> {
+    const before = await this.#screen(evidence);
+    if (text !== '') await this.#paste(evidence, text);
     await sleep(DEAF_MS);
-    const typed = await this.#screen(sight);
+    const typed = await this.#screen(evidence);
     const echo = typed.slice(before.length).trim();
     if (!typed.startsWith(before) || !(echo === text.trim() || /^[*•]*$/.test(echo))) return;
-    await this.#press(sight, 'Enter');
-    if (await waitFor(async () => (await this.#screen(sight)) !== typed || !(await this.look()), KEY_MS, 20)) return;
+    await this.#press(evidence, 'Enter');
+    if (await waitFor(async () => (await this.#screen(evidence)) !== typed || !(await this.look()), KEY_MS, 20)) return;
     throw this.#failed(`the text was typed, but "${this.#agent.name}" still shows the dialog.`);
   }
 
-  #screen({ pane }: Sight): Promise<string> {
+  #screen({ pane }: LiveEvidence): Promise<string> {
     return paneText(this.#ctx.tmux(this.#agent.socket), pane.id);
   }
 
-  async #press({ pane }: Sight, key: string): Promise<void> {
+  async #press({ pane }: LiveEvidence, key: string): Promise<void> {
     const tmux = this.#ctx.tmux(this.#agent.socket);
     if (!((await openToKeys(tmux, pane)) && (await pressKeys(tmux, pane, key)))) throw this.#barred('in copy mode');
   }
 
-  async #paste({ pane }: Sight, text: string): Promise<void> {
+  async #paste({ pane }: LiveEvidence, text: string): Promise<void> {
     const tmux = this.#ctx.tmux(this.#agent.socket);
     if (!((await openToKeys(tmux, pane)) && (await paste(tmux, pane, text)))) throw this.#barred('in use');
   }

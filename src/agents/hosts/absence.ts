@@ -1,10 +1,11 @@
-import { listAgents, updateAgent } from '../../store/agents.ts';
-import { aboutAgent, record } from '../../store/journal.ts';
+import { listAgents } from '../../store/agents.ts';
+import { record } from '../../store/journal.ts';
 import { findLease, listLeases } from '../../store/leases.ts';
 import type { Agent, Db } from '../../store/schema.ts';
 import { atomically } from '../../store/transaction.ts';
 import { plural } from '../../system/text.ts';
 import type { Context } from '../context.ts';
+import { markSeen } from '../state.ts';
 
 /** Whether the stored state claims more than is known, once the agent's host is silent. */
 function isInDoubt({ wanted, pending, state }: Agent): boolean {
@@ -31,11 +32,7 @@ export async function recordAbsence(ctx: Context, host: string): Promise<void> {
   await atomically(ctx.db, async (tx) => {
     const agents = await doubted(tx);
     if (agents.length === 0 || (await findLease(tx, host))?.live) return;
-    for (const agent of agents) {
-      const { state, reason, ...rest } = doubt(agent, Date.now());
-      await updateAgent(tx, agent, { state, reason, ...rest });
-      await record(tx, aboutAgent(agent), { event: 'state', text: `${state}: ${reason}`, detail: { state, reason } });
-    }
+    for (const agent of agents) await markSeen(tx, agent, 'host-silent', doubt(agent, Date.now()));
     const text = `host ${host} is silent, so nothing is known of its ${plural(agents.length, 'agent')}\nSee: drover hosts`;
     await record(tx, { host: ctx.home.host }, { event: 'host-silent', text, detail: { host } });
   });

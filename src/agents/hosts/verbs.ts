@@ -1,9 +1,7 @@
 import type { Agent, Task } from '../../store/schema.ts';
 import type { Caller } from '../caller.ts';
-import type { SpecChanges } from '../launch/spec.ts';
-import type { Preview } from '../lifecycle/preview.ts';
-import type { Evidence } from '../observe/evidence.ts';
-import type { Frame } from '../observe/screen.ts';
+import type { Preview, SpecChanges } from '../launch/spec.ts';
+import type { Evidence, Frame } from '../observe/evidence.ts';
 
 /** A spawn as it crosses the store. It has no environment: the agent gets that of the host it runs on. */
 export interface RemoteSpawn {

@@ -1,7 +1,9 @@
 import { updateAgent } from '../../store/agents.ts';
 import { aboutAgent, record } from '../../store/journal.ts';
-import { addMessage, PERSON, withdrawMessages } from '../../store/messages.ts';
-import type { Agent, Placement } from '../../store/schema.ts';
+import { addMessage, PERSON, updateMessages, withdrawMessages } from '../../store/messages.ts';
+import type { Agent, Db, Message, Placement } from '../../store/schema.ts';
+import { heldAttempt } from '../../store/tasks.ts';
+import { awaitsPlan, findTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { waitFor } from '../../system/clock.ts';
 import { DroverError } from '../../system/errors.ts';
@@ -10,10 +12,10 @@ import { installShim } from '../../system/shim.ts';
 import { openSession, openWindow, reopenPane } from '../../system/tmux/open.ts';
 import { listPanes, type Pane } from '../../system/tmux/panes.ts';
 import type { Context } from '../context.ts';
-import { endAgentProcesses, isDisposable, letGo, saveScreen } from '../lifecycle/halt.ts';
-import { repeatBrief } from './brief.ts';
-import { type AgentCommand, buildCommand, prepareLaunch, writeLaunchFile } from './command.ts';
+import { endAgentProcesses, isDisposable, releasePane, saveScreen } from '../lifecycle/halt.ts';
+import { type AgentCommand, buildCommand } from './command.ts';
 import { loadEnvironment } from './environment.ts';
+import { prepareLaunch, writeLaunchFile } from './files.ts';
 import { launchMark, panesOf } from './marks.ts';
 
 /** Starts `argv` in a pane that it tags. */
@@ -48,7 +50,7 @@ export async function launch(ctx: Context, agent: Agent, place?: Place): Promise
   const argv = writeLaunchFile(await prepareLaunch(ctx, agent, command));
   const placed = await (place ?? inOwnPane(ctx, agent, panes))(argv, tag);
   await recordPlacement(ctx, agent, placed, command.takesPrompt);
-  for (const old of panes.filter(({ id }) => id !== placed.pane.id)) await letGo(ctx, agent, old);
+  for (const old of panes.filter(({ id }) => id !== placed.pane.id)) await releasePane(ctx, agent, old);
 }
 
 /** Refuses a new agent a name whose tmux session is somebody else's. One that has run before keeps its name. */
@@ -150,4 +152,35 @@ export function placementOf(agent: Pick<Agent, 'generation'>, { pane, pid, borro
 async function recordPlacement(ctx: Context, agent: Agent, placed: Placed, prompted: boolean): Promise<void> {
   const placement = { ...placementOf(agent, placed), prompted };
   await ctx.db.updateTable('agents').set({ placement }).where('name', '=', agent.name).execute();
+}
+
+/**
+ * For a member that starts a new conversation: sends a worker its task again, with the reason it was last sent back, or
+ * a leader the goal that it is planning.
+ */
+async function repeatBrief(tx: Db, agent: Agent): Promise<void> {
+  const messages = await briefing(tx, agent);
+  if (messages.every(({ status }) => status === 'queued')) return;
+  // A typed one would be missed in the new conversation, and typed again beside its copy.
+  await updateMessages(tx, messages, ['queued', 'unconfirmed'], { status: 'withdrawn', typing: null });
+  for (const message of messages) await addMessage(tx, agent, message);
+}
+
+async function briefing(tx: Db, agent: Agent): Promise<Message[]> {
+  const team = agent.team === null ? null : await findTeam(tx, agent.team);
+  if (team?.status !== 'running') return [];
+  const attempt = await heldAttempt(tx, agent.name);
+  const planning = agent.slot === 0 && awaitsPlan(team);
+  if (!planning && attempt?.phase !== 'working') return [];
+  const sent = await tx
+    .selectFrom('messages')
+    .selectAll()
+    .where((where) => where.and({ recipient: agent.name, type: 'task', attempt: attempt?.id ?? null }))
+    .where('createdAt', '>=', team.createdAt)
+    .orderBy('seq')
+    .execute();
+  // The first is a brief. A hand-over or a copy opens with the same line, and a rejection does not.
+  const heading = (message?: Message): string | undefined => message?.text.split('\n', 1)[0];
+  const isBrief = (message: Message): boolean => heading(message) === heading(sent[0]);
+  return [sent.findLast(isBrief), sent.findLast((message) => !isBrief(message))].filter((each) => each !== undefined);
 }

@@ -10,6 +10,21 @@ import type { Liveness } from '../observe/liveness.ts';
 /** The settings that were asked for. One that is undefined keeps its earlier or default value. */
 export type SpecChanges = { [Key in keyof AgentSpec]?: AgentSpec[Key] | undefined };
 
+/** What a spawn would do. Variables are only named, since their values may be secrets. */
+export interface Preview extends Pick<AgentSpec, 'cwd' | 'permissions' | 'billing'> {
+  name: string;
+  provider: string;
+  site: 'in-place' | 'own-pane' | 'session';
+  /** It is running already, and nothing would be launched. */
+  running: boolean;
+  argv: string[];
+  conversation: string | null;
+  resumed: boolean;
+  env: { set: string[]; dropped: string[] };
+  /** Why its program could not be run. */
+  missing: string | null;
+}
+
 export function defaultSpec(cwd: string, configured: Config['spawn']): AgentSpec {
   return {
     cwd,
@@ -38,7 +53,7 @@ export function changeSpec(base: AgentSpec, changes: SpecChanges): AgentSpec {
 }
 
 /** An earlier launch's settings, less those that would beat what is asked for now. */
-export function yieldTo(earlier: AgentSpec, changes: SpecChanges, provider: Provider): AgentSpec {
+export function withoutOverridden(earlier: AgentSpec, changes: SpecChanges, provider: Provider): AgentSpec {
   const without = (args: string[], setting: Setting): string[] => provider.withoutSetting?.(args, setting) ?? args;
   const spec = { ...earlier };
   // Where nothing asks, `--no-ask` has no effect, and must not drop an option that narrows the level.

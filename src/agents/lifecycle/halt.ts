@@ -41,10 +41,10 @@ export function findStrays({ placement, spec, launchedAt }: Agent): ProcessInfo[
 }
 
 /** Saves the agent's screen, runs `end`, then closes its pane, or gives the pane back if it is a person's. */
-export async function clearAway<T>(ctx: Context, agent: Agent, end: () => Promise<T>): Promise<T> {
+export async function withPanesReleased<T>(ctx: Context, agent: Agent, end: () => Promise<T>): Promise<T> {
   await saveScreens(ctx, agent);
   const result = await end();
-  for (const pane of await ownPanes(ctx, agent)) await letGo(ctx, agent, pane);
+  for (const pane of await ownPanes(ctx, agent)) await releasePane(ctx, agent, pane);
   return result;
 }
 
@@ -58,7 +58,7 @@ export async function saveScreens(ctx: Context, agent: Agent): Promise<void> {
 }
 
 /** Closes a pane that the agent has left, or gives it back if it is a person's. */
-export async function letGo(ctx: Context, agent: Agent, pane: Pane): Promise<void> {
+export async function releasePane(ctx: Context, agent: Agent, pane: Pane): Promise<void> {
   const tmux = ctx.tmux(agent.socket);
   const closing = isDisposable(agent, pane) ? closePane(tmux, pane.id) : tagPane(tmux, pane.id, null);
   // Closing the last pane ends the server, which may leave before it answers.

@@ -1,29 +1,14 @@
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { findAgent } from '../../store/agents.ts';
-import type { AgentSpec } from '../../store/schema.ts';
 import { listPanes } from '../../system/tmux/panes.ts';
 import type { Context } from '../context.ts';
 import { planCommand } from '../launch/command.ts';
 import { checkSessionIsFree } from '../launch/launch.ts';
+import type { Preview } from '../launch/spec.ts';
 import { withheldVariables } from '../sandbox/policy.ts';
 import type { Site } from './site.ts';
 import { isLive, resolveSpawn, type SpawnRequest } from './spawn.ts';
-
-/** What a spawn would do. Variables are only named, since their values may be secrets. */
-export interface Preview extends Pick<AgentSpec, 'cwd' | 'permissions' | 'billing'> {
-  name: string;
-  provider: string;
-  site: Site['kind'];
-  /** It is running already, and nothing would be launched. */
-  running: boolean;
-  argv: string[];
-  conversation: string | null;
-  resumed: boolean;
-  env: { set: string[]; dropped: string[] };
-  /** Why its program could not be run. */
-  missing: string | null;
-}
 
 /** Works the launch out as the real one would, and writes nothing. */
 export async function previewSpawn(ctx: Context, request: SpawnRequest, site: Site): Promise<Preview> {

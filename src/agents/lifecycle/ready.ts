@@ -1,4 +1,4 @@
-import { getAgent, updateAgent } from '../../store/agents.ts';
+import { getAgent } from '../../store/agents.ts';
 import { getHost } from '../../store/hosts.ts';
 import type { Agent } from '../../store/schema.ts';
 import { atomically } from '../../store/transaction.ts';
@@ -8,10 +8,9 @@ import { DroverError } from '../../system/errors.ts';
 import { lastLines } from '../../system/text.ts';
 import type { Context } from '../context.ts';
 import { Observer } from '../observe/observer.ts';
-import { recordState } from '../observe/state-entry.ts';
 import { judge } from '../observe/verdict.ts';
+import { markSeen, retire } from '../state.ts';
 import { savedScreen, saveScreens } from './halt.ts';
-import { retire } from './intent.ts';
 import { settle } from './settle.ts';
 
 const SHOWN_LINES = 15;
@@ -56,8 +55,7 @@ async function checkUp(ctx: Context, observer: Observer, name: string): Promise<
   await atomically(ctx.db, async (tx) => {
     const stored = await getAgent(tx, name);
     const fresh = stored.wanted === 'running' && stored.state !== state;
-    const current = await updateAgent(tx, agent, { proven: true, ...(fresh && seen) });
-    if (current && fresh) await recordState(tx, agent, verdict);
+    await markSeen(tx, { ...agent, state: stored.state }, verdict.rule, { proven: true, ...(fresh && seen) });
   });
   return { ...agent, ...seen };
 }

@@ -1,15 +1,15 @@
-import { findAgent, updateAgent } from '../../store/agents.ts';
+import { findAgent } from '../../store/agents.ts';
 import { aboutAgent, record } from '../../store/journal.ts';
 import { operating } from '../../store/operator.ts';
 import type { Agent } from '../../store/schema.ts';
 import { isElsewhere, isShared } from '../../store/sharing.ts';
-import { atomically } from '../../store/transaction.ts';
 import { isOutOfRoom } from '../../system/disk.ts';
 import { DroverError, describeError, messageOf, Outage } from '../../system/errors.ts';
 import { describeProcesses } from '../../system/processes.ts';
 import type { Context } from '../context.ts';
 import { launch, type Place } from '../launch/launch.ts';
-import { clearAway, endAgentProcesses, findStrays } from './halt.ts';
+import { markAwaitingRoom, markLaunchFailed, markSettled } from '../state.ts';
+import { endAgentProcesses, findStrays, withPanesReleased } from './halt.ts';
 
 /**
  * Carries out whatever is pending for the agent. Each step can be repeated, so any process may finish what a
@@ -29,18 +29,11 @@ export async function settle(ctx: Context, name: string, place?: Place): Promise
 async function launchOrFail(ctx: Context, agent: Agent, place?: Place): Promise<void> {
   try {
     await launch(ctx, agent, place);
-    await finish(ctx, agent, {});
+    await markSettled(ctx.db, agent);
   } catch (error) {
     if (error instanceof Outage) throw error;
     if (isOutOfRoom(error)) throw await postpone(ctx, agent, error);
-    const reason = `it could not be launched: ${describeError(error)}`;
-    await finish(ctx, agent, {
-      state: 'exited',
-      reason,
-      since: Date.now(),
-      ...(!agent.proven && { wanted: 'stopped' }),
-    });
-    await record(ctx.db, aboutAgent(agent), { event: 'launch-failed', text: reason, alert: !agent.proven });
+    await markLaunchFailed(ctx.db, agent, `it could not be launched: ${describeError(error)}`);
     throw error;
   }
 }
@@ -49,10 +42,7 @@ async function launchOrFail(ctx: Context, agent: Agent, place?: Place): Promise<
 async function postpone(ctx: Context, agent: Agent, cause: unknown): Promise<DroverError> {
   const reason = 'a disk is full, so it will be launched once there is room';
   // The store may have no room either.
-  await atomically(ctx.db, async (tx) => {
-    if (!(await updateAgent(tx, agent, { reason, launchedAt: Date.now() })) || agent.reason === reason) return;
-    await record(tx, aboutAgent(agent), { event: 'disk-full', text: `${reason}: ${messageOf(cause)}` });
-  }).catch(() => {});
+  await markAwaitingRoom(ctx.db, agent, reason, messageOf(cause)).catch(() => {});
   return new DroverError('failed', `agent "${agent.name}" has not started: ${reason}.`, messageOf(cause));
 }
 
@@ -60,23 +50,11 @@ async function stop(ctx: Context, agent: Agent): Promise<void> {
   const ended = agent.pending === 'stop';
   // What an agent left running when it quit by choice may be meant to go on.
   const sweep = ended || agent.state === 'exited';
-  const survivors = await clearAway(ctx, agent, async () => (sweep ? endAgentProcesses(ctx, agent) : []));
+  const survivors = await withPanesReleased(ctx, agent, async () => (sweep ? endAgentProcesses(ctx, agent) : []));
   const reason = survivors.length > 0 ? `these processes would not end: ${survivors.join(', ')}` : null;
   if (reason) await record(ctx.db, aboutAgent(agent), { event: 'survivors', text: reason });
   const strays = ended && agent.state !== 'stopped' ? findStrays(agent) : [];
   const text = `these began in its folder while it ran, and were left since they may be yours: ${describeProcesses(strays)}`;
   if (strays.length > 0) await record(ctx.db, aboutAgent(agent), { event: 'strays', text });
-  await finish(
-    ctx,
-    agent,
-    ended ? { state: 'stopped', reason, since: Date.now(), resetsAt: null, background: false } : {},
-  );
-}
-
-/** Marks the step done, unless something else was asked for while it ran. */
-function finish(ctx: Context, agent: Agent, changes: Partial<Agent>): Promise<void> {
-  return atomically(ctx.db, async (tx) => {
-    const current = await findAgent(tx, agent.name);
-    if (current?.pending === agent.pending) await updateAgent(tx, agent, { ...changes, pending: null });
-  });
+  await markSettled(ctx.db, agent, reason);
 }

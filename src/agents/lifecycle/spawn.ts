@@ -15,12 +15,12 @@ import type { Context } from '../context.ts';
 import { buildCommand, type Launchable } from '../launch/command.ts';
 import { saveEnvironment } from '../launch/environment.ts';
 import { checkSessionIsFree, type Place } from '../launch/launch.ts';
-import { changeSpec, checkFolder, defaultSpec, type SpecChanges, yieldTo } from '../launch/spec.ts';
+import { changeSpec, checkFolder, defaultSpec, type SpecChanges, withoutOverridden } from '../launch/spec.ts';
 import { withGrants } from '../sandbox/grants.ts';
 import { probeSandbox } from '../sandbox/probe.ts';
 import { withWorkplace } from '../sandbox/workplace.ts';
+import { addAgent, requestLaunch } from '../state.ts';
 import { wakeWatchdog } from '../wake.ts';
-import { addAgent, requestLaunch } from './intent.ts';
 import { settle } from './settle.ts';
 
 export interface SpawnRequest {
@@ -39,7 +39,7 @@ export async function resolveSpawn(ctx: Context, request: SpawnRequest, earlier:
   const provider = ctx.provider(request.provider ?? earlier?.provider ?? ctx.config.spawn.provider ?? 'claude').name;
   const same = earlier?.provider === provider ? earlier : null;
   const base = same
-    ? yieldTo(same.spec, request.changes, ctx.provider(provider))
+    ? withoutOverridden(same.spec, request.changes, ctx.provider(provider))
     : defaultSpec(earlier?.spec.cwd ?? '.', ctx.config.spawn);
   const { cwd = base.cwd } = request.changes;
   // Trust and the first prompt were given for the folder that it had.

@@ -5,7 +5,7 @@ import type { UnattachedOption } from '../../system/tmux/unattached.ts';
 
 /** What one look at an agent found. */
 export type Evidence =
-  | Sight
+  | LiveEvidence
   /** A probe failed, or the probes disagree. */
   | { kind: 'doubt'; reason: string }
   /** Its process ended, and how is known. A launch that failed has neither status nor signal. */
@@ -14,7 +14,7 @@ export type Evidence =
   | { kind: 'gone'; cause: 'process' | 'pane' | 'server' | 'server-crash' | 'reboot' | UnattachedOption };
 
 /** A look at an agent whose process lives. */
-export interface Sight {
+export interface LiveEvidence {
   kind: 'alive';
   pane: Pane;
   reading: Reading;
@@ -33,6 +33,14 @@ export interface Sight {
   probeFailure: string | null;
 }
 
-export function hasRecords({ records }: Sight): boolean {
+/** An agent's screen with its colours, as the dashboard shows it. */
+export interface Frame {
+  ansi: string;
+  /** Null for a saved screen. */
+  width: number | null;
+  live: boolean;
+}
+
+export function hasRecords({ records }: LiveEvidence): boolean {
   return Object.keys(records).length > 0;
 }

@@ -15,7 +15,7 @@ import type { Context } from '../context.ts';
 import { withRecords } from '../dialogs/identity.ts';
 import { loadEnvironment } from '../launch/environment.ts';
 import { launchMark } from '../launch/marks.ts';
-import type { Evidence, Sight } from './evidence.ts';
+import type { Evidence, LiveEvidence } from './evidence.ts';
 import type { Probes } from './probes.ts';
 
 /** Reading the whole process table is the dearest probe, and only a tool's CPU time and pids come from it. */
@@ -23,11 +23,21 @@ const PROCESS_TABLE_TTL_MS = { usual: 1000, working: 5000 };
 /** How long tmux is given to learn the status of a process that has ended. */
 const REAP_MS = 1000;
 
+/** One agent, with all that is needed to look at it and type into its pane. */
+export interface AgentHandle {
+  ctx: Context;
+  observer: Observer;
+  agent: Agent;
+}
+
 /** Gathers evidence about agents. It remembers only what makes the next look cheaper or shows a screen changing. */
 export class Observer {
   readonly #ctx: Context;
   readonly #probes: Probes | undefined;
-  readonly #seen = new Map<string, { pane: Pane; env: Environment; shown: string | null; changed: Sight['changed'] }>();
+  readonly #seen = new Map<
+    string,
+    { pane: Pane; env: Environment; shown: string | null; changed: LiveEvidence['changed'] }
+  >();
   #table: { at: number; processes: ProcessInfo[] } | null = null;
 
   /** Only an observer that goes on looking has a use for `probes`. */
@@ -50,10 +60,11 @@ export class Observer {
       // However old the listing, that end is final.
       const end = pane?.pid === placement.process.pid && !placement.exit ? endOf(pane) : null;
       if (end) return end;
-      const sight = pane && !pane.death && isAlive(placement.process) ? await this.#see(agent, placement, pane) : null;
+      const evidence =
+        pane && !pane.death && isAlive(placement.process) ? await this.#see(agent, placement, pane) : null;
       const afresh = (): Promise<Evidence | null> => this.#lookAfresh(agent, placement);
       // One slow look can use up the time, and what it told tmux to collect would go unread.
-      const settled = sight ?? (await waitFor(afresh, REAP_MS, 10)) ?? (await afresh());
+      const settled = evidence ?? (await waitFor(afresh, REAP_MS, 10)) ?? (await afresh());
       return settled ?? { kind: 'doubt', reason: 'its process and its pane disagree on whether it has ended' };
     } catch (error) {
       return { kind: 'doubt', reason: messageOf(error) };
@@ -114,7 +125,7 @@ export class Observer {
   }
 
   /** Null if its process ends during the look. */
-  async #see(agent: Agent, placement: Placement, listed: Pane, captured?: Frame): Promise<Sight | null> {
+  async #see(agent: Agent, placement: Placement, listed: Pane, captured?: Frame): Promise<LiveEvidence | null> {
     const provider = this.#ctx.provider(agent.provider);
     const composerless = provider.screen.composerless ?? false;
     const tmux = this.#ctx.tmux(agent.socket);
@@ -180,7 +191,11 @@ function endOf({ death }: Pane): Evidence | null {
 }
 
 /** A dead or suspended agent leaves its composer on screen, so the terminal is asked who has it. */
-function intruderOf(root: ProcessInfo, descendants: readonly ProcessInfo[], composerless: boolean): Sight['intruder'] {
+function intruderOf(
+  root: ProcessInfo,
+  descendants: readonly ProcessInfo[],
+  composerless: boolean,
+): LiveEvidence['intruder'] {
   if (root.suspended) return 'suspended';
   if (isInteractiveShell(processTable.argv(root.foreground))) return 'shell';
   if (root.foreground === root.group) return null;

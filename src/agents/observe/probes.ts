@@ -5,7 +5,7 @@ import type { Context } from '../context.ts';
 import { loadEnvironment } from '../launch/environment.ts';
 import { type Liveness, probe } from './liveness.ts';
 
-interface Standing {
+interface ProbeResult {
   generation: number;
   /** When the next probe is due, on the monotonic clock. Never, while one runs. */
   dueAt: number;
@@ -16,7 +16,7 @@ interface Standing {
 /** Runs the users' liveness probes in the background, so that a look never waits for one. */
 export class Probes {
   readonly #ctx: Context;
-  readonly #standings = new Map<string, Standing>();
+  readonly #results = new Map<string, ProbeResult>();
 
   constructor(ctx: Context) {
     this.#ctx = ctx;
@@ -26,32 +26,32 @@ export class Probes {
   failure(agent: Agent, pane: Pane): string | null {
     const { liveness } = agent.spec;
     if (!liveness || agent.state === 'starting') return null;
-    let standing = this.#standings.get(agent.name);
-    if (standing?.generation !== agent.generation) {
-      standing = { generation: agent.generation, dueAt: 0, failure: null, warning: null };
-      this.#standings.set(agent.name, standing);
+    let latest = this.#results.get(agent.name);
+    if (latest?.generation !== agent.generation) {
+      latest = { generation: agent.generation, dueAt: 0, failure: null, warning: null };
+      this.#results.set(agent.name, latest);
     }
-    if (performance.now() >= standing.dueAt) void this.#renew(agent, liveness, pane, standing);
-    return standing.failure;
+    if (performance.now() >= latest.dueAt) void this.#renew(agent, liveness, pane, latest);
+    return latest.failure;
   }
 
-  async #renew(agent: Agent, liveness: Liveness, pane: Pane, standing: Standing): Promise<void> {
+  async #renew(agent: Agent, liveness: Liveness, pane: Pane, latest: ProbeResult): Promise<void> {
     const ctx = this.#ctx;
-    standing.dueAt = Number.POSITIVE_INFINITY;
+    latest.dueAt = Number.POSITIVE_INFINITY;
     try {
       const panes = 'command' in liveness ? [] : await listPanes(ctx.tmux(agent.socket), pane.sessionId);
       const identity = { DROVER_AGENT: agent.name, DROVER_PID: String(agent.placement?.process.pid) };
       const env = { ...loadEnvironment(ctx.home, agent.name), ...identity };
       const life = await probe(liveness, panes ?? [pane], { cwd: agent.spec.cwd, env });
-      standing.failure = life.alive ? null : life.reason;
+      latest.failure = life.alive ? null : life.reason;
       const warning = life.alive ? life.warning : null;
-      if (warning && warning !== standing.warning)
+      if (warning && warning !== latest.warning)
         await record(ctx.db, aboutAgent(agent), { event: 'liveness-warning', text: warning });
-      standing.warning = warning;
+      latest.warning = warning;
     } catch {
       // Doubt means alive.
-      standing.failure = null;
+      latest.failure = null;
     }
-    standing.dueAt = performance.now() + ctx.config.timings.probe;
+    latest.dueAt = performance.now() + ctx.config.timings.probe;
   }
 }

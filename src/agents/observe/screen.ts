@@ -9,6 +9,7 @@ import type { Context } from '../context.ts';
 import { panesOf } from '../launch/marks.ts';
 import { runOnTerminal, shellStatus } from '../lifecycle/foreground.ts';
 import { savedScreen } from '../lifecycle/halt.ts';
+import type { Frame } from './evidence.ts';
 
 /** What the agent shows, or showed last if it has no pane. */
 export async function peekAt(ctx: Context, agent: Agent, history = 0): Promise<{ screen: string; live: boolean }> {
@@ -18,13 +19,6 @@ export async function peekAt(ctx: Context, agent: Agent, history = 0): Promise<{
   const saved = savedScreen(ctx.home, agent.name);
   if (saved === null) throw noPane(agent);
   return { screen: saved, live: false };
-}
-
-export interface Frame {
-  ansi: string;
-  /** Null for a saved screen. */
-  width: number | null;
-  live: boolean;
 }
 
 /** The same with its colours. Null if it has never shown anything, or its host does not answer. */

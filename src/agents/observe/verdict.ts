@@ -5,7 +5,7 @@ import type { Agent, AgentState } from '../../store/schema.ts';
 import type { Timings } from '../../system/config.ts';
 import { oneLine } from '../../system/text.ts';
 import { explainOption } from '../../system/tmux/unattached.ts';
-import type { Evidence, Sight } from './evidence.ts';
+import type { Evidence, LiveEvidence } from './evidence.ts';
 
 /** An agent's state, and what decided it. */
 export interface Verdict {
@@ -59,21 +59,21 @@ export function judge(agent: Judged, evidence: Evidence, timings: Timings, now: 
   }
 }
 
-function judgeAlive(agent: Judged, sight: Sight, timings: Timings, now: number): Verdict {
-  const { reading, records } = sight;
+function judgeAlive(agent: Judged, live: LiveEvidence, timings: Timings, now: number): Verdict {
+  const { reading, records } = live;
   const age = now - agent.launchedAt;
   const young = (limit: number): boolean => agent.state === 'starting' && age < limit;
   // Its first paint is a change of screen too, and no sign of work.
-  const quiet = now - sight.changed.latest >= timings.quiet;
-  if (sight.composerless && reading.state !== 'blocked' && young(timings.quiet * (quiet ? 1 : 2)))
+  const quiet = now - live.changed.latest >= timings.quiet;
+  if (live.composerless && reading.state !== 'blocked' && young(timings.quiet * (quiet ? 1 : 2)))
     return verdict('starting', 'just-launched');
   // A process that is just beginning, or just dying, has no terminal yet or no longer.
-  if (sight.intruder === 'other' && young(Math.min(FIRST_PAINT_MS, timings.start)))
+  if (live.intruder === 'other' && young(Math.min(FIRST_PAINT_MS, timings.start)))
     return verdict('starting', 'just-launched');
-  if (sight.intruder) return verdict('unknown', `terminal-${sight.intruder}`, INTRUDERS[sight.intruder]);
+  if (live.intruder) return verdict('unknown', `terminal-${live.intruder}`, INTRUDERS[live.intruder]);
 
-  const screen = onScreen(sight);
-  if (sight.composerless && (screen.state === 'idle' || screen.state === 'starting')) {
+  const screen = onScreen(live);
+  if (live.composerless && (screen.state === 'idle' || screen.state === 'starting')) {
     return quiet ? verdict('idle', 'screen-quiet') : verdict('working', 'screen-changing');
   }
   if (screen.state === 'unknown' && young(Math.min(FIRST_PAINT_MS, timings.start)))
@@ -97,13 +97,13 @@ function judgeAlive(agent: Judged, sight: Sight, timings: Timings, now: number):
   if (records.activity === 'busy' && !reading.background && !records.background)
     return verdict('working', 'record-busy');
   if (turn?.outcome === 'running' && now - turn.at < SCREEN_LAG_MS) return verdict('working', 'record-turn-began');
-  if (agent.placement?.prompted && sight.source && !turn && !records.progress && young(timings.confirm)) {
+  if (agent.placement?.prompted && live.source && !turn && !records.progress && young(timings.confirm)) {
     return verdict('starting', 'first-prompt-pending');
   }
   return screen;
 }
 
-function onScreen({ reading }: Sight): Verdict {
+function onScreen({ reading }: LiveEvidence): Verdict {
   const { state, rule, resetsAt, errorKind } = reading;
   const reasons: Partial<Record<AgentState, string>> = {
     blocked: reading.dialog?.text || reading.evidence,

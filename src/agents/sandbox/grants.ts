@@ -3,7 +3,7 @@ import type { Environment } from '../../providers/provider.ts';
 import { inHome } from '../../providers/shared/files.ts';
 import type { AgentSpec, Grants } from '../../store/schema.ts';
 import { DroverError } from '../../system/errors.ts';
-import { expand } from '../cell-paths.ts';
+import { expand } from '../../system/home.ts';
 
 /** Sockets that may be granted by name, and where each is. */
 const NAMED_SOCKETS: Record<string, (env: Environment) => (string | undefined)[]> = {

@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, openSync, writeFileSync } from 'node:fs';
+import { mkdirSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
@@ -25,18 +25,25 @@ const RETRY_MS = 1000;
 /** These are for the program. bubblewrap would die of them at once, and take the program with it. */
 const SIGNALS = ['INT', 'QUIT', 'TERM', 'HUP'];
 
+/** The parent process of a sandbox, given the file that holds its plan. It ends as the program did. */
+export async function runPlan(path: string): Promise<never> {
+  const ending = await runInSandbox(JSON.parse(readFileSync(path, 'utf8')));
+  if (typeof ending === 'string') process.removeAllListeners(ending).kill(process.pid, ending);
+  return process.exit(typeof ending === 'number' ? ending : 1);
+}
+
 /**
  * Runs the program on this terminal, inside its sandbox, and ends this process as the program ends. Meanwhile it
  * serves the sandbox's socket and carries its commits out, so neither depends on the watchdog.
  */
-export async function runInSandbox(plan: SandboxPlan): Promise<NodeJS.Signals | number> {
+async function runInSandbox(plan: SandboxPlan): Promise<NodeJS.Signals | number> {
   const sync = syncer(plan);
   await sync();
   if (plan.service) await serveSocket(plan.service.socket, { drover: plan.service.drover, prepare: sync });
   const enclosure = enclose(plan.policy, ['--die-with-parent', '--seccomp', '3']);
   for (;;) {
     const [prefix, began] = [enclosure.prefix(), Date.now()];
-    const ending = await accompany(plan, start(plan, prefix, enclosure.env), enclosure.mounts, sync);
+    const ending = await watchSandbox(plan, start(plan, prefix, enclosure.env), enclosure.mounts, sync);
     // As in `startEnclosed`, but here bubblewrap's complaint goes to the terminal.
     const unstarted = ending === 1 && Date.now() - began < START_MS && enclosure.prefix().length < prefix.length;
     if (!unstarted) return ending;
@@ -44,7 +51,7 @@ export async function runInSandbox(plan: SandboxPlan): Promise<NodeJS.Signals | 
 }
 
 /** Passes signals on, and keeps the mounts and the mirror right, until the sandbox ends. */
-async function accompany(
+async function watchSandbox(
   plan: SandboxPlan,
   child: ChildProcess,
   mounts: readonly Mount[],

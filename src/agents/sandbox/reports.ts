@@ -3,7 +3,7 @@ import { aboutAgent, type NewEntry, record } from '../../store/journal.ts';
 import type { Agent } from '../../store/schema.ts';
 import { checkFence } from '../caller.ts';
 import { type Context, openContext } from '../context.ts';
-import { requestRestart } from '../lifecycle/restart-request.ts';
+import { requestRestart } from '../state.ts';
 import { wakeWatchdog } from '../wake.ts';
 
 // What a sandbox's parent process tells the store about its own agent.

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { restoreAgents } from '../../agents/lifecycle/restore.ts';
+import { restoreAgents } from '../../agents/lifecycle/lifecycle.ts';
 import { DroverError, describeError, EXIT } from '../../system/errors.ts';
 import { describeCameUp } from '../came-up.ts';
 import { withContext } from '../context.ts';

@@ -1,8 +1,9 @@
 import { type Command, Option } from 'commander';
 import type { Context } from '../../agents/context.ts';
 import { callerEnvironment } from '../../agents/launch/environment.ts';
+import type { Preview } from '../../agents/launch/spec.ts';
 import { runInOwnPane, runUnsupervised, stepBeforeInPlace } from '../../agents/lifecycle/foreground.ts';
-import { type Preview, previewSpawn } from '../../agents/lifecycle/preview.ts';
+import { previewSpawn } from '../../agents/lifecycle/preview.ts';
 import { waitUntilUp } from '../../agents/lifecycle/ready.ts';
 import { chooseSite, type Site } from '../../agents/lifecycle/site.ts';
 import { resolveSpawn, type SpawnRequest, spawnAgent } from '../../agents/lifecycle/spawn.ts';

@@ -9,7 +9,7 @@ import { type MailFilter, readTeamMail } from '../../swarm/team/team-mail.ts';
 import { inboxPath, NEW_MAIL } from '../../swarm/workspace/layout.ts';
 import { readIfExists, writeWhole } from '../../system/files.ts';
 import { teamDir } from '../../system/home.ts';
-import type { PeriodicDuty } from '../../watchdog/duties/index.ts';
+import type { PeriodicDuty } from '../../watchdog/world.ts';
 
 /** The watchdog's part: it tells the members of ainb's teams of their new mail. */
 export function inboxDuty(ctx: Context): PeriodicDuty {

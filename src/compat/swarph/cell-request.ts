@@ -1,6 +1,5 @@
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { swarphStateDir } from '../../agents/cell-paths.ts';
 import type { Context } from '../../agents/context.ts';
 import type { SpecChanges } from '../../agents/launch/spec.ts';
 import type { SpawnRequest } from '../../agents/lifecycle/spawn.ts';
@@ -11,6 +10,7 @@ import { DroverError } from '../../system/errors.ts';
 import { isDirectory, readIfExists, readUserFile } from '../../system/files.ts';
 import { checkName, isName } from '../../system/names.ts';
 import { type Cell, findCell, isCellPath, readCell } from './cell.ts';
+import { swarphStateDir } from './paths.ts';
 
 /** Whose models `routing.native` can name, by provider. */
 const VENDORS: Record<string, string[]> = {

@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
-import { cellPath, expand } from '../../agents/cell-paths.ts';
 import { DroverError, messageOf } from '../../system/errors.ts';
+import { expand } from '../../system/home.ts';
 import { isName } from '../../system/names.ts';
 import { readYaml } from '../../system/yaml.ts';
+import { cellPath } from './paths.ts';
 
 // swarph describes each long-lived agent, which it calls a cell, in a cell.yaml. drover only ever reads swarph's files.
 

@@ -17,7 +17,7 @@ import { transcripts } from './transcript.ts';
 export async function launch(request: LaunchRequest): Promise<Launch> {
   const user = UserArguments.of(grammar, request);
   const { pick, conversation, resumed } = await pickConversation(request, user, async (id) =>
-    transcripts.standing(await findTranscript(request, id)),
+    transcripts.savedState(await findTranscript(request, id)),
   );
   const model = user.replaceModel(request.model);
   const prompt = user.hasPrompt ? null : plainPrompt(request.prompt);

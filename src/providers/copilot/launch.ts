@@ -16,7 +16,7 @@ import {
 import { withSandbox } from '../shared/program-folder.ts';
 import { grammar } from './grammar.ts';
 import { removeStaleLocks } from './locks.ts';
-import { hasChangedMode, standingOf } from './records.ts';
+import { hasChangedMode, savedStateOf } from './records.ts';
 import { confine, ownerTrusts } from './sandbox.ts';
 
 const INSTRUCTIONS = 'COPILOT_CUSTOM_INSTRUCTIONS_DIRS';
@@ -24,7 +24,7 @@ const INSTRUCTIONS = 'COPILOT_CUSTOM_INSTRUCTIONS_DIRS';
 export async function launch(request: LaunchRequest): Promise<Launch> {
   const { dir, drover, env, mcp, role } = request;
   const user = UserArguments.of(grammar, request);
-  const { pick, conversation, resumed } = await pickConversation(request, user, (id) => standingOf(env, id));
+  const { pick, conversation, resumed } = await pickConversation(request, user, (id) => savedStateOf(env, id));
   // A sandbox can write in that folder, so drover does not. Its locks name pids that no other process can see.
   if (resumed && conversation && request.permissions !== 'sandbox') await removeStaleLocks(env, conversation);
   const model = user.replaceModel(request.model);

@@ -1,7 +1,7 @@
 import { basename, dirname, join } from 'node:path';
 import { type Call, callOf } from '../calls.ts';
 import type { Environment, RecordSource, Records } from '../provider.ts';
-import type { Standing } from '../shared/conversation.ts';
+import type { SavedState } from '../shared/conversation.ts';
 import { failedTurn } from '../shared/failure.ts';
 import { firstExisting, inHome, lastWritten } from '../shared/files.ts';
 import { numberAt, parseJson, textAt, timeAt, valueAt } from '../shared/json.ts';
@@ -34,9 +34,9 @@ export async function hasReceived(source: RecordSource, marker: string): Promise
   return paths.some(Boolean) ? false : null;
 }
 
-export async function standingOf(env: Environment, id: string): Promise<Standing> {
+export async function savedStateOf(env: Environment, id: string): Promise<SavedState> {
   const folder = firstExisting([sessionFolder(env, id)]);
-  return transcripts.standing(folder && transcriptOf(env, id));
+  return transcripts.savedState(folder && transcriptOf(env, id));
 }
 
 /** Whether the session has ever left the mode in which it asks, as it does under `--allow-all`. */

@@ -5,7 +5,7 @@ import { plainPrompt, when } from '../shared/launching.ts';
 import { withSandbox } from '../shared/program-folder.ts';
 import { grammar } from './grammar.ts';
 import { policy } from './policy.ts';
-import { standingOf, transcriptsOf } from './records.ts';
+import { savedStateOf, transcriptsOf } from './records.ts';
 import { resumeNote } from './resuming.ts';
 import { ownerTrusts, roleFolder } from './role-folder.ts';
 import { confine } from './sandbox.ts';
@@ -14,7 +14,7 @@ const APPROVAL_MODES = { ask: 'default', edits: 'auto_edit', sandbox: 'yolo', al
 
 export async function launch(request: LaunchRequest): Promise<Launch> {
   const user = UserArguments.of(grammar, request);
-  const { pick, conversation, resumed } = await pickConversation(request, user, (id) => standingOf(request, id));
+  const { pick, conversation, resumed } = await pickConversation(request, user, (id) => savedStateOf(request, id));
   const model = user.replaceModel(request.model);
   const rules = policy(request, user);
   const carried = request.origin !== null && (await ownerTrusts(request.env, request.origin));

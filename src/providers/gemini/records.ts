@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import type { Call } from '../calls.ts';
 import type { Environment, RecordSource, Records } from '../provider.ts';
-import { isSinceLaunch, type Standing } from '../shared/conversation.ts';
+import { isSinceLaunch, type SavedState } from '../shared/conversation.ts';
 import { inHome, lastWritten, listFolder, physicalPath, readJson } from '../shared/files.ts';
 import { objectAt, parseJson, textAt } from '../shared/json.ts';
 import { firstLine } from '../shared/lines.ts';
@@ -38,7 +38,7 @@ export async function hasReceived(source: RecordSource, marker: string): Promise
   return paths.length > 0 || source.conversation !== null ? false : null;
 }
 
-export async function standingOf(place: Place, id: string): Promise<Standing> {
+export async function savedStateOf(place: Place, id: string): Promise<SavedState> {
   const paths = await transcriptsOf(place, id);
   if (paths.length === 0) return 'unused';
   return (await Promise.all(paths.map(hasHistory))).includes(true) ? 'resumable' : 'empty';

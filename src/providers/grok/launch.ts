@@ -6,12 +6,12 @@ import { readSmall } from '../shared/files.ts';
 import { allowedPrefixes, asksNothing, MCP_SERVER, plainPrompt, when } from '../shared/launching.ts';
 import { withSandbox } from '../shared/program-folder.ts';
 import { grammar } from './grammar.ts';
-import { grokHome, standingOf } from './records.ts';
+import { grokHome, savedStateOf } from './records.ts';
 import { confine, ownerTrusts } from './sandbox.ts';
 
 export async function launch(request: LaunchRequest): Promise<Launch> {
   const user = UserArguments.of(grammar, request);
-  const { pick, conversation, resumed } = await pickConversation(request, user, (id) => standingOf(request, id));
+  const { pick, conversation, resumed } = await pickConversation(request, user, (id) => savedStateOf(request, id));
   const model = user.replaceModel(request.model);
   const prompt = user.hasPrompt ? null : plainPrompt(request.prompt);
   const rules = request.role === null ? [] : [...user.take('--rules'), request.role];

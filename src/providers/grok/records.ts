@@ -2,7 +2,7 @@ import { basename, dirname, join } from 'node:path';
 import { innerPid } from '../../system/process-table.ts';
 import { type Call, callOf } from '../calls.ts';
 import type { Environment, RecordSource, Records } from '../provider.ts';
-import { isSinceLaunch, type Standing } from '../shared/conversation.ts';
+import { isSinceLaunch, type SavedState } from '../shared/conversation.ts';
 import { cappedTurn, failedTurn } from '../shared/failure.ts';
 import { findInFolders, firstExisting, inHome, lastWritten, physicalPath, readJson } from '../shared/files.ts';
 import { numberAt, textAt, timeAt, valueAt } from '../shared/json.ts';
@@ -40,8 +40,8 @@ export async function hasReceived(source: RecordSource, marker: string): Promise
   return ids.some(Boolean) ? false : null;
 }
 
-export async function standingOf(place: Place, id: string): Promise<Standing> {
-  return transcripts.standing(await transcriptOf(place, id));
+export async function savedStateOf(place: Place, id: string): Promise<SavedState> {
+  return transcripts.savedState(await transcriptOf(place, id));
 }
 
 export function grokHome(env: Environment): string {

@@ -3,7 +3,7 @@ import type { LaunchRequest } from '../provider.ts';
 import { type UserArguments, UUID } from './command-line.ts';
 
 /** What a program has saved under an id. An `empty` conversation can be neither resumed nor started again. */
-export type Standing = 'unused' | 'empty' | 'resumable';
+export type SavedState = 'unused' | 'empty' | 'resumable';
 
 interface Picked {
   /** The arguments that open the conversation. */
@@ -16,13 +16,13 @@ interface Picked {
 export async function pickConversation(
   request: LaunchRequest,
   user: UserArguments,
-  standingOf: (id: string) => Promise<Standing>,
+  savedStateOf: (id: string) => Promise<SavedState>,
 ): Promise<Picked> {
   if (user.picksConversation) return { pick: [], conversation: user.conversation, resumed: false };
   const earlier = request.conversation !== null && UUID.test(request.conversation) ? request.conversation : null;
-  const standing = earlier === null ? 'unused' : await standingOf(earlier);
-  const id = earlier === null || standing === 'empty' ? randomUUID() : earlier;
-  const resumed = standing === 'resumable';
+  const savedState = earlier === null ? 'unused' : await savedStateOf(earlier);
+  const id = earlier === null || savedState === 'empty' ? randomUUID() : earlier;
+  const resumed = savedState === 'resumable';
   return { pick: [resumed ? '--resume' : '--session-id', id], conversation: id, resumed };
 }
 

@@ -1,6 +1,6 @@
 import type { Call } from '../calls.ts';
 import type { Records, Turn } from '../provider.ts';
-import type { Standing } from './conversation.ts';
+import type { SavedState } from './conversation.ts';
 import { fileAt } from './files.ts';
 import { parseJson } from './json.ts';
 import { linesFromEnd } from './lines.ts';
@@ -80,7 +80,7 @@ export class Transcripts {
   }
 
   /** Programs write their settings to the file before any message, so a file alone is no conversation. */
-  async standing(path: string | null): Promise<Standing> {
+  async savedState(path: string | null): Promise<SavedState> {
     if (path === null) return 'unused';
     return (await this.summary(path)).progress === undefined ? 'empty' : 'resumable';
   }

@@ -1,5 +1,5 @@
 import type { Context } from '../../agents/context.ts';
-import { requestLaunch, requestStop } from '../../agents/lifecycle/intent.ts';
+import { requestLaunch, requestStop } from '../../agents/state.ts';
 import { findAgent, listAgents } from '../../store/agents.ts';
 import { pausedHosts } from '../../store/hosts.ts';
 import { addMessage, WATCHDOG } from '../../store/messages.ts';

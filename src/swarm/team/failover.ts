@@ -1,8 +1,8 @@
 import type { Context } from '../../agents/context.ts';
 import { buildCommand } from '../../agents/launch/command.ts';
 import { loadEnvironment } from '../../agents/launch/environment.ts';
-import { requestLaunch } from '../../agents/lifecycle/intent.ts';
 import { Observer } from '../../agents/observe/observer.ts';
+import { requestLaunch } from '../../agents/state.ts';
 import { findAgent } from '../../store/agents.ts';
 import { aboutTeam, type NewEntry, record } from '../../store/journal.ts';
 import { addMessage, WATCHDOG, withdrawMessages } from '../../store/messages.ts';
@@ -109,8 +109,8 @@ async function saveForSuccessor(ctx: Context, team: Team, worker: Agent): Promis
 }
 
 async function leftovers(ctx: Context, team: Team, worker: Agent): Promise<Leftovers> {
-  const sight = await new Observer(ctx).look(worker);
-  const said = sight.kind === 'alive' && sight.records.lastMessage;
+  const evidence = await new Observer(ctx).look(worker);
+  const said = evidence.kind === 'alive' && evidence.records.lastMessage;
   const lastWords = said ? await redact(ctx.db, { agent: worker.name }, said) : null;
   const unknown = { commit: null, files: [] };
   const { commit, files } = await workspaceOf(team)

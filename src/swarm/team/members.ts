@@ -1,5 +1,5 @@
 import { DROVER_COMMANDS, READING_GIT } from '../../agents/launch/permissions.ts';
-import type { NewAgent } from '../../agents/lifecycle/intent.ts';
+import type { NewAgent } from '../../agents/state.ts';
 import type { AgentSpec, Team, Workplace } from '../../store/schema.ts';
 import type { Home } from '../../system/home.ts';
 import { sourceOf } from '../sources/index.ts';

@@ -1,7 +1,7 @@
 import { checkFence } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
-import { requestStop } from '../../agents/lifecycle/intent.ts';
 import { settle } from '../../agents/lifecycle/settle.ts';
+import { requestStop } from '../../agents/state.ts';
 import { wakeWatchdog } from '../../agents/wake.ts';
 import { listAgents } from '../../store/agents.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
@@ -16,8 +16,7 @@ import { DroverError } from '../../system/errors.ts';
 import { followSource } from '../sources/index.ts';
 import { lastBegun } from '../tasks/old-task.ts';
 import { finishRelease, releaseAttempt, saveLeftovers } from '../tasks/release.ts';
-import type { TeamSnapshot } from '../tasks/snapshot.ts';
-import { readTeam } from '../tasks/snapshot.ts';
+import { readTeam, type TeamSnapshot } from '../tasks/snapshot.ts';
 import { withOwnClone } from '../workspace/exchange.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { isWorker } from '../workspace/layout.ts';

@@ -1,14 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../../agents/context.ts';
 import { cancelDialog, choose } from '../../agents/dialogs/answer.ts';
-import { retire } from '../../agents/lifecycle/intent.ts';
-import { requestRestart } from '../../agents/lifecycle/restart-request.ts';
-import type { Sight } from '../../agents/observe/evidence.ts';
-import { recordState } from '../../agents/observe/state-entry.ts';
+import type { LiveEvidence } from '../../agents/observe/evidence.ts';
+import type { AgentHandle } from '../../agents/observe/observer.ts';
 import { judge } from '../../agents/observe/verdict.ts';
+import { markSeen, requestRestart, retire } from '../../agents/state.ts';
 import { confirmTyped } from '../../mail/confirm.ts';
-import { type Courier, deliverMail, typableSight } from '../../mail/deliver.ts';
-import { updateAgent } from '../../store/agents.ts';
+import { deliverMail, lookIfTypable } from '../../mail/deliver.ts';
 import { aboutAgent, record } from '../../store/journal.ts';
 import { addMessage, WATCHDOG, withdrawMessages } from '../../store/messages.ts';
 import type { Agent, Attempt, Db } from '../../store/schema.ts';
@@ -35,8 +33,7 @@ export async function commit(
   attempt: Attempt | undefined,
   decision: Decision,
 ): Promise<void> {
-  await updateAgent(tx, agent, decision.changes);
-  if (decision.verdict.state !== agent.state) await recordState(tx, agent, decision.verdict);
+  await markSeen(tx, agent, decision.verdict.rule, decision.changes);
   for (const action of decision.actions) {
     if (!isPaneAction(action)) await write(ctx, tx, { ...agent, ...decision.changes }, attempt, action);
   }
@@ -85,67 +82,67 @@ async function blockTask(ctx: Context, tx: Db, attempt: Attempt, reason: string)
 }
 
 /** Does one thing at the pane. Each looks again first, and does nothing if its reason has gone. */
-export async function perform(courier: Courier, action: PaneAction): Promise<unknown> {
-  const { ctx, observer, agent } = courier;
+export async function perform(handle: AgentHandle, action: PaneAction): Promise<unknown> {
+  const { ctx, observer, agent } = handle;
   switch (action.kind) {
     case 'deliver':
       return deliverMail(
-        courier,
+        handle,
         ({ type, sender }) => action.only === 'all' || (type === 'nudge' && sender === WATCHDOG),
       );
     case 'confirm':
-      return confirmTyped(courier);
+      return confirmTyped(handle);
     case 'choose':
-      return (await typableDialog(courier)) && choose(ctx, observer, agent, action.dialog, action.label);
+      return (await typableDialog(handle)) && choose(ctx, observer, agent, action.dialog, action.label);
     case 'cancel':
       return cancelDialog(ctx, observer, agent, action);
     case 'renew':
       return renewConversation(ctx, agent, action.entry);
     case 'enter':
-      return sendDraft(courier, action.draft, action.append);
+      return sendDraft(handle, action.draft, action.append);
     case 'interrupt':
-      return interrupt(courier);
+      return interrupt(handle);
   }
 }
 
 /** A person who is scrolling back keeps the pane. */
-async function typableDialog({ observer, agent }: Courier): Promise<boolean> {
-  const sight = await observer.look(agent);
-  return sight.kind === 'alive' && !isBarred(sight.pane);
+async function typableDialog({ observer, agent }: AgentHandle): Promise<boolean> {
+  const evidence = await observer.look(agent);
+  return evidence.kind === 'alive' && !isBarred(evidence.pane);
 }
 
-async function sendDraft(courier: Courier, draft: string, append: string | undefined): Promise<void> {
-  const tmux = courier.ctx.tmux(courier.agent.socket);
-  let sight = await typableSight(courier);
-  if (sight?.reading.state !== 'draft' || sight.reading.composer !== draft) return;
+async function sendDraft(handle: AgentHandle, draft: string, append: string | undefined): Promise<void> {
+  const tmux = handle.ctx.tmux(handle.agent.socket);
+  let evidence = await lookIfTypable(handle);
+  if (evidence?.reading.state !== 'draft' || evidence.reading.composer !== draft) return;
   if (append !== undefined) {
-    if (sight.pane.attached || !(await paste(tmux, sight.pane, append))) return;
-    const drawn = (): Promise<Sight | null | false> =>
-      typableSight(courier).then((next) => next?.reading.composer !== draft && next);
-    sight = await waitFor(drawn, KEY_MS, 20);
+    if (evidence.pane.attached || !(await paste(tmux, evidence.pane, append))) return;
+    const drawn = (): Promise<LiveEvidence | null | false> =>
+      lookIfTypable(handle).then((next) => next?.reading.composer !== draft && next);
+    evidence = await waitFor(drawn, KEY_MS, 20);
   }
-  if (sight?.reading.state === 'draft') await pressEnter(tmux, sight.pane);
+  if (evidence?.reading.state === 'draft') await pressEnter(tmux, evidence.pane);
 }
 
-async function interrupt(courier: Courier): Promise<void> {
-  const { ctx, agent } = courier;
-  const busy = async (): Promise<Sight | null> => {
-    const sight = await typableSight(courier);
-    const state = sight && judge(agent, sight, ctx.config.timings, Date.now()).state;
+async function interrupt(handle: AgentHandle): Promise<void> {
+  const { ctx, agent } = handle;
+  const busy = async (): Promise<LiveEvidence | null> => {
+    const evidence = await lookIfTypable(handle);
+    const state = evidence && judge(agent, evidence, ctx.config.timings, Date.now()).state;
     // The interrupt key would clear a person's half-typed text in some programs.
-    return (state === 'working' || state === 'retrying') && !sight?.reading.composer ? sight : null;
+    return (state === 'working' || state === 'retrying') && !evidence?.reading.composer ? evidence : null;
   };
   const { interrupt: keys } = ctx.provider(agent.provider).input;
   const first = await busy();
   if (first?.reading.vim === 'insert') {
     // There the first press only leaves insert mode, and a slow program would read the next one together with it.
     await pressKeys(ctx.tmux(agent.socket), first.pane, ...keys.slice(0, 1));
-    await waitFor(() => busy().then((sight) => sight && sight.reading.vim !== 'insert'), 2 * KEY_MS, 20);
+    await waitFor(() => busy().then((evidence) => evidence && evidence.reading.vim !== 'insert'), 2 * KEY_MS, 20);
   }
   for (const [index, key] of keys.entries()) {
     if (index > 0) await sleep(KEY_GAP_MS);
-    const sight = await busy();
-    if (!sight || !(await pressKeys(ctx.tmux(agent.socket), sight.pane, key))) return;
+    const evidence = await busy();
+    if (!evidence || !(await pressKeys(ctx.tmux(agent.socket), evidence.pane, key))) return;
   }
   await waitFor(async () => (await busy()) === null, KEY_MS, 20);
 }

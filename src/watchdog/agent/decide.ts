@@ -1,4 +1,4 @@
-import type { Sight } from '../../agents/observe/evidence.ts';
+import type { LiveEvidence } from '../../agents/observe/evidence.ts';
 import { judge, type Verdict } from '../../agents/observe/verdict.ts';
 import type { Agent, AgentState } from '../../store/schema.ts';
 import { formatDuration } from '../../system/duration.ts';
@@ -7,9 +7,9 @@ import { Planner } from './planner.ts';
 import { computingUntil, type Progress, trackProgress } from './progress.ts';
 import { waitOutCap } from './rules/cap.ts';
 import { handleDialog } from './rules/dialog.ts';
-import { dismissDialog, isFromTurn, noteRelief } from './rules/dismiss.ts';
-import { handleDraft, noteWatcher } from './rules/draft.ts';
-import { pressForDuty, renewDuty } from './rules/duty.ts';
+import { dismissDialog, isFromTurn, noteTaskTaken } from './rules/dismiss.ts';
+import { handleDraft, notePersonAtPane } from './rules/draft.ts';
+import { remindOfDuty, resetReminders } from './rules/duty.ts';
 import { handleCrash, handleLoss } from './rules/ended.ts';
 import { recoverFromError } from './rules/error.ts';
 import { noteRecovery } from './rules/fault.ts';
@@ -42,9 +42,9 @@ export function decide(situation: Situation, now: number): Decision {
   if (evidence.kind === 'alive') {
     progress = trackProgress(progress, evidence, plan.verdict.state, now);
     changes = noteRecords(plan, evidence);
-    noteWatcher(plan, evidence);
+    notePersonAtPane(plan, evidence);
     noteTurn(plan, evidence);
-    noteRelief(plan);
+    noteTaskTaken(plan);
     detectStall(plan, evidence, progress);
     noteRecovery(plan);
     decideAlive(plan, evidence, progress);
@@ -69,42 +69,42 @@ export function decide(situation: Situation, now: number): Decision {
 }
 
 /** It comes before `stalled` is added, which a liveness probe can say of an idle agent too. */
-function noteTurn({ verdict, history }: Planner, { reading: { dialog } }: Sight): void {
+function noteTurn({ verdict, history }: Planner, { reading: { dialog } }: LiveEvidence): void {
   if (isFromTurn(dialog) || MID_TURN.includes(verdict.state)) history.midTurn = true;
   else if (verdict.state === 'idle') history.midTurn = undefined;
 }
 
-function decideAlive(plan: Planner, sight: Sight, progress: Progress): void {
+function decideAlive(plan: Planner, live: LiveEvidence, progress: Progress): void {
   const { state } = plan.verdict;
   if (state !== 'unknown' && state !== 'draft') plan.history.draft = undefined;
   if (state !== 'unknown' && state !== 'blocked') plan.history.dismissal = undefined;
   switch (state) {
     case 'idle':
       // With no composer to read, a silent build looks like a turn that has ended.
-      if (!sight.composerless || !plan.situation.duty || plan.reached(computingUntil(progress)))
-        pressForDuty(plan, sight, progress);
+      if (!live.composerless || !plan.situation.duty || plan.reached(computingUntil(progress)))
+        remindOfDuty(plan, live, progress);
       break;
     case 'draft':
-      handleDraft(plan, sight);
+      handleDraft(plan, live);
       break;
     case 'working':
-      renewDuty(plan);
+      resetReminders(plan);
       break;
     case 'retrying':
       // Its countdown would be a write to the store every second.
       if (plan.agent.state === state) plan.verdict = { ...plan.verdict, reason: plan.agent.reason };
       break;
     case 'stalled':
-      handleStall(plan, sight);
+      handleStall(plan, live);
       break;
     case 'errored':
-      recoverFromError(plan, sight, progress);
+      recoverFromError(plan, live, progress);
       break;
     case 'capped':
-      waitOutCap(plan, sight);
+      waitOutCap(plan, live);
       break;
     case 'blocked':
-      if (!dismissDialog(plan, sight)) handleDialog(plan, sight);
+      if (!dismissDialog(plan, live)) handleDialog(plan, live);
       break;
     default:
       alertIfLasting(plan);

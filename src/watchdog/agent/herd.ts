@@ -7,15 +7,15 @@ import type { Jobs } from '../jobs.ts';
 import type { World, WorldReader } from '../world.ts';
 import { needsWatching, Schedule } from './schedule.ts';
 import type { Watch } from './situation.ts';
-import { Tender } from './tender.ts';
+import { Supervisor } from './supervisor.ts';
 
 /** Some changes, such as a pane entering copy mode, do not show in the pulse. */
 const LIST_EVERY_MS = { least: 5000, perPane: 75 };
 /** How long a listing serves further looks while the pulse stays the same. */
 const LISTING_FRESH_MS = 1000;
 
-/** A server's last listing, which holds until its pulse changes or something stirs. */
-interface Calm {
+/** A server's last listing, which holds until its pulse changes or `dropListings` is called. */
+interface CachedListing {
   pulse: string;
   panes: Pane[] | null;
   listedAt: number;
@@ -25,9 +25,9 @@ interface Calm {
 
 export interface HerdEvents {
   /** Something happened in tmux. */
-  stirred(): void;
+  tmuxChanged(): void;
   /** The store was written. */
-  changed(): void;
+  storeChanged(): void;
 }
 
 /** Watches each tmux server that has agents, and starts a look at each agent that is due one. */
@@ -36,13 +36,13 @@ export class Herd {
   readonly #jobs: Jobs;
   readonly #events: HerdEvents;
   readonly #watch: Watch;
-  readonly #tender: Tender;
+  readonly #supervisor: Supervisor;
   readonly #schedule = new Schedule();
   /** The servers that are being watched. */
   readonly #servers = new Set<string>();
-  readonly #calm = new Map<string, Calm>();
+  readonly #listings = new Map<string, CachedListing>();
   /** Counts the events in tmux and the changes to the store. */
-  #stirs = 0;
+  #changeCount = 0;
   /** Lost agents are looked at once, in case it was a reboot that took them. */
   readonly #checked = new Set<string>();
 
@@ -51,20 +51,20 @@ export class Herd {
     this.#jobs = jobs;
     this.#events = events;
     this.#watch = watch;
-    this.#tender = new Tender(ctx, reader, watch);
+    this.#supervisor = new Supervisor(ctx, reader, watch);
   }
 
   /** Has every agent looked at again. With `gap`, as if for the first time. */
   refresh(gap: boolean): void {
     this.#schedule.clear();
-    this.stir();
-    if (gap) this.#tender.forget();
+    this.dropListings();
+    if (gap) this.#supervisor.forget();
   }
 
   /** Something has changed that tmux's pulse does not show. */
-  stir(): void {
-    this.#stirs++;
-    this.#calm.clear();
+  dropListings(): void {
+    this.#changeCount++;
+    this.#listings.clear();
   }
 
   /** `world` gives the newest reading of the store, which may change while a server is asked for its panes. */
@@ -93,19 +93,19 @@ export class Herd {
 
   async #surveyServer(socket: string, current: () => World, pulseMs: number): Promise<false> {
     const tmux = this.#ctx.tmux(socket);
-    const [stirs, started] = [this.#stirs, Date.now()];
+    const [changes, started] = [this.#changeCount, Date.now()];
     const { pulse } = tmux.watch;
-    const last = this.#calm.get(socket);
-    const calm = last?.pulse === pulse && started >= last.listedAt ? last : null;
-    if (calm && started < calm.until) {
-      this.#follow(socket, calm.panes, pulseMs);
+    const last = this.#listings.get(socket);
+    const cached = last?.pulse === pulse && started >= last.listedAt ? last : null;
+    if (cached && started < cached.until) {
+      this.#follow(socket, cached.panes, pulseMs);
       return false;
     }
 
     // With no listing, each look asks for itself, and finds the doubt or the loss.
     const { panes, listedAt } =
-      calm && started - calm.listedAt < LISTING_FRESH_MS
-        ? calm
+      cached && started - cached.listedAt < LISTING_FRESH_MS
+        ? cached
         : { panes: await listPanes(tmux).catch(() => null), listedAt: started };
     this.#follow(socket, panes, pulseMs);
 
@@ -124,14 +124,19 @@ export class Herd {
       this.#schedule.begin(agent, pane, world, now);
       this.#checked.add(agent.name);
       this.#jobs.start(jobOf(agent), async () => {
-        const { lookAt, acted } = await this.#tender.tend(agent, world, pane ? [pane] : null, this.#events.changed);
+        const { lookAt, acted } = await this.#supervisor.supervise(
+          agent,
+          world,
+          pane ? [pane] : null,
+          this.#events.storeChanged,
+        );
         this.#schedule.end(agent.name, lookAt, acted);
         return acted;
       });
     }
-    if (pulse !== null && stirs === this.#stirs) this.#calm.set(socket, { pulse, panes, listedAt, until });
+    if (pulse !== null && changes === this.#changeCount) this.#listings.set(socket, { pulse, panes, listedAt, until });
     // An event that came during the listing must not wait for the next poll.
-    if (stirs !== this.#stirs || pulse !== tmux.watch.pulse) setImmediate(this.#events.stirred);
+    if (changes !== this.#changeCount || pulse !== tmux.watch.pulse) setImmediate(this.#events.tmuxChanged);
     return false;
   }
 
@@ -140,11 +145,11 @@ export class Herd {
     if (panes === null || !this.#servers.has(socket)) return;
     const { watch } = this.#ctx.tmux(socket);
     const rang = (): void => {
-      this.stir();
-      this.#events.stirred();
+      this.dropListings();
+      this.#events.tmuxChanged();
     };
     if (isLeaving(panes)) watch.stop();
-    else watch.keep(pulseMs, { pulsed: this.#events.stirred, rang });
+    else watch.keep(pulseMs, { pulsed: this.#events.tmuxChanged, rang });
   }
 }
 

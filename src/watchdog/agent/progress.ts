@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Sight } from '../../agents/observe/evidence.ts';
+import type { LiveEvidence } from '../../agents/observe/evidence.ts';
 import type { AgentState } from '../../store/schema.ts';
 
 /** When an agent last got somewhere. It changes at every look, so it is kept in memory only. */
@@ -18,11 +18,11 @@ const BUSY_SHARE = 0.01;
 const CPU_SAMPLE_MS = 1500;
 
 /** Progress is a new entry in the records, a screen change other than spinners and timers, or a tool using CPU. */
-export function trackProgress(last: Progress | null, sight: Sight, state: AgentState, now: number): Progress {
-  const records = sight.records.progress ?? '';
+export function trackProgress(last: Progress | null, evidence: LiveEvidence, state: AgentState, now: number): Progress {
+  const records = evidence.records.progress ?? '';
   // A retry prints new text each time, and gets nowhere.
-  const screen = last && (state === 'retrying' || state === 'unknown') ? last.screen : sight.reading.content;
-  const cpu = { ms: sight.toolCpuMs, at: now };
+  const screen = last && (state === 'retrying' || state === 'unknown') ? last.screen : evidence.reading.content;
+  const cpu = { ms: evidence.toolCpuMs, at: now };
   if (!last) return { at: now, records, screen, cpu };
 
   const elapsed = now - last.cpu.at;

@@ -4,8 +4,7 @@ import type { Agent } from '../../store/schema.ts';
 import { neutralEnv } from '../../system/environment.ts';
 import { isDirectory } from '../../system/files.ts';
 import { isAlive } from '../../system/processes.ts';
-import type { World } from '../world.ts';
-import type { PeriodicDuty } from './index.ts';
+import type { PeriodicDuty, World } from '../world.ts';
 
 type Command = readonly [string, ...string[]];
 

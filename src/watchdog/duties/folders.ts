@@ -1,8 +1,7 @@
 import type { Context } from '../../agents/context.ts';
 import type { Team } from '../../store/schema.ts';
 import { writeFolder } from '../../swarm/team/folder.ts';
-import type { World } from '../world.ts';
-import type { PeriodicDuty } from './index.ts';
+import type { PeriodicDuty, World } from '../world.ts';
 
 /** Keeps the teams' folders up to date. While nothing changes it costs two empty queries, and writes nothing. */
 export function folderDuty(ctx: Context): PeriodicDuty {

@@ -4,24 +4,16 @@ import { pruneSubagents } from '../../subagents/sweep.ts';
 import { noteCheckoutChanges } from '../../swarm/workspace/checkout-watch.ts';
 import { workspaceOf } from '../../swarm/workspace/index.ts';
 import type { Watch } from '../agent/situation.ts';
-import type { World } from '../world.ts';
+import type { PeriodicDuty } from '../world.ts';
 import { awakeDuty } from './awake.ts';
 import { folderDuty } from './folders.ts';
 import { hostDuties } from './hosts/duties.ts';
-import { notifyDuties } from './notify/duties.ts';
+import { Heartbeat } from './notify/heartbeat.ts';
+import { Notifier } from './notify/notifier.ts';
 import { subagentDuty } from './subagents.ts';
 
-/** Periodic work that belongs to no one agent or team. */
-export interface PeriodicDuty {
-  name: string;
-  everyMs: number;
-  /** Run it after every change to the store as well. */
-  onChange?: boolean;
-  /** True while it has work that the watchdog must stay for. */
-  run(world: World): Promise<boolean>;
-}
-
 export function periodicDuties(ctx: Context, watch: Watch): PeriodicDuty[] {
+  const [notifier, heartbeat] = [new Notifier(ctx), new Heartbeat(ctx)];
   return [
     {
       name: 'prune',
@@ -43,7 +35,8 @@ export function periodicDuties(ctx: Context, watch: Watch): PeriodicDuty[] {
     },
     branchDuty(ctx),
     folderDuty(ctx),
-    ...notifyDuties(ctx),
+    { name: 'notify', everyMs: 2000, onChange: true, run: () => notifier.pass() },
+    { name: 'heartbeat', everyMs: 2000, run: () => heartbeat.beat().then(() => false) },
     awakeDuty(ctx),
     ...hostDuties(ctx),
     subagentDuty(ctx, watch),

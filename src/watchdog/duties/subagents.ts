@@ -2,7 +2,7 @@ import type { Context } from '../../agents/context.ts';
 import type { Agent } from '../../store/schema.ts';
 import { parentsOfOpenRows, sweepSubagents } from '../../subagents/sweep.ts';
 import type { Watch } from '../agent/situation.ts';
-import type { PeriodicDuty } from './index.ts';
+import type { PeriodicDuty } from '../world.ts';
 
 /** An agent at rest with no open rows starts no subagent unseen, but the limit that stopped an earlier one can reset. */
 const AT_REST_MS = { withSubagents: 30_000, without: 600_000 };

@@ -2,7 +2,7 @@ import { isSpent } from '../../../system/budget.ts';
 import type { CheckSettings } from './settings.ts';
 
 /** What a look at a stale cell found. */
-export interface Standing {
+export interface CellFacts {
   alive: boolean;
   /** Null when tmux did not answer. */
   sessionExists: boolean | null;
@@ -17,7 +17,7 @@ export interface Standing {
   swapBy: 'keys' | 'relaunch' | null;
 }
 
-export interface Facts extends Standing {
+export interface Facts extends CellFacts {
   unread: number | null;
   /** Whether that step has been taken since the cell last moved. */
   woken: boolean;

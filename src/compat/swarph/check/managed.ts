@@ -2,10 +2,10 @@ import type { Context } from '../../../agents/context.ts';
 import { buildCommand } from '../../../agents/launch/command.ts';
 import { loadEnvironment } from '../../../agents/launch/environment.ts';
 import { waitUntilUp } from '../../../agents/lifecycle/ready.ts';
-import { requestRestart } from '../../../agents/lifecycle/restart-request.ts';
 import type { Evidence } from '../../../agents/observe/evidence.ts';
 import { probe } from '../../../agents/observe/liveness.ts';
 import { Observer } from '../../../agents/observe/observer.ts';
+import { requestRestart } from '../../../agents/state.ts';
 import { wakeWatchdog } from '../../../agents/wake.ts';
 import { getHost } from '../../../store/hosts.ts';
 import type { NewEntry } from '../../../store/journal.ts';
@@ -15,24 +15,24 @@ import { findTeam } from '../../../store/teams.ts';
 import { atomically } from '../../../store/transaction.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { listPanes } from '../../../system/tmux/panes.ts';
-import type { Standing } from './decide.ts';
+import type { CellFacts } from './decide.ts';
 import type { CheckSettings } from './settings.ts';
 import { believe, reasonToKeep, type Subject, secondsSince } from './subject.ts';
 
 /** A cell that drover supervises. Each step is stored for the watchdog, which alone types and launches. */
 export async function managedSubject(ctx: Context, settings: CheckSettings, agent: Agent): Promise<Subject> {
   const evidence = await new Observer(ctx).look(agent);
-  const sight = evidence.kind === 'alive' ? evidence : null;
+  const live = evidence.kind === 'alive' ? evidence : null;
   // Its recorded process says whether it lives. Only a probe that the user chose can doubt that.
-  const panes = sight && settings.liveness && (await listPanes(ctx.tmux(agent.socket), sight.pane.sessionId));
+  const panes = live && settings.liveness && (await listPanes(ctx.tmux(agent.socket), live.pane.sessionId));
   const stalled = Boolean(settings.liveness && panes && !believe(await probe(settings.liveness, panes), settings));
   const kept = reasonToKeep(ctx, agent, evidence);
   return {
     managed: agent.name,
-    standing: {
-      alive: !stalled && (sight !== null || evidence.kind === 'doubt'),
-      sessionExists: sight ? true : null,
-      activityAgeSec: sight && secondsSince(sight.pane.activityAt),
+    facts: {
+      alive: !stalled && (live !== null || evidence.kind === 'doubt'),
+      sessionExists: live ? true : null,
+      activityAgeSec: live && secondsSince(live.pane.activityAt),
       veto: await vetoOf(ctx, agent, evidence, stalled),
       noKeys: null,
       noEnding: agent.spec.restartable ? kept : 'it is only watched: drover does not know how to launch it',
@@ -52,7 +52,7 @@ export async function managedSubject(ctx: Context, settings: CheckSettings, agen
   };
 }
 
-async function vetoOf(ctx: Context, agent: Agent, evidence: Evidence, stalled: boolean): Promise<Standing['veto']> {
+async function vetoOf(ctx: Context, agent: Agent, evidence: Evidence, stalled: boolean): Promise<CellFacts['veto']> {
   const { mode } = await getHost(ctx.db, ctx.home.host);
   if (agent.wanted !== 'running' && agent.state === 'exited')
     return { event: 'a2_circuit_open', decision: 'a2_circuit_open', reason: `the watchdog gave up: ${agent.reason}` };

@@ -2,7 +2,7 @@ import type { Context } from '../../../agents/context.ts';
 import { panesOf } from '../../../agents/launch/marks.ts';
 import { listAgents } from '../../../store/agents.ts';
 import { defaultSocket } from '../../../system/tmux/server.ts';
-import type { Standing } from './decide.ts';
+import type { CellFacts } from './decide.ts';
 import { managedSubject } from './managed.ts';
 import { findSession, pickTarget } from './session.ts';
 import type { CheckSettings } from './settings.ts';
@@ -38,11 +38,11 @@ export async function findSubject(ctx: Context, settings: CheckSettings): Promis
 }
 
 /** A cell that cannot be looked at counts as alive, and is left alone. */
-function outOfReach(veto: NonNullable<Standing['veto']>): Subject {
+function outOfReach(veto: NonNullable<CellFacts['veto']>): Subject {
   const refuse = (): Promise<never> => Promise.reject(new Error(veto.reason));
   return {
     managed: null,
-    standing: {
+    facts: {
       alive: true,
       sessionExists: null,
       activityAgeSec: null,

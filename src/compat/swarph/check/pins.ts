@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { cellPath } from '../../../agents/cell-paths.ts';
 import type { WatchdogPins } from '../cell.ts';
+import { cellPath } from '../paths.ts';
 
 /** The cell's pins. Loading a YAML parser takes longer than a whole healthy check, so they are kept in `cacheDir`. */
 export async function readPins(

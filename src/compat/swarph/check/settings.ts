@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { swarphStateDir } from '../../../agents/cell-paths.ts';
 import type { Liveness } from '../../../agents/observe/liveness.ts';
 import { DroverError } from '../../../system/errors.ts';
+import { swarphStateDir } from '../paths.ts';
 import { readPins } from './pins.ts';
 
 /** swarph's defaults. Times are seconds. */

@@ -49,7 +49,7 @@ export async function checkStale(stale: Stale, details: Details): Promise<Outcom
     const atGateway = await gateway?.unread();
     const subject = await findSubject(ctx, settings);
     const facts: Facts = {
-      ...subject.standing,
+      ...subject.facts,
       unread: gateway ? (atGateway ?? null) : (await pendingMessages(ctx.db, subject.managed ?? settings.peer)).length,
       woken: Math.floor(Number(ledger.marker('a1-fired') ?? Number.NaN)) === mtime,
       swapped: Math.floor(Number(ledger.marker('a15-model') ?? Number.NaN)) === mtime,
@@ -82,7 +82,7 @@ async function take(check: Check, step: Step): Promise<Outcome> {
   // What stopped the swap may be a dialog, so the pane is looked at again before anything is ended.
   const escalate = async (why: string): Promise<Outcome> => {
     const fresh = await findSubject(check.ctx, settings);
-    const again = { ...facts, ...fresh.standing };
+    const again = { ...facts, ...fresh.facts };
     return take({ ...check, subject: fresh, facts: again }, guard(respawn(why), again, settings, now));
   };
   const refused = (marker: 'a1-fired' | 'a15-model'): Outcome => {

@@ -3,14 +3,14 @@ import type { Evidence } from '../../../agents/observe/evidence.ts';
 import type { Life } from '../../../agents/observe/liveness.ts';
 import { judge } from '../../../agents/observe/verdict.ts';
 import type { Agent, AgentState } from '../../../store/schema.ts';
-import type { Standing } from './decide.ts';
+import type { CellFacts } from './decide.ts';
 import type { CheckSettings } from './settings.ts';
 
 /** A stale cell: what was seen of it, and how each step is taken. A step that fails throws. */
 export interface Subject {
   /** The name that drover supervises it by; null when it does not. */
   managed: string | null;
-  standing: Standing;
+  facts: CellFacts;
   /** False when nothing was typed, since the pane had stopped being safe. */
   wake(text: string): Promise<boolean>;
   swap(): Promise<boolean>;

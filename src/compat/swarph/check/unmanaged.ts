@@ -5,9 +5,9 @@ import { placementOf } from '../../../agents/launch/launch.ts';
 import { defaultSpec } from '../../../agents/launch/spec.ts';
 import type { Evidence } from '../../../agents/observe/evidence.ts';
 import { probe } from '../../../agents/observe/liveness.ts';
-import { Observer } from '../../../agents/observe/observer.ts';
+import { type AgentHandle, Observer } from '../../../agents/observe/observer.ts';
 import { judge, type Verdict } from '../../../agents/observe/verdict.ts';
-import { type Courier, enterPaste, RECEPTIVE, receptiveSight } from '../../../mail/deliver.ts';
+import { enterPaste, lookIfReceptive, RECEPTIVE } from '../../../mail/deliver.ts';
 import type { Environment } from '../../../providers/provider.ts';
 import { getAgent } from '../../../store/agents.ts';
 import { getHost } from '../../../store/hosts.ts';
@@ -40,7 +40,7 @@ export async function unmanagedSubject(
   const alive = (byName && session === 'no-server') || believe(await probe(liveness, present?.panes ?? []), settings);
   // When no process has the name, whatever else runs there is not the agent.
   const target = alive || (!byName && found?.certain) ? found : null;
-  const courier = target && (await visit(ctx, settings.role, target));
+  const handle = target && (await visit(ctx, settings.role, target));
   const noAgent = alive && present ? 'no agent has the terminal of a pane in its session' : null;
   // The default name is only a guess, and a respawn would put a second agent on the same work.
   const unsought = !alive && !settings.liveness && found && found.provider.name !== 'generic';
@@ -49,25 +49,25 @@ export async function unmanagedSubject(
 
   const adopt = (dryRun: boolean): Promise<Adoption> =>
     adoptAgent(ctx, target?.pane.id ?? '', settings.role, { socket: defaultSocket(), dryRun });
-  const provider = courier?.agent.provider;
+  const provider = handle?.agent.provider;
   const relaunches =
     settings.modelRung && provider === 'claude' && (await getHost(ctx.db, ctx.home.host)).mode === 'on';
   const resumable = relaunches && (await adopt(true).catch(() => null))?.resumes;
   const swapBy = resumable ? 'relaunch' : (provider ?? 'generic') === 'generic' ? 'keys' : null;
   return {
     managed: null,
-    standing: {
+    facts: {
       alive,
       sessionExists: present !== null,
       activityAgeSec: present && secondsSince(present.activityAt),
       veto: null,
-      noKeys: courier ? await reasonNotToType(courier) : noAgent,
-      noEnding: doubted ?? (courier && reasonToKeep(ctx, courier.agent, await courier.observer.look(courier.agent))),
+      noKeys: handle ? await reasonNotToType(handle) : noAgent,
+      noEnding: doubted ?? (handle && reasonToKeep(ctx, handle.agent, await handle.observer.look(handle.agent))),
       swapBy,
     },
-    wake: async (text) => courier !== null && typeLine(courier, `${text} `),
+    wake: async (text) => handle !== null && typeLine(handle, `${text} `),
     async swap() {
-      if (swapBy === 'keys') return courier !== null && typeLine(courier, `/model ${settings.stableModel}`);
+      if (swapBy === 'keys') return handle !== null && typeLine(handle, `/model ${settings.stableModel}`);
       await adopt(false);
       await relaunch(ctx, await getAgent(ctx.db, settings.role), 'a15_model_swap', settings.stableModel);
       return true;
@@ -88,7 +88,11 @@ class Visitor extends Observer {
 }
 
 /** The target as an agent that is in no store, so that it is read and typed at by the rules of every other. */
-async function visit(ctx: Context, name: string, { pane, process, provider, recognized }: Target): Promise<Courier> {
+async function visit(
+  ctx: Context,
+  name: string,
+  { pane, process, provider, recognized }: Target,
+): Promise<AgentHandle> {
   const launchedAt = startTime(process);
   const agent: Agent = {
     ...{ name, host: ctx.home.host, provider: provider.name, socket: defaultSocket(), generation: 0, proven: true },
@@ -103,12 +107,12 @@ async function visit(ctx: Context, name: string, { pane, process, provider, reco
   if (provider.name !== 'generic') return { ctx, observer, agent };
   // Claude Code in a container or behind a wrapper still has a composer to protect, and still saves a /model.
   const asClaude = { ...agent, provider: 'claude' };
-  const sight = await observer.look(asClaude);
-  return { ctx, observer, agent: sight.kind === 'alive' && sight.reading.composer !== null ? asClaude : agent };
+  const live = await observer.look(asClaude);
+  return { ctx, observer, agent: live.kind === 'alive' && live.reading.composer !== null ? asClaude : agent };
 }
 
 /** It only looks. A screen that has just changed is given time to count as quiet. */
-async function reasonNotToType({ ctx, observer, agent }: Courier): Promise<string | null> {
+async function reasonNotToType({ ctx, observer, agent }: AgentHandle): Promise<string | null> {
   const look = async (): Promise<Verdict & { evidence: Evidence }> => {
     const evidence = await observer.look(agent);
     return { evidence, ...judge(agent, evidence, ctx.config.timings, Date.now()) };
@@ -123,20 +127,20 @@ async function reasonNotToType({ ctx, observer, agent }: Courier): Promise<strin
 }
 
 /** False when nothing was typed. It throws when the line was typed and not taken. */
-async function typeLine(courier: Courier, text: string): Promise<boolean> {
-  const { ctx, observer, agent } = courier;
-  const sight = await receptiveSight(courier);
-  if (!sight || !(await paste(ctx.tmux(agent.socket), sight.pane, text))) return false;
+async function typeLine(handle: AgentHandle, text: string): Promise<boolean> {
+  const { ctx, observer, agent } = handle;
+  const live = await lookIfReceptive(handle);
+  if (!live || !(await paste(ctx.tmux(agent.socket), live.pane, text))) return false;
   const taken = async (): Promise<boolean> => {
     const after = await observer.look(agent);
     return after.kind === 'alive' && (after.composerless || !after.reading.composer);
   };
   for (
     let enters = 0;
-    enters < MAX_ENTERS && (await enterPaste(courier, text, enters === 0 ? 'new' : 'old'));
+    enters < MAX_ENTERS && (await enterPaste(handle, text, enters === 0 ? 'new' : 'old'));
     enters++
   ) {
     if (await waitFor(taken, DRAW_MS, 20)) return true;
   }
-  throw new DroverError('failed', `a line was typed into pane ${sight.pane.id}, and was not seen to be submitted.`);
+  throw new DroverError('failed', `a line was typed into pane ${live.pane.id}, and was not seen to be submitted.`);
 }

@@ -1,8 +1,7 @@
 import type { Context } from '../../../agents/context.ts';
-import { listAgents, updateAgent } from '../../../store/agents.ts';
-import { aboutAgent, record } from '../../../store/journal.ts';
+import { markRemoved } from '../../../agents/state.ts';
+import { listAgents } from '../../../store/agents.ts';
 import { dropLease, findLease } from '../../../store/leases.ts';
-import { withdrawMessages } from '../../../store/messages.ts';
 import { openAttempts } from '../../../store/tasks.ts';
 import { listTeams, updateTeam } from '../../../store/teams.ts';
 import { atomically } from '../../../store/transaction.ts';
@@ -21,9 +20,7 @@ export function forgetHost(ctx: Context, host: string): Promise<string[]> {
     const agents = await listAgents(tx, { host });
     for (const agent of agents) {
       for (const attempt of await openAttempts(tx, { agent: agent.name })) await abandonAttempt(ctx, tx, attempt, host);
-      await updateAgent(tx, agent, { wanted: 'removed', pending: null, operator: null });
-      await withdrawMessages(tx, agent.name, () => true);
-      await record(tx, aboutAgent(agent), { event: 'remove', text: `removed with host ${host}` });
+      await markRemoved(tx, agent, `removed with host ${host}`);
     }
     for (const team of (await listTeams(tx)).filter((each) => each.host === host)) {
       const heir = Object.keys(team.settings.spread?.clones ?? {}).find((name) => name !== host);

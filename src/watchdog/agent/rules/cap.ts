@@ -1,4 +1,4 @@
-import type { Sight } from '../../../agents/observe/evidence.ts';
+import type { LiveEvidence } from '../../../agents/observe/evidence.ts';
 import type { Fault } from '../../../store/schema.ts';
 import { isoTime } from '../../../system/clock.ts';
 import { plural } from '../../../system/text.ts';
@@ -11,21 +11,21 @@ const LONG_WAIT_MS = 8 * 3_600_000;
 const DRIFT_MS = 120_000;
 
 /** A capped agent is left alone until its reset, then woken once. If it is still capped, the wait starts again. */
-export function waitOutCap(plan: Planner, sight: Sight): void {
+export function waitOutCap(plan: Planner, evidence: LiveEvidence): void {
   const { timings, verdict } = plan;
   const { fault, fresh } = openFault(plan, 'cap');
   readReset(plan, fault, fresh);
   plan.verdict = { ...verdict, resetsAt: fault.resetsAt, reason: fault.message };
   tellOnce(plan, fault);
-  if (sight.reading.dialog || sight.records.activity === 'waiting') {
-    handleDialog(plan, sight);
+  if (evidence.reading.dialog || evidence.records.activity === 'waiting') {
+    handleDialog(plan, evidence);
     return;
   }
 
   const { resetsAt } = fault;
   // A reset that had passed before the last try says nothing about the next.
   const known = resetsAt !== null && (fault.tries === 0 || resetsAt > fault.at);
-  const grace = sight.reading.rule === 'auto-continue' ? timings.capGrace : timings.capMargin;
+  const grace = evidence.reading.rule === 'auto-continue' ? timings.capGrace : timings.capMargin;
   const retry =
     resetsAt === null ? timings.capRetry : Math.min(timings.capRetry, Math.max(timings.tick, timings.recovered));
   if (fault.spent && isAskedAgain(plan)) tryAgain(plan, fault, 'Your usage limit may have reset.');

@@ -1,4 +1,4 @@
-import type { Sight } from '../../../agents/observe/evidence.ts';
+import type { LiveEvidence } from '../../../agents/observe/evidence.ts';
 import { formatDuration } from '../../../system/duration.ts';
 import type { Planner } from '../planner.ts';
 import { fingerprint } from '../progress.ts';
@@ -7,13 +7,13 @@ const MAX_ANSWERS = 3;
 const ANSWER_AGAIN_MS = 2000;
 
 /** A dialog waits for a person, but for the two kinds that drover may answer. */
-export function handleDialog(plan: Planner, sight: Sight): void {
-  if (answerKnownDialog(plan, sight)) return;
+export function handleDialog(plan: Planner, evidence: LiveEvidence): void {
+  if (answerKnownDialog(plan, evidence)) return;
   const { name } = plan.agent;
   // A change on the screen, such as a countdown, is no new cause. Of an unknown program there is only the screen.
-  const cause = `dialog ${fingerprint(sight.composerless ? '' : (sight.reading.dialog?.opening ?? ''))}`;
+  const cause = `dialog ${fingerprint(evidence.composerless ? '' : (evidence.reading.dialog?.opening ?? ''))}`;
   // Whoever is attached can see it for themselves.
-  const patience = sight.pane.attached ? plan.timings.tick : Math.min(plan.timings.remind, plan.timings.tick);
+  const patience = evidence.pane.attached ? plan.timings.tick : Math.min(plan.timings.remind, plan.timings.tick);
   const told = plan.history.told?.includes(cause);
   if (!told && !plan.lasted(plan.since, patience)) return;
   const text = `it is waiting at a dialog: ${plan.verdict.reason}\nSee it: drover peek ${name}\nAnswer it: drover answer ${name} LABEL`;
@@ -22,7 +22,7 @@ export function handleDialog(plan: Planner, sight: Sight): void {
 }
 
 /** Picks the choice that trusts the folder under --trust, or that waits for a cap to end. True while it is at that. */
-function answerKnownDialog(plan: Planner, { reading: { dialog } }: Sight): boolean {
+function answerKnownDialog(plan: Planner, { reading: { dialog } }: LiveEvidence): boolean {
   const { trustChoice, waitChoice } = plan.situation.policy.choices;
   const pattern =
     dialog?.kind === 'limit' ? waitChoice : dialog?.kind === 'trust' && plan.agent.spec.trust && trustChoice;

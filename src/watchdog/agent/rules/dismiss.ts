@@ -1,4 +1,4 @@
-import type { Sight } from '../../../agents/observe/evidence.ts';
+import type { LiveEvidence } from '../../../agents/observe/evidence.ts';
 import { flattened } from '../../../providers/screens/asked.ts';
 import type { Dialog } from '../../../providers/screens/reading.ts';
 import type { Ladder } from '../../../store/schema.ts';
@@ -26,17 +26,17 @@ export function isFromTurn(dialog: Dialog | null): dialog is Dialog {
   return dialog?.kind === 'permission' || dialog?.kind === 'question' || dialog?.kind === 'loop';
 }
 
-export function noteRelief(plan: Planner): void {
+export function noteTaskTaken(plan: Planner): void {
   if (plan.situation.duty) plan.history.relieved = undefined;
   else if (hasNotice(plan)) plan.history.relieved = true;
 }
 
 /** True while it is closing the dialog. Until then, and if it cannot, the dialog is a person's to answer. */
-export function dismissDialog(plan: Planner, sight: Sight): boolean {
+export function dismissDialog(plan: Planner, evidence: LiveEvidence): boolean {
   const { agent, history, situation, timings } = plan;
-  const { dialog } = sight.reading;
+  const { dialog } = evidence.reading;
   const taskTaken = hasNotice(plan);
-  if (!mayDismiss(plan, sight, taskTaken)) {
+  if (!mayDismiss(plan, evidence, taskTaken)) {
     history.dismissal = undefined;
     return false;
   }
@@ -60,11 +60,11 @@ export function dismissDialog(plan: Planner, sight: Sight): boolean {
     return true;
   }
   if (!begun) announce(plan, dialog, taskTaken);
-  close(plan, sight, ladder);
+  close(plan, evidence, ladder);
   return true;
 }
 
-function mayDismiss(plan: Planner, { pane, reading: { dialog } }: Sight, taskTaken: boolean): boolean {
+function mayDismiss(plan: Planner, { pane, reading: { dialog } }: LiveEvidence, taskTaken: boolean): boolean {
   const { history, situation } = plan;
   const { unanswered } = situation.policy;
   if (unanswered === null || dialog?.kind === 'trust' || dialog?.kind === 'limit') return false;
@@ -102,7 +102,7 @@ function announce(plan: Planner, dialog: Dialog | null, taskTaken: boolean): voi
   plan.add({ kind: 'mail', type: 'refused', text: afterDismissal(dialog, Boolean(agent.slot)), aboutTask: true });
 }
 
-function close(plan: Planner, { reading: { dialog } }: Sight, ladder: Ladder): void {
+function close(plan: Planner, { reading: { dialog } }: LiveEvidence, ladder: Ladder): void {
   const { agent, history, situation, timings, now } = plan;
   const key = situation.policy.choices.cancel;
   const restarts = recentUses(history.dialogRestarts, timings.budgetWindow, now);

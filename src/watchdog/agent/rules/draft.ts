@@ -1,4 +1,4 @@
-import type { Sight } from '../../../agents/observe/evidence.ts';
+import type { LiveEvidence } from '../../../agents/observe/evidence.ts';
 import { composerHolds } from '../../../mail/wording.ts';
 import { recentUses } from '../../../system/budget.ts';
 import { formatDuration } from '../../../system/duration.ts';
@@ -18,7 +18,7 @@ const MAX_ENTERS = 6;
 const MAX_LINES = 8;
 
 /** Keeps track of whether a person could have typed what is in the composer. */
-export function noteWatcher(plan: Planner, { pane, reading }: Sight): void {
+export function notePersonAtPane(plan: Planner, { pane, reading }: LiveEvidence): void {
   const { history, situation, agent } = plan;
   // Nobody saw who typed, or changed, a draft that is there at the first look.
   const isNew = Boolean(reading.composer) && history.draft?.key !== fingerprint(reading.composer ?? '');
@@ -30,10 +30,10 @@ export function noteWatcher(plan: Planner, { pane, reading }: Sight): void {
 }
 
 /** Text that has sat unsent for a tick. It is sent only if no person can have typed it; otherwise a person is told. */
-export function handleDraft(plan: Planner, sight: Sight): void {
+export function handleDraft(plan: Planner, evidence: LiveEvidence): void {
   const { history, agent, timings } = plan;
-  const draft = sight.reading.composer ?? '';
-  const sendable = isSendable(plan, sight, draft);
+  const draft = evidence.reading.composer ?? '';
+  const sendable = isSendable(plan, evidence, draft);
   // The second step changes the text, and that is still the same problem.
   const climbing = sendable && history.draft && history.draft.step > 1;
   const ladder = plan.ladder('draft', climbing ? (history.draft?.key ?? '') : fingerprint(draft));
@@ -59,14 +59,14 @@ export function handleDraft(plan: Planner, sight: Sight): void {
       'enter',
       `its composer held unsent text, so drover ${ladder.step === 0 ? 'pressed Enter' : 'added "continue"'}`,
     );
-  } else if (ladder.step === 2) askLeader(plan, sight, problem);
+  } else if (ladder.step === 2) askLeader(plan, evidence, problem);
   else raiseIncident(plan, problem);
   plan.climb(ladder);
 }
 
-function isSendable(plan: Planner, sight: Sight, draft: string): boolean {
+function isSendable(plan: Planner, evidence: LiveEvidence, draft: string): boolean {
   const { agent, history, situation } = plan;
-  if (draft.trim() === '' || sight.reading.rule === 'shell-mode') return false;
+  if (draft.trim() === '' || evidence.reading.rule === 'shell-mode') return false;
   const isOwn = situation.mail.some(({ typing }) => typing && composerHolds(draft, typing.text, null));
   if (isOwn) return true;
   if (history.watched || /^\s*[!/]/m.test(draft) || draft.split('\n').length > MAX_LINES) return false;

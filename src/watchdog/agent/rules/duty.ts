@@ -1,4 +1,4 @@
-import type { Sight } from '../../../agents/observe/evidence.ts';
+import type { LiveEvidence } from '../../../agents/observe/evidence.ts';
 import { goOnWith, reminder } from '../nudges.ts';
 import type { Planner } from '../planner.ts';
 import type { Progress } from '../progress.ts';
@@ -10,7 +10,7 @@ const STEPS = ['remind it of its open work', 'tell it to continue', 'ask the lea
 const BUSY_STALLS = 3;
 
 /** A turn has ended with work still owed: a reminder, then a tick apart `continue`, the leader, and an incident. */
-export function pressForDuty(plan: Planner, sight: Sight, progress: Progress): void {
+export function remindOfDuty(plan: Planner, evidence: LiveEvidence, progress: Progress): void {
   const { duty, mail, policy } = plan.situation;
   if (!duty) plan.history.duty = undefined;
   if (!duty || mail.length > 0 || !policy.wakeUps) return;
@@ -19,7 +19,7 @@ export function pressForDuty(plan: Planner, sight: Sight, progress: Progress): v
   const step = STEPS[ladder.step];
   const { remind, tick } = plan.timings;
   // A person who has just stopped the turn is about to say something.
-  const heldByPerson = sight.pane.attached && sight.records.turn?.outcome === 'interrupted';
+  const heldByPerson = evidence.pane.attached && evidence.records.turn?.outcome === 'interrupted';
   const rested = plan.lasted(plan.since, heldByPerson ? tick : Math.min(remind, tick));
   if (!step || !rested || (ladder.step > 0 && !plan.lasted(ladder.at, tick)) || !plan.mayIntervene(step)) return;
 
@@ -32,7 +32,7 @@ export function pressForDuty(plan: Planner, sight: Sight, progress: Progress): v
       'nudge',
       `its turn ended with ${owed}, so it was ${ladder.step === 0 ? 'reminded' : 'told to continue'}`,
     );
-  } else if (ladder.step === 2) askLeader(plan, sight, problem);
+  } else if (ladder.step === 2) askLeader(plan, evidence, problem);
   else raiseIncident(plan, problem);
   plan.climb(ladder);
   plan.reached(plan.now + tick);
@@ -47,7 +47,7 @@ function hasWaitedInVain(plan: Planner, progress: Progress, step: number): boole
 }
 
 /** A worker that has gone back to real work starts from the bottom of the ladder. The task's time limit bounds that. */
-export function renewDuty(plan: Planner): void {
+export function resetReminders(plan: Planner): void {
   const { tick, recovered } = plan.timings;
   if (plan.now - plan.since >= Math.max(tick, recovered)) plan.history.duty = undefined;
 }

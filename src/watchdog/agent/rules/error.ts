@@ -1,10 +1,10 @@
-import { hasRecords, type Sight } from '../../../agents/observe/evidence.ts';
+import { hasRecords, type LiveEvidence } from '../../../agents/observe/evidence.ts';
 import type { Fault } from '../../../store/schema.ts';
 import { recentUses } from '../../../system/budget.ts';
 import { plural } from '../../../system/text.ts';
 import type { Planner } from '../planner.ts';
 import type { Progress } from '../progress.ts';
-import { pressForDuty } from './duty.ts';
+import { remindOfDuty } from './duty.ts';
 import { raiseIncident } from './escalate.ts';
 import { isAskedAgain, openFault, peerFaults, tryAgain } from './fault.ts';
 import { renewConversation } from './overflow.ts';
@@ -12,21 +12,21 @@ import { renewConversation } from './overflow.ts';
 const PASSING = 'Your last turn ended in an error that may have passed.';
 
 /** A turn has ended in an error. What helps depends on its kind, and on how many agents it hits. */
-export function recoverFromError(plan: Planner, sight: Sight, progress: Progress): void {
+export function recoverFromError(plan: Planner, evidence: LiveEvidence, progress: Progress): void {
   const { errorKind, reason } = plan.verdict;
-  if (errorKind === 'auth' || errorKind === 'credit') waitForAccount(plan, sight);
-  else if (errorKind === 'passing') outlast(plan);
+  if (errorKind === 'auth' || errorKind === 'credit') waitForAccount(plan, evidence);
+  else if (errorKind === 'passing') retryPassingError(plan);
   else {
     plan.history.fault = undefined;
-    if (errorKind === 'context' && renewConversation(plan, sight)) return;
+    if (errorKind === 'context' && renewConversation(plan, evidence)) return;
     // Trying the same again would not help, but a worker's task must not be left with it.
-    if (plan.situation.duty) pressForDuty(plan, sight, progress);
+    if (plan.situation.duty) remindOfDuty(plan, evidence, progress);
     else plan.alertOnce('errored', `its turn ended in an error: ${reason}\nSee it: drover peek ${plan.agent.name}`);
   }
 }
 
 /** Alone, it is told to continue, with back-off and a budget. With others it is an outage, and one tries for all. */
-function outlast(plan: Planner): void {
+function retryPassingError(plan: Planner): void {
   const { history, timings, now } = plan;
   const { fault } = openFault(plan, 'passing');
   const others = peerFaults(plan, 'passing');
@@ -59,7 +59,7 @@ function outlast(plan: Planner): void {
 }
 
 /** Only a person can log in or pay. Meanwhile one agent tries each tick, and its success releases the rest. */
-function waitForAccount(plan: Planner, sight: Sight): void {
+function waitForAccount(plan: Planner, evidence: LiveEvidence): void {
   const { agent, situation, verdict } = plan;
   const { fault } = openFault(plan, 'account');
   const others = peerFaults(plan, 'account');
@@ -67,7 +67,7 @@ function waitForAccount(plan: Planner, sight: Sight): void {
   const problem = verdict.errorKind === 'auth' ? 'is logged out' : 'is out of credit';
   tellForAll(plan, fault, others, 'account', `${agent.provider} ${problem}: ${verdict.reason}`);
   // A program can say this as it starts, and an agent that was never asked anything has nothing to continue.
-  const wasAsked = hasRecords(sight) ? sight.records.progress !== undefined : !fault.atStart;
+  const wasAsked = hasRecords(evidence) ? evidence.records.progress !== undefined : !fault.atStart;
   // No task is handed out until some worker has got through.
   const hasWork = wasAsked || agent.slot || situation.duty || situation.mail.length > 0;
   const why = 'Your last turn failed for want of a login or credit, which may have been put right.';

@@ -1,14 +1,14 @@
-import type { Sight } from '../../../agents/observe/evidence.ts';
+import type { LiveEvidence } from '../../../agents/observe/evidence.ts';
 import { oneLine } from '../../../system/text.ts';
 import type { Planner } from '../planner.ts';
 
 // The last two rungs of every ladder. `problem` completes a sentence that starts with the agent's name.
 
 /** Asks the leader to step in, quoting what the worker last said. Without a leader to ask, it does nothing. */
-export function askLeader(plan: Planner, sight: Sight, problem: string): void {
+export function askLeader(plan: Planner, evidence: LiveEvidence, problem: string): void {
   const { agent, situation } = plan;
   if (!agent.slot || !situation.herd.some(({ team, slot }) => team === agent.team && slot === 0)) return;
-  const said = sight.records.lastMessage ?? sight.reading.content.split('\n').slice(-6).join('\n');
+  const said = evidence.records.lastMessage ?? evidence.reading.content.split('\n').slice(-6).join('\n');
   const quote = said ? ` Its last words: "${oneLine(said.slice(-800))}"` : '';
   const text = `${agent.name} ${problem}.${quote}\nIf you can help, run: drover send ${agent.name} "your advice"`;
   plan.add({ kind: 'tell-leader', type: 'help', text });

@@ -1,4 +1,4 @@
-import type { Sight } from '../../../agents/observe/evidence.ts';
+import type { LiveEvidence } from '../../../agents/observe/evidence.ts';
 import { formatDuration } from '../../../system/duration.ts';
 import { isBarred } from '../../../system/tmux/keys.ts';
 import type { Planner } from '../planner.ts';
@@ -10,7 +10,7 @@ const MAX_INTERRUPTS = 5;
 const INTERRUPT_AGAIN_MS = 10_000;
 
 /** Types what the agent can take now. A capped or logged-out one gets only its wake-up; the rest is held. */
-export function planMail(plan: Planner, sight: Sight): void {
+export function planMail(plan: Planner, evidence: LiveEvidence): void {
   const { history, verdict, actions } = plan;
   const { mail } = plan.situation;
   if (actions.some(({ kind }) => ['relaunch', 'renew', 'enter', 'interrupt', 'choose', 'cancel'].includes(kind)))
@@ -19,13 +19,13 @@ export function planMail(plan: Planner, sight: Sight): void {
   const nudged = queued.some(({ type }) => type === 'nudge') || actions.some(({ kind }) => kind === 'mail');
   if (verdict.state === 'working' && nudged) plan.add({ kind: 'withdraw', type: 'nudge' });
 
-  if (interruptForNotice(plan, sight)) return;
+  if (interruptForNotice(plan, evidence)) return;
 
   const halted = verdict.state === 'capped' || (verdict.state === 'errored' && history.fault?.kind === 'account');
   const receptive = halted || verdict.state === 'idle' || verdict.state === 'errored';
   const typed = queued.length < mail.length;
   const waiting = receptive && (nudged || (!halted && queued.length > 0));
-  if (waiting) alertIfBarred(plan, sight, queued[0]?.createdAt ?? plan.now);
+  if (waiting) alertIfBarred(plan, evidence, queued[0]?.createdAt ?? plan.now);
   if (typed) plan.reached(plan.now + CONFIRM_AGAIN_MS);
   if ((typed || waiting) && plan.mayType('type its mail'))
     plan.add({ kind: 'deliver', only: halted ? 'nudges' : 'all' });
@@ -33,9 +33,9 @@ export function planMail(plan: Planner, sight: Sight): void {
 }
 
 /** A worker whose task has been taken away should not spend another hour on it. True if it is interrupted now. */
-function interruptForNotice(plan: Planner, sight: Sight): boolean {
+function interruptForNotice(plan: Planner, evidence: LiveEvidence): boolean {
   const notice = plan.situation.mail.find(({ type, status }) => type === 'notice' && status === 'queued');
-  const atWork = ['working', 'retrying', 'stalled'].includes(plan.verdict.state) && !sight.composerless;
+  const atWork = ['working', 'retrying', 'stalled'].includes(plan.verdict.state) && !evidence.composerless;
   if (!notice || !atWork || !plan.agent.slot) return false;
   const ladder = plan.ladder('interrupt', notice.id);
   if (ladder.step >= MAX_INTERRUPTS || (ladder.step > 0 && !plan.reached(ladder.at + INTERRUPT_AGAIN_MS))) return false;
@@ -47,7 +47,7 @@ function interruptForNotice(plan: Planner, sight: Sight): boolean {
 }
 
 /** One turn of the wheel before bed would otherwise hold an agent's work back all night, and nothing would say so. */
-function alertIfBarred(plan: Planner, { pane }: Sight, queuedAt: number): void {
+function alertIfBarred(plan: Planner, { pane }: LiveEvidence, queuedAt: number): void {
   if (!isBarred(pane)) return;
   const { tick } = plan.timings;
   if (!plan.wasTold('mail-waiting') && !plan.lasted(Math.max(plan.since, queuedAt), tick)) return;

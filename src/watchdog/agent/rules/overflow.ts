@@ -1,4 +1,4 @@
-import type { Sight } from '../../../agents/observe/evidence.ts';
+import type { LiveEvidence } from '../../../agents/observe/evidence.ts';
 import { plural } from '../../../system/text.ts';
 import type { Planner } from '../planner.ts';
 import { raiseIncident } from './escalate.ts';
@@ -7,7 +7,7 @@ import { raiseIncident } from './escalate.ts';
 const MAX_RENEWALS = 2;
 
 /** A member whose conversation has grown too long gets a new one. False if the error is left to the other rules. */
-export function renewConversation(plan: Planner, { pane }: Sight): boolean {
+export function renewConversation(plan: Planner, { pane }: LiveEvidence): boolean {
   const { agent, history, situation, timings, now } = plan;
   const { duty, handedIn, policy } = situation;
   if (policy.unanswered === null || !policy.wakeUps || !agent.spec.restartable) return false;

@@ -1,9 +1,9 @@
-import type { Sight } from '../../../agents/observe/evidence.ts';
+import type { LiveEvidence } from '../../../agents/observe/evidence.ts';
 import type { Agent } from '../../../store/schema.ts';
 import type { Planner } from '../planner.ts';
 
 /** What a living agent's own records add to its row. */
-export function noteRecords(plan: Planner, { records }: Sight): Partial<Agent> {
+export function noteRecords(plan: Planner, { records }: LiveEvidence): Partial<Agent> {
   const { agent } = plan;
   const { conversation, version } = records;
   const changes: Partial<Agent> = {};

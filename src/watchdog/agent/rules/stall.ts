@@ -1,4 +1,4 @@
-import type { Sight } from '../../../agents/observe/evidence.ts';
+import type { LiveEvidence } from '../../../agents/observe/evidence.ts';
 import { isUnread } from '../../../mail/confirm.ts';
 import { recentUses } from '../../../system/budget.ts';
 import { formatDuration } from '../../../system/duration.ts';
@@ -12,7 +12,7 @@ const SAMPLES_PER_STALL = 4;
 const GIVEN_UP = -1;
 
 /** `stalled` is a turn that gets nowhere, a program that does not read its terminal, or a dead verdict of a probe. */
-export function detectStall(plan: Planner, sight: Sight, progress: Progress): void {
+export function detectStall(plan: Planner, evidence: LiveEvidence, progress: Progress): void {
   const { agent, history, timings, verdict, now } = plan;
   if (verdict.state === 'unknown') return;
   const busy = verdict.state === 'working' || verdict.state === 'retrying';
@@ -21,11 +21,11 @@ export function detectStall(plan: Planner, sight: Sight, progress: Progress): vo
     plan.verdict = { ...verdict, state: 'stalled', rule, reason };
     plan.ladder('stall', rule === 'no-progress' ? key : `${agent.generation} ${rule}`);
   };
-  if (sight.probeFailure && (busy || verdict.state === 'idle')) {
-    stalled('liveness-probe', sight.probeFailure);
+  if (evidence.probeFailure && (busy || verdict.state === 'idle')) {
+    stalled('liveness-probe', evidence.probeFailure);
     return;
   }
-  const unread = plan.situation.mail.find((message) => isUnread(message, agent, sight))?.typing;
+  const unread = plan.situation.mail.find((message) => isUnread(message, agent, evidence))?.typing;
   if (unread && !busy && (agent.state === 'stalled' || plan.lasted(unread.at, timings.stall))) {
     stalled('unread-paste', `it has not reacted to a message for ${formatDuration(timings.stall)}`);
     return;
@@ -41,7 +41,7 @@ export function detectStall(plan: Planner, sight: Sight, progress: Progress): vo
 }
 
 /** The leader and a person are told. With --on-stall recover: an interrupt, then a restart, then an incident. */
-export function handleStall(plan: Planner, sight: Sight): void {
+export function handleStall(plan: Planner, evidence: LiveEvidence): void {
   const { agent, history, timings, now } = plan;
   const ladder = history.stall;
   if (!ladder || ladder.step === GIVEN_UP) return;
@@ -53,7 +53,7 @@ export function handleStall(plan: Planner, sight: Sight): void {
   if (ladder.step === 0) {
     if (!recovering || tried.length === 0) {
       plan.journal('stalled', `${plan.verdict.reason}\nSee it: drover peek ${agent.name}`);
-      if (plan.situation.policy.mode === 'recover') askLeader(plan, sight, problem);
+      if (plan.situation.policy.mode === 'recover') askLeader(plan, evidence, problem);
     }
     plan.climb(ladder);
   }
@@ -61,7 +61,7 @@ export function handleStall(plan: Planner, sight: Sight): void {
     return;
 
   const restarted = tried.length > 1 || (tried.length > 0 && !agent.spec.restartable);
-  const interruptible = tried.length === 0 && ['working', 'retrying'].includes(sight.reading.state);
+  const interruptible = tried.length === 0 && ['working', 'retrying'].includes(evidence.reading.state);
   if (restarted || (!interruptible && !agent.spec.restartable)) {
     if (!plan.mayIntervene('raise an incident')) return;
     raiseIncident(plan, problem);

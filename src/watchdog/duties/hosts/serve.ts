@@ -3,10 +3,9 @@ import type { Context } from '../../../agents/context.ts';
 import { answerDialog } from '../../../agents/dialogs/answer.ts';
 import { unpackSpawn } from '../../../agents/hosts/spawn.ts';
 import type { Answer, Ask, Question, Verb } from '../../../agents/hosts/verbs.ts';
-import { removeAgent, restartAgent } from '../../../agents/lifecycle/lifecycle.ts';
+import { removeAgent, restartAgent, restoreAgents } from '../../../agents/lifecycle/lifecycle.ts';
 import { previewSpawn } from '../../../agents/lifecycle/preview.ts';
 import { waitUntilUp } from '../../../agents/lifecycle/ready.ts';
-import { restoreAgents } from '../../../agents/lifecycle/restore.ts';
 import { spawnAgent } from '../../../agents/lifecycle/spawn.ts';
 import { Observer } from '../../../agents/observe/observer.ts';
 import { frameOf, peekAt } from '../../../agents/observe/screen.ts';
@@ -52,7 +51,7 @@ const HANDLERS: { [V in Verb]: (ctx: Context, ask: Ask<V>) => Promise<Answer<V>>
 };
 
 /** Carries out what other hosts ask of this one, each as the command that it stands for would. */
-export class Server {
+export class RequestServer {
   readonly #ctx: Context;
   readonly #inHand = new Set<number>();
   /** Between being taken and being noted as in hand, a request would pass for an orphan. */

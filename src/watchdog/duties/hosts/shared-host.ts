@@ -15,23 +15,23 @@ import { DroverError } from '../../../system/errors.ts';
 import { availableMemoryMb } from '../../../system/memory.ts';
 import { modeOf } from '../../agent/situation.ts';
 import type { World } from '../../world.ts';
-import { Server } from './serve.ts';
+import { RequestServer } from './serve.ts';
 import { type Contact, judgeSilence } from './silence.ts';
 
 /** Reading the offer runs git, so it is done this often, or when the config changes. */
 const OFFER_MS = 60_000;
 
 /** A watchdog's part in a shared store: it keeps this host's lease, serves the others and notices their loss. */
-export class Member {
+export class SharedHost {
   readonly #ctx: Context;
-  readonly #server: Server;
+  readonly #server: RequestServer;
   readonly #listener: Listener;
   #offer: { offer: Offer; config: Config; at: number } | null = null;
   #contact: Contact | null = null;
 
   constructor(ctx: Context) {
     this.#ctx = ctx;
-    this.#server = new Server(ctx);
+    this.#server = new RequestServer(ctx);
     this.#listener = new Listener(databaseUrl(ctx.home) ?? '', (channel, host) => this.#hear(channel, host));
   }
 

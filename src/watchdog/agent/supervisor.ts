@@ -21,7 +21,7 @@ export interface Outcome {
 }
 
 /** Observes, decides and acts for one agent at a time. */
-export class Tender {
+export class Supervisor {
   readonly observer: Observer;
   readonly #ctx: Context;
   readonly #reader: WorldReader;
@@ -41,7 +41,7 @@ export class Tender {
   }
 
   /** `world` may be a moment old: a decision that changes anything is made again in the transaction that stores it. */
-  async tend(agent: Agent, world: World, panes: readonly Pane[] | null, changed: () => void): Promise<Outcome> {
+  async supervise(agent: Agent, world: World, panes: readonly Pane[] | null, changed: () => void): Promise<Outcome> {
     const ctx = this.#ctx;
     const evidence = await this.observer.look(agent, panes);
     let decision: Decision | null = this.#decide(world, agent, evidence);
@@ -51,8 +51,8 @@ export class Tender {
     this.#progress.set(agent.name, decision.progress);
     if (writes) changed();
 
-    const courier = { ctx, observer: this.observer, agent: { ...agent, ...decision.changes } };
-    for (const action of decision.actions.filter(isPaneAction)) await perform(courier, action);
+    const handle = { ctx, observer: this.observer, agent: { ...agent, ...decision.changes } };
+    for (const action of decision.actions.filter(isPaneAction)) await perform(handle, action);
     if (decision.actions.some(({ kind }) => ['relaunch', 'renew', 'retire'].includes(kind)))
       await settle(ctx, agent.name);
     return { lookAt: decision.lookAt, acted: decision.actions.length > 0 };
