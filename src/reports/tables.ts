@@ -50,7 +50,7 @@ export function herdLine({ needs, agents, teams }: Herd): string {
 }
 
 export function teamTable(
-  { team, status, tasks, agents, ok, summary }: TeamStatus,
+  { team, status, tasks, agents, ok, summary, waiting, stuck }: TeamStatus,
   extra: { needs: readonly Need[]; report: FinalizeReport | null },
   terminal: Terminal,
   now: number,
@@ -85,6 +85,8 @@ export function teamTable(
       now,
     ),
     [progressLine(status === 'running' ? team : `${team} (${status})`, tasks, terminal)],
+    waiting === null ? [] : wrap(`Waiting: ${waiting}`, width),
+    stuck === null || summary?.includes(stuck) ? [] : wrap(`Cannot go on: ${stuck}`, width),
     summary === null
       ? []
       : wrap(`Finalized: ${oneLine(summary)}`, width)

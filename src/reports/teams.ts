@@ -2,16 +2,26 @@ import type { Context } from '../agents/context.ts';
 import { parseJson } from '../providers/shared/json.ts';
 import type { Team } from '../store/schema.ts';
 import { getTeam, listTeams } from '../store/teams.ts';
-import { isFinalized } from '../swarm/finish/finalize.ts';
 import type { FinalizeReport } from '../swarm/finish/report.ts';
-import { readTeam } from '../swarm/tasks/snapshot.ts';
+import { readTeam, type TeamSnapshot } from '../swarm/tasks/snapshot.ts';
+import { decideTeam } from '../swarm/team/decide/decide.ts';
+import { isFinalized, readSituation } from '../swarm/team/decide/situation.ts';
 import { REPORT_FILES, sharedPath } from '../swarm/workspace/layout.ts';
 import { readIfExists } from '../system/files.ts';
 import { teamDir } from '../system/home.ts';
+import { oneLine } from '../system/text.ts';
 import { type AgentStatus, viewAgents } from './status.ts';
 import { type TaskView, viewTask } from './tasks.ts';
 
-export interface TeamStatus {
+/** Why a team is where it is. */
+export interface TeamReasons {
+  /** What it is waiting for; null once it has come to its end. */
+  waiting: string | null;
+  /** Why it cannot go on; null if it can, or is done. */
+  stuck: string | null;
+}
+
+export interface TeamStatus extends TeamReasons {
   team: string;
   status: Team['status'];
   dir: string;
@@ -26,7 +36,8 @@ export interface TeamStatus {
 }
 
 export async function teamStatus(ctx: Context, name: string): Promise<TeamStatus> {
-  const { team, tasks, members } = await readTeam(ctx.db, name);
+  const snapshot = await readTeam(ctx.db, name);
+  const { team, tasks, members } = snapshot;
   const verdict = isFinalized(ctx, team) ? team.verdict : null;
   return {
     team: name,
@@ -37,9 +48,15 @@ export async function teamStatus(ctx: Context, name: string): Promise<TeamStatus
     finalized: verdict !== null,
     ok: verdict?.ok ?? null,
     summary: verdict?.summary ?? null,
+    ...(await teamReasons(ctx, snapshot)),
     tasks: tasks.map(viewTask),
     agents: await viewAgents(ctx, members),
   };
+}
+
+export async function teamReasons(ctx: Context, snapshot: TeamSnapshot): Promise<TeamReasons> {
+  const { outlook, waiting } = decideTeam(await readSituation(ctx, snapshot), Date.now());
+  return { waiting: waiting && oneLine(waiting), stuck: outlook.kind === 'stuck' ? oneLine(outlook.why) : null };
 }
 
 export async function allTeamsStatus(ctx: Context): Promise<TeamStatus[]> {

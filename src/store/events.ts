@@ -141,6 +141,7 @@ const EVENTS = {
   'watchdog-start': { ownWords: true },
   'watchdog-stop': {},
   gap: { ownWords: true },
+  'step-failed': { alert: 'sometimes' },
   'watchdog-error': { alert: true },
   'bad-config': { alert: true },
   'notify-failed': {},

@@ -8,12 +8,6 @@ export async function getHost(db: Db, name: string): Promise<Host> {
   );
 }
 
-/** The hosts whose watchdogs would start no task: held, stopped or only observing. */
-export async function pausedHosts(db: Db): Promise<string[]> {
-  const hosts = await db.selectFrom('hosts').select(['name', 'mode', 'held']).execute();
-  return hosts.filter(({ mode, held }) => held || mode !== 'on').map(({ name }) => name);
-}
-
 export async function updateHost(db: Db, name: string, changes: Partial<Omit<Host, 'name'>>): Promise<void> {
   await db
     .insertInto('hosts')

@@ -6,8 +6,13 @@ import { aboutTeam, type NewEntry, record } from '../store/journal.ts';
 import { PERSON } from '../store/messages.ts';
 import { getTeam, listTeams, updateTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
+import { reopenTeam } from '../swarm/tasks/apply.ts';
+import { changeSettings } from '../swarm/tasks/settings.ts';
 
-/** Sets or lifts the brake on one team, or on this machine. Returns whether what was named is held afterwards. */
+/**
+ * Sets or lifts the brake on one team, or on this machine. Lifting it also renews the budgets of a team's steps.
+ * Returns whether what was named is held afterwards.
+ */
 export async function setHold(ctx: Context, teamName: string | undefined, held: boolean): Promise<boolean> {
   const entry: NewEntry = {
     event: held ? 'hold' : 'release',
@@ -24,6 +29,11 @@ export async function setHold(ctx: Context, teamName: string | undefined, held: 
     for (const team of teams.filter((each) => each.held !== held)) {
       await updateTeam(tx, team.name, { held });
       await record(tx, aboutTeam(team), entry);
+    }
+    for (const { name, status, settings } of held ? [] : teams) {
+      if (Object.keys(settings.failedSteps ?? {}).length === 0) continue;
+      await changeSettings(tx, name, { failedSteps: {} });
+      if (status === 'running') await reopenTeam(ctx, tx, name);
     }
     return held || (teamName !== undefined && host.held);
   });

@@ -16,8 +16,8 @@ import { HEARTBEAT_MS } from './heartbeat.ts';
 import { InstallWatch } from './install-watch.ts';
 import { Jobs } from './jobs.ts';
 import { recordGap, releaseLock } from './lock.ts';
+import { advanceTeam, teamNeedsWatching } from './team/act.ts';
 import { TaskClock } from './team/task-clock.ts';
-import { advanceTeam, teamNeedsWatching } from './team/teams.ts';
 import { type PeriodicDuty, readWorld, type World, WorldReader } from './world.ts';
 
 /** tmux says when a pane dies, but not when it prints, so its pulse is taken this often. Each agent makes that dearer. */

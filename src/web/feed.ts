@@ -5,9 +5,10 @@ import type { Context } from '../agents/context.ts';
 import { type MessageView, readInbox, viewMessage } from '../mail/inbox.ts';
 import { type Herd, readHerd } from '../reports/herd.ts';
 import { type OpenDialog, readDialog, readScreen, type Screen } from '../reports/live.ts';
-import { readFinalization } from '../reports/teams.ts';
+import { readFinalization, type TeamReasons, teamReasons } from '../reports/teams.ts';
 import { buildTimeline, readHistory, type Timeline } from '../reports/timeline.ts';
 import type { FinalizeReport } from '../swarm/finish/report.ts';
+import { readTeam } from '../swarm/tasks/snapshot.ts';
 import { messageOf } from '../system/errors.ts';
 
 /** The server-sent events, by name. Each carries the whole of its subject, and is sent only when that has changed. */
@@ -15,6 +16,8 @@ export interface Events {
   herd: Herd;
   dialogs: OpenDialog[];
   reports: FinalizeReport[];
+  /** By team. */
+  reasons: Record<string, TeamReasons>;
   timeline: Timeline;
   agent: { name: string; screen: Screen | null; messages: MessageView[] };
   /** Why the last reading failed; null once one has worked. */
@@ -44,6 +47,9 @@ export async function feed(
   const update = async (): Promise<void> => {
     const herd = await readHerd(ctx);
     await send('herd', herd);
+    const reasons: Events['reasons'] = {};
+    for (const { team } of herd.teams) reasons[team] = await teamReasons(ctx, await readTeam(ctx.db, team));
+    await send('reasons', reasons);
     const last = await ctx.db
       .selectFrom('journal')
       .select(({ fn }) => fn.max('seq').as('seq'))

@@ -1,13 +1,11 @@
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { getAgent, listAgents } from '../../src/store/agents.ts';
-import { getTeam, updateTeam } from '../../src/store/teams.ts';
-import { dueForFailover } from '../../src/swarm/team/failover.ts';
 import { ENTRY } from '../../src/system/shim.ts';
 import { scriptedProviderConfig } from '../../src/testkit/scripted-agent/declaration.ts';
 import { eventually, openLab } from '../support/lab.ts';
-import { commit, DONE, ending, finish, gate, SYNC, taskBecomes, workers } from '../support/workers.ts';
+import { commit, DONE, ending, gate, SYNC, taskBecomes, workers } from '../support/workers.ts';
 
 const HALF_DONE = `${commit('committed')}; echo x > loose`;
 const REST = `${SYNC}; git add --all; git commit -qm Rest; ${commit('last')} && ${DONE}`;
@@ -99,39 +97,6 @@ test('a task that kills its worker is parked, across a watchdog crash, and the m
   ]);
 });
 
-test('--task-timeout parks a task, and a worker whose worktree is gone costs no task an attempt', async () => {
-  const { script } = workers({ slow: () => ({ kind: 'hang' }) });
-  const lab = await openLab({ script });
-  await lab.ok('hold');
-  await lab.swarm('- [ ] slow', '--no-leader', '--task-timeout', '1s');
-  rmSync(join(lab.home.dir, 'swarm/t/worktrees/agent-1'), { recursive: true });
-  await lab.ok('release');
-  await taskBecomes(lab, '1', {
-    status: 'blocked',
-    attempts: 1,
-    assignee: 't-agent-2',
-    reason: expect.stringContaining('1s'),
-  });
-  expect(await lab.journalled('worktree-broken', 't-agent-1')).toMatchObject({ alert: true });
-  expect((await ending(lab)).status).toBe(1);
-});
-
-test('after --until no task is handed out, the one in hand is finished, and the report is written', async () => {
-  const late = gate();
-  const { script, briefs } = workers({ a: () => late.opened.then(() => finish('a')) });
-  const lab = await openLab({ script });
-  await lab.swarm('- [ ] a\n- [ ] b', '--no-leader', '--agents', '1', '--until', '1h');
-  await lab.reaches('t-agent-1', 'working');
-  // The clock is all that is scripted here.
-  const { settings } = await getTeam(lab.db, 't');
-  expect(settings.until).toBeGreaterThan(Date.now() + 50 * 60_000);
-  await updateTeam(lab.db, 't', { settings: { ...settings, until: Date.now() } });
-  late.open();
-  const { status, report } = await ending(lab);
-  expect([status, briefs]).toEqual([1, ['a']]);
-  expect(report.summary).toMatch(/^1 of 2 tasks done.*--until/);
-});
-
 test('a capped worker hands its task and worktree to the failover provider', async () => {
   const { script } = workers({
     a: ({ turn, text }) => {
@@ -153,32 +118,4 @@ test('a capped worker hands its task and worktree to the failover provider', asy
   expect(handOver.input).toMatch(/Write committed[\s\S]*uncommitted:\n- loose/);
   expect(handOver.history).toEqual([]);
   expect(lab.git('show', 't-agent-1-unfinished-1:loose')).toBe('x');
-});
-
-test.each([
-  ['a reset that is far off', { resetsAt: 1200 }, {}, true],
-  ['a long wait for an unknown reset', { since: 800 }, {}, true],
-  ['a reset that is near', { resetsAt: 1050 }, {}, false],
-  ['a leader', { resetsAt: 1200, slot: 0 }, {}, false],
-  ['a worker that has failed over', { resetsAt: 1200, provider: 'codex' }, {}, false],
-  ['a team on hold', { resetsAt: 1200 }, { held: true }, false],
-  ['a team past --until', { resetsAt: 1200 }, { until: 900 }, false],
-])('failover for %s', (_, agent, { held = false, until = null }, due) => {
-  const worker = {
-    name: 'w',
-    slot: 1,
-    state: 'capped',
-    provider: 'claude',
-    wanted: 'running',
-    pending: null,
-    since: 990,
-  };
-  const team = { status: 'running', held, settings: { failover: 'codex', watchdog: true, until } };
-  const snapshot = {
-    team,
-    tasks: [],
-    members: [{ ...worker, ...agent }],
-    attempts: [{ agent: 'w', phase: 'working' }],
-  };
-  expect(dueForFailover(snapshot, 100, 1000).length > 0).toBe(due);
 });

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import type { Evidence } from '../../src/agents/observe/evidence.ts';
 import { decide } from '../../src/watchdog/agent/decide.ts';
-import { isLoggedOut } from '../../src/watchdog/team/teams.ts';
 import { agentRow, MINUTE, policy, queued, START, sight, timings, watch } from './situations.ts';
 
 const HOUR = 60 * MINUTE;
@@ -178,11 +177,7 @@ test('a logout is tried all night whatever the tick, and after that whenever a p
   expect([2, 3].map((hours) => look(0, hours * HOUR, failed('auth'), { mail }))).toEqual([WAKE, []]);
 });
 
-test('a login banner from before a worker started holds none of its tasks back, and a worker with none tries', () => {
-  const stale = agentRow('old', fault({ kind: 'account', at: START + HOUR }));
-  const launched = (hours: number) => isLoggedOut([stale], agentRow('w', { launchedAt: START + hours * HOUR }));
-  expect([launched(0), launched(2)]).toEqual([true, false]);
-
+test('at a login banner that shows as they start, a worker tries again and a lone agent does not', () => {
   const starting = { state: 'starting' } as const;
   const { look } = watch(agentRow('alone', starting), agentRow('w', { ...starting, team: 't', slot: 1 }));
   const round = (after: number) => [0, 1].map((index) => look(index, after, failed('auth')));

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { FAULTS, Night } from './night.ts';
+import { playTeamNight, TEAM_FAULTS } from './team-night.ts';
 
 const scripts = fc.record({
   agents: fc.array(fc.record({ worker: fc.boolean(), recover: fc.boolean(), trust: fc.boolean() }), {
@@ -36,4 +37,48 @@ function playNights(numRuns: number) {
   // The nights are worth something only if they reach every recovery.
   const recoveries = ['relaunch', 'breaker', 'nudge', 'enter', 'interrupt', 'choose', 'incident', 'take-task'];
   expect([...seen]).toEqual(expect.arrayContaining([...recoveries, 'outage', 'account', 'all_capped', 'recovered']));
+}
+
+const teamScripts = fc.record({
+  workers: fc.integer({ min: 1, max: 4 }),
+  tasks: fc.array(fc.record({ minutes: fc.integer({ min: 1, max: 25 }), after: fc.nat(8) }), {
+    minLength: 1,
+    maxLength: 8,
+  }),
+  until: fc.option(fc.nat(120), { freq: 2 }),
+  failover: fc.boolean(),
+  faults: fc.array(
+    fc.record({
+      minute: fc.nat(60),
+      target: fc.nat(7),
+      kind: fc.constantFrom(...TEAM_FAULTS),
+      size: fc.integer({ min: 1, max: 6 }),
+    }),
+    { maxLength: 8 },
+  ),
+});
+
+const ENDS = "a team's safety rules hold, and it ends done or with a stated reason";
+
+test(`through hundreds of nights ${ENDS}`, { timeout: 0 }, () => playTeamNights(200));
+test(`through thousands of nights ${ENDS}`, { timeout: 0, tags: 'long' }, () => playTeamNights(2000));
+
+function playTeamNights(numRuns: number) {
+  const seen = new Set<string>();
+  fc.assert(
+    fc.property(teamScripts, (script) => playTeamNight(script, seen)),
+    { seed: 20261230, numRuns },
+  );
+  const steps = [
+    'dispatch',
+    'start',
+    'verify-base',
+    'verify',
+    'release',
+    'save',
+    'failover',
+    'stop-members',
+    'finalize',
+  ];
+  expect([...seen]).toEqual(expect.arrayContaining([...steps, 'given-up', 'done', 'stuck']));
 }

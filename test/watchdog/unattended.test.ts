@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
 import type { Dialog } from '../../src/providers/screens/reading.ts';
-import { standingOf, type TeamSnapshot } from '../../src/swarm/team/standing.ts';
+import { decideTeam } from '../../src/swarm/team/decide/decide.ts';
 import type { Situation } from '../../src/watchdog/agent/situation.ts';
-import { agentRow, MINUTE, policy, queued, START, sight, timings, watch } from './situations.ts';
+import { agentRow, MINUTE, policy, queued, START, sight, watch } from './situations.ts';
+import { taskRow, teamSituation } from './team-situations.ts';
 
 // What `decide` does for a team's member that would otherwise be lost for the night. A tick is five minutes.
 
@@ -136,17 +137,11 @@ test('a long task may overflow once an hour, a hand-in waits for its verdict, an
 
 test('a team is not given up on while its only worker is about to be freed', () => {
   const { after, rows } = member();
-  const team = { status: 'running', sealed: true, source: { kind: 'plan' }, settings: { watchdog: true, until: null } };
-  const tasks = [{ id: 'next', status: 'open', after: [] }];
-  const standing = (minutes: number, mail: object[] = []) =>
-    standingOf(
-      { team, tasks, members: rows, attempts: [], mail } as TeamSnapshot,
-      timings.tick,
-      START + minutes * MINUTE,
-    ).kind;
+  const outlook = (minutes: number, mail: object[] = []) =>
+    decideTeam(teamSituation({ tasks: [taskRow('next')], members: rows, mail }), START + minutes * MINUTE).outlook.kind;
   after(0, at('permission'), ASKING);
-  expect(standing(90)).toBe('stuck');
-  expect(standing(90, [{ ...queued('notice'), recipient: 'm', createdAt: START + 90 * MINUTE }])).toBe('running');
+  expect(outlook(90)).toBe('stuck');
+  expect(outlook(90, [{ ...queued('notice'), recipient: 'm', createdAt: START + 90 * MINUTE }])).toBe('running');
   after(90, at('permission'), TAKEN);
-  expect(standing(96)).toBe('running');
+  expect(outlook(96)).toBe('running');
 });

@@ -17,7 +17,7 @@ import { markRemoved, requestLaunch, requestRestart, requestStop } from '../stat
 import { wakeWatchdog } from '../wake.ts';
 import { STARTING_AT_ONCE, waitUntilUp } from './ready.ts';
 import { settle } from './settle.ts';
-import { isLive } from './spawn.ts';
+import { isLive, refuseIfTeamEnded } from './spawn.ts';
 
 /** Ends the agent and all that it started. Its conversation and mail are kept. */
 export async function stopAgent(ctx: Context, name: string): Promise<Agent> {
@@ -53,6 +53,7 @@ export async function restartAgent(ctx: Context, name: string, options: { fresh?
   await buildCommand(ctx, agent, loadEnvironment(ctx.home, name));
   await atomically(ctx.db, async (tx) => {
     await checkFence(tx, ctx.caller);
+    await refuseIfTeamEnded(tx, agent);
     const entry: NewEntry = {
       event: 'restart',
       text: `restarted by ${asker(ctx)}${options.fresh ? ', in a new conversation' : ''}`,
@@ -126,6 +127,7 @@ async function restore(ctx: Context, agent: Agent): Promise<Agent> {
   }
   await atomically(ctx.db, async (tx) => {
     await checkFence(tx, ctx.caller);
+    await refuseIfTeamEnded(tx, agent);
     const entry: NewEntry = { event: 'restore', text: `restored by ${asker(ctx)}` };
     const cutOff = agent.history.midTurn ?? false;
     await requestRestart(tx, agent, { entry, changes: { history: {} }, cutOff });

@@ -75,12 +75,14 @@ async function noteEnd(ctx: Context, seen: Agent, state: 'stopped' | 'exited', r
 }
 
 function diedError(ctx: Context, agent: Agent, ...hints: string[]): DroverError {
+  // It was told to stop, as by its team's shutdown, so its screen explains nothing.
+  if (agent.wanted !== 'running' && agent.reason === null)
+    return new DroverError(
+      'failed',
+      `agent "${agent.name}" did not start: it was stopped.`,
+      `See why: drover log ${agent.name}`,
+    );
   const screen = lastLines((savedScreen(ctx.home, agent.name) ?? '').replace(/\n{2,}/g, '\n'), SHOWN_LINES);
   const shown = screen === '' ? [EMPTY_SCREEN] : ['Its last lines:', ...screen.split('\n').map((line) => `| ${line}`)];
-  return new DroverError(
-    'failed',
-    `agent "${agent.name}" did not start: ${agent.reason ?? 'it was stopped'}.`,
-    ...shown,
-    ...hints,
-  );
+  return new DroverError('failed', `agent "${agent.name}" did not start: ${agent.reason}.`, ...shown, ...hints);
 }

@@ -4,6 +4,7 @@ import type { NewEntry } from '../../store/journal.ts';
 import { addMessage, PERSON } from '../../store/messages.ts';
 import type { Agent, Db } from '../../store/schema.ts';
 import { isElsewhere } from '../../store/sharing.ts';
+import { findTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { DroverError } from '../../system/errors.ts';
 import { checkName } from '../../system/names.ts';
@@ -91,6 +92,7 @@ export async function spawnAgent(ctx: Context, request: SpawnRequest, socket: st
     await checkFence(tx, ctx.caller);
     const current = await findAgent(tx, wanted.name);
     if (current?.generation !== earlier?.generation) return false;
+    await refuseIfTeamEnded(tx, wanted);
     await checkConversationIsFree(tx, wanted);
     saveEnvironment(ctx.home, wanted.name, request.env);
     const entry: NewEntry = { event: 'spawn', text: `${wanted.provider} in ${wanted.spec.cwd}` };
@@ -106,6 +108,17 @@ export async function spawnAgent(ctx: Context, request: SpawnRequest, socket: st
   await wakeWatchdog(ctx);
   if (stored) await settle(ctx, wanted.name, place);
   return stored;
+}
+
+/** For a launch that someone asks for. The watchdog would stop such a member again at once. */
+export async function refuseIfTeamEnded(db: Db, { name, team }: Pick<Agent, 'name' | 'team'>): Promise<void> {
+  const status = team === null ? null : (await findTeam(db, team))?.status;
+  if (status !== 'shutdown' && status !== 'archived') return;
+  throw new DroverError(
+    'refused',
+    `agent "${name}" belongs to team ${team}, which is shut down, so it cannot be started again.`,
+    `Keep the team's work with \`drover swarm merge-worktrees ${team}\`, and create a new team for the rest.`,
+  );
 }
 
 /** Two programs that write one transcript corrupt it. */

@@ -36,8 +36,17 @@ export interface TeamSettings {
   setAside?: string[];
   /** What the newest report found. `diskFull` marks a failure that says nothing about the work. */
   verified?: { commit: string; command: string | null; status: 'pass' | 'fail' | 'not_run'; diskFull: boolean };
+  /** The watchdog's steps that have failed since they last succeeded, by `keyOf`. */
+  failedSteps?: Record<string, FailedStep>;
   /** Where `archive` puts its folder. */
   archive?: string;
+}
+
+export interface FailedStep {
+  /** Its budget: the time of each failure. */
+  at: number[];
+  /** The last error. */
+  why: string;
 }
 
 export interface EpicSource {

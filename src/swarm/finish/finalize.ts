@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { checkFence } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
 import { wakeWatchdog } from '../../agents/wake.ts';
@@ -10,16 +9,18 @@ import type { Db, Team } from '../../store/schema.ts';
 import { getTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { isoTime } from '../../system/clock.ts';
+import { isPassing } from '../../system/disk.ts';
 import { DroverError, messageOf, Outage } from '../../system/errors.ts';
 import { writeWhole } from '../../system/files.ts';
 import { contains } from '../../system/git.ts';
 import { verifyCommit } from '../gates/verify.ts';
 import { tellLeader } from '../tasks/notices.ts';
 import { changeSettings } from '../tasks/settings.ts';
-import { readTeam, type TeamSnapshot, tickOf } from '../tasks/snapshot.ts';
+import { readTeam, type TeamSnapshot } from '../tasks/snapshot.ts';
+import { decideTeam } from '../team/decide/decide.ts';
+import { isFinalized, readSituation } from '../team/decide/situation.ts';
 import { writeFolder } from '../team/folder.ts';
 import { bringTeamHere } from '../team/hosts/team-lease.ts';
-import { standingOf } from '../team/standing.ts';
 import { noteCheckoutChanges } from '../workspace/checkout-watch.ts';
 import { finalizedPath, REPORT_FILES, reportPath } from '../workspace/layout.ts';
 import { proposeResult } from './pull-request.ts';
@@ -32,12 +33,6 @@ interface Conclusion {
   verdict: Omit<NonNullable<Team['verdict']>, 'at'>;
   next: string;
   detail?: Record<string, unknown>;
-}
-
-/** Deleting the `.finalized` file asks for another report. */
-export function isFinalized(ctx: Context, team: Team): boolean {
-  const elsewhere = team.host !== ctx.home.host || team.status === 'archived';
-  return team.verdict !== null && (elsewhere || existsSync(finalizedPath(ctx.home, team.name)));
 }
 
 /** Reports on the team's work as it stands. It merges nothing and stops nobody, and a team at work is not marked finalized. */
@@ -56,17 +51,16 @@ export async function finalizeTeam(ctx: Context, name: string): Promise<Finalize
   return report;
 }
 
-/** The watchdog's finalize: once, and only if the team has still ended when its turn comes. */
+/** The watchdog's finalize: once, and only if that is still the team's next step when its turn comes. */
 export function finalizeIfEnded(ctx: Context, name: string): Promise<void> {
   return operating(ctx.db, 'teams', name, async () => {
     const snapshot = await readTeam(ctx.db, name);
-    const { team } = snapshot;
-    if (team.status === 'archived' || isFinalized(ctx, team)) return;
-    if (standingOf(snapshot, tickOf(ctx, team), Date.now()).kind === 'running') return;
+    const { steps } = decideTeam(await readSituation(ctx, snapshot), Date.now());
+    if (!steps.some(({ kind }) => kind === 'finalize')) return;
     try {
       await writeReport(ctx, snapshot);
     } catch (error) {
-      if (error instanceof Outage) throw error;
+      if (isPassing(error)) throw error;
       const why = await redact(ctx.db, { team: name }, messageOf(error));
       // Whoever waits for the team must hear of this, and trying again every moment would not help.
       await conclude(ctx, snapshot, {
@@ -89,7 +83,8 @@ export async function writeReport(
   const { team } = snapshot;
   if (team.host !== ctx.home.host) throw new Outage(`host ${team.host} has taken team ${team.name} over.`);
   const startedAt = Date.now();
-  const standing = standingOf(snapshot, tickOf(ctx, team), startedAt);
+  // This is the report, so earlier failures to write one do not count against the team.
+  const { outlook } = decideTeam({ ...(await readSituation(ctx, snapshot)), finalized: true }, startedAt);
   const survey = await surveyWork(ctx, snapshot);
   const check = await verifyCommit(ctx, team, survey.combined, 'final');
   const { status } = check;
@@ -100,9 +95,10 @@ export async function writeReport(
   await noteCheckoutChanges(ctx, team);
   const journal = await readJournal(ctx.db, { team: team.name, since: team.createdAt });
   const proposes = team.settings.autoPr && !forMerge;
-  const findings: Findings = { snapshot, proposes, standing, survey, check, pullRequest: null, journal, startedAt };
+  const findings: Findings = { snapshot, proposes, outlook, survey, check, pullRequest: null, journal, startedAt };
   const redactor = await redactorFor(ctx.db, { team: team.name });
   let report = redactor.data(buildReport(ctx.home, findings));
+  let postponed = forMerge && team.settings.autoPr;
   if (proposes && report.ok && check.status === 'pass' && survey.commits.length > 0) {
     if (await hasChanged(ctx.db, snapshot)) return null;
     const title = `swarm ${team.name}: ${report.epic_id ? `epic ${report.epic_id}` : report.tasks[0]?.title.slice(0, 100)}`;
@@ -114,6 +110,7 @@ export async function writeReport(
       body: renderPullRequest(report),
     };
     const pullRequest = await proposeResult(ctx, team, proposal);
+    postponed = pullRequest.held === true && team.status === 'running';
     report = redactor.data(buildReport(ctx.home, { ...findings, pullRequest }));
   }
 
@@ -126,7 +123,7 @@ export async function writeReport(
     writeWhole(report.report_md_path, renderReport(report, output));
   };
   // A team that is marked finalized would never get its pull request.
-  const owesPullRequest = forMerge && team.settings.autoPr && !isFinalized(ctx, team);
+  const owesPullRequest = postponed && !isFinalized(ctx, team);
   if (!report.final || team.status === 'archived' || owesPullRequest) {
     write();
     return report;

@@ -1,8 +1,10 @@
 import type { Context } from '../../agents/context.ts';
 import type { Environment } from '../../providers/provider.ts';
+import { getHost } from '../../store/hosts.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
 import { redact } from '../../store/redaction.ts';
 import type { Team } from '../../store/schema.ts';
+import { getTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { findProgram } from '../../system/environment.ts';
 import { messageOf } from '../../system/errors.ts';
@@ -25,6 +27,8 @@ export interface PullRequest {
   url: string | null;
   branch: string;
   problem: string | null;
+  /** The problem is only a hold. */
+  held?: boolean;
 }
 
 export interface Proposal {
@@ -40,6 +44,12 @@ export async function proposeResult(ctx: Context, team: Team, proposal: Proposal
   const branch = resultBranch(team.name);
   const env = teamEnvironment(ctx.home, team.name);
   let url = team.settings.pullRequest?.url ?? null;
+  let held = false;
+  // A hold can come at any moment of a long verify or push, so it is read before each thing that others would see.
+  const stopIfHeld = async (): Promise<void> => {
+    held = (await getTeam(ctx.db, team.name)).held || (await getHost(ctx.db, team.host)).held;
+    if (held) throw new Error('the team is on hold. End that: drover release');
+  };
   try {
     const earlier = team.settings.pullRequest ? await findPullRequest(team, env, branch) : null;
     url = earlier?.url ?? url;
@@ -47,14 +57,17 @@ export async function proposeResult(ctx: Context, team: Team, proposal: Proposal
       throw new Error('it is no longer an open draft, so it was left as it is');
     // In a shared checkout the work is on the base already.
     const base = workspaceOf(team).isolated ? proposal.base : team.baseCommit;
-    await push(team, env, branch, await signWork(team, base, proposal.commit, env));
+    const signed = await signWork(team, base, proposal.commit, env);
+    await stopIfHeld();
+    await push(team, env, branch, signed);
+    if (url === null) await stopIfHeld();
     url ??= await openDraft(ctx, team, env, branch, proposal);
     await remember(ctx, team, url);
     return { url, branch, problem: null };
   } catch (error) {
     // It may quote a remote's address, or what a pre-push hook printed.
     const problem = await redact(ctx.db, { team: team.name }, messageOf(error));
-    return { url, branch, problem: oneLine(problem, 500) };
+    return { url, branch, problem: oneLine(problem, 500), held };
   }
 }
 

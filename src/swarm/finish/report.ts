@@ -7,7 +7,7 @@ import { shellQuote } from '../../system/shell.ts';
 import { plural } from '../../system/text.ts';
 import { isSettled } from '../tasks/graph.ts';
 import type { TeamSnapshot } from '../tasks/snapshot.ts';
-import type { Standing } from '../team/standing.ts';
+import type { Outlook } from '../team/decide/decide.ts';
 import { checkoutWarning } from '../workspace/checkout-watch.ts';
 import type { Check } from '../workspace/commands/project-command.ts';
 import { REPORT_FILES, reportPath, teamRef } from '../workspace/layout.ts';
@@ -54,7 +54,7 @@ export interface Findings {
   snapshot: TeamSnapshot;
   /** Whether a good result is to become a pull request. */
   proposes: boolean;
-  standing: Standing;
+  outlook: Outlook;
   survey: Survey;
   check: Check;
   pullRequest: PullRequest | null;
@@ -69,7 +69,7 @@ export function buildReport(home: Home, findings: Findings): FinalizeReport {
   return {
     team_id: team.name,
     epic_id: team.source.kind === 'epic' ? team.source.epic : null,
-    final: findings.standing.kind !== 'running',
+    final: findings.outlook.kind !== 'running',
     ok: isOk(findings),
     summary: summarize(findings),
     attention: needsAttention(findings),
@@ -101,9 +101,9 @@ export function buildReport(home: Home, findings: Findings): FinalizeReport {
   };
 }
 
-function isOk({ standing, survey, check }: Findings): boolean {
+function isOk({ outlook, survey, check }: Findings): boolean {
   const faults = survey.missing.length + survey.conflicts.length + survey.removed.length;
-  return standing.kind === 'complete' && faults === 0 && check.status !== 'fail';
+  return outlook.kind === 'done' && faults === 0 && check.status !== 'fail';
 }
 
 /** ainb's workers hand nothing in, so there a task's commits are those that name it. */
@@ -114,7 +114,7 @@ function commitFinder({ snapshot: { team }, survey }: Findings): (task: Task) =>
   return (task) => task.commits.map((id) => ({ id, subject: subjects.get(id) ?? '' }));
 }
 
-function summarize({ snapshot: { tasks }, standing, survey, check, pullRequest }: Findings): string {
+function summarize({ snapshot: { tasks }, outlook, survey, check, pullRequest }: Findings): string {
   const count = (status: Task['status']): number => tasks.filter((task) => task.status === status).length;
   const verify = { pass: 'verify passed', fail: 'verify FAILED', not_run: 'nothing was verified' }[check.status];
   const parts = [
@@ -128,8 +128,8 @@ function summarize({ snapshot: { tasks }, standing, survey, check, pullRequest }
   ];
   return [
     `${parts.filter(Boolean).join(', ')}.`,
-    standing.kind === 'stuck' && `It cannot go on: ${standing.why}.`,
-    standing.kind === 'running' && 'It is still at work.',
+    outlook.kind === 'stuck' && `It cannot go on: ${outlook.why}.`,
+    outlook.kind === 'running' && 'It is still at work.',
     pullRequest &&
       (pullRequest.problem ? `${pullRequestFailure(pullRequest)}.` : `Draft pull request: ${pullRequest.url}`),
   ]
@@ -138,7 +138,7 @@ function summarize({ snapshot: { tasks }, standing, survey, check, pullRequest }
 }
 
 function needsAttention(findings: Findings): string[] {
-  const { snapshot, standing, survey, check, pullRequest } = findings;
+  const { snapshot, outlook, survey, check, pullRequest } = findings;
   const { team, tasks, members } = snapshot;
   const ids = (which: (task: Task) => boolean): string =>
     tasks
@@ -157,7 +157,7 @@ function needsAttention(findings: Findings): string[] {
     ['blocked', 'errored', 'stalled', 'exited', 'lost', 'unknown'].includes(state),
   );
   return [
-    standing.kind === 'stuck' && `The team cannot go on: ${standing.why}.`,
+    outlook.kind === 'stuck' && `The team cannot go on: ${outlook.why}.`,
     check.status === 'fail' && failure,
     checkoutWarning(team, findings.journal),
     ...survey.conflicts.map(({ branches, files }) => `${branches.join(' and ')} conflict in: ${files.join(', ')}`),
@@ -184,7 +184,7 @@ function needsAttention(findings: Findings): string[] {
     check.status === 'not_run' && 'No verify command was set, so the work has not been tested.',
     findings.proposes &&
       !pullRequest &&
-      standing.kind !== 'running' &&
+      outlook.kind !== 'running' &&
       'Nothing was pushed: a pull request needs commits, every task done or skipped, a pass and no conflict.',
   ].filter((line) => typeof line === 'string' && line !== '') as string[];
 }
@@ -193,7 +193,7 @@ function pullRequestFailure({ url }: PullRequest): string {
   return url ? `The pull request ${url} was not updated` : 'No pull request was opened';
 }
 
-function nextCommands({ snapshot: { team, tasks }, standing, survey, check, pullRequest }: Findings): string[] {
+function nextCommands({ snapshot: { team, tasks }, outlook, survey, check, pullRequest }: Findings): string[] {
   const blocked = tasks
     .filter(({ status }) => status === 'blocked' && !team.settings.takenOver)
     .map(({ id }) => `${shellQuote(id)} --team ${team.name}`);
@@ -206,14 +206,14 @@ function nextCommands({ snapshot: { team, tasks }, standing, survey, check, pull
   return [
     ...blocked.flatMap((task) => [`drover task diff ${task}`, `drover task retry ${task} --note "…"`]),
     check.status === 'fail' &&
-      standing.kind === 'complete' &&
+      outlook.kind === 'done' &&
       team.status === 'running' &&
       !team.settings.takenOver &&
       `drover task add "Make the verify command pass" --team ${team.name}`,
     pullRequest?.problem && `drover swarm finalize ${team.name}`,
     `${git} diff ${from}${result}`,
     proposed && `gh pr view ${shellQuote(pullRequest.url ?? '')}`,
-    standing.kind === 'running'
+    outlook.kind === 'running'
       ? `drover swarm wait ${team.name}`
       : team.status === 'running' && `drover swarm shutdown ${team.name}`,
     mergeable &&

@@ -1,13 +1,14 @@
 import type { Context } from '../../agents/context.ts';
 import { wakeWatchdog } from '../../agents/wake.ts';
+import { assignsTasks } from '../../store/teams.ts';
 import { waitFor } from '../../system/clock.ts';
 import { formatDuration } from '../../system/duration.ts';
 import { DroverError } from '../../system/errors.ts';
 import { plural } from '../../system/text.ts';
 import { readyTasks } from '../tasks/graph.ts';
-import { readTeam, tickOf } from '../tasks/snapshot.ts';
-import { standingOf } from '../team/standing.ts';
-import { isFinalized } from './finalize.ts';
+import { readTeam } from '../tasks/snapshot.ts';
+import { decideTeam } from '../team/decide/decide.ts';
+import { readSituation } from '../team/decide/situation.ts';
 
 export interface Ending {
   ok: boolean;
@@ -16,21 +17,18 @@ export interface Ending {
 
 /** Waits until the team is finalized or, where nothing will finalize it, until its work has ended. */
 export async function waitForSwarm(ctx: Context, name: string, timeoutMs: number): Promise<Ending> {
+  let reason: string | null = null;
   const ended = async (): Promise<Ending | null> => {
-    const snapshot = await readTeam(ctx.db, name);
-    const { team, tasks, attempts } = snapshot;
-    const standing = standingOf(snapshot, tickOf(ctx, team), Date.now());
+    const situation = await readSituation(ctx, await readTeam(ctx.db, name));
+    const { team, tasks, attempts, finalized } = situation;
+    const { outlook, waiting } = decideTeam(situation, Date.now());
+    reason = waiting;
     // A worker has been brought back, and its next step reopens the team.
-    const resuming =
-      standing.kind === 'running' &&
-      team.sealed &&
-      !team.held &&
-      !team.settings.takenOver &&
-      readyTasks(tasks).length + attempts.length > 0;
-    if (team.verdict && isFinalized(ctx, team) && !resuming) return team.verdict;
-    if (team.status === 'running' && team.settings.watchdog) return null;
-    if (standing.kind === 'stuck') return { ok: false, summary: `it cannot go on: ${standing.why}.` };
-    if (standing.kind === 'running') return null;
+    const hasWork = team.sealed && assignsTasks(team) && readyTasks(tasks).length + attempts.length > 0;
+    const resuming = outlook.kind === 'running' && hasWork && !team.held;
+    if (team.verdict && finalized && !resuming) return team.verdict;
+    if (waiting !== null) return null;
+    if (outlook.kind === 'stuck') return { ok: false, summary: `it cannot go on: ${outlook.why}.` };
     // Tasks that are done are not yet a result that has passed.
     const unverified = `${plural(tasks.length, 'task')} done or skipped, and no report was made. Make one: drover swarm finalize ${name}`;
     return { ok: !team.settings.watchdog, summary: unverified };
@@ -42,7 +40,7 @@ export async function waitForSwarm(ctx: Context, name: string, timeoutMs: number
   if (ending) return ending;
   throw new DroverError(
     'timeout',
-    `team ${name} is still at work after ${formatDuration(timeoutMs)}.`,
+    `team ${name} is still at work after ${formatDuration(timeoutMs)}: ${reason}.`,
     `See how it stands: drover swarm status ${name}`,
   );
 }

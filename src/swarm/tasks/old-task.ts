@@ -1,7 +1,7 @@
 import type { Context } from '../../agents/context.ts';
 import { currentStates } from '../../agents/observe/current.ts';
 import { pendingMessages } from '../../store/messages.ts';
-import type { Agent, Attempt, Db } from '../../store/schema.ts';
+import type { Agent, Attempt, Db, Message } from '../../store/schema.ts';
 import { listAttempts } from '../../store/tasks.ts';
 import { DroverError } from '../../system/errors.ts';
 
@@ -14,11 +14,11 @@ export function lastBegun(history: readonly Attempt[], worker: string): Attempt 
 }
 
 /** Whether the worker lost its last task, and has mail to deal with before its worktree is cleared for the next. */
-export async function mayGoBack(db: Db, worker: Agent, history: readonly Attempt[]): Promise<boolean> {
+export function mayGoBack(worker: Agent, history: readonly Attempt[], mail: readonly Message[]): boolean {
   const last = lastBegun(history, worker.name);
   if (last?.phase !== 'ended' || last.outcome === 'done') return false;
   // A notice says that the task is lost.
-  return (await pendingMessages(db, worker.name)).some(({ type }) => type !== 'notice');
+  return mail.some(({ recipient, type }) => recipient === worker.name && type !== 'notice');
 }
 
 /** Refuses a worker that is in a turn which began before it was told of `attempt`. `noChanges` needs no work to back it. */

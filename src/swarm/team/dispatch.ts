@@ -1,8 +1,8 @@
 import type { Context } from '../../agents/context.ts';
 import { requestLaunch, requestStop } from '../../agents/state.ts';
 import { findAgent, listAgents } from '../../store/agents.ts';
-import { pausedHosts } from '../../store/hosts.ts';
-import { addMessage, WATCHDOG } from '../../store/messages.ts';
+import { getHost } from '../../store/hosts.ts';
+import { addMessage, pendingMessages, WATCHDOG } from '../../store/messages.ts';
 import type { Agent, Attempt, Task, Team } from '../../store/schema.ts';
 import { getTask, listAttempts, listTasks, openAttempts } from '../../store/tasks.ts';
 import { getTeam } from '../../store/teams.ts';
@@ -15,6 +15,7 @@ import { readyTasks } from '../tasks/graph.ts';
 import { lastBegun, mayGoBack } from '../tasks/old-task.ts';
 import { taskBrief } from '../tasks/prompts.ts';
 import { saveLeftovers } from '../tasks/release.ts';
+import { isPastDeadline } from '../tasks/snapshot.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { unfinishedBranch } from '../workspace/isolated/branches.ts';
 import { isWorker } from '../workspace/layout.ts';
@@ -56,14 +57,11 @@ export function claimTasks(
     const team = await getTeam(tx, name);
     if (team.host !== ctx.home.host) return false;
     if (team.status !== 'running' || team.held || !team.sealed || team.settings.takenOver) return false;
-    // A task claimed for a worker there would wait, unstarted, while workers elsewhere sat idle.
-    const paused = team.settings.spread ? (await pausedHosts(tx)).filter((host) => host !== team.host) : [];
-    const history = await listAttempts(tx, name);
-    const workers: Agent[] = [];
-    for (const each of await listAgents(tx, { team: name })) {
-      if (!isFree(each) || !able(each) || paused.includes(each.host)) continue;
-      if (!(await mayGoBack(tx, each, history))) workers.push(each);
-    }
+    if (isPastDeadline(team, Date.now()) || (await getHost(tx, team.host)).held) return false;
+    const [history, mail] = [await listAttempts(tx, name), await pendingMessages(tx)];
+    const workers = (await listAgents(tx, { team: name })).filter(
+      (each) => able(each) && !mayGoBack(each, history, mail),
+    );
     const pairs = pairUp(await listTasks(tx, name), workers, history);
     for (const [task, worker] of pairs.slice(0, limit))
       await apply(ctx, tx, task, { kind: 'claimed', worker: worker.name });

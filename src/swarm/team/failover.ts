@@ -12,39 +12,13 @@ import { getTask, heldAttempt, listTasks } from '../../store/tasks.ts';
 import { getTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { messageOf } from '../../system/errors.ts';
-import { readyTasks } from '../tasks/graph.ts';
 import { handOverNote, type Leftovers, taskBrief } from '../tasks/prompts.ts';
 import { recordSaved } from '../tasks/release.ts';
-import { isPastDeadline, type TeamSnapshot } from '../tasks/snapshot.ts';
 import { withOwnClone } from '../workspace/exchange.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { isWorker } from '../workspace/layout.ts';
 import { workersCommits } from '../workspace/merge.ts';
 import { withProvider } from './members.ts';
-
-/** The capped workers that have work to do, and whose wait is or will be longer than `patience`. Pure. */
-export function dueForFailover(
-  { team, tasks, members, attempts }: TeamSnapshot,
-  patience: number,
-  now: number,
-): Agent[] {
-  const { failover, watchdog } = team.settings;
-  if (failover === null || !watchdog || team.status !== 'running' || team.held || isPastDeadline(team, now)) return [];
-  const hasWork = ({ name }: Agent): boolean => {
-    const attempt = attempts.find(({ agent }) => agent === name);
-    return attempt ? attempt.phase === 'working' : team.sealed && readyTasks(tasks).length > 0;
-  };
-  return members.filter(
-    (agent) =>
-      isWorker(agent) &&
-      agent.state === 'capped' &&
-      agent.provider !== failover &&
-      agent.wanted === 'running' &&
-      agent.pending === null &&
-      (now - agent.since > patience || (agent.resetsAt ?? 0) - now > patience) &&
-      hasWork(agent),
-  );
-}
 
 /**
  * Replaces a capped worker's program with the team's other one. The name, worktree and task stay; the new generation

@@ -7,15 +7,15 @@ const STORE_EVERY_MS = 10_000;
 export class TaskClock {
   readonly #unstored = new Map<number, { at: number; ms: number }>();
 
-  /** How long the attempt has run, after adding the time since the last call to its excused time if it is `excused`. */
-  async elapsed(db: Db, attempt: Attempt, excused: boolean, now: number): Promise<number> {
+  /** The attempt, with the time since the last call added to its excused time if it is `excused`. */
+  async count(db: Db, attempt: Attempt, excused: boolean, now: number): Promise<Attempt> {
     const last = this.#unstored.get(attempt.id);
     const ms = last ? last.ms + Math.max(now - last.at, 0) : 0;
     const storing = ms >= STORE_EVERY_MS || (!excused && ms > 0);
     if (excused) this.#unstored.set(attempt.id, { at: now, ms: storing ? 0 : ms });
     else this.#unstored.delete(attempt.id);
     if (storing) await excuse(db, ms, attempt.id);
-    return now - attempt.startedAt - attempt.excusedMs - ms;
+    return { ...attempt, excusedMs: attempt.excusedMs + ms };
   }
 
   /** Excuses a gap for every attempt of these agents. */

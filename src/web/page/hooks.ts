@@ -4,7 +4,7 @@ import type { Events } from '../feed.ts';
 /** `refused`: a server answers, but no longer takes this page's token. */
 export type Link = 'connecting' | 'live' | 'lost' | 'refused';
 
-const EVENTS: (keyof Events)[] = ['herd', 'dialogs', 'reports', 'timeline', 'agent', 'fault'];
+const EVENTS: (keyof Events)[] = ['herd', 'dialogs', 'reports', 'reasons', 'timeline', 'agent', 'fault'];
 
 /** The newest of each event. A hidden tab keeps listening, so that its title can say who needs a person. */
 export function useFeed(since: string, agent: string | null): Partial<Events> & { link: Link } {

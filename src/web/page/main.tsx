@@ -19,7 +19,7 @@ function App(): VNode {
   const [since, setSince] = useState<(typeof PERIODS)[number]>('12h');
   const open = useOpenAgent();
   const now = useNow();
-  const { link, herd, timeline, dialogs = [], reports = [], agent, fault } = useFeed(since, open);
+  const { link, herd, timeline, dialogs = [], reports = [], reasons = {}, agent, fault } = useFeed(since, open);
   const waiting = herd?.needs.length ?? 0;
   useEffect(() => {
     document.title = waiting > 0 ? `(${waiting}) drover` : 'drover';
@@ -52,7 +52,12 @@ function App(): VNode {
             <Needs needs={herd.needs} dialogs={dialogs} now={now} />
             <Agents herd={herd} timeline={timeline} since={since} onPeriod={setSince} now={now} />
             {herd.teams.map((team) => (
-              <Team key={team.team} team={team} report={reports.find((each) => each.team_id === team.team)} />
+              <Team
+                key={team.team}
+                team={team}
+                reasons={reasons[team.team]}
+                report={reports.find((each) => each.team_id === team.team)}
+              />
             ))}
             <Interventions all={timeline?.interventions ?? []} now={now} />
           </main>

@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { TASK_LOOKS, taskTally } from '../../reports/activity.ts';
 import type { TaskProgress, TeamProgress } from '../../reports/herd.ts';
+import type { TeamReasons } from '../../reports/teams.ts';
 import type { FinalizeReport } from '../../swarm/finish/report.ts';
 import { BOX, layOut } from './graph.ts';
 import { agentLink } from './hooks.ts';
@@ -10,9 +11,11 @@ import { Command, Pill } from './parts.tsx';
 export function Team({
   team: { team, tasks, verdict },
   report,
+  reasons,
 }: {
   team: TeamProgress;
   report: FinalizeReport | undefined;
+  reasons: TeamReasons | undefined;
 }): VNode {
   const [chosenId, choose] = useState<string | null>(null);
   const graph = useMemo(() => layOut(tasks), [tasks]);
@@ -56,6 +59,8 @@ export function Team({
         </div>
       </div>
       <div class="card team">
+        {reasons?.waiting && <p class="verdict">Waiting: {reasons.waiting}</p>}
+        {reasons?.stuck && !verdict && <p class="verdict">Cannot go on: {reasons.stuck}</p>}
         {verdict && <Verdict verdict={verdict} report={report} />}
         <div class="board">
           {graph.places.size > 0 && (

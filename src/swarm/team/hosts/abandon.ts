@@ -33,20 +33,6 @@ export async function abandonAttempt(ctx: Context, tx: Db, attempt: Attempt, hos
   await apply(ctx, tx, { ...attempt, phase: 'releasing' }, { kind: 'abandoned' });
 }
 
-/** The attempts that were taken from these workers while their host was silent, once they have stopped working. */
-export async function abandonedBy(db: Db, team: Team, workers: readonly Agent[]): Promise<[Attempt, Agent][]> {
-  const resting = workers.filter(({ state }) => state !== 'working' && state !== 'unknown');
-  if (!team.settings.spread || resting.length === 0) return [];
-  const abandoned = db
-    .selectFrom('attempts')
-    .selectAll()
-    .where('team', '=', team.name)
-    .where('outcome', '=', 'abandoned');
-  return (await abandoned.execute()).flatMap((attempt) =>
-    resting.filter(({ name }) => name === attempt.agent).map((worker): [Attempt, Agent] => [attempt, worker]),
-  );
-}
-
 /** Puts what the worker made on a branch. Run it when nothing else is preparing the worker's worktree. */
 export async function keepAbandoned(ctx: Context, team: Team, attempt: Attempt, worker: Agent): Promise<void> {
   // A later attempt that has begun has saved it, or gone on with it.

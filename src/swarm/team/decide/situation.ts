@@ -1,0 +1,53 @@
+import { existsSync } from 'node:fs';
+import type { Context } from '../../../agents/context.ts';
+import { listAgents } from '../../../store/agents.ts';
+import type { Agent, Attempt, Host, Team } from '../../../store/schema.ts';
+import { listAttempts } from '../../../store/tasks.ts';
+import { availableMemoryMb } from '../../../system/memory.ts';
+import { type TeamSnapshot, tickOf } from '../../tasks/snapshot.ts';
+import { finalizedPath } from '../../workspace/layout.ts';
+
+/** Everything that `decideTeam` may know. */
+export interface TeamSituation extends TeamSnapshot {
+  /** All the team's attempts, oldest first. */
+  history: readonly Attempt[];
+  hosts: readonly Host[];
+  /** The other agents on the team's host. They share logins and outages with its members. */
+  neighbours: readonly Agent[];
+  finalized: boolean;
+  shortOfMemory: boolean;
+  timings: { tick: number; failover: number };
+}
+
+/** `agents` are those of the team's host, for a caller that has read them already. */
+export async function readSituation(
+  ctx: Context,
+  snapshot: TeamSnapshot,
+  agents?: readonly Agent[],
+): Promise<TeamSituation> {
+  const { team } = snapshot;
+  return {
+    ...snapshot,
+    history: await listAttempts(ctx.db, team.name),
+    hosts: await ctx.db.selectFrom('hosts').selectAll().execute(),
+    neighbours: (agents ?? (await listAgents(ctx.db, { host: team.host }))).filter((each) => each.team !== team.name),
+    finalized: isFinalized(ctx, team),
+    shortOfMemory: team.host === ctx.home.host && availableMemoryMb() < ctx.config.limits.freeMemoryMb,
+    timings: { tick: tickOf(ctx, team), failover: ctx.config.timings.failover },
+  };
+}
+
+/** Deleting the `.finalized` file asks for another report. */
+export function isFinalized(ctx: Context, team: Team): boolean {
+  const elsewhere = team.host !== ctx.home.host || team.status === 'archived';
+  return team.verdict !== null && (elsewhere || existsSync(finalizedPath(ctx.home, team.name)));
+}
+
+/** Why the watchdog of that host starts nothing for the team, or null. */
+export function pauseOn({ team, hosts }: TeamSituation, name: string): string | null {
+  const { held, mode = 'on' } = hosts.find((host) => host.name === name) ?? {};
+  const where = name === team.host ? '' : ` on host ${name}`;
+  if (team.held) return `it is on hold (drover release ${team.name})`;
+  if (held) return `every agent${where} is on hold (drover release)`;
+  return mode === 'on' ? null : `the watchdog${where} is ${mode} (drover watchdog start)`;
+}

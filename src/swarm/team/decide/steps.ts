@@ -1,0 +1,123 @@
+import type { Agent, Attempt } from '../../../store/schema.ts';
+import { assignsTasks } from '../../../store/teams.ts';
+import { formatDuration } from '../../../system/duration.ts';
+import { needsQueue } from '../../gates/accept.ts';
+import { needsBaseline } from '../../gates/baseline.ts';
+import { sourceOf } from '../../sources/index.ts';
+import type { Loss } from '../../tasks/apply.ts';
+import { readyTasks } from '../../tasks/graph.ts';
+import { isPastDeadline } from '../../tasks/snapshot.ts';
+import { isWorker } from '../../workspace/layout.ts';
+import { pairUp } from '../dispatch.ts';
+import { isCheckpointing } from '../shutdown.ts';
+import { obstacleOf } from './obstacles.ts';
+import { pauseOn, type TeamSituation } from './situation.ts';
+
+/** What the watchdog of `host` does for a team. Every step can be cut off anywhere, and repeated. */
+export type Step = { host: string } & (
+  | { kind: 'remove' | 'stop-members' | 'verify-base' | 'follow-source' | 'end-leftovers' | 'finalize' }
+  | { kind: 'dispatch'; workers: string[]; limit: number }
+  | { kind: 'start' | 'accept' | 'verify' | 'save'; attempt: Attempt }
+  | { kind: 'release'; attempt: Attempt; loss: Loss }
+  | { kind: 'save-abandoned'; attempt: Attempt; worker: Agent }
+  | { kind: 'failover'; worker: Agent }
+);
+
+/** Every step that the team calls for but its report, whether or not a hold or a budget lets it be taken. */
+export function wantedSteps(situation: TeamSituation, now: number): Step[] {
+  const { team, members, attempts, history } = situation;
+  const { host } = team;
+  if (team.status === 'creating') return [{ kind: 'remove', host }];
+  const steps = attempts.flatMap((attempt): Step | [] => attemptStep(situation, attempt, now) ?? []);
+  for (const each of new Set(members.map((member) => member.host))) steps.push({ kind: 'end-leftovers', host: each });
+  // These were taken from a worker while its host was silent. They are saved once it has stopped working.
+  for (const attempt of history.filter(({ outcome }) => outcome === 'abandoned')) {
+    const worker = members.find(
+      ({ name, state }) => name === attempt.agent && state !== 'working' && state !== 'unknown',
+    );
+    if (worker) steps.push({ kind: 'save-abandoned', host: worker.host, attempt, worker });
+  }
+  const running = team.status === 'running';
+  if (needsBaseline(team) && (running || attempts.some((each) => isQueued(situation, each))))
+    steps.push({ kind: 'verify-base', host });
+  if (!running) {
+    const leaving = members.some(({ wanted }) => wanted === 'running') && !isCheckpointing(situation, now);
+    return leaving ? [...steps, { kind: 'stop-members', host }] : steps;
+  }
+  if (sourceOf(team).tracker) steps.push({ kind: 'follow-source', host });
+  return isPastDeadline(team, now) ? steps : [...steps, ...failovers(situation, now), ...dispatch(situation, now)];
+}
+
+function attemptStep(situation: TeamSituation, attempt: Attempt, now: number): Step | null {
+  const { team, members } = situation;
+  const worker = members.find(({ name }) => name === attempt.agent);
+  const { host } = worker ?? team;
+  const release = (reason: string, more: Partial<Loss> = {}): Step => {
+    return { kind: 'release', host, attempt, loss: { kind: 'released', reason, ...more } };
+  };
+  if (attempt.phase === 'releasing') return { kind: 'save', host, attempt };
+  if (attempt.phase === 'verifying') {
+    // A hand-in that needs no verify waits for no run, not even the base's: `task done` is waiting for the answer.
+    if (!isQueued(situation, attempt)) return { kind: 'accept', host: team.host, attempt };
+    return needsBaseline(team) ? null : { kind: 'verify', host: team.host, attempt };
+  }
+  if (worker?.wanted !== 'running' || (attempt.phase === 'preparing' && worker.state === 'lost')) {
+    // What it left is saved only once its processes are gone.
+    if (worker?.pending) return null;
+    return release(`${attempt.agent} ${worker?.state === 'exited' ? `exited (${worker.reason})` : 'stopped'}`);
+  }
+  if (attempt.phase === 'preparing') {
+    if (team.status !== 'running') return release('the team was shut down', { refund: true });
+    return isPastDeadline(team, now)
+      ? release('the --until time passed before it began', { refund: true })
+      : { kind: 'start', host, attempt };
+  }
+  if (pauseOn(situation, host)) return null;
+  if (worker.history.restarts?.some((at) => at > attempt.startedAt) && hasSpentAWorker(situation, attempt))
+    return release(`${attempt.agent} crashed on it, as the worker before it did`, { tellWorker: true });
+  const { taskTimeout } = team.settings;
+  if (isExcused(situation, attempt) || now - attempt.startedAt - attempt.excusedMs <= taskTimeout) return null;
+  return release(`it ran past its time limit of ${formatDuration(taskTimeout)}`, { kind: 'blocked', tellWorker: true });
+}
+
+/** Whether the attempt is a hand-in that must wait its turn to be verified. */
+export function isQueued({ team, tasks }: TeamSituation, { phase, task }: Attempt): boolean {
+  return phase === 'verifying' && tasks.some((each) => each.id === task && needsQueue(team, each));
+}
+
+/** Whether the attempt's time limit stands still just now. */
+export function isExcused(situation: TeamSituation, { agent, phase }: Attempt): boolean {
+  const worker = situation.members.find(({ name }) => name === agent);
+  if (!worker || phase !== 'working' || pauseOn(situation, worker.host)) return true;
+  return worker.history.fault !== undefined || worker.history.awaitingRoom === true;
+}
+
+/** Such a task is taken away at each further crash, or it would use up the restarts of one worker after another. */
+function hasSpentAWorker({ members, history }: TeamSituation, { task }: Attempt): boolean {
+  const spent = members.filter(({ wanted, state }) => wanted === 'stopped' && state === 'exited');
+  return spent.some(({ name }) => history.findLast(({ agent }) => agent === name)?.task === task);
+}
+
+/** For the capped workers that have work to do, and whose wait is or will be longer than `timings.failover`. */
+function failovers({ team, tasks, members, attempts, timings }: TeamSituation, now: number): Step[] {
+  const { failover, watchdog } = team.settings;
+  const isDue = (agent: Agent): boolean => {
+    if (!isWorker(agent) || agent.state !== 'capped' || agent.provider === failover) return false;
+    if (agent.wanted !== 'running' || agent.pending) return false;
+    const attempt = attempts.find((each) => each.agent === agent.name);
+    const hasWork = attempt ? attempt.phase === 'working' : team.sealed && readyTasks(tasks).length > 0;
+    return hasWork && Math.max(now - agent.since, (agent.resetsAt ?? 0) - now) > timings.failover;
+  };
+  if (failover === null || !watchdog) return [];
+  return members.filter(isDue).map((worker) => ({ kind: 'failover', host: worker.host, worker }));
+}
+
+function dispatch(situation: TeamSituation, now: number): Step[] {
+  const { team, tasks, members, attempts, shortOfMemory } = situation;
+  // Short of memory, a team goes on one task at a time.
+  const limit = shortOfMemory ? 1 - attempts.length : members.length;
+  if (!team.sealed || !assignsTasks(team) || limit <= 0) return [];
+  const free = members.filter((member) => obstacleOf(situation, member, now) === null);
+  if (pairUp(tasks, free, attempts).length === 0) return [];
+  return [{ kind: 'dispatch', host: team.host, workers: free.map(({ name }) => name), limit }];
+}

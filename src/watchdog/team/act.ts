@@ -1,0 +1,117 @@
+import type { Context } from '../../agents/context.ts';
+import { isOperatedOn } from '../../store/operator.ts';
+import type { Attempt, Team } from '../../store/schema.ts';
+import { finalizeIfEnded } from '../../swarm/finish/finalize.ts';
+import { verifyAttempt } from '../../swarm/gates/accept.ts';
+import { verifyBase } from '../../swarm/gates/baseline.ts';
+import { isUnreported, sourceOf } from '../../swarm/sources/index.ts';
+import { apply } from '../../swarm/tasks/apply.ts';
+import { finishRelease } from '../../swarm/tasks/release.ts';
+import { readTeam } from '../../swarm/tasks/snapshot.ts';
+import { removeAbandoned } from '../../swarm/team/create.ts';
+import { decideTeam } from '../../swarm/team/decide/decide.ts';
+import { isFinalized, pauseOn, readSituation, type TeamSituation } from '../../swarm/team/decide/situation.ts';
+import { isExcused, type Step } from '../../swarm/team/decide/steps.ts';
+import { claimTasks, startAttempt } from '../../swarm/team/dispatch.ts';
+import { failOver } from '../../swarm/team/failover.ts';
+import { keepAbandoned } from '../../swarm/team/hosts/abandon.ts';
+import { stopMembers } from '../../swarm/team/shutdown.ts';
+import { endFinishedTasks, endTaskProcesses } from '../../swarm/workspace/task-processes.ts';
+import { needsWatching } from '../agent/schedule.ts';
+import type { Jobs } from '../jobs.ts';
+import type { World } from '../world.ts';
+import { withinBudget } from './step-budget.ts';
+import type { TaskClock } from './task-clock.ts';
+
+export interface Drive {
+  ctx: Context;
+  jobs: Jobs;
+  clock: TaskClock;
+  world: World;
+}
+
+/** The least rest between two readings of a tracker that has news to hear: short, or longer while it is failing. */
+const TRACKER_REST_MS = { usual: 250, failing: 5000 };
+const trackerReadAt = new Map<string, number>();
+
+/** Whether the watchdog must stay for this team, even with none of its members running. */
+export function teamNeedsWatching(ctx: Context, world: World, team: Team): boolean {
+  if (team.host !== ctx.home.host)
+    return team.status !== 'creating' && world.agents.some((agent) => agent.team === team.name);
+  if (team.status === 'creating' || [...world.attempts.values()].some((attempt) => attempt.team === team.name))
+    return true;
+  if (team.status === 'running' && team.settings.watchdog && !isFinalized(ctx, team)) return true;
+  return world.agents.some((agent) => agent.team === team.name && needsWatching(agent));
+}
+
+/** Asks `decideTeam` for the team's next steps, and starts each of this host's as a job of its own. */
+export async function advanceTeam({ ctx, jobs, clock, world }: Drive, name: string): Promise<void> {
+  const situation = await readSituation(ctx, await readTeam(ctx.db, name), world.agents);
+  const attempts: Attempt[] = [];
+  for (const attempt of situation.attempts) {
+    const own = world.attempts.has(attempt.agent);
+    attempts.push(own ? await clock.count(ctx.db, attempt, isExcused(situation, attempt), Date.now()) : attempt);
+  }
+  for (const step of decideTeam({ ...situation, attempts }, Date.now()).steps) {
+    if (step.host !== ctx.home.host || mustWait(ctx, situation, step)) continue;
+    const job = `team ${name} ${jobOf(step)}`;
+    jobs.start(job, () => withinBudget(ctx, situation.team, step, () => act(ctx, situation, step)));
+  }
+}
+
+/** Steps that share a job never run at once. */
+function jobOf(step: Step): string {
+  if (step.kind === 'verify' || step.kind === 'verify-base') return 'verify';
+  if (step.kind === 'failover') return `failover ${step.worker.name}`;
+  return 'attempt' in step && step.kind !== 'accept' ? `workspace of ${step.attempt.agent}` : step.kind;
+}
+
+/** For a command that is busy with the team, or for a tracker's next reading. */
+function mustWait({ config }: Context, { team, tasks }: TeamSituation, { kind }: Step): boolean {
+  if (kind !== 'follow-source') return (kind === 'remove' || kind === 'finalize') && isOperatedOn(team);
+  const rest = TRACKER_REST_MS[sourceOf(team).tracker?.trouble ? 'failing' : 'usual'];
+  const gap = Math.min(tasks.some(isUnreported) ? rest : Number.POSITIVE_INFINITY, config.timings.beadsPoll);
+  return performance.now() - (trackerReadAt.get(team.name) ?? Number.NEGATIVE_INFINITY) < gap;
+}
+
+/** Takes one step. False says that it changed nothing. */
+async function act(ctx: Context, situation: TeamSituation, step: Step): Promise<unknown> {
+  const { team } = situation;
+  switch (step.kind) {
+    case 'dispatch':
+      return claimTasks(ctx, team.name, step.limit, ({ name }) => step.workers.includes(name));
+    case 'start':
+      return startAttempt(ctx, team, step.attempt);
+    case 'failover':
+      return failOver(ctx, team, step.worker);
+    case 'accept':
+    case 'verify': {
+      const changed = await verifyAttempt(ctx, step.attempt);
+      // Nothing else would tell the source of a team that has been shut down.
+      if (changed && team.status === 'shutdown') await sourceOf(team).follow(ctx);
+      return changed;
+    }
+    case 'release':
+      return apply(ctx, ctx.db, step.attempt, step.loss);
+    case 'save':
+      if (!pauseOn(situation, step.host) && step.attempt.startCommit !== null)
+        await endTaskProcesses(ctx, step.attempt);
+      return finishRelease(ctx, team, step.attempt);
+    case 'save-abandoned':
+      return keepAbandoned(ctx, team, step.attempt, step.worker);
+    case 'verify-base':
+      return verifyBase(ctx, team);
+    case 'follow-source':
+      return sourceOf(team)
+        .follow(ctx)
+        .finally(() => trackerReadAt.set(team.name, performance.now()));
+    case 'end-leftovers':
+      return endFinishedTasks(ctx, team).then(() => false);
+    case 'stop-members':
+      return stopMembers(ctx, team.name);
+    case 'remove':
+      return removeAbandoned(ctx, team);
+    case 'finalize':
+      return finalizeIfEnded(ctx, team.name);
+  }
+}
