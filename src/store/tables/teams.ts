@@ -40,6 +40,10 @@ export interface TeamSettings {
   failedSteps?: Record<string, FailedStep>;
   /** Where `archive` puts its folder. */
   archive?: string;
+  /** Set once a newer team has taken its name. On the `unmoved` hosts its branches and refs still have the old one. */
+  renamed?: { from: string; unmoved: string[] };
+  /** 2 for the second team of its name, and so on. It keeps the teams apart on the git remote. */
+  round?: number;
 }
 
 export interface FailedStep {

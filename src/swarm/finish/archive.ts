@@ -9,7 +9,6 @@ import type { Team } from '../../store/schema.ts';
 import { openAttempts } from '../../store/tasks.ts';
 import { getTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
-import { isoTime } from '../../system/clock.ts';
 import { DroverError } from '../../system/errors.ts';
 import { removeFolder } from '../../system/files.ts';
 import { tryGit } from '../../system/git.ts';
@@ -20,7 +19,7 @@ import { writeFolder } from '../team/folder.ts';
 import { operateOnTeam } from '../team/operate.ts';
 import { shutdownSwarm } from '../team/shutdown.ts';
 import { listCheckouts } from '../workspace/isolated/inventory.ts';
-import { realFolder } from '../workspace/layout.ts';
+import { archiveStamp, realFolder } from '../workspace/layout.ts';
 
 /**
  * Shuts the team down, forgets its members, and moves its folder, worktrees and all, into `.archive` beside it.
@@ -32,8 +31,7 @@ export async function archiveSwarm(ctx: Context, name: string): Promise<string> 
     const team = await getTeam(ctx.db, name);
     const link = teamDir(ctx.home, name);
     const from = realFolder(ctx.home, team);
-    const stamp = isoTime(Date.now()).replace(/\D/g, '').slice(0, 14);
-    const to = team.settings.archive ?? join(dirname(from), '.archive', `${name}-${stamp}`);
+    const to = team.settings.archive ?? freePlace(dirname(from), name, Date.now());
     if (team.status !== 'archived') await retire(ctx, team, to);
     for (const member of await listAgents(ctx.db, { team: name })) await removeAgent(ctx, member.name);
 
@@ -46,6 +44,12 @@ export async function archiveSwarm(ctx: Context, name: string): Promise<string> 
     removeFolder(agentDir(ctx.home, environmentName(name)));
     return to;
   });
+}
+
+/** An earlier team of the same name may have been archived in the same second. */
+function freePlace(parent: string, name: string, at: number): string {
+  const place = join(parent, '.archive', `${name}-${archiveStamp(at)}`);
+  return existsSync(place) ? freePlace(parent, name, at + 1000) : place;
 }
 
 /** git finds a linked worktree by its path, while a clone can move freely. If the repository is gone there is nothing to mend. */

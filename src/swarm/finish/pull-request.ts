@@ -41,7 +41,7 @@ export interface Proposal {
 
 /** Pushes the commit to the team's result branch and opens its one draft, or updates that draft. Never throws. */
 export async function proposeResult(ctx: Context, team: Team, proposal: Proposal): Promise<PullRequest> {
-  const branch = resultBranch(team.name);
+  const branch = resultBranch(team);
   const env = teamEnvironment(ctx.home, team.name);
   let url = team.settings.pullRequest?.url ?? null;
   let held = false;

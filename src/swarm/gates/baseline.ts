@@ -80,7 +80,7 @@ async function describeBase(ctx: Context, team: Team, status: Check['status'], o
   return [
     `verify fails on the base${ifEach(', so only the final result is verified')}: ${team.settings.verifyCommand}`,
     ...causes,
-    `Unless the tasks make it pass, the night will end in failure. To start over, under another --name: drover swarm archive ${team.name}`,
+    `Unless the tasks make it pass, the night will end in failure. To start over: drover swarm archive ${team.name}`,
   ].join('\n');
 }
 

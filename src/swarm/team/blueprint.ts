@@ -18,8 +18,9 @@ import { workspaceOf } from '../workspace/index.ts';
 import { MAX_WORKERS } from '../workspace/layout.ts';
 import { findFolders, inspectRepository } from '../workspace/repository.ts';
 import { checkSigning } from '../workspace/signing.ts';
-import { checkAutoPr, checkMembers, checkRoom, keyWarnings, warningsFor } from './checks.ts';
+import { checkAutoPr, checkMembers, checkPlaces, checkRoom, keyWarnings, warningsFor } from './checks.ts';
 import { describeMember, type Member } from './members.ts';
+import { checkCanRename, earlierTeams } from './reuse-name.ts';
 
 export interface SwarmRequest {
   source: SourceRequest;
@@ -126,6 +127,9 @@ export async function drawBlueprint(
   if (sourceOf(team).goal) team.sealed = false;
   else if (tasks.every(({ status }) => status === 'done'))
     warnings.push('Every task is done already, so the team will only write its report.');
+  const earlier = await earlierTeams(ctx, team.name);
+  if (earlier.teams.length > 0) settings.round = earlier.teams.length + 1;
+  for (const old of earlier.inTheWay) warnings.push(await checkCanRename(ctx, old, team));
   const slots = Array.from({ length: request.workers + 1 }, (_, slot) => slot).slice(request.leader ? 0 : 1);
   const members = slots.map((slot) => describeMember(ctx.home, team, slot, request.socket));
   const placed = request.hosts
@@ -133,6 +137,8 @@ export async function drawBlueprint(
     : { team, members, warnings: [] };
   const own = placed.members.filter(({ host }) => host === team.host);
   await checkRoom(ctx, team, members);
+  // Otherwise that is checked once the archived team has made way.
+  if (earlier.inTheWay.length === 0) await checkPlaces(ctx, team, own);
   await checkMembers(ctx, team, own, request);
   warnings.push(...(await checkAutoPr(team, request.env)), ...(await checkSigning(team, request.env)));
   warnings.push(...keyWarnings(ctx, team, request.env));

@@ -32,25 +32,33 @@ function taken(what: string): DroverError {
 
 /** Refuses a name that the store has. */
 export async function checkRoom(ctx: Context, team: Team, members: readonly Member[]): Promise<void> {
-  if (await findTeam(ctx.db, team.name)) throw taken(`a team named "${team.name}"`);
+  const namesake = await findTeam(ctx.db, team.name);
+  if (namesake && namesake.status !== 'archived') {
+    const hint = `Choose another name with --name, or free this one: drover swarm archive ${team.name}`;
+    throw new DroverError('refused', `a team named "${team.name}" already exists.`, hint);
+  }
   for (const { name } of members) if (await findAgent(ctx.db, name)) throw taken(`an agent named "${name}"`);
 }
 
-/** Refuses a name that is in use on this machine, and a program that cannot be launched on it. */
+/** Refuses a folder or a branch that is in the way on this machine. */
+export async function checkPlaces(ctx: Context, team: Team, members: readonly Member[]): Promise<void> {
+  if (existsSync(teamDir(ctx.home, team.name))) throw taken(`the folder ${teamDir(ctx.home, team.name)}`);
+  for (const worker of members.filter((member) => isWorker(member) && member.host === ctx.home.host)) {
+    const obstacle = await workspaceOf(team).findObstacle(team, worker);
+    if (obstacle) throw taken(obstacle);
+  }
+}
+
+/** Refuses a tmux session's name that is in use on this machine, and a program that cannot be launched on it. */
 export async function checkMembers(
   ctx: Context,
   team: Team,
   members: readonly Member[],
   request: { env: Environment; socket: string },
 ): Promise<void> {
-  if (existsSync(teamDir(ctx.home, team.name))) throw taken(`the folder ${teamDir(ctx.home, team.name)}`);
   if (team.settings.member.permissions === 'sandbox') await probeSandbox(ctx.home);
   const panes = await listPanes(ctx.tmux(request.socket));
-  for (const member of members) {
-    checkSessionIsFree(ctx, member.name, panes);
-    const obstacle = isWorker(member) && (await workspaceOf(team).findObstacle(team, member));
-    if (obstacle) throw taken(obstacle);
-  }
+  for (const member of members) checkSessionIsFree(ctx, member.name, panes);
   const { failover } = team.settings;
   const standIns = failover === null ? [] : members.slice(-1).map((member) => withProvider(member, failover));
   for (const member of new Map([...standIns, ...members].map((each) => [each.provider, each])).values()) {

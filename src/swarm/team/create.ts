@@ -32,9 +32,11 @@ import { saveTeamEnvironment, teamEnvironment } from '../workspace/environment.t
 import { workspaceOf } from '../workspace/index.ts';
 import { isWorker, memberName, sharedPath } from '../workspace/layout.ts';
 import type { Blueprint } from './blueprint.ts';
+import { checkPlaces } from './checks.ts';
 import { writeFolder } from './folder.ts';
 import { openLogSession } from './log-session.ts';
 import type { Member } from './members.ts';
+import { freeName } from './reuse-name.ts';
 
 /** Makes the team and returns its members once each is ready or blocked. If that fails, nothing of it is left. */
 export async function createSwarm(
@@ -42,16 +44,8 @@ export async function createSwarm(
   blueprint: Blueprint,
   progress?: (step: string) => void,
 ): Promise<Agent[]> {
-  const { team, tasks, members } = blueprint;
-  await atomically(ctx.db, async (tx) => {
-    await checkFence(tx, ctx.caller);
-    if (await findTeam(tx, team.name)) throw new DroverError('refused', `a team named "${team.name}" already exists.`);
-    await tx
-      .insertInto('teams')
-      .values({ ...team, operator: thisProcess() })
-      .execute();
-    await addTasks(tx, team.name, tasks);
-  });
+  const { team, members } = blueprint;
+  await storeNewTeam(ctx, blueprint);
   // Should this process be killed, the watchdog removes the half-made team.
   await wakeWatchdog(ctx);
 
@@ -79,6 +73,22 @@ export async function createSwarm(
   if (team.settings.watchdog) await openLogSession(ctx, team);
   await wakeWatchdog(ctx);
   return agents;
+}
+
+/** Stores the team as being created, once an archived team of that name has made way. */
+export async function storeNewTeam(ctx: Context, { team, tasks, members }: Blueprint): Promise<void> {
+  await checkFence(ctx.db, ctx.caller);
+  await freeName(ctx, team.name);
+  await checkPlaces(ctx, team, members);
+  await atomically(ctx.db, async (tx) => {
+    await checkFence(tx, ctx.caller);
+    if (await findTeam(tx, team.name)) throw new DroverError('refused', `a team named "${team.name}" already exists.`);
+    await tx
+      .insertInto('teams')
+      .values({ ...team, operator: thisProcess() })
+      .execute();
+    await addTasks(tx, team.name, tasks);
+  });
 }
 
 /** Readies and launches members on this machine. */

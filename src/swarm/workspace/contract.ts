@@ -100,6 +100,8 @@ export interface Workspace {
   gather(ctx: Context, team: Team, task: Task): Promise<void>;
   /** Brings what the owner sees of the work up to date, such as the workers' branches; with `since`, only those that moved then. */
   publish(ctx: Context, team: Team, since?: number): Promise<void>;
+  /** Gives the team's present name to the branches that still start with its old one, `from`. */
+  rename(ctx: Context, team: Team, from: string): Promise<void>;
   list(ctx: Context, team: Team): Promise<Inventory>;
   uncommitted(ctx: Context, team: Team): Promise<{ path: string; files: string[] }[]>;
 }

@@ -8,7 +8,7 @@ import { oneLine } from '../../system/text.ts';
 import { tickOf } from '../tasks/snapshot.ts';
 import type { Workspace } from './contract.ts';
 import { isolated } from './isolated/index.ts';
-import { teamRef } from './layout.ts';
+import { shortName, teamRef } from './layout.ts';
 import { transferLfs } from './lfs.ts';
 
 // A spread team's commits travel through its git remote. The store names a commit only once the remote has it, under a
@@ -67,7 +67,7 @@ export async function pushCommits(ctx: Context, team: Team, ...commits: (string 
     ctx,
     team,
     'push',
-    missing.map((commit) => `${commit}:${commitRef(team, commit)}`),
+    missing.map((commit) => `${commit}:${remoteRef(team, `commits/${commit}`)}`),
   );
   for (const commit of missing) await tryGit(team.repo, ['update-ref', commitRef(team, commit), commit]);
 }
@@ -75,12 +75,11 @@ export async function pushCommits(ctx: Context, team: Team, ...commits: (string 
 export async function fetchCommits(ctx: Context, team: Team, ...commits: (string | null)[]): Promise<void> {
   const missing = await notYetShared(team, commits);
   if (missing.length === 0) return;
-  const refs = missing.map((commit) => commitRef(team, commit));
   await transfer(
     ctx,
     team,
     'fetch',
-    refs.map((ref) => `${ref}:${ref}`),
+    missing.map((commit) => `${remoteRef(team, `commits/${commit}`)}:${commitRef(team, commit)}`),
   );
   // A clone has no login to fetch LFS objects with. If this fails, the checkout that needs one says so.
   const remote = (await remoteOf(team.repo)) ?? 'origin';
@@ -91,7 +90,7 @@ export async function fetchCommits(ctx: Context, team: Team, ...commits: (string
 /** False if that fails. Unfinished work is safe in this clone either way, so a remote that is down holds nothing up. */
 async function pushSaved(ctx: Context, team: Team, branches: readonly string[]): Promise<boolean> {
   if (branches.length === 0) return true;
-  const refspecs = branches.map((branch) => `+refs/heads/${branch}:${teamRef(team.name, `saved/${branch}`)}`);
+  const refspecs = branches.map((branch) => `+refs/heads/${branch}:${savedRef(team, shortName(team.name, branch))}`);
   try {
     await transfer(ctx, team, 'push', refspecs);
     return true;
@@ -105,7 +104,7 @@ async function pushSaved(ctx: Context, team: Team, branches: readonly string[]):
 /** Brings in the branches that other hosts saved unfinished work on. One that has diverged here stays as it is. */
 export async function fetchSaved(ctx: Context, team: Team): Promise<void> {
   if (!team.settings.spread) return;
-  const refspec = `${teamRef(team.name, `saved/${team.name}-*`)}:refs/heads/${team.name}-*`;
+  const refspec = `${savedRef(team, '*')}:refs/heads/${team.name}-*`;
   await transfer(ctx, team, 'fetch', [refspec]).catch(() => {});
 }
 
@@ -118,6 +117,17 @@ export async function checkPush(ctx: Context, team: Team): Promise<void> {
 /** A clone has a commit's ref once both it and the remote have that commit. */
 function commitRef(team: Team, commit: string): string {
   return teamRef(team.name, `commits/${commit}`);
+}
+
+/** On the remote, a team's refs keep the name that it was created with. */
+function remoteRef({ name, settings }: Team, ref: string): string {
+  return teamRef(settings.renamed?.from ?? name, ref);
+}
+
+/** Each team of one name has its saved branches in a folder of its own. `rest` follows the team's name in a branch's. */
+function savedRef(team: Team, rest: string): string {
+  const { renamed, round = '' } = team.settings;
+  return remoteRef(team, `saved${round}/${renamed?.from ?? team.name}-${rest}`);
 }
 
 async function notYetShared(team: Team, commits: readonly (string | null)[]): Promise<string[]> {

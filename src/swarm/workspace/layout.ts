@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import type { Agent, Team } from '../../store/schema.ts';
 import { inheritedBy } from '../../store/teams.ts';
+import { isoTime } from '../../system/clock.ts';
 import { type Home, teamDir } from '../../system/home.ts';
 
 export const MAX_WORKERS = 64;
@@ -45,6 +46,11 @@ export function realFolder(home: Home, team: Pick<Team, 'name' | 'settings'>): s
   return inheritedBy(team)?.dir ?? teamDir(home, team.name);
 }
 
+/** `YYYYmmddHHMMSS`, which ends the name of an archived team's folder. */
+export function archiveStamp(at: number): string {
+  return isoTime(at).replace(/\D/g, '').slice(0, 14);
+}
+
 export function inboxPath(home: Home, team: string, member: string): string {
   return join(teamDir(home, team), 'inbox', `${shortName(team, member)}.jsonl`);
 }
@@ -59,8 +65,8 @@ export function logSession(team: string): string {
 }
 
 /** The branch on the remote that `--auto-pr` pushes to. */
-export function resultBranch(team: string): string {
-  return `${team}-result`;
+export function resultBranch({ name, settings }: Team): string {
+  return `${name}-result${settings.round ? `-${settings.round}` : ''}`;
 }
 
 export function sharedPath(home: Home, team: string, file: string): string {

@@ -7,9 +7,10 @@ import { DroverError } from '../../../system/errors.ts';
 import { defaultSocket } from '../../../system/tmux/server.ts';
 import { saveTeamEnvironment } from '../../workspace/environment.ts';
 import { checkPush, fetchCommits } from '../../workspace/exchange.ts';
-import { checkMembers } from '../checks.ts';
+import { checkMembers, checkPlaces } from '../checks.ts';
 import { clearOwnPart, startMembers } from '../create.ts';
 import { describeMember } from '../members.ts';
+import { freeName } from '../reuse-name.ts';
 
 /** The teams that this process has made something for. Nothing else is ever cleared away for another host. */
 const enlisted = new Set<string>();
@@ -23,6 +24,8 @@ export async function enlistWorkers(ctx: Context, name: string, slots: readonly 
   await checkOffered(ctx, team.repo, providers, members.length);
   const env = callerEnvironment();
   await checkMembers(ctx, team, members, { env, socket: defaultSocket() });
+  await freeName(ctx, name);
+  await checkPlaces(ctx, team, members);
   await fetchCommits(ctx, team, team.baseCommit);
   await checkPush(ctx, team);
 

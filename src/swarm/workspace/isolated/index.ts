@@ -14,7 +14,7 @@ import { publishBranch } from './branches.ts';
 import { bringIn } from './bring-in.ts';
 import { makeClone } from './clone.ts';
 import { readState } from './git-state.ts';
-import { listUncommitted, publishAll, takeInventory } from './inventory.ts';
+import { listUncommitted, publishAll, renameBranches, takeInventory } from './inventory.ts';
 import { discardFolder, findUnmerged } from './removal.ts';
 import { reset, save } from './save.ts';
 import { snapshotWork } from './snapshot.ts';
@@ -45,6 +45,7 @@ export const isolated: Workspace = {
   share: async () => {},
   gather: async () => {},
   publish: publishAll,
+  rename: renameBranches,
   list: takeInventory,
   uncommitted: listUncommitted,
 };

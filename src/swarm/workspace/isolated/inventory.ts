@@ -6,7 +6,7 @@ import type { Team } from '../../../store/schema.ts';
 import { inheritedBy } from '../../../store/teams.ts';
 import { messageOf } from '../../../system/errors.ts';
 import { isInside } from '../../../system/files.ts';
-import { git, uncommittedFiles } from '../../../system/git.ts';
+import { git, NO_HOOKS, uncommittedFiles } from '../../../system/git.ts';
 import { oneLine } from '../../../system/text.ts';
 import type { Branch, Checkout, Inventory } from '../contract.ts';
 import { folderOf } from '../layout.ts';
@@ -20,6 +20,25 @@ export interface WorkerFolder extends Checkout {
 
 /** Asks git rather than the members, since a worker that has been removed still has its branch and its files. */
 export async function takeInventory(ctx: Context, team: Team): Promise<Inventory> {
+  return { ...(await listBranches(ctx, team, team.name)), worktrees: await listFolders(ctx, team) };
+}
+
+export async function renameBranches(ctx: Context, team: Team, from: string): Promise<void> {
+  const { workers, saved } = await listBranches(ctx, team, from);
+  for (const { branch } of [...workers, ...saved])
+    await git(team.repo, [...NO_HOOKS, 'branch', '--move', branch, team.name + branch.slice(from.length)]);
+  // A clone in which this fails keeps its work all the same, and `publishBranch` then follows its HEAD.
+  for (const { path, branch, linked } of await listFolders(ctx, team)) {
+    if (linked || branch === null) continue;
+    const args = [...NO_HOOKS, 'branch', '--move', from + branch.slice(team.name.length), branch];
+    await enter(ctx, team, path)
+      .then((place) => git(place, args))
+      .catch(() => {});
+  }
+}
+
+/** The team's branches, as they are named for a team called `name`. */
+async function listBranches(ctx: Context, team: Team, name: string): Promise<Omit<Inventory, 'worktrees'>> {
   const members = await ctx.db
     .selectFrom('agents')
     .select('name')
@@ -27,12 +46,12 @@ export async function takeInventory(ctx: Context, team: Team): Promise<Inventory
     .where('slot', '>', 0)
     .orderBy('slot')
     .execute();
-  const names = inheritedBy(team)?.branches ?? members.map(({ name }) => name);
+  const own = inheritedBy(team)?.branches ?? members.map((member) => member.name);
+  const names = own.map((each) => name + each.slice(team.name.length));
   const tips = await branchTips(team.repo);
   return {
-    workers: names.flatMap((name) => tips.filter(({ branch }) => branch === name)),
+    workers: names.flatMap((each) => tips.filter(({ branch }) => branch === each)),
     saved: tips.filter(({ branch }) => names.includes(/^(.+?)-unfinished-\d+(-|$)/.exec(branch)?.[1] ?? '')),
-    worktrees: await listFolders(ctx, team),
   };
 }
 

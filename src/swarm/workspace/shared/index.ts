@@ -32,6 +32,7 @@ export const shared: Workspace = {
   reset: nothingToDo,
   share: nothingToDo,
   gather: nothingToDo,
+  rename: nothingToDo,
   // Not while the team is at work, when a commit's hook may have stashed the files for a moment.
   publish: async (ctx, team, since) => (since === undefined ? noteErased(ctx, team) : undefined),
   list: async () => ({ workers: [], saved: [], worktrees: [] }),
