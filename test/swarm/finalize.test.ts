@@ -1,7 +1,10 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { removeAgent } from '../../src/agents/lifecycle/lifecycle.ts';
 import { updateAgent } from '../../src/store/agents.ts';
+import { finalizeTeam } from '../../src/swarm/finish/finalize.ts';
+import { waitForSwarm } from '../../src/swarm/finish/wait.ts';
 import { identify } from '../../src/system/processes.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { storeTeam } from '../support/stored-team.ts';
@@ -47,9 +50,9 @@ test('conflicts are named by file, with the base and between unfinished branches
   team.commit(3, { pair: 'three\n' });
   await team.task('b', { status: 'blocked', reason: 'which one?' });
   lab.write(join(team.worktree(3), 'loose'), 'never committed');
-  await lab.ok('rm', 't-agent-3');
+  await removeAgent(team.ctx, 't-agent-3');
 
-  const report = await lab.json('swarm', 'finalize', 't');
+  const report = await finalizeTeam(team.ctx, 't');
   expect(report).toMatchObject({ ok: false, verify_status: 'not_run', verify_exit_code: null });
   expect(report.conflicts).toEqual([
     { branches: ['main', 't-agent-1'], files: ['with space é'] },
@@ -57,7 +60,7 @@ test('conflicts are named by file, with the base and between unfinished branches
   ]);
   expect(report.uncommitted).toEqual([{ path: team.worktree(3), files: ['loose'] }]);
   expect(report.next).toContain('drover task retry b --team t --note "…"');
-  expect((await lab.run('swarm', 'wait', 't')).status).toBe(1);
+  expect((await waitForSwarm(team.ctx, 't', 0)).ok).toBe(false);
 });
 
 test('an abandoned attempt at a task that another worker finished is listed, but is no conflict', async () => {
@@ -65,7 +68,7 @@ test('an abandoned attempt at a task that another worker finished is listed, but
   const team = await storeTeam(lab);
   lab.git('branch', 't-agent-1-unfinished-1', team.commit(1, { a: 'first try\n' }));
   await team.accept('a', 2, { a: 'second try\n' });
-  const report = await lab.json('swarm', 'finalize', 't');
+  const report = await finalizeTeam(team.ctx, 't');
   expect(report).toMatchObject({ ok: true, conflicts: [], unfinished: [{ branch: 't-agent-1-unfinished-1' }] });
 });
 
@@ -74,7 +77,7 @@ test('a task whose commit is not in the result, and a verify that hangs, each fa
   const team = await storeTeam(lab, { verifyCommand: 'sleep 1000' });
   const commit = team.commit(1, { a: 'a\n' });
   await team.task('a', { status: 'done', assignee: 't-agent-1', commit, commits: [commit] });
-  const report = await lab.json('swarm', 'finalize', 't');
+  const report = await finalizeTeam(team.ctx, 't');
   expect(report).toMatchObject({ ok: false, verify_status: 'fail', verify_exit_code: null });
   expect(report.attention).toContain('Task a is marked done, but its commit is not in the result.');
   expect(report.next.join('\n')).not.toContain('merge-worktrees');
@@ -86,7 +89,7 @@ test('a report on a team that is still at work does not finalize it', async () =
   const team = await storeTeam(lab);
   await team.task('a', { status: 'open' });
   await updateAgent(lab.db, { name: 't-agent-1', generation: 1 }, { wanted: 'running', state: 'working' });
-  expect(await lab.json('swarm', 'finalize', 't')).toMatchObject({ ok: false, final: false });
+  expect(await finalizeTeam(team.ctx, 't')).toMatchObject({ ok: false, final: false });
   expect(existsSync(join(team.dir, '.finalized'))).toBe(false);
   expect((await lab.run('swarm', 'wait', 't', '--timeout', '1ms')).status).toBe(4);
 });

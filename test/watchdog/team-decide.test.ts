@@ -46,7 +46,7 @@ const failed = (key, times, at = NOW) => ({
 test.each([
   ['a ready task', READY, /^\[dispatch\] running/],
   ['a claimed task', CLAIMED, /^\[start\] running: drover is starting task a/],
-  ['a task in hand', inHand(), /^\[\] running: work goes on at 1 task/],
+  ['a task in hand', inHand(), /^\[\] running: 1 task in progress/],
   ['every task done', DONE, /^\[finalize\] done: drover is writing its report/],
   ['its report written', { ...DONE, finalized: true }, /^\[\] done: null/],
   ['no watchdog', { ...DONE, settings: { watchdog: false } }, /^\[\] done: null/],
@@ -61,6 +61,7 @@ test.each([
   ['a held host and every task done', { ...DONE, ...host({ held: true }) }, /^\[\] done: every agent is on hold/],
   ['a hold and a hand-in', { ...handedIn(), ...HELD }, /^\[verify\] running/],
   ['a stopped watchdog', { ...READY, ...host({ mode: 'stopped' }) }, /^\[\] running: the watchdog is stopped/],
+  ['a stopped watchdog and a task in hand', { ...inHand(), ...host({ mode: 'stopped' }) }, /running: the watchdog is/],
   ['a watchdog that observes', { ...DONE, ...host({ mode: 'observe-only' }) }, /^\[\] done: .*observe-only/],
   ...[{ held: true }, { mode: 'observe-only' }, { mode: 'stopped' }].map((paused) => [
     `its worker on a host with ${JSON.stringify(paused)}`,
@@ -117,6 +118,11 @@ test.each([
     'a step that has just failed',
     { ...CLAIMED, ...failed('start 1', 1) },
     /^\[\] running: starting task a has failed.*boom/,
+  ],
+  [
+    'a step that failed before the clock was set back',
+    { ...CLAIMED, ...failed('start 1', 1, NOW + HOUR) },
+    /^\[start\]/,
   ],
   ['a step that failed a while ago', { ...CLAIMED, ...failed('start 1', 5, START) }, /^\[start\] running/],
   [

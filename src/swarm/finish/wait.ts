@@ -8,7 +8,7 @@ import { plural } from '../../system/text.ts';
 import { readyTasks } from '../tasks/graph.ts';
 import { readTeam } from '../tasks/snapshot.ts';
 import { decideTeam } from '../team/decide/decide.ts';
-import { readSituation } from '../team/decide/situation.ts';
+import { isHeld, readSituation } from '../team/decide/situation.ts';
 
 export interface Ending {
   ok: boolean;
@@ -25,7 +25,7 @@ export async function waitForSwarm(ctx: Context, name: string, timeoutMs: number
     reason = waiting;
     // A worker has been brought back, and its next step reopens the team.
     const hasWork = team.sealed && assignsTasks(team) && readyTasks(tasks).length + attempts.length > 0;
-    const resuming = outlook.kind === 'running' && hasWork && !team.held;
+    const resuming = outlook.kind === 'running' && hasWork && !isHeld(situation);
     if (team.verdict && finalized && !resuming) return team.verdict;
     if (waiting !== null) return null;
     if (outlook.kind === 'stuck') return { ok: false, summary: `it cannot go on: ${outlook.why}.` };

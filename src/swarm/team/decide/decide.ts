@@ -1,5 +1,5 @@
 import type { FailedStep } from '../../../store/tables/teams.ts';
-import { isSpent, recentUses } from '../../../system/budget.ts';
+import { isSpent } from '../../../system/budget.ts';
 import { isUnreported, sourceOf } from '../../sources/index.ts';
 import { prospectsOf } from './obstacles.ts';
 import { pauseOn, type TeamSituation } from './situation.ts';
@@ -79,14 +79,16 @@ export function decideTeam(situation: TeamSituation, now: number): TeamDecision 
   const others = obstacles.map(({ why }) => why);
   const why = join(givenUp) || (impasse && [impasse, join(others)].filter(Boolean).join(': '));
   const isDue = (step: Step): boolean => {
-    const failures = recentUses(failuresOf(step)?.at, Number.POSITIVE_INFINITY, now);
-    return now - (failures.at(-1) ?? now) >= Math.min(RETRY_MS[failures.length - 1] ?? 0, timings.tick);
+    const failures = failuresOf(step)?.at ?? [];
+    // A clock that was set back must not put the next try off.
+    return Math.abs(now - (failures.at(-1) ?? now)) >= Math.min(RETRY_MS[failures.length - 1] ?? 0, timings.tick);
   };
+  const pause = pauseOn(situation, team.host);
   const reasons = [...awaited.map((step) => pauseOf(situation, step) ?? describe(step)), ...givenUp, ...others];
   return {
     steps: left.filter((step) => pauseOf(situation, step) === null && isDue(step)),
     outlook: running ? { kind: 'running' } : why ? { kind: 'stuck', why } : { kind: 'done' },
-    waiting: running || awaited.length > 0 ? join(reasons) : null,
+    waiting: running || awaited.length > 0 ? join(pause ? [pause, ...reasons] : reasons) : null,
   };
 }
 

@@ -6,7 +6,7 @@ import { isSettled, readyTasks } from '../../tasks/graph.ts';
 import { mayGoBack } from '../../tasks/old-task.ts';
 import { isPastDeadline } from '../../tasks/snapshot.ts';
 import { isWorker } from '../../workspace/layout.ts';
-import { pauseOn, type TeamSituation } from './situation.ts';
+import { isHeld, pauseOn, type TeamSituation } from './situation.ts';
 
 /** Something between a team and its end that none of its own steps can remove. */
 export interface Obstacle {
@@ -29,7 +29,7 @@ const PATIENT_TICKS = 4;
 const ENDLESS_TURN_MS = 3_600_000;
 
 export function prospectsOf(situation: TeamSituation, now: number): Prospects {
-  const { team, tasks, members, attempts, mail, hosts, timings } = situation;
+  const { team, tasks, members, attempts, mail, timings } = situation;
   const waitIf = (passes: boolean, why: string, impasse: string | null = why): Prospects => ({
     obstacles: passes ? [{ why, passes }] : [],
     impasse,
@@ -66,8 +66,7 @@ export function prospectsOf(situation: TeamSituation, now: number): Prospects {
     const busy = holders.some((each) => each.state === 'working' || (each.state === 'idle' && hasMail(each)));
     return waitIf(busy, 'the tasks in hand are being finished', 'its --until time has passed');
   }
-  if (team.held || hosts.some(({ name, held }) => name === team.host && held))
-    return waitIf(true, pauseOn(situation, team.host) ?? '');
+  if (isHeld(situation)) return waitIf(true, pauseOn(situation, team.host) ?? '');
   const isResting = ({ state, background, since }: Agent): boolean =>
     state === 'idle' && !background && now - since >= PATIENT_TICKS * timings.tick;
   if (!assignsTasks(team)) {
@@ -85,7 +84,8 @@ export function prospectsOf(situation: TeamSituation, now: number): Prospects {
   }
   // With recovery on, a task in hand ends in time, if only by its time limit, which stands still in a cap or an outage.
   const obstacles = holders.map((agent) => ({
-    why: agent.state === 'working' ? `work goes on at ${plural(holders.length, 'task')}` : describe(agent),
+    why:
+      agent.state === 'working' ? `${plural(holders.length, 'task')} in progress` : `${describe(agent)} and has a task`,
     passes: team.settings.watchdog ? !isGivenUp(situation, agent) : isAble(agent),
   }));
   const waiting = readyTasks(tasks).some(({ id }) => !attempts.some(({ task }) => task === id));

@@ -12,7 +12,7 @@ export interface TeamSituation extends TeamSnapshot {
   /** All the team's attempts, oldest first. */
   history: readonly Attempt[];
   hosts: readonly Host[];
-  /** The other agents on the team's host. They share logins and outages with its members. */
+  /** The other agents on the team's host that have or had a fault. They share logins and outages with its members. */
   neighbours: readonly Agent[];
   finalized: boolean;
   shortOfMemory: boolean;
@@ -26,11 +26,13 @@ export async function readSituation(
   agents?: readonly Agent[],
 ): Promise<TeamSituation> {
   const { team } = snapshot;
+  const isNeighbour = ({ team: own, history }: Agent): boolean =>
+    own !== team.name && (history.fault !== undefined || history.recoveredAt !== undefined);
   return {
     ...snapshot,
     history: await listAttempts(ctx.db, team.name),
     hosts: await ctx.db.selectFrom('hosts').selectAll().execute(),
-    neighbours: (agents ?? (await listAgents(ctx.db, { host: team.host }))).filter((each) => each.team !== team.name),
+    neighbours: (agents ?? (await listAgents(ctx.db, { host: team.host }))).filter(isNeighbour),
     finalized: isFinalized(ctx, team),
     shortOfMemory: team.host === ctx.home.host && availableMemoryMb() < ctx.config.limits.freeMemoryMb,
     timings: { tick: tickOf(ctx, team), failover: ctx.config.timings.failover },
@@ -41,6 +43,10 @@ export async function readSituation(
 export function isFinalized(ctx: Context, team: Team): boolean {
   const elsewhere = team.host !== ctx.home.host || team.status === 'archived';
   return team.verdict !== null && (elsewhere || existsSync(finalizedPath(ctx.home, team.name)));
+}
+
+export function isHeld({ team, hosts }: TeamSituation): boolean {
+  return team.held || hosts.some(({ name, held }) => name === team.host && held);
 }
 
 /** Why the watchdog of that host starts nothing for the team, or null. */
