@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { handIn } from '../support/hand-in.ts';
 import { type Lab, openLab } from '../support/lab.ts';
 import { asOwner, COMMIT_ALL } from '../support/projects.ts';
 import { addRemote } from '../support/scripted-gh.ts';
@@ -30,7 +31,7 @@ test('all that is proposed and merged is signed, has the verified files, and cou
       `echo ${text} > ${file}; git add -A; git commit -qm ${text} --author 'Ann <a@b>'; git log -1 --format=%G?`,
     );
   expect([write(1, 'a', 'first'), write(2, 'b', 'second')]).toEqual(['N', 'N']);
-  for (const id of ['a', 'b']) await lab.ok('task', 'done', id);
+  for (const id of ['a', 'b']) await handIn(lab, id);
 
   asOwner(lab, 'mv ~/key ~/locked');
   expect(await lab.run('swarm', 'merge-worktrees', 't')).toMatchObject({
@@ -43,7 +44,7 @@ test('all that is proposed and merged is signed, has the verified files, and cou
 
   await lab.ok('task', 'sync', 'c');
   write(3, 'a', 'third');
-  await lab.ok('task', 'done', 'c');
+  await handIn(lab, 'c');
   await team.stop();
   const report = await lab.json('swarm', 'finalize', 't');
   const proposed = github.tip('t-result');
@@ -79,7 +80,7 @@ test('the merge that resolves a conflict by hand brings in only commits that gpg
   const { begin, shell, stop } = await stepTeam(lab, ['a']);
   await begin();
   shell(1, `echo theirs > a; ${COMMIT_ALL}`);
-  await lab.ok('task', 'done', 'a');
+  await handIn(lab, 'a');
   await stop();
   asOwner(lab, `echo mine > a; ${COMMIT_ALL}`);
   expect((await lab.json('swarm', 'finalize', 't')).next.join('\n')).not.toMatch(/git .* merge/);

@@ -6,6 +6,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { defaultSpec } from '../../src/agents/launch/spec.ts';
 import { getTeam, updateTeam } from '../../src/store/teams.ts';
 import { fetchCommits, pushCommits } from '../../src/swarm/workspace/exchange.ts';
+import { handIn } from '../support/hand-in.ts';
 import { type Lab, openLab } from '../support/lab.ts';
 import { addSubmodules, asOwner, COMMIT_ALL } from '../support/projects.ts';
 import { stepTeam } from '../support/stored-team.ts';
@@ -46,7 +47,7 @@ test('nothing that a worker plants in its clone or its commits runs outside the 
     );
   }
 
-  await lab.ok('task', 'done', 'a');
+  await handIn(lab, 'a');
   expect((await lab.run('task', 'sync', 'b')).stderr).toContain('linked');
   expect(await lab.ok('task', 'diff', 'b')).toContain('+++ b/b');
   expect(lab.git('show', `${await park('b')}:b`)).toBe('b');
@@ -72,7 +73,7 @@ test('LFS files are whole in every clone, and those that a worker adds reach the
   });
   shell(1, `grep -x old old.bin; head -c 300000 /dev/urandom > new.bin; ${COMMIT_ALL}`);
   const content = readFileSync(join(worktree(1), 'new.bin'));
-  await lab.ok('task', 'done', 'a');
+  await handIn(lab, 'a');
   await lab.ok('task', 'sync', 'b');
   expect(readFileSync(join(worktree(2), 'new.bin')).equals(content)).toBe(true);
   await stop();
@@ -88,7 +89,7 @@ test("an LFS object that is not what its name says stays out of the owner's stor
   asOwner(lab, `git lfs install; git lfs track '*.bin'; ${COMMIT_ALL}`);
   const { shell } = await confinedTeam(lab, ['a']);
   shell(1, `echo new > new.bin; ${COMMIT_ALL}; for each in .git/lfs/objects/*/*/*; do echo bad > $each; done`);
-  await lab.ok('task', 'done', 'a');
+  await handIn(lab, 'a');
   expect(asOwner(lab, 'find .git/lfs/objects -type f')).toBe('');
   expect(await lab.json('swarm', 'finalize', 't')).toMatchObject({ ok: false, verify_status: 'fail' });
 });
@@ -101,7 +102,7 @@ test('an unlocked git-crypt repository is plain in the clones, and encrypted in 
   );
   const { shell, stop } = await confinedTeam(lab, ['a'], { verifyCommand: 'grep -x one a.key && grep -x two a.key' });
   shell(1, `echo two >> a.key; ${COMMIT_ALL}`);
-  await lab.ok('task', 'done', 'a');
+  await handIn(lab, 'a');
   await stop();
   expect((await lab.json('swarm', 'finalize', 't')).verify_status).toBe('pass');
   await lab.ok('swarm', 'merge-worktrees', 't');
@@ -160,7 +161,7 @@ test("LFS objects travel with a team's commits to another host", async () => {
   const { shell, ctx } = await confinedTeam(lab, ['a'], { spread });
   await pushCommits(ctx, await getTeam(lab.db, 't'), lab.git('rev-parse', 'main'));
   const head = shell(1, `echo new > new.bin; ${COMMIT_ALL}; git rev-parse HEAD`);
-  await lab.ok('task', 'done', 'a');
+  await handIn(lab, 'a');
   await fetchCommits(ctx, { ...(await getTeam(lab.db, 't')), repo: join(lab.dir, 'far') }, head);
   expect(asOwner(lab, 'cat ../far/.git/lfs/objects/*/*/*')).toBe('new');
 });

@@ -63,14 +63,6 @@ test('the second of two tasks that conflict, or that fail only together, goes ba
   expect(checkout()).toEqual(before);
 });
 
-test('with --verify end, the pair that fails together is accepted and the report says fail', async () => {
-  const lab = await openLab(workers());
-  await lab.swarm('- [ ] left\n- [ ] right', '--no-leader', '--verify-cmd', NOT_BOTH, '--verify', 'end');
-  const { status, report } = await ending(lab);
-  expect({ status, ...report }).toMatchObject({ status: 1, ok: false, verify_status: 'fail' });
-  expect(report.tasks.map((task) => task.status)).toEqual(['done', 'done']);
-});
-
 test.each(['worktree', 'shared'])(
   'a model with bad habits finishes or is reported truly, in %s isolation',
   { tags: 'long' },

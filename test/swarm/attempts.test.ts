@@ -14,6 +14,7 @@ import { syncTask } from '../../src/swarm/tasks/sync.ts';
 import { addTask, blockTask, retryTask } from '../../src/swarm/team/planning.ts';
 import { workspaceOf } from '../../src/swarm/workspace/index.ts';
 import * as repository from '../../src/system/git.ts';
+import { handIn } from '../support/hand-in.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { asOwner } from '../support/projects.ts';
 import { stepTeam } from '../support/stored-team.ts';
@@ -71,7 +72,27 @@ test("on a shared branch, a task is credited only with the commits that are know
   as(1, `git rebase -q ${newer}`);
   await expect(finishTask(ctx, { id: 'a' }, {})).rejects.toThrow('none is known to be yours');
   expect((await finishTask(ctx, { id: 'b' }, {})).commits).toEqual([lab.git('rev-parse', 'main')]);
-  expect(await finishTask(ctx, { id: 'c' }, { noChanges: true })).toMatchObject({ status: 'done', commits: [] });
+  expect(await handIn(lab, 'c', { noChanges: true })).toMatchObject({ status: 'done', commits: [] });
+});
+
+test('on a shared branch, commits count for the task that they were made for, whoever hands it in', async () => {
+  const { lab, ctx, begin, task, attempts } = await openTeam(['a'], { isolation: 'shared' });
+  await lab.db.deleteFrom('agents').where('slot', '>', 1).execute();
+  const park = async (id) => {
+    await blockTask(ctx, { id }, 'Why?');
+    await finishRelease(ctx, await getTeam(lab.db, 't'), (await attempts())[0]);
+  };
+  await begin();
+  asOwner(lab, 'export GIT_REFLOG_ACTION=t-agent-1; touch a; git add a; git commit -qm "Write a"');
+  await park('a');
+  await task('b', { status: 'open' });
+  await lab.db.updateTable('messages').set({ status: 'delivered' }).execute();
+  await begin();
+  await expect(handIn(lab, 'b')).rejects.toThrow('you have committed nothing');
+  await park('b');
+  await retryTask(ctx, { id: 'a' }, undefined);
+  await begin();
+  expect(await handIn(lab, 'a')).toMatchObject({ status: 'done', commits: [lab.git('rev-parse', 'main')] });
 });
 
 test("on a shared branch, another worker's commit that lands during a hand-in does not count for it", async () => {

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { getAgent } from '../../src/store/agents.ts';
 import { cloneSettings } from '../../src/swarm/workspace/isolated/clone-config.ts';
+import { handIn } from '../support/hand-in.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { addSubmodules, asOwner, COMMIT_ALL } from '../support/projects.ts';
 import { stepTeam } from '../support/stored-team.ts';
@@ -62,7 +63,7 @@ test.for([
   expect(shell(1, 'ls; git log --format=%s'), kind).toBe(asOwner(lab, 'ls; git log --format=%s'));
   for (const [index, id] of ['a', 'b'].entries()) {
     shell(index + 1, `echo ${id} > in/${id}; ${COMMIT_ALL}`);
-    await lab.ok('task', 'done', id);
+    await handIn(lab, id);
   }
   await stop();
   expect(await lab.json('swarm', 'finalize', 't')).toMatchObject({ ok: true, verify_status: 'pass' });
@@ -111,7 +112,7 @@ test('a team of linked worktrees, as the first release made, syncs, hands in and
   const { begin, shell, park } = await stepTeam(lab, ['a', 'b'], { linked: true });
   await begin();
   const head = shell(1, `touch a; ${COMMIT_ALL}; git rev-parse HEAD`);
-  await lab.ok('task', 'done', 'a');
+  await handIn(lab, 'a');
   await lab.ok('task', 'sync', 'b');
   shell(2, 'test -f a; touch b');
   expect(lab.git('ls-tree', '--name-only', `${await park('b')}`)).toBe('a\nb');
@@ -129,7 +130,7 @@ test("submodules come from the owner's copies, follow a sync, and lose no work o
   const { begin, shell, park, stop, worktree } = await stepTeam(lab, ['a', 'b', 'c'], { verifyCommand });
   await begin();
   shell(1, `git -C lib update-ref refs/remotes/origin/main ${newer}; git -C lib checkout -q ${newer}; ${COMMIT_ALL}`);
-  await lab.ok('task', 'done', 'a');
+  await handIn(lab, 'a');
   await lab.ok('task', 'sync', 'b');
   expect(shell(2, 'cat lib/file lib/deep/file; git status --short')).toBe('two\ndeep');
 

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { committedPrerequisites, findFault, readyTasks } from '../../src/swarm/tasks/graph.ts';
+import { findFault, readyTasks } from '../../src/swarm/tasks/graph.ts';
+import { committedPrerequisites } from '../../src/swarm/workspace/isolated/take-out.ts';
 
 const task = (id, after = [], status = 'open', commit = null) => ({ id, after, status, commit });
 const ids = (tasks) => tasks.map(({ id }) => id);

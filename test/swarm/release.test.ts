@@ -33,18 +33,6 @@ test("a stopped worker's task goes to another with its commits and edits, and th
   );
 });
 
-test('on a shared branch, commits count for the task that they were made for, whoever hands it in', async () => {
-  const { script } = workers({
-    a: ({ turn }) => (turn === 1 ? `${commit('a')}; drover task block --reason Why` : DONE),
-    b: () => `${DONE} || drover task block --reason "Nothing of mine"`,
-  });
-  const lab = await openLab({ script });
-  await lab.swarm('- [ ] a\n- [ ] b', '--no-leader', '--agents', '1', '--isolation', 'shared');
-  await taskBecomes(lab, '2', { status: 'blocked', reason: 'Nothing of mine' });
-  await lab.ok('task', 'retry', '1');
-  await taskBecomes(lab, '1', { status: 'done', commits: [lab.git('rev-parse', 'main')] });
-});
-
 test('a worker that cannot commit and quits leaves its edits in place, and the report names them', async () => {
   const { script } = workers({ a: () => 'echo x > loose' });
   const lab = await openLab({ script, timings: { remind: '1m' } });

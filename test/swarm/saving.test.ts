@@ -4,10 +4,10 @@ import { expect, test } from 'vitest';
 import { defaultSpec } from '../../src/agents/launch/spec.ts';
 import { getTask } from '../../src/store/tasks.ts';
 import { getTeam } from '../../src/store/teams.ts';
-import { finishTask } from '../../src/swarm/gates/done.ts';
 import { finishRelease, releaseAttempt } from '../../src/swarm/tasks/release.ts';
 import { syncTask } from '../../src/swarm/tasks/sync.ts';
 import { retryTask } from '../../src/swarm/team/planning.ts';
+import { handIn } from '../support/hand-in.ts';
 import { openLab } from '../support/lab.ts';
 import { addSubmodules, asOwner, COMMIT_ALL, commitProject } from '../support/projects.ts';
 import { stepTeam } from '../support/stored-team.ts';
@@ -27,7 +27,7 @@ async function openTeam(lab, settings = {}) {
   return {
     ...team,
     work: (slot, script) => team.shell(slot, TOOLS + script),
-    done: (id) => finishTask(ctx, { id }, {}),
+    done: (id) => handIn(lab, id),
     sync: (id) => syncTask(ctx, { id }),
     /** Blocks every task that is in hand, and gives each worker a new one. */
     async handOver() {

@@ -3,7 +3,7 @@ import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { getAgent } from '../../src/store/agents.ts';
-import { finishTask } from '../../src/swarm/gates/done.ts';
+import { handIn } from '../support/hand-in.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { stepTeam } from '../support/stored-team.ts';
 
@@ -63,7 +63,7 @@ test('a worker whose clone cannot be readied on a full disk is not stopped', asy
   const team = await stepTeam(lab, ['one']);
   await team.begin();
   team.commit(1, { one: '1' });
-  await finishTask(team.asWorker, { id: 'one' }, {});
+  await handIn(lab, 'one');
   team.shell(1, 'echo left > over');
   await team.task('two', { status: 'open' });
   await team.claim();

@@ -1,7 +1,7 @@
 import type { Context } from '../../agents/context.ts';
 import { findAgent } from '../../store/agents.ts';
 import { aboutTeam, readJournal, record } from '../../store/journal.ts';
-import type { Attempt, Db, Task, Team } from '../../store/schema.ts';
+import type { Attempt, Task, Team } from '../../store/schema.ts';
 import { getTask } from '../../store/tasks.ts';
 import { getTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
@@ -10,9 +10,9 @@ import { DroverError, messageOf } from '../../system/errors.ts';
 import { apply, type TaskEvent } from '../tasks/apply.ts';
 import { tickOf } from '../tasks/snapshot.ts';
 import { fetchCommits, pushCommits } from '../workspace/exchange.ts';
-import { verifyGate } from './baseline.ts';
 import type { Candidate, Gate, Ruling } from './gate.ts';
-import { mergeGate } from './merge.ts';
+import { mergeGate } from './kinds/merge.ts';
+import { verifyGate } from './kinds/verify.ts';
 
 /** In the order in which they are asked. The first that does not pass decides. */
 const GATES: readonly Gate[] = [mergeGate, verifyGate];
@@ -62,7 +62,7 @@ function ask(ctx: Context, gate: Gate, candidate: Candidate): Promise<Ruling> {
 async function conclude(ctx: Context, { team, attempt }: Candidate, event: TaskEvent): Promise<true> {
   const basis = ({ host, accepted, settings }: Team): string =>
     JSON.stringify([host, accepted, settings.verifyCommand]);
-  await atomically(ctx.db, async (tx: Db) => {
+  await atomically(ctx.db, async (tx) => {
     if (basis(await getTeam(tx, team.name)) === basis(team)) await apply(ctx, tx, attempt, event);
   });
   return true;

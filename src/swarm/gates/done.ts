@@ -14,7 +14,7 @@ import { AGAIN, refusal } from '../workspace/claim.ts';
 import { pushCommits } from '../workspace/exchange.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { needsQueue } from './accept.ts';
-import { mergeGate } from './merge.ts';
+import { mergeGate } from './kinds/merge.ts';
 
 /** How long `task done` waits for the watchdog to accept work that needs no verify. */
 const ACCEPT_WAIT_MS = 10_000;

@@ -16,14 +16,16 @@ export interface Evidence {
   [fact: string]: unknown;
 }
 
+/**
+ * - `pass`: with `commit`, the later gates judge that one, and it is the one that is accepted.
+ * - `reject`: the work is at fault. `why` completes "Task 3 was not accepted: …".
+ * - `pending`: there is no answer yet, and the gate is asked again at the watchdog's next look.
+ * - `error`: drover could not check the work, which is never held against the worker. Throwing says the same.
+ */
 export type Ruling = { evidence?: Evidence } & (
-  | /** With `commit`, the later gates judge that one, and it is the one that is accepted. */
-  { kind: 'pass'; commit?: string }
-  /** The work is at fault. `why` completes "Task 3 was not accepted: …". */
+  | { kind: 'pass'; commit?: string }
   | { kind: 'reject'; why: string }
-  /** There is no answer yet, and the gate is asked again at the watchdog's next look. */
   | { kind: 'pending' }
-  /** drover could not check the work, which is never held against the worker. A gate that throws has said this. */
   | { kind: 'error'; why: string }
 );
 

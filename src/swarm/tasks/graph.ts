@@ -32,6 +32,7 @@ export function findFault<T extends Node>(tasks: readonly T[]): { task: T; why: 
   return { task, why: `there is a dependency cycle: ${cycle.join(' → ')}.` };
 }
 
+/** Whether the tasks that come after this one may start. */
 export function isSettled({ status }: Pick<Task, 'status'>): boolean {
   return status === 'done' || status === 'skipped';
 }
@@ -47,19 +48,6 @@ export function readyTasks<T extends Node & Pick<Task, 'status'>>(tasks: readonl
   return tasks
     .filter((task) => task.status === 'open' && task.after.every((id) => settled.has(id)))
     .sort((a, b) => (waiting.get(b.id) ?? 0) - (waiting.get(a.id) ?? 0));
-}
-
-/** The nearest prerequisites that have a commit, looking through those that changed nothing. */
-export function committedPrerequisites(task: Task, tasks: readonly Task[]): Task[] {
-  const byId = new Map(tasks.map((each) => [each.id, each]));
-  const ids = new Set(task.after);
-  const found: Task[] = [];
-  for (const id of ids) {
-    const prerequisite = byId.get(id);
-    if (prerequisite?.status === 'done' && prerequisite.commit !== null) found.push(prerequisite);
-    else for (const earlier of prerequisite?.after ?? []) ids.add(earlier);
-  }
-  return found;
 }
 
 /** Each task after its prerequisites. Those in or behind a cycle are left out. */

@@ -17,11 +17,14 @@ export function lastBegun(history: readonly Attempt[], worker: string): Attempt 
 export function mayGoBack(worker: Agent, history: readonly Attempt[], mail: readonly Message[]): boolean {
   const last = lastBegun(history, worker.name);
   if (last?.phase !== 'ended' || last.outcome === 'done') return false;
-  // A notice says that the task is lost.
+  // A notice only tells it that the task is lost, so that starts no work.
   return mail.some(({ recipient, type }) => recipient === worker.name && type !== 'notice');
 }
 
-/** Refuses a worker that is in a turn which began before it was told of `attempt`. `noChanges` needs no work to back it. */
+/**
+ * Refuses a worker whose current turn began before it was told of `attempt`, since it may mean its last task. The check
+ * is stricter for `noChanges`, where no commit shows that the worker knows of the new task.
+ */
 export async function checkWasTold(ctx: Context, worker: Agent, attempt: Attempt, noChanges: boolean): Promise<void> {
   if (!(await isUntold(ctx.db, attempt))) return;
   const resting = worker.state === 'idle' || worker.state === 'starting';
@@ -38,6 +41,7 @@ export async function checkWasTold(ctx: Context, worker: Agent, attempt: Attempt
   );
 }
 
+/** Whether the message with the task has yet to be typed into the worker's pane. */
 async function isUntold(db: Db, attempt: Attempt): Promise<boolean> {
   if (!(await pendingMessages(db, attempt.agent)).some((message) => message.attempt === attempt.id)) return false;
   const first = await db

@@ -57,7 +57,7 @@ export async function saveLeftovers(ctx: Context, team: Team, worker: Worker, la
   return saved;
 }
 
-/** Logs where `what` is, if anything was saved. */
+/** Journals the branches that work was saved on, if any. `what` names that work, and begins the sentence. */
 export async function recordSaved(
   { home }: Context,
   db: Db,

@@ -63,7 +63,7 @@ export async function scopedAssignment(ctx: Context, scope: TaskScope, noChanges
   return { team, task, attempt: held, worker };
 }
 
-/** The same for a verb that works in the worker's worktree, with the accepted work at hand there. */
+/** `scopedAssignment` for a command that needs the worker's folder: it must run on that host, and fetches the accepted work. */
 export async function localAssignment(ctx: Context, scope: TaskScope, noChanges = false): Promise<Assignment> {
   const assignment = await scopedAssignment(ctx, scope, noChanges);
   const { task, worker } = assignment;

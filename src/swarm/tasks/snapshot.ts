@@ -27,6 +27,7 @@ export function readTeam(db: Db, name: string): Promise<TeamSnapshot> {
   }));
 }
 
+/** How long a problem of this team must last before drover takes the next step. */
 export function tickOf(ctx: Context, team: Team): number {
   return team.settings.member.tick ?? ctx.config.timings.tick;
 }

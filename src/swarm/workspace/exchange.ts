@@ -5,7 +5,6 @@ import { listAttempts } from '../../store/tasks.ts';
 import { messageOf, Outage } from '../../system/errors.ts';
 import { git, remoteOf, resolveCommit, tryGit } from '../../system/git.ts';
 import { oneLine } from '../../system/text.ts';
-import { tickOf } from '../tasks/snapshot.ts';
 import type { Workspace } from './contract.ts';
 import { isolated } from './isolated/index.ts';
 import { shortName, teamRef } from './layout.ts';
@@ -158,7 +157,7 @@ async function transfer(ctx: Context, team: Team, verb: 'push' | 'fetch', words:
 async function alertIfLasting(ctx: Context, team: Team, said: string): Promise<void> {
   if (!failing.has(team.name)) failing.set(team.name, Date.now());
   const since = failing.get(team.name) ?? null;
-  if (since === null || Date.now() - since < tickOf(ctx, team)) return;
+  if (since === null || Date.now() - since < (team.settings.member.tick ?? ctx.config.timings.tick)) return;
   const text = `team ${team.name} is waiting for its git remote on host ${ctx.home.host}: ${said}`;
   await record(ctx.db, { host: ctx.home.host, team: team.name }, { event: 'remote-failing', text, alert: true });
   failing.set(team.name, null);

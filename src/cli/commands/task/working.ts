@@ -22,7 +22,7 @@ export function defineWorking(group: Command): void {
     .action(async (id: string | undefined, options: TaskOptions & { summary?: string; changes: boolean }) => {
       const done = { summary: options.summary, noChanges: !options.changes };
       const task = await withContext((ctx) => finishTask(ctx, { team: options.team, id }, done));
-      const outcome = task.status === 'done' ? 'is done' : 'is handed in, and comes back only if it fails verify';
+      const outcome = task.status === 'done' ? 'is done' : 'is handed in, and comes back only if it fails a check';
       report(options, viewTask(task), `Task ${task.id} ${outcome}. End your turn now.`);
     });
 

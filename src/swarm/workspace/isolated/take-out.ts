@@ -1,8 +1,8 @@
 import type { Context } from '../../../agents/context.ts';
+import type { Task } from '../../../store/schema.ts';
 import { listTasks } from '../../../store/tasks.ts';
 import { contains, git, tryGit } from '../../../system/git.ts';
 import { listSome } from '../../../system/text.ts';
-import { committedPrerequisites } from '../../tasks/graph.ts';
 import { AGAIN, checkClaim, refusal } from '../claim.ts';
 import type { Assignment, Work } from '../contract.ts';
 import { commitsBetween } from '../merge.ts';
@@ -60,4 +60,17 @@ async function filesWithConflictMarkers(repo: string, accepted: string, head: st
   const files = changed.split('\0').filter(Boolean).slice(0, LISTED_FILES);
   const found = await tryGit(repo, ['--literal-pathspecs', 'grep', '-lEz', marker, head, '--', ...files]);
   return found.stdout.split('\0').flatMap((entry) => entry.slice(head.length + 1) || []);
+}
+
+/** The nearest prerequisites that have a commit, looking through those that changed nothing. */
+export function committedPrerequisites(task: Task, tasks: readonly Task[]): Task[] {
+  const byId = new Map(tasks.map((each) => [each.id, each]));
+  const ids = new Set(task.after);
+  const found: Task[] = [];
+  for (const id of ids) {
+    const prerequisite = byId.get(id);
+    if (prerequisite?.status === 'done' && prerequisite.commit !== null) found.push(prerequisite);
+    else for (const earlier of prerequisite?.after ?? []) ids.add(earlier);
+  }
+  return found;
 }

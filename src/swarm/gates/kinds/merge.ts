@@ -1,7 +1,7 @@
-import { git } from '../../system/git.ts';
-import { teamRef } from '../workspace/layout.ts';
-import { trialMerge } from '../workspace/merge.ts';
-import type { Gate } from './gate.ts';
+import { git } from '../../../system/git.ts';
+import { teamRef } from '../../workspace/layout.ts';
+import { trialMerge } from '../../workspace/merge.ts';
+import type { Gate } from '../gate.ts';
 
 /** The hand-in must merge cleanly with the accepted work. */
 export const mergeGate: Gate = {
