@@ -1,6 +1,7 @@
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { finalizeTeam } from '../../src/swarm/finish/finalize.ts';
 import { findProgram } from '../../src/system/environment.ts';
 import { openLab } from '../support/lab.ts';
 import { addRemote, PR_URL } from '../support/scripted-gh.ts';
@@ -15,26 +16,26 @@ test('one draft is opened even when its answer is lost, and it is updated only w
   team.commit(0, { newer: 'main\n' });
 
   github.dropReply();
-  const lost = await lab.json('swarm', 'finalize', 't');
+  const lost = await finalizeTeam(team.ctx, 't');
   expect(lost.pr_url).toBeNull();
   expect(lost.attention).toEqual(['No pull request was opened: gh pr create failed: connection reset']);
-  const found = await lab.json('swarm', 'finalize', 't');
+  const found = await finalizeTeam(team.ctx, 't');
   expect(found).toMatchObject({ pr_url: PR_URL, result_commit: lost.result_commit, attention: [] });
 
   await team.accept('b', 2, { b: 'b\n' });
-  const updated = await lab.json('swarm', 'finalize', 't');
+  const updated = await finalizeTeam(team.ctx, 't');
   expect(github.tip('t-result')).toBe(updated.result_commit);
   expect(updated.result_commit).not.toBe(found.result_commit);
 
   const theirs = lab.git('commit-tree', '-p', updated.result_commit, '-m', 'Review fix', 'HEAD^{tree}');
   lab.git('push', '--quiet', 'origin', `${theirs}:refs/heads/t-result`);
   await team.accept('c', 3, { c: 'c\n' });
-  expect((await lab.json('swarm', 'finalize', 't')).attention[0]).toContain('commits that drover did not push');
+  expect((await finalizeTeam(team.ctx, 't')).attention[0]).toContain('commits that drover did not push');
   expect(github.tip('t-result')).toBe(theirs);
 
   lab.git('push', '--quiet', '--force', 'origin', `${updated.result_commit}:refs/heads/t-result`);
   github.markReady();
-  expect((await lab.json('swarm', 'finalize', 't')).attention[0]).toContain('no longer an open draft');
+  expect((await finalizeTeam(team.ctx, 't')).attention[0]).toContain('no longer an open draft');
   expect(github.tip('t-result')).toBe(updated.result_commit);
 
   expect(github.creations()).toEqual([expect.stringMatching(/^pr create --draft --head t-result --base main /)]);
@@ -53,7 +54,7 @@ test.for([
   const team = await storeTeam(lab, { autoPr: true, ...settings }, github.env);
   await team.accept('a', 1, { a: 'a\n' });
   if (why.includes('conflicts')) team.commit(0, { a: 'main\n' });
-  expect((await lab.json('swarm', 'finalize', 't')).pr_url).toBeNull();
+  expect((await finalizeTeam(team.ctx, 't')).pr_url).toBeNull();
   expect([github.branches(), github.creations()]).toEqual([['main'], []]);
 });
 
@@ -81,7 +82,7 @@ test('on a shared branch the draft comes from a new branch too, and there is not
   const team = await storeTeam(lab, { autoPr: true, isolation: 'shared', verifyCommand: 'cat a' }, github.env);
   const commit = team.commit(0, { a: 'a\n' });
   await team.task('a', { status: 'done', assignee: 't-agent-1', commit, commits: [commit] });
-  const report = await lab.json('swarm', 'finalize', 't');
+  const report = await finalizeTeam(team.ctx, 't');
   expect(report).toMatchObject({ ok: true, pr_url: PR_URL, total_commits: '1' });
   expect(report.next.join('\n')).not.toContain('merge');
   expect([github.tip('t-result'), github.tip('main')]).toEqual([commit, start]);
