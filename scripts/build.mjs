@@ -14,6 +14,19 @@ const external = (id, importer = '') =>
   /^@photostructure\/sqlite$|\/devtools\.js$/.test(id) ||
   (importer.includes('@secretlint') && id.startsWith('./index-'));
 
+/**
+ * What nearly every command loads, each with its imports. Left to itself the bundler cuts these into thirty small
+ * files, and each file costs time to find and read.
+ */
+const groups = [
+  { name: 'text', test: /src\/system\/(errors|text|environment)\.ts$/ },
+  { name: 'files', test: /src\/system\/(files|clock|duration)\.ts$/ },
+  { name: 'store', test: /src\/(store\/(open|hosts|messages|tasks)|agents\/caller|system\/processes|subagents\/rows)\.ts$/ },
+  { name: 'options', test: /src\/cli\/(options|output|define)\.ts$/ },
+  { name: 'permit', test: /src\/cli\/permit\.ts$/ },
+  { name: 'reports', test: /src\/reports\/(herd|tables)\.ts$/ },
+];
+
 const forNode = (input, output) =>
   build({
     cwd: root,
@@ -40,7 +53,7 @@ const [page, ...programs] = await Promise.all([
   // Ink loads only as an ES module. The rest is CommonJS, which Node loads much faster.
   forNode({ top: 'src/top/run.tsx' }, { format: 'esm', entryFileNames: '[name].mjs', codeSplitting: false }),
   forNode({ 'scripted-agent': 'src/testkit/scripted-agent/main.ts' }),
-  forNode({ drover: 'src/cli/main.ts' }),
+  forNode({ drover: 'src/cli/main.ts' }, { codeSplitting: { groups } }),
 ]);
 
 const outputs = programs.flatMap(({ output }) => output);

@@ -9,7 +9,7 @@ import { plainText } from '../system/text.ts';
 // From version 22, Node can keep the code that it has compiled. Its default folder is one that all users share.
 const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'drover');
 (module as { enableCompileCache?(folder: string): void }).enableCompileCache?.(cache);
-process.setSourceMapsEnabled(Boolean(process.env.DROVER_DEBUG));
+if (process.env.DROVER_DEBUG) process.setSourceMapsEnabled(true);
 
 // A reader such as `head` may leave before the end. The command goes on, since its exit status must still be true.
 process.stdout.on('error', (error) => {

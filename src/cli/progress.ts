@@ -1,31 +1,32 @@
+import yoctoSpinner from 'yocto-spinner';
 import { span } from '../reports/activity.ts';
 import { clip } from '../reports/terminal.ts';
 import { oneLine } from '../system/text.ts';
 
-const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
-const FRAME_MS = 100;
-const ERASE = '\r\x1b[K';
-
 /** While `work` runs, keeps one line on a terminal's stderr that says what it waits for. `doing` is asked each second. */
 export async function withProgress<T>(doing: string | (() => Promise<string>), work: Promise<T>): Promise<T> {
   const { stderr, env } = process;
-  if (!stderr.isTTY || env.TERM === 'dumb') return work;
+  if (!stderr.isTTY || env.TERM === 'dumb' || 'CI' in env) return work;
   const started = Date.now();
-  let text = typeof doing === 'string' ? doing : '';
-  let frame = 0;
-  const update = (next: string): void => {
-    text = next;
+  // The spinner's own handlers would exit. Dying of the signal also ends a verify run, and a script that called drover.
+  const spinner = yoctoSpinner({ handleSignals: false });
+  const interrupt = (signal: NodeJS.Signals): void => {
+    spinner.stop();
+    process.kill(process.pid, signal);
   };
-  const timer = setInterval(() => {
+  const update = async (): Promise<void> => {
     // Whatever is wrong, `work` will say.
-    if (typeof doing !== 'string' && frame % FRAMES.length === 0) doing().then(update, () => {});
-    const line = `${FRAMES[frame++ % FRAMES.length]} ${span(Date.now() - started)}  ${oneLine(text)}`;
-    stderr.write(ERASE + clip(line, (stderr.columns || 80) - 1));
-  }, FRAME_MS);
-  try {
-    return await work;
-  } finally {
+    const text = typeof doing === 'string' ? doing : await doing().catch(() => '');
+    const line = `${span(Date.now() - started)}  ${oneLine(text)}`;
+    if (spinner.isSpinning) spinner.text = clip(line, (stderr.columns || 80) - 3);
+  };
+  process.once('SIGINT', interrupt).once('SIGTERM', interrupt);
+  spinner.start();
+  void update();
+  const timer = setInterval(update, 1000);
+  return work.finally(() => {
     clearInterval(timer);
-    if (frame > 0) stderr.write(ERASE);
-  }
+    spinner.stop();
+    process.off('SIGINT', interrupt).off('SIGTERM', interrupt);
+  });
 }

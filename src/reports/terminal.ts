@@ -33,7 +33,7 @@ export function terminalOf(stream: { isTTY?: boolean; columns?: number }, env = 
   };
 }
 
-/** Measuring loads Unicode tables, which the usual text has no need of. */
+/** Loading string-width adds a tenth to the time of `status`, and the usual text has no need of it. */
 export function widthOf(text: string): number {
   if (/^[ -~·…]*$/.test(text)) return text.length;
   return (require('string-width') as typeof import('string-width')).default(text);
@@ -60,16 +60,26 @@ export function padTo(text: string, width: number, align: 'left' | 'right' = 'le
 
 /** Plain text broken into lines at spaces, and inside a word only when it is longer than a line. */
 export function wrap(text: string, width: number): string[] {
-  const lines: string[] = [];
-  let rest = text;
-  while (widthOf(rest) > width) {
-    const most = head(rest, width) || rest.slice(0, 2);
-    const space = rest.lastIndexOf(' ', most.length);
-    const end = space > 0 ? space : most.length;
-    lines.push(rest.slice(0, end));
-    rest = rest.slice(end).trimStart();
+  return fold(text, width, 'at spaces').map((row) => row.trim());
+}
+
+/** One line as rows of at most `width` columns, which joined give it back exactly. */
+export function fold(line: string, width: number, where: 'at spaces' | 'anywhere'): string[] {
+  const rows: string[] = [];
+  let [row, cells] = ['', 0];
+  for (const character of line) {
+    const needed = widthOf(character);
+    if (cells + needed > width) {
+      const space = where === 'at spaces' && character !== ' ' ? row.lastIndexOf(' ') : -1;
+      const end = space > 0 ? space + 1 : row.length;
+      rows.push(row.slice(0, end));
+      row = row.slice(end);
+      cells = widthOf(row);
+    }
+    row += character;
+    cells += needed;
   }
-  return [...lines, rest];
+  return [...rows, row];
 }
 
 function head(text: string, width: number): string {

@@ -2,6 +2,7 @@ import { listAgents } from '../store/agents.ts';
 import { eventsWith, kindOf } from '../store/events.ts';
 import { getHost } from '../store/hosts.ts';
 import { readJournal } from '../store/journal.ts';
+import { listLeases } from '../store/leases.ts';
 import type { Agent, AgentState, JournalEntry } from '../store/schema.ts';
 import { isShared } from '../store/sharing.ts';
 import { isoTime } from '../system/clock.ts';
@@ -71,7 +72,7 @@ export async function readHistory({ db, home: { host } }: Reader, periodMs: numb
     ...(await lastBefore(WATCH_EVENTS, 'host')),
   ];
   const own = await getHost(db, host);
-  const leases = isShared(db) ? await (await import('../store/leases.ts')).listLeases(db) : [];
+  const leases = isShared(db) ? await listLeases(db) : [];
   return {
     from,
     to,

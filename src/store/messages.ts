@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import type { Agent, Db, Message } from './schema.ts';
 import { heldAttempt } from './tasks.ts';
 import { atomically } from './transaction.ts';
@@ -22,7 +21,7 @@ export function addMessage(db: Db, to: Pick<Agent, 'name' | 'team'>, message: Ne
   return db
     .insertInto('messages')
     .values({
-      id: `m${randomBytes(5).toString('hex')}`,
+      id: `m${crypto.randomUUID().slice(-10)}`,
       recipient: to.name,
       team: to.team,
       sender,

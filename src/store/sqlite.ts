@@ -1,3 +1,5 @@
+import { mkdirSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import {
   CompiledQuery,
@@ -62,4 +64,21 @@ export function sqliteDialect(path: string): Dialect {
     createQueryCompiler: () => standard.createQueryCompiler(),
     createIntrospector: (db) => standard.createIntrospector(db),
   };
+}
+
+/**
+ * Takes SQLite's write lock on a file of its own, for work that is too long for a transaction on the store. The system
+ * frees it when its holder dies. Returns what gives it back; null while another has it.
+ */
+export function tryLock(path: string): (() => void) | null {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  const file = new DatabaseSync(path);
+  try {
+    file.exec('begin immediate');
+    return () => file.close();
+  } catch (error) {
+    file.close();
+    if (String(error).includes('locked')) return null;
+    throw error;
+  }
 }

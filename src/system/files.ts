@@ -6,6 +6,7 @@ import {
   fstatSync,
   mkdirSync,
   openSync,
+  promises,
   readFileSync,
   readSync,
   realpathSync,
@@ -14,7 +15,6 @@ import {
   statSync,
   writeFileSync,
 } from 'node:fs';
-import { rm } from 'node:fs/promises';
 import { basename, dirname, join, sep } from 'node:path';
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { DroverError, hasCode, messageOf } from './errors.ts';
@@ -50,10 +50,10 @@ export function removeFolder(path: string): void {
 /** `removeFolder` for one that may hold a project's dependencies, which would keep the watchdog from all else for seconds. */
 export async function removeLargeFolder(path: string): Promise<void> {
   try {
-    await rm(path, { recursive: true, force: true });
+    await promises.rm(path, { recursive: true, force: true });
   } catch {
     await run('chmod', ['-R', 'u+rwX', path]).catch(() => {});
-    await rm(path, { recursive: true, force: true, maxRetries: 3 });
+    await promises.rm(path, { recursive: true, force: true, maxRetries: 3 });
   }
 }
 

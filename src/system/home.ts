@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { mkdirSync, realpathSync } from 'node:fs';
 import { homedir, hostname } from 'node:os';
 import { join, resolve } from 'node:path';
@@ -28,8 +27,14 @@ export function openHome(env: NodeJS.ProcessEnv = process.env): Home {
   try {
     mkdirSync(wanted, { recursive: true, mode: 0o700 });
     const dir = realpathSync(wanted);
-    const id = createHash('sha256').update(dir).digest('hex').slice(0, 8);
-    return { dir, id, host: env.DROVER_HOST || rememberedHost(dir) };
+    return {
+      dir,
+      // Loading node:crypto is a thirtieth of the time of `status` or a hook, which need no id.
+      get id() {
+        return process.getBuiltinModule('node:crypto').createHash('sha256').update(dir).digest('hex').slice(0, 8);
+      },
+      host: env.DROVER_HOST || rememberedHost(dir),
+    };
   } catch (error) {
     throw new DroverError(
       'failed',

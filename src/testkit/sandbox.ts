@@ -50,9 +50,7 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
   const dir = realpathSync(mkdtempSync(join(options.parent ?? tmpdir(), 'drover-')));
   const model = await startModel(options.script);
   const close = async (): Promise<void> => {
-    await endProcesses(() => findByVariable(`${SANDBOX_MARK}=${dir}/`), 500);
-    await model.close();
-    rmSync(dir, { recursive: true, force: true, maxRetries: 5 });
+    await clearSandbox(dir, 500).finally(() => model.close());
   };
   try {
     const repo = join(dir, options.repoName ?? 'repo');
@@ -66,6 +64,11 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
     await close();
     throw error;
   }
+}
+
+export async function clearSandbox(dir: string, graceMs: number): Promise<void> {
+  await endProcesses(() => findByVariable(`${SANDBOX_MARK}=${dir}/`), graceMs);
+  rmSync(dir, { recursive: true, force: true, maxRetries: 5 });
 }
 
 function furnish(dir: string, repo: string, modelUrl: string, options: SandboxOptions): Environment {

@@ -1,6 +1,6 @@
 import { countStates, span, toneOf } from '../reports/activity.ts';
 import type { Herd } from '../reports/herd.ts';
-import { clip, padTo, type Terminal, widthOf, wrap } from '../reports/terminal.ts';
+import { clip, fold, padTo, type Terminal, widthOf, wrap } from '../reports/terminal.ts';
 import { oneLine, plainText } from '../system/text.ts';
 import type { Mode, Session } from './session.ts';
 
@@ -71,7 +71,10 @@ export function dialogLines(
       return index === at ? paint('inverse', padTo(text, width)) : text;
     }),
   );
-  const text = dialog.text.split('\n').flatMap((line) => fold(line.replaceAll('\t', '⇥   '), width - 2));
+  const text = dialog.text.split('\n').flatMap((line) => {
+    const rows = fold(line.replaceAll('\t', '⇥   '), width - 2, 'anywhere');
+    return rows.map((row, index) => `${index === 0 ? ' ' : '↪'} ${row}`);
+  });
   if (dialog.partial) text.push(paint('blocked', '  That is only a part of what it asks, so it can only be refused.'));
   const room = Math.max(2, height - choices.length - 2);
   const each = text.length > room ? room - 1 : room;
@@ -82,21 +85,6 @@ export function dialogLines(
   const more = left > 0 ? [paint('blocked', `  … ${left} more lines. Space shows them, and b goes back.`)] : [];
   const shown = text.slice(mode.page * each, (mode.page + 1) * each);
   return [paint('bold', `${dialog.agent} asks`), ...shown, ...more, '', ...choices];
-}
-
-/** Breaks a line with no space lost, and marks the rows that go on from the one above. */
-function fold(line: string, width: number): string[] {
-  const rows: string[] = [];
-  let [row, cells] = ['  ', 0];
-  for (const character of line) {
-    if (cells + widthOf(character) > width) {
-      rows.push(row);
-      [row, cells] = ['↪ ', 0];
-    }
-    row += character;
-    cells += widthOf(character);
-  }
-  return [...rows, row];
 }
 
 export function footerLine({ mode, notice, filter, selected }: Session, { paint, width }: Terminal): string {

@@ -1,6 +1,7 @@
 import type { Context } from '../agents/context.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
 import { getHost, updateHost } from '../store/hosts.ts';
+import { findLease } from '../store/leases.ts';
 import { isShared } from '../store/sharing.ts';
 import { waitFor } from '../system/clock.ts';
 import { touchWakeFile, watchdogLogPath } from '../system/daemon.ts';
@@ -30,7 +31,6 @@ export async function startWatchdog(ctx: Context, mode: 'on' | 'observe-only'): 
 /** Tells whether this host has a lease. One that an earlier watchdog left is about to run out, and does not count. */
 async function watchJoining({ db, home }: Context, running: boolean): Promise<() => Promise<boolean>> {
   if (!isShared(db)) return async () => true;
-  const { findLease } = await import('../store/leases.ts');
   const left = running ? null : await findLease(db, home.host);
   return async () => {
     const lease = await findLease(db, home.host);

@@ -15,6 +15,7 @@ import { ENTRY } from '../../src/system/shim.ts';
 import type { Script } from '../../src/testkit/model/script.ts';
 import { openSandbox } from '../../src/testkit/sandbox.ts';
 import { eventually } from '../support/lab.ts';
+import { sweepIfKilled } from '../support/sweeper.ts';
 import { startPostgres } from './postgres.ts';
 
 // This process's own network namespace is the switch, with PostgreSQL and the git remote on it. Each host is a
@@ -56,6 +57,7 @@ export async function openCluster() {
     const offer = { repositories: '~/../repo', providers: 'scripted', lease: '8s', grace: '3s', ...config.host };
     const timings = { quiet: '300ms', stop: '1s', ...config.timings };
     const sandbox = await openSandbox({ providers: ['scripted'], script, config: { ...config, timings, host: offer } });
+    const callOffSweep = sweepIfKilled(sandbox.dir);
     const { env, repo } = sandbox;
     const git = (...args: string[]) => execFileSync('git', args, { cwd: repo, env, encoding: 'utf8' }).trimEnd();
     if (hosts.length === 0) git('push', '--quiet', remote, 'main');
@@ -116,6 +118,7 @@ export async function openCluster() {
       log: () => readIfExists(join(sandbox.dir, 'state/watchdog.log')) ?? '',
       async close() {
         await sandbox.close();
+        callOffSweep();
         ip(`link delete ${cable}`);
         holder.kill();
         relay.close();

@@ -16,6 +16,7 @@ import { family, identify, isAlive } from '../../src/system/processes.ts';
 import { RING } from '../../src/system/tmux/watch.ts';
 import { keywordScript } from '../../src/testkit/model/keywords.ts';
 import { openSandbox, type SandboxOptions } from '../../src/testkit/sandbox.ts';
+import { sweepIfKilled } from './sweeper.ts';
 
 export type Lab = Awaited<ReturnType<typeof openLab>>;
 
@@ -36,6 +37,7 @@ export async function openLab(options: Partial<SandboxOptions> & { timings?: Rec
   if (real) expect(Object.keys(networkInterfaces()), 'run this through `npm run test:agents`').toEqual(['lo']);
   const config = { ...options.config, timings: { ...TIMINGS, ...options.timings } };
   const sandbox = await openSandbox({ parent: real ? homedir() : undefined, ...options, providers, script, config });
+  onTestFinished(sweepIfKilled(sandbox.dir));
   const { env, repo } = sandbox;
   // Copilot takes eight seconds to unpack itself, so it does that once a run.
   if (providers.includes('copilot')) Object.assign(env, { COPILOT_PKG_CACHE_HOME: join(homedir(), 'copilot') });

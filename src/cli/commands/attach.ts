@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { attachCommand } from '../../agents/hosts/ask.ts';
 import { attachTo } from '../../agents/observe/screen.ts';
 import { getAgent } from '../../store/agents.ts';
 import { isElsewhere } from '../../store/sharing.ts';
@@ -13,7 +14,7 @@ export function define(command: Command): void {
       const agent = await getAgent(ctx.db, name);
       if (isElsewhere(ctx.db, agent)) {
         notice(`${name} is on host ${agent.host}. Attach with:`);
-        return print(await (await import('../../agents/hosts/ask.ts')).attachCommand(ctx, agent));
+        return print(await attachCommand(ctx, agent));
       }
       if (!hasTerminal()) throw new DroverError('usage', 'attaching needs a terminal.', `See it: drover peek ${name}`);
       process.exitCode = await attachTo(ctx, agent);

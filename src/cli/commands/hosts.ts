@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { Context } from '../../agents/context.ts';
 import { type HostStatus, readHosts } from '../../reports/hosts.ts';
+import { copyStore } from '../../store/copy.ts';
 import { databaseUrl, isShared } from '../../store/sharing.ts';
 import { forgetHost } from '../../swarm/team/hosts/forget.ts';
 import { formatDuration } from '../../system/duration.ts';
@@ -30,7 +31,7 @@ export function define(command: Command): void {
       const home = openHome();
       const url = databaseUrl(home);
       if (url === null) throw new DroverError('usage', 'there is no database to copy to.', HOW_TO_SHARE);
-      const copied = await (await import('../../store/copy.ts')).copyStore(home, url);
+      const copied = await copyStore(home, url);
       const rows = Object.entries(copied).map(([table, count]) => [`  ${table}`, String(count)]);
       report(options, { copied }, `Copied:\n${columns(rows)}\nJoin the other hosts: drover watchdog start`);
     });

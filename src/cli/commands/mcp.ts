@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { readCaller } from '../../agents/caller.ts';
 import { openContext } from '../../agents/context.ts';
+import { serveMcp } from '../../mcp/server.ts';
 import { DroverError } from '../../system/errors.ts';
 import { checkName } from '../../system/names.ts';
 import { example } from '../define.ts';
@@ -17,7 +18,6 @@ export function define(command: Command): void {
     .addOption(integerOption('--generation', 'which launch of that agent this is'))
     .action(async (options: Options) => {
       const ctx = await openContext({ ...process.env, ...identity(options) });
-      const { serveMcp } = await import('../../mcp/server.ts');
       await serveMcp(ctx).finally(() => ctx.close());
     });
   example(command, 'claude mcp add drover -- drover mcp');

@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { Context } from '../../agents/context.ts';
+import { packSpawn } from '../../agents/hosts/spawn.ts';
 import { callerEnvironment } from '../../agents/launch/environment.ts';
 import type { Preview } from '../../agents/launch/spec.ts';
 import { runInOwnPane, runUnsupervised, stepBeforeInPlace } from '../../agents/lifecycle/foreground.ts';
@@ -116,7 +117,7 @@ async function spawnOn(ctx: Context, host: string, wanted: NamedRequest, options
   if (!wanted.named) throw new DroverError('usage', 'an agent on another host needs a name.');
   if (wanted.cell !== null)
     throw new DroverError('usage', `${wanted.cell} describes this machine, so it cannot go with --host.`);
-  const asked = await (await import('../../agents/hosts/spawn.ts')).packSpawn(wanted.request);
+  const asked = await packSpawn(wanted.request);
   if (options.dryRun) return showPreview(wanted, await ctx.ask(host, 'preview', asked), options);
   const { agent, launched } = await ctx.ask(host, 'spawn', asked);
   if (!launched) notice(`${agent.name} is running already, and was left as it is.`);

@@ -1,6 +1,6 @@
+import { fold, widthOf } from '../../reports/terminal.ts';
 import type { Agent } from './agent.ts';
 import type { Row } from './transcript.ts';
-import { cellsOf, wrap } from './wrap.ts';
 
 /** A question with the choices `1. Yes` and `2. No`. */
 export interface Question {
@@ -48,7 +48,7 @@ export function drawFrame(scene: Scene, width: number, height: number): Frame {
   const history = historyLines(scene.agent, width, room);
   const lines = [...history, ...Array<string>(room - history.length).fill(''), ...bottom].slice(-height);
   const y = height - 3;
-  return { lines, cursor: scene.question ? null : { x: Math.max(2, cellsOf(lines[y] ?? '')), y } };
+  return { lines, cursor: scene.question ? null : { x: 2 + widthOf(lines[y]?.slice(2) ?? ''), y } };
 }
 
 function historyLines({ transcript, turn, queued }: Agent, width: number, room: number): string[] {
@@ -110,4 +110,9 @@ function isBanner(row: Row | undefined): boolean {
 
 function marked(mark: string, text: string, width: number): string[] {
   return wrap(text, width - 3).map((row, index) => `${index === 0 ? mark : ' '} ${row}`);
+}
+
+/** Control characters become spaces. */
+function wrap(text: string, width: number): string[] {
+  return text.split('\n').flatMap((line) => fold(line.replace(/\p{Cc}/gu, ' '), width, 'at spaces'));
 }

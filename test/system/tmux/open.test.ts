@@ -9,12 +9,14 @@ import { listPanes } from '../../../src/system/tmux/panes.ts';
 import { Tmux } from '../../../src/system/tmux/server.ts';
 import { eventually } from '../../support/lab.ts';
 import { scratch } from '../../support/scratch.ts';
+import { sweepIfKilled } from '../../support/sweeper.ts';
 
 /** A private server that has yet to start, with these lines as its owner's config. */
 function configured(...lines: string[]) {
   const dir = scratch();
   writeWhole(join(dir, '.tmux.conf'), `${lines.join('\n')}\n`);
-  vi.stubEnv('HOME', dir).stubEnv('XDG_CONFIG_HOME', dir);
+  onTestFinished(sweepIfKilled(dir));
+  vi.stubEnv('HOME', dir).stubEnv('XDG_CONFIG_HOME', dir).stubEnv('DROVER_SANDBOX', `${dir}/`);
   const tmux = new Tmux(join(dir, 'tmux'));
   onTestFinished(async () => {
     await tmux.run(['kill-server']).catch(() => {});

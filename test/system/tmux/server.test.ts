@@ -13,6 +13,7 @@ import { Tmux } from '../../../src/system/tmux/server.ts';
 import { awkwardText } from '../../support/fuzz.ts';
 import { eventually } from '../../support/lab.ts';
 import { scratch } from '../../support/scratch.ts';
+import { sweepIfKilled } from '../../support/sweeper.ts';
 
 const shell = (script: string, ...args: string[]) => ({ argv: ['/bin/sh', '-c', script, ...args], tag: 'ours' });
 
@@ -20,7 +21,8 @@ const shell = (script: string, ...args: string[]) => ({ argv: ['/bin/sh', '-c', 
 async function serve() {
   const dir = scratch();
   const tmux = new Tmux(join(dir, 'tmux'));
-  vi.stubEnv('HOME', dir).stubEnv('XDG_CONFIG_HOME', dir);
+  onTestFinished(sweepIfKilled(dir));
+  vi.stubEnv('HOME', dir).stubEnv('XDG_CONFIG_HOME', dir).stubEnv('DROVER_SANDBOX', `${dir}/`);
   const pane = await openSession(
     tmux,
     'main',

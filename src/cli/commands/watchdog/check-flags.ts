@@ -1,6 +1,7 @@
-import { parseArgs } from 'node:util';
+import { Command, CommanderError, Option } from 'commander';
 import { type CheckFlags, DEFAULTS } from '../../../compat/swarph/check/settings.ts';
-import { DroverError, messageOf } from '../../../system/errors.ts';
+import { DroverError } from '../../../system/errors.ts';
+import { integerOption } from '../../options.ts';
 
 export interface CheckOptions extends CheckFlags {
   check?: boolean;
@@ -9,7 +10,7 @@ export interface CheckOptions extends CheckFlags {
   armRespawn?: boolean;
 }
 
-export const FLAGS = {
+const FLAGS = {
   '--check': 'check one cell once, as swarph does, for cron or a timer',
   '--cell <role>': 'the cell (default: $SWARPH_SELF, $SWARPH_CELL)',
   '--cursor <file>': 'a file that it touches as it works',
@@ -44,37 +45,40 @@ export const FLAGS = {
   '--json': "print the check's row of the log",
 };
 
-/** Like swarph, it takes any start of a flag that only one flag has, and each `--no-x` is a flag of its own. */
-export function parseFlags(words: readonly string[]): CheckOptions {
-  const values = new Map(
-    Object.keys(FLAGS)
-      .map((flag) => flag.slice(2).split(' ') as [string, string?])
-      .map(([name, value]) => [name, value]),
-  );
-  const args = words.map((word) =>
-    word.replace(/^--([\w-]+)(?==|$)/, (given, start: string) => {
-      const fitting = [...values.keys()].filter((name) => name.startsWith(start));
-      return fitting.length === 1 ? `--${fitting[0]}` : given;
-    }),
-  );
-  const options = Object.fromEntries(
-    [...values].map(([name, value]) => [name, { type: value ? 'string' : 'boolean' } as const]),
-  );
-  try {
-    const given = Object.entries(parseArgs({ args, options }).values).map(([name, value]) => {
-      if (values.get(name) !== '<n>') return [keyOf(name), value];
-      if (/^\d{1,12}$/.test(String(value))) return [keyOf(name), Number(value)];
-      throw new Error(`--${name} takes a whole number, not ${JSON.stringify(value)}.`);
-    });
-    return Object.fromEntries(given);
-  } catch (error) {
-    throw usage(messageOf(error));
+export function addCheckFlags(command: Command): Command {
+  for (const [flag, description] of Object.entries(FLAGS)) {
+    const [name = '', value] = flag.split(' ');
+    const option = value === '<n>' ? integerOption(name, description, 0) : new Option(flag, description);
+    // As in swarph, `--no-model-rung` is a flag of its own, which wins wherever it stands.
+    option.negate = false;
+    if (value === '<n>')
+      option.description += ` (default: ${DEFAULTS[option.attributeName() as keyof typeof DEFAULTS]})`;
+    else if (value)
+      option.argParser((text) => {
+        // After a variable that is empty, the next flag would be taken for the value, and lost.
+        if (text.startsWith('--')) throw usage(`${name} needs a value.`);
+        return text;
+      });
+    command.addOption(option);
   }
+  return command;
 }
 
-/** `--a2-max-respawns <n>` is `a2MaxRespawns`. */
-export function keyOf(flag: string): string {
-  return flag.replace(/^--| .*/g, '').replace(/-(.)/g, (_, letter: string) => letter.toUpperCase());
+/** Like swarph, it takes any start of a flag that only one flag has. */
+export function parseFlags(words: readonly string[]): CheckOptions {
+  const command = addCheckFlags(new Command())
+    .exitOverride()
+    .configureOutput({ outputError: () => {} });
+  const inFull = (start: string): string => {
+    const [only, ...others] = command.options.filter(({ long }) => long?.startsWith(start));
+    return only?.long && others.length === 0 ? only.long : start;
+  };
+  const args = words.map((word) => word.replace(/^--[\w-]+(?==|$)/, inFull));
+  try {
+    return command.parse(args, { from: 'user' }).opts();
+  } catch (error) {
+    throw error instanceof CommanderError ? usage(error.message.replace(/^error: /, '')) : error;
+  }
 }
 
 export function usage(message: string): DroverError {

@@ -1,16 +1,12 @@
 import type { Command } from 'commander';
-import { DEFAULTS } from '../../../compat/swarph/check/settings.ts';
-import { FLAGS, keyOf } from './check-flags.ts';
+import { addCheckFlags } from './check-flags.ts';
 import { defineServiceVerbs } from './service.ts';
 import { defineVerbs } from './verbs.ts';
 
 export function define(command: Command, words: readonly string[] | 'all'): void {
   // These are here for the help and for completion. main.ts hands a check over before any of this is loaded.
   command.helpOption('-h, --help').optionsGroup("Options of swarph's one-shot check (docs/from-swarph.md):");
-  for (const [flag, description] of Object.entries(FLAGS)) {
-    const number = flag.endsWith('<n>') && DEFAULTS[keyOf(flag) as keyof typeof DEFAULTS];
-    command.option(flag, number ? `${description} (default: ${number})` : description);
-  }
+  addCheckFlags(command);
   defineVerbs(command);
   defineServiceVerbs(command);
   // As in swarph, it is no error to give nothing.

@@ -1,5 +1,5 @@
 import { messageOf } from '../../../system/errors.ts';
-import type { HttpRequest } from '../../../system/http.ts';
+import { httpRequest } from '../../../system/http.ts';
 import type { CheckSettings } from './settings.ts';
 
 const GET_TIMEOUT_MS = 5000;
@@ -81,11 +81,6 @@ export class Gateway {
   #warn(request: string, cause: string): void {
     this.#settings.warnings.push(`gateway ${request}: ${cause}`);
   }
-}
-
-/** Most checks never call the gateway. */
-async function httpRequest(url: string, request: HttpRequest): Promise<string> {
-  return (await import('../../../system/http.ts')).httpRequest(url, request);
 }
 
 /** An ISO time, in UTC unless it names a zone. */

@@ -1,8 +1,7 @@
-import { linkSync, readFileSync, rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { hasCode, messageOf } from '../../../system/errors.ts';
 import { writeWhole } from '../../../system/files.ts';
-import { isAlive, thisProcess } from '../../../system/processes.ts';
 import type { CheckSettings } from './settings.ts';
 
 type Marker = 'a1-fired' | 'a15-model' | 'alerted';
@@ -48,34 +47,9 @@ export class Ledger {
     writeWhole(this.path(name), JSON.stringify(times.map((ms) => Math.floor(ms / 1000))));
   }
 
-  /** Returns what gives the lock back; null while another check has it. A holder that has died holds nothing. */
-  lock(): (() => void) | null {
-    const path = this.path('check');
-    const claim = `${path}.${process.pid}`;
-    writeWhole(claim, JSON.stringify(thisProcess()));
-    try {
-      if (isAbandoned(path)) rmSync(path, { force: true });
-      linkSync(claim, path);
-      return () => rmSync(path, { force: true });
-    } catch (error) {
-      if (hasCode(error, 'EEXIST')) return null;
-      throw error;
-    } finally {
-      rmSync(claim);
-    }
-  }
-
-  path(name: Marker | History | 'check'): string {
+  path(name: Marker | History | 'running'): string {
     const { log, role, tmuxSession } = this.#settings;
-    const ending = name === 'check' ? 'lock' : name === 'a15-swaps' || name === 'a2-respawns' ? 'json' : 'marker';
+    const ending = name === 'running' ? 'lock' : name === 'a15-swaps' || name === 'a2-respawns' ? 'json' : 'marker';
     return join(dirname(log), `${name}-${role}-${tmuxSession.replace(/[^\p{L}\p{N}_.-]/gu, '_')}.${ending}`);
-  }
-}
-
-function isAbandoned(path: string): boolean {
-  try {
-    return !isAlive(JSON.parse(readFileSync(path, 'utf8')));
-  } catch (error) {
-    return error instanceof SyntaxError;
   }
 }

@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import { describeError } from '../../../system/errors.ts';
 import { Gateway } from './gateway.ts';
 import { CHECK_EXIT, type Details, type Outcome, warn, writeRow } from './outcome.ts';
+import { wakePeers } from './peers.ts';
 import type { CheckSettings } from './settings.ts';
 
 const HEALTHY = /^(healthy_|noop_(no_unread|pane_activity_recent|a1_already_fired_this_window)$)/;
@@ -34,7 +35,7 @@ export async function runCheck(settings: CheckSettings): Promise<number> {
   if (gateway && settings.token && settings.emitHealth && decision)
     await gateway.reportHealth(HEALTHY.test(decision) ? 'healthy' : 'degraded', decision);
   if (gateway && settings.dmWake) {
-    const scan = await (await import('./peers.ts')).wakePeers(settings, gateway);
+    const scan = await wakePeers(settings, gateway);
     writeRow(settings, 'dm_wake_scan', scan);
     if (exit === CHECK_EXIT.noop && scan.woken.length > 0) exit = CHECK_EXIT.wokePeers;
   }

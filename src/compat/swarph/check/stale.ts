@@ -5,6 +5,7 @@ import { wakeWatchdog } from '../../../agents/wake.ts';
 import { getHost } from '../../../store/hosts.ts';
 import { type NewEntry, record } from '../../../store/journal.ts';
 import { pendingMessages } from '../../../store/messages.ts';
+import { tryLock } from '../../../store/sqlite.ts';
 import { recentUses } from '../../../system/budget.ts';
 import { describeError, messageOf } from '../../../system/errors.ts';
 import { plural } from '../../../system/text.ts';
@@ -39,7 +40,7 @@ const NEEDS_A_PERSON = [
 export async function checkStale(stale: Stale, details: Details): Promise<Outcome> {
   const { settings, gateway, mtime } = stale;
   const ledger = new Ledger(settings);
-  const unlock = ledger.lock();
+  const unlock = tryLock(ledger.path('running'));
   if (!unlock) return outcomeOf({ event: 'noop', decision: 'noop_check_in_progress' });
   let ctx: Context | undefined;
   try {
