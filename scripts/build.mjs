@@ -1,6 +1,6 @@
 // Bundles drover into dist/. A module behind a dynamic import is loaded only when a command asks for it.
 import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build as buildForBrowser } from 'esbuild';
 import { build } from 'rolldown';
@@ -14,18 +14,17 @@ const external = (id, importer = '') =>
   /^@photostructure\/sqlite$|\/devtools\.js$/.test(id) ||
   (importer.includes('@secretlint') && id.startsWith('./index-'));
 
-/**
- * What nearly every command loads, each with its imports. Left to itself the bundler cuts these into thirty small
- * files, and each file costs time to find and read.
- */
-const groups = [
-  { name: 'text', test: /src\/system\/(errors|text|environment)\.ts$/ },
-  { name: 'files', test: /src\/system\/(files|clock|duration)\.ts$/ },
-  { name: 'store', test: /src\/(store\/(open|hosts|messages|tasks)|agents\/caller|system\/processes|subagents\/rows)\.ts$/ },
-  { name: 'options', test: /src\/cli\/(options|output|define)\.ts$/ },
-  { name: 'permit', test: /src\/cli\/permit\.ts$/ },
-  { name: 'reports', test: /src\/reports\/(herd|tables)\.ts$/ },
-];
+/** What runs all the time. Left to itself, the bundler cuts each into dozens of small files, which are slow to load. */
+const OFTEN = ['cli/main', 'cli/program', 'cli/commands/status', 'hooks/run', 'cli/commands/watchdog/check'];
+const codeSplitting = { includeDependenciesRecursively: false, groups: [{ name: chunkOf, debugName: 'often' }] };
+
+/** Modules share a file when the same ones of `OFTEN` import them. */
+function chunkOf(id, graph) {
+  const importers = new Set([id]);
+  for (const each of importers) for (const importer of graph.getModuleInfo(each).importers) importers.add(importer);
+  const users = OFTEN.filter((path) => importers.has(join(root, `src/${path}.ts`)));
+  return users.includes('cli/main') ? null : users.map((path) => basename(path)).join('-') || null;
+}
 
 const forNode = (input, output) =>
   build({
@@ -33,6 +32,7 @@ const forNode = (input, output) =>
     input,
     external,
     platform: 'node',
+    preserveEntrySignatures: 'allow-extension',
     write: false,
     checks: { ineffectiveDynamicImport: false },
     transform: { target: 'node20.19', define: { 'process.env.NODE_ENV': '"production"' } },
@@ -53,7 +53,7 @@ const [page, ...programs] = await Promise.all([
   // Ink loads only as an ES module. The rest is CommonJS, which Node loads much faster.
   forNode({ top: 'src/top/run.tsx' }, { format: 'esm', entryFileNames: '[name].mjs', codeSplitting: false }),
   forNode({ 'scripted-agent': 'src/testkit/scripted-agent/main.ts' }),
-  forNode({ drover: 'src/cli/main.ts' }, { codeSplitting: { groups } }),
+  forNode({ drover: 'src/cli/main.ts' }, { codeSplitting }),
 ]);
 
 const outputs = programs.flatMap(({ output }) => output);
