@@ -8,13 +8,14 @@ import { pendingMessages, requeueMessages, updateMessages } from '../store/messa
 import type { AgentState, Message } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { waitFor } from '../system/clock.ts';
+import { DroverError } from '../system/errors.ts';
 import { isInUse, openToKeys, paste, pressEnter, pressKeys, readStamp } from '../system/tmux/keys.ts';
 import { paneText } from '../system/tmux/panes.ts';
 import { confirmTyped, isUnread } from './confirm.ts';
 import { composePaste, composerHolds } from './wording.ts';
 
 /** How long a program is given to draw a paste, or to act on an Enter. */
-const DRAW_MS = 1500;
+export const DRAW_MS = 1500;
 const MAX_ENTERS = 3;
 
 /** The states in which an empty composer starts a turn. A capped agent is only ever sent a wake-up. */
@@ -97,7 +98,7 @@ async function enterInsertMode(handle: AgentHandle): Promise<void> {
 }
 
 /** A fresh look, if it shows that typing is safe. */
-export async function lookIfReceptive(handle: AgentHandle): Promise<LiveEvidence | null> {
+async function lookIfReceptive(handle: AgentHandle): Promise<LiveEvidence | null> {
   const evidence = await lookIfTypable(handle);
   if (!evidence || isInUse(evidence.pane) || !(evidence.composerless || evidence.reading.composer === '')) return null;
   return RECEPTIVE.includes(judge(handle.agent, evidence, handle.ctx.config.timings, Date.now()).state)
@@ -195,4 +196,20 @@ export async function enterPaste(handle: AgentHandle, text: string, age: PasteAg
     evidence !== null &&
     pressEnter(ctx.tmux(agent.socket), evidence.pane, { stamp, unlessInUse: !evidence.composerless })
   );
+}
+
+/** Submits a line to an agent that is in no store. False when nothing was typed; throws if it was typed and not taken. */
+export async function typeLine(handle: AgentHandle, text: string): Promise<boolean> {
+  const { ctx, observer, agent } = handle;
+  const live = await lookIfReceptive(handle);
+  if (!live || !(await paste(ctx.tmux(agent.socket), live.pane, text))) return false;
+  const taken = async (): Promise<boolean> => {
+    const after = await observer.look(agent);
+    return after.kind === 'alive' && (after.composerless || !after.reading.composer);
+  };
+  for (let enters = 0; enters < MAX_ENTERS; enters++) {
+    if (!(await enterPaste(handle, text, enters === 0 ? 'new' : 'old'))) break;
+    if (await waitFor(taken, DRAW_MS, 20)) return true;
+  }
+  throw new DroverError('failed', `a line was typed into pane ${live.pane.id}, and was not seen to be submitted.`);
 }

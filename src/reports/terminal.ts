@@ -60,26 +60,32 @@ export function padTo(text: string, width: number, align: 'left' | 'right' = 'le
 
 /** Plain text broken into lines at spaces, and inside a word only when it is longer than a line. */
 export function wrap(text: string, width: number): string[] {
-  return fold(text, width, 'at spaces').map((row) => row.trim());
+  const lines: string[] = [];
+  let rest = text;
+  do {
+    const [row = ''] = fold(rest, width, 'at spaces');
+    lines.push(row.trimEnd());
+    rest = rest.slice(row.length).trimStart();
+  } while (rest !== '');
+  return lines;
 }
 
 /** One line as rows of at most `width` columns, which joined give it back exactly. */
-export function fold(line: string, width: number, where: 'at spaces' | 'anywhere'): string[] {
-  const rows: string[] = [];
+export function* fold(line: string, width: number, where: 'at spaces' | 'anywhere'): Generator<string> {
   let [row, cells] = ['', 0];
   for (const character of line) {
     const needed = widthOf(character);
-    if (cells + needed > width) {
+    if (cells + needed > width && row !== '') {
       const space = where === 'at spaces' && character !== ' ' ? row.lastIndexOf(' ') : -1;
       const end = space > 0 ? space + 1 : row.length;
-      rows.push(row.slice(0, end));
+      yield row.slice(0, end);
       row = row.slice(end);
       cells = widthOf(row);
     }
     row += character;
     cells += needed;
   }
-  return [...rows, row];
+  yield row;
 }
 
 function head(text: string, width: number): string {

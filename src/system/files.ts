@@ -1,4 +1,3 @@
-import { spawnSync } from 'node:child_process';
 import {
   appendFileSync,
   closeSync,
@@ -26,29 +25,19 @@ const MAX_INPUT_BYTES = 5 * 1024 * 1024;
 export function makeFolderOnce(path: string, fill: (draft: string) => void): void {
   if (isDirectory(path)) return;
   const draft = `${path}.${process.pid}.tmp`;
-  removeFolder(draft);
+  rmSync(draft, { recursive: true, force: true });
   mkdirSync(draft, { recursive: true, mode: 0o700 });
   try {
     fill(draft);
     renameSync(draft, path);
   } catch (error) {
-    removeFolder(draft);
+    rmSync(draft, { recursive: true, force: true });
     if (!isDirectory(path)) throw error;
   }
 }
 
 /** `rm -rf`, also where a tool has made folders read-only, as Go does with its modules. */
-export function removeFolder(path: string): void {
-  try {
-    rmSync(path, { recursive: true, force: true });
-  } catch {
-    spawnSync('chmod', ['-R', 'u+rwX', path]);
-    rmSync(path, { recursive: true, force: true, maxRetries: 3 });
-  }
-}
-
-/** `removeFolder` for one that may hold a project's dependencies, which would keep the watchdog from all else for seconds. */
-export async function removeLargeFolder(path: string): Promise<void> {
+export async function removeFolder(path: string): Promise<void> {
   try {
     await promises.rm(path, { recursive: true, force: true });
   } catch {

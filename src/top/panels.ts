@@ -73,7 +73,7 @@ export function dialogLines(
   );
   const text = dialog.text.split('\n').flatMap((line) => {
     const rows = fold(line.replaceAll('\t', '⇥   '), width - 2, 'anywhere');
-    return rows.map((row, index) => `${index === 0 ? ' ' : '↪'} ${row}`);
+    return Array.from(rows, (row, index) => `${index === 0 ? ' ' : '↪'} ${row}`);
   });
   if (dialog.partial) text.push(paint('blocked', '  That is only a part of what it asks, so it can only be refused.'));
   const room = Math.max(2, height - choices.length - 2);

@@ -1,10 +1,13 @@
-import { spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sql } from 'kysely';
 import { expect, test } from 'vitest';
 import { storePath } from '../../src/store/open-sqlite.ts';
+import { tryLock } from '../../src/store/sqlite.ts';
 import { ENTRY } from '../../src/system/shim.ts';
+import { scratch } from '../support/scratch.ts';
 import { newHome, testStore } from './contract.ts';
 
 testStore(async () => ({}));
@@ -36,4 +39,20 @@ test('the PostgreSQL driver is loaded only for a shared store', () => {
   };
   expect(loadsDriver({})).toBe(false);
   expect(loadsDriver({ DROVER_DATABASE_URL: 'not a URL' })).toBe(true);
+});
+
+test('a lock has one holder at a time, and one that is killed holds nothing', async () => {
+  const path = join(scratch(), 'new/a.lock');
+  const unlock = tryLock(path);
+  expect(tryLock(path)).toBeNull();
+  unlock();
+
+  const hold = `(file = new (require('@photostructure/sqlite').DatabaseSync)(process.argv[1])).exec('begin immediate')`;
+  const holder = spawn(process.execPath, ['-e', `${hold}; console.log('held'); process.stdin.resume()`, path]);
+  await once(holder.stdout, 'data');
+  const whileHeld = tryLock(path);
+  holder.kill('SIGKILL');
+  await once(holder, 'exit');
+  expect(whileHeld).toBeNull();
+  expect(tryLock(path)).not.toThrow();
 });

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { appendNewLines, readIfExists, readUserFile, removeLargeFolder, writeWhole } from '../../src/system/files.ts';
+import { appendNewLines, readIfExists, readUserFile, removeFolder, writeWhole } from '../../src/system/files.ts';
 import { scratch } from '../support/scratch.ts';
 
 function fileWith(content: string | Buffer) {
@@ -25,7 +25,7 @@ test('a large folder is removed while other work goes on, even where it is read-
   const folder = join(scratch(), 'large');
   writeWhole(join(folder, 'module/file'), '');
   chmodSync(join(folder, 'module'), 0o500);
-  const removing = removeLargeFolder(folder);
+  const removing = removeFolder(folder);
   expect(existsSync(join(folder, 'module/file'))).toBe(true);
   await removing;
   expect(existsSync(folder)).toBe(false);

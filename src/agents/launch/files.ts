@@ -13,7 +13,7 @@ type Runnable = Pick<AgentCommand, 'argv' | 'cwd' | 'env' | 'dir'>;
 /** Writes the files that the launch needs, and returns what to run: the program, or the parent of its sandbox. */
 export async function prepareLaunch(ctx: Context, agent: Launchable, command: AgentCommand): Promise<Runnable> {
   // The last launch could write there, and may have left links.
-  removeFolder(join(command.dir, STAND_INS));
+  await removeFolder(join(command.dir, STAND_INS));
   for (const [path, content] of Object.entries(command.files)) writeWhole(join(command.dir, path), content);
   if (command.outside === null) return command;
   const plan = await (await import('../sandbox/plan.ts')).prepareSandbox(ctx, agent, command);

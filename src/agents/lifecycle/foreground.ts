@@ -46,7 +46,7 @@ export async function runUnsupervised(ctx: Context, request: SpawnRequest, annou
     const terminal = Object.entries(process.env).filter(([name]) => /^(TERM|TMUX)/.test(name));
     return shellStatus(await runOnTerminal(argv, { cwd, env: { ...Object.fromEntries(terminal), ...env } }).ended);
   } finally {
-    removeFolder(dir);
+    await removeFolder(dir);
   }
 }
 

@@ -86,7 +86,7 @@ export async function removeAgent(ctx: Context, name: string): Promise<void> {
       .where('recipient', '=', name)
       .where('status', '=', 'unconfirmed')
       .execute();
-    removeFolder(agentDir(ctx.home, name));
+    await removeFolder(agentDir(ctx.home, name));
   });
 }
 

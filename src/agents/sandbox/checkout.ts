@@ -76,7 +76,7 @@ function privateConfig({ gitDir, commonDir }: Mirror): string {
 async function makePrivateFolder(mirror: Mirror): Promise<void> {
   const { root, gitDir, commonDir, dir } = mirror;
   // An agent may have emptied it. Its commits were carried out as it made them.
-  if (isDirectory(dir) && !existsSync(join(dir, 'git/objects/info/alternates'))) removeFolder(dir);
+  if (isDirectory(dir) && !existsSync(join(dir, 'git/objects/info/alternates'))) await removeFolder(dir);
   const head = await readHead(root);
   const format = '--format=%(objectname) %(refname)';
   const refs = await git(root, ['for-each-ref', format, 'refs/heads', 'refs/tags', 'refs/remotes']);

@@ -2,7 +2,7 @@ import { realpathSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
 import type { Environment } from '../../providers/provider.ts';
 import { findProgram, SOCKET_VARIABLE } from '../../system/environment.ts';
-import { removeLargeFolder, writeWhole } from '../../system/files.ts';
+import { removeFolder, writeWhole } from '../../system/files.ts';
 import { agentDir } from '../../system/home.ts';
 import { workspaceEnvironment } from '../../system/own-code/environment.ts';
 import type { Policy } from '../../system/sandbox/enclose.ts';
@@ -36,7 +36,7 @@ export async function prepareSandbox(ctx: Context, agent: Launchable, command: A
   const dir = join(command.dir, 'sandbox');
   const socket = join(dirname(drover ?? dir), 'drover.sock');
   const temp = join(dir, 'tmp');
-  await removeLargeFolder(temp);
+  await removeFolder(temp);
   if (drover) {
     const lines = ['#!/bin/sh', '# Written by drover.', `export ${SOCKET_VARIABLE}=${shellQuote(socket)}`];
     writeWhole(drover, `${[...lines, `exec ${shellLine([process.execPath, ENTRY])} "$@"`].join('\n')}\n`, 0o700);

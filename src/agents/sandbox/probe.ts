@@ -47,7 +47,7 @@ export async function probeSandbox(home: Pick<Home, 'dir'>): Promise<void> {
   } catch (error) {
     throw new NoSandbox(messageOf(error), (error instanceof DroverError && error.hints[0]) || remedy());
   } finally {
-    removeFolder(dir);
+    await removeFolder(dir);
   }
 }
 

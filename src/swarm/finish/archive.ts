@@ -41,7 +41,7 @@ export async function archiveSwarm(ctx: Context, name: string): Promise<string> 
     }
     if (from !== link) rmSync(link, { force: true });
     await repairLinked(team, join(basename(from), 'worktrees'), join(to, 'worktrees'));
-    removeFolder(agentDir(ctx.home, environmentName(name)));
+    await removeFolder(agentDir(ctx.home, environmentName(name)));
     return to;
   });
 }

@@ -175,7 +175,7 @@ export async function clearOwnPart(ctx: Context, team: Team): Promise<void> {
   await allOrFirstError((await listAgents(ctx.db, { team: name, host: ctx.home.host })).map(remove));
   for (let slot = 1; slot <= team.settings.workers; slot++)
     await workspaceOf(team).discard(ctx, team, memberName(name, slot));
-  for (const dir of [teamDir(ctx.home, name), agentDir(ctx.home, environmentName(name))]) removeFolder(dir);
+  for (const dir of [teamDir(ctx.home, name), agentDir(ctx.home, environmentName(name))]) await removeFolder(dir);
 }
 
 /** Waits for all, so that nothing is still being made while a failure is cleared up. */

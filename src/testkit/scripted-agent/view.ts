@@ -114,5 +114,5 @@ function marked(mark: string, text: string, width: number): string[] {
 
 /** Control characters become spaces. */
 function wrap(text: string, width: number): string[] {
-  return text.split('\n').flatMap((line) => fold(line.replace(/\p{Cc}/gu, ' '), width, 'at spaces'));
+  return text.split('\n').flatMap((line) => [...fold(line.replace(/\p{Cc}/gu, ' '), width, 'at spaces')]);
 }

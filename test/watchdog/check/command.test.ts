@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { parseFlags } from '../../../src/cli/commands/watchdog/check-flags.ts';
 import { defineTimer, installTimer } from '../../../src/compat/swarph/check/install.ts';
 import { resolveSettings } from '../../../src/compat/swarph/check/settings.ts';
 import { openLab } from '../../support/lab.ts';
@@ -13,9 +14,6 @@ test("exit statuses are swarph's, but that a usage error is never taken for a re
   const wrong = [
     ['--cell', 'api'],
     ['--check', '--bogus'],
-    ['--check', 'extra'],
-    ['--check', '--threshold', 'soon'],
-    ['--check', '--cell'],
     ['--check', '--dry-run'],
     ['--check', '--process-name', 'a', '--liveness-cmd', 'b'],
   ];
@@ -37,6 +35,21 @@ test("exit statuses are swarph's, but that a usage error is never taken for a re
   ]);
   expect(existsSync(env.DROVER_HOME), 'a healthy check opens no store').toBe(false);
 });
+
+test.each([
+  ['--check --thresh=0 --a2-max 1', { check: true, threshold: 0, a2MaxRespawns: 1 }],
+  ['--no-model-rung --model-rung --no-resp', { noModelRung: true, modelRung: true, noRespawn: true }],
+  ['--peer a --dm-wake', { peer: 'a', dmWake: true }],
+])('%s is read as swarph reads it', (line, flags) => {
+  expect(parseFlags(line.split(' '))).toEqual(flags);
+});
+
+test.each(['extra', '--threshold soon', '--cell', '--no', '--gateway --no-respawn', '--respawn'])(
+  '--check %s is a usage error',
+  (line) => {
+    expect(() => parseFlags(['--check', ...line.split(' ')])).toThrow(expect.objectContaining({ kind: 'usage' }));
+  },
+);
 
 test("an unrelated ./cell.yaml redirects nothing, the cell's own pins count, and a flag wins", async () => {
   const lab = await openLab();

@@ -7,25 +7,20 @@ import type { Evidence } from '../../../agents/observe/evidence.ts';
 import { probe } from '../../../agents/observe/liveness.ts';
 import { type AgentHandle, Observer } from '../../../agents/observe/observer.ts';
 import { judge, type Verdict } from '../../../agents/observe/verdict.ts';
-import { enterPaste, lookIfReceptive, RECEPTIVE } from '../../../mail/deliver.ts';
+import { DRAW_MS, RECEPTIVE, typeLine } from '../../../mail/deliver.ts';
 import type { Environment } from '../../../providers/provider.ts';
 import { getAgent } from '../../../store/agents.ts';
 import { getHost } from '../../../store/hosts.ts';
 import type { Agent } from '../../../store/schema.ts';
 import { waitFor } from '../../../system/clock.ts';
-import { DroverError } from '../../../system/errors.ts';
 import { processTable } from '../../../system/process-table.ts';
 import { startTime } from '../../../system/processes.ts';
-import { paste } from '../../../system/tmux/keys.ts';
 import { defaultSocket } from '../../../system/tmux/server.ts';
 import { relaunch } from './managed.ts';
 import { respawnCell } from './respawn.ts';
 import type { Session, Target } from './session.ts';
 import type { CheckSettings } from './settings.ts';
 import { believe, reasonToKeep, type Subject, secondsSince } from './subject.ts';
-
-const MAX_ENTERS = 3;
-const DRAW_MS = 1500;
 
 /** A cell in a session that drover did not start. `found` is what runs in it that could be woken. */
 export async function unmanagedSubject(
@@ -124,23 +119,4 @@ async function reasonNotToType({ ctx, observer, agent }: AgentHandle): Promise<s
       100,
     )) ?? (await look());
   return RECEPTIVE.includes(state) ? null : (reasonToKeep(ctx, agent, evidence) ?? reason ?? `it is ${state}`);
-}
-
-/** False when nothing was typed. It throws when the line was typed and not taken. */
-async function typeLine(handle: AgentHandle, text: string): Promise<boolean> {
-  const { ctx, observer, agent } = handle;
-  const live = await lookIfReceptive(handle);
-  if (!live || !(await paste(ctx.tmux(agent.socket), live.pane, text))) return false;
-  const taken = async (): Promise<boolean> => {
-    const after = await observer.look(agent);
-    return after.kind === 'alive' && (after.composerless || !after.reading.composer);
-  };
-  for (
-    let enters = 0;
-    enters < MAX_ENTERS && (await enterPaste(handle, text, enters === 0 ? 'new' : 'old'));
-    enters++
-  ) {
-    if (await waitFor(taken, DRAW_MS, 20)) return true;
-  }
-  throw new DroverError('failed', `a line was typed into pane ${live.pane.id}, and was not seen to be submitted.`);
 }

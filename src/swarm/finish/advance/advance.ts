@@ -105,7 +105,7 @@ async function settle(move: Move): Promise<Outcome> {
       else await restoreCheckout(move, move.checkout);
     }
     unlockIndex(move);
-    endMove(move);
+    await endMove(move);
     return finished ? 'finished' : 'undone';
   } catch (error) {
     unlockIndex(move);

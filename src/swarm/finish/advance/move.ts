@@ -42,7 +42,7 @@ export async function beginMove(intent: Intent): Promise<Move> {
     mkdirSync(dir, { recursive: true });
     writeWhole(join(dir, 'intent.json'), JSON.stringify({ ...intent, id }));
   } catch (error) {
-    removeFolder(dir);
+    await removeFolder(dir);
     throw error;
   }
   return { ...intent, id, dir };
@@ -64,16 +64,16 @@ export async function claimMoves(repo: string): Promise<Move[]> {
     }
     const intent = readIfExists(join(dir, 'intent.json'));
     if (intent) return { ...JSON.parse(intent), repo, dir };
-    removeFolder(dir);
+    rmSync(dir, { recursive: true, force: true });
     return [];
   });
 }
 
-export function endMove(move: Move): void {
+export async function endMove(move: Move): Promise<void> {
   // First, since it is not true once some of the files are gone.
   rmSync(swapsPath(move), { force: true });
-  removeFolder(filesDir(move));
-  removeFolder(move.dir);
+  await removeFolder(filesDir(move));
+  await removeFolder(move.dir);
 }
 
 /** Lists the files that are to be swapped. It exists from just before the first is touched. */

@@ -3,7 +3,7 @@ import type { Context } from '../../../agents/context.ts';
 import { buildPolicy } from '../../../agents/sandbox/policy.ts';
 import type { Environment } from '../../../providers/provider.ts';
 import type { Team } from '../../../store/schema.ts';
-import { removeLargeFolder } from '../../../system/files.ts';
+import { removeFolder } from '../../../system/files.ts';
 import { agentDir, environmentName } from '../../../system/home.ts';
 import { workspaceEnvironment } from '../../../system/own-code/environment.ts';
 import { layerOf } from '../../../system/own-code/paths.ts';
@@ -41,8 +41,8 @@ export async function encloseCommand(
 
 /** Removes the temporary folder of those runs, and the workspace's own environments. */
 export async function removeTemp(ctx: Context, team: Team, root: string): Promise<void> {
-  await removeLargeFolder(tempOf(ctx, team, root));
-  await removeLargeFolder(layerOf(root));
+  await removeFolder(tempOf(ctx, team, root));
+  await removeFolder(layerOf(root));
 }
 
 async function policyFor(

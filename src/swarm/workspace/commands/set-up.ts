@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import type { Context } from '../../../agents/context.ts';
 import type { Team } from '../../../store/schema.ts';
 import { DroverError } from '../../../system/errors.ts';
-import { realPath, removeLargeFolder } from '../../../system/files.ts';
+import { realPath, removeFolder } from '../../../system/files.ts';
 import { git } from '../../../system/git.ts';
 import { linksIntoCheckout, shadowGlobalLinks } from '../../../system/own-code/links.ts';
 import { type Copy, layerOf } from '../../../system/own-code/paths.ts';
@@ -41,7 +41,7 @@ export async function setUpWorkspace(
   const step = async (script: string | null, what: string): Promise<Check | null> =>
     script === null ? null : failed(await runInWorkspace(ctx, team, script, place, env), what);
 
-  await removeLargeFolder(layerOf(place.root));
+  await removeFolder(layerOf(place.root));
   mkdirSync(layerOf(place.root), { recursive: true });
   shadowGlobalLinks(copy, owners);
   const python = await step(await planPython(copy, place.cwd, owners), 'Its Python environment could not be made.');

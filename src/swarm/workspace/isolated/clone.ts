@@ -3,7 +3,7 @@ import { dirname, isAbsolute, join, resolve } from 'node:path';
 import type { Context } from '../../../agents/context.ts';
 import type { Team } from '../../../store/schema.ts';
 import { DroverError } from '../../../system/errors.ts';
-import { removeLargeFolder, writeWhole } from '../../../system/files.ts';
+import { removeFolder, writeWhole } from '../../../system/files.ts';
 import { type Enclosed, git, gitError, runAt, tryGit, withoutRepository } from '../../../system/git.ts';
 import { copyIgnored } from '../../../system/own-code/copy.ts';
 import { removeTemp } from '../commands/sandbox.ts';
@@ -92,7 +92,7 @@ export async function makeClone(
 /** Removes a clone whatever it holds, even one that was only half made, or a linked worktree of an earlier release. */
 export async function removeClone(ctx: Context, team: Team, root: string): Promise<void> {
   const linked = lstatSync(join(root, '.git'), { throwIfNoEntry: false })?.isFile();
-  await removeLargeFolder(root);
+  await removeFolder(root);
   // With the folder gone, this only makes the owner's repository forget it.
   if (linked) await tryGit(team.repo, ['worktree', 'remove', '--force', '--force', root]);
   await removeTemp(ctx, team, root);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Context } from '../../../agents/context.ts';
 import type { Team } from '../../../store/schema.ts';
 import { messageOf } from '../../../system/errors.ts';
-import { removeLargeFolder } from '../../../system/files.ts';
+import { removeFolder } from '../../../system/files.ts';
 import { contains, type Enclosed, git, resolveCommit, tryGit, uncommittedFiles } from '../../../system/git.ts';
 import { listSome, oneLine } from '../../../system/text.ts';
 import { folderOf } from '../layout.ts';
@@ -59,7 +59,7 @@ export async function deleteFolder(ctx: Context, team: Team, path: string): Prom
 
 /** Finishes a `deleteFolder` that was cut short. */
 export function emptyTrash(ctx: Context, team: Team): Promise<void> {
-  return removeLargeFolder(trashOf(ctx, team));
+  return removeFolder(trashOf(ctx, team));
 }
 
 /** Deletes a worker's folder whatever it holds, and with the team's last, the refs that were kept for them. */
