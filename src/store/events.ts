@@ -116,7 +116,7 @@ const EVENTS = {
   'task-blocked': { alert: 'sometimes', narrated: true },
   'task-skipped': {},
   'task-retried': {},
-  'gate-error': {},
+  'gate-error': { routine: true },
   'until-lifted': {},
   'bead-closed': {},
   'bead-reopened': { alert: true },

@@ -7,8 +7,9 @@ import { getTeam, updateTeam } from '../../src/store/teams.ts';
 import { finalizeTeam } from '../../src/swarm/finish/finalize.ts';
 import { waitForSwarm } from '../../src/swarm/finish/wait.ts';
 import { finishTask } from '../../src/swarm/gates/done.ts';
+import { apply } from '../../src/swarm/tasks/apply.ts';
 import { diffTask } from '../../src/swarm/tasks/diff.ts';
-import { finishRelease, releaseAttempt } from '../../src/swarm/tasks/release.ts';
+import { finishRelease } from '../../src/swarm/tasks/release.ts';
 import { changeSettings } from '../../src/swarm/tasks/settings.ts';
 import { syncTask } from '../../src/swarm/tasks/sync.ts';
 import { addTask, blockTask, retryTask } from '../../src/swarm/team/planning.ts';
@@ -35,7 +36,7 @@ test('unfinished work shows before it is saved, outlives a removed worker, and s
   await claim();
   await start();
   const loose = lab.write(join(worktree(1), 'loose'), 'x');
-  await releaseAttempt(ctx, lab.db, (await attempts())[0], { outcome: 'blocked', reason: 'Why?' });
+  await apply(ctx, lab.db, (await attempts())[0], { kind: 'blocked', reason: 'Why?' });
   expect((await diffTask(ctx, { id: 'a' })).diff).toContain('+++ b/loose');
 
   await setWorkers({ wanted: 'removed' });
@@ -162,7 +163,7 @@ async function loseTask(provider) {
   await team.setWorkers({ provider });
   await team.claim();
   await team.start();
-  await releaseAttempt(ctx, lab.db, (await team.attempts())[0], { outcome: 'blocked', reason: 'Parked' });
+  await apply(ctx, lab.db, (await team.attempts())[0], { kind: 'blocked', reason: 'Parked' });
   await finishRelease(ctx, await getTeam(lab.db, 't'), (await team.attempts())[0]);
   await team.task('b', { status: 'open' });
   return team;
@@ -215,7 +216,7 @@ test("what a cut-off merge left is not saved as the task's unfinished work", asy
   await accept('b', 3, { theirs: 'half written' });
   lab.write(join(worktree(1), 'theirs'), 'half');
   lab.write(join(worktree(1), 'mine'), 'x');
-  await releaseAttempt(ctx, lab.db, (await attempts())[0], { outcome: 'released', reason: 'It crashed' });
+  await apply(ctx, lab.db, (await attempts())[0], { kind: 'released', reason: 'It crashed' });
   await finishRelease(ctx, await getTeam(lab.db, 't'), (await attempts())[0]);
   const { saved } = await getTask(lab.db, 't', 'a');
   expect(lab.git('show', '--name-only', '--format=', saved)).toBe('mine');

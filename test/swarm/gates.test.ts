@@ -137,21 +137,15 @@ test.runIf(process.platform === 'linux')('a sandbox that does not start is no fa
   vi.stubEnv('PATH', `${join(lab.dir, 'fake')}:${process.env.PATH}`);
   onTestFinished(() => void vi.unstubAllEnvs());
   await submit('a', { a: '' });
-  await submit('b', { b: '' });
-  await changeSettings(lab.db, 't', { member: { ...defaultSpec(lab.repo, { permissions: 'sandbox' }), tick: 60_000 } });
+  await changeSettings(lab.db, 't', { member: defaultSpec(lab.repo, { permissions: 'sandbox' }) });
 
-  for (const _ of [1, 2]) await expect(judge('a')).rejects.toThrow('the sandbox did not start');
+  await expect(judge('a')).rejects.toThrow('the sandbox did not start');
   expect(await attempt('a')).toMatchObject({ phase: 'verifying', rejections: 0 });
-  expect((await lab.journal()).filter(({ event }) => event === 'gate-error')).toHaveLength(1);
+  expect((await lab.journalled('gate-error')).detail.gates).toMatchObject([{ kind: 'pass' }, { kind: 'error' }]);
   await checkBase();
   expect((await stored()).baseline).toBe('not_run');
-
-  // After a tick the queue moves on.
-  vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 60_000);
-  const blocked = { status: 'blocked', attempts: 0, reason: expect.stringContaining('drover could not check it') };
-  expect(await judge('a')).toMatchObject(blocked);
   rmSync(broken);
-  expect((await judge('b')).status).toBe('done');
+  expect((await judge('a')).status).toBe('done');
 });
 
 test.each(['the base', 'a task'])('a result for %s is dropped if --verify-cmd has changed meanwhile', async (what) => {

@@ -4,7 +4,8 @@ import { expect, test } from 'vitest';
 import { defaultSpec } from '../../src/agents/launch/spec.ts';
 import { getTask } from '../../src/store/tasks.ts';
 import { getTeam } from '../../src/store/teams.ts';
-import { finishRelease, releaseAttempt } from '../../src/swarm/tasks/release.ts';
+import { apply } from '../../src/swarm/tasks/apply.ts';
+import { finishRelease } from '../../src/swarm/tasks/release.ts';
 import { syncTask } from '../../src/swarm/tasks/sync.ts';
 import { retryTask } from '../../src/swarm/team/planning.ts';
 import { handIn } from '../support/hand-in.ts';
@@ -32,7 +33,7 @@ async function openTeam(lab, settings = {}) {
     /** Blocks every task that is in hand, and gives each worker a new one. */
     async handOver() {
       for (const attempt of await team.attempts())
-        await releaseAttempt(ctx, lab.db, attempt, { outcome: 'blocked', reason: 'Why?' });
+        await apply(ctx, lab.db, attempt, { kind: 'blocked', reason: 'Why?' });
       for (const attempt of await team.attempts()) await finishRelease(ctx, await getTeam(lab.db, 't'), attempt);
       for (const id of ['x', 'y', 'z']) await team.task(id, { status: 'open' });
       await team.begin();
@@ -232,7 +233,7 @@ test('a reset that a full disk cuts off is tried again, and spoils neither the s
 
   // The worker gets its old task back, and must not take the half-reset clone for its work.
   rmSync(join(lab.dir, 'full'));
-  await releaseAttempt(ctx, lab.db, (await attempts()).at(-1), { outcome: 'skipped', reason: 'Not now' });
+  await apply(ctx, lab.db, (await attempts()).at(-1), { kind: 'skipped', reason: 'Not now' });
   await finishRelease(ctx, await getTeam(lab.db, 't'), (await attempts()).at(-1));
   await retryTask(ctx, { id: 'a' }, undefined);
   await begin();

@@ -1,6 +1,6 @@
 import type { Context } from '../../agents/context.ts';
 import { findAgent } from '../../store/agents.ts';
-import { aboutTeam, readJournal, record } from '../../store/journal.ts';
+import { aboutTeam, record } from '../../store/journal.ts';
 import type { Attempt, Task, Team } from '../../store/schema.ts';
 import { getTask } from '../../store/tasks.ts';
 import { getTeam } from '../../store/teams.ts';
@@ -8,7 +8,6 @@ import { atomically } from '../../store/transaction.ts';
 import { isPassing } from '../../system/disk.ts';
 import { DroverError, messageOf } from '../../system/errors.ts';
 import { apply, type TaskEvent } from '../tasks/apply.ts';
-import { tickOf } from '../tasks/snapshot.ts';
 import { fetchCommits, pushCommits } from '../workspace/exchange.ts';
 import type { Candidate, Gate, Ruling } from './gate.ts';
 import { mergeGate } from './kinds/merge.ts';
@@ -29,7 +28,7 @@ export function needsQueue(team: Team, task: Task): boolean {
 
 /**
  * The watchdog's step: takes a hand-in through the gates, and accepts it or sends it back. False if it still waits.
- * After a gate's error it throws, so that it is tried again after a pause.
+ * After a gate's error it throws: the hand-in stays as it is, and the failure counts against the step's own budget.
  */
 export async function verifyAttempt(ctx: Context, attempt: Attempt): Promise<boolean> {
   const team = await getTeam(ctx.db, attempt.team);
@@ -43,7 +42,12 @@ export async function verifyAttempt(ctx: Context, attempt: Attempt): Promise<boo
     gates.push({ gate: gate.name, ...ruling });
     if (ruling.kind === 'pending') return false;
     if (ruling.kind === 'reject') return conclude(ctx, candidate, await sendBack(ctx, candidate, ruling, gates));
-    if (ruling.kind === 'error') return conclude(ctx, candidate, await giveUpInTime(ctx, candidate, ruling.why, gates));
+    if (ruling.kind === 'error') {
+      const text = `task ${task.id} could not be checked: ${ruling.why}`;
+      const detail = { task: task.id, gates };
+      await record(ctx.db, aboutTeam(team, attempt.agent), { event: 'gate-error', text, detail });
+      throw new DroverError('failed', ruling.why);
+    }
     candidate.commit = ruling.commit ?? candidate.commit;
   }
   await pushCommits(ctx, team, candidate.commit);
@@ -81,23 +85,4 @@ async function sendBack(
   if ((await findAgent(ctx.db, attempt.agent))?.team !== team.name)
     return { kind: 'released', reason: `${attempt.agent} was removed, and its work was not accepted: ${why}`, gates };
   return { kind: 'rejected', why, advice: [evidence?.output, AFTER_REJECTION].filter(Boolean).join('\n\n'), gates };
-}
-
-/** Throws until the hand-in's errors have lasted a tick. Then its task is blocked, so that the queue can move on. */
-async function giveUpInTime(ctx: Context, candidate: Candidate, why: string, gates: Finding[]): Promise<TaskEvent> {
-  const { team, task, attempt } = candidate;
-  const journal = await readJournal(ctx.db, { team: team.name, agent: attempt.agent, since: attempt.startedAt });
-  const last = journal.findLast(({ event }) => event === 'task-verifying' || event === 'gate-error');
-  if (last?.event !== 'gate-error') {
-    const text = `task ${task.id} could not be checked, and drover tries again: ${why}`;
-    await record(ctx.db, aboutTeam(team, attempt.agent), {
-      event: 'gate-error',
-      text,
-      detail: { task: task.id, gates },
-    });
-  } else if (Date.now() - last.at >= tickOf(ctx, team)) {
-    const reason = `drover could not check it, which says nothing about the work: ${why}`;
-    return { kind: 'blocked', reason, refund: true, gates };
-  }
-  throw new DroverError('failed', `task ${task.id} could not be checked: ${why}`);
 }

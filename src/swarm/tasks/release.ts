@@ -7,17 +7,7 @@ import { isPassing } from '../../system/disk.ts';
 import { messageOf } from '../../system/errors.ts';
 import { NOTHING_SAVED, type Saved, type Worker } from '../workspace/contract.ts';
 import { workspaceOf } from '../workspace/index.ts';
-import { apply, type Loss } from './apply.ts';
-
-/** Takes a task from its worker: from here on that worker's `task done` is refused. False if it had already moved on. */
-export function releaseAttempt(
-  ctx: Context,
-  db: Db,
-  attempt: Attempt,
-  { outcome, ...loss }: Omit<Loss, 'kind'> & { outcome: Loss['kind'] },
-): Promise<boolean> {
-  return apply(ctx, db, attempt, { kind: outcome, ...loss });
-}
+import { apply } from './apply.ts';
 
 /** Saves what a released attempt left, and ends it. Until then neither the task nor the worker is free. */
 export async function finishRelease(ctx: Context, team: Team, attempt: Attempt): Promise<void> {

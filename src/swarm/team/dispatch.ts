@@ -5,7 +5,7 @@ import { getHost } from '../../store/hosts.ts';
 import { addMessage, pendingMessages, WATCHDOG } from '../../store/messages.ts';
 import type { Agent, Attempt, Task, Team } from '../../store/schema.ts';
 import { getTask, listAttempts, listTasks, openAttempts } from '../../store/tasks.ts';
-import { getTeam } from '../../store/teams.ts';
+import { assignsTasks, getTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { isPassing } from '../../system/disk.ts';
 import { messageOf } from '../../system/errors.ts';
@@ -56,7 +56,7 @@ export function claimTasks(
   return atomically(ctx.db, async (tx) => {
     const team = await getTeam(tx, name);
     if (team.host !== ctx.home.host) return false;
-    if (team.status !== 'running' || team.held || !team.sealed || team.settings.takenOver) return false;
+    if (team.status !== 'running' || team.held || !team.sealed || !assignsTasks(team)) return false;
     if (isPastDeadline(team, Date.now()) || (await getHost(tx, team.host)).held) return false;
     const [history, mail] = [await listAttempts(tx, name), await pendingMessages(tx)];
     const workers = (await listAgents(tx, { team: name })).filter(

@@ -14,8 +14,9 @@ import { atomically } from '../../store/transaction.ts';
 import { waitFor } from '../../system/clock.ts';
 import { DroverError } from '../../system/errors.ts';
 import { followSource } from '../sources/index.ts';
+import { apply } from '../tasks/apply.ts';
 import { lastBegun } from '../tasks/old-task.ts';
-import { finishRelease, releaseAttempt, saveLeftovers } from '../tasks/release.ts';
+import { finishRelease, saveLeftovers } from '../tasks/release.ts';
 import { readTeam, type TeamSnapshot } from '../tasks/snapshot.ts';
 import { withOwnClone } from '../workspace/exchange.ts';
 import { workspaceOf } from '../workspace/index.ts';
@@ -88,7 +89,7 @@ export async function stopMembers(ctx: Context, name: string): Promise<Agent[]> 
   for (const attempt of await openAttempts(ctx.db, { team: name })) {
     // Work that has been handed in needs no worker to be verified.
     if (attempt.phase !== 'verifying')
-      await releaseAttempt(ctx, ctx.db, attempt, { outcome: 'released', reason: 'the team was shut down' });
+      await apply(ctx, ctx.db, attempt, { kind: 'released', reason: 'the team was shut down' });
   }
   for (const attempt of await openAttempts(ctx.db, { team: name })) {
     if (attempt.phase === 'releasing' && !far.includes(attempt.agent)) await finishRelease(ctx, team, attempt);

@@ -11,9 +11,9 @@ import { aboutAgent, record } from '../../store/journal.ts';
 import { addMessage, WATCHDOG, withdrawMessages } from '../../store/messages.ts';
 import type { Agent, Attempt, Db } from '../../store/schema.ts';
 import { getTask } from '../../store/tasks.ts';
+import { apply } from '../../swarm/tasks/apply.ts';
 import { tellLeader } from '../../swarm/tasks/notices.ts';
 import { blockedNotice } from '../../swarm/tasks/prompts.ts';
-import { releaseAttempt } from '../../swarm/tasks/release.ts';
 import { renewConversation } from '../../swarm/team/failover.ts';
 import { waitFor } from '../../system/clock.ts';
 import { isBarred, paste, pressEnter, pressKeys } from '../../system/tmux/keys.ts';
@@ -65,9 +65,7 @@ async function write(
     case 'tell-leader':
       return tellLeader(tx, agent.team ?? '', { ...action, sender: WATCHDOG });
     case 'take-task':
-      return (
-        attempt && releaseAttempt(ctx, tx, attempt, { outcome: 'released', reason: action.reason, tellWorker: true })
-      );
+      return attempt && apply(ctx, tx, attempt, { kind: 'released', reason: action.reason, tellWorker: true });
     case 'block-task':
       return attempt && blockTask(ctx, tx, attempt, action.reason);
     case 'journal':
@@ -76,7 +74,7 @@ async function write(
 }
 
 async function blockTask(ctx: Context, tx: Db, attempt: Attempt, reason: string): Promise<void> {
-  if (!(await releaseAttempt(ctx, tx, attempt, { outcome: 'blocked', reason, tellWorker: true }))) return;
+  if (!(await apply(ctx, tx, attempt, { kind: 'blocked', reason, tellWorker: true }))) return;
   const text = blockedNotice(await getTask(tx, attempt.team, attempt.task), reason);
   await tellLeader(tx, attempt.team, { sender: attempt.agent, type: 'help', text });
 }
