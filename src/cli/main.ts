@@ -1,10 +1,11 @@
 #!/usr/bin/env node
+import { readFileSync } from 'node:fs';
 import module from 'node:module';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { SOCKET_VARIABLE } from '../system/environment.ts';
-import { DroverError, describeError, EXIT, hasCode } from '../system/errors.ts';
-import { plainText } from '../system/text.ts';
+import { EXIT, hasCode } from '../system/errors.ts';
+import { reportFailure } from '../system/text.ts';
 
 // From version 22, Node can keep the code that it has compiled. Its default folder is one that all users share.
 const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'drover');
@@ -17,9 +18,7 @@ process.stdout.on('error', (error) => {
 });
 
 main(process.argv.slice(2)).catch((error: unknown) => {
-  process.stderr.write(`drover: ${plainText(describeError(error))}\n`);
-  if (process.env.DROVER_DEBUG) console.error(error);
-  process.exitCode = error instanceof DroverError ? EXIT[error.kind] : EXIT.failed;
+  process.exitCode = reportFailure(error);
 });
 
 async function main(words: string[]): Promise<void> {
@@ -27,8 +26,11 @@ async function main(words: string[]): Promise<void> {
   if (socket) {
     process.exitCode = await (await import('../agents/sandbox/relay.ts')).relay(socket, words);
   } else if (words[0] === '--in-sandbox') {
-    // This is how a launch starts a sandbox's parent, and no command for people.
+    // This and the next are no commands for people: a launch starts a sandbox's parent so, and the parent reports so.
     await (await import('../agents/sandbox/parent.ts')).runPlan(words[1] ?? '');
+  } else if (words[0] === '--sandbox-report') {
+    const { takeReport } = await import('../agents/sandbox/reports.ts');
+    await takeReport(words[1], readFileSync(0, 'utf8'));
   } else if (
     words[0] === 'watchdog' &&
     words[1]?.startsWith('-') &&

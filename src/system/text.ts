@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
+import { DroverError, describeError, EXIT } from './errors.ts';
 
 /** Text that is safe to print or paste: no escapes, control characters or direction overrides but newline and tab. */
 export function plainText(text: string): string {
@@ -31,4 +32,11 @@ export function listSome(items: readonly string[], most = 10): string {
 /** A pattern that matches exactly this text. */
 export function escapeRegExp(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+}
+
+/** Prints the error that ends a command, and returns the status to exit with. */
+export function reportFailure(error: unknown): number {
+  process.stderr.write(`drover: ${plainText(describeError(error))}\n`);
+  if (process.env.DROVER_DEBUG) console.error(error);
+  return error instanceof DroverError ? EXIT[error.kind] : EXIT.failed;
 }

@@ -1,4 +1,5 @@
-import { readFileSync } from 'node:fs';
+import { cpSync, readFileSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { expect, onTestFinished, test } from 'vitest';
@@ -114,4 +115,15 @@ test('a call that comes with the end of the input is still answered', async () =
   const { status, stdout } = await lab.drover(['mcp'], { input });
   expect(status).toBe(0);
   expect(JSON.parse(JSON.parse(stdout).result.content[0].text).agents).toEqual([]);
+});
+
+test('the server goes on answering after an upgrade has removed its files', async () => {
+  const lab = await openLab();
+  const dist = join(lab.dir, 'install/dist');
+  cpSync('dist', dist, { recursive: true });
+  symlinkSync(realpathSync('node_modules'), join(dist, '../node_modules'));
+  const { call } = await connect(lab, process.execPath, [join(dist, 'drover.js'), 'mcp']);
+  rmSync(dist, { recursive: true });
+  // An error goes through the scanner for secrets, which nothing has needed so far.
+  expect((await call('send', { to: 'nobody', text: 'hello' })).error).toContain('no agent named "nobody"');
 });

@@ -132,6 +132,7 @@ test('its socket says who it is, and runs only what an agent needs, with or with
     `drover subagent active --state-dir ${lab.dir}/planted`,
     'drover mcp --agent free --generation 1 </dev/null',
     'drover --in-sandbox plan.json',
+    'drover --sandbox-report renew',
   ];
   const statuses = await lab.inside('a', refused.map((command) => `${command} 2>/dev/null; echo $?`).join('\n'));
   expect(statuses.split('\n')).toEqual(refused.map(() => '3'));

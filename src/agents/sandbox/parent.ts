@@ -8,7 +8,7 @@ import type { Environment } from '../../providers/provider.ts';
 import { messageOf } from '../../system/errors.ts';
 import { processTable } from '../../system/process-table.ts';
 import { family, identify } from '../../system/processes.ts';
-import { signal } from '../../system/run.ts';
+import { type RunResult, run, signal } from '../../system/run.ts';
 import { terminalFilter } from '../../system/sandbox/bubblewrap.ts';
 import { enclose, HAS_MOUNTS } from '../../system/sandbox/enclose.ts';
 import type { Mount } from '../../system/sandbox/rules.ts';
@@ -137,14 +137,20 @@ function syncer(plan: SandboxPlan): (routine?: boolean) => Promise<void> {
   };
 }
 
-/** The store is loaded only when there is something to say, to keep this process small. */
 async function alert({ service }: SandboxPlan, text: string): Promise<void> {
-  if (service) await (await import('./reports.ts')).alertOwner(text).catch(() => {});
+  if (service) await report(service.drover, 'alert', text).catch(() => {});
   else process.stderr.write(`drover: ${text}\n`);
 }
 
 async function renew({ service }: SandboxPlan, path: string): Promise<void> {
   const why = `${path} was replaced, and its sandbox no longer covered it`;
-  if (service) await (await import('./reports.ts')).askForRestart(why);
+  if (service) await report(service.drover, 'renew', why);
   else process.stderr.write(`drover: the program was ended, since ${why}.\n`);
+}
+
+/** Through the home's `drover`, since an upgrade may have removed this process's own code and changed the store. */
+async function report(drover: string, kind: 'alert' | 'renew', input: string): Promise<void> {
+  const send = (): Promise<RunResult> => run(drover, ['--sandbox-report', kind], { cwd: '/', env: process.env, input });
+  // Stopping an agent signals all of its processes once, and so a report that is under way.
+  if ((await send()).status === null) await send();
 }

@@ -1,9 +1,9 @@
+import { createRequire } from 'node:module';
 import type { Command } from 'commander';
 import { readCaller } from '../../agents/caller.ts';
-import { openContext } from '../../agents/context.ts';
-import { serveMcp } from '../../mcp/server.ts';
 import { DroverError } from '../../system/errors.ts';
 import { checkName } from '../../system/names.ts';
+import { ENTRY } from '../../system/shim.ts';
 import { example } from '../define.ts';
 import { integerOption } from '../options.ts';
 
@@ -17,8 +17,9 @@ export function define(command: Command): void {
     .option('--agent <name>', 'act as this agent; drover passes it at launch')
     .addOption(integerOption('--generation', 'which launch of that agent this is'))
     .action(async (options: Options) => {
-      const ctx = await openContext({ ...process.env, ...identity(options) });
-      await serveMcp(ctx).finally(() => ctx.close());
+      const env = { ...process.env, ...identity(options) };
+      const { runMcp }: typeof import('../../mcp/server.ts') = createRequire(ENTRY)('./mcp.js');
+      process.exitCode = await runMcp(env);
     });
   example(command, 'claude mcp add drover -- drover mcp');
 }

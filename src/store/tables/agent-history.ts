@@ -35,6 +35,8 @@ export interface AgentHistory {
   enters?: number[];
   stallRecoveries?: number[];
   dialogRestarts?: number[];
+  /** Restarts because a file that its sandbox protects was replaced. */
+  sandboxRenewals?: number[];
   /** When a leader was told of a dialog that was closed for it. */
   refusalNotes?: number[];
 
