@@ -34,7 +34,7 @@ export async function permit(db: Db, caller: Caller | null, invocation: Invocati
   const who = permitWording(caller, invocation);
   if (who.includes('any')) return;
 
-  // The fence has the words for a caller that drover does not know.
+  // For a caller that drover does not know, `checkFence` throws the right error.
   const self = (await findAgent(db, caller.name)) ?? ((await checkFence(db, caller)) as Agent);
   const other = invocation.agent === undefined ? self : await getAgent(db, fullName(self, invocation.agent));
   const team = await teamConcerned(db, caller, invocation, other);

@@ -36,7 +36,7 @@ export async function confirmTyped(handle: AgentHandle): Promise<boolean> {
   return open === 0;
 }
 
-/** A hook's word that the program has taken this prompt from its composer. */
+/** Notes that a hook reported this prompt as submitted, on each typed message that it holds. */
 export async function noteHeard(db: Db, recipient: string, prompt: string): Promise<void> {
   for (const message of await pendingMessages(db, recipient)) {
     if (!message.typing || !prompt.includes(markerOf(message))) continue;
@@ -44,7 +44,7 @@ export async function noteHeard(db: Db, recipient: string, prompt: string): Prom
   }
 }
 
-/** A frozen program still has the paste waiting at its terminal, and would read a second one after it. */
+/** Whether the screen has not changed since the paste. The program may be frozen, and must not be sent it again. */
 export function isUnread({ typing }: Message, agent: Agent, evidence: LiveEvidence): boolean {
   return typing?.generation === agent.generation && typing.unseen === true && evidence.changed.earliest <= typing.at;
 }

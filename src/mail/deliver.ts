@@ -40,7 +40,7 @@ export async function deliverMail(handle: AgentHandle, wanted: (message: Message
   await waitFor(() => confirmTyped(handle), entered ? DRAW_MS : 0, 20);
 }
 
-/** Names one step of one paste, on the pane that took it. */
+/** What tmux stores on the pane along with a paste or its Enter, so that the next watchdog knows of it. */
 function stampOf({ typing, pastes }: Message, step: 'pasted' | 'entered'): string {
   return `${step}-${createHash('sha1').update(`${pastes} ${typing?.text}`).digest('hex').slice(0, 12)}`;
 }
@@ -125,7 +125,7 @@ export async function lookIfTypable(
   return (await openToKeys(ctx.tmux(agent.socket), evidence.pane)) ? evidence : null;
 }
 
-/** A paste is `new`, or known to be `pasted` with no Enter after it, or `old`. */
+/** `new` was just made by this process, `pasted` by one that was killed before its Enter, and `old` is any other. */
 type PasteAge = 'new' | 'pasted' | 'old';
 
 /** Presses Enter on the typed messages, and counts that. True if it did. */
@@ -140,7 +140,7 @@ async function submit(handle: AgentHandle, typed: Message[], age: PasteAge): Pro
   return entered;
 }
 
-/** A paste that was dropped or wiped leaves the screen as still as a frozen program does. Only a live one draws a space. */
+/** Presses Space after a paste that never showed. A program that dropped it draws the space; a frozen one cannot. */
 async function testWithSpace(handle: AgentHandle, typed: Message[]): Promise<void> {
   const { ctx, agent } = handle;
   const [first] = typed;

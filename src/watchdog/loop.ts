@@ -20,17 +20,17 @@ import { advanceTeam, teamNeedsWatching } from './team/act.ts';
 import { TaskClock } from './team/task-clock.ts';
 import { type PeriodicDuty, readWorld, type World, WorldReader } from './world.ts';
 
-/** tmux says when a pane dies, but not when it prints, so its pulse is taken this often. Each agent makes that dearer. */
+/** tmux says when a pane dies, but not when it prints, so it is polled this often. Each agent adds to the cost. */
 const POLL_MS = { eager: 60, least: 250, perAgent: 1, most: 400 };
-/** The store is read this often even if nothing rings, since a ring can be missed. */
+/** The store is read this often even if nothing wakes the loop, since a wake-up can be missed. */
 const REREAD_MS = 2000;
 /** A pause this long between two passes means that the machine slept, or the clock was set. */
 const GAP_MS = 5000;
-/** How long there must be nothing to watch. One command often follows another. */
+/** How long the watchdog stays with nothing to watch, since one command often follows another. */
 const LINGER_MS = 3000;
 /** How long keys that are under way are given before the watchdog leaves. */
 const DRAIN_MS = 3000;
-/** A shutdown ends agents and the watchdog in no fixed order. */
+/** Agents lost this long before the watchdog ended are restored too: a machine shuts down in no fixed order. */
 const SHUTDOWN_MS = 120_000;
 
 /** The watchdog's loop. An event only wakes it, and it reads the world again. It holds the lock from the start. */
@@ -175,7 +175,7 @@ export class Loop {
     return this.#isEager() ? eager : Math.min(most, least + perAgent * (this.#world?.agents.length ?? 0));
   }
 
-  /** A turn that is about to end, with mail or a task waiting on that. */
+  /** Whether to poll fast: an agent is just starting, or a worker with no task in hand is about to be free for one. */
   #isEager(): boolean {
     const world = this.#world;
     const isAwaited = ({ name, state, since, slot }: World['agents'][number]): boolean =>

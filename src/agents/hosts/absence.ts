@@ -12,7 +12,7 @@ function isInDoubt({ wanted, pending, state }: Agent): boolean {
   return (wanted === 'running' || pending === 'stop') && state !== 'unknown' && state !== 'lost';
 }
 
-function doubt({ host }: Agent, since: number): Pick<Agent, 'state' | 'reason' | 'since' | 'resetsAt'> {
+function asUnknown({ host }: Agent, since: number): Pick<Agent, 'state' | 'reason' | 'since' | 'resetsAt'> {
   return { state: 'unknown', reason: `host ${host} is silent`, since, resetsAt: null };
 }
 
@@ -21,7 +21,7 @@ export async function withDoubts(db: Db, ownHost: string, agents: readonly Agent
   const silent = (await listLeases(db)).filter(({ live, host }) => !live && host !== ownHost);
   return agents.map((agent) => {
     const lease = silent.find(({ host }) => host === agent.host);
-    return lease && isInDoubt(agent) ? { ...agent, ...doubt(agent, lease.expiresAt) } : agent;
+    return lease && isInDoubt(agent) ? { ...agent, ...asUnknown(agent, lease.expiresAt) } : agent;
   });
 }
 
@@ -32,7 +32,7 @@ export async function recordAbsence(ctx: Context, host: string): Promise<void> {
   await atomically(ctx.db, async (tx) => {
     const agents = await doubted(tx);
     if (agents.length === 0 || (await findLease(tx, host))?.live) return;
-    for (const agent of agents) await markSeen(tx, agent, 'host-silent', doubt(agent, Date.now()));
+    for (const agent of agents) await markSeen(tx, agent, 'host-silent', asUnknown(agent, Date.now()));
     const text = `host ${host} is silent, so nothing is known of its ${plural(agents.length, 'agent')}\nSee: drover hosts`;
     await record(tx, { host: ctx.home.host }, { event: 'host-silent', text, detail: { host } });
   });

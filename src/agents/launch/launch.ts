@@ -26,7 +26,7 @@ interface Placed extends Pick<Placement, 'borrowed' | 'parent'> {
   pid: number;
 }
 
-/** The one launch path of every provider. The caller is the agent's operator, and has fenced the old generation. */
+/** The one launch path of every provider. The caller is the agent's operator, and has asked for the new generation. */
 export async function launch(ctx: Context, agent: Agent, place?: Place): Promise<void> {
   const tag = launchMark(ctx.home, agent);
   if (agent.placement?.generation === agent.generation) return;

@@ -52,7 +52,7 @@ export function changeSpec(base: AgentSpec, changes: SpecChanges): AgentSpec {
   return { ...spec, cwd: checkFolder(spec.cwd) };
 }
 
-/** An earlier launch's settings, less those that would beat what is asked for now. */
+/** An earlier launch's settings, without the arguments and options that would override what is asked for now. */
 export function withoutOverridden(earlier: AgentSpec, changes: SpecChanges, provider: Provider): AgentSpec {
   const without = (args: string[], setting: Setting): string[] => provider.withoutSetting?.(args, setting) ?? args;
   const spec = { ...earlier };

@@ -108,7 +108,7 @@ export async function restoreAgents(ctx: Context, name?: string): Promise<{ rest
   const tried = new Set<string>();
   const isDue = (each: Agent): boolean => each.state === 'lost' && each.wanted === 'running' && !tried.has(each.name);
   const results: PromiseSettledResult<Agent>[] = [];
-  // One whose process outlives its server for a moment is found lost later, and the alert for all has gone out by then.
+  // Look again after each round: an agent whose process outlives its tmux server for a moment is found lost only later.
   for (let lost = agents.filter(isDue); lost.length > 0; ) {
     for (const agent of lost) tried.add(agent.name);
     results.push(...(await Promise.allSettled(lost.map((agent) => limit(() => restore(ctx, agent))))));

@@ -57,13 +57,13 @@ export class Observer {
     try {
       if (isElsewhere(this.#ctx.db, agent)) return await this.#ctx.ask(agent.host, 'look', { name: agent.name });
       const pane = this.#paneIn(listed ?? null, agent);
-      // However old the listing, that end is final.
+      // A dead pane stays dead, so even an old listing can be believed about that.
       const end = pane?.pid === placement.process.pid && !placement.exit ? endOf(pane) : null;
       if (end) return end;
       const evidence =
         pane && !pane.death && isAlive(placement.process) ? await this.#see(agent, placement, pane) : null;
       const afresh = (): Promise<Evidence | null> => this.#lookAfresh(agent, placement);
-      // One slow look can use up the time, and what it told tmux to collect would go unread.
+      // One slow look can use up the whole wait, so a last one reads the exit status that tmux has collected since.
       const settled = evidence ?? (await waitFor(afresh, REAP_MS, 10)) ?? (await afresh());
       return settled ?? { kind: 'doubt', reason: 'its process and its pane disagree on whether it has ended' };
     } catch (error) {
@@ -88,7 +88,7 @@ export class Observer {
   async #lookAfresh(agent: Agent, placement: Placement): Promise<Evidence | null> {
     if (placement.exit) return { kind: 'ended', ...placement.exit };
     const tmux = this.#ctx.tmux(agent.socket);
-    // Asked together, they take one client.
+    // The capture and the listing are asked for together, so that one tmux client serves both.
     const early = isAlive(placement.process) ? capturePane(tmux, placement.pane).catch(() => undefined) : undefined;
     const [panes, frame] = await Promise.all([listPanes(tmux), early]);
     const pane = this.#paneIn(panes, agent);
@@ -102,7 +102,7 @@ export class Observer {
     return end;
   }
 
-  /** Only a drover that was its parent knows how it ended, and that one takes a moment to say so. */
+  /** In a person's own pane, only the drover that is its parent sees its exit status, and stores it shortly. */
   async #endedInLentPane(agent: Agent, { parent, generation }: Placement): Promise<Evidence | null> {
     const aboutToSay = isAlive(parent ?? null);
     const stored = parent && (await findAgent(this.#ctx.db, agent.name))?.placement;

@@ -49,7 +49,7 @@ export class Probes {
         await record(ctx.db, aboutAgent(agent), { event: 'liveness-warning', text: warning });
       latest.warning = warning;
     } catch {
-      // Doubt means alive.
+      // A probe that could not run does not show that the agent is dead.
       latest.failure = null;
     }
     latest.dueAt = performance.now() + ctx.config.timings.probe;

@@ -103,7 +103,7 @@ export async function perform(handle: AgentHandle, action: PaneAction): Promise<
   }
 }
 
-/** A person who is scrolling back keeps the pane. */
+/** False while the pane takes no keys, as when a person is scrolling back in it. */
 async function typableDialog({ observer, agent }: AgentHandle): Promise<boolean> {
   const evidence = await observer.look(agent);
   return evidence.kind === 'alive' && !isBarred(evidence.pane);

@@ -14,7 +14,7 @@ export type StoreAction =
   | { kind: 'block-task'; reason: string }
   | { kind: 'journal'; entry: NewEntry };
 
-/** What is done at the pane afterwards, each behind a fresh look. */
+/** What is done at the pane after that transaction. Each reads the pane again first. */
 export type PaneAction =
   | { kind: 'deliver'; only: 'all' | 'nudges' }
   /** Finds out what became of typed mail, and presses nothing. */

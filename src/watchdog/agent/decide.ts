@@ -24,7 +24,7 @@ export interface Decision {
   changes: Partial<Agent>;
   actions: Action[];
   progress: Progress | null;
-  /** When a step falls due, if nothing else happens first. */
+  /** When to look again, because a timed step is due then. */
   lookAt: number | null;
 }
 
@@ -55,7 +55,7 @@ export function decide(situation: Situation, now: number): Decision {
   else handleCrash(plan);
 
   const { verdict, history, actions, lookAt, since } = plan;
-  // A look that shows nothing does not end a cause.
+  // An unreadable screen does not show that a problem is over, so its alert must not be sent again afterwards.
   if (verdict.state === 'unknown') for (const cause of history.told ?? []) plan.causes.add(cause);
   history.told = plan.causes.size > 0 ? [...plan.causes].sort() : undefined;
   const { state, reason, resetsAt, background } = verdict;
@@ -68,7 +68,7 @@ export function decide(situation: Situation, now: number): Decision {
   };
 }
 
-/** It comes before `stalled` is added, which a liveness probe can say of an idle agent too. */
+/** Notes whether a turn is under way. It precedes `detectStall`, since a probe can call an idle agent stalled. */
 function noteTurn({ verdict, history }: Planner, { reading: { dialog } }: LiveEvidence): void {
   if (isFromTurn(dialog) || MID_TURN.includes(verdict.state)) history.midTurn = true;
   else if (verdict.state === 'idle') history.midTurn = undefined;
@@ -111,7 +111,7 @@ function decideAlive(plan: Planner, live: LiveEvidence, progress: Progress): voi
   }
 }
 
-/** Doubt means alive: `unknown`, like a slow start, leads to an alert and to nothing else. */
+/** An agent that stays `unknown` or `starting` may be well, so a person is told and nothing is done to it. */
 function alertIfLasting(plan: Planner): void {
   const { reason } = plan.verdict;
   const state = plan.verdict.state === 'starting' ? 'starting' : 'unknown';

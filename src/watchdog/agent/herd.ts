@@ -9,9 +9,11 @@ import { needsWatching, Schedule } from './schedule.ts';
 import type { Watch } from './situation.ts';
 import { Supervisor } from './supervisor.ts';
 
-/** Some changes, such as a pane entering copy mode, do not show in the pulse. */
+// A server's pulse is a cheap summary of its panes, which changes when one prints, dies or is attached to.
+
+/** How often panes are listed anyway, since some changes, such as entering copy mode, do not show in the pulse. */
 const LIST_EVERY_MS = { least: 5000, perPane: 75 };
-/** How long a listing serves further looks while the pulse stays the same. */
+/** How long a listing is reused for more looks, while the pulse stays the same. */
 const LISTING_FRESH_MS = 1000;
 
 /** A server's last listing, which holds until its pulse changes or `dropListings` is called. */
@@ -54,14 +56,14 @@ export class Herd {
     this.#supervisor = new Supervisor(ctx, reader, watch);
   }
 
-  /** Has every agent looked at again. With `gap`, as if for the first time. */
+  /** Makes every agent due a look. After a `gap` in watching, what was seen of their progress is forgotten too. */
   refresh(gap: boolean): void {
     this.#schedule.clear();
     this.dropListings();
     if (gap) this.#supervisor.forget();
   }
 
-  /** Something has changed that tmux's pulse does not show. */
+  /** Makes the next survey list the panes again, after a change that the pulse does not show. */
   dropListings(): void {
     this.#changeCount++;
     this.#listings.clear();
@@ -102,7 +104,7 @@ export class Herd {
       return false;
     }
 
-    // With no listing, each look asks for itself, and finds the doubt or the loss.
+    // If the listing fails, each look asks tmux itself, and finds out whether the server is slow or gone.
     const { panes, listedAt } =
       cached && started - cached.listedAt < LISTING_FRESH_MS
         ? cached
@@ -124,12 +126,8 @@ export class Herd {
       this.#schedule.begin(agent, pane, world, now);
       this.#checked.add(agent.name);
       this.#jobs.start(jobOf(agent), async () => {
-        const { lookAt, acted } = await this.#supervisor.supervise(
-          agent,
-          world,
-          pane ? [pane] : null,
-          this.#events.storeChanged,
-        );
+        const listed = pane ? [pane] : null;
+        const { lookAt, acted } = await this.#supervisor.supervise(agent, world, listed, this.#events.storeChanged);
         this.#schedule.end(agent.name, lookAt, acted);
         return acted;
       });
@@ -140,7 +138,7 @@ export class Herd {
     return false;
   }
 
-  /** A server that did not answer is left as it is: it may have just crashed, which its watch is about to tell. */
+  /** Starts or stops watching the server. One that did not answer stays watched, so that its crash is still seen. */
   #follow(socket: string, panes: readonly Pane[] | null, pulseMs: number): void {
     if (panes === null || !this.#servers.has(socket)) return;
     const { watch } = this.#ctx.tmux(socket);
@@ -153,7 +151,7 @@ export class Herd {
   }
 }
 
-/** Whether the server has nothing left to stay for. */
+/** Whether the server would exit (`exit-unattached`) but for drover's own clients. */
 function isLeaving(panes: readonly Pane[]): boolean {
   return panes.every(({ attached, endsUnattached }) => endsUnattached === 'exit-unattached' && !attached);
 }

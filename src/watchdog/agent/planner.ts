@@ -8,7 +8,7 @@ import type { Situation } from './situation.ts';
 
 type LadderName = 'duty' | 'draft' | 'stall' | 'dialog' | 'dismissal' | 'overflow' | 'interrupt';
 
-/** The scratch pad of one decision. Rules read the situation from it and add actions; nothing leaves it but data. */
+/** One decision in the making. Rules read the situation from it, and add actions to it; they do nothing themselves. */
 export class Planner {
   readonly situation: Situation;
   readonly agent: Agent;
@@ -18,7 +18,7 @@ export class Planner {
   readonly actions: Action[] = [];
   verdict: Verdict;
   lookAt: number | null = null;
-  /** The causes in `history.told` that still hold. */
+  /** The problems that a person has been told of and that still hold. They become `history.told`. */
   readonly causes = new Set<string>();
 
   constructor(situation: Situation, verdict: Verdict, now: number) {
@@ -54,7 +54,7 @@ export class Planner {
     return this.reached(Math.max(since, this.situation.policy.watchingSince) + duration);
   }
 
-  /** The ladder for this problem, started afresh if the last one was for another. */
+  /** How far the steps against the problem `key` have got. They start again if the last ones were for another. */
   ladder(name: LadderName, key: string): Ladder {
     const known = this.history[name];
     const ladder = known?.key === key ? known : { key, step: 0, at: this.now };
@@ -86,7 +86,7 @@ export class Planner {
     return this.history.told?.includes(cause) ?? false;
   }
 
-  /** True the first time that it is asked about a cause, and again only after a decision in which it was not. */
+  /** Notes that the problem holds, and says whether it is new. A decision that does not note it forgets it. */
   isNews(cause: string): boolean {
     this.causes.add(cause);
     return !this.wasTold(cause);
@@ -96,14 +96,14 @@ export class Planner {
     if (this.isNews(cause)) this.journal(event, text);
   }
 
-  /** Every recovery asks this first, and spends nothing unless it is true. `what` completes "it would …". */
+  /** Whether the mode allows a recovery; ask before spending any budget. In `observe`, it journals "it would WHAT". */
   mayIntervene(what: string): boolean {
     const { mode } = this.situation.policy;
     if (mode === 'observe' && this.isNews(`would ${what}`)) this.journal('would', `it would ${what}`);
     return mode === 'recover';
   }
 
-  /** The same for what a team with --no-watchdog gets too. */
+  /** `mayIntervene` for steps, such as typing mail, that a team with --no-watchdog gets too. */
   mayType(what: string): boolean {
     return this.situation.policy.mode === 'mail-only' || this.mayIntervene(what);
   }

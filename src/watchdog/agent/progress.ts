@@ -38,7 +38,7 @@ export function computingUntil({ computedAt = 0 }: Progress): number {
   return computedAt + 2 * CPU_SAMPLE_MS;
 }
 
-/** Stands for a text in the history, which must hold nothing from a screen. */
+/** A short hash, stored in an agent's history in place of text from its screen, which may hold secrets. */
 export function fingerprint(...texts: string[]): string {
   return createHash('sha1').update(texts.join('\0')).digest('hex').slice(0, 12);
 }

@@ -3,13 +3,13 @@ import type { Pane } from '../../system/tmux/panes.ts';
 import type { World } from '../world.ts';
 import { modeOf } from './situation.ts';
 
-/** An agent that prints nothing can still change: its records, or the process that has its terminal. */
+/** How often an agent that prints nothing is looked at. Its records, or who has its terminal, can still change. */
 const BACKSTOP_MS = { resting: 60_000, other: 2000 };
-/** In a big herd, resting agents get no more than one such look a second between them. */
+/** With many agents, the resting ones share one such look a second. */
 const BACKSTOP_PER_AGENT_MS = 1000;
-/** How much later each further busy agent makes the next look at one, so that a big herd costs no more than a small. */
+/** The time between two looks at a busy agent grows by this for each busy agent, which keeps the total cost level. */
 const GAP_PER_BUSY_AGENT_MS = 40;
-/** After an action that may have found its way barred, such as typing into a pane in copy mode. */
+/** How soon an agent is looked at after an action, which may not have got through, as to a pane in copy mode. */
 const RETRY_MS = 300;
 
 interface Look {
@@ -18,7 +18,7 @@ interface Look {
   dueAt: number;
   /** The pane had only just printed, as one with a spinner always has. */
   printing: boolean;
-  /** A look that failed, as on a full disk, never ends. What it saw has not been acted on. */
+  /** Stays false if the look threw, as on a full disk, so that it is made again. */
   ended: boolean;
 }
 
@@ -67,7 +67,7 @@ export class Schedule {
   }
 }
 
-/** What calls for a look whenever it changes. */
+/** Fields whose change makes the watchdog read the pane again. */
 function factsOf(agent: Agent, pane: Pane | undefined, world: World): string {
   const attempt = world.attempts.get(agent.name);
   const team = world.teams.find(({ name }) => name === agent.team);

@@ -21,7 +21,7 @@ export interface Policy {
   choices: Pick<Input, 'trustChoice' | 'waitChoice' | 'pastePlaceholder' | 'cancel' | 'allowing'>;
   /** What becomes of a permission dialog that nobody answers. Null unless it is in a running team that drover leads. */
   unanswered: 'refuse' | 'wait' | null;
-  /** False once its team's --until has passed. */
+  /** Whether drover may start new turns for it. False once its team has ended, or its --until has passed. */
   wakeUps: boolean;
   /** When the watchdog started, or came out of a gap. No problem counts as older than this. */
   watchingSince: number;

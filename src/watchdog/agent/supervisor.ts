@@ -14,7 +14,7 @@ import type { Progress } from './progress.ts';
 import { situationOf, type Watch } from './situation.ts';
 
 export interface Outcome {
-  /** When a step falls due. */
+  /** When to look again, because a timed step is due then. */
   lookAt: number | null;
   /** The store may have changed. */
   acted: boolean;
@@ -35,7 +35,7 @@ export class Supervisor {
     this.observer = new Observer(ctx, new Probes(ctx));
   }
 
-  /** After a gap, what was seen before it says nothing about now. */
+  /** Forgets each agent's progress. Call it when nothing has been watching for a while, as after the machine slept. */
   forget(): void {
     this.#progress.clear();
   }
@@ -76,7 +76,7 @@ export class Supervisor {
   }
 }
 
-/** Keys count too, since whether they may be pressed must not be judged on an old reading of the store. */
+/** Pressing keys counts as a change, so that it too is decided again on a fresh reading of the store. */
 function changesAnything(agent: Agent, { changes, actions }: Decision): boolean {
   const differs = ([key, value]: [string, unknown]): boolean =>
     JSON.stringify(value) !== JSON.stringify(agent[key as keyof Agent]);

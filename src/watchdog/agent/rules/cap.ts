@@ -38,7 +38,7 @@ export function waitOutCap(plan: Planner, evidence: LiveEvidence): void {
   plan.journal('incident', `it is still capped after ${plural(fault.tries, 'wake-up')}, and gets no more`);
 }
 
-/** A message gives its reset from when it first showed. Read again later, "3pm" would become tomorrow's. */
+/** Keeps the reset time as it was first read. Read again after 3pm, "resets at 3pm" would mean tomorrow. */
 function readReset({ verdict }: Planner, fault: Fault, fresh: boolean): void {
   const { resetsAt, reason, rule } = verdict;
   const shift = resetsAt === null || fault.resetsAt === null ? null : Math.abs(resetsAt - fault.resetsAt);
@@ -48,7 +48,7 @@ function readReset({ verdict }: Planner, fault: Fault, fresh: boolean): void {
   if (!reread && !drifted && (fresh || resetsAt !== null)) Object.assign(fault, { resetsAt, message: reason });
 }
 
-/** One note when a whole team has stopped, and one when the wait is long. */
+/** Alerts once when all of a team's workers are capped, or when an agent in no team has a long wait. */
 function tellOnce(plan: Planner, fault: Fault): void {
   const { agent, situation, now } = plan;
   if (fault.told) return;

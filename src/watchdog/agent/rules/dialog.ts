@@ -10,7 +10,7 @@ const ANSWER_AGAIN_MS = 2000;
 export function handleDialog(plan: Planner, evidence: LiveEvidence): void {
   if (answerKnownDialog(plan, evidence)) return;
   const { name } = plan.agent;
-  // A change on the screen, such as a countdown, is no new cause. Of an unknown program there is only the screen.
+  // One alert for each opening of a dialog, however its text changes. With no records, openings cannot be told apart.
   const cause = `dialog ${fingerprint(evidence.composerless ? '' : (evidence.reading.dialog?.opening ?? ''))}`;
   // Whoever is attached can see it for themselves.
   const patience = evidence.pane.attached ? plan.timings.tick : Math.min(plan.timings.remind, plan.timings.tick);

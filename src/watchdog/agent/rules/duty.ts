@@ -46,7 +46,7 @@ function hasWaitedInVain(plan: Planner, progress: Progress, step: number): boole
   );
 }
 
-/** A worker that has gone back to real work starts from the bottom of the ladder. The task's time limit bounds that. */
+/** A worker that has gone back to real work gets the first reminder again. The task's time limit keeps that finite. */
 export function resetReminders(plan: Planner): void {
   const { tick, recovered } = plan.timings;
   if (plan.now - plan.since >= Math.max(tick, recovered)) plan.history.duty = undefined;

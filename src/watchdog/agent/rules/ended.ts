@@ -11,7 +11,7 @@ type Cause = Extract<Evidence, { kind: 'gone' }>['cause'];
 const SAME_LOSS_MS = 60_000;
 const ROOM_POLL_MS = 1000;
 
-/** A crash is followed by a relaunch in the same conversation, until the breaker opens. */
+/** A crash is followed by a relaunch in the same conversation, until the budget is spent ("the breaker opens"). */
 export function handleCrash(plan: Planner): void {
   const { agent, situation } = plan;
   const reason = plan.verdict.reason ?? 'it ended';
@@ -26,7 +26,7 @@ export function handleLoss(plan: Planner, cause: Cause): void {
   const { agent, history, situation, timings } = plan;
   const { restoreAfter, mode } = situation.policy;
   const isNew = agent.state !== 'lost';
-  // The first look knows best why: after a reboot, everything looks as if that had taken it.
+  // Keep the first reason. After a reboot, an agent that was lost earlier would look as if the reboot had taken it.
   if (!isNew) plan.verdict = { ...plan.verdict, reason: agent.reason };
   const accident = isNew && cause === 'server-crash';
   const rebooted = cause === 'reboot' && restoreAfter !== null && plan.since >= restoreAfter;
@@ -70,7 +70,7 @@ function relaunch(plan: Planner, event: 'revive' | 'restore', reason: string): v
   if (delay === undefined) openBreaker(plan, reason, restarts.length);
   if (delay === undefined || !plan.reached(plan.since + delay) || !plan.mayIntervene('restart it')) return;
   const cutOff = history.midTurn ?? false;
-  // A turn too short to be seen leaves no mark, so open work is pressed for from the first step again.
+  // Reminders of open work start again from the first, since the crash may have cut off a turn that no look saw.
   Object.assign(history, { restoring: undefined, awaitingRoom: undefined, midTurn: undefined, duty: undefined });
   if (!free) Object.assign(history, { restarts: [...restarts, now] });
   if (event === 'restore') history.restoredAt = now;

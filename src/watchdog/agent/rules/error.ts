@@ -98,7 +98,7 @@ function tellForAll(
   fault.told = true;
 }
 
-/** The agent that tried last has a head start, so it stays the only one unless it cannot try. */
+/** One agent retries for all that share the fault. Others wait twice as long, so they take over only if it cannot. */
 function tryForAll(plan: Planner, fault: Fault, others: readonly Fault[], delay: number, why: string): void {
   const { now, timings } = plan;
   const all = [fault, ...others];

@@ -2,7 +2,7 @@ import type { LiveEvidence } from '../../../agents/observe/evidence.ts';
 import { oneLine } from '../../../system/text.ts';
 import type { Planner } from '../planner.ts';
 
-// The last two rungs of every ladder. `problem` completes a sentence that starts with the agent's name.
+// The last two steps against any problem. `problem` completes a sentence that starts with the agent's name.
 
 /** Asks the leader to step in, quoting what the worker last said. Without a leader to ask, it does nothing. */
 export function askLeader(plan: Planner, evidence: LiveEvidence, problem: string): void {

@@ -37,7 +37,7 @@ export function openFault(plan: Planner, kind: Fault['kind']): { fault: Fault; f
   return { fault, fresh: !known || hadTurn };
 }
 
-/** The same fault in the other agents of this program. One that was given up on before this began is history. */
+/** The same fault in the other agents of this program. One that was given up on before this began is left out. */
 export function peerFaults(plan: Planner, kind: Fault['kind']): Fault[] {
   const faults = plan.peers.filter(({ state }) => state !== 'lost').map((peer) => peer.history.fault);
   const since = plan.history.fault?.at ?? plan.now;
@@ -49,7 +49,7 @@ export function isAskedAgain({ situation, history }: Planner): boolean {
   return situation.mail.some(({ sender, createdAt }) => sender === PERSON && createdAt > (history.wokenAt ?? 0));
 }
 
-/** Tells the agent to go on. Agents of one program are woken a stagger apart, or they trip a burst limit together. */
+/** Tells the agent to go on. Those of one program are woken `timings.stagger` apart, to stay under its rate limit. */
 export function tryAgain(plan: Planner, fault: Fault, why: string): boolean {
   const { now, timings } = plan;
   const lastWoken = Math.max(0, ...plan.peers.map((peer) => Math.min(peer.history.wokenAt ?? 0, now)));
