@@ -12,7 +12,7 @@ const dist = join(root, 'dist');
 /** SQLite's binding ships binaries. The others are large, and load only to debug Ink or to scan a .p12 file. */
 const external = (id, importer = '') =>
   /^@photostructure\/sqlite$|\/devtools\.js$/.test(id) ||
-  (importer.includes('@secretlint') && id.startsWith('./index-'));
+  (/@secretlint.*\/index-[^/]*$/.test(importer) && id.startsWith('./index-'));
 
 /** What runs all the time. Left to itself, the bundler cuts each into dozens of small files, which are slow to load. */
 const OFTEN = ['cli/main', 'cli/program', 'cli/commands/status', 'hooks/run', 'cli/commands/watchdog/check'];
