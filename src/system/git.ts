@@ -38,6 +38,18 @@ export async function git(dir: GitPlace, args: readonly string[], options: GitOp
   return result.stdout.replace(/\n$/, '');
 }
 
+/** `git` for a command that prints a list: one entry a line or, with `-z`, each ended by a zero byte. */
+export async function gitList(dir: GitPlace, args: readonly string[], options: GitOptions = {}): Promise<string[]> {
+  const separator = args.find((arg) => arg === '-z' || arg === '--') === '-z' ? '\0' : '\n';
+  return (await git(dir, args, options)).split(separator).filter(Boolean);
+}
+
+/** What `git status` lists with these flags. `state` is its two letters, such as `??` or ` M`. */
+export async function gitStatus(dir: GitPlace, ...flags: string[]): Promise<{ state: string; path: string }[]> {
+  const entries = await gitList(dir, ['status', '--porcelain', '-z', '--no-renames', ...flags]);
+  return entries.map((entry) => ({ state: entry.slice(0, 2), path: entry.slice(3) }));
+}
+
 export function tryGit(place: GitPlace, args: readonly string[], options: GitOptions = {}): Promise<RunResult> {
   // A sandbox's PATH may lead to a `git` of the worker's own.
   const program = (typeof place !== 'string' && findProgram('git', process.env.PATH, '/')) || 'git';
@@ -145,7 +157,7 @@ export async function currentBranch(dir: GitPlace): Promise<string | null> {
 
 /** The branch's own remote, else `origin`, else the only one. */
 export async function remoteOf(repo: string, branch: string | null = null): Promise<string | null> {
-  const remotes = (await git(repo, ['remote'])).split('\n').filter(Boolean);
+  const remotes = await gitList(repo, ['remote']);
   const tracked = branch === null ? '' : (await tryGit(repo, ['config', `branch.${branch}.remote`])).stdout.trim();
   const only = remotes.length === 1 ? remotes : [];
   return [tracked, 'origin', ...only].find((name) => remotes.includes(name)) ?? null;
@@ -155,15 +167,7 @@ export async function remoteOf(repo: string, branch: string | null = null): Prom
 export async function uncommittedFiles(dir: GitPlace): Promise<string[]> {
   // Looking into a nested repository runs what its config names, and a sandboxed agent may have put one there.
   const nested = typeof dir === 'string' ? ['--ignore-submodules=dirty'] : [];
-  const entries = await git(dir, [
-    'status',
-    '--porcelain',
-    '-z',
-    '--no-renames',
-    '--untracked-files=normal',
-    ...nested,
-  ]);
-  return entries.split('\0').flatMap((entry) => entry.slice(3) || []);
+  return (await gitStatus(dir, '--untracked-files=normal', ...nested)).map(({ path }) => path);
 }
 
 /** The folders that a commit in `dir` writes to; none when it is in no repository. */

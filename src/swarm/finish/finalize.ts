@@ -17,18 +17,19 @@ import { verifyCommit } from '../gates/verify.ts';
 import { tellLeader } from '../tasks/notices.ts';
 import { changeSettings } from '../tasks/settings.ts';
 import { readTeam, type TeamSnapshot } from '../tasks/snapshot.ts';
+import { noteCheckoutChanges } from '../team/checkout-watch.ts';
 import { decideTeam } from '../team/decide/decide.ts';
 import { isFinalized, readSituation } from '../team/decide/situation.ts';
 import { writeFolder } from '../team/folder.ts';
-import { bringTeamHere } from '../team/hosts/team-lease.ts';
-import { noteCheckoutChanges } from '../workspace/checkout-watch.ts';
+import { operateOnTeam } from '../team/operate.ts';
+import { workspaceOf } from '../workspace/index.ts';
 import { finalizedPath, REPORT_FILES, reportPath } from '../workspace/layout.ts';
 import { proposeResult } from './pull-request.ts';
 import { buildReport, type FinalizeReport, type Findings } from './report.ts';
 import { renderPullRequest, renderReport } from './report-markdown.ts';
 import { baseTip, surveyWork } from './survey.ts';
 
-/** What finalize tells the journal and the leader. `detail` has the keys of ainb's `finalize_done`. */
+/** What finalize tells the journal and the leader. `detail` goes into the inbox file's `finalize_done`. */
 interface Conclusion {
   verdict: Omit<NonNullable<Team['verdict']>, 'at'>;
   next: string;
@@ -38,8 +39,7 @@ interface Conclusion {
 /** Reports on the team's work as it stands. It merges nothing and stops nobody, and a team at work is not marked finalized. */
 export async function finalizeTeam(ctx: Context, name: string): Promise<FinalizeReport> {
   await checkFence(ctx.db, ctx.caller);
-  await bringTeamHere(ctx, name);
-  const report = await operating(ctx.db, 'teams', name, async () => {
+  const report = await operateOnTeam(ctx, name, async () => {
     const { status, settings } = await getTeam(ctx.db, name);
     if (status === 'archived') throw new DroverError('refused', `team ${name} is archived, in ${settings.archive}.`);
     for (;;) {
@@ -120,7 +120,7 @@ export async function writeReport(
   const write = (): void => {
     writeWhole(reportPath(ctx.home, team, 'verify.log'), `${output}\n`);
     writeWhole(jsonPath, `${JSON.stringify(report, null, 2)}\n`);
-    writeWhole(report.report_md_path, renderReport(report, output));
+    writeWhole(report.report_md_path, renderReport(report, output, workspaceOf(team).isolated));
   };
   // A team that is marked finalized would never get its pull request.
   const owesPullRequest = postponed && !isFinalized(ctx, team);

@@ -5,10 +5,9 @@ const OUTPUT_LINES = 200;
 /** GitHub refuses a pull request's text past 65,536 characters. */
 const MAX_BODY = 60_000;
 
-export function renderReport(report: FinalizeReport, verifyOutput: string): string {
+export function renderReport(report: FinalizeReport, verifyOutput: string, isolated: boolean): string {
   const ready = report.verify_status === 'pass' ? 'Ready for review' : 'Finished, but not verified';
-  const merged =
-    report.isolation === 'worktree' ? 'This report merged nothing.' : 'The workers committed to that branch.';
+  const merged = isolated ? 'This report merged nothing.' : 'The workers committed to that branch.';
   const exit = report.verify_exit_code === null ? '' : ` with exit status ${report.verify_exit_code}`;
   const sections = [
     `# Team ${report.team_id}`,

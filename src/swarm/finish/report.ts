@@ -1,22 +1,25 @@
 import { kindOf } from '../../store/events.ts';
 import { PERSON } from '../../store/messages.ts';
 import type { JournalEntry, Task, Team } from '../../store/schema.ts';
+import { assignsTasks } from '../../store/teams.ts';
 import { isoTime } from '../../system/clock.ts';
 import type { Home } from '../../system/home.ts';
 import { shellQuote } from '../../system/shell.ts';
 import { plural } from '../../system/text.ts';
+import { sourceOf } from '../sources/index.ts';
 import { isSettled } from '../tasks/graph.ts';
 import type { TeamSnapshot } from '../tasks/snapshot.ts';
+import { checkoutWarning } from '../team/checkout-watch.ts';
 import type { Outlook } from '../team/decide/decide.ts';
-import { checkoutWarning } from '../workspace/checkout-watch.ts';
 import type { Check } from '../workspace/commands/project-command.ts';
+import { workspaceOf } from '../workspace/index.ts';
 import { REPORT_FILES, reportPath, teamRef } from '../workspace/layout.ts';
 import type { PullRequest } from './pull-request.ts';
 import { listRefusals, type RefusalSummary } from './refusals.ts';
 import { describeRemoved } from './rewritten.ts';
 import type { Conflict, Survey } from './survey.ts';
 
-/** `finalize-report.json`. The keys are spelled as ainb's report spells them. */
+/** `finalize-report.json`. People's scripts read its keys. */
 export interface FinalizeReport {
   team_id: string;
   epic_id: string | null;
@@ -68,7 +71,7 @@ export function buildReport(home: Home, findings: Findings): FinalizeReport {
   const commitsOf = commitFinder(findings);
   return {
     team_id: team.name,
-    epic_id: team.source.kind === 'epic' ? team.source.epic : null,
+    epic_id: sourceOf(team).tracker?.epic ?? null,
     final: findings.outlook.kind !== 'running',
     ok: isOk(findings),
     summary: summarize(findings),
@@ -106,9 +109,9 @@ function isOk({ outlook, survey, check }: Findings): boolean {
   return outlook.kind === 'done' && faults === 0 && check.status !== 'fail';
 }
 
-/** ainb's workers hand nothing in, so there a task's commits are those that name it. */
+/** Where drover hands out no tasks, none is handed in, so a task's commits are those that name it. */
 function commitFinder({ snapshot: { team }, survey }: Findings): (task: Task) => Survey['commits'] {
-  if (team.settings.takenOver)
+  if (!assignsTasks(team))
     return (task) => survey.commits.filter(({ subject }) => subject.match(/\w+(?:[.-]\w+)*/g)?.includes(task.id));
   const subjects = new Map(survey.commits.map(({ id, subject }) => [id, subject]));
   return (task) => task.commits.map((id) => ({ id, subject: subjects.get(id) ?? '' }));
@@ -180,7 +183,7 @@ function needsAttention(findings: Findings): string[] {
     ...survey.unfinished.map(({ branch }) => `The branch ${branch} has work that is not in the result.`),
     refused > 0 &&
       `${plural(refused, 'request')} for permission went unanswered and ${refused === 1 ? 'was' : 'were'} refused; check that nothing was left out for that.`,
-    empty && `These tasks were closed with no commit${team.settings.takenOver ? ' that names them' : ''}: ${empty}`,
+    empty && `These tasks were closed with no commit${assignsTasks(team) ? '' : ' that names them'}: ${empty}`,
     check.status === 'not_run' && 'No verify command was set, so the work has not been tested.',
     findings.proposes &&
       !pullRequest &&
@@ -195,9 +198,9 @@ function pullRequestFailure({ url }: PullRequest): string {
 
 function nextCommands({ snapshot: { team, tasks }, outlook, survey, check, pullRequest }: Findings): string[] {
   const blocked = tasks
-    .filter(({ status }) => status === 'blocked' && !team.settings.takenOver)
+    .filter(({ status }) => status === 'blocked' && assignsTasks(team))
     .map(({ id }) => `${shellQuote(id)} --team ${team.name}`);
-  const worktrees = team.settings.isolation === 'worktree';
+  const worktrees = workspaceOf(team).isolated;
   const from = worktrees ? `${survey.base.slice(0, 12)}...` : `${team.baseCommit.slice(0, 12)}..`;
   const [git, result] = [`git -C ${shellQuote(team.repo)}`, teamRef(team.name, 'result')];
   const mergeable =
@@ -208,7 +211,7 @@ function nextCommands({ snapshot: { team, tasks }, outlook, survey, check, pullR
     check.status === 'fail' &&
       outlook.kind === 'done' &&
       team.status === 'running' &&
-      !team.settings.takenOver &&
+      assignsTasks(team) &&
       `drover task add "Make the verify command pass" --team ${team.name}`,
     pullRequest?.problem && `drover swarm finalize ${team.name}`,
     `${git} diff ${from}${result}`,

@@ -1,7 +1,7 @@
 import type { Context } from '../../agents/context.ts';
 import type { Task, Team } from '../../store/schema.ts';
 import { assignsTasks } from '../../store/teams.ts';
-import { contains, git, resolveCommit } from '../../system/git.ts';
+import { contains, git, gitList, resolveCommit } from '../../system/git.ts';
 import { isSettled } from '../tasks/graph.ts';
 import type { TeamSnapshot } from '../tasks/snapshot.ts';
 import type { Branch, Inventory } from '../workspace/contract.ts';
@@ -59,7 +59,7 @@ export async function surveyWork(ctx: Context, snapshot: TeamSnapshot): Promise<
   const { unfinished, conflicts } = await surveyUnfinished(snapshot, inventory, combination);
 
   // Work that is on the base as signed copies is in `work` alone.
-  const present = new Set((await git(repo, ['rev-list', combined, work, `^${team.baseCommit}`, '--'])).split('\n'));
+  const present = new Set(await gitList(repo, ['rev-list', combined, work, `^${team.baseCommit}`, '--']));
   const missing = tasks.filter(({ status, commit }) => status === 'done' && commit !== null && !present.has(commit));
   const uncommitted = await workspace.uncommitted(ctx, team);
   const format = ['--reverse', '--no-merges', '--no-show-signature', '--format=%H %s'];

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Context } from '../../agents/context.ts';
 import type { Environment } from '../../providers/provider.ts';
-import type { Attempt, StoredSource, Task, Team } from '../../store/schema.ts';
+import type { StoredSource, Task, Team } from '../../store/schema.ts';
 import type { NewTask } from '../../store/tasks.ts';
 import { DroverError } from '../../system/errors.ts';
 import { plainText } from '../../system/text.ts';
@@ -43,12 +43,6 @@ export function sourceOf(team: Team): TaskSource {
       return { ...readOnce, label: source.file, file: source.file };
   }
 }
-
-export const claimInSource = (ctx: Context, team: Team, task: Task, attempt: Attempt): Promise<string | null> =>
-  sourceOf(team).claim(ctx, task, attempt);
-export const addToSource = (ctx: Context, team: Team, task: Omit<NewTask, 'id'>): Promise<string | null> =>
-  sourceOf(team).add(ctx, task);
-export const followSource = (ctx: Context, team: Team): Promise<void> => sourceOf(team).follow(ctx);
 
 /** Whether the task's source has yet to show what became of it. */
 export function isUnreported({ status, mirror }: Pick<Task, 'status' | 'mirror'>): boolean {

@@ -9,7 +9,7 @@ import { assignsTasks, getTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { isPassing } from '../../system/disk.ts';
 import { messageOf } from '../../system/errors.ts';
-import { claimInSource } from '../sources/index.ts';
+import { sourceOf } from '../sources/index.ts';
 import { apply } from '../tasks/apply.ts';
 import { readyTasks } from '../tasks/graph.ts';
 import { lastBegun, mayGoBack } from '../tasks/old-task.ts';
@@ -79,7 +79,7 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
   const earlier = (await listAttempts(ctx.db, team.name)).filter(({ id }) => id < attempt.id);
   const last = lastBegun(earlier, worker.name);
   const task = await getTask(ctx.db, team.name, attempt.task);
-  const refusal = await claimInSource(ctx, team, task, attempt);
+  const refusal = await sourceOf(team).claim(ctx, task, attempt);
   if (refusal !== null) {
     await apply(ctx, ctx.db, attempt, { kind: 'blocked', reason: refusal });
     return;

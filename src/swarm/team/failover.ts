@@ -14,7 +14,6 @@ import { atomically } from '../../store/transaction.ts';
 import { messageOf } from '../../system/errors.ts';
 import { handOverNote, type Leftovers, taskBrief } from '../tasks/prompts.ts';
 import { recordSaved } from '../tasks/release.ts';
-import { withOwnClone } from '../workspace/exchange.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { isWorker } from '../workspace/layout.ts';
 import { workersCommits } from '../workspace/merge.ts';
@@ -52,7 +51,7 @@ export async function failOver(ctx: Context, team: Team, worker: Agent): Promise
 
 /** Starts a member whose conversation has grown too long in a new one. Its name, worktree and task stay. */
 export async function renewConversation(ctx: Context, member: Agent, entry: NewEntry): Promise<void> {
-  const team = withOwnClone(ctx, await getTeam(ctx.db, member.team ?? ''));
+  const team = await getTeam(ctx.db, member.team ?? '');
   const left = isWorker(member) ? await leftovers(ctx, team, member) : null;
   await atomically(ctx.db, async (tx) => {
     if (!(await requestLaunch(tx, member, entry, { conversation: null }))) return;

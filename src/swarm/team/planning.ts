@@ -5,12 +5,12 @@ import { aboutTeam, record } from '../../store/journal.ts';
 import { PERSON } from '../../store/messages.ts';
 import type { Agent, Db, Task, Team } from '../../store/schema.ts';
 import { getTask, listTasks, openAttempts } from '../../store/tasks.ts';
-import { getTeam, updateTeam } from '../../store/teams.ts';
+import { assignsTasks, getTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { isoTime } from '../../system/clock.ts';
 import { DroverError } from '../../system/errors.ts';
 import { oneLine, plainText } from '../../system/text.ts';
-import { addToSource } from '../sources/index.ts';
+import { sourceOf } from '../sources/index.ts';
 import { addToTeam, apply, reopenTeam } from '../tasks/apply.ts';
 import { MAX_TASKS } from '../tasks/graph.ts';
 import { tellLeader } from '../tasks/notices.ts';
@@ -53,7 +53,7 @@ export async function addTask(ctx: Context, teamName: string | undefined, additi
     );
   refuseIfClosed(found);
   refuseIfShutDown(found);
-  const given = await addToSource(ctx, found, draft);
+  const given = await sourceOf(found).add(ctx, draft);
   return changeTeam(ctx, found.name, async (tx, team, by) => {
     const ids = new Set((await listTasks(tx, team.name)).map(({ id }) => id));
     let number = ids.size + 1;
@@ -181,10 +181,10 @@ async function changeTeam<T>(
 
 function refuseIfClosed({ name, status, settings }: Team): void {
   if (status === 'archived') throw new DroverError('refused', `team ${name} is archived.`);
-  if (settings.takenOver)
+  if (!assignsTasks({ settings }))
     throw new DroverError(
       'refused',
-      `team ${name} was made by ainb, and drover only follows its tasks.`,
+      `team ${name} was taken over, and drover only follows its tasks.`,
       'Change them with bd.',
     );
 }

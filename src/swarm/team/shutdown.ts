@@ -9,16 +9,15 @@ import { addMessage, PERSON, WATCHDOG, withdrawMessages } from '../../store/mess
 import type { Agent, Team } from '../../store/schema.ts';
 import { isElsewhere } from '../../store/sharing.ts';
 import { listAttempts, openAttempts } from '../../store/tasks.ts';
-import { getTeam, updateTeam } from '../../store/teams.ts';
+import { assignsTasks, getTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { waitFor } from '../../system/clock.ts';
 import { DroverError } from '../../system/errors.ts';
-import { followSource } from '../sources/index.ts';
+import { sourceOf } from '../sources/index.ts';
 import { apply } from '../tasks/apply.ts';
 import { lastBegun } from '../tasks/old-task.ts';
 import { finishRelease, saveLeftovers } from '../tasks/release.ts';
 import { readTeam, type TeamSnapshot } from '../tasks/snapshot.ts';
-import { withOwnClone } from '../workspace/exchange.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { isWorker } from '../workspace/layout.ts';
 import { writeFolder } from './folder.ts';
@@ -85,7 +84,7 @@ export async function stopMembers(ctx: Context, name: string): Promise<Agent[]> 
   const stoppingFar = far.map((member) => settle(ctx, member));
   const own = members.filter((member) => !far.includes(member.name));
   await Promise.all([...own.map((member) => settle(ctx, member.name)), Promise.allSettled(stoppingFar)]);
-  const team = withOwnClone(ctx, await getTeam(ctx.db, name));
+  const team = await getTeam(ctx.db, name);
   for (const attempt of await openAttempts(ctx.db, { team: name })) {
     // Work that has been handed in needs no worker to be verified.
     if (attempt.phase !== 'verifying')
@@ -100,7 +99,7 @@ export async function stopMembers(ctx: Context, name: string): Promise<Agent[]> 
     .publish(ctx, team)
     .catch(() => {});
   // Beads that stayed claimed would be kept from the next team.
-  if (!isElsewhere(ctx.db, team)) await followSource(ctx, team);
+  if (!isElsewhere(ctx.db, team)) await sourceOf(team).follow(ctx);
   await writeFolder(ctx, name);
   await Promise.all(stoppingFar);
   return listAgents(ctx.db, { team: name });
@@ -115,10 +114,9 @@ async function saveIdleWork(ctx: Context, team: Team, members: readonly Agent[])
   }
 }
 
-/** drover does not know the tasks of a team that ainb made, so there every worker may have one. */
+/** Where the team's own leader hands out the tasks, any worker may have one. */
 function hasWorkInHand({ team, attempts }: TeamSnapshot, member: Agent): boolean {
   if (member.wanted !== 'running') return false;
-  return team.settings.takenOver
-    ? isWorker(member)
-    : attempts.some(({ agent, phase }) => agent === member.name && phase === 'working');
+  if (!assignsTasks(team)) return isWorker(member);
+  return attempts.some(({ agent, phase }) => agent === member.name && phase === 'working');
 }

@@ -1,4 +1,4 @@
-import { contains, type GitPlace, git, gitError, tryGit } from '../../system/git.ts';
+import { contains, type GitPlace, git, gitError, gitList, tryGit } from '../../system/git.ts';
 
 /** drover's own commits must not fail for want of a configured name, or wait for a signing key. */
 const AUTHOR = {
@@ -60,32 +60,14 @@ export async function commitsBetween(
   head: string,
   paths: readonly string[] = [],
 ): Promise<string[]> {
-  const args = [
-    '--literal-pathspecs',
-    'rev-list',
-    '--reverse',
-    '--no-merges',
-    '--full-history',
-    head,
-    `^${base}`,
-    '--',
-    ...paths,
-  ];
-  return (await git(repo, args)).split('\n').filter(Boolean);
+  const list = ['--literal-pathspecs', 'rev-list', '--reverse', '--no-merges', '--full-history'];
+  return gitList(repo, [...list, head, `^${base}`, '--', ...paths]);
 }
 
 /** The id and subject of each commit in `head` and not in `base`, without merges and drover's own snapshots. */
 export async function workersCommits(repo: string, base: string, head: string): Promise<string[]> {
-  const log = await git(repo, [
-    'log',
-    '--no-merges',
-    '--no-show-signature',
-    '--format=%ae %h %s',
-    head,
-    `^${base}`,
-    '--',
-  ]);
-  const lines = log.split('\n').filter((line) => line !== '' && !line.startsWith(`${AUTHOR.GIT_AUTHOR_EMAIL} `));
+  const log = ['log', '--no-merges', '--no-show-signature', '--format=%ae %h %s', head, `^${base}`, '--'];
+  const lines = (await gitList(repo, log)).filter((line) => !line.startsWith(`${AUTHOR.GIT_AUTHOR_EMAIL} `));
   return lines.map((line) => line.slice(line.indexOf(' ') + 1));
 }
 

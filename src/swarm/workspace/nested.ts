@@ -1,6 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
-import { type Enclosed, type GitOptions, git, runAt, runScript, uncommittedFiles } from '../../system/git.ts';
+import {
+  type Enclosed,
+  type GitOptions,
+  git,
+  gitStatus,
+  runAt,
+  runScript,
+  uncommittedFiles,
+} from '../../system/git.ts';
 import { endOperations, OWN_STASH } from './isolated/git-state.ts';
 import { fallbackAuthor } from './merge.ts';
 
@@ -53,9 +61,8 @@ export async function hasPutAway(place: Enclosed): Promise<boolean> {
 export async function changedFiles(place: Enclosed, nested: readonly Nested[]): Promise<string[]> {
   const files = await uncommittedFiles(place);
   if (!nested.some(({ tracked }) => tracked)) return files;
-  const status = ['status', '--porcelain', '-z', '--no-renames', '-uno', '--ignore-submodules=untracked'];
-  const hidden = (await git(place, status)).split('\0').flatMap((entry) => entry.slice(3) || []);
-  return [...new Set([...files, ...hidden])];
+  const hidden = await gitStatus(place, '-uno', '--ignore-submodules=untracked');
+  return [...new Set([...files, ...hidden.map(({ path }) => path)])];
 }
 
 /**

@@ -1,7 +1,7 @@
 import type { Context } from '../../agents/context.ts';
 import { pruneJournal } from '../../store/journal.ts';
 import { pruneSubagents } from '../../subagents/sweep.ts';
-import { noteCheckoutChanges } from '../../swarm/workspace/checkout-watch.ts';
+import { noteCheckoutChanges } from '../../swarm/team/checkout-watch.ts';
 import { workspaceOf } from '../../swarm/workspace/index.ts';
 import type { Watch } from '../agent/situation.ts';
 import type { PeriodicDuty } from '../world.ts';

@@ -2,7 +2,15 @@ import { cpSync, existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from
 import { join } from 'node:path';
 import { DroverError } from '../../../system/errors.ts';
 import { readIfExists, writeWhole } from '../../../system/files.ts';
-import { currentBranch, type GitOptions, git, NO_HOOKS, resolveCommit, tryGit } from '../../../system/git.ts';
+import {
+  currentBranch,
+  type GitOptions,
+  git,
+  gitStatus,
+  NO_HOOKS,
+  resolveCommit,
+  tryGit,
+} from '../../../system/git.ts';
 import { listSome } from '../../../system/text.ts';
 import { holdsIndex, lockIndex } from './locks.ts';
 import { type Checkout, filesDir, type Move, markOf, swapsPath } from './move.ts';
@@ -109,8 +117,7 @@ export async function refuseIfDirty({ path, gitDir }: Checkout): Promise<void> {
   if (halfDone)
     throw new DroverError('refused', `${path} is in the middle of ${halfDone}.`, 'Finish or abort that first.');
   // An untracked file is in the way only if the merge would replace it.
-  const status = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=no', '--ignore-submodules=dirty'];
-  const files = (await git(path, status)).split('\0').flatMap((entry) => entry.slice(3) || []);
+  const files = (await gitStatus(path, '-uno', '--ignore-submodules=dirty')).map((entry) => entry.path);
   if (files.length > 0)
     throw new DroverError(
       'refused',

@@ -22,6 +22,6 @@ export function epicSource(team: EpicTeam): TaskSource {
     add: async (ctx, task) => (await withTracker(ctx, team, (bd) => bd.create(source.epic, task))).id,
     follow: assignsTasks(team)
       ? async (ctx) => (await import('./follow.ts')).followEpic(ctx, team)
-      : async (ctx) => (await import('../../../compat/ainb/mirror.ts')).mirrorEpic(ctx, team),
+      : async (ctx) => (await import('./mirror.ts')).mirrorEpic(ctx, team),
   };
 }

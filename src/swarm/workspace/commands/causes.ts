@@ -7,7 +7,7 @@ import type { Team } from '../../../store/schema.ts';
 import { findProgram } from '../../../system/environment.ts';
 import { messageOf } from '../../../system/errors.ts';
 import { isDirectory, isInside, realPath } from '../../../system/files.ts';
-import { git, tryGit } from '../../../system/git.ts';
+import { gitList, tryGit } from '../../../system/git.ts';
 import type { Enclosure } from '../../../system/sandbox/enclose.ts';
 import { shellQuote } from '../../../system/shell.ts';
 import { escapeRegExp, lastLines, listSome } from '../../../system/text.ts';
@@ -150,8 +150,8 @@ async function usedVariables(team: Team, sandbox: Enclosure | null, env: Environ
 /** What the checkout has and a workspace lacks. */
 async function missingFiles(team: Team, output: string): Promise<Record<'likely' | 'possible', string[]>> {
   const { repo } = team;
-  const list = async (...how: string[]): Promise<string[]> =>
-    (await git(repo, ['ls-files', '-z', '--others', '--ignored', '--directory', ...how])).split('\0').filter(Boolean);
+  const list = (...how: string[]): Promise<string[]> =>
+    gitList(repo, ['ls-files', '-z', '--others', '--ignored', '--directory', ...how]);
   const included = existsSync(join(repo, '.worktreeinclude')) ? await list('--exclude-from=.worktreeinclude') : [];
   const all = await list('--exclude-standard');
   const ignored = all.filter(

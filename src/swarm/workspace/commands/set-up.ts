@@ -4,7 +4,7 @@ import type { Context } from '../../../agents/context.ts';
 import type { Team } from '../../../store/schema.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { realPath, removeFolder } from '../../../system/files.ts';
-import { git } from '../../../system/git.ts';
+import { gitList } from '../../../system/git.ts';
 import { linksIntoCheckout, shadowGlobalLinks } from '../../../system/own-code/links.ts';
 import { type Copy, layerOf } from '../../../system/own-code/paths.ts';
 import { planPython } from '../../../system/own-code/python.ts';
@@ -80,17 +80,14 @@ export async function setUpWorker(
 
 /** `npm link NAME` and a `file:` dependency with an absolute path install links to the checkout's packages. */
 async function planRelinking(copy: Copy): Promise<string | null> {
-  const manifests = await git(copy.repo, ['ls-files', '-z', '--', ':(glob)**/package.json']);
-  const commands = manifests
-    .split('\0')
-    .filter(Boolean)
-    .flatMap((manifest) => {
-      const folder = join(copy.root, dirname(manifest), 'node_modules');
-      // A node_modules that is itself a link may be the checkout's own, which must stay as it is.
-      if (realPath(folder) !== join(realPath(copy.root), dirname(manifest), 'node_modules')) return [];
-      return linksIntoCheckout(copy, folder).map(([name, target]) =>
-        shellLine(['ln', '-sfn', target, join(folder, name)]),
-      );
-    });
+  const manifests = await gitList(copy.repo, ['ls-files', '-z', '--', ':(glob)**/package.json']);
+  const commands = manifests.flatMap((manifest) => {
+    const folder = join(copy.root, dirname(manifest), 'node_modules');
+    // A node_modules that is itself a link may be the checkout's own, which must stay as it is.
+    if (realPath(folder) !== join(realPath(copy.root), dirname(manifest), 'node_modules')) return [];
+    return linksIntoCheckout(copy, folder).map(([name, target]) =>
+      shellLine(['ln', '-sfn', target, join(folder, name)]),
+    );
+  });
   return commands.length === 0 ? null : commands.join(' && ');
 }

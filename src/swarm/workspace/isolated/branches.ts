@@ -1,5 +1,5 @@
 import type { Attempt, Team } from '../../../store/schema.ts';
-import { contains, type Enclosed, git, gitError, resolveCommit, tryGit } from '../../../system/git.ts';
+import { contains, type Enclosed, git, gitError, gitList, resolveCommit, tryGit } from '../../../system/git.ts';
 import { teamRef } from '../layout.ts';
 import { commitTree, joinHistories, workersCommits } from '../merge.ts';
 import { copyOut } from '../place.ts';
@@ -15,7 +15,7 @@ const MAX_LABEL = 50;
 /** Keeps the owner's `git gc` from pruning these commits, with one ref however many they are. */
 export async function keepBorrowed(team: Team, commits: readonly string[]): Promise<void> {
   const input = [...commits, `^${team.baseCommit}`].join('\n');
-  const beyond = new Set((await git(team.repo, ['rev-list', '--stdin'], { input })).split('\n'));
+  const beyond = new Set(await gitList(team.repo, ['rev-list', '--stdin'], { input }));
   const tips = [...new Set(commits)].filter((commit) => beyond.has(commit));
   const holder = await joinHistories(team.repo, team.baseCommit, tips, `What the clones of ${team.name} borrow`);
   await keep(team, holder, 'borrowed');
@@ -29,9 +29,8 @@ export async function keep(team: Team, commit: string, kind: 'kept' | 'borrowed'
   if (result.status !== 0 && !(await resolveCommit(team.repo, ref))) await git(team.repo, args);
 }
 
-export async function listBorrowed(team: Team): Promise<string[]> {
-  const listing = await git(team.repo, ['for-each-ref', '--format=%(objectname)', teamRef(team.name, 'borrowed/')]);
-  return listing.split('\n').filter(Boolean);
+export function listBorrowed(team: Team): Promise<string[]> {
+  return gitList(team.repo, ['for-each-ref', '--format=%(objectname)', teamRef(team.name, 'borrowed/')]);
 }
 
 /** For when the team has no clone left. */
@@ -87,7 +86,7 @@ export function unfinishedBranch(attempt: Pick<Attempt, 'agent' | 'id'>, label =
 export async function listSaved({ repo }: Team, attempts: readonly Attempt[]): Promise<string[]> {
   if (attempts.length === 0) return [];
   const patterns = attempts.flatMap((each) => ['', '-*'].map((end) => `refs/heads/${unfinishedBranch(each)}${end}`));
-  return (await git(repo, ['for-each-ref', '--format=%(refname:lstrip=2)', ...patterns])).split('\n').filter(Boolean);
+  return gitList(repo, ['for-each-ref', '--format=%(refname:lstrip=2)', ...patterns]);
 }
 
 /** Whether any attempt's branch has the commit. Number 0 is no attempt's, and may move back with the worker. */

@@ -2,7 +2,7 @@ import type { Context } from '../../../agents/context.ts';
 import type { Team } from '../../../store/schema.ts';
 import { listAttempts } from '../../../store/tasks.ts';
 import { DroverError } from '../../../system/errors.ts';
-import { contains, type Enclosed, git, resolveCommit, tryGit } from '../../../system/git.ts';
+import { contains, type Enclosed, gitList, resolveCommit, tryGit } from '../../../system/git.ts';
 import type { Assignment, BroughtIn } from '../contract.ts';
 import { fallbackAuthor } from '../merge.ts';
 import { enter, rootOf } from '../place.ts';
@@ -80,7 +80,7 @@ async function lend(team: Team, place: Enclosed, branch: string): Promise<string
 }
 
 async function conflictError(place: Enclosed): Promise<DroverError> {
-  const files = (await git(place, ['diff', '--name-only', '--diff-filter=U'])).split('\n').filter(Boolean);
+  const files = await gitList(place, ['diff', '--name-only', '--diff-filter=U']);
   return new DroverError(
     'refused',
     files.length > 0 ? `the merge has conflicts in: ${files.join(', ')}` : 'a merge is still to be committed.',

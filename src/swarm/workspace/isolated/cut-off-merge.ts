@@ -1,16 +1,16 @@
-import { type Enclosed, git, runAt, tryGit } from '../../../system/git.ts';
+import { type Enclosed, git, gitList, gitStatus, runAt, tryGit } from '../../../system/git.ts';
 
 /**
  * A merge that a full disk or a kill cuts off leaves files that git takes for the worker's own, and they bar every
  * later merge. This undoes those that hold nothing but `incoming`'s version or, for a new file, its start.
  */
 export async function undoCutOffMerge(place: Enclosed, incoming: string): Promise<void> {
-  const status = await git(place, ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=all']);
-  if (status === '') return;
-  const coming = await git(place, ['diff', '--name-only', '-z', '--no-renames', `HEAD...${incoming}`, '--']);
-  const touched = new Set(coming.split('\0'));
-  for (const entry of status.split('\0')) {
-    const [state, file] = [entry.slice(0, 2), entry.slice(3)];
+  const status = await gitStatus(place, '--untracked-files=all');
+  if (status.length === 0) return;
+  const touched = new Set(
+    await gitList(place, ['diff', '--name-only', '-z', '--no-renames', `HEAD...${incoming}`, '--']),
+  );
+  for (const { state, path: file } of status) {
     if (!['??', ' M'].includes(state) || !touched.has(file)) continue;
     if ((await runAt(place, 'test -f "./$0" && ! test -L "./$0"', [file])).status !== 0) continue;
     const theirs = (await tryGit(place, ['rev-parse', '--verify', '--quiet', `${incoming}:${file}`])).stdout.trim();

@@ -1,4 +1,4 @@
-import { type Enclosed, git, runScript } from '../../../system/git.ts';
+import { type Enclosed, gitList, runScript } from '../../../system/git.ts';
 
 /** What git can be stopped in the middle of, each named for its command. */
 export type Operation = 'am' | 'rebase' | 'merge' | 'cherry-pick' | 'revert' | 'bisect';
@@ -97,7 +97,7 @@ export async function tipsBeyond(
   if (tips.length === 0) return [];
   const input = [...tips.map(({ commit }) => commit), ...known.map((commit) => `^${commit}`), ''].join('\n');
   const args = ['rev-list', '--ignore-missing', '--stdin', '--not', '--remotes', ...refs];
-  const beyond = new Set((await git(place, args, { input })).split('\n'));
+  const beyond = new Set(await gitList(place, args, { input }));
   return tips.filter(({ commit }) => beyond.has(commit));
 }
 

@@ -1,6 +1,6 @@
 import { basename, dirname, join } from 'node:path';
 import { isInside } from '../../../system/files.ts';
-import { type Enclosed, git, resolveCommit, runScript } from '../../../system/git.ts';
+import { type Enclosed, gitStatus, resolveCommit, runScript } from '../../../system/git.ts';
 import { plural } from '../../../system/text.ts';
 import { listSubmodules } from './submodule-sources.ts';
 
@@ -61,10 +61,8 @@ export async function listWorkersIgnored(place: Enclosed): Promise<string[]> {
 
 /** The files and whole folders that git ignores, in submodules too. */
 async function listIgnored(place: Enclosed): Promise<string[]> {
-  const status = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=normal', '--ignored=matching'];
-  const entries = (await git(place, status))
-    .split('\0')
-    .flatMap((line) => (line.startsWith('!!') ? line.slice(3) : []));
+  const status = await gitStatus(place, '--untracked-files=normal', '--ignored=matching');
+  const entries = status.flatMap(({ state, path }) => (state === '!!' ? path : []));
   for (const { path } of await listSubmodules(place, ':0')) {
     const inner = { ...place, dir: join(place.dir, path) };
     // git sees nothing of what is put into a submodule that is not checked out.

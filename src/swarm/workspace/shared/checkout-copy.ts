@@ -2,7 +2,7 @@ import type { Context } from '../../../agents/context.ts';
 import { aboutTeam, readJournal, record } from '../../../store/journal.ts';
 import type { Team } from '../../../store/schema.ts';
 import { DroverError, messageOf } from '../../../system/errors.ts';
-import { git, resolveCommit } from '../../../system/git.ts';
+import { git, gitList, resolveCommit } from '../../../system/git.ts';
 import { shellQuote } from '../../../system/shell.ts';
 import { listSome } from '../../../system/text.ts';
 import { teamRef } from '../layout.ts';
@@ -31,7 +31,7 @@ export async function copyCheckout(ctx: Context, team: Team): Promise<void> {
       'Put that right, or use --isolation worktree.',
     );
   });
-  const stash = (await git(repo, ['stash', 'list', '--no-show-signature', '--format=%H'])).split('\n').filter(Boolean);
+  const stash = await gitList(repo, ['stash', 'list', '--no-show-signature', '--format=%H']);
   for (const [index, commit] of stash.entries()) await keep(`${copyRef(team)}-stash-${index}`, commit);
   const base = await git(repo, ['rev-parse', `${baseCommit}^{tree}`]);
   if (files === base && (staged ?? base) === base) return;
@@ -45,7 +45,7 @@ export async function copyCheckout(ctx: Context, team: Team): Promise<void> {
 export async function noteErased(ctx: Context, team: Team): Promise<void> {
   const copy = await resolveCommit(team.repo, copyRef(team));
   if (copy === null) return;
-  const list = async (...args: string[]): Promise<string[]> => (await git(team.repo, args)).split('\0').filter(Boolean);
+  const list = (...args: string[]): Promise<string[]> => gitList(team.repo, args);
   const diff = ['diff', '--name-only', '-z', '--no-renames', '--ignore-submodules=dirty', team.baseCommit];
   // A folder stands for all that is in it. Only submodules and untracked folders are listed as one.
   const present = new Set([

@@ -1,16 +1,16 @@
-import type { Context } from '../../agents/context.ts';
-import type { Db, Task, Team } from '../../store/schema.ts';
-import { listTasks } from '../../store/tasks.ts';
-import { getTeam, updateTeam } from '../../store/teams.ts';
-import { atomically } from '../../store/transaction.ts';
-import { type EpicTask, fetchEpic } from '../../swarm/sources/beads/epic.ts';
-import { recordTrouble } from '../../swarm/sources/beads/follow.ts';
-import { type EpicTeam, withTracker } from '../../swarm/sources/beads/tracker.ts';
-import { addToTeam, apply } from '../../swarm/tasks/apply.ts';
-import { messageOf } from '../../system/errors.ts';
-import { oneLine } from '../../system/text.ts';
+import type { Context } from '../../../agents/context.ts';
+import type { Db, Task, Team } from '../../../store/schema.ts';
+import { listTasks } from '../../../store/tasks.ts';
+import { getTeam, updateTeam } from '../../../store/teams.ts';
+import { atomically } from '../../../store/transaction.ts';
+import { messageOf } from '../../../system/errors.ts';
+import { oneLine } from '../../../system/text.ts';
+import { addToTeam, apply } from '../../tasks/apply.ts';
+import { type EpicTask, fetchEpic } from './epic.ts';
+import { recordTrouble } from './follow.ts';
+import { type EpicTeam, withTracker } from './tracker.ts';
 
-/** Copies the epic of a team that ainb leads into its tasks. Its members keep bd themselves, so nothing is written there. */
+/** Copies the epic of a team whose own leader hands out the tasks. Its members keep bd themselves, so nothing is written there. */
 export async function mirrorEpic(ctx: Context, team: EpicTeam): Promise<void> {
   let trouble: string | null = null;
   try {

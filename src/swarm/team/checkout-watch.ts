@@ -5,11 +5,12 @@ import { aboutTeam, type NewEntry, readJournal, record } from '../../store/journ
 import type { JournalEntry, Team } from '../../store/schema.ts';
 import { atomically } from '../../store/transaction.ts';
 import { readIfExists, writeWhole } from '../../system/files.ts';
-import { currentBranch, git, resolveCommit } from '../../system/git.ts';
+import { currentBranch, gitStatus, resolveCommit } from '../../system/git.ts';
 import { agentDir, environmentName } from '../../system/home.ts';
 import { listSome } from '../../system/text.ts';
-import { workspaceOf } from './index.ts';
-import { teamRef } from './layout.ts';
+import { sourceOf } from '../sources/index.ts';
+import { workspaceOf } from '../workspace/index.ts';
+import { teamRef } from '../workspace/layout.ts';
 
 // Without a sandbox nothing keeps a member out of the owner's checkout, so drover at least says when that changes.
 
@@ -68,14 +69,12 @@ function changesIn(journal: readonly JournalEntry[]): string[] {
   return journal.flatMap(({ event, detail }) => (event === EVENT ? (detail?.changed as string[]) : []));
 }
 
-async function readCheckout({ repo, source }: Team): Promise<CheckoutState> {
-  const status = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=all', '--ignored=matching'];
-  const paths = (await git(repo, status))
-    .split('\0')
-    .filter((entry) => entry !== '' && (!entry.startsWith('!!') || /[ /]\.env[^/]*$/.test(entry)))
-    .map((entry) => entry.slice(3))
-    // drover itself writes to the tracker.
-    .filter((path) => source.kind !== 'epic' || !/(^|\/)\.beads\//.test(path));
+async function readCheckout(team: Team): Promise<CheckoutState> {
+  const { repo } = team;
+  const paths = (await gitStatus(repo, '--untracked-files=all', '--ignored=matching'))
+    .filter(({ state, path }) => state !== '!!' || /(^|[ /])\.env[^/]*$/.test(path))
+    .map(({ path }) => path)
+    .filter((path) => !sourceOf(team).tracker?.paths.test(path));
   const stamp = (path: string): string => {
     try {
       const { size, mtimeMs } = lstatSync(join(repo, path));
