@@ -8,7 +8,7 @@ import { atomically } from '../../store/transaction.ts';
 import { isPassing } from '../../system/disk.ts';
 import { DroverError, messageOf } from '../../system/errors.ts';
 import { apply, type TaskEvent } from '../tasks/apply.ts';
-import { fetchCommits, pushCommits } from '../workspace/exchange.ts';
+import { workspaceOf } from '../workspace/index.ts';
 import type { Candidate, Gate, Ruling } from './gate.ts';
 import { mergeGate } from './kinds/merge.ts';
 import { verifyGate } from './kinds/verify.ts';
@@ -34,7 +34,7 @@ export async function verifyAttempt(ctx: Context, attempt: Attempt): Promise<boo
   const team = await getTeam(ctx.db, attempt.team);
   const task = await getTask(ctx.db, team.name, attempt.task);
   if (team.host !== ctx.home.host || task.status !== 'verifying') return false;
-  await fetchCommits(ctx, team, team.accepted, task.commit);
+  await workspaceOf(team).gather(ctx, team, task);
   const candidate = { team, task, attempt, commit: task.commit ?? team.accepted };
   const gates: Finding[] = [];
   for (const gate of GATES.filter((each) => each.applies(team, task))) {
@@ -50,7 +50,7 @@ export async function verifyAttempt(ctx: Context, attempt: Attempt): Promise<boo
     }
     candidate.commit = ruling.commit ?? candidate.commit;
   }
-  await pushCommits(ctx, team, candidate.commit);
+  await workspaceOf(team).share(ctx, team, candidate.commit);
   return conclude(ctx, candidate, { kind: 'accepted', commit: candidate.commit, gates });
 }
 

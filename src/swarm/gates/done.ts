@@ -11,7 +11,6 @@ import { waitFor } from '../../system/clock.ts';
 import { apply } from '../tasks/apply.ts';
 import { localAssignment, scopedTeam, type TaskScope } from '../tasks/scope.ts';
 import { AGAIN, refusal } from '../workspace/claim.ts';
-import { pushCommits } from '../workspace/exchange.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { needsQueue } from './accept.ts';
 import { mergeGate } from './kinds/merge.ts';
@@ -37,7 +36,7 @@ export async function finishTask(ctx: Context, scope: TaskScope, options: DoneOp
   const merge = work.commit === null ? null : await mergeGate.judge(ctx, { ...assignment, commit: work.commit });
   if (merge?.kind === 'reject')
     throw refusal(merge.why, `Run \`drover task sync\`, resolve the conflicts and commit, then ${AGAIN}`);
-  await pushCommits(ctx, team, work.commit);
+  await workspaceOf(team).share(ctx, team, work.commit);
   const handedIn = await atomically(ctx.db, async (tx) => {
     await checkFence(tx, ctx.caller);
     return apply(ctx, tx, attempt, { kind: 'handed-in', work });

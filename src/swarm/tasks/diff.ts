@@ -4,27 +4,24 @@ import type { Task } from '../../store/schema.ts';
 import { isElsewhere } from '../../store/sharing.ts';
 import { getTask, openAttempts } from '../../store/tasks.ts';
 import { git } from '../../system/git.ts';
-import { fetchCommits, fetchSaved, withOwnClone } from '../workspace/exchange.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { scopedTask, type TaskScope } from './scope.ts';
 
 /** What the task changed, or has changed so far. */
 export async function diffTask(ctx: Context, scope: TaskScope): Promise<{ task: Task; diff: string }> {
-  const { team: stored, task } = await scopedTask(ctx, scope);
+  const { team, task } = await scopedTask(ctx, scope);
   // The work of a task that has just been taken away is in its worktree until it has been saved.
-  const attempt = (await openAttempts(ctx.db, { team: stored.name })).find(
+  const attempt = (await openAttempts(ctx.db, { team: team.name })).find(
     (each) => each.task === task.id && each.startCommit !== null && each.phase !== 'verifying',
   );
   const worker = attempt ? await findAgent(ctx.db, attempt.agent) : null;
-  const keeper = worker ?? stored;
-  if (isElsewhere(ctx.db, keeper)) return ctx.ask(keeper.host, 'diff', { team: stored.name, id: task.id });
-  const team = withOwnClone(ctx, stored);
-  await fetchCommits(ctx, team, team.accepted, task.commit);
+  const keeper = worker ?? team;
+  if (isElsewhere(ctx.db, keeper)) return ctx.ask(keeper.host, 'diff', { team: team.name, id: task.id });
+  await workspaceOf(team).gather(ctx, team, task);
   const plain = ['--no-color', '--no-ext-diff'];
   if (task.commits.length > 0) return { task, diff: await git(team.repo, ['show', ...plain, ...task.commits, '--']) };
   const live = worker && (await workspaceOf(team).workSoFar(ctx, team, worker)).commit;
   const { saved } = await getTask(ctx.db, team.name, task.id);
-  if (saved) await fetchSaved(ctx, team);
   const head = live || (saved && `refs/heads/${saved}`);
   return { task, diff: head ? await git(team.repo, ['diff', ...plain, `${team.accepted}...${head}`, '--']) : '' };
 }

@@ -1,11 +1,11 @@
 import { checkFence, teamMeant } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
 import { getAgent } from '../../store/agents.ts';
-import type { Agent, Attempt, Task, Team } from '../../store/schema.ts';
+import type { Task, Team } from '../../store/schema.ts';
 import { isElsewhere } from '../../store/sharing.ts';
 import { getTask, heldAttempt, openAttempts } from '../../store/tasks.ts';
 import { DroverError } from '../../system/errors.ts';
-import { fetchCommits, withOwnClone } from '../workspace/exchange.ts';
+import type { Assignment } from '../workspace/contract.ts';
 import { isWorker } from '../workspace/layout.ts';
 import { checkWasTold } from './old-task.ts';
 
@@ -13,13 +13,6 @@ import { checkWasTold } from './old-task.ts';
 export interface TaskScope {
   team?: string | undefined;
   id?: string | undefined;
-}
-
-export interface Assignment {
-  team: Team;
-  task: Task;
-  attempt: Attempt;
-  worker: Agent;
 }
 
 export function scopedTeam({ db, caller }: Context, name: string | undefined): Promise<Team> {
@@ -63,13 +56,11 @@ export async function scopedAssignment(ctx: Context, scope: TaskScope, noChanges
   return { team, task, attempt: held, worker };
 }
 
-/** `scopedAssignment` for a command that needs the worker's folder: it must run on that host, and fetches the accepted work. */
+/** `scopedAssignment` for a command that needs the worker's folder, and so must run on that host. */
 export async function localAssignment(ctx: Context, scope: TaskScope, noChanges = false): Promise<Assignment> {
   const assignment = await scopedAssignment(ctx, scope, noChanges);
   const { task, worker } = assignment;
   if (isElsewhere(ctx.db, worker))
     throw new DroverError('refused', `task ${task.id} is being worked on on host ${worker.host}.`, 'Run this there.');
-  const team = withOwnClone(ctx, assignment.team);
-  await fetchCommits(ctx, team, team.accepted);
-  return { ...assignment, team };
+  return assignment;
 }

@@ -1,8 +1,8 @@
 import type { Team } from '../../store/schema.ts';
 import type { Workspace } from './contract.ts';
-import { spread } from './exchange.ts';
 import { isolated } from './isolated/index.ts';
 import { shared } from './shared/index.ts';
+import { spread } from './spread.ts';
 
 export function workspaceOf({ settings }: Pick<Team, 'settings'>): Workspace {
   if (settings.spread) return spread;

@@ -6,7 +6,7 @@ import { getTeam } from '../../../store/teams.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { defaultSocket } from '../../../system/tmux/server.ts';
 import { saveTeamEnvironment } from '../../workspace/environment.ts';
-import { checkPush, fetchCommits } from '../../workspace/exchange.ts';
+import { joinRemote } from '../../workspace/spread.ts';
 import { checkMembers, checkPlaces } from '../checks.ts';
 import { clearOwnPart, startMembers } from '../create.ts';
 import { describeMember } from '../members.ts';
@@ -26,8 +26,7 @@ export async function enlistWorkers(ctx: Context, name: string, slots: readonly 
   await checkMembers(ctx, team, members, { env, socket: defaultSocket() });
   await freeName(ctx, name);
   await checkPlaces(ctx, team, members);
-  await fetchCommits(ctx, team, team.baseCommit);
-  await checkPush(ctx, team);
+  await joinRemote(ctx, team);
 
   enlisted.add(name);
   saveTeamEnvironment(ctx.home, name, env);

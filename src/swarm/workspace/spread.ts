@@ -11,7 +11,7 @@ import { shortName, teamRef } from './layout.ts';
 import { transferLfs } from './lfs.ts';
 
 // A spread team's commits travel through its git remote. The store names a commit only once the remote has it, under a
-// ref of that commit's own name, which no later push can move. For any other team all of this does nothing.
+// ref of that commit's own name, which no later push can move.
 
 const TIMEOUT_MS = 5 * 60_000;
 
@@ -53,13 +53,7 @@ export const spread: Workspace = {
   },
 };
 
-/** The team with this host's clone as its repository. */
-export function withOwnClone({ home }: Context, team: Team): Team {
-  const repo = team.settings.spread?.clones[home.host];
-  return repo === undefined ? team : { ...team, repo };
-}
-
-export async function pushCommits(ctx: Context, team: Team, ...commits: (string | null)[]): Promise<void> {
+async function pushCommits(ctx: Context, team: Team, ...commits: (string | null)[]): Promise<void> {
   const missing = await notYetShared(team, commits);
   if (missing.length === 0) return;
   await transfer(
@@ -71,7 +65,7 @@ export async function pushCommits(ctx: Context, team: Team, ...commits: (string 
   for (const commit of missing) await tryGit(team.repo, ['update-ref', commitRef(team, commit), commit]);
 }
 
-export async function fetchCommits(ctx: Context, team: Team, ...commits: (string | null)[]): Promise<void> {
+async function fetchCommits(ctx: Context, team: Team, ...commits: (string | null)[]): Promise<void> {
   const missing = await notYetShared(team, commits);
   if (missing.length === 0) return;
   await transfer(
@@ -101,14 +95,14 @@ async function pushSaved(ctx: Context, team: Team, branches: readonly string[]):
 }
 
 /** Brings in the branches that other hosts saved unfinished work on. One that has diverged here stays as it is. */
-export async function fetchSaved(ctx: Context, team: Team): Promise<void> {
-  if (!team.settings.spread) return;
+async function fetchSaved(ctx: Context, team: Team): Promise<void> {
   const refspec = `${savedRef(team, '*')}:refs/heads/${team.name}-*`;
   await transfer(ctx, team, 'fetch', [refspec]).catch(() => {});
 }
 
-/** Has git check, without changing anything there, that this clone may push the team's refs. */
-export async function checkPush(ctx: Context, team: Team): Promise<void> {
+/** Fetches the base, and has git check, without changing anything there, that this clone may push the team's refs. */
+export async function joinRemote(ctx: Context, team: Team): Promise<void> {
+  await fetchCommits(ctx, team, team.baseCommit);
   const refspec = `${team.baseCommit}:${teamRef(team.name, 'trial')}`;
   await transfer(ctx, team, 'push', ['--dry-run', refspec]);
 }
@@ -131,7 +125,7 @@ function savedRef(team: Team, rest: string): string {
 
 async function notYetShared(team: Team, commits: readonly (string | null)[]): Promise<string[]> {
   const missing: string[] = [];
-  for (const commit of team.settings.spread ? new Set(commits) : []) {
+  for (const commit of new Set(commits)) {
     if (commit !== null && !(await resolveCommit(team.repo, commitRef(team, commit)))) missing.push(commit);
   }
   return missing;
