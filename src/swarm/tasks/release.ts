@@ -25,7 +25,7 @@ export async function finishRelease(ctx: Context, team: Team, attempt: Attempt):
   const saved = await saving.catch(async (error: unknown) => {
     if (isPassing(error)) throw error;
     const text = `the work on task ${attempt.task} could not be saved on a branch, and is still in ${worker?.spec.cwd}: ${messageOf(error)}`;
-    await record(ctx.db, aboutTeam(team, attempt.agent), { event: 'save-failed', text, alert: true });
+    await record(ctx.db, aboutTeam(team, attempt.agent), { event: 'save-failed', text });
     return NOTHING_SAVED;
   });
   await atomically(ctx.db, async (tx) => {

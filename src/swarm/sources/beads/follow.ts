@@ -84,13 +84,8 @@ async function copyWording(tx: Db, task: Task, { title, description, after }: Ep
 
 /** False for a step that is not the store's to take. */
 async function changeTask(ctx: Context, tx: Db, team: EpicTeam, task: Task, step: Step, bead?: Bead): Promise<boolean> {
-  const change = async (
-    changes: Partial<Task>,
-    event: NewEntry['event'],
-    text: string,
-    alert = false,
-  ): Promise<true> => {
-    await apply(ctx, tx, task, { kind: 'followed', changes, entry: { event, text: `task ${task.id} ${text}`, alert } });
+  const change = async (changes: Partial<Task>, event: NewEntry['event'], text: string): Promise<true> => {
+    await apply(ctx, tx, task, { kind: 'followed', changes, entry: { event, text: `task ${task.id} ${text}` } });
     return true;
   };
   switch (step.kind) {
@@ -120,7 +115,7 @@ async function changeTask(ctx: Context, tx: Db, team: EpicTeam, task: Task, step
     case 'reversal': {
       const text =
         'was done, and its bead is open again, as after a stale import. It is not handed out twice: for more work, add a bead.';
-      return change({ mirror: 'reopened' }, 'bead-reopened', text, true);
+      return change({ mirror: 'reopened' }, 'bead-reopened', text);
     }
     default:
       return false;
@@ -210,7 +205,6 @@ export function recordTrouble(ctx: Context, name: string, text: string | null): 
       const entry: NewEntry = {
         event: 'beads-failed',
         text: `${text} Work goes on, and bd is tried again.`,
-        alert: true,
       };
       await record(tx, aboutTeam(team), entry);
     }
