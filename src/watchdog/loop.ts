@@ -150,7 +150,7 @@ export class Loop {
       );
       world = await this.#reader.read();
     }
-    if (changed) this.#herd.dropListings();
+    if (changed) this.#herd.storeChanged();
     this.#world = world;
     this.#readAt = now;
     for (const team of world.teams) if (teamNeedsWatching(this.#ctx, world, team)) this.#unadvanced.add(team.name);

@@ -30,7 +30,7 @@ interface Placed extends Pick<Placement, 'borrowed' | 'parent'> {
 export async function launch(ctx: Context, agent: Agent, place?: Place): Promise<void> {
   const tag = launchMark(ctx.home, agent);
   if (agent.placement?.generation === agent.generation) return;
-  const panes = panesOf(ctx.home, agent.name, await listPanes(ctx.tmux(agent.socket)));
+  const panes = await findPanes(ctx, agent);
   // An operator that was killed may have started it without recording that.
   const started = panes.find((pane) => pane.tag === tag);
   if (started) return recordPlacement(ctx, agent, { pane: started, pid: started.pid, borrowed: false }, false);
@@ -51,6 +51,15 @@ export async function launch(ctx: Context, agent: Agent, place?: Place): Promise
   const placed = await (place ?? inOwnPane(ctx, agent, panes))(argv, tag);
   await recordPlacement(ctx, agent, placed, command.takesPrompt);
   for (const old of panes.filter(({ id }) => id !== placed.pane.id)) await releasePane(ctx, agent, old);
+}
+
+/** After a crash its pane lies dead where it was, and in a big herd one session is much quicker to list than all. */
+async function findPanes(ctx: Context, { name, socket, placement }: Agent): Promise<Pane[]> {
+  const tmux = ctx.tmux(socket);
+  const listed = placement && (await listPanes(tmux, placement.sessionId).catch(() => null));
+  const near = panesOf(ctx.home, name, listed);
+  const crashed = !placement?.borrowed && near.some(({ id, death }) => id === placement?.pane && death);
+  return crashed ? near : panesOf(ctx.home, name, await listPanes(tmux));
 }
 
 /** Refuses a new agent a name whose tmux session is somebody else's. One that has run before keeps its name. */

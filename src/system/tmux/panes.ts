@@ -1,6 +1,6 @@
 import type { Tmux } from './server.ts';
 import { NoServerError } from './transport.ts';
-import { ENDS_UNATTACHED_FORMAT, type UnattachedOption } from './unattached.ts';
+import { ENDS_UNATTACHED_FORMAT, parseOption, type UnattachedOption } from './unattached.ts';
 
 /** The pane option that marks a pane as drover's. Ids alone will not do: they start again with a new server. */
 export const TAG_OPTION = '@drover';
@@ -101,7 +101,7 @@ export function parsePanes(output: string): Pane[] {
   for (const line of output.split('\n').filter((each) => each.startsWith('%'))) {
     const [id = '', tag = '', pid, serverPid, dead, status, signal, inMode, inputOff, attached, touched, ...rest] =
       line.split('|');
-    const [visit, activity, ends, counts, sessionId = '', sessionOwner = '', ...session] = rest;
+    const [visit, activity, ends = '', counts, sessionId = '', sessionOwner = '', ...session] = rest;
     // A window that is linked into several sessions is listed once for each.
     const twin = panes.get(id);
     if (twin) {
@@ -124,7 +124,7 @@ export function parsePanes(output: string): Pane[] {
       touchedAt: Number(touched) * 1000,
       countsControlKeys: counts === '1',
       activityAt: Number(activity) * 1000,
-      endsUnattached: ends === 'exit-unattached' || ends === 'destroy-unattached' ? ends : null,
+      endsUnattached: parseOption(ends),
       sessionId,
       sessionOwner,
       session: session.join('|'),

@@ -1,10 +1,15 @@
 /** The options with which tmux ends a server, or a session, as soon as nobody is attached to it. */
 export type UnattachedOption = 'exit-unattached' | 'destroy-unattached';
 
-/** `destroy-unattached` is a flag in older versions, and one of several words in newer ones. */
-const DESTROYS = '#{m/r:^(1|on|keep-group)$,#{destroy-unattached}}';
-/** The one that is in force for a pane, or nothing. */
-export const ENDS_UNATTACHED_FORMAT = `?#{&&:#{exit-unattached},#{exit-empty}},exit-unattached,#{?${DESTROYS},destroy-unattached,}`;
+/** Prints `exit` where the server would end, and otherwise the value of `destroy-unattached`. */
+export const ENDS_UNATTACHED_FORMAT =
+  '?exit-unattached,#{?exit-empty,exit,#{destroy-unattached}},#{destroy-unattached}';
+
+/** The option that is in force for a pane. `destroy-unattached` is a flag in older versions, and a word in newer. */
+export function parseOption(printed: string): UnattachedOption | null {
+  if (printed === 'exit') return 'exit-unattached';
+  return ['1', 'on', 'keep-group'].includes(printed) ? 'destroy-unattached' : null;
+}
 
 export function explainOption(option: UnattachedOption): string {
   const what = option === 'exit-unattached' ? 'its server' : 'a session';

@@ -16,7 +16,7 @@ const LIST_EVERY_MS = { least: 5000, perPane: 75 };
 /** How long a listing is reused for more looks, while the pulse stays the same. */
 const LISTING_FRESH_MS = 1000;
 
-/** A server's last listing, which holds until its pulse changes or `dropListings` is called. */
+/** A server's last listing, which holds until its pulse changes or a pane dies. */
 interface CachedListing {
   pulse: string;
   panes: Pane[] | null;
@@ -43,8 +43,8 @@ export class Herd {
   /** The servers that are being watched. */
   readonly #servers = new Set<string>();
   readonly #listings = new Map<string, CachedListing>();
-  /** Counts the events in tmux and the changes to the store. */
-  #changeCount = 0;
+  /** Counts the times that a listing was outdated by something that the pulse had yet to show. */
+  #outdated = 0;
   /** Lost agents are looked at once, in case it was a reboot that took them. */
   readonly #checked = new Set<string>();
 
@@ -59,13 +59,17 @@ export class Herd {
   /** Makes every agent due a look. After a `gap` in watching, what was seen of their progress is forgotten too. */
   refresh(gap: boolean): void {
     this.#schedule.clear();
-    this.dropListings();
+    this.#dropListings();
     if (gap) this.#supervisor.forget();
   }
 
-  /** Makes the next survey list the panes again, after a change that the pulse does not show. */
-  dropListings(): void {
-    this.#changeCount++;
+  /** The store has changed, so any agent may be due a look. */
+  storeChanged(): void {
+    for (const listing of this.#listings.values()) listing.until = 0;
+  }
+
+  #dropListings(): void {
+    this.#outdated++;
     this.#listings.clear();
   }
 
@@ -95,7 +99,7 @@ export class Herd {
 
   async #surveyServer(socket: string, current: () => World, pulseMs: number): Promise<false> {
     const tmux = this.#ctx.tmux(socket);
-    const [changes, started] = [this.#changeCount, Date.now()];
+    const [outdated, started] = [this.#outdated, Date.now()];
     const { pulse } = tmux.watch;
     const last = this.#listings.get(socket);
     const cached = last?.pulse === pulse && started >= last.listedAt ? last : null;
@@ -132,9 +136,9 @@ export class Herd {
         return acted;
       });
     }
-    if (pulse !== null && changes === this.#changeCount) this.#listings.set(socket, { pulse, panes, listedAt, until });
+    if (pulse !== null && outdated === this.#outdated) this.#listings.set(socket, { pulse, panes, listedAt, until });
     // An event that came during the listing must not wait for the next poll.
-    if (changes !== this.#changeCount || pulse !== tmux.watch.pulse) setImmediate(this.#events.tmuxChanged);
+    if (outdated !== this.#outdated || pulse !== tmux.watch.pulse) setImmediate(this.#events.tmuxChanged);
     return false;
   }
 
@@ -143,7 +147,7 @@ export class Herd {
     if (panes === null || !this.#servers.has(socket)) return;
     const { watch } = this.#ctx.tmux(socket);
     const rang = (): void => {
-      this.dropListings();
+      this.#dropListings();
       this.#events.tmuxChanged();
     };
     if (isLeaving(panes)) watch.stop();
