@@ -178,9 +178,9 @@ export class Loop {
   /** Whether to poll fast: an agent is just starting, or a worker with no task in hand is about to be free for one. */
   #isEager(): boolean {
     const world = this.#world;
-    const isAwaited = ({ name, state, since, slot }: World['agents'][number]): boolean =>
+    const isAwaited = ({ name, state, since, slot, pending }: World['agents'][number]): boolean =>
       state === 'starting'
-        ? Date.now() - since < 10_000
+        ? !pending && Date.now() - since < 10_000
         : state === 'working' && Boolean(slot) && world?.attempts.get(name)?.phase !== 'working';
     return world?.agents.some(isAwaited) ?? false;
   }
