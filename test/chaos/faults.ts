@@ -142,8 +142,7 @@ async function typeHalfALine(...[stage, agent, between]: Parameters<Fault>): Pro
   client.stdout.resume();
   // A person who sees a dialog deals with that first.
   const atDialog = DIALOG.test((await stage.tmux('capture-pane', '-p', '-t', session)).stdout);
-  // A key from a terminal counts as activity in the session. From a control client, only switching to it does.
-  const typing = `switch-client -t ${session} ; copy-mode -q -t ${session} ; send-keys -t ${session} -l "${HALF_TYPED}"`;
+  const typing = `copy-mode -q -t ${session} ; send-keys -t ${session} -l "${HALF_TYPED}"`;
   if (!atDialog) client.stdin.write(`${typing}\n`);
   await Promise.all([send(stage, agent), sleep(between(500, 3000))]);
   client.stdin.end();
