@@ -63,7 +63,11 @@ test.each([
     expect((await lab.run('doctor')).stdout).toContain('exit-unattached on');
     expect((await lab.run('spawn', 'b', '--provider', 'scripted')).stderr).toContain('will end when you detach');
   }
-  lab.tmux('detach-client', '-s', '=api');
+  // Under destroy-unattached, tmux can crash if any command ends just as a client leaves, so none runs then.
+  const watchdog = await lab.watchdog();
+  process.kill(watchdog, 'SIGSTOP');
+  terminal.keys('C-b', 'd');
+  await terminal.shows('detached').finally(() => process.kill(watchdog, 'SIGCONT'));
   expect(await lab.journalled('lost')).toMatchObject({ alert: true, text: expect.stringContaining(`${option} on`) });
   await lab.reaches('api', 'lost', 1);
 });
