@@ -69,6 +69,8 @@ export interface SandboxSupport {
   loginVariables(env: Environment): RegExp[];
   /** The folders of a checkout from which it loads settings and hooks. No sandbox may change those of the owner's. */
   projectSettings: readonly string[];
+  /** Files that it writes in those folders when they are missing, and cannot start without. */
+  projectFiles?: Record<string, string>;
 }
 
 export interface Input {

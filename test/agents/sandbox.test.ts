@@ -232,3 +232,12 @@ const UNAPPROVED = {
   '.codex/config.toml': SERVER_TOML,
   '.grok/config.toml': SERVER_TOML,
 };
+
+test("opencode works in the owner's checkout, where its settings are read-only", async () => {
+  const lab = await openLab({ providers: ['opencode'] });
+  await lab.spawn('a', '--permissions', 'sandbox');
+  await lab.ok('send', 'a', 'RUN:touch .opencode/plugin.js; echo made > made.txt');
+  await eventually(() => expect(lab.read('made.txt')).toBe('made\n'));
+  expect(() => lab.read('.opencode/plugin.js')).toThrow('ENOENT');
+  expect(lab.git('status', '--porcelain')).toBe('?? made.txt');
+});

@@ -6,7 +6,7 @@ import { removeFolder, writeWhole } from '../../system/files.ts';
 import { agentDir } from '../../system/home.ts';
 import { workspaceEnvironment } from '../../system/own-code/environment.ts';
 import type { Policy } from '../../system/sandbox/enclose.ts';
-import type { Rule } from '../../system/sandbox/rules.ts';
+import type { Placeholder, Rule } from '../../system/sandbox/rules.ts';
 import { shellLine, shellQuote } from '../../system/shell.ts';
 import { ENTRY, shimPath } from '../../system/shim.ts';
 import type { Context } from '../context.ts';
@@ -51,7 +51,7 @@ export async function prepareSandbox(ctx: Context, agent: Launchable, command: A
     ...(command.rules ?? []),
     ...(checkout?.rules ?? []),
     ...(workplace.kind === 'checkout' || workplace.kind === 'folder'
-      ? projectSettings(ctx, workplace.root, cwd, env)
+      ? projectSettings(ctx, agent.provider, [...new Set([workplace.root, cwd])], env)
       : []),
   ];
   const program = { provider: ctx.provider(agent.provider), rules, files: programFiles(argv, env, cwd) };
@@ -66,14 +66,15 @@ export async function prepareSandbox(ctx: Context, agent: Launchable, command: A
 }
 
 /** The owner's own sessions load these. An empty folder stands in for that of a program which is installed. */
-function projectSettings(ctx: Context, root: string, cwd: string, env: Environment): Rule[] {
-  return [...ctx.providers.values()].flatMap(({ program, sandbox }) => {
+function projectSettings(ctx: Context, own: string, tops: readonly string[], env: Environment): Rule[] {
+  const protect = (name: string, placeholder?: Placeholder): Rule[] =>
+    tops.map((top) => ({ access: 'protect', path: join(top, name), ...(placeholder && { placeholder }) }));
+  const folders = [...ctx.providers.values()].flatMap(({ program, sandbox }) => {
     const installed = program !== null && findProgram(program, env.PATH) !== null;
-    const paths = [...new Set([root, cwd])].flatMap(
-      (top) => sandbox?.projectSettings.map((name) => join(top, name)) ?? [],
-    );
-    return paths.map((path): Rule => ({ access: 'protect', path, ...(installed && { placeholder: 'folder' }) }));
+    return sandbox?.projectSettings.flatMap((name) => protect(name, installed ? 'folder' : undefined)) ?? [];
   });
+  const files = Object.entries(ctx.provider(own).sandbox?.projectFiles ?? {});
+  return [...folders, ...files.flatMap(([name, text]) => protect(name, { text }))];
 }
 
 /** The program, its libraries and a script that it is given may be installed where a sandbox sees nothing else. */

@@ -17,6 +17,7 @@ export const sandbox: SandboxSupport = {
     ...cloudVariables(clouds(env)),
   ],
   projectSettings: ['.opencode', '.agents'],
+  projectFiles: { '.opencode/.gitignore': 'node_modules\npackage.json\npackage-lock.json\nbun.lock\n.gitignore\n' },
 };
 
 const CONFIGS = ['config.json', 'opencode.json', 'opencode.jsonc'];
