@@ -80,7 +80,7 @@ test.each(Object.keys(SKIP_ASKING))('%s runs exactly what was shown and approved
     await lab.ok('wait', 'a', '--for', 'idle');
   }
   if (provider === 'copilot' || provider === 'grok') {
-    await next(run('mkdir refused'));
+    await next(run(`node -e 'fs.mkdirSync("refused")'`));
     await lab.ok('answer', 'a', 'No', '--text', '1 use yarn');
     await heard('1 use yarn');
     expect(existsSync(join(lab.repo, 'refused'))).toBe(false);
