@@ -45,6 +45,7 @@ test.each(Object.keys(SKIP_ASKING))('%s runs exactly what was shown and approved
   // As root, Claude Code skips its permissions only with this.
   lab.env.IS_SANDBOX = '1';
   await lab.spawn('a', '--trust', '--permissions', 'all', '--prompt', 'Say hello', '--', SKIP_ASKING[provider]);
+  await eventually(async () => expect(await lab.screen('a')).toContain('Done.'));
   await lab.ok('wait', 'a', '--for', 'idle');
   await lab.ok('stop', 'a');
   await lab.spawn('a', '--permissions', 'ask', '--allow', 'touch');

@@ -1,3 +1,4 @@
+import { appendFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { holds, offeredChoices, pickFor } from '../../src/agents/dialogs/choices.ts';
 import { isSameDialog } from '../../src/agents/dialogs/identity.ts';
@@ -8,7 +9,7 @@ import { genericScreen } from '../../src/providers/screens/generic.ts';
 import { readScreen } from '../../src/providers/screens/rules.ts';
 import { HEREDOC, LINES, SCRIPT } from '../support/awkward-commands.ts';
 import { fixture, NOW, read } from './screens/fixtures.ts';
-import { PROGRAMS } from './setting.ts';
+import { PROGRAMS, RECORDED, setting } from './setting.ts';
 
 const shell = (command: string, id = 'call') => callOf(id, 'bash', { command, description: 'Run a scripted command' });
 
@@ -120,4 +121,21 @@ test("Gemini's question with no choices takes text", () => {
   const box = ['Answer Questions', '', 'Name?', '', '> Enter your response', '', 'Enter to submit · Esc to cancel'];
   const { dialog } = read(geminiScreen, '╭───╮', ...box.map((row) => `│ ${row} │`), '╰───╯');
   expect(pickFor('a', dialog, { text: 'app' })).toEqual({ label: '', index: null, text: 'app' });
+});
+
+test('a call is open until its result, though a reply comes first, and not in a later launch', async () => {
+  const { provider, save, source } = setting('gemini');
+  const path = save();
+  const add = (row: object) =>
+    appendFileSync(path, `${JSON.stringify({ timestamp: new Date(), type: 'gemini', ...row })}\n`);
+  const call = (status: string) => ({
+    toolCalls: [{ id: 'c', name: 'run_shell_command', args: { command: 'ls' }, status }],
+  });
+  const open = (launchedAt = 0) => provider.readCalls(source({ conversation: RECORDED.gemini, launchedAt }));
+  add(call('scheduled'));
+  add({ content: 'Done.' });
+  expect(await open()).toMatchObject([{ id: 'c', command: 'ls' }]);
+  expect(await open(Date.now() + 1000)).toEqual([]);
+  add(call('success'));
+  expect(await open()).toEqual([]);
 });

@@ -68,9 +68,13 @@ export class Transcripts {
   async #findCalls(path: string, size: number, since: number): Promise<Call[]> {
     const open: Call[] = [];
     const seen = new Set<string>();
+    let pastPrompt = false;
     for await (const { bytes, offset } of linesFromEnd(path, 0, size)) {
-      const { turn, calls = [], settled = [] } = this.#describe(parseJson(bytes.toString()));
-      if (turn && (turn.outcome !== 'running' || turn.at < since)) break;
+      const { turn, heard, calls = [], settled = [] } = this.#describe(parseJson(bytes.toString()));
+      // A call can outlast a reply: a subagent's does, and Gemini can run two turns at once.
+      const goesOn = turn?.outcome === 'running' || (turn?.outcome === 'finished' && !pastPrompt);
+      if (turn && (!goesOn || turn.at < since)) break;
+      if (heard) pastPrompt = true;
       for (const id of settled) seen.add(id);
       open.unshift(...calls.filter(({ id }) => !seen.has(id)));
       for (const { id } of calls) seen.add(id);
