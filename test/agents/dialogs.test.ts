@@ -51,8 +51,8 @@ test.each(Object.keys(SKIP_ASKING))('%s runs exactly what was shown and approved
   await lab.spawn('a', '--permissions', 'ask', '--allow', 'touch');
 
   const command = `node -e '\nif (1)\n\tfs.appendFileSync("ran",  "in 30 seconds (5s)")\n\n'`;
-  // Codex has no list of allowed commands.
-  await next(...(provider === 'codex' ? [] : [run('touch allowed')]), run(command));
+  // Copilot is told to ask again, which must leave --allow in force.
+  await next(...(provider === 'copilot' ? [run('touch allowed')] : []), run(command));
   const dismissed = await shown();
   expect(dismissed.text).toContain(command);
   lab.tmux('send-keys', '-t', '=a:', provider === 'grok' ? 'C-c' : 'Escape');
