@@ -159,7 +159,6 @@ async function conclude(
     await record(tx, aboutTeam(team), {
       event: 'finalized',
       text: `team ${name}: ${verdict.summary}\n${next}`,
-      alert: true,
       detail: { ok: verdict.ok, ...detail },
     });
     const text = `The team is finalized: ${verdict.summary}\n${next}\nTell the user how it went. Merge nothing.`;

@@ -103,7 +103,7 @@ export async function startMembers(
     progress?.(`Making the clones${setupCommand ? `, and running in each: ${setupCommand}` : '.'}`);
   for (const text of await workspace.prepare(ctx, team)) {
     progress?.(text);
-    await record(ctx.db, aboutTeam(team), { event: 'workspace-incomplete', text, alert: true });
+    await record(ctx.db, aboutTeam(team), { event: 'workspace-incomplete', text });
   }
   await allOrFirstError(members.filter(isWorker).map((worker) => workspace.make(ctx, team, worker)));
   progress?.(`Starting ${plural(members.length, 'member')}.`);

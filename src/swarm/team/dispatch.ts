@@ -101,7 +101,7 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
     // Every task would fail here in turn, and use up its attempts.
     return atomically(ctx.db, async (tx) => {
       await apply(ctx, tx, attempt, { kind: 'released', reason, refund: true });
-      await requestStop(tx, worker, { event: 'worktree-broken', text: `it is stopped, since ${reason}`, alert: true });
+      await requestStop(tx, worker, { event: 'worktree-broken', text: `it is stopped, since ${reason}` });
     });
   }
 

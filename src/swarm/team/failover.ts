@@ -98,6 +98,6 @@ function giveUpFailover(ctx: Context, { name }: Team, why: string): Promise<void
     if (team.settings.failover === null) return;
     await updateTeam(tx, name, { settings: { ...team.settings, failover: null } });
     const text = `failover is off, and capped workers will wait for their reset: ${why}`;
-    await record(tx, aboutTeam(team), { event: 'failover-failed', text, alert: true });
+    await record(tx, aboutTeam(team), { event: 'failover-failed', text });
   });
 }

@@ -153,6 +153,6 @@ async function alertIfLasting(ctx: Context, team: Team, said: string): Promise<v
   const since = failing.get(team.name) ?? null;
   if (since === null || Date.now() - since < (team.settings.member.tick ?? ctx.config.timings.tick)) return;
   const text = `team ${team.name} is waiting for its git remote on host ${ctx.home.host}: ${said}`;
-  await record(ctx.db, { host: ctx.home.host, team: team.name }, { event: 'remote-failing', text, alert: true });
+  await record(ctx.db, { host: ctx.home.host, team: team.name }, { event: 'remote-failing', text });
   failing.set(team.name, null);
 }
