@@ -1,6 +1,9 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { removeAgent } from '../../src/agents/lifecycle/lifecycle.ts';
+import { archiveSwarm } from '../../src/swarm/finish/archive.ts';
+import { mergeWorktrees } from '../../src/swarm/finish/merge-worktrees.ts';
 import { openLab } from '../support/lab.ts';
 import { addSubmodules, asOwner, commitProject } from '../support/projects.ts';
 import { addRemote } from '../support/scripted-gh.ts';
@@ -10,6 +13,8 @@ const KINDS = [
   { kind: 'clones', linked: false },
   { kind: 'linked worktrees', linked: true },
 ];
+
+const mergeAndDelete = ({ ctx }) => mergeWorktrees(ctx, 't', { delete: true, tell() {} });
 
 test.for(KINDS)(
   'it merges into the recorded base, not the branch that is checked out, and keeps whatever holds other work: $kind',
@@ -24,7 +29,7 @@ test.for(KINDS)(
     lab.write(join(team.worktree(3), 'untracked'), 'only here');
     lab.git('switch', '--quiet', 'main');
 
-    const merged = await lab.json('swarm', 'merge-worktrees', 't');
+    const merged = await mergeAndDelete(team);
     expect(lab.git('ls-tree', '--name-only', 'feature/x')).toBe('a\nb');
     expect([lab.git('rev-parse', 'HEAD'), lab.git('status', '--short')]).toEqual([main, '']);
     expect(merged.deleted).toEqual({ worktrees: [team.worktree(1)], branches: ['t-agent-1'], agents: ['t-agent-1'] });
@@ -86,7 +91,7 @@ test.for(KINDS)('an archived team keeps working worktrees, and can still be merg
   await team.accept('a', 1, { a: 'a\n' });
   lab.write(join(team.worktree(2), 'loose'), 'only here');
 
-  const { dir } = await lab.json('swarm', 'archive', 't');
+  const dir = await archiveSwarm(team.ctx, 't');
   expect(dir).toMatch(/\/swarm\/\.archive\/t-\d{14}$/);
   expect(existsSync(team.dir)).toBe(false);
   expect(JSON.parse(readFileSync(join(dir, 'team.json'), 'utf8')).status).toBe('shutdown');
@@ -95,7 +100,7 @@ test.for(KINDS)('an archived team keeps working worktrees, and can still be merg
   expect([(await lab.json('status')).agents, (await lab.json('swarm', 'status')).teams]).toEqual([[], []]);
   expect((await lab.json('swarm', 'archive', 't')).dir).toBe(dir);
 
-  const merged = await lab.json('swarm', 'merge-worktrees', 't');
+  const merged = await mergeAndDelete(team);
   expect(merged).toMatchObject({ commits: 1, deleted: { branches: ['t-agent-1', 't-agent-3'] } });
   expect(existsSync(join(dir, 'worktrees/agent-2/loose'))).toBe(true);
 });
@@ -116,10 +121,10 @@ test("ignored files that workers made or changed are kept and named, but not the
   work(2, 'echo 1,2 > out/results.csv; echo B=2 >> .env; touch -t 200001010000 ./-old.log');
   work(2, 'mkdir dist; for n in 1 2 3 4 5 6; do touch dist/$n; done');
   work(3, 'cd lib; echo data > "$(git rev-parse --git-path info/exclude)"; touch data');
-  await lab.ok('rm', 't-agent-2');
-  const { dir } = await lab.json('swarm', 'archive', 't');
+  await removeAgent(team.ctx, 't-agent-2');
+  const dir = await archiveSwarm(team.ctx, 't');
 
-  const { deleted, kept } = await lab.json('swarm', 'merge-worktrees', 't');
+  const { deleted, kept } = await mergeAndDelete(team);
   expect(deleted.worktrees).toEqual([join(dir, 'worktrees/agent-1')]);
   expect(kept.slice(0, 2).map(({ why }) => why.split('did not make: ')[1])).toEqual([
     '-old.log, .env, dist/ (6 files), out/results.csv',

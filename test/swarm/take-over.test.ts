@@ -1,12 +1,16 @@
 import { appendFileSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { parseInbox } from '../../src/compat/ainb/inboxes.ts';
+import { inboxDuty, parseInbox, readAllMail } from '../../src/compat/ainb/inboxes.ts';
 import { listAgents, updateAgent } from '../../src/store/agents.ts';
+import { pendingMessages } from '../../src/store/messages.ts';
 import { getTeam } from '../../src/store/teams.ts';
+import { writeFolder } from '../../src/swarm/team/folder.ts';
 import { ENTRY } from '../../src/system/shim.ts';
+import { readWorld } from '../../src/watchdog/world.ts';
 import { openTracker } from '../support/beads.ts';
 import { eventually, type Lab, openLab } from '../support/lab.ts';
+import { storeTeam } from '../support/stored-team.ts';
 
 const pretty = (message: object) => `${JSON.stringify({ ts: '2026-07-01T10:00:00+02:00', ...message }, null, 2)}\n`;
 
@@ -175,4 +179,30 @@ test('a team file that is broken, or whose members are all gone, is refused and 
     expect(readFileSync(path, 'utf8')).toBe(content);
   }
   expect(await lab.db.selectFrom('teams').selectAll().execute()).toEqual([]);
+});
+
+test("ainb's own keys in team.json are kept, and mail that its scripts file is announced once and can be read", async () => {
+  const lab = await openLab();
+  const dir = join(lab.home.dir, 'swarm/t');
+  const { ctx, read } = await storeTeam(lab, { isolation: 'shared', takenOver: { dir, branches: [] } });
+  const theirs = { team_id: 't', members: [], commands: { lint: 'make lint' }, ci: { pr_template_path: 'pr.md' } };
+  lab.write(join(dir, 'team.json'), JSON.stringify({ ...theirs, watchdog: { pid: '1', last_tick: 'then' } }));
+  await writeFolder(ctx, 't');
+  const json = JSON.parse(read('team.json'));
+  expect(json).toMatchObject({ ...theirs, commands: { lint: 'make lint', verify: 'true' } });
+  expect([json.watchdog.pid, json.watchdog.last_tick, json.ci.auto_pr]).toEqual([undefined, 'then', false]);
+
+  await lab.db.updateTable('agents').set({ wanted: 'running' }).execute();
+  const notices = async () => {
+    await inboxDuty(ctx).run(await readWorld(lab.db, lab.home.host));
+    return (await pendingMessages(lab.db)).map(({ recipient }) => recipient);
+  };
+  const file = (message: string) =>
+    appendFileSync(join(dir, 'inbox/agent-1.jsonl'), pretty({ from: 'leader', type: 'task', payload: { message } }));
+  file('old');
+  expect(await notices()).toEqual([]);
+  file('new');
+  const texts = async (last?: number) => (await readAllMail(ctx, 't', { last })).map(({ text }) => text);
+  expect([await texts(), await texts(1)]).toEqual([['old', 'new'], ['new']]);
+  expect([await notices(), await notices()]).toEqual([['t-agent-1'], ['t-agent-1']]);
 });
