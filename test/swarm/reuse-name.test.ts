@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { getAgent } from '../../src/store/agents.ts';
 import { listTasks } from '../../src/store/tasks.ts';
 import { getTeam, updateTeam } from '../../src/store/teams.ts';
 import { archiveSwarm } from '../../src/swarm/finish/archive.ts';
@@ -11,7 +12,7 @@ import { storeNewTeam } from '../../src/swarm/team/create.ts';
 import { workspaceOf } from '../../src/swarm/workspace/index.ts';
 import { resultBranch } from '../../src/swarm/workspace/layout.ts';
 import { type Lab, openLab } from '../support/lab.ts';
-import { storeTeam } from '../support/stored-team.ts';
+import { stepTeam, storeTeam } from '../support/stored-team.ts';
 
 const refs = (lab: Lab, ...patterns: string[]) => lab.git('for-each-ref', '--format=%(refname)', ...patterns);
 
@@ -113,4 +114,32 @@ test("a branch that is the owner's, or that the new team would start from, is re
   await lab.db.deleteFrom('agents').where('name', '=', 't-agent-2').execute();
   await expect(create(lab, ctx)).rejects.toThrow('the branch t-agent-2 already exists');
   expect(refs(lab, 'refs/heads/t-agent-2')).toBe('refs/heads/t-agent-2');
+});
+
+test("on several hosts, the new team gets none of the archived team's saved branches from the remote", async () => {
+  const lab = await openLab();
+  lab.git('clone', '--quiet', '--bare', '.', '../remote.git');
+  lab.git('remote', 'add', 'origin', join(lab.dir, 'remote.git'));
+  const spread = { clones: { [lab.home.host]: lab.repo }, preferred: lab.home.host };
+  const { ctx, ...old } = await stepTeam(lab, ['a'], { spread });
+  const first = await getTeam(lab.db, 't');
+  await workspaceOf(first).share(ctx, first, first.baseCommit);
+  await old.begin();
+  const commit = old.commit(1, { a: 'a\n' });
+  const [attempt] = await old.attempts();
+  const worker = await getAgent(lab.db, attempt.agent);
+  const { branch, stranded } = await workspaceOf(first).save(ctx, first, worker, attempt);
+  expect([branch, stranded]).toEqual(['t-agent-1-unfinished-1', false]);
+  await old.stop();
+  const name = basename(await archiveSwarm(ctx, 't'));
+  // As if another host had saved it.
+  lab.git('branch', '-D', branch);
+
+  const created = await create(lab, ctx);
+  const second = { ...created, settings: { ...created.settings, spread } };
+  await workspaceOf(second).list(ctx, second);
+  expect(refs(lab, 'refs/heads/*-unfinished-*')).toBe('');
+  const renamed = await getTeam(lab.db, name);
+  const { saved } = await workspaceOf(renamed).list(ctx, renamed);
+  expect(saved).toEqual([{ branch: `${name}-agent-1-unfinished-1`, commit }]);
 });
