@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { eventually } from '../support/lab.ts';
+import { openCheckout } from '../../src/agents/sandbox/checkout.ts';
+import { eventually, openLab } from '../support/lab.ts';
+import { addSubmodules } from '../support/projects.ts';
 import { openShellLab } from './inside.ts';
 
 async function checkoutLab() {
@@ -108,4 +110,14 @@ test('it commits in a linked worktree too', async () => {
   expect(lab.git('log', '-1', '--format=%s', 'other')).toBe('Add b');
   expect(lab.git('log', '-1', '--format=%s', 'main')).toBe('Add a');
   expect(lab.git('-C', linked, 'status', '--porcelain')).toBe('');
+});
+
+test('git does not recurse into submodules, which a sandbox cannot write to', async () => {
+  const lab = await openLab();
+  addSubmodules(lab);
+  lab.git('config', 'submodule.recurse', 'true');
+  const { rules } = await openCheckout(lab.home, lab.repo, { name: 'a', folder: join(lab.dir, 'a') }, lab.env);
+  const config = rules.find(({ path }) => path === join(lab.repo, '.git/config')).from;
+  for (const key of ['submodule.recurse', 'fetch.recurseSubmodules'])
+    expect(lab.git('config', '--file', config, key)).toBe('false');
 });

@@ -66,11 +66,12 @@ export async function openCheckout(
   };
 }
 
-/** The owner's config for a folder that stands alone, and keeps its refs in plain files. */
+/** The owner's config for a folder that stands alone, keeps its refs in plain files, and cannot write to a submodule's. */
 function privateConfig({ gitDir, commonDir }: Mirror): string {
   const own = [join(commonDir, 'config'), join(gitDir, 'config.worktree')].map((path) => readIfExists(path) ?? '');
   const text = own.join('\n').replace(/^\s*refStorage\s*=.*$/gim, '');
-  return `${text}\n[core]\n\tbare = false\n\tlogAllRefUpdates = true\n[gc]\n\tauto = 0\n`;
+  const noRecursion = '[submodule]\n\trecurse = false\n[fetch]\n\trecurseSubmodules = false\n';
+  return `${text}\n[core]\n\tbare = false\n\tlogAllRefUpdates = true\n[gc]\n\tauto = 0\n${noRecursion}`;
 }
 
 async function makePrivateFolder(mirror: Mirror): Promise<void> {
