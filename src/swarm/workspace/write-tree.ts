@@ -1,31 +1,28 @@
 import { randomUUID } from 'node:crypto';
-import { type Enclosed, type GitOptions, git, runScript, tryGit } from '../../system/git.ts';
+import { type Enclosed, type GitOptions, git, tryGit } from '../../system/git.ts';
 import { listNested, type Nested } from './nested.ts';
-
-/** A new repository has no index yet. */
-const COPY_INDEX = `index=$(git rev-parse --path-format=absolute --git-path index) || exit
-if test -e "$index"; then cp -p "$index" "$index.$1" || { rm -f "$index.$1"; exit 1; }; fi
-echo "$index.$1"`;
+import { stageOverlooked } from './overlooked.ts';
+import { withIndex } from './scratch-index.ts';
 
 /**
  * Writes a tree of the files, untracked ones too, and one of the index, unless that has conflicts. Both are made from
  * a copy of the index, so nothing changes in `place`, and several can be under way at once. A nested repository that
- * `asFiles` picks goes in as a plain folder.
+ * `asFiles` picks goes in as a plain folder. Of the edits that git is told to overlook, only the `overlooked` go in.
+ * `leftOut` is the files and whole folders that are in neither tree, such as the ignored ones.
  */
-export async function writeTrees(
+export function writeTrees(
   place: Enclosed,
   asFiles: (nested: Nested) => boolean,
-): Promise<{ files: string; staged: string | null }> {
-  const index = await runScript(place, COPY_INDEX, [`drover-${randomUUID()}`]);
-  const options = { env: { GIT_INDEX_FILE: index } };
-  try {
+  overlooked: readonly string[] = [],
+): Promise<{ files: string; staged: string | null; leftOut: string[] }> {
+  return withIndex(place, 'copy', async (options) => {
     const staged = (await tryGit(place, ['write-tree'], options)).stdout.trim() || null;
     const skipped = (await openNested(place, asFiles, options)).map((path) => `:(exclude,literal)${path}`);
-    await git(place, ['add', '--all', '--', ...skipped], options);
-    return { files: await git(place, ['write-tree'], options), staged };
-  } finally {
-    await runScript(place, 'rm -f "$1"', [index]);
-  }
+    await git(place, ['add', '--all', '--sparse', '--', ...skipped], options);
+    await stageOverlooked(place, overlooked, options);
+    const others = await git(place, ['ls-files', '-z', '--others', '--directory'], options);
+    return { files: await git(place, ['write-tree'], options), staged, leftOut: others.split('\0').filter(Boolean) };
+  });
 }
 
 /** Returns the untracked repositories that are left, of which git would add only a pointer, or fail. */

@@ -5,10 +5,12 @@ import { DroverError } from '../../../system/errors.ts';
 import { contains, type Enclosed, gitList, resolveCommit, tryGit } from '../../../system/git.ts';
 import type { Assignment, BroughtIn } from '../contract.ts';
 import { fallbackAuthor } from '../merge.ts';
+import { shieldOverlooked } from '../overlooked.ts';
 import { enter, rootOf } from '../place.ts';
 import { keep, listSaved, unfinishedBranch } from './branches.ts';
 import { undoCutOffMerge } from './cut-off-merge.ts';
 import { readState } from './git-state.ts';
+import { listWorkersOverlooked } from './ignored.ts';
 import { listSubmodules } from './submodule-sources.ts';
 import { checkOutSubmodules } from './submodules.ts';
 import { findUnsettled } from './unsettled.ts';
@@ -34,6 +36,8 @@ export async function bringIn(ctx: Context, assignment: Assignment): Promise<Bro
   for (const [commit, message] of sources) {
     if (!commit || (await contains(place, 'HEAD', commit))) continue;
     await undoCutOffMerge(place, commit);
+    const overlooked = await listWorkersOverlooked(place);
+    await shieldOverlooked(place, overlooked);
     const submodules = await listSubmodules(place, ':0');
     const result = await tryGit(place, [...MERGE, '-m', message, commit], { env: await fallbackAuthor(place) });
     // Also after a conflict, or `git add -A` would put a submodule back where it was.
@@ -45,6 +49,12 @@ export async function bringIn(ctx: Context, assignment: Assignment): Promise<Bro
         'refused',
         `git could not merge: ${result.stderr.trim()}`,
         'Commit the changes that you made yourself. Undo any other, which an interrupted merge left: git checkout -- FILE',
+        ...overlooked
+          .filter((file) => result.stderr.includes(file))
+          .map(
+            (file) =>
+              `git overlooks your edit to ${file}. Undo that with git update-index --no-skip-worktree, and then --no-assume-unchanged.`,
+          ),
         'Then run again: drover task sync',
       );
     }

@@ -1,7 +1,9 @@
-import { basename, dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { isInside } from '../../../system/files.ts';
 import { type Enclosed, gitStatus, resolveCommit, runScript } from '../../../system/git.ts';
 import { plural } from '../../../system/text.ts';
+import { CACHES, cachesBeside, IN_CACHE, TAGS } from '../caches.ts';
+import { listOverlooked } from '../overlooked.ts';
 import { listSubmodules } from './submodule-sources.ts';
 
 // No commit holds an ignored file, so one that a worker made is lost with its folder. The set-up's own files are told
@@ -9,24 +11,6 @@ import { listSubmodules } from './submodule-sources.ts';
 
 /** Its time is when the set-up ended. A folder of an earlier release has none, so there every file counts. */
 const MARK = '.git/drover-set-up';
-
-/** Files and folders that tools make again when they are missing. */
-const CACHES = `
-  node_modules bower_components .pnpm-store .npm .pnp.* .eslintcache .stylelintcache *.tsbuildinfo .nyc_output
-  .next .nuxt .svelte-kit .angular .astro .docusaurus .turbo .nx .parcel-cache .vite .swc .sass-cache
-  __pycache__ *.pyc *.pyo *.egg-info .eggs .venv .tox .nox .pytest_cache .mypy_cache .ruff_cache .hypothesis .coverage
-  .gradle .kotlin *.class *.o CMakeFiles .ccls-cache .zig-cache .dart_tool .stack-work dist-newstyle .phpunit.cache
-  .cache .direnv .DS_Store`
-  .trim()
-  .split(/\s+/);
-const CACHE_NAME = CACHES.map((name) => name.replaceAll('.', '\\.').replace('*', '[^/]*')).join('|');
-const IN_CACHE = new RegExp(`(^|/)(${CACHE_NAME}|\\.husky/_|\\.yarn/(cache|unplugged|install-state\\.gz))(/|$)`);
-
-/** A file that shows what its folder is, whatever that is called, and the parts of the folder that are then a cache. */
-const TAGS: Record<string, string[]> = {
-  'CACHEDIR.TAG': ['.'],
-  'pyvenv.cfg': ['pyvenv.cfg', '.gitignore', 'bin', 'include', 'lib', 'lib64', 'share'],
-};
 
 /** Prints every tag under the arguments, and each file that has changed since the set-up. */
 const FIND = `
@@ -46,17 +30,27 @@ export async function markSetUp(place: Enclosed, stage: 'begun' | 'ended'): Prom
 /** Names the ignored files that were made or changed after the set-up, without caches. */
 export async function listWorkersIgnored(place: Enclosed): Promise<string[]> {
   const entries = (await listIgnored(place)).filter((entry) => !IN_CACHE.test(entry));
+  const found = await findChanged(place, entries);
+  const caches = found.flatMap(cachesBeside);
+  const files = found.filter((file) => !IN_CACHE.test(file) && !caches.some((cache) => isInside(cache, file)));
+  return entries.flatMap((entry) => {
+    const own = files.filter((file) => isInside(entry, file)).sort();
+    return own.length > MAX_NAMED ? `${entry} (${plural(own.length, 'file')})` : own;
+  });
+}
+
+/** The edits that git is told to overlook, without the set-up's own. */
+export async function listWorkersOverlooked(place: Enclosed): Promise<string[]> {
+  return findChanged(place, await listOverlooked(place));
+}
+
+async function findChanged(place: Enclosed, entries: readonly string[]): Promise<string[]> {
   const found: string[][] = [];
   for (let start = 0; start < entries.length; start += MAX_PATHS) {
     const paths = entries.slice(start, start + MAX_PATHS).map((entry) => `./${entry}`);
     found.push((await runScript(place, FIND, paths)).split('\0').flatMap((path) => (path === '' ? [] : join(path))));
   }
-  const caches = found.flat().flatMap(cachesBeside);
-  const files = found.flat().filter((file) => !IN_CACHE.test(file) && !caches.some((cache) => isInside(cache, file)));
-  return entries.flatMap((entry) => {
-    const own = files.filter((file) => isInside(entry, file)).sort();
-    return own.length > MAX_NAMED ? `${entry} (${plural(own.length, 'file')})` : own;
-  });
+  return found.flat();
 }
 
 /** The files and whole folders that git ignores, in submodules too. */
@@ -70,11 +64,6 @@ async function listIgnored(place: Enclosed): Promise<string[]> {
     entries.push(...within.map((entry) => `${path}/${entry}`));
   }
   return entries;
-}
-
-function cachesBeside(file: string): string[] {
-  const parts = Object.hasOwn(TAGS, basename(file)) ? TAGS[basename(file)] : [];
-  return (parts ?? []).map((part) => join(dirname(file), part));
 }
 
 function anyName(patterns: readonly string[]): string {

@@ -4,14 +4,14 @@ import type { Context } from '../../../agents/context.ts';
 import type { Team } from '../../../store/schema.ts';
 import { messageOf } from '../../../system/errors.ts';
 import { removeFolder } from '../../../system/files.ts';
-import { contains, type Enclosed, git, resolveCommit, tryGit, uncommittedFiles } from '../../../system/git.ts';
+import { contains, type Enclosed, git, resolveCommit, tryGit } from '../../../system/git.ts';
 import { listSome, oneLine } from '../../../system/text.ts';
 import { folderOf } from '../layout.ts';
-import { hasPutAway } from '../nested.ts';
+import { changedFiles, hasPutAway, listNested } from '../nested.ts';
 import { enter } from '../place.ts';
 import { forgetBorrowed, listBorrowed } from './branches.ts';
 import { removeClone } from './clone.ts';
-import { listWorkersIgnored } from './ignored.ts';
+import { listWorkersIgnored, listWorkersOverlooked } from './ignored.ts';
 import { listCheckouts, listFolders } from './inventory.ts';
 import { hasWorkInSubmodules } from './submodules.ts';
 
@@ -26,7 +26,7 @@ export async function findUnmerged(
 ): Promise<string | null> {
   try {
     const place = existsSync(path) ? await enter(ctx, team, path) : null;
-    const files = place ? await uncommittedFiles(place) : [];
+    const files = place ? await listEdits(place) : [];
     // A linked worktree's branches and stash are the owner's, and outlast it.
     const linked = (await listCheckouts(team.repo)).find((each) => each.path === path);
     const commits = linked
@@ -66,6 +66,15 @@ export function emptyTrash(ctx: Context, team: Team): Promise<void> {
 export async function discardFolder(ctx: Context, team: Team, path: string): Promise<void> {
   await removeClone(ctx, team, path);
   if ((await listFolders(ctx, team)).length === 0) await forgetBorrowed(team);
+}
+
+/** The uncommitted files, with the edits that git is told to overlook, in submodules too. */
+async function listEdits(place: Enclosed): Promise<string[]> {
+  const nested = await listNested(place);
+  const files = [...(await changedFiles(place, nested)), ...(await listWorkersOverlooked(place))];
+  for (const { path, place: inner, tracked } of nested)
+    if (tracked && !files.includes(path)) files.push(...(await listEdits(inner)).map((file) => join(path, file)));
+  return [...new Set(files)];
 }
 
 async function findOnlyAtHead(team: Team, head: string, merged: readonly string[]): Promise<string | null> {

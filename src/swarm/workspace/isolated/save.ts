@@ -6,10 +6,12 @@ import { Outage } from '../../../system/errors.ts';
 import { git } from '../../../system/git.ts';
 import { NOTHING_SAVED, type Saved, type Worker } from '../contract.ts';
 import { clearNested } from '../nested.ts';
+import { stageOverlooked } from '../overlooked.ts';
 import { enter, rootOf } from '../place.ts';
 import { isSaved, listSaved, saveOnBranch, unfinishedBranch } from './branches.ts';
 import { undoCutOffMerge } from './cut-off-merge.ts';
 import { endOperations, markHalfReset } from './git-state.ts';
+import { listWorkersOverlooked } from './ignored.ts';
 import { snapshotWork } from './snapshot.ts';
 import { checkOutSubmodules } from './submodules.ts';
 
@@ -43,7 +45,8 @@ export async function reset(ctx: Context, team: Team, worker: Worker): Promise<v
   await markHalfReset(place, true);
   await clearNested(place, team.accepted);
   // Staging first makes the checkout remove exactly the untracked files that the snapshot has.
-  await git(place, ['add', '--all']);
+  await git(place, ['add', '--all', '--sparse']);
+  await stageOverlooked(place, await listWorkersOverlooked(place));
   await endOperations(place);
   await git(place, ['checkout', '--quiet', '--force', '--no-recurse-submodules', '-B', worker.name, team.accepted]);
   // One that stays behind shows in `git status`, which is no reason to stop the worker. A full disk will pass, though.

@@ -3,10 +3,12 @@ import type { Team } from '../../../store/schema.ts';
 import { contains, type Enclosed, git, resolveCommit } from '../../../system/git.ts';
 import { commitTree, trialMerge } from '../merge.ts';
 import { changedFiles, listNested, type Nested } from '../nested.ts';
+import { commitOverlooked } from '../overlooked.ts';
 import { copyOut } from '../place.ts';
 import { writeTrees } from '../write-tree.ts';
 import { listBorrowed, publishBranch } from './branches.ts';
 import { type GitState, listTips, ORIGIN, readState, type Tip, tipsBeyond, writePatches } from './git-state.ts';
+import { listWorkersOverlooked } from './ignored.ts';
 
 /** All that a clone holds beyond the accepted work, as commits in the owner's repository. */
 export interface Snapshot {
@@ -92,6 +94,9 @@ async function commitLoose(
   const others: Tip[] = [];
   if (operation === 'am')
     others.push({ commit: await commitTree(place, await writePatches(place), [], message), label: 'patches' });
+  // They were meant to stay out of commits, so they must not reach the next worker's.
+  const overlooked = await listWorkersOverlooked(place);
+  if (overlooked.length > 0) others.push({ commit: await commitOverlooked(place, overlooked), label: 'overlooked' });
   if (!hasChanges) return [undefined, others];
   const { files, staged } = await writeTrees(place, ({ original }) => original);
   const merged = operation === 'merge' ? await resolveCommit(place, 'MERGE_HEAD') : null;

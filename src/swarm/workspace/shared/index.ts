@@ -16,10 +16,7 @@ export const shared: Workspace = {
     `You share this checkout and the branch ${baseBranch} with other workers. Stage and commit only the files that you changed, by name. Never reset, stash or revert their work, and never switch branch.`,
   locate: (_home, { repo }) => ({ kind: 'checkout', root: repo, repo }),
   findObstacle: async () => null,
-  async prepare(ctx, team) {
-    await copyCheckout(ctx, team);
-    return [];
-  },
+  prepare: copyCheckout,
   make: nothingToDo,
   discard: nothingToDo,
   discardUnused: nothingToDo,
