@@ -34,7 +34,11 @@ test('only a rewrite that loses a change counts as removing a commit', async () 
   ];
   for (const [script, files] of cases) {
     asOwner(lab, `git reset -q --hard ${snapshot.team.baseCommit}; ${script}`);
-    const { removed, conflicts, combined } = await combineWork(snapshot, { workers: [], saved: [], worktrees: [] });
+    const { removed, conflicts, combined } = await combineWork(team.ctx, snapshot, {
+      workers: [],
+      saved: [],
+      worktrees: [],
+    });
     expect(
       removed.flatMap((commit) => commit.files),
       script,
@@ -84,4 +88,43 @@ test('merged work that is amended out stays out, while a merge that was undone w
   await team.accept('b', 2, { b: 'b\n' });
   const refusal = await lab.run('swarm', 'merge-worktrees', 't');
   expect(refusal).toMatchObject({ status: 3, stderr: expect.stringContaining('"Write a and key" (key)') });
+});
+
+test('a message that lost a known secret does not come back', async () => {
+  const lab = await openLab();
+  lab.write('.git/info/exclude', '.env');
+  lab.write('.env', 'DEPLOY_KEY=hunter2hunter2\n');
+  asOwner(lab, 'touch deploy; git add deploy; git commit -qm "deploy wiht key hunter2hunter2"');
+  const old = lab.git('rev-parse', '--short=10', 'HEAD');
+  const team = await storeTeam(lab);
+  await team.accept('a', 1, { a: 'a\n' });
+  lab.git('commit', '--quiet', '--amend', '-m', 'deploy');
+
+  const refusal = await lab.run('swarm', 'merge-worktrees', 't', '--force');
+  expect(refusal).toMatchObject({
+    status: 3,
+    stderr: expect.stringContaining(`${old} "deploy wiht key [DEPLOY_KEY]"`),
+  });
+  expect(await lab.json('swarm', 'finalize', 't')).toMatchObject({ ok: false });
+  asOwner(lab, /git -C .* cherry-pick .*/.exec(refusal.stderr)?.[0] ?? '');
+  expect(await lab.json('swarm', 'merge-worktrees', 't', '--no-delete')).toMatchObject({ commits: 0, warnings: [] });
+  expect(lab.git('log', '--format=%s')).toBe('Write a\ndeploy\nStart');
+});
+
+test.each([
+  ['deploy', 'NAME=other', true],
+  ['deploy with key hunter2hunter2.', 'DEPLOY_KEY=hunter2hunter2', true],
+  ['deploy wiht key hunter2hunter2, again', 'DEPLOY_KEY=hunter2hunter2', false],
+])('a message reworded to "%s" merges, with %s in .env', async (message, env, warns) => {
+  const lab = await openLab();
+  lab.write('.git/info/exclude', '.env');
+  lab.write('.env', env);
+  asOwner(lab, 'touch deploy; git add deploy; git commit -qm "deploy wiht key hunter2hunter2"');
+  const old = lab.git('rev-parse', '--short=10', 'HEAD');
+  await (await storeTeam(lab)).accept('a', 1, { a: 'a\n' });
+  lab.git('commit', '--quiet', '--amend', '-m', message);
+  expect(await lab.json('swarm', 'merge-worktrees', 't')).toMatchObject({
+    commits: 1,
+    warnings: warns ? [expect.stringContaining(`old commit ${old}`)] : [],
+  });
 });

@@ -35,7 +35,7 @@ export async function passGate(ctx: Context, name: string, { force, tell }: Gate
   for (;;) {
     const snapshot = await readTeam(ctx.db, name);
     const { team } = snapshot;
-    const combination = await combineWork(snapshot, await workspaceOf(team).list(ctx, team));
+    const combination = await combineWork(ctx, snapshot, await workspaceOf(team).list(ctx, team));
     const { base, combined } = combination;
     refuseIfRemoved(team, combination);
     let verify = knownVerify(team, combined);

@@ -12,6 +12,7 @@ import { signWork, withOriginals } from '../workspace/signing.ts';
 import { advance, CutShort, type Outcome, recoverMoves } from './advance/advance.ts';
 import { type Cleared, deleteMerged } from './delete-merged.ts';
 import { type GateOptions, type Passed, passGate } from './merge-gate.ts';
+import { describeReworded } from './reworded.ts';
 import { baseTip } from './survey.ts';
 
 export interface Merged extends Cleared {
@@ -99,10 +100,11 @@ async function merge(passed: Passed): Promise<Omit<Merged, 'recovered'>> {
   };
 }
 
-function warningsFor({ verify }: Passed, left: Merged['left'], commits: number): string[] {
+function warningsFor({ snapshot, verify, reworded }: Passed, left: Merged['left'], commits: number): string[] {
   const named = left.map(({ id, title, status }) => `${id} "${oneLine(title, 60)}" (${status})`);
   return [
     left.length > 0 && `The team has ${plural(left.length, 'unfinished task')}: ${listSome(named)}.`,
+    ...reworded.map((commit) => describeReworded(snapshot.team, commit)),
     verify === 'fail' && 'Verify failed on this work.',
     commits > 0 && verify === null && 'This combination has not been verified.',
     commits > 0 && verify === 'not_run' && 'The team has no verify command, so this work has not been verified.',

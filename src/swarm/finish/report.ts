@@ -14,8 +14,10 @@ import type { Outlook } from '../team/decide/decide.ts';
 import type { Check } from '../workspace/commands/project-command.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { REPORT_FILES, reportPath, teamRef } from '../workspace/layout.ts';
+import { erasedWarnings } from '../workspace/shared/checkout-copy.ts';
 import type { PullRequest } from './pull-request.ts';
 import { listRefusals, type RefusalSummary } from './refusals.ts';
+import { describeReworded } from './reworded.ts';
 import { describeRemoved } from './rewritten.ts';
 import type { Conflict, Survey } from './survey.ts';
 
@@ -160,6 +162,7 @@ function needsAttention(findings: Findings): string[] {
     ['blocked', 'errored', 'stalled', 'exited', 'lost', 'unknown'].includes(state),
   );
   return [
+    ...erasedWarnings(findings.journal),
     outlook.kind === 'stuck' && `The team cannot go on: ${outlook.why}.`,
     check.status === 'fail' && failure,
     checkoutWarning(team, findings.journal),
@@ -170,6 +173,7 @@ function needsAttention(findings: Findings): string[] {
     ...survey.removed.map(
       (commit) => `A merge would bring back ${describeRemoved(commit)}, which was taken out of ${team.baseBranch}.`,
     ),
+    ...survey.reworded.map((commit) => describeReworded(team, commit)),
     survey.baseLost && `${team.baseBranch} was deleted. The work builds on ${team.baseCommit.slice(0, 10)}.`,
     ...survey.missing.map((id) => `Task ${id} is marked done, but its commit is not in the result.`),
     pullRequest?.problem && `${pullRequestFailure(pullRequest)}: ${pullRequest.problem}`,

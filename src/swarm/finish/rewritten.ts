@@ -1,7 +1,8 @@
-import type { Team } from '../../store/schema.ts';
+import type { Db, Team } from '../../store/schema.ts';
 import { contains, git, resolveCommit } from '../../system/git.ts';
 import { listSome, oneLine } from '../../system/text.ts';
 import { withOriginals } from '../workspace/signing.ts';
+import { findReworded, type Reworded } from './reworded.ts';
 
 // An amend, a reset or a rebase takes commits off the base, and the team's work may still be built on them. That is
 // harmless while the base makes the same changes in other commits. Otherwise a merge would bring back what was removed.
@@ -9,7 +10,7 @@ import { withOriginals } from '../workspace/signing.ts';
 export interface RemovedCommit {
   id: string;
   subject: string;
-  /** The files in which it changes something that the base no longer does. */
+  /** The files in which it changes something that the base no longer does. None if only its message lost a secret. */
   files: string[];
 }
 
@@ -19,6 +20,8 @@ export interface Rewritten {
   /** The newest of them, which lead to the rest. */
   tips: string[];
   removed: RemovedCommit[];
+  /** Those whose message the base no longer has, and holds no known secret. */
+  reworded: Reworded[];
 }
 
 interface Patch {
@@ -29,20 +32,31 @@ interface Patch {
 }
 
 /** `joined` is `base` with the originals of its signed copies. */
-export async function findRewritten(team: Team, base: string, joined: string, work: string): Promise<Rewritten> {
+export async function findRewritten(
+  db: Db,
+  team: Team,
+  base: string,
+  joined: string,
+  work: string,
+): Promise<Rewritten> {
   const { repo } = team;
   const former = await Promise.all((await formerTips(team, base, work)).map((tip) => withOriginals(team, tip)));
-  if (former.length === 0) return { dropped: [], tips: [], removed: [] };
+  if (former.length === 0) return { dropped: [], tips: [], removed: [], reworded: [] };
   const gone = new Set(await listCommits(repo, [...former, `^${joined}`]));
   const dropped = (await listCommits(repo, [work, `^${joined}`])).filter((id) => gone.has(id));
-  if (dropped.length === 0) return { dropped, tips: [], removed: [] };
+  if (dropped.length === 0) return { dropped, tips: [], removed: [], reworded: [] };
   const parents = new Set((await listCommits(repo, dropped, '--no-walk', '--parents')).flatMap(parentsIn));
   const tips = dropped.filter((id) => !parents.has(id));
-  return { dropped, tips, removed: await findRemoved(repo, base, tips, new Set(dropped)) };
+  const newer = await listCommits(repo, [base, ...tips.map((tip) => `^${tip}`)]);
+  const removed = await findRemoved(repo, base, tips, new Set(dropped), newer);
+  const others = dropped.filter((id) => !removed.some((commit) => commit.id === id));
+  const reworded = await findReworded(db, team, others, newer);
+  removed.push(...reworded.flatMap(({ id, subject, secret }) => (secret ? { id, subject, files: [] } : [])));
+  return { dropped, tips, removed, reworded: reworded.filter(({ secret }) => !secret) };
 }
 
 export function describeRemoved({ id, subject, files }: RemovedCommit): string {
-  return `${id.slice(0, 10)} "${oneLine(subject, 80)}" (${listSome(files)})`;
+  return `${id.slice(0, 10)} "${oneLine(subject, 80)}" (${files.length > 0 ? listSome(files) : 'a secret in its message'})`;
 }
 
 /** Where the base has stood since the team began, as far as it no longer leads there. */
@@ -65,7 +79,13 @@ async function formerTips(team: Team, base: string, work: string): Promise<strin
 }
 
 /** The dropped commits, oldest first, with a change that none of the base's newer commits makes. */
-async function findRemoved(repo: string, base: string, tips: string[], dropped: Set<string>): Promise<RemovedCommit[]> {
+async function findRemoved(
+  repo: string,
+  base: string,
+  tips: string[],
+  dropped: Set<string>,
+  newer: string[],
+): Promise<RemovedCommit[]> {
   // git itself knows a commit that was only reworded or moved, which spares reading all that a pull has brought.
   const unmatched = new Set<string>();
   for (const tip of tips) {
@@ -73,8 +93,7 @@ async function findRemoved(repo: string, base: string, tips: string[], dropped: 
       if (dropped.has(id)) unmatched.add(id);
   }
   if (unmatched.size === 0) return [];
-  const newer = await readPatches(repo, await listCommits(repo, [base, ...tips.map((tip) => `^${tip}`)]));
-  const made = new Set(newer.flatMap(({ changes }) => [...changes].flat(2)));
+  const made = new Set((await readPatches(repo, newer)).flatMap(({ changes }) => [...changes].flat(2)));
   return (await readPatches(repo, [...unmatched])).flatMap(({ id, subject, changes }) => {
     const files = [...changes].flatMap(([file, own]) => (own.every((change) => made.has(change)) ? [] : file));
     return files.length > 0 ? { id, subject, files } : [];

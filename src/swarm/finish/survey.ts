@@ -54,7 +54,7 @@ export async function surveyWork(ctx: Context, snapshot: TeamSnapshot): Promise<
   const workspace = workspaceOf(team);
   await workspace.publish(ctx, team);
   const inventory = await workspace.list(ctx, team);
-  const combination = await combineWork(snapshot, inventory);
+  const combination = await combineWork(ctx, snapshot, inventory);
   const { work, combined } = combination;
   const { unfinished, conflicts } = await surveyUnfinished(snapshot, inventory, combination);
 
@@ -82,7 +82,7 @@ export async function surveyWork(ctx: Context, snapshot: TeamSnapshot): Promise<
 }
 
 /** While neither side moves it gives the same commit, so what is merged or pushed is what was verified. */
-export async function combineWork(snapshot: TeamSnapshot, { workers }: Inventory): Promise<Combination> {
+export async function combineWork(ctx: Context, snapshot: TeamSnapshot, { workers }: Inventory): Promise<Combination> {
   const { team } = snapshot;
   const base = (await baseTip(team)) ?? team.baseCommit;
   const conflicts: Conflict[] = [];
@@ -101,7 +101,7 @@ export async function combineWork(snapshot: TeamSnapshot, { workers }: Inventory
   }
 
   const joined = await withOriginals(team, base);
-  const rewritten = await findRewritten(team, base, joined, work);
+  const rewritten = await findRewritten(ctx.db, team, base, joined, work);
   const trial = await keptMerge(team, 'result', joined, work, `Merge the work of ${team.name}`, rewritten.tips);
   if (trial.conflicts) {
     const authors = [
@@ -114,7 +114,8 @@ export async function combineWork(snapshot: TeamSnapshot, { workers }: Inventory
   const combined = trial.commit === joined || copied ? base : (trial.commit ?? work);
   if (combined !== trial.commit) await git(team.repo, ['update-ref', teamRef(team.name, 'result'), combined]);
   const removed = copied ? [] : rewritten.removed;
-  return { ...rewritten, removed, base, work, combined, mergesCleanly: trial.commit !== null, conflicts };
+  const reworded = combined === base ? [] : rewritten.reworded;
+  return { ...rewritten, removed, reworded, base, work, combined, mergesCleanly: trial.commit !== null, conflicts };
 }
 
 /** Whether the owner, having removed commits of their own from under the work, has put all of it on the base by hand. */
