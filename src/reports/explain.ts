@@ -67,7 +67,7 @@ export async function explainAgent(ctx: Context, name: string): Promise<Explanat
   const evidence = await new Observer(ctx).look(agent);
   const live = evidence.kind === 'alive' ? evidence : null;
   // The user's liveness probe is the watchdog's to run, so its last word stands.
-  if (live && state === 'stalled' && agent.history.stall?.key.endsWith(' probe')) live.probeFailure = reason;
+  if (live && state === 'stalled' && agent.history.stall?.key.endsWith(' liveness-probe')) live.probeFailure = reason;
   const world = await readWorld(ctx.db, ctx.home.host);
   const now = Date.now();
   const watch = { watchingSince: isAlive(world.host.watchdog) ? 0 : now, restoreAfter: null };

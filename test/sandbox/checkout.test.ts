@@ -6,8 +6,8 @@ import { eventually, openLab } from '../support/lab.ts';
 import { addSubmodules } from '../support/projects.ts';
 import { openShellLab } from './inside.ts';
 
-async function checkoutLab() {
-  const lab = await openShellLab();
+async function checkoutLab(options = {}) {
+  const lab = await openShellLab(options);
   lab.write('a.txt', 'a\n');
   lab.git('add', '.');
   lab.git('commit', '-qm', 'Add a');
@@ -75,7 +75,8 @@ test("it cannot change the owner's other refs, stash, config, hooks or objects, 
 });
 
 test("the owner's edit outlives an agent that stashed it under another entry, and the owner is told", async () => {
-  const lab = await checkoutLab();
+  // The alerts go out as the sandbox ends, and `stop` must not cut that short.
+  const lab = await checkoutLab({ timings: { stop: '60s' } });
   await lab.spawn('a', '--permissions', 'sandbox');
   lab.write('a.txt', 'precious');
   await lab.inside('a', 'git stash; echo second > a.txt; git stash; echo popped > a.txt; git stash; git stash drop');
