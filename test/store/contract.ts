@@ -15,6 +15,7 @@ import { addMessage, countPending } from '../../src/store/messages.ts';
 import { MIGRATIONS } from '../../src/store/migrations/index.ts';
 import { openStore } from '../../src/store/open.ts';
 import { operating } from '../../src/store/operator.ts';
+import { renameTeam } from '../../src/store/rename-team.ts';
 import type { Db } from '../../src/store/schema.ts';
 import { atOneInstant, atomically } from '../../src/store/transaction.ts';
 import { openHome } from '../../src/system/home.ts';
@@ -160,6 +161,21 @@ export function testStore(emptyStore: () => Promise<Record<string, string>>) {
       acknowledged.push(...(await Promise.all([1, 2, 3].map(writeUntilKilled))).flat());
     const counted = new Set(await expectUnbrokenCount(await store.open()));
     expect(acknowledged.filter((number) => !counted.delete(number))).toEqual([]);
+  });
+
+  test('renaming a team renames its members wherever they are named, and touches no other team', async () => {
+    const db = await (await place()).open();
+    for (const team of ['a_b', 'a-b']) {
+      const agent = await storeAgent(db, `${team}-agent-1`, { team, slot: 1 });
+      await addMessage(db, agent, { sender: 'user', type: 'status', text: 'Hello' });
+    }
+    await atomically(db, (tx) => renameTeam(tx, { name: 'a_b', settings: {} }, 'old', { from: 'a_b', unmoved: [] }));
+    expect(await db.selectFrom('messages').select(['team', 'sender', 'recipient']).orderBy('seq').execute()).toEqual([
+      { team: 'old', sender: 'user', recipient: 'old-agent-1' },
+      { team: 'a-b', sender: 'user', recipient: 'a-b-agent-1' },
+    ]);
+    expect(await readJournal(db, { team: 'old' })).toMatchObject([{ agent: 'old-agent-1' }]);
+    expect(await listAgents(db, { team: 'old' })).toMatchObject([{ name: 'old-agent-1', slot: 1 }]);
   });
 
   test("a newer drover's store is refused and left as it is", async () => {
