@@ -58,12 +58,24 @@ export function withoutOverridden(earlier: AgentSpec, changes: SpecChanges, prov
   const spec = { ...earlier };
   // Where nothing asks, `--no-ask` has no effect, and must not drop an option that narrows the level.
   if (changes.permissions || (changes.noAsk && !asksNothing(earlier))) spec.args = without(spec.args, 'permissions');
+  // Where nothing asks, these have nothing left to grant, and what they forbid should hold.
+  if (changes.permissions === 'ask' || changes.permissions === 'edits') spec.args = without(spec.args, 'grants');
   // A cell's sandbox is Codex's level of permission. For other programs it is a limit besides, and stays.
   if (changes.permissions && without(['--sandbox'], 'permissions').length === 0) spec.sandbox = null;
   if (changes.permissions === 'ask') spec.noAsk = false;
   if (changes.model) spec.args = without(spec.args, 'model');
   if (changes.args && without(changes.args, 'model').length < changes.args.length) spec.model = null;
   return spec;
+}
+
+/** The options of `earlier`, each with its values, that `later` does not have as they were. */
+export function droppedOptions(earlier: readonly string[], later: readonly string[]): string[] {
+  const options = (args: readonly string[]): string[] =>
+    args
+      .join('\0')
+      .split(/\0(?=-)/)
+      .filter(Boolean);
+  return options(earlier).flatMap((option) => (options(later).includes(option) ? [] : option.split('\0')));
 }
 
 export function checkFolder(path: string): string {

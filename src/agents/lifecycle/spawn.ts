@@ -16,7 +16,14 @@ import type { Context } from '../context.ts';
 import { buildCommand, type Launchable } from '../launch/command.ts';
 import { saveEnvironment } from '../launch/environment.ts';
 import { checkSessionIsFree, type Place } from '../launch/launch.ts';
-import { changeSpec, checkFolder, defaultSpec, type SpecChanges, withoutOverridden } from '../launch/spec.ts';
+import {
+  changeSpec,
+  checkFolder,
+  defaultSpec,
+  droppedOptions,
+  type SpecChanges,
+  withoutOverridden,
+} from '../launch/spec.ts';
 import { withGrants } from '../sandbox/grants.ts';
 import { probeSandbox } from '../sandbox/probe.ts';
 import { withWorkplace } from '../sandbox/workplace.ts';
@@ -57,6 +64,17 @@ export async function resolveSpawn(ctx: Context, request: SpawnRequest, earlier:
     generation: (earlier?.generation ?? 0) + 1,
     conversation: kept ?? request.conversation ?? null,
   };
+}
+
+/** The program's options from a stopped agent's last launch that this request's flags override. */
+export async function overriddenOptions(ctx: Context, { name, provider, changes }: SpawnRequest): Promise<string[]> {
+  const earlier = await findAgent(ctx.db, name);
+  if (!earlier || changes.args || (provider ?? earlier.provider) !== earlier.provider) return [];
+  if (isElsewhere(ctx.db, earlier) ? earlier.wanted === 'running' : isLive(earlier)) return [];
+  return droppedOptions(
+    earlier.spec.args,
+    withoutOverridden(earlier.spec, changes, ctx.provider(earlier.provider)).args,
+  );
 }
 
 /** Whether the agent is running, or on its way to. */

@@ -7,7 +7,7 @@ import { runInOwnPane, runUnsupervised, stepBeforeInPlace } from '../../agents/l
 import { previewSpawn } from '../../agents/lifecycle/preview.ts';
 import { waitUntilUp } from '../../agents/lifecycle/ready.ts';
 import { chooseSite, type Site } from '../../agents/lifecycle/site.ts';
-import { resolveSpawn, type SpawnRequest, spawnAgent } from '../../agents/lifecycle/spawn.ts';
+import { overriddenOptions, resolveSpawn, type SpawnRequest, spawnAgent } from '../../agents/lifecycle/spawn.ts';
 import { attachTo } from '../../agents/observe/screen.ts';
 import { type NamedRequest, nameRequest } from '../../compat/swarph/cell-request.ts';
 import { agentStatus } from '../../reports/status.ts';
@@ -75,6 +75,11 @@ async function spawn(ctx: Context, command: Command, options: Options): Promise<
   );
   const { request, named } = wanted;
   for (const note of wanted.notes) notice(`${wanted.cell}: ${note}`);
+  const overridden = named ? await overriddenOptions(ctx, request) : [];
+  if (overridden.length > 0)
+    notice(
+      `These earlier options could override the new flags, so they no longer apply as given: ${shellLine(overridden)}`,
+    );
   if (options.host !== undefined && options.host !== ctx.home.host) return spawnOn(ctx, options.host, wanted, options);
   const detach = Boolean(options.detach || (options.json && !options.dryRun));
   const site = await chooseSite(ctx, { named, detach, terminal: hasTerminal() });

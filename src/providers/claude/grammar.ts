@@ -1,4 +1,5 @@
 import { type Grammar, UUID } from '../shared/command-line.ts';
+import { harmlessSettings } from './grants.ts';
 
 export const grammar: Grammar = {
   // The native installer names the binary after its version.
@@ -13,6 +14,10 @@ export const grammar: Grammar = {
   once: ['-w', '--worktree', '--tmux'],
   permissions: `--dangerously-skip-permissions --allow-dangerously-skip-permissions --permission-mode
     --permission-prompts --allowedTools --allowed-tools`.split(/\s+/),
+  mayGrant: '--settings --managed-settings --agent --agents --plugin-dir --plugin-url --permission-prompt-tool'.split(
+    ' ',
+  ),
+  harmless: (option, value) => (option === '--settings' ? harmlessSettings(value) : null),
   notInteractive: `-p --print --bg --background -h --help -v --version agents attach auth doctor gateway install logs
     mcp plugin plugins setup-token update upgrade`.split(/\s+/),
   id: UUID,

@@ -12,6 +12,7 @@ export const grammar: Grammar = {
   once: ['-i', '--interactive', '--fleet', '-n', '--name'],
   permissions: `--allow-all --yolo --allow-all-tools --allow-all-paths --allow-all-urls --allow-tool --allow-url
     --assisted-approval --autopilot --mode`.split(/\s+/),
+  mayGrant: ['--agent', '--plugin-dir', '--config-dir'],
   notInteractive: '-p --prompt --acp -h --help -v --version config help init login mcp plugin update version'.split(
     ' ',
   ),

@@ -6,7 +6,8 @@ export const grammar: Grammar = {
     '--accept-raw-output-risk -d --debug --raw-output -s --sandbox --screen-reader --skip-trust -y --yolo'.split(' '),
   conversation: ['--session-id', '-r', '--resume', '--session-file'],
   once: ['-i', '--prompt-interactive', '-w', '--worktree'],
-  permissions: ['-y', '--yolo', '--approval-mode', '--allowed-tools'],
+  permissions: ['-y', '--yolo', '--approval-mode', '--approvalMode', '--allowed-tools', '--allowedTools'],
+  mayGrant: ['--policy', '--admin-policy', '--adminPolicy'],
   notInteractive: `-p --prompt --acp --experimental-acp -h --help -v --version -l --list-extensions --list-sessions
     extensions hooks mcp models skills`.split(/\s+/),
   id: UUID,

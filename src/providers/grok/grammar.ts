@@ -16,6 +16,7 @@ export const grammar: Grammar = {
     '--allow',
     '--allowedTools',
   ],
+  mayGrant: ['--agent', '--agents', '--agent-profile', '--plugin-dir'],
   notInteractive: `-p --single --prompt-file --prompt-json -h --help -v --version agent dashboard doctor leader login
     logout mcp models sessions update wrap`.split(/\s+/),
   id: UUID,

@@ -17,6 +17,10 @@ export interface Grammar {
   once?: readonly string[];
   /** Options that say what runs unasked, as `--permissions` does. Those that only forbid are not among them. */
   permissions: readonly string[];
+  /** Options that load settings, a profile, an agent or hooks, any of which may let things run unasked. */
+  mayGrant?: readonly string[];
+  /** What such an option's value can become so that it grants nothing. Null, or left out, drops the option. */
+  harmless?(option: string, value: string): string | null;
   /** Options and subcommands with which the program is not an interactive agent. */
   notInteractive: readonly string[];
   /** A plain word names the working folder, where for most programs it is the prompt. */
@@ -128,9 +132,23 @@ export class UserArguments {
 }
 
 export function withoutSetting(grammar: Grammar, args: readonly string[], setting: Setting): string[] {
-  const user = new UserArguments(grammar, args);
-  user.take(...(setting === 'model' ? MODEL_OPTIONS : grammar.permissions));
-  return user.words;
+  const options = { model: MODEL_OPTIONS, permissions: grammar.permissions, grants: grammar.mayGrant ?? [] }[setting];
+  const end = args.includes('--') ? args.indexOf('--') : args.length;
+  const apart = args.flatMap((word, index) => (index < end ? splitShort(grammar, options, word) : word));
+  return parseArguments(grammar, apart).flatMap(({ option, values: [value = ''], words }) => {
+    if (option === null || !options.includes(option)) return words;
+    const kept = setting === 'grants' ? (grammar.harmless?.(option, value) ?? null) : null;
+    return kept === null ? [] : kept === value ? words : [option, kept];
+  });
+}
+
+/** Where one of `options` is joined to its value or to other switches, as in `-anever` and `-dy`, sets it apart. */
+function splitShort({ switches }: Grammar, options: readonly string[], word: string): string[] {
+  if (!/^-\w[^=]/.test(word)) return [word];
+  const letters = [...word.slice(1)].map((letter) => `-${letter}`);
+  if (letters.every((each) => switches.includes(each)))
+    return letters.some((each) => options.includes(each)) ? letters : [word];
+  return options.includes(word.slice(0, 2)) ? [word.slice(0, 2), word.slice(2)] : [word];
 }
 
 export function recognize(grammar: Grammar, argv: readonly string[]): Recognized | null {
