@@ -88,6 +88,45 @@ test('a secret that no variable holds is known by its shape or its place', () =>
   }
 });
 
+test.each([
+  'curl -u bob:§ https://api.invalid; mysql -p§',
+  'curl -H "A: b; c" \\\n  -sSu "bob:§" x && curl --user=bob:§ -U me:§',
+  'tool --user bob:§ --password § --db-password=§',
+  "Command '['mysqldump', '-uroot', '-p§', 'app']' failed, as did ['curl', '-u', 'bob:§']",
+  `sh -c "/usr/bin/mariadb -u root -p'§' app"`,
+  '{"command":"redis-cli -h db -a \\"§\\" ping"}',
+  'sshpass -p § ssh -p 22 host mkdir -p out',
+  'docker login -u bob -p § registry.invalid && docker run -p 80 x',
+  'mongosh -u bob -p § | sqlcmd -U sa -P § | ldapsearch -w § | smbclient -U bob%§',
+  'http -a bob:§ api.invalid; openssl pkcs12 -passin pass:§ -passout pass:§; keytool -storepass §',
+  'htpasswd -bc users bob §; sqlplus bob/§',
+  'PGPASSWORD=§ psql "host=db password=§ user=bob"',
+  'dial app:§@tcp(db:3306)/app, app:§@unix(/run/db)/app, app:§@/app or app:§@db.invalid:3306',
+])('the password is hidden in %j', (text) => {
+  const shown = text.replaceAll('§', '[secret]');
+  for (const password of ['S3cretPw99', 'pw', 'p@ss:w0rd!']) expect(redact(text.replaceAll('§', password))).toBe(shown);
+  expect(redact(shown)).toBe(shown);
+});
+
+test("a password in quotes, cut short, or printed apart from Go's DSN is hidden whole", () => {
+  expect(redact(`mysql --password 'two words; more' app`)).toBe(`mysql --password '[secret]' app`);
+  expect(redact(oneLine('curl -u "bob:plainpw123" x', 20))).toBe('curl -u "bob:[secret]…');
+  const env = { MYSQL_DSN: 'app:GoDsnS3cret1@tcp(db:3306)/app' };
+  expect(redact(`${env.MYSQL_DSN} GoDsnS3cret1`, env)).toBe('app:[MYSQL_DSN]@tcp(db:3306)/app [MYSQL_DSN]');
+});
+
+test.each([
+  'mkdir -p out/logs && cp -pr a b && ssh -p 2222 git@host:repo',
+  'curl -sS x | sort -u a:b; docker run -u 1000:1000 --user node:staff --name mysql -p3306:3306 mysql',
+  'mysql -u root -p app -P3306; find /var/lib/mysql -print',
+  'sshpass -e ssh -p 22 host; docker login --password-stdin registry.invalid; psql --no-password app',
+  'Use --password to give it. --password PASSWORD, --token is required, curl -u "bob:$PW" x, mysql -p$DB_PASS',
+  "npm:left-pad@1.3.0 node:22@sha256:0123abcd mailto:me@host.invalid {alias:'@/lib'} connect(a, password=given)",
+  'git push -u origin main:main; redis-cli --scan; ASK_PASSWORD=false; unzip -p a.zip; x264 --pass-through a',
+])('%j holds no password', (text) => {
+  expect(redact(text)).toBe(text);
+});
+
 test('ordinary text stays as it is', () => {
   const commit = '0abc1234'.repeat(5);
   const env = {

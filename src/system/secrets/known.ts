@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { unescape as percentDecoded } from 'node:querystring';
+import { passwordsInCommands } from './commands.ts';
 import type { Variable } from './env-files.ts';
 import { isSecretName } from './names.ts';
 
@@ -28,6 +29,12 @@ const STAND_IN = /^(PASSWORD$|\$[A-Z_]+\d*$|\$[({]|`|<[^>]*>?$|\*+$|\[[\w.-]+\](
 const PLACES = [
   // The password in a URL, which may hold an unescaped `@`, `#` or `/`, or be cut short. A port is no password.
   /:\/\/[^\s/:@"[]{0,200}:(?!\d{1,5}[/?#"'…])(?<value>[^\s/"]{1,500}(?=@)|[^\s@"]{1,500}(?=@[\w.-]+[:/\s])|[^\s/@"]{1,500}(?=…))/dg,
+  // The same with no scheme: Go's `user:password@tcp(host)/db` and `user:password@/db`, and `user:password@host:5432`.
+  /(?<![\w.-])[\w.-]{1,100}:(?!\/\/|['`([])(?<value>[^\s"]{1,200}?)(?=@(?:(?:tcp[46]?|unix|cloudsql[\w-]*)?\(|(?<!['`(=,]@)\/\w))/dg,
+  /(?<![^\s"'=(])[\w.-]{1,100}:(?<value>[^\s"'/]{1,200})(?=@(?:[a-z][\w.-]*|\d+(?:\.\d+){3}):\d{2,5}(?![\w:]))/dgi,
+  /\bjdbc:oracle:\w+:\w+\/(?<value>[^\s"'@]{1,200})(?=@)/dg,
+  // What is called a password is one however short: `PGPASSWORD=x`, and `password=x` in a connection string.
+  /(?:PASSWORD|PASSWD|MYSQL_PWD|SSHPASS|REDISCLI_AUTH|(?<=;|[^\s,] )(?:[Pp]assword|Pwd))=(?!["']?(?:[01]|true|false|yes|no|None|null)\b)(?<quote>["']?)(?<value>(?<=["'])[^"'\n]{1,999}(?=\k<quote>)|[^\s"'`&;=]{1,999}(?<![,.)])(?![^\s"'`&;,.)]))/dg,
   // A token in the place of a URL's user.
   /https?:\/\/(?<value>[\w-]{20,500})(?=(:x-oauth-basic|:)?@)/dgi,
   /\bauthorization["']?[:=] ?["']?(?:bearer|basic|token) (?<value>[\w.~+/=-]{8,})/dgi,
@@ -48,9 +55,11 @@ export function secretsOf(variables: Iterable<Variable>): Secret[] {
   return [...names].map(([value, name]) => ({ name, value }));
 }
 
-/** Passwords in URLs, `Authorization` headers, and values that are assigned to a secret's name. */
+/** Passwords in URLs and commands, `Authorization` headers, and values that are assigned to a secret's name. */
 export function placedSecrets(text: string): Placed[] {
-  const found: Placed[] = [];
+  const found: Placed[] = passwordsInCommands(text).flatMap((each) =>
+    STAND_IN.test(each.value) ? [] : { name: UNNAMED, ...each },
+  );
   for (const match of PLACES.flatMap((pattern) => [...text.matchAll(pattern)])) {
     const [value = '', [start = 0] = []] = [match.groups?.value, match.indices?.groups?.value];
     if (!STAND_IN.test(value)) found.push({ name: UNNAMED, value, start });

@@ -1,0 +1,79 @@
+// Where a command line holds a password. `-p` and `-u` mean other things to most programs, so each is named.
+
+/** Between two words: spaces, a continued line, or the quotes and comma of a printed list of arguments. */
+const GAP = String.raw`(?:["'], ?|(?:[ \t]|\\\r?\n)+)`;
+/** A short option's value may be attached to it. */
+const THEN = `(?:=|${GAP})?`;
+const LONG = `(?:=|${GAP})`;
+/** The rest of one command. */
+const ARGUMENTS = String.raw`(?:"[^"]{0,500}"|'[^']{0,500}'|\\\r?\n|[^\n;&|]){0,1000}`;
+
+/** A program, the option that takes its password, and what comes before the password in that option's value. */
+const TAKERS: [program: string, option: string, lead?: string][] = [
+  ['curl', `-[fgiIkLNOsSv]*u${THEN}`, ':'],
+  ['curl', `(?:-U${THEN}|--proxy-user${LONG})`, ':'],
+  ['curl|etcdctl', `--user${LONG}`, ':'],
+  ['https?|xhs?|hey', `(?:-a|--auth)${LONG}`, ':'],
+  ['ab', `-A${THEN}`, ':'],
+  ['lftp', `-u${THEN}`, ','],
+  ['smbclient|rpcclient', `(?:-U${THEN}|--user${LONG})`, '%'],
+  // With a space after `-p` these prompt, and the next word is a database.
+  [String.raw`(?:mysql|mariadb)[\w-]*|7z[ar]?|(?:un)?rar`, '-p(?!(?:rint0?|rintf|ath|erm|rune)\\b)'],
+  // A later `-p` belongs to the command that it runs.
+  ['sshpass(?=\\W+(?:v\\W+)?p)', `-p${THEN}`],
+  ['(?:redis|valkey|keydb)-(?:cli|benchmark)', `-a${LONG}`],
+  [String.raw`(?:docker|podman|buildah|nerdctl|skopeo|oras|registry|az|acr|oc|cf)\W{1,4}login`, `-p${THEN}`],
+  ['mongo(?:sh|dump|restore|export|import|stat|top)?|cqlsh|cypher-shell|twine', `-p${THEN}`],
+  ['sqlcmd|bcp|osql|mosquitto_[ps]ub|ipmitool|zip|unzip', `-P${THEN}`],
+  ['ldap(?:search|add|modify|delete|passwd|whoami)', `-w${THEN}`],
+  ['keytool|jarsigner', `-(?:src)?storepass${GAP}`],
+  ['keytool|jarsigner', `-(?:keypass|deststorepass)${GAP}`],
+  ['openssl', `(?:-k${GAP}|-pass(?:in|word)?${GAP}["']?pass:)`],
+  ['openssl', `-passout${GAP}["']?pass:`],
+  [String.raw`htpasswd(?= -\w*b)`, String.raw`-\w*n\w* \S+ |-\w+(?: -\w(?: \d+)?)* \S+ \S+ `],
+  ['sqlplus|expdp|impdp', String.raw`(?=["']?\w+/)`, '/'],
+];
+
+const COMMANDS = TAKERS.map(([program, option, lead]) => ({
+  program: new RegExp(String.raw`(?<![\w.-])(?:${program})(?:\.exe)?(?=[\s"'])(?=(${ARGUMENTS}))`, 'dg'),
+  option: new RegExp(String.raw`(?<=[\s"'])(?:${option})${word(lead)}`, 'd'),
+}));
+
+/** Options that say by their name that they take a secret, whatever the program. */
+const NAMED = [
+  String.raw`--?(?!-?(?:no|ask|skip|with|show|reset)-)(?:[\w.-]{0,60}[pP]ass(?:word|wd|phrase)|-(?:\w+-)?pwd|-(?:db-|require)?pass)${LONG}${word()}`,
+  String.raw`--(?:[\w-]{0,60}(?:token|secret)|(?:api|access|secret)-?key)${GAP}(?=\S{8})${word()}`,
+  `--(?:creds|credentials|basic-auth)${LONG}${word(':')}`,
+  // To a container it is a user and a group.
+  `--user(?<!(?:docker|podman|nerdctl|buildah|compose|run|exec)\\b[^;&|]{0,500})${LONG}${word(':')}`,
+].map((option) => new RegExp(String.raw`(?<![^\s"'])${option}`, 'dg'));
+
+/** Another option, a pair of ports or ids, or the next word of a sentence or of a program's help. */
+const NO_PASSWORD =
+  /^(-|\d+:\d+(\/\w+)?$|(an?|and|argument|are|can|flag|for|if|in|instead|is|must|on|option|or|PASS(WORD)?|required|requires|string|TEXT|the|to|was|when|will|with)[.,:]?$)/;
+
+/** The passwords that the commands in this text are given, and where each starts. */
+export function passwordsInCommands(text: string): { value: string; start: number }[] {
+  const found = NAMED.flatMap((option) => [...text.matchAll(option)].map((match) => passwordIn(match, 0)));
+  for (const { program, option } of COMMANDS) {
+    for (const command of text.matchAll(program)) {
+      const match = option.exec(command[1] ?? '');
+      if (match) found.push(passwordIn(match, command.indices?.[1]?.[0] ?? 0));
+    }
+  }
+  return found.filter(({ value }) => !NO_PASSWORD.test(value));
+}
+
+/** A shell word, quoted or not. With `lead`, only what follows a user's name and that mark is captured. */
+function word(lead?: string): string {
+  const user = lead ? String.raw`(?!\d+:\d+\b)[^\s"'${lead}]{0,200}${lead}` : '';
+  const quoted = ['"', "'"].map(
+    (quote) => String.raw`(?:\\?${quote}${user}|${user}\\?${quote})(?![,\s])([^${quote}\n]{1,500}?)(?:\\?${quote}|…|$)`,
+  );
+  return String.raw`(?:${quoted.join('|')}|${user}((?:\\[^\n"]|[^\s"'\x60;&|\\…]){1,500}))`;
+}
+
+function passwordIn(match: RegExpExecArray, offset: number): { value: string; start: number } {
+  const group = match.findLastIndex(Boolean);
+  return { value: match[group] ?? '', start: offset + (match.indices?.[group]?.[0] ?? 0) };
+}
