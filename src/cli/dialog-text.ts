@@ -1,5 +1,6 @@
 import { numbered } from '../agents/dialogs/choices.ts';
-import type { OpenDialog } from '../reports/live.ts';
+import { isTicked } from '../providers/screens/ticks.ts';
+import { describedChoices, type OpenDialog } from '../reports/live.ts';
 
 /** All that a dialog asks, behind a margin so that none of it can pass for drover's own words. */
 export function askedLines({ text, partial }: OpenDialog): string[] {
@@ -12,7 +13,10 @@ export function dialogLines(dialog: OpenDialog): string[] {
   const { agent, id, choices, first, field } = dialog;
   return [
     ...askedLines(dialog),
-    ...(choices.length > 0 ? ['The choices are:', ...numbered(choices, first)] : []),
+    ...(choices.length > 0 ? ['The choices are:', ...numbered(describedChoices(dialog), first)] : []),
+    ...(choices.some((label) => isTicked(label) !== undefined)
+      ? ['Each answer ticks or unticks one box. Then submit them.']
+      : []),
     ...(choices.length > 0 ? [`Answer it: drover answer ${agent} NUMBER --id ${id}`] : []),
     ...(field ? [`Or with text: drover answer ${agent} --text TEXT --id ${id}`] : []),
   ];

@@ -24,6 +24,8 @@ export interface OpenDialog {
   id: string;
   text: string;
   choices: string[];
+  /** What a question says about each of its choices, in the same order. */
+  descriptions?: string[];
   /** The number of the first choice, where that is not 1. */
   first?: number;
   /** Where it takes typed text: at the choice of that label, or, if that is null, by itself. */
@@ -49,16 +51,22 @@ export async function readDialog(ctx: Context, name: string): Promise<OpenDialog
   if (!dialog) return null;
   const { text, drawn = text, first, field, partial } = dialog;
   const choices = offeredChoices(dialog).map(plainText);
+  const descriptions = dialog.choices.map(({ description = '' }) => plainText(description));
   return {
     agent: name,
     id: await dialogId(ctx.db, agent, dialog),
     text: plainText(text),
     choices,
+    ...(dialog.kind === 'question' && descriptions.some(Boolean) && { descriptions }),
     ...(first && { first }),
     ...(field && { field: { choice: choices[field.choice ?? -1] ?? null, optional: field.optional ?? false } }),
     ...(partial && { partial: { refusals: choices.filter(isRefusal) } }),
     ...(squashed(drawn) !== squashed(text) && { beyondScreen: true }),
   };
+}
+
+export function describedChoices({ choices, descriptions }: OpenDialog): string[] {
+  return choices.map((label, index) => (descriptions?.[index] ? `${label} — ${descriptions[index]}` : label));
 }
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: it finds the one kind of escape that is kept

@@ -1,5 +1,6 @@
 import { countStates, span, toneOf } from '../reports/activity.ts';
 import type { Herd } from '../reports/herd.ts';
+import { describedChoices } from '../reports/live.ts';
 import { clip, fold, padTo, type Terminal, widthOf, wrap } from '../reports/terminal.ts';
 import { oneLine, plainText } from '../system/text.ts';
 import type { Mode, Session } from './session.ts';
@@ -65,7 +66,7 @@ export function dialogLines(
   height: number,
 ): string[] {
   const { dialog, at } = mode;
-  const choices = dialog.choices.flatMap((label, index) =>
+  const choices = describedChoices(dialog).flatMap((label, index) =>
     wrap(oneLine(label), width - 6).map((line, row) => {
       const text = `${row === 0 ? `${index === at ? '›' : ' '} ${index + 1}.` : '    '} ${line}`;
       return index === at ? paint('inverse', padTo(text, width)) : text;

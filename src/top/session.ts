@@ -1,7 +1,7 @@
 import type { Key } from 'node:readline';
 import type { Context } from '../agents/context.ts';
 import { answerDialog } from '../agents/dialogs/answer.ts';
-import { isRefusal, type Reply } from '../agents/dialogs/choices.ts';
+import { describeAnswer, isRefusal, type Reply } from '../agents/dialogs/choices.ts';
 import { restartAgent, stopOrFail } from '../agents/lifecycle/lifecycle.ts';
 import { sendMessages } from '../mail/send.ts';
 import { matches } from '../reports/activity.ts';
@@ -225,8 +225,9 @@ export class Session {
   #answer({ agent, id }: OpenDialog, reply: Reply): void {
     this.mode = LIST;
     this.#act(`Answering ${agent}…`, async () => {
-      const label = await answerDialog(this.#ctx, agent, reply, { id });
-      return label === '' ? `Answered ${agent}.` : `Chose "${label}" for ${agent}.`;
+      const done = await answerDialog(this.#ctx, agent, reply, { id });
+      if (done.ticked !== undefined) return describeAnswer(done);
+      return done.choice === '' ? `Answered ${agent}.` : `Chose "${done.choice}" for ${agent}.`;
     });
   }
 

@@ -88,7 +88,7 @@ export function buildApp(ctx: Context, access: Access): Hono {
   app.post('/api/agents/:name/answer', async (c) => {
     const { dialog, ...reply } = await body(c.req, answerBody);
     const name = c.req.param('name');
-    return c.json({ name, choice: await answerDialog(ctx, name, reply, { id: dialog }) });
+    return c.json({ name, ...(await answerDialog(ctx, name, reply, { id: dialog })) });
   });
 
   app.notFound((c) => c.json({ error: 'there is no such route.' }, 404));

@@ -109,3 +109,31 @@ test("Claude Code's dialogs are answered straight after `wait`, beside its diff 
   await lab.ok('wait', 'a', '--for', 'idle');
   expect(lab.read('ran')).toBe('1234');
 });
+
+test("Claude Code's multi-select questions are ticked, typed into and submitted", async () => {
+  const colours = { ...question, multiSelect: true };
+  const replies: Reply[] = [[colours], [colours, { ...colours, question: 'And the roof?', header: 'Roof' }]].map(
+    (questions) => ({ kind: 'call', tool: 'AskUserQuestion', input: { questions } }),
+  );
+  const lab = await openLab({
+    providers: ['claude'],
+    script: ({ tools }) => (tools.length > 0 && replies.shift()) || { kind: 'say', text: 'Done.' },
+  });
+  const answer = (...words: string[]) => lab.json('answer', 'a', ...words);
+  const heard = (text: string) =>
+    eventually(() => expect(lab.model.requests.map(({ toolResult }) => toolResult).join()).toContain(text));
+  await lab.spawn('a', '--trust', '--prompt', 'Go on');
+  await lab.ok('wait', 'a', '--for', 'blocked', '--timeout', '60s');
+  expect(await lab.ok('status', 'a')).toContain('2. [ ] Blue — A colour');
+  expect(await lab.ok('answer', 'a', '2')).toContain('Ticked "Blue". Nothing is sent');
+  expect(await answer('Red')).toEqual({ name: 'a', choice: 'Red', ticked: true });
+  expect(await answer('Red')).toEqual({ name: 'a', choice: 'Red', ticked: false });
+  await answer('--text', 'a mistake');
+  await answer('--text', '1 green');
+  expect(await answer('Submit')).toEqual({ name: 'a', choice: 'Submit' });
+  await heard('"Which colour?"="Blue, 1 green"');
+
+  await lab.ok('wait', 'a', '--for', 'blocked');
+  for (const words of [['--text', 'pink'], ['4'], ['Red'], ['Next'], ['Submit']]) await answer(...words);
+  await heard('"Which colour?"="pink", "And the roof?"="Red"');
+});

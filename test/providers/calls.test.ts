@@ -139,3 +139,10 @@ test('a call is open until its result, though a reply comes first, and not in a 
   add(call('success'));
   expect(await open()).toEqual([]);
 });
+
+test('a box is picked by its label or number, its button is a choice, and its last box takes text', () => {
+  const dialog = dialogOf('claude/blocked--question-boxes--160x48');
+  const labels = ['Blue', 'bl', '2', '[ ] Blue', 'Submit', '4'];
+  expect(labels.map((label) => pickFor('a', dialog, { label }).index)).toEqual([1, 1, 1, 1, 3, 3]);
+  expect(pickFor('a', dialog, { text: 'Green' }).index).toBe(2);
+});

@@ -13,7 +13,7 @@ import type { Context } from '../context.ts';
 import { Observer } from '../observe/observer.ts';
 import { markSeen } from '../state.ts';
 import { wakeWatchdog } from '../wake.ts';
-import { holds, pickFor, type Reply } from './choices.ts';
+import { type Answered, holds, pickFor, type Reply } from './choices.ts';
 import { dialogId, isSameDialog } from './identity.ts';
 import { DialogKeys, dialogChanged, KEY_MS } from './keys.ts';
 
@@ -41,8 +41,13 @@ export async function currentDialog(ctx: Context, agent: Agent, observer = new O
   return dialog;
 }
 
-/** A person's answer. Returns the label that was picked, which is empty for text alone. */
-export async function answerDialog(ctx: Context, name: string, reply: Reply, expected: Expected = {}): Promise<string> {
+/** A person's answer. */
+export async function answerDialog(
+  ctx: Context,
+  name: string,
+  reply: Reply,
+  expected: Expected = {},
+): Promise<Answered> {
   if (expected.holding !== undefined && oneLine(expected.holding) === '')
     throw new DroverError('usage', '--dialog is empty, so it would fit any dialog. Nothing was pressed.');
   const agent = await getAgent(ctx.db, name);
@@ -59,11 +64,12 @@ export async function answerDialog(ctx: Context, name: string, reply: Reply, exp
   if (expected.id !== undefined && (await dialogId(ctx.db, agent, dialog)) !== expected.id) throw dialogChanged(agent);
   if (expected.holding !== undefined && !holds(dialog, expected.holding)) throw dialogChanged(agent);
   const pick = pickFor(name, dialog, reply);
-  await operating(ctx.db, 'agents', name, async () => {
+  const done = await operating(ctx.db, 'agents', name, async () => {
     // Of two answers at once, one is refused: its Enter would land on whatever the program asks next.
     if ((await lastEntry(ctx.db, name, 'answer')) !== answered) throw dialogChanged(agent);
-    await new DialogKeys(ctx, observer, agent, dialog).answer(pick, 'a person');
+    return new DialogKeys(ctx, observer, agent, dialog).answer(pick, 'a person');
   });
+  if (done.ticked !== undefined) return done;
   // The next dialog can follow with no working screen between, and needs an alert of its own.
   await atomically(ctx.db, async (tx) => {
     const { state, history } = await getAgent(tx, name);
@@ -71,7 +77,7 @@ export async function answerDialog(ctx: Context, name: string, reply: Reply, exp
       await markSeen(tx, agent, 'answered', { since: Date.now(), history: { ...history, told: [] } });
   });
   await wakeWatchdog(ctx);
-  return pick.label;
+  return done;
 }
 
 /** The watchdog's own answer. It never waits for whoever else is answering, starting or stopping the agent. */
@@ -81,7 +87,9 @@ export function choose(ctx: Context, observer: Observer, agent: Agent, dialog: D
     `agent "${agent.name}" is being answered, started or stopped by something else, so nothing was pressed.`,
   );
   const pick = { label, index: dialog.choices.findIndex((choice) => choice.label === label) };
-  const answer = (): Promise<void> => new DialogKeys(ctx, observer, agent, dialog).answer(pick, 'drover');
+  const answer = async (): Promise<void> => {
+    await new DialogKeys(ctx, observer, agent, dialog).answer(pick, 'drover');
+  };
   return operating(ctx.db, 'agents', agent.name, answer, busy);
 }
 

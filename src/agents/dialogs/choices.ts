@@ -1,4 +1,5 @@
 import type { Dialog } from '../../providers/screens/reading.ts';
+import { withoutBox } from '../../providers/screens/ticks.ts';
 import { DroverError } from '../../system/errors.ts';
 import { escapeRegExp, oneLine, plainText } from '../../system/text.ts';
 
@@ -15,6 +16,13 @@ export interface Pick {
   text?: string | undefined;
 }
 
+/** What an answer did. `choice` is empty for text alone. */
+export interface Answered {
+  choice: string;
+  /** The choice has a box, which is now ticked or not. Nothing has been sent, and the question is still open. */
+  ticked?: boolean;
+}
+
 /** Stands for the program's cancel key, where a dialog that cannot be approved shows no way to refuse. */
 const CANCEL = 'Cancel';
 const REFUSAL = /^(?:no|reject|deny|cancel|never allow)\b/i;
@@ -28,6 +36,11 @@ export function offeredChoices({ choices, partial, kind }: Dialog): string[] {
 
 export function isRefusal(label: string): boolean {
   return REFUSAL.test(label);
+}
+
+export function describeAnswer({ choice, ticked }: Answered): string {
+  if (ticked === undefined) return choice === '' ? 'Typed it.' : `Chose "${choice}".`;
+  return `${ticked ? 'Ticked' : 'Unticked'} "${choice}". Nothing is sent until the question is submitted.`;
 }
 
 export function numbered(labels: readonly string[], first = 1): string[] {
@@ -70,9 +83,14 @@ function findChoice(labels: readonly string[], given: string, first: number): nu
   const wanted = fold(given);
   const where = (test: (label: string, number: number) => boolean): number[] =>
     labels.flatMap((label, index) => (test(fold(label), first + index) ? [index] : []));
-  const exact = where((label) => label === wanted);
-  const [match, ...others] =
-    exact.length > 0 ? exact : where((label, number) => label.startsWith(wanted) || String(number) === wanted);
+  const fitting = [
+    where((label) => label === wanted),
+    where((label) => withoutBox(label) === wanted),
+    where(
+      (label, number) => label.startsWith(wanted) || withoutBox(label).startsWith(wanted) || String(number) === wanted,
+    ),
+  ];
+  const [match, ...others] = fitting.find(({ length }) => length > 0) ?? [];
   if (match !== undefined && others.length === 0 && wanted !== '') return match;
   const problem = match === undefined ? 'is not a choice' : 'fits more than one choice';
   throw new DroverError('usage', `${JSON.stringify(given)} ${problem}. The choices are:`, ...numbered(labels, first));

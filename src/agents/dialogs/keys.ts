@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { squashed } from '../../providers/calls.ts';
 import type { Dialog } from '../../providers/screens/reading.ts';
+import { isTicked, withoutBox } from '../../providers/screens/ticks.ts';
 import { aboutAgent, type NewEntry, record } from '../../store/journal.ts';
 import type { Agent } from '../../store/schema.ts';
 import { waitFor } from '../../system/clock.ts';
@@ -10,7 +11,7 @@ import { paneText } from '../../system/tmux/panes.ts';
 import type { Context } from '../context.ts';
 import type { LiveEvidence } from '../observe/evidence.ts';
 import type { Observer } from '../observe/observer.ts';
-import { attachHint, type Pick } from './choices.ts';
+import { type Answered, attachHint, type Pick } from './choices.ts';
 import { asksTheSame, isSameDialog } from './identity.ts';
 
 /** How long a program is given to draw the effect of one key. */
@@ -40,26 +41,35 @@ export class DialogKeys {
     this.#dialog = dialog;
   }
 
-  async answer({ label, index, text }: Pick, by: string): Promise<void> {
+  async answer({ label, index, text }: Pick, by: string): Promise<Answered> {
     const cancels = index === null && text === undefined;
     const key = cancels ? this.#ctx.provider(this.#agent.provider).input.cancel : 'Enter';
     if (key === undefined) throw this.#failed('drover knows no key that cancels this dialog.');
     await sleep(DEAF_MS);
     await this.#select(index);
     // The text is left out, since it can be a password.
-    const what = [label && `chose "${label}"`, text !== undefined && 'typed an answer'].filter(Boolean).join(' and ');
+    const wasTicked = this.#dialog.kind === 'question' ? isTicked(label) : undefined;
+    const verb = wasTicked === undefined ? 'chose' : 'toggled';
+    const what = [label && `${verb} "${label}"`, text !== undefined && 'typed an answer'].filter(Boolean).join(' and ');
     const entry: NewEntry = { event: 'answer', text: `${by} ${what}`, detail: { dialog: this.#dialog.text } };
     await record(this.#ctx.db, aboutAgent(this.#agent), entry);
     let seen = this.#require(await this.look(), index);
-    if (text !== undefined && this.#dialog.field?.line) return this.#typeLine(seen.evidence, text);
+    if (text !== undefined && this.#dialog.field?.line) {
+      await this.#typeLine(seen.evidence, text);
+      return { choice: label };
+    }
     if (text !== undefined) seen = this.#require(await this.#fill(seen.evidence, text), index);
+    // Typing ticks its own box.
+    if (text !== undefined && wasTicked !== undefined && isTicked(seen.dialog.choices[seen.at]?.label ?? ''))
+      return { choice: text, ticked: true };
     await this.#press(seen.evidence, key);
+    if (wasTicked !== undefined && (await this.#flips(seen))) return { choice: withoutBox(label), ticked: !wasTicked };
     // The same question can come twice in a row, so the key is never pressed again, and new records count as an effect.
     const taken = async (): Promise<boolean> => {
       const now = await this.look((later) => isSameDialog(seen.dialog, later));
       return now === null || now.evidence.records.progress !== seen.evidence.records.progress;
     };
-    if (await waitFor(taken, KEY_MS, 20)) return;
+    if (await waitFor(taken, KEY_MS, 20)) return { choice: label };
     throw this.#failed(`"${label || key}" was pressed, but "${this.#agent.name}" still shows the dialog.`);
   }
 
@@ -71,6 +81,14 @@ export class DialogKeys {
     return dialog && isIt(dialog)
       ? { evidence, dialog, at: dialog.choices.findIndex(({ selected }) => selected) }
       : null;
+  }
+
+  /** Whether the question stays open with the selected box changed. */
+  async #flips({ dialog, at }: Seen): Promise<boolean> {
+    const isFlipped = (later: Dialog): boolean =>
+      asksTheSame(dialog, later) &&
+      isTicked(later.choices[at]?.label ?? '') === !isTicked(dialog.choices[at]?.label ?? '');
+    return Boolean(await waitFor(() => this.look(isFlipped), KEY_MS, 20));
   }
 
   /** Moves the selection one key at a time. A look can catch a frame half drawn, so one that fails is repeated. */

@@ -1,5 +1,6 @@
 import type { Agent, Task } from '../../store/schema.ts';
 import type { Caller } from '../caller.ts';
+import type { Answered } from '../dialogs/choices.ts';
 import type { Preview, SpecChanges } from '../launch/spec.ts';
 import type { Evidence, Frame } from '../observe/evidence.ts';
 
@@ -19,7 +20,7 @@ export interface Verbs {
   look(ask: { name: string }): Evidence;
   peek(ask: { name: string; history: number }): { screen: string; live: boolean };
   frame(ask: { name: string }): Frame | null;
-  answer(ask: { name: string; label?: string; text?: string; expected: { id?: string; holding?: string } }): string;
+  answer(ask: { name: string; label?: string; text?: string; expected: { id?: string; holding?: string } }): Answered;
   restart(ask: { name: string; fresh?: boolean }): Agent;
   restore(ask: { name: string }): Agent[];
   remove(ask: { name: string }): void;

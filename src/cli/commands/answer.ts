@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { Context } from '../../agents/context.ts';
 import { answerDialog, type Expected } from '../../agents/dialogs/answer.ts';
+import { type Answered, describeAnswer } from '../../agents/dialogs/choices.ts';
 import { readDialog } from '../../reports/live.ts';
 import { DroverError } from '../../system/errors.ts';
 import { withContext } from '../context.ts';
@@ -25,12 +26,14 @@ export function define(command: Command): void {
     .addOption(jsonOption())
     .action(async (name: string, label: string | undefined, options: Options) => {
       const { text, dialog: holding, id } = options;
-      const choice = await withContext((ctx) =>
+      const done = await withContext((ctx) =>
         label === undefined && text === undefined
           ? ask(ctx, name, { holding, id })
           : answerDialog(ctx, name, { label, text }, { holding, id }),
       );
-      report(options, { name, choice }, choice === '' ? 'Typed it.' : `Chose "${choice}".`);
+      report(options, { name, ...done }, describeAnswer(done));
+      const open = done.ticked === undefined || options.json ? null : await withContext((ctx) => readDialog(ctx, name));
+      if (open) notice(dialogLines(open).join('\n'));
     });
   example(
     command,
@@ -40,7 +43,7 @@ export function define(command: Command): void {
   );
 }
 
-async function ask(ctx: Context, name: string, expected: Expected): Promise<string> {
+async function ask(ctx: Context, name: string, expected: Expected): Promise<Answered> {
   const dialog = await readDialog(ctx, name);
   if (!dialog || (dialog.choices.length === 0 && !dialog.field)) {
     throw new DroverError(
@@ -62,7 +65,11 @@ async function ask(ctx: Context, name: string, expected: Expected): Promise<stri
   // It opens on the entry that presses nothing, so that a stray Enter approves nothing.
   const options = [
     { value: '', label: 'Leave it unanswered' },
-    ...(partial?.refusals ?? choices).map((label) => ({ value: label, label })),
+    ...(partial?.refusals ?? choices).map((label, index) => ({
+      value: label,
+      label,
+      hint: dialog.descriptions?.[index],
+    })),
   ];
   const output = process.stderr;
   const label = choices.length > 0 ? answered(await select({ message: `Answer ${name}`, options, output })) : undefined;

@@ -6,6 +6,7 @@ import type { Match } from './regions.ts';
 import { fromLast, hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, textOf } from './rows.ts';
 import type { ScreenReader } from './rules.ts';
 import { withoutSidePanel } from './side-panel.ts';
+import { readWithButton } from './ticks.ts';
 
 /** An entry starts in the margin, or is a result: `⎿` and a no-break space, which quoted text does not have. */
 const ENTRY = /^\S|^ {2}⎿ \u00a0/;
@@ -150,10 +151,9 @@ function dialogLayout(screen: readonly Row[]): Layout {
   if (!isDialog) return { ...NO_PARTS, transcript: screen };
   const parts = transcriptParts(rows.slice(0, top >= 0 ? top : lastEntry + 1));
   const more = lastRows(body, 3).find((row) => MORE_LINES.test(row.text));
-  const dialog = readQuestion(
+  const dialog = readWithButton(
     body.filter((row) => row !== more),
-    widthOf(screen),
-    readAsked,
+    (shown) => readQuestion(shown, widthOf(screen), readAsked),
   );
   const beheaded = top < 0 && body.some((row) => DASHES.test(row.text));
   return { ...NO_PARTS, ...parts, dialog: { ...dialog, ...((more || beheaded) && { partial: true }) } };

@@ -61,7 +61,7 @@ function numberedMenu(rows: readonly Row[], width: number): Menu | null {
   const last = run.at(-1);
   if (!first || !last) return null;
   const choices = run.map((item, position) => ({
-    label: labelOf(rows.slice(item.index, run[position + 1]?.index), item.start, width),
+    ...wordsOf(rows.slice(item.index, run[position + 1]?.index), item.start, width),
     selected: item.mark !== undefined,
   }));
   return { top: first.index, bottom: last.index, choices, first: first.number === 1 ? undefined : first.number };
@@ -81,21 +81,22 @@ function markedMenu(rows: readonly Row[], marked: number, width: number): Menu |
     return own ? [index] : [];
   });
   const choices = starts.map((index, position) => ({
-    label: labelOf(block.slice(index, starts[position + 1]), start, width),
+    ...wordsOf(block.slice(index, starts[position + 1]), start, width),
     selected: top + index === marked,
   }));
   return { top, bottom: top + block.length - 1, choices };
 }
 
-/** Joins a label's wrapped rows, and leaves out a description beside or under it. */
-function labelOf(rows: readonly Row[], start: number, width: number): string {
-  let label = rows[0]?.text.slice(start) ?? '';
+/** Joins a label's wrapped rows, and sets apart a description beside or under it. */
+function wordsOf(rows: readonly Row[], start: number, width: number): Omit<Choice, 'selected'> {
+  let words = rows[0]?.text.slice(start) ?? '';
   for (const [index, row] of rows.slice(1).entries()) {
     const previous = rows[index];
-    if (!previous || !hasText(row) || indentOf(row) < start - 1 || !wraps(previous, row, width)) break;
-    label += ` ${row.text.trim()}`;
+    if (!previous || !hasText(row) || indentOf(row) < start - 1) break;
+    words += `${wraps(previous, row, width) ? ' ' : '  '}${row.text.trim()}`;
   }
-  return label.split(/\s{2,}/)[0] ?? '';
+  const [label = '', ...rest] = words.split(/\s{2,}/);
+  return { label, ...(rest.length > 0 && { description: rest.join(' ') }) };
 }
 
 /** A row goes on from the one above when its first word had no room there and it is not a fainter description. */

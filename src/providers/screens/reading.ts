@@ -30,7 +30,7 @@ export interface Dialog {
   /** What is asked, with its indentation and blank lines. It stays the same while the selection moves. */
   text: string;
   /** In screen order, without numbers or markers. Empty when they cannot be read. */
-  choices: { label: string; selected: boolean }[];
+  choices: { label: string; selected: boolean; description?: string }[];
   /** Whether Up and Down, or Left and Right, move the selection. */
   layout: 'column' | 'row';
   /** The number of the first choice on show, in a list that has scrolled past 1. */
@@ -50,7 +50,7 @@ export interface Dialog {
 export interface Field {
   /** The index of the choice that takes the text; null in a dialog with no choices. */
   choice: number | null;
-  /** The key that opens the field, where selecting its choice does not. */
+  /** The key that readies the field, where selecting its choice does not. */
   opens?: string;
   /** The choice can be made with no text too. */
   optional?: boolean;

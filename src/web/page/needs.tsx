@@ -103,6 +103,7 @@ export function Question({ dialog, layout = dialog.id }: { dialog: OpenDialog; l
         {(partial?.refusals ?? (field?.choice === null ? [null] : dialog.choices)).map((label) => (
           <button
             key={label}
+            title={dialog.descriptions?.[dialog.choices.indexOf(label ?? '')]}
             type="button"
             disabled={busy || !settled || lacksText(label)}
             onClick={() => answer(label)}
