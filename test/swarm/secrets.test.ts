@@ -108,7 +108,7 @@ test('a dialog is shown whole to its owner, and without its secrets in a notific
   lab.write('.env', `STRIPE_KEY=${IN_FILE}\n`);
   // The watchdog is started without these variables.
   await lab.spawn('first');
-  const command = `echo ${ENV.DEPLOY_TOKEN} ${IN_FILE} > out`;
+  const command = `echo ${ENV.DEPLOY_TOKEN} ${IN_FILE} > out # curl -u bob:${MARK}1; mysql -p${MARK}2`;
   const env = { ...ENV, CLAUDE_CODE_OAUTH_TOKEN: `${MARK}-login-8` };
   const spawn = ['spawn', 'a', '--provider', 'scripted', '--detach', '--tick', '200ms', '--permissions', 'ask'];
   expect((await lab.drover(spawn, { env })).status).toBe(0);

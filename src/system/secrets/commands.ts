@@ -6,7 +6,8 @@ const GAP = String.raw`(?:["'], ?|(?:[ \t]|\\\r?\n)+)`;
 const THEN = `(?:=|${GAP})?`;
 const LONG = `(?:=|${GAP})`;
 /** The rest of one command. */
-const ARGUMENTS = String.raw`(?:"[^"]{0,500}"|'[^']{0,500}'|\\\r?\n|[^\n;&|]){0,1000}`;
+const ARGUMENTS = /^(?:[^\n;&|"'\\]+|"[^"]*"|'[^']*'|\\\r?\n|[^\n;&|])*/;
+const MAX_COMMAND = 4000;
 
 /** A program, the option that takes its password, and what comes before the password in that option's value. */
 const TAKERS: [program: string, option: string, lead?: string][] = [
@@ -35,7 +36,7 @@ const TAKERS: [program: string, option: string, lead?: string][] = [
 ];
 
 const COMMANDS = TAKERS.map(([program, option, lead]) => ({
-  program: new RegExp(String.raw`(?<![\w.-])(?:${program})(?:\.exe)?(?=[\s"'])(?=(${ARGUMENTS}))`, 'dg'),
+  program: new RegExp(String.raw`(?<![\w.-])(?:${program})(?:\.exe)?(?=[\s"'])`, 'g'),
   option: new RegExp(String.raw`(?<=[\s"'])(?:${option})${word(lead)}`, 'd'),
 }));
 
@@ -57,8 +58,9 @@ export function passwordsInCommands(text: string): { value: string; start: numbe
   const found = NAMED.flatMap((option) => [...text.matchAll(option)].map((match) => passwordIn(match, 0)));
   for (const { program, option } of COMMANDS) {
     for (const command of text.matchAll(program)) {
-      const match = option.exec(command[1] ?? '');
-      if (match) found.push(passwordIn(match, command.indices?.[1]?.[0] ?? 0));
+      const start = command.index + command[0].length;
+      const match = option.exec(ARGUMENTS.exec(text.slice(start, start + MAX_COMMAND))?.[0] ?? '');
+      if (match) found.push(passwordIn(match, start));
     }
   }
   return found.filter(({ value }) => !NO_PASSWORD.test(value));

@@ -98,8 +98,8 @@ function readText(path: string): string {
     try {
       return readUserFile(path, 'file');
     } catch {
-      // One comment in Latin-1 must not hide the rest.
-      return readFileSync(path, 'utf8');
+      // One comment in Latin-1 must not hide the rest, and nor must UTF-16 with no byte order mark.
+      return readFileSync(path, 'utf8').replaceAll('\0', '');
     }
   } catch {
     return '';
