@@ -27,8 +27,8 @@ const SANDBOX = [
   [
     "a program's project settings are protected",
     'agents/sandbox/plan',
-    "({ access: 'protect', path,",
-    "({ access: 'read', path,",
+    "({ access: 'protect', path:",
+    "({ access: 'read', path:",
     PROGRAM,
   ],
   ["another program's login is hidden", POLICY, 'sandbox?.loginFiles(env) ?? []', '[]', PROGRAM],
