@@ -58,10 +58,10 @@ test('a frozen watchdog is reported, and replaced by start; a wrong config does 
       .set({ heartbeatAt: Date.now() - 3_600_000 })
       .execute();
   });
-  expect((await lab.json('status')).watchdog.warning).toMatch(/heartbeat is 60m old/);
+  expect((await lab.json('status')).watchdog.warning).toMatch(/heartbeat is 1h.* old/);
 
   expect((await lab.json('watchdog', 'start')).pid).not.toBe(frozen);
-  expect((await lab.journalled('gap')).text).toMatch(/nothing was watching for 60m/);
+  expect((await lab.journalled('gap')).text).toMatch(/nothing was watching for 1h/);
 
   lab.write(lab.env.DROVER_CONFIG ?? '', 'timings: [');
   await lab.journalled('bad-config');
