@@ -27,6 +27,8 @@ export interface Provider {
   program: string | null;
   /** The version that the tests run; null when the provider has never been run for real. */
   testedVersion: string | null;
+  /** Two that start at the same moment can fail. */
+  startsAlone?: true;
   screen: ScreenReader;
   launch(request: LaunchRequest): Promise<Launch>;
   /** What the program's own files say. It runs at every look, so it must be cheap; a missing file is no error. */

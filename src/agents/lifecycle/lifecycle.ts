@@ -1,4 +1,3 @@
-import pLimit from 'p-limit';
 import { getAgent, listAgents } from '../../store/agents.ts';
 import type { NewEntry } from '../../store/journal.ts';
 import { PERSON } from '../../store/messages.ts';
@@ -15,7 +14,7 @@ import { loadEnvironment } from '../launch/environment.ts';
 import { currentStates } from '../observe/current.ts';
 import { markRemoved, requestLaunch, requestRestart, requestStop } from '../state.ts';
 import { wakeWatchdog } from '../wake.ts';
-import { STARTING_AT_ONCE, waitUntilUp } from './ready.ts';
+import { startingInTurn, waitUntilUp } from './ready.ts';
 import { settle } from './settle.ts';
 import { isLive, refuseIfTeamEnded } from './spawn.ts';
 
@@ -104,14 +103,14 @@ export async function restoreAgents(ctx: Context, name?: string): Promise<{ rest
       `Resume it: drover restart ${name}`,
     );
   }
-  const limit = pLimit(STARTING_AT_ONCE);
+  const inTurn = startingInTurn(ctx);
   const tried = new Set<string>();
   const isDue = (each: Agent): boolean => each.state === 'lost' && each.wanted === 'running' && !tried.has(each.name);
   const results: PromiseSettledResult<Agent>[] = [];
   // Look again after each round: an agent whose process outlives its tmux server for a moment is found lost only later.
   for (let lost = agents.filter(isDue); lost.length > 0; ) {
     for (const agent of lost) tried.add(agent.name);
-    results.push(...(await Promise.allSettled(lost.map((agent) => limit(() => restore(ctx, agent))))));
+    results.push(...(await Promise.allSettled(lost.map((agent) => inTurn(agent, () => restore(ctx, agent))))));
     const all = name === undefined ? await listAgents(ctx.db, { host: ctx.home.host }) : [];
     lost = (await currentStates(ctx, all)).filter(isDue);
   }

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { getAgent } from '../../store/agents.ts';
 import { getHost } from '../../store/hosts.ts';
 import type { Agent } from '../../store/schema.ts';
@@ -21,6 +22,12 @@ export const EMPTY_SCREEN =
 
 /** Programs that start together slow each other down, and some trip over their shared settings. */
 export const STARTING_AT_ONCE = 4;
+
+/** Returns a function that runs each agent's `start` when its turn comes. */
+export function startingInTurn(ctx: Context): <T>(agent: { provider: string }, start: () => Promise<T>) => Promise<T> {
+  const [together, alone] = [pLimit(STARTING_AT_ONCE), pLimit(1)];
+  return ({ provider }, start) => (ctx.providers.get(provider)?.startsAlone ? alone : together)(start);
+}
 
 /** Waits until a launched agent is ready or blocked, and returns it. Throws if it dies first, or takes too long. */
 export async function waitUntilUp(ctx: Context, name: string, observer = new Observer(ctx)): Promise<Agent> {

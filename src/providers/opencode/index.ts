@@ -15,6 +15,8 @@ export const opencode: Provider = {
   title: 'OpenCode',
   program: 'opencode',
   testedVersion: '1.19.5',
+  // A second one dies of "database is locked" while the first sets that up.
+  startsAlone: true,
   screen: opencodeScreen,
   launch,
   readRecords,

@@ -1,10 +1,9 @@
 import { mkdirSync } from 'node:fs';
-import pLimit from 'p-limit';
 import { checkFence } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
 import { saveEnvironment } from '../../agents/launch/environment.ts';
 import { removeAgent, stopAgent } from '../../agents/lifecycle/lifecycle.ts';
-import { STARTING_AT_ONCE, waitUntilUp } from '../../agents/lifecycle/ready.ts';
+import { startingInTurn, waitUntilUp } from '../../agents/lifecycle/ready.ts';
 import { settle } from '../../agents/lifecycle/settle.ts';
 import { Observer } from '../../agents/observe/observer.ts';
 import { addAgent, requestStop } from '../../agents/state.ts';
@@ -107,8 +106,8 @@ export async function startMembers(
   }
   await allOrFirstError(members.filter(isWorker).map((worker) => workspace.make(ctx, team, worker)));
   progress?.(`Starting ${plural(members.length, 'member')}.`);
-  const [observer, limit] = [new Observer(ctx), pLimit(STARTING_AT_ONCE)];
-  return allOrFirstError(members.map((member) => limit(() => startMember(ctx, member, observer))));
+  const [observer, inTurn] = [new Observer(ctx), startingInTurn(ctx)];
+  return allOrFirstError(members.map((member) => inTurn(member, () => startMember(ctx, member, observer))));
 }
 
 /** Launches a member whose workplace is ready. One that is slow to come up is returned as `starting`. */
