@@ -8,6 +8,7 @@ import { expect, onTestFinished } from 'vitest';
 import { readJournal } from '../../src/store/journal.ts';
 import { findLease } from '../../src/store/leases.ts';
 import { openPostgres } from '../../src/store/open-shared.ts';
+import { markHome } from '../../src/store/sharing.ts';
 import { readIfExists } from '../../src/system/files.ts';
 import { findByVariable } from '../../src/system/processes.ts';
 import { type RunOptions, run, signal } from '../../src/system/run.ts';
@@ -46,7 +47,7 @@ export async function openCluster() {
     ip(line);
   const postgres = await startPostgres({ port: 5432 + NETWORK });
   const database = await postgres.createDatabase();
-  const db = await openPostgres(postgres.url(database), 'the test');
+  const db = markHome(await openPostgres(postgres.url(database), 'the test'), { dir: '', id: '', host: 'the test' });
   const remote = join(dir, 'project.git');
   execFileSync('git', ['init', '--quiet', '--bare', '--initial-branch=main', remote]);
   const serving = ['daemon', '--export-all', '--enable=receive-pack', '--reuseaddr', `--base-path=${dir}`];

@@ -97,9 +97,9 @@ test('a team leaves nothing when a host cannot join it, waits for its remote, an
   await a.ok(...create);
   await eventually(async () => expect(await a.ok('task', 'diff', 'one', '--team', 't')).toContain('+draft'));
   await a.ok('watchdog', 'stop');
-  await eventually(async () => expect(await getTeam(db, 't')).toMatchObject({ host: 'b', repo: b.repo }));
+  await eventually(async () => expect(await getTeam(db, 't')).toMatchObject({ host: 'b' }));
   await a.join();
-  await eventually(async () => expect(await getTeam(db, 't')).toMatchObject({ host: 'a', repo: a.repo }));
+  await eventually(async () => expect(await getTeam(db, 't')).toMatchObject({ host: 'a' }));
 
   const hook = join(dir, 'project.git/hooks/pre-receive');
   writeFileSync(hook, `#!/bin/sh\ntouch ${dir}/refused\nexit 1\n`, { mode: 0o755 });

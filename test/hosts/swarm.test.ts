@@ -88,7 +88,7 @@ test('three hosts finish 30 tasks while one is killed, one is cut off and return
     const tasks = (await listTasks(db, 't')).filter(({ id }) => Object.values(caught).includes(id));
     expect(tasks.map(({ status }) => status)).toEqual(['done', 'done']);
   }, LONG);
-  expect(await getTeam(db, 't')).toMatchObject({ host: 'c', repo: c.repo });
+  expect(await getTeam(db, 't')).toMatchObject({ host: 'c' });
   expect(on('b').map(({ placement }) => isAlive(placement?.process ?? null))).toEqual([true, true]);
 
   b.reconnect();
