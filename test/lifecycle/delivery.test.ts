@@ -97,6 +97,8 @@ test.each(['-g', '-t=api:'])(
     });
     onTestFinished(() => void iterm.stdin.end());
     await eventually(async () => expect(await api()).toMatchObject({ attached: true, countsControlKeys: true }));
+    // Or a look that began earlier could set the hook once more, which counts as a key.
+    await lab.ok('watchdog', 'stop');
     const seen = await api();
     // The next key falls in a later second, and the clock stands still however slow the machine is.
     await eventually(() => expect(Date.now()).toBeGreaterThan(seen.touchedAt + 1100));
@@ -117,7 +119,9 @@ test.each(['-g', '-t=api:'])(
       true,
     ]);
     clock.mockRestore();
-    if (scope === '-g') await lab.ok('send', 'api', 'after the pause', '--wait', '60s');
+    if (scope !== '-g') return;
+    await lab.ok('watchdog', 'start');
+    await lab.ok('send', 'api', 'after the pause', '--wait', '60s');
   },
 );
 
