@@ -116,7 +116,9 @@ export function playTeamNight(script, seen: Set<string>) {
       if (isExcused(world, attempt)) attempt.excusedMs += MINUTE;
       if (attempt.phase !== 'working') continue;
       if (worker.state === 'idle') become(worker, 'working');
-      const finished = now - worker.since >= script.tasks[Number(attempt.task)].minutes * MINUTE;
+      // What was done before a cap or a crash still counts afterwards.
+      if (worker.state === 'working') attempt.minutesWorked = (attempt.minutesWorked ?? 0) + 1;
+      const finished = attempt.minutesWorked > script.tasks[Number(attempt.task)].minutes;
       if (worker.state !== 'working' || !finished || hung.has(attempt.task)) continue;
       move(attempt, 'working', 'verifying', { status: 'verifying', commit: 'c' });
       become(worker, 'idle');

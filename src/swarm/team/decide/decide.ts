@@ -55,7 +55,8 @@ export function decideTeam(situation: TeamSituation, now: number): TeamDecision 
   const failuresOf = (step: Step): FailedStep | undefined => team.settings.failedSteps?.[keyOf(step)];
   const isLeft = (step: Step): boolean => !isStepSpent(failuresOf(step), now);
   const wanted = wantedSteps(situation, now);
-  const { obstacles, impasse } = prospectsOf(situation, now);
+  const stranded = wanted.flatMap((step) => (step.kind === 'release' && !isLeft(step) ? step.attempt.agent : []));
+  const { obstacles, impasse } = prospectsOf(situation, stranded, now);
   const running =
     wanted.some((step) => isLeft(step) && isWork(situation, step)) || obstacles.some(({ passes }) => passes);
 

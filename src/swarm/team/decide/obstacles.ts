@@ -28,7 +28,8 @@ const PATIENT_TICKS = 4;
 /** A turn with no task that lasts this long, and twice a task's limit, is taken for one that will never end. */
 const ENDLESS_TURN_MS = 3_600_000;
 
-export function prospectsOf(situation: TeamSituation, now: number): Prospects {
+/** `stranded` are the workers whose tasks drover has given up taking back, so that no time limit will end those. */
+export function prospectsOf(situation: TeamSituation, stranded: readonly string[], now: number): Prospects {
   const { team, tasks, members, attempts, mail, timings } = situation;
   const waitIf = (passes: boolean, why: string, impasse: string | null = why): Prospects => ({
     obstacles: passes ? [{ why, passes }] : [],
@@ -59,8 +60,8 @@ export function prospectsOf(situation: TeamSituation, now: number): Prospects {
 
   const hasMail = ({ name }: Agent): boolean => mail.some(({ recipient }) => recipient === name);
   const isAble = (agent: Agent): boolean => obstacleOf(situation, agent, now)?.passes ?? true;
-  const holders = members.filter(({ name }) =>
-    attempts.some((each) => each.agent === name && each.phase === 'working'),
+  const holders = members.filter(
+    ({ name }) => !stranded.includes(name) && attempts.some((each) => each.agent === name && each.phase === 'working'),
   );
   if (isPastDeadline(team, now)) {
     const busy = holders.some((each) => each.state === 'working' || (each.state === 'idle' && hasMail(each)));
