@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { listAgents } from '../../src/store/agents.ts';
@@ -23,7 +23,7 @@ test('three hosts finish 30 tasks while one is killed, one is cut off and return
   const { dir, db, postgres, remote, addHost, journal, dump } = await openCluster();
   const file = (name: string) => join(dir, name);
   const until = (name: string) => `until [ -e ${file(name)} ]; do sleep 0.2; done`;
-  /** The task that one worker on each of a and b has committed, and sits on. The one on b hands it in when told not to. */
+  /** The task that one worker on each of a and b has committed, and sits on. */
   const caught: Record<string, string> = {};
   const heard: string[] = [];
 
@@ -33,10 +33,6 @@ test('three hosts finish 30 tasks while one is killed, one is cut off and return
       heard.push(input);
       const said = [...history.filter(({ role }) => role === 'user').map(({ text }) => text), input].join('\n');
       const id = [...said.matchAll(/\] Task (t\d+): /g)].at(-1)?.[1];
-      if (input.includes(`Task ${caught.b} is no longer yours`)) {
-        const late = `drover task done ${caught.b} >> ${file('late')} 2>&1; echo "status $?" >> ${file('late')}`;
-        return { kind: 'run', command: late };
-      }
       if (!id || !input.includes('from watchdog]')) return { kind: 'say', text: 'Noted.' };
       const work = `${SYNC}; echo ${host} > ${id}; git add ${id}; git commit -qm "Write ${id} on ${host}"`;
       if (host === 'c' || caught[host]) {
@@ -94,7 +90,10 @@ test('three hosts finish 30 tasks while one is killed, one is cut off and return
   b.reconnect();
   await eventually(async () => expect(await statesOn('b')).not.toContain('unknown'), LONG);
   writeFileSync(file('back'), '');
-  await eventually(() => expect(readFileSync(file('late'), 'utf8')).toMatch(/is not yours.*status 3/s), LONG);
+  await eventually(() => expect(heard.join()).toContain(`Task ${caught.b} is no longer yours`), LONG);
+  // Not from the worker's own shell, where it could be ended as a leftover of that task.
+  const late = await b.run(['task', 'done', caught.b], { env: { DROVER_AGENT: stale?.agent } });
+  expect(late).toMatchObject({ status: 3, stderr: expect.stringContaining('is not yours') });
 
   writeFileSync(file('hinge'), '');
   await eventually(async () => expect(await countDone()).toBeGreaterThan(HINGE), LONG);
