@@ -52,6 +52,8 @@ export class Person {
       case 'task-blocked':
         return drover('task', 'retry', /^task (\S+)/.exec(text)?.[1] ?? '', '--team', TEAM);
       case 'breaker':
+        // After a restart that failed, the watchdog goes on trying. A second one could end the launch that worked.
+        return agent?.wanted === 'running' || drover('restart', name ?? '');
       case 'incident':
       case 'unknown':
       case 'starting':
