@@ -30,9 +30,7 @@ export default defineConfig({
           // Loading the source anew for each file would add a sixth to the time.
           isolate: false,
           restoreMocks: true,
-          tags: [
-            { name: 'long', description: 'Left out of `npm test`, to keep that under five minutes', timeout: 300_000 },
-          ],
+          tags: [{ name: 'long', description: 'Too slow for `npm test`', timeout: 300_000 }],
         },
       },
       { test: { name: 'hosts', include: ['test/hosts/*.test.ts'], testTimeout: 400_000, hookTimeout: 120_000 } },
