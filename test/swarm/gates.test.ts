@@ -156,6 +156,8 @@ test.each(['the base', 'a task'])('a result for %s is dropped if --verify-cmd ha
   const running = what === 'a task' ? judge('a') : checkBase();
   await eventually(() => lab.read('../begun'));
   await attachWatchdog(ctx, 't', { verifyCommand: 'false', env: lab.env, socket: lab.env.DROVER_TMUX_SOCKET });
+  // That started a tmux server for the team's log from this process, where the lab would not find it.
+  lab.tmux('kill-server');
   lab.write('../go', '');
   await running;
   // It waits for the base's verify with the new command.
