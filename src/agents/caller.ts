@@ -30,7 +30,6 @@ export function identityOf({ name, generation }: Caller): NodeJS.ProcessEnv {
  * variables, and any agent can change its own.
  */
 export async function findCaller(ctx: { db: Db; home: Home; caller: Caller | null }): Promise<Caller | null> {
-  if (ctx.caller?.confined) return ctx.caller;
   const agents = await ctx.db
     .selectFrom('agents')
     .select(['name', 'placement'])
@@ -43,7 +42,7 @@ export async function findCaller(ctx: { db: Db; home: Home; caller: Caller | nul
   ) {
     const { pid, start } = ancestor;
     const own = agents.find(({ placement }) => placement?.process.pid === pid && placement.process.start === start);
-    if (own?.placement) return { name: own.name, generation: own.placement.generation };
+    if (own?.placement) return { ...ctx.caller, name: own.name, generation: own.placement.generation };
   }
   return ctx.caller;
 }

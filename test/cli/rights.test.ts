@@ -167,9 +167,16 @@ test('an agent is known by its process, even when adopted or posing, and may cre
       create,
       `${create} --permissions sandbox -- -x`,
     ),
-    statuses('other', 'env -u DROVER_AGENT drover stop adopted', 'DROVER_AGENT=adopted drover send adopted hello'),
+    statuses(
+      'other',
+      'env -u DROVER_AGENT drover stop adopted',
+      'DROVER_AGENT=adopted drover send adopted hello',
+      'DROVER_CONFINED=1 DROVER_AGENT=adopted drover send adopted posing',
+      'echo posing | DROVER_CONFINED=1 DROVER_AGENT=adopted drover --sandbox-report alert',
+    ),
   ]);
-  expect(outcomes).toEqual(['3033', '30']);
+  expect(outcomes).toEqual(['3033', '3030']);
+  expect((await lab.journalled('sandbox')).agent).toBe('other');
   expect((await lab.json('inbox', 'other')).find(({ text }) => text === 'hello').from).toBe('adopted');
   expect((await lab.json('inbox', 'adopted')).find(({ text }) => text === 'hello').from).toBe('other');
   for (const name of ['other', 'adopted']) expect((await getAgent(lab.db, name)).wanted).toBe('running');

@@ -5,7 +5,7 @@ import { atomically } from '../../store/transaction.ts';
 import { recentUses } from '../../system/budget.ts';
 import { formatDuration } from '../../system/duration.ts';
 import { DroverError } from '../../system/errors.ts';
-import { checkFence } from '../caller.ts';
+import { checkFence, findCaller } from '../caller.ts';
 import { type Context, openContext } from '../context.ts';
 import { requestRestart, retire } from '../state.ts';
 import { wakeWatchdog } from '../wake.ts';
@@ -18,8 +18,9 @@ const MAX_RENEWALS = 20;
  * release, so `alert` and `renew` must keep their meaning.
  */
 export async function takeReport(kind: string | undefined, text: string, env = process.env): Promise<void> {
-  const ctx = await openContext(env);
+  const opened = await openContext(env);
   try {
+    const ctx = opened.as(await findCaller(opened));
     if (!ctx.caller?.confined) throw new DroverError('refused', 'only the parent of a sandbox reports this way.');
     const agent = await findAgent(ctx.db, ctx.caller.name);
     if (kind === 'renew') await atomically(ctx.db, (tx) => renew(ctx, tx, text));
@@ -27,7 +28,7 @@ export async function takeReport(kind: string | undefined, text: string, env = p
     else if (agent) await record(ctx.db, aboutAgent(agent), { event: 'sandbox', text });
     await wakeWatchdog(ctx);
   } finally {
-    await ctx.close();
+    await opened.close();
   }
 }
 
