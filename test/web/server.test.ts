@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { startDashboard } from '../../src/drill/demo/dashboard.ts';
+import { aboutAgent, record } from '../../src/store/journal.ts';
 import { pendingMessages } from '../../src/store/messages.ts';
 import { eventually, type Lab, openLab } from '../support/lab.ts';
 import { seedNight } from '../support/night.ts';
@@ -145,6 +146,8 @@ test('an answer reaches only the dialog that it was meant for', async () => {
   expect((await ask('/api/agents/api/answer', bearer, { dialog: first, label: 'Yes' })).status).toBe(409);
   expect((await ask('/api/agents/api/answer', bearer, { label: 'Yes' })).status).toBe(400);
   expect(await lab.screen('api')).toContain('1. Yes');
+  // The watchdog may store what it saw before a dialog only once that has opened.
+  await record(lab.db, aboutAgent(await lab.reaches('api', 'blocked')), { event: 'state', text: 'working' });
   expect((await ask('/api/agents/api/answer', bearer, { dialog: second, label: 'Yes' })).status).toBe(200);
   await eventually(() => expect(existsSync(join(lab.repo, 'two'))).toBe(true));
 });

@@ -28,7 +28,7 @@ export async function withRecords(
 export async function dialogId(db: Db, agent: Agent, dialog: Dialog): Promise<string> {
   const identity = [
     agent.generation,
-    await lastClosed(db, agent),
+    await lastClosed(db, agent, dialog),
     dialog.opening,
     steady(dialog.text),
     labelsOf(dialog),
@@ -51,12 +51,14 @@ export function asksTheSame(earlier: Dialog, later: Dialog): boolean {
  * The journal's newest sign that a dialog went away: an answer, a dismissal, or any other state. A program with no
  * records can ask the same thing twice, so each of these ends every id that was given out before it.
  */
-async function lastClosed(db: Db, { name }: Agent): Promise<number | undefined> {
+async function lastClosed(db: Db, { name }: Agent, { drawn }: Dialog): Promise<number | undefined> {
+  // A dialog that was matched to a recorded call needs no states, which can be stored after it has opened.
+  const states = drawn === undefined ? ['state' as const] : [];
   const entry = await db
     .selectFrom('journal')
     .select('seq')
     .where('agent', '=', name)
-    .where('event', 'in', [...eventsWith('closesDialog'), 'state'])
+    .where('event', 'in', [...eventsWith('closesDialog'), ...states])
     .where((where) => where.or([where('event', '!=', 'state'), where('text', 'not like', 'blocked%')]))
     .orderBy('seq', 'desc')
     .limit(1)
