@@ -1,14 +1,65 @@
-import { type Context, openContext } from '../agents/context.ts';
+// One run of drover opens the store once. The check of the caller's rights and the command itself share it.
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { readCaller } from '../agents/caller.ts';
+import type { Context } from '../agents/context.ts';
+import type { Reader } from '../reports/status.ts';
+import { openStore } from '../store/open.ts';
 import { redactError } from '../store/redaction.ts';
+import { readIfExists, writeWhole } from '../system/files.ts';
+import { configPath, openHome } from '../system/home.ts';
 
-/** Runs one command's work with the store open. */
+type Store = Pick<Context, 'home' | 'db'>;
+
+let store: Store | undefined;
+let context: Promise<Context> | undefined;
+
+export async function commandStore(): Promise<Store> {
+  if (store) return store;
+  const home = openHome();
+  store = { home, db: await openStore(home) };
+  return store;
+}
+
+/** The config and the providers take longer to load than all of `status`, so they wait until they are asked for. */
+async function loadContext(): Promise<Context> {
+  const { Context } = await import('../agents/context.ts');
+  const config = (await import('../system/config.ts')).loadConfig();
+  const { home, db } = await commandStore();
+  return new Context(home, db, config, readCaller(process.env));
+}
+
+function commandContext(): Promise<Context> {
+  context ??= loadContext();
+  return context;
+}
+
+/** Runs a command's work, and keeps secrets out of the error that it may end with. */
 export async function withContext<T>(work: (ctx: Context) => Promise<T>): Promise<T> {
-  const ctx = await openContext();
+  const ctx = await commandContext();
   try {
     return await work(ctx);
   } catch (error) {
     throw await redactError(ctx.db, error);
-  } finally {
-    await ctx.close();
   }
+}
+
+/** The store alone, for what a status bar or a Tab key runs. A config file that has changed is still checked, once. */
+export async function commandReader(): Promise<Reader> {
+  const { home, db } = await commandStore();
+  const file = statSync(configPath(), { throwIfNoEntry: false });
+  const stamp = file && `${file.ino} ${file.size} ${file.ctimeMs}`;
+  const checked = join(home.dir, 'config.checked');
+  if (stamp && stamp !== readIfExists(checked)) {
+    await commandContext();
+    writeWhole(checked, stamp);
+  }
+  return { home, db, context: commandContext };
+}
+
+export async function closeStore(): Promise<void> {
+  const ctx = await context?.catch(() => null);
+  await (ctx ? ctx.close() : store?.db.destroy());
+  store = undefined;
+  context = undefined;
 }

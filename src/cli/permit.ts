@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
 import { findCaller, identityOf, readCaller } from '../agents/caller.ts';
 import { type Invocation, isOpenToAll, permit, permitWording } from '../agents/permit.ts';
-import { openStore } from '../store/open.ts';
-import { openHome } from '../system/home.ts';
+import { commandStore } from './context.ts';
 
 /** One needs a store that is still empty, and the other waits for one that is down. Their variables say who calls. */
 const OPEN_THEIR_OWN_STORE = ['hosts copy-store', 'watchdog run'];
@@ -12,16 +11,11 @@ export async function permitCommand(invocation: Invocation): Promise<void> {
   const claimed = readCaller(process.env);
   if (claimed) permitWording(claimed, invocation);
   if (isOpenToAll(invocation) || OPEN_THEIR_OWN_STORE.includes(invocation.command)) return;
-  const home = openHome();
-  const db = await openStore(home);
-  try {
-    const caller = await findCaller({ db, home, caller: claimed });
-    await permit(db, caller, invocation);
-    // The command reads who is calling from here.
-    if (caller) Object.assign(process.env, identityOf(caller));
-  } finally {
-    await db.destroy();
-  }
+  const store = await commandStore();
+  const caller = await findCaller({ ...store, caller: claimed });
+  await permit(store.db, caller, invocation);
+  // The command reads who is calling from here.
+  if (caller) Object.assign(process.env, identityOf(caller));
 }
 
 /** What a command that has been parsed is about to do. */

@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import { description, version } from '../../package.json';
 import { DroverError, EXIT } from '../system/errors.ts';
+import { closeStore } from './context.ts';
 import { addCommands, type CommandModule, type CommandTable, example } from './define.ts';
 import { invocationOf, permitCommand } from './permit.ts';
 
@@ -73,6 +74,8 @@ export async function runProgram(words: readonly string[]): Promise<void> {
     // A group that was given no verb has printed its help instead.
     if (error.code === 'commander.help') process.exitCode = EXIT.usage;
     else throw new DroverError('usage', error.message.replace(/^error: /, ''), `See: ${pathOf(program, words)} --help`);
+  } finally {
+    await closeStore();
   }
 }
 

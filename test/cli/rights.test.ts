@@ -2,6 +2,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { defaultSpec } from '../../src/agents/launch/spec.ts';
 import { RIGHTS } from '../../src/agents/rights.ts';
 import { addAgent } from '../../src/agents/state.ts';
+import { closeStore } from '../../src/cli/context.ts';
 import { buildProgram } from '../../src/cli/program.ts';
 import { invocationOf } from '../../src/mcp/tool.ts';
 import { TOOLS } from '../../src/mcp/tools.ts';
@@ -64,6 +65,7 @@ async function openTeams() {
   const stored = await storeTeam(lab, { creator: 'maker' });
   for (const [name, value] of Object.entries(lab.env)) vi.stubEnv(name, value);
   onTestFinished(() => void vi.unstubAllEnvs());
+  onTestFinished(closeStore);
   return { lab, ...stored };
 }
 

@@ -3,10 +3,10 @@ import { readHerd } from '../../reports/herd.ts';
 import type { OpenDialog } from '../../reports/live.ts';
 import { type AgentStatus, type Reader, readStatus } from '../../reports/status.ts';
 import { herdLine, herdTable } from '../../reports/tables.ts';
+import { commandReader } from '../context.ts';
 import { example } from '../define.ts';
 import { jsonOption } from '../options.ts';
 import { type JsonOption, print, report } from '../output.ts';
-import { withReader } from '../reader.ts';
 import { printStyled } from '../styled.ts';
 
 export function define(command: Command): void {
@@ -14,20 +14,19 @@ export function define(command: Command): void {
     .argument('[name]', 'only this agent')
     .addOption(new Option('--line', 'print one line, for a status bar').conflicts('json'))
     .addOption(jsonOption())
-    .action((name: string | undefined, options: JsonOption & { line?: boolean }) =>
-      withReader(async (reader) => {
-        if (options.json) {
-          const status = await readStatus(reader, name);
-          const dialog = name && (await dialogOf(reader, status.agents));
-          return report(options, dialog ? { ...status, agents: [{ ...status.agents[0], dialog }] } : status, '');
-        }
-        const herd = await readHerd(reader, name);
-        if (options.line) return print(herdLine(herd));
-        printStyled((terminal) => herdTable(herd, terminal, Date.now()));
-        const dialog = name && (await dialogOf(reader, herd.agents));
-        if (dialog) print(['', `${name} asks:`, ...(await import('../dialog-text.ts')).dialogLines(dialog)].join('\n'));
-      }),
-    );
+    .action(async (name: string | undefined, options: JsonOption & { line?: boolean }) => {
+      const reader = await commandReader();
+      if (options.json) {
+        const status = await readStatus(reader, name);
+        const dialog = name && (await dialogOf(reader, status.agents));
+        return report(options, dialog ? { ...status, agents: [{ ...status.agents[0], dialog }] } : status, '');
+      }
+      const herd = await readHerd(reader, name);
+      if (options.line) return print(herdLine(herd));
+      printStyled((terminal) => herdTable(herd, terminal, Date.now()));
+      const dialog = name && (await dialogOf(reader, herd.agents));
+      if (dialog) print(['', `${name} asks:`, ...(await import('../dialog-text.ts')).dialogLines(dialog)].join('\n'));
+    });
   example(command, 'drover status api --json', `tmux set -g status-right '#(drover status --line)'`);
 }
 

@@ -2,6 +2,7 @@ import { pathToFileURL } from 'node:url';
 import type { Command } from 'commander';
 import { DroverError } from '../../system/errors.ts';
 import { ENTRY } from '../../system/shim.ts';
+import { closeStore } from '../context.ts';
 import { example } from '../define.ts';
 import { hasTerminal } from '../output.ts';
 
@@ -11,6 +12,8 @@ const VIEW = new URL('top.mjs', pathToFileURL(ENTRY)).href;
 export function define(command: Command): void {
   command.action(async () => {
     if (!hasTerminal()) throw new DroverError('usage', 'top needs a terminal.', 'Without one, run: drover status');
+    // The view opens the store for itself.
+    await closeStore();
     // Ink draws only its last frame if, as it loads, the environment looks like CI's.
     const { env } = process;
     process.env = { ...env, CI: 'false', CONTINUOUS_INTEGRATION: 'false' };

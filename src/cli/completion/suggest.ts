@@ -2,8 +2,8 @@ import type { Command, Option } from 'commander';
 import { listAgents } from '../../store/agents.ts';
 import { AGENT_STATES } from '../../store/schema.ts';
 import { listTeams } from '../../store/teams.ts';
+import { commandReader, withContext } from '../context.ts';
 import type { ProgramBuilder } from '../define.ts';
-import { withReader } from '../reader.ts';
 
 type Suggestion = [word: string, about: string];
 
@@ -48,14 +48,12 @@ async function valuesOf(kind: string, choices?: readonly string[]): Promise<Sugg
   switch (kind) {
     case 'agent':
     case 'to':
-      return withReader(async ({ db }) => (await listAgents(db)).map(({ name, state }) => [name, state]));
+      return (await listAgents((await commandReader()).db)).map(({ name, state }) => [name, state]);
     case 'team':
-      return withReader(async ({ db }) => (await listTeams(db)).map(({ name, status }) => [name, status]));
+      return (await listTeams((await commandReader()).db)).map(({ name, status }) => [name, status]);
     case 'provider':
-    case 'failover': {
-      const { withContext } = await import('../context.ts');
+    case 'failover':
       return withContext(async ({ providers }) => bare(providers.keys()));
-    }
     case 'for':
       return bare(AGENT_STATES);
     default:

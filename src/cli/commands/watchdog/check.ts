@@ -28,7 +28,8 @@ async function run(words: readonly string[]): Promise<number> {
     return 0;
   }
   if (process.getuid?.() !== 0) throw usage('--install-service needs root. Use sudo, or see its files with --dry-run.');
-  await (await import('../../permit.ts')).permitCommand({ command: 'watchdog --install-service', flags: [] });
+  const [{ permitCommand }, { closeStore }] = [await import('../../permit.ts'), await import('../../context.ts')];
+  await permitCommand({ command: 'watchdog --install-service', flags: [] }).finally(closeStore);
   try {
     await installTimer(timer);
   } catch (error) {
