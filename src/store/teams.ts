@@ -1,7 +1,10 @@
+import { rmSync } from 'node:fs';
 import { DroverError } from '../system/errors.ts';
+import { finalizedPath } from '../system/home.ts';
 import { checkName } from '../system/names.ts';
-import type { Db, Team } from './schema.ts';
+import type { Db, Team, TeamSettings } from './schema.ts';
 import { homeOf } from './sharing.ts';
+import { atomically } from './transaction.ts';
 
 export async function findTeam(db: Db, name: string): Promise<Team | null> {
   const team = await db.selectFrom('teams').selectAll().where('name', '=', name).executeTakeFirst();
@@ -20,8 +23,38 @@ export async function listTeams(db: Db): Promise<Team[]> {
   return (await query.execute()).map((team) => asSeenHere(db, team));
 }
 
-export async function updateTeam(db: Db, name: string, changes: Partial<Team>): Promise<void> {
-  await db.updateTable('teams').set(changes).where('name', '=', name).execute();
+/** A change to the team's `verdictBasis` reopens it. */
+export function updateTeam(db: Db, name: string, changes: Partial<Team>): Promise<void> {
+  return atomically(db, async (tx) => {
+    const before = await findTeam(tx, name);
+    if (before?.verdict && verdictBasis(before) !== verdictBasis({ ...before, ...changes })) await reopenTeam(tx, name);
+    await tx.updateTable('teams').set(changes).where('name', '=', name).execute();
+  });
+}
+
+/** Changes some of a team's settings, keeping what another process has done to the rest, and returns the team. */
+export function changeSettings(db: Db, name: string, changes: Partial<TeamSettings>): Promise<Team> {
+  return atomically(db, async (tx) => {
+    const team = await getTeam(tx, name);
+    const settings = { ...team.settings, ...changes };
+    await updateTeam(tx, name, { settings });
+    return { ...team, settings };
+  });
+}
+
+/** What a verdict depends on, apart from the tasks and their work. */
+export function verdictBasis({ sealed, settings }: Team): string {
+  return JSON.stringify([sealed, settings.verifyCommand, settings.autoPr]);
+}
+
+/**
+ * Withdraws the team's verdict, so that a new report is written. `updateTeam` and every change to a task do this by
+ * themselves. Call it only on lifting what a team may have been stuck on, such as the lack of a worker.
+ */
+export async function reopenTeam(tx: Db, name: string): Promise<void> {
+  if ((await getTeam(tx, name)).verdict === null) return;
+  await updateTeam(tx, name, { verdict: null });
+  rmSync(finalizedPath(homeOf(tx), name), { force: true });
 }
 
 /** Whether drover hands out the team's tasks and accepts its work. If not, the team's own leader does, unseen. */

@@ -76,6 +76,11 @@ export function teamDir(home: Pick<Home, 'dir'>, team: string): string {
   return join(home.dir, 'swarm', team);
 }
 
+/** Exists for as long as the team's verdict stands. */
+export function finalizedPath(home: Home, team: string): string {
+  return join(teamDir(home, team), '.finalized');
+}
+
 /** `path` made absolute from `base`. A leading `~` is the user's home folder. */
 export function expand(base: string, path: string, env: NodeJS.ProcessEnv): string {
   return /^~($|\/)/.test(path) ? join(env.HOME || homedir(), path.slice(1)) : resolve(base, path);

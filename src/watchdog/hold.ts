@@ -4,10 +4,8 @@ import { wakeWatchdog } from '../agents/wake.ts';
 import { getHost, updateHost } from '../store/hosts.ts';
 import { aboutTeam, type NewEntry, record } from '../store/journal.ts';
 import { PERSON } from '../store/messages.ts';
-import { getTeam, listTeams, updateTeam } from '../store/teams.ts';
+import { changeSettings, getTeam, listTeams, reopenTeam, updateTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
-import { reopenTeam } from '../swarm/tasks/apply.ts';
-import { changeSettings } from '../swarm/tasks/settings.ts';
 
 /**
  * Sets or lifts the brake on one team, or on this machine. Lifting it also renews the budgets of a team's steps.
@@ -33,7 +31,7 @@ export async function setHold(ctx: Context, teamName: string | undefined, held: 
     for (const { name, status, settings } of held ? [] : teams) {
       if (Object.keys(settings.failedSteps ?? {}).length === 0) continue;
       await changeSettings(tx, name, { failedSteps: {} });
-      if (status === 'running') await reopenTeam(ctx, tx, name);
+      if (status === 'running') await reopenTeam(tx, name);
     }
     return held || (teamName !== undefined && host.held);
   });

@@ -1,11 +1,13 @@
+import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { openContext } from '../../src/agents/context.ts';
 import { pendingMessages } from '../../src/store/messages.ts';
 import { getTask, listAttempts } from '../../src/store/tasks.ts';
-import { getTeam, updateTeam } from '../../src/store/teams.ts';
+import { changeSettings, getTeam, updateTeam } from '../../src/store/teams.ts';
 import { apply } from '../../src/swarm/tasks/apply.ts';
-import { changeSettings } from '../../src/swarm/tasks/settings.ts';
 import { addTask, retryTask } from '../../src/swarm/team/planning.ts';
+import { writeWhole } from '../../src/system/files.ts';
+import { finalizedPath } from '../../src/system/home.ts';
 import { openLab } from '../support/lab.ts';
 import { stepTeam } from '../support/stored-team.ts';
 
@@ -57,6 +59,22 @@ test('each event in each state either moves task, attempt and report together, o
       if (after[0].status !== before[0].status) expect(verdict, `${path}, ${kind}`).toBeNull();
     }
     expect(seen, path).toEqual(allowed);
+  }
+});
+
+test('any write to what a verdict rests on withdraws it, and no other write does', async () => {
+  const { lab } = await stepTeam(await openLab(), []);
+  const marker = finalizedPath(lab.home, 't');
+  const left = async (write) => {
+    await updateTeam(lab.db, 't', { verdict: VERDICT });
+    writeWhole(marker, '');
+    await write();
+    return [(await getTeam(lab.db, 't')).verdict, existsSync(marker)];
+  };
+  expect(await left(() => updateTeam(lab.db, 't', { sealed: false }))).toEqual([null, false]);
+  for (const changes of [{ verifyCommand: 'make check' }, { autoPr: true }]) {
+    expect(await left(() => changeSettings(lab.db, 't', changes))).toEqual([null, false]);
+    expect(await left(() => changeSettings(lab.db, 't', { ...changes, until: 1 }))).toEqual([VERDICT, true]);
   }
 });
 

@@ -6,16 +6,16 @@ import { WATCHDOG } from '../../store/messages.ts';
 import { operating } from '../../store/operator.ts';
 import { redact, redactorFor } from '../../store/redaction.ts';
 import type { Db, Team } from '../../store/schema.ts';
-import { getTeam, updateTeam } from '../../store/teams.ts';
+import { changeSettings, getTeam, updateTeam, verdictBasis } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { isoTime } from '../../system/clock.ts';
 import { isPassing } from '../../system/disk.ts';
 import { DroverError, messageOf, Outage } from '../../system/errors.ts';
 import { writeWhole } from '../../system/files.ts';
 import { contains } from '../../system/git.ts';
+import { finalizedPath } from '../../system/home.ts';
 import { verifyCommit } from '../gates/verify.ts';
 import { tellLeader } from '../tasks/notices.ts';
-import { changeSettings } from '../tasks/settings.ts';
 import { readTeam, type TeamSnapshot } from '../tasks/snapshot.ts';
 import { noteCheckoutChanges } from '../team/checkout-watch.ts';
 import { decideTeam } from '../team/decide/decide.ts';
@@ -23,7 +23,7 @@ import { isFinalized, readSituation } from '../team/decide/situation.ts';
 import { writeFolder } from '../team/folder.ts';
 import { operateOnTeam } from '../team/operate.ts';
 import { workspaceOf } from '../workspace/index.ts';
-import { finalizedPath, REPORT_FILES, reportPath } from '../workspace/layout.ts';
+import { REPORT_FILES, reportPath } from '../workspace/layout.ts';
 import { proposeResult } from './pull-request.ts';
 import { buildReport, type FinalizeReport, type Findings } from './report.ts';
 import { renderPullRequest, renderReport } from './report-markdown.ts';
@@ -173,7 +173,7 @@ async function conclude(
 async function hasChanged(db: Db, snapshot: TeamSnapshot): Promise<boolean> {
   const fingerprint = ({ team, tasks }: TeamSnapshot): string =>
     JSON.stringify([
-      [team.host, team.verdict?.at, team.accepted, team.sealed, team.settings.verifyCommand, team.settings.autoPr],
+      [team.host, team.verdict?.at, team.accepted, verdictBasis(team)],
       tasks.map(({ status, attempts }) => [status, attempts]),
     ]);
   return fingerprint(await readTeam(db, snapshot.team.name)) !== fingerprint(snapshot);

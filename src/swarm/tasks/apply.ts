@@ -1,4 +1,3 @@
-import { rmSync } from 'node:fs';
 import type { Context } from '../../agents/context.ts';
 import { findAgent } from '../../store/agents.ts';
 import { aboutTeam, type NewEntry, record } from '../../store/journal.ts';
@@ -6,10 +5,9 @@ import { addMessage, PERSON, WATCHDOG, withdrawMessages } from '../../store/mess
 import { redact } from '../../store/redaction.ts';
 import type { Attempt, Db, Task, TaskStatus, Team } from '../../store/schema.ts';
 import { addTasks, getTask, type NewTask, openAttempts } from '../../store/tasks.ts';
-import { getTeam, updateTeam } from '../../store/teams.ts';
+import { getTeam, reopenTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { oneLine, plainText } from '../../system/text.ts';
-import { finalizedPath } from '../workspace/layout.ts';
 import { tellLeader } from './notices.ts';
 
 // The only writer of a task's status and an attempt's phase.
@@ -99,14 +97,13 @@ export function apply(ctx: Context, db: Db, subject: Task | Attempt, event: Task
     // A shutdown releases every task, and nothing would write the report again after it.
     const windingDown = team.status !== 'running' && ['released', 'saved', 'abandoned'].includes(event.kind);
     const sameStatus = event.kind === 'followed' && changes.status === task.status;
-    if (!windingDown && !sameStatus) await reopenTeam(ctx, tx, team.name);
+    if (!windingDown && !sameStatus) await reopenTeam(tx, team.name);
     return true;
   });
 }
 
 /** Adds tasks to a team that exists already. `describe` gives each one's journal entry. */
 export async function addToTeam(
-  ctx: Context,
   tx: Db,
   team: Team,
   tasks: readonly NewTask[],
@@ -116,14 +113,7 @@ export async function addToTeam(
   await addTasks(tx, team.name, tasks);
   for (const text of describe ? tasks.map(describe) : [])
     await record(tx, aboutTeam(team), { event: 'task-added', text });
-  await reopenTeam(ctx, tx, team.name);
-}
-
-/** Withdraws the team's verdict, so that a new report is written. Any change to a task does this by itself. */
-export async function reopenTeam(ctx: Context, tx: Db, name: string): Promise<void> {
-  if ((await getTeam(tx, name)).verdict === null) return;
-  await updateTeam(tx, name, { verdict: null });
-  rmSync(finalizedPath(ctx.home, name), { force: true });
+  await reopenTeam(tx, team.name);
 }
 
 interface Current {

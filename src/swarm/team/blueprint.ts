@@ -13,12 +13,11 @@ import { detectSetupCommand, detectVerifyCommand } from '../../system/project.ts
 import { plainText } from '../../system/text.ts';
 import { requireTool } from '../../system/tmux/install.ts';
 import { readSource, type SourceRequest, sourceOf } from '../sources/index.ts';
-import { commandOr } from '../tasks/settings.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { MAX_WORKERS } from '../workspace/layout.ts';
 import { findFolders, inspectRepository } from '../workspace/repository.ts';
 import { checkSigning } from '../workspace/signing.ts';
-import { checkAutoPr, checkMembers, checkPlaces, checkRoom, keyWarnings, warningsFor } from './checks.ts';
+import { checkAutoPr, checkMembers, checkPlaces, checkRoom, commandOr, keyWarnings, warningsFor } from './checks.ts';
 import { describeMember, type Member } from './members.ts';
 import { checkCanRename, earlierTeams } from './reuse-name.ts';
 

@@ -123,3 +123,9 @@ export async function checkAutoPr(team: Team, env: Environment): Promise<string[
     settings.verifyCommand === null && 'With no verify command nothing can pass, so no pull request will be opened.',
   ].filter((line) => typeof line === 'string');
 }
+
+/** The command that was given, or else the detected one. An empty one, or `:`, is none. */
+export function commandOr(given: string | undefined, detect: () => string | null): string | null {
+  if (given === undefined) return detect();
+  return ['', ':'].includes(given.trim()) ? null : given;
+}

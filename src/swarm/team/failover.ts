@@ -9,7 +9,7 @@ import { addMessage, WATCHDOG, withdrawMessages } from '../../store/messages.ts'
 import { redact } from '../../store/redaction.ts';
 import type { Agent, Db, Team } from '../../store/schema.ts';
 import { getTask, heldAttempt, listTasks } from '../../store/tasks.ts';
-import { getTeam, updateTeam } from '../../store/teams.ts';
+import { changeSettings, getTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { messageOf } from '../../system/errors.ts';
 import { handOverNote, type Leftovers, taskBrief } from '../tasks/prompts.ts';
@@ -96,7 +96,7 @@ function giveUpFailover(ctx: Context, { name }: Team, why: string): Promise<void
   return atomically(ctx.db, async (tx) => {
     const team = await getTeam(tx, name);
     if (team.settings.failover === null) return;
-    await updateTeam(tx, name, { settings: { ...team.settings, failover: null } });
+    await changeSettings(tx, name, { failover: null });
     const text = `failover is off, and capped workers will wait for their reset: ${why}`;
     await record(tx, aboutTeam(team), { event: 'failover-failed', text });
   });

@@ -11,12 +11,11 @@ import { findAgent } from '../../store/agents.ts';
 import { aboutTeam, lastEntry, record } from '../../store/journal.ts';
 import type { Agent, Team } from '../../store/schema.ts';
 import { listAttempts } from '../../store/tasks.ts';
-import { assignsTasks } from '../../store/teams.ts';
+import { assignsTasks, reopenTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { DroverError } from '../../system/errors.ts';
 import { checkName } from '../../system/names.ts';
 import { listPanes } from '../../system/tmux/panes.ts';
-import { reopenTeam } from '../tasks/apply.ts';
 import { isSettled } from '../tasks/graph.ts';
 import { tellLeader } from '../tasks/notices.ts';
 import { readTeam } from '../tasks/snapshot.ts';
@@ -62,7 +61,7 @@ export async function joinSwarm(ctx: Context, name: string, request: JoinRequest
     await record(tx, aboutTeam(team, agent.name), { event: 'joined', text });
     await tellLeader(tx, name, { sender: agent.name, type: 'status', text, filed: true });
     // A team that had stopped for want of a worker can go on.
-    if (tasks.some((task) => !isSettled(task))) await reopenTeam(ctx, tx, name);
+    if (tasks.some((task) => !isSettled(task))) await reopenTeam(tx, name);
   });
   await writeFolder(ctx, name);
   await wakeWatchdog(ctx);

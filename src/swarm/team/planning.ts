@@ -5,18 +5,17 @@ import { aboutTeam, record } from '../../store/journal.ts';
 import { PERSON } from '../../store/messages.ts';
 import type { Agent, Db, Task, Team } from '../../store/schema.ts';
 import { getTask, listTasks, openAttempts } from '../../store/tasks.ts';
-import { assignsTasks, getTeam, updateTeam } from '../../store/teams.ts';
+import { assignsTasks, changeSettings, getTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { isoTime } from '../../system/clock.ts';
 import { DroverError } from '../../system/errors.ts';
 import { oneLine, plainText } from '../../system/text.ts';
 import { sourceOf } from '../sources/index.ts';
-import { addToTeam, apply, reopenTeam } from '../tasks/apply.ts';
+import { addToTeam, apply } from '../tasks/apply.ts';
 import { MAX_TASKS } from '../tasks/graph.ts';
 import { tellLeader } from '../tasks/notices.ts';
 import { blockedNotice } from '../tasks/prompts.ts';
 import { scopedAssignment, scopedTask, scopedTeam, type TaskScope } from '../tasks/scope.ts';
-import { changeSettings } from '../tasks/settings.ts';
 import { isWorker } from '../workspace/layout.ts';
 
 export interface Addition {
@@ -61,7 +60,7 @@ export async function addTask(ctx: Context, teamName: string | undefined, additi
     const id = given ?? String(number);
     // The watchdog may have seen it in the source first.
     const added = ids.has(id) ? [] : [{ ...draft, id, mirror: given === null ? null : ('open' as const) }];
-    await addToTeam(ctx, tx, team, added, () => `${nameOf(by)} added task ${id}: ${title}`);
+    await addToTeam(tx, team, added, () => `${nameOf(by)} added task ${id}: ${title}`);
     return passDeadline(tx, team, id, by);
   });
 }
@@ -79,7 +78,6 @@ export async function sealPlan(ctx: Context, teamName: string | undefined): Prom
     if (team.sealed) return tasks;
     await updateTeam(tx, team.name, { sealed: true });
     await record(tx, aboutTeam(team), { event: 'sealed', text: `${nameOf(by)} sealed the plan` });
-    await reopenTeam(ctx, tx, team.name);
     return tasks;
   });
 }

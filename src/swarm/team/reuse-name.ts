@@ -7,7 +7,7 @@ import { isOperatedOn } from '../../store/operator.ts';
 import { renameTeam } from '../../store/rename-team.ts';
 import type { Db, Team } from '../../store/schema.ts';
 import { isElsewhere } from '../../store/sharing.ts';
-import { findTeam, getTeam, updateTeam } from '../../store/teams.ts';
+import { changeSettings, findTeam, getTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { DroverError } from '../../system/errors.ts';
 import { readIfExists, writeWhole } from '../../system/files.ts';
@@ -96,6 +96,6 @@ async function moveAside(ctx: Context, team: Team, from: string): Promise<void> 
   await atomically(ctx.db, async (tx) => {
     const { settings } = await getTeam(tx, name);
     const unmoved = settings.renamed?.unmoved.filter((host) => host !== ctx.home.host) ?? [];
-    await updateTeam(tx, name, { settings: { ...settings, renamed: { from, unmoved } } });
+    await changeSettings(tx, name, { renamed: { from, unmoved } });
   });
 }

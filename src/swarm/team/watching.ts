@@ -7,13 +7,11 @@ import { getHost } from '../../store/hosts.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
 import { PERSON } from '../../store/messages.ts';
 import type { Team } from '../../store/schema.ts';
-import { getTeam, updateTeam } from '../../store/teams.ts';
+import { changeSettings, getTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { DroverError } from '../../system/errors.ts';
-import { reopenTeam } from '../tasks/apply.ts';
-import { changeSettings, commandOr } from '../tasks/settings.ts';
 import { realFolder } from '../workspace/layout.ts';
-import { checkAutoPr } from './checks.ts';
+import { checkAutoPr, commandOr } from './checks.ts';
 import { writeFolder } from './folder.ts';
 import { closeLogSession, openLogSession } from './log-session.ts';
 
@@ -47,7 +45,6 @@ export async function attachWatchdog(ctx: Context, name: string, request: Attach
     const after = withRequest(before, request);
     const retest = after.settings.verifyCommand !== before.settings.verifyCommand;
     await updateTeam(tx, name, { settings: after.settings, ...(retest && { baseline: null }) });
-    if (retest || after.settings.autoPr !== before.settings.autoPr) await reopenTeam(ctx, tx, name);
     for (const member of request.tick === undefined ? [] : await listAgents(tx, { team: name }))
       await updateAgent(tx, member, { spec: { ...member.spec, tick: after.settings.member.tick } });
     if (!before.settings.watchdog)

@@ -78,10 +78,6 @@ export function reportPath(home: Home, team: Pick<Team, 'name' | 'settings'>, fi
   return join(folderOf(home, team), 'shared', file);
 }
 
-export function finalizedPath(home: Home, team: string): string {
-  return join(teamDir(home, team), '.finalized');
-}
-
 /** Commits that are on no branch are kept from garbage collection under these refs. */
 export function teamRef(team: string, name: string): string {
   return `refs/drover/${team}/${name}`;

@@ -4,12 +4,12 @@ import { aboutTeam, type NewEntry, record } from '../../../store/journal.ts';
 import { addMessage, pendingMessages, WATCHDOG } from '../../../store/messages.ts';
 import type { Db, Mirror, Task } from '../../../store/schema.ts';
 import { getTask, listTasks, openAttempts, updateTask } from '../../../store/tasks.ts';
-import { getTeam, updateTeam } from '../../../store/teams.ts';
+import { getTeam, reopenTeam, updateTeam } from '../../../store/teams.ts';
 import { atomically } from '../../../store/transaction.ts';
 import { DroverError, describeError, messageOf } from '../../../system/errors.ts';
 import { oneLine } from '../../../system/text.ts';
 import { finishTask } from '../../gates/done.ts';
-import { addToTeam, apply, reopenTeam } from '../../tasks/apply.ts';
+import { addToTeam, apply } from '../../tasks/apply.ts';
 import type { Bd, Bead } from './bd.ts';
 import { closeReason, compare, type Step } from './compare.ts';
 import { type Epic, type EpicTask, fetchEpic } from './epic.ts';
@@ -57,7 +57,7 @@ async function takeIn(ctx: Context, tx: Db, team: EpicTeam, epic: Epic, before: 
   const tasks = await listTasks(tx, team.name);
   const ids = new Set(tasks.map(({ id }) => id));
   const added = epic.tasks.filter(({ id }) => !ids.has(id));
-  await addToTeam(ctx, tx, team, added.map(asNewTask), ({ id, title }) => `task ${id} was added in bd: ${title}`);
+  await addToTeam(tx, team, added.map(asNewTask), ({ id, title }) => `task ${id} was added in bd: ${title}`);
 
   const beads = new Map(epic.tasks.map((each) => [each.id, each]));
   const earlier = new Map(before.map((task) => [task.id, task]));
@@ -210,6 +210,6 @@ export function recordTrouble(ctx: Context, name: string, text: string | null): 
     }
     if (trouble || !earlier?.told) return;
     await record(tx, aboutTeam(team), { event: 'beads-back', text: 'bd answers again' });
-    if (team.verdict?.ok === false) await reopenTeam(ctx, tx, name);
+    if (team.verdict?.ok === false) await reopenTeam(tx, name);
   });
 }

@@ -27,7 +27,6 @@ async function copy(ctx: Context, tx: Db, team: Team, beads: readonly EpicTask[]
   const before = new Set((await listTasks(tx, team.name)).map(({ id }) => id));
   const added = beads.filter(({ id }) => !before.has(id));
   await addToTeam(
-    ctx,
     tx,
     team,
     added.map(({ id, title, description, after }) => ({ id, title, description, after, status: 'open' })),

@@ -3,9 +3,9 @@ import type { Context } from '../../../agents/context.ts';
 import { listAgents } from '../../../store/agents.ts';
 import type { Agent, Attempt, Host, Team } from '../../../store/schema.ts';
 import { listAttempts } from '../../../store/tasks.ts';
+import { finalizedPath } from '../../../system/home.ts';
 import { availableMemoryMb } from '../../../system/memory.ts';
 import { type TeamSnapshot, tickOf } from '../../tasks/snapshot.ts';
-import { finalizedPath } from '../../workspace/layout.ts';
 
 /** Everything that `decideTeam` may know. */
 export interface TeamSituation extends TeamSnapshot {

@@ -4,11 +4,11 @@ import { findLease } from '../../../store/leases.ts';
 import type { Db, Team } from '../../../store/schema.ts';
 import { isElsewhere } from '../../../store/sharing.ts';
 import { openAttempts } from '../../../store/tasks.ts';
-import { getTeam, updateTeam } from '../../../store/teams.ts';
+import { changeSettings, getTeam, updateTeam } from '../../../store/teams.ts';
 import { atomically } from '../../../store/transaction.ts';
 import { isoTime } from '../../../system/clock.ts';
 import { writeWhole } from '../../../system/files.ts';
-import { finalizedPath } from '../../workspace/layout.ts';
+import { finalizedPath } from '../../../system/home.ts';
 
 // A team is run by its `host`, for as long as that host's lease lasts. Each write that only that host may make checks
 // the column in its own transaction, so a host that has been replaced changes nothing.
@@ -43,7 +43,7 @@ export async function bringTeamHere(ctx: Context, name: string): Promise<void> {
     const team = await getTeam(tx, name);
     const { spread } = team.settings;
     if (!spread || team.status === 'creating' || team.status === 'archived') return;
-    await updateTeam(tx, name, { settings: { ...team.settings, spread: { ...spread, preferred: own } } });
+    await changeSettings(tx, name, { spread: { ...spread, preferred: own } });
     if (isElsewhere(ctx.db, team)) await moveTeam(ctx, tx, team, own, 'a command was run there');
   });
 }
