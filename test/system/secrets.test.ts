@@ -115,6 +115,18 @@ test("a password in quotes, cut short, or printed apart from Go's DSN is hidden 
   expect(redact(`${env.MYSQL_DSN} GoDsnS3cret1`, env)).toBe('app:[MYSQL_DSN]@tcp(db:3306)/app [MYSQL_DSN]');
 });
 
+test('a password is found however long its command is, and however often that names its program', () => {
+  const commands = [
+    `curl ${'-H a:b '.repeat(1000)}-u bob:§`,
+    `${'curl -u '.repeat(25_000)}bob:§`,
+    `htpasswd -b -${'n'.repeat(200_000)}; htpasswd -nb bob §`,
+    'curl -H "Agent: curl 8; x" -u bob:§',
+    'sh -c "mysql app" && mysql -p"§"',
+  ];
+  for (const command of commands)
+    expect(redact(command.replace('§', 'S3cretPw99')).slice(-30)).toBe(command.replace('§', '[secret]').slice(-30));
+});
+
 test.each([
   'mkdir -p out/logs && cp -pr a b && ssh -p 2222 git@host:repo',
   'curl -sS x | sort -u a:b; docker run -u 1000:1000 --user node:staff --name mysql -p3306:3306 mysql',

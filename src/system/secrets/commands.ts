@@ -5,9 +5,14 @@ const GAP = String.raw`(?:["'], ?|(?:[ \t]|\\\r?\n)+)`;
 /** A short option's value may be attached to it. */
 const THEN = `(?:=|${GAP})?`;
 const LONG = `(?:=|${GAP})`;
-/** The rest of one command. */
-const ARGUMENTS = /^(?:[^\n;&|"'\\]+|"[^"]*"|'[^']*'|\\\r?\n|[^\n;&|])*/;
-const MAX_COMMAND = 4000;
+/** What a command goes on through: a quoted word, a continued line, or any character that ends no command. */
+const COMMAND_PART = /"[^"]{0,4000}"|'[^']{0,4000}'|\\\r?\n|[^\n;&|]/y;
+
+/** A secret that a text gives away by its place there. */
+export interface Placed {
+  value: string;
+  start: number;
+}
 
 /** A program, the option that takes its password, and what comes before the password in that option's value. */
 const TAKERS: [program: string, option: string, lead?: string][] = [
@@ -31,7 +36,7 @@ const TAKERS: [program: string, option: string, lead?: string][] = [
   ['keytool|jarsigner', `-(?:keypass|deststorepass)${GAP}`],
   ['openssl', `(?:-k${GAP}|-pass(?:in|word)?${GAP}["']?pass:)`],
   ['openssl', `-passout${GAP}["']?pass:`],
-  [String.raw`htpasswd(?= -\w*b)`, String.raw`-\w*n\w* \S+ |-\w+(?: -\w(?: \d+)?)* \S+ \S+ `],
+  [String.raw`htpasswd(?= -\w*b)`, String.raw`-(?=\w*n)\w+ \S+ |-\w+(?: -\w(?: \d+)?){0,9} \S+ \S+ `],
   ['sqlplus|expdp|impdp', String.raw`(?=["']?\w+/)`, '/'],
 ];
 
@@ -53,17 +58,34 @@ const NAMED = [
 const NO_PASSWORD =
   /^(-|\d+:\d+(\/\w+)?$|(an?|and|argument|are|can|flag|for|if|in|instead|is|must|on|option|or|PASS(WORD)?|required|requires|string|TEXT|the|to|was|when|will|with)[.,:]?$)/;
 
-/** The passwords that the commands in this text are given, and where each starts. */
-export function passwordsInCommands(text: string): { value: string; start: number }[] {
-  const found = NAMED.flatMap((option) => [...text.matchAll(option)].map((match) => passwordIn(match, 0)));
+/** The passwords that the commands in this text are given. */
+export function passwordsInCommands(text: string): Placed[] {
+  const found = NAMED.flatMap((option) => [...text.matchAll(option)].map((match) => lastGroup(match)));
+  let ends: Uint32Array | undefined;
   for (const { program, option } of COMMANDS) {
+    // How far each command has been searched, by its end. One that names its program many times is still read once.
+    const searched = new Map<number, number>();
     for (const command of text.matchAll(program)) {
+      ends ??= commandEnds(text);
       const start = command.index + command[0].length;
-      const match = option.exec(ARGUMENTS.exec(text.slice(start, start + MAX_COMMAND))?.[0] ?? '');
-      if (match) found.push(passwordIn(match, start));
+      const end = ends[start] ?? start;
+      if (start < (searched.get(end) ?? 0)) continue;
+      const match = option.exec(text.slice(start, end));
+      searched.set(end, match ? start + match.index : end);
+      if (match) found.push(lastGroup(match, start));
     }
   }
   return found.filter(({ value }) => !NO_PASSWORD.test(value));
+}
+
+/** For each place in the text, where a command that goes on from there ends. */
+function commandEnds(text: string): Uint32Array {
+  const ends = new Uint32Array(text.length + 1);
+  for (let at = text.length; at >= 0; at--) {
+    COMMAND_PART.lastIndex = at;
+    ends[at] = COMMAND_PART.test(text) ? (ends[COMMAND_PART.lastIndex] ?? at) : at;
+  }
+  return ends;
 }
 
 /** A shell word, quoted or not. With `lead`, only what follows a user's name and that mark is captured. */
@@ -75,7 +97,8 @@ function word(lead?: string): string {
   return String.raw`(?:${quoted.join('|')}|${user}((?:\\[^\n"]|[^\s"'\x60;&|\\…]){1,500}))`;
 }
 
-function passwordIn(match: RegExpExecArray, offset: number): { value: string; start: number } {
+/** The last group that captured anything, in a match with the `d` flag on a text that begins at `offset`. */
+export function lastGroup(match: RegExpExecArray, offset = 0): Placed {
   const group = match.findLastIndex(Boolean);
   return { value: match[group] ?? '', start: offset + (match.indices?.[group]?.[0] ?? 0) };
 }

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { unescape as percentDecoded } from 'node:querystring';
-import { passwordsInCommands } from './commands.ts';
+import { lastGroup, type Placed, passwordsInCommands } from './commands.ts';
 import type { Variable } from './env-files.ts';
 import { isSecretName } from './names.ts';
 
@@ -10,13 +10,6 @@ export interface Secret {
   value: string;
 }
 
-/** A secret that a text gives away by its place there. */
-export interface Placed extends Secret {
-  start: number;
-}
-
-/** The name of a secret that no variable is known to hold. */
-export const UNNAMED = 'secret';
 export const MIN_LENGTH = 8;
 
 /** Names of settings about a secret, and git's names of settings. */
@@ -26,6 +19,7 @@ const STOCK = /^(password|postgres|changeme|localhost|development|production|req
 /** What stands for a secret: `PASSWORD`, `$NAME`, `$(command)`, `<your key>`, `********`, or the redactor's own `[NAME]`. */
 const STAND_IN = /^(PASSWORD$|\$[A-Z_]+\d*$|\$[({]|`|<[^>]*>?$|\*+$|\[[\w.-]+\](\W*$|\W))/;
 
+/** In each, the secret is the last group. */
 const PLACES = [
   // The password in a URL, which may hold an unescaped `@`, `#` or `/`, or be cut short. A port is no password.
   /:\/\/[^\s/:@"[]{0,200}:(?!\d{1,5}[/?#"'…])(?<value>[^\s/"]{1,500}(?=@)|[^\s@"]{1,500}(?=@[\w.-]+[:/\s])|[^\s/@"]{1,500}(?=…))/dg,
@@ -36,7 +30,7 @@ const PLACES = [
   // What is called a password is one however short: `PGPASSWORD=x`, and `password=x` in a connection string.
   /(?:PASSWORD|PASSWD|MYSQL_PWD|SSHPASS|REDISCLI_AUTH|(?<=;|[^\s,] )(?:[Pp]assword|Pwd))=(?!["']?(?:[01]|true|false|yes|no|None|null)\b)(?<quote>["']?)(?<value>(?<=["'])[^"'\n]{1,999}(?=\k<quote>)|[^\s"'`&;=]{1,999}(?<![,.)])(?![^\s"'`&;,.)]))/dg,
   // A token in the place of a URL's user.
-  /https?:\/\/(?<value>[\w-]{20,500})(?=(:x-oauth-basic|:)?@)/dgi,
+  /https?:\/\/(?<value>[\w-]{20,500})(?=(?::x-oauth-basic|:)?@)/dgi,
   /\bauthorization["']?[:=] ?["']?(?:bearer|basic|token) (?<value>[\w.~+/=-]{8,})/dgi,
 ];
 /** `NAME=value`, `--name=value`, or a parameter of a URL or connection string. */
@@ -57,19 +51,12 @@ export function secretsOf(variables: Iterable<Variable>): Secret[] {
 
 /** Passwords in URLs and commands, `Authorization` headers, and values that are assigned to a secret's name. */
 export function placedSecrets(text: string): Placed[] {
-  const found: Placed[] = passwordsInCommands(text).flatMap((each) =>
-    STAND_IN.test(each.value) ? [] : { name: UNNAMED, ...each },
-  );
-  for (const match of PLACES.flatMap((pattern) => [...text.matchAll(pattern)])) {
-    const [value = '', [start = 0] = []] = [match.groups?.value, match.indices?.groups?.value];
-    if (!STAND_IN.test(value)) found.push({ name: UNNAMED, value, start });
-  }
-  for (const match of text.matchAll(ASSIGNMENT)) {
-    const group = match.findLastIndex(Boolean);
-    const [name = '', value = '', [start = 0] = []] = [match[1], match[group], match.indices?.[group]];
-    if (holdsSecret(name, value)) found.push({ name: UNNAMED, value, start });
-  }
-  return found;
+  const inPlaces = PLACES.flatMap((pattern) => [...text.matchAll(pattern)].map((match) => lastGroup(match)));
+  const assigned = [...text.matchAll(ASSIGNMENT)].flatMap((match) => {
+    const placed = lastGroup(match);
+    return holdsSecret(match[1] ?? '', placed.value) ? placed : [];
+  });
+  return [...passwordsInCommands(text), ...inPlaces, ...assigned].filter(({ value }) => !STAND_IN.test(value));
 }
 
 function holdsSecret(name: string, value: string): boolean {

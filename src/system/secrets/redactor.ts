@@ -1,6 +1,6 @@
 import { plainText } from '../text.ts';
 import { findEnvFiles, readEnvFile, type Variable } from './env-files.ts';
-import { placedSecrets, type Secret, secretsOf, UNNAMED } from './known.ts';
+import { placedSecrets, type Secret, secretsOf } from './known.ts';
 import { scan } from './scanner.ts';
 import { type Span, spansOf, WORDS } from './spans.ts';
 
@@ -17,6 +17,8 @@ export interface Sources {
   names?: readonly string[];
 }
 
+/** The name of a secret that no variable is known to hold. */
+const UNNAMED = 'secret';
 /** The start of a token, which the scanner cannot know without its end. */
 const CUT_TOKEN = /(?<![\w+-])(?=[\w+-]{0,200}\d)(?=[\w+-]{0,200}[A-Z_])[\w+-]{12,200}(?=…)/g;
 /** No token that the scanner knows is shorter, or longer than three lines of a narrow pane. */
