@@ -198,6 +198,15 @@ I_KEY="first line\n${'MadeUp10'.repeat(4)}\nlast"\nJ_URL=${url('mysql', 'me:made
   expect(redactor.text('ordinary-1 ordinary-2 ordinary-3')).toBe('ordinary-1 ordinary-2 ordinary-3');
 });
 
+test('a secret counts as soon as an .env file holds it', () => {
+  const dir = mkdtempSync(join(tmpdir(), 'drover-env-'));
+  onTestFinished(() => rmSync(dir, { recursive: true }));
+  for (const value of ['made-up-01', 'made-up-02']) {
+    writeFileSync(join(dir, '.env'), `A_KEY=${value}`);
+    expect(new Redactor({ environments: [], projects: [dir] }).text(value)).toBe('[A_KEY]');
+  }
+});
+
 test('data keeps its shape and the identifiers that programs read back', () => {
   const redactor = new Redactor({ environments: [{ A_KEY: 'abcd1234' }] });
   const data = { task: 'abcd1234', result_commit: 'abcd1234ef', n: 1, more: [{ reason: 'abcd1234', none: null }] };

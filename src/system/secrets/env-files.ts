@@ -33,8 +33,7 @@ export function findEnvFiles(dir: string, afresh: boolean): string[] {
  * Every value that a reader of this file may come away with. dotenv, shells and Docker disagree on `#`, on escapes
  * and on `$NAME`, and a line that is commented out or overridden still holds a secret.
  */
-export function readEnvFile(path: string, env: Record<string, string | undefined>): Variable[] {
-  const text = readText(path);
+export function parseEnvFile(text: string, env: Record<string, string | undefined>): Variable[] {
   const parsed = parse(text);
   const lines = text.split('\n').map((line) => line.replace(/^[\s#]+/, ''));
   const written = [
@@ -91,7 +90,7 @@ function list(folder: string): Dirent[] {
 }
 
 /** Empty for what cannot be read. An `.env` may also be a virtual environment, or a password manager's named pipe. */
-function readText(path: string): string {
+export function readEnvFile(path: string): string {
   try {
     const stats = statSync(path);
     if (!stats.isFile() || stats.size > MAX_BYTES) return '';

@@ -1,5 +1,6 @@
+import QuickLRU from 'quick-lru';
 import { plainText } from '../text.ts';
-import { findEnvFiles, readEnvFile, type Variable } from './env-files.ts';
+import { findEnvFiles, parseEnvFile, readEnvFile, type Variable } from './env-files.ts';
 import { placedSecrets, type Secret, secretsOf } from './known.ts';
 import { scan } from './scanner.ts';
 import { type Span, spansOf, WORDS } from './spans.ts';
@@ -28,21 +29,18 @@ const WRAPPED = { length: 40, lines: 3 };
 const IDENTIFIERS =
   /^(id|at|event|kind|state|status|rule|task|agents?|assignee|team|host|provider|conversation|subagent|stateDir|changed|files|path|from|to|next|branch|\w*commit|\w+_(id|at|url|path|branch|status)|report_\w+)$/;
 
+/** By the content of their sources, so a secret counts from the moment it is written. Parsing is what takes the time. */
+const knownSecrets = new QuickLRU<string, Secret[]>({ maxSize: 32, maxAge: 60_000 });
+
 /** Puts `[NAME]` in the place of each secret that it knows the value of, and `[secret]` for those that it recognises. */
 export class Redactor {
   readonly #known: Secret[];
 
   constructor({ environments, projects = [], afresh = false, commands = [], names = [] }: Sources) {
     const files = new Set(projects.flatMap((dir) => findEnvFiles(dir, afresh)));
-    const variables = [
-      ...environments.flatMap((env) => Object.entries(env).filter((entry): entry is Variable => Boolean(entry[1]))),
-      ...[...files].flatMap((file) => readEnvFile(file, environments[0] ?? {})),
-      ...commands.map((command): Variable => ['', command]),
-    ];
     const ordinary = new Set([...names, ...projects.flatMap((dir) => dir.split('/'))]);
-    // A herd's agents mostly share one environment.
-    const distinct = new Map(variables.map((variable) => [variable.join('='), variable]));
-    this.#known = secretsOf(distinct.values()).filter(({ value }) => !ordinary.has(value));
+    const secrets = secretsIn(environments, [...files].map(readEnvFile), commands);
+    this.#known = secrets.filter(({ value }) => !ordinary.has(value));
   }
 
   /** Plain text without secrets. Call it before cutting a text, since little of a secret can be known by a part. */
@@ -69,6 +67,21 @@ export class Redactor {
       Object.entries(value).map(([key, each]) => [key, isKept(key, each) ? each : this.data(each)]),
     ) as T;
   }
+}
+
+function secretsIn(environments: Sources['environments'], envFiles: string[], commands: readonly string[]): Secret[] {
+  const key = JSON.stringify([environments, envFiles, commands]);
+  const known = knownSecrets.get(key);
+  if (known) return known;
+  const variables = [
+    ...environments.flatMap((env) => Object.entries(env).filter((entry): entry is Variable => Boolean(entry[1]))),
+    ...envFiles.flatMap((text) => parseEnvFile(text, environments[0] ?? {})),
+    ...commands.map((command): Variable => ['', command]),
+  ];
+  // A herd's agents mostly share one environment.
+  const secrets = secretsOf(new Map(variables.map((variable) => [variable.join('='), variable])).values());
+  knownSecrets.set(key, secrets);
+  return secrets;
 }
 
 /** What the scanner finds, also where a screen has broken a token over lines. */
