@@ -1,4 +1,4 @@
-import { DroverError } from '../system/errors.ts';
+import { DroverError, orNull } from '../system/errors.ts';
 import { readIfExists } from '../system/files.ts';
 import { environmentName, environmentPath } from '../system/home.ts';
 import type { Redactor } from '../system/secrets/redactor.ts';
@@ -69,9 +69,5 @@ export async function redactError(db: Db, error: unknown): Promise<unknown> {
 
 /** A file that is damaged stops its agent's launch, and that must still be journaled. */
 function readEnvironment(path: string): Record<string, string> {
-  try {
-    return JSON.parse(readIfExists(path) ?? '{}');
-  } catch {
-    return {};
-  }
+  return orNull(() => JSON.parse(readIfExists(path) ?? '{}')) ?? {};
 }

@@ -1,11 +1,13 @@
 import {
   appendFileSync,
   closeSync,
+  type Dirent,
   existsSync,
   fstatSync,
   mkdirSync,
   openSync,
   promises,
+  readdirSync,
   readFileSync,
   readSync,
   realpathSync,
@@ -16,7 +18,7 @@ import {
 } from 'node:fs';
 import { basename, dirname, join, sep } from 'node:path';
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
-import { DroverError, hasCode, messageOf } from './errors.ts';
+import { DroverError, hasCode, messageOf, orNull } from './errors.ts';
 import { run } from './run.ts';
 
 const MAX_INPUT_BYTES = 5 * 1024 * 1024;
@@ -89,11 +91,12 @@ export function readIfExists(path: string): string | null {
 }
 
 export function isDirectory(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
-  }
+  return orNull(() => statSync(path).isDirectory()) ?? false;
+}
+
+/** None for a folder that is missing or cannot be read. */
+export function entriesOf(folder: string): Dirent[] {
+  return orNull(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 }
 
 /** Reads a file that a person wrote, in UTF-8 or in UTF-16 with its byte order mark, with any line ending. `what` names it in errors. */
@@ -107,16 +110,8 @@ export function readUserFile(path: string, what: string): string {
     throw refuse(hasCode(error, 'EISDIR') ? 'it is a folder' : messageOf(error));
   }
   if (bytes === null || bytes.length > MAX_INPUT_BYTES) throw refuse('it is larger than 5 MB');
-  const text = decode(bytes);
+  const text = orNull(() => new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes));
   if (text === null || text.includes('\0'))
     throw refuse('it is not UTF-8, nor UTF-16 with a byte order mark. Save it as UTF-8');
   return text.replace(/\r\n?/g, '\n');
-}
-
-function decode(bytes: Buffer): string | null {
-  try {
-    return new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes);
-  } catch {
-    return null;
-  }
 }

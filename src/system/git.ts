@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { findProgram, neutralEnv } from './environment.ts';
 import { DroverError } from './errors.ts';
-import { type RunResult, run } from './run.ts';
+import { type RunOptions, type RunResult, run } from './run.ts';
 import { type Enclosure, startEnclosed } from './sandbox/enclose.ts';
 import { shellLine } from './shell.ts';
 
@@ -15,11 +15,7 @@ export interface Enclosed {
 
 export type GitPlace = string | Enclosed;
 
-export interface GitOptions {
-  env?: Record<string, string>;
-  input?: string;
-  timeoutMs?: number;
-}
+export type GitOptions = Pick<RunOptions, 'env' | 'input' | 'timeoutMs'>;
 
 /** Set when drover is called from a git hook, and they would point every command at that repository. */
 const REPOSITORY_VARIABLES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|OBJECT_DIRECTORY)$/;
@@ -28,14 +24,15 @@ export const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null'];
 /** With these drover keeps its own refs. They run no hook, since a project's hooks may be files that a worker wrote. */
 const BOOKKEEPING = ['update-ref', 'fetch'];
 
+/** The sending side of a fetch, for commits that no ref may name. */
+const UPLOAD_PACK = ['git', '-c', 'uploadpack.allowAnySHA1InWant=true', 'upload-pack'];
+
 /** A hook or a filter can hang any command, and with it a whole night. */
 const TIMEOUT_MS = 30 * 60_000;
 
 /** Runs git in `dir` and returns its output without the final newline. Any status but 0 throws. */
 export async function git(dir: GitPlace, args: readonly string[], options: GitOptions = {}): Promise<string> {
-  const result = await tryGit(dir, args, options);
-  if (result.status !== 0) throw gitError(args, result);
-  return result.stdout.replace(/\n$/, '');
+  return outputOf(args, await tryGit(dir, args, options));
 }
 
 /** `git` for a command that prints a list: one entry a line or, with `-z`, each ended by a zero byte. */
@@ -74,9 +71,7 @@ export function runAt(
 
 /** `runAt` for a script of git commands, with `args` from `$1` on. As with `git`, any status but 0 throws. */
 export async function runScript(place: Enclosed, script: string, args: readonly string[] = []): Promise<string> {
-  const result = await runAt(place, script, ['sh', ...args]);
-  if (result.status !== 0) throw gitError([`in ${place.dir}`], result);
-  return result.stdout.replace(/\n$/, '');
+  return outputOf([`in ${place.dir}`], await runAt(place, script, ['sh', ...args]));
 }
 
 export function withoutRepository(env: Record<string, string>): Record<string, string> {
@@ -115,18 +110,22 @@ export async function copyCommits(repo: string, source: GitPlace, commits: reado
   const clean = ['/usr/bin/env', '-i', `PATH=${process.env.PATH}`, `HOME=${enclosure?.env.HOME ?? ''}`];
   const quiet = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--no-auto-gc'];
   const result = await startEnclosed(enclosure, (prefix) => {
-    const sender = [
-      ...(enclosure ? clean : []),
-      ...prefix,
-      'git',
-      '-c',
-      'uploadpack.allowAnySHA1InWant=true',
-      'upload-pack',
-    ];
+    const sender = [...(enclosure ? clean : []), ...prefix, ...UPLOAD_PACK];
     const args = ['fetch', ...quiet, `--upload-pack=${shellLine(sender)}`, '--', dir, ...commits];
     return tryGit(repo, args, { env: { GIT_ALLOW_PROTOCOL: 'file' } });
   });
   if (result.status !== 0) throw gitError(['fetch'], result);
+}
+
+function outputOf(args: readonly string[], result: RunResult): string {
+  if (result.status !== 0) throw gitError(args, result);
+  return result.stdout.replace(/\n$/, '');
+}
+
+/** `git` for a question, which answers no with status 1. That gives null. */
+async function askGit(dir: GitPlace, args: readonly string[]): Promise<string | null> {
+  const result = await tryGit(dir, args);
+  return result.status === 1 ? null : outputOf(args, result);
 }
 
 export function gitError(args: readonly string[], result: RunResult): DroverError {
@@ -136,18 +135,12 @@ export function gitError(args: readonly string[], result: RunResult): DroverErro
 }
 
 /** The commit that `ref` names; null when there is none. */
-export async function resolveCommit(dir: GitPlace, ref: string): Promise<string | null> {
-  const args = ['rev-parse', '--verify', '--quiet', '--end-of-options', `${ref}^{commit}`];
-  const result = await tryGit(dir, args);
-  if (result.status !== 0 && result.status !== 1) throw gitError(args, result);
-  return result.stdout.trim() || null;
+export function resolveCommit(dir: GitPlace, ref: string): Promise<string | null> {
+  return askGit(dir, ['rev-parse', '--verify', '--quiet', '--end-of-options', `${ref}^{commit}`]);
 }
 
 export async function contains(dir: GitPlace, commit: string, ancestor: string): Promise<boolean> {
-  const args = ['merge-base', '--is-ancestor', ancestor, commit];
-  const result = await tryGit(dir, args);
-  if (result.status !== 0 && result.status !== 1) throw gitError(args, result);
-  return result.status === 0;
+  return (await askGit(dir, ['merge-base', '--is-ancestor', ancestor, commit])) !== null;
 }
 
 /** Null on a detached HEAD. */

@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { freemem, totalmem } from 'node:os';
 
 /** Megabytes that new processes can have, up to the limit of a container if there is one. */
@@ -13,13 +13,6 @@ function availableOnLinux(): number {
 
 /** macOS keeps almost no memory free, and gives what it could free as a percentage. */
 function availableOnMac(): number {
-  try {
-    const level = execFileSync('/usr/sbin/sysctl', ['-n', 'kern.memorystatus_level'], {
-      encoding: 'utf8',
-      timeout: 5000,
-    });
-    return (totalmem() * (Number.parseInt(level, 10) || 100)) / 100;
-  } catch {
-    return totalmem();
-  }
+  const { stdout } = spawnSync('/usr/sbin/sysctl', ['-n', 'kern.memorystatus_level'], { timeout: 5000 });
+  return (totalmem() * (Number.parseInt(String(stdout), 10) || 100)) / 100;
 }

@@ -1,7 +1,8 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { findProgram } from './environment.ts';
+import { orNull } from './errors.ts';
 import { isDirectory, readIfExists } from './files.ts';
 import { shellQuote } from './shell.ts';
 
@@ -108,10 +109,8 @@ function buildToolTests(dir: string): string | null {
     if (!names.includes(name)) return null;
     return findProgram(`./${name}`, '', dir) === null ? `sh ${name}` : `./${name}`;
   };
-  const [maven, gradle] = [
-    names.includes('pom.xml'),
-    names.some((name) => /^(build|settings)\.gradle(\.kts)?$/.test(name)),
-  ];
+  const maven = names.includes('pom.xml');
+  const gradle = names.some((name) => /^(build|settings)\.gradle(\.kts)?$/.test(name));
   if (maven && (wrapper('mvnw') || !wrapper('gradlew'))) return `${wrapper('mvnw') ?? 'mvn'} test --batch-mode`;
   // A daemon would outlive the run, and serve the next from a workspace that is gone.
   if (gradle || wrapper('gradlew')) return `${wrapper('gradlew') ?? 'gradle'} test --no-daemon`;
@@ -140,11 +139,7 @@ function nodeManager(dir: string): NodeManager {
 }
 
 function readManifest(dir: string): Manifest {
-  try {
-    return JSON.parse((readIfExists(join(dir, 'package.json')) ?? '').trim()) ?? {};
-  } catch {
-    return {};
-  }
+  return orNull(() => JSON.parse(readFileSync(join(dir, 'package.json'), 'utf8').trim())) ?? {};
 }
 
 function holds(dir: string, name: string, pattern: RegExp): boolean {

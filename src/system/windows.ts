@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { DroverError } from './errors.ts';
+import { DroverError, orNull } from './errors.ts';
 import { ENTRY } from './shim.ts';
 
 /** The names of the programs above this one on Windows, nearest first; none when they cannot be read. */
@@ -7,12 +7,8 @@ export function windowsAncestors(): string[] {
   const script = `$all = @{}; Get-CimInstance Win32_Process | ForEach-Object { $all[[int]$_.ProcessId] = $_ }
 $id = ${process.ppid}
 foreach ($step in 1..32) { if (-not $all[$id]) { break }; $all[$id].Name; $id = [int]$all[$id].ParentProcessId }`;
-  try {
-    const options = { encoding: 'utf8', timeout: 10_000 } as const;
-    return execFileSync('powershell', ['-NoProfile', '-NonInteractive', '-Command', script], options).split(/\r?\n/);
-  } catch {
-    return [];
-  }
+  const args = ['-NoProfile', '-NonInteractive', '-Command', script];
+  return orNull(() => execFileSync('powershell', args, { encoding: 'utf8', timeout: 10_000 }).split(/\r?\n/)) ?? [];
 }
 
 /** The arguments of `wt` that run `argv` in `cwd`. It takes a bare ";" anywhere for the start of another command. */

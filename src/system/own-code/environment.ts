@@ -1,9 +1,8 @@
 import { lstatSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
+import type { Environment } from '../environment.ts';
 import { isInside, readIfExists } from '../files.ts';
 import { type Copy, layerOf, movePaths } from './paths.ts';
-
-type Environment = Record<string, string>;
 
 /** These name the owner's logins, settings, services and installed tools, which stay where they are. */
 const STAYS =

@@ -1,7 +1,7 @@
-import { type Dirent, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
+import { mkdirSync, symlinkSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
 import { findProgram } from '../environment.ts';
-import { isInside } from '../files.ts';
+import { entriesOf, isInside } from '../files.ts';
 import { type Copy, counterpart, layerOf, linkTarget } from './paths.ts';
 
 /**
@@ -34,13 +34,4 @@ export function linksIntoCheckout(copy: Copy, folder: string): [name: string, ta
     const moved = entry.isSymbolicLink() ? counterpart(copy, linkTarget(path)) : null;
     return moved === null ? [] : [[entry.name, moved]];
   });
-}
-
-function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    // PATH may name what is missing or unreadable.
-    return [];
-  }
 }

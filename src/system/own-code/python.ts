@@ -2,7 +2,7 @@ import { existsSync, symlinkSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { findProgram } from '../environment.ts';
 import { realPath, writeWhole } from '../files.ts';
-import { git } from '../git.ts';
+import { git, gitList } from '../git.ts';
 import { shellLine } from '../shell.ts';
 import { activeEnvironment } from './environment.ts';
 import { type Copy, counterpart, layerOf } from './paths.ts';
@@ -47,7 +47,7 @@ export async function planPython(copy: Copy, cwd: string, env: Record<string, st
 
 /** The virtual and conda environments among the checkout's untracked folders, with those named `.venv` first. */
 async function environmentsIn(repo: string): Promise<string[]> {
-  const untracked = (await git(repo, ['ls-files', '-z', '--others', '--directory'])).split('\0').filter(Boolean);
+  const untracked = await gitList(repo, ['ls-files', '-z', '--others', '--directory']);
   const found = untracked
     .map((path) => resolve(repo, path))
     .filter((folder) => folder !== repo && existsSync(join(folder, 'bin/python')))

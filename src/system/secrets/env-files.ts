@@ -1,7 +1,8 @@
-import { type Dirent, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parse } from 'dotenv';
-import { readUserFile } from '../files.ts';
+import { orNull } from '../errors.ts';
+import { entriesOf, readUserFile } from '../files.ts';
 
 export type Variable = [name: string, value: string];
 
@@ -25,7 +26,7 @@ export function findEnvFiles(dir: string, afresh: boolean): string[] {
   const top = repositoryOf(dir);
   const folders = new Set([dir, ...(top === null ? [] : [top, ...foldersWithEnvFiles(top, afresh)])]);
   return [...folders].flatMap((folder) =>
-    list(folder).flatMap(({ name }) => (isEnvFile(name) ? join(folder, name) : [])),
+    entriesOf(folder).flatMap(({ name }) => (isEnvFile(name) ? join(folder, name) : [])),
   );
 }
 
@@ -71,7 +72,7 @@ function foldersWithEnvFiles(top: string, afresh: boolean): string[] {
   // The queue grows as it is read, so the folders nearest to the top come first.
   const [queue, folders]: [string[], string[]] = [[top], []];
   for (const folder of queue) {
-    const entries = list(folder);
+    const entries = entriesOf(folder);
     if (entries.some(({ name }) => isEnvFile(name))) folders.push(folder);
     for (const entry of entries)
       if (queue.length < MAX_FOLDERS && entry.isDirectory() && !NOT_SEARCHED.test(entry.name))
@@ -81,26 +82,11 @@ function foldersWithEnvFiles(top: string, afresh: boolean): string[] {
   return folders;
 }
 
-function list(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
-}
-
 /** Empty for what cannot be read. An `.env` may also be a virtual environment, or a password manager's named pipe. */
 export function readEnvFile(path: string): string {
-  try {
-    const stats = statSync(path);
-    if (!stats.isFile() || stats.size > MAX_BYTES) return '';
-    try {
-      return readUserFile(path, 'file');
-    } catch {
-      // One comment in Latin-1 must not hide the rest, and nor must UTF-16 with no byte order mark.
-      return readFileSync(path, 'utf8').replaceAll('\0', '');
-    }
-  } catch {
-    return '';
-  }
+  const stats = orNull(() => statSync(path));
+  if (!stats?.isFile() || stats.size > MAX_BYTES) return '';
+  // One comment in Latin-1 must not hide the rest, and nor must UTF-16 with no byte order mark.
+  const readLoosely = (): string => readFileSync(path, 'utf8').replaceAll('\0', '');
+  return orNull(() => readUserFile(path, 'file')) ?? orNull(readLoosely) ?? '';
 }
