@@ -1,31 +1,9 @@
-import { type Kysely, sql } from 'kysely';
-import type { Db } from './schema.ts';
+import { sql } from 'kysely';
+import type { Db, LeaseTable } from './schema.ts';
 
 // Only a shared store has leases. Their times are the database's, so the hosts' own clocks do not matter to them.
 
 export const DATABASE_NOW = sql<number>`(extract(epoch from clock_timestamp()) * 1000)::bigint`;
-
-/** What a host will do for the others, and how it stands. */
-export interface Offer {
-  /** `address` is that of its remote, without any credentials; null when it has none. */
-  repositories: { path: string; address: string | null }[];
-  /** The offered providers whose programs are installed. */
-  programs: string[];
-  freeMemoryMb: number;
-  /** The most agents that it runs at once; null leaves that to its memory. */
-  maxAgents: number | null;
-  ssh: string;
-  version: string;
-}
-
-interface LeaseTable {
-  host: string;
-  /** The home that has the name. */
-  holder: string;
-  offer: Offer;
-  renewedAt: number;
-  expiresAt: number;
-}
 
 export interface Lease extends LeaseTable {
   live: boolean;
@@ -34,7 +12,7 @@ export interface Lease extends LeaseTable {
 }
 
 export async function listLeases(db: Db, host?: string): Promise<Lease[]> {
-  const query = tables(db).selectFrom('leases').selectAll().select(DATABASE_NOW.as('now')).orderBy('host');
+  const query = db.selectFrom('leases').selectAll().select(DATABASE_NOW.as('now')).orderBy('host');
   const rows = await (host === undefined ? query : query.where('host', '=', host)).execute();
   return rows.map((row) => ({ ...row, live: row.expiresAt > row.now }));
 }
@@ -50,7 +28,7 @@ export async function renewLease(
   durationMs: number,
 ): Promise<boolean> {
   const renewed = { holder, offer, renewedAt: DATABASE_NOW, expiresAt: sql<number>`${DATABASE_NOW} + ${durationMs}` };
-  const row = await tables(db)
+  const row = await db
     .insertInto('leases')
     .values({ host, ...renewed })
     .onConflict((conflict) =>
@@ -65,9 +43,5 @@ export async function renewLease(
 }
 
 export async function dropLease(db: Db, host: string): Promise<void> {
-  await tables(db).deleteFrom('leases').where('host', '=', host).execute();
-}
-
-function tables(db: Db): Kysely<{ leases: LeaseTable }> {
-  return db as never;
+  await db.deleteFrom('leases').where('host', '=', host).execute();
 }

@@ -1,11 +1,11 @@
 import type { Kysely } from 'kysely';
-import type { AgentTable } from './tables/agents.ts';
-import type { HostTable } from './tables/hosts.ts';
-import type { JournalTable, NotificationTable } from './tables/journal.ts';
+import type { Agent } from './tables/agents.ts';
+import type { Host, LeaseTable, RequestTable } from './tables/hosts.ts';
+import type { JournalTable, Notification } from './tables/journal.ts';
 import type { MessageTable } from './tables/messages.ts';
-import type { HandbackTable, SubagentTable } from './tables/subagents.ts';
-import type { AttemptTable, TaskTable } from './tables/tasks.ts';
-import type { TeamTable } from './tables/teams.ts';
+import type { HandbackTable, Subagent } from './tables/subagents.ts';
+import type { AttemptTable, Task } from './tables/tasks.ts';
+import type { Team } from './tables/teams.ts';
 
 export type * from './tables/agent-history.ts';
 export * from './tables/agents.ts';
@@ -19,15 +19,17 @@ export type * from './tables/teams.ts';
 // Times are epoch milliseconds. A column that holds an object or a boolean is listed in columns.ts.
 
 export interface Schema {
-  agents: AgentTable;
+  agents: Agent;
   messages: MessageTable;
-  teams: TeamTable;
-  tasks: TaskTable;
+  teams: Team;
+  tasks: Task;
   attempts: AttemptTable;
   journal: JournalTable;
-  notifications: NotificationTable;
-  hosts: HostTable;
-  subagents: SubagentTable;
+  notifications: Notification;
+  hosts: Host;
+  leases: LeaseTable;
+  requests: RequestTable;
+  subagents: Subagent;
   handbacks: HandbackTable;
 }
 

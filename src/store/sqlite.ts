@@ -57,13 +57,7 @@ export function sqliteDialect(path: string): Dialect {
       return statement;
     },
   };
-  const standard = new SqliteDialect({ database });
-  return {
-    createDriver: () => new WriteLockDriver({ database }),
-    createAdapter: () => standard.createAdapter(),
-    createQueryCompiler: () => standard.createQueryCompiler(),
-    createIntrospector: (db) => standard.createIntrospector(db),
-  };
+  return Object.assign(new SqliteDialect({ database }), { createDriver: () => new WriteLockDriver({ database }) });
 }
 
 /**

@@ -1,4 +1,3 @@
-import type { Selectable } from 'kysely';
 import type { ProcessId } from '../../system/process-table.ts';
 import type { UnattachedOption } from '../../system/tmux/unattached.ts';
 import type { AgentHistory } from './agent-history.ts';
@@ -88,7 +87,7 @@ export interface Placement {
   exit?: { status: number | null; signal: string | null };
 }
 
-export interface AgentTable {
+export interface Agent {
   name: string;
   host: string;
   provider: string;
@@ -119,5 +118,3 @@ export interface AgentTable {
   launchedAt: number;
   createdAt: number;
 }
-
-export type Agent = Selectable<AgentTable>;

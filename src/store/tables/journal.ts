@@ -16,7 +16,7 @@ export interface JournalTable {
 }
 
 /** One alert on its way through one channel. It is `dropped` when nobody was there, or drover gave up. */
-export interface NotificationTable {
+export interface Notification {
   /** The alert's `seq` in the journal. */
   entry: number;
   channel: string;
@@ -26,4 +26,3 @@ export interface NotificationTable {
 }
 
 export type JournalEntry = Selectable<JournalTable>;
-export type Notification = Selectable<NotificationTable>;

@@ -1,5 +1,3 @@
-import type { Selectable } from 'kysely';
-
 /** `running` and `probe_failed` are open. `interrupted` was cut short by something outside its own work. */
 export type SubagentStatus = 'running' | 'probe_failed' | 'done' | 'failed' | 'interrupted' | 'fenced';
 
@@ -26,7 +24,7 @@ export interface SubagentTold {
 }
 
 /** One attempt at a named piece of background work. */
-export interface SubagentTable {
+export interface Subagent {
   registry: string;
   name: string;
   gen: number;
@@ -62,5 +60,3 @@ export interface HandbackTable {
   stage: 'returned' | 'waiting' | 'surfaced';
   at: number;
 }
-
-export type Subagent = Selectable<SubagentTable>;

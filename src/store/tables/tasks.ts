@@ -9,7 +9,7 @@ export type TaskStatus = 'open' | 'in_progress' | 'verifying' | 'blocked' | 'ski
  */
 export type Mirror = 'open' | 'claimed' | 'parked' | 'held' | 'foreign' | 'closed' | 'closed-elsewhere' | 'reopened';
 
-export interface TaskTable {
+export interface Task {
   team: string;
   id: string;
   position: number;
@@ -58,5 +58,4 @@ export interface AttemptTable {
   endedAt: number | null;
 }
 
-export type Task = Selectable<TaskTable>;
 export type Attempt = Selectable<AttemptTable>;

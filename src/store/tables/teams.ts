@@ -1,4 +1,3 @@
-import type { Selectable } from 'kysely';
 import type { ProcessId } from '../../system/process-table.ts';
 import type { AgentSpec } from './agents.ts';
 
@@ -66,7 +65,7 @@ export interface EpicSource {
 
 export type StoredSource = { kind: 'plan'; file: string } | { kind: 'goal'; goal: string } | EpicSource;
 
-export interface TeamTable {
+export interface Team {
   name: string;
   host: string;
   status: 'creating' | 'running' | 'shutdown' | 'archived';
@@ -91,5 +90,3 @@ export interface TeamTable {
   verdict: { at: number; ok: boolean; summary: string; commit?: string } | null;
   createdAt: number;
 }
-
-export type Team = Selectable<TeamTable>;

@@ -11,13 +11,8 @@ import { Observer } from '../../../agents/observe/observer.ts';
 import { frameOf, peekAt } from '../../../agents/observe/screen.ts';
 import { getAgent } from '../../../store/agents.ts';
 import { redactError } from '../../../store/redaction.ts';
-import {
-  answerRequest,
-  dropOrphanedRequests,
-  type Reply,
-  type Request,
-  takeRequests,
-} from '../../../store/requests.ts';
+import { answerRequest, dropOrphanedRequests, takeRequests } from '../../../store/requests.ts';
+import type { Reply, Request } from '../../../store/schema.ts';
 import { diffTask } from '../../../swarm/tasks/diff.ts';
 import { dismissWorkers, enlistWorkers } from '../../../swarm/team/hosts/enlist.ts';
 import { DroverError, messageOf } from '../../../system/errors.ts';
