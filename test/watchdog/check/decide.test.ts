@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { decideStale, type Facts } from '../../../src/compat/swarph/check/decide.ts';
+import { decideStale, type Facts, noop } from '../../../src/compat/swarph/check/decide.ts';
 import { DEFAULTS } from '../../../src/compat/swarph/check/settings.ts';
 
 const NOW = 1e12;
@@ -37,7 +37,7 @@ test('no row gets past a veto, an unsafe pane, --no-respawn or the breaker', () 
     activityAgeSec: fc.constantFrom(null, 0, 9000),
     unread: fc.constantFrom(null, 0, 1, 1),
     swapBy: fc.constantFrom('keys', 'relaunch', null),
-    ...{ veto: maybe({ decision: 'noop_held', reason: 'held' }), noKeys: maybe('dialog'), noEnding: maybe('draft') },
+    ...{ veto: maybe(noop('held', 'held')), noKeys: maybe('dialog'), noEnding: maybe('draft') },
   });
   const property = fc.property(facts, fc.boolean(), fc.boolean(), (seen, modelRung, noRespawn) => {
     const { event } = decideStale(seen, { ...POLICY, modelRung, noRespawn }, NOW);

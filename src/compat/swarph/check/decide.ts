@@ -1,5 +1,5 @@
 import { isSpent } from '../../../system/budget.ts';
-import type { CheckSettings } from './settings.ts';
+import type { CheckSettings, DEFAULTS } from './settings.ts';
 
 /** What a look at a stale cell found. */
 export interface CellFacts {
@@ -7,8 +7,8 @@ export interface CellFacts {
   /** Null when tmux did not answer. */
   sessionExists: boolean | null;
   activityAgeSec: number | null;
-  /** Why nothing at all may be done to it, with the decision to log. */
-  veto: { event?: 'a2_circuit_open'; decision: string; reason: string } | null;
+  /** What to log in the place of any step, when nothing at all may be done to it. */
+  veto: Step | null;
   /** Why no key may be typed at it. */
   noKeys: string | null;
   /** Why the program that is running may not be ended. */
@@ -33,16 +33,7 @@ export interface Step {
   reason?: string;
 }
 
-export type Policy = Pick<
-  CheckSettings,
-  | 'paneActivityThreshold'
-  | 'modelRung'
-  | 'noRespawn'
-  | 'a15MaxSwaps'
-  | 'a15SwapWindowSec'
-  | 'a2MaxRespawns'
-  | 'a2RespawnWindowSec'
->;
+type Policy = typeof DEFAULTS & Pick<CheckSettings, 'modelRung' | 'noRespawn'>;
 
 /** Pure: swarph's table for a stale cell, and then drover's safety rules. */
 export function decideStale(facts: Facts, policy: Policy, now: number): Step {
@@ -50,7 +41,6 @@ export function decideStale(facts: Facts, policy: Policy, now: number): Step {
 }
 
 function ladder(facts: Facts, policy: Policy, now: number): Step {
-  const noop = (why: string): Step => ({ event: 'noop', decision: `noop_${why}` });
   if (!facts.alive) return respawn('process_dead');
   if (facts.unread === null) return noop('unread_unknown');
   if (facts.unread === 0) return noop('no_unread');
@@ -66,6 +56,14 @@ function ladder(facts: Facts, policy: Policy, now: number): Step {
   return { event: 'a15_model_swap', decision: 'a15_model_swap' };
 }
 
+export function noop(why: string, reason?: string): Step {
+  return { event: 'noop', decision: `noop_${why}`, reason };
+}
+
+export function circuitOpen(reason: string): Step {
+  return { event: 'a2_circuit_open', decision: 'a2_circuit_open', reason };
+}
+
 export function respawn(why: string): Step {
   return { event: 'a2_respawn', decision: `a2_respawn_${why}` };
 }
@@ -73,25 +71,17 @@ export function respawn(why: string): Step {
 /** Every step passes through here, whichever row asked for it. */
 export function guard(step: Step, facts: Facts, policy: Policy, now: number): Step {
   if (step.event === 'noop') return step;
-  if (facts.veto) return { event: 'noop', ...facts.veto };
-  if (step.event === 'a15_model_swap' && (facts.swapBy === null || (facts.swapBy === 'relaunch' && policy.noRespawn))) {
-    return {
-      event: 'noop',
-      decision: 'noop_a15_cannot_relaunch',
-      reason: facts.swapBy
-        ? 'a swap takes a relaunch, which --no-respawn forbids'
-        : 'drover cannot relaunch it on another model',
-    };
+  if (facts.veto) return facts.veto;
+  if (step.event === 'a15_model_swap') {
+    if (facts.swapBy === null) return noop('a15_cannot_relaunch', 'drover cannot relaunch it on another model');
+    if (facts.swapBy === 'relaunch' && policy.noRespawn)
+      return noop('a15_cannot_relaunch', 'a swap takes a relaunch, which --no-respawn forbids');
   }
   const types = step.event === 'a1_send_keys' || (step.event === 'a15_model_swap' && facts.swapBy === 'keys');
   const reason = types ? facts.noKeys : facts.noEnding;
-  if (reason !== null) return { event: 'noop', decision: 'noop_pane_unsafe', reason };
+  if (reason !== null) return noop('pane_unsafe', reason);
   if (step.event !== 'a2_respawn') return step;
   if (isSpent(facts.respawns, policy.a2MaxRespawns, policy.a2RespawnWindowSec * 1000, now))
-    return {
-      event: 'a2_circuit_open',
-      decision: 'a2_circuit_open',
-      reason: `its respawns are used up (${step.decision})`,
-    };
+    return circuitOpen(`its respawns are used up (${step.decision})`);
   return policy.noRespawn ? { ...step, event: 'a2_dry_run' } : step;
 }

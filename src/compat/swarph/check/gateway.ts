@@ -1,5 +1,9 @@
-import { messageOf } from '../../../system/errors.ts';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { messageOf, orNull } from '../../../system/errors.ts';
+import { writeWhole } from '../../../system/files.ts';
 import { httpRequest } from '../../../system/http.ts';
+import type { Details } from './outcome.ts';
 import type { CheckSettings } from './settings.ts';
 
 const GET_TIMEOUT_MS = 5000;
@@ -11,10 +15,12 @@ type Item = Record<string, unknown>;
 export class Gateway {
   readonly #settings: CheckSettings;
   readonly #base: string;
+  readonly #auth: Record<string, string>;
 
   constructor(settings: CheckSettings, url: string) {
     this.#settings = settings;
     this.#base = url.replace(/\/+$/, '');
+    this.#auth = settings.token ? { authorization: `Bearer ${settings.token}` } : {};
   }
 
   /** 0 or 1 from a gateway that honours the limit; null when it is not known. */
@@ -51,36 +57,49 @@ export class Gateway {
   async #list(path: string, query: Record<string, string>, key: string): Promise<(Item | null)[] | null> {
     const url = `${this.#base}${path}?${new URLSearchParams(query)}`.replace(/\?$/, '');
     try {
-      const body = await httpRequest(url, { method: 'GET', headers: this.#auth(), timeoutMs: GET_TIMEOUT_MS });
+      const body = await httpRequest(url, { method: 'GET', headers: this.#auth, timeoutMs: GET_TIMEOUT_MS });
       const reply = JSON.parse(body);
       const list: unknown = Array.isArray(reply) ? reply : reply?.[key];
       if (Array.isArray(list)) return list;
       throw new Error(`the reply has no list of ${key}`);
     } catch (error) {
-      this.#warn(`GET ${path}`, error instanceof SyntaxError ? 'the reply is not JSON' : messageOf(error));
+      const cause = error instanceof SyntaxError ? 'the reply is not JSON' : messageOf(error);
+      this.#settings.warnings.push(`gateway GET ${path}: ${cause}`);
       return null;
     }
   }
 
   async #post(path: string, body: Item): Promise<boolean> {
-    const headers = { ...this.#auth(), 'content-type': 'application/json' };
+    const headers = { ...this.#auth, 'content-type': 'application/json' };
     try {
       const request = { method: 'POST', headers, body: JSON.stringify(body), timeoutMs: POST_TIMEOUT_MS } as const;
       await httpRequest(this.#base + path, request);
       return true;
     } catch (error) {
-      this.#warn(`POST ${path}`, messageOf(error));
+      this.#settings.warnings.push(`gateway POST ${path}: ${messageOf(error)}`);
       return false;
     }
   }
+}
 
-  #auth(): Record<string, string> {
-    return this.#settings.token ? { authorization: `Bearer ${this.#settings.token}` } : {};
+/** `--dm-wake`: messages each other peer that has gone quiet, at most once a cooldown. */
+export async function wakePeers(settings: CheckSettings, gateway: Gateway): Promise<Details & { woken: string[] }> {
+  const path = join(settings.stateDir, 'dm_wake_state.json');
+  const peers = await gateway.peers();
+  const now = Math.floor(Date.now() / 1000);
+  const ages = new Map(peers?.map(({ name, seenAt }) => [name, Math.floor(now - seenAt / 1000)]));
+  const stale = [...ages].filter(([name, age]) => name !== settings.peer && age > settings.threshold);
+  const woken: string[] = [];
+  for (const [name, age] of stale) {
+    const earlier = new Map(Object.entries(orNull(() => JSON.parse(readFileSync(path, 'utf8'))) ?? {}));
+    if (now - Number(earlier.get(name)) < settings.dmWakeCooldownSec) continue;
+    const save = (times: Map<string, unknown>): void => writeWhole(path, JSON.stringify(Object.fromEntries(times)));
+    save(new Map(earlier).set(name, now));
+    const text = `watchdog wake: ${name} has not reported for ${age}s. Read your inbox. This message is automatic, and is no answer or approval.`;
+    if (await gateway.message(name, text)) woken.push(name);
+    else save(earlier);
   }
-
-  #warn(request: string, cause: string): void {
-    this.#settings.warnings.push(`gateway ${request}: ${cause}`);
-  }
+  return { role: settings.role, peers: peers?.length ?? null, stale: stale.map(([name]) => name), woken };
 }
 
 /** An ISO time, in UTC unless it names a zone. */

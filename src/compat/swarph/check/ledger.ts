@@ -1,6 +1,6 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { hasCode, messageOf } from '../../../system/errors.ts';
+import { hasCode, messageOf, orNull } from '../../../system/errors.ts';
 import { writeWhole } from '../../../system/files.ts';
 import type { CheckSettings } from './settings.ts';
 
@@ -16,11 +16,7 @@ export class Ledger {
   }
 
   marker(name: Marker): string | null {
-    try {
-      return readFileSync(this.path(name), 'utf8').trim();
-    } catch {
-      return null;
-    }
+    return orNull(() => readFileSync(this.path(name), 'utf8').trim());
   }
 
   mark(name: Marker, value: number | string): void {

@@ -15,7 +15,7 @@ import { findTeam } from '../../../store/teams.ts';
 import { atomically } from '../../../store/transaction.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { listPanes } from '../../../system/tmux/panes.ts';
-import type { CellFacts } from './decide.ts';
+import { circuitOpen, noop, type Step } from './decide.ts';
 import type { CheckSettings } from './settings.ts';
 import { believe, reasonToKeep, type Subject, secondsSince } from './subject.ts';
 
@@ -52,24 +52,21 @@ export async function managedSubject(ctx: Context, settings: CheckSettings, agen
   };
 }
 
-async function vetoOf(ctx: Context, agent: Agent, evidence: Evidence, stalled: boolean): Promise<CellFacts['veto']> {
+async function vetoOf(ctx: Context, agent: Agent, evidence: Evidence, stalled: boolean): Promise<Step | null> {
   const { mode } = await getHost(ctx.db, ctx.home.host);
   if (agent.wanted !== 'running' && agent.state === 'exited')
-    return { event: 'a2_circuit_open', decision: 'a2_circuit_open', reason: `the watchdog gave up: ${agent.reason}` };
+    return circuitOpen(`the watchdog gave up: ${agent.reason}`);
   if (agent.wanted !== 'running' || (evidence.kind === 'ended' && evidence.status === 0))
-    return {
-      decision: 'noop_stopped',
-      reason: `it was stopped or it quit; resume it with: drover restart ${agent.name}`,
-    };
-  if (mode !== 'on') return { decision: 'noop_watchdog_off', reason: `the watchdog is ${mode}` };
+    return noop('stopped', `it was stopped or it quit; resume it with: drover restart ${agent.name}`);
+  if (mode !== 'on') return noop('watchdog_off', `the watchdog is ${mode}`);
   if (agent.team !== null && (await findTeam(ctx.db, agent.team))?.held)
-    return { decision: 'noop_held', reason: `team ${agent.team} is on hold` };
+    return noop('held', `team ${agent.team} is on hold`);
   if (evidence.kind === 'ended') {
     await wakeWatchdog(ctx);
-    return { decision: 'noop_watchdog_restarts', reason: 'it crashed, and the watchdog restarts it within its budget' };
+    return noop('watchdog_restarts', 'it crashed, and the watchdog restarts it within its budget');
   }
   if (stalled && agent.spec.onStall !== 'recover')
-    return { decision: 'noop_stalled', reason: 'its process lives, and the liveness probe calls it dead' };
+    return noop('stalled', 'its process lives, and the liveness probe calls it dead');
   return null;
 }
 

@@ -2,7 +2,7 @@ import type { Context } from '../../../agents/context.ts';
 import { panesOf } from '../../../agents/launch/marks.ts';
 import { listAgents } from '../../../store/agents.ts';
 import { defaultSocket } from '../../../system/tmux/server.ts';
-import type { CellFacts } from './decide.ts';
+import { noop, type Step } from './decide.ts';
 import { managedSubject } from './managed.ts';
 import { findSession, pickTarget } from './session.ts';
 import type { CheckSettings } from './settings.ts';
@@ -14,7 +14,7 @@ export async function findSubject(ctx: Context, settings: CheckSettings): Promis
   const session = await findSession(ctx.tmux(defaultSocket()), settings.tmuxSession).catch((error: Error) => error);
   if (session instanceof Error) {
     settings.warnings.push(session.message);
-    return outOfReach({ decision: 'noop_tmux_unknown', reason: session.message });
+    return outOfReach(noop('tmux_unknown', session.message));
   }
   const panes = typeof session === 'object' ? session.panes : [];
   const { liveness = { processName: 'claude' } } = settings;
@@ -33,12 +33,12 @@ export async function findSubject(ctx: Context, settings: CheckSettings): Promis
   const agent = named ?? inSession[0];
   if (agent) return managedSubject(ctx, settings, agent);
   if (panes.some(({ tag }) => tag !== '' && !tag.startsWith(`${ctx.home.id}:`)))
-    return outOfReach({ decision: 'noop_managed_elsewhere', reason: 'it is supervised under another DROVER_HOME' });
+    return outOfReach(noop('managed_elsewhere', 'it is supervised under another DROVER_HOME'));
   return unmanagedSubject(ctx, settings, session, target);
 }
 
 /** A cell that cannot be looked at counts as alive, and is left alone. */
-function outOfReach(veto: NonNullable<CellFacts['veto']>): Subject {
+function outOfReach(veto: Step): Subject {
   const refuse = (): Promise<never> => Promise.reject(new Error(veto.reason));
   return {
     managed: null,

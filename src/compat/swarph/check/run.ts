@@ -1,8 +1,7 @@
 import { statSync } from 'node:fs';
-import { describeError } from '../../../system/errors.ts';
-import { Gateway } from './gateway.ts';
+import { describeError, orNull } from '../../../system/errors.ts';
+import { Gateway, wakePeers } from './gateway.ts';
 import { CHECK_EXIT, type Details, type Outcome, warn, writeRow } from './outcome.ts';
-import { wakePeers } from './peers.ts';
 import type { CheckSettings } from './settings.ts';
 
 const HEALTHY = /^(healthy_|noop_(no_unread|pane_activity_recent|a1_already_fired_this_window)$)/;
@@ -52,12 +51,12 @@ async function withoutSecrets(text: string): Promise<string> {
 /** `details` gains each fact as it is found, so that an error's row shows how far the check got. */
 async function checkCell(settings: CheckSettings, gateway: Gateway | null, details: Details): Promise<Outcome> {
   const { cursor, activityMarker } = settings;
-  const times = [cursor, activityMarker].flatMap(modifiedAt);
+  const times = [cursor, activityMarker].flatMap((path) => orNull(() => statSync(path).mtimeMs) ?? []);
   if (times.length === 0) {
     const error = `neither the cursor ${cursor} nor the activity marker ${activityMarker} can be read.`;
     return { event: 'error', details: { error }, exit: CHECK_EXIT.noCursor };
   }
-  const mtime = Math.max(...times);
+  const mtime = Math.floor(Math.max(...times) / 1000);
   const age = Math.floor(Date.now() / 1000) - mtime;
   details.cursor_age_sec = age;
 
@@ -71,12 +70,4 @@ async function checkCell(settings: CheckSettings, gateway: Gateway | null, detai
     details.usage_limit_reset = true;
   }
   return (await import('./stale.ts')).checkStale({ settings, gateway, mtime, age }, details);
-}
-
-function modifiedAt(path: string): number[] {
-  try {
-    return [Math.floor(statSync(path).mtimeMs / 1000)];
-  } catch {
-    return [];
-  }
 }

@@ -1,9 +1,10 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { Liveness } from '../../../agents/observe/liveness.ts';
-import { DroverError } from '../../../system/errors.ts';
-import { swarphStateDir } from '../paths.ts';
-import { readPins } from './pins.ts';
+import { DroverError, orNull } from '../../../system/errors.ts';
+import { writeWhole } from '../../../system/files.ts';
+import type { WatchdogPins } from '../cell.ts';
+import { cellPath, swarphStateDir } from '../paths.ts';
 
 /** swarph's defaults. Times are seconds. */
 export const DEFAULTS = {
@@ -92,6 +93,22 @@ export async function resolveSettings(
     token: env.MESH_GATEWAY_TOKEN || undefined,
     warnings,
   };
+}
+
+/** The cell's pins. Loading a YAML parser takes longer than a whole healthy check, so they are kept in `cacheDir`. */
+async function readPins(role: string, cacheDir: string, env: NodeJS.ProcessEnv, cwd: string): Promise<WatchdogPins> {
+  const versions = [join(cwd, 'cell.yaml'), cellPath(role, env)].flatMap((path) => {
+    const file = orNull(() => statSync(path));
+    return file ? [path, file.ino, file.size, file.ctimeMs] : [];
+  });
+  if (versions.length === 0) return { problems: [] };
+  const key = JSON.stringify([env.HOME, cwd, ...versions]);
+  const path = join(cacheDir, `pins-${role}.json`);
+  const cached = orNull(() => JSON.parse(readFileSync(path, 'utf8')));
+  if (cached?.key === key) return cached.pins;
+  const pins = (await import('../cell.ts')).readWatchdogPins(role, env, cwd);
+  orNull(() => writeWhole(path, JSON.stringify({ key, pins })));
+  return pins;
 }
 
 /** Refuses flags that no check could run with. It reads no file. */

@@ -9,7 +9,7 @@ import { tryLock } from '../../../store/sqlite.ts';
 import { recentUses } from '../../../system/budget.ts';
 import { describeError, messageOf } from '../../../system/errors.ts';
 import { plural } from '../../../system/text.ts';
-import { decideStale, type Facts, guard, respawn, type Step } from './decide.ts';
+import { decideStale, type Facts, guard, noop, respawn, type Step } from './decide.ts';
 import type { Gateway } from './gateway.ts';
 import { Ledger } from './ledger.ts';
 import { findSubject } from './observe.ts';
@@ -41,7 +41,7 @@ export async function checkStale(stale: Stale, details: Details): Promise<Outcom
   const { settings, gateway, mtime } = stale;
   const ledger = new Ledger(settings);
   const unlock = tryLock(ledger.path('running'));
-  if (!unlock) return outcomeOf({ event: 'noop', decision: 'noop_check_in_progress' });
+  if (!unlock) return outcomeOf(noop('check_in_progress'));
   let ctx: Context | undefined;
   try {
     ctx = await openContext();
@@ -58,9 +58,8 @@ export async function checkStale(stale: Stale, details: Details): Promise<Outcom
       respawns: ledger.history('a2-respawns'),
     };
     const { held, mode } = await getHost(ctx.db, ctx.home.host);
-    if (held) facts.veto = { decision: 'noop_held', reason: 'drover is on hold' };
-    else if (mode === 'observe-only')
-      facts.veto ??= { decision: 'noop_watchdog_off', reason: `the watchdog is ${mode}` };
+    if (held) facts.veto = noop('held', 'drover is on hold');
+    else if (mode === 'observe-only') facts.veto ??= noop('watchdog_off', `the watchdog is ${mode}`);
     details.process_alive = facts.alive;
     details.unread_count = facts.unread;
     details.pane_activity_age_sec = facts.activityAgeSec;
@@ -88,7 +87,7 @@ async function take(check: Check, step: Step): Promise<Outcome> {
   };
   const refused = (marker: 'a1-fired' | 'a15-model'): Outcome => {
     ledger.unmark(marker);
-    return outcomeOf({ event: 'noop', decision: 'noop_pane_unsafe', reason: 'its pane is not taking keys' });
+    return outcomeOf(noop('pane_unsafe', 'its pane is not taking keys'));
   };
   try {
     if (step.event === 'a1_send_keys') {
@@ -146,7 +145,7 @@ async function announce(check: Check, { event, details, exit }: Outcome): Promis
   }
   if (stuck) ledger.mark('alerted', [...told.filter((each) => each.startsWith(`${check.mtime} `)), cause].join('\n'));
   // The watchdog has told a person of its own breaker.
-  if (!(stepped || stuck) || check.facts.veto?.event) return;
+  if (!(stepped || stuck) || check.facts.veto?.event === 'a2_circuit_open') return;
   const reset = event === 'a2_circuit_open' ? ` To allow more now, delete ${ledger.path('a2-respawns')}` : '';
   const why = failed ? ` failed; see ${settings.log}` : reason ? `: ${reason}.${reset}` : '';
   const entry: NewEntry = { event: 'check', text: `quiet for ${check.age}s; ${decision}${why}`, alert: stuck };
