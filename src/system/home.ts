@@ -2,7 +2,7 @@ import { mkdirSync, realpathSync } from 'node:fs';
 import { homedir, hostname } from 'node:os';
 import { join, resolve } from 'node:path';
 import { DroverError, messageOf } from './errors.ts';
-import { readIfExists, writeWhole } from './files.ts';
+import { isInside, readIfExists, realPath, writeWhole } from './files.ts';
 
 /** The folder that holds all of drover's state on this machine. */
 export interface Home {
@@ -25,6 +25,8 @@ export function configPath(env: NodeJS.ProcessEnv = process.env): string {
 export function openHome(env: NodeJS.ProcessEnv = process.env): Home {
   const wanted = homeDir(env);
   try {
+    // Node's recursive mkdir never returns there.
+    if (isInside('/proc', realPath(wanted))) throw new Error('no folder can be made in /proc');
     mkdirSync(wanted, { recursive: true, mode: 0o700 });
     const dir = realpathSync(wanted);
     return {

@@ -2,6 +2,8 @@ import { chmodSync, existsSync, readdirSync, readFileSync, statSync, truncateSyn
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { appendNewLines, readIfExists, readUserFile, removeFolder, writeWhole } from '../../src/system/files.ts';
+import { run } from '../../src/system/run.ts';
+import { ENTRY } from '../../src/system/shim.ts';
 import { scratch } from '../support/scratch.ts';
 
 function fileWith(content: string | Buffer) {
@@ -68,4 +70,10 @@ test("a person's file that cannot be read is refused with the reason", () => {
   };
   for (const [path, why] of Object.entries(reasons))
     expect(() => readUserFile(path, 'plan')).toThrow(`cannot read the plan ${path}: ${why}.`);
+});
+
+test.runIf(process.platform === 'linux')('a home in /proc is refused, and hangs nothing', async () => {
+  const env = { PATH: process.env.PATH, HOME: scratch(), DROVER_HOME: '/proc/nope/deeper' };
+  const { status, stderr } = await run(process.execPath, [ENTRY, 'status'], { env, timeoutMs: 20_000 });
+  expect([status, stderr]).toEqual([1, expect.stringContaining('cannot use /proc/nope/deeper')]);
 });
