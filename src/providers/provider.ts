@@ -11,8 +11,10 @@ export type { Environment, Turn };
 export const PERMISSIONS = ['ask', 'edits', 'sandbox', 'all'] as const;
 export type Permissions = (typeof PERMISSIONS)[number];
 
-/** What both a flag of drover's and a program's own option can set. */
-/** `grants` are options that load settings, which may let things run unasked. */
+/**
+ * What both a flag of drover's and a program's own option can set.
+ * `grants` are options that load settings, which may let things run unasked.
+ */
 export type Setting = 'permissions' | 'grants' | 'model';
 
 /** The folder in `LaunchRequest.dir` for what a sandbox has in place of the owner's files. Each launch empties it. */

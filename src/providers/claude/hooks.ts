@@ -1,5 +1,5 @@
 import type { HookFacts, Hooks } from '../provider.ts';
-import { textAt, valueAt } from '../shared/json.ts';
+import { listAt, textAt, valueAt } from '../shared/json.ts';
 import type { GuardedStep } from '../subagents.ts';
 
 export const hooks: Hooks = {
@@ -33,17 +33,10 @@ function readStep(event: string, payload: unknown): GuardedStep | null {
   const kind = textAt(payload, 'agent_type');
   // Compaction and prompt suggestions stop as subagents too, of no type.
   if (event !== 'SubagentStop' || kind === '') return null;
-  const tasks = valueAt(payload, 'background_tasks');
-  const own = Array.isArray(tasks) ? tasks.find((task) => textAt(task, 'id') === id) : undefined;
+  const own = listAt(payload, 'background_tasks').find((task) => textAt(task, 'id') === id);
   const label = textAt(own, 'description') ?? kind ?? 'subagent';
-  return {
-    kind: 'hand-back',
-    conversation,
-    id,
-    label,
-    message: textAt(payload, 'last_assistant_message') ?? '',
-    again,
-  };
+  const message = textAt(payload, 'last_assistant_message') ?? '';
+  return { kind: 'hand-back', conversation, id, label, message, again };
 }
 
 function refuse(step: GuardedStep, reason: string): string {

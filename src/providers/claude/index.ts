@@ -5,11 +5,10 @@ import { recognize, withoutSetting } from '../shared/command-line.ts';
 import { grammar } from './grammar.ts';
 import { hooks } from './hooks.ts';
 import { launch } from './launch.ts';
-import { configFolder, hasReceived, readCalls, readRecords } from './records.ts';
+import { configFolder, hasReceived, readCalls, readRecords, readUsage } from './records.ts';
 import { sandbox } from './sandbox.ts';
 import { skills } from './skills.ts';
 import { subagents } from './subagents.ts';
-import { readUsage } from './usage.ts';
 import { beforeInPlace } from './windows.ts';
 
 export const claude: Provider = {

@@ -16,13 +16,13 @@ import { transcripts } from './transcript.ts';
 
 export async function launch(request: LaunchRequest): Promise<Launch> {
   const user = UserArguments.of(grammar, request);
-  const { pick, conversation, resumed } = await pickConversation(request, user, async (id) =>
-    transcripts.savedState(await findTranscript(request, id)),
+  const { pick, conversation, resumed } = await pickConversation(request, user, (id) =>
+    transcripts.savedState(findTranscript(request, id)),
   );
   const model = user.replaceModel(request.model);
   const prompt = user.hasPrompt ? null : plainPrompt(request.prompt);
 
-  const project = await ownersProject(request);
+  const project = ownersProject(request);
   const servers = {
     ...(!user.has('--strict-mcp-config') && project.servers),
     ...(request.mcp && { [MCP_SERVER]: request.mcp }),
@@ -35,7 +35,7 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
   if (request.role !== null) files['role.md'] = [...takeRole(request, user), request.role].join('\n\n');
   if (Object.keys(servers).length > 0) files['mcp.json'] = formatJson({ mcpServers: servers });
 
-  return withSandbox(request.permissions === 'sandbox' && (await confine(request, project, conversation)), {
+  return withSandbox(request.permissions === 'sandbox' && confine(request, project, conversation), {
     args: [
       ...pick,
       ...when(files['mcp.json'], '--mcp-config', join(request.dir, 'mcp.json')),

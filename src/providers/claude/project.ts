@@ -22,10 +22,10 @@ export function stateFile(env: Environment): string {
   return existsSync(older) ? older : join(env.CLAUDE_CONFIG_DIR || inHome(env), '.claude.json');
 }
 
-export async function ownersProject(request: LaunchRequest): Promise<Project> {
+export function ownersProject(request: LaunchRequest): Project {
   const { origin, env, permissions } = request;
   if (origin === null && permissions !== 'sandbox') return { entry: {}, trusted: false, settings: {}, servers: {} };
-  const folder = await physicalPath(origin ?? request.cwd);
+  const folder = physicalPath(origin ?? request.cwd);
   const root = checkoutRoot(folder);
   const projects = objectAt(readJson(stateFile(env)), 'projects');
   const entries = foldersAbove(folder, root).map((path) => projects[path]);

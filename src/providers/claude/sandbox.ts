@@ -24,15 +24,11 @@ const LOADED = words(`CLAUDE.md settings.json settings.local.json remote-setting
 const STATE =
   /^(\.credentials\.json.*|\.set-aside-.*|\.last-.*|\.deep-link-.*|.*-cache\.json|policy-limits\.json.*|history\.jsonl|.*\.log|plans|sessions|statsig|tasks|telemetry|todos)$/;
 
-export async function confine(
-  request: LaunchRequest,
-  project: Project,
-  conversation: string | null,
-): Promise<Confined> {
+export function confine(request: LaunchRequest, project: Project, conversation: string | null): Confined {
   const { env, dir } = request;
   const path = configFolder(env);
-  const cwd = await physicalPath(request.cwd);
-  const earlier = await findTranscript(request, conversation);
+  const cwd = physicalPath(request.cwd);
+  const earlier = findTranscript(request, conversation);
   const transcripts = [...new Set([projectFolder(env, cwd), ...(earlier ? [dirname(earlier)] : [])])];
   const [file, state] = [stateFile(env), stateCopy(env, cwd, project)];
   const folder = confineFolder(request, {
@@ -51,7 +47,7 @@ export async function confine(
   const temp = HAS_MOUNTS ? '/tmp' : standInFor(dir, 'tmp');
   const withoutMounts = [temp, join(path, 'session-env', conversation ?? 'unknown')];
   const rules: Rule[] = [
-    ...(await memoryRules(request, transcripts)),
+    ...memoryRules(request, transcripts),
     ...(HAS_MOUNTS ? [] : withoutMounts).map((each): Rule => ({ access: 'write', path: each, placeholder: 'folder' })),
   ];
   return together(
@@ -89,12 +85,11 @@ function stateCopy(env: Environment, cwd: string, { entry }: Project): string {
 }
 
 /** Beside a project's transcripts is its memory, which instructs later sessions. The owner's is shown, read-only. */
-async function memoryRules({ env, cwd, origin }: LaunchRequest, transcripts: readonly string[]): Promise<Rule[]> {
-  const memoryOf = async (folder: string): Promise<string> =>
-    join(projectFolder(env, checkoutRoot(await physicalPath(folder))), 'memory');
+function memoryRules({ env, cwd, origin }: LaunchRequest, transcripts: readonly string[]): Rule[] {
+  const memoryOf = (folder: string): string => join(projectFolder(env, checkoutRoot(physicalPath(folder))), 'memory');
   return [
     ...transcripts.map((folder): Rule => ({ access: 'protect', path: join(folder, 'memory'), placeholder: 'folder' })),
-    { access: 'read', path: await memoryOf(cwd), from: await memoryOf(origin ?? cwd) },
+    { access: 'read', path: memoryOf(cwd), from: memoryOf(origin ?? cwd) },
   ];
 }
 

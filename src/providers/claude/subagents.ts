@@ -5,7 +5,7 @@ import { contentAt, textAt, timeAt, valueAt } from '../shared/json.ts';
 import { Ledger } from '../shared/ledger.ts';
 import { type Entry, Transcripts } from '../shared/transcript.ts';
 import type { SubagentRecord, SubagentSource, SubagentSupport } from '../subagents.ts';
-import { findTranscript } from './records.ts';
+import { findTranscript, subagentFolder } from './records.ts';
 import { describeRow } from './transcript.ts';
 
 export const subagents: SubagentSupport = {
@@ -56,14 +56,14 @@ const ownTranscripts = new Transcripts(describe);
 async function list(source: SubagentSource): Promise<SubagentRecord[]> {
   const conversations = await Promise.all(
     source.conversations.map(async (id) => {
-      const path = await findTranscript(source, id);
-      return { id, folder: path?.replace(/\.jsonl$/, '') ?? '', ...(await parents.read(path)) };
+      const path = findTranscript(source, id);
+      return { id, folder: subagentFolder(path ?? ''), ...(await parents.read(path)) };
     }),
   );
   const records: SubagentRecord[] = [];
   for (const { id: conversation, folder, launches } of conversations) {
     for (const [id, { description, prompt, at }] of launches) {
-      const transcript = join(folder, 'subagents', `agent-${id}.jsonl`);
+      const transcript = join(folder, `agent-${id}.jsonl`);
       const own = await ownTranscripts.summary(transcript);
       const progressAt = own.turn?.at || at;
       const notices = conversations.flatMap((each) => each.notices.filter((notice) => notice.id === id));
@@ -76,11 +76,7 @@ async function list(source: SubagentSource): Promise<SubagentRecord[]> {
         transcript,
         startedAt: resumedAfter ? await wokenAfter(transcript, resumedAfter.at, at) : Math.min(at, progressAt),
         progressAt,
-        turn: turnOf(
-          own.turn,
-          notices.findLast((notice) => notice.at >= progressAt),
-          progressAt,
-        ),
+        turn: turnOf(own.turn, notices, progressAt),
         lastMessage: own.lastMessage ?? null,
       });
     }
@@ -89,8 +85,9 @@ async function list(source: SubagentSource): Promise<SubagentRecord[]> {
 }
 
 /** An error ends it at once. Otherwise only the notice does: a stop hook may yet send a finished subagent back. */
-function turnOf(own: Turn | undefined, notice: Notice | undefined, progressAt: number): Turn {
+function turnOf(own: Turn | undefined, notices: readonly Notice[], progressAt: number): Turn {
   if (own?.outcome === 'capped' || own?.outcome === 'failed') return own;
+  const notice = notices.findLast(({ at }) => at >= progressAt);
   if (!notice) return { outcome: 'running', at: progressAt };
   if (notice.status === 'completed') return { outcome: 'finished', at: notice.at };
   return notice.status === 'failed' ? failedTurn(notice.at, notice.summary) : { outcome: 'interrupted', at: notice.at };

@@ -18,7 +18,7 @@ const BYPASS = '--dangerously-bypass-approvals-and-sandbox';
 
 export async function launch(request: LaunchRequest): Promise<Launch> {
   const user = UserArguments.of(grammar, request);
-  const rollout = await findRollout(request.env, request.conversation);
+  const rollout = findRollout(request.env, request.conversation);
   const earlier = (await transcripts.savedState(rollout)) === 'resumable' ? request.conversation : null;
   const model = user.replaceModel(request.model);
   const prompt = user.hasPrompt || user.picksConversation ? null : plainPrompt(request.prompt);
@@ -35,7 +35,7 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
       // It would stop to have them reviewed, and in the sandbox a hook can do no more than any command.
       ...when(confined && !user.has(TRUST_HOOKS), TRUST_HOOKS),
       ...model,
-      ...(await overrides(request, takesRole)),
+      ...overrides(request, takesRole),
       ...user.words,
       ...(prompt === null ? [] : ['--', prompt]),
     ],
@@ -73,13 +73,13 @@ function permissions(request: LaunchRequest, user: UserArguments): string[] {
   ];
 }
 
-async function overrides(request: LaunchRequest, takesRole: boolean): Promise<string[]> {
+function overrides(request: LaunchRequest, takesRole: boolean): string[] {
   const { role, mcp, env } = request;
   const values = {
     check_for_update_on_startup: false,
     // Near a usage limit, a menu would offer a cheaper model.
     'notice.hide_rate_limit_model_nudge': true,
-    ...(await approvals(request)),
+    ...approvals(request),
     // A login shell can reset PATH, and lose `drover` from it.
     ...(request.permissions === 'sandbox' && { sqlite_home: databaseFolder(request), allow_login_shell: false }),
     ...(takesRole && role !== null && { developer_instructions: role }),

@@ -8,9 +8,9 @@ import { codexHome } from './records.ts';
  * Overrides that say what the owner has approved. Codex knows that by path, so it finds it for a worktree but not for
  * a clone. In the sandbox the folder counts as trusted, but its MCP servers stay off unless the owner trusts it too.
  */
-export async function approvals(request: LaunchRequest): Promise<Record<string, Toml>> {
-  const cwd = await physicalPath(request.cwd);
-  const origin = await physicalPath(request.origin ?? cwd);
+export function approvals(request: LaunchRequest): Record<string, Toml> {
+  const cwd = physicalPath(request.cwd);
+  const origin = physicalPath(request.origin ?? cwd);
   const [root, ownersRoot] = [checkoutRoot(cwd), checkoutRoot(origin)];
   const config = readSmall(join(codexHome(request.env), 'config.toml')) ?? '';
   const projects = tablesIn(config, 'projects');

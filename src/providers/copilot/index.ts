@@ -5,10 +5,9 @@ import { agentSkill } from '../skills.ts';
 import { grammar } from './grammar.ts';
 import { hooks } from './hooks.ts';
 import { launch } from './launch.ts';
-import { copilotHome, hasReceived, readCalls, readRecords } from './records.ts';
+import { copilotHome, hasReceived, readCalls, readRecords, readUsage } from './records.ts';
 import { sandbox } from './sandbox.ts';
 import { subagents } from './subagents.ts';
-import { readUsage } from './usage.ts';
 
 export const copilot: Provider = {
   name: 'copilot',

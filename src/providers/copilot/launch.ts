@@ -1,7 +1,10 @@
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Launch, LaunchRequest } from '../provider.ts';
+import { identify } from '../../system/processes.ts';
+import type { Environment, Launch, LaunchRequest } from '../provider.ts';
 import { UserArguments } from '../shared/command-line.ts';
 import { pickConversation } from '../shared/conversation.ts';
+import { namesIn } from '../shared/files.ts';
 import { formatJson } from '../shared/json.ts';
 import {
   allowedPrefixes,
@@ -15,8 +18,7 @@ import {
 } from '../shared/launching.ts';
 import { withSandbox } from '../shared/program-folder.ts';
 import { grammar } from './grammar.ts';
-import { removeStaleLocks } from './locks.ts';
-import { hasChangedMode, savedStateOf } from './records.ts';
+import { hasChangedMode, savedStateOf, sessionFolder } from './records.ts';
 import { confine, ownerTrusts } from './sandbox.ts';
 
 const INSTRUCTIONS = 'COPILOT_CUSTOM_INSTRUCTIONS_DIRS';
@@ -26,7 +28,7 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
   const user = UserArguments.of(grammar, request);
   const { pick, conversation, resumed } = await pickConversation(request, user, (id) => savedStateOf(env, id));
   // A sandbox can write in that folder, so drover does not. Its locks name pids that no other process can see.
-  if (resumed && conversation && request.permissions !== 'sandbox') await removeStaleLocks(env, conversation);
+  if (resumed && conversation && request.permissions !== 'sandbox') removeStaleLocks(env, conversation);
   const model = user.replaceModel(request.model);
   const asks = !asksNothing(request) && !user.has('--allow-all', '--yolo', '--assisted-approval');
   const mustAskAgain = resumed && asks && (await hasChangedMode(env, conversation));
@@ -34,7 +36,7 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
   // The variable is a list of folders with commas between them.
   const takesRole = !dir.includes(',');
   const folders = [usersValue(env, INSTRUCTIONS), ...when(role !== null && takesRole, join(dir, 'role'))];
-  return withSandbox(request.permissions === 'sandbox' && (await confine(request)), {
+  return withSandbox(request.permissions === 'sandbox' && confine(request), {
     args: [
       ...pick,
       ...permissions(request, user),
@@ -59,7 +61,7 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
     resumed,
     takesPrompt: prompt !== null,
     takesRole,
-    trustCarried: request.origin !== null && (await ownerTrusts(env, request.origin)),
+    trustCarried: request.origin !== null && ownerTrusts(env, request.origin),
   });
 }
 
@@ -93,4 +95,16 @@ function plugin(drover: string): Record<string, string> {
     'plugin/plugin.json': formatJson({ name: 'drover', version: '1.0.0', hooks: 'hooks.json' }),
     'plugin/hooks.json': formatJson({ version: 1, hooks }),
   };
+}
+
+/**
+ * Until a killed Copilot has been reaped, its lock counts and a relaunch stops at "Session in use".
+ * The lock of a live process stays, and so does the dialog, which is then true.
+ */
+function removeStaleLocks(env: Environment, id: string): void {
+  const folder = sessionFolder(env, id);
+  for (const name of namesIn(folder)) {
+    const pid = /^inuse\.(\d+)\.(lock|hold)$/.exec(name)?.[1];
+    if (pid && identify(Number(pid)) === null) rmSync(join(folder, name), { force: true });
+  }
 }

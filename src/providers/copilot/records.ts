@@ -1,12 +1,13 @@
 import { basename, dirname, join } from 'node:path';
 import { type Call, callOf } from '../calls.ts';
-import type { Environment, RecordSource, Records } from '../provider.ts';
+import type { Environment, RecordSource, Records, Usage } from '../provider.ts';
 import type { SavedState } from '../shared/conversation.ts';
 import { failedTurn } from '../shared/failure.ts';
 import { firstExisting, inHome, lastWritten } from '../shared/files.ts';
-import { numberAt, parseJson, textAt, timeAt, valueAt } from '../shared/json.ts';
+import { listAt, numberAt, parseJson, textAt, timeAt, valueAt } from '../shared/json.ts';
 import { openFiles, ROUTINE_AGE_MS } from '../shared/open-files.ts';
 import { type Entry, hasLine, Transcripts, userEntry } from '../shared/transcript.ts';
+import { sumAt, usageIn } from '../shared/usage.ts';
 
 const transcripts = new Transcripts(describe);
 
@@ -28,10 +29,21 @@ export async function readCalls(source: RecordSource): Promise<Call[]> {
 
 export async function hasReceived(source: RecordSource, marker: string): Promise<boolean | null> {
   const paths = [await openTranscript(source, 0), transcriptOf(source.env, source.conversation)];
-  for (const path of new Set(paths)) {
-    if (await transcripts.hasHeard(path, marker)) return true;
-  }
-  return paths.some(Boolean) ? false : null;
+  return paths.some(Boolean) ? transcripts.hasHeard(paths, marker) : null;
+}
+
+export function readUsage({ env, conversation }: RecordSource): Promise<Usage[]> {
+  return usageIn([transcriptOf(env, conversation)], (row) => {
+    const usage = valueAt(row, 'data.usage');
+    if (textAt(row, 'type') !== 'session.usage_record') return null;
+    return {
+      id: textAt(row, 'id'),
+      at: timeAt(row, 'timestamp'),
+      input: sumAt(usage, 'inputTokens'),
+      cached: sumAt(usage, 'cacheReadTokens'),
+      output: sumAt(usage, 'outputTokens'),
+    };
+  });
 }
 
 export async function savedStateOf(env: Environment, id: string): Promise<SavedState> {
@@ -80,8 +92,7 @@ function describe(row: unknown): Entry {
     case 'assistant.turn_start':
       return { turn: { outcome: 'running', at } };
     case 'assistant.message': {
-      const calls = valueAt(data, 'toolRequests');
-      const outcome = Array.isArray(calls) && calls.length > 0 ? 'running' : 'finished';
+      const outcome = listAt(data, 'toolRequests').length > 0 ? 'running' : 'finished';
       return { turn: { outcome, at }, progress: true, said: textAt(data, 'content') };
     }
     case 'abort':

@@ -28,18 +28,18 @@ const LOADED = words(`copilot-instructions.md lsp-config.json mcp-config.json pe
 const STATE = /^(.*-state\.json|sidebar-sessions-state|session-store\.db.*)$/;
 
 /** Whether the owner has told Copilot to trust this folder, or one above it. */
-export async function ownerTrusts(env: Environment, folder: string): Promise<boolean> {
+export function ownerTrusts(env: Environment, folder: string): boolean {
   const trusted = ['config.json', 'settings.json'].flatMap((name) => {
     const saved = readSettings(join(copilotHome(env), name));
     return [...textsAt(saved, 'trustedFolders'), ...textsAt(saved, 'trusted_folders')];
   });
-  return foldersAbove(await physicalPath(folder)).some((path) => trusted.includes(path));
+  return foldersAbove(physicalPath(folder)).some((path) => trusted.includes(path));
 }
 
-export async function confine(request: LaunchRequest): Promise<Confined> {
+export function confine(request: LaunchRequest): Confined {
   const { env } = request;
   const path = copilotHome(env);
-  const cwd = await physicalPath(request.cwd);
+  const cwd = physicalPath(request.cwd);
   const [config, settings] = ['config.json', 'settings.json'].map((name) => readSettings(join(path, name)));
   const folder = confineFolder(request, {
     path,
@@ -53,7 +53,7 @@ export async function confine(request: LaunchRequest): Promise<Confined> {
     },
     loaded: LOADED,
   });
-  const approved = request.trust || (await ownerTrusts(env, request.origin ?? cwd));
+  const approved = request.trust || ownerTrusts(env, request.origin ?? cwd);
   // It unpacks itself into a cache, which on Linux follows XDG_CACHE_HOME into drover's.
   const cache = HAS_MOUNTS ? '' : join(request.dir, 'copilot-cache');
   return together(folder, {

@@ -4,10 +4,9 @@ import { geminiScreen } from '../screens/gemini.ts';
 import { recognize, withoutSetting } from '../shared/command-line.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
-import { geminiHome, hasReceived, readCalls, readRecords } from './records.ts';
+import { geminiHome, hasReceived, readCalls, readRecords, readUsage } from './records.ts';
 import { sandbox } from './sandbox.ts';
 import { skills } from './skills.ts';
-import { readUsage } from './usage.ts';
 
 /** It takes hooks and MCP servers only from the user's or the project's settings, so it gets neither. */
 export const gemini: Provider = {

@@ -17,13 +17,13 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
   const { pick, conversation, resumed } = await pickConversation(request, user, (id) => savedStateOf(request, id));
   const model = user.replaceModel(request.model);
   const rules = policy(request, user);
-  const carried = request.origin !== null && (await ownerTrusts(request.env, request.origin));
+  const carried = request.origin !== null && ownerTrusts(request.env, request.origin);
   const trust = request.trust || carried || request.permissions === 'sandbox';
-  const folder = await roleFolder({ ...request, trust });
+  const folder = roleFolder({ ...request, trust });
   // A prompt given with a resume goes to the model without the history.
   const prompt = resumed || user.picksConversation || user.hasPrompt ? null : plainPrompt(request.prompt);
-  const note = await resumeNote(await transcriptsOf(request, resumed ? conversation : null));
-  return withSandbox(request.permissions === 'sandbox' && (await confine(request)), {
+  const note = resumeNote(transcriptsOf(request, resumed ? conversation : null));
+  return withSandbox(request.permissions === 'sandbox' && confine(request), {
     args: [
       ...pick,
       ...when(!user.has('--approval-mode', '-y', '--yolo'), `--approval-mode=${APPROVAL_MODES[request.permissions]}`),

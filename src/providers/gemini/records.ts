@@ -1,13 +1,14 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import type { Call } from '../calls.ts';
-import type { Environment, RecordSource, Records } from '../provider.ts';
+import type { Environment, RecordSource, Records, Usage } from '../provider.ts';
 import { isSinceLaunch, type SavedState } from '../shared/conversation.ts';
-import { inHome, lastWritten, listFolder, physicalPath, readJson } from '../shared/files.ts';
-import { objectAt, parseJson, textAt } from '../shared/json.ts';
+import { inHome, lastWritten, physicalPath, readJson, transcriptsIn } from '../shared/files.ts';
+import { objectAt, parseJson, textAt, timeAt, valueAt } from '../shared/json.ts';
 import { firstLine } from '../shared/lines.ts';
 import { recent } from '../shared/recent.ts';
 import { hasLine } from '../shared/transcript.ts';
+import { sumAt, usageIn } from '../shared/usage.ts';
 import { isLoading } from './resuming.ts';
 import { hasHistory, isContext, transcripts } from './transcript.ts';
 
@@ -32,20 +33,31 @@ export async function readCalls(source: RecordSource): Promise<Call[]> {
 
 export async function hasReceived(source: RecordSource, marker: string): Promise<boolean | null> {
   const paths = await ownTranscripts(source);
-  for (const path of paths) {
-    if (await transcripts.hasHeard(path, marker)) return true;
-  }
-  return paths.length > 0 || source.conversation !== null ? false : null;
+  return paths.length > 0 || source.conversation !== null ? transcripts.hasHeard(paths, marker) : null;
+}
+
+export async function readUsage(source: RecordSource): Promise<Usage[]> {
+  return usageIn(transcriptsOf(source, source.conversation), (row) => {
+    const tokens = valueAt(row, 'tokens');
+    if (textAt(row, 'type') !== 'gemini' || !tokens) return null;
+    return {
+      id: textAt(row, 'id'),
+      at: timeAt(row, 'timestamp'),
+      input: sumAt(tokens, 'input', 'tool'),
+      cached: sumAt(tokens, 'cached'),
+      output: sumAt(tokens, 'output', 'thoughts'),
+    };
+  });
 }
 
 export async function savedStateOf(place: Place, id: string): Promise<SavedState> {
-  const paths = await transcriptsOf(place, id);
+  const paths = transcriptsOf(place, id);
   if (paths.length === 0) return 'unused';
-  return (await Promise.all(paths.map(hasHistory))).includes(true) ? 'resumable' : 'empty';
+  return paths.some(hasHistory) ? 'resumable' : 'empty';
 }
 
-export async function transcriptsOf(place: Place, id: string | null): Promise<string[]> {
-  return (await transcriptsIn(place)).filter((path) => isOf(path, id));
+export function transcriptsOf(place: Place, id: string | null): string[] {
+  return chatsIn(place).filter((path) => isOf(path, id));
 }
 
 export function geminiHome(env: Environment): string {
@@ -59,9 +71,8 @@ export function projectName(env: Environment, cwd: string): string {
 }
 
 /** Gemini resumes a conversation only from the folder where it began, so no other is searched. */
-async function transcriptsIn({ cwd, env }: Place): Promise<string[]> {
-  const chats = join(geminiHome(env), 'tmp', projectName(env, await physicalPath(cwd)), 'chats');
-  return (await listFolder(chats)).filter((name) => name.endsWith('.jsonl')).map((name) => join(chats, name));
+function chatsIn({ cwd, env }: Place): string[] {
+  return transcriptsIn(join(geminiHome(env), 'tmp', projectName(env, physicalPath(cwd)), 'chats'));
 }
 
 function isOf(path: string, id: string | null): boolean {
@@ -71,7 +82,7 @@ function isOf(path: string, id: string | null): boolean {
 /** The known conversation's, and those that `/clear` has begun since the launch. */
 async function ownTranscripts(source: RecordSource): Promise<string[]> {
   const own: string[] = [];
-  for (const path of await transcriptsIn(source)) {
+  for (const path of chatsIn(source)) {
     if (isOf(path, source.conversation) || (await isLaterOwn(source, path))) own.push(path);
   }
   return own;
@@ -82,7 +93,7 @@ const claimed = recent<true>();
 async function isLaterOwn({ dir, launchedAt }: RecordSource, path: string): Promise<boolean> {
   const [, hour, minute] = /session-([\d-]+T\d\d)-(\d\d)-\w+\.jsonl$/.exec(path) ?? [];
   if (!isSinceLaunch(Date.parse(`${hour}:${minute}Z`), launchedAt)) return false;
-  const folder = join(await physicalPath(dir), ROLE_FOLDER);
+  const folder = join(physicalPath(dir), ROLE_FOLDER);
   const key = `${path}\0${folder}`;
   if (!claimed.get(key) && (await hasLine(path, folder, (line) => isContext(parseJson(line))))) claimed.set(key, true);
   return claimed.get(key) ?? false;

@@ -10,12 +10,9 @@ import { hasHistory } from './transcript.ts';
 const NOTE = 'resumed-at.json';
 
 /** The launch's note of how long the transcripts with a history are. */
-export async function resumeNote(paths: readonly string[]): Promise<Launch['files']> {
-  const sizes: Record<string, number | undefined> = {};
-  for (const path of paths) {
-    if (await hasHistory(path)) sizes[path] = fileAt(path)?.size;
-  }
-  return { [NOTE]: formatJson(sizes) };
+export function resumeNote(paths: readonly string[]): Launch['files'] {
+  const sizes = paths.filter(hasHistory).map((path) => [path, fileAt(path)?.size]);
+  return { [NOTE]: formatJson(Object.fromEntries(sizes)) };
 }
 
 export function isLoading(dir: string): boolean {

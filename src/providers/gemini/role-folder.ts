@@ -11,12 +11,12 @@ const TRUST_LIST = 'GEMINI_CLI_TRUSTED_FOLDERS_PATH';
  * Gemini asks before it adds a folder that is not on its trust list, so the launch gets a copy of the list with ours
  * on it. Null while the working folder is untrusted: the answer to that question belongs in the real list.
  */
-export async function roleFolder(request: LaunchRequest): Promise<Pick<Launch, 'args' | 'env' | 'files'> | null> {
+export function roleFolder(request: LaunchRequest): Pick<Launch, 'args' | 'env' | 'files'> | null {
   const { dir, env, role } = request;
   // Gemini splits the path at commas.
   if (dir.includes(',') || (role === null && request.drover === null)) return null;
-  if (!request.trust && !(await ownerTrusts(env, request.cwd))) return null;
-  const folder = join(await physicalPath(dir), ROLE_FOLDER);
+  if (!request.trust && !ownerTrusts(env, request.cwd)) return null;
+  const folder = join(physicalPath(dir), ROLE_FOLDER);
   return {
     args: [`--include-directories=${folder}`],
     env: extended(env, TRUST_LIST, join(dir, 'trusted-folders.json')),
@@ -32,8 +32,8 @@ function trustList(env: Environment): JsonObject {
 }
 
 /** The rule for the nearest folder decides. */
-export async function ownerTrusts(env: Environment, folder: string): Promise<boolean> {
-  const cwd = await physicalPath(folder);
+export function ownerTrusts(env: Environment, folder: string): boolean {
+  const cwd = physicalPath(folder);
   const [nearest] = Object.entries(trustList(env))
     .filter(([path, level]) => `${cwd}/`.startsWith(join(level === 'TRUST_PARENT' ? dirname(path) : path, '/')))
     .sort(([a], [b]) => b.length - a.length);

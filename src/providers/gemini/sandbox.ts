@@ -21,12 +21,12 @@ const LOADED = words(`.env GEMINI.md trustedFolders.json trusted_hooks.json agen
 /** Antigravity keeps its login here too. */
 const STATE = /^(\.?state\.json.*|installation_id|antigravity.*)$/;
 
-export async function confine(request: LaunchRequest): Promise<Confined> {
+export function confine(request: LaunchRequest): Confined {
   const { env } = request;
   const path = geminiHome(env);
-  const cwd = await physicalPath(request.cwd);
+  const cwd = physicalPath(request.cwd);
   const project = projectName(env, cwd);
-  const approved = request.trust || (await ownerTrusts(env, request.origin ?? cwd));
+  const approved = request.trust || ownerTrusts(env, request.origin ?? cwd);
   const servers = Object.keys(objectAt(readSettings(join(cwd, '.gemini', 'settings.json')), 'mcpServers'));
   const settings = {
     security: { toolSandboxing: false },

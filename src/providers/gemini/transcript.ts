@@ -40,7 +40,7 @@ export function isContext(row: unknown): boolean {
 }
 
 /** Whether any message is left once the file's own corrections are applied: a failed or cancelled turn is taken back. */
-export async function hasHistory(path: string): Promise<boolean> {
+export function hasHistory(path: string): boolean {
   let ids: string[] = [];
   for (const row of (readSmall(path) ?? '').split('\n').map(parseJson)) {
     const id = textAt(row, 'id');

@@ -4,9 +4,8 @@ import { recognize, withoutSetting } from '../shared/command-line.ts';
 import { agentSkill } from '../skills.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
-import { grokHome, hasReceived, readCalls, readRecords } from './records.ts';
+import { grokHome, hasReceived, readCalls, readRecords, readUsage } from './records.ts';
 import { sandbox } from './sandbox.ts';
-import { readUsage } from './usage.ts';
 
 export const grok: Provider = {
   name: 'grok',

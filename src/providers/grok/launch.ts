@@ -18,9 +18,9 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
   // An agent definition is the only way to add a server for one launch, and Grok takes one definition.
   const mcp = hasOwnDefinition(request, user) ? null : request.mcp;
   const confined = request.permissions === 'sandbox';
-  const trusted = confined || (request.origin !== null && (await ownerTrusts(request.env, request.origin)));
+  const trusted = confined || (request.origin !== null && ownerTrusts(request.env, request.origin));
   const sandbox = request.sandbox ?? (confined ? 'off' : null);
-  return withSandbox(request.permissions === 'sandbox' && (await confine(request, conversation)), {
+  return withSandbox(request.permissions === 'sandbox' && confine(request, conversation), {
     args: [
       ...pick,
       ...permissions(request, user),

@@ -1,13 +1,14 @@
 import { basename, dirname, join } from 'node:path';
 import { innerPid } from '../../system/process-table.ts';
 import { type Call, callOf } from '../calls.ts';
-import type { Environment, RecordSource, Records } from '../provider.ts';
+import type { Environment, RecordSource, Records, Usage } from '../provider.ts';
 import { isSinceLaunch, type SavedState } from '../shared/conversation.ts';
 import { cappedTurn, failedTurn } from '../shared/failure.ts';
 import { findInFolders, firstExisting, inHome, lastWritten, physicalPath, readJson } from '../shared/files.ts';
 import { numberAt, textAt, timeAt, valueAt } from '../shared/json.ts';
 import { openFiles, ROUTINE_AGE_MS } from '../shared/open-files.ts';
 import { type Entry, Transcripts, userEntry } from '../shared/transcript.ts';
+import { sumAt, usageIn } from '../shared/usage.ts';
 
 const transcripts = new Transcripts(describe);
 
@@ -19,12 +20,12 @@ export async function readRecords(source: RecordSource): Promise<Records> {
   const conversation = await openSession(source, ROUTINE_AGE_MS);
   return {
     ...(conversation && { conversation }),
-    ...(await transcripts.summary(await transcriptOf(source, conversation ?? source.conversation))),
+    ...(await transcripts.summary(transcriptOf(source, conversation ?? source.conversation))),
   };
 }
 
 export async function readCalls(source: RecordSource): Promise<Call[]> {
-  const own = await transcriptOf(source, (await openSession(source, ROUTINE_AGE_MS)) ?? source.conversation);
+  const own = transcriptOf(source, (await openSession(source, ROUTINE_AGE_MS)) ?? source.conversation);
   // Each subagent has a session of its own.
   const others = (await openFiles(source.pids, EVENTS, ROUTINE_AGE_MS)).map((path) =>
     join(dirname(path), 'updates.jsonl'),
@@ -35,13 +36,28 @@ export async function readCalls(source: RecordSource): Promise<Call[]> {
 export async function hasReceived(source: RecordSource, marker: string): Promise<boolean | null> {
   const ids = [await openSession(source, 0), source.conversation];
   for (const id of new Set(ids)) {
-    if (await transcripts.hasHeard(await transcriptOf(source, id), marker)) return true;
+    if (await transcripts.hasHeard([transcriptOf(source, id)], marker)) return true;
   }
   return ids.some(Boolean) ? false : null;
 }
 
+/** Grok records usage once for a whole turn, at its end. */
+export async function readUsage(source: RecordSource): Promise<Usage[]> {
+  return usageIn([transcriptOf(source, source.conversation)], (row) => {
+    const usage = valueAt(row, 'params.update.usage');
+    if (textAt(row, 'params.update.sessionUpdate') !== 'turn_completed' || !usage) return null;
+    return {
+      id: textAt(row, 'params.update.prompt_id'),
+      at: sumAt(row, 'params._meta.agentTimestampMs'),
+      input: sumAt(usage, 'inputTokens'),
+      cached: sumAt(usage, 'cachedReadTokens'),
+      output: sumAt(usage, 'outputTokens'),
+    };
+  });
+}
+
 export async function savedStateOf(place: Place, id: string): Promise<SavedState> {
-  return transcripts.savedState(await transcriptOf(place, id));
+  return transcripts.savedState(transcriptOf(place, id));
 }
 
 export function grokHome(env: Environment): string {
@@ -53,11 +69,11 @@ export function sessionsOf(env: Environment, cwd: string): string {
 }
 
 /** Null until the session has a folder. The transcript in it comes with the first prompt. */
-export async function transcriptOf({ cwd, env }: Place, id: string | null): Promise<string | null> {
+export function transcriptOf({ cwd, env }: Place, id: string | null): string | null {
   if (id === null) return null;
   const sessions = join(grokHome(env), 'sessions');
-  const usual = join(sessionsOf(env, await physicalPath(cwd)), id);
-  const folder = firstExisting([usual]) ?? (await findInFolders(sessions, id));
+  const usual = join(sessionsOf(env, physicalPath(cwd)), id);
+  const folder = firstExisting([usual]) ?? findInFolders(sessions, id);
   return folder && join(folder, 'updates.jsonl');
 }
 

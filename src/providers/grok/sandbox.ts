@@ -31,13 +31,13 @@ const STATE =
 const LOGINS = ['auth.json', 'mcp_credentials.json'];
 
 /** Whether the owner has told Grok to trust this folder, or one above it in its checkout. */
-export async function ownerTrusts(env: Environment, folder: string): Promise<boolean> {
-  const path = await physicalPath(folder);
+export function ownerTrusts(env: Environment, folder: string): boolean {
+  const path = physicalPath(folder);
   const saved = tablesIn(readSmall(join(grokHome(env), 'trusted_folders.toml')) ?? '', 'folders');
   return foldersAbove(path, checkoutRoot(path)).flatMap((each) => saved.get(each)?.trusted ?? [])[0] === true;
 }
 
-export async function confine(request: LaunchRequest, conversation: string | null): Promise<Confined> {
+export function confine(request: LaunchRequest, conversation: string | null): Confined {
   const { env } = request;
   const path = grokHome(env);
   if (env.GROK_AUTH_PATH) {
@@ -47,10 +47,10 @@ export async function confine(request: LaunchRequest, conversation: string | nul
       'Set GROK_HOME instead, or use --permissions edits.',
     );
   }
-  const cwd = await physicalPath(request.cwd);
-  const earlier = await transcriptOf(request, conversation);
+  const cwd = physicalPath(request.cwd);
+  const earlier = transcriptOf(request, conversation);
   const sessions = [...new Set([sessionsOf(env, cwd), ...(earlier ? [dirname(dirname(earlier))] : [])])];
-  const approved = request.trust || (await ownerTrusts(env, request.origin ?? cwd));
+  const approved = request.trust || ownerTrusts(env, request.origin ?? cwd);
   // It saves a renewed login by renaming.
   const inPlace = LOGINS.some((name) => existsSync(join(path, name)));
   const folder = confineFolder(request, {

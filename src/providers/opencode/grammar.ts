@@ -1,11 +1,10 @@
 import type { Grammar } from '../shared/command-line.ts';
+import { words } from '../shared/launching.ts';
 
 export const grammar: Grammar = {
   executable: /(^|\/)\.?opencode(\.exe)?$/,
-  switches:
-    '--auto -c --continue --fork --mdns --mini --no-replay --print-logs --pure --yolo --dangerously-skip-permissions'.split(
-      ' ',
-    ),
+  switches: words(`--auto -c --continue --fork --mdns --mini --no-replay --print-logs --pure --yolo
+    --dangerously-skip-permissions`),
   conversation: ['-s', '--session', '-c', '--continue'],
   fork: ['--fork'],
   once: ['--prompt'],
@@ -13,8 +12,9 @@ export const grammar: Grammar = {
   mayGrant: ['--agent'],
   // With no agent named, a resumed session may go on with the one that it had. These two are OpenCode's own.
   harmless: (_, agent) => (agent === 'plan' ? agent : 'build'),
-  notInteractive: `-h --help -v --version acp agent attach auth db debug export github import mcp models providers run
-    serve session stats upgrade web`.split(/\s+/),
+  notInteractive:
+    words(`-h --help -v --version acp agent attach auth db debug export github import mcp models providers run
+    serve session stats upgrade web`),
   takesFolder: true,
   id: /^ses_\w+$/,
 };

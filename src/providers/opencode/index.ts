@@ -4,10 +4,9 @@ import { opencodeScreen } from '../screens/opencode.ts';
 import { recognize, withoutSetting } from '../shared/command-line.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
-import { hasReceived, readCalls, readRecords } from './records.ts';
+import { hasReceived, readCalls, readRecords, readUsage } from './records.ts';
 import { sandbox } from './sandbox.ts';
 import { skills } from './skills.ts';
-import { readUsage } from './usage.ts';
 
 /** It gets no hooks: they need a plugin, and with any plugin its start waits for an npm install. */
 export const opencode: Provider = {

@@ -1,10 +1,19 @@
 import { join, relative, resolve } from 'node:path';
+import { DroverError } from '../../system/errors.ts';
 import type { Launch, LaunchRequest } from '../provider.ts';
 import { UserArguments } from '../shared/command-line.ts';
 import { physicalPath } from '../shared/files.ts';
-import { asksNothing, extended, plainPrompt, usersValue, when } from '../shared/launching.ts';
+import { isObject, type JsonObject, mergeJson, parseJson } from '../shared/json.ts';
+import {
+  allowedPrefixes,
+  asksNothing,
+  extended,
+  MCP_SERVER,
+  plainPrompt,
+  usersValue,
+  when,
+} from '../shared/launching.ts';
 import { withSandbox } from '../shared/program-folder.ts';
-import { config } from './config.ts';
 import { readSession } from './database.ts';
 import { grammar } from './grammar.ts';
 import { LAUNCH_FILE } from './log.ts';
@@ -31,7 +40,7 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
     env: {
       OPENCODE_DISABLE_AUTOUPDATE: '1',
       ...extended(request.env, 'OPENCODE_CONFIG_CONTENT', JSON.stringify(config(request))),
-      ...extended(request.env, 'OPENCODE_CONFIG', await configPath(request)),
+      ...extended(request.env, 'OPENCODE_CONFIG', configPath(request)),
     },
     files: {
       [LAUNCH_FILE]: '',
@@ -46,7 +55,42 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
 }
 
 /** OpenCode logs this path, which is how its run is found in the log. So even the user's file is reached through `dir`. */
-async function configPath({ env, cwd, dir }: LaunchRequest): Promise<string> {
+function configPath({ env, cwd, dir }: LaunchRequest): string {
   const own = usersValue(env, 'OPENCODE_CONFIG');
-  return own ? `${dir}/${relative(await physicalPath(dir), resolve(cwd, own))}` : join(dir, CONFIG_FILE);
+  return own ? `${dir}/${relative(physicalPath(dir), resolve(cwd, own))}` : join(dir, CONFIG_FILE);
+}
+
+/** Settings for this launch alone, which OpenCode lays over the user's files. */
+function config(request: LaunchRequest): unknown {
+  const own = parseJson(usersValue(request.env, 'OPENCODE_CONFIG_CONTENT') || '{}');
+  if (!isObject(own)) {
+    throw new DroverError(
+      'usage',
+      'OPENCODE_CONFIG_CONTENT is not a plain JSON object, so drover cannot add to it.',
+      'Remove any comments from it, or move it to a file named by OPENCODE_CONFIG.',
+    );
+  }
+  const { mcp } = request;
+  const ours = {
+    permission: permission(request),
+    // From this a sandbox learns which cloud's login it needs.
+    ...(request.permissions === 'sandbox' && request.model !== null && { model: request.model }),
+    ...(request.role !== null && { instructions: [join(request.dir, 'role.md')] }),
+    ...(mcp && { mcp: { [MCP_SERVER]: { type: 'local', command: [mcp.command, ...mcp.args] } } }),
+  };
+  return mergeJson(ours, own);
+}
+
+/** Left alone, OpenCode edits and runs commands without asking. Of the rules that match, the last one holds. */
+function permission(request: LaunchRequest): JsonObject {
+  const always = { [`${MCP_SERVER}_*`]: 'allow', ...(request.noAsk && { question: 'deny' }) };
+  if (asksNothing(request)) return always;
+  const otherwise = request.noAsk ? 'deny' : 'ask';
+  const allowed = allowedPrefixes(request).map((prefix) => [`${prefix} *`, 'allow']);
+  return {
+    ...always,
+    bash: { '*': otherwise, ...Object.fromEntries(allowed) },
+    ...(request.permissions === 'ask' && { edit: otherwise }),
+    ...(request.noAsk && { external_directory: 'deny', doom_loop: 'deny' }),
+  };
 }

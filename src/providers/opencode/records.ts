@@ -1,6 +1,7 @@
 import type { Call } from '../calls.ts';
-import type { RecordSource, Records } from '../provider.ts';
-import { hasHeard, mainSessions, readSession, runningCalls } from './database.ts';
+import type { RecordSource, Records, Usage } from '../provider.ts';
+import { sumAt } from '../shared/usage.ts';
+import { hasHeard, mainSessions, readSession, replies, runningCalls } from './database.ts';
 import { loggedSessions } from './log.ts';
 
 export async function readRecords(source: RecordSource): Promise<Records> {
@@ -23,4 +24,13 @@ export async function hasReceived(source: RecordSource, marker: string): Promise
     if (id !== null && (await hasHeard(source.env, id, marker))) return true;
   }
   return false;
+}
+
+export async function readUsage({ env, conversation }: RecordSource): Promise<Usage[]> {
+  return (conversation === null ? [] : await replies(env, conversation)).map((reply) => ({
+    at: sumAt(reply, 'time.completed') || sumAt(reply, 'time.created'),
+    input: sumAt(reply, 'tokens.input', 'tokens.cache.read', 'tokens.cache.write'),
+    cached: sumAt(reply, 'tokens.cache.read'),
+    output: sumAt(reply, 'tokens.output', 'tokens.reasoning'),
+  }));
 }

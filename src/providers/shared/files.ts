@@ -7,9 +7,10 @@ import {
   openSync,
   readdirSync,
   readFileSync,
+  realpathSync,
   type Stats,
 } from 'node:fs';
-import { type FileHandle, open, readdir, realpath } from 'node:fs/promises';
+import { type FileHandle, open } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { hasCode } from '../../system/errors.ts';
@@ -24,9 +25,9 @@ export function inHome(env: Environment, ...parts: string[]): string {
 }
 
 /** Null when the file is not there. Any other failure is thrown: an unreadable transcript is not a missing one. */
-export async function unlessMissing<T>(reading: Promise<T>): Promise<T | null> {
+export function unlessMissing<T>(read: () => T): T | null {
   try {
-    return await reading;
+    return read();
   } catch (error) {
     if (hasCode(error, ...MISSING)) return null;
     throw error;
@@ -38,7 +39,7 @@ export async function unlessMissing<T>(reading: Promise<T>): Promise<T | null> {
  * An agent may have left a pipe or a device under the name, so anything but a plain file counts as missing.
  */
 export function readSmall(path: string): string | null {
-  const file = unlessMissingSync(() => openSync(path, constants.O_RDONLY | constants.O_NONBLOCK));
+  const file = unlessMissing(() => openSync(path, constants.O_RDONLY | constants.O_NONBLOCK));
   if (file === null) return null;
   try {
     return fstatSync(file).isFile() ? readFileSync(file, 'utf8') : null;
@@ -59,7 +60,7 @@ export function readSettings(path: string): JsonObject {
 
 /** A record that an agent writes. A link or a pipe in its place counts as missing. */
 export function fileAt(path: string): Stats | null {
-  const file = unlessMissingSync(() => lstatSync(path));
+  const file = unlessMissing(() => lstatSync(path));
   return file?.isFile() || file?.isDirectory() ? file : null;
 }
 
@@ -68,26 +69,18 @@ export function openRecord(path: string): Promise<FileHandle> {
   return open(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
 }
 
-function unlessMissingSync<T>(read: () => T): T | null {
-  try {
-    return read();
-  } catch (error) {
-    if (hasCode(error, ...MISSING)) return null;
-    throw error;
-  }
-}
-
 export function namesIn(folder: string): string[] {
-  return unlessMissingSync(() => readdirSync(folder)) ?? [];
+  return unlessMissing(() => readdirSync(folder)) ?? [];
 }
 
-export async function listFolder(path: string): Promise<string[]> {
-  return (await unlessMissing(readdir(path))) ?? [];
+/** The files of JSON lines in a folder. */
+export function transcriptsIn(folder: string): string[] {
+  return namesIn(folder).flatMap((name) => (name.endsWith('.jsonl') ? join(folder, name) : []));
 }
 
 /** The path as a program sees its working folder: without symbolic links. */
-export async function physicalPath(path: string): Promise<string> {
-  return (await unlessMissing(realpath(path))) ?? path;
+export function physicalPath(path: string): string {
+  return unlessMissing(() => realpathSync.native(path)) ?? path;
 }
 
 export function firstExisting(paths: readonly string[]): string | null {
@@ -104,8 +97,8 @@ export function lastWritten(paths: readonly string[]): string | null {
 }
 
 /** Looks for `parts` inside each folder of `parent`. */
-export async function findInFolders(parent: string, ...parts: string[]): Promise<string | null> {
-  return firstExisting((await listFolder(parent)).map((folder) => join(parent, folder, ...parts)));
+export function findInFolders(parent: string, ...parts: string[]): string | null {
+  return firstExisting(namesIn(parent).map((folder) => join(parent, folder, ...parts)));
 }
 
 /** The folder and those above it, nearest first, as far as `top`. */

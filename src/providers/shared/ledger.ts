@@ -12,32 +12,29 @@ interface Position<State> {
 
 /** Folds a growing file of JSON lines into a state. Asked again, it reads only what was added since. */
 export class Ledger<State> {
-  readonly #marks: readonly string[];
-  readonly #start: () => State;
-  readonly #add: (state: State, row: unknown) => void;
   readonly #readings = recent<Promise<Position<State> | null>>();
 
   /** Only lines that hold one of `marks` are parsed. */
-  constructor(marks: readonly string[], start: () => State, add: (state: State, row: unknown) => void) {
-    this.#marks = marks;
-    this.#start = start;
-    this.#add = add;
-  }
+  constructor(
+    private readonly marks: readonly string[],
+    private readonly start: () => State,
+    private readonly add: (state: State, row: unknown) => void,
+  ) {}
 
   async read(path: string | null): Promise<State> {
-    if (path === null) return this.#start();
+    if (path === null) return this.start();
     // Readers of one file take turns, and one that fails makes the next start over.
     const before = this.#readings.get(path)?.catch(() => null) ?? Promise.resolve(null);
     const reading = before.then((position) => this.#advance(path, position));
     this.#readings.set(path, reading);
-    return (await reading)?.state ?? this.#start();
+    return (await reading)?.state ?? this.start();
   }
 
   async #advance(path: string, known: Position<State> | null): Promise<Position<State> | null> {
     const file = fileAt(path);
     if (!file) return null;
     const same = known?.inode === file.ino && known.offset <= file.size;
-    const position = same ? known : { inode: file.ino, offset: 0, state: this.#start() };
+    const position = same ? known : { inode: file.ino, offset: 0, state: this.start() };
     if (position.offset === file.size) return position;
 
     let pieces: Buffer[] = [];
@@ -45,7 +42,7 @@ export class Ledger<State> {
     for await (let chunk of added) {
       for (let cut = chunk.indexOf(NEWLINE); cut >= 0; cut = chunk.indexOf(NEWLINE)) {
         const line = Buffer.concat([...pieces, chunk.subarray(0, cut)]);
-        if (this.#marks.some((mark) => line.includes(mark))) this.#add(position.state, parseJson(line.toString()));
+        if (this.marks.some((mark) => line.includes(mark))) this.add(position.state, parseJson(line.toString()));
         position.offset += line.length + 1;
         pieces = [];
         chunk = chunk.subarray(cut + 1);

@@ -1,7 +1,7 @@
-import { readlink } from 'node:fs/promises';
+import { readlinkSync } from 'node:fs';
 import { USES_PS } from '../../system/process-table.ts';
 import { run } from '../../system/run.ts';
-import { listFolder, unlessMissing } from './files.ts';
+import { namesIn, unlessMissing } from './files.ts';
 import { recent } from './recent.ts';
 
 /** How old a listing a routine look accepts where each one costs a run of `lsof`. */
@@ -14,16 +14,15 @@ export const ROUTINE_AGE_MS = 5000;
 export async function openFiles(pids: readonly number[], pattern: RegExp, maxAgeMs: number): Promise<string[]> {
   const listed = USES_PS && pids.length > 0 ? await fromLsof(pids, maxAgeMs) : null;
   for (const pid of pids) {
-    const matches = (listed ? (listed.get(pid) ?? []) : await fromProc(pid)).filter((path) => pattern.test(path));
+    const matches = (listed ? (listed.get(pid) ?? []) : fromProc(pid)).filter((path) => pattern.test(path));
     if (matches.length > 0) return matches;
   }
   return [];
 }
 
-async function fromProc(pid: number): Promise<string[]> {
+function fromProc(pid: number): string[] {
   const folder = `/proc/${pid}/fd`;
-  const links = await Promise.all((await listFolder(folder)).map((fd) => unlessMissing(readlink(`${folder}/${fd}`))));
-  return links.filter((link) => link !== null);
+  return namesIn(folder).flatMap((fd) => unlessMissing(() => readlinkSync(`${folder}/${fd}`)) ?? []);
 }
 
 const listings = recent<{ at: number; files: Map<number, string[]> }>();

@@ -30,14 +30,10 @@ const TAIL_BYTES = 1024 * 1024;
 
 /** Reads one program's transcripts: files of JSON lines that only grow. */
 export class Transcripts {
-  readonly #describe: (row: unknown) => Entry;
   readonly #summaries = recent<{ stamp: string; summary: Summary }>();
-
   readonly #calls = recent<{ stamp: string; calls: Call[] }>();
 
-  constructor(describe: (row: unknown) => Entry) {
-    this.#describe = describe;
-  }
+  constructor(private readonly describe: (row: unknown) => Entry) {}
 
   async summary(path: string | null): Promise<Summary> {
     const file = path && fileAt(path);
@@ -70,7 +66,7 @@ export class Transcripts {
     const seen = new Set<string>();
     let pastPrompt = false;
     for await (const { bytes, offset } of linesFromEnd(path, 0, size)) {
-      const { turn, heard, calls = [], settled = [] } = this.#describe(parseJson(bytes.toString()));
+      const { turn, heard, calls = [], settled = [] } = this.describe(parseJson(bytes.toString()));
       // A call can outlast a reply: a subagent's does, and Gemini can run two turns at once.
       const goesOn = turn?.outcome === 'running' || (turn?.outcome === 'finished' && !pastPrompt);
       if (turn && (!goesOn || turn.at < since)) break;
@@ -89,8 +85,12 @@ export class Transcripts {
     return (await this.summary(path)).progress === undefined ? 'empty' : 'resumable';
   }
 
-  hasHeard(path: string | null, marker: string): Promise<boolean> {
-    return hasLine(path, marker, (line) => this.#describe(parseJson(line)).heard?.includes(marker) ?? false);
+  async hasHeard(paths: readonly (string | null)[], marker: string): Promise<boolean> {
+    const holdsMarker = (line: string): boolean => this.describe(parseJson(line)).heard?.includes(marker) ?? false;
+    for (const path of new Set(paths)) {
+      if (await hasLine(path, marker, holdsMarker)) return true;
+    }
+    return false;
   }
 
   async #summarize(path: string, size: number): Promise<Summary> {
@@ -98,7 +98,7 @@ export class Transcripts {
     let explain: Entry['explain'];
     for await (const { bytes, offset } of linesFromEnd(path, 0, size)) {
       const row = parseJson(bytes.toString());
-      const entry = this.#describe(row);
+      const entry = this.describe(row);
       const explained = explain?.(row);
       if (explained) summary.turn = explained;
       if (explained || entry.turn) explain = undefined;

@@ -4,10 +4,16 @@ import { numberAt, parseJson } from './json.ts';
 import { linesFromEnd } from './lines.ts';
 
 /** A reply can be written several times. Of the rows with one `id`, only the last counts. */
-type UsageRow = Usage & { id: string | undefined };
+type ReadRow = (row: unknown) => (Usage & { id: string | undefined }) | null;
 
-/** The usage in a transcript of JSON lines. `read` is given only the rows that mention tokens. */
-export async function usageIn(path: string | null, read: (row: unknown) => UsageRow | null): Promise<Usage[]> {
+/** The usage in transcripts of JSON lines. `read` is given only the rows that mention tokens. */
+export async function usageIn(paths: readonly (string | null)[], read: ReadRow): Promise<Usage[]> {
+  const usage: Usage[][] = [];
+  for (const path of paths) usage.push(await usageInFile(path, read));
+  return usage.flat();
+}
+
+async function usageInFile(path: string | null, read: ReadRow): Promise<Usage[]> {
   const file = path && fileAt(path);
   if (!path || !file) return [];
   const found = new Map<string | number, Usage>();
