@@ -1,15 +1,7 @@
 import { z } from 'zod';
-import { messageOf } from '../system/errors.ts';
-import { screenConfigSchema } from './screens/configured.ts';
+import { compiled, screenConfigSchema } from './screens/config-schema.ts';
 
-const pattern = z.string().transform((source, context) => {
-  try {
-    return new RegExp(source);
-  } catch (error) {
-    context.addIssue({ code: 'custom', message: messageOf(error) });
-    return z.NEVER;
-  }
-});
+const pattern = z.string().transform(compiled(RegExp));
 
 /** Checks that a template uses the placeholder it exists for, and none that has no value there. */
 function placeholders(required: string | null, optional: string[]): z.core.CheckFn<string | string[]> {

@@ -1,9 +1,9 @@
 import { widthOf } from './asked.ts';
 import { commonDialog } from './common-dialogs.ts';
-import { ANY_DIALOG, BLANK, DRAFT, EMPTY_COMPOSER } from './common-rules.ts';
+import { ANY_DIALOG, BLANK, DRAFT, dialogRule, EMPTY_COMPOSER } from './common-rules.ts';
 import { type Layout, NO_PARTS, ruledComposer } from './layout.ts';
 import { readQuestion } from './menu.ts';
-import { fromLast, hasText, lastMatch, lastRows, type Row } from './rows.ts';
+import { fromLast, lastMatch, lastParagraph, lastRows, type Row } from './rows.ts';
 import type { ScreenReader } from './rules.ts';
 
 const ASKING =
@@ -18,20 +18,8 @@ export const antigravityScreen: ScreenReader = {
   ],
   rules: [
     BLANK,
-    {
-      name: 'permission',
-      state: 'blocked',
-      dialog: 'permission',
-      region: 'dialog',
-      pattern: /Requesting permission for:|Do you want to proceed\?/i,
-    },
-    {
-      name: 'trust',
-      state: 'blocked',
-      dialog: 'trust',
-      region: 'dialog',
-      pattern: /Do you trust the contents of this project\?/,
-    },
+    dialogRule('permission', { region: 'dialog', pattern: /Requesting permission for:|Do you want to proceed\?/i }),
+    dialogRule('trust', { region: 'dialog', pattern: /Do you trust the contents of this project\?/ }),
     ANY_DIALOG,
     { name: 'cancel-hint', state: 'working', region: 'footer', pattern: /esc to cancel/i },
     { name: 'spinner', state: 'working', region: 'status', pattern: /^ *[\u2801-\u28ff]+ +\w+ing\b/m },
@@ -55,9 +43,7 @@ function layout(rows: readonly Row[]): Layout {
       ? commonDialog(above)?.dialog
       : readQuestion(above.slice(above.indexOf(recent[asking] as Row)), widthOf(rows));
   if (!found || dialog) return { ...NO_PARTS, transcript: above, dialog: dialog ?? null };
-  const end = above.findLastIndex(hasText) + 1;
-  const paragraph = above.slice(lastMatch(above, /^$/, end) + 1, end);
-  const warning = fromLast(paragraph, /^ ?⚠/);
+  const warning = fromLast(lastParagraph(above), /^ ?⚠/);
   const { composer, footer } = found;
   const entry = warning.length > 0 && lastMatch(warning, /^> /) < 0 ? warning : [];
   return { transcript: above, entry, status: lastRows(above, 3), composer, footer, dialog: null };

@@ -1,5 +1,5 @@
 import type { Question } from './layout.ts';
-import { hasText, indentOf, plainRow, type Row, sliceRow, textOf, withoutEdge } from './rows.ts';
+import { hasText, indentOf, type Row, sliceRow, textOf, withoutEdge } from './rows.ts';
 
 type Asked = Pick<Question, 'text' | 'command'>;
 
@@ -38,12 +38,8 @@ export function askedWithBox(rows: readonly Row[], isCommand: boolean): Asked {
 
 /** The same text with no indentation and no blank lines, for patterns to search. */
 export function flattened(text: string): string {
-  return textOf(
-    text
-      .split('\n')
-      .map((line) => plainRow(line.trim()))
-      .filter(hasText),
-  );
+  const lines = text.split('\n').map((line) => line.trim());
+  return lines.filter(Boolean).join('\n');
 }
 
 /** The rows inside a box drawn with `│`, without its sides. */

@@ -1,5 +1,5 @@
 import { askedAround, askedText, widthOf } from './asked.ts';
-import { ANY_DIALOG, BLANK, CAP, DRAFT, EMPTY_COMPOSER, MODAL_FOOTER } from './common-rules.ts';
+import { ANY_DIALOG, BLANK, CAP, DRAFT, dialogRule, EMPTY_COMPOSER, MODAL_FOOTER } from './common-rules.ts';
 import { type Layout, NO_PARTS, type Question, RULE, ruledComposer } from './layout.ts';
 import { readQuestion } from './menu.ts';
 import type { Match } from './regions.ts';
@@ -35,7 +35,7 @@ export const claudeScreen: ScreenReader = {
   rules: [
     BLANK,
     // A question comes first: the model writes its words, and could make it look like any other dialog.
-    { name: 'question', state: 'blocked', dialog: 'question', region: 'dialog', pattern: /^(?:Ask\b|[←☐☒])/ },
+    dialogRule('question', { region: 'dialog', pattern: /^(?:Ask\b|[←☐☒])/ }),
     {
       name: 'question-choices',
       state: 'blocked',
@@ -43,20 +43,11 @@ export const claudeScreen: ScreenReader = {
       region: 'choices',
       pattern: /^(?:\[.\] )?Type something/m,
     },
-    {
-      name: 'permission',
-      state: 'blocked',
-      dialog: 'permission',
+    dialogRule('permission', {
       region: 'dialog',
       pattern: /^(?:Do you want to (?!use this API key)|Would you like to proceed|E(?:nter|xit) plan mode\?)/m,
-    },
-    {
-      name: 'trust',
-      state: 'blocked',
-      dialog: 'trust',
-      region: 'choices',
-      pattern: /^Yes, I trust this (?:folder|repository)\b/m,
-    },
+    }),
+    dialogRule('trust', { region: 'choices', pattern: /^Yes, I trust this (?:folder|repository)\b/m }),
     {
       name: 'limit-menu',
       state: 'capped',
@@ -130,14 +121,8 @@ function layout(screen: readonly Row[]): Layout {
   if (lastMatch(above, RULE) > lastMatch(above, /^[^\s─╌]/) && lastMatch(lastRows(above, 3), WAITING_DIALOG) >= 0) {
     return { ...dialogLayout(above), composer, footer };
   }
-  return {
-    ...NO_PARTS,
-    ...transcriptParts(
-      withoutCornerNote(above, rows === screen ? widthOf(rows) : (screen[above.length - 1]?.text.indexOf('│') ?? 0)),
-    ),
-    composer,
-    footer,
-  };
+  const width = rows === screen ? widthOf(rows) : (screen[above.length - 1]?.text.indexOf('│') ?? 0);
+  return { ...NO_PARTS, ...transcriptParts(withoutCornerNote(above, width)), composer, footer };
 }
 
 /** A dialog runs from a rule to the bottom, where a named session has another. A tall one has lost its top. */

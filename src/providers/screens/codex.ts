@@ -1,5 +1,5 @@
 import { askedAround, askedText, widthOf } from './asked.ts';
-import { ANY_DIALOG, BLANK, DRAFT, EMPTY_COMPOSER, failureRules, HIDDEN_CURSOR, MODAL_FOOTER } from './common-rules.ts';
+import { ANY_DIALOG, BLANK, DRAFT, dialogRule, restingRules } from './common-rules.ts';
 import { type Layout, NO_PARTS, type Question, ruledComposer } from './layout.ts';
 import { findMenu, readQuestion } from './menu.ts';
 import { fromLast, hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, styleAt, textOf } from './rows.ts';
@@ -19,22 +19,13 @@ export const codexScreen: ScreenReader = {
   vim: { insert: { region: 'footer', pattern: / INSERT$|\besc twice to i/m } },
   rules: [
     BLANK,
-    {
-      name: 'permission',
-      state: 'blocked',
-      dialog: 'permission',
-      region: 'dialog',
-      pattern: /^(?:Would you like to|Allow )/m,
-    },
-    { name: 'question', state: 'blocked', dialog: 'question', region: 'dialog', pattern: /^Question \d/m },
-    {
-      name: 'trust',
-      state: 'blocked',
-      dialog: 'trust',
+    dialogRule('permission', { region: 'dialog', pattern: /^(?:Would you like to|Allow )/m }),
+    dialogRule('question', { region: 'dialog', pattern: /^Question \d/m }),
+    dialogRule('trust', {
       region: 'dialog',
       pattern: /^Trust this folder\?/m,
       and: { region: 'choices', pattern: /^Trust and continue/m },
-    },
+    }),
     { name: 'model-offer', state: 'blocked', dialog: 'limit', region: 'dialog', pattern: /^Approaching rate limits/m },
     ANY_DIALOG,
     { name: 'title-action', state: 'blocked', region: 'title', pattern: /^\[ [!.] \] Action Required/ },
@@ -52,10 +43,7 @@ export const codexScreen: ScreenReader = {
     DRAFT,
     // The composer is drawn before the trust dialog. The model's row appears under it once that is past.
     { name: 'no-model-row', state: 'starting', region: 'footer', pattern: /^\s*(?:\? for shortcuts\s*)?$/ },
-    MODAL_FOOTER,
-    HIDDEN_CURSOR,
-    ...failureRules({ region: 'entry', pattern: /^■ (?!Conversation interrupted)/ }),
-    EMPTY_COMPOSER,
+    ...restingRules({ region: 'entry', pattern: /^■ (?!Conversation interrupted)/ }),
   ],
 };
 
@@ -97,16 +85,13 @@ function dialogLayout(rows: readonly Row[]): Layout {
   if (!hasMenu && !KEY_HINT.test(textOf(lastRows(rows, 2)))) return { ...NO_PARTS, transcript: rows };
   const end = hasMenu ? menu.top : rows.length;
   const afterEntry = lastMatch(rows, ENTRY, end) + 1;
-  const heading = rows.findIndex(
-    (row, index) =>
-      index >= afterEntry &&
-      index < end &&
-      hasText(row) &&
-      styleAt(row, row.text.search(/\w/)).bold &&
-      indentOf(row) <= 2,
-  );
+  const heading = rows.findIndex((row, index) => index >= afterEntry && index < end && isHeading(row));
   const top = heading < 0 ? afterEntry : heading;
   return { ...NO_PARTS, transcript: rows.slice(0, top), dialog: readQuestion(rows.slice(top), width, readAsked) };
+}
+
+function isHeading(row: Row): boolean {
+  return hasText(row) && styleAt(row, row.text.search(/\w/)).bold && indentOf(row) <= 2;
 }
 
 /** A command runs from its `$` to the choices, or to a count of the lines that had no room. */

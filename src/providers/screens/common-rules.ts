@@ -1,3 +1,4 @@
+import type { Dialog } from './reading.ts';
 import type { Match } from './regions.ts';
 import type { Rule } from './rules.ts';
 
@@ -7,7 +8,7 @@ export const DRAFT: Rule = { name: 'draft', state: 'draft', region: 'composer', 
 export const EMPTY_COMPOSER: Rule = { name: 'empty-composer', state: 'idle', region: 'composer' };
 
 /** For programs that show the cursor whenever the composer has the keys. */
-export const HIDDEN_CURSOR: Rule = {
+const HIDDEN_CURSOR: Rule = {
   name: 'hidden-cursor',
   state: 'unknown',
   region: 'cursor',
@@ -27,10 +28,20 @@ export const MODAL_FOOTER: Rule = {
 export const CAP =
   /(?:hit|reached|exceeded) your [\w -]{0,30}limit|hit a rate limit|(?<!not your |approaching )(?:usage|session|weekly|daily|monthly|\d.hour) limit (?:has been |was |is )?(?:reached|exceeded)|out of (?:extra )?usage|exhausted your|no quota|quota reached|usage.(?:exhausted|limit.reached)/i;
 
+/** A dialog of this kind, at which the agent waits. The rule is named after the kind. */
+export function dialogRule(kind: Dialog['kind'], test: Match & Pick<Rule, 'and'>): Rule {
+  return { name: kind, state: 'blocked', dialog: kind, ...test };
+}
+
 /** The rules for a turn that ended badly, given what marks the last entry as the program's own complaint. */
 export function failureRules(failure: Match): Rule[] {
   return [
     { name: 'usage-limit', state: 'capped', region: 'entry', pattern: CAP, and: failure },
     { name: 'error', state: 'errored', region: 'entry', and: failure },
   ];
+}
+
+/** The last rules of a program that shows its cursor: it is idle, unless the keys are elsewhere or the turn failed. */
+export function restingRules(failure: Match, ...own: Rule[]): Rule[] {
+  return [MODAL_FOOTER, HIDDEN_CURSOR, ...failureRules(failure), ...own, EMPTY_COMPOSER];
 }

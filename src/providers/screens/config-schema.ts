@@ -4,21 +4,29 @@ import { SCREEN_STATES } from './reading.ts';
 import { REGIONS } from './regions.ts';
 import { STYLE_NAMES } from './styles.ts';
 
-/** Compiles a pattern from the config. `^` and `$` match at each row, and a leading `(?i)` ignores case. */
-export function compile(source: string): RegExp {
+/** Turns text from the config into a pattern, and a mistake in it into an issue of that key. */
+export function compiled(compile: (source: string) => RegExp): (source: string, context: z.RefinementCtx) => RegExp {
+  return (source, context) => {
+    try {
+      return compile(source);
+    } catch (error) {
+      context.addIssue({ code: 'custom', message: messageOf(error) });
+      return z.NEVER;
+    }
+  };
+}
+
+/** `^` and `$` match at each row, and a leading `(?i)` ignores case. */
+function rowPattern(source: string): RegExp {
   return source.startsWith('(?i)') ? new RegExp(source.slice(4), 'im') : new RegExp(source, 'm');
 }
 
-const pattern = z
-  .string()
-  .min(1)
-  .superRefine((source, context) => {
-    try {
-      compile(source);
-    } catch (error) {
-      context.addIssue({ code: 'custom', message: messageOf(error) });
-    }
-  });
+const pattern = z.string().min(1).transform(compiled(rowPattern));
+
+function patternWithGroup(name: string): typeof pattern {
+  const message = `the pattern needs a group named ${name}: (?<${name}>...)`;
+  return pattern.refine(({ source }) => source.includes(`(?<${name}>`), message);
+}
 
 const style = z.enum(STYLE_NAMES);
 const match = z.strictObject({ region: z.enum(REGIONS), pattern: pattern.optional(), style: style.optional() });
@@ -47,12 +55,8 @@ export const screenConfigSchema = z.strictObject({
   dialog: z
     .strictObject({
       start: pattern,
-      choice: pattern
-        .refine((source) => source.includes('(?<label>'), 'the pattern needs a group named label: (?<label>...)')
-        .optional(),
-      command: pattern
-        .refine((source) => source.includes('(?<command>'), 'the pattern needs a group named command: (?<command>...)')
-        .optional(),
+      choice: patternWithGroup('label').optional(),
+      command: patternWithGroup('command').optional(),
       more: pattern.optional(),
       layout: z.enum(['column', 'row']).optional(),
     })

@@ -1,11 +1,21 @@
 import { askedText, unboxed, widthOf } from './asked.ts';
 import { commonDialog } from './common-dialogs.ts';
-import { compile, type ScreenConfig } from './config-schema.ts';
+import type { ScreenConfig } from './config-schema.ts';
 import { type Layout, NO_PARTS, type Question, typedText } from './layout.ts';
 import { readQuestion } from './menu.ts';
-import { fromLast, hasText, indentOf, lastMatch, lastRows, plainRow, type Row, sliceRow, styleAt } from './rows.ts';
+import {
+  fromLast,
+  hasText,
+  indentOf,
+  lastMatch,
+  lastParagraph,
+  lastRows,
+  plainRow,
+  type Row,
+  sliceRow,
+  styleAt,
+} from './rows.ts';
 import type { ScreenReader } from './rules.ts';
-import { hasStyle } from './styles.ts';
 
 type FindLayout = ScreenReader['layout'];
 type FindDialog = (rows: readonly Row[]) => Question | null;
@@ -20,7 +30,6 @@ const STATUS_ROWS = 2;
 export function configuredLayout(base: FindLayout, config: ScreenConfig): FindLayout {
   const find = config.composer ? composerLayout(config.composer) : base;
   const findDialog = config.dialog && dialogFinder(config.dialog);
-  const entry = config.entry === undefined ? null : compile(config.entry);
   return (rows) => {
     const layout = find(rows);
     const declared = findDialog ? liveDialog(findDialog, rows, layout) : null;
@@ -29,7 +38,7 @@ export function configuredLayout(base: FindLayout, config: ScreenConfig): FindLa
     const beheaded = findDialog && common && common.text.split('\n').length > Math.max(TALL_ROWS, rows.length / 2);
     return {
       ...layout,
-      entry: entry ? fromLast(layout.transcript, entry) : layout.entry,
+      entry: config.entry ? fromLast(layout.transcript, config.entry) : layout.entry,
       composer: declared ? null : layout.composer,
       dialog: declared ?? (beheaded ? { ...common, partial: true } : common),
     };
@@ -45,15 +54,8 @@ function liveDialog(find: FindDialog, rows: readonly Row[], { composer, footer }
   return around?.choices.some((choice) => choice.selected) ? around : null;
 }
 
-/** Stands in for a base when the config describes a program from nothing. */
-export function noLayout(): Layout {
-  return NO_PARTS;
-}
-
 function composerLayout(config: NonNullable<ScreenConfig['composer']>): FindLayout {
-  const prompt = compile(config.prompt);
-  const end = config.end === undefined ? null : compile(config.end);
-  const placeholder = config.placeholder === undefined ? null : compile(config.placeholder);
+  const { prompt, end, placeholder, ghost = 'dim', footerRows = FOOTER_ROWS } = config;
   return (screen) => {
     const rows = unboxed(screen);
     const top = lastMatch(rows, prompt);
@@ -63,7 +65,7 @@ function composerLayout(config: NonNullable<ScreenConfig['composer']>): FindLayo
     const common = commonDialog(screen);
     const [first, ...rest] = rows.slice(top, bottom);
     const mark = top >= 0 && first ? prompt.exec(first.text) : null;
-    const inPlace = !(end && closing < 0) && footer.length <= (config.footerRows ?? FOOTER_ROWS);
+    const inPlace = !(end && closing < 0) && footer.length <= footerRows;
     // A pointer for a prompt, with a second line under it, has the shape of a menu. No menu offers drover's own paste.
     const ownPaste = common?.dialog.choices.some(({ label, selected }) => selected && PASTE_HEADER.test(label));
     if (!first || !mark || !inPlace || (common && common.bottom >= top && !ownPaste)) {
@@ -73,7 +75,7 @@ function composerLayout(config: NonNullable<ScreenConfig['composer']>): FindLayo
     const markEnd = mark.index + mark[0].length;
     const start = markEnd + ((first.text[markEnd] ?? ' ') === ' ' ? 1 : 0);
     const typed = [sliceRow(first, start), ...rest.map((row) => sliceRow(row, Math.min(start, indentOf(row))))];
-    const text = typedText(typed, (style) => hasStyle(style, config.ghost ?? 'dim'));
+    const text = typedText(typed, ghost);
     const transcript = rows.slice(0, top).filter((row) => !hasText(row) || !BLANK_OR_BORDER.test(row.text));
     return {
       transcript,
@@ -87,10 +89,9 @@ function composerLayout(config: NonNullable<ScreenConfig['composer']>): FindLayo
 }
 
 function dialogFinder(config: NonNullable<ScreenConfig['dialog']>): FindDialog {
-  const start = compile(config.start);
-  const choice = config.choice === undefined ? null : compile(config.choice);
+  const { start, choice, more, layout = 'column' } = config;
   const everyChoice = choice && new RegExp(choice, `${choice.flags}dg`);
-  const layout = config.layout ?? 'column';
+  const command = config.command && new RegExp(config.command, `${config.command.flags}d`);
   const find: FindDialog = (screen) => {
     const rows = fromLast(unboxed(screen), start);
     if (rows.length === 0) return null;
@@ -106,9 +107,6 @@ function dialogFinder(config: NonNullable<ScreenConfig['dialog']>): FindDialog {
     const text = askedText(asked.map((row, index) => sliceRow(row, 0, perRow[index]?.[0]?.found.index)));
     return { text, choices, layout };
   };
-  const command =
-    config.command === undefined ? null : new RegExp(compile(config.command), `${compile(config.command).flags}d`);
-  const more = config.more === undefined ? null : compile(config.more);
   return (screen) => {
     const found = find(screen);
     if (!found) return null;
@@ -121,9 +119,4 @@ function dialogFinder(config: NonNullable<ScreenConfig['dialog']>): FindDialog {
       ...(more?.test(found.text) && { partial: true }),
     };
   };
-}
-
-function lastParagraph(rows: readonly Row[]): Row[] {
-  const end = rows.findLastIndex(hasText) + 1;
-  return rows.slice(lastMatch(rows, /^$/, end) + 1, end);
 }

@@ -1,31 +1,23 @@
 import { DroverError } from '../../system/errors.ts';
 import { ANY_DIALOG, BLANK, DRAFT, EMPTY_COMPOSER } from './common-rules.ts';
-import { compile, type ScreenConfig } from './config-schema.ts';
-import { configuredLayout, noLayout } from './configured-layout.ts';
+import type { ScreenConfig } from './config-schema.ts';
+import { configuredLayout } from './configured-layout.ts';
+import { NO_PARTS } from './layout.ts';
 import type { Match } from './regions.ts';
 import type { Rule, ScreenReader } from './rules.ts';
-
-export { screenConfigSchema } from './config-schema.ts';
 
 type RuleConfig = NonNullable<ScreenConfig['rules']>[number];
 
 const NEW_PROGRAM: ScreenReader = {
-  layout: noLayout,
+  layout: () => NO_PARTS,
   background: [],
   rules: [BLANK, ANY_DIALOG, DRAFT, EMPTY_COMPOSER],
 };
 
-/** A reader for a new program (`base` is null), or a built-in one with the config's changes. */
-export function configuredReader(base: ScreenReader | null, config: ScreenConfig): ScreenReader {
-  if (!base && !config.composer) {
-    throw new DroverError(
-      'usage',
-      'the screen of a new program needs "composer", since an agent is idle only at an empty one.',
-      'Give composer.prompt, or build on the generic provider.',
-    );
-  }
+/** A reader with the config's changes. That of a new program starts from the generic one. */
+export function configuredReader(base: ScreenReader, config: ScreenConfig): ScreenReader {
   // Once its composer is described, a program no longer needs the lax reading.
-  const start = !base || (base.composerless && config.composer) ? NEW_PROGRAM : base;
+  const start = base.composerless && config.composer ? NEW_PROGRAM : base;
   const background = config.background === undefined ? [] : inLiveRows(config.background);
   return {
     ...start,
@@ -35,11 +27,11 @@ export function configuredReader(base: ScreenReader | null, config: ScreenConfig
   };
 }
 
-function inLiveRows(source: string): Match[] {
-  return (['status', 'footer'] as const).map((region) => ({ region, pattern: compile(source) }));
+function inLiveRows(pattern: RegExp): Match[] {
+  return (['status', 'footer'] as const).map((region) => ({ region, pattern }));
 }
 
-function withBusy(rules: readonly Rule[], busy: string | undefined): readonly Rule[] {
+function withBusy(rules: readonly Rule[], busy: RegExp | undefined): readonly Rule[] {
   if (busy === undefined) return rules;
   const added = inLiveRows(busy).map((match): Rule => ({ name: `busy-${match.region}`, state: 'working', ...match }));
   return rules.toSpliced(afterDialogs(rules), 0, ...added);
@@ -79,25 +71,13 @@ function afterDialogs(rules: readonly Rule[]): number {
 }
 
 function ruleFrom(change: RuleConfig, old: Rule | undefined, rules: readonly Rule[]): Rule {
-  const { before: _, pattern, and, unless, ...fields } = change;
+  const { before: _, ...fields } = change;
   const state = change.state ?? old?.state;
   const region = change.region ?? old?.region;
   if (!state || !region) {
     throw noSuchRule(change.name, rules, 'To add a rule of that name, give it a state and a region.');
   }
-  return {
-    ...old,
-    ...fields,
-    state,
-    region,
-    pattern: pattern === undefined ? old?.pattern : compile(pattern),
-    and: and ? matchFrom(and) : old?.and,
-    unless: unless ? matchFrom(unless) : old?.unless,
-  };
-}
-
-function matchFrom({ pattern, ...rest }: NonNullable<RuleConfig['and']>): Match {
-  return { ...rest, pattern: pattern === undefined ? undefined : compile(pattern) };
+  return { ...old, ...fields, state, region };
 }
 
 function indexOf(name: string, rules: readonly Rule[]): number {

@@ -17,12 +17,8 @@ export function contentOf(layout: Layout, heading?: RegExp): string {
     heading?.exec(status)?.[0] ?? '',
     ...(`${status}\n${textOf(layout.footer)}`.match(COUNTER) ?? []),
   ]
-    .filter((text) => text !== '')
-    .map((text) =>
-      withoutTimers(text)
-        .replace(/\s{2,}|[^\S ]/g, ' ')
-        .trim(),
-    )
+    .map(withoutTimers)
+    .map((text) => text.replace(/\s{2,}|[^\S ]/g, ' ').trim())
     .filter((text) => text !== '')
     .join('\n');
 }

@@ -1,5 +1,5 @@
 import { askedWithBox, unboxed, widthOf } from './asked.ts';
-import { ANY_DIALOG, BLANK, DRAFT, EMPTY_COMPOSER, failureRules, HIDDEN_CURSOR, MODAL_FOOTER } from './common-rules.ts';
+import { ANY_DIALOG, BLANK, DRAFT, dialogRule, restingRules } from './common-rules.ts';
 import { type Layout, NO_PARTS, RULE, ruledComposer } from './layout.ts';
 import { readQuestion } from './menu.ts';
 import type { Match } from './regions.ts';
@@ -22,8 +22,8 @@ export const copilotScreen: ScreenReader = {
   fields: [{ label: /^Other \(type your answer/ }, { label: /^No, and tell Copilot/, optional: true }],
   rules: [
     BLANK,
-    { name: 'question', state: 'blocked', dialog: 'question', region: 'dialog', pattern: /^Copilot needs information/ },
-    { name: 'trust', state: 'blocked', dialog: 'trust', region: 'dialog', pattern: /^Confirm folder trust\n/ },
+    dialogRule('question', { region: 'dialog', pattern: /^Copilot needs information/ }),
+    dialogRule('trust', { region: 'dialog', pattern: /^Confirm folder trust\n/ }),
     {
       name: 'trust-cut-off',
       state: 'blocked',
@@ -31,13 +31,7 @@ export const copilotScreen: ScreenReader = {
       region: 'dialog',
       pattern: /Do you trust the files in this\sfolder\?$/,
     },
-    {
-      name: 'permission',
-      state: 'blocked',
-      dialog: 'permission',
-      region: 'dialog',
-      pattern: /^(?:Do you want to|Allow )/m,
-    },
+    dialogRule('permission', { region: 'dialog', pattern: /^(?:Do you want to|Allow )/m }),
     ANY_DIALOG,
     { name: 'first-paint', state: 'starting', region: 'screen', pattern: /^ *\[Current\] +Sessions.*\s*$/ },
     { name: 'loading', state: 'starting', region: 'footer', pattern: /^ ?(?:-- \w+ -- · )?\S (?:Loading|Resuming)\b/m },
@@ -53,10 +47,7 @@ export const copilotScreen: ScreenReader = {
     { name: 'shell-mode', state: 'draft', region: 'prompt', pattern: /!/ },
     DRAFT,
     { name: 'signed-out', state: 'errored', errorKind: 'auth', region: 'status', pattern: /^Please use \/login/m },
-    MODAL_FOOTER,
-    HIDDEN_CURSOR,
-    ...failureRules({ region: 'entry', pattern: /^✗ / }),
-    EMPTY_COMPOSER,
+    ...restingRules({ region: 'entry', pattern: /^✗ / }),
   ],
 };
 
@@ -93,13 +84,8 @@ function dialogLayout(rows: readonly Row[]): Layout {
   if (!/^[╰│]/.test(edge) && !RULE.test(edge)) return { ...NO_PARTS, transcript: rows };
   const top = lastMatch(rows, RULE.test(edge) ? RULE : /^╭/, bottom);
   // A box that has lost its top starts under the bar of tabs.
-  const start =
-    top < 0
-      ? Math.max(
-          0,
-          rows.findIndex((row) => row.text.startsWith('│')),
-        )
-      : top + 1;
+  const firstSide = rows.findIndex((row) => row.text.startsWith('│'));
+  const start = top < 0 ? Math.max(0, firstSide) : top + 1;
   const dialog = readQuestion(unboxed(rows.slice(start, bottom + 1)), widthOf(rows), (asked) => ({
     ...askedWithBox(asked, lastMatch(asked, /^ Do you want to run this command\?/) >= 0),
     ...(top < 0 && { partial: true }),

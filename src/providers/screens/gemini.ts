@@ -1,5 +1,14 @@
 import { askedWithBox, unboxed, widthOf } from './asked.ts';
-import { ANY_DIALOG, BLANK, CAP, DRAFT, EMPTY_COMPOSER, failureRules, MODAL_FOOTER } from './common-rules.ts';
+import {
+  ANY_DIALOG,
+  BLANK,
+  CAP,
+  DRAFT,
+  dialogRule,
+  EMPTY_COMPOSER,
+  failureRules,
+  MODAL_FOOTER,
+} from './common-rules.ts';
 import { type Layout, NO_PARTS, RULE } from './layout.ts';
 import { readQuestion } from './menu.ts';
 import { fromLast, hasText, lastMatch, type Row, sliceRow, styleAt, textOf } from './rows.ts';
@@ -21,16 +30,10 @@ export const geminiScreen: ScreenReader = {
   fields: [{ label: /^Enter a custom value/ }],
   rules: [
     BLANK,
-    { name: 'question', state: 'blocked', dialog: 'question', region: 'dialog', pattern: /^Answer Questions/ },
-    { name: 'permission', state: 'blocked', dialog: 'permission', region: 'choices', pattern: /^Allow once/m },
-    { name: 'loop', state: 'blocked', dialog: 'loop', region: 'choices', pattern: /^Keep loop detection/m },
-    {
-      name: 'trust',
-      state: 'blocked',
-      dialog: 'trust',
-      region: 'choices',
-      pattern: /^Trust folder\b[\s\S]*^Don't trust/m,
-    },
+    dialogRule('question', { region: 'dialog', pattern: /^Answer Questions/ }),
+    dialogRule('permission', { region: 'choices', pattern: /^Allow once/m }),
+    dialogRule('loop', { region: 'choices', pattern: /^Keep loop detection/m }),
+    dialogRule('trust', { region: 'choices', pattern: /^Trust folder\b[\s\S]*^Don't trust/m }),
     { name: 'limit-dialog', state: 'capped', dialog: 'limit', region: 'dialog', pattern: CAP },
     // While a command's output is redrawn, or as it ends, its box can be the lowest thing on screen.
     { name: 'running-tool', state: 'working', region: 'dialog', pattern: /^[⊶⊷✓x] /, unless: { region: 'choices' } },

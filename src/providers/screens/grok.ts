@@ -1,14 +1,5 @@
 import { askedAround, askedText, unboxed } from './asked.ts';
-import {
-  ANY_DIALOG,
-  BLANK,
-  CAP,
-  DRAFT,
-  EMPTY_COMPOSER,
-  failureRules,
-  HIDDEN_CURSOR,
-  MODAL_FOOTER,
-} from './common-rules.ts';
+import { ANY_DIALOG, BLANK, CAP, DRAFT, dialogRule, restingRules } from './common-rules.ts';
 import { type Layout, NO_PARTS, type Question, typedText } from './layout.ts';
 import { hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, styleAt, textOf, withoutEdge } from './rows.ts';
 import type { ScreenReader } from './rules.ts';
@@ -34,16 +25,13 @@ export const grokScreen: ScreenReader = {
   ],
   rules: [
     BLANK,
-    { name: 'question', state: 'blocked', dialog: 'question', region: 'choices', pattern: /^Type your answer/m },
-    { name: 'permission', state: 'blocked', dialog: 'permission', region: 'choices', pattern: /^No, reject/m },
-    {
-      name: 'trust',
-      state: 'blocked',
-      dialog: 'trust',
+    dialogRule('question', { region: 'choices', pattern: /^Type your answer/m }),
+    dialogRule('permission', { region: 'choices', pattern: /^No, reject/m }),
+    dialogRule('trust', {
       region: 'dialog',
       pattern: /^Do you trust the contents/m,
       and: { region: 'choices', pattern: /^No, quit$/m },
-    },
+    }),
     {
       name: 'limit-picker',
       state: 'capped',
@@ -67,12 +55,11 @@ export const grokScreen: ScreenReader = {
       pattern: /^ +Connecting\.\.\.$/m,
       unless: { region: 'composer' },
     },
-    MODAL_FOOTER,
-    HIDDEN_CURSOR,
-    ...failureRules({ region: 'entry', pattern: /^┃ (?!◆)/ }),
-    // Every other end of a turn leaves a line under the prompt. A dismissed limit picker leaves none.
-    { name: 'unanswered-prompt', state: 'capped', region: 'entry', pattern: /^❯ /, resetIn: [] },
-    EMPTY_COMPOSER,
+    ...restingRules(
+      { region: 'entry', pattern: /^┃ (?!◆)/ },
+      // Every other end of a turn leaves a line under the prompt. A dismissed limit picker leaves none.
+      { name: 'unanswered-prompt', state: 'capped', region: 'entry', pattern: /^❯ /, resetIn: [] },
+    ),
   ],
 };
 
@@ -93,9 +80,7 @@ function layout(screen: readonly Row[]): Layout {
   const typed = inside.map((row) => sliceRow(row, 3));
 
   const unfocused = UNFOCUSED.test(textOf(footer));
-  const composer = unfocused
-    ? null
-    : { prompt: sliceRow(first, 1, 2), text: typedText(typed, (style) => style.italic) };
+  const composer = unfocused ? null : { prompt: sliceRow(first, 1, 2), text: typedText(typed, 'italic') };
   return { ...NO_PARTS, ...transcriptParts(above, rows[top]?.text.indexOf('╭')), composer, footer };
 }
 
@@ -123,12 +108,8 @@ function dialogLayout(rows: readonly Row[]): Layout {
   if (end > 0 && footer.filter(hasText).length <= 2) {
     const top = rows.findLastIndex((row, index) => index < end && !GUTTER.test(row.text)) + 1;
     const body = rows.slice(top, end).map((row) => sliceRow(row, indentOf(row) + 1));
-    return {
-      ...NO_PARTS,
-      ...transcriptParts(rows.slice(0, top)),
-      footer,
-      dialog: picker(body, !UNFOCUSED.test(textOf(footer))),
-    };
+    const dialog = picker(body, !UNFOCUSED.test(textOf(footer)));
+    return { ...NO_PARTS, ...transcriptParts(rows.slice(0, top)), footer, dialog };
   }
   return { ...NO_PARTS, transcript: rows, dialog: keyedMenu(rows) };
 }
@@ -145,23 +126,20 @@ function picker(rows: readonly Row[], focused: boolean): Question {
     return [{ label, lit: banded || styleAt(row, key.length + 4).bold, dotted: dot === '(●)' }];
   });
   const anyLit = options.some((option) => option.lit);
+  const isCommand = options.some(({ label }) => label === 'Yes, proceed');
   return {
-    ...readAsked(
-      rows.slice(0, top < 0 ? undefined : top),
-      options.map(({ label }) => label),
-    ),
+    ...readAsked(rows.slice(0, top < 0 ? undefined : top), isCommand),
     choices: options.map(({ label, lit, dotted }) => ({ label, selected: focused && (anyLit ? lit : dotted) })),
     layout: 'column',
   };
 }
 
 /** A command follows its bold description. At most five of its rows are shown, and in a short pane none. */
-function readAsked(all: readonly Row[], labels: readonly string[]): Pick<Question, 'text' | 'command' | 'partial'> {
+function readAsked(all: readonly Row[], isCommand: boolean): Pick<Question, 'text' | 'command' | 'partial'> {
   const end = all.findLastIndex((row) => !HINT.test(row.text)) + 1;
   const rows = all.slice(0, end);
   const cut = /Ctrl-F to expand/.test(textOf(all.slice(end))) || / …$/.test(rows.at(-1)?.text ?? '');
   const top = rows.findIndex((row) => hasText(row) && !styleAt(row, indentOf(row)).bold);
-  const isCommand = labels.includes('Yes, proceed');
   if (!isCommand) {
     const text = askedText(rows);
     // A heading that is too long ends at the edge, with no mark but its missing question mark.

@@ -1,6 +1,6 @@
 import type { Dialog } from './reading.ts';
 import { lastMatch, type Row, sliceRow, styleAt, textOf, textWhere } from './rows.ts';
-import type { Style } from './styles.ts';
+import { hasStyle, type StyleName } from './styles.ts';
 
 /** A screen cut into its parts. Finding them is a program's own business; judging them is left to rules. */
 export interface Layout {
@@ -46,10 +46,8 @@ export function ruledComposer(rows: readonly Row[], prompt: RegExp): RuledCompos
   const [first, ...rest] = inside;
   if (top < 0 || !first || rest.some((row) => /^ ?\S/.test(row.text))) return null;
   if (!prompt.test(first.text) && !SCROLLED.test(rows[top]?.text ?? '')) return null;
-  const text = typedText(
-    inside.map((row) => sliceRow(row, 2)),
-    (style) => style.dim,
-  );
+  const typed = inside.map((row) => sliceRow(row, 2));
+  const text = typedText(typed, 'dim');
   return {
     above: rows.slice(0, top),
     composer: { prompt: sliceRow(first, 0, 2), text },
@@ -58,9 +56,9 @@ export function ruledComposer(rows: readonly Row[], prompt: RegExp): RuledCompos
 }
 
 /** What was typed into these rows, leaving out placeholders and suggestions, which have the `ghost` style. */
-export function typedText(rows: readonly Row[], ghost: (style: Style) => boolean): string {
+export function typedText(rows: readonly Row[], ghost: StyleName): string {
   const solid = rows
-    .map((row) => textWhere(row, (style) => !ghost(style)))
+    .map((row) => textWhere(row, (style) => !hasStyle(style, ghost)))
     .join('\n')
     .trimEnd();
   const [first] = rows;

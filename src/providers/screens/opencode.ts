@@ -1,14 +1,5 @@
 import { askedAround, askedText, widthOf } from './asked.ts';
-import {
-  ANY_DIALOG,
-  BLANK,
-  CAP,
-  DRAFT,
-  EMPTY_COMPOSER,
-  failureRules,
-  HIDDEN_CURSOR,
-  MODAL_FOOTER,
-} from './common-rules.ts';
+import { ANY_DIALOG, BLANK, CAP, DRAFT, dialogRule, restingRules } from './common-rules.ts';
 import { type Layout, NO_PARTS, type Question } from './layout.ts';
 import { findMenu } from './menu.ts';
 import { hasText, indentOf, lastMatch, leftOf, type Row, sliceRow, styleAt, textOf, textWhere } from './rows.ts';
@@ -26,16 +17,13 @@ export const opencodeScreen: ScreenReader = {
   fields: [{ label: /^Type your own answer/, opens: 'Enter' }],
   rules: [
     BLANK,
-    { name: 'loop', state: 'blocked', dialog: 'loop', region: 'dialog', pattern: /^△ .*\n⟳ Continue after repeated/ },
-    { name: 'permission', state: 'blocked', dialog: 'permission', region: 'dialog', pattern: /^△ / },
-    {
-      name: 'question',
-      state: 'blocked',
-      dialog: 'question',
+    dialogRule('loop', { region: 'dialog', pattern: /^△ .*\n⟳ Continue after repeated/ }),
+    dialogRule('permission', { region: 'dialog', pattern: /^△ / }),
+    dialogRule('question', {
       region: 'bottom',
       pattern: /esc dismiss/,
       and: { region: 'dialog' },
-    },
+    }),
     ANY_DIALOG,
     // A cap is waited out like any retry. Only the words or the length of the wait tell them apart.
     { name: 'long-retry', state: 'capped', region: 'footer', pattern: /retrying\s+in\s+~?(?:\d+\s?[hdw]|[1-9]\dm\b)/ },
@@ -49,11 +37,8 @@ export const opencodeScreen: ScreenReader = {
     { name: 'busy-footer', state: 'working', region: 'footer', pattern: /[■⬝]|\[⋯\]|esc (?:again to )?interrupt/ },
     { name: 'shell-mode', state: 'draft', region: 'prompt', pattern: /^Shell\b/ },
     DRAFT,
-    MODAL_FOOTER,
-    HIDDEN_CURSOR,
     // An error has no word of its own. It differs from a message only in the colour of its gutter.
-    ...failureRules({ region: 'entry', pattern: /^┃/, style: 'red' }),
-    EMPTY_COMPOSER,
+    ...restingRules({ region: 'entry', pattern: /^┃/, style: 'red' }),
   ],
 };
 

@@ -101,6 +101,12 @@ export function lastRows(rows: readonly Row[], count: number): Row[] {
   return rows.filter(hasText).slice(-count);
 }
 
+/** The last unbroken rows that hold text. */
+export function lastParagraph(rows: readonly Row[]): Row[] {
+  const end = rows.findLastIndex(hasText) + 1;
+  return rows.slice(lastMatch(rows, /^$/, end) + 1, end);
+}
+
 export function textOf(rows: readonly Row[]): string {
   return rows.map((row) => row.text).join('\n');
 }

@@ -1,16 +1,17 @@
 import { describe, expect, test } from 'vitest';
 import { claudeScreen } from '../../../src/providers/screens/claude.ts';
-import { configuredReader, screenConfigSchema } from '../../../src/providers/screens/configured.ts';
+import { screenConfigSchema } from '../../../src/providers/screens/config-schema.ts';
+import { configuredReader } from '../../../src/providers/screens/configured.ts';
 import { genericScreen } from '../../../src/providers/screens/generic.ts';
 import type { ScreenReader } from '../../../src/providers/screens/rules.ts';
 import { FIXTURES, fixture, NOW, read } from './fixtures.ts';
 
-function reader(base: ScreenReader | null, config: unknown): ScreenReader {
+function reader(base: ScreenReader, config: unknown): ScreenReader {
   return configuredReader(base, screenConfigSchema.parse(config));
 }
 
 describe('a new program', () => {
-  const acme = reader(null, {
+  const acme = reader(genericScreen, {
     composer: { prompt: '^acme>', placeholder: 'Ask me anything' },
     dialog: { start: '^Approve ', choice: '(?<selected>\\*)?\\[(?<label>[^\\]]+)\\]', layout: 'row' },
     busy: '(?i)ctrl-c to stop',
@@ -46,7 +47,7 @@ describe('a new program', () => {
   });
 
   test("drover's own two lines after a pointer are a draft, where two choices are a menu", () => {
-    const pointed = reader(null, { composer: { prompt: '^❯', end: '^─+$' } });
+    const pointed = reader(genericScreen, { composer: { prompt: '^❯', end: '^─+$' } });
     expect(read(pointed, '❯ [drover m47d2bba059 from user] One line', '  and another', '────').state).toBe('draft');
     expect(read(pointed, '❯ Allow', '  Deny', '────').state).toBe('blocked');
   });
@@ -68,7 +69,7 @@ describe('a new program', () => {
   });
 
   test('with an end, a draft that starts with blank rows is seen', () => {
-    const boxed = reader(null, { composer: { prompt: '^ >', end: '^╰' } });
+    const boxed = reader(genericScreen, { composer: { prompt: '^ >', end: '^╰' } });
     expect(read(boxed, '╭──────╮', '│ >    │', '│      │', '│   hi │', '╰──────╯')).toMatchObject({
       state: 'draft',
       composer: '\n\nhi',
@@ -76,12 +77,11 @@ describe('a new program', () => {
   });
 
   test('a selected choice that looks like the prompt is no draft', () => {
-    const arrows = reader(null, { composer: { prompt: '^>' }, dialog: { start: '^Approve ' } });
+    const arrows = reader(genericScreen, { composer: { prompt: '^>' }, dialog: { start: '^Approve ' } });
     expect(read(arrows, 'Approve this: rm x', '> Run', '  Skip')).toMatchObject({ state: 'blocked', composer: null });
   });
 
-  test('needs a composer, unless it builds on generic', () => {
-    expect(() => reader(null, { busy: 'wait' })).toThrow('needs "composer"');
+  test('with no composer, it is idle whenever it is not busy', () => {
     const lax = reader(genericScreen, { busy: 'wait' });
     expect([read(lax, 'please wait').state, read(lax, 'done').state]).toEqual(['working', 'idle']);
   });
