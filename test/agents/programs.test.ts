@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { getAgent } from '../../src/store/agents.ts';
 import { keywordScript } from '../../src/testkit/model/keywords.ts';
 import type { ModelRequest, Reply } from '../../src/testkit/model/script.ts';
-import { writeCall } from '../../src/testkit/model/write-tools.ts';
+import { writeCall } from '../../src/testkit/model/tools.ts';
 import { type Lab, openLab, eventually as within } from '../support/lab.ts';
 import { AWKWARD, RAN } from './awkward-messages.ts';
 

@@ -5,8 +5,8 @@ import { expect, test } from 'vitest';
 import { getAgent } from '../../src/store/agents.ts';
 import { getTask } from '../../src/store/tasks.ts';
 import type { ModelRequest, Reply } from '../../src/testkit/model/script.ts';
+import { writeCall } from '../../src/testkit/model/tools.ts';
 import { workerScript } from '../../src/testkit/model/worker.ts';
-import { writeCall } from '../../src/testkit/model/write-tools.ts';
 import { eventually, type Lab, openLab } from '../support/lab.ts';
 import { EVERYDAY, PROJECT } from './everyday.ts';
 

@@ -1,24 +1,8 @@
-import { mkdirSync, realpathSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import type { Environment } from '../../providers/provider.ts';
 import { DroverError } from '../../system/errors.ts';
-import { claudeHome } from './claude.ts';
-import { codexHome } from './codex.ts';
-import { copilotHome } from './copilot.ts';
-import { geminiHome } from './gemini.ts';
-import { grokHome } from './grok.ts';
-import type { HomeOptions } from './home.ts';
-import { opencodeHome } from './opencode.ts';
-import { scriptedHome } from './scripted.ts';
-
-const HOMES = new Map<string, (options: HomeOptions) => Environment>([
-  ['claude', claudeHome],
-  ['codex', codexHome],
-  ['copilot', copilotHome],
-  ['grok', grokHome],
-  ['gemini', geminiHome],
-  ['opencode', opencodeHome],
-  ['scripted', scriptedHome],
-]);
+import { realPath } from '../../system/files.ts';
+import { HOMES, type HomeOptions } from './programs.ts';
 
 /**
  * Fills a throwaway home so that a program reaches its prompt on the scripted model, with no account.
@@ -31,14 +15,7 @@ export function prepareHome(provider: string, options: HomeOptions): { env: Envi
     throw new DroverError('usage', `"${provider}" cannot run on the scripted model.`, `These can: ${known}`);
   }
   mkdirSync(options.home, { recursive: true });
-  return { env: { HOME: options.home, ...prepare({ ...options, trusted: options.trusted.map(physicalPath) }) } };
-}
-
-/** Programs look their folder up with links resolved, and the temporary folder is behind one on macOS. */
-function physicalPath(folder: string): string {
-  try {
-    return realpathSync(folder);
-  } catch {
-    return folder;
-  }
+  // Programs look their folder up with links resolved, and the temporary folder is behind one on macOS.
+  const trusted = options.trusted.map(realPath);
+  return { env: { HOME: options.home, ...prepare({ ...options, trusted }) } };
 }

@@ -1,25 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
-import {
-  type Content,
-  callPart,
-  type Part,
-  SUMMARY,
-  splitConversation,
-  textOf,
-  withoutReminders,
-} from './conversation.ts';
-import type { Failure, ModelRequest } from './script.ts';
+import { type Content, callPart, type Part, SUMMARY, textOf, withoutReminders } from './conversation.ts';
+import type { Failure, ModelRequest, Say, ToolCall } from './script.ts';
 import {
   type Call,
   header,
   openEvents,
-  type Say,
+  type Received,
   secondsUntil,
   sendJson,
   streamText,
   TOKENS,
-  type ToolCall,
   type Wire,
 } from './wire.ts';
 
@@ -53,14 +44,14 @@ const ERRORS: Record<Failure, [status: number, type: string, message: string]> =
   context: [400, 'invalid_request_error', 'prompt is too long: 2000000 tokens > 1000000 maximum'],
 };
 
-function read(call: Call<Body>): ModelRequest {
+function read(call: Call<Body>): Received {
   const { system, messages, model, tools = [] } = call.body;
   const parts = messages.flatMap(({ role, content }) => {
     const blocks: Block[] = typeof content === 'string' ? [{ type: 'text', text: content }] : content;
     return blocks.flatMap((block) => readBlock(role, block));
   });
   return {
-    ...splitConversation([{ role: 'system', text: textOf(system) }, ...parts]),
+    parts: [{ role: 'system', text: textOf(system) }, ...parts],
     conversation: header(call, 'x-claude-code-session-id') ?? header(call, 'x-conversation-id'),
     model,
     tools: tools.map((tool) => tool.name),
@@ -115,7 +106,7 @@ async function answer(response: ServerResponse, reply: Say | ToolCall, { body }:
   response.end();
 }
 
-function fail(response: ServerResponse, error: Failure, _call: Call<Body>, message?: string): void {
+function fail(response: ServerResponse, error: Failure, message?: string): void {
   const [status, type, usual] = ERRORS[error];
   sendJson(response, status, { type: 'error', error: { type, message: message ?? usual } });
 }

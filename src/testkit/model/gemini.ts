@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http';
-import { callPart, type Part, splitConversation, textOf, withoutReminders } from './conversation.ts';
-import type { Failure, ModelRequest } from './script.ts';
-import { type Call, openEvents, type Say, sendJson, streamText, TOKENS, type ToolCall, type Wire } from './wire.ts';
+import { callPart, type Part, textOf, withoutReminders } from './conversation.ts';
+import type { Failure, ModelRequest, Say, ToolCall } from './script.ts';
+import { type Call, openEvents, type Received, sendJson, streamText, TOKENS, type Wire } from './wire.ts';
 
 interface Piece {
   text?: string;
@@ -41,10 +41,10 @@ const ERRORS: Record<Failure, [code: number, status: string, message: string]> =
   context: [400, 'INVALID_ARGUMENT', 'The input token count exceeds the maximum number of tokens allowed.'],
 };
 
-function read({ path, body }: Call<Body>): ModelRequest {
+function read({ path, body }: Call<Body>): Received {
   const parts = body.contents.flatMap(({ role, parts }) => parts.flatMap((piece) => readPiece(role, piece)));
   return {
-    ...splitConversation([{ role: 'system', text: textOf(body.systemInstruction?.parts) }, ...parts]),
+    parts: [{ role: 'system', text: textOf(body.systemInstruction?.parts) }, ...parts],
     conversation: null,
     model: PATH.exec(path)?.[1] ?? '',
     tools: (body.tools ?? []).flatMap((tool) => tool.functionDeclarations ?? []).map((tool) => tool.name),
@@ -91,7 +91,7 @@ function isStreamed({ path }: Call<Body>): boolean {
   return path.endsWith(':streamGenerateContent');
 }
 
-function fail(response: ServerResponse, error: Failure, _call: Call<Body>, message?: string): void {
+function fail(response: ServerResponse, error: Failure, message?: string): void {
   const [code, status, usual] = ERRORS[error];
   sendJson(response, code, { error: { code, status, message: message ?? usual } });
 }

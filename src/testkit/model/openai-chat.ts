@@ -1,26 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
-import {
-  type Content,
-  callPart,
-  type Part,
-  SUMMARY,
-  splitConversation,
-  textOf,
-  withoutReminders,
-} from './conversation.ts';
+import { type Content, callPart, type Part, SUMMARY, textOf, withoutReminders } from './conversation.ts';
 import { sendOpenaiError, sendUsageLimit } from './openai-errors.ts';
-import type { Failure, ModelRequest } from './script.ts';
+import type { ModelRequest, Say, ToolCall } from './script.ts';
 import {
   type Call,
   header,
   openEvents,
-  type Say,
+  type Received,
   secondsUntil,
   sendJson,
   streamText,
   TOKENS,
-  type ToolCall,
   type Wire,
 } from './wire.ts';
 
@@ -38,17 +29,17 @@ interface Body {
 }
 
 /** The OpenAI Chat Completions API, as Copilot, Grok and OpenCode use it. */
-export const openaiChat: Wire<Body> = { path: /\/chat\/completions$/, read, aside, answer, fail, cap };
+export const openaiChat: Wire<Body> = { path: /\/chat\/completions$/, read, aside, answer, fail: sendOpenaiError, cap };
 
 const REMINDER =
   /<(system[-_]reminder|system_notification|current_datetime|user_info|rules|git_status)>[\s\S]*?<\/\1>/g;
 /** Grok wraps what the user wrote. */
 const QUERY_TAG = /<\/?user_query>/g;
 
-function read(call: Call<Body>): ModelRequest {
+function read(call: Call<Body>): Received {
   const { messages, model, tools = [] } = call.body;
   return {
-    ...splitConversation(messages.flatMap(readMessage)),
+    parts: messages.flatMap(readMessage),
     conversation: header(call, 'x-grok-session-id') ?? header(call, 'x-session-id'),
     model,
     tools: tools.flatMap((tool) => tool.function?.name ?? []),
@@ -110,10 +101,6 @@ async function answer(response: ServerResponse, reply: Say | ToolCall, { body }:
 function callFields(id: string, { tool, input }: ToolCall): object {
   const called = { name: tool, arguments: JSON.stringify(input) };
   return { tool_calls: [{ index: 0, id: `call_${id}`, type: 'function', function: called }] };
-}
-
-function fail(response: ServerResponse, error: Failure, _call: Call<Body>, message?: string): void {
-  sendOpenaiError(response, error, message);
 }
 
 function cap(response: ServerResponse, resetsAt: number): void {

@@ -1,18 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
-import {
-  type Content,
-  callPart,
-  type Part,
-  SUMMARY,
-  splitConversation,
-  textOf,
-  withoutReminders,
-} from './conversation.ts';
+import { type Content, callPart, type Part, SUMMARY, textOf, withoutReminders } from './conversation.ts';
 import { openaiError, sendOpenaiError, sendUsageLimit } from './openai-errors.ts';
-import type { Failure, ModelRequest } from './script.ts';
-import { commandInCode } from './shell-tools.ts';
-import { type Call, header, openEvents, type Say, streamText, TOKENS, type ToolCall, type Wire } from './wire.ts';
+import type { Failure, ModelRequest, Say, ToolCall } from './script.ts';
+import { commandInCode } from './tools.ts';
+import { type Call, header, openEvents, type Received, streamText, TOKENS, type Wire } from './wire.ts';
 
 /** With `tools`, it is a namespace. */
 interface Tool {
@@ -42,10 +34,10 @@ export const openaiResponses: Wire<Body> = { path: /\/responses$/, read, aside, 
 const REMINDER =
   /^# AGENTS\.md instructions[\s\S]*<\/INSTRUCTIONS>|<(environment_context|turn_aborted|recommended_plugins)>[\s\S]*?<\/\1>/g;
 
-function read(call: Call<Body>): ModelRequest {
+function read(call: Call<Body>): Received {
   const { instructions = '', input, model } = call.body;
   return {
-    ...splitConversation([{ role: 'system', text: instructions }, ...input.flatMap(readItem)]),
+    parts: [{ role: 'system', text: instructions }, ...input.flatMap(readItem)],
     conversation: header(call, 'thread-id') ?? header(call, 'session-id'),
     model,
     tools: toolsOf(call.body)
@@ -117,7 +109,7 @@ function callItem(id: string, { tool, input }: ToolCall, body: Body): object {
     : { ...call, type: 'function_call', arguments: JSON.stringify(input) };
 }
 
-function fail(response: ServerResponse, error: Failure, _call: Call<Body>, message?: string): void {
+function fail(response: ServerResponse, error: Failure, message?: string): void {
   if (error !== 'context') {
     sendOpenaiError(response, error, message);
     return;

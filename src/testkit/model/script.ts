@@ -27,15 +27,19 @@ export interface ModelRequest {
 export const FAILURES = ['overloaded', 'server', 'auth', 'credit', 'request', 'context'] as const;
 export type Failure = (typeof FAILURES)[number];
 
+/** With `until`, a numbered line follows `text` twice a second until that promise settles. */
+export type Say = { kind: 'say'; text: string; until?: Promise<unknown> };
+
+/** A string `input` is for a tool that takes free text. */
+export type ToolCall = { kind: 'call'; tool: string; input: Record<string, unknown> | string };
+
 export type Reply =
-  /** With `until`, a numbered line follows `text` twice a second until that promise settles. */
-  | { kind: 'say'; text: string; until?: Promise<unknown> }
+  | Say
+  | ToolCall
   /** With `escalate`, a program that sandboxes its commands asks to run this one outside. */
   | { kind: 'run'; command: string; background?: boolean; escalate?: boolean }
   /** One of drover's own MCP tools. */
   | { kind: 'mcp'; tool: string; input: Record<string, unknown> }
-  /** A string `input` is for a tool that takes free text. */
-  | { kind: 'call'; tool: string; input: Record<string, unknown> | string }
   | { kind: 'fail'; error: Failure }
   /** `resetsAt` is in epoch milliseconds. */
   | { kind: 'cap'; resetsAt: number }

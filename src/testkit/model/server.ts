@@ -4,12 +4,12 @@ import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { messageOf } from '../../system/errors.ts';
 import { anthropic } from './anthropic.ts';
+import { splitConversation } from './conversation.ts';
 import { gemini } from './gemini.ts';
-import { mcpCall } from './mcp-tools.ts';
 import { openaiChat } from './openai-chat.ts';
 import { openaiResponses } from './openai-responses.ts';
 import type { ModelRequest, Reply, Script } from './script.ts';
-import { shellCall } from './shell-tools.ts';
+import { mcpCall, shellCall } from './tools.ts';
 import { type Call, sendJson, TOKENS, type Wire } from './wire.ts';
 
 export interface ScriptedModel {
@@ -57,12 +57,13 @@ async function serve(incoming: IncomingMessage, response: ServerResponse, script
   const call: Call<unknown> = { path, headers: incoming.headers, body: null };
   try {
     call.body = await json(incoming);
-    const request = wire.read(call);
+    const { parts, ...rest } = wire.read(call);
+    const request = { ...splitConversation(parts), ...rest };
     const reply = wire.aside(request, call) ?? (await script(request));
     await send(wire, response, inProgramsTerms(reply, request.tools), call);
   } catch (error) {
     // No program retries a bad request, and each shows its message, so a broken script is seen at once.
-    wire.fail(response, 'request', call, `The scripted model failed: ${messageOf(error)}`);
+    wire.fail(response, 'request', `The scripted model failed: ${messageOf(error)}`);
   }
 }
 
@@ -79,9 +80,9 @@ async function send(wire: Wire, response: ServerResponse, reply: WireReply, call
     case 'call':
       return wire.answer(response, reply, call);
     case 'fail':
-      return wire.fail(response, reply.error, call);
+      return wire.fail(response, reply.error);
     case 'cap':
-      return wire.cap(response, reply.resetsAt, call);
+      return wire.cap(response, reply.resetsAt);
     case 'hang':
       return;
   }

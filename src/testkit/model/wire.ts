@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Failure, ModelRequest, Reply } from './script.ts';
+import type { Part } from './conversation.ts';
+import type { Failure, ModelRequest, Say, ToolCall } from './script.ts';
 
 export interface Call<Body> {
   path: string;
@@ -8,19 +9,19 @@ export interface Call<Body> {
   body: Body;
 }
 
-export type Say = Extract<Reply, { kind: 'say' }>;
-export type ToolCall = Extract<Reply, { kind: 'call' }>;
+/** A request with its wire format taken off. */
+export type Received = Pick<ModelRequest, 'conversation' | 'model' | 'tools'> & { parts: Part[] };
 
 /** One model API. */
 export interface Wire<Body = unknown> {
   path: RegExp;
-  read(call: Call<Body>): ModelRequest;
+  read(call: Call<Body>): Received;
   /** The answer to a request that the program makes for itself, such as for a title; null for a real turn. */
   aside(request: ModelRequest, call: Call<Body>): Say | ToolCall | null;
   answer(response: ServerResponse, reply: Say | ToolCall, call: Call<Body>): Promise<void>;
   /** `message` replaces the API's usual wording. */
-  fail(response: ServerResponse, error: Failure, call: Call<Body>, message?: string): void;
-  cap(response: ServerResponse, resetsAt: number, call: Call<Body>): void;
+  fail(response: ServerResponse, error: Failure, message?: string): void;
+  cap(response: ServerResponse, resetsAt: number): void;
 }
 
 /** Small and fixed, so that no program decides to compact. */

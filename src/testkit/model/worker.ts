@@ -1,6 +1,6 @@
 import { shellQuote } from '../../system/shell.ts';
 import type { ModelRequest, Reply, Script } from './script.ts';
-import { writeCall } from './write-tools.ts';
+import { writeCall } from './tools.ts';
 
 /** A drover command, and the MCP tool that a model calls in its place when its role says to. */
 interface DroverStep {

@@ -1,5 +1,8 @@
-import type { Reply } from './script.ts';
-import type { ToolCall } from './wire.ts';
+import { MCP_SERVER } from '../../providers/shared/launching.ts';
+import { shellQuote } from '../../system/shell.ts';
+import type { Reply, ToolCall } from './script.ts';
+
+// Each program names its tools, and their fields, in its own way.
 
 type Run = Extract<Reply, { kind: 'run' }>;
 
@@ -35,7 +38,7 @@ const SHELL_TOOLS: Record<string, (run: Run) => ToolCall['input']> = {
 /** The call that runs a command with whichever shell tool is among `tools`. */
 export function shellCall(run: Run, tools: readonly string[]): ToolCall {
   for (const [tool, inputFor] of Object.entries(SHELL_TOOLS)) {
-    if (tools.includes(tool)) return { kind: 'call', tool, input: inputFor(run) };
+    if (tools.includes(tool)) return call(tool, inputFor(run));
   }
   throw new Error(`expected a shell tool, but the program offers ${tools.join(', ')}`);
 }
@@ -64,4 +67,41 @@ while (step.session_id && ${!run.background}) {
   output += step.output;
 }
 text(step.exit_code ? output + '\\nExit code ' + step.exit_code : output);`;
+}
+
+/** The call that reaches one of drover's MCP tools, in the way of whichever program offers `tools`. */
+export function mcpCall({ tool, input }: Extract<Reply, { kind: 'mcp' }>, tools: readonly string[]): ToolCall {
+  const long = `mcp__${MCP_SERVER}__${tool}`;
+  const listed = [long, `${MCP_SERVER}-${tool}`, `${MCP_SERVER}_${tool}`].find((name) => tools.includes(name));
+  if (listed) return call(listed, input);
+  // Claude Code lists a server's tools only once they are searched for, but runs them regardless.
+  if (tools.includes('ToolSearch')) return call(long, input);
+  // Grok.
+  if (tools.includes('use_tool')) return call('use_tool', { tool_name: `${MCP_SERVER}__${tool}`, tool_input: input });
+  // Codex, with a model whose only tool runs JavaScript.
+  if (tools.includes('exec')) {
+    const code = `for (const part of (await tools.${long}(${JSON.stringify(input)})).content) text(part.text);`;
+    return call('exec', `// @exec: {"yield_time_ms": 600000}\n${code}`);
+  }
+  throw new Error(`expected drover's MCP tool ${tool}, but the program offers ${tools.join(', ')}`);
+}
+
+/** Writes a file with the program's own tool, since most ask about a shell command that does. Codex has none. */
+export function writeCall(path: string, content: string, tools: readonly string[]): Reply {
+  const inputs = {
+    // Claude Code, then Gemini CLI.
+    Write: { file_path: path, content },
+    write_file: { file_path: path, content },
+    // Grok and OpenCode. Each ignores the other's field.
+    write: { file_path: path, filePath: path, content },
+    // Copilot.
+    create: { path, file_text: content },
+  };
+  const [tool, input] = Object.entries(inputs).find(([name]) => tools.includes(name)) ?? [];
+  if (tool && input) return call(tool, input);
+  return { kind: 'run', command: `printf %s ${shellQuote(content)} > ${shellQuote(path)}` };
+}
+
+function call(tool: string, input: ToolCall['input']): ToolCall {
+  return { kind: 'call', tool, input };
 }
