@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { readIfExists } from '../system/files.ts';
 import type { Environment, Provider } from './provider.ts';
 import { inHome } from './shared/files.ts';
-import { isObject, parseLooseJson, textAt, valueAt } from './shared/json.ts';
+import { listAt, objectAt, parseLooseJson, textAt, valueAt } from './shared/json.ts';
 
 // drover sends a message by pressing Enter. Each program's function returns the file that takes that key away, if any.
 
@@ -24,10 +24,9 @@ export function findReboundEnter(providers: Iterable<Provider>, env: Environment
 
 export function claudeReboundEnter(home: string): string | undefined {
   return [join(home, 'keybindings.json')].find((file) => {
-    const actions = listOf(valueAt(readSettings(file), 'bindings'))
+    const actions = listAt(readSettings(file), 'bindings')
       .filter((block) => textAt(block, 'context') === 'Chat')
-      .map((block) => valueAt(block, 'bindings'))
-      .flatMap((bindings) => (isObject(bindings) ? Object.entries(bindings) : []))
+      .flatMap((block) => Object.entries(objectAt(block, 'bindings')))
       .filter(([key]) => isEnter(key));
     return actions.length > 0 && actions.at(-1)?.[1] !== 'chat:submit';
   });
@@ -35,8 +34,9 @@ export function claudeReboundEnter(home: string): string | undefined {
 
 export function geminiReboundEnter(home: string): string | undefined {
   return [join(home, 'keybindings.json')].find((file) => {
-    const commands = listOf(readSettings(file))
-      .filter((entry) => [valueAt(entry, 'key'), ...listOf(valueAt(entry, 'keys'))].some(isEnter))
+    const entries = readSettings(file);
+    const commands = (Array.isArray(entries) ? entries : [])
+      .filter((entry) => [valueAt(entry, 'key'), ...listAt(entry, 'keys')].some(isEnter))
       .map((entry) => textAt(entry, 'command'));
     return commands.lastIndexOf('-input.submit') > commands.lastIndexOf('input.submit');
   });
@@ -73,10 +73,6 @@ export function opencodeReboundEnter(env: Environment, cwd: string): string | un
 
 function isEnter(key: unknown): boolean {
   return typeof key === 'string' && /^\s*(?:enter|return)\s*$/i.test(key);
-}
-
-function listOf(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : [];
 }
 
 function readSettings(file: string): unknown {

@@ -41,11 +41,6 @@ export interface Provider {
   hasReceived?(source: RecordSource, marker: string): Promise<boolean | null>;
   /** The tokens that `source.conversation` has used. It reads the whole transcript, so only reports call it. */
   readUsage?(source: RecordSource): Promise<Usage[]>;
-  /** Reads the input of `drover hook PROVIDER EVENT`. */
-  readHook?(event: string, payload: unknown): HookFacts;
-  /** What a hook prints to put `text` into the model's context. */
-  hookReply?(event: string, text: string): string;
-  guard?: Guard;
   /** How its background subagents are found; left out when drover cannot see them. */
   subagents?: SubagentSupport;
   /** Where `drover skills install` writes; left out when that is not known. */
@@ -202,8 +197,14 @@ export interface Usage {
   output: number;
 }
 
-/** The part of a provider that `drover hook` loads. */
-export type Hooks = Required<Pick<Provider, 'readHook' | 'hookReply' | 'guard'>>;
+/** What `drover hook` knows about one program. */
+export interface Hooks {
+  /** Reads the input of `drover hook PROVIDER EVENT`. */
+  readHook(event: string, payload: unknown): HookFacts;
+  /** What a hook prints to put `text` into the model's context. */
+  hookReply(event: string, text: string): string;
+  guard: Guard;
+}
 
 export interface HookFacts {
   /** The main conversation's id. */

@@ -23,6 +23,8 @@ export interface Change {
   apply?(): void;
 }
 
+export type FileChange = Omit<Change, 'provider'>;
+
 /**
  * Applies what `plan` gives now, if that is what was `shown`. A person may take minutes to agree, and their programs
  * write the same settings file meanwhile.

@@ -3,9 +3,7 @@ import { existsSync, renameSync } from 'node:fs';
 import type { SkillFile } from '../providers/skills.ts';
 import { DroverError, messageOf } from '../system/errors.ts';
 import { readIfExists } from '../system/files.ts';
-import { type Change, refuseBrokenLink, removeUserFile, writeUserFile } from './skills-change.ts';
-
-type FileChange = Omit<Change, 'provider'>;
+import { type FileChange, refuseBrokenLink, removeUserFile, writeUserFile } from './skills-change.ts';
 
 /** The last line of a file that drover wrote. Its sum shows whether anyone has edited the file since. */
 const STAMP = /\n[^\n]*Written by drover skills install \(([0-9a-f]{12})\)[^\n]*\n?$/;

@@ -2,14 +2,12 @@ import { createHash } from 'node:crypto';
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { isObject, type JsonObject, parseJson, textAt, valueAt } from '../providers/shared/json.ts';
+import { isObject, type JsonObject, listAt, parseJson, textAt, valueAt } from '../providers/shared/json.ts';
 import { DroverError, messageOf } from '../system/errors.ts';
 import { readIfExists, readUserFile, writeWhole } from '../system/files.ts';
 import type { Home } from '../system/home.ts';
 import { installShim } from '../system/shim.ts';
-import { type Change, refuseBrokenLink, writeUserFile } from './skills-change.ts';
-
-type FileChange = Omit<Change, 'provider'>;
+import { type FileChange, refuseBrokenLink, writeUserFile } from './skills-change.ts';
 
 const OUR_COMMAND = /^\[ -n "\$DROVER_AGENT" \] \|\| .*drover'? hook \w+ \w+ /s;
 
@@ -17,7 +15,7 @@ const OUR_COMMAND = /^\[ -n "\$DROVER_AGENT" \] \|\| .*drover'? hook \w+ \w+ /s;
 export function installHooks(home: Home, path: string, entries: Record<string, JsonObject>): FileChange {
   refuseBrokenLink(path);
   const { text, settings } = readSettings(path);
-  const groupsOf = (from: JsonObject, event: string): unknown[] => (valueAt(from, `hooks.${event}`) as unknown[]) ?? [];
+  const groupsOf = (from: JsonObject, event: string): unknown[] => listAt(from, `hooks.${event}`);
   const wanted = Object.entries(entries);
   if (wanted.every(([event, entry]) => groupsOf(settings, event).some((group) => isDeepStrictEqual(group, entry)))) {
     return { path, action: 'unchanged', details: [], apply: () => installShim(home) };
@@ -48,9 +46,7 @@ export function uninstallHooks(home: Home, path: string): FileChange | null {
   const before = saved === undefined ? undefined : parseJson(saved?.trim() || '{}');
   const restores = isObject(before) && isDeepStrictEqual(pruned(before), pruned(theirs));
   const next = restores ? (saved ?? null) : formatLike(text, theirs);
-  const events = Object.entries(settings.hooks as Record<string, unknown[]>).filter(([, groups]) =>
-    groups.some(hasOurs),
-  );
+  const events = eventsOf(settings).filter(([, groups]) => groups.some(hasOurs));
   return {
     path,
     action: next === null ? 'remove' : 'update',
@@ -82,13 +78,13 @@ function readSettings(path: string): { text: string | null; settings: JsonObject
 
 /** The settings less drover's hooks, and less the lists that held nothing else. */
 function withoutOurs(settings: JsonObject): JsonObject {
-  const { hooks = {}, ...others } = settings;
-  const events = Object.entries(hooks as Record<string, unknown[]>);
+  const { hooks: _, ...others } = settings;
+  const events = eventsOf(settings);
   if (!events.some(([, groups]) => groups.some(hasOurs))) return settings;
   const kept = events.flatMap(([event, groups]) => {
     const left = groups.flatMap((group) => {
       if (!hasOurs(group)) return [group];
-      const own = hooksIn(group).filter((hook) => !isOurs(hook));
+      const own = listAt(group, 'hooks').filter((hook) => !isOurs(hook));
       return own.length > 0 ? [{ ...(group as JsonObject), hooks: own }] : [];
     });
     return left.length > 0 || groups.length === 0 ? [[event, left]] : [];
@@ -97,18 +93,18 @@ function withoutOurs(settings: JsonObject): JsonObject {
 }
 
 /** For comparing: an empty list of hooks is the same as none. */
-function pruned({ hooks, ...others }: JsonObject): JsonObject {
-  const events = Object.entries((hooks ?? {}) as Record<string, unknown[]>).filter(([, groups]) => groups.length > 0);
-  return { ...others, hooks: Object.fromEntries(events) };
+function pruned(settings: JsonObject): JsonObject {
+  const events = eventsOf(settings).filter(([, groups]) => groups.length > 0);
+  return { ...settings, hooks: Object.fromEntries(events) };
 }
 
-function hooksIn(group: unknown): unknown[] {
-  const hooks = valueAt(group, 'hooks');
-  return Array.isArray(hooks) ? hooks : [];
+/** Each event with its groups of hooks, which `readSettings` has found to be lists. */
+function eventsOf({ hooks }: JsonObject): [string, unknown[]][] {
+  return Object.entries((hooks ?? {}) as Record<string, unknown[]>);
 }
 
 function commandsIn(group: unknown): string[] {
-  return hooksIn(group).flatMap((hook) => textAt(hook, 'command') ?? []);
+  return listAt(group, 'hooks').flatMap((hook) => textAt(hook, 'command') ?? []);
 }
 
 function isOurs(hook: unknown): boolean {
@@ -116,7 +112,7 @@ function isOurs(hook: unknown): boolean {
 }
 
 function hasOurs(group: unknown): boolean {
-  return hooksIn(group).some(isOurs);
+  return listAt(group, 'hooks').some(isOurs);
 }
 
 function formatLike(text: string | null, settings: JsonObject): string {

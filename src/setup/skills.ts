@@ -24,10 +24,8 @@ export interface InstallOptions {
 /** With no provider named, it is for each program on PATH, or for Claude Code if there is none. */
 export function planInstall({ home, providers, env }: Installer, options: InstallOptions): Change[] {
   const onPath = withSkills(providers).filter(({ program }) => program && findProgram(program, env.PATH ?? '', '.'));
-  const chosen = named(
-    providers,
-    options.provider ?? (onPath.length > 0 ? onPath.map(({ name }) => name) : ['claude']),
-  );
+  const usual = onPath.length > 0 ? onPath : named(providers, ['claude']);
+  const chosen = options.provider ? named(providers, options.provider) : usual;
   if (options.hooks && !chosen.some(({ skills }) => skills?.hooks)) {
     throw new DroverError('usage', '--hooks is for Claude Code only.', 'Add: --provider claude');
   }
@@ -55,9 +53,8 @@ function withSkills(providers: ReadonlyMap<string, Provider>): Provider[] {
 }
 
 function named(providers: ReadonlyMap<string, Provider>, names: readonly string[]): Provider[] {
-  const known = `Choose from: ${withSkills(providers)
-    .map(({ name }) => name)
-    .join(', ')}`;
+  const choices = withSkills(providers).map(({ name }) => name);
+  const known = `Choose from: ${choices.join(', ')}`;
   if (names.length === 0) throw new DroverError('usage', '--provider is empty.', known);
   return [...new Set(names)].map((name) => {
     const provider = findProvider(providers, name);

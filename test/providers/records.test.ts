@@ -1,6 +1,7 @@
 import { appendFileSync, closeSync, mkdirSync, openSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { HOOKS } from '../../src/providers/hooks.ts';
 import { PROGRAMS, RECORDED, recordedRows, recording, setting } from './setting.ts';
 
 const OTHER = '11111111-2222-4333-8444-555555555555';
@@ -166,18 +167,18 @@ test('gemini is loading from a resume until it writes to that transcript', async
 
 describe('hooks', () => {
   test("Claude's give the conversation, the prompt and a fresh context, but a subagent's give none", () => {
-    const { provider } = setting('claude');
+    const hooks = HOOKS.get('claude');
     const [prompt, cleared, subagent] = recording('claude-hooks.jsonl').map((line) => JSON.parse(line));
-    const read = (payload: { hook_event_name: string }) => provider.readHook?.(payload.hook_event_name, payload);
+    const read = (payload: { hook_event_name: string }) => hooks?.readHook(payload.hook_event_name, payload);
     expect(read(prompt)).toMatchObject({ conversation: prompt.session_id, prompt: prompt.prompt, freshContext: false });
     expect(read(cleared)).toMatchObject({ conversation: '5ca5c964-daf9-49f5-9fd3-4bc2344dc71d', freshContext: true });
     expect(read(subagent)?.conversation).toBeUndefined();
   });
 
   test.each(['claude', 'copilot'])('a payload of another shape tells %s nothing', (name) => {
-    const { provider } = setting(name);
+    const hooks = HOOKS.get(name);
     for (const payload of [undefined, null, 'text', [], { session_id: 7, prompt: {} }]) {
-      const facts = provider.readHook?.('UserPromptSubmit', payload);
+      const facts = hooks?.readHook('UserPromptSubmit', payload);
       expect([facts?.conversation, facts?.prompt]).toEqual([undefined, undefined]);
     }
   });

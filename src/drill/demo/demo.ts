@@ -3,7 +3,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Context, openContext } from '../../agents/context.ts';
 import { getAgent } from '../../store/agents.ts';
+import { kindOf } from '../../store/events.ts';
 import { readJournal } from '../../store/journal.ts';
+import type { JournalEntry } from '../../store/schema.ts';
 import { getTask } from '../../store/tasks.ts';
 import { getTeam } from '../../store/teams.ts';
 import type { FinalizeReport } from '../../swarm/finish/report.ts';
@@ -20,7 +22,6 @@ import type { Reply, Script } from '../../testkit/model/script.ts';
 import { commitSteps, workerScript } from '../../testkit/model/worker.ts';
 import { openSandbox, type Sandbox } from '../../testkit/sandbox.ts';
 import { startDashboard, unhurried } from './dashboard.ts';
-import { narrate, step } from './narrate.ts';
 import { PLAN, SAMPLE, VERIFY_COMMAND, WORK } from './project.ts';
 
 const TEAM = 'demo';
@@ -119,16 +120,27 @@ function narrator(ctx: Context, show: (line: string) => void): () => Promise<voi
   };
 }
 
+/** A journal entry as a line of the demo; null for one that would only be noise. */
+function narrate({ event, text, agent, alert }: JournalEntry): string | null {
+  const [line = ''] = text.split('\n');
+  const who = (agent ?? 'team').replace(/^demo-/, '');
+  if (event === 'spawn') return step(who, 'starts in tmux');
+  if (event === 'task-started') return step(who, `takes ${line}`);
+  if (event === 'created') return step(who, line.replace(/, in .*/, ''));
+  const resumed = event === 'launch' && line.includes('resuming');
+  return kindOf(event).narrated || resumed || alert ? step(who, line) : null;
+}
+
+function step(who: string, what: string): string {
+  return `${who.padEnd(8)} ${what}`;
+}
+
 async function killWorker(ctx: Context, show: (line: string) => void): Promise<void> {
   const { assignee } = await getTask(ctx.db, TEAM, DOOMED_TASK);
   const { name, placement } = await getAgent(ctx.db, assignee ?? '');
   if (!placement || !isAlive(placement.process)) return;
-  show(
-    step(
-      'demo',
-      `kill -9 ${placement.process.pid}: ${name.replace(`${TEAM}-`, '')} dies with uncommitted work on ${DOOMED_TASK}`,
-    ),
-  );
+  const worker = name.replace(`${TEAM}-`, '');
+  show(step('demo', `kill -9 ${placement.process.pid}: ${worker} dies with uncommitted work on ${DOOMED_TASK}`));
   signal(placement.process.pid, 'SIGKILL');
 }
 
@@ -142,14 +154,12 @@ async function runSwarm(
   writeWhole(plan, PLAN);
   const flags = ['--name', TEAM, '--agents', '3', '--provider', options.provider, '--isolation', 'worktree', '--trust'];
   let creation: { status: number | null; stderr: string } | null = null;
-  void sandbox.drover(['swarm', 'create', '--plan', plan, ...flags, '--verify-cmd', VERIFY_COMMAND]).then(
-    (result) => {
+  void sandbox
+    .drover(['swarm', 'create', '--plan', plan, ...flags, '--verify-cmd', VERIFY_COMMAND])
+    .catch((error: unknown) => ({ status: null, stderr: String(error) }))
+    .then((result) => {
       creation = result;
-    },
-    (error: unknown) => {
-      creation = { status: null, stderr: String(error) };
-    },
-  );
+    });
   const finished = async (): Promise<boolean> => {
     if (options.signal.aborted) throw new DroverError('failed', 'the demo was interrupted.');
     if (creation && creation.status !== 0)

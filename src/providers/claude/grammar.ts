@@ -5,24 +5,20 @@ import { words } from '../shared/launching.ts';
 export const grammar: Grammar = {
   // The native installer names the binary after its version.
   executable: /(^|\/)(claude(\.exe)?|claude\/versions\/\d[^/]*|claude-code\/cli(-wrapper)?\.c?js)$/,
-  switches:
-    words(`--allow-dangerously-skip-permissions --ax-screen-reader --bare --brief --chrome --no-chrome -c --continue
-    --dangerously-skip-permissions --disable-slash-commands --exclude-dynamic-system-prompt-sections --fork-session
-    --ide --restricted --safe-mode --strict-mcp-config --tmux --verbose`),
-  lists:
-    words(`--add-dir --allowedTools --allowed-tools --betas --disallowedTools --disallowed-tools --file --mcp-config
-    --tools`),
+  switches: words(`--allow-dangerously-skip-permissions --ax-screen-reader --bare --brief --chrome --no-chrome -c
+    --continue --dangerously-skip-permissions --disable-slash-commands --exclude-dynamic-system-prompt-sections
+    --fork-session --ide --restricted --safe-mode --strict-mcp-config --tmux --verbose`),
+  lists: words(`--add-dir --allowedTools --allowed-tools --betas --disallowedTools --disallowed-tools --file
+    --mcp-config --tools`),
   conversation: ['--session-id', '-r', '--resume', '-c', '--continue', '--from-pr', '--teleport'],
   fork: ['--fork-session'],
   once: ['-w', '--worktree', '--tmux'],
   permissions: words(`--dangerously-skip-permissions --allow-dangerously-skip-permissions --permission-mode
     --permission-prompts --allowedTools --allowed-tools`),
-  mayGrant: words(`--settings --managed-settings --agent --agents --plugin-dir --plugin-url
-    --permission-prompt-tool`),
+  mayGrant: words('--settings --managed-settings --agent --agents --plugin-dir --plugin-url --permission-prompt-tool'),
   harmless: (option, value) => (option === '--settings' ? harmlessSettings(value) : null),
-  notInteractive:
-    words(`-p --print --bg --background -h --help -v --version agents attach auth doctor gateway install logs
-    mcp plugin plugins setup-token update upgrade`),
+  notInteractive: words(`-p --print --bg --background -h --help -v --version agents attach auth doctor gateway install
+    logs mcp plugin plugins setup-token update upgrade`),
   id: UUID,
 };
 

@@ -3,7 +3,6 @@ import type { Provider } from '../provider.ts';
 import { claudeScreen } from '../screens/claude.ts';
 import { recognize, withoutSetting } from '../shared/command-line.ts';
 import { grammar } from './grammar.ts';
-import { hooks } from './hooks.ts';
 import { launch } from './launch.ts';
 import { configFolder, hasReceived, readCalls, readRecords, readUsage } from './records.ts';
 import { sandbox } from './sandbox.ts';
@@ -22,7 +21,6 @@ export const claude: Provider = {
   readCalls,
   hasReceived,
   readUsage,
-  ...hooks,
   subagents,
   skills,
   withoutSetting: (args, setting) => withoutSetting(grammar, args, setting),

@@ -7,8 +7,7 @@ export const grammar: Grammar = {
     --assisted-approval --autopilot --banner --continue --disable-builtin-mcps --disable-client-telemetry
     --disallow-temp-dir --enable-all-github-mcp-tools --experimental --fleet --no-ask-user --no-auto-update --no-color
     --no-custom-instructions --no-mouse --no-remote --plain-diff --plan --remote --screen-reader --yolo`),
-  lists: words(`--allow-tool --allow-url --available-tools --deny-tool --deny-url --excluded-tools
-    --secret-env-vars`),
+  lists: words('--allow-tool --allow-url --available-tools --deny-tool --deny-url --excluded-tools --secret-env-vars'),
   conversation: ['--session-id', '-r', '--resume', '--continue', '--connect'],
   once: ['-i', '--interactive', '--fleet', '-n', '--name'],
   permissions: words(`--allow-all --yolo --allow-all-tools --allow-all-paths --allow-all-urls --allow-tool --allow-url

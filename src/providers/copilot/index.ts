@@ -3,7 +3,6 @@ import { copilotScreen } from '../screens/copilot.ts';
 import { recognize, withoutSetting } from '../shared/command-line.ts';
 import { agentSkill } from '../skills.ts';
 import { grammar } from './grammar.ts';
-import { hooks } from './hooks.ts';
 import { launch } from './launch.ts';
 import { copilotHome, hasReceived, readCalls, readRecords, readUsage } from './records.ts';
 import { sandbox } from './sandbox.ts';
@@ -20,7 +19,6 @@ export const copilot: Provider = {
   readCalls,
   hasReceived,
   readUsage,
-  ...hooks,
   subagents,
   skills: { file: (skill, env) => agentSkill(copilotHome(env), skill) },
   withoutSetting: (args, setting) => withoutSetting(grammar, args, setting),

@@ -1,12 +1,27 @@
+import { join } from 'node:path';
 import { geminiReboundEnter } from '../keybindings.ts';
 import type { Provider } from '../provider.ts';
 import { geminiScreen } from '../screens/gemini.ts';
 import { recognize, withoutSetting } from '../shared/command-line.ts';
+import { inlineToml } from '../shared/toml.ts';
+import { agentSkill, PLAIN_WORDS, type SkillSupport } from '../skills.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
 import { geminiHome, hasReceived, readCalls, readRecords, readUsage } from './records.ts';
 import { sandbox } from './sandbox.ts';
-import { skills } from './skills.ts';
+
+/** What a person types is a custom command, and what the model loads is a skill. */
+const skills: SkillSupport = {
+  file(skill, env) {
+    if (skill.hint === null) return agentSkill(geminiHome(env), skill);
+    const prompt = skill.body({ ...PLAIN_WORDS, arguments: '{{args}}' });
+    return {
+      path: join(geminiHome(env), 'commands', `${skill.name}.toml`),
+      content: `description = ${inlineToml(skill.description)}\nprompt = '''\n${prompt}\n'''\n`,
+      comment: ['# ', ''],
+    };
+  },
+};
 
 /** It takes hooks and MCP servers only from the user's or the project's settings, so it gets neither. */
 export const gemini: Provider = {

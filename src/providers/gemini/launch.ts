@@ -5,8 +5,7 @@ import { plainPrompt, when } from '../shared/launching.ts';
 import { withSandbox } from '../shared/program-folder.ts';
 import { grammar } from './grammar.ts';
 import { policy } from './policy.ts';
-import { savedStateOf, transcriptsOf } from './records.ts';
-import { resumeNote } from './resuming.ts';
+import { resumeNote, savedStateOf, transcriptsOf } from './records.ts';
 import { ownerTrusts, roleFolder } from './role-folder.ts';
 import { confine } from './sandbox.ts';
 

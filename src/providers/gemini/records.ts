@@ -1,15 +1,14 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import type { Call } from '../calls.ts';
-import type { Environment, RecordSource, Records, Usage } from '../provider.ts';
+import type { Environment, Launch, RecordSource, Records, Usage } from '../provider.ts';
 import { isSinceLaunch, type SavedState } from '../shared/conversation.ts';
-import { inHome, lastWritten, physicalPath, readJson, transcriptsIn } from '../shared/files.ts';
-import { objectAt, parseJson, textAt, timeAt, valueAt } from '../shared/json.ts';
+import { fileAt, inHome, lastWritten, physicalPath, readJson, transcriptsIn } from '../shared/files.ts';
+import { formatJson, isObject, objectAt, parseJson, textAt, timeAt, valueAt } from '../shared/json.ts';
 import { firstLine } from '../shared/lines.ts';
 import { recent } from '../shared/recent.ts';
 import { hasLine } from '../shared/transcript.ts';
 import { sumAt, usageIn } from '../shared/usage.ts';
-import { isLoading } from './resuming.ts';
 import { hasHistory, isContext, transcripts } from './transcript.ts';
 
 /** Added to the workspace, which puts its GEMINI.md in the model's context and its path in every transcript. */
@@ -97,4 +96,21 @@ async function isLaterOwn({ dir, launchedAt }: RecordSource, path: string): Prom
   const key = `${path}\0${folder}`;
   if (!claimed.get(key) && (await hasLine(path, folder, (line) => isContext(parseJson(line))))) claimed.set(key, true);
   return claimed.get(key) ?? false;
+}
+
+// Gemini draws an empty composer before it has loaded the conversation that it is resuming, and a message sent then
+// goes to the model with no history. Loading adds a row to the transcript, so its size at launch tells the two apart.
+
+const NOTE = 'resumed-at.json';
+
+/** The launch's note of how long the transcripts with a history are. */
+export function resumeNote(paths: readonly string[]): Launch['files'] {
+  const sizes = paths.filter(hasHistory).map((path) => [path, fileAt(path)?.size]);
+  return { [NOTE]: formatJson(Object.fromEntries(sizes)) };
+}
+
+function isLoading(dir: string): boolean {
+  const note = readJson(join(dir, NOTE));
+  const sizes = Object.entries(isObject(note) ? note : {});
+  return sizes.length > 0 && sizes.every(([path, size]) => fileAt(path)?.size === size);
 }

@@ -45,10 +45,10 @@ export function hasHistory(path: string): boolean {
   for (const row of (readSmall(path) ?? '').split('\n').map(parseJson)) {
     const id = textAt(row, 'id');
     const rewound = ids.indexOf(textAt(row, '$rewindTo') ?? '');
-    const removed = valueAt(row, '$patch.removeIds');
+    const removed = listAt(row, '$patch.removeIds');
     if (id && describe(row).progress && !ids.includes(id)) ids.push(id);
     if (rewound >= 0) ids = ids.slice(0, rewound);
-    if (Array.isArray(removed)) ids = ids.filter((kept) => !removed.includes(kept));
+    if (removed.length > 0) ids = ids.filter((kept) => !removed.includes(kept));
   }
   return ids.length > 0;
 }

@@ -12,9 +12,8 @@ export const grammar: Grammar = {
   mayGrant: ['--agent'],
   // With no agent named, a resumed session may go on with the one that it had. These two are OpenCode's own.
   harmless: (_, agent) => (agent === 'plan' ? agent : 'build'),
-  notInteractive:
-    words(`-h --help -v --version acp agent attach auth db debug export github import mcp models providers run
-    serve session stats upgrade web`),
+  notInteractive: words(`-h --help -v --version acp agent attach auth db debug export github import mcp models providers
+    run serve session stats upgrade web`),
   takesFolder: true,
   id: /^ses_\w+$/,
 };

@@ -1,12 +1,23 @@
+import { join } from 'node:path';
 import { opencodeReboundEnter } from '../keybindings.ts';
 import type { Provider } from '../provider.ts';
 import { opencodeScreen } from '../screens/opencode.ts';
 import { recognize, withoutSetting } from '../shared/command-line.ts';
+import { agentSkill, markdownFile, PLAIN_WORDS, type SkillSupport } from '../skills.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
 import { hasReceived, readCalls, readRecords, readUsage } from './records.ts';
-import { sandbox } from './sandbox.ts';
-import { skills } from './skills.ts';
+import { configFolder, sandbox } from './sandbox.ts';
+
+/** What a person types is a custom command, and what the model loads is a skill. */
+const skills: SkillSupport = {
+  file(skill, env) {
+    const folder = configFolder(env);
+    if (skill.hint === null) return agentSkill(folder, skill);
+    const body = skill.body({ ...PLAIN_WORDS, arguments: '$ARGUMENTS' });
+    return markdownFile(join(folder, 'commands', `${skill.name}.md`), { description: skill.description }, body);
+  },
+};
 
 /** It gets no hooks: they need a plugin, and with any plugin its start waits for an npm install. */
 export const opencode: Provider = {

@@ -1,10 +1,10 @@
 import { widthOf } from './asked.ts';
 import { commonDialog } from './common-dialogs.ts';
-import { ANY_DIALOG, BLANK, DRAFT, dialogRule, EMPTY_COMPOSER } from './common-rules.ts';
+import { ANY_DIALOG, BLANK, DRAFT, EMPTY_COMPOSER } from './common-rules.ts';
 import { type Layout, NO_PARTS, ruledComposer } from './layout.ts';
 import { readQuestion } from './menu.ts';
 import { fromLast, lastMatch, lastParagraph, lastRows, type Row } from './rows.ts';
-import type { ScreenReader } from './rules.ts';
+import { dialogRule, type ScreenReader } from './rules.ts';
 
 const ASKING =
   /^\W*(?:Requesting permission for:|Do you trust the contents of this project\?|Do you want to proceed\?)/i;

@@ -1,10 +1,10 @@
 import { askedAround, askedText, widthOf } from './asked.ts';
-import { ANY_DIALOG, BLANK, CAP, DRAFT, dialogRule, EMPTY_COMPOSER, MODAL_FOOTER } from './common-rules.ts';
+import { ANY_DIALOG, BLANK, CAP, DRAFT, EMPTY_COMPOSER, MODAL_FOOTER } from './common-rules.ts';
 import { type Layout, NO_PARTS, type Question, RULE, ruledComposer } from './layout.ts';
 import { readQuestion } from './menu.ts';
 import type { Match } from './regions.ts';
 import { fromLast, hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, textOf } from './rows.ts';
-import type { ScreenReader } from './rules.ts';
+import { dialogRule, type ScreenReader } from './rules.ts';
 import { withoutSidePanel } from './side-panel.ts';
 import { readWithButton } from './ticks.ts';
 

@@ -1,9 +1,9 @@
 import { askedAround, askedText, widthOf } from './asked.ts';
-import { ANY_DIALOG, BLANK, DRAFT, dialogRule, restingRules } from './common-rules.ts';
+import { ANY_DIALOG, BLANK, DRAFT, restingRules } from './common-rules.ts';
 import { type Layout, NO_PARTS, type Question, ruledComposer } from './layout.ts';
 import { findMenu, readQuestion } from './menu.ts';
 import { fromLast, hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, styleAt, textOf } from './rows.ts';
-import type { ScreenReader } from './rules.ts';
+import { dialogRule, type ScreenReader } from './rules.ts';
 
 /** An error's wrapped rows are in the margin too, so an entry is known by its mark. */
 const ENTRY = /^[•◦›■] /;

@@ -1,4 +1,3 @@
-import type { Dialog } from './reading.ts';
 import type { Match } from './regions.ts';
 import type { Rule } from './rules.ts';
 
@@ -27,11 +26,6 @@ export const MODAL_FOOTER: Rule = {
 /** The wording of a cap. It means one only in a place where the program itself reports failures. */
 export const CAP =
   /(?:hit|reached|exceeded) your [\w -]{0,30}limit|hit a rate limit|(?<!not your |approaching )(?:usage|session|weekly|daily|monthly|\d.hour) limit (?:has been |was |is )?(?:reached|exceeded)|out of (?:extra )?usage|exhausted your|no quota|quota reached|usage.(?:exhausted|limit.reached)/i;
-
-/** A dialog of this kind, at which the agent waits. The rule is named after the kind. */
-export function dialogRule(kind: Dialog['kind'], test: Match & Pick<Rule, 'and'>): Rule {
-  return { name: kind, state: 'blocked', dialog: kind, ...test };
-}
 
 /** The rules for a turn that ended badly, given what marks the last entry as the program's own complaint. */
 export function failureRules(failure: Match): Rule[] {

@@ -1,10 +1,10 @@
 import { askedWithBox, unboxed, widthOf } from './asked.ts';
-import { ANY_DIALOG, BLANK, DRAFT, dialogRule, restingRules } from './common-rules.ts';
+import { ANY_DIALOG, BLANK, DRAFT, restingRules } from './common-rules.ts';
 import { type Layout, NO_PARTS, RULE, ruledComposer } from './layout.ts';
 import { readQuestion } from './menu.ts';
 import type { Match } from './regions.ts';
 import { fromLast, hasText, lastMatch, type Row, withoutEdge } from './rows.ts';
-import type { ScreenReader } from './rules.ts';
+import { dialogRule, type ScreenReader } from './rules.ts';
 
 const ENTRY = /^ \S /;
 const RETRY = /^ ● .*(?:transient API error|interrupted due to)/;

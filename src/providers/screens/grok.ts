@@ -1,8 +1,8 @@
 import { askedAround, askedText, unboxed } from './asked.ts';
-import { ANY_DIALOG, BLANK, CAP, DRAFT, dialogRule, restingRules } from './common-rules.ts';
+import { ANY_DIALOG, BLANK, CAP, DRAFT, restingRules } from './common-rules.ts';
 import { type Layout, NO_PARTS, type Question, typedText } from './layout.ts';
 import { hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, styleAt, textOf, withoutEdge } from './rows.ts';
-import type { ScreenReader } from './rules.ts';
+import { dialogRule, type ScreenReader } from './rules.ts';
 
 /** Dialogs, errors and live reasoning have this gutter. Replies are indented past it. */
 const GUTTER = /^ {0,2}┃/;

@@ -1,9 +1,9 @@
 import { askedAround, askedText, widthOf } from './asked.ts';
-import { ANY_DIALOG, BLANK, CAP, DRAFT, dialogRule, restingRules } from './common-rules.ts';
+import { ANY_DIALOG, BLANK, CAP, DRAFT, restingRules } from './common-rules.ts';
 import { type Layout, NO_PARTS, type Question } from './layout.ts';
 import { findMenu } from './menu.ts';
 import { hasText, indentOf, lastMatch, leftOf, type Row, sliceRow, styleAt, textOf, textWhere } from './rows.ts';
-import type { ScreenReader } from './rules.ts';
+import { dialogRule, type ScreenReader } from './rules.ts';
 
 const GUTTER = /^ {0,2}┃/;
 const PLACEHOLDER = /^(?:Ask anything|Run a command)(?:…|\.\.\.)/;

@@ -38,6 +38,11 @@ export interface Rule extends Match {
   resetIn?: readonly Region[];
 }
 
+/** A dialog of this kind, at which the agent waits. The rule is named after the kind. */
+export function dialogRule(kind: Dialog['kind'], test: Match & Pick<Rule, 'and'>): Rule {
+  return { name: kind, state: 'blocked', dialog: kind, ...test };
+}
+
 const UNKNOWN: Reading = {
   state: 'unknown',
   rule: 'no-match',

@@ -96,9 +96,9 @@ export function lastWritten(paths: readonly string[]): string | null {
   return dated.sort((a, b) => b.at - a.at)[0]?.path ?? null;
 }
 
-/** Looks for `parts` inside each folder of `parent`. */
-export function findInFolders(parent: string, ...parts: string[]): string | null {
-  return firstExisting(namesIn(parent).map((folder) => join(parent, folder, ...parts)));
+/** Looks for `name` inside each folder of `parent`. */
+export function findInFolders(parent: string, name: string): string | null {
+  return firstExisting(namesIn(parent).map((folder) => join(parent, folder, name)));
 }
 
 /** The folder and those above it, nearest first, as far as `top`. */

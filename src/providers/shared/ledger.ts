@@ -1,8 +1,7 @@
-import { fileAt, openRecord } from './files.ts';
+import { fileAt } from './files.ts';
 import { parseJson } from './json.ts';
+import { wholeLines } from './lines.ts';
 import { recent } from './recent.ts';
-
-const NEWLINE = 0x0a;
 
 interface Position<State> {
   inode: number;
@@ -37,17 +36,9 @@ export class Ledger<State> {
     const position = same ? known : { inode: file.ino, offset: 0, state: this.start() };
     if (position.offset === file.size) return position;
 
-    let pieces: Buffer[] = [];
-    const added = (await openRecord(path)).createReadStream({ start: position.offset, end: file.size - 1 });
-    for await (let chunk of added) {
-      for (let cut = chunk.indexOf(NEWLINE); cut >= 0; cut = chunk.indexOf(NEWLINE)) {
-        const line = Buffer.concat([...pieces, chunk.subarray(0, cut)]);
-        if (this.marks.some((mark) => line.includes(mark))) this.add(position.state, parseJson(line.toString()));
-        position.offset += line.length + 1;
-        pieces = [];
-        chunk = chunk.subarray(cut + 1);
-      }
-      pieces.push(chunk);
+    for await (const line of wholeLines(path, position.offset, file.size)) {
+      if (this.marks.some((mark) => line.includes(mark))) this.add(position.state, parseJson(line.toString()));
+      position.offset += line.length + 1;
     }
     return position;
   }

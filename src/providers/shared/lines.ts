@@ -11,13 +11,21 @@ interface Line {
 
 /** Empty until the file's first line is whole. */
 export async function firstLine(path: string): Promise<string> {
-  const pieces: Buffer[] = [];
-  for await (const chunk of (await openRecord(path)).createReadStream()) {
-    const cut = chunk.indexOf(NEWLINE);
-    if (cut >= 0) return Buffer.concat([...pieces, chunk.subarray(0, cut)]).toString();
+  for await (const line of wholeLines(path)) return line.toString();
+  return '';
+}
+
+/** The lines between two offsets, in order, without one that is still being written. */
+export async function* wholeLines(path: string, start = 0, end = Number.POSITIVE_INFINITY): AsyncGenerator<Buffer> {
+  let pieces: Buffer[] = [];
+  for await (let chunk of (await openRecord(path)).createReadStream({ start, end: end - 1 })) {
+    for (let cut = chunk.indexOf(NEWLINE); cut >= 0; cut = chunk.indexOf(NEWLINE)) {
+      yield Buffer.concat([...pieces, chunk.subarray(0, cut)]);
+      pieces = [];
+      chunk = chunk.subarray(cut + 1);
+    }
     pieces.push(chunk);
   }
-  return '';
 }
 
 /** The lines between two offsets, last first. The first one yielded is empty, or is still being written. */

@@ -1,11 +1,16 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
 import { Agent } from './agent.ts';
 import { Composer } from './composer.ts';
 import type { Key } from './keys.ts';
 import type { Options } from './options.ts';
+import { TRUSTED_FILE } from './paths.ts';
 import { openTerminal, paint } from './terminal.ts';
 import { Transcript } from './transcript.ts';
-import { isTrusted, trust } from './trust.ts';
 import { drawFrame, type Question, SPINNER_FRAME_MS } from './view.ts';
+
+const TRUST_LIST = join(homedir(), TRUSTED_FILE);
 
 /** Turns keys into actions, with the hazards of the real programs kept on purpose. */
 export class App {
@@ -105,4 +110,16 @@ export class App {
       paint(drawFrame({ agent, question, draft: composer.shown, model: options.model }, columns, rows));
     });
   }
+}
+
+function isTrusted(folder: string): boolean {
+  return trustedFolders().some((trusted) => join(folder, '/').startsWith(join(trusted, '/')));
+}
+
+function trust(folder: string): void {
+  writeFileSync(TRUST_LIST, JSON.stringify([...trustedFolders(), folder]));
+}
+
+function trustedFolders(): string[] {
+  return existsSync(TRUST_LIST) ? JSON.parse(readFileSync(TRUST_LIST, 'utf8')) : [];
 }
