@@ -30,6 +30,7 @@ export default defineConfig({
           // Loading the source anew for each file would add a sixth to the time.
           isolate: false,
           restoreMocks: true,
+          globalSetup: 'test/support/compile-cache.ts',
           tags: [{ name: 'long', description: 'Too slow for `npm test`', timeout: 300_000 }],
         },
       },

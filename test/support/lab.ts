@@ -16,6 +16,7 @@ import { family, identify, isAlive } from '../../src/system/processes.ts';
 import { RING } from '../../src/system/tmux/watch.ts';
 import { keywordScript } from '../../src/testkit/model/keywords.ts';
 import { openSandbox, type SandboxOptions } from '../../src/testkit/sandbox.ts';
+import { compileCacheEnv } from './compile-cache.ts';
 import { sweepIfKilled } from './sweeper.ts';
 
 export type Lab = Awaited<ReturnType<typeof openLab>>;
@@ -39,6 +40,7 @@ export async function openLab(options: Partial<SandboxOptions> & { timings?: Rec
   const sandbox = await openSandbox({ parent: real ? homedir() : undefined, ...options, providers, script, config });
   onTestFinished(sweepIfKilled(sandbox.dir));
   const { env, repo } = sandbox;
+  Object.assign(env, compileCacheEnv());
   // Copilot takes eight seconds to unpack itself, so it does that once a run.
   if (providers.includes('copilot')) Object.assign(env, { COPILOT_PKG_CACHE_HOME: join(homedir(), 'copilot') });
   const home = openHome(env);

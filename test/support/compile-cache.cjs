@@ -1,0 +1,31 @@
+// Preloaded into the drovers that tests start. Node 20 keeps no compiled code between runs, and compiling is a third
+// of a short command's time. This keeps it for one run of the tests, for each command apart.
+const { createHash } = require('node:crypto');
+const { existsSync, readFileSync, renameSync, writeFileSync } = require('node:fs');
+const Module = require('node:module');
+const { dirname, join } = require('node:path');
+const { Script } = require('node:vm');
+
+const dist = join(__dirname, '../../dist/');
+const folder = process.env.TEST_COMPILE_CACHE;
+const compile = Module.prototype._compile;
+
+Module.prototype._compile = function (source, filename, ...rest) {
+  // A script cannot import ES modules.
+  if (!filename.startsWith(dist) || source.includes('import(')) return compile.call(this, source, filename, ...rest);
+  const command = process.argv.slice(2, /^(swarm|task|watchdog)$/.test(process.argv[2]) ? 4 : 3);
+  const file = join(folder, createHash('sha1').update(`${command}${source}`).digest('hex'));
+  const cachedData = existsSync(file) ? readFileSync(file) : undefined;
+  const script = new Script(Module.wrap(source.replace(/^#!/, '//')), { filename, cachedData });
+  if (!cachedData) process.on('exit', () => keep(file, script));
+  return script.runInThisContext()(this.exports, Module.createRequire(filename), this, filename, dirname(filename));
+};
+
+function keep(file, script) {
+  try {
+    writeFileSync(`${file}.${process.pid}`, script.createCachedData());
+    renameSync(`${file}.${process.pid}`, file);
+  } catch {
+    // Some tests leave a command no room to write.
+  }
+}
