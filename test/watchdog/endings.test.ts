@@ -78,6 +78,28 @@ test('a crashed tmux server is restored, and one that a person closed is not', a
   expect((await lab.journal()).filter(({ alert }) => alert)).toMatchObject([{ event: 'lost' }]);
 });
 
+test.each([
+  ['spawn', 'SIGKILL', { state: 'idle', generation: 2 }],
+  ['adopt', 'SIGKILL', { state: 'idle', generation: 2 }],
+  ['spawn', 'SIGTERM', { state: 'lost', reason: 'its tmux server is gone' }],
+  ['spawn', 'kill-server', { state: 'lost', reason: 'its tmux server is gone' }],
+])('a server that ends just after %s by %s, before a watchdog sees it, leaves %o', async (verb, how, expected) => {
+  const lab = await openLab();
+  await lab.ok('watchdog', 'stop');
+  if (verb === 'spawn') await lab.spawn('a');
+  else {
+    lab.tmux('new-session', '-d', '-s', 'a', 'env', 'cat');
+    await lab.ok('adopt', 'a', '--name', 'a', '--provider', 'generic');
+  }
+  const { placement } = await getAgent(lab.db, 'a');
+  if (how === 'kill-server') lab.tmux(how);
+  else process.kill(placement.serverPid, how);
+  await eventually(() => expect(isAlive(placement.process)).toBe(false));
+
+  await lab.ok('watchdog', 'start');
+  await eventually(async () => expect(await getAgent(lab.db, 'a')).toMatchObject(expected));
+});
+
 test("the watchdog is no session, attached client or risk on the owner's server, and does not keep it running", async () => {
   const lab = await openLab();
   // An earlier release's watchdog had such a session, and a window of the owner's could land in it.

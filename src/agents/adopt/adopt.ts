@@ -13,12 +13,13 @@ import { requireTool } from '../../system/tmux/install.ts';
 import { tagPane } from '../../system/tmux/open.ts';
 import { listPanes, type Pane } from '../../system/tmux/panes.ts';
 import { panesAt } from '../../system/tmux/targets.ts';
+import { leaveWitness } from '../../system/tmux/witness.ts';
 import { checkFence } from '../caller.ts';
 import type { Context } from '../context.ts';
 import { buildCommand, type Launchable } from '../launch/command.ts';
 import { runningEnvironment, saveEnvironment } from '../launch/environment.ts';
 import { placementOf } from '../launch/launch.ts';
-import { agentMark, launchMark } from '../launch/marks.ts';
+import { agentMark, launchMark, witnessPath } from '../launch/marks.ts';
 import { changeSpec, defaultSpec, type SpecChanges, withoutOverridden } from '../launch/spec.ts';
 import { waitUntilUp } from '../lifecycle/ready.ts';
 import { settle } from '../lifecycle/settle.ts';
@@ -156,6 +157,7 @@ async function adopt(ctx: Context, found: Discovered, name: string, options: Ado
     return added;
   });
   if (!row) return { ...adoption, state: null, ...restart };
+  leaveWitness(ctx.tmux(options.socket), pane, witnessPath(ctx.home, name));
   try {
     await tagPane(ctx.tmux(options.socket), pane.id, launchMark(ctx.home, row));
   } finally {

@@ -11,12 +11,13 @@ import { identify } from '../../system/processes.ts';
 import { installShim } from '../../system/shim.ts';
 import { openSession, openWindow, reopenPane } from '../../system/tmux/open.ts';
 import { listPanes, type Pane } from '../../system/tmux/panes.ts';
+import { leaveWitness } from '../../system/tmux/witness.ts';
 import type { Context } from '../context.ts';
 import { endAgentProcesses, isDisposable, releasePane, saveScreen } from '../lifecycle/halt.ts';
 import { type AgentCommand, buildCommand } from './command.ts';
 import { loadEnvironment } from './environment.ts';
 import { prepareLaunch, writeLaunchFile } from './files.ts';
-import { launchMark, panesOf } from './marks.ts';
+import { launchMark, panesOf, witnessPath } from './marks.ts';
 
 /** Starts `argv` in a pane that it tags. */
 export type Place = (argv: [string, string], tag: string) => Promise<Placed>;
@@ -160,6 +161,7 @@ export function placementOf(agent: Pick<Agent, 'generation'>, { pane, pid, borro
 /** Recorded even if a newer generation has been asked for meanwhile, since that one has to end this. */
 async function recordPlacement(ctx: Context, agent: Agent, placed: Placed, prompted: boolean): Promise<void> {
   const placement = { ...placementOf(agent, placed), prompted };
+  leaveWitness(ctx.tmux(agent.socket), placed.pane, witnessPath(ctx.home, agent.name));
   await ctx.db.updateTable('agents').set({ placement }).where('name', '=', agent.name).execute();
 }
 

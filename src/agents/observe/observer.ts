@@ -11,10 +11,11 @@ import { family, isAlive, isInteractiveShell, startedBeforeBoot } from '../../sy
 import { signal } from '../../system/run.ts';
 import { countControlKeys } from '../../system/tmux/control-keys.ts';
 import { capturePane, type Frame, listPanes, type Pane } from '../../system/tmux/panes.ts';
+import { witnessedCrash } from '../../system/tmux/witness.ts';
 import type { Context } from '../context.ts';
 import { withRecords } from '../dialogs/identity.ts';
 import { loadEnvironment } from '../launch/environment.ts';
-import { launchMark } from '../launch/marks.ts';
+import { launchMark, witnessPath } from '../launch/marks.ts';
 import type { Evidence, LiveEvidence } from './evidence.ts';
 import type { Probes } from './probes.ts';
 
@@ -117,7 +118,8 @@ export class Observer {
       const destroyed = endsUnattached === 'destroy-unattached' && !panes.some((pane) => pane.sessionId === sessionId);
       return { kind: 'gone', cause: destroyed ? endsUnattached : 'pane' };
     }
-    if (await this.#ctx.tmux(agent.socket).watch.sawCrash(placement.serverPid))
+    const sawCrash = await this.#ctx.tmux(agent.socket).watch.sawCrash(placement.serverPid);
+    if (sawCrash || witnessedCrash(witnessPath(this.#ctx.home, agent.name), placement.serverPid))
       return { kind: 'gone', cause: 'server-crash' };
     if (alive) return { kind: 'doubt', reason: 'its tmux server cannot be reached, but its process lives' };
     const rebooted = placement.process.start && startedBeforeBoot(placement.process);
