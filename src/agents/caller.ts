@@ -21,7 +21,7 @@ export function readCaller(env: NodeJS.ProcessEnv): Caller | null {
 }
 
 /** The variables that `readCaller` reads this caller from. */
-export function identityOf({ name, generation }: Caller): NodeJS.ProcessEnv {
+export function identityOf({ name, generation }: Caller): Record<string, string> {
   return { DROVER_AGENT: name, DROVER_GENERATION: String(generation ?? '') };
 }
 
@@ -30,19 +30,14 @@ export function identityOf({ name, generation }: Caller): NodeJS.ProcessEnv {
  * variables, and any agent can change its own.
  */
 export async function findCaller(ctx: { db: Db; home: Home; caller: Caller | null }): Promise<Caller | null> {
-  const agents = await ctx.db
-    .selectFrom('agents')
-    .select(['name', 'placement'])
-    .where('host', '=', ctx.home.host)
-    .execute();
-  for (
-    let ancestor = processTable.one(process.ppid);
-    ancestor;
-    ancestor = ancestor.parent > 1 ? processTable.one(ancestor.parent) : null
-  ) {
-    const { pid, start } = ancestor;
+  const { db, home } = ctx;
+  const agents = await db.selectFrom('agents').select(['name', 'placement']).where('host', '=', home.host).execute();
+  let ancestor = processTable.one(process.ppid);
+  while (ancestor) {
+    const { pid, start, parent } = ancestor;
     const own = agents.find(({ placement }) => placement?.process.pid === pid && placement.process.start === start);
     if (own?.placement) return { ...ctx.caller, name: own.name, generation: own.placement.generation };
+    ancestor = parent > 1 ? processTable.one(parent) : null;
   }
   return ctx.caller;
 }

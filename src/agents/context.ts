@@ -14,39 +14,32 @@ export class Context {
   readonly db: Db;
   /** The agent that is asking; null for a person, and for the watchdog. */
   readonly caller: Caller | null;
-  #config: Config;
-  #providers: Map<string, Provider>;
+  /** Only `reconfigure` changes these two. */
+  config: Config;
+  providers: ReadonlyMap<string, Provider>;
   readonly #servers = new Map<string, Tmux>();
 
   constructor(home: Home, db: Db, config: Config, caller: Caller | null) {
     this.home = home;
     this.db = db;
     this.caller = caller;
-    this.#config = config;
-    this.#providers = loadProviders(config.providers);
-  }
-
-  get config(): Config {
-    return this.#config;
-  }
-
-  get providers(): ReadonlyMap<string, Provider> {
-    return this.#providers;
+    this.config = config;
+    this.providers = loadProviders(config.providers);
   }
 
   /** A config that is wrong throws, and leaves the old one in force. */
   reconfigure(config: Config): void {
-    this.#providers = loadProviders(config.providers);
-    this.#config = config;
+    this.providers = loadProviders(config.providers);
+    this.config = config;
   }
 
   /** The same store and settings, for another caller. */
   as(caller: Caller | null): Context {
-    return caller === this.caller ? this : new Context(this.home, this.db, this.#config, caller);
+    return caller === this.caller ? this : new Context(this.home, this.db, this.config, caller);
   }
 
   provider(name: string): Provider {
-    return findProvider(this.#providers, name);
+    return findProvider(this.providers, name);
   }
 
   tmux(socket: string): Tmux {

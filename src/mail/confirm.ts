@@ -31,7 +31,7 @@ export async function confirmTyped(handle: AgentHandle): Promise<boolean> {
   for (const message of typed) {
     const fate = await (evidence.kind === 'alive' ? fateOf(handle, evidence, message) : fateAtEnd(handle, message));
     if (fate === 'unconfirmed') open++;
-    else await atomically(ctx.db, (tx) => settleMessage(tx, handle, message, fate));
+    else await atomically(ctx.db, (tx) => settleMessage(tx, agent, message, fate));
   }
   return open === 0;
 }
@@ -49,7 +49,8 @@ export function isUnread({ typing }: Message, agent: Agent, evidence: LiveEviden
   return typing?.generation === agent.generation && typing.unseen === true && evidence.changed.earliest <= typing.at;
 }
 
-type Fate = 'delivered' | 'unconfirmed' | 'queued' | 'doubtful';
+type SettledFate = 'delivered' | 'queued' | 'doubtful';
+type Fate = SettledFate | 'unconfirmed';
 
 async function fateOf(handle: AgentHandle, evidence: LiveEvidence, message: Message): Promise<Fate> {
   const { ctx, agent } = handle;
@@ -103,18 +104,13 @@ async function isOnScreen({ ctx, agent }: AgentHandle, { id }: Message): Promise
   return (await paneText(ctx.tmux(agent.socket), agent.placement?.pane ?? '', SEARCHED_HISTORY_LINES)).includes(id);
 }
 
-async function settleMessage(
-  tx: Db,
-  { agent }: AgentHandle,
-  message: Message,
-  fate: Exclude<Fate, 'unconfirmed'>,
-): Promise<void> {
+async function settleMessage(tx: Db, agent: Agent, message: Message, fate: SettledFate): Promise<void> {
   const changes = { status: fate, typing: null, deliveredAt: fate === 'delivered' ? Date.now() : null };
   const settling =
     fate === 'queued' ? requeueMessages(tx, [message]) : updateMessages(tx, [message], ['unconfirmed'], changes);
   if ((await settling).length === 0) return;
   const what = `${message.type} ${message.id} from ${message.sender}`;
-  const entries: Record<typeof fate, NewEntry> = {
+  const entries: Record<SettledFate, NewEntry> = {
     delivered: { event: 'delivered', text: what },
     queued: { event: 'requeued', text: `${what} never arrived, and will be typed again` },
     doubtful: {

@@ -40,16 +40,15 @@ export async function deliverMail(handle: AgentHandle, wanted: (message: Message
   await waitFor(() => confirmTyped(handle), entered ? DRAW_MS : 0, 20);
 }
 
+type PasteStep = 'pasted' | 'entered';
+
 /** What tmux stores on the pane along with a paste or its Enter, so that the next watchdog knows of it. */
-function stampOf({ typing, pastes }: Message, step: 'pasted' | 'entered'): string {
+function stampOf({ typing, pastes }: Message, step: PasteStep): string {
   return `${step}-${createHash('sha1').update(`${pastes} ${typing?.text}`).digest('hex').slice(0, 12)}`;
 }
 
 /** How far a delivery got whose process was killed before it stored an outcome. Null for any other. */
-async function whereCutOff(
-  { ctx, agent }: AgentHandle,
-  message: Message,
-): Promise<'stored' | 'pasted' | 'entered' | null> {
+async function whereCutOff({ ctx, agent }: AgentHandle, message: Message): Promise<'stored' | PasteStep | null> {
   const { typing } = message;
   if (typing?.generation !== agent.generation || typing.enters > 0 || typing.unseen || typing.heard) return null;
   const stamp = await readStamp(ctx.tmux(agent.socket), agent.placement?.pane ?? '');
@@ -101,9 +100,8 @@ async function enterInsertMode(handle: AgentHandle): Promise<void> {
 async function lookIfReceptive(handle: AgentHandle): Promise<LiveEvidence | null> {
   const evidence = await lookIfTypable(handle);
   if (!evidence || isInUse(evidence.pane) || !(evidence.composerless || evidence.reading.composer === '')) return null;
-  return RECEPTIVE.includes(judge(handle.agent, evidence, handle.ctx.config.timings, Date.now()).state)
-    ? evidence
-    : null;
+  const { state } = judge(handle.agent, evidence, handle.ctx.config.timings, Date.now());
+  return RECEPTIVE.includes(state) ? evidence : null;
 }
 
 /**
@@ -191,11 +189,9 @@ export async function enterPaste(handle: AgentHandle, text: string, age: PasteAg
   if (!(await waitFor(holding, justPasted ? DRAW_MS : 0, 10))) return false;
   await sleep(input.enterDelayMs);
   const evidence = await holding();
+  if (!evidence) return false;
   // With no composer to check, an Enter that was held back could never be made up for.
-  return (
-    evidence !== null &&
-    pressEnter(ctx.tmux(agent.socket), evidence.pane, { stamp, unlessInUse: !evidence.composerless })
-  );
+  return pressEnter(ctx.tmux(agent.socket), evidence.pane, { stamp, unlessInUse: !evidence.composerless });
 }
 
 /** Submits a line to an agent that is in no store. False when nothing was typed; throws if it was typed and not taken. */

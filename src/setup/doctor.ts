@@ -20,7 +20,7 @@ import { requireTool } from '../system/tmux/install.ts';
 import { listPanes } from '../system/tmux/panes.ts';
 import { defaultSocket, Tmux } from '../system/tmux/server.ts';
 import { explainOption, remedyFor } from '../system/tmux/unattached.ts';
-import { tryChannels } from '../watchdog/duties/notify/trial.ts';
+import { tryChannels } from '../watchdog/duties/notify/channels.ts';
 import { type Check, checkKeys, checkPrograms } from './doctor-programs.ts';
 import { checkStore } from './doctor-store.ts';
 

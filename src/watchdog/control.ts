@@ -20,22 +20,18 @@ const STOP_MS = 5000;
 export async function startWatchdog(ctx: Context, mode: 'on' | 'observe-only'): Promise<void> {
   const host = await getHost(ctx.db, ctx.home.host);
   await updateHost(ctx.db, host.name, { mode });
-  if (isHeartbeatOld(host)) await end(host.watchdog);
-  const hasJoined = await watchJoining(ctx, isAlive(host.watchdog));
+  if (isHeartbeatOld(host)) await endWatchdog(host.watchdog);
+  // A lease that an earlier watchdog left is about to run out, and does not count.
+  const left = isShared(ctx.db) && !isAlive(host.watchdog) ? await findLease(ctx.db, host.name) : null;
   await wakeWatchdog(ctx);
+  const hasJoined = async (): Promise<boolean> => {
+    if (!isShared(ctx.db)) return true;
+    const lease = await findLease(ctx.db, host.name);
+    return lease?.live === true && lease.renewedAt !== left?.renewedAt;
+  };
   const isUp = async (): Promise<boolean> => isAlive((await getHost(ctx.db, host.name)).watchdog) && hasJoined();
   if (await waitFor(isUp, START_MS, 20)) return;
   throw new DroverError('failed', 'the watchdog did not start.', `See why: ${watchdogLogPath(ctx.home)}`);
-}
-
-/** Tells whether this host has a lease. One that an earlier watchdog left is about to run out, and does not count. */
-async function watchJoining({ db, home }: Context, running: boolean): Promise<() => Promise<boolean>> {
-  if (!isShared(db)) return async () => true;
-  const left = running ? null : await findLease(db, home.host);
-  return async () => {
-    const lease = await findLease(db, home.host);
-    return lease?.live === true && lease.renewedAt !== left?.renewedAt;
-  };
 }
 
 /** Returns once no watchdog is running. None starts again until `startWatchdog`. */
@@ -43,9 +39,9 @@ export async function stopWatchdog(ctx: Context): Promise<void> {
   await updateHost(ctx.db, ctx.home.host, { mode: 'stopped' });
   const { watchdog } = await getHost(ctx.db, ctx.home.host);
   touchWakeFile(ctx.home);
-  if (!(await waitFor(() => !isAlive(watchdog), STOP_MS, 20))) await end(watchdog);
+  if (!(await waitFor(() => !isAlive(watchdog), STOP_MS, 20))) await endWatchdog(watchdog);
 }
 
-async function end(watchdog: ProcessId | null): Promise<void> {
+export async function endWatchdog(watchdog: ProcessId | null): Promise<void> {
   await endProcesses(() => (watchdog && isAlive(watchdog) ? [watchdog] : []), STOP_MS);
 }

@@ -75,3 +75,10 @@ export class Jobs {
     return lasting.map(([name, { message }]) => ({ name, message }));
   }
 }
+
+/** Runs `work` on each item in turn, so that one that fails holds back no other, and then throws the first failure. */
+export async function tryEach<T>(items: readonly T[], work: (item: T) => Promise<void>): Promise<void> {
+  const failures: unknown[] = [];
+  for (const item of items) await work(item).catch((error: unknown) => failures.push(error));
+  if (failures.length > 0) throw failures[0];
+}

@@ -71,11 +71,8 @@ export class Loop {
     this.#reader = new WorldReader(ctx.db, ctx.home.host);
     this.#herd = new Herd(ctx, this.#jobs, this.#reader, this.#watch, events);
     this.#install = new InstallWatch(ctx);
-    this.#duties = [...periodicDuties(ctx, this.#watch), ...extraDuties].map((duty) => ({
-      duty,
-      dueAt: 0,
-      busy: false,
-    }));
+    const duties = [...periodicDuties(ctx, this.#watch), ...extraDuties];
+    this.#duties = duties.map((duty) => ({ duty, dueAt: 0, busy: false }));
   }
 
   /** Returns the exit status. Jobs may still be running then, and each can be cut off anywhere. */
@@ -143,11 +140,8 @@ export class Loop {
     this.#dirty = false;
     let world = await this.#reader.read();
     if (gap > GAP_MS + REREAD_MS) {
-      await this.#clock.skip(
-        db,
-        world.agents.flatMap(({ name }) => world.attempts.get(name) ?? []),
-        gap,
-      );
+      const attempts = world.agents.flatMap(({ name }) => world.attempts.get(name) ?? []);
+      await this.#clock.skip(db, attempts, gap);
       world = await this.#reader.read();
     }
     if (changed) this.#herd.storeChanged();
@@ -164,7 +158,7 @@ export class Loop {
       if ((now < entry.dueAt && entry.dueAt - now <= duty.everyMs) || !this.#jobs.isFree(duty.name)) continue;
       entry.dueAt = now + duty.everyMs;
       this.#jobs.start(duty.name, async () => {
-        entry.busy = await duty.run(world);
+        entry.busy = (await duty.run(world)) === true;
         return false;
       });
     }

@@ -1,21 +1,26 @@
 import { existsSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../agents/context.ts';
 import { getHost } from '../store/hosts.ts';
+import { agentsRunning, lostStore, rescueStore } from '../store/lost.ts';
+import { describeLoss, storePath } from '../store/open-sqlite.ts';
 import type { Host } from '../store/schema.ts';
 import { isShared } from '../store/sharing.ts';
 import { listTeams } from '../store/teams.ts';
 import { writeFolder } from '../swarm/team/folder.ts';
-import { DroverError } from '../system/errors.ts';
+import { DroverError, describeError, EXIT, messageOf } from '../system/errors.ts';
 import { processTable } from '../system/process-table.ts';
-import { endProcesses, family, isAlive, thisProcess } from '../system/processes.ts';
+import { family, thisProcess } from '../system/processes.ts';
 import { signal } from '../system/run.ts';
 import { installShim } from '../system/shim.ts';
+import { endWatchdog } from './control.ts';
+import { channelsOf } from './duties/notify/channels.ts';
+import { noticeOf } from './duties/notify/notice.ts';
 import { takeLock } from './lock.ts';
 import { Loop } from './loop.ts';
-import { whenStoreIsLost } from './lost-store.ts';
 import type { PeriodicDuty } from './world.ts';
 
-const TAKE_OVER_MS = 5000;
+const STORE_LOOK_MS = 1000;
 
 /** Runs the watchdog in this process, and returns the status to exit with at once. */
 export async function runWatchdog(ctx: Context, service: boolean, extraDuties: PeriodicDuty[]): Promise<number> {
@@ -41,11 +46,31 @@ async function takeOver(ctx: Context): Promise<Host | null> {
   for (;;) {
     const { mode, watchdog } = await getHost(ctx.db, ctx.home.host);
     if (mode === 'stopped') return null;
-    await endProcesses(() => (watchdog && isAlive(watchdog) ? [watchdog] : []), TAKE_OVER_MS);
+    await endWatchdog(watchdog);
     try {
       return await takeLock(ctx);
     } catch (error) {
       if (!(error instanceof DroverError && error.kind === 'refused')) throw error;
     }
   }
+}
+
+/**
+ * Waits until the store's file is deleted or emptied, saves what it can, tells the owner, and returns the status to exit
+ * with. The watchdog must not go on with a store that no command can see: it would revive what a person ends.
+ */
+async function whenStoreIsLost(ctx: Context): Promise<number> {
+  const path = storePath(ctx.home.dir);
+  let loss = describeLoss(path);
+  for (; loss === null; loss = describeLoss(path)) await sleep(STORE_LOOK_MS);
+  await rescueStore(ctx.db, path).catch((error: unknown) => console.error(`no copy was saved: ${messageOf(error)}`));
+  const running = await agentsRunning(ctx.home);
+  if (running.size === 0) return EXIT.refused;
+  const text = describeError(lostStore(path, loss, running));
+  console.error(text);
+  // There is no journal left for an alert to go through.
+  const about = { host: ctx.home.host, agent: null, team: null };
+  const notice = noticeOf({ ...about, seq: 0, at: Date.now(), event: 'store-lost', text });
+  await Promise.allSettled(channelsOf(ctx).map(({ send }) => send(notice)));
+  return EXIT.refused;
 }

@@ -70,6 +70,6 @@ export interface PeriodicDuty {
   everyMs: number;
   /** Run it after every change to the store as well. */
   onChange?: boolean;
-  /** True while it has work that the watchdog must stay for. */
-  run(world: World): Promise<boolean>;
+  /** Resolves to true while it has work that the watchdog must stay for. */
+  run(world: World): Promise<unknown>;
 }

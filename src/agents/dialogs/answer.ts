@@ -10,7 +10,7 @@ import { DroverError } from '../../system/errors.ts';
 import { oneLine } from '../../system/text.ts';
 import { isInUse, openToKeys, pressKeys } from '../../system/tmux/keys.ts';
 import type { Context } from '../context.ts';
-import { Observer } from '../observe/observer.ts';
+import { type AgentHandle, Observer } from '../observe/observer.ts';
 import { markSeen } from '../state.ts';
 import { wakeWatchdog } from '../wake.ts';
 import { type Answered, holds, pickFor, type Reply } from './choices.ts';
@@ -67,7 +67,7 @@ export async function answerDialog(
   const done = await operating(ctx.db, 'agents', name, async () => {
     // Of two answers at once, one is refused: its Enter would land on whatever the program asks next.
     if ((await lastEntry(ctx.db, name, 'answer')) !== answered) throw dialogChanged(agent);
-    return new DialogKeys(ctx, observer, agent, dialog).answer(pick, 'a person');
+    return new DialogKeys({ ctx, observer, agent }, dialog).answer(pick, 'a person');
   });
   if (done.ticked !== undefined) return done;
   // The next dialog can follow with no working screen between, and needs an alert of its own.
@@ -81,26 +81,20 @@ export async function answerDialog(
 }
 
 /** The watchdog's own answer. It never waits for whoever else is answering, starting or stopping the agent. */
-export function choose(ctx: Context, observer: Observer, agent: Agent, dialog: Dialog, label: string): Promise<void> {
+export function choose(handle: AgentHandle, dialog: Dialog, label: string): Promise<Answered> {
+  const { ctx, agent } = handle;
   const busy = new DroverError(
     'refused',
     `agent "${agent.name}" is being answered, started or stopped by something else, so nothing was pressed.`,
   );
   const pick = { label, index: dialog.choices.findIndex((choice) => choice.label === label) };
-  const answer = async (): Promise<void> => {
-    await new DialogKeys(ctx, observer, agent, dialog).answer(pick, 'drover');
-  };
-  return operating(ctx.db, 'agents', agent.name, answer, busy);
+  return operating(ctx.db, 'agents', agent.name, () => new DialogKeys(handle, dialog).answer(pick, 'drover'), busy);
 }
 
 /** Presses the program's cancel key, if a fresh look shows that same dialog. It picks no choice, so approves none. */
-export function cancelDialog(
-  ctx: Context,
-  observer: Observer,
-  agent: Agent,
-  { dialog, key }: { dialog: Dialog; key: string },
-): Promise<void> {
-  const keys = new DialogKeys(ctx, observer, agent, dialog);
+export function cancelDialog(handle: AgentHandle, dialog: Dialog, key: string): Promise<void> {
+  const { ctx, agent } = handle;
+  const keys = new DialogKeys(handle, dialog);
   // One of the program's own panels can have a clock in it.
   const isIt = (later: Dialog): boolean =>
     dialog.kind === 'other' ? later.kind === 'other' : isSameDialog(dialog, later);

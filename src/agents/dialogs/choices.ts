@@ -30,7 +30,7 @@ const REFUSAL = /^(?:no|reject|deny|cancel|never allow)\b/i;
 /** The labels that a person may choose from. */
 export function offeredChoices({ choices, partial, kind }: Dialog): string[] {
   const labels = choices.map(({ label }) => label);
-  const stuck = (partial || kind === 'permission') && !labels.some((label) => REFUSAL.test(label));
+  const stuck = (partial || kind === 'permission') && !labels.some(isRefusal);
   return stuck ? [...labels, CANCEL] : labels;
 }
 

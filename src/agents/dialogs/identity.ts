@@ -26,13 +26,8 @@ export async function withRecords(
 
 /** Tells one dialog from any that asks something else, offers other choices, or was opened at another time. */
 export async function dialogId(db: Db, agent: Agent, dialog: Dialog): Promise<string> {
-  const identity = [
-    agent.generation,
-    await lastClosed(db, agent, dialog),
-    dialog.opening,
-    steady(dialog.text),
-    labelsOf(dialog),
-  ];
+  const closed = await lastClosed(db, agent, dialog);
+  const identity = [agent.generation, closed, dialog.opening, steady(dialog.text), labelsOf(dialog)];
   return createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 16);
 }
 

@@ -8,9 +8,9 @@ import { waitFor } from '../../system/clock.ts';
 import { DroverError } from '../../system/errors.ts';
 import { openToKeys, paste, pressKeys } from '../../system/tmux/keys.ts';
 import { paneText } from '../../system/tmux/panes.ts';
-import type { Context } from '../context.ts';
+import type { Tmux } from '../../system/tmux/server.ts';
 import type { LiveEvidence } from '../observe/evidence.ts';
-import type { Observer } from '../observe/observer.ts';
+import type { AgentHandle } from '../observe/observer.ts';
 import { type Answered, attachHint, type Pick } from './choices.ts';
 import { asksTheSame, isSameDialog } from './identity.ts';
 
@@ -29,21 +29,20 @@ interface Seen {
 
 /** Presses keys at one dialog. It looks afresh before each, and throws as soon as the screen shows anything else. */
 export class DialogKeys {
-  readonly #ctx: Context;
-  readonly #observer: Observer;
-  readonly #agent: Agent;
+  readonly #handle: AgentHandle;
   readonly #dialog: Dialog;
+  readonly #tmux: Tmux;
 
-  constructor(ctx: Context, observer: Observer, agent: Agent, dialog: Dialog) {
-    this.#ctx = ctx;
-    this.#observer = observer;
-    this.#agent = agent;
+  constructor(handle: AgentHandle, dialog: Dialog) {
+    this.#handle = handle;
     this.#dialog = dialog;
+    this.#tmux = handle.ctx.tmux(handle.agent.socket);
   }
 
   async answer({ label, index, text }: Pick, by: string): Promise<Answered> {
+    const { ctx, agent } = this.#handle;
     const cancels = index === null && text === undefined;
-    const key = cancels ? this.#ctx.provider(this.#agent.provider).input.cancel : 'Enter';
+    const key = cancels ? ctx.provider(agent.provider).input.cancel : 'Enter';
     if (key === undefined) throw this.#failed('drover knows no key that cancels this dialog.');
     await sleep(DEAF_MS);
     await this.#select(index);
@@ -52,7 +51,7 @@ export class DialogKeys {
     const verb = wasTicked === undefined ? 'chose' : 'toggled';
     const what = [label && `${verb} "${label}"`, text !== undefined && 'typed an answer'].filter(Boolean).join(' and ');
     const entry: NewEntry = { event: 'answer', text: `${by} ${what}`, detail: { dialog: this.#dialog.text } };
-    await record(this.#ctx.db, aboutAgent(this.#agent), entry);
+    await record(ctx.db, aboutAgent(agent), entry);
     let seen = this.#require(await this.look(), index);
     if (text !== undefined && this.#dialog.field?.line) {
       await this.#typeLine(seen.evidence, text);
@@ -70,12 +69,12 @@ export class DialogKeys {
       return now === null || now.evidence.records.progress !== seen.evidence.records.progress;
     };
     if (await waitFor(taken, KEY_MS, 20)) return { choice: label };
-    throw this.#failed(`"${label || key}" was pressed, but "${this.#agent.name}" still shows the dialog.`);
+    throw this.#failed(`"${label || key}" was pressed, but "${agent.name}" still shows the dialog.`);
   }
 
   /** Null unless keys would reach this same dialog. */
   async look(isIt = (later: Dialog): boolean => isSameDialog(this.#dialog, later)): Promise<Seen | null> {
-    const evidence = await this.#observer.look(this.#agent);
+    const evidence = await this.#handle.observer.look(this.#handle.agent);
     if (evidence.kind !== 'alive' || evidence.intruder) return null;
     const { dialog } = evidence.reading;
     return dialog && isIt(dialog)
@@ -127,7 +126,7 @@ export class DialogKeys {
     const shows = async (): Promise<boolean> =>
       (await signs()) > before || (!lines.includes(text) && (await this.#screen(evidence)).includes(text));
     if (!(await waitFor(shows, KEY_MS, 20))) throw this.#failed('the text did not show, so it was not sent.');
-    await sleep(this.#ctx.provider(this.#agent.provider).input.enterDelayMs);
+    await sleep(this.#handle.ctx.provider(this.#handle.agent.provider).input.enterDelayMs);
     return this.look(isIt);
   }
 
@@ -141,35 +140,35 @@ export class DialogKeys {
     if (!typed.startsWith(before) || !(echo === text.trim() || /^[*•]*$/.test(echo))) return;
     await this.#press(evidence, 'Enter');
     if (await waitFor(async () => (await this.#screen(evidence)) !== typed || !(await this.look()), KEY_MS, 20)) return;
-    throw this.#failed(`the text was typed, but "${this.#agent.name}" still shows the dialog.`);
+    throw this.#failed(`the text was typed, but "${this.#handle.agent.name}" still shows the dialog.`);
   }
 
   #screen({ pane }: LiveEvidence): Promise<string> {
-    return paneText(this.#ctx.tmux(this.#agent.socket), pane.id);
+    return paneText(this.#tmux, pane.id);
   }
 
   async #press({ pane }: LiveEvidence, key: string): Promise<void> {
-    const tmux = this.#ctx.tmux(this.#agent.socket);
-    if (!((await openToKeys(tmux, pane)) && (await pressKeys(tmux, pane, key)))) throw this.#barred('in copy mode');
+    const pressed = (await openToKeys(this.#tmux, pane)) && (await pressKeys(this.#tmux, pane, key));
+    if (!pressed) throw this.#barred('in copy mode');
   }
 
   async #paste({ pane }: LiveEvidence, text: string): Promise<void> {
-    const tmux = this.#ctx.tmux(this.#agent.socket);
-    if (!((await openToKeys(tmux, pane)) && (await paste(tmux, pane, text)))) throw this.#barred('in use');
+    const pasted = (await openToKeys(this.#tmux, pane)) && (await paste(this.#tmux, pane, text));
+    if (!pasted) throw this.#barred('in use');
   }
 
   #require(seen: Seen | null | false, at: number | null): Seen {
     if (seen && (at === null || seen.at === at)) return seen;
-    throw dialogChanged(this.#agent);
+    throw dialogChanged(this.#handle.agent);
   }
 
   #barred(why: string): DroverError {
-    const { name } = this.#agent;
+    const { name } = this.#handle.agent;
     return new DroverError('refused', `the pane of "${name}" is not taking keys; it may be ${why}.`, attachHint(name));
   }
 
   #failed(message: string): DroverError {
-    return new DroverError('failed', message, attachHint(this.#agent.name));
+    return new DroverError('failed', message, attachHint(this.#handle.agent.name));
   }
 }
 

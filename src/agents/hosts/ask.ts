@@ -52,11 +52,8 @@ export async function requireLive({ db }: Asker, host: string): Promise<Lease> {
   if (lease?.live) return lease;
   const start = 'If it is up, run there: drover watchdog start';
   if (!lease) throw new DroverError('usage', `there is no host named "${host}".`, 'List them: drover hosts', start);
-  throw new DroverError(
-    'failed',
-    `host ${host} has been silent for ${formatDuration(lease.now - lease.renewedAt)}.`,
-    start,
-  );
+  const silence = formatDuration(lease.now - lease.renewedAt);
+  throw new DroverError('failed', `host ${host} has been silent for ${silence}.`, start);
 }
 
 /** Waits for an agent's own host to carry out what is pending for it. */

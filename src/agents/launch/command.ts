@@ -8,6 +8,7 @@ import { agentDir } from '../../system/home.ts';
 import { workspaceEnvironment } from '../../system/own-code/environment.ts';
 import { counterpart } from '../../system/own-code/paths.ts';
 import { shimPath } from '../../system/shim.ts';
+import { identityOf } from '../caller.ts';
 import type { Context } from '../context.ts';
 import { sandboxRole } from '../sandbox/role.ts';
 import { checkWorkplace } from '../sandbox/workplace.ts';
@@ -121,8 +122,7 @@ function identity(ctx: Context, agent: Launchable, drover: string, env: Environm
   return {
     PATH: [bin, ...path].join(delimiter),
     DROVER_HOME: ctx.home.dir,
-    DROVER_AGENT: agent.name,
-    DROVER_GENERATION: String(agent.generation),
+    ...identityOf(agent),
     [LAUNCH_MARK]: launchMark(ctx.home, agent),
     ...(agent.team !== null && { DROVER_TEAM: agent.team, DROVER_SLOT: String(agent.slot) }),
     // git writes this into the reflog, which is how commits on a shared branch are told apart. It breaks `git switch -`.

@@ -33,23 +33,14 @@ export function findStrays({ placement, spec, launchedAt }: Agent): ProcessInfo[
   const folders = processTable.folders();
   return processTable
     .all()
-    .filter(
-      ({ pid, foreground }) => pid !== process.pid && foreground <= 0 && isInside(spec.cwd, folders.get(pid) ?? ''),
-    )
+    .filter(({ pid, foreground }) => pid !== process.pid && foreground <= 0)
+    .filter(({ pid }) => isInside(spec.cwd, folders.get(pid) ?? ''))
     .filter((each) => startTime(each) >= launchedAt - processTable.startErrorMs)
     .filter(({ pid }) => launchMarkIn(processTable.environment(pid)) === null);
 }
 
-/** Saves the agent's screen, runs `end`, then closes its pane, or gives the pane back if it is a person's. */
-export async function withPanesReleased<T>(ctx: Context, agent: Agent, end: () => Promise<T>): Promise<T> {
-  await saveScreens(ctx, agent);
-  const result = await end();
-  for (const pane of await ownPanes(ctx, agent)) await releasePane(ctx, agent, pane);
-  return result;
-}
-
 /** A tmux that does not answer must not keep an agent from being stopped. */
-async function ownPanes(ctx: Context, agent: Agent): Promise<Pane[]> {
+export async function ownPanes(ctx: Context, agent: Agent): Promise<Pane[]> {
   return panesOf(ctx.home, agent.name, await listPanes(ctx.tmux(agent.socket)).catch(() => null));
 }
 

@@ -1,7 +1,7 @@
 import { getAgent, listAgents } from '../../store/agents.ts';
 import type { NewEntry } from '../../store/journal.ts';
 import { PERSON } from '../../store/messages.ts';
-import type { Agent } from '../../store/schema.ts';
+import type { Agent, Db } from '../../store/schema.ts';
 import { isElsewhere } from '../../store/sharing.ts';
 import { atomically } from '../../store/transaction.ts';
 import { DroverError } from '../../system/errors.ts';
@@ -50,19 +50,11 @@ export async function restartAgent(ctx: Context, name: string, options: { fresh?
   }
   // A launch that is bound to fail must not cost a running agent.
   await buildCommand(ctx, agent, loadEnvironment(ctx.home, name));
-  await atomically(ctx.db, async (tx) => {
-    await checkFence(tx, ctx.caller);
-    await refuseIfTeamEnded(tx, agent);
-    const entry: NewEntry = {
-      event: 'restart',
-      text: `restarted by ${asker(ctx)}${options.fresh ? ', in a new conversation' : ''}`,
-    };
-    const changes = { history: {}, ...(options.fresh && { conversation: null }) };
-    await requestLaunch(tx, await getAgent(tx, name), entry, changes);
-  });
-  await wakeWatchdog(ctx);
-  await settle(ctx, name);
-  return waitUntilUp(ctx, name);
+  const text = `restarted by ${asker(ctx)}${options.fresh ? ', in a new conversation' : ''}`;
+  const changes = { history: {}, ...(options.fresh && { conversation: null }) };
+  return relaunch(ctx, agent, async (tx) =>
+    requestLaunch(tx, await getAgent(tx, name), { event: 'restart', text }, changes),
+  );
 }
 
 /** Forgets an agent that is not running. Its journal and the program's own transcript stay. */
@@ -124,12 +116,17 @@ async function restore(ctx: Context, agent: Agent): Promise<Agent> {
   if (!agent.spec.restartable) {
     throw new DroverError('refused', `agent "${agent.name}" is only watched: drover does not know how to launch it.`);
   }
+  const entry: NewEntry = { event: 'restore', text: `restored by ${asker(ctx)}` };
+  const cutOff = agent.history.midTurn ?? false;
+  return relaunch(ctx, agent, (tx) => requestRestart(tx, agent, { entry, changes: { history: {} }, cutOff }));
+}
+
+/** Stores the `request` for a launch, carries it out, and returns once the agent is up. */
+async function relaunch(ctx: Context, agent: Agent, request: (tx: Db) => Promise<unknown>): Promise<Agent> {
   await atomically(ctx.db, async (tx) => {
     await checkFence(tx, ctx.caller);
     await refuseIfTeamEnded(tx, agent);
-    const entry: NewEntry = { event: 'restore', text: `restored by ${asker(ctx)}` };
-    const cutOff = agent.history.midTurn ?? false;
-    await requestRestart(tx, agent, { entry, changes: { history: {} }, cutOff });
+    await request(tx);
   });
   await wakeWatchdog(ctx);
   await settle(ctx, agent.name);

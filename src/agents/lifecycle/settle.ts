@@ -9,7 +9,7 @@ import { describeProcesses } from '../../system/processes.ts';
 import type { Context } from '../context.ts';
 import { launch, type Place } from '../launch/launch.ts';
 import { markAwaitingRoom, markLaunchFailed, markSettled } from '../state.ts';
-import { endAgentProcesses, findStrays, withPanesReleased } from './halt.ts';
+import { endAgentProcesses, findStrays, ownPanes, releasePane, saveScreens } from './halt.ts';
 
 /**
  * Carries out whatever is pending for the agent. Each step can be repeated, so any process may finish what a
@@ -50,7 +50,9 @@ async function stop(ctx: Context, agent: Agent): Promise<void> {
   const ended = agent.pending === 'stop';
   // What an agent left running when it quit by choice may be meant to go on.
   const sweep = ended || agent.state === 'exited';
-  const survivors = await withPanesReleased(ctx, agent, async () => (sweep ? endAgentProcesses(ctx, agent) : []));
+  await saveScreens(ctx, agent);
+  const survivors = sweep ? await endAgentProcesses(ctx, agent) : [];
+  for (const pane of await ownPanes(ctx, agent)) await releasePane(ctx, agent, pane);
   const reason = survivors.length > 0 ? `these processes would not end: ${survivors.join(', ')}` : null;
   if (reason) await record(ctx.db, aboutAgent(agent), { event: 'survivors', text: reason });
   const strays = ended && agent.state !== 'stopped' ? findStrays(agent) : [];

@@ -71,10 +71,8 @@ export async function overriddenOptions(ctx: Context, { name, provider, changes 
   const earlier = await findAgent(ctx.db, name);
   if (!earlier || changes.args || (provider ?? earlier.provider) !== earlier.provider) return [];
   if (isElsewhere(ctx.db, earlier) ? earlier.wanted === 'running' : isLive(earlier)) return [];
-  return droppedOptions(
-    earlier.spec.args,
-    withoutOverridden(earlier.spec, changes, ctx.provider(earlier.provider)).args,
-  );
+  const kept = withoutOverridden(earlier.spec, changes, ctx.provider(earlier.provider));
+  return droppedOptions(earlier.spec.args, kept.args);
 }
 
 /** Whether the agent is running, or on its way to. */

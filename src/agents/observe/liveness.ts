@@ -28,11 +28,8 @@ export async function probe(liveness: Liveness, panes: readonly Pane[], options:
 }
 
 async function probeByCommand(command: string, options: RunOptions): Promise<Life> {
-  const { status, timedOut } = await run('/bin/sh', ['-c', command], {
-    timeoutMs: COMMAND_TIMEOUT_MS,
-    keep: 1,
-    ...options,
-  });
+  const limits = { timeoutMs: COMMAND_TIMEOUT_MS, keep: 1 };
+  const { status, timedOut } = await run('/bin/sh', ['-c', command], { ...limits, ...options });
   if (timedOut) return doubt('timed out');
   // A shell reports the signal that ended its command as 128 and the signal's number.
   if (status === null || (status > 128 && status < 160)) return doubt('was ended by a signal');

@@ -63,21 +63,20 @@ function judgeAlive(agent: Judged, live: LiveEvidence, timings: Timings, now: nu
   const { reading, records } = live;
   const age = now - agent.launchedAt;
   const young = (limit: number): boolean => agent.state === 'starting' && age < limit;
+  const unpainted = young(Math.min(FIRST_PAINT_MS, timings.start));
   // Its first paint is a change of screen too, and no sign of work.
   const quiet = now - live.changed.latest >= timings.quiet;
   if (live.composerless && reading.state !== 'blocked' && young(timings.quiet * (quiet ? 1 : 2)))
     return verdict('starting', 'just-launched');
   // A process that is just beginning, or just dying, has no terminal yet or no longer.
-  if (live.intruder === 'other' && young(Math.min(FIRST_PAINT_MS, timings.start)))
-    return verdict('starting', 'just-launched');
+  if (live.intruder === 'other' && unpainted) return verdict('starting', 'just-launched');
   if (live.intruder) return verdict('unknown', `terminal-${live.intruder}`, INTRUDERS[live.intruder]);
 
   const screen = onScreen(live);
   if (live.composerless && (screen.state === 'idle' || screen.state === 'starting')) {
     return quiet ? verdict('idle', 'screen-quiet') : verdict('working', 'screen-changing');
   }
-  if (screen.state === 'unknown' && young(Math.min(FIRST_PAINT_MS, timings.start)))
-    return verdict('starting', 'just-launched');
+  if (screen.state === 'unknown' && unpainted) return verdict('starting', 'just-launched');
   if (records.loading && screen.state === 'idle' && age < timings.start) return verdict('starting', 'record-loading');
   if (records.activity === 'waiting' && screen.state !== 'blocked' && screen.state !== 'capped') {
     return verdict('blocked', 'record-waiting', 'it is waiting at a dialog');
@@ -119,10 +118,8 @@ function onScreen({ reading }: LiveEvidence): Verdict {
 /** The records know why a turn ended, and when a cap resets, better than the screen does. */
 function howItEnded(turn: Turn, screen: Verdict): Verdict | null {
   if (turn.outcome === 'capped') {
-    return {
-      ...verdict('capped', 'record-capped', oneLine(turn.message, 200)),
-      resetsAt: turn.resetsAt ?? screen.resetsAt,
-    };
+    const resetsAt = turn.resetsAt ?? screen.resetsAt;
+    return { ...verdict('capped', 'record-capped', oneLine(turn.message, 200)), resetsAt };
   }
   if (turn.outcome !== 'failed' || screen.state === 'capped') return null;
   return { ...verdict('errored', 'record-failed', oneLine(turn.message, 200)), errorKind: turn.errorKind };

@@ -34,12 +34,9 @@ function resolveGrants(written: readonly Grants[], env: Environment): Grants {
   };
   const bad = all('env').find((name) => !/^[A-Za-z_]\w*$/.test(name));
   if (bad !== undefined) {
+    const shown = JSON.stringify(bad.replace(/=.*/s, '=…'));
     const hint = 'Export the variable, and give only its name: --allow-env NAME';
-    throw new DroverError(
-      'usage',
-      `--allow-env takes the name of a variable, not ${JSON.stringify(bad.replace(/=.*/s, '=…'))}.`,
-      hint,
-    );
+    throw new DroverError('usage', `--allow-env takes the name of a variable, not ${shown}.`, hint);
   }
   // ssh refuses a host that it does not know, and has nobody to ask.
   const hosts = all('sockets').includes('ssh-agent') ? [inHome(env, '.ssh/known_hosts')].filter(existsSync) : [];

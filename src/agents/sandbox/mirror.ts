@@ -77,9 +77,8 @@ export async function syncMirror(mirror: Mirror, policy: Policy): Promise<string
     const inside = { dir: root, enclosure: enclose(policy) };
     const agreed = readAgreed(dir);
     const seen = await listRefs(inside);
-    for (const [commit = '', ref = ''] of seen
-      .filter((line) => !agreed.seen.includes(line))
-      .map((line) => line.split(' ')))
+    const moved = seen.filter((line) => !agreed.seen.includes(line)).map((line) => line.split(' '));
+    for (const [commit = '', ref = ''] of moved)
       if (ref !== agreed.ref) await keep(mirror, inside, commit, ref.replace(/^refs\/(heads\/)?/, ''));
 
     const [own, real] = [await resolveCommit(inside, agreed.ref), await readHead(root)];
@@ -107,9 +106,14 @@ export async function syncMirror(mirror: Mirror, policy: Policy): Promise<string
 /** Each entry of the stash, oldest first, and the branches, as "commit name". */
 async function listRefs(inside: GitPlace): Promise<string[]> {
   const refs = await git(inside, ['for-each-ref', '--format=%(objectname) %(refname)', 'refs/heads', STASH]);
-  const log = ['reflog', 'show', '-n1000', '--no-show-signature', `--format=%H ${STASH}`, STASH, '--'];
-  const stash = refs.includes(STASH) ? (await tryGit(inside, log)).stdout.split('\n').reverse() : [];
+  const stash = refs.includes(STASH) ? (await reflog(inside, STASH, `%H ${STASH}`)).reverse() : [];
   return [...new Set([...stash, ...refs.split('\n')])].filter((line) => /^[0-9a-f]+ refs\/\S+$/.test(line));
+}
+
+/** Newest first. */
+async function reflog(place: GitPlace, ref: string, format: string): Promise<string[]> {
+  const log = await tryGit(place, ['reflog', 'show', '-n1000', '--no-show-signature', `--format=${format}`, ref, '--']);
+  return log.stdout.split('\n');
 }
 
 /**
@@ -134,16 +138,7 @@ export function watchStash({ dir, root }: Mirror): (ending: boolean) => string[]
 /** Commit by commit, with the words of the sandbox's reflog, which say who made each. */
 async function publish(root: string, inside: GitPlace, real: Head, tip: string): Promise<void> {
   const added = (await git(root, ['rev-list', tip, ...(real.commit ? [`^${real.commit}`] : []), '--'])).split('\n');
-  const log = await tryGit(inside, [
-    'reflog',
-    'show',
-    '-n1000',
-    '--no-show-signature',
-    '--format=%H %gs',
-    real.ref,
-    '--',
-  ]);
-  const entries = log.stdout.split('\n').map((line) => line.split(/ (.*)/));
+  const entries = (await reflog(inside, real.ref, '%H %gs')).map((line) => line.split(/ (.*)/));
   const steps = entries.filter(([commit = '']) => added.includes(commit)).reverse();
   if (steps.at(-1)?.[0] !== tip) steps.push(entries.find(([commit]) => commit === tip) ?? [tip]);
   await moveIndex(root, real.commit, tip);

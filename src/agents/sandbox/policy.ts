@@ -50,6 +50,7 @@ export async function buildPolicy(ctx: Pick<Context, 'home' | 'providers'>, conf
     paths.map((path) => ({ access, path }) as Rule);
   const tools = Object.entries(env).flatMap(([name, value]) => (NAMES_FILES.test(name) ? value.split(delimiter) : []));
   const others = [...ctx.providers.values()].filter(({ name }) => name !== program?.provider.name);
+  const othersLogins = others.flatMap(({ sandbox }) => sandbox?.loginFiles(env) ?? []);
   const droverFiles = [dirname(ENTRY), dirname(realpathSync(process.execPath))];
 
   const rules: Rule[] = [
@@ -59,10 +60,7 @@ export async function buildPolicy(ctx: Pick<Context, 'home' | 'providers'>, conf
     ...all('list', [inHome(env), configHome(env)]),
     ...all('hide', [...secretPaths(env), ctx.home.dir, configPath(env), tmuxFolder(env)]),
     ...all('hide', [...keptSecrets(ctx.home), ...(HAS_MOUNTS ? [SSH_INCLUDES] : [])]),
-    ...all(
-      'hide',
-      others.flatMap(({ sandbox }) => sandbox?.loginFiles(env) ?? []),
-    ),
+    ...all('hide', othersLogins),
     ...all('read', [workplace.repo, ...(await gitDirs(workplace.repo)), ...(workplace.read ?? [])]),
     ...(await gitSecretRules(ctx.home, workplace.repo, env)),
     ...all('write', [cache, temp, ...(workplace.kind === 'reader' ? [] : [workplace.root])]),

@@ -27,10 +27,8 @@ export interface Service {
 /** Serves one sandbox's `drover` commands, hooks and MCP tools until this process exits. */
 export async function serveSocket(path: string, service: Service): Promise<void> {
   const server = createServer({ allowHalfOpen: true }, (socket) => {
-    serve(
-      socket.on('error', () => {}),
-      service,
-    ).catch(() => socket.destroy());
+    socket.on('error', () => {});
+    serve(socket, service).catch(() => socket.destroy());
   });
   const cwd = process.cwd();
   rmSync(path, { force: true });

@@ -4,12 +4,12 @@ import { cancelDialog, choose } from '../../agents/dialogs/answer.ts';
 import type { LiveEvidence } from '../../agents/observe/evidence.ts';
 import type { AgentHandle } from '../../agents/observe/observer.ts';
 import { judge } from '../../agents/observe/verdict.ts';
-import { markSeen, requestRestart, retire } from '../../agents/state.ts';
+import { requestRestart, retire } from '../../agents/state.ts';
 import { confirmTyped } from '../../mail/confirm.ts';
 import { deliverMail, lookIfTypable } from '../../mail/deliver.ts';
 import { aboutAgent, record } from '../../store/journal.ts';
 import { addMessage, WATCHDOG, withdrawMessages } from '../../store/messages.ts';
-import type { Agent, Attempt, Db } from '../../store/schema.ts';
+import type { Agent, Attempt, Db, Message } from '../../store/schema.ts';
 import { getTask } from '../../store/tasks.ts';
 import { apply } from '../../swarm/tasks/apply.ts';
 import { tellLeader } from '../../swarm/tasks/notices.ts';
@@ -17,29 +17,15 @@ import { blockedNotice } from '../../swarm/tasks/prompts.ts';
 import { renewConversation } from '../../swarm/team/failover.ts';
 import { waitFor } from '../../system/clock.ts';
 import { isBarred, paste, pressEnter, pressKeys } from '../../system/tmux/keys.ts';
-import { isPaneAction, type PaneAction, type StoreAction } from './actions.ts';
-import type { Decision } from './decide.ts';
+import type { PaneAction, StoreAction } from './actions.ts';
 
 /** How long a program is given to draw the effect of a key. */
 const KEY_MS = 1500;
 /** Two Escapes that arrive together are read as one key, Alt-Escape. */
 const KEY_GAP_MS = 400;
 
-/** Stores a decision with all that it does to the store. `tx` is the transaction that its situation was read in. */
-export async function commit(
-  ctx: Context,
-  tx: Db,
-  agent: Agent,
-  attempt: Attempt | undefined,
-  decision: Decision,
-): Promise<void> {
-  await markSeen(tx, agent, decision.verdict.rule, decision.changes);
-  for (const action of decision.actions) {
-    if (!isPaneAction(action)) await write(ctx, tx, { ...agent, ...decision.changes }, attempt, action);
-  }
-}
-
-async function write(
+/** Does one thing to the store. `tx` is the transaction that the decision is made and stored in. */
+export async function write(
   ctx: Context,
   tx: Db,
   agent: Agent,
@@ -61,7 +47,7 @@ async function write(
       return addMessage(tx, agent, { sender: WATCHDOG, type: action.type, text: action.text, attempt: about });
     }
     case 'withdraw':
-      return withdrawMessages(tx, agent.name, ({ type, sender }) => type === action.type && sender === WATCHDOG);
+      return withdrawMessages(tx, agent.name, (message) => isOwn(message, action.type));
     case 'tell-leader':
       return tellLeader(tx, agent.team ?? '', { ...action, sender: WATCHDOG });
     case 'take-task':
@@ -73,6 +59,10 @@ async function write(
   }
 }
 
+function isOwn({ sender, type }: Message, wanted: string): boolean {
+  return sender === WATCHDOG && type === wanted;
+}
+
 async function blockTask(ctx: Context, tx: Db, attempt: Attempt, reason: string): Promise<void> {
   if (!(await apply(ctx, tx, attempt, { kind: 'blocked', reason, tellWorker: true }))) return;
   const text = blockedNotice(await getTask(tx, attempt.team, attempt.task), reason);
@@ -81,21 +71,17 @@ async function blockTask(ctx: Context, tx: Db, attempt: Attempt, reason: string)
 
 /** Does one thing at the pane. Each looks again first, and does nothing if its reason has gone. */
 export async function perform(handle: AgentHandle, action: PaneAction): Promise<unknown> {
-  const { ctx, observer, agent } = handle;
   switch (action.kind) {
     case 'deliver':
-      return deliverMail(
-        handle,
-        ({ type, sender }) => action.only === 'all' || (type === 'nudge' && sender === WATCHDOG),
-      );
+      return deliverMail(handle, (message) => action.only === 'all' || isOwn(message, 'nudge'));
     case 'confirm':
       return confirmTyped(handle);
     case 'choose':
-      return (await typableDialog(handle)) && choose(ctx, observer, agent, action.dialog, action.label);
+      return (await typableDialog(handle)) && choose(handle, action.dialog, action.label);
     case 'cancel':
-      return cancelDialog(ctx, observer, agent, action);
+      return cancelDialog(handle, action.dialog, action.key);
     case 'renew':
-      return renewConversation(ctx, agent, action.entry);
+      return renewConversation(handle.ctx, handle.agent, action.entry);
     case 'enter':
       return sendDraft(handle, action.draft, action.append);
     case 'interrupt':

@@ -29,16 +29,8 @@ export type PaneAction =
 
 export type Action = StoreAction | PaneAction;
 
-const PANE_ACTIONS: readonly Action['kind'][] = [
-  'deliver',
-  'confirm',
-  'enter',
-  'interrupt',
-  'choose',
-  'cancel',
-  'renew',
-];
+const AT_PANE: readonly Action['kind'][] = ['deliver', 'confirm', 'enter', 'interrupt', 'choose', 'cancel', 'renew'];
 
 export function isPaneAction(action: Action): action is PaneAction {
-  return PANE_ACTIONS.includes(action.kind);
+  return AT_PANE.includes(action.kind);
 }

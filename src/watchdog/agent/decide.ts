@@ -14,7 +14,6 @@ import { handleCrash, handleLoss } from './rules/ended.ts';
 import { recoverFromError } from './rules/error.ts';
 import { noteRecovery } from './rules/fault.ts';
 import { planMail } from './rules/mail.ts';
-import { noteRecords } from './rules/records.ts';
 import { detectStall, handleStall } from './rules/stall.ts';
 import type { Situation } from './situation.ts';
 
@@ -59,13 +58,8 @@ export function decide(situation: Situation, now: number): Decision {
   if (verdict.state === 'unknown') for (const cause of history.told ?? []) plan.causes.add(cause);
   history.told = plan.causes.size > 0 ? [...plan.causes].sort() : undefined;
   const { state, reason, resetsAt, background } = verdict;
-  return {
-    verdict,
-    changes: { ...changes, state, reason, resetsAt, background, since, history },
-    actions,
-    progress,
-    lookAt,
-  };
+  changes = { ...changes, state, reason, resetsAt, background, since, history };
+  return { verdict, changes, actions, progress, lookAt };
 }
 
 /** Notes whether a turn is under way. It precedes `detectStall`, since a probe can call an idle agent stalled. */
@@ -119,4 +113,25 @@ function alertIfLasting(plan: Planner): void {
   if (!plan.wasTold(state) && !plan.lasted(plan.since, patience)) return;
   const text = `it has been ${state} for ${formatDuration(patience)}${reason ? `: ${reason}` : ''}`;
   plan.alertOnce(state, `${text}\nSee it: drover peek ${plan.agent.name}`);
+}
+
+/** What a living agent's own records add to its row. */
+function noteRecords(plan: Planner, { records }: LiveEvidence): Partial<Agent> {
+  const { agent } = plan;
+  const { conversation, version } = records;
+  const changes: Partial<Agent> = {};
+  if (!agent.proven && plan.verdict.state !== 'starting' && plan.verdict.state !== 'unknown') changes.proven = true;
+  if (conversation && conversation !== agent.conversation) {
+    changes.conversation = conversation;
+    // The first prompt belonged to the conversation that was left, and must not start the new one after a crash.
+    if (agent.conversation !== null) changes.spec = { ...agent.spec, prompt: null };
+  }
+  if (version && version !== agent.version) {
+    changes.version = version;
+    if (agent.version !== null && !plan.peers.some((peer) => peer.version === version)) {
+      const text = `its program changed from version ${agent.version} to ${version}`;
+      plan.journal('version', `${text}\nCheck that drover still reads it: drover drill ${agent.provider}`);
+    }
+  }
+  return changes;
 }

@@ -1,13 +1,19 @@
+import { homedir, tmpdir } from 'node:os';
 import type { Context } from '../../agents/context.ts';
-import { findFullFolder } from '../../agents/lifecycle/room.ts';
+import { loadEnvironment } from '../../agents/launch/environment.ts';
 import type { Evidence } from '../../agents/observe/evidence.ts';
 import type { Input } from '../../providers/provider.ts';
 import type { Agent, Message, Team } from '../../store/schema.ts';
 import { assignsTasks, awaitsPlan } from '../../store/teams.ts';
 import { isPastDeadline } from '../../swarm/tasks/snapshot.ts';
 import type { Timings } from '../../system/config.ts';
+import { isOnFullDisk } from '../../system/disk.ts';
+import { agentDir, type Home } from '../../system/home.ts';
 import type { World } from '../world.ts';
 import type { Progress } from './progress.ts';
+
+/** The variables that move a program's conversations out of HOME. */
+const PROGRAM_FOLDERS = /^(CLAUDE_CONFIG_DIR|(CODEX|COPILOT|GEMINI_CLI|GROK|XDG_DATA|XDG_STATE)_HOME)$/;
 
 /** `mail-only` is a team with --no-watchdog. `observe` and `held` touch nothing, and `observe` says what it would. */
 export type Mode = 'recover' | 'mail-only' | 'observe' | 'held';
@@ -18,7 +24,7 @@ export interface Policy {
   timings: Timings;
   /** How often a cap or an outage is tried before giving up. */
   retries: number;
-  choices: Pick<Input, 'trustChoice' | 'waitChoice' | 'pastePlaceholder' | 'cancel' | 'allowing'>;
+  choices: Pick<Input, 'trustChoice' | 'waitChoice' | 'cancel' | 'allowing'>;
   /** What becomes of a permission dialog that nobody answers. Null unless it is in a running team that drover leads. */
   unanswered: 'refuse' | 'wait' | null;
   /** Whether drover may start new turns for it. False once its team has ended, or its --until has passed. */
@@ -67,8 +73,7 @@ export function situationOf(
     choices: ctx.provider(agent.provider).input,
     unanswered: unansweredIn(team),
     wakeUps: !team || (team.status === 'running' && !isPastDeadline(team, Date.now())),
-    watchingSince: watch.watchingSince,
-    restoreAfter: watch.restoreAfter,
+    ...watch,
   };
   const mail = world.mail.get(agent.name) ?? [];
   const handedIn = world.attempts.get(agent.name)?.phase === 'verifying';
@@ -95,4 +100,12 @@ function dutyOf(world: World, agent: Agent, team: Team | undefined): Duty | null
   const attempt = world.attempts.get(agent.name);
   if (attempt?.phase !== 'working') return null;
   return { kind: 'task', key: `${attempt.id}.${attempt.rejections}`, task: attempt.task };
+}
+
+/** A folder that the agent must write to and whose disk is full; null if all have room. */
+function findFullFolder(home: Home, agent: Pick<Agent, 'name' | 'spec'>): string | null {
+  const env = loadEnvironment(home, agent.name);
+  const own = Object.entries(env).flatMap(([name, value]) => (PROGRAM_FOLDERS.test(name) ? value : []));
+  const folders = [agentDir(home, agent.name), agent.spec.cwd, env.HOME ?? homedir(), env.TMPDIR ?? tmpdir(), ...own];
+  return folders.find(isOnFullDisk) ?? null;
 }

@@ -3,11 +3,12 @@ import { settle } from '../../agents/lifecycle/settle.ts';
 import type { Evidence } from '../../agents/observe/evidence.ts';
 import { Observer } from '../../agents/observe/observer.ts';
 import { Probes } from '../../agents/observe/probes.ts';
+import { markSeen } from '../../agents/state.ts';
 import type { Agent } from '../../store/schema.ts';
 import { atomically } from '../../store/transaction.ts';
 import type { Pane } from '../../system/tmux/panes.ts';
 import type { World, WorldReader } from '../world.ts';
-import { commit, perform } from './act.ts';
+import { perform, write } from './act.ts';
 import { isPaneAction } from './actions.ts';
 import { type Decision, decide } from './decide.ts';
 import type { Progress } from './progress.ts';
@@ -22,7 +23,7 @@ export interface Outcome {
 
 /** Observes, decides and acts for one agent at a time. */
 export class Supervisor {
-  readonly observer: Observer;
+  readonly #observer: Observer;
   readonly #ctx: Context;
   readonly #reader: WorldReader;
   readonly #watch: Watch;
@@ -32,7 +33,7 @@ export class Supervisor {
     this.#ctx = ctx;
     this.#reader = reader;
     this.#watch = watch;
-    this.observer = new Observer(ctx, new Probes(ctx));
+    this.#observer = new Observer(ctx, new Probes(ctx));
   }
 
   /** Forgets each agent's progress. Call it when nothing has been watching for a while, as after the machine slept. */
@@ -43,7 +44,7 @@ export class Supervisor {
   /** `world` may be a moment old: a decision that changes anything is made again in the transaction that stores it. */
   async supervise(agent: Agent, world: World, panes: readonly Pane[] | null, changed: () => void): Promise<Outcome> {
     const ctx = this.#ctx;
-    const evidence = await this.observer.look(agent, panes);
+    const evidence = await this.#observer.look(agent, panes);
     let decision: Decision | null = this.#decide(world, agent, evidence);
     const writes = changesAnything(agent, decision);
     if (writes) decision = await this.#decideAndCommit(agent, evidence);
@@ -51,7 +52,7 @@ export class Supervisor {
     this.#progress.set(agent.name, decision.progress);
     if (writes) changed();
 
-    const handle = { ctx, observer: this.observer, agent: { ...agent, ...decision.changes } };
+    const handle = { ctx, observer: this.#observer, agent: { ...agent, ...decision.changes } };
     for (const action of decision.actions.filter(isPaneAction)) await perform(handle, action);
     if (decision.actions.some(({ kind }) => ['relaunch', 'renew', 'retire'].includes(kind)))
       await settle(ctx, agent.name);
@@ -70,7 +71,10 @@ export class Supervisor {
       const agent = world.agents.find(({ name }) => name === seen.name);
       if (agent?.generation !== seen.generation || agent.wanted !== 'running' || agent.pending) return null;
       const decision = this.#decide(world, agent, evidence);
-      await commit(this.#ctx, tx, agent, world.attempts.get(agent.name), decision);
+      await markSeen(tx, agent, decision.verdict.rule, decision.changes);
+      const attempt = world.attempts.get(agent.name);
+      for (const action of decision.actions)
+        if (!isPaneAction(action)) await write(this.#ctx, tx, { ...agent, ...decision.changes }, attempt, action);
       return decision;
     });
   }

@@ -13,10 +13,9 @@ const LINGER_MS = 60_000;
 
 export function awakeDuty(ctx: Context): PeriodicDuty {
   const awake = new Awake();
-  const run = async (world: World): Promise<boolean> => {
+  const run = async (world: World): Promise<void> => {
     if (ctx.config.keepAwake) awake.set(needsMachineAwake(world));
     else awake.release();
-    return false;
   };
   return { name: 'awake', everyMs: 2000, run };
 }

@@ -1,6 +1,7 @@
 import type { Context } from '../../agents/context.ts';
 import type { Team } from '../../store/schema.ts';
 import { writeFolder } from '../../swarm/team/folder.ts';
+import { tryEach } from '../jobs.ts';
 import type { PeriodicDuty, World } from '../world.ts';
 
 /** Keeps the teams' folders up to date. While nothing changes it costs two empty queries, and writes nothing. */
@@ -9,7 +10,7 @@ export function folderDuty(ctx: Context): PeriodicDuty {
   /** How each team stood when its folder was last written. */
   const written = new Map<string, string>();
 
-  const run = async (world: World): Promise<boolean> => {
+  const run = async (world: World): Promise<void> => {
     for (const table of ['journal', 'messages'] as const) {
       // On the first run every folder is written, so only the newest row matters.
       const fresh = ctx.db
@@ -22,17 +23,8 @@ export function folderDuty(ctx: Context): PeriodicDuty {
         if (team !== null) written.delete(team);
       }
     }
-    const failures: unknown[] = [];
-    for (const team of world.teams.filter(({ host }) => host === ctx.home.host)) {
-      try {
-        await refresh(ctx, world, team, written);
-      } catch (error) {
-        // One folder that cannot be written must not hold back the others.
-        failures.push(error);
-      }
-    }
-    if (failures.length > 0) throw failures[0];
-    return false;
+    const own = world.teams.filter(({ host }) => host === ctx.home.host);
+    await tryEach(own, (team) => refresh(ctx, world, team, written));
   };
   return { name: 'folders', everyMs: 1000, onChange: true, run };
 }

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { openContext } from '../../../src/agents/context.ts';
 import { pruneJournal, record } from '../../../src/store/journal.ts';
-import { Heartbeat } from '../../../src/watchdog/duties/notify/heartbeat.ts';
+import { heartbeatSender } from '../../../src/watchdog/duties/notify/channels.ts';
 import { Notifier } from '../../../src/watchdog/duties/notify/notifier.ts';
 import { eventually, openLab } from '../../support/lab.ts';
 import { mockServer } from '../../support/mock-server.ts';
@@ -106,12 +106,12 @@ test('a channel that hangs delays neither the pass nor another channel', async (
 test('the heartbeat keeps to its interval, and an outage is journaled once', async () => {
   const { url, requests } = await mockServer((_, response) => void response.writeHead(500).end());
   const lab = await open({ heartbeat: url, heartbeatEvery: '1h' });
-  const heartbeat = new Heartbeat(lab.ctx);
-  await heartbeat.beat();
-  await heartbeat.beat();
+  const beat = heartbeatSender(lab.ctx);
+  await beat();
+  await beat();
   expect(requests).toHaveLength(1);
   const clock = vi.spyOn(performance, 'now').mockReturnValueOnce(performance.now() + 2 * HOUR);
-  await heartbeat.beat().finally(() => clock.mockRestore());
+  await beat().finally(() => clock.mockRestore());
   expect(requests).toHaveLength(2);
   expect(await lab.journal()).toMatchObject([{ event: 'heartbeat-failed' }]);
 });

@@ -30,12 +30,10 @@ export function waitOutCap(plan: Planner, evidence: LiveEvidence): void {
     resetsAt === null ? timings.capRetry : Math.min(timings.capRetry, Math.max(timings.tick, timings.recovered));
   if (fault.spent && isAskedAgain(plan)) tryAgain(plan, fault, 'Your usage limit may have reset.');
   if (fault.spent || !plan.reached(known ? resetsAt + grace : fault.at + retry)) return;
-  if (fault.tries < plan.situation.policy.retries) {
-    tryAgain(plan, fault, known ? 'Your usage limit has reset.' : 'Your usage limit may have reset.');
-    return;
-  }
-  fault.spent = true;
-  plan.journal('incident', `it is still capped after ${plural(fault.tries, 'wake-up')}, and gets no more`);
+  if (fault.tries >= plan.situation.policy.retries) {
+    fault.spent = true;
+    plan.journal('incident', `it is still capped after ${plural(fault.tries, 'wake-up')}, and gets no more`);
+  } else tryAgain(plan, fault, known ? 'Your usage limit has reset.' : 'Your usage limit may have reset.');
 }
 
 /** Keeps the reset time as it was first read. Read again after 3pm, "resets at 3pm" would mean tomorrow. */

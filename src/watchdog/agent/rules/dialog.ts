@@ -14,8 +14,7 @@ export function handleDialog(plan: Planner, evidence: LiveEvidence): void {
   const cause = `dialog ${fingerprint(evidence.composerless ? '' : (evidence.reading.dialog?.opening ?? ''))}`;
   // Whoever is attached can see it for themselves.
   const patience = evidence.pane.attached ? plan.timings.tick : Math.min(plan.timings.remind, plan.timings.tick);
-  const told = plan.history.told?.includes(cause);
-  if (!told && !plan.lasted(plan.since, patience)) return;
+  if (!plan.wasTold(cause) && !plan.lasted(plan.since, patience)) return;
   const text = `it is waiting at a dialog: ${plan.verdict.reason}\nSee it: drover peek ${name}\nAnswer it: drover answer ${name} LABEL`;
   const otherwise = `\nAfter ${formatDuration(plan.timings.tick)}, drover closes it and approves nothing.`;
   plan.alertOnce('blocked', plan.history.freeing ? text + otherwise : text, cause);

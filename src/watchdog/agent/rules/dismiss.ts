@@ -1,7 +1,7 @@
 import type { LiveEvidence } from '../../../agents/observe/evidence.ts';
 import { flattened } from '../../../providers/screens/asked.ts';
 import type { Dialog } from '../../../providers/screens/reading.ts';
-import type { Ladder } from '../../../store/schema.ts';
+import type { Ladder, Message } from '../../../store/schema.ts';
 import { refusalOf } from '../../../swarm/finish/refusals.ts';
 import { isSpent, recentUses } from '../../../system/budget.ts';
 import { oneLine } from '../../../system/text.ts';
@@ -28,14 +28,14 @@ export function isFromTurn(dialog: Dialog | null): dialog is Dialog {
 
 export function noteTaskTaken(plan: Planner): void {
   if (plan.situation.duty) plan.history.relieved = undefined;
-  else if (hasNotice(plan)) plan.history.relieved = true;
+  else if (queuedNotice(plan)) plan.history.relieved = true;
 }
 
 /** True while it is closing the dialog. Until then, and if it cannot, the dialog is a person's to answer. */
 export function dismissDialog(plan: Planner, evidence: LiveEvidence): boolean {
   const { agent, history, situation, timings } = plan;
   const { dialog } = evidence.reading;
-  const taskTaken = hasNotice(plan);
+  const taskTaken = queuedNotice(plan) !== undefined;
   if (!mayDismiss(plan, evidence, taskTaken)) {
     history.dismissal = undefined;
     return false;
@@ -78,8 +78,8 @@ function mayDismiss(plan: Planner, { pane, reading: { dialog } }: LiveEvidence, 
 }
 
 /** A notice is queued for a worker whose task has been taken away, until it can be typed. */
-function hasNotice({ agent, situation }: Planner): boolean {
-  return Boolean(agent.slot) && situation.mail.some(({ type, status }) => type === 'notice' && status === 'queued');
+export function queuedNotice({ agent, situation }: Planner): Message | undefined {
+  return agent.slot ? situation.mail.find(({ type, status }) => type === 'notice' && status === 'queued') : undefined;
 }
 
 /** Journals the dialog, and tells a member that has work how to go on. */

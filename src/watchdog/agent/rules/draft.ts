@@ -55,10 +55,8 @@ export function handleDraft(plan: Planner, evidence: LiveEvidence): void {
     history.enters = [...enters, plan.now];
     if (restored) plan.add({ kind: 'withdraw', type: 'resume' });
     plan.add({ kind: 'enter', draft, ...(ladder.step === 1 && { append: ` ${goOn('This text was left unsent.')} ` }) });
-    plan.journal(
-      'enter',
-      `its composer held unsent text, so drover ${ladder.step === 0 ? 'pressed Enter' : 'added "continue"'}`,
-    );
+    const did = ladder.step === 0 ? 'pressed Enter' : 'added "continue"';
+    plan.journal('enter', `its composer held unsent text, so drover ${did}`);
   } else if (ladder.step === 2) askLeader(plan, evidence, problem);
   else raiseIncident(plan, problem);
   plan.climb(ladder);

@@ -28,10 +28,8 @@ export function remindOfDuty(plan: Planner, evidence: LiveEvidence, progress: Pr
   if (ladder.step < 2) {
     plan.add({ kind: 'mail', type: 'nudge', text: (ladder.step === 0 ? reminder : goOnWith)(duty), aboutTask: true });
     const owed = duty.kind === 'task' ? `task ${duty.task} open` : 'the plan unsealed';
-    plan.journal(
-      'nudge',
-      `its turn ended with ${owed}, so it was ${ladder.step === 0 ? 'reminded' : 'told to continue'}`,
-    );
+    const told = ladder.step === 0 ? 'reminded' : 'told to continue';
+    plan.journal('nudge', `its turn ended with ${owed}, so it was ${told}`);
   } else if (ladder.step === 2) askLeader(plan, evidence, problem);
   else raiseIncident(plan, problem);
   plan.climb(ladder);

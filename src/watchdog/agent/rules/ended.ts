@@ -33,11 +33,8 @@ export function handleLoss(plan: Planner, cause: Cause): void {
   if ((accident || rebooted) && agent.spec.restartable && mode !== 'mail-only') history.restoring = true;
 
   if (history.restoring) {
-    const recent = recentUses(
-      situation.herd.flatMap((each) => each.history.restoredAt ?? []),
-      timings.stagger,
-      plan.now,
-    );
+    const restores = situation.herd.flatMap((each) => each.history.restoredAt ?? []);
+    const recent = recentUses(restores, timings.stagger, plan.now);
     if (recent.length < STARTING_AT_ONCE || plan.reached(Math.min(...recent) + timings.stagger)) {
       relaunch(plan, 'restore', plan.verdict.reason ?? 'it was lost');
     }
@@ -81,10 +78,8 @@ function relaunch(plan: Planner, event: 'revive' | 'restore', reason: string): v
 function awaitRoom(plan: Planner, reason: string, folder: string): void {
   plan.history.awaitingRoom = true;
   plan.reached(plan.now + ROOM_POLL_MS);
-  plan.alertOnce(
-    'disk-full',
-    `${reason}, and the disk that holds ${folder} is full\nFree some space, and it is restarted`,
-  );
+  const text = `${reason}, and the disk that holds ${folder} is full\nFree some space, and it is restarted`;
+  plan.alertOnce('disk-full', text);
 }
 
 function openBreaker(plan: Planner, reason: string, restarts: number): void {

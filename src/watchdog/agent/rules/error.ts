@@ -7,9 +7,10 @@ import type { Progress } from '../progress.ts';
 import { remindOfDuty } from './duty.ts';
 import { raiseIncident } from './escalate.ts';
 import { isAskedAgain, openFault, peerFaults, tryAgain } from './fault.ts';
-import { renewConversation } from './overflow.ts';
 
 const PASSING = 'Your last turn ended in an error that may have passed.';
+/** For one task, each within `budgetWindow` of the last. A task that needs more would fill any conversation. */
+const MAX_RENEWALS = 2;
 
 /** A turn has ended in an error. What helps depends on its kind, and on how many agents it hits. */
 export function recoverFromError(plan: Planner, evidence: LiveEvidence, progress: Progress): void {
@@ -40,14 +41,8 @@ function retryPassingError(plan: Planner): void {
     fault.shared = true;
     // One failed try tells an outage from a moment's overload.
     if ([fault, ...others].some(({ tries, trying }) => tries > Number(trying)))
-      tellForAll(
-        plan,
-        fault,
-        others,
-        'outage',
-        `${others.length + 1} agents' turns are failing: ${plan.verdict.reason}`,
-      );
-    tryForAll(plan, fault, others, Math.min(timings.errorDelays[tries] ?? timings.tick, timings.tick), PASSING);
+      tellForAll(plan, fault, `${others.length + 1} agents' turns are failing: ${plan.verdict.reason}`);
+    tryForAll(plan, fault, Math.min(timings.errorDelays[tries] ?? timings.tick, timings.tick), PASSING);
     return;
   }
   if (fault.trying) return;
@@ -62,10 +57,9 @@ function retryPassingError(plan: Planner): void {
 function waitForAccount(plan: Planner, evidence: LiveEvidence): void {
   const { agent, situation, verdict } = plan;
   const { fault } = openFault(plan, 'account');
-  const others = peerFaults(plan, 'account');
   fault.shared = true;
   const problem = verdict.errorKind === 'auth' ? 'is logged out' : 'is out of credit';
-  tellForAll(plan, fault, others, 'account', `${agent.provider} ${problem}: ${verdict.reason}`);
+  tellForAll(plan, fault, `${agent.provider} ${problem}: ${verdict.reason}`);
   // A program can say this as it starts, and an agent that was never asked anything has nothing to continue.
   const wasAsked = hasRecords(evidence) ? evidence.records.progress !== undefined : !fault.atStart;
   // No task is handed out until some worker has got through.
@@ -73,7 +67,7 @@ function waitForAccount(plan: Planner, evidence: LiveEvidence): void {
   const why = 'Your last turn failed for want of a login or credit, which may have been put right.';
   if (!hasWork) return;
   if (isReleased(plan, fault)) tryAgain(plan, fault, why);
-  else tryForAll(plan, fault, others, plan.timings.tick, why);
+  else tryForAll(plan, fault, plan.timings.tick, why);
 }
 
 /** Another agent of this program has got through since this one last failed. */
@@ -85,22 +79,17 @@ function isReleased(plan: Planner, fault: Fault): boolean {
   );
 }
 
-function tellForAll(
-  plan: Planner,
-  fault: Fault,
-  others: readonly Fault[],
-  event: 'outage' | 'account',
-  text: string,
-): void {
-  if (!fault.told && !others.some(({ told }) => told)) {
+function tellForAll(plan: Planner, fault: Fault, text: string): void {
+  const event = fault.kind === 'account' ? 'account' : 'outage';
+  if (!fault.told && !peerFaults(plan, fault.kind).some(({ told }) => told))
     plan.journal(event, `${text}\nOne agent will keep trying, and the rest follow when it gets through.`);
-  }
   fault.told = true;
 }
 
 /** One agent retries for all that share the fault. Others wait twice as long, so they take over only if it cannot. */
-function tryForAll(plan: Planner, fault: Fault, others: readonly Fault[], delay: number, why: string): void {
+function tryForAll(plan: Planner, fault: Fault, delay: number, why: string): void {
   const { now, timings } = plan;
+  const others = peerFaults(plan, fault.kind);
   const all = [fault, ...others];
   if (all.some(({ spent }) => spent)) {
     if (fault.kind === 'account' && isAskedAgain(plan)) tryAgain(plan, fault, why);
@@ -123,4 +112,26 @@ function giveUp(plan: Planner, fault: Fault, tries: number): void {
   if (!plan.mayIntervene('raise an incident')) return;
   fault.spent = true;
   raiseIncident(plan, `still fails after being told to continue ${plural(tries, 'time')} (${plan.verdict.reason})`);
+}
+
+/** A member whose conversation has grown too long gets a new one. False if the error is left to the other rules. */
+function renewConversation(plan: Planner, { pane }: LiveEvidence): boolean {
+  const { agent, history, situation, timings, now } = plan;
+  const { duty, handedIn, policy } = situation;
+  if (policy.unanswered === null || !policy.wakeUps || !agent.spec.restartable) return false;
+  const ladder = plan.ladder('overflow', duty?.key ?? '');
+  if (ladder.step > MAX_RENEWALS || !plan.mayIntervene('start it in a new conversation')) return false;
+  history.freeing = true;
+  // If its task is sent back, the new conversation has to start with that.
+  if (handedIn) return true;
+  // Whoever is attached may be about to compact it themselves.
+  if (pane.attached && !plan.lasted(plan.since, timings.tick)) return true;
+
+  if (now - ladder.at > timings.budgetWindow) ladder.step = 0;
+  if (ladder.step < MAX_RENEWALS) {
+    Object.assign(history, { midTurn: undefined, duty: undefined });
+    plan.add({ kind: 'renew', entry: plan.entry('renew', 'its conversation grew too long, so it gets a new one') });
+  } else raiseIncident(plan, `still runs out of context after ${plural(MAX_RENEWALS, 'new conversation')}`);
+  plan.climb(ladder);
+  return true;
 }

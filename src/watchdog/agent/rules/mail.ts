@@ -2,6 +2,7 @@ import type { LiveEvidence } from '../../../agents/observe/evidence.ts';
 import { formatDuration } from '../../../system/duration.ts';
 import { isBarred } from '../../../system/tmux/keys.ts';
 import type { Planner } from '../planner.ts';
+import { queuedNotice } from './dismiss.ts';
 
 /** Typed mail is looked for this often until its fate is known. */
 const CONFIRM_AGAIN_MS = 500;
@@ -34,9 +35,9 @@ export function planMail(plan: Planner, evidence: LiveEvidence): void {
 
 /** A worker whose task has been taken away should not spend another hour on it. True if it is interrupted now. */
 function interruptForNotice(plan: Planner, evidence: LiveEvidence): boolean {
-  const notice = plan.situation.mail.find(({ type, status }) => type === 'notice' && status === 'queued');
+  const notice = queuedNotice(plan);
   const atWork = ['working', 'retrying', 'stalled'].includes(plan.verdict.state) && !evidence.composerless;
-  if (!notice || !atWork || !plan.agent.slot) return false;
+  if (!notice || !atWork) return false;
   const ladder = plan.ladder('interrupt', notice.id);
   if (ladder.step >= MAX_INTERRUPTS || (ladder.step > 0 && !plan.reached(ladder.at + INTERRUPT_AGAIN_MS))) return false;
   if (!plan.mayIntervene('interrupt it')) return false;

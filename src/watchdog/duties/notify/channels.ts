@@ -1,9 +1,11 @@
 import type { Context } from '../../../agents/context.ts';
+import { record } from '../../../store/journal.ts';
 import type { Endpoint } from '../../../system/config.ts';
 import { neutralEnv } from '../../../system/environment.ts';
+import { messageOf } from '../../../system/errors.ts';
 import { httpRequest } from '../../../system/http.ts';
 import { runToEnd, showInTmux, showOnDesktop } from './local.ts';
-import type { Notice } from './notice.ts';
+import { type Notice, noticeOf } from './notice.ts';
 
 export interface Channel {
   /** Stands for it in the store and the journal, where its address must never be. */
@@ -61,4 +63,53 @@ export function channelsOf(ctx: Context): Channel[] {
 /** Slack reads `<!channel>` as a mention, and `<url|words>` as a link. */
 function slackText(text: string): string {
   return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+}
+
+export interface Trial {
+  channel: string;
+  /** `skipped` means that there was nobody to tell. */
+  outcome: 'sent' | 'skipped' | 'failed';
+  reason: string | null;
+}
+
+/** Sends a test through every channel and pings the heartbeat, once each, storing nothing. */
+export function tryChannels(ctx: Context): Promise<Trial[]> {
+  const { heartbeat, timeout } = ctx.config.notify;
+  const { host } = ctx.home;
+  const text = 'This is a test from drover doctor --notify. Nothing needs you.';
+  const notice = noticeOf({ seq: 0, at: Date.now(), host, agent: null, team: null, event: 'test', text });
+  const channels: Channel[] = channelsOf(ctx);
+  if (heartbeat) channels.push({ name: 'heartbeat', local: false, send: () => ping(heartbeat, timeout) });
+  return Promise.all(
+    channels.map(({ name, send }) =>
+      send(notice).then(
+        (reason): Trial => ({ channel: name, outcome: reason === null ? 'sent' : 'skipped', reason }),
+        (error: unknown): Trial => ({ channel: name, outcome: 'failed', reason: messageOf(error) }),
+      ),
+    ),
+  );
+}
+
+async function ping({ url, headers }: Endpoint, timeoutMs: number): Promise<null> {
+  await httpRequest(url, { method: 'GET', headers, timeoutMs });
+  return null;
+}
+
+/**
+ * Tells an outside service that the watchdog is running, so that the service can say when it is not. The function that
+ * this returns pings if that is due. An outage is journaled once.
+ */
+export function heartbeatSender(ctx: Context): () => Promise<void> {
+  let dueAt = 0;
+  let failing = false;
+  return async () => {
+    const { heartbeat, heartbeatEvery, timeout } = ctx.config.notify;
+    if (!heartbeat || performance.now() < dueAt) return;
+    dueAt = performance.now() + heartbeatEvery;
+    const cause = await ping(heartbeat, timeout).catch(messageOf);
+    const news = cause !== null && !failing;
+    failing = cause !== null;
+    const text = `the heartbeat was not sent: ${cause}`;
+    if (news) await record(ctx.db, { host: ctx.home.host }, { event: 'heartbeat-failed', text });
+  };
 }
