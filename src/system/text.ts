@@ -29,6 +29,11 @@ export function listSome(items: readonly string[], most = 10): string {
   return `${items.slice(0, most).join(', ')}${more}`;
 }
 
+/** The texts of a list in which each is written as `condition && text`. */
+export function present(texts: readonly (string | false | null | undefined)[]): string[] {
+  return texts.flatMap((text) => text || []);
+}
+
 /** A pattern that matches exactly this text. */
 export function escapeRegExp(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');

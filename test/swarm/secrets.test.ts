@@ -97,7 +97,7 @@ test('what verify, a hook or a worker says reaches no mail, store, report or pul
   const long = `printf %s $DB_PASS; head -c 199995 /dev/zero | tr '\\0' .`;
   const place = { root: team.worktree(1), cwd: team.worktree(1), user: 'agents' } as const;
   const run = async (command) =>
-    (await runInWorkspace(team.ctx, await getTeam(lab.db, 't'), command, place, {})).output;
+    (await runInWorkspace(team.ctx, await getTeam(lab.db, 't'), command, { ...place, env: {} })).output;
   expect(await run(long)).toMatch(/^\[DB_PASS\]\.+$/);
   expect(await run(long.replace('199995', '219995'))).toMatch(/^\.{190000,}$/);
   expect(await run(`echo NEW_KEY=${MARK}-new-7 > .env; cut -d= -f2 .env`)).toBe('[NEW_KEY]');

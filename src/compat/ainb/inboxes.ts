@@ -63,13 +63,7 @@ export async function announceNewMail(ctx: Context, team: string, members: reado
 }
 
 /** One message in an inbox file. Its `id` is set only if drover wrote it. */
-interface FiledMessage {
-  id: string | null;
-  ts: string;
-  from: string;
-  type: string;
-  text: string;
-}
+type FiledMessage = Pick<MessageView, 'ts' | 'from' | 'type' | 'text'> & { id: string | null };
 
 /** ainb spreads a message over many lines and drover writes one, so the file is read as a stream of JSON objects. */
 export function parseInbox(content: string): FiledMessage[] {

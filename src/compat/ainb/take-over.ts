@@ -26,7 +26,7 @@ import { detectSetupCommand, detectVerifyCommand } from '../../system/project.ts
 import { closePane } from '../../system/tmux/open.ts';
 import { listPanes } from '../../system/tmux/panes.ts';
 import { announceNewMail } from './inboxes.ts';
-import { type AinbTeam, ainbFolders, findAinbTeam, readAinbTeam } from './team-file.ts';
+import { type AinbTeam, findAinbTeam, readAinbTeam } from './team-file.ts';
 
 type Request = AttachRequest & { socket: string };
 
@@ -36,23 +36,24 @@ interface Seat {
   provider: string;
 }
 
-/** `attachWatchdog`, after taking the team over if it is ainb's. `adopted` are the members that are newly supervised. */
-export async function attachOrTakeOver(
-  ctx: Context,
-  name: string,
-  request: Request,
-): Promise<Attached & { adopted: string[] }> {
+interface Found {
+  seats: Seat[];
+  warnings: string[];
+}
+
+/** `adopted` are the members that are newly supervised. */
+type Adopted = { adopted: string[]; warnings: string[] };
+
+/** `attachWatchdog`, after taking the team over if it is ainb's. */
+export async function attachOrTakeOver(ctx: Context, name: string, request: Request): Promise<Attached & Adopted> {
   await checkFence(ctx.db, ctx.caller);
   const known = await findTeam(ctx.db, checkName(name, 'team'));
   if (known && (known.status !== 'running' || !inheritedBy(known)))
     return { ...(await attachWatchdog(ctx, name, request)), adopted: [] };
   const { adopted, warnings } = await takeOver(ctx, name, known, request);
   // A new team was stored with `autoPr` checked already.
-  const attached = await attachWatchdog(ctx, name, {
-    ...request,
-    provider: undefined,
-    autoPr: known ? request.autoPr : undefined,
-  });
+  const autoPr = known ? request.autoPr : undefined;
+  const attached = await attachWatchdog(ctx, name, { ...request, provider: undefined, autoPr });
   await announceNewMail(ctx, name, await listAgents(ctx.db, { team: name }));
   return { ...attached, adopted, warnings: [...warnings, ...attached.warnings] };
 }
@@ -61,18 +62,14 @@ export async function attachOrTakeOver(
  * Makes a team that ainb is running one of drover's, or adopts the members that such a team has gained since.
  * Nothing is typed and nobody is restarted. Its folder stays where it is, and drover's is a link to it.
  */
-async function takeOver(
-  ctx: Context,
-  name: string,
-  known: Team | null,
-  request: Request,
-): Promise<{ adopted: string[]; warnings: string[] }> {
-  const ainb = known?.settings.takenOver ? readAinbTeam(name, known.settings.takenOver.dir) : await locate(name);
+async function takeOver(ctx: Context, name: string, known: Team | null, request: Request): Promise<Adopted> {
+  const dir = known && inheritedBy(known)?.dir;
+  const ainb = dir ? readAinbTeam(name, dir) : await findAinbTeam(name);
   if (ainb.shutDown)
     throw new DroverError('refused', `ainb has shut team ${name} down, so there is nothing to take over.`);
   // Read first: once the team is stored, that file is drover's to write.
   const oldPid = Number(readIfExists(join(ainb.dir, 'watchdog.pid')));
-  const { seats, warnings } = await findMembers(ctx, name, ainb, request);
+  const { seats, warnings } = await findMembers(ctx, ainb, request);
   if (!known) {
     if (seats.length === 0)
       throw new DroverError(
@@ -80,7 +77,7 @@ async function takeOver(
         `no member of team ${name} can be taken over, so nothing was changed.`,
         ...warnings,
       );
-    const team = await describeTeam(ctx, name, ainb, seats, request);
+    const team = await describeTeam(ctx, ainb, seats, request);
     warnings.push(...(await checkAutoPr(team, request.env)));
     if (ainb.autoPr && !request.autoPr)
       warnings.push('Its automatic pull request is now off. Turn it on with --auto-pr.');
@@ -91,12 +88,7 @@ async function takeOver(
   const adopted: string[] = [];
   const { tick } = (await getTeam(ctx.db, name)).settings.member;
   for (const { session, slot, provider } of seats) {
-    const options = {
-      socket: request.socket,
-      provider,
-      member: { team: name, slot },
-      changes: { tick },
-    };
+    const options = { socket: request.socket, provider, member: { team: name, slot }, changes: { tick } };
     const { reason } = await adoptAgent(ctx, session, session, options);
     adopted.push(session);
     if (reason) warnings.push(`${session} is watched but cannot be restarted: ${reason}`);
@@ -110,28 +102,12 @@ async function takeOver(
   return { adopted, warnings };
 }
 
-async function locate(name: string): Promise<AinbTeam> {
-  const top = await inspectRepository(process.cwd()).catch(() => null);
-  const folders = ainbFolders([process.cwd(), ...(top ? [top.repo] : [])]);
-  const found = findAinbTeam(name, folders);
-  if (found) return found;
-  throw new DroverError(
-    'usage',
-    `there is no team named "${name}", of drover's or in ${folders.join(' or ')}.`,
-    "For a team of ainb's, run this in its project, or set SWARM_BASE_DIR.",
-  );
-}
-
 /** The members that can be adopted, and a warning for each that cannot. It changes nothing. */
-async function findMembers(
-  ctx: Context,
-  name: string,
-  ainb: AinbTeam,
-  { socket, provider }: Request,
-): Promise<{ seats: Seat[]; warnings: string[] }> {
+async function findMembers(ctx: Context, ainb: AinbTeam, { socket, provider }: Request): Promise<Found> {
+  const { id: name } = ainb;
   if (provider !== undefined) ctx.provider(provider);
   const sessions = [ainb.leader ?? memberName(name, 0), ...ainb.workers.map(({ session }) => session)];
-  const result: Awaited<ReturnType<typeof findMembers>> = { seats: [], warnings: [] };
+  const result: Found = { seats: [], warnings: [] };
   for (const [slot, session] of sessions.entries()) {
     try {
       // The file is writable by every agent, and must not bring a stranger's session under the team's shutdown.
@@ -154,13 +130,8 @@ async function findMembers(
   return result;
 }
 
-async function describeTeam(
-  ctx: Context,
-  name: string,
-  ainb: AinbTeam,
-  seats: readonly Seat[],
-  request: Request,
-): Promise<Team> {
+async function describeTeam(ctx: Context, ainb: AinbTeam, seats: readonly Seat[], request: Request): Promise<Team> {
+  const { id: name } = ainb;
   if (ainb.epic === null) throw new DroverError('usage', `${join(ainb.dir, 'team.json')} names no epic.`);
   const beside = resolve(ainb.dir, '../../..');
   const inProject =

@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
+import { inspectRepository } from '../../swarm/workspace/repository.ts';
 import { DroverError, messageOf } from '../../system/errors.ts';
 import { readUserFile } from '../../system/files.ts';
 
@@ -46,16 +47,19 @@ const teamFile = z.object({
   watchdog: z.object({ tick_min: z.coerce.number().nullish() }).nullish(),
 });
 
-/** The folders that ainb may keep its teams in, for a person who is in one of `projects`. */
-export function ainbFolders(projects: readonly string[], env: NodeJS.ProcessEnv = process.env): string[] {
-  const usual = [...projects, homedir()].map((dir) => join(dir, '.claude', 'swarm'));
-  return [...new Set([...(env.SWARM_BASE_DIR ? [resolve(env.SWARM_BASE_DIR)] : []), ...usual])];
-}
-
-/** Null when none of `folders` has a team of that name. */
-export function findAinbTeam(name: string, folders: readonly string[]): AinbTeam | null {
+/** Looks wherever ainb may keep its teams, for a person in the current folder. */
+export async function findAinbTeam(name: string): Promise<AinbTeam> {
+  const top = await inspectRepository(process.cwd()).catch(() => null);
+  const usual = [process.cwd(), ...(top ? [top.repo] : []), homedir()].map((dir) => join(dir, '.claude', 'swarm'));
+  const { SWARM_BASE_DIR: chosen } = process.env;
+  const folders = [...new Set(chosen ? [resolve(chosen), ...usual] : usual)];
   const dir = folders.map((folder) => join(folder, name)).find((each) => existsSync(join(each, 'team.json')));
-  return dir === undefined ? null : readAinbTeam(name, realpathSync(dir));
+  if (dir !== undefined) return readAinbTeam(name, realpathSync(dir));
+  throw new DroverError(
+    'usage',
+    `there is no team named "${name}", of drover's or in ${folders.join(' or ')}.`,
+    "For a team of ainb's, run this in its project, or set SWARM_BASE_DIR.",
+  );
 }
 
 export function readAinbTeam(name: string, dir: string): AinbTeam {

@@ -12,13 +12,13 @@ import { atomically } from '../../store/transaction.ts';
 import { DroverError } from '../../system/errors.ts';
 import { removeFolder } from '../../system/files.ts';
 import { tryGit } from '../../system/git.ts';
-import { agentDir, environmentName, teamDir } from '../../system/home.ts';
+import { teamDir } from '../../system/home.ts';
 import { clearScratch } from '../gates/verify.ts';
 import { writeFolder } from '../team/folder.ts';
 import { operateOnTeam } from '../team/operate.ts';
 import { shutdownSwarm } from '../team/shutdown.ts';
 import { listCheckouts } from '../workspace/isolated/inventory.ts';
-import { archiveStamp, realFolder } from '../workspace/layout.ts';
+import { archiveStamp, privatePath, realFolder } from '../workspace/layout.ts';
 
 /**
  * Shuts the team down, forgets its members, and moves its folder, worktrees and all, into `.archive` beside it.
@@ -40,7 +40,7 @@ export async function archiveSwarm(ctx: Context, name: string): Promise<string> 
     }
     if (from !== link) rmSync(link, { force: true });
     await repairLinked(team, join(basename(from), 'worktrees'), join(to, 'worktrees'));
-    await removeFolder(agentDir(ctx.home, environmentName(name)));
+    await removeFolder(privatePath(ctx.home, name));
     return to;
   });
 }

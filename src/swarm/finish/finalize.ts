@@ -14,7 +14,7 @@ import { DroverError, messageOf, Outage } from '../../system/errors.ts';
 import { writeWhole } from '../../system/files.ts';
 import { contains } from '../../system/git.ts';
 import { finalizedPath } from '../../system/home.ts';
-import { verifyCommit } from '../gates/verify.ts';
+import { DISK_FULL, verifyCommit } from '../gates/verify.ts';
 import { tellLeader } from '../tasks/notices.ts';
 import { readTeam, type TeamSnapshot } from '../tasks/snapshot.ts';
 import { noteCheckoutChanges } from '../team/checkout-watch.ts';
@@ -26,7 +26,7 @@ import { workspaceOf } from '../workspace/index.ts';
 import { REPORT_FILES, reportPath } from '../workspace/layout.ts';
 import { proposeResult } from './pull-request.ts';
 import { buildReport, type FinalizeReport, type Findings } from './report.ts';
-import { renderPullRequest, renderReport } from './report-markdown.ts';
+import { renderReport } from './report-markdown.ts';
 import { baseTip, surveyWork } from './survey.ts';
 
 /** What finalize tells the journal and the leader. `detail` goes into the inbox file's `finalize_done`. */
@@ -88,7 +88,7 @@ export async function writeReport(
   const survey = await surveyWork(ctx, snapshot);
   const check = await verifyCommit(ctx, team, survey.combined, 'final');
   const { status } = check;
-  const diskFull = status === 'fail' && /No space left|ENOSPC|quota exceeded/.test(check.output);
+  const diskFull = status === 'fail' && DISK_FULL.test(check.output);
   const verified = { commit: survey.combined, command: team.settings.verifyCommand, status, diskFull };
   await changeSettings(ctx.db, team.name, { verified });
   if (!(await contains(team.repo, (await baseTip(team)) ?? survey.base, survey.base))) return null;
@@ -101,15 +101,7 @@ export async function writeReport(
   let postponed = forMerge && team.settings.autoPr;
   if (proposes && report.ok && check.status === 'pass' && survey.commits.length > 0) {
     if (await hasChanged(ctx.db, snapshot)) return null;
-    const title = `swarm ${team.name}: ${report.epic_id ? `epic ${report.epic_id}` : report.tasks[0]?.title.slice(0, 100)}`;
-    const more = !report.epic_id && report.tasks.length > 1 ? `, and ${report.tasks.length - 1} more` : '';
-    const proposal = {
-      base: survey.base,
-      commit: survey.combined,
-      title: title + more,
-      body: renderPullRequest(report),
-    };
-    const pullRequest = await proposeResult(ctx, team, proposal);
+    const pullRequest = await proposeResult(ctx, team, survey, report);
     postponed = pullRequest.held === true && team.status === 'running';
     report = redactor.data(buildReport(ctx.home, { ...findings, pullRequest }));
   }
@@ -120,7 +112,7 @@ export async function writeReport(
   const write = (): void => {
     writeWhole(reportPath(ctx.home, team, 'verify.log'), `${output}\n`);
     writeWhole(jsonPath, `${JSON.stringify(report, null, 2)}\n`);
-    writeWhole(report.report_md_path, renderReport(report, output, workspaceOf(team).isolated));
+    writeWhole(report.report_md_path, renderReport(report, output, workspaceOf(team).wording(team).merged));
   };
   // A team that is marked finalized would never get its pull request.
   const owesPullRequest = postponed && !isFinalized(ctx, team);

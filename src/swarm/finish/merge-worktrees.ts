@@ -4,7 +4,7 @@ import type { Task, Team } from '../../store/schema.ts';
 import { getTeam } from '../../store/teams.ts';
 import { DroverError, messageOf } from '../../system/errors.ts';
 import { contains, resolveCommit } from '../../system/git.ts';
-import { listSome, oneLine, plural } from '../../system/text.ts';
+import { listSome, oneLine, plural, present } from '../../system/text.ts';
 import { isSettled } from '../tasks/graph.ts';
 import { operateOnTeam } from '../team/operate.ts';
 import { commitsBetween } from '../workspace/merge.ts';
@@ -102,13 +102,13 @@ async function merge(passed: Passed): Promise<Omit<Merged, 'recovered'>> {
 
 function warningsFor({ snapshot, verify, reworded }: Passed, left: Merged['left'], commits: number): string[] {
   const named = left.map(({ id, title, status }) => `${id} "${oneLine(title, 60)}" (${status})`);
-  return [
+  return present([
     left.length > 0 && `The team has ${plural(left.length, 'unfinished task')}: ${listSome(named)}.`,
     ...reworded.map((commit) => describeReworded(snapshot.team, commit)),
     verify === 'fail' && 'Verify failed on this work.',
     commits > 0 && verify === null && 'This combination has not been verified.',
     commits > 0 && verify === 'not_run' && 'The team has no verify command, so this work has not been verified.',
-  ].filter((line) => typeof line === 'string');
+  ]);
 }
 
 function nothingMerged(error: unknown): DroverError {

@@ -17,29 +17,20 @@ import { workspaceOf } from '../workspace/index.ts';
 import { resultBranch, sharedPath, teamRef } from '../workspace/layout.ts';
 import { transferLfs } from '../workspace/lfs.ts';
 import { signWork } from '../workspace/signing.ts';
+import type { FinalizeReport, PullRequest } from './report.ts';
+import { renderPullRequest } from './report-markdown.ts';
+import type { Survey } from './survey.ts';
 
 /** For one push, with its hooks, or one call of `gh`. */
 const REMOTE_TIMEOUT_MS = 5 * 60_000;
 
-/** What became of `--auto-pr`. `problem` says why the pull request is missing, or lacks this result. */
-export interface PullRequest {
-  url: string | null;
-  branch: string;
-  problem: string | null;
-  /** The problem is only a hold. */
-  held?: boolean;
-}
-
-export interface Proposal {
-  /** The tip of the base branch. */
-  base: string;
-  commit: string;
-  title: string;
-  body: string;
-}
-
-/** Pushes the commit to the team's result branch and opens its one draft, or updates that draft. Never throws. */
-export async function proposeResult(ctx: Context, team: Team, proposal: Proposal): Promise<PullRequest> {
+/** Pushes the work to the team's result branch and opens its one draft, or updates that draft. Never throws. */
+export async function proposeResult(
+  ctx: Context,
+  team: Team,
+  survey: Survey,
+  report: FinalizeReport,
+): Promise<PullRequest> {
   const branch = resultBranch(team);
   const env = teamEnvironment(ctx.home, team.name);
   let url = team.settings.pullRequest?.url ?? null;
@@ -55,12 +46,12 @@ export async function proposeResult(ctx: Context, team: Team, proposal: Proposal
     if (url !== null && !(earlier?.state === 'OPEN' && earlier.isDraft))
       throw new Error('it is no longer an open draft, so it was left as it is');
     // In a shared checkout the work is on the base already.
-    const base = workspaceOf(team).isolated ? proposal.base : team.baseCommit;
-    const signed = await signWork(team, base, proposal.commit, env);
+    const base = workspaceOf(team).isolated ? survey.base : team.baseCommit;
+    const signed = await signWork(team, base, survey.combined, env);
     await stopIfHeld();
     await push(team, env, branch, signed);
     if (url === null) await stopIfHeld();
-    url ??= await openDraft(ctx, team, env, branch, proposal);
+    url ??= await openDraft(ctx, team, env, report);
     await remember(ctx, team, url);
     return { url, branch, problem: null };
   } catch (error) {
@@ -90,30 +81,21 @@ async function push(team: Team, env: Environment, branch: string, commit: string
   await git(team.repo, ['push', ...flags, '--', remote, `${commit}:${ref}`], options);
 }
 
-async function openDraft(
-  ctx: Context,
-  team: Team,
-  env: Environment,
-  branch: string,
-  proposal: Proposal,
-): Promise<string> {
+async function openDraft(ctx: Context, team: Team, env: Environment, report: FinalizeReport): Promise<string> {
   const bodyFile = sharedPath(ctx.home, team.name, 'pull-request.md');
-  writeWhole(bodyFile, proposal.body);
+  writeWhole(bodyFile, renderPullRequest(report));
   await changeSettings(ctx.db, team.name, { pullRequest: { url: null } });
-  const target = ['--head', branch, '--base', team.baseBranch ?? ''];
-  const output = await gh(team, env, [
-    'pr',
-    'create',
-    '--draft',
-    ...target,
-    '--title',
-    proposal.title,
-    '--body-file',
-    bodyFile,
-  ]);
+  const target = ['--head', resultBranch(team), '--base', team.baseBranch ?? ''];
+  const text = ['--title', titleOf(team, report), '--body-file', bodyFile];
+  const output = await gh(team, env, ['pr', 'create', '--draft', ...target, ...text]);
   const url = output.match(/https?:\/\/\S+/g)?.at(-1);
   if (!url) throw new Error('gh pr create printed no address');
   return url;
+}
+
+function titleOf({ name }: Team, { epic_id: epic, tasks }: FinalizeReport): string {
+  if (epic) return `swarm ${name}: epic ${epic}`;
+  return `swarm ${name}: ${tasks[0]?.title.slice(0, 100)}${tasks.length > 1 ? `, and ${tasks.length - 1} more` : ''}`;
 }
 
 function remember(ctx: Context, team: Team, url: string): Promise<void> {

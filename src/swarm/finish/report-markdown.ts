@@ -5,10 +5,16 @@ const OUTPUT_LINES = 200;
 /** GitHub refuses a pull request's text past 65,536 characters. */
 const MAX_BODY = 60_000;
 
-export function renderReport(report: FinalizeReport, verifyOutput: string, isolated: boolean): string {
+/** `merged` is the workspace's sentence on whether the base has the work. */
+export function renderReport(report: FinalizeReport, verifyOutput: string, merged: string): string {
   const ready = report.verify_status === 'pass' ? 'Ready for review' : 'Finished, but not verified';
-  const merged = isolated ? 'This report merged nothing.' : 'The workers committed to that branch.';
   const exit = report.verify_exit_code === null ? '' : ` with exit status ${report.verify_exit_code}`;
+  const conflicts = report.conflicts.map(({ branches, files }) =>
+    inline(`${branches.join(' and ')}: ${files.join(', ')}`),
+  );
+  const recoveries = report.watchdog.map(
+    ({ at, agent, text }) => `${at.slice(11, 19)} UTC ${inline(agent ? `${agent}: ${text}` : text)}`,
+  );
   const sections = [
     `# Team ${report.team_id}`,
     `**${report.ok ? ready : report.final ? 'Needs attention' : 'Not finished'}:** ${inline(report.summary)}`,
@@ -21,23 +27,9 @@ export function renderReport(report: FinalizeReport, verifyOutput: string, isola
         ? 'not_run: there is no verify command.'
         : `${report.verify_status}${exit} after ${report.verify_duration_seconds} s, on the combined work at ${short(report.result_commit)}.\n\n${fenced(`$ ${report.verify_command}\n${lastLines(verifyOutput, OUTPUT_LINES)}`)}`,
     ),
-    section(
-      'Conflicts',
-      bullets(
-        report.conflicts.map(({ branches, files }) => inline(`${branches.join(' and ')}: ${files.join(', ')}`)),
-        'None.',
-      ),
-    ),
+    section('Conflicts', bullets(conflicts, 'None.')),
     ...(report.refused.length > 0 ? [section('Refused', bullets(report.refused.map(describeRefusal), ''))] : []),
-    section(
-      'What the watchdog did',
-      bullets(
-        report.watchdog.map(
-          ({ at, agent, text }) => `${at.slice(11, 19)} UTC ${inline(agent ? `${agent}: ${text}` : text)}`,
-        ),
-        'Nothing had to be recovered.',
-      ),
-    ),
+    section('What the watchdog did', bullets(recoveries, 'Nothing had to be recovered.')),
     section('Next', fenced(report.next.join('\n'))),
   ];
   return `${sections.join('\n\n')}\n`;

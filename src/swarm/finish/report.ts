@@ -5,7 +5,7 @@ import { assignsTasks } from '../../store/teams.ts';
 import { isoTime } from '../../system/clock.ts';
 import type { Home } from '../../system/home.ts';
 import { shellQuote } from '../../system/shell.ts';
-import { plural } from '../../system/text.ts';
+import { plural, present } from '../../system/text.ts';
 import { sourceOf } from '../sources/index.ts';
 import { isSettled } from '../tasks/graph.ts';
 import type { TeamSnapshot } from '../tasks/snapshot.ts';
@@ -15,7 +15,6 @@ import type { Check } from '../workspace/commands/project-command.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { REPORT_FILES, reportPath, teamRef } from '../workspace/layout.ts';
 import { erasedWarnings } from '../workspace/shared/checkout-copy.ts';
-import type { PullRequest } from './pull-request.ts';
 import { listRefusals, type RefusalSummary } from './refusals.ts';
 import { describeReworded } from './reworded.ts';
 import { describeRemoved } from './rewritten.ts';
@@ -53,6 +52,15 @@ export interface FinalizeReport {
   started_at: string;
   finished_at: string;
   report_md_path: string;
+}
+
+/** What became of `--auto-pr`. `problem` says why the pull request is missing, or lacks this result. */
+export interface PullRequest {
+  url: string | null;
+  branch: string;
+  problem: string | null;
+  /** The problem is only a hold. */
+  held?: boolean;
 }
 
 export interface Findings {
@@ -131,15 +139,13 @@ function summarize({ snapshot: { tasks }, outlook, survey, check, pullRequest }:
     verify,
     survey.conflicts.length > 0 ? plural(survey.conflicts.length, 'conflict') : 'no conflicts',
   ];
-  return [
+  return present([
     `${parts.filter(Boolean).join(', ')}.`,
     outlook.kind === 'stuck' && `It cannot go on: ${outlook.why}.`,
     outlook.kind === 'running' && 'It is still at work.',
     pullRequest &&
       (pullRequest.problem ? `${pullRequestFailure(pullRequest)}.` : `Draft pull request: ${pullRequest.url}`),
-  ]
-    .filter(Boolean)
-    .join(' ');
+  ]).join(' ');
 }
 
 function needsAttention(findings: Findings): string[] {
@@ -161,7 +167,7 @@ function needsAttention(findings: Findings): string[] {
   const troubled = members.filter(({ state }) =>
     ['blocked', 'errored', 'stalled', 'exited', 'lost', 'unknown'].includes(state),
   );
-  return [
+  return present([
     ...erasedWarnings(findings.journal),
     outlook.kind === 'stuck' && `The team cannot go on: ${outlook.why}.`,
     check.status === 'fail' && failure,
@@ -193,7 +199,7 @@ function needsAttention(findings: Findings): string[] {
       !pullRequest &&
       outlook.kind !== 'running' &&
       'Nothing was pushed: a pull request needs commits, every task done or skipped, a pass and no conflict.',
-  ].filter((line) => typeof line === 'string' && line !== '') as string[];
+  ]);
 }
 
 function pullRequestFailure({ url }: PullRequest): string {
@@ -210,7 +216,7 @@ function nextCommands({ snapshot: { team, tasks }, outlook, survey, check, pullR
   const mergeable =
     worktrees && survey.commits.length > 0 && survey.combined !== survey.base && check.status !== 'fail';
   const proposed = pullRequest?.problem === null;
-  return [
+  return present([
     ...blocked.flatMap((task) => [`drover task diff ${task}`, `drover task retry ${task} --note "…"`]),
     check.status === 'fail' &&
       outlook.kind === 'done' &&
@@ -229,5 +235,5 @@ function nextCommands({ snapshot: { team, tasks }, outlook, survey, check, pullR
       !survey.needsSigning &&
       `${git} merge ${result}`,
     mergeable && `drover swarm merge-worktrees ${team.name}`,
-  ].filter((line) => typeof line === 'string' && line !== '') as string[];
+  ]);
 }

@@ -1,6 +1,6 @@
 import { redactorFor } from '../../store/redaction.ts';
 import type { Db, Team } from '../../store/schema.ts';
-import { git } from '../../system/git.ts';
+import { gitList } from '../../system/git.ts';
 import { oneLine, plainText } from '../../system/text.ts';
 
 // A commit that was replaced on the base comes back with the work that is built on it, and so does its old message.
@@ -41,7 +41,7 @@ async function readMessages(
 ): Promise<{ id: string; parents: string; message: string }[]> {
   if (commits.length === 0) return [];
   const args = ['log', '--stdin', '--no-walk=unsorted', '--no-show-signature', '-z', '--format=%H%n%P%n%B'];
-  const records = (await git(repo, args, { input: commits.join('\n') })).split('\0').filter(Boolean);
+  const records = await gitList(repo, args, { input: commits.join('\n') });
   return records.map((record) => {
     const [id = '', parents = '', ...lines] = record.split('\n');
     return { id, parents, message: lines.join('\n') };

@@ -1,5 +1,5 @@
 import type { Db, Team } from '../../store/schema.ts';
-import { contains, git, resolveCommit } from '../../system/git.ts';
+import { contains, git, gitList, resolveCommit } from '../../system/git.ts';
 import { listSome, oneLine } from '../../system/text.ts';
 import { withOriginals } from '../workspace/signing.ts';
 import { findReworded, type Reworded } from './reworded.ts';
@@ -137,10 +137,8 @@ function readFile(diff: string, isMerge: boolean): [string, string[]] {
   return [file, changes.length > 0 ? changes : [file]];
 }
 
-async function listCommits(repo: string, revisions: readonly string[], ...flags: string[]): Promise<string[]> {
-  return (await git(repo, ['rev-list', ...flags, '--stdin'], { input: revisions.join('\n') }))
-    .split('\n')
-    .filter(Boolean);
+function listCommits(repo: string, revisions: readonly string[], ...flags: string[]): Promise<string[]> {
+  return gitList(repo, ['rev-list', ...flags, '--stdin'], { input: revisions.join('\n') });
 }
 
 /** For a line with a commit and then its parents. */

@@ -63,12 +63,8 @@ export async function surveyWork(ctx: Context, snapshot: TeamSnapshot): Promise<
   const missing = tasks.filter(({ status, commit }) => status === 'done' && commit !== null && !present.has(commit));
   const uncommitted = await workspace.uncommitted(ctx, team);
   const format = ['--reverse', '--no-merges', '--no-show-signature', '--format=%H %s'];
-  const commits = (await git(repo, ['log', ...format, work, `^${team.baseCommit}`, '--']))
-    .split('\n')
-    .flatMap((line) => {
-      const [id, ...subject] = line.split(' ');
-      return id ? { id, subject: subject.join(' ') } : [];
-    });
+  const log = await gitList(repo, ['log', ...format, work, `^${team.baseCommit}`, '--']);
+  const commits = log.map((line) => line.split(' ')).map(([id = '', ...words]) => ({ id, subject: words.join(' ') }));
   return {
     ...combination,
     conflicts: [...combination.conflicts, ...conflicts],

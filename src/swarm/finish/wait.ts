@@ -1,5 +1,6 @@
 import type { Context } from '../../agents/context.ts';
 import { wakeWatchdog } from '../../agents/wake.ts';
+import type { Team } from '../../store/schema.ts';
 import { assignsTasks } from '../../store/teams.ts';
 import { waitFor } from '../../system/clock.ts';
 import { formatDuration } from '../../system/duration.ts';
@@ -10,10 +11,7 @@ import { readTeam } from '../tasks/snapshot.ts';
 import { decideTeam } from '../team/decide/decide.ts';
 import { isHeld, readSituation } from '../team/decide/situation.ts';
 
-export interface Ending {
-  ok: boolean;
-  summary: string;
-}
+type Ending = Pick<NonNullable<Team['verdict']>, 'ok' | 'summary'>;
 
 /** Waits until the team is finalized or, where nothing will finalize it, until its work has ended. */
 export async function waitForSwarm(ctx: Context, name: string, timeoutMs: number): Promise<Ending> {

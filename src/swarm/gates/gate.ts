@@ -1,11 +1,9 @@
 import type { Context } from '../../agents/context.ts';
-import type { Attempt, Task, Team } from '../../store/schema.ts';
+import type { Task, Team } from '../../store/schema.ts';
+import type { Assignment } from '../workspace/contract.ts';
 
 /** A hand-in as a gate sees it. */
-export interface Candidate {
-  team: Team;
-  task: Task;
-  attempt: Attempt;
+export interface Candidate extends Omit<Assignment, 'worker'> {
   /** The commit to judge. From the merge gate on, it is what the team's accepted work would become. */
   commit: string;
 }

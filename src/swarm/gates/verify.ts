@@ -4,14 +4,15 @@ import { redact } from '../../store/redaction.ts';
 import type { Team } from '../../store/schema.ts';
 import { LAUNCH_MARK } from '../../system/environment.ts';
 import { endProcesses, findOwned } from '../../system/processes.ts';
-import { type Check, type RunPlace, runProjectCommand } from '../workspace/commands/project-command.ts';
+import { type Check, runProjectCommand } from '../workspace/commands/project-command.ts';
+import type { RunPlace } from '../workspace/commands/sandbox.ts';
 import { setUpWorkspace } from '../workspace/commands/set-up.ts';
 import { CannotCheckOut, makeClone, removeClone } from '../workspace/isolated/clone.ts';
 import { folderOf, workDir } from '../workspace/layout.ts';
 
 type Purpose = 'task' | 'final';
 
-const DISK_FULL = /No space left|ENOSPC|quota exceeded/;
+export const DISK_FULL = /No space left|ENOSPC|quota exceeded/;
 const NOT_RUN: Check = { status: 'not_run', exitCode: null, durationMs: 0, output: '' };
 
 /** `inconclusive` marks a failure of the set-up or for lack of disk space, which may say nothing about the commit. */
@@ -34,10 +35,10 @@ async function runOnce(ctx: Context, team: Team, commit: string, purpose: Purpos
   try {
     await makeClone(ctx, team, dir, commit, null);
     const env = { [LAUNCH_MARK]: mark, DROVER_SLOT: '0' };
-    const place: RunPlace = { root: dir, cwd: workDir(team, dir), user: 'verify' };
-    const failure = await setUpWorkspace(ctx, team, place, env);
+    const place: RunPlace = { root: dir, cwd: workDir(team, dir), user: 'verify', env };
+    const failure = await setUpWorkspace(ctx, team, place);
     if (failure) return { ...failure, inconclusive: true };
-    return await runProjectCommand(ctx, team, verifyCommand, place, env);
+    return await runProjectCommand(ctx, team, verifyCommand, place);
   } catch (error) {
     if (!(error instanceof CannotCheckOut)) throw error;
     return { ...NOT_RUN, status: 'fail', output: await redact(ctx.db, { team: team.name }, error.message) };

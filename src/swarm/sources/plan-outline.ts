@@ -32,15 +32,8 @@ export function outlineOf(lines: readonly string[]): Outline {
     const [start, end] = [offset + (node.position?.start.line ?? 0), offset + (node.position?.end.line ?? 0)];
     const line = lines[start - 1] ?? '';
     if (node.type === 'heading' && top) {
-      outline.headings.push({
-        start,
-        end,
-        depth: node.depth,
-        text: line
-          .trim()
-          .replace(/^#+|\s#+$/g, '')
-          .trim(),
-      });
+      const text = line.trim().replace(/^#+|\s#+$/g, '');
+      outline.headings.push({ start, end, depth: node.depth, text: text.trim() });
     } else if (node.type === 'code') {
       const closed = end > start && /^\s*(```+|~~~+)\s*$/.test(lines[end - 1] ?? '');
       outline.fences.push({ start, end, language: node.lang ?? '', closed });

@@ -1,16 +1,11 @@
+import type { NewTask } from '../../store/tasks.ts';
 import { DroverError } from '../../system/errors.ts';
 import { readUserFile } from '../../system/files.ts';
 import { oneLine, plainText } from '../../system/text.ts';
 import { findFault, MAX_TASKS } from '../tasks/graph.ts';
 import { type Checkbox, isCheckbox, type Outline, outlineOf } from './plan-outline.ts';
 
-interface PlannedTask {
-  id: string;
-  title: string;
-  description: string;
-  after: string[];
-  done: boolean;
-}
+type PlannedTask = Omit<NewTask, 'status'> & { done: boolean };
 
 export interface Plan {
   /** The text above the first task. */

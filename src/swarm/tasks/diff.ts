@@ -11,10 +11,9 @@ import { scopedTask, type TaskScope } from './scope.ts';
 export async function diffTask(ctx: Context, scope: TaskScope): Promise<{ task: Task; diff: string }> {
   const { team, task } = await scopedTask(ctx, scope);
   // The work of a task that has just been taken away is in its worktree until it has been saved.
-  const attempt = (await openAttempts(ctx.db, { team: team.name })).find(
-    (each) => each.task === task.id && each.startCommit !== null && each.phase !== 'verifying',
-  );
-  const worker = attempt ? await findAgent(ctx.db, attempt.agent) : null;
+  const [attempt] = await openAttempts(ctx.db, { team: team.name, task: task.id });
+  const begun = attempt && attempt.startCommit !== null && attempt.phase !== 'verifying';
+  const worker = begun ? await findAgent(ctx.db, attempt.agent) : null;
   const keeper = worker ?? team;
   if (isElsewhere(ctx.db, keeper)) return ctx.ask(keeper.host, 'diff', { team: team.name, id: task.id });
   await workspaceOf(team).gather(ctx, team, task);

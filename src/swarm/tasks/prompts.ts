@@ -1,12 +1,10 @@
 import type { Task, Team } from '../../store/schema.ts';
-import { oneLine } from '../../system/text.ts';
+import { oneLine, present } from '../../system/text.ts';
 
 // Models forget commands and ask their questions in prose, so every text here ends in the command to run next.
 
-type Briefed = Pick<Team, 'name'>;
-
 /** `workplace` and `tracker` are the rules of the team's workspace and of its task source. */
-export function workerRole(team: Briefed, name: string, workplace: string, tracker?: string): string {
+export function workerRole(team: Team, name: string, workplace: string, tracker?: string): string {
   return `You are ${name}, a worker in the drover team ${team.name}. Nobody is watching this terminal.
 Tasks arrive one at a time, in messages that start with [drover …]. ${workplace}
 
@@ -20,7 +18,7 @@ A question in your reply reaches nobody. If you cannot go on without an answer, 
 \`drover task show\` prints your current task. Run each drover command by itself, not chained to others.${tracker ? `\n${tracker}` : ''}`;
 }
 
-export function leaderRole(team: Briefed): string {
+export function leaderRole(team: Team): string {
   return `You lead the drover team ${team.name}. drover hands tasks to the workers and restarts any that crash, so you do neither. Do not do the tasks yourself, and never merge, push or change this checkout.
 You are woken, by a message that starts with [drover …], only when something needs judgement. Deal with it and end your turn; do not poll.
 
@@ -44,7 +42,7 @@ It prints the new task's id. Leave out --after for a task that needs no other. S
 }
 
 /** The arguments of `/loop`, on one line. Its schedule is in whole minutes. */
-export function loopBrief({ name }: Briefed, tick: number): string {
+export function loopBrief({ name }: Team, tick: number): string {
   const minutes = Math.min(Math.max(Math.round(tick / 60_000), 1), 60);
   return `${minutes}m Run drover swarm status ${name} and deal with anything that needs your judgement. This check is automatic, and is no answer or approval. Once the team is finalized, cancel this loop.`;
 }
@@ -68,14 +66,12 @@ export function handOverNote({ commits, files, lastWords }: Leftovers, why: stri
       .slice(0, 30)
       .map((item) => `- ${oneLine(item, 120)}`)
       .join('\n');
-  return [
+  return present([
     `Hand-over: another agent began this task in this same folder, and ${why}. Check its work with \`git status\` and \`git log\`, and go on from there.`,
     commits.length > 0 && `It committed:\n${list(commits)}`,
     files.length > 0 && `It left uncommitted:\n${list(files)}`,
     lastWords && `The last thing it said: "${oneLine(lastWords, 600)}"`,
-  ]
-    .filter(Boolean)
-    .join('\n');
+  ]).join('\n');
 }
 
 /** All that a worker needs to do the task, with no memory of anything else. */
@@ -84,7 +80,7 @@ export function taskBrief(team: Team, task: Task, tasks: readonly Task[], handOv
     .filter(({ id }) => task.after.includes(id))
     .map(({ id, title, status, summary }) => `- ${id} (${title}): ${status === 'done' ? (summary ?? 'done') : status}`);
   const check = team.settings.verifyCommand && ` The project is checked with \`${team.settings.verifyCommand}\`.`;
-  return [
+  return present([
     `Task ${task.id}: ${task.title}`,
     task.description,
     team.preamble && `About the whole plan:\n${team.preamble}`,
@@ -95,9 +91,7 @@ export function taskBrief(team: Team, task: Task, tasks: readonly Task[], handOv
     handOver,
     task.note && `A note for this attempt: ${task.note}`,
     `Start with \`drover task sync\`.${check ?? ''} When the work is committed, run \`drover task done --summary "what you did"\`.`,
-  ]
-    .filter(Boolean)
-    .join('\n\n');
+  ]).join('\n\n');
 }
 
 export const FINISH_OR_BLOCK =

@@ -36,7 +36,7 @@ export async function scopedTask(ctx: Context, scope: TaskScope): Promise<{ team
 export async function scopedAssignment(ctx: Context, scope: TaskScope, noChanges = false): Promise<Assignment> {
   const caller = await checkFence(ctx.db, ctx.caller);
   const { team, task } = await scopedTask(ctx, scope);
-  const attempt = (await openAttempts(ctx.db, { team: team.name })).find((each) => each.task === task.id);
+  const [attempt] = await openAttempts(ctx.db, { team: team.name, task: task.id });
   const held = attempt?.phase === 'working' || attempt?.phase === 'verifying' ? attempt : null;
   if (caller && isWorker(caller) && held?.agent !== caller.name) {
     throw new DroverError(

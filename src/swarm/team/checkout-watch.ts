@@ -6,15 +6,15 @@ import type { JournalEntry, Team } from '../../store/schema.ts';
 import { atomically } from '../../store/transaction.ts';
 import { readIfExists, writeWhole } from '../../system/files.ts';
 import { currentBranch, gitStatus, resolveCommit } from '../../system/git.ts';
-import { agentDir, environmentName } from '../../system/home.ts';
 import { listSome } from '../../system/text.ts';
 import { sourceOf } from '../sources/index.ts';
 import { workspaceOf } from '../workspace/index.ts';
-import { teamRef } from '../workspace/layout.ts';
+import { privatePath, teamRef } from '../workspace/layout.ts';
 
 // Without a sandbox nothing keeps a member out of the owner's checkout, so drover at least says when that changes.
 
 const EVENT = 'checkout-changed';
+const STATE = 'checkout.json';
 const HEAD = 'HEAD';
 const MAX_NAMED = 200;
 
@@ -28,12 +28,13 @@ interface CheckoutState {
 /** Remembers how the checkout stands, for a new team that has isolated workspaces and no sandbox. */
 export async function startWatchingCheckout(ctx: Context, team: Team): Promise<void> {
   if (!workspaceOf(team).isolated || team.settings.member.permissions === 'sandbox') return;
-  writeWhole(statePath(ctx, team), JSON.stringify(await readCheckout(team)));
+  writeWhole(privatePath(ctx.home, team.name, STATE), JSON.stringify(await readCheckout(team)));
 }
 
 /** Journals the changes that are new. The first is an alert. Once the team has ended, the checkout is not looked at. */
 export async function noteCheckoutChanges(ctx: Context, team: Team): Promise<void> {
-  const saved = team.status === 'running' && team.verdict === null ? readIfExists(statePath(ctx, team)) : null;
+  const saved =
+    team.status === 'running' && team.verdict === null ? readIfExists(privatePath(ctx.home, team.name, STATE)) : null;
   if (saved === null) return;
   const before: CheckoutState = JSON.parse(saved);
   const now = await readCheckout(team);
@@ -88,8 +89,4 @@ async function readCheckout(team: Team): Promise<CheckoutState> {
     branch: await currentBranch(repo),
     files: Object.fromEntries(paths.map((path) => [path, stamp(path)])),
   };
-}
-
-function statePath({ home }: Context, team: Team): string {
-  return join(agentDir(home, environmentName(team.name)), 'checkout.json');
 }

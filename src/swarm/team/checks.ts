@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { Context } from '../../agents/context.ts';
-import { buildCommand } from '../../agents/launch/command.ts';
+import { type AgentCommand, buildCommand } from '../../agents/launch/command.ts';
 import { checkSessionIsFree } from '../../agents/launch/launch.ts';
 import { probeSandbox } from '../../agents/sandbox/probe.ts';
 import { findReboundEnter } from '../../providers/keybindings.ts';
@@ -14,12 +14,11 @@ import { contains, remoteOf, resolveCommit } from '../../system/git.ts';
 import { teamDir } from '../../system/home.ts';
 import { availableMemoryMb } from '../../system/memory.ts';
 import { run } from '../../system/run.ts';
-import { listSome, plural } from '../../system/text.ts';
+import { listSome, plural, present } from '../../system/text.ts';
 import { listPanes } from '../../system/tmux/panes.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { isWorker } from '../workspace/layout.ts';
 import { uncommittedWork } from '../workspace/repository.ts';
-import { restoreCommand } from '../workspace/shared/checkout-copy.ts';
 import { MEMBER_MB, type Member, withProvider } from './members.ts';
 
 // What is checked before a team is made, while the person is still there to put it right.
@@ -62,34 +61,27 @@ export async function checkMembers(
   const { failover } = team.settings;
   const standIns = failover === null ? [] : members.slice(-1).map((member) => withProvider(member, failover));
   for (const member of new Map([...standIns, ...members].map((each) => [each.provider, each])).values()) {
-    await buildCommand(ctx, { ...member, generation: 1, spec: { ...member.spec, cwd: team.repo } }, request.env);
+    await trialCommand(ctx, team, member, request.env);
   }
+}
+
+/** How the member would be launched. That is asked in the checkout, since a provider may look into the folder. */
+export function trialCommand(ctx: Context, { repo }: Team, member: Member, env: Environment): Promise<AgentCommand> {
+  return buildCommand(ctx, { ...member, generation: 1, spec: { ...member.spec, cwd: repo } }, env);
 }
 
 export async function warningsFor(team: Team, members: number): Promise<string[]> {
   const available = availableMemoryMb();
   const dirty = await uncommittedWork(team);
-  const fate = workspaceOf(team).isolated
-    ? 'Workers start from the last commit, without them.'
-    : `Workers share that checkout with them, so drover saves a copy first. To get one back: ${restoreCommand(team)}`;
-  return [
-    ...(members * MEMBER_MB > available
-      ? [
-          `${plural(members, 'member')} may need ${members * MEMBER_MB} MB of memory, and ${available} MB is available. While memory is low the team does one task at a time, so consider fewer --agents.`,
-        ]
-      : []),
-    ...(team.settings.folders
-      ? [
-          `The team works and verifies in ${team.settings.folders.work}. For the whole repository, run this in ${team.repo}.`,
-        ]
-      : []),
-    ...(dirty.length > 0
-      ? [`${team.repo} has ${plural(dirty.length, 'uncommitted file')}: ${listSome(dirty, 5)}. ${fate}`]
-      : []),
-    ...(team.settings.verifyCommand === null
-      ? ['There is no verify command, so the work will not be tested. Give one with --verify-cmd.']
-      : []),
-  ];
+  const fate = workspaceOf(team).wording(team).uncommitted;
+  const { folders, verifyCommand } = team.settings;
+  return present([
+    members * MEMBER_MB > available &&
+      `${plural(members, 'member')} may need ${members * MEMBER_MB} MB of memory, and ${available} MB is available. While memory is low the team does one task at a time, so consider fewer --agents.`,
+    folders && `The team works and verifies in ${folders.work}. For the whole repository, run this in ${team.repo}.`,
+    dirty.length > 0 && `${team.repo} has ${plural(dirty.length, 'uncommitted file')}: ${listSome(dirty, 5)}. ${fate}`,
+    verifyCommand === null && 'There is no verify command, so the work will not be tested. Give one with --verify-cmd.',
+  ]);
 }
 
 /** A warning for each of the team's programs in which Enter would not send a task. */
@@ -113,7 +105,7 @@ export async function checkAutoPr(team: Team, env: Environment): Promise<string[
 
   const pushed = await resolveCommit(repo, `refs/remotes/${remote}/${baseBranch}`);
   const login = await run('gh', ['auth', 'status'], { cwd: repo, env, timeoutMs: LOGIN_TIMEOUT_MS });
-  return [
+  return present([
     login.status !== 0 && 'gh does not seem to be logged in, so the pull request may fail. Run: gh auth login',
     pushed === null &&
       `${remote} is not known to have ${baseBranch}, which the pull request needs as its base. Push it.`,
@@ -121,7 +113,7 @@ export async function checkAutoPr(team: Team, env: Environment): Promise<string[
       !(await contains(repo, pushed, team.baseCommit)) &&
       `${baseBranch} has commits that are not on ${remote}. They will be pushed as part of the pull request.`,
     settings.verifyCommand === null && 'With no verify command nothing can pass, so no pull request will be opened.',
-  ].filter((line) => typeof line === 'string');
+  ]);
 }
 
 /** The command that was given, or else the detected one. An empty one, or `:`, is none. */

@@ -19,7 +19,7 @@ import { findTeam, getTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { DroverError, messageOf } from '../../system/errors.ts';
 import { removeFolder } from '../../system/files.ts';
-import { agentDir, environmentName, teamDir } from '../../system/home.ts';
+import { teamDir } from '../../system/home.ts';
 import { thisProcess } from '../../system/processes.ts';
 import { plural } from '../../system/text.ts';
 import { sourceOf } from '../sources/index.ts';
@@ -28,7 +28,7 @@ import { loopBrief, planningBrief } from '../tasks/prompts.ts';
 import { tickOf } from '../tasks/snapshot.ts';
 import { saveTeamEnvironment, teamEnvironment } from '../workspace/environment.ts';
 import { workspaceOf } from '../workspace/index.ts';
-import { isWorker, memberName, sharedPath } from '../workspace/layout.ts';
+import { isWorker, memberName, privatePath, sharedPath } from '../workspace/layout.ts';
 import type { Blueprint } from './blueprint.ts';
 import { startWatchingCheckout } from './checkout-watch.ts';
 import { checkPlaces } from './checks.ts';
@@ -97,9 +97,9 @@ export async function startMembers(
   members: readonly Member[],
   progress?: (step: string) => void,
 ): Promise<Agent[]> {
-  const [workspace, { setupCommand }] = [workspaceOf(team), team.settings];
-  if (workspace.isolated)
-    progress?.(`Making the clones${setupCommand ? `, and running in each: ${setupCommand}` : '.'}`);
+  const workspace = workspaceOf(team);
+  const { making } = workspace.wording(team);
+  if (making) progress?.(making);
   for (const text of await workspace.prepare(ctx, team)) {
     progress?.(text);
     await record(ctx.db, aboutTeam(team), { event: 'workspace-incomplete', text });
@@ -174,7 +174,7 @@ export async function clearOwnPart(ctx: Context, team: Team): Promise<void> {
   await allOrFirstError((await listAgents(ctx.db, { team: name, host: ctx.home.host })).map(remove));
   for (let slot = 1; slot <= team.settings.workers; slot++)
     await workspaceOf(team).discard(ctx, team, memberName(name, slot));
-  for (const dir of [teamDir(ctx.home, name), agentDir(ctx.home, environmentName(name))]) await removeFolder(dir);
+  for (const dir of [teamDir(ctx.home, name), privatePath(ctx.home, name)]) await removeFolder(dir);
 }
 
 /** Waits for all, so that nothing is still being made while a failure is cleared up. */

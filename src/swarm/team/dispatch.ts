@@ -2,8 +2,9 @@ import type { Context } from '../../agents/context.ts';
 import { requestLaunch, requestStop } from '../../agents/state.ts';
 import { findAgent, listAgents } from '../../store/agents.ts';
 import { getHost } from '../../store/hosts.ts';
+import type { NewEntry } from '../../store/journal.ts';
 import { addMessage, pendingMessages, WATCHDOG } from '../../store/messages.ts';
-import type { Agent, Attempt, Task, Team } from '../../store/schema.ts';
+import type { Agent, Attempt, Db, Task, Team } from '../../store/schema.ts';
 import { getTask, listAttempts, listTasks, openAttempts } from '../../store/tasks.ts';
 import { assignsTasks, getTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
@@ -107,17 +108,17 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
 
   await atomically(ctx.db, async (tx) => {
     if (!(await apply(ctx, tx, attempt, { kind: 'started', startCommit, resumed: goingOn }))) return;
-    const text = taskBrief(team, await getTask(tx, team.name, task.id), await listTasks(tx, team.name));
-    await addMessage(tx, worker, { sender: WATCHDOG, type: 'task', text, attempt: attempt.id });
+    await sendTask(tx, team, worker, attempt);
     if (team.settings.freshContext && last && !sameTask && worker.wanted === 'running') {
-      await requestLaunch(
-        tx,
-        worker,
-        { event: 'fresh-context', text: `a new conversation for task ${task.id}` },
-        { conversation: null },
-      );
+      const entry: NewEntry = { event: 'fresh-context', text: `a new conversation for task ${task.id}` };
+      await requestLaunch(tx, worker, entry, { conversation: null });
     }
   });
+}
+
+export async function sendTask(tx: Db, team: Team, worker: Agent, attempt: Attempt, handOver = ''): Promise<void> {
+  const text = taskBrief(team, await getTask(tx, team.name, attempt.task), await listTasks(tx, team.name), handOver);
+  await addMessage(tx, worker, { sender: WATCHDOG, type: 'task', text, attempt: attempt.id });
 }
 
 /** What the last task left must not be handed in with the next, so it is moved to a branch of its own. */

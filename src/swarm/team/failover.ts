@@ -8,15 +8,16 @@ import { aboutTeam, type NewEntry, record } from '../../store/journal.ts';
 import { addMessage, WATCHDOG, withdrawMessages } from '../../store/messages.ts';
 import { redact } from '../../store/redaction.ts';
 import type { Agent, Db, Team } from '../../store/schema.ts';
-import { getTask, heldAttempt, listTasks } from '../../store/tasks.ts';
+import { heldAttempt } from '../../store/tasks.ts';
 import { changeSettings, getTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { messageOf } from '../../system/errors.ts';
-import { handOverNote, type Leftovers, taskBrief } from '../tasks/prompts.ts';
+import { handOverNote, type Leftovers } from '../tasks/prompts.ts';
 import { recordSaved } from '../tasks/release.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { isWorker } from '../workspace/layout.ts';
 import { workersCommits } from '../workspace/merge.ts';
+import { sendTask } from './dispatch.ts';
 import { withProvider } from './members.ts';
 
 /**
@@ -66,9 +67,7 @@ export async function renewConversation(ctx: Context, member: Agent, entry: NewE
 async function handOver(tx: Db, team: Team, worker: Agent, note: string): Promise<void> {
   await withdrawMessages(tx, worker.name, ({ sender }) => sender === WATCHDOG);
   const attempt = await heldAttempt(tx, worker.name);
-  if (attempt?.phase !== 'working') return;
-  const brief = taskBrief(team, await getTask(tx, team.name, attempt.task), await listTasks(tx, team.name), note);
-  await addMessage(tx, worker, { sender: WATCHDOG, type: 'task', text: brief, attempt: attempt.id });
+  if (attempt?.phase === 'working') await sendTask(tx, team, worker, attempt, note);
 }
 
 /** The next program may throw the work away. If it cannot be saved it is still in the clone, so the failover goes on. */

@@ -77,22 +77,16 @@ async function appendHistory(ctx: Context, tx: Db, { team, members, dir }: TeamV
     .orderBy('messages.seq')
     .execute();
 
-  appendNewLines(
-    logPath(ctx.home, team.name),
-    entries.map((entry) => logLine(team, entry)),
+  const log = entries.map((entry) => logLine(team, entry));
+  appendNewLines(logPath(ctx.home, team.name), log);
+  const incidents = entries.flatMap((entry) =>
+    entry.alert && entry.event !== 'finalized' ? incidentLine(team, entry) : [],
   );
-  const incidents = entries.filter(({ alert, event }) => alert && event !== 'finalized');
-  if (incidents.length > 0)
-    appendNewLines(
-      sharedPath(ctx.home, team.name, 'incidents.log'),
-      incidents.map((entry) => incidentLine(team, entry)),
-    );
+  if (incidents.length > 0) appendNewLines(sharedPath(ctx.home, team.name, 'incidents.log'), incidents);
   for (const member of new Set([...members.map(({ name }) => name), ...mail.map(({ recipient }) => recipient)])) {
     const own = mail.filter(({ recipient, type }) => recipient === member && type !== NEW_MAIL);
-    appendNewLines(
-      inboxPath(ctx.home, team.name, member),
-      own.map((message) => inboxLine(team, message, entries)),
-    );
+    const lines = own.map((message) => inboxLine(team, message, entries));
+    appendNewLines(inboxPath(ctx.home, team.name, member), lines);
   }
   const next: Written = { journal: entries.at(-1)?.seq ?? written.journal, mail: mail.at(-1)?.seq ?? written.mail };
   if (entries.length + mail.length > 0) writeWhole(cursor, JSON.stringify(next));

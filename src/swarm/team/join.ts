@@ -1,6 +1,5 @@
 import { checkFence } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
-import { buildCommand } from '../../agents/launch/command.ts';
 import { checkSessionIsFree } from '../../agents/launch/launch.ts';
 import { removeAgent, stopAgent } from '../../agents/lifecycle/lifecycle.ts';
 import { waitUntilUp } from '../../agents/lifecycle/ready.ts';
@@ -22,6 +21,7 @@ import { readTeam } from '../tasks/snapshot.ts';
 import { teamEnvironment } from '../workspace/environment.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { isWorker, MAX_WORKERS, shortName } from '../workspace/layout.ts';
+import { trialCommand } from './checks.ts';
 import { startMember } from './create.ts';
 import { writeFolder } from './folder.ts';
 import { describeMember, type Member } from './members.ts';
@@ -109,8 +109,7 @@ async function admit(ctx: Context, name: string, request: JoinRequest): Promise<
   const obstacle = await workspace.findObstacle(team, member);
   if (obstacle) throw taken(obstacle);
   checkSessionIsFree(ctx, full, await listPanes(ctx.tmux(socket)));
-  const trial = { ...member, generation: 1, spec: { ...member.spec, cwd: team.repo } };
-  await buildCommand(ctx, trial, teamEnvironment(ctx.home, name));
+  await trialCommand(ctx, team, member, teamEnvironment(ctx.home, name));
   return { team, member };
 }
 

@@ -1,5 +1,4 @@
 import type { Context } from '../../agents/context.ts';
-import { buildCommand } from '../../agents/launch/command.ts';
 import { isoTime } from '../../system/clock.ts';
 import { teamDir } from '../../system/home.ts';
 import { shellLine } from '../../system/shell.ts';
@@ -7,6 +6,7 @@ import { sourceOf } from '../sources/index.ts';
 import { inboxPath, logSession } from '../workspace/layout.ts';
 import { rootOf } from '../workspace/place.ts';
 import type { Blueprint } from './blueprint.ts';
+import { trialCommand } from './checks.ts';
 
 /** What `swarm create --dry-run` shows. */
 export interface Preview {
@@ -34,12 +34,7 @@ export async function previewSwarm(ctx: Context, { team, tasks, members, env, wa
       launch[member.name] = `${member.provider}, on host ${member.host}`;
       continue;
     }
-    // Its worktree is not there yet, and a provider may look into it.
-    const { argv } = await buildCommand(
-      ctx,
-      { ...member, generation: 1, spec: { ...member.spec, cwd: team.repo } },
-      env,
-    );
+    const { argv } = await trialCommand(ctx, team, member, env);
     launch[member.name] = shellLine(argv.map((word) => (word === team.repo ? member.spec.cwd : word)));
   }
   const workers = members.filter(({ spec, host }) => spec.workplace?.kind === 'clone' && host === team.host);

@@ -1,18 +1,15 @@
 import { join } from 'node:path';
-import type { Agent, Attempt, Team } from '../../store/schema.ts';
+import type { Agent } from '../../store/schema.ts';
 import { isoTime } from '../../system/clock.ts';
 import { sourceOf } from '../sources/index.ts';
+import type { TeamSnapshot } from '../tasks/snapshot.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { isWorker, logSession, MAX_WORKERS, REPORT_FILES, shortName } from '../workspace/layout.ts';
 import { rootOf } from '../workspace/place.ts';
 
 // `team.json` and `watchdog.state`, which people's scripts read.
 
-export interface TeamView {
-  team: Team;
-  members: readonly Agent[];
-  /** The open ones. */
-  attempts: readonly Attempt[];
+export interface TeamView extends Pick<TeamSnapshot, 'team' | 'members' | 'attempts'> {
   dir: string;
   tick: number;
   /** The watchdog's, while it runs and looks after this team. */

@@ -59,6 +59,17 @@ export interface Inventory {
   worktrees: Checkout[];
 }
 
+export interface Wording {
+  /** Where the workers are. The base's name follows. */
+  place: string;
+  /** What `create` says while it makes their places, if that takes time. */
+  making?: string;
+  /** What becomes of the files that the owner has not committed. */
+  uncommitted: string;
+  /** What the report says of the base. */
+  merged: string;
+}
+
 /**
  * Where a team's workers work, and how commits get in and out. Every commit that a method returns is in `team.repo`,
  * so no other code runs git in a worker's folder.
@@ -68,6 +79,8 @@ export interface Workspace {
   isolated: boolean;
   /** What the worker of this name is told about its place. */
   rule(team: Team, worker: string): string;
+  /** How a person is told of it. */
+  wording(team: Team): Wording;
   /** Where the worker of this name works. It looks at no file. */
   locate(home: Home, team: Team, worker: string): Workplace;
   /** What exists already that `make` would make, in words; null if nothing. */
@@ -94,8 +107,8 @@ export interface Workspace {
   save(ctx: Context, team: Team, worker: Worker, attempt: Attempt): Promise<Saved>;
   /** Puts the worker's branch and files at the accepted work. Save first. */
   reset(ctx: Context, team: Team, worker: Worker): Promise<void>;
-  /** Lets the whole team reach these commits. Call it before the store names one. */
-  share(ctx: Context, team: Team, ...commits: (string | null)[]): Promise<void>;
+  /** Lets the whole team reach this commit. Call it before the store names it. */
+  share(ctx: Context, team: Team, commit: string | null): Promise<void>;
   /** Makes sure that `team.repo` has the accepted work, and what was handed in or saved for the task. */
   gather(ctx: Context, team: Team, task: Task): Promise<void>;
   /** Brings what the owner sees of the work up to date, such as the workers' branches; with `since`, only those that moved then. */

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { Agent, Team } from '../../store/schema.ts';
 import { inheritedBy } from '../../store/teams.ts';
 import { isoTime } from '../../system/clock.ts';
-import { type Home, teamDir } from '../../system/home.ts';
+import { agentDir, environmentName, type Home, teamDir } from '../../system/home.ts';
 
 export const MAX_WORKERS = 64;
 /** The type of a notice that an inbox file has new mail. It is not itself written to that file. */
@@ -32,10 +32,6 @@ export function workDir({ settings }: Pick<Team, 'settings'>, root: string): str
   return join(root, settings.folders?.work ?? '');
 }
 
-export function setupDir({ settings }: Pick<Team, 'settings'>, root: string): string {
-  return join(root, settings.folders?.setup ?? '');
-}
-
 /** Where the team's folder is now. */
 export function folderOf(home: Home, team: Pick<Team, 'name' | 'settings'>): string {
   return team.settings.archive ?? teamDir(home, team.name);
@@ -49,6 +45,11 @@ export function realFolder(home: Home, team: Pick<Team, 'name' | 'settings'>): s
 /** `YYYYmmddHHMMSS`, which ends the name of an archived team's folder. */
 export function archiveStamp(at: number): string {
   return isoTime(at).replace(/\D/g, '').slice(0, 14);
+}
+
+/** drover's own files for the team. They are kept beside its environment, and not in the folder that members read. */
+export function privatePath(home: Home, team: string, ...parts: string[]): string {
+  return join(agentDir(home, environmentName(team)), ...parts);
 }
 
 export function inboxPath(home: Home, team: string, member: string): string {

@@ -1,6 +1,7 @@
-import { createHash, randomUUID } from 'node:crypto';
-import { createReadStream, existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { digestFile } from '../../system/digest.ts';
 import { DroverError } from '../../system/errors.ts';
 import { type Enclosed, type GitOptions, git, gitDirs, runAt, tryGit } from '../../system/git.ts';
 
@@ -21,7 +22,7 @@ export async function copyLfsObjects(repo: string, place: Enclosed): Promise<voi
       const copied = await runAt(place, 'cat ".git/$0"', [path], draft);
       if (copied.status !== 0) throw new DroverError('failed', `an LFS object could not be copied: ${copied.stderr}`);
       // An object is named by its content, and the owner's store must hold nothing else under that name.
-      if ((await sha256(draft)) === id) renameSync(draft, target);
+      if ((await digestFile(draft)) === id) renameSync(draft, target);
     } finally {
       rmSync(draft, { force: true });
     }
@@ -38,10 +39,4 @@ export async function transferLfs(
 ): Promise<void> {
   const found = await tryGit(repo, ['grep', '--quiet', 'filter=lfs', commit, '--', ':(glob)**/.gitattributes']);
   if (found.status === 0) await git(repo, ['lfs', verb, remote, commit], options);
-}
-
-async function sha256(file: string): Promise<string> {
-  const hash = createHash('sha256');
-  for await (const chunk of createReadStream(file)) hash.update(chunk);
-  return hash.digest('hex');
 }

@@ -14,16 +14,8 @@ export type Trial = { commit: string; conflicts: null } | { commit: null; confli
 export async function trialMerge(repo: string, ours: string, theirs: string, message: string): Promise<Trial> {
   if (await contains(repo, ours, theirs)) return { commit: ours, conflicts: null };
   if (await contains(repo, theirs, ours)) return { commit: theirs, conflicts: null };
-  const args = [
-    'merge-tree',
-    '--write-tree',
-    '--name-only',
-    '--no-messages',
-    '--allow-unrelated-histories',
-    '-z',
-    ours,
-    theirs,
-  ];
+  const output = ['--name-only', '--no-messages', '-z'];
+  const args = ['merge-tree', '--write-tree', '--allow-unrelated-histories', ...output, ours, theirs];
   const result = await tryGit(repo, args);
   const [tree, ...files] = result.stdout.split('\0').filter(Boolean);
   if (!tree || (result.status !== 0 && result.status !== 1)) throw gitError(args, result);
@@ -44,9 +36,8 @@ export async function joinHistories(
   message: string,
 ): Promise<string> {
   if (others.length === 0) return first;
-  const [tree, time] = (await git(repo, ['log', '-1', '--no-show-signature', '--format=%T %ct', first, '--'])).split(
-    ' ',
-  );
+  const summary = await git(repo, ['log', '-1', '--no-show-signature', '--format=%T %ct', first, '--']);
+  const [tree, time] = summary.split(' ');
   const maker = `${AUTHOR.GIT_AUTHOR_NAME} <${AUTHOR.GIT_AUTHOR_EMAIL}> ${time} +0000`;
   const parents = [first, ...others.toSorted()].map((parent) => `parent ${parent}\n`).join('');
   const input = `tree ${tree}\n${parents}author ${maker}\ncommitter ${maker}\n\n${message}\n`;

@@ -1,7 +1,7 @@
 import type { Context } from '../../agents/context.ts';
 import type { Team } from '../../store/schema.ts';
 import { copyCommits, type Enclosed, git } from '../../system/git.ts';
-import { encloseWorkspace } from './commands/sandbox.ts';
+import { encloseWorkspace, type User } from './commands/sandbox.ts';
 import type { Worker } from './contract.ts';
 import { copyLfsObjects } from './lfs.ts';
 
@@ -14,12 +14,7 @@ export function rootOf({ spec }: Pick<Worker, 'spec'>): string {
 }
 
 /** The clone or linked worktree at `root`, in the team's sandbox if it has one. Use it for one operation. */
-export async function enter(
-  ctx: Context,
-  team: Team,
-  root: string,
-  user: 'agents' | 'verify' = 'agents',
-): Promise<Enclosed> {
+export async function enter(ctx: Context, team: Team, root: string, user: User = 'agents'): Promise<Enclosed> {
   return { dir: root, enclosure: await encloseWorkspace(ctx, team, root, user), top: true };
 }
 
@@ -27,14 +22,7 @@ export async function enter(
 export async function copyOut(team: Team, place: Enclosed, commits: readonly string[]): Promise<void> {
   await copyCommits(team.repo, place, commits);
   // A fetch from a shallow clone can succeed with part of a history, and a ref to that would break the repository.
-  await git(team.repo, [
-    'rev-list',
-    '--quiet',
-    '--objects',
-    '--missing=allow-promisor',
-    ...commits,
-    `^${team.baseCommit}`,
-    '--',
-  ]);
+  const checkWhole = ['rev-list', '--quiet', '--objects', '--missing=allow-promisor'];
+  await git(team.repo, [...checkWhole, ...commits, `^${team.baseCommit}`, '--']);
   await copyLfsObjects(team.repo, place);
 }

@@ -21,7 +21,7 @@ const failing = new Map<string, number | null>();
 /** Isolated workspaces on several hosts. Each host first fetches what the others have made. */
 export const spread: Workspace = {
   ...isolated,
-  share: pushCommits,
+  share: pushCommit,
   async gather(ctx, team, task) {
     await fetchCommits(ctx, team, team.accepted, task.commit);
     if (task.saved) await fetchSaved(ctx, team);
@@ -53,27 +53,18 @@ export const spread: Workspace = {
   },
 };
 
-async function pushCommits(ctx: Context, team: Team, ...commits: (string | null)[]): Promise<void> {
-  const missing = await notYetShared(team, commits);
-  if (missing.length === 0) return;
-  await transfer(
-    ctx,
-    team,
-    'push',
-    missing.map((commit) => `${commit}:${remoteRef(team, `commits/${commit}`)}`),
-  );
-  for (const commit of missing) await tryGit(team.repo, ['update-ref', commitRef(team, commit), commit]);
+async function pushCommit(ctx: Context, team: Team, commit: string | null): Promise<void> {
+  if (commit === null || (await isShared(team, commit))) return;
+  await transfer(ctx, team, 'push', [`${commit}:${remoteRef(team, `commits/${commit}`)}`]);
+  await tryGit(team.repo, ['update-ref', commitRef(team, commit), commit]);
 }
 
 async function fetchCommits(ctx: Context, team: Team, ...commits: (string | null)[]): Promise<void> {
-  const missing = await notYetShared(team, commits);
+  const missing: string[] = [];
+  for (const commit of new Set(commits)) if (commit !== null && !(await isShared(team, commit))) missing.push(commit);
   if (missing.length === 0) return;
-  await transfer(
-    ctx,
-    team,
-    'fetch',
-    missing.map((commit) => `${remoteRef(team, `commits/${commit}`)}:${commitRef(team, commit)}`),
-  );
+  const refspecs = missing.map((commit) => `${remoteRef(team, `commits/${commit}`)}:${commitRef(team, commit)}`);
+  await transfer(ctx, team, 'fetch', refspecs);
   // A clone has no login to fetch LFS objects with. If this fails, the checkout that needs one says so.
   const remote = (await remoteOf(team.repo)) ?? 'origin';
   for (const commit of missing)
@@ -123,12 +114,8 @@ function savedRef(team: Team, rest: string): string {
   return remoteRef(team, `saved${round}/${renamed?.from ?? team.name}-${rest}`);
 }
 
-async function notYetShared(team: Team, commits: readonly (string | null)[]): Promise<string[]> {
-  const missing: string[] = [];
-  for (const commit of new Set(commits)) {
-    if (commit !== null && !(await resolveCommit(team.repo, commitRef(team, commit)))) missing.push(commit);
-  }
-  return missing;
+async function isShared(team: Team, commit: string): Promise<boolean> {
+  return (await resolveCommit(team.repo, commitRef(team, commit))) !== null;
 }
 
 async function transfer(ctx: Context, team: Team, verb: 'push' | 'fetch', words: string[]): Promise<void> {

@@ -10,7 +10,7 @@ export function describeCreated({ team, tasks, members }: Blueprint, dir: string
   const open = plural(tasks.filter(({ status }) => status !== 'done').length, 'task');
   const { goal, label } = sourceOf(team);
   const work = goal ? 'starts when the leader has planned the goal' : `${open} of ${label}`;
-  const place = workspaceOf(team).isolated ? 'a clone each, from' : `all in ${team.repo}, on`;
+  const { place } = workspaceOf(team).wording(team);
   const facts = [
     ['Work', work],
     [

@@ -42,10 +42,8 @@ export async function prepareCheckout(move: Move, checkout: Checkout): Promise<S
   const aside = [`--git-dir=${checkout.gitDir}`, `--work-tree=${join(folders.files, 'new')}`];
   const args = ['-C', join(folders.files, 'new'), ...aside, ...READ_TREE, move.from, move.to];
   await onCopy(move, checkout, 'index-next', args, { env: await filtersInPlace(checkout) });
-  return planSwaps(
-    folders,
-    await git(checkout.path, [...QUIETLY, 'diff-tree', '-r', '--ignore-submodules=none', move.from, move.to]),
-  );
+  const diff = ['diff-tree', '-r', '--ignore-submodules=none', move.from, move.to];
+  return planSwaps(folders, await git(checkout.path, [...QUIETLY, ...diff]));
 }
 
 /** Locks the index, and puts the new files and the new index in place. */
@@ -78,10 +76,7 @@ export async function switchCheckout(move: Move, checkout: Checkout, swaps: read
 
 /** The last step, once the branch has moved. */
 export function tidyCheckout(move: Move, checkout: Checkout): void {
-  pruneFolders(
-    checkout.path,
-    readSwaps(move).filter(({ after }) => after === null),
-  );
+  pruneFolders(checkout.path, readSwaps(move), 'after');
 }
 
 /** Undoes `switchCheckout` however far it got. What the owner has edited, staged or committed since stays. */

@@ -1,15 +1,6 @@
-import { createHash } from 'node:crypto';
-import {
-  createReadStream,
-  lstatSync,
-  mkdirSync,
-  readdirSync,
-  readlinkSync,
-  renameSync,
-  rmdirSync,
-  type Stats,
-} from 'node:fs';
+import { lstatSync, mkdirSync, readdirSync, readlinkSync, renameSync, rmdirSync, type Stats } from 'node:fs';
 import { dirname } from 'node:path';
+import { digestFile } from '../../../system/digest.ts';
 import { DroverError, hasCode } from '../../../system/errors.ts';
 
 // The checkout's files are only ever renamed: the old ones out to `old/`, and the new ones in from `new/`. So none is
@@ -82,15 +73,12 @@ export async function swapBack(
     if (committed.has(swap.name) || isPlaced(swap) || !look(files, `old/${index}`)) continue;
     if (makeRoom(checkout, path)) renameSync(`${files}/old/${index}`, at(checkout, path));
   }
-  pruneFolders(
-    checkout,
-    swaps.filter(({ before }) => before === null),
-  );
+  pruneFolders(checkout, swaps, 'before');
 }
 
-/** Removes the folders that these paths have left empty. */
-export function pruneFolders(checkout: string, swaps: readonly Swap[]): void {
-  for (const { name } of swaps) {
+/** Removes the empty folders of the paths that do not exist on that side of the swap. */
+export function pruneFolders(checkout: string, swaps: readonly Swap[], side: 'before' | 'after'): void {
+  for (const { name } of swaps.filter((swap) => swap[side] === null)) {
     for (const folder of [...parentsOf(pathOf(name)), pathOf(name)].reverse()) {
       if (look(checkout, folder)?.isDirectory() && !removeEmpty(checkout, folder)) break;
     }
@@ -124,10 +112,7 @@ function removeEmpty(root: string, path: string): boolean {
 async function digestOf(root: string, path: string): Promise<string | null> {
   const stats = look(root, path);
   if (stats?.isSymbolicLink()) return `link ${readlinkSync(at(root, path), 'hex')}`;
-  if (!stats?.isFile()) return null;
-  const hash = createHash('sha256');
-  for await (const chunk of createReadStream(at(root, path))) hash.update(chunk);
-  return `${stats.mode} ${hash.digest('hex')}`;
+  return stats?.isFile() ? `${stats.mode} ${await digestFile(at(root, path))}` : null;
 }
 
 /** Follows no link, since a worker's commit may put one where a folder was. */

@@ -88,13 +88,8 @@ export class Bd {
 
   create(parent: string, bead: { title: string; description: string; after: readonly string[] }): Promise<Bead> {
     const deps = bead.after.length > 0 ? [`--deps=${bead.after.join(',')}`] : [];
-    return this.#one([
-      'create',
-      `--title=${bead.title}`,
-      `--description=${bead.description}`,
-      `--parent=${parent}`,
-      ...deps,
-    ]);
+    const wording = [`--title=${bead.title}`, `--description=${bead.description}`];
+    return this.#one(['create', ...wording, `--parent=${parent}`, ...deps]);
   }
 
   /** Throws if the bead has an assignee. Version 0.62 reopens a closed bead that has none, so look first. */

@@ -1,14 +1,11 @@
+import type { Task } from '../../../store/schema.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { oneLine, plainText } from '../../../system/text.ts';
 import { findFault, MAX_TASKS } from '../../tasks/graph.ts';
 import type { Bd, Bead } from './bd.ts';
 
 /** A bead of the epic, as a task. */
-export interface EpicTask {
-  id: string;
-  title: string;
-  description: string;
-  after: string[];
+export interface EpicTask extends Pick<Task, 'id' | 'title' | 'description' | 'after'> {
   bead: Bead;
   /** Why bd says that it is not the team's to start; null when it is. */
   hold: string | null;

@@ -97,12 +97,9 @@ async function changeTask(ctx: Context, tx: Db, team: EpicTeam, task: Task, step
       await updateTask(tx, team.name, task.id, { mirror: 'held' });
       return true;
     case 'resume': {
-      const changes = { status: 'open', mirror: 'open', attempts: 0, summary: null } as const;
-      return change(
-        { ...changes, ...(task.mirror !== 'parked' && { reason: null }) },
-        'task-retried',
-        'is open again in bd',
-      );
+      const reason = task.mirror === 'parked' ? task.reason : null;
+      const changes = { status: 'open', mirror: 'open', attempts: 0, summary: null, reason } as const;
+      return change(changes, 'task-retried', 'is open again in bd');
     }
     case 'closed-elsewhere': {
       const said = `closed in bd${bead?.close_reason ? `: ${oneLine(bead.close_reason, 300)}` : ''}`;
@@ -155,7 +152,7 @@ async function changeBead(bd: Bd, task: Task, step: Step): Promise<Mirror | null
 /** Closing a bead is taken for `task done` once the worker's turn is over, and faces the same checks. */
 async function handIn(ctx: Context, team: EpicTeam, errand: Errand): Promise<void> {
   const { task, bead } = errand;
-  const attempt = (await openAttempts(ctx.db, { team: team.name })).find((each) => each.task === task.id);
+  const [attempt] = await openAttempts(ctx.db, { team: team.name, task: task.id });
   if (attempt?.phase !== 'working') return;
   const worker = await getAgent(ctx.db, attempt.agent);
   if (worker.state !== 'idle' || worker.background || (await pendingMessages(ctx.db, worker.name)).length > 0) return;
@@ -169,14 +166,9 @@ async function handIn(ctx: Context, team: EpicTeam, errand: Errand): Promise<voi
     await tellTracker(ctx, team, { ...errand, step: { kind: 'claim' } });
     await atomically(ctx.db, async (tx) => {
       if (!isUnchanged(await getTask(tx, team.name, task.id), { ...task, mirror: 'claimed' })) return;
-      const said = await tx
-        .selectFrom('messages')
-        .select('id')
-        .where('attempt', '=', attempt.id)
-        .where('type', '=', 'bead')
-        .execute();
+      const said = tx.selectFrom('messages').select('id').where('attempt', '=', attempt.id).where('type', '=', 'bead');
       // Said once: from then on the watchdog's own reminders, which have a budget, take over.
-      if (said.length > 0) return;
+      if (await said.executeTakeFirst()) return;
       const text = `The bead of task ${task.id} was closed, but ${describeError(error)}\nThe bead is open again. Leave closing it to drover.`;
       await addMessage(tx, worker, { sender: WATCHDOG, type: 'bead', text, attempt: attempt.id });
       await record(tx, aboutTeam(team, worker.name), {
@@ -202,11 +194,10 @@ export function recordTrouble(ctx: Context, name: string, text: string | null): 
     const trouble = text === null ? null : { text, since: earlier?.since ?? Date.now(), told: earlier !== null };
     await updateTeam(tx, name, { source: { ...source, trouble } });
     if (trouble?.told && !earlier?.told) {
-      const entry: NewEntry = {
+      await record(tx, aboutTeam(team), {
         event: 'beads-failed',
         text: `${text} Work goes on, and bd is tried again.`,
-      };
-      await record(tx, aboutTeam(team), entry);
+      });
     }
     if (trouble || !earlier?.told) return;
     await record(tx, aboutTeam(team), { event: 'beads-back', text: 'bd answers again' });

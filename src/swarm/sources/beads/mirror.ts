@@ -1,6 +1,6 @@
 import type { Context } from '../../../agents/context.ts';
 import type { Db, Task, Team } from '../../../store/schema.ts';
-import { listTasks } from '../../../store/tasks.ts';
+import { listTasks, type NewTask } from '../../../store/tasks.ts';
 import { getTeam, updateTeam } from '../../../store/teams.ts';
 import { atomically } from '../../../store/transaction.ts';
 import { messageOf } from '../../../system/errors.ts';
@@ -25,12 +25,8 @@ export async function mirrorEpic(ctx: Context, team: EpicTeam): Promise<void> {
 
 async function copy(ctx: Context, tx: Db, team: Team, beads: readonly EpicTask[]): Promise<void> {
   const before = new Set((await listTasks(tx, team.name)).map(({ id }) => id));
-  const added = beads.filter(({ id }) => !before.has(id));
-  await addToTeam(
-    tx,
-    team,
-    added.map(({ id, title, description, after }) => ({ id, title, description, after, status: 'open' })),
-  );
+  const added = beads.filter(({ id }) => !before.has(id)).map((task): NewTask => ({ ...task, status: 'open' }));
+  await addToTeam(tx, team, added);
   if (!team.sealed && beads.length > 0) await updateTeam(tx, team.name, { sealed: true });
 
   const byId = new Map(beads.map((each) => [each.id, each]));

@@ -10,7 +10,7 @@ import { isDirectory, isInside, realPath } from '../../../system/files.ts';
 import { gitList, tryGit } from '../../../system/git.ts';
 import type { Enclosure } from '../../../system/sandbox/enclose.ts';
 import { shellQuote } from '../../../system/shell.ts';
-import { escapeRegExp, lastLines, listSome } from '../../../system/text.ts';
+import { escapeRegExp, lastLines, listSome, present } from '../../../system/text.ts';
 import { teamEnvironment } from '../environment.ts';
 import { memberName, worktreePath } from '../layout.ts';
 import { uncommittedWork } from '../repository.ts';
@@ -43,19 +43,19 @@ export async function explainFailure(ctx: Context, team: Team, output: string): 
 async function findCauses(ctx: Context, team: Team, output: string): Promise<string[]> {
   const env = teamEnvironment(ctx.home, team.name);
   // Any worker's sandbox shows the same of the machine.
-  const sandbox = await encloseWorkspace(ctx, team, worktreePath(ctx.home, team.name, memberName(team.name, 1)));
+  const root = worktreePath(ctx.home, team.name, memberName(team.name, 1));
+  const sandbox = await encloseWorkspace(ctx, team, root, 'agents');
   const files = await missingFiles(team, output);
   const lacking = NO_SUCH_PACKAGE.exec(output)?.[1];
-  const likely = new Set([
+  const likely = present([
     ...missingPrograms(team, env, output),
     ...(sandbox ? withheld(ctx, team, sandbox, env, output) : []),
-    ...(NO_SUCH_HOST.test(output)
-      ? ['a host name could not be looked up. Check the name, and your connection, VPN or proxy.']
-      : []),
-    ...(lacking ? [`the package ${lacking} is not installed in a workspace. Have --setup-cmd install it.`] : []),
+    NO_SUCH_HOST.test(output) &&
+      'a host name could not be looked up. Check the name, and your connection, VPN or proxy.',
+    lacking && `the package ${lacking} is not installed in a workspace. Have --setup-cmd install it.`,
     ...files.likely,
   ]);
-  if (likely.size > 0) return [...likely].slice(0, MAX_CAUSES).map((cause) => `Likely cause: ${cause}`);
+  if (likely.length > 0) return [...new Set(likely)].slice(0, MAX_CAUSES).map((cause) => `Likely cause: ${cause}`);
   return [...files.possible, ...(await usedVariables(team, sandbox, env))].map((cause) => `Possible cause: ${cause}`);
 }
 
@@ -129,15 +129,8 @@ function absentVariables(team: Team, sandbox: Enclosure, env: Environment): stri
 async function usedVariables(team: Team, sandbox: Enclosure | null, env: Environment): Promise<string[]> {
   const names = sandbox === null ? [] : absentVariables(team, sandbox, env);
   if (names.length === 0) return [];
-  const search = [
-    'grep',
-    '-IohwF',
-    ...names.flatMap((name) => ['-e', name]),
-    team.baseCommit,
-    '--',
-    ':!.github',
-    ':!*.md',
-  ];
+  const patterns = names.flatMap((name) => ['-e', name]);
+  const search = ['grep', '-IohwF', ...patterns, team.baseCommit, '--', ':!.github', ':!*.md'];
   const text = `${(await tryGit(team.repo, search)).stdout} ${team.settings.setupCommand} ${team.settings.verifyCommand}`;
   return names
     .filter((name) => mentions(text, name))
@@ -164,14 +157,12 @@ async function missingFiles(team: Team, output: string): Promise<Record<'likely'
   const uncommitted = await uncommittedWork(team);
   const isNamed = (path: string): boolean =>
     path.endsWith('/') ? output.includes(`${basename(path)}/`) : mentions(output, basename(path));
-  const describe = (notIncluded: string[], notCommitted: string[]): string[] => [
-    ...(notIncluded.length > 0
-      ? [
-          `a workspace lacks these ignored files: ${listSome(notIncluded)}. Name those that it needs in .worktreeinclude.`,
-        ]
-      : []),
-    ...(notCommitted.length > 0 ? [`a workspace lacks your uncommitted changes to: ${listSome(notCommitted)}.`] : []),
-  ];
+  const describe = (notIncluded: string[], notCommitted: string[]): string[] =>
+    present([
+      notIncluded.length > 0 &&
+        `a workspace lacks these ignored files: ${listSome(notIncluded)}. Name those that it needs in .worktreeinclude.`,
+      notCommitted.length > 0 && `a workspace lacks your uncommitted changes to: ${listSome(notCommitted)}.`,
+    ]);
   // Tests seldom say that they lack an .env, but it is no reason for a package to be missing.
   const isSettings = (path: string): boolean => !NO_SUCH_PACKAGE.test(output) && /(^|\/)\.env(\.[^/]+)?$/.test(path);
   return {

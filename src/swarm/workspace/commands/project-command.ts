@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import pLimit from 'p-limit';
 import type { Context } from '../../../agents/context.ts';
 import { redactorFor } from '../../../store/redaction.ts';
@@ -6,15 +5,16 @@ import type { Team } from '../../../store/schema.ts';
 import { formatDuration } from '../../../system/duration.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { readIfExists, writeWhole } from '../../../system/files.ts';
-import { agentDir, environmentName } from '../../../system/home.ts';
 import { movePaths } from '../../../system/own-code/paths.ts';
 import { run } from '../../../system/run.ts';
 import { startEnclosed } from '../../../system/sandbox/enclose.ts';
 import type { Redactor } from '../../../system/secrets/redactor.ts';
 import { lastLines } from '../../../system/text.ts';
 import { teamEnvironment } from '../environment.ts';
-import { encloseCommand } from './sandbox.ts';
+import { privatePath } from '../layout.ts';
+import { encloseCommand, type RunPlace } from './sandbox.ts';
 
+const LAST_OUTPUT = 'last-output';
 const KEPT_OUTPUT = 200_000;
 /** So much more is read, and dropped once it is redacted, so that what is kept does not begin inside a secret. */
 const MARGIN = 20_000;
@@ -30,39 +30,19 @@ export interface Check {
   output: string;
 }
 
-/** A workspace's top folder, the folder in it that commands run in, and whose it is. */
-export interface RunPlace {
-  root: string;
-  cwd: string;
-  user: 'agents' | 'verify';
-}
-
 /** Runs one of the project's own commands in a workspace. Where it names the owner's checkout, it gets the workspace. */
-export function runProjectCommand(
-  ctx: Context,
-  team: Team,
-  command: string,
-  place: RunPlace,
-  env: Record<string, string>,
-): Promise<Check> {
+export function runProjectCommand(ctx: Context, team: Team, command: string, place: RunPlace): Promise<Check> {
   const moved = movePaths({ root: place.root, repo: team.repo }, command, teamEnvironment(ctx.home, team.name).HOME);
-  return runInWorkspace(ctx, team, moved, place, env);
+  return runInWorkspace(ctx, team, moved, place);
 }
 
 /** Runs a shell command in the team's sandbox, with the workspace's version of the environment that the team was created in. */
-export function runInWorkspace(
-  ctx: Context,
-  team: Team,
-  command: string,
-  place: RunPlace,
-  env: Record<string, string>,
-): Promise<Check> {
+export function runInWorkspace(ctx: Context, team: Team, command: string, place: RunPlace): Promise<Check> {
   const timeoutMs = ctx.config.timings.verifyTimeout;
   heavyRuns.concurrency = ctx.config.limits.parallelRuns;
   return heavyRuns(async (): Promise<Check> => {
     const started = Date.now();
-    const outside = { ...teamEnvironment(ctx.home, team.name), ...env };
-    const enclosure = await encloseCommand(ctx, team, place.root, place.user, outside);
+    const enclosure = await encloseCommand(ctx, team, place);
     const owner = { team: team.name, workspace: place.root };
     const isBaseline = place.user === 'verify' && team.baseline === null;
     const options = {
@@ -95,7 +75,7 @@ export function runInWorkspace(
 
 /** The newest line of output from the verify of the base, which another process may be running. */
 export function lastOutput(ctx: Context, team: Team): string {
-  return readIfExists(lastOutputPath(ctx, team)) ?? '';
+  return readIfExists(privatePath(ctx.home, team.name, LAST_OUTPUT)) ?? '';
 }
 
 function noteOutput(ctx: Context, team: Team, redactor: Redactor): (text: string) => void {
@@ -107,13 +87,9 @@ function noteOutput(ctx: Context, team: Team, redactor: Redactor): (text: string
     if (ended === '' || Date.now() - notedAt < 250) return;
     notedAt = Date.now();
     try {
-      writeWhole(lastOutputPath(ctx, team), lastLines(redactor.text(ended), 1));
+      writeWhole(privatePath(ctx.home, team.name, LAST_OUTPUT), lastLines(redactor.text(ended), 1));
     } catch {
       // A full disk is no reason to end the run.
     }
   };
-}
-
-function lastOutputPath({ home }: Context, team: Team): string {
-  return join(agentDir(home, environmentName(team.name)), 'last-output');
 }

@@ -1,41 +1,41 @@
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname } from 'node:path';
 import type { Context } from '../../../agents/context.ts';
 import { buildPolicy } from '../../../agents/sandbox/policy.ts';
 import type { Environment } from '../../../providers/provider.ts';
 import type { Team } from '../../../store/schema.ts';
 import { removeFolder } from '../../../system/files.ts';
-import { agentDir, environmentName } from '../../../system/home.ts';
 import { workspaceEnvironment } from '../../../system/own-code/environment.ts';
 import { layerOf } from '../../../system/own-code/paths.ts';
 import { type Enclosure, enclose, type Policy } from '../../../system/sandbox/enclose.ts';
 import { teamEnvironment } from '../environment.ts';
+import { privatePath } from '../layout.ts';
+
+/** Whose caches a run uses. */
+export type User = 'agents' | 'verify';
+
+/** A workspace's top folder, the folder in it that commands run in, and what they get beside the team's environment. */
+export interface RunPlace {
+  root: string;
+  cwd: string;
+  user: User;
+  env: Environment;
+}
 
 /**
  * The sandbox for whatever drover itself runs in the clone at `root`: set-up, verify, and git too, since the clone's
  * config and hooks are a worker's. Null for a team that has no sandbox. Use it for one operation, and do not keep it.
  */
-export async function encloseWorkspace(
-  ctx: Context,
-  team: Team,
-  root: string,
-  cache: 'agents' | 'verify' = 'agents',
-  env: Environment = teamEnvironment(ctx.home, team.name),
-): Promise<Enclosure | null> {
-  const policy = await policyFor(ctx, team, root, cache, env);
+export async function encloseWorkspace(ctx: Context, team: Team, root: string, user: User): Promise<Enclosure | null> {
+  const policy = await policyFor(ctx, team, { root, user, env: teamEnvironment(ctx.home, team.name) });
   return policy && enclose(policy);
 }
 
 /** As `encloseWorkspace`, for the project's commands, which get the workspace's environment with or without a sandbox. */
-export async function encloseCommand(
-  ctx: Context,
-  team: Team,
-  root: string,
-  cache: 'agents' | 'verify',
-  owners: Environment,
-): Promise<Pick<Enclosure, 'prefix' | 'env'>> {
+export async function encloseCommand(ctx: Context, team: Team, place: RunPlace): Promise<Omit<Enclosure, 'mounts'>> {
+  const owners = { ...teamEnvironment(ctx.home, team.name), ...place.env };
   // Working the policy out runs git, which must not be looked for on a PATH that a worker can write to.
-  const policy = await policyFor(ctx, team, root, cache, owners);
-  const env = workspaceEnvironment({ root, repo: team.repo }, policy?.env ?? owners);
+  const policy = await policyFor(ctx, team, { ...place, env: owners });
+  const env = workspaceEnvironment({ root: place.root, repo: team.repo }, policy?.env ?? owners);
   return policy ? enclose({ ...policy, env }) : { prefix: () => [], env };
 }
 
@@ -45,19 +45,13 @@ export async function removeTemp(ctx: Context, team: Team, root: string): Promis
   await removeFolder(layerOf(root));
 }
 
-async function policyFor(
-  ctx: Context,
-  team: Team,
-  root: string,
-  cache: 'agents' | 'verify',
-  env: Environment,
-): Promise<Policy | null> {
+async function policyFor(ctx: Context, team: Team, { root, user, env }: Omit<RunPlace, 'cwd'>): Promise<Policy | null> {
   const { permissions, grants } = team.settings.member;
   if (permissions !== 'sandbox') return null;
   const workplace = { kind: 'clone', root, repo: team.repo } as const;
-  return buildPolicy(ctx, { workplace, grants, env, temp: tempOf(ctx, team, root), cache });
+  return buildPolicy(ctx, { workplace, grants, env, temp: tempOf(ctx, team, root), cache: user });
 }
 
 function tempOf({ home }: Context, team: Team, root: string): string {
-  return join(agentDir(home, environmentName(team.name)), 'tmp', `${basename(dirname(root))}-${basename(root)}`);
+  return privatePath(home, team.name, 'tmp', `${basename(dirname(root))}-${basename(root)}`);
 }

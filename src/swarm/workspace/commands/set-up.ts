@@ -12,10 +12,10 @@ import { LOCKFILES } from '../../../system/project.ts';
 import { shellLine } from '../../../system/shell.ts';
 import { teamEnvironment } from '../environment.ts';
 import { markSetUp } from '../isolated/ignored.ts';
-import { setupDir } from '../layout.ts';
 import { enter } from '../place.ts';
 import { explainFailure } from './causes.ts';
-import { type Check, type RunPlace, runInWorkspace, runProjectCommand } from './project-command.ts';
+import { type Check, runInWorkspace, runProjectCommand } from './project-command.ts';
+import type { RunPlace } from './sandbox.ts';
 
 /** A lockfile that the project does not keep, and that set-up has written, would count as a worker's uncommitted work. */
 const IGNORE_NEW_LOCKFILES = [
@@ -27,47 +27,35 @@ const IGNORE_NEW_LOCKFILES = [
  * Readies a new workspace to run its own code, and runs the set-up command in it. Returns the step that failed, or
  * null. Whatever runs a program or changes the workspace does so in the team's sandbox.
  */
-export async function setUpWorkspace(
-  ctx: Context,
-  team: Team,
-  place: RunPlace,
-  env: Record<string, string>,
-): Promise<Check | null> {
+export async function setUpWorkspace(ctx: Context, team: Team, place: RunPlace): Promise<Check | null> {
   const copy = { root: place.root, repo: team.repo };
   const owners = teamEnvironment(ctx.home, team.name);
-  const { setupCommand } = team.settings;
+  const { setupCommand, folders } = team.settings;
   const failed = (check: Check, what: string): Check | null =>
     check.status === 'fail' ? { ...check, output: `${check.output}\n${what}` } : null;
   const step = async (script: string | null, what: string): Promise<Check | null> =>
-    script === null ? null : failed(await runInWorkspace(ctx, team, script, place, env), what);
+    script === null ? null : failed(await runInWorkspace(ctx, team, script, place), what);
 
   await removeFolder(layerOf(place.root));
   mkdirSync(layerOf(place.root), { recursive: true });
   shadowGlobalLinks(copy, owners);
   const python = await step(await planPython(copy, place.cwd, owners), 'Its Python environment could not be made.');
   if (python !== null || setupCommand === null) return python;
-  return (
-    failed(
-      await runProjectCommand(ctx, team, setupCommand, { ...place, cwd: setupDir(team, place.root) }, env),
-      `The set-up command failed: ${setupCommand}`,
-    ) ?? step(await planRelinking(copy), 'Its links into your checkout could not be replaced.')
-  );
+  const check = await runProjectCommand(ctx, team, setupCommand, {
+    ...place,
+    cwd: join(place.root, folders?.setup ?? ''),
+  });
+  const failure = failed(check, `The set-up command failed: ${setupCommand}`);
+  return failure ?? step(await planRelinking(copy), 'Its links into your checkout could not be replaced.');
 }
 
 /** `setUpWorkspace` for a worker, whom a failure keeps from starting. */
-export async function setUpWorker(
-  ctx: Context,
-  team: Team,
-  worker: string,
-  place: RunPlace,
-  env: Record<string, string>,
-): Promise<void> {
+export async function setUpWorker(ctx: Context, team: Team, worker: string, place: RunPlace): Promise<void> {
   await markSetUp(await enter(ctx, team, place.root), 'begun');
-  const failure = await setUpWorkspace(ctx, team, place, env);
+  const failure = await setUpWorkspace(ctx, team, place);
   const { setupCommand } = team.settings;
   if (failure === null) {
-    if (setupCommand !== null)
-      await runInWorkspace(ctx, team, IGNORE_NEW_LOCKFILES, { ...place, cwd: place.root }, env);
+    if (setupCommand !== null) await runInWorkspace(ctx, team, IGNORE_NEW_LOCKFILES, { ...place, cwd: place.root });
     return markSetUp(await enter(ctx, team, place.root), 'ended');
   }
   throw new DroverError(

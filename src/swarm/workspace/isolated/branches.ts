@@ -120,12 +120,12 @@ async function onTopOf(repo: string, earlier: string, snapshot: string, message:
   return same ? earlier : commitTree(repo, tree, [earlier, snapshot], message);
 }
 
-async function readRefs(
+export async function readRefs(
   repo: string,
   patterns: readonly string[],
 ): Promise<Map<string, { commit: string; checkedOut: boolean }>> {
   const format = '--format=%(refname) %(objectname) %(if)%(worktreepath)%(then)out%(end)';
-  const lines = (await git(repo, ['for-each-ref', format, ...patterns])).split('\n');
+  const lines = await gitList(repo, ['for-each-ref', format, ...patterns]);
   return new Map(
     lines.map((line) => {
       const [name = '', commit = '', out] = line.split(' ');

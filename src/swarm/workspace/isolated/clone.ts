@@ -117,10 +117,8 @@ function writeRefs(gitDir: string, refs: readonly Ref[]): void {
 
 /** The owner may delete any of these refs and collect the garbage, and the clone must still have what they name. */
 async function secureRefs(team: Team, gitDir: string, refs: readonly Ref[]): Promise<void> {
-  await keepBorrowed(
-    team,
-    refs.map(({ commit }) => commit),
-  );
+  const commits = refs.map(({ commit }) => commit);
+  await keepBorrowed(team, commits);
   const tags = refs.filter(({ id, commit }) => id !== commit).map(({ id }) => `${id}\n`);
   if (tags.length === 0) return;
   const input = tags.join('');

@@ -27,6 +27,12 @@ export const isolated: Workspace = {
   isolated: true,
   rule: (_team, worker) =>
     `You have your own git clone, on the branch ${worker}. Work only there, and stay on that branch.`,
+  wording: ({ settings: { setupCommand } }) => ({
+    place: 'a clone each, from',
+    making: `Making the clones${setupCommand ? `, and running in each: ${setupCommand}` : '.'}`,
+    uncommitted: 'Workers start from the last commit, without them.',
+    merged: 'This report merged nothing.',
+  }),
   locate: (home, { name, repo }, worker) => ({ kind: 'clone', root: worktreePath(home, name, worker), repo }),
   findObstacle,
   prepare: (ctx, team) => fetchSubmodules(ctx, team),
@@ -60,7 +66,7 @@ async function make(ctx: Context, team: Team, worker: Worker & { slot: number })
   const root = rootOf(worker);
   await publishBranch(team, await makeClone(ctx, team, root, team.baseCommit, worker.name), worker.name);
   const env = { [LAUNCH_MARK]: setupMark(ctx, team, worker.name), DROVER_SLOT: String(worker.slot) };
-  await setUpWorker(ctx, team, worker.name, { root, cwd: workDir(team, root), user: 'agents' }, env);
+  await setUpWorker(ctx, team, worker.name, { root, cwd: workDir(team, root), user: 'agents', env });
 }
 
 async function discard(ctx: Context, team: Team, worker: string): Promise<void> {

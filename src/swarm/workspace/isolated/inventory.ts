@@ -11,7 +11,7 @@ import { oneLine } from '../../../system/text.ts';
 import type { Branch, Checkout, Inventory } from '../contract.ts';
 import { folderOf } from '../layout.ts';
 import { enter } from '../place.ts';
-import { publishBranch } from './branches.ts';
+import { publishBranch, readRefs } from './branches.ts';
 
 /** A worker's folder. One that an early release or another tool made is a `linked` worktree of the owner's repository. */
 export interface WorkerFolder extends Checkout {
@@ -48,7 +48,8 @@ async function listBranches(ctx: Context, team: Team, name: string): Promise<Omi
     .execute();
   const own = inheritedBy(team)?.branches ?? members.map((member) => member.name);
   const names = own.map((each) => name + each.slice(team.name.length));
-  const tips = await branchTips(team.repo);
+  const refs = await readRefs(team.repo, ['refs/heads']);
+  const tips = [...refs].map(([ref, { commit }]): Branch => ({ branch: ref.slice('refs/heads/'.length), commit }));
   return {
     workers: names.flatMap((each) => tips.filter(({ branch }) => branch === each)),
     saved: tips.filter(({ branch }) => names.includes(/^(.+?)-unfinished-\d+(-|$)/.exec(branch)?.[1] ?? '')),
@@ -109,13 +110,5 @@ export async function listCheckouts(repo: string): Promise<(Checkout & { head: s
     const field = (start: string): string | null =>
       lines.find((line) => line.startsWith(start))?.slice(start.length) ?? null;
     return { path: field('worktree ') ?? '', head: field('HEAD ') ?? '', branch: field('branch refs/heads/') };
-  });
-}
-
-async function branchTips(repo: string): Promise<Branch[]> {
-  const listing = await git(repo, ['for-each-ref', '--format=%(objectname) %(refname:lstrip=2)', 'refs/heads']);
-  return listing.split('\n').flatMap((line) => {
-    const [commit, branch] = line.split(' ');
-    return commit && branch ? { branch, commit } : [];
   });
 }

@@ -5,7 +5,7 @@ import type { Team } from '../../../store/schema.ts';
 import { messageOf } from '../../../system/errors.ts';
 import { removeFolder } from '../../../system/files.ts';
 import { contains, type Enclosed, git, resolveCommit, tryGit } from '../../../system/git.ts';
-import { listSome, oneLine } from '../../../system/text.ts';
+import { listSome, oneLine, present } from '../../../system/text.ts';
 import { folderOf } from '../layout.ts';
 import { changedFiles, hasPutAway, listNested } from '../nested.ts';
 import { enter } from '../place.ts';
@@ -34,10 +34,8 @@ export async function findUnmerged(
       : place && (await findOnlyInClone(team, place, merged));
     const ignored = place ? await listWorkersIgnored(place) : [];
     const made = ignored.length > 0 && `it has ignored files that the set-up did not make: ${listSome(ignored, 30)}`;
-    return (
-      [files.length > 0 && `it has uncommitted work: ${listSome(files)}`, commits, made].filter(Boolean).join('; ') ||
-      null
-    );
+    const edits = files.length > 0 && `it has uncommitted work: ${listSome(files)}`;
+    return present([edits, commits, made]).join('; ') || null;
   } catch (error) {
     return `it could not be read: ${oneLine(messageOf(error), 200)}`;
   }

@@ -70,23 +70,17 @@ async function checkOutOne(
   { name, path, commit }: Submodule,
   store: string | null,
 ): Promise<string | null> {
-  const submodule = (...words: string[]): string[] => [
-    '--literal-pathspecs',
-    'submodule',
-    '--quiet',
-    ...words,
-    '--',
-    path,
-  ];
+  const submodule = ['--literal-pathspecs', 'submodule', '--quiet'];
   const local = store === null ? [] : [...FROM_FOLDER, '-c', `submodule.${name}.url=${store}`];
   // Tells this commit, which may be on no branch, from one that a worker makes.
   const mark = `refs/drover/${commit}`;
   // For one that is checked out already. Otherwise this fails, and the update copies the whole store.
   if (store !== null)
     await tryGit(inner, [...FROM_FOLDER, 'fetch', '--quiet', '--no-recurse-submodules', store, `${commit}:${mark}`]);
+  const update = [...local, ...submodule, 'update', '--checkout'];
   // The last step gives it the address that it has in the project.
-  for (const args of [submodule('init'), [...local, ...submodule('update', '--checkout')], submodule('sync')]) {
-    const result = await tryGit(place, args);
+  for (const args of [[...submodule, 'init'], update, [...submodule, 'sync']]) {
+    const result = await tryGit(place, [...args, '--', path]);
     if (result.status !== 0) return oneLine(result.stderr, 400);
   }
   await tryGit(inner, ['update-ref', mark, commit]);

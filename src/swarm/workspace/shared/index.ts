@@ -5,7 +5,7 @@ import { oneLine } from '../../../system/text.ts';
 import { AGAIN, checkClaim, refusal } from '../claim.ts';
 import { type Assignment, NOTHING_SAVED, type Work, type Workspace } from '../contract.ts';
 import { commitsBetween } from '../merge.ts';
-import { copyCheckout, noteErased } from './checkout-copy.ts';
+import { copyCheckout, noteErased, restoreCommand } from './checkout-copy.ts';
 
 const nothingToDo = async (): Promise<void> => {};
 
@@ -14,6 +14,11 @@ export const shared: Workspace = {
   isolated: false,
   rule: ({ baseBranch }) =>
     `You share this checkout and the branch ${baseBranch} with other workers. Stage and commit only the files that you changed, by name. Never reset, stash or revert their work, and never switch branch.`,
+  wording: (team) => ({
+    place: `all in ${team.repo}, on`,
+    uncommitted: `Workers share that checkout with them, so drover saves a copy first. To get one back: ${restoreCommand(team)}`,
+    merged: 'The workers committed to that branch.',
+  }),
   locate: (_home, { repo }) => ({ kind: 'checkout', root: repo, repo }),
   findObstacle: async () => null,
   prepare: copyCheckout,

@@ -1,0 +1,9 @@
+import { createHash } from 'node:crypto';
+import { createReadStream, type PathLike } from 'node:fs';
+
+/** The SHA-256 of a file of any size, in hex. */
+export async function digestFile(path: PathLike): Promise<string> {
+  const hash = createHash('sha256');
+  for await (const chunk of createReadStream(path)) hash.update(chunk);
+  return hash.digest('hex');
+}
