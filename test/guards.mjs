@@ -99,14 +99,14 @@ const swarm = (file, title) => [`test/swarm/${file}.test.ts`, title];
 const HARM = [
   [
     'failed work is not merged',
-    'swarm/finish/merge-gate',
+    'swarm/finish/merge-worktrees',
     "if (verify === 'fail') throw failedVerify(ctx, team);",
     '',
     swarm('merge-worktrees', 'fails verify'),
   ],
   [
     'a removed commit does not return',
-    'swarm/finish/merge-gate',
+    'swarm/finish/merge-worktrees',
     'refuseIfRemoved(team, combination);',
     '',
     swarm('rewritten', 'a key that'),

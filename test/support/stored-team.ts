@@ -11,9 +11,8 @@ import { addTasks, getTask, openAttempts, updateTask } from '../../src/store/tas
 import { getTeam, updateTeam } from '../../src/store/teams.ts';
 import { finishRelease } from '../../src/swarm/tasks/release.ts';
 import { claimTasks, startAttempt } from '../../src/swarm/team/dispatch.ts';
-import { saveTeamEnvironment } from '../../src/swarm/workspace/environment.ts';
 import { workspaceOf } from '../../src/swarm/workspace/index.ts';
-import { memberName, worktreePath } from '../../src/swarm/workspace/layout.ts';
+import { memberName, saveTeamEnvironment, worktreePath } from '../../src/swarm/workspace/layout.ts';
 import { trialMerge } from '../../src/swarm/workspace/merge.ts';
 import { teamDir } from '../../src/system/home.ts';
 import type { Lab } from './lab.ts';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { getAgent } from '../../src/store/agents.ts';
-import { cloneSettings } from '../../src/swarm/workspace/isolated/clone-config.ts';
+import { cloneSettings } from '../../src/swarm/workspace/isolated/clone.ts';
 import { handIn } from '../support/hand-in.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { addSubmodules, asOwner, COMMIT_ALL } from '../support/projects.ts';

@@ -12,9 +12,8 @@ import { writeWhole } from '../../system/files.ts';
 import { git, remoteOf, resolveCommit } from '../../system/git.ts';
 import { run } from '../../system/run.ts';
 import { oneLine } from '../../system/text.ts';
-import { teamEnvironment } from '../workspace/environment.ts';
 import { workspaceOf } from '../workspace/index.ts';
-import { resultBranch, sharedPath, teamRef } from '../workspace/layout.ts';
+import { resultBranch, sharedPath, teamEnvironment, teamRef } from '../workspace/layout.ts';
 import { transferLfs } from '../workspace/lfs.ts';
 import { signWork } from '../workspace/signing.ts';
 import type { FinalizeReport, PullRequest } from './report.ts';
@@ -53,11 +52,11 @@ export async function proposeResult(
     if (url === null) await stopIfHeld();
     url ??= await openDraft(ctx, team, env, report);
     await remember(ctx, team, url);
-    return { url, branch, problem: null };
+    return { url, problem: null };
   } catch (error) {
     // It may quote a remote's address, or what a pre-push hook printed.
     const problem = await redact(ctx.db, { team: team.name }, messageOf(error));
-    return { url, branch, problem: oneLine(problem, 500), held };
+    return { url, problem: oneLine(problem, 500), held };
   }
 }
 

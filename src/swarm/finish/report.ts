@@ -16,8 +16,7 @@ import { workspaceOf } from '../workspace/index.ts';
 import { REPORT_FILES, reportPath, teamRef } from '../workspace/layout.ts';
 import { erasedWarnings } from '../workspace/shared/checkout-copy.ts';
 import { listRefusals, type RefusalSummary } from './refusals.ts';
-import { describeReworded } from './reworded.ts';
-import { describeRemoved } from './rewritten.ts';
+import { describeRemoved, describeReworded } from './rewritten.ts';
 import type { Conflict, Survey } from './survey.ts';
 
 /** `finalize-report.json`. People's scripts read its keys. */
@@ -57,7 +56,6 @@ export interface FinalizeReport {
 /** What became of `--auto-pr`. `problem` says why the pull request is missing, or lacks this result. */
 export interface PullRequest {
   url: string | null;
-  branch: string;
   problem: string | null;
   /** The problem is only a hold. */
   held?: boolean;

@@ -1,8 +1,8 @@
+import { redactorFor } from '../../store/redaction.ts';
 import type { Db, Team } from '../../store/schema.ts';
 import { contains, git, gitList, resolveCommit } from '../../system/git.ts';
-import { listSome, oneLine } from '../../system/text.ts';
+import { listSome, oneLine, plainText } from '../../system/text.ts';
 import { withOriginals } from '../workspace/signing.ts';
-import { findReworded, type Reworded } from './reworded.ts';
 
 // An amend, a reset or a rebase takes commits off the base, and the team's work may still be built on them. That is
 // harmless while the base makes the same changes in other commits. Otherwise a merge would bring back what was removed.
@@ -29,6 +29,14 @@ interface Patch {
   subject: string;
   /** For each file: `+LINE` or `-LINE` for what it gains or loses, or just its name if no line differs. */
   changes: Map<string, string[]>;
+}
+
+export interface Reworded {
+  id: string;
+  /** Redacted. */
+  subject: string;
+  /** The words that were taken out hold something that the redactor knows as a secret. */
+  secret: boolean;
 }
 
 /** `joined` is `base` with the originals of its signed copies. */
@@ -144,4 +152,45 @@ function listCommits(repo: string, revisions: readonly string[], ...flags: strin
 /** For a line with a commit and then its parents. */
 function parentsIn(line: string): string[] {
   return line.split(' ').slice(1).filter(Boolean);
+}
+
+// A commit that was replaced on the base comes back with the work that is built on it, and so does its old message.
+
+/** The `dropped` commits whose message is in none of the base's `newer` ones. */
+async function findReworded(db: Db, team: Team, dropped: string[], newer: string[]): Promise<Reworded[]> {
+  const current = await readMessages(team.repo, newer);
+  const isKept = (text: string): boolean => current.some(({ message }) => oneLine(message).includes(oneLine(text)));
+  const lost = (await readMessages(team.repo, dropped)).filter(({ message }) => !isKept(message));
+  if (lost.length === 0) return [];
+  const redactor = await redactorFor(db, { team: team.name });
+  const stillSaid = new Set(current.flatMap(({ message }) => wordsOf(message)));
+  return lost.flatMap(({ id, parents, message }) => {
+    const redacted = redactor.text(message);
+    const harmless = new Set(wordsOf(redacted));
+    const secret = wordsOf(message).some((word) => !harmless.has(word) && !stillSaid.has(word));
+    // A rebase leaves merges out without anyone objecting to their words.
+    const flattened = parents.includes(' ') && !current.some((commit) => commit.parents === parents);
+    return secret || !flattened ? { id, subject: redacted.split('\n')[0] ?? '', secret } : [];
+  });
+}
+
+export function describeReworded({ baseBranch }: Team, { id, subject }: Reworded): string {
+  return `The work brings the old commit ${id.slice(0, 10)} "${oneLine(subject, 80)}" back into the history of ${baseBranch}, with the message that was since changed.`;
+}
+
+async function readMessages(
+  repo: string,
+  commits: string[],
+): Promise<{ id: string; parents: string; message: string }[]> {
+  if (commits.length === 0) return [];
+  const args = ['log', '--stdin', '--no-walk=unsorted', '--no-show-signature', '-z', '--format=%H%n%P%n%B'];
+  const records = await gitList(repo, args, { input: commits.join('\n') });
+  return records.map((record) => {
+    const [id = '', parents = '', ...lines] = record.split('\n');
+    return { id, parents, message: lines.join('\n') };
+  });
+}
+
+function wordsOf(text: string): string[] {
+  return plainText(text).match(/[\p{L}\p{N}]+/gu) ?? [];
 }

@@ -33,8 +33,8 @@ export async function startWatchingCheckout(ctx: Context, team: Team): Promise<v
 
 /** Journals the changes that are new. The first is an alert. Once the team has ended, the checkout is not looked at. */
 export async function noteCheckoutChanges(ctx: Context, team: Team): Promise<void> {
-  const saved =
-    team.status === 'running' && team.verdict === null ? readIfExists(privatePath(ctx.home, team.name, STATE)) : null;
+  if (team.status !== 'running' || team.verdict !== null) return;
+  const saved = readIfExists(privatePath(ctx.home, team.name, STATE));
   if (saved === null) return;
   const before: CheckoutState = JSON.parse(saved);
   const now = await readCheckout(team);

@@ -26,9 +26,15 @@ import { sourceOf } from '../sources/index.ts';
 import { tellLeader } from '../tasks/notices.ts';
 import { loopBrief, planningBrief } from '../tasks/prompts.ts';
 import { tickOf } from '../tasks/snapshot.ts';
-import { saveTeamEnvironment, teamEnvironment } from '../workspace/environment.ts';
 import { workspaceOf } from '../workspace/index.ts';
-import { isWorker, memberName, privatePath, sharedPath } from '../workspace/layout.ts';
+import {
+  isWorker,
+  memberName,
+  privatePath,
+  saveTeamEnvironment,
+  sharedPath,
+  teamEnvironment,
+} from '../workspace/layout.ts';
 import type { Blueprint } from './blueprint.ts';
 import { startWatchingCheckout } from './checkout-watch.ts';
 import { checkPlaces } from './checks.ts';
@@ -111,7 +117,7 @@ export async function startMembers(
 }
 
 /** Launches a member whose workplace is ready. One that is slow to come up is returned as `starting`. */
-export async function startMember(ctx: Context, member: Member, observer: Observer): Promise<Agent> {
+export async function startMember(ctx: Context, member: Member, observer?: Observer): Promise<Agent> {
   // A sandbox shows only what exists when it starts.
   mkdirSync(sharedPath(ctx.home, member.team, ''), { recursive: true, mode: 0o700 });
   await atomically(ctx.db, async (tx) => {

@@ -4,7 +4,6 @@ import { checkSessionIsFree } from '../../agents/launch/launch.ts';
 import { removeAgent, stopAgent } from '../../agents/lifecycle/lifecycle.ts';
 import { waitUntilUp } from '../../agents/lifecycle/ready.ts';
 import { settle } from '../../agents/lifecycle/settle.ts';
-import { Observer } from '../../agents/observe/observer.ts';
 import { wakeWatchdog } from '../../agents/wake.ts';
 import { findAgent } from '../../store/agents.ts';
 import { aboutTeam, lastEntry, record } from '../../store/journal.ts';
@@ -18,9 +17,8 @@ import { listPanes } from '../../system/tmux/panes.ts';
 import { isSettled } from '../tasks/graph.ts';
 import { tellLeader } from '../tasks/notices.ts';
 import { readTeam } from '../tasks/snapshot.ts';
-import { teamEnvironment } from '../workspace/environment.ts';
 import { workspaceOf } from '../workspace/index.ts';
-import { isWorker, MAX_WORKERS, shortName } from '../workspace/layout.ts';
+import { isWorker, MAX_WORKERS, shortName, teamEnvironment } from '../workspace/layout.ts';
 import { trialCommand } from './checks.ts';
 import { startMember } from './create.ts';
 import { writeFolder } from './folder.ts';
@@ -49,7 +47,7 @@ export async function joinSwarm(ctx: Context, name: string, request: JoinRequest
     const { team, member } = await admit(ctx, name, request);
     try {
       await workspaceOf(team).make(ctx, team, member);
-      return await startMember(ctx, member, new Observer(ctx));
+      return await startMember(ctx, member);
     } catch (error) {
       await undo(ctx, team, member);
       throw error;

@@ -1,4 +1,6 @@
 import { join } from 'node:path';
+import { loadEnvironment, saveEnvironment } from '../../agents/launch/environment.ts';
+import type { Environment } from '../../providers/provider.ts';
 import type { Agent, Team } from '../../store/schema.ts';
 import { inheritedBy } from '../../store/teams.ts';
 import { isoTime } from '../../system/clock.ts';
@@ -82,4 +84,12 @@ export function reportPath(home: Home, team: Pick<Team, 'name' | 'settings'>, fi
 /** Commits that are on no branch are kept from garbage collection under these refs. */
 export function teamRef(team: string, name: string): string {
   return `refs/drover/${team}/${name}`;
+}
+
+export function teamEnvironment(home: Home, team: string): Environment {
+  return loadEnvironment(home, environmentName(team));
+}
+
+export function saveTeamEnvironment(home: Home, team: string, env: Environment): void {
+  saveEnvironment(home, environmentName(team), env);
 }

@@ -19,7 +19,8 @@ export async function checkSigning(team: Team, env: Environment): Promise<string
   if (!(await ownerSigns(team.repo, env))) return [];
   const { isolated } = workspaceOf(team);
   const workersSign = !isolated && team.settings.member.permissions !== 'sandbox';
-  const warnings = isolated || workersSign ? [] : [unsignedOnBase(team)];
+  const unsigned = `commit.gpgsign is on, but workers in a sandbox have no key, so their commits on ${team.baseBranch} will be unsigned. With --isolation worktree, drover signs them when you merge.`;
+  const warnings = isolated || workersSign ? [] : [unsigned];
   if (!isolated && !workersSign && !team.settings.autoPr) return warnings;
   const trial = await commitTreeSigned(team.repo, [`${team.baseCommit}^{tree}`], 'A trial signature\n', env);
   if (trial.status === 0) return warnings;
@@ -113,8 +114,4 @@ async function listCopies({ repo, name }: Team, ...filter: string[]): Promise<Ma
   const format = '--format=%(refname:lstrip=-1) %(objectname)';
   const listing = await git(repo, ['for-each-ref', format, ...filter, teamRef(name, 'signed/')]);
   return new Map([...listing.matchAll(/^(\w+) (\w+)$/gm)].map(([, id = '', copy = '']) => [id, copy]));
-}
-
-function unsignedOnBase({ baseBranch }: Team): string {
-  return `commit.gpgsign is on, but workers in a sandbox have no key, so their commits on ${baseBranch} will be unsigned. With --isolation worktree, drover signs them when you merge.`;
 }

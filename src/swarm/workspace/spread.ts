@@ -54,14 +54,14 @@ export const spread: Workspace = {
 };
 
 async function pushCommit(ctx: Context, team: Team, commit: string | null): Promise<void> {
-  if (commit === null || (await isShared(team, commit))) return;
+  if (commit === null || (await isOnRemote(team, commit))) return;
   await transfer(ctx, team, 'push', [`${commit}:${remoteRef(team, `commits/${commit}`)}`]);
   await tryGit(team.repo, ['update-ref', commitRef(team, commit), commit]);
 }
 
 async function fetchCommits(ctx: Context, team: Team, ...commits: (string | null)[]): Promise<void> {
   const missing: string[] = [];
-  for (const commit of new Set(commits)) if (commit !== null && !(await isShared(team, commit))) missing.push(commit);
+  for (const commit of new Set(commits)) if (commit !== null && !(await isOnRemote(team, commit))) missing.push(commit);
   if (missing.length === 0) return;
   const refspecs = missing.map((commit) => `${remoteRef(team, `commits/${commit}`)}:${commitRef(team, commit)}`);
   await transfer(ctx, team, 'fetch', refspecs);
@@ -114,7 +114,7 @@ function savedRef(team: Team, rest: string): string {
   return remoteRef(team, `saved${round}/${renamed?.from ?? team.name}-${rest}`);
 }
 
-async function isShared(team: Team, commit: string): Promise<boolean> {
+async function isOnRemote(team: Team, commit: string): Promise<boolean> {
   return (await resolveCommit(team.repo, commitRef(team, commit))) !== null;
 }
 

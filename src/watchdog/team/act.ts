@@ -1,15 +1,19 @@
 import type { Context } from '../../agents/context.ts';
+import { aboutTeam, record } from '../../store/journal.ts';
 import { isOperatedOn } from '../../store/operator.ts';
+import { redact } from '../../store/redaction.ts';
 import type { Attempt, Team } from '../../store/schema.ts';
+import { changeSettings, findTeam } from '../../store/teams.ts';
+import { atomically } from '../../store/transaction.ts';
 import { finalizeIfEnded } from '../../swarm/finish/finalize.ts';
 import { verifyAttempt } from '../../swarm/gates/accept.ts';
-import { verifyBase } from '../../swarm/gates/baseline.ts';
+import { verifyBase } from '../../swarm/gates/verify.ts';
 import { isUnreported, sourceOf } from '../../swarm/sources/index.ts';
 import { apply } from '../../swarm/tasks/apply.ts';
 import { finishRelease } from '../../swarm/tasks/release.ts';
 import { readTeam } from '../../swarm/tasks/snapshot.ts';
 import { removeAbandoned } from '../../swarm/team/create.ts';
-import { decideTeam } from '../../swarm/team/decide/decide.ts';
+import { decideTeam, describeStep, isStepSpent, keyOf } from '../../swarm/team/decide/decide.ts';
 import { isFinalized, pauseOn, readSituation, type TeamSituation } from '../../swarm/team/decide/situation.ts';
 import { isExcused, type Step } from '../../swarm/team/decide/steps.ts';
 import { claimTasks, startAttempt } from '../../swarm/team/dispatch.ts';
@@ -17,10 +21,12 @@ import { failOver } from '../../swarm/team/failover.ts';
 import { keepAbandoned } from '../../swarm/team/hosts/abandon.ts';
 import { stopMembers } from '../../swarm/team/shutdown.ts';
 import { endFinishedTasks, endTaskProcesses } from '../../swarm/workspace/task-processes.ts';
+import { isPassing } from '../../system/disk.ts';
+import { messageOf } from '../../system/errors.ts';
+import { oneLine } from '../../system/text.ts';
 import { needsWatching } from '../agent/schedule.ts';
 import type { Jobs } from '../jobs.ts';
 import type { World } from '../world.ts';
-import { withinBudget } from './step-budget.ts';
 import type { TaskClock } from './task-clock.ts';
 
 export interface Drive {
@@ -114,4 +120,39 @@ async function act(ctx: Context, situation: TeamSituation, step: Step): Promise<
     case 'finalize':
       return finalizeIfEnded(ctx, team.name);
   }
+}
+
+/** Takes the step. A failure is stored against its budget, from which `decideTeam` times the next try or gives up. */
+export async function withinBudget(
+  ctx: Context,
+  team: Team,
+  step: Step,
+  act: () => Promise<unknown>,
+): Promise<unknown> {
+  try {
+    const result = await act();
+    return team.settings.failedSteps?.[keyOf(step)] ? await note(ctx, team, step, null) : result;
+  } catch (error) {
+    // A full disk or an outage says nothing about the step. Its job is tried again for as long as that lasts.
+    if (isPassing(error)) throw error;
+    return note(ctx, team, step, oneLine(await redact(ctx.db, aboutTeam(team), messageOf(error)), 300));
+  }
+}
+
+/** `why` is null for a success, which renews the budget. */
+function note(ctx: Context, { name }: Team, step: Step, why: string | null): Promise<void> {
+  return atomically(ctx.db, async (tx) => {
+    const team = await findTeam(tx, name);
+    if (!team) return;
+    const now = Date.now();
+    const { [keyOf(step)]: before, ...failedSteps } = team.settings.failedSteps ?? {};
+    if (why !== null) {
+      const failed = { at: [...(before?.at ?? []), now], why };
+      failedSteps[keyOf(step)] = failed;
+      const alert = isStepSpent(failed, now) && !isStepSpent(before, now);
+      const text = `team ${name}: ${describeStep(name, step, failed, now)}`;
+      if (alert || !before) await record(tx, aboutTeam(team), { event: 'step-failed', text, alert });
+    }
+    await changeSettings(tx, name, { failedSteps });
+  });
 }

@@ -1,8 +1,7 @@
 import { lastLines } from '../../../system/text.ts';
 import { verifiesEachTask } from '../../workspace/index.ts';
-import { verifyBase } from '../baseline.ts';
 import type { Gate } from '../gate.ts';
-import { verifyCommit } from '../verify.ts';
+import { verifyBase, verifyCommit } from '../verify.ts';
 
 const QUOTED_LINES = 60;
 const QUOTED_CHARACTERS = 5000;

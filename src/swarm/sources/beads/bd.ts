@@ -1,10 +1,15 @@
+import pLimit, { type LimitFunction } from 'p-limit';
 import { z } from 'zod';
+import type { Context } from '../../../agents/context.ts';
 import type { Environment } from '../../../providers/provider.ts';
+import { listAgents } from '../../../store/agents.ts';
+import type { Db, EpicSource, Team } from '../../../store/schema.ts';
 import { formatDuration } from '../../../system/duration.ts';
 import { findProgram } from '../../../system/environment.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { run } from '../../../system/run.ts';
 import { oneLine } from '../../../system/text.ts';
+import { shortName, teamEnvironment } from '../../workspace/layout.ts';
 
 const text = z
   .string()
@@ -155,6 +160,10 @@ export class Bd {
   }
 }
 
+export type EpicTeam = Team & { source: EpicSource };
+
+const queues = new Map<string, LimitFunction>();
+
 /** Undefined when it is not JSON. Version 1.x can wrap a reply in an envelope. */
 function readReply(output: string): unknown {
   try {
@@ -167,4 +176,18 @@ function readReply(output: string): unknown {
 
 function field(value: unknown, key: string): unknown {
   return typeof value === 'object' && value !== null ? (value as Record<string, unknown>)[key] : undefined;
+}
+
+/** Gives `work` the team's tracker to itself: bd is not safe against its own concurrent calls. */
+export function withTracker<T>(ctx: Context, team: EpicTeam, work: (bd: Bd) => Promise<T>): Promise<T> {
+  const { dir } = team.source;
+  const queue = queues.get(dir) ?? pLimit(1);
+  queues.set(dir, queue);
+  const env = { ...teamEnvironment(ctx.home, team.name), BEADS_DIR: dir };
+  return queue(() => work(new Bd({ cwd: team.repo, env, timeoutMs: ctx.config.timings.beadsTimeout })));
+}
+
+/** The names that the team's members sign with. Some workers sign with their short name. */
+export async function ownNames(db: Db, { name: team }: Team): Promise<Set<string>> {
+  return new Set((await listAgents(db, { team })).flatMap(({ name }) => [name, shortName(team, name)]));
 }

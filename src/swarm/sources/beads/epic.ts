@@ -12,7 +12,6 @@ export interface EpicTask extends Pick<Task, 'id' | 'title' | 'description' | 'a
 }
 
 export interface Epic {
-  bead: Bead;
   /** By priority, then by id. */
   tasks: EpicTask[];
   /** Open sub-epics whose tasks are all closed. */
@@ -43,8 +42,7 @@ export async function fetchEpic(bd: Bd, id: string, reader: Reader): Promise<Epi
 export function describeEpic(id: string, beads: ReadonlyMap<string, Bead>, reader: Reader, now: number): Epic {
   const refuse = (why: string, ...hints: string[]): DroverError =>
     new DroverError('usage', `epic ${id}: ${why}`, ...hints);
-  const root = beads.get(id);
-  if (!root) throw refuse('bd does not list it.');
+  if (!beads.has(id)) throw refuse('bd does not list it.');
   const children = childrenOf(beads);
   const members = descendantsOf(id, children);
   if (members.length === 0) throw refuse('it has no children.', `Add one: bd create "title" --parent ${id}`);
@@ -90,7 +88,7 @@ export function describeEpic(id: string, beads: ReadonlyMap<string, Bead>, reade
   if (fault) throw refuse(fault.why);
   const isFinished = (bead: Bead): boolean => tasksUnder(bead).every(({ status }) => status === 'closed');
   const closable = members.filter((bead) => isGroup(bead) && bead.status !== 'closed' && isFinished(bead));
-  return { bead: root, tasks, closable: closable.map((bead) => bead.id).reverse() };
+  return { tasks, closable: closable.map((bead) => bead.id).reverse() };
 }
 
 /** All that a bead says to whoever works on it. */

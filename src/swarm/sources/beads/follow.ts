@@ -10,11 +10,10 @@ import { DroverError, describeError, messageOf } from '../../../system/errors.ts
 import { oneLine } from '../../../system/text.ts';
 import { finishTask } from '../../gates/done.ts';
 import { addToTeam, apply } from '../../tasks/apply.ts';
-import type { Bd, Bead } from './bd.ts';
+import { type Bd, type Bead, type EpicTeam, ownNames, withTracker } from './bd.ts';
 import { closeReason, compare, type Step } from './compare.ts';
 import { type Epic, type EpicTask, fetchEpic } from './epic.ts';
 import { asNewTask } from './start.ts';
-import { type EpicTeam, ownNames, withTracker } from './tracker.ts';
 
 interface Errand {
   task: Task;

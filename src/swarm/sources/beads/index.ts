@@ -1,6 +1,6 @@
 import { assignsTasks } from '../../../store/teams.ts';
 import type { TaskSource } from '../contract.ts';
-import { type EpicTeam, withTracker } from './tracker.ts';
+import { type EpicTeam, withTracker } from './bd.ts';
 
 // Most of the code loads only when it is used, since workers run the `task` commands all the time.
 

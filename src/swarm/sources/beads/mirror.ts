@@ -6,9 +6,9 @@ import { atomically } from '../../../store/transaction.ts';
 import { messageOf } from '../../../system/errors.ts';
 import { oneLine } from '../../../system/text.ts';
 import { addToTeam, apply } from '../../tasks/apply.ts';
+import { type EpicTeam, withTracker } from './bd.ts';
 import { type EpicTask, fetchEpic } from './epic.ts';
 import { recordTrouble } from './follow.ts';
-import { type EpicTeam, withTracker } from './tracker.ts';
 
 /** Copies the epic of a team whose own leader hands out the tasks. Its members keep bd themselves, so nothing is written there. */
 export async function mirrorEpic(ctx: Context, team: EpicTeam): Promise<void> {

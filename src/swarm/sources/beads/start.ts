@@ -7,9 +7,8 @@ import { listTeams } from '../../../store/teams.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { oneLine } from '../../../system/text.ts';
 import type { Opening } from '../contract.ts';
-import { Bd } from './bd.ts';
+import { Bd, type EpicTeam, ownNames, withTracker } from './bd.ts';
 import { briefOf, type EpicTask, fetchEpic } from './epic.ts';
-import { type EpicTeam, ownNames, withTracker } from './tracker.ts';
 
 /** How long a worker is kept waiting for its claim. */
 const CLAIM_PATIENCE_MS = 15_000;

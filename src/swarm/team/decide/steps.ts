@@ -2,7 +2,7 @@ import type { Agent, Attempt } from '../../../store/schema.ts';
 import { assignsTasks } from '../../../store/teams.ts';
 import { formatDuration } from '../../../system/duration.ts';
 import { needsQueue } from '../../gates/accept.ts';
-import { needsBaseline } from '../../gates/baseline.ts';
+import { needsBaseline } from '../../gates/verify.ts';
 import { sourceOf } from '../../sources/index.ts';
 import type { Loss } from '../../tasks/apply.ts';
 import { readyTasks } from '../../tasks/graph.ts';

@@ -5,7 +5,7 @@ import type { Agent, Team } from '../../../store/schema.ts';
 import { getTeam } from '../../../store/teams.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { defaultSocket } from '../../../system/tmux/server.ts';
-import { saveTeamEnvironment } from '../../workspace/environment.ts';
+import { saveTeamEnvironment } from '../../workspace/layout.ts';
 import { joinRemote } from '../../workspace/spread.ts';
 import { checkMembers, checkPlaces } from '../checks.ts';
 import { clearOwnPart, startMembers } from '../create.ts';

@@ -11,8 +11,7 @@ import { gitList, tryGit } from '../../../system/git.ts';
 import type { Enclosure } from '../../../system/sandbox/enclose.ts';
 import { shellQuote } from '../../../system/shell.ts';
 import { escapeRegExp, lastLines, listSome, present } from '../../../system/text.ts';
-import { teamEnvironment } from '../environment.ts';
-import { memberName, worktreePath } from '../layout.ts';
+import { memberName, teamEnvironment, worktreePath } from '../layout.ts';
 import { uncommittedWork } from '../repository.ts';
 import { encloseWorkspace } from './sandbox.ts';
 

@@ -10,8 +10,7 @@ import { run } from '../../../system/run.ts';
 import { startEnclosed } from '../../../system/sandbox/enclose.ts';
 import type { Redactor } from '../../../system/secrets/redactor.ts';
 import { lastLines } from '../../../system/text.ts';
-import { teamEnvironment } from '../environment.ts';
-import { privatePath } from '../layout.ts';
+import { privatePath, teamEnvironment } from '../layout.ts';
 import { encloseCommand, type RunPlace } from './sandbox.ts';
 
 const LAST_OUTPUT = 'last-output';

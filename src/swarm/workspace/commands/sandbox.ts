@@ -7,8 +7,7 @@ import { removeFolder } from '../../../system/files.ts';
 import { workspaceEnvironment } from '../../../system/own-code/environment.ts';
 import { layerOf } from '../../../system/own-code/paths.ts';
 import { type Enclosure, enclose, type Policy } from '../../../system/sandbox/enclose.ts';
-import { teamEnvironment } from '../environment.ts';
-import { privatePath } from '../layout.ts';
+import { privatePath, teamEnvironment } from '../layout.ts';
 
 /** Whose caches a run uses. */
 export type User = 'agents' | 'verify';

@@ -10,8 +10,8 @@ import { type Copy, layerOf } from '../../../system/own-code/paths.ts';
 import { planPython } from '../../../system/own-code/python.ts';
 import { LOCKFILES } from '../../../system/project.ts';
 import { shellLine } from '../../../system/shell.ts';
-import { teamEnvironment } from '../environment.ts';
 import { markSetUp } from '../isolated/ignored.ts';
+import { teamEnvironment } from '../layout.ts';
 import { enter } from '../place.ts';
 import { explainFailure } from './causes.ts';
 import { type Check, runInWorkspace, runProjectCommand } from './project-command.ts';
@@ -41,10 +41,8 @@ export async function setUpWorkspace(ctx: Context, team: Team, place: RunPlace):
   shadowGlobalLinks(copy, owners);
   const python = await step(await planPython(copy, place.cwd, owners), 'Its Python environment could not be made.');
   if (python !== null || setupCommand === null) return python;
-  const check = await runProjectCommand(ctx, team, setupCommand, {
-    ...place,
-    cwd: join(place.root, folders?.setup ?? ''),
-  });
+  const cwd = join(place.root, folders?.setup ?? '');
+  const check = await runProjectCommand(ctx, team, setupCommand, { ...place, cwd });
   const failure = failed(check, `The set-up command failed: ${setupCommand}`);
   return failure ?? step(await planRelinking(copy), 'Its links into your checkout could not be replaced.');
 }

@@ -9,11 +9,10 @@ import { shieldOverlooked } from '../overlooked.ts';
 import { enter, rootOf } from '../place.ts';
 import { keep, listSaved, unfinishedBranch } from './branches.ts';
 import { undoCutOffMerge } from './cut-off-merge.ts';
-import { readState } from './git-state.ts';
+import { findUnsettled, readState } from './git-state.ts';
 import { listWorkersOverlooked } from './ignored.ts';
 import { listSubmodules } from './submodule-sources.ts';
 import { checkOutSubmodules } from './submodules.ts';
-import { findUnsettled } from './unsettled.ts';
 
 const MERGE = ['merge', '--ff', '--no-edit', '--no-verify', '--no-gpg-sign', '--no-autostash'];
 

@@ -13,14 +13,13 @@ import { enter, rootOf } from '../place.ts';
 import { publishBranch } from './branches.ts';
 import { bringIn } from './bring-in.ts';
 import { makeClone } from './clone.ts';
-import { readState } from './git-state.ts';
+import { findUnsettled, readState } from './git-state.ts';
 import { listUncommitted, publishAll, renameBranches, takeInventory } from './inventory.ts';
 import { discardFolder, findUnmerged } from './removal.ts';
 import { reset, save } from './save.ts';
 import { snapshotWork } from './snapshot.ts';
 import { fetchSubmodules } from './submodule-sources.ts';
 import { takeOut } from './take-out.ts';
-import { findUnsettled } from './unsettled.ts';
 
 /** Each worker has a clone and a branch of its own. A linked worktree is read and written in the same way. */
 export const isolated: Workspace = {

@@ -8,7 +8,7 @@ import type { Team } from '../../../store/schema.ts';
 import { isDirectory } from '../../../system/files.ts';
 import { type GitPlace, git, gitDirs, remoteOf, tryGit, withoutRepository } from '../../../system/git.ts';
 import { oneLine } from '../../../system/text.ts';
-import { teamEnvironment } from '../environment.ts';
+import { teamEnvironment } from '../layout.ts';
 
 // Where clones get their submodules from: the owner's copies, or else copies that drover fetches with the owner's
 // logins. Only the base and the owner's config may name an address, or a worker could have any private repository read.
