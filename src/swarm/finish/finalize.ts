@@ -34,6 +34,8 @@ interface Conclusion {
   verdict: Omit<NonNullable<Team['verdict']>, 'at'>;
   next: string;
   detail?: Record<string, unknown>;
+  /** Writes the report's files. */
+  write?: () => void;
 }
 
 /** Reports on the team's work as it stands. It merges nothing and stops nobody, and a team at work is not marked finalized. */
@@ -130,18 +132,14 @@ export async function writeReport(
       report_json: jsonPath,
       ...(report.pr_url !== null && { pr_url: report.pr_url }),
     },
+    write,
   };
-  return (await conclude(ctx, snapshot, conclusion, write)) ? report : null;
+  return (await conclude(ctx, snapshot, conclusion)) ? report : null;
 }
 
-async function conclude(
-  ctx: Context,
-  snapshot: TeamSnapshot,
-  conclusion: Conclusion,
-  write?: () => void,
-): Promise<boolean> {
+async function conclude(ctx: Context, snapshot: TeamSnapshot, conclusion: Conclusion): Promise<boolean> {
   const { name } = snapshot.team;
-  const { verdict, next, detail } = conclusion;
+  const { verdict, next, detail, write } = conclusion;
   const concluded = await atomically(ctx.db, async (tx) => {
     if (await hasChanged(tx, snapshot)) return false;
     const team = await getTeam(tx, name);

@@ -64,11 +64,8 @@ export async function mergeWorktrees(
       merged = { ...(await merge(passed)), recovered };
       if (merged.commit !== base) {
         const text = `${plural(merged.commits, 'commit')} merged into ${branch} by user`;
-        await record(ctx.db, aboutTeam(snapshot.team), {
-          event: 'merged',
-          text,
-          detail: { from: base, to: merged.commit },
-        });
+        const detail = { from: base, to: merged.commit };
+        await record(ctx.db, aboutTeam(snapshot.team), { event: 'merged', text, detail });
       }
       if (options.delete) await deleteMerged(ctx, snapshot, merged, work);
       return merged;
@@ -146,7 +143,7 @@ async function passGate(ctx: Context, name: string, { force, tell }: GateOptions
     const { base, combined } = combination;
     refuseIfRemoved(team, combination);
     let verify = knownVerify(team, combined);
-    const branch = await refuseIfManual(team, combination, verify === 'fail');
+    const branch = await refuseIfManual(team, combination);
     if (combined === base || force) return { ...combination, snapshot, branch, verify };
     if (verify === null) {
       await findCleanCheckout(team.repo, branch);
@@ -192,13 +189,10 @@ function refuseIfRemoved({ repo, baseBranch }: Team, { base, work, tips, removed
 }
 
 /** Refuses a merge that only the person can make. Returns the base branch. */
-async function refuseIfManual(
-  team: Team,
-  { base, combined, conflicts }: Combination,
-  failed: boolean,
-): Promise<string> {
+async function refuseIfManual(team: Team, { base, combined, conflicts }: Combination): Promise<string> {
   const { name, repo, baseBranch } = team;
   const byHand = `git -C ${shellQuote(repo)} merge`;
+  const failed = knownVerify(team, combined) === 'fail';
   const caution = failed ? ['Verify failed on this work, and a merge by hand will not stop for that.'] : [];
   if (baseBranch === null || (await baseTip(team)) === null) {
     const why = baseBranch === null ? 'started on no branch' : `started on ${baseBranch}, which is gone`;

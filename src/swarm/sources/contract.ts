@@ -1,6 +1,6 @@
 import type { Context } from '../../agents/context.ts';
 import type { Environment } from '../../providers/provider.ts';
-import type { Attempt, EpicSource, StoredSource, Task } from '../../store/schema.ts';
+import type { EpicSource, StoredSource, Task } from '../../store/schema.ts';
 import type { NewTask } from '../../store/tasks.ts';
 
 /** What a team starts with. */
@@ -33,8 +33,8 @@ export interface TaskSource {
   };
   /** Makes the team known to the source, and returns what to store from then on. */
   register(ctx: Context): Promise<StoredSource>;
-  /** Takes a task for the attempt's worker. Returns why it cannot be had, or null. */
-  claim(ctx: Context, task: Task, attempt: Attempt): Promise<string | null>;
+  /** Takes a task for the worker. Returns why it cannot be had, or null. */
+  claim(ctx: Context, task: Task, worker: string): Promise<string | null>;
   /** Adds a task, and returns the id that the source gave it; null if it gives none. */
   add(ctx: Context, task: Omit<NewTask, 'id'>): Promise<string | null>;
   /** Brings the tasks and the source into agreement. A source that fails sets `tracker.trouble`, and does not throw. */

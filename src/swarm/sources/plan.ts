@@ -92,14 +92,8 @@ function checkboxTasks(checkboxes: readonly Checkbox[], lines: readonly string[]
   const found = checkboxes.map(({ start, end, mark, text }) => {
     const { title, description, after } = takeAfter(text, slice(lines, start + 1, end));
     const named = ID.exec(title);
-    return {
-      id: named?.[1],
-      title: named?.[2] ?? title,
-      description,
-      after: after ?? [],
-      done: DONE.test(mark),
-      line: start,
-    };
+    const task = { description, after: after ?? [], done: DONE.test(mark), line: start };
+    return { id: named?.[1], title: named?.[2] ?? title, ...task };
   });
   const taken = new Set(found.map(({ id }) => id));
   return found.map((task, index) => {
@@ -125,14 +119,8 @@ function headingTasks({ headings, checkboxes }: Outline, lines: readonly string[
     const steps = lines.slice(heading.end, last).flatMap((_, offset) => marks.get(heading.end + 1 + offset) ?? []);
     const previous = sections[index - 1];
     const done = steps.length > 0 && steps.every((mark) => DONE.test(mark));
-    return {
-      id,
-      title,
-      description,
-      after: after?.map(withoutZeros) ?? (previous ? [previous.id] : []),
-      done,
-      line: heading.start,
-    };
+    const earlier = after?.map(withoutZeros) ?? (previous ? [previous.id] : []);
+    return { id, title, description, after: earlier, done, line: heading.start };
   });
 }
 

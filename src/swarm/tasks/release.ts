@@ -1,6 +1,7 @@
 import type { Context } from '../../agents/context.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
 import type { Attempt, Db, Team } from '../../store/schema.ts';
+import { homeOf } from '../../store/sharing.ts';
 import { getTask, updateTask } from '../../store/tasks.ts';
 import { atomically } from '../../store/transaction.ts';
 import { isPassing } from '../../system/disk.ts';
@@ -12,11 +13,8 @@ import { apply } from './apply.ts';
 /** Saves what a released attempt left, and ends it. Until then neither the task nor the worker is free. */
 export async function finishRelease(ctx: Context, team: Team, attempt: Attempt): Promise<void> {
   // A worker that has been removed still has its worktree.
-  const worker = await ctx.db
-    .selectFrom('agents')
-    .select(['name', 'spec'])
-    .where((where) => where.and({ name: attempt.agent, team: team.name }))
-    .executeTakeFirst();
+  const members = ctx.db.selectFrom('agents').select(['name', 'spec']).where('team', '=', team.name);
+  const worker = await members.where('name', '=', attempt.agent).executeTakeFirst();
   // An attempt with no start commit never reached its worker.
   const saving =
     worker && attempt.startCommit !== null
@@ -30,7 +28,7 @@ export async function finishRelease(ctx: Context, team: Team, attempt: Attempt):
   });
   await atomically(ctx.db, async (tx) => {
     if (!(await apply(ctx, tx, attempt, { kind: 'saved', branch: saved.branch }))) return;
-    await recordSaved(ctx, tx, team, attempt, saved, `unfinished work on task ${attempt.task}`);
+    await recordSaved(tx, team, attempt, saved, `unfinished work on task ${attempt.task}`);
   });
 }
 
@@ -42,27 +40,22 @@ export async function saveLeftovers(ctx: Context, team: Team, worker: Worker, la
     const task = await getTask(tx, team.name, last.task);
     if (task.saved === null && ['open', 'blocked', 'skipped'].includes(task.status))
       await updateTask(tx, team.name, task.id, { saved: saved.branch });
-    await recordSaved(ctx, tx, team, last, saved, `what was left in its worktree after task ${last.task}`);
+    await recordSaved(tx, team, last, saved, `what was left in its worktree after task ${last.task}`);
   });
   return saved;
 }
 
 /** Journals the branches that work was saved on, if any. `what` names that work, and begins the sentence. */
-export async function recordSaved(
-  { home }: Context,
-  db: Db,
-  team: Team,
-  attempt: Attempt,
-  { branch, others, stranded }: Saved,
-  what: string,
-): Promise<void> {
+export async function recordSaved(db: Db, team: Team, attempt: Attempt, saved: Saved, what: string): Promise<void> {
+  const { branch, others, stranded } = saved;
   const [first, ...rest] = branch === null ? others : [branch, ...others];
   if (first === undefined) return;
-  const abroad = team.settings.spread !== undefined && team.settings.spread.preferred !== home.host;
+  const { host } = homeOf(db);
+  const abroad = team.settings.spread !== undefined && team.settings.spread.preferred !== host;
   const text = [
     `${what} is on the branch ${first}`,
     rest.length > 0 && `, with more on ${rest.join(', ')}`,
-    abroad && `, on host ${home.host}${stranded ? ' only' : ". The team's report fetches it"}`,
+    abroad && `, on host ${host}${stranded ? ' only' : ". The team's report fetches it"}`,
   ];
   await record(db, aboutTeam(team, attempt.agent), { event: 'work-saved', text: text.filter(Boolean).join('') });
 }

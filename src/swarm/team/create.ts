@@ -173,14 +173,16 @@ async function dismantle(ctx: Context, name: string, why: string): Promise<void>
 /** Removes all that this machine has of a team that was never opened. */
 export async function clearOwnPart(ctx: Context, team: Team): Promise<void> {
   const { name } = team;
-  const remove = async (agent: Agent): Promise<void> => {
-    await stopAgent(ctx, agent.name);
-    await removeAgent(ctx, agent.name);
-  };
-  await allOrFirstError((await listAgents(ctx.db, { team: name, host: ctx.home.host })).map(remove));
+  const members = await listAgents(ctx.db, { team: name, host: ctx.home.host });
+  await allOrFirstError(members.map((member) => dismissMember(ctx, member.name)));
   for (let slot = 1; slot <= team.settings.workers; slot++)
     await workspaceOf(team).discard(ctx, team, memberName(name, slot));
   for (const dir of [teamDir(ctx.home, name), privatePath(ctx.home, name)]) await removeFolder(dir);
+}
+
+export async function dismissMember(ctx: Context, name: string): Promise<void> {
+  await stopAgent(ctx, name);
+  await removeAgent(ctx, name);
 }
 
 /** Waits for all, so that nothing is still being made while a failure is cleared up. */

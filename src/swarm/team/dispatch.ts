@@ -80,7 +80,7 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
   const earlier = (await listAttempts(ctx.db, team.name)).filter(({ id }) => id < attempt.id);
   const last = lastBegun(earlier, worker.name);
   const task = await getTask(ctx.db, team.name, attempt.task);
-  const refusal = await sourceOf(team).claim(ctx, task, attempt);
+  const refusal = await sourceOf(team).claim(ctx, task, worker.name);
   if (refusal !== null) {
     await apply(ctx, ctx.db, attempt, { kind: 'blocked', reason: refusal });
     return;

@@ -77,7 +77,7 @@ async function saveForSuccessor(ctx: Context, team: Team, worker: Agent): Promis
   const saved = await workspaceOf(team)
     .save(ctx, team, worker, attempt)
     .catch(() => null);
-  if (saved?.changed) await recordSaved(ctx, ctx.db, team, attempt, saved, `the work so far on task ${attempt.task}`);
+  if (saved?.changed) await recordSaved(ctx.db, team, attempt, saved, `the work so far on task ${attempt.task}`);
 }
 
 async function leftovers(ctx: Context, team: Team, worker: Agent): Promise<Leftovers> {

@@ -1,7 +1,6 @@
 import { checkFence } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
 import { checkSessionIsFree } from '../../agents/launch/launch.ts';
-import { removeAgent, stopAgent } from '../../agents/lifecycle/lifecycle.ts';
 import { waitUntilUp } from '../../agents/lifecycle/ready.ts';
 import { settle } from '../../agents/lifecycle/settle.ts';
 import { wakeWatchdog } from '../../agents/wake.ts';
@@ -20,7 +19,7 @@ import { readTeam } from '../tasks/snapshot.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { isWorker, MAX_WORKERS, shortName, teamEnvironment } from '../workspace/layout.ts';
 import { trialCommand } from './checks.ts';
-import { startMember } from './create.ts';
+import { dismissMember, startMember } from './create.ts';
 import { writeFolder } from './folder.ts';
 import { describeMember, type Member } from './members.ts';
 import { operateOnTeam } from './operate.ts';
@@ -49,7 +48,9 @@ export async function joinSwarm(ctx: Context, name: string, request: JoinRequest
       await workspaceOf(team).make(ctx, team, member);
       return await startMember(ctx, member);
     } catch (error) {
-      await undo(ctx, team, member);
+      // It never came up, so it was given no task and there is no work to lose.
+      if ((await findAgent(ctx.db, member.name))?.team === team.name) await dismissMember(ctx, member.name);
+      await workspaceOf(team).discard(ctx, team, member.name);
       throw error;
     }
   });
@@ -118,13 +119,4 @@ function withOnlyProvider(ctx: Context, team: Team, provider: string | undefined
   const chosen = ctx.provider(provider).name;
   const spec = chosen === providers[0] ? member : { ...member, model: null, fallbackModel: null, args: [] };
   return { ...team, settings: { ...team.settings, providers: [chosen], member: spec } };
-}
-
-/** It never came up, so it was given no task and there is no work to lose. */
-async function undo(ctx: Context, team: Team, member: Member): Promise<void> {
-  if ((await findAgent(ctx.db, member.name))?.team === team.name) {
-    await stopAgent(ctx, member.name);
-    await removeAgent(ctx, member.name);
-  }
-  await workspaceOf(team).discard(ctx, team, member.name);
 }

@@ -11,7 +11,7 @@ import { isoTime } from '../../system/clock.ts';
 import { DroverError } from '../../system/errors.ts';
 import { oneLine, plainText } from '../../system/text.ts';
 import { sourceOf } from '../sources/index.ts';
-import { addToTeam, apply } from '../tasks/apply.ts';
+import { addToTeam, apply, type Loss } from '../tasks/apply.ts';
 import { MAX_TASKS } from '../tasks/graph.ts';
 import { tellLeader } from '../tasks/notices.ts';
 import { blockedNotice } from '../tasks/prompts.ts';
@@ -89,7 +89,7 @@ export async function blockTask(ctx: Context, scope: TaskScope, why: string): Pr
   const caller = await checkFence(ctx.db, ctx.caller);
   const { team, task } = await (caller && isWorker(caller) ? scopedAssignment : scopedTask)(ctx, scope);
   return changeTeam(ctx, team.name, async (tx, _, by) => {
-    await setAside(ctx, tx, team, task.id, by, 'blocked', reason);
+    await setAside(ctx, tx, task, by, { kind: 'blocked', reason });
     if (by && isWorker(by)) {
       const text = blockedNotice(task, reason);
       await tellLeader(tx, team.name, { sender: by.name, type: 'help', text });
@@ -102,7 +102,8 @@ export async function blockTask(ctx: Context, scope: TaskScope, why: string): Pr
 export async function skipTask(ctx: Context, scope: TaskScope): Promise<Task> {
   const { team, task } = await scopedTask(ctx, scope);
   return changeTeam(ctx, team.name, async (tx, _, by) => {
-    if (task.status !== 'skipped') await setAside(ctx, tx, team, task.id, by, 'skipped', `skipped by ${nameOf(by)}`);
+    const reason = `skipped by ${nameOf(by)}`;
+    if (task.status !== 'skipped') await setAside(ctx, tx, task, by, { kind: 'skipped', reason });
     return getTask(tx, team.name, task.id);
   });
 }
@@ -144,22 +145,14 @@ async function passDeadline(tx: Db, team: Team, id: string, by: Agent | null): P
   return { task, warning };
 }
 
-async function setAside(
-  ctx: Context,
-  tx: Db,
-  team: Team,
-  id: string,
-  by: Agent | null,
-  outcome: 'blocked' | 'skipped',
-  reason: string,
-): Promise<void> {
-  const task = await getTask(tx, team.name, id);
-  const [attempt] = await openAttempts(tx, { team: team.name, task: id });
-  if (!(await apply(ctx, tx, task, { kind: outcome, reason, tellWorker: attempt?.agent !== by?.name })))
+async function setAside(ctx: Context, tx: Db, { team, id }: Task, by: Agent | null, loss: Loss): Promise<void> {
+  const task = await getTask(tx, team, id);
+  const [attempt] = await openAttempts(tx, { team, task: id });
+  if (!(await apply(ctx, tx, task, { ...loss, tellWorker: attempt?.agent !== by?.name })))
     throw new DroverError('refused', `task ${id} is already ${task.status}.`);
   if (by && isWorker(by) && attempt?.agent !== by.name)
     throw new DroverError('refused', `task ${id} is no longer yours.`, 'End your turn.');
-  if (!by) await noteSetAside(tx, team.name, id, true);
+  if (!by) await noteSetAside(tx, team, id, true);
 }
 
 /** Runs `change` as one transaction for a caller that is still current. If it throws, all that it did is undone. */

@@ -127,10 +127,10 @@ export async function withinBudget(
   ctx: Context,
   team: Team,
   step: Step,
-  act: () => Promise<unknown>,
+  take: () => Promise<unknown>,
 ): Promise<unknown> {
   try {
-    const result = await act();
+    const result = await take();
     return team.settings.failedSteps?.[keyOf(step)] ? await note(ctx, team, step, null) : result;
   } catch (error) {
     // A full disk or an outage says nothing about the step. Its job is tried again for as long as that lasts.

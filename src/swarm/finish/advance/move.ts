@@ -10,7 +10,9 @@ import { identify } from '../../../system/processes.ts';
 // A move of the owner's branch is written down before it starts, in a folder in the repository's git folder. That is
 // named after the process that has it in hand, so a later one can tell which were cut short.
 
-export interface Intent {
+export interface Move {
+  id: string;
+  dir: string;
   team: string;
   repo: string;
   branch: string;
@@ -28,14 +30,9 @@ export interface Checkout {
   gitDir: string;
 }
 
-export interface Move extends Intent {
-  id: string;
-  dir: string;
-}
-
 const PREFIX = 'drover-merge-';
 
-export async function beginMove(intent: Intent): Promise<Move> {
+export async function beginMove(intent: Omit<Move, 'id' | 'dir'>): Promise<Move> {
   const id = randomUUID();
   const dir = join(await commonDir(intent.repo), `${PREFIX}${holder(process.pid)}${id}`);
   try {

@@ -17,8 +17,7 @@ export function epicSource(team: EpicTeam): TaskSource {
       environment: (member) => ({ BEADS_DIR: source.dir, BEADS_ACTOR: member }),
     },
     register: async (ctx) => ({ ...source, swarm: await withTracker(ctx, team, (bd) => bd.createSwarm(source.epic)) }),
-    claim: async (ctx, { mirror }, attempt) =>
-      (await import('./start.ts')).claimBead(ctx, team, attempt, mirror === 'claimed' || mirror === 'parked'),
+    claim: async (ctx, task, worker) => (await import('./start.ts')).claimBead(ctx, team, task, worker),
     add: async (ctx, task) => (await withTracker(ctx, team, (bd) => bd.create(source.epic, task))).id,
     follow: assignsTasks(team)
       ? async (ctx) => (await import('./follow.ts')).followEpic(ctx, team)

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../../../agents/context.ts';
 import type { Environment } from '../../../providers/provider.ts';
-import type { Attempt } from '../../../store/schema.ts';
+import type { Task } from '../../../store/schema.ts';
 import { type NewTask, updateTask } from '../../../store/tasks.ts';
 import { listTeams } from '../../../store/teams.ts';
 import { DroverError } from '../../../system/errors.ts';
@@ -57,13 +57,10 @@ export function asNewTask({ id, title, description, after, bead, hold }: EpicTas
     : { ...task, status: 'open', mirror: 'open' };
 }
 
-/** Claims the bead for the attempt's worker. Returns why it cannot be had, or null. */
-export async function claimBead(
-  ctx: Context,
-  team: EpicTeam,
-  { task, agent }: Attempt,
-  owned: boolean,
-): Promise<string | null> {
+/** Claims the bead for the worker. Returns why it cannot be had, or null. */
+export async function claimBead(ctx: Context, team: EpicTeam, wanted: Task, agent: string): Promise<string | null> {
+  const { id: task, mirror } = wanted;
+  const owned = mirror === 'claimed' || mirror === 'parked';
   const claim = async (bd: Bd): Promise<string | null> => {
     let bead = await bd.show(task);
     // A bead that is closed but still the team's was closed by the last worker, whose work was not accepted.

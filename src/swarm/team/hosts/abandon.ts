@@ -43,6 +43,6 @@ export async function keepAbandoned(ctx: Context, team: Team, attempt: Attempt, 
   await atomically(ctx.db, async (tx) => {
     await markReleased(tx, attempt);
     if (saved)
-      await recordSaved(ctx, tx, team, attempt, saved, `its work on task ${attempt.task}, which was taken from it,`);
+      await recordSaved(tx, team, attempt, saved, `its work on task ${attempt.task}, which was taken from it,`);
   });
 }

@@ -30,13 +30,8 @@ export async function save(ctx: Context, team: Team, worker: Worker, attempt: At
     if (await saveOnBranch(team.repo, unfinishedBranch(attempt, other.label), other.commit, message)) changed = true;
   }
   const branches = await listSaved(team, [attempt]);
-  return {
-    branch: branches.includes(main) ? main : null,
-    others: branches.filter((branch) => branch !== main),
-    changed,
-    tidy,
-    stranded: false,
-  };
+  const beside = branches.filter((branch) => branch !== main);
+  return { branch: branches.includes(main) ? main : null, others: beside, changed, tidy, stranded: false };
 }
 
 /** Ignored files, such as dependencies, stay, as do the worker's stash and other branches. */
