@@ -15,7 +15,7 @@ const external = (id, importer = '') =>
   (/@secretlint.*\/index-[^/]*$/.test(importer) && id.startsWith('./index-'));
 
 /** What runs all the time. Left to itself, the bundler cuts each into dozens of small files, which are slow to load. */
-const OFTEN = ['cli/main', 'cli/program', 'cli/commands/status', 'hooks/run', 'cli/commands/watchdog/check'];
+const OFTEN = ['cli/main', 'cli/program', 'cli/commands/status', 'hooks/hook', 'cli/commands/watchdog/check'];
 const codeSplitting = { includeDependenciesRecursively: false, groups: [{ name: chunkOf, debugName: 'often' }] };
 
 /** Modules share a file when the same ones of `OFTEN` import them. */

@@ -1,31 +1,26 @@
 import { resolve } from 'node:path';
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import { chooseLiveness, type SpecChanges } from '../agents/launch/spec.ts';
 import { PERMISSIONS } from '../providers/provider.ts';
-import type { AgentSpec, Grants } from '../store/schema.ts';
+import type { Grants } from '../store/schema.ts';
 import { DroverError } from '../system/errors.ts';
 import { readUserFile } from '../system/files.ts';
+import type { Command } from './define.ts';
 import { durationOption } from './options.ts';
 
 /** The options that `spawn` and `swarm create` share. */
-export interface AgentOptions {
+export interface AgentOptions
+  extends Pick<SpecChanges, 'permissions' | 'allow' | 'trust' | 'billing' | 'tick' | 'onStall' | 'stall'> {
   cwd?: string;
   prompt?: string;
   promptFile?: string;
   model?: string;
-  permissions?: AgentSpec['permissions'];
-  allow?: string[];
+  fallbackModel?: string;
   allowRead?: string[];
   allowWrite?: string[];
   allowEnv?: string[];
   allowSocket?: string[];
   ask: boolean;
-  trust?: boolean;
-  billing?: AgentSpec['billing'];
-  tick?: number;
-  onStall?: AgentSpec['onStall'];
-  stall?: number;
-  fallbackModel?: string;
   processName?: string;
   livenessCmd?: string;
 }

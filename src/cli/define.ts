@@ -1,4 +1,34 @@
-import type { Command } from 'commander';
+import { Command as PlainCommand } from 'commander';
+import type { Context } from '../agents/context.ts';
+import { withContext } from './context.ts';
+
+/** commander's command, with what most of drover's have in common. */
+export class Command extends PlainCommand {
+  override createCommand(name?: string): Command {
+    return new Command(name);
+  }
+
+  example(...lines: string[]): this {
+    const heading = lines.length > 1 ? 'Examples' : 'Example';
+    return this.addHelpText('after', `\n${heading}:\n${lines.map((line) => `  ${line}`).join('\n')}`);
+  }
+
+  jsonOption(): this {
+    return this.option('--json', 'print JSON');
+  }
+
+  /** Adds a command under this one, and returns the new one. */
+  verb(usage: string, summary: string, example: string): Command {
+    return this.command(usage).description(summary).example(example);
+  }
+
+  /** An action that needs the store. It is given the context, and then the command's operands and options. */
+  operation<Args extends unknown[]>(work: (ctx: Context, ...args: Args) => Promise<unknown>): this {
+    return this.action(async (...args) => {
+      await withContext((ctx) => work(ctx, ...(args as Args)));
+    });
+  }
+}
 
 /** What a command's file exports. `words` are those after its name, which only a group needs. */
 export interface CommandModule {
@@ -21,9 +51,4 @@ export async function addCommands(
     const command = parent.command(name).description(summary);
     if (words === 'all' || name === chosen) await (await load()).define(command, words === 'all' ? words : rest);
   }
-}
-
-export function example(command: Command, ...lines: string[]): Command {
-  const heading = lines.length > 1 ? 'Examples' : 'Example';
-  return command.addHelpText('after', `\n${heading}:\n${lines.map((line) => `  ${line}`).join('\n')}`);
 }

@@ -41,6 +41,6 @@ async function main(words: string[]): Promise<void> {
     process.exitCode = await (await import('./commands/watchdog/check.ts')).runSwarphFlags(words.slice(1));
   } else if (words[0] === 'hook' && words.length === 3 && !words.some((word) => word.startsWith('-'))) {
     // An agent waits for its hooks, so they are spared that too.
-    await (await import('../hooks/run.ts')).runHook(words[1] ?? '', words[2] ?? '');
+    await (await import('../hooks/hook.ts')).runHook(words[1] ?? '', words[2] ?? '');
   } else await (await import('./program.ts')).runProgram(words);
 }

@@ -2,10 +2,6 @@ import { type Command, Option } from 'commander';
 import { parseDuration } from '../system/duration.ts';
 import { DroverError } from '../system/errors.ts';
 
-export function jsonOption(): Option {
-  return new Option('--json', 'print JSON');
-}
-
 /** An option whose value becomes milliseconds. */
 export function durationOption(flag: string, description: string): Option {
   return new Option(`${flag} <duration>`, description).argParser((text) => parseDuration(text, flag));

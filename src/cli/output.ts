@@ -1,3 +1,4 @@
+import { type Terminal, terminalOf } from '../reports/terminal.ts';
 import { plainText } from '../system/text.ts';
 
 export interface JsonOption {
@@ -7,6 +8,11 @@ export interface JsonOption {
 /** A result, on stdout. What it quotes of screens, messages and titles cannot control the terminal. */
 export function print(text: string): void {
   if (text !== '') process.stdout.write(`${plainText(text)}\n`);
+}
+
+/** Prints text that has colours of its own. `render` must have made whatever it quotes plain. */
+export function printStyled(render: (terminal: Terminal) => string): void {
+  process.stdout.write(`${render(terminalOf(process.stdout))}\n`);
 }
 
 /** Progress or a warning, on stderr. */

@@ -1,8 +1,8 @@
-import { Command, CommanderError } from 'commander';
+import { CommanderError, type Command as PlainCommand } from 'commander';
 import { description, version } from '../../package.json';
 import { DroverError, EXIT } from '../system/errors.ts';
 import { closeStore } from './context.ts';
-import { addCommands, type CommandModule, type CommandTable, example } from './define.ts';
+import { addCommands, Command, type CommandModule, type CommandTable } from './define.ts';
 import { invocationOf, permitCommand } from './permit.ts';
 
 const COMMANDS: CommandTable = {
@@ -27,8 +27,8 @@ const COMMANDS: CommandTable = {
   web: ['Serve the dashboard on this machine', () => import('./commands/web.ts')],
   report: ['Show what got done and what needs you', () => import('./commands/report.ts')],
   swarm: ['Run a team of agents over a plan', () => import('./commands/swarm/index.ts')],
-  task: ["Work with a team's tasks", () => import('./commands/task/index.ts')],
-  subagent: ['Track background subagents, so that a dead one is noticed', () => import('./commands/subagent/index.ts')],
+  task: ["Work with a team's tasks", () => import('./commands/task.ts')],
+  subagent: ['Track background subagents, so that a dead one is noticed', () => import('./commands/subagent.ts')],
   watchdog: ['Control the background process that watches agents', () => import('./commands/watchdog/index.ts')],
   hosts: ['List the machines that share this store', () => import('./commands/hosts.ts')],
   doctor: ['Check what drover depends on', () => import('./commands/doctor.ts')],
@@ -54,12 +54,11 @@ export async function buildProgram(words: readonly string[] | 'all'): Promise<Co
     .enablePositionalOptions()
     .exitOverride()
     .configureOutput({ outputError: () => {} })
-    .hook('preAction', (_, command) => permitCommand(invocationOf(command)));
-  example(
-    program,
-    'drover spawn api --prompt "Fix the failing tests"',
-    'drover swarm create --plan plan.md --agents 3 --provider claude --isolation worktree',
-  );
+    .hook('preAction', (_, command) => permitCommand(invocationOf(command)))
+    .example(
+      'drover spawn api --prompt "Fix the failing tests"',
+      'drover swarm create --plan plan.md --agents 3 --provider claude --isolation worktree',
+    );
   await addCommands(program, COMMANDS, words);
   return program;
 }
@@ -79,7 +78,7 @@ export async function runProgram(words: readonly string[]): Promise<void> {
   }
 }
 
-function pathOf(command: Command, [word, ...rest]: readonly string[]): string {
+function pathOf(command: PlainCommand, [word, ...rest]: readonly string[]): string {
   const child = command.commands.find((each) => each.name() === word);
   return child ? `${command.name()} ${pathOf(child, rest)}` : command.name();
 }

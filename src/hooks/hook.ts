@@ -1,15 +1,36 @@
-import { checkFence } from '../agents/caller.ts';
+import { text } from 'node:stream/consumers';
+import { checkFence, readCaller } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
 import { noteHeard } from '../mail/confirm.ts';
 import { HOOKS } from '../providers/hooks.ts';
+import { openStore } from '../store/open.ts';
 import type { Agent, Db } from '../store/schema.ts';
 import { getTask, heldAttempt, listTasks } from '../store/tasks.ts';
 import { getTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
 import { guardStep } from '../subagents/guard.ts';
-import { subagentRoster } from '../subagents/roster.ts';
+import { isOpen, labelOf, latestRows, listRows, registryOf } from '../subagents/rows.ts';
 import { taskBrief } from '../swarm/tasks/prompts.ts';
+import { messageOf } from '../system/errors.ts';
+import { openHome } from '../system/home.ts';
+import { plainText } from '../system/text.ts';
+
+/** `drover hook`. Programs read a hook's failure as a refusal, so it never throws, and prints no reply after an error. */
+export async function runHook(provider: string, event: string): Promise<void> {
+  try {
+    const payload: unknown = JSON.parse(process.stdin.isTTY ? '{}' : await text(process.stdin));
+    const home = openHome();
+    const db = await openStore(home);
+    try {
+      process.stdout.write(await takeHook({ home, db, caller: readCaller(process.env) }, provider, event, payload));
+    } finally {
+      await db.destroy();
+    }
+  } catch (error) {
+    process.stderr.write(`drover: the hook was ignored: ${plainText(messageOf(error))}\n`);
+  }
+}
 
 /**
  * Takes one event from an agent's program, and returns what the hook should print. An event is only a hint:
@@ -57,4 +78,15 @@ async function currentTask(db: Db, agent: Agent): Promise<string | null> {
   if (attempt?.phase !== 'working') return null;
   const [team, task] = [await getTeam(db, attempt.team), await getTask(db, attempt.team, attempt.task)];
   return `Your current drover task:\n\n${taskBrief(team, task, await listTasks(db, team.name))}`;
+}
+
+/** What a parent whose context was rebuilt must know, so that it starts no duplicates; null when nothing runs. */
+async function subagentRoster(db: Db, agent: Agent): Promise<string | null> {
+  const rows = latestRows(await listRows(db, registryOf(agent)));
+  const running = rows.filter((row) => isOpen(row) && row.parentGeneration === agent.generation);
+  if (running.length === 0) return null;
+  return [
+    'These background subagents of yours are still running. Do not start them again:',
+    ...running.map((row) => `- ${labelOf(row)}${row.agentId ? `, id ${row.agentId}` : ''}: ${row.task}`),
+  ].join('\n');
 }

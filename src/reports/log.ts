@@ -8,21 +8,18 @@ import { checkName } from '../system/names.ts';
 
 export type LogEntry = Omit<JournalEntry, 'at'> & { at: string };
 
+type LogQuery = { name?: string; ageMs?: number };
+
 const FOLLOW_INTERVAL_MS = 200;
 
 /** The journal of one agent or team, or of everything, oldest first. */
-export async function readLog(ctx: Context, name: string | undefined, ageMs: number | undefined): Promise<LogEntry[]> {
-  return (await readJournal(ctx.db, await filterFor(ctx, name, ageMs))).map(viewEntry);
+export async function readLog(ctx: Context, query: LogQuery): Promise<LogEntry[]> {
+  return (await readJournal(ctx.db, await filterFor(ctx, query))).map(viewEntry);
 }
 
 /** Shows what `readLog` gives, then each new entry. It never returns. */
-export async function followLog(
-  ctx: Context,
-  name: string | undefined,
-  ageMs: number | undefined,
-  show: (entry: LogEntry) => void,
-): Promise<void> {
-  const filter = await filterFor(ctx, name, ageMs);
+export async function followLog(ctx: Context, query: LogQuery, show: (entry: LogEntry) => void): Promise<void> {
+  const filter = await filterFor(ctx, query);
   const showNew = async (): Promise<void> => {
     for (const entry of await readJournal(ctx.db, filter)) {
       filter.afterSeq = entry.seq;
@@ -41,16 +38,12 @@ function viewEntry(entry: JournalEntry): LogEntry {
   return { ...entry, at: isoTime(entry.at) };
 }
 
-async function filterFor(ctx: Context, name: string | undefined, ageMs: number | undefined): Promise<JournalFilter> {
+async function filterFor(ctx: Context, { name, ageMs }: LogQuery): Promise<JournalFilter> {
   const since = ageMs === undefined ? undefined : Date.now() - ageMs;
   if (name === undefined) return { since };
   // A removed agent keeps its row and its journal.
-  const agent = await ctx.db
-    .selectFrom('agents')
-    .select('name')
-    .where('name', '=', checkName(name, 'agent'))
-    .executeTakeFirst();
-  if (agent) return { agent: name, since };
+  const rows = ctx.db.selectFrom('agents').select('name').where('name', '=', checkName(name, 'agent'));
+  if (await rows.executeTakeFirst()) return { agent: name, since };
   if (await findTeam(ctx.db, name)) return { team: name, since };
   throw new DroverError('usage', `there is no agent or team named "${name}".`, 'List them: drover status');
 }

@@ -14,15 +14,14 @@ export interface WebOptions {
   allowHost?: string[];
 }
 
-export interface Dashboard {
-  /** With the token in it. */
-  url: string;
-  close(): Promise<void>;
-}
-
 const DEFAULT_PORT = 7420;
 
-export async function serveDashboard(ctx: Context, options: WebOptions = {}): Promise<Dashboard> {
+/** Serves until SIGINT or SIGTERM. `announce` is given the address, with the token in it. */
+export async function serveDashboard(
+  ctx: Context,
+  options: WebOptions,
+  announce: (url: string) => void,
+): Promise<void> {
   const token = obtainToken(options.tokenFile);
   // With the token, a sandboxed agent could answer dialogs.
   if (options.tokenFile !== undefined) keepSecret(ctx.home, options.tokenFile);
@@ -31,21 +30,15 @@ export async function serveDashboard(ctx: Context, options: WebOptions = {}): Pr
     await listen(server, options.port ?? DEFAULT_PORT);
   } catch (error) {
     const taken = hasCode(error, 'EADDRINUSE');
+    const why = taken ? `port ${options.port} is in use.` : `cannot listen: ${messageOf(error)}`;
     if (taken && options.port === undefined) await listen(server, 0);
-    else
-      throw new DroverError(
-        'failed',
-        taken ? `port ${options.port} is in use.` : `cannot listen: ${messageOf(error)}`,
-        'Take any free port: drover web --port 0',
-      );
+    else throw new DroverError('failed', why, 'Take any free port: drover web --port 0');
   }
-  return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/?token=${token}`,
-    async close() {
-      server.close().closeAllConnections();
-      await once(server, 'close');
-    },
-  };
+  const ended = Promise.race(['SIGINT', 'SIGTERM'].map((signal) => once(process, signal)));
+  announce(`http://127.0.0.1:${(server.address() as AddressInfo).port}/?token=${token}`);
+  await ended;
+  server.close().closeAllConnections();
+  await once(server, 'close');
 }
 
 async function listen(server: Server, port: number): Promise<void> {

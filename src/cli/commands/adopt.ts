@@ -1,13 +1,11 @@
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import { type Adoption, adoptAgent, adoptAll } from '../../agents/adopt/adopt.ts';
 import type { Context } from '../../agents/context.ts';
 import { DroverError, EXIT } from '../../system/errors.ts';
 import { shellLine } from '../../system/shell.ts';
 import { defaultSocket } from '../../system/tmux/server.ts';
 import { warnIfUnwatched } from '../came-up.ts';
-import { withContext } from '../context.ts';
-import { example } from '../define.ts';
-import { jsonOption } from '../options.ts';
+import type { Command } from '../define.ts';
 import { type JsonOption, notice, report } from '../output.ts';
 
 interface Options extends JsonOption {
@@ -28,22 +26,17 @@ export function define(command: Command): void {
       new Option('--conversation <id>', 'the conversation that it has open, if drover cannot tell').conflicts('all'),
     )
     .option('--dry-run', 'show what would be adopted, and change nothing')
-    .addOption(jsonOption())
-    .action(adopt);
-  example(command, 'drover adopt work:2 --name api', 'drover adopt --all --dry-run');
+    .jsonOption()
+    .operation(adopt);
+  command.example('drover adopt work:2 --name api', 'drover adopt --all --dry-run');
 }
 
-async function adopt(target: string | undefined, options: Options): Promise<void> {
+async function adopt(ctx: Context, target: string | undefined, options: Options): Promise<void> {
   const { name, all, provider, conversation, dryRun } = options;
   const settings = { socket: defaultSocket(), provider, conversation, dryRun };
-  const supervise = <T>(work: (ctx: Context) => Promise<T>): Promise<T> =>
-    withContext(async (ctx) => {
-      const result = await work(ctx);
-      await warnIfUnwatched(ctx);
-      return result;
-    });
   if (all && target === undefined) {
-    const result = await supervise((ctx) => adoptAll(ctx, settings));
+    const result = await adoptAll(ctx, settings);
+    await warnIfUnwatched(ctx);
     for (const { pane, reason } of result.failed) notice(`drover: pane ${pane} was not adopted: ${reason}`);
     if (result.failed.length > 0) process.exitCode = EXIT.failed;
     const none = result.failed.length > 0 ? '' : 'No unsupervised agent program is running in tmux.';
@@ -51,7 +44,8 @@ async function adopt(target: string | undefined, options: Options): Promise<void
   }
   if (target === undefined || name === undefined)
     throw new DroverError('usage', 'give a tmux target and --name, or else --all.', 'See: drover adopt --help');
-  const adoption = await supervise((ctx) => adoptAgent(ctx, target, name, settings));
+  const adoption = await adoptAgent(ctx, target, name, settings);
+  await warnIfUnwatched(ctx);
   report(options, adoption, describe(adoption));
 }
 

@@ -1,13 +1,10 @@
-import type { Command } from 'commander';
 import type { Context } from '../../agents/context.ts';
 import { answerDialog, type Expected } from '../../agents/dialogs/answer.ts';
 import { type Answered, describeAnswer } from '../../agents/dialogs/choices.ts';
 import { readDialog } from '../../reports/live.ts';
 import { DroverError } from '../../system/errors.ts';
-import { withContext } from '../context.ts';
-import { example } from '../define.ts';
+import type { Command } from '../define.ts';
 import { askedLines, dialogLines } from '../dialog-text.ts';
-import { jsonOption } from '../options.ts';
 import { hasTerminal, type JsonOption, notice, report } from '../output.ts';
 
 interface Options extends JsonOption {
@@ -23,20 +20,17 @@ export function define(command: Command): void {
     .option('--text <text>', 'type this, where the dialog asks for text')
     .option('--dialog <text>', 'answer only if the dialog that is showing holds this text')
     .option('--id <id>', 'answer only the dialog that `drover status NAME` showed with this id')
-    .addOption(jsonOption())
-    .action(async (name: string, label: string | undefined, options: Options) => {
+    .jsonOption()
+    .operation(async (ctx, name: string, label: string | undefined, options: Options) => {
       const { text, dialog: holding, id } = options;
-      const done = await withContext((ctx) =>
-        label === undefined && text === undefined
-          ? ask(ctx, name, { holding, id })
-          : answerDialog(ctx, name, { label, text }, { holding, id }),
-      );
+      const expected = { holding, id };
+      const unsaid = label === undefined && text === undefined;
+      const done = await (unsaid ? ask(ctx, name, expected) : answerDialog(ctx, name, { label, text }, expected));
       report(options, { name, ...done }, describeAnswer(done));
-      const open = done.ticked === undefined || options.json ? null : await withContext((ctx) => readDialog(ctx, name));
+      const open = done.ticked === undefined || options.json ? null : await readDialog(ctx, name);
       if (open) notice(dialogLines(open).join('\n'));
     });
-  example(
-    command,
+  command.example(
     'drover answer api "Yes"',
     'drover answer api 1 --dialog "npm test"',
     'drover answer api --text "Use Postgres"',

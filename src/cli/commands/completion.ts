@@ -1,6 +1,6 @@
-import { Argument, type Command } from 'commander';
+import { Argument } from 'commander';
 import { COMPLETION_SCRIPTS } from '../completion/scripts.ts';
-import { example, type ProgramBuilder } from '../define.ts';
+import type { Command, ProgramBuilder } from '../define.ts';
 import { print } from '../output.ts';
 
 type Shell = keyof typeof COMPLETION_SCRIPTS;
@@ -15,8 +15,7 @@ export function define(command: Command, buildProgram: ProgramBuilder): void {
       const found = await suggest(words, buildProgram);
       print(found.map(([word, about]) => (shell === 'bash' ? word : `${word}\t${about}`)).join('\n'));
     });
-  example(
-    command,
+  command.example(
     'eval "$(drover completion bash)"',
     'source <(drover completion zsh)',
     'drover completion fish | source',

@@ -1,9 +1,7 @@
-import type { Command } from 'commander';
 import { runDemo } from '../../drill/demo/demo.ts';
 import { PLAN } from '../../drill/demo/project.ts';
 import { EXIT } from '../../system/errors.ts';
-import { example } from '../define.ts';
-import { jsonOption } from '../options.ts';
+import type { Command } from '../define.ts';
 import { type JsonOption, notice, print, report } from '../output.ts';
 
 type Options = JsonOption & { provider: string; web?: boolean };
@@ -12,9 +10,9 @@ export function define(command: Command): void {
   command
     .option('--provider <name>', 'run this installed program on the scripted model', 'scripted')
     .option('--web', 'go at a pace that can be watched on the dashboard, and stay until Ctrl-C')
-    .addOption(jsonOption())
+    .jsonOption()
     .action(demo);
-  example(command, 'drover demo', 'drover demo --web', 'drover demo --provider claude');
+  command.example('drover demo', 'drover demo --web', 'drover demo --provider claude');
 }
 
 async function demo(options: Options): Promise<void> {

@@ -1,12 +1,11 @@
 import { join, resolve } from 'node:path';
-import type { Command } from 'commander';
 import { type DrillReport, runDrill, type StepResult } from '../../drill/drill.ts';
 import { loadConfig } from '../../system/config.ts';
 import { DroverError, EXIT } from '../../system/errors.ts';
 import { homeDir } from '../../system/home.ts';
 import { shellQuote } from '../../system/shell.ts';
-import { example } from '../define.ts';
-import { durationOption, jsonOption } from '../options.ts';
+import type { Command } from '../define.ts';
+import { durationOption } from '../options.ts';
 import { type JsonOption, notice, print, report } from '../output.ts';
 
 type Options = JsonOption & { save?: string; patience?: number };
@@ -16,9 +15,9 @@ export function define(command: Command): void {
     .argument('<provider>', 'claude, codex, copilot, grok, gemini or opencode')
     .option('--save <folder>', "where misread screens go (default: drill/ in drover's home)")
     .addOption(durationOption('--patience', 'how long a screen may take to be read rightly (default: 20s)'))
-    .addOption(jsonOption())
+    .jsonOption()
     .action(drill);
-  example(command, 'drover drill codex');
+  command.example('drover drill codex');
 }
 
 async function drill(provider: string, options: Options): Promise<void> {

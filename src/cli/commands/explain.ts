@@ -1,12 +1,10 @@
-import type { Command } from 'commander';
 import { findProvider, loadProviders } from '../../providers/registry.ts';
 import { type Explanation, explainAgent, explainScreen } from '../../reports/explain.ts';
 import { loadConfig } from '../../system/config.ts';
 import { DroverError } from '../../system/errors.ts';
 import { oneLine } from '../../system/text.ts';
 import { withContext } from '../context.ts';
-import { example } from '../define.ts';
-import { jsonOption } from '../options.ts';
+import type { Command } from '../define.ts';
 import { columns, type JsonOption, report } from '../output.ts';
 
 interface Options extends JsonOption {
@@ -23,12 +21,12 @@ export function define(command: Command): void {
     .option('--provider <name>', 'the program that drew that screen')
     .option('--title <text>', "that pane's title")
     .option('--at <time>', 'when that screen was seen, in ISO 8601 (default: now)')
-    .addOption(jsonOption())
+    .jsonOption()
     .action(async (name: string | undefined, options: Options) => {
       const explanation = await explain(name, options);
       report(options, explanation, render(explanation));
     });
-  example(command, 'drover explain api', 'drover explain --screen saved.ansi --provider codex');
+  command.example('drover explain api', 'drover explain --screen saved.ansi --provider codex');
 }
 
 async function explain(name: string | undefined, { screen, provider, title, at }: Options): Promise<Explanation> {

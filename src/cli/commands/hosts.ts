@@ -1,4 +1,3 @@
-import type { Command } from 'commander';
 import type { Context } from '../../agents/context.ts';
 import { type HostStatus, readHosts } from '../../reports/hosts.ts';
 import { copyStore } from '../../store/copy.ts';
@@ -8,25 +7,25 @@ import { formatDuration } from '../../system/duration.ts';
 import { DroverError } from '../../system/errors.ts';
 import { openHome } from '../../system/home.ts';
 import { oneLine, plural } from '../../system/text.ts';
-import { withContext } from '../context.ts';
-import { example } from '../define.ts';
-import { jsonOption } from '../options.ts';
+import type { Command } from '../define.ts';
 import { columns, type JsonOption, report } from '../output.ts';
 
 const HOW_TO_SHARE = 'Set DROVER_DATABASE_URL; see docs/hosts.md.';
 
 export function define(command: Command): void {
-  command.addOption(jsonOption()).action((options: JsonOption) =>
-    withContext(async (ctx) => {
-      const hosts = isShared(ctx.db) ? await readHosts(ctx) : [];
-      report(options, { hosts }, describeHosts(ctx, hosts));
-    }),
-  );
-  example(command, 'drover hosts');
+  command.jsonOption().operation(async (ctx, options: JsonOption) => {
+    const hosts = isShared(ctx.db) ? await readHosts(ctx) : [];
+    report(options, { hosts }, describeHosts(ctx, hosts));
+  });
+  command.example('drover hosts');
 
-  example(command.command('copy-store'), 'DROVER_DATABASE_URL=postgres://drover@db/drover drover hosts copy-store')
-    .description("Copy this machine's SQLite store into an empty PostgreSQL database, and go on with that")
-    .addOption(jsonOption())
+  command
+    .verb(
+      'copy-store',
+      "Copy this machine's SQLite store into an empty PostgreSQL database, and go on with that",
+      'DROVER_DATABASE_URL=postgres://drover@db/drover drover hosts copy-store',
+    )
+    .jsonOption()
     .action(async (options: JsonOption) => {
       const home = openHome();
       const url = databaseUrl(home);
@@ -36,17 +35,15 @@ export function define(command: Command): void {
       report(options, { copied }, `Copied:\n${columns(rows)}\nJoin the other hosts: drover watchdog start`);
     });
 
-  example(command.command('forget'), 'drover hosts forget old-laptop')
-    .description('Forget a host that is gone for good, and its agents')
+  command
+    .verb('forget', 'Forget a host that is gone for good, and its agents', 'drover hosts forget old-laptop')
     .argument('<host>', 'the host')
-    .addOption(jsonOption())
-    .action((host: string, options: JsonOption) =>
-      withContext(async (ctx) => {
-        if (!isShared(ctx.db)) throw new DroverError('usage', 'this store has no other hosts.', HOW_TO_SHARE);
-        const agents = await forgetHost(ctx, host);
-        report(options, { host, agents }, `Host ${host} is forgotten, with ${plural(agents.length, 'agent')}.`);
-      }),
-    );
+    .jsonOption()
+    .operation(async (ctx, host: string, options: JsonOption) => {
+      if (!isShared(ctx.db)) throw new DroverError('usage', 'this store has no other hosts.', HOW_TO_SHARE);
+      const agents = await forgetHost(ctx, host);
+      report(options, { host, agents }, `Host ${host} is forgotten, with ${plural(agents.length, 'agent')}.`);
+    });
 }
 
 function describeHosts(ctx: Context, hosts: readonly HostStatus[]): string {

@@ -1,10 +1,8 @@
-import type { Command } from 'commander';
 import { type MessageView, readInbox, viewMessage } from '../../mail/inbox.ts';
 import { messagePart, partBytesFor } from '../../mail/parts.ts';
 import { DroverError } from '../../system/errors.ts';
-import { withContext } from '../context.ts';
-import { example } from '../define.ts';
-import { integerOption, jsonOption } from '../options.ts';
+import type { Command } from '../define.ts';
+import { integerOption } from '../options.ts';
 import { type JsonOption, report } from '../output.ts';
 
 export function define(command: Command): void {
@@ -13,9 +11,9 @@ export function define(command: Command): void {
     .addOption(integerOption('--last', 'only the newest messages'))
     .option('--id <id>', 'only this message')
     .addOption(integerOption('--part', "with --id: one part of a long message, small enough for a model's tool"))
-    .addOption(jsonOption())
-    .action((name: string | undefined, options: JsonOption & { last?: number; id?: string; part?: number }) =>
-      withContext(async (ctx) => {
+    .jsonOption()
+    .operation(
+      async (ctx, name: string | undefined, options: JsonOption & { last?: number; id?: string; part?: number }) => {
         const owner = name ?? ctx.caller?.name;
         if (owner === undefined) throw new DroverError('usage', 'say whose inbox to read.', 'Run: drover inbox NAME');
         if (options.part && options.id === undefined) throw new DroverError('usage', '--part needs --id.');
@@ -27,12 +25,12 @@ export function define(command: Command): void {
         const part =
           found[0] && options.part ? messagePart(found[0], options.part, await partBytesFor(ctx, owner)) : null;
         report(options, messages, part ?? renderMessages(messages));
-      }),
+      },
     );
-  example(command, 'drover inbox api --last 5');
+  command.example('drover inbox api --last 5');
 }
 
-export function renderMessages(messages: readonly MessageView[]): string {
+function renderMessages(messages: readonly MessageView[]): string {
   const shown = messages.map(
     ({ ts, id, type, from, status, text }) => `${ts} ${id} ${type} from ${from} (${status})\n${text}`,
   );

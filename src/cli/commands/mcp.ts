@@ -1,10 +1,9 @@
 import { createRequire } from 'node:module';
-import type { Command } from 'commander';
 import { readCaller } from '../../agents/caller.ts';
 import { DroverError } from '../../system/errors.ts';
 import { checkName } from '../../system/names.ts';
 import { ENTRY } from '../../system/shim.ts';
-import { example } from '../define.ts';
+import type { Command } from '../define.ts';
 import { integerOption } from '../options.ts';
 
 interface Options {
@@ -21,7 +20,7 @@ export function define(command: Command): void {
       const { runMcp }: typeof import('../../mcp/server.ts') = createRequire(ENTRY)('./mcp.js');
       process.exitCode = await runMcp(env);
     });
-  example(command, 'claude mcp add drover -- drover mcp');
+  command.example('claude mcp add drover -- drover mcp');
 }
 
 /** The arguments may repeat who the environment says is calling, and never contradict it. */

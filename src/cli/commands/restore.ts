@@ -1,24 +1,21 @@
-import type { Command } from 'commander';
 import { restoreAgents } from '../../agents/lifecycle/lifecycle.ts';
 import { DroverError, describeError, EXIT } from '../../system/errors.ts';
 import { describeCameUp } from '../came-up.ts';
-import { withContext } from '../context.ts';
-import { example } from '../define.ts';
-import { jsonOption } from '../options.ts';
+import type { Command } from '../define.ts';
 import { type JsonOption, notice, report } from '../output.ts';
 
 export function define(command: Command): void {
   command
     .argument('[name]', 'the agent')
     .option('--all', 'every lost agent on this machine')
-    .addOption(jsonOption())
-    .action(async (name: string | undefined, options: JsonOption & { all?: boolean }) => {
+    .jsonOption()
+    .operation(async (ctx, name: string | undefined, options: JsonOption & { all?: boolean }) => {
       if ((name === undefined) !== Boolean(options.all)) throw new DroverError('usage', 'give a name or --all.');
-      const { restored, failures } = await withContext((ctx) => restoreAgents(ctx, name));
+      const { restored, failures } = await restoreAgents(ctx, name);
       const text = restored.map(describeCameUp).join('\n') || (failures.length > 0 ? '' : 'No agent is lost.');
       report(options, { restored: restored.map((agent) => agent.name) }, text);
       for (const failure of failures) notice(`drover: ${describeError(failure)}`);
       if (failures.length > 0) process.exitCode = EXIT.failed;
     });
-  example(command, 'drover restore --all');
+  command.example('drover restore --all');
 }

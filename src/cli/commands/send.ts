@@ -1,13 +1,11 @@
 import { text as readAll } from 'node:stream/consumers';
-import type { Command } from 'commander';
 import type { Context } from '../../agents/context.ts';
 import { viewMessage } from '../../mail/inbox.ts';
 import { sendMessages, waitForDelivery } from '../../mail/send.ts';
 import { whyUndelivered } from '../../reports/undelivered.ts';
 import { DroverError } from '../../system/errors.ts';
-import { withContext } from '../context.ts';
-import { example } from '../define.ts';
-import { durationOption, jsonOption } from '../options.ts';
+import type { Command } from '../define.ts';
+import { durationOption } from '../options.ts';
 import { type JsonOption, notice, report } from '../output.ts';
 
 type Options = JsonOption & { type?: string; wait?: number };
@@ -18,17 +16,16 @@ export function define(command: Command): void {
     .argument('<text>', 'the message, or - to read it from standard input')
     .option('--type <type>', 'a label for the message, such as help')
     .addOption(durationOption('--wait', 'wait this long for delivery; exit status 4 if it is not delivered'))
-    .addOption(jsonOption())
+    .jsonOption()
     // A message may start with a dash, as a Markdown list does.
     .allowUnknownOption()
-    .action(async (name: string, text: string, options: Options) => {
+    .operation(async (ctx, name: string, text: string, options: Options) => {
       if (/^--[\w-]+$/.test(text) && !process.argv.includes('--')) {
         throw new DroverError('usage', `unknown option '${text}'`, 'To send it as text, put -- before it.');
       }
-      const message = text === '-' ? await readAll(process.stdin) : text;
-      await withContext((ctx) => send(ctx, name, message, options));
+      await send(ctx, name, text === '-' ? await readAll(process.stdin) : text, options);
     });
-  example(command, 'drover send api "Also update the changelog" --wait 2m', 'git diff | drover send reviewer -');
+  command.example('drover send api "Also update the changelog" --wait 2m', 'git diff | drover send reviewer -');
 }
 
 async function send(ctx: Context, name: string, text: string, options: Options): Promise<void> {

@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import type { Context } from '../../agents/context.ts';
 import { packSpawn } from '../../agents/hosts/spawn.ts';
 import { callerEnvironment } from '../../agents/launch/environment.ts';
@@ -18,9 +18,8 @@ import { shellLine } from '../../system/shell.ts';
 import { reopenInWindowsTerminal } from '../../system/windows.ts';
 import { type AgentOptions, addAgentOptions, specChanges } from '../agent-options.ts';
 import { describeCameUp, warnIfUnwatched, warnOfLogout } from '../came-up.ts';
-import { withContext } from '../context.ts';
-import { example } from '../define.ts';
-import { jsonOption, splitOperands } from '../options.ts';
+import type { Command } from '../define.ts';
+import { splitOperands } from '../options.ts';
 import { columns, hasTerminal, type JsonOption, notice, print, report } from '../output.ts';
 
 interface Options extends AgentOptions, JsonOption {
@@ -51,10 +50,9 @@ export function define(command: Command): void {
     .option('--new-instance', 'start one more, under the first free NAME-2, NAME-3, …')
     .addOption(new Option('--print-id', "print the conversation's id").conflicts('json'))
     .option('--no-banner', 'leave out the warning about the old Windows console')
-    .addOption(jsonOption())
-    .action((options: Options) => withContext((ctx) => spawn(ctx, command, options)));
-  example(
-    command,
+    .jsonOption()
+    .operation((ctx, options: Options) => spawn(ctx, command, options));
+  command.example(
     'drover spawn api --prompt "Fix the failing tests" --permissions edits --detach',
     'drover spawn repl --provider generic -- python3 -i',
     'drover spawn ./cell.yaml --dry-run',

@@ -1,19 +1,17 @@
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import { readHerd } from '../../reports/herd.ts';
 import type { OpenDialog } from '../../reports/live.ts';
 import { type AgentStatus, type Reader, readStatus } from '../../reports/status.ts';
 import { herdLine, herdTable } from '../../reports/tables.ts';
 import { commandReader } from '../context.ts';
-import { example } from '../define.ts';
-import { jsonOption } from '../options.ts';
-import { type JsonOption, print, report } from '../output.ts';
-import { printStyled } from '../styled.ts';
+import type { Command } from '../define.ts';
+import { type JsonOption, print, printStyled, report } from '../output.ts';
 
 export function define(command: Command): void {
   command
     .argument('[name]', 'only this agent')
     .addOption(new Option('--line', 'print one line, for a status bar').conflicts('json'))
-    .addOption(jsonOption())
+    .jsonOption()
     .action(async (name: string | undefined, options: JsonOption & { line?: boolean }) => {
       const reader = await commandReader();
       if (options.json) {
@@ -27,7 +25,7 @@ export function define(command: Command): void {
       const dialog = name && (await dialogOf(reader, herd.agents));
       if (dialog) print(['', `${name} asks:`, ...(await import('../dialog-text.ts')).dialogLines(dialog)].join('\n'));
     });
-  example(command, 'drover status api --json', `tmux set -g status-right '#(drover status --line)'`);
+  command.example('drover status api --json', `tmux set -g status-right '#(drover status --line)'`);
 }
 
 /** The table has room for one line of a dialog. Asked about one agent, `status` shows all of it. */

@@ -1,9 +1,8 @@
 import { pathToFileURL } from 'node:url';
-import type { Command } from 'commander';
 import { DroverError } from '../../system/errors.ts';
 import { ENTRY } from '../../system/shim.ts';
 import { closeStore } from '../context.ts';
-import { example } from '../define.ts';
+import type { Command } from '../define.ts';
 import { hasTerminal } from '../output.ts';
 
 /** Ink loads only as an ES module, so the view is a bundle of its own. */
@@ -21,5 +20,5 @@ export function define(command: Command): void {
     process.env = env;
     await runTop();
   });
-  example(command, 'drover top    # then ? for the keys');
+  command.example('drover top    # then ? for the keys');
 }

@@ -1,8 +1,6 @@
-import type { Command } from 'commander';
 import { parseStates, waitForState } from '../../reports/wait.ts';
-import { withContext } from '../context.ts';
-import { example } from '../define.ts';
-import { commaList, durationOption, jsonOption } from '../options.ts';
+import type { Command } from '../define.ts';
+import { commaList, durationOption } from '../options.ts';
 import { type JsonOption, report } from '../output.ts';
 import { withProgress } from '../progress.ts';
 
@@ -11,13 +9,11 @@ export function define(command: Command): void {
     .argument('<name>', 'the agent')
     .requiredOption('--for <states>', 'one or more states, separated by commas', commaList)
     .addOption(durationOption('--timeout', 'give up after this long, with exit status 4'))
-    .addOption(jsonOption())
-    .action(async (name: string, options: JsonOption & { for: string[]; timeout?: number }) => {
+    .jsonOption()
+    .operation(async (ctx, name: string, options: JsonOption & { for: string[]; timeout?: number }) => {
       const states = parseStates(options.for);
-      const agent = await withContext((ctx) =>
-        withProgress(`Waiting for ${name}`, waitForState(ctx, name, states, options.timeout)),
-      );
+      const agent = await withProgress(`Waiting for ${name}`, waitForState(ctx, name, states, options.timeout));
       report(options, agent, agent.state);
     });
-  example(command, 'drover wait api --for idle,blocked --timeout 30m');
+  command.example('drover wait api --for idle,blocked --timeout 30m');
 }

@@ -1,8 +1,5 @@
-import { once } from 'node:events';
-import type { Command } from 'commander';
 import { serveDashboard, type WebOptions } from '../../web/server.ts';
-import { withContext } from '../context.ts';
-import { example } from '../define.ts';
+import type { Command } from '../define.ts';
 import { commaList, integerOption } from '../options.ts';
 import { notice, print } from '../output.ts';
 
@@ -13,15 +10,11 @@ export function define(command: Command): void {
     )
     .option('--token-file <file>', 'keep the token in this file, so that it outlasts a restart')
     .option('--allow-host <name>', 'also answer to this host name, behind a proxy of your own', commaList)
-    .action((options: WebOptions) =>
-      withContext(async (ctx) => {
-        const dashboard = await serveDashboard(ctx, options);
-        const ended = Promise.race(['SIGINT', 'SIGTERM'].map((signal) => once(process, signal)));
-        print(dashboard.url);
+    .operation((ctx, options: WebOptions) =>
+      serveDashboard(ctx, options, (url) => {
+        print(url);
         notice('Whoever has this address can message agents and answer their dialogs. Ctrl-C ends it.');
-        await ended;
-        await dashboard.close();
       }),
     );
-  example(command, 'drover web --port 8080');
+  command.example('drover web --port 8080');
 }

@@ -12,7 +12,7 @@ export async function suggest(words: readonly string[], buildProgram: ProgramBui
   const typed = words.slice(0, -1);
   const current = words.at(-1) ?? '';
   if (typed.includes('--')) return [];
-  let command = await buildProgram(typed);
+  let command: Command = await buildProgram(typed);
   let operands = 0;
   let awaiting: Option | undefined;
   for (const word of typed) {

@@ -1,10 +1,8 @@
-import type { Command } from 'commander';
 import { callerEnvironment } from '../../../agents/launch/environment.ts';
 import { attachOrTakeOver } from '../../../compat/ainb/take-over.ts';
 import { defaultSocket } from '../../../system/tmux/server.ts';
-import { withContext } from '../../context.ts';
-import { example } from '../../define.ts';
-import { integerOption, jsonOption } from '../../options.ts';
+import type { Command } from '../../define.ts';
+import { integerOption } from '../../options.ts';
 import { type JsonOption, notice, report } from '../../output.ts';
 
 type Options = JsonOption & { provider?: string; tickMin?: number; verifyCmd?: string; autoPr?: boolean };
@@ -16,18 +14,16 @@ export function define(command: Command): void {
     .addOption(integerOption('--tick-min', 'minutes that a problem lasts before the next step', 1, 60))
     .option('--verify-cmd <command>', 'what tests the work')
     .option('--auto-pr', 'open a draft pull request when the work passes')
-    .addOption(jsonOption())
-    .action(async (team: string, options: Options) => {
-      const { warnings, ...attached } = await withContext((ctx) =>
-        attachOrTakeOver(ctx, team, {
-          provider: options.provider,
-          tick: options.tickMin && options.tickMin * 60_000,
-          verifyCommand: options.verifyCmd,
-          autoPr: options.autoPr,
-          env: callerEnvironment(),
-          socket: defaultSocket(),
-        }),
-      );
+    .jsonOption()
+    .operation(async (ctx, team: string, options: Options) => {
+      const { warnings, ...attached } = await attachOrTakeOver(ctx, team, {
+        provider: options.provider,
+        tick: options.tickMin && options.tickMin * 60_000,
+        verifyCommand: options.verifyCmd,
+        autoPr: options.autoPr,
+        env: callerEnvironment(),
+        socket: defaultSocket(),
+      });
       for (const warning of warnings) notice(`drover: ${warning}`);
       const lines = [
         `The watchdog looks after team ${team}.`,
@@ -38,5 +34,5 @@ export function define(command: Command): void {
       ];
       report(options, { team, watchdog: true, ...attached }, lines.filter(Boolean).join('\n'));
     });
-  example(command, 'drover swarm attach-watchdog swarm-login-3f2a --verify-cmd "npm test"');
+  command.example('drover swarm attach-watchdog swarm-login-3f2a --verify-cmd "npm test"');
 }

@@ -5,11 +5,10 @@ import type { TeamSettings } from '../../../store/schema.ts';
 import { findProgram } from '../../../system/environment.ts';
 import { DroverError } from '../../../system/errors.ts';
 
-/** What `swarm create` asks a person at a terminal. */
-export const questions = { askProvider, askIsolation, confirmSandbox, confirmVerify };
+// What `swarm create` asks a person at a terminal.
 
 /** Offers the programs that are installed. */
-async function askProvider(ctx: Context): Promise<string> {
+export async function askProvider(ctx: Context): Promise<string> {
   const options = [...ctx.providers.values()]
     .filter(({ program }) => program !== null && findProgram(program) !== null)
     .map(({ name, title }) => ({ value: name, label: title, hint: `--provider ${name}` }));
@@ -19,7 +18,7 @@ async function askProvider(ctx: Context): Promise<string> {
   return answered(await select({ message: 'Which agent program should the team use?', options }));
 }
 
-async function askIsolation(): Promise<TeamSettings['isolation']> {
+export async function askIsolation(): Promise<TeamSettings['isolation']> {
   const options = [
     { value: 'worktree' as const, label: 'A clone each', hint: 'your checkout is left alone until you merge' },
     { value: 'shared' as const, label: 'This checkout', hint: 'all commit to the current branch' },
@@ -28,7 +27,7 @@ async function askIsolation(): Promise<TeamSettings['isolation']> {
 }
 
 /** Where the sandbox does not work, only the person may choose to go without it. */
-async function confirmSandbox(ctx: Context): Promise<'sandbox' | 'edits'> {
+export async function confirmSandbox(ctx: Context): Promise<'sandbox' | 'edits'> {
   try {
     await probeSandbox(ctx.home);
     return 'sandbox';
@@ -48,7 +47,7 @@ async function confirmSandbox(ctx: Context): Promise<'sandbox' | 'edits'> {
   }
 }
 
-async function confirmVerify(detected: string | null): Promise<string> {
+export async function confirmVerify(detected: string | null): Promise<string> {
   const message = detected
     ? 'Verify the work with this command? Edit it, or clear it for none.'
     : 'No test command was found. Type one to verify the work with, or leave it empty.';

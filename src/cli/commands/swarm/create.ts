@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import type { Context } from '../../../agents/context.ts';
 import { callerEnvironment } from '../../../agents/launch/environment.ts';
 import type { TeamSettings } from '../../../store/schema.ts';
@@ -12,15 +12,14 @@ import { teamDir } from '../../../system/home.ts';
 import { defaultSocket } from '../../../system/tmux/server.ts';
 import { type AgentOptions, addAgentOptions, specChanges } from '../../agent-options.ts';
 import { describeCameUp, warnOfLogout } from '../../came-up.ts';
-import { withContext } from '../../context.ts';
-import { example } from '../../define.ts';
-import { commaList, durationOption, integerOption, jsonOption, splitOperands } from '../../options.ts';
+import type { Command } from '../../define.ts';
+import { commaList, durationOption, integerOption, splitOperands } from '../../options.ts';
 import { hasTerminal, type JsonOption, notice, report } from '../../output.ts';
 import { withProgress } from '../../progress.ts';
 import { followBaseline } from './create-follow.ts';
 import { describeCreated, describePreview } from './create-text.ts';
 
-interface Options extends AgentOptions, JsonOption {
+interface Options extends AgentOptions, JsonOption, Omit<SwarmRequest['settings'], 'until'> {
   epic?: string;
   plan?: string;
   goal?: string;
@@ -31,15 +30,8 @@ interface Options extends AgentOptions, JsonOption {
   tickMin?: number;
   verifyCmd?: string;
   setupCmd?: string;
-  verify?: TeamSettings['verify'];
-  autoPr?: boolean;
-  useLoop?: boolean;
-  watchdog: boolean;
   leader: boolean;
-  freshContext?: boolean;
-  taskTimeout?: number;
   until?: string;
-  failover?: string;
   hosts?: string[];
   dryRun?: boolean;
 }
@@ -72,9 +64,9 @@ export function define(command: Command): void {
     .option('--hosts <names>', 'spread the workers over these hosts of a shared store', commaList)
     .option('--dry-run', 'print what would be made, and change nothing');
   addAgentOptions(command, { prompt: 'text to add to every task', permissions: 'sandbox' })
-    .addOption(jsonOption())
-    .action((options: Options) => withContext((ctx) => create(ctx, command, options)));
-  example(command, 'drover swarm create --plan plan.md --agents 3 --provider claude --isolation worktree');
+    .jsonOption()
+    .operation((ctx, options: Options) => create(ctx, command, options));
+  command.example('drover swarm create --plan plan.md --agents 3 --provider claude --isolation worktree');
 }
 
 async function create(ctx: Context, command: Command, options: Options): Promise<void> {
@@ -83,7 +75,7 @@ async function create(ctx: Context, command: Command, options: Options): Promise
   const { verify, watchdog, autoPr, useLoop, freshContext, taskTimeout, failover } = options;
   const until = options.until === undefined ? undefined : parseDeadline(options.until, Date.now());
   const defaults = ctx.config.swarm;
-  const questions = hasTerminal() && !options.json ? (await import('./create-questions.ts')).questions : null;
+  const questions = hasTerminal() && !options.json ? await import('./create-questions.ts') : null;
   const providers = options.provider ?? commaList(defaults.provider ?? '');
   if (providers.length === 0) {
     providers.push((await questions?.askProvider(ctx)) ?? missing('say which agent program to use with --provider.'));

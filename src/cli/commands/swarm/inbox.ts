@@ -1,14 +1,13 @@
 import { text as readAll } from 'node:stream/consumers';
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import type { Context } from '../../../agents/context.ts';
 import { readAllMail } from '../../../compat/ainb/inboxes.ts';
 import { viewMessage } from '../../../mail/inbox.ts';
 import { sendTeamMail } from '../../../swarm/team/team-mail.ts';
 import { shortName } from '../../../swarm/workspace/layout.ts';
 import { DroverError } from '../../../system/errors.ts';
-import { withContext } from '../../context.ts';
-import { example } from '../../define.ts';
-import { integerOption, jsonOption } from '../../options.ts';
+import type { Command } from '../../define.ts';
+import { integerOption } from '../../options.ts';
 import { type JsonOption, report } from '../../output.ts';
 
 type Options = JsonOption & { last?: number; to?: string; msg?: string; type?: string; broadcast?: boolean };
@@ -21,13 +20,12 @@ export function define(command: Command): void {
     .addOption(new Option('--broadcast', 'send to every other member').conflicts('to'))
     .option('--msg <text>', 'the message, or - to read it from standard input')
     .option('--type <type>', 'a label for the message (default: status, or broadcast)')
-    .addOption(jsonOption())
-    .action((team: string, options: Options) => {
+    .jsonOption()
+    .operation((ctx, team: string, options: Options) => {
       const sending = options.msg !== undefined || options.broadcast || options.type !== undefined;
-      return withContext((ctx) => (sending ? send : read)(ctx, team, options));
+      return (sending ? send : read)(ctx, team, options);
     });
-  example(
-    command,
+  command.example(
     'drover swarm inbox nightly --last 10',
     'drover swarm inbox nightly --to agent-2 --msg "Use the v2 endpoint"',
     'drover swarm inbox nightly --broadcast --msg "The staging database is down"',

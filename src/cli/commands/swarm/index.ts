@@ -1,5 +1,4 @@
-import type { Command } from 'commander';
-import { addCommands, type CommandTable, example } from '../../define.ts';
+import { addCommands, type Command, type CommandTable } from '../../define.ts';
 
 const VERBS: CommandTable = {
   create: ['Start a leader and workers on a plan, an epic or a goal', () => import('./create.ts')],
@@ -17,6 +16,6 @@ const VERBS: CommandTable = {
 };
 
 export function define(command: Command, words: readonly string[] | 'all'): Promise<void> {
-  example(command, 'drover swarm create --plan plan.md --agents 3 --provider claude --isolation worktree');
+  command.example('drover swarm create --plan plan.md --agents 3 --provider claude --isolation worktree');
   return addCommands(command, VERBS, words);
 }

@@ -1,9 +1,6 @@
-import type { Command } from 'commander';
 import { type Merged, mergeWorktrees } from '../../../swarm/finish/merge-worktrees.ts';
 import { plural } from '../../../system/text.ts';
-import { withContext } from '../../context.ts';
-import { example } from '../../define.ts';
-import { jsonOption } from '../../options.ts';
+import type { Command } from '../../define.ts';
 import { type JsonOption, notice, report } from '../../output.ts';
 
 export function define(command: Command): void {
@@ -11,14 +8,14 @@ export function define(command: Command): void {
     .argument('<team>', 'the team')
     .option('--no-delete', 'keep the merged worktrees and branches, and their idle workers')
     .option('--force', 'merge work that failed verify, or has not been verified')
-    .addOption(jsonOption())
-    .action(async (team: string, options: JsonOption & { delete: boolean; force?: boolean }) => {
+    .jsonOption()
+    .operation(async (ctx, team: string, options: JsonOption & { delete: boolean; force?: boolean }) => {
       const tell = (text: string): void => notice(`drover: ${text}`);
-      const merged = await withContext((ctx) => mergeWorktrees(ctx, team, { ...options, tell }));
+      const merged = await mergeWorktrees(ctx, team, { ...options, tell });
       for (const warning of merged.warnings) tell(warning);
       report(options, merged, render(merged));
     });
-  example(command, 'drover swarm merge-worktrees nightly');
+  command.example('drover swarm merge-worktrees nightly');
 }
 
 function render({ team, base, commit, commits, deleted, kept, next }: Merged): string {

@@ -1,12 +1,10 @@
-import type { Command } from 'commander';
 import { taskTally } from '../../../reports/activity.ts';
 import { teamStatus } from '../../../reports/teams.ts';
 import { listTasks } from '../../../store/tasks.ts';
 import { waitForSwarm } from '../../../swarm/finish/wait.ts';
 import { EXIT } from '../../../system/errors.ts';
-import { withContext } from '../../context.ts';
-import { example } from '../../define.ts';
-import { durationOption, jsonOption } from '../../options.ts';
+import type { Command } from '../../define.ts';
+import { durationOption } from '../../options.ts';
 import { type JsonOption, report } from '../../output.ts';
 import { withProgress } from '../../progress.ts';
 
@@ -14,15 +12,13 @@ export function define(command: Command): void {
   command
     .argument('<team>', 'the team')
     .addOption(durationOption('--timeout', 'give up after this long, with exit status 4'))
-    .addOption(jsonOption())
-    .action((team: string, options: JsonOption & { timeout?: number }) =>
-      withContext(async (ctx) => {
-        const tally = async (): Promise<string> => `${team}: ${taskTally(await listTasks(ctx.db, team))}`;
-        const ending = waitForSwarm(ctx, team, options.timeout ?? Number.POSITIVE_INFINITY);
-        const { ok, summary } = await withProgress(tally, ending);
-        report(options, { ...(await teamStatus(ctx, team)), ok, summary }, `Team ${team}: ${summary}`);
-        if (!ok) process.exitCode = EXIT.failed;
-      }),
-    );
-  example(command, 'drover swarm wait nightly --timeout 8h && echo "Ready for review"');
+    .jsonOption()
+    .operation(async (ctx, team: string, options: JsonOption & { timeout?: number }) => {
+      const tally = async (): Promise<string> => `${team}: ${taskTally(await listTasks(ctx.db, team))}`;
+      const ending = waitForSwarm(ctx, team, options.timeout ?? Number.POSITIVE_INFINITY);
+      const { ok, summary } = await withProgress(tally, ending);
+      report(options, { ...(await teamStatus(ctx, team)), ok, summary }, `Team ${team}: ${summary}`);
+      if (!ok) process.exitCode = EXIT.failed;
+    });
+  command.example('drover swarm wait nightly --timeout 8h && echo "Ready for review"');
 }
