@@ -38,14 +38,10 @@ export const subagentTools = [
       ...identity,
       state_dir,
     },
-    run: async (ctx, input) =>
-      viewSubagent(
-        await spawnSubagent(ctx, await registryIn(ctx, input), {
-          ...input,
-          ...idsIn(input),
-          deadlineMin: input.deadline_min,
-        }),
-      ),
+    async run(ctx, input) {
+      const request = { ...input, ...idsIn(input), deadlineMin: input.deadline_min };
+      return viewSubagent(await spawnSubagent(ctx, await registryIn(ctx, input), request));
+    },
   }),
   tool({
     name: 'subagent_update',

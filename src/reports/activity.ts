@@ -71,31 +71,33 @@ export function doing({ state, reason, resetsAt, task, taskTitle }: AgentStatus,
   return task === null ? (reason ?? '') : `${task}: ${taskTitle}`;
 }
 
-/** Its waiting mail and its background work. */
-export function load(agent: AgentStatus): string[] {
+/** Its waiting mail, its background work and what it is doing, on one line. */
+export function notesOn(agent: AgentStatus, now: number): string {
   const { queued, background } = agent;
   const subagents = openSubagents(agent);
   const behind = subagents > 0 ? `${subagents} subagent${subagents === 1 ? '' : 's'}` : background && 'background work';
-  return [queued > 0 && `${queued} queued`, behind].filter((part) => part !== false);
+  return [queued > 0 && `${queued} queued`, behind, doing(agent, now)].filter(Boolean).join(' · ');
 }
 
 export function openSubagents({ subagents }: AgentStatus): number {
   return subagents.filter(({ endedAt }) => endedAt === null).length;
 }
 
+/** How many of the items have that value in that field. */
+export function countWith<Item>(items: readonly Item[], field: keyof Item, value: string): number {
+  return items.filter((item) => item[field] === value).length;
+}
+
 /** How many agents are in each state, most active first. */
 export function countStates(agents: readonly AgentStatus[]): [AgentState, number][] {
-  const counts = (Object.keys(TONES) as AgentState[]).map((state): [AgentState, number] => [
-    state,
-    agents.filter((agent) => agent.state === state).length,
-  ]);
-  return counts.filter(([, count]) => count > 0);
+  const states = (Object.keys(TONES) as AgentState[]).filter((state) => agents.some((agent) => agent.state === state));
+  return states.map((state) => [state, countWith(agents, 'state', state)]);
 }
 
 /** As in `3 of 8 done, 2 in progress, 1 blocked`. */
 export function taskTally(tasks: readonly { status: TaskStatus }[]): string {
   if (tasks.length === 0) return 'no tasks yet';
-  const count = (status: TaskStatus): number => tasks.filter((task) => task.status === status).length;
+  const count = (status: TaskStatus): number => countWith(tasks, 'status', status);
   const others = (['in_progress', 'verifying', 'blocked', 'skipped'] as const).filter((status) => count(status) > 0);
   return [
     `${count('done')} of ${tasks.length} done`,
@@ -106,10 +108,8 @@ export function taskTally(tasks: readonly { status: TaskStatus }[]): string {
 /** Whether every word of the filter is in the agent's name, state, program, team or task. */
 export function matches({ name, state, provider, team, task, taskTitle }: AgentStatus, filter: string): boolean {
   const text = [name, state, provider, team, task, taskTitle].join(' ').toLowerCase();
-  return filter
-    .toLowerCase()
-    .split(' ')
-    .every((word) => text.includes(word));
+  const words = filter.toLowerCase().split(' ');
+  return words.every((word) => text.includes(word));
 }
 
 /** A journal entry's first line. The lines after it say what to run, which goes out of date. */

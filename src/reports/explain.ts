@@ -3,7 +3,7 @@ import type { Context } from '../agents/context.ts';
 import type { LiveEvidence } from '../agents/observe/evidence.ts';
 import { Observer } from '../agents/observe/observer.ts';
 import type { Provider, Records } from '../providers/provider.ts';
-import type { Dialog, ErrorKind, Reading } from '../providers/screens/reading.ts';
+import type { ErrorKind, Reading } from '../providers/screens/reading.ts';
 import { readScreen } from '../providers/screens/rules.ts';
 import { getAgent } from '../store/agents.ts';
 import type { AgentState } from '../store/schema.ts';
@@ -25,13 +25,7 @@ export interface Explanation {
   errorKind: ErrorKind | null;
   background: boolean;
   /** What the screen says by itself; null when there is none to read. */
-  screen: {
-    state: Reading['state'];
-    rule: string;
-    evidence: string;
-    composer: string | null;
-    dialog: Dialog | null;
-  } | null;
+  screen: Pick<Reading, 'state' | 'rule' | 'evidence' | 'composer' | 'dialog'> | null;
   /** What the program's own files say. */
   records: Pick<Records, 'activity' | 'conversation' | 'version'> & { turn?: string };
   /** What the watchdog would do first if nothing changed. Left out for a saved screen. */

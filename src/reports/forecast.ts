@@ -4,6 +4,7 @@ import { oneLine } from '../system/text.ts';
 import type { Action } from '../watchdog/agent/actions.ts';
 import { decide } from '../watchdog/agent/decide.ts';
 import type { Situation } from '../watchdog/agent/situation.ts';
+import { gist } from './activity.ts';
 
 export interface Forecast {
   /** Null for now. */
@@ -48,9 +49,7 @@ function describe(action: Action): string | null {
       return 'start it in a new conversation';
     case 'journal':
       if (action.entry.event === 'would') return `only note that ${action.entry.text}`;
-      return kindOf(action.entry.event).alert
-        ? `alert you: ${oneLine(action.entry.text.split('\n')[0] ?? '', 120)}`
-        : null;
+      return kindOf(action.entry.event).alert ? `alert you: ${oneLine(gist(action.entry.text), 120)}` : null;
     case 'deliver':
       return 'type its mail';
     case 'confirm':

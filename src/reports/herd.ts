@@ -1,11 +1,11 @@
 import { getAgent, listAgents } from '../store/agents.ts';
 import { eventsWith } from '../store/events.ts';
-import type { Agent, Db, Task, Team } from '../store/schema.ts';
+import type { Agent, Db, Task } from '../store/schema.ts';
 import { listAttempts, listTasks } from '../store/tasks.ts';
 import { isoTime } from '../system/clock.ts';
 import { oneLine } from '../system/text.ts';
 import { gist } from './activity.ts';
-import { findNeeds, type Need, type Situation } from './needs.ts';
+import { findNeeds, type Need, type Situation, type TeamWithTasks } from './needs.ts';
 import { describeAgents, freshAgents, type Reader, type Status, watchdogStatus } from './status.ts';
 
 /** Everything as it stands now. Agents come in order: those in no team, then each team's leader and workers. */
@@ -33,16 +33,10 @@ export async function readHerd(ctx: Reader, name?: string): Promise<Herd> {
   const stored = name === undefined ? (await listAgents(db)).sort(byTeam) : [await getAgent(db, name)];
   const agents = await freshAgents(ctx, stored);
   const active = db.selectFrom('teams').selectAll().where('status', 'in', ['creating', 'running']).orderBy('name');
-  const teams = await Promise.all(
-    (name === undefined ? await active.execute() : []).map(async (team) => ({
-      ...team,
-      tasks: await listTasks(db, team.name),
-    })),
-  );
-  const blockedAt = await whenBlocked(
-    db,
-    teams.filter(({ tasks }) => tasks.some(({ status }) => status === 'blocked')),
-  );
+  const teams: TeamWithTasks[] = [];
+  for (const team of name === undefined ? await active.execute() : [])
+    teams.push({ ...team, tasks: await listTasks(db, team.name) });
+  const blockedAt = await whenBlocked(db, teams);
   const watchdog = await watchdogStatus(ctx);
   const alerts = await openAlerts(db);
   return {
@@ -53,25 +47,18 @@ export async function readHerd(ctx: Reader, name?: string): Promise<Herd> {
   };
 }
 
-function progressOf({ name, held, verdict, tasks }: Team & { tasks: readonly Task[] }): TeamProgress {
-  const plain = (text: string | null): string | null => text && oneLine(text);
+function progressOf({ name, held, verdict, tasks }: TeamWithTasks): TeamProgress {
   return {
     team: name,
     held,
     verdict: verdict && { at: isoTime(verdict.at), ok: verdict.ok, summary: oneLine(verdict.summary) },
-    tasks: tasks.map(({ id, title, status, assignee, commit, after, summary, reason }) => {
-      return {
-        id,
-        title: oneLine(title),
-        status,
-        assignee,
-        commit,
-        after,
-        summary: plain(summary),
-        reason: plain(reason),
-      };
-    }),
+    tasks: tasks.map(taskProgressOf),
   };
+}
+
+function taskProgressOf({ id, title, status, assignee, commit, after, summary, reason }: Task): TaskProgress {
+  const plain = (text: string | null): string | null => text && oneLine(text);
+  return { id, title: oneLine(title), status, assignee, commit, after, summary: plain(summary), reason: plain(reason) };
 }
 
 /** Names are plain ASCII, and `localeCompare` would load a collator at every start. */
@@ -94,7 +81,8 @@ async function openAlerts(db: Db): Promise<Map<string, string>> {
   return new Map(rows.sort((a, b) => a.seq - b.seq).map(({ name, text }) => [name, gist(text)]));
 }
 
-async function whenBlocked(db: Db, teams: readonly Team[]): Promise<Situation['blockedAt']> {
-  const attempts = (await Promise.all(teams.map(({ name }) => listAttempts(db, name)))).flat();
+async function whenBlocked(db: Db, teams: TeamWithTasks[]): Promise<Situation['blockedAt']> {
+  const blocked = teams.filter(({ tasks }) => tasks.some(({ status }) => status === 'blocked'));
+  const attempts = (await Promise.all(blocked.map(({ name }) => listAttempts(db, name)))).flat();
   return (team, task) => attempts.findLast((each) => each.team === team && each.task === task)?.endedAt ?? null;
 }

@@ -46,15 +46,8 @@ export function findInterventions(
     if (kindOf(event).handsIn) next.set(agent, { ...later, handIn: at });
     if (!isIntervention(entry)) continue;
     const judged = judge(entry, changes.get(agent ?? '') ?? [], later, now);
-    found.push({
-      at: isoTime(at),
-      agent,
-      team,
-      action: event,
-      text: gist(text),
-      evidence: evidenceOf(entry),
-      ...judged,
-    });
+    const evidence = evidenceOf(entry);
+    found.push({ at: isoTime(at), agent, team, action: event, text: gist(text), evidence, ...judged });
     next.set(agent, { action: entry });
   }
   return found.reverse();

@@ -1,5 +1,5 @@
 import type { Activity } from './activity.ts';
-import type { Stretch } from './timeline.ts';
+import type { Period, Stretch } from './timeline.ts';
 
 // The geometry of a timeline, for the web page and the HTML report. It uses nothing of Node's.
 
@@ -9,18 +9,18 @@ export const LANE_UNITS = 1000;
 /** The newest stretch is at least this wide, so that what has just begun can be seen. */
 const NEWEST_UNITS = 6;
 
-export interface Range {
-  from: number;
-  to: number;
-}
-
 /** How far through the range a time is, from 0 to 1. */
-export function position(time: number | string, { from, to }: Range): number {
+function position(time: number | string, { from, to }: Period): number {
   return Math.min(1, Math.max(0, (new Date(time).getTime() - from) / (to - from || 1)));
 }
 
+/** The same, as an SVG length. */
+export function percent(time: number | string, range: Period): string {
+  return `${(position(time, range) * 100).toFixed(2)}%`;
+}
+
 /** One SVG path for each activity. Idle time is a thinner bar, so that it differs by more than colour. */
-export function lanePaths(stretches: readonly Stretch[], range: Range): [Activity, string][] {
+export function lanePaths(stretches: readonly Stretch[], range: Period): [Activity, string][] {
   const paths = new Map<Activity, string>();
   for (const [index, { from, to, activity }] of stretches.entries()) {
     const right = position(to, range) * LANE_UNITS;
@@ -41,7 +41,7 @@ export function lanePaths(stretches: readonly Stretch[], range: Range): [Activit
 const STEPS_S = [5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, 86_400, 604_800];
 
 /** Round local times to label an axis with, at most `most` of them and none at its very ends. */
-export function axisTicks(range: Range, most: number): { at: number; label: string }[] {
+export function axisTicks(range: Period, most: number): { at: number; label: string }[] {
   const step = 1000 * (STEPS_S.find((seconds) => (range.to - range.from) / 1000 / seconds <= most) ?? 2_419_200);
   const offset = new Date(range.to).getTimezoneOffset() * 60_000;
   const ticks = [];
@@ -55,7 +55,7 @@ export function axisTicks(range: Range, most: number): { at: number; label: stri
 }
 
 /** The range, less the time at its start when no agent had begun. */
-export function occupied(range: Range, lanes: readonly { stretches: readonly Stretch[] }[]): Range {
+export function occupied(range: Period, lanes: readonly { stretches: readonly Stretch[] }[]): Period {
   const first = Math.min(
     range.to - 60_000,
     ...lanes.flatMap(({ stretches: [start] }) => (start ? Date.parse(start.from) : [])),

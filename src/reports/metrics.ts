@@ -1,8 +1,8 @@
 import { eventsWith } from '../store/events.ts';
 import { AGENT_STATES } from '../store/schema.ts';
-import { TASK_LOOKS } from './activity.ts';
-import { readHerd } from './herd.ts';
-import type { Reader } from './status.ts';
+import { countWith, TASK_LOOKS } from './activity.ts';
+import { readHerd, type TeamProgress } from './herd.ts';
+import type { AgentStatus, Reader } from './status.ts';
 
 type Sample = [labels: Record<string, string>, value: number | boolean];
 
@@ -18,51 +18,31 @@ export async function readMetrics(ctx: Reader): Promise<string> {
     .where('at', '>=', Date.now() - HOUR_MS)
     .where('event', 'in', INTERVENTIONS)
     .execute();
-  const each = (value: (agent: (typeof agents)[number]) => number): Sample[] =>
+  const each = (value: (agent: AgentStatus) => number): Sample[] =>
     agents.map((agent) => [{ agent: agent.name }, value(agent)]);
+  const inState = AGENT_STATES.map((state): Sample => [{ state }, countWith(agents, 'state', state)]);
+  const states = agents.map(
+    ({ name, provider, team, state }): Sample => [{ agent: name, provider, team: team ?? '', state }, 1],
+  );
+  const since = each((agent) => Date.parse(agent.since) / 1000);
+  const generations = each((agent) => agent.generation);
+  const queued = each((agent) => agent.queued);
+  const actions = INTERVENTIONS.map((action): Sample => [{ action }, countWith(recent, 'event', action)]);
   return [
     gauge('watchdog_up', 'Whether the watchdog is running.', [[{}, watchdog.running]]),
     gauge('needs_person', 'Things that wait for a person.', [[{}, needs.length]]),
-    gauge(
-      'agents',
-      'Agents in each state.',
-      AGENT_STATES.map((state) => [{ state }, agents.filter((agent) => agent.state === state).length]),
-    ),
-    gauge(
-      'agent_state',
-      "Each agent's state.",
-      agents.map(({ name, provider, team, state }) => [{ agent: name, provider, team: team ?? '', state }, 1]),
-    ),
-    gauge(
-      'agent_state_since_seconds',
-      'When the agent entered its state, in Unix time.',
-      each(({ since }) => Date.parse(since) / 1000),
-    ),
-    gauge(
-      'agent_generation',
-      'How often the agent has been launched.',
-      each(({ generation }) => generation),
-    ),
-    gauge(
-      'agent_queued_messages',
-      'Messages that are not yet delivered.',
-      each(({ queued }) => queued),
-    ),
-    gauge(
-      'tasks',
-      "Each running team's tasks, by status.",
-      teams.flatMap(({ team, tasks }) =>
-        Object.keys(TASK_LOOKS).map(
-          (status): Sample => [{ team, status }, tasks.filter((task) => task.status === status).length],
-        ),
-      ),
-    ),
-    gauge(
-      'interventions_last_hour',
-      'Interventions in the last hour, by action.',
-      INTERVENTIONS.map((action) => [{ action }, recent.filter(({ event }) => event === action).length]),
-    ),
+    gauge('agents', 'Agents in each state.', inState),
+    gauge('agent_state', "Each agent's state.", states),
+    gauge('agent_state_since_seconds', 'When the agent entered its state, in Unix time.', since),
+    gauge('agent_generation', 'How often the agent has been launched.', generations),
+    gauge('agent_queued_messages', 'Messages that are not yet delivered.', queued),
+    gauge('tasks', "Each running team's tasks, by status.", teams.flatMap(taskCounts)),
+    gauge('interventions_last_hour', 'Interventions in the last hour, by action.', actions),
   ].join('');
+}
+
+function taskCounts({ team, tasks }: TeamProgress): Sample[] {
+  return Object.keys(TASK_LOOKS).map((status) => [{ team, status }, countWith(tasks, 'status', status)]);
 }
 
 /** Label values are names and drover's own words, which need no escaping. */

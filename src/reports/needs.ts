@@ -18,6 +18,8 @@ export interface Need {
   command: string;
 }
 
+export type TeamWithTasks = Team & { tasks: readonly Task[] };
+
 export interface Situation {
   /** The host that is asking. */
   host: string;
@@ -25,7 +27,7 @@ export interface Situation {
   agents: readonly Agent[];
   /** What a person was last told about each agent since it entered its state. */
   alerts: ReadonlyMap<string, string>;
-  teams: readonly (Team & { tasks: readonly Task[] })[];
+  teams: readonly TeamWithTasks[];
   blockedAt(team: string, task: string): number | null;
   now: number;
 }
@@ -74,14 +76,11 @@ function hostNeeds({ watchdog, agents, now }: Situation): Need[] {
   const needs: Need[] = [];
   if (absent && settled) {
     const more = { detail: 'No mail is delivered and no agent is revived.', since: heartbeatAt };
-    needs.push(
-      need('watchdog', `The watchdog is ${running ? 'not responding' : 'not running'}`, 'drover watchdog start', more),
-    );
+    const title = `The watchdog is ${running ? 'not responding' : 'not running'}`;
+    needs.push(need('watchdog', title, 'drover watchdog start', more));
   }
-  if (held)
-    needs.push(
-      need('held', 'Every agent is on hold', 'drover release', { detail: 'No typing, restarts or new tasks.' }),
-    );
+  const detail = 'No typing, restarts or new tasks.';
+  if (held) needs.push(need('held', 'Every agent is on hold', 'drover release', { detail }));
   return needs;
 }
 
@@ -118,20 +117,14 @@ function remedy(group: [Agent, ...Agent[]], ownHost: string): string {
   return `drover ${state === 'blocked' ? 'answer' : 'attach'} ${name}`;
 }
 
-function teamNeeds(
-  { name: team, status, held, verdict, tasks }: Situation['teams'][number],
-  { blockedAt }: Situation,
-): Need[] {
+function teamNeeds({ name: team, status, held, verdict, tasks }: TeamWithTasks, { blockedAt }: Situation): Need[] {
   if (status !== 'running') return [];
   const needs = tasks
     .filter((task) => task.status === 'blocked')
     .map(({ id, reason }) => {
       const command = `drover task retry ${shellQuote(id)} --team ${team} --note "…"`;
-      return need('task', `Task ${oneLine(id)} is blocked`, command, {
-        team,
-        detail: reason && oneLine(reason, 300),
-        since: isoTime(blockedAt(team, id)),
-      });
+      const more = { team, detail: reason && oneLine(reason, 300), since: isoTime(blockedAt(team, id)) };
+      return need('task', `Task ${oneLine(id)} is blocked`, command, more);
     });
   if (held) needs.push(need('held', `Team ${team} is on hold`, `drover release ${team}`, { team }));
   if (verdict) {

@@ -2,7 +2,7 @@ import type { Context } from '../agents/context.ts';
 import { getAgent, listAgents } from '../store/agents.ts';
 import { getHost } from '../store/hosts.ts';
 import { countPending } from '../store/messages.ts';
-import type { Agent, AgentState, Host } from '../store/schema.ts';
+import type { Agent, Host } from '../store/schema.ts';
 import { isShared } from '../store/sharing.ts';
 import { type SubagentView, subagentsByParent } from '../subagents/view.ts';
 import { isoTime } from '../system/clock.ts';
@@ -14,25 +14,19 @@ import { isHeartbeatOld } from '../watchdog/heartbeat.ts';
 /** What a report reads from. `status` comes with the store alone, which loads in a fraction of a context's time. */
 export type Reader = Context | (Pick<Context, 'home' | 'db'> & { context(): Promise<Context> });
 
-export interface AgentStatus {
-  name: string;
-  provider: string;
-  state: AgentState;
-  reason: string | null;
+type AsStored =
+  'name' | 'provider' | 'state' | 'reason' | 'generation' | 'conversation' | 'host' | 'team' | 'background';
+
+export interface AgentStatus extends Pick<Agent, AsStored> {
   since: string;
-  generation: number;
   pid: number | null;
   pane: string | null;
   cwd: string;
-  conversation: string | null;
-  host: string;
-  team: string | null;
   task: string | null;
   taskTitle: string | null;
   resetsAt: string | null;
   /** How many messages wait for it. */
   queued: number;
-  background: boolean;
   /** Those that are open, or ended within the last hour. */
   subagents: SubagentView[];
 }
@@ -114,14 +108,8 @@ export async function watchdogStatus(ctx: Reader): Promise<WatchdogStatus> {
   const running = isAlive(host.watchdog);
   const { mode, held } = host;
   const pid = running ? (host.watchdog?.pid ?? null) : null;
-  return {
-    running,
-    pid,
-    mode,
-    held,
-    heartbeatAt: isoTime(host.heartbeatAt),
-    warning: await warning(ctx, host, running),
-  };
+  const heartbeatAt = isoTime(host.heartbeatAt);
+  return { running, pid, mode, held, heartbeatAt, warning: await warning(ctx, host, running) };
 }
 
 async function warning(ctx: Reader, host: Host, running: boolean): Promise<string | null> {

@@ -2,16 +2,17 @@ import type { TaskStatus } from '../store/schema.ts';
 import type { SubagentView } from '../subagents/view.ts';
 import type { FinalizeReport } from '../swarm/finish/report.ts';
 import { oneLine } from '../system/text.ts';
-import { countStates, doing, load, span, TASK_LOOKS, type Tone, taskTally, toneOf } from './activity.ts';
+import { countStates, notesOn, span, TASK_LOOKS, type Tone, taskTally, toneOf } from './activity.ts';
 import type { Herd } from './herd.ts';
 import type { Need } from './needs.ts';
 import type { AgentStatus } from './status.ts';
 import type { TeamStatus } from './teams.ts';
-import { clip, clipName, padTo, type Terminal, widthOf, wrap } from './terminal.ts';
+import { clip, clipName, columnWidths, padTo, type Terminal, wrap } from './terminal.ts';
 
 // `status` and `swarm status`, as text. Only a command may overrun the width, since it must be copied whole.
 
 type Cell = string | [Tone | 'dim', string];
+type Counted = { status: TaskStatus };
 
 const BAR_WIDTH = 16;
 const SUBAGENT_NAME_WIDTH = 24;
@@ -56,34 +57,22 @@ export function teamTable(
   now: number,
 ): string {
   const { paint, width } = terminal;
-  const settled = new Set(
-    tasks.filter((task) => task.status === 'done' || task.status === 'skipped').map(({ id }) => id),
-  );
+  const settled = new Set(tasks.filter(isSettled).map(({ id }) => id));
   const rows = tasks.map(({ id, title, status, assignee, commit, after }): Cell[] => {
     const waits = status === 'open' && after.some((each) => !settled.has(each));
     const { tone, word } = TASK_LOOKS[status];
     const worker = status === 'open' ? '' : (assignee?.replace(`${team}-`, '') ?? '');
-    return [
-      id,
-      [tone, waits ? 'waiting' : word],
-      worker,
-      ['dim', status === 'done' ? (commit?.slice(0, 7) ?? '') : ''],
-      title,
-    ];
+    const shortCommit = status === 'done' ? (commit?.slice(0, 7) ?? '') : '';
+    return [id, [tone, waits ? 'waiting' : word], worker, ['dim', shortCommit], title];
   });
-  const needs = extra.needs.filter(
-    (need) =>
-      need.team === team ||
-      (need.team === null && need.agents.every((name) => agents.some((agent) => agent.name === name))),
-  );
+  const isOwn = (need: Need): boolean =>
+    need.team === team ||
+    (need.team === null && need.agents.every((name) => agents.some((each) => each.name === name)));
+  const needs = extra.needs.filter((need) => isOwn(need) && need.kind !== 'finished' && need.kind !== 'unfinished');
   const indented = (text: string): string[] =>
     wrap(oneLine(text), width - 4).map((line, index) => `  ${index === 0 ? '-' : ' '} ${line}`);
   return blocks([
-    needLines(
-      needs.filter(({ kind }) => kind !== 'finished' && kind !== 'unfinished'),
-      terminal,
-      now,
-    ),
+    needLines(needs, terminal, now),
     [progressLine(status === 'running' ? team : `${team} (${status})`, tasks, terminal)],
     waiting === null ? [] : wrap(`Waiting: ${waiting}`, width),
     stuck === null || summary?.includes(stuck) ? [] : wrap(`Cannot go on: ${stuck}`, width),
@@ -100,13 +89,12 @@ export function teamTable(
   ]);
 }
 
-export function progressLine(
-  team: string,
-  tasks: readonly { status: TaskStatus }[],
-  { paint, width }: Terminal,
-): string {
-  const settled = tasks.filter(({ status }) => status === 'done' || status === 'skipped').length;
-  const filled = Math.floor((BAR_WIDTH * settled) / (tasks.length || 1));
+function isSettled({ status }: Counted): boolean {
+  return status === 'done' || status === 'skipped';
+}
+
+export function progressLine(team: string, tasks: readonly Counted[], { paint, width }: Terminal): string {
+  const filled = Math.floor((BAR_WIDTH * tasks.filter(isSettled).length) / (tasks.length || 1));
   const name = clip(team, width - BAR_WIDTH - 20);
   const bar = paint('done', '━'.repeat(filled)) + paint('dim', '─'.repeat(BAR_WIDTH - filled));
   return `${paint('bold', name)} ${bar} ${clip(taskTally(tasks), width - name.length - BAR_WIDTH - 2)}`;
@@ -129,14 +117,13 @@ function agentRows(agents: readonly AgentStatus[], terminal: Terminal, now: numb
   const spread = new Set(agents.map(({ host }) => host)).size > 1;
   const groups = agents.map((agent): Cell[][] => {
     const { name, host, provider, state, since, subagents } = agent;
-    const notes = [...load(agent), doing(agent, now)].filter(Boolean).join(' · ');
     return [
       [
         clipName(name, Math.floor(terminal.width * 0.4)),
         ['dim', spread ? `${provider} on ${oneLine(host)}` : provider],
         [toneOf(state), state],
         span(now - Date.parse(since)),
-        notes,
+        notesOn(agent, now),
       ],
       ...subagents.filter(({ status }) => status !== 'done').map((subagent) => subagentRow(subagent, now)),
     ];
@@ -159,26 +146,17 @@ function subagentRow(subagent: SubagentView, now: number): Cell[] {
 
 /** The last column takes the room that is left. The first is cut only when there is none. */
 function grid(head: readonly string[], body: readonly Cell[][], { paint, width }: Terminal): string[] {
-  const rows = [head.map((title): Cell => ['dim', title]), ...body].map((row) =>
-    row.map((cell) =>
-      typeof cell === 'string' ? { style: null, text: oneLine(cell) } : { style: cell[0], text: oneLine(cell[1]) },
-    ),
-  );
-  const [first = 0, ...middle] = head
-    .slice(0, -1)
-    .map((_, column) => rows.reduce((most, row) => Math.max(most, widthOf(row[column]?.text ?? '')), 0));
-  const room = middle.reduce((left, each) => left - each - 2, width - 2);
-  const widths = [Math.min(first, Math.max(8, room)), ...middle];
-  return rows.map((row) =>
-    row
-      .map(({ style, text }, column) => {
-        const size = widths[column];
-        const shown = size === undefined ? clip(text, room - first) : padTo(text, size);
-        return style ? paint(style, shown) : shown;
-      })
-      .join('  ')
-      .trimEnd(),
-  );
+  const rows = [head.map((title): Cell => ['dim', title]), ...body];
+  const textOf = (cell: Cell): string => oneLine(typeof cell === 'string' ? cell : cell[1]);
+  const padded = rows.map((row) => row.slice(0, -1).map(textOf));
+  const widths = columnWidths(padded, width);
+  const rest = widths.reduce((left, each) => left - each - 2, width);
+  const draw = (cell: Cell, column: number): string => {
+    const size = widths[column];
+    const shown = size === undefined ? clip(textOf(cell), rest) : padTo(textOf(cell), size);
+    return typeof cell === 'string' ? shown : paint(cell[0], shown);
+  };
+  return rows.map((row) => row.map(draw).join('  ').trimEnd());
 }
 
 function blocks(groups: readonly (readonly string[])[]): string {

@@ -21,12 +21,9 @@ export interface TeamReasons {
   stuck: string | null;
 }
 
-export interface TeamStatus extends TeamReasons {
+export interface TeamStatus extends TeamReasons, Pick<Team, 'status' | 'repo' | 'held'> {
   team: string;
-  status: Team['status'];
   dir: string;
-  repo: string;
-  held: boolean;
   finalized: boolean;
   /** The report's verdict; null until the team is finalized. */
   ok: boolean | null;

@@ -58,6 +58,14 @@ export function padTo(text: string, width: number, align: 'left' | 'right' = 'le
   return align === 'left' ? clipped + space : space + clipped;
 }
 
+/** The widths of a table's columns, which are two apart. The first is cut, down to 8, if they do not all fit. */
+export function columnWidths(rows: readonly (readonly string[])[], width: number): number[] {
+  const widest = (column: number): number => rows.reduce((most, row) => Math.max(most, widthOf(row[column] ?? '')), 0);
+  const [first = 0, ...others] = (rows[0] ?? []).map((_, column) => widest(column));
+  const room = others.reduce((left, each) => left - each - 2, width - 2);
+  return [Math.min(first, Math.max(8, room)), ...others];
+}
+
 /** Plain text broken into lines at spaces, and inside a word only when it is longer than a line. */
 export function wrap(text: string, width: number): string[] {
   const lines: string[] = [];

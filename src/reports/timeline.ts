@@ -38,7 +38,7 @@ export interface Stretch {
   state: AgentState | null;
 }
 
-interface Period {
+export interface Period {
   from: number;
   to: number;
 }

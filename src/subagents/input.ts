@@ -1,16 +1,8 @@
-import type { SubagentStatus } from '../store/schema.ts';
 import { DroverError } from '../system/errors.ts';
 import { expand } from '../system/home.ts';
 import { plainText } from '../system/text.ts';
 
-export const STATUSES = [
-  'running',
-  'probe_failed',
-  'done',
-  'failed',
-  'interrupted',
-  'fenced',
-] as const satisfies readonly SubagentStatus[];
+export const STATUSES = ['running', 'probe_failed', 'done', 'failed', 'interrupted', 'fenced'] as const;
 
 export const MINUTE = 60_000;
 const MAX_MINUTES = 366 * 24 * 60;

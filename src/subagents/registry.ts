@@ -105,10 +105,8 @@ export function extendSubagent(
     await withdrawMail(tx, row);
     const told = { ...row.told, probing: undefined };
     const changes = { status: 'running', deadlineAt: row.deadlineAt + more, extensions: 1, told } as const;
-    return changeRow(tx, registry, row, changes, {
-      event: 'extend',
-      text: noted(`extended by ${inMinutes(more)}m`, request),
-    });
+    const text = noted(`extended by ${inMinutes(more)}m`, request);
+    return changeRow(tx, registry, row, changes, { event: 'extend', text });
   });
 }
 

@@ -1,10 +1,11 @@
+import { stat } from 'node:fs/promises';
 import type { Context } from '../agents/context.ts';
 import type { Agent, Db, Subagent } from '../store/schema.ts';
+import { atomically } from '../store/transaction.ts';
 import { tellParent } from './advice.ts';
-import type { Limits, SubagentEvent } from './assess.ts';
-import { registryOf } from './rows.ts';
-import { scanRegistry } from './scan.ts';
-import { trackSubagents } from './track.ts';
+import { assess, eventLine, type Limits, type SubagentEvent } from './assess.ts';
+import { changeRow, isOpen, labelOf, latestRows, listRows, type Registry, registryOf, withdrawMail } from './rows.ts';
+import { type RecordsById, trackSubagents } from './track.ts';
 
 /** A look at one agent's subagents. An event is found only once, so whoever looks, it reaches the agent as mail. */
 export async function sweepSubagents(
@@ -15,15 +16,12 @@ export async function sweepSubagents(
 ): Promise<{ hasRows: boolean }> {
   const recordsById = await trackSubagents(ctx, agent);
   const parent = { agent, provider: ctx.provider(agent.provider) };
-  return scanRegistry(ctx, {
-    registry: registryOf(agent),
-    limits: { ...ctx.config.subagents, graceFrom: 0, ...limits },
-    recordsById,
-    async report(tx, row, event) {
-      await tellParent(tx, parent, row, event);
-      print?.(row, event);
-    },
-  });
+  const report = async (row: Subagent, event: SubagentEvent, tx: Db): Promise<void> => {
+    await tellParent(tx, parent, row, event);
+    print?.(row, event);
+  };
+  const inForce = { ...ctx.config.subagents, graceFrom: 0, ...limits };
+  return scanRegistry(ctx, registryOf(agent), inForce, report, recordsById);
 }
 
 export async function parentsOfOpenRows(db: Db): Promise<Set<string | null>> {
@@ -35,4 +33,53 @@ export async function parentsOfOpenRows(db: Db): Promise<Set<string | null>> {
 export async function pruneSubagents(db: Db, before: number): Promise<void> {
   await db.deleteFrom('subagents').where('parent', 'is not', null).where('endedAt', '<', before).execute();
   await db.deleteFrom('handbacks').where('at', '<', before).execute();
+}
+
+/**
+ * Reports each new cause for concern once, however many scans run at the same time. `report` runs in the transaction
+ * that remembers the event, so if it throws, the event is reported again later.
+ */
+export async function scanRegistry(
+  ctx: Context,
+  registry: Registry,
+  limits: Limits,
+  report: (row: Subagent, event: SubagentEvent, tx: Db) => Promise<void> | void,
+  recordsById?: RecordsById,
+): Promise<{ hasRows: boolean }> {
+  const rows = latestRows(await listRows(ctx.db, registry));
+  for (const seen of rows.filter(isOpen)) {
+    const progressAt = seen.observed
+      ? (recordsById?.get(seen.agentId ?? '')?.progressAt ?? null)
+      : await progressIn(ctx, seen.transcript);
+    if (!assess(seen, progressAt, limits, Date.now()).changes.told) continue;
+
+    await atomically(ctx.db, async (tx) => {
+      let row = (await listRows(tx, registry, seen.name)).at(-1);
+      if (!row || labelOf(row) !== labelOf(seen) || row.transcript !== seen.transcript) return;
+      const { events, changes, revived } = assess(row, progressAt, limits, Date.now());
+      if (!changes.told) return;
+      if (revived) await withdrawMail(tx, row, /STALE|PROBE|FENCE/);
+      row = await changeRow(tx, registry, row, changes);
+      for (const event of events) {
+        const text = eventLine(row, event)
+          .replace(` ${labelOf(row)}`, '')
+          .replace(` task=${row.task}`, '');
+        row = await changeRow(tx, registry, row, {}, { event: event.kind.toLowerCase(), text });
+        await report(row, event, tx);
+      }
+    });
+  }
+  return { hasRows: rows.length > 0 };
+}
+
+/** When the transcript was last written, or where a provider can read it, last gained more than a retry. */
+async function progressIn(ctx: Context, transcript: string | null): Promise<number | null> {
+  const file = transcript === null ? null : await stat(transcript).catch(() => null);
+  if (transcript === null || !file) return null;
+  const written = Math.floor(file.mtimeMs);
+  for (const provider of file.isFile() ? ctx.providers.values() : []) {
+    const progressAt = await provider.subagents?.progressIn?.(transcript).catch(() => null);
+    if (progressAt) return Math.min(progressAt, written);
+  }
+  return written;
 }

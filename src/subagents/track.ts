@@ -143,14 +143,8 @@ async function enrol(
     return;
   }
   if (last && isOpen(last)) {
-    const fenced = await changeRow(
-      tx,
-      registry,
-      last,
-      { status: 'fenced' },
-      { event: 'fence', text: 'fenced for a respawn' },
-    );
-    await warnUnfenced(tx, world, fenced);
+    const happening = { event: 'fence', text: 'fenced for a respawn' } as const;
+    await warnUnfenced(tx, world, await changeRow(tx, registry, last, { status: 'fenced' }, happening));
   } else if (last) {
     await withdrawMail(tx, last, /FAILED|INTERRUPTED|INCOMPLETE|RESET/);
     await tx.deleteFrom('handbacks').where('agentId', '=', last.agentId).where('at', '<', record.startedAt).execute();

@@ -1,32 +1,19 @@
-import type { Agent, Db, Subagent, SubagentStatus } from '../store/schema.ts';
+import type { Agent, Db, Subagent } from '../store/schema.ts';
 import { isoTime } from '../system/clock.ts';
 import type { SubagentEvent } from './assess.ts';
 import { inMinutes } from './input.ts';
 import { isOpen, latestRows, registryOf } from './rows.ts';
 
-export interface SubagentView {
-  name: string;
-  gen: number;
-  status: SubagentStatus;
+type AsStored = 'name' | 'gen' | 'status' | 'agentId' | 'sessionId' | 'class' | 'task' | 'extensions' | 'transcript';
+
+export interface SubagentView extends Pick<Subagent, AsStored> {
   /** What its parent was last warned of, while that still holds. */
   flag: 'overdue' | 'stale' | null;
-  agentId: string | null;
-  sessionId: string | null;
-  class: string;
-  task: string;
   spawnedAt: string;
   deadlineAt: string;
   endedAt: string | null;
-  extensions: number;
-  transcript: string | null;
   cause: string | null;
   resetsAt: string | null;
-}
-
-interface FullView extends SubagentView {
-  prompt: string | null;
-  output: string | null;
-  trail: string[];
 }
 
 /** How long `status` goes on showing a subagent that has ended. */
@@ -55,7 +42,9 @@ export function viewSubagent(row: Subagent): SubagentView {
 }
 
 /** With all that the next attempt needs to go on from. */
-export function viewSubagentInFull(row: Subagent): FullView {
+export function viewSubagentInFull(
+  row: Subagent,
+): SubagentView & Pick<Subagent, 'prompt' | 'trail'> & { output: string | null } {
   return { ...viewSubagent(row), prompt: row.prompt, output: row.ending?.output ?? null, trail: row.trail };
 }
 

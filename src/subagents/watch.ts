@@ -7,8 +7,7 @@ import type { SubagentEvent } from './assess.ts';
 import { checkMinutes } from './input.ts';
 import { reopenFolder } from './open.ts';
 import type { Registry } from './rows.ts';
-import { scanRegistry } from './scan.ts';
-import { sweepSubagents } from './sweep.ts';
+import { scanRegistry, sweepSubagents } from './sweep.ts';
 
 export interface WatchOptions {
   /** In seconds. */
@@ -45,14 +44,7 @@ export async function watchRegistry(
     // A folder that is deleted and made again, as after `git clean`, is a new registry. Both need watching.
     const current = await reopenFolder(ctx, registry);
     watched.set(current.key, current);
-    for (const each of watched.values()) {
-      await scanRegistry(ctx, {
-        registry: each,
-        limits,
-        recordsById: new Map(),
-        report: (_tx, row, event) => print(row, event),
-      });
-    }
+    for (const each of watched.values()) await scanRegistry(ctx, each, limits, print);
   };
   for (;;) {
     if (registry.parent) await sweepSubagents(ctx, await getAgent(ctx.db, registry.parent.name), limits, print);

@@ -3,7 +3,7 @@ import type { Herd } from '../reports/herd.ts';
 import { describedChoices } from '../reports/live.ts';
 import { clip, fold, padTo, type Terminal, widthOf, wrap } from '../reports/terminal.ts';
 import { oneLine, plainText } from '../system/text.ts';
-import type { Mode, Session } from './session.ts';
+import type { Answering, Session } from './session.ts';
 
 const HELP = [
   ['↑ ↓  j k', 'Select an agent. Page Up, Page Down, g and G go further.'],
@@ -18,13 +18,11 @@ const HELP = [
   ['q', 'Quit. The agents go on.'],
 ] as const;
 
+const AGENT_KEYS = ['Enter attach', 's send', 'a answer', 'r restart', 'x stop'];
+
 /** The counts, then up to `most` of the things that need a person. */
-export function headerLines(
-  { agents, needs, watchdog }: Herd,
-  { paint, width }: Terminal,
-  most: number,
-  now: number,
-): string[] {
+export function headerLines(herd: Herd, { paint, width }: Terminal, most: number, now: number): string[] {
+  const { agents, needs, watchdog } = herd;
   const counts = countStates(agents).map(([state, count]) => paint(toneOf(state), `${count} ${state}`));
   const observing =
     watchdog.running && watchdog.mode === 'observe-only' ? paint('blocked', 'watchdog only observes') : [];
@@ -39,17 +37,12 @@ export function headerLines(
 }
 
 /** The end of the selected agent's screen. */
-export function previewLines(
-  { selected, screen }: Session,
-  { paint, width, colored }: Terminal,
-  height: number,
-): string[] {
+export function previewLines(session: Session, { paint, width, colored }: Terminal, height: number): string[] {
+  const { selected, screen } = session;
   if (!selected || height < 2) return [];
   const own = screen?.agent === selected.name ? screen : null;
-  const title = clip(
-    ` ${selected.name} · ${selected.provider}${own && !own.live ? ' · its last screen' : ''} `,
-    width - 4,
-  );
+  const note = own && !own.live ? ' · its last screen' : '';
+  const title = clip(` ${selected.name} · ${selected.provider}${note} `, width - 4);
   const lines = own?.lines ?? (screen === null ? [paint('dim', 'It has no screen to show here.')] : []);
   const rule =
     paint('dim', '──') + paint('bold', title) + paint('dim', '─'.repeat(Math.max(0, width - 2 - widthOf(title))));
@@ -60,11 +53,7 @@ export function helpLines({ paint }: Terminal): string[] {
   return [paint('bold', 'Keys'), ...HELP.map(([keys, meaning]) => `  ${paint('command', padTo(keys, 10))}${meaning}`)];
 }
 
-export function dialogLines(
-  mode: Extract<Mode, { kind: 'answer' }>,
-  { paint, width }: Terminal,
-  height: number,
-): string[] {
+export function dialogLines(mode: Answering, { paint, width }: Terminal, height: number): string[] {
   const { dialog, at } = mode;
   const choices = describedChoices(dialog).flatMap((label, index) =>
     wrap(oneLine(label), width - 6).map((line, row) => {
@@ -114,15 +103,6 @@ export function footerLine({ mode, notice, filter, selected }: Session, { paint,
     case 'list':
       if (notice) return paint(notice.failed ? 'trouble' : 'done', clip(notice.text, width));
       if (!selected) return keys(...(filter ? ['Esc clear the filter'] : []), '? help', 'q quit');
-      return keys(
-        'Enter attach',
-        's send',
-        'a answer',
-        'r restart',
-        'x stop',
-        filter ? 'Esc unfilter' : '/ filter',
-        '? help',
-        'q quit',
-      );
+      return keys(...AGENT_KEYS, filter ? 'Esc unfilter' : '/ filter', '? help', 'q quit');
   }
 }

@@ -77,15 +77,12 @@ async function watch(ctx: Context): Promise<void> {
     while (!stopping.signal.aborted) {
       const started = performance.now();
       if (ink) await session.refresh();
-      await pause(Math.max(REFRESH_MS, 2 * (performance.now() - started)), stopping.signal);
+      const pause = Math.max(REFRESH_MS, 2 * (performance.now() - started));
+      await sleep(pause, undefined, { signal: stopping.signal }).catch(() => {});
     }
   } finally {
     close();
     for (const signal of SIGNALS) process.off(signal, quit);
     await session.finish();
   }
-}
-
-function pause(ms: number, signal: AbortSignal): Promise<void> {
-  return sleep(ms, undefined, { signal }).catch(() => {});
 }

@@ -20,6 +20,8 @@ export type Mode =
   | { kind: 'answer'; dialog: OpenDialog; at: number | null; page: number; pages: number; read: boolean }
   | { kind: 'reply'; dialog: OpenDialog; text: string };
 
+export type Answering = Extract<Mode, { kind: 'answer' }>;
+
 export interface Door {
   draw(): void;
   quit(): void;
@@ -206,7 +208,7 @@ export class Session {
     return '';
   }
 
-  #choose(mode: Extract<Mode, { kind: 'answer' }>, { name, sequence }: Key): void {
+  #choose(mode: Answering, { name, sequence }: Key): void {
     const { dialog } = mode;
     const { choices, field } = dialog;
     const label = choices[mode.at ?? -1];

@@ -29,6 +29,8 @@ const INTERVAL_MS = 500;
 const TIMELINE_MS = 10_000;
 const RECENT_MESSAGES = 5;
 
+const isPresent = <T>(value: T | null): value is T => value !== null;
+
 /** Keeps one page up to date until it leaves. */
 export async function feed(
   ctx: Context,
@@ -57,18 +59,12 @@ export async function feed(
     if (last.seq !== drawn.seq || Math.abs(Date.now() - drawn.at) > TIMELINE_MS) {
       await send('timeline', buildTimeline(await readHistory(ctx, wanted.periodMs)));
       const reports = await Promise.all(herd.teams.map(({ team }) => readFinalization(ctx, team)));
-      await send(
-        'reports',
-        reports.filter((report) => report !== null),
-      );
+      await send('reports', reports.filter(isPresent));
       drawn = { seq: last.seq, at: Date.now() };
     }
     const blocked = herd.agents.filter(({ state }) => state === 'blocked');
     const dialogs = await Promise.all(blocked.map(({ name }) => limit(() => readDialog(ctx, name))));
-    await send(
-      'dialogs',
-      dialogs.filter((dialog) => dialog !== null),
-    );
+    await send('dialogs', dialogs.filter(isPresent));
     const name = herd.agents.find((agent) => agent.name === wanted.agent)?.name;
     if (name === undefined) return;
     const messages = (await readInbox(ctx, name, { last: RECENT_MESSAGES })).map(viewMessage);

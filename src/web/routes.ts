@@ -16,17 +16,14 @@ import { readFinalization, teamStatus } from '../reports/teams.ts';
 import { buildTimeline, readHistory } from '../reports/timeline.ts';
 import { redactError } from '../store/redaction.ts';
 import { parseDuration } from '../system/duration.ts';
-import { DroverError, type FailureKind, messageOf } from '../system/errors.ts';
+import { DroverError, messageOf } from '../system/errors.ts';
 import { serveAssets } from './assets.ts';
 import { feed } from './feed.ts';
 import { type Access, guard } from './guard.ts';
 
 const MAX_BODY_BYTES = 64 * 1024;
 
-const STATUSES = { usage: 400, refused: 409, timeout: 504, notFound: 500, failed: 500 } as const satisfies Record<
-  FailureKind,
-  number
->;
+const STATUSES = { usage: 400, refused: 409, timeout: 504, notFound: 500, failed: 500 } as const;
 
 const HEADERS = {
   'Content-Security-Policy': "default-src 'none'; frame-ancestors 'none'",

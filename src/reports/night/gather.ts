@@ -2,7 +2,7 @@ import type { Context } from '../../agents/context.ts';
 import type { Usage } from '../../providers/provider.ts';
 import { listAgents } from '../../store/agents.ts';
 import { redactorFor } from '../../store/redaction.ts';
-import type { Agent, Team } from '../../store/schema.ts';
+import type { Team } from '../../store/schema.ts';
 import { listAttempts, listTasks } from '../../store/tasks.ts';
 import { listRefusals, type RefusalSummary } from '../../swarm/finish/refusals.ts';
 import { isoTime } from '../../system/clock.ts';
@@ -51,7 +51,10 @@ export async function gatherNight(ctx: Context, periodMs: number): Promise<Night
   const history = await readHistory(ctx, periodMs);
   const { from } = history;
   const { lanes, ...timeline } = buildTimeline(history);
-  const usage = await usageByAgent(ctx, await listAgents(ctx.db), lanes);
+  const usage = new Map<string, Usage[] | null>();
+  for (const agent of await listAgents(ctx.db)) {
+    if (lanes.some((lane) => lane.agent === agent.name)) usage.set(agent.name, await readUsage(ctx, agent));
+  }
   const teams = await ctx.db.selectFrom('teams').selectAll().execute();
   const tasks: FinishedTask[] = [];
   for (const team of teams) tasks.push(...(await finishedTasks(ctx, team, from, usage)));
@@ -70,24 +73,12 @@ export async function gatherNight(ctx: Context, periodMs: number): Promise<Night
   });
 }
 
-async function usageByAgent(ctx: Context, agents: Agent[], lanes: Lane[]): Promise<Map<string, Usage[] | null>> {
-  const usage = new Map<string, Usage[] | null>();
-  for (const agent of agents) {
-    if (lanes.some((lane) => lane.agent === agent.name)) usage.set(agent.name, await readUsage(ctx, agent));
-  }
-  return usage;
-}
-
 function secondsIn({ stretches }: Lane): Record<Activity, number> {
-  const spent = (activity: Activity): number =>
-    stretches.reduce(
-      (sum, each) => sum + (each.activity === activity ? Date.parse(each.to) - Date.parse(each.from) : 0),
-      0,
-    );
-  return Object.fromEntries(ACTIVITIES.map((each) => [each, Math.round(spent(each) / 1000)])) as Record<
-    Activity,
-    number
-  >;
+  const seconds = ACTIVITIES.map((activity) => {
+    const own = stretches.filter((each) => each.activity === activity);
+    return [activity, Math.round(own.reduce((sum, { from, to }) => sum + Date.parse(to) - Date.parse(from), 0) / 1000)];
+  });
+  return Object.fromEntries(seconds);
 }
 
 async function finishedTasks(
@@ -104,10 +95,8 @@ async function finishedTasks(
       ? { task, own, agent: last.agent, at: last.endedAt }
       : [];
   });
-  const subjects = await subjectsOf(
-    team.repo,
-    finished.flatMap(({ task }) => task.commits),
-  );
+  const commits = finished.flatMap(({ task }) => task.commits);
+  const subjects = await subjectsOf(team.repo, commits);
   return finished.map(({ task, own, agent, at }) => ({
     team: team.name,
     id: task.id,

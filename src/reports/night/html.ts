@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { html, raw } from 'hono/html';
 import { ACTIVITIES, clockTime } from '../activity.ts';
-import { axisTicks, LANE_UNITS, lanePaths, occupied, position } from '../lane-shape.ts';
+import { axisTicks, LANE_UNITS, lanePaths, occupied, percent } from '../lane-shape.ts';
 import { THEME_CSS } from '../theme.ts';
 import type { Night } from './gather.ts';
 import { type Item, outline, type Section } from './outline.ts';
@@ -82,7 +82,6 @@ function listItem({ time, title, tag, notes, code }: Item): Markup {
 
 function timeline({ from, to, agents, interventions }: Night): Markup {
   const range = occupied({ from: Date.parse(from), to: Date.parse(to) }, agents);
-  const x = (at: string | number): string => `${(position(at, range) * 100).toFixed(2)}%`;
   const lanes = agents.map(({ agent, stretches }) => {
     const paths = lanePaths(stretches, range).map(
       ([activity, path]) => html`<path class="tone-${activity}" d="${path}"/>`,
@@ -91,11 +90,13 @@ function timeline({ from, to, agents, interventions }: Night): Markup {
       .filter((each) => each.agent === agent)
       .map(
         ({ at, text }) =>
-          html`<circle cx="${x(at)}" cy="12" r="4"><title>${clockTime(at, range.to)} ${text}</title></circle>`,
+          html`<circle cx="${percent(at, range)}" cy="12" r="4"><title>${clockTime(at, range.to)} ${text}</title></circle>`,
       );
     return html`<span>${agent}</span><svg class="lane"><svg y="5" height="14" viewBox="0 0 ${LANE_UNITS} 1" preserveAspectRatio="none">${paths}</svg>${marks}</svg>\n`;
   });
-  const ticks = axisTicks(range, 8).map(({ at, label }) => html`<text x="${x(at)}" y="12">${label}</text>`);
+  const ticks = axisTicks(range, 8).map(
+    ({ at, label }) => html`<text x="${percent(at, range)}" y="12">${label}</text>`,
+  );
   const keys = ACTIVITIES.map(
     (activity) =>
       html`<li class="tone-${activity}"><svg width="14" height="10"><rect width="14" ${raw(activity === 'idle' ? 'y="3" height="4"' : 'height="10"')} rx="2"/></svg>${activity}</li>`,

@@ -1,4 +1,4 @@
-import { padTo, type Terminal, widthOf, wrap } from '../terminal.ts';
+import { columnWidths, padTo, type Terminal, wrap } from '../terminal.ts';
 import type { Night } from './gather.ts';
 import { type Item, outline } from './outline.ts';
 
@@ -34,19 +34,7 @@ function list(items: readonly Item[], { paint, width }: Terminal): string[] {
 }
 
 function table(head: readonly string[], rows: readonly string[][], { paint, width }: Terminal): string[] {
-  const [first = 0, ...others] = head.map((title, column) =>
-    Math.max(title.length, ...rows.map((row) => widthOf(row[column] ?? ''))),
-  );
-  const widths = [
-    Math.min(
-      first,
-      Math.max(
-        8,
-        others.reduce((left, each) => left - each - 2, width - 2),
-      ),
-    ),
-    ...others,
-  ];
+  const widths = columnWidths([head, ...rows], width);
   const line = (cells: readonly string[]): string =>
     cells.map((cell, column) => `  ${padTo(cell, widths[column] ?? 0, column === 0 ? 'left' : 'right')}`).join('');
   return [paint('dim', line(head)), ...rows.map(line)];

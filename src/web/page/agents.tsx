@@ -4,18 +4,17 @@ import {
   ACTIVITIES,
   clockTime,
   countStates,
-  doing,
-  load,
   matches,
+  notesOn,
   OUTCOME_LOOKS,
   span,
   toneOf,
 } from '../../reports/activity.ts';
 import type { Herd } from '../../reports/herd.ts';
 import type { Intervention } from '../../reports/interventions.ts';
-import { axisTicks, LANE_UNITS, lanePaths, occupied, position, type Range } from '../../reports/lane-shape.ts';
+import { axisTicks, LANE_UNITS, lanePaths, occupied, percent } from '../../reports/lane-shape.ts';
 import type { AgentStatus } from '../../reports/status.ts';
-import type { Stretch, Timeline } from '../../reports/timeline.ts';
+import type { Period, Stretch, Timeline } from '../../reports/timeline.ts';
 import { agentLink } from './hooks.ts';
 import { Pill, useFolded } from './parts.tsx';
 
@@ -37,22 +36,17 @@ interface Props {
 /** One row for each agent: how it stands, and its lane of the timeline. */
 export function Agents({ herd, timeline, since, onPeriod, now }: Props): VNode {
   const [filter, setFilter] = useState('');
-  const [agents, more] = useFolded(
-    herd.agents.filter((agent) => matches(agent, filter)),
-    MANY,
-  );
+  const matching = herd.agents.filter((agent) => matches(agent, filter));
+  const [agents, more] = useFolded(matching, MANY);
   const end = timeline ? Date.parse(timeline.to) : now;
   const range = occupied({ from: timeline ? Date.parse(timeline.from) : now, to: end }, timeline?.lanes ?? []);
+  const counts = countStates(herd.agents).map(([state, count]) => `${count} ${state}`);
   const lanes = new Map(timeline?.lanes.map(({ agent, stretches }) => [agent, stretches]));
   return (
     <section aria-label="Agents">
       <div class="heading">
         <h2>Agents</h2>
-        <p class="muted">
-          {countStates(herd.agents)
-            .map(([state, count]) => `${count} ${state}`)
-            .join(' · ')}
-        </p>
+        <p class="muted">{counts.join(' · ')}</p>
         {(herd.agents.length > FEW || filter !== '') && (
           <input
             type="search"
@@ -104,7 +98,7 @@ export function Agents({ herd, timeline, since, onPeriod, now }: Props): VNode {
 
 function Row({ agent, now, children }: { agent: AgentStatus; now: number; children: VNode }): VNode {
   const { name, provider, state, since } = agent;
-  const activity = [...load(agent), doing(agent, now)].filter(Boolean).join(' · ');
+  const activity = notesOn(agent, now);
   return (
     <a class="row" href={agentLink(name)} data-agent={name}>
       <span class="who">
@@ -126,15 +120,7 @@ function Row({ agent, now, children }: { agent: AgentStatus; now: number; childr
   );
 }
 
-function Lane({
-  stretches,
-  marks,
-  range,
-}: {
-  stretches: readonly Stretch[];
-  marks: readonly Intervention[];
-  range: Range;
-}): VNode {
+function Lane({ stretches, marks, range }: { stretches: Stretch[]; marks: Intervention[]; range: Period }): VNode {
   const [pointed, setPointed] = useState<Stretch>();
   const point = (event: PointerEvent & { currentTarget: SVGSVGElement }): void => {
     const { left, width } = event.currentTarget.getBoundingClientRect();
@@ -183,8 +169,4 @@ function Legend(): VNode {
       </li>
     </ul>
   );
-}
-
-function percent(at: string | number, range: Range): string {
-  return `${(position(at, range) * 100).toFixed(2)}%`;
 }

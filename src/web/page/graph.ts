@@ -45,11 +45,8 @@ export function layOut(tasks: readonly { id: string; after: readonly string[] }[
     if (known) return known;
     const before = (prerequisites.get(id) ?? []).filter((each) => prerequisites.has(each)).map(place);
     const column = Math.max(-1, ...before.map((slot) => slot.column)) + 1;
-    const slot = add(
-      id,
-      column,
-      before.map((each) => extend(each, column - 1)),
-    );
+    const parents = before.map((each) => extend(each, column - 1));
+    const slot = add(id, column, parents);
     slots.set(id, slot);
     return slot;
   };

@@ -21,15 +21,7 @@ const SETTLE_MS = 700;
 /** Choices sit side by side only if all are this short. */
 const SHORT_LABEL = 16;
 
-export function Needs({
-  needs,
-  dialogs,
-  now,
-}: {
-  needs: readonly Need[];
-  dialogs: readonly OpenDialog[];
-  now: number;
-}): VNode {
+export function Needs({ needs, dialogs, now }: { needs: Need[]; dialogs: OpenDialog[]; now: number }): VNode {
   const [shown, more] = useFolded(needs, 6);
   const layout = JSON.stringify([needs.map(({ title }) => title), dialogs.map(({ id }) => id)]);
   if (needs.length === 0) return <p class="calm tone-done">Nothing needs you.</p>;

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import { TASK_LOOKS, taskTally } from '../../reports/activity.ts';
+import { countWith, TASK_LOOKS, taskTally } from '../../reports/activity.ts';
 import type { TaskProgress, TeamProgress } from '../../reports/herd.ts';
 import type { TeamReasons } from '../../reports/teams.ts';
 import type { FinalizeReport } from '../../swarm/finish/report.ts';
@@ -8,15 +8,13 @@ import { BOX, layOut } from './graph.ts';
 import { agentLink } from './hooks.ts';
 import { Command, Pill } from './parts.tsx';
 
-export function Team({
-  team: { team, tasks, verdict },
-  report,
-  reasons,
-}: {
+interface Props {
   team: TeamProgress;
-  report: FinalizeReport | undefined;
-  reasons: TeamReasons | undefined;
-}): VNode {
+  report?: FinalizeReport;
+  reasons?: TeamReasons;
+}
+
+export function Team({ team: { team, tasks, verdict }, report, reasons }: Props): VNode {
   const [chosenId, choose] = useState<string | null>(null);
   const graph = useMemo(() => layOut(tasks), [tasks]);
   const chosen = tasks.find(({ id }) => id === chosenId);
@@ -50,18 +48,14 @@ export function Team({
         <p class="muted">{taskTally(tasks)}</p>
         <div class="progress">
           {Object.entries(TASK_LOOKS).map(([status, { tone }]) => (
-            <i
-              key={status}
-              class={`tone-${tone}`}
-              style={{ flexGrow: tasks.filter((task) => task.status === status).length }}
-            />
+            <i key={status} class={`tone-${tone}`} style={{ flexGrow: countWith(tasks, 'status', status) }} />
           ))}
         </div>
       </div>
       <div class="card team">
         {reasons?.waiting && <p class="verdict">Waiting: {reasons.waiting}</p>}
         {reasons?.stuck && !verdict && <p class="verdict">Cannot go on: {reasons.stuck}</p>}
-        {verdict && <Verdict verdict={verdict} report={report} />}
+        {verdict && <Verdict {...verdict} report={report} />}
         <div class="board">
           {graph.places.size > 0 && (
             <div class="graph" style={{ width: graph.width, height: graph.height }}>
@@ -76,20 +70,15 @@ export function Team({
           {loose.length > 0 && <div class="loose">{loose.map(box)}</div>}
           {tasks.length === 0 && <p class="muted">The leader is still planning.</p>}
         </div>
-        {chosen && <TaskFacts task={chosen} />}
+        {chosen && <TaskFacts {...chosen} />}
       </div>
     </section>
   );
 }
 
-function TaskFacts({
-  task: { id, title, status, assignee, after, commit, summary, reason },
-}: {
-  task: TaskProgress;
-}): VNode {
-  const facts = [after.length > 0 && `after ${after.join(', ')}`, commit && `commit ${commit.slice(0, 7)}`].filter(
-    Boolean,
-  );
+function TaskFacts({ id, title, status, assignee, after, commit, summary, reason }: TaskProgress): VNode {
+  const parts = [after.length > 0 && `after ${after.join(', ')}`, commit && `commit ${commit.slice(0, 7)}`];
+  const facts = parts.filter(Boolean).join(' · ');
   return (
     <div class="facts">
       <h3>
@@ -98,28 +87,21 @@ function TaskFacts({
       <p>{status === 'done' ? summary : reason}</p>
       <small>
         {assignee && <a href={agentLink(assignee)}>{assignee}</a>}
-        {assignee && facts.length > 0 && ' · '}
-        {facts.join(' · ')}
+        {assignee && facts && ' · '}
+        {facts}
       </small>
     </div>
   );
 }
 
-function Verdict({
-  verdict,
-  report,
-}: {
-  verdict: NonNullable<TeamProgress['verdict']>;
-  report: FinalizeReport | undefined;
-}): VNode {
+function Verdict({ ok, summary, report }: { ok: boolean; summary: string; report?: FinalizeReport }): VNode {
   return (
     <div class="verdict">
       <div>
         <h3>
-          Finalize report{' '}
-          <Pill tone={verdict.ok ? 'done' : 'trouble'}>{verdict.ok ? 'ready for review' : 'not a success'}</Pill>
+          Finalize report <Pill tone={ok ? 'done' : 'trouble'}>{ok ? 'ready for review' : 'not a success'}</Pill>
         </h3>
-        <p>{verdict.summary}</p>
+        <p>{summary}</p>
         <ul class="attention">
           {report?.attention.map((line) => (
             <li key={line}>{line}</li>
