@@ -77,7 +77,26 @@ const EVENTS = {
   starting: { alert: true },
   unknown: { alert: true },
   version: { alert: true },
+
+  // The steps in a subagent's trail
+  'subagent-spawn': {},
+  'subagent-import': {},
+  'subagent-extend': {},
+  'subagent-fence': {},
   'subagent-cap': { alert: true },
+  // Its new status
+  'subagent-running': {},
+  'subagent-probe-failed': {},
+  'subagent-done': {},
+  'subagent-failed': {},
+  'subagent-interrupted': {},
+  'subagent-fenced': {},
+  // What its parent is warned of
+  'subagent-overdue': {},
+  'subagent-stale': {},
+  'subagent-probe': {},
+  'subagent-alive': {},
+  'subagent-unreachable': {},
 
   // Mail
   delivered: { routine: true, ownWords: true },
@@ -151,8 +170,7 @@ const EVENTS = {
   'team-moved': {},
 } as const satisfies Record<string, EventKind>;
 
-/** Each step in a subagent's trail is journaled too, under the registry's own word for it. */
-export type JournalEvent = keyof typeof EVENTS | `subagent-${string}`;
+export type JournalEvent = keyof typeof EVENTS;
 
 const KINDS = new Map<string, EventKind>(Object.entries(EVENTS));
 

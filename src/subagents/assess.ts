@@ -2,22 +2,13 @@ import type { Subagent } from '../store/schema.ts';
 import { MINUTE } from './input.ts';
 import { isOpen, labelOf } from './rows.ts';
 
-export type EventKind =
-  | 'OVERDUE'
-  | 'STALE'
-  | 'PROBE'
-  | 'FENCE'
-  | 'ALIVE'
-  | 'UNREACHABLE'
-  | 'FAILED'
-  | 'INTERRUPTED'
-  | 'INCOMPLETE'
-  | 'RESET'
-  | 'UNFENCED'
-  | 'OVER_LIMIT';
+/** What the clock and its transcript say of a subagent that is open. */
+export type Concern = 'OVERDUE' | 'STALE' | 'PROBE' | 'FENCE' | 'ALIVE' | 'UNREACHABLE';
+/** What its program's records say. */
+type News = 'FAILED' | 'INTERRUPTED' | 'INCOMPLETE' | 'RESET' | 'UNFENCED' | 'OVER_LIMIT';
 
-export interface SubagentEvent {
-  kind: EventKind;
+export interface SubagentEvent<Kind = Concern | News> {
+  kind: Kind;
   idleMs?: number;
   retry?: number;
 }
@@ -31,7 +22,7 @@ export interface Limits {
 }
 
 export interface Assessment {
-  events: SubagentEvent[];
+  events: SubagentEvent<Concern>[];
   changes: Partial<Pick<Subagent, 'status' | 'told'>>;
   /** It has made progress since it was reported silent. */
   revived: boolean;
@@ -42,7 +33,7 @@ const PROBE_RETRIES = 2;
 /** What to report about a row now, and what to remember of that. Pure. `progressAt` is null with no transcript. */
 export function assess(row: Subagent, progressAt: number | null, limits: Limits, now: number): Assessment {
   if (!isOpen(row)) return { events: [], changes: {}, revived: false };
-  const events: SubagentEvent[] = [];
+  const events: SubagentEvent<Concern>[] = [];
   const told = { ...row.told };
   let { status } = row;
   const idleMs = progressAt === null ? null : now - progressAt;

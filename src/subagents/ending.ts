@@ -1,10 +1,10 @@
 import type { SubagentRecord } from '../providers/subagents.ts';
-import type { SubagentEnding, SubagentStatus } from '../store/schema.ts';
+import type { SubagentEnding } from '../store/schema.ts';
 import { oneLine, plainText } from '../system/text.ts';
 import { readHandback } from './handback.ts';
 
 export interface Outcome {
-  status: SubagentStatus;
+  status: 'done' | 'failed' | 'interrupted';
   ending: SubagentEnding | null;
   endedAt: number;
 }
@@ -14,13 +14,10 @@ const MAX_OUTPUT = 8000;
 /** How a subagent ended, by its records; null while it runs. A turn that ends with work left over is not `done`. */
 export function outcomeOf(record: SubagentRecord): Outcome | null {
   const { turn } = record;
-  const unfinished = (status: SubagentStatus, kind: SubagentEnding['kind'], cause: string): Outcome => {
+  const unfinished = (status: Outcome['status'], kind: SubagentEnding['kind'], cause: string): Outcome => {
     const resetsAt = turn.outcome === 'capped' ? turn.resetsAt : null;
-    return {
-      status,
-      endedAt: turn.at,
-      ending: { kind, cause: oneLine(cause, 300), resetsAt, output: outputOf(record) },
-    };
+    const ending = { kind, cause: oneLine(cause, 300), resetsAt, output: outputOf(record) };
+    return { status, endedAt: turn.at, ending };
   };
   switch (turn.outcome) {
     case 'running':
@@ -41,11 +38,8 @@ export function outcomeOf(record: SubagentRecord): Outcome | null {
 
 export function lostOutcome(record: SubagentRecord | undefined, now: number): Outcome {
   const cause = "it was lost when its parent's process ended";
-  return {
-    status: 'interrupted',
-    endedAt: now,
-    ending: { kind: 'lost', cause, resetsAt: null, output: outputOf(record) },
-  };
+  const ending: SubagentEnding = { kind: 'lost', cause, resetsAt: null, output: outputOf(record) };
+  return { status: 'interrupted', endedAt: now, ending };
 }
 
 function outputOf(record: SubagentRecord | undefined): string | null {

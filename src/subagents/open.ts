@@ -63,7 +63,7 @@ async function openFolder(ctx: Context, given: string): Promise<Registry> {
     for (const row of imported.filter((each) => !known.has(labelOf(each)))) {
       const endedAt = isOpen({ status: row.status ?? 'running' }) ? null : Date.now();
       const transcript = row.transcript && absolutePath(row.transcript);
-      const happening = { event: 'import', text: `imported from agents.tsv as ${row.status}` };
+      const happening = { event: 'import', text: `imported from agents.tsv as ${row.status}` } as const;
       await addRow(tx, registry, { ...row, transcript, endedAt }, happening);
     }
     return registry;

@@ -79,8 +79,9 @@ export function updateSubagent(
     const now = Date.now();
     const probing = status === 'probe_failed' ? { since: now, steps: 0, ...row.told.probing, at: now } : undefined;
     const told: SubagentTold = { ...row.told, probing };
-    const happening = { event: status.replace('_', '-'), text: noted(`marked ${status}`, request) };
-    return changeRow(tx, registry, row, { ...identity, status, told }, happening);
+    const event = status === 'probe_failed' ? 'probe-failed' : status;
+    const text = noted(`marked ${status}`, request);
+    return changeRow(tx, registry, row, { ...identity, status, told }, { event, text });
   });
 }
 

@@ -1,3 +1,4 @@
+import type { JournalEvent } from '../store/events.ts';
 import { record } from '../store/journal.ts';
 import { withdrawMessages } from '../store/messages.ts';
 import type { Agent, Db, Subagent } from '../store/schema.ts';
@@ -13,9 +14,11 @@ export interface Registry {
   flags: [string, string];
 }
 
+type WithoutPrefix<Event> = Event extends `subagent-${infer Word}` ? Word : never;
+
 /** Something that happened to a row, for its trail and the journal. */
 export interface Happening {
-  event: string;
+  event: WithoutPrefix<JournalEvent>;
   text: string;
 }
 

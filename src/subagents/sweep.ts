@@ -3,7 +3,7 @@ import type { Context } from '../agents/context.ts';
 import type { Agent, Db, Subagent } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { tellParent } from './advice.ts';
-import { assess, eventLine, type Limits, type SubagentEvent } from './assess.ts';
+import { assess, type Concern, eventLine, type Limits, type SubagentEvent } from './assess.ts';
 import { changeRow, isOpen, labelOf, latestRows, listRows, type Registry, registryOf, withdrawMail } from './rows.ts';
 import { type RecordsById, trackSubagents } from './track.ts';
 
@@ -64,7 +64,7 @@ export async function scanRegistry(
         const text = eventLine(row, event)
           .replace(` ${labelOf(row)}`, '')
           .replace(` task=${row.task}`, '');
-        row = await changeRow(tx, registry, row, {}, { event: event.kind.toLowerCase(), text });
+        row = await changeRow(tx, registry, row, {}, { event: event.kind.toLowerCase() as Lowercase<Concern>, text });
         await report(row, event, tx);
       }
     });
