@@ -52,8 +52,8 @@ const [page, ...programs] = await Promise.all([
   }),
   // Ink loads only as an ES module. The rest is CommonJS, which Node loads much faster.
   forNode({ top: 'src/top/run.tsx' }, { format: 'esm', entryFileNames: '[name].mjs', codeSplitting: false }),
-  // The MCP server outlives upgrades, which remove the chunks, so all of it is in one file.
-  forNode({ mcp: 'src/mcp/server.ts' }, { codeSplitting: false }),
+  // The commands that outlive upgrades, which remove the chunks, run from one file. See LASTING in cli/main.ts.
+  forNode({ lasting: 'src/cli/program.ts' }, { codeSplitting: false }),
   forNode({ 'scripted-agent': 'src/testkit/scripted-agent/main.ts' }),
   forNode({ drover: 'src/cli/main.ts' }, { codeSplitting }),
 ]);

@@ -7,6 +7,9 @@ import { SOCKET_VARIABLE } from '../system/environment.ts';
 import { EXIT, hasCode } from '../system/errors.ts';
 import { reportFailure } from '../system/text.ts';
 
+/** These may run for hours. An upgrade meanwhile removes the chunks, so they run from a bundle that is one file. */
+const LASTING = /^(mcp|web|wait|swarm wait|subagent watch)( |$)/;
+
 // From version 22, Node can keep the code that it has compiled. Its default folder is one that all users share.
 const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'drover');
 (module as { enableCompileCache?(folder: string): void }).enableCompileCache?.(cache);
@@ -42,5 +45,10 @@ async function main(words: string[]): Promise<void> {
   } else if (words[0] === 'hook' && words.length === 3 && !words.some((word) => word.startsWith('-'))) {
     // An agent waits for its hooks, so they are spared that too.
     await (await import('../hooks/hook.ts')).runHook(words[1] ?? '', words[2] ?? '');
-  } else await (await import('./program.ts')).runProgram(words);
+  } else {
+    const { runProgram }: typeof import('./program.ts') = LASTING.test(words.join(' '))
+      ? module.createRequire(import.meta.filename)('./lasting.js')
+      : await import('./program.ts');
+    await runProgram(words);
+  }
 }

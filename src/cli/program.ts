@@ -1,6 +1,7 @@
 import { CommanderError, type Command as PlainCommand } from 'commander';
 import { description, version } from '../../package.json';
 import { DroverError, EXIT } from '../system/errors.ts';
+import { reportFailure } from '../system/text.ts';
 import { closeStore } from './context.ts';
 import { addCommands, Command, type CommandModule, type CommandTable } from './define.ts';
 import { invocationOf, permitCommand } from './permit.ts';
@@ -63,7 +64,16 @@ export async function buildProgram(words: readonly string[] | 'all'): Promise<Co
   return program;
 }
 
+/** It reports its own failure: another bundle has its own copy of every class, and would not recognize the error. */
 export async function runProgram(words: readonly string[]): Promise<void> {
+  try {
+    await parse(words).finally(closeStore);
+  } catch (error) {
+    process.exitCode = reportFailure(error);
+  }
+}
+
+async function parse(words: readonly string[]): Promise<void> {
   const program = await buildProgram(words);
   try {
     await program.parseAsync(words, { from: 'user' });
@@ -73,8 +83,6 @@ export async function runProgram(words: readonly string[]): Promise<void> {
     // A group that was given no verb has printed its help instead.
     if (error.code === 'commander.help') process.exitCode = EXIT.usage;
     else throw new DroverError('usage', error.message.replace(/^error: /, ''), `See: ${pathOf(program, words)} --help`);
-  } finally {
-    await closeStore();
   }
 }
 

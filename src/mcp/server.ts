@@ -4,31 +4,19 @@ import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js'
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import { version } from '../../package.json';
 import { findCaller } from '../agents/caller.ts';
-import { type Context, openContext } from '../agents/context.ts';
+import type { Context } from '../agents/context.ts';
 import { permit } from '../agents/permit.ts';
 import { MCP_SERVER } from '../providers/shared/launching.ts';
 import { redactError } from '../store/redaction.ts';
 import { describeError } from '../system/errors.ts';
-import { reportFailure } from '../system/text.ts';
 import { invocationOf, type Tool } from './tool.ts';
 import { TOOLS } from './tools.ts';
 
 const INSTRUCTIONS =
   'drover supervises coding agents and carries their mail. Each tool is the drover command of the same name: task_done is `drover task done`. When a message or an error tells you to run a drover command, you can call its tool instead.';
 
-/** Returns the exit status. This bundle has its own copy of every class, so a caller would not recognize its errors. */
-export async function runMcp(env: NodeJS.ProcessEnv): Promise<number> {
-  try {
-    const ctx = await openContext(env);
-    await serveMcp(ctx).finally(() => ctx.close());
-    return 0;
-  } catch (error) {
-    return reportFailure(error);
-  }
-}
-
 /** Serves the tools on standard input and output, as `ctx.caller`, until the input ends. */
-async function serveMcp(ctx: Context): Promise<void> {
+export async function serveMcp(ctx: Context): Promise<void> {
   const server = new McpServer({ name: MCP_SERVER, version }, { instructions: INSTRUCTIONS });
   const running = new Set<Promise<CallToolResult>>();
   for (const tool of TOOLS) {

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
+import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Hono } from 'hono';
 import { THEME_CSS } from '../reports/theme.ts';
-import { readIfExists } from '../system/files.ts';
 import { ENTRY } from '../system/shim.ts';
 
 /** Where the build puts the page's bundle. */
@@ -33,12 +33,10 @@ export function serveAssets(app: Hono): void {
   });
   app.on('GET', ['/icon.svg', '/favicon.ico'], (c) => c.body(ICON, 200, { 'Content-Type': 'image/svg+xml' }));
   app.get('/theme.css', (c) => c.body(THEME_CSS, 200, { 'Content-Type': 'text/css' }));
-  app.get('/:file{[\\w-]+\\.(?:js|css)}', (c) => {
-    const name = c.req.param('file');
-    const content = readIfExists(join(FOLDER, name));
-    if (content === null) return c.notFound();
-    return c.body(content, 200, {
-      'Content-Type': `text/${name.endsWith('.js') ? 'javascript' : 'css'}; charset=utf-8`,
-    });
-  });
+  // They are read now, since an upgrade removes them, or puts there a page that was written for another server.
+  for (const name of readdirSync(FOLDER).filter((each) => /\.(js|css)$/.test(each))) {
+    const content = readFileSync(join(FOLDER, name), 'utf8');
+    const type = `text/${name.endsWith('.js') ? 'javascript' : 'css'}; charset=utf-8`;
+    app.get(`/${name}`, (c) => c.body(content, 200, { 'Content-Type': type }));
+  }
 }
