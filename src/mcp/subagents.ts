@@ -2,15 +2,7 @@ import { z } from 'zod';
 import type { Context } from '../agents/context.ts';
 import { STATUSES } from '../subagents/input.ts';
 import { openRegistry } from '../subagents/open.ts';
-import {
-  activeSubagents,
-  checkSubagent,
-  extendSubagent,
-  fenceSubagent,
-  getSubagent,
-  spawnSubagent,
-  updateSubagent,
-} from '../subagents/registry.ts';
+import * as verbs from '../subagents/registry.ts';
 import type { Registry } from '../subagents/rows.ts';
 import { viewEvent, viewSubagent, viewSubagentInFull } from '../subagents/view.ts';
 import { watchRegistry } from '../subagents/watch.ts';
@@ -40,7 +32,7 @@ export const subagentTools = [
     },
     async run(ctx, input) {
       const request = { ...input, ...idsIn(input), deadlineMin: input.deadline_min };
-      return viewSubagent(await spawnSubagent(ctx, await registryIn(ctx, input), request));
+      return viewSubagent(await verbs.spawnSubagent(ctx, await registryIn(ctx, input), request));
     },
   }),
   tool({
@@ -48,19 +40,19 @@ export const subagentTools = [
     description: "Set a subagent's status, id or transcript. A closed row never changes.",
     input: { name, gen, status: z.enum(STATUSES).optional(), ...identity, note, state_dir },
     run: async (ctx, input) =>
-      viewSubagent(await updateSubagent(ctx, await registryIn(ctx, input), { ...input, ...idsIn(input) })),
+      viewSubagent(await verbs.updateSubagent(ctx, await registryIn(ctx, input), { ...input, ...idsIn(input) })),
   }),
   tool({
     name: 'subagent_extend',
     description: 'Move the deadline of a subagent that is slow but alive. Each attempt gets one extension.',
     input: { name, gen, minutes: z.number(), note, state_dir },
-    run: async (ctx, input) => viewSubagent(await extendSubagent(ctx, await registryIn(ctx, input), input)),
+    run: async (ctx, input) => viewSubagent(await verbs.extendSubagent(ctx, await registryIn(ctx, input), input)),
   }),
   tool({
     name: 'subagent_fence',
     description: 'Write off a dead subagent, so that it can be respawned. This does not stop it.',
     input: { name, gen: gen.optional(), note, state_dir },
-    run: async (ctx, input) => viewSubagent(await fenceSubagent(ctx, await registryIn(ctx, input), input)),
+    run: async (ctx, input) => viewSubagent(await verbs.fenceSubagent(ctx, await registryIn(ctx, input), input)),
   }),
   tool({
     name: 'subagent_get',
@@ -68,21 +60,21 @@ export const subagentTools = [
     input: { name, state_dir },
     readOnly: true,
     run: async (ctx, input) =>
-      (await getSubagent(ctx.db, await registryIn(ctx, input), input.name)).map(viewSubagentInFull),
+      (await verbs.getSubagent(ctx.db, await registryIn(ctx, input), input.name)).map(viewSubagentInFull),
   }),
   tool({
     name: 'subagent_active',
     description: 'The subagents that are running.',
     input: { state_dir },
     readOnly: true,
-    run: async (ctx, input) => (await activeSubagents(ctx.db, await registryIn(ctx, input))).map(viewSubagent),
+    run: async (ctx, input) => (await verbs.activeSubagents(ctx.db, await registryIn(ctx, input))).map(viewSubagent),
   }),
   tool({
     name: 'subagent_check',
     description: 'Fails if that generation is closed or replaced. A subagent calls it before a lasting side effect.',
     input: { name, gen, state_dir },
     readOnly: true,
-    run: async (ctx, input) => viewSubagent(await checkSubagent(ctx, await registryIn(ctx, input), input)),
+    run: async (ctx, input) => viewSubagent(await verbs.checkSubagent(ctx, await registryIn(ctx, input), input)),
   }),
   tool({
     name: 'subagent_watch',

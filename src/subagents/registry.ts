@@ -32,6 +32,10 @@ export interface SpawnRequest extends Identity {
   force?: boolean;
 }
 
+export type UpdateRequest = Target & Identity & { status?: SubagentStatus };
+export type ExtendRequest = Target & { minutes: number };
+export type FenceRequest = Omit<Target, 'gen'> & { gen?: number };
+
 export async function spawnSubagent(ctx: Context, registry: Registry, request: SpawnRequest): Promise<Subagent> {
   const { deadlineMin, force } = request;
   const name = checkSubagentName(request.name);
@@ -59,11 +63,7 @@ export async function spawnSubagent(ctx: Context, registry: Registry, request: S
   return outcome;
 }
 
-export function updateSubagent(
-  ctx: Context,
-  registry: Registry,
-  request: Target & Identity & { status?: SubagentStatus },
-): Promise<Subagent> {
+export function updateSubagent(ctx: Context, registry: Registry, request: UpdateRequest): Promise<Subagent> {
   const { status } = request;
   const identity = identityIn(request);
   if (status === undefined && Object.keys(identity).length === 0) {
@@ -86,11 +86,7 @@ export function updateSubagent(
 }
 
 /** An extension says that it is alive, so it also ends the probing. */
-export function extendSubagent(
-  ctx: Context,
-  registry: Registry,
-  request: Target & { minutes: number },
-): Promise<Subagent> {
+export function extendSubagent(ctx: Context, registry: Registry, request: ExtendRequest): Promise<Subagent> {
   const more = checkMinutes(request.minutes, 'the extension');
   if (more === 0) throw new DroverError('usage', 'the extension must be more than 0 minutes.');
   return writing(ctx, registry, async (tx) => {
@@ -111,11 +107,7 @@ export function extendSubagent(
   });
 }
 
-export function fenceSubagent(
-  ctx: Context,
-  registry: Registry,
-  request: Omit<Target, 'gen'> & { gen?: number },
-): Promise<Subagent> {
+export function fenceSubagent(ctx: Context, registry: Registry, request: FenceRequest): Promise<Subagent> {
   return writing(ctx, registry, async (tx) => {
     const row = await currentRow(tx, registry, request);
     if (row.status === 'fenced') return row;
@@ -144,17 +136,19 @@ export async function activeSubagents(db: Db, registry: Registry): Promise<Subag
 }
 
 async function writing<T>(ctx: Context, registry: Registry, work: (tx: Db) => Promise<T>): Promise<T> {
-  const { parent } = registry;
   const result = await atomically(ctx.db, async (tx) => {
     await checkFence(tx, ctx.caller);
     return work(tx);
   });
-  if (parent) await wakeWatchdog(ctx);
+  if (registry.parent) await wakeWatchdog(ctx);
   return result;
 }
 
-async function currentRow(db: Db, registry: Registry, target: { name: string; gen?: number }): Promise<Subagent> {
-  const { name, gen } = target;
+async function currentRow(
+  db: Db,
+  registry: Registry,
+  { name, gen }: { name: string; gen?: number },
+): Promise<Subagent> {
   const last = (await getSubagent(db, registry, name)).at(-1) as Subagent;
   if (gen === undefined || gen === last.gen) return last;
   if (gen > last.gen)
@@ -181,12 +175,11 @@ function noted(text: string, { note }: { note?: string }): string {
 }
 
 function stillOpen(row: Subagent): DroverError {
+  const registry = row.parent === null ? ' --state-dir DIR' : '';
   return new DroverError(
     'refused',
     `subagent ${labelOf(row)} is still ${row.status}${row.agentId ? `, with the id ${row.agentId}` : ''}.`,
-    `If it is dead, fence it first: drover subagent fence --name ${shellQuote(row.name)}${
-      row.parent === null ? ' --state-dir DIR' : ''
-    }`,
+    `If it is dead, fence it first: drover subagent fence --name ${shellQuote(row.name)}${registry}`,
   );
 }
 

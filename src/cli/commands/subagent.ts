@@ -4,15 +4,7 @@ import type { Context } from '../../agents/context.ts';
 import { eventLine } from '../../subagents/assess.ts';
 import { inMinutes, STATUSES } from '../../subagents/input.ts';
 import { openRegistry, type RegistryChoice } from '../../subagents/open.ts';
-import {
-  activeSubagents,
-  checkSubagent,
-  extendSubagent,
-  fenceSubagent,
-  getSubagent,
-  spawnSubagent,
-  updateSubagent,
-} from '../../subagents/registry.ts';
+import * as verbs from '../../subagents/registry.ts';
 import { labelOf, type Registry } from '../../subagents/rows.ts';
 import { tsvLine } from '../../subagents/tsv.ts';
 import { viewEvent, viewSubagent, viewSubagentInFull } from '../../subagents/view.ts';
@@ -29,8 +21,6 @@ interface Verb<Options> {
   run(ctx: Context, registry: Registry, options: Options & JsonOption): Promise<void>;
 }
 
-type RequestOf<Operation extends (...args: never[]) => unknown> = Parameters<Operation>[2];
-
 export function define(command: Command): void {
   defineWriting(command);
   defineReading(command);
@@ -38,7 +28,7 @@ export function define(command: Command): void {
 }
 
 function defineWriting(command: Command): void {
-  addVerb<RequestOf<typeof spawnSubagent>>(command, 'spawn', {
+  addVerb<verbs.SpawnRequest>(command, 'spawn', {
     description: "Register a subagent, as its name's next generation",
     options: [
       nameOption(),
@@ -50,13 +40,13 @@ function defineWriting(command: Command): void {
     ],
     example: '--name fix-42 --task PR-42 --class fix',
     async run(ctx, registry, options) {
-      const row = await spawnSubagent(ctx, registry, options);
+      const row = await verbs.spawnSubagent(ctx, registry, options);
       const deadline = inMinutes(row.deadlineAt - row.spawnedAt);
       report(options, viewSubagent(row), `spawned: ${labelOf(row)} deadline=+${deadline}m`);
     },
   });
 
-  addVerb<RequestOf<typeof updateSubagent>>(command, 'update', {
+  addVerb<verbs.UpdateRequest>(command, 'update', {
     description: 'Set its status, id or transcript',
     options: [
       nameOption(),
@@ -67,12 +57,12 @@ function defineWriting(command: Command): void {
     ],
     example: '--name fix-42 --gen 1 --status done',
     async run(ctx, registry, options) {
-      const row = await updateSubagent(ctx, registry, options);
+      const row = await verbs.updateSubagent(ctx, registry, options);
       report(options, viewSubagent(row), `updated: ${labelOf(row)}${options.status ? ` status=${row.status}` : ''}`);
     },
   });
 
-  addVerb<RequestOf<typeof extendSubagent>>(command, 'extend', {
+  addVerb<verbs.ExtendRequest>(command, 'extend', {
     description: 'Move its deadline, once for each attempt',
     options: [
       nameOption(),
@@ -82,17 +72,17 @@ function defineWriting(command: Command): void {
     ],
     example: '--name fix-42 --gen 1 --minutes 15',
     async run(ctx, registry, options) {
-      const row = await extendSubagent(ctx, registry, options);
+      const row = await verbs.extendSubagent(ctx, registry, options);
       report(options, viewSubagent(row), `extended: ${labelOf(row)} by ${options.minutes}m`);
     },
   });
 
-  addVerb<RequestOf<typeof fenceSubagent>>(command, 'fence', {
+  addVerb<verbs.FenceRequest>(command, 'fence', {
     description: 'Write an attempt off, so that its name can be spawned again',
     options: [nameOption(), genOption('its generation (default: the newest)'), noteOption()],
     example: '--name fix-42 --note "no reply to three probes"',
     async run(ctx, registry, options) {
-      const row = await fenceSubagent(ctx, registry, options);
+      const row = await verbs.fenceSubagent(ctx, registry, options);
       report(options, viewSubagent(row), `fenced: ${labelOf(row)}`);
     },
   });
@@ -116,7 +106,7 @@ function defineReading(command: Command): void {
     options: [nameOption()],
     example: '--name fix-42',
     async run(ctx, registry, options) {
-      const rows = await getSubagent(ctx.db, registry, options.name);
+      const rows = await verbs.getSubagent(ctx.db, registry, options.name);
       report(options, rows.map(viewSubagentInFull), rows.map(tsvLine).join('\n'));
     },
   });
@@ -126,7 +116,7 @@ function defineReading(command: Command): void {
     options: [],
     example: '',
     async run(ctx, registry, options) {
-      const rows = await activeSubagents(ctx.db, registry);
+      const rows = await verbs.activeSubagents(ctx.db, registry);
       report(options, rows.map(viewSubagent), rows.map(tsvLine).join('\n'));
     },
   });
@@ -136,7 +126,7 @@ function defineReading(command: Command): void {
     options: [nameOption(), genOption('the generation to ask about').makeOptionMandatory()],
     example: '--name fix-42 --gen 1',
     async run(ctx, registry, options) {
-      const row = await checkSubagent(ctx, registry, options);
+      const row = await verbs.checkSubagent(ctx, registry, options);
       report(options, viewSubagent(row), `current: ${labelOf(row)}`);
     },
   });

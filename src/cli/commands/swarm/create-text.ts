@@ -11,14 +11,12 @@ export function describeCreated({ team, tasks, members }: Blueprint, dir: string
   const { goal, label } = sourceOf(team);
   const work = goal ? 'starts when the leader has planned the goal' : `${open} of ${label}`;
   const { place } = workspaceOf(team).wording(team);
+  const names = members.map(
+    ({ name, provider, host }) => `${name} (${provider}${settings.spread ? ` on ${host}` : ''})`,
+  );
   const facts = [
     ['Work', work],
-    [
-      'Members',
-      members
-        .map((member) => `${member.name} (${member.provider}${settings.spread ? ` on ${member.host}` : ''})`)
-        .join(', '),
-    ],
+    ['Members', names.join(', ')],
     ['Place', `${place} ${team.baseBranch ?? team.baseCommit.slice(0, 12)}`],
     settings.folders !== undefined && ['Project', `the folder ${settings.folders.work}`],
     ['Permissions', settings.member.permissions],

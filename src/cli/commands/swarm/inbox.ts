@@ -48,9 +48,6 @@ async function send(ctx: Context, team: string, options: Options): Promise<void>
     throw new DroverError('usage', 'say whom it is for, with --to NAME or --broadcast.');
   const stored = await sendTeamMail(ctx, team, to, msg === '-' ? await readAll(process.stdin) : msg, type);
   const sent = stored.map(viewMessage).map(({ id, to, status }) => ({ id, to, status }));
-  report(
-    options,
-    to === null ? sent : sent[0],
-    sent.map(({ id, to, status }) => `${id} ${status} for ${to}`).join('\n'),
-  );
+  const lines = sent.map(({ id, to, status }) => `${id} ${status} for ${to}`);
+  report(options, to === null ? sent : sent[0], lines.join('\n'));
 }
