@@ -9,6 +9,12 @@ const { Script } = require('node:vm');
 const dist = join(__dirname, '../../dist/');
 const folder = process.env.TEST_COMPILE_CACHE;
 const compile = Module.prototype._compile;
+const uncached = new Map();
+
+// One listener for all the files, since Node prints a warning at the eleventh.
+process.on('exit', () => {
+  for (const [file, script] of uncached) keep(file, script);
+});
 
 Module.prototype._compile = function (source, filename, ...rest) {
   // A script cannot import ES modules.
@@ -17,7 +23,7 @@ Module.prototype._compile = function (source, filename, ...rest) {
   const file = join(folder, createHash('sha1').update(`${command}${source}`).digest('hex'));
   const cachedData = existsSync(file) ? readFileSync(file) : undefined;
   const script = new Script(Module.wrap(source.replace(/^#!/, '//')), { filename, cachedData });
-  if (!cachedData) process.on('exit', () => keep(file, script));
+  if (!cachedData) uncached.set(file, script);
   return script.runInThisContext()(this.exports, Module.createRequire(filename), this, filename, dirname(filename));
 };
 
