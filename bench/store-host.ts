@@ -2,14 +2,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { openContext } from '../src/agents/context.ts';
 import { sendMessages } from '../src/mail/send.ts';
-import { getAgent, updateAgent } from '../src/store/agents.ts';
+import { updateAgent } from '../src/store/agents.ts';
 import { aboutAgent, record } from '../src/store/journal.ts';
 import { pendingOnHost, updateMessages } from '../src/store/messages.ts';
 import { Listener } from '../src/store/postgres-server.ts';
 import { getTask, openAttempts } from '../src/store/tasks.ts';
 import { getTeam } from '../src/store/teams.ts';
 import { atomically } from '../src/store/transaction.ts';
-import { accept } from '../src/swarm/gates/accept.ts';
+import { apply } from '../src/swarm/tasks/apply.ts';
 import { claimTasks } from '../src/swarm/team/dispatch.ts';
 import { memberName } from '../src/swarm/workspace/layout.ts';
 import { readWorld } from '../src/watchdog/world.ts';
@@ -49,11 +49,12 @@ const WORK: Record<Load['work'], (turn: number) => Promise<unknown>> = {
     const [attempt] = await openAttempts(db, { team: name });
     if (!attempt) throw new Error(`${name} has run out of tasks; use fewer --seconds`);
     times.push(time);
-    const [team, task] = [await getTeam(db, name), await getTask(db, name, attempt.task)];
-    const assignment = { team, task, attempt, worker: await getAgent(db, attempt.agent) };
-    await atomically(db, (tx) =>
-      accept(ctx, tx, assignment, { commit: null, commits: [], summary: null }, team.accepted),
-    );
+    const [{ accepted }, task] = [await getTeam(db, name), await getTask(db, name, attempt.task)];
+    await atomically(db, async (tx) => {
+      await apply(ctx, tx, task, { kind: 'started', startCommit: accepted, resumed: false });
+      await apply(ctx, tx, task, { kind: 'handed-in', work: { commit: null, commits: [], summary: null } });
+      await apply(ctx, tx, task, { kind: 'accepted', commit: accepted, gates: [] });
+    });
   },
 };
 
