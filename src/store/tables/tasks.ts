@@ -1,4 +1,5 @@
 import type { Generated, Selectable } from 'kysely';
+import type { Approval, Declared, Review, TaskFindings, Terms } from './checks.ts';
 
 export type TaskStatus = 'open' | 'in_progress' | 'verifying' | 'blocked' | 'skipped' | 'done';
 
@@ -34,6 +35,11 @@ export interface Task {
   attempts: number;
   /** Null for a task that has no bead. */
   mirror: Mirror | null;
+  terms: Terms | null;
+  declared: Declared | null;
+  findings: TaskFindings | null;
+  review: Review | null;
+  approval: Approval | null;
 }
 
 /** One assignment of a task to a worker. Unique indexes allow one open attempt per task and one per worker. */

@@ -1,5 +1,6 @@
 import type { ProcessId } from '../../system/process-table.ts';
 import type { AgentSpec } from './agents.ts';
+import type { GateName } from './checks.ts';
 
 export interface TeamSettings {
   isolation: 'shared' | 'worktree';
@@ -13,6 +14,10 @@ export interface TeamSettings {
   /** The folder below the repository's top that the team works and verifies in, and the one that set-up runs in. */
   folders?: { work: string; setup: string };
   verify: 'each' | 'end';
+  /** A glob of the JUnit XML files that the verify command writes. */
+  verifyReport?: string;
+  /** The gates that a person has turned off. */
+  gatesOff?: GateName[];
   /** False leaves out recovery and the automatic finalize; mail and dispatch go on. */
   watchdog: boolean;
   freshContext: boolean;

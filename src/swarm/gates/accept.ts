@@ -35,7 +35,8 @@ export async function verifyAttempt(ctx: Context, attempt: Attempt): Promise<boo
   const task = await getTask(ctx.db, team.name, attempt.task);
   if (team.host !== ctx.home.host || task.status !== 'verifying') return false;
   await workspaceOf(team).gather(ctx, team, task);
-  const candidate = { team, task, attempt, commit: task.commit ?? team.accepted };
+  const commit = task.commit ?? team.accepted;
+  const candidate: Candidate = { team, task, tasks: [task], attempt, onto: team.accepted, commit, purpose: 'task' };
   const gates: Finding[] = [];
   for (const gate of GATES.filter((each) => each.applies(team, task))) {
     const ruling = await ask(ctx, gate, candidate);

@@ -33,7 +33,8 @@ export async function finishTask(ctx: Context, scope: TaskScope, options: DoneOp
   const summary = options.summary ? await redact(ctx.db, aboutTeam(team, attempt.agent), options.summary) : null;
   const work = { ...commits, summary };
   // The watchdog asks this gate again, but a conflict that shows already is told at once and costs no rejection.
-  const merge = work.commit === null ? null : await mergeGate.judge(ctx, { ...assignment, commit: work.commit });
+  const change = { ...assignment, tasks: [task], onto: team.accepted, purpose: 'task' } as const;
+  const merge = work.commit === null ? null : await mergeGate.judge(ctx, { ...change, commit: work.commit });
   if (merge?.kind === 'reject')
     throw refusal(merge.why, `Run \`drover task sync\`, resolve the conflicts and commit, then ${AGAIN}`);
   await workspaceOf(team).share(ctx, team, work.commit);

@@ -17,6 +17,7 @@ import { setUpWorkspace } from '../workspace/commands/set-up.ts';
 import { verifiesEachTask } from '../workspace/index.ts';
 import { CannotCheckOut, makeClone, removeClone } from '../workspace/isolated/clone.ts';
 import { folderOf, workDir } from '../workspace/layout.ts';
+import type { TestResult } from './results/result.ts';
 
 type Purpose = 'task' | 'final';
 
@@ -24,7 +25,7 @@ export const DISK_FULL = /No space left|ENOSPC|quota exceeded/;
 const NOT_RUN: Check = { status: 'not_run', exitCode: null, durationMs: 0, output: '' };
 
 /** `inconclusive` marks a failure of the set-up or for lack of disk space, which may say nothing about the commit. */
-export type Verified = Check & { inconclusive?: boolean };
+export type Verified = Check & { inconclusive?: boolean; tests?: TestResult[] };
 
 /** How the first verify of the base stands. `text` is its last line of output, or at its end what the journal says. */
 export interface BaselineNews {

@@ -8,14 +8,14 @@ export const mergeGate: Gate = {
   name: 'merge',
   slow: false,
   applies: (_team, task) => task.commit !== null,
-  async judge(_ctx, { team, attempt, commit }) {
+  async judge(_ctx, { team, attempt, onto, commit }) {
     const message = `Merge task ${attempt.task} from ${attempt.agent}`;
-    const { commit: merged, conflicts } = await trialMerge(team.repo, team.accepted, commit, message);
+    const { commit: merged, conflicts } = await trialMerge(team.repo, onto, commit, message);
     if (conflicts) {
       const why = `it conflicts with work that is already accepted, in: ${conflicts.join(', ')}`;
       return { kind: 'reject', why, evidence: { conflicts } };
     }
     await git(team.repo, ['update-ref', teamRef(team.name, `attempt-${attempt.id}`), merged]);
-    return { kind: 'pass', commit: merged, evidence: { onto: team.accepted, merged } };
+    return { kind: 'pass', commit: merged, evidence: { onto, merged } };
   },
 };

@@ -1,0 +1,53 @@
+// What is stored about the checks on a task.
+
+/** The gates that a person can turn off. */
+export type GateName = 'change' | 'tests' | 'old-tests' | 'own-check';
+
+/** Fixed before the work starts. */
+export interface Terms {
+  /** The task's own check: a command that must pass on its work. */
+  verify?: string;
+  /** Why a person allows it to change what the tests expect. */
+  changesTests?: string;
+}
+
+/** What the worker said with its hand-in. */
+export interface Declared {
+  /** Why it changed what the tests expect. */
+  changesTests?: string;
+  /** The files in which what looks like a secret is a test's dummy. */
+  dummies?: string[];
+}
+
+/** What the gates saw in a task's accepted work. Tests are named by `nameOf`. */
+export interface TaskFindings {
+  diffstat?: { files: number; insertions: number; deletions: number };
+  /** The dummies that a declaration let through. */
+  dummies?: string[];
+  /** The files that it changed of CI, hooks, and lint, type or coverage settings. */
+  settings?: string[];
+  /** Null when no results could be read, so that only the exit status was judged. */
+  tests?: { added: string[]; changed: string[]; removed: string[] } | null;
+  /** These failed once, and then passed. */
+  flaky?: string[];
+  /** The old tests that no longer hold, and the changed files that concern them. Set only where that was allowed or declared. */
+  waived?: { tests: string[]; files: string[] };
+}
+
+/** An agent's decision that counts only once a person has approved it. */
+export interface Approval {
+  of: 'changes-tests' | 'skip';
+  /** The agent, and its reason. */
+  by: string;
+  why: string;
+  approvedAt: number | null;
+}
+
+/** A second reader's view of one hand-in. */
+export interface Review {
+  /** The commit that was handed in. */
+  commit: string | null;
+  /** Null until the reviewer has answered. */
+  verdict: 'pass' | 'reject' | null;
+  reasons: string | null;
+}

@@ -1,0 +1,13 @@
+export interface TestResult {
+  /** Where it is, from the repository's top: a file or, for a runner that names none, a package's folder. */
+  file: string;
+  /** Its name within that, after the names of the suites around it. Two tests may share one. */
+  name: string;
+  /** A test that is expected to fail, or is still to do, counts as skipped. */
+  status: 'pass' | 'fail' | 'skip';
+}
+
+/** How a test is shown to workers and people. */
+export function nameOf({ file, name }: TestResult): string {
+  return file ? `${file}: ${name}` : name;
+}
