@@ -21,7 +21,7 @@ export default defineConfig({
         test: {
           name: 'core',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/agents/**', 'test/browser/**', 'test/hosts/**', 'test/package/**', 'test/sandbox/**'],
+          exclude: ['test/{agents,browser,gates,hosts,package,runners,sandbox}/**'],
           testTimeout: 120_000,
           hookTimeout: 60_000,
           // These mostly wait, so more workers than cores is quicker. That takes a group of their own.
@@ -32,6 +32,14 @@ export default defineConfig({
           restoreMocks: true,
           globalSetup: 'test/support/compile-cache.ts',
           tags: [{ name: 'long', description: 'Too slow for `npm test`', timeout: 300_000 }],
+        },
+      },
+      {
+        test: {
+          name: 'gates',
+          include: ['test/gates/*.test.ts'],
+          testTimeout: 180_000,
+          globalSetup: 'test/runners/install.ts',
         },
       },
       { test: { name: 'hosts', include: ['test/hosts/*.test.ts'], testTimeout: 400_000, hookTimeout: 120_000 } },
