@@ -11,12 +11,13 @@ import { LAUNCH_MARK } from '../../system/environment.ts';
 import { messageOf } from '../../system/errors.ts';
 import { endProcesses, findOwned } from '../../system/processes.ts';
 import { explainFailure } from '../workspace/commands/causes.ts';
-import { type Check, lastOutput, runProjectCommand } from '../workspace/commands/project-command.ts';
+import { type Check, lastOutput } from '../workspace/commands/project-command.ts';
 import type { RunPlace } from '../workspace/commands/sandbox.ts';
 import { setUpWorkspace } from '../workspace/commands/set-up.ts';
 import { verifiesEachTask } from '../workspace/index.ts';
 import { CannotCheckOut, makeClone, removeClone } from '../workspace/isolated/clone.ts';
 import { folderOf, workDir } from '../workspace/layout.ts';
+import { runTests } from './results/index.ts';
 import type { TestResult } from './results/result.ts';
 
 type Purpose = 'task' | 'final';
@@ -53,7 +54,7 @@ async function runOnce(ctx: Context, team: Team, commit: string, purpose: Purpos
     const place: RunPlace = { root: dir, cwd: workDir(team, dir), user: 'verify', env };
     const failure = await setUpWorkspace(ctx, team, place);
     if (failure) return { ...failure, inconclusive: true };
-    return await runProjectCommand(ctx, team, verifyCommand, place);
+    return await runTests(ctx, team, verifyCommand, place);
   } catch (error) {
     if (!(error instanceof CannotCheckOut)) throw error;
     return { ...NOT_RUN, status: 'fail', output: await redact(ctx.db, { team: team.name }, error.message) };

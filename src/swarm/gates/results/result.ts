@@ -11,3 +11,9 @@ export interface TestResult {
 export function nameOf({ file, name }: TestResult): string {
   return file ? `${file}: ${name}` : name;
 }
+
+/**
+ * The name of a result that stands for a whole file or package: it did not load or compile, its process ended early or
+ * failed outside any test, or it was skipped. A plain script under `node --test` can also pass under this name.
+ */
+export const WHOLE = '(as a whole)';
