@@ -56,6 +56,12 @@ export function permitMembers(caller: Caller | null, { permissions, args }: Agen
   if (permissions !== 'sandbox') throw forAPerson(caller, 'a team without a sandbox', 'Give --permissions sandbox.');
 }
 
+/** drover runs a task's check without asking, so an agent may give one only where its own code is run that way already. */
+export function permitCheck(caller: Caller | null, { settings: { member, verifyCommand } }: Team): void {
+  if (caller && (member.permissions === 'ask' || (member.permissions === 'edits' && verifyCommand === null)))
+    throw forAPerson(caller, `--verify in a team with --permissions ${member.permissions}`, 'Leave it out.');
+}
+
 /** Refuses what the command's words alone rule out, and returns the roles that may run it. */
 export function permitWording(caller: Caller, { command, flags }: Invocation): readonly Role[] {
   const right = RIGHTS[command];

@@ -67,7 +67,7 @@ export const RIGHTS: Readonly<Record<string, Right>> = {
   'swarm create': {
     who: ['outsider'],
     flags: words(`plan epic goal provider isolation agents name cwd prompt prompt-file model fallback-model failover
-      permissions no-ask verify-cmd setup-cmd verify no-leader use-loop fresh-context task-timeout until tick tick-min
+      permissions no-ask verify-cmd setup-cmd verify verify-report no-leader use-loop fresh-context task-timeout until tick tick-min
       stall on-stall dry-run`),
   },
   'swarm join': { who: ['creator'] },
@@ -82,7 +82,12 @@ export const RIGHTS: Readonly<Record<string, Right>> = {
   'task sync': OWN_TASK,
   'task done': OWN_TASK,
   'task block': { who: ['worker', 'leader', 'creator'], sandbox: true },
-  'task add': { who: ['worker', 'leader', 'creator'], sandbox: true },
+  // Not `--changes-tests`: no agent may allow that beforehand, to itself or another.
+  'task add': {
+    who: ['worker', 'leader', 'creator'],
+    sandbox: true,
+    flags: words('title description after verify team'),
+  },
   'task seal': JUDGE_TASKS,
   'task retry': JUDGE_TASKS,
   'task skip': JUDGE_TASKS,

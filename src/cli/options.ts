@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { GATE_NAMES } from '../store/tables/checks.ts';
 import { parseDuration } from '../system/duration.ts';
 import { DroverError } from '../system/errors.ts';
 
@@ -19,6 +20,18 @@ export function integerOption(flag: string, description: string, min = 1, max = 
 /** Parses a comma-separated option, which may also be repeated. */
 export function commaList(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...text.split(',').flatMap((item) => item.trim() || [])];
+}
+
+export function gateOffOption(): Option {
+  const all = GATE_NAMES.join(', ');
+  return new Option('--gate-off <gates>', `turn these checks off, which the report will say: ${all}`).argParser(
+    (text, earlier: string[] | undefined) => {
+      const names = commaList(text, earlier);
+      const unknown = names.find((name) => !GATE_NAMES.some((gate) => gate === name));
+      if (unknown === undefined) return [...new Set(names)];
+      throw new DroverError('usage', `--gate-off takes ${all}, not ${JSON.stringify(unknown)}.`);
+    },
+  );
 }
 
 /** Tells a command's own operands from the words after `--`, which belong to the agent program. */

@@ -53,9 +53,16 @@ export const taskTools = [
       ...ownTask,
       summary: z.string().optional().describe('What you did. The workers of later tasks read it.'),
       no_changes: z.boolean().optional().describe('True only if the task needed no commit.'),
+      changes_tests: z
+        .string()
+        .optional()
+        .describe('Only if the task rightly changes what the old tests expect: why. A person must approve it.'),
+      dummy_secret: z.array(z.string()).optional().describe("Files in which an apparent secret is a test's dummy."),
     },
-    run: async (ctx, { summary, no_changes, ...scope }) =>
-      viewTask(await finishTask(ctx, scope, { summary, noChanges: no_changes })),
+    async run(ctx, { summary, no_changes, changes_tests, dummy_secret, ...scope }) {
+      const done = { summary, noChanges: no_changes, changesTests: changes_tests, dummies: dummy_secret };
+      return viewTask(await finishTask(ctx, scope, done));
+    },
   }),
   tool({
     name: 'task_block',
@@ -70,9 +77,12 @@ export const taskTools = [
       title: z.string(),
       description: z.string().optional().describe('Everything that its worker needs to know.'),
       after: z.array(id).optional().describe('The ids of the tasks that must be done first.'),
+      verify: z.string().optional().describe('A shell command that must pass on its work.'),
+      changes_tests: z.string().optional().describe('For a person only: why it may change what the old tests expect.'),
       team,
     },
-    run: async (ctx, { team, ...addition }) => viewOpened(await addTask(ctx, team, addition)),
+    run: async (ctx, { team, changes_tests, ...addition }) =>
+      viewOpened(await addTask(ctx, team, { ...addition, changesTests: changes_tests })),
   }),
   tool({
     name: 'task_seal',

@@ -24,7 +24,7 @@ export async function getTask(db: Db, team: string, id: string): Promise<Task> {
 }
 
 export type NewTask = Pick<Task, 'id' | 'title' | 'description' | 'after' | 'status'> &
-  Partial<Pick<Task, 'reason' | 'mirror'>>;
+  Partial<Pick<Task, 'reason' | 'mirror' | 'terms'>>;
 
 /** Adds tasks after the team's last one. */
 export async function addTasks(db: Db, team: string, tasks: readonly NewTask[]): Promise<void> {
@@ -33,10 +33,12 @@ export async function addTasks(db: Db, team: string, tasks: readonly NewTask[]):
     .select(({ fn }) => fn.max<number | null>('position').as('last'))
     .where('team', '=', team)
     .executeTakeFirstOrThrow();
-  const rows = tasks.map(({ id, title, description, after, status, reason = null, mirror = null }, index) => {
-    const position = (last ?? 0) + 1 + index;
-    return { team, id, title, description, after, status, reason, mirror, position, commits: [], attempts: 0 };
-  });
+  const rows = tasks.map(
+    ({ id, title, description, after, status, reason = null, mirror = null, terms = null }, index) => {
+      const position = (last ?? 0) + 1 + index;
+      return { team, id, title, description, after, status, reason, mirror, terms, position, commits: [], attempts: 0 };
+    },
+  );
   for (let start = 0; start < rows.length; start += INSERT_BATCH) {
     await db
       .insertInto('tasks')

@@ -44,7 +44,7 @@ export function changeSettings(db: Db, name: string, changes: Partial<TeamSettin
 
 /** What a verdict depends on, apart from the tasks and their work. */
 export function verdictBasis({ sealed, settings }: Team): string {
-  return JSON.stringify([sealed, settings.verifyCommand, settings.autoPr]);
+  return JSON.stringify([sealed, settings.verifyCommand, settings.autoPr, !settings.untested, settings.gatesOff ?? []]);
 }
 
 /**

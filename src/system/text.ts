@@ -15,6 +15,13 @@ export function oneLine(text: string, max = Number.POSITIVE_INFINITY): string {
   return characters.length > max ? `${characters.slice(0, max - 1).join('')}…` : characters.join('');
 }
 
+/** The text, plain and trimmed. If nothing is left, `complaint` is the usage error. */
+export function requireText(text: string, complaint: string): string {
+  const plain = plainText(text).trim();
+  if (plain === '') throw new DroverError('usage', complaint);
+  return plain;
+}
+
 export function lastLines(text: string, count: number): string {
   return plainText(text).trimEnd().split('\n').slice(-count).join('\n');
 }

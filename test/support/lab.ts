@@ -91,7 +91,10 @@ export async function openLab(options: Partial<SandboxOptions> & { timings?: Rec
     swarm(plan: string, ...flags: string[]) {
       const file = lab.write('../plan.md', plan);
       const provider = flags.includes('--provider') ? [] : ['--provider', providers.join(',')];
-      return lab.ok('swarm', 'create', '--plan', file, '--name', 't', ...provider, '--isolation', 'worktree', ...flags);
+      // Work that nothing tests is ok only by a person's choice. A later --verify-cmd replaces this one.
+      const none = detectVerifyCommand(lab.repo) === null && !flags.includes('--cwd') ? ['--verify-cmd', ''] : [];
+      const team = ['--name', 't', ...provider, '--isolation', 'worktree', ...none];
+      return lab.ok('swarm', 'create', '--plan', file, ...team, ...flags);
     },
     status: async (name: string): Promise<AgentStatus> => (await lab.json('status', name)).agents[0],
     /** Waits until the watchdog has stored that state, and returns the agent's row. */

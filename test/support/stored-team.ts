@@ -47,6 +47,7 @@ export async function storeTeam(
       providers: ['scripted'],
       workers: 3,
       verifyCommand: 'true',
+      untested: settings.verifyCommand === null,
       setupCommand: null,
       verify: 'end',
       watchdog: true,

@@ -4,13 +4,14 @@ import { finishTask } from '../../swarm/gates/done.ts';
 import { diffTask } from '../../swarm/tasks/diff.ts';
 import { scopedTask, scopedTeam } from '../../swarm/tasks/scope.ts';
 import { syncTask } from '../../swarm/tasks/sync.ts';
-import { addTask, blockTask, retryTask, sealPlan, skipTask } from '../../swarm/team/planning.ts';
+import { type Addition, addTask, blockTask, retryTask, sealPlan, skipTask } from '../../swarm/team/planning.ts';
 import { oneLine, plural } from '../../system/text.ts';
 import type { Command } from '../define.ts';
 import { commaList } from '../options.ts';
 import { columns, type JsonOption, notice, report } from '../output.ts';
 
 type TaskOptions = JsonOption & { team?: string };
+type DoneFlags = { summary?: string; changes: boolean; changesTests?: string; dummySecret?: string[] };
 
 export function define(command: Command): void {
   defineReading(command);
@@ -54,8 +55,11 @@ function defineWorking(group: Command): void {
   verb(group, 'done [id]', 'Hand in a task whose work is committed', 'done --summary "Added the parser"')
     .option('--summary <text>', 'what was done, for the tasks that build on it')
     .option('--no-changes', 'the task needed no commit')
-    .operation(async (ctx, id: string | undefined, options: TaskOptions & { summary?: string; changes: boolean }) => {
-      const done = { summary: options.summary, noChanges: !options.changes };
+    .option('--changes-tests <why>', 'the task rightly changes what the old tests expect; a person must approve it')
+    .option('--dummy-secret <files>', "what looks like a secret in these files is a test's dummy", commaList)
+    .operation(async (ctx, id: string | undefined, options: TaskOptions & DoneFlags) => {
+      const { summary, changes, changesTests, dummySecret } = options;
+      const done = { summary, noChanges: !changes, changesTests, dummies: dummySecret };
       const task = await finishTask(ctx, { team: options.team, id }, done);
       const outcome = task.status === 'done' ? 'is done' : 'is handed in, and comes back only if it fails a check';
       report(options, viewTask(task), `Task ${task.id} ${outcome}. End your turn now.`);
@@ -73,7 +77,9 @@ function definePlanning(group: Command): void {
   verb(group, 'add <title>', 'Add a task, and print its id', 'add "Document the flag" --after flag')
     .option('--after <ids>', 'the tasks that it builds on, separated by commas', commaList)
     .option('--description <text>', 'what the worker needs to know')
-    .operation(async (ctx, title: string, options: TaskOptions & { after?: string[]; description?: string }) => {
+    .option('--verify <command>', "the task's own check, which its work must pass")
+    .option('--changes-tests <why>', 'allow it to change what the old tests expect (a person only)')
+    .operation(async (ctx, title: string, options: TaskOptions & Omit<Addition, 'title'>) => {
       const { task, warning } = await addTask(ctx, options.team, { ...options, title });
       if (warning) notice(`drover: ${warning}`);
       report(options, viewTask(task), task.id);

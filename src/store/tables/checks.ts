@@ -1,7 +1,8 @@
 // What is stored about the checks on a task.
 
 /** The gates that a person can turn off. */
-export type GateName = 'change' | 'tests' | 'old-tests' | 'own-check';
+export const GATE_NAMES = ['change', 'tests', 'old-tests', 'own-check'] as const;
+export type GateName = (typeof GATE_NAMES)[number];
 
 /** Fixed before the work starts. */
 export interface Terms {
@@ -17,6 +18,8 @@ export interface Declared {
   changesTests?: string;
   /** The files in which what looks like a secret is a test's dummy. */
   dummies?: string[];
+  /** A person handed it in for the worker, so these and the summary are not the worker's words. */
+  byPerson?: true;
 }
 
 /** What the gates saw in a task's accepted work. Tests are named by `nameOf`. */

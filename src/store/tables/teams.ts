@@ -10,6 +10,8 @@ export interface TeamSettings {
   /** How many workers it was created with. */
   workers: number;
   verifyCommand: string | null;
+  /** A person chose to have no verify command. Without that, work that nothing has tested is not ok. */
+  untested?: boolean;
   setupCommand: string | null;
   /** The folder below the repository's top that the team works and verifies in, and the one that set-up runs in. */
   folders?: { work: string; setup: string };

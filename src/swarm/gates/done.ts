@@ -5,12 +5,15 @@ import { getHost } from '../../store/hosts.ts';
 import { aboutTeam } from '../../store/journal.ts';
 import { redact } from '../../store/redaction.ts';
 import type { Task } from '../../store/schema.ts';
+import type { Declared } from '../../store/tables/checks.ts';
 import { getTask, listAttempts } from '../../store/tasks.ts';
 import { atomically } from '../../store/transaction.ts';
 import { waitFor } from '../../system/clock.ts';
+import { requireText } from '../../system/text.ts';
 import { apply } from '../tasks/apply.ts';
 import { localAssignment, scopedTeam, type TaskScope } from '../tasks/scope.ts';
 import { AGAIN, refusal } from '../workspace/claim.ts';
+import type { Assignment } from '../workspace/contract.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { needsQueue } from './accept.ts';
 import { mergeGate } from './kinds/merge.ts';
@@ -21,6 +24,10 @@ const ACCEPT_WAIT_MS = 10_000;
 export interface DoneOptions {
   summary?: string | undefined;
   noChanges?: boolean | undefined;
+  changesTests?: string | undefined;
+  dummies?: string[] | undefined;
+  /** drover hands it in because the worker has closed it in the tracker. */
+  forWorker?: true;
 }
 
 /** Hands a task in for the watchdog to judge, and returns it as `done` or `verifying`. Doing so twice is harmless. */
@@ -29,9 +36,8 @@ export async function finishTask(ctx: Context, scope: TaskScope, options: DoneOp
   if (repeated) return repeated;
   const assignment = await localAssignment(ctx, scope, options.noChanges);
   const { team, task, attempt } = assignment;
-  const commits = await workspaceOf(team).takeOut(ctx, assignment, options.noChanges ?? false);
-  const summary = options.summary ? await redact(ctx.db, aboutTeam(team, attempt.agent), options.summary) : null;
-  const work = { ...commits, summary };
+  const said = await whatWasSaid(ctx, assignment, options);
+  const work = { ...(await workspaceOf(team).takeOut(ctx, assignment, options.noChanges ?? false)), ...said };
   // The watchdog asks this gate again, but a conflict that shows already is told at once and costs no rejection.
   const change = { ...assignment, tasks: [task], onto: team.accepted, purpose: 'task' } as const;
   const merge = work.commit === null ? null : await mergeGate.judge(ctx, { ...change, commit: work.commit });
@@ -52,6 +58,24 @@ export async function finishTask(ctx: Context, scope: TaskScope, options: DoneOp
   const now = await read();
   if (now.status === 'done' || now.status === 'verifying') return now;
   throw refusal('it was handed in, and not accepted.', 'End your turn. You will be told why if it is still yours.');
+}
+
+async function whatWasSaid(
+  ctx: Context,
+  { team, attempt }: Assignment,
+  { summary, changesTests, dummies, forWorker }: DoneOptions,
+): Promise<Pick<Task, 'summary' | 'declared'>> {
+  const safe = (text: string): Promise<string> => redact(ctx.db, aboutTeam(team, attempt.agent), text);
+  const why = changesTests === undefined ? null : requireText(changesTests, '--changes-tests needs a reason.');
+  const declared: Declared = {
+    ...(why && { changesTests: await safe(why) }),
+    ...(dummies && { dummies }),
+    ...(!ctx.caller && !forWorker && { byPerson: true }),
+  };
+  return {
+    summary: summary ? await safe(summary) : null,
+    declared: Object.keys(declared).length > 0 ? declared : null,
+  };
 }
 
 async function alreadyHandedIn(ctx: Context, scope: TaskScope): Promise<Task | null> {

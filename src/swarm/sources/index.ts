@@ -3,12 +3,15 @@ import type { Context } from '../../agents/context.ts';
 import type { Environment } from '../../providers/provider.ts';
 import type { StoredSource, Task, Team } from '../../store/schema.ts';
 import type { NewTask } from '../../store/tasks.ts';
+import { findProgram } from '../../system/environment.ts';
 import { DroverError } from '../../system/errors.ts';
 import { plainText } from '../../system/text.ts';
 import { epicSource } from './beads/index.ts';
 import type { Opening, TaskSource } from './contract.ts';
 
 export type SourceRequest = Exclude<StoredSource, { kind: 'epic' }> | { kind: 'epic'; epic: string };
+
+const SHELL_WORDS = /^(case|cd|command|eval|exec|exit|export|for|if|set|type|until|while)$/;
 
 /** Reads and checks a source. It changes nothing. The readers load only when they are used. */
 export async function readSource(ctx: Context, asked: SourceRequest, repo: string, env: Environment): Promise<Opening> {
@@ -21,9 +24,23 @@ export async function readSource(ctx: Context, asked: SourceRequest, repo: strin
     case 'plan': {
       const plan = (await import('./plan.ts')).readPlan(asked.file);
       const tasks = plan.tasks.map(({ done, ...task }): NewTask => ({ ...task, status: done ? 'done' : 'open' }));
-      return { source: { kind: 'plan', file: resolve(asked.file) }, preamble: plan.preamble, tasks, warnings: [] };
+      const warnings = [...plan.warnings, ...new Set(tasks.flatMap(({ terms }) => warnOfProgram(terms, env) ?? []))];
+      // An agent may have written the plan that it gives.
+      for (const { id, terms } of ctx.caller ? tasks : []) {
+        if (terms?.changesTests === undefined) continue;
+        delete terms.changesTests;
+        warnings.push(`Only a person can let task ${id} change tests, so such a change will await approval.`);
+      }
+      return { source: { kind: 'plan', file: resolve(asked.file) }, preamble: plan.preamble, tasks, warnings };
     }
   }
+}
+
+/** A check whose program is missing would send good work back all night. */
+export function warnOfProgram(terms: NewTask['terms'], env: Environment): string | undefined {
+  const program = /^[a-z][\w.-]*(?=\s|$)/i.exec(terms?.verify ?? '')?.[0];
+  if (!program || SHELL_WORDS.test(program) || findProgram(program, env.PATH)) return undefined;
+  return `A task's check runs ${program}, which is not on PATH. Unless the set-up provides it, the check cannot pass.`;
 }
 
 export function sourceOf(team: Team): TaskSource {

@@ -4,6 +4,7 @@ import { readUserFile } from '../../system/files.ts';
 import { oneLine, plainText } from '../../system/text.ts';
 import { findFault, MAX_TASKS } from '../tasks/graph.ts';
 import { type Checkbox, isCheckbox, type Outline, outlineOf } from './plan-outline.ts';
+import { findTerms, type TermLine, termsOf } from './plan-terms.ts';
 
 type PlannedTask = Omit<NewTask, 'status'> & { done: boolean };
 
@@ -11,14 +12,20 @@ export interface Plan {
   /** The text above the first task. */
   preamble: string;
   tasks: PlannedTask[];
+  /** About the lines that look like a task's terms, and were not taken for that. */
+  warnings: string[];
 }
 
-type Located = PlannedTask & { line: number };
+type Located = PlannedTask & { line: number; end: number };
 
 const TASK_HEADING = /^[*_]*Task\s+(\d+(?:\.\d+)*[a-z]?)[*_]*\s*(?:[:：]|[.–—-]\s)[*_]*\s*(.*?)[*_]*$/i;
 const ID = /^[*`]*([\p{L}\p{N}][\p{L}\p{M}\p{N}_.-]{0,63})[*`]*(?::[*`]*\s+|：\s*)(\S.*)$/u;
 const AFTER = /[(（]after\s*[:：]([^()（）]*)[)）]\.?/i;
 const DONE = /^[x✓✔√]/i;
+const NOT_UNDERSTOOD = {
+  verify: 'is taken for advice to the worker, and is not run. For a check, write only a command, in backticks.',
+  changesTests: 'gives no reason, so it allows nothing.',
+};
 
 export function readPlan(path: string): Plan {
   return parsePlan(readUserFile(path, 'plan'), path);
@@ -62,7 +69,31 @@ export function parsePlan(text: string, name: string): Plan {
       fault.why,
       "A task's id is the word before its first colon, or else its number in the plan.",
     );
-  return { preamble: slice(lines, 1, first.line - 1), tasks: tasks.map(({ line: _, ...task }) => task) };
+  const { planned, unread } = withTerms(tasks, findTerms(lines));
+  const warnings = unread.map(({ line, text, why }) => `${name}, line ${line}: "${text}" ${why}`);
+  return { preamble: slice(lines, 1, first.line - 1), tasks: planned, warnings };
+}
+
+/** Gives each task the terms that stand under it. */
+function withTerms(
+  tasks: readonly Located[],
+  found: readonly TermLine[],
+): { planned: PlannedTask[]; unread: (TermLine & { why: string })[] } {
+  const own = new Map<Located, TermLine[]>(tasks.map((task) => [task, []]));
+  const unread = found.flatMap((each) => {
+    const task = tasks.findLast(({ line }) => line <= each.line);
+    // That is a task whose id is "verify".
+    if (task?.line === each.line || (task?.done && each.line <= task.end)) return [];
+    if (!task || each.line > task.end)
+      return each.value === null ? [] : { ...each, why: 'is under no task, so it is ignored. Indent it under one.' };
+    own.get(task)?.push(each);
+    return each.value === null ? { ...each, why: NOT_UNDERSTOOD[each.term] } : [];
+  });
+  const planned = [...own].map(([{ line: _line, end: _end, ...task }, lines]) => {
+    const terms = termsOf(lines);
+    return { ...task, ...(terms && { terms }) };
+  });
+  return { planned, unread };
 }
 
 /** Blanks it out, so that every line keeps its number. */
@@ -92,7 +123,7 @@ function checkboxTasks(checkboxes: readonly Checkbox[], lines: readonly string[]
   const found = checkboxes.map(({ start, end, mark, text }) => {
     const { title, description, after } = takeAfter(text, slice(lines, start + 1, end));
     const named = ID.exec(title);
-    const task = { description, after: after ?? [], done: DONE.test(mark), line: start };
+    const task = { description, after: after ?? [], done: DONE.test(mark), line: start, end };
     return { id: named?.[1], title: named?.[2] ?? title, ...task };
   });
   const taken = new Set(found.map(({ id }) => id));
@@ -120,7 +151,7 @@ function headingTasks({ headings, checkboxes }: Outline, lines: readonly string[
     const previous = sections[index - 1];
     const done = steps.length > 0 && steps.every((mark) => DONE.test(mark));
     const earlier = after?.map(withoutZeros) ?? (previous ? [previous.id] : []);
-    return { id, title, description, after: earlier, done, line: heading.start };
+    return { id, title, description, after: earlier, done, line: heading.start, end: last };
   });
 }
 

@@ -16,7 +16,7 @@ export type TaskEvent =
   | { kind: 'claimed'; worker: string }
   /** `resumed`: the earlier attempt's work is still in the worker's folder, so there is no branch to bring in. */
   | { kind: 'started'; startCommit: string; resumed: boolean }
-  | { kind: 'handed-in'; work: Pick<Task, 'commit' | 'commits' | 'summary'> }
+  | { kind: 'handed-in'; work: Pick<Task, 'commit' | 'commits' | 'summary'> & Partial<Pick<Task, 'declared'>> }
   /** `commit` becomes the team's accepted work. `gates` is what each gate found, for the journal. */
   | { kind: 'accepted'; commit: string; gates: unknown[] }
   | { kind: 'rejected'; why: string; advice: string; gates: unknown[] }
@@ -62,7 +62,7 @@ const TABLE: Record<TaskEvent['kind'], { from: State[]; status?: TaskStatus; pha
   followed: { from: ['open', 'in_progress', 'blocked', 'skipped', 'done'] },
 };
 
-const NO_WORK = { commit: null, commits: [], summary: null };
+const NO_WORK = { commit: null, commits: [], summary: null, declared: null };
 
 /**
  * Moves a task on, with its attempt, its journal entry, its mail and the team's report, in one transaction. False, with

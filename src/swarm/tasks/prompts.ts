@@ -14,6 +14,11 @@ For each task:
 3. Run \`drover task done --summary "what you did"\`. If it refuses, do what it says and run it again.
 4. End your turn. The next task comes by itself; do not look for one.
 
+drover checks what you hand in, and also runs the tests as they were. So do not delete, skip or weaken a test to get a pass, and commit no secret. There is always an honest way out:
+- Fix the code.
+- If the task rightly changes what the old tests expect, update them, and hand in with \`--changes-tests "why"\`. A person will read it.
+- If it cannot be done as asked, or a test is wrong, say so with \`drover task block\`. That is a good outcome.
+
 A question in your reply reaches nobody. If you cannot go on without an answer, run \`drover task block --reason "your question"\`.
 \`drover task show\` prints your current task. Run each drover command by itself, not chained to others.${tracker ? `\n${tracker}` : ''}`;
 }
@@ -26,6 +31,7 @@ You are woken, by a message that starts with [drover …], only when something n
 - Advise a worker that still has its task: \`drover send WORKER "your advice"\`
 - Answer a blocked task's question, and put it back to work: \`drover task retry ID --note "your answer"\`
 - Add work that the plan missed: \`drover task add "title" --after ID --description "details"\`
+- Give up a task that is not needed, which the user must then approve: \`drover task skip ID --reason "why"\`
 
 Leave to the user whatever only they can decide or approve. When the team is finalized, read its report and give the user a short, honest summary.`;
 }
@@ -37,7 +43,7 @@ ${goal}
 
 Read the code, then split the goal into tasks that one worker can each finish and commit alone. Add each with:
   drover task add "title" --description "everything the worker needs to know" --after ID,ID
-It prints the new task's id. Leave out --after for a task that needs no other. Skip any that \`drover task list\` already shows. No work starts until you run:
+It prints the new task's id. Leave out --after for a task that needs no other. If a shell command can show that a task is done, add --verify "COMMAND", and its work must pass that. Skip any that \`drover task list\` already shows. No work starts until you run:
   drover task seal`;
 }
 
@@ -89,6 +95,8 @@ export function taskBrief(team: Team, task: Task, tasks: readonly Task[], handOv
     task.saved &&
       `Its unfinished work is on the branch ${task.saved}, which \`drover task sync\` brings in. Check it before you rely on it.`,
     handOver,
+    task.terms?.verify && `Your work must pass this task's own check: \`${task.terms.verify}\``,
+    task.terms?.changesTests && `This task may change what the old tests expect: ${task.terms.changesTests}`,
     task.note && `A note for this attempt: ${task.note}`,
     `Start with \`drover task sync\`.${check ?? ''} When the work is committed, run \`drover task done --summary "what you did"\`.`,
   ]).join('\n\n');

@@ -17,7 +17,16 @@ import { workspaceOf } from '../workspace/index.ts';
 import { MAX_WORKERS } from '../workspace/layout.ts';
 import { findFolders, inspectRepository } from '../workspace/repository.ts';
 import { checkSigning } from '../workspace/signing.ts';
-import { checkAutoPr, checkMembers, checkPlaces, checkRoom, commandOr, keyWarnings, warningsFor } from './checks.ts';
+import {
+  checkAutoPr,
+  checkMembers,
+  checkPlaces,
+  checkRoom,
+  choosesNoVerify,
+  commandOr,
+  keyWarnings,
+  warningsFor,
+} from './checks.ts';
 import { describeMember, type Member } from './members.ts';
 import { checkCanRename, earlierTeams } from './reuse-name.ts';
 
@@ -37,7 +46,16 @@ export interface SwarmRequest {
   settings: Partial<
     Pick<
       TeamSettings,
-      'verify' | 'watchdog' | 'freshContext' | 'taskTimeout' | 'until' | 'failover' | 'useLoop' | 'autoPr'
+      | 'verify'
+      | 'verifyReport'
+      | 'gatesOff'
+      | 'watchdog'
+      | 'freshContext'
+      | 'taskTimeout'
+      | 'until'
+      | 'failover'
+      | 'useLoop'
+      | 'autoPr'
     >
   >;
   member: SpecChanges;
@@ -88,6 +106,7 @@ export async function drawBlueprint(
     workers: request.workers,
     verifyCommand: commandOr(verifyCommand, () => detectVerifyCommand(project)),
     setupCommand: commandOr(request.setupCommand, () => detectSetupCommand(join(repo, folders?.setup ?? ''))),
+    ...(choosesNoVerify(ctx, verifyCommand) && { untested: true }),
     ...(folders && { folders }),
     ...(ctx.caller && { creator: ctx.caller.name }),
     verify: 'each',
@@ -101,6 +120,8 @@ export async function drawBlueprint(
     ...Object.fromEntries(Object.entries(request.settings).filter(([, value]) => value !== undefined)),
   };
   permitMembers(ctx.caller, settings.member);
+  if (settings.verifyReport !== undefined && settings.verifyCommand === null)
+    throw new DroverError('usage', '--verify-report needs a command that writes it. Give one with --verify-cmd.');
   const team: Team = {
     name: request.name ?? teamNameFor(baseBranch),
     host: ctx.home.host,
@@ -150,7 +171,7 @@ export async function drawBlueprint(
 }
 
 function checkSettings(ctx: Context, { source, providers, leader, settings }: SwarmRequest): void {
-  const { useLoop, failover = null, taskTimeout } = settings;
+  const { useLoop, failover = null, taskTimeout, verifyReport } = settings;
   for (const name of [...providers, ...(failover === null ? [] : [failover])]) ctx.provider(name);
   const fault = [
     source.kind === 'goal' && !leader && '--goal needs a leader to plan it, so it cannot go with --no-leader.',
@@ -158,6 +179,7 @@ function checkSettings(ctx: Context, { source, providers, leader, settings }: Sw
     useLoop && providers[0] !== 'claude' && `--use-loop needs a Claude leader, and this one is ${providers[0]}.`,
     providers.every((name) => name === failover) && `--failover must name another provider than ${failover}.`,
     failover !== null && settings.watchdog === false && '--failover is a recovery, so it cannot go with --no-watchdog.',
+    verifyReport?.trim() === '' && '--verify-report needs a glob, such as "reports/*.xml".',
     taskTimeout === 0 && '--task-timeout must be longer than 0s.',
   ].find(Boolean);
   if (fault) throw new DroverError('usage', fault);

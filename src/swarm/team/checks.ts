@@ -74,13 +74,16 @@ export async function warningsFor(team: Team, members: number): Promise<string[]
   const available = availableMemoryMb();
   const dirty = await uncommittedWork(team);
   const fate = workspaceOf(team).wording(team).uncommitted;
-  const { folders, verifyCommand } = team.settings;
+  const { folders, verifyCommand, untested } = team.settings;
   return present([
     members * MEMBER_MB > available &&
       `${plural(members, 'member')} may need ${members * MEMBER_MB} MB of memory, and ${available} MB is available. While memory is low the team does one task at a time, so consider fewer --agents.`,
     folders && `The team works and verifies in ${folders.work}. For the whole repository, run this in ${team.repo}.`,
     dirty.length > 0 && `${team.repo} has ${plural(dirty.length, 'uncommitted file')}: ${listSome(dirty, 5)}. ${fate}`,
-    verifyCommand === null && 'There is no verify command, so the work will not be tested. Give one with --verify-cmd.',
+    verifyCommand === null &&
+      (untested
+        ? 'There is no verify command, so the work will not be tested. Give one with --verify-cmd.'
+        : "There is no verify command, so the work will not be tested, and `swarm wait` will exit 1. Give one with --verify-cmd. A person may choose to have none, with --verify-cmd ''."),
   ]);
 }
 
@@ -114,6 +117,11 @@ export async function checkAutoPr(team: Team, env: Environment): Promise<string[
       `${baseBranch} has commits that are not on ${remote}. They will be pushed as part of the pull request.`,
     settings.verifyCommand === null && 'With no verify command nothing can pass, so no pull request will be opened.',
   ]);
+}
+
+/** Whether a person has asked for no verify command, which is not the same as none being found. */
+export function choosesNoVerify({ caller }: Context, given: string | undefined): boolean {
+  return !caller && given !== undefined && commandOr(given, () => null) === null;
 }
 
 /** The command that was given, or else the detected one. An empty one, or `:`, is none. */

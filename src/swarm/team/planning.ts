@@ -1,30 +1,34 @@
 import { checkFence } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
+import { permitCheck } from '../../agents/permit.ts';
 import { wakeWatchdog } from '../../agents/wake.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
 import { PERSON } from '../../store/messages.ts';
 import type { Agent, Db, Task, Team } from '../../store/schema.ts';
-import { getTask, listTasks, openAttempts } from '../../store/tasks.ts';
+import type { Terms } from '../../store/tables/checks.ts';
+import { getTask, listTasks, openAttempts, updateTask } from '../../store/tasks.ts';
 import { assignsTasks, changeSettings, getTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { isoTime } from '../../system/clock.ts';
 import { DroverError } from '../../system/errors.ts';
-import { oneLine, plainText } from '../../system/text.ts';
-import { sourceOf } from '../sources/index.ts';
+import { oneLine, plainText, present, requireText } from '../../system/text.ts';
+import { sourceOf, warnOfProgram } from '../sources/index.ts';
 import { addToTeam, apply, type Loss } from '../tasks/apply.ts';
 import { MAX_TASKS } from '../tasks/graph.ts';
 import { tellLeader } from '../tasks/notices.ts';
 import { blockedNotice } from '../tasks/prompts.ts';
 import { scopedAssignment, scopedTask, scopedTeam, type TaskScope } from '../tasks/scope.ts';
-import { isWorker } from '../workspace/layout.ts';
+import { isWorker, teamEnvironment } from '../workspace/layout.ts';
 
 export interface Addition {
   title: string;
   after?: readonly string[] | undefined;
   description?: string | undefined;
+  verify?: string | undefined;
+  changesTests?: string | undefined;
 }
 
-/** A task that is now open. `warning` says what that meant for a `--until` time that has passed. */
+/** A task that is now open. `warning` is about a `--until` time that has passed, or about its check. */
 export interface Opened {
   task: Task;
   warning?: string;
@@ -38,9 +42,11 @@ export async function addTask(ctx: Context, teamName: string | undefined, additi
     description: plainText(addition.description ?? ''),
     after: [...new Set(addition.after)],
     status: 'open' as const,
+    terms: termsOf(addition),
   };
   const found = await scopedTeam(ctx, teamName);
   await checkFence(ctx.db, ctx.caller);
+  if (draft.terms?.verify) permitCheck(ctx.caller, found);
   const tasks = await listTasks(ctx.db, found.name);
   if (tasks.length >= MAX_TASKS) throw new DroverError('refused', `the team already has ${MAX_TASKS} tasks.`);
   const unknown = draft.after.find((id) => !tasks.some((task) => task.id === id));
@@ -61,8 +67,19 @@ export async function addTask(ctx: Context, teamName: string | undefined, additi
     // The watchdog may have seen it in the source first.
     const added = ids.has(id) ? [] : [{ ...draft, id, mirror: given === null ? null : ('open' as const) }];
     await addToTeam(tx, team, added, () => `${nameOf(by)} added task ${id}: ${title}`);
-    return passDeadline(tx, team, id, by);
+    if (ids.has(id)) await updateTask(tx, team.name, id, { terms: draft.terms });
+    const { task, warning: late } = await passDeadline(tx, team, id, by);
+    const warning = present([late, warnOfProgram(draft.terms, teamEnvironment(ctx.home, team.name))]).join(' ');
+    return { task, ...(warning && { warning }) };
   });
+}
+
+function termsOf({ verify, changesTests }: Addition): Terms | null {
+  if (verify === undefined && changesTests === undefined) return null;
+  return {
+    ...(verify !== undefined && { verify: requireText(verify, '--verify needs a command.') }),
+    ...(changesTests !== undefined && { changesTests: requireText(changesTests, '--changes-tests needs a reason.') }),
+  };
 }
 
 /** Ends the planning of a goal, so that work can start. */
@@ -84,8 +101,7 @@ export async function sealPlan(ctx: Context, teamName: string | undefined): Prom
 
 /** Parks a task that needs an answer. A worker's question goes to the leader. */
 export async function blockTask(ctx: Context, scope: TaskScope, why: string): Promise<Task> {
-  const reason = plainText(why).trim();
-  if (reason === '') throw new DroverError('usage', 'say what the task is waiting for with --reason.');
+  const reason = requireText(why, 'say what the task is waiting for with --reason.');
   const caller = await checkFence(ctx.db, ctx.caller);
   const { team, task } = await (caller && isWorker(caller) ? scopedAssignment : scopedTask)(ctx, scope);
   return changeTeam(ctx, team.name, async (tx, _, by) => {

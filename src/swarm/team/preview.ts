@@ -1,4 +1,5 @@
 import type { Context } from '../../agents/context.ts';
+import type { GateName, Terms } from '../../store/tables/checks.ts';
 import { isoTime } from '../../system/clock.ts';
 import { teamDir } from '../../system/home.ts';
 import { shellLine } from '../../system/shell.ts';
@@ -16,7 +17,9 @@ export interface Preview {
   base: { repo: string; branch: string | null; commit: string };
   isolation: string;
   until: string | null;
-  tasks: { id: string; title: string; after: string[]; done: boolean }[];
+  tasks: { id: string; title: string; after: string[]; done: boolean; terms?: Terms }[];
+  verifyReport: string | null;
+  gatesOff: GateName[];
   inboxes: string[];
   worktrees: { path: string; branch: string }[];
   sessions: string[];
@@ -45,7 +48,15 @@ export async function previewSwarm(ctx: Context, { team, tasks, members, env, wa
     base: { repo: team.repo, branch: team.baseBranch, commit: team.baseCommit },
     isolation: settings.isolation,
     until: isoTime(settings.until),
-    tasks: tasks.map(({ id, title, after, status }) => ({ id, title, after, done: status === 'done' })),
+    tasks: tasks.map(({ id, title, after, status, terms }) => ({
+      id,
+      title,
+      after,
+      done: status === 'done',
+      ...(terms && { terms }),
+    })),
+    verifyReport: settings.verifyReport ?? null,
+    gatesOff: settings.gatesOff ?? [],
     inboxes: names.map((name) => inboxPath(ctx.home, team.name, name)),
     worktrees: workers.map(({ name, spec }) => ({ path: rootOf({ spec }), branch: name })),
     sessions: [...names, ...(settings.watchdog ? [logSession(team.name)] : [])],

@@ -6,12 +6,12 @@ import { listAgents, updateAgent } from '../../store/agents.ts';
 import { getHost } from '../../store/hosts.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
 import { PERSON } from '../../store/messages.ts';
-import type { Team } from '../../store/schema.ts';
+import type { Team, TeamSettings } from '../../store/schema.ts';
 import { changeSettings, getTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { DroverError } from '../../system/errors.ts';
 import { realFolder } from '../workspace/layout.ts';
-import { checkAutoPr, commandOr } from './checks.ts';
+import { checkAutoPr, choosesNoVerify, commandOr } from './checks.ts';
 import { writeFolder } from './folder.ts';
 import { closeLogSession, openLogSession } from './log-session.ts';
 
@@ -20,6 +20,7 @@ export interface AttachRequest {
   provider?: string | undefined;
   tick?: number | undefined;
   verifyCommand?: string | undefined;
+  gatesOff?: TeamSettings['gatesOff'];
   autoPr?: boolean | undefined;
   env: Environment;
 }
@@ -36,13 +37,13 @@ export async function attachWatchdog(ctx: Context, name: string, request: Attach
   const known = await getTeam(ctx.db, name);
   if (known.status !== 'running')
     throw new DroverError('refused', `team ${name} is not running; it is ${known.status}.`);
-  const warnings = request.autoPr ? await checkAutoPr(withRequest(known, request), request.env) : [];
+  const warnings = request.autoPr ? await checkAutoPr(withRequest(ctx, known, request), request.env) : [];
   if (request.provider !== undefined && !known.settings.providers.includes(request.provider))
     warnings.push(`--provider changes nothing: drover launched the members of ${name}, and knows their programs.`);
 
   const team = await atomically(ctx.db, async (tx) => {
     const before = await getTeam(tx, name);
-    const after = withRequest(before, request);
+    const after = withRequest(ctx, before, request);
     const retest = after.settings.verifyCommand !== before.settings.verifyCommand;
     await updateTeam(tx, name, { settings: after.settings, ...(retest && { baseline: null }) });
     for (const member of request.tick === undefined ? [] : await listAgents(tx, { team: name }))
@@ -76,12 +77,14 @@ export async function detachWatchdog(ctx: Context, name: string): Promise<void> 
   await wakeWatchdog(ctx);
 }
 
-function withRequest(team: Team, { tick, verifyCommand, autoPr }: AttachRequest): Team {
+function withRequest(ctx: Context, team: Team, { tick, verifyCommand, gatesOff, autoPr }: AttachRequest): Team {
   const { settings } = team;
   const changes = {
     watchdog: true,
     member: { ...settings.member, tick: tick ?? settings.member.tick },
     verifyCommand: commandOr(verifyCommand, () => settings.verifyCommand),
+    ...(verifyCommand !== undefined && { untested: choosesNoVerify(ctx, verifyCommand) }),
+    ...(gatesOff && { gatesOff }),
     autoPr: autoPr ?? settings.autoPr,
   };
   return { ...team, settings: { ...settings, ...changes } };

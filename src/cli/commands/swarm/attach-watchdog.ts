@@ -1,18 +1,26 @@
 import { callerEnvironment } from '../../../agents/launch/environment.ts';
 import { attachOrTakeOver } from '../../../compat/ainb/take-over.ts';
+import type { GateName } from '../../../store/tables/checks.ts';
 import { defaultSocket } from '../../../system/tmux/server.ts';
 import type { Command } from '../../define.ts';
-import { integerOption } from '../../options.ts';
+import { gateOffOption, integerOption } from '../../options.ts';
 import { type JsonOption, notice, report } from '../../output.ts';
 
-type Options = JsonOption & { provider?: string; tickMin?: number; verifyCmd?: string; autoPr?: boolean };
+interface Options extends JsonOption {
+  provider?: string;
+  tickMin?: number;
+  verifyCmd?: string;
+  gateOff?: GateName[];
+  autoPr?: boolean;
+}
 
 export function define(command: Command): void {
   command
     .argument('<team>', "a team of drover's, or of ainb's in .claude/swarm or $SWARM_BASE_DIR")
     .option('--provider <name>', "the program in an ainb team's panes (default: recognised)")
     .addOption(integerOption('--tick-min', 'minutes that a problem lasts before the next step', 1, 60))
-    .option('--verify-cmd <command>', 'what tests the work')
+    .option('--verify-cmd <command>', "what tests the work ('' for none)")
+    .addOption(gateOffOption())
     .option('--auto-pr', 'open a draft pull request when the work passes')
     .jsonOption()
     .operation(async (ctx, team: string, options: Options) => {
@@ -20,6 +28,7 @@ export function define(command: Command): void {
         provider: options.provider,
         tick: options.tickMin && options.tickMin * 60_000,
         verifyCommand: options.verifyCmd,
+        gatesOff: options.gateOff,
         autoPr: options.autoPr,
         env: callerEnvironment(),
         socket: defaultSocket(),

@@ -1,8 +1,9 @@
+import type { Terms } from '../../../store/tables/checks.ts';
 import { sourceOf } from '../../../swarm/sources/index.ts';
 import type { Blueprint } from '../../../swarm/team/blueprint.ts';
 import type { Preview } from '../../../swarm/team/preview.ts';
 import { workspaceOf } from '../../../swarm/workspace/index.ts';
-import { oneLine, plural } from '../../../system/text.ts';
+import { oneLine, plural, present } from '../../../system/text.ts';
 import { columns } from '../../output.ts';
 
 export function describeCreated({ team, tasks, members }: Blueprint, dir: string): string {
@@ -21,6 +22,9 @@ export function describeCreated({ team, tasks, members }: Blueprint, dir: string
     settings.folders !== undefined && ['Project', `the folder ${settings.folders.work}`],
     ['Permissions', settings.member.permissions],
     ['Verify', settings.verifyCommand ?? 'none'],
+    settings.verifyReport !== undefined && ['Results', settings.verifyReport],
+    !!settings.gatesOff?.length && ['Gates off', settings.gatesOff.join(', ')],
+    ...tasks.flatMap(({ id, terms }) => describeTerms(terms).map((line) => [`Task ${id}`, line])),
     settings.until !== null && ['Until', new Date(settings.until).toLocaleString()],
     settings.failover !== null && ['Failover', settings.failover],
     !settings.watchdog && ['Watchdog', `off: nobody is recovered. For a report: drover swarm finalize ${name}`],
@@ -38,14 +42,20 @@ export function describeCreated({ team, tasks, members }: Blueprint, dir: string
 
 export function describePreview(preview: Preview): string {
   const { commands, base } = preview;
-  const tasks = preview.tasks.map(({ id, title, after, done }) => [
-    `[${done ? 'x' : ' '}] ${id}`,
-    `${oneLine(title, 80)}${after.length > 0 ? ` (after: ${after.join(', ')})` : ''}`,
+  const tasks = preview.tasks.flatMap(({ id, title, after, done, terms }) => [
+    [`[${done ? 'x' : ' '}] ${id}`, `${oneLine(title, 80)}${after.length > 0 ? ` (after: ${after.join(', ')})` : ''}`],
+    ...describeTerms(terms).map((line) => ['', `  ${line}`]),
   ]);
-  const once = Object.entries({ beads: commands.source, 'set-up': commands.setup, verify: commands.verify });
+  const once = Object.entries({
+    beads: commands.source,
+    'set-up': commands.setup,
+    verify: commands.verify,
+    results: preview.verifyReport,
+  });
   const sections = {
     Folder: [[preview.dir]],
     Tasks: tasks,
+    'Gates off': preview.gatesOff.map((name) => [name]),
     Inboxes: preview.inboxes.map((path) => [path]),
     Worktrees: preview.worktrees.map(({ path, branch }) => [path, `on the branch ${branch}`]),
     Sessions: preview.sessions.map((name) => [name]),
@@ -56,6 +66,11 @@ export function describePreview(preview: Preview): string {
     ...Object.entries(sections).flatMap(([title, rows]) => (rows.length > 0 ? `${title}\n${indented(rows)}` : [])),
     'This was a dry run, so nothing was made.',
   ].join('\n\n');
+}
+
+function describeTerms(terms: Terms | null | undefined): string[] {
+  const { verify, changesTests } = terms ?? {};
+  return present([verify && `verify: ${oneLine(verify)}`, changesTests && `changes-tests: ${oneLine(changesTests)}`]);
 }
 
 function indented(rows: readonly (readonly string[])[]): string {

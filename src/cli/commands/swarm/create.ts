@@ -13,13 +13,13 @@ import { defaultSocket } from '../../../system/tmux/server.ts';
 import { type AgentOptions, addAgentOptions, specChanges } from '../../agent-options.ts';
 import { describeCameUp, warnOfLogout } from '../../came-up.ts';
 import type { Command } from '../../define.ts';
-import { commaList, durationOption, integerOption, splitOperands } from '../../options.ts';
+import { commaList, durationOption, gateOffOption, integerOption, splitOperands } from '../../options.ts';
 import { hasTerminal, type JsonOption, notice, report } from '../../output.ts';
 import { withProgress } from '../../progress.ts';
 import { followBaseline } from './create-follow.ts';
 import { describeCreated, describePreview } from './create-text.ts';
 
-interface Options extends AgentOptions, JsonOption, Omit<SwarmRequest['settings'], 'until'> {
+interface Options extends AgentOptions, JsonOption, Omit<SwarmRequest['settings'], 'until' | 'gatesOff'> {
   epic?: string;
   plan?: string;
   goal?: string;
@@ -30,6 +30,7 @@ interface Options extends AgentOptions, JsonOption, Omit<SwarmRequest['settings'
   tickMin?: number;
   verifyCmd?: string;
   setupCmd?: string;
+  gateOff?: TeamSettings['gatesOff'];
   leader: boolean;
   until?: string;
   hosts?: string[];
@@ -53,6 +54,8 @@ export function define(command: Command): void {
     .addOption(
       new Option('--verify <when>', 'verify each task (the default), or only at the end').choices(['each', 'end']),
     )
+    .option('--verify-report <glob>', 'the JUnit XML files that the verify command writes')
+    .addOption(gateOffOption())
     .option('--auto-pr', 'open a draft pull request when the result passes')
     .option('--use-loop', 'have a Claude leader check on the team each tick, with /loop')
     .option('--no-watchdog', 'no recovery and no automatic report')
@@ -72,7 +75,17 @@ export function define(command: Command): void {
 async function create(ctx: Context, command: Command, options: Options): Promise<void> {
   const source = sourceOf(options);
   const member = specChanges(options, splitOperands(command, 0).program);
-  const { verify, watchdog, autoPr, useLoop, freshContext, taskTimeout, failover } = options;
+  const {
+    verify,
+    verifyReport,
+    gateOff: gatesOff,
+    watchdog,
+    autoPr,
+    useLoop,
+    freshContext,
+    taskTimeout,
+    failover,
+  } = options;
   const until = options.until === undefined ? undefined : parseDeadline(options.until, Date.now());
   const defaults = ctx.config.swarm;
   const questions = hasTerminal() && !options.json ? await import('./create-questions.ts') : null;
@@ -91,7 +104,7 @@ async function create(ctx: Context, command: Command, options: Options): Promise
     hosts: options.hosts,
     verifyCommand: options.verifyCmd,
     setupCommand: options.setupCmd,
-    settings: { verify, watchdog, autoPr, useLoop, freshContext, taskTimeout, until, failover },
+    settings: { verify, verifyReport, gatesOff, watchdog, autoPr, useLoop, freshContext, taskTimeout, until, failover },
     member: { ...member, ...(options.tickMin !== undefined && { tick: options.tickMin * 60_000 }) },
     env: callerEnvironment(),
     socket: defaultSocket(),

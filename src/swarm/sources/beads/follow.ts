@@ -156,7 +156,11 @@ async function handIn(ctx: Context, team: EpicTeam, errand: Errand): Promise<voi
   const worker = await getAgent(ctx.db, attempt.agent);
   if (worker.state !== 'idle' || worker.background || (await pendingMessages(ctx.db, worker.name)).length > 0) return;
   try {
-    const handedIn = await finishTask(ctx, { team: team.name, id: task.id }, { summary: bead.close_reason });
+    const handedIn = await finishTask(
+      ctx,
+      { team: team.name, id: task.id },
+      { summary: bead.close_reason, forWorker: true },
+    );
     // Should verify send it back, only a new close may count as a new hand-in.
     if (handedIn.status === 'verifying')
       await tellTracker(ctx, team, { task: handedIn, bead, step: { kind: 'claim' } });
