@@ -7,3 +7,8 @@ export async function digestFile(path: PathLike): Promise<string> {
   for await (const chunk of createReadStream(path)) hash.update(chunk);
   return hash.digest('hex');
 }
+
+/** The SHA-256 of a value's JSON, in hex. */
+export function digestOf(value: unknown): string {
+  return createHash('sha256').update(JSON.stringify(value)).digest('hex');
+}

@@ -13,7 +13,7 @@ import { DroverError } from '../../system/errors.ts';
 import { removeFolder } from '../../system/files.ts';
 import { tryGit } from '../../system/git.ts';
 import { teamDir } from '../../system/home.ts';
-import { clearScratch } from '../gates/verify.ts';
+import { clearScratch } from '../gates/runs/scratch.ts';
 import { writeFolder } from '../team/folder.ts';
 import { operateOnTeam } from '../team/operate.ts';
 import { shutdownSwarm } from '../team/shutdown.ts';

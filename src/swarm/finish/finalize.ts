@@ -14,7 +14,7 @@ import { DroverError, messageOf, Outage } from '../../system/errors.ts';
 import { writeWhole } from '../../system/files.ts';
 import { contains } from '../../system/git.ts';
 import { finalizedPath } from '../../system/home.ts';
-import { DISK_FULL, verifyCommit } from '../gates/verify.ts';
+import { DISK_FULL, forgetFailures, verifyCommit } from '../gates/runs/verify.ts';
 import { tellLeader } from '../tasks/notices.ts';
 import { readTeam, type TeamSnapshot } from '../tasks/snapshot.ts';
 import { noteCheckoutChanges } from '../team/checkout-watch.ts';
@@ -88,6 +88,7 @@ export async function writeReport(
   // This is the report, so earlier failures to write one do not count against the team.
   const { outlook } = decideTeam({ ...(await readSituation(ctx, snapshot)), finalized: true }, startedAt);
   const survey = await surveyWork(ctx, snapshot);
+  await forgetFailures(ctx, team);
   const check = await verifyCommit(ctx, team, survey.combined, 'final');
   const { status } = check;
   const diskFull = status === 'fail' && DISK_FULL.test(check.output);

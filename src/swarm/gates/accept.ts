@@ -1,89 +1,116 @@
 import type { Context } from '../../agents/context.ts';
-import { findAgent } from '../../store/agents.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
 import type { Attempt, Task, Team } from '../../store/schema.ts';
 import { getTask } from '../../store/tasks.ts';
 import { getTeam } from '../../store/teams.ts';
-import { atomically } from '../../store/transaction.ts';
 import { isPassing } from '../../system/disk.ts';
 import { DroverError, messageOf } from '../../system/errors.ts';
-import { apply, type TaskEvent } from '../tasks/apply.ts';
 import { workspaceOf } from '../workspace/index.ts';
-import type { Candidate, Gate, Ruling } from './gate.ts';
-import { mergeGate } from './kinds/merge.ts';
-import { verifyGate } from './kinds/verify.ts';
+import { accept, type HandIn, isCurrent, rulingsOn, sendBack } from './conclude.ts';
+import type { Change, Gate, Ruling } from './gate.ts';
+import { FIRST, isAsked, LAST, TOGETHER } from './list.ts';
 
-/** In the order in which they are asked. The first that does not pass decides. */
-const GATES: readonly Gate[] = [mergeGate, verifyGate];
+// Hand-ins that wait are put one on top of another, and tested once. If that fails, the line is halved until the first
+// that is at fault stands at its front. So the accepted work is always a commit that was tested, and a hand-in goes back
+// only for what it does on top of accepted work. Nothing but the outcome is stored, so the step can be cut off anywhere.
 
-const AFTER_REJECTION =
-  'Run `drover task sync`, fix that and commit, then run `drover task done --summary "what you did"` again.';
+export { needsQueue } from './list.ts';
 
-type Finding = Ruling & { gate: string };
+type Objection = Exclude<Ruling, { kind: 'pass' }>;
 
-/** Whether the hand-in must wait its turn in the verify queue. Any other is judged at once, beside that queue. */
-export function needsQueue(team: Team, task: Task): boolean {
-  return GATES.some((gate) => gate.slow && gate.applies(team, task));
+/**
+ * The watchdog's step: takes a hand-in through the gates, with those that wait `behind` it. False if nothing changed.
+ * After a gate's error it throws: the hand-in stays as it is, and the failure counts against the step's own budget.
+ */
+export async function verifyAttempt(ctx: Context, attempt: Attempt, behind: readonly Attempt[] = []): Promise<boolean> {
+  const team = await getTeam(ctx.db, attempt.team);
+  if (team.host !== ctx.home.host) return false;
+  const line: HandIn[] = [];
+  for (const each of [attempt, ...behind]) {
+    const task = await getTask(ctx.db, team.name, each.task);
+    if (task.status !== 'verifying') continue;
+    const [first] = line;
+    if (first && (isAlone(first.task) || isAlone(task))) break;
+    const handIn = await putOn(ctx, team, line.at(-1)?.commit ?? team.accepted, task, each);
+    const objection = await ask(ctx, FIRST, handIn);
+    if (!objection) line.push(handIn);
+    // One that does not fit on the line is left for later, since the work that it clashes with may not be accepted.
+    else if (!first) return refuse(ctx, attempt, handIn, objection).then(() => true);
+  }
+  await settle(ctx, attempt, line);
+  return line.length > 0;
+}
+
+/** What is waived for one task must not cover another. */
+function isAlone({ terms, declared }: Task): boolean {
+  return Boolean(terms?.changesTests || declared?.changesTests);
+}
+
+async function putOn(ctx: Context, team: Team, onto: string, task: Task, attempt: Attempt): Promise<HandIn> {
+  await workspaceOf(team).gather(ctx, team, task);
+  const work = { tasks: [task], onto, commit: task.commit ?? onto, purpose: 'task' } as const;
+  return { ...work, team: { ...team, accepted: onto }, task, attempt, earlier: [] };
 }
 
 /**
- * The watchdog's step: takes a hand-in through the gates, and accepts it or sends it back. False if it still waits.
- * After a gate's error it throws: the hand-in stays as it is, and the failure counts against the step's own budget.
+ * Accepts the line as far as it passes, and refuses the hand-in after that. True if it has accepted all. A line that
+ * is known to fail is halved at once. The next step lines up whatever is left.
  */
-export async function verifyAttempt(ctx: Context, attempt: Attempt): Promise<boolean> {
-  const team = await getTeam(ctx.db, attempt.team);
-  const task = await getTask(ctx.db, team.name, attempt.task);
-  if (team.host !== ctx.home.host || task.status !== 'verifying') return false;
-  await workspaceOf(team).gather(ctx, team, task);
-  const commit = task.commit ?? team.accepted;
-  const candidate: Candidate = { team, task, tasks: [task], attempt, onto: team.accepted, commit, purpose: 'task' };
-  const gates: Finding[] = [];
-  for (const gate of GATES.filter((each) => each.applies(team, task))) {
-    const ruling = await ask(ctx, gate, candidate);
-    gates.push({ gate: gate.name, ...ruling });
-    if (ruling.kind === 'pending') return false;
-    if (ruling.kind === 'reject') return conclude(ctx, candidate, await sendBack(ctx, candidate, ruling, gates));
-    if (ruling.kind === 'error') {
-      const text = `task ${task.id} could not be checked: ${ruling.why}`;
-      const detail = { task: task.id, gates };
-      await record(ctx.db, aboutTeam(team, attempt.agent), { event: 'gate-error', text, detail });
-      throw new DroverError('failed', ruling.why);
-    }
-    candidate.commit = ruling.commit ?? candidate.commit;
+async function settle(ctx: Context, step: Attempt, line: readonly HandIn[], fails = false): Promise<boolean> {
+  // Each round notes its rulings on copies, so that a hand-in keeps only those that decided it.
+  const round = line.map((handIn) => ({ ...handIn }));
+  const [first, second] = round;
+  if (!first) return true;
+  if (!(await isCurrent(ctx.db, line))) return false;
+  const halve = async (): Promise<boolean> => {
+    const half = Math.ceil(line.length / 2);
+    return (await settle(ctx, step, line.slice(0, half))) && settle(ctx, step, line.slice(half), true);
+  };
+  if (fails && second) return halve();
+  const objection = await ask(ctx, TOGETHER, first, round);
+  if (objection) return second ? halve() : refuse(ctx, step, first, objection);
+
+  let parked = false;
+  for (const [index, handIn] of round.entries()) {
+    const own = await ask(ctx, LAST, handIn);
+    if (own?.kind === 'pending') parked = true;
+    else if (own) return !parked && (await settle(ctx, step, line.slice(0, index))) && refuse(ctx, step, handIn, own);
   }
-  await workspaceOf(team).share(ctx, team, candidate.commit);
-  return conclude(ctx, candidate, { kind: 'accepted', commit: candidate.commit, gates });
+  return !parked && accept(ctx, round);
 }
 
-function ask(ctx: Context, gate: Gate, candidate: Candidate): Promise<Ruling> {
-  return gate.judge(ctx, candidate).catch((error: unknown) => {
-    // A full disk or a remote that is down is waited out, however long that takes.
-    if (isPassing(error)) throw error;
-    return { kind: 'error', why: messageOf(error) };
-  });
-}
-
-/** Applies the outcome, unless what the gates went by has changed meanwhile. Then the hand-in is judged again. */
-async function conclude(ctx: Context, { team, attempt }: Candidate, event: TaskEvent): Promise<true> {
-  const basis = ({ host, accepted, settings }: Team): string =>
-    JSON.stringify([host, accepted, settings.verifyCommand]);
-  await atomically(ctx.db, async (tx) => {
-    if (basis(await getTeam(tx, team.name)) === basis(team)) await apply(ctx, tx, attempt, event);
-  });
-  return true;
-}
-
-/** The work goes back to its worker or, if that is gone or has had its tries, to the pool. */
-async function sendBack(
+/** Asks the gates about the line that starts with `first`, and notes their rulings on its hand-ins. Null if all pass. */
+async function ask(
   ctx: Context,
-  { team, attempt }: Candidate,
-  { why, evidence }: Ruling & { kind: 'reject' },
-  gates: Finding[],
-): Promise<TaskEvent> {
-  const count = attempt.rejections + 1;
-  if (count >= ctx.config.limits.rejections)
-    return { kind: 'released', reason: `it was sent back ${count} times, the last because ${why}`, gates };
-  if ((await findAgent(ctx.db, attempt.agent))?.team !== team.name)
-    return { kind: 'released', reason: `${attempt.agent} was removed, and its work was not accepted: ${why}`, gates };
-  return { kind: 'rejected', why, advice: [evidence?.output, AFTER_REJECTION].filter(Boolean).join('\n\n'), gates };
+  gates: readonly Gate[],
+  first: HandIn,
+  line: readonly HandIn[] = [first],
+): Promise<Objection | null> {
+  const last = line.at(-1) ?? first;
+  for (const gate of gates) {
+    const asked = line.filter(({ team, task }) => isAsked(gate, team, task));
+    if (asked.length === 0) continue;
+    const change: Partial<Change> = { tasks: asked.map(({ task }) => task), commit: last.commit };
+    const ruling = await gate.judge(ctx, { ...first, ...change }).catch((error: unknown): Ruling => {
+      // A full disk or a remote that is down is waited out, however long that takes.
+      if (isPassing(error)) throw error;
+      return { kind: 'error', why: messageOf(error) };
+    });
+    for (const handIn of asked) handIn.earlier = [...handIn.earlier, { gate: gate.name, ...ruling }];
+    if (ruling.kind !== 'pass') return ruling;
+    last.commit = ruling.commit ?? last.commit;
+  }
+  return null;
+}
+
+/** Acts on an objection to a hand-in that lies right on the accepted work. */
+async function refuse(ctx: Context, step: Attempt, handIn: HandIn, objection: Objection): Promise<false> {
+  const { team, task, attempt } = handIn;
+  if (objection.kind === 'reject') await sendBack(ctx, handIn, objection);
+  // Any other hand-in meets its error again in a step of its own, and on its own budget.
+  if (objection.kind !== 'error' || attempt.id !== step.id) return false;
+  const text = `task ${task.id} could not be checked: ${objection.why}`;
+  const detail = { task: task.id, gates: rulingsOn(handIn) };
+  await record(ctx.db, aboutTeam(team, attempt.agent), { event: 'gate-error', text, detail });
+  throw new DroverError('failed', objection.why);
 }

@@ -14,8 +14,8 @@ export interface Change {
   purpose: 'task' | 'final';
 }
 
-/** One hand-in. */
-export type Candidate = Change & Omit<Assignment, 'worker'>;
+/** One hand-in. `earlier` is what the gates before this one have ruled. */
+export type Candidate = Change & Omit<Assignment, 'worker'> & { earlier?: readonly (Ruling & { gate: string })[] };
 
 /** What a gate saw. It is stored in the journal, and a rejection quotes `output` to the worker. */
 export interface Evidence {
@@ -27,7 +27,8 @@ export interface Evidence {
  * - `pass`: with `commit`, the later gates judge that one, and it is the one that is accepted. `findings` go to the
  *   tasks with those ids.
  * - `reject`: the work is at fault. `why` completes "Task 3 was not accepted: …".
- * - `pending`: there is no answer yet, and the gate is asked again at the watchdog's next look.
+ * - `pending`: there is no answer yet. The gate has stored what it waits for, and `wantedSteps` parks the hand-in until
+ *   that has come. The queue goes on without it.
  * - `error`: drover could not check the work, which is never held against the worker. Throwing says the same.
  */
 export type Ruling = { evidence?: Evidence } & (
@@ -39,6 +40,7 @@ export type Ruling = { evidence?: Evidence } & (
 
 /** One check that a hand-in must pass. It changes no task, and may be asked about the same hand-in again. */
 export interface Gate<Work extends Change = Candidate> {
+  /** A person turns it off by this name. */
   name: string;
   /** Whether it runs the project's commands. Such hand-ins wait in one queue, and `task done` does not wait for them. */
   slow: boolean;

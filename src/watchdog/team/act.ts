@@ -7,7 +7,7 @@ import { changeSettings, findTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { finalizeIfEnded } from '../../swarm/finish/finalize.ts';
 import { verifyAttempt } from '../../swarm/gates/accept.ts';
-import { verifyBase } from '../../swarm/gates/verify.ts';
+import { verifyBase } from '../../swarm/gates/baseline.ts';
 import { isUnreported, sourceOf } from '../../swarm/sources/index.ts';
 import { apply } from '../../swarm/tasks/apply.ts';
 import { finishRelease } from '../../swarm/tasks/release.ts';
@@ -92,7 +92,7 @@ async function act(ctx: Context, situation: TeamSituation, step: Step): Promise<
       return failOver(ctx, team, step.worker);
     case 'accept':
     case 'verify': {
-      const changed = await verifyAttempt(ctx, step.attempt);
+      const changed = await verifyAttempt(ctx, step.attempt, step.behind);
       // Nothing else would tell the source of a team that has been shut down.
       if (changed && team.status === 'shutdown') await sourceOf(team).follow(ctx);
       return changed;

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../../../agents/context.ts';
 import type { Team } from '../../../store/schema.ts';
-import { baselineNews } from '../../../swarm/gates/verify.ts';
+import { baselineNews } from '../../../swarm/gates/baseline.ts';
 import { formatDuration } from '../../../system/duration.ts';
 import { oneLine } from '../../../system/text.ts';
 import { print } from '../../output.ts';

@@ -1,13 +1,14 @@
 import { lastLines } from '../../../system/text.ts';
 import { verifiesEachTask } from '../../workspace/index.ts';
-import type { Gate } from '../gate.ts';
-import { verifyBase, verifyCommit } from '../verify.ts';
+import { verifyBase } from '../baseline.ts';
+import type { Change, Gate } from '../gate.ts';
+import { verifyCommit } from '../runs/verify.ts';
 
 const QUOTED_LINES = 60;
 const QUOTED_CHARACTERS = 5000;
 
 /** The verify command must pass on the hand-in, unless it is known to fail on the base too. */
-export const verifyGate: Gate = {
+export const verifyGate: Gate<Change> = {
   name: 'verify',
   slow: true,
   applies: (team, task) => task.commit !== null && verifiesEachTask(team) && team.baseline !== 'fail',

@@ -3,7 +3,7 @@ import { isSpent } from '../../../system/budget.ts';
 import { isUnreported, sourceOf } from '../../sources/index.ts';
 import { prospectsOf } from './obstacles.ts';
 import { pauseOn, type TeamSituation } from './situation.ts';
-import { isQueued, type Step, wantedSteps } from './steps.ts';
+import { isQueued, type Step, takeTurns, wantedSteps } from './steps.ts';
 
 /** How the team's work stands. Its report says the same. */
 export type Outlook = { kind: 'running' | 'done' } | { kind: 'stuck'; why: string };
@@ -64,13 +64,7 @@ export function decideTeam(situation: TeamSituation, now: number): TeamDecision 
   // Two verify runs at once could clash over a port, and the report says how the base fared.
   const base = wanted.find((step) => step.kind === 'verify-base' && isLeft(step));
   if (owesReport && !base) wanted.push({ kind: 'finalize', host: team.host });
-  // Hand-ins take turns, since each is judged on top of those accepted before it.
-  const left = wanted
-    .filter(isLeft)
-    .filter(
-      (step, _, all) =>
-        !['accept', 'verify'].includes(step.kind) || step === all.find(({ kind }) => kind === step.kind),
-    );
+  const left = takeTurns(wanted.filter(isLeft));
   const awaited = left.filter(
     (step) => isWork(situation, step) || step.kind === 'finalize' || (owesReport && step === base),
   );

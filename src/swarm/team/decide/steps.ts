@@ -1,8 +1,8 @@
 import type { Agent, Attempt } from '../../../store/schema.ts';
 import { assignsTasks } from '../../../store/teams.ts';
 import { formatDuration } from '../../../system/duration.ts';
-import { needsQueue } from '../../gates/accept.ts';
-import { needsBaseline } from '../../gates/verify.ts';
+import { needsBaseline } from '../../gates/baseline.ts';
+import { needsQueue } from '../../gates/list.ts';
 import { sourceOf } from '../../sources/index.ts';
 import type { Loss } from '../../tasks/apply.ts';
 import { readyTasks } from '../../tasks/graph.ts';
@@ -17,7 +17,9 @@ import { pauseOn, type TeamSituation } from './situation.ts';
 export type Step = { host: string } & (
   | { kind: 'remove' | 'stop-members' | 'verify-base' | 'follow-source' | 'end-leftovers' | 'finalize' }
   | { kind: 'dispatch'; workers: string[]; limit: number }
-  | { kind: 'start' | 'accept' | 'verify' | 'save'; attempt: Attempt }
+  | { kind: 'start' | 'save'; attempt: Attempt }
+  /** `behind` are the other hand-ins of its queue, which may be judged together with it. */
+  | { kind: 'accept' | 'verify'; attempt: Attempt; behind?: Attempt[] }
   | { kind: 'release'; attempt: Attempt; loss: Loss }
   | { kind: 'save-abandoned'; attempt: Attempt; worker: Agent }
   | { kind: 'failover'; worker: Agent }
@@ -83,6 +85,15 @@ function attemptStep(situation: TeamSituation, attempt: Attempt, now: number): S
 /** Whether the attempt is a hand-in that must wait its turn to be verified. */
 export function isQueued({ team, tasks }: TeamSituation, { phase, task }: Attempt): boolean {
   return phase === 'verifying' && tasks.some((each) => each.id === task && needsQueue(team, each));
+}
+
+/** Hand-ins take turns, since each is judged on top of those before it. So each queue has one step, for its first. */
+export function takeTurns(steps: readonly Step[]): Step[] {
+  return steps.flatMap((step) => {
+    if (step.kind !== 'accept' && step.kind !== 'verify') return step;
+    const [first, ...behind] = steps.flatMap((each) => (each.kind === step.kind ? each.attempt : []));
+    return first === step.attempt ? { ...step, behind } : [];
+  });
 }
 
 /** Whether the attempt's time limit stands still just now. */

@@ -1,0 +1,70 @@
+import type { Context } from '../../agents/context.ts';
+import { getHost } from '../../store/hosts.ts';
+import { aboutTeam, readJournal, record } from '../../store/journal.ts';
+import type { Team } from '../../store/schema.ts';
+import { getTeam, updateTeam } from '../../store/teams.ts';
+import { atomically } from '../../store/transaction.ts';
+import { isPassing } from '../../system/disk.ts';
+import { messageOf } from '../../system/errors.ts';
+import { explainFailure } from '../workspace/commands/causes.ts';
+import { type Check, lastOutput } from '../workspace/commands/project-command.ts';
+import { verifiesEachTask } from '../workspace/index.ts';
+import { verifyCommit } from './runs/verify.ts';
+
+/** How the first verify of the base stands. `text` is its last line of output, or at its end what the journal says. */
+export interface BaselineNews {
+  state: 'running' | 'pass' | 'fail' | 'not_run';
+  text: string;
+}
+
+export function needsBaseline({ baseline, settings }: Team): boolean {
+  return baseline === null && settings.verifyCommand !== null;
+}
+
+/**
+ * Finds out whether verify passes before any work. If it does not, a failure says nothing about a task, and the owner
+ * must hear of it while there is time to mend it. `not_run` means that it could not be found out.
+ */
+export async function verifyBase(ctx: Context, team: Team): Promise<Check['status']> {
+  // The question is how the base does now, so no earlier result will do.
+  const check = await verifyCommit(ctx, team, team.baseCommit, 'task', { again: true }).catch((error: unknown) => {
+    if (isPassing(error)) throw error;
+    return { status: 'not_run', output: messageOf(error), inconclusive: true } as const;
+  });
+  const status = check.inconclusive ? 'not_run' : check.status;
+  const text = await describeBase(ctx, team, status, check.output);
+  await atomically(ctx.db, async (tx) => {
+    const { baseline, settings } = await getTeam(tx, team.name);
+    // The result says nothing about a command that has replaced this one meanwhile.
+    if (settings.verifyCommand !== team.settings.verifyCommand) return;
+    if (baseline === 'pass' || baseline === 'fail' || baseline === status) return;
+    await updateTeam(tx, team.name, { baseline: status });
+    await record(tx, aboutTeam(team), { event: 'baseline', text, alert: status !== 'pass' });
+  });
+  return status;
+}
+
+async function describeBase(ctx: Context, team: Team, status: Check['status'], output: string): Promise<string> {
+  const ifEach = (words: string): string => (verifiesEachTask(team) ? words : '');
+  if (status === 'pass') return `verify passes on the base${ifEach(', so each task is verified')}`;
+  const causes = await explainFailure(ctx, team, output);
+  if (status === 'not_run')
+    return [`verify could not be run on the base${ifEach('. Each task is still verified')}:`, ...causes].join('\n');
+  return [
+    `verify fails on the base${ifEach(', so only the final result is verified')}: ${team.settings.verifyCommand}`,
+    ...causes,
+    `Unless the tasks make it pass, the night will end in failure. To start over: drover swarm archive ${team.name}`,
+  ].join('\n');
+}
+
+export async function baselineNews(ctx: Context, name: string): Promise<BaselineNews> {
+  const team = await getTeam(ctx.db, name);
+  if (team.baseline !== null) {
+    const journal = await readJournal(ctx.db, { team: name, since: team.createdAt });
+    return { state: team.baseline, text: journal.findLast(({ event }) => event === 'baseline')?.text ?? '' };
+  }
+  const stopped = (await getHost(ctx.db, team.host)).mode === 'stopped';
+  if (needsBaseline(team) && team.status === 'running' && !stopped)
+    return { state: 'running', text: lastOutput(ctx, team) };
+  return { state: 'not_run', text: `the base is not verified, since the ${stopped ? 'watchdog' : 'team'} is stopped` };
+}

@@ -1,0 +1,25 @@
+import type { Task, Team } from '../../store/schema.ts';
+import type { Change, Gate } from './gate.ts';
+import { mergeGate } from './kinds/merge.ts';
+import { verifyGate } from './kinds/verify.ts';
+
+// The gates, in the order in which they are asked. The first that does not pass decides.
+
+/** These put each hand-in on top of the one before it. */
+export const FIRST: readonly Gate[] = [mergeGate];
+/** These run the project's tests, and judge several hand-ins at once. */
+export const TOGETHER: readonly Gate<Change>[] = [verifyGate];
+/** These judge each hand-in by itself, once the tests have passed. */
+export const LAST: readonly Gate[] = [];
+
+const GATES: readonly Gate[] = [...FIRST, ...TOGETHER, ...LAST];
+
+/** Whether the gate is asked about the task: it applies, and no person has turned it off. */
+export function isAsked(gate: Gate, team: Team, task: Task): boolean {
+  return !team.settings.gatesOff?.some((name) => name === gate.name) && gate.applies(team, task);
+}
+
+/** Whether the hand-in must wait its turn in the verify queue. Any other is judged at once, beside that queue. */
+export function needsQueue(team: Team, task: Task): boolean {
+  return GATES.some((gate) => gate.slow && isAsked(gate, team, task));
+}
