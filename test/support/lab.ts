@@ -13,6 +13,7 @@ import { readIfExists } from '../../src/system/files.ts';
 import { openHome } from '../../src/system/home.ts';
 import { processTable } from '../../src/system/process-table.ts';
 import { family, identify, isAlive } from '../../src/system/processes.ts';
+import { detectVerifyCommand } from '../../src/system/project.ts';
 import { RING } from '../../src/system/tmux/watch.ts';
 import { keywordScript } from '../../src/testkit/model/keywords.ts';
 import { openSandbox, type SandboxOptions } from '../../src/testkit/sandbox.ts';
