@@ -1,4 +1,5 @@
 import { findAgent, getAgent } from '../store/agents.ts';
+import { isReviewer } from '../store/reviews.ts';
 import type { Agent, AgentSpec, Db, Team } from '../store/schema.ts';
 import { findTeam } from '../store/teams.ts';
 import { DroverError } from '../system/errors.ts';
@@ -23,6 +24,7 @@ const ROLE_NAMES: Record<Role, string> = {
   self: 'that agent itself',
   worker: "that team's workers",
   leader: "that team's leader",
+  reviewer: "that team's reviewer",
   creator: 'the agent that created the team',
   outsider: 'an agent in no team and no sandbox',
   unconfined: 'an agent in no sandbox',
@@ -92,12 +94,13 @@ function rolesOf(caller: Caller, self: Agent, other: Agent, team: Team | null): 
   const roles: Record<Role, boolean> = {
     any: true,
     self: other.name === self.name,
-    worker: member && self.slot !== 0,
+    worker: member && (self.slot ?? 0) > 0,
     leader: member && self.slot === 0,
+    reviewer: member && isReviewer(self),
     // An agent that was later given the creator's name is another agent.
     creator: outsider && team?.settings.creator === self.name && self.createdAt <= team.createdAt,
     outsider,
-    unconfined: !caller.confined,
+    unconfined: !caller.confined && !isReviewer(self),
   };
   return (Object.keys(roles) as Role[]).filter((role) => roles[role]);
 }
@@ -122,7 +125,7 @@ function refusal(self: Agent, invocation: Invocation, who: readonly Role[], team
       'Name no other team.',
     );
   const about = invocation.agent ? ` for "${invocation.agent}"` : team ? ` for team ${team.name}` : '';
-  const stuckWorker = self.team !== null && self.slot !== 0 && invocation.command.startsWith('task ');
+  const stuckWorker = (self.slot ?? 0) > 0 && invocation.command.startsWith('task ');
   return new DroverError(
     'refused',
     `agent "${self.name}" may not run "${invocation.command}"${about}.`,

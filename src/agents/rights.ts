@@ -8,11 +8,12 @@ export type Role =
   | 'self'
   | 'worker'
   | 'leader'
+  | 'reviewer'
   /** It is in no team, and it created this one. */
   | 'creator'
   /** It is in no team, and in no sandbox. */
   | 'outsider'
-  /** It is in no sandbox. */
+  /** It is in no sandbox, and is no reviewer. */
   | 'unconfined';
 
 export interface Right {
@@ -30,6 +31,7 @@ const READ_ANYWHERE: Right = { who: ['any'], sandbox: true };
 // Another agent could be told to do what a sandbox may not, so a sandbox reaches only its own team.
 const REACH_AGENT: Right = { who: ['self', 'worker', 'leader', 'unconfined'], sandbox: true };
 const REACH_TEAM: Right = { who: ['worker', 'leader', 'outsider'], sandbox: true };
+const READ_TASKS: Right = { who: [...REACH_TEAM.who, 'reviewer'], sandbox: true };
 const OWN_TASK: Right = { who: ['worker'], sandbox: true };
 const JUDGE_TASKS: Right = { who: ['leader', 'creator'], sandbox: true };
 const READ_SUBAGENTS: Right = { ...REACH_AGENT, outsideFlags: ['state-dir'] };
@@ -68,7 +70,7 @@ export const RIGHTS: Readonly<Record<string, Right>> = {
     who: ['outsider'],
     flags: words(`plan epic goal provider isolation agents name cwd prompt prompt-file model fallback-model failover
       permissions no-ask verify-cmd setup-cmd verify verify-report no-leader use-loop fresh-context task-timeout until tick tick-min
-      stall on-stall dry-run`),
+      stall on-stall review dry-run`),
   },
   'swarm join': { who: ['creator'] },
   'swarm attach-watchdog': { who: ['creator'], flags: ['provider', 'tick-min'] },
@@ -76,9 +78,9 @@ export const RIGHTS: Readonly<Record<string, Right>> = {
   'swarm shutdown': { who: ['leader', 'creator'], flags: [] },
   hold: { who: ['leader', 'creator'] },
 
-  'task list': REACH_TEAM,
-  'task show': REACH_TEAM,
-  'task diff': REACH_TEAM,
+  'task list': READ_TASKS,
+  'task show': READ_TASKS,
+  'task diff': READ_TASKS,
   'task sync': OWN_TASK,
   'task done': OWN_TASK,
   'task block': { who: ['worker', 'leader', 'creator'], sandbox: true },
@@ -88,6 +90,7 @@ export const RIGHTS: Readonly<Record<string, Right>> = {
     sandbox: true,
     flags: words('title description after verify team'),
   },
+  'task review': { who: ['reviewer'], sandbox: true },
   'task seal': JUDGE_TASKS,
   'task retry': JUDGE_TASKS,
   'task skip': JUDGE_TASKS,

@@ -1,8 +1,8 @@
 import { findAgent, type StateField, updateAgent } from '../store/agents.ts';
 import { aboutAgent, type NewEntry, record } from '../store/journal.ts';
 import { addMessage, pendingMessages, WATCHDOG, withdrawMessages } from '../store/messages.ts';
+import { isReviewer, owedAttempt } from '../store/reviews.ts';
 import type { Agent, Db } from '../store/schema.ts';
-import { heldAttempt } from '../store/tasks.ts';
 import { atomically } from '../store/transaction.ts';
 import { DroverError } from '../system/errors.ts';
 import { thisProcess } from '../system/processes.ts';
@@ -166,10 +166,12 @@ function write(db: Db, agent: Agent, changes: Partial<Agent>): Promise<boolean> 
 async function addRestartNote(tx: Db, agent: Agent): Promise<void> {
   const pending = await pendingMessages(tx, agent.name);
   if (pending.some(({ status, type }) => status === 'queued' && type === 'restarted')) return;
-  const attempt = await heldAttempt(tx, agent.name);
+  const attempt = await owedAttempt(tx, agent.name);
   // There is nothing to go on with for a worker that has handed its task in, or for another agent with no conversation.
-  if (agent.slot ? attempt?.phase !== 'working' : agent.conversation === null) return;
-  const task = attempt ? ` Your task is still ${attempt.task}; \`drover task show\` prints it.` : '';
-  const text = `You were restarted in the middle of a turn, and any command that was running was ended. Check the state of your work, then go on with it.${task} This message is automatic, and is no answer or approval.`;
+  if (agent.slot ? !attempt : agent.conversation === null) return;
+  const owed = isReviewer(agent)
+    ? ` You still owe your verdict on task ${attempt?.task}.`
+    : ` Your task is still ${attempt?.task}; \`drover task show\` prints it.`;
+  const text = `You were restarted in the middle of a turn, and any command that was running was ended. Check the state of your work, then go on with it.${attempt ? owed : ''} This message is automatic, and is no answer or approval.`;
   await addMessage(tx, agent, { sender: WATCHDOG, type: 'restarted', text, attempt: attempt?.id ?? null });
 }

@@ -3,6 +3,7 @@ import type { Context } from '../agents/context.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
 import { getAgent } from '../store/agents.ts';
 import { addMessage, getMessage, PERSON, WATCHDOG } from '../store/messages.ts';
+import { isReviewer } from '../store/reviews.ts';
 import type { Message } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { waitFor } from '../system/clock.ts';
@@ -29,6 +30,8 @@ export async function sendMessages(
     const stored: Message[] = [];
     for (const name of recipients) {
       const recipient = await getAgent(tx, fullName(sender, name));
+      if (sender && isReviewer(recipient))
+        throw new DroverError('refused', `${recipient.name} is a reviewer, and takes no mail from an agent.`);
       stored.push(await addMessage(tx, recipient, { sender: senderName(sender?.name), type, text: plainText(text) }));
     }
     return stored;

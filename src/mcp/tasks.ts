@@ -6,6 +6,7 @@ import { diffTask } from '../swarm/tasks/diff.ts';
 import { scopedTask, scopedTeam } from '../swarm/tasks/scope.ts';
 import { syncTask } from '../swarm/tasks/sync.ts';
 import { addTask, blockTask, type Opened, retryTask, sealPlan, skipTask } from '../swarm/team/planning.ts';
+import { giveVerdict, VERDICTS } from '../swarm/team/review/verdict.ts';
 import { tool } from './tool.ts';
 
 const team = z.string().optional().describe('Leave it out for your own team.');
@@ -69,6 +70,16 @@ export const taskTools = [
     description: 'Set your task aside because you cannot go on. The reason goes to the leader.',
     input: { ...ownTask, reason: z.string().describe('Your question, or what the task is waiting for.') },
     run: async (ctx, { reason, ...scope }) => viewTask(await blockTask(ctx, scope, reason)),
+  }),
+  tool({
+    name: 'task_review',
+    description: 'Pass or reject the hand-in that you were given to review. For the reviewer.',
+    input: {
+      ...namedTask,
+      verdict: z.enum(VERDICTS),
+      reason: z.string().optional().describe('What the worker must change, or for a pass what you checked.'),
+    },
+    run: async (ctx, { verdict, reason, ...scope }) => viewTask(await giveVerdict(ctx, scope, verdict, reason)),
   }),
   tool({
     name: 'task_add',

@@ -26,6 +26,7 @@ const grammar: Grammar = {
 export const antigravity: Provider = {
   name: 'antigravity',
   title: 'Antigravity CLI',
+  vendor: 'Google',
   program: 'agy',
   testedVersion: null,
   screen: antigravityScreen,

@@ -25,6 +25,8 @@ export interface Provider {
   name: string;
   /** The program's own name, for messages. */
   title: string;
+  /** Whose models it runs; left out where that can be anyone's. */
+  vendor?: string;
   /** The executable to look for on PATH; null when the user gives the whole command. */
   program: string | null;
   /** The version that the tests run; null when the provider has never been run for real. */

@@ -1,4 +1,4 @@
-import { getAgent, listAgents } from '../store/agents.ts';
+import { bySlot, getAgent, listAgents } from '../store/agents.ts';
 import { eventsWith } from '../store/events.ts';
 import type { Agent, Db, Task } from '../store/schema.ts';
 import { listAttempts, listTasks } from '../store/tasks.ts';
@@ -64,7 +64,7 @@ function taskProgressOf({ id, title, status, assignee, commit, after, summary, r
 /** Names are plain ASCII, and `localeCompare` would load a collator at every start. */
 export function byTeam(a: Agent, b: Agent): number {
   const [left, right] = [a.team ?? '', b.team ?? ''];
-  return left === right ? (a.slot ?? 0) - (b.slot ?? 0) : left < right ? -1 : 1;
+  return left === right ? bySlot(a, b) : left < right ? -1 : 1;
 }
 
 /** For each agent that drover has given up on in its present state, what a person was last told. */

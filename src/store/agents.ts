@@ -13,11 +13,17 @@ export async function getAgent(db: Db, name: string): Promise<Agent> {
   return agent;
 }
 
-export function listAgents(db: Db, filter: { host?: string; team?: string } = {}): Promise<Agent[]> {
+export async function listAgents(db: Db, filter: { host?: string; team?: string } = {}): Promise<Agent[]> {
   let query = db.selectFrom('agents').selectAll().where('wanted', '!=', 'removed');
   if (filter.host !== undefined) query = query.where('host', '=', filter.host);
-  if (filter.team !== undefined) query = query.where('team', '=', filter.team).orderBy('slot');
-  return query.orderBy('name').execute();
+  if (filter.team === undefined) return query.orderBy('name').execute();
+  return (await query.where('team', '=', filter.team).orderBy('name').execute()).sort(bySlot);
+}
+
+/** A team's leader, then its workers, then its reviewer. */
+export function bySlot(a: Pick<Agent, 'slot'>, b: Pick<Agent, 'slot'>): number {
+  const [left, right] = [a.slot ?? 0, b.slot ?? 0];
+  return Number(left < 0) - Number(right < 0) || left - right;
 }
 
 /** The fields that only agents/state.ts writes. */

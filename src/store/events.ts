@@ -135,6 +135,8 @@ const EVENTS = {
   'task-blocked': { alert: 'sometimes', narrated: true },
   'task-skipped': {},
   'task-retried': {},
+  'task-reviewed': { routine: true },
+  'review-failed': { alert: 'sometimes' },
   'gate-error': { routine: true },
   'until-lifted': {},
   'bead-closed': {},

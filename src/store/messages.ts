@@ -1,5 +1,5 @@
+import { owedAttempt } from './reviews.ts';
 import type { Agent, Db, Message } from './schema.ts';
-import { heldAttempt } from './tasks.ts';
 import { atomically } from './transaction.ts';
 
 /** The sender of everything that drover says by itself. */
@@ -94,9 +94,8 @@ export async function requeueMessages(
   changes: Partial<Pick<Message, 'pastes'>> = {},
 ): Promise<Message[]> {
   return atomically(db, async (tx) => {
-    const held = messages[0] && (await heldAttempt(tx, messages[0].recipient));
-    const current = ({ attempt }: Message): boolean =>
-      attempt === null || (attempt === held?.id && held.phase === 'working');
+    const owed = messages[0] && (await owedAttempt(tx, messages[0].recipient));
+    const current = ({ attempt }: Message): boolean => attempt === null || attempt === owed?.id;
     const outdated = messages.filter((message) => !current(message));
     await updateMessages(tx, outdated, ['unconfirmed'], { status: 'withdrawn', typing: null });
     return updateMessages(tx, messages, ['unconfirmed'], { ...changes, status: 'queued', typing: null });

@@ -6,9 +6,10 @@ import { aboutTeam, type NewEntry, record } from '../store/journal.ts';
 import { PERSON } from '../store/messages.ts';
 import { changeSettings, getTeam, listTeams, reopenTeam, updateTeam } from '../store/teams.ts';
 import { atomically } from '../store/transaction.ts';
+import { renewReviews } from '../swarm/team/review/verdict.ts';
 
 /**
- * Sets or lifts the brake on one team, or on this machine. Lifting it also renews the budgets of a team's steps.
+ * Sets or lifts the brake on one team, or on this machine. Lifting it also renews the budgets of a team's steps and reviews.
  * Returns whether what was named is held afterwards.
  */
 export async function setHold(ctx: Context, teamName: string | undefined, held: boolean): Promise<boolean> {
@@ -29,6 +30,7 @@ export async function setHold(ctx: Context, teamName: string | undefined, held: 
       await record(tx, aboutTeam(team), entry);
     }
     for (const { name, status, settings } of held ? [] : teams) {
+      await renewReviews(tx, name);
       if (Object.keys(settings.failedSteps ?? {}).length === 0) continue;
       await changeSettings(tx, name, { failedSteps: {} });
       if (status === 'running') await reopenTeam(tx, name);

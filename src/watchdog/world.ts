@@ -1,6 +1,7 @@
 import { listAgents } from '../store/agents.ts';
 import { getHost, updateHost } from '../store/hosts.ts';
 import { pendingOnHost } from '../store/messages.ts';
+import { type AwaitedReview, isReviewer, reviewInHand } from '../store/reviews.ts';
 import { type Revision, readRevision } from '../store/revision.ts';
 import type { Agent, Attempt, Db, Host, Message, Team } from '../store/schema.ts';
 import { openAttempts } from '../store/tasks.ts';
@@ -14,6 +15,8 @@ export interface World {
   teams: Team[];
   /** The open attempt of each worker that has one. */
   attempts: Map<string, Attempt>;
+  /** The hand-in of each reviewer that has one. */
+  reviews: Map<string, AwaitedReview>;
   /** The mail that waits for each agent that has any. */
   mail: Map<string, Message[]>;
 }
@@ -23,9 +26,16 @@ export async function readWorld(db: Db, host: string): Promise<World> {
   for (const message of await pendingOnHost(db, host)) {
     if (!mail.get(message.recipient)?.push(message)) mail.set(message.recipient, [message]);
   }
+  const agents = await listAgents(db, { host });
+  const reviews = new Map<string, AwaitedReview>();
+  for (const reviewer of agents.filter(isReviewer)) {
+    const held = await reviewInHand(db, reviewer);
+    if (held) reviews.set(reviewer.name, held);
+  }
   return {
     host: await getHost(db, host),
-    agents: await listAgents(db, { host }),
+    agents,
+    reviews,
     teams: await listTeams(db),
     attempts: new Map((await openAttempts(db, { host })).map((attempt) => [attempt.agent, attempt])),
     mail,

@@ -23,6 +23,7 @@ const OWN = list('subagent spawn, subagent update, subagent extend, subagent fen
 const PLAN = list('task block, task add');
 const WORK = list('task sync, task done');
 const JUDGE = list('task seal, task retry, task skip');
+const REVIEW = list('task list, task show, task diff, task review');
 const DIRECT = list('swarm finalize, swarm shutdown, hold');
 const FREE = [...ANYWHERE, ...LOOK, ...REACH];
 const OUTSIDER = [...FREE, ...READ_TEAM, 'swarm create'];
@@ -34,6 +35,8 @@ const ALLOWED = {
   't-agent-2 in a sandbox': [...ANYWHERE, ...REACH, ...READ_TEAM, ...PLAN, ...WORK],
   't-leader': [...FREE, ...READ_TEAM, ...PLAN, ...JUDGE, ...DIRECT],
   't-leader in a sandbox': [...ANYWHERE, ...REACH, ...READ_TEAM, ...PLAN, ...JUDGE],
+  't-reviewer': [...ANYWHERE, ...LOOK, ...REVIEW],
+  't-reviewer in a sandbox': [...ANYWHERE, ...REVIEW],
   'u-leader': FREE,
   'u-leader in a sandbox': ANYWHERE,
   maker: [...OUTSIDER, ...PLAN, ...JUDGE, ...DIRECT, 'swarm join', 'swarm attach-watchdog'],
@@ -44,7 +47,7 @@ const ALLOWED = {
 
 async function openTeams() {
   const lab = await openLab();
-  const others = [['maker'], ['stranger'], ['t-leader', 't', 0], ['u-leader', 'u', 0]];
+  const others = [['maker'], ['stranger'], ['t-leader', 't', 0], ['t-reviewer', 't', -1], ['u-leader', 'u', 0]];
   const add = (name, team = null, slot = null) =>
     addAgent(
       lab.db,
@@ -88,8 +91,8 @@ function everyCommand(parent, path = []) {
     const operands = command.registeredArguments.map(
       (each) => each.argChoices?.[0] ?? { team: 't', name: 't-agent-1' }[each.name()] ?? '1',
     );
-    const flags = command.options.flatMap(({ long, mandatory }) => {
-      const value = { '--team': 't', '--parent': 't-agent-1' }[long] ?? (mandatory && '1');
+    const flags = command.options.flatMap(({ long, mandatory, argChoices }) => {
+      const value = { '--team': 't', '--parent': 't-agent-1' }[long] ?? (mandatory && (argChoices?.[0] ?? '1'));
       return value ? [long, value] : [];
     });
     const acts = command.commands.length === 0 || command.name() === 'hosts';

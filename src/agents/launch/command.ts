@@ -1,5 +1,6 @@
 import { delimiter, dirname, join, relative } from 'node:path';
 import type { Environment, Launch, LaunchRequest } from '../../providers/provider.ts';
+import { isReviewer } from '../../store/reviews.ts';
 import type { Agent } from '../../store/schema.ts';
 import { CONFINED_VARIABLE, findProgram, LAUNCH_MARK } from '../../system/environment.ts';
 import { DroverError } from '../../system/errors.ts';
@@ -62,7 +63,9 @@ export async function planCommand(
   const notes = [
     drover && provider.needsMcp && !confined && spec.role !== null && USE_MCP_TOOLS,
     // A program that is no agent would get the role typed at it.
-    confined && (spec.role !== null || provider.sandbox) && sandboxRole(spec, agent.team !== null),
+    confined &&
+      (spec.role !== null || provider.sandbox) &&
+      sandboxRole(spec, agent.team !== null && !isReviewer(agent)),
   ];
   const request: LaunchRequest = {
     ...spec,

@@ -3,8 +3,8 @@ import { STAND_INS } from '../../providers/provider.ts';
 import { updateAgent } from '../../store/agents.ts';
 import { aboutAgent, record } from '../../store/journal.ts';
 import { addMessage, PERSON, updateMessages, withdrawMessages } from '../../store/messages.ts';
+import { owedAttempt } from '../../store/reviews.ts';
 import type { Agent, Db, Message, Placement } from '../../store/schema.ts';
-import { heldAttempt } from '../../store/tasks.ts';
 import { awaitsPlan, findTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { waitFor } from '../../system/clock.ts';
@@ -171,8 +171,8 @@ async function recordPlacement(ctx: Context, agent: Agent, placed: Placed, promp
 }
 
 /**
- * For a member that starts a new conversation: sends a worker its task again, with the reason it was last sent back, or
- * a leader the goal that it is planning.
+ * For a member that starts a new conversation: sends a worker its task again, with the reason it was last sent back, a
+ * reviewer its hand-in, or a leader the goal that it is planning.
  */
 async function repeatBrief(tx: Db, agent: Agent): Promise<void> {
   const messages = await briefing(tx, agent);
@@ -185,9 +185,9 @@ async function repeatBrief(tx: Db, agent: Agent): Promise<void> {
 async function briefing(tx: Db, agent: Agent): Promise<Message[]> {
   const team = agent.team === null ? null : await findTeam(tx, agent.team);
   if (team?.status !== 'running') return [];
-  const attempt = await heldAttempt(tx, agent.name);
+  const attempt = await owedAttempt(tx, agent.name);
   const planning = agent.slot === 0 && awaitsPlan(team);
-  if (!planning && attempt?.phase !== 'working') return [];
+  if (!planning && !attempt) return [];
   const sent = await tx
     .selectFrom('messages')
     .selectAll()

@@ -1,3 +1,4 @@
+import { Option } from 'commander';
 import { describeTask, viewTask } from '../../reports/tasks.ts';
 import { listTasks } from '../../store/tasks.ts';
 import { finishTask } from '../../swarm/gates/done.ts';
@@ -5,6 +6,7 @@ import { diffTask } from '../../swarm/tasks/diff.ts';
 import { scopedTask, scopedTeam } from '../../swarm/tasks/scope.ts';
 import { syncTask } from '../../swarm/tasks/sync.ts';
 import { type Addition, addTask, blockTask, retryTask, sealPlan, skipTask } from '../../swarm/team/planning.ts';
+import { giveVerdict, VERDICTS, type Verdict } from '../../swarm/team/review/verdict.ts';
 import { oneLine, plural } from '../../system/text.ts';
 import type { Command } from '../define.ts';
 import { commaList } from '../options.ts';
@@ -70,6 +72,20 @@ function defineWorking(group: Command): void {
     .operation(async (ctx, id: string | undefined, options: TaskOptions & { reason: string }) => {
       const task = await blockTask(ctx, { team: options.team, id }, options.reason);
       report(options, viewTask(task), `Task ${task.id} is blocked, and its work is being saved. End your turn now.`);
+    });
+
+  verb(group, 'review <id>', 'Pass or reject a hand-in that waits for its review', 'review parser --verdict pass')
+    .addOption(
+      new Option('--verdict <verdict>', 'reject sends it back to its worker').choices(VERDICTS).makeOptionMandatory(),
+    )
+    .option('--reason <text>', 'what must change, or what was checked')
+    .operation(async (ctx, id: string, options: TaskOptions & { verdict: Verdict; reason?: string }) => {
+      const task = await giveVerdict(ctx, { team: options.team, id }, options.verdict, options.reason);
+      report(
+        options,
+        viewTask(task),
+        `Your verdict on task ${id} is stored.${ctx.caller ? ' End your turn now.' : ''}`,
+      );
     });
 }
 

@@ -13,6 +13,7 @@ import { beforeInPlace } from './windows.ts';
 export const claude: Provider = {
   name: 'claude',
   title: 'Claude Code',
+  vendor: 'Anthropic',
   program: 'claude',
   testedVersion: '2.1.358',
   screen: claudeScreen,

@@ -13,6 +13,7 @@ import { subagents } from './subagents.ts';
 export const codex: Provider = {
   name: 'codex',
   title: 'Codex',
+  vendor: 'OpenAI',
   program: 'codex',
   testedVersion: '0.177.3',
   screen: codexScreen,

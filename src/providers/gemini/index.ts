@@ -27,6 +27,7 @@ const skills: SkillSupport = {
 export const gemini: Provider = {
   name: 'gemini',
   title: 'Gemini CLI',
+  vendor: 'Google',
   program: 'gemini',
   testedVersion: '0.72.0',
   screen: geminiScreen,

@@ -10,6 +10,7 @@ import { sandbox } from './sandbox.ts';
 export const grok: Provider = {
   name: 'grok',
   title: 'Grok CLI',
+  vendor: 'xAI',
   program: 'grok',
   testedVersion: '1.0.41',
   screen: grokScreen,

@@ -93,7 +93,7 @@ export interface Agent {
   provider: string;
   spec: AgentSpec;
   team: string | null;
-  /** 0 for a team's leader, and from 1 for its workers. */
+  /** 0 for a team's leader, from 1 for its workers, and -1 for its reviewer. */
   slot: number | null;
   generation: number;
   /** A removed agent keeps its row, so that its name never has the same generation twice. */

@@ -48,9 +48,17 @@ export interface Approval {
 
 /** A second reader's view of one hand-in. */
 export interface Review {
-  /** The commit that was handed in. */
-  commit: string | null;
-  /** Null until the reviewer has answered. */
+  /** The accepted work as it was then, and the commit that was handed in. They are the same if nothing was changed. */
+  onto: string;
+  commit: string;
+  /** What the other gates found, as the reviewer is told. */
+  evidence: string;
+  /** Set while the reviewer has it. */
+  givenAt: number | null;
+  /** Why each of the reviewer's tries has ended with no verdict. */
+  failures: string[];
+  /** Null until it is given. */
   verdict: 'pass' | 'reject' | null;
   reasons: string | null;
+  by: 'reviewer' | 'person' | null;
 }

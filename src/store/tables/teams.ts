@@ -20,6 +20,8 @@ export interface TeamSettings {
   verifyReport?: string;
   /** The gates that a person has turned off. */
   gatesOff?: GateName[];
+  /** The program that reads each hand-in, with `--review`. */
+  reviewer?: string;
   /** False leaves out recovery and the automatic finalize; mail and dispatch go on. */
   watchdog: boolean;
   freshContext: boolean;

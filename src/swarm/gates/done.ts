@@ -54,7 +54,7 @@ export async function finishTask(ctx: Context, scope: TaskScope, options: DoneOp
 
   const read = (): Promise<Task> => getTask(ctx.db, team.name, task.id);
   if (!needsQueue(team, { ...task, ...work }) && (await getHost(ctx.db, team.host)).mode !== 'stopped')
-    await waitFor(async () => (await read()).status !== 'verifying', ACCEPT_WAIT_MS, 20);
+    await waitFor(() => read().then((now) => now.status !== 'verifying' || now.review !== null), ACCEPT_WAIT_MS, 20);
   const now = await read();
   if (now.status === 'done' || now.status === 'verifying') return now;
   throw refusal('it was handed in, and not accepted.', 'End your turn. You will be told why if it is still yours.');

@@ -1,6 +1,7 @@
 import type { Task, Team } from '../../store/schema.ts';
 import type { Change, Gate } from './gate.ts';
 import { mergeGate } from './kinds/merge.ts';
+import { reviewGate } from './kinds/review.ts';
 import { verifyGate } from './kinds/verify.ts';
 
 // The gates, in the order in which they are asked. The first that does not pass decides.
@@ -10,7 +11,7 @@ export const FIRST: readonly Gate[] = [mergeGate];
 /** These run the project's tests, and judge several hand-ins at once. */
 export const TOGETHER: readonly Gate<Change>[] = [verifyGate];
 /** These judge each hand-in by itself, once the tests have passed. */
-export const LAST: readonly Gate[] = [];
+export const LAST: readonly Gate[] = [reviewGate];
 
 const GATES: readonly Gate[] = [...FIRST, ...TOGETHER, ...LAST];
 

@@ -148,7 +148,10 @@ async function effectsOf(ctx: Context, tx: Db, current: Current, event: TaskEven
         entry: { event: 'task-started', text: `task ${task.id}: ${task.title}` },
       };
     case 'handed-in':
-      return { task: event.work, entry: { event: 'task-verifying', text: `task ${task.id} was handed in` } };
+      return {
+        task: { ...event.work, review: null },
+        entry: { event: 'task-verifying', text: `task ${task.id} was handed in` },
+      };
     case 'accepted': {
       const text = `task ${task.id} is done${task.summary ? `: ${oneLine(task.summary, 200)}` : ''}`;
       await updateTeam(tx, team.name, { accepted: event.commit });

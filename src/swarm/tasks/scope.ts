@@ -1,6 +1,7 @@
 import { checkFence, teamMeant } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
 import { getAgent } from '../../store/agents.ts';
+import { owedAttempt } from '../../store/reviews.ts';
 import type { Task, Team } from '../../store/schema.ts';
 import { isElsewhere } from '../../store/sharing.ts';
 import { getTask, heldAttempt, openAttempts } from '../../store/tasks.ts';
@@ -21,7 +22,9 @@ export function scopedTeam({ db, caller }: Context, name: string | undefined): P
 
 export async function scopedTask(ctx: Context, scope: TaskScope): Promise<{ team: Team; task: Task }> {
   const team = await scopedTeam(ctx, scope.team);
-  const id = scope.id ?? (ctx.caller && (await heldAttempt(ctx.db, ctx.caller.name))?.task);
+  const own = async (name: string): Promise<string | undefined> =>
+    ((await heldAttempt(ctx.db, name)) ?? (await owedAttempt(ctx.db, name)))?.task;
+  const id = scope.id ?? (ctx.caller && (await own(ctx.caller.name)));
   if (id) return { team, task: await getTask(ctx.db, team.name, id) };
   if (!ctx.caller)
     throw new DroverError('usage', 'say which task, by its id.', `List them: drover task list --team ${team.name}`);

@@ -14,7 +14,7 @@ import { plainText } from '../../system/text.ts';
 import { requireTool } from '../../system/tmux/install.ts';
 import { readSource, type SourceRequest, sourceOf } from '../sources/index.ts';
 import { workspaceOf } from '../workspace/index.ts';
-import { MAX_WORKERS } from '../workspace/layout.ts';
+import { isWorker, MAX_WORKERS } from '../workspace/layout.ts';
 import { findFolders, inspectRepository } from '../workspace/repository.ts';
 import { checkSigning } from '../workspace/signing.ts';
 import {
@@ -27,8 +27,9 @@ import {
   keyWarnings,
   warningsFor,
 } from './checks.ts';
-import { describeMember, type Member } from './members.ts';
+import { describeMember, describeReviewer, type Member } from './members.ts';
 import { checkCanRename, earlierTeams } from './reuse-name.ts';
+import { chooseReviewer } from './review/choose.ts';
 
 export interface SwarmRequest {
   source: SourceRequest;
@@ -37,6 +38,8 @@ export interface SwarmRequest {
   isolation: TeamSettings['isolation'];
   workers: number;
   leader: boolean;
+  /** The reviewer's program, or true to have one chosen. */
+  review?: string | true | undefined;
   /** The hosts to spread the workers over. */
   hosts?: string[] | undefined;
   /** Undefined is detected from the project; an empty command, or `:`, is none. */
@@ -152,6 +155,12 @@ export async function drawBlueprint(
   for (const old of earlier.inTheWay) warnings.push(await checkCanRename(ctx, old, team));
   const slots = Array.from({ length: request.workers + 1 }, (_, slot) => slot).slice(request.leader ? 0 : 1);
   const members = slots.map((slot) => describeMember(ctx.home, team, slot, request.socket));
+  if (request.review !== undefined) {
+    const { reviewer, warning } = chooseReviewer(ctx, request.review, members.filter(isWorker), request.env);
+    settings.reviewer = reviewer;
+    members.push(describeReviewer(ctx.home, team, reviewer, request.socket));
+    if (warning) warnings.push(warning);
+  }
   const placed = request.hosts
     ? await (await import('./hosts/place.ts')).spreadTeam(ctx, team, members, request.hosts)
     : { team, members, warnings: [] };
@@ -170,7 +179,7 @@ export async function drawBlueprint(
   };
 }
 
-function checkSettings(ctx: Context, { source, providers, leader, settings }: SwarmRequest): void {
+function checkSettings(ctx: Context, { source, providers, leader, settings, review, isolation }: SwarmRequest): void {
   const { useLoop, failover = null, taskTimeout, verifyReport } = settings;
   for (const name of [...providers, ...(failover === null ? [] : [failover])]) ctx.provider(name);
   const fault = [
@@ -180,6 +189,9 @@ function checkSettings(ctx: Context, { source, providers, leader, settings }: Sw
     providers.every((name) => name === failover) && `--failover must name another provider than ${failover}.`,
     failover !== null && settings.watchdog === false && '--failover is a recovery, so it cannot go with --no-watchdog.',
     verifyReport?.trim() === '' && '--verify-report needs a glob, such as "reports/*.xml".',
+    review !== undefined &&
+      isolation === 'shared' &&
+      '--review needs --isolation worktree: in a shared checkout, work is on your branch before anyone could reject it.',
     taskTimeout === 0 && '--task-timeout must be longer than 0s.',
   ].find(Boolean);
   if (fault) throw new DroverError('usage', fault);

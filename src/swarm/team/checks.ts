@@ -59,7 +59,13 @@ export async function checkMembers(
   const panes = await listPanes(ctx.tmux(request.socket));
   for (const member of members) checkSessionIsFree(ctx, member.name, panes);
   const { failover } = team.settings;
-  const standIns = failover === null ? [] : members.slice(-1).map((member) => withProvider(member, failover));
+  const standIns =
+    failover === null
+      ? []
+      : members
+          .filter(isWorker)
+          .slice(-1)
+          .map((member) => withProvider(member, failover));
   for (const member of new Map([...standIns, ...members].map((each) => [each.provider, each])).values()) {
     await trialCommand(ctx, team, member, request.env);
   }
@@ -89,7 +95,9 @@ export async function warningsFor(team: Team, members: number): Promise<string[]
 
 /** A warning for each of the team's programs in which Enter would not send a task. */
 export function keyWarnings(ctx: Context, { settings, repo }: Team, env: Environment): string[] {
-  const providers = [...settings.providers, settings.failover].flatMap((name) => (name ? ctx.provider(name) : []));
+  const providers = [...settings.providers, settings.failover, settings.reviewer].flatMap((name) =>
+    name ? ctx.provider(name) : [],
+  );
   return findReboundEnter(providers, env, repo).map(({ problem, remedy }) => `${problem} ${remedy}`);
 }
 

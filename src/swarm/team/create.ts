@@ -9,10 +9,11 @@ import { Observer } from '../../agents/observe/observer.ts';
 import { addAgent, requestStop } from '../../agents/state.ts';
 import { wakeWatchdog } from '../../agents/wake.ts';
 import { LOOP } from '../../mail/wording.ts';
-import { getAgent, listAgents } from '../../store/agents.ts';
+import { bySlot, getAgent, listAgents } from '../../store/agents.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
 import { PERSON, WATCHDOG } from '../../store/messages.ts';
 import { operating } from '../../store/operator.ts';
+import { isReviewer } from '../../store/reviews.ts';
 import type { Agent, StoredSource, Team } from '../../store/schema.ts';
 import { addTasks } from '../../store/tasks.ts';
 import { findTeam, getTeam, updateTeam } from '../../store/teams.ts';
@@ -66,7 +67,7 @@ export async function createSwarm(
         return ctx.ask(host, 'enlist', { team: team.name, slots: its.map(({ slot }) => slot) });
       };
       const groups = await allOrFirstError([...new Set(members.map(({ host }) => host))].map(startOn));
-      const started = groups.flat().sort((a, b) => (a.slot ?? 0) - (b.slot ?? 0));
+      const started = groups.flat().sort(bySlot);
       await open(ctx, blueprint, await sourceOf(team).register(ctx));
       return started;
     } catch (error) {
@@ -120,6 +121,7 @@ export async function startMembers(
 export async function startMember(ctx: Context, member: Member, observer?: Observer): Promise<Agent> {
   // A sandbox shows only what exists when it starts.
   mkdirSync(sharedPath(ctx.home, member.team, ''), { recursive: true, mode: 0o700 });
+  if (isReviewer(member)) mkdirSync(member.spec.cwd, { recursive: true, mode: 0o700 });
   await atomically(ctx.db, async (tx) => {
     await addAgent(tx, member, { event: 'spawn', text: `${member.provider} in ${member.spec.cwd}` });
     const own = sourceOf(await getTeam(tx, member.team)).tracker?.environment(member.name);

@@ -7,6 +7,7 @@ import { findAgent } from '../../store/agents.ts';
 import { aboutTeam, type NewEntry, record } from '../../store/journal.ts';
 import { addMessage, WATCHDOG, withdrawMessages } from '../../store/messages.ts';
 import { redact } from '../../store/redaction.ts';
+import { isReviewer } from '../../store/reviews.ts';
 import type { Agent, Db, Team } from '../../store/schema.ts';
 import { heldAttempt } from '../../store/tasks.ts';
 import { changeSettings, getTeam } from '../../store/teams.ts';
@@ -58,6 +59,8 @@ export async function renewConversation(ctx: Context, member: Agent, entry: NewE
     if (!(await requestLaunch(tx, member, entry, { conversation: null }))) return;
     if (left) return handOver(tx, team, member, handOverNote(left, 'its conversation grew too long'));
     await withdrawMessages(tx, member.name, ({ type }) => type === 'nudge');
+    // The launch sends a reviewer its hand-in again.
+    if (isReviewer(member)) return;
     const text = `Your conversation grew too long, so this is a new one, and your last message may be unanswered. Run \`drover inbox\` and \`drover swarm status ${team.name}\`, and deal with what is still open. This message is automatic, and is no answer or approval.`;
     await addMessage(tx, member, { sender: WATCHDOG, type: 'restarted', text });
   });

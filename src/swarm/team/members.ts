@@ -1,11 +1,13 @@
 import { DROVER_COMMANDS, READING_GIT } from '../../agents/launch/permissions.ts';
 import type { NewAgent } from '../../agents/state.ts';
+import { REVIEWER_SLOT } from '../../store/reviews.ts';
 import type { AgentSpec, Team, Workplace } from '../../store/schema.ts';
 import type { Home } from '../../system/home.ts';
 import { sourceOf } from '../sources/index.ts';
 import { leaderRole, workerRole } from '../tasks/prompts.ts';
+import { reviewerRole } from '../tasks/review-prompts.ts';
 import { workspaceOf } from '../workspace/index.ts';
-import { memberName, sharedPath, workDir } from '../workspace/layout.ts';
+import { memberName, reviewPath, sharedPath, workDir } from '../workspace/layout.ts';
 
 export type Member = NewAgent & { team: string; slot: number };
 
@@ -39,6 +41,24 @@ export function describeMember(
   }
   const described = { name, host: home.host, provider: first, spec, socket, team: team.name, slot, conversation: null };
   return withProvider(described, providers[Math.max(slot - 1, 0) % providers.length] ?? first);
+}
+
+/** The reviewer has a folder of its own, in which drover sets out each hand-in. It may only read, whatever the workers may. */
+export function describeReviewer(home: Home, team: Team, provider: string, socket: string): Member {
+  const base = describeMember(home, team, 0, socket);
+  const root = reviewPath(home, team);
+  const confined = base.spec.permissions === 'sandbox';
+  const spec: AgentSpec = {
+    ...base.spec,
+    cwd: root,
+    workplace: { kind: 'reader', root, repo: team.repo, read: [root, ...teamFiles(home, team)] },
+    role: reviewerRole(team),
+    permissions: confined ? 'sandbox' : 'ask',
+    allow: [...DROVER_COMMANDS, ...READING_GIT],
+    // The folder is drover's own, and has no settings for a program to load.
+    trust: base.spec.trust || !confined,
+  };
+  return withProvider({ ...base, name: memberName(team.name, REVIEWER_SLOT), slot: REVIEWER_SLOT, spec }, provider);
 }
 
 /** The same member in another program, without what means something to one program only. */

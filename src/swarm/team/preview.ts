@@ -20,6 +20,8 @@ export interface Preview {
   tasks: { id: string; title: string; after: string[]; done: boolean; terms?: Terms }[];
   verifyReport: string | null;
   gatesOff: GateName[];
+  /** The reviewer's program. */
+  reviewer: string | null;
   inboxes: string[];
   worktrees: { path: string; branch: string }[];
   sessions: string[];
@@ -57,6 +59,7 @@ export async function previewSwarm(ctx: Context, { team, tasks, members, env, wa
     })),
     verifyReport: settings.verifyReport ?? null,
     gatesOff: settings.gatesOff ?? [],
+    reviewer: settings.reviewer ?? null,
     inboxes: names.map((name) => inboxPath(ctx.home, team.name, name)),
     worktrees: workers.map(({ name, spec }) => ({ path: rootOf({ spec }), branch: name })),
     sessions: [...names, ...(settings.watchdog ? [logSession(team.name)] : [])],

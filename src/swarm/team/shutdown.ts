@@ -6,6 +6,7 @@ import { wakeWatchdog } from '../../agents/wake.ts';
 import { listAgents } from '../../store/agents.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
 import { addMessage, PERSON, WATCHDOG, withdrawMessages } from '../../store/messages.ts';
+import { awaitedReviews, isReviewer } from '../../store/reviews.ts';
 import type { Agent, Team } from '../../store/schema.ts';
 import { isElsewhere } from '../../store/sharing.ts';
 import { listAttempts, openAttempts } from '../../store/tasks.ts';
@@ -14,7 +15,7 @@ import { atomically } from '../../store/transaction.ts';
 import { waitFor } from '../../system/clock.ts';
 import { DroverError } from '../../system/errors.ts';
 import { sourceOf } from '../sources/index.ts';
-import { apply } from '../tasks/apply.ts';
+import { apply, type Loss } from '../tasks/apply.ts';
 import { lastBegun } from '../tasks/old-task.ts';
 import { finishRelease, saveLeftovers } from '../tasks/release.ts';
 import { readTeam, type TeamSnapshot } from '../tasks/snapshot.ts';
@@ -22,9 +23,13 @@ import { workspaceOf } from '../workspace/index.ts';
 import { isWorker } from '../workspace/layout.ts';
 import { writeFolder } from './folder.ts';
 import { closeLogSession } from './log-session.ts';
+import { clearReviewFolder } from './review/give.ts';
 
 const CHECKPOINT =
   'The team is shutting down in a few seconds. Commit what you have now, finished or not, and end your turn.';
+
+/** What becomes of a hand-in that has nobody left to review it. */
+export const UNREVIEWED: Loss = { kind: 'released', reason: 'the team was shut down before its review', refund: true };
 
 /** Stops every member. Files, worktrees and branches stay, and unfinished work is saved on branches of its own. */
 export async function shutdownSwarm(ctx: Context, name: string, options: { force?: boolean } = {}): Promise<Agent[]> {
@@ -90,6 +95,8 @@ export async function stopMembers(ctx: Context, name: string): Promise<Agent[]> 
     if (attempt.phase !== 'verifying')
       await apply(ctx, ctx.db, attempt, { kind: 'released', reason: 'the team was shut down' });
   }
+  for (const { attempt } of await awaitedReviews(ctx.db, name)) await apply(ctx, ctx.db, attempt, UNREVIEWED);
+  if (own.some(isReviewer)) await clearReviewFolder(ctx, team);
   for (const attempt of await openAttempts(ctx.db, { team: name })) {
     if (attempt.phase === 'releasing' && !far.includes(attempt.agent)) await finishRelease(ctx, team, attempt);
   }

@@ -2,6 +2,7 @@ import type { Context } from '../../agents/context.ts';
 import { type MessageView, readInbox, viewMessage } from '../../mail/inbox.ts';
 import { sendMessages } from '../../mail/send.ts';
 import { listAgents } from '../../store/agents.ts';
+import { isReviewer } from '../../store/reviews.ts';
 import type { Agent, Message, Team } from '../../store/schema.ts';
 import { DroverError } from '../../system/errors.ts';
 import { scopedTeam } from '../tasks/scope.ts';
@@ -31,7 +32,7 @@ export async function readTeamMail(
   return { team, owners: owner ? [owner] : members, messages: stored.map(viewMessage) };
 }
 
-/** Sends to one member or, with `to` null, to every running member but the sender. */
+/** Sends to one member or, with `to` null, to every running member but the sender and the reviewer. */
 export async function sendTeamMail(
   ctx: Context,
   name: string,
@@ -43,7 +44,9 @@ export async function sendTeamMail(
   const members = await listAgents(ctx.db, { team: name });
   const recipients =
     to === null
-      ? members.filter((member) => member.wanted === 'running' && member.name !== ctx.caller?.name)
+      ? members.filter(
+          (member) => member.wanted === 'running' && member.name !== ctx.caller?.name && !isReviewer(member),
+        )
       : [findMember(team, members, to)];
   if (recipients.length === 0) throw new DroverError('refused', `team ${name} has no running member to send that to.`);
   const names = recipients.map((member) => member.name);

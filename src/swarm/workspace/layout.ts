@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { loadEnvironment, saveEnvironment } from '../../agents/launch/environment.ts';
 import type { Environment } from '../../providers/provider.ts';
+import { REVIEWER_SLOT } from '../../store/reviews.ts';
 import type { Agent, Team } from '../../store/schema.ts';
 import { inheritedBy } from '../../store/teams.ts';
 import { isoTime } from '../../system/clock.ts';
@@ -13,6 +14,7 @@ export const REPORT_FILES = { markdown: 'finalize-report.md', json: 'finalize-re
 
 /** A worker's branch has the same name. Slot 0 is the leader. */
 export function memberName(team: string, slot: number): string {
+  if (slot === REVIEWER_SLOT) return `${team}-reviewer`;
   return slot === 0 ? `${team}-leader` : `${team}-agent-${slot}`;
 }
 
@@ -27,6 +29,11 @@ export function isWorker({ slot }: Pick<Agent, 'slot'>): boolean {
 
 export function worktreePath(home: Home, team: string, worker: string): string {
   return join(teamDir(home, team), 'worktrees', shortName(team, worker));
+}
+
+/** In the reviewer's folder. */
+export function reviewPath(home: Home, team: Pick<Team, 'name'>, file = ''): string {
+  return join(teamDir(home, team.name), 'review', file);
 }
 
 /** Where the team works and verifies, in the checkout or clone at `root`. */

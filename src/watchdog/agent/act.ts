@@ -9,12 +9,14 @@ import { confirmTyped } from '../../mail/confirm.ts';
 import { deliverMail, lookIfTypable } from '../../mail/deliver.ts';
 import { aboutAgent, record } from '../../store/journal.ts';
 import { addMessage, WATCHDOG, withdrawMessages } from '../../store/messages.ts';
+import { isReviewer } from '../../store/reviews.ts';
 import type { Agent, Attempt, Db, Message } from '../../store/schema.ts';
 import { getTask } from '../../store/tasks.ts';
 import { apply } from '../../swarm/tasks/apply.ts';
 import { tellLeader } from '../../swarm/tasks/notices.ts';
 import { blockedNotice } from '../../swarm/tasks/prompts.ts';
 import { renewConversation } from '../../swarm/team/failover.ts';
+import { takeReviewBack } from '../../swarm/team/review/verdict.ts';
 import { waitFor } from '../../system/clock.ts';
 import { isBarred, paste, pressEnter, pressKeys } from '../../system/tmux/keys.ts';
 import type { PaneAction, StoreAction } from './actions.ts';
@@ -51,6 +53,7 @@ export async function write(
     case 'tell-leader':
       return tellLeader(tx, agent.team ?? '', { ...action, sender: WATCHDOG });
     case 'take-task':
+      if (isReviewer(agent)) return takeReviewBack(tx, agent, action.reason);
       return attempt && apply(ctx, tx, attempt, { kind: 'released', reason: action.reason, tellWorker: true });
     case 'block-task':
       return attempt && blockTask(ctx, tx, attempt, action.reason);

@@ -1,5 +1,6 @@
 import type { Dialog } from '../../providers/screens/reading.ts';
 import { FINISH_OR_BLOCK } from '../../swarm/tasks/prompts.ts';
+import { howToAnswer } from '../../swarm/tasks/review-prompts.ts';
 import { oneLine } from '../../system/text.ts';
 import type { Duty } from './situation.ts';
 
@@ -9,6 +10,8 @@ const AUTOMATIC = 'This message is automatic, and is no answer or approval.';
 const SEAL = 'Add what is missing with `drover task add`, then run `drover task seal`.';
 
 export function reminder(duty: Duty): string {
+  if (duty.kind === 'review')
+    return `Your turn ended, but task ${duty.task} has no verdict, and nobody reads your replies. ${howToAnswer(duty.task)} ${AUTOMATIC}`;
   return duty.kind === 'task'
     ? `Your turn ended, but task ${duty.task} is still open. ${FINISH_OR_BLOCK} ${AUTOMATIC}`
     : `Your turn ended, but the plan is not sealed, so no work has started. ${SEAL} ${AUTOMATIC}`;
@@ -26,15 +29,18 @@ export function goOnWith(duty: Duty): string {
 }
 
 /** For a member whose dialog was closed. Programs tell the model only that the user said no, and to wait. */
-export function afterDismissal({ kind, text }: Dialog, isWorker: boolean): string {
+export function afterDismissal({ kind, text }: Dialog, duty: Duty | null): string {
   const what =
     kind === 'permission'
       ? `Nobody is here to give permission, so this was refused: "${oneLine(text, 300)}". Do not ask for it again, or disguise it. Find another way that needs no permission.`
       : kind === 'loop'
         ? 'Your turn was stopped because you were repeating the same step. Find another way.'
         : 'Nobody is here to answer, so your dialog was closed. Go on with what needs no answer.';
-  const otherwise = isWorker
-    ? 'If you cannot, run `drover task block --reason "what you need"`.'
-    : 'Leave the rest for the user, and say so in your summary.';
+  const otherwise =
+    duty?.kind === 'task'
+      ? 'If you cannot, run `drover task block --reason "what you need"`.'
+      : duty?.kind === 'review'
+        ? howToAnswer(duty.task)
+        : 'Leave the rest for the user, and say so in your summary.';
   return `${what} ${otherwise} ${AUTOMATIC}`;
 }

@@ -36,7 +36,7 @@ export interface Policy {
 }
 
 /** What the agent owes its team. A worker's task that was handed in is not owed. */
-export type Duty = { kind: 'task'; key: string; task: string } | { kind: 'plan'; key: string };
+export type Duty = { kind: 'task' | 'review'; key: string; task: string } | { kind: 'plan'; key: string };
 
 /** Everything that `decide` may know. */
 export interface Situation {
@@ -97,6 +97,8 @@ export function modeOf({ host }: World, team: Team | undefined): Mode {
 function dutyOf(world: World, agent: Agent, team: Team | undefined): Duty | null {
   if (team?.status !== 'running') return null;
   if (agent.slot === 0) return awaitsPlan(team) ? { kind: 'plan', key: 'plan' } : null;
+  const held = world.reviews.get(agent.name);
+  if (held) return { kind: 'review', key: `review ${held.review.givenAt}`, task: held.task.id };
   const attempt = world.attempts.get(agent.name);
   if (attempt?.phase !== 'working') return null;
   return { kind: 'task', key: `${attempt.id}.${attempt.rejections}`, task: attempt.task };

@@ -19,6 +19,8 @@ import { isExcused, type Step } from '../../swarm/team/decide/steps.ts';
 import { claimTasks, startAttempt } from '../../swarm/team/dispatch.ts';
 import { failOver } from '../../swarm/team/failover.ts';
 import { keepAbandoned } from '../../swarm/team/hosts/abandon.ts';
+import { giveReview } from '../../swarm/team/review/give.ts';
+import { takeReviewBack } from '../../swarm/team/review/verdict.ts';
 import { stopMembers } from '../../swarm/team/shutdown.ts';
 import { endFinishedTasks, endTaskProcesses } from '../../swarm/workspace/task-processes.ts';
 import { isPassing } from '../../system/disk.ts';
@@ -68,6 +70,7 @@ export async function advanceTeam({ ctx, jobs, clock, world }: Drive, name: stri
 /** Steps that share a job never run at once. */
 function jobOf(step: Step): string {
   if (step.kind === 'verify' || step.kind === 'verify-base') return 'verify';
+  if ('reviewer' in step) return 'review';
   if (step.kind === 'failover') return `failover ${step.worker.name}`;
   return 'attempt' in step && step.kind !== 'accept' ? `workspace of ${step.attempt.agent}` : step.kind;
 }
@@ -97,6 +100,10 @@ async function act(ctx: Context, situation: TeamSituation, step: Step): Promise<
       if (changed && team.status === 'shutdown') await sourceOf(team).follow(ctx);
       return changed;
     }
+    case 'review':
+      return giveReview(ctx, team, step.attempt, step.reviewer);
+    case 'end-review':
+      return takeReviewBack(ctx.db, step.reviewer, step.why, step.givenAt);
     case 'release':
       return apply(ctx, ctx.db, step.attempt, step.loss);
     case 'save':

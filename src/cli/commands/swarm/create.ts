@@ -32,6 +32,7 @@ interface Options extends AgentOptions, JsonOption, Omit<SwarmRequest['settings'
   setupCmd?: string;
   gateOff?: TeamSettings['gatesOff'];
   leader: boolean;
+  review?: string | true;
   until?: string;
   hosts?: string[];
   dryRun?: boolean;
@@ -56,6 +57,7 @@ export function define(command: Command): void {
     )
     .option('--verify-report <glob>', 'the JUnit XML files that the verify command writes')
     .addOption(gateOffOption())
+    .option('--review [provider]', "have a second agent read each hand-in (default: another vendor's program)")
     .option('--auto-pr', 'open a draft pull request when the result passes')
     .option('--use-loop', 'have a Claude leader check on the team each tick, with /loop')
     .option('--no-watchdog', 'no recovery and no automatic report')
@@ -101,6 +103,7 @@ async function create(ctx: Context, command: Command, options: Options): Promise
     isolation: isolation ?? missing('choose --isolation shared or --isolation worktree.'),
     workers: options.agents ?? defaults.agents,
     leader: options.leader,
+    review: options.review,
     hosts: options.hosts,
     verifyCommand: options.verifyCmd,
     setupCommand: options.setupCmd,
@@ -131,7 +134,12 @@ async function create(ctx: Context, command: Command, options: Options): Promise
     notice(describeCameUp(each));
   warnOfLogout(members.find(({ host }) => host === ctx.home.host));
   const team = blueprint.team.name;
-  const made = { team, dir: teamDir(ctx.home, team), agents: members.map(({ name }) => name) };
+  const made = {
+    team,
+    dir: teamDir(ctx.home, team),
+    agents: members.map(({ name }) => name),
+    reviewer: blueprint.team.settings.reviewer,
+  };
   report(options, made, describeCreated(blueprint, made.dir));
   if (questions && blueprint.team.settings.verifyCommand !== null) await followBaseline(ctx, blueprint.team);
 }

@@ -31,6 +31,8 @@ const KINDS: Record<Step['kind'], StepKind> = {
   failover: { doing: 'replacing the program of', pauses: true, work: true },
   accept: { doing: 'accepting', work: true },
   verify: { doing: 'verifying', work: true },
+  review: { doing: 'starting the review of', pauses: true, work: true },
+  'end-review': { doing: 'ending the review of', pauses: true, work: true },
   release: { doing: 'taking back', work: true },
   save: { doing: 'saving the work on', work: true },
   'save-abandoned': { doing: 'saving the abandoned work on' },

@@ -1,11 +1,14 @@
+import { awaitedAmong, isGiven, isReviewer, REVIEW_TRIES } from '../../../store/reviews.ts';
 import type { Agent, AgentState } from '../../../store/schema.ts';
 import { assignsTasks } from '../../../store/teams.ts';
 import { oneLine, plural } from '../../../system/text.ts';
 import { sourceOf } from '../../sources/index.ts';
 import { isSettled, readyTasks } from '../../tasks/graph.ts';
 import { mayGoBack } from '../../tasks/old-task.ts';
+import { verdictCommand, waitsForPerson } from '../../tasks/review-prompts.ts';
 import { isPastDeadline } from '../../tasks/snapshot.ts';
 import { isWorker } from '../../workspace/layout.ts';
+import { isAway } from './reviews.ts';
 import { isHeld, pauseOn, type TeamSituation } from './situation.ts';
 
 /** Something between a team and its end that none of its own steps can remove. */
@@ -64,7 +67,10 @@ export function prospectsOf(situation: TeamSituation, stranded: readonly string[
     ({ name }) => !stranded.includes(name) && attempts.some((each) => each.agent === name && each.phase === 'working'),
   );
   if (isPastDeadline(team, now)) {
-    const busy = holders.some((each) => each.state === 'working' || (each.state === 'idle' && hasMail(each)));
+    const reading = awaitedAmong(tasks, attempts).some(isGiven) ? members.filter(isReviewer) : [];
+    const busy =
+      reading.some(({ state }) => state === 'starting') ||
+      [...holders, ...reading].some((each) => each.state === 'working' || (each.state === 'idle' && hasMail(each)));
     return waitIf(busy, 'the tasks in hand are being finished', 'its --until time has passed');
   }
   if (isHeld(situation)) return waitIf(true, pauseOn(situation, team.host) ?? '');
@@ -89,6 +95,8 @@ export function prospectsOf(situation: TeamSituation, stranded: readonly string[
       agent.state === 'working' ? `${plural(holders.length, 'task')} in progress` : `${describe(agent)} and has a task`,
     passes: team.settings.watchdog ? !isGivenUp(situation, agent) : isAble(agent),
   }));
+  const reviews = reviewObstacles(situation, now);
+  obstacles.push(...reviews);
   const waiting = readyTasks(tasks).some(({ id }) => !attempts.some(({ task }) => task === id));
   if (waiting) {
     const spare = members.filter((each) => isWorker(each) && !holds(situation, each.name));
@@ -97,6 +105,7 @@ export function prospectsOf(situation: TeamSituation, stranded: readonly string[
     if (situation.shortOfMemory)
       obstacles.unshift({ why: 'memory is short, so one task runs at a time', passes: false });
   }
+  if (reviews.length > 0) return { obstacles, impasse: 'a review is missing' };
   if (waiting || attempts.length > 0) return { obstacles, impasse: 'no worker is able to work' };
   const thinking = leader !== undefined && leader.state !== 'capped' && (leader.state !== 'idle' || hasMail(leader));
   const blocked = plural(tasks.filter(({ status }) => status === 'blocked').length, 'blocked task');
@@ -123,6 +132,29 @@ export function obstacleOf(situation: TeamSituation, agent: Agent, now: number):
   // A task claimed for a worker there would wait, unstarted, while workers elsewhere sat idle.
   const pause = agent.host !== team.host && pauseOn(situation, agent.host);
   return pause ? { why: pause, passes: true } : null;
+}
+
+/** What the hand-ins that have no verdict yet are waiting for. */
+function reviewObstacles(situation: TeamSituation, now: number): Obstacle[] {
+  const { team, tasks, members, attempts } = situation;
+  const reviewer = members.find(isReviewer);
+  const awaited = awaitedAmong(tasks, attempts);
+  return awaited.flatMap((each): Obstacle | [] => {
+    const { task, review } = each;
+    if (review.failures.length >= REVIEW_TRIES) return { why: waitsForPerson(task, review), passes: false };
+    const waits = (why: string, passes: boolean): Obstacle => ({
+      why: `task ${task.id} waits for its review, and ${why}${passes ? '' : ` (or give the verdict yourself: ${verdictCommand(task)})`}`,
+      passes,
+    });
+    if (!reviewer) return waits('the reviewer was removed', false);
+    const own = obstacleOf(situation, reviewer, now);
+    // The review's time limit ends whatever else it may be stuck in.
+    const inHand = awaited.some(isGiven) && !isAway(situation, reviewer) && team.settings.watchdog;
+    const passes = inHand ? !isGivenUp(situation, reviewer) : (own?.passes ?? true);
+    if (passes && isGiven(each) && ['starting', 'idle', 'working'].includes(reviewer.state))
+      return { why: `${reviewer.name} is reviewing task ${task.id}`, passes };
+    return own || inHand ? waits(describe(reviewer), passes) : [];
+  });
 }
 
 function holds({ attempts }: TeamSituation, worker: string): boolean {

@@ -1,3 +1,4 @@
+import { awaitsVerdict } from '../../../store/reviews.ts';
 import type { Agent, Attempt } from '../../../store/schema.ts';
 import { assignsTasks } from '../../../store/teams.ts';
 import { formatDuration } from '../../../system/duration.ts';
@@ -9,8 +10,9 @@ import { readyTasks } from '../../tasks/graph.ts';
 import { isPastDeadline } from '../../tasks/snapshot.ts';
 import { isWorker } from '../../workspace/layout.ts';
 import { pairUp } from '../dispatch.ts';
-import { isCheckpointing } from '../shutdown.ts';
+import { isCheckpointing, UNREVIEWED } from '../shutdown.ts';
 import { obstacleOf } from './obstacles.ts';
+import { type ReviewStep, reviewSteps } from './reviews.ts';
 import { pauseOn, type TeamSituation } from './situation.ts';
 
 /** What the watchdog of `host` does for a team. Every step can be cut off anywhere, and repeated. */
@@ -23,6 +25,7 @@ export type Step = { host: string } & (
   | { kind: 'release'; attempt: Attempt; loss: Loss }
   | { kind: 'save-abandoned'; attempt: Attempt; worker: Agent }
   | { kind: 'failover'; worker: Agent }
+  | ReviewStep
 );
 
 /** Every step that the team calls for but its report, whether or not a hold or a budget lets it be taken. */
@@ -46,6 +49,7 @@ export function wantedSteps(situation: TeamSituation, now: number): Step[] {
     const leaving = members.some(({ wanted }) => wanted === 'running') && !isCheckpointing(situation, now);
     return leaving ? [...steps, { kind: 'stop-members', host }] : steps;
   }
+  steps.push(...reviewSteps(situation, now));
   if (sourceOf(team).tracker) steps.push({ kind: 'follow-source', host });
   return isPastDeadline(team, now) ? steps : [...steps, ...failovers(situation, now), ...dispatch(situation, now)];
 }
@@ -59,6 +63,8 @@ function attemptStep(situation: TeamSituation, attempt: Attempt, now: number): S
   };
   if (attempt.phase === 'releasing') return { kind: 'save', host, attempt };
   if (attempt.phase === 'verifying') {
+    if (situation.tasks.some((task) => task.id === attempt.task && awaitsVerdict(task)))
+      return team.status === 'running' ? null : { kind: 'release', host: team.host, attempt, loss: UNREVIEWED };
     // A hand-in that needs no verify waits for no run, not even the base's: `task done` is waiting for the answer.
     if (!isQueued(situation, attempt)) return { kind: 'accept', host: team.host, attempt };
     return needsBaseline(team) ? null : { kind: 'verify', host: team.host, attempt };

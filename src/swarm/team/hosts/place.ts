@@ -1,7 +1,7 @@
 import type { Context } from '../../../agents/context.ts';
 import { requireLive } from '../../../agents/hosts/ask.ts';
 import { addressOf, countRunning, readOffer } from '../../../agents/hosts/offer.ts';
-import { listAgents } from '../../../store/agents.ts';
+import { bySlot, listAgents } from '../../../store/agents.ts';
 import type { Offer, Team } from '../../../store/schema.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { sourceOf } from '../../sources/index.ts';
@@ -61,7 +61,7 @@ export async function spreadTeam(
   for (const { host } of rooms) if (countOn(host) === 0 && host !== team.host) delete clones[host];
   return {
     team: { ...team, settings: { ...settings, spread: { clones, preferred: team.host } } },
-    members: [...members.filter((member) => !isWorker(member)), ...placed],
+    members: [...members.filter((member) => !isWorker(member)), ...placed].sort(bySlot),
     warnings,
   };
 }

@@ -1,5 +1,7 @@
 import type { LiveEvidence } from '../../../agents/observe/evidence.ts';
+import { isReviewer } from '../../../store/reviews.ts';
 import type { Fault } from '../../../store/schema.ts';
+import { isWorker } from '../../../swarm/workspace/layout.ts';
 import { isoTime } from '../../../system/clock.ts';
 import { plural } from '../../../system/text.ts';
 import type { Planner } from '../planner.ts';
@@ -46,7 +48,7 @@ function readReset({ verdict }: Planner, fault: Fault, fresh: boolean): void {
   if (!reread && !drifted && (fresh || resetsAt !== null)) Object.assign(fault, { resetsAt, message: reason });
 }
 
-/** Alerts once when all of a team's workers are capped, or when an agent in no team has a long wait. */
+/** Alerts once when all of a team's workers are capped, or when a reviewer or an agent in no team has a long wait. */
 function tellOnce(plan: Planner, fault: Fault): void {
   const { agent, situation, now } = plan;
   if (fault.told) return;
@@ -54,8 +56,9 @@ function tellOnce(plan: Planner, fault: Fault): void {
   const mates = situation.herd.filter(
     ({ name, team, wanted }) => team === agent.team && name !== agent.name && wanted === 'running',
   );
-  const workers = mates.filter(({ slot }) => slot !== 0);
-  const allCapped = agent.team !== null && workers.every(({ state }) => state === 'capped');
+  const workers = mates.filter(isWorker);
+  const alone = agent.team === null || isReviewer(agent);
+  const allCapped = !alone && workers.every(({ state }) => state === 'capped');
   if (allCapped && (agent.slot !== 0 || workers.length > 0)) {
     fault.told = true;
     if (mates.some((mate) => mate.history.fault?.told)) return;
@@ -63,7 +66,7 @@ function tellOnce(plan: Planner, fault: Fault): void {
     const text = `every worker of team ${agent.team} is capped, the first ${until(resets.length > 0 ? Math.min(...resets) : null)}; drover will wake them`;
     plan.journal('all_capped', text);
     plan.add({ kind: 'tell-leader', type: 'all_capped', text, filed: true });
-  } else if (agent.team === null && fault.resetsAt !== null && fault.resetsAt - now > LONG_WAIT_MS) {
+  } else if (alone && fault.resetsAt !== null && fault.resetsAt - now > LONG_WAIT_MS) {
     fault.told = true;
     if (!peerFaults(plan, 'cap').some(({ told }) => told))
       plan.journal('capped', `it is capped ${until(fault.resetsAt)}`);

@@ -99,7 +99,7 @@ function announce(plan: Planner, dialog: Dialog | null, taskTaken: boolean): voi
     if (isSpent(history.refusalNotes, MAX_LEADER_NOTES, window, now)) return;
     history.refusalNotes = [...recentUses(history.refusalNotes, window, now), now];
   }
-  plan.add({ kind: 'mail', type: 'refused', text: afterDismissal(dialog, Boolean(agent.slot)), aboutTask: true });
+  plan.add({ kind: 'mail', type: 'refused', text: afterDismissal(dialog, situation.duty), aboutTask: true });
 }
 
 function close(plan: Planner, { reading: { dialog } }: LiveEvidence, ladder: Ladder): void {

@@ -24,10 +24,16 @@ export function remindOfDuty(plan: Planner, evidence: LiveEvidence, progress: Pr
   if (!step || !rested || (ladder.step > 0 && !plan.lasted(ladder.at, tick)) || !plan.mayIntervene(step)) return;
 
   const problem =
-    duty.kind === 'task' ? `keeps ending its turn with task ${duty.task} open` : 'has not sealed the plan';
-  if (ladder.step < 2) {
+    duty.kind === 'plan' ? 'has not sealed the plan' : `keeps ending its turn with task ${duty.task} open`;
+  if (duty.kind === 'review' && ladder.step > 0) {
+    // A review has nothing in it to lose, so a new conversation is the better next step.
+    plan.add({
+      kind: 'take-task',
+      reason: `${plan.agent.name} ended its turn with no verdict, and again when reminded`,
+    });
+  } else if (ladder.step < 2) {
     plan.add({ kind: 'mail', type: 'nudge', text: (ladder.step === 0 ? reminder : goOnWith)(duty), aboutTask: true });
-    const owed = duty.kind === 'task' ? `task ${duty.task} open` : 'the plan unsealed';
+    const owed = duty.kind === 'plan' ? 'the plan unsealed' : `task ${duty.task} open`;
     const told = ladder.step === 0 ? 'reminded' : 'told to continue';
     plan.journal('nudge', `its turn ended with ${owed}, so it was ${told}`);
   } else if (ladder.step === 2) askLeader(plan, evidence, problem);
