@@ -17,13 +17,14 @@ export function licenceNotices(root, inputs) {
 
 function noticeOf(folder, sources) {
   const read = (file) => readFileSync(resolve(folder, file), 'utf8').trim();
-  const { name, version, license } = JSON.parse(read('package.json'));
+  const { name, version, license, author } = JSON.parse(read('package.json'));
   const files = readdirSync(folder).filter((file) => /^(licen[cs]e|copying|notice)\b/i.test(file));
   const texts = files.sort().map(read);
   if (texts.length === 0) {
     const copyright = /Copyright .*/.exec([...sources, ...readmeOf(folder)].map(read).join('\n'))?.[0];
-    if (!copyright || license !== 'MIT') throw new Error(`${name} is bundled, and its package has no licence text.`);
-    texts.push(copyright, 'Its package has no licence file. The terms of the MIT licence stand elsewhere in this one.');
+    const holder = copyright ?? (author && `By ${author.name ?? author}`);
+    if (!holder || license !== 'MIT') throw new Error(`${name} is bundled, and its package has no licence text.`);
+    texts.push(holder, 'Its package has no licence file. The terms of the MIT licence stand elsewhere in this one.');
   }
   return [`${name} ${version} (${license})`, ...texts].join('\n\n');
 }
