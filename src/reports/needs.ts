@@ -1,4 +1,6 @@
+import { awaitsVerdict, REVIEW_TRIES } from '../store/reviews.ts';
 import type { Agent, AgentState, Task, Team } from '../store/schema.ts';
+import { verdictCommand } from '../swarm/tasks/review-prompts.ts';
 import { isoTime } from '../system/clock.ts';
 import { shellQuote } from '../system/shell.ts';
 import { oneLine } from '../system/text.ts';
@@ -126,6 +128,11 @@ function teamNeeds({ name: team, status, held, verdict, tasks }: TeamWithTasks, 
       const more = { team, detail: reason && oneLine(reason, 300), since: isoTime(blockedAt(team, id)) };
       return need('task', `Task ${oneLine(id)} is blocked`, command, more);
     });
+  for (const task of tasks.filter(awaitsVerdict)) {
+    const detail = task.review?.failures[REVIEW_TRIES - 1];
+    if (detail)
+      needs.push(need('task', `Task ${oneLine(task.id)} needs your verdict`, verdictCommand(task), { team, detail }));
+  }
   if (held) needs.push(need('held', `Team ${team} is on hold`, `drover release ${team}`, { team }));
   if (verdict) {
     const title = `Team ${team} ${verdict.ok ? 'is ready for review' : 'ended without success'}`;

@@ -1,6 +1,8 @@
 import type { Context } from '../agents/context.ts';
+import { awaitsVerdict } from '../store/reviews.ts';
 import type { Task, Team } from '../store/schema.ts';
 import { listTasks } from '../store/tasks.ts';
+import { describeReview } from '../swarm/finish/reviews.ts';
 import { taskBrief } from '../swarm/tasks/prompts.ts';
 
 export type TaskView = Omit<Task, 'team' | 'position'>;
@@ -14,12 +16,15 @@ export async function describeTask(ctx: Context, team: Team, task: Task): Promis
   if (task.status === 'in_progress' && task.assignee === ctx.caller?.name) {
     return taskBrief(team, task, await listTasks(ctx.db, team.name));
   }
+  const { verdict, by, reasons = null } = task.review ?? {};
+  const provider = by === 'person' ? null : (team.settings.reviewer ?? '');
   const facts = {
     Status: task.status,
     Worker: task.assignee,
     After: task.after.join(', '),
     Commit: task.commit,
     Summary: task.summary,
+    Review: awaitsVerdict(task) ? 'no verdict yet' : verdict && describeReview({ provider, verdict, reasons }),
     Reason: task.status === 'done' ? null : task.reason,
     Note: task.note,
     'Unfinished work': task.saved,

@@ -1,5 +1,6 @@
 import { lastLines, oneLine, plural } from '../../system/text.ts';
 import type { FinalizeReport } from './report.ts';
+import { describeReview } from './reviews.ts';
 
 const OUTPUT_LINES = 200;
 /** GitHub refuses a pull request's text past 65,536 characters. */
@@ -15,6 +16,7 @@ export function renderReport(report: FinalizeReport, verifyOutput: string, merge
   const recoveries = report.watchdog.map(
     ({ at, agent, text }) => `${at.slice(11, 19)} UTC ${inline(agent ? `${agent}: ${text}` : text)}`,
   );
+  const reviews = report.reviews.map((review) => `**${inline(review.task)}** ${inline(describeReview(review))}`);
   const sections = [
     `# Team ${report.team_id}`,
     `**${report.ok ? ready : report.final ? 'Needs attention' : 'Not finished'}:** ${inline(report.summary)}`,
@@ -27,6 +29,7 @@ export function renderReport(report: FinalizeReport, verifyOutput: string, merge
         ? 'not_run: there is no verify command.'
         : `${report.verify_status}${exit} after ${report.verify_duration_seconds} s, on the combined work at ${short(report.result_commit)}.\n\n${fenced(`$ ${report.verify_command}\n${lastLines(verifyOutput, OUTPUT_LINES)}`)}`,
     ),
+    ...(reviews.length > 0 ? [section('Reviews', bullets(reviews, ''))] : []),
     section('Conflicts', bullets(conflicts, 'None.')),
     ...(report.refused.length > 0 ? [section('Refused', bullets(report.refused.map(describeRefusal), ''))] : []),
     section('What the watchdog did', bullets(recoveries, 'Nothing had to be recovered.')),

@@ -16,6 +16,7 @@ import { workspaceOf } from '../workspace/index.ts';
 import { REPORT_FILES, reportPath, teamRef } from '../workspace/layout.ts';
 import { erasedWarnings } from '../workspace/shared/checkout-copy.ts';
 import { listRefusals, type RefusalSummary } from './refusals.ts';
+import { listReviews, type ReviewSummary } from './reviews.ts';
 import { describeRemoved, describeReworded } from './rewritten.ts';
 import type { Conflict, Survey } from './survey.ts';
 
@@ -46,6 +47,8 @@ export interface FinalizeReport {
   pr_url: string | null;
   /** The permissions that drover refused because nobody was there to give them. */
   refused: RefusalSummary[];
+  /** Every verdict of `--review`. */
+  reviews: ReviewSummary[];
   watchdog: { at: string; agent: string | null; event: string; text: string }[];
   next: string[];
   started_at: string;
@@ -102,6 +105,7 @@ export function buildReport(home: Home, findings: Findings): FinalizeReport {
     uncommitted: survey.uncommitted,
     pr_url: findings.pullRequest?.url ?? team.settings.pullRequest?.url ?? null,
     refused: listRefusals(journal),
+    reviews: listReviews(journal),
     watchdog: journal
       .filter(({ event }) => !kindOf(event).routine)
       .map(({ at, agent, event, text }) => ({ at: isoTime(at), agent, event, text })),

@@ -65,11 +65,11 @@ export function howToAnswer(id: string): string {
 
 /** How a person gives the verdict. */
 export function verdictCommand({ id, team }: Task): string {
-  return `drover task review ${shellQuote(id)} --team ${team} --verdict pass|reject --reason "…"`;
+  return `drover task review ${shellQuote(id)} --team ${team} --verdict VERDICT --reason "…"`;
 }
 
 /** For a hand-in on which the reviewer has had its tries. */
 export function waitsForPerson(task: Task, { failures }: Review): string {
-  const remedy = `give one: ${verdictCommand(task)}; or for more tries: drover release ${task.team}`;
+  const remedy = `pass or reject it: ${verdictCommand(task)}; or for more tries: drover release ${task.team}`;
   return `task ${task.id} waits for a person's verdict, since ${failures.at(-1)} (${remedy})`;
 }
