@@ -1,0 +1,46 @@
+import type { Context } from '../../agents/context.ts';
+import type { Task, Team } from '../../store/schema.ts';
+import type { TaskFindings } from '../../store/tables/checks.ts';
+import { isPassing } from '../../system/disk.ts';
+import { messageOf } from '../../system/errors.ts';
+import { verifiesEachTask } from '../workspace/index.ts';
+import type { Change, Ruling } from './gate.ts';
+import { oldTestsGate } from './kinds/old-tests.ts';
+import { testsGate } from './kinds/tests.ts';
+
+/** What the gates say of a team's whole work. */
+export interface Judgement {
+  /** The first gate that did not pass it, with its reason and evidence. `unchecked` means that it could not be asked. */
+  objection: { gate: string; why: string; output: string; unchecked: boolean } | null;
+  /** By task, to be added to what is stored. A waiver among them may need approval. */
+  findings: Record<string, TaskFindings>;
+}
+
+/**
+ * Judges all of a team's `work` against the commit that it started from. Where each task has been judged, the base's
+ * tests are still run on it: one task may have weakened a test that only a later one would have failed.
+ */
+export async function judgeResult(ctx: Context, team: Team, tasks: readonly Task[], work: string): Promise<Judgement> {
+  const findings: Judgement['findings'] = {};
+  if (team.settings.verifyCommand === null || work === team.baseCommit) return { objection: null, findings };
+  const each = verifiesEachTask(team);
+  const done = tasks
+    .filter(({ status, commit }) => status === 'done' && commit !== null)
+    // A waiver that its task did not need was shown to nobody, so it covers nothing now.
+    .map((task) => (each && !task.findings?.waived ? { ...task, terms: null, declared: null } : task));
+  const change: Change = { team, tasks: done, onto: team.baseCommit, commit: work, purpose: 'final' };
+  for (const gate of each ? [oldTestsGate] : [testsGate, oldTestsGate]) {
+    if (team.settings.gatesOff?.some((name) => name === gate.name)) continue;
+    const ruling = await gate.judge(ctx, change).catch((error: unknown): Ruling => {
+      if (isPassing(error)) throw error;
+      return { kind: 'error', why: messageOf(error) };
+    });
+    if (ruling.kind === 'reject' || ruling.kind === 'error') {
+      const output = ruling.evidence?.output ?? '';
+      return { objection: { gate: gate.name, why: ruling.why, output, unchecked: ruling.kind === 'error' }, findings };
+    }
+    if (ruling.kind === 'pass' && !each)
+      for (const [id, found] of Object.entries(ruling.findings ?? {})) findings[id] = { ...findings[id], ...found };
+  }
+  return { objection: null, findings };
+}
