@@ -63,8 +63,12 @@ test('of two tasks that fail only together the second goes back, and what each g
   expect((await pendingMessages(lab.db, 't-agent-2')).at(-1)?.text).toMatch(/not accepted.*they clash/s);
   const merge = { gate: 'merge', kind: 'pass' };
   expect((await lab.journal()).flatMap(({ detail }) => detail?.gates ?? [])).toMatchObject([
-    ...[merge, { gate: 'verify', kind: 'pass', evidence: { command: NOT_BOTH, exitCode: 0 } }],
-    ...[merge, { gate: 'verify', kind: 'reject', evidence: { exitCode: 1, output: 'they clash' } }],
+    ...[
+      merge,
+      { gate: 'tests', kind: 'pass', evidence: { command: NOT_BOTH, exitCode: 0 } },
+      { gate: 'old-tests', kind: 'pass' },
+    ],
+    ...[merge, { gate: 'tests', kind: 'reject', evidence: { exitCode: 1, output: 'they clash' } }],
   ]);
 });
 

@@ -9,6 +9,7 @@ import { messageOf } from '../../system/errors.ts';
 import { explainFailure } from '../workspace/commands/causes.ts';
 import { type Check, lastOutput } from '../workspace/commands/project-command.ts';
 import { verifiesEachTask } from '../workspace/index.ts';
+import type { Purpose } from './runs/scratch.ts';
 import { verifyCommit } from './runs/verify.ts';
 
 /** How the first verify of the base stands. `text` is its last line of output, or at its end what the journal says. */
@@ -22,12 +23,12 @@ export function needsBaseline({ baseline, settings }: Team): boolean {
 }
 
 /**
- * Finds out whether verify passes before any work. If it does not, a failure says nothing about a task, and the owner
+ * Finds out whether verify passes before any work. If it does not, the owner
  * must hear of it while there is time to mend it. `not_run` means that it could not be found out.
  */
-export async function verifyBase(ctx: Context, team: Team): Promise<Check['status']> {
+export async function verifyBase(ctx: Context, team: Team, purpose: Purpose = 'task'): Promise<Check['status']> {
   // The question is how the base does now, so no earlier result will do.
-  const check = await verifyCommit(ctx, team, team.baseCommit, 'task', { again: true }).catch((error: unknown) => {
+  const check = await verifyCommit(ctx, team, team.baseCommit, purpose, { again: true }).catch((error: unknown) => {
     if (isPassing(error)) throw error;
     return { status: 'not_run', output: messageOf(error), inconclusive: true } as const;
   });
@@ -51,7 +52,7 @@ async function describeBase(ctx: Context, team: Team, status: Check['status'], o
   if (status === 'not_run')
     return [`verify could not be run on the base${ifEach('. Each task is still verified')}:`, ...causes].join('\n');
   return [
-    `verify fails on the base${ifEach(', so only the final result is verified')}: ${team.settings.verifyCommand}`,
+    `verify fails on the base${ifEach(', so each task must break nothing more')}: ${team.settings.verifyCommand}`,
     ...causes,
     `Unless the tasks make it pass, the night will end in failure. To start over: drover swarm archive ${team.name}`,
   ].join('\n');

@@ -27,7 +27,8 @@ export const oldTestsGate: Gate<Change> = {
     const old = await runAgainst(ctx, change, await restoredCommit(change, plan), before);
     const restored = plan.map(({ edit }) => edit);
     const note = `Put back as they were: ${listSome(restored.flatMap(pathsOf))}`;
-    if (runsNothing(old, after)) return rejection(`\`${team.settings.verifyCommand}\` no longer runs any test`, [], after, note);
+    if (runsNothing(old, after))
+      return rejection(`\`${team.settings.verifyCommand}\` no longer runs any test`, [], after, note);
 
     const faults = await findWorse(trial, old);
     if (faults.length === 0 && (await failsOtherwise(ctx, change, trial, plan, old)))
@@ -41,8 +42,16 @@ export const oldTestsGate: Gate<Change> = {
     if (left.length > 0) return rejection('the tests as they were do not pass on its code', left, old, note);
     const hidden = findHidden(trial, plan, faults);
     if (hidden.length > 0)
-      return rejection('its settings keep tests from running that its code breaks. Mend those, or change them in their own files', hidden, old, note);
-    return { kind: 'pass', findings: Object.fromEntries([...waived].map(([task, each]) => [task.id, { waived: each }])) };
+      return rejection(
+        'its settings keep tests from running that its code breaks. Mend those, or change them in their own files',
+        hidden,
+        old,
+        note,
+      );
+    return {
+      kind: 'pass',
+      findings: Object.fromEntries([...waived].map(([task, each]) => [task.id, { waived: each }])),
+    };
   },
 };
 

@@ -21,9 +21,16 @@ export const testsGate: Gate<Change> = {
     const { after, diff } = trial;
     const authors = await readAuthors(change);
     const lost = losses(trial);
-    const { waived, uncovered } = waive(diff, authors, lost.map(({ test }) => test), diff.edits, []);
+    const { waived, uncovered } = waive(
+      diff,
+      authors,
+      lost.map(({ test }) => test),
+      diff.edits,
+      [],
+    );
     const faults = lost.filter(({ test }) => uncovered.has(test));
-    if (faults.length > 0) return rejection(`it skips or removes ${plural(faults.length, 'test')} that ran before`, faults);
+    if (faults.length > 0)
+      return rejection(`it skips or removes ${plural(faults.length, 'test')} that ran before`, faults);
     const findings = tasks.map((task) => [
       task.id,
       {

@@ -18,7 +18,7 @@ export type Purpose = Change['purpose'];
 export const NOT_RUN: Check = { status: 'not_run', exitCode: null, durationMs: 0, output: '' };
 
 /** `inconclusive` marks a failure of the set-up or for lack of disk space, which may say nothing about the commit. */
-export type Verified = Check & { inconclusive?: boolean; tests?: TestResult[] };
+export type Verified = Check & { inconclusive?: boolean; tests?: TestResult[]; flaky?: string[] };
 
 /** Runs the set-up and `command` on `commit` in a new clone. Only one run may use a `purpose` at a time. */
 export async function runInScratch(

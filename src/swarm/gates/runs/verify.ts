@@ -6,6 +6,7 @@ import { orNull } from '../../../system/errors.ts';
 import { readIfExists, removeFolder, writeWhole } from '../../../system/files.ts';
 import { git } from '../../../system/git.ts';
 import { privatePath } from '../../workspace/layout.ts';
+import { retryFailure } from './retry.ts';
 import { NOT_RUN, type Purpose, runInScratch, type Verified } from './scratch.ts';
 
 export const DISK_FULL = /No space left|ENOSPC|quota exceeded/;
@@ -17,6 +18,8 @@ export interface VerifyOptions {
   again?: true;
   /** Runs this in the place of the team's verify command. */
   command?: string;
+  /** A failure for which this is true gets no second try. */
+  expected?: (check: Verified) => boolean;
 }
 
 /** How the set-up and verify commands do on `commit`. A result is reused while its files and commands are the same. */
@@ -38,9 +41,10 @@ export async function verifyCommit(
   const known = paths.map((path): Verified | null => orNull(() => JSON.parse(readIfExists(path) ?? ''))).find(Boolean);
   if (known) return known;
 
-  const first = await runInScratch(ctx, team, commit, purpose, command);
+  const run = (): Promise<Verified> => runInScratch(ctx, team, commit, purpose, command);
+  const first = await run();
   // A set-up usually needs the network, so it gets a second try.
-  const check = first.inconclusive ? await runInScratch(ctx, team, commit, purpose, command) : first;
+  const check = await retryFailure(first.inconclusive ? await run() : first, run, command, options.expected);
   if (check.status === 'fail' && DISK_FULL.test(check.output)) return { ...check, inconclusive: true };
   if (!check.inconclusive && (check.exitCode ?? NOT_ITS_OWN_EXIT) < NOT_ITS_OWN_EXIT)
     writeWhole(pathOf(check.status), JSON.stringify(check));

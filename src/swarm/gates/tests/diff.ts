@@ -19,7 +19,15 @@ const RAW_EDIT = /:(\d+) \d+ (\w+) \w+ (?:R\d*\0([^\0]+)|(\w))\0([^\0]+)\0/g;
 
 export async function readDiff(repo: string, onto: string, commit: string): Promise<Diff> {
   // Below git's usual half, since a small file's imports change when it moves.
-  const raw = await git(repo, ['diff-tree', '-r', '-z', '--find-renames=35%', '--ignore-submodules=none', onto, commit]);
+  const raw = await git(repo, [
+    'diff-tree',
+    '-r',
+    '-z',
+    '--find-renames=35%',
+    '--ignore-submodules=none',
+    onto,
+    commit,
+  ]);
   const edits = [...raw.matchAll(RAW_EDIT)].map(([, mode, object, moved, status, path = '']) => ({
     from: status === 'A' ? null : (moved ?? path),
     to: status === 'D' ? null : path,

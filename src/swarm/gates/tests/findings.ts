@@ -48,7 +48,10 @@ export function waive(
     for (const task of holders) {
       const { tests: names = [], files = [] } = waived.get(task) ?? {};
       const edits = [...(own.length > 0 ? own : causes), ...shown].filter((edit) => authors([edit]).includes(task));
-      waived.set(task, { tests: [...new Set([...names, nameOf(test)])], files: [...new Set([...files, ...edits.flatMap(pathsOf)])] });
+      waived.set(task, {
+        tests: [...new Set([...names, nameOf(test)])],
+        files: [...new Set([...files, ...edits.flatMap(pathsOf)])],
+      });
     }
   }
   return { waived, uncovered };

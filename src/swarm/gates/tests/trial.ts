@@ -29,6 +29,8 @@ export async function tryChange(ctx: Context, change: Change): Promise<Trial> {
   // With nothing to compare it with, work could pass that should not. A base that never ran has been reported.
   if (before.inconclusive && team.baseline !== 'not_run') throw cannotRun(before);
   const after = await runAgainst(ctx, change, commit, before);
+  const inDoubt = team.baseline === 'not_run' && after.status === 'fail';
+  if (inDoubt && (await verifyBase(ctx, team, purpose)) === 'not_run') throw cannotRun(after);
   const diff = await readDiff(team.repo, onto, commit);
   return { before, after, diff, ...(await compareRuns(diff, before, after)) };
 }
@@ -39,7 +41,8 @@ export async function runAgainst(ctx: Context, change: Change, commit: string, b
   const expected = ({ tests = [] }: Verified): boolean =>
     tests.some(fails) && compare(before.tests?.filter(fails) ?? [], tests.filter(fails)).added.length === 0;
   const check = await verifyCommit(ctx, change.team, commit, change.purpose, { expected });
-  if (check.inconclusive && (await verifyBase(ctx, change.team, change.purpose)) === 'not_run') throw cannotRun(check);
+  const inDoubt = check.inconclusive && !before.inconclusive;
+  if (inDoubt && (await verifyBase(ctx, change.team, change.purpose)) === 'not_run') throw cannotRun(check);
   return check;
 }
 

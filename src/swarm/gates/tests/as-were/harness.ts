@@ -52,7 +52,8 @@ const LOADED = new RegExp(
 );
 const IMPORTED = /(from|import|require\()\s*["']$/;
 /** What stands before a file that a shell runs, and after it if its output is examined, as the product's would be. */
-const RUN = /(^|[\n;&]|\b(then|do|exec))\s*@?(\w+=\S* +)*((npx +)?(sh|bash|zsh|node|tsx|ts-node|bun|python3?|ruby|perl) +(-(?!-?c)\S+ +)*)?["']?$/;
+const RUN =
+  /(^|[\n;&]|\b(then|do|exec))\s*@?(\w+=\S* +)*((npx +)?(sh|bash|zsh|node|tsx|ts-node|bun|python3?|ruby|perl) +(-(?!-?c)\S+ +)*)?["']?$/;
 const EXAMINED = /^[^\n;&|]*((?<!2)>(?! ?\/dev\/null)|\|(?!\|| *tee))/;
 
 export async function findHarness(project: Project): Promise<Set<string>> {
@@ -77,16 +78,19 @@ export async function findHarness(project: Project): Promise<Set<string>> {
   for (const path of nearby.filter((each) => /^(package\.json|pyproject\.toml|\.npmrc)$/.test(basename(each)))) {
     const text = await read(path);
     const dir = dirname(path);
-    if (!path.endsWith('.json')) passages.push({ text: text.match(/.*(addopts|node-options).*/)?.[0] ?? '', dir, shell: false });
+    if (!path.endsWith('.json'))
+      passages.push({ text: text.match(/.*(addopts|node-options).*/)?.[0] ?? '', dir, shell: false });
     const { scripts = {}, jest, mocha } = orNull(() => JSON.parse(text)) ?? {};
     passages.push({ text: JSON.stringify([jest, mocha]), dir, shell: false });
-    for (const [name, script] of Object.entries(scripts ?? {})) targets.add({ name, text: String(script), dir, shell: true });
+    for (const [name, script] of Object.entries(scripts ?? {}))
+      targets.add({ name, text: String(script), dir, shell: true });
   }
 
   // The list grows as it is read.
   for (const passage of passages) {
     for (const [program, files] of RECIPES.filter(() => passage.shell))
-      if (program.test(passage.text)) for (const path of nearby.filter((each) => files.test(basename(each)))) await take(path);
+      if (program.test(passage.text))
+        for (const path of nearby.filter((each) => files.test(basename(each)))) await take(path);
     for (const path of namedIn(passage, paths)) await take(path, passage.dir);
     const said = passages.flatMap(({ text, shell }) => (shell ? text : [])).join('\n');
     for (const target of targets) if (asksFor(said, target.name) && targets.delete(target)) passages.push(target);

@@ -42,10 +42,19 @@ export function restoreInline(path: string, old: string, now: string, moved: Rea
 
 function piecesOf(path: string, text: string): Piece[] {
   const find = (pattern: RegExp, doc: boolean): Piece[] =>
-    [...text.matchAll(pattern)].map(({ 0: whole, 1: key = '', index }) => ({ key: key.trim(), start: index, text: whole, doc }));
-  if (path.endsWith('.py')) return text.includes('>>>') ? find(PYTHON_DOC, true).filter((doc) => doc.text.includes('>>>')) : [];
+    [...text.matchAll(pattern)].map(({ 0: whole, 1: key = '', index }) => ({
+      key: key.trim(),
+      start: index,
+      text: whole,
+      doc,
+    }));
+  if (path.endsWith('.py'))
+    return text.includes('>>>') ? find(PYTHON_DOC, true).filter((doc) => doc.text.includes('>>>')) : [];
   if (!path.endsWith('.rs')) return find(IN_SOURCE, false);
-  const items = find(RUST_TEST, false).map((item) => ({ ...item, text: wholeItem(text.slice(item.start), item.text.length) }));
+  const items = find(RUST_TEST, false).map((item) => ({
+    ...item,
+    text: wholeItem(text.slice(item.start), item.text.length),
+  }));
   const docs = find(RUST_DOC, true)
     .filter((doc) => doc.text.includes('```'))
     .map((doc) => ({ ...doc, key: doc.text.trim().startsWith('//!') ? '//!' : `/// ${doc.key.split(/[(<{:=;]/)[0]}` }));

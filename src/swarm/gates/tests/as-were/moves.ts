@@ -18,13 +18,20 @@ export function followMoves(old: string, now: string, moves: readonly Move[]): s
     const [was, is] = [namesIn(from), namesIn(to)];
     // The line without the paths' words, and without what joins the parts of a path.
     const rest = (line: string): string =>
-      line.replace(/[\p{L}\p{N}_]+|[\s./:-]/gu, (token) => (was.has(token) || is.has(token) || /^[\s./:-]$/.test(token) ? '' : `${token} `)).replaceAll('"', "'");
-    const naming = (lines: string[], names: Set<string>): string[] => lines.filter((line) => wordsOf(line).some((word) => names.has(word)));
+      line
+        .replace(/[\p{L}\p{N}_]+|[\s./:-]/gu, (token) =>
+          was.has(token) || is.has(token) || /^[\s./:-]$/.test(token) ? '' : `${token} `,
+        )
+        .replaceAll('"', "'");
+    const naming = (lines: string[], names: Set<string>): string[] =>
+      lines.filter((line) => wordsOf(line).some((word) => names.has(word)));
     const candidates = naming(added, is);
     const byRest = new Map(candidates.map((line) => [rest(line), line]));
-    const imports = (line: string, path: string): boolean => IMPORT.test(line) && line.includes(basename(path, extname(path)));
+    const imports = (line: string, path: string): boolean =>
+      IMPORT.test(line) && line.includes(basename(path, extname(path)));
     for (const line of naming(removed, was).filter((each) => !followed.has(each))) {
-      const twin = byRest.get(rest(line)) ?? (imports(line, from) ? candidates.find((each) => imports(each, to)) : undefined);
+      const twin =
+        byRest.get(rest(line)) ?? (imports(line, from) ? candidates.find((each) => imports(each, to)) : undefined);
       if (twin !== undefined) followed.set(line, twin);
     }
   }

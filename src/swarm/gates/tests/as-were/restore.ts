@@ -61,7 +61,9 @@ export async function planRestoration(change: Change, diff: Diff): Promise<Resto
 /** A commit that is `commit` with these files put back. No ref names it, so git drops it in time. */
 export function restoredCommit({ team: { repo }, commit }: Change, plan: readonly Restoration[]): Promise<string> {
   return withIndex({ dir: repo, enclosure: null }, 'empty', async (options) => {
-    const entries = plan.flatMap(({ edit }) => (edit.to === null ? [] : `0 ${'0'.repeat(commit.length)}\t${edit.to}\0`));
+    const entries = plan.flatMap(({ edit }) =>
+      edit.to === null ? [] : `0 ${'0'.repeat(commit.length)}\t${edit.to}\0`,
+    );
     for (const { edit, path, text } of plan.filter((each) => each.path !== null)) {
       const object = text === undefined ? null : await git(repo, ['hash-object', '-w', '--stdin'], { input: text });
       const mode = edit.entry.startsWith('100755') ? '100755' : '100644';
@@ -78,7 +80,13 @@ async function assignRoles({ team, onto }: Change, diff: Diff): Promise<Map<Edit
   const changed = diff.edits.flatMap(pathsOf);
   const folder = team.settings.folders?.work ?? '';
   const command = team.settings.verifyCommand ?? '';
-  const harness = await findHarness({ command, folder, paths: new Set([...before, ...changed]), changed, read: diff.oldText });
+  const harness = await findHarness({
+    command,
+    folder,
+    paths: new Set([...before, ...changed]),
+    changed,
+    read: diff.oldText,
+  });
   const roleOf = (path: string): Role => {
     if (harness.has(path) && !/^(package\.json|pyproject\.toml|Cargo\.toml)$/.test(basename(path))) return 'harness';
     if (isRunnerConfig(path)) return 'harness';
@@ -94,7 +102,9 @@ async function assignRoles({ team, onto }: Change, diff: Diff): Promise<Map<Edit
     .filter((dir) => !dir.includes('node_modules/') && !before.some((path) => path.startsWith(dir)));
   const isExempt = ({ from, to }: Edit): boolean =>
     from === null && !to?.endsWith('.py') && newPackages.some((dir) => to?.startsWith(dir));
-  const roles = new Map(diff.edits.filter((edit) => !isExempt(edit)).map((edit) => [edit, roleOf(edit.from ?? edit.to ?? '')]));
+  const roles = new Map(
+    diff.edits.filter((edit) => !isExempt(edit)).map((edit) => [edit, roleOf(edit.from ?? edit.to ?? '')]),
+  );
 
   const product = diff.edits.filter((edit) => roles.get(edit) === 'product');
   // With no change to the code, changing such a file is more likely the work itself.
@@ -114,7 +124,10 @@ async function isTestData(team: Team, onto: string, { from }: Edit): Promise<boo
   if (from === null || !/\.(json|jsonl|ya?ml|csv|tsv|txt|xml|out|dat)$/.test(from)) return false;
   if (isAmongSource(from) || /lock|requirements|config/.test(basename(from))) return false;
   const { stdout } = await tryGit(team.repo, ['grep', '-lzF', '-e', basename(from), onto, '--']);
-  const users = stdout.split('\0').map((entry) => entry.slice(onto.length + 1)).filter(isCode);
+  const users = stdout
+    .split('\0')
+    .map((entry) => entry.slice(onto.length + 1))
+    .filter(isCode);
   return users.length > 0 && users.every((path) => isMaterial(seenFrom(team, path)));
 }
 

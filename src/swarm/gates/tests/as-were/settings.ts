@@ -19,7 +19,11 @@ const CARGO_KEYS = 'test lib.test lib.doctest lib.harness package.autotests prof
 const RUNS_SCRIPTS = /^\s*(script-?shell|shell|node-?options|ignore-?scripts|if-?present|workspace|yarn-?path).*\n?/gim;
 
 const RESTORERS: Record<string, Restorer> = {
-  'package.json': keys(RUNNER_KEYS, JSON.parse, (table, now) => `${JSON.stringify(table, null, now.match(/^[ \t]+/m)?.[0])}\n`),
+  'package.json': keys(
+    RUNNER_KEYS,
+    JSON.parse,
+    (table, now) => `${JSON.stringify(table, null, now.match(/^[ \t]+/m)?.[0])}\n`,
+  ),
   'pyproject.toml': keys(PYTHON_KEYS, parse, (table) => stringify(table)),
   'Cargo.toml': keys(CARGO_KEYS, parse, (table) => stringify(table)),
   'setup.cfg': (old, now) => matches(/^\[tool:pytest\].*(\n(?!\[).*)*\n?/gm)(old, pluginless(old, now)),
@@ -45,7 +49,11 @@ function keys(list: string, read: (text: string) => Table, write: (table: Table,
       const value = valueAt(was, path);
       if (isDeepStrictEqual(value, valueAt(table, path))) continue;
       changed = true;
-      const parent = path.slice(0, -1).reduce((outer, key) => (outer[key] ??= {}) as Table, table);
+      let parent = table;
+      for (const key of path.slice(0, -1)) {
+        parent[key] ??= {};
+        parent = parent[key] as Table;
+      }
       // Neither format writes a key that is undefined.
       parent[path.at(-1) ?? ''] = value;
     }
