@@ -2,7 +2,10 @@ import { expect, test } from 'vitest';
 import { parsePlan } from '../../src/swarm/sources/plan.ts';
 
 const under = (lines: string) => {
-  const { tasks, warnings } = parsePlan(`- [ ] a: First\n${lines.replace(/^/gm, '  ')}\n- [ ] b: Second\n`, 'plan.md');
+  const { tasks, warnings = [] } = parsePlan(
+    `- [ ] a: First\n${lines.replace(/^/gm, '  ')}\n- [ ] b: Second\n`,
+    'plan.md',
+  );
   expect(tasks.map(({ id }) => id)).toEqual(['a', 'b']);
   expect(tasks[1]?.terms).toBeUndefined();
   return { terms: tasks[0]?.terms, warnings };
@@ -76,7 +79,6 @@ test('terms are read under headings and with CRLF, and a line under no task is r
   expect(warnings).toEqual([expect.stringContaining('line 1: "verify: make all" is under no task')]);
   expect(parsePlan('- [ ] One\n- verify: make one\n', 'plan.md').warnings).toHaveLength(1);
   expect(parsePlan('- [ ] verify: Check the rest\n', 'plan.md')).toMatchObject({
-    warnings: [],
     tasks: [{ id: 'verify' }],
   });
 });

@@ -24,6 +24,8 @@ export interface Declared {
 
 /** What the gates saw in a task's accepted work. Tests are named by `nameOf`. */
 export interface TaskFindings {
+  /** Pairs of commits with only its own work between them. */
+  stretches?: [from: string, to: string][];
   diffstat?: { files: number; insertions: number; deletions: number };
   /** The dummies that a declaration let through. */
   dummies?: string[];

@@ -9,14 +9,17 @@ import type { Declared } from '../../store/tables/checks.ts';
 import { getTask, listAttempts } from '../../store/tasks.ts';
 import { atomically } from '../../store/transaction.ts';
 import { waitFor } from '../../system/clock.ts';
-import { requireText } from '../../system/text.ts';
+import { plural, requireText } from '../../system/text.ts';
 import { apply } from '../tasks/apply.ts';
 import { localAssignment, scopedTeam, type TaskScope } from '../tasks/scope.ts';
 import { AGAIN, refusal } from '../workspace/claim.ts';
 import type { Assignment } from '../workspace/contract.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { needsQueue } from './accept.ts';
+import type { Candidate } from './gate.ts';
+import { changeGate, changesFiles, judgeSecrets } from './kinds/change.ts';
 import { mergeGate } from './kinds/merge.ts';
+import { isAsked } from './list.ts';
 
 /** How long `task done` waits for the watchdog to accept work that needs no verify. */
 const ACCEPT_WAIT_MS = 10_000;
@@ -37,12 +40,13 @@ export async function finishTask(ctx: Context, scope: TaskScope, options: DoneOp
   const assignment = await localAssignment(ctx, scope, options.noChanges);
   const { team, task, attempt } = assignment;
   const said = await whatWasSaid(ctx, assignment, options);
-  const work = { ...(await workspaceOf(team).takeOut(ctx, assignment, options.noChanges ?? false)), ...said };
-  // The watchdog asks this gate again, but a conflict that shows already is told at once and costs no rejection.
-  const change = { ...assignment, tasks: [task], onto: team.accepted, purpose: 'task' } as const;
-  const merge = work.commit === null ? null : await mergeGate.judge(ctx, { ...change, commit: work.commit });
-  if (merge?.kind === 'reject')
-    throw refusal(merge.why, `Run \`drover task sync\`, resolve the conflicts and commit, then ${AGAIN}`);
+  const noChanges = options.noChanges ?? false;
+  const made = { ...task, ...said, ...(await workspaceOf(team).takeOut(ctx, assignment, noChanges)) };
+  await refuseAtOnce(ctx, { ...assignment, task: made }, noChanges);
+  const work = {
+    ...said,
+    ...(noChanges ? { commit: null, commits: [] } : { commit: made.commit, commits: made.commits }),
+  };
   await workspaceOf(team).share(ctx, team, work.commit);
   const handedIn = await atomically(ctx.db, async (tx) => {
     await checkFence(tx, ctx.caller);
@@ -58,6 +62,24 @@ export async function finishTask(ctx: Context, scope: TaskScope, options: DoneOp
   const now = await read();
   if (now.status === 'done' || now.status === 'verifying') return now;
   throw refusal('it was handed in, and not accepted.', 'End your turn. You will be told why if it is still yours.');
+}
+
+/** The watchdog asks these gates again, but what shows already is told at once and costs no rejection. */
+async function refuseAtOnce(ctx: Context, assignment: Assignment, noChanges: boolean): Promise<void> {
+  const { team, task } = assignment;
+  if (task.commit === null) return;
+  const work: Candidate = { ...assignment, tasks: [task], onto: team.accepted, commit: task.commit, purpose: 'task' };
+  if (noChanges && (await changesFiles(work))) {
+    const why = `you said --no-changes, but you have made ${plural(task.commits.length, 'commit')}.`;
+    throw refusal(why, `Leave that flag out, and ${AGAIN}`);
+  }
+  // Commits that cancel out may still hold a secret.
+  const change = isAsked(changeGate, team, task) && (await (noChanges ? judgeSecrets : changeGate.judge)(ctx, work));
+  if (change && change.kind === 'reject')
+    throw refusal(`${change.why}.`, ...(change.evidence?.output?.split('\n') ?? []));
+  const merge = !noChanges && (await mergeGate.judge(ctx, work));
+  if (merge && merge.kind === 'reject')
+    throw refusal(merge.why, `Run \`drover task sync\`, resolve the conflicts and commit, then ${AGAIN}`);
 }
 
 async function whatWasSaid(

@@ -24,7 +24,10 @@ export async function readSource(ctx: Context, asked: SourceRequest, repo: strin
     case 'plan': {
       const plan = (await import('./plan.ts')).readPlan(asked.file);
       const tasks = plan.tasks.map(({ done, ...task }): NewTask => ({ ...task, status: done ? 'done' : 'open' }));
-      const warnings = [...plan.warnings, ...new Set(tasks.flatMap(({ terms }) => warnOfProgram(terms, env) ?? []))];
+      const warnings = [
+        ...(plan.warnings ?? []),
+        ...new Set(tasks.flatMap(({ terms }) => warnOfProgram(terms, env) ?? [])),
+      ];
       // An agent may have written the plan that it gives.
       for (const { id, terms } of ctx.caller ? tasks : []) {
         if (terms?.changesTests === undefined) continue;

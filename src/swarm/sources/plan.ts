@@ -13,7 +13,7 @@ export interface Plan {
   preamble: string;
   tasks: PlannedTask[];
   /** About the lines that look like a task's terms, and were not taken for that. */
-  warnings: string[];
+  warnings?: string[];
 }
 
 type Located = PlannedTask & { line: number; end: number };
@@ -71,7 +71,7 @@ export function parsePlan(text: string, name: string): Plan {
     );
   const { planned, unread } = withTerms(tasks, findTerms(lines));
   const warnings = unread.map(({ line, text, why }) => `${name}, line ${line}: "${text}" ${why}`);
-  return { preamble: slice(lines, 1, first.line - 1), tasks: planned, warnings };
+  return { preamble: slice(lines, 1, first.line - 1), tasks: planned, ...(warnings.length > 0 && { warnings }) };
 }
 
 /** Gives each task the terms that stand under it. */

@@ -1,17 +1,10 @@
 import { DroverError } from '../../system/errors.ts';
-import { plural } from '../../system/text.ts';
 import type { Work } from './contract.ts';
 
 export const AGAIN = 'run again: drover task done --summary "what you did"';
 
-/** Refuses a hand-in that says one thing while its commits say another. */
+/** Refuses a hand-in that has no commit and does not say so. */
 export function checkClaim(head: string | null, commits: string[], noChanges: boolean): Work {
-  if (noChanges && commits.length > 0) {
-    throw refusal(
-      `you said --no-changes, but you have made ${plural(commits.length, 'commit')}.`,
-      `Leave that flag out, and ${AGAIN}`,
-    );
-  }
   if (!noChanges && commits.length === 0) {
     throw refusal(
       'you have committed nothing for it.',
@@ -19,7 +12,7 @@ export function checkClaim(head: string | null, commits: string[], noChanges: bo
       'If it truly needs no change, run: drover task done --no-changes --summary "why not"',
     );
   }
-  return { commit: noChanges ? null : head, commits };
+  return { commit: commits.length > 0 ? head : null, commits };
 }
 
 export function refusal(why: string, ...hints: string[]): DroverError {

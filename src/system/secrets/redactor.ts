@@ -3,6 +3,7 @@ import { plainText } from '../text.ts';
 import { findEnvFiles, parseEnvFile, readEnvFile, type Variable } from './env-files.ts';
 import { placedSecrets, type Secret, secretsOf } from './known.ts';
 import { scan } from './scanner.ts';
+import { type Leak, leaksIn } from './source.ts';
 import { type Span, spansOf, WORDS } from './spans.ts';
 
 /** Where the values to hide come from. */
@@ -54,6 +55,11 @@ export class Redactor {
       ...spansOf([...this.#known, ...recognised], text),
       ...[...placed, ...cut].map(({ start, length }) => ({ start, end: start + length, name: UNNAMED })),
     ]);
+  }
+
+  /** The secrets that a project's file holds. */
+  leaks(path: string, text: string): Leak[] {
+    return leaksIn(path, text, this.#known);
   }
 
   /** A copy of plain data, with every text in it redacted but for its identifiers. */

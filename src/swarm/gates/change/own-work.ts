@@ -1,0 +1,45 @@
+import type { Team } from '../../../store/schema.ts';
+import { git, gitList, tryGit } from '../../../system/git.ts';
+import type { Work } from '../../workspace/contract.ts';
+import { workspaceOf } from '../../workspace/index.ts';
+
+/** Two commits with nothing but a task's own work between them. */
+export type Stretch = [from: string, to: string];
+
+/** A file that a task changed. Each side is a mode and an object's id, which are zeros where there was no file. */
+export interface ChangedFile {
+  path: string;
+  before: string;
+  after: string;
+}
+
+/** A clone's branch is one stretch. On a shared branch, the commits of others lie between a task's own. */
+export async function stretchesOf(team: Team, onto: string, { commit, commits }: Work): Promise<Stretch[]> {
+  if (commit === null) return [];
+  if (!workspaceOf(team).isolated) return commits.map((each) => [`${each}^`, each]);
+  return [[(await tryGit(team.repo, ['merge-base', onto, commit])).stdout.trim() || onto, commit]];
+}
+
+/** The files that differ in the end: none for empty commits, or for commits that cancel out. */
+export async function changedIn({ repo }: Team, stretches: readonly Stretch[]): Promise<ChangedFile[]> {
+  const files = new Map<string, ChangedFile>();
+  for (const stretch of stretches) {
+    const raw = await git(repo, ['diff-tree', '-r', '-z', '--ignore-submodules=none', ...stretch]);
+    for (const [, oldMode, mode, oldId, id, path = ''] of raw.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]+)\0/g))
+      files.set(path, { path, before: files.get(path)?.before ?? `${oldMode} ${oldId}`, after: `${mode} ${id}` });
+  }
+  return [...files.values()].filter(({ before, after }) => before !== after);
+}
+
+export async function diffstatOf(
+  { repo }: Team,
+  stretches: readonly Stretch[],
+): Promise<{ files: number; insertions: number; deletions: number }> {
+  const rows: string[][] = [];
+  for (const stretch of stretches)
+    for (const line of await gitList(repo, ['diff-tree', '-r', '-M', '--numstat', ...stretch]))
+      rows.push(line.split('\t'));
+  // A binary file has a dash for each number.
+  const sum = (column: number): number => rows.reduce((total, row) => total + (Number(row[column]) || 0), 0);
+  return { files: new Set(rows.map((row) => row[2])).size, insertions: sum(0), deletions: sum(1) };
+}

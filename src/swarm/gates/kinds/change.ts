@@ -1,0 +1,76 @@
+import { posix } from 'node:path';
+import type { Context } from '../../../agents/context.ts';
+import { shellQuote } from '../../../system/shell.ts';
+import { listSome, oneLine, present } from '../../../system/text.ts';
+import { AGAIN } from '../../workspace/claim.ts';
+import { workspaceOf } from '../../workspace/index.ts';
+import { changedIn, diffstatOf, stretchesOf } from '../change/own-work.ts';
+import { type AddedSecret, addedSecrets } from '../change/secrets.ts';
+import { changedSettings } from '../change/settings.ts';
+import type { Candidate, Gate, Ruling } from '../gate.ts';
+
+/** The hand-in must change something, and add no secret. */
+export const changeGate: Gate = {
+  name: 'change',
+  slow: false,
+  applies: (_team, task) => task.commit !== null,
+  async judge(ctx, candidate) {
+    const ruling = await judgeSecrets(ctx, candidate);
+    if (ruling.kind !== 'pass' || (await changesFiles(candidate))) return ruling;
+    const output = `Do the work and commit it, then ${AGAIN}\nIf it truly needs no change, run: drover task done --no-changes --summary "why not"`;
+    return { kind: 'reject', why: 'its commits are empty or cancel out, so it changes nothing', evidence: { output } };
+  },
+};
+
+/** Notes for the person what the hand-in changes. It passes all, and so cannot be turned off. */
+export const measureGate: Gate = {
+  name: 'measure',
+  slow: false,
+  applies: (_team, task) => task.commit !== null,
+  async judge(_ctx, { team, task, onto }) {
+    const stretches = await stretchesOf(team, onto, task);
+    const settings = await changedSettings(team, await changedIn(team, stretches));
+    const found = { stretches, diffstat: await diffstatOf(team, stretches), ...(settings.length > 0 && { settings }) };
+    return { kind: 'pass', findings: { [task.id]: found } };
+  },
+};
+
+export async function changesFiles({ team, task, onto }: Candidate): Promise<boolean> {
+  return (await changedIn(team, await stretchesOf(team, onto, task))).length > 0;
+}
+
+export async function judgeSecrets(ctx: Context, { team, task, onto }: Candidate): Promise<Ruling> {
+  const stretches = await stretchesOf(team, onto, task);
+  const [from = onto] = stretches[0] ?? [];
+  const { isolated } = workspaceOf(team);
+  const added = await addedSecrets(ctx, team, isolated ? onto : from, stretches);
+  // A worker names a file from the repository's top, or from the folder that it works in.
+  const declared = (task.declared?.dummies ?? []).flatMap((file) => [
+    posix.normalize(file),
+    posix.join(team.settings.folders?.work ?? '', file),
+  ]);
+  const secrets = added.filter(({ path, name }) => name !== null || path === null || !declared.includes(path));
+  if (secrets.length === 0) {
+    const dummies = pathsOf(added);
+    return { kind: 'pass', ...(dummies.length > 0 && { findings: { [task.id]: { dummies } } }) };
+  }
+  const doubtful = pathsOf(secrets.filter(({ name }) => name === null));
+  const output = present([
+    isolated
+      ? `A later commit cannot take it out of the history. Run \`git reset --soft ${from.slice(0, 12)}\`, take it out of the files, stage them and commit afresh, then ${AGAIN}`
+      : 'It is in the history of a shared branch, which only a person may rewrite. Take it out of the files and commit, then run: drover task block --reason "a secret was committed"',
+    doubtful.length > 0 &&
+      `If it is only a test's dummy, which opens nothing, hand in with: ${doubtful.map((path) => `--dummy-secret ${shellQuote(path)}`).join(' ')}`,
+    isolated && 'If the task cannot be done without it, run: drover task block --reason "why"',
+  ]).join('\n');
+  const places = listSome([...new Set(secrets.map(describeSecret))]);
+  return { kind: 'reject', why: `its commits add what looks like a secret, in ${places}`, evidence: { output } };
+}
+
+function pathsOf(secrets: readonly AddedSecret[]): string[] {
+  return [...new Set(secrets.flatMap(({ path }) => path ?? []))];
+}
+
+function describeSecret({ path, line, name }: AddedSecret): string {
+  return `${path === null ? "a commit's message" : `${oneLine(path)}:${line}`}${name ? ` (the value of ${name})` : ''}`;
+}
