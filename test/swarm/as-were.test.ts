@@ -26,7 +26,7 @@ const PROJECTS: { command: string; files: Files; added?: string; untouched?: str
       command: 'sh tools/all.sh',
       files: {
         'tools/all.sh':
-          '. "$(dirname "$0")/common.sh"\n./inner.sh\n[ "$(sh calc.sh 1)" = 2 ]\nnode sum.js > out\ngrep -q a value\n',
+          '. "$(dirname "$0")/common.sh"\n./inner.sh\n[ "$(sh calc.sh 1)" = 2 ]\nnode sum.js > out\ngrep -q . value\ntest -f value\n. ./calc.sh\n',
         ...named('tools/common.sh inner.sh calc.sh sum.js value'),
       },
       stay: 'calc.sh sum.js value',
@@ -50,7 +50,7 @@ const PROJECTS: { command: string; files: Files; added?: string; untouched?: str
           start: 'node serve.js',
         }),
         'jest.config.js':
-          "x = { setupFiles: ['<rootDir>/src/boot.js'], collectCoverageFrom: ['sum.js'], moduleNameMapper: { a: './src/a.js' } }\n",
+          "x = { setupFiles: ['<rootDir>/src/boot.js'], plugins: [types({ entry: 'src/a.js' })], collectCoverageFrom: ['sum.js'], moduleNameMapper: { a: './src/a.js' } }\n",
         ...named('hook.js go.js index.js serve.js src/boot.js sum.js src/a.js'),
       },
       untouched: 'package.json',

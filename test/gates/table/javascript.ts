@@ -63,6 +63,15 @@ export const node: Table = {
         [CALC]: (text) => `import plus from '#plus';\n${text.replace('a + b', 'plus(a, b)')}`,
       },
     ],
+    [
+      "a project's first tests",
+      'ok',
+      {
+        ...scripts({ test: 'node --test' }),
+        [TESTS]: "import { test } from 'node:test';\ntest('loads', () => import('../src/calc.js'));\n",
+      },
+      { ...scripts({ test: 'exit 1' }), [TESTS]: null },
+    ],
     ['one of two failures mended', 'red', { [CALC]: swap('a * b', 'a + b') }, TWO_BUGS],
     ['a failing lint mended', 'ok', { [CALC]: swap('// TODO', '') }, UNTIDY],
     [

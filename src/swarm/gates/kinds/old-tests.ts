@@ -1,12 +1,15 @@
 import type { Context } from '../../../agents/context.ts';
+import { gitList } from '../../../system/git.ts';
 import { listSome } from '../../../system/text.ts';
 import type { Change, Gate } from '../gate.ts';
 import { nameOf, type TestResult, WHOLE } from '../results/result.ts';
 import type { Verified } from '../runs/scratch.ts';
 import { planRestoration, type Restoration, restoredCommit } from '../tests/as-were/restore.ts';
+import { settingsRestorer } from '../tests/as-were/settings.ts';
 import { endedFailures, type Fault, fails, losses, passes, ran } from '../tests/compare.ts';
 import { pathsOf, readDiff } from '../tests/diff.ts';
 import { readAuthors, waive } from '../tests/findings.ts';
+import { isMaterial } from '../tests/material.ts';
 import { editsOf, holds } from '../tests/sources.ts';
 import { compareRuns, failing, rejection, runAgainst, runsNothing, type Trial, tryChange } from '../tests/trial.ts';
 import { testsGate } from './tests.ts';
@@ -82,12 +85,24 @@ async function failsOtherwise(
   old: Verified,
 ): Promise<boolean> {
   if (old.status !== 'fail' || after.status !== 'pass') return false;
-  if (!old.tests?.some(passes) || old.tests.some(fails)) return true;
+  if (!old.tests?.some(ran)) return !(before.status === 'fail' && (await bringsFirstTests(change, plan, after)));
+  if (old.tests.some(fails)) return true;
   const read = [...old.tests, ...(after.tests ?? [])];
   const rest = plan.filter(
     ({ edit, harness }) => harness || (edit.from !== null && !read.some((test) => holds(edit.from ?? '', test))),
   );
   return (await runAgainst(ctx, change, await restoredCommit(change, rest), before)).status === 'fail';
+}
+
+/** Verify may have failed only because the project had no tests, or no script to run them. */
+async function bringsFirstTests(
+  { team, onto }: Change,
+  plan: readonly Restoration[],
+  after: Verified,
+): Promise<boolean> {
+  const paths = await gitList(team.repo, ['ls-tree', '-r', '-z', '--name-only', onto]);
+  if (paths.some((path) => isMaterial(path) && !/(__init__\.py|keep|\.md)$/.test(path))) return false;
+  return plan.every(({ edit: { from } }) => from === null || (settingsRestorer(from) && after.tests?.some(passes)));
 }
 
 /** A waiver is for tests that were changed, and not for others that a script or a config now leaves out. */
