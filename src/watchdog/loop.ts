@@ -175,7 +175,7 @@ export class Loop {
     const isAwaited = ({ name, state, since, slot, pending }: World['agents'][number]): boolean =>
       state === 'starting'
         ? !pending && Date.now() - since < 10_000
-        : state === 'working' && Boolean(slot) && world?.attempts.get(name)?.phase !== 'working';
+        : state === 'working' && (slot ?? 0) > 0 && world?.attempts.get(name)?.phase !== 'working';
     return world?.agents.some(isAwaited) ?? false;
   }
 

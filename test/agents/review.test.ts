@@ -6,6 +6,11 @@ import { ending } from '../support/workers.ts';
 
 const STUB = 'export const add = () => 3;\n';
 const REAL = 'export const add = (a, b) => a + b;\n';
+const TEST = `import assert from 'node:assert';
+import { test } from 'node:test';
+import { add } from './add.mjs';
+test('adds', () => assert.equal(add(1, 2), 3));
+`;
 
 test('a Claude Code worker and a Codex reviewer finish a plan with one rejection, in the default sandbox', async () => {
   const worker = workerScript((_task, { history, input }) => {
@@ -27,9 +32,12 @@ test('a Claude Code worker and a Codex reviewer finish a plan with one rejection
   };
   const config = { swarm: { permissions: undefined } };
   const lab = await openLab({ providers: ['claude', 'codex'], script, config, trusted: false });
+  lab.write('add.mjs', 'export const add = () => 0;\n');
+  lab.write('add.test.mjs', TEST);
+  lab.git('add', '.');
+  lab.git('commit', '--quiet', '--message=Test add()');
 
-  const verify = `node -e "import('./add.mjs').then(({ add }) => process.exit(add(1, 2) - 3), () => {})"`;
-  const flags = ['--provider', 'claude', '--agents', '1', '--no-leader', '--verify-cmd', verify, '--review'];
+  const flags = ['--provider', 'claude', '--agents', '1', '--no-leader', '--verify-cmd', 'node --test', '--review'];
   expect(await lab.swarm('- [ ] add: Write add(a, b) in add.mjs\n', ...flags)).toContain('codex reads each hand-in');
   const { status, report } = await ending(lab, '3m');
 

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { getTask } from '../../src/store/tasks.ts';
 import type { Reply, Script } from '../../src/testkit/model/script.ts';
+import { scriptedProviderConfig } from '../../src/testkit/scripted-agent/declaration.ts';
 import { eventually, type Lab } from './lab.ts';
 
 interface Turn {
@@ -50,6 +51,13 @@ export function workers(behaviours: Record<string, Behaviour> = {}, other: Behav
     return typeof move === 'string' ? { kind: 'run', command: move } : (move ?? { kind: 'say', text: 'Noted.' });
   };
   return { script, briefs };
+}
+
+/** The scripted agent, declared for a reviewer. It knows no allowed commands, so under `ask` it would ask about each. */
+export function scriptedReader() {
+  const reader = scriptedProviderConfig(join(import.meta.dirname, '../../dist/scripted-agent.js'));
+  reader.args.permissions.ask = [];
+  return reader;
 }
 
 /** Waits until a task of the team "t" is as expected, and returns it. */

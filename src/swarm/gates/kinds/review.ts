@@ -6,6 +6,8 @@ import { oneLine, present } from '../../../system/text.ts';
 import { verifiesEachTask } from '../../workspace/index.ts';
 import type { Candidate, Gate } from '../gate.ts';
 
+const MOST_LISTED = 30;
+
 /** The reviewer, or a person, must pass the hand-in. This only asks for the verdict: the team's steps go and get it. */
 export const reviewGate: Gate = {
   name: 'review',
@@ -36,9 +38,13 @@ export const reviewGate: Gate = {
 
 function describeEvidence({ team, task, earlier = [] }: Candidate): string {
   const { gatesOff = [] } = team.settings;
+  const shorten = (_key: string, value: unknown): unknown =>
+    Array.isArray(value) && value.length > MOST_LISTED
+      ? [...value.slice(0, MOST_LISTED), `and ${value.length - MOST_LISTED} more`]
+      : value;
   const lines = earlier.map((ruling) => {
     const facts = { ...ruling.evidence, ...(ruling.kind === 'pass' && ruling.findings?.[task.id]) };
-    return `${ruling.gate}: passed ${JSON.stringify(facts)}`;
+    return `${ruling.gate}: passed ${JSON.stringify(facts, shorten)}`;
   });
   return present([
     ...lines,

@@ -78,9 +78,15 @@ async function setOut(ctx: Context, team: Team, { task, review }: AwaitedReview)
   const { size } = statSync(file);
   return {
     stat: await diff('--stat=160', '--stat-count=200'),
-    diff: size <= MAX_QUOTED_BYTES ? readFileSync(file, 'utf8') : { bytes: size },
+    diff: size <= MAX_QUOTED_BYTES ? showControls(readFileSync(file, 'utf8')) : { bytes: size },
     renamed: renamed.split('\n').filter(Boolean),
   };
+}
+
+/** Mail drops these characters, and with an escape sequence all the code that is written inside it. */
+function showControls(diff: string): string {
+  const control = /(?!\r\n)[^\P{Cc}\n\t]|[\u2028-\u202e\u2066-\u2069]/gu;
+  return diff.replace(control, (each) => `<U+${each.charCodeAt(0).toString(16).padStart(4, '0')}>`);
 }
 
 export async function clearReviewFolder(ctx: Context, team: Team): Promise<void> {
