@@ -98,6 +98,13 @@ const swarm = (file, title) => [`test/swarm/${file}.test.ts`, title];
 /** What keeps work from being lost or wrongly merged, and secrets from being passed on. */
 const HARM = [
   [
+    'a reviewer passes only what it was given',
+    'swarm/team/review/verdict',
+    'if (by && !(awaited',
+    'if (false && !(awaited',
+    swarm('review', 'counts only for the hand-in'),
+  ],
+  [
     'failed work is not merged',
     'swarm/finish/merge-worktrees',
     "if (verify === 'fail') throw failedVerify(ctx, team);",

@@ -126,6 +126,8 @@ test('a verdict counts only for the hand-in that was given, and a rejection coun
   await team.give('a');
   await expect(pass(first)).rejects.toThrow('has replaced this one');
   await giveVerdict(await team.conversation(), { id: 'a' }, 'reject', 'Still a stub');
+  // Its reasons are told, even though it has come to conflict meanwhile.
+  await team.accept('c', 3, { a: 'other\n' });
   const reason = 'it was sent back 2 times, the last because the reviewer rejected it: Still a stub';
   expect(await team.judge('a')).toMatchObject({ status: 'open', reason });
 });

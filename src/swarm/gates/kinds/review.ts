@@ -36,6 +36,9 @@ export const reviewGate: Gate = {
   },
 };
 
+/** Asked before all others, so that work which is going back costs no test run, and its worker hears the reasons. */
+export const rejectedGate: Gate = { ...reviewGate, applies: (_team, task) => task.review?.verdict === 'reject' };
+
 function describeEvidence({ team, task, earlier = [] }: Candidate): string {
   const { gatesOff = [] } = team.settings;
   const shorten = (_key: string, value: unknown): unknown =>
