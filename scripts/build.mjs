@@ -1,13 +1,15 @@
 // Bundles drover into dist/. A module behind a dynamic import is loaded only when a command asks for it.
-import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build as buildForBrowser } from 'esbuild';
 import { build } from 'rolldown';
+import { globSync } from 'tinyglobby';
 import { licenceNotices } from './licences.mjs';
 
 const root = dirname(dirname(fileURLToPath(import.meta.url)));
 const dist = join(root, 'dist');
+const hooks = join(root, 'src/swarm/gates/results/hooks');
 
 /** SQLite's binding ships binaries. The others are large, and load only to debug Ink or to scan a .p12 file. */
 const external = (id, importer = '') =>
@@ -55,6 +57,13 @@ const [page, ...programs] = await Promise.all([
   // The commands that outlive upgrades, which remove the chunks, run from one file. See LASTING in cli/main.ts.
   forNode({ lasting: 'src/cli/program.ts' }, { codeSplitting: false }),
   forNode({ 'scripted-agent': 'src/testkit/scripted-agent/main.ts' }),
+  // These run in the processes of a project's tests.
+  ...['preload', 'go-test'].map((name) =>
+    forNode(
+      { [name]: join(hooks, `${name}.ts`) },
+      { entryFileNames: 'hooks/[name].cjs', minify: false, sourcemap: false },
+    ),
+  ),
   forNode({ drover: 'src/cli/main.ts' }, { codeSplitting }),
 ]);
 
@@ -68,6 +77,10 @@ const files = new Map([
   [join(dist, 'package.json'), '{ "type": "commonjs" }\n'],
   [join(dist, 'LICENSES.txt'), licenceNotices(root, sources)],
   ...page.outputFiles.map(({ path, text }) => [path, text]),
+  ...globSync('**', { cwd: join(hooks, 'files') }).map((name) => [
+    join(dist, 'hooks', name),
+    readFileSync(join(hooks, 'files', name), 'utf8'),
+  ]),
   ...outputs
     .toSorted((a, b) => Number(a.fileName === 'drover.js') - Number(b.fileName === 'drover.js'))
     .map(({ fileName, code, source }) => [join(dist, fileName), code ?? source]),

@@ -61,6 +61,8 @@ shutil.copy(os.path.join(here, '_drover_imports.py'), own_packages)
 folders = [path for path in sys.path if path in site.getsitepackages() + [site.USER_SITE]]
 # It is read last, so what the workspace installs comes first. pip hides only plain lines from the builds that it isolates.
 lines = folders + ['import _drover_imports; _drover_imports.add_owners_packages(%s)' % ascii(folders)]
+# So that a command with its own PYTHONPATH still finds the plug-in that records pytest's results.
+lines.append("import os, sys; sys.path.extend(filter(None, [os.environ.get('DROVER_PYTEST_PLUGIN')]))")
 write(os.path.join(own_packages, 'zz-drover.pth'), '\n'.join(lines) + '\n')
 
 # Even where the owner's has no pip, since the next on PATH would install elsewhere.

@@ -1,10 +1,16 @@
+import { relative } from 'node:path';
 import type { Context } from '../../../agents/context.ts';
 import { redactorFor } from '../../../store/redaction.ts';
 import type { Team } from '../../../store/schema.ts';
+import { realPath } from '../../../system/files.ts';
 import { type Check, runProjectCommand } from '../../workspace/commands/project-command.ts';
 import type { RunPlace } from '../../workspace/commands/sandbox.ts';
+import { teamEnvironment } from '../../workspace/layout.ts';
 import { watchReports } from './junit.ts';
 import type { TestResult } from './result.ts';
+import { installHooks } from './runners.ts';
+
+const CAUSED_BY_HOOKS = /^warning: `--logfile` is deprecated\n/gm;
 
 /**
  * Runs a command of the project's, and reads what became of each test. There are no `tests` if no known runner got as
@@ -16,9 +22,25 @@ export async function runTests(
   command: string,
   place: RunPlace,
 ): Promise<Check & { tests?: TestResult[] }> {
+  const hooks = await installHooks(place.root, teamEnvironment(ctx.home, team.name));
   const readReports = await watchReports(place, team.settings.verifyReport);
-  const check = await runProjectCommand(ctx, team, command, place);
-  const tests = await readReports();
+  const run = await runProjectCommand(ctx, team, `${hooks.start} ${command}`, place);
+  const check = { ...run, output: run.output.replace(CAUSED_BY_HOOKS, '') };
+  const found = [hooks.read(), await readReports()].filter((each) => each !== undefined);
+  if (found.length === 0) return check;
+
+  const root = realPath(place.root);
   const redactor = await redactorFor(ctx.db, { team: team.name, workspace: place.root });
-  return { ...check, ...(tests && { tests: redactor.data(tests) }) };
+  const tests = found.flat().map(({ file, name, status }) => ({
+    file:
+      file &&
+      relative(
+        root,
+        file.replace(place.root, () => root),
+      ),
+    // Each run may have another folder.
+    name: redactor.text(name.replaceAll(root, '.').replaceAll(place.root, '.')),
+    status,
+  }));
+  return { ...check, tests: tests.sort((a, b) => a.file.localeCompare(b.file)) };
 }

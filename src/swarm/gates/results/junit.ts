@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { relative, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { XMLParser } from 'fast-xml-parser';
 import { glob } from 'tinyglobby';
 import { orNull } from '../../../system/errors.ts';
@@ -34,7 +34,7 @@ export async function watchReports(
     if (written.length === 0) return undefined;
     return written.flatMap(([path]): TestResult[] => {
       const tests = orNull(() => casesIn(parser.parse(readFileSync(path, 'utf8'), true), place));
-      return tests ?? [{ file: relative(place.root, path), name: WHOLE, status: 'fail' }];
+      return tests ?? [{ file: path, name: WHOLE, status: 'fail' }];
     });
   };
 }
@@ -51,7 +51,7 @@ function casesIn(suite: Element, place: Place): TestResult[] {
     // A suite's name may hold a time, so it is used only for want of a class.
     const { name, classname = suite.attributes?.name, file = suite.attributes?.file } = test.attributes ?? {};
     return {
-      file: file ? relative(place.root, resolve(place.cwd, file)) : '',
+      file: file ? resolve(place.cwd, file) : '',
       name: [...new Set([classname, name])].filter(Boolean).join(' > '),
       status: statusOf(test),
     };
