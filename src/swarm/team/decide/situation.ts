@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { Context } from '../../../agents/context.ts';
 import { listAgents } from '../../../store/agents.ts';
+import { lastEntry } from '../../../store/journal.ts';
 import type { Agent, Attempt, Host, Team } from '../../../store/schema.ts';
 import { listAttempts } from '../../../store/tasks.ts';
 import { finalizedPath } from '../../../system/home.ts';
@@ -30,6 +31,7 @@ export async function readSituation(
     own !== team.name && (history.fault !== undefined || history.recoveredAt !== undefined);
   return {
     ...snapshot,
+    attempts: await inQueueOrder(ctx, snapshot.attempts),
     history: await listAttempts(ctx.db, team.name),
     hosts: await ctx.db.selectFrom('hosts').selectAll().execute(),
     neighbours: (agents ?? (await listAgents(ctx.db, { host: team.host }))).filter(isNeighbour),
@@ -37,6 +39,14 @@ export async function readSituation(
     shortOfMemory: team.host === ctx.home.host && availableMemoryMb() < ctx.config.limits.freeMemoryMb,
     timings: { tick: tickOf(ctx, team), failover: ctx.config.timings.failover },
   };
+}
+
+/** The hand-ins come last, in the order in which they were made. */
+async function inQueueOrder({ db }: Context, attempts: readonly Attempt[]): Promise<Attempt[]> {
+  const places = new Map<Attempt, number | null>();
+  for (const each of attempts)
+    if (each.phase === 'verifying') places.set(each, await lastEntry(db, each.agent, 'task-verifying'));
+  return attempts.toSorted((a, b) => (places.get(a) ?? 0) - (places.get(b) ?? 0));
 }
 
 /** Deleting the `.finalized` file asks for another report. */
