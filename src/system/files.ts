@@ -48,6 +48,13 @@ export async function removeFolder(path: string): Promise<void> {
   }
 }
 
+/** Copies a folder whole, with its links as they are, to a path where there is nothing yet. */
+export async function copyFolder(from: string, to: string): Promise<void> {
+  mkdirSync(dirname(to), { recursive: true, mode: 0o700 });
+  const { status, stderr } = await run('cp', ['-RPp', from, to]);
+  if (status !== 0) throw new DroverError('failed', `${from} could not be copied: ${stderr.trim()}`);
+}
+
 /** Whether `path` is `folder` or lies below it. Both are absolute, and links are not followed. */
 export function isInside(folder: string, path: string): boolean {
   return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);

@@ -23,6 +23,8 @@ export interface Confinement {
   /** A folder that becomes its temporary one. Whoever runs the sandbox empties it beforehand. */
   temp: string;
   cache: 'agents' | 'verify';
+  /** A copy of that cache, to be used in its place. */
+  cacheCopy?: string | undefined;
   /** The agent's program, which keeps its login, the rules that its launch asks for, and where it is installed. */
   program?: { provider: Provider; rules: readonly Rule[]; files: readonly string[] };
 }
@@ -42,8 +44,9 @@ const ANY_LOGIN = [/_API_KEY$/, /^ANTHROPIC_AUTH_TOKEN$/];
 
 /** Works a sandbox out, and makes the folders that it needs. It changes nothing of the owner's. */
 export async function buildPolicy(ctx: Pick<Context, 'home' | 'providers'>, confinement: Confinement): Promise<Policy> {
-  const { workplace, grants, env, temp, program } = confinement;
-  const cache = cacheDir(ctx.home, workplace.repo, confinement.cache);
+  const { workplace, grants, env, temp, cacheCopy, program } = confinement;
+  // Where it can be, a copy is shown at the cache's own path, since Go's cache of builds holds only for that.
+  const cache = (!HAS_MOUNTS && cacheCopy) || cacheDir(ctx.home, workplace.repo, confinement.cache);
   prepareCache(cache, env);
   mkdirSync(temp, { recursive: true, mode: 0o700 });
   const all = (access: 'read' | 'write' | 'hide' | 'list' | 'protect', paths: readonly string[]): Rule[] =>
@@ -63,7 +66,8 @@ export async function buildPolicy(ctx: Pick<Context, 'home' | 'providers'>, conf
     ...all('hide', othersLogins),
     ...all('read', [workplace.repo, ...(await gitDirs(workplace.repo)), ...(workplace.read ?? [])]),
     ...(await gitSecretRules(ctx.home, workplace.repo, env)),
-    ...all('write', [cache, temp, ...(workplace.kind === 'reader' ? [] : [workplace.root])]),
+    { access: 'write', path: cache, ...(HAS_MOUNTS && cacheCopy && { from: cacheCopy }) },
+    ...all('write', [temp, ...(workplace.kind === 'reader' ? [] : [workplace.root])]),
     ...all('write', workplace.kind === 'clone' ? [layerOf(workplace.root)] : []),
     ...(program?.rules ?? []),
     ...all('protect', droverFiles),

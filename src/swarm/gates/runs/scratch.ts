@@ -5,13 +5,14 @@ import type { Team } from '../../../store/schema.ts';
 import { LAUNCH_MARK } from '../../../system/environment.ts';
 import { endProcesses, findOwned } from '../../../system/processes.ts';
 import type { Check } from '../../workspace/commands/project-command.ts';
-import type { RunPlace } from '../../workspace/commands/sandbox.ts';
+import { copyCaches, type RunPlace } from '../../workspace/commands/sandbox.ts';
 import { setUpWorkspace } from '../../workspace/commands/set-up.ts';
 import { CannotCheckOut, makeClone, removeClone } from '../../workspace/isolated/clone.ts';
-import { folderOf, workDir } from '../../workspace/layout.ts';
+import { folderOf, privatePath, workDir } from '../../workspace/layout.ts';
 import type { Change } from '../gate.ts';
 import { runTests } from '../results/index.ts';
 import type { TestResult } from '../results/result.ts';
+import { installOrReuse } from './install.ts';
 
 export type Purpose = Change['purpose'];
 
@@ -32,10 +33,13 @@ export async function runInScratch(
   // Also done first, for what a run that was killed has left.
   await clearScratch(ctx, team, purpose);
   try {
+    // Only the base is the owner's own code.
+    if (commit !== team.baseCommit) await copyCaches(ctx, team, dir);
     await makeClone(ctx, team, dir, commit, null);
     const env = { [LAUNCH_MARK]: mark, DROVER_SLOT: '0' };
     const place: RunPlace = { root: dir, cwd: workDir(team, dir), user: 'verify', env };
-    const failure = await setUpWorkspace(ctx, team, place);
+    const kept = privatePath(ctx.home, team.name, 'installed', purpose);
+    const failure = await setUpWorkspace(ctx, team, place, (...run) => installOrReuse(...run, { commit, kept }));
     if (failure) return { ...failure, inconclusive: true };
     return await runTests(ctx, team, command, place);
   } catch (error) {

@@ -1,9 +1,10 @@
 import { basename, dirname } from 'node:path';
 import type { Context } from '../../../agents/context.ts';
+import { cacheDir, prepareCache } from '../../../agents/sandbox/caches.ts';
 import { buildPolicy } from '../../../agents/sandbox/policy.ts';
 import type { Environment } from '../../../providers/provider.ts';
 import type { Team } from '../../../store/schema.ts';
-import { removeFolder } from '../../../system/files.ts';
+import { copyFolder, isDirectory, removeFolder } from '../../../system/files.ts';
 import { workspaceEnvironment } from '../../../system/own-code/environment.ts';
 import { layerOf } from '../../../system/own-code/paths.ts';
 import { type Enclosure, enclose, type Policy } from '../../../system/sandbox/enclose.ts';
@@ -38,9 +39,18 @@ export async function encloseCommand(ctx: Context, team: Team, place: RunPlace):
   return policy ? enclose({ ...policy, env }) : { prefix: () => [], env };
 }
 
-/** Removes the temporary folder of those runs, and the workspace's own environments. */
+/** Gives the clone at `root` a copy of verify's caches, so that nothing it writes to one reaches another run. */
+export async function copyCaches(ctx: Context, team: Team, root: string): Promise<void> {
+  if (team.settings.member.permissions !== 'sandbox') return;
+  const caches = cacheDir(ctx.home, team.repo, 'verify');
+  prepareCache(caches, teamEnvironment(ctx.home, team.name));
+  await copyFolder(caches, cacheCopyOf(ctx, team, root));
+}
+
+/** Removes the temporary folder and caches of those runs, and the workspace's own environments. */
 export async function removeTemp(ctx: Context, team: Team, root: string): Promise<void> {
   await removeFolder(tempOf(ctx, team, root));
+  await removeFolder(cacheCopyOf(ctx, team, root));
   await removeFolder(layerOf(root));
 }
 
@@ -48,9 +58,14 @@ async function policyFor(ctx: Context, team: Team, { root, user, env }: Omit<Run
   const { permissions, grants } = team.settings.member;
   if (permissions !== 'sandbox') return null;
   const workplace = { kind: 'clone', root, repo: team.repo } as const;
-  return buildPolicy(ctx, { workplace, grants, env, temp: tempOf(ctx, team, root), cache: user });
+  const cacheCopy = [cacheCopyOf(ctx, team, root)].find(isDirectory);
+  return buildPolicy(ctx, { workplace, grants, env, temp: tempOf(ctx, team, root), cache: user, cacheCopy });
 }
 
 function tempOf({ home }: Context, team: Team, root: string): string {
   return privatePath(home, team.name, 'tmp', `${basename(dirname(root))}-${basename(root)}`);
+}
+
+function cacheCopyOf(ctx: Context, team: Team, root: string): string {
+  return `${tempOf(ctx, team, root)}.cache`;
 }

@@ -25,9 +25,14 @@ const IGNORE_NEW_LOCKFILES = [
 
 /**
  * Readies a new workspace to run its own code, and runs the set-up command in it. Returns the step that failed, or
- * null. Whatever runs a program or changes the workspace does so in the team's sandbox.
+ * null. Whatever runs a program or changes the workspace does so in the team's sandbox. `install` runs that command.
  */
-export async function setUpWorkspace(ctx: Context, team: Team, place: RunPlace): Promise<Check | null> {
+export async function setUpWorkspace(
+  ctx: Context,
+  team: Team,
+  place: RunPlace,
+  install: typeof runProjectCommand = runProjectCommand,
+): Promise<Check | null> {
   const copy = { root: place.root, repo: team.repo };
   const owners = teamEnvironment(ctx.home, team.name);
   const { setupCommand, folders } = team.settings;
@@ -42,7 +47,7 @@ export async function setUpWorkspace(ctx: Context, team: Team, place: RunPlace):
   const python = await step(await planPython(copy, place.cwd, owners), 'Its Python environment could not be made.');
   if (python !== null || setupCommand === null) return python;
   const cwd = join(place.root, folders?.setup ?? '');
-  const check = await runProjectCommand(ctx, team, setupCommand, { ...place, cwd });
+  const check = await install(ctx, team, setupCommand, { ...place, cwd });
   const failure = failed(check, `The set-up command failed: ${setupCommand}`);
   return failure ?? step(await planRelinking(copy), 'Its links into your checkout could not be replaced.');
 }
