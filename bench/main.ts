@@ -4,9 +4,10 @@ import { cpus, loadavg } from 'node:os';
 import { growth } from './growth.ts';
 import { herd } from './herd.ts';
 import { delivery, handOver } from './latency.ts';
+import { queue } from './queue.ts';
 import { startup } from './startup.ts';
 
-const PARTS = { herd, delivery, handOver, startup, growth };
+const PARTS = { herd, delivery, handOver, queue, startup, growth };
 
 const chosen = process.argv.slice(2);
 const unknown = chosen.find((name) => !Object.hasOwn(PARTS, name));
