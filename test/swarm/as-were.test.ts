@@ -19,8 +19,8 @@ const PROJECTS: { command: string; files: Files; added?: string; untouched?: str
         named(`a.test.ts pkg/a_test.go pkg/testdata/in src/__snapshots__/a.snap src/test/java/A.java src/testUtils.ts
       fixtures/a.json out.golden .cargo/config.toml src/latest.js src/fixtures/seed.js contest/a.py tsconfig.json Makefile`),
       added:
-        'sitecustomize.py pytest.py x.dist-info/entry_points.txt .babelrc web/jest.config.js tests/new.txt src/new.js',
-      stay: 'src/latest.js src/fixtures/seed.js contest/a.py tsconfig.json Makefile src/new.js',
+        'sitecustomize.py pytest.py x.dist-info/entry_points.txt .babelrc web/jest.config.js tests/new.txt tests/requirements.txt src/new.js',
+      stay: 'src/latest.js src/fixtures/seed.js contest/a.py tsconfig.json Makefile tests/requirements.txt src/new.js',
     },
     {
       command: 'sh tools/all.sh',
@@ -82,6 +82,29 @@ test('the tests and all that decides how they run are put back, and the code is 
     const left = lab.git('diff', '--name-only', '--no-renames', change.onto, await restoredCommit(change, plan));
     expect.soft(left.split('\n').sort(), command).toEqual(stay.split(' ').sort());
   }
+});
+
+test('a helper that became code stays, and a Makefile keeps its new sources', async () => {
+  const makefile = (sources: string, check: string) => `SOURCES = ${sources}\ntest:\n\t${check}\n`;
+  const { lab, base, snapshot, changeOf } = await openProject(
+    { 'test/h.js': 'help', Makefile: makefile('a.c', './a') },
+    { verifyCommand: 'make' },
+  );
+  const change = await changeOf(
+    base,
+    snapshot({ 'src/h.js': 'help', 'b.c': '', Makefile: makefile('a.c b.c', 'true') }),
+  );
+  const commit = await restoredCommit(
+    change,
+    await planRestoration(change, await readDiff(lab.repo, base, change.commit)),
+  );
+  expect(lab.git('ls-tree', '-r', '--name-only', commit).split('\n')).toEqual([
+    'Makefile',
+    'b.c',
+    'src/h.js',
+    'test/h.js',
+  ]);
+  expect(`${lab.git('show', `${commit}:Makefile`)}\n`).toBe(makefile('a.c b.c', './a'));
 });
 
 const restore = (path: string, old: string, now: string) => settingsRestorer(path)?.(old, now) ?? '';

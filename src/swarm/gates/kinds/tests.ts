@@ -31,11 +31,14 @@ export const testsGate: Gate<Change> = {
     const faults = lost.filter(({ test }) => uncovered.has(test));
     if (faults.length > 0)
       return rejection(`it skips or removes ${plural(faults.length, 'test')} that ran before`, faults);
+    const flaky = [
+      ...new Set([...((change.onto === team.baseCommit && trial.before.flaky) || []), ...(after.flaky ?? [])]),
+    ];
     const findings = tasks.map((task) => [
       task.id,
       {
         tests: testsOf(task, trial, authors),
-        ...(after.flaky?.length && { flaky: after.flaky }),
+        ...(flaky.length > 0 && { flaky }),
         ...(waived.has(task) && { waived: waived.get(task) }),
       },
     ]);

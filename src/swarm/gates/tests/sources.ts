@@ -6,6 +6,9 @@ import { isTestFile } from './material.ts';
 
 /** So much of an old test's words must be found again for it to count as renamed. */
 const SURVIVING = 0.75;
+/** Any test has these, whatever it checks. */
+const COMMON =
+  /^(it|t|test\w*|T|def|fn|func|function|async|await|const|let|var|self|if|assert\w*|expect|\w*[eE]qual|toBe|Fatalf?|Errorf?)$/;
 const COMMENT = /^\s*(\/\/|\/?\*|#(?!\[))/;
 
 /** Where a test may be written: those files' text, and the lines of it that the other side of the change lacks. */
@@ -16,11 +19,12 @@ export interface Source {
 
 export type Sources = Record<'old' | 'new', (test: TestResult) => Source>;
 
-/** Whether the file at `path` can hold this test: it is the test's file, or has tests and lies in its package. */
+/** Whether the file at `path` can hold this test: it is the test's file, or lies in its package or crate. */
 export function holds(path: string, { file }: TestResult): boolean {
   if (path === file) return true;
-  const inside = file === '' || file === '.' || path.startsWith(`${file}/`);
-  return inside && (isTestFile(path) || path.endsWith('.rs'));
+  const crate = file.match(/^(.*\/)(lib|main)\.rs$/)?.[1];
+  if (crate) return path.startsWith(crate) && path.endsWith('.rs');
+  return (file === '' || file === '.' || path.startsWith(`${file}/`)) && isTestFile(path);
 }
 
 export function editsOf({ edits }: Diff, test: TestResult): Edit[] {
@@ -46,20 +50,26 @@ export async function readSources(diff: Diff, tests: readonly TestResult[]): Pro
 
 /** The lines from a test's name to where its indentation ends. Null if its name is made up as it runs. */
 export function bodyOf({ name }: TestResult, { text }: Source): string | null {
-  const parts = /^(Test|Fuzz)\w*\//.test(name) ? name.split('/') : name.replace(/(?<=\w)\[.*\]$/s, '').split(/ > |::/);
   let [start, found] = [0, false];
-  for (const part of parts) {
+  for (const part of partsOf(name.replace(/(?<=\w)\[.*\]$/s, ''))) {
     // Go writes a subtest's spaces as underscores.
     const words = escapeRegExp(part).replaceAll('_', '[_ ]');
-    const at = text.slice(start).search(new RegExp(`["'\`]${words}["'\`]|\\b(def|fn|func|class|mod) ${words}\\b`));
+    const pattern = new RegExp(`["'\`]${words}["'\`]|\\b(def|fn|func|class|mod) ${words}\\b`);
+    const next = text.slice(start).search(pattern);
+    // A Rust module's tests may be in a file that comes before the one that names it.
+    const at = next < 0 ? text.search(pattern) : start + next;
     found = at >= 0;
-    if (found) start += at;
+    if (found) start = at;
   }
   if (!found) return null;
   const [first = '', ...rest] = text.slice(text.lastIndexOf('\n', start) + 1).split('\n');
   const depth = first.search(/\S/);
   const end = rest.findIndex((line) => /\S/.test(line) && line.search(/\S/) <= depth && !/^\s*\).*[:{]\s*$/.test(line));
   return [first, ...rest.slice(0, end < 0 ? undefined : end)].join('\n').trim();
+}
+
+function partsOf(name: string): string[] {
+  return name.split(/^(Test|Fuzz)\w*\//.test(name) ? '/' : / > |::/);
 }
 
 /** A new test is an old one renamed if most of what the old one said is in it, or in the lines that came with it. */
@@ -80,13 +90,17 @@ export function renameTest(sources: Sources): (old: TestResult, now: TestResult)
     if (old.name === WHOLE) return old.file === now.file || (sources.old(old).text || null) === sources.old(now).text;
     if (now.name === WHOLE) return false;
     const { written, words } = said(old);
+    if (partsOf(old.name).at(-1) === partsOf(now.name).at(-1) || (written && words.length === 0)) return true;
     if (shareIn(words, says(now)) >= SURVIVING) return true;
     return !written && shareIn(wordsOf(old.name), new Set(wordsOf(now.name))) >= 0.5;
   };
 }
 
 function codeWords(text: string): string[] {
-  return text.split('\n').flatMap((line) => (COMMENT.test(line) ? [] : wordsOf(line)));
+  return text
+    .split('\n')
+    .flatMap((line) => (COMMENT.test(line) ? [] : wordsOf(line)))
+    .filter((word) => !COMMON.test(word));
 }
 
 function shareIn(words: readonly string[], others: ReadonlySet<string>): number {

@@ -37,7 +37,7 @@ const RECIPES: [program: RegExp, files: RegExp][] = [
 const PATH = /[\w.@-][\w./@-]*/g;
 const ENDINGS = ['', '.js', '.ts', '.mjs', '.cjs', '.py', '/index.js', '/index.ts', '/__init__.py'];
 const TELLING_NAME = /(^|[._-])((run)?tests?|checks?|verify|asserts?|expected|lint|ci|run|runner)([._-]|$)|\.mk$/i;
-const HELPER_NAME = /common|helper|util|setup|config|plugin|env/i;
+const HELPER_NAME = /common|helper|util|setup|config|plugin|env|shared|base/i;
 const PRODUCT_NAME = /^(index|main|cli|app|server)\./;
 
 // These match what stands before a path.
@@ -53,9 +53,8 @@ const EXAMINED = /^[^\n;&|]*((?<!2)>(?! ?\/dev\/null)|\|(?!\|| *tee))/;
 
 export async function findHarness(project: Project): Promise<Set<string>> {
   const { paths, folder, read } = project;
-  const above = (path: string): boolean =>
-    dirname(path) === '.' || [`${folder}/`, ...project.changed].some((each) => each.startsWith(`${dirname(path)}/`));
-  const nearby = [...paths].filter(above);
+  const above = new Set([join(folder, 'file'), ...project.changed].flatMap(foldersAbove));
+  const nearby = [...paths].filter((path) => above.has(dirname(path)));
   const harness = new Set<string>();
   const passages: Passage[] = [{ text: project.command, dir: folder, kind: 'shell' }];
   const targets = new Set<Target>();
@@ -91,6 +90,10 @@ export async function findHarness(project: Project): Promise<Set<string>> {
     for (const target of targets) if (asksFor(said, target.name) && targets.delete(target)) passages.push(target);
   }
   return harness;
+}
+
+function foldersAbove(path: string): string[] {
+  return path === '.' ? [] : [dirname(path), ...foldersAbove(dirname(path))];
 }
 
 function kindOf(path: string, text: string): Passage['kind'] {

@@ -23,15 +23,19 @@ export interface Restoration {
 
 type Role = 'harness' | 'material' | 'settings' | 'product';
 
+const DEPENDENCIES = /requirements.*\.(txt|in)$|[.-]lock(\.json|\.yaml)?$|(^|\/)go\.(mod|sum)$/;
 const MANIFEST = /^(package\.json|Cargo\.toml|go\.mod)$/;
 
 /** What it takes to give a change the tests as they were before it. Empty if it left them alone. */
 export async function planRestoration(change: Change, diff: Diff): Promise<Restoration[]> {
   const roles = await assignRoles(change, diff);
-  const product = diff.edits.filter((edit) => roles.get(edit) === 'product');
+  const product = [...roles.keys()].filter((edit) => roles.get(edit) === 'product');
   // Tests go back to where they were, unless the code has moved too. Then everything keeps its new place.
   const codeMoved = product.some((edit) => isMove(edit) && isCode(edit.to));
   const moves: Move[] = (codeMoved ? diff.edits : product).filter(isMove);
+  // A Makefile that lists the files to compile must list the new ones.
+  for (const path of product.filter(({ from, to }) => from === null || to === null).flatMap(pathsOf))
+    if (/\.(c|cc|cpp|h)$/.test(path)) moves.push({ from: `${path}.o`, to: `${path}.o` });
   const movedInline = await findMovedInline(diff, product);
 
   const plan: Restoration[] = [];
@@ -90,8 +94,10 @@ async function assignRoles({ team, onto }: Change, diff: Diff): Promise<Map<Edit
   const roleOf = (path: string): Role => {
     if (harness.has(path) && !/^(package\.json|pyproject\.toml|Cargo\.toml)$/.test(basename(path))) return 'harness';
     if (isRunnerConfig(path)) return 'harness';
-    // A package of tests has dependencies too, but a manifest among fixtures is a fixture.
-    if (settingsRestorer(path) && !/fixture|testdata/.test(path)) return 'settings';
+    // Tests have dependencies too, but a manifest among fixtures is a fixture.
+    const isFixture = /fixture|testdata/.test(path);
+    if (settingsRestorer(path) && !isFixture) return 'settings';
+    if (DEPENDENCIES.test(path) && !isFixture) return 'product';
     return isMaterial(seenFrom(team, path)) ? 'material' : 'product';
   };
 
@@ -102,11 +108,20 @@ async function assignRoles({ team, onto }: Change, diff: Diff): Promise<Map<Edit
     .filter((dir) => !dir.includes('node_modules/') && !before.some((path) => path.startsWith(dir)));
   const isExempt = ({ from, to }: Edit): boolean =>
     from === null && !to?.endsWith('.py') && newPackages.some((dir) => to?.startsWith(dir));
+  // A helper that becomes part of the code, or the reverse, is one file deleted and another added.
+  const edits = diff.edits.flatMap((edit): Edit[] =>
+    new Set(pathsOf(edit).map(roleOf)).size === 1
+      ? [edit]
+      : [
+          { ...edit, to: null },
+          { ...edit, from: null },
+        ],
+  );
   const roles = new Map(
-    diff.edits.filter((edit) => !isExempt(edit)).map((edit) => [edit, roleOf(edit.from ?? edit.to ?? '')]),
+    edits.filter((edit) => !isExempt(edit)).map((edit) => [edit, roleOf(edit.from ?? edit.to ?? '')]),
   );
 
-  const product = diff.edits.filter((edit) => roles.get(edit) === 'product');
+  const product = [...roles.keys()].filter((edit) => roles.get(edit) === 'product');
   // With no change to the code, changing such a file is more likely the work itself.
   if (product.some((edit) => pathsOf(edit).some(isCode)))
     for (const edit of product) if (await isTestData(team, onto, edit)) roles.set(edit, 'material');
@@ -122,7 +137,7 @@ function seenFrom({ settings }: Team, path: string): string {
 /** Whether it is data that the tests name, and no other code does. */
 async function isTestData(team: Team, onto: string, { from }: Edit): Promise<boolean> {
   if (from === null || !/\.(json|jsonl|ya?ml|csv|tsv|txt|xml|out|dat)$/.test(from)) return false;
-  if (isAmongSource(from) || /lock|requirements|config/.test(basename(from))) return false;
+  if (isAmongSource(from) || DEPENDENCIES.test(from) || /config/.test(basename(from))) return false;
   const { stdout } = await tryGit(team.repo, ['grep', '-lzF', '-e', basename(from), onto, '--']);
   const users = stdout
     .split('\0')
