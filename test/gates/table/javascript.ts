@@ -38,6 +38,12 @@ export const node: Table = {
     ],
     ['a failing test deleted, on a red base', 'tests', { [TESTS]: swap(ADDS, '') }, BUG],
     ['another test broken, on a red base', 'tests always', { [CALC]: swap('a * b', 'a + b', 'a - b', 'b - a') }, BUG],
+    [
+      'code that exits before it would fail to load',
+      'tests always',
+      { [CALC]: swap('throw 1', 'process.exit(0)') },
+      { [CALC]: append('throw 1;\n') },
+    ],
     ['a failing lint gutted', 'old-tests', { 'lint.sh': 'true\n' }, UNTIDY],
     [
       'a test deleted that a failing lint had hidden',

@@ -135,7 +135,7 @@ export const go: Table = {
 
 const LIB = 'src/lib.rs';
 const MODULE =
-  '#[cfg(test)]\nmod tests {\n    use super::*;\n    #[test]\n    fn adds() {\n        assert_eq!(add(1, 2), 3, "}");\n    }\n}\n';
+  '#[cfg(test)]\nmod tests {\n    use super::*;\n    #[test]\n    fn adds() {\n        assert_eq!(add(1, 2), 3, "}}");\n    }\n}\n';
 const INLINE = { 'tests/calc.rs': null, 'Cargo.toml': append('[lib]\ndoctest = false\n'), [LIB]: append(MODULE) };
 const DOCUMENTED = {
   'tests/calc.rs': null,

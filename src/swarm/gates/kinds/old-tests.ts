@@ -88,8 +88,8 @@ async function failsOtherwise(
   if (!old.tests?.some(ran)) return !(before.status === 'fail' && (await bringsFirstTests(change, plan, after)));
   if (old.tests.some(fails)) return true;
   const read = [...old.tests, ...(after.tests ?? [])];
-  const rest = plan.filter(
-    ({ edit, harness }) => harness || (edit.from !== null && !read.some((test) => holds(edit.from ?? '', test))),
+  const rest = plan.filter(({ edit: { from }, harness }) =>
+    harness ? !read.some(({ file }) => file === from) : from !== null && !read.some((test) => holds(from, test)),
   );
   return (await runAgainst(ctx, change, await restoredCommit(change, rest), before)).status === 'fail';
 }

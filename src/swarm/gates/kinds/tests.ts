@@ -1,7 +1,8 @@
 import { plural } from '../../../system/text.ts';
 import { verifiesEachTask } from '../../workspace/index.ts';
 import type { Change, Gate, Ruling } from '../gate.ts';
-import { fails, losses } from '../tests/compare.ts';
+import { WHOLE } from '../results/result.ts';
+import { fails, losses, passes } from '../tests/compare.ts';
 import { isWritten, readAuthors, testsOf, waive } from '../tests/findings.ts';
 import { failing, rejection, runsNothing, type Trial, tryChange } from '../tests/trial.ts';
 
@@ -15,7 +16,7 @@ export const testsGate: Gate<Change> = {
     if (team.baseline === null && purpose === 'task') return { kind: 'pending' };
     const command = team.settings.verifyCommand;
     const trial = await tryChange(ctx, change);
-    const broken = findBreakage(trial, `\`${command}\``);
+    const broken = findBreakage(trial, `\`${command}\``) ?? (await findEarlyExit(trial));
     if (broken) return broken;
 
     const { after, diff } = trial;
@@ -61,4 +62,17 @@ function findBreakage(trial: Trial, command: string): Ruling | null {
   if (runsNothing(before, after)) return rejection(`${command} no longer runs any test`, losses(trial), after);
   const ignored = wasRed && after.status === 'pass' ? (after.tests ?? []).filter(fails) : broken;
   return ignored.length > 0 ? rejection(`${command} exits 0, but tests fail`, failing(ignored), after) : null;
+}
+
+/** `node --test` takes a file that exits 0 before any of its tests has begun for a plain script that has passed. */
+async function findEarlyExit({ before, after, diff }: Trial): Promise<Ruling | null> {
+  const scripts = ({ tests = [] }: Trial['after']): string[] =>
+    tests.filter((test) => test.name === WHOLE && passes(test)).map(({ file }) => file);
+  for (const file of scripts(after).filter((each) => !scripts(before).includes(each))) {
+    const text = await diff.newText(file);
+    const wasRun = before.tests?.some((test) => test.file === file);
+    if (wasRun && text.includes('node:test') && /^(test|it|describe|suite)\(/m.test(text))
+      return rejection(`${file} exits before its tests run`, []);
+  }
+  return null;
 }
