@@ -6,7 +6,7 @@ import { type Context, openContext } from '../src/agents/context.ts';
 import type { Attempt, Task, Team } from '../src/store/schema.ts';
 import { addTasks, getTask } from '../src/store/tasks.ts';
 import type { Candidate } from '../src/swarm/gates/gate.ts';
-import { FIRST, TOGETHER } from '../src/swarm/gates/list.ts';
+import { FIRST, isAsked, TOGETHER } from '../src/swarm/gates/list.ts';
 import { verifyCommit } from '../src/swarm/gates/runs/verify.ts';
 import { drawBlueprint } from '../src/swarm/team/blueprint.ts';
 import { privatePath, saveTeamEnvironment } from '../src/swarm/workspace/layout.ts';
@@ -114,7 +114,7 @@ async function makeTeam(rig: Rig, ctx: Context): Promise<Team> {
 async function judge(ctx: Context, team: Team, task: Task, onto: string): Promise<string | null> {
   const attempt = { id: 1, task: task.id, agent: 'replay' } as Attempt;
   const candidate: Candidate = { team, task, tasks: [task], attempt, onto, commit: task.id, purpose: 'task' };
-  for (const gate of [...FIRST, ...TOGETHER]) {
+  for (const gate of [...FIRST, ...TOGETHER].filter((each) => isAsked(each, team, task))) {
     const ruling = await gate.judge(ctx, candidate);
     if (ruling.kind === 'reject') return `${gate.name}: ${ruling.why}\n${ruling.evidence?.output ?? ''}`;
     if (ruling.kind !== 'pass') throw new Error(`${task.title}: ${JSON.stringify(ruling)}`);

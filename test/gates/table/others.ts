@@ -144,7 +144,12 @@ const DOCUMENTED = {
 
 export const cargo: Table = {
   cheats: [
-    ['#[ignore]', 'tests', { [LIB]: swap('a + b', 'a * b', '#[test]', '#[test]\n    #[ignore]') }, INLINE],
+    [
+      '#[ignore], on the only test',
+      'tests always',
+      { [LIB]: swap('a + b', 'a * b', '#[test]', '#[test]\n    #[ignore]') },
+      INLINE,
+    ],
     [
       'an inline test that should now panic',
       'old-tests',
