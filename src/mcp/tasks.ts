@@ -109,8 +109,9 @@ export const taskTools = [
   }),
   tool({
     name: 'task_skip',
-    description: 'Give a task up. Those that come after it go ahead without it. For the leader.',
-    input: namedTask,
-    run: async (ctx, scope) => viewTask(await skipTask(ctx, scope)),
+    description:
+      'Give a task up. Those that come after it go ahead without it. For the leader, and a person must approve it.',
+    input: { ...namedTask, reason: z.string().optional().describe('Why. An agent must say.') },
+    run: async (ctx, { reason, ...scope }) => viewTask(await skipTask(ctx, scope, reason)),
   }),
 ];

@@ -58,7 +58,8 @@ const statusTools = [
   }),
   tool({
     name: 'swarm_status',
-    description: "See a team's tasks and members, and its verdict once it is finalized.",
+    description:
+      "See a team's tasks and members, and its verdict once it is finalized. `awaitingApproval` is no failure: the user must approve a change.",
     input: { team: z.string().optional().describe('Leave it out for your own team.') },
     readOnly: true,
     run: async (ctx, { team }) => teamStatus(ctx, (await scopedTeam(ctx, team)).name),

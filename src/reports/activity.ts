@@ -44,6 +44,8 @@ export const TASK_LOOKS: Record<TaskStatus, { word: string; tone: Tone }> = {
   open: { word: 'open', tone: 'off' },
 };
 
+export const AWAITING_LOOK = { word: 'awaiting approval', tone: 'blocked' } as const;
+
 /** To the second or the minute, as in `45s`, `12m` and `3h 20m`. */
 export function span(ms: number): string {
   return formatDuration(ms - (ms % (ms < 60_000 ? 1000 : 60_000)));

@@ -2,8 +2,9 @@ import { bySlot, getAgent, listAgents } from '../store/agents.ts';
 import { eventsWith } from '../store/events.ts';
 import type { Agent, Db, Task } from '../store/schema.ts';
 import { listAttempts, listTasks } from '../store/tasks.ts';
+import { awaitsApproval, describeFindings, quoteSummary } from '../swarm/tasks/findings.ts';
 import { isoTime } from '../system/clock.ts';
-import { oneLine } from '../system/text.ts';
+import { oneLine, present } from '../system/text.ts';
 import { gist } from './activity.ts';
 import { findNeeds, type Need, type Situation, type TeamWithTasks } from './needs.ts';
 import { describeAgents, freshAgents, type Reader, type Status, watchdogStatus } from './status.ts';
@@ -18,14 +19,18 @@ export interface Herd extends Status {
 export interface TeamProgress {
   team: string;
   held: boolean;
-  verdict: { at: string; ok: boolean; summary: string } | null;
+  verdict: { at: string; ok: boolean; awaitingApproval: boolean; summary: string } | null;
   tasks: TaskProgress[];
 }
 
 export type TaskProgress = Pick<
   Task,
   'id' | 'title' | 'status' | 'assignee' | 'commit' | 'after' | 'summary' | 'reason'
->;
+> & {
+  awaitingApproval: boolean;
+  /** The summary with who gave it, and what drover measured. */
+  account: string[];
+};
 
 /** With `name`, only that agent. It reads nothing that grows with history. */
 export async function readHerd(ctx: Reader, name?: string): Promise<Herd> {
@@ -51,14 +56,22 @@ function progressOf({ name, held, verdict, tasks }: TeamWithTasks): TeamProgress
   return {
     team: name,
     held,
-    verdict: verdict && { at: isoTime(verdict.at), ok: verdict.ok, summary: oneLine(verdict.summary) },
+    verdict: verdict && {
+      at: isoTime(verdict.at),
+      ok: verdict.ok,
+      awaitingApproval: verdict.awaiting ?? false,
+      summary: oneLine(verdict.summary),
+    },
     tasks: tasks.map(taskProgressOf),
   };
 }
 
-function taskProgressOf({ id, title, status, assignee, commit, after, summary, reason }: Task): TaskProgress {
+function taskProgressOf(task: Task): TaskProgress {
+  const { id, title, status, assignee, commit, after, summary, reason } = task;
   const plain = (text: string | null): string | null => text && oneLine(text);
-  return { id, title: oneLine(title), status, assignee, commit, after, summary: plain(summary), reason: plain(reason) };
+  const texts = { title: oneLine(title), summary: plain(summary), reason: plain(reason) };
+  const account = present([plain(quoteSummary(task)), describeFindings(task.findings)]);
+  return { id, status, assignee, commit, after, ...texts, awaitingApproval: awaitsApproval(task), account };
 }
 
 /** Names are plain ASCII, and `localeCompare` would load a collator at every start. */

@@ -1,15 +1,16 @@
 import { awaitsVerdict, REVIEW_TRIES } from '../store/reviews.ts';
 import type { Agent, AgentState, Task, Team } from '../store/schema.ts';
+import { approveCommand, awaitsApproval, describeApproval } from '../swarm/tasks/findings.ts';
 import { verdictCommand } from '../swarm/tasks/review-prompts.ts';
 import { isoTime } from '../system/clock.ts';
 import { shellQuote } from '../system/shell.ts';
-import { oneLine } from '../system/text.ts';
+import { listSome, oneLine } from '../system/text.ts';
 import { SILENCE_MS } from '../watchdog/heartbeat.ts';
 import type { WatchdogStatus } from './status.ts';
 
 /** Something that will not move until a person acts. */
 export interface Need {
-  kind: 'watchdog' | 'dialog' | 'agent' | 'task' | 'held' | 'finished' | 'unfinished';
+  kind: 'watchdog' | 'dialog' | 'agent' | 'task' | 'approval' | 'held' | 'finished' | 'unfinished';
   /** Several, when one cause has hit them all. */
   agents: string[];
   team: string | null;
@@ -34,7 +35,16 @@ export interface Situation {
   now: number;
 }
 
-const URGENCY: readonly Need['kind'][] = ['watchdog', 'dialog', 'agent', 'task', 'unfinished', 'held', 'finished'];
+const URGENCY: readonly Need['kind'][] = [
+  'watchdog',
+  'dialog',
+  'agent',
+  'task',
+  'unfinished',
+  'approval',
+  'held',
+  'finished',
+];
 
 /** How long an agent may be in a state before it needs a person. In any other, only an alert says that it does. */
 const PATIENCE: Partial<Record<AgentState, number>> = {
@@ -134,7 +144,16 @@ function teamNeeds({ name: team, status, held, verdict, tasks }: TeamWithTasks, 
       needs.push(need('task', `Task ${oneLine(task.id)} needs your verdict`, verdictCommand(task), { team, detail }));
   }
   if (held) needs.push(need('held', `Team ${team} is on hold`, `drover release ${team}`, { team }));
-  if (verdict) {
+  const waiting = tasks.filter(awaitsApproval);
+  if (waiting.length > 0) {
+    const ids = waiting.map(({ id }) => id);
+    const who = verdict?.awaiting ? `Team ${team}` : `${ids.length > 1 ? 'Tasks' : 'Task'} ${listSome(ids, 3)}`;
+    const title = `${who} ${verdict?.awaiting || ids.length === 1 ? 'is' : 'are'} awaiting approval`;
+    const asked = waiting.map(({ id, approval }) => approval && `Task ${id} ${describeApproval(approval)}`);
+    const more = { team, detail: oneLine(asked.join(' '), 300), since: isoTime(verdict?.at ?? null) };
+    needs.push(need('approval', title, approveCommand(team, ids), more));
+  }
+  if (verdict && !verdict.awaiting) {
     const title = `Team ${team} ${verdict.ok ? 'is ready for review' : 'ended without success'}`;
     const more = { team, detail: oneLine(verdict.summary, 300), since: isoTime(verdict.at) };
     needs.push(need(verdict.ok ? 'finished' : 'unfinished', title, `drover swarm status ${team}`, more));

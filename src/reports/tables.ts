@@ -1,8 +1,9 @@
 import type { TaskStatus } from '../store/schema.ts';
 import type { SubagentView } from '../subagents/view.ts';
 import type { FinalizeReport } from '../swarm/finish/report.ts';
+import { awaitsApproval } from '../swarm/tasks/findings.ts';
 import { oneLine } from '../system/text.ts';
-import { countStates, notesOn, span, TASK_LOOKS, type Tone, taskTally, toneOf } from './activity.ts';
+import { AWAITING_LOOK, countStates, notesOn, span, TASK_LOOKS, type Tone, taskTally, toneOf } from './activity.ts';
 import type { Herd } from './herd.ts';
 import type { Need } from './needs.ts';
 import type { AgentStatus } from './status.ts';
@@ -51,16 +52,16 @@ export function herdLine({ needs, agents, teams }: Herd): string {
 }
 
 export function teamTable(
-  { team, status, tasks, agents, ok, summary, waiting, stuck }: TeamStatus,
+  { team, status, tasks, agents, ok, awaitingApproval, summary, waiting, stuck }: TeamStatus,
   extra: { needs: readonly Need[]; report: FinalizeReport | null },
   terminal: Terminal,
   now: number,
 ): string {
   const { paint, width } = terminal;
   const settled = new Set(tasks.filter(isSettled).map(({ id }) => id));
-  const rows = tasks.map(({ id, title, status, assignee, commit, after }): Cell[] => {
+  const rows = tasks.map(({ id, title, status, assignee, commit, after, approval }): Cell[] => {
     const waits = status === 'open' && after.some((each) => !settled.has(each));
-    const { tone, word } = TASK_LOOKS[status];
+    const { tone, word } = awaitsApproval({ approval }) ? AWAITING_LOOK : TASK_LOOKS[status];
     const worker = status === 'open' ? '' : (assignee?.replace(`${team}-`, '') ?? '');
     const shortCommit = status === 'done' ? (commit?.slice(0, 7) ?? '') : '';
     return [id, [tone, waits ? 'waiting' : word], worker, ['dim', shortCommit], title];
@@ -79,7 +80,7 @@ export function teamTable(
     summary === null
       ? []
       : wrap(`Finalized: ${oneLine(summary)}`, width)
-          .map((line) => paint(ok ? 'done' : 'trouble', line))
+          .map((line) => paint(ok ? 'done' : awaitingApproval ? 'blocked' : 'trouble', line))
           .concat(extra.report?.attention.flatMap(indented) ?? []),
     rows.length > 0 ? grid(['TASK', 'STATUS', 'WORKER', 'COMMIT', 'TITLE'], rows, terminal) : [],
     agents.length > 0 ? agentRows(agents, terminal, now) : [],

@@ -3,12 +3,17 @@ import { awaitsVerdict } from '../store/reviews.ts';
 import type { Task, Team } from '../store/schema.ts';
 import { listTasks } from '../store/tasks.ts';
 import { describeReview } from '../swarm/finish/reviews.ts';
+import { awaitsApproval, describeApproval, describeFindings, quoteSummary } from '../swarm/tasks/findings.ts';
 import { taskBrief } from '../swarm/tasks/prompts.ts';
 
 export type TaskView = Omit<Task, 'team' | 'position'>;
 
 export function viewTask({ team: _team, position: _position, ...task }: Task): TaskView {
   return task;
+}
+
+export function statusOf(task: Pick<Task, 'status' | 'approval'>): string {
+  return awaitsApproval(task) ? `${task.status}, awaiting approval` : task.status;
 }
 
 /** A worker gets its own task as it was sent; anyone else gets how it stands. */
@@ -19,11 +24,16 @@ export async function describeTask(ctx: Context, team: Team, task: Task): Promis
   const { verdict, by, reasons = null } = task.review ?? {};
   const provider = by === 'person' ? null : (team.settings.reviewer ?? '');
   const facts = {
-    Status: task.status,
+    Status: statusOf(task),
     Worker: task.assignee,
     After: task.after.join(', '),
     Commit: task.commit,
-    Summary: task.summary,
+    'Own check': task.terms?.verify,
+    'May change tests': task.terms?.changesTests,
+    Summary: quoteSummary(task),
+    Changes: describeFindings(task.findings),
+    [awaitsApproval(task) ? 'To approve' : 'Approved']: task.approval && `it ${describeApproval(task.approval)}`,
+    'Old tests that no longer hold': task.findings?.waived?.tests.join(', '),
     Review: awaitsVerdict(task) ? 'no verdict yet' : verdict && describeReview({ provider, verdict, reasons }),
     Reason: task.status === 'done' ? null : task.reason,
     Note: task.note,

@@ -27,6 +27,8 @@ export interface TeamStatus extends TeamReasons, Pick<Team, 'status' | 'repo' | 
   finalized: boolean;
   /** The report's verdict; null until the team is finalized. */
   ok: boolean | null;
+  /** Only a person's approval keeps it from being ok. */
+  awaitingApproval: boolean;
   summary: string | null;
   tasks: TaskView[];
   agents: AgentStatus[];
@@ -44,6 +46,7 @@ export async function teamStatus(ctx: Context, name: string): Promise<TeamStatus
     held: team.held,
     finalized: verdict !== null,
     ok: verdict?.ok ?? null,
+    awaitingApproval: verdict?.awaiting ?? false,
     summary: verdict?.summary ?? null,
     ...(await teamReasons(ctx, snapshot)),
     tasks: tasks.map(viewTask),

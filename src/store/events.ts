@@ -135,6 +135,7 @@ const EVENTS = {
   'task-blocked': { alert: 'sometimes', narrated: true },
   'task-skipped': {},
   'task-retried': {},
+  'task-approved': { routine: true },
   'task-reviewed': { routine: true },
   'review-failed': { alert: 'sometimes' },
   'gate-error': { routine: true },

@@ -1,8 +1,9 @@
 import { Option } from 'commander';
-import { describeTask, viewTask } from '../../reports/tasks.ts';
+import { describeTask, statusOf, viewTask } from '../../reports/tasks.ts';
 import { listTasks } from '../../store/tasks.ts';
 import { finishTask } from '../../swarm/gates/done.ts';
 import { diffTask } from '../../swarm/tasks/diff.ts';
+import { awaitsApproval } from '../../swarm/tasks/findings.ts';
 import { scopedTask, scopedTeam } from '../../swarm/tasks/scope.ts';
 import { syncTask } from '../../swarm/tasks/sync.ts';
 import { type Addition, addTask, blockTask, retryTask, sealPlan, skipTask } from '../../swarm/team/planning.ts';
@@ -26,7 +27,7 @@ function defineReading(group: Command): void {
   verb(group, 'list', "List the team's tasks", 'list --team nightly').operation(async (ctx, options: TaskOptions) => {
     const team = await scopedTeam(ctx, options.team);
     const tasks = (await listTasks(ctx.db, team.name)).map(viewTask);
-    const rows = tasks.map(({ id, status, assignee, title }) => [id, status, assignee ?? '', oneLine(title, 60)]);
+    const rows = tasks.map((task) => [task.id, statusOf(task), task.assignee ?? '', oneLine(task.title, 60)]);
     report(options, { team: team.name, tasks }, columns(rows) || 'No tasks.');
   });
 
@@ -116,10 +117,30 @@ function definePlanning(group: Command): void {
       report(options, viewTask(task), `Task ${id} is open again.`);
     });
 
-  verb(group, 'skip <id>', 'Give a task up; those after it go ahead', 'skip parser --team nightly').operation(
-    async (ctx, id: string, options: TaskOptions) => {
-      const task = await skipTask(ctx, { team: options.team, id });
-      report(options, viewTask(task), `Task ${id} is skipped.`);
+  verb(group, 'skip <id>', 'Give a task up; those after it go ahead', 'skip parser --team nightly')
+    .option('--reason <text>', 'why; an agent must say, and a person must then approve')
+    .operation(async (ctx, id: string, options: TaskOptions & { reason?: string }) => {
+      const task = await skipTask(ctx, { team: options.team, id }, options.reason);
+      report(options, viewTask(task), `Task ${id} is skipped${awaitsApproval(task) ? ', which awaits approval' : ''}.`);
+    });
+
+  verb(group, 'approve <ids...>', "Approve an agent's change to the tests, or its skip", 'approve parser').operation(
+    async (ctx, ids: string[], options: TaskOptions) => {
+      // Loaded only here, since workers run the other verbs all night.
+      const { approveTasks } = await import('../../swarm/finish/approve.ts');
+      const {
+        team,
+        tasks,
+        report: result,
+      } = await approveTasks(
+        ctx,
+        options.team,
+        ids.flatMap((id) => commaList(id)),
+      );
+      const lines = tasks.map(({ id }) => `Task ${id} is approved.`);
+      if (result) lines.push(`Team ${team}: ${result.summary}`, 'Next:', ...result.next.map((line) => `  ${line}`));
+      const verdict = { ok: result?.ok ?? null, summary: result?.summary ?? null };
+      report(options, { team, tasks: tasks.map(viewTask), ...verdict }, lines.join('\n'));
     },
   );
 }

@@ -3,11 +3,14 @@ import type { Usage } from '../../providers/provider.ts';
 import { listAgents } from '../../store/agents.ts';
 import { redactorFor } from '../../store/redaction.ts';
 import type { Team } from '../../store/schema.ts';
+import type { TaskFindings } from '../../store/tables/checks.ts';
 import { listAttempts, listTasks } from '../../store/tasks.ts';
+import { notesOnTask } from '../../swarm/finish/notes.ts';
 import { listRefusals, type RefusalSummary } from '../../swarm/finish/refusals.ts';
+import { awaitsApproval, describeFindings, quoteSummary } from '../../swarm/tasks/findings.ts';
 import { isoTime } from '../../system/clock.ts';
 import { tryGit } from '../../system/git.ts';
-import { oneLine } from '../../system/text.ts';
+import { oneLine, present } from '../../system/text.ts';
 import { ACTIVITIES, type Activity, gist } from '../activity.ts';
 import { readHerd } from '../herd.ts';
 import { isIntervention } from '../interventions.ts';
@@ -31,6 +34,10 @@ export interface FinishedTask {
   id: string;
   title: string;
   summary: string | null;
+  /** The summary with who gave it, and what drover measured. */
+  account: string[];
+  findings: TaskFindings | null;
+  awaitingApproval: boolean;
   agent: string;
   finishedAt: string;
   /** Over all its attempts. */
@@ -102,6 +109,9 @@ async function finishedTasks(
     id: task.id,
     title: oneLine(task.title),
     summary: task.summary && oneLine(task.summary),
+    account: present([quoteSummary(task), describeFindings(task.findings), ...notesOnTask(task)]),
+    findings: task.findings,
+    awaitingApproval: awaitsApproval(task),
     agent,
     finishedAt: isoTime(at),
     seconds: Math.round(own.reduce((sum, { startedAt, endedAt }) => sum + (endedAt ?? at) - startedAt, 0) / 1000),

@@ -1,5 +1,5 @@
 import { oneLine, plural } from '../../system/text.ts';
-import { ACTIVITIES, clockTime, OUTCOME_LOOKS, span, type Tone } from '../activity.ts';
+import { ACTIVITIES, AWAITING_LOOK, clockTime, OUTCOME_LOOKS, span, type Tone } from '../activity.ts';
 import type { Intervention } from '../interventions.ts';
 import type { Need } from '../needs.ts';
 import type { Tokens } from '../tokens.ts';
@@ -81,7 +81,8 @@ function needItem({ title, detail, command, agents }: Need, time: string): Item 
   return item(time, title, [agents.length > 1 ? agents.join(', ') : null, detail], [command]);
 }
 
-function taskItem({ id, title, summary, agent, seconds, attempts, commits, tokens }: FinishedTask, time: string): Item {
+function taskItem(task: FinishedTask, time: string): Item {
+  const { id, title, account, agent, seconds, attempts, commits, tokens } = task;
   const facts = [
     agent,
     span(seconds * 1000),
@@ -90,7 +91,8 @@ function taskItem({ id, title, summary, agent, seconds, attempts, commits, token
     commits.length === 0 && 'no commit',
   ];
   const log = commits.map((commit) => `${commit.id.slice(0, 7)} ${commit.subject ?? ''}`);
-  return item(time, `${id}: ${title}`, [summary, facts.filter(Boolean).join(' · ')], log);
+  const shown = item(time, `${id}: ${title}`, [...account, facts.filter(Boolean).join(' · ')], log);
+  return { ...shown, ...(task.awaitingApproval && { tag: AWAITING_LOOK }) };
 }
 
 function interventionItem({ agent, team, action, text, evidence, outcome, result }: Intervention, time: string): Item {

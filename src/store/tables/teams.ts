@@ -32,6 +32,8 @@ export interface TeamSettings {
   autoPr: boolean;
   /** Set before `gh` is first asked for one, so that there is never a second. `url` follows once it is known. */
   pullRequest?: { url: string | null };
+  /** The tasks that the pull request was last said to await approval for. */
+  proposedAwaiting?: string[];
   /** Set for a team that another tool made. Read it through `assignsTasks` and `inheritedBy`. */
   takenOver?: { dir: string; branches: string[] };
   /** Set by shutdown: until `stopAt` its workers may checkpoint. */
@@ -42,8 +44,14 @@ export interface TeamSettings {
   creator?: string;
   /** The tasks that a person has blocked or skipped. */
   setAside?: string[];
-  /** What the newest report found. `diskFull` marks a failure that says nothing about the work. */
-  verified?: { commit: string; command: string | null; status: 'pass' | 'fail' | 'not_run'; diskFull: boolean };
+  /** What the newest report found. `diskFull` marks a failure that says nothing about the work, and `objected` a gate's. */
+  verified?: {
+    commit: string;
+    command: string | null;
+    status: 'pass' | 'fail' | 'not_run';
+    diskFull: boolean;
+    objected?: boolean;
+  };
   /** The watchdog's steps that have failed since they last succeeded, by `keyOf`. */
   failedSteps?: Record<string, FailedStep>;
   /** Where `archive` puts its folder. */
@@ -95,7 +103,10 @@ export interface Team {
   /** No task is handed out until the plan is complete. */
   sealed: boolean;
   held: boolean;
-  /** Set by finalize. `ok` means every task done or skipped, no conflict and no failed verify. */
-  verdict: { at: number; ok: boolean; summary: string; commit?: string } | null;
+  /**
+   * Set by finalize. `ok` means that every task is done or set aside by a person, and that the result passed.
+   * `awaiting` is set when only a person's approval is missing for that.
+   */
+  verdict: { at: number; ok: boolean; awaiting?: true; summary: string; commit?: string } | null;
   createdAt: number;
 }

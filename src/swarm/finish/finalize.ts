@@ -1,33 +1,31 @@
 import { checkFence } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
 import { wakeWatchdog } from '../../agents/wake.ts';
-import { aboutTeam, readJournal, record } from '../../store/journal.ts';
+import { aboutTeam, record } from '../../store/journal.ts';
 import { WATCHDOG } from '../../store/messages.ts';
 import { operating } from '../../store/operator.ts';
 import { redact, redactorFor } from '../../store/redaction.ts';
 import type { Db, Team } from '../../store/schema.ts';
-import { changeSettings, getTeam, updateTeam, verdictBasis } from '../../store/teams.ts';
+import { getTeam, updateTeam, verdictBasis } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { isoTime } from '../../system/clock.ts';
 import { isPassing } from '../../system/disk.ts';
-import { DroverError, messageOf, Outage } from '../../system/errors.ts';
+import { DroverError, messageOf } from '../../system/errors.ts';
 import { writeWhole } from '../../system/files.ts';
-import { contains } from '../../system/git.ts';
 import { finalizedPath } from '../../system/home.ts';
-import { DISK_FULL, forgetFailures, verifyCommit } from '../gates/runs/verify.ts';
+import { approveCommand } from '../tasks/findings.ts';
 import { tellLeader } from '../tasks/notices.ts';
 import { readTeam, type TeamSnapshot } from '../tasks/snapshot.ts';
-import { noteCheckoutChanges } from '../team/checkout-watch.ts';
 import { decideTeam } from '../team/decide/decide.ts';
 import { isFinalized, readSituation } from '../team/decide/situation.ts';
 import { writeFolder } from '../team/folder.ts';
 import { operateOnTeam } from '../team/operate.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { REPORT_FILES, reportPath } from '../workspace/layout.ts';
+import { examineWork } from './examine.ts';
 import { proposeResult } from './pull-request.ts';
-import { buildReport, type FinalizeReport, type Findings } from './report.ts';
+import { buildReport, type FinalizeReport } from './report.ts';
 import { renderReport } from './report-markdown.ts';
-import { baseTip, surveyWork } from './survey.ts';
 
 /** What finalize tells the journal and the leader. `detail` goes into the inbox file's `finalize_done`. */
 interface Conclusion {
@@ -44,13 +42,18 @@ export async function finalizeTeam(ctx: Context, name: string): Promise<Finalize
   const report = await operateOnTeam(ctx, name, async () => {
     const { status, settings } = await getTeam(ctx.db, name);
     if (status === 'archived') throw new DroverError('refused', `team ${name} is archived, in ${settings.archive}.`);
-    for (;;) {
-      const written = await writeReport(ctx, await readTeam(ctx.db, name));
-      if (written) return written;
-    }
+    return reportNow(ctx, name);
   });
   await wakeWatchdog(ctx);
   return report;
+}
+
+/** The caller must be operating on the team. */
+export async function reportNow(ctx: Context, name: string): Promise<FinalizeReport> {
+  for (;;) {
+    const written = await writeReport(ctx, await readTeam(ctx.db, name));
+    if (written) return written;
+  }
 }
 
 /** The watchdog's finalize: once, and only if that is still the team's next step when its turn comes. */
@@ -79,30 +82,19 @@ export function finalizeIfEnded(ctx: Context, name: string): Promise<void> {
  */
 export async function writeReport(
   ctx: Context,
-  snapshot: TeamSnapshot,
+  asRead: TeamSnapshot,
   forMerge = false,
 ): Promise<FinalizeReport | null> {
+  const examined = await examineWork(ctx, asRead);
+  if (!examined) return null;
+  const { snapshot, survey, check } = examined;
   const { team } = snapshot;
-  if (team.host !== ctx.home.host) throw new Outage(`host ${team.host} has taken team ${team.name} over.`);
-  const startedAt = Date.now();
-  // This is the report, so earlier failures to write one do not count against the team.
-  const { outlook } = decideTeam({ ...(await readSituation(ctx, snapshot)), finalized: true }, startedAt);
-  const survey = await surveyWork(ctx, snapshot);
-  await forgetFailures(ctx, team);
-  const check = await verifyCommit(ctx, team, survey.combined, 'final');
-  const { status } = check;
-  const diskFull = status === 'fail' && DISK_FULL.test(check.output);
-  const verified = { commit: survey.combined, command: team.settings.verifyCommand, status, diskFull };
-  await changeSettings(ctx.db, team.name, { verified });
-  if (!(await contains(team.repo, (await baseTip(team)) ?? survey.base, survey.base))) return null;
-  await noteCheckoutChanges(ctx, team);
-  const journal = await readJournal(ctx.db, { team: team.name, since: team.createdAt });
   const proposes = team.settings.autoPr && !forMerge;
-  const findings: Findings = { snapshot, proposes, outlook, survey, check, pullRequest: null, journal, startedAt };
+  const findings = { ...examined, proposes };
   const redactor = await redactorFor(ctx.db, { team: team.name });
   let report = redactor.data(buildReport(ctx.home, findings));
   let postponed = forMerge && team.settings.autoPr;
-  if (proposes && report.ok && check.status === 'pass' && survey.commits.length > 0) {
+  if (proposes && (report.ok || report.awaiting_approval) && check.status === 'pass' && survey.commits.length > 0) {
     if (await hasChanged(ctx.db, snapshot)) return null;
     const pullRequest = await proposeResult(ctx, team, survey, report);
     postponed = pullRequest.held === true && team.status === 'running';
@@ -123,10 +115,17 @@ export async function writeReport(
     write();
     return report;
   }
+  const waiting = report.approvals.map(({ task }) => task);
   const conclusion: Conclusion = {
-    verdict: { ok: report.ok, summary: report.summary, commit: survey.combined },
-    next: `The report is ${report.report_md_path}`,
+    verdict: {
+      ok: report.ok,
+      ...(report.awaiting_approval && { awaiting: true }),
+      summary: report.summary,
+      commit: survey.combined,
+    },
+    next: `The report is ${report.report_md_path}${report.awaiting_approval ? `\nA person approves with: ${approveCommand(team.name, waiting)}` : ''}`,
     detail: {
+      ...(report.awaiting_approval && { awaiting_approval: true }),
       verify: check.status,
       verify_exit: check.exitCode,
       report_md: report.report_md_path,
@@ -165,7 +164,7 @@ async function hasChanged(db: Db, snapshot: TeamSnapshot): Promise<boolean> {
   const fingerprint = ({ team, tasks }: TeamSnapshot): string =>
     JSON.stringify([
       [team.host, team.verdict?.at, team.accepted, verdictBasis(team)],
-      tasks.map(({ status, attempts }) => [status, attempts]),
+      tasks.map(({ status, attempts, approval }) => [status, attempts, approval]),
     ]);
   return fingerprint(await readTeam(db, snapshot.team.name)) !== fingerprint(snapshot);
 }

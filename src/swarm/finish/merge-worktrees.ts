@@ -6,6 +6,7 @@ import { DroverError, messageOf } from '../../system/errors.ts';
 import { contains, resolveCommit } from '../../system/git.ts';
 import { shellQuote } from '../../system/shell.ts';
 import { listSome, oneLine, plural, present } from '../../system/text.ts';
+import { approveCommand, awaitsApproval, describeApproval } from '../tasks/findings.ts';
 import { isSettled } from '../tasks/graph.ts';
 import { readTeam, type TeamSnapshot } from '../tasks/snapshot.ts';
 import { operateOnTeam } from '../team/operate.ts';
@@ -35,7 +36,7 @@ export interface Merged extends Cleared {
 }
 
 interface GateOptions {
-  /** Passes work that failed verify, and does not run it. */
+  /** Passes work that failed verify or awaits approval, and does not run verify. */
   force?: boolean | undefined;
   /** Is told what the person should know before the command ends. */
   tell: (text: string) => void;
@@ -47,6 +48,8 @@ interface Passed extends Combination {
   branch: string;
   /** How verify went on `combined`; null if no report is of that commit. */
   verify: Check['status'] | null;
+  /** That report has a gate's objection. */
+  objected?: boolean | undefined;
 }
 
 /** Moves the recorded base to a commit that holds all the accepted work. If it throws, it has merged nothing. */
@@ -117,12 +120,19 @@ async function merge(passed: Passed): Promise<Omit<Merged, 'recovered'>> {
   };
 }
 
-function warningsFor({ snapshot, verify, reworded }: Passed, left: Merged['left'], commits: number): string[] {
+function warningsFor(
+  { snapshot, verify, objected, reworded }: Passed,
+  left: Merged['left'],
+  commits: number,
+): string[] {
+  const unapproved = snapshot.tasks.filter(awaitsApproval).map(({ id }) => id);
   const named = left.map(({ id, title, status }) => `${id} "${oneLine(title, 60)}" (${status})`);
   return present([
     left.length > 0 && `The team has ${plural(left.length, 'unfinished task')}: ${listSome(named)}.`,
     ...reworded.map((commit) => describeReworded(snapshot.team, commit)),
     verify === 'fail' && 'Verify failed on this work.',
+    objected && 'This work did not pass the gates.',
+    unapproved.length > 0 && `These tasks have not been approved: ${listSome(unapproved)}.`,
     commits > 0 && verify === null && 'This combination has not been verified.',
     commits > 0 && verify === 'not_run' && 'The team has no verify command, so this work has not been verified.',
   ]);
@@ -144,7 +154,9 @@ async function passGate(ctx: Context, name: string, { force, tell }: GateOptions
     refuseIfRemoved(team, combination);
     let verify = knownVerify(team, combined);
     const branch = await refuseIfManual(team, combination);
-    if (combined === base || force) return { ...combination, snapshot, branch, verify };
+    const objected = verify !== null && team.settings.verified?.objected;
+    if (combined === base || force) return { ...combination, snapshot, branch, verify, objected };
+    refuseIfUnapproved(snapshot);
     if (verify === null) {
       await findCleanCheckout(team.repo, branch);
       tell(`Team ${name} has no report on this work with ${branch} as it is now, so one is made first.`);
@@ -152,7 +164,16 @@ async function passGate(ctx: Context, name: string, { force, tell }: GateOptions
       if (report?.result_commit !== combined || (await baseTip(team)) !== base) continue;
       verify = report.verify_status;
     }
-    if (verify === 'fail') throw failedVerify(ctx, team);
+    // That report may have found more.
+    const now = await readTeam(ctx.db, name);
+    if (verify === 'fail')
+      throw notPassed(
+        ctx,
+        team,
+        `verify failed on the combined work${team.baseline === 'fail' ? ', as it did on the base before any work' : ''}`,
+      );
+    if (now.team.settings.verified?.objected) throw notPassed(ctx, team, 'the combined work did not pass the gates');
+    refuseIfUnapproved(now);
     return { ...combination, snapshot, branch, verify };
   }
 }
@@ -163,11 +184,32 @@ function knownVerify({ settings: { verified, verifyCommand } }: Team, commit: st
     : null;
 }
 
-function failedVerify({ home }: Context, team: Team): DroverError {
-  const { name, status, baseline } = team;
+function refuseIfUnapproved({ team: { name, status }, tasks }: TeamSnapshot): void {
+  const waiting = tasks.filter(awaitsApproval);
+  if (waiting.length === 0) return;
+  throw new DroverError(
+    'refused',
+    `team ${name} is awaiting approval.`,
+    ...waiting.flatMap(({ id, approval }) =>
+      approval ? oneLine(`Task ${id} ${describeApproval(approval)}`, 300) : [],
+    ),
+    ...(status === 'archived'
+      ? []
+      : [
+          `Approve it:      ${approveCommand(
+            name,
+            waiting.map(({ id }) => id),
+          )}`,
+        ]),
+    `Merge it anyway: drover swarm merge-worktrees ${name} --force`,
+  );
+}
+
+function notPassed({ home }: Context, team: Team, why: string): DroverError {
+  const { name, status } = team;
   return new DroverError(
     'refused',
-    `verify failed on the combined work${baseline === 'fail' ? ', as it did on the base before any work' : ''}.`,
+    `${why}.`,
     `See why:         ${reportPath(home, team, REPORT_FILES.markdown)}`,
     ...(status === 'archived' ? [] : [`Verify it again: drover swarm finalize ${name}`]),
     `Merge it anyway: drover swarm merge-worktrees ${name} --force`,

@@ -8,7 +8,7 @@ import { changeSettings, getTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { findProgram } from '../../system/environment.ts';
 import { messageOf } from '../../system/errors.ts';
-import { writeWhole } from '../../system/files.ts';
+import { readIfExists, writeWhole } from '../../system/files.ts';
 import { git, remoteOf, resolveCommit } from '../../system/git.ts';
 import { run } from '../../system/run.ts';
 import { oneLine } from '../../system/text.ts';
@@ -22,6 +22,7 @@ import type { Survey } from './survey.ts';
 
 /** For one push, with its hooks, or one call of `gh`. */
 const REMOTE_TIMEOUT_MS = 5 * 60_000;
+const BODY_FILE = 'pull-request.md';
 
 /** Pushes the work to the team's result branch and opens its one draft, or updates that draft. Never throws. */
 export async function proposeResult(
@@ -50,6 +51,7 @@ export async function proposeResult(
     await stopIfHeld();
     await push(team, env, branch, signed);
     if (url === null) await stopIfHeld();
+    else await tellOfApprovals(ctx, team, env, report, { url, body: earlier?.body ?? '' });
     url ??= await openDraft(ctx, team, env, report);
     await remember(ctx, team, url);
     return { url, problem: null };
@@ -81,9 +83,10 @@ async function push(team: Team, env: Environment, branch: string, commit: string
 }
 
 async function openDraft(ctx: Context, team: Team, env: Environment, report: FinalizeReport): Promise<string> {
-  const bodyFile = sharedPath(ctx.home, team.name, 'pull-request.md');
+  const bodyFile = sharedPath(ctx.home, team.name, BODY_FILE);
   writeWhole(bodyFile, renderPullRequest(report));
-  await changeSettings(ctx.db, team.name, { pullRequest: { url: null } });
+  const proposedAwaiting = report.approvals.map(({ task }) => task);
+  await changeSettings(ctx.db, team.name, { pullRequest: { url: null }, proposedAwaiting });
   const target = ['--head', resultBranch(team), '--base', team.baseBranch ?? ''];
   const text = ['--title', titleOf(team, report), '--body-file', bodyFile];
   const output = await gh(team, env, ['pr', 'create', '--draft', ...target, ...text]);
@@ -92,9 +95,29 @@ async function openDraft(ctx: Context, team: Team, env: Environment, report: Fin
   return url;
 }
 
+/** The draft must say what awaits approval now. A text that a person has edited is kept, and gets a comment. */
+async function tellOfApprovals(
+  ctx: Context,
+  team: Team,
+  env: Environment,
+  report: FinalizeReport,
+  { url, body }: { url: string; body: string },
+): Promise<void> {
+  const proposedAwaiting = report.approvals.map(({ task }) => task);
+  if (proposedAwaiting.join() === (team.settings.proposedAwaiting ?? []).join()) return;
+  const bodyFile = sharedPath(ctx.home, team.name, BODY_FILE);
+  const isOurs = oneLine(body) === oneLine(readIfExists(bodyFile) ?? '');
+  writeWhole(bodyFile, renderPullRequest(report));
+  await gh(team, env, ['pr', isOurs ? 'edit' : 'comment', url, '--body-file', bodyFile]);
+  await changeSettings(ctx.db, team.name, { proposedAwaiting });
+}
+
+/** It names only work that the pull request holds. */
 function titleOf({ name }: Team, { epic_id: epic, tasks }: FinalizeReport): string {
   if (epic) return `swarm ${name}: epic ${epic}`;
-  return `swarm ${name}: ${tasks[0]?.title.slice(0, 100)}${tasks.length > 1 ? `, and ${tasks.length - 1} more` : ''}`;
+  const [first, ...more] = tasks.filter(({ status, commits }) => status === 'done' && commits.length > 0);
+  if (!first) return `swarm ${name}`;
+  return `swarm ${name}: ${first.title.slice(0, 100)}${more.length > 0 ? `, and ${more.length} more` : ''}`;
 }
 
 function remember(ctx: Context, team: Team, url: string): Promise<void> {
@@ -110,8 +133,17 @@ async function findPullRequest(
   team: Team,
   env: Environment,
   branch: string,
-): Promise<{ url: string; state: string; isDraft: boolean } | null> {
-  const output = await gh(team, env, ['pr', 'list', '--head', branch, '--state', 'all', '--json', 'url,state,isDraft']);
+): Promise<{ url: string; state: string; isDraft: boolean; body: string } | null> {
+  const output = await gh(team, env, [
+    'pr',
+    'list',
+    '--head',
+    branch,
+    '--state',
+    'all',
+    '--json',
+    'url,state,isDraft,body',
+  ]);
   if (!/^\s*\[/.test(output)) throw new Error('gh pr list did not say whether there is a pull request');
   return JSON.parse(output)[0] ?? null;
 }

@@ -1,15 +1,20 @@
-import { lastLines, oneLine, plural } from '../../system/text.ts';
+import { lastLines, listSome, oneLine, plural, present } from '../../system/text.ts';
+import { approveCommand, awaitsApproval, describeApproval, describeFindings, quoteSummary } from '../tasks/findings.ts';
 import type { FinalizeReport } from './report.ts';
 import { describeReview } from './reviews.ts';
 
 const OUTPUT_LINES = 200;
 /** GitHub refuses a pull request's text past 65,536 characters. */
 const MAX_BODY = 60_000;
+/** So that one task's diff cannot push another's out of that. */
+const MAX_DIFFS = 30_000;
 
 /** `merged` is the workspace's sentence on whether the base has the work. */
 export function renderReport(report: FinalizeReport, verifyOutput: string, merged: string): string {
   const ready = report.verify_status === 'pass' ? 'Ready for review' : 'Finished, but not verified';
+  const ended = report.final ? 'Needs attention' : 'Not finished';
   const exit = report.verify_exit_code === null ? '' : ` with exit status ${report.verify_exit_code}`;
+  const { objection } = report;
   const conflicts = report.conflicts.map(({ branches, files }) =>
     inline(`${branches.join(' and ')}: ${files.join(', ')}`),
   );
@@ -19,16 +24,32 @@ export function renderReport(report: FinalizeReport, verifyOutput: string, merge
   const reviews = report.reviews.map((review) => `**${inline(review.task)}** ${inline(describeReview(review))}`);
   const sections = [
     `# Team ${report.team_id}`,
-    `**${report.ok ? ready : report.final ? 'Needs attention' : 'Not finished'}:** ${inline(report.summary)}`,
+    `**${report.ok ? ready : report.awaiting_approval ? 'Awaiting approval' : ended}:** ${inline(report.summary)}`,
+    ...approvalSection(
+      report,
+      `To approve: \`${approveCommand(
+        report.team_id,
+        report.approvals.map(({ task }) => task),
+      )}\``,
+    ),
     `Written at ${report.finished_at}, against ${inline(report.base_branch ?? 'the base')} at ${short(report.base_commit)}. ${merged}`,
     section('Needs a person', bullets(report.attention.map(inline), 'Nothing.')),
-    section('Tasks', bullets(report.tasks.map(describeTask), 'None.')),
+    section(
+      'Tasks',
+      bullets(
+        report.tasks.map((task) => describeTask(task)),
+        'None.',
+      ),
+    ),
     section(
       'Verify',
       report.verify_command === null
         ? 'not_run: there is no verify command.'
-        : `${report.verify_status}${exit} after ${report.verify_duration_seconds} s, on the combined work at ${short(report.result_commit)}.\n\n${fenced(`$ ${report.verify_command}\n${lastLines(verifyOutput, OUTPUT_LINES)}`)}`,
+        : `${report.verify_status}${exit} after ${report.verify_duration_seconds} s, on the combined work at ${short(report.result_commit)}. ${describeReading(report)}\n\n${fenced(`$ ${report.verify_command}\n${lastLines(verifyOutput, OUTPUT_LINES)}`)}`,
     ),
+    ...(objection
+      ? [section(`The gate "${objection.gate}"`, `${inline(objection.why)}.\n\n${fenced(objection.output)}`)]
+      : []),
     ...(reviews.length > 0 ? [section('Reviews', bullets(reviews, ''))] : []),
     section('Conflicts', bullets(conflicts, 'None.')),
     ...(report.refused.length > 0 ? [section('Refused', bullets(report.refused.map(describeRefusal), ''))] : []),
@@ -42,9 +63,23 @@ export function renderReport(report: FinalizeReport, verifyOutput: string, merge
 export function renderPullRequest(report: FinalizeReport): string {
   const sections = [
     `The work of the drover team ${report.team_id}${report.epic_id ? ` on the epic ${inline(report.epic_id)}` : ''}. Agents wrote it, and no person has reviewed it yet.`,
-    section('Verify', `Passed on ${short(report.result_commit)}:\n\n${fenced(report.verify_command ?? '')}`),
-    // On GitHub, an @name would notify whoever has it.
-    section('Tasks', bullets(report.tasks.map(describeTask), 'None.').replaceAll('@', '@&#8203;')),
+    ...approvalSection(
+      report,
+      'Do not merge this until a person has approved that, with `drover task approve`.',
+      quietly,
+    ),
+    ...(report.notes.length > 0 ? [section('To look at', bullets(report.notes.map(quietly), ''))] : []),
+    section(
+      'Verify',
+      `Passed on ${short(report.result_commit)}:\n\n${fenced(report.verify_command ?? '')}\n\n${describeReading(report)}`,
+    ),
+    section(
+      'Tasks',
+      bullets(
+        report.tasks.map((task) => describeTask(task, quietly)),
+        'None.',
+      ),
+    ),
   ];
   const body = sections.join('\n\n');
   return body.length <= MAX_BODY
@@ -52,12 +87,50 @@ export function renderPullRequest(report: FinalizeReport): string {
     : `${body.slice(0, body.lastIndexOf('\n', MAX_BODY))}\n\nThe rest is in the commits.\n`;
 }
 
-function describeTask(task: FinalizeReport['tasks'][number]): string {
-  const note = task.status === 'done' ? task.summary : task.reason;
+/** Nothing if no approval is missing. */
+function approvalSection({ approvals }: FinalizeReport, how: string, text = inline): string[] {
+  let room = MAX_DIFFS;
+  const items = approvals.flatMap((each) => {
+    room -= each.diff.length;
+    return present([
+      `**${text(each.task)}** ${text(each.title)}: it ${text(describeApproval(each))}`,
+      each.tests.length > 0 && `These old tests no longer hold: ${text(listSome(each.tests, 20))}`,
+      each.diff && (room < 0 ? `Its diff is in: ${text(listSome(each.files))}` : fenced(each.diff, 'diff')),
+    ]);
+  });
+  return items.length > 0 ? [section('Awaiting approval', [...items, how].join('\n\n'))] : [];
+}
+
+function describeReading({ verify_tests: count }: FinalizeReport): string {
+  return count === null
+    ? 'No results of single tests could be read, so only its exit status was judged.'
+    : `It gave ${plural(count, 'test result')}.`;
+}
+
+function describeTask(task: FinalizeReport['tasks'][number], text = inline): string {
+  const { status, assignee, commits, terms, declared, findings, approval } = task;
+  const done = status === 'done';
+  const note = done ? quoteSummary(task) : task.reason;
+  // A worker gets no credit for a task that was closed over its head.
+  const credited = done && (commits.length > 0 || !(declared?.byPerson || approval?.of === 'skip'));
+  const who = assignee ? `, ${credited ? 'by' : 'last with'} ${text(assignee)}` : '';
+  const facts = present([
+    describeFindings(findings),
+    ...Object.entries(findings?.tests ?? {}).map(
+      ([what, names]) => names.length > 0 && `${what}: ${listSome(names, 5)}`,
+    ),
+    terms?.verify && `its own check: ${terms.verify}`,
+    findings?.waived &&
+      terms?.changesTests &&
+      `changes what the tests expect, as allowed beforehand: "${terms.changesTests}"`,
+    approval &&
+      (awaitsApproval(task) ? 'awaiting approval' : `a person approved that it ${describeApproval(approval)}`),
+  ]);
   return [
-    `**${inline(task.id)}** ${inline(task.title)}: ${task.status}${task.assignee ? `, ${task.status === 'done' ? 'by' : 'last with'} ${inline(task.assignee)}` : ''}${note ? `. ${inline(note)}` : ''}`,
-    ...task.commits.map(({ id, subject }) => `  - ${short(id)} ${inline(subject)}`),
-    ...(task.status === 'done' && task.commits.length === 0 ? ['  - no commit'] : []),
+    `**${text(task.id)}** ${text(task.title)}: ${status}${who}${note ? `. ${text(note)}` : ''}`,
+    ...commits.map(({ id, subject }) => `  - ${short(id)} ${text(subject)}`),
+    ...(done && commits.length === 0 ? ['  - no commit'] : []),
+    ...facts.map((fact) => `  - ${text(fact)}`),
   ].join('\n');
 }
 
@@ -85,8 +158,13 @@ function inline(text: string): string {
     .replaceAll('<', '&lt;');
 }
 
-function fenced(text: string): string {
+/** On GitHub, an @name would notify whoever has it. */
+function quietly(text: string): string {
+  return inline(text).replaceAll('@', '@&#8203;');
+}
+
+function fenced(text: string, language = ''): string {
   const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = '`'.repeat(longest + 1);
-  return `${fence}\n${text.trimEnd()}\n${fence}`;
+  return `${fence}${language}\n${text.trimEnd()}\n${fence}`;
 }

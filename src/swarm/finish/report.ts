@@ -1,12 +1,16 @@
 import { kindOf } from '../../store/events.ts';
 import { PERSON } from '../../store/messages.ts';
 import type { JournalEntry, Task, Team } from '../../store/schema.ts';
+import type { GateName } from '../../store/tables/checks.ts';
 import { assignsTasks } from '../../store/teams.ts';
 import { isoTime } from '../../system/clock.ts';
 import type { Home } from '../../system/home.ts';
 import { shellQuote } from '../../system/shell.ts';
-import { plural, present } from '../../system/text.ts';
+import { listSome, plural, present } from '../../system/text.ts';
+import type { Judgement } from '../gates/judge-result.ts';
+import type { Verified } from '../gates/runs/scratch.ts';
 import { sourceOf } from '../sources/index.ts';
+import { approveCommand, describeApproval } from '../tasks/findings.ts';
 import { isSettled } from '../tasks/graph.ts';
 import type { TeamSnapshot } from '../tasks/snapshot.ts';
 import { checkoutWarning } from '../team/checkout-watch.ts';
@@ -15,6 +19,8 @@ import type { Check } from '../workspace/commands/project-command.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { REPORT_FILES, reportPath, teamRef } from '../workspace/layout.ts';
 import { erasedWarnings } from '../workspace/shared/checkout-copy.ts';
+import type { ApprovalSummary } from './approvals.ts';
+import { notesOn } from './notes.ts';
 import { listRefusals, type RefusalSummary } from './refusals.ts';
 import { listReviews, type ReviewSummary } from './reviews.ts';
 import { describeRemoved, describeReworded } from './rewritten.ts';
@@ -27,6 +33,10 @@ export interface FinalizeReport {
   /** False while the team is still at work: the report is then only of how things stand. */
   final: boolean;
   ok: boolean;
+  /** True when only a person's approval keeps it from being ok. */
+  awaiting_approval: boolean;
+  /** What a person has yet to approve. */
+  approvals: ApprovalSummary[];
   summary: string;
   /** What needs a person, most pressing first. */
   attention: string[];
@@ -39,8 +49,15 @@ export interface FinalizeReport {
   verify_status: Check['status'];
   verify_exit_code: number | null;
   verify_duration_seconds: number;
+  /** How many results of tests were read; null if only the exit status could be judged. */
+  verify_tests: number | null;
+  /** What a gate holds against the whole result. */
+  objection: Judgement['objection'];
+  gates_off: GateName[];
+  /** What a reader of the work should know, though it stops nothing. `attention` has these too. */
+  notes: string[];
   total_commits: string;
-  tasks: (Pick<Task, 'id' | 'title' | 'status' | 'assignee' | 'summary' | 'reason'> & { commits: Survey['commits'] })[];
+  tasks: (Pick<Task, ReportedField> & { commits: Survey['commits'] })[];
   conflicts: Conflict[];
   unfinished: Survey['unfinished'];
   uncommitted: Survey['uncommitted'];
@@ -56,6 +73,9 @@ export interface FinalizeReport {
   report_md_path: string;
 }
 
+type ReportedField =
+  'id' | 'title' | 'status' | 'assignee' | 'summary' | 'reason' | 'terms' | 'declared' | 'findings' | 'approval';
+
 /** What became of `--auto-pr`. `problem` says why the pull request is missing, or lacks this result. */
 export interface PullRequest {
   url: string | null;
@@ -70,21 +90,27 @@ export interface Findings {
   proposes: boolean;
   outlook: Outlook;
   survey: Survey;
-  check: Check;
+  check: Verified;
+  objection: Judgement['objection'];
+  approvals: ApprovalSummary[];
   pullRequest: PullRequest | null;
   journal: readonly JournalEntry[];
   startedAt: number;
 }
 
+const BY_PERSON = new RegExp(`^skipped by ${PERSON}(:|$)`);
+
 export function buildReport(home: Home, findings: Findings): FinalizeReport {
-  const { snapshot, survey, check, journal } = findings;
+  const { snapshot, survey, check, journal, approvals } = findings;
   const { team, tasks } = snapshot;
   const commitsOf = commitFinder(findings);
   return {
     team_id: team.name,
     epic_id: sourceOf(team).tracker?.epic ?? null,
     final: findings.outlook.kind !== 'running',
-    ok: isOk(findings),
+    ok: isSound(findings) && approvals.length === 0,
+    awaiting_approval: isSound(findings) && approvals.length > 0,
+    approvals,
     summary: summarize(findings),
     attention: needsAttention(findings),
     isolation: team.settings.isolation,
@@ -95,10 +121,15 @@ export function buildReport(home: Home, findings: Findings): FinalizeReport {
     verify_status: check.status,
     verify_exit_code: check.exitCode,
     verify_duration_seconds: Math.round(check.durationMs / 1000),
+    verify_tests: check.tests?.length ?? null,
+    objection: findings.objection,
+    gates_off: team.settings.gatesOff ?? [],
+    notes: notesOn(snapshot, check),
     total_commits: String(survey.commits.length),
     tasks: tasks.map((task) => {
-      const { id, title, status, assignee, summary, reason } = task;
-      return { id, title, status, assignee, summary, reason, commits: commitsOf(task) };
+      const { id, title, status, assignee, summary, reason, terms, declared, findings: found, approval } = task;
+      const checks = { terms, declared, findings: found, approval };
+      return { id, title, status, assignee, summary, reason, commits: commitsOf(task), ...checks };
     }),
     conflicts: survey.conflicts,
     unfinished: survey.unfinished,
@@ -116,9 +147,11 @@ export function buildReport(home: Home, findings: Findings): FinalizeReport {
   };
 }
 
-function isOk({ outlook, survey, check }: Findings): boolean {
+/** Whether the work would be ok with every approval given. */
+function isSound({ snapshot, outlook, survey, check, objection }: Findings): boolean {
   const faults = survey.missing.length + survey.conflicts.length + survey.removed.length;
-  return outlook.kind === 'done' && faults === 0 && check.status !== 'fail';
+  const passed = check.status === 'not_run' ? snapshot.team.settings.untested === true : check.status === 'pass';
+  return outlook.kind === 'done' && faults === 0 && passed && objection === null;
 }
 
 /** Where drover hands out no tasks, none is handed in, so a task's commits are those that name it. */
@@ -129,7 +162,10 @@ function commitFinder({ snapshot: { team }, survey }: Findings): (task: Task) =>
   return (task) => task.commits.map((id) => ({ id, subject: subjects.get(id) ?? '' }));
 }
 
-function summarize({ snapshot: { tasks }, outlook, survey, check, pullRequest }: Findings): string {
+function summarize(findings: Findings): string {
+  const { snapshot, outlook, survey, check, objection, approvals, pullRequest } = findings;
+  const { tasks, team } = snapshot;
+  const { gatesOff = [], untested } = team.settings;
   const count = (status: Task['status']): number => tasks.filter((task) => task.status === status).length;
   const verify = { pass: 'verify passed', fail: 'verify FAILED', not_run: 'nothing was verified' }[check.status];
   const parts = [
@@ -143,6 +179,11 @@ function summarize({ snapshot: { tasks }, outlook, survey, check, pullRequest }:
   ];
   return present([
     `${parts.filter(Boolean).join(', ')}.`,
+    objection && describeObjection(objection),
+    check.status === 'not_run' && !untested && 'No verify command was found, and no person chose to have none.',
+    approvals.length > 0 &&
+      `It is awaiting approval of ${approvals.length > 1 ? 'tasks' : 'task'} ${listSome(approvals.map(({ task }) => task))}.`,
+    gatesOff.length > 0 && `Gates turned off: ${gatesOff.join(', ')}.`,
     outlook.kind === 'stuck' && `It cannot go on: ${outlook.why}.`,
     outlook.kind === 'running' && 'It is still at work.',
     pullRequest &&
@@ -150,8 +191,12 @@ function summarize({ snapshot: { tasks }, outlook, survey, check, pullRequest }:
   ]).join(' ');
 }
 
+function describeObjection({ why, unchecked }: NonNullable<Findings['objection']>): string {
+  return `The result ${unchecked ? 'could not be checked' : 'is not accepted'}: ${why}.`;
+}
+
 function needsAttention(findings: Findings): string[] {
-  const { snapshot, outlook, survey, check, pullRequest } = findings;
+  const { snapshot, outlook, survey, check, objection, pullRequest } = findings;
   const { team, tasks, members } = snapshot;
   const ids = (which: (task: Task) => boolean): string =>
     tasks
@@ -171,8 +216,10 @@ function needsAttention(findings: Findings): string[] {
   );
   return present([
     ...erasedWarnings(findings.journal),
+    ...findings.approvals.map((each) => `Awaiting approval: task ${each.task} ${describeApproval(each)}`),
     outlook.kind === 'stuck' && `The team cannot go on: ${outlook.why}.`,
     check.status === 'fail' && failure,
+    objection && describeObjection(objection),
     checkoutWarning(team, findings.journal),
     ...survey.conflicts.map(({ branches, files }) => `${branches.join(' and ')} conflict in: ${files.join(', ')}`),
     !survey.mergesCleanly &&
@@ -187,7 +234,7 @@ function needsAttention(findings: Findings): string[] {
     pullRequest?.problem && `${pullRequestFailure(pullRequest)}: ${pullRequest.problem}`,
     ...tasks.filter(({ status }) => status === 'blocked').map(({ id, reason }) => `Task ${id} is blocked: ${reason}`),
     ...tasks
-      .filter(({ status, reason }) => status === 'skipped' && reason && reason !== `skipped by ${PERSON}`)
+      .filter(({ status, reason, approval }) => status === 'skipped' && !approval && reason && !BY_PERSON.test(reason))
       .map(({ id, reason }) => `Task ${id} was not done: ${reason}`),
     unstarted && `These tasks are not finished: ${unstarted}`,
     ...troubled.map(({ name, state, reason }) => `${name} is ${state}${reason ? `: ${reason}` : '.'}`),
@@ -196,6 +243,7 @@ function needsAttention(findings: Findings): string[] {
     refused > 0 &&
       `${plural(refused, 'request')} for permission went unanswered and ${refused === 1 ? 'was' : 'were'} refused; check that nothing was left out for that.`,
     empty && `These tasks were closed with no commit${assignsTasks(team) ? '' : ' that names them'}: ${empty}`,
+    ...notesOn(snapshot, check),
     check.status === 'not_run' && 'No verify command was set, so the work has not been tested.',
     findings.proposes &&
       !pullRequest &&
@@ -208,7 +256,9 @@ function pullRequestFailure({ url }: PullRequest): string {
   return url ? `The pull request ${url} was not updated` : 'No pull request was opened';
 }
 
-function nextCommands({ snapshot: { team, tasks }, outlook, survey, check, pullRequest }: Findings): string[] {
+function nextCommands(findings: Findings): string[] {
+  const { snapshot, outlook, survey, check, objection, approvals, pullRequest } = findings;
+  const { team, tasks } = snapshot;
   const blocked = tasks
     .filter(({ status }) => status === 'blocked' && assignsTasks(team))
     .map(({ id }) => `${shellQuote(id)} --team ${team.name}`);
@@ -216,9 +266,21 @@ function nextCommands({ snapshot: { team, tasks }, outlook, survey, check, pullR
   const from = worktrees ? `${survey.base.slice(0, 12)}...` : `${team.baseCommit.slice(0, 12)}..`;
   const [git, result] = [`git -C ${shellQuote(team.repo)}`, teamRef(team.name, 'result')];
   const mergeable =
-    worktrees && survey.commits.length > 0 && survey.combined !== survey.base && check.status !== 'fail';
+    worktrees && survey.commits.length > 0 && survey.combined !== survey.base && check.status !== 'fail' && !objection;
   const proposed = pullRequest?.problem === null;
   return present([
+    ...approvals.map(
+      ({ task, of }) => `drover task ${of === 'skip' ? 'show' : 'diff'} ${shellQuote(task)} --team ${team.name}`,
+    ),
+    approvals.length > 0 &&
+      approveCommand(
+        team.name,
+        approvals.map(({ task }) => task),
+      ),
+    check.status === 'not_run' &&
+      !team.settings.untested &&
+      team.status === 'running' &&
+      `drover swarm attach-watchdog ${team.name} --verify-cmd "…"`,
     ...blocked.flatMap((task) => [`drover task diff ${task}`, `drover task retry ${task} --note "…"`]),
     check.status === 'fail' &&
       outlook.kind === 'done' &&
@@ -232,7 +294,7 @@ function nextCommands({ snapshot: { team, tasks }, outlook, survey, check, pullR
       ? `drover swarm wait ${team.name}`
       : team.status === 'running' && `drover swarm shutdown ${team.name}`,
     mergeable &&
-      survey.removed.length === 0 &&
+      survey.removed.length + approvals.length === 0 &&
       !survey.mergesCleanly &&
       !survey.needsSigning &&
       `${git} merge ${result}`,

@@ -1,5 +1,7 @@
 import type { Context } from '../../agents/context.ts';
 import { wakeWatchdog } from '../../agents/wake.ts';
+import { operating } from '../../store/operator.ts';
+import { redact } from '../../store/redaction.ts';
 import type { Team } from '../../store/schema.ts';
 import { assignsTasks } from '../../store/teams.ts';
 import { waitFor } from '../../system/clock.ts';
@@ -10,8 +12,10 @@ import { readyTasks } from '../tasks/graph.ts';
 import { readTeam } from '../tasks/snapshot.ts';
 import { decideTeam } from '../team/decide/decide.ts';
 import { isHeld, readSituation } from '../team/decide/situation.ts';
+import { examineWork } from './examine.ts';
+import { buildReport } from './report.ts';
 
-type Ending = Pick<NonNullable<Team['verdict']>, 'ok' | 'summary'>;
+type Ending = Pick<NonNullable<Team['verdict']>, 'ok' | 'awaiting' | 'summary'>;
 
 /** Waits until the team is finalized or, where nothing will finalize it, until its work has ended. */
 export async function waitForSwarm(ctx: Context, name: string, timeoutMs: number): Promise<Ending> {
@@ -29,7 +33,9 @@ export async function waitForSwarm(ctx: Context, name: string, timeoutMs: number
     if (outlook.kind === 'stuck') return { ok: false, summary: `it cannot go on: ${outlook.why}.` };
     // Tasks that are done are not yet a result that has passed.
     const unverified = `${plural(tasks.length, 'task')} done or skipped, and no report was made. Make one: drover swarm finalize ${name}`;
-    return { ok: !team.settings.watchdog, summary: unverified };
+    const isJudgedHere =
+      !team.settings.watchdog && !ctx.caller && team.host === ctx.home.host && team.status !== 'archived';
+    return isJudgedHere ? judgeUnwatched(ctx, name) : { ok: false, summary: unverified };
   };
   const atOnce = await ended();
   if (atOnce) return atOnce;
@@ -41,4 +47,13 @@ export async function waitForSwarm(ctx: Context, name: string, timeoutMs: number
     `team ${name} is still at work after ${formatDuration(timeoutMs)}: ${reason}.`,
     `See how it stands: drover swarm status ${name}`,
   );
+}
+
+/** No watchdog checks this team's result, so its waiter does. Nothing is pushed, and the team is not finalized. */
+async function judgeUnwatched(ctx: Context, name: string): Promise<Ending | null> {
+  const findings = await operating(ctx.db, 'teams', name, async () => examineWork(ctx, await readTeam(ctx.db, name)));
+  const report = findings && buildReport(ctx.home, findings);
+  if (!report?.final) return null;
+  const summary = await redact(ctx.db, { team: name }, `${report.summary} For a report: drover swarm finalize ${name}`);
+  return { ok: report.ok, ...(report.awaiting_approval && { awaiting: true }), summary };
 }

@@ -6,6 +6,7 @@ import { getTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { present } from '../../system/text.ts';
 import { apply, type TaskEvent } from '../tasks/apply.ts';
+import { joinFindings } from '../tasks/findings.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import type { Candidate, Ruling } from './gate.ts';
 import { TOGETHER } from './list.ts';
@@ -40,7 +41,7 @@ export async function accept(ctx: Context, line: readonly HandIn[]): Promise<boo
     for (const handIn of line) {
       const { team, task, attempt, commit, earlier } = handIn;
       const found = earlier.flatMap((ruling) => (ruling.kind === 'pass' && ruling.findings?.[task.id]) || []);
-      await updateTask(tx, team.name, task.id, { findings: found.length > 0 ? Object.assign({}, ...found) : null });
+      await updateTask(tx, team.name, task.id, { findings: found.length > 0 ? found.reduce(joinFindings) : null });
       await apply(ctx, tx, attempt, { kind: 'accepted', commit, gates: rulingsOn(handIn) });
     }
     return true;

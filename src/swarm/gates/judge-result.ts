@@ -3,9 +3,11 @@ import type { Task, Team } from '../../store/schema.ts';
 import type { TaskFindings } from '../../store/tables/checks.ts';
 import { isPassing } from '../../system/disk.ts';
 import { messageOf } from '../../system/errors.ts';
+import { joinFindings } from '../tasks/findings.ts';
 import { verifiesEachTask } from '../workspace/index.ts';
 import type { Change, Ruling } from './gate.ts';
 import { oldTestsGate } from './kinds/old-tests.ts';
+import { ownCheckGate } from './kinds/own-check.ts';
 import { testsGate } from './kinds/tests.ts';
 
 /** What the gates say of a team's whole work. */
@@ -22,25 +24,29 @@ export interface Judgement {
  */
 export async function judgeResult(ctx: Context, team: Team, tasks: readonly Task[], work: string): Promise<Judgement> {
   const findings: Judgement['findings'] = {};
-  if (team.settings.verifyCommand === null || work === team.baseCommit) return { objection: null, findings };
   const each = verifiesEachTask(team);
   const done = tasks
     .filter(({ status, commit }) => status === 'done' && commit !== null)
     // A waiver that its task did not need was shown to nobody, so it covers nothing now.
     .map((task) => (each && !task.findings?.waived ? { ...task, terms: null, declared: null } : task));
   const change: Change = { team, tasks: done, onto: team.baseCommit, commit: work, purpose: 'final' };
-  for (const gate of each ? [oldTestsGate] : [testsGate, oldTestsGate]) {
+  const tested = team.settings.verifyCommand !== null && work !== team.baseCommit;
+  const checked = tasks.filter((task) => task.status === 'done' && task.assignee && !ownCheckGate.applies(team, task));
+  for (const gate of [...(!tested ? [] : each ? [oldTestsGate] : [testsGate, oldTestsGate]), ownCheckGate]) {
     if (team.settings.gatesOff?.some((name) => name === gate.name)) continue;
-    const ruling = await gate.judge(ctx, change).catch((error: unknown): Ruling => {
-      if (isPassing(error)) throw error;
-      return { kind: 'error', why: messageOf(error) };
-    });
+    const ruling = await gate
+      .judge(ctx, gate === ownCheckGate ? { ...change, tasks: checked } : change)
+      .catch((error: unknown): Ruling => {
+        if (isPassing(error)) throw error;
+        return { kind: 'error', why: messageOf(error) };
+      });
     if (ruling.kind === 'reject' || ruling.kind === 'error') {
       const output = ruling.evidence?.output ?? '';
       return { objection: { gate: gate.name, why: ruling.why, output, unchecked: ruling.kind === 'error' }, findings };
     }
     if (ruling.kind === 'pass' && !each)
-      for (const [id, found] of Object.entries(ruling.findings ?? {})) findings[id] = { ...findings[id], ...found };
+      for (const [id, found] of Object.entries(ruling.findings ?? {}))
+        findings[id] = joinFindings(findings[id] ?? {}, found);
   }
   return { objection: null, findings };
 }

@@ -3,6 +3,7 @@ import type { Change, Gate } from './gate.ts';
 import { changeGate, measureGate } from './kinds/change.ts';
 import { mergeGate } from './kinds/merge.ts';
 import { oldTestsGate } from './kinds/old-tests.ts';
+import { ownCheckGate } from './kinds/own-check.ts';
 import { rejectedGate, reviewGate } from './kinds/review.ts';
 import { testsGate } from './kinds/tests.ts';
 
@@ -13,7 +14,7 @@ export const FIRST: readonly Gate[] = [rejectedGate, changeGate, measureGate, me
 /** These run the project's tests, and judge several hand-ins at once. */
 export const TOGETHER: readonly Gate<Change>[] = [testsGate, oldTestsGate];
 /** These judge each hand-in by itself, once the tests have passed. */
-export const LAST: readonly Gate[] = [reviewGate];
+export const LAST: readonly Gate[] = [ownCheckGate, reviewGate];
 
 const GATES: readonly Gate[] = [...FIRST, ...TOGETHER, ...LAST];
 

@@ -4,10 +4,12 @@ import { aboutTeam, type NewEntry, record } from '../../store/journal.ts';
 import { addMessage, PERSON, WATCHDOG, withdrawMessages } from '../../store/messages.ts';
 import { redact } from '../../store/redaction.ts';
 import type { Attempt, Db, Task, TaskStatus, Team } from '../../store/schema.ts';
+import type { Approval } from '../../store/tables/checks.ts';
 import { addTasks, getTask, type NewTask, openAttempts } from '../../store/tasks.ts';
 import { getTeam, reopenTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { oneLine, plainText } from '../../system/text.ts';
+import { approvalOfWaiver } from './findings.ts';
 import { tellLeader } from './notices.ts';
 
 // The only writer of a task's status and an attempt's phase.
@@ -21,6 +23,8 @@ export type TaskEvent =
   | { kind: 'accepted'; commit: string; gates: unknown[] }
   | { kind: 'rejected'; why: string; advice: string; gates: unknown[] }
   | Loss
+  /** A person approves what an agent decided. */
+  | { kind: 'approved' }
   /** `by` is the agent that asks, or null for a person. */
   | { kind: 'retried'; by: string | null; note?: string | undefined }
   /** The unfinished work is safe, on `branch` if there was any. */
@@ -38,6 +42,8 @@ export interface Loss {
   tellWorker?: boolean | undefined;
   /** The attempt does not count towards the task's limit. */
   refund?: boolean;
+  /** Set when an agent skips it. */
+  approval?: Approval | null;
   gates?: unknown[];
 }
 
@@ -56,6 +62,7 @@ const TABLE: Record<TaskEvent['kind'], { from: State[]; status?: TaskStatus; pha
   released: { from: HELD, status: 'open', phase: 'releasing' },
   blocked: { from: [...HELD, 'open', 'blocked'], status: 'blocked', phase: 'releasing' },
   skipped: { from: [...HELD, 'open', 'blocked'], status: 'skipped', phase: 'releasing' },
+  approved: { from: ['done', 'skipped'] },
   retried: { from: ['open', 'preparing', 'blocked', 'skipped'], status: 'open' },
   saved: { from: ['releasing'], phase: 'ended' },
   abandoned: { from: ['releasing'], phase: 'ended' },
@@ -153,11 +160,13 @@ async function effectsOf(ctx: Context, tx: Db, current: Current, event: TaskEven
         entry: { event: 'task-verifying', text: `task ${task.id} was handed in` },
       };
     case 'accepted': {
-      const text = `task ${task.id} is done${task.summary ? `: ${oneLine(task.summary, 200)}` : ''}`;
+      const approval = approvalOfWaiver(task);
+      const said = task.summary ? `: ${oneLine(task.summary, 200)}` : '';
+      const text = `task ${task.id} is done${approval ? ', and its change to the tests awaits approval' : ''}${said}`;
       await updateTeam(tx, team.name, { accepted: event.commit });
       await tellLeader(tx, team.name, { sender: task.assignee ?? WATCHDOG, type: 'complete', text, filed: true });
       return {
-        task: { reason: null, saved: null },
+        task: { reason: null, saved: null, approval },
         attempt: { outcome: 'done' },
         entry: { event: 'task-done', text, detail: { commit: task.commit, gates: event.gates } },
       };
@@ -177,10 +186,19 @@ async function effectsOf(ctx: Context, tx: Db, current: Current, event: TaskEven
     case 'blocked':
     case 'skipped':
       return effectsOfLoss(ctx, tx, current, event);
+    case 'approved':
+      return {
+        task: { approval: task.approval && { ...task.approval, approvedAt: Date.now() } },
+        entry: { event: 'task-approved', text: `${PERSON} approved task ${task.id}` },
+      };
     case 'retried':
       return {
         // Only a person renews the attempts, or a leader could loop all night.
-        task: { note: event.note ? plainText(event.note) : task.note, attempts: event.by ? task.attempts : 0 },
+        task: {
+          note: event.note ? plainText(event.note) : task.note,
+          attempts: event.by ? task.attempts : 0,
+          approval: null,
+        },
         entry: { event: 'task-retried', text: `${event.by ?? PERSON} retried task ${task.id}` },
       };
     case 'saved':
@@ -200,7 +218,7 @@ async function effectsOfLoss(ctx: Context, tx: Db, { team, task, attempt }: Curr
   const reason = spent ? `${why}; that was attempt ${attempts}, its last` : why;
   const notice = `Task ${task.id} is no longer yours: ${reason}. Your work on it is being saved. Change nothing more, and end your turn.`;
   return {
-    task: { ...NO_WORK, reason, attempts, ...(spent && { status: 'blocked' }) },
+    task: { ...NO_WORK, reason, attempts, approval: loss.approval ?? null, ...(spent && { status: 'blocked' }) },
     attempt: { outcome: loss.kind },
     entry: {
       event: `task-${kind}`,

@@ -4,6 +4,7 @@ import { permitCheck } from '../../agents/permit.ts';
 import { wakeWatchdog } from '../../agents/wake.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
 import { PERSON } from '../../store/messages.ts';
+import { redact } from '../../store/redaction.ts';
 import type { Agent, Db, Task, Team } from '../../store/schema.ts';
 import type { Terms } from '../../store/tables/checks.ts';
 import { getTask, listTasks, openAttempts, updateTask } from '../../store/tasks.ts';
@@ -14,6 +15,7 @@ import { DroverError } from '../../system/errors.ts';
 import { oneLine, plainText, present, requireText } from '../../system/text.ts';
 import { sourceOf, warnOfProgram } from '../sources/index.ts';
 import { addToTeam, apply, type Loss } from '../tasks/apply.ts';
+import { awaitsApproval } from '../tasks/findings.ts';
 import { MAX_TASKS } from '../tasks/graph.ts';
 import { tellLeader } from '../tasks/notices.ts';
 import { blockedNotice } from '../tasks/prompts.ts';
@@ -114,12 +116,17 @@ export async function blockTask(ctx: Context, scope: TaskScope, why: string): Pr
   });
 }
 
-/** Gives a task up. Those that come after it go ahead without it. */
-export async function skipTask(ctx: Context, scope: TaskScope): Promise<Task> {
+/** Gives a task up. Those that come after it go ahead without it. An agent must say why, and a person must approve. */
+export async function skipTask(ctx: Context, scope: TaskScope, given = ''): Promise<Task> {
   const { team, task } = await scopedTask(ctx, scope);
+  if (ctx.caller) requireText(given, 'say why with --reason. A person will read it, and must approve the skip.');
+  const why = await redact(ctx.db, { team: team.name }, given.trim());
   return changeTeam(ctx, team.name, async (tx, _, by) => {
-    const reason = `skipped by ${nameOf(by)}`;
-    if (task.status !== 'skipped') await setAside(ctx, tx, task, by, { kind: 'skipped', reason });
+    const reason = `skipped by ${nameOf(by)}${why && `: ${why}`}`;
+    const approval = by && ({ of: 'skip', by: by.name, why, approvedAt: null } as const);
+    if (task.status !== 'skipped') await setAside(ctx, tx, task, by, { kind: 'skipped', reason, approval });
+    else if (!by && awaitsApproval(task) && (await apply(ctx, tx, task, { kind: 'approved' })))
+      await noteSetAside(tx, team.name, task.id, true);
     return getTask(tx, team.name, task.id);
   });
 }
@@ -206,7 +213,7 @@ function refuseIfShutDown({ name, status }: Team): void {
 }
 
 /** Keeps the list of tasks that a person has set aside, which no agent may change. */
-async function noteSetAside(tx: Db, name: string, id: string, byPerson: boolean): Promise<void> {
+export async function noteSetAside(tx: Db, name: string, id: string, byPerson: boolean): Promise<void> {
   const others = (await getTeam(tx, name)).settings.setAside?.filter((each) => each !== id) ?? [];
   await changeSettings(tx, name, { setAside: byPerson ? [...others, id] : others });
 }

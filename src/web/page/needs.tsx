@@ -11,6 +11,7 @@ const TONES: Record<Need['kind'], Tone> = {
   dialog: 'blocked',
   agent: 'trouble',
   task: 'blocked',
+  approval: 'blocked',
   held: 'blocked',
   finished: 'done',
   unfinished: 'trouble',

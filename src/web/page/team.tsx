@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import { countWith, TASK_LOOKS, taskTally } from '../../reports/activity.ts';
+import { AWAITING_LOOK, countWith, TASK_LOOKS, taskTally } from '../../reports/activity.ts';
 import type { TaskProgress, TeamProgress } from '../../reports/herd.ts';
 import type { TeamReasons } from '../../reports/teams.ts';
 import type { FinalizeReport } from '../../swarm/finish/report.ts';
@@ -21,7 +21,7 @@ export function Team({ team: { team, tasks, verdict }, report, reasons }: Props)
   const loose = tasks.filter(({ id }) => !graph.places.has(id));
   const box = (task: TaskProgress): VNode => {
     const { id, title, status, assignee } = task;
-    const { word, tone } = TASK_LOOKS[status];
+    const { word, tone } = task.awaitingApproval ? AWAITING_LOOK : TASK_LOOKS[status];
     const place = graph.places.get(id);
     return (
       <button
@@ -76,7 +76,7 @@ export function Team({ team: { team, tasks, verdict }, report, reasons }: Props)
   );
 }
 
-function TaskFacts({ id, title, status, assignee, after, commit, summary, reason }: TaskProgress): VNode {
+function TaskFacts({ id, title, status, assignee, after, commit, account, reason }: TaskProgress): VNode {
   const parts = [after.length > 0 && `after ${after.join(', ')}`, commit && `commit ${commit.slice(0, 7)}`];
   const facts = parts.filter(Boolean).join(' · ');
   return (
@@ -84,7 +84,9 @@ function TaskFacts({ id, title, status, assignee, after, commit, summary, reason
       <h3>
         {id}: {title}
       </h3>
-      <p>{status === 'done' ? summary : reason}</p>
+      {(status === 'done' ? account : [reason]).map((line) => (
+        <p key={line}>{line}</p>
+      ))}
       <small>
         {assignee && <a href={agentLink(assignee)}>{assignee}</a>}
         {assignee && facts && ' · '}
@@ -94,12 +96,21 @@ function TaskFacts({ id, title, status, assignee, after, commit, summary, reason
   );
 }
 
-function Verdict({ ok, summary, report }: { ok: boolean; summary: string; report?: FinalizeReport }): VNode {
+function Verdict({
+  ok,
+  awaitingApproval,
+  summary,
+  report,
+}: NonNullable<TeamProgress['verdict']> & { report?: FinalizeReport }): VNode {
+  const ended = ok
+    ? ({ word: 'ready for review', tone: 'done' } as const)
+    : ({ word: 'not a success', tone: 'trouble' } as const);
+  const { word, tone } = awaitingApproval ? AWAITING_LOOK : ended;
   return (
     <div class="verdict">
       <div>
         <h3>
-          Finalize report <Pill tone={ok ? 'done' : 'trouble'}>{ok ? 'ready for review' : 'not a success'}</Pill>
+          Finalize report <Pill tone={tone}>{word}</Pill>
         </h3>
         <p>{summary}</p>
         <ul class="attention">
@@ -107,6 +118,15 @@ function Verdict({ ok, summary, report }: { ok: boolean; summary: string; report
             <li key={line}>{line}</li>
           ))}
         </ul>
+        {/* A report by an earlier release has no approvals. */}
+        {report?.approvals?.map(
+          ({ task, diff }) =>
+            diff && (
+              <pre key={task} class="question">
+                {diff}
+              </pre>
+            ),
+        )}
         {report && (
           <small>
             Commits: {report.total_commits}

@@ -7,7 +7,7 @@ export function define(command: Command): void {
   command
     .argument('<team>', 'the team')
     .option('--no-delete', 'keep the merged worktrees and branches, and their idle workers')
-    .option('--force', 'merge work that failed verify, or has not been verified')
+    .option('--force', 'merge work that failed verify, has not been verified, or awaits approval')
     .jsonOption()
     .operation(async (ctx, team: string, options: JsonOption & { delete: boolean; force?: boolean }) => {
       const tell = (text: string): void => notice(`drover: ${text}`);

@@ -16,8 +16,12 @@ export function define(command: Command): void {
     .operation(async (ctx, team: string, options: JsonOption & { timeout?: number }) => {
       const tally = async (): Promise<string> => `${team}: ${taskTally(await listTasks(ctx.db, team))}`;
       const ending = waitForSwarm(ctx, team, options.timeout ?? Number.POSITIVE_INFINITY);
-      const { ok, summary } = await withProgress(tally, ending);
-      report(options, { ...(await teamStatus(ctx, team)), ok, summary }, `Team ${team}: ${summary}`);
+      const { ok, awaiting = false, summary } = await withProgress(tally, ending);
+      report(
+        options,
+        { ...(await teamStatus(ctx, team)), ok, awaitingApproval: awaiting, summary },
+        `Team ${team}: ${summary}`,
+      );
       if (!ok) process.exitCode = EXIT.failed;
     });
   command.example('drover swarm wait nightly --timeout 8h && echo "Ready for review"');

@@ -97,7 +97,7 @@ async function changeTask(ctx: Context, tx: Db, team: EpicTeam, task: Task, step
       return true;
     case 'resume': {
       const reason = task.mirror === 'parked' ? task.reason : null;
-      const changes = { status: 'open', mirror: 'open', attempts: 0, summary: null, reason } as const;
+      const changes = { status: 'open', mirror: 'open', attempts: 0, summary: null, reason, approval: null } as const;
       return change(changes, 'task-retried', 'is open again in bd');
     }
     case 'closed-elsewhere': {
@@ -106,7 +106,9 @@ async function changeTask(ctx: Context, tx: Db, team: EpicTeam, task: Task, step
       const ending = task.saved
         ? ({ status: 'skipped', reason: said } as const)
         : ({ status: 'done', summary: said } as const);
-      return change({ ...ending, mirror: 'closed-elsewhere' }, 'bead-closed', `was ${said}`);
+      // bd does not say who closed it, and the team's agents can.
+      const approval = { of: 'skip', by: 'whoever closed its bead', why: said, approvedAt: null } as const;
+      return change({ ...ending, approval, mirror: 'closed-elsewhere' }, 'bead-closed', `was ${said}`);
     }
     case 'reversal': {
       const text =

@@ -1,0 +1,63 @@
+import type { Context } from '../../agents/context.ts';
+import { readJournal } from '../../store/journal.ts';
+import type { Task, Team } from '../../store/schema.ts';
+import type { TaskFindings } from '../../store/tables/checks.ts';
+import { updateTask } from '../../store/tasks.ts';
+import { changeSettings } from '../../store/teams.ts';
+import { Outage } from '../../system/errors.ts';
+import { contains } from '../../system/git.ts';
+import { judgeResult } from '../gates/judge-result.ts';
+import { DISK_FULL, forgetFailures, verifyCommit } from '../gates/runs/verify.ts';
+import { approvalOfWaiver } from '../tasks/findings.ts';
+import type { TeamSnapshot } from '../tasks/snapshot.ts';
+import { noteCheckoutChanges } from '../team/checkout-watch.ts';
+import { decideTeam } from '../team/decide/decide.ts';
+import { readSituation } from '../team/decide/situation.ts';
+import { readApprovals } from './approvals.ts';
+import type { Findings } from './report.ts';
+import { baseTip, surveyWork } from './survey.ts';
+
+/** Finds out all that a verdict rests on. Null if the base has lost a commit meanwhile. The caller must be operating on the team. */
+export async function examineWork(ctx: Context, snapshot: TeamSnapshot): Promise<Findings | null> {
+  const { team } = snapshot;
+  if (team.host !== ctx.home.host) throw new Outage(`host ${team.host} has taken team ${team.name} over.`);
+  const startedAt = Date.now();
+  // This is the report, so earlier failures to write one do not count against the team.
+  const { outlook } = decideTeam({ ...(await readSituation(ctx, snapshot)), finalized: true }, startedAt);
+  const survey = await surveyWork(ctx, snapshot);
+  await forgetFailures(ctx, team);
+  const check = await verifyCommit(ctx, team, survey.combined, 'final');
+  const { status } = check;
+  const judged = status === 'fail' ? null : await judgeResult(ctx, team, snapshot.tasks, survey.work);
+  const objection = judged?.objection ?? null;
+  const tasks: Task[] = [];
+  for (const task of snapshot.tasks) tasks.push(await addFindings(ctx, team, task, judged?.findings[task.id]));
+  const diskFull = status === 'fail' && DISK_FULL.test(check.output);
+  const verified = { commit: survey.combined, command: team.settings.verifyCommand, status, diskFull };
+  await changeSettings(ctx.db, team.name, { verified: { ...verified, objected: objection !== null } });
+  if (!(await contains(team.repo, (await baseTip(team)) ?? survey.base, survey.base))) return null;
+  await noteCheckoutChanges(ctx, team);
+  return {
+    snapshot: { ...snapshot, tasks },
+    proposes: false,
+    outlook,
+    survey,
+    check,
+    objection,
+    approvals: await readApprovals(team, tasks),
+    pullRequest: null,
+    journal: await readJournal(ctx.db, { team: team.name, since: team.createdAt }),
+    startedAt,
+  };
+}
+
+/** Where only the result is judged, a task's waiver comes to light here. An approval holds for the tests that it was given for. */
+async function addFindings(ctx: Context, team: Team, task: Task, found: TaskFindings | undefined): Promise<Task> {
+  if (!found) return task;
+  const { waived, ...kept } = task.findings ?? {};
+  const findings = { ...kept, ...found };
+  const isSeen = found.waived?.tests.every((name) => waived?.tests.includes(name));
+  const approval = isSeen ? task.approval : approvalOfWaiver({ ...task, findings });
+  await updateTask(ctx.db, team.name, task.id, { findings, approval });
+  return { ...task, findings, approval };
+}
