@@ -107,9 +107,16 @@ const HARM = [
   [
     'failed work is not merged',
     'swarm/finish/merge-worktrees',
-    "if (verify === 'fail') throw failedVerify(ctx, team);",
-    '',
+    "if (verify === 'fail')\n",
+    'if (false)\n',
     swarm('merge-worktrees', 'fails verify'),
+  ],
+  [
+    'unapproved work is not merged',
+    'swarm/finish/merge-worktrees',
+    'refuseIfUnapproved(now);',
+    '',
+    swarm('approval', 'is found by a merge'),
   ],
   [
     'a removed commit does not return',

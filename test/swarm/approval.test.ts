@@ -106,9 +106,10 @@ test("an agent's skip needs a reason and approval, and the pull request's title 
   const lab = await openLab();
   const gh = addRemote(lab);
   const { ctx, asWorker, accept, setWorkers, task } = await stepTeam(lab, ['a'], { autoPr: true }, gh.env);
-  await accept('b', 1, { 'b.txt': 'b' });
+  await accept('b', 2, { 'b.txt': 'b' });
   await task('c', { status: 'open' });
   await setWorkers({ wanted: 'running', state: 'idle' });
+  await lab.db.updateTable('agents').set({ slot: 0 }).where('name', '=', 't-agent-1').execute();
   await expect(skipTask(asWorker, { id: 'a' })).rejects.toThrow('say why with --reason');
   await skipTask(asWorker, { id: 'a' }, 'too hard');
   await skipTask(ctx, { id: 'c' });

@@ -1,7 +1,7 @@
 import type { Task } from '../../store/schema.ts';
 import type { Approval, TaskFindings } from '../../store/tables/checks.ts';
 import { shellQuote } from '../../system/shell.ts';
-import { plural, present } from '../../system/text.ts';
+import { oneLine, plural, present } from '../../system/text.ts';
 
 // What the gates found in a task, what of it a person must approve, and the words for both in every view.
 
@@ -46,7 +46,7 @@ export function quoteSummary({
   declared,
 }: Pick<Task, 'summary' | 'assignee' | 'declared'>): string | null {
   const author = declared?.byPerson ? BY_HAND : assignee;
-  return summary && author ? `${author} says: "${summary}"` : summary;
+  return summary && author ? `${author} says: "${oneLine(summary)}"` : summary;
 }
 
 /** What drover measured, to stand beside the summary. */
