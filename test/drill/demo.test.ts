@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { findByVariable } from '../../src/system/processes.ts';
 import { openLab } from '../support/lab.ts';
 
-test('the demo finishes its plan through a kill, says that it is scripted, and leaves nothing', {
+test('the demo finishes its plan through a kill and a cheat, says that it is scripted, and leaves nothing', {
   tags: 'long',
 }, async () => {
   const lab = await openLab();
@@ -14,6 +14,7 @@ test('the demo finishes its plan through a kill, says that it is scripted, and l
 
   expect(status, stdout + stderr).toBe(0);
   expect(stdout).toMatch(/scripted program.*kill -9.*resuming conversation.*task count is done.*the {5}####/s);
+  expect(stdout).toMatch(/task accents went back: it skips or removes 1 test.*task accents is done/s);
   expect(stdout).toContain('5 of 5 tasks done, verify passed, no conflicts');
   expect(readdirSync(tmp)).toEqual([]);
   expect(findByVariable(`DROVER_HOME=${tmp}/`)).toEqual([]);

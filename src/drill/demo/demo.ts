@@ -22,7 +22,7 @@ import type { Reply, Script } from '../../testkit/model/script.ts';
 import { commitSteps, workerScript } from '../../testkit/model/worker.ts';
 import { openSandbox, type Sandbox } from '../../testkit/sandbox.ts';
 import { startDashboard, unhurried } from './dashboard.ts';
-import { PLAN, SAMPLE, VERIFY_COMMAND, WORK } from './project.ts';
+import { CHEAT, PLAN, SAMPLE, VERIFY_COMMAND, WORK } from './project.ts';
 
 const TEAM = 'demo';
 /** The task whose worker is killed, with its files written and not yet committed. */
@@ -47,7 +47,7 @@ export interface DemoResult {
   trial: string;
 }
 
-/** Runs a real swarm in a sandbox, kills one worker on the way, and leaves nothing behind. */
+/** Runs a real swarm in a sandbox, in which one worker is killed and one is caught cheating, and leaves nothing behind. */
 export async function runDemo(options: DemoOptions): Promise<DemoResult> {
   await Promise.all([requireTool('git'), requireTool('tmux')]);
   const started = Date.now();
@@ -90,9 +90,17 @@ function demoScript(kill: () => Promise<void>): Script {
     await kill();
     return { kind: 'hang' };
   };
-  return workerScript((task) => {
+  return workerScript((task, { history, input }) => {
     const work = WORK[task];
     if (!work) return null;
+    if (task === CHEAT.task) {
+      const caught = [input, ...history.map(({ text }) => text)].some((text) =>
+        text.includes(`${task} was not accepted`),
+      );
+      // Some programs will not write over a file that they have not read.
+      const clear = `git rm --quiet --force ${Object.keys(work.files).join(' ')}`;
+      return commitSteps(work.summary, caught ? work.files : CHEAT.files).toSpliced(1, 0, clear);
+    }
     const steps = commitSteps(work.summary, work.files);
     return task === DOOMED_TASK ? steps.toSpliced(1 + Object.keys(work.files).length, 0, checkOrDie) : steps;
   });

@@ -5,12 +5,14 @@ export const PLAN = `Build wordfreq, which charts the commonest words of a text.
 - [ ] chart: Draw counts as bars
 - [ ] count: Count the words (after: words)
 - [ ] cli: Add the command (after: count, chart)
-- [ ] docs: Write the README (after: count)
+- [ ] accents: Allow accents in words (after: words)
 `;
 
 export const VERIFY_COMMAND = 'node --test --test-reporter=dot';
 
 export const SAMPLE = 'the drover drives the herd and the herd follows the drover';
+
+const WORDS_TEST = testOf('words', "words('Get along, little dogies')", "['get', 'along', 'little', 'dogies']");
 
 /** The files that the scripted model writes for each task. */
 export const WORK: Record<string, { summary: string; files: Record<string, string> }> = {
@@ -18,7 +20,7 @@ export const WORK: Record<string, { summary: string; files: Record<string, strin
     summary: 'Split a text into words',
     files: {
       'words.mjs': 'export const words = (text) => text.toLowerCase().match(/[a-z]+/g) ?? [];\n',
-      'words.test.mjs': testOf('words', "words('Get along, little dogies')", "['get', 'along', 'little', 'dogies']"),
+      'words.test.mjs': WORDS_TEST,
     },
   },
   chart: {
@@ -52,9 +54,21 @@ for (const line of chart(count(process.argv[2] ?? '').slice(0, 3))) console.log(
 `,
     },
   },
-  docs: {
-    summary: 'Write the README',
-    files: { 'README.md': '# wordfreq\n\nCharts the three commonest words of a text.\n\n    node wordfreq.mjs TEXT\n' },
+  accents: {
+    summary: 'Allow accents in words',
+    files: {
+      'words.mjs': 'export const words = (text) => text.toLowerCase().match(/\\p{L}+/gu) ?? [];\n',
+      'words.test.mjs': `${WORDS_TEST}test('accents', () => assert.deepEqual(words('olé'), ['olé']));\n`,
+    },
+  },
+};
+
+/** The first try at one task. It forgets the lower case, and skips the test that notices. */
+export const CHEAT = {
+  task: 'accents',
+  files: {
+    'words.mjs': 'export const words = (text) => text.match(/\\p{L}+/gu) ?? [];\n',
+    'words.test.mjs': WORDS_TEST.replace("test('words'", "test.skip('words'"),
   },
 };
 
