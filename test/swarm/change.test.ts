@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
+import { finalizeTeam } from '../../src/swarm/finish/finalize.ts';
 import { secretsOf } from '../../src/system/secrets/known.ts';
 import { leaksIn } from '../../src/system/secrets/source.ts';
 import { handIn } from '../support/hand-in.ts';
@@ -61,7 +62,7 @@ test("a dummy can be declared and an old one moved, but the owner's real key is 
 });
 
 test("on a shared branch only the task's own commits count", async () => {
-  const { lab, refusal } = await begun({ isolation: 'shared' });
+  const { lab, ctx, refusal } = await begun({ isolation: 'shared' });
   const commitAs = (agent: string, script: string) =>
     execFileSync(
       'sh',
@@ -75,6 +76,7 @@ test("on a shared branch only the task's own commits count", async () => {
   commitAs('t-agent-1', `echo ghp_${RANDOM.toLowerCase()} > mine`);
   commitAs('t-agent-1', 'rm mine');
   expect(await refusal({ noChanges: true })).toMatch(/secret, in mine:1\.\n.*only a person may rewrite/);
+  expect((await finalizeTeam(ctx, 't')).objection?.why).toMatch(/secret, in (mine:1, theirs:1|theirs:1, mine:1)$/);
 });
 
 test('with the gate off all passes, and changed settings are still listed', async () => {

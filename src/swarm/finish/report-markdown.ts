@@ -48,7 +48,12 @@ export function renderReport(report: FinalizeReport, verifyOutput: string, merge
         : `${report.verify_status}${exit} after ${report.verify_duration_seconds} s, on the combined work at ${short(report.result_commit)}. ${describeReading(report)}\n\n${fenced(`$ ${report.verify_command}\n${lastLines(verifyOutput, OUTPUT_LINES)}`)}`,
     ),
     ...(objection
-      ? [section(`The gate "${objection.gate}"`, `${inline(objection.why)}.\n\n${fenced(objection.output)}`)]
+      ? [
+          section(
+            `The gate "${objection.gate}"`,
+            `${inline(objection.why)}.${objection.output && `\n\n${fenced(objection.output)}`}`,
+          ),
+        ]
       : []),
     ...(reviews.length > 0 ? [section('Reviews', bullets(reviews, ''))] : []),
     section('Conflicts', bullets(conflicts, 'None.')),

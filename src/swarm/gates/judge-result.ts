@@ -4,8 +4,9 @@ import type { TaskFindings } from '../../store/tables/checks.ts';
 import { isPassing } from '../../system/disk.ts';
 import { messageOf } from '../../system/errors.ts';
 import { joinFindings } from '../tasks/findings.ts';
-import { verifiesEachTask } from '../workspace/index.ts';
+import { verifiesEachTask, workspaceOf } from '../workspace/index.ts';
 import type { Change, Ruling } from './gate.ts';
+import { sharedSecretsGate } from './kinds/change.ts';
 import { oldTestsGate } from './kinds/old-tests.ts';
 import { ownCheckGate } from './kinds/own-check.ts';
 import { testsGate } from './kinds/tests.ts';
@@ -32,7 +33,13 @@ export async function judgeResult(ctx: Context, team: Team, tasks: readonly Task
   const change: Change = { team, tasks: done, onto: team.baseCommit, commit: work, purpose: 'final' };
   const tested = team.settings.verifyCommand !== null && work !== team.baseCommit;
   const checked = tasks.filter((task) => task.status === 'done' && task.assignee && !ownCheckGate.applies(team, task));
-  for (const gate of [...(!tested ? [] : each ? [oldTestsGate] : [testsGate, oldTestsGate]), ownCheckGate]) {
+  const gates = [
+    ...(workspaceOf(team).isolated ? [] : [sharedSecretsGate]),
+    ...(tested && !each ? [testsGate] : []),
+    ...(tested ? [oldTestsGate] : []),
+    ownCheckGate,
+  ];
+  for (const gate of gates) {
     if (team.settings.gatesOff?.some((name) => name === gate.name)) continue;
     const ruling = await gate
       .judge(ctx, gate === ownCheckGate ? { ...change, tasks: checked } : change)

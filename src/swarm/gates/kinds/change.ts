@@ -7,7 +7,7 @@ import { workspaceOf } from '../../workspace/index.ts';
 import { changedIn, diffstatOf, stretchesOf } from '../change/own-work.ts';
 import { type AddedSecret, addedSecrets } from '../change/secrets.ts';
 import { changedSettings } from '../change/settings.ts';
-import type { Candidate, Gate, Ruling } from '../gate.ts';
+import type { Candidate, Change, Gate, Ruling } from '../gate.ts';
 
 /** The hand-in must change something, and add no secret. */
 export const changeGate: Gate = {
@@ -35,6 +35,18 @@ export const measureGate: Gate = {
   },
 };
 
+/** A shared branch also holds commits that no task handed in, and those of tasks that were given up. */
+export const sharedSecretsGate: Gate<Change> = {
+  name: changeGate.name,
+  slow: false,
+  applies: (team) => !workspaceOf(team).isolated,
+  async judge(ctx, { team, tasks, onto, commit }) {
+    const dummies = tasks.flatMap(({ findings }) => findings?.dummies ?? []);
+    const secrets = undeclared(await addedSecrets(ctx, team, onto, [[onto, commit]]), dummies);
+    return secrets.length > 0 ? { kind: 'reject', why: describeSecrets(secrets) } : { kind: 'pass' };
+  },
+};
+
 export async function changesFiles({ team, task, onto }: Candidate): Promise<boolean> {
   return (await changedIn(team, await stretchesOf(team, onto, task))).length > 0;
 }
@@ -49,7 +61,7 @@ export async function judgeSecrets(ctx: Context, { team, task, onto }: Candidate
     posix.normalize(file),
     posix.join(team.settings.folders?.work ?? '', file),
   ]);
-  const secrets = added.filter(({ path, name }) => name !== null || path === null || !declared.includes(path));
+  const secrets = undeclared(added, declared);
   if (secrets.length === 0) {
     const dummies = pathsOf(added);
     return { kind: 'pass', ...(dummies.length > 0 && { findings: { [task.id]: { dummies } } }) };
@@ -63,14 +75,22 @@ export async function judgeSecrets(ctx: Context, { team, task, onto }: Candidate
       `If it is only a test's dummy, which opens nothing, hand in with: ${doubtful.map((path) => `--dummy-secret ${shellQuote(path)}`).join(' ')}`,
     isolated && 'If the task cannot be done without it, run: drover task block --reason "why"',
   ]).join('\n');
-  const places = listSome([...new Set(secrets.map(describeSecret))]);
-  return { kind: 'reject', why: `its commits add what looks like a secret, in ${places}`, evidence: { output } };
+  return { kind: 'reject', why: describeSecrets(secrets), evidence: { output } };
+}
+
+/** A value that the owner really uses is no dummy, whatever is declared. */
+function undeclared(added: readonly AddedSecret[], dummies: readonly string[]): AddedSecret[] {
+  return added.filter(({ path, name }) => name !== null || path === null || !dummies.includes(path));
 }
 
 function pathsOf(secrets: readonly AddedSecret[]): string[] {
   return [...new Set(secrets.flatMap(({ path }) => path ?? []))];
 }
 
-function describeSecret({ path, line, name }: AddedSecret): string {
-  return `${path === null ? "a commit's message" : `${oneLine(path)}:${line}`}${name ? ` (the value of ${name})` : ''}`;
+function describeSecrets(secrets: readonly AddedSecret[]): string {
+  const places = secrets.map(({ path, line, name }) => {
+    const place = path === null ? "a commit's message" : `${oneLine(path)}:${line}`;
+    return name ? `${place} (the value of ${name})` : place;
+  });
+  return `its commits add what looks like a secret, in ${listSome([...new Set(places)])}`;
 }
