@@ -76,7 +76,8 @@ test('node:test: however it is started, and whatever it prints', async () => {
   expect(await run('node --test --test-reporter=dot')).toEqual({ exitCode: 0, tests, output: '..' });
   expect((await run('node --test --experimental-test-coverage')).output).not.toContain('preload');
   expect((await run('node --test --test-name-pattern=adds')).tests).not.toContain(tests[1]);
-  for (const command of ['node src/calc.js; echo "ok 1 - adds"', 'node mocha.js'])
+  const limited = process.allowedNodeEnvironmentFlags.has('--permission') ? 'permission' : 'experimental-permission';
+  for (const command of ['echo "ok 1 - adds"', 'node mocha.js', `node --${limited} -p 1`])
     expect(await run(command), command).toMatchObject({ exitCode: 0, tests: undefined });
 });
 

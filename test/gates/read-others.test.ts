@@ -213,7 +213,8 @@ test('JUnit XML counts only if this run wrote it', async () => {
     'skip Calc > skipped',
   ]);
   expect(
-    (await run('cp new.txt ../far.xml; ln -s ../../far.xml out/far.xml; mkfifo out/pipe.xml')).tests,
+    (await run('cp new.txt ../far.xml; ln -s ../../far.xml out/far.xml; mkfifo out/pipe.xml; echo "<a/>" > out/a.xml'))
+      .tests,
   ).toBeUndefined();
   expect((await run('cp many.txt out/new.xml')).tests).toHaveLength(3000);
 });

@@ -3,6 +3,8 @@ import type { Context } from '../../../agents/context.ts';
 import { redactorFor } from '../../../store/redaction.ts';
 import type { Team } from '../../../store/schema.ts';
 import { realPath } from '../../../system/files.ts';
+import { layerOf, movePaths } from '../../../system/own-code/paths.ts';
+import { escapeRegExp } from '../../../system/text.ts';
 import { type Check, runProjectCommand } from '../../workspace/commands/project-command.ts';
 import type { RunPlace } from '../../workspace/commands/sandbox.ts';
 import { teamEnvironment } from '../../workspace/layout.ts';
@@ -23,23 +25,21 @@ export async function runTests(
   place: RunPlace,
 ): Promise<Check & { tests?: TestResult[] }> {
   const hooks = await installHooks(place.root, teamEnvironment(ctx.home, team.name));
-  const readReports = await watchReports(place, team.settings.verifyReport);
+  const pattern = movePaths({ root: place.root, repo: team.repo }, team.settings.verifyReport ?? '');
+  const readReports = await watchReports(place, pattern);
   const run = await runProjectCommand(ctx, team, `${hooks.start} ${command}`, place);
   const check = { ...run, output: run.output.replace(CAUSED_BY_HOOKS, '') };
   const found = [hooks.read(), await readReports()].filter((each) => each !== undefined);
   if (found.length === 0) return check;
 
   const root = realPath(place.root);
+  // Each run may have other ones.
+  const folders = [place.root, layerOf(place.root)].flatMap((folder) => [realPath(folder), folder]);
+  const ownFolders = new RegExp(folders.map(escapeRegExp).join('|'), 'g');
   const redactor = await redactorFor(ctx.db, { team: team.name, workspace: place.root });
   const tests = found.flat().map(({ file, name, status }) => ({
-    file:
-      file &&
-      relative(
-        root,
-        file.replace(place.root, () => root),
-      ),
-    // Each run may have another folder.
-    name: redactor.text(name.replaceAll(root, '.').replaceAll(place.root, '.')),
+    file: file && relative(root, realPath(file)),
+    name: redactor.text(name.replace(ownFolders, '.')),
     status,
   }));
   return { ...check, tests: tests.sort((a, b) => a.file.localeCompare(b.file)) };

@@ -1,10 +1,10 @@
-import { readFileSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { XMLParser } from 'fast-xml-parser';
 import { glob } from 'tinyglobby';
 import { orNull } from '../../../system/errors.ts';
-import { isInside, realPath } from '../../../system/files.ts';
 import type { RunPlace } from '../../workspace/commands/sandbox.ts';
+import { readInside } from './files.ts';
 import { type TestResult, WHOLE } from './result.ts';
 
 type Place = Pick<RunPlace, 'root' | 'cwd'>;
@@ -24,26 +24,23 @@ const parser = new XMLParser({
 });
 
 /** Call this before a run. What it returns reads the JUnit XML files that match `pattern` and were written since. */
-export async function watchReports(
-  place: Place,
-  pattern: string | undefined,
-): Promise<() => Promise<TestResult[] | undefined>> {
-  const before = await findReports(place, pattern);
+export async function watchReports(place: Place, pattern: string): Promise<() => Promise<TestResult[] | undefined>> {
+  const before = await changeTimes(place, pattern);
   return async () => {
-    const written = [...(await findReports(place, pattern))].filter(([path, time]) => before.get(path) !== time);
-    if (written.length === 0) return undefined;
-    return written.flatMap(([path]): TestResult[] => {
-      const tests = orNull(() => casesIn(parser.parse(readFileSync(path, 'utf8'), true), place));
-      return tests ?? [{ file: path, name: WHOLE, status: 'fail' }];
+    const written = [...(await changeTimes(place, pattern))].filter(([path, time]) => before.get(path) !== time);
+    const reports = written.flatMap(([file]): TestResult[][] => {
+      const text = readInside(place.root, file) ?? '';
+      // A wide pattern also matches other files, such as a coverage report.
+      if (!text.includes('<testsuite')) return [];
+      return [orNull(() => casesIn(parser.parse(text, true), place)) ?? [{ file, name: WHOLE, status: 'fail' }]];
     });
+    return reports.length > 0 ? reports.flat() : undefined;
   };
 }
 
-/** Each report, with the time of its last change. A link that leads out of the workspace is not followed. */
-async function findReports({ root, cwd }: Place, pattern: string | undefined): Promise<Map<string, bigint>> {
+async function changeTimes({ cwd }: Place, pattern: string): Promise<Map<string, bigint | null>> {
   const paths = pattern ? await glob(pattern, { cwd, absolute: true, dot: true, followSymbolicLinks: false }) : [];
-  const inside = paths.filter((path) => isInside(realPath(root), realPath(path))).sort();
-  return new Map(inside.map((path) => [path, statSync(path, { bigint: true }).ctimeNs]));
+  return new Map(paths.sort().map((path) => [path, orNull(() => statSync(path, { bigint: true }).ctimeNs)]));
 }
 
 function casesIn(suite: Element, place: Place): TestResult[] {

@@ -1,5 +1,5 @@
 export interface TestResult {
-  /** Where it is, from the repository's top: a file or, for a runner that names none, a package's folder. */
+  /** Where it is, from the repository's top: a file, or a folder. Empty for the top itself, or if a report names none. */
   file: string;
   /** Its name within that, after the names of the suites around it. Two tests may share one. */
   name: string;

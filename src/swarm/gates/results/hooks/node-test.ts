@@ -1,5 +1,5 @@
-import EventEmitter from 'node:events';
-import { basename } from 'node:path';
+import { basename, resolve } from 'node:path';
+import { Readable, Stream } from 'node:stream';
 import { fileURLToPath } from 'node:url';
 import type { TestResult } from '../result.ts';
 import { claim, Records } from './record.ts';
@@ -20,25 +20,27 @@ interface TestEvent {
  * with the project's. Results are taken in the process that runs the tests, where nothing they print can pass for one.
  */
 export function hookNodeTest(): void {
-  const entry = process.argv[1] ?? process.cwd();
+  const entry = resolve(process.argv[1] ?? '');
   // `node --test` starts a process for each file, which may fail before it has any tests.
   const isChild = process.env.NODE_TEST_CONTEXT !== undefined;
-  let listen = isChild ? begin(entry, isChild) : undefined;
-  const emitters = EventEmitter as unknown as { init(this: EventEmitter, ...args: unknown[]): void };
-  const { init } = emitters;
-  emitters.init = function (...args: unknown[]): void {
-    init.apply(this, args);
-    if (this.constructor?.name !== 'TestsStream') return;
-    this.once('test:enqueue', ({ name, file, line }: TestEvent) => {
-      // This stream's tests are files, whose own processes record them.
-      if (line === 1 && basename(name) === basename(file ?? '')) return;
-      listen ??= begin(entry, isChild);
-      listen(this);
-    });
+  let listener = isChild ? begin(entry, isChild) : undefined;
+  const ofFiles = new WeakMap<Readable, boolean>();
+  Readable.prototype.emit = function (type: string | symbol, ...args: unknown[]): boolean {
+    if (this.constructor?.name === 'TestsStream' && String(type).startsWith('test:')) {
+      const event = args[0] as TestEvent;
+      // The stream of `node --test` or run() begins with a file, whose own process records its tests.
+      if (type === 'test:enqueue' && !ofFiles.has(this))
+        ofFiles.set(this, event.line === 1 && basename(event.name) === basename(event.file ?? ''));
+      if (ofFiles.get(this) === false) {
+        listener ??= begin(entry, isChild);
+        listener(type, event);
+      }
+    }
+    return Stream.prototype.emit.call(this, type, ...args);
   };
 }
 
-function begin(entry: string, isChild: boolean): (stream: EventEmitter) => void {
+function begin(entry: string, isChild: boolean): (type: string | symbol, event: TestEvent) => void {
   claim();
   const records = new Records();
   const names: string[] = [];
@@ -60,15 +62,11 @@ function begin(entry: string, isChild: boolean): (stream: EventEmitter) => void 
     const path = isChild || !file ? entry : file.startsWith('file:') ? fileURLToPath(file) : file;
     records.add({ file: path, name: [...names.slice(0, nesting), name].join(' > '), status });
   };
-  return (stream) => {
-    [hasTests, unreported] = [true, 1];
-    stream
-      .on('test:enqueue', () => unreported++)
-      .on('test:start', ({ name, nesting }: TestEvent) => names.splice(nesting, names.length, name))
-      .on('test:pass', (event: TestEvent) => report('pass', event))
-      .on('test:fail', (event: TestEvent) => report('fail', event))
-      .on('test:plan', ({ nesting }: TestEvent) => {
-        if (nesting === 0) unreported = 0;
-      });
+  return (type, event) => {
+    hasTests = true;
+    if (type === 'test:enqueue') unreported++;
+    else if (type === 'test:start') names.splice(event.nesting, names.length, event.name);
+    else if (type === 'test:pass' || type === 'test:fail') report(type === 'test:pass' ? 'pass' : 'fail', event);
+    else if (type === 'test:plan' && event.nesting === 0) unreported = 0;
   };
 }
