@@ -24,13 +24,14 @@ export function hookNodeTest(): void {
   // `node --test` starts a process for each file, which may fail before it has any tests.
   const isChild = process.env.NODE_TEST_CONTEXT !== undefined;
   let listener = isChild ? begin(entry, isChild) : undefined;
+  const isIsolated = !/test-isolation[= ]none/.test(process.execArgv.join(' '));
   const ofFiles = new WeakMap<Readable, boolean>();
   Readable.prototype.emit = function (type: string | symbol, ...args: unknown[]): boolean {
     if (this.constructor?.name === 'TestsStream' && String(type).startsWith('test:')) {
       const event = args[0] as TestEvent;
       // The stream of `node --test` or run() begins with a file, whose own process records its tests.
       if (type === 'test:enqueue' && !ofFiles.has(this))
-        ofFiles.set(this, event.line === 1 && basename(event.name) === basename(event.file ?? ''));
+        ofFiles.set(this, isIsolated && event.line === 1 && basename(event.name) === basename(event.file ?? ''));
       if (ofFiles.get(this) === false) {
         listener ??= begin(entry, isChild);
         listener(type, event);
