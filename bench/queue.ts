@@ -44,7 +44,7 @@ function play(addsTests: boolean, bad: string | null): Promise<{ runs: number; c
   });
   return withRig(async (rig) => {
     const [plan, log] = [join(rig.dir, 'plan.md'), join(rig.dir, 'runs')];
-    writeWhole(plan, Array.from({ length: TASKS }, (_, index) => `## Task ${index + 1}: Part`).join('\n'));
+    writeWhole(plan, Array.from({ length: TASKS }, (_, index) => `- [ ] Part ${index + 1}`).join('\n'));
     writeWhole(join(rig.repo, 'state.js'), '');
     writeWhole(join(rig.repo, 'state.test.mjs'), testOf('sound', "!fs.readFileSync('state.js').includes('broken')"));
     await git(rig.repo, ['add', '.'], { env: rig.env });

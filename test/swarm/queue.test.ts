@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { defaultSpec } from '../../src/agents/launch/spec.ts';
 import { addAgent } from '../../src/agents/state.ts';
 import { pendingMessages } from '../../src/store/messages.ts';
@@ -9,6 +9,7 @@ import { changeSettings, getTeam, updateTeam } from '../../src/store/teams.ts';
 import { finalizeTeam } from '../../src/swarm/finish/finalize.ts';
 import { verifyAttempt } from '../../src/swarm/gates/accept.ts';
 import { verifyBase } from '../../src/swarm/gates/baseline.ts';
+import { awaitCompany } from '../../src/swarm/gates/company.ts';
 import { verifyCommit } from '../../src/swarm/gates/runs/verify.ts';
 import { apply } from '../../src/swarm/tasks/apply.ts';
 import { readTeam } from '../../src/swarm/tasks/snapshot.ts';
@@ -16,13 +17,14 @@ import { decideTeam } from '../../src/swarm/team/decide/decide.ts';
 import { readSituation } from '../../src/swarm/team/decide/situation.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { storeTeam } from '../support/stored-team.ts';
+import { ending, finish, taskBecomes, workers } from '../support/workers.ts';
 
 /** A team with a worker for each of the tasks. Each run of `check` notes the files that it saw. */
 async function openQueue(ids, check = '! ls bad', settings = {}) {
   const lab = await openLab();
   const log = lab.write('../runs', '');
   const verifyCommand = `echo $(ls) >> ${log}; ${check}`;
-  const { ctx, task } = await storeTeam(lab, { verify: 'each', verifyCommand, ...settings });
+  const { ctx, task } = await storeTeam(lab, { linked: true, verify: 'each', verifyCommand, ...settings });
   const team = () => getTeam(lab.db, 't');
   const base = lab.git('rev-parse', 'HEAD');
   const attempt = async (id) => (await openAttempts(lab.db, { task: id }))[0];
@@ -121,6 +123,13 @@ test.each([{ terms: { changesTests: 'x' } }, { declared: { changesTests: 'x' } }
   },
 );
 
+test('a hand-in that fails its own check takes no other with it', async () => {
+  const { lab, handIn, drain, runs, accepted } = await openQueue([...'abc']);
+  for (const id of 'abc') await handIn(id);
+  await updateTask(lab.db, 't', 'b', { terms: { verify: 'false' } });
+  expect([await drain(), runs().at(-1), await accepted()]).toEqual([['b'], 'a c', 'a c']);
+});
+
 test('hand-ins that wait for a review are parked, and one that has its answer goes on without them', async () => {
   const { lab, handIn, drain, runs, accepted, withStatus } = await openQueue([...'abc'], 'true', {
     reviewer: 'scripted',
@@ -132,6 +141,19 @@ test('hand-ins that wait for a review are parked, and one that has its answer go
   await updateTask(lab.db, 't', 'b', { review: { ...review, verdict: 'pass' } });
   await drain();
   expect([await withStatus('verifying'), runs().at(-1), await accepted()]).toEqual([['a', 'c'], 'b', 'b']);
+});
+
+test('a quick hand-in waits for the others that have just begun, and for none that is long at work', async () => {
+  const { lab, ctx, handIn, attempt } = await openQueue([...'abc']);
+  // Only a hand-in can end the wait, as the clock that times it stands still.
+  const clock = vi.spyOn(performance, 'now').mockReturnValue(0);
+  onTestFinished(() => clock.mockRestore());
+  await lab.db.updateTable('attempts').set({ startedAt: 0 }).where('task', '=', 'c').execute();
+  await handIn('a');
+  const seen = awaitCompany(ctx, await attempt('a')).then(() => attempt('b'));
+  await new Promise((resolve) => setImmediate(resolve));
+  await handIn('b');
+  expect(await seen).toMatchObject({ phase: 'verifying' });
 });
 
 test('gates that a person has turned off are not asked', async () => {
@@ -196,4 +218,32 @@ test('whoever has mended the machine gets a new run: a worker for the same files
   expect((await finalizeTeam(ctx, 't')).verify_status).toBe('fail');
   rmSync(down);
   expect((await finalizeTeam(ctx, 't')).verify_status).toBe('pass');
+});
+
+test('a watchdog that is killed while it halves a line leaves the next to send back only the bad task', {
+  tags: 'long',
+}, async () => {
+  const mended = `git rm -q bad && git commit -qm Mend && ${finish('d')}`;
+  const { script } = workers({ d: ({ text }) => (text.includes('was not accepted') ? mended : finish('bad')) });
+  const lab = await openLab({ script });
+  // The base's run lasts until all have handed in, and the first that passes after it until the watchdog is dead.
+  const until = (file) => `until test -f ${lab.dir}/${file}; do sleep 0.05; done`;
+  const check = `${until('queued')}; test -z "$(ls)" || { ! ls bad && touch ${lab.dir}/halved && ${until('killed')}; }`;
+  await lab.swarm(
+    [...'abcd'].map((id) => `- [ ] ${id}: ${id}`).join('\n'),
+    '--agents',
+    '4',
+    '--no-leader',
+    '--verify-cmd',
+    check,
+  );
+  for (const id of 'abcd') await taskBecomes(lab, id, { status: 'verifying' });
+  lab.write('../queued', '');
+  await eventually(() => lab.read('../halved'));
+  process.kill(await lab.watchdog(), 'SIGKILL');
+  lab.write('../killed', '');
+  const { status, report } = await ending(lab);
+  const rejected = (await lab.journal()).filter(({ event }) => event === 'task-rejected');
+  expect([status, rejected.map(({ detail }) => detail.task)]).toEqual([0, ['d']]);
+  expect(lab.git('ls-tree', '--name-only', report.result_commit)).toBe('a\nb\nc\nd');
 });

@@ -14,8 +14,6 @@ import { FIRST, isAsked, LAST, TOGETHER } from './list.ts';
 // that is at fault stands at its front. So the accepted work is always a commit that was tested, and a hand-in goes back
 // only for what it does on top of accepted work. Nothing but the outcome is stored, so the step can be cut off anywhere.
 
-export { needsQueue } from './list.ts';
-
 type Objection = Exclude<Ruling, { kind: 'pass' }>;
 
 /**

@@ -15,11 +15,10 @@ import { localAssignment, scopedTeam, type TaskScope } from '../tasks/scope.ts';
 import { AGAIN, refusal } from '../workspace/claim.ts';
 import type { Assignment } from '../workspace/contract.ts';
 import { workspaceOf } from '../workspace/index.ts';
-import { needsQueue } from './accept.ts';
 import type { Candidate } from './gate.ts';
 import { changeGate, changesFiles, judgeSecrets } from './kinds/change.ts';
 import { mergeGate } from './kinds/merge.ts';
-import { isAsked } from './list.ts';
+import { isAsked, needsQueue } from './list.ts';
 
 /** How long `task done` waits for the watchdog to accept work that needs no verify. */
 const ACCEPT_WAIT_MS = 10_000;

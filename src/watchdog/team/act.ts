@@ -8,6 +8,7 @@ import { atomically } from '../../store/transaction.ts';
 import { finalizeIfEnded } from '../../swarm/finish/finalize.ts';
 import { verifyAttempt } from '../../swarm/gates/accept.ts';
 import { verifyBase } from '../../swarm/gates/baseline.ts';
+import { awaitCompany } from '../../swarm/gates/company.ts';
 import { isUnreported, sourceOf } from '../../swarm/sources/index.ts';
 import { apply } from '../../swarm/tasks/apply.ts';
 import { finishRelease } from '../../swarm/tasks/release.ts';
@@ -95,7 +96,11 @@ async function act(ctx: Context, situation: TeamSituation, step: Step): Promise<
       return failOver(ctx, team, step.worker);
     case 'accept':
     case 'verify': {
-      const changed = await verifyAttempt(ctx, step.attempt, step.behind);
+      const changed = await verifyAttempt(
+        ctx,
+        step.attempt,
+        step.kind === 'verify' ? await queuedBehind(ctx, step) : step.behind,
+      );
       // Nothing else would tell the source of a team that has been shut down.
       if (changed && team.status === 'shutdown') await sourceOf(team).follow(ctx);
       return changed;
@@ -127,6 +132,13 @@ async function act(ctx: Context, situation: TeamSituation, step: Step): Promise<
     case 'finalize':
       return finalizeIfEnded(ctx, team.name);
   }
+}
+
+/** The rest of the queue, once the hand-ins that are about to come have joined it. */
+async function queuedBehind(ctx: Context, { attempt }: { attempt: Attempt }): Promise<Attempt[]> {
+  await awaitCompany(ctx, attempt);
+  const { steps } = decideTeam(await readSituation(ctx, await readTeam(ctx.db, attempt.team)), Date.now());
+  return steps.flatMap((step) => (step.kind === 'verify' && step.attempt.id === attempt.id && step.behind) || []);
 }
 
 /** Takes the step. A failure is stored against its budget, from which `decideTeam` times the next try or gives up. */

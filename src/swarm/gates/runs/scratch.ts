@@ -21,6 +21,9 @@ export const NOT_RUN: Check = { status: 'not_run', exitCode: null, durationMs: 0
 /** `inconclusive` marks a failure of the set-up or for lack of disk space, which may say nothing about the commit. */
 export type Verified = Check & { inconclusive?: boolean; tests?: TestResult[]; flaky?: string[] };
 
+/** How long each team's last run in this process took, with its set-up. */
+export const lastRunMs = new Map<string, number>();
+
 /** Runs the set-up and `command` on `commit` in a new clone. Only one run may use a `purpose` at a time. */
 export async function runInScratch(
   ctx: Context,
@@ -30,6 +33,7 @@ export async function runInScratch(
   command: string,
 ): Promise<Verified> {
   const { dir, mark } = scratchOf(ctx, team, purpose);
+  const started = performance.now();
   // Also done first, for what a run that was killed has left.
   await clearScratch(ctx, team, purpose);
   try {
@@ -46,6 +50,7 @@ export async function runInScratch(
     if (!(error instanceof CannotCheckOut)) throw error;
     return { ...NOT_RUN, status: 'fail', output: await redact(ctx.db, { team: team.name }, error.message) };
   } finally {
+    lastRunMs.set(team.name, performance.now() - started);
     await clearScratch(ctx, team, purpose);
   }
 }
