@@ -98,6 +98,13 @@ const swarm = (file, title) => [`test/swarm/${file}.test.ts`, title];
 /** What keeps work from being lost or wrongly merged, and secrets from being passed on. */
 const HARM = [
   [
+    'a line is accepted only as it was tested',
+    'swarm/gates/conclude',
+    'if (!(await isCurrent(tx, line))) return false;',
+    '',
+    swarm('queue', 'no hand-in is accepted on a run'),
+  ],
+  [
     'a reviewer passes only what it was given',
     'swarm/team/review/verdict',
     'if (by && !(awaited',
