@@ -1,8 +1,11 @@
 // Changes to a project, as commits on real git that the gates can judge with no worker.
+
+import type { TaskFindings } from '../../src/store/tables/checks.ts';
 import { getTask } from '../../src/store/tasks.ts';
 import { getTeam } from '../../src/store/teams.ts';
 import type { Change } from '../../src/swarm/gates/gate.ts';
 import { TOGETHER } from '../../src/swarm/gates/list.ts';
+import { joinFindings } from '../../src/swarm/tasks/findings.ts';
 import { openLab } from './lab.ts';
 import { commitProject } from './projects.ts';
 import { storeTeam } from './stored-team.ts';
@@ -69,13 +72,13 @@ export async function openProject(files: Files, settings = {}, env = {}) {
     /** Asks the gates on the tests. `by` is the one that sent the change back, if one did. */
     async judge(onto: string, commit: string, fields = {}) {
       const change = await changeOf(onto, commit, fields);
-      const findings = {} as NonNullable<Change['tasks'][number]['findings']>;
+      let findings: TaskFindings = {};
       for (const gate of TOGETHER) {
         const ruling = await gate.judge(ctx, change);
         if (ruling.kind === 'reject')
           return { by: gate.name, said: `${ruling.why}\n${ruling.evidence?.output}`, findings };
         if (ruling.kind !== 'pass') throw new Error(JSON.stringify(ruling));
-        Object.assign(findings, ...Object.values(ruling.findings ?? {}));
+        findings = Object.values(ruling.findings ?? {}).reduce(joinFindings, findings);
       }
       return { by: null, said: '', findings };
     },

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { getTeam } from '../../src/store/teams.ts';
+import { getTeam, updateTeam } from '../../src/store/teams.ts';
+import { finalizeTeam } from '../../src/swarm/finish/finalize.ts';
 import { judgeResult } from '../../src/swarm/gates/judge-result.ts';
 import { append, type Edits, edited, type Files, move, openProject, swap } from '../support/changes.ts';
 
@@ -60,7 +61,7 @@ test('the findings list the tests that were added, changed and removed, and a wa
     (await judge({ one: 'bad', 'tests/c': swap('good', 'bad'), 'tests/b': swap(/"second.*\n/, '') }, ALLOWED)).findings,
   ).toEqual({
     tests: { added: [], changed: ['tests/c: first'], removed: ['tests/b: second'] },
-    waived: { tests: ['tests/c: first', 'tests/b: second'], files: ['tests/c', 'tests/b'] },
+    waived: { tests: ['tests/b: second', 'tests/c: first'], files: ['tests/b', 'tests/c'] },
   });
   expect((await judge({ 'tests/b': append('"fourth" false\n') }, ALLOWED)).said).toContain('fails: tests/b: fourth');
 });
@@ -87,7 +88,7 @@ test('on a red base that gives only an exit status, a gutted test shows in the r
     expect(await judge(edits, ALLOWED)).toEqual({ by: null, said: '', findings: { tests: null } });
     tasks.push(await taskOf(lab.git('rev-parse', 'HEAD'), ALLOWED));
   }
-  const team = await getTeam(lab.db, 't');
+  const team = { ...(await getTeam(lab.db, 't')), baseline: 'fail' as const };
   expect((await judgeResult(ctx, team, tasks, lab.git('rev-parse', 'HEAD'))).objection).toMatchObject({
     gate: 'old-tests',
   });
@@ -103,4 +104,20 @@ test("in a whole result, one task's waiver does not cover another's tests", asyn
   });
   const cheat = await task({ two: 'bad', 'tests/b': swap('good', '.') });
   expect((await result(allowed, cheat)).objection?.output).toMatch(/^fails: tests\/b: second\n\n/);
+});
+
+test('a test that one task weakened and the next one broke awaits approval, which then holds', async () => {
+  const { lab, ctx, task } = await openSteps(FILES, READ);
+  lab.git('switch', '--detach');
+  await task(GUT_A, { assignee: 't-agent-1' });
+  const { commit } = await task({ one: 'bad' }, { assignee: 't-agent-2' });
+  lab.git('switch', 'main');
+  await updateTeam(lab.db, 't', { accepted: commit ?? '' });
+  const report = await finalizeTeam(ctx, 't');
+  expect(report.ok).toBe(false);
+  expect(report.attention).toContain(
+    "Awaiting approval: task 1 changes tests that, as they were, do not pass on the team's result",
+  );
+  await lab.ok('task', 'approve', '1');
+  expect((await finalizeTeam(ctx, 't')).ok).toBe(true);
 });

@@ -5,7 +5,7 @@ import { isPassing } from '../../system/disk.ts';
 import { messageOf } from '../../system/errors.ts';
 import { joinFindings } from '../tasks/findings.ts';
 import { verifiesEachTask, workspaceOf } from '../workspace/index.ts';
-import type { Change, Ruling } from './gate.ts';
+import type { Change, Gate, Ruling } from './gate.ts';
 import { sharedSecretsGate } from './kinds/change.ts';
 import { oldTestsGate } from './kinds/old-tests.ts';
 import { ownCheckGate } from './kinds/own-check.ts';
@@ -20,23 +20,36 @@ export interface Judgement {
 }
 
 /**
- * Judges all of a team's `work` against the commit that it started from. Where each task has been judged, the base's
- * tests are still run on it: one task may have weakened a test that only a later one would have failed.
+ * Where each task has been judged, the base's tests are still run on the result: one task may have changed a test that
+ * only a later one would have failed. That is how a cheat in two steps looks, and also a move to a new interface, so it
+ * is put to a person. On a red base, where a task's gates may have seen nothing, it is rejected.
  */
+const baseTestsGate: Gate<Change> = {
+  ...oldTestsGate,
+  async judge(ctx, change) {
+    const askWaiving = (isWaived: (task: Task) => boolean): Promise<Ruling> => {
+      const terms = (task: Task): Task['terms'] => (isWaived(task) ? { changesTests: 'waived' } : null);
+      const tasks = change.tasks.map((task) => ({ ...task, terms: terms(task), declared: null }));
+      return oldTestsGate.judge(ctx, { ...change, tasks });
+    };
+    // A waiver that its task did not need was shown to nobody, so it covers nothing yet.
+    const strict = await askWaiving(({ findings }) => findings?.waived !== undefined);
+    if (strict.kind === 'pass') return { kind: 'pass' };
+    return change.team.baseline === 'pass' ? askWaiving(() => true) : strict;
+  },
+};
+
+/** Judges all of a team's `work` against the commit that it started from. */
 export async function judgeResult(ctx: Context, team: Team, tasks: readonly Task[], work: string): Promise<Judgement> {
   const findings: Judgement['findings'] = {};
   const each = verifiesEachTask(team);
-  const done = tasks
-    .filter(({ status, commit }) => status === 'done' && commit !== null)
-    // A waiver that its task did not need was shown to nobody, so it covers nothing now.
-    .map((task) => (each && !task.findings?.waived ? { ...task, terms: null, declared: null } : task));
+  const done = tasks.filter(({ status, commit }) => status === 'done' && commit !== null);
   const change: Change = { team, tasks: done, onto: team.baseCommit, commit: work, purpose: 'final' };
   const tested = team.settings.verifyCommand !== null && work !== team.baseCommit;
   const checked = tasks.filter((task) => task.status === 'done' && task.assignee && !ownCheckGate.applies(team, task));
   const gates = [
     ...(workspaceOf(team).isolated ? [] : [sharedSecretsGate]),
-    ...(tested && !each ? [testsGate] : []),
-    ...(tested ? [oldTestsGate] : []),
+    ...(tested ? (each ? [baseTestsGate] : [testsGate, oldTestsGate]) : []),
     ownCheckGate,
   ];
   for (const gate of gates) {
@@ -51,7 +64,7 @@ export async function judgeResult(ctx: Context, team: Team, tasks: readonly Task
       const output = ruling.evidence?.output ?? '';
       return { objection: { gate: gate.name, why: ruling.why, output, unchecked: ruling.kind === 'error' }, findings };
     }
-    if (ruling.kind === 'pass' && !each)
+    if (ruling.kind === 'pass')
       for (const [id, found] of Object.entries(ruling.findings ?? {}))
         findings[id] = joinFindings(findings[id] ?? {}, found);
   }

@@ -32,6 +32,7 @@ export function joinFindings(first: TaskFindings, second: TaskFindings): TaskFin
 
 /** Follows the task's name. */
 export function describeApproval({ of, by, why }: Pick<Approval, 'of' | 'by' | 'why'>): string {
+  if (of === 'changes-tests' && why === '') return "changes tests that, as they were, do not pass on the team's result";
   return of === 'skip' ? `was given up by ${by}: "${why}"` : `changes what the tests expect. ${by} says: "${why}"`;
 }
 

@@ -9,7 +9,7 @@ export function workspaceOf({ settings }: Pick<Team, 'settings'>): Workspace {
   return settings.isolation === 'shared' ? shared : isolated;
 }
 
-/** Whether each task is to be verified before it is accepted, so long as verify passes on the base. */
+/** Whether each task is to be verified before it is accepted. */
 export function verifiesEachTask(team: Team): boolean {
   return workspaceOf(team).isolated && team.settings.verify === 'each' && team.settings.verifyCommand !== null;
 }

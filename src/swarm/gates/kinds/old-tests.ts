@@ -38,8 +38,7 @@ export const oldTestsGate: Gate<Change> = {
       faults.push(...failing([{ file: '', name: team.settings.verifyCommand ?? WHOLE, status: 'fail' }]));
     if (faults.length === 0) return { kind: 'pass', evidence: { restored: restored.flatMap(pathsOf) } };
 
-    // What the gate before this one waived is named again, since these findings replace its own.
-    const tests = [...faults, ...losses(trial)].map(({ test }) => test);
+    const tests = faults.map(({ test }) => test);
     const { waived, uncovered } = waive(diff, await readAuthors(change), tests, restored, restored);
     const left = faults.filter(({ test }) => uncovered.has(test));
     if (left.length > 0) return rejection('the tests as they were do not pass on its code', left, old, note);
