@@ -11,7 +11,7 @@ test('Claude Code that drover did not start is woken, then resumed on another mo
   const shows = (text: string) => eventually(() => expect(cell.tmux('capture-pane', '-p', '-t', pane)).toMatch(text));
   /** A check leaves it alone until its turn has ended. */
   const takes = (status: number) =>
-    eventually(async () => expect(await cell.check(['--model-rung'])).toMatchObject({ status }));
+    eventually(async () => expect(await cell.checkApart(['--model-rung'])).toMatchObject({ status }));
   await eventually(() => expect(cell.timesHeard('hello there')).toBe(1));
   const before = settings();
 
@@ -19,7 +19,7 @@ test('Claude Code that drover did not start is woken, then resumed on another mo
   await shows('Noted.');
   await takes(5);
   await cell.reaches('lab', 'idle');
-  await cell.ok('send', 'lab', 'SAY:again', '--wait', '60s');
+  await cell.apart.ok('send', 'lab', 'SAY:again', '--wait', '60s');
   const request = await eventually(() => {
     const found = cell.model.requests.findLast(({ input }) => input.includes('SAY:again'));
     if (!found) throw new Error('not asked yet');

@@ -2,11 +2,12 @@ import { dirname } from 'node:path';
 import { expect, test } from 'vitest';
 import { findProgram } from '../../src/system/environment.ts';
 import { installShim } from '../../src/system/shim.ts';
-import { eventually, openLab } from '../support/lab.ts';
+import { eventually } from '../support/lab.ts';
 import { seedNight } from '../support/night.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 
 test('commands, flags, their values and the names in the store are suggested', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await seedNight(lab);
   const cases = {
     sw: 'swarm',
@@ -34,7 +35,7 @@ const SHELLS = [
 
 test.for(SHELLS)('Tab completes an agent and a file in $shell', async ({ shell, flags, setup }, { skip }) => {
   if (!findProgram(shell)) skip();
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await seedNight(lab);
   lab.write('the-plan.md', '');
   const path = `PATH=${dirname(installShim(lab.home))}:${lab.env.PATH}`;

@@ -10,7 +10,8 @@ import { getAgent } from '../../src/store/agents.ts';
 import { getTask } from '../../src/store/tasks.ts';
 import { findTeam } from '../../src/store/teams.ts';
 import { openShell, SCRIPTED } from '../lifecycle/helpers.ts';
-import { eventually, openLab } from '../support/lab.ts';
+import { eventually } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 import { storeTeam } from '../support/stored-team.ts';
 
 const list = (text) => text.split(/,\s+/);
@@ -43,7 +44,7 @@ const ALLOWED = {
 };
 
 async function openTeams() {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const others = [['maker'], ['stranger'], ['t-leader', 't', 0], ['u-leader', 'u', 0]];
   const add = (name, team = null, slot = null) =>
     addAgent(
@@ -148,7 +149,7 @@ test("an agent cannot undo a person's decision, nor inherit a team with its crea
 });
 
 test('an agent is known by its process, even when adopted or posing, and may create only a sandboxed team', async () => {
-  const lab = await openLab({ config: { swarm: { permissions: 'all' } } });
+  const lab = await openQuickLab({ config: { swarm: { permissions: 'all' } } });
   const shell = await openShell(lab, 'work');
   shell.type(`${SCRIPTED} -- 'SAY:up now'`);
   await Promise.all([shell.shows('● up now'), lab.spawn('other', '--permissions', 'all')]);

@@ -5,11 +5,12 @@ import { loadProviders } from '../../src/providers/registry.ts';
 import { listAgents } from '../../src/store/agents.ts';
 import { isAlive } from '../../src/system/processes.ts';
 import { STATE_FOLDER } from '../../src/testkit/scripted-agent/paths.ts';
-import { eventually, openLab } from '../support/lab.ts';
+import { eventually } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 import { heard, openShell, SCRIPTED } from './helpers.ts';
 
 test('an agent in a split of another window is adopted as it runs, and a restart resumes it elsewhere', async () => {
-  const lab = await openLab({ config: { spawn: { permissions: 'all' } } });
+  const lab = await openQuickLab({ config: { spawn: { permissions: 'all' } } });
   const first = await openShell(lab, 'work');
   const shell = await openShell(lab, 'moved');
   lab.tmux('new-window', '-d', '-t', '=work:5', 'sleep', '600');
@@ -19,7 +20,7 @@ test('an agent in a split of another window is adopted as it runs, and a restart
 
   expect(await lab.run('adopt', 'wor', '--name', 'api')).toMatchObject({ status: 2 });
   expect(await lab.run('adopt', first.pane, '--name', 'api', '--provider', 'generic')).toMatchObject({ status: 1 });
-  const adopted = await lab.json('adopt', 'work', '--name', 'api');
+  const adopted = await lab.apart.json('adopt', 'work', '--name', 'api');
   expect(adopted).toMatchObject({ provider: 'scripted', pane: shell.pane, state: 'idle', conversation: 'talk-1' });
   expect(adopted.restart.slice(2)).toEqual(['--resume', 'talk-1', '--ask', '--model', 'big']);
   expect(await lab.run('adopt', 'work:5.1', '--name', 'again')).toMatchObject({ status: 3 });
@@ -30,7 +31,7 @@ test('an agent in a split of another window is adopted as it runs, and a restart
   await lab.kill('api');
   await lab.reaches('api', 'lost');
   await lab.ok('send', 'api', 'x; touch marker');
-  await lab.ok('restore', 'api');
+  await lab.apart.ok('restore', 'api');
   await heard(lab, 'touch marker');
   expect(existsSync(join(lab.repo, 'marker'))).toBe(false);
   expect(lab.timesHeard('SAY:first prompt')).toBe(1);
@@ -45,7 +46,8 @@ test('an agent in a split of another window is adopted as it runs, and a restart
 });
 
 test('--all takes agent programs and nothing else, and keeps their state', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
+  await lab.ok('watchdog', 'stop');
   const [capped, twin, log] = await Promise.all(['My Work', '7', 'log'].map((name) => openShell(lab, name)));
   capped.type(`${SCRIPTED} -- CAP:3600`);
   twin.type(SCRIPTED);
@@ -63,7 +65,7 @@ test('--all takes agent programs and nothing else, and keeps their state', async
 });
 
 test("an agent that is named after a person's session can always go back to it, in the conversation that was given", async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const shell = await openShell(lab, 'work');
   shell.type(`${SCRIPTED} -- SAY:earlier`);
   await shell.shows('● earlier');
@@ -82,7 +84,7 @@ test("an agent that is named after a person's session can always go back to it, 
 });
 
 test('a command that cannot be repeated is only watched, and stopping it spares the shell', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const shell = await openShell(lab, 'work');
   shell.type('cat | tr a-z A-Z');
   await eventually(() =>

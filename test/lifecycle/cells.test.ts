@@ -6,7 +6,7 @@ import { openContext } from '../../src/agents/context.ts';
 import { previewSpawn } from '../../src/agents/lifecycle/preview.ts';
 import { findCell, readCell, readWatchdogPins } from '../../src/compat/swarph/cell.ts';
 import { nameRequest } from '../../src/compat/swarph/cell-request.ts';
-import { openLab } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 import { recorder, sessions, showing } from './helpers.ts';
 
 const SAVED = '11111111-2222-4333-8444-555555555555';
@@ -147,7 +147,8 @@ test("each program keeps swarph's sandbox, flags win, and nothing is approved th
 });
 
 test('a cell at an outside path runs in tmux with its folder, identity, starter and pass-through arguments', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
+  await lab.ok('watchdog', 'stop');
   const claude = recorder(lab, 'claude', showing('claude/idle--suggestion--120x40'));
   lab.write('../cells/starter.md', 'You keep the lab.');
   const identity = 'git_identity: {name: Lab Bot, email: lab@example.com}';
@@ -175,7 +176,7 @@ test('a cell at an outside path runs in tmux with its folder, identity, starter 
 });
 
 test('spawn refuses a cell that lifts the sandbox, a bad name beside --cell, and empty values', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   lab.write('open.yaml', 'name: lab\nrole: lab\ncwd: .\nprovider: codex\nsandbox: danger-full-access\n');
   const refusal = async (...args: string[]) => {
     const { status, stderr } = await lab.run('spawn', ...args, '--dry-run');

@@ -11,7 +11,8 @@ import { shellLine } from '../../src/system/shell.ts';
 import { isInUse, paste, pressEnter } from '../../src/system/tmux/keys.ts';
 import { listPanes } from '../../src/system/tmux/panes.ts';
 import { Tmux } from '../../src/system/tmux/server.ts';
-import { eventually, openLab } from '../support/lab.ts';
+import { eventually } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 import { DROVER, heard, openTerminal, recorder } from './helpers.ts';
 
 /** Sends a message that must not be delivered. A witness's delivery shows that the watchdog has had its chance. */
@@ -22,26 +23,26 @@ async function sendInVain(lab, name, text) {
 }
 
 test('awkward messages arrive whole, once and in order, though the first Enter is lost', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await lab.spawn('api', '--permissions', 'all', '--', '--drop-enter');
-  await lab.ok('hold');
+  await lab.apart.ok('hold');
   const texts = ['fix it;', ';', '-n', 'Enter', '!touch marker', '/exit', '#{pane_id} \\', 'two\nlines 🐑'];
   const ids = (await Promise.all(texts.map((text) => lab.json('send', 'api', text)))).map(({ id }) => id);
   const long = `${'word '.repeat(20_000)}end`;
-  const { id } = JSON.parse((await lab.drover(['send', 'api', '-', '--json'], { input: long })).stdout);
+  const { id } = JSON.parse((await lab.apart.drover(['send', 'api', '-', '--json'], { input: long })).stdout);
   const order = (await pendingMessages(lab.db)).map((message) => message.id);
-  await lab.ok('release');
+  await lab.apart.ok('release');
 
   await eventually(async () => expect(await pendingMessages(lab.db)).toEqual([]));
   for (const [index, text] of texts.entries()) await heard(lab, `[drover ${ids[index]} from user] ${text} `);
   await heard(lab, `drover inbox --id ${id}`);
   expect(lab.model.requests[0].input.match(/(?<=\[drover )\w+/g)).toEqual(order);
-  expect(await lab.ok('inbox', 'api', '--id', id)).toContain(long);
+  expect(await lab.apart.ok('inbox', 'api', '--id', id)).toContain(long);
   expect(existsSync(join(lab.repo, 'marker'))).toBe(false);
 });
 
 test("a person's draft and copy mode hold mail back, and copy mode is left once they have gone", async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await Promise.all([lab.spawn('api'), lab.spawn('witness')]);
   const terminal = await openTerminal(lab);
   terminal.type(`${DROVER} attach api`);
@@ -62,7 +63,8 @@ test("a person's draft and copy mode hold mail back, and copy mode is left once 
 });
 
 test('tmux itself refuses a paste or an Enter that would follow a key that no look has seen', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
+  await lab.ok('watchdog', 'stop');
   await lab.spawn('api');
   const tmux = new Tmux(lab.env.DROVER_TMUX_SOCKET);
   const api = async () => (await listPanes(tmux)).find(({ session }) => session === 'api');
@@ -87,7 +89,7 @@ test('tmux itself refuses a paste or an Enter that would follow a key that no lo
 test.each(['-g', '-t=api:'])(
   "keys from a control-mode client hold mail back too, beside the owner's hook set with %s",
   async (scope) => {
-    const lab = await openLab();
+    const lab = await openQuickLab();
     await lab.spawn('api');
     lab.tmux('set-hook', scope, 'after-send-keys', 'set-option -ga @keys x');
     const tmux = new Tmux(lab.env.DROVER_TMUX_SOCKET);
@@ -126,7 +128,8 @@ test.each(['-g', '-t=api:'])(
 );
 
 test('a line that was pasted for a generic agent is submitted though a person has just attached', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
+  await lab.ok('watchdog', 'stop');
   await lab.ok('spawn', 'repl', '--provider', 'generic', '--', 'sed', 's/^/got /');
   const ctx = await openContext(lab.env);
   onTestFinished(() => ctx.close());
@@ -140,7 +143,7 @@ test('a line that was pasted for a generic agent is submitted though a person ha
 });
 
 test('no key reaches a dialog but the choice that a person names', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await Promise.all([lab.spawn('api', '--prompt', 'RUN:touch marker'), lab.spawn('witness')]);
   await lab.reaches('api', 'blocked');
   await sendInVain(lab, 'api', 'status?');
@@ -166,22 +169,22 @@ test('no key reaches a dialog but the choice that a person names', async () => {
   expect(existsSync(join(lab.repo, 'marker'))).toBe(false);
 });
 
-test.each([
-  ['Yes first', ['Yes, I trust this folder', 'No, exit']],
-  ['No first', ['No, exit', 'Yes, I trust this folder']],
-])('a trust question is answered by label, and only under --trust: %s', async (_, labels) => {
-  const lab = await openLab();
+test('a trust question is answered by label, and only under --trust', async () => {
+  const lab = await openQuickLab();
   const program = fileURLToPath(new URL('trust-question.mjs', import.meta.url));
-  const claude = recorder(lab, 'claude', shellLine(['exec', process.execPath, program, ...labels]));
-  const spawn = (...args) => lab.drover(['spawn', ...args], { env: { PATH: claude.PATH } });
-  const [asked] = await Promise.all([spawn('asked'), spawn('trusting', '--trust')]);
-  expect(asked.stdout).toContain('asked is blocked');
-  await eventually(async () => expect(await lab.screen('trusting')).toContain('chose Yes, I trust this folder'));
-  expect(await lab.screen('asked')).toContain(`❯ ${labels[0]}`);
+  const [yes, no] = ['Yes, I trust this folder', 'No, exit'];
+  for (const [order, labels] of Object.entries({ 'yes-first': [yes, no], 'no-first': [no, yes] })) {
+    const claude = recorder(lab, 'claude', shellLine(['exec', process.execPath, program, ...labels]));
+    const spawn = (...args) => lab.drover(['spawn', ...args], { env: { PATH: claude.PATH } });
+    expect((await spawn(`${order}-asked`)).stdout).toContain('asked is blocked');
+    await spawn(order, '--trust');
+    await eventually(async () => expect(await lab.screen(order)).toContain(`chose ${yes}`));
+    expect(await lab.screen(`${order}-asked`)).toContain(`❯ ${labels[0]}`);
+  }
 });
 
 test('a generic agent gets its mail as lines, and a shell that has its terminal gets nothing', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   lab.write(
     'repl.sh',
     'while printf "> " && read -r line; do echo "got: $line"; case $line in *quit*) exec bash --norc; esac; done',
@@ -197,20 +200,19 @@ test('a generic agent gets its mail as lines, and a shell that has its terminal 
   expect(existsSync(join(lab.repo, 'marker'))).toBe(false);
 });
 
-test.each(['-w', '-p'])(
-  'mail reaches a pane synchronized with %s and in copy mode, and not its neighbour',
-  async (scope) => {
-    const lab = await openLab();
-    await lab.spawn('api');
-    const { pane } = (await lab.reaches('api', 'idle')).placement;
-    const neighbour = lab.tmux('split-window', '-dP', '-F', '#{pane_id}', '-t', pane, `cat > ${lab.dir}/typed`);
+test('mail reaches a pane that is synchronized and in copy mode, and not its neighbour', async () => {
+  const lab = await openQuickLab();
+  for (const [name, scope] of Object.entries({ window: '-w', pane: '-p' })) {
+    await lab.spawn(name);
+    const { pane } = (await lab.reaches(name, 'idle')).placement;
+    const neighbour = lab.tmux('split-window', '-dP', '-F', '#{pane_id}', '-t', pane, `cat > ${lab.dir}/${name}`);
     for (const id of [pane, neighbour]) lab.tmux('set-option', scope, '-t', id, 'synchronize-panes', 'on');
     lab.tmux('copy-mode', '-t', pane);
-    await lab.ok('send', 'api', 'only for you');
-    await heard(lab, 'only for you');
+    await lab.ok('send', name, `only for this ${name}`, '--wait', '60s');
+    await heard(lab, `only for this ${name}`);
 
     expect(lab.tmux('show-options', '-pv', '-t', pane, 'synchronize-panes')).toBe(scope === '-p' ? 'on' : '');
     lab.tmux('send-keys', '-t', pane, 'for both', 'Enter');
-    await eventually(() => expect(lab.read('../typed')).toBe('for both\n'));
-  },
-);
+    await eventually(() => expect(lab.read(`../${name}`)).toBe('for both\n'));
+  }
+});

@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
 import { scriptedProviderConfig } from '../../src/testkit/scripted-agent/declaration.ts';
-import { openLab } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 import { heard, SCRIPTED } from './helpers.ts';
 
 test('two agents in one folder resume their own conversations, even when a resume fails once', async () => {
   const flaky = { ...scriptedProviderConfig(), command: ['./flaky'] };
-  const lab = await openLab({
+  const lab = await openQuickLab({
     config: { providers: { scripted: flaky } },
     timings: { restartDelays: ['0s', '0s', '0s'] },
   });
@@ -24,7 +24,7 @@ test('two agents in one folder resume their own conversations, even when a resum
 });
 
 test('an agent that is killed before its first turn gets its brief again', async () => {
-  const lab = await openLab({ trusted: false });
+  const lab = await openQuickLab({ trusted: false });
   expect(await lab.spawn('api', '--prompt', 'SAY:my brief', '--', '--ask-trust')).toContain('is blocked');
   await lab.kill('api');
   await lab.reaches('api', 'blocked', 2);
@@ -34,7 +34,7 @@ test('an agent that is killed before its first turn gets its brief again', async
 });
 
 test('an agent that is spawned again in another folder takes neither its trust nor its prompt along', async () => {
-  const lab = await openLab({ trusted: false });
+  const lab = await openQuickLab({ trusted: false });
   await lab.spawn('api', '--trust', '--prompt', 'SAY:clear this folder', '--', '--ask-trust');
   await heard(lab, 'clear this folder');
   await lab.ok('stop', 'api');
@@ -46,7 +46,7 @@ test('an agent that is spawned again in another folder takes neither its trust n
 });
 
 test('a spawn says when no watchdog will look after the agent', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await lab.ok('watchdog', 'stop');
   expect(await lab.run('spawn', 'api', '--provider', 'scripted')).toMatchObject({
     status: 0,

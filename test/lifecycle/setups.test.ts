@@ -2,7 +2,8 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:f
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { eventually, openLab } from '../support/lab.ts';
+import { eventually } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 import { DROVER, heard, openTerminal, sessions } from './helpers.ts';
 
 test('it all holds with odd tmux options, a slow foreign shell, no locale and a hostile path', async () => {
@@ -12,7 +13,7 @@ test('it all holds with odd tmux options, a slow foreign shell, no locale and a 
   // drover's home and the tmux socket are under this one, and a socket's path must be short.
   const parent = join(plain, `'a" #{b}`);
   mkdirSync(parent);
-  const lab = await openLab({ parent, repoName: odd });
+  const lab = await openQuickLab({ parent, repoName: odd });
   const shell = lab.write(join(plain, 'slow-shell'), '#!/bin/sh\nsleep 3\ncat > /dev/null\n', 0o755);
   const options = [
     'base-index 1',
@@ -25,7 +26,7 @@ test('it all holds with odd tmux options, a slow foreign shell, no locale and a 
   lab.write('../home/.tmux.conf', `${conf.join('')}set-hook -g after-new-session 'split-window -h cat -'\n`);
   delete lab.env.LANG;
 
-  await lab.spawn('api', '--permissions', 'all', '--prompt', 'RUN:pwd -P > where; drover status --json > seen');
+  await lab.apart.spawn('api', '--permissions', 'all', '--prompt', 'RUN:pwd -P > where; drover status --json > seen');
   await eventually(() => expect(readFileSync(join(lab.repo, 'seen'), 'utf8')).toContain('"api"'));
   expect(readFileSync(join(lab.repo, 'where'), 'utf8')).toBe(`${lab.repo}\n`);
   expect(lab.tmux('list-panes', '-t', '=api', '-F', '#I.#P')).toBe('1.1\n1.2');
@@ -50,7 +51,7 @@ test.each([
   ['exit-unattached', ['-s']],
   ['destroy-unattached', ['-t', '=api:']],
 ])('an agent that %s ends when its owner detaches is lost, and the alert names that option', async (option, scope) => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   lab.tmux('new-session', '-d', '-s', 'work', 'cat');
   await lab.spawn('api');
   const terminal = await openTerminal(lab);

@@ -2,7 +2,8 @@ import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { loadProviders } from '../../src/providers/registry.ts';
 import { listAgents } from '../../src/store/agents.ts';
-import { eventually, openLab } from '../support/lab.ts';
+import { openLab } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 import { DROVER, heard, onlyPrograms, openShell, openTerminal, recorder, sessions } from './helpers.ts';
 
 test('with no name, or no tmux, the program runs in place and its status is passed on', async () => {
@@ -27,19 +28,20 @@ test('with no name, or no tmux, the program runs in place and its status is pass
 });
 
 test('every provider gets a session when it is named, and none when it is not', { tags: 'long' }, async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await lab.ok('watchdog', 'stop');
   const providers = [...loadProviders({}).values()].filter(({ program }) => program !== null);
   for (const { name, program } of providers) {
     const stub = recorder(lab, program, `[ -z "$TMUX" ] || tmux display-message -p 'in session #S'; exit 9`);
-    const spawn = (...args) => lab.drover(['spawn', ...args, '--provider', name], { env: { PATH: stub.PATH } });
-    expect(await spawn(), name).toMatchObject({ status: 9, stdout: '' });
-    expect((await spawn(`my-${name}`)).stderr).toContain(`in session my-${name}`);
+    const spawn = (...args) => ['spawn', ...args, '--provider', name];
+    const options = { env: { PATH: stub.PATH } };
+    expect(await lab.apart.drover(spawn(), options), name).toMatchObject({ status: 9, stdout: '' });
+    expect((await lab.drover(spawn(`my-${name}`), options)).stderr).toContain(`in session my-${name}`);
   }
 });
 
 test('on a terminal, a named spawn attaches, and the agent outlives the detach', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const terminal = await openTerminal(lab);
   terminal.type(`${DROVER} spawn api --provider scripted; echo "status $?"`);
   await terminal.shows('scripted agent');
@@ -54,11 +56,11 @@ test('on a terminal, a named spawn attaches, and the agent outlives the detach',
 });
 
 test("inside tmux it runs in the caller's pane, supervised, and the pane stays the caller's", async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const shell = await openShell(lab, 'work');
   const spawn = `clear; ${DROVER} spawn api --provider scripted; echo "status $?"`;
   shell.type(spawn);
-  const first = await eventually(() => lab.reaches('api', 'idle'));
+  const first = await lab.reaches('api', 'idle');
   expect(first.placement.pane).toBe(shell.pane);
   expect(sessions(lab)).toEqual(['work']);
   await lab.ok('send', 'api', 'remember me', '--wait', '60s');
@@ -84,7 +86,8 @@ test("inside tmux it runs in the caller's pane, supervised, and the pane stays t
 });
 
 test("an editor's terminal that only inherited tmux's variables gets a session, not that pane", async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
+  await lab.ok('watchdog', 'stop');
   const editor = await openShell(lab, 'editor');
   const terminal = await openTerminal(lab);
   const inherited = `TMUX='${lab.env.DROVER_TMUX_SOCKET},1,0' TMUX_PANE=${editor.pane}`;

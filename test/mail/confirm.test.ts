@@ -3,14 +3,15 @@ import { openContext } from '../../src/agents/context.ts';
 import { Observer } from '../../src/agents/observe/observer.ts';
 import { confirmTyped } from '../../src/mail/confirm.ts';
 import { getMessage, pendingMessages, updateMessages } from '../../src/store/messages.ts';
-import { eventually, openLab } from '../support/lab.ts';
+import { eventually } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 
 /** An idle agent with one message that is stored as pasted, and no watchdog. */
 async function openWithPaste(changes) {
-  const lab = await openLab({ timings: { confirm: '1h' } });
+  const lab = await openQuickLab({ timings: { confirm: '1h' } });
+  await lab.ok('watchdog', 'stop');
   await lab.spawn('a');
   const agent = await lab.reaches('a', 'idle');
-  await lab.ok('watchdog', 'stop');
   const { id } = await lab.json('send', 'a', 'hello');
   const typing = { at: Date.now() - 10_000, generation: changes.generation, text: id, enters: 0 };
   const pasted = { status: 'unconfirmed', typing, pastes: changes.pastes };

@@ -5,17 +5,18 @@ import { expect, test } from 'vitest';
 import { pendingMessages, updateMessages } from '../../src/store/messages.ts';
 import { shellLine } from '../../src/system/shell.ts';
 import { recorder } from '../lifecycle/helpers.ts';
-import { eventually, openLab } from '../support/lab.ts';
+import { eventually } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 
 const LISTENER = 'while read -r line; do echo "$line" >> ../heard; case $line in *crash*) exit 1;; esac; done';
 
 test('a program with no records gets each message once, whether the watchdog dies before the paste or the Enter', async () => {
-  const lab = await openLab({ timings: { confirm: '1s' } });
+  const lab = await openQuickLab({ timings: { confirm: '1s' } });
+  await lab.ok('watchdog', 'stop');
   await lab.spawn('a', '--provider', 'generic', '--', 'sh', '-c', LISTENER);
   const heard = () => lab.read('../heard').match(/(?<=\] )\w+/g);
 
   // What a watchdog leaves when it is killed between storing a paste and making it.
-  await lab.ok('watchdog', 'stop');
   await lab.ok('send', 'a', 'first');
   const typing = { at: Date.now(), generation: 1, text: 'first', enters: 0 };
   await updateMessages(lab.db, await pendingMessages(lab.db), ['queued'], { status: 'unconfirmed', typing, pastes: 1 });
@@ -39,7 +40,7 @@ test('a program with no records gets each message once, whether the watchdog die
 test('a Claude that keeps no records is sent nothing twice, and is tried again after a logout', {
   tags: 'long',
 }, async () => {
-  const lab = await openLab({ timings: { confirm: '2500ms' } });
+  const lab = await openQuickLab({ timings: { confirm: '2500ms' } });
   const program = fileURLToPath(new URL('../lifecycle/stand-in.mjs', import.meta.url));
   const { PATH } = recorder(lab, 'claude', shellLine(['exec', process.execPath, program]));
   await lab.drover(['spawn', 'a', '--tick', '1s'], { env: { PATH, HEARD: join(lab.dir, 'heard') } });

@@ -9,6 +9,7 @@ import { family, identify } from '../../src/system/processes.ts';
 import { shimPath } from '../../src/system/shim.ts';
 import { heard, recorder, showing } from '../lifecycle/helpers.ts';
 import { eventually, openLab } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 
 async function connect(lab, command, args) {
   const client = new Client({ name: 'test', version: '0' });
@@ -30,7 +31,7 @@ const as = (lab, name, generation = 1) =>
   connect(lab, shimPath(lab.home), ['mcp', '--agent', name, '--generation', `${generation}`]);
 
 test('the server that a launch is given acts as that agent alone, until it is replaced', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await lab.spawn('peer');
   const claude = recorder(lab, 'claude', showing('claude/blocked--login--120x40'));
   await lab.drover(['spawn', 'api', '--detach'], { env: { PATH: claude.PATH } });
@@ -53,7 +54,7 @@ test('the server that a launch is given acts as that agent alone, until it is re
   expect(await call('inbox')).toMatchObject([{ from: 'user', text: 'for api' }]);
   expect((await call('status')).agents.map(({ name }) => name)).toEqual(['api', 'peer']);
 
-  const posing = await lab.drover(server.args, { env: { DROVER_AGENT: 'peer', DROVER_GENERATION: '1' } });
+  const posing = await lab.apart.drover(server.args, { env: { DROVER_AGENT: 'peer', DROVER_GENERATION: '1' } });
   expect(posing).toMatchObject({ status: 3, stderr: expect.stringContaining('only as itself') });
 
   await lab.ok('stop', 'api');
@@ -61,7 +62,7 @@ test('the server that a launch is given acts as that agent alone, until it is re
 });
 
 test('a team plans, works and hands in through the tools alone', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await lab.ok(...'swarm create --name t --goal Greet --provider scripted --isolation worktree --agents 1'.split(' '));
   const [leader, worker] = await Promise.all([as(lab, 't-leader'), as(lab, 't-agent-1')]);
 
@@ -99,7 +100,7 @@ test('a team plans, works and hands in through the tools alone', async () => {
 });
 
 test('a watchdog that the server starts is not its descendant, so it outlives the agent', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await lab.ok('watchdog', 'stop');
   await lab.spawn('api');
   await lab.db.updateTable('hosts').set({ mode: 'on' }).execute();

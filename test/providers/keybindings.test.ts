@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { findReboundEnter } from '../../src/providers/keybindings.ts';
 import { loadProviders } from '../../src/providers/registry.ts';
-import { openLab } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 import { scratch } from '../support/scratch.ts';
 
 const CLAUDE = '.claude/keybindings.json';
@@ -34,7 +34,7 @@ test.each([
 });
 
 test('doctor and create say that a rebound Enter keeps mail from being delivered', async () => {
-  const lab = await openLab({ config: { providers: { claude: { program: 'true' } } } });
+  const lab = await openQuickLab({ config: { providers: { claude: { program: 'true' } } } });
   const file = lab.write(`../home/${CLAUDE}`, chat({ enter: 'chat:newline' }));
   const plan = lab.write('../plan.md', '- [ ] a: A\n');
   const create = [

@@ -1,16 +1,16 @@
 import { fromMarkdown } from 'mdast-util-from-markdown';
 import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
-import { openLab } from '../support/lab.ts';
 import { HOSTILE, seedAgent, seedNight } from '../support/night.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 
 test('the report tells the night: what waits, what was finished, what drover did and when nothing watched', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await seedNight(lab);
   const [night, recent, text] = await Promise.all([
     lab.json('report'),
     lab.json('report', '--since', '3h'),
-    lab.ok('report'),
+    lab.apart.ok('report'),
   ]);
 
   expect(night.needs).toMatchObject([
@@ -47,7 +47,7 @@ test('the report tells the night: what waits, what was finished, what drover did
 });
 
 test('status puts what needs a person first, fits 80 columns, and uses colour only when it may', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   expect(await lab.ok('status', '--line')).toBe('');
   await seedNight(lab, ` ${'請求書を作成する 🧾 '.repeat(9)}`);
   await seedAgent(lab.db, 'x'.repeat(64), { state: 'idle' });
@@ -71,7 +71,7 @@ test('status puts what needs a person first, fits 80 columns, and uses colour on
 });
 
 test('markup and escapes in titles, summaries and reasons stay text in every format', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await seedNight(lab, `${HOSTILE} [a](http://x.test) \`\`\` | *b* #(touch pwned)`);
   const views = [
     ['status'],

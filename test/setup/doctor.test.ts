@@ -6,6 +6,7 @@ import { addAgent } from '../../src/agents/state.ts';
 import { claude } from '../../src/providers/claude/index.ts';
 import { onlyPrograms } from '../lifecycle/helpers.ts';
 import { openLab } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 
 async function doctor(lab, env) {
   const { status, stdout } = await lab.drover(['doctor', '--json'], { env });
@@ -43,7 +44,7 @@ test("each program's version is set against the tested one, and a warning is no 
 });
 
 test('no fault hides another, and a damaged store is left as it is', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const PATH = onlyPrograms(lab);
   lab.write('../bin/tmux', '#!/bin/sh\necho tmux 2.9a', 0o755);
   const store = lab.write('../other/drover.db', 'this is no database, but it is long enough to be read as one');
@@ -61,7 +62,7 @@ test('no fault hides another, and a damaged store is left as it is', async () =>
 });
 
 test('a missing default program and a watchdog that is down are failures', async () => {
-  const lab = await openLab({ config: { spawn: { provider: 'codex' } } });
+  const lab = await openQuickLab({ config: { spawn: { provider: 'codex' } } });
   const agent = { name: 'api', host: lab.home.host, provider: 'generic', spec: defaultSpec(lab.repo, {}) };
   const rest = { socket: lab.env.DROVER_TMUX_SOCKET, team: null, slot: null, conversation: null };
   await addAgent(lab.db, { ...agent, ...rest }, { event: 'spawn', text: '' });
@@ -73,7 +74,7 @@ test('a missing default program and a watchdog that is down are failures', async
 });
 
 test('a store that cannot be opened, but is not known to be damaged, is not to be moved away', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   lab.write('../other/drover.db/in-the-way', '');
   const { store } = await doctor(lab, { PATH: onlyPrograms(lab), DROVER_HOME: join(lab.dir, 'other') });
   expect(store).toMatchObject(finding('fail', 'cannot open', 'Check that you can write'));

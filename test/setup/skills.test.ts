@@ -4,12 +4,13 @@ import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { SKILLS } from '../../src/setup/skills-text.ts';
 import { DROVER, openTerminal } from '../lifecycle/helpers.ts';
-import { eventually, openLab } from '../support/lab.ts';
+import { eventually } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 
 const INSTALL = ['skills', 'install', '--provider', 'claude'];
 
 async function openHome() {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const path = (name: string) => join(lab.env.HOME ?? '', '.claude', name);
   return { lab, path, read: (name: string) => readFileSync(path(name), 'utf8') };
 }
@@ -24,7 +25,7 @@ test('install shows its plan, keeps the settings, can be run twice and can be un
   expect(await lab.ok(...INSTALL, '--hooks', '--dry-run')).toMatch(/create .*swarm-create.*\+ hooks\.SubagentStop/s);
   expect([existsSync(path('skills')), read('settings.json')]).toEqual([false, settings]);
 
-  await lab.ok(...INSTALL, '--hooks');
+  await lab.apart.ok(...INSTALL, '--hooks');
   expect(readdirSync(path('skills'))).toHaveLength(7);
   expect(parse(read('skills/swarm-create/SKILL.md').split('---\n')[1] ?? '')).toMatchObject({ name: 'swarm-create' });
   expect(JSON.parse(read('settings.json'))).toMatchObject({ model: 'opus', hooks: { Stop: [own, {}] } });
@@ -79,7 +80,7 @@ test.each(['settings.json', 'skills/swarm-join/SKILL.md'])(
 );
 
 test('every command and flag that a skill spells out exists', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const text = SKILLS.map((skill) => skill.body({ arguments: '', sessionId: '' })).join('\n');
   const flags = new Map<string, string[]>();
   for (const [, verb = '', rest = ''] of text.matchAll(/`drover ((?:swarm|subagent|watchdog) [\w-]+)([^`]*)`/g)) {

@@ -7,6 +7,7 @@ import { openStore } from '../../src/store/open.ts';
 import { storePath } from '../../src/store/open-sqlite.ts';
 import { isAlive } from '../../src/system/processes.ts';
 import { eventually, type Lab, openLab } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 import { storeTeam } from '../support/stored-team.ts';
 
 async function storeCheck(lab: Lab) {
@@ -49,7 +50,7 @@ test('a store that is deleted or emptied under a running agent is refused, until
 });
 
 test('doctor names a row that status cannot read', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await storeTeam(lab, { linked: true });
   for (const spec of ['{"cwd":', 'null']) {
     await sql`update agents set spec = ${spec} where name = 't-agent-2'`.execute(lab.db);

@@ -1,11 +1,12 @@
 import { expect, test } from 'vitest';
 import { openLab } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 
 test("the verbs print engsys's lines and exit with its codes, with no tmux and no watchdog", async () => {
-  const lab = await openLab();
-  const run = async (line: string, env = {}) => {
+  const lab = await openQuickLab();
+  const run = async (line: string, env = {}, { drover } = lab) => {
     const args = ['subagent', ...line.split(' '), '--state-dir', 'logs/s1'];
-    const { status, stdout } = await lab.drover(args, { env: { PATH: '/nonexistent', ...env } });
+    const { status, stdout } = await drover(args, { env: { PATH: '/nonexistent', ...env } });
     return `${status} ${stdout}`;
   };
   expect(await run('spawn --name a --task PR-7 --class fix')).toBe('0 spawned: a gen=1 deadline=+45m\n');
@@ -17,7 +18,7 @@ test("the verbs print engsys's lines and exit with its codes, with no tmux and n
   expect(await run('check --name a --gen 1')).toBe('0 current: a gen=1\n');
   expect(await run('fence --name a')).toBe('0 fenced: a gen=1\n');
   expect(await run('spawn --name a --task PR-7 --deadline-min 0')).toBe('0 spawned: a gen=2 deadline=+0m\n');
-  const watchers = await Promise.all([run('watch --once'), run('watch --once')]);
+  const watchers = await Promise.all([1, 2].map(() => run('watch --once', {}, lab.apart)));
   expect(watchers.sort()).toEqual(['0 ', '0 AGENT_OVERDUE a gen=2 task=PR-7\n']);
   expect(JSON.parse((await run('get --name a --json')).slice(2))).toMatchObject([
     { status: 'fenced' },

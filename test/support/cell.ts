@@ -2,12 +2,13 @@ import { readFileSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { readIfExists } from '../../src/system/files.ts';
-import { eventually, openLab } from './lab.ts';
+import { eventually } from './lab.ts';
 import { mockServer } from './mock-server.ts';
+import { openQuickLab } from './quick-lab.ts';
 
 /** A lab with the stale cell "lab", which drover did not start, and a gateway that has mail for it. */
-export async function openCell(options: Parameters<typeof openLab>[0] = {}) {
-  const lab = await openLab(options);
+export async function openCell(options: Parameters<typeof openQuickLab>[0] = {}) {
+  const lab = await openQuickLab(options);
   const gateway = await mockServer(({ method }) => (method === 'GET' ? [{ id: 1 }] : {}));
   const path = (name: string) => join(lab.dir, name);
   const cursor = lab.write('../cursor', '');
@@ -17,6 +18,19 @@ export async function openCell(options: Parameters<typeof openLab>[0] = {}) {
   const program = (name: string, body: string) => lab.write(`../bin/${name}`, `#!/bin/sh\n${body}\n`, 0o755);
   const listen = `while read -r line; do echo "$line" >> ${path('heard')}; done`;
   const swarph = program('swarph', `echo "$*" >> ${path('spawned')}; exec cat`);
+  /** Runs a check, and returns its status with its row of the log. */
+  const checkThrough =
+    (drover: typeof lab.drover) =>
+    async (flags: string[] = [], env: Record<string, string> = {}) => {
+      const usual = ['--cell', 'lab', '--cursor', cursor, '--activity-marker', path('marker'), '--log', path('log')];
+      const { status, stderr } = await drover(
+        ['watchdog', '--check', ...usual, '--pane-activity-threshold', '0', ...flags],
+        { env: { MESH_GATEWAY_URL: gateway.url, SWARPH_BIN: swarph, ...env } },
+      );
+      const rows = readFileSync(path('log'), 'utf8').trim().split('\n');
+      const { event, details } = rows.map((row) => JSON.parse(row)).findLast((row) => row.event !== 'dm_wake_scan');
+      return { status, stderr, event, ...details };
+    };
   return {
     ...lab,
     gateway,
@@ -40,16 +54,8 @@ export async function openCell(options: Parameters<typeof openLab>[0] = {}) {
       return pane;
     },
     panes: () => lab.tmux('list-panes', '-a', '-F', '#{session_name} #{pane_id}').split('\n'),
-    /** Runs a check, and returns its status with its row of the log. */
-    async check(flags: string[] = [], env: Record<string, string> = {}) {
-      const usual = ['--cell', 'lab', '--cursor', cursor, '--activity-marker', path('marker'), '--log', path('log')];
-      const { status, stderr } = await lab.drover(
-        ['watchdog', '--check', ...usual, '--pane-activity-threshold', '0', ...flags],
-        { env: { MESH_GATEWAY_URL: gateway.url, SWARPH_BIN: swarph, ...env } },
-      );
-      const rows = readFileSync(path('log'), 'utf8').trim().split('\n');
-      const { event, details } = rows.map((row) => JSON.parse(row)).findLast((row) => row.event !== 'dm_wake_scan');
-      return { status, stderr, event, ...details };
-    },
+    check: checkThrough(lab.drover),
+    /** The same, as a process of the built drover. */
+    checkApart: checkThrough(lab.apart.drover),
   };
 }

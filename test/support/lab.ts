@@ -3,7 +3,6 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { homedir, networkInterfaces } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { expect, onTestFinished, vi } from 'vitest';
-import type { AgentStatus } from '../../src/reports/status.ts';
 import { getAgent } from '../../src/store/agents.ts';
 import { getHost } from '../../src/store/hosts.ts';
 import { type JournalFilter, readJournal } from '../../src/store/journal.ts';
@@ -16,6 +15,7 @@ import { family, identify, isAlive } from '../../src/system/processes.ts';
 import { RING } from '../../src/system/tmux/watch.ts';
 import { keywordScript } from '../../src/testkit/model/keywords.ts';
 import { openSandbox, type SandboxOptions } from '../../src/testkit/sandbox.ts';
+import { commandsThrough } from './commands.ts';
 import { compileCacheEnv } from './compile-cache.ts';
 import { sweepIfKilled } from './sweeper.ts';
 
@@ -50,18 +50,10 @@ export async function openLab(options: Partial<SandboxOptions> & { timings?: Rec
 
   const lab = {
     ...sandbox,
+    ...commandsThrough(sandbox.drover, providers[0]),
     home,
     /** The store, for waiting on it without starting a process. */
     db,
-    /** Runs drover, whatever its exit status. `drover(args, options)` also takes input and more variables. */
-    run: (...args: string[]) => sandbox.drover(args),
-    /** Runs drover, expects exit status 0, and returns its output. */
-    async ok(...args: string[]) {
-      const { status, stdout, stderr } = await sandbox.drover(args);
-      expect(status, `drover ${args.join(' ')}\n${stderr}${stdout}`).toBe(0);
-      return stdout;
-    },
-    json: async (...args: string[]) => JSON.parse(await lab.ok(...args, '--json')),
     tmux: (...args: string[]) => output('tmux', ['-u', '-S', env.DROVER_TMUX_SOCKET ?? '', ...args]),
     git: (...args: string[]) => output('git', args),
     /** Writes a file, relative to the repository, and returns its path. */
@@ -84,16 +76,12 @@ export async function openLab(options: Partial<SandboxOptions> & { timings?: Rec
         lab.tmux(...RING);
         throw new Error('the watchdog is not watching tmux');
       }),
-    /** Spawns the lab's first provider. */
-    spawn: (name: string, ...flags: string[]) =>
-      lab.ok('spawn', name, '--provider', providers[0] ?? '', '--detach', ...flags),
     /** Creates the team "t" on a plan: worktrees and the lab's providers, unless `flags` says otherwise. */
     swarm(plan: string, ...flags: string[]) {
       const file = lab.write('../plan.md', plan);
       const provider = flags.includes('--provider') ? [] : ['--provider', providers.join(',')];
       return lab.ok('swarm', 'create', '--plan', file, '--name', 't', ...provider, '--isolation', 'worktree', ...flags);
     },
-    status: async (name: string): Promise<AgentStatus> => (await lab.json('status', name)).agents[0],
     /** Waits until the watchdog has stored that state, and returns the agent's row. */
     reaches: (name: string, state: AgentState, generation?: number) =>
       eventually(async () => {

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../src/system/config.ts';
-import { openLab } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 import { scratch } from '../support/scratch.ts';
 
 test.each([
@@ -22,7 +22,7 @@ test.each([
 });
 
 test('commands name the fault in a corrupt config, start nothing, and leave it as it is', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const corrupt = 'keepAwake: false\ntimings: { tick: 5m';
   const path = lab.write('../config.yaml', corrupt);
   for (const args of [['status'], ['spawn', 'api', '--detach'], ['watchdog', 'start']]) {

@@ -5,6 +5,7 @@ import { ENTRY } from '../../src/system/shim.ts';
 import { HEREDOC, LINES } from '../support/awkward-commands.ts';
 import { eventually, type Lab, openLab } from '../support/lab.ts';
 import { HOSTILE, seedCrowd, seedNight } from '../support/night.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 
 /** Runs top at 80×24 under a shell, in a pane that stands for a terminal outside tmux. */
 function openTop(lab: Lab) {
@@ -21,7 +22,7 @@ function openTop(lab: Lab) {
 }
 
 test('top follows an agent, and its keys send, answer, attach, restart and stop', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const top = openTop(lab);
   await top.shows('No agents yet');
   await lab.spawn('api');
@@ -62,7 +63,7 @@ test('top follows an agent, and its keys send, answer, attach, restart and stop'
 });
 
 test('top stays whole with 200 agents, hostile titles and a window that changes size', { tags: 'long' }, async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await seedNight(lab, HOSTILE);
   await seedCrowd(lab.db, 200);
   const top = openTop(lab);
@@ -99,7 +100,8 @@ test('top stays whole with 200 agents, hostile titles and a window that changes 
 });
 
 test('inside tmux, attaching switches the client and leaves top running', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
+  await lab.ok('watchdog', 'stop');
   await lab.spawn('api');
   lab.tmux('new-session', '-d', '-s', 'desk', process.execPath, ENTRY, 'top');
   lab.tmux(
@@ -132,7 +134,7 @@ test('top without a terminal names the command to use instead', async () => {
 });
 
 test('a dialog taller than the terminal keeps its indentation, and is approved only after its last page', async () => {
-  const lab = await openLab({
+  const lab = await openQuickLab({
     script: ({ toolResult }) =>
       toolResult === null ? { kind: 'run', command: HEREDOC } : { kind: 'say', text: 'Done.' },
   });

@@ -3,10 +3,11 @@ import { expect, test } from 'vitest';
 import { getAgent } from '../../src/store/agents.ts';
 import { processTable } from '../../src/system/process-table.ts';
 import { family, isAlive } from '../../src/system/processes.ts';
-import { eventually, openLab } from '../support/lab.ts';
+import { eventually } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 
 test('a crash mid-turn is resumed in the same pane and conversation, after its leftovers are gone', async () => {
-  const lab = await openLab({ timings: { restartDelays: ['0s', '200ms'] } });
+  const lab = await openQuickLab({ timings: { restartDelays: ['0s', '200ms'] } });
   await lab.spawn('a', '--permissions', 'all', '--prompt', 'Please RUN:echo $$ > ../tool; exec sleep 600');
   const before = await lab.reaches('a', 'working');
   const tool = await eventually(() => lab.process(Number.parseInt(lab.read('../tool'), 10)));
@@ -37,7 +38,7 @@ test('a crash mid-turn is resumed in the same pane and conversation, after its l
 });
 
 test('what quits or is closed stays down, its neighbour is left alone, and restore brings a lost one back', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await Promise.all([lab.spawn('lab'), lab.spawn('lab-2')]);
   await lab.spawn('quitter', '--provider', 'generic', '--', 'sh', '-c', 'read line');
   await lab.ok('send', 'quitter', 'bye');
@@ -56,7 +57,7 @@ test('what quits or is closed stays down, its neighbour is left alone, and resto
 });
 
 test('a crashed tmux server is restored, and one that a person closed is not', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await Promise.all([lab.spawn('a', '--prompt', 'Please SAY:one'), lab.spawn('b', '--prompt', 'Please HANG')]);
   const before = [await lab.reaches('a', 'idle'), await lab.reaches('b', 'working')];
   await lab.connected();
@@ -84,7 +85,7 @@ test.each([
   ['spawn', 'SIGTERM', { state: 'lost', reason: 'its tmux server is gone' }],
   ['spawn', 'kill-server', { state: 'lost', reason: 'its tmux server is gone' }],
 ])('a server that ends just after %s by %s, before a watchdog sees it, leaves %o', async (verb, how, expected) => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await lab.ok('watchdog', 'stop');
   if (verb === 'spawn') await lab.spawn('a');
   else {
@@ -101,7 +102,7 @@ test.each([
 });
 
 test("the watchdog is no session, attached client or risk on the owner's server, and does not keep it running", async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   // An earlier release's watchdog had such a session, and a window of the owner's could land in it.
   lab.tmux('new-session', '-d', '-s', '_drover-1-1', 'cat');
   const server = lab.process(Number(lab.tmux('display', '-p', '#{pid}')));
@@ -125,7 +126,7 @@ test("the watchdog is no session, attached client or risk on the owner's server,
 });
 
 test('the service restores what a reboot took', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await lab.spawn('a', '--prompt', 'Please SAY:one');
   const { placement, conversation } = await lab.reaches('a', 'idle');
   await lab.ok('watchdog', 'stop');
@@ -134,17 +135,17 @@ test('the service restores what a reboot took', async () => {
   await lab.db.updateTable('agents').set({ placement: earlier }).execute();
   await lab.db.updateTable('hosts').set({ mode: 'on' }).execute();
 
-  const service = lab.run('watchdog', 'run', '--service');
+  const service = lab.apart.run('watchdog', 'run', '--service');
   expect(await lab.reaches('a', 'idle', 2)).toMatchObject({ conversation });
   await lab.ok('watchdog', 'stop');
   expect((await service).status).toBe(0);
 });
 
 test('a tmux server that does not answer is doubt, and nothing is done about it', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
+  await lab.ok('watchdog', 'stop');
   await lab.spawn('a', '--tick', '200ms');
   const socket = lab.env.DROVER_TMUX_SOCKET ?? '';
-  await lab.ok('watchdog', 'stop');
   renameSync(socket, `${socket}.away`);
   await lab.ok('watchdog', 'start');
   expect(await lab.journalled('unknown')).toMatchObject({ alert: true });
@@ -153,7 +154,7 @@ test('a tmux server that does not answer is doubt, and nothing is done about it'
 });
 
 test('a crash while spawn waits is an alert, and one while restart or restore waits is restarted', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const program = ['sh', '-c', 'rm ../crash 2>/dev/null && kill -KILL $$; exec cat'];
   const spawn = () => lab.run('spawn', 'a', '--detach', '--provider', 'generic', '--', ...program);
   lab.write('../crash', '');

@@ -5,7 +5,8 @@ import { shellLine } from '../../src/system/shell.ts';
 import { keywordScript } from '../../src/testkit/model/keywords.ts';
 import type { Reply } from '../../src/testkit/model/script.ts';
 import { recorder } from '../lifecycle/helpers.ts';
-import { eventually, type Lab, openLab } from '../support/lab.ts';
+import { eventually, type Lab } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 
 const CONTINUE = 'continue. This message is automatic, and is no answer or approval.';
 const FINE: Reply = { kind: 'say', text: 'Fine.' };
@@ -20,7 +21,7 @@ function launchThrough(lab: Lab, ...wrapper: string[]) {
 
 test('a passing error gets three continues, then one alert', async () => {
   const script = (): Reply => ({ kind: 'fail', error: 'server' });
-  const lab = await openLab({ script, timings: { errorDelays: ['50ms', '100ms', '150ms'] } });
+  const lab = await openQuickLab({ script, timings: { errorDelays: ['50ms', '100ms', '150ms'] } });
   await lab.spawn('a', '--prompt', 'Do the work');
   expect(await lab.journalled('incident')).toMatchObject({ alert: true });
   expect(lab.timesHeard(CONTINUE)).toBe(3);
@@ -34,7 +35,7 @@ test.each([
   'in %s one agent tries for all, with one alert, and its success releases the rest',
   async (_, error, event) => {
     let reply: Reply = { kind: 'fail', error };
-    const lab = await openLab({
+    const lab = await openQuickLab({
       script: () => reply,
       timings: { tick: '1s', recovered: '500ms', errorDelays: ['1s'] },
     });
@@ -63,7 +64,7 @@ test('a capped agent has its mail held, is woken once at the reset, and waits ag
     resets.push(Math.ceil(Date.now() / 1000) * 1000 + 2000);
     return { kind: 'cap', resetsAt: resets.at(-1) ?? 0 };
   };
-  const lab = await openLab({ script });
+  const lab = await openQuickLab({ script });
   await lab.spawn('a');
   await lab.ok('send', 'a', 'Do the work');
   expect((await lab.reaches('a', 'capped')).resetsAt).toBe(resets[0]);
@@ -75,7 +76,7 @@ test('a capped agent has its mail held, is woken once at the reset, and waits ag
 });
 
 test('in a usage-limit menu the waiting choice is taken by its label, wherever it stands', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const menu = fileURLToPath(new URL('../lifecycle/trust-question.mjs', import.meta.url));
   const labels = ['Upgrade your plan', 'Stop and wait for limit to reset'];
   const { PATH } = recorder(lab, 'claude', shellLine(['exec', process.execPath, menu, ...labels]));
@@ -86,7 +87,7 @@ test('in a usage-limit menu the waiting choice is taken by its label, wherever i
 test('a hang is stalled, recover interrupts then restarts on the fallback model, and a silent build is left alone', async () => {
   const script: typeof keywordScript = (request) =>
     request.model === 'slow' ? { kind: 'hang' } : keywordScript(request);
-  const lab = await openLab({ script });
+  const lab = await openQuickLab({ script });
   const stall = ['--stall', '2s', '--tick', '30s'];
   const recover = [...stall, '--on-stall', 'recover'];
   await Promise.all([
@@ -118,7 +119,7 @@ test('a hang is stalled, recover interrupts then restarts on the fallback model,
 });
 
 test('a dialog raises one alert and gets no key', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await lab.spawn('a', '--tick', '200ms', '--prompt', 'Please RUN:touch approved');
   await lab.reaches('a', 'blocked');
   expect((await lab.run('send', 'a', '1', '--wait', '1s')).status).toBe(4);
@@ -129,7 +130,7 @@ test('a dialog raises one alert and gets no key', async () => {
 });
 
 test.each([false, true])('a frozen program is stalled, and gets a message once (watchdog killed: %s)', async (kill) => {
-  const lab = await openLab({ timings: { confirm: '100ms' } });
+  const lab = await openQuickLab({ timings: { confirm: '100ms' } });
   // tmux continues a pane's own process when it stops, so the program runs one level down.
   launchThrough(lab, 'sh', '-c', 'exec 3<&0; "$@" <&3 & echo $! > ../pid; wait', 'sh');
   await lab.spawn('a', '--stall', '3s');
@@ -149,7 +150,7 @@ test.each([false, true])('a frozen program is stalled, and gets a message once (
 });
 
 test('a program that loses a paste without a trace gets it again, and is not taken for frozen', async () => {
-  const lab = await openLab({ timings: { confirm: '100ms' } });
+  const lab = await openQuickLab({ timings: { confirm: '100ms' } });
   const drop = `const { stdin } = process, emit = stdin.emit;
     stdin.emit = (...args) => (String(args[1]).includes('only once') ? (stdin.emit = emit) : emit.apply(stdin, args));`;
   launchThrough(lab, 'env', `NODE_OPTIONS=-r ${lab.write('../drop.cjs', drop)}`);
@@ -162,7 +163,7 @@ test('a program that loses a paste without a trace gets it again, and is not tak
 });
 
 test('a dialog that comes straight after an answered one raises an alert of its own', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const ask = `printf '\\033[H\\033[J%s\\n Do you want to proceed with %s?\\n ❯ 1. Yes\\n   2. No\\n' ${'─'.repeat(80)} $n`;
   const { PATH } = recorder(lab, 'claude', `for n in one two; do ${ask}; read -r line; done`);
   await lab.drover(['spawn', 'a', '--tick', '200ms'], { env: { PATH } });

@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { getAgent } from '../../src/store/agents.ts';
 import { handIn } from '../support/hand-in.ts';
 import { eventually, openLab } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 import { stepTeam } from '../support/stored-team.ts';
 
 /** Puts a disk of 2 MB at `path`. False where this user may not mount one. */
@@ -18,7 +19,7 @@ function mountDisk(path: string): boolean {
 const fill = (disk: string) => spawnSync('dd', ['if=/dev/zero', `of=${disk}/filler`, 'bs=64k', 'count=64']);
 
 test('a full disk spends no restart, and its agents come back once there is room', async ({ skip }) => {
-  const lab = await openLab({ timings: { restartDelays: ['0s'] } });
+  const lab = await openQuickLab({ timings: { restartDelays: ['0s'] } });
   const [work, own] = [join(lab.dir, 'work'), join(lab.home.dir, 'agents')];
   if (!mountDisk(work) || !mountDisk(own)) skip('it takes the right to mount a tmpfs');
   const alerts = async () => (await lab.journal()).filter(({ alert }) => alert).map(({ event }) => event);
@@ -76,17 +77,17 @@ test('a worker whose clone cannot be readied on a full disk is not stopped', asy
 });
 
 test('the watchdog outlives a full disk under its own store and log', async ({ skip }) => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const env = { DROVER_HOME: join(lab.dir, 'small') };
   if (!mountDisk(env.DROVER_HOME)) skip('it takes the right to mount a tmpfs');
   const status = async () => JSON.parse((await lab.drover(['status', '--json'], { env })).stdout);
   await lab.drover(['spawn', 'a', '--detach', '--provider', 'generic', '--', 'cat'], { env });
-  await lab.drover(['watchdog', 'start'], { env });
+  await eventually(async () => expect((await status()).watchdog.running).toBe(true));
   const { watchdog, agents } = await status();
 
   fill(env.DROVER_HOME);
   process.kill(agents[0].pid, 'SIGKILL');
-  expect(await lab.drover(['doctor'], { env })).toMatchObject({
+  expect(await lab.apart.drover(['doctor'], { env })).toMatchObject({
     status: 1,
     stdout: expect.stringContaining('is full'),
   });

@@ -6,23 +6,19 @@ import { processTable } from '../../src/system/process-table.ts';
 import { findByVariable } from '../../src/system/processes.ts';
 import { run } from '../../src/system/run.ts';
 import { ENTRY } from '../../src/system/shim.ts';
-import { eventually, openLab } from '../support/lab.ts';
+import { eventually } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 
 test('there is one watchdog: through a race to start, kill -9, an upgrade and a stop', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const watchdogs = () =>
     findByVariable(`DROVER_HOME=${lab.home.dir}`).filter(
       ({ pid }) => processTable.argv(pid).slice(-2).join() === 'watchdog,run',
     );
-  await Promise.all([
-    lab.spawn('a'),
-    lab.ok('watchdog', 'start'),
-    lab.ok('watchdog', 'start'),
-    lab.ok('watchdog', 'start'),
-  ]);
+  await Promise.all([lab.apart.spawn('a'), lab.apart.ok('watchdog', 'start'), lab.apart.ok('watchdog', 'start')]);
   const first = await lab.watchdog();
   await eventually(() => expect(watchdogs()).toMatchObject([{ pid: first }]));
-  expect((await lab.run('watchdog', 'run')).status).toBe(3);
+  expect((await lab.apart.run('watchdog', 'run')).status).toBe(3);
 
   process.kill(first, 'SIGKILL');
   await eventually(async () => expect(await lab.watchdog()).not.toBe(first));
@@ -47,7 +43,7 @@ test('there is one watchdog: through a race to start, kill -9, an upgrade and a 
 });
 
 test('a frozen watchdog is reported, and replaced by start; a wrong config does not end it', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await lab.spawn('a');
   const frozen = await lab.watchdog();
   // Frozen inside a transaction, it would keep the store locked.
@@ -69,7 +65,7 @@ test('a frozen watchdog is reported, and replaced by start; a wrong config does 
 });
 
 test('under a hold or observe-only nothing is typed or restarted, and afterwards it all happens', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await Promise.all([lab.spawn('a'), lab.spawn('b')]);
   await lab.ok('hold');
   await lab.ok('send', 'b', 'SAY:held back');

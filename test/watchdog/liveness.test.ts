@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { chooseLiveness } from '../../src/agents/launch/spec.ts';
 import { probe, programNames } from '../../src/agents/observe/liveness.ts';
-import { eventually, openLab } from '../support/lab.ts';
+import { eventually } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 
 test.each([
   ['claude --resume', null, true],
@@ -44,7 +45,7 @@ test('both probes at once, an empty one and a broken pattern are usage errors', 
 });
 
 test('a dead verdict stalls a managed agent without ending it, and a broken probe only warns', async () => {
-  const lab = await openLab({ timings: { probe: '100ms' } });
+  const lab = await openQuickLab({ timings: { probe: '100ms' } });
   await lab.spawn('api', '--liveness-cmd', 'test ! -e "sick-$DROVER_AGENT"');
   await lab.spawn('web', '--liveness-cmd', 'no-such-program');
   lab.write('sick-api', '');

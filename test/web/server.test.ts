@@ -6,8 +6,9 @@ import { expect, test } from 'vitest';
 import { startDashboard } from '../../src/drill/demo/dashboard.ts';
 import { aboutAgent, record } from '../../src/store/journal.ts';
 import { pendingMessages } from '../../src/store/messages.ts';
-import { eventually, type Lab, openLab } from '../support/lab.ts';
+import { eventually, type Lab } from '../support/lab.ts';
 import { seedNight } from '../support/night.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 
 /** `fetch` will not send a Host of the caller's choosing. */
 async function serve(lab: Lab, ...flags: string[]) {
@@ -31,7 +32,7 @@ async function serve(lab: Lab, ...flags: string[]) {
 }
 
 test('every route refuses a request with no token, a foreign Host or a foreign Origin', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await seedNight(lab);
   const { url, token, bearer, ask } = await serve(lab, '--allow-host', 'box.example');
   expect(url.hostname).toBe('127.0.0.1');
@@ -89,13 +90,13 @@ test('every route refuses a request with no token, a foreign Host or a foreign O
 });
 
 test('the routes give what the commands give, and Prometheus its gauges', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await seedNight(lab);
   const file = join(lab.dir, 'token');
   const { url, token, ask } = await serve(lab, '--token-file', file);
   expect([readFileSync(file, 'utf8').trim(), statSync(file).mode & 0o777]).toEqual([token, 0o600]);
   expect((await serve(lab, '--token-file', file)).token).toBe(token);
-  expect(await lab.run('web', '--port', url.port)).toMatchObject({
+  expect(await lab.apart.run('web', '--port', url.port)).toMatchObject({
     status: 1,
     stderr: expect.stringContaining('is in use'),
   });
@@ -120,7 +121,7 @@ test('the routes give what the commands give, and Prometheus its gauges', async 
 });
 
 test('an answer reaches only the dialog that it was meant for', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const [{ ask, bearer }] = await Promise.all([serve(lab), lab.spawn('api')]);
   const dialogFor = async (command: string) => {
     expect((await ask('/api/agents/api/messages', bearer, { text: `RUN:${command}` })).status).toBe(202);

@@ -4,26 +4,27 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { parseFlags } from '../../../src/cli/commands/watchdog/check-flags.ts';
 import { defineTimer, installTimer } from '../../../src/compat/swarph/check/install.ts';
 import { resolveSettings } from '../../../src/compat/swarph/check/settings.ts';
-import { openLab } from '../../support/lab.ts';
+import { openQuickLab } from '../../support/quick-lab.ts';
 import { AWKWARD_WORD, hasSystemdAnalyze, verifyUnit } from '../../support/systemd.ts';
 
 test("exit statuses are swarph's, but that a usage error is never taken for a respawn", async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const env = { TMPDIR: lab.dir, SWARPH_CELL: 'api', DROVER_HOME: join(lab.dir, 'unused') };
   const status = async (...args: string[]) => (await lab.drover(['watchdog', ...args], { env })).status;
+  const builtStatus = async (...args: string[]) => (await lab.apart.drover(['watchdog', ...args], { env })).status;
   const wrong = [
-    ['--cell', 'api'],
     ['--check', '--bogus'],
     ['--check', '--dry-run'],
     ['--check', '--process-name', 'a', '--liveness-cmd', 'b'],
   ];
   for (const args of wrong) expect(await status(...args), args.join(' ')).toBe(4);
-  expect(await status()).toBe(0);
+  expect(await builtStatus('--cell', 'api')).toBe(4);
+  expect(await builtStatus()).toBe(0);
   expect(await status('--check')).toBe(3);
 
   utimesSync(lab.write('../api-cursor.json', ''), 1, 1);
   lab.write('../api-claude-active.txt', '');
-  expect(await status('--check', '--thresh=900')).toBe(0);
+  expect(await builtStatus('--check', '--thresh=900')).toBe(0);
   const rows = readFileSync(join(lab.dir, 'home/.local/state/swarph/watchdog.log'), 'utf8').trim().split('\n');
   expect(rows.map((row) => JSON.parse(row))).toMatchObject([
     { event: 'error' },
@@ -52,7 +53,7 @@ test.each(['extra', '--threshold soon', '--cell', '--no', '--gateway --no-respaw
 );
 
 test("an unrelated ./cell.yaml redirects nothing, the cell's own pins count, and a flag wins", async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const settle = (flags = {}) => resolveSettings({ cell: 'api', ...flags }, lab.env, lab.repo);
   lab.write('cell.yaml', 'name: web\nrole: web\ncwd: .\ntmux_session: web\n');
   expect(await settle()).toMatchObject({ tmuxSession: 'api', gateway: undefined });
@@ -68,7 +69,7 @@ test("an unrelated ./cell.yaml redirects nothing, the cell's own pins count, and
 });
 
 test.runIf(hasSystemdAnalyze)('systemd reads a multi-word --liveness-cmd back as it was given', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const flags = ['--cell', 'api', '--liveness-cmd', AWKWARD_WORD, '--a15-max-swaps', '1', '--cursor', 'c'];
   const { status, stderr } = await lab.run('watchdog', '--install-service', '--dry-run', ...flags);
   expect(status).toBe(0);
@@ -90,7 +91,7 @@ test('the timer respawns only when armed, and installing it again keeps the toke
   expect(unit({}, true)).not.toContain('--no-respawn');
   expect(unit({ noRespawn: true }, true)).toMatch(/^User=dev$.*--no-respawn/ms);
 
-  const lab = await openLab();
+  const lab = await openQuickLab();
   lab.write('../bin/systemctl', `#!/bin/sh\necho "$*" >> ${lab.dir}/calls\n`, 0o755);
   vi.stubEnv('PATH', join(lab.dir, 'bin'));
   onTestFinished(() => void vi.unstubAllEnvs());

@@ -8,6 +8,7 @@ test('a respawn brings a cell under the watchdog, which then does the waking and
   const check = (...flags: string[]) => cell.check(flags, { SWARPH_BIN: '' });
   expect(await check()).toMatchObject({ status: 2, decision: 'a2_respawn_tmux_missing' });
   await cell.reaches('lab', 'idle', 1);
+  await cell.watchdog();
   const elsewhere = await cell.check([], { DROVER_HOME: cell.path('other') });
   expect(elsewhere).toMatchObject({ status: 0, decision: 'noop_managed_elsewhere' });
 

@@ -39,7 +39,7 @@ test('an agent in a second window is woken once, has its model swapped, and is r
   );
   expect(cell.lines('a1-fired-lab-lab.marker')).toEqual(cell.lines('a15-model-lab-lab.marker'));
 
-  expect(await cell.check(rung, env)).toMatchObject({ status: 2, decision: 'a2_respawn_model_rung_exhausted' });
+  expect(await cell.checkApart(rung, env)).toMatchObject({ status: 2, decision: 'a2_respawn_model_rung_exhausted' });
   await eventually(() => expect(cell.lines('spawned')).toEqual(['spawn lab']));
   expect(cell.panes()).toContain(`lab ${shell}`);
   expect(cell.panes()).not.toContain(`lab ${agent}`);
@@ -140,7 +140,7 @@ test('a binary named for its version counts, and checks that overlap wake it onc
   rmSync(binary);
   symlinkSync(findProgram('sh') ?? '', binary);
   await cell.open('lab', binary, cell.listener('loop'));
-  const checks = await Promise.all([1, 2, 3].map(() => cell.check(['--process-name', 'aider/versions'])));
+  const checks = await Promise.all([1, 2, 3].map(() => cell.checkApart(['--process-name', 'aider/versions'])));
   expect(checks.map(({ status }) => status).sort()).toEqual([0, 0, 1]);
   await eventually(() => expect(cell.lines('heard')).toHaveLength(1));
 });

@@ -3,17 +3,18 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { processTable } from '../../../src/system/process-table.ts';
 import { defineService } from '../../../src/watchdog/service/definition.ts';
-import { eventually, openLab } from '../../support/lab.ts';
+import { eventually } from '../../support/lab.ts';
+import { openQuickLab } from '../../support/quick-lab.ts';
 import { hasSystemdAnalyze, verifyUnit } from '../../support/systemd.ts';
 
 test.runIf(hasSystemdAnalyze)(
   'systemd accepts the unit, whatever the home is called, and it holds no secret',
   async () => {
-    const lab = await openLab();
+    const lab = await openQuickLab();
     const home = join(lab.dir, 'my 100%h $home');
     const env = { DROVER_HOME: home, SOME_API_KEY: 'canary' };
     const { name, path, content } = JSON.parse(
-      (await lab.drover(['watchdog', 'install', '--dry-run', '--json'], { env })).stdout,
+      (await lab.apart.drover(['watchdog', 'install', '--dry-run', '--json'], { env })).stdout,
     );
     expect([existsSync(path), content.includes('canary')]).toEqual([false, false]);
     const shim = lab.write(join(home, 'bin/drover'), '#!/bin/sh\n', 0o755);
@@ -38,7 +39,7 @@ test('the launchd agent runs the same command, with its paths escaped', () => {
 test.runIf(process.platform === 'linux')(
   'the service takes over from the watchdog, and hands back when removed',
   async () => {
-    const lab = await openLab();
+    const lab = await openQuickLab();
     const env = { PATH: `${lab.dir}/bin:${lab.env.PATH}` };
     const manager = (body: string) => lab.write('../bin/systemctl', `#!/bin/sh\n${body}\n`, 0o755);
     const serving = async () => processTable.argv(await lab.watchdog()).includes('--service');
