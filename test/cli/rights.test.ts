@@ -70,13 +70,16 @@ async function openTeams() {
   return { lab, ...stored };
 }
 
-/** Parses the words as drover does, and stops just before the command would act. Returns the refusal, if any. */
-async function refusalOf(caller, words) {
+const reached = new Error('the command would run');
+
+/** The program for these words, which stops just before the command would act. */
+const haltingProgram = async (words) => (await buildProgram(words)).hook('preAction', () => Promise.reject(reached));
+
+/** Parses the words as drover does. Returns the refusal, if any. */
+async function refusalOf(caller, words, program = haltingProgram(words)) {
   vi.stubEnv('DROVER_AGENT', caller.split(' ')[0]);
   vi.stubEnv('DROVER_CONFINED', caller.endsWith('sandbox') ? '1' : '');
-  const reached = new Error('the command would run');
-  const program = (await buildProgram(words)).hook('preAction', () => Promise.reject(reached));
-  const error = await program.parseAsync(words, { from: 'user' }).catch((thrown) => thrown);
+  const error = await (await program).parseAsync(words, { from: 'user' }).catch((thrown) => thrown);
   if (error === reached) return null;
   expect(error, `${caller}: ${words.join(' ')}`).toMatchObject({ kind: 'refused' });
   return error.message;
@@ -106,9 +109,11 @@ test('each kind of agent may run only the commands that are meant for it, and a 
   expect(Object.keys(RIGHTS).filter((name) => !names.includes(name))).toEqual(['watchdog']);
   expect(TOOLS.map((tool) => invocationOf(tool, {}).command).filter((name) => !RIGHTS[name])).toEqual([]);
 
+  const programs = new Map(commands.map(([name, words]) => [name, haltingProgram(words)]));
   for (const [caller, allowed] of Object.entries({ ...ALLOWED, '': names })) {
     const ran = [];
-    for (const [name, words] of commands) if ((await refusalOf(caller, words)) === null) ran.push(name);
+    for (const [name, words] of commands)
+      if ((await refusalOf(caller, words, programs.get(name))) === null) ran.push(name);
     expect(ran.sort(), caller).toEqual([...allowed].sort());
   }
 });
@@ -148,7 +153,9 @@ test("an agent cannot undo a person's decision, nor inherit a team with its crea
   expect(await refusalOf('maker', ['task', 'skip', '3'])).toContain('may not run');
 });
 
-test('an agent is known by its process, even when adopted or posing, and may create only a sandboxed team', async () => {
+test('an agent is known by its process, even when adopted or posing, and may create only a sandboxed team', {
+  tags: 'long',
+}, async () => {
   const lab = await openQuickLab({ config: { swarm: { permissions: 'all' } } });
   const shell = await openShell(lab, 'work');
   shell.type(`${SCRIPTED} -- 'SAY:up now'`);

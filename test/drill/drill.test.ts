@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { ENTRY } from '../../src/system/shim.ts';
 import { scriptedProviderConfig } from '../../src/testkit/scripted-agent/declaration.ts';
 import { openLab } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 
 test('a misread state fails the drill and is saved as a fixture, and the other steps still run', {
   tags: 'long',
@@ -29,7 +30,7 @@ test('a misread state fails the drill and is saved as a fixture, and the other s
 });
 
 test('a program that cannot be drilled is refused with the reason', async () => {
-  const lab = await openLab({ config: { providers: { codex: { program: '/no/such/codex' } } } });
+  const lab = await openQuickLab({ config: { providers: { codex: { program: '/no/such/codex' } } } });
   expect(await lab.run('drill', 'antigravity')).toMatchObject({
     status: 2,
     stderr: expect.stringContaining('cannot run on the scripted model'),

@@ -64,7 +64,9 @@ test('--all takes agent programs and nothing else, and keeps their state', async
   expect(await lab.json('adopt', '--all')).toEqual({ adopted: [], failed: [] });
 });
 
-test("an agent that is named after a person's session can always go back to it, in the conversation that was given", async () => {
+test("an agent that is named after a person's session can always go back to it, in the conversation that was given", {
+  tags: 'long',
+}, async () => {
   const lab = await openQuickLab();
   const shell = await openShell(lab, 'work');
   shell.type(`${SCRIPTED} -- SAY:earlier`);

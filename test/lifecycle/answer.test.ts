@@ -13,7 +13,7 @@ async function openAsking(script: string) {
   return { lab, asks };
 }
 
-test('an answer that the program ignores is not reported as given', async () => {
+test('an answer that the program ignores is not reported as given', { tags: 'long' }, async () => {
   const { lab, asks } = await openAsking(
     "#!/bin/sh\nstty -echo\nprintf 'Go on?\\n❯ 1. Yes\\n  2. No\\n'\nexec sleep 600\n",
   );
@@ -25,7 +25,7 @@ test('an answer that the program ignores is not reported as given', async () => 
   });
 });
 
-test('of two answers at once only one is pressed, so the next dialog stays unanswered', async () => {
+test('of two answers at once only one is pressed, so the next dialog stays unanswered', { tags: 'long' }, async () => {
   const ask = (n: number) =>
     `printf '\\033[2J\\033[HRun ${n}?\\n❯ 1. Yes\\n  2. No\\n'; read -r x; echo ${n} >> approved`;
   // Its next question is slow to show, so the first one is still on the screen after it has been answered.

@@ -3,7 +3,9 @@ import { scriptedProviderConfig } from '../../src/testkit/scripted-agent/declara
 import { openQuickLab } from '../support/quick-lab.ts';
 import { heard, SCRIPTED } from './helpers.ts';
 
-test('two agents in one folder resume their own conversations, even when a resume fails once', async () => {
+test('two agents in one folder resume their own conversations, even when a resume fails once', {
+  tags: 'long',
+}, async () => {
   const flaky = { ...scriptedProviderConfig(), command: ['./flaky'] };
   const lab = await openQuickLab({
     config: { providers: { scripted: flaky } },

@@ -6,7 +6,9 @@ import { eventually } from '../support/lab.ts';
 import { openQuickLab } from '../support/quick-lab.ts';
 import { DROVER, heard, openTerminal, sessions } from './helpers.ts';
 
-test('it all holds with odd tmux options, a slow foreign shell, no locale and a hostile path', async () => {
+test('it all holds with odd tmux options, a slow foreign shell, no locale and a hostile path', {
+  tags: 'long',
+}, async () => {
   const odd = `it's "a" #{pane_id} #(touch ran) $(touch ran) é;`;
   const plain = mkdtempSync(join(tmpdir(), 'drover-'));
   onTestFinished(() => rmSync(plain, { recursive: true }));
@@ -50,25 +52,29 @@ test('it all holds with odd tmux options, a slow foreign shell, no locale and a 
 test.each([
   ['exit-unattached', ['-s']],
   ['destroy-unattached', ['-t', '=api:']],
-])('an agent that %s ends when its owner detaches is lost, and the alert names that option', async (option, scope) => {
-  const lab = await openQuickLab();
-  lab.tmux('new-session', '-d', '-s', 'work', 'cat');
-  await lab.spawn('api');
-  const terminal = await openTerminal(lab);
-  terminal.type(`${DROVER} attach api`);
-  await terminal.shows('scripted agent');
-  lab.tmux('set-option', ...scope, option, 'on');
-  // Typing mail takes a fresh look.
-  await lab.ok('send', 'api', 'hello', '--wait', '60s');
-  if (option === 'exit-unattached') {
-    expect((await lab.run('doctor')).stdout).toContain('exit-unattached on');
-    expect((await lab.run('spawn', 'b', '--provider', 'scripted')).stderr).toContain('will end when you detach');
-  }
-  // Under destroy-unattached, tmux can crash if any command ends just as a client leaves, so none runs then.
-  const watchdog = await lab.watchdog();
-  process.kill(watchdog, 'SIGSTOP');
-  terminal.keys('C-b', 'd');
-  await terminal.shows('detached').finally(() => process.kill(watchdog, 'SIGCONT'));
-  expect(await lab.journalled('lost')).toMatchObject({ alert: true, text: expect.stringContaining(`${option} on`) });
-  await lab.reaches('api', 'lost', 1);
-});
+])(
+  'an agent that %s ends when its owner detaches is lost, and the alert names that option',
+  { tags: 'long' },
+  async (option, scope) => {
+    const lab = await openQuickLab();
+    lab.tmux('new-session', '-d', '-s', 'work', 'cat');
+    await lab.spawn('api');
+    const terminal = await openTerminal(lab);
+    terminal.type(`${DROVER} attach api`);
+    await terminal.shows('scripted agent');
+    lab.tmux('set-option', ...scope, option, 'on');
+    // Typing mail takes a fresh look.
+    await lab.ok('send', 'api', 'hello', '--wait', '60s');
+    if (option === 'exit-unattached') {
+      expect((await lab.run('doctor')).stdout).toContain('exit-unattached on');
+      expect((await lab.run('spawn', 'b', '--provider', 'scripted')).stderr).toContain('will end when you detach');
+    }
+    // Under destroy-unattached, tmux can crash if any command ends just as a client leaves, so none runs then.
+    const watchdog = await lab.watchdog();
+    process.kill(watchdog, 'SIGSTOP');
+    terminal.keys('C-b', 'd');
+    await terminal.shows('detached').finally(() => process.kill(watchdog, 'SIGCONT'));
+    expect(await lab.journalled('lost')).toMatchObject({ alert: true, text: expect.stringContaining(`${option} on`) });
+    await lab.reaches('api', 'lost', 1);
+  },
+);

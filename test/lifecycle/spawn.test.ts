@@ -76,7 +76,9 @@ test('a program that dies during a look has ended, and is not taken to be up in 
   expect(await new Interrupted(ctx).look(agent)).toMatchObject({ kind: 'ended' });
 });
 
-test('a session that was restored under the same name is not the agent, and is left alone', async () => {
+test('a session that was restored under the same name is not the agent, and is left alone', {
+  tags: 'long',
+}, async () => {
   const lab = await openQuickLab();
   await openShell(lab, 'other');
   await lab.spawn('api');
@@ -153,7 +155,7 @@ test('an agent that is stopped during its recovery stays stopped', async () => {
   expect(sessions(lab)).toEqual(['clock']);
 });
 
-test('restore --all also brings back an agent that is found lost while it runs', async () => {
+test('restore --all also brings back an agent that is found lost while it runs', { tags: 'long' }, async () => {
   const lab = await openQuickLab();
   const closeLate = `[ -e ../again ] && tmux -S "$0" kill-session -t =late; touch ../again; echo up; exec cat`;
   await lab.spawn('late');

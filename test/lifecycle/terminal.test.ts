@@ -85,7 +85,9 @@ test("inside tmux it runs in the caller's pane, supervised, and the pane stays t
   expect((await lab.journal()).filter(({ event }) => event === 'lost')).toEqual([]);
 });
 
-test("an editor's terminal that only inherited tmux's variables gets a session, not that pane", async () => {
+test("an editor's terminal that only inherited tmux's variables gets a session, not that pane", {
+  tags: 'long',
+}, async () => {
   const lab = await openQuickLab();
   await lab.ok('watchdog', 'stop');
   const editor = await openShell(lab, 'editor');

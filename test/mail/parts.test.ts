@@ -4,7 +4,7 @@ import { openContext } from '../../src/agents/context.ts';
 import { messagePart, partBytesFor, splitIntoParts } from '../../src/mail/parts.ts';
 import { gemini } from '../../src/providers/gemini/index.ts';
 import { openLab } from '../support/lab.ts';
-import { storeTeam } from '../support/stored-team.ts';
+import { seedAgent } from '../support/night.ts';
 
 test('parts are small, split no character, and add up to the text', () => {
   const run = fc.tuple(fc.constantFrom('\n', 'word ', '🚀', 'é', 'a line\n'), fc.nat(9000));
@@ -38,10 +38,9 @@ test.each(['x', '\n', 'eleven long\n', '🚀'])(
 
 test("a part is 12 KB, unless the agent's program passes on less", async () => {
   const lab = await openLab();
-  await storeTeam(lab);
-  await lab.db.updateTable('agents').set({ provider: 'gemini' }).where('slot', '=', 2).execute();
+  for (const provider of ['scripted', 'gemini']) await seedAgent(lab.db, provider, { provider });
   const ctx = await openContext(lab.env);
   onTestFinished(() => ctx.close());
-  expect(await partBytesFor(ctx, 't-agent-1')).toBe(12_000);
-  expect(await partBytesFor(ctx, 't-agent-2')).toBe(gemini.input.partBytes);
+  expect(await partBytesFor(ctx, 'scripted')).toBe(12_000);
+  expect(await partBytesFor(ctx, 'gemini')).toBe(gemini.input.partBytes);
 });

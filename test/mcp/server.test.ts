@@ -61,7 +61,7 @@ test('the server that a launch is given acts as that agent alone, until it is re
   expect(await call('send', { to: 'peer', text: 'late' })).toEqual({ error: expect.stringContaining('been stopped') });
 });
 
-test('a team plans, works and hands in through the tools alone', async () => {
+test('a team plans, works and hands in through the tools alone', { tags: 'long' }, async () => {
   const lab = await openQuickLab();
   await lab.ok(...'swarm create --name t --goal Greet --provider scripted --isolation worktree --agents 1'.split(' '));
   const [leader, worker] = await Promise.all([as(lab, 't-leader'), as(lab, 't-agent-1')]);
@@ -99,7 +99,9 @@ test('a team plans, works and hands in through the tools alone', async () => {
   await eventually(async () => expect(await leader.call('swarm_status')).toMatchObject({ finalized: true, ok: true }));
 });
 
-test('a watchdog that the server starts is not its descendant, so it outlives the agent', async () => {
+test('a watchdog that the server starts is not its descendant, so it outlives the agent', {
+  tags: 'long',
+}, async () => {
   const lab = await openQuickLab();
   await lab.ok('watchdog', 'stop');
   await lab.spawn('api');

@@ -15,7 +15,9 @@ async function storeCheck(lab: Lab) {
   return { ...JSON.parse(stdout).checks.find(({ name }) => name === 'store'), exit: status };
 }
 
-test('a store that is deleted or emptied under a running agent is refused, until it is back or the agent ends', async () => {
+test('a store that is deleted or emptied under a running agent is refused, until it is back or the agent ends', {
+  tags: 'long',
+}, async () => {
   const lab = await openLab({ config: { notify: { desktop: false, command: 'cat >> ../notices' } } });
   const path = storePath(lab.home.dir);
   await lab.spawn('a', '--provider', 'generic', '--', 'sleep', '600');

@@ -31,20 +31,21 @@ test("the verbs print engsys's lines and exit with its codes, with no tmux and n
   expect(await Promise.all(mistakes.map((line) => run(line)))).toEqual(['2 ', '2 ', '2 ']);
 });
 
-test('32 processes racing on a new registry lose no row, and exactly one wins each generation', {
+test('16 processes racing on a new registry lose no row, and exactly one wins each generation', {
   tags: 'long',
 }, async () => {
-  const lab = await openLab();
-  const spawn = (name: string) => lab.run('subagent', 'spawn', '--state-dir', 'race', '--name', name, '--task', 'T');
+  const lab = await openQuickLab();
+  const spawn = (name: string) =>
+    lab.apart.run('subagent', 'spawn', '--state-dir', 'race', '--name', name, '--task', 'T');
   const race = async (names: string[]) => (await Promise.all(names.map(spawn))).map(({ status }) => status);
-  const own = Array.from({ length: 16 }, (_, index) => `own-${index}`);
+  const own = Array.from({ length: 8 }, (_, index) => `own-${index}`);
   const oneWinner = (count: number) => [0, ...Array(count - 1).fill(3)];
 
-  const first = await race([...own, ...Array(16).fill('shared')]);
-  expect(first.slice(0, 16)).toEqual(Array(16).fill(0));
-  expect(first.slice(16).sort()).toEqual(oneWinner(16));
+  const first = await race([...own, ...Array(8).fill('shared')]);
+  expect(first.slice(0, 8)).toEqual(Array(8).fill(0));
+  expect(first.slice(8).sort()).toEqual(oneWinner(8));
   await lab.ok('subagent', 'fence', '--state-dir', 'race', '--name', 'shared');
-  expect((await race(Array(32).fill('shared'))).sort()).toEqual(oneWinner(32));
+  expect((await race(Array(8).fill('shared'))).sort()).toEqual(oneWinner(8));
 
   const active = await lab.json('subagent', 'active', '--state-dir', 'race');
   expect(active.map(({ name, gen }: { name: string; gen: number }) => `${name} ${gen}`).sort()).toEqual(

@@ -12,9 +12,9 @@ const compile = Module.prototype._compile;
 const uncached = new Map();
 
 // One listener for all the files, since Node prints a warning at the eleventh.
-process.on('exit', () => {
-  for (const [file, script] of uncached) keep(file, script);
-});
+process.on('exit', keepAll);
+// A watchdog or an agent is mostly ended by a signal, and so never gets there.
+setTimeout(keepAll, 1500).unref();
 
 Module.prototype._compile = function (source, filename, ...rest) {
   // A script cannot import ES modules.
@@ -26,6 +26,11 @@ Module.prototype._compile = function (source, filename, ...rest) {
   if (!cachedData) uncached.set(file, script);
   return script.runInThisContext()(this.exports, Module.createRequire(filename), this, filename, dirname(filename));
 };
+
+function keepAll() {
+  for (const [file, script] of uncached) keep(file, script);
+  uncached.clear();
+}
 
 function keep(file, script) {
   try {

@@ -2,15 +2,18 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { openContext } from '../../src/agents/context.ts';
 import * as halt from '../../src/agents/lifecycle/halt.ts';
 import { readHerd } from '../../src/reports/herd.ts';
+import { updateHost } from '../../src/store/hosts.ts';
 import { Session } from '../../src/top/session.ts';
 import { openLab } from '../support/lab.ts';
-import { storeTeam } from '../support/stored-team.ts';
+import { seedAgent } from '../support/night.ts';
 
 test('a stop that leaves a process alive is shown as a failure', async () => {
   // No process that a test can start outlives SIGKILL.
   vi.spyOn(halt, 'endAgentProcesses').mockResolvedValue([4242]);
   const lab = await openLab();
-  await storeTeam(lab);
+  await updateHost(lab.db, lab.home.host, { mode: 'stopped' });
+  const stopped = { wanted: 'stopped', state: 'stopped' };
+  await seedAgent(lab.db, 'api', { host: lab.home.host, socket: lab.env.DROVER_TMUX_SOCKET, ...stopped });
   const ctx = await openContext(lab.env);
   onTestFinished(() => ctx.close());
   const session = new Session(ctx, await readHerd(ctx), { draw() {}, quit() {}, attach: async () => '' });

@@ -84,24 +84,30 @@ test.each([
   ['adopt', 'SIGKILL', { state: 'idle', generation: 2 }],
   ['spawn', 'SIGTERM', { state: 'lost', reason: 'its tmux server is gone' }],
   ['spawn', 'kill-server', { state: 'lost', reason: 'its tmux server is gone' }],
-])('a server that ends just after %s by %s, before a watchdog sees it, leaves %o', async (verb, how, expected) => {
-  const lab = await openQuickLab();
-  await lab.ok('watchdog', 'stop');
-  if (verb === 'spawn') await lab.spawn('a');
-  else {
-    lab.tmux('new-session', '-d', '-s', 'a', 'env', 'cat');
-    await lab.ok('adopt', 'a', '--name', 'a', '--provider', 'generic');
-  }
-  const { placement } = await getAgent(lab.db, 'a');
-  if (how === 'kill-server') lab.tmux(how);
-  else process.kill(placement.serverPid, how);
-  await eventually(() => expect(isAlive(placement.process)).toBe(false));
+])(
+  'a server that ends just after %s by %s, before a watchdog sees it, leaves %o',
+  { tags: 'long' },
+  async (verb, how, expected) => {
+    const lab = await openQuickLab();
+    await lab.ok('watchdog', 'stop');
+    if (verb === 'spawn') await lab.spawn('a');
+    else {
+      lab.tmux('new-session', '-d', '-s', 'a', 'env', 'cat');
+      await lab.ok('adopt', 'a', '--name', 'a', '--provider', 'generic');
+    }
+    const { placement } = await getAgent(lab.db, 'a');
+    if (how === 'kill-server') lab.tmux(how);
+    else process.kill(placement.serverPid, how);
+    await eventually(() => expect(isAlive(placement.process)).toBe(false));
 
-  await lab.ok('watchdog', 'start');
-  await eventually(async () => expect(await getAgent(lab.db, 'a')).toMatchObject(expected));
-});
+    await lab.ok('watchdog', 'start');
+    await eventually(async () => expect(await getAgent(lab.db, 'a')).toMatchObject(expected));
+  },
+);
 
-test("the watchdog is no session, attached client or risk on the owner's server, and does not keep it running", async () => {
+test("the watchdog is no session, attached client or risk on the owner's server, and does not keep it running", {
+  tags: 'long',
+}, async () => {
   const lab = await openQuickLab();
   // An earlier release's watchdog had such a session, and a window of the owner's could land in it.
   lab.tmux('new-session', '-d', '-s', '_drover-1-1', 'cat');
@@ -125,7 +131,7 @@ test("the watchdog is no session, attached client or risk on the owner's server,
   expect(await lab.reaches('a', 'lost', 1)).toMatchObject({ reason: 'its tmux server is gone' });
 });
 
-test('the service restores what a reboot took', async () => {
+test('the service restores what a reboot took', { tags: 'long' }, async () => {
   const lab = await openQuickLab();
   await lab.spawn('a', '--prompt', 'Please SAY:one');
   const { placement, conversation } = await lab.reaches('a', 'idle');
@@ -153,7 +159,9 @@ test('a tmux server that does not answer is doubt, and nothing is done about it'
   await lab.reaches('a', 'idle', 1);
 });
 
-test('a crash while spawn waits is an alert, and one while restart or restore waits is restarted', async () => {
+test('a crash while spawn waits is an alert, and one while restart or restore waits is restarted', {
+  tags: 'long',
+}, async () => {
   const lab = await openQuickLab();
   const program = ['sh', '-c', 'rm ../crash 2>/dev/null && kill -KILL $$; exec cat'];
   const spawn = () => lab.run('spawn', 'a', '--detach', '--provider', 'generic', '--', ...program);

@@ -57,7 +57,7 @@ test('a full disk spends no restart, and its agents come back once there is room
   await lab.ok('stop', 'a');
 });
 
-test('a worker whose clone cannot be readied on a full disk is not stopped', async ({ skip }) => {
+test('a worker whose clone cannot be readied on a full disk is not stopped', { tags: 'long' }, async ({ skip }) => {
   const lab = await openLab();
   const disk = join(lab.home.dir, 'swarm');
   if (!mountDisk(disk)) skip('it takes the right to mount a tmpfs');
@@ -76,7 +76,7 @@ test('a worker whose clone cannot be readied on a full disk is not stopped', asy
   expect(await team.attempts()).toMatchObject([{ task: 'two', agent: 't-agent-1', phase: 'working' }]);
 });
 
-test('the watchdog outlives a full disk under its own store and log', async ({ skip }) => {
+test('the watchdog outlives a full disk under its own store and log', { tags: 'long' }, async ({ skip }) => {
   const lab = await openQuickLab();
   const env = { DROVER_HOME: join(lab.dir, 'small') };
   if (!mountDisk(env.DROVER_HOME)) skip('it takes the right to mount a tmpfs');

@@ -9,7 +9,7 @@ import { ENTRY } from '../../src/system/shim.ts';
 import { eventually } from '../support/lab.ts';
 import { openQuickLab } from '../support/quick-lab.ts';
 
-test('there is one watchdog: through a race to start, kill -9, an upgrade and a stop', async () => {
+test('there is one watchdog: through a race to start, kill -9, an upgrade and a stop', { tags: 'long' }, async () => {
   const lab = await openQuickLab();
   const watchdogs = () =>
     findByVariable(`DROVER_HOME=${lab.home.dir}`).filter(
@@ -42,7 +42,9 @@ test('there is one watchdog: through a race to start, kill -9, an upgrade and a 
   await eventually(() => expect(lab.timesHeard('while it is stopped')).toBe(1));
 });
 
-test('a frozen watchdog is reported, and replaced by start; a wrong config does not end it', async () => {
+test('a frozen watchdog is reported, and replaced by start; a wrong config does not end it', {
+  tags: 'long',
+}, async () => {
   const lab = await openQuickLab();
   await lab.spawn('a');
   const frozen = await lab.watchdog();

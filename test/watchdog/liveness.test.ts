@@ -44,7 +44,9 @@ test('both probes at once, an empty one and a broken pattern are usage errors', 
   expect(() => chooseLiveness('(', undefined)).toThrow('regular expression');
 });
 
-test('a dead verdict stalls a managed agent without ending it, and a broken probe only warns', async () => {
+test('a dead verdict stalls a managed agent without ending it, and a broken probe only warns', {
+  tags: 'long',
+}, async () => {
   const lab = await openQuickLab({ timings: { probe: '100ms' } });
   await lab.spawn('api', '--liveness-cmd', 'test ! -e "sick-$DROVER_AGENT"');
   await lab.spawn('web', '--liveness-cmd', 'no-such-program');

@@ -73,17 +73,15 @@ export class Night {
   /** Looks at every agent, and returns when to look again. */
   #round(): number {
     const times = [this.#heldUntil];
+    const mode: Mode = this.now < this.#heldUntil ? 'held' : 'recover';
+    const rules = policy({ mode, watchingSince: this.#watchingSince });
     for (const agent of this.#agents.filter(({ row }) => row.wanted === 'running')) {
       agent.advance(this.now);
       if (agent.isWell) for (const alert of this.#alerts) alert.stale ||= alert.agent === agent.row.name;
       const { row, mail, duty, progress } = agent;
-      const mode: Mode = this.now < this.#heldUntil ? 'held' : 'recover';
-      const situation = { agent: row, evidence: agent.evidence(this.now), progress, mail, duty };
+      const evidence = agent.evidence(this.now);
       const herd = this.#agents.map((each) => each.row);
-      const decision = decide(
-        { ...situation, herd, policy: policy({ mode, watchingSince: this.#watchingSince }) },
-        this.now,
-      );
+      const decision = decide({ agent: row, evidence, progress, mail, duty, herd, policy: rules }, this.now);
       agent.row = { ...row, ...decision.changes };
       agent.progress = decision.progress;
       if (decision.verdict.state === 'stalled')

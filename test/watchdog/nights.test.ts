@@ -19,20 +19,23 @@ const scripts = fc.record({
   ),
 });
 
+/** Some of a seed's nights, so that the long tests go on where the quick ones end. */
+const stretch = (seed: number, from: number, to: number) => ({ seed, path: String(from), numRuns: to - from });
+
 const HOLDS = 'the safety rules hold, and every fault ends in recovery or an alert';
 
 // They wait for nothing and their rounds are bounded, so a time limit would only measure the machine.
-test(`through hundreds of nights ${HOLDS}`, { timeout: 0 }, () => playNights(300));
-test(`through thousands of nights ${HOLDS}`, { timeout: 0, tags: 'long' }, () => playNights(2000));
+test(`through hundreds of nights ${HOLDS}`, { timeout: 0 }, () => playNights(0, 200));
+test(`through thousands of nights ${HOLDS}`, { timeout: 0, tags: 'long' }, () => playNights(200, 2000));
 
-function playNights(numRuns: number) {
+function playNights(from: number, to: number) {
   const seen = new Set<string>();
   const property = fc.property(scripts, (script) => {
     const night = new Night(script);
     night.play();
     for (const each of night.seen) seen.add(each);
   });
-  fc.assert(property, { seed: 20261225, numRuns });
+  fc.assert(property, stretch(20261225, from, to));
 
   // The nights are worth something only if they reach every recovery.
   const recoveries = ['relaunch', 'breaker', 'nudge', 'enter', 'interrupt', 'choose', 'incident', 'take-task'];
@@ -60,14 +63,14 @@ const teamScripts = fc.record({
 
 const ENDS = "a team's safety rules hold, and it ends done or with a stated reason";
 
-test(`through hundreds of nights ${ENDS}`, { timeout: 0 }, () => playTeamNights(200));
-test(`through thousands of nights ${ENDS}`, { timeout: 0, tags: 'long' }, () => playTeamNights(2000));
+test(`through hundreds of nights ${ENDS}`, { timeout: 0 }, () => playTeamNights(0, 200));
+test(`through thousands of nights ${ENDS}`, { timeout: 0, tags: 'long' }, () => playTeamNights(200, 2000));
 
-function playTeamNights(numRuns: number) {
+function playTeamNights(from: number, to: number) {
   const seen = new Set<string>();
   fc.assert(
     fc.property(teamScripts, (script) => playTeamNight(script, seen)),
-    { seed: 20261230, numRuns },
+    stretch(20261230, from, to),
   );
   const steps = [
     'dispatch',

@@ -1,15 +1,16 @@
 import { expect, test } from 'vitest';
 import { takeReport } from '../../src/agents/sandbox/reports.ts';
 import { getAgent } from '../../src/store/agents.ts';
+import { updateHost } from '../../src/store/hosts.ts';
 import { openLab } from '../support/lab.ts';
-import { storeTeam } from '../support/stored-team.ts';
+import { seedAgent } from '../support/night.ts';
 
-const NAME = 't-agent-1';
+const NAME = 'api';
 
 async function openSandboxed() {
   const lab = await openLab();
-  await storeTeam(lab);
-  await lab.db.updateTable('agents').set({ wanted: 'running', state: 'idle', proven: true }).execute();
+  await updateHost(lab.db, lab.home.host, { mode: 'stopped' });
+  await seedAgent(lab.db, NAME, { host: lab.home.host, state: 'idle' });
   const report = async (kind, env = {}) => {
     const generation = String((await getAgent(lab.db, NAME)).generation);
     const identity = { DROVER_AGENT: NAME, DROVER_GENERATION: generation, DROVER_CONFINED: '1' };

@@ -160,7 +160,7 @@ test('a person in tmux sees the alert, and tmux runs nothing in it', async () =>
   );
 });
 
-test('the watchdog stays, with nothing left to watch, until an alert has got through', async () => {
+test('the watchdog stays, with nothing left to watch, until an alert has got through', { tags: 'long' }, async () => {
   let refusals = 2;
   const hook = await mockServer((_, response) => void response.writeHead(refusals-- > 0 ? 503 : 200).end());
   const beat = await mockServer();

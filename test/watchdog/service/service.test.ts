@@ -38,6 +38,7 @@ test('the launchd agent runs the same command, with its paths escaped', () => {
 
 test.runIf(process.platform === 'linux')(
   'the service takes over from the watchdog, and hands back when removed',
+  { tags: 'long' },
   async () => {
     const lab = await openQuickLab();
     const env = { PATH: `${lab.dir}/bin:${lab.env.PATH}` };
