@@ -88,6 +88,7 @@ test('tmux itself refuses a paste or an Enter that would follow a key that no lo
 
 test.each(['-g', '-t=api:'])(
   "keys from a control-mode client hold mail back too, beside the owner's hook set with %s",
+  { tags: 'long' },
   async (scope) => {
     const lab = await openQuickLab();
     await lab.spawn('api');
@@ -169,7 +170,7 @@ test('no key reaches a dialog but the choice that a person names', async () => {
   expect(existsSync(join(lab.repo, 'marker'))).toBe(false);
 });
 
-test('a trust question is answered by label, and only under --trust', async () => {
+test('a trust question is answered by label, and only under --trust', { tags: 'long' }, async () => {
   const lab = await openQuickLab();
   const program = fileURLToPath(new URL('trust-question.mjs', import.meta.url));
   const [yes, no] = ['Yes, I trust this folder', 'No, exit'];
@@ -200,7 +201,7 @@ test('a generic agent gets its mail as lines, and a shell that has its terminal 
   expect(existsSync(join(lab.repo, 'marker'))).toBe(false);
 });
 
-test('mail reaches a pane that is synchronized and in copy mode, and not its neighbour', async () => {
+test('mail reaches a pane that is synchronized and in copy mode, and not its neighbour', { tags: 'long' }, async () => {
   const lab = await openQuickLab();
   for (const [name, scope] of Object.entries({ window: '-w', pane: '-p' })) {
     await lab.spawn(name);

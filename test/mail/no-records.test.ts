@@ -10,7 +10,9 @@ import { openQuickLab } from '../support/quick-lab.ts';
 
 const LISTENER = 'while read -r line; do echo "$line" >> ../heard; case $line in *crash*) exit 1;; esac; done';
 
-test('a program with no records gets each message once, whether the watchdog dies before the paste or the Enter', async () => {
+test('a program with no records gets each message once, whether the watchdog dies before the paste or the Enter', {
+  tags: 'long',
+}, async () => {
   const lab = await openQuickLab({ timings: { confirm: '1s' } });
   await lab.ok('watchdog', 'stop');
   await lab.spawn('a', '--provider', 'generic', '--', 'sh', '-c', LISTENER);

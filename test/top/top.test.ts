@@ -99,7 +99,7 @@ test('top stays whole with 200 agents, hostile titles and a window that changes 
   await top.shows(/before\n+status 0\nrestored$/);
 });
 
-test('inside tmux, attaching switches the client and leaves top running', async () => {
+test('inside tmux, attaching switches the client and leaves top running', { tags: 'long' }, async () => {
   const lab = await openQuickLab();
   await lab.ok('watchdog', 'stop');
   await lab.spawn('api');
@@ -133,7 +133,9 @@ test('top without a terminal names the command to use instead', async () => {
   expect(await lab.run('top')).toMatchObject({ status: 2, stderr: expect.stringContaining('drover status') });
 });
 
-test('a dialog taller than the terminal keeps its indentation, and is approved only after its last page', async () => {
+test('a dialog taller than the terminal keeps its indentation, and is approved only after its last page', {
+  tags: 'long',
+}, async () => {
   const lab = await openQuickLab({
     script: ({ toolResult }) =>
       toolResult === null ? { kind: 'run', command: HEREDOC } : { kind: 'say', text: 'Done.' },

@@ -33,6 +33,7 @@ test.each([
   ['a logout', 'auth', 'account'],
 ] as const)(
   'in %s one agent tries for all, with one alert, and its success releases the rest',
+  { tags: 'long' },
   async (_, error, event) => {
     let reply: Reply = { kind: 'fail', error };
     const lab = await openQuickLab({
@@ -84,25 +85,20 @@ test('in a usage-limit menu the waiting choice is taken by its label, wherever i
   await eventually(async () => expect(await lab.screen('a')).toContain('chose Stop and wait'));
 });
 
-test('a hang is stalled, recover interrupts then restarts on the fallback model, and a silent build is left alone', async () => {
+test('a hang is stalled, recover interrupts then restarts on the fallback model, and a silent build is left alone', {
+  tags: 'long',
+}, async () => {
   const script: typeof keywordScript = (request) =>
     request.model === 'slow' ? { kind: 'hang' } : keywordScript(request);
   const lab = await openQuickLab({ script });
   const stall = ['--stall', '2s', '--tick', '30s'];
   const recover = [...stall, '--on-stall', 'recover'];
+  // It takes about a fifth of a core.
+  const build = 'until [ -e built ]; do n=0; while [ $n -lt 15000 ]; do n=$((n + 1)); done; sleep 0.1; done';
   await Promise.all([
     lab.spawn('told', ...stall, '--prompt', 'Please HANG'),
     lab.spawn('swapped', ...recover, '--model', 'slow', '--fallback-model', 'quick', '--prompt', 'Do the work'),
-    lab.spawn(
-      'builder',
-      ...recover,
-      '--stall',
-      '4s',
-      '--permissions',
-      'all',
-      '--prompt',
-      'Please RUN:while [ ! -e built ]; do :; done',
-    ),
+    lab.spawn('builder', ...recover, '--stall', '4s', '--permissions', 'all', '--prompt', `Please RUN:${build}`),
   ]);
 
   await lab.reaches('told', 'stalled', 1);
@@ -129,27 +125,33 @@ test('a dialog raises one alert and gets no key', async () => {
   expect(lab.git('status', '--short')).toBe('');
 });
 
-test.each([false, true])('a frozen program is stalled, and gets a message once (watchdog killed: %s)', async (kill) => {
-  const lab = await openQuickLab({ timings: { confirm: '100ms' } });
-  // tmux continues a pane's own process when it stops, so the program runs one level down.
-  launchThrough(lab, 'sh', '-c', 'exec 3<&0; "$@" <&3 & echo $! > ../pid; wait', 'sh');
-  await lab.spawn('a', '--stall', '3s');
-  const pid = Number(lab.read('../pid'));
-  process.kill(pid, 'SIGSTOP');
-  await lab.ok('send', 'a', 'only once');
-  if (kill) {
-    // Between the paste and the note that it was not drawn.
-    await eventually(() => expect(lab.tmux('display', '-p', '-t', '=a:', '#{@drover-typed}')).toMatch(/^pasted/));
-    process.kill(await lab.watchdog(), 'SIGKILL');
-  }
-  expect((await lab.reaches('a', 'stalled')).reason).toMatch(/has not reacted to a message/);
+test.each([false, true])(
+  'a frozen program is stalled, and gets a message once (watchdog killed: %s)',
+  { tags: 'long' },
+  async (kill) => {
+    const lab = await openQuickLab({ timings: { confirm: '100ms' } });
+    // tmux continues a pane's own process when it stops, so the program runs one level down.
+    launchThrough(lab, 'sh', '-c', 'exec 3<&0; "$@" <&3 & echo $! > ../pid; wait', 'sh');
+    await lab.spawn('a', '--stall', '3s');
+    const pid = Number(lab.read('../pid'));
+    process.kill(pid, 'SIGSTOP');
+    await lab.ok('send', 'a', 'only once');
+    if (kill) {
+      // Between the paste and the note that it was not drawn.
+      await eventually(() => expect(lab.tmux('display', '-p', '-t', '=a:', '#{@drover-typed}')).toMatch(/^pasted/));
+      process.kill(await lab.watchdog(), 'SIGKILL');
+    }
+    expect((await lab.reaches('a', 'stalled')).reason).toMatch(/has not reacted to a message/);
 
-  process.kill(pid, 'SIGCONT');
-  await lab.journalled('delivered');
-  await eventually(() => expect(lab.timesHeard('only once')).toBe(1));
-});
+    process.kill(pid, 'SIGCONT');
+    await lab.journalled('delivered');
+    await eventually(() => expect(lab.timesHeard('only once')).toBe(1));
+  },
+);
 
-test('a program that loses a paste without a trace gets it again, and is not taken for frozen', async () => {
+test('a program that loses a paste without a trace gets it again, and is not taken for frozen', {
+  tags: 'long',
+}, async () => {
   const lab = await openQuickLab({ timings: { confirm: '100ms' } });
   const drop = `const { stdin } = process, emit = stdin.emit;
     stdin.emit = (...args) => (String(args[1]).includes('only once') ? (stdin.emit = emit) : emit.apply(stdin, args));`;
