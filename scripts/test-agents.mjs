@@ -1,16 +1,16 @@
 // Runs the tests of the real agent programs where they can reach no network and none of the caller's credentials.
-import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { installIfStale } from './install.mjs';
+import { onLoopback } from './loopback.mjs';
 
 const root = dirname(dirname(fileURLToPath(import.meta.url)));
 const programs = join(root, 'test/agents/programs');
 const path = [join(programs, 'node_modules/.bin'), dirname(process.execPath), process.env.PATH, '/usr/sbin', '/sbin'];
 const env = { PATH: path.filter(Boolean).join(delimiter), LANG: 'C.UTF-8', TERM: 'xterm-256color' };
 
-const probe = isolated(['true'], { env, encoding: 'utf8' });
+const probe = onLoopback(['true'], { env, encoding: 'utf8' });
 if (probe.status !== 0) {
   console.error(`The real agent programs run only in a network namespace with nothing but loopback, and none could be made:
   ${probe.error?.message ?? probe.stderr.trim()}
@@ -27,15 +27,10 @@ const home = mkdtempSync('/var/tmp/drover-agents-');
 // Ctrl-C reaches vitest too; this process stays to clean up.
 process.on('SIGINT', () => {});
 const vitest = [process.execPath, join(root, 'node_modules/vitest/vitest.mjs'), 'run', '--project', 'agents'];
-const { status } = isolated([...vitest, ...process.argv.slice(2)], {
+const { status } = onLoopback([...vitest, ...process.argv.slice(2)], {
   cwd: root,
   env: { ...env, HOME: home },
   stdio: 'inherit',
 });
 rmSync(home, { recursive: true, force: true, maxRetries: 3 });
 process.exitCode = status ?? 1;
-
-function isolated(command, options) {
-  const flags = process.getuid() === 0 ? '-n' : '-rn';
-  return spawnSync('unshare', [flags, 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh', ...command], options);
-}

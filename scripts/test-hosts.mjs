@@ -1,13 +1,11 @@
 // Runs the tests that need PostgreSQL or several hosts, in a network namespace that reaches nothing outside itself.
-import { spawnSync } from 'node:child_process';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { onLoopback } from './loopback.mjs';
 
 const root = dirname(dirname(fileURLToPath(import.meta.url)));
-const isolated = (command, options) =>
-  spawnSync('unshare', ['-n', 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh', ...command], options);
 
-const probe = isolated(['true'], { encoding: 'utf8' });
+const probe = onLoopback(['true'], { encoding: 'utf8' });
 if (probe.status !== 0) {
   console.error(`The hosts of these tests are network namespaces, and none could be made:
   ${probe.error?.message ?? probe.stderr.trim()}
@@ -16,4 +14,4 @@ if (probe.status !== 0) {
 }
 
 const vitest = [process.execPath, join(root, 'node_modules/vitest/vitest.mjs'), 'run', '--project', 'hosts'];
-process.exitCode = isolated([...vitest, ...process.argv.slice(2)], { cwd: root, stdio: 'inherit' }).status ?? 1;
+process.exitCode = onLoopback([...vitest, ...process.argv.slice(2)], { cwd: root, stdio: 'inherit' }).status ?? 1;
