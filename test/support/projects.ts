@@ -43,7 +43,7 @@ export function commitProject(lab: Lab, files: Record<string, string>) {
  * drover set that work up and verify it, and gives the output.
  */
 export async function verifierOf(lab: Lab, changes: Record<string, string | null>, member: Partial<AgentSpec> = {}) {
-  const stored = await storeTeam(lab, { member: { ...defaultSpec(lab.repo, {}), ...member } });
+  const stored = await storeTeam(lab, { workers: 1, member: { ...defaultSpec(lab.repo, {}), ...member } });
   for (const [path, content] of Object.entries(changes)) {
     if (content === null) lab.git('-C', stored.worktree(1), 'rm', '--quiet', path);
     else lab.write(join(stored.worktree(1), path), content);

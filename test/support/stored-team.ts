@@ -9,8 +9,11 @@ import { updateHost } from '../../src/store/hosts.ts';
 import type { Task, Team, TeamSettings } from '../../src/store/schema.ts';
 import { addTasks, getTask, openAttempts, updateTask } from '../../src/store/tasks.ts';
 import { getTeam, updateTeam } from '../../src/store/teams.ts';
+import { finalizeTeam } from '../../src/swarm/finish/finalize.ts';
+import { mergeWorktrees } from '../../src/swarm/finish/merge-worktrees.ts';
 import { finishRelease } from '../../src/swarm/tasks/release.ts';
 import { claimTasks, startAttempt } from '../../src/swarm/team/dispatch.ts';
+import { blockTask } from '../../src/swarm/team/planning.ts';
 import { workspaceOf } from '../../src/swarm/workspace/index.ts';
 import { memberName, saveTeamEnvironment, worktreePath } from '../../src/swarm/workspace/layout.ts';
 import { trialMerge } from '../../src/swarm/workspace/merge.ts';
@@ -19,6 +22,7 @@ import type { Lab } from './lab.ts';
 
 /**
  * The team "t" as a night's work leaves it in the store and in real git, with no process: three stopped workers.
+ * Each clone costs a dozen runs of git, so ask for only as many `workers` as the test uses.
  * `linked` gives them linked worktrees, as the first release did.
  */
 export async function storeTeam(
@@ -69,7 +73,7 @@ export async function storeTeam(
   const ctx = await openContext(lab.env);
   onTestFinished(() => ctx.close());
   const worktree = (slot: number) => worktreePath(home, 't', memberName('t', slot));
-  for (const slot of [1, 2, 3]) {
+  for (let slot = 1; slot <= team.settings.workers; slot++) {
     const name = memberName('t', slot);
     const workplace = workspaceOf(team).locate(home, team, name);
     const spec = linked ? { ...member, cwd: worktree(slot) } : { ...member, cwd: workplace.root, workplace };
@@ -112,6 +116,10 @@ export async function storeTeam(
       await task(id, { status: 'done', assignee: memberName('t', slot), commit: head, commits: [head] });
       return head;
     },
+    finalize: () => finalizeTeam(ctx, 't'),
+    /** `swarm merge-worktrees`, in this process. */
+    merge: (options: Partial<Parameters<typeof mergeWorktrees>[2]> = {}) =>
+      mergeWorktrees(ctx, 't', { delete: true, tell() {}, ...options }),
     read: (path: string) => readFileSync(join(teamDir(home, 't'), path), 'utf8'),
   };
 }
@@ -151,7 +159,7 @@ export async function stepTeam(lab: Lab, ids: string[], settings = {}, env = {})
     begin: () => claim().then(start),
     /** Blocks a task, and saves its work. */
     async park(id: string) {
-      await lab.ok('task', 'block', id, '--reason', 'Why?');
+      await blockTask(ctx, { id }, 'Why?');
       for (const attempt of (await attempts()).filter(({ phase }) => phase === 'releasing'))
         await finishRelease(ctx, await getTeam(lab.db, 't'), attempt);
       return (await getTask(lab.db, 't', id)).saved;

@@ -1,12 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { openLab } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 import { commit, DONE, ending, finish, SYNC, taskBecomes, workers } from '../support/workers.ts';
 
 const NOT_BOTH = 'if test -f left -a -f right; then echo left and right clash; exit 1; fi';
 
-test('the second of two tasks that conflict, or that fail only together, goes back to its worker', async () => {
+test('the second of two tasks that conflict, or that fail only together, goes back to its worker', {
+  tags: 'long',
+}, async () => {
   const afterThe = (id) => taskBecomes(lab, id, { status: 'done' });
   const { script } = workers({
     mine: () => finish('shared', 'mine'),
@@ -21,7 +23,7 @@ test('the second of two tasks that conflict, or that fail only together, goes ba
       return turn === 1 ? finish('right') : `git mv right centre && git commit -qm Move && ${DONE}`;
     },
   });
-  const lab = await openLab({ script, timings: { remind: '300ms' } });
+  const lab = await openQuickLab({ script, timings: { remind: '300ms' } });
   lab.git('switch', '-c', 'feature/x');
   await lab.swarm(
     '- [ ] mine\n- [ ] yours\n- [ ] left (after: 2)\n- [ ] right (after: 2)',
@@ -81,7 +83,7 @@ test.each(['worktree', 'shared'])(
       },
       ({ text }) => (text.includes('I have blocked task 2') ? 'drover task retry 2 --note "Make it red"' : undefined),
     );
-    const lab = await openLab({ script, timings: { remind: '300ms' }, config: { limits: { taskAttempts: 2 } } });
+    const lab = await openQuickLab({ script, timings: { remind: '300ms' }, config: { limits: { taskAttempts: 2 } } });
     const plan = ['forgets', 'asks', 'sloppy', 'boasts', hostile].map((title) => `- [ ] ${title}`).join('\n');
     await lab.swarm(plan, '--isolation', isolation, '--tick', '1s', '--permissions', 'all');
 

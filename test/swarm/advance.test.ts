@@ -11,7 +11,7 @@ import { storeTeam } from '../support/stored-team.ts';
 async function openMerge() {
   const lab = await openLab();
   commitProject(lab, { changed: 'old\n', gone: 'old\n', mine: 'old\n', file: 'old\n', 'folder/in/file': 'old\n' });
-  await storeTeam(lab, { linked: true });
+  const team = await storeTeam(lab, { workers: 0 });
   const from = lab.git('rev-parse', 'main');
   const to = asOwner(
     lab,
@@ -24,7 +24,9 @@ async function openMerge() {
     lab,
     from,
     to,
+    /** In a process of its own, which may be killed. */
     merge: () => lab.run('swarm', 'merge-worktrees', 't', '--force', '--no-delete', '--json'),
+    mergeHere: (tell: (text: string) => void) => team.merge({ force: true, delete: false, tell }),
     state: () => [lab.git('rev-parse', 'main'), lab.git('status', '--short', '--ignored')],
     leftovers: () =>
       readdirSync(join(lab.repo, '.git'), { recursive: true }).filter((name) =>
@@ -40,13 +42,16 @@ async function openMerge() {
   };
 }
 
-test('a merge that is killed is undone or finished by the next, which says which and leaves no lock', async () => {
-  const { lab, from, to, merge, state, leftovers, killWhen } = await openMerge();
+test('a merge that is killed is undone or finished by the next, which says which and leaves no lock', {
+  tags: 'long',
+}, async () => {
+  const { lab, from, to, merge, mergeHere, state, leftovers, killWhen } = await openMerge();
   const killedAndRecovered = async (recovered: string) => {
     expect((await merge()).status).toBeNull();
-    const { stdout, stderr } = await merge();
-    expect(stderr).toContain(`was cut short, and is now ${recovered}`);
-    expect([JSON.parse(stdout).recovered, state(), leftovers()]).toEqual([recovered, [to, ''], []]);
+    const told = [];
+    const merged = await mergeHere((text) => told.push(text));
+    expect(told.join()).toContain(`was cut short, and is now ${recovered}`);
+    expect([merged.recovered, state(), leftovers()]).toEqual([recovered, [to, ''], []]);
     lab.git('reset', '--quiet', '--hard', from);
   };
   // While the files are being written.
@@ -74,7 +79,10 @@ test("undoing spares what the owner has edited, staged or committed since, and a
     echo staged >> changed; git add changed; : > added; echo edited > mine; touch .git/index.lock`,
   );
   const mine = lab.git('rev-parse', 'main');
-  expect(await merge()).toMatchObject({ status: 3, stderr: expect.stringContaining('not yet finished or undone') });
+  expect(await merge()).toMatchObject({
+    status: 3,
+    stderr: expect.stringContaining('not yet finished or undone'),
+  });
   rmSync(join(lab.repo, '.git/index.lock'));
 
   expect(await merge()).toMatchObject({ status: 3, stderr: expect.stringMatching(/now undone.*uncommitted changes/s) });

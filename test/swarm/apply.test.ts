@@ -36,7 +36,7 @@ const STATES = {
 };
 
 test('each event in each state either moves task, attempt and report together, or changes nothing', async () => {
-  const { lab, ctx, task } = await stepTeam(await openLab(), []);
+  const { lab, ctx, task } = await stepTeam(await openLab(), [], { workers: 1 });
   let count = 0;
   for (const [path, allowed] of Object.entries(STATES)) {
     const seen = {};
@@ -63,7 +63,7 @@ test('each event in each state either moves task, attempt and report together, o
 });
 
 test('any write to what a verdict rests on withdraws it, and no other write does', async () => {
-  const { lab } = await stepTeam(await openLab(), []);
+  const { lab } = await stepTeam(await openLab(), [], { workers: 0 });
   const marker = finalizedPath(lab.home, 't');
   const left = async (write) => {
     await updateTeam(lab.db, 't', { verdict: VERDICT });
@@ -79,7 +79,7 @@ test('any write to what a verdict rests on withdraws it, and no other write does
 });
 
 test('an attempt that has moved on since it was read changes nothing, and a lost task takes its mail along', async () => {
-  const { lab, ctx, begin, attempts } = await stepTeam(await openLab(), ['a']);
+  const { lab, ctx, begin, attempts } = await stepTeam(await openLab(), ['a'], { workers: 1 });
   await begin();
   const send = async (kind, attempt?) => apply(ctx, lab.db, attempt ?? (await attempts())[0], { ...FIELDS, kind });
   await send('handed-in');
@@ -97,7 +97,7 @@ test.each([
   ['add', (ctx) => addTask(ctx, 't', { title: 'More' })],
   ['retry', (ctx) => retryTask(ctx, { team: 't', id: 'a' }, undefined)],
 ])("task %s says what it means for --until: only a person's lifts it, once it has passed", async (_, ask) => {
-  const { lab, ctx, task, setWorkers } = await stepTeam(await openLab(), []);
+  const { lab, ctx, task, setWorkers } = await stepTeam(await openLab(), [], { isolation: 'shared' });
   await task('a', { status: 'blocked' });
   await setWorkers({ wanted: 'running', state: 'idle' });
   await lab.db.updateTable('agents').set({ slot: 0 }).where('slot', '=', 3).execute();

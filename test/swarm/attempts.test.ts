@@ -14,12 +14,13 @@ import { syncTask } from '../../src/swarm/tasks/sync.ts';
 import { addTask, blockTask, retryTask } from '../../src/swarm/team/planning.ts';
 import { workspaceOf } from '../../src/swarm/workspace/index.ts';
 import * as repository from '../../src/system/git.ts';
+import { failureOf } from '../support/failure.ts';
 import { handIn } from '../support/hand-in.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { asOwner } from '../support/projects.ts';
 import { stepTeam } from '../support/stored-team.ts';
 
-const openTeam = async (ids, settings = {}) => stepTeam(await openLab(), ids, settings);
+const openTeam = async (ids, settings = {}) => stepTeam(await openLab(), ids, { workers: 1, ...settings });
 
 test('a task shows as in progress only once its worker can work on it and hand it in', async () => {
   const { lab, claim, start } = await openTeam(['a']);
@@ -59,7 +60,7 @@ test('unfinished work shows before it is saved, outlives a removed worker, and s
 });
 
 test("on a shared branch, a task is credited only with the commits that are known to be its worker's", async () => {
-  const { lab, ctx, begin, commit } = await openTeam(['a', 'b', 'c'], { isolation: 'shared' });
+  const { lab, ctx, begin, commit } = await openTeam(['a', 'b', 'c'], { workers: 3, isolation: 'shared' });
   await begin();
   const as = (slot, script) => asOwner(lab, `export GIT_REFLOG_ACTION=t-agent-${slot}; ${script}`);
   const upstream = (subject) => lab.git('commit-tree', '-p', 'main', '-m', subject, 'main^{tree}');
@@ -77,7 +78,6 @@ test("on a shared branch, a task is credited only with the commits that are know
 
 test('on a shared branch, commits count for the task that they were made for, whoever hands it in', async () => {
   const { lab, ctx, begin, task, attempts } = await openTeam(['a'], { isolation: 'shared' });
-  await lab.db.deleteFrom('agents').where('slot', '>', 1).execute();
   const park = async (id) => {
     await blockTask(ctx, { id }, 'Why?');
     await finishRelease(ctx, await getTeam(lab.db, 't'), (await attempts())[0]);
@@ -131,7 +131,7 @@ test('a pass is not recorded for a verify command that was replaced while it ran
 });
 
 test('a task that the leader skipped needs a person, and a team that is shut down takes no more work', async () => {
-  const { lab, ctx, task } = await openTeam([], { verifyCommand: null });
+  const { lab, ctx, task } = await openTeam([], { workers: 0, verifyCommand: null });
   await task('a', { status: 'skipped', reason: 'skipped by t-leader' });
   await task('b', { status: 'skipped', reason: 'skipped by user' });
   const { attention } = await finalizeTeam(ctx, 't');
@@ -142,23 +142,21 @@ test('a task that the leader skipped needs a person, and a team that is shut dow
 });
 
 test('a repeated "done, with no changes" does not close the next task unread', async () => {
-  const { lab, ctx, setWorkers, attempts, claim, start } = await openTeam(['a']);
+  const { ctx, asWorker, setWorkers, claim, start } = await openTeam(['a']);
   await claim();
   await start();
   await setWorkers({ state: 'working' });
-  const [{ agent }] = await attempts();
-  const env = { DROVER_AGENT: agent, DROVER_GENERATION: '1' };
-  const unread = await lab.drover(['task', 'done', '--no-changes'], { env });
+  const done = () => finishTask(asWorker, {}, { noChanges: true });
+  const unread = await failureOf(done());
   expect(unread).toMatchObject({ status: 3, stderr: expect.stringContaining('has not reached you yet') });
   await ctx.db.updateTable('messages').set({ status: 'delivered' }).execute();
-  expect(await lab.drover(['task', 'done', '--no-changes'], { env })).toMatchObject({ status: 0 });
+  expect(await done()).toMatchObject({ id: 'a', status: 'verifying' });
 });
 
 /** The only worker left has lost the task `a` without being told, and `b` is ready. */
 async function loseTask(provider) {
   const team = await openTeam(['a']);
   const { lab, ctx } = team;
-  await lab.db.deleteFrom('agents').where('slot', '>', 1).execute();
   await team.setWorkers({ provider });
   await team.claim();
   await team.start();
@@ -209,10 +207,10 @@ test('a worker that lost its task gets the next only once it has had its mail', 
 });
 
 test("what a cut-off merge left is not saved as the task's unfinished work", async () => {
-  const { lab, ctx, claim, start, attempts, accept, worktree } = await openTeam(['a']);
+  const { lab, ctx, claim, start, attempts, accept, worktree } = await openTeam(['a'], { workers: 2 });
   await claim();
   await start();
-  await accept('b', 3, { theirs: 'half written' });
+  await accept('b', 2, { theirs: 'half written' });
   lab.write(join(worktree(1), 'theirs'), 'half');
   lab.write(join(worktree(1), 'mine'), 'x');
   await apply(ctx, lab.db, (await attempts())[0], { kind: 'released', reason: 'It crashed' });
@@ -222,14 +220,14 @@ test("what a cut-off merge left is not saved as the task's unfinished work", asy
 });
 
 test("sync gets past what a cut-off merge left, and never past the worker's own changes", async () => {
-  const { lab, ctx, claim, start, attempts, accept, commit, worktree } = await openTeam(['a']);
-  const shared = commit(3, { edited: 'old' });
+  const { lab, ctx, claim, start, attempts, accept, commit, worktree } = await openTeam(['a'], { workers: 2 });
+  const shared = commit(2, { edited: 'old' });
   await claim();
   await start();
   const [{ agent }] = await attempts();
   const here = (file) => join(worktree(Number(agent.at(-1))), file);
   lab.git('-C', here(''), 'merge', '--quiet', shared);
-  await accept('b', 3, {
+  await accept('b', 2, {
     edited: 'new',
     'deep/whole': 'whole',
     empty: 'never written',

@@ -2,7 +2,12 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { getAgent } from '../../src/store/agents.ts';
+import { finishTask } from '../../src/swarm/gates/done.ts';
+import { syncTask } from '../../src/swarm/tasks/sync.ts';
+import { addTask } from '../../src/swarm/team/planning.ts';
+import { shutdownSwarm } from '../../src/swarm/team/shutdown.ts';
 import { cloneSettings } from '../../src/swarm/workspace/isolated/clone.ts';
+import { failureOf } from '../support/failure.ts';
 import { handIn } from '../support/hand-in.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { addSubmodules, asOwner, COMMIT_ALL } from '../support/projects.ts';
@@ -26,7 +31,7 @@ test("a clone of a linked worktree has the owner's refs, settings and hooks, no 
     lab.dir,
   );
   lab.write('../first/.git/hooks/commit-msg', '#!/bin/sh\necho Hooked > "$1"\n', 0o755);
-  const { shell, worktree } = await stepTeam(lab, []);
+  const { shell, worktree } = await stepTeam(lab, [], { workers: 1 });
 
   shell(1, `echo x > a.up; echo x > private; ${COMMIT_ALL}`);
   expect(shell(1, "git show --format='%ae %s' --name-only; git show HEAD:a.up")).toBe('me@work Hooked\n\na.up\nX');
@@ -51,14 +56,17 @@ test.for([
     'sparse, partial',
     'git clone -q --filter=blob:none --sparse "file://$PWD/source" repo; git -C repo sparse-checkout set in',
   ],
-])('work in a %s repository is merged', async ([kind, make]) => {
+])('work in a %s repository is merged', { tags: 'long' }, async ([kind, make]) => {
   const lab = await openLab();
   asOwner(
     lab,
     `mkdir in out; echo 1 > in/file; echo 2 > out/file; ${COMMIT_ALL}; git config uploadpack.allowFilter true
     cd ..; mv repo source; ${make}; rm -rf '${lab.dir}/source'`,
   );
-  const { begin, shell, stop } = await stepTeam(lab, ['a', 'b'], { verifyCommand: 'test -f in/a -a -f in/b' });
+  const { begin, shell, stop, finalize, merge } = await stepTeam(lab, ['a', 'b'], {
+    workers: 2,
+    verifyCommand: 'test -f in/a -a -f in/b',
+  });
   await begin();
   expect(shell(1, 'ls; git log --format=%s'), kind).toBe(asOwner(lab, 'ls; git log --format=%s'));
   for (const [index, id] of ['a', 'b'].entries()) {
@@ -66,32 +74,32 @@ test.for([
     await handIn(lab, id);
   }
   await stop();
-  expect(await lab.json('swarm', 'finalize', 't')).toMatchObject({ ok: true, verify_status: 'pass' });
-  expect(await lab.json('swarm', 'merge-worktrees', 't')).toMatchObject({ commits: 2, kept: [] });
+  expect(await finalize()).toMatchObject({ ok: true, verify_status: 'pass' });
+  expect(await merge()).toMatchObject({ commits: 2, kept: [] });
   expect(lab.git('for-each-ref', 'refs/drover/t/kept', 'refs/drover/t/borrowed')).toBe('');
 });
 
 test("a worker's branch follows its clone, but not over the owner's commit or under their checkout", async () => {
   const lab = await openLab();
-  const { shell } = await stepTeam(lab, [], { verifyCommand: null });
+  const { ctx, shell } = await stepTeam(lab, [], { verifyCommand: null });
   const mine = lab.git('commit-tree', '-p', 'main', '-m', 'Mine', 'main^{tree}');
   lab.git('branch', '--force', 't-agent-2', mine);
   lab.git('switch', '--quiet', 't-agent-3');
   const [one, two, three] = [1, 2, 3].map((slot) => shell(slot, `touch ${slot}; ${COMMIT_ALL}; git rev-parse HEAD`));
-  await lab.ok('swarm', 'shutdown', 't');
+  await shutdownSwarm(ctx, 't');
   const branches = ['1', '2', '2-unfinished-0', '3', '3-unfinished-0'].map((end) => `t-agent-${end}`);
   expect(lab.git('rev-parse', ...branches).split('\n')).toEqual([one, mine, two, lab.git('rev-parse', 'main'), three]);
 });
 
 test('a clone is kept for a stash or another branch, and one without its .git is not taken for the folder around it', async () => {
   const lab = await openLab();
-  const { shell, worktree } = await stepTeam(lab, [], { verifyCommand: null });
+  const { shell, worktree, finalize, merge } = await stepTeam(lab, [], { verifyCommand: null });
   shell(1, 'touch a; git stash -qu');
   shell(2, `git switch -qc idea; touch b; ${COMMIT_ALL}; git switch -q -`);
   shell(3, 'rm -rf .git; touch c');
   asOwner(lab, "git init -q; echo '*' > .git/info/exclude; git commit -qm Dotfiles --allow-empty", lab.home.dir);
-  expect((await lab.json('swarm', 'finalize', 't')).uncommitted).toMatchObject([{ path: worktree(3) }]);
-  expect((await lab.json('swarm', 'merge-worktrees', 't')).kept.slice(0, 3)).toEqual([
+  expect((await finalize()).uncommitted).toMatchObject([{ path: worktree(3) }]);
+  expect((await merge()).kept.slice(0, 3)).toEqual([
     { what: worktree(1), why: 'it has a stash' },
     { what: worktree(2), why: expect.stringContaining('on another branch') },
     { what: worktree(3), why: expect.stringContaining('could not be read') },
@@ -100,20 +108,20 @@ test('a clone is kept for a stash or another branch, and one without its .git is
 
 test("a clone that hides part of its history puts no broken ref in the owner's repository", async () => {
   const lab = await openLab();
-  const { begin, shell } = await stepTeam(lab, ['a']);
+  const { ctx, begin, shell } = await stepTeam(lab, ['a'], { workers: 1 });
   await begin();
   shell(1, `touch a; ${COMMIT_ALL}; touch b; ${COMMIT_ALL}; git rev-parse HEAD > .git/shallow`);
-  expect((await lab.run('task', 'done', 'a')).status).toBe(1);
+  expect((await failureOf(finishTask(ctx, { id: 'a' }, {}))).status).toBe(1);
   expect(lab.git('log', '--all', '--format=%s')).toBe('Start');
 });
 
 test('a team of linked worktrees, as the first release made, syncs, hands in and saves', async () => {
   const lab = await openLab();
-  const { begin, shell, park } = await stepTeam(lab, ['a', 'b'], { linked: true });
+  const { ctx, begin, shell, park } = await stepTeam(lab, ['a', 'b'], { workers: 2, linked: true });
   await begin();
   const head = shell(1, `touch a; ${COMMIT_ALL}; git rev-parse HEAD`);
   await handIn(lab, 'a');
-  await lab.ok('task', 'sync', 'b');
+  await syncTask(ctx, { id: 'b' });
   shell(2, 'test -f a; touch b');
   expect(lab.git('ls-tree', '--name-only', `${await park('b')}`)).toBe('a\nb');
   expect(lab.git('rev-parse', 't-agent-1', 't-agent-2')).toBe(`${head}\n${head}`);
@@ -127,29 +135,30 @@ test("submodules come from the owner's copies, follow a sync, and lose no work o
   const newer = lib.advance('two');
   asOwner(lab, 'git -C lib fetch -q; rm -rf ../lib ../deep; git config --global submodule.recurse true');
   const verifyCommand = 'grep two lib/file && grep deep lib/deep/file';
-  const { begin, shell, park, stop, worktree } = await stepTeam(lab, ['a', 'b', 'c'], { verifyCommand });
+  const { ctx, begin, shell, park, stop, worktree, finalize, merge } = await stepTeam(lab, ['a', 'b', 'c'], {
+    verifyCommand,
+  });
   await begin();
   shell(1, `git -C lib update-ref refs/remotes/origin/main ${newer}; git -C lib checkout -q ${newer}; ${COMMIT_ALL}`);
   await handIn(lab, 'a');
-  await lab.ok('task', 'sync', 'b');
+  await syncTask(ctx, { id: 'b' });
   expect(shell(2, 'cat lib/file lib/deep/file; git status --short')).toBe('two\ndeep');
 
   shell(2, `(cd lib; echo mine > file; ${COMMIT_ALL}); ${COMMIT_ALL}`);
-  const refused = await lab.run('task', 'done', 'b');
+  const refused = await failureOf(finishTask(ctx, { id: 'b' }, {}));
   expect(refused).toMatchObject({ status: 3, stderr: expect.stringContaining('the submodule lib') });
   shell(2, 'git reset -q --hard HEAD^');
 
   shell(3, 'echo edited > lib/file');
   await park('c');
-  await lab.ok('task', 'add', 'Another');
-  await lab.ok('task', 'add', 'And another');
+  for (const title of ['Another', 'And another']) await addTask(ctx, 't', { title });
   await begin();
   expect(shell(3, 'cat lib/file; git status --short; git -C lib show stash:file')).toBe('two\nedited');
 
   await stop();
-  await lab.ok('swarm', 'shutdown', 't');
-  expect((await lab.json('swarm', 'finalize', 't')).verify_status).toBe('pass');
-  const { kept, deleted } = await lab.json('swarm', 'merge-worktrees', 't');
+  await shutdownSwarm(ctx, 't');
+  expect((await finalize()).verify_status).toBe('pass');
+  const { kept, deleted } = await merge();
   expect(deleted.worktrees).toEqual([worktree(1)]);
   expect(kept).toContainEqual({ what: worktree(2), why: 'it has commits or a stash in a submodule' });
 });
@@ -195,16 +204,20 @@ test('hooks that the owner has generated run for workers with no set-up', async 
   lab.write('.husky/_/.gitignore', '*\n');
   lab.write('.husky/_/pre-commit', '#!/bin/sh\necho the hook refuses >&2; exit 1\n', 0o755);
   lab.git('config', 'core.hooksPath', '.husky/_');
-  const { shell } = await stepTeam(lab, []);
+  const { shell } = await stepTeam(lab, [], { workers: 1 });
   expect(() => shell(1, `touch a; ${COMMIT_ALL}`)).toThrow('the hook refuses');
 
   lab.git('config', 'core.hooksPath', join(lab.repo, '.husky/_'));
   expect(await cloneSettings(lab.repo, lab.env)).toContainEqual(['core.hookspath', '.husky/_']);
 });
 
-test("a worker's commits reach the owner's repository before it hands them in", async () => {
+test("a worker's commits reach the owner's repository before it hands them in, and a change in the checkout is noticed", {
+  tags: 'long',
+}, async () => {
   const { script } = workers({ slow: () => `${commit('a.txt')}; sleep 600` });
   const lab = await openLab({ script, timings: { tick: '300ms' } });
   await lab.swarm('- [ ] slow\n', '--agents', '1', '--no-leader', '--tick', '5m');
   await eventually(() => expect(lab.git('log', '-1', '--format=%s', 't-agent-1')).toBe('Write a.txt'));
+  lab.write('new', '');
+  expect(await lab.journalled('checkout-changed')).toMatchObject({ alert: true, detail: { changed: ['new'] } });
 });

@@ -3,11 +3,14 @@ import { totalmem } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { listAgents } from '../../src/store/agents.ts';
+import { updateHost } from '../../src/store/hosts.ts';
 import { getTeam, listTeams } from '../../src/store/teams.ts';
 import { findProgram } from '../../src/system/environment.ts';
 import { shellLine } from '../../src/system/shell.ts';
 import { ENTRY } from '../../src/system/shim.ts';
-import { eventually, type Lab, openLab } from '../support/lab.ts';
+import { eventually, type Lab } from '../support/lab.ts';
+import { failToCreate } from '../support/new-team.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 import { ending, gate, workers } from '../support/workers.ts';
 
 const create = (lab: Lab, ...flags: string[]) =>
@@ -33,7 +36,7 @@ async function expectNothingMade(lab: Lab) {
 }
 
 test('a dry run prints what would be made and makes nothing, and so does a refusal', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   lab.write('package.json', '{"scripts":{"test":"vitest"}}');
   lab.write('pnpm-lock.yaml', '');
   const dir = join(lab.home.dir, 'swarm/t');
@@ -68,26 +71,35 @@ test('a dry run prints what would be made and makes nothing, and so does a refus
 });
 
 test('uncommitted files are named, but the plan is neither warned of nor blamed for a failure', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
+  await updateHost(lab.db, lab.home.host, { mode: 'stopped' });
   lab.write('notes.txt', '');
   lab.write('.worktreeinclude', '');
-  const { stderr } = await create(lab, '--plan', lab.write('plan.md', '- [ ] a'), '--setup-cmd', 'false');
+  const { stderr } = await create(
+    lab,
+    '--plan',
+    lab.write('plan.md', '- [ ] a'),
+    '--setup-cmd',
+    'false',
+    '--agents',
+    '1',
+  );
   expect(stderr).toContain('has 1 uncommitted file: notes.txt. ');
   expect(stderr).toContain('your uncommitted changes to: notes.txt.\n');
 });
 
 test('a worktree that cannot be made or set up fails the whole team, and nobody falls back to the checkout', async () => {
-  const lab = await openLab();
-  const setup = await create(lab, '--setup-cmd', 'echo no registry; test $DROVER_SLOT = 1');
+  const lab = await openQuickLab();
+  const setup = await failToCreate(lab, { workers: 2, setupCommand: 'echo no registry; test $DROVER_SLOT = 1' });
   expect(setup).toMatchObject({ status: 1, stderr: expect.stringMatching(/t-agent-2[\s\S]*\| no registry/) });
   await expectNothingMade(lab);
   lab.write('.git/hooks/post-checkout', '#!/bin/sh\necho the hook refuses >&2; exit 1\n', 0o755);
-  expect(await create(lab)).toMatchObject({ status: 1, stderr: expect.stringContaining('the hook refuses') });
+  expect(await failToCreate(lab)).toMatchObject({ status: 1, stderr: expect.stringContaining('the hook refuses') });
   await expectNothingMade(lab);
 });
 
-test('on a terminal it asks for what is missing, and the verify command can be changed', async () => {
-  const lab = await openLab(workers());
+test('on a terminal it asks for what is missing, and the verify command can be changed', { tags: 'long' }, async () => {
+  const lab = await openQuickLab({ script: () => ({ kind: 'hang' }) });
   lab.write('Makefile', 'test:\n\ttrue\n');
   const line = shellLine([
     process.execPath,
@@ -120,7 +132,9 @@ test('on a terminal it asks for what is missing, and the verify command can be c
   expect(settings).toMatchObject({ providers: ['scripted'], isolation: 'worktree', verifyCommand: 'make test -j2' });
 });
 
-test('the leader plans a goal, work waits for the seal, and each task has a ready worktree and a new conversation', async () => {
+test('the leader plans a goal, work waits for the seal, and each task has a ready worktree and a new conversation', {
+  tags: 'long',
+}, async () => {
   const planned = gate();
   const { script, briefs } = workers({}, async ({ text }) => {
     if (text.includes('Plan the work')) return 'drover task add a && drover task add b --after 1';
@@ -128,7 +142,7 @@ test('the leader plans a goal, work waits for the seal, and each task has a read
     await planned.opened;
     return 'drover task seal';
   });
-  const lab = await openLab({ script });
+  const lab = await openQuickLab({ script });
   lab.write('.gitignore', '.env\nslot\nprivate\n');
   lab.write('.worktreeinclude', '.env\n');
   lab.git('add', '--all');

@@ -3,19 +3,19 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { removeAgent } from '../../src/agents/lifecycle/lifecycle.ts';
 import { updateAgent } from '../../src/store/agents.ts';
-import { finalizeTeam } from '../../src/swarm/finish/finalize.ts';
 import { waitForSwarm } from '../../src/swarm/finish/wait.ts';
 import { identify } from '../../src/system/processes.ts';
 import { eventually, openLab } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 import { storeTeam } from '../support/stored-team.ts';
 
 test("verify runs on all the workers' commits with the base, and a half-done merge in the checkout is untouched", async () => {
   const lab = await openLab();
-  const team = await storeTeam(lab, { verifyCommand: 'cat a b newer' });
+  const team = await storeTeam(lab, { workers: 2, verifyCommand: 'cat a b newer' });
   const first = await team.accept('a', 1, { a: 'from a\n' });
   await team.accept('b', 2, { b: 'from b\n' });
   await team.task('ticked', { status: 'done' });
-  await team.task('empty', { status: 'done', assignee: 't-agent-3', summary: '<img src=x> [a](b) \x1b[31m' });
+  await team.task('empty', { status: 'done', assignee: 't-agent-2', summary: '<img src=x> [a](b) \x1b[31m' });
   lab.git('switch', '--quiet', '-c', 'side');
   team.commit(0, { newer: 'side\n' });
   lab.git('switch', '--quiet', 'main');
@@ -52,7 +52,7 @@ test('conflicts are named by file, with the base and between unfinished branches
   lab.write(join(team.worktree(3), 'loose'), 'never committed');
   await removeAgent(team.ctx, 't-agent-3');
 
-  const report = await finalizeTeam(team.ctx, 't');
+  const report = await team.finalize();
   expect(report).toMatchObject({ ok: false, verify_status: 'not_run', verify_exit_code: null });
   expect(report.conflicts).toEqual([
     { branches: ['main', 't-agent-1'], files: ['with space é'] },
@@ -65,19 +65,19 @@ test('conflicts are named by file, with the base and between unfinished branches
 
 test('an abandoned attempt at a task that another worker finished is listed, but is no conflict', async () => {
   const lab = await openLab();
-  const team = await storeTeam(lab);
+  const team = await storeTeam(lab, { workers: 2 });
   lab.git('branch', 't-agent-1-unfinished-1', team.commit(1, { a: 'first try\n' }));
   await team.accept('a', 2, { a: 'second try\n' });
-  const report = await finalizeTeam(team.ctx, 't');
+  const report = await team.finalize();
   expect(report).toMatchObject({ ok: true, conflicts: [], unfinished: [{ branch: 't-agent-1-unfinished-1' }] });
 });
 
 test('a task whose commit is not in the result, and a verify that hangs, each fail the report', async () => {
   const lab = await openLab({ timings: { verifyTimeout: '300ms' } });
-  const team = await storeTeam(lab, { verifyCommand: 'sleep 1000' });
+  const team = await storeTeam(lab, { workers: 1, verifyCommand: 'sleep 1000' });
   const commit = team.commit(1, { a: 'a\n' });
   await team.task('a', { status: 'done', assignee: 't-agent-1', commit, commits: [commit] });
-  const report = await finalizeTeam(team.ctx, 't');
+  const report = await team.finalize();
   expect(report).toMatchObject({ ok: false, verify_status: 'fail', verify_exit_code: null });
   expect(report.attention).toContain('Task a is marked done, but its commit is not in the result.');
   expect(report.next.join('\n')).not.toContain('merge-worktrees');
@@ -85,11 +85,11 @@ test('a task whose commit is not in the result, and a verify that hangs, each fa
 });
 
 test('a report on a team that is still at work does not finalize it', async () => {
-  const lab = await openLab();
-  const team = await storeTeam(lab);
+  const lab = await openQuickLab();
+  const team = await storeTeam(lab, { workers: 1 });
   await team.task('a', { status: 'open' });
   await updateAgent(lab.db, { name: 't-agent-1', generation: 1 }, { wanted: 'running', state: 'working' });
-  expect(await finalizeTeam(team.ctx, 't')).toMatchObject({ ok: false, final: false });
+  expect(await team.finalize()).toMatchObject({ ok: false, final: false });
   expect(existsSync(join(team.dir, '.finalized'))).toBe(false);
   expect((await lab.run('swarm', 'wait', 't', '--timeout', '1ms')).status).toBe(4);
 });
@@ -97,7 +97,7 @@ test('a report on a team that is still at work does not finalize it', async () =
 test('interrupting finalize ends the verify command, and writes no report', async () => {
   const lab = await openLab();
   const pidFile = join(lab.dir, 'pid');
-  const team = await storeTeam(lab, { verifyCommand: `echo $$ > ${pidFile}; kill -INT $PPID; sleep 1000` });
+  const team = await storeTeam(lab, { workers: 1, verifyCommand: `echo $$ > ${pidFile}; kill -INT $PPID; sleep 1000` });
   await team.accept('a', 1, { a: 'a\n' });
   expect((await lab.run('swarm', 'finalize', 't')).status).toBeNull();
   await eventually(() => expect(identify(Number(readFileSync(pidFile, 'utf8')))).toBeNull());

@@ -1,7 +1,6 @@
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
-import { openContext } from '../../src/agents/context.ts';
+import { expect, test } from 'vitest';
 import { record } from '../../src/store/journal.ts';
 import { addMessage } from '../../src/store/messages.ts';
 import { writeFolder } from '../../src/swarm/team/folder.ts';
@@ -12,9 +11,8 @@ import { storeTeam } from '../support/stored-team.ts';
 
 test('each entry and message is written once, on one line, whatever was lost of the folder', async () => {
   const lab = await openLab();
-  const team = await storeTeam(lab);
-  const ctx = await openContext(lab.env);
-  onTestFinished(() => ctx.close());
+  const team = await storeTeam(lab, { workers: 1 });
+  const { ctx } = team;
   const files = () => ['watchdog.log', 'inbox/agent-1.jsonl', 'shared/incidents.log'].map(team.read);
   await writeFolder(ctx, 't');
 
@@ -40,9 +38,8 @@ test('each entry and message is written once, on one line, whatever was lost of 
 
 test("the watchdog writes a team's folder only when something about that team has changed", async () => {
   const lab = await openLab();
-  const team = await storeTeam(lab);
-  const ctx = await openContext(lab.env);
-  onTestFinished(() => ctx.close());
+  const team = await storeTeam(lab, { workers: 1 });
+  const { ctx } = team;
   const duty = folderDuty(ctx);
   const writes = async () => {
     rmSync(join(team.dir, 'team.json'), { force: true });

@@ -15,10 +15,15 @@ import { attachWatchdog } from '../../src/swarm/team/watching.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { stepTeam } from '../support/stored-team.ts';
 
-/** Workers 1 and 2 have the tasks a and b. Verify fails on a file named `bad`. */
-async function openTeam(settings = {}) {
+/** Worker 1 has the task a, and a second worker, if it is asked for, has b. Verify fails on a file named `bad`. */
+async function openTeam({ workers = 1, ...settings } = {}) {
   const lab = await openLab();
-  const team = await stepTeam(lab, ['a', 'b'], { verify: 'each', verifyCommand: '! ls bad', ...settings });
+  const team = await stepTeam(lab, ['a', 'b'].slice(0, workers), {
+    workers,
+    verify: 'each',
+    verifyCommand: '! ls bad',
+    ...settings,
+  });
   await team.begin();
   const { ctx } = team;
   const attempt = async (id) => (await team.attempts()).find(({ task }) => task === id);
@@ -45,7 +50,7 @@ async function openTeam(settings = {}) {
 }
 
 test('only the watchdog accepts work, and a conflict that arose meanwhile goes back to the worker', async () => {
-  const { lab, submit, judge, stored } = await openTeam({ verify: 'end' });
+  const { lab, submit, judge, stored } = await openTeam({ workers: 2, verify: 'end' });
   expect(await submit('a', { file: 'a' })).toMatchObject({ status: 'verifying' });
   expect(await submit('b', { file: 'b' })).toMatchObject({ status: 'verifying' });
   expect((await stored()).accepted).toBe(lab.git('rev-parse', 'main'));
@@ -56,7 +61,7 @@ test('only the watchdog accepts work, and a conflict that arose meanwhile goes b
 const NOT_BOTH = 'if test -f left -a -f right; then echo they clash; exit 1; fi';
 
 test('of two tasks that fail only together the second goes back, and what each gate saw is stored', async () => {
-  const { lab, submit, judge } = await openTeam({ verifyCommand: NOT_BOTH });
+  const { lab, submit, judge } = await openTeam({ workers: 2, verifyCommand: NOT_BOTH });
   await submit('a', { left: '' });
   await submit('b', { right: '' });
   expect([(await judge('a')).status, (await judge('b')).status]).toEqual(['done', 'in_progress']);
@@ -69,7 +74,7 @@ test('of two tasks that fail only together the second goes back, and what each g
 });
 
 test('with --verify end, that pair is accepted and the report says fail', async () => {
-  const { ctx, submit, judge } = await openTeam({ verifyCommand: NOT_BOTH, verify: 'end' });
+  const { ctx, submit, judge } = await openTeam({ workers: 2, verifyCommand: NOT_BOTH, verify: 'end' });
   await submit('a', { left: '' });
   await submit('b', { right: '' });
   expect([(await judge('a')).status, (await judge('b')).status]).toEqual(['done', 'done']);
@@ -77,7 +82,7 @@ test('with --verify end, that pair is accepted and the report says fail', async 
 });
 
 test('a hand-in outlives its removed worker: it is accepted, or goes back to the pool with its work saved', async () => {
-  const { lab, ctx, submit, judge, stop, attempt, attempts, stored } = await openTeam();
+  const { lab, ctx, submit, judge, stop, attempt, attempts, stored } = await openTeam({ workers: 2 });
   await submit('a', { good: '' });
   await submit('b', { bad: 'mine' });
   await stop();
@@ -100,7 +105,7 @@ test.each([
   lab.write('../mended', '');
   await submit('a', { bad: '' });
   expect((await judge('a')).status).toBe('in_progress');
-  await accept('c', 3, { bad: '' });
+  await accept('c', 1, { bad: 'worse' });
   const report = await finalizeTeam(ctx, 't');
   expect([report.verify_status, report.attention.join()]).toEqual(['fail', expect.not.stringContaining('on the base')]);
 });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { openLab } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 import { ending } from '../support/workers.ts';
 
 // It knows only what it has just been sent, and dies the first time that it is given the task "crash".
@@ -22,7 +22,7 @@ require('node:readline').createInterface({ input: process.stdin }).on('line', (l
 `;
 
 test('a generic worker that crashes is sent its task again, and finishes the plan', { tags: 'long' }, async () => {
-  const lab = await openLab({ timings: { remind: '1m' } });
+  const lab = await openQuickLab({ timings: { remind: '1m' } });
   const program = [process.execPath, lab.write('../worker.cjs', WORKER)];
   const flags = ['--no-leader', '--agents', '1', '--provider', 'generic', '--verify-cmd', 'true'];
   await lab.swarm('- [ ] crash: First\n- [ ] next: Second (after: crash)', ...flags, '--', ...program);

@@ -2,6 +2,7 @@ import { existsSync, statSync, truncateSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { getTeam } from '../../src/store/teams.ts';
+import { archiveSwarm } from '../../src/swarm/finish/archive.ts';
 import { syncTask } from '../../src/swarm/tasks/sync.ts';
 import { workspaceOf } from '../../src/swarm/workspace/index.ts';
 import { markSetUp } from '../../src/swarm/workspace/isolated/ignored.ts';
@@ -12,15 +13,13 @@ import { stepTeam, storeTeam } from '../support/stored-team.ts';
 
 const hide = (mark: string, file: string) => `git update-index --${mark} ${file}; echo precious >> ${file}`;
 
-/** A team in the owner's checkout, and what `create` warns of when it saves that. */
+/** A team in the owner's checkout, with what `create` warns of when it saves that. */
 async function shareCheckout(lab) {
-  await lab.ok('hold');
-  const { ctx } = await storeTeam(lab, { isolation: 'shared' });
+  const { ctx, finalize } = await storeTeam(lab, { isolation: 'shared' });
   const team = await getTeam(lab.db, 't');
-  return workspaceOf(team).prepare(ctx, team);
+  const warnings = await workspaceOf(team).prepare(ctx, team);
+  return { ctx, warnings, attention: async () => (await finalize()).attention.join('\n') };
 }
-
-const attention = async (lab) => (await lab.json('swarm', 'finalize', 't')).attention.join('\n');
 
 test("the owner's ignored files are copied outside git, and named in the report once they are gone", async () => {
   const lab = await openLab();
@@ -32,15 +31,16 @@ test("the owner's ignored files are copied outside git, and named in the report 
     'echo A=hush > .env; echo rows > mine.db; echo in > lib/.env; echo 1 > "data/deep/a b"; ln -s no data/link',
   );
   truncateSync(join(lab.repo, 'huge.db'), 501_000_000);
-  expect(await shareCheckout(lab)).toEqual([expect.stringMatching(/could not be saved.*: huge\.db\. .* 500 MB/)]);
+  const { ctx, warnings, attention } = await shareCheckout(lab);
+  expect(warnings).toEqual([expect.stringMatching(/could not be saved.*: huge\.db\. .* 500 MB/)]);
   expect(() => lab.git('cat-file', '-e', lab.git('hash-object', '.env'))).toThrow();
-  expect(await attention(lab)).not.toContain('gone');
+  expect(await attention()).not.toContain('gone');
 
   asOwner(lab, 'git clean -fdxq; rm lib/.env');
-  const told = await attention(lab);
+  const told = await attention();
   expect(told).toContain('are gone: .env, lib/.env, mine.db, data.');
   expect(told).toContain('could not be saved at create are gone: huge.db.');
-  await lab.ok('swarm', 'archive', 't');
+  await archiveSwarm(ctx, 't');
   const [copyBack, dir] = /cp -RPn '?(\S+?)\/\.'? .*/.exec(told);
   expect(statSync(dirname(dir)).mode & 0o777).toBe(0o700);
   expect(asOwner(lab, `${copyBack}; cat .env mine.db lib/.env data/deep/*; readlink data/link`)).toBe(
@@ -55,18 +55,18 @@ test("the owner's erased edits need a person, also those that git was told to ov
   asOwner(lab, `${hide('assume-unchanged', 'assumed')}; ${hide('skip-worktree', 'skipped')}; echo precious > plain`);
   asOwner(lab, 'git update-index --skip-worktree absent; rm absent');
   const marks = lab.git('ls-files', '-v');
-  await shareCheckout(lab);
+  const { attention } = await shareCheckout(lab);
   expect([lab.git('ls-files', '-v'), lab.git('show', 'refs/drover/t/checkout:absent')]).toEqual([marks, 'x']);
-  expect(await attention(lab)).not.toContain('gone');
+  expect(await attention()).not.toContain('gone');
 
   asOwner(lab, 'git reset -q --hard; : > skipped');
-  const [, restore] = /gone from: assumed, plain, skipped\..*yourself: (.*) FILE/.exec(await attention(lab));
+  const [, restore] = /gone from: assumed, plain, skipped\..*yourself: (.*) FILE/.exec(await attention());
   expect(asOwner(lab, `${restore} assumed plain skipped; cat assumed plain skipped`)).toBe(
     'precious\nprecious\nprecious',
   );
 });
 
-test("a worker's overlooked edits are saved at a hand-over, apart from its work", async () => {
+test("a worker's overlooked edits are saved at a hand-over, apart from its work", { tags: 'long' }, async () => {
   const lab = await openLab();
   commitProject(lab, { 'local.conf': '', 'in/file': '', 'out/file': '', 'out/absent': '' });
   const team = await stepTeam(lab, ['a', 'b', 'c']);
@@ -89,7 +89,9 @@ test("a worker's overlooked edits are saved at a hand-over, apart from its work"
   for (const slot of [1, 2, 3]) expect(team.shell(slot, 'cat local.conf in/file; git status --short')).toBe('');
 });
 
-test("an overlooked edit outlasts a failed sync and keeps its clone, unless it is the set-up's", async () => {
+test("an overlooked edit outlasts a failed sync and keeps its clone, unless it is the set-up's", {
+  tags: 'long',
+}, async () => {
   const lab = await openLab();
   addSubmodules(lab);
   commitProject(lab, { 'local.conf': '', shared: '' });
@@ -108,7 +110,7 @@ test("an overlooked edit outlasts a failed sync and keeps its clone, unless it i
   await handIn(lab, 'c');
 
   await team.stop();
-  const { kept, deleted } = await lab.json('swarm', 'merge-worktrees', 't');
+  const { kept, deleted } = await team.merge();
   expect(kept.slice(0, 2)).toEqual([
     { what: team.worktree(1), why: 'it has uncommitted work: local.conf, lib/file' },
     { what: team.worktree(2), why: 'it has uncommitted work: local.conf' },

@@ -3,9 +3,11 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { removeAgent } from '../../src/agents/lifecycle/lifecycle.ts';
 import { archiveSwarm } from '../../src/swarm/finish/archive.ts';
-import { mergeWorktrees } from '../../src/swarm/finish/merge-worktrees.ts';
+import { skipTask } from '../../src/swarm/team/planning.ts';
+import { failureOf } from '../support/failure.ts';
 import { openLab } from '../support/lab.ts';
 import { addSubmodules, asOwner, commitProject } from '../support/projects.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 import { addRemote } from '../support/scripted-gh.ts';
 import { storeTeam } from '../support/stored-team.ts';
 
@@ -13,8 +15,6 @@ const KINDS = [
   { kind: 'clones', linked: false },
   { kind: 'linked worktrees', linked: true },
 ];
-
-const mergeAndDelete = ({ ctx }) => mergeWorktrees(ctx, 't', { delete: true, tell() {} });
 
 test.for(KINDS)(
   'it merges into the recorded base, not the branch that is checked out, and keeps whatever holds other work: $kind',
@@ -29,7 +29,7 @@ test.for(KINDS)(
     lab.write(join(team.worktree(3), 'untracked'), 'only here');
     lab.git('switch', '--quiet', 'main');
 
-    const merged = await mergeAndDelete(team);
+    const merged = await team.merge();
     expect(lab.git('ls-tree', '--name-only', 'feature/x')).toBe('a\nb');
     expect([lab.git('rev-parse', 'HEAD'), lab.git('status', '--short')]).toEqual([main, '']);
     expect(merged.deleted).toEqual({ worktrees: [team.worktree(1)], branches: ['t-agent-1'], agents: ['t-agent-1'] });
@@ -45,12 +45,12 @@ test.for(KINDS)(
 );
 
 test('it changes nothing for an agent, a dirty checkout, a file in the way or a conflict', async () => {
-  const lab = await openLab();
-  const team = await storeTeam(lab);
+  const lab = await openQuickLab();
+  const team = await storeTeam(lab, { workers: 2 });
   await team.accept('a', 1, { a: 'a\n' });
   await team.accept('b', 2, { b: 'b\n' });
   team.commit(0, { mine: 'mine\n' });
-  const refused = async (why: string, env = {}) => {
+  const refused = async (why: string, merge = () => failureOf(team.merge())) => {
     const state = () => [
       lab.git('for-each-ref', '--format=%(refname)', 'refs/heads'),
       lab.git('rev-parse', 'main'),
@@ -58,12 +58,13 @@ test('it changes nothing for an agent, a dirty checkout, a file in the way or a 
       lab.git('worktree', 'list'),
     ];
     const before = state();
-    const result = await lab.drover(['swarm', 'merge-worktrees', 't'], { env });
-    expect(result).toMatchObject({ status: 3, stderr: expect.stringContaining(why) });
+    expect(await merge()).toMatchObject({ status: 3, stderr: expect.stringContaining(why) });
     expect(state()).toEqual(before);
   };
 
-  await refused('is for a person', { DROVER_AGENT: 't-leader' });
+  await refused('is for a person', () =>
+    lab.drover(['swarm', 'merge-worktrees', 't'], { env: { DROVER_AGENT: 't-leader' } }),
+  );
   lab.write('mine', 'edited\n');
   await refused('uncommitted changes in mine');
   lab.git('checkout', '--quiet', 'mine');
@@ -75,7 +76,7 @@ test('it changes nothing for an agent, a dirty checkout, a file in the way or a 
   await refused('main and t-agent-1: a');
 
   lab.git('reset', '--quiet', '--hard', 'HEAD^');
-  const { result_commit } = await lab.json('swarm', 'finalize', 't');
+  const { result_commit } = await team.finalize();
   expect(await lab.json('swarm', 'merge-worktrees', 't', '--no-delete')).toMatchObject({
     commits: 2,
     warnings: [],
@@ -85,27 +86,32 @@ test('it changes nothing for an agent, a dirty checkout, a file in the way or a 
   expect([existsSync(join(lab.repo, 'b')), existsSync(team.worktree(1))]).toEqual([true, true]);
 });
 
-test.for(KINDS)('an archived team keeps working worktrees, and can still be merged: $kind', async ({ linked }) => {
-  const lab = await openLab();
-  const team = await storeTeam(lab, { linked });
-  await team.accept('a', 1, { a: 'a\n' });
-  lab.write(join(team.worktree(2), 'loose'), 'only here');
+test.for(KINDS)(
+  'an archived team keeps working worktrees, and can still be merged: $kind',
+  { tags: 'long' },
+  async ({ linked }) => {
+    const lab = await openLab();
+    const team = await storeTeam(lab, { linked, workers: 2 });
+    await team.accept('a', 1, { a: 'a\n' });
+    lab.write(join(team.worktree(2), 'loose'), 'only here');
 
-  const dir = await archiveSwarm(team.ctx, 't');
-  expect(dir).toMatch(/\/swarm\/\.archive\/t-\d{14}$/);
-  expect(existsSync(team.dir)).toBe(false);
-  expect(JSON.parse(readFileSync(join(dir, 'team.json'), 'utf8')).status).toBe('shutdown');
-  lab.git('worktree', 'prune');
-  expect(lab.git('-C', join(dir, 'worktrees/agent-2'), 'status', '--short')).toBe('?? loose');
-  expect([(await lab.json('status')).agents, (await lab.json('swarm', 'status')).teams]).toEqual([[], []]);
-  expect((await lab.json('swarm', 'archive', 't')).dir).toBe(dir);
+    const dir = await archiveSwarm(team.ctx, 't');
+    expect(dir).toMatch(/\/swarm\/\.archive\/t-\d{14}$/);
+    expect(existsSync(team.dir)).toBe(false);
+    expect(JSON.parse(readFileSync(join(dir, 'team.json'), 'utf8')).status).toBe('shutdown');
+    lab.git('worktree', 'prune');
+    expect(lab.git('-C', join(dir, 'worktrees/agent-2'), 'status', '--short')).toBe('?? loose');
+    expect(await archiveSwarm(team.ctx, 't')).toBe(dir);
 
-  const merged = await mergeAndDelete(team);
-  expect(merged).toMatchObject({ commits: 1, deleted: { branches: ['t-agent-1', 't-agent-3'] } });
-  expect(existsSync(join(dir, 'worktrees/agent-2/loose'))).toBe(true);
-});
+    const merged = await team.merge();
+    expect(merged).toMatchObject({ commits: 1, deleted: { branches: ['t-agent-1'] } });
+    expect(existsSync(join(dir, 'worktrees/agent-2/loose'))).toBe(true);
+  },
+);
 
-test("ignored files that workers made or changed are kept and named, but not the set-up's or caches", async () => {
+test("ignored files that workers made or changed are kept and named, but not the set-up's or caches", {
+  tags: 'long',
+}, async () => {
   const lab = await openLab();
   addSubmodules(lab);
   const ignored = 'out/\ndist/\n*.log\n.env\nnode_modules\n__pycache__/\ntarget/\nenv/\n';
@@ -124,7 +130,7 @@ test("ignored files that workers made or changed are kept and named, but not the
   await removeAgent(team.ctx, 't-agent-2');
   const dir = await archiveSwarm(team.ctx, 't');
 
-  const { deleted, kept } = await mergeAndDelete(team);
+  const { deleted, kept } = await team.merge();
   expect(deleted.worktrees).toEqual([join(dir, 'worktrees/agent-1')]);
   expect(kept.slice(0, 2).map(({ why }) => why.split('did not make: ')[1])).toEqual([
     '-old.log, .env, dist/ (6 files), out/results.csv',
@@ -134,39 +140,41 @@ test("ignored files that workers made or changed are kept and named, but not the
 });
 
 test('work that fails verify is refused unless forced, by a report on the base as it is now', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const github = addRemote(lab);
   const runs = join(lab.dir, 'runs');
   const verifyCommand = `echo >> ${runs}; ! cat ${lab.dir}/full 2>/dev/null && { test ! -e a || test ! -e clash; }`;
-  const team = await storeTeam(lab, { verifyCommand, autoPr: true }, github.env);
-  const merge = (...flags: string[]) => lab.run('swarm', 'merge-worktrees', 't', '--no-delete', '--json', ...flags);
+  const team = await storeTeam(lab, { workers: 1, verifyCommand, autoPr: true }, github.env);
+  const merge = () => team.merge({ delete: false });
+  const refusal = () => failureOf(merge());
   const refused = { status: 3, stderr: expect.stringContaining('nothing was merged: verify failed') };
   await team.accept('a', 1, { a: 'a\n' });
   await team.task('b', { status: 'blocked', reason: 'which one?' });
-  expect((await lab.json('swarm', 'finalize', 't')).verify_status).toBe('pass');
+  expect((await team.finalize()).verify_status).toBe('pass');
 
   const base = team.commit(0, { clash: 'main\n' });
-  expect([await merge(), await merge()]).toMatchObject([refused, refused]);
+  expect([await refusal(), await refusal()]).toMatchObject([refused, refused]);
   expect([lab.git('rev-parse', 'main'), lab.read(runs).length]).toEqual([base, 2]);
   expect(JSON.parse(team.read('shared/finalize-report.json')).verify_status).toBe('fail');
 
   asOwner(lab, 'git rm -q clash; git commit -qm Mend; echo No space left on device > ../full');
-  expect(await merge()).toMatchObject(refused);
+  expect(await refusal()).toMatchObject(refused);
   rmSync(join(lab.dir, 'full'));
-  expect(JSON.parse((await merge()).stdout)).toMatchObject({
+  expect(await merge()).toMatchObject({
     commits: 1,
     left: [{ id: 'b', status: 'blocked' }],
     warnings: ['The team has 1 unfinished task: b "Do b" (blocked).'],
   });
 
-  await lab.ok('task', 'skip', 'b');
-  await team.accept('c', 2, { c: 'c\n' });
-  expect([(await merge()).status, github.creations()]).toEqual([0, []]);
+  await skipTask(team.ctx, { id: 'b' });
+  await team.accept('c', 1, { c: 'c\n' });
+  expect([(await merge()).commits, github.creations()]).toEqual([1, []]);
 
-  await team.accept('d', 3, { clash: 'worker\n' });
-  await lab.ok('swarm', 'archive', 't');
-  expect([await merge(), existsSync(team.dir)]).toMatchObject([refused, false]);
-  expect(JSON.parse((await merge('--force')).stdout)).toMatchObject({
+  await team.accept('d', 1, { clash: 'worker\n' });
+  await archiveSwarm(team.ctx, 't');
+  expect([(await lab.json('status')).agents, (await lab.json('swarm', 'status')).teams]).toEqual([[], []]);
+  expect([await refusal(), existsSync(team.dir)]).toMatchObject([refused, false]);
+  expect(await lab.json('swarm', 'merge-worktrees', 't', '--no-delete', '--force')).toMatchObject({
     commits: 1,
     warnings: ['Verify failed on this work.'],
   });

@@ -42,7 +42,7 @@ linux('where the sandbox is missing, fails or does not confine, nothing starts w
   expect(checks).toContainEqual(expect.objectContaining({ name: 'sandbox', status: 'warn' }));
 });
 
-linux('on a terminal, create asks before it goes without', async () => {
+linux('on a terminal, create asks before it goes without', { tags: 'long' }, async () => {
   const lab = await defaultLab();
   lab.write('../bin/bwrap', '#!/bin/sh\nexit 1', 0o755);
   const terminal = await openTerminal(lab);

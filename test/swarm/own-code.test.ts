@@ -5,6 +5,7 @@ import { workspaceEnvironment } from '../../src/system/own-code/environment.ts';
 import { movePaths } from '../../src/system/own-code/paths.ts';
 import { type Lab, openLab } from '../support/lab.ts';
 import { commitProject, verifierOf } from '../support/projects.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 import { scratch } from '../support/scratch.ts';
 import { DONE, ending, workers } from '../support/workers.ts';
 
@@ -75,9 +76,11 @@ test("links, variables, a copied .env and a copied build that lead into the chec
   expect(output.split('\n')).toEqual([...ways.map(() => 'worker'), 'sibling']);
 });
 
-test('a project with no lockfile is set up, and a worker runs its own linked package and commits no lockfile', async () => {
+test('a project with no lockfile is set up, and a worker runs its own linked package and commits no lockfile', {
+  tags: 'long',
+}, async () => {
   const work = `echo "module.exports = 'worker'" > packages/lib/index.js && node -p "require('lib') + require(process.env.LIB)" > seen && git add --all && git commit -qm Work`;
-  const lab = await openLab(workers({ Work: () => `${work} && ${DONE}` }));
+  const lab = await openQuickLab(workers({ Work: () => `${work} && ${DONE}` }));
   commitProject(lab, {
     '.gitignore': 'node_modules/\n',
     '.npmrc': 'offline=true\naudit=false\nupdate-notifier=false\n',
@@ -93,7 +96,7 @@ test('a project with no lockfile is set up, and a worker runs its own linked pac
 });
 
 test('create warns of committed files and links that name the checkout', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   link(lab, 'absolute', join(lab.repo, 'src'));
   link(lab, 'relative', 'src');
   commitProject(lab, { 'test.sh': `cd ${lab.repo}/src`, 'other.sh': `cd ${lab.repo}2`, 'README.md': lab.repo });

@@ -1,5 +1,4 @@
-import { expect, onTestFinished, test } from 'vitest';
-import { openContext } from '../../src/agents/context.ts';
+import { expect, test } from 'vitest';
 import { waitForState } from '../../src/reports/wait.ts';
 import { updateAgent } from '../../src/store/agents.ts';
 import { updateHost } from '../../src/store/hosts.ts';
@@ -11,10 +10,11 @@ import { storeTeam } from '../support/stored-team.ts';
 async function openWithFarWorker() {
   const lab = await openLab();
   const { host } = lab.home;
-  await storeTeam(lab, { spread: { clones: { [host]: lab.repo, box: '/clone' }, preferred: host } });
+  const { ctx } = await storeTeam(lab, {
+    workers: 1,
+    spread: { clones: { [host]: lab.repo, box: '/clone' }, preferred: host },
+  });
   await updateAgent(lab.db, { name: 't-agent-1', generation: 1 }, { host: 'box', wanted: 'running', state: 'idle' });
-  const ctx = await openContext(lab.env);
-  onTestFinished(() => ctx.close());
   return { ctx };
 }
 

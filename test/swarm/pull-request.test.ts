@@ -1,41 +1,44 @@
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { finalizeTeam } from '../../src/swarm/finish/finalize.ts';
+import { changeSettings } from '../../src/store/teams.ts';
 import { findProgram } from '../../src/system/environment.ts';
 import { openLab } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 import { addRemote, PR_URL } from '../support/scripted-gh.ts';
 import { storeTeam } from '../support/stored-team.ts';
 
-test('one draft is opened even when its answer is lost, and it is updated only while drover alone has touched it', async () => {
+test('one draft is opened even when its answer is lost, and it is updated only while drover alone has touched it', {
+  tags: 'long',
+}, async () => {
   const lab = await openLab();
   const github = addRemote(lab);
-  const team = await storeTeam(lab, { autoPr: true }, github.env);
+  const team = await storeTeam(lab, { workers: 1, autoPr: true }, github.env);
   const start = lab.git('rev-parse', 'main');
   await team.accept('a', 1, { a: 'a\n' });
   team.commit(0, { newer: 'main\n' });
 
   github.dropReply();
-  const lost = await finalizeTeam(team.ctx, 't');
+  const lost = await team.finalize();
   expect(lost.pr_url).toBeNull();
   expect(lost.attention).toEqual(['No pull request was opened: gh pr create failed: connection reset']);
-  const found = await finalizeTeam(team.ctx, 't');
+  const found = await team.finalize();
   expect(found).toMatchObject({ pr_url: PR_URL, result_commit: lost.result_commit, attention: [] });
 
-  await team.accept('b', 2, { b: 'b\n' });
-  const updated = await finalizeTeam(team.ctx, 't');
+  await team.accept('b', 1, { b: 'b\n' });
+  const updated = await team.finalize();
   expect(github.tip('t-result')).toBe(updated.result_commit);
   expect(updated.result_commit).not.toBe(found.result_commit);
 
   const theirs = lab.git('commit-tree', '-p', updated.result_commit, '-m', 'Review fix', 'HEAD^{tree}');
   lab.git('push', '--quiet', 'origin', `${theirs}:refs/heads/t-result`);
-  await team.accept('c', 3, { c: 'c\n' });
-  expect((await finalizeTeam(team.ctx, 't')).attention[0]).toContain('commits that drover did not push');
+  await team.accept('c', 1, { c: 'c\n' });
+  expect((await team.finalize()).attention[0]).toContain('commits that drover did not push');
   expect(github.tip('t-result')).toBe(theirs);
 
   lab.git('push', '--quiet', '--force', 'origin', `${updated.result_commit}:refs/heads/t-result`);
   github.markReady();
-  expect((await finalizeTeam(team.ctx, 't')).attention[0]).toContain('no longer an open draft');
+  expect((await team.finalize()).attention[0]).toContain('no longer an open draft');
   expect(github.tip('t-result')).toBe(updated.result_commit);
 
   expect(github.creations()).toEqual([expect.stringMatching(/^pr create --draft --head t-result --base main /)]);
@@ -43,23 +46,25 @@ test('one draft is opened even when its answer is lost, and it is updated only w
   expect(team.read('shared/pull-request.md')).not.toContain(lab.dir);
 });
 
-test.for([
-  ['verify fails', { verifyCommand: 'false' }],
-  ['nothing was verified', { verifyCommand: null }],
-  ['the work conflicts with the base', {}],
-  ['nobody asked for it', { autoPr: false }],
-] as const)('nothing is pushed when %s', async ([why, settings]) => {
+test('nothing is pushed when verify fails, nothing was verified, nobody asked, or the work conflicts', async () => {
   const lab = await openLab();
   const github = addRemote(lab);
-  const team = await storeTeam(lab, { autoPr: true, ...settings }, github.env);
+  const team = await storeTeam(lab, { workers: 1 }, github.env);
   await team.accept('a', 1, { a: 'a\n' });
-  if (why.includes('conflicts')) team.commit(0, { a: 'main\n' });
-  expect((await finalizeTeam(team.ctx, 't')).pr_url).toBeNull();
-  expect([github.branches(), github.creations()]).toEqual([['main'], []]);
+  const pushesNothing = async (settings, report) => {
+    await changeSettings(lab.db, 't', { autoPr: true, verifyCommand: 'true', ...settings });
+    expect(await team.finalize()).toMatchObject({ pr_url: null, ...report });
+    expect([github.branches(), github.creations()]).toEqual([['main'], []]);
+  };
+  await pushesNothing({ verifyCommand: 'false' }, { verify_status: 'fail' });
+  await pushesNothing({ verifyCommand: null }, { verify_status: 'not_run' });
+  await pushesNothing({ autoPr: false }, { ok: true });
+  team.commit(0, { a: 'main\n' });
+  await pushesNothing({}, { conflicts: [{ files: ['a'] }] });
 });
 
 test('a missing gh or remote is refused at create', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const plan = lab.write('../plan.md', '- [ ] one\n');
   const create = (PATH: string) =>
     lab.drover(['swarm', 'create', '--plan', plan, '--provider', 'scripted', '--isolation', 'worktree', '--auto-pr'], {
@@ -82,11 +87,11 @@ test('on a shared branch the draft comes from a new branch too, and there is not
   const team = await storeTeam(lab, { autoPr: true, isolation: 'shared', verifyCommand: 'cat a' }, github.env);
   const commit = team.commit(0, { a: 'a\n' });
   await team.task('a', { status: 'done', assignee: 't-agent-1', commit, commits: [commit] });
-  const report = await finalizeTeam(team.ctx, 't');
+  const report = await team.finalize();
   expect(report).toMatchObject({ ok: true, pr_url: PR_URL, total_commits: '1' });
   expect(report.next.join('\n')).not.toContain('merge');
   expect([github.tip('t-result'), github.tip('main')]).toEqual([commit, start]);
-  expect(await lab.json('swarm', 'merge-worktrees', 't')).toMatchObject({
+  expect(await team.merge()).toMatchObject({
     commit,
     commits: 0,
     deleted: { branches: [] },

@@ -4,20 +4,24 @@ import { expect, test } from 'vitest';
 import { getAgent, listAgents } from '../../src/store/agents.ts';
 import { ENTRY } from '../../src/system/shim.ts';
 import { scriptedProviderConfig } from '../../src/testkit/scripted-agent/declaration.ts';
-import { eventually, openLab } from '../support/lab.ts';
+import { eventually } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 import { commit, DONE, ending, gate, SYNC, taskBecomes, workers } from '../support/workers.ts';
 
 const HALF_DONE = `${commit('committed')}; echo x > loose`;
 const REST = `${SYNC}; git add --all; git commit -qm Rest; ${commit('last')} && ${DONE}`;
 const files = (lab, { result_commit }) => lab.git('ls-tree', '--name-only', result_commit).split('\n');
 
-test("a stopped worker's task goes to another with its commits and edits, and the old worker is fenced", async () => {
+test("a stopped worker's task goes to another with its commits and edits, and the old worker is fenced", {
+  tags: 'long',
+}, async () => {
   const second = gate();
   const { script } = workers({ a: ({ turn }) => (turn === 1 ? HALF_DONE : second.opened.then(() => REST)) });
-  const lab = await openLab({ script, timings: { remind: '1m' } });
+  const lab = await openQuickLab({ script, timings: { remind: '1m' } });
   await lab.swarm('- [ ] a', '--no-leader');
   const { assignee } = await taskBecomes(lab, '1', { status: 'in_progress' });
-  await eventually(async () => expect(await lab.ok('task', 'diff', '1')).toContain('+++ b/loose'));
+  await eventually(() => lab.read(join(lab.home.dir, 'swarm/t/worktrees', assignee.slice('t-'.length), 'loose')));
+  expect(await lab.apart.ok('task', 'diff', '1')).toContain('+++ b/loose');
   await lab.ok('stop', assignee);
 
   await taskBecomes(lab, '1', { attempts: 2, assignee: assignee === 't-agent-1' ? 't-agent-2' : 't-agent-1' });
@@ -33,9 +37,11 @@ test("a stopped worker's task goes to another with its commits and edits, and th
   );
 });
 
-test('a worker that cannot commit and quits leaves its edits in place, and the report names them', async () => {
+test('a worker that cannot commit and quits leaves its edits in place, and the report names them', {
+  tags: 'long',
+}, async () => {
   const { script } = workers({ a: () => 'echo x > loose' });
-  const lab = await openLab({ script, timings: { remind: '1m' } });
+  const lab = await openQuickLab({ script, timings: { remind: '1m' } });
   await lab.swarm('- [ ] a', '--no-leader', '--agents', '1');
   const loose = join(lab.home.dir, 'swarm/t/worktrees/agent-1/loose');
   await eventually(() => expect(existsSync(loose)).toBe(true));
@@ -61,7 +67,7 @@ test('a task that kills its worker is parked, across a watchdog crash, and the m
       return 'kill -9 $PPID';
     },
   });
-  const lab = await openLab({ script, timings: { remind: '300ms', restartDelays: ['0s', '0s', '0s'] } });
+  const lab = await openQuickLab({ script, timings: { remind: '300ms', restartDelays: ['0s', '0s', '0s'] } });
   await lab.swarm('- [ ] poison\n- [ ] follower (after: 1)\n- [ ] other\n- [ ] unwanted (after: 1)', '--no-leader');
   const night = await ending(lab);
   expect([night.status, ...night.report.tasks.map(({ status }) => status)]).toEqual([
@@ -76,8 +82,8 @@ test('a task that kills its worker is parked, across a watchdog crash, and the m
   expect(files(lab, night.report)).toEqual(['other']);
 
   expect(await lab.ok('task', 'diff', '1')).toMatch(/\+\+\+ b\/committed[\s\S]*\+\+\+ b\/loose/);
-  await lab.ok('task', 'skip', '4');
-  await lab.ok('task', 'retry', '1', '--note', 'Be careful');
+  await lab.apart.ok('task', 'skip', '4');
+  await lab.apart.ok('task', 'retry', '1', '--note', 'Be careful');
   const morning = await ending(lab);
   expect([morning.status, files(lab, morning.report)]).toEqual([
     0,
@@ -85,7 +91,7 @@ test('a task that kills its worker is parked, across a watchdog crash, and the m
   ]);
 });
 
-test('a capped worker hands its task and worktree to the failover provider', async () => {
+test('a capped worker hands its task and worktree to the failover provider', { tags: 'long' }, async () => {
   const { script } = workers({
     a: ({ turn, text }) => {
       if (text.includes('Hand-over')) return REST;
@@ -93,7 +99,7 @@ test('a capped worker hands its task and worktree to the failover provider', asy
     },
   });
   const config = { providers: { spare: scriptedProviderConfig(join(ENTRY, '../scripted-agent.js')) } };
-  const lab = await openLab({ script, config, timings: { remind: '300ms' } });
+  const lab = await openQuickLab({ script, config, timings: { remind: '300ms' } });
   await lab.swarm('- [ ] a', '--no-leader', '--agents', '1', '--failover', 'spare', '--model', 'first-only');
   const { status, report } = await ending(lab);
   expect([status, files(lab, report)]).toEqual([0, ['committed', 'last', 'loose']]);

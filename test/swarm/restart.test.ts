@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { getAgent } from '../../src/store/agents.ts';
-import { eventually, openLab } from '../support/lab.ts';
+import { eventually } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 import { ending, finish, workers } from '../support/workers.ts';
 
 test('a leader restarted in a new conversation gets its goal again, and a worker its task, but only then', {
@@ -13,7 +14,7 @@ test('a leader restarted in a new conversation gets its goal again, and a worker
     ({ text }) =>
       text.includes('Write the file') && ++plannings > 1 ? 'drover task add a && drover task seal' : undefined,
   );
-  const lab = await openLab({ script, timings: { remind: '10m', tick: '10m' } });
+  const lab = await openQuickLab({ script, timings: { remind: '10m', tick: '10m' } });
   const team = ['--name', 't', '--agents', '1', '--provider', 'scripted', '--isolation', 'worktree'];
   await lab.ok('swarm', 'create', '--goal', 'Write the file', ...team, '--permissions', 'all', '--verify-cmd', 'true');
   const sent = (name: string) =>
@@ -36,9 +37,11 @@ test('a leader restarted in a new conversation gets its goal again, and a worker
   }
 });
 
-test('a worker whose conversation is gone hears its task once, even if the first delivery was never confirmed', async () => {
+test('a worker whose conversation is gone hears its task once, even if the first delivery was never confirmed', {
+  tags: 'long',
+}, async () => {
   const { script, briefs } = workers({ a: ({ turn }) => (turn > 1 ? finish('a') : undefined) });
-  const lab = await openLab({ script, timings: { remind: '10m', tick: '10m' } });
+  const lab = await openQuickLab({ script, timings: { remind: '10m', tick: '10m' } });
   await lab.swarm('- [ ] a', '--agents', '1', '--no-leader');
   await lab.journalled('delivered', 't-agent-1');
   await eventually(() => expect(briefs).toEqual(['a']));

@@ -8,9 +8,11 @@ import { apply } from '../../src/swarm/tasks/apply.ts';
 import { finishRelease } from '../../src/swarm/tasks/release.ts';
 import { syncTask } from '../../src/swarm/tasks/sync.ts';
 import { retryTask } from '../../src/swarm/team/planning.ts';
+import { shutdownSwarm } from '../../src/swarm/team/shutdown.ts';
 import { handIn } from '../support/hand-in.ts';
 import { openLab } from '../support/lab.ts';
 import { addSubmodules, asOwner, COMMIT_ALL, commitProject } from '../support/projects.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 import { stepTeam } from '../support/stored-team.ts';
 import { ending, finish, workers } from '../support/workers.ts';
 
@@ -20,9 +22,9 @@ const THREE = 'c one; c two; c three';
 /** Two commits on the worker's branch, and one on `rival` that conflicts with both. */
 const RIVALS = 'git switch -qc rival; c theirs file; git switch -q -; c first file; c second file';
 
-/** Three workers, who have the tasks a, b and c. */
+/** Three workers, who have the tasks a, b and c, unless `settings` asks for fewer. */
 async function openTeam(lab, settings = {}) {
-  const team = await stepTeam(lab, ['a', 'b', 'c'], settings);
+  const team = await stepTeam(lab, ['a', 'b', 'c'].slice(0, settings.workers), settings);
   await team.begin();
   const { ctx } = team;
   return {
@@ -80,7 +82,9 @@ test('commits outlast a detached HEAD, a bisect and a branch with no commit, and
   expect((await done('x')).commits).toHaveLength(1);
 });
 
-test('a stopped rebase, cherry-pick or am is saved with all that it held, and cannot be handed in', async () => {
+test('a stopped rebase, cherry-pick or am is saved with all that it held, and cannot be handed in', {
+  tags: 'long',
+}, async () => {
   const lab = await openLab();
   commitProject(lab, { file: 'base', tracked: 'base' });
   const { work, done, sync, handOver, saved, show } = await openTeam(lab);
@@ -104,10 +108,12 @@ test('a stopped rebase, cherry-pick or am is saved with all that it held, and ca
   expect([await saved(3), show('3-patches:0002')]).toEqual([['3', '3-patches'], expect.stringContaining('+mailed')]);
 });
 
-test("stashes, other branches and staged files are saved once, and the owner's branches never", async () => {
+test("stashes, other branches and staged files are saved once, and the owner's branches never", {
+  tags: 'long',
+}, async () => {
   const lab = await openLab();
   lab.git('branch', 'owners', lab.git('commit-tree', '-p', 'main', '-m', 'Mine', 'main^{tree}'));
-  const { work, done, sync, handOver, saved, show, files, begin } = await openTeam(lab);
+  const { work, done, sync, handOver, saved, show, files, begin, ctx } = await openTeam(lab);
   work(1, 'echo 1 > old; git stash -qu; echo 2 > new; git add new; git stash -q; git switch -qc my/idea; c idea');
   work(1, 'git switch -q --detach main; c tagged; git tag -am Tag v2; git switch -q --detach main; c left');
   work(1, 'git switch -q t-agent-1; echo staged > both; git add both; echo edited > both');
@@ -130,7 +136,7 @@ test("stashes, other branches and staged files are saved once, and the owner's b
   // Another worker takes the task on, and can reach what was not merged for it.
   work(2, 'c y');
   await done('y');
-  await lab.ok('task', 'retry', 'a');
+  await retryTask(ctx, { id: 'a' }, undefined);
   await begin();
   expect((await sync('a')).unmerged).toEqual(names.slice(1).map((name) => `t-agent-1-unfinished-${name}`));
   expect(work(2, 'cat both; git show t-agent-1-unfinished-1-my-idea:idea')).toBe('edited\nidea');
@@ -140,7 +146,7 @@ test("stashes, other branches and staged files are saved once, and the owner's b
   await done('z');
   work(3, 'echo late > late');
   await lab.db.updateTable('agents').set({ wanted: 'stopped', state: 'stopped' }).execute();
-  await lab.ok('swarm', 'shutdown', 't');
+  await shutdownSwarm(ctx, 't');
   expect(await saved(1)).toEqual(names);
   expect(lab.git('show', 't-agent-3-unfinished-6:late')).toBe('late');
 });
@@ -150,7 +156,7 @@ test('work in a submodule is sent back with the reason, and saved at a hand-over
   addSubmodules(lab);
   asOwner(lab, `git config submodule.recurse true; git config -f .gitmodules submodule.lib.ignore all`);
   asOwner(lab, COMMIT_ALL);
-  const { work, done, sync, handOver, saved, show, begin } = await openTeam(lab);
+  const { work, done, sync, handOver, saved, show, begin, ctx } = await openTeam(lab);
   work(1, 'c a; echo edited > lib/file; echo deeper > lib/deep/file');
   work(
     2,
@@ -169,14 +175,16 @@ test('work in a submodule is sent back with the reason, and saved at a hand-over
 
   work(1, 'c x');
   await done('x');
-  await lab.ok('task', 'retry', 'c');
+  await retryTask(ctx, { id: 'c' }, undefined);
   await begin();
   await sync('c');
   expect(work(1, 'cat lib/inside')).toBe('inside');
   await expect(done('c')).rejects.toThrow('the submodule lib could not be checked out by anyone else');
 });
 
-test('a repository that a worker makes in its clone is sent back, and its files and commits are saved', async () => {
+test('a repository that a worker makes in its clone is sent back, and its files and commits are saved', {
+  tags: 'long',
+}, async () => {
   const lab = await openLab();
   asOwner(lab, `git init -q public; cd public; touch file; ${COMMIT_ALL}`, lab.dir);
   asOwner(lab, 'git config --global protocol.file.allow always');
@@ -205,7 +213,7 @@ test('a repository that a worker makes in its clone is sent back, and its files 
 });
 
 test('a worker that gets its task back finds all its commits, wherever it had left HEAD', async () => {
-  const { work, park, begin, sync, done, ctx } = await openTeam(await openLab());
+  const { work, park, begin, sync, done, ctx } = await openTeam(await openLab(), { workers: 1 });
   work(1, `${THREE}; git checkout -q HEAD~2`);
   await park('a');
   await retryTask(ctx, { id: 'a' }, undefined);
@@ -214,14 +222,16 @@ test('a worker that gets its task back finds all its commits, wherever it had le
   expect((await done('a')).commits).toHaveLength(3);
 });
 
-test('a reset that a full disk cuts off is tried again, and spoils neither the saved work nor a retry of it', async () => {
+test('a reset that a full disk cuts off is tried again, and spoils neither the saved work nor a retry of it', {
+  tags: 'long',
+}, async () => {
   const lab = await openLab();
   // What git 2.39 says when it cannot write the index.
   const smudge = `test ! -e ${lab.dir}/full && cat || { echo 'write error. Out of diskspace' >&2; exit 1; }`;
   lab.git('config', 'filter.disk.smudge', smudge);
   asOwner(lab, 'git config filter.disk.clean cat; git config filter.disk.required true');
   commitProject(lab, { '.gitattributes': 'large filter=disk', large: 'base' });
-  const { work, park, task, claim, start, begin, attempts, sync, files, ctx } = await openTeam(lab);
+  const { work, park, task, claim, start, begin, attempts, sync, files, ctx } = await openTeam(lab, { workers: 1 });
   work(1, 'c one; echo x > loose; echo changed > large');
   await park('a');
   await task('x', { status: 'open' });
@@ -241,9 +251,11 @@ test('a reset that a full disk cuts off is tried again, and spoils neither the s
   expect(work(1, 'cat one loose large; git status --short')).toBe('one\nx\nchanged');
 });
 
-test('what the owner had not committed outlasts a worker that shares the checkout, and they are told how to get it', async () => {
+test('what the owner had not committed outlasts a worker that shares the checkout, and they are told how to get it', {
+  tags: 'long',
+}, async () => {
   const wreck = 'git reset -q --hard --recurse-submodules; git clean -qfd; git stash clear';
-  const lab = await openLab({ script: workers({ a: () => `${wreck}; ${finish('a')}` }).script });
+  const lab = await openQuickLab({ script: workers({ a: () => `${wreck}; ${finish('a')}` }).script });
   addSubmodules(lab);
   commitProject(lab, { edited: 'old' });
   asOwner(lab, 'echo stashed > edited; git stash -q; echo staged > edited; git add edited; echo mine > edited');

@@ -3,12 +3,12 @@ import { join, relative } from 'node:path';
 import { expect, test } from 'vitest';
 import { pendingMessages } from '../../src/store/messages.ts';
 import { getTeam, updateTeam } from '../../src/store/teams.ts';
-import { finalizeTeam } from '../../src/swarm/finish/finalize.ts';
 import { verifyAttempt } from '../../src/swarm/gates/accept.ts';
 import { finishTask } from '../../src/swarm/gates/done.ts';
 import { verifyBase } from '../../src/swarm/gates/verify.ts';
 import { runInWorkspace } from '../../src/swarm/workspace/commands/project-command.ts';
 import { eventually, type Lab, openLab } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 import { addRemote } from '../support/scripted-gh.ts';
 import { stepTeam } from '../support/stored-team.ts';
 
@@ -46,7 +46,7 @@ test('what verify, a hook or a worker says reaches no mail, store, report or pul
   // The command must run as it was written, or its first test fails.
   const verifyCommand = `OWN_TOKEN=${MARK}-own-6; test ${ENV.DEPLOY_TOKEN} = $DEPLOY_TOKEN || exit 9
     echo $DB_PASS $GH_PAT $REDIS_URL $OWN_TOKEN; cat ${leaks}; test -e fixed`;
-  const settings = { verifyCommand, verify: 'each', autoPr: true };
+  const settings = { workers: 1, verifyCommand, verify: 'each', autoPr: true };
   const team = await stepTeam(lab, ['a'], settings, { ...github.env, ...ENV });
   const printed = '[DB_PASS] [GH_PAT] redis://:[REDIS_URL]@cache.invalid:6379 [secret]';
 
@@ -74,9 +74,9 @@ test('what verify, a hook or a worker says reaches no mail, store, report or pul
     `#!/bin/sh\nexec >&2; echo "no: $DB_PASS"; cat ${leaks}; exit 1\n`,
     0o755,
   );
-  expect((await finalizeTeam(team.ctx, 't')).attention[0]).toContain('no: [DB_PASS] [STRIPE_KEY] [secret]');
+  expect((await team.finalize()).attention[0]).toContain('no: [DB_PASS] [STRIPE_KEY] [secret]');
   lab.write(hook, '#!/bin/sh\n');
-  const report = await finalizeTeam(team.ctx, 't');
+  const report = await team.finalize();
   expect(report).toMatchObject({ ok: true, result_commit: github.tip('t-result') });
   expect(team.read('shared/pull-request.md').replaceAll('\\', '')).toMatch(
     /test \[DEPLOY_TOKEN\] =.*Used \[DEPLOY_TOKEN\] and \[secret\]/s,
@@ -103,8 +103,10 @@ test('what verify, a hook or a worker says reaches no mail, store, report or pul
   expect(await run(`echo NEW_KEY=${MARK}-new-7 > .env; cut -d= -f2 .env`)).toBe('[NEW_KEY]');
 });
 
-test('a dialog is shown whole to its owner, and without its secrets in a notification, the journal or a saved screen', async () => {
-  const lab = await openLab({ config: { notify: { tmux: false, desktop: false, command: 'cat >> notices' } } });
+test('a dialog is shown whole to its owner, and without its secrets in a notification, the journal or a saved screen', {
+  tags: 'long',
+}, async () => {
+  const lab = await openQuickLab({ config: { notify: { tmux: false, desktop: false, command: 'cat >> notices' } } });
   lab.write('.env', `STRIPE_KEY=${IN_FILE}\n`);
   // The watchdog is started without these variables.
   await lab.spawn('first');
@@ -133,9 +135,9 @@ test('a dialog is shown whole to its owner, and without its secrets in a notific
 
 test('an error that quotes git is printed without secrets', async () => {
   const lab = await openLab();
-  const team = await stepTeam(lab, [], {}, ENV);
+  const team = await stepTeam(lab, [], { workers: 1 }, ENV);
   await team.accept('a', 1, { a: 'a\n' });
-  await finalizeTeam(team.ctx, 't');
+  await team.finalize();
   const hook = `#!/bin/sh\ngrep -q refs/heads/main || exit 0\necho "no: ${ENV.DB_PASS}" >&2; exit 1\n`;
   lab.write('.git/hooks/reference-transaction', hook, 0o755);
   const { status, stderr } = await lab.run('swarm', 'merge-worktrees', 't');

@@ -9,7 +9,8 @@ import { writeFolder } from '../../src/swarm/team/folder.ts';
 import { ENTRY } from '../../src/system/shim.ts';
 import { readWorld } from '../../src/watchdog/world.ts';
 import { openTracker } from '../support/beads.ts';
-import { eventually, type Lab, openLab } from '../support/lab.ts';
+import { eventually, type Lab } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 import { storeTeam } from '../support/stored-team.ts';
 
 const pretty = (message: object) => `${JSON.stringify({ ts: '2026-07-01T10:00:00+02:00', ...message }, null, 2)}\n`;
@@ -55,7 +56,7 @@ const pids = (lab: Lab) =>
 test('a running team is taken over with nobody restarted, woken for its mail, and finalized on all its branches', {
   tags: 'long',
 }, async () => {
-  const lab = await openLab({ timings: { beadsPoll: '300ms' } });
+  const lab = await openQuickLab({ timings: { beadsPoll: '300ms' } });
   const tracker = await openTracker(lab);
   const [one, two] = [await tracker.add('One'), await tracker.add('Two')];
   const ainb = await runAinbTeam(lab, tracker.epic);
@@ -120,7 +121,7 @@ test('a running team is taken over with nobody restarted, woken for its mail, an
 test("ainb's own watchdog is replaced, and an epic that cannot be read never counts as done", {
   tags: 'long',
 }, async () => {
-  const lab = await openLab({ timings: { remind: '1ms' } });
+  const lab = await openQuickLab({ timings: { remind: '1ms' } });
   const version2 = {
     provider: 'generic',
     commands: { verify: 'true' },
@@ -165,7 +166,7 @@ test("ainb's own watchdog is replaced, and an epic that cannot be read never cou
 });
 
 test('a team file that is broken, or whose members are all gone, is refused and left as it was', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   for (const [content, status, why] of [
     ['{"team_id": "t", "mem', 2, 'is not a team file'],
     ['{"team_id": "t", "members": [{}]}', 2, 'members.0.name'],
@@ -182,7 +183,7 @@ test('a team file that is broken, or whose members are all gone, is refused and 
 });
 
 test("ainb's own keys in team.json are kept, and mail that its scripts file is announced once and can be read", async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const dir = join(lab.home.dir, 'swarm/t');
   const { ctx, read } = await storeTeam(lab, { isolation: 'shared', takenOver: { dir, branches: [] } });
   const theirs = { team_id: 't', members: [], commands: { lint: 'make lint' }, ci: { pr_template_path: 'pr.md' } };

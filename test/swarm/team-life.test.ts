@@ -6,6 +6,7 @@ import { getAgent } from '../../src/store/agents.ts';
 import { isAlive } from '../../src/system/processes.ts';
 import { ENTRY } from '../../src/system/shim.ts';
 import { eventually, type Lab, openLab } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 import { addRemote, PR_URL } from '../support/scripted-gh.ts';
 
 const task = (id: string, after = '') =>
@@ -82,11 +83,11 @@ test('a night: the folder follows the team, one draft is opened, and the person 
 test('a team without its watchdog gains a worker, gets mail and finishes, and is finalized once it is attached again', {
   tags: 'long',
 }, async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await lab.swarm(`- [ ] stuck: Never ends\n  HANG\n${task('a')}`, '--agents', '1', '--no-leader');
   const { path, json, mail } = folder(lab);
   await lab.reaches('t-agent-1', 'working');
-  await lab.ok('swarm', 'kill-watchdog', 't');
+  await lab.apart.ok('swarm', 'kill-watchdog', 't');
   expect([sessions(lab), json('team.json').watchdog.enabled, existsSync(path('watchdog.pid'))]).toEqual([
     ['t-agent-1'],
     false,
@@ -98,12 +99,12 @@ test('a team without its watchdog gains a worker, gets mail and finishes, and is
   const hook = lab.write('.git/hooks/post-checkout', '#!/bin/sh\nexit 1\n', 0o755);
   expect((await lab.run('swarm', 'join', 't', '--as', 'docs')).status).toBe(1);
   rmSync(hook);
-  expect(await lab.json('swarm', 'join', 't', '--as', 'docs')).toMatchObject({
+  expect(await lab.apart.json('swarm', 'join', 't', '--as', 'docs')).toMatchObject({
     agent: 't-docs',
     cwd: path('worktrees/docs'),
   });
   await lab.journalled('task-done', 't-docs');
-  await lab.ok('swarm', 'inbox', 't', '--to', 'docs', '--msg', 'One line\nand "another"');
+  await lab.apart.ok('swarm', 'inbox', 't', '--to', 'docs', '--msg', 'One line\nand "another"');
   await eventually(() => expect(lab.timesHeard('and "another"')).toBe(1));
   expect(mail('docs').at(-1)).toMatchObject({
     from: 'user',
@@ -120,14 +121,16 @@ test('a team without its watchdog gains a worker, gets mail and finishes, and is
   await lab.ok('task', 'skip', 'stuck', '--team', 't');
   await lab.ok('swarm', 'wait', 't', '--timeout', '60s');
   expect(existsSync(path('.finalized'))).toBe(false);
-  await lab.ok('swarm', 'attach-watchdog', 't', '--verify-cmd', 'cat a', '--tick-min', '7');
+  await lab.apart.ok('swarm', 'attach-watchdog', 't', '--verify-cmd', 'cat a', '--tick-min', '7');
   await lab.ok('swarm', 'wait', 't', '--timeout', '60s');
   expect([json('shared/finalize-report.json').verify_status, json('team.json').watchdog.tick_min]).toEqual(['pass', 7]);
   expect(sessions(lab)).toContain('t-watchdog');
 });
 
-test('shutdown lets a worker checkpoint, saves what is left, and touches nothing but the team', async () => {
-  const lab = await openLab({
+test('shutdown lets a worker checkpoint, saves what is left, and touches nothing but the team', {
+  tags: 'long',
+}, async () => {
+  const lab = await openQuickLab({
     timings: { remind: '1h', checkpoint: '60s' },
     script: ({ newest }) => {
       if (newest.includes('shutting down'))
@@ -153,7 +156,7 @@ test('shutdown lets a worker checkpoint, saves what is left, and touches nothing
   expect(await getAgent(lab.db, 't-agent-1')).toMatchObject({ wanted: 'stopped', generation: 1 });
 });
 
-test('the watchdog finishes a shutdown whose command was killed', async () => {
+test('the watchdog finishes a shutdown whose command was killed', { tags: 'long' }, async () => {
   const lab = await openLab({ timings: { checkpoint: '2s' } });
   await lab.swarm('- [ ] a: Never ends\n  HANG\n', '--agents', '1', '--no-leader');
   const { path, json } = folder(lab);

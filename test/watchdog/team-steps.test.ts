@@ -12,7 +12,6 @@ import { teamTable } from '../../src/reports/tables.ts';
 import { teamStatus } from '../../src/reports/teams.ts';
 import { terminalOf } from '../../src/reports/terminal.ts';
 import { getAgent } from '../../src/store/agents.ts';
-import { updateHost } from '../../src/store/hosts.ts';
 import { getTask } from '../../src/store/tasks.ts';
 import { changeSettings, getTeam } from '../../src/store/teams.ts';
 import { finalizeTeam } from '../../src/swarm/finish/finalize.ts';
@@ -21,36 +20,24 @@ import { finishTask } from '../../src/swarm/gates/done.ts';
 import { shutdownSwarm } from '../../src/swarm/team/shutdown.ts';
 import { Outage } from '../../src/system/errors.ts';
 import { setHold } from '../../src/watchdog/hold.ts';
-import { advanceTeam, withinBudget } from '../../src/watchdog/team/act.ts';
-import { TaskClock } from '../../src/watchdog/team/task-clock.ts';
-import { readWorld } from '../../src/watchdog/world.ts';
+import { withinBudget } from '../../src/watchdog/team/act.ts';
 import { eventually, openLab } from '../support/lab.ts';
+import { takeRound, whileWatched } from '../support/rounds.ts';
 import { addRemote } from '../support/scripted-gh.ts';
 import { stepTeam } from '../support/stored-team.ts';
 
 /** A stored team whose steps are the watchdog's own, taken in this process one round at a time. */
 async function openTeam(ids: string[], settings = {}, timings = {}) {
   const lab = await openLab({ timings });
-  const github = addRemote(lab);
-  const team = await stepTeam(lab, ids, settings, github.env);
+  const github = settings.autoPr ? addRemote(lab) : undefined;
+  const team = await stepTeam(lab, ids, { workers: 1, ...settings }, github?.env);
   const { ctx } = team;
-  // At all other times the watchdog counts as stopped, so that no command starts a real one.
-  const watched = async (work) => {
-    await updateHost(ctx.db, ctx.home.host, { mode: 'on' });
-    return work().finally(() => updateHost(ctx.db, ctx.home.host, { mode: 'stopped' }));
-  };
-  const round = () =>
-    watched(async () => {
-      const started = [];
-      const jobs = { start: (_, work) => started.push(work()) };
-      await advanceTeam({ ctx, jobs, clock: new TaskClock(), world: await readWorld(ctx.db, ctx.home.host) }, 't');
-      await Promise.all(started);
-    });
+  const round = () => takeRound(ctx);
   return {
     ...team,
     github,
     round,
-    status: () => watched(() => teamStatus(ctx, 't')),
+    status: () => whileWatched(ctx, () => teamStatus(ctx, 't')),
     /** Takes rounds until `swarm wait` has its answer. */
     ending: () => eventually(() => round().then(() => waitForSwarm(ctx, 't', 0))),
     alerts: async () => (await lab.journal()).filter(({ alert }) => alert).map(({ event }) => event),
@@ -136,7 +123,7 @@ test('a step that keeps failing ends in one alert and a stuck team, until a rele
 });
 
 test('a full disk or an outage spends nothing, and a success renews the budget', async () => {
-  const { ctx } = await openTeam([]);
+  const { ctx } = await openTeam([], { workers: 0 });
   const take = async (act) => withinBudget(ctx, await getTeam(ctx.db, 't'), { kind: 'finalize', host: 'h' }, act);
   const failures = async () => Object.keys((await getTeam(ctx.db, 't')).settings.failedSteps ?? {});
   for (const error of [new Outage('the store is down'), new Error('ENOSPC: no space left on device')])
@@ -149,14 +136,17 @@ test('a full disk or an outage spends nothing, and a success renews the budget',
 });
 
 test('--task-timeout parks a task, and a worker whose worktree is gone costs no task an attempt', async () => {
-  const { ctx, worktree, setWorkers, round, ending, alerts } = await openTeam(['slow'], { taskTimeout: 1000 });
+  const { ctx, worktree, setWorkers, round, ending, alerts } = await openTeam(['slow'], {
+    workers: 2,
+    taskTimeout: 60_000,
+  });
   rmSync(worktree(1), { recursive: true });
   await setWorkers({ wanted: 'running', state: 'idle' });
   const task = () => getTask(ctx.db, 't', 'slow');
   await eventually(() => round().then(async () => expect((await task()).status).toBe('in_progress')));
   await ctx.db.updateTable('attempts').set({ startedAt: 0 }).execute();
   expect((await ending()).ok).toBe(false);
-  const reason = expect.stringContaining('1s');
+  const reason = expect.stringContaining('time limit of 1m');
   expect(await task()).toMatchObject({ status: 'blocked', attempts: 1, assignee: 't-agent-2', reason });
   expect(await alerts()).toContain('worktree-broken');
 });

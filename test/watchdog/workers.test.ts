@@ -1,34 +1,41 @@
 import { expect, test } from 'vitest';
-import { listAttempts } from '../../src/store/tasks.ts';
+import { listAttempts, listTasks } from '../../src/store/tasks.ts';
 import { commitSteps, workerScript } from '../../src/testkit/model/worker.ts';
-import { eventually, openLab } from '../support/lab.ts';
+import { eventually } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 
 const work = (id: string) => commitSteps(`Add ${id}`, { [`${id}.txt`]: id });
 
-test('a worker that leaves its task open is reminded, told to continue, reported to the leader and relieved', async () => {
+test('a worker that leaves its task open is reminded, told to continue, reported to the leader and relieved', {
+  tags: 'long',
+}, async () => {
   const question = { kind: 'say', text: 'Shall I delete the database?' } as const;
   const script = workerScript((id, { system }) => (system.includes('You are t-agent-1') ? [question] : work(id)));
-  const lab = await openLab({ script, timings: { remind: '100ms' } });
+  const lab = await openQuickLab({ script, timings: { remind: '100ms' } });
   await lab.swarm('- [ ] a: A\n', '--tick', '500ms');
   await lab.ok('swarm', 'wait', 't', '--timeout', '90s');
 
+  const inbox = (name: string) =>
+    lab.db.selectFrom('messages').selectAll().where('recipient', '=', name).orderBy('seq').execute();
   const steps = (await lab.journal({ agent: 't-agent-1' })).filter(({ event }) =>
     /nudge|help|incident|released/.test(event),
   );
   expect(steps.map(({ event }) => event)).toEqual(['nudge', 'nudge', 'help', 'incident', 'task-released']);
-  const said = (await lab.json('inbox', 't-agent-1')).filter(({ type }) => type === 'nudge').map(({ text }) => text);
+  const said = (await inbox('t-agent-1')).filter(({ type }) => type === 'nudge').map(({ text }) => text);
   expect(said).toEqual([
     expect.stringMatching(/task done.*task block.*no answer or approval/s),
     expect.stringMatching(/^continue\. This message is automatic/),
   ]);
-  expect(await lab.json('inbox', 't-leader')).toContainEqual(
+  expect(await inbox('t-leader')).toContainEqual(
     expect.objectContaining({ type: 'help', text: expect.stringContaining(question.text) }),
   );
-  expect((await lab.json('swarm', 'status', 't')).tasks).toMatchObject([{ status: 'done', assignee: 't-agent-2' }]);
+  expect(await listTasks(lab.db, 't')).toMatchObject([{ status: 'done', assignee: 't-agent-2' }]);
 });
 
-test("text that a program left in a member's composer is sent; a command, or a lone agent's text, is not", async () => {
-  const lab = await openLab({ timings: { tick: '500ms' } });
+test("text that a program left in a member's composer is sent; a command, or a lone agent's text, is not", {
+  tags: 'long',
+}, async () => {
+  const lab = await openQuickLab({ timings: { tick: '500ms' } });
   await lab.swarm('- [x] a: A\n', '--no-leader');
   await lab.spawn('alone');
   await lab.connected();
@@ -45,7 +52,7 @@ test("text that a program left in a member's composer is sent; a command, or a l
 
 test('kill -9 of the watchdog again and again, mid-run, loses and repeats nothing', { tags: 'long' }, async () => {
   const ids = ['a', 'b', 'c', 'd', 'e', 'f'];
-  const lab = await openLab({ script: workerScript(work) });
+  const lab = await openQuickLab({ script: workerScript(work) });
   const plan = ids.map((id, index) => `- [ ] ${id}: Do ${id}${index > 1 ? ` (after: ${ids[index - 2]})` : ''}`);
   await lab.swarm(plan.join('\n'), '--verify-cmd', 'true');
 

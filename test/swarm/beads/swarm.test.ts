@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { getTeam } from '../../../src/store/teams.ts';
 import { openTracker } from '../../support/beads.ts';
-import { eventually, openLab } from '../../support/lab.ts';
+import { eventually } from '../../support/lab.ts';
+import { openQuickLab } from '../../support/quick-lab.ts';
 import { commit, ending, finish, gate, SYNC, taskBecomes, workers } from '../../support/workers.ts';
 
 const timings = { beadsPoll: '1s' };
@@ -13,7 +14,7 @@ test('a swarm follows what a person and its own workers do in bd', { tags: 'long
     // It only ever closes its bead, and the first time it has done nothing.
     closer: ({ id, turn }) => `${turn === 1 ? ':' : `${SYNC}; ${commit('closer')}`}; bd close ${id} --reason=Finished`,
   });
-  const lab = await openLab({ script, timings: { ...timings, remind: '1m' } });
+  const lab = await openQuickLab({ script, timings: { ...timings, remind: '1m' } });
   const { bd, add, show, swarm, epic } = await openTracker(lab);
   const ids = { first: await add('first'), old: await add('old'), group: await add('group', '--type=epic') };
   const later = (title, ...flags) => add(title, `--deps=${ids.first}`, ...flags);
@@ -55,7 +56,7 @@ test('a swarm follows what a person and its own workers do in bd', { tags: 'long
 test('work goes on while bd is down, but the epic is not called done until bd agrees', { tags: 'long' }, async () => {
   const first = gate();
   const { script, briefs } = workers({ first: () => first.opened.then(() => finish('first')) });
-  const lab = await openLab({ script, timings });
+  const lab = await openQuickLab({ script, timings });
   const { add, show, swarm, setDown } = await openTracker(lab);
   const second = await add('second', `--deps=${await add('first')}`);
   await swarm('--agents', '1', '--tick', '3s', '--isolation', 'shared');
@@ -80,7 +81,7 @@ test('a bead that someone claims first is left to them, and a shutdown gives bac
 }, async () => {
   const { script, briefs } = workers({ mine: () => ({ kind: 'hang' }) });
   // With no listing due, only the claim can find out.
-  const lab = await openLab({ script, timings: { beadsPoll: '1h', checkpoint: '0s' } });
+  const lab = await openQuickLab({ script, timings: { beadsPoll: '1h', checkpoint: '0s' } });
   const { bd, add, show, swarm } = await openTracker(lab);
   const [theirs, closed, mine] = [await add('theirs'), await add('closed'), await add('mine')];
   await lab.ok('hold');
@@ -106,7 +107,7 @@ test('a bead that someone claims first is left to them, and a shutdown gives bac
 });
 
 test('an id that is no epic with children is refused', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const { add, epic } = await openTracker(lab);
   const refusal = async (id) => {
     const { status, stderr } = await lab.run(
