@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Environment, Launch, LaunchRequest, Provider } from './provider.ts';
 import { antigravityScreen } from './screens/antigravity.ts';
-import { type Grammar, recognize, UserArguments, withoutSetting } from './shared/command-line.ts';
+import { type Grammar, readsArguments, UserArguments } from './shared/command-line.ts';
 import { inHome, readSettings } from './shared/files.ts';
 import { formatJson } from './shared/json.ts';
 import { asksNothing, plainPrompt, when } from './shared/launching.ts';
@@ -30,8 +30,7 @@ export const antigravity: Provider = {
   testedVersion: null,
   screen: antigravityScreen,
   launch,
-  withoutSetting: (args, setting) => withoutSetting(grammar, args, setting),
-  recognize: (argv) => recognize(grammar, argv),
+  ...readsArguments(grammar),
   sandbox: {
     loginFiles: (env) => [ownFolder(env)],
     loginVariables: () => [/^GEMINI_API_KEY$/],

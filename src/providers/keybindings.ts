@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { orNull } from '../system/errors.ts';
 import { readIfExists } from '../system/files.ts';
 import type { Environment, Provider } from './provider.ts';
 import { inHome } from './shared/files.ts';
@@ -81,9 +82,5 @@ function readSettings(file: string): unknown {
 
 /** A file that drover cannot read binds nothing for the program either. */
 function readText(file: string): string {
-  try {
-    return readIfExists(file) ?? '';
-  } catch {
-    return '';
-  }
+  return orNull(() => readIfExists(file)) ?? '';
 }

@@ -2,11 +2,11 @@ import { DateTime } from 'luxon';
 import type { Context } from '../agents/context.ts';
 import type { LiveEvidence } from '../agents/observe/evidence.ts';
 import { Observer } from '../agents/observe/observer.ts';
+import type { Verdict } from '../agents/observe/verdict.ts';
 import type { Provider, Records } from '../providers/provider.ts';
-import type { ErrorKind, Reading } from '../providers/screens/reading.ts';
+import type { Reading } from '../providers/screens/reading.ts';
 import { readScreen } from '../providers/screens/rules.ts';
 import { getAgent } from '../store/agents.ts';
-import type { AgentState } from '../store/schema.ts';
 import { isoTime } from '../system/clock.ts';
 import { DroverError } from '../system/errors.ts';
 import { readUserFile } from '../system/files.ts';
@@ -17,13 +17,8 @@ import { readWorld } from '../watchdog/world.ts';
 import { type Forecast, forecast } from './forecast.ts';
 
 /** A state, with the rule and the evidence that decided it. */
-export interface Explanation {
-  state: AgentState;
-  rule: string;
+export interface Explanation extends Omit<Verdict, 'resetsAt'> {
   resetsAt: string | null;
-  reason: string | null;
-  errorKind: ErrorKind | null;
-  background: boolean;
   /** What the screen says by itself; null when there is none to read. */
   screen: Pick<Reading, 'state' | 'rule' | 'evidence' | 'composer' | 'dialog'> | null;
   /** What the program's own files say. */

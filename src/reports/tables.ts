@@ -1,6 +1,7 @@
 import type { TaskStatus } from '../store/schema.ts';
 import type { SubagentView } from '../subagents/view.ts';
 import type { FinalizeReport } from '../swarm/finish/report.ts';
+import { isSettled } from '../swarm/tasks/graph.ts';
 import { oneLine } from '../system/text.ts';
 import { countStates, notesOn, span, TASK_LOOKS, type Tone, taskTally, toneOf } from './activity.ts';
 import type { Herd } from './herd.ts';
@@ -87,10 +88,6 @@ export function teamTable(
       ? [paint('bold', 'Next'), ...extra.report.next.map((line) => `  ${paint('command', oneLine(line))}`)]
       : [],
   ]);
-}
-
-function isSettled({ status }: Counted): boolean {
-  return status === 'done' || status === 'skipped';
 }
 
 export function progressLine(team: string, tasks: readonly Counted[], { paint, width }: Terminal): string {

@@ -83,18 +83,15 @@ function tame(client: pg.PoolClient): void {
 
 /** It has a real connection only for the length of a statement or a transaction. */
 class Session implements DatabaseConnection {
-  readonly #shared: Shared;
   #client: pg.PoolClient | null = null;
   #endTurn: (() => void) | null = null;
   /** The connection is in no known state, so it is closed rather than used again. */
   #broken: Error | null = null;
 
-  constructor(shared: Shared) {
-    this.#shared = shared;
-  }
+  constructor(private readonly shared: Shared) {}
 
   async begin(kind: keyof typeof BEGIN): Promise<void> {
-    if (kind === 'writing') this.#endTurn = await this.#shared.nextTurn();
+    if (kind === 'writing') this.#endTurn = await this.shared.nextTurn();
     try {
       await this.#query(BEGIN[kind]);
     } catch (error) {
@@ -139,10 +136,10 @@ class Session implements DatabaseConnection {
   async #query(sql: string, values?: unknown[]): Promise<pg.QueryResult> {
     if (this.#broken) throw this.#broken;
     try {
-      this.#client ??= await this.#shared.pool.connect();
+      this.#client ??= await this.shared.pool.connect();
       return await this.#client.query(sql, values);
     } catch (error) {
-      const outage = explainFailure(this.#shared.server, error, sql === 'commit');
+      const outage = explainFailure(this.shared.server, error, sql === 'commit');
       this.#broken = outage;
       throw outage ?? error;
     }

@@ -45,3 +45,13 @@ export function orNull<T>(work: () => T): T | null {
     return null;
   }
 }
+
+/** What `work` gives, or null if a system call in it fails with one of these codes. Any other failure is thrown. */
+export function nullOn<T>(codes: readonly string[], work: () => T): T | null {
+  try {
+    return work();
+  } catch (error) {
+    if (hasCode(error, ...codes)) return null;
+    throw error;
+  }
+}

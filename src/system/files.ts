@@ -18,7 +18,7 @@ import {
 } from 'node:fs';
 import { basename, dirname, join, sep } from 'node:path';
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
-import { DroverError, hasCode, messageOf, orNull } from './errors.ts';
+import { DroverError, hasCode, messageOf, nullOn, orNull } from './errors.ts';
 import { run } from './run.ts';
 
 const MAX_INPUT_BYTES = 5 * 1024 * 1024;
@@ -82,12 +82,13 @@ export function appendNewLines(path: string, lines: readonly string[]): void {
 }
 
 export function readIfExists(path: string): string | null {
-  try {
-    return readFileSync(path, 'utf8');
-  } catch (error) {
-    if (hasCode(error, 'ENOENT', 'ENOTDIR')) return null;
-    throw error;
-  }
+  return nullOn(['ENOENT', 'ENOTDIR'], () => readFileSync(path, 'utf8'));
+}
+
+/** Changes whenever the file is written or replaced. Null if it cannot be seen. */
+export function stampOf(path: string): string | null {
+  const file = orNull(() => statSync(path));
+  return file && `${file.ino} ${file.size} ${file.mtimeMs} ${file.ctimeMs}`;
 }
 
 export function isDirectory(path: string): boolean {

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { uptime } from 'node:os';
-import { hasCode } from './errors.ts';
+import { nullOn } from './errors.ts';
 import type { ProcessTable } from './process-types.ts';
 import { psTable } from './ps.ts';
 
@@ -79,10 +79,5 @@ function nulSeparated(path: string): string[] {
 }
 
 function unlessGone(read: () => string): string | null {
-  try {
-    return read();
-  } catch (error) {
-    if (hasCode(error, 'ENOENT', 'ESRCH', 'EACCES', 'EPERM')) return null;
-    throw error;
-  }
+  return nullOn(['ENOENT', 'ESRCH', 'EACCES', 'EPERM'], read);
 }

@@ -1,5 +1,6 @@
 import { type FSWatcher, watch } from 'node:fs';
 import { WAKE_FILE } from '../system/daemon.ts';
+import { orNull } from '../system/errors.ts';
 
 /** What the loop sleeps on. A ring that comes while the loop is awake is kept for its next sleep. */
 export class Alarm {
@@ -27,9 +28,5 @@ export class Alarm {
 
 /** Calls back when a command touches the wake file. Null where the system has no watch left to give. */
 export function onWakeFile(homeDir: string, woken: () => void): FSWatcher | null {
-  try {
-    return watch(homeDir, (_, name) => name === WAKE_FILE && woken()).on('error', () => {});
-  } catch {
-    return null;
-  }
+  return orNull(() => watch(homeDir, (_, name) => name === WAKE_FILE && woken()).on('error', () => {}));
 }

@@ -1,28 +1,25 @@
-import { statSync } from 'node:fs';
 import type { Context } from '../agents/context.ts';
 import { record } from '../store/journal.ts';
 import { loadConfig } from '../system/config.ts';
 import { messageOf } from '../system/errors.ts';
-import { readIfExists } from '../system/files.ts';
+import { readIfExists, stampOf } from '../system/files.ts';
 import { configPath } from '../system/home.ts';
 import { ENTRY, shimPath } from '../system/shim.ts';
 
 /** Notices when drover itself, or its config file, changes under a running watchdog. */
 export class InstallWatch {
-  readonly #ctx: Context;
   readonly #shim: string | null;
   readonly #entry = stampOf(ENTRY);
   /** Unknown at first, since the file may have changed after the process loaded it. */
   #config: string | null | undefined;
 
-  constructor(ctx: Context) {
-    this.#ctx = ctx;
+  constructor(private readonly ctx: Context) {
     this.#shim = readIfExists(shimPath(ctx.home));
   }
 
   /** Another install was used last, or this one was replaced. One that is merely gone has no successor yet. */
   isOutdated(): boolean {
-    const [shim, entry] = [readIfExists(shimPath(this.#ctx.home)), stampOf(ENTRY)];
+    const [shim, entry] = [readIfExists(shimPath(this.ctx.home)), stampOf(ENTRY)];
     return (shim !== null && shim !== this.#shim) || (entry !== null && entry !== this.#entry);
   }
 
@@ -31,18 +28,13 @@ export class InstallWatch {
     const stamp = stampOf(configPath());
     if (stamp === this.#config) return false;
     this.#config = stamp;
-    const { db, home } = this.#ctx;
+    const { db, home } = this.ctx;
     try {
-      this.#ctx.reconfigure(loadConfig());
+      this.ctx.reconfigure(loadConfig());
     } catch (error) {
       const text = `${messageOf(error)}\nThe watchdog goes on with the config as it was.`;
       await record(db, { host: home.host }, { event: 'bad-config', text });
     }
     return true;
   }
-}
-
-function stampOf(path: string): string | null {
-  const stat = statSync(path, { throwIfNoEntry: false });
-  return stat ? `${stat.ino} ${stat.size} ${stat.mtimeMs} ${stat.ctimeMs}` : null;
 }

@@ -34,22 +34,20 @@ export async function readWorld(db: Db, host: string): Promise<World> {
 
 /** Reads the world again only if the store has been written since. Decoding a big herd's rows is most of a quiet night. */
 export class WorldReader {
-  readonly #db: Db;
-  readonly #host: string;
   #last: { revision: Revision; world: World } | null = null;
 
-  constructor(db: Db, host: string) {
-    this.#db = db;
-    this.#host = host;
-  }
+  constructor(
+    private readonly db: Db,
+    private readonly host: string,
+  ) {}
 
   /** `db` is a transaction that has written nothing yet, or the store itself. */
-  async read(db = this.#db): Promise<World> {
+  async read(db = this.db): Promise<World> {
     // The revision comes first, so that a write during the reading leads to another.
     const revision = await readRevision(db);
     const last = this.#last;
     if (last && last.revision.own === revision?.own && last.revision.others === revision.others) return last.world;
-    const world = await readWorld(db, this.#host);
+    const world = await readWorld(db, this.host);
     this.#last = revision && { revision, world };
     return world;
   }
@@ -57,7 +55,7 @@ export class WorldReader {
   /** Stores the watchdog's heartbeat, which is one changed row and no reason to read again. */
   async beat(now: number): Promise<void> {
     const last = this.#last;
-    await updateHost(this.#db, this.#host, { heartbeatAt: now });
+    await updateHost(this.db, this.host, { heartbeatAt: now });
     if (!last) return;
     last.revision.own++;
     last.world.host.heartbeatAt = now;

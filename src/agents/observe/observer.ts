@@ -33,8 +33,6 @@ export interface AgentHandle {
 
 /** Gathers evidence about agents. It remembers only what makes the next look cheaper or shows a screen changing. */
 export class Observer {
-  readonly #ctx: Context;
-  readonly #probes: Probes | undefined;
   readonly #seen = new Map<
     string,
     { pane: Pane; env: Environment; shown: string | null; changed: LiveEvidence['changed'] }
@@ -42,10 +40,10 @@ export class Observer {
   #table: { at: number; processes: ProcessInfo[] } | null = null;
 
   /** Only an observer that goes on looking has a use for `probes`. */
-  constructor(ctx: Context, probes?: Probes) {
-    this.#ctx = ctx;
-    this.#probes = probes;
-  }
+  constructor(
+    private readonly ctx: Context,
+    private readonly probes?: Probes,
+  ) {}
 
   /** Never throws: what cannot be found out is doubt. `listed` saves asking tmux, and may be a moment old. */
   async look(agent: Agent, listed?: readonly Pane[] | null): Promise<Evidence> {
@@ -56,7 +54,7 @@ export class Observer {
         : { kind: 'ended', status: null, signal: null };
     }
     try {
-      if (isElsewhere(this.#ctx.db, agent)) return await this.#ctx.ask(agent.host, 'look', { name: agent.name });
+      if (isElsewhere(this.ctx.db, agent)) return await this.ctx.ask(agent.host, 'look', { name: agent.name });
       const pane = this.#paneIn(listed ?? null, agent);
       // A dead pane stays dead, so even an old listing can be believed about that.
       const end = pane?.pid === placement.process.pid && !placement.exit ? endOf(pane) : null;
@@ -73,11 +71,11 @@ export class Observer {
   }
 
   protected tagOf(agent: Agent): string {
-    return launchMark(this.#ctx.home, agent);
+    return launchMark(this.ctx.home, agent);
   }
 
   protected environmentOf(agent: Agent): Environment {
-    return loadEnvironment(this.#ctx.home, agent.name);
+    return loadEnvironment(this.ctx.home, agent.name);
   }
 
   #paneIn(panes: readonly Pane[] | null, agent: Agent): Pane | undefined {
@@ -88,7 +86,7 @@ export class Observer {
   /** Null while the process and the pane have yet to agree. */
   async #lookAfresh(agent: Agent, placement: Placement): Promise<Evidence | null> {
     if (placement.exit) return { kind: 'ended', ...placement.exit };
-    const tmux = this.#ctx.tmux(agent.socket);
+    const tmux = this.ctx.tmux(agent.socket);
     // The capture and the listing are asked for together, so that one tmux client serves both.
     const early = isAlive(placement.process) ? capturePane(tmux, placement.pane).catch(() => undefined) : undefined;
     const [panes, frame] = await Promise.all([listPanes(tmux), early]);
@@ -106,7 +104,7 @@ export class Observer {
   /** In a person's own pane, only the drover that is its parent sees its exit status, and stores it shortly. */
   async #endedInLentPane(agent: Agent, { parent, generation }: Placement): Promise<Evidence | null> {
     const aboutToSay = isAlive(parent ?? null);
-    const stored = parent && (await findAgent(this.#ctx.db, agent.name))?.placement;
+    const stored = parent && (await findAgent(this.ctx.db, agent.name))?.placement;
     if (stored?.generation === generation && stored.exit) return { kind: 'ended', ...stored.exit };
     return aboutToSay ? null : { kind: 'gone', cause: 'process' };
   }
@@ -118,8 +116,8 @@ export class Observer {
       const destroyed = endsUnattached === 'destroy-unattached' && !panes.some((pane) => pane.sessionId === sessionId);
       return { kind: 'gone', cause: destroyed ? endsUnattached : 'pane' };
     }
-    const sawCrash = await this.#ctx.tmux(agent.socket).watch.sawCrash(placement.serverPid);
-    if (sawCrash || witnessedCrash(witnessPath(this.#ctx.home, agent.name), placement.serverPid))
+    const sawCrash = await this.ctx.tmux(agent.socket).watch.sawCrash(placement.serverPid);
+    if (sawCrash || witnessedCrash(witnessPath(this.ctx.home, agent.name), placement.serverPid))
       return { kind: 'gone', cause: 'server-crash' };
     if (alive) return { kind: 'doubt', reason: 'its tmux server cannot be reached, but its process lives' };
     const rebooted = placement.process.start && startedBeforeBoot(placement.process);
@@ -128,9 +126,9 @@ export class Observer {
 
   /** Null if its process ends during the look. */
   async #see(agent: Agent, placement: Placement, listed: Pane, captured?: Frame): Promise<LiveEvidence | null> {
-    const provider = this.#ctx.provider(agent.provider);
+    const provider = this.ctx.provider(agent.provider);
     const composerless = provider.screen.composerless ?? false;
-    const tmux = this.#ctx.tmux(agent.socket);
+    const tmux = this.ctx.tmux(agent.socket);
     const [pane, frame] = await Promise.all([countControlKeys(tmux, listed), captured ?? capturePane(tmux, listed.id)]);
     const now = Date.now();
 
@@ -152,7 +150,7 @@ export class Observer {
     const source: RecordSource = {
       cwd: agent.spec.cwd,
       env: seen.env,
-      dir: agentDir(this.#ctx.home, agent.name),
+      dir: agentDir(this.ctx.home, agent.name),
       pids: placement.shared ? [] : [placement.process.pid, ...descendants.map(({ pid }) => pid)],
       conversation: agent.conversation,
       launchedAt: agent.launchedAt,
@@ -170,7 +168,7 @@ export class Observer {
       changed: seen.changed,
       intruder: intruderOf(root, descendants, composerless),
       toolCpuMs: tools.reduce((sum, { cpuMs }) => sum + cpuMs, 0),
-      probeFailure: this.#probes?.failure(agent, pane) ?? null,
+      probeFailure: this.probes?.failure(agent, pane) ?? null,
     };
   }
 
@@ -178,7 +176,7 @@ export class Observer {
     const { usual, working } = PROCESS_TABLE_TTL_MS;
     // A working agent's tools matter only to the stall clock, once its own processes are in the table.
     const patient = state === 'working' && (this.#table?.at ?? 0) > launchedAt + working;
-    const stall = spec.stall ?? this.#ctx.config.timings.stall;
+    const stall = spec.stall ?? this.ctx.config.timings.stall;
     const ttl = patient ? Math.max(usual, Math.min(working, stall / 20)) : usual;
     if (!this.#table || Math.abs(now - this.#table.at) > ttl) {
       this.#table = { at: now, processes: processTable.all() };

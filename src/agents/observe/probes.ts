@@ -15,12 +15,9 @@ interface ProbeResult {
 
 /** Runs the users' liveness probes in the background, so that a look never waits for one. */
 export class Probes {
-  readonly #ctx: Context;
   readonly #results = new Map<string, ProbeResult>();
 
-  constructor(ctx: Context) {
-    this.#ctx = ctx;
-  }
+  constructor(private readonly ctx: Context) {}
 
   /** Why the latest probe called the agent dead; null if it did not. It starts the next probe when that is due. */
   failure(agent: Agent, pane: Pane): string | null {
@@ -36,7 +33,7 @@ export class Probes {
   }
 
   async #renew(agent: Agent, liveness: Liveness, pane: Pane, latest: ProbeResult): Promise<void> {
-    const ctx = this.#ctx;
+    const ctx = this.ctx;
     latest.dueAt = Number.POSITIVE_INFINITY;
     try {
       const panes = 'command' in liveness ? [] : await listPanes(ctx.tmux(agent.socket), pane.sessionId);

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { createServer, type Server } from 'node:net';
 import { join } from 'node:path';
 import { waitFor } from '../../system/clock.ts';
-import { writeWhole } from '../../system/files.ts';
+import { stampOf, writeWhole } from '../../system/files.ts';
 import { copyCommits, type GitPlace, git, resolveCommit, tryGit } from '../../system/git.ts';
 import { enclose, type Policy } from '../../system/sandbox/enclose.ts';
 import { shellQuote } from '../../system/shell.ts';
@@ -55,15 +55,7 @@ export function mirrorStamp({ gitDir, commonDir, dir }: Mirror): string {
   const { ref } = readAgreed(dir);
   const own = ['HEAD', 'logs/HEAD', 'refs/heads', STASH, ref].map((name) => join(dir, 'git', name));
   const real = [join(gitDir, 'HEAD'), join(commonDir, ref), join(commonDir, 'reftable')];
-  const stamp = (path: string): string => {
-    try {
-      const { ino, ctimeMs } = statSync(path);
-      return `${ino} ${ctimeMs}`;
-    } catch {
-      return '';
-    }
-  };
-  return [...own, ...real].map(stamp).join();
+  return [...own, ...real].map(stampOf).join();
 }
 
 /**

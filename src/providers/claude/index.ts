@@ -1,7 +1,7 @@
 import { claudeReboundEnter } from '../keybindings.ts';
 import type { Provider } from '../provider.ts';
 import { claudeScreen } from '../screens/claude.ts';
-import { recognize, withoutSetting } from '../shared/command-line.ts';
+import { readsArguments } from '../shared/command-line.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
 import { configFolder, hasReceived, readCalls, readRecords, readUsage } from './records.ts';
@@ -23,8 +23,7 @@ export const claude: Provider = {
   readUsage,
   subagents,
   skills,
-  withoutSetting: (args, setting) => withoutSetting(grammar, args, setting),
-  recognize: (argv) => recognize(grammar, argv),
+  ...readsArguments(grammar),
   beforeInPlace,
   sandbox,
   input: {

@@ -1,6 +1,6 @@
 import type { Provider } from '../provider.ts';
 import { copilotScreen } from '../screens/copilot.ts';
-import { recognize, withoutSetting } from '../shared/command-line.ts';
+import { readsArguments } from '../shared/command-line.ts';
 import { agentSkill } from '../skills.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
@@ -21,8 +21,7 @@ export const copilot: Provider = {
   readUsage,
   subagents,
   skills: { file: (skill, env) => agentSkill(copilotHome(env), skill) },
-  withoutSetting: (args, setting) => withoutSetting(grammar, args, setting),
-  recognize: (argv) => recognize(grammar, argv),
+  ...readsArguments(grammar),
   needsMcp: true,
   sandbox,
   input: {

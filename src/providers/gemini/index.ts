@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { geminiReboundEnter } from '../keybindings.ts';
 import type { Provider } from '../provider.ts';
 import { geminiScreen } from '../screens/gemini.ts';
-import { recognize, withoutSetting } from '../shared/command-line.ts';
+import { readsArguments } from '../shared/command-line.ts';
 import { inlineToml } from '../shared/toml.ts';
 import { agentSkill, PLAIN_WORDS, type SkillSupport } from '../skills.ts';
 import { grammar } from './grammar.ts';
@@ -36,8 +36,7 @@ export const gemini: Provider = {
   hasReceived,
   readUsage,
   skills,
-  withoutSetting: (args, setting) => withoutSetting(grammar, args, setting),
-  recognize: (argv) => recognize(grammar, argv),
+  ...readsArguments(grammar),
   sandbox,
   input: {
     interrupt: ['Escape'],

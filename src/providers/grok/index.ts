@@ -1,6 +1,6 @@
 import type { Provider } from '../provider.ts';
 import { grokScreen } from '../screens/grok.ts';
-import { recognize, withoutSetting } from '../shared/command-line.ts';
+import { readsArguments } from '../shared/command-line.ts';
 import { agentSkill } from '../skills.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
@@ -19,8 +19,7 @@ export const grok: Provider = {
   hasReceived,
   readUsage,
   skills: { file: (skill, env) => agentSkill(grokHome(env), skill) },
-  withoutSetting: (args, setting) => withoutSetting(grammar, args, setting),
-  recognize: (argv) => recognize(grammar, argv),
+  ...readsArguments(grammar),
   sandbox,
   input: {
     interrupt: ['C-c'],

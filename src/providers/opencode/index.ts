@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { opencodeReboundEnter } from '../keybindings.ts';
 import type { Provider } from '../provider.ts';
 import { opencodeScreen } from '../screens/opencode.ts';
-import { recognize, withoutSetting } from '../shared/command-line.ts';
+import { readsArguments } from '../shared/command-line.ts';
 import { agentSkill, markdownFile, PLAIN_WORDS, type SkillSupport } from '../skills.ts';
 import { grammar } from './grammar.ts';
 import { launch } from './launch.ts';
@@ -34,8 +34,7 @@ export const opencode: Provider = {
   hasReceived,
   readUsage,
   skills,
-  withoutSetting: (args, setting) => withoutSetting(grammar, args, setting),
-  recognize: (argv) => recognize(grammar, argv),
+  ...readsArguments(grammar),
   sandbox,
   input: {
     interrupt: ['Escape', 'Escape'],

@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import type { LaunchRequest, Recognized, Setting } from '../provider.ts';
+import type { LaunchRequest, Provider, Recognized, Setting } from '../provider.ts';
 
 /** Enough of a program's command line to tell its options from its prompt. An option not listed takes one value. */
 export interface Grammar {
@@ -169,4 +169,12 @@ function programArguments(grammar: Grammar, argv: readonly string[]): string[] |
   const wrapped = /^(node(js)?|bun)[\d.-]*$/.test(basename(argv[0] ?? ''));
   const index = wrapped ? argv.findIndex((word, at) => at > 0 && !word.startsWith('-')) : 0;
   return grammar.executable.test(argv[index] ?? '') ? argv.slice(index + 1) : null;
+}
+
+/** The parts of a provider that its grammar decides. */
+export function readsArguments(grammar: Grammar): Pick<Provider, 'withoutSetting' | 'recognize'> {
+  return {
+    withoutSetting: (args, setting) => withoutSetting(grammar, args, setting),
+    recognize: (argv) => recognize(grammar, argv),
+  };
 }

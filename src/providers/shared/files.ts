@@ -13,11 +13,9 @@ import {
 import { type FileHandle, open } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { hasCode } from '../../system/errors.ts';
+import { nullOn } from '../../system/errors.ts';
 import type { Environment } from '../provider.ts';
 import { isObject, type JsonObject, parseJson, parseLooseJson } from './json.ts';
-
-const MISSING = ['ENOENT', 'ENOTDIR', 'ESRCH', 'ELOOP', 'ENXIO'];
 
 /** A path under the agent's home, which need not be drover's own. */
 export function inHome(env: Environment, ...parts: string[]): string {
@@ -26,12 +24,7 @@ export function inHome(env: Environment, ...parts: string[]): string {
 
 /** Null when the file is not there. Any other failure is thrown: an unreadable transcript is not a missing one. */
 export function unlessMissing<T>(read: () => T): T | null {
-  try {
-    return read();
-  } catch (error) {
-    if (hasCode(error, ...MISSING)) return null;
-    throw error;
-  }
+  return nullOn(['ENOENT', 'ENOTDIR', 'ESRCH', 'ELOOP', 'ENXIO'], read);
 }
 
 /**

@@ -4,6 +4,7 @@ import type { Context } from '../../agents/context.ts';
 import { aboutTeam, type NewEntry, readJournal, record } from '../../store/journal.ts';
 import type { JournalEntry, Team } from '../../store/schema.ts';
 import { atomically } from '../../store/transaction.ts';
+import { orNull } from '../../system/errors.ts';
 import { readIfExists, writeWhole } from '../../system/files.ts';
 import { currentBranch, gitStatus, resolveCommit } from '../../system/git.ts';
 import { listSome } from '../../system/text.ts';
@@ -77,12 +78,8 @@ async function readCheckout(team: Team): Promise<CheckoutState> {
     .map(({ path }) => path)
     .filter((path) => !sourceOf(team).tracker?.paths.test(path));
   const stamp = (path: string): string => {
-    try {
-      const { size, mtimeMs } = lstatSync(join(repo, path));
-      return `${size} ${mtimeMs}`;
-    } catch {
-      return 'deleted';
-    }
+    const file = orNull(() => lstatSync(join(repo, path)));
+    return file ? `${file.size} ${file.mtimeMs}` : 'deleted';
   };
   return {
     commit: await resolveCommit(repo, HEAD),

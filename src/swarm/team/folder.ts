@@ -1,6 +1,7 @@
 import { mkdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Context } from '../../agents/context.ts';
+import { formatJson } from '../../providers/shared/json.ts';
 import { listAgents } from '../../store/agents.ts';
 import { getHost } from '../../store/hosts.ts';
 import { readJournal } from '../../store/journal.ts';
@@ -9,6 +10,7 @@ import { openAttempts } from '../../store/tasks.ts';
 import { findTeam, inheritedBy } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { isoTime } from '../../system/clock.ts';
+import { orNull } from '../../system/errors.ts';
 import { appendNewLines, readUserFile, writeWhole } from '../../system/files.ts';
 import { isAlive } from '../../system/processes.ts';
 import { oneLine } from '../../system/text.ts';
@@ -48,8 +50,8 @@ function writeState(view: TeamView): void {
   const now = Date.now();
   const path = join(dir, 'team.json');
   if (inheritedBy(team)) updateInPlace(path, view);
-  else writeWhole(path, pretty(teamJson(view, now)));
-  writeWhole(join(dir, 'watchdog.state'), pretty(watchdogState(view, now)));
+  else writeWhole(path, formatJson(teamJson(view, now)));
+  writeWhole(join(dir, 'watchdog.state'), formatJson(watchdogState(view, now)));
   if (pid === null) rmSync(join(dir, 'watchdog.pid'), { force: true });
   else writeWhole(join(dir, 'watchdog.pid'), `${pid}\n`);
 }
@@ -58,8 +60,8 @@ function writeState(view: TeamView): void {
 function updateInPlace(path: string, view: TeamView): void {
   const json = readJson(path);
   if (json === null) return;
-  const updated = pretty(withSettings(json, view));
-  if (updated !== pretty(json)) writeWhole(path, updated, statSync(path).mode & 0o777);
+  const updated = formatJson(withSettings(json, view));
+  if (updated !== formatJson(json)) writeWhole(path, updated, statSync(path).mode & 0o777);
 }
 
 async function appendHistory(ctx: Context, tx: Db, { team, members, dir }: TeamView): Promise<void> {
@@ -119,13 +121,5 @@ function inboxLine(team: Team, message: Message & { task: string | null }, entri
 
 /** Null for a file that is missing, or that another program is in the middle of writing. */
 function readJson(path: string): Record<string, unknown> | null {
-  try {
-    return JSON.parse(readUserFile(path, 'file'));
-  } catch {
-    return null;
-  }
-}
-
-function pretty(value: unknown): string {
-  return `${JSON.stringify(value, null, 2)}\n`;
+  return orNull(() => JSON.parse(readUserFile(path, 'file')));
 }

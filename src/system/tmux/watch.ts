@@ -35,16 +35,13 @@ interface Client {
 export class ServerWatch {
   /** The latest pulse; null while none is coming. */
   pulse: string | null = null;
-  readonly #socket: string;
   readonly #clients = new Set<Client>();
   readonly #crashed = new Set<number>();
   #bell: Client | null = null;
   #pacer: { client: Client; everyMs: number } | null = null;
   #wanted: { everyMs: number; events: WatchEvents } | null = null;
 
-  constructor(socket: string) {
-    this.#socket = socket;
-  }
+  constructor(private readonly socket: string) {}
 
   /** Starts whichever client is missing. It starts no server. */
   keep(everyMs: number, events: WatchEvents): void {
@@ -101,7 +98,7 @@ export class ServerWatch {
   }
 
   #start(commands: Command[], on: { heard?(text: string): void; ended(): void }): Client {
-    const args = [...clientFlags(this.#socket), ...commandArgs(commands)];
+    const args = [...clientFlags(this.socket), ...commandArgs(commands)];
     const process = spawn('tmux', args, { cwd: '/', env: neutralEnv(), stdio: ['ignore', 'pipe', 'pipe'] });
     const client: Client = { process, serverPid: null };
     this.#clients.add(client);

@@ -82,7 +82,7 @@ function chunk(piece: object, finishReason?: 'STOP'): Record<string, unknown> {
     usageMetadata: {
       promptTokenCount: TOKENS.input,
       candidatesTokenCount: TOKENS.output,
-      totalTokenCount: TOKENS.input + TOKENS.output,
+      totalTokenCount: TOKENS.total,
     },
   };
 }

@@ -92,11 +92,7 @@ async function answer(response: ServerResponse, reply: Say | ToolCall, { body }:
   }
   send({ type: 'response.output_item.done', output_index: 0, item });
 
-  const usage = {
-    input_tokens: TOKENS.input,
-    output_tokens: TOKENS.output,
-    total_tokens: TOKENS.input + TOKENS.output,
-  };
+  const usage = { input_tokens: TOKENS.input, output_tokens: TOKENS.output, total_tokens: TOKENS.total };
   send({ type: 'response.completed', response: { id: `resp_${id}`, status: 'completed', output: [item], usage } });
   response.end();
 }

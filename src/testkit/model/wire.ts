@@ -25,7 +25,7 @@ export interface Wire<Body = unknown> {
 }
 
 /** Small and fixed, so that no program decides to compact. */
-export const TOKENS = { input: 1000, output: 10 } as const;
+export const TOKENS = { input: 1000, output: 10, total: 1010 } as const;
 
 const LINE_EVERY_MS = 500;
 

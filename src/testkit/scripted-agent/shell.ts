@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { closeSync, openSync, readFileSync, unlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { signal as sendSignal } from '../../system/run.ts';
 import { STATE_FOLDER } from './paths.ts';
 
 /**
@@ -19,11 +20,7 @@ export async function runShell(command: string, signal: AbortSignal): Promise<st
 
   const child = spawn('/bin/sh', ['-c', command], { detached: true, stdio: ['ignore', writer, writer] });
   const kill = (): void => {
-    try {
-      if (child.pid) process.kill(-child.pid, 'SIGKILL');
-    } catch {
-      // It has just ended by itself.
-    }
+    if (child.pid) sendSignal(-child.pid, 'SIGKILL');
   };
   signal.addEventListener('abort', kill);
   try {

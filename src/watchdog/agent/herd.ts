@@ -34,10 +34,6 @@ export interface HerdEvents {
 
 /** Watches each tmux server that has agents, and starts a look at each agent that is due one. */
 export class Herd {
-  readonly #ctx: Context;
-  readonly #jobs: Jobs;
-  readonly #events: HerdEvents;
-  readonly #watch: Watch;
   readonly #supervisor: Supervisor;
   readonly #schedule = new Schedule();
   /** The servers that are being watched. */
@@ -48,11 +44,13 @@ export class Herd {
   /** Lost agents are looked at once, in case it was a reboot that took them. */
   readonly #checked = new Set<string>();
 
-  constructor(ctx: Context, jobs: Jobs, reader: WorldReader, watch: Watch, events: HerdEvents) {
-    this.#ctx = ctx;
-    this.#jobs = jobs;
-    this.#events = events;
-    this.#watch = watch;
+  constructor(
+    private readonly ctx: Context,
+    private readonly jobs: Jobs,
+    reader: WorldReader,
+    private readonly watch: Watch,
+    private readonly events: HerdEvents,
+  ) {
     this.#supervisor = new Supervisor(ctx, reader, watch);
   }
 
@@ -77,28 +75,28 @@ export class Herd {
   survey(world: () => World, pulseMs: number): void {
     const agents = world().agents.filter((agent) => this.#isWatched(agent, world()));
     for (const agent of agents) {
-      if (agent.pending && !isOperatedOn(agent)) this.#jobs.start(jobOf(agent), () => settle(this.#ctx, agent.name));
+      if (agent.pending && !isOperatedOn(agent)) this.jobs.start(jobOf(agent), () => settle(this.ctx, agent.name));
     }
     const sockets = new Set(agents.map(({ socket }) => socket));
     for (const socket of sockets) {
       this.#servers.add(socket);
-      this.#jobs.start(`tmux ${socket}`, () => this.#surveyServer(socket, world, pulseMs));
+      this.jobs.start(`tmux ${socket}`, () => this.#surveyServer(socket, world, pulseMs));
     }
     for (const socket of this.#servers) {
       if (sockets.has(socket)) continue;
       this.#servers.delete(socket);
-      this.#ctx.tmux(socket).watch.stop();
+      this.ctx.tmux(socket).watch.stop();
     }
   }
 
   #isWatched(agent: Agent, world: World): boolean {
     if (needsWatching(agent)) return true;
     if (agent.wanted !== 'running') return false;
-    return world.attempts.has(agent.name) || (this.#watch.restoreAfter !== null && !this.#checked.has(agent.name));
+    return world.attempts.has(agent.name) || (this.watch.restoreAfter !== null && !this.#checked.has(agent.name));
   }
 
   async #surveyServer(socket: string, current: () => World, pulseMs: number): Promise<false> {
-    const tmux = this.#ctx.tmux(socket);
+    const tmux = this.ctx.tmux(socket);
     const [outdated, started] = [this.#outdated, Date.now()];
     const { pulse } = tmux.watch;
     const last = this.#listings.get(socket);
@@ -124,34 +122,34 @@ export class Herd {
     let until = listedAt + Math.max(LIST_EVERY_MS.least, LIST_EVERY_MS.perPane * byId.size);
     for (const agent of agents) {
       const pane = byId.get(agent.placement?.pane ?? '');
-      const dueAt = this.#jobs.isFree(jobOf(agent)) ? this.#schedule.dueAt(agent, pane, world, busy) : null;
+      const dueAt = this.jobs.isFree(jobOf(agent)) ? this.#schedule.dueAt(agent, pane, world, busy) : null;
       until = Math.min(until, dueAt ?? now);
       if (dueAt === null || now < dueAt) continue;
       this.#schedule.begin(agent, pane, world, now);
       this.#checked.add(agent.name);
-      this.#jobs.start(jobOf(agent), async () => {
+      this.jobs.start(jobOf(agent), async () => {
         const listed = pane ? [pane] : null;
-        const { lookAt, acted } = await this.#supervisor.supervise(agent, world, listed, this.#events.storeChanged);
+        const { lookAt, acted } = await this.#supervisor.supervise(agent, world, listed, this.events.storeChanged);
         this.#schedule.end(agent.name, lookAt, acted);
         return acted;
       });
     }
     if (pulse !== null && outdated === this.#outdated) this.#listings.set(socket, { pulse, panes, listedAt, until });
     // An event that came during the listing must not wait for the next poll.
-    if (outdated !== this.#outdated || pulse !== tmux.watch.pulse) setImmediate(this.#events.tmuxChanged);
+    if (outdated !== this.#outdated || pulse !== tmux.watch.pulse) setImmediate(this.events.tmuxChanged);
     return false;
   }
 
   /** Starts or stops watching the server. One that did not answer stays watched, so that its crash is still seen. */
   #follow(socket: string, panes: readonly Pane[] | null, pulseMs: number): void {
     if (panes === null || !this.#servers.has(socket)) return;
-    const { watch } = this.#ctx.tmux(socket);
+    const { watch } = this.ctx.tmux(socket);
     const rang = (): void => {
       this.#dropListings();
-      this.#events.tmuxChanged();
+      this.events.tmuxChanged();
     };
     if (isLeaving(panes)) watch.stop();
-    else watch.keep(pulseMs, { pulsed: this.#events.tmuxChanged, rang });
+    else watch.keep(pulseMs, { pulsed: this.events.tmuxChanged, rang });
   }
 }
 

@@ -24,15 +24,13 @@ export interface Outcome {
 /** Observes, decides and acts for one agent at a time. */
 export class Supervisor {
   readonly #observer: Observer;
-  readonly #ctx: Context;
-  readonly #reader: WorldReader;
-  readonly #watch: Watch;
   readonly #progress = new Map<string, Progress | null>();
 
-  constructor(ctx: Context, reader: WorldReader, watch: Watch) {
-    this.#ctx = ctx;
-    this.#reader = reader;
-    this.#watch = watch;
+  constructor(
+    private readonly ctx: Context,
+    private readonly reader: WorldReader,
+    private readonly watch: Watch,
+  ) {
     this.#observer = new Observer(ctx, new Probes(ctx));
   }
 
@@ -43,7 +41,7 @@ export class Supervisor {
 
   /** `world` may be a moment old: a decision that changes anything is made again in the transaction that stores it. */
   async supervise(agent: Agent, world: World, panes: readonly Pane[] | null, changed: () => void): Promise<Outcome> {
-    const ctx = this.#ctx;
+    const ctx = this.ctx;
     const evidence = await this.#observer.look(agent, panes);
     let decision: Decision | null = this.#decide(world, agent, evidence);
     const writes = changesAnything(agent, decision);
@@ -61,20 +59,20 @@ export class Supervisor {
 
   #decide(world: World, agent: Agent, evidence: Evidence): Decision {
     const progress = this.#progress.get(agent.name) ?? null;
-    return decide(situationOf(this.#ctx, world, agent, { evidence, progress }, this.#watch), Date.now());
+    return decide(situationOf(this.ctx, world, agent, { evidence, progress }, this.watch), Date.now());
   }
 
   /** Null if the evidence is of a launch that has been replaced or stopped meanwhile. */
   #decideAndCommit(seen: Agent, evidence: Evidence): Promise<Decision | null> {
-    return atomically(this.#ctx.db, async (tx) => {
-      const world = await this.#reader.read(tx);
+    return atomically(this.ctx.db, async (tx) => {
+      const world = await this.reader.read(tx);
       const agent = world.agents.find(({ name }) => name === seen.name);
       if (agent?.generation !== seen.generation || agent.wanted !== 'running' || agent.pending) return null;
       const decision = this.#decide(world, agent, evidence);
       await markSeen(tx, agent, decision.verdict.rule, decision.changes);
       const attempt = world.attempts.get(agent.name);
       for (const action of decision.actions)
-        if (!isPaneAction(action)) await write(this.#ctx, tx, { ...agent, ...decision.changes }, attempt, action);
+        if (!isPaneAction(action)) await write(this.ctx, tx, { ...agent, ...decision.changes }, attempt, action);
       return decision;
     });
   }

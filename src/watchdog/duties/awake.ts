@@ -40,15 +40,12 @@ function systemInhibitors(): Command[] {
 
 /** Keeps the machine from going to sleep by itself, where the system offers that. */
 export class Awake {
-  readonly #inhibitors: readonly Command[];
   #holder: ChildProcess | null = null;
   /** How many inhibitors have been refused since the hold was last wanted. */
   #refused = 0;
   #neededAt = Number.NEGATIVE_INFINITY;
 
-  constructor(inhibitors = systemInhibitors()) {
-    this.#inhibitors = inhibitors;
-  }
+  constructor(private readonly inhibitors = systemInhibitors()) {}
 
   set(needed: boolean, now = performance.now()): void {
     if (needed) this.#neededAt = now;
@@ -63,7 +60,7 @@ export class Awake {
   }
 
   #hold(): void {
-    const command = this.#inhibitors[this.#refused];
+    const command = this.inhibitors[this.#refused];
     if (this.#holder || !command) return;
     const holder = spawn(command[0], command.slice(1), { env: neutralEnv(), stdio: ['pipe', 'ignore', 'ignore'] });
     const ended = (): void => {

@@ -9,12 +9,10 @@ adaptToPolicy();
 
 /** An agent's screen, for looking at. It takes no keys. */
 export class ScreenView {
-  readonly #box: HTMLElement;
   readonly #terminal: Terminal;
 
-  constructor(box: HTMLElement) {
+  constructor(private readonly box: HTMLElement) {
     const style = getComputedStyle(box);
-    this.#box = box;
     this.#terminal = new Terminal({
       disableStdin: true,
       scrollback: 0,
@@ -27,7 +25,7 @@ export class ScreenView {
   }
 
   show({ lines, width }: Screen): void {
-    const fitting = Math.floor((2 * (this.#box.clientWidth - 24)) / (width * CELL_RATIO)) / 2;
+    const fitting = Math.floor((2 * (this.box.clientWidth - 24)) / (width * CELL_RATIO)) / 2;
     this.#terminal.options.fontSize = Math.min(FONT_PX.most, Math.max(FONT_PX.least, fitting));
     this.#terminal.resize(width, Math.max(1, lines.length));
     // No cursor and no wrapping, then each row over the one before.

@@ -9,11 +9,7 @@ type History = 'a15-swaps' | 'a2-respawns';
 
 /** What the checks of one cell remember. The files are swarph's, so a change of tool repeats nothing. */
 export class Ledger {
-  readonly #settings: CheckSettings;
-
-  constructor(settings: CheckSettings) {
-    this.#settings = settings;
-  }
+  constructor(private readonly settings: CheckSettings) {}
 
   marker(name: Marker): string | null {
     return orNull(() => readFileSync(this.path(name), 'utf8').trim());
@@ -34,7 +30,7 @@ export class Ledger {
       return Array.isArray(times) ? times.filter(Number.isFinite).map((seconds) => seconds * 1000) : [];
     } catch (error) {
       if (!(error instanceof SyntaxError || hasCode(error, 'ENOENT')))
-        this.#settings.warnings.push(`breaker_blind: ${messageOf(error)}`);
+        this.settings.warnings.push(`breaker_blind: ${messageOf(error)}`);
       return [];
     }
   }
@@ -44,7 +40,7 @@ export class Ledger {
   }
 
   path(name: Marker | History | 'running'): string {
-    const { log, role, tmuxSession } = this.#settings;
+    const { log, role, tmuxSession } = this.settings;
     const ending = name === 'running' ? 'lock' : name === 'a15-swaps' || name === 'a2-respawns' ? 'json' : 'marker';
     return join(dirname(log), `${name}-${role}-${tmuxSession.replace(/[^\p{L}\p{N}_.-]/gu, '_')}.${ending}`);
   }

@@ -1,7 +1,7 @@
 import { constants, copyFileSync, existsSync, linkSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { waitFor } from '../../../system/clock.ts';
-import { DroverError, hasCode } from '../../../system/errors.ts';
+import { DroverError, hasCode, nullOn } from '../../../system/errors.ts';
 import { readIfExists, writeWhole } from '../../../system/files.ts';
 import type { RunResult } from '../../../system/run.ts';
 import type { Checkout, Move } from './move.ts';
@@ -18,15 +18,7 @@ export async function lockIndex(move: Move, checkout: Checkout): Promise<void> {
   const path = indexLock(checkout);
   const signed = join(move.dir, 'lock');
   writeWhole(signed, signature(move));
-  const take = (): boolean => {
-    try {
-      linkOrCopy(signed, path);
-      return true;
-    } catch (error) {
-      if (hasCode(error, 'EEXIST')) return false;
-      throw error;
-    }
-  };
+  const take = (): boolean => nullOn(['EEXIST'], () => linkOrCopy(signed, path)) !== null;
   if (await waitFor(take, PATIENCE_MS)) return;
   throw new DroverError(
     'refused',

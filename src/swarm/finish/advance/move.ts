@@ -2,7 +2,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import { mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { LAUNCH_MARK } from '../../../system/environment.ts';
-import { hasCode } from '../../../system/errors.ts';
+import { nullOn } from '../../../system/errors.ts';
 import { readIfExists, removeFolder, writeWhole } from '../../../system/files.ts';
 import { git } from '../../../system/git.ts';
 import { identify } from '../../../system/processes.ts';
@@ -52,13 +52,8 @@ export async function claimMoves(repo: string): Promise<Move[]> {
     const [, held, pid, id] = new RegExp(`^${PREFIX}((\\d+)-\\w+-)(.+)$`).exec(name) ?? [];
     if (held === undefined || held === holder(Number(pid))) return [];
     const dir = join(common, `${PREFIX}${holder(process.pid)}${id}`);
-    try {
-      renameSync(join(common, name), dir);
-    } catch (error) {
-      // Another process was quicker.
-      if (hasCode(error, 'ENOENT')) return [];
-      throw error;
-    }
+    // It is gone if another process was quicker.
+    if (nullOn(['ENOENT'], () => renameSync(join(common, name), dir)) === null) return [];
     const intent = readIfExists(join(dir, 'intent.json'));
     if (intent) return { ...JSON.parse(intent), repo, dir };
     rmSync(dir, { recursive: true, force: true });

@@ -1,7 +1,7 @@
 import { lstatSync, mkdirSync, readdirSync, readlinkSync, renameSync, rmdirSync, type Stats } from 'node:fs';
 import { dirname } from 'node:path';
 import { digestFile } from '../../../system/digest.ts';
-import { DroverError, hasCode } from '../../../system/errors.ts';
+import { DroverError, nullOn } from '../../../system/errors.ts';
 
 // The checkout's files are only ever renamed: the old ones out to `old/`, and the new ones in from `new/`. So none is
 // ever half written, undoing takes no space, and a file that is neither version is the owner's edit.
@@ -100,13 +100,7 @@ function makeRoom(root: string, path: string): boolean {
 }
 
 function removeEmpty(root: string, path: string): boolean {
-  try {
-    rmdirSync(at(root, path));
-    return true;
-  } catch (error) {
-    if (hasCode(error, 'ENOTEMPTY', 'EEXIST', 'EBUSY', 'EACCES', 'EPERM')) return false;
-    throw error;
-  }
+  return nullOn(['ENOTEMPTY', 'EEXIST', 'EBUSY', 'EACCES', 'EPERM'], () => rmdirSync(at(root, path))) !== null;
 }
 
 async function digestOf(root: string, path: string): Promise<string | null> {

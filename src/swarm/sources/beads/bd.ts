@@ -56,11 +56,7 @@ export interface BdOptions {
 
 /** The `bd` program, of version 0.62 or 1.x. Whatever is not the answer that was asked for throws. */
 export class Bd {
-  readonly #options: BdOptions;
-
-  constructor(options: BdOptions) {
-    this.#options = options;
-  }
+  constructor(private readonly options: BdOptions) {}
 
   /** The tracker's folder. */
   async where(): Promise<string> {
@@ -127,7 +123,7 @@ export class Bd {
   /** A tracker is pushed and shared. A new bead's text is left whole, since it is read back as the task. */
   async #redact(text: string): Promise<string> {
     const { Redactor } = await import('../../../system/secrets/redactor.ts');
-    return new Redactor({ environments: [this.#options.env], projects: [this.#options.cwd] }).text(text);
+    return new Redactor({ environments: [this.options.env], projects: [this.options.cwd] }).text(text);
   }
 
   #parse<T>(verb: string, schema: z.ZodType<T>, reply: unknown): T {
@@ -139,7 +135,7 @@ export class Bd {
 
   /** A reply with the key `expected` counts as an answer, whatever the exit status. */
   async #call(args: [string, ...string[]], expected?: string): Promise<unknown> {
-    const { cwd, env, timeoutMs } = this.#options;
+    const { cwd, env, timeoutMs } = this.options;
     const program = findProgram('bd', env.PATH ?? '', cwd);
     if (!program) {
       throw new DroverError('notFound', '"bd" is not on PATH.', 'Install Beads, or give the tasks with --plan.');

@@ -4,7 +4,7 @@ import type { Context } from '../../../agents/context.ts';
 import { aboutTeam, record } from '../../../store/journal.ts';
 import type { Team } from '../../../store/schema.ts';
 import { inheritedBy } from '../../../store/teams.ts';
-import { messageOf } from '../../../system/errors.ts';
+import { messageOf, orNull } from '../../../system/errors.ts';
 import { isInside } from '../../../system/files.ts';
 import { git, NO_HOOKS, uncommittedFiles } from '../../../system/git.ts';
 import { oneLine } from '../../../system/text.ts';
@@ -84,11 +84,7 @@ export async function publishAll(ctx: Context, team: Team, since?: number): Prom
 
 /** Only the time of the reflog is read, which is safe wherever a worker's link may lead. */
 function hasMoved(clone: string, since: number): boolean {
-  try {
-    return statSync(join(clone, '.git/logs/HEAD')).mtimeMs >= since;
-  } catch {
-    return false;
-  }
+  return orNull(() => statSync(join(clone, '.git/logs/HEAD')).mtimeMs >= since) ?? false;
 }
 
 export async function listUncommitted(ctx: Context, team: Team): Promise<{ path: string; files: string[] }[]> {

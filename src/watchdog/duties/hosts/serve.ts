@@ -47,19 +47,16 @@ const HANDLERS: { [V in Verb]: (ctx: Context, ask: Ask<V>) => Promise<Answer<V>>
 
 /** Carries out what other hosts ask of this one, each as the command that it stands for would. */
 export class RequestServer {
-  readonly #ctx: Context;
   readonly #inHand = new Set<number>();
   /** Between being taken and being noted as in hand, a request would pass for an orphan. */
   readonly #oneAtATime = pLimit(1);
 
-  constructor(ctx: Context) {
-    this.#ctx = ctx;
-  }
+  constructor(private readonly ctx: Context) {}
 
   /** Starts on the waiting requests, and does not wait for them. */
   takeWaiting(): Promise<void> {
     return this.#oneAtATime(async () => {
-      for (const request of await takeRequests(this.#ctx.db, this.#ctx.home.host)) {
+      for (const request of await takeRequests(this.ctx.db, this.ctx.home.host)) {
         this.#inHand.add(request.id);
         // A reply that cannot be stored leaves an orphan, and its sender hears that.
         this.#serve(request)
@@ -71,7 +68,7 @@ export class RequestServer {
 
   /** Lets the senders of requests that were cut off, as by a watchdog's death, stop waiting. */
   dropOrphans(): Promise<void> {
-    return this.#oneAtATime(() => dropOrphanedRequests(this.#ctx.db, this.#ctx.home.host, [...this.#inHand]));
+    return this.#oneAtATime(() => dropOrphanedRequests(this.ctx.db, this.ctx.home.host, [...this.#inHand]));
   }
 
   async #serve({ id, question }: Request): Promise<void> {
@@ -79,14 +76,14 @@ export class RequestServer {
     const run = async (): Promise<Reply> => {
       if (!Object.hasOwn(HANDLERS, verb))
         throw new DroverError('failed', `this drover cannot "${verb}".`, 'Upgrade it.');
-      return { value: await HANDLERS[verb](this.#ctx.as(caller), ask as never) };
+      return { value: await HANDLERS[verb](this.ctx.as(caller), ask as never) };
     };
     const reply = await run().catch(async (thrown: unknown): Promise<Reply> => {
       // Only this host knows its own secrets.
-      const error = await redactError(this.#ctx.db, thrown);
+      const error = await redactError(this.ctx.db, thrown);
       const { kind, hints } = error instanceof DroverError ? error : { kind: 'failed' as const, hints: [] };
       return { failure: { kind, message: messageOf(error), hints } };
     });
-    await answerRequest(this.#ctx.db, id, reply);
+    await answerRequest(this.ctx.db, id, reply);
   }
 }

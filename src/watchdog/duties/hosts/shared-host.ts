@@ -24,21 +24,19 @@ const OFFER_MS = 60_000;
 
 /** A watchdog's part in a shared store: it keeps this host's lease, serves the others and notices their loss. */
 export class SharedHost {
-  readonly #ctx: Context;
   readonly #server: RequestServer;
   readonly #listener: Listener;
   #offer: { offer: Offer; config: Config; at: number } | null = null;
   #contact: Contact | null = null;
 
-  constructor(ctx: Context) {
-    this.#ctx = ctx;
+  constructor(private readonly ctx: Context) {
     this.#server = new RequestServer(ctx);
     this.#listener = new Listener(databaseUrl(ctx.home) ?? '', (channel, host) => this.#hear(channel, host));
   }
 
   /** Nothing here waits for the store's write lock. */
   async renew(): Promise<void> {
-    const { db, home, config } = this.#ctx;
+    const { db, home, config } = this.ctx;
     const lease = { host: home.host, holder: holderOf(home), offer: await this.#currentOffer() };
     if (!(await renewLease(db, lease, config.host.lease)))
       throw new DroverError('refused', `another machine is using the name "${home.host}".`);
@@ -52,7 +50,7 @@ export class SharedHost {
   }
 
   async lookAfterOthers(world: World): Promise<void> {
-    const ctx = this.#ctx;
+    const ctx = this.ctx;
     const own = ctx.home.host;
     const leases = await listLeases(ctx.db);
     const before = this.#contact;
@@ -72,17 +70,17 @@ export class SharedHost {
   }
 
   #hear(channel: string, host: string): void {
-    if (host !== this.#ctx.home.host) return;
+    if (host !== this.ctx.home.host) return;
     const react = async (): Promise<void> =>
-      channel === 'requests' ? this.#server.takeWaiting() : touchWakeFile(this.#ctx.home);
+      channel === 'requests' ? this.#server.takeWaiting() : touchWakeFile(this.ctx.home);
     // It is only a hint: the next pass finds the same work.
     react().catch(() => {});
   }
 
   async #currentOffer(): Promise<Offer> {
-    const { config } = this.#ctx;
+    const { config } = this.ctx;
     if (this.#offer?.config !== config || performance.now() - this.#offer.at > OFFER_MS)
-      this.#offer = { offer: await readOffer(this.#ctx), config, at: performance.now() };
+      this.#offer = { offer: await readOffer(this.ctx), config, at: performance.now() };
     return { ...this.#offer.offer, freeMemoryMb: availableMemoryMb() };
   }
 }

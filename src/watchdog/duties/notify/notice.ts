@@ -2,16 +2,11 @@ import type { JournalEntry } from '../../../store/schema.ts';
 import { isoTime } from '../../../system/clock.ts';
 
 /** What every channel is given. A webhook and a command get it as JSON. */
-export interface Notice {
+export interface Notice extends Pick<JournalEntry, 'host' | 'agent' | 'team' | 'event' | 'text'> {
   /** The same on every try, so that a receiver can drop a repeat. */
   id: string;
   at: string;
-  host: string;
-  agent: string | null;
-  team: string | null;
-  event: string;
   title: string;
-  text: string;
 }
 
 /** Under every service's limit on a message, at four bytes a character. */

@@ -14,18 +14,15 @@ const LOCAL_TRIES = 2;
  * channel has taken it, so a crash can repeat a notification and cannot lose one.
  */
 export class Notifier {
-  readonly #ctx: Context;
   /** The send that each channel has under way. */
   readonly #sending = new Map<string, Promise<void>>();
 
-  constructor(ctx: Context) {
-    this.#ctx = ctx;
-  }
+  constructor(private readonly ctx: Context) {}
 
   /** Starts the sends that are due, and does not wait for them. True while anything is owed. */
   async pass(now = Date.now()): Promise<boolean> {
-    const { db, home, config } = this.#ctx;
-    const channels = channelsOf(this.#ctx);
+    const { db, home, config } = this.ctx;
+    const channels = channelsOf(this.ctx);
     const names = channels.map(({ name }) => name);
     // A send that ends while the store is being read must not be started again from that reading.
     const busy = new Set(this.#sending.keys());
@@ -56,23 +53,23 @@ export class Notifier {
       let unheard: string | null;
       try {
         // The entry may be an earlier drover's, or older than an `.env` file.
-        const text = await redact(this.#ctx.db, owed, owed.text);
+        const text = await redact(this.ctx.db, owed, owed.text);
         unheard = await channel.send(noticeOf({ ...owed, text }));
       } catch (error) {
         return this.#failed(channel, owed, messageOf(error), now);
       }
       const status = unheard === null ? 'sent' : 'dropped';
-      await updateNotification(this.#ctx.db, owed, { status, attempts: owed.attempts + 1 });
+      await updateNotification(this.ctx.db, owed, { status, attempts: owed.attempts + 1 });
     }
   }
 
   #failed(channel: Channel, owed: Owed, cause: string, now: number): Promise<void> {
-    const { retryDelays, giveUp } = this.#ctx.config.notify;
+    const { retryDelays, giveUp } = this.ctx.config.notify;
     const attempts = owed.attempts + 1;
     const delay = retryDelays[Math.min(attempts, retryDelays.length) - 1];
     const spent = delay === undefined || now - owed.at >= giveUp || (channel.local && attempts >= LOCAL_TRIES);
     const dueAt = Math.max(now, Date.now()) + (delay ?? 0);
-    return atomically(this.#ctx.db, async (tx) => {
+    return atomically(this.ctx.db, async (tx) => {
       await updateNotification(tx, owed, { status: spent ? 'dropped' : 'owed', attempts, dueAt });
       if (!spent && attempts > 1) return;
       const text = `"${owed.event}" was not sent by ${channel.name}: ${cause}; ${spent ? 'giving up' : 'trying again'}`;
