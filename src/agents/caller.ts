@@ -1,6 +1,7 @@
 import { findAgent } from '../store/agents.ts';
 import type { Agent, Db, Team } from '../store/schema.ts';
 import { getTeam, listTeams } from '../store/teams.ts';
+import { atomically } from '../store/transaction.ts';
 import { CONFINED_VARIABLE } from '../system/environment.ts';
 import { DroverError } from '../system/errors.ts';
 import type { Home } from '../system/home.ts';
@@ -13,6 +14,8 @@ export interface Caller {
   /** It called through its sandbox's socket. */
   confined?: boolean;
 }
+
+type Acting = { db: Db; home: Home; caller: Caller | null };
 
 export function readCaller(env: NodeJS.ProcessEnv): Caller | null {
   if (!env.DROVER_AGENT) return null;
@@ -29,7 +32,7 @@ export function identityOf({ name, generation }: Caller): Record<string, string>
  * The agent that this process descends from, or else the one that its variables name. An adopted agent has no such
  * variables, and any agent can change its own.
  */
-export async function findCaller(ctx: { db: Db; home: Home; caller: Caller | null }): Promise<Caller | null> {
+export async function findCaller(ctx: Acting): Promise<Caller | null> {
   const { db, home } = ctx;
   const agents = await db.selectFrom('agents').select(['name', 'placement']).where('host', '=', home.host).execute();
   let ancestor = processTable.one(process.ppid);
@@ -60,6 +63,11 @@ export async function checkFence(db: Db, caller: Caller | null): Promise<Agent |
     `agent "${caller.name}" may not do that: ${why}.`,
     'Stop here and change nothing more.',
   );
+}
+
+/** Runs `work` as one transaction, unless `checkFence` refuses the caller. `by` is null for a person. */
+export function asCaller<T>(ctx: Acting, work: (tx: Db, by: Agent | null) => Promise<T>): Promise<T> {
+  return atomically(ctx.db, async (tx) => work(tx, await checkFence(tx, ctx.caller)));
 }
 
 /** Inside a team, members know each other by the end of their names. */

@@ -28,6 +28,11 @@ export class Command extends PlainCommand {
       await withContext((ctx) => work(ctx, ...(args as Args)));
     });
   }
+
+  /** An operation that also takes `--json`, as most do. */
+  jsonOperation<Args extends unknown[]>(work: (ctx: Context, ...args: Args) => Promise<unknown>): this {
+    return this.jsonOption().operation(work);
+  }
 }
 
 /** What a command's file exports. `words` are those after its name, which only a group needs. */

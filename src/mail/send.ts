@@ -1,10 +1,9 @@
-import { checkFence, fullName } from '../agents/caller.ts';
+import { asCaller, fullName } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
 import { getAgent } from '../store/agents.ts';
 import { addMessage, getMessage, PERSON, WATCHDOG } from '../store/messages.ts';
 import type { Message } from '../store/schema.ts';
-import { atomically } from '../store/transaction.ts';
 import { waitFor } from '../system/clock.ts';
 import { DroverError } from '../system/errors.ts';
 import { checkName } from '../system/names.ts';
@@ -24,8 +23,7 @@ export async function sendMessages(
   if (Buffer.byteLength(text) > MAX_MESSAGE_BYTES) {
     throw new DroverError('usage', 'the message is larger than 5 MB.', "Put it in a file, and send the file's path.");
   }
-  const messages = await atomically(ctx.db, async (tx) => {
-    const sender = await checkFence(tx, ctx.caller);
+  const messages = await asCaller(ctx, async (tx, sender) => {
     const stored: Message[] = [];
     for (const name of recipients) {
       const recipient = await getAgent(tx, fullName(sender, name));

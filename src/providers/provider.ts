@@ -1,3 +1,4 @@
+import type { AgentSpec } from '../store/schema.ts';
 import type { Environment } from '../system/environment.ts';
 import type { Rule } from '../system/sandbox/rules.ts';
 import type { Call } from './calls.ts';
@@ -9,7 +10,6 @@ import type { Turn } from './turn.ts';
 export type { Environment, Turn };
 
 export const PERMISSIONS = ['ask', 'edits', 'sandbox', 'all'] as const;
-export type Permissions = (typeof PERMISSIONS)[number];
 
 /**
  * What both a flag of drover's and a program's own option can set.
@@ -104,26 +104,16 @@ export interface Allowing {
   alwaysAsks?: RegExp;
 }
 
-export interface LaunchRequest {
+type FromSpec = 'cwd' | 'prompt' | 'role' | 'model' | 'permissions' | 'noAsk' | 'trust' | 'sandbox' | 'args';
+
+export interface LaunchRequest extends Pick<AgentSpec, FromSpec> {
   name: string;
-  cwd: string;
   /** The environment that the program will get, before `Launch.env`. */
   env: Environment;
   /** The conversation to go on with; null for a new one. */
   conversation: string | null;
-  prompt: string | null;
-  /** Standing instructions, added to the program's own. */
-  role: string | null;
-  model: string | null;
-  permissions: Permissions;
   /** Shell command prefixes that run without asking. For `edits`, the caller has added git and the rest. */
   allow: readonly string[];
-  noAsk: boolean;
-  trust: boolean;
-  /** The program's sandbox mode, where a cell names one. */
-  sandbox: string | null;
-  /** The user's own arguments, from after `--`. */
-  args: readonly string[];
   /** Where `cwd` is in a clone of drover's, the same folder in the owner's checkout; else null. */
   origin: string | null;
   /** Folders outside `cwd` that a commit writes to. */

@@ -1,6 +1,5 @@
 import { waitFor } from '../system/clock.ts';
-import { isPassing } from '../system/disk.ts';
-import { DroverError } from '../system/errors.ts';
+import { DroverError, isPassing } from '../system/errors.ts';
 import { isAlive, thisProcess } from '../system/processes.ts';
 import type { Db } from './schema.ts';
 import { isElsewhere } from './sharing.ts';

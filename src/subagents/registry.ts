@@ -1,9 +1,8 @@
 // The protocol's verbs. Each reads, checks and writes in one transaction, so racing callers take turns.
-import { checkFence } from '../agents/caller.ts';
+import { asCaller, checkFence } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
 import type { Db, Subagent, SubagentStatus, SubagentTold } from '../store/schema.ts';
-import { atomically } from '../store/transaction.ts';
 import { DroverError } from '../system/errors.ts';
 import { shellQuote } from '../system/shell.ts';
 import { isAtCap, reportCap } from './cap.ts';
@@ -136,10 +135,7 @@ export async function activeSubagents(db: Db, registry: Registry): Promise<Subag
 }
 
 async function writing<T>(ctx: Context, registry: Registry, work: (tx: Db) => Promise<T>): Promise<T> {
-  const result = await atomically(ctx.db, async (tx) => {
-    await checkFence(tx, ctx.caller);
-    return work(tx);
-  });
+  const result = await asCaller(ctx, work);
   if (registry.parent) await wakeWatchdog(ctx);
   return result;
 }

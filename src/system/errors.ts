@@ -55,3 +55,20 @@ export function nullOn<T>(codes: readonly string[], work: () => T): T | null {
     throw error;
   }
 }
+
+/** git often leaves the system's own words out: for the index, a file that it checks out, and a ref. */
+const GIT_NO_ROOM = /Out of diskspace|unable to write (new.index file|index file|file )|couldn't write '/i;
+
+/** Whether a write failed for want of room, in the words of Node, SQLite or a program such as git. */
+export function isOutOfRoom(error: unknown): boolean {
+  const said = messageOf(error);
+  return (
+    /ENOSPC|EDQUOT|no space left on device|disk quota exceeded|database or disk is full/i.test(said) ||
+    GIT_NO_ROOM.test(said)
+  );
+}
+
+/** Whether a step failed only for an outage or a full disk. That says nothing about the work, so it is tried again. */
+export function isPassing(error: unknown): boolean {
+  return error instanceof Outage || isOutOfRoom(error);
+}

@@ -1,11 +1,10 @@
-import { checkFence } from '../agents/caller.ts';
+import { asCaller } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
 import { getHost, updateHost } from '../store/hosts.ts';
 import { aboutTeam, type NewEntry, record } from '../store/journal.ts';
 import { PERSON } from '../store/messages.ts';
 import { changeSettings, getTeam, listTeams, reopenTeam, updateTeam } from '../store/teams.ts';
-import { atomically } from '../store/transaction.ts';
 
 /**
  * Sets or lifts the brake on one team, or on this machine. Lifting it also renews the budgets of a team's steps.
@@ -16,8 +15,7 @@ export async function setHold(ctx: Context, teamName: string | undefined, held: 
     event: held ? 'hold' : 'release',
     text: `${held ? 'held' : 'released'} by ${ctx.caller?.name ?? PERSON}`,
   };
-  const stillHeld = await atomically(ctx.db, async (tx) => {
-    await checkFence(tx, ctx.caller);
+  const stillHeld = await asCaller(ctx, async (tx) => {
     const host = await getHost(tx, ctx.home.host);
     if (teamName === undefined && host.held !== held) {
       await updateHost(tx, host.name, { held });

@@ -3,7 +3,6 @@ import type { Environment } from '../../providers/provider.ts';
 import { findAgent, listAgents, updateAgent } from '../../store/agents.ts';
 import type { NewEntry } from '../../store/journal.ts';
 import type { Agent } from '../../store/schema.ts';
-import { atomically } from '../../store/transaction.ts';
 import { DroverError, messageOf } from '../../system/errors.ts';
 import { agentDir } from '../../system/home.ts';
 import { checkName } from '../../system/names.ts';
@@ -14,7 +13,7 @@ import { tagPane } from '../../system/tmux/open.ts';
 import { listPanes, type Pane } from '../../system/tmux/panes.ts';
 import { panesAt } from '../../system/tmux/targets.ts';
 import { leaveWitness } from '../../system/tmux/witness.ts';
-import { checkFence } from '../caller.ts';
+import { asCaller } from '../caller.ts';
 import type { Context } from '../context.ts';
 import { buildCommand, type Launchable } from '../launch/command.ts';
 import { runningEnvironment, saveEnvironment } from '../launch/environment.ts';
@@ -133,8 +132,7 @@ async function adopt(ctx: Context, found: Discovered, name: string, options: Ado
   const { conversation, spec } = agent;
   const adoption = { name, provider: provider.name, pane: pane.id, pid: process.pid, cwd: spec.cwd, conversation };
 
-  const row = await atomically(ctx.db, async (tx) => {
-    await checkFence(tx, ctx.caller);
+  const row = await asCaller(ctx, async (tx) => {
     const agents = await listAgents(tx, { host: ctx.home.host });
     const twin = agents.find((each) => each.wanted === 'running' && each.placement?.process.pid === process.pid);
     if (twin && isAlive(twin.placement?.process ?? null))

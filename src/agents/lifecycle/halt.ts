@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { redact } from '../../store/redaction.ts';
 import type { Agent } from '../../store/schema.ts';
-import { isOutOfRoom } from '../../system/disk.ts';
+import { isOutOfRoom } from '../../system/errors.ts';
 import { isInside, readIfExists, writeWhole } from '../../system/files.ts';
 import { agentDir, type Home } from '../../system/home.ts';
 import { canMarkByLimit } from '../../system/limit-mark.ts';

@@ -7,7 +7,7 @@ import { atomically } from '../../store/transaction.ts';
 import { DroverError } from '../../system/errors.ts';
 import { removeFolder } from '../../system/files.ts';
 import { agentDir } from '../../system/home.ts';
-import { checkFence } from '../caller.ts';
+import { asCaller } from '../caller.ts';
 import type { Context } from '../context.ts';
 import { buildCommand } from '../launch/command.ts';
 import { loadEnvironment } from '../launch/environment.ts';
@@ -20,8 +20,7 @@ import { isLive, refuseIfTeamEnded } from './spawn.ts';
 
 /** Ends the agent and all that it started. Its conversation and mail are kept. */
 export async function stopAgent(ctx: Context, name: string): Promise<Agent> {
-  await atomically(ctx.db, async (tx) => {
-    await checkFence(tx, ctx.caller);
+  await asCaller(ctx, async (tx) => {
     await requestStop(tx, await getAgent(tx, name), { event: 'stop', text: `stopped by ${asker(ctx)}` });
   });
   await wakeWatchdog(ctx);
@@ -123,8 +122,7 @@ async function restore(ctx: Context, agent: Agent): Promise<Agent> {
 
 /** Stores the `request` for a launch, carries it out, and returns once the agent is up. */
 async function relaunch(ctx: Context, agent: Agent, request: (tx: Db) => Promise<unknown>): Promise<Agent> {
-  await atomically(ctx.db, async (tx) => {
-    await checkFence(tx, ctx.caller);
+  await asCaller(ctx, async (tx) => {
     await refuseIfTeamEnded(tx, agent);
     await request(tx);
   });

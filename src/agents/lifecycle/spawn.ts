@@ -5,13 +5,12 @@ import { addMessage, PERSON } from '../../store/messages.ts';
 import type { Agent, Db } from '../../store/schema.ts';
 import { isElsewhere } from '../../store/sharing.ts';
 import { findTeam } from '../../store/teams.ts';
-import { atomically } from '../../store/transaction.ts';
 import { DroverError } from '../../system/errors.ts';
 import { checkName } from '../../system/names.ts';
 import { isAlive, thisProcess } from '../../system/processes.ts';
 import { requireTool } from '../../system/tmux/install.ts';
 import { listPanes } from '../../system/tmux/panes.ts';
-import { checkFence } from '../caller.ts';
+import { asCaller } from '../caller.ts';
 import type { Context } from '../context.ts';
 import { buildCommand, type Launchable } from '../launch/command.ts';
 import { saveEnvironment } from '../launch/environment.ts';
@@ -104,8 +103,7 @@ export async function spawnAgent(ctx: Context, request: SpawnRequest, socket: st
   await requireTool('tmux');
   if (!place) checkSessionIsFree(ctx, wanted.name, await listPanes(ctx.tmux(socket)), earlier?.placement);
 
-  const stored = await atomically(ctx.db, async (tx) => {
-    await checkFence(tx, ctx.caller);
+  const stored = await asCaller(ctx, async (tx) => {
     const current = await findAgent(tx, wanted.name);
     if (current?.generation !== earlier?.generation) return false;
     await refuseIfTeamEnded(tx, wanted);

@@ -26,8 +26,7 @@ export function define(command: Command): void {
       new Option('--conversation <id>', 'the conversation that it has open, if drover cannot tell').conflicts('all'),
     )
     .option('--dry-run', 'show what would be adopted, and change nothing')
-    .jsonOption()
-    .operation(adopt);
+    .jsonOperation(adopt);
   command.example('drover adopt work:2 --name api', 'drover adopt --all --dry-run');
 }
 

@@ -20,8 +20,7 @@ export function define(command: Command): void {
     .option('--text <text>', 'type this, where the dialog asks for text')
     .option('--dialog <text>', 'answer only if the dialog that is showing holds this text')
     .option('--id <id>', 'answer only the dialog that `drover status NAME` showed with this id')
-    .jsonOption()
-    .operation(async (ctx, name: string, label: string | undefined, options: Options) => {
+    .jsonOperation(async (ctx, name: string, label: string | undefined, options: Options) => {
       const { text, dialog: holding, id } = options;
       const expected = { holding, id };
       const unsaid = label === undefined && text === undefined;

@@ -13,7 +13,7 @@ import { columns, type JsonOption, report } from '../output.ts';
 const HOW_TO_SHARE = 'Set DROVER_DATABASE_URL; see docs/hosts.md.';
 
 export function define(command: Command): void {
-  command.jsonOption().operation(async (ctx, options: JsonOption) => {
+  command.jsonOperation(async (ctx, options: JsonOption) => {
     const hosts = isShared(ctx.db) ? await readHosts(ctx) : [];
     report(options, { hosts }, describeHosts(ctx, hosts));
   });
@@ -38,8 +38,7 @@ export function define(command: Command): void {
   command
     .verb('forget', 'Forget a host that is gone for good, and its agents', 'drover hosts forget old-laptop')
     .argument('<host>', 'the host')
-    .jsonOption()
-    .operation(async (ctx, host: string, options: JsonOption) => {
+    .jsonOperation(async (ctx, host: string, options: JsonOption) => {
       if (!isShared(ctx.db)) throw new DroverError('usage', 'this store has no other hosts.', HOW_TO_SHARE);
       const agents = await forgetHost(ctx, host);
       report(options, { host, agents }, `Host ${host} is forgotten, with ${plural(agents.length, 'agent')}.`);

@@ -11,8 +11,7 @@ export function define(command: Command): void {
     .addOption(integerOption('--last', 'only the newest messages'))
     .option('--id <id>', 'only this message')
     .addOption(integerOption('--part', "with --id: one part of a long message, small enough for a model's tool"))
-    .jsonOption()
-    .operation(
+    .jsonOperation(
       async (ctx, name: string | undefined, options: JsonOption & { last?: number; id?: string; part?: number }) => {
         const owner = name ?? ctx.caller?.name;
         if (owner === undefined) throw new DroverError('usage', 'say whose inbox to read.', 'Run: drover inbox NAME');

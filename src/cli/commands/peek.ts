@@ -10,8 +10,7 @@ export function define(command: Command): void {
   command
     .argument('<name>', 'the agent')
     .addOption(integerOption('--history', 'also print this many lines of scrollback', 0, 1_000_000))
-    .jsonOption()
-    .operation(async (ctx, name: string, options: JsonOption & { history?: number }) => {
+    .jsonOperation(async (ctx, name: string, options: JsonOption & { history?: number }) => {
       const agent = await getAgent(ctx.db, name);
       const seen = await peekAt(ctx, agent, options.history);
       if (!seen.live) notice(`${name} is not running. This is its last screen.`);

@@ -5,8 +5,7 @@ import { type JsonOption, report } from '../output.ts';
 export function define(command: Command): void {
   command
     .argument('[team]', 'only this team (default: every hold)')
-    .jsonOption()
-    .operation(async (ctx, team: string | undefined, options: JsonOption) => {
+    .jsonOperation(async (ctx, team: string | undefined, options: JsonOption) => {
       const held = await setHold(ctx, team, false);
       const text = held ? `Released, but the whole machine is still held. End that: drover release` : 'Released.';
       report(options, { team: team ?? null, held }, text);

@@ -9,8 +9,7 @@ export function define(command: Command): void {
   command
     .argument('<name>', 'the agent')
     .option('--fresh', 'start a new conversation')
-    .jsonOption()
-    .operation(async (ctx, name: string, options: JsonOption & { fresh?: boolean }) => {
+    .jsonOperation(async (ctx, name: string, options: JsonOption & { fresh?: boolean }) => {
       const agent = await withProgress(`Restarting ${name}`, restartAgent(ctx, name, options));
       report(options, await agentStatus(ctx, name), describeCameUp(agent));
     });

@@ -8,8 +8,7 @@ export function define(command: Command): void {
   command
     .argument('[name]', 'the agent')
     .option('--all', 'every lost agent on this machine')
-    .jsonOption()
-    .operation(async (ctx, name: string | undefined, options: JsonOption & { all?: boolean }) => {
+    .jsonOperation(async (ctx, name: string | undefined, options: JsonOption & { all?: boolean }) => {
       if ((name === undefined) !== Boolean(options.all)) throw new DroverError('usage', 'give a name or --all.');
       const { restored, failures } = await restoreAgents(ctx, name);
       const text = restored.map(describeCameUp).join('\n') || (failures.length > 0 ? '' : 'No agent is lost.');

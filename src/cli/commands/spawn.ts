@@ -50,8 +50,7 @@ export function define(command: Command): void {
     .option('--new-instance', 'start one more, under the first free NAME-2, NAME-3, …')
     .addOption(new Option('--print-id', "print the conversation's id").conflicts('json'))
     .option('--no-banner', 'leave out the warning about the old Windows console')
-    .jsonOption()
-    .operation((ctx, options: Options) => spawn(ctx, command, options));
+    .jsonOperation((ctx, options: Options) => spawn(ctx, command, options));
   command.example(
     'drover spawn api --prompt "Fix the failing tests" --permissions edits --detach',
     'drover spawn repl --provider generic -- python3 -i',

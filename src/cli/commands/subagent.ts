@@ -157,8 +157,7 @@ function addVerb<Options>(parent: Command, name: string, verb: Verb<Options>): v
   command
     .option('--state-dir <dir>', "the registry (default inside an agent: that agent's own)")
     .option('--parent <agent>', 'the registry of an agent that drover supervises')
-    .jsonOption()
-    .operation(async (ctx, options: Options & JsonOption & RegistryChoice) =>
+    .jsonOperation(async (ctx, options: Options & JsonOption & RegistryChoice) =>
       verb.run(ctx, await openRegistry(ctx, options), options),
     );
 }

@@ -9,8 +9,7 @@ export function define(command: Command): void {
     .argument('<name>', 'the agent')
     .requiredOption('--for <states>', 'one or more states, separated by commas', commaList)
     .addOption(durationOption('--timeout', 'give up after this long, with exit status 4'))
-    .jsonOption()
-    .operation(async (ctx, name: string, options: JsonOption & { for: string[]; timeout?: number }) => {
+    .jsonOperation(async (ctx, name: string, options: JsonOption & { for: string[]; timeout?: number }) => {
       const states = parseStates(options.for);
       const agent = await withProgress(`Waiting for ${name}`, waitForState(ctx, name, states, options.timeout));
       report(options, agent, agent.state);

@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { SCREEN_STATES } from '../../store/schema.ts';
 import { messageOf } from '../../system/errors.ts';
-import { SCREEN_STATES } from './reading.ts';
 import { REGIONS } from './regions.ts';
 import { STYLE_NAMES } from './styles.ts';
 

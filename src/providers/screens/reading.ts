@@ -1,14 +1,4 @@
-export const SCREEN_STATES = [
-  'starting',
-  'idle',
-  'draft',
-  'working',
-  'retrying',
-  'blocked',
-  'capped',
-  'errored',
-  'unknown',
-] as const;
+import type { SCREEN_STATES } from '../../store/schema.ts';
 
 export type ScreenState = (typeof SCREEN_STATES)[number];
 

@@ -2,7 +2,8 @@ import type { ProcessId } from '../../system/process-table.ts';
 import type { UnattachedOption } from '../../system/tmux/unattached.ts';
 import type { AgentHistory } from './agent-history.ts';
 
-export const AGENT_STATES = [
+/** The states that a screen can show by itself. */
+export const SCREEN_STATES = [
   'starting',
   'idle',
   'draft',
@@ -12,11 +13,9 @@ export const AGENT_STATES = [
   'capped',
   'errored',
   'unknown',
-  'stalled',
-  'exited',
-  'stopped',
-  'lost',
 ] as const;
+
+export const AGENT_STATES = [...SCREEN_STATES, 'stalled', 'exited', 'stopped', 'lost'] as const;
 
 export type AgentState = (typeof AGENT_STATES)[number];
 
@@ -44,6 +43,7 @@ export interface Workplace {
 export interface AgentSpec {
   cwd: string;
   prompt: string | null;
+  /** Standing instructions, added to the program's own. */
   role: string | null;
   model: string | null;
   permissions: 'ask' | 'edits' | 'sandbox' | 'all';
@@ -53,7 +53,9 @@ export interface AgentSpec {
   noAsk: boolean;
   trust: boolean;
   billing: 'inherit' | 'subscription';
+  /** The program's sandbox mode, where a cell names one. */
   sandbox: string | null;
+  /** The user's own arguments, from after `--`. */
   args: string[];
   /** Null takes the config's. */
   tick: number | null;

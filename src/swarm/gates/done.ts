@@ -1,4 +1,4 @@
-import { checkFence } from '../../agents/caller.ts';
+import { asCaller, checkFence } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
 import { wakeWatchdog } from '../../agents/wake.ts';
 import { getHost } from '../../store/hosts.ts';
@@ -6,7 +6,6 @@ import { aboutTeam } from '../../store/journal.ts';
 import { redact } from '../../store/redaction.ts';
 import type { Task } from '../../store/schema.ts';
 import { getTask, listAttempts } from '../../store/tasks.ts';
-import { atomically } from '../../store/transaction.ts';
 import { waitFor } from '../../system/clock.ts';
 import { apply } from '../tasks/apply.ts';
 import { localAssignment, scopedTeam, type TaskScope } from '../tasks/scope.ts';
@@ -37,10 +36,7 @@ export async function finishTask(ctx: Context, scope: TaskScope, options: DoneOp
   if (merge?.kind === 'reject')
     throw refusal(merge.why, `Run \`drover task sync\`, resolve the conflicts and commit, then ${AGAIN}`);
   await workspaceOf(team).share(ctx, team, work.commit);
-  const handedIn = await atomically(ctx.db, async (tx) => {
-    await checkFence(tx, ctx.caller);
-    return apply(ctx, tx, attempt, { kind: 'handed-in', work });
-  });
+  const handedIn = await asCaller(ctx, (tx) => apply(ctx, tx, attempt, { kind: 'handed-in', work }));
   // The attempt has moved on meanwhile, and a second pass says how.
   if (!handedIn) return finishTask(ctx, scope, options);
   await wakeWatchdog(ctx);

@@ -1,5 +1,5 @@
 import { mkdirSync } from 'node:fs';
-import { checkFence } from '../../agents/caller.ts';
+import { asCaller, checkFence } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
 import { saveEnvironment } from '../../agents/launch/environment.ts';
 import { removeAgent, stopAgent } from '../../agents/lifecycle/lifecycle.ts';
@@ -85,8 +85,7 @@ export async function storeNewTeam(ctx: Context, { team, tasks, members }: Bluep
   await checkFence(ctx.db, ctx.caller);
   await freeName(ctx, team.name);
   await checkPlaces(ctx, team, members);
-  await atomically(ctx.db, async (tx) => {
-    await checkFence(tx, ctx.caller);
+  await asCaller(ctx, async (tx) => {
     if (await findTeam(tx, team.name)) throw new DroverError('refused', `a team named "${team.name}" already exists.`);
     await tx
       .insertInto('teams')

@@ -1,4 +1,4 @@
-import { checkFence } from '../../agents/caller.ts';
+import { asCaller } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
 import { settle } from '../../agents/lifecycle/settle.ts';
 import { requestStop } from '../../agents/state.ts';
@@ -28,8 +28,7 @@ const CHECKPOINT =
 
 /** Stops every member. Files, worktrees and branches stay, and unfinished work is saved on branches of its own. */
 export async function shutdownSwarm(ctx: Context, name: string, options: { force?: boolean } = {}): Promise<Agent[]> {
-  await atomically(ctx.db, async (tx) => {
-    await checkFence(tx, ctx.caller);
+  await asCaller(ctx, async (tx) => {
     const snapshot = await readTeam(tx, name);
     const { team } = snapshot;
     if (team.status === 'creating')

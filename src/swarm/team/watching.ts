@@ -1,4 +1,4 @@
-import { checkFence } from '../../agents/caller.ts';
+import { asCaller, checkFence } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
 import { wakeWatchdog } from '../../agents/wake.ts';
 import type { Environment } from '../../providers/provider.ts';
@@ -61,8 +61,7 @@ export async function attachWatchdog(ctx: Context, name: string, request: Attach
 
 /** Turns recovery and the automatic finalize off for one team. Its mail and dispatch go on, as do all other teams. */
 export async function detachWatchdog(ctx: Context, name: string): Promise<void> {
-  const team = await atomically(ctx.db, async (tx) => {
-    await checkFence(tx, ctx.caller);
+  const team = await asCaller(ctx, async (tx) => {
     const before = await getTeam(tx, name);
     if (before.settings.watchdog)
       await record(tx, aboutTeam(before), {

@@ -14,8 +14,7 @@ export function define(command: Command): void {
     .addOption(integerOption('--tick-min', 'minutes that a problem lasts before the next step', 1, 60))
     .option('--verify-cmd <command>', 'what tests the work')
     .option('--auto-pr', 'open a draft pull request when the work passes')
-    .jsonOption()
-    .operation(async (ctx, team: string, options: Options) => {
+    .jsonOperation(async (ctx, team: string, options: Options) => {
       const { warnings, ...attached } = await attachOrTakeOver(ctx, team, {
         provider: options.provider,
         tick: options.tickMin && options.tickMin * 60_000,

@@ -63,9 +63,9 @@ export function define(command: Command): void {
     .option('--failover <provider>', 'the program that takes over from a worker that is capped for long')
     .option('--hosts <names>', 'spread the workers over these hosts of a shared store', commaList)
     .option('--dry-run', 'print what would be made, and change nothing');
-  addAgentOptions(command, { prompt: 'text to add to every task', permissions: 'sandbox' })
-    .jsonOption()
-    .operation((ctx, options: Options) => create(ctx, command, options));
+  addAgentOptions(command, { prompt: 'text to add to every task', permissions: 'sandbox' }).jsonOperation(
+    (ctx, options: Options) => create(ctx, command, options),
+  );
   command.example('drover swarm create --plan plan.md --agents 3 --provider claude --isolation worktree');
 }
 

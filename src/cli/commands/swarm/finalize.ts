@@ -6,20 +6,17 @@ import { type JsonOption, report } from '../../output.ts';
 import { withProgress } from '../../progress.ts';
 
 export function define(command: Command): void {
-  command
-    .argument('<team>', 'the team')
-    .jsonOption()
-    .operation(async (ctx, team: string, options: JsonOption) => {
-      const { name } = await getTeam(ctx.db, team);
-      const result = await withProgress(`Checking and verifying the work of ${name}`, finalizeTeam(ctx, name));
-      const lines = [
-        `Team ${team}: ${result.summary}`,
-        ...result.attention.map((line) => `  - ${oneLine(line, 300)}`),
-        `The report is ${result.report_md_path}`,
-        'Next:',
-        ...result.next.map((line) => `  ${line}`),
-      ];
-      report(options, result, lines.join('\n'));
-    });
+  command.argument('<team>', 'the team').jsonOperation(async (ctx, team: string, options: JsonOption) => {
+    const { name } = await getTeam(ctx.db, team);
+    const result = await withProgress(`Checking and verifying the work of ${name}`, finalizeTeam(ctx, name));
+    const lines = [
+      `Team ${team}: ${result.summary}`,
+      ...result.attention.map((line) => `  - ${oneLine(line, 300)}`),
+      `The report is ${result.report_md_path}`,
+      'Next:',
+      ...result.next.map((line) => `  ${line}`),
+    ];
+    report(options, result, lines.join('\n'));
+  });
   command.example('drover swarm finalize nightly');
 }

@@ -20,8 +20,7 @@ export function define(command: Command): void {
     .addOption(new Option('--broadcast', 'send to every other member').conflicts('to'))
     .option('--msg <text>', 'the message, or - to read it from standard input')
     .option('--type <type>', 'a label for the message (default: status, or broadcast)')
-    .jsonOption()
-    .operation((ctx, team: string, options: Options) => {
+    .jsonOperation((ctx, team: string, options: Options) => {
       const sending = options.msg !== undefined || options.broadcast || options.type !== undefined;
       return (sending ? send : read)(ctx, team, options);
     });

@@ -9,8 +9,7 @@ export function define(command: Command): void {
     .argument('<team>', 'the team')
     .requiredOption('--as <name>', 'the new worker is called TEAM-NAME')
     .option('--provider <name>', "its agent program (default: the team's)")
-    .jsonOption()
-    .operation(async (ctx, team: string, options: JsonOption & { as: string; provider?: string }) => {
+    .jsonOperation(async (ctx, team: string, options: JsonOption & { as: string; provider?: string }) => {
       const agent = await joinSwarm(ctx, team, { ...options, socket: defaultSocket() });
       report(options, { team, agent: agent.name, state: agent.state, cwd: agent.spec.cwd }, describeCameUp(agent));
     });

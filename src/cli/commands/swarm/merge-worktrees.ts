@@ -8,8 +8,7 @@ export function define(command: Command): void {
     .argument('<team>', 'the team')
     .option('--no-delete', 'keep the merged worktrees and branches, and their idle workers')
     .option('--force', 'merge work that failed verify, or has not been verified')
-    .jsonOption()
-    .operation(async (ctx, team: string, options: JsonOption & { delete: boolean; force?: boolean }) => {
+    .jsonOperation(async (ctx, team: string, options: JsonOption & { delete: boolean; force?: boolean }) => {
       const tell = (text: string): void => notice(`drover: ${text}`);
       const merged = await mergeWorktrees(ctx, team, { ...options, tell });
       for (const warning of merged.warnings) tell(warning);

@@ -6,8 +6,7 @@ export function define(command: Command): void {
   command
     .argument('<team>', 'the team')
     .option('--force', 'do not give busy workers time to commit')
-    .jsonOption()
-    .operation(async (ctx, team: string, options: JsonOption & { force?: boolean }) => {
+    .jsonOperation(async (ctx, team: string, options: JsonOption & { force?: boolean }) => {
       const members = await shutdownSwarm(ctx, team, options);
       const text = `Team ${team} is shut down. Its files and branches stay.`;
       report(options, { team, stopped: members.map(({ name }) => name) }, text);

@@ -7,8 +7,7 @@ import { type JsonOption, printStyled, report } from '../../output.ts';
 export function define(command: Command): void {
   command
     .argument('[team]', 'the team (default: all)')
-    .jsonOption()
-    .operation(async (ctx, name: string | undefined, options: JsonOption) => {
+    .jsonOperation(async (ctx, name: string | undefined, options: JsonOption) => {
       const teams = name === undefined ? await allTeamsStatus(ctx) : [await teamStatus(ctx, name)];
       if (options.json || teams.length === 0) {
         return report(options, name === undefined ? { teams } : teams[0], 'No teams. Start one: drover swarm create');

@@ -12,8 +12,7 @@ export function define(command: Command): void {
   command
     .argument('<team>', 'the team')
     .addOption(durationOption('--timeout', 'give up after this long, with exit status 4'))
-    .jsonOption()
-    .operation(async (ctx, team: string, options: JsonOption & { timeout?: number }) => {
+    .jsonOperation(async (ctx, team: string, options: JsonOption & { timeout?: number }) => {
       const tally = async (): Promise<string> => `${team}: ${taskTally(await listTasks(ctx.db, team))}`;
       const ending = waitForSwarm(ctx, team, options.timeout ?? Number.POSITIVE_INFINITY);
       const { ok, summary } = await withProgress(tally, ending);

@@ -27,24 +27,21 @@ function defineVerbs(command: Command): void {
   command
     .verb('start', 'Start it, or end a stop', 'drover watchdog start --observe-only')
     .option('--observe-only', 'only journal what it would have done')
-    .jsonOption()
-    .operation(async (ctx, options: JsonOption & { observeOnly?: boolean }) => {
+    .jsonOperation(async (ctx, options: JsonOption & { observeOnly?: boolean }) => {
       await startWatchdog(ctx, options.observeOnly ? 'observe-only' : 'on');
       show(options, await watchdogStatus(ctx));
     });
 
   command
     .verb('stop', 'Stop it until the next start; agents go on running', 'drover watchdog stop')
-    .jsonOption()
-    .operation(async (ctx, options: JsonOption) => {
+    .jsonOperation(async (ctx, options: JsonOption) => {
       await stopWatchdog(ctx);
       show(options, await watchdogStatus(ctx));
     });
 
   command
     .verb('status', 'Say whether it is running', 'drover watchdog status --json')
-    .jsonOption()
-    .operation(async (ctx, options: JsonOption) => show(options, await watchdogStatus(ctx)));
+    .jsonOperation(async (ctx, options: JsonOption) => show(options, await watchdogStatus(ctx)));
 
   command
     .verb('run', 'Run it in the foreground', 'drover watchdog run')
@@ -93,8 +90,7 @@ function defineServiceVerbs(command: Command): void {
       'drover watchdog install --dry-run',
     )
     .option('--dry-run', "print the service's file, and install nothing")
-    .jsonOption()
-    .operation(async (ctx, options: JsonOption & { dryRun?: boolean }) => {
+    .jsonOperation(async (ctx, options: JsonOption & { dryRun?: boolean }) => {
       const service = defineService(ctx.home);
       const { manager, name, path, content } = service;
       if (options.dryRun) {
@@ -108,8 +104,7 @@ function defineServiceVerbs(command: Command): void {
 
   command
     .verb('uninstall', 'Remove that service; agents go on, and are still watched', 'drover watchdog uninstall')
-    .jsonOption()
-    .operation(async (ctx, options: JsonOption) => {
+    .jsonOperation(async (ctx, options: JsonOption) => {
       const service = defineService(ctx.home);
       const removed = await uninstallService(ctx, service);
       const text = removed ? `Removed ${service.path}.` : `No service is installed: there is no ${service.path}.`;

@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { Context } from '../../../agents/context.ts';
 import type { Attempt, Team } from '../../../store/schema.ts';
-import { isOutOfRoom } from '../../../system/disk.ts';
-import { Outage } from '../../../system/errors.ts';
+import { isOutOfRoom, Outage } from '../../../system/errors.ts';
 import { git } from '../../../system/git.ts';
 import { NOTHING_SAVED, type Saved, type Worker } from '../contract.ts';
 import { clearNested } from '../nested.ts';
