@@ -1,7 +1,7 @@
 // One simulated host: drover's own transactions, with no panes, git or models. It replies with each operation's time.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { openContext } from '../src/agents/context.ts';
-import { sendMessages } from '../src/mail/send.ts';
+import { sendMessages } from '../src/mail/mailbox.ts';
 import { updateAgent } from '../src/store/agents.ts';
 import { aboutAgent, record } from '../src/store/journal.ts';
 import { pendingOnHost, updateMessages } from '../src/store/messages.ts';

@@ -162,7 +162,7 @@ export const GUARDS = [
     'no look has seen',
   ]),
   guard('2: trust is given only under --trust', 'watchdog/agent/rules/dialog', 'plan.agent.spec.trust && ', '', NIGHTS),
-  guard('2: a dialog is left to whoever is attached', 'watchdog/agent/rules/dismiss', 'if (pane.attached || ', 'if (', [
+  guard('2: a dialog is left to whoever is attached', 'watchdog/agent/rules/dialog', 'if (pane.attached || ', 'if (', [
     'test/watchdog/unattended.test.ts',
   ]),
   guard('2: no key reaches a shell', 'agents/observe/observer', "return 'shell';", 'return null;', [
@@ -194,7 +194,7 @@ export const GUARDS = [
   ),
   guard(
     '4: work on a lost task does not settle the next',
-    'swarm/tasks/old-task',
+    'swarm/tasks/release',
     '!(await isUntold(ctx.db, attempt))',
     'attempt',
     ['test/swarm/attempts.test.ts', 'work on a lost task'],

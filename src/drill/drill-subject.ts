@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../agents/context.ts';
-import type { LiveEvidence } from '../agents/observe/evidence.ts';
 import { Observer } from '../agents/observe/observer.ts';
-import { judge, type Verdict } from '../agents/observe/verdict.ts';
+import { judge, type LiveEvidence, type Verdict } from '../agents/observe/verdict.ts';
 import type { ScreenState } from '../providers/screens/reading.ts';
 import { getAgent } from '../store/agents.ts';
 import type { Agent } from '../store/schema.ts';

@@ -1,5 +1,5 @@
-import { hasRecords, type LiveEvidence } from '../agents/observe/evidence.ts';
 import type { AgentHandle } from '../agents/observe/observer.ts';
+import { hasRecords, type LiveEvidence } from '../agents/observe/verdict.ts';
 import { markSeen } from '../agents/state.ts';
 import { findAgent } from '../store/agents.ts';
 import { aboutAgent, type NewEntry, record } from '../store/journal.ts';

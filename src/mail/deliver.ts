@@ -1,8 +1,7 @@
 import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { LiveEvidence } from '../agents/observe/evidence.ts';
 import type { AgentHandle } from '../agents/observe/observer.ts';
-import { judge } from '../agents/observe/verdict.ts';
+import { judge, type LiveEvidence } from '../agents/observe/verdict.ts';
 import { findAgent } from '../store/agents.ts';
 import { pendingMessages, requeueMessages, updateMessages } from '../store/messages.ts';
 import type { AgentState, Message } from '../store/schema.ts';

@@ -4,8 +4,8 @@ import { STATUSES } from '../subagents/input.ts';
 import { openRegistry } from '../subagents/open.ts';
 import * as verbs from '../subagents/registry.ts';
 import type { Registry } from '../subagents/rows.ts';
+import { watchRegistry } from '../subagents/sweep.ts';
 import { viewEvent, viewSubagent, viewSubagentInFull } from '../subagents/view.ts';
-import { watchRegistry } from '../subagents/watch.ts';
 import { tool } from './tool.ts';
 
 const state_dir = z.string().optional().describe('The registry. Leave it out if drover supervises you.');

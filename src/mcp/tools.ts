@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { readInbox, viewMessage } from '../mail/inbox.ts';
+import { readInbox, sendMessages, viewMessage } from '../mail/mailbox.ts';
 import { messagePart, partBytesFor, splitIntoParts } from '../mail/parts.ts';
-import { sendMessages } from '../mail/send.ts';
 import { readStatus } from '../reports/status.ts';
 import { teamStatus } from '../reports/teams.ts';
 import { scopedTeam } from '../swarm/tasks/scope.ts';

@@ -1,7 +1,7 @@
 import type { Context } from '../agents/context.ts';
 import { countRunning } from '../agents/hosts/offer.ts';
 import { listAgents } from '../store/agents.ts';
-import { listLeases } from '../store/leases.ts';
+import { listLeases } from '../store/hosts.ts';
 import type { Offer } from '../store/schema.ts';
 import { listTeams } from '../store/teams.ts';
 import { isoTime } from '../system/clock.ts';

@@ -1,8 +1,7 @@
 import { listAgents } from '../store/agents.ts';
 import { eventsWith, kindOf } from '../store/events.ts';
-import { getHost } from '../store/hosts.ts';
+import { getHost, listLeases } from '../store/hosts.ts';
 import { readJournal } from '../store/journal.ts';
-import { listLeases } from '../store/leases.ts';
 import type { Agent, AgentState, JournalEntry } from '../store/schema.ts';
 import { isShared } from '../store/sharing.ts';
 import { isoTime } from '../system/clock.ts';

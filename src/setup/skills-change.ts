@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import {
   chmodSync,
   existsSync,
@@ -5,13 +6,15 @@ import {
   mkdirSync,
   readlinkSync,
   realpathSync,
+  renameSync,
   rmdirSync,
   rmSync,
   statSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
+import type { SkillFile } from '../providers/skills.ts';
 import { DroverError, messageOf } from '../system/errors.ts';
-import { isDirectory, writeWhole } from '../system/files.ts';
+import { isDirectory, readIfExists, writeWhole } from '../system/files.ts';
 
 /** What the installer would do to one file. Nothing happens until `apply` is called. */
 export interface Change {
@@ -24,6 +27,9 @@ export interface Change {
 }
 
 export type FileChange = Omit<Change, 'provider'>;
+
+/** The last line of a file that drover wrote. Its sum shows whether anyone has edited the file since. */
+const STAMP = /\n[^\n]*Written by drover skills install \(([0-9a-f]{12})\)[^\n]*\n?$/;
 
 /**
  * Applies what `plan` gives now, if that is what was `shown`. A person may take minutes to agree, and their programs
@@ -65,11 +71,73 @@ export function writeUserFile(path: string, content: string): void {
 }
 
 /** Removes the file, and its folder if that is left empty. */
-export function removeUserFile(path: string): void {
+function removeUserFile(path: string): void {
   rmSync(path, { force: true });
   try {
     rmdirSync(dirname(path));
   } catch {
     // It holds something else.
   }
+}
+
+export function installFile({ path, content, comment }: SkillFile, force: boolean): FileChange {
+  refuseBrokenLink(path);
+  const stamped = `${content}\n${comment.join(`Written by drover skills install (${sumOf(content)})`)}\n`;
+  const found = readSkill(path);
+  const write = (): void => writeUserFile(path, stamped);
+  if (found === stamped) return { path, action: 'unchanged', details: [] };
+  if (found === null) return { path, action: 'create', details: [], apply: write };
+  if (isUntouched(found)) return { path, action: 'update', details: [], apply: write };
+  if (!force) return { path, action: 'keep', details: [whose(found)] };
+  const backup = backupOf(path, backupCount(path) + 1);
+  const apply = (): void => {
+    renameSync(path, backup);
+    write();
+  };
+  return { path, action: 'update', details: [`yours is kept as ${backup}`], apply };
+}
+
+export function uninstallFile({ path }: SkillFile): FileChange | null {
+  const found = readSkill(path);
+  if (found === null) return null;
+  if (!isUntouched(found)) return { path, action: 'keep', details: [whose(found)] };
+  const count = backupCount(path);
+  if (count === 0) return { path, action: 'remove', details: [], apply: () => removeUserFile(path) };
+  return {
+    path,
+    action: 'update',
+    details: ['yours is put back'],
+    apply: () => renameSync(backupOf(path, count), path),
+  };
+}
+
+function readSkill(path: string): string | null {
+  try {
+    return readIfExists(path);
+  } catch (error) {
+    throw new DroverError('failed', `cannot read ${path}: ${messageOf(error)}`, 'Nothing was changed.');
+  }
+}
+
+function isUntouched(text: string): boolean {
+  const stamp = STAMP.exec(text);
+  return stamp !== null && stamp[1] === sumOf(text.slice(0, stamp.index));
+}
+
+function whose(text: string): string {
+  return text.includes('Written by drover') ? 'it has been edited' : 'drover did not write it';
+}
+
+function backupOf(path: string, number: number): string {
+  return `${path}.before-drover${number === 1 ? '' : `.${number}`}`;
+}
+
+function backupCount(path: string): number {
+  let count = 0;
+  while (existsSync(backupOf(path, count + 1))) count++;
+  return count;
+}
+
+function sumOf(content: string): string {
+  return createHash('sha256').update(content).digest('hex').slice(0, 12);
 }

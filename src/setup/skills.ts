@@ -4,8 +4,7 @@ import { findProgram } from '../system/environment.ts';
 import { DroverError } from '../system/errors.ts';
 import type { Home } from '../system/home.ts';
 import { shimPath } from '../system/shim.ts';
-import type { Change } from './skills-change.ts';
-import { installFile, uninstallFile } from './skills-files.ts';
+import { type Change, installFile, uninstallFile } from './skills-change.ts';
 import { installHooks, uninstallHooks } from './skills-hooks.ts';
 import { SKILLS } from './skills-text.ts';
 

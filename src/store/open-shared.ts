@@ -6,7 +6,7 @@ import { DroverError, messageOf } from '../system/errors.ts';
 import { readIfExists, writeWhole } from '../system/files.ts';
 import { type Home, hostPath } from '../system/home.ts';
 import { listAgents } from './agents.ts';
-import { findLease } from './leases.ts';
+import { findLease } from './hosts.ts';
 import { agentsRunning, lostAgents } from './lost.ts';
 import { applyMigrations, isUpToDate } from './migrate.ts';
 import { openSqlite, storePath } from './open-sqlite.ts';

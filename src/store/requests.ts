@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { DATABASE_NOW } from './leases.ts';
+import { DATABASE_NOW } from './hosts.ts';
 import type { Db, Reply, Request } from './schema.ts';
 
 // What one host asks of another. A request is taken at most once and never late, and its row goes once it is read.

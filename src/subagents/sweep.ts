@@ -1,11 +1,30 @@
 import { stat } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../agents/context.ts';
+import { getAgent } from '../store/agents.ts';
 import type { Agent, Db, Subagent } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
+import { DroverError } from '../system/errors.ts';
 import { tellParent } from './advice.ts';
 import { assess, type Concern, eventLine, type Limits, type SubagentEvent } from './assess.ts';
+import { checkMinutes } from './input.ts';
+import { reopenFolder } from './open.ts';
 import { changeRow, isOpen, labelOf, latestRows, listRows, type Registry, registryOf, withdrawMail } from './rows.ts';
 import { type RecordsById, trackSubagents } from './track.ts';
+
+export interface WatchOptions {
+  /** In seconds. */
+  interval: number;
+  staleMin?: number;
+  probeMin?: number;
+  /** False leaves silence unreported. */
+  stale: boolean;
+  once?: boolean;
+}
+
+/** A wait that overruns by this much means that the machine slept. */
+const CLOCK_GAP_MS = 30_000;
+const MAX_INTERVAL_MS = 86_400_000;
 
 /** A look at one agent's subagents. An event is found only once, so whoever looks, it reaches the agent as mail. */
 export async function sweepSubagents(
@@ -39,7 +58,7 @@ export async function pruneSubagents(db: Db, before: number): Promise<void> {
  * Reports each new cause for concern once, however many scans run at the same time. `report` runs in the transaction
  * that remembers the event, so if it throws, the event is reported again later.
  */
-export async function scanRegistry(
+async function scanRegistry(
   ctx: Context,
   registry: Registry,
   limits: Limits,
@@ -82,4 +101,37 @@ async function progressIn(ctx: Context, transcript: string | null): Promise<numb
     if (progressAt) return Math.min(progressAt, written);
   }
   return written;
+}
+
+/** Scans the registry until the process is ended. `print` must throw if the line could not be written. */
+export async function watchRegistry(
+  ctx: Context,
+  registry: Registry,
+  options: WatchOptions,
+  print: (row: Subagent, event: SubagentEvent) => void,
+): Promise<void> {
+  const { staleMin, probeMin } = options;
+  const intervalMs = options.interval * 1000;
+  if (!options.once && (intervalMs < 10 || intervalMs > MAX_INTERVAL_MS)) {
+    throw new DroverError('usage', `--interval must be between 0.01 and ${MAX_INTERVAL_MS / 1000} seconds.`);
+  }
+  const { subagents } = ctx.config;
+  const stale = staleMin === undefined ? subagents.stale : checkMinutes(staleMin, '--stale-min');
+  const probe = probeMin === undefined ? subagents.probe : checkMinutes(probeMin, '--probe-min');
+  const limits = { stale: options.stale ? stale : null, probe, graceFrom: 0 };
+  const watched = new Map([[registry.key, registry]]);
+  const scanFolder = async (): Promise<void> => {
+    // A folder that is deleted and made again, as after `git clean`, is a new registry. Both need watching.
+    const current = await reopenFolder(ctx, registry);
+    watched.set(current.key, current);
+    for (const each of watched.values()) await scanRegistry(ctx, each, limits, print);
+  };
+  for (;;) {
+    if (registry.parent) await sweepSubagents(ctx, await getAgent(ctx.db, registry.parent.name), limits, print);
+    else await scanFolder();
+    if (options.once) return;
+    const before = Date.now();
+    await sleep(intervalMs);
+    if (Date.now() - before > intervalMs + CLOCK_GAP_MS) limits.graceFrom = Date.now();
+  }
 }

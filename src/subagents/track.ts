@@ -5,14 +5,14 @@ import { loadEnvironment } from '../agents/launch/environment.ts';
 import type { SubagentRecord } from '../providers/subagents.ts';
 import { findAgent } from '../store/agents.ts';
 import { redactorFor } from '../store/redaction.ts';
-import type { Agent, Db, Subagent } from '../store/schema.ts';
+import type { Agent, Db, Subagent, SubagentEnding } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import type { Config } from '../system/config.ts';
-import { oneLine } from '../system/text.ts';
+import { oneLine, plainText } from '../system/text.ts';
 import { type Parent, tellParent } from './advice.ts';
 import { isAtCap, reportCap } from './cap.ts';
 import { allowanceOf, classOf } from './classes.ts';
-import { lostOutcome, type Outcome, outcomeOf } from './ending.ts';
+import { readHandback } from './handback.ts';
 import { awaitsLaunch, keptPrompt, nameFor } from './naming.ts';
 import { addRow, changeRow, isOpen, latestRows, listRows, registryOf, withdrawMail } from './rows.ts';
 
@@ -25,6 +25,14 @@ interface World extends Parent {
 }
 
 type Step = (tx: Db) => Promise<unknown>;
+
+export interface Outcome {
+  status: 'done' | 'failed' | 'interrupted';
+  ending: SubagentEnding | null;
+  endedAt: number;
+}
+
+const MAX_OUTPUT = 8000;
 
 /** Brings the agent's registry into line with its records, and mails it what has gone wrong. */
 export async function trackSubagents(ctx: Context, agent: Agent): Promise<RecordsById> {
@@ -176,4 +184,39 @@ async function warnUnfenced(tx: Db, world: World, row: Subagent): Promise<void> 
 
 function identityOf({ id, conversation, transcript, prompt }: SubagentRecord): Partial<Subagent> {
   return { observed: true, agentId: id, sessionId: conversation, transcript, prompt: keptPrompt(prompt) };
+}
+
+/** How a subagent ended, by its records; null while it runs. A turn that ends with work left over is not `done`. */
+function outcomeOf(record: SubagentRecord): Outcome | null {
+  const { turn } = record;
+  const unfinished = (status: Outcome['status'], kind: SubagentEnding['kind'], cause: string): Outcome => {
+    const resetsAt = turn.outcome === 'capped' ? turn.resetsAt : null;
+    const ending = { kind, cause: oneLine(cause, 300), resetsAt, output: outputOf(record) };
+    return { status, endedAt: turn.at, ending };
+  };
+  switch (turn.outcome) {
+    case 'running':
+      return null;
+    case 'capped':
+      return unfinished('interrupted', 'capped', turn.message);
+    case 'failed':
+      return unfinished(turn.errorKind === 'passing' ? 'interrupted' : 'failed', 'error', turn.message);
+    case 'interrupted':
+      return unfinished('failed', 'stopped', 'it was stopped on purpose');
+    case 'finished': {
+      const { verdict, remains } = readHandback(record.lastMessage ?? '');
+      if (verdict === 'complete') return { status: 'done', ending: null, endedAt: turn.at };
+      return unfinished('failed', 'incomplete', `it handed back with work left: ${remains}`);
+    }
+  }
+}
+
+function lostOutcome(record: SubagentRecord | undefined, now: number): Outcome {
+  const cause = "it was lost when its parent's process ended";
+  const ending: SubagentEnding = { kind: 'lost', cause, resetsAt: null, output: outputOf(record) };
+  return { status: 'interrupted', endedAt: now, ending };
+}
+
+function outputOf(record: SubagentRecord | undefined): string | null {
+  return record?.lastMessage ? plainText(record.lastMessage).slice(-MAX_OUTPUT) : null;
 }

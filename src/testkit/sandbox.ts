@@ -9,7 +9,7 @@ import { USES_PS } from '../system/process-table.ts';
 import { endProcesses, findByVariable } from '../system/processes.ts';
 import { type RunOptions, type RunResult, run } from '../system/run.ts';
 import { ENTRY } from '../system/shim.ts';
-import { prepareHome } from './homes/index.ts';
+import { prepareHome } from './homes/programs.ts';
 import type { Script } from './model/script.ts';
 import { type ScriptedModel, startModel } from './model/server.ts';
 import { scriptedProviderConfig } from './scripted-agent/declaration.ts';

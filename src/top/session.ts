@@ -3,7 +3,7 @@ import type { Context } from '../agents/context.ts';
 import { answerDialog } from '../agents/dialogs/answer.ts';
 import { describeAnswer, isRefusal, type Reply } from '../agents/dialogs/choices.ts';
 import { restartAgent, stopOrFail } from '../agents/lifecycle/lifecycle.ts';
-import { sendMessages } from '../mail/send.ts';
+import { sendMessages } from '../mail/mailbox.ts';
 import { matches } from '../reports/activity.ts';
 import { type Herd, readHerd } from '../reports/herd.ts';
 import { type OpenDialog, readDialog, readScreen, type Screen } from '../reports/live.ts';

@@ -1,7 +1,6 @@
 import type { Context } from '../agents/context.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
-import { getHost, updateHost } from '../store/hosts.ts';
-import { findLease } from '../store/leases.ts';
+import { findLease, getHost, updateHost } from '../store/hosts.ts';
 import { isShared } from '../store/sharing.ts';
 import { waitFor } from '../system/clock.ts';
 import { touchWakeFile, watchdogLogPath } from '../system/daemon.ts';

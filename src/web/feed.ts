@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { SSEStreamingApi } from 'hono/streaming';
 import pLimit from 'p-limit';
 import type { Context } from '../agents/context.ts';
-import { type MessageView, readInbox, viewMessage } from '../mail/inbox.ts';
+import { type MessageView, readInbox, viewMessage } from '../mail/mailbox.ts';
 import { type Herd, readHerd } from '../reports/herd.ts';
 import { type OpenDialog, readDialog, readScreen, type Screen } from '../reports/live.ts';
 import { readFinalization, type TeamReasons, teamReasons } from '../reports/teams.ts';

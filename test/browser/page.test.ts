@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { startDashboard } from '../../src/drill/demo/dashboard.ts';
+import { startDashboard } from '../../src/drill/demo/demo.ts';
 import { ENTRY } from '../../src/system/shim.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { HOSTILE, seedCrowd, seedNight } from '../support/night.ts';

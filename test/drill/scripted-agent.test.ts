@@ -8,7 +8,7 @@ import type { LaunchRequest } from '../../src/providers/provider.ts';
 import { findProvider, loadProviders } from '../../src/providers/registry.ts';
 import type { Reading } from '../../src/providers/screens/reading.ts';
 import { readScreen } from '../../src/providers/screens/rules.ts';
-import { prepareHome } from '../../src/testkit/homes/index.ts';
+import { prepareHome } from '../../src/testkit/homes/programs.ts';
 import { keywordScript } from '../../src/testkit/model/keywords.ts';
 import type { ModelRequest } from '../../src/testkit/model/script.ts';
 import { startModel } from '../../src/testkit/model/server.ts';

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { openContext } from '../../src/agents/context.ts';
 import { readScreen } from '../../src/reports/live.ts';
 import { getAgent, listAgents } from '../../src/store/agents.ts';
-import { findLease } from '../../src/store/leases.ts';
+import { findLease } from '../../src/store/hosts.ts';
 import { getTask } from '../../src/store/tasks.ts';
 import { findTeam, getTeam } from '../../src/store/teams.ts';
 import { findByVariable, isAlive } from '../../src/system/processes.ts';

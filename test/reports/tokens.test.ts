@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { taskTokens } from '../../src/reports/tokens.ts';
+import { taskTokens } from '../../src/reports/night/gather.ts';
 
 test("a task gets its workers' tokens from each attempt's start until their next one", () => {
   const attempts = [

@@ -8,8 +8,8 @@ import { eventLine } from '../../src/subagents/assess.ts';
 import { openRegistry } from '../../src/subagents/open.ts';
 import * as verbs from '../../src/subagents/registry.ts';
 import { listRows } from '../../src/subagents/rows.ts';
+import { watchRegistry } from '../../src/subagents/sweep.ts';
 import { tsvLine } from '../../src/subagents/tsv.ts';
-import { watchRegistry } from '../../src/subagents/watch.ts';
 
 async function openFolder(config = '') {
   const dir = mkdtempSync(join(tmpdir(), 'drover-registry-'));

@@ -5,9 +5,8 @@ import { subagentTools } from '../../src/mcp/subagents.ts';
 import { pendingMessages } from '../../src/store/messages.ts';
 import { guardStep } from '../../src/subagents/guard.ts';
 import { extendSubagent, fenceSubagent, spawnSubagent } from '../../src/subagents/registry.ts';
-import { pruneSubagents } from '../../src/subagents/sweep.ts';
+import { pruneSubagents, watchRegistry } from '../../src/subagents/sweep.ts';
 import { viewSubagentInFull } from '../../src/subagents/view.ts';
-import { watchRegistry } from '../../src/subagents/watch.ts';
 import { heads, openParent } from './parent.ts';
 
 describe('on recordings of the real programs', () => {

@@ -1,7 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { openContext } from '../../src/agents/context.ts';
-import { plainAddress } from '../../src/agents/hosts/offer.ts';
-import { unpackSpawn } from '../../src/agents/hosts/spawn.ts';
+import { plainAddress, unpackSpawn } from '../../src/agents/hosts/offer.ts';
 import { placeWorkers } from '../../src/swarm/team/hosts/place.ts';
 import { judgeSilence } from '../../src/watchdog/duties/hosts/silence.ts';
 import { openLab } from '../support/lab.ts';

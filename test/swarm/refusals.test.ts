@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { defaultSpec } from '../../src/agents/launch/spec.ts';
 import { loadProviders } from '../../src/providers/registry.ts';
-import { flattened } from '../../src/providers/screens/asked.ts';
+import { flattened } from '../../src/providers/screens/layout.ts';
 import { readScreen } from '../../src/providers/screens/rules.ts';
 import { refusalOf } from '../../src/swarm/finish/refusals.ts';
 import { fixture, NOW } from '../providers/screens/fixtures.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import type { Evidence } from '../../src/agents/observe/evidence.ts';
+import type { Evidence } from '../../src/agents/observe/verdict.ts';
 import { decide } from '../../src/watchdog/agent/decide.ts';
 import { agentRow, MINUTE, policy, queued, START, sight, timings, watch } from './situations.ts';
 

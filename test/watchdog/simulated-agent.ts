@@ -1,4 +1,4 @@
-import type { Evidence } from '../../src/agents/observe/evidence.ts';
+import type { Evidence } from '../../src/agents/observe/verdict.ts';
 import type { Dialog } from '../../src/providers/screens/reading.ts';
 import type { Agent, Message } from '../../src/store/schema.ts';
 import type { Progress } from '../../src/watchdog/agent/progress.ts';

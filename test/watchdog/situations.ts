@@ -1,5 +1,5 @@
 import { defaultSpec } from '../../src/agents/launch/spec.ts';
-import type { Evidence, LiveEvidence } from '../../src/agents/observe/evidence.ts';
+import type { Evidence, LiveEvidence } from '../../src/agents/observe/verdict.ts';
 import type { Reading } from '../../src/providers/screens/reading.ts';
 import { kindOf } from '../../src/store/events.ts';
 import type { Agent, Message } from '../../src/store/schema.ts';

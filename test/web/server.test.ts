@@ -3,7 +3,7 @@ import { request } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
-import { startDashboard } from '../../src/drill/demo/dashboard.ts';
+import { startDashboard } from '../../src/drill/demo/demo.ts';
 import { aboutAgent, record } from '../../src/store/journal.ts';
 import { pendingMessages } from '../../src/store/messages.ts';
 import { eventually, type Lab } from '../support/lab.ts';

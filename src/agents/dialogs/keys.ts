@@ -9,8 +9,8 @@ import { DroverError } from '../../system/errors.ts';
 import { openToKeys, paste, pressKeys } from '../../system/tmux/keys.ts';
 import { paneText } from '../../system/tmux/panes.ts';
 import type { Tmux } from '../../system/tmux/server.ts';
-import type { LiveEvidence } from '../observe/evidence.ts';
 import type { AgentHandle } from '../observe/observer.ts';
+import type { LiveEvidence } from '../observe/verdict.ts';
 import { type Answered, attachHint, type Pick } from './choices.ts';
 import { asksTheSame, isSameDialog } from './identity.ts';
 

@@ -1,6 +1,6 @@
 import { listAgents } from '../../store/agents.ts';
+import { findLease, listLeases } from '../../store/hosts.ts';
 import { record } from '../../store/journal.ts';
-import { findLease, listLeases } from '../../store/leases.ts';
 import type { Agent, Db } from '../../store/schema.ts';
 import { atomically } from '../../store/transaction.ts';
 import { plural } from '../../system/text.ts';

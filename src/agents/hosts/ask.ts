@@ -1,5 +1,5 @@
 import { findAgent } from '../../store/agents.ts';
-import { findLease, type Lease } from '../../store/leases.ts';
+import { findLease, type Lease } from '../../store/hosts.ts';
 import { addRequest, findRequest, removeRequest } from '../../store/requests.ts';
 import type { Agent, Db } from '../../store/schema.ts';
 import { isShared } from '../../store/sharing.ts';

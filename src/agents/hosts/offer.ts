@@ -1,8 +1,8 @@
 import { realpathSync } from 'node:fs';
 import { homedir, hostname, userInfo } from 'node:os';
-import { resolve, sep } from 'node:path';
+import { join, resolve, sep } from 'node:path';
 import { version } from '../../../package.json';
-import { listAgents } from '../../store/agents.ts';
+import { findAgent, listAgents } from '../../store/agents.ts';
 import type { Agent, Offer } from '../../store/schema.ts';
 import { findProgram } from '../../system/environment.ts';
 import { DroverError } from '../../system/errors.ts';
@@ -10,6 +10,9 @@ import { isDirectory } from '../../system/files.ts';
 import { git, remoteOf } from '../../system/git.ts';
 import { availableMemoryMb } from '../../system/memory.ts';
 import type { Context } from '../context.ts';
+import { callerEnvironment } from '../launch/environment.ts';
+import { isLive, resolveSpawn, type SpawnRequest } from '../lifecycle/spawn.ts';
+import type { RemoteSpawn } from './verbs.ts';
 
 const HOW_TO_OFFER = 'A host lists what it offers under `host` in its own config file.';
 
@@ -33,7 +36,7 @@ function offeredFolders({ config }: Context): string[] {
 }
 
 /** `folder` has no symbolic link in it. */
-export function isOffered(ctx: Context, folder: string): boolean {
+function isOffered(ctx: Context, folder: string): boolean {
   return offeredFolders(ctx).some((path) => `${folder}${sep}`.startsWith(`${path}${sep}`));
 }
 
@@ -48,7 +51,7 @@ export async function checkOffered(ctx: Context, folder: string, providers: stri
   if (running + count > maxAgents) throw refuse(`it takes ${maxAgents} agents at most, and has ${running}.`);
 }
 
-export function notOffered(ctx: Context, what: string): DroverError {
+function notOffered(ctx: Context, what: string): DroverError {
   const offered = offeredFolders(ctx).join(', ') || 'none';
   return new DroverError('refused', `${what} is not in an offered repository. These are: ${offered}.`, HOW_TO_OFFER);
 }
@@ -68,4 +71,34 @@ export function plainAddress(url: string): string {
   const [, host, path] = /^[\w+]+:\/\/(?:.*@)?(\[.*\]|[^/:]*)(?::\d*)?([^?]*)/.exec(url) ??
     /^(?:[^/]*@)?([^/:]+):(.*)$/.exec(url) ?? [url, '', url];
   return `${host?.toLowerCase()}/${path?.replace(/^\/+|(\/?\.git)?\/*$/g, '')}`;
+}
+
+/** The part of a request that may go to another host. */
+export async function packSpawn({ name, provider, changes }: SpawnRequest): Promise<RemoteSpawn> {
+  const folder = changes.cwd ?? process.cwd();
+  const address = await addressOf(folder);
+  const from = address === null ? null : { address, prefix: await git(folder, ['rev-parse', '--show-prefix']) };
+  return { name, provider, changes, from, folder };
+}
+
+/** Another host's request as one of this host's own, if all that it needs is offered. */
+export async function unpackSpawn(ctx: Context, asked: RemoteSpawn): Promise<SpawnRequest> {
+  const { name, provider, changes } = asked;
+  const earlier = await findAgent(ctx.db, name);
+  const request = { name, provider, changes, env: callerEnvironment() };
+  if (earlier && isLive(earlier)) return { ...request, changes: {} };
+  const cwd = changes.cwd === undefined && earlier ? earlier.spec.cwd : await findFolder(ctx, asked);
+  const placed = { ...request, changes: { ...changes, cwd } };
+  const wanted = await resolveSpawn(ctx, placed, earlier);
+  await checkOffered(ctx, wanted.spec.cwd, [wanted.provider], 1);
+  return placed;
+}
+
+/** The folder that was named, if it is offered here; else the asker's folder in this host's clone. */
+async function findFolder(ctx: Context, { changes, from, folder }: RemoteSpawn): Promise<string> {
+  const cwd = changes.cwd ?? (from ? undefined : folder);
+  if (cwd !== undefined && isDirectory(cwd) && isOffered(ctx, realpathSync(cwd))) return cwd;
+  const clone = from && (await readOffer(ctx)).repositories.find(({ address }) => address === from.address);
+  if (clone) return join(clone.path, from.prefix);
+  throw notOffered(ctx, cwd ?? 'the folder that you are in');
 }

@@ -2,7 +2,7 @@ import type { Agent, Task } from '../../store/schema.ts';
 import type { Caller } from '../caller.ts';
 import type { Answered } from '../dialogs/choices.ts';
 import type { Preview, SpecChanges } from '../launch/spec.ts';
-import type { Evidence, Frame } from '../observe/evidence.ts';
+import type { Evidence, Frame } from '../observe/verdict.ts';
 
 /** A spawn as it crosses the store. It has no environment: the agent gets that of the host it runs on. */
 export interface RemoteSpawn {

@@ -23,9 +23,8 @@ import {
   type SpecChanges,
   withoutOverridden,
 } from '../launch/spec.ts';
-import { withGrants } from '../sandbox/grants.ts';
+import { withGrants, withWorkplace } from '../sandbox/grants.ts';
 import { probeSandbox } from '../sandbox/probe.ts';
-import { withWorkplace } from '../sandbox/workplace.ts';
 import { addAgent, requestLaunch } from '../state.ts';
 import { wakeWatchdog } from '../wake.ts';
 import { settle } from './settle.ts';

@@ -16,8 +16,8 @@ import type { Context } from '../context.ts';
 import { withRecords } from '../dialogs/identity.ts';
 import { loadEnvironment } from '../launch/environment.ts';
 import { launchMark, witnessPath } from '../launch/marks.ts';
-import type { Evidence, LiveEvidence } from './evidence.ts';
 import type { Probes } from './probes.ts';
+import type { Evidence, LiveEvidence } from './verdict.ts';
 
 /** Reading the whole process table is the dearest probe, and only a tool's CPU time and pids come from it. */
 const PROCESS_TABLE_TTL_MS = { usual: 1000, working: 5000 };

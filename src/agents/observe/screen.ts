@@ -9,7 +9,7 @@ import type { Context } from '../context.ts';
 import { panesOf } from '../launch/marks.ts';
 import { runOnTerminal, shellStatus } from '../lifecycle/foreground.ts';
 import { savedScreen } from '../lifecycle/halt.ts';
-import type { Frame } from './evidence.ts';
+import type { Frame } from './verdict.ts';
 
 /** What the agent shows, or showed last if it has no pane. */
 export async function peekAt(ctx: Context, agent: Agent, history = 0): Promise<{ screen: string; live: boolean }> {

@@ -12,9 +12,9 @@ import { ENTRY, shimPath } from '../../system/shim.ts';
 import type { Context } from '../context.ts';
 import type { AgentCommand, Launchable } from '../launch/command.ts';
 import { openCheckout } from './checkout.ts';
+import { withWorkplace } from './grants.ts';
 import type { Mirror } from './mirror.ts';
 import { buildPolicy } from './policy.ts';
-import { withWorkplace } from './workplace.ts';
 
 /** All that the process outside an agent's sandbox needs to know. */
 export interface SandboxPlan {

@@ -2,7 +2,7 @@ import type { Context } from '../../agents/context.ts';
 import { type HostStatus, readHosts } from '../../reports/hosts.ts';
 import { copyStore } from '../../store/copy.ts';
 import { databaseUrl, isShared } from '../../store/sharing.ts';
-import { forgetHost } from '../../swarm/team/hosts/forget.ts';
+import { forgetHost } from '../../swarm/team/hosts/abandon.ts';
 import { formatDuration } from '../../system/duration.ts';
 import { DroverError } from '../../system/errors.ts';
 import { openHome } from '../../system/home.ts';

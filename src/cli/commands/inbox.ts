@@ -1,4 +1,4 @@
-import { type MessageView, readInbox, viewMessage } from '../../mail/inbox.ts';
+import { type MessageView, readInbox, viewMessage } from '../../mail/mailbox.ts';
 import { messagePart, partBytesFor } from '../../mail/parts.ts';
 import { DroverError } from '../../system/errors.ts';
 import type { Command } from '../define.ts';

@@ -1,7 +1,6 @@
 import { text as readAll } from 'node:stream/consumers';
 import type { Context } from '../../agents/context.ts';
-import { viewMessage } from '../../mail/inbox.ts';
-import { sendMessages, waitForDelivery } from '../../mail/send.ts';
+import { sendMessages, viewMessage, waitForDelivery } from '../../mail/mailbox.ts';
 import { whyUndelivered } from '../../reports/undelivered.ts';
 import { DroverError } from '../../system/errors.ts';
 import type { Command } from '../define.ts';

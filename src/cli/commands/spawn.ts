@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import type { Context } from '../../agents/context.ts';
-import { packSpawn } from '../../agents/hosts/spawn.ts';
+import { packSpawn } from '../../agents/hosts/offer.ts';
 import { callerEnvironment } from '../../agents/launch/environment.ts';
 import type { Preview } from '../../agents/launch/spec.ts';
 import { runInOwnPane, runUnsupervised, stepBeforeInPlace } from '../../agents/lifecycle/foreground.ts';

@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Context } from '../../agents/context.ts';
-import type { MessageView } from '../../mail/inbox.ts';
+import type { MessageView } from '../../mail/mailbox.ts';
 import { addMessage, pendingMessages, WATCHDOG } from '../../store/messages.ts';
 import type { Agent } from '../../store/schema.ts';
 import { inheritedBy } from '../../store/teams.ts';

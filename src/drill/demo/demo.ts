@@ -1,6 +1,9 @@
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type Context, openContext } from '../../agents/context.ts';
 import { getAgent } from '../../store/agents.ts';
 import { kindOf } from '../../store/events.ts';
@@ -17,11 +20,11 @@ import { writeWhole } from '../../system/files.ts';
 import { git } from '../../system/git.ts';
 import { isAlive } from '../../system/processes.ts';
 import { run, signal } from '../../system/run.ts';
+import { ENTRY } from '../../system/shim.ts';
 import { requireTool } from '../../system/tmux/install.ts';
 import type { Reply, Script } from '../../testkit/model/script.ts';
 import { commitSteps, workerScript } from '../../testkit/model/worker.ts';
 import { openSandbox, type Sandbox } from '../../testkit/sandbox.ts';
-import { startDashboard, unhurried } from './dashboard.ts';
 import { PLAN, SAMPLE, VERIFY_COMMAND, WORK } from './project.ts';
 
 const TEAM = 'demo';
@@ -46,6 +49,8 @@ export interface DemoResult {
   /** The program that was built, run on a sample. */
   trial: string;
 }
+
+const REPLY_MS = 1500;
 
 /** Runs a real swarm in a sandbox, kills one worker on the way, and leaves nothing behind. */
 export async function runDemo(options: DemoOptions): Promise<DemoResult> {
@@ -182,4 +187,20 @@ async function collect(ctx: Context, sandbox: Sandbox): Promise<DemoResult> {
   const { stdout, stderr } = await run(process.execPath, ['wordfreq.mjs', SAMPLE], { cwd: built, env: sandbox.env });
   const trial = `$ node wordfreq.mjs "${SAMPLE}"\n${stdout}${stderr}`.trimEnd();
   return { report, markdown: read(REPORT_FILES.markdown), trial };
+}
+
+/** Runs `drover web` inside the sandbox, which ends it, and returns its address. */
+export async function startDashboard({ env }: Pick<Sandbox, 'env'>, ...flags: string[]): Promise<string> {
+  const args = [ENTRY, 'web', '--port', '0', ...flags];
+  const { stdout } = spawn(process.execPath, args, { env, detached: true, stdio: ['ignore', 'pipe', 'ignore'] });
+  for await (const line of createInterface(stdout)) return line;
+  throw new DroverError('failed', 'the dashboard did not start.', 'See why: drover web');
+}
+
+/** The same script, with time to watch each step. */
+function unhurried(script: Script): Script {
+  return async (request) => {
+    await sleep(REPLY_MS, null, { ref: false });
+    return script(request);
+  };
 }

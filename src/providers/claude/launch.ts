@@ -2,17 +2,34 @@ import { join, resolve } from 'node:path';
 import { DroverError } from '../../system/errors.ts';
 import { readUserFile } from '../../system/files.ts';
 import type { Launch, LaunchRequest } from '../provider.ts';
-import { UserArguments } from '../shared/command-line.ts';
-import { pickConversation } from '../shared/conversation.ts';
-import { formatJson, isObject, mergeJson, parseJson } from '../shared/json.ts';
-import { MCP_SERVER, plainPrompt, when } from '../shared/launching.ts';
+import { type Grammar, pickConversation, UserArguments, UUID } from '../shared/command-line.ts';
+import { formatJson, isObject, type JsonObject, mergeJson, parseJson } from '../shared/json.ts';
+import { MCP_SERVER, plainPrompt, when, words } from '../shared/launching.ts';
 import { withSandbox } from '../shared/program-folder.ts';
-import { grammar } from './grammar.ts';
 import { ownersProject } from './project.ts';
-import { findTranscript } from './records.ts';
+import { findTranscript, transcripts } from './records.ts';
 import { confine } from './sandbox.ts';
 import { permissionMode, settings } from './settings.ts';
-import { transcripts } from './transcript.ts';
+
+export const grammar: Grammar = {
+  // The native installer names the binary after its version.
+  executable: /(^|\/)(claude(\.exe)?|claude\/versions\/\d[^/]*|claude-code\/cli(-wrapper)?\.c?js)$/,
+  switches: words(`--allow-dangerously-skip-permissions --ax-screen-reader --bare --brief --chrome --no-chrome -c
+    --continue --dangerously-skip-permissions --disable-slash-commands --exclude-dynamic-system-prompt-sections
+    --fork-session --ide --restricted --safe-mode --strict-mcp-config --tmux --verbose`),
+  lists: words(`--add-dir --allowedTools --allowed-tools --betas --disallowedTools --disallowed-tools --file
+    --mcp-config --tools`),
+  conversation: ['--session-id', '-r', '--resume', '-c', '--continue', '--from-pr', '--teleport'],
+  fork: ['--fork-session'],
+  once: ['-w', '--worktree', '--tmux'],
+  permissions: words(`--dangerously-skip-permissions --allow-dangerously-skip-permissions --permission-mode
+    --permission-prompts --allowedTools --allowed-tools`),
+  mayGrant: words('--settings --managed-settings --agent --agents --plugin-dir --plugin-url --permission-prompt-tool'),
+  harmless: (option, value) => (option === '--settings' ? harmlessSettings(value) : null),
+  notInteractive: words(`-p --print --bg --background -h --help -v --version agents attach auth doctor gateway install
+    logs mcp plugin plugins setup-token update upgrade`),
+  id: UUID,
+};
 
 export async function launch(request: LaunchRequest): Promise<Launch> {
   const user = UserArguments.of(grammar, request);
@@ -74,4 +91,23 @@ function takeRole(request: LaunchRequest, user: UserArguments): string[] {
   const paths = user.take('--append-system-prompt-file');
   const fromFiles = paths.map((path) => readUserFile(resolve(request.cwd, path), 'system prompt file'));
   return [...user.take('--append-system-prompt'), ...fromFiles];
+}
+
+/** `--settings` without what can approve a command. Null for a file, which may say anything by the next launch. */
+function harmlessSettings(given: string): string | null {
+  const settings = parseJson(given);
+  if (!isObject(settings)) return null;
+  const { permissions, hooks, sandbox } = settings;
+  const rest = JSON.stringify({
+    ...without(settings, 'agent', 'enabledPlugins'),
+    ...(isObject(permissions) && { permissions: without(permissions, 'allow', 'defaultMode') }),
+    ...(isObject(hooks) && { hooks: without(hooks, 'PreToolUse', 'PermissionRequest') }),
+    // Left alone, Claude Code runs whatever its own sandbox confines.
+    ...(isObject(sandbox) && { sandbox: { ...sandbox, autoAllowBashIfSandboxed: false } }),
+  });
+  return rest === JSON.stringify(settings) ? given : rest;
+}
+
+function without(object: JsonObject, ...keys: string[]): JsonObject {
+  return Object.fromEntries(Object.entries(object).filter(([key]) => !keys.includes(key)));
 }

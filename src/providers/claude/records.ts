@@ -1,15 +1,14 @@
 import { join } from 'node:path';
 import { innerPid, startTicks } from '../../system/process-table.ts';
-import type { Call } from '../calls.ts';
-import type { Environment, RecordSource, Records, Usage } from '../provider.ts';
-import { UUID } from '../shared/command-line.ts';
-import { isSinceLaunch } from '../shared/conversation.ts';
+import { type Call, callOf } from '../calls.ts';
+import type { Environment, RecordSource, Records, Turn, Usage } from '../provider.ts';
+import type { ErrorKind } from '../screens/reading.ts';
+import { isSinceLaunch, UUID } from '../shared/command-line.ts';
 import { findInFolders, firstExisting, inHome, physicalPath, readJson, transcriptsIn } from '../shared/files.ts';
-import { numberAt, textAt, timeAt, valueAt } from '../shared/json.ts';
+import { contentAt, listAt, numberAt, textAt, timeAt, valueAt } from '../shared/json.ts';
 import { asAgentSees } from '../shared/program-folder.ts';
 import { recent } from '../shared/recent.ts';
-import { sumAt, usageIn } from '../shared/usage.ts';
-import { subagentTranscripts, transcripts } from './transcript.ts';
+import { cappedTurn, type Entry, failedTurn, sumAt, Transcripts, usageIn, userEntry } from '../shared/transcript.ts';
 
 const STATUSES: Record<string, Records> = {
   idle: { activity: 'idle', background: false },
@@ -17,6 +16,18 @@ const STATUSES: Record<string, Records> = {
   busy: { activity: 'busy' },
   waiting: { activity: 'waiting' },
 };
+
+export const transcripts = new Transcripts(describe);
+const subagentTranscripts = new Transcripts(describeRow);
+
+const ERROR_KINDS: Record<string, ErrorKind> = {
+  authentication_failed: 'auth',
+  billing_error: 'credit',
+  server_error: 'passing',
+};
+
+/** Slash commands and shell escapes are recorded as the user's, but start no turn. */
+const LOCAL_COMMAND = /^<(local-command-|command-name|bash-)/;
 
 export async function readRecords(source: RecordSource): Promise<Records> {
   const status = readStatus(source);
@@ -110,4 +121,54 @@ function isOwnedBy(status: unknown, pid: number, launchedAt: number): boolean {
   const ticks = recorded && startTicks(pid);
   if (ticks) return ticks === recorded;
   return isSinceLaunch(numberAt(status, 'startedAt') ?? 0, launchedAt);
+}
+
+function describe(row: unknown): Entry {
+  return valueAt(row, 'isSidechain') === true ? {} : describeRow(row);
+}
+
+/** A parent's rows and a subagent's have the same form. */
+export function describeRow(row: unknown): Entry {
+  const at = timeAt(row, 'timestamp');
+  switch (textAt(row, 'type')) {
+    case 'user':
+      return describeUser(row, at);
+    case 'assistant':
+      return describeAssistant(row, at);
+    case 'attachment':
+      // A message sent during a turn goes in with the next tool result.
+      return textAt(row, 'attachment.type') === 'queued_command' ? { heard: contentAt(row, 'attachment.prompt') } : {};
+    default:
+      return {};
+  }
+}
+
+function describeUser(row: unknown, at: number): Entry {
+  const text = contentAt(row, 'message.content');
+  if (valueAt(row, 'isCompactSummary') === true) return { progress: true };
+  if (valueAt(row, 'isMeta') === true || LOCAL_COMMAND.test(text)) return {};
+  if (text.startsWith('[Request interrupted by user')) return { turn: { outcome: 'interrupted', at } };
+  const settled = listAt(row, 'message.content').flatMap((part) => textAt(part, 'tool_use_id') ?? []);
+  return { ...userEntry(at, text), settled };
+}
+
+function describeAssistant(row: unknown, at: number): Entry {
+  const text = contentAt(row, 'message.content');
+  if (valueAt(row, 'isApiErrorMessage') === true) return { turn: failure(row, at, text) };
+  // On resume, Claude closes a cut-off turn with a reply that no model wrote.
+  if (textAt(row, 'message.model') === '<synthetic>') return {};
+  const ended = /^(end_turn|stop_sequence|refusal)$/.test(textAt(row, 'message.stop_reason') ?? '');
+  const calls = listAt(row, 'message.content')
+    .filter((part) => textAt(part, 'type') === 'tool_use')
+    .map((part) => callOf(textAt(part, 'id') ?? '', textAt(part, 'name') ?? '', valueAt(part, 'input')));
+  return { turn: { outcome: ended ? 'finished' : 'running', at }, progress: true, said: text, calls };
+}
+
+function failure(row: unknown, at: number, message: string): Turn {
+  if (textAt(row, 'quotaLimits.status') === 'rejected') {
+    return cappedTurn(at, message, numberAt(row, 'quotaLimits.resetsAt'));
+  }
+  const errorKind = ERROR_KINDS[textAt(row, 'error') ?? ''];
+  if (errorKind) return { outcome: 'failed', at, message, errorKind };
+  return failedTurn(at, message, numberAt(row, 'apiErrorStatus'));
 }

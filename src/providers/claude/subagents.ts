@@ -1,12 +1,10 @@
 import { join } from 'node:path';
 import type { Turn } from '../provider.ts';
-import { failedTurn } from '../shared/failure.ts';
 import { contentAt, textAt, timeAt, valueAt } from '../shared/json.ts';
 import { Ledger } from '../shared/ledger.ts';
-import { type Entry, Transcripts } from '../shared/transcript.ts';
+import { type Entry, failedTurn, Transcripts } from '../shared/transcript.ts';
 import type { SubagentRecord, SubagentSource, SubagentSupport } from '../subagents.ts';
-import { findTranscript, subagentFolder } from './records.ts';
-import { describeRow } from './transcript.ts';
+import { describeRow, findTranscript, subagentFolder } from './records.ts';
 
 export const subagents: SubagentSupport = {
   list,

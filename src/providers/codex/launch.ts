@@ -1,16 +1,37 @@
 import { join } from 'node:path';
 import { DroverError } from '../../system/errors.ts';
 import type { Launch, LaunchRequest } from '../provider.ts';
-import { UserArguments } from '../shared/command-line.ts';
-import { readSmall } from '../shared/files.ts';
-import { asksNothing, MCP_SERVER, plainPrompt, when } from '../shared/launching.ts';
+import { type Grammar, UserArguments, UUID } from '../shared/command-line.ts';
+import { checkoutRoot, foldersAbove, physicalPath, readSmall } from '../shared/files.ts';
+import { asksNothing, MCP_SERVER, plainPrompt, when, words } from '../shared/launching.ts';
 import { withSandbox } from '../shared/program-folder.ts';
-import { inlineToml } from '../shared/toml.ts';
-import { grammar } from './grammar.ts';
-import { approvals } from './project.ts';
+import { inlineToml, mcpServersIn, type Toml, tablesIn } from '../shared/toml.ts';
 import { codexHome, findRollout } from './records.ts';
 import { confine, databaseFolder } from './sandbox.ts';
 import { transcripts } from './transcript.ts';
+
+/** Config keys and features that bear on approvals. A trusted project brings its own config, rules and hooks. */
+const GRANTING =
+  /^[^=]*(approv|sandbox|permission|guardian|hooks)|^\W*(profiles?|projects|plugins|rules)\b|approval_mode|^\W*features\s*=/;
+
+export const grammar: Grammar = {
+  executable: /(^|\/)codex(\.js|-(x86_64|aarch64)-[\w-]+)?$/,
+  switches: words(`--all --approve-for-me --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust
+    --last --full-auto --include-non-interactive --no-alt-screen --no-daemon --oss --search --strict-config --worktree
+    --yolo`),
+  lists: ['-i', '--image'],
+  conversation: ['resume', 'fork', '--last', '--all', '--include-non-interactive'],
+  fork: ['fork'],
+  once: ['-i', '--image', '--worktree'],
+  permissions: words(`--dangerously-bypass-approvals-and-sandbox --yolo --approve-for-me --full-auto -a
+    --ask-for-approval -s --sandbox`),
+  mayGrant: ['-c', '--config', '--enable', '-p', '--profile', '--dangerously-bypass-hook-trust'],
+  harmless: (option, value) =>
+    ['-c', '--config', '--enable'].includes(option) && !GRANTING.test(value) ? value : null,
+  notInteractive: words(`-h --help -V --version app-server debug doctor e exec exec-server login logout mcp mcp-server
+    queue remote-control review sandbox update`),
+  id: UUID,
+};
 
 const SANDBOXES = ['read-only', 'workspace-write', 'danger-full-access'];
 const TRUST_HOOKS = '--dangerously-bypass-hook-trust';
@@ -105,4 +126,41 @@ function hasOwnInstructions({ env, cwd }: LaunchRequest, user: UserArguments): b
   return [...configs, ...user.values('-c', '--config')].some((text) =>
     /^\s*developer_instructions\s*=/m.test(text ?? ''),
   );
+}
+
+/**
+ * Overrides that say what the owner has approved. Codex knows that by path, so it finds it for a worktree but not for
+ * a clone. In the sandbox the folder counts as trusted, but its MCP servers stay off unless the owner trusts it too.
+ */
+function approvals(request: LaunchRequest): Record<string, Toml> {
+  const cwd = physicalPath(request.cwd);
+  const origin = physicalPath(request.origin ?? cwd);
+  const [root, ownersRoot] = [checkoutRoot(cwd), checkoutRoot(origin)];
+  const config = readSmall(join(codexHome(request.env), 'config.toml')) ?? '';
+  const projects = tablesIn(config, 'projects');
+  const [level] = [origin, ownersRoot].flatMap((path) => projects.get(path)?.trust_level ?? []);
+  const confined = request.permissions === 'sandbox';
+  const approved = request.trust || level === 'trusted';
+
+  const trust = approved || confined ? 'trusted' : level;
+  const folders = confined || request.origin !== null ? [root, cwd] : request.trust ? [cwd] : [];
+  const hooks = [...tablesIn(config, 'hooks.state')].filter(([key]) => key.startsWith(`${ownersRoot}/.codex/`));
+  const off = confined && !approved ? withoutServers(foldersAbove(cwd, root)) : [];
+  return {
+    ...(trust &&
+      folders.length > 0 && { projects: Object.fromEntries(folders.map((path) => [path, { trust_level: trust }])) }),
+    // A hook's approval holds its hash, so one that a worker has changed is asked about again.
+    ...(request.origin !== null &&
+      hooks.length > 0 && {
+        'hooks.state': Object.fromEntries(hooks.map(([key, state]) => [root + key.slice(ownersRoot.length), state])),
+      }),
+    ...(off.length > 0 && { mcp_servers: Object.fromEntries(off) }),
+  };
+}
+
+/** Each is switched off. Codex also reads the overrides without the project, so each needs a stand-in for its start. */
+function withoutServers(folders: readonly string[]): [string, Toml][] {
+  return folders
+    .flatMap((folder) => [...mcpServersIn(readSmall(join(folder, '.codex', 'config.toml')) ?? '')])
+    .map(([name, text]) => [name, { enabled: false, [/\burl\s*=/.test(text) ? 'url' : 'command']: 'off' }]);
 }

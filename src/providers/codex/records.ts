@@ -6,7 +6,7 @@ import { parseJson, textAt, timeAt, valueAt } from '../shared/json.ts';
 import { firstLine } from '../shared/lines.ts';
 import { openFiles, ROUTINE_AGE_MS } from '../shared/open-files.ts';
 import { recent } from '../shared/recent.ts';
-import { sumAt, usageIn } from '../shared/usage.ts';
+import { sumAt, usageIn } from '../shared/transcript.ts';
 import { transcripts } from './transcript.ts';
 
 /** Codex calls a transcript a rollout. It picks the id itself, and holds the file open from the first prompt on. */

@@ -1,7 +1,6 @@
 import type { Turn } from '../provider.ts';
-import { cappedTurn, failedTurn } from '../shared/failure.ts';
 import { contentAt, numberAt, textAt, timeAt, valueAt } from '../shared/json.ts';
-import { type Entry, Transcripts, userEntry } from '../shared/transcript.ts';
+import { cappedTurn, type Entry, failedTurn, Transcripts, userEntry } from '../shared/transcript.ts';
 import { callsIn } from './calls.ts';
 
 export const transcripts = new Transcripts(describe);

@@ -2,8 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { identify } from '../../system/processes.ts';
 import type { Environment, Launch, LaunchRequest } from '../provider.ts';
-import { UserArguments } from '../shared/command-line.ts';
-import { pickConversation } from '../shared/conversation.ts';
+import { type Grammar, pickConversation, UserArguments, UUID } from '../shared/command-line.ts';
 import { namesIn } from '../shared/files.ts';
 import { formatJson } from '../shared/json.ts';
 import {
@@ -15,11 +14,27 @@ import {
   plainPrompt,
   usersValue,
   when,
+  words,
 } from '../shared/launching.ts';
 import { withSandbox } from '../shared/program-folder.ts';
-import { grammar } from './grammar.ts';
 import { hasChangedMode, savedStateOf, sessionFolder } from './records.ts';
 import { confine, ownerTrusts } from './sandbox.ts';
+
+export const grammar: Grammar = {
+  executable: /(^|\/)(copilot|copilot\/(npm-loader|index)\.js)$/,
+  switches: words(`--allow-all --allow-all-mcp-server-instructions --allow-all-paths --allow-all-tools --allow-all-urls
+    --assisted-approval --autopilot --banner --continue --disable-builtin-mcps --disable-client-telemetry
+    --disallow-temp-dir --enable-all-github-mcp-tools --experimental --fleet --no-ask-user --no-auto-update --no-color
+    --no-custom-instructions --no-mouse --no-remote --plain-diff --plan --remote --screen-reader --yolo`),
+  lists: words('--allow-tool --allow-url --available-tools --deny-tool --deny-url --excluded-tools --secret-env-vars'),
+  conversation: ['--session-id', '-r', '--resume', '--continue', '--connect'],
+  once: ['-i', '--interactive', '--fleet', '-n', '--name'],
+  permissions: words(`--allow-all --yolo --allow-all-tools --allow-all-paths --allow-all-urls --allow-tool --allow-url
+    --assisted-approval --autopilot --mode`),
+  mayGrant: ['--agent', '--plugin-dir', '--config-dir'],
+  notInteractive: words('-p --prompt --acp -h --help -v --version config help init login mcp plugin update version'),
+  id: UUID,
+};
 
 const INSTRUCTIONS = 'COPILOT_CUSTOM_INSTRUCTIONS_DIRS';
 

@@ -1,13 +1,11 @@
 import { basename, dirname, join } from 'node:path';
 import { type Call, callOf } from '../calls.ts';
 import type { Environment, RecordSource, Records, Usage } from '../provider.ts';
-import type { SavedState } from '../shared/conversation.ts';
-import { failedTurn } from '../shared/failure.ts';
+import type { SavedState } from '../shared/command-line.ts';
 import { firstExisting, inHome, lastWritten } from '../shared/files.ts';
 import { listAt, numberAt, parseJson, textAt, timeAt, valueAt } from '../shared/json.ts';
 import { openFiles, ROUTINE_AGE_MS } from '../shared/open-files.ts';
-import { type Entry, hasLine, Transcripts, userEntry } from '../shared/transcript.ts';
-import { sumAt, usageIn } from '../shared/usage.ts';
+import { type Entry, failedTurn, hasLine, sumAt, Transcripts, usageIn, userEntry } from '../shared/transcript.ts';
 
 const transcripts = new Transcripts(describe);
 

@@ -1,6 +1,6 @@
-import { failedTurn } from '../shared/failure.ts';
 import { numberAt, textAt, timeAt, valueAt } from '../shared/json.ts';
 import { Ledger } from '../shared/ledger.ts';
+import { failedTurn } from '../shared/transcript.ts';
 import type { SubagentRecord, SubagentSource, SubagentSupport } from '../subagents.ts';
 import { transcriptOf } from './records.ts';
 

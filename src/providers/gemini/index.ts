@@ -5,8 +5,7 @@ import { geminiScreen } from '../screens/gemini.ts';
 import { readsArguments } from '../shared/command-line.ts';
 import { inlineToml } from '../shared/toml.ts';
 import { agentSkill, PLAIN_WORDS, type SkillSupport } from '../skills.ts';
-import { grammar } from './grammar.ts';
-import { launch } from './launch.ts';
+import { grammar, launch } from './launch.ts';
 import { geminiHome, hasReceived, readCalls, readRecords, readUsage } from './records.ts';
 import { sandbox } from './sandbox.ts';
 

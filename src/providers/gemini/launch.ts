@@ -1,13 +1,26 @@
+import { join } from 'node:path';
 import type { Launch, LaunchRequest } from '../provider.ts';
-import { UserArguments } from '../shared/command-line.ts';
-import { pickConversation } from '../shared/conversation.ts';
-import { plainPrompt, when } from '../shared/launching.ts';
+import { type Grammar, pickConversation, UserArguments, UUID } from '../shared/command-line.ts';
+import { readSmall } from '../shared/files.ts';
+import { allowedPrefixes, asksNothing, plainPrompt, when, words } from '../shared/launching.ts';
 import { withSandbox } from '../shared/program-folder.ts';
-import { grammar } from './grammar.ts';
-import { policy } from './policy.ts';
-import { resumeNote, savedStateOf, transcriptsOf } from './records.ts';
+import { inlineToml } from '../shared/toml.ts';
+import { geminiHome, resumeNote, savedStateOf, transcriptsOf } from './records.ts';
 import { ownerTrusts, roleFolder } from './role-folder.ts';
 import { confine } from './sandbox.ts';
+
+export const grammar: Grammar = {
+  executable: /(^|\/)(gemini(\.js)?|gemini-cli\/dist\/index\.js)$/,
+  switches: words(`--accept-raw-output-risk -d --debug --raw-output -s --sandbox --screen-reader --skip-trust -y
+    --yolo`),
+  conversation: ['--session-id', '-r', '--resume', '--session-file'],
+  once: ['-i', '--prompt-interactive', '-w', '--worktree'],
+  permissions: ['-y', '--yolo', '--approval-mode', '--approvalMode', '--allowed-tools', '--allowedTools'],
+  mayGrant: ['--policy', '--admin-policy', '--adminPolicy'],
+  notInteractive: words(`-p --prompt --acp --experimental-acp -h --help -v --version -l --list-extensions
+    --list-sessions extensions hooks mcp models skills`),
+  id: UUID,
+};
 
 const APPROVAL_MODES = { ask: 'default', edits: 'auto_edit', sandbox: 'yolo', all: 'yolo' };
 
@@ -39,4 +52,48 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
     takesPrompt: prompt !== null,
     takesRole: folder !== null,
   });
+}
+
+/**
+ * `allow` and `noAsk` as policy rules. `--policy` replaces the user's own policies, which may forbid things, so
+ * those are named beside ours; where settings name them, ours are left out and Gemini asks.
+ */
+function policy(request: LaunchRequest, user: UserArguments): Pick<Launch, 'args' | 'files'> {
+  const rule = rules(request);
+  // Gemini splits these paths at commas.
+  const usable = !request.dir.includes(',') && (user.has('--policy') || !settingsNamePolicies(request));
+  if (rule.length === 0 || !usable) return { args: [], files: {} };
+  return {
+    args: [
+      ...when(!user.has('--policy'), `--policy=${join(geminiHome(request.env), 'policies')}`),
+      `--policy=${join(request.dir, 'policy.toml')}`,
+    ],
+    files: { 'policy.toml': `rule = ${inlineToml(rule)}\n` },
+  };
+}
+
+/** The priorities are the lowest there are: they beat Gemini's defaults, and lose to the user's rules. */
+function rules(request: LaunchRequest): Record<string, string | string[] | number>[] {
+  const { permissions, noAsk } = request;
+  const refused = [
+    ...when(noAsk, 'ask_user'),
+    ...when(noAsk && !asksNothing(request), 'run_shell_command'),
+    ...when(noAsk && permissions === 'ask', 'write_file', 'replace', 'web_fetch'),
+  ];
+  const allowed = asksNothing(request) ? [] : allowedPrefixes(request);
+  return [
+    ...refused.map((toolName) => ({ toolName, decision: 'deny', priority: 0 })),
+    ...allowed.map((commandPrefix) => ({
+      toolName: 'run_shell_command',
+      commandPrefix,
+      decision: 'allow',
+      priority: 1,
+    })),
+  ];
+}
+
+function settingsNamePolicies({ env, cwd }: LaunchRequest): boolean {
+  const folders = [geminiHome(env), join(cwd, '.gemini')];
+  const settings = folders.map((folder) => readSmall(join(folder, 'settings.json')));
+  return settings.some((text) => text?.includes('"policyPaths"'));
 }

@@ -2,13 +2,12 @@ import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import type { Call } from '../calls.ts';
 import type { Environment, Launch, RecordSource, Records, Usage } from '../provider.ts';
-import { isSinceLaunch, type SavedState } from '../shared/conversation.ts';
+import { isSinceLaunch, type SavedState } from '../shared/command-line.ts';
 import { fileAt, inHome, lastWritten, physicalPath, readJson, transcriptsIn } from '../shared/files.ts';
 import { formatJson, isObject, objectAt, parseJson, textAt, timeAt, valueAt } from '../shared/json.ts';
 import { firstLine } from '../shared/lines.ts';
 import { recent } from '../shared/recent.ts';
-import { hasLine } from '../shared/transcript.ts';
-import { sumAt, usageIn } from '../shared/usage.ts';
+import { hasLine, sumAt, usageIn } from '../shared/transcript.ts';
 import { hasHistory, isContext, transcripts } from './transcript.ts';
 
 /** Added to the workspace, which puts its GEMINI.md in the model's context and its path in every transcript. */

@@ -1,8 +1,7 @@
 import { callOf } from '../calls.ts';
-import { failedTurn } from '../shared/failure.ts';
 import { readSmall } from '../shared/files.ts';
 import { contentAt, listAt, parseJson, textAt, timeAt, valueAt } from '../shared/json.ts';
-import { type Entry, Transcripts, userEntry } from '../shared/transcript.ts';
+import { type Entry, failedTurn, Transcripts, userEntry } from '../shared/transcript.ts';
 
 export const transcripts = new Transcripts(describe);
 

@@ -2,8 +2,7 @@ import type { Provider } from '../provider.ts';
 import { grokScreen } from '../screens/grok.ts';
 import { readsArguments } from '../shared/command-line.ts';
 import { agentSkill } from '../skills.ts';
-import { grammar } from './grammar.ts';
-import { launch } from './launch.ts';
+import { grammar, launch } from './launch.ts';
 import { grokHome, hasReceived, readCalls, readRecords, readUsage } from './records.ts';
 import { sandbox } from './sandbox.ts';
 

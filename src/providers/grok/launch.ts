@@ -1,13 +1,26 @@
 import { join } from 'node:path';
 import type { Launch, LaunchRequest } from '../provider.ts';
-import { UserArguments } from '../shared/command-line.ts';
-import { pickConversation } from '../shared/conversation.ts';
+import { type Grammar, pickConversation, UserArguments, UUID } from '../shared/command-line.ts';
 import { readSmall } from '../shared/files.ts';
-import { allowedPrefixes, asksNothing, MCP_SERVER, plainPrompt, when } from '../shared/launching.ts';
+import { allowedPrefixes, asksNothing, MCP_SERVER, plainPrompt, when, words } from '../shared/launching.ts';
 import { withSandbox } from '../shared/program-folder.ts';
-import { grammar } from './grammar.ts';
 import { grokHome, savedStateOf } from './records.ts';
 import { confine, ownerTrusts } from './sandbox.ts';
+
+export const grammar: Grammar = {
+  executable: /(^|\/)grok(-build|-native|-\d[^/]*)?$/,
+  switches: words(`--always-approve --dangerously-skip-permissions -c --continue --debug --disable-web-search
+    --fork-session --fullscreen --minimal --no-alt-screen --no-plan --no-subagents --oauth --restore-code --trust
+    --verbatim --yolo`),
+  conversation: ['-s', '--session-id', '-r', '--resume', '-c', '--continue'],
+  fork: ['--fork-session'],
+  once: ['-w', '--worktree', '--worktree-ref', '--ref', '--restore-code'],
+  permissions: words('--always-approve --yolo --dangerously-skip-permissions --permission-mode --allow --allowedTools'),
+  mayGrant: ['--agent', '--agents', '--agent-profile', '--plugin-dir'],
+  notInteractive: words(`-p --single --prompt-file --prompt-json -h --help -v --version agent dashboard doctor leader
+    login logout mcp models sessions update wrap`),
+  id: UUID,
+};
 
 export async function launch(request: LaunchRequest): Promise<Launch> {
   const user = UserArguments.of(grammar, request);

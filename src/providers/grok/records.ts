@@ -2,13 +2,11 @@ import { basename, dirname, join } from 'node:path';
 import { innerPid } from '../../system/process-table.ts';
 import { type Call, callOf } from '../calls.ts';
 import type { Environment, RecordSource, Records, Usage } from '../provider.ts';
-import { isSinceLaunch, type SavedState } from '../shared/conversation.ts';
-import { cappedTurn, failedTurn } from '../shared/failure.ts';
+import { isSinceLaunch, type SavedState } from '../shared/command-line.ts';
 import { findInFolders, firstExisting, inHome, lastWritten, physicalPath, readJson } from '../shared/files.ts';
 import { numberAt, textAt, timeAt, valueAt } from '../shared/json.ts';
 import { openFiles, ROUTINE_AGE_MS } from '../shared/open-files.ts';
-import { type Entry, Transcripts, userEntry } from '../shared/transcript.ts';
-import { sumAt, usageIn } from '../shared/usage.ts';
+import { cappedTurn, type Entry, failedTurn, sumAt, Transcripts, usageIn, userEntry } from '../shared/transcript.ts';
 
 const transcripts = new Transcripts(describe);
 

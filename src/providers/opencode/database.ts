@@ -2,10 +2,9 @@ import { join, resolve } from 'node:path';
 import type { DatabaseSyncInstance as Database } from '@photostructure/sqlite';
 import { type Call, callOf } from '../calls.ts';
 import type { Environment, Turn } from '../provider.ts';
-import { failedTurn } from '../shared/failure.ts';
 import { firstExisting, inHome } from '../shared/files.ts';
 import { numberAt, parseJson, textAt, valueAt } from '../shared/json.ts';
-import type { Summary } from '../shared/transcript.ts';
+import { failedTurn, type Summary } from '../shared/transcript.ts';
 
 const PARTS = 'part join message on message.id = part.message_id where message.session_id = ?';
 const NEWEST_FIRST = 'order by message.time_created desc, message.id desc';

@@ -4,8 +4,7 @@ import type { Provider } from '../provider.ts';
 import { opencodeScreen } from '../screens/opencode.ts';
 import { readsArguments } from '../shared/command-line.ts';
 import { agentSkill, markdownFile, PLAIN_WORDS, type SkillSupport } from '../skills.ts';
-import { grammar } from './grammar.ts';
-import { launch } from './launch.ts';
+import { grammar, launch } from './launch.ts';
 import { hasReceived, readCalls, readRecords, readUsage } from './records.ts';
 import { configFolder, sandbox } from './sandbox.ts';
 

@@ -1,7 +1,7 @@
 import { join, relative, resolve } from 'node:path';
 import { DroverError } from '../../system/errors.ts';
 import type { Launch, LaunchRequest } from '../provider.ts';
-import { UserArguments } from '../shared/command-line.ts';
+import { type Grammar, UserArguments } from '../shared/command-line.ts';
 import { physicalPath } from '../shared/files.ts';
 import { isObject, type JsonObject, mergeJson, parseJson } from '../shared/json.ts';
 import {
@@ -12,12 +12,29 @@ import {
   plainPrompt,
   usersValue,
   when,
+  words,
 } from '../shared/launching.ts';
 import { withSandbox } from '../shared/program-folder.ts';
 import { readSession } from './database.ts';
-import { grammar } from './grammar.ts';
-import { LAUNCH_FILE } from './log.ts';
+import { LAUNCH_FILE } from './records.ts';
 import { confine } from './sandbox.ts';
+
+export const grammar: Grammar = {
+  executable: /(^|\/)\.?opencode(\.exe)?$/,
+  switches: words(`--auto -c --continue --fork --mdns --mini --no-replay --print-logs --pure --yolo
+    --dangerously-skip-permissions`),
+  conversation: ['-s', '--session', '-c', '--continue'],
+  fork: ['--fork'],
+  once: ['--prompt'],
+  permissions: ['--auto', '--yolo', '--dangerously-skip-permissions'],
+  mayGrant: ['--agent'],
+  // With no agent named, a resumed session may go on with the one that it had. These two are OpenCode's own.
+  harmless: (_, agent) => (agent === 'plan' ? agent : 'build'),
+  notInteractive: words(`-h --help -v --version acp agent attach auth db debug export github import mcp models providers
+    run serve session stats upgrade web`),
+  takesFolder: true,
+  id: /^ses_\w+$/,
+};
 
 const CONFIG_FILE = 'opencode.json';
 /** OpenCode rewrites a config that names no schema. */

@@ -1,7 +1,6 @@
-import { widthOf } from './asked.ts';
 import { commonDialog } from './common-dialogs.ts';
 import { ANY_DIALOG, BLANK, DRAFT, EMPTY_COMPOSER } from './common-rules.ts';
-import { type Layout, NO_PARTS, ruledComposer } from './layout.ts';
+import { type Layout, NO_PARTS, ruledComposer, widthOf } from './layout.ts';
 import { readQuestion } from './menu.ts';
 import { fromLast, lastMatch, lastParagraph, lastRows, type Row } from './rows.ts';
 import { dialogRule, type ScreenReader } from './rules.ts';

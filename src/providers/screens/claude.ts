@@ -1,11 +1,18 @@
-import { askedAround, askedText, widthOf } from './asked.ts';
 import { ANY_DIALOG, BLANK, CAP, DRAFT, EMPTY_COMPOSER, MODAL_FOOTER } from './common-rules.ts';
-import { type Layout, NO_PARTS, type Question, RULE, ruledComposer } from './layout.ts';
+import {
+  askedAround,
+  askedText,
+  type Layout,
+  NO_PARTS,
+  type Question,
+  RULE,
+  ruledComposer,
+  widthOf,
+} from './layout.ts';
 import { readQuestion } from './menu.ts';
 import type { Match } from './regions.ts';
 import { fromLast, hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, textOf } from './rows.ts';
 import { dialogRule, type ScreenReader } from './rules.ts';
-import { withoutSidePanel } from './side-panel.ts';
 import { readWithButton } from './ticks.ts';
 
 /** An entry starts in the margin, or is a result: `⎿` and a no-break space, which quoted text does not have. */
@@ -109,6 +116,10 @@ export const claudeScreen: ScreenReader = {
   ],
 };
 
+/** Further left, a `│` is a gutter or the side of a box. */
+const LEAST_COLUMN = 30;
+const LEAST_ROWS = 6;
+
 function layout(screen: readonly Row[]): Layout {
   const rows = withoutSidePanel(screen);
   const found = ruledComposer(rows, /^[❯!](?:\s|$)/);
@@ -178,4 +189,33 @@ function withoutCornerNote(rows: readonly Row[], width: number): readonly Row[] 
   const last = rows.at(-1);
   if (!last || last.text.length < width - 3) return rows;
   return indentOf(last) > 5 || /^ {2}\w.*…$/.test(last.text) ? rows.slice(0, -1) : rows;
+}
+
+/**
+ * The screen without a panel on its right. A line of `│` sets one off, from the top row to the composer or the bottom.
+ * A table in a reply never reaches that far.
+ */
+function withoutSidePanel(rows: readonly Row[]): readonly Row[] {
+  const top = rows[0]?.text ?? '';
+  if (!top.includes('│', LEAST_COLUMN / 2)) return rows;
+  const rule = rows.findIndex((row) => RULE.test(row.text) && !row.text.includes('│'));
+  const beside = rows.slice(0, rule < 0 ? rows.findLastIndex(hasText) + 1 : rule);
+  if (beside.length < LEAST_ROWS) return rows;
+  // The last row holds nothing that a model wrote.
+  const column = beside.at(-1)?.text.indexOf('│', LEAST_COLUMN) ?? -1;
+  const edges = beside.map((row) => edgeNear(row.text, column));
+  if (column < 0 || edges.includes(-1)) return rows;
+  return rows.map((row, index) => (index < beside.length ? sliceRow(row, 0, edges[index]) : row));
+}
+
+/** The index of the `│` in that column. Each character before it that may not be one cell wide can shift it by one. */
+function edgeNear(text: string, column: number): number {
+  let best = -1;
+  let slack = 0;
+  for (let index = 0; index < text.length; index++) {
+    const distance = Math.abs(index - column);
+    if (text[index] === '│' && distance <= slack && (best < 0 || distance < Math.abs(best - column))) best = index;
+    if (text.charCodeAt(index) > 0x2ff) slack++;
+  }
+  return best;
 }

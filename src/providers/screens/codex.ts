@@ -1,6 +1,5 @@
-import { askedAround, askedText, widthOf } from './asked.ts';
 import { ANY_DIALOG, BLANK, DRAFT, restingRules } from './common-rules.ts';
-import { type Layout, NO_PARTS, type Question, ruledComposer } from './layout.ts';
+import { askedAround, askedText, type Layout, NO_PARTS, type Question, ruledComposer, widthOf } from './layout.ts';
 import { findMenu, readQuestion } from './menu.ts';
 import { fromLast, hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, styleAt, textOf } from './rows.ts';
 import { dialogRule, type ScreenReader } from './rules.ts';

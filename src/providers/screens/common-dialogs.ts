@@ -1,6 +1,5 @@
-import { askedText, unboxed, widthOf } from './asked.ts';
 import { withoutTimers } from './content.ts';
-import type { Question } from './layout.ts';
+import { askedText, type Question, unboxed, widthOf } from './layout.ts';
 import { findMenu } from './menu.ts';
 import { hasText, lastMatch, lastRows, type Row, textOf, withoutEdge } from './rows.ts';
 

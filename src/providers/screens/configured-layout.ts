@@ -1,7 +1,6 @@
-import { askedText, unboxed, widthOf } from './asked.ts';
 import { commonDialog } from './common-dialogs.ts';
 import type { ScreenConfig } from './config-schema.ts';
-import { type Layout, NO_PARTS, type Question, typedText } from './layout.ts';
+import { askedText, type Layout, NO_PARTS, type Question, typedText, unboxed, widthOf } from './layout.ts';
 import { readQuestion } from './menu.ts';
 import {
   fromLast,

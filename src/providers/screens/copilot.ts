@@ -1,6 +1,5 @@
-import { askedWithBox, unboxed, widthOf } from './asked.ts';
 import { ANY_DIALOG, BLANK, DRAFT, restingRules } from './common-rules.ts';
-import { type Layout, NO_PARTS, RULE, ruledComposer } from './layout.ts';
+import { askedWithBox, type Layout, NO_PARTS, RULE, ruledComposer, unboxed, widthOf } from './layout.ts';
 import { readQuestion } from './menu.ts';
 import type { Match } from './regions.ts';
 import { fromLast, hasText, lastMatch, type Row, withoutEdge } from './rows.ts';

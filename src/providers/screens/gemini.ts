@@ -1,6 +1,5 @@
-import { askedWithBox, unboxed, widthOf } from './asked.ts';
 import { ANY_DIALOG, BLANK, CAP, DRAFT, EMPTY_COMPOSER, failureRules, MODAL_FOOTER } from './common-rules.ts';
-import { type Layout, NO_PARTS, RULE } from './layout.ts';
+import { askedWithBox, type Layout, NO_PARTS, RULE, unboxed, widthOf } from './layout.ts';
 import { readQuestion } from './menu.ts';
 import { fromLast, hasText, lastMatch, type Row, sliceRow, styleAt, textOf } from './rows.ts';
 import { dialogRule, type ScreenReader } from './rules.ts';

@@ -1,6 +1,5 @@
-import { askedAround, askedText, unboxed } from './asked.ts';
 import { ANY_DIALOG, BLANK, CAP, DRAFT, restingRules } from './common-rules.ts';
-import { type Layout, NO_PARTS, type Question, typedText } from './layout.ts';
+import { askedAround, askedText, type Layout, NO_PARTS, type Question, typedText, unboxed } from './layout.ts';
 import { hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, styleAt, textOf, withoutEdge } from './rows.ts';
 import { dialogRule, type ScreenReader } from './rules.ts';
 

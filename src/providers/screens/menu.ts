@@ -1,5 +1,4 @@
-import { askedText } from './asked.ts';
-import type { Question } from './layout.ts';
+import { askedText, type Question } from './layout.ts';
 import type { Dialog } from './reading.ts';
 import { hasText, indentOf, lastMatch, type Row, styleAt } from './rows.ts';
 import { hasStyle, type Style } from './styles.ts';

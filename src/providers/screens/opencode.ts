@@ -1,6 +1,5 @@
-import { askedAround, askedText, widthOf } from './asked.ts';
 import { ANY_DIALOG, BLANK, CAP, DRAFT, restingRules } from './common-rules.ts';
-import { type Layout, NO_PARTS, type Question } from './layout.ts';
+import { askedAround, askedText, type Layout, NO_PARTS, type Question, widthOf } from './layout.ts';
 import { findMenu } from './menu.ts';
 import { hasText, indentOf, lastMatch, leftOf, type Row, sliceRow, styleAt, textOf, textWhere } from './rows.ts';
 import { dialogRule, type ScreenReader } from './rules.ts';

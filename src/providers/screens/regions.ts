@@ -1,5 +1,4 @@
-import { flattened } from './asked.ts';
-import type { Layout } from './layout.ts';
+import { flattened, type Layout } from './layout.ts';
 import type { Capture } from './reading.ts';
 import { lastRows, plainRow, type Row, textWhere } from './rows.ts';
 import { hasStyle, type StyleName } from './styles.ts';

@@ -1,19 +1,21 @@
 import type { Context } from '../../agents/context.ts';
+import { loadEnvironment } from '../../agents/launch/environment.ts';
 import type { Usage } from '../../providers/provider.ts';
 import { listAgents } from '../../store/agents.ts';
+import { readJournal } from '../../store/journal.ts';
 import { redactorFor } from '../../store/redaction.ts';
-import type { Team } from '../../store/schema.ts';
+import type { Agent, Attempt, Team } from '../../store/schema.ts';
 import { listAttempts, listTasks } from '../../store/tasks.ts';
 import { listRefusals, type RefusalSummary } from '../../swarm/finish/refusals.ts';
 import { isoTime } from '../../system/clock.ts';
 import { tryGit } from '../../system/git.ts';
+import { agentDir } from '../../system/home.ts';
 import { oneLine } from '../../system/text.ts';
 import { ACTIVITIES, type Activity, gist } from '../activity.ts';
 import { readHerd } from '../herd.ts';
 import { isIntervention } from '../interventions.ts';
 import type { Need } from '../needs.ts';
 import { buildTimeline, type Lane, readHistory, type Timeline } from '../timeline.ts';
-import { readUsage, type Tokens, taskTokens, total } from '../tokens.ts';
 
 /** What `drover report --json` prints. */
 export interface Night extends Omit<Timeline, 'lanes'> {
@@ -46,6 +48,8 @@ export interface AgentNight extends Lane {
 }
 
 export const DEFAULT_PERIOD_MS = 24 * 3_600_000;
+
+export type Tokens = Omit<Usage, 'at'>;
 
 export async function gatherNight(ctx: Context, periodMs: number): Promise<Night> {
   const history = await readHistory(ctx, periodMs);
@@ -118,4 +122,47 @@ async function subjectsOf(repo: string, commits: readonly string[]): Promise<Map
   const result = await tryGit(repo, args, { input: `${commits.join('\n')}\n` }).catch(() => null);
   const lines = [...(result?.stdout ?? '').matchAll(/^(\w+) (.*)$/gm)];
   return new Map(lines.map(([, id = '', subject = '']) => [id, oneLine(subject)]));
+}
+
+/** All that the agent used in its present conversation and in those that it has left. Null when that is not known. */
+async function readUsage(ctx: Context, agent: Agent): Promise<Usage[] | null> {
+  if (agent.host !== ctx.home.host) return null;
+  const { name, spec, launchedAt, createdAt } = agent;
+  const left = (await readJournal(ctx.db, { agent: name, since: createdAt })).map(({ detail }) => detail ?? {});
+  const conversations = new Map([...left, agent].map(({ conversation, provider }) => [conversation, provider]));
+  try {
+    const place = { cwd: spec.cwd, env: loadEnvironment(ctx.home, name), dir: agentDir(ctx.home, name), launchedAt };
+    const usage: Usage[][] = [];
+    for (const [conversation, provider] of conversations) {
+      const read = ctx.providers.get(String(provider))?.readUsage;
+      if (read && typeof conversation === 'string') usage.push(await read({ ...place, pids: [], conversation }));
+    }
+    return usage.some((each) => each.length > 0) ? usage.flat() : null;
+  } catch {
+    // A transcript that cannot be read costs the report one figure, not the whole page.
+    return null;
+  }
+}
+
+function total(usage: readonly Tokens[]): Tokens {
+  const sum = (key: keyof Tokens): number => usage.reduce((all, each) => all + each[key], 0);
+  return { input: sum('input'), cached: sum('cached'), output: sum('output') };
+}
+
+/**
+ * What a task cost over all its attempts. A worker's tokens go to an attempt until its next one starts, since the turn
+ * that hands a task in ends after the attempt does.
+ */
+export function taskTokens(
+  task: string,
+  attempts: readonly Attempt[],
+  usageByAgent: ReadonlyMap<string, readonly Usage[] | null>,
+): Tokens | null {
+  const used = attempts.flatMap((attempt) => {
+    if (attempt.task !== task) return [];
+    const next = attempts.find(({ id, agent }) => agent === attempt.agent && id > attempt.id);
+    const end = next?.startedAt ?? Number.POSITIVE_INFINITY;
+    return usageByAgent.get(attempt.agent)?.filter(({ at }) => at >= attempt.startedAt && at < end) ?? [];
+  });
+  return used.length > 0 ? total(used) : null;
 }

@@ -2,8 +2,7 @@ import { oneLine, plural } from '../../system/text.ts';
 import { ACTIVITIES, clockTime, OUTCOME_LOOKS, span, type Tone } from '../activity.ts';
 import type { Intervention } from '../interventions.ts';
 import type { Need } from '../needs.ts';
-import type { Tokens } from '../tokens.ts';
-import type { AgentNight, FinishedTask, Night } from './gather.ts';
+import type { AgentNight, FinishedTask, Night, Tokens } from './gather.ts';
 
 /** What the report says, once for all its formats. Every string is one line of plain text. */
 export interface Outline {

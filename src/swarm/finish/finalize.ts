@@ -14,7 +14,7 @@ import { writeWhole } from '../../system/files.ts';
 import { contains } from '../../system/git.ts';
 import { finalizedPath } from '../../system/home.ts';
 import { DISK_FULL, verifyCommit } from '../gates/verify.ts';
-import { tellLeader } from '../tasks/notices.ts';
+import { tellLeader } from '../tasks/prompts.ts';
 import { readTeam, type TeamSnapshot } from '../tasks/snapshot.ts';
 import { noteCheckoutChanges } from '../team/checkout-watch.ts';
 import { decideTeam } from '../team/decide/decide.ts';

@@ -8,7 +8,7 @@ import { addTasks, getTask, type NewTask, openAttempts } from '../../store/tasks
 import { getTeam, reopenTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { oneLine, plainText } from '../../system/text.ts';
-import { tellLeader } from './notices.ts';
+import { tellLeader } from './prompts.ts';
 
 // The only writer of a task's status and an attempt's phase.
 

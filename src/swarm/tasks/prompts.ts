@@ -1,5 +1,9 @@
-import type { Task, Team } from '../../store/schema.ts';
+import { findAgent } from '../../store/agents.ts';
+import { addMessage, type NewMessage, PERSON } from '../../store/messages.ts';
+import { redact } from '../../store/redaction.ts';
+import type { Db, Task, Team } from '../../store/schema.ts';
 import { oneLine, present } from '../../system/text.ts';
+import { memberName } from '../workspace/layout.ts';
 
 // Models forget commands and ask their questions in prose, so every text here ends in the command to run next.
 
@@ -96,3 +100,11 @@ export function taskBrief(team: Team, task: Task, tasks: readonly Task[], handOv
 
 export const FINISH_OR_BLOCK =
   'If it is finished, commit it and run `drover task done --summary "what you did"`. If you need an answer, run `drover task block --reason "your question"`, since nobody reads your replies. Otherwise go on with it; `drover task show` prints it.';
+
+/** Does nothing for a team with no leader. A notice may quote a screen or an error, so only a person's is not redacted. */
+export async function tellLeader(db: Db, team: string, message: NewMessage): Promise<void> {
+  const leader = await findAgent(db, memberName(team, 0));
+  if (leader?.team !== team) return;
+  const text = message.sender === PERSON ? message.text : await redact(db, { team }, message.text);
+  await addMessage(db, leader, { ...message, text });
+}

@@ -7,7 +7,7 @@ import { getTask, heldAttempt, openAttempts } from '../../store/tasks.ts';
 import { DroverError } from '../../system/errors.ts';
 import type { Assignment } from '../workspace/contract.ts';
 import { isWorker } from '../workspace/layout.ts';
-import { checkWasTold } from './old-task.ts';
+import { checkWasTold } from './release.ts';
 
 /** Which team and task a `task` verb is about. Inside a member both default to its own. */
 export interface TaskScope {

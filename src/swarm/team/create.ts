@@ -23,8 +23,7 @@ import { teamDir } from '../../system/home.ts';
 import { thisProcess } from '../../system/processes.ts';
 import { plural } from '../../system/text.ts';
 import { sourceOf } from '../sources/index.ts';
-import { tellLeader } from '../tasks/notices.ts';
-import { loopBrief, planningBrief } from '../tasks/prompts.ts';
+import { loopBrief, planningBrief, tellLeader } from '../tasks/prompts.ts';
 import { tickOf } from '../tasks/snapshot.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import {
@@ -39,9 +38,9 @@ import type { Blueprint } from './blueprint.ts';
 import { startWatchingCheckout } from './checkout-watch.ts';
 import { checkPlaces } from './checks.ts';
 import { writeFolder } from './folder.ts';
-import { openLogSession } from './log-session.ts';
 import type { Member } from './members.ts';
 import { freeName } from './reuse-name.ts';
+import { openLogSession } from './watching.ts';
 
 /** Makes the team and returns its members once each is ready or blocked. If that fails, nothing of it is left. */
 export async function createSwarm(

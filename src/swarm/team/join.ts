@@ -14,7 +14,7 @@ import { DroverError } from '../../system/errors.ts';
 import { checkName } from '../../system/names.ts';
 import { listPanes } from '../../system/tmux/panes.ts';
 import { isSettled } from '../tasks/graph.ts';
-import { tellLeader } from '../tasks/notices.ts';
+import { tellLeader } from '../tasks/prompts.ts';
 import { readTeam } from '../tasks/snapshot.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { isWorker, MAX_WORKERS, shortName, teamEnvironment } from '../workspace/layout.ts';

@@ -13,8 +13,7 @@ import { oneLine, plainText } from '../../system/text.ts';
 import { sourceOf } from '../sources/index.ts';
 import { addToTeam, apply, type Loss } from '../tasks/apply.ts';
 import { MAX_TASKS } from '../tasks/graph.ts';
-import { tellLeader } from '../tasks/notices.ts';
-import { blockedNotice } from '../tasks/prompts.ts';
+import { blockedNotice, tellLeader } from '../tasks/prompts.ts';
 import { scopedAssignment, scopedTask, scopedTeam, type TaskScope } from '../tasks/scope.ts';
 import { isWorker } from '../workspace/layout.ts';
 

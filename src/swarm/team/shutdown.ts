@@ -15,13 +15,12 @@ import { waitFor } from '../../system/clock.ts';
 import { DroverError } from '../../system/errors.ts';
 import { sourceOf } from '../sources/index.ts';
 import { apply } from '../tasks/apply.ts';
-import { lastBegun } from '../tasks/old-task.ts';
-import { finishRelease, saveLeftovers } from '../tasks/release.ts';
+import { finishRelease, lastBegun, saveLeftovers } from '../tasks/release.ts';
 import { readTeam, type TeamSnapshot } from '../tasks/snapshot.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { isWorker } from '../workspace/layout.ts';
 import { writeFolder } from './folder.ts';
-import { closeLogSession } from './log-session.ts';
+import { closeLogSession } from './watching.ts';
 
 const CHECKPOINT =
   'The team is shutting down in a few seconds. Commit what you have now, finished or not, and end your turn.';

@@ -1,6 +1,5 @@
 import type { Context } from '../../agents/context.ts';
-import { type MessageView, readInbox, viewMessage } from '../../mail/inbox.ts';
-import { sendMessages } from '../../mail/send.ts';
+import { type MessageView, readInbox, sendMessages, viewMessage } from '../../mail/mailbox.ts';
 import { listAgents } from '../../store/agents.ts';
 import type { Agent, Message, Team } from '../../store/schema.ts';
 import { DroverError } from '../../system/errors.ts';

@@ -1,7 +1,7 @@
 import type { Context } from '../../agents/context.ts';
 import type { Team } from '../../store/schema.ts';
 import { copyCommits, type Enclosed, git } from '../../system/git.ts';
-import { encloseWorkspace, type User } from './commands/sandbox.ts';
+import { encloseWorkspace, type User } from './commands/project-command.ts';
 import type { Worker } from './contract.ts';
 import { copyLfsObjects } from './lfs.ts';
 

@@ -1,6 +1,8 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Environment } from '../../providers/provider.ts';
+import { DroverError } from '../../system/errors.ts';
+import { realPath } from '../../system/files.ts';
 import { TRUSTED_FILE } from '../scripted-agent/paths.ts';
 
 export interface HomeOptions {
@@ -15,7 +17,7 @@ export interface HomeOptions {
 const DUMMY_KEY = 'dummy-key-for-the-scripted-model';
 
 /** For each program, what fills its home. It returns the variables that the program needs besides. */
-export const HOMES = new Map<string, (options: HomeOptions) => Environment>([
+const HOMES = new Map<string, (options: HomeOptions) => Environment>([
   ['claude', claudeHome],
   ['codex', codexHome],
   ['copilot', copilotHome],
@@ -135,4 +137,20 @@ function opencodeHome({ home, modelUrl }: HomeOptions): Environment {
 function scriptedHome({ home, modelUrl, trusted }: HomeOptions): Environment {
   writeUnder(home, TRUSTED_FILE, trusted);
   return { SCRIPTED_MODEL_URL: modelUrl };
+}
+
+/**
+ * Fills a throwaway home so that a program reaches its prompt on the scripted model, with no account.
+ * The caller adds PATH, TERM and LANG to `env`.
+ */
+export function prepareHome(provider: string, options: HomeOptions): { env: Environment } {
+  const prepare = HOMES.get(provider);
+  if (!prepare) {
+    const known = [...HOMES.keys()].join(', ');
+    throw new DroverError('usage', `"${provider}" cannot run on the scripted model.`, `These can: ${known}`);
+  }
+  mkdirSync(options.home, { recursive: true });
+  // Programs look their folder up with links resolved, and the temporary folder is behind one on macOS.
+  const trusted = options.trusted.map(realPath);
+  return { env: { HOME: options.home, ...prepare({ ...options, trusted }) } };
 }

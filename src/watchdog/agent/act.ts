@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../../agents/context.ts';
 import { cancelDialog, choose } from '../../agents/dialogs/answer.ts';
-import type { LiveEvidence } from '../../agents/observe/evidence.ts';
 import type { AgentHandle } from '../../agents/observe/observer.ts';
-import { judge } from '../../agents/observe/verdict.ts';
+import { judge, type LiveEvidence } from '../../agents/observe/verdict.ts';
 import { requestRestart, retire } from '../../agents/state.ts';
 import { confirmTyped } from '../../mail/confirm.ts';
 import { deliverMail, lookIfTypable } from '../../mail/deliver.ts';
@@ -12,8 +11,7 @@ import { addMessage, WATCHDOG, withdrawMessages } from '../../store/messages.ts'
 import type { Agent, Attempt, Db, Message } from '../../store/schema.ts';
 import { getTask } from '../../store/tasks.ts';
 import { apply } from '../../swarm/tasks/apply.ts';
-import { tellLeader } from '../../swarm/tasks/notices.ts';
-import { blockedNotice } from '../../swarm/tasks/prompts.ts';
+import { blockedNotice, tellLeader } from '../../swarm/tasks/prompts.ts';
 import { renewConversation } from '../../swarm/team/failover.ts';
 import { waitFor } from '../../system/clock.ts';
 import { isBarred, paste, pressEnter, pressKeys } from '../../system/tmux/keys.ts';

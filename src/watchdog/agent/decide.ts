@@ -1,13 +1,11 @@
-import type { LiveEvidence } from '../../agents/observe/evidence.ts';
-import { judge, type Verdict } from '../../agents/observe/verdict.ts';
+import { judge, type LiveEvidence, type Verdict } from '../../agents/observe/verdict.ts';
 import type { Agent, AgentState } from '../../store/schema.ts';
 import { formatDuration } from '../../system/duration.ts';
 import type { Action } from './actions.ts';
 import { Planner } from './planner.ts';
 import { computingUntil, type Progress, trackProgress } from './progress.ts';
 import { waitOutCap } from './rules/cap.ts';
-import { handleDialog } from './rules/dialog.ts';
-import { dismissDialog, isFromTurn, noteTaskTaken } from './rules/dismiss.ts';
+import { dismissDialog, handleDialog, isFromTurn, noteTaskTaken } from './rules/dialog.ts';
 import { handleDraft, notePersonAtPane } from './rules/draft.ts';
 import { remindOfDuty, resetReminders } from './rules/duty.ts';
 import { handleCrash, handleLoss } from './rules/ended.ts';

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { LiveEvidence } from '../../agents/observe/evidence.ts';
+import type { LiveEvidence } from '../../agents/observe/verdict.ts';
 import type { AgentState } from '../../store/schema.ts';
 
 /** When an agent last got somewhere. It changes at every look, so it is kept in memory only. */

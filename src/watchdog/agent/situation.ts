@@ -1,7 +1,7 @@
 import { homedir, tmpdir } from 'node:os';
 import type { Context } from '../../agents/context.ts';
 import { loadEnvironment } from '../../agents/launch/environment.ts';
-import type { Evidence } from '../../agents/observe/evidence.ts';
+import type { Evidence } from '../../agents/observe/verdict.ts';
 import type { Input } from '../../providers/provider.ts';
 import type { Agent, Message, Team } from '../../store/schema.ts';
 import { assignsTasks, awaitsPlan } from '../../store/teams.ts';

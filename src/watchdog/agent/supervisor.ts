@@ -1,8 +1,8 @@
 import type { Context } from '../../agents/context.ts';
 import { settle } from '../../agents/lifecycle/settle.ts';
-import type { Evidence } from '../../agents/observe/evidence.ts';
 import { Observer } from '../../agents/observe/observer.ts';
 import { Probes } from '../../agents/observe/probes.ts';
+import type { Evidence } from '../../agents/observe/verdict.ts';
 import { markSeen } from '../../agents/state.ts';
 import type { Agent } from '../../store/schema.ts';
 import { atomically } from '../../store/transaction.ts';

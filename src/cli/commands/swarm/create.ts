@@ -1,23 +1,27 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Option } from 'commander';
 import type { Context } from '../../../agents/context.ts';
 import { callerEnvironment } from '../../../agents/launch/environment.ts';
-import type { TeamSettings } from '../../../store/schema.ts';
-import { drawBlueprint, type SwarmRequest } from '../../../swarm/team/blueprint.ts';
+import type { Team, TeamSettings } from '../../../store/schema.ts';
+import { baselineNews } from '../../../swarm/gates/verify.ts';
+import { sourceOf } from '../../../swarm/sources/index.ts';
+import { type Blueprint, drawBlueprint, type SwarmRequest } from '../../../swarm/team/blueprint.ts';
 import { createSwarm } from '../../../swarm/team/create.ts';
 import { parseDeadline } from '../../../swarm/team/deadline.ts';
-import { previewSwarm } from '../../../swarm/team/preview.ts';
+import { type Preview, previewSwarm } from '../../../swarm/team/preview.ts';
 import { warnOfFixedPaths } from '../../../swarm/workspace/commands/fixed-paths.ts';
+import { workspaceOf } from '../../../swarm/workspace/index.ts';
+import { formatDuration } from '../../../system/duration.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { teamDir } from '../../../system/home.ts';
+import { oneLine, plural } from '../../../system/text.ts';
 import { defaultSocket } from '../../../system/tmux/server.ts';
 import { type AgentOptions, addAgentOptions, specChanges } from '../../agent-options.ts';
 import { describeCameUp, warnOfLogout } from '../../came-up.ts';
 import type { Command } from '../../define.ts';
 import { commaList, durationOption, integerOption, splitOperands } from '../../options.ts';
-import { hasTerminal, type JsonOption, notice, report } from '../../output.ts';
+import { columns, hasTerminal, type JsonOption, notice, print, report } from '../../output.ts';
 import { withProgress } from '../../progress.ts';
-import { followBaseline } from './create-follow.ts';
-import { describeCreated, describePreview } from './create-text.ts';
 
 interface Options extends AgentOptions, JsonOption, Omit<SwarmRequest['settings'], 'until'> {
   epic?: string;
@@ -35,6 +39,8 @@ interface Options extends AgentOptions, JsonOption, Omit<SwarmRequest['settings'
   hosts?: string[];
   dryRun?: boolean;
 }
+
+const CLEAR_LINE = '\r\x1b[K';
 
 export function define(command: Command): void {
   command
@@ -70,7 +76,7 @@ export function define(command: Command): void {
 }
 
 async function create(ctx: Context, command: Command, options: Options): Promise<void> {
-  const source = sourceOf(options);
+  const source = requestedSource(options);
   const member = specChanges(options, splitOperands(command, 0).program);
   const { verify, watchdog, autoPr, useLoop, freshContext, taskTimeout, failover } = options;
   const until = options.until === undefined ? undefined : parseDeadline(options.until, Date.now());
@@ -123,7 +129,7 @@ async function create(ctx: Context, command: Command, options: Options): Promise
   if (questions && blueprint.team.settings.verifyCommand !== null) await followBaseline(ctx, blueprint.team);
 }
 
-function sourceOf({ epic, plan, goal }: Options): SwarmRequest['source'] {
+function requestedSource({ epic, plan, goal }: Options): SwarmRequest['source'] {
   if (epic !== undefined) return { kind: 'epic', epic };
   if (plan !== undefined) return { kind: 'plan', file: plan };
   return { kind: 'goal', goal: goal ?? missing('say what to work on with --epic ID, --plan FILE or --goal TEXT.') };
@@ -131,4 +137,83 @@ function sourceOf({ epic, plan, goal }: Options): SwarmRequest['source'] {
 
 function missing(message: string): never {
   throw new DroverError('usage', message);
+}
+
+function describeCreated({ team, tasks, members }: Blueprint, dir: string): string {
+  const { name, settings } = team;
+  const open = plural(tasks.filter(({ status }) => status !== 'done').length, 'task');
+  const { goal, label } = sourceOf(team);
+  const work = goal ? 'starts when the leader has planned the goal' : `${open} of ${label}`;
+  const { place } = workspaceOf(team).wording(team);
+  const names = members.map(
+    ({ name, provider, host }) => `${name} (${provider}${settings.spread ? ` on ${host}` : ''})`,
+  );
+  const facts = [
+    ['Work', work],
+    ['Members', names.join(', ')],
+    ['Place', `${place} ${team.baseBranch ?? team.baseCommit.slice(0, 12)}`],
+    settings.folders !== undefined && ['Project', `the folder ${settings.folders.work}`],
+    ['Permissions', settings.member.permissions],
+    ['Verify', settings.verifyCommand ?? 'none'],
+    settings.until !== null && ['Until', new Date(settings.until).toLocaleString()],
+    settings.failover !== null && ['Failover', settings.failover],
+    !settings.watchdog && ['Watchdog', `off: nobody is recovered. For a report: drover swarm finalize ${name}`],
+    ['Folder', dir],
+  ];
+  const commands = [
+    ['Attach', `drover attach ${members[0]?.name}`],
+    ['Status', `drover swarm status ${name}`],
+    ['Log', `drover log ${name} --follow`],
+    ['Wait', `drover swarm wait ${name}`],
+    ['Shut down', `drover swarm shutdown ${name}`],
+  ];
+  return `Team ${name} is created.\n${indented([...facts.filter((row) => row !== false), [], ...commands])}`;
+}
+
+function describePreview(preview: Preview): string {
+  const { commands, base } = preview;
+  const tasks = preview.tasks.map(({ id, title, after, done }) => [
+    `[${done ? 'x' : ' '}] ${id}`,
+    `${oneLine(title, 80)}${after.length > 0 ? ` (after: ${after.join(', ')})` : ''}`,
+  ]);
+  const once = Object.entries({ beads: commands.source, 'set-up': commands.setup, verify: commands.verify });
+  const sections = {
+    Folder: [[preview.dir]],
+    Tasks: tasks,
+    Inboxes: preview.inboxes.map((path) => [path]),
+    Worktrees: preview.worktrees.map(({ path, branch }) => [path, `on the branch ${branch}`]),
+    Sessions: preview.sessions.map((name) => [name]),
+    Commands: [...once.flatMap(([what, line]) => (line ? [[what, line]] : [])), ...Object.entries(commands.launch)],
+  };
+  return [
+    `Team ${preview.team} would start from ${base.branch ?? base.commit} in ${base.repo}.`,
+    ...Object.entries(sections).flatMap(([title, rows]) => (rows.length > 0 ? `${title}\n${indented(rows)}` : [])),
+    'This was a dry run, so nothing was made.',
+  ].join('\n\n');
+}
+
+function indented(rows: readonly (readonly string[])[]): string {
+  return columns(rows).replace(/^(?=.)/gm, '  ');
+}
+
+/** Shows the watchdog's first verify of the base until it ends, or until Ctrl-C leaves it running. */
+async function followBaseline(ctx: Context, team: Team): Promise<void> {
+  let left = false;
+  const leave = (): void => {
+    left = true;
+  };
+  process.once('SIGINT', leave);
+  print(`\nVerifying the base: ${team.settings.verifyCommand}\nThe team is at work. Ctrl-C leaves both running.`);
+  const started = Date.now();
+  let news = await baselineNews(ctx, team.name);
+  while (news.state === 'running' && !left) {
+    const elapsed = formatDuration(Math.floor((Date.now() - started) / 1000) * 1000);
+    process.stdout.write(`${CLEAR_LINE}${oneLine(`${elapsed} ${news.text}`, (process.stdout.columns || 80) - 1)}`);
+    await sleep(250);
+    news = await baselineNews(ctx, team.name);
+  }
+  process.off('SIGINT', leave);
+  process.stdout.write(CLEAR_LINE);
+  if (news.state === 'running') print(`It goes on, and a failure will be an alert. See it: drover log ${team.name}`);
+  else print(news.text.replace(/^./, (first) => first.toUpperCase()).replaceAll('\n', '\n  '));
 }

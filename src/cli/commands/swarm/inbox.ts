@@ -2,7 +2,7 @@ import { text as readAll } from 'node:stream/consumers';
 import { Option } from 'commander';
 import type { Context } from '../../../agents/context.ts';
 import { readAllMail } from '../../../compat/ainb/inboxes.ts';
-import { viewMessage } from '../../../mail/inbox.ts';
+import { viewMessage } from '../../../mail/mailbox.ts';
 import { sendTeamMail } from '../../../swarm/team/team-mail.ts';
 import { shortName } from '../../../swarm/workspace/layout.ts';
 import { DroverError } from '../../../system/errors.ts';

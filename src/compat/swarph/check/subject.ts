@@ -1,7 +1,6 @@
 import type { Context } from '../../../agents/context.ts';
-import type { Evidence } from '../../../agents/observe/evidence.ts';
 import type { Life } from '../../../agents/observe/liveness.ts';
-import { judge } from '../../../agents/observe/verdict.ts';
+import { type Evidence, judge } from '../../../agents/observe/verdict.ts';
 import type { Agent, AgentState } from '../../../store/schema.ts';
 import type { CellFacts } from './decide.ts';
 import type { CheckSettings } from './settings.ts';

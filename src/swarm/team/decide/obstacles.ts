@@ -3,7 +3,7 @@ import { assignsTasks } from '../../../store/teams.ts';
 import { oneLine, plural } from '../../../system/text.ts';
 import { sourceOf } from '../../sources/index.ts';
 import { isSettled, readyTasks } from '../../tasks/graph.ts';
-import { mayGoBack } from '../../tasks/old-task.ts';
+import { mayGoBack } from '../../tasks/release.ts';
 import { isPastDeadline } from '../../tasks/snapshot.ts';
 import { isWorker } from '../../workspace/layout.ts';
 import { isHeld, pauseOn, type TeamSituation } from './situation.ts';

@@ -1,6 +1,6 @@
 import type { Context } from '../../../agents/context.ts';
+import { findLease } from '../../../store/hosts.ts';
 import { record } from '../../../store/journal.ts';
-import { findLease } from '../../../store/leases.ts';
 import type { Db, Team } from '../../../store/schema.ts';
 import { isElsewhere } from '../../../store/sharing.ts';
 import { openAttempts } from '../../../store/tasks.ts';

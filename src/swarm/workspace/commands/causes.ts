@@ -13,7 +13,7 @@ import { shellQuote } from '../../../system/shell.ts';
 import { escapeRegExp, lastLines, listSome, present } from '../../../system/text.ts';
 import { memberName, teamEnvironment, worktreePath } from '../layout.ts';
 import { uncommittedWork } from '../repository.ts';
-import { encloseWorkspace } from './sandbox.ts';
+import { encloseWorkspace } from './project-command.ts';
 
 const SHOWN_LINES = 15;
 const MAX_CAUSES = 6;

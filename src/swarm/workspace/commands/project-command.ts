@@ -1,17 +1,20 @@
+import { basename, dirname } from 'node:path';
 import pLimit from 'p-limit';
 import type { Context } from '../../../agents/context.ts';
+import { buildPolicy } from '../../../agents/sandbox/policy.ts';
+import type { Environment } from '../../../providers/provider.ts';
 import { redactorFor } from '../../../store/redaction.ts';
 import type { Team } from '../../../store/schema.ts';
 import { formatDuration } from '../../../system/duration.ts';
 import { DroverError } from '../../../system/errors.ts';
-import { readIfExists, writeWhole } from '../../../system/files.ts';
-import { movePaths } from '../../../system/own-code/paths.ts';
+import { readIfExists, removeFolder, writeWhole } from '../../../system/files.ts';
+import { workspaceEnvironment } from '../../../system/own-code/environment.ts';
+import { layerOf, movePaths } from '../../../system/own-code/paths.ts';
 import { run } from '../../../system/run.ts';
-import { startEnclosed } from '../../../system/sandbox/enclose.ts';
+import { type Enclosure, enclose, type Policy, startEnclosed } from '../../../system/sandbox/enclose.ts';
 import type { Redactor } from '../../../system/secrets/redactor.ts';
 import { lastLines } from '../../../system/text.ts';
 import { privatePath, teamEnvironment } from '../layout.ts';
-import { encloseCommand, type RunPlace } from './sandbox.ts';
 
 const LAST_OUTPUT = 'last-output';
 const KEPT_OUTPUT = 200_000;
@@ -27,6 +30,17 @@ export interface Check {
   exitCode: number | null;
   durationMs: number;
   output: string;
+}
+
+/** Whose caches a run uses. */
+export type User = 'agents' | 'verify';
+
+/** A workspace's top folder, the folder in it that commands run in, and what they get beside the team's environment. */
+export interface RunPlace {
+  root: string;
+  cwd: string;
+  user: User;
+  env: Environment;
 }
 
 /** Runs one of the project's own commands in a workspace. Where it names the owner's checkout, it gets the workspace. */
@@ -91,4 +105,39 @@ function noteOutput(ctx: Context, team: Team, redactor: Redactor): (text: string
       // A full disk is no reason to end the run.
     }
   };
+}
+
+/**
+ * The sandbox for whatever drover itself runs in the clone at `root`: set-up, verify, and git too, since the clone's
+ * config and hooks are a worker's. Null for a team that has no sandbox. Use it for one operation, and do not keep it.
+ */
+export async function encloseWorkspace(ctx: Context, team: Team, root: string, user: User): Promise<Enclosure | null> {
+  const policy = await policyFor(ctx, team, { root, user, env: teamEnvironment(ctx.home, team.name) });
+  return policy && enclose(policy);
+}
+
+/** As `encloseWorkspace`, for the project's commands, which get the workspace's environment with or without a sandbox. */
+async function encloseCommand(ctx: Context, team: Team, place: RunPlace): Promise<Omit<Enclosure, 'mounts'>> {
+  const owners = { ...teamEnvironment(ctx.home, team.name), ...place.env };
+  // Working the policy out runs git, which must not be looked for on a PATH that a worker can write to.
+  const policy = await policyFor(ctx, team, { ...place, env: owners });
+  const env = workspaceEnvironment({ root: place.root, repo: team.repo }, policy?.env ?? owners);
+  return policy ? enclose({ ...policy, env }) : { prefix: () => [], env };
+}
+
+/** Removes the temporary folder of those runs, and the workspace's own environments. */
+export async function removeTemp(ctx: Context, team: Team, root: string): Promise<void> {
+  await removeFolder(tempOf(ctx, team, root));
+  await removeFolder(layerOf(root));
+}
+
+async function policyFor(ctx: Context, team: Team, { root, user, env }: Omit<RunPlace, 'cwd'>): Promise<Policy | null> {
+  const { permissions, grants } = team.settings.member;
+  if (permissions !== 'sandbox') return null;
+  const workplace = { kind: 'clone', root, repo: team.repo } as const;
+  return buildPolicy(ctx, { workplace, grants, env, temp: tempOf(ctx, team, root), cache: user });
+}
+
+function tempOf({ home }: Context, team: Team, root: string): string {
+  return privatePath(home, team.name, 'tmp', `${basename(dirname(root))}-${basename(root)}`);
 }

@@ -5,7 +5,7 @@ import type { Team } from '../../../store/schema.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { realPath, removeFolder } from '../../../system/files.ts';
 import { gitList } from '../../../system/git.ts';
-import { linksIntoCheckout, shadowGlobalLinks } from '../../../system/own-code/links.ts';
+import { linksIntoCheckout, shadowGlobalLinks } from '../../../system/own-code/copy.ts';
 import { type Copy, layerOf } from '../../../system/own-code/paths.ts';
 import { planPython } from '../../../system/own-code/python.ts';
 import { LOCKFILES } from '../../../system/project.ts';
@@ -14,8 +14,7 @@ import { markSetUp } from '../isolated/ignored.ts';
 import { teamEnvironment } from '../layout.ts';
 import { enter } from '../place.ts';
 import { explainFailure } from './causes.ts';
-import { type Check, runInWorkspace, runProjectCommand } from './project-command.ts';
-import type { RunPlace } from './sandbox.ts';
+import { type Check, type RunPlace, runInWorkspace, runProjectCommand } from './project-command.ts';
 
 /** A lockfile that the project does not keep, and that set-up has written, would count as a worker's uncommitted work. */
 const IGNORE_NEW_LOCKFILES = [

@@ -11,8 +11,7 @@ import { keep, listSaved, unfinishedBranch } from './branches.ts';
 import { undoCutOffMerge } from './cut-off-merge.ts';
 import { findUnsettled, readState } from './git-state.ts';
 import { listWorkersOverlooked } from './ignored.ts';
-import { listSubmodules } from './submodule-sources.ts';
-import { checkOutSubmodules } from './submodules.ts';
+import { checkOutSubmodules, listSubmodules } from './submodules.ts';
 
 const MERGE = ['merge', '--ff', '--no-edit', '--no-verify', '--no-gpg-sign', '--no-autostash'];
 

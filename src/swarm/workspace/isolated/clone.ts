@@ -8,7 +8,7 @@ import { DroverError } from '../../../system/errors.ts';
 import { isInside, removeFolder, writeWhole } from '../../../system/files.ts';
 import { type Enclosed, git, gitError, runAt, tryGit, withoutRepository } from '../../../system/git.ts';
 import { copyIgnored } from '../../../system/own-code/copy.ts';
-import { removeTemp } from '../commands/sandbox.ts';
+import { removeTemp } from '../commands/project-command.ts';
 import { teamEnvironment } from '../layout.ts';
 import { enter } from '../place.ts';
 import { hasFolder } from '../repository.ts';

@@ -4,7 +4,7 @@ import { type Enclosed, gitStatus, resolveCommit, runScript } from '../../../sys
 import { plural } from '../../../system/text.ts';
 import { CACHES, cachesBeside, IN_CACHE, TAGS } from '../caches.ts';
 import { listOverlooked } from '../overlooked.ts';
-import { listSubmodules } from './submodule-sources.ts';
+import { listSubmodules } from './submodules.ts';
 
 // No commit holds an ignored file, so one that a worker made is lost with its folder. The set-up's own files are told
 // from a worker's by when they last changed. That is the inode's time, which `cp -p`, `mv` and `tar` cannot set back.

@@ -18,7 +18,7 @@ import { listUncommitted, publishAll, renameBranches, takeInventory } from './in
 import { discardFolder, findUnmerged } from './removal.ts';
 import { reset, save } from './save.ts';
 import { snapshotWork } from './snapshot.ts';
-import { fetchSubmodules } from './submodule-sources.ts';
+import { fetchSubmodules } from './submodules.ts';
 import { takeOut } from './take-out.ts';
 
 /** Each worker has a clone and a branch of its own. A linked worktree is read and written in the same way. */

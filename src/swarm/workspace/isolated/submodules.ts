@@ -1,16 +1,23 @@
+import { createHash } from 'node:crypto';
 import { join } from 'node:path';
+import pLimit from 'p-limit';
 import type { Context } from '../../../agents/context.ts';
+import { withoutGitSecrets } from '../../../agents/sandbox/git-config.ts';
+import type { Environment } from '../../../providers/provider.ts';
 import type { Team } from '../../../store/schema.ts';
-import { type Enclosed, git, resolveCommit, tryGit } from '../../../system/git.ts';
-import { oneLine } from '../../../system/text.ts';
+import { isDirectory } from '../../../system/files.ts';
 import {
-  listSubmodules,
-  nestedSources,
-  obtainCommit,
-  projectSource,
-  type Source,
-  type Submodule,
-} from './submodule-sources.ts';
+  type Enclosed,
+  type GitPlace,
+  git,
+  gitDirs,
+  remoteOf,
+  resolveCommit,
+  tryGit,
+  withoutRepository,
+} from '../../../system/git.ts';
+import { oneLine } from '../../../system/text.ts';
+import { teamEnvironment } from '../layout.ts';
 
 /** drover names the local folder itself. */
 const FROM_FOLDER = ['-c', 'protocol.file.allow=always'];
@@ -85,4 +92,130 @@ async function checkOutOne(
   }
   await tryGit(inner, ['update-ref', mark, commit]);
   return null;
+}
+
+// Where clones get their submodules from: the owner's copies, or else copies that drover fetches with the owner's
+// logins. Only the base and the owner's config may name an address, or a worker could have any private repository read.
+
+const FETCH_TIMEOUT_MS = 10 * 60_000;
+
+/** Two fetches into one copy would fail on each other's locks. */
+const oneAtATime = pLimit(1);
+
+export interface Submodule {
+  name: string;
+  path: string;
+  url: string;
+  commit: string;
+}
+
+/** The project, or one of its submodules, as it is in the base. */
+export interface Source {
+  /** A repository on this machine that has `commit`; null if there is none. */
+  store: string | null;
+  commit: string;
+  url: string;
+  /** Where the owner would have it checked out. */
+  checkout: string;
+  /** The git folders that may have its commits, the owner's first and drover's last. */
+  copies: string[];
+}
+
+/** The submodules of a commit, or with `:0` of the index, and unless `all` only those that are to be checked out. */
+export async function listSubmodules(place: GitPlace, revision: string, all = false): Promise<Submodule[]> {
+  const listing = await tryGit(place, ['config', '--blob', `${revision}:.gitmodules`, '--list', '-z']);
+  const settings = new Map(listing.stdout.split('\0').map((entry) => entry.split(/\n(.*)/s, 2) as [string, string]));
+  const found: Submodule[] = [];
+  for (const [key, path] of settings) {
+    const name = /^submodule\.(.+)\.path$/s.exec(key)?.[1];
+    if (name === undefined || (!all && settings.get(`submodule.${name}.update`) === 'none')) continue;
+    const commit = (await tryGit(place, ['rev-parse', '--verify', '--quiet', `${revision}:${path}`])).stdout.trim();
+    if (commit !== '') found.push({ name, path, url: settings.get(`submodule.${name}.url`) ?? '', commit });
+  }
+  return found;
+}
+
+export async function projectSource({ repo, baseBranch, baseCommit }: Team): Promise<Source> {
+  const remote = await remoteOf(repo, baseBranch);
+  const url = remote === null ? repo : (await tryGit(repo, ['config', `remote.${remote}.url`])).stdout.trim();
+  return { store: repo, commit: baseCommit, url, checkout: repo, copies: [] };
+}
+
+/** The sources of the submodules that `parent` has in the base, by name. */
+export async function nestedSources(team: Team, parent: Source): Promise<Map<string, Source>> {
+  const sources = new Map<string, Source>();
+  if (parent.store === null) return sources;
+  for (const { name, path, url: listed, commit } of await listSubmodules(parent.store, parent.commit)) {
+    const configured = (await tryGit(parent.store, ['config', `submodule.${name}.url`])).stdout.trim();
+    const url = configured || resolveUrl(parent.url, listed);
+    const checkout = join(parent.checkout, path);
+    const [common = ''] = await gitDirs(team.repo);
+    const copies = [
+      ...(await gitDirs(parent.store)).map((dir) => join(dir, 'modules', name)),
+      join(checkout, '.git'),
+      // In the owner's git folder, which a sandbox can read and cannot write.
+      join(common, 'drover/modules', createHash('sha256').update(withoutGitSecrets(url)).digest('hex').slice(0, 16)),
+    ];
+    sources.set(name, { store: await findCopy(copies, commit), commit, url, checkout, copies });
+  }
+  return sources;
+}
+
+/** A repository on this machine with that commit of the submodule, fetched if need be, or why there is none. */
+export function obtainCommit(
+  ctx: Context,
+  team: Team,
+  { copies, url }: Source,
+  commit: string,
+): Promise<{ store: string; problem: null } | { store: null; problem: string }> {
+  return oneAtATime(async () => {
+    const found = await findCopy(copies, commit);
+    if (found !== null) return { store: found, problem: null };
+    const own = copies.at(-1) ?? '';
+    const said = await fetchInto(own, url, commit, teamEnvironment(ctx.home, team.name));
+    if (await findCopy([own], commit)) return { store: own, problem: null };
+    const why = `its commit ${commit.slice(0, 12)} could not be fetched from ${url}: ${oneLine(said, 300)}`;
+    return { store: null, problem: withoutGitSecrets(why) };
+  });
+}
+
+/** Fetches each submodule of the base, at any depth, that the owner has no copy of. Returns a warning for each failure. */
+export async function fetchSubmodules(ctx: Context, team: Team, parent?: Source): Promise<string[]> {
+  if (!parent && (await listSubmodules(team.repo, team.baseCommit)).length === 0) return [];
+  const warnings: string[] = [];
+  for (const source of (await nestedSources(team, parent ?? (await projectSource(team)))).values()) {
+    const { store, problem } = await obtainCommit(ctx, team, source, source.commit);
+    if (store === null) warnings.push(`The submodule ${source.checkout} will be empty for the team, since ${problem}`);
+    else warnings.push(...(await fetchSubmodules(ctx, team, { ...source, store })));
+  }
+  return warnings;
+}
+
+async function findCopy(copies: readonly string[], commit: string): Promise<string | null> {
+  for (const copy of copies.filter((each) => isDirectory(join(each, 'objects')))) {
+    if ((await tryGit(copy, ['--git-dir=.', 'cat-file', '-e', `${commit}^{commit}`])).status === 0) return copy;
+  }
+  return null;
+}
+
+/** Returns what git said last. */
+async function fetchInto(copy: string, url: string, commit: string, teamEnv: Environment): Promise<string> {
+  // As for any submodule, git then takes no address that could run a program or read a local folder.
+  const env = { ...withoutRepository(teamEnv), GIT_PROTOCOL_FROM_USER: '0', GIT_TERMINAL_PROMPT: '0' };
+  const format = `--object-format=${commit.length === 64 ? 'sha256' : 'sha1'}`;
+  if (!isDirectory(join(copy, 'objects'))) await git('/', ['init', '--quiet', '--bare', '--template=', format, copy]);
+  const fetch = ['--git-dir=.', 'fetch', '--quiet', '--no-write-fetch-head', '--', url];
+  const options = { env, timeoutMs: FETCH_TIMEOUT_MS };
+  const all = await tryGit(copy, [...fetch, '+refs/heads/*:refs/heads/*', '+refs/tags/*:refs/tags/*'], options);
+  if (all.status !== 0) return all.timedOut ? 'it took too long' : all.stderr;
+  return (await tryGit(copy, [...fetch, `${commit}:refs/drover/${commit}`], options)).stderr;
+}
+
+/** An address that starts with `./` or `../` is taken from that of the repository around it. */
+export function resolveUrl(parent: string, url: string): string {
+  const [steps] = /^(\.\.?\/)+/.exec(url) ?? [];
+  if (steps === undefined) return url;
+  const up = steps.split('/').filter((step) => step === '..');
+  const folder = up.reduce((address) => address.replace(/[^/:]*\/?$/, ''), parent.replace(/\/*$/, '/'));
+  return folder + url.slice(steps.length);
 }

@@ -15,7 +15,7 @@ import { changedFiles, listNested, type Nested } from '../nested.ts';
 import { enter, rootOf } from '../place.ts';
 import { publishBranch } from './branches.ts';
 import { findUnsettled, readState } from './git-state.ts';
-import { listSubmodules, nestedSources, obtainCommit, projectSource, resolveUrl } from './submodule-sources.ts';
+import { listSubmodules, nestedSources, obtainCommit, projectSource, resolveUrl } from './submodules.ts';
 
 const LISTED_FILES = 20;
 

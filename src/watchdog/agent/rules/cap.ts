@@ -1,4 +1,4 @@
-import type { LiveEvidence } from '../../../agents/observe/evidence.ts';
+import type { LiveEvidence } from '../../../agents/observe/verdict.ts';
 import type { Fault } from '../../../store/schema.ts';
 import { isoTime } from '../../../system/clock.ts';
 import { plural } from '../../../system/text.ts';

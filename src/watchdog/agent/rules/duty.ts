@@ -1,4 +1,4 @@
-import type { LiveEvidence } from '../../../agents/observe/evidence.ts';
+import type { LiveEvidence } from '../../../agents/observe/verdict.ts';
 import { goOnWith, reminder } from '../nudges.ts';
 import type { Planner } from '../planner.ts';
 import type { Progress } from '../progress.ts';

@@ -1,5 +1,5 @@
 import { STARTING_AT_ONCE } from '../../../agents/lifecycle/ready.ts';
-import type { Evidence } from '../../../agents/observe/evidence.ts';
+import type { Evidence } from '../../../agents/observe/verdict.ts';
 import { recentUses } from '../../../system/budget.ts';
 import { formatDuration } from '../../../system/duration.ts';
 import { plural } from '../../../system/text.ts';

@@ -1,4 +1,4 @@
-import { hasRecords, type LiveEvidence } from '../../../agents/observe/evidence.ts';
+import { hasRecords, type LiveEvidence } from '../../../agents/observe/verdict.ts';
 import type { Fault } from '../../../store/schema.ts';
 import { recentUses } from '../../../system/budget.ts';
 import { plural } from '../../../system/text.ts';

@@ -1,4 +1,4 @@
-import type { LiveEvidence } from '../../../agents/observe/evidence.ts';
+import type { LiveEvidence } from '../../../agents/observe/verdict.ts';
 import { oneLine } from '../../../system/text.ts';
 import type { Planner } from '../planner.ts';
 

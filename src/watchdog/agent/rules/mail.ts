@@ -1,8 +1,8 @@
-import type { LiveEvidence } from '../../../agents/observe/evidence.ts';
+import type { LiveEvidence } from '../../../agents/observe/verdict.ts';
 import { formatDuration } from '../../../system/duration.ts';
 import { isBarred } from '../../../system/tmux/keys.ts';
 import type { Planner } from '../planner.ts';
-import { queuedNotice } from './dismiss.ts';
+import { queuedNotice } from './dialog.ts';
 
 /** Typed mail is looked for this often until its fate is known. */
 const CONFIRM_AGAIN_MS = 500;

@@ -1,4 +1,4 @@
-import type { LiveEvidence } from '../../../agents/observe/evidence.ts';
+import type { LiveEvidence } from '../../../agents/observe/verdict.ts';
 import { isUnread } from '../../../mail/confirm.ts';
 import { recentUses } from '../../../system/budget.ts';
 import { formatDuration } from '../../../system/duration.ts';

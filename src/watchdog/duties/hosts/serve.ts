@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { Context } from '../../../agents/context.ts';
 import { answerDialog } from '../../../agents/dialogs/answer.ts';
-import { unpackSpawn } from '../../../agents/hosts/spawn.ts';
+import { unpackSpawn } from '../../../agents/hosts/offer.ts';
 import type { Answer, Ask, Question, Verb } from '../../../agents/hosts/verbs.ts';
 import { removeAgent, restartAgent, restoreAgents } from '../../../agents/lifecycle/lifecycle.ts';
 import { previewSpawn } from '../../../agents/lifecycle/preview.ts';

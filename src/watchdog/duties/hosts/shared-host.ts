@@ -1,8 +1,8 @@
 import type { Context } from '../../../agents/context.ts';
 import { recordAbsence } from '../../../agents/hosts/absence.ts';
 import { readOffer } from '../../../agents/hosts/offer.ts';
+import { listLeases, renewLease } from '../../../store/hosts.ts';
 import { record } from '../../../store/journal.ts';
-import { listLeases, renewLease } from '../../../store/leases.ts';
 import { holderOf } from '../../../store/open-shared.ts';
 import { Listener } from '../../../store/postgres-server.ts';
 import type { Offer } from '../../../store/schema.ts';

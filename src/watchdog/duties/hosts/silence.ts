@@ -1,4 +1,4 @@
-import type { Lease } from '../../../store/leases.ts';
+import type { Lease } from '../../../store/hosts.ts';
 
 /** An unbroken stretch in which this host has been reading the leases, on the database's clock. */
 export interface Contact {

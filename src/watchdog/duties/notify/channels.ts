@@ -1,11 +1,16 @@
 import type { Context } from '../../../agents/context.ts';
+import { listAgents } from '../../../store/agents.ts';
 import { record } from '../../../store/journal.ts';
+import type { JournalEntry } from '../../../store/schema.ts';
+import { isoTime } from '../../../system/clock.ts';
 import type { Endpoint } from '../../../system/config.ts';
-import { neutralEnv } from '../../../system/environment.ts';
+import { findProgram, neutralEnv } from '../../../system/environment.ts';
 import { messageOf } from '../../../system/errors.ts';
 import { httpRequest } from '../../../system/http.ts';
-import { runToEnd, showInTmux, showOnDesktop } from './local.ts';
-import { type Notice, noticeOf } from './notice.ts';
+import { type RunOptions, run } from '../../../system/run.ts';
+import { oneLine } from '../../../system/text.ts';
+import { defaultSocket, type Tmux } from '../../../system/tmux/server.ts';
+import { NoServerError } from '../../../system/tmux/transport.ts';
 
 export interface Channel {
   /** Stands for it in the store and the journal, where its address must never be. */
@@ -28,6 +33,19 @@ const FORMATS = {
   }),
   webhook: (notice) => ({ headers: JSON_TYPE, body: JSON.stringify(notice) }),
 } satisfies Record<string, Format>;
+
+const SHOWN_MS = '10000';
+
+/** What every channel is given. A webhook and a command get it as JSON. */
+export interface Notice extends Pick<JournalEntry, 'host' | 'agent' | 'team' | 'event' | 'text'> {
+  /** The same on every try, so that a receiver can drop a repeat. */
+  id: string;
+  at: string;
+  title: string;
+}
+
+/** Under every service's limit on a message, at four bytes a character. */
+const MAX_CHARACTERS = 1000;
 
 /** The channels that the config turns on. */
 export function channelsOf(ctx: Context): Channel[] {
@@ -111,5 +129,70 @@ export function heartbeatSender(ctx: Context): () => Promise<void> {
     failing = cause !== null;
     const text = `the heartbeat was not sent: ${cause}`;
     if (news) await record(ctx.db, { host: ctx.home.host }, { event: 'heartbeat-failed', text });
+  };
+}
+
+/** Puts the notice in the status line of every person who is attached to a server that drover uses. */
+async function showInTmux(ctx: Context, notice: Notice): Promise<string | null> {
+  const agents = await listAgents(ctx.db, { host: ctx.home.host });
+  // tmux would run `#(command)`, and read `%d` as the day.
+  const text = oneLine(`${notice.title}: ${notice.text}`, 200).replace(/[#%]/g, '$&$&');
+  let shown = 0;
+  for (const socket of new Set([defaultSocket(), ...agents.map((agent) => agent.socket)])) {
+    const tmux = ctx.tmux(socket);
+    for (const client of await peopleAttached(tmux)) {
+      // tmux 3.2 takes no value after -c, and picks a client itself.
+      await tmux
+        .run(['display-message', '-d', SHOWN_MS, '-c', client, text])
+        .catch(() => tmux.run(['display-message', '-d', SHOWN_MS, text]));
+      shown++;
+    }
+  }
+  return shown > 0 ? null : 'nobody is attached to tmux';
+}
+
+async function peopleAttached(tmux: Tmux): Promise<string[]> {
+  try {
+    const clients = await tmux.run(['list-clients', '-F', '#{?client_control_mode,,#{client_name}}']);
+    return clients.split('\n').filter(Boolean);
+  } catch (error) {
+    if (error instanceof NoServerError) return [];
+    throw error;
+  }
+}
+
+async function showOnDesktop({ title, text }: Notice, timeoutMs: number): Promise<string | null> {
+  if (process.platform === 'darwin') {
+    const script = ['on run argv', 'display notification (item 2 of argv) with title (item 1 of argv)', 'end run'];
+    return runToEnd('osascript', [...script.flatMap((line) => ['-e', line]), title, text], { timeoutMs });
+  }
+  if (!['DISPLAY', 'WAYLAND_DISPLAY', 'DBUS_SESSION_BUS_ADDRESS'].some((name) => process.env[name]))
+    return 'there is no desktop session';
+  if (!findProgram('notify-send')) return 'notify-send is not installed';
+  // The body may hold markup and backslash escapes.
+  const body = text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('\\', '\\\\');
+  return runToEnd('notify-send', ['--app-name=drover', '--', title, body], { timeoutMs });
+}
+
+/** Throws unless the program succeeds. What it printed is left out, since that can hold an address or a token. */
+async function runToEnd(program: string, args: readonly string[], options: RunOptions): Promise<null> {
+  const { status, timedOut } = await run(program, args, { ...options, keep: 1 });
+  if (status === 0) return null;
+  if (timedOut) throw new Error('it did not finish in time');
+  throw new Error(status === null ? 'it was ended by a signal' : `it exited with status ${status}`);
+}
+
+/** An entry's evidence stays behind: it can quote a screen. */
+export function noticeOf({ seq, at, host, agent, team, event, text }: Omit<JournalEntry, 'alert' | 'detail'>): Notice {
+  const characters = [...text];
+  return {
+    id: `${host}-${at}-${seq}`,
+    at: isoTime(at),
+    host,
+    agent,
+    team,
+    event,
+    title: `drover: ${agent ?? team ?? host} ${event}`,
+    text: characters.length > MAX_CHARACTERS ? `${characters.slice(0, MAX_CHARACTERS - 1).join('')}…` : text,
   };
 }

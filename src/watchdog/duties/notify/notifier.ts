@@ -4,8 +4,7 @@ import { type Owed, owedNotifications, queueNotifications, updateNotification } 
 import { redact } from '../../../store/redaction.ts';
 import { atomically } from '../../../store/transaction.ts';
 import { messageOf } from '../../../system/errors.ts';
-import { type Channel, channelsOf } from './channels.ts';
-import { noticeOf } from './notice.ts';
+import { type Channel, channelsOf, noticeOf } from './channels.ts';
 
 const LOCAL_TRIES = 2;
 
