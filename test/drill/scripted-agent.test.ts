@@ -273,8 +273,8 @@ async function start(first: Partial<LaunchRequest> = {}): Promise<Running> {
       }),
     ended: () =>
       eventually(() => {
-        // tmux 3.3a can miss the end of a pane's process until another of its children ends.
-        tmux(['run-shell', 'true']);
+        // tmux can miss a child's end.
+        process.kill(Number(format('#{pid}')), 'SIGCHLD');
         expect(format('#{pane_dead_status}#{pane_dead_signal}')).not.toBe('');
         return format('#{pane_dead_status}');
       }),

@@ -45,8 +45,9 @@ export async function openLab(options: Partial<SandboxOptions> & { timings?: Rec
   if (providers.includes('copilot')) Object.assign(env, { COPILOT_PKG_CACHE_HOME: join(homedir(), 'copilot') });
   const home = openHome(env);
   const db = await openStore(home, env);
+  // These block the test's own timeout, so they have one too.
   const output = (program: string, args: string[], cwd = repo) =>
-    execFileSync(program, args, { cwd, env, encoding: 'utf8', stdio: 'pipe' }).trimEnd();
+    execFileSync(program, args, { cwd, env, encoding: 'utf8', stdio: 'pipe', timeout: 120_000 }).trimEnd();
 
   const lab = {
     ...sandbox,
