@@ -2,6 +2,7 @@ import type { TaskStatus } from '../store/schema.ts';
 import type { SubagentView } from '../subagents/view.ts';
 import type { FinalizeReport } from '../swarm/finish/report.ts';
 import { awaitsApproval } from '../swarm/tasks/findings.ts';
+import { isSettled } from '../swarm/tasks/graph.ts';
 import { oneLine } from '../system/text.ts';
 import { AWAITING_LOOK, countStates, notesOn, span, TASK_LOOKS, type Tone, taskTally, toneOf } from './activity.ts';
 import type { Herd } from './herd.ts';
@@ -88,10 +89,6 @@ export function teamTable(
       ? [paint('bold', 'Next'), ...extra.report.next.map((line) => `  ${paint('command', oneLine(line))}`)]
       : [],
   ]);
-}
-
-function isSettled({ status }: Counted): boolean {
-  return status === 'done' || status === 'skipped';
 }
 
 export function progressLine(team: string, tasks: readonly Counted[], { paint, width }: Terminal): string {

@@ -45,3 +45,30 @@ export function orNull<T>(work: () => T): T | null {
     return null;
   }
 }
+
+/** What `work` gives, or null if a system call in it fails with one of these codes. Any other failure is thrown. */
+export function nullOn<T>(codes: readonly string[], work: () => T): T | null {
+  try {
+    return work();
+  } catch (error) {
+    if (hasCode(error, ...codes)) return null;
+    throw error;
+  }
+}
+
+/** git often leaves the system's own words out: for the index, a file that it checks out, and a ref. */
+const GIT_NO_ROOM = /Out of diskspace|unable to write (new.index file|index file|file )|couldn't write '/i;
+
+/** Whether a write failed for want of room, in the words of Node, SQLite or a program such as git. */
+export function isOutOfRoom(error: unknown): boolean {
+  const said = messageOf(error);
+  return (
+    /ENOSPC|EDQUOT|no space left on device|disk quota exceeded|database or disk is full/i.test(said) ||
+    GIT_NO_ROOM.test(said)
+  );
+}
+
+/** Whether a step failed only for an outage or a full disk. That says nothing about the work, so it is tried again. */
+export function isPassing(error: unknown): boolean {
+  return error instanceof Outage || isOutOfRoom(error);
+}

@@ -8,7 +8,7 @@ import type { LaunchRequest } from '../../src/providers/provider.ts';
 import { findProvider, loadProviders } from '../../src/providers/registry.ts';
 import type { Reading } from '../../src/providers/screens/reading.ts';
 import { readScreen } from '../../src/providers/screens/rules.ts';
-import { prepareHome } from '../../src/testkit/homes/index.ts';
+import { prepareHome } from '../../src/testkit/homes/programs.ts';
 import { keywordScript } from '../../src/testkit/model/keywords.ts';
 import type { ModelRequest } from '../../src/testkit/model/script.ts';
 import { startModel } from '../../src/testkit/model/server.ts';
@@ -273,8 +273,8 @@ async function start(first: Partial<LaunchRequest> = {}): Promise<Running> {
       }),
     ended: () =>
       eventually(() => {
-        // tmux 3.3a can miss the end of a pane's process until another of its children ends.
-        tmux(['run-shell', 'true']);
+        // tmux can miss a child's end.
+        process.kill(Number(format('#{pid}')), 'SIGCHLD');
         expect(format('#{pane_dead_status}#{pane_dead_signal}')).not.toBe('');
         return format('#{pane_dead_status}');
       }),

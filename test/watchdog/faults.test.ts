@@ -5,7 +5,8 @@ import { shellLine } from '../../src/system/shell.ts';
 import { keywordScript } from '../../src/testkit/model/keywords.ts';
 import type { Reply } from '../../src/testkit/model/script.ts';
 import { recorder } from '../lifecycle/helpers.ts';
-import { eventually, type Lab, openLab } from '../support/lab.ts';
+import { eventually, type Lab } from '../support/lab.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 
 const CONTINUE = 'continue. This message is automatic, and is no answer or approval.';
 const FINE: Reply = { kind: 'say', text: 'Fine.' };
@@ -20,7 +21,7 @@ function launchThrough(lab: Lab, ...wrapper: string[]) {
 
 test('a passing error gets three continues, then one alert', async () => {
   const script = (): Reply => ({ kind: 'fail', error: 'server' });
-  const lab = await openLab({ script, timings: { errorDelays: ['50ms', '100ms', '150ms'] } });
+  const lab = await openQuickLab({ script, timings: { errorDelays: ['50ms', '100ms', '150ms'] } });
   await lab.spawn('a', '--prompt', 'Do the work');
   expect(await lab.journalled('incident')).toMatchObject({ alert: true });
   expect(lab.timesHeard(CONTINUE)).toBe(3);
@@ -32,9 +33,10 @@ test.each([
   ['a logout', 'auth', 'account'],
 ] as const)(
   'in %s one agent tries for all, with one alert, and its success releases the rest',
+  { tags: 'long' },
   async (_, error, event) => {
     let reply: Reply = { kind: 'fail', error };
-    const lab = await openLab({
+    const lab = await openQuickLab({
       script: () => reply,
       timings: { tick: '1s', recovered: '500ms', errorDelays: ['1s'] },
     });
@@ -63,7 +65,7 @@ test('a capped agent has its mail held, is woken once at the reset, and waits ag
     resets.push(Math.ceil(Date.now() / 1000) * 1000 + 2000);
     return { kind: 'cap', resetsAt: resets.at(-1) ?? 0 };
   };
-  const lab = await openLab({ script });
+  const lab = await openQuickLab({ script });
   await lab.spawn('a');
   await lab.ok('send', 'a', 'Do the work');
   expect((await lab.reaches('a', 'capped')).resetsAt).toBe(resets[0]);
@@ -75,7 +77,7 @@ test('a capped agent has its mail held, is woken once at the reset, and waits ag
 });
 
 test('in a usage-limit menu the waiting choice is taken by its label, wherever it stands', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const menu = fileURLToPath(new URL('../lifecycle/trust-question.mjs', import.meta.url));
   const labels = ['Upgrade your plan', 'Stop and wait for limit to reset'];
   const { PATH } = recorder(lab, 'claude', shellLine(['exec', process.execPath, menu, ...labels]));
@@ -83,25 +85,20 @@ test('in a usage-limit menu the waiting choice is taken by its label, wherever i
   await eventually(async () => expect(await lab.screen('a')).toContain('chose Stop and wait'));
 });
 
-test('a hang is stalled, recover interrupts then restarts on the fallback model, and a silent build is left alone', async () => {
+test('a hang is stalled, recover interrupts then restarts on the fallback model, and a silent build is left alone', {
+  tags: 'long',
+}, async () => {
   const script: typeof keywordScript = (request) =>
     request.model === 'slow' ? { kind: 'hang' } : keywordScript(request);
-  const lab = await openLab({ script });
+  const lab = await openQuickLab({ script });
   const stall = ['--stall', '2s', '--tick', '30s'];
   const recover = [...stall, '--on-stall', 'recover'];
+  // It takes about a fifth of a core.
+  const build = 'until [ -e built ]; do n=0; while [ $n -lt 15000 ]; do n=$((n + 1)); done; sleep 0.1; done';
   await Promise.all([
     lab.spawn('told', ...stall, '--prompt', 'Please HANG'),
     lab.spawn('swapped', ...recover, '--model', 'slow', '--fallback-model', 'quick', '--prompt', 'Do the work'),
-    lab.spawn(
-      'builder',
-      ...recover,
-      '--stall',
-      '4s',
-      '--permissions',
-      'all',
-      '--prompt',
-      'Please RUN:while [ ! -e built ]; do :; done',
-    ),
+    lab.spawn('builder', ...recover, '--stall', '4s', '--permissions', 'all', '--prompt', `Please RUN:${build}`),
   ]);
 
   await lab.reaches('told', 'stalled', 1);
@@ -118,7 +115,7 @@ test('a hang is stalled, recover interrupts then restarts on the fallback model,
 });
 
 test('a dialog raises one alert and gets no key', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   await lab.spawn('a', '--tick', '200ms', '--prompt', 'Please RUN:touch approved');
   await lab.reaches('a', 'blocked');
   expect((await lab.run('send', 'a', '1', '--wait', '1s')).status).toBe(4);
@@ -128,28 +125,34 @@ test('a dialog raises one alert and gets no key', async () => {
   expect(lab.git('status', '--short')).toBe('');
 });
 
-test.each([false, true])('a frozen program is stalled, and gets a message once (watchdog killed: %s)', async (kill) => {
-  const lab = await openLab({ timings: { confirm: '100ms' } });
-  // tmux continues a pane's own process when it stops, so the program runs one level down.
-  launchThrough(lab, 'sh', '-c', 'exec 3<&0; "$@" <&3 & echo $! > ../pid; wait', 'sh');
-  await lab.spawn('a', '--stall', '3s');
-  const pid = Number(lab.read('../pid'));
-  process.kill(pid, 'SIGSTOP');
-  await lab.ok('send', 'a', 'only once');
-  if (kill) {
-    // Between the paste and the note that it was not drawn.
-    await eventually(() => expect(lab.tmux('display', '-p', '-t', '=a:', '#{@drover-typed}')).toMatch(/^pasted/));
-    process.kill(await lab.watchdog(), 'SIGKILL');
-  }
-  expect((await lab.reaches('a', 'stalled')).reason).toMatch(/has not reacted to a message/);
+test.each([false, true])(
+  'a frozen program is stalled, and gets a message once (watchdog killed: %s)',
+  { tags: 'long' },
+  async (kill) => {
+    const lab = await openQuickLab({ timings: { confirm: '100ms' } });
+    // tmux continues a pane's own process when it stops, so the program runs one level down.
+    launchThrough(lab, 'sh', '-c', 'exec 3<&0; "$@" <&3 & echo $! > ../pid; wait', 'sh');
+    await lab.spawn('a', '--stall', '3s');
+    const pid = Number(lab.read('../pid'));
+    process.kill(pid, 'SIGSTOP');
+    await lab.ok('send', 'a', 'only once');
+    if (kill) {
+      // Between the paste and the note that it was not drawn.
+      await eventually(() => expect(lab.tmux('display', '-p', '-t', '=a:', '#{@drover-typed}')).toMatch(/^pasted/));
+      process.kill(await lab.watchdog(), 'SIGKILL');
+    }
+    expect((await lab.reaches('a', 'stalled')).reason).toMatch(/has not reacted to a message/);
 
-  process.kill(pid, 'SIGCONT');
-  await lab.journalled('delivered');
-  await eventually(() => expect(lab.timesHeard('only once')).toBe(1));
-});
+    process.kill(pid, 'SIGCONT');
+    await lab.journalled('delivered');
+    await eventually(() => expect(lab.timesHeard('only once')).toBe(1));
+  },
+);
 
-test('a program that loses a paste without a trace gets it again, and is not taken for frozen', async () => {
-  const lab = await openLab({ timings: { confirm: '100ms' } });
+test('a program that loses a paste without a trace gets it again, and is not taken for frozen', {
+  tags: 'long',
+}, async () => {
+  const lab = await openQuickLab({ timings: { confirm: '100ms' } });
   const drop = `const { stdin } = process, emit = stdin.emit;
     stdin.emit = (...args) => (String(args[1]).includes('only once') ? (stdin.emit = emit) : emit.apply(stdin, args));`;
   launchThrough(lab, 'env', `NODE_OPTIONS=-r ${lab.write('../drop.cjs', drop)}`);
@@ -162,7 +165,7 @@ test('a program that loses a paste without a trace gets it again, and is not tak
 });
 
 test('a dialog that comes straight after an answered one raises an alert of its own', async () => {
-  const lab = await openLab();
+  const lab = await openQuickLab();
   const ask = `printf '\\033[H\\033[J%s\\n Do you want to proceed with %s?\\n ❯ 1. Yes\\n   2. No\\n' ${'─'.repeat(80)} $n`;
   const { PATH } = recorder(lab, 'claude', `for n in one two; do ${ask}; read -r line; done`);
   await lab.drover(['spawn', 'a', '--tick', '200ms'], { env: { PATH } });

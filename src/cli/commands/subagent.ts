@@ -6,9 +6,9 @@ import { inMinutes, STATUSES } from '../../subagents/input.ts';
 import { openRegistry, type RegistryChoice } from '../../subagents/open.ts';
 import * as verbs from '../../subagents/registry.ts';
 import { labelOf, type Registry } from '../../subagents/rows.ts';
+import { type WatchOptions, watchRegistry } from '../../subagents/sweep.ts';
 import { tsvLine } from '../../subagents/tsv.ts';
 import { viewEvent, viewSubagent, viewSubagentInFull } from '../../subagents/view.ts';
-import { type WatchOptions, watchRegistry } from '../../subagents/watch.ts';
 import { DroverError } from '../../system/errors.ts';
 import type { Command } from '../define.ts';
 import { integerOption } from '../options.ts';
@@ -157,8 +157,7 @@ function addVerb<Options>(parent: Command, name: string, verb: Verb<Options>): v
   command
     .option('--state-dir <dir>', "the registry (default inside an agent: that agent's own)")
     .option('--parent <agent>', 'the registry of an agent that drover supervises')
-    .jsonOption()
-    .operation(async (ctx, options: Options & JsonOption & RegistryChoice) =>
+    .jsonOperation(async (ctx, options: Options & JsonOption & RegistryChoice) =>
       verb.run(ctx, await openRegistry(ctx, options), options),
     );
 }

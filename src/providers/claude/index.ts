@@ -1,9 +1,8 @@
 import { claudeReboundEnter } from '../keybindings.ts';
 import type { Provider } from '../provider.ts';
 import { claudeScreen } from '../screens/claude.ts';
-import { recognize, withoutSetting } from '../shared/command-line.ts';
-import { grammar } from './grammar.ts';
-import { launch } from './launch.ts';
+import { readsArguments } from '../shared/command-line.ts';
+import { grammar, launch } from './launch.ts';
 import { configFolder, hasReceived, readCalls, readRecords, readUsage } from './records.ts';
 import { sandbox } from './sandbox.ts';
 import { skills } from './skills.ts';
@@ -24,8 +23,7 @@ export const claude: Provider = {
   readUsage,
   subagents,
   skills,
-  withoutSetting: (args, setting) => withoutSetting(grammar, args, setting),
-  recognize: (argv) => recognize(grammar, argv),
+  ...readsArguments(grammar),
   beforeInPlace,
   sandbox,
   input: {

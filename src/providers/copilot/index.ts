@@ -1,9 +1,8 @@
 import type { Provider } from '../provider.ts';
 import { copilotScreen } from '../screens/copilot.ts';
-import { recognize, withoutSetting } from '../shared/command-line.ts';
+import { readsArguments } from '../shared/command-line.ts';
 import { agentSkill } from '../skills.ts';
-import { grammar } from './grammar.ts';
-import { launch } from './launch.ts';
+import { grammar, launch } from './launch.ts';
 import { copilotHome, hasReceived, readCalls, readRecords, readUsage } from './records.ts';
 import { sandbox } from './sandbox.ts';
 import { subagents } from './subagents.ts';
@@ -21,8 +20,7 @@ export const copilot: Provider = {
   readUsage,
   subagents,
   skills: { file: (skill, env) => agentSkill(copilotHome(env), skill) },
-  withoutSetting: (args, setting) => withoutSetting(grammar, args, setting),
-  recognize: (argv) => recognize(grammar, argv),
+  ...readsArguments(grammar),
   needsMcp: true,
   sandbox,
   input: {

@@ -1,8 +1,7 @@
 import type { Context } from '../../agents/context.ts';
 import type { Task, Team } from '../../store/schema.ts';
 import type { TaskFindings } from '../../store/tables/checks.ts';
-import { isPassing } from '../../system/disk.ts';
-import { messageOf } from '../../system/errors.ts';
+import { isPassing, messageOf } from '../../system/errors.ts';
 import { joinFindings } from '../tasks/findings.ts';
 import { verifiesEachTask, workspaceOf } from '../workspace/index.ts';
 import type { Change, Gate, Ruling } from './gate.ts';

@@ -10,7 +10,7 @@ import { getTeam, reopenTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { oneLine, plainText } from '../../system/text.ts';
 import { approvalOfWaiver } from './findings.ts';
-import { tellLeader } from './notices.ts';
+import { tellLeader } from './prompts.ts';
 
 // The only writer of a task's status and an attempt's phase.
 

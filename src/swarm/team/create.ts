@@ -1,5 +1,5 @@
 import { mkdirSync } from 'node:fs';
-import { checkFence } from '../../agents/caller.ts';
+import { asCaller, checkFence } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
 import { saveEnvironment } from '../../agents/launch/environment.ts';
 import { removeAgent, stopAgent } from '../../agents/lifecycle/lifecycle.ts';
@@ -24,8 +24,7 @@ import { teamDir } from '../../system/home.ts';
 import { thisProcess } from '../../system/processes.ts';
 import { plural } from '../../system/text.ts';
 import { sourceOf } from '../sources/index.ts';
-import { tellLeader } from '../tasks/notices.ts';
-import { loopBrief, planningBrief } from '../tasks/prompts.ts';
+import { loopBrief, planningBrief, tellLeader } from '../tasks/prompts.ts';
 import { tickOf } from '../tasks/snapshot.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import {
@@ -40,9 +39,9 @@ import type { Blueprint } from './blueprint.ts';
 import { startWatchingCheckout } from './checkout-watch.ts';
 import { checkPlaces } from './checks.ts';
 import { writeFolder } from './folder.ts';
-import { openLogSession } from './log-session.ts';
 import type { Member } from './members.ts';
 import { freeName } from './reuse-name.ts';
+import { openLogSession } from './watching.ts';
 
 /** Makes the team and returns its members once each is ready or blocked. If that fails, nothing of it is left. */
 export async function createSwarm(
@@ -86,8 +85,7 @@ export async function storeNewTeam(ctx: Context, { team, tasks, members }: Bluep
   await checkFence(ctx.db, ctx.caller);
   await freeName(ctx, team.name);
   await checkPlaces(ctx, team, members);
-  await atomically(ctx.db, async (tx) => {
-    await checkFence(tx, ctx.caller);
+  await asCaller(ctx, async (tx) => {
     if (await findTeam(tx, team.name)) throw new DroverError('refused', `a team named "${team.name}" already exists.`);
     await tx
       .insertInto('teams')

@@ -17,8 +17,7 @@ import { sourceOf, warnOfProgram } from '../sources/index.ts';
 import { addToTeam, apply, type Loss } from '../tasks/apply.ts';
 import { awaitsApproval } from '../tasks/findings.ts';
 import { MAX_TASKS } from '../tasks/graph.ts';
-import { tellLeader } from '../tasks/notices.ts';
-import { blockedNotice } from '../tasks/prompts.ts';
+import { blockedNotice, tellLeader } from '../tasks/prompts.ts';
 import { scopedAssignment, scopedTask, scopedTeam, type TaskScope } from '../tasks/scope.ts';
 import { isWorker, teamEnvironment } from '../workspace/layout.ts';
 

@@ -1,4 +1,4 @@
-import { checkFence } from '../../agents/caller.ts';
+import { asCaller } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
 import { settle } from '../../agents/lifecycle/settle.ts';
 import { requestStop } from '../../agents/state.ts';
@@ -16,14 +16,13 @@ import { waitFor } from '../../system/clock.ts';
 import { DroverError } from '../../system/errors.ts';
 import { sourceOf } from '../sources/index.ts';
 import { apply, type Loss } from '../tasks/apply.ts';
-import { lastBegun } from '../tasks/old-task.ts';
-import { finishRelease, saveLeftovers } from '../tasks/release.ts';
+import { finishRelease, lastBegun, saveLeftovers } from '../tasks/release.ts';
 import { readTeam, type TeamSnapshot } from '../tasks/snapshot.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { isWorker } from '../workspace/layout.ts';
 import { writeFolder } from './folder.ts';
-import { closeLogSession } from './log-session.ts';
 import { clearReviewFolder } from './review/give.ts';
+import { closeLogSession } from './watching.ts';
 
 const CHECKPOINT =
   'The team is shutting down in a few seconds. Commit what you have now, finished or not, and end your turn.';
@@ -33,8 +32,7 @@ export const UNREVIEWED: Loss = { kind: 'released', reason: 'the team was shut d
 
 /** Stops every member. Files, worktrees and branches stay, and unfinished work is saved on branches of its own. */
 export async function shutdownSwarm(ctx: Context, name: string, options: { force?: boolean } = {}): Promise<Agent[]> {
-  await atomically(ctx.db, async (tx) => {
-    await checkFence(tx, ctx.caller);
+  await asCaller(ctx, async (tx) => {
     const snapshot = await readTeam(tx, name);
     const { team } = snapshot;
     if (team.status === 'creating')

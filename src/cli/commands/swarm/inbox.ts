@@ -2,7 +2,7 @@ import { text as readAll } from 'node:stream/consumers';
 import { Option } from 'commander';
 import type { Context } from '../../../agents/context.ts';
 import { readAllMail } from '../../../compat/ainb/inboxes.ts';
-import { viewMessage } from '../../../mail/inbox.ts';
+import { viewMessage } from '../../../mail/mailbox.ts';
 import { sendTeamMail } from '../../../swarm/team/team-mail.ts';
 import { shortName } from '../../../swarm/workspace/layout.ts';
 import { DroverError } from '../../../system/errors.ts';
@@ -20,8 +20,7 @@ export function define(command: Command): void {
     .addOption(new Option('--broadcast', 'send to every other member').conflicts('to'))
     .option('--msg <text>', 'the message, or - to read it from standard input')
     .option('--type <type>', 'a label for the message (default: status, or broadcast)')
-    .jsonOption()
-    .operation((ctx, team: string, options: Options) => {
+    .jsonOperation((ctx, team: string, options: Options) => {
       const sending = options.msg !== undefined || options.broadcast || options.type !== undefined;
       return (sending ? send : read)(ctx, team, options);
     });

@@ -5,7 +5,7 @@ import type { Team } from '../../../store/schema.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { realPath, removeFolder } from '../../../system/files.ts';
 import { gitList } from '../../../system/git.ts';
-import { linksIntoCheckout, shadowGlobalLinks } from '../../../system/own-code/links.ts';
+import { linksIntoCheckout, shadowGlobalLinks } from '../../../system/own-code/copy.ts';
 import { type Copy, layerOf } from '../../../system/own-code/paths.ts';
 import { planPython } from '../../../system/own-code/python.ts';
 import { LOCKFILES } from '../../../system/project.ts';

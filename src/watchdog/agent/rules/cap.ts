@@ -1,4 +1,4 @@
-import type { LiveEvidence } from '../../../agents/observe/evidence.ts';
+import type { LiveEvidence } from '../../../agents/observe/verdict.ts';
 import { isReviewer } from '../../../store/reviews.ts';
 import type { Fault } from '../../../store/schema.ts';
 import { isWorker } from '../../../swarm/workspace/layout.ts';

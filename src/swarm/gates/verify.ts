@@ -1,1 +1,0 @@
-export { verifyBase } from './baseline.ts';
