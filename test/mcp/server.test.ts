@@ -95,7 +95,7 @@ test('a team plans, works and hands in through the tools alone', { tags: 'long' 
   await eventually(async () => expect(await leader.call('task_list')).toMatchObject([{}, { status: 'blocked' }]));
   await leader.call('task_retry', { id: '2', note: 'Welsh' });
   await eventually(async () => expect(await worker.call('task_show')).toContain('Welsh'));
-  await leader.call('task_skip', { id: '2' });
+  await leader.call('task_skip', { id: '2', reason: 'Not needed' });
   await eventually(async () => expect(await leader.call('swarm_status')).toMatchObject({ finalized: true, ok: true }));
 });
 
