@@ -147,7 +147,7 @@ test("an agent cannot undo a person's decision, nor inherit a team with its crea
   expect(await refusalOf('maker', ['task', 'skip', '2'])).toContain('a person set task 2 aside');
   await lab.ok('task', 'retry', '2');
   expect(await as('maker', 'task', 'skip', '2', '--reason', 'Not needed')).toMatchObject({ status: 0 });
-  expect(await getTask(lab.db, 't', '2')).toMatchObject({ status: 'skipped', reason: 'skipped by maker' });
+  expect(await getTask(lab.db, 't', '2')).toMatchObject({ status: 'skipped', reason: 'skipped by maker: Not needed' });
   expect(await refusalOf('t-leader', ['task', 'retry', '2'])).toBeNull();
 
   await lab.ok('swarm', 'kill-watchdog', 't');

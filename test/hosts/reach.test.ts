@@ -89,6 +89,7 @@ test('a team leaves nothing when a host cannot join it, waits for its remote, an
   writeFileSync(join(dir, 'plan.md'), '- [ ] one: one\n- [ ] two: two (after: one)\n');
   const create = ['swarm', 'create', '--plan', join(dir, 'plan.md'), '--name', 't', '--provider', 'scripted'];
   create.push('--isolation', 'worktree', '--agents', '1', '--hosts', 'b', '--no-leader', '--verify', 'end');
+  create.push('--verify-cmd', '');
 
   const failed = await a.run([...create, '--setup-cmd', 'echo no room; false']);
   expect(failed).toMatchObject({ status: 1, stderr: expect.stringMatching(/on host b: the set-up.*no room/s) });

@@ -63,7 +63,11 @@ test('the server that a launch is given acts as that agent alone, until it is re
 
 test('a team plans, works and hands in through the tools alone', { tags: 'long' }, async () => {
   const lab = await openQuickLab();
-  await lab.ok(...'swarm create --name t --goal Greet --provider scripted --isolation worktree --agents 1'.split(' '));
+  await lab.ok(
+    ...'swarm create --name t --goal Greet --provider scripted --isolation worktree --agents 1'.split(' '),
+    '--verify-cmd',
+    '',
+  );
   const [leader, worker] = await Promise.all([as(lab, 't-leader'), as(lab, 't-agent-1')]);
 
   expect(await leader.call('task_add', { title: 'Write hello', description: 'In hello.txt' })).toMatchObject({
@@ -71,6 +75,9 @@ test('a team plans, works and hands in through the tools alone', { tags: 'long' 
   });
   expect(await leader.call('task_add', { title: 'Translate it', after: [1] })).toMatchObject({ after: ['1'] });
   expect(await worker.call('task_seal')).toEqual({ error: expect.stringContaining('may not run "task seal"') });
+  expect(await leader.call('task_add', { title: 'x', changes_tests: 'why' })).toEqual({
+    error: expect.stringContaining('is for a person'),
+  });
   await leader.call('task_seal');
 
   // A worker can act on a task only once it has been told of it.
@@ -82,7 +89,9 @@ test('a team plans, works and hands in through the tools alone', { tags: 'long' 
   lab.write(`${cwd}/hello.txt`, 'hello\n');
   lab.git('-C', cwd, 'add', '-A');
   lab.git('-C', cwd, 'commit', '-m', 'Write hello');
-  expect(await worker.call('task_done', { summary: 'wrote it' })).toMatchObject({
+  expect(await worker.call('task_done', { summary: 'wrote it', changes_tests: 'not needed' })).toMatchObject({
+    declared: { changesTests: 'not needed' },
+    approval: null,
     status: 'done',
     summary: 'wrote it',
   });
@@ -96,7 +105,11 @@ test('a team plans, works and hands in through the tools alone', { tags: 'long' 
   await leader.call('task_retry', { id: '2', note: 'Welsh' });
   await eventually(async () => expect(await worker.call('task_show')).toContain('Welsh'));
   await leader.call('task_skip', { id: '2', reason: 'Not needed' });
-  await eventually(async () => expect(await leader.call('swarm_status')).toMatchObject({ finalized: true, ok: true }));
+  await eventually(async () =>
+    expect(await leader.call('swarm_status')).toMatchObject({ ok: false, awaitingApproval: true }),
+  );
+  await lab.ok('task', 'approve', '2');
+  expect(await leader.call('swarm_status')).toMatchObject({ finalized: true, ok: true });
 });
 
 test('a watchdog that the server starts is not its descendant, so it outlives the agent', {

@@ -49,6 +49,8 @@ export async function openTracker(lab: Lab) {
         '--isolation',
         'worktree',
         '--no-leader',
+        '--verify-cmd',
+        '',
         ...flags,
       ),
   };

@@ -8,11 +8,12 @@ import { Outage } from '../../system/errors.ts';
 import { contains } from '../../system/git.ts';
 import { judgeResult } from '../gates/judge-result.ts';
 import { DISK_FULL, forgetFailures, verifyCommit } from '../gates/runs/verify.ts';
-import { approvalOfWaiver } from '../tasks/findings.ts';
+import { approvalOfWaiver, joinFindings } from '../tasks/findings.ts';
 import type { TeamSnapshot } from '../tasks/snapshot.ts';
 import { noteCheckoutChanges } from '../team/checkout-watch.ts';
 import { decideTeam } from '../team/decide/decide.ts';
 import { readSituation } from '../team/decide/situation.ts';
+import { verifiesEachTask } from '../workspace/index.ts';
 import { readApprovals } from './approvals.ts';
 import type { Findings } from './report.ts';
 import { baseTip, surveyWork } from './survey.ts';
@@ -51,12 +52,13 @@ export async function examineWork(ctx: Context, snapshot: TeamSnapshot): Promise
   };
 }
 
-/** Where only the result is judged, a task's waiver comes to light here. An approval holds for the tests that it was given for. */
+/** A task's waiver may come to light only in the result. An approval holds for the tests that it was given for. */
 async function addFindings(ctx: Context, team: Team, task: Task, found: TaskFindings | undefined): Promise<Task> {
   if (!found) return task;
   const { waived, ...kept } = task.findings ?? {};
-  const findings = { ...kept, ...found };
-  const isSeen = found.waived?.tests.every((name) => waived?.tests.includes(name));
+  // What was found at its hand-in stands. What an earlier look at the result found is replaced.
+  const findings = verifiesEachTask(team) ? joinFindings(task.findings ?? {}, found) : { ...kept, ...found };
+  const isSeen = findings.waived?.tests.every((name) => waived?.tests.includes(name));
   const approval = isSeen ? task.approval : approvalOfWaiver({ ...task, findings });
   await updateTask(ctx.db, team.name, task.id, { findings, approval });
   return { ...task, findings, approval };
