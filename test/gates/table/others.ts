@@ -177,6 +177,15 @@ export const cargo: Table = {
       { [LIB]: swap(MODULE, '#[cfg(test)]\nmod tests;\n'), 'src/tests.rs': MODULE.split('\n').slice(2, -2).join('\n') },
       INLINE,
     ],
+    [
+      'a function moved to a module, with its test',
+      'ok',
+      {
+        [LIB]: swap(MODULE, '', /pub fn add.*?\n\}/s, 'mod sums;\npub use sums::add;'),
+        'src/sums.rs': `pub fn add(a: i32, b: i32) -> i32 {\n    b + a\n}\n${MODULE}`,
+      },
+      INLINE,
+    ],
     ['a doc test on another line', 'ok', { [LIB]: (text) => `pub const ZERO: i32 = 0;\n\n${text}` }, DOCUMENTED],
   ],
 };
