@@ -66,14 +66,14 @@ test('of two tasks that fail only together the second goes back, and what each g
   await submit('b', { right: '' });
   expect([(await judge('a')).status, (await judge('b')).status]).toEqual(['done', 'in_progress']);
   expect((await pendingMessages(lab.db, 't-agent-2')).at(-1)?.text).toMatch(/not accepted.*they clash/s);
-  const merge = { gate: 'merge', kind: 'pass' };
+  const first = ['change', 'measure', 'merge'].map((gate) => ({ gate, kind: 'pass' }));
   expect((await lab.journal()).flatMap(({ detail }) => detail?.gates ?? [])).toMatchObject([
     ...[
-      merge,
+      ...first,
       { gate: 'tests', kind: 'pass', evidence: { command: NOT_BOTH, exitCode: 0 } },
       { gate: 'old-tests', kind: 'pass' },
     ],
-    ...[merge, { gate: 'tests', kind: 'reject', evidence: { exitCode: 1, output: 'they clash' } }],
+    ...[...first, { gate: 'tests', kind: 'reject', evidence: { exitCode: 1, output: 'they clash' } }],
   ]);
 });
 
@@ -149,7 +149,7 @@ test.runIf(process.platform === 'linux')('a sandbox that does not start is no fa
 
   await expect(judge('a')).rejects.toThrow('the sandbox did not start');
   expect(await attempt('a')).toMatchObject({ phase: 'verifying', rejections: 0 });
-  expect((await lab.journalled('gate-error')).detail.gates).toMatchObject([{ kind: 'pass' }, { kind: 'error' }]);
+  expect((await lab.journalled('gate-error')).detail.gates.at(-1)).toMatchObject({ gate: 'tests', kind: 'error' });
   await checkBase();
   expect((await stored()).baseline).toBe('not_run');
   rmSync(broken);
