@@ -7,7 +7,10 @@ import { storeTeam } from '../support/stored-team.ts';
 
 test("every run has the caches that the base's run filled, and nothing that a task's run wrote to them", async () => {
   const lab = await openLab();
-  const { ctx, commit } = await storeTeam(lab, { member: defaultSpec(lab.repo, { permissions: 'sandbox' }) });
+  const { ctx, commit } = await storeTeam(lab, {
+    workers: 0,
+    member: defaultSpec(lab.repo, { permissions: 'sandbox' }),
+  });
   const team = await getTeam(lab.db, 't');
   const note = async (at, word) => {
     const command = `mkdir -p "$CARGO_HOME" && cd "$CARGO_HOME" && echo ${word} >> notes && echo $(cat notes)`;

@@ -52,7 +52,7 @@ async function openProject(dependency = {}, after = '') {
   const lab = await openLab();
   const log = lab.write('../installs', '');
   lab.write('../bin/npm', `#!/bin/sh\nprintf . >> ${log}\n${findProgram('npm')} "$@" || exit\n${after}\n`, 0o755);
-  const { ctx } = await storeTeam(lab, { linked: true }, { PATH: `${lab.dir}/bin:${lab.env.PATH}` });
+  const { ctx } = await storeTeam(lab, { workers: 0 }, { PATH: `${lab.dir}/bin:${lab.env.PATH}` });
   const pack = (version) => {
     lab.write('../package/package.json', json({ name: 'dep', version: `${version}.0.0`, ...dependency }));
     lab.write('../package/value', `${version}`);

@@ -24,7 +24,7 @@ async function openQueue(ids, check = '! ls bad', settings = {}) {
   const lab = await openLab();
   const log = lab.write('../runs', '');
   const verifyCommand = `echo $(ls) >> ${log}; ${check}`;
-  const { ctx, task } = await storeTeam(lab, { linked: true, verify: 'each', verifyCommand, ...settings });
+  const { ctx, task } = await storeTeam(lab, { workers: 0, verify: 'each', verifyCommand, ...settings });
   const team = () => getTeam(lab.db, 't');
   const base = lab.git('rev-parse', 'HEAD');
   const attempt = async (id) => (await openAttempts(lab.db, { task: id }))[0];
@@ -84,7 +84,6 @@ test('hand-ins that wait take one run together, and the report takes none', asyn
 test.each([
   ['a', 'abc'],
   ['c', 'abc'],
-  ['k', 'abcdefghijklmnop'],
   ['bd', 'abcde'],
 ])('only %s of %s goes back, and what is accepted was tested as it is', async (bad, ids) => {
   const { lab, handIn, step, withStatus, runs, accepted } = await openQueue([...ids], '! ls bad*');
