@@ -21,7 +21,8 @@ export function layerOf(root: string): string {
 /** The workspace's counterpart of a path that leads into the checkout, also through links; otherwise null. */
 export function counterpart({ root, repo }: Copy, path: string): string | null {
   const found = [resolve(path), realPath(path)].find((each) => isInside(repo, each));
-  if (found === undefined) return null;
+  // The folder of a team that was taken over is in the checkout, and reached through a link.
+  if (found === undefined || isInside(realPath(layerOf(root)), realPath(path))) return null;
   // drover's home may itself be in the checkout. The folder that holds it is no part of the project.
   if (isInside(repo, root) && isInside(join(repo, relative(repo, root).split(sep)[0] ?? ''), found)) return null;
   return join(root, relative(repo, found));
