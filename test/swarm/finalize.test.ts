@@ -32,7 +32,7 @@ test("verify runs on all the workers' commits with the base, and a half-done mer
   expect(report.next.slice(-2)).toEqual(['drover swarm shutdown t', 'drover swarm merge-worktrees t']);
   expect(JSON.parse(team.read('shared/finalize-report.json'))).toEqual(report);
   expect(team.read('shared/verify.log')).toBe('from a\nfrom b\nmain\n');
-  expect(team.read('shared/finalize-report.md')).toContain('&lt;img src=x> \\[a\\](b)\n');
+  expect(team.read('shared/finalize-report.md')).toContain('&lt;img src=x> \\[a\\](b)"\n');
 
   expect(lab.git('rev-parse', 'main')).toBe(base);
   expect(readFileSync(join(lab.repo, '.git/index'))).toEqual(index);

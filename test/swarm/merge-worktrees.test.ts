@@ -154,10 +154,11 @@ test('work that fails verify is refused unless forced, by a report on the base a
 
   const base = team.commit(0, { clash: 'main\n' });
   expect([await refusal(), await refusal()]).toMatchObject([refused, refused]);
-  expect([lab.git('rev-parse', 'main'), lab.read(runs).length]).toEqual([base, 2]);
+  // The first report ran the work and the base, and the second tried its failure twice.
+  expect([lab.git('rev-parse', 'main'), lab.read(runs).length]).toEqual([base, 4]);
   expect(JSON.parse(team.read('shared/finalize-report.json')).verify_status).toBe('fail');
 
-  asOwner(lab, 'git rm -q clash; git commit -qm Mend; echo No space left on device > ../full');
+  asOwner(lab, 'git mv clash mended; git commit -qm Mend; echo No space left on device > ../full');
   expect(await refusal()).toMatchObject(refused);
   rmSync(join(lab.dir, 'full'));
   expect(await merge()).toMatchObject({

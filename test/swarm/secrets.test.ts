@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { expect, test } from 'vitest';
 import { pendingMessages } from '../../src/store/messages.ts';
@@ -6,6 +6,7 @@ import { getTeam, updateTeam } from '../../src/store/teams.ts';
 import { verifyAttempt } from '../../src/swarm/gates/accept.ts';
 import { verifyBase } from '../../src/swarm/gates/baseline.ts';
 import { finishTask } from '../../src/swarm/gates/done.ts';
+import { forgetFailures } from '../../src/swarm/gates/runs/verify.ts';
 import { runInWorkspace } from '../../src/swarm/workspace/commands/project-command.ts';
 import { eventually, type Lab, openLab } from '../support/lab.ts';
 import { openQuickLab } from '../support/quick-lab.ts';
@@ -43,9 +44,10 @@ test('what verify, a hook or a worker says reaches no mail, store, report or pul
   lab.write('.git/info/exclude', '.env\n');
   lab.write('api/.env', `export STRIPE_KEY="${IN_FILE}" # live\n`);
   const leaks = lab.write('../leaks', `${IN_FILE} ${SHAPED}\n`);
+  const red = lab.write('../red', '');
   // The command must run as it was written, or its first test fails.
   const verifyCommand = `OWN_TOKEN=${MARK}-own-6; test ${ENV.DEPLOY_TOKEN} = $DEPLOY_TOKEN || exit 9
-    echo $DB_PASS $GH_PAT $REDIS_URL $OWN_TOKEN; cat ${leaks}; test -e fixed`;
+    echo $DB_PASS $GH_PAT $REDIS_URL $OWN_TOKEN; cat ${leaks}; test ! -e ${red} && test ! -e a -o -e fixed`;
   const settings = { workers: 1, verifyCommand, verify: 'each', autoPr: true };
   const team = await stepTeam(lab, ['a'], settings, { ...github.env, ...ENV });
   const printed = '[DB_PASS] [GH_PAT] redis://:[REDIS_URL]@cache.invalid:6379 [secret]';
@@ -53,6 +55,8 @@ test('what verify, a hook or a worker says reaches no mail, store, report or pul
   await updateTeam(lab.db, 't', { baseline: null });
   await verifyBase(team.ctx, await getTeam(lab.db, 't'));
   expect((await lab.journalled('baseline')).text).toContain(`| ${printed}\n| [STRIPE_KEY] [secret]`);
+  rmSync(red);
+  await forgetFailures(team.ctx, await getTeam(lab.db, 't'));
   await updateTeam(lab.db, 't', { baseline: 'pass' });
 
   await team.begin();

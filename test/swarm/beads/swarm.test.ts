@@ -48,6 +48,9 @@ test('a swarm follows what a person and its own workers do in bd', { tags: 'long
 
   await bd('update', taken, '--status=open', '--assignee=');
   await taskBecomes(lab, taken, { status: 'done' });
+  // An agent could have closed it.
+  expect(await ending(lab)).toMatchObject({ status: 1, report: { awaiting_approval: true } });
+  await lab.ok('task', 'approve', dropped);
   expect(await ending(lab)).toMatchObject({ status: 0, report: { epic_id: epic, verify_status: 'pass' } });
   expect(briefs.toSorted()).toEqual(['added', 'closer', 'first', 'own', 'taken']);
   for (const id of [ids.first, ids.group, closer, added, own, taken]) expect((await show(id)).status).toBe('closed');
