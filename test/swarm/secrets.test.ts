@@ -48,7 +48,7 @@ test('what verify, a hook or a worker says reaches no mail, store, report or pul
   // The command must run as it was written, or its first test fails.
   const verifyCommand = `OWN_TOKEN=${MARK}-own-6; test ${ENV.DEPLOY_TOKEN} = $DEPLOY_TOKEN || exit 9
     echo $DB_PASS $GH_PAT $REDIS_URL $OWN_TOKEN; cat ${leaks}; test ! -e ${red} && test ! -e a -o -e fixed`;
-  const settings = { workers: 1, verifyCommand, verify: 'each', autoPr: true };
+  const settings = { workers: 1, verifyCommand, verify: 'each', autoPr: true, gatesOff: ['change'] };
   const team = await stepTeam(lab, ['a'], settings, { ...github.env, ...ENV });
   const printed = '[DB_PASS] [GH_PAT] redis://:[REDIS_URL]@cache.invalid:6379 [secret]';
 
