@@ -88,7 +88,19 @@ test('a team leaves nothing when a host cannot join it, waits for its remote, an
   await Promise.all([a.join(), b.join()]);
   writeFileSync(join(dir, 'plan.md'), '- [ ] one: one\n- [ ] two: two (after: one)\n');
   const create = ['swarm', 'create', '--plan', join(dir, 'plan.md'), '--name', 't', '--provider', 'scripted'];
-  create.push('--isolation', 'worktree', '--agents', '1', '--hosts', 'b', '--no-leader', '--verify', 'end');
+  create.push(
+    '--isolation',
+    'worktree',
+    '--agents',
+    '1',
+    '--hosts',
+    'b',
+    '--no-leader',
+    '--verify',
+    'end',
+    '--verify-cmd',
+    '',
+  );
   create.push('--verify-cmd', '');
 
   const failed = await a.run([...create, '--setup-cmd', 'echo no room; false']);
