@@ -1,3 +1,4 @@
+// @module-tag long
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { loadProviders } from '../../src/providers/registry.ts';
@@ -27,7 +28,7 @@ test('with no name, or no tmux, the program runs in place and its status is pass
   expect(existsSync(lab.env.DROVER_TMUX_SOCKET)).toBe(false);
 });
 
-test('every provider gets a session when it is named, and none when it is not', { tags: 'long' }, async () => {
+test('every provider gets a session when it is named, and none when it is not', async () => {
   const lab = await openQuickLab();
   await lab.ok('watchdog', 'stop');
   const providers = [...loadProviders({}).values()].filter(({ program }) => program !== null);
@@ -85,9 +86,7 @@ test("inside tmux it runs in the caller's pane, supervised, and the pane stays t
   expect((await lab.journal()).filter(({ event }) => event === 'lost')).toEqual([]);
 });
 
-test("an editor's terminal that only inherited tmux's variables gets a session, not that pane", {
-  tags: 'long',
-}, async () => {
+test("an editor's terminal that only inherited tmux's variables gets a session, not that pane", async () => {
   const lab = await openQuickLab();
   await lab.ok('watchdog', 'stop');
   const editor = await openShell(lab, 'editor');

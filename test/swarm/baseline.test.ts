@@ -1,3 +1,4 @@
+// @module-tag long
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -45,9 +46,7 @@ async function createOnTerminal() {
   return { lab, shows, goOn: () => lab.write('../go', '') };
 }
 
-test('on a terminal, create follows the verify of the base, and shows its failure with the likely cause', {
-  tags: 'long',
-}, async () => {
+test('on a terminal, create follows the verify of the base, and shows its failure with the likely cause', async () => {
   const { shows, goOn } = await createOnTerminal();
   goOn();
   await shows(
@@ -55,7 +54,7 @@ test('on a terminal, create follows the verify of the base, and shows its failur
   );
 });
 
-test('Ctrl-C leaves that verify running, and its failure is an alert', { tags: 'long' }, async () => {
+test('Ctrl-C leaves that verify running, and its failure is an alert', async () => {
   const { lab, shows, goOn } = await createOnTerminal();
   lab.tmux('send-keys', '-t', '=person:', 'C-c');
   await shows(/It goes on.*status 0/s);

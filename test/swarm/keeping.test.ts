@@ -1,3 +1,4 @@
+// @module-tag long
 import { existsSync, statSync, truncateSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -66,7 +67,7 @@ test("the owner's erased edits need a person, also those that git was told to ov
   );
 });
 
-test("a worker's overlooked edits are saved at a hand-over, apart from its work", { tags: 'long' }, async () => {
+test("a worker's overlooked edits are saved at a hand-over, apart from its work", async () => {
   const lab = await openLab();
   commitProject(lab, { 'local.conf': '', 'in/file': '', 'out/file': '', 'out/absent': '' });
   const team = await stepTeam(lab, ['a', 'b', 'c']);
@@ -89,9 +90,7 @@ test("a worker's overlooked edits are saved at a hand-over, apart from its work"
   for (const slot of [1, 2, 3]) expect(team.shell(slot, 'cat local.conf in/file; git status --short')).toBe('');
 });
 
-test("an overlooked edit outlasts a failed sync and keeps its clone, unless it is the set-up's", {
-  tags: 'long',
-}, async () => {
+test("an overlooked edit outlasts a failed sync and keeps its clone, unless it is the set-up's", async () => {
   const lab = await openLab();
   addSubmodules(lab);
   commitProject(lab, { 'local.conf': '', shared: '' });

@@ -1,3 +1,4 @@
+// @module-tag long
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
@@ -76,9 +77,7 @@ test("links, variables, a copied .env and a copied build that lead into the chec
   expect(output.split('\n')).toEqual([...ways.map(() => 'worker'), 'sibling']);
 });
 
-test('a project with no lockfile is set up, and a worker runs its own linked package and commits no lockfile', {
-  tags: 'long',
-}, async () => {
+test('a project with no lockfile is set up, and a worker runs its own linked package and commits no lockfile', async () => {
   const work = `echo "module.exports = 'worker'" > packages/lib/index.js && node -p "require('lib') + require(process.env.LIB)" > seen && git add --all && git commit -qm Work`;
   const lab = await openQuickLab(workers({ Work: () => `${work} && ${DONE}` }));
   commitProject(lab, {

@@ -1,3 +1,4 @@
+// @module-tag long
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -8,9 +9,7 @@ import { openQuickLab } from '../support/quick-lab.ts';
 import { addRemote, PR_URL } from '../support/scripted-gh.ts';
 import { storeTeam } from '../support/stored-team.ts';
 
-test('one draft is opened even when its answer is lost, and it is updated only while drover alone has touched it', {
-  tags: 'long',
-}, async () => {
+test('one draft is opened even when its answer is lost, and it is updated only while drover alone has touched it', async () => {
   const lab = await openLab();
   const github = addRemote(lab);
   const team = await storeTeam(lab, { workers: 1, autoPr: true }, github.env);

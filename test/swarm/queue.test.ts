@@ -1,3 +1,4 @@
+// @module-tag long
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -219,9 +220,7 @@ test('whoever has mended the machine gets a new run: a worker for the same files
   expect((await finalizeTeam(ctx, 't')).verify_status).toBe('pass');
 });
 
-test('a watchdog that is killed while it halves a line leaves the next to send back only the bad task', {
-  tags: 'long',
-}, async () => {
+test('a watchdog that is killed while it halves a line leaves the next to send back only the bad task', async () => {
   const mended = `git rm -q bad && git commit -qm Mend && ${finish('d')}`;
   const { script } = workers({ d: ({ text }) => (text.includes('was not accepted') ? mended : finish('bad')) });
   const lab = await openLab({ script });

@@ -1,3 +1,4 @@
+// @module-tag long
 import { existsSync, readFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -184,7 +185,7 @@ test('create says who reviews, and refuses what cannot work', async () => {
   await expect(lab.swarm(plan, '--review', '--isolation', 'shared')).rejects.toThrow('needs --isolation worktree');
 });
 
-test('a reviewer rejects, is revived, and falls silent; then a person decides', { tags: 'long' }, async () => {
+test('a reviewer rejects, is revived, and falls silent; then a person decides', async () => {
   const work = workers({ a: ({ turn }) => (turn === 1 ? finish('a', 'stub') : `${commit('a', 'real')} && ${DONE}`) });
   const briefs = [];
   const script = (request) => {

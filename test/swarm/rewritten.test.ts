@@ -1,3 +1,4 @@
+// @module-tag long
 import { expect, test } from 'vitest';
 import { combineWork } from '../../src/swarm/finish/survey.ts';
 import { readTeam } from '../../src/swarm/tasks/snapshot.ts';
@@ -12,7 +13,7 @@ const AMEND = 'git commit -qa --amend --no-edit';
 const pull = (script: string) =>
   `git switch -qC upstream main~2; ${script}; ${COMMIT_ALL}; git switch -q main; git pull -q --rebase . upstream`;
 
-test('only a rewrite that loses a change counts as removing a commit', { tags: 'long' }, async () => {
+test('only a rewrite that loses a change counts as removing a commit', async () => {
   const lab = await openLab();
   commitProject(lab, { list: '1\n2\n3\n4\n5\n6\n', old: 'old\n' });
   asOwner(lab, `git rm -q old; echo 7 >> list; echo draft > notes; ${COMMIT_ALL}`);
@@ -77,9 +78,7 @@ test('a key that was amended out is neither pushed nor merged, and the work can 
   expect([lab.git('ls-files'), lab.git('log', '--oneline', 'main', '--', 'key')]).toEqual(['a\nb\nmine', '']);
 });
 
-test('merged work that is amended out stays out, while a merge that was undone whole can be made again', {
-  tags: 'long',
-}, async () => {
+test('merged work that is amended out stays out, while a merge that was undone whole can be made again', async () => {
   const lab = await openLab();
   const team = await storeTeam(lab, { workers: 1 });
   await team.accept('a', 1, { a: 'a\n', key: 'SECRET\n' });
@@ -118,7 +117,7 @@ test.each([
   ['deploy', 'NAME=other', true],
   ['deploy with key hunter2hunter2.', 'DEPLOY_KEY=hunter2hunter2', true],
   ['deploy wiht key hunter2hunter2, again', 'DEPLOY_KEY=hunter2hunter2', false],
-])('a message reworded to "%s" merges, with %s in .env', { tags: 'long' }, async (message, env, warns) => {
+])('a message reworded to "%s" merges, with %s in .env', async (message, env, warns) => {
   const lab = await openLab();
   lab.write('.git/info/exclude', '.env');
   lab.write('.env', env);

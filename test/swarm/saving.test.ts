@@ -1,3 +1,4 @@
+// @module-tag long
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -82,9 +83,7 @@ test('commits outlast a detached HEAD, a bisect and a branch with no commit, and
   expect((await done('x')).commits).toHaveLength(1);
 });
 
-test('a stopped rebase, cherry-pick or am is saved with all that it held, and cannot be handed in', {
-  tags: 'long',
-}, async () => {
+test('a stopped rebase, cherry-pick or am is saved with all that it held, and cannot be handed in', async () => {
   const lab = await openLab();
   commitProject(lab, { file: 'base', tracked: 'base' });
   const { work, done, sync, handOver, saved, show } = await openTeam(lab);
@@ -108,9 +107,7 @@ test('a stopped rebase, cherry-pick or am is saved with all that it held, and ca
   expect([await saved(3), show('3-patches:0002')]).toEqual([['3', '3-patches'], expect.stringContaining('+mailed')]);
 });
 
-test("stashes, other branches and staged files are saved once, and the owner's branches never", {
-  tags: 'long',
-}, async () => {
+test("stashes, other branches and staged files are saved once, and the owner's branches never", async () => {
   const lab = await openLab();
   lab.git('branch', 'owners', lab.git('commit-tree', '-p', 'main', '-m', 'Mine', 'main^{tree}'));
   const { work, done, sync, handOver, saved, show, files, begin, ctx } = await openTeam(lab);
@@ -151,7 +148,7 @@ test("stashes, other branches and staged files are saved once, and the owner's b
   expect(lab.git('show', 't-agent-3-unfinished-6:late')).toBe('late');
 });
 
-test('work in a submodule is sent back with the reason, and saved at a hand-over', { tags: 'long' }, async () => {
+test('work in a submodule is sent back with the reason, and saved at a hand-over', async () => {
   const lab = await openLab();
   addSubmodules(lab);
   asOwner(lab, `git config submodule.recurse true; git config -f .gitmodules submodule.lib.ignore all`);
@@ -182,9 +179,7 @@ test('work in a submodule is sent back with the reason, and saved at a hand-over
   await expect(done('c')).rejects.toThrow('the submodule lib could not be checked out by anyone else');
 });
 
-test('a repository that a worker makes in its clone is sent back, and its files and commits are saved', {
-  tags: 'long',
-}, async () => {
+test('a repository that a worker makes in its clone is sent back, and its files and commits are saved', async () => {
   const lab = await openLab();
   asOwner(lab, `git init -q public; cd public; touch file; ${COMMIT_ALL}`, lab.dir);
   asOwner(lab, 'git config --global protocol.file.allow always');
@@ -222,9 +217,7 @@ test('a worker that gets its task back finds all its commits, wherever it had le
   expect((await done('a')).commits).toHaveLength(3);
 });
 
-test('a reset that a full disk cuts off is tried again, and spoils neither the saved work nor a retry of it', {
-  tags: 'long',
-}, async () => {
+test('a reset that a full disk cuts off is tried again, and spoils neither the saved work nor a retry of it', async () => {
   const lab = await openLab();
   // What git 2.39 says when it cannot write the index.
   const smudge = `test ! -e ${lab.dir}/full && cat || { echo 'write error. Out of diskspace' >&2; exit 1; }`;
@@ -251,9 +244,7 @@ test('a reset that a full disk cuts off is tried again, and spoils neither the s
   expect(work(1, 'cat one loose large; git status --short')).toBe('one\nx\nchanged');
 });
 
-test('what the owner had not committed outlasts a worker that shares the checkout, and they are told how to get it', {
-  tags: 'long',
-}, async () => {
+test('what the owner had not committed outlasts a worker that shares the checkout, and they are told how to get it', async () => {
   const wreck = 'git reset -q --hard --recurse-submodules; git clean -qfd; git stash clear';
   const lab = await openQuickLab({ script: workers({ a: () => `${wreck}; ${finish('a')}` }).script });
   addSubmodules(lab);

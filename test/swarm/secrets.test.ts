@@ -1,3 +1,4 @@
+// @module-tag long
 import { readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { expect, test } from 'vitest';
@@ -107,9 +108,7 @@ test('what verify, a hook or a worker says reaches no mail, store, report or pul
   expect(await run(`echo NEW_KEY=${MARK}-new-7 > .env; cut -d= -f2 .env`)).toBe('[NEW_KEY]');
 });
 
-test('a dialog is shown whole to its owner, and without its secrets in a notification, the journal or a saved screen', {
-  tags: 'long',
-}, async () => {
+test('a dialog is shown whole to its owner, and without its secrets in a notification, the journal or a saved screen', async () => {
   const lab = await openQuickLab({ config: { notify: { tmux: false, desktop: false, command: 'cat >> notices' } } });
   lab.write('.env', `STRIPE_KEY=${IN_FILE}\n`);
   // The watchdog is started without these variables.
