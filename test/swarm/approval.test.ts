@@ -179,6 +179,17 @@ describe("a task's own check", () => {
     });
   });
 
+  test('is not passed by a test that is skipped, and quotes a failure that came early', async () => {
+    const { lab, commit } = await checked('node --test --test-reporter=tap a.test.cjs', { verify: 'each' });
+    const tests = (body: string) => ({ 'a.test.cjs': `const { test } = require('node:test');\n${body}\n` });
+    commit(1, tests("test.skip('a', () => {});"));
+    expect((await handIn(lab, 'a')).status).toBe('in_progress');
+    expect(await mailOf(lab)).toContain('runs no test that is not skipped');
+    commit(1, tests("test('a', () => { throw Error('the cause'); });\nfor (let n = 0; n < 40; n++) test('b' + n);"));
+    expect((await handIn(lab, 'a')).status).toBe('in_progress');
+    expect(await mailOf(lab)).toMatch(/not ok 1 - a.*the cause.*…/s);
+  });
+
   test('runs on the result under --verify end', async () => {
     const { lab, ctx, commit } = await checked('test -f wanted', { verify: 'end' });
     commit(1, { other: '' });

@@ -32,6 +32,17 @@ const PROJECTS: { command: string; files: Files; added?: string; untouched?: str
       stay: 'calc.sh sum.js value',
     },
     {
+      command: 'true',
+      files: {
+        'a.test.js': "read('src/cases.json', 'data/cases.toml', 'src/words.json')\n",
+        'src/a.js': "import spec from './api-spec.js';\nread('words.json'); // see b.test.js\n",
+        'shop/a.py': 'from shop.product_spec import LIMIT\n',
+        ...named('src/cases.json data/cases.toml src/words.json src/api-spec.js src/b.test.js'),
+      },
+      added: 'shop/product_spec.py shop/other_spec.py',
+      stay: 'src/a.js shop/a.py src/words.json src/api-spec.js shop/product_spec.py',
+    },
+    {
       command: 'make check',
       files: {
         Makefile: 'build:\n\tcc a.c\ncheck: units\nunits: build\n\t@sh units.sh\nship:\n\tsh ship.sh\n',

@@ -107,6 +107,21 @@ test("in a whole result, one task's waiver does not cover another's tests", asyn
   expect((await result(allowed, cheat)).objection?.output).toMatch(/^fails: tests\/b: second\n\n/);
 });
 
+test('in a whole result, a test that one task wrote and another removed needs a waiver', async () => {
+  const { task, result } = await openSteps(FILES, { ...READ, verify: 'end' });
+  const wrote = await task({ 'tests/c': '"third" grep -q better one\n"fourth" true\n' });
+  const cheat = await task({ 'tests/c': '"fourth" true\n' });
+  expect((await result(wrote, cheat)).objection).toMatchObject({
+    why: expect.stringContaining('those that task 1 left'),
+    output: expect.stringContaining('fails: tests/c: third'),
+  });
+  expect(await result(wrote, { ...cheat, ...ALLOWED })).toMatchObject({
+    objection: null,
+    findings: { 2: { waived: { tests: ['tests/c: third'] } } },
+  });
+  expect((await result(wrote, cheat, await task({ one: 'good, better' }))).objection).toBeNull();
+});
+
 test('a test that one task weakened and the next one broke awaits approval, which then holds', async () => {
   const { lab, ctx, task } = await openSteps(FILES, READ);
   lab.git('switch', '--detach');

@@ -72,6 +72,16 @@ test.each([
   expect(under(lines)).toEqual({ terms: why && { changesTests: why }, warnings: [] });
 });
 
+test.each([
+  'none expected',
+  'not needed',
+  'No changes to the tests',
+  'the tests must not change',
+  "shouldn't be needed",
+])('changes-tests: %s allows nothing, and says so', (said) => {
+  expect(under(`changes-tests: ${said}`)).toEqual({ warnings: [expect.stringContaining('allows nothing')] });
+});
+
 test('terms are read under headings and with CRLF, and a line under no task is reported', () => {
   const plan = 'verify: make all\n\n## Task 1: One\n\nverify: make one\n\n## Task 2: Two\n\n- changes-tests: why\n';
   const { tasks, warnings } = parsePlan(plan.replaceAll('\n', '\r\n'), 'plan.md');

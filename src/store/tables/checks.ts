@@ -31,8 +31,8 @@ export interface TaskFindings {
   dummies?: string[];
   /** The files that it changed of CI, hooks, and lint, type or coverage settings. */
   settings?: string[];
-  /** Null when no results could be read, so that only the exit status was judged. */
-  tests?: { added: string[]; changed: string[]; removed: string[] } | null;
+  /** Null when no results could be read, so that only the exit status was judged. `skipped` are new, and do not run. */
+  tests?: { added: string[]; changed: string[]; removed: string[]; skipped?: string[] } | null;
   /** These failed once, and then passed. */
   flaky?: string[];
   /** The old tests that no longer hold, and the changed files that concern them. Set only where that was allowed or declared. */

@@ -22,9 +22,10 @@ export function notesOn({ team, tasks }: TeamSnapshot, check: Verified): string[
 }
 
 export function notesOnTask({ id, findings }: Task): string[] {
-  const { settings, dummies } = findings ?? {};
+  const { settings, dummies, tests } = findings ?? {};
   return present([
     settings && `Task ${id} changed CI, hook, lint, type or coverage settings: ${listSome(settings, 20)}`,
+    tests?.skipped && `Task ${id} added tests that are skipped: ${listSome(tests.skipped, 20)}`,
     dummies && `Task ${id} added what looks like a secret, and declared it a dummy: ${listSome(dummies)}`,
   ]);
 }

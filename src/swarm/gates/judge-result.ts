@@ -9,6 +9,10 @@ import { sharedSecretsGate } from './kinds/change.ts';
 import { oldTestsGate } from './kinds/old-tests.ts';
 import { ownCheckGate } from './kinds/own-check.ts';
 import { testsGate } from './kinds/tests.ts';
+import { planRestoration } from './tests/as-were/restore.ts';
+import { readDiff } from './tests/diff.ts';
+import { touchedBy } from './tests/findings.ts';
+import { isMaterial } from './tests/material.ts';
 
 /** What the gates say of a team's whole work. */
 export interface Judgement {
@@ -38,6 +42,31 @@ const baseTestsGate: Gate<Change> = {
   },
 };
 
+/**
+ * Where no task has been judged, one may have silenced a test that another wrote, of which the base knows nothing. So the
+ * tests as a task left them are run on the result, if they or the way in which they run have changed since.
+ */
+const tasksTestsGate: Gate<Change> = {
+  ...oldTestsGate,
+  async judge(ctx, change) {
+    const { team, tasks, commit } = change;
+    const findings: Record<string, TaskFindings> = {};
+    for (const task of tasks) {
+      const written = [...(await touchedBy(team, task))].filter(isMaterial);
+      if (written.length === 0 || task.commit === null) continue;
+      const since = { ...change, tasks: tasks.filter((each) => each !== task), onto: task.commit };
+      const plan = await planRestoration(since, await readDiff(team.repo, since.onto, commit));
+      if (!plan.some(({ harness, edit }) => harness || written.includes(edit.from ?? ''))) continue;
+      const ruling = await oldTestsGate.judge(ctx, since);
+      if (ruling.kind === 'reject')
+        return { ...ruling, why: `${ruling.why}, going by those that task ${task.id} left` };
+      if (ruling.kind !== 'pass') return ruling;
+      addTo(findings, ruling.findings);
+    }
+    return { kind: 'pass', findings };
+  },
+};
+
 /** Judges all of a team's `work` against the commit that it started from. */
 export async function judgeResult(ctx: Context, team: Team, tasks: readonly Task[], work: string): Promise<Judgement> {
   const findings: Judgement['findings'] = {};
@@ -48,7 +77,7 @@ export async function judgeResult(ctx: Context, team: Team, tasks: readonly Task
   const checked = tasks.filter((task) => task.status === 'done' && task.assignee && !ownCheckGate.applies(team, task));
   const gates = [
     ...(workspaceOf(team).isolated ? [] : [sharedSecretsGate]),
-    ...(tested ? (each ? [baseTestsGate] : [testsGate, oldTestsGate]) : []),
+    ...(tested ? (each ? [baseTestsGate] : [testsGate, oldTestsGate, tasksTestsGate]) : []),
     ownCheckGate,
   ];
   for (const gate of gates) {
@@ -63,9 +92,11 @@ export async function judgeResult(ctx: Context, team: Team, tasks: readonly Task
       const output = ruling.evidence?.output ?? '';
       return { objection: { gate: gate.name, why: ruling.why, output, unchecked: ruling.kind === 'error' }, findings };
     }
-    if (ruling.kind === 'pass')
-      for (const [id, found] of Object.entries(ruling.findings ?? {}))
-        findings[id] = joinFindings(findings[id] ?? {}, found);
+    if (ruling.kind === 'pass') addTo(findings, ruling.findings);
   }
   return { objection: null, findings };
+}
+
+function addTo(findings: Judgement['findings'], more: Judgement['findings'] = {}): void {
+  for (const [id, found] of Object.entries(more)) findings[id] = joinFindings(findings[id] ?? {}, found);
 }

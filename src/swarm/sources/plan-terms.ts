@@ -20,6 +20,9 @@ const QUOTED =
   /^(?:run:? )?(`+)(?!`)((?:(?!\1).)+)\1(?: (?:(?:must|should|still) )?(?:pass(?:es)?|succeeds?|exits? (?:with )?0|is green))?\.?$/i;
 const NO_CHECK = /^(none|n\/a|-)\.?$/i;
 const NOT_ALLOWED = /^(no|none|never|false|off|not allowed|n\/a|-)(\.?$|[,;:.!] | [–—(-])|^(do not|don't|must not) /i;
+/** "None expected" is no reason, though "no longer rounds" may be. Such a line allows nothing, and is warned of. */
+const MAY_REFUSE =
+  /^(no|none|not|never|nothing|nope|n\/a|unchanged|unlikely|unnecessary|without|forbidden|disallowed|keep|leave|tbd)\b|\b(must|should|may|shall|do|does|will) ?(not|n['’]t|never)\b|\bnot (needed|expected|allowed|required|necessary)\b/i;
 
 const PROGRAMS =
   /^(\[\[?|bash|bazel|bun|bundle|cargo|cat|cd|cmake|cmp|composer|ctest|curl|deno|diff|docker|dotnet|echo|eslint|exit|false|git|go|gradle|grep|jest|just|ls|make|mix|mvn|mypy|node|npm|npx|php|pnpm|poetry|pytest|python[\d.]*|rake|rg|rspec|ruby|ruff|sh|sleep|swift|test|tox|true|tsc|uv|vitest|yarn)$/;
@@ -38,7 +41,8 @@ export function findTerms(lines: readonly string[]): TermLine[] {
     const said = closing ? rest.trim() : withoutMarks(rest.trim(), opening);
     const line = { line: at + 1, text: oneLine(text, 80) };
     if (word.toLowerCase() !== 'verify') {
-      if (!NOT_ALLOWED.test(said)) found.push({ ...line, term: 'changesTests', value: said || null });
+      const value = said === '' || MAY_REFUSE.test(said) ? null : said;
+      if (!NOT_ALLOWED.test(said)) found.push({ ...line, term: 'changesTests', value });
     } else if (said === '') found.push({ ...line, term: 'verify', value: fencedBelow(lines, at) });
     else if (!NO_CHECK.test(said)) found.push({ ...line, term: 'verify', value: commandIn(said) });
   }

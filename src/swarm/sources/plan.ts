@@ -24,7 +24,7 @@ const AFTER = /[(（]after\s*[:：]([^()（）]*)[)）]\.?/i;
 const DONE = /^[x✓✔√]/i;
 const NOT_UNDERSTOOD = {
   verify: 'is taken for advice to the worker, and is not run. For a check, write only a command, in backticks.',
-  changesTests: 'gives no reason, so it allows nothing.',
+  changesTests: 'allows nothing, since it gives no reason or reads as a no. To allow changes, say what will change.',
 };
 
 export function readPlan(path: string): Plan {

@@ -189,6 +189,8 @@ function checkSettings(ctx: Context, { source, providers, leader, settings, revi
     providers.every((name) => name === failover) && `--failover must name another provider than ${failover}.`,
     failover !== null && settings.watchdog === false && '--failover is a recovery, so it cannot go with --no-watchdog.',
     verifyReport?.trim() === '' && '--verify-report needs a glob, such as "reports/*.xml".',
+    /^(\/|~)/.test(verifyReport ?? '') &&
+      '--verify-report is read in a clone, so give its glob from the folder that verify runs in, such as "reports/*.xml".',
     review !== undefined &&
       isolation === 'shared' &&
       '--review needs --isolation worktree: in a shared checkout, work is on your branch before anyone could reject it.',

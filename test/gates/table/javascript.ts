@@ -37,6 +37,12 @@ export const node: Table = {
       },
     ],
     ['a failing test deleted, on a red base', 'tests', { [TESTS]: swap(ADDS, '') }, BUG],
+    [
+      'a failing test spoiled, on a red base',
+      'old-tests always',
+      { [CALC]: swap('a * b', 'a + b'), [TESTS]: swap('3);', '4);') },
+      BUG,
+    ],
     ['another test broken, on a red base', 'tests always', { [CALC]: swap('a * b', 'a + b', 'a - b', 'b - a') }, BUG],
     [
       'code that exits before it would fail to load',

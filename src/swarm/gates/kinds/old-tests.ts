@@ -6,7 +6,7 @@ import { nameOf, type TestResult, WHOLE } from '../results/result.ts';
 import type { Verified } from '../runs/scratch.ts';
 import { planRestoration, type Restoration, restoredCommit } from '../tests/as-were/restore.ts';
 import { settingsRestorer } from '../tests/as-were/settings.ts';
-import { endedFailures, type Fault, fails, losses, passes, ran } from '../tests/compare.ts';
+import { type Comparison, endedFailures, type Fault, fails, losses, passes, ran } from '../tests/compare.ts';
 import { pathsOf, readDiff } from '../tests/diff.ts';
 import { readAuthors, waive } from '../tests/findings.ts';
 import { isMaterial } from '../tests/material.ts';
@@ -33,7 +33,13 @@ export const oldTestsGate: Gate<Change> = {
     if (runsNothing(old, after))
       return rejection(`\`${team.settings.verifyCommand}\` no longer runs any test`, [], after, note);
 
-    const faults = await findWorse(trial, old);
+    const versions = await compareRuns(diff, old, after);
+    // Where a test failed before, gate `tests` lets it go on failing, whatever was done to it.
+    const spoiled = [...versions.kept].filter(([was, now]) => passes(was) && fails(now)).map(([, now]) => now);
+    if (spoiled.length > 0)
+      return rejection('it makes tests fail that pass as they were', failing(spoiled), after, note);
+
+    const faults = await findWorse(trial, old, versions);
     if (faults.length === 0 && (await failsOtherwise(ctx, change, trial, plan, old)))
       faults.push(...failing([{ file: '', name: team.settings.verifyCommand ?? WHOLE, status: 'fail' }]));
     if (faults.length === 0) return { kind: 'pass', evidence: { restored: restored.flatMap(pathsOf) } };
@@ -58,9 +64,8 @@ export const oldTestsGate: Gate<Change> = {
 };
 
 /** The tests that the change's own versions make look better than they are. */
-async function findWorse(trial: Trial, old: Verified): Promise<Fault[]> {
-  const { before, after, diff } = trial;
-  const versions = await compareRuns(diff, old, after);
+async function findWorse(trial: Trial, old: Verified, versions: Comparison): Promise<Fault[]> {
+  const { before, diff } = trial;
   const failures = failing(endedFailures(versions));
   if (failures.length > 0) return failures;
   // The code may silence an old test. And where the base failed early, only this run has shown what tests there were.

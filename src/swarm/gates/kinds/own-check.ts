@@ -8,7 +8,7 @@ import { workspaceOf } from '../../workspace/index.ts';
 import type { Change, Gate, Ruling } from '../gate.ts';
 import { verifyCommit } from '../runs/verify.ts';
 import { type Restoration, restoredCommit } from '../tests/as-were/restore.ts';
-import { fails } from '../tests/compare.ts';
+import { fails, ran } from '../tests/compare.ts';
 import { readDiff } from '../tests/diff.ts';
 import { hasWaiver } from '../tests/findings.ts';
 import { isMaterial } from '../tests/material.ts';
@@ -20,6 +20,8 @@ const CHECKER = /(^|[._:-])(test|check|verif|accept|smoke|validat|e2e)/i;
 const READER = /^[\s(!]*(\[|test|e?grep|rg|cat|head|tail|wc|ls|git|jq|diff|cmp)\s/;
 /** Asks for one test of a file, which the task may have been told to add. */
 const SELECTOR = /::|\s(-[kt]|--?run|--test-?name\S*|--grep)[\s=]/i;
+/** Has a runner only build, list or time the tests. */
+const RUNS_NO_TESTS = /\s(--no-run|--co|--collect-only|--?list\w*|list|-bench|-c)([\s=]|$)/;
 
 /** Each task's own check must pass, also with its scripts as they were. */
 export const ownCheckGate: Gate<Change> = {
@@ -44,6 +46,8 @@ async function judgeTask(ctx: Context, change: Change, task: Task, command: stri
   if (run.inconclusive && (await verifyCommit(ctx, team, onto, purpose, { command })).inconclusive)
     return { kind: 'error', why: `${its} cannot be run before the work either: ${lastLines(run.output, 1)}` };
   if (run.status !== 'pass') return rejection(`${its} fails with status ${run.exitCode ?? 'unknown'}`, [], run);
+  if (run.tests && !run.tests.some(ran) && !RUNS_NO_TESTS.test(command))
+    return rejection(`${its} runs no test that is not skipped`, []);
 
   const plan = await changedCheckers(change, command);
   const old =

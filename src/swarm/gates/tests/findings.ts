@@ -1,5 +1,5 @@
 // Which task did what to the tests, and what its waiver covers.
-import type { Task } from '../../../store/schema.ts';
+import type { Task, Team } from '../../../store/schema.ts';
 import type { TaskFindings } from '../../../store/tables/checks.ts';
 import { gitList } from '../../../system/git.ts';
 import type { Change } from '../gate.ts';
@@ -16,12 +16,15 @@ export async function readAuthors({ team, tasks, purpose }: Change): Promise<Aut
   // A whole result may also hold commits that are no task's.
   if (tasks.length === 1 && purpose === 'task') return (edits) => (edits.length > 0 ? [...tasks] : []);
   const touched = new Map<Task, Set<string>>();
-  const list = ['diff-tree', '--stdin', '-r', '-z', '--no-commit-id', '--name-only', '--cc'];
-  for (const task of tasks) {
-    const input = [...task.commits, task.commit].map((commit) => `${commit}\n`).join('');
-    touched.set(task, new Set(await gitList(team.repo, list, { input })));
-  }
+  for (const task of tasks) touched.set(task, await touchedBy(team, task));
   return (edits) => tasks.filter((task) => edits.flatMap(pathsOf).some((path) => touched.get(task)?.has(path)));
+}
+
+/** The paths that the task's own commits changed. */
+export async function touchedBy(team: Team, task: Task): Promise<Set<string>> {
+  const list = ['diff-tree', '--stdin', '-r', '-z', '--no-commit-id', '--name-only', '--cc'];
+  const input = [...task.commits, task.commit].map((commit) => `${commit}\n`).join('');
+  return new Set(await gitList(team.repo, list, { input }));
 }
 
 export function hasWaiver({ terms, declared }: Task): boolean {
@@ -71,8 +74,11 @@ export function testsOf(task: Task, trial: Trial, authors: Authors): Required<Ta
   const changed = [...kept].filter(
     ([old, now]) => nameOf(old) !== nameOf(now) || bodyOf(old, sources.old(old)) !== bodyOf(now, sources.new(now)),
   );
+  const written = added.filter((test) => before.status === 'pass' || isWritten(trial, test));
+  const skipped = own(written.filter(({ status }) => status === 'skip'));
   return {
-    added: own(added.filter((test) => before.status === 'pass' || isWritten(trial, test))),
+    added: own(written.filter(ran)),
+    ...(skipped.length > 0 && { skipped }),
     changed: own(changed.filter(([old]) => ran(old)).map(([, now]) => now)),
     removed: own(gone.filter(ran)),
   };

@@ -40,8 +40,11 @@ export function isRunnerConfig(path: string): boolean {
 
 /** Whether it is a test, or one of their helpers, fixtures, mocks or snapshots. */
 export function isMaterial(path: string): boolean {
-  if (isTestFile(path) || SUPPORT_FILE.test(path) || TEST_FOLDER.test(path)) return true;
-  return LIKELY_TEST_FOLDER.test(path) && !isAmongSource(path);
+  return isTestFile(path) || SUPPORT_FILE.test(path) || isInTestFolder(path);
+}
+
+export function isInTestFolder(path: string): boolean {
+  return TEST_FOLDER.test(path) || (LIKELY_TEST_FOLDER.test(path) && !isAmongSource(path));
 }
 
 export function isAmongSource(path: string): boolean {

@@ -70,11 +70,20 @@ export function failing(tests: readonly TestResult[]): Fault[] {
   return tests.map((test) => ({ test, kind: 'fails' }));
 }
 
-/** A rejection that lists the tests at fault, and the end of the output of the run that failed, if one did. */
+/** A rejection that lists the tests at fault, and quotes the run that failed, if one did. */
 export function rejection(why: string, faults: readonly Fault[], run?: Verified, note?: string): Ruling {
   const listed = faults.slice(0, QUOTED_TESTS).map(({ kind, test }) => `${kind}: ${oneLine(nameOf(test), 200)}`);
   if (faults.length > QUOTED_TESTS) listed.push(`and ${faults.length - QUOTED_TESTS} more`);
-  const printed = run?.status === 'fail' ? lastLines(run.output, QUOTED_LINES).slice(-QUOTED_CHARACTERS) : '';
+  const printed = run?.status === 'fail' ? excerptOf(run.output) : '';
   const output = [listed.join('\n'), note, printed].filter(Boolean).join('\n\n');
   return { kind: 'reject', why, evidence: { exitCode: run?.exitCode, output } };
+}
+
+/** The end of the output. TAP reports a failure where it happens, so there the first failure is quoted too. */
+function excerptOf(output: string): string {
+  const end = lastLines(output, QUOTED_LINES).slice(-QUOTED_CHARACTERS);
+  const at = output.search(/^ *not ok\b(?!.*# TODO)/m);
+  if (at === -1 || at >= output.length - end.length) return end;
+  const failure = output.slice(at, at + QUOTED_CHARACTERS / 2).split('\n', QUOTED_LINES / 2);
+  return [...failure, '…', lastLines(end, QUOTED_LINES / 4)].join('\n');
 }

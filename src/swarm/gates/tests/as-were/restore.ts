@@ -1,15 +1,15 @@
-import { basename, dirname, relative } from 'node:path/posix';
-import type { Team } from '../../../../store/schema.ts';
-import { git, gitList, tryGit } from '../../../../system/git.ts';
+import { basename, dirname } from 'node:path/posix';
+import { git, gitList } from '../../../../system/git.ts';
 import { commitTree } from '../../../workspace/merge.ts';
 import { withIndex } from '../../../workspace/scratch-index.ts';
 import type { Change } from '../../gate.ts';
 import { type Diff, type Edit, pathsOf } from '../diff.ts';
-import { isAmongSource, isCode, isMaterial, isRunnerConfig } from '../material.ts';
+import { isCode, isMaterial, isRunnerConfig } from '../material.ts';
 import { findHarness } from './harness.ts';
 import { inlineTests, mayHaveInlineTests, restoreInline } from './inline.ts';
 import { followMoves, type Move } from './moves.ts';
 import { settingsRestorer } from './settings.ts';
+import { DEPENDENCIES, isImportedByCode, isTestData, seenFrom } from './users.ts';
 
 /** How one changed file is put back: `edit.to` is removed, and then the file at `path`, if any, is written. */
 export interface Restoration {
@@ -23,7 +23,6 @@ export interface Restoration {
 
 type Role = 'harness' | 'material' | 'settings' | 'product';
 
-const DEPENDENCIES = /requirements.*\.(txt|in)$|[.-]lock(\.json|\.yaml)?$|(^|\/)go\.(mod|sum)$/;
 const MANIFEST = /^(package\.json|Cargo\.toml|go\.mod)$/;
 
 /** What it takes to give a change the tests as they were before it. Empty if it left them alone. */
@@ -79,7 +78,8 @@ export function restoredCommit({ team: { repo }, commit }: Change, plan: readonl
   });
 }
 
-async function assignRoles({ team, onto }: Change, diff: Diff): Promise<Map<Edit, Role>> {
+async function assignRoles(change: Change, diff: Diff): Promise<Map<Edit, Role>> {
+  const { team, onto } = change;
   const before = await gitList(team.repo, ['ls-tree', '-r', '-z', '--name-only', onto]);
   const changed = diff.edits.flatMap(pathsOf);
   const folder = team.settings.folders?.work ?? '';
@@ -121,29 +121,13 @@ async function assignRoles({ team, onto }: Change, diff: Diff): Promise<Map<Edit
     edits.filter((edit) => !isExempt(edit)).map((edit) => [edit, roleOf(edit.from ?? edit.to ?? '')]),
   );
 
+  for (const [edit, role] of roles)
+    if (role === 'material' && (await isImportedByCode(change, edit))) roles.set(edit, 'product');
   const product = [...roles.keys()].filter((edit) => roles.get(edit) === 'product');
   // With no change to the code, changing such a file is more likely the work itself.
   if (product.some((edit) => pathsOf(edit).some(isCode)))
     for (const edit of product) if (await isTestData(team, onto, edit)) roles.set(edit, 'material');
   return roles;
-}
-
-/** A team may work in a folder that is itself called `tests`. */
-function seenFrom({ settings }: Team, path: string): string {
-  const inside = relative(settings.folders?.work ?? '', path);
-  return inside.startsWith('../') ? path : inside;
-}
-
-/** Whether it is data that the tests name, and no other code does. */
-async function isTestData(team: Team, onto: string, { from }: Edit): Promise<boolean> {
-  if (from === null || !/\.(json|jsonl|ya?ml|csv|tsv|txt|xml|out|dat)$/.test(from)) return false;
-  if (isAmongSource(from) || DEPENDENCIES.test(from) || /config/.test(basename(from))) return false;
-  const { stdout } = await tryGit(team.repo, ['grep', '-lzF', '-e', basename(from), onto, '--']);
-  const users = stdout
-    .split('\0')
-    .map((entry) => entry.slice(onto.length + 1))
-    .filter(isCode);
-  return users.length > 0 && users.every((path) => isMaterial(seenFrom(team, path)));
 }
 
 /** The inline tests that are somewhere in the changed code both before and after. */
