@@ -51,4 +51,4 @@ jobs:
           init-shell: none
       - name: Let tests make network namespaces, which Ubuntu restricts
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: .ci/run
+      - run: .ci/run --all

@@ -1,11 +1,10 @@
+// @module-tag long
 import { expect, test } from 'vitest';
 import { scriptedProviderConfig } from '../../src/testkit/scripted-agent/declaration.ts';
 import { openQuickLab } from '../support/quick-lab.ts';
 import { heard, SCRIPTED } from './helpers.ts';
 
-test('two agents in one folder resume their own conversations, even when a resume fails once', {
-  tags: 'long',
-}, async () => {
+test('two agents in one folder resume their own conversations, even when a resume fails once', async () => {
   const flaky = { ...scriptedProviderConfig(), command: ['./flaky'] };
   const lab = await openQuickLab({
     config: { providers: { scripted: flaky } },

@@ -1,3 +1,4 @@
+// @module-tag long
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -86,32 +87,26 @@ test('it changes nothing for an agent, a dirty checkout, a file in the way or a 
   expect([existsSync(join(lab.repo, 'b')), existsSync(team.worktree(1))]).toEqual([true, true]);
 });
 
-test.for(KINDS)(
-  'an archived team keeps working worktrees, and can still be merged: $kind',
-  { tags: 'long' },
-  async ({ linked }) => {
-    const lab = await openLab();
-    const team = await storeTeam(lab, { linked, workers: 2 });
-    await team.accept('a', 1, { a: 'a\n' });
-    lab.write(join(team.worktree(2), 'loose'), 'only here');
+test.for(KINDS)('an archived team keeps working worktrees, and can still be merged: $kind', async ({ linked }) => {
+  const lab = await openLab();
+  const team = await storeTeam(lab, { linked, workers: 2 });
+  await team.accept('a', 1, { a: 'a\n' });
+  lab.write(join(team.worktree(2), 'loose'), 'only here');
 
-    const dir = await archiveSwarm(team.ctx, 't');
-    expect(dir).toMatch(/\/swarm\/\.archive\/t-\d{14}$/);
-    expect(existsSync(team.dir)).toBe(false);
-    expect(JSON.parse(readFileSync(join(dir, 'team.json'), 'utf8')).status).toBe('shutdown');
-    lab.git('worktree', 'prune');
-    expect(lab.git('-C', join(dir, 'worktrees/agent-2'), 'status', '--short')).toBe('?? loose');
-    expect(await archiveSwarm(team.ctx, 't')).toBe(dir);
+  const dir = await archiveSwarm(team.ctx, 't');
+  expect(dir).toMatch(/\/swarm\/\.archive\/t-\d{14}$/);
+  expect(existsSync(team.dir)).toBe(false);
+  expect(JSON.parse(readFileSync(join(dir, 'team.json'), 'utf8')).status).toBe('shutdown');
+  lab.git('worktree', 'prune');
+  expect(lab.git('-C', join(dir, 'worktrees/agent-2'), 'status', '--short')).toBe('?? loose');
+  expect(await archiveSwarm(team.ctx, 't')).toBe(dir);
 
-    const merged = await team.merge();
-    expect(merged).toMatchObject({ commits: 1, deleted: { branches: ['t-agent-1'] } });
-    expect(existsSync(join(dir, 'worktrees/agent-2/loose'))).toBe(true);
-  },
-);
+  const merged = await team.merge();
+  expect(merged).toMatchObject({ commits: 1, deleted: { branches: ['t-agent-1'] } });
+  expect(existsSync(join(dir, 'worktrees/agent-2/loose'))).toBe(true);
+});
 
-test("ignored files that workers made or changed are kept and named, but not the set-up's or caches", {
-  tags: 'long',
-}, async () => {
+test("ignored files that workers made or changed are kept and named, but not the set-up's or caches", async () => {
   const lab = await openLab();
   addSubmodules(lab);
   const ignored = 'out/\ndist/\n*.log\n.env\nnode_modules\n__pycache__/\ntarget/\nenv/\n';
