@@ -1,5 +1,5 @@
 import { defineConfig } from 'vitest/config';
-import { BaseSequencer, type TestSpecification } from 'vitest/node';
+import { BaseSequencer, type TestCase, type TestSpecification } from 'vitest/node';
 
 /** Short files that take minutes. With no past run to go by, vitest would start them last and leave a core idle. */
 const SLOW = /agents\/(programs|drill)\.test\.ts$/;
@@ -11,10 +11,19 @@ class SlowFirst extends BaseSequencer {
   }
 }
 
+/** CI tries a failed test once more. One that then passes is named, to be mended. */
+const retry = Number(process.env.TEST_RETRIES ?? 0);
+const nameFlaky = {
+  onTestCaseResult(test: TestCase): void {
+    if (test.diagnostic()?.flaky) console.log(`FLAKY ${test.module.relativeModuleId}: ${test.fullName}`);
+  },
+};
+
 // Tests wait for conditions, so these limits only bound a failure.
 export default defineConfig({
   test: {
     maxWorkers: 2,
+    reporters: ['default', nameFlaky],
     sequence: { sequencer: SlowFirst },
     projects: [
       {
@@ -63,6 +72,6 @@ export default defineConfig({
           hookTimeout: 120_000,
         },
       },
-    ],
+    ].map(({ test }) => ({ test: { ...test, retry } })),
   },
 });

@@ -88,6 +88,9 @@ test('terms are read under headings and with CRLF, and a line under no task is r
   expect(tasks.map(({ terms }) => terms)).toEqual([{ verify: 'make one' }, { changesTests: 'why' }]);
   expect(warnings).toEqual([expect.stringContaining('line 1: "verify: make all" is under no task')]);
   expect(parsePlan('- [ ] One\n- verify: make one\n', 'plan.md').warnings).toHaveLength(1);
+  expect(parsePlan('- [ ] One (verify: make one)\n', 'plan.md').warnings).toEqual([
+    expect.stringContaining('"(verify: make one)" is taken for part of the title'),
+  ]);
   expect(parsePlan('- [ ] verify: Check the rest\n', 'plan.md')).toMatchObject({
     tasks: [{ id: 'verify' }],
   });

@@ -151,8 +151,8 @@ test("ainb's own watchdog is replaced, and an epic that cannot be read never cou
     'generic',
   ]);
   expect((await lab.run('task', 'add', 'More', '--team', 't')).status).toBe(3);
-  for (const { name, generation } of await listAgents(lab.db))
-    await updateAgent(lab.db, { name, generation }, { since: 0 });
+  for (const { name } of await listAgents(lab.db))
+    await updateAgent(lab.db, await lab.reaches(name, 'idle'), { since: 0 });
   expect((await lab.journalled('finalized')).text).toContain('all its members have been idle');
   expect([(await getTeam(lab.db, 't')).verdict?.ok, lab.model.requests]).toEqual([false, []]);
 

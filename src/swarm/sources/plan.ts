@@ -70,6 +70,11 @@ export function parsePlan(text: string, name: string): Plan {
       "A task's id is the word before its first colon, or else its number in the plan.",
     );
   const { planned, unread } = withTerms(tasks, findTerms(lines));
+  for (const { line, title, done } of tasks) {
+    const text = /\((verify|changes-tests):[^)]*\)/i.exec(title)?.[0];
+    if (text && !done)
+      unread.push({ line, text, why: 'is taken for part of the title. Give it a line under the task.' });
+  }
   const warnings = unread.map(({ line, text, why }) => `${name}, line ${line}: "${text}" ${why}`);
   return { preamble: slice(lines, 1, first.line - 1), tasks: planned, ...(warnings.length > 0 && { warnings }) };
 }
@@ -78,7 +83,7 @@ export function parsePlan(text: string, name: string): Plan {
 function withTerms(
   tasks: readonly Located[],
   found: readonly TermLine[],
-): { planned: PlannedTask[]; unread: (TermLine & { why: string })[] } {
+): { planned: PlannedTask[]; unread: { line: number; text: string; why: string }[] } {
   const own = new Map<Located, TermLine[]>(tasks.map((task) => [task, []]));
   const unread = found.flatMap((each) => {
     const task = tasks.findLast(({ line }) => line <= each.line);
