@@ -1,3 +1,4 @@
+import { appendFileSync } from 'node:fs';
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestCase, type TestSpecification } from 'vitest/node';
 
@@ -11,11 +12,12 @@ class SlowFirst extends BaseSequencer {
   }
 }
 
-/** CI tries a failed test once more. One that then passes is named, to be mended. */
-const retry = Number(process.env.TEST_RETRIES ?? 0);
+/** CI tries a failed test once more. One that then passes is named in this file, to be mended. */
+const { FLAKY_LOG = '' } = process.env;
+const retry = FLAKY_LOG ? 1 : 0;
 const nameFlaky = {
   onTestCaseResult(test: TestCase): void {
-    if (test.diagnostic()?.flaky) console.log(`FLAKY ${test.module.relativeModuleId}: ${test.fullName}`);
+    if (test.diagnostic()?.flaky) appendFileSync(FLAKY_LOG, `${test.module.relativeModuleId}: ${test.fullName}\n`);
   },
 };
 

@@ -29,7 +29,7 @@ process.on('SIGINT', () => {});
 const vitest = [process.execPath, join(root, 'node_modules/vitest/vitest.mjs'), 'run', '--project', 'agents'];
 const { status } = onLoopback([...vitest, ...process.argv.slice(2)], {
   cwd: root,
-  env: { ...env, HOME: home, TEST_RETRIES: process.env.TEST_RETRIES },
+  env: { ...env, HOME: home, FLAKY_LOG: process.env.FLAKY_LOG },
   stdio: 'inherit',
 });
 rmSync(home, { recursive: true, force: true, maxRetries: 3 });
