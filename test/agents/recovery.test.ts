@@ -9,12 +9,14 @@ const BUILD = 'sh build.sh';
 test.each(PROVIDERS)('%s resumes exactly once after a cap with a near reset', async (provider) => {
   let resetsAt = 0;
   const script: Script = () => {
-    resetsAt ||= Math.ceil(Date.now() / 1000) * 1000 + 6000;
+    // On a whole minute, since a screen shows no seconds, and may be read before the program's records are written.
+    resetsAt ||= Math.ceil((Date.now() + 6000) / 60_000) * 60_000;
     return Date.now() < resetsAt ? { kind: 'cap', resetsAt } : { kind: 'say', text: 'Resumed.' };
   };
   const lab = await openLab({ providers: [provider], script, subscription: true, timings: { capGrace: '2s' } });
   await lab.spawn('a');
   await lab.ok('send', 'a', 'Do the work');
+  await eventually(() => expect(lab.model.requests.length).toBeGreaterThan(1), 120_000);
   await lab.journalled('recovered');
 
   const states = (await lab.journal()).map(({ detail }) => detail?.state);
