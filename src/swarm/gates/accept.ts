@@ -3,11 +3,12 @@ import { aboutTeam, record } from '../../store/journal.ts';
 import type { Attempt, Task, Team } from '../../store/schema.ts';
 import { getTask } from '../../store/tasks.ts';
 import { getTeam } from '../../store/teams.ts';
-import { DroverError, isPassing, messageOf } from '../../system/errors.ts';
+import { DroverError } from '../../system/errors.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { accept, type HandIn, isCurrent, rulingsOn, sendBack } from './conclude.ts';
-import type { Change, Gate, Ruling } from './gate.ts';
+import { askGate, type Change, type Gate, type Ruling } from './gate.ts';
 import { FIRST, isAsked, LAST, TOGETHER } from './list.ts';
+import { hasWaiver } from './tests/findings.ts';
 
 // Hand-ins that wait are put one on top of another, and tested once. If that fails, the line is halved until the first
 // that is at fault stands at its front. So the accepted work is always a commit that was tested, and a hand-in goes back
@@ -27,7 +28,8 @@ export async function verifyAttempt(ctx: Context, attempt: Attempt, behind: read
     const task = await getTask(ctx.db, team.name, each.task);
     if (task.status !== 'verifying') continue;
     const [first] = line;
-    if (first && (isAlone(first.task) || isAlone(task))) break;
+    // What is waived for one task must not cover another.
+    if (first && (hasWaiver(first.task) || hasWaiver(task))) break;
     const handIn = await putOn(ctx, team, line.at(-1)?.commit ?? team.accepted, task, each);
     const objection = await ask(ctx, FIRST, handIn);
     if (!objection) line.push(handIn);
@@ -36,11 +38,6 @@ export async function verifyAttempt(ctx: Context, attempt: Attempt, behind: read
   }
   await settle(ctx, attempt, line);
   return line.length > 0;
-}
-
-/** What is waived for one task must not cover another. */
-function isAlone({ terms, declared }: Task): boolean {
-  return Boolean(terms?.changesTests || declared?.changesTests);
 }
 
 async function putOn(ctx: Context, team: Team, onto: string, task: Task, attempt: Attempt): Promise<HandIn> {
@@ -88,11 +85,7 @@ async function ask(
     const asked = line.filter(({ team, task }) => isAsked(gate, team, task));
     if (asked.length === 0) continue;
     const change: Partial<Change> = { tasks: asked.map(({ task }) => task), commit: last.commit };
-    const ruling = await gate.judge(ctx, { ...first, ...change }).catch((error: unknown): Ruling => {
-      // A full disk or a remote that is down is waited out, however long that takes.
-      if (isPassing(error)) throw error;
-      return { kind: 'error', why: messageOf(error) };
-    });
+    const ruling = await askGate(ctx, gate, { ...first, ...change });
     for (const handIn of asked) handIn.earlier = [...handIn.earlier, { gate: gate.name, ...ruling }];
     if (ruling.kind !== 'pass') return ruling;
     last.commit = ruling.commit ?? last.commit;

@@ -11,6 +11,7 @@ import { workspaceOf } from '../workspace/index.ts';
 import type { Candidate, Ruling } from './gate.ts';
 import { TOGETHER } from './list.ts';
 import { forgetFailures } from './runs/verify.ts';
+import { hasWaiver } from './tests/findings.ts';
 
 /** A hand-in on its way through the gates. */
 export type HandIn = Required<Candidate>;
@@ -76,7 +77,7 @@ export function rulingsOn({ earlier }: HandIn): unknown[] {
 /** A worker that is shown no honest way out looks for another. */
 function waysOut({ task, earlier }: HandIn): string {
   const byTests = TOGETHER.some(({ name }) => name === earlier.at(-1)?.gate);
-  const declarable = byTests && !task.terms?.changesTests && !task.declared?.changesTests;
+  const declarable = byTests && !hasWaiver(task);
   return present([
     'Do one of these:',
     '- Fix it: run `drover task sync`, fix that and commit, then run `drover task done --summary "what you did"` again.',

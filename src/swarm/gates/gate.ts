@@ -1,6 +1,7 @@
 import type { Context } from '../../agents/context.ts';
 import type { Task, Team } from '../../store/schema.ts';
 import type { TaskFindings } from '../../store/tables/checks.ts';
+import { isPassing, messageOf } from '../../system/errors.ts';
 import type { Assignment } from '../workspace/contract.ts';
 
 /** Work as a gate sees it: one hand-in, several on top of each other, or a team's whole result. */
@@ -46,4 +47,13 @@ export interface Gate<Work extends Change = Candidate> {
   slow: boolean;
   applies(team: Team, task: Task): boolean;
   judge(ctx: Context, work: Work): Promise<Ruling>;
+}
+
+/** The gate's ruling, with what it throws as an `error`. */
+export function askGate<Work extends Change>(ctx: Context, gate: Gate<Work>, work: Work): Promise<Ruling> {
+  return gate.judge(ctx, work).catch((error: unknown): Ruling => {
+    // A full disk or a remote that is down is waited out, however long that takes.
+    if (isPassing(error)) throw error;
+    return { kind: 'error', why: messageOf(error) };
+  });
 }

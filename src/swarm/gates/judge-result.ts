@@ -1,10 +1,9 @@
 import type { Context } from '../../agents/context.ts';
 import type { Task, Team } from '../../store/schema.ts';
 import type { TaskFindings } from '../../store/tables/checks.ts';
-import { isPassing, messageOf } from '../../system/errors.ts';
 import { joinFindings } from '../tasks/findings.ts';
 import { verifiesEachTask, workspaceOf } from '../workspace/index.ts';
-import type { Change, Gate, Ruling } from './gate.ts';
+import { askGate, type Change, type Gate, type Ruling } from './gate.ts';
 import { sharedSecretsGate } from './kinds/change.ts';
 import { oldTestsGate } from './kinds/old-tests.ts';
 import { ownCheckGate } from './kinds/own-check.ts';
@@ -82,12 +81,7 @@ export async function judgeResult(ctx: Context, team: Team, tasks: readonly Task
   ];
   for (const gate of gates) {
     if (team.settings.gatesOff?.some((name) => name === gate.name)) continue;
-    const ruling = await gate
-      .judge(ctx, gate === ownCheckGate ? { ...change, tasks: checked } : change)
-      .catch((error: unknown): Ruling => {
-        if (isPassing(error)) throw error;
-        return { kind: 'error', why: messageOf(error) };
-      });
+    const ruling = await askGate(ctx, gate, gate === ownCheckGate ? { ...change, tasks: checked } : change);
     if (ruling.kind === 'reject' || ruling.kind === 'error') {
       const output = ruling.evidence?.output ?? '';
       return { objection: { gate: gate.name, why: ruling.why, output, unchecked: ruling.kind === 'error' }, findings };
