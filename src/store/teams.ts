@@ -42,6 +42,21 @@ export function changeSettings(db: Db, name: string, changes: Partial<TeamSettin
   });
 }
 
+/**
+ * Moves the accepted work outside a hand-in, and withdraws the verdict. False, with nothing changed, if the work or the
+ * team's host is no longer as in `team`. Keep `commit` under a ref, and `share` it, first.
+ * @public
+ */
+export function moveAccepted(db: Db, team: Team, commit: string): Promise<boolean> {
+  return atomically(db, async (tx) => {
+    const { accepted, host } = await getTeam(tx, team.name);
+    if (accepted !== team.accepted || host !== team.host) return false;
+    await updateTeam(tx, team.name, { accepted: commit });
+    await reopenTeam(tx, team.name);
+    return true;
+  });
+}
+
 /** What a verdict depends on, apart from the tasks and their work. */
 export function verdictBasis({ sealed, settings }: Team): string {
   return JSON.stringify([sealed, settings.verifyCommand, settings.autoPr, !settings.untested, settings.gatesOff ?? []]);
