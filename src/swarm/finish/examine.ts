@@ -15,7 +15,7 @@ import { decideTeam } from '../team/decide/decide.ts';
 import { readSituation } from '../team/decide/situation.ts';
 import { verifiesEachTask } from '../workspace/index.ts';
 import { readApprovals } from './approvals.ts';
-import type { Findings } from './report.ts';
+import type { Findings } from './report-findings.ts';
 import { baseTip, surveyWork } from './survey.ts';
 
 /** Finds out all that a verdict rests on. Null if the base has lost a commit meanwhile. The caller must be operating on the team. */

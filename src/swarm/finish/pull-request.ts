@@ -16,7 +16,8 @@ import { workspaceOf } from '../workspace/index.ts';
 import { resultBranch, sharedPath, teamEnvironment, teamRef } from '../workspace/layout.ts';
 import { transferLfs } from '../workspace/lfs.ts';
 import { signWork } from '../workspace/signing.ts';
-import type { FinalizeReport, PullRequest } from './report.ts';
+import type { FinalizeReport } from './report.ts';
+import type { PullRequest } from './report-findings.ts';
 import { renderPullRequest } from './report-markdown.ts';
 import type { Survey } from './survey.ts';
 

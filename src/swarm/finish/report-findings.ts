@@ -1,0 +1,39 @@
+import type { JournalEntry, Task } from '../../store/schema.ts';
+import { assignsTasks } from '../../store/teams.ts';
+import type { Judgement } from '../gates/judge-result.ts';
+import type { Verified } from '../gates/runs/scratch.ts';
+import type { TeamSnapshot } from '../tasks/snapshot.ts';
+import type { Outlook } from '../team/decide/decide.ts';
+import type { ApprovalSummary } from './approvals.ts';
+import type { Survey } from './survey.ts';
+
+/** What became of `--auto-pr`. `problem` says why the pull request is missing, or lacks this result. */
+export interface PullRequest {
+  url: string | null;
+  problem: string | null;
+  /** The problem is only a hold. */
+  held?: boolean;
+}
+
+/** All that a report is made from. */
+export interface Findings {
+  snapshot: TeamSnapshot;
+  /** Whether a good result is to become a pull request. */
+  proposes: boolean;
+  outlook: Outlook;
+  survey: Survey;
+  check: Verified;
+  objection: Judgement['objection'];
+  approvals: ApprovalSummary[];
+  pullRequest: PullRequest | null;
+  journal: readonly JournalEntry[];
+  startedAt: number;
+}
+
+/** Where drover hands out no tasks, none is handed in, so a task's commits are those that name it. */
+export function commitFinder({ snapshot: { team }, survey }: Findings): (task: Task) => Survey['commits'] {
+  if (!assignsTasks(team))
+    return (task) => survey.commits.filter(({ subject }) => subject.match(/\w+(?:[.-]\w+)*/g)?.includes(task.id));
+  const subjects = new Map(survey.commits.map(({ id, subject }) => [id, subject]));
+  return (task) => task.commits.map((id) => ({ id, subject: subjects.get(id) ?? '' }));
+}

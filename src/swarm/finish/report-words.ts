@@ -1,0 +1,110 @@
+import { PERSON } from '../../store/messages.ts';
+import type { Task } from '../../store/schema.ts';
+import { assignsTasks } from '../../store/teams.ts';
+import { listSome, plural, present } from '../../system/text.ts';
+import { describeApproval } from '../tasks/findings.ts';
+import { isSettled } from '../tasks/graph.ts';
+import { checkoutWarning } from '../team/checkout-watch.ts';
+import { erasedWarnings } from '../workspace/shared/checkout-copy.ts';
+import { notesOn } from './notes.ts';
+import { listRefusals } from './refusals.ts';
+import { commitFinder, type Findings, type PullRequest } from './report-findings.ts';
+import { describeRemoved, describeReworded } from './rewritten.ts';
+
+const BY_PERSON = new RegExp(`^skipped by ${PERSON}(:|$)`);
+
+/** The verdict, in a few sentences. */
+export function summarize(findings: Findings): string {
+  const { snapshot, outlook, survey, check, objection, approvals, pullRequest } = findings;
+  const { tasks, team } = snapshot;
+  const { gatesOff = [], untested } = team.settings;
+  const count = (status: Task['status']): number => tasks.filter((task) => task.status === status).length;
+  const verify = { pass: 'verify passed', fail: 'verify FAILED', not_run: 'nothing was verified' }[check.status];
+  const parts = [
+    `${count('done')} of ${plural(tasks.length, 'task')} done`,
+    count('skipped') > 0 && `${count('skipped')} skipped`,
+    survey.commits.length === 0 && 'nothing was committed',
+    survey.missing.length > 0 && `${survey.missing.length} missing from the result`,
+    survey.removed.length > 0 && `it holds ${plural(survey.removed.length, 'commit')} removed from the base`,
+    verify,
+    survey.conflicts.length > 0 ? plural(survey.conflicts.length, 'conflict') : 'no conflicts',
+  ];
+  return present([
+    `${parts.filter(Boolean).join(', ')}.`,
+    objection && describeObjection(objection),
+    check.status === 'not_run' && !untested && 'No verify command was found, and no person chose to have none.',
+    approvals.length > 0 &&
+      `It is awaiting approval of ${approvals.length > 1 ? 'tasks' : 'task'} ${listSome(approvals.map(({ task }) => task))}.`,
+    gatesOff.length > 0 && `Gates turned off: ${gatesOff.join(', ')}.`,
+    outlook.kind === 'stuck' && `It cannot go on: ${outlook.why}.`,
+    outlook.kind === 'running' && 'It is still at work.',
+    pullRequest &&
+      (pullRequest.problem ? `${pullRequestFailure(pullRequest)}.` : `Draft pull request: ${pullRequest.url}`),
+  ]).join(' ');
+}
+
+function describeObjection({ why, unchecked }: NonNullable<Findings['objection']>): string {
+  return `The result ${unchecked ? 'could not be checked' : 'is not accepted'}: ${why}.`;
+}
+
+/** What needs a person, most pressing first. */
+export function needsAttention(findings: Findings): string[] {
+  const { snapshot, outlook, survey, check, objection, pullRequest } = findings;
+  const { team, tasks, members } = snapshot;
+  const ids = (which: (task: Task) => boolean): string =>
+    tasks
+      .filter(which)
+      .map(({ id }) => id)
+      .join(', ');
+  const commitsOf = commitFinder(findings);
+  const unstarted = ids((task) => !isSettled(task) && task.status !== 'blocked');
+  // One that was done before the team began has neither a worker nor a summary.
+  const empty = ids(
+    (task) => task.status === 'done' && commitsOf(task).length === 0 && !!(task.assignee || task.summary),
+  );
+  const failure = `Verify failed on the combined work${team.baseline === 'fail' ? ', as it did on the base before any work' : ''}.`;
+  const refused = listRefusals(findings.journal).length;
+  const troubled = members.filter(({ state }) =>
+    ['blocked', 'errored', 'stalled', 'exited', 'lost', 'unknown'].includes(state),
+  );
+  return present([
+    ...erasedWarnings(findings.journal),
+    ...findings.approvals.map((each) => `Awaiting approval: task ${each.task} ${describeApproval(each)}`),
+    outlook.kind === 'stuck' && `The team cannot go on: ${outlook.why}.`,
+    check.status === 'fail' && failure,
+    objection && describeObjection(objection),
+    checkoutWarning(team, findings.journal),
+    ...survey.conflicts.map(({ branches, files }) => `${branches.join(' and ')} conflict in: ${files.join(', ')}`),
+    !survey.mergesCleanly &&
+      check.status !== 'not_run' &&
+      'Since the work conflicts with the base, it was verified without the newer commits of the base.',
+    ...survey.removed.map(
+      (commit) => `A merge would bring back ${describeRemoved(commit)}, which was taken out of ${team.baseBranch}.`,
+    ),
+    ...survey.reworded.map((commit) => describeReworded(team, commit)),
+    survey.baseLost && `${team.baseBranch} was deleted. The work builds on ${team.baseCommit.slice(0, 10)}.`,
+    ...survey.missing.map((id) => `Task ${id} is marked done, but its commit is not in the result.`),
+    pullRequest?.problem && `${pullRequestFailure(pullRequest)}: ${pullRequest.problem}`,
+    ...tasks.filter(({ status }) => status === 'blocked').map(({ id, reason }) => `Task ${id} is blocked: ${reason}`),
+    ...tasks
+      .filter(({ status, reason, approval }) => status === 'skipped' && !approval && reason && !BY_PERSON.test(reason))
+      .map(({ id, reason }) => `Task ${id} was not done: ${reason}`),
+    unstarted && `These tasks are not finished: ${unstarted}`,
+    ...troubled.map(({ name, state, reason }) => `${name} is ${state}${reason ? `: ${reason}` : '.'}`),
+    ...survey.uncommitted.map(({ path, files }) => `${path} has uncommitted work: ${files.slice(0, 20).join(', ')}`),
+    ...survey.unfinished.map(({ branch }) => `The branch ${branch} has work that is not in the result.`),
+    refused > 0 &&
+      `${plural(refused, 'request')} for permission went unanswered and ${refused === 1 ? 'was' : 'were'} refused; check that nothing was left out for that.`,
+    empty && `These tasks were closed with no commit${assignsTasks(team) ? '' : ' that names them'}: ${empty}`,
+    ...notesOn(snapshot, check),
+    check.status === 'not_run' && 'No verify command was set, so the work has not been tested.',
+    findings.proposes &&
+      !pullRequest &&
+      outlook.kind !== 'running' &&
+      'Nothing was pushed: a pull request needs commits, every task done or skipped, a pass and no conflict.',
+  ]);
+}
+
+function pullRequestFailure({ url }: PullRequest): string {
+  return url ? `The pull request ${url} was not updated` : 'No pull request was opened';
+}
