@@ -68,7 +68,8 @@ export const RIGHTS: Readonly<Record<string, Right>> = {
   // No flag here grants the members anything, or has something run or pushed from outside their sandbox.
   'swarm create': {
     who: ['outsider'],
-    flags: words(`plan epic goal provider isolation agents name cwd prompt prompt-file model fallback-model failover
+    flags:
+      words(`plan order epic goal provider isolation agents name cwd prompt prompt-file model fallback-model failover
       permissions no-ask verify-cmd setup-cmd verify verify-report no-leader use-loop fresh-context task-timeout until tick tick-min
       stall on-stall review dry-run`),
   },

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parsePlan } from '../../src/swarm/sources/plan.ts';
+import { parsePlan } from '../../src/swarm/sources/plans/index.ts';
 import { findFault } from '../../src/swarm/tasks/graph.ts';
 import { DroverError } from '../../src/system/errors.ts';
 import { damaged, fuzz, pumped } from '../support/fuzz.ts';

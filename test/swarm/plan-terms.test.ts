@@ -1,11 +1,8 @@
 import { expect, test } from 'vitest';
-import { parsePlan } from '../../src/swarm/sources/plan.ts';
+import { parsePlan } from '../../src/swarm/sources/plans/index.ts';
 
 const under = (lines: string) => {
-  const { tasks, warnings = [] } = parsePlan(
-    `- [ ] a: First\n${lines.replace(/^/gm, '  ')}\n- [ ] b: Second\n`,
-    'plan.md',
-  );
+  const { tasks, warnings } = parsePlan(`- [ ] a: First\n${lines.replace(/^/gm, '  ')}\n- [ ] b: Second\n`, 'plan.md');
   expect(tasks.map(({ id }) => id)).toEqual(['a', 'b']);
   expect(tasks[1]?.terms).toBeUndefined();
   return { terms: tasks[0]?.terms, warnings };

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
-import { parsePlan, readPlan } from '../../src/swarm/sources/plan.ts';
+import { parsePlan, readPlan } from '../../src/swarm/sources/plans/index.ts';
 
 const dir = mkdtempSync(join(tmpdir(), 'drover-plan-'));
 afterAll(() => rmSync(dir, { recursive: true }));
@@ -15,7 +15,8 @@ function read(content) {
 /** Each task as "id title <after ✓". */
 const brief = (text) =>
   parsePlan(text, 'plan.md').tasks.map(
-    ({ id, title, after, done }) => `${id} ${title}${after.length > 0 ? ` <${after}` : ''}${done ? ' ✓' : ''}`,
+    ({ id, title, after, status }) =>
+      `${id} ${title}${after.length > 0 ? ` <${after}` : ''}${status === 'done' ? ' ✓' : ''}`,
   );
 
 const PLAN = `# Café
@@ -36,10 +37,10 @@ describe('a plan of checkboxes', () => {
         title: 'Parse the file',
         description: 'Keep the comments.\n- [ ] a step',
         after: [],
-        done: false,
+        status: 'open',
       },
-      { id: '2', title: 'Write the docs', description: '', after: [], done: true },
-      { id: 'flag', title: 'Add --config', description: '', after: ['parser', '2'], done: false },
+      { id: '2', title: 'Write the docs', description: '', after: [], status: 'done' },
+      { id: 'flag', title: 'Add --config', description: '', after: ['parser', '2'], status: 'open' },
     ],
   };
 
@@ -60,7 +61,7 @@ describe('a plan of checkboxes', () => {
       'indented by a tab': PLAN.replace(/^(?=[- ])/gm, '\t'),
       'pasted inside a Markdown fence': `\`\`\`markdown\n${PLAN}\`\`\`\n`,
     }),
-  )('reads the same %s', (_, content) => expect(read(content)).toEqual(expected));
+  )('reads the same %s', (_, content) => expect(read(content)).toMatchObject(expected));
 
   test.each([
     ['a numbered list straight after prose', 'Tasks:\n2. [ ] a\n3. [ ] b', ['1 a', '2 b']],

@@ -3,8 +3,31 @@ import type { Environment } from '../../providers/provider.ts';
 import type { EpicSource, StoredSource, Task } from '../../store/schema.ts';
 import type { NewTask } from '../../store/tasks.ts';
 
+/** What `--order` takes. */
+export type AskedOrder = 'written' | 'parallel';
+
+/** Something that is not done, and yet became no task. */
+export interface LeftOut {
+  /** Such as "line 4", the name of a file, or "#12". */
+  where: string;
+  text: string;
+  /** Completes "It is left out because …". */
+  why: string;
+}
+
+/** What `create` shows of how the tasks were read. */
+export interface Understood {
+  /** What a person calls it, such as "spec-kit". */
+  format: string;
+  /** What orders the tasks besides the dependencies that they state. With `parallel`, nothing does. */
+  order: AskedOrder | 'priority';
+  leftOut: LeftOut[];
+}
+
 /** What a team starts with. */
 export interface Opening {
+  /** Absent while the tasks are yet to be planned. */
+  understood?: Understood;
   source: StoredSource;
   /** Text for every worker. */
   preamble: string;

@@ -7,9 +7,12 @@ import { findProgram } from '../../system/environment.ts';
 import { DroverError } from '../../system/errors.ts';
 import { plainText } from '../../system/text.ts';
 import { epicSource } from './beads/index.ts';
-import type { Opening, TaskSource } from './contract.ts';
+import type { AskedOrder, Opening, TaskSource } from './contract.ts';
 
-export type SourceRequest = Exclude<StoredSource, { kind: 'epic' }> | { kind: 'epic'; epic: string };
+export type SourceRequest =
+  | Exclude<StoredSource, { kind: 'epic' | 'plan' }>
+  | { kind: 'plan'; file: string; order?: AskedOrder | undefined }
+  | { kind: 'epic'; epic: string };
 
 const SHELL_WORDS = /^(case|cd|command|eval|exec|exit|export|for|if|set|type|until|while)$/;
 
@@ -22,19 +25,16 @@ export async function readSource(ctx: Context, asked: SourceRequest, repo: strin
       if (asked.goal.trim() === '') throw new DroverError('usage', 'the goal is empty.');
       return { source: asked, preamble: `The team's goal: ${plainText(asked.goal)}`, tasks: [], warnings: [] };
     case 'plan': {
-      const plan = (await import('./plan.ts')).readPlan(asked.file);
-      const tasks = plan.tasks.map(({ done, ...task }): NewTask => ({ ...task, status: done ? 'done' : 'open' }));
-      const warnings = [
-        ...(plan.warnings ?? []),
-        ...new Set(tasks.flatMap(({ terms }) => warnOfProgram(terms, env) ?? [])),
-      ];
+      const { readPlan } = await import('./plans/index.ts');
+      const { preamble, tasks, warnings, ...understood } = readPlan(asked.file, asked.order);
+      warnings.push(...new Set(tasks.flatMap(({ terms }) => warnOfProgram(terms, env) ?? [])));
       // An agent may have written the plan that it gives.
       for (const { id, terms } of ctx.caller ? tasks : []) {
         if (terms?.changesTests === undefined) continue;
         delete terms.changesTests;
         warnings.push(`Only a person can let task ${id} change tests, so such a change will await approval.`);
       }
-      return { source: { kind: 'plan', file: resolve(asked.file) }, preamble: plan.preamble, tasks, warnings };
+      return { source: { kind: 'plan', file: resolve(asked.file) }, understood, preamble, tasks, warnings };
     }
   }
 }

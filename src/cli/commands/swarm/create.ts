@@ -2,6 +2,7 @@ import { Option } from 'commander';
 import type { Context } from '../../../agents/context.ts';
 import { callerEnvironment } from '../../../agents/launch/environment.ts';
 import type { TeamSettings } from '../../../store/schema.ts';
+import type { AskedOrder } from '../../../swarm/sources/contract.ts';
 import { drawBlueprint, type SwarmRequest } from '../../../swarm/team/blueprint.ts';
 import { createSwarm } from '../../../swarm/team/create.ts';
 import { parseDeadline } from '../../../swarm/team/deadline.ts';
@@ -22,6 +23,7 @@ import { describeCreated, describePreview } from './create-text.ts';
 interface Options extends AgentOptions, JsonOption, Omit<SwarmRequest['settings'], 'until' | 'gatesOff'> {
   epic?: string;
   plan?: string;
+  order?: AskedOrder;
   goal?: string;
   provider?: string[];
   isolation?: TeamSettings['isolation'];
@@ -44,6 +46,11 @@ export function define(command: Command): void {
     .allowExcessArguments()
     .addOption(new Option('--epic <id>', 'take the tasks from a Beads epic').conflicts(['plan', 'goal']))
     .addOption(new Option('--plan <file>', 'take the tasks from a Markdown plan').conflicts('goal'))
+    .addOption(
+      new Option('--order <order>', "run a plan's tasks one by one, or all at once but for stated dependencies")
+        .choices(['written', 'parallel'])
+        .conflicts(['epic', 'goal']),
+    )
     .option('--goal <text>', 'let the leader break this into tasks')
     .option('--provider <names>', 'the agent program; workers take several in turn', commaList)
     .addOption(new Option('--isolation <mode>', 'one checkout, or a clone each').choices(['shared', 'worktree']))
@@ -144,9 +151,9 @@ async function create(ctx: Context, command: Command, options: Options): Promise
   if (questions && blueprint.team.settings.verifyCommand !== null) await followBaseline(ctx, blueprint.team);
 }
 
-function sourceOf({ epic, plan, goal }: Options): SwarmRequest['source'] {
+function sourceOf({ epic, plan, order, goal }: Options): SwarmRequest['source'] {
   if (epic !== undefined) return { kind: 'epic', epic };
-  if (plan !== undefined) return { kind: 'plan', file: plan };
+  if (plan !== undefined) return { kind: 'plan', file: plan, order };
   return { kind: 'goal', goal: goal ?? missing('say what to work on with --epic ID, --plan FILE or --goal TEXT.') };
 }
 

@@ -43,6 +43,7 @@ export async function readEpic(ctx: Context, asked: string, repo: string, env: E
   const held = tasks.map(asNewTask).filter(({ status }) => status === 'blocked');
   return {
     source: { kind: 'epic', epic: id, dir, swarm: null, trouble: null },
+    understood: { format: 'Beads epic', order: 'parallel', leftOut: [] },
     preamble: [`Epic ${id}: ${oneLine(root.title)}`, briefOf(root)].filter(Boolean).join('\n\n'),
     tasks: tasks.map(asNewTask),
     warnings: held.map((task) => `Task ${task.id} will not be handed out while ${task.reason}.`),

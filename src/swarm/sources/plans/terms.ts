@@ -1,5 +1,5 @@
-import type { Terms } from '../../store/tables/checks.ts';
-import { oneLine } from '../../system/text.ts';
+import type { Terms } from '../../../store/tables/checks.ts';
+import { oneLine } from '../../../system/text.ts';
 
 // Finds a plan's `verify:` and `changes-tests:` lines. Plans also say "Verify: that the page loads", which is no command.
 

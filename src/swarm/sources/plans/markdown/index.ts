@@ -1,22 +1,11 @@
-import type { NewTask } from '../../store/tasks.ts';
-import { DroverError } from '../../system/errors.ts';
-import { readUserFile } from '../../system/files.ts';
-import { oneLine, plainText } from '../../system/text.ts';
-import { findFault, MAX_TASKS } from '../tasks/graph.ts';
-import { type Checkbox, isCheckbox, type Outline, outlineOf } from './plan-outline.ts';
-import { findTerms, type TermLine, termsOf } from './plan-terms.ts';
+import type { DroverError } from '../../../../system/errors.ts';
+import { oneLine, plainText } from '../../../../system/text.ts';
+import { MAX_TASKS } from '../../../tasks/graph.ts';
+import { type PlannedTask, type Reading, refusal } from '../reading.ts';
+import { findTerms, type TermLine, termsOf } from '../terms.ts';
+import { type Checkbox, isCheckbox, type Outline, outlineOf } from './outline.ts';
 
-type PlannedTask = Omit<NewTask, 'status'> & { done: boolean };
-
-export interface Plan {
-  /** The text above the first task. */
-  preamble: string;
-  tasks: PlannedTask[];
-  /** About the lines that look like a task's terms, and were not taken for that. */
-  warnings?: string[];
-}
-
-type Located = PlannedTask & { line: number; end: number };
+type Located = Omit<PlannedTask, 'status' | 'where'> & { done: boolean; line: number; end: number };
 
 const TASK_HEADING = /^[*_]*Task\s+(\d+(?:\.\d+)*[a-z]?)[*_]*\s*(?:[:：]|[.–—-]\s)[*_]*\s*(.*?)[*_]*$/i;
 const ID = /^[*`]*([\p{L}\p{N}][\p{L}\p{M}\p{N}_.-]{0,63})[*`]*(?::[*`]*\s+|：\s*)(\S.*)$/u;
@@ -27,14 +16,9 @@ const NOT_UNDERSTOOD = {
   changesTests: 'allows nothing, since it gives no reason or reads as a no. To allow changes, say what will change.',
 };
 
-export function readPlan(path: string): Plan {
-  return parsePlan(readUserFile(path, 'plan'), path);
-}
-
-/** `name` is what errors call the plan. */
-export function parsePlan(text: string, name: string): Plan {
+export function readMarkdown(text: string, name: string): Reading {
   const refuse = (line: number | null, why: string, ...hints: string[]): DroverError =>
-    new DroverError('usage', `${name}${line === null ? '' : `, line ${line}`}: ${why}`, ...hints);
+    refusal(name, line === null ? null : `line ${line}`, why, ...hints);
   const written = withoutFrontMatter(plainText(text)).split('\n');
   // Counted roughly first, since parsing a huge plan is slow.
   const headed = written.filter((line) => /^#+\s+Task\s+\d/i.test(line)).length;
@@ -56,19 +40,6 @@ export function parsePlan(text: string, name: string): Plan {
     );
 
   const tasks = fromHeadings.length > 0 ? fromHeadings : checkboxTasks(outline.checkboxes, lines);
-  const [first] = tasks;
-  if (!first)
-    throw refuse(null, 'the plan has no tasks.', 'Write each as a checkbox:  - [ ] parser: Parse the config file');
-  if (tasks.length > MAX_TASKS) throw tooMany;
-  const untitled = tasks.find(({ title }) => title === '');
-  if (untitled) throw refuse(untitled.line, 'the task has no title.');
-  const fault = findFault(tasks);
-  if (fault)
-    throw refuse(
-      fault.task.line,
-      fault.why,
-      "A task's id is the word before its first colon, or else its number in the plan.",
-    );
   const { planned, unread } = withTerms(tasks, findTerms(lines));
   for (const { line, title, done } of tasks) {
     const text = /\((verify|changes-tests):[^)]*\)/i.exec(title)?.[0];
@@ -76,7 +47,9 @@ export function parsePlan(text: string, name: string): Plan {
       unread.push({ line, text, why: 'is taken for part of the title. Give it a line under the task.' });
   }
   const warnings = unread.map(({ line, text, why }) => `${name}, line ${line}: "${text}" ${why}`);
-  return { preamble: slice(lines, 1, first.line - 1), tasks: planned, ...(warnings.length > 0 && { warnings }) };
+  const order = fromHeadings.length > 0 ? 'written' : 'parallel';
+  const preamble = slice(lines, 1, (tasks[0]?.line ?? 1) - 1);
+  return { format: 'Markdown', order, preamble, tasks: planned, leftOut: [], warnings };
 }
 
 /** Gives each task the terms that stand under it. */
@@ -94,9 +67,9 @@ function withTerms(
     own.get(task)?.push(each);
     return each.value === null ? { ...each, why: NOT_UNDERSTOOD[each.term] } : [];
   });
-  const planned = [...own].map(([{ line: _line, end: _end, ...task }, lines]) => {
+  const planned = [...own].map(([{ line, end: _end, done, ...task }, lines]): PlannedTask => {
     const terms = termsOf(lines);
-    return { ...task, ...(terms && { terms }) };
+    return { ...task, status: done ? 'done' : 'open', where: `line ${line}`, ...(terms && { terms }) };
   });
   return { planned, unread };
 }
@@ -155,8 +128,8 @@ function headingTasks({ headings, checkboxes }: Outline, lines: readonly string[
     const steps = lines.slice(heading.end, last).flatMap((_, offset) => marks.get(heading.end + 1 + offset) ?? []);
     const previous = sections[index - 1];
     const done = steps.length > 0 && steps.every((mark) => DONE.test(mark));
-    const earlier = after?.map(withoutZeros) ?? (previous ? [previous.id] : []);
-    return { id, title, description, after: earlier, done, line: heading.start, end: last };
+    const earlier = { after: after?.map(withoutZeros) ?? [], follows: previous && !after ? [previous.id] : [] };
+    return { id, title, description, ...earlier, done, line: heading.start, end: last };
   });
 }
 
