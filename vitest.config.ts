@@ -32,7 +32,7 @@ export default defineConfig({
         test: {
           name: 'core',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/{agents,browser,gates,hosts,package,runners,sandbox}/**'],
+          exclude: ['test/{agents,browser,gates,github,hosts,package,runners,sandbox}/**'],
           testTimeout: 120_000,
           hookTimeout: 60_000,
           // These mostly wait, so more workers than cores is quicker. That takes a group of their own.
@@ -53,6 +53,7 @@ export default defineConfig({
           globalSetup: 'test/runners/install.ts',
         },
       },
+      { test: { name: 'github', include: ['test/github/*.test.ts'], testTimeout: 180_000, hookTimeout: 60_000 } },
       { test: { name: 'hosts', include: ['test/hosts/*.test.ts'], testTimeout: 400_000, hookTimeout: 120_000 } },
       { test: { name: 'package', include: ['test/package/*.test.ts'], testTimeout: 900_000, maxConcurrency: 2 } },
       {

@@ -6,11 +6,10 @@ import { redact } from '../../store/redaction.ts';
 import type { Team } from '../../store/schema.ts';
 import { changeSettings, getTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
-import { findProgram } from '../../system/environment.ts';
 import { messageOf } from '../../system/errors.ts';
 import { readIfExists, writeWhole } from '../../system/files.ts';
+import { gh } from '../../system/gh.ts';
 import { git, remoteOf, resolveCommit } from '../../system/git.ts';
-import { run } from '../../system/run.ts';
 import { oneLine } from '../../system/text.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { resultBranch, sharedPath, teamEnvironment, teamRef } from '../workspace/layout.ts';
@@ -21,7 +20,7 @@ import type { PullRequest } from './report-findings.ts';
 import { renderPullRequest } from './report-markdown.ts';
 import type { Survey } from './survey.ts';
 
-/** For one push, with its hooks, or one call of `gh`. */
+/** For one push, with its hooks. */
 const REMOTE_TIMEOUT_MS = 5 * 60_000;
 const BODY_FILE = 'pull-request.md';
 
@@ -90,7 +89,7 @@ async function openDraft(ctx: Context, team: Team, env: Environment, report: Fin
   await changeSettings(ctx.db, team.name, { pullRequest: { url: null }, proposedAwaiting });
   const target = ['--head', resultBranch(team), '--base', team.baseBranch ?? ''];
   const text = ['--title', titleOf(team, report), '--body-file', bodyFile];
-  const output = await gh(team, env, ['pr', 'create', '--draft', ...target, ...text]);
+  const output = await gh({ cwd: team.repo, env }, ['pr', 'create', '--draft', ...target, ...text]);
   const url = output.match(/https?:\/\/\S+/g)?.at(-1);
   if (!url) throw new Error('gh pr create printed no address');
   return url;
@@ -109,7 +108,7 @@ async function tellOfApprovals(
   const bodyFile = sharedPath(ctx.home, team.name, BODY_FILE);
   const isOurs = oneLine(body) === oneLine(readIfExists(bodyFile) ?? '');
   writeWhole(bodyFile, renderPullRequest(report));
-  await gh(team, env, ['pr', isOurs ? 'edit' : 'comment', url, '--body-file', bodyFile]);
+  await gh({ cwd: team.repo, env }, ['pr', isOurs ? 'edit' : 'comment', url, '--body-file', bodyFile]);
   await changeSettings(ctx.db, team.name, { proposedAwaiting });
 }
 
@@ -135,7 +134,7 @@ async function findPullRequest(
   env: Environment,
   branch: string,
 ): Promise<{ url: string; state: string; isDraft: boolean; body: string } | null> {
-  const output = await gh(team, env, [
+  const output = await gh({ cwd: team.repo, env }, [
     'pr',
     'list',
     '--head',
@@ -147,13 +146,4 @@ async function findPullRequest(
   ]);
   if (!/^\s*\[/.test(output)) throw new Error('gh pr list did not say whether there is a pull request');
   return JSON.parse(output)[0] ?? null;
-}
-
-async function gh({ repo }: Team, env: Environment, args: string[]): Promise<string> {
-  if (!findProgram('gh', env.PATH ?? '', repo)) throw new Error('gh is no longer on PATH');
-  const quiet = { GH_PROMPT_DISABLED: '1', GH_NO_UPDATE_NOTIFIER: '1', NO_COLOR: '1', CLICOLOR_FORCE: '0' };
-  const result = await run('gh', args, { cwd: repo, env: { ...env, ...quiet }, timeoutMs: REMOTE_TIMEOUT_MS });
-  if (result.status === 0) return result.stdout;
-  const cause = result.timedOut ? 'it took too long' : result.stderr.trim() || `status ${result.status}`;
-  throw new Error(`gh ${args[0]} ${args[1]} failed: ${cause}`);
 }
