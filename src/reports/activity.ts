@@ -8,6 +8,9 @@ import type { AgentStatus } from './status.ts';
 export const ACTIVITIES = ['working', 'idle', 'capped', 'blocked', 'trouble', 'unwatched'] as const;
 export type Activity = (typeof ACTIVITIES)[number];
 
+/** How far back the dashboard offers to look. */
+export const PERIODS = ['1h', '12h', '24h', '7d'] as const;
+
 /** What a view colours by. `off` is for what has ended or has not begun. */
 export type Tone = Activity | 'done' | 'off';
 
@@ -109,7 +112,11 @@ export function taskTally(tasks: readonly { status: TaskStatus }[]): string {
 
 /** Whether every word of the filter is in the agent's name, state, program, team or task. */
 export function matches({ name, state, provider, team, task, taskTitle }: AgentStatus, filter: string): boolean {
-  const text = [name, state, provider, team, task, taskTitle].join(' ').toLowerCase();
+  return hasWords([name, state, provider, team, task, taskTitle], filter);
+}
+
+export function hasWords(texts: readonly (string | null)[], filter: string): boolean {
+  const text = texts.join(' ').toLowerCase();
   const words = filter.toLowerCase().split(' ');
   return words.every((word) => text.includes(word));
 }

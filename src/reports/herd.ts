@@ -4,7 +4,7 @@ import type { Agent, Db, Task } from '../store/schema.ts';
 import { listAttempts, listTasks } from '../store/tasks.ts';
 import { awaitsApproval, describeFindings, quoteSummary } from '../swarm/tasks/findings.ts';
 import { isoTime } from '../system/clock.ts';
-import { oneLine, present } from '../system/text.ts';
+import { oneLine, plainText, present } from '../system/text.ts';
 import { gist } from './activity.ts';
 import { findNeeds, type Need, type Situation, type TeamWithTasks } from './needs.ts';
 import { describeAgents, freshAgents, type Reader, type Status, watchdogStatus } from './status.ts';
@@ -69,7 +69,7 @@ function progressOf({ name, held, verdict, tasks }: TeamWithTasks): TeamProgress
 function taskProgressOf(task: Task): TaskProgress {
   const { id, title, status, assignee, commit, after, summary, reason } = task;
   const plain = (text: string | null): string | null => text && oneLine(text);
-  const texts = { title: oneLine(title), summary: plain(summary), reason: plain(reason) };
+  const texts = { title: oneLine(title), summary: plain(summary), reason: reason && plainText(reason) };
   const account = present([plain(quoteSummary(task)), describeFindings(task.findings)]);
   return { id, status, assignee, commit, after, ...texts, awaitingApproval: awaitsApproval(task), account };
 }

@@ -14,6 +14,8 @@ export interface Need {
   /** Several, when one cause has hit them all. */
   agents: string[];
   team: string | null;
+  /** The one task that it is about. */
+  task: string | null;
   title: string;
   detail: string | null;
   since: string | null;
@@ -135,13 +137,19 @@ function teamNeeds({ name: team, status, held, verdict, tasks }: TeamWithTasks, 
     .filter((task) => task.status === 'blocked')
     .map(({ id, reason }) => {
       const command = `drover task retry ${shellQuote(id)} --team ${team} --note "…"`;
-      const more = { team, detail: reason && oneLine(reason, 300), since: isoTime(blockedAt(team, id)) };
+      const more = { team, task: id, detail: reason && oneLine(reason, 300), since: isoTime(blockedAt(team, id)) };
       return need('task', `Task ${oneLine(id)} is blocked`, command, more);
     });
   for (const task of tasks.filter(awaitsVerdict)) {
     const detail = task.review?.failures[REVIEW_TRIES - 1];
     if (detail)
-      needs.push(need('task', `Task ${oneLine(task.id)} needs your verdict`, verdictCommand(task), { team, detail }));
+      needs.push(
+        need('task', `Task ${oneLine(task.id)} needs your verdict`, verdictCommand(task), {
+          team,
+          task: task.id,
+          detail,
+        }),
+      );
   }
   if (held) needs.push(need('held', `Team ${team} is on hold`, `drover release ${team}`, { team }));
   const waiting = tasks.filter(awaitsApproval);
@@ -162,5 +170,5 @@ function teamNeeds({ name: team, status, held, verdict, tasks }: TeamWithTasks, 
 }
 
 function need(kind: Need['kind'], title: string, command: string, more: Partial<Need>): Need {
-  return { kind, agents: [], team: null, title, detail: null, since: null, command, ...more };
+  return { kind, agents: [], team: null, task: null, title, detail: null, since: null, command, ...more };
 }

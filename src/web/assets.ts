@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Hono } from 'hono';
@@ -11,26 +10,6 @@ const FOLDER = join(dirname(ENTRY), 'web');
 const ICON = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 20 20"><rect y="2" width="20" height="4" rx="2" fill="#3b7be0"/><rect y="8" width="13" height="4" rx="2" fill="#f0a91e"/><rect y="14" width="17" height="4" rx="2" fill="#2f9e63"/></svg>`;
 
 export function serveAssets(app: Hono): void {
-  app.get('/', (c) => {
-    // The terminal view makes style elements as it runs, and marks them with this.
-    const nonce = randomBytes(16).toString('base64');
-    const sources = `script-src 'self'; style-src 'self' 'nonce-${nonce}'; img-src 'self'; connect-src 'self'`;
-    c.header(
-      'Content-Security-Policy',
-      `default-src 'none'; ${sources}; base-uri 'none'; form-action 'none'; frame-ancestors 'none'`,
-    );
-    return c.html(`<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>drover</title>
-<link rel="icon" href="/icon.svg">
-<link rel="stylesheet" href="/theme.css">
-<link rel="stylesheet" href="/main.css">
-<script type="module" src="/main.js" nonce="${nonce}"></script>
-<body><noscript>This page needs JavaScript. <a href="/report">The report</a> does not.</noscript></body>
-</html>`);
-  });
   app.on('GET', ['/icon.svg', '/favicon.ico'], (c) => c.body(ICON, 200, { 'Content-Type': 'image/svg+xml' }));
   app.get('/theme.css', (c) => c.body(THEME_CSS, 200, { 'Content-Type': 'text/css' }));
   // They are read now, since an upgrade removes them, or puts there a page that was written for another server.

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SSEStreamingApi } from 'hono/streaming';
 import pLimit from 'p-limit';
@@ -19,7 +20,7 @@ export interface Events {
   /** By team. */
   reasons: Record<string, TeamReasons>;
   timeline: Timeline;
-  agent: { name: string; screen: Screen | null; messages: MessageView[] };
+  agent: { name: string; screen: Screen | null; messages: MessageView[]; hasOlder: boolean };
   /** Why the last reading failed; null once one has worked. */
   fault: string | null;
 }
@@ -27,24 +28,43 @@ export interface Events {
 const INTERVAL_MS = 500;
 /** A timeline is sent this often even when nothing has happened, since its end moves. */
 const TIMELINE_MS = 10_000;
+/** A page takes a longer pause for a sign that drover is gone. */
+const LONGEST_PAUSE_MS = 2000;
 const RECENT_MESSAGES = 5;
 
 const isPresent = <T>(value: T | null): value is T => value !== null;
 
-/** Keeps one page up to date until it leaves. */
-export async function feed(
-  ctx: Context,
-  stream: SSEStreamingApi,
-  wanted: { periodMs: number; agent?: string },
-): Promise<void> {
-  const sent = new Map<string, string>();
+interface Wanted {
+  periodMs: number;
+  agent?: string;
+}
+
+/** What a listener has had: a digest of each event, and the journal entry and the time of its timeline. */
+type Sent = Partial<Record<keyof Events | 'drawnSeq' | 'drawnAt', string>>;
+
+/** Keeps a listener up to date until it leaves. */
+export async function feed(ctx: Context, stream: SSEStreamingApi, wanted: Wanted): Promise<void> {
+  const sent: Sent = {};
+  while (!stream.aborted) await sleep(await look(ctx, stream, wanted, sent), null, { ref: false });
+}
+
+/** One look. Its last event tells an `EventSource` when to come back, and with which `lastId`, to be sent only news. */
+export async function feedOnce(ctx: Context, stream: SSEStreamingApi, wanted: Wanted, lastId = ''): Promise<void> {
+  const sent: Sent = Object.fromEntries(new URLSearchParams(lastId));
+  const retry = Math.min(LONGEST_PAUSE_MS, await look(ctx, stream, wanted, sent));
+  await stream.writeSSE({ event: 'looked', data: String(Date.now()), id: new URLSearchParams(sent).toString(), retry });
+}
+
+/** Sends what has changed, and returns how long to pause. */
+async function look(ctx: Context, stream: SSEStreamingApi, wanted: Wanted, sent: Sent): Promise<number> {
+  const started = performance.now();
   const send = async <Name extends keyof Events>(event: Name, value: Events[Name]): Promise<void> => {
     const data = JSON.stringify(value);
-    if (sent.get(event) !== data) await stream.writeSSE({ event, data });
-    sent.set(event, data);
+    const digest = createHash('sha256').update(data).digest('base64url');
+    if (sent[event] !== digest) await stream.writeSSE({ event, data });
+    sent[event] = digest;
   };
   const limit = pLimit(4);
-  let drawn = { seq: -1, at: 0 };
 
   const update = async (): Promise<void> => {
     const herd = await readHerd(ctx);
@@ -56,25 +76,28 @@ export async function feed(
       .selectFrom('journal')
       .select(({ fn }) => fn.max('seq').as('seq'))
       .executeTakeFirstOrThrow();
-    if (last.seq !== drawn.seq || Math.abs(Date.now() - drawn.at) > TIMELINE_MS) {
+    if (String(last.seq) !== sent.drawnSeq || Math.abs(Date.now() - Number(sent.drawnAt)) > TIMELINE_MS) {
       await send('timeline', buildTimeline(await readHistory(ctx, wanted.periodMs)));
       const reports = await Promise.all(herd.teams.map(({ team }) => readFinalization(ctx, team)));
       await send('reports', reports.filter(isPresent));
-      drawn = { seq: last.seq, at: Date.now() };
+      Object.assign(sent, { drawnSeq: String(last.seq), drawnAt: String(Date.now()) });
     }
     const blocked = herd.agents.filter(({ state }) => state === 'blocked');
     const dialogs = await Promise.all(blocked.map(({ name }) => limit(() => readDialog(ctx, name))));
     await send('dialogs', dialogs.filter(isPresent));
     const name = herd.agents.find((agent) => agent.name === wanted.agent)?.name;
     if (name === undefined) return;
-    const messages = (await readInbox(ctx, name, { last: RECENT_MESSAGES })).map(viewMessage);
-    await send('agent', { name, screen: await readScreen(ctx, name), messages });
+    const mail = await readInbox(ctx, name, { last: RECENT_MESSAGES + 1 });
+    const messages = mail.slice(-RECENT_MESSAGES).map(viewMessage);
+    await send('agent', {
+      name,
+      screen: await readScreen(ctx, name),
+      messages,
+      hasOlder: mail.length > messages.length,
+    });
   };
 
-  while (!stream.aborted) {
-    const started = performance.now();
-    await send('fault', await update().then(() => null, messageOf));
-    // However large the herd, a page takes a bounded share of the machine that the agents run on.
-    await sleep(Math.max(INTERVAL_MS, 4 * (performance.now() - started)), null, { ref: false });
-  }
+  await send('fault', await update().then(() => null, messageOf));
+  // However large the herd, a page takes a bounded share of the machine that the agents run on.
+  return Math.round(Math.max(INTERVAL_MS, 4 * (performance.now() - started)));
 }

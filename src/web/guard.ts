@@ -3,6 +3,7 @@ import type { MiddlewareHandler } from 'hono';
 import { getCookie, setCookie } from 'hono/cookie';
 import { DroverError, messageOf } from '../system/errors.ts';
 import { readIfExists, writeWhole } from '../system/files.ts';
+import { signInPage, wantsPage } from './pages.ts';
 
 export interface Access {
   token: string;
@@ -54,6 +55,7 @@ export function guard({ token, hosts }: Access): MiddlewareHandler {
     const bearer = /^Bearer (.+)$/i.exec(c.req.header('authorization') ?? '')?.[1];
     if (!isSame(linked ?? bearer ?? getCookie(c, cookie) ?? '', token)) {
       c.header('WWW-Authenticate', 'Bearer');
+      if (wantsPage(c)) return signInPage(c);
       const error = 'the token is missing or wrong. Open the address that `drover web` printed.';
       return c.req.path === '/' ? c.text(`drover: ${error}`, 401) : c.json({ error }, 401);
     }

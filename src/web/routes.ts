@@ -9,7 +9,6 @@ import { readHerd } from '../reports/herd.ts';
 import { readDialog, readScreen } from '../reports/live.ts';
 import { readMetrics } from '../reports/metrics.ts';
 import { DEFAULT_PERIOD_MS, gatherNight } from '../reports/night/gather.ts';
-import { nightAsHtml, REPORT_POLICY } from '../reports/night/html.ts';
 import { readStatus } from '../reports/status.ts';
 import { readFinalization, teamStatus } from '../reports/teams.ts';
 import { buildTimeline, readHistory } from '../reports/timeline.ts';
@@ -17,8 +16,10 @@ import { redactError } from '../store/redaction.ts';
 import { parseDuration } from '../system/duration.ts';
 import { DroverError, messageOf } from '../system/errors.ts';
 import { serveAssets } from './assets.ts';
-import { feed } from './feed.ts';
+import { feed, feedOnce } from './feed.ts';
 import { type Access, guard } from './guard.ts';
+import { errorPage, overviewPage, reportPage, wantsPage } from './pages.ts';
+import { serveTickets } from './tickets.ts';
 
 const MAX_BODY_BYTES = 64 * 1024;
 
@@ -42,7 +43,7 @@ const answerBody = z
   });
 
 /** Every route is described in docs/web.md. */
-export function buildApp(ctx: Context, access: Access): Hono {
+export function buildApp(ctx: Context, access: Access, demo = false): Hono {
   const app = new Hono();
   app.use((c, next) => {
     for (const [name, value] of Object.entries(HEADERS)) c.header(name, value);
@@ -52,11 +53,13 @@ export function buildApp(ctx: Context, access: Access): Hono {
   app.use(
     bodyLimit({ maxSize: MAX_BODY_BYTES, onError: (c) => c.json({ error: 'the request is larger than 64 KB.' }, 413) }),
   );
+  serveTickets(app);
   serveAssets(app);
 
+  app.get('/', (c) => overviewPage(c, demo));
   app.get('/report', async (c) => {
-    c.header('Content-Security-Policy', `${REPORT_POLICY}; frame-ancestors 'none'`);
-    return c.html(nightAsHtml(await gatherNight(ctx, period(c.req))));
+    const night = await gatherNight(ctx, period(c.req));
+    return reportPage(c, demo ? { ...night, needs: night.needs.map((need) => ({ ...need, command: '' })) } : night);
   });
   app.get('/metrics', async (c) =>
     c.body(await readMetrics(ctx), 200, { 'Content-Type': 'text/plain; version=0.0.4; charset=utf-8' }),
@@ -67,6 +70,8 @@ export function buildApp(ctx: Context, access: Access): Hono {
   app.get('/api/report', async (c) => c.json(await gatherNight(ctx, period(c.req))));
   app.get('/api/events', (c) => {
     const wanted = { periodMs: period(c.req), agent: c.req.query('agent') };
+    if (c.req.query('once') !== undefined)
+      return streamSSE(c, (stream) => feedOnce(ctx, stream, wanted, c.req.header('last-event-id')));
     return streamSSE(c, (stream) => feed(ctx, stream, wanted));
   });
   app.get('/api/teams/:team', async (c) => c.json(await teamStatus(ctx, c.req.param('team'))));
@@ -74,7 +79,7 @@ export function buildApp(ctx: Context, access: Access): Hono {
   app.get('/api/agents/:name/screen', async (c) => c.json(await readScreen(ctx, c.req.param('name'))));
   app.get('/api/agents/:name/dialog', async (c) => c.json(await readDialog(ctx, c.req.param('name'))));
   app.get('/api/agents/:name/messages', async (c) =>
-    c.json((await readInbox(ctx, c.req.param('name'), { last: 100 })).map(viewMessage)),
+    c.json((await readInbox(ctx, c.req.param('name'), { last: count(c.req) })).map(viewMessage)),
   );
   app.post('/api/agents/:name/messages', async (c) => {
     const { text } = await body(c.req, messageBody);
@@ -87,11 +92,15 @@ export function buildApp(ctx: Context, access: Access): Hono {
     return c.json({ name, ...(await answerDialog(ctx, name, reply, { id: dialog })) });
   });
 
-  app.notFound((c) => c.json({ error: 'there is no such route.' }, 404));
+  app.notFound((c) =>
+    wantsPage(c) ? errorPage(c, 404, 'there is no such page.') : c.json({ error: 'there is no such route.' }, 404),
+  );
   app.onError(async (thrown, c) => {
     const error = await redactError(ctx.db, thrown);
     const known = error instanceof DroverError ? error : null;
-    return c.json({ error: messageOf(error), hints: known?.hints ?? [] }, STATUSES[known?.kind ?? 'failed']);
+    const status = STATUSES[known?.kind ?? 'failed'];
+    if (wantsPage(c)) return errorPage(c, status, messageOf(error));
+    return c.json({ error: messageOf(error), hints: known?.hints ?? [] }, status);
   });
   return app;
 }
@@ -99,6 +108,12 @@ export function buildApp(ctx: Context, access: Access): Hono {
 function period(request: HonoRequest): number {
   const since = request.query('since');
   return since === undefined ? DEFAULT_PERIOD_MS : parseDuration(since, 'since');
+}
+
+function count(request: HonoRequest): number {
+  const last = request.query('last') ?? '100';
+  if (/^[1-9]\d{0,8}$/.test(last)) return Number(last);
+  throw new DroverError('usage', `last takes a number above 0, not ${JSON.stringify(last)}.`);
 }
 
 /** No form can send JSON's content type, and no script on another origin can without asking first. */

@@ -12,6 +12,8 @@ export interface WebOptions {
   port?: number;
   tokenFile?: string;
   allowHost?: string[];
+  /** It serves the demo's own home, which no command of a person's would reach. */
+  demo?: boolean;
 }
 
 const DEFAULT_PORT = 7420;
@@ -25,7 +27,9 @@ export async function serveDashboard(
   const token = obtainToken(options.tokenFile);
   // With the token, a sandboxed agent could answer dialogs.
   if (options.tokenFile !== undefined) keepSecret(ctx.home, options.tokenFile);
-  const server = createServer(getRequestListener(buildApp(ctx, { token, hosts: options.allowHost ?? [] }).fetch));
+  const server = createServer(
+    getRequestListener(buildApp(ctx, { token, hosts: options.allowHost ?? [] }, options.demo).fetch),
+  );
   try {
     await listen(server, options.port ?? DEFAULT_PORT);
   } catch (error) {

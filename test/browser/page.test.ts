@@ -9,6 +9,8 @@ import { eventually, openLab } from '../support/lab.ts';
 import { HOSTILE, seedCrowd, seedNight } from '../support/night.ts';
 import { openPage } from './browser.ts';
 
+const COMMAND = /drover (swarm|task|spawn|watchdog|answer|restart|attach) /;
+
 test('the page follows an agent with no reload, sends it a message and answers its dialog', async () => {
   const lab = await openLab();
   const address = await startDashboard(lab);
@@ -112,7 +114,9 @@ test('hostile titles, messages and screens stay text, and a crowd fits a phone',
   await page.goto(await startDashboard(lab));
   await page.getByRole('button', { name: /^Add the invoice tables<script>/ }).click();
   await page.getByRole('heading', { name: /^schema: Add the invoice tables<script>/ }).waitFor();
-  await page.getByPlaceholder('Filter').fill('generic');
+  await isInert();
+  await page.goBack();
+  await page.getByLabel('Filter agents').fill('generic');
   await page.locator('[data-agent]').click();
   await page.locator('.mail').getByText('<script>window.pwned=1</script>').waitFor();
   await page.locator('.screen').getByText('<script>window.pwned=1</script>').waitFor();
@@ -146,7 +150,8 @@ test('demo --web shows the swarm to its report, and says so when it is gone', { 
   await eventually(() => expect(output).toMatch(/http:\S+\n/));
   await page.goto(/http:\S+/.exec(output)[0]);
   await page.getByLabel('Team demo').getByText('ready for review').waitFor({ timeout: 240_000 });
-  await page.getByLabel('Team demo').getByText('drover swarm shutdown demo').waitFor();
+  await page.getByLabel('Team demo').getByText('Commits:').waitFor();
+  expect(await page.locator('body').innerText()).not.toMatch(COMMAND);
   if (process.env.SHOT) await page.screenshot({ path: process.env.SHOT, fullPage: true });
   expect(errors).toEqual([]);
 

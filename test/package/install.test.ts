@@ -94,7 +94,7 @@ test('the tarball holds the bundle, the page, the manual and the licences of wha
   expect(readdirSync(unpacked).sort()).toEqual(['LICENSE', 'README.md', 'dist', 'docs', 'package.json']);
   expect(readdirSync(join(unpacked, 'dist/web'))).toEqual(expect.arrayContaining(['main.js', 'main.css']));
   const notices = readFileSync(join(unpacked, 'dist/LICENSES.txt'), 'utf8');
-  for (const name of ['commander', 'kysely', 'ink', 'preact', '@xterm/xterm', 'micromark'])
+  for (const name of ['commander', 'kysely', 'ink', 'preact', 'micromark'])
     expect(notices).toMatch(new RegExp(`^${name} \\d.*\\n\\n[^]{0,200}Copyright`, 'm'));
   expect(notices).not.toMatch(/^(vitest|esbuild) \d|\bundefined\b/m);
 });

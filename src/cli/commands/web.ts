@@ -1,3 +1,4 @@
+import { Option } from 'commander';
 import { serveDashboard, type WebOptions } from '../../web/server.ts';
 import type { Command } from '../define.ts';
 import { commaList, integerOption } from '../options.ts';
@@ -10,6 +11,7 @@ export function define(command: Command): void {
     )
     .option('--token-file <file>', 'keep the token in this file, so that it outlasts a restart')
     .option('--allow-host <name>', 'also answer to this host name, behind a proxy of your own', commaList)
+    .addOption(new Option('--demo').hideHelp())
     .operation((ctx, options: WebOptions) =>
       serveDashboard(ctx, options, (url) => {
         print(url);

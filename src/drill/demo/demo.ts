@@ -69,7 +69,7 @@ export async function runDemo(options: DemoOptions): Promise<DemoResult> {
     const opened = await openContext(sandbox.env);
     ctx = opened;
     checkInstalled(opened, options.provider);
-    const address = options.web ? await startDashboard(sandbox) : null;
+    const address = options.web ? await startDashboard(sandbox, '--demo') : null;
     if (address) options.show(`Watch it at ${address}\n`);
     const tell = narrator(opened, show);
     kill = async (): Promise<void> => {

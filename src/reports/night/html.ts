@@ -7,12 +7,12 @@ import type { Night } from './gather.ts';
 import { type Item, outline, type Section } from './outline.ts';
 
 // Whatever is put into an `html` template is escaped.
-type Markup = ReturnType<typeof html>;
+export type Markup = ReturnType<typeof html>;
 
-const CSS = `${THEME_CSS}
-main { max-width: 880px; margin: 0 auto; padding: 40px 16px 64px; }
-h1 { font-size: 24px; letter-spacing: -0.02em; }
-h2 { margin: 32px 0 10px; font-size: 15px; }
+export const REPORT_CSS = `
+.report { max-width: 880px; margin: 0 auto; padding: 40px 16px 64px; }
+.report h1 { font-size: 24px; letter-spacing: -0.02em; }
+.report h2 { margin: 32px 0 10px; font-size: 15px; }
 .figures { display: grid; grid-template-columns: repeat(auto-fit, minmax(160px, 1fr)); gap: 12px; margin-top: 24px; }
 .figures li { padding: 12px 16px; color: var(--muted); }
 .figures b { display: block; color: var(--ink); font-size: 28px; line-height: 1.2; }
@@ -38,11 +38,12 @@ tr > :first-child { text-align: left; }
 }
 `;
 
+const CSS = THEME_CSS + REPORT_CSS;
+
 /** The page runs no script and loads nothing. */
-export const REPORT_POLICY = `default-src 'none'; style-src 'sha256-${createHash('sha256').update(CSS).digest('base64')}'`;
+const REPORT_POLICY = `default-src 'none'; style-src 'sha256-${createHash('sha256').update(CSS).digest('base64')}'`;
 
 export function nightAsHtml(night: Night): string {
-  const { period, figures, sections } = outline(night);
   const page = html`<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -50,14 +51,18 @@ export function nightAsHtml(night: Night): string {
 <meta http-equiv="Content-Security-Policy" content="${REPORT_POLICY}">
 <title>drover report</title>
 <style>${raw(CSS)}</style>
-<main>
-<h1>drover report</h1>
-<p class="muted">${period}</p>
-<ul class="figures">${figures.map(({ count, label, tone }) => html`<li class="card tone-${tone}"><b>${count}</b> ${label}</li>`)}</ul>
-${sections.map((each, index) => [section(each), index === 0 && night.agents.length > 0 && timeline(night)])}
-</main>
+<main class="report">${nightAsMarkup(night)}</main>
 </html>`;
   return String(page);
+}
+
+/** The report itself, which the dashboard puts in a page of its own. */
+export function nightAsMarkup(night: Night): Markup {
+  const { period, figures, sections } = outline(night);
+  return html`<h1>drover report</h1>
+<p class="muted">${period}</p>
+<ul class="figures">${figures.map(({ count, label, tone }) => html`<li class="card tone-${tone}"><b>${count}</b> ${label}</li>`)}</ul>
+${sections.map((each, index) => [section(each), index === 0 && night.agents.length > 0 && timeline(night)])}`;
 }
 
 function section(content: Section): Markup {

@@ -1,5 +1,5 @@
 import { Fragment, type VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useContext, useState } from 'preact/hooks';
 import {
   ACTIVITIES,
   clockTime,
@@ -7,6 +7,7 @@ import {
   matches,
   notesOn,
   OUTCOME_LOOKS,
+  PERIODS,
   span,
   toneOf,
 } from '../../reports/activity.ts';
@@ -15,10 +16,9 @@ import type { Intervention } from '../../reports/interventions.ts';
 import { axisTicks, LANE_UNITS, lanePaths, occupied, percent } from '../../reports/lane-shape.ts';
 import type { AgentStatus } from '../../reports/status.ts';
 import type { Period, Stretch, Timeline } from '../../reports/timeline.ts';
-import { agentLink } from './hooks.ts';
-import { Pill, useFolded } from './parts.tsx';
-
-export const PERIODS = ['1h', '12h', '24h', '7d'] as const;
+import { pathTo } from '../../system/links.ts';
+import { Doubts } from './frame.tsx';
+import { Filter, Pill, useFolded } from './parts.tsx';
 
 /** With more agents than this, a box to filter them is shown. */
 const FEW = 12;
@@ -29,7 +29,7 @@ interface Props {
   herd: Herd;
   timeline: Timeline | undefined;
   since: string;
-  onPeriod(since: (typeof PERIODS)[number]): void;
+  onPeriod(since: string): void;
   now: number;
 }
 
@@ -47,15 +47,7 @@ export function Agents({ herd, timeline, since, onPeriod, now }: Props): VNode {
       <div class="heading">
         <h2>Agents</h2>
         <p class="muted">{counts.join(' · ')}</p>
-        {(herd.agents.length > FEW || filter !== '') && (
-          <input
-            type="search"
-            aria-label="Filter agents"
-            placeholder="Filter"
-            value={filter}
-            onInput={(event) => setFilter(event.currentTarget.value)}
-          />
-        )}
+        {(herd.agents.length > FEW || filter !== '') && <Filter of="agents" text={filter} onInput={setFilter} />}
         <div class="periods">
           {PERIODS.map((period) => (
             <button key={period} type="button" aria-pressed={period === since} onClick={() => onPeriod(period)}>
@@ -97,10 +89,10 @@ export function Agents({ herd, timeline, since, onPeriod, now }: Props): VNode {
 }
 
 function Row({ agent, now, children }: { agent: AgentStatus; now: number; children: VNode }): VNode {
-  const { name, provider, state, since } = agent;
+  const { name, provider } = agent;
   const activity = notesOn(agent, now);
   return (
-    <a class="row" href={agentLink(name)} data-agent={name}>
+    <a class="row" href={pathTo({ agent: name })} data-agent={name}>
       <span class="who">
         <span class="clipped">
           <b>{name}</b> <small>{provider}</small>
@@ -111,12 +103,20 @@ function Row({ agent, now, children }: { agent: AgentStatus; now: number; childr
           </small>
         )}
       </span>
-      <span class="state">
-        <Pill tone={toneOf(state)}>{state}</Pill>
-        <time>{span(now - Date.parse(since))}</time>
-      </span>
+      <State agent={agent} now={now} />
       {children}
     </a>
+  );
+}
+
+export function State({ agent: { state, since, pid }, now }: { agent: AgentStatus; now: number }): VNode {
+  // With no watchdog, a living agent may have been through other states since, unseen.
+  const unwatched = useContext(Doubts)?.cutOff === false && pid !== null;
+  return (
+    <span class="state">
+      <Pill tone={toneOf(state)}>{state}</Pill>
+      {!unwatched && <time>{span(now - Date.parse(since))}</time>}
+    </span>
   );
 }
 

@@ -1,10 +1,14 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useContext, useState } from 'preact/hooks';
 import { span, type Tone } from '../../reports/activity.ts';
+import type { Herd } from '../../reports/herd.ts';
 import type { OpenDialog } from '../../reports/live.ts';
 import type { Need } from '../../reports/needs.ts';
-import { agentLink, post, useSettled } from './hooks.ts';
+import { type Place, pathTo } from '../../system/links.ts';
+import { Doubts } from './frame.tsx';
+import { useDraft, useSettled } from './hooks.ts';
 import { Command, useFolded } from './parts.tsx';
+import { post } from './post.ts';
 
 const TONES: Record<Need['kind'], Tone> = {
   watchdog: 'trouble',
@@ -22,30 +26,52 @@ const SETTLE_MS = 700;
 /** Choices sit side by side only if all are this short. */
 const SHORT_LABEL = 16;
 
-export function Needs({ needs, dialogs, now }: { needs: Need[]; dialogs: OpenDialog[]; now: number }): VNode {
+export function Needs({
+  herd: { needs, teams },
+  dialogs,
+  now,
+}: {
+  herd: Herd;
+  dialogs: OpenDialog[];
+  now: number;
+}): VNode {
+  const doubt = useContext(Doubts);
   const [shown, more] = useFolded(needs, 6);
-  const layout = JSON.stringify([needs.map(({ title }) => title), dialogs.map(({ id }) => id)]);
-  if (needs.length === 0) return <p class="calm tone-done">Nothing needs you.</p>;
+  const layout = JSON.stringify([doubt, needs.map(({ title }) => title), dialogs.map(({ id }) => id)]);
+  if (needs.length === 0)
+    return (
+      <section tabIndex={-1}>
+        {doubt ? (
+          <p class="calm unsure tone-idle">Whether anything needs you is not known.</p>
+        ) : (
+          <p class="calm tone-done">Nothing needs you.</p>
+        )}
+      </section>
+    );
   return (
-    <section aria-label="Needs you">
+    <section aria-label="Needs you" tabIndex={-1}>
       <h2>
         Needs you <span class="muted">{needs.length}</span>
       </h2>
       <ul class="needs">
-        {shown.map(({ kind, agents, team, title, detail, since, command }) => {
+        {shown.map((need) => {
+          const { kind, agents, team, task, title, since, command } = need;
+          const link = pathTo(placeOf(need));
+          const whole = teams.find((each) => each.team === team)?.tasks.find(({ id }) => id === task);
+          const detail = whole?.status === 'blocked' ? whole.reason : need.detail;
           const [agent] = agents;
           const dialog = dialogs.find((each) => each.agent === agent && (each.choices.length > 0 || each.field));
           return (
             <li key={`${team} ${agent} ${title}`} class={`card need tone-${TONES[kind]}`}>
               <div class="line">
-                <h3>{agent ? <a href={agentLink(agent)}>{title}</a> : title}</h3>
+                <h3>{link === '/' ? title : <a href={link}>{title}</a>}</h3>
                 {since && <time class="muted">{span(now - Date.parse(since))}</time>}
               </div>
               {dialog ? (
-                <Question dialog={dialog} layout={layout} />
+                <Question key={dialog.id} dialog={dialog} layout={layout} />
               ) : (
                 <>
-                  {detail && <p class="muted">{detail}</p>}
+                  {detail && <p class="muted detail">{detail}</p>}
                   {agents.length > 1 && <p class="muted clipped">{agents.join(', ')}</p>}
                   <Command text={command} />
                 </>
@@ -59,20 +85,29 @@ export function Needs({ needs, dialogs, now }: { needs: Need[]; dialogs: OpenDia
   );
 }
 
+function placeOf({ kind, agents: [agent], team, task }: Need): Place {
+  if (agent || !team) return { agent };
+  if (task) return { team, task };
+  return kind === 'held' ? { team } : { review: team };
+}
+
 /** A dialog's text, and its choices as buttons. None stands out: the program's default is not advice. */
 export function Question({ dialog, layout = dialog.id }: { dialog: OpenDialog; layout?: string }): VNode {
   const settled = useSettled(layout, SETTLE_MS);
   const [busy, setBusy] = useState(false);
-  const [refusal, setRefusal] = useState<string | null>(null);
   // Text that was typed for one dialog is not carried over to the next.
-  const [draft, setDraft] = useState({ id: dialog.id, text: '' });
+  const [draft, setDraft] = useDraft(`answer ${dialog.agent} ${dialog.id}`, { secret: true });
   const { field, partial } = dialog;
-  const text = draft.id === dialog.id && draft.text.trim() !== '' ? draft.text : undefined;
+  const text = draft.trim() === '' ? undefined : draft;
   const lacksText = (label: string | null): boolean => field?.choice === label && !field.optional && !text;
-  const answer = async (label: string | null): Promise<void> => {
+  const isOff = (label: string | null): boolean => busy || !settled || lacksText(label);
+  const answer = async (label: string | null, button: HTMLElement): Promise<void> => {
+    if (isOff(label)) return;
+    // The button is about to go, and would take the focus with it.
+    button.closest<HTMLElement>('[tabindex]')?.focus({ preventScroll: true });
     setBusy(true);
     const reply = { ...(label !== null && { label }), ...(field?.choice === label && { text }) };
-    setRefusal(await post(dialog.agent, 'answer', { dialog: dialog.id, ...reply }));
+    await post(`Answer to ${dialog.agent}`, `/api/agents/${dialog.agent}/answer`, { dialog: dialog.id, ...reply });
     setBusy(false);
   };
   return (
@@ -83,14 +118,9 @@ export function Question({ dialog, layout = dialog.id }: { dialog: OpenDialog; l
         <input
           aria-label={field.choice ?? 'Your answer'}
           placeholder={field.choice ?? 'Your answer'}
-          value={draft.id === dialog.id ? draft.text : ''}
-          onInput={({ currentTarget }) => setDraft({ id: dialog.id, text: currentTarget.value })}
+          value={draft}
+          onInput={({ currentTarget }) => setDraft(currentTarget.value)}
         />
-      )}
-      {refusal && (
-        <p class="refusal" role="alert">
-          {refusal}
-        </p>
       )}
       <div class={dialog.choices.some(({ length }) => length > SHORT_LABEL) ? 'choices stacked' : 'choices'}>
         {(partial?.refusals ?? (field?.choice === null ? [null] : dialog.choices)).map((label) => (
@@ -98,8 +128,8 @@ export function Question({ dialog, layout = dialog.id }: { dialog: OpenDialog; l
             key={label}
             title={dialog.descriptions?.[dialog.choices.indexOf(label ?? '')]}
             type="button"
-            disabled={busy || !settled || lacksText(label)}
-            onClick={() => answer(label)}
+            aria-disabled={isOff(label)}
+            onClick={({ currentTarget }) => answer(label, currentTarget)}
           >
             {label ?? 'Answer'}
           </button>

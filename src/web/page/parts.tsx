@@ -6,13 +6,18 @@ export function Pill({ tone, children }: { tone: Tone; children: ComponentChildr
   return <span class={`pill tone-${tone}`}>{children}</span>;
 }
 
-export function Command({ text }: { text: string }): VNode {
+/** The demo has a home of its own, which no command that a person runs would reach. */
+const IS_DEMO = document.documentElement.hasAttribute('data-demo');
+
+/** A command for a person to run. */
+export function Command({ text }: { text: string }): VNode | null {
   const [copied, setCopied] = useState(false);
   const copy = async (): Promise<void> => {
     await navigator.clipboard.writeText(text);
     setCopied(true);
     setTimeout(() => setCopied(false), 1500);
   };
+  if (IS_DEMO) return null;
   return (
     <div class="command">
       <code>{text}</code>
@@ -22,6 +27,18 @@ export function Command({ text }: { text: string }): VNode {
         </button>
       )}
     </div>
+  );
+}
+
+export function Filter({ of, text, onInput }: { of: string; text: string; onInput(text: string): void }): VNode {
+  return (
+    <input
+      type="search"
+      aria-label={`Filter ${of}`}
+      placeholder={`Filter ${of}`}
+      value={text}
+      onInput={(event) => onInput(event.currentTarget.value)}
+    />
   );
 }
 

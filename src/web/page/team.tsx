@@ -1,12 +1,18 @@
 import type { VNode } from 'preact';
-import { useMemo, useState } from 'preact/hooks';
-import { AWAITING_LOOK, countWith, TASK_LOOKS, taskTally } from '../../reports/activity.ts';
+import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { AWAITING_LOOK, countWith, hasWords, TASK_LOOKS, taskTally } from '../../reports/activity.ts';
 import type { TaskProgress, TeamProgress } from '../../reports/herd.ts';
 import type { TeamReasons } from '../../reports/teams.ts';
 import type { FinalizeReport } from '../../swarm/finish/report.ts';
+import { pathTo } from '../../system/links.ts';
 import { BOX, layOut } from './graph.ts';
-import { agentLink } from './hooks.ts';
-import { Command, Pill } from './parts.tsx';
+import { useShared } from './hooks.ts';
+import { Command, Filter, Pill } from './parts.tsx';
+import { place } from './place.ts';
+import { lookOf } from './task.tsx';
+
+/** With more tasks than this, a box to filter them is shown. */
+const FEW = 8;
 
 interface Props {
   team: TeamProgress;
@@ -15,23 +21,35 @@ interface Props {
 }
 
 export function Team({ team: { team, tasks, verdict }, report, reasons }: Props): VNode {
-  const [chosenId, choose] = useState<string | null>(null);
-  const graph = useMemo(() => layOut(tasks), [tasks]);
-  const chosen = tasks.find(({ id }) => id === chosenId);
-  const loose = tasks.filter(({ id }) => !graph.places.has(id));
+  const section = useRef<HTMLElement>(null);
+  const here = useShared(place);
+  const isLinkedTo = (here.team ?? here.review) === team && !here.task;
+  useEffect(() => {
+    if (!isLinkedTo) return;
+    section.current?.focus({ preventScroll: true });
+    section.current?.scrollIntoView();
+  }, [isLinkedTo]);
+  const [filter, setFilter] = useState('');
+  const [pointed, point] = useState<string | null>(null);
+  // A part of a graph would mislead, so what matches a filter is a list.
+  const graph = useMemo(() => layOut(filter === '' ? tasks : []), [tasks, filter]);
+  const loose = tasks.filter(
+    (task) => !graph.places.has(task.id) && hasWords([task.id, task.title, lookOf(task).word, task.assignee], filter),
+  );
   const box = (task: TaskProgress): VNode => {
-    const { id, title, status, assignee } = task;
-    const { word, tone } = task.awaitingApproval ? AWAITING_LOOK : TASK_LOOKS[status];
-    const place = graph.places.get(id);
+    const { id, title, assignee } = task;
+    const { word, tone } = lookOf(task);
+    const corner = graph.places.get(id);
     return (
       <button
         key={id}
         type="button"
         class={`task tone-${tone}`}
-        style={place && { left: place.x, top: place.y, ...BOX }}
+        style={corner && { left: corner.x, top: corner.y, ...BOX }}
         title={title}
-        aria-pressed={task === chosen}
-        onClick={() => choose(task === chosen ? null : id)}
+        onPointerEnter={() => point(id)}
+        onPointerLeave={() => point(null)}
+        onClick={() => location.assign(pathTo({ team, task: id }))}
       >
         <span class="clipped">{title}</span>
         <small class="clipped">
@@ -42,10 +60,13 @@ export function Team({ team: { team, tasks, verdict }, report, reasons }: Props)
     );
   };
   return (
-    <section aria-label={`Team ${team}`}>
+    <section ref={section} aria-label={`Team ${team}`} tabIndex={-1}>
       <div class="heading">
-        <h2>Team {team}</h2>
+        <h2>
+          <a href={pathTo({ team })}>Team {team}</a>
+        </h2>
         <p class="muted">{taskTally(tasks)}</p>
+        {(tasks.length > FEW || filter !== '') && <Filter of="tasks" text={filter} onInput={setFilter} />}
         <div class="progress">
           {Object.entries(TASK_LOOKS).map(([status, { tone }]) => (
             <i key={status} class={`tone-${tone}`} style={{ flexGrow: countWith(tasks, 'status', status) }} />
@@ -61,38 +82,18 @@ export function Team({ team: { team, tasks, verdict }, report, reasons }: Props)
             <div class="graph" style={{ width: graph.width, height: graph.height }}>
               <svg width={graph.width} height={graph.height} role="presentation">
                 {graph.edges.map(({ from, to, path }) => (
-                  <path key={`${from} ${to}`} d={path} class={from === chosenId || to === chosenId ? 'chosen' : ''} />
+                  <path key={`${from} ${to}`} d={path} class={from === pointed || to === pointed ? 'chosen' : ''} />
                 ))}
               </svg>
               {tasks.filter(({ id }) => graph.places.has(id)).map(box)}
             </div>
           )}
           {loose.length > 0 && <div class="loose">{loose.map(box)}</div>}
+          {filter !== '' && loose.length === 0 && <p class="muted">No task matches.</p>}
           {tasks.length === 0 && <p class="muted">The leader is still planning.</p>}
         </div>
-        {chosen && <TaskFacts {...chosen} />}
       </div>
     </section>
-  );
-}
-
-function TaskFacts({ id, title, status, assignee, after, commit, account, reason }: TaskProgress): VNode {
-  const parts = [after.length > 0 && `after ${after.join(', ')}`, commit && `commit ${commit.slice(0, 7)}`];
-  const facts = parts.filter(Boolean).join(' · ');
-  return (
-    <div class="facts">
-      <h3>
-        {id}: {title}
-      </h3>
-      {(status === 'done' ? account : [reason]).map((line) => (
-        <p key={line}>{line}</p>
-      ))}
-      <small>
-        {assignee && <a href={agentLink(assignee)}>{assignee}</a>}
-        {assignee && facts && ' · '}
-        {facts}
-      </small>
-    </div>
   );
 }
 
