@@ -1,4 +1,5 @@
 import { kindOf } from '../store/events.ts';
+import { isPersonsDoing } from '../store/journal.ts';
 import type { AgentState, JournalEntry } from '../store/schema.ts';
 import { isoTime } from '../system/clock.ts';
 import { oneLine } from '../system/text.ts';
@@ -28,8 +29,8 @@ const EFFECT_MS = 5 * 60_000;
 const RELAPSES: readonly AgentState[] = ['capped', 'retrying', 'errored', 'exited'];
 const RELAPSE_MS = 10_000;
 
-export function isIntervention({ event }: Pick<JournalEntry, 'event'>): boolean {
-  return kindOf(event).intervention !== undefined;
+export function isIntervention(entry: Pick<JournalEntry, 'event' | 'text'>): boolean {
+  return kindOf(entry.event).intervention !== undefined && !isPersonsDoing(entry);
 }
 
 /** The journal's interventions, each judged by what its agent did next. Pure. */
@@ -44,6 +45,8 @@ export function findInterventions(
     const { at, agent, team, event, text } = entry;
     const later = next.get(agent) ?? {};
     if (kindOf(event).handsIn) next.set(agent, { ...later, handIn: at });
+    // What an agent does after a person has stepped in is not put down to drover.
+    if (isPersonsDoing(entry)) next.set(agent, { action: entry });
     if (!isIntervention(entry)) continue;
     const judged = judge(entry, changes.get(agent ?? '') ?? [], later, now);
     const evidence = evidenceOf(entry);

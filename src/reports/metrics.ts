@@ -2,6 +2,7 @@ import { eventsWith } from '../store/events.ts';
 import { AGENT_STATES } from '../store/schema.ts';
 import { countWith, TASK_LOOKS } from './activity.ts';
 import { readHerd, type TeamProgress } from './herd.ts';
+import { isIntervention } from './interventions.ts';
 import type { AgentStatus, Reader } from './status.ts';
 
 type Sample = [labels: Record<string, string>, value: number | boolean];
@@ -14,7 +15,7 @@ export async function readMetrics(ctx: Reader): Promise<string> {
   const { watchdog, needs, agents, teams } = await readHerd(ctx);
   const recent = await ctx.db
     .selectFrom('journal')
-    .select('event')
+    .select(['event', 'text'])
     .where('at', '>=', Date.now() - HOUR_MS)
     .where('event', 'in', INTERVENTIONS)
     .execute();
@@ -27,7 +28,8 @@ export async function readMetrics(ctx: Reader): Promise<string> {
   const since = each((agent) => Date.parse(agent.since) / 1000);
   const generations = each((agent) => agent.generation);
   const queued = each((agent) => agent.queued);
-  const actions = INTERVENTIONS.map((action): Sample => [{ action }, countWith(recent, 'event', action)]);
+  const own = recent.filter(isIntervention);
+  const actions = INTERVENTIONS.map((action): Sample => [{ action }, countWith(own, 'event', action)]);
   return [
     gauge('watchdog_up', 'Whether the watchdog is running.', [[{}, watchdog.running]]),
     gauge('needs_person', 'Things that wait for a person.', [[{}, needs.length]]),

@@ -26,6 +26,11 @@ export function aboutTeam(team: Pick<Team, 'host' | 'name'>, agent: string | nul
   return { host: team.host, team: team.name, agent };
 }
 
+/** Whether it records a person doing what drover also does by itself. Only its text has ever said who acted. */
+export function isPersonsDoing({ event, text }: Pick<JournalEntry, 'event' | 'text'>): boolean {
+  return (event === 'answer' && text.startsWith('a person ')) || (event === 'restore' && text === 'restored by user');
+}
+
 /** Its text and evidence are stored without secrets, since logs, notifications and reports are all made from them. */
 export async function record(db: Db, subject: Subject, entry: NewEntry): Promise<void> {
   const { event } = entry;

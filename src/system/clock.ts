@@ -21,3 +21,10 @@ export function isoTime(ms: number | null): string | null;
 export function isoTime(ms: number | null): string | null {
   return ms === null ? null : new Date(ms).toISOString();
 }
+
+/** The zone of the local times that drover prints, as in `Europe/Berlin (UTC+01:00)`. */
+export function timeZone(at: number): string {
+  const { timeZone: name } = new Intl.DateTimeFormat().resolvedOptions();
+  const offset = new Date(at).toTimeString().replace(/.*GMT(...)(..).*/, 'UTC$1:$2');
+  return name === 'UTC' ? name : name ? `${name} (${offset})` : offset;
+}

@@ -1,22 +1,25 @@
 import { expect, test } from 'vitest';
-import { taskTokens } from '../../src/reports/night/gather.ts';
+import { shareUsage, taskTokens } from '../../src/agents/usage.ts';
 
-test("a task gets its workers' tokens from each attempt's start until their next one", () => {
+const used = (at: number, input: number) => ({ at, input, cached: 1, output: 2 });
+
+test("an attempt gets its worker's tokens from its start until the next attempt, or the first mail after its end", () => {
   const attempts = [
-    { id: 1, task: 'a', agent: 'one', startedAt: 10, endedAt: 15 },
-    { id: 2, task: 'b', agent: 'one', startedAt: 20, endedAt: null },
-    { id: 3, task: 'a', agent: 'two', startedAt: 30, endedAt: 40 },
-    { id: 4, task: 'c', agent: 'unknown', startedAt: 30, endedAt: 40 },
+    { id: 1, startedAt: 10, endedAt: 15 },
+    { id: 2, startedAt: 20, endedAt: 30 },
+    { id: 3, startedAt: 50, endedAt: null },
   ];
-  const used = (at: number, input: number) => ({ at, input, cached: 1, output: 2 });
-  const usage = new Map([
-    ['one', [used(5, 1), used(12, 10), used(16, 100), used(20, 1000)]],
-    ['two', [used(35, 10_000)]],
-    ['unknown', null],
-  ]);
-  expect(['a', 'b', 'c'].map((task) => taskTokens(task, attempts, usage))).toEqual([
-    { input: 10_110, cached: 3, output: 6 },
-    { input: 1000, cached: 1, output: 2 },
-    null,
-  ]);
+  const usage = [used(5, 1), used(12, 10), used(16, 100), used(26, 1000), used(31, 10_000), used(41, 100_000)];
+  expect(shareUsage(attempts, usage, [11, 21, 25, 40])).toEqual({
+    1: { input: 110, cached: 2, output: 4 },
+    2: { input: 11_000, cached: 2, output: 4 },
+  });
+});
+
+test("a task's tokens are unknown, and never zero or a part, unless each attempt that began has a count", () => {
+  const tokens = { 1: { input: 10, cached: 1, output: 2 }, 2: { input: 100, cached: 1, output: 2 } };
+  const [one, two, unknown] = [1, 2, 3].map((id) => ({ id, startCommit: 'abc' }));
+  expect(taskTokens([one, { id: 4, startCommit: null }, two], tokens)).toEqual({ input: 110, cached: 2, output: 4 });
+  expect(taskTokens([one, unknown], tokens)).toBeNull();
+  expect(taskTokens([], tokens)).toBeNull();
 });

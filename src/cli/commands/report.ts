@@ -9,18 +9,19 @@ import { type JsonOption, print, printStyled, report } from '../output.ts';
 
 const FORMATS = ['text', 'markdown', 'html', 'json'] as const;
 
+type Options = JsonOption & { since: number; format: (typeof FORMATS)[number]; full?: boolean };
+
 export function define(command: Command): void {
   command
     .addOption(durationOption('--since', 'how far back to look').default(DEFAULT_PERIOD_MS, '24h'))
     .addOption(new Option('--format <format>', 'html is one file that loads nothing').choices(FORMATS).default('text'))
     .addOption(new Option('--json', 'print JSON').conflicts('format'))
-    .operation(
-      async (ctx, { since, format, json }: JsonOption & { since: number; format: (typeof FORMATS)[number] }) => {
-        const night = await gatherNight(ctx, since);
-        if (json || format === 'json') report({ json: true }, night, '');
-        else if (format === 'text') printStyled((terminal) => nightAsText(night, terminal));
-        else print(format === 'html' ? nightAsHtml(night) : nightAsMarkdown(night));
-      },
-    );
+    .option('--full', 'leave nothing out to fit a screen')
+    .operation(async (ctx, { since, format, json, full }: Options) => {
+      const night = await gatherNight(ctx, since);
+      if (json || format === 'json') report({ json: true }, night, '');
+      else if (format === 'text') printStyled((terminal) => nightAsText(night, terminal, full));
+      else print(format === 'html' ? nightAsHtml(night, full) : nightAsMarkdown(night, full));
+    });
   command.example('drover report --since 10h', 'drover report --format html > night.html');
 }

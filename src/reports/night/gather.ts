@@ -1,33 +1,39 @@
 import type { Context } from '../../agents/context.ts';
-import { loadEnvironment } from '../../agents/launch/environment.ts';
+import { readUsage, taskTokens, teamTokens, totalTokens } from '../../agents/usage.ts';
 import type { Usage } from '../../providers/provider.ts';
 import { listAgents } from '../../store/agents.ts';
-import { readJournal } from '../../store/journal.ts';
 import { redactorFor } from '../../store/redaction.ts';
-import type { Agent, Attempt, Team } from '../../store/schema.ts';
+import type { Team } from '../../store/schema.ts';
 import type { TaskFindings } from '../../store/tables/checks.ts';
+import type { Tokens } from '../../store/tables/teams.ts';
 import { listAttempts, listTasks } from '../../store/tasks.ts';
 import { notesOnTask } from '../../swarm/finish/notes.ts';
 import { listRefusals, type RefusalSummary } from '../../swarm/finish/refusals.ts';
 import { awaitsApproval, describeFindings, quoteSummary } from '../../swarm/tasks/findings.ts';
-import { isoTime } from '../../system/clock.ts';
+import { isoTime, timeZone } from '../../system/clock.ts';
 import { tryGit } from '../../system/git.ts';
-import { agentDir } from '../../system/home.ts';
-import { oneLine, present } from '../../system/text.ts';
+import { listSome, oneLine, plural, present } from '../../system/text.ts';
 import { ACTIVITIES, type Activity, gist } from '../activity.ts';
 import { readHerd } from '../herd.ts';
 import { isIntervention } from '../interventions.ts';
 import type { Need } from '../needs.ts';
 import { buildTimeline, type Lane, readHistory, type Timeline } from '../timeline.ts';
+import { needsAfterShutdown, readTeamNight, type TeamNight } from './teams.ts';
 
 /** What `drover report --json` prints. */
 export interface Night extends Omit<Timeline, 'lanes'> {
+  /** What matters most, in a sentence. */
+  verdict: string;
+  /** That of the times in the other formats. Those here are in UTC. */
+  timeZone: string;
   needs: Need[];
+  /** Those that are running, or in which something happened. */
+  teams: TeamNight[];
   tasks: FinishedTask[];
   /** The permissions that drover refused because nobody was there to give them. */
   refused: RefusalSummary[];
   /** What a person was told, other than by an intervention. */
-  alerts: { at: string; agent: string | null; team: string | null; text: string }[];
+  alerts: { at: string; agent: string | null; team: string | null; event: string; text: string }[];
   agents: AgentNight[];
 }
 
@@ -38,6 +44,8 @@ export interface FinishedTask {
   summary: string | null;
   /** The summary with who gave it, and what drover measured. */
   account: string[];
+  /** The part of `account` that a reader of the work should know. */
+  notes: string[];
   findings: TaskFindings | null;
   awaitingApproval: boolean;
   agent: string;
@@ -56,32 +64,53 @@ export interface AgentNight extends Lane {
 
 export const DEFAULT_PERIOD_MS = 24 * 3_600_000;
 
-export type Tokens = Omit<Usage, 'at'>;
-
 export async function gatherNight(ctx: Context, periodMs: number): Promise<Night> {
   const history = await readHistory(ctx, periodMs);
   const { from } = history;
+  const entries = history.entries.filter(({ at }) => at >= from);
   const { lanes, ...timeline } = buildTimeline(history);
   const usage = new Map<string, Usage[] | null>();
   for (const agent of await listAgents(ctx.db)) {
     if (lanes.some((lane) => lane.agent === agent.name)) usage.set(agent.name, await readUsage(ctx, agent));
   }
-  const teams = await ctx.db.selectFrom('teams').selectAll().execute();
   const tasks: FinishedTask[] = [];
-  for (const team of teams) tasks.push(...(await finishedTasks(ctx, team, from, usage)));
+  const teams: TeamNight[] = [];
+  const { needs } = await readHerd(ctx);
+  for (const team of await ctx.db.selectFrom('teams').selectAll().orderBy('createdAt').execute()) {
+    tasks.push(...(await finishedTasks(ctx, team, from)));
+    const isRecent = (team.settings.shutdown?.at ?? 0) >= from || entries.some((entry) => entry.team === team.name);
+    if (team.status === 'running' || isRecent) teams.push(await readTeamNight(ctx, team));
+  }
+  needs.push(...teams.flatMap(needsAfterShutdown));
   return (await redactorFor(ctx.db)).data({
+    verdict: verdictOn(needs, teams),
+    timeZone: timeZone(history.to),
     ...timeline,
-    needs: (await readHerd(ctx)).needs,
+    needs,
+    teams,
     tasks: tasks.sort((a, b) => Date.parse(a.finishedAt) - Date.parse(b.finishedAt)),
-    refused: listRefusals(history.entries.filter(({ at }) => at >= from)),
-    alerts: history.entries
-      .filter((entry) => entry.alert && entry.at >= from && !isIntervention(entry))
-      .map(({ at, agent, team, text }) => ({ at: isoTime(at), agent, team, text: gist(text) })),
+    refused: listRefusals(entries),
+    alerts: entries
+      .filter((entry) => entry.alert && !isIntervention(entry))
+      .map(({ at, agent, team, event, text }) => ({ at: isoTime(at), agent, team, event, text: gist(text) })),
     agents: lanes.map((lane) => {
       const used = usage.get(lane.agent)?.filter(({ at }) => at >= from);
-      return { ...lane, seconds: secondsIn(lane), tokens: used ? total(used) : null };
+      return { ...lane, seconds: secondsIn(lane), tokens: used ? totalTokens(used) : null };
     }),
   });
+}
+
+/** Good news comes first only when there is no other. */
+function verdictOn(needs: readonly Need[], teams: readonly TeamNight[]): string {
+  const first = needs.find(({ kind }) => kind !== 'finished') ?? needs[0];
+  const more =
+    needs.length > 1
+      ? `, and ${plural(needs.length - 1, 'more thing')} ${needs.length > 2 ? 'are' : 'is'} waiting for you`
+      : '';
+  if (first) return `${first.title}${more}.`;
+  const busy = teams.filter(({ status }) => status === 'running').map(({ team }) => team);
+  const still = busy.length > 0 ? ` Still at work: ${listSome(busy, 3)}.` : '';
+  return `Nothing is waiting for you.${still}`;
 }
 
 function secondsIn({ stretches }: Lane): Record<Activity, number> {
@@ -92,12 +121,7 @@ function secondsIn({ stretches }: Lane): Record<Activity, number> {
   return Object.fromEntries(seconds);
 }
 
-async function finishedTasks(
-  ctx: Context,
-  team: Team,
-  from: number,
-  usage: ReadonlyMap<string, Usage[] | null>,
-): Promise<FinishedTask[]> {
+async function finishedTasks(ctx: Context, team: Team, from: number): Promise<FinishedTask[]> {
   const attempts = await listAttempts(ctx.db, team.name);
   const finished = (await listTasks(ctx.db, team.name)).flatMap((task) => {
     const own = attempts.filter((attempt) => attempt.task === task.id);
@@ -106,6 +130,8 @@ async function finishedTasks(
       ? { task, own, agent: last.agent, at: last.endedAt }
       : [];
   });
+  if (finished.length === 0) return [];
+  const tokens = await teamTokens(ctx, team);
   const commits = finished.flatMap(({ task }) => task.commits);
   const subjects = await subjectsOf(team.repo, commits);
   return finished.map(({ task, own, agent, at }) => ({
@@ -114,6 +140,7 @@ async function finishedTasks(
     title: oneLine(task.title),
     summary: task.summary && oneLine(task.summary),
     account: present([quoteSummary(task), describeFindings(task.findings), ...notesOnTask(task)]),
+    notes: notesOnTask(task),
     findings: task.findings,
     awaitingApproval: awaitsApproval(task),
     agent,
@@ -121,7 +148,7 @@ async function finishedTasks(
     seconds: Math.round(own.reduce((sum, { startedAt, endedAt }) => sum + (endedAt ?? at) - startedAt, 0) / 1000),
     attempts: own.length,
     commits: task.commits.map((id) => ({ id, subject: subjects.get(id) ?? null })),
-    tokens: taskTokens(task.id, attempts, usage),
+    tokens: taskTokens(own, tokens),
   }));
 }
 
@@ -132,47 +159,4 @@ async function subjectsOf(repo: string, commits: readonly string[]): Promise<Map
   const result = await tryGit(repo, args, { input: `${commits.join('\n')}\n` }).catch(() => null);
   const lines = [...(result?.stdout ?? '').matchAll(/^(\w+) (.*)$/gm)];
   return new Map(lines.map(([, id = '', subject = '']) => [id, oneLine(subject)]));
-}
-
-/** All that the agent used in its present conversation and in those that it has left. Null when that is not known. */
-async function readUsage(ctx: Context, agent: Agent): Promise<Usage[] | null> {
-  if (agent.host !== ctx.home.host) return null;
-  const { name, spec, launchedAt, createdAt } = agent;
-  const left = (await readJournal(ctx.db, { agent: name, since: createdAt })).map(({ detail }) => detail ?? {});
-  const conversations = new Map([...left, agent].map(({ conversation, provider }) => [conversation, provider]));
-  try {
-    const place = { cwd: spec.cwd, env: loadEnvironment(ctx.home, name), dir: agentDir(ctx.home, name), launchedAt };
-    const usage: Usage[][] = [];
-    for (const [conversation, provider] of conversations) {
-      const read = ctx.providers.get(String(provider))?.readUsage;
-      if (read && typeof conversation === 'string') usage.push(await read({ ...place, pids: [], conversation }));
-    }
-    return usage.some((each) => each.length > 0) ? usage.flat() : null;
-  } catch {
-    // A transcript that cannot be read costs the report one figure, not the whole page.
-    return null;
-  }
-}
-
-function total(usage: readonly Tokens[]): Tokens {
-  const sum = (key: keyof Tokens): number => usage.reduce((all, each) => all + each[key], 0);
-  return { input: sum('input'), cached: sum('cached'), output: sum('output') };
-}
-
-/**
- * What a task cost over all its attempts. A worker's tokens go to an attempt until its next one starts, since the turn
- * that hands a task in ends after the attempt does.
- */
-export function taskTokens(
-  task: string,
-  attempts: readonly Attempt[],
-  usageByAgent: ReadonlyMap<string, readonly Usage[] | null>,
-): Tokens | null {
-  const used = attempts.flatMap((attempt) => {
-    if (attempt.task !== task) return [];
-    const next = attempts.find(({ id, agent }) => agent === attempt.agent && id > attempt.id);
-    const end = next?.startedAt ?? Number.POSITIVE_INFINITY;
-    return usageByAgent.get(attempt.agent)?.filter(({ at }) => at >= attempt.startedAt && at < end) ?? [];
-  });
-  return used.length > 0 ? total(used) : null;
 }

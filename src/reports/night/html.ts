@@ -11,7 +11,7 @@ export type Markup = ReturnType<typeof html>;
 
 export const REPORT_CSS = `
 .report { max-width: 880px; margin: 0 auto; padding: 40px 16px 64px; }
-.report h1 { font-size: 24px; letter-spacing: -0.02em; }
+.report h1 { color: var(--ink); font-size: 24px; line-height: 1.25; letter-spacing: -0.02em; }
 .report h2 { margin: 32px 0 10px; font-size: 15px; }
 .figures { display: grid; grid-template-columns: repeat(auto-fit, minmax(160px, 1fr)); gap: 12px; margin-top: 24px; }
 .figures li { padding: 12px 16px; color: var(--muted); }
@@ -22,6 +22,9 @@ export const REPORT_CSS = `
 .items div { flex: 1; min-width: 0; }
 .items b { font-weight: 550; }
 .items code { display: block; margin-top: 4px; }
+.items pre { margin-top: 8px; padding: 8px 12px; border-radius: 6px; background: var(--sunken); overflow-x: auto; }
+.report summary { margin-top: 24px; color: var(--muted); cursor: pointer; }
+.items time:empty { display: none; }
 .items .pill { align-self: start; }
 .padded { padding: 12px 16px; }
 .scrolls { overflow-x: auto; }
@@ -43,7 +46,7 @@ const CSS = THEME_CSS + REPORT_CSS;
 /** The page runs no script and loads nothing. */
 const REPORT_POLICY = `default-src 'none'; style-src 'sha256-${createHash('sha256').update(CSS).digest('base64')}'`;
 
-export function nightAsHtml(night: Night): string {
+export function nightAsHtml(night: Night, full = false): string {
   const page = html`<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -51,18 +54,20 @@ export function nightAsHtml(night: Night): string {
 <meta http-equiv="Content-Security-Policy" content="${REPORT_POLICY}">
 <title>drover report</title>
 <style>${raw(CSS)}</style>
-<main class="report">${nightAsMarkup(night)}</main>
+<main class="report">${nightAsMarkup(night, full)}</main>
 </html>`;
   return String(page);
 }
 
 /** The report itself, which the dashboard puts in a page of its own. */
-export function nightAsMarkup(night: Night): Markup {
-  const { period, figures, sections } = outline(night);
-  return html`<h1>drover report</h1>
-<p class="muted">${period}</p>
+export function nightAsMarkup(night: Night, full = false): Markup {
+  const { verdict, period, figures, sections, details } = outline(night, full);
+  const lanes = night.agents.length > 0 && timeline(night);
+  return html`<h1 class="tone-${verdict.tone}">${verdict.text}</h1>
+<p class="muted">drover report · ${period}</p>
 <ul class="figures">${figures.map(({ count, label, tone }) => html`<li class="card tone-${tone}"><b>${count}</b> ${label}</li>`)}</ul>
-${sections.map((each, index) => [section(each), index === 0 && night.agents.length > 0 && timeline(night)])}`;
+${sections.map(section)}
+${details.length > 0 ? html`<details><summary>Commits, times and tokens</summary>${lanes}${details.map(section)}</details>` : lanes}`;
 }
 
 function section(content: Section): Markup {
@@ -72,14 +77,14 @@ function section(content: Section): Markup {
     const head = content.head.map((cell) => html`<th>${cell}</th>`);
     return html`${title}<div class="card scrolls"><table><thead><tr>${head}</tr></thead><tbody>${rows}</tbody></table></div>\n`;
   }
-  if (content.items.length === 0) return html`${title}<p class="card padded muted">${content.empty}</p>\n`;
   return html`${title}<ul class="card items">${content.items.map(listItem)}</ul>\n`;
 }
 
-function listItem({ time, title, tag, notes, code }: Item): Markup {
+function listItem({ time, title, tag, notes, code, output }: Item): Markup {
   const lines = [
     notes.map((note) => html`<p class="muted">${note}</p>`),
     code.map((line) => html`<code>${line}</code>`),
+    output && html`<pre>${output.join('\n')}</pre>`,
   ];
   const pill = tag && html`<span class="pill tone-${tag.tone}">${tag.word}</span>`;
   return html`<li><time>${time}</time><div><b>${title}</b>${lines}</div>${pill}</li>\n`;

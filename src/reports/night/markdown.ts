@@ -1,23 +1,22 @@
 import type { Night } from './gather.ts';
-import { type Item, outline } from './outline.ts';
+import { type Item, outline, tally } from './outline.ts';
 
-export function nightAsMarkdown(night: Night): string {
-  const { period, figures, sections } = outline(night);
-  const blocks = [
-    '# drover report',
-    `${period}: ${figures.map(({ count, label }) => `${count} ${label}`).join(', ')}.`,
-  ];
+export function nightAsMarkdown(night: Night, full = false): string {
+  const { verdict, period, figures, sections } = outline(night, full);
+  const blocks = [`# ${literal(verdict.text)}`, `drover report, ${period}: ${tally(figures)}`];
   for (const section of sections) {
     blocks.push(`## ${section.title}`);
-    if ('rows' in section) blocks.push(table(section.head, section.rows));
-    else blocks.push(section.items.map(listItem).join('\n') || section.empty);
+    blocks.push('rows' in section ? table(section.head, section.rows) : section.items.map(listItem).join('\n'));
   }
   return blocks.join('\n\n');
 }
 
-function listItem({ time, title, tag, notes, code }: Item): string {
+function listItem({ time, title, tag, notes, code, output }: Item): string {
   const first = [time, `**${literal(title)}**`, tag && `(${tag.word})`].filter(Boolean).join(' ');
-  return [`- ${first}`, ...[...notes.map(literal), ...code.map(codeSpan)].map((line) => `  - ${line}`)].join('\n');
+  const lines = [...notes.map(literal), ...code.map(codeSpan)].map((line) => `  - ${line}`);
+  // Indented so far within an item, any line is code.
+  const printed = output ? ['', ...output.map((line) => `      ${line}`), ''] : [];
+  return [`- ${first}`, ...lines, ...printed].join('\n');
 }
 
 function table(head: readonly string[], rows: readonly string[][]): string {

@@ -1,17 +1,24 @@
-import { oneLine, plural } from '../../system/text.ts';
-import { ACTIVITIES, AWAITING_LOOK, clockTime, OUTCOME_LOOKS, span, type Tone } from '../activity.ts';
+import type { Tokens } from '../../store/tables/teams.ts';
+import { describeFailure } from '../../swarm/finish/failures.ts';
+import { listSome, oneLine, plainText, plural } from '../../system/text.ts';
+import { ACTIVITIES, AWAITING_LOOK, clockTime, OUTCOME_LOOKS, span, TASK_LOOKS, type Tone } from '../activity.ts';
 import type { Intervention } from '../interventions.ts';
 import type { Need } from '../needs.ts';
-import type { AgentNight, FinishedTask, Night, Tokens } from './gather.ts';
+import { clip } from '../terminal.ts';
+import type { AgentNight, FinishedTask, Night } from './gather.ts';
+import type { TeamNight } from './teams.ts';
 
 /** What the report says, once for all its formats. Every string is one line of plain text. */
 export interface Outline {
+  verdict: { text: string; tone: Tone };
   period: string;
   figures: { count: number; label: string; tone: Tone }[];
   sections: Section[];
+  /** What a quiet night's report leaves out of `sections`, so that it fits a screen. */
+  details: Section[];
 }
 
-export type Section = { title: string } & ({ items: Item[]; empty: string } | { head: string[]; rows: string[][] });
+export type Section = { title: string } & ({ items: Item[] } | { head: string[]; rows: string[][] });
 
 export interface Item {
   time: string;
@@ -20,55 +27,101 @@ export interface Item {
   notes: string[];
   /** Shown in a fixed-width font. */
   code: string[];
+  /** What a command printed, line by line. */
+  output?: string[];
 }
 
-export function outline(night: Night): Outline {
-  const { needs, tasks, interventions, alerts, unwatched, agents } = night;
+/** On a quiet night the tasks share so many lines, of so many characters. */
+const BRIEF = { lines: 9, width: 64 };
+const MOST_UNFINISHED = 20;
+
+/** With `full`, a quiet night is told like any other. */
+export function outline(night: Night, full = false): Outline {
+  const { needs, teams, tasks, interventions, unwatched, agents } = night;
   const now = Date.parse(night.to);
   const time = (at: string | null): string => (at === null ? '' : clockTime(at, now));
+  const day = (at: string): string => `${new Date(at).toDateString().slice(0, 10)} ${clockTime(at, Date.parse(at))}`;
   const worked = interventions.filter(({ outcome }) => outcome === 'worked').length;
   const gaps = unwatched.map(({ host, from, to }) =>
     item(time(from), `Nothing was watching for ${span(Date.parse(to) - Date.parse(from))}`, [
       `On ${host}, until ${to === night.to ? 'now' : time(to)}.`,
     ]),
   );
-  const told = alerts.map(({ at, agent, text }) =>
-    item(time(at), agent && !text.includes(agent) ? `${agent}: ${text}` : text, []),
-  );
+  // A team's verdict is shown as it stands now.
+  const told = night.alerts
+    .filter(({ event }) => event !== 'finalized')
+    .map(({ at, agent, text }) => item(time(at), agent && !text.includes(agent) ? `${agent}: ${text}` : text, []));
   const refused = night.refused.map(({ asked, agents, times, remedy }) =>
     item('', asked, [`${agents.join(', ')} · ${plural(times, 'time')}`, remedy]),
   );
   const figure = (count: number, noun: string, rest: string, tone: Tone): Outline['figures'][number] => {
     return { count, label: `${noun}${count === 1 ? '' : 's'} ${rest}`.trim(), tone: count > 0 ? tone : 'off' };
   };
-  const sections: (Section | false)[] = [
-    { title: 'Waiting for you', items: needs.map((need) => needItem(need, time(need.since))), empty: 'Nothing.' },
-    { title: 'Tasks finished', items: tasks.map((task) => taskItem(task, time(task.finishedAt))), empty: 'None.' },
-    refused.length > 0 && { title: 'Refused', items: refused, empty: '' },
-    {
-      title: 'Interventions',
-      items: interventions.map((each) => interventionItem(each, time(each.at))),
-      empty: 'drover did not step in.',
-    },
-    told.length > 0 && { title: 'Alerts', items: told, empty: '' },
-    agents.length > 0 && timeTable(agents),
-    agents.some(({ tokens }) => tokens) && tokenTable(agents),
-    {
-      title: 'Gaps in the watch',
-      items: gaps,
-      empty: agents.length > 0 ? 'None: the watchdog ran whenever an agent did.' : 'No agent ran.',
-    },
+  const list = (title: string, items: Item[]): Section[] => (items.length > 0 ? [{ title, items }] : []);
+  const isTold = ({ team }: TeamNight): boolean =>
+    needs.some((need) => need.team === team && ['finished', 'unfinished'].includes(need.kind));
+  const standing = [
+    ...list(
+      'Waiting for you',
+      needs.map((need) => needItem(need, time(need.since))),
+    ),
+    ...list('Teams', teams.filter((team) => !isTold(team)).map(teamItem)),
   ];
+  const trouble = [
+    ...list('What fails', teams.flatMap(failureItems)),
+    ...list(
+      'Left unfinished',
+      teams.flatMap((team) => unfinishedItems(team, full)),
+    ),
+  ];
+  const finished = tasks.map((task) => taskItem(task, time(task.finishedAt)));
+  const events = [
+    ...list('Refused', refused),
+    ...list(
+      'Interventions',
+      interventions.map((each) => interventionItem(each, time(each.at))),
+    ),
+    ...list('Alerts', told),
+    ...list('Gaps in the watch', gaps),
+  ];
+  const tables = [
+    ...(agents.length > 0 ? [timeTable(agents)] : []),
+    ...(agents.some(({ tokens }) => tokens) ? [tokenTable(agents)] : []),
+  ];
+  const pressing = needs.some(({ kind }) => kind !== 'finished');
+  const quiet = !full && !pressing && trouble.length + events.length === 0;
+  const notable = tasks.flatMap(({ notes }) => notes).map((note) => item('', note, []));
   return {
-    period: `${new Date(night.from).toDateString().slice(0, 10)} ${clockTime(night.from, Date.parse(night.from))} to ${new Date(now).toDateString().slice(0, 10)} ${time(night.to)}`,
+    verdict: { text: oneLine(night.verdict), tone: pressing ? 'blocked' : 'done' },
+    period: `${day(night.from)} to ${day(night.to)}, ${night.timeZone}`,
     figures: [
       figure(needs.length, 'thing', 'waiting for you', 'blocked'),
       figure(tasks.length, 'task', 'finished', 'done'),
       figure(interventions.length, 'intervention', interventions.length > 0 ? `(${worked} worked)` : '', 'working'),
       figure(unwatched.length, 'gap', 'in the watch', 'trouble'),
     ],
-    sections: sections.filter((section) => section !== false),
+    sections: quiet
+      ? [...standing, ...list('To look at', notable), ...list('Tasks finished', briefly(finished))]
+      : [...standing, ...trouble, ...list('Tasks finished', finished), ...events, ...tables],
+    details: quiet ? [...list('Tasks in full', finished), ...tables] : [],
   };
+}
+
+/** The figures as a sentence, without the troubles that there were none of. */
+export function tally(figures: Outline['figures']): string {
+  const shown = figures.filter(({ count }, index) => index < 2 || count > 0);
+  return `${shown.map(({ count, label }) => `${count} ${label}`).join(', ')}.`;
+}
+
+/** As much of each item as fits, or the first few titles. */
+function briefly(items: readonly Item[]): Item[] {
+  const room = Math.max(1, Math.floor(BRIEF.lines / items.length)) - 1;
+  const cut = (text: string): string => clip(text, BRIEF.width);
+  const shown = items.slice(0, items.length > BRIEF.lines ? BRIEF.lines - 1 : undefined).map((each) => {
+    const notes = each.notes.slice(0, room).map(cut);
+    return { ...each, title: cut(each.title), notes, code: each.code.slice(0, room - notes.length).map(cut) };
+  });
+  return shown.length < items.length ? [...shown, item('', `and ${items.length - shown.length} more`, [])] : shown;
 }
 
 function item(time: string, title: string, notes: (string | null)[], code: string[] = []): Item {
@@ -78,6 +131,28 @@ function item(time: string, title: string, notes: (string | null)[], code: strin
 
 function needItem({ title, detail, command, agents }: Need, time: string): Item {
   return item(time, title, [agents.length > 1 ? agents.join(', ') : null, detail], [command]);
+}
+
+function teamItem({ team, status, summary }: TeamNight): Item {
+  return item('', `${team}${status === 'running' ? '' : ` (${status})`}: ${summary}`, []);
+}
+
+function failureItems({ team, failures }: TeamNight): Item[] {
+  return failures.map((failure) => ({
+    ...item('', `${team} · ${describeFailure(failure)}`, []),
+    ...(failure.output && { output: plainText(failure.output).split('\n') }),
+  }));
+}
+
+function unfinishedItems({ team, unfinished }: TeamNight, full: boolean): Item[] {
+  const named = full ? unfinished : unfinished.slice(0, MOST_UNFINISHED);
+  const rest = unfinished.slice(named.length).map(({ id }) => id);
+  return [
+    ...named.map(({ id, title, status, reason }) =>
+      item('', `${team} · ${id}: ${title} (${TASK_LOOKS[status].word})`, [reason]),
+    ),
+    ...(rest.length > 0 ? [item('', `${team} · also ${listSome(rest, 100)}`, [])] : []),
+  ];
 }
 
 function taskItem(task: FinishedTask, time: string): Item {

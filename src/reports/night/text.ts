@@ -1,32 +1,33 @@
 import { columnWidths, padTo, type Terminal, wrap } from '../terminal.ts';
 import type { Night } from './gather.ts';
-import { type Item, outline } from './outline.ts';
+import { type Item, outline, tally } from './outline.ts';
 
-export function nightAsText(night: Night, terminal: Terminal): string {
-  const { period, figures, sections } = outline(night);
+export function nightAsText(night: Night, terminal: Terminal, full = false): string {
+  const { verdict, period, figures, sections, details } = outline(night, full);
   const { paint, width } = terminal;
   const lines = [
-    `${paint('bold', 'drover report')}  ${paint('dim', period)}`,
-    ...wrap(`${figures.map(({ count, label }) => `${count} ${label}`).join(', ')}.`, width),
+    ...wrap(verdict.text, width).map((line) => paint('bold', paint(verdict.tone, line))),
+    ...wrap(tally(figures), width),
+    ...wrap(period, width).map((line) => paint('dim', line)),
   ];
   for (const section of sections) {
     lines.push('', paint('bold', section.title));
-    if ('rows' in section) lines.push(...table(section.head, section.rows, terminal));
-    else if (section.items.length === 0) lines.push(`  ${paint('dim', section.empty)}`);
-    else lines.push(...list(section.items, terminal));
+    lines.push(...('rows' in section ? table(section.head, section.rows, terminal) : list(section.items, terminal)));
   }
+  if (details.length > 0) lines.push('', paint('dim', 'For commits, times and tokens, add --full.'));
   return lines.join('\n');
 }
 
 function list(items: readonly Item[], { paint, width }: Terminal): string[] {
   const margin = items.reduce((most, { time }) => Math.max(most, time.length + (time ? 4 : 2)), 0);
   const room = width - margin;
-  return items.flatMap(({ time, title, tag, notes, code }) => {
+  return items.flatMap(({ time, title, tag, notes, code, output = [] }) => {
     const lines = [
       ...wrap(title, room),
       ...notes.flatMap((note) => wrap(note, room)).map((line) => paint('dim', line)),
       // A command must stay whole, to be copied.
       ...code.map((line) => paint('command', line)),
+      ...output.map((line) => `${paint('dim', '│')} ${line}`),
       ...(tag ? [paint(tag.tone, `→ ${tag.word}`)] : []),
     ];
     return lines.map((line, index) => paint('dim', `  ${index === 0 ? time : ''}`.padEnd(margin)) + line);

@@ -51,15 +51,26 @@ export interface TeamSettings {
     status: 'pass' | 'fail' | 'not_run';
     diskFull: boolean;
     objected?: boolean;
+    /** Why it failed or was objected to, and what was printed. */
+    failure?: { task: null; why: string; output: string };
   };
   /** The watchdog's steps that have failed since they last succeeded, by `keyOf`. */
   failedSteps?: Record<string, FailedStep>;
+  /** What the attempts of workers that have been removed used, by the attempt's id. */
+  tokens?: Record<number, Tokens>;
   /** Where `archive` puts its folder. */
   archive?: string;
   /** Set once a newer team has taken its name. On the `unmoved` hosts its branches and refs still have the old one. */
   renamed?: { from: string; unmoved: string[] };
   /** 2 for the second team of its name, and so on. It keeps the teams apart on the git remote. */
   round?: number;
+}
+
+/** `input` is all that was sent, and `cached` the part of it that was read from the cache. */
+export interface Tokens {
+  input: number;
+  cached: number;
+  output: number;
 }
 
 export interface FailedStep {

@@ -1,5 +1,6 @@
 import type { Context } from '../../agents/context.ts';
 import { readJournal } from '../../store/journal.ts';
+import { redactorFor } from '../../store/redaction.ts';
 import type { Task, Team } from '../../store/schema.ts';
 import type { TaskFindings } from '../../store/tables/checks.ts';
 import { updateTask } from '../../store/tasks.ts';
@@ -15,6 +16,7 @@ import { decideTeam } from '../team/decide/decide.ts';
 import { readSituation } from '../team/decide/situation.ts';
 import { verifiesEachTask } from '../workspace/index.ts';
 import { readApprovals } from './approvals.ts';
+import { failureOfResult } from './failures.ts';
 import type { Findings } from './report-findings.ts';
 import { baseTip, surveyWork } from './survey.ts';
 
@@ -35,7 +37,8 @@ export async function examineWork(ctx: Context, snapshot: TeamSnapshot): Promise
   for (const task of snapshot.tasks) tasks.push(await addFindings(ctx, team, task, judged?.findings[task.id]));
   const diskFull = status === 'fail' && DISK_FULL.test(check.output);
   const verified = { commit: survey.combined, command: team.settings.verifyCommand, status, diskFull };
-  await changeSettings(ctx.db, team.name, { verified: { ...verified, objected: objection !== null } });
+  const failure = (await redactorFor(ctx.db, { team: team.name })).data(failureOfResult(check, objection) ?? undefined);
+  await changeSettings(ctx.db, team.name, { verified: { ...verified, objected: objection !== null, failure } });
   if (!(await contains(team.repo, (await baseTip(team)) ?? survey.base, survey.base))) return null;
   await noteCheckoutChanges(ctx, team);
   return {

@@ -106,7 +106,7 @@ export async function writeReport(
   const write = (): void => {
     writeWhole(reportPath(ctx.home, team, 'verify.log'), `${output}\n`);
     writeWhole(jsonPath, `${JSON.stringify(report, null, 2)}\n`);
-    writeWhole(report.report_md_path, renderReport(report, output, workspaceOf(team).wording(team).merged));
+    writeWhole(report.report_md_path, renderReport(report, workspaceOf(team).wording(team).merged));
   };
   // A team that is marked finalized would never get its pull request.
   const owesPullRequest = postponed && !isFinalized(ctx, team);

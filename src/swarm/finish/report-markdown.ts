@@ -1,67 +1,76 @@
-import { lastLines, listSome, oneLine, plural, present } from '../../system/text.ts';
+import { timeZone } from '../../system/clock.ts';
+import { listSome, oneLine, plural, present } from '../../system/text.ts';
 import { approveCommand, awaitsApproval, describeApproval, describeFindings, quoteSummary } from '../tasks/findings.ts';
+import { describeFailure } from './failures.ts';
 import type { FinalizeReport } from './report.ts';
 import { describeReview } from './reviews.ts';
 
-const OUTPUT_LINES = 200;
+/** What a person asks for, or what happens in every night. */
+const NO_RECOVERY = [
+  'stop',
+  'stopped',
+  'remove',
+  'shutdown',
+  'merged',
+  'archived',
+  'hold',
+  'release',
+  'checkout-saved',
+];
 /** GitHub refuses a pull request's text past 65,536 characters. */
 const MAX_BODY = 60_000;
 /** So that one task's diff cannot push another's out of that. */
 const MAX_DIFFS = 30_000;
 
-/** `merged` is the workspace's sentence on whether the base has the work. */
-export function renderReport(report: FinalizeReport, verifyOutput: string, merged: string): string {
+/** It opens with the verdict, and leaves out what is empty. `merged` is the workspace's sentence on whether the base has the work. */
+export function renderReport(report: FinalizeReport, merged: string): string {
   const ready = report.verify_status === 'pass' ? 'Ready for review' : 'Finished, but not verified';
   const ended = report.final ? 'Needs attention' : 'Not finished';
-  const exit = report.verify_exit_code === null ? '' : ` with exit status ${report.verify_exit_code}`;
-  const { objection } = report;
+  const verdict = report.ok ? ready : report.awaiting_approval ? 'Awaiting approval' : ended;
+  const written = new Date(report.finished_at);
+  const approve = approveCommand(
+    report.team_id,
+    report.approvals.map(({ task }) => task),
+  );
+  const failures = report.failures.map((each) =>
+    present([`${inline(describeFailure(each))}.`, each.output && fenced(each.output)]).join('\n\n'),
+  );
   const conflicts = report.conflicts.map(({ branches, files }) =>
     inline(`${branches.join(' and ')}: ${files.join(', ')}`),
   );
-  const recoveries = report.watchdog.map(
-    ({ at, agent, text }) => `${at.slice(11, 19)} UTC ${inline(agent ? `${agent}: ${text}` : text)}`,
-  );
+  const recoveries = report.watchdog
+    .filter(({ event }) => !NO_RECOVERY.includes(event))
+    .map(({ at, agent, text }) => `${clockOf(new Date(at))} ${inline(agent ? `${agent}: ${text}` : text)}`);
   const reviews = report.reviews.map((review) => `**${inline(review.task)}** ${inline(describeReview(review))}`);
-  const sections = [
-    `# Team ${report.team_id}`,
-    `**${report.ok ? ready : report.awaiting_approval ? 'Awaiting approval' : ended}:** ${inline(report.summary)}`,
-    ...approvalSection(
-      report,
-      `To approve: \`${approveCommand(
-        report.team_id,
-        report.approvals.map(({ task }) => task),
-      )}\``,
-    ),
-    `Written at ${report.finished_at}, against ${inline(report.base_branch ?? 'the base')} at ${short(report.base_commit)}. ${merged}`,
-    section('Needs a person', bullets(report.attention.map(inline), 'Nothing.')),
-    section(
+  const sections = present([
+    `# Team ${report.team_id}: ${verdict}`,
+    `${inline(report.summary)}\n${describeVerify(report)}`,
+    ...approvalSection(report, `To approve: \`${approve}\``),
+    listSection('Needs a person', report.attention.map(inline)),
+    failures.length > 0 && section('What fails', failures.join('\n\n')),
+    listSection(
       'Tasks',
-      bullets(
-        report.tasks.map((task) => describeTask(task)),
-        'None.',
-      ),
+      report.tasks.map((task) => describeTask(task)),
     ),
-    section(
-      'Verify',
-      report.verify_command === null
-        ? 'not_run: there is no verify command.'
-        : `${report.verify_status}${exit} after ${report.verify_duration_seconds} s, on the combined work at ${short(report.result_commit)}. ${describeReading(report)}\n\n${fenced(`$ ${report.verify_command}\n${lastLines(verifyOutput, OUTPUT_LINES)}`)}`,
-    ),
-    ...(objection
-      ? [
-          section(
-            `The gate "${objection.gate}"`,
-            `${inline(objection.why)}.${objection.output && `\n\n${fenced(objection.output)}`}`,
-          ),
-        ]
-      : []),
-    ...(reviews.length > 0 ? [section('Reviews', bullets(reviews, ''))] : []),
-    section('Conflicts', bullets(conflicts, 'None.')),
-    ...(report.refused.length > 0 ? [section('Refused', bullets(report.refused.map(describeRefusal), ''))] : []),
-    section('What the watchdog did', bullets(recoveries, 'Nothing had to be recovered.')),
+    listSection('Reviews', reviews),
+    listSection('Conflicts', conflicts),
+    listSection('Refused', report.refused.map(describeRefusal)),
+    listSection('What the watchdog did', recoveries),
     section('Next', fenced(report.next.join('\n'))),
-  ];
+    `Written on ${written.toDateString()} at ${clockOf(written)}, against ${inline(report.base_branch ?? 'the base')} at ${short(report.base_commit)}. ${merged} Times are in ${timeZone(written.getTime())}.`,
+  ]);
   return `${sections.join('\n\n')}\n`;
+}
+
+function describeVerify(report: FinalizeReport): string {
+  const { verify_command: command, verify_status: status, verify_exit_code: exit } = report;
+  if (command === null) return 'There is no verify command.';
+  const outcome = status === 'pass' ? 'passed' : `failed${exit === null ? '' : ` with exit status ${exit}`}`;
+  return `"${inline(command)}" ${outcome} after ${report.verify_duration_seconds} s, on the combined work at ${short(report.result_commit)}. ${describeReading(report)} Its output is in verify.log.`;
+}
+
+function clockOf(date: Date): string {
+  return date.toTimeString().slice(0, 8);
 }
 
 /** It goes to other people, so it has no paths of this machine, no command output and no journal. */
@@ -120,7 +129,6 @@ function describeTask(task: FinalizeReport['tasks'][number], text = inline): str
   const credited = done && (commits.length > 0 || !(declared?.byPerson || approval?.of === 'skip'));
   const who = assignee ? `, ${credited ? 'by' : 'last with'} ${text(assignee)}` : '';
   const facts = present([
-    describeFindings(findings),
     ...Object.entries(findings?.tests ?? {}).map(
       ([what, names]) => names.length > 0 && `${what}: ${listSome(names, 5)}`,
     ),
@@ -131,12 +139,13 @@ function describeTask(task: FinalizeReport['tasks'][number], text = inline): str
     approval &&
       (awaitsApproval(task) ? 'awaiting approval' : `a person approved that it ${describeApproval(approval)}`),
   ]);
-  return [
-    `**${text(task.id)}** ${text(task.title)}: ${status}${who}${note ? `. ${text(note)}` : ''}`,
-    ...commits.map(({ id, subject }) => `  - ${short(id)} ${text(subject)}`),
-    ...(done && commits.length === 0 ? ['  - no commit'] : []),
-    ...facts.map((fact) => `  - ${text(fact)}`),
-  ].join('\n');
+  const work = present([
+    ...commits.map(({ id, subject }) => `${short(id)} ${text(subject)}`),
+    done && commits.length === 0 && 'no commit',
+    text(describeFindings(findings) ?? ''),
+  ]);
+  const head = `**${text(task.id)}** ${text(task.title)}: ${status}${who}${note ? `. ${text(note)}` : ''}`;
+  return present([head, work.join(' · '), ...facts.map(text)]).join('\n  - ');
 }
 
 function describeRefusal({ asked, agents, times, remedy }: FinalizeReport['refused'][number]): string {
@@ -145,6 +154,10 @@ function describeRefusal({ asked, agents, times, remedy }: FinalizeReport['refus
 
 function section(title: string, body: string): string {
   return `## ${title}\n\n${body}`;
+}
+
+function listSection(title: string, items: readonly string[]): string | false {
+  return items.length > 0 && section(title, bullets(items, ''));
 }
 
 function bullets(items: readonly string[], ifNone: string): string {

@@ -1,4 +1,5 @@
 import { kindOf } from '../../store/events.ts';
+import { isPersonsDoing } from '../../store/journal.ts';
 import type { Task, Team } from '../../store/schema.ts';
 import type { GateName } from '../../store/tables/checks.ts';
 import { isoTime } from '../../system/clock.ts';
@@ -8,6 +9,7 @@ import { sourceOf } from '../sources/index.ts';
 import type { Check } from '../workspace/commands/project-command.ts';
 import { REPORT_FILES, reportPath } from '../workspace/layout.ts';
 import type { ApprovalSummary } from './approvals.ts';
+import { type Failure, failureOfResult, failureOfTask } from './failures.ts';
 import { notesOn } from './notes.ts';
 import { listRefusals, type RefusalSummary } from './refusals.ts';
 import { commitFinder, type Findings } from './report-findings.ts';
@@ -43,6 +45,8 @@ export interface FinalizeReport {
   verify_tests: number | null;
   /** What a gate holds against the whole result. */
   objection: Judgement['objection'];
+  /** What fails in the result, and what each unfinished task was last sent back for. */
+  failures: Failure[];
   gates_off: GateName[];
   /** What a reader of the work should know, though it stops nothing. `attention` has these too. */
   notes: string[];
@@ -89,6 +93,10 @@ export function buildReport(home: Home, findings: Findings): FinalizeReport {
     verify_duration_seconds: Math.round(check.durationMs / 1000),
     verify_tests: check.tests?.length ?? null,
     objection: findings.objection,
+    failures: [
+      failureOfResult(check, findings.objection) ?? [],
+      ...tasks.map((task) => failureOfTask(journal, task) ?? []),
+    ].flat(),
     gates_off: team.settings.gatesOff ?? [],
     notes: notesOn(snapshot, check),
     total_commits: String(survey.commits.length),
@@ -104,7 +112,7 @@ export function buildReport(home: Home, findings: Findings): FinalizeReport {
     refused: listRefusals(journal),
     reviews: listReviews(journal),
     watchdog: journal
-      .filter(({ event }) => !kindOf(event).routine)
+      .filter((entry) => !kindOf(entry.event).routine && !isPersonsDoing(entry))
       .map(({ at, agent, event, text }) => ({ at: isoTime(at), agent, event, text })),
     next: nextCommands(findings),
     started_at: isoTime(findings.startedAt),

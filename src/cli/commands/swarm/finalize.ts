@@ -1,4 +1,5 @@
 import { getTeam } from '../../../store/teams.ts';
+import { describeFailure } from '../../../swarm/finish/failures.ts';
 import { finalizeTeam } from '../../../swarm/finish/finalize.ts';
 import { oneLine } from '../../../system/text.ts';
 import type { Command } from '../../define.ts';
@@ -12,6 +13,9 @@ export function define(command: Command): void {
     const lines = [
       `Team ${team}: ${result.summary}`,
       ...result.attention.map((line) => `  - ${oneLine(line, 300)}`),
+      ...result.failures.flatMap((each) =>
+        each.output ? `\n${describeFailure(each)}:\n${each.output.replace(/^/gm, '  | ')}\n` : [],
+      ),
       `The report is ${result.report_md_path}`,
       'Next:',
       ...result.next.map((line) => `  ${line}`),

@@ -14,6 +14,11 @@ import { editsOf, readSources, renameTest, type Sources } from './sources.ts';
 const QUOTED_TESTS = 15;
 const QUOTED_LINES = 60;
 const QUOTED_CHARACTERS = 5000;
+/** How the account of a failure begins: in TAP, Node, Go, cargo, pytest and Jest, and then in any other runner or script. */
+const FAILURES = [
+  /^ *(not ok\b(?!.*# TODO)|✖ failing tests:|--- FAIL: |---- \S+ stdout ----|=+ FAILURES =+|● (?!Console))/m,
+  /^ *(FAIL(ED)?\b|AssertionError\b|[✖✗] )/m,
+];
 
 export interface Trial extends Comparison {
   before: Verified;
@@ -72,18 +77,21 @@ export function failing(tests: readonly TestResult[]): Fault[] {
 
 /** A rejection that lists the tests at fault, and quotes the run that failed, if one did. */
 export function rejection(why: string, faults: readonly Fault[], run?: Verified, note?: string): Ruling {
+  return { kind: 'reject', why, evidence: { exitCode: run?.exitCode, output: quoteFailure(faults, run, note) } };
+}
+
+export function quoteFailure(faults: readonly Fault[], run?: Verified, note?: string): string {
   const listed = faults.slice(0, QUOTED_TESTS).map(({ kind, test }) => `${kind}: ${oneLine(nameOf(test), 200)}`);
   if (faults.length > QUOTED_TESTS) listed.push(`and ${faults.length - QUOTED_TESTS} more`);
   const printed = run?.status === 'fail' ? excerptOf(run.output) : '';
-  const output = [listed.join('\n'), note, printed].filter(Boolean).join('\n\n');
-  return { kind: 'reject', why, evidence: { exitCode: run?.exitCode, output } };
+  return [listed.join('\n'), note, printed].filter(Boolean).join('\n\n');
 }
 
-/** The end of the output. TAP reports a failure where it happens, so there the first failure is quoted too. */
+/** The end of the output. Many runners report a failure where it happens, so an earlier one is quoted too. */
 function excerptOf(output: string): string {
   const end = lastLines(output, QUOTED_LINES).slice(-QUOTED_CHARACTERS);
-  const at = output.search(/^ *not ok\b(?!.*# TODO)/m);
-  if (at === -1 || at >= output.length - end.length) return end;
+  const at = FAILURES.map((pattern) => output.search(pattern)).find((index) => index !== -1);
+  if (at === undefined || at >= output.trimEnd().length - end.length) return end;
   const failure = output.slice(at, at + QUOTED_CHARACTERS / 2).split('\n', QUOTED_LINES / 2);
   return [...failure, '…', lastLines(end, QUOTED_LINES / 4)].join('\n');
 }

@@ -1,0 +1,85 @@
+import type { Context } from '../../agents/context.ts';
+import { readJournal } from '../../store/journal.ts';
+import type { JournalEntry, Task, Team } from '../../store/schema.ts';
+import { listTasks } from '../../store/tasks.ts';
+import { type Failure, failureOfTask } from '../../swarm/finish/failures.ts';
+import { approveCommand, awaitsApproval } from '../../swarm/tasks/findings.ts';
+import { isSettled } from '../../swarm/tasks/graph.ts';
+import { isoTime } from '../../system/clock.ts';
+import { listSome, oneLine, plural } from '../../system/text.ts';
+import { taskTally } from '../activity.ts';
+import type { Need } from '../needs.ts';
+
+/** How a team stands. */
+export interface TeamNight extends Pick<Team, 'status'> {
+  team: string;
+  /** Its report's verdict and summary. Without a report, null and a count of its tasks. */
+  ok: boolean | null;
+  summary: string;
+  shutDownAt: string | null;
+  /** It has accepted work that drover has not merged into the base. */
+  unmerged: boolean;
+  awaitingApproval: string[];
+  /** The tasks that are neither done nor skipped, once it has ended or been shut down. */
+  unfinished: Pick<Task, 'id' | 'title' | 'status' | 'reason'>[];
+  failures: Failure[];
+}
+
+export async function readTeamNight(ctx: Context, team: Team): Promise<TeamNight> {
+  const { name, status, verdict, settings } = team;
+  const tasks = await listTasks(ctx.db, name);
+  const journal = await readJournal(ctx.db, { team: name, since: team.createdAt });
+  const ended = verdict !== null || status === 'shutdown' || status === 'archived';
+  const left = tasks.filter((task) => !isSettled(task));
+  // While the team is at work, only a blocked task's failure is the last word on it.
+  const stopped = left.filter((task) => ended || task.status === 'blocked');
+  return {
+    team: name,
+    status,
+    ok: verdict?.ok ?? null,
+    summary: verdict?.summary ?? `${taskTally(tasks)}.`,
+    shutDownAt: status === 'running' ? null : isoTime(settings.shutdown?.at ?? null),
+    unmerged: isUnmerged(team, journal),
+    awaitingApproval: tasks.filter(awaitsApproval).map(({ id }) => id),
+    unfinished: ended
+      ? left.map(({ id, title, status, reason }) => ({ id, title: oneLine(title), status, reason }))
+      : [],
+    failures: [
+      (verdict && settings.verified?.failure) ?? [],
+      ...stopped.map((task) => failureOfTask(journal, task) ?? []),
+    ].flat(),
+  };
+}
+
+function isUnmerged({ accepted, baseCommit, settings }: Team, journal: readonly JournalEntry[]): boolean {
+  const last = journal.findLast(({ event }) => event === 'merged' || event === 'task-done');
+  return settings.isolation === 'worktree' && accepted !== baseCommit && last?.event !== 'merged';
+}
+
+/** `status` no longer shows a team that is shut down, but what it has left still waits for a person. */
+export function needsAfterShutdown(night: TeamNight): Need[] {
+  const { team, status, ok, summary, unfinished, awaitingApproval } = night;
+  if (status !== 'shutdown') return [];
+  const need = (kind: Need['kind'], title: string, detail: string, command: string): Need => {
+    return {
+      kind,
+      agents: [],
+      team,
+      task: null,
+      title: `Team ${team} ${title}`,
+      detail: oneLine(detail, 300),
+      since: night.shutDownAt,
+      command,
+    };
+  };
+  const needs: Need[] = [];
+  if (unfinished.length > 0) {
+    const title = `was shut down with ${plural(unfinished.length, 'task')} unfinished`;
+    needs.push(need('unfinished', title, listSome(unfinished.map(({ id }) => id)), `drover swarm resume ${team}`));
+  }
+  if (awaitingApproval.length > 0)
+    needs.push(need('approval', 'is awaiting approval', summary, approveCommand(team, awaitingApproval)));
+  if (needs.length > 0 || !(night.unmerged || night.failures.length > 0)) return needs;
+  const title = ok === null ? 'was shut down before its report' : ok ? 'is ready for review' : 'ended without success';
+  return [need(ok ? 'finished' : 'unfinished', title, summary, `drover swarm status ${team}`)];
+}
