@@ -111,6 +111,7 @@ const EVENTS = {
   joined: {},
   sealed: { routine: true },
   baseline: { alert: 'sometimes', routine: true, narrated: true },
+  'brought-in': {},
   hold: {},
   release: {},
   'watchdog-on': {},

@@ -45,7 +45,6 @@ export function changeSettings(db: Db, name: string, changes: Partial<TeamSettin
 /**
  * Moves the accepted work outside a hand-in, and withdraws the verdict. False, with nothing changed, if the work or the
  * team's host is no longer as in `team`. Keep `commit` under a ref, and `share` it, first.
- * @public
  */
 export function moveAccepted(db: Db, team: Team, commit: string): Promise<boolean> {
   return atomically(db, async (tx) => {

@@ -136,7 +136,7 @@ export async function stepTeam(lab: Lab, ids: string[], settings = {}, env = {})
   const attempts = () => openAttempts(lab.db, { team: 't' });
   const claim = async () => {
     await setWorkers({ wanted: 'running', state: 'idle' });
-    await claimTasks(ctx, 't', ids.length, () => true);
+    await claimTasks(ctx, 't', ids.length || 1, () => true);
   };
   const start = async () => {
     for (const attempt of (await attempts()).filter(({ phase }) => phase === 'preparing'))

@@ -10,6 +10,17 @@ export interface Terms {
   verify?: string;
   /** Why a person allows it to change what the tests expect. */
   changesTests?: string;
+  /** The commit that it must merge into the accepted work. */
+  brings?: Foreign;
+}
+
+/** A commit that is not the team's, such as a newer base. */
+export interface Foreign {
+  commit: string;
+  /** The branch that it is on, as a person calls it: `main`, `origin/main`. */
+  from: string;
+  /** What git is given to merge: `commit`, or its files with the history of the commits that it has in another form. */
+  merge: string;
 }
 
 /** What the worker said with its hand-in. */
@@ -33,6 +44,8 @@ export interface TaskFindings {
   settings?: string[];
   /** Null when no results could be read, so that only the exit status was judged. `skipped` are new, and do not run. */
   tests?: { added: string[]; changed: string[]; removed: string[]; skipped?: string[] } | null;
+  /** For a task that brought in a commit: the files that conflicted, and those in which a side's change is not kept as it was. */
+  resolution?: { conflicts: string[]; lostForeign: string[]; lostOwn: string[] };
   /** These failed once, and then passed. */
   flaky?: string[];
   /** The old tests that no longer hold, and the changed files that concern them. Set only where that was allowed or declared. */

@@ -1,6 +1,6 @@
 import type { ProcessId } from '../../system/process-table.ts';
 import type { AgentSpec } from './agents.ts';
-import type { GateName } from './checks.ts';
+import type { Foreign, GateName } from './checks.ts';
 
 export interface TeamSettings {
   isolation: 'shared' | 'worktree';
@@ -54,6 +54,10 @@ export interface TeamSettings {
     /** Why it failed or was objected to, and what was printed. */
     failure?: { task: null; why: string; output: string };
   };
+  /** Set once a foreign commit has been brought in. Read it through `currentBase`. */
+  base?: string;
+  /** The newest such commits. */
+  broughtIn?: Pick<Foreign, 'commit' | 'from'>[];
   /** The watchdog's steps that have failed since they last succeeded, by `keyOf`. */
   failedSteps?: Record<string, FailedStep>;
   /** What the attempts of workers that have been removed used, by the attempt's id. */

@@ -21,9 +21,13 @@ export function notesOn({ team, tasks }: TeamSnapshot, check: Verified): string[
   ]);
 }
 
-export function notesOnTask({ id, findings }: Task): string[] {
-  const { settings, dummies, tests } = findings ?? {};
+export function notesOnTask({ id, findings, terms }: Task): string[] {
+  const { settings, dummies, tests, resolution } = findings ?? {};
+  const lost = (whose = '', files: string[] = []): string | false =>
+    files.length > 0 && `In its merge, task ${id} rewrote or left out lines from ${whose} in: ${listSome(files, 20)}`;
   return present([
+    lost(terms?.brings?.from, resolution?.lostForeign),
+    lost("the team's work", resolution?.lostOwn),
     settings && `Task ${id} changed CI, hook, lint, type or coverage settings: ${listSome(settings, 20)}`,
     tests?.skipped && `Task ${id} added tests that are skipped: ${listSome(tests.skipped, 20)}`,
     dummies && `Task ${id} added what looks like a secret, and declared it a dummy: ${listSome(dummies)}`,

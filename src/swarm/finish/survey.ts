@@ -5,6 +5,7 @@ import { contains, git, gitList, resolveCommit } from '../../system/git.ts';
 import { isSettled } from '../tasks/graph.ts';
 import type { TeamSnapshot } from '../tasks/snapshot.ts';
 import type { Branch, Inventory } from '../workspace/contract.ts';
+import { currentBase } from '../workspace/foreign.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { teamEnvironment, teamRef } from '../workspace/layout.ts';
 import { commitsBetween, commitTree, joinHistories, type Trial, trialMerge } from '../workspace/merge.ts';
@@ -63,7 +64,14 @@ export async function surveyWork(ctx: Context, snapshot: TeamSnapshot): Promise<
   const uncommitted = await workspace.uncommitted(ctx, team);
   const format = ['--reverse', '--no-merges', '--no-show-signature', '--format=%H %s'];
   const log = await gitList(repo, ['log', ...format, work, `^${team.baseCommit}`, '--']);
-  const commits = log.map((line) => line.split(' ')).map(([id = '', ...words]) => ({ id, subject: words.join(' ') }));
+  // What was brought in is not the team's, though it may hold tasks that are merged already.
+  const own = new Set([
+    ...(await commitsBetween(repo, currentBase(team), work)),
+    ...tasks.flatMap((task) => task.commits),
+  ]);
+  const commits = log
+    .map((line) => line.split(' '))
+    .flatMap(([id = '', ...words]) => (own.has(id) ? { id, subject: words.join(' ') } : []));
   return {
     ...combination,
     conflicts: [...combination.conflicts, ...conflicts],

@@ -28,8 +28,8 @@ export async function verifyAttempt(ctx: Context, attempt: Attempt, behind: read
     const task = await getTask(ctx.db, team.name, each.task);
     if (task.status !== 'verifying') continue;
     const [first] = line;
-    // What is waived for one task must not cover another.
-    if (first && (hasWaiver(first.task) || hasWaiver(task))) break;
+    // What is waived for one task must not cover another, and a foreign commit changes what all are compared with.
+    if (first && [first.task, task].some((each) => hasWaiver(each) || each.terms?.brings)) break;
     const handIn = await putOn(ctx, team, line.at(-1)?.commit ?? team.accepted, task, each);
     const objection = await ask(ctx, FIRST, handIn);
     if (!objection) line.push(handIn);

@@ -7,6 +7,7 @@ import { atomically } from '../../store/transaction.ts';
 import { isPassing, messageOf } from '../../system/errors.ts';
 import { explainFailure } from '../workspace/commands/causes.ts';
 import { type Check, lastOutput } from '../workspace/commands/project-command.ts';
+import { currentBase } from '../workspace/foreign.ts';
 import { verifiesEachTask } from '../workspace/index.ts';
 import type { Purpose } from './runs/scratch.ts';
 import { verifyCommit } from './runs/verify.ts';
@@ -27,7 +28,7 @@ export function needsBaseline({ baseline, settings }: Team): boolean {
  */
 export async function verifyBase(ctx: Context, team: Team, purpose: Purpose = 'task'): Promise<Check['status']> {
   // The question is how the base does now, so no earlier result will do.
-  const check = await verifyCommit(ctx, team, team.baseCommit, purpose, { again: true }).catch((error: unknown) => {
+  const check = await verifyCommit(ctx, team, currentBase(team), purpose, { again: true }).catch((error: unknown) => {
     if (isPassing(error)) throw error;
     return { status: 'not_run', output: messageOf(error), inconclusive: true } as const;
   });
@@ -35,8 +36,8 @@ export async function verifyBase(ctx: Context, team: Team, purpose: Purpose = 't
   const text = await describeBase(ctx, team, status, check.output);
   await atomically(ctx.db, async (tx) => {
     const { baseline, settings } = await getTeam(tx, team.name);
-    // The result says nothing about a command that has replaced this one meanwhile.
-    if (settings.verifyCommand !== team.settings.verifyCommand) return;
+    // The result says nothing about a command or a base that has replaced this one meanwhile.
+    if (settings.verifyCommand !== team.settings.verifyCommand || settings.base !== team.settings.base) return;
     if (baseline === 'pass' || baseline === 'fail' || baseline === status) return;
     await updateTeam(tx, team.name, { baseline: status });
     await record(tx, aboutTeam(team), { event: 'baseline', text, alert: status !== 'pass' });
@@ -53,7 +54,7 @@ async function describeBase(ctx: Context, team: Team, status: Check['status'], o
   return [
     `verify fails on the base${ifEach(', so each task must break nothing more')}: ${team.settings.verifyCommand}`,
     ...causes,
-    `Unless the tasks make it pass, the night will end in failure. To start over: drover swarm archive ${team.name}`,
+    `Unless the tasks make it pass, the night will end in failure. ${team.settings.base ? 'A commit that mends the base is brought in too.' : `To start over: drover swarm archive ${team.name}`}`,
   ].join('\n');
 }
 

@@ -8,6 +8,7 @@ import { present } from '../../system/text.ts';
 import { apply, type TaskEvent } from '../tasks/apply.ts';
 import { joinFindings } from '../tasks/findings.ts';
 import { workspaceOf } from '../workspace/index.ts';
+import { prepareBase } from './foreign/bring.ts';
 import type { Candidate, Ruling } from './gate.ts';
 import { TOGETHER } from './list.ts';
 import { forgetFailures } from './runs/verify.ts';
@@ -37,8 +38,11 @@ export async function isCurrent(db: Db, line: readonly HandIn[]): Promise<boolea
 export async function accept(ctx: Context, line: readonly HandIn[]): Promise<boolean> {
   const last = line.at(-1);
   if (last) await workspaceOf(last.team).share(ctx, last.team, last.commit);
+  const brings = last?.task.terms?.brings;
+  const noteBase = brings && (await prepareBase(ctx, last.team, brings));
   return atomically(ctx.db, async (tx) => {
     if (!(await isCurrent(tx, line))) return false;
+    await noteBase?.(tx);
     for (const handIn of line) {
       const { team, task, attempt, commit, earlier } = handIn;
       const found = earlier.flatMap((ruling) => (ruling.kind === 'pass' && ruling.findings?.[task.id]) || []);

@@ -14,9 +14,10 @@ import { localAssignment, scopedTeam, type TaskScope } from '../tasks/scope.ts';
 import { AGAIN, refusal } from '../workspace/claim.ts';
 import type { Assignment } from '../workspace/contract.ts';
 import { workspaceOf } from '../workspace/index.ts';
-import type { Candidate } from './gate.ts';
+import type { Candidate, Ruling } from './gate.ts';
 import { changeGate, changesFiles, judgeSecrets } from './kinds/change.ts';
 import { mergeGate } from './kinds/merge.ts';
+import { resolutionGate } from './kinds/resolution.ts';
 import { isAsked, needsQueue } from './list.ts';
 
 /** How long `task done` waits for the watchdog to accept work that needs no verify. */
@@ -62,16 +63,19 @@ export async function finishTask(ctx: Context, scope: TaskScope, options: DoneOp
 /** The watchdog asks these gates again, but what shows already is told at once and costs no rejection. */
 async function refuseAtOnce(ctx: Context, assignment: Assignment, noChanges: boolean): Promise<void> {
   const { team, task } = assignment;
+  const commit = task.commit ?? team.accepted;
+  const work: Candidate = { ...assignment, tasks: [task], onto: team.accepted, commit, purpose: 'task' };
+  const refuseFor = (ruling: Ruling): void => {
+    if (ruling.kind === 'reject') throw refusal(`${ruling.why}.`, ...(ruling.evidence?.output?.split('\n') ?? []));
+  };
+  refuseFor(await resolutionGate.judge(ctx, work));
   if (task.commit === null) return;
-  const work: Candidate = { ...assignment, tasks: [task], onto: team.accepted, commit: task.commit, purpose: 'task' };
   if (noChanges && (await changesFiles(work))) {
     const why = `you said --no-changes, but you have made ${plural(task.commits.length, 'commit')}.`;
     throw refusal(why, `Leave that flag out, and ${AGAIN}`);
   }
   // Commits that cancel out may still hold a secret.
-  const change = isAsked(changeGate, team, task) && (await (noChanges ? judgeSecrets : changeGate.judge)(ctx, work));
-  if (change && change.kind === 'reject')
-    throw refusal(`${change.why}.`, ...(change.evidence?.output?.split('\n') ?? []));
+  if (isAsked(changeGate, team, task)) refuseFor(await (noChanges ? judgeSecrets : changeGate.judge)(ctx, work));
   const merge = !noChanges && (await mergeGate.judge(ctx, work));
   if (merge && merge.kind === 'reject')
     throw refusal(merge.why, `Run \`drover task sync\`, resolve the conflicts and commit, then ${AGAIN}`);

@@ -2,6 +2,7 @@ import type { Context } from '../../agents/context.ts';
 import type { Task, Team } from '../../store/schema.ts';
 import type { TaskFindings } from '../../store/tables/checks.ts';
 import { joinFindings } from '../tasks/findings.ts';
+import { currentBase, mergeAnyway } from '../workspace/foreign.ts';
 import { verifiesEachTask, workspaceOf } from '../workspace/index.ts';
 import { askGate, type Change, type Gate, type Ruling } from './gate.ts';
 import { sharedSecretsGate } from './kinds/change.ts';
@@ -53,7 +54,9 @@ const tasksTestsGate: Gate<Change> = {
     for (const task of tasks) {
       const written = [...(await touchedBy(team, task))].filter(isMaterial);
       if (written.length === 0 || task.commit === null) continue;
-      const since = { ...change, tasks: tasks.filter((each) => each !== task), onto: task.commit };
+      // What the base has done to them since is no worker's doing.
+      const onto = (await mergeAnyway(team.repo, task.commit, currentBase(team), 'theirs')).commit;
+      const since = { ...change, tasks: tasks.filter((each) => each !== task), onto };
       const plan = await planRestoration(since, await readDiff(team.repo, since.onto, commit));
       if (!plan.some(({ harness, edit }) => harness || written.includes(edit.from ?? ''))) continue;
       const ruling = await oldTestsGate.judge(ctx, since);
@@ -66,13 +69,13 @@ const tasksTestsGate: Gate<Change> = {
   },
 };
 
-/** Judges all of a team's `work` against the commit that it started from. */
+/** Judges all of a team's `work` against the base as it has taken that in. */
 export async function judgeResult(ctx: Context, team: Team, tasks: readonly Task[], work: string): Promise<Judgement> {
   const findings: Judgement['findings'] = {};
   const each = verifiesEachTask(team);
   const done = tasks.filter(({ status, commit }) => status === 'done' && commit !== null);
-  const change: Change = { team, tasks: done, onto: team.baseCommit, commit: work, purpose: 'final' };
-  const tested = team.settings.verifyCommand !== null && work !== team.baseCommit;
+  const change: Change = { team, tasks: done, onto: currentBase(team), commit: work, purpose: 'final' };
+  const tested = team.settings.verifyCommand !== null && work !== change.onto;
   const checked = tasks.filter((task) => task.status === 'done' && task.assignee && !ownCheckGate.applies(team, task));
   const gates = [
     ...(workspaceOf(team).isolated ? [] : [sharedSecretsGate]),

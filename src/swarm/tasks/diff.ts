@@ -4,6 +4,7 @@ import type { Task } from '../../store/schema.ts';
 import { isElsewhere } from '../../store/sharing.ts';
 import { getTask, openAttempts } from '../../store/tasks.ts';
 import { git } from '../../system/git.ts';
+import { startOfWork } from '../workspace/foreign.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { scopedTask, type TaskScope } from './scope.ts';
 
@@ -18,9 +19,16 @@ export async function diffTask(ctx: Context, scope: TaskScope): Promise<{ task: 
   if (isElsewhere(ctx.db, keeper)) return ctx.ask(keeper.host, 'diff', { team: team.name, id: task.id });
   await workspaceOf(team).gather(ctx, team, task);
   const plain = ['--no-color', '--no-ext-diff'];
+  const diff = async (from: string, to: string): Promise<{ task: Task; diff: string }> => ({
+    task,
+    diff: await git(team.repo, ['diff', ...plain, from, to, '--']),
+  });
+  // What came with a foreign commit is not the task's.
+  if (task.terms?.brings && task.commit)
+    return diff(task.findings?.stretches?.[0]?.[0] ?? (await startOfWork(team, task, task.commit)), task.commit);
   if (task.commits.length > 0) return { task, diff: await git(team.repo, ['show', ...plain, ...task.commits, '--']) };
   const live = worker && (await workspaceOf(team).workSoFar(ctx, team, worker)).commit;
   const { saved } = await getTask(ctx.db, team.name, task.id);
   const head = live || (saved && `refs/heads/${saved}`);
-  return { task, diff: head ? await git(team.repo, ['diff', ...plain, `${team.accepted}...${head}`, '--']) : '' };
+  return head ? diff(await startOfWork(team, task, head), head) : { task, diff: '' };
 }

@@ -29,7 +29,9 @@ export function pairUp(
   const open = history.filter(({ phase }) => phase !== 'ended');
   const free = members.filter((agent) => isFree(agent) && !open.some((attempt) => attempt.agent === agent.name));
   const pairs: [Task, Agent][] = [];
-  for (const task of free.length > 0 ? readyTasks(tasks) : []) {
+  const ready = free.length > 0 ? readyTasks(tasks) : [];
+  // A merge only gets harder while other work piles up.
+  for (const task of ready.sort((a, b) => Number(!a.terms?.brings) - Number(!b.terms?.brings))) {
     if (open.some((attempt) => attempt.task === task.id)) continue;
     // The worker that asked a question gets its answer; a task that was taken away goes to another if there is one.
     const last = history.findLast((attempt) => attempt.task === task.id);

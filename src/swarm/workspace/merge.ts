@@ -14,13 +14,23 @@ export type Trial = { commit: string; conflicts: null } | { commit: null; confli
 export async function trialMerge(repo: string, ours: string, theirs: string, message: string): Promise<Trial> {
   if (await contains(repo, ours, theirs)) return { commit: ours, conflicts: null };
   if (await contains(repo, theirs, ours)) return { commit: theirs, conflicts: null };
+  const { tree, conflicts } = await mergeTrees(repo, ours, theirs);
+  if (conflicts) return { commit: null, conflicts };
+  return { commit: await commitTree(repo, tree, [ours, theirs], message), conflicts: null };
+}
+
+/** The files as git would merge them, with markers where they conflict. */
+export async function mergeTrees(
+  repo: string,
+  ours: string,
+  theirs: string,
+): Promise<{ tree: string; conflicts: string[] | null }> {
   const output = ['--name-only', '--no-messages', '-z'];
   const args = ['merge-tree', '--write-tree', '--allow-unrelated-histories', ...output, ours, theirs];
-  const result = await tryGit(repo, args);
+  const result = await tryGit(repo, ['-c', 'merge.conflictStyle=merge', ...args]);
   const [tree, ...files] = result.stdout.split('\0').filter(Boolean);
   if (!tree || (result.status !== 0 && result.status !== 1)) throw gitError(args, result);
-  if (result.status === 1) return { commit: null, conflicts: files };
-  return { commit: await commitTree(repo, tree, [ours, theirs], message), conflicts: null };
+  return { tree, conflicts: result.status === 1 ? files : null };
 }
 
 export function commitTree(repo: GitPlace, tree: string, parents: readonly string[], message: string): Promise<string> {
@@ -28,19 +38,20 @@ export function commitTree(repo: GitPlace, tree: string, parents: readonly strin
   return git(repo, args, { env: AUTHOR, input: `${message}\n` });
 }
 
-/** A commit with the files of `first` and the history of all. The same arguments always give the same commit. */
+/** A commit with the files of `first`, or `files`, and the history of all. The same arguments always give the same commit. */
 export async function joinHistories(
   repo: string,
   first: string,
   others: readonly string[],
   message: string,
+  files?: string,
 ): Promise<string> {
   if (others.length === 0) return first;
   const summary = await git(repo, ['log', '-1', '--no-show-signature', '--format=%T %ct', first, '--']);
   const [tree, time] = summary.split(' ');
   const maker = `${AUTHOR.GIT_AUTHOR_NAME} <${AUTHOR.GIT_AUTHOR_EMAIL}> ${time} +0000`;
   const parents = [first, ...others.toSorted()].map((parent) => `parent ${parent}\n`).join('');
-  const input = `tree ${tree}\n${parents}author ${maker}\ncommitter ${maker}\n\n${message}\n`;
+  const input = `tree ${files ?? tree}\n${parents}author ${maker}\ncommitter ${maker}\n\n${message}\n`;
   return git(repo, ['hash-object', '-t', 'commit', '-w', '--stdin'], { input });
 }
 

@@ -53,8 +53,9 @@ export async function signWork(team: Team, base: string, commit: string, env: En
   const [signs, joined] = await Promise.all([ownerSigns(repo, env), withOriginals(team, base)]);
   if (!signs && joined === base) return commit;
   const copies = (await listCopies(team)).set(joined, base);
-  // Other people's commits, which a worker merged from a remote, must keep their ids.
-  const settled = ['--not', joined, team.baseCommit, `--exclude=*/${team.name}-*`, '--remotes'];
+  // Other people's commits, which were brought in or which a worker merged from a remote, must keep their ids.
+  const foreign = team.settings.broughtIn?.map((each) => each.commit) ?? [];
+  const settled = ['--not', joined, team.baseCommit, ...foreign, `--exclude=*/${team.name}-*`, '--remotes'];
   const listing = await git(repo, ['rev-list', '--topo-order', '--reverse', '--parents', commit, ...settled, '--']);
   for (const [id = '', ...parents] of listing.split('\n').map((line) => line.split(' '))) {
     if (id === '' || copies.has(id)) continue;

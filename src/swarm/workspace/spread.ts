@@ -23,7 +23,14 @@ export const spread: Workspace = {
   ...isolated,
   share: pushCommit,
   async gather(ctx, team, task) {
-    await fetchCommits(ctx, team, team.accepted, task.commit);
+    await fetchCommits(
+      ctx,
+      team,
+      team.accepted,
+      team.settings.base ?? null,
+      task.commit,
+      task.terms?.brings?.merge ?? null,
+    );
     if (task.saved) await fetchSaved(ctx, team);
   },
   async canGoOn(ctx, team, worker) {
@@ -32,13 +39,14 @@ export const spread: Workspace = {
   },
   async bringIn(ctx, assignment) {
     const { team, task, attempt } = assignment;
-    await fetchCommits(ctx, team, team.accepted);
+    await fetchCommits(ctx, team, team.accepted, task.terms?.brings?.merge ?? null);
     const tried = (await listAttempts(ctx.db, team.name)).some((each) => each.task === task.id && each.id < attempt.id);
     if (tried || task.saved) await fetchSaved(ctx, team);
     return isolated.bringIn(ctx, assignment);
   },
   async takeOut(ctx, assignment, noChanges) {
-    await fetchCommits(ctx, assignment.team, assignment.team.accepted);
+    const { team, task } = assignment;
+    await fetchCommits(ctx, team, team.accepted, team.settings.base ?? null, task.terms?.brings?.merge ?? null);
     return isolated.takeOut(ctx, assignment, noChanges);
   },
   async save(ctx, team, worker, attempt) {
@@ -47,7 +55,7 @@ export const spread: Workspace = {
     return { ...saved, stranded: !(await pushSaved(ctx, team, [saved.branch ?? [], saved.others].flat())) };
   },
   async list(ctx, team) {
-    await fetchCommits(ctx, team, team.accepted);
+    await fetchCommits(ctx, team, team.accepted, team.settings.base ?? null);
     await fetchSaved(ctx, team);
     return isolated.list(ctx, team);
   },

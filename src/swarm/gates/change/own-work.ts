@@ -1,6 +1,7 @@
-import type { Team } from '../../../store/schema.ts';
-import { git, gitList, tryGit } from '../../../system/git.ts';
+import type { Task, Team } from '../../../store/schema.ts';
+import { git, gitList } from '../../../system/git.ts';
 import type { Work } from '../../workspace/contract.ts';
+import { startOfWork } from '../../workspace/foreign.ts';
 import { workspaceOf } from '../../workspace/index.ts';
 
 /** Two commits with nothing but a task's own work between them. */
@@ -14,10 +15,11 @@ export interface ChangedFile {
 }
 
 /** A clone's branch is one stretch. On a shared branch, the commits of others lie between a task's own. */
-export async function stretchesOf(team: Team, onto: string, { commit, commits }: Work): Promise<Stretch[]> {
+export async function stretchesOf(team: Team, onto: string, task: Work & Pick<Task, 'terms'>): Promise<Stretch[]> {
+  const { commit, commits } = task;
   if (commit === null) return [];
   if (!workspaceOf(team).isolated) return commits.map((each) => [`${each}^`, each]);
-  return [[(await tryGit(team.repo, ['merge-base', onto, commit])).stdout.trim() || onto, commit]];
+  return [[await startOfWork({ ...team, accepted: onto }, task, commit), commit]];
 }
 
 /** The files that differ in the end: none for empty commits, or for commits that cancel out. */

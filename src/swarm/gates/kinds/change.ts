@@ -48,14 +48,15 @@ export const sharedSecretsGate: Gate<Change> = {
 };
 
 export async function changesFiles({ team, task, onto }: Candidate): Promise<boolean> {
-  return (await changedIn(team, await stretchesOf(team, onto, task))).length > 0;
+  // A merge that needed no mending still brings its commit in.
+  return !!task.terms?.brings || (await changedIn(team, await stretchesOf(team, onto, task))).length > 0;
 }
 
 export async function judgeSecrets(ctx: Context, { team, task, onto }: Candidate): Promise<Ruling> {
   const stretches = await stretchesOf(team, onto, task);
   const [from = onto] = stretches[0] ?? [];
   const { isolated } = workspaceOf(team);
-  const added = await addedSecrets(ctx, team, isolated ? onto : from, stretches);
+  const added = await addedSecrets(ctx, team, isolated && !task.terms?.brings ? onto : from, stretches);
   // A worker names a file from the repository's top, or from the folder that it works in.
   const declared = (task.declared?.dummies ?? []).flatMap((file) => [
     posix.normalize(file),

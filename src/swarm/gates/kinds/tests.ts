@@ -1,4 +1,5 @@
 import { plural } from '../../../system/text.ts';
+import { currentBase } from '../../workspace/foreign.ts';
 import { verifiesEachTask } from '../../workspace/index.ts';
 import type { Change, Gate, Ruling } from '../gate.ts';
 import { WHOLE } from '../results/result.ts';
@@ -33,7 +34,7 @@ export const testsGate: Gate<Change> = {
     if (faults.length > 0)
       return rejection(`it skips or removes ${plural(faults.length, 'test')} that ran before`, faults);
     const flaky = [
-      ...new Set([...((change.onto === team.baseCommit && trial.before.flaky) || []), ...(after.flaky ?? [])]),
+      ...new Set([...((change.onto === currentBase(team) && trial.before.flaky) || []), ...(after.flaky ?? [])]),
     ];
     const findings = tasks.map((task) => [
       task.id,

@@ -2,6 +2,7 @@
 import type { Task, Team } from '../../../store/schema.ts';
 import type { TaskFindings } from '../../../store/tables/checks.ts';
 import { gitList } from '../../../system/git.ts';
+import { changedIn } from '../change/own-work.ts';
 import type { Change } from '../gate.ts';
 import { nameOf, type TestResult } from '../results/result.ts';
 import { ran } from './compare.ts';
@@ -22,6 +23,8 @@ export async function readAuthors({ team, tasks, purpose }: Change): Promise<Aut
 
 /** The paths that the task's own commits changed. */
 export async function touchedBy(team: Team, task: Task): Promise<Set<string>> {
+  const stretches = task.terms?.brings && task.findings?.stretches;
+  if (stretches) return new Set((await changedIn(team, stretches)).map(({ path }) => path));
   const list = ['diff-tree', '--stdin', '-r', '-z', '--no-commit-id', '--name-only', '--cc'];
   const input = [...task.commits, task.commit].map((commit) => `${commit}\n`).join('');
   return new Set(await gitList(team.repo, list, { input }));

@@ -76,7 +76,12 @@ export function failing(tests: readonly TestResult[]): Fault[] {
 }
 
 /** A rejection that lists the tests at fault, and quotes the run that failed, if one did. */
-export function rejection(why: string, faults: readonly Fault[], run?: Verified, note?: string): Ruling {
+export function rejection(
+  why: string,
+  faults: readonly Fault[],
+  run?: Verified,
+  note?: string,
+): Ruling & { kind: 'reject' } {
   return { kind: 'reject', why, evidence: { exitCode: run?.exitCode, output: quoteFailure(faults, run, note) } };
 }
 

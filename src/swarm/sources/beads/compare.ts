@@ -30,6 +30,8 @@ export function compare(
     status === 'blocked' && mirror === 'held' && task.reason === reason ? null : { kind: 'hold', reason };
   if (status === 'verifying') return null;
   if (!found) {
+    // drover's own tasks have no bead.
+    if (mirror === null) return null;
     if (status === 'done') return note('closed');
     return status === 'skipped' ? note('foreign') : hold('its bead was deleted, or moved out of the epic');
   }

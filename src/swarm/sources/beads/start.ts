@@ -61,6 +61,7 @@ export function asNewTask({ id, title, description, after, bead, hold }: EpicTas
 /** Claims the bead for the worker. Returns why it cannot be had, or null. */
 export async function claimBead(ctx: Context, team: EpicTeam, wanted: Task, agent: string): Promise<string | null> {
   const { id: task, mirror } = wanted;
+  if (mirror === null) return null;
   const owned = mirror === 'claimed' || mirror === 'parked';
   const claim = async (bd: Bd): Promise<string | null> => {
     let bead = await bd.show(task);

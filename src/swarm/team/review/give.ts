@@ -11,6 +11,7 @@ import { updateTask } from '../../../store/tasks.ts';
 import { atomically } from '../../../store/transaction.ts';
 import { git, runScript } from '../../../system/git.ts';
 import { REVIEW_FILES, type ReviewedChange, reviewBrief } from '../../tasks/review-prompts.ts';
+import { startOfWork } from '../../workspace/foreign.ts';
 import { workspaceOf } from '../../workspace/index.ts';
 import { makeClone, removeClone } from '../../workspace/isolated/clone.ts';
 import { reviewPath } from '../../workspace/layout.ts';
@@ -64,6 +65,7 @@ async function setOut(ctx: Context, team: Team, { task, review }: AwaitedReview)
   const renamed = await runScript(place, `find . -depth \\( "$@" \\) -exec sh -c '${rename}' sh {} +`, named);
 
   const file = reviewPath(ctx.home, team, REVIEW_FILES.diff);
+  const start = await startOfWork({ ...team, accepted: review.onto }, task, review.commit);
   const diff = (...flags: string[]): Promise<string> =>
     git(team.repo, [
       'diff',
@@ -71,7 +73,8 @@ async function setOut(ctx: Context, team: Team, { task, review }: AwaitedReview)
       '--no-ext-diff',
       '--ignore-submodules=none',
       ...flags,
-      `${review.onto}...${review.commit}`,
+      start,
+      review.commit,
       '--',
     ]);
   await diff(`--output=${file}`);

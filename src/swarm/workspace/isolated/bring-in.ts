@@ -15,7 +15,7 @@ import { checkOutSubmodules, listSubmodules } from './submodules.ts';
 
 const MERGE = ['merge', '--ff', '--no-edit', '--no-verify', '--no-gpg-sign', '--no-autostash'];
 
-/** The clone borrows the owner's objects, so it has both commits already. */
+/** The clone borrows the owner's objects, so it has these commits already. */
 export async function bringIn(ctx: Context, assignment: Assignment): Promise<BroughtIn> {
   const { team, task, worker } = assignment;
   const place = await enter(ctx, team, rootOf(worker));
@@ -28,6 +28,7 @@ export async function bringIn(ctx: Context, assignment: Assignment): Promise<Bro
   const sources = [
     [task.saved && (await lend(team, place, task.saved)), `Merge the earlier work on task ${task.id}`],
     [team.accepted, "Merge the team's accepted work"],
+    [task.terms?.brings?.merge, `Merge ${task.terms?.brings?.from} into the work of ${team.name}`],
   ] as const;
   const problems: string[] = [];
   let merged = false;

@@ -17,6 +17,7 @@ import {
   withoutRepository,
 } from '../../../system/git.ts';
 import { oneLine } from '../../../system/text.ts';
+import { currentBase } from '../foreign.ts';
 import { teamEnvironment } from '../layout.ts';
 
 /** drover names the local folder itself. */
@@ -135,10 +136,11 @@ export async function listSubmodules(place: GitPlace, revision: string, all = fa
   return found;
 }
 
-export async function projectSource({ repo, baseBranch, baseCommit }: Team): Promise<Source> {
+export async function projectSource(team: Team): Promise<Source> {
+  const { repo, baseBranch } = team;
   const remote = await remoteOf(repo, baseBranch);
   const url = remote === null ? repo : (await tryGit(repo, ['config', `remote.${remote}.url`])).stdout.trim();
-  return { store: repo, commit: baseCommit, url, checkout: repo, copies: [] };
+  return { store: repo, commit: currentBase(team), url, checkout: repo, copies: [] };
 }
 
 /** The sources of the submodules that `parent` has in the base, by name. */
@@ -181,7 +183,7 @@ export function obtainCommit(
 
 /** Fetches each submodule of the base, at any depth, that the owner has no copy of. Returns a warning for each failure. */
 export async function fetchSubmodules(ctx: Context, team: Team, parent?: Source): Promise<string[]> {
-  if (!parent && (await listSubmodules(team.repo, team.baseCommit)).length === 0) return [];
+  if (!parent && (await listSubmodules(team.repo, currentBase(team))).length === 0) return [];
   const warnings: string[] = [];
   for (const source of (await nestedSources(team, parent ?? (await projectSource(team)))).values()) {
     const { store, problem } = await obtainCommit(ctx, team, source, source.commit);

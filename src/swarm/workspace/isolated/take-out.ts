@@ -4,16 +4,18 @@ import type { Task, Team } from '../../../store/schema.ts';
 import { listTasks } from '../../../store/tasks.ts';
 import type { DroverError } from '../../../system/errors.ts';
 import { isInside, realPath } from '../../../system/files.ts';
-import { contains, type Enclosed, git, runAt, tryGit } from '../../../system/git.ts';
+import { contains, type Enclosed, git, gitList, runAt, tryGit } from '../../../system/git.ts';
 import { shellQuote } from '../../../system/shell.ts';
 import { listSome, oneLine } from '../../../system/text.ts';
 import { AGAIN, checkClaim, refusal } from '../claim.ts';
 import type { Assignment, Work } from '../contract.ts';
+import { startOfWork } from '../foreign.ts';
 import { teamEnvironment } from '../layout.ts';
 import { commitsBetween } from '../merge.ts';
 import { changedFiles, listNested, type Nested } from '../nested.ts';
 import { enter, rootOf } from '../place.ts';
 import { publishBranch } from './branches.ts';
+import { refuseCopies } from './copies.ts';
 import { findUnsettled, readState } from './git-state.ts';
 import { listSubmodules, nestedSources, obtainCommit, projectSource, resolveUrl } from './submodules.ts';
 
@@ -54,8 +56,14 @@ export async function takeOut(ctx: Context, { team, task, worker }: Assignment, 
       `Resolve those conflicts and commit, then ${AGAIN}`,
     );
   }
-  const work = checkClaim(head, await commitsBetween(team.repo, team.accepted, head), noChanges);
-  if (work.commit) await checkPointers(ctx, team, place, head);
+  await refuseCopies(team, task, head);
+  const foreign = task.terms?.brings?.merge;
+  // Where a commit is brought in, the merge itself is the work.
+  const commits = foreign
+    ? await gitList(team.repo, ['rev-list', '--reverse', head, '--not', team.accepted, foreign, '--'])
+    : await commitsBetween(team.repo, team.accepted, head);
+  const work = foreign ? { commit: head, commits } : checkClaim(head, commits, noChanges);
+  if (work.commit) await checkPointers(ctx, team, place, await startOfWork(team, task, head), head);
   for (const prerequisite of work.commit ? committedPrerequisites(task, await listTasks(ctx.db, team.name)) : []) {
     if (await contains(team.repo, head, prerequisite.commit ?? head)) continue;
     throw refusal(
@@ -107,8 +115,8 @@ async function checkNested(nested: readonly Nested[], dirty: readonly string[]):
 }
 
 /** Refuses a `head` that points at a commit which nobody else could get. */
-async function checkPointers(ctx: Context, team: Team, place: Enclosed, head: string): Promise<void> {
-  const diff = ['diff', '--raw', '-z', '--no-renames', '--ignore-submodules=none', `${team.accepted}...${head}`, '--'];
+async function checkPointers(ctx: Context, team: Team, place: Enclosed, start: string, head: string): Promise<void> {
+  const diff = ['diff', '--raw', '-z', '--no-renames', '--ignore-submodules=none', start, head, '--'];
   const changes = [...(await git(team.repo, diff)).matchAll(/:\d+ (\d+) [^\0]+\0([^\0]+)\0/g)];
   const moved = changes.filter(([, mode]) => mode === '160000').map(([, , path = '']) => path);
   if (moved.length === 0 && !changes.some(([, , path]) => path === '.gitmodules')) return;
