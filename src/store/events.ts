@@ -136,6 +136,7 @@ const EVENTS = {
   'task-blocked': { alert: 'sometimes', narrated: true },
   'task-skipped': {},
   'task-retried': {},
+  'task-reverted': { routine: true },
   'task-approved': { routine: true },
   'task-reviewed': { routine: true },
   'review-failed': { alert: 'sometimes' },

@@ -58,7 +58,8 @@ export function moveAccepted(db: Db, team: Team, commit: string): Promise<boolea
 
 /** What a verdict depends on, apart from the tasks and their work. */
 export function verdictBasis({ sealed, settings }: Team): string {
-  return JSON.stringify([sealed, settings.verifyCommand, settings.autoPr, !settings.untested, settings.gatesOff ?? []]);
+  const { verifyCommand, autoPr, untested, gatesOff = [], reverting } = settings;
+  return JSON.stringify([sealed, verifyCommand, autoPr, !untested, gatesOff, reverting?.at]);
 }
 
 /**

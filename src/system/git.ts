@@ -143,6 +143,11 @@ export async function contains(dir: GitPlace, commit: string, ancestor: string):
   return (await askGit(dir, ['merge-base', '--is-ancestor', ancestor, commit])) !== null;
 }
 
+export async function sameFiles(dir: GitPlace, one: string, other: string): Promise<boolean> {
+  const [first, second] = await gitList(dir, ['rev-parse', `${one}^{tree}`, `${other}^{tree}`]);
+  return first === second;
+}
+
 /** Null on a detached HEAD. */
 export async function currentBranch(dir: GitPlace): Promise<string | null> {
   return (await git(dir, ['branch', '--show-current'])) || null;

@@ -37,6 +37,8 @@ export interface Declared {
 export interface TaskFindings {
   /** Pairs of commits with only its own work between them. */
   stretches?: [from: string, to: string][];
+  /** The accepted work before and after it. Not on a shared branch. */
+  landed?: [from: string, to: string];
   diffstat?: { files: number; insertions: number; deletions: number };
   /** The dummies that a declaration let through. */
   dummies?: string[];

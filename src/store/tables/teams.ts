@@ -1,6 +1,7 @@
 import type { ProcessId } from '../../system/process-table.ts';
 import type { AgentSpec } from './agents.ts';
 import type { Foreign, GateName } from './checks.ts';
+import type { Revert, RevertRequest } from './reverts.ts';
 
 export interface TeamSettings {
   isolation: 'shared' | 'worktree';
@@ -44,6 +45,9 @@ export interface TeamSettings {
   creator?: string;
   /** The tasks that a person has blocked or skipped. */
   setAside?: string[];
+  /** The tasks that were taken out of the accepted work, oldest first, and the one that is about to be. */
+  reverted?: Revert[];
+  reverting?: RevertRequest | undefined;
   /** What the newest report found. `diskFull` marks a failure that says nothing about the work, and `objected` a gate's. */
   verified?: {
     commit: string;

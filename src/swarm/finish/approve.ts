@@ -1,13 +1,13 @@
 import type { Context } from '../../agents/context.ts';
 import { wakeWatchdog } from '../../agents/wake.ts';
-import type { Task, Team } from '../../store/schema.ts';
+import type { Task } from '../../store/schema.ts';
 import { getTask, listTasks } from '../../store/tasks.ts';
-import { getTeam, listTeams } from '../../store/teams.ts';
+import { getTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { DroverError } from '../../system/errors.ts';
 import { apply } from '../tasks/apply.ts';
 import { awaitsApproval } from '../tasks/findings.ts';
-import { scopedTeam } from '../tasks/scope.ts';
+import { teamWith } from '../tasks/scope.ts';
 import { operateOnTeam } from '../team/operate.ts';
 import { noteSetAside } from '../team/planning.ts';
 import { reportNow } from './finalize.ts';
@@ -22,7 +22,7 @@ export interface Approved {
 
 /** A person approves all of these tasks or none. Doing so twice is harmless. */
 export async function approveTasks(ctx: Context, teamName: string | undefined, ids: string[]): Promise<Approved> {
-  const { name } = await teamAsking(ctx, teamName, ids);
+  const { name } = await teamWith(ctx, teamName, (task) => ids.includes(task.id) && awaitsApproval(task));
   const approved = await operateOnTeam(ctx, name, async () => {
     const { status, verdict } = await getTeam(ctx.db, name);
     if (status === 'archived') {
@@ -46,16 +46,4 @@ export async function approveTasks(ctx: Context, teamName: string | undefined, i
   });
   await wakeWatchdog(ctx);
   return approved;
-}
-
-/** By morning the team may be shut down, so the default is the only one in which these tasks wait. */
-async function teamAsking(ctx: Context, name: string | undefined, ids: readonly string[]): Promise<Team> {
-  const asking: Team[] = [];
-  for (const team of name === undefined ? await listTeams(ctx.db) : []) {
-    if ((await listTasks(ctx.db, team.name)).some((task) => ids.includes(task.id) && awaitsApproval(task)))
-      asking.push(team);
-  }
-  if (asking.length > 1)
-    throw new DroverError('usage', `say which team with --team: ${asking.map((team) => team.name).join(', ')}.`);
-  return asking[0] ?? scopedTeam(ctx, name);
 }

@@ -1,5 +1,6 @@
 import type { Context } from '../../agents/context.ts';
 import { aboutTeam, type NewEntry, record } from '../../store/journal.ts';
+import { refuseIfReverting } from '../../store/reverts.ts';
 import type { Task, Team } from '../../store/schema.ts';
 import { assignsTasks, getTeam } from '../../store/teams.ts';
 import { DroverError, messageOf } from '../../system/errors.ts';
@@ -18,6 +19,7 @@ import { signWork, withOriginals } from '../workspace/signing.ts';
 import { advance, CutShort, findCleanCheckout, type Outcome, recoverMoves } from './advance/advance.ts';
 import { type Cleared, deleteMerged } from './delete-merged.ts';
 import { writeReport } from './finalize.ts';
+import { finishRevert } from './revert/step.ts';
 import { describeRemoved, describeReworded } from './rewritten.ts';
 import { baseTip, type Combination, combineWork } from './survey.ts';
 
@@ -62,8 +64,10 @@ export async function mergeWorktrees(
   let merged: Merged | undefined;
   try {
     return await operateOnTeam(ctx, name, async () => {
+      await finishRevert(ctx, name);
       const passed = await passGate(ctx, name, options);
       const { snapshot, branch, base, work } = passed;
+      refuseIfReverting(await getTeam(ctx.db, name));
       merged = { ...(await merge(passed)), recovered };
       if (merged.commit !== base) {
         const text = `${plural(merged.commits, 'commit')} merged into ${branch} by user`;

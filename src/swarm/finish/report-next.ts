@@ -16,8 +16,9 @@ export function nextCommands(findings: Findings): string[] {
   const worktrees = workspaceOf(team).isolated;
   const from = worktrees ? `${survey.base.slice(0, 12)}...` : `${team.baseCommit.slice(0, 12)}..`;
   const [git, result] = [`git -C ${shellQuote(team.repo)}`, teamRef(team.name, 'result')];
-  const mergeable =
-    worktrees && survey.commits.length > 0 && survey.combined !== survey.base && check.status !== 'fail' && !objection;
+  // A revert of merged work is still to be merged, even if no commit stands.
+  const hasCommits = survey.commits.length > 0 || team.settings.reverted !== undefined;
+  const mergeable = worktrees && hasCommits && survey.combined !== survey.base && check.status !== 'fail' && !objection;
   const proposed = pullRequest?.problem === null;
   return present([
     ...approvals.map(

@@ -1,4 +1,5 @@
 import { PERSON } from '../../store/messages.ts';
+import { isDropped } from '../../store/reverts.ts';
 import type { Task } from '../../store/schema.ts';
 import { assignsTasks } from '../../store/teams.ts';
 import { listSome, plural, present } from '../../system/text.ts';
@@ -11,7 +12,7 @@ import { listRefusals } from './refusals.ts';
 import { commitFinder, type Findings, type PullRequest } from './report-findings.ts';
 import { describeRemoved, describeReworded } from './rewritten.ts';
 
-const BY_PERSON = new RegExp(`^skipped by ${PERSON}(:|$)`);
+const BY_PERSON = new RegExp(`^(skipped|dropped) by ${PERSON}(:|$)`);
 
 /** The verdict, in a few sentences. */
 export function summarize(findings: Findings): string {
@@ -19,11 +20,13 @@ export function summarize(findings: Findings): string {
   const { tasks, team } = snapshot;
   const { gatesOff = [], untested } = team.settings;
   const count = (status: Task['status']): number => tasks.filter((task) => task.status === status).length;
+  const dropped = tasks.filter((task) => isDropped(team, task)).length;
   const verify = { pass: 'verify passed', fail: 'verify FAILED', not_run: 'nothing was verified' }[check.status];
   const parts = [
     `${count('done')} of ${plural(tasks.length, 'task')} done`,
-    count('skipped') > 0 && `${count('skipped')} skipped`,
-    survey.commits.length === 0 && 'nothing was committed',
+    count('skipped') > dropped && `${count('skipped') - dropped} skipped`,
+    dropped > 0 && `${dropped} dropped`,
+    survey.commits.length === 0 && (team.settings.reverted ? 'no commit stands' : 'nothing was committed'),
     survey.missing.length > 0 && `${survey.missing.length} missing from the result`,
     survey.removed.length > 0 && `it holds ${plural(survey.removed.length, 'commit')} removed from the base`,
     verify,

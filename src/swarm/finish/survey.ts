@@ -1,4 +1,5 @@
 import type { Context } from '../../agents/context.ts';
+import { refuseIfReverting, revertedCommits } from '../../store/reverts.ts';
 import type { Task, Team } from '../../store/schema.ts';
 import { assignsTasks } from '../../store/teams.ts';
 import { contains, git, gitList, resolveCommit } from '../../system/git.ts';
@@ -35,7 +36,7 @@ export interface Survey extends Combination {
   baseLost: boolean;
   /** The owner signs commits, and the work is not signed until `merge-worktrees` copies it. */
   needsSigning: boolean;
-  /** The work's commits, oldest first. */
+  /** The work's commits that stand, oldest first. */
   commits: { id: string; subject: string }[];
   /** Tasks that are done, but whose commit is not in `combined`. */
   missing: string[];
@@ -69,6 +70,7 @@ export async function surveyWork(ctx: Context, snapshot: TeamSnapshot): Promise<
     ...(await commitsBetween(repo, currentBase(team), work)),
     ...tasks.flatMap((task) => task.commits),
   ]);
+  for (const commit of revertedCommits(team)) own.delete(commit);
   const commits = log
     .map((line) => line.split(' '))
     .flatMap(([id = '', ...words]) => (own.has(id) ? { id, subject: words.join(' ') } : []));
@@ -87,6 +89,7 @@ export async function surveyWork(ctx: Context, snapshot: TeamSnapshot): Promise<
 /** While neither side moves it gives the same commit, so what is merged or pushed is what was verified. */
 export async function combineWork(ctx: Context, snapshot: TeamSnapshot, { workers }: Inventory): Promise<Combination> {
   const { team } = snapshot;
+  refuseIfReverting(team);
   const base = (await baseTip(team)) ?? team.baseCommit;
   const conflicts: Conflict[] = [];
   let work = workspaceOf(team).isolated ? team.accepted : base;

@@ -18,6 +18,7 @@ import type { Candidate, Ruling } from './gate.ts';
 import { changeGate, changesFiles, judgeSecrets } from './kinds/change.ts';
 import { mergeGate } from './kinds/merge.ts';
 import { resolutionGate } from './kinds/resolution.ts';
+import { revertedGate } from './kinds/reverted.ts';
 import { isAsked, needsQueue } from './list.ts';
 
 /** How long `task done` waits for the watchdog to accept work that needs no verify. */
@@ -69,6 +70,7 @@ async function refuseAtOnce(ctx: Context, assignment: Assignment, noChanges: boo
     if (ruling.kind === 'reject') throw refusal(`${ruling.why}.`, ...(ruling.evidence?.output?.split('\n') ?? []));
   };
   refuseFor(await resolutionGate.judge(ctx, work));
+  if (team.settings.reverted) refuseFor(await revertedGate.judge(ctx, work));
   if (task.commit === null) return;
   if (noChanges && (await changesFiles(work))) {
     const why = `you said --no-changes, but you have made ${plural(task.commits.length, 'commit')}.`;

@@ -5,13 +5,14 @@ import { mergeGate } from './kinds/merge.ts';
 import { oldTestsGate } from './kinds/old-tests.ts';
 import { ownCheckGate } from './kinds/own-check.ts';
 import { acrossMerge, resolutionGate } from './kinds/resolution.ts';
+import { revertedGate } from './kinds/reverted.ts';
 import { rejectedGate, reviewGate } from './kinds/review.ts';
 import { testsGate } from './kinds/tests.ts';
 
 // The gates, in the order in which they are asked. The first that does not pass decides.
 
 /** These put each hand-in on top of the one before it. */
-export const FIRST: readonly Gate[] = [rejectedGate, resolutionGate, changeGate, measureGate, mergeGate];
+export const FIRST: readonly Gate[] = [rejectedGate, resolutionGate, revertedGate, changeGate, measureGate, mergeGate];
 /** These run the project's tests, and judge several hand-ins at once. */
 export const TOGETHER: readonly Gate<Change>[] = [testsGate, oldTestsGate].map(acrossMerge);
 /** These judge each hand-in by itself, once the tests have passed. */

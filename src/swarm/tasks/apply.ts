@@ -5,12 +5,14 @@ import { addMessage, PERSON, WATCHDOG, withdrawMessages } from '../../store/mess
 import { redact } from '../../store/redaction.ts';
 import type { Attempt, Db, Task, TaskStatus, Team } from '../../store/schema.ts';
 import type { Approval } from '../../store/tables/checks.ts';
+import type { Revert } from '../../store/tables/reverts.ts';
 import { addTasks, getTask, type NewTask, openAttempts } from '../../store/tasks.ts';
 import { getTeam, reopenTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { oneLine, plainText } from '../../system/text.ts';
 import { approvalOfWaiver } from './findings.ts';
 import { tellLeader } from './prompts.ts';
+import { afterRevert, entryOf } from './reverted.ts';
 
 // The only writer of a task's status and an attempt's phase.
 
@@ -25,6 +27,8 @@ export type TaskEvent =
   | Loss
   /** A person approves what an agent decided. */
   | { kind: 'approved' }
+  /** A person has taken it, or one that it built on, out of the accepted work. */
+  | { kind: 'reverted'; revert: Revert }
   /** `by` is the agent that asks, or null for a person. */
   | { kind: 'retried'; by: string | null; note?: string | undefined }
   /** The unfinished work is safe, on `branch` if there was any. */
@@ -63,6 +67,7 @@ const TABLE: Record<TaskEvent['kind'], { from: State[]; status?: TaskStatus; pha
   blocked: { from: [...HELD, 'open', 'blocked'], status: 'blocked', phase: 'releasing' },
   skipped: { from: [...HELD, 'open', 'blocked'], status: 'skipped', phase: 'releasing' },
   approved: { from: ['done', 'skipped'] },
+  reverted: { from: ['done', 'skipped'], status: 'open' },
   retried: { from: ['open', 'preparing', 'blocked', 'skipped'], status: 'open' },
   saved: { from: ['releasing'], phase: 'ended' },
   abandoned: { from: ['releasing'], phase: 'ended' },
@@ -191,6 +196,8 @@ async function effectsOf(ctx: Context, tx: Db, current: Current, event: TaskEven
         task: { approval: task.approval && { ...task.approval, approvedAt: Date.now() } },
         entry: { event: 'task-approved', text: `${PERSON} approved task ${task.id}` },
       };
+    case 'reverted':
+      return { task: { ...NO_WORK, ...afterRevert(task, event.revert) }, entry: entryOf(event.revert) };
     case 'retried':
       return {
         // Only a person renews the attempts, or a leader could loop all night.

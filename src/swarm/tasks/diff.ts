@@ -1,5 +1,6 @@
 import type { Context } from '../../agents/context.ts';
 import { findAgent } from '../../store/agents.ts';
+import { lastRevert } from '../../store/reverts.ts';
 import type { Task } from '../../store/schema.ts';
 import { isElsewhere } from '../../store/sharing.ts';
 import { getTask, openAttempts } from '../../store/tasks.ts';
@@ -29,6 +30,7 @@ export async function diffTask(ctx: Context, scope: TaskScope): Promise<{ task: 
   if (task.commits.length > 0) return { task, diff: await git(team.repo, ['show', ...plain, ...task.commits, '--']) };
   const live = worker && (await workspaceOf(team).workSoFar(ctx, team, worker)).commit;
   const { saved } = await getTask(ctx.db, team.name, task.id);
-  const head = live || (saved && `refs/heads/${saved}`);
+  const reverted = task.status !== 'done' && lastRevert(team, task.id)?.restore;
+  const head = live || (saved && `refs/heads/${saved}`) || reverted;
   return head ? diff(await startOfWork(team, task, head), head) : { task, diff: '' };
 }

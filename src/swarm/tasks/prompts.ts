@@ -1,9 +1,11 @@
 import { findAgent } from '../../store/agents.ts';
 import { addMessage, type NewMessage, PERSON } from '../../store/messages.ts';
 import { redact } from '../../store/redaction.ts';
+import { lastRevert } from '../../store/reverts.ts';
 import type { Db, Task, Team } from '../../store/schema.ts';
 import { oneLine, present } from '../../system/text.ts';
 import { memberName } from '../workspace/layout.ts';
+import { reasonOf, redoBrief } from './reverted.ts';
 
 // Models forget commands and ask their questions in prose, so every text here ends in the command to run next.
 
@@ -89,19 +91,21 @@ export function taskBrief(team: Team, task: Task, tasks: readonly Task[], handOv
   const earlier = tasks
     .filter(({ id }) => task.after.includes(id))
     .map(({ id, title, status, summary }) => `- ${id} (${title}): ${status === 'done' ? (summary ?? 'done') : status}`);
+  const revert = lastRevert(team, task.id);
   const check = team.settings.verifyCommand && ` The project is checked with \`${team.settings.verifyCommand}\`.`;
   return present([
     `Task ${task.id}: ${task.title}`,
     task.description,
     team.preamble && `About the whole plan:\n${team.preamble}`,
     earlier.length > 0 && `It builds on:\n${earlier.join('\n')}`,
-    task.reason && `An earlier attempt ended because: ${task.reason}`,
+    revert && redoBrief(team, revert),
+    task.reason && task.reason !== (revert && reasonOf(revert)) && `An earlier attempt ended because: ${task.reason}`,
     task.saved &&
       `Its unfinished work is on the branch ${task.saved}, which \`drover task sync\` brings in. Check it before you rely on it.`,
     handOver,
     task.terms?.verify && `Your work must pass this task's own check: \`${task.terms.verify}\``,
     task.terms?.changesTests && `This task may change what the old tests expect: ${task.terms.changesTests}`,
-    task.note && `A note for this attempt: ${task.note}`,
+    task.note && task.note !== revert?.note && `A note for this attempt: ${task.note}`,
     `Start with \`drover task sync\`.${check ?? ''} When the work is committed, run \`drover task done --summary "what you did"\`.`,
   ]).join('\n\n');
 }

@@ -4,7 +4,8 @@ import { getAgent } from '../../store/agents.ts';
 import { owedAttempt } from '../../store/reviews.ts';
 import type { Task, Team } from '../../store/schema.ts';
 import { isElsewhere } from '../../store/sharing.ts';
-import { getTask, heldAttempt, openAttempts } from '../../store/tasks.ts';
+import { getTask, heldAttempt, listTasks, openAttempts } from '../../store/tasks.ts';
+import { listTeams } from '../../store/teams.ts';
 import { DroverError } from '../../system/errors.ts';
 import type { Assignment } from '../workspace/contract.ts';
 import { isWorker } from '../workspace/layout.ts';
@@ -18,6 +19,16 @@ export interface TaskScope {
 
 export function scopedTeam({ db, caller }: Context, name: string | undefined): Promise<Team> {
   return teamMeant(db, caller, name);
+}
+
+/** For a person in the morning, when the team may be shut down: by default, the only one with a task that is `meant`. */
+export async function teamWith(ctx: Context, name: string | undefined, meant: (task: Task) => boolean): Promise<Team> {
+  const found: Team[] = [];
+  for (const team of name === undefined ? await listTeams(ctx.db) : [])
+    if ((await listTasks(ctx.db, team.name)).some(meant)) found.push(team);
+  if (found.length > 1)
+    throw new DroverError('usage', `say which team with --team: ${found.map((team) => team.name).join(', ')}.`);
+  return found[0] ?? scopedTeam(ctx, name);
 }
 
 export async function scopedTask(ctx: Context, scope: TaskScope): Promise<{ team: Team; task: Task }> {

@@ -155,7 +155,7 @@ export async function retryTask(ctx: Context, scope: TaskScope, note: string | u
 }
 
 /** A person who asks for more work after the `--until` time lifts it. An agent cannot. Either is told so. */
-async function passDeadline(tx: Db, team: Team, id: string, by: Agent | null): Promise<Opened> {
+export async function passDeadline(tx: Db, team: Team, id: string, by: Agent | null): Promise<Opened> {
   const task = await getTask(tx, team.name, id);
   const { until } = team.settings;
   if (until === null || until > Date.now()) return { task };

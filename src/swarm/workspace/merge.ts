@@ -19,6 +19,14 @@ export async function trialMerge(repo: string, ours: string, theirs: string, mes
   return { commit: await commitTree(repo, tree, [ours, theirs], message), conflicts: null };
 }
 
+/** A commit with the files of `onto`, changed as from `from` to `to`. Its history means nothing. */
+export async function applyChange(repo: string, onto: string, from: string, to: string): Promise<Trial> {
+  // Before git 2.40, merge-tree cannot be told the merge base, so both sides are made its children.
+  const side = (commit: string): Promise<string> => commitTree(repo, `${commit}^{tree}`, [from], 'Trial');
+  const { tree, conflicts } = await mergeTrees(repo, ...(await Promise.all([side(onto), side(to)])));
+  return conflicts ? { commit: null, conflicts } : { commit: await commitTree(repo, tree, [], 'Trial'), conflicts };
+}
+
 /** The files as git would merge them, with markers where they conflict. */
 export async function mergeTrees(
   repo: string,

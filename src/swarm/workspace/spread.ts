@@ -1,6 +1,6 @@
 import type { Context } from '../../agents/context.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
-import type { Team } from '../../store/schema.ts';
+import type { Task, Team } from '../../store/schema.ts';
 import { listAttempts } from '../../store/tasks.ts';
 import { messageOf, Outage } from '../../system/errors.ts';
 import { git, remoteOf, resolveCommit, tryGit } from '../../system/git.ts';
@@ -23,14 +23,7 @@ export const spread: Workspace = {
   ...isolated,
   share: pushCommit,
   async gather(ctx, team, task) {
-    await fetchCommits(
-      ctx,
-      team,
-      team.accepted,
-      team.settings.base ?? null,
-      task.commit,
-      task.terms?.brings?.merge ?? null,
-    );
+    await fetchCommits(ctx, team, task.commit, ...groundsOf(team, task));
     if (task.saved) await fetchSaved(ctx, team);
   },
   async canGoOn(ctx, team, worker) {
@@ -39,14 +32,14 @@ export const spread: Workspace = {
   },
   async bringIn(ctx, assignment) {
     const { team, task, attempt } = assignment;
-    await fetchCommits(ctx, team, team.accepted, task.terms?.brings?.merge ?? null);
+    await fetchCommits(ctx, team, ...groundsOf(team, task));
     const tried = (await listAttempts(ctx.db, team.name)).some((each) => each.task === task.id && each.id < attempt.id);
     if (tried || task.saved) await fetchSaved(ctx, team);
     return isolated.bringIn(ctx, assignment);
   },
   async takeOut(ctx, assignment, noChanges) {
     const { team, task } = assignment;
-    await fetchCommits(ctx, team, team.accepted, team.settings.base ?? null, task.terms?.brings?.merge ?? null);
+    await fetchCommits(ctx, team, ...groundsOf(team, task));
     return isolated.takeOut(ctx, assignment, noChanges);
   },
   async save(ctx, team, worker, attempt) {
@@ -60,6 +53,12 @@ export const spread: Workspace = {
     return isolated.list(ctx, team);
   },
 };
+
+/** The commits that a task's work starts from, or is compared with. */
+function groundsOf({ accepted, settings }: Team, { terms }: Task): (string | null)[] {
+  const restores = settings.reverted?.map(({ restore }) => restore) ?? [];
+  return [accepted, settings.base ?? null, terms?.brings?.merge ?? null, ...restores];
+}
 
 async function pushCommit(ctx: Context, team: Team, commit: string | null): Promise<void> {
   if (commit === null || (await isOnRemote(team, commit))) return;

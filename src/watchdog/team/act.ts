@@ -1,11 +1,12 @@
 import type { Context } from '../../agents/context.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
-import { isOperatedOn } from '../../store/operator.ts';
+import { isOperatedOn, operating } from '../../store/operator.ts';
 import { redact } from '../../store/redaction.ts';
 import type { Attempt, Team } from '../../store/schema.ts';
 import { changeSettings, findTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { finalizeIfEnded } from '../../swarm/finish/finalize.ts';
+import { finishRevert } from '../../swarm/finish/revert/step.ts';
 import { verifyAttempt } from '../../swarm/gates/accept.ts';
 import { verifyBase } from '../../swarm/gates/baseline.ts';
 import { awaitCompany } from '../../swarm/gates/company.ts';
@@ -48,6 +49,7 @@ export function teamNeedsWatching(ctx: Context, world: World, team: Team): boole
     return team.status !== 'creating' && world.agents.some((agent) => agent.team === team.name);
   if (team.status === 'creating' || [...world.attempts.values()].some((attempt) => attempt.team === team.name))
     return true;
+  if (team.settings.reverting) return true;
   if (team.status === 'running' && team.settings.watchdog && !isFinalized(ctx, team)) return true;
   return world.agents.some((agent) => agent.team === team.name && needsWatching(agent));
 }
@@ -77,7 +79,7 @@ function jobOf(step: Step): string {
 
 /** For a command that is busy with the team, or for a tracker's next reading. */
 function mustWait({ config }: Context, { team, tasks }: TeamSituation, { kind }: Step): boolean {
-  if (kind !== 'follow-source') return (kind === 'remove' || kind === 'finalize') && isOperatedOn(team);
+  if (kind !== 'follow-source') return ['remove', 'revert', 'finalize'].includes(kind) && isOperatedOn(team);
   const rest = TRACKER_REST_MS[sourceOf(team).tracker?.trouble ? 'failing' : 'usual'];
   const gap = Math.min(tasks.some(isUnreported) ? rest : Number.POSITIVE_INFINITY, config.timings.beadsPoll);
   return performance.now() - (trackerReadAt.get(team.name) ?? Number.NEGATIVE_INFINITY) < gap;
@@ -128,6 +130,8 @@ async function act(ctx: Context, situation: TeamSituation, step: Step): Promise<
       return stopMembers(ctx, team.name);
     case 'remove':
       return removeAbandoned(ctx, team);
+    case 'revert':
+      return operating(ctx.db, 'teams', team.name, () => finishRevert(ctx, team.name));
     case 'finalize':
       return finalizeIfEnded(ctx, team.name);
   }

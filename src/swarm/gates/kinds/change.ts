@@ -41,7 +41,8 @@ export const sharedSecretsGate: Gate<Change> = {
   slow: false,
   applies: (team) => !workspaceOf(team).isolated,
   async judge(ctx, { team, tasks, onto, commit }) {
-    const dummies = tasks.flatMap(({ findings }) => findings?.dummies ?? []);
+    const declared = [...tasks.map(({ findings }) => findings), ...(team.settings.reverted ?? [])];
+    const dummies = declared.flatMap((each) => each?.dummies ?? []);
     const secrets = undeclared(await addedSecrets(ctx, team, onto, [[onto, commit]]), dummies);
     return secrets.length > 0 ? { kind: 'reject', why: describeSecrets(secrets) } : { kind: 'pass' };
   },

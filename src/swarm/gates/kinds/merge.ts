@@ -1,6 +1,8 @@
 import { git } from '../../../system/git.ts';
+import { workspaceOf } from '../../workspace/index.ts';
 import { teamRef } from '../../workspace/layout.ts';
 import { trialMerge } from '../../workspace/merge.ts';
+import type { Stretch } from '../change/own-work.ts';
 import type { Gate } from '../gate.ts';
 
 /** The hand-in must merge cleanly with the accepted work. */
@@ -16,6 +18,7 @@ export const mergeGate: Gate = {
       return { kind: 'reject', why, evidence: { conflicts } };
     }
     await git(team.repo, ['update-ref', teamRef(team.name, `attempt-${attempt.id}`), merged]);
-    return { kind: 'pass', commit: merged, evidence: { onto, merged } };
+    const findings = !workspaceOf(team).isolated ? {} : { [attempt.task]: { landed: [onto, merged] as Stretch } };
+    return { kind: 'pass', commit: merged, evidence: { onto, merged }, findings };
   },
 };

@@ -2,6 +2,7 @@ import type { Context } from '../../../agents/context.ts';
 import { getAgent } from '../../../store/agents.ts';
 import { aboutTeam, type NewEntry, record } from '../../../store/journal.ts';
 import { addMessage, pendingMessages, WATCHDOG } from '../../../store/messages.ts';
+import { lastRevert } from '../../../store/reverts.ts';
 import type { Db, Mirror, Task } from '../../../store/schema.ts';
 import { getTask, listTasks, openAttempts, updateTask } from '../../../store/tasks.ts';
 import { getTeam, reopenTeam, updateTeam } from '../../../store/teams.ts';
@@ -62,11 +63,12 @@ async function takeIn(ctx: Context, tx: Db, team: EpicTeam, epic: Epic, before: 
   const earlier = new Map(before.map((task) => [task.id, task]));
   const changing = (await openAttempts(tx, { team: team.name })).filter(({ phase }) => phase !== 'working');
   const errands: Errand[] = [];
+  const now = await getTeam(tx, team.name);
   for (const task of tasks) {
     // The listing says nothing about a task that has moved on since it was asked for.
     if (!isUnchanged(task, earlier.get(task.id)) || changing.some((attempt) => attempt.task === task.id)) continue;
     const found = beads.get(task.id);
-    if (found) await copyWording(tx, task, found);
+    if (found) await copyWording(tx, task, found, lastRevert(now, task.id)?.after);
     const step = compare(task, found);
     if (step && !(await changeTask(ctx, tx, team, task, step, found?.bead)) && found) {
       errands.push({ task, bead: found.bead, step });
@@ -75,7 +77,10 @@ async function takeIn(ctx: Context, tx: Db, team: EpicTeam, epic: Epic, before: 
   return errands;
 }
 
-async function copyWording(tx: Db, task: Task, { title, description, after }: EpicTask): Promise<void> {
+/** `redoneFirst` are the tasks that a redo waits for, of which bd knows nothing. */
+async function copyWording(tx: Db, task: Task, found: EpicTask, redoneFirst: string[] = []): Promise<void> {
+  const { title, description } = found;
+  const after = [...new Set([...found.after, ...redoneFirst])];
   if (task.status !== 'open' && task.status !== 'blocked') return;
   if (task.title === title && task.description === description && task.after.join() === after.join()) return;
   await updateTask(tx, task.team, task.id, { title, description, after });

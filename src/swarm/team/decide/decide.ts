@@ -35,6 +35,7 @@ const KINDS: Record<Step['kind'], StepKind> = {
   'end-review': { doing: 'ending the review of', pauses: true, work: true },
   release: { doing: 'taking back', work: true },
   save: { doing: 'saving the work on', work: true },
+  revert: { doing: 'reverting a task', work: true },
   'save-abandoned': { doing: 'saving the abandoned work on' },
   'verify-base': { doing: 'verifying the base' },
   'follow-source': { doing: 'updating its tracker' },

@@ -17,7 +17,7 @@ import { pauseOn, type TeamSituation } from './situation.ts';
 
 /** What the watchdog of `host` does for a team. Every step can be cut off anywhere, and repeated. */
 export type Step = { host: string } & (
-  | { kind: 'remove' | 'stop-members' | 'verify-base' | 'follow-source' | 'end-leftovers' | 'finalize' }
+  | { kind: 'remove' | 'stop-members' | 'verify-base' | 'follow-source' | 'end-leftovers' | 'revert' | 'finalize' }
   | { kind: 'dispatch'; workers: string[]; limit: number }
   | { kind: 'start' | 'save'; attempt: Attempt }
   /** `behind` are the other hand-ins of its queue, which may be judged together with it. */
@@ -43,6 +43,7 @@ export function wantedSteps(situation: TeamSituation, now: number): Step[] {
     if (worker) steps.push({ kind: 'save-abandoned', host: worker.host, attempt, worker });
   }
   const running = team.status === 'running';
+  if (team.settings.reverting) steps.push({ kind: 'revert', host });
   if (needsBaseline(team) && (running || attempts.some((each) => isQueued(situation, each))))
     steps.push({ kind: 'verify-base', host });
   if (!running) {
@@ -65,6 +66,8 @@ function attemptStep(situation: TeamSituation, attempt: Attempt, now: number): S
   if (attempt.phase === 'verifying') {
     if (situation.tasks.some((task) => task.id === attempt.task && awaitsVerdict(task)))
       return team.status === 'running' ? null : { kind: 'release', host: team.host, attempt, loss: UNREVIEWED };
+    // It is judged on the work as that will be without the task that a person is taking out.
+    if (team.settings.reverting) return null;
     // A hand-in that needs no verify waits for no run, not even the base's: `task done` is waiting for the answer.
     if (!isQueued(situation, attempt)) return { kind: 'accept', host: team.host, attempt };
     return needsBaseline(team) ? null : { kind: 'verify', host: team.host, attempt };
@@ -133,7 +136,7 @@ function dispatch(situation: TeamSituation, now: number): Step[] {
   const { team, tasks, members, attempts, shortOfMemory } = situation;
   // Short of memory, a team goes on one task at a time.
   const limit = shortOfMemory ? 1 - attempts.length : members.length;
-  if (!team.sealed || !assignsTasks(team) || limit <= 0) return [];
+  if (!team.sealed || !assignsTasks(team) || team.settings.reverting || limit <= 0) return [];
   const free = members.filter((member) => obstacleOf(situation, member, now) === null);
   if (pairUp(tasks, free, attempts).length === 0) return [];
   return [{ kind: 'dispatch', host: team.host, workers: free.map(({ name }) => name), limit }];

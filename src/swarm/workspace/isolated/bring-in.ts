@@ -1,5 +1,6 @@
 import type { Context } from '../../../agents/context.ts';
-import type { Team } from '../../../store/schema.ts';
+import { lastRevert } from '../../../store/reverts.ts';
+import type { Task, Team } from '../../../store/schema.ts';
 import { listAttempts } from '../../../store/tasks.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { contains, type Enclosed, gitList, resolveCommit, tryGit } from '../../../system/git.ts';
@@ -20,7 +21,7 @@ export async function bringIn(ctx: Context, assignment: Assignment): Promise<Bro
   const { team, task, worker } = assignment;
   const place = await enter(ctx, team, rootOf(worker));
   const state = await readState(place);
-  if (state.operation === 'merge') throw await conflictError(place);
+  if (state.operation === 'merge') throw await conflictError(team, task, place);
   const unsettled = await findUnsettled(team, place, state, worker.name);
   if (unsettled) throw new DroverError('refused', unsettled.why, unsettled.remedy, 'Then run again: drover task sync');
 
@@ -29,6 +30,7 @@ export async function bringIn(ctx: Context, assignment: Assignment): Promise<Bro
     [task.saved && (await lend(team, place, task.saved)), `Merge the earlier work on task ${task.id}`],
     [team.accepted, "Merge the team's accepted work"],
     [task.terms?.brings?.merge, `Merge ${task.terms?.brings?.from} into the work of ${team.name}`],
+    [lastRevert(team, task.id)?.restore, `Merge the reverted work on task ${task.id}`],
   ] as const;
   const problems: string[] = [];
   let merged = false;
@@ -42,7 +44,7 @@ export async function bringIn(ctx: Context, assignment: Assignment): Promise<Bro
     // Also after a conflict, or `git add -A` would put a submodule back where it was.
     problems.push(...(await checkOutSubmodules(ctx, team, place, submodules)));
     if (result.status === 0) merged = true;
-    else if (await resolveCommit(place, 'MERGE_HEAD')) throw await conflictError(place);
+    else if (await resolveCommit(place, 'MERGE_HEAD')) throw await conflictError(team, task, place);
     else {
       throw new DroverError(
         'refused',
@@ -88,11 +90,13 @@ async function lend(team: Team, place: Enclosed, branch: string): Promise<string
   return commit;
 }
 
-async function conflictError(place: Enclosed): Promise<DroverError> {
+async function conflictError(team: Team, task: Task, place: Enclosed): Promise<DroverError> {
+  const gone = new Set(team.settings.reverted?.flatMap(({ cause }) => (cause === task.id ? [] : cause)));
   const files = await gitList(place, ['diff', '--name-only', '--diff-filter=U']);
   return new DroverError(
     'refused',
     files.length > 0 ? `the merge has conflicts in: ${files.join(', ')}` : 'a merge is still to be committed.',
     'Resolve it, keeping what both sides meant. Then `git add` the files, run `git commit --no-edit`, and run again: drover task sync',
+    ...[...gone].map((id) => `A person took the work of task ${id} out. Do not keep what that removed.`),
   );
 }

@@ -1,9 +1,12 @@
 import type { Context } from '../../../agents/context.ts';
+import { lastRevert, revertedCommits } from '../../../store/reverts.ts';
 import { listAttempts, listTasks } from '../../../store/tasks.ts';
-import { currentBranch, git, uncommittedFiles } from '../../../system/git.ts';
+import { DroverError } from '../../../system/errors.ts';
+import { currentBranch, git, resolveCommit, runAt, uncommittedFiles } from '../../../system/git.ts';
 import { oneLine } from '../../../system/text.ts';
 import { AGAIN, checkClaim, refusal } from '../claim.ts';
-import { type Assignment, NOTHING_SAVED, type Work, type Workspace } from '../contract.ts';
+import { type Assignment, type BroughtIn, NOTHING_SAVED, type Work, type Workspace } from '../contract.ts';
+import { teamRef } from '../layout.ts';
 import { commitsBetween } from '../merge.ts';
 import { copyCheckout, noteErased, restoreCommand } from './checkout-copy.ts';
 
@@ -27,7 +30,7 @@ export const shared: Workspace = {
   discardUnused: nothingToDo,
   head: (_ctx, { repo }) => git(repo, ['rev-parse', 'HEAD']),
   canGoOn: async () => true,
-  bringIn: async () => ({ merged: false }),
+  bringIn,
   takeOut,
   workSoFar: async () => ({ commit: null, files: [] }),
   save: async () => NOTHING_SAVED,
@@ -44,6 +47,19 @@ export const shared: Workspace = {
   },
 };
 
+/** A redo gets its earlier work back once, as edits: a commit would put it on the owner's branch as it was. */
+async function bringIn(_ctx: Context, { team, task }: Assignment): Promise<BroughtIn> {
+  const restore = lastRevert(team, task.id)?.restore;
+  const given = teamRef(team.name, `redo/${restore}-given`);
+  if (!restore || (await resolveCommit(team.repo, given))) return { merged: false };
+  const script = 'git diff-tree -p --binary "$0^" "$0" | git apply --whitespace=nowarn';
+  const { status, stderr } = await runAt({ dir: team.repo, enclosure: null }, script, [restore]);
+  await git(team.repo, ['update-ref', given, restore]);
+  if (status === 0) return { merged: true };
+  const why = `your earlier work no longer fits, and was not put back: ${oneLine(stderr, 300)}`;
+  throw new DroverError('refused', why, `Make its changes yourself. See them: git show ${restore}`);
+}
+
 /** On a shared branch, a task's commits are those that the reflog gives to each of its workers while they had it. */
 async function takeOut(ctx: Context, { team, attempt }: Assignment, noChanges: boolean): Promise<Work> {
   const [tasks, history] = [await listTasks(ctx.db, team.name), await listAttempts(ctx.db, team.name)];
@@ -57,7 +73,7 @@ async function takeOut(ctx: Context, { team, attempt }: Assignment, noChanges: b
   // Read before the reflog, or a commit that another worker makes meanwhile would seem to have no maker.
   const head = await git(team.repo, ['rev-parse', 'HEAD']);
   const makers = await readMakers(team.repo);
-  const claimed = new Set(tasks.flatMap(({ commits }) => commits));
+  const claimed = new Set([...tasks.flatMap(({ commits }) => commits), ...revertedCommits(team)]);
   const begun = history.filter(({ startCommit }) => startCommit !== null);
   const own = new Set<string>();
   let unnamed = false;

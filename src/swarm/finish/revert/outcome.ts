@@ -1,0 +1,78 @@
+import type { Revert } from '../../../store/tables/reverts.ts';
+import { present } from '../../../system/text.ts';
+import { reasonOf } from '../../tasks/reverted.ts';
+import type { TeamSnapshot } from '../../tasks/snapshot.ts';
+import { workspaceOf } from '../../workspace/index.ts';
+import { isWorker } from '../../workspace/layout.ts';
+import type { FinalizeReport } from '../report.ts';
+
+/** What became of a task that a person rejected or dropped, and of those that built on it. */
+export interface TakenOut {
+  team: string;
+  id: string;
+  as: Revert['as'];
+  /** The tasks whose work was taken out, with the commit that does it. */
+  reverted: { id: string; commit: string; commits: string[] }[];
+  /** The tasks that were accepted after it, and still stand. */
+  kept: string[];
+  redo: { id: string; why: string; after: string[] }[];
+  /** How verify went on the work that is left. */
+  verify: NonNullable<Revert['verify']>;
+  /** The verdict of the team's new report, if one was made. */
+  ok: boolean | null;
+  summary: string | null;
+  warnings: string[];
+  next: string[];
+}
+
+export function describeOutcome(
+  { team, tasks, members }: TeamSnapshot,
+  { task: id, as, at, kept = [], verify = 'not_run' }: Revert,
+  report: FinalizeReport | null,
+  warnings: readonly string[],
+): TakenOut {
+  const { name, status, settings } = team;
+  const reverts = settings.reverted?.filter((each) => each.at === at && each.cause === id) ?? [];
+  const redo = reverts
+    .filter((each) => each.as !== 'dropped')
+    .map((each) => ({
+      id: each.task,
+      why: reasonOf(each),
+      after: tasks.find((task) => task.id === each.task)?.after ?? [],
+    }));
+  const reverted = reverts.flatMap(({ task, revert, commits }) =>
+    revert && commits.length > 0 ? { id: task, commit: revert, commits } : [],
+  );
+  const unstaffed = !members.some((member) => isWorker(member) && member.wanted === 'running');
+  const begun = tasks.some((task) => task.id === id && task.assignee !== null);
+  const ways = {
+    creating: null,
+    running: unstaffed ? `drover swarm join ${name}` : `drover swarm wait ${name}`,
+    shutdown: `drover swarm resume ${name}`,
+    archived: null,
+  };
+  return {
+    team: name,
+    id,
+    as,
+    reverted,
+    kept,
+    redo,
+    verify,
+    ok: report?.ok ?? null,
+    summary: report?.summary ?? null,
+    warnings: present([
+      ...warnings,
+      verify === 'fail' && 'Verify fails on the work that is left, and no later task is to blame.',
+      redo.length > 0 && status === 'archived' && 'The team is archived, so nobody will do what is to be redone.',
+      !workspaceOf(team).isolated &&
+        begun &&
+        reverted.length === 0 &&
+        `Any commits that were made for it, and not handed in, are still on ${team.baseBranch}.`,
+      reverted.length > 0 &&
+        settings.pullRequest?.url &&
+        'The pull request has the reverted work until it is next updated.',
+    ]),
+    next: redo.length > 0 ? present([ways[status]]) : (report?.next ?? []),
+  };
+}
