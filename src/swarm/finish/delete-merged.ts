@@ -12,6 +12,7 @@ import { workspaceOf } from '../workspace/index.ts';
 import { listCheckouts } from '../workspace/isolated/inventory.ts';
 import { deleteFolder, emptyTrash, findUnmerged } from '../workspace/isolated/removal.ts';
 import { rootOf } from '../workspace/place.ts';
+import { isOnBase } from '../workspace/signing.ts';
 
 export interface Cleared {
   /** The base's tip afterwards. */
@@ -22,7 +23,7 @@ export interface Cleared {
 
 /**
  * Deletes the worktrees and branches with nothing beyond `merged.commit` and the team's `work`, which that holds
- * itself or as signed copies. It notes what went and what stayed.
+ * itself, as signed copies or squashed. It notes what went and what stayed.
  */
 export async function deleteMerged(ctx: Context, snapshot: TeamSnapshot, merged: Cleared, work: string): Promise<void> {
   const { team, tasks, members } = snapshot;
@@ -43,7 +44,7 @@ export async function deleteMerged(ctx: Context, snapshot: TeamSnapshot, merged:
   const remaining = worktrees.filter(({ path }) => !deleted.worktrees.includes(path));
   const inUse = new Set([...remaining, ...(await listCheckouts(team.repo))].map(({ branch }) => branch));
   for (const { branch, commit } of [...workers, ...saved]) {
-    if (!(await contains(team.repo, merged.commit, commit)) && !(await contains(team.repo, work, commit)))
+    if (!(await contains(team.repo, work, commit)) && !(await isOnBase(team, merged.commit, commit)))
       kept.push({ what: branch, why: 'it has commits that are not merged' });
     else if (inUse.has(branch)) kept.push({ what: branch, why: 'it is checked out' });
     else {

@@ -4,7 +4,7 @@ import { refuseIfReverting } from '../../store/reverts.ts';
 import type { Task, Team } from '../../store/schema.ts';
 import { assignsTasks, getTeam } from '../../store/teams.ts';
 import { DroverError, messageOf } from '../../system/errors.ts';
-import { contains, resolveCommit } from '../../system/git.ts';
+import { contains, git, resolveCommit } from '../../system/git.ts';
 import { shellQuote } from '../../system/shell.ts';
 import { listSome, oneLine, plural, present } from '../../system/text.ts';
 import { approveCommand, awaitsApproval, describeApproval } from '../tasks/findings.ts';
@@ -13,14 +13,15 @@ import { readTeam, type TeamSnapshot } from '../tasks/snapshot.ts';
 import { operateOnTeam } from '../team/operate.ts';
 import type { Check } from '../workspace/commands/project-command.ts';
 import { workspaceOf } from '../workspace/index.ts';
-import { REPORT_FILES, reportPath } from '../workspace/layout.ts';
+import { REPORT_FILES, reportPath, teamRef } from '../workspace/layout.ts';
 import { commitsBetween } from '../workspace/merge.ts';
-import { signWork, withOriginals } from '../workspace/signing.ts';
+import { signWork, squashedInto, withOriginals } from '../workspace/signing.ts';
 import { advance, CutShort, findCleanCheckout, type Outcome, recoverMoves } from './advance/advance.ts';
 import { type Cleared, deleteMerged } from './delete-merged.ts';
 import { writeReport } from './finalize.ts';
 import { finishRevert } from './revert/step.ts';
 import { describeRemoved, describeReworded } from './rewritten.ts';
+import { squashWork } from './squash.ts';
 import { baseTip, type Combination, combineWork } from './survey.ts';
 
 export interface Merged extends Cleared {
@@ -28,6 +29,7 @@ export interface Merged extends Cleared {
   base: string | null;
   /** How many commits it gained, not counting merges. */
   commits: number;
+  squashed: boolean;
   /** What this run did about an earlier merge that was cut short; null if there was none. */
   recovered: Outcome | null;
   /** The tasks that are neither done nor skipped. */
@@ -58,7 +60,7 @@ interface Passed extends Combination {
 export async function mergeWorktrees(
   ctx: Context,
   name: string,
-  options: GateOptions & { delete: boolean },
+  options: GateOptions & { delete: boolean; squash?: boolean | undefined },
 ): Promise<Merged> {
   const recovered = await recover(ctx, await getTeam(ctx.db, name), options.tell);
   let merged: Merged | undefined;
@@ -68,7 +70,7 @@ export async function mergeWorktrees(
       const passed = await passGate(ctx, name, options);
       const { snapshot, branch, base, work } = passed;
       refuseIfReverting(await getTeam(ctx.db, name));
-      merged = { ...(await merge(passed)), recovered };
+      merged = { ...(await merge(ctx, passed, options.squash ?? false)), recovered };
       if (merged.commit !== base) {
         const text = `${plural(merged.commits, 'commit')} merged into ${branch} by user`;
         const detail = { from: base, to: merged.commit };
@@ -96,18 +98,23 @@ async function recover(ctx: Context, team: Team, tell: GateOptions['tell']): Pro
   return settled.at(-1)?.outcome ?? null;
 }
 
-async function merge(passed: Passed): Promise<Omit<Merged, 'recovered'>> {
+async function merge(ctx: Context, passed: Passed, squash: boolean): Promise<Omit<Merged, 'recovered'>> {
   const { snapshot, branch, base, combined, dropped } = passed;
   const { team, tasks } = snapshot;
-  const tip = await signWork(team, base, combined);
-  const gained = await commitsBetween(team.repo, await withOriginals(team, base), combined);
-  const commits = gained.filter((id) => !dropped.includes(id)).length;
+  const all = await commitsBetween(team.repo, await withOriginals(team, base), combined);
+  const gained = all.filter((id) => !dropped.includes(id));
+  // Later commits would bring those that were squashed with them.
+  const squashes = squash || (await squashedInto(team, base)).length > 0;
+  const tip = squashes ? await squashWork(ctx, snapshot, passed, gained) : await signWork(team, base, combined);
+  const commits = squashes ? Number(tip !== base) : gained.length;
   if (tip !== base) {
     // On a host that stands in for the person's, the branch may be behind `base`, or missing.
     const from = await resolveCommit(team.repo, `refs/heads/${branch}`);
     if ((await baseTip(team)) !== base || (from !== null && !(await contains(team.repo, tip, from))))
       throw new DroverError('refused', `${branch} has commits that the work was not combined with.`, 'Run this again.');
     await advance(team, branch, from ?? '', tip);
+    // By this ref the watch on the checkout knows that the change is drover's own.
+    if (squashes) await git(team.repo, ['update-ref', teamRef(team.name, 'result'), tip]);
   }
   const left = tasks.filter((task) => !isSettled(task)).map(({ id, title, status }) => ({ id, title, status }));
   const ended = team.verdict !== null || (team.sealed && left.length === 0);
@@ -116,6 +123,7 @@ async function merge(passed: Passed): Promise<Omit<Merged, 'recovered'>> {
     base: branch,
     commit: tip,
     commits,
+    squashed: squashes && tip !== base,
     deleted: { worktrees: [], branches: [], agents: [] },
     kept: [],
     left,

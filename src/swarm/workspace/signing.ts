@@ -1,15 +1,18 @@
 import type { Environment } from '../../providers/provider.ts';
 import type { Team } from '../../store/schema.ts';
 import { DroverError } from '../../system/errors.ts';
-import { git, tryGit, withoutRepository } from '../../system/git.ts';
+import { git, gitList, sameFiles, tryGit, withoutRepository } from '../../system/git.ts';
 import type { RunResult } from '../../system/run.ts';
 import { oneLine } from '../../system/text.ts';
 import { workspaceOf } from './index.ts';
 import { teamRef } from './layout.ts';
-import { joinHistories } from './merge.ts';
+import { commitsBetween, joinHistories, trialMerge } from './merge.ts';
 
 // A signature changes a commit's id, so what reaches the base is a signed copy of each commit, with the same files,
 // author and message. The ref `signed/ID` names the copy of the commit ID, and no commit is copied twice.
+
+/** The trailer by which a squashed commit names the work that it stands for. Unlike its id, that outlasts an amend or a rebase. */
+export const SQUASHES = 'Drover-Squashes';
 
 /** Long enough for a person to type a passphrase or touch a key. */
 const SIGNING_TIMEOUT_MS = 2 * 60_000;
@@ -36,12 +39,30 @@ export async function checkSigning(team: Team, env: Environment): Promise<string
   );
 }
 
-/** `base`, with the history of the commits whose signed copies it has, so that a merge sees them as merged. */
+/** `base`, with the history of the commits that it has as signed copies or squashed, so that a merge sees them as merged. */
 export async function withOriginals(team: Team, base: string): Promise<string> {
-  const originals = [...(await listCopies(team, `--merged=${base}`)).keys()];
+  const originals = [...(await listCopies(team, `--merged=${base}`)).keys(), ...(await squashedInto(team, base))];
   if (originals.length === 0) return base;
   const tips = (await git(team.repo, ['merge-base', '--independent', ...originals])).split('\n');
   return joinHistories(team.repo, base, tips, `The work of ${team.name} that is merged already`);
+}
+
+/** The team's commits that `merge-worktrees --squash` has put on `base`. */
+export async function squashedInto({ repo, name, baseCommit }: Team, base: string): Promise<string[]> {
+  const made = await gitList(repo, ['for-each-ref', '--format=%(objectname)', teamRef(name, 'squashed/')]);
+  if (made.length === 0) return [];
+  const log = ['log', '--no-show-signature', '--format=%B', '-F', `--grep=${SQUASHES}`, base, `^${baseCommit}`, '--'];
+  const messages = await git(repo, log);
+  return made.filter((commit) => messages.includes(`${SQUASHES}: ${commit}`));
+}
+
+/** Whether `base` has all the work of the team's `commit`: as itself, as signed copies or squashed. */
+export async function isOnBase(team: Team, base: string, commit: string): Promise<boolean> {
+  const joined = await withOriginals(team, base);
+  if ((await commitsBetween(team.repo, joined, commit)).length > 0) return false;
+  // What is left are merges, which may have changes of their own.
+  const merged = (await trialMerge(team.repo, joined, commit, 'Trial')).commit;
+  return merged !== null && sameFiles(team.repo, merged, base);
 }
 
 /**
@@ -79,8 +100,20 @@ async function copyCommit(
   const [name, email = '', date, message] = (await git(repo, ['log', '-1', ...format, id, '--'])).split('\0');
   // The committer is the owner, since a forge checks the key against that address.
   const author = { GIT_AUTHOR_NAME: name || 'drover', GIT_AUTHOR_EMAIL: email, GIT_AUTHOR_DATE: `@${date}` };
+  return commitAsOwner(repo, id, parents, message ?? '', sign, { ...env, ...author });
+}
+
+/** A new commit with the files of the commit `id`. */
+export async function commitAsOwner(
+  repo: string,
+  id: string,
+  parents: readonly string[],
+  message: string,
+  sign: boolean,
+  env: Environment,
+): Promise<string> {
   const words = [...(sign ? [] : ['--no-gpg-sign']), `${id}^{tree}`, ...parents.flatMap((parent) => ['-p', parent])];
-  const result = await commitTreeSigned(repo, words, `${message}\n`, { ...env, ...author });
+  const result = await commitTreeSigned(repo, words, `${message}\n`, env);
   if (result.status === 0) return result.stdout.trim();
   throw new DroverError(
     'refused',
