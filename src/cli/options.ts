@@ -34,6 +34,13 @@ export function gateOffOption(): Option {
   );
 }
 
+export function followPrOption(): Option {
+  return new Option(
+    '--follow-pr',
+    "as --auto-pr, and push fixes for the pull request's failed checks, conflicts and reviews",
+  );
+}
+
 /** Tells a command's own operands from the words after `--`, which belong to the agent program. */
 export function splitOperands(command: Command, most: number): { own: string[]; program: string[] } {
   const dashes = process.argv.indexOf('--');

@@ -53,7 +53,7 @@ export function herdLine({ needs, agents, teams }: Herd): string {
 }
 
 export function teamTable(
-  { team, status, tasks, agents, ok, awaitingApproval, summary, waiting, stuck }: TeamStatus,
+  { team, status, tasks, agents, ok, awaitingApproval, summary, waiting, stuck, following }: TeamStatus,
   extra: { needs: readonly Need[]; report: FinalizeReport | null },
   terminal: Terminal,
   now: number,
@@ -83,6 +83,7 @@ export function teamTable(
       : wrap(`Finalized: ${oneLine(summary)}`, width)
           .map((line) => paint(ok ? 'done' : awaitingApproval ? 'blocked' : 'trouble', line))
           .concat(extra.report?.attention.flatMap(indented) ?? []),
+    following ? wrap(oneLine(following), width) : [],
     rows.length > 0 ? grid(['TASK', 'STATUS', 'WORKER', 'COMMIT', 'TITLE'], rows, terminal) : [],
     agents.length > 0 ? agentRows(agents, terminal, now) : [],
     extra.report

@@ -3,6 +3,7 @@ import { parseJson } from '../providers/shared/json.ts';
 import type { Team } from '../store/schema.ts';
 import { getTeam, listTeams } from '../store/teams.ts';
 import type { FinalizeReport } from '../swarm/finish/report.ts';
+import { describeFollowing } from '../swarm/tasks/following.ts';
 import { readTeam, type TeamSnapshot } from '../swarm/tasks/snapshot.ts';
 import { decideTeam } from '../swarm/team/decide/decide.ts';
 import { isFinalized, readSituation } from '../swarm/team/decide/situation.ts';
@@ -30,6 +31,9 @@ export interface TeamStatus extends TeamReasons, Pick<Team, 'status' | 'repo' | 
   /** Only a person's approval keeps it from being ok. */
   awaitingApproval: boolean;
   summary: string | null;
+  pullRequest: string | null;
+  /** How the pull request is followed, or that it has ended. */
+  following: string | null;
   tasks: TaskView[];
   agents: AgentStatus[];
 }
@@ -48,6 +52,8 @@ export async function teamStatus(ctx: Context, name: string): Promise<TeamStatus
     ok: verdict?.ok ?? null,
     awaitingApproval: verdict?.awaiting ?? false,
     summary: verdict?.summary ?? null,
+    pullRequest: team.settings.pullRequest?.url ?? null,
+    following: describeFollowing(team, Date.now()),
     ...(await teamReasons(ctx, snapshot)),
     tasks: tasks.map(viewTask),
     agents: await viewAgents(ctx, members),

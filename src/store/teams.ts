@@ -4,6 +4,7 @@ import { finalizedPath } from '../system/home.ts';
 import { checkName } from '../system/names.ts';
 import type { Db, Team, TeamSettings } from './schema.ts';
 import { homeOf } from './sharing.ts';
+import type { StoredPullRequest } from './tables/pull-requests.ts';
 import { atomically } from './transaction.ts';
 
 export async function findTeam(db: Db, name: string): Promise<Team | null> {
@@ -56,10 +57,30 @@ export function moveAccepted(db: Db, team: Team, commit: string): Promise<boolea
   });
 }
 
+export function changePullRequest(db: Db, name: string, changes: Partial<StoredPullRequest>): Promise<Team> {
+  return atomically(db, async (tx) => {
+    const { pullRequest } = (await getTeam(tx, name)).settings;
+    return changeSettings(tx, name, { pullRequest: { url: null, ...pullRequest, ...changes } });
+  });
+}
+
+/** Whether the pull request that the team follows has feedback for which no round is left. */
+export function hasUnmetFeedback({ settings: { followPr, pullRequest } }: Pick<Team, 'settings'>): boolean {
+  return followPr === true && pullRequest?.spent === true && !pullRequest.ended;
+}
+
 /** What a verdict depends on, apart from the tasks and their work. */
 export function verdictBasis({ sealed, settings }: Team): string {
   const { verifyCommand, autoPr, untested, gatesOff = [], reverting } = settings;
-  return JSON.stringify([sealed, verifyCommand, autoPr, !untested, gatesOff, reverting?.at]);
+  return JSON.stringify([
+    sealed,
+    verifyCommand,
+    autoPr,
+    !untested,
+    gatesOff,
+    reverting?.at,
+    hasUnmetFeedback({ settings }),
+  ]);
 }
 
 /**

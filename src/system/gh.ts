@@ -24,6 +24,8 @@ export class GhError extends DroverError {
   /** The HTTP status. Null when there was no answer, or GraphQL answered with an error. */
   readonly status: number | null;
   readonly rateLimited: boolean;
+  /** What gh printed all the same. */
+  output = '';
 
   constructor(message: string, status: number | null = null) {
     const rateLimited = status === 429 || /rate limit/i.test(message);
@@ -55,7 +57,8 @@ export async function gh({ cwd, env }: GhPlace, args: readonly string[]): Promis
   if (result.status === LOGGED_OUT) throw new GhError('gh is not logged in.', 401);
   const said = oneLine(result.stderr.replace(/^gh: /gm, ''), 500) || `status ${result.status}`;
   const status = Number(/\bHTTP (\d{3})\b/.exec(said)?.[1]) || null;
-  throw new GhError(`gh ${args[0]} ${args[1]} failed: ${result.timedOut ? 'it took too long' : said}`, status);
+  const error = new GhError(`gh ${args[0]} ${args[1]} failed: ${result.timedOut ? 'it took too long' : said}`, status);
+  throw Object.assign(error, { output: result.stdout });
 }
 
 /** One REST reply. `path` is below the repository's own, such as `/issues/12`. `flags` are those of `gh api`. */
@@ -168,16 +171,16 @@ function plainHost(host: string): string {
   return host.toLowerCase().replace(/^(ssh|www)\.(?=github\.com$)/, '');
 }
 
-function restPath({ owner, name }: GitHubRepository, path: string): string {
+export function restPath({ owner, name }: GitHubRepository, path: string): string {
   return `repos/${owner}/${name}${path}`;
 }
 
-function callApi(github: GitHub, path: string, flags: readonly string[]): Promise<string> {
+export function callApi(github: GitHub, path: string, flags: readonly string[]): Promise<string> {
   return gh(github, ['api', path, '--hostname', github.host, ...flags]);
 }
 
 /** A reply that cannot be read throws: it must not pass for "there is none". */
-function parseReply<T>(text: string, shape: z.ZodType<T>, asked: string): T {
+export function parseReply<T>(text: string, shape: z.ZodType<T>, asked: string): T {
   const parsed = shape.safeParse(orNull(() => JSON.parse(text)));
   if (parsed.success) return parsed.data;
   const [fault] = parsed.error.issues;

@@ -161,6 +161,16 @@ export async function remoteOf(repo: string, branch: string | null = null): Prom
   return [tracked, 'origin', ...only].find((name) => remotes.includes(name)) ?? null;
 }
 
+/** Where the branch's owner pushes. In a fork that is not the `upstream` that the branch may track. */
+export async function pushRemoteOf(repo: string, branch: string | null): Promise<string | null> {
+  for (const key of [`branch.${branch}.pushRemote`, 'remote.pushDefault']) {
+    const chosen = await askGit(repo, ['config', key]);
+    if (chosen) return chosen;
+  }
+  const tracked = await remoteOf(repo, branch);
+  return tracked === 'upstream' ? ((await remoteOf(repo)) ?? tracked) : tracked;
+}
+
 /** Edited, staged and untracked files, without the ignored ones. */
 export async function uncommittedFiles(dir: GitPlace): Promise<string[]> {
   // Looking into a nested repository runs what its config names, and a sandboxed agent may have put one there.

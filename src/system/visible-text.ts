@@ -48,7 +48,7 @@ export function visibleText(markdown: string): string {
 }
 
 /** For text that is no Markdown, such as a title. */
-function visibleCharacters(text: string): string {
+export function visibleCharacters(text: string): string {
   const parts = plainText(text).split(JOINED);
   return parts.map((part, at) => (at % 2 === 1 ? part : part.replace(INVISIBLE, ''))).join('');
 }

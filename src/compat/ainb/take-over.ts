@@ -10,7 +10,8 @@ import type { Team } from '../../store/schema.ts';
 import { changeSettings, findTeam, getTeam, inheritedBy } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { sourceOf } from '../../swarm/sources/index.ts';
-import { checkAutoPr, commandOr } from '../../swarm/team/checks.ts';
+import { commandOr } from '../../swarm/team/checks.ts';
+import { checkAutoPr } from '../../swarm/team/pr-checks.ts';
 import { type Attached, type AttachRequest, attachWatchdog } from '../../swarm/team/watching.ts';
 import { logSession, memberName, saveTeamEnvironment } from '../../swarm/workspace/layout.ts';
 import { inspectRepository } from '../../swarm/workspace/repository.ts';
@@ -49,6 +50,8 @@ export async function attachOrTakeOver(ctx: Context, name: string, request: Requ
   const known = await findTeam(ctx.db, checkName(name, 'team'));
   if (known && (known.status !== 'running' || !inheritedBy(known)))
     return { ...(await attachWatchdog(ctx, name, request)), adopted: [] };
+  if (request.followPr)
+    throw new DroverError('usage', `--follow-pr needs a team that drover created, and ${name} is none.`);
   const { adopted, warnings } = await takeOver(ctx, name, known, request);
   // A new team was stored with `autoPr` checked already.
   const autoPr = known ? request.autoPr : undefined;

@@ -1,6 +1,7 @@
 import type { ProcessId } from '../../system/process-table.ts';
 import type { AgentSpec } from './agents.ts';
 import type { Foreign, GateName } from './checks.ts';
+import type { StoredPullRequest } from './pull-requests.ts';
 import type { Revert, RevertRequest } from './reverts.ts';
 
 export interface TeamSettings {
@@ -31,10 +32,9 @@ export interface TeamSettings {
   failover: string | null;
   useLoop: boolean;
   autoPr: boolean;
-  /** Set before `gh` is first asked for one, so that there is never a second. `url` follows once it is known. */
-  pullRequest?: { url: string | null };
-  /** The tasks that the pull request was last said to await approval for. */
-  proposedAwaiting?: string[];
+  /** The pull request's feedback becomes tasks. It goes with `autoPr`. */
+  followPr?: boolean;
+  pullRequest?: StoredPullRequest;
   /** Set for a team that another tool made. Read it through `assignsTasks` and `inheritedBy`. */
   takenOver?: { dir: string; branches: string[] };
   /** Set by shutdown: until `stopAt` its workers may checkpoint. */

@@ -1,6 +1,7 @@
 import { checkFence } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
 import { wakeWatchdog } from '../../agents/wake.ts';
+import type { Environment } from '../../providers/provider.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
 import { WATCHDOG } from '../../store/messages.ts';
 import { operating } from '../../store/operator.ts';
@@ -22,7 +23,7 @@ import { operateOnTeam } from '../team/operate.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { REPORT_FILES, reportPath } from '../workspace/layout.ts';
 import { examineWork } from './examine.ts';
-import { proposeResult } from './pull-request.ts';
+import { proposeResult, whyUnfit } from './pull-request/propose.ts';
 import { buildReport, type FinalizeReport } from './report.ts';
 import { renderReport } from './report-markdown.ts';
 
@@ -33,6 +34,13 @@ interface Conclusion {
   detail?: Record<string, unknown>;
   /** Writes the report's files. */
   write?: () => void;
+}
+
+interface Purpose {
+  /** A report for a merge pushes nothing. */
+  forMerge?: boolean;
+  /** The environment of a person who asks for the pull request. */
+  asked?: Environment;
 }
 
 /** Reports on the team's work as it stands. It merges nothing and stops nobody, and a team at work is not marked finalized. */
@@ -48,9 +56,9 @@ export async function finalizeTeam(ctx: Context, name: string): Promise<Finalize
 }
 
 /** The caller must be operating on the team. */
-export async function reportNow(ctx: Context, name: string): Promise<FinalizeReport> {
+export async function reportNow(ctx: Context, name: string, purpose: Purpose = {}): Promise<FinalizeReport> {
   for (;;) {
-    const written = await writeReport(ctx, await readTeam(ctx.db, name));
+    const written = await writeReport(ctx, await readTeam(ctx.db, name), purpose);
     if (written) return written;
   }
 }
@@ -77,12 +85,12 @@ export function finalizeIfEnded(ctx: Context, name: string): Promise<void> {
 
 /**
  * Null if the base has lost a commit meanwhile, or the team had ended and its tasks or checks have changed since, so
- * that the report would not be true. The caller must be operating on the team. A report for a merge pushes nothing.
+ * that the report would not be true. The caller must be operating on the team.
  */
 export async function writeReport(
   ctx: Context,
   asRead: TeamSnapshot,
-  forMerge = false,
+  { forMerge = false, asked }: Purpose = {},
 ): Promise<FinalizeReport | null> {
   const examined = await examineWork(ctx, asRead);
   if (!examined) return null;
@@ -93,10 +101,10 @@ export async function writeReport(
   const redactor = await redactorFor(ctx.db, { team: team.name });
   let report = redactor.data(buildReport(ctx.home, findings));
   let postponed = forMerge && team.settings.autoPr;
-  if (proposes && (report.ok || report.awaiting_approval) && check.status === 'pass' && survey.commits.length > 0) {
+  if (asked || (proposes && whyUnfit(findings, false) === null)) {
     if (await hasChanged(ctx.db, snapshot)) return null;
-    const pullRequest = await proposeResult(ctx, team, survey, report);
-    postponed = pullRequest.held === true && team.status === 'running';
+    const pullRequest = await proposeResult(ctx, findings, report, asked);
+    postponed = proposes && pullRequest.held === true && team.status === 'running';
     report = redactor.data(buildReport(ctx.home, { ...findings, pullRequest }));
   }
 

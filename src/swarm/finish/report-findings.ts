@@ -7,11 +7,17 @@ import type { Outlook } from '../team/decide/decide.ts';
 import type { ApprovalSummary } from './approvals.ts';
 import type { Survey } from './survey.ts';
 
-/** What became of `--auto-pr`. `problem` says why the pull request is missing, or lacks this result. */
+/** What became of `--auto-pr` or `swarm pr`. `problem` says why the pull request is missing, or lacks this result. */
 export interface PullRequest {
   url: string | null;
   problem: string | null;
-  /** The problem is only a hold. */
+  state: 'draft' | 'ready' | 'merged' | 'closed';
+  /** What was pushed just now, and where to. */
+  pushed?: string;
+  /** A person has edited drover's text, so the new one is a comment. */
+  inComment?: boolean;
+  /** The problem is no failure: drover would not go on. `held` if that is only for a hold. */
+  refused?: boolean;
   held?: boolean;
 }
 
@@ -36,4 +42,10 @@ export function commitFinder({ snapshot: { team }, survey }: Findings): (task: T
     return (task) => survey.commits.filter(({ subject }) => subject.match(/\w+(?:[.-]\w+)*/g)?.includes(task.id));
   const subjects = new Map(survey.commits.map(({ id, subject }) => [id, subject]));
   return (task) => task.commits.map((id) => ({ id, subject: subjects.get(id) ?? '' }));
+}
+
+/** Whether the work has changed since an open pull request was last updated, and this report does nothing about it. */
+export function isPullRequestBehind({ snapshot: { team }, survey, pullRequest }: Findings): boolean {
+  const { commit = survey.work, ended } = team.settings.pullRequest ?? {};
+  return !pullRequest && !ended && commit !== survey.work;
 }

@@ -1,6 +1,7 @@
 import { timeZone } from '../../system/clock.ts';
 import { listSome, oneLine, plural, present } from '../../system/text.ts';
 import { approveCommand, awaitsApproval, describeApproval, describeFindings, quoteSummary } from '../tasks/findings.ts';
+import { isSettled } from '../tasks/graph.ts';
 import { describeFailure } from './failures.ts';
 import type { FinalizeReport } from './report.ts';
 import { describeReview } from './reviews.ts';
@@ -75,6 +76,7 @@ function clockOf(date: Date): string {
 
 /** It goes to other people, so it has no paths of this machine, no command output and no journal. */
 export function renderPullRequest(report: FinalizeReport): string {
+  const left = report.tasks.filter((task) => !isSettled(task));
   const sections = [
     `The work of the drover team ${report.team_id}${report.epic_id ? ` on the epic ${inline(report.epic_id)}` : ''}. Agents wrote it, and no person has reviewed it yet.`,
     ...approvalSection(
@@ -90,10 +92,21 @@ export function renderPullRequest(report: FinalizeReport): string {
     section(
       'Tasks',
       bullets(
-        report.tasks.map((task) => describeTask(task, quietly)),
+        report.tasks.filter(isSettled).map((task) => describeTask(task, quietly)),
         'None.',
       ),
     ),
+    ...(left.length > 0
+      ? [
+          section(
+            'Not done',
+            bullets(
+              left.map(({ title }) => quietly(title)),
+              '',
+            ),
+          ),
+        ]
+      : []),
   ];
   const body = sections.join('\n\n');
   return body.length <= MAX_BODY

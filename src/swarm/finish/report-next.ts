@@ -4,7 +4,7 @@ import { present } from '../../system/text.ts';
 import { approveCommand } from '../tasks/findings.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { teamRef } from '../workspace/layout.ts';
-import type { Findings } from './report-findings.ts';
+import { type Findings, isPullRequestBehind } from './report-findings.ts';
 
 /** The commands that a person may want to run next, in order. */
 export function nextCommands(findings: Findings): string[] {
@@ -39,7 +39,7 @@ export function nextCommands(findings: Findings): string[] {
       team.status === 'running' &&
       assignsTasks(team) &&
       `drover task add "Make the verify command pass" --team ${team.name}`,
-    pullRequest?.problem && `drover swarm finalize ${team.name}`,
+    (pullRequest?.problem || isPullRequestBehind(findings)) && `drover swarm pr ${team.name}`,
     `${git} diff ${from}${result}`,
     proposed && `gh pr view ${shellQuote(pullRequest.url ?? '')}`,
     outlook.kind === 'running'

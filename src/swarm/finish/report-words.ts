@@ -1,18 +1,25 @@
 import { PERSON } from '../../store/messages.ts';
 import { isDropped } from '../../store/reverts.ts';
 import type { Task } from '../../store/schema.ts';
-import { assignsTasks } from '../../store/teams.ts';
+import { assignsTasks, hasUnmetFeedback } from '../../store/teams.ts';
 import { listSome, plural, present } from '../../system/text.ts';
 import { describeApproval } from '../tasks/findings.ts';
+import { describeSpent } from '../tasks/following.ts';
 import { isSettled } from '../tasks/graph.ts';
 import { checkoutWarning } from '../team/checkout-watch.ts';
 import { erasedWarnings } from '../workspace/shared/checkout-copy.ts';
 import { notesOn } from './notes.ts';
 import { listRefusals } from './refusals.ts';
-import { commitFinder, type Findings, type PullRequest } from './report-findings.ts';
+import { commitFinder, type Findings, isPullRequestBehind, type PullRequest } from './report-findings.ts';
 import { describeRemoved, describeReworded } from './rewritten.ts';
 
 const BY_PERSON = new RegExp(`^(skipped|dropped) by ${PERSON}(:|$)`);
+const PULL_REQUEST = {
+  draft: 'Draft pull request',
+  ready: 'Pull request',
+  merged: 'Merged pull request',
+  closed: 'Closed pull request',
+};
 
 /** The verdict, in a few sentences. */
 export function summarize(findings: Findings): string {
@@ -41,8 +48,12 @@ export function summarize(findings: Findings): string {
     gatesOff.length > 0 && `Gates turned off: ${gatesOff.join(', ')}.`,
     outlook.kind === 'stuck' && `It cannot go on: ${outlook.why}.`,
     outlook.kind === 'running' && 'It is still at work.',
+    hasUnmetFeedback(team) && 'Its rounds of feedback are spent, and some is left.',
+    pullRequest?.pushed && `Pushed ${pullRequest.pushed}.`,
     pullRequest &&
-      (pullRequest.problem ? `${pullRequestFailure(pullRequest)}.` : `Draft pull request: ${pullRequest.url}`),
+      (pullRequest.problem
+        ? `${pullRequestFailure(pullRequest)}.`
+        : `${PULL_REQUEST[pullRequest.state]}: ${pullRequest.url}`),
   ]).join(' ');
 }
 
@@ -88,6 +99,11 @@ export function needsAttention(findings: Findings): string[] {
     survey.baseLost && `${team.baseBranch} was deleted. The work builds on ${team.baseCommit.slice(0, 10)}.`,
     ...survey.missing.map((id) => `Task ${id} is marked done, but its commit is not in the result.`),
     pullRequest?.problem && `${pullRequestFailure(pullRequest)}: ${pullRequest.problem}`,
+    isPullRequestBehind(findings) &&
+      `The pull request ${team.settings.pullRequest?.url} still holds and describes the work as it was earlier.`,
+    pullRequest?.inComment &&
+      `Someone has edited the pull request's text, so the new one is in a comment. Theirs may name work that no longer stands, and close its issues.`,
+    hasUnmetFeedback(team) && describeSpent(team),
     ...tasks.filter(({ status }) => status === 'blocked').map(({ id, reason }) => `Task ${id} is blocked: ${reason}`),
     ...tasks
       .filter(({ status, reason, approval }) => status === 'skipped' && !approval && reason && !BY_PERSON.test(reason))

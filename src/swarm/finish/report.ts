@@ -2,6 +2,7 @@ import { kindOf } from '../../store/events.ts';
 import { isPersonsDoing } from '../../store/journal.ts';
 import type { Task, Team } from '../../store/schema.ts';
 import type { GateName } from '../../store/tables/checks.ts';
+import { hasUnmetFeedback } from '../../store/teams.ts';
 import { isoTime } from '../../system/clock.ts';
 import type { Home } from '../../system/home.ts';
 import type { Judgement } from '../gates/judge-result.ts';
@@ -12,7 +13,7 @@ import type { ApprovalSummary } from './approvals.ts';
 import { type Failure, failureOfResult, failureOfTask } from './failures.ts';
 import { notesOn } from './notes.ts';
 import { listRefusals, type RefusalSummary } from './refusals.ts';
-import { commitFinder, type Findings } from './report-findings.ts';
+import { commitFinder, type Findings, type PullRequest } from './report-findings.ts';
 import { nextCommands } from './report-next.ts';
 import { needsAttention, summarize } from './report-words.ts';
 import { listReviews, type ReviewSummary } from './reviews.ts';
@@ -56,6 +57,8 @@ export interface FinalizeReport {
   unfinished: Survey['unfinished'];
   uncommitted: Survey['uncommitted'];
   pr_url: string | null;
+  /** What this report did about the pull request; null if it did not try. */
+  pull_request: PullRequest | null;
   /** The permissions that drover refused because nobody was there to give them. */
   refused: RefusalSummary[];
   /** Every verdict of `--review`. */
@@ -109,6 +112,7 @@ export function buildReport(home: Home, findings: Findings): FinalizeReport {
     unfinished: survey.unfinished,
     uncommitted: survey.uncommitted,
     pr_url: findings.pullRequest?.url ?? team.settings.pullRequest?.url ?? null,
+    pull_request: findings.pullRequest,
     refused: listRefusals(journal),
     reviews: listReviews(journal),
     watchdog: journal
@@ -125,5 +129,5 @@ export function buildReport(home: Home, findings: Findings): FinalizeReport {
 function isSound({ snapshot, outlook, survey, check, objection }: Findings): boolean {
   const faults = survey.missing.length + survey.conflicts.length + survey.removed.length;
   const passed = check.status === 'not_run' ? snapshot.team.settings.untested === true : check.status === 'pass';
-  return outlook.kind === 'done' && faults === 0 && passed && objection === null;
+  return outlook.kind === 'done' && faults === 0 && passed && objection === null && !hasUnmetFeedback(snapshot.team);
 }

@@ -18,7 +18,6 @@ import { isWorker, MAX_WORKERS } from '../workspace/layout.ts';
 import { findFolders, inspectRepository } from '../workspace/repository.ts';
 import { checkSigning } from '../workspace/signing.ts';
 import {
-  checkAutoPr,
   checkMembers,
   checkPlaces,
   checkRoom,
@@ -28,6 +27,7 @@ import {
   warningsFor,
 } from './checks.ts';
 import { describeMember, describeReviewer, type Member } from './members.ts';
+import { checkAutoPr } from './pr-checks.ts';
 import { checkCanRename, earlierTeams } from './reuse-name.ts';
 import { chooseReviewer } from './review/choose.ts';
 
@@ -59,6 +59,7 @@ export interface SwarmRequest {
       | 'failover'
       | 'useLoop'
       | 'autoPr'
+      | 'followPr'
     >
   >;
   member: SpecChanges;
@@ -122,6 +123,7 @@ export async function drawBlueprint(
     autoPr: false,
     ...Object.fromEntries(Object.entries(request.settings).filter(([, value]) => value !== undefined)),
   };
+  if (settings.followPr) settings.autoPr = true;
   permitMembers(ctx.caller, settings.member);
   if (settings.verifyReport !== undefined && settings.verifyCommand === null)
     throw new DroverError('usage', '--verify-report needs a command that writes it. Give one with --verify-cmd.');

@@ -8,12 +8,9 @@ import type { Environment } from '../../providers/provider.ts';
 import { findAgent } from '../../store/agents.ts';
 import type { Team } from '../../store/schema.ts';
 import { findTeam } from '../../store/teams.ts';
-import { findProgram } from '../../system/environment.ts';
 import { DroverError } from '../../system/errors.ts';
-import { contains, remoteOf, resolveCommit } from '../../system/git.ts';
 import { teamDir } from '../../system/home.ts';
 import { availableMemoryMb } from '../../system/memory.ts';
-import { run } from '../../system/run.ts';
 import { listSome, plural, present } from '../../system/text.ts';
 import { listPanes } from '../../system/tmux/panes.ts';
 import { workspaceOf } from '../workspace/index.ts';
@@ -22,8 +19,6 @@ import { uncommittedWork } from '../workspace/repository.ts';
 import { MEMBER_MB, type Member, withProvider } from './members.ts';
 
 // What is checked before a team is made, while the person is still there to put it right.
-
-const LOGIN_TIMEOUT_MS = 15_000;
 
 function taken(what: string): DroverError {
   return new DroverError('refused', `${what} already exists.`, 'Choose another name for the team with --name.');
@@ -99,32 +94,6 @@ export function keyWarnings(ctx: Context, { settings, repo }: Team, env: Environ
     name ? ctx.provider(name) : [],
   );
   return findReboundEnter(providers, env, repo).map(({ problem, remedy }) => `${problem} ${remedy}`);
-}
-
-/** Refuses, while the person is still there, an `--auto-pr` that could not work. Returns warnings. */
-export async function checkAutoPr(team: Team, env: Environment): Promise<string[]> {
-  const { repo, baseBranch, settings } = team;
-  if (!settings.autoPr) return [];
-  const refuse = (why: string, remedy: string): DroverError =>
-    new DroverError('usage', `--auto-pr needs ${why}.`, `${remedy}, or leave out --auto-pr.`);
-  if (!findProgram('gh', env.PATH ?? '', repo))
-    throw refuse('the GitHub CLI, and gh is not on PATH', 'Install it from https://cli.github.com');
-  if (baseBranch === null) throw refuse(`a branch to propose to, and ${repo} is on none`, 'Switch to a branch');
-  const remote = await remoteOf(team.repo, team.baseBranch);
-  if (remote === null)
-    throw refuse(`a remote to push to, and ${repo} has no "origin"`, 'Add one with `git remote add origin URL`');
-
-  const pushed = await resolveCommit(repo, `refs/remotes/${remote}/${baseBranch}`);
-  const login = await run('gh', ['auth', 'status'], { cwd: repo, env, timeoutMs: LOGIN_TIMEOUT_MS });
-  return present([
-    login.status !== 0 && 'gh does not seem to be logged in, so the pull request may fail. Run: gh auth login',
-    pushed === null &&
-      `${remote} is not known to have ${baseBranch}, which the pull request needs as its base. Push it.`,
-    pushed !== null &&
-      !(await contains(repo, pushed, team.baseCommit)) &&
-      `${baseBranch} has commits that are not on ${remote}. They will be pushed as part of the pull request.`,
-    settings.verifyCommand === null && 'With no verify command nothing can pass, so no pull request will be opened.',
-  ]);
 }
 
 /** Whether a person has asked for no verify command, which is not the same as none being found. */

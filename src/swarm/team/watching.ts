@@ -12,9 +12,11 @@ import { atomically } from '../../store/transaction.ts';
 import { DroverError, messageOf } from '../../system/errors.ts';
 import { closePane, openSession } from '../../system/tmux/open.ts';
 import { listPanes } from '../../system/tmux/panes.ts';
-import { logPath, logSession, realFolder } from '../workspace/layout.ts';
-import { checkAutoPr, choosesNoVerify, commandOr } from './checks.ts';
+import { describePushing, following } from '../tasks/following.ts';
+import { logPath, logSession, realFolder, teamEnvironment } from '../workspace/layout.ts';
+import { choosesNoVerify, commandOr } from './checks.ts';
 import { writeFolder } from './folder.ts';
+import { checkAutoPr } from './pr-checks.ts';
 
 /** A setting that is undefined stays as it is. */
 export interface AttachRequest {
@@ -23,12 +25,15 @@ export interface AttachRequest {
   verifyCommand?: string | undefined;
   gatesOff?: TeamSettings['gatesOff'];
   autoPr?: boolean | undefined;
+  followPr?: boolean | undefined;
   env: Environment;
 }
 
 export interface Attached {
   dir: string;
   verifyCommand: string | null;
+  /** What drover will push unasked; null if nothing. */
+  pushes: string | null;
   warnings: string[];
 }
 
@@ -38,7 +43,8 @@ export async function attachWatchdog(ctx: Context, name: string, request: Attach
   const known = await getTeam(ctx.db, name);
   if (known.status !== 'running')
     throw new DroverError('refused', `team ${name} is not running; it is ${known.status}.`);
-  const warnings = request.autoPr ? await checkAutoPr(withRequest(ctx, known, request), request.env) : [];
+  const proposes = request.autoPr || request.followPr;
+  const warnings = proposes ? await checkAutoPr(withRequest(ctx, known, request), teamEnvironment(ctx.home, name)) : [];
   if (request.provider !== undefined && !known.settings.providers.includes(request.provider))
     warnings.push(`--provider changes nothing: drover launched the members of ${name}, and knows their programs.`);
 
@@ -58,7 +64,8 @@ export async function attachWatchdog(ctx: Context, name: string, request: Attach
   await openLogSession(ctx, team);
   const { mode } = await getHost(ctx.db, team.host);
   if (mode !== 'on') warnings.push(`The watchdog is ${mode}, so nothing is recovered until: drover watchdog start`);
-  return { dir: realFolder(ctx.home, team), verifyCommand: team.settings.verifyCommand, warnings };
+  const { verifyCommand } = team.settings;
+  return { dir: realFolder(ctx.home, team), verifyCommand, pushes: describePushing(team), warnings };
 }
 
 /** Turns recovery and the automatic finalize off for one team. Its mail and dispatch go on, as do all other teams. */
@@ -77,7 +84,8 @@ export async function detachWatchdog(ctx: Context, name: string): Promise<void> 
   await wakeWatchdog(ctx);
 }
 
-function withRequest(ctx: Context, team: Team, { tick, verifyCommand, gatesOff, autoPr }: AttachRequest): Team {
+function withRequest(ctx: Context, team: Team, request: AttachRequest): Team {
+  const { tick, verifyCommand, gatesOff, autoPr, followPr } = request;
   const { settings } = team;
   const changes = {
     watchdog: true,
@@ -86,6 +94,7 @@ function withRequest(ctx: Context, team: Team, { tick, verifyCommand, gatesOff, 
     ...(verifyCommand !== undefined && { untested: choosesNoVerify(ctx, verifyCommand) }),
     ...(gatesOff && { gatesOff }),
     autoPr: autoPr ?? settings.autoPr,
+    ...(followPr !== undefined && (followPr ? following(team) : { followPr })),
   };
   return { ...team, settings: { ...settings, ...changes } };
 }

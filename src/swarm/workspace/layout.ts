@@ -74,9 +74,9 @@ export function logSession(team: string): string {
   return `${team}-watchdog`;
 }
 
-/** The branch on the remote that `--auto-pr` pushes to. */
+/** The pull request's branch on the remote. It stays when an archived team is renamed. */
 export function resultBranch({ name, settings }: Team): string {
-  return `${name}-result${settings.round ? `-${settings.round}` : ''}`;
+  return `${settings.renamed?.from ?? name}-result${settings.round ? `-${settings.round}` : ''}`;
 }
 
 export function sharedPath(home: Home, team: string, file: string): string {

@@ -6,12 +6,14 @@ import type { Attempt, Team } from '../../store/schema.ts';
 import { changeSettings, findTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { finalizeIfEnded } from '../../swarm/finish/finalize.ts';
+import { followPullRequest } from '../../swarm/finish/pull-request/follow.ts';
 import { finishRevert } from '../../swarm/finish/revert/step.ts';
 import { verifyAttempt } from '../../swarm/gates/accept.ts';
 import { verifyBase } from '../../swarm/gates/baseline.ts';
 import { awaitCompany } from '../../swarm/gates/company.ts';
 import { isUnreported, sourceOf } from '../../swarm/sources/index.ts';
 import { apply } from '../../swarm/tasks/apply.ts';
+import { isFollowing } from '../../swarm/tasks/following.ts';
 import { finishRelease } from '../../swarm/tasks/release.ts';
 import { readTeam } from '../../swarm/tasks/snapshot.ts';
 import { removeAbandoned } from '../../swarm/team/create.ts';
@@ -42,6 +44,7 @@ export interface Drive {
 /** The least rest between two readings of a tracker that has news to hear: short, or longer while it is failing. */
 const TRACKER_REST_MS = { usual: 250, failing: 5000 };
 const trackerReadAt = new Map<string, number>();
+const pullRequestReadAt = new Map<string, number>();
 
 /** Whether the watchdog must stay for this team, even with none of its members running. */
 export function teamNeedsWatching(ctx: Context, world: World, team: Team): boolean {
@@ -51,6 +54,7 @@ export function teamNeedsWatching(ctx: Context, world: World, team: Team): boole
     return true;
   if (team.settings.reverting) return true;
   if (team.status === 'running' && team.settings.watchdog && !isFinalized(ctx, team)) return true;
+  if (isFollowing(team, Date.now())) return true;
   return world.agents.some((agent) => agent.team === team.name && needsWatching(agent));
 }
 
@@ -77,12 +81,15 @@ function jobOf(step: Step): string {
   return 'attempt' in step && step.kind !== 'accept' ? `workspace of ${step.attempt.agent}` : step.kind;
 }
 
-/** For a command that is busy with the team, or for a tracker's next reading. */
+/** For a command that is busy with the team, or for the next reading of a tracker or a pull request. */
 function mustWait({ config }: Context, { team, tasks }: TeamSituation, { kind }: Step): boolean {
+  const isRecent = (readAt: Map<string, number>, gap: number): boolean =>
+    performance.now() - (readAt.get(team.name) ?? Number.NEGATIVE_INFINITY) < gap;
+  if (kind === 'follow-pr') return isRecent(pullRequestReadAt, config.timings.prPoll);
   if (kind !== 'follow-source') return ['remove', 'revert', 'finalize'].includes(kind) && isOperatedOn(team);
   const rest = TRACKER_REST_MS[sourceOf(team).tracker?.trouble ? 'failing' : 'usual'];
   const gap = Math.min(tasks.some(isUnreported) ? rest : Number.POSITIVE_INFINITY, config.timings.beadsPoll);
-  return performance.now() - (trackerReadAt.get(team.name) ?? Number.NEGATIVE_INFINITY) < gap;
+  return isRecent(trackerReadAt, gap);
 }
 
 /** Takes one step. False says that it changed nothing. */
@@ -124,6 +131,8 @@ async function act(ctx: Context, situation: TeamSituation, step: Step): Promise<
       return sourceOf(team)
         .follow(ctx)
         .finally(() => trackerReadAt.set(team.name, performance.now()));
+    case 'follow-pr':
+      return followPullRequest(ctx, team).finally(() => pullRequestReadAt.set(team.name, performance.now()));
     case 'end-leftovers':
       return endFinishedTasks(ctx, team).then(() => false);
     case 'stop-members':

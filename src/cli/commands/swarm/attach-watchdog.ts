@@ -3,7 +3,7 @@ import { attachOrTakeOver } from '../../../compat/ainb/take-over.ts';
 import type { GateName } from '../../../store/tables/checks.ts';
 import { defaultSocket } from '../../../system/tmux/server.ts';
 import type { Command } from '../../define.ts';
-import { gateOffOption, integerOption } from '../../options.ts';
+import { followPrOption, gateOffOption, integerOption } from '../../options.ts';
 import { type JsonOption, notice, report } from '../../output.ts';
 
 interface Options extends JsonOption {
@@ -12,6 +12,7 @@ interface Options extends JsonOption {
   verifyCmd?: string;
   gateOff?: GateName[];
   autoPr?: boolean;
+  followPr?: boolean;
 }
 
 export function define(command: Command): void {
@@ -21,7 +22,9 @@ export function define(command: Command): void {
     .addOption(integerOption('--tick-min', 'minutes that a problem lasts before the next step', 1, 60))
     .option('--verify-cmd <command>', "what tests the work ('' for none)")
     .addOption(gateOffOption())
-    .option('--auto-pr', 'open a draft pull request when the work passes')
+    .option('--auto-pr', 'push the work once it has passed, and open a draft pull request')
+    .addOption(followPrOption())
+    .option('--no-follow-pr', 'stop following the pull request')
     .jsonOperation(async (ctx, team: string, options: Options) => {
       const { warnings, ...attached } = await attachOrTakeOver(ctx, team, {
         provider: options.provider,
@@ -29,6 +32,7 @@ export function define(command: Command): void {
         verifyCommand: options.verifyCmd,
         gatesOff: options.gateOff,
         autoPr: options.autoPr,
+        followPr: options.followPr,
         env: callerEnvironment(),
         socket: defaultSocket(),
       });
@@ -37,6 +41,7 @@ export function define(command: Command): void {
         `The watchdog looks after team ${team}.`,
         attached.adopted.length > 0 && `  Taken over:  ${attached.adopted.join(', ')}`,
         `  Verify:      ${attached.verifyCommand ?? 'none'}`,
+        attached.pushes && `  Pushes:      ${attached.pushes}`,
         `  Folder:      ${attached.dir}`,
         `  Status:      drover swarm status ${team}`,
       ];

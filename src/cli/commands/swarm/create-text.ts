@@ -1,5 +1,6 @@
 import type { Terms } from '../../../store/tables/checks.ts';
 import { sourceOf } from '../../../swarm/sources/index.ts';
+import { describePushing } from '../../../swarm/tasks/following.ts';
 import type { Blueprint } from '../../../swarm/team/blueprint.ts';
 import type { Preview } from '../../../swarm/team/preview.ts';
 import { workspaceOf } from '../../../swarm/workspace/index.ts';
@@ -15,6 +16,7 @@ export function describeCreated({ team, tasks, members }: Blueprint, dir: string
   const names = members.map(
     ({ name, provider, host }) => `${name} (${provider}${settings.spread ? ` on ${host}` : ''})`,
   );
+  const pushes = describePushing(team);
   const facts = [
     ['Work', work],
     ['Members', names.join(', ')],
@@ -26,6 +28,7 @@ export function describeCreated({ team, tasks, members }: Blueprint, dir: string
     settings.verifyReport !== undefined && ['Results', settings.verifyReport],
     !!settings.gatesOff?.length && ['Gates off', settings.gatesOff.join(', ')],
     ...tasks.flatMap(({ id, terms }) => describeTerms(terms).map((line) => [`Task ${id}`, line])),
+    pushes !== null && ['Pushes', pushes],
     settings.until !== null && ['Until', new Date(settings.until).toLocaleString()],
     settings.failover !== null && ['Failover', settings.failover],
     !settings.watchdog && ['Watchdog', `off: nobody is recovered. For a report: drover swarm finalize ${name}`],

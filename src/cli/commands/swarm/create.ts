@@ -14,7 +14,14 @@ import { defaultSocket } from '../../../system/tmux/server.ts';
 import { type AgentOptions, addAgentOptions, specChanges } from '../../agent-options.ts';
 import { describeCameUp, warnOfLogout } from '../../came-up.ts';
 import type { Command } from '../../define.ts';
-import { commaList, durationOption, gateOffOption, integerOption, splitOperands } from '../../options.ts';
+import {
+  commaList,
+  durationOption,
+  followPrOption,
+  gateOffOption,
+  integerOption,
+  splitOperands,
+} from '../../options.ts';
 import { hasTerminal, type JsonOption, notice, report } from '../../output.ts';
 import { withProgress } from '../../progress.ts';
 import { followBaseline } from './create-follow.ts';
@@ -65,7 +72,8 @@ export function define(command: Command): void {
     .option('--verify-report <glob>', 'the JUnit XML files that the verify command writes')
     .addOption(gateOffOption())
     .option('--review [provider]', "have a second agent read each hand-in (default: another vendor's program)")
-    .option('--auto-pr', 'open a draft pull request when the result passes')
+    .option('--auto-pr', 'push the result when it passes, and open a draft pull request')
+    .addOption(followPrOption())
     .option('--use-loop', 'have a Claude leader check on the team each tick, with /loop')
     .option('--no-watchdog', 'no recovery and no automatic report')
     .option('--no-leader', 'workers only')
@@ -90,6 +98,7 @@ async function create(ctx: Context, command: Command, options: Options): Promise
     gateOff: gatesOff,
     watchdog,
     autoPr,
+    followPr,
     useLoop,
     freshContext,
     taskTimeout,
@@ -114,7 +123,19 @@ async function create(ctx: Context, command: Command, options: Options): Promise
     hosts: options.hosts,
     verifyCommand: options.verifyCmd,
     setupCommand: options.setupCmd,
-    settings: { verify, verifyReport, gatesOff, watchdog, autoPr, useLoop, freshContext, taskTimeout, until, failover },
+    settings: {
+      verify,
+      verifyReport,
+      gatesOff,
+      watchdog,
+      autoPr,
+      followPr,
+      useLoop,
+      freshContext,
+      taskTimeout,
+      until,
+      failover,
+    },
     member: { ...member, ...(options.tickMin !== undefined && { tick: options.tickMin * 60_000 }) },
     env: callerEnvironment(),
     socket: defaultSocket(),

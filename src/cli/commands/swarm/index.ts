@@ -7,6 +7,7 @@ const VERBS: CommandTable = {
   join: ['Add a worker to a team', () => import('./join.ts')],
   inbox: ["Read a team's mail, or send some", () => import('./inbox.ts')],
   finalize: ["Verify a team's work and write its report; nothing is merged", () => import('./finalize.ts')],
+  pr: ["Push a team's work that has passed, and open or update its pull request", () => import('./pr.ts')],
   'merge-worktrees': ["Merge a team's accepted work into its base branch", () => import('./merge-worktrees.ts')],
   shutdown: ["Stop a team's members; files and branches stay", () => import('./shutdown.ts')],
   archive: ['Shut a team down and put its folder away', () => import('./archive.ts')],

@@ -2,6 +2,7 @@ import { viewTask } from '../../../reports/tasks.ts';
 import type { Command } from '../../define.ts';
 import { commaList } from '../../options.ts';
 import { report } from '../../output.ts';
+import { warnOfPush } from '../../pushing.ts';
 import { type TaskOptions, verb } from './verb.ts';
 
 export function defineApprove(group: Command): void {
@@ -18,6 +19,7 @@ export function defineApprove(group: Command): void {
         options.team,
         ids.flatMap((id) => commaList(id)),
       );
+      if (!result) await warnOfPush(ctx, team);
       const lines = tasks.map(({ id }) => `Task ${id} is approved.`);
       if (result) lines.push(`Team ${team}: ${result.summary}`, 'Next:', ...result.next.map((line) => `  ${line}`));
       const verdict = { ok: result?.ok ?? null, summary: result?.summary ?? null };

@@ -5,6 +5,7 @@ import { plural } from '../../../system/text.ts';
 import type { Command } from '../../define.ts';
 import { commaList } from '../../options.ts';
 import { notice, report } from '../../output.ts';
+import { warnOfPush } from '../../pushing.ts';
 import { type TaskOptions, verb } from './verb.ts';
 
 export function definePlanning(group: Command): void {
@@ -16,6 +17,7 @@ export function definePlanning(group: Command): void {
     .operation(async (ctx, title: string, options: TaskOptions & Omit<Addition, 'title'>) => {
       const { task, warning } = await addTask(ctx, options.team, { ...options, title });
       if (warning) notice(`drover: ${warning}`);
+      await warnOfPush(ctx, task.team);
       report(options, viewTask(task), task.id);
     });
 
@@ -31,6 +33,7 @@ export function definePlanning(group: Command): void {
     .operation(async (ctx, id: string, options: TaskOptions & { note?: string }) => {
       const { task, warning } = await retryTask(ctx, { team: options.team, id }, options.note);
       if (warning) notice(`drover: ${warning}`);
+      await warnOfPush(ctx, task.team);
       report(options, viewTask(task), `Task ${id} is open again.`);
     });
 
@@ -38,6 +41,7 @@ export function definePlanning(group: Command): void {
     .option('--reason <text>', 'why; an agent must say, and a person must then approve')
     .operation(async (ctx, id: string, options: TaskOptions & { reason?: string }) => {
       const task = await skipTask(ctx, { team: options.team, id }, options.reason);
+      await warnOfPush(ctx, task.team);
       report(options, viewTask(task), `Task ${id} is skipped${awaitsApproval(task) ? ', which awaits approval' : ''}.`);
     });
 }

@@ -1,7 +1,9 @@
+import type { Context } from '../../../agents/context.ts';
 import type { TakenOut } from '../../../swarm/finish/revert/outcome.ts';
 import { listSome, plural, present } from '../../../system/text.ts';
 import type { Command } from '../../define.ts';
 import { notice, report } from '../../output.ts';
+import { warnOfPush } from '../../pushing.ts';
 import { type TaskOptions, verb } from './verb.ts';
 
 // Loaded only when it is used, since workers run the other verbs all night.
@@ -11,19 +13,28 @@ export function defineRevert(group: Command): void {
   verb(group, 'reject <id>', 'Revert a finished task, and have it redone', 'reject parser --note "Keep the comments"')
     .requiredOption('--note <text>', 'what must change')
     .operation(async (ctx, id: string, options: TaskOptions & { note: string }) => {
-      tell(options, await (await load()).rejectTask(ctx, { team: options.team, id }, { note: options.note }));
+      await tell(
+        ctx,
+        options,
+        await (await load()).rejectTask(ctx, { team: options.team, id }, { note: options.note }),
+      );
     });
 
   verb(group, 'drop <id>', "Take a task out of the team's work for good", 'drop parser --team nightly')
     .option('--reason <text>', 'why, for the report')
     .operation(async (ctx, id: string, options: TaskOptions & { reason?: string }) => {
-      tell(options, await (await load()).dropTask(ctx, { team: options.team, id }, { reason: options.reason }));
+      await tell(
+        ctx,
+        options,
+        await (await load()).dropTask(ctx, { team: options.team, id }, { reason: options.reason }),
+      );
     });
 }
 
-function tell(options: TaskOptions, outcome: TakenOut): void {
+async function tell(ctx: Context, options: TaskOptions, outcome: TakenOut): Promise<void> {
   const { team, id, as, reverted, kept, redo, verify, summary, warnings, next } = outcome;
   for (const warning of warnings) notice(`drover: ${warning}`);
+  await warnOfPush(ctx, team);
   const lines = present([
     `Task ${id} is ${as}.${reverted.length === 0 ? ' It had nothing in the accepted work to revert.' : ''}`,
     ...reverted.map(

@@ -43,7 +43,6 @@ const LFS_TIMEOUT_MS = 5 * 60_000;
  * they merge and verify does no worse for it, that is accepted, and otherwise it becomes a task. Only the outcome is
  * stored, so it can be cut off anywhere. For the `purpose` "task", call it in the watchdog's job "verify"; for "final",
  * while operating on the team.
- * @public
  */
 export async function bringForeign(ctx: Context, team: Team, arrival: Arrival, purpose: Purpose): Promise<Brought> {
   const { repo, accepted } = team;

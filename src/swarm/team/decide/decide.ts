@@ -39,6 +39,7 @@ const KINDS: Record<Step['kind'], StepKind> = {
   'save-abandoned': { doing: 'saving the abandoned work on' },
   'verify-base': { doing: 'verifying the base' },
   'follow-source': { doing: 'updating its tracker' },
+  'follow-pr': { doing: 'reading its pull request', pauses: true },
   'end-leftovers': { doing: 'ending what its tasks left running', pauses: true },
   'stop-members': { doing: 'stopping its members' },
   remove: { doing: 'removing what an interrupted `swarm create` left' },

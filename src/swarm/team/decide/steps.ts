@@ -6,6 +6,7 @@ import { needsBaseline } from '../../gates/baseline.ts';
 import { needsQueue } from '../../gates/list.ts';
 import { sourceOf } from '../../sources/index.ts';
 import type { Loss } from '../../tasks/apply.ts';
+import { isFollowing } from '../../tasks/following.ts';
 import { readyTasks } from '../../tasks/graph.ts';
 import { isPastDeadline } from '../../tasks/snapshot.ts';
 import { isWorker } from '../../workspace/layout.ts';
@@ -18,6 +19,7 @@ import { pauseOn, type TeamSituation } from './situation.ts';
 /** What the watchdog of `host` does for a team. Every step can be cut off anywhere, and repeated. */
 export type Step = { host: string } & (
   | { kind: 'remove' | 'stop-members' | 'verify-base' | 'follow-source' | 'end-leftovers' | 'revert' | 'finalize' }
+  | { kind: 'follow-pr' }
   | { kind: 'dispatch'; workers: string[]; limit: number }
   | { kind: 'start' | 'save'; attempt: Attempt }
   /** `behind` are the other hand-ins of its queue, which may be judged together with it. */
@@ -52,6 +54,8 @@ export function wantedSteps(situation: TeamSituation, now: number): Step[] {
   }
   steps.push(...reviewSteps(situation, now));
   if (sourceOf(team).tracker) steps.push({ kind: 'follow-source', host });
+  if (isFollowing(team, now) && now >= (team.settings.pullRequest?.trouble?.retryAt ?? 0))
+    steps.push({ kind: 'follow-pr', host });
   return isPastDeadline(team, now) ? steps : [...steps, ...failovers(situation, now), ...dispatch(situation, now)];
 }
 
