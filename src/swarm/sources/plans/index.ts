@@ -4,7 +4,7 @@ import { findFault, MAX_TASKS } from '../../tasks/graph.ts';
 import type { AskedOrder } from '../contract.ts';
 import { readMarkdown } from './markdown/index.ts';
 import { inStages } from './order.ts';
-import { type Reading, refusal } from './reading.ts';
+import { type Reading, refusal, tooManyTasks } from './reading.ts';
 
 /** A reading that has been checked, and whose tasks have all their prerequisites in `after`. */
 export type Plan = Omit<Reading, 'tasks'> & { tasks: NewTask[] };
@@ -27,8 +27,7 @@ function checked(reading: Reading, name: string, order?: AskedOrder): Plan {
       : 'Write each as a checkbox:  - [ ] parser: Parse the config file';
     throw refusal(name, null, 'the plan has no tasks.', hint);
   }
-  if (reading.tasks.length > MAX_TASKS)
-    throw refusal(name, null, `a plan may have at most ${MAX_TASKS.toLocaleString('en')} tasks.`);
+  if (reading.tasks.length > MAX_TASKS) throw tooManyTasks(name);
   const untitled = reading.tasks.find(({ title }) => title === '');
   if (untitled) throw refusal(name, untitled.where, 'the task has no title.');
 

@@ -1,5 +1,6 @@
 import type { NewTask } from '../../../store/tasks.ts';
 import { DroverError } from '../../../system/errors.ts';
+import { MAX_TASKS } from '../../tasks/graph.ts';
 import type { Understood } from '../contract.ts';
 
 /** `after` holds only what the author stated. */
@@ -21,4 +22,8 @@ export interface Reading extends Understood {
 /** `name` is the plan's, and `where` is null for a fault of the whole plan. */
 export function refusal(name: string, where: string | null, why: string, ...hints: string[]): DroverError {
   return new DroverError('usage', `${name}${where === null ? '' : `, ${where}`}: ${why}`, ...hints);
+}
+
+export function tooManyTasks(name: string): DroverError {
+  return refusal(name, null, `a plan may have at most ${MAX_TASKS.toLocaleString('en')} tasks.`);
 }

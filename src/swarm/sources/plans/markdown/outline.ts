@@ -1,24 +1,32 @@
 import type { RootContent } from 'mdast';
 import { fromMarkdown } from 'mdast-util-from-markdown';
+import { type Checkbox, checkboxIn, splitCheckbox, usesSigns } from './marks.ts';
 
 // Finds the headings and checkboxes of a plan. Lines are counted from 1.
 
-export interface Checkbox {
+export interface Block {
   start: number;
+  /** The last line of all that stands under it. */
   end: number;
-  /** What stands between the brackets, trimmed. */
-  mark: string;
   text: string;
+  /** 1 to 6 for a heading, and more for a label. */
+  depth: number;
+  box?: Checkbox;
+  /** The checkbox that it is indented under, or else its section. */
+  parent?: Block | undefined;
 }
 
 export interface Outline {
-  headings: { start: number; end: number; depth: number; text: string }[];
-  /** The outermost ones: a checkbox under a plain bullet counts, and one under another checkbox is a step of it. */
-  checkboxes: Checkbox[];
+  /** In the order of their lines. */
+  blocks: Block[];
   fences: { start: number; end: number; language: string; closed: boolean }[];
 }
 
-const CHECKBOX = /^(\s*)([-*+•–]|\d+[.)])?\s*\[(\s*(?:[xX✓✔√~/>?!-]\ufe0f?\s*)?)\](?![([:])\s*(.*)$/u;
+/** The depth of a line that serves as a heading without being one: a bold line, "Backend:", or a bullet over checkboxes. */
+export const LABEL = 7;
+
+const BOLD_LINE =
+  /^(?:\*\*[^*]+\*\*|__[^_]+__):?(?: \([^()]*\))?:?\s*$|^(?:phase|stage|milestone|priority) \d+\b(?!.*\.\s*$)/i;
 
 /** Indenting a list does not make it code, as it would in strict Markdown. Inline marks are of no interest here. */
 const UNUSED = ['codeIndented', 'attention', 'labelStartImage', 'labelStartLink', 'labelEnd', 'definition'];
@@ -26,24 +34,38 @@ const UNUSED = ['codeIndented', 'attention', 'labelStartImage', 'labelStartLink'
 const PART_LINES = 500;
 
 export function outlineOf(lines: readonly string[]): Outline {
-  const outline: Outline = { headings: [], checkboxes: [], fences: [] };
+  const outline: Outline = { blocks: [], fences: [] };
+  const signs = usesSigns(lines);
   let offset = 0;
-  const visit = (node: RootContent, top: boolean): void => {
+  const lineOf = (node: RootContent): string => lines[offset + (node.position?.start.line ?? 0) - 1] ?? '';
+  const visit = (node: RootContent, top: boolean, parent?: Block, amongBoxes = false): void => {
     const [start, end] = [offset + (node.position?.start.line ?? 0), offset + (node.position?.end.line ?? 0)];
-    const line = lines[start - 1] ?? '';
+    const line = lineOf(node);
     if (node.type === 'heading' && top) {
       const text = line.trim().replace(/^#+|\s#+$/g, '');
-      outline.headings.push({ start, end, depth: node.depth, text: text.trim() });
+      outline.blocks.push({ start, end, depth: node.depth, text: text.trim() });
     } else if (node.type === 'code') {
       const closed = end > start && /^\s*(```+|~~~+)\s*$/.test(lines[end - 1] ?? '');
       outline.fences.push({ start, end, language: node.lang ?? '', closed });
-    } else if (node.type === 'list' || node.type === 'listItem') {
-      const box = node.type === 'listItem' && CHECKBOX.exec(line);
-      if (box) outline.checkboxes.push({ start, end, mark: box[3]?.trim() ?? '', text: box[4] ?? '' });
-      else for (const child of node.children) visit(child, false);
+    } else if (node.type === 'list') {
+      const boxes = node.children.some((item) => checkboxIn(lineOf(item), signs));
+      for (const child of node.children) visit(child, false, parent, boxes);
+    } else if (node.type === 'listItem') {
+      // Among checkboxes, `- [o] Parse it` is one too, though its mark is unknown.
+      const box = checkboxIn(line, signs) ?? (amongBoxes && !parent ? splitCheckbox(line) : null);
+      const block = box ? { start, end, text: box.text, depth: Infinity, box, parent } : undefined;
+      const count = block ? outline.blocks.push(block) : outline.blocks.length;
+      for (const child of node.children) visit(child, false, block ?? parent);
+      if (!block && !parent && outline.blocks[count]?.depth === Infinity)
+        outline.blocks.splice(count, 0, { start, end, depth: LABEL + 1, text: line.trim().replace(/^\S+\s+/, '') });
+    } else if (top && node.type !== 'html') {
+      const last = lines[end - 1]?.trim() ?? '';
+      const leadsIn = /[:：][*_]*$/.test(last) && checkboxIn(lines[end]?.trim() || (lines[end + 1] ?? ''), signs);
+      if (node.type !== 'blockquote' && (BOLD_LINE.test(last) || leadsIn))
+        outline.blocks.push({ start: end, end, depth: LABEL, text: last });
     }
   };
-  const meant = lines.map(asMeant);
+  const meant = withoutInnerFences(lines).map((line) => asMeant(line, signs));
   // The parser's time grows with the square of a document's length, so a long plan is read a part at a time.
   for (let size = PART_LINES; offset < meant.length; ) {
     const part = meant.slice(offset, offset + size).join('\n');
@@ -58,18 +80,52 @@ export function outlineOf(lines: readonly string[]): Outline {
     offset += cut ? (cut.position?.start.line ?? 1) - 1 : size;
     size = PART_LINES;
   }
+  nest(outline.blocks, lines.length);
   return outline;
 }
 
-export function isCheckbox(line: string): boolean {
-  return CHECKBOX.test(line);
+/** Puts each block in its section. A section lasts until the next one that is no deeper; a bullet's end is known. */
+function nest(blocks: readonly Block[], lastLine: number): void {
+  const open: Block[] = [];
+  for (const block of blocks) {
+    for (let last = open.at(-1); last && (last.depth >= block.depth || last.end < block.start); last = open.at(-1)) {
+      last.end = Math.min(last.end, block.start - 1);
+      open.pop();
+    }
+    block.parent ??= open.at(-1);
+    if (block.depth <= LABEL) block.end = lastLine;
+    if (!block.box) open.push(block);
+  }
+}
+
+/**
+ * A `markdown` fence often quotes a document that has fences of its own, the first of which would end it. An inner fence
+ * opens where it names a language, or follows a blank line or a colon. If that leaves the outer one open, none was meant.
+ */
+function withoutInnerFences(lines: readonly string[]): string[] {
+  const meant = [...lines];
+  let [inner, depth, fence, quotes]: [number[], number, string, boolean] = [[], 0, '', false];
+  for (const [at, line] of lines.entries()) {
+    const [, marks, language = ''] = /^\s*(`{3,}|~{3,})([^`]*)$/.exec(line) ?? [];
+    if (!marks || (depth > 0 && !marks.startsWith(fence))) continue;
+    if (depth === 0) [inner, depth, fence, quotes] = [[], 1, marks, /^(md|markdown)$/i.test(language.trim())];
+    else if (!quotes) depth = language.trim() ? 1 : 0;
+    else {
+      depth += language.trim() || (depth === 1 && /^$|:\**$/.test(lines[at - 1]?.trim() ?? '')) ? 1 : -1;
+      if (depth > 0) inner.push(at);
+      else for (const each of inner) meant[each] = '';
+    }
+  }
+  return meant;
 }
 
 /** The line in the strict Markdown that its writer meant. */
-function asMeant(line: string): string {
+function asMeant(line: string, signs: boolean): string {
   const spaced = line.replace(/[^\S\t]/g, ' ');
-  const box = CHECKBOX.exec(spaced);
-  if (box) return `${box[1]}- [ ] task`;
+  const box = checkboxIn(spaced, signs);
+  if (box) return `${box.indent}- [ ] task`;
+  // A bold line would be taken for the rest of the checkbox above it.
+  if (BOLD_LINE.test(spaced)) return '***';
   // A tag such as <details> would swallow the list under it. A comment is meant to.
   return spaced.replace(/^(\s*)<(?!!--).*/, '$1***').replace(/^(#+)(?=Task\b)/i, '$1 ');
 }

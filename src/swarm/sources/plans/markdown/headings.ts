@@ -1,0 +1,74 @@
+import type { Document } from './document.ts';
+import { checkboxIn, isToDo, remarkIn, type State, stateInWords, stateOfMark } from './marks.ts';
+import { isPartOf, type Numbered, numberedHeading, phaseHeading, taskHeading } from './numbers.ts';
+import { type Block, LABEL } from './outline.ts';
+import { type Purpose, sectionsOf, titleOf } from './sections.ts';
+
+// Tasks that are written as headings.
+
+const STATUS = /^[\s*_>-]*status[*_]*\s?[:：](.*)/i;
+const SAYS_DONE = /[✅✓✔☑]|(?:[[(]|\s[-–—]\s)(?:done|completed?)(?:$|[\])])/iu;
+
+/**
+ * The headings that are tasks: "Task 3: …", one with a checkbox in it, or a numbered one that has criteria and no other
+ * checkboxes. In a plan that has none of those and no checkboxes of work, the phases are.
+ */
+export function taskHeadings(
+  { blocks }: Document,
+  purposes: ReadonlyMap<Block, Purpose | undefined>,
+): Map<Block, Partial<Numbered>> {
+  const all = blocks.filter(({ depth }) => depth < LABEL);
+  const [withWork, withCriteria] = [new Set<Block>(), new Set<Block | undefined>()];
+  for (const block of blocks.filter(({ box, parent }) => box && !parent?.box)) {
+    const aside = sectionsOf(block).findLast((section) => purposes.get(section) && purposes.get(section) !== 'checks');
+    if (!aside) for (const section of [block, ...sectionsOf(block)]) withWork.add(section);
+    else if (purposes.get(aside) === 'criteria') withCriteria.add(aside.parent);
+  }
+  const pick = (read: (heading: Block) => Partial<Numbered> | undefined): Map<Block, Partial<Numbered>> => {
+    const found = new Map<Block, Partial<Numbered>>();
+    for (const heading of all) {
+      const number = read(heading);
+      // "Task 1.1" under "Task 1" is one of its steps.
+      const over = found.get(sectionsOf(heading).find((section) => found.has(section)) ?? heading);
+      if (number && (!over || (taskHeading(heading.text) && !isPartOf(number.id, over.id)))) found.set(heading, number);
+    }
+    return found;
+  };
+  const stated = pick(({ text }) => {
+    const box = checkboxIn(text);
+    return taskHeading(text) ?? (box ? (numberedHeading(box.text) ?? { title: box.text }) : undefined);
+  });
+  if (stated.size > 0) return stated;
+  const isUnit = (each: Block): boolean => withCriteria.has(each) && !withWork.has(each);
+  const isPhase = (each: Block): boolean =>
+    withWork.size === 0 && each !== titleOf(blocks) && purposes.get(each) !== 'criteria' && !!phaseHeading(each.text);
+  return pick((each) => (isUnit(each) || isPhase(each) ? numberedHeading(each.text) : undefined));
+}
+
+/** Finds where the task of a heading ends, and whether it is done or set aside. */
+export function readHeading(
+  { blocks, lines, legend }: Document,
+  index: number,
+  title: string,
+  headings: ReadonlyMap<Block, unknown>,
+): { end: number; done: boolean; leftOut: string | undefined; doubt: string | undefined } {
+  const block = blocks[index] as Block;
+  let { end } = block;
+  const steps: (State | undefined)[] = [];
+  for (let at = index + 1, next = blocks[at]; next && next.start <= end; next = blocks[++at]) {
+    if (headings.has(next)) end = next.start - 1;
+    else if (next.box) steps.push(stateOfMark(next.box.mark, legend));
+  }
+  const status = lines
+    .slice(block.start, end)
+    .map((line) => STATUS.exec(line)?.[1])
+    .find(Boolean);
+  const box = checkboxIn(block.text);
+  const said = box ? stateOfMark(box.mark, legend) : SAYS_DONE.test(block.text) ? 'done' : stateInWords(status ?? '');
+  const isLeft = steps.some((state) => !state || isToDo(state) || state === 'blocked');
+  const done = !isLeft && (said === 'done' || (!box && steps.includes('done')));
+  const aside = said && said !== 'done' && !isToDo(said) ? `it is marked as ${said}` : remarkIn(title);
+  const doubt =
+    said === 'done' && isLeft ? 'is marked as done but has unticked steps, so it is still to do.' : undefined;
+  return { end, done, leftOut: done ? undefined : aside, doubt };
+}

@@ -1,0 +1,42 @@
+import { oneLine, present } from '../../../../system/text.ts';
+import type { LeftOut } from '../../contract.ts';
+import { refusal } from '../reading.ts';
+import type { Document } from './document.ts';
+import type { Entry, Owners } from './entries.ts';
+import { checkboxIn, stateOfMark } from './marks.ts';
+import { phaseHeading } from './numbers.ts';
+import { LABEL } from './outline.ts';
+import { sectionsOf } from './sections.ts';
+
+const UNTICKED =
+  /^[\s>#|]*(?:<!--\s*)?(?:[-*+]\s*|\d+[.)]\s*)?(?:\[ ?\](?!\()|[☐⬜🔲])|\|\s?(?:\[ \]|[☐⬜🔲]|(?:to ?do|not started|pending)\s*\|)/iu;
+
+/** Every unticked line that is neither a task nor a step of one, and every phase that has nothing to tick. */
+export function leftOutOf(plan: Document, entries: readonly Entry[], owners: Owners): LeftOut[] {
+  const filled = entries.flatMap(({ block }) => [block, ...sectionsOf(block)]);
+  const numbers = new Set([...new Set(filled)].map(({ text }) => phaseHeading(text)?.id));
+  const hasEntries = new Set(filled);
+  const empty = plan.blocks.filter((block) => {
+    const phase = block.depth < LABEL && !hasEntries.has(block) && phaseHeading(block.text);
+    return phase && !numbers.has(phase.id) && !/[✅✓✔]|\b(?:done|completed?)\b/iu.test(block.text);
+  });
+  const hasBoxes = plan.blocks.some(({ box }) => box);
+  const emptyLines = new Set(empty.map(({ start }) => start));
+  return plan.lines.flatMap((text, index) => {
+    const [line, owner] = [index + 1, owners[index + 1]];
+    const mark = checkboxIn(text)?.mark;
+    const isUnticked = mark === undefined ? UNTICKED.test(text) : stateOfMark(mark, plan.legend) !== 'done';
+    // The table may be all that says which tasks there are, or which are done.
+    if (!owner && isUnticked && !hasBoxes && text.trimStart().startsWith('|') && !plan.isCode(line)) {
+      const hint = 'Write each as a checkbox:  - [ ] parser: Parse the config file';
+      throw refusal(plan.name, `line ${line}`, 'tasks in a table are not read.', hint);
+    }
+    const [why] = present([
+      owner && (owner.block.start === line ? !owner.done : isUnticked) && owner.leftOut,
+      owner?.done && isUnticked && mark !== undefined && !plan.isCode(line) && `it is under ${owner.id}, which is done`,
+      !owner && emptyLines.has(line) && 'it has no checkbox under it',
+      !owner && isUnticked && (plan.isCode(line) ? 'it is in a code fence' : 'it is no item of a checklist'),
+    ]);
+    return why ? { where: `line ${line}`, text: oneLine(text, 200), why } : [];
+  });
+}
