@@ -64,8 +64,8 @@ describe('a plan of checkboxes', () => {
   )('reads the same %s', (_, content) => expect(read(content)).toMatchObject(expected));
 
   test.each([
-    ['a numbered list straight after prose', 'Tasks:\n2. [ ] a\n3. [ ] b', ['1 a', '2 b']],
-    ['tasks under plain bullets', '- Phase 1\n  - [ ] a\n- Phase 2\n  - [ ] b', ['1 a', '2 b']],
+    ['a numbered list straight after prose', 'Tasks:\n2. [ ] a\n3. [ ] b', ['2 a', '3 b <2']],
+    ['tasks under plain bullets', '- Phase 1\n  - [ ] a\n- Phase 2\n  - [ ] b', ['1 a', '2 b <1']],
     ['tasks inside an HTML tag', '<details>\n- [ ] a\n</details>\n- [ ] b', ['1 a', '2 b']],
     ['no task in a fence, comment or quote', '```\n- [ ] x\n```\n<!--\n- [ ] y\n-->\n> - [ ] z\n\n- [ ] a', ['1 a']],
     ['no task in a link', '- [x](http://example.invalid)\n- [ ] a', ['1 a']],
@@ -105,7 +105,7 @@ Not for task 4.
 
   test('gives each task its own section', () => {
     const { preamble, tasks } = parsePlan(HEADED, 'plan.md');
-    expect(preamble).toBe('Intro.');
+    expect(preamble).toBe('Intro.\n\n## Notes\nNot for task 4.');
     expect(tasks[1].description).toBe('- [ ] a step\n### Task 2.1: Part of it\n```\n## Task 9: An example\n```');
     expect(tasks[3].description).toBe('');
   });
@@ -113,11 +113,27 @@ Not for task 4.
 
 test.each([
   ['no tasks', 'Just prose.', 'the plan has no tasks'],
-  ['a repeated id', '- [ ] a: x\n- [ ] a: y', 'line 2: the id "a" is used twice'],
+  ['a repeated heading', '## Task 1: x\n## Task 1: y', 'line 2: the id "1" is used twice'],
+  [
+    'a prerequisite that two tasks could be',
+    '- [ ] a: x\n- [ ] a: y\n- [ ] z (after: a)',
+    'line 3: "a" could be the task of line 1 or of line 2',
+  ],
+  [
+    'a prerequisite with words after it',
+    '- [ ] a: x\n- [ ] y (after: a lands)',
+    'line 2: task "2" comes after "lands"',
+  ],
+  ['a number that no task has', '- [ ] 4. x\n- [ ] 6. y (after: 1)', 'line 2: task "6" comes after "1", an unknown id'],
+  ['a cycle in prose', '- [ ] T001 x (depends on T002)\n- [ ] T002 y (depends on T001)', 'cycle: T001 → T002 → T001'],
+  ['an unknown mark among known ones', '- [ ] a\n- [o] b', 'line 2: it is not clear what [o] means'],
+  ['tasks in a table', '| Task | Status |\n|-|-|\n| Parse | pending |', 'line 3: tasks in a table are not read'],
+  ['a task lost in a fence', '## Task 1: a\n```\n## Task 2: b\n```\n## Task 3: c', 'line 3: a code fence hides task 2'],
+  ['only cancelled tasks', '- [-] a', 'the plan has no tasks'],
   ['an unknown prerequisite', '---\na: b\n---\n- [ ] x (after: b)', 'line 4: task "1" comes after "b", an unknown id'],
   ['a cycle', '- [ ] a: x (after: b)\n- [ ] b: y (after: a)', 'cycle: a → b → a'],
   ['an empty title', '- [ ] a\n- [ ]', 'line 2: the task has no title'],
-  ['a mark with no clear meaning', '- [ ] a\n- [~] b', 'line 2: it is not clear what [~] means'],
+  ['a mark with no clear meaning', '- [ ] a\n- [?] b', 'line 2: it is not clear what [?] means'],
   ['a fence that hides tasks', '- [ ] a\n```\n- [ ] b', 'line 2: this code fence is never closed'],
   ['over 10,000 tasks', '- [ ] a\n'.repeat(10_001), 'at most 10,000 tasks'],
   ['over 5 MB', 'a'.repeat(5 * 1024 * 1024 + 1), 'larger than 5 MB'],

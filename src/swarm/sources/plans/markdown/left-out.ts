@@ -4,14 +4,14 @@ import { refusal } from '../reading.ts';
 import type { Document } from './document.ts';
 import type { Entry, Owners } from './entries.ts';
 import { checkboxIn, stateOfMark } from './marks.ts';
-import { phaseHeading } from './numbers.ts';
+import { phaseHeading, taskHeading } from './numbers.ts';
 import { LABEL } from './outline.ts';
 import { sectionsOf } from './sections.ts';
 
 const UNTICKED =
   /^[\s>#|]*(?:<!--\s*)?(?:[-*+]\s*|\d+[.)]\s*)?(?:\[ ?\](?!\()|[☐⬜🔲])|\|\s?(?:\[ \]|[☐⬜🔲]|(?:to ?do|not started|pending)\s*\|)/iu;
 
-/** Every unticked line that is neither a task nor a step of one, and every phase that has nothing to tick. */
+/** Every unticked line that is neither a task nor a step of one, and every phase that has nothing to tick. Refuses a plan whose tasks they are. */
 export function leftOutOf(plan: Document, entries: readonly Entry[], owners: Owners): LeftOut[] {
   const filled = entries.flatMap(({ block }) => [block, ...sectionsOf(block)]);
   const numbers = new Set([...new Set(filled)].map(({ text }) => phaseHeading(text)?.id));
@@ -20,12 +20,24 @@ export function leftOutOf(plan: Document, entries: readonly Entry[], owners: Own
     const phase = block.depth < LABEL && !hasEntries.has(block) && phaseHeading(block.text);
     return phase && !numbers.has(phase.id) && !/[✅✓✔]|\b(?:done|completed?)\b/iu.test(block.text);
   });
-  const hasBoxes = plan.blocks.some(({ box }) => box);
+  const hasBoxes = plan.blocks.some(({ box, text }) => box || taskHeading(text));
+  const headed = new Set(entries.flatMap(({ block, id }) => (block.box ? [] : id)));
   const emptyLines = new Set(empty.map(({ start }) => start));
   return plan.lines.flatMap((text, index) => {
     const [line, owner] = [index + 1, owners[index + 1]];
     const mark = checkboxIn(text)?.mark;
     const isUnticked = mark === undefined ? UNTICKED.test(text) : stateOfMark(mark, plan.legend) !== 'done';
+    const hidden = text.startsWith('#') && plan.isCode(line) ? Number(taskHeading(text)?.id) : Number.NaN;
+    if (
+      headed.has(`${hidden - 1}`) &&
+      !headed.has(`${hidden}`) &&
+      [1, 2, 3].some((more) => headed.has(`${hidden + more}`))
+    )
+      throw refusal(
+        plan.name,
+        `line ${line}`,
+        `a code fence hides task ${hidden}. Check that those above it are closed.`,
+      );
     // The table may be all that says which tasks there are, or which are done.
     if (!owner && isUnticked && !hasBoxes && text.trimStart().startsWith('|') && !plan.isCode(line)) {
       const hint = 'Write each as a checkbox:  - [ ] parser: Parse the config file';

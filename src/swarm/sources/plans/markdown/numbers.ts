@@ -17,7 +17,7 @@ const CERTAIN =
 const POSSIBLE = /^(?:\d+(?:\.\d+)+[a-z]?\*?|(?:[A-Z]{1,8}[-.]?)?\d+(?:[.-]\d+)*[a-z]?(?![*`]*[:：]))/;
 const TASK_HEADING =
   /^(?:Task\s+#?([A-Z]?\d+(?:[.-]\d+)*[a-z]?|[A-Z]\b|T-\d+)(?=[*_]*\s*(?:[:：([]|[.–—-]\s))|(?:T|TASK)-?\d+(?:\.\d+)*[a-z]?(?=[*_\]]*(?:[:：]|\s[^\p{Ll}])))/iu;
-const PHASE_HEADING = /^(?:(?:Phase|Stage|Step|Milestone|Sprint|Priority)\s+|M(?=[\d.]+:))(\d+(?:\.\d+)*[a-z]?)/i;
+const PHASE_HEADING = /^(?:Phase|Stage|Step|Milestone|Sprint|Priority)\s+(\d+(?:\.\d+)*[a-z]?)|^M\d+(?:\.\d+)*(?=:)/i;
 const STORY_HEADING = /^(?:(?:User )?Story|Feature)\s+(\d+(?:\.\d+)*)|^[A-Z]{1,8}-\d+|^\d+(?:\.\d+)*/i;
 
 /** The checkboxes that have a number. A doubtful one counts if others in the plan are numbered in the same way. */

@@ -100,21 +100,24 @@ function nest(blocks: readonly Block[], lastLine: number): void {
 
 /**
  * A `markdown` fence often quotes a document that has fences of its own, the first of which would end it. An inner fence
- * opens where it names a language, or follows a blank line or a colon. If that leaves the outer one open, none was meant.
+ * opens where it names a language. One that follows a blank line or a colon is guessed to, unless that would hide a task.
  */
 function withoutInnerFences(lines: readonly string[]): string[] {
   const meant = [...lines];
-  let [inner, depth, fence, quotes]: [number[], number, string, boolean] = [[], 0, '', false];
+  let outer: { marks: string; quotes: boolean; depth: number; inner: number[]; guessed?: boolean } | null = null;
   for (const [at, line] of lines.entries()) {
-    const [, marks, language = ''] = /^\s*(`{3,}|~{3,})([^`]*)$/.exec(line) ?? [];
-    if (!marks || (depth > 0 && !marks.startsWith(fence))) continue;
-    if (depth === 0) [inner, depth, fence, quotes] = [[], 1, marks, /^(md|markdown)$/i.test(language.trim())];
-    else if (!quotes) depth = language.trim() ? 1 : 0;
-    else {
-      depth += language.trim() || (depth === 1 && /^$|:\**$/.test(lines[at - 1]?.trim() ?? '')) ? 1 : -1;
-      if (depth > 0) inner.push(at);
-      else for (const each of inner) meant[each] = '';
-    }
+    if (outer?.guessed && /^#+\s*Task\s+\d/i.test(line)) outer = null;
+    const [, marks, language] = /^(`{3,}|~{3,})\s?([^`]*)$/.exec(line.trim()) ?? [];
+    if (!marks || (outer && !marks.startsWith(outer.marks))) continue;
+    if (!outer) outer = { marks, quotes: /^(md|markdown)$/i.test(language ?? ''), depth: 1, inner: [] };
+    else if (outer.quotes) {
+      const guess = !language && outer.depth === 1 && /^$|:\**$/.test(lines[at - 1]?.trim() ?? '');
+      outer.guessed ||= guess;
+      outer.depth += language || guess ? 1 : -1;
+      if (outer.depth > 0) outer.inner.push(at);
+      else for (const each of outer.inner) meant[each] = '';
+      if (outer.depth === 0) outer = null;
+    } else if (!language) outer = null;
   }
   return meant;
 }

@@ -1,0 +1,239 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { parsePlan } from '../../src/swarm/sources/plans/index.ts';
+import { readyTasks } from '../../src/swarm/tasks/graph.ts';
+import { mostSideBySide } from '../../src/swarm/tasks/width.ts';
+
+const read = (text, order?) => parsePlan(text, 'plan.md', order);
+const titles = (text) => read(text).tasks.map(({ id, title }) => `${id} ${title}`);
+const leftOut = (text) => read(text).leftOut.map(({ where, why }) => `${where}: ${why}`);
+
+/** The ids as they would start, such as "a | b c": those that start together, until all are done. */
+function rounds(text, order?) {
+  const { tasks } = read(text, order);
+  const found = [];
+  for (let ready = readyTasks(tasks); ready.length > 0; ready = readyTasks(tasks)) {
+    found.push(ready.map(({ id }) => id).sort());
+    for (const task of ready) task.status = 'done';
+  }
+  return found.map((ids) => ids.join(' ')).join(' | ');
+}
+
+const SPEC_KIT = `# Tasks: Albums
+
+- [P] means parallel
+
+## Phase 1: Setup
+**Purpose**: a project to build on
+
+- [ ] T001 Make the folders
+- [ ] T002 [P] Add the linter
+- [ ] T003 [P] Add the formatter
+
+## Phase 2: Albums
+### Tests
+- [ ] T004 [P] [US1] Test albums
+### Code
+- [ ] T005 [P] [US1] Write the album
+- [ ] **T005a** [P] Write the photo
+- [ ] T006 [P] Write the cover (depends on T005)
+- [ ] T007: Write the page
+
+## Validation Checklist
+- [ ] Every entity has a model
+
+## Parallel Example
+Launch T002 and T003.
+
+## Notes
+Commit after each task.
+`;
+
+describe('spec-kit', () => {
+  test('goes in order, with neighbours marked [P] side by side', () => {
+    expect(rounds(SPEC_KIT)).toBe('T001 | T002 T003 | T004 | T005 T005a | T006 | T007');
+    expect(read(SPEC_KIT)).toMatchObject({ format: 'spec-kit', order: 'written', warnings: [] });
+    expect(titles(SPEC_KIT).slice(3, 6)).toEqual(['T004 Test albums', 'T005 Write the album', 'T005a Write the photo']);
+    expect(leftOut(SPEC_KIT)).toEqual(['line 22: it is something to check, under "Validation Checklist"']);
+  });
+
+  test('tells each task of its own section, and every worker of the rest', () => {
+    const { preamble, tasks } = read(SPEC_KIT);
+    expect(tasks[0].description).toContain('## Phase 1: Setup\n**Purpose**: a project to build on');
+    expect(tasks[4].description).toBe(
+      'It is for the user story US1.\n\nFrom its section of the plan:\n## Phase 2: Albums\n\n### Code',
+    );
+    expect(preamble).toMatch(/^# Tasks: Albums.*Every entity has a model.*Commit after each task\.$/s);
+    expect(preamble).not.toMatch(/Phase|Launch/);
+  });
+
+  test('--order overrides the reading, and keeps what is stated', () => {
+    expect(rounds(SPEC_KIT, 'written')).toBe('T001 | T002 | T003 | T004 | T005 | T005a | T006 | T007');
+    expect(rounds(SPEC_KIT, 'parallel')).toBe('T001 T002 T003 T004 T005 T005a T007 | T006');
+    expect(rounds('- [ ] a: x (after: c)\n- [ ] b: y\n- [ ] c: z', 'written')).toBe('b | c | a');
+    expect(rounds('## Task 1: x\n## Task 2: y', 'parallel')).toBe('1 2');
+  });
+
+  test.each([
+    [' (depends on T001, T002)', '', 'T001 T002 | T003'],
+    [' after T1-T2', '', 'T001 T002 | T003'],
+    ['\n  - **Blocked by:** `T002`', '', 'T001 T002 | T003'],
+    [' (blocks T001)', '', 'T002 T003 | T001'],
+    [' (does not depend on T001)', '', 'T001 T002 T003'],
+    ['', 'T001 blocks T002, T003', 'T001 | T002 T003'],
+    ['', '- Tests (T001-T002) before the code (T003)', 'T001 T002 | T003'],
+    ['', '- T001 (models) depends on T003', 'T002 T003 | T001'],
+    ['', 'T001 → T002 → T003', 'T001 | T002 | T003'],
+    ['', 'T001 and T002 can run beside T003', 'T001 T002 T003'],
+  ])('reads the dependency in %j %j', (own, below, order) =>
+    expect(rounds(`- [ ] T001 [P] a\n- [ ] T002 [P] b\n- [ ] T003 [P] c${own}\n\n## Dependencies\n${below}`)).toBe(
+      order,
+    ),
+  );
+});
+
+const KIRO = `- [ ] 1. Storage
+  - [ ] 1.1 Add the table
+    - _Requirements: 3.1_
+  - [ ]* 1.2 Test the table
+  - [-] 1.3 Add the index
+- [ ] 4. Pages
+- [ ] 4.1 (P) List
+- [ ] 4.2 (P) Detail
+- [ ] 6. Deploy
+  - Write the script
+  - [ ] 6.1 Try it
+`;
+
+test("Kiro's numbered parts are the tasks, and so is a parent with work of its own", () => {
+  expect(rounds(KIRO)).toBe('1.1 | 1.3 | 4.1 4.2 | 6 | 6.1');
+  expect(read(KIRO).format).toBe('Kiro');
+  expect(read(KIRO).tasks[0].description).toBe('- _Requirements: 3.1_\n\nIt is one part of "Storage".');
+  expect(read(KIRO).leftOut.map(({ where }) => where)).toEqual(['line 1', 'line 4', 'line 6']);
+  expect(rounds(`${KIRO}- [ ] 7. Docs (after: 4)`)).toBe('1.1 4.1 4.2 6 | 1.3 6.1 7');
+});
+
+test.each([
+  ['OpenSpec', '## 1. A\n- [ ] 1.1 a\n  - [ ] 1.1.1 a step\n## 2. B\n- [ ] 2.1 b', '1.1 | 2.1'],
+  ['numbers with gaps', '- [ ] 4. a\n- [ ] 6. b\n- [ ] 1.2 c', '4 | 6 | 1.2'],
+  ['(after: …) by written number', '- [ ] 4. a\n- [ ] 6. b\n- [ ] 2. c (after: 6)', '4 6 | 2'],
+  ['numbers that restart', '## A\n- [ ] 1. a\n## B\n- [ ] 1. b\n- [ ] 2. c', '1 | 1_2 | 2'],
+  [
+    '(after: …) where numbers restart',
+    '## A\n- [ ] 1. a (after: 2)\n- [ ] 2. b\n## B\n- [ ] 1. c (after: 2)\n- [ ] 2. d',
+    '2 2_2 | 1 1_2',
+  ],
+  ['priorities', '## Priority 1\n- [ ] a\n- [ ] b\n## Priority 2\n- [ ] c', '1 | 2 | 3'],
+  ['bold lines for headings', '**First**\n- [ ] a\n**Then**\n- [ ] b', '1 | 2'],
+  ['a flat list', '# Plan\n## Tasks\n- [ ] t1: a\n- [ ] t2: b\n## Done\n- [x] c', 't1 t2'],
+  [
+    'a flat list with amounts',
+    '- [ ] 3.5 inch disks\n- [ ] S3 uploads\n- [ ] P1 a\n- [ ] P2 b\n- [ ] P1 c',
+    '1 2 3 4 5',
+  ],
+  ['sections with (after: …)', '## A\n- [ ] a: x\n## B\n- [ ] b: y\n- [ ] c: z (after: a)', 'a b | c'],
+  ['a name in prose', '- [ ] a: x\n- [ ] b: y (depends on a)\n- [ ] c: Depends on 2 libraries', 'a c | b'],
+  ['a done task in the middle', '- [ ] 1. a\n- [x] 2. b\n- [ ] 3. c', '1 | 3'],
+  ['a done heading in the middle', '## Task 1: a\n## Task 2: b\n- [x] s\n## Task 3: c', '1 | 3'],
+  ['checkboxes and then a heading', '- [ ] a\n- [ ] b\n\n## Task 3: c\n- [ ] a step', '1 | 2 | 3'],
+  ['a list of contents', '- [x] Task 1: a\n- [ ] Task 2: b\n## Task 1: a\n## Task 2: b', '2'],
+  ['a ticked parent', '- [x] a: x\n  - [x] y\n  - [ ] z\n  - [ ] w\n- [ ] b: v (after: a)', 'a.1 | a.2 | b'],
+  ['a ticked step with an unticked one under it', '## Task 1: a\n- [x] s\n  - [ ] t', '1'],
+  ['marks', '- [~] a\n- [-] b\n- [SKIP] c\n- [/] d\n- [✅] e\n- [DONE] f\n- [ ] g', '1 4 7'],
+  ['a legend', '`[~]` = skipped, `[-]` = in progress\n\n- [~] a\n- [-] b', '2'],
+  ['a legend that is a list', '## Legend\n- [ ] To do\n- [x] Done\n## Tasks\n- [ ] a: x', 'a'],
+  ['signs', '- ✅ a\n- ⬜ b\n- 🚧 c', '2 3'],
+  ['headings with ids', '### T001: a ✅\n### T002: b\n- [ ] s\n### T003: c\n**Status**: Deferred', 'T002'],
+  ['phases with no checkboxes', '## Stage 1: a\n**Status**: Complete\n## Stage 2: b\n## Stage 3: c', '2 | 3'],
+  [
+    'stories with criteria',
+    '### US-001: a\n**Acceptance Criteria:**\n- [ ] x\n### US-002: b\n#### Done when\n- [ ] y',
+    'US-001 | US-002',
+  ],
+  ['nothing but a checklist', '## Review checklist\n- [ ] a\n- [ ] b', '1 2'],
+  [
+    'a quoted document with fences',
+    '## Task 1: a\n```md\n```sh\nx\n```\n## Task 1: quoted\n```\n## Task 2: b',
+    '1 | 2',
+  ],
+  [
+    'a quoted document that ends in a blank line',
+    '## Task 1: a\n```md\nx\n\n```\n## Task 2: b\nSee:\n```\ny\n```',
+    '1 | 2',
+  ],
+])('a plan with %s runs as meant', (_, text, order) => expect(rounds(text)).toBe(order));
+
+test('words that only look like ids or prerequisites stay text', () => {
+  expect(titles('- [ ] fix: the login\n- [ ] fix: the logout')).toEqual(['1 fix: the login', '2 fix: the logout']);
+  const text = '- [ ] Pool it (after: 48 B/op)\n- [ ] Time it (after: 20ms)\n- [ ] Retry (after: 2 seconds)';
+  expect(titles(text)).toEqual(['1 Pool it (after: 48 B/op)', '2 Time it (after: 20ms)', '3 Retry (after: 2 seconds)']);
+  expect(rounds(text)).toBe('1 2 3');
+});
+
+test('each unticked line that became no task is named, with the reason', () => {
+  const text = `- [ ] a
+- [-] b
+  - [ ] b's step
+- [ ] c (DEFERRED - needs a Mac)
+- [ ] ~~d~~
+- [ ] Mark it (skip if done)
+
+> - [ ] quoted
+
+## Phase 2: Nothing to tick
+## Definition of Done
+- [ ] It works
+## Out of scope
+- [ ] e
+## Future-proof the API
+- [ ] f`;
+  expect(rounds(text)).toBe('1 | 5 | 8');
+  expect(leftOut(text)).toEqual([
+    'line 2: it is marked [-], which is taken for cancelled',
+    'line 3: it is marked [-], which is taken for cancelled',
+    'line 4: it is marked DEFERRED',
+    'line 5: it is struck out',
+    'line 8: it is no item of a checklist',
+    'line 10: it has no checkbox under it',
+    'line 12: it is something to check, under "Definition of Done"',
+    'line 14: it is under "Out of scope"',
+  ]);
+});
+
+test.each([
+  ['- [SKIP] T001 a\n- [ ] T002 b (depends on T001)', 'line 2: "T002" will go ahead without T001'],
+  ['- [ ] T001 a (depends on T009)', 'line 1: "T009" is not the id of exactly one task'],
+  ['- [ ] T001 [P] a\n- [ ] T002 b (after: T001)', 'its phases and [P] marks give no order'],
+  ['## Task 1: a\nStatus: done\n- [ ] s', 'line 1: "1" is marked as done but has unticked steps'],
+  ['- [ ] 1. a\n  verify: `make`\n  - [ ] 1.1 b', 'line 2: "verify: `make`" is under no task'],
+])('%j is read with a warning', (text, warning) =>
+  expect(read(text).warnings).toEqual([expect.stringContaining(warning)]),
+);
+
+test('a wide phase after a wide phase keeps its order with few links', () => {
+  const phase = (n) =>
+    `## Phase ${n}\n${Array.from({ length: 500 }, (_, at) => `- [ ] T${n * 1000 + at} [P] x\n`).join('')}`;
+  const text = phase(1) + phase(2);
+  expect(read(text).tasks.flatMap(({ after }) => after)).toHaveLength(999);
+  expect(
+    rounds(text)
+      .split(' | ')
+      .map((round) => round.split(' ').length),
+  ).toEqual([500, 1, 499]);
+});
+
+test('the most tasks side by side is the largest set of which none waits for another', () => {
+  const links = fc.array(fc.tuple(fc.nat(8), fc.nat(8)), { maxLength: 16, size: 'max' });
+  const check = (pairs) => {
+    const earlier = Array.from({ length: 9 }, (_, id) => pairs.flatMap(([a, b]) => (b === id && a < b ? a : [])));
+    const reach = [];
+    for (const ids of earlier) reach.push(ids.reduce((all, id) => all | (1 << id) | reach[id], 0));
+    const sets = Array.from({ length: 512 }, (_, set) => set).filter((set) =>
+      reach.every((all, id) => !((set >> id) & 1 && set & all)),
+    );
+    const tasks = earlier.map((ids, id) => ({ id: `${id}`, after: ids.map(String), status: 'open' as const }));
+    const most = Math.max(...sets.map((set) => set.toString(2).replaceAll('0', '').length));
+    expect([mostSideBySide(tasks), mostSideBySide(tasks.toReversed())]).toEqual([most, most]);
+  };
+  fc.assert(fc.property(links, check), { seed: 1, numRuns: 300 });
+});
