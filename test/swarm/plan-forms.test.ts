@@ -144,6 +144,11 @@ test.each([
   ['a legend that is a list', '## Legend\n- [ ] To do\n- [x] Done\n## Tasks\n- [ ] a: x', 'a'],
   ['signs', '- ✅ a\n- ⬜ b\n- 🚧 c', '2 3'],
   ['headings with ids', '### T001: a ✅\n### T002: b\n- [ ] s\n### T003: c\n**Status**: Deferred', 'T002'],
+  [
+    'words that only look like a status',
+    '## Task 1: Show ✅ icons\nStatus: done orders only\n```\nStatus: done\n```',
+    '1',
+  ],
   ['phases with no checkboxes', '## Stage 1: a\n**Status**: Complete\n## Stage 2: b\n## Stage 3: c', '2 | 3'],
   [
     'stories with criteria',

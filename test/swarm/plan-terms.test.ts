@@ -27,6 +27,7 @@ test.each([
   ['verify: mytool --check', 'mytool --check'],
   ['verify: `mytool check`', 'mytool check'],
   ['verify: false', 'false'],
+  ['verify: npm\u00a0test', 'npm test'],
   ['verify: $ make check', 'make check'],
   ['Verify:\n```sh\nnpm run build\nnpm test\n```', 'set -e\nnpm run build\nnpm test'],
   ['verify: cd a; make\nverify: make lint', '(cd a; make) && (make lint)'],

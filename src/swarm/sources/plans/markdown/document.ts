@@ -19,7 +19,7 @@ export interface Document {
 }
 
 export function parseDocument(text: string, name: string): Document {
-  const written = withoutFrontMatter(plainText(text)).split('\n');
+  const written = withoutFrontMatter(plainText(text).replace(/[\u00a0\u202f]/g, ' ')).split('\n');
   // Counted roughly first, since parsing a huge plan is slow.
   const headed = written.filter((line) => /^#+\s+Task\s+\d/i.test(line)).length;
   if ((headed || written.filter((line) => /^\S/.test(line) && checkboxIn(line)).length) > MAX_TASKS)

@@ -6,8 +6,11 @@ import { type Purpose, sectionsOf, titleOf } from './sections.ts';
 
 // Tasks that are written as headings.
 
-const STATUS = /^[\s*_>-]*status[*_]*\s?[:：](.*)/i;
-const SAYS_DONE = /[✅✓✔☑]|(?:[[(]|\s[-–—]\s)(?:done|completed?)(?:$|[\])])/iu;
+/** "**Status**: ✅ Complete (May)", but not "Status: completed orders only". */
+const STATUS =
+  /^[\s*_>-]*Status[*_]*\s?[:：]([^\p{L}]{0,12}(?:[xX]\] )?\p{L}+(?: hold| progress| started)?)[*_.]*\s?(?:$|[-–—(✅\d])/u;
+const SAYS_DONE =
+  /^[*_]*[✅✓✔☑]|[✅✓✔☑]\ufe0f?[\s*_]{0,4}(?:$|[(:]|done|complete)|(?:[[(]|\s[-–—]\s)(?:done|completed?)(?:$|[\])])/iu;
 
 /**
  * The headings that are tasks: "Task 3: …", one with a checkbox in it, or a numbered one that has criteria and no other
@@ -47,7 +50,7 @@ export function taskHeadings(
 
 /** Finds where the task of a heading ends, and whether it is done or set aside. */
 export function readHeading(
-  { blocks, lines, legend }: Document,
+  { blocks, lines, legend, isCode }: Document,
   index: number,
   title: string,
   headings: ReadonlyMap<Block, unknown>,
@@ -61,7 +64,7 @@ export function readHeading(
   }
   const status = lines
     .slice(block.start, end)
-    .map((line) => STATUS.exec(line)?.[1])
+    .map((line, at) => (isCode(block.start + 1 + at) ? undefined : STATUS.exec(line)?.[1]))
     .find(Boolean);
   const box = checkboxIn(block.text);
   const said = box ? stateOfMark(box.mark, legend) : SAYS_DONE.test(block.text) ? 'done' : stateInWords(status ?? '');

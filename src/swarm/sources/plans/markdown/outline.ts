@@ -70,8 +70,12 @@ export function outlineOf(lines: readonly string[]): Outline {
   for (let size = PART_LINES; offset < meant.length; ) {
     const part = meant.slice(offset, offset + size).join('\n');
     const blocks = fromMarkdown(part, { extensions: [{ disable: { null: UNUSED } }] }).children;
-    // The last block may go on in the next part, and is read again with that.
-    const cut = offset + size < meant.length ? blocks.pop() : undefined;
+    // The last block, or item of a list, may go on in the next part, and is read again with that.
+    const last = blocks.at(-1);
+    const cut =
+      offset + size < meant.length
+        ? (last?.type === 'list' && last.children.length > 1 ? last.children : blocks).pop()
+        : undefined;
     if (cut && blocks.length === 0) {
       size *= 8;
       continue;
