@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { listAgents } from '../../src/store/agents.ts';
 import { updateHost } from '../../src/store/hosts.ts';
+import { listTasks } from '../../src/store/tasks.ts';
 import { getTeam, listTeams } from '../../src/store/teams.ts';
 import { findProgram } from '../../src/system/environment.ts';
 import { shellLine } from '../../src/system/shell.ts';
@@ -68,6 +69,30 @@ test('a dry run prints what would be made and makes nothing, and so does a refus
   const bare = await lab.run('swarm', 'create', '--goal', 'x', '--provider', 'scripted');
   expect(bare).toMatchObject({ status: 2, stderr: expect.stringContaining('--isolation') });
   await expectNothingMade(lab);
+});
+
+test('create and a dry run show how the plan was read, and --order overrides that', async () => {
+  const lab = await openQuickLab();
+  await updateHost(lab.db, lab.home.host, { mode: 'stopped' });
+  const plan = lab.write(
+    '../tasks.md',
+    '- [ ] T001 One\n- [ ] T002 [P] Two\n- [ ] T003 [P] Three\n- [SKIP] T004 Four\n',
+  );
+  const run = (...flags: string[]) => create(lab, '--plan', plan, '--no-leader', ...flags);
+  const shown =
+    /Format +spec-kit\n +Order +as written\n +Side by side +at most 2 tasks\n.*\n +line 4 {2}- \[SKIP\] T004 Four\n/s;
+  const dry = await run('--dry-run', '--agents', '3');
+  expect(dry.stdout).toMatch(shown);
+  expect(dry.stderr).toContain('more workers than the plan can use: of 3, at most 2');
+  const parallel = await run('--dry-run', '--agents', '3', '--order', 'parallel', '--json');
+  expect(JSON.parse(parallel.stdout)).toMatchObject({
+    order: 'parallel',
+    sideBySide: 3,
+    leftOut: [{ where: 'line 4' }],
+  });
+  expect(parallel.stderr).not.toContain('more workers');
+  expect((await run('--agents', '1')).stdout).toMatch(shown);
+  expect((await listTasks(lab.db, 't')).map(({ after }) => after)).toEqual([[], ['T001'], ['T001']]);
 });
 
 test('uncommitted files are named, but the plan is neither warned of nor blamed for a failure', async () => {

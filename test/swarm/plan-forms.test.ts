@@ -123,6 +123,7 @@ test.each([
     '## A\n- [ ] 1. a (after: 2)\n- [ ] 2. b\n## B\n- [ ] 1. c (after: 2)\n- [ ] 2. d',
     '2 2_2 | 1 1_2',
   ],
+  ['ids with letters', '- [ ] **R02a** a\n- [ ] **R10** b\n- [ ] R11 c\n- [x] R10 d', 'R02a | R10 | R11'],
   ['priorities', '## Priority 1\n- [ ] a\n- [ ] b\n## Priority 2\n- [ ] c', '1 | 2 | 3'],
   ['bold lines for headings', '**First**\n- [ ] a\n**Then**\n- [ ] b', '1 | 2'],
   ['a flat list', '# Plan\n## Tasks\n- [ ] t1: a\n- [ ] t2: b\n## Done\n- [x] c', 't1 t2'],
@@ -149,7 +150,7 @@ test.each([
     '## Task 1: Show ✅ icons\nStatus: done orders only\n```\nStatus: done\n```',
     '1',
   ],
-  ['phases with no checkboxes', '## Stage 1: a\n**Status**: Complete\n## Stage 2: b\n## Stage 3: c', '2 | 3'],
+  ['phases with no checkboxes', '## Stage 1: a\n**Status**: Complete ✓\n## Stage 2: b\n## Stage 3: c', '2 | 3'],
   [
     'stories with criteria',
     '### US-001: a\n**Acceptance Criteria:**\n- [ ] x\n### US-002: b\n#### Done when\n- [ ] y',

@@ -12,7 +12,9 @@ import { checkName } from '../../system/names.ts';
 import { detectSetupCommand, detectVerifyCommand } from '../../system/project.ts';
 import { plainText } from '../../system/text.ts';
 import { requireTool } from '../../system/tmux/install.ts';
+import type { Understood } from '../sources/contract.ts';
 import { readSource, type SourceRequest, sourceOf } from '../sources/index.ts';
+import { mostSideBySide } from '../tasks/width.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { isWorker, MAX_WORKERS } from '../workspace/layout.ts';
 import { findFolders, inspectRepository } from '../workspace/repository.ts';
@@ -71,6 +73,8 @@ export interface SwarmRequest {
 export interface Blueprint {
   team: Team;
   tasks: NewTask[];
+  /** How the tasks were read, and the most of them that can run at once. Absent until a goal is planned. */
+  understood?: Understood & { sideBySide: number };
   members: Member[];
   env: Environment;
   warnings: string[];
@@ -99,7 +103,7 @@ export async function drawBlueprint(
   const { repo, baseBranch, baseCommit } = await inspectRepository(dir);
   const folders = await findFolders(dir, { repo, baseCommit }, request.setupCommand === undefined);
   const project = join(repo, folders?.work ?? '');
-  const { source, preamble, tasks, warnings } = await readSource(ctx, request.source, repo, request.env);
+  const { source, understood, preamble, tasks, warnings } = await readSource(ctx, request.source, repo, request.env);
   const verifyCommand = request.verifyCommand ?? (await confirmVerify?.(detectVerifyCommand(project)));
 
   const base = defaultSpec(repo, { permissions: 'sandbox', ...ctx.config.swarm });
@@ -152,6 +156,13 @@ export async function drawBlueprint(
   if (sourceOf(team).goal) team.sealed = false;
   else if (tasks.every(({ status }) => status === 'done'))
     warnings.push('Every task is done already, so the team will only write its report.');
+  const sideBySide = mostSideBySide(tasks);
+  if (sideBySide > 0 && sideBySide < request.workers) {
+    const spare = `There are more workers than the plan can use: of ${request.workers}, at most ${sideBySide} will work at a time.`;
+    const isOrdered = source.kind === 'plan' && understood?.order !== 'parallel' && tasks.length > sideBySide;
+    const orElse = isOrdered ? ', or --order parallel if the tasks need not wait for each other' : '';
+    warnings.push(`${spare} Give --agents ${sideBySide}${orElse}.`);
+  }
   const earlier = await earlierTeams(ctx, team.name);
   if (earlier.teams.length > 0) settings.round = earlier.teams.length + 1;
   for (const old of earlier.inTheWay) warnings.push(await checkCanRename(ctx, old, team));
@@ -176,6 +187,7 @@ export async function drawBlueprint(
   return {
     ...placed,
     tasks,
+    ...(understood && { understood: { ...understood, sideBySide } }),
     env: request.env,
     warnings: [...warnings, ...placed.warnings, ...(await warningsFor(team, own.length))],
   };

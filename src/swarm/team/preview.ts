@@ -10,7 +10,7 @@ import type { Blueprint } from './blueprint.ts';
 import { trialCommand } from './checks.ts';
 
 /** What `swarm create --dry-run` shows. */
-export interface Preview {
+export interface Preview extends Partial<NonNullable<Blueprint['understood']>> {
   team: string;
   dir: string;
   agents: string[];
@@ -29,7 +29,8 @@ export interface Preview {
   warnings: string[];
 }
 
-export async function previewSwarm(ctx: Context, { team, tasks, members, env, warnings }: Blueprint): Promise<Preview> {
+export async function previewSwarm(ctx: Context, blueprint: Blueprint): Promise<Preview> {
+  const { team, tasks, understood, members, env, warnings } = blueprint;
   const { settings } = team;
   const dir = teamDir(ctx.home, team.name);
   const names = members.map(({ name }) => name);
@@ -50,6 +51,7 @@ export async function previewSwarm(ctx: Context, { team, tasks, members, env, wa
     base: { repo: team.repo, branch: team.baseBranch, commit: team.baseCommit },
     isolation: settings.isolation,
     until: isoTime(settings.until),
+    ...understood,
     tasks: tasks.map(({ id, title, after, status, terms }) => ({
       id,
       title,

@@ -4,10 +4,18 @@ import { describePushing } from '../../../swarm/tasks/following.ts';
 import type { Blueprint } from '../../../swarm/team/blueprint.ts';
 import type { Preview } from '../../../swarm/team/preview.ts';
 import { workspaceOf } from '../../../swarm/workspace/index.ts';
-import { oneLine, plural, present } from '../../../system/text.ts';
+import { listSome, oneLine, plural, present } from '../../../system/text.ts';
 import { columns } from '../../output.ts';
 
-export function describeCreated({ team, tasks, members }: Blueprint, dir: string): string {
+type Reading = Pick<Preview, 'format' | 'order' | 'sideBySide' | 'leftOut'>;
+
+const ORDERS = {
+  written: 'as written',
+  priority: 'by priority, after the dependencies that are stated',
+  parallel: 'parallel, but for the dependencies that are stated',
+};
+
+export function describeCreated({ team, tasks, understood, members }: Blueprint, dir: string): string {
   const { name, settings } = team;
   const open = plural(tasks.filter(({ status }) => status !== 'done').length, 'task');
   const { goal, label } = sourceOf(team);
@@ -19,6 +27,7 @@ export function describeCreated({ team, tasks, members }: Blueprint, dir: string
   const pushes = describePushing(team);
   const facts = [
     ['Work', work],
+    ...describeReading(understood),
     ['Members', names.join(', ')],
     ['Place', `${place} ${team.baseBranch ?? team.baseCommit.slice(0, 12)}`],
     settings.folders !== undefined && ['Project', `the folder ${settings.folders.work}`],
@@ -41,13 +50,18 @@ export function describeCreated({ team, tasks, members }: Blueprint, dir: string
     ['Wait', `drover swarm wait ${name}`],
     ['Shut down', `drover swarm shutdown ${name}`],
   ];
-  return `Team ${name} is created.\n${indented([...facts.filter((row) => row !== false), [], ...commands])}`;
+  const leftOut = describeLeftOut(understood);
+  return present([
+    `Team ${name} is created.\n${indented(facts.filter((row) => row !== false))}`,
+    leftOut.length > 0 && `Left out\n${indented(leftOut)}`,
+    indented(commands),
+  ]).join('\n\n');
 }
 
 export function describePreview(preview: Preview): string {
   const { commands, base } = preview;
   const tasks = preview.tasks.flatMap(({ id, title, after, done, terms }) => [
-    [`[${done ? 'x' : ' '}] ${id}`, `${oneLine(title, 80)}${after.length > 0 ? ` (after: ${after.join(', ')})` : ''}`],
+    [`[${done ? 'x' : ' '}] ${id}`, `${oneLine(title, 80)}${after.length > 0 ? ` (after: ${listSome(after)})` : ''}`],
     ...describeTerms(terms).map((line) => ['', `  ${line}`]),
   ]);
   const once = Object.entries({
@@ -58,7 +72,9 @@ export function describePreview(preview: Preview): string {
   });
   const sections = {
     Folder: [[preview.dir]],
+    Plan: describeReading(preview),
     Tasks: tasks,
+    'Left out': describeLeftOut(preview),
     'Gates off': preview.gatesOff.map((name) => [name]),
     Review: preview.reviewer === null ? [] : [[`${preview.reviewer} reads each hand-in`]],
     Inboxes: preview.inboxes.map((path) => [path]),
@@ -71,6 +87,22 @@ export function describePreview(preview: Preview): string {
     ...Object.entries(sections).flatMap(([title, rows]) => (rows.length > 0 ? `${title}\n${indented(rows)}` : [])),
     'This was a dry run, so nothing was made.',
   ].join('\n\n');
+}
+
+function describeReading({ format, order, sideBySide }: Reading = {}): string[][] {
+  if (format === undefined || order === undefined) return [];
+  return [
+    ['Format', format],
+    ['Order', ORDERS[order]],
+    ['Side by side', `at most ${plural(sideBySide ?? 0, 'task')}`],
+  ];
+}
+
+/** Each reason once, with its lines under it. */
+function describeLeftOut({ leftOut = [] }: Reading = {}): string[][] {
+  const byReason = new Map<string, string[][]>(leftOut.map(({ why }) => [why, [[`Because ${oneLine(why)}:`]]]));
+  for (const { where, text, why } of leftOut) byReason.get(why)?.push([`  ${oneLine(where)}  ${oneLine(text, 100)}`]);
+  return [...byReason.values()].flat();
 }
 
 function describeTerms(terms: Terms | null | undefined): string[] {

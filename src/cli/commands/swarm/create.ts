@@ -52,7 +52,7 @@ export function define(command: Command): void {
     .usage('(--plan <file> | --epic <id> | --goal <text>) [options] [-- program arguments]')
     .allowExcessArguments()
     .addOption(new Option('--epic <id>', 'take the tasks from a Beads epic').conflicts(['plan', 'goal']))
-    .addOption(new Option('--plan <file>', 'take the tasks from a Markdown plan').conflicts('goal'))
+    .addOption(new Option('--plan <file>', 'take the tasks from a plan').conflicts('goal'))
     .addOption(
       new Option('--order <order>', "run a plan's tasks one by one, or all at once but for stated dependencies")
         .choices(['written', 'parallel'])
@@ -167,6 +167,8 @@ async function create(ctx: Context, command: Command, options: Options): Promise
     dir: teamDir(ctx.home, team),
     agents: members.map(({ name }) => name),
     reviewer: blueprint.team.settings.reviewer,
+    ...blueprint.understood,
+    warnings: blueprint.warnings,
   };
   report(options, made, describeCreated(blueprint, made.dir));
   if (questions && blueprint.team.settings.verifyCommand !== null) await followBaseline(ctx, blueprint.team);

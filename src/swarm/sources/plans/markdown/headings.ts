@@ -8,7 +8,7 @@ import { type Purpose, sectionsOf, titleOf } from './sections.ts';
 
 /** "**Status**: ✅ Complete (May)", but not "Status: completed orders only". */
 const STATUS =
-  /^[\s*_>-]*Status[*_]*\s?[:：]([^\p{L}]{0,12}(?:[xX]\] )?\p{L}+(?: hold| progress| started)?)[*_.]*\s?(?:$|[-–—(✅\d])/u;
+  /^[\s*_>-]*Status[*_]*\s?[:：]([^\p{L}]{0,12}(?:[xX]\] )?\p{L}+(?: hold| progress| started)?)[*_.]*\s?(?:$|[^\p{L}\s|/,*_.])/u;
 const SAYS_DONE =
   /^[*_]*[✅✓✔☑]|[✅✓✔☑]\ufe0f?[\s*_]{0,4}(?:$|[(:]|done|complete)|(?:[[(]|\s[-–—]\s)(?:done|completed?)(?:$|[\])])/iu;
 

@@ -37,7 +37,7 @@ export function numbersOf(boxes: readonly Block[]): Map<Block, Numbered> {
     if (certain || (/\d$/.test(next) && ids.has(`${series} ${next}`))) counted.add(series);
   }
   // "P1 Fix it" and "P1 Test it" have priorities.
-  const lettered = found.filter(({ certain, series }) => !certain && series !== '');
+  const lettered = found.filter(({ number, certain }) => !certain && /^\D*\d$/.test(number.id));
   const seen = new Set<string>();
   for (const { number, series } of lettered) if (seen.size === seen.add(number.id).size) counted.delete(series);
   return new Map(
