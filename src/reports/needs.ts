@@ -81,14 +81,12 @@ export function findNeeds(situation: Situation): Need[] {
 }
 
 function hostNeeds({ watchdog, agents, now }: Situation): Need[] {
-  const { warning, running, mode, held, heartbeatAt } = watchdog;
+  const { running, mode, held, heartbeatAt } = watchdog;
   const settled = agents.some(
     ({ wanted, launchedAt }) => wanted === 'running' && (mode === 'stopped' || now - launchedAt > START_MS),
   );
-  // The other warnings are about a hold, and about a watchdog that was asked only to observe.
-  const absent = warning !== null && (!running || now - Date.parse(heartbeatAt ?? '') > SILENCE_MS);
   const needs: Need[] = [];
-  if (absent && settled) {
+  if (isAbsent(watchdog, now) && settled) {
     const more = { detail: 'No mail is delivered and no agent is revived.', since: heartbeatAt };
     const title = `The watchdog is ${running ? 'not responding' : 'not running'}`;
     needs.push(need('watchdog', title, 'drover watchdog start', more));
@@ -98,11 +96,17 @@ function hostNeeds({ watchdog, agents, now }: Situation): Need[] {
   return needs;
 }
 
-function agentNeeds({ host, agents, alerts, now }: Situation): Need[] {
+/** The other warnings are about a hold, and about a watchdog that was asked only to observe. */
+function isAbsent({ warning, running, heartbeatAt }: WatchdogStatus, now: number): boolean {
+  return warning !== null && (!running || now - Date.parse(heartbeatAt ?? '') > SILENCE_MS);
+}
+
+function agentNeeds({ host, watchdog, agents, alerts, now }: Situation): Need[] {
   const groups = new Map<string, [Agent, ...Agent[]]>();
   for (const agent of agents) {
     const { name, state, reason, since, wanted } = agent;
-    const overdue = now - since >= (PATIENCE[state] ?? Number.POSITIVE_INFINITY);
+    const unrevived = state === 'exited' && agent.host === host && isAbsent(watchdog, now);
+    const overdue = unrevived || now - since >= (PATIENCE[state] ?? Number.POSITIVE_INFINITY);
     if (wanted === 'running' ? state === 'working' || !(overdue || alerts.has(name)) : state !== 'exited') continue;
     const cause = state === 'errored' || state === 'lost' ? `${state} ${reason}` : name;
     groups.set(cause, [...(groups.get(cause) ?? []), agent] as [Agent, ...Agent[]]);

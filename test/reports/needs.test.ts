@@ -38,6 +38,11 @@ test('an agent that drover has given up on needs a person', () => {
   ]);
 });
 
+test('with no watchdog to revive it, an agent that has just died needs a person', () => {
+  const watchdog = { ...WATCHING, running: false, warning: 'down' };
+  expect(needsOf([{ state: 'exited' }], { watchdog })).toContain('api is down: drover restart api');
+});
+
 test('one cause is one line, and the most pressing comes first', () => {
   const lost = ['a', 'b', 'c'].map((name) => ({ name, state: 'lost', reason: 'its tmux server is gone' }));
   const teams = [

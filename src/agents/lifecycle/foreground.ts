@@ -99,7 +99,7 @@ export async function runInOwnPane(
     const agent = await findAgent(tx, request.name);
     // A hang-up means that a person closed the pane, which is no crash.
     if (agent?.placement?.process.pid !== pid || exit.signal === 'SIGHUP') return;
-    await updateAgent(tx, agent, { placement: { ...agent.placement, exit } });
+    await updateAgent(tx, agent, { placement: { ...agent.placement, exit: { ...exit, at: Date.now() } } });
   });
   await wakeWatchdog(ctx);
   return shellStatus(exit);

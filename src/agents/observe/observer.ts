@@ -186,8 +186,9 @@ export class Observer {
 }
 
 /** Null until tmux has collected the status of the pane's process. */
-function endOf({ death }: Pane): Evidence | null {
-  return death && (death.status !== null || death.signal !== null) ? { kind: 'ended', ...death } : null;
+function endOf({ death, diedAt, activityAt }: Pane): Evidence | null {
+  const at = diedAt || activityAt;
+  return death && (death.status !== null || death.signal !== null) ? { kind: 'ended', ...death, at } : null;
 }
 
 /** A dead or suspended agent leaves its composer on screen, so the terminal is asked who has it. */

@@ -13,7 +13,7 @@ export type Evidence =
   /** A probe failed, or the probes disagree. */
   | { kind: 'doubt'; reason: string }
   /** Its process ended, and how is known. A launch that failed has neither status nor signal. */
-  | { kind: 'ended'; status: number | null; signal: string | null }
+  | { kind: 'ended'; status: number | null; signal: string | null; at?: number }
   /** It is no longer where it was, and nothing says how it ended. */
   | { kind: 'gone'; cause: 'process' | 'pane' | 'server' | 'server-crash' | 'reboot' | UnattachedOption };
 

@@ -86,7 +86,7 @@ export interface Placement {
   /** The drover that is its parent, where tmux is not, and that records `exit`. */
   parent?: ProcessId;
   /** How it ended, where its parent was drover rather than tmux. */
-  exit?: { status: number | null; signal: string | null };
+  exit?: { status: number | null; signal: string | null; at?: number };
 }
 
 export interface Agent {

@@ -25,6 +25,8 @@ export interface Pane {
   serverPid: number;
   /** Null while it runs. tmux can notice the closed terminal a moment before it has the status. */
   death: { status: number | null; signal: string | null } | null;
+  /** When it died, in epoch milliseconds rounded down to the second; 0 if it has not, and in tmux 3.2. */
+  diedAt: number;
   /** It is in copy mode or the like, which swallows keys. */
   inMode: boolean;
   /** Its input is switched off, so keys reach no program. */
@@ -60,6 +62,7 @@ const FIELDS = [
   TOUCHED_FORMAT,
   'session_last_attached',
   'window_activity',
+  'pane_dead_time',
   ENDS_UNATTACHED_FORMAT,
   COUNTS_FORMAT,
   'session_id',
@@ -101,7 +104,7 @@ export function parsePanes(output: string): Pane[] {
   for (const line of output.split('\n').filter((each) => each.startsWith('%'))) {
     const [id = '', tag = '', pid, serverPid, dead, status, signal, inMode, inputOff, attached, touched, ...rest] =
       line.split('|');
-    const [visit, activity, ends = '', counts, sessionId = '', sessionOwner = '', ...session] = rest;
+    const [visit, activity, died, ends = '', counts, sessionId = '', sessionOwner = '', ...session] = rest;
     // A window that is linked into several sessions is listed once for each.
     const twin = panes.get(id);
     if (twin) {
@@ -117,6 +120,7 @@ export function parsePanes(output: string): Pane[] {
       pid: Number(pid),
       serverPid: Number(serverPid),
       death: dead === '1' ? { status: status ? Number(status) : null, signal: signal || null } : null,
+      diedAt: Number(died) * 1000,
       inMode: inMode !== '0',
       inputOff: inputOff === '1',
       attached: attached !== '0',
