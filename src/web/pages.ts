@@ -35,7 +35,7 @@ export function wantsPage({ req }: Exchange): boolean {
 function framed(c: Exchange, status: ContentfulStatusCode, content: Markup): Page {
   const since = c.req.query('since') ?? '24h';
   const periods = PERIODS.map(
-    (each) => html`<a href="/report?since=${each}" aria-current="${each === since}">${each}</a>`,
+    (each) => html`<a href="/report?since=${each}" aria-current="${String(each === since)}">${each}</a>`,
   );
   const choice = c.req.path === '/report' && html`<span class="periods">${periods}</span>`;
   const body = html`<main class="report"><nav><a href="/">← Dashboard</a>${choice}</nav>${content}</main>`;

@@ -1,4 +1,4 @@
-import { type BrowserContextOptions, chromium } from 'playwright-core';
+import { type BrowserContextOptions, chromium, type Page } from 'playwright-core';
 import { onTestFinished } from 'vitest';
 import { findProgram } from '../../src/system/environment.ts';
 
@@ -13,12 +13,24 @@ export async function openPage(options: BrowserContextOptions = {}) {
     args: ['--disable-gpu', '--disable-quic', '--disable-sync'],
   });
   onTestFinished(() => browser.close());
-  const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, ...options });
-  page.setDefaultTimeout(60_000);
+  const context = await browser.newContext({ viewport: { width: 1280, height: 900 }, ...options });
+  const page = await context.newPage();
+  context.setDefaultTimeout(Number(process.env.PT ?? 60_000));
   const errors: string[] = [];
   const requests: string[] = [];
   page.on('pageerror', (error) => errors.push(error.message));
   page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
   page.on('request', (request) => requests.push(request.url()));
   return { page, errors, requests };
+}
+
+export const PHONE = { viewport: { width: 390, height: 780 }, hasTouch: true, isMobile: true };
+
+/** With `SHOTS` set to a folder, saves the page there in light and in dark, to be looked at. */
+export async function shoot(page: Page, name: string) {
+  if (!process.env.SHOTS) return;
+  for (const colorScheme of ['dark', 'light'] as const) {
+    await page.emulateMedia({ colorScheme });
+    await page.screenshot({ path: `${process.env.SHOTS}/${name}-${page.viewportSize()?.width}-${colorScheme}.png` });
+  }
 }

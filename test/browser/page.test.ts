@@ -7,7 +7,7 @@ import { startDashboard } from '../../src/drill/demo/demo.ts';
 import { ENTRY } from '../../src/system/shim.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { HOSTILE, seedCrowd, seedNight } from '../support/night.ts';
-import { openPage } from './browser.ts';
+import { openPage, shoot } from './browser.ts';
 
 const COMMAND = /drover (swarm|task|spawn|watchdog|answer|restart|attach) /;
 
@@ -152,11 +152,15 @@ test('demo --web shows the swarm to its report, and says so when it is gone', { 
   await page.getByLabel('Team demo').getByText('ready for review').waitFor({ timeout: 240_000 });
   await page.getByLabel('Team demo').getByText('Commits:').waitFor();
   expect(await page.locator('body').innerText()).not.toMatch(COMMAND);
-  if (process.env.SHOT) await page.screenshot({ path: process.env.SHOT, fullPage: true });
+  await shoot(page, 'demo');
+  await page.getByRole('link', { name: 'Report' }).click();
+  await page.getByText('Team demo is ready for review').waitFor();
+  expect(await page.locator('body').innerText()).not.toMatch(COMMAND);
   expect(errors).toEqual([]);
 
   await eventually(() => expect(output).toContain('stays until Ctrl-C'));
   demo.kill('SIGINT');
   expect(await ended).toEqual([0, null]);
+  expect(output).not.toMatch(COMMAND);
   await page.getByRole('alert').getByText('out of date').waitFor();
 });
