@@ -194,7 +194,9 @@ async function collect(ctx: Context, sandbox: Sandbox): Promise<DemoResult> {
   });
   const { stdout, stderr } = await run(process.execPath, ['wordfreq.mjs', SAMPLE], { cwd: built, env: sandbox.env });
   const trial = `$ node wordfreq.mjs "${SAMPLE}"\n${stdout}${stderr}`.trimEnd();
-  return { report, markdown: read(REPORT_FILES.markdown), trial };
+  // The commands for what to do next would find no team, since the demo is cleared away.
+  const markdown = read(REPORT_FILES.markdown).replace(/\n## Next\n\n```[^`]*```\n/, '');
+  return { report: { ...report, next: [] }, markdown, trial };
 }
 
 /** Runs `drover web` inside the sandbox, which ends it, and returns its address. */
