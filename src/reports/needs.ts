@@ -141,7 +141,7 @@ function teamNeeds({ name: team, status, held, verdict, tasks }: TeamWithTasks, 
     .filter((task) => task.status === 'blocked')
     .map(({ id, reason }) => {
       const command = `drover task retry ${shellQuote(id)} --team ${team} --note "…"`;
-      const more = { team, task: id, detail: reason && oneLine(reason, 300), since: isoTime(blockedAt(team, id)) };
+      const more = { team, task: id, detail: reason && oneLine(reason), since: isoTime(blockedAt(team, id)) };
       return need('task', `Task ${oneLine(id)} is blocked`, command, more);
     });
   for (const task of tasks.filter(awaitsVerdict)) {

@@ -15,7 +15,7 @@ export async function openPage(options: BrowserContextOptions = {}) {
   onTestFinished(() => browser.close());
   const context = await browser.newContext({ viewport: { width: 1280, height: 900 }, ...options });
   const page = await context.newPage();
-  context.setDefaultTimeout(Number(process.env.PT ?? 60_000));
+  context.setDefaultTimeout(60_000);
   const errors: string[] = [];
   const requests: string[] = [];
   page.on('pageerror', (error) => errors.push(error.message));

@@ -98,7 +98,7 @@ test('every screen says when it is stale, and what was held up never runs', asyn
 
   await page.getByLabel('Needs you').getByText('doomed is down').waitFor();
   const age = page.locator('[data-agent=doomed] time');
-  expect(Number.parseInt(await age.innerText(), 10)).toBeGreaterThanOrEqual(5);
+  await eventually(async () => expect(Number.parseInt(await age.innerText(), 10)).toBeGreaterThanOrEqual(5));
   const { since } = (await lab.json('status')).agents.find(({ name }) => name === 'doomed');
   expect(Math.abs(Date.parse(since) - killedAt)).toBeLessThan(2500);
   await yes.waitFor();

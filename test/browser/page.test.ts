@@ -154,7 +154,7 @@ test('demo --web shows the swarm to its report, and says so when it is gone', { 
   expect(await page.locator('body').innerText()).not.toMatch(COMMAND);
   await shoot(page, 'demo');
   await page.getByRole('link', { name: 'Report' }).click();
-  await page.getByText('Team demo is ready for review').waitFor();
+  await page.getByText('Team demo is ready for review').first().waitFor();
   expect(await page.locator('body').innerText()).not.toMatch(COMMAND);
   expect(errors).toEqual([]);
 

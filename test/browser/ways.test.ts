@@ -16,7 +16,7 @@ const ODD_ID = 'a.b/c #1&x';
 async function openNight(options = {}) {
   const lab = await openLab();
   await seedNight(lab);
-  const title = (index) => `Move the ${index}th of the old ledger's export jobs to the new queue, and keep its retries`;
+  const title = (index) => `Move export job ${index} of the old ledger to the new queue, and keep its retries`;
   const ids = Array.from({ length: 56 }, (_, index) => (index === 0 ? ODD_ID : `job-${index}`));
   const tasks = ids.map((id, index) => ({ id, title: title(index), description: '', after: [], status: 'open' }));
   await addTasks(lab.db, 'billing', tasks);
@@ -45,6 +45,9 @@ test('on a phone, a card leads to its task in one tap, and tasks, mail and the r
   await page.goBack();
   await page.getByLabel('Filter tasks').fill('BLOCKED card');
   expect(await page.locator('.task').allInnerTexts()).toEqual([expect.stringContaining('Take card payments')]);
+  await eventually(async () =>
+    expect((await page.locator('.task').boundingBox()).y).toBeLessThan(PHONE.viewport.height),
+  );
   await shoot(page, 'filter');
 
   await page.locator('[data-agent=docs]').tap();
@@ -85,7 +88,7 @@ test('a link survives signing in, a draft survives closing, and Back and focus b
   const { origin } = new URL(address);
   const link = origin + pathTo({ team: 'billing', task: ODD_ID });
   const panel = page.getByRole('dialog');
-  const opensTask = () => panel.getByRole('heading', { name: `Task ${ODD_ID}` }).waitFor();
+  const opensTask = () => panel.getByRole('heading', { name: `${ODD_ID}: Move` }).waitFor();
   const signIn = async (text: string) => {
     await page.getByLabel('Address or token').fill(text);
     await page.keyboard.press('Enter');

@@ -1,9 +1,9 @@
 import { render, type VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 import { Agents } from './agents.tsx';
-import { type Feed, useFeed } from './feed.ts';
+import { useFeed } from './feed.ts';
 import { Doubts, doubtOf, Header } from './frame.tsx';
-import { useDraft, useNow, useShared } from './hooks.ts';
+import { useDraft, useShared } from './hooks.ts';
 import { Interventions } from './interventions.tsx';
 import { Needs } from './needs.tsx';
 import { panelAt } from './opened.tsx';
@@ -17,9 +17,8 @@ function App(): VNode {
   const since = chosen || '12h';
   const here = useShared(place);
   const feed = useFeed(since, here.agent);
-  const { herd, timeline, dialogs = [], reports = [], reasons = {} } = feed;
+  const { now, herd, timeline, dialogs = [], reports = [], reasons = {} } = feed;
   const doubt = doubtOf(feed);
-  const now = timeOf(feed, useNow());
   const waiting = herd?.needs.length ?? 0;
   const mark = doubt?.cutOff ? '(stale) ' : waiting > 0 ? `(${waiting}) ` : '';
   useEffect(() => {
@@ -55,11 +54,6 @@ function App(): VNode {
       </div>
     </Doubts.Provider>
   );
-}
-
-/** The time by drover's clock. It stands still while nothing new is heard, so that no age counts on. */
-function timeOf({ link, heard }: Feed, now: number): number {
-  return heard ? (link === 'live' ? Math.max(now, heard.at) : heard.at) + heard.ahead : now;
 }
 
 function Welcome(): VNode {

@@ -61,8 +61,15 @@ export function Needs({
           const detail = whole?.status === 'blocked' ? whole.reason : need.detail;
           const [agent] = agents;
           const dialog = dialogs.find((each) => each.agent === agent && (each.choices.length > 0 || each.field));
+          // A tap anywhere on a card opens its subject, unless it may have been meant for one of a dialog's choices.
+          const leads = link !== '/' && !dialog;
           return (
-            <li key={`${team} ${agent} ${title}`} class={`card need tone-${TONES[kind]}`}>
+            // biome-ignore lint/a11y/useKeyWithClickEvents: its title is the link for keys
+            <li
+              key={`${team} ${agent} ${title}`}
+              class={`card need tone-${TONES[kind]} ${leads ? 'leads' : ''}`}
+              onClick={(event) => leads && isPlainTap(event) && location.assign(link)}
+            >
               <div class="line">
                 <h3>{link === '/' ? title : <a href={link}>{title}</a>}</h3>
                 {since && <time class="muted">{span(now - Date.parse(since))}</time>}
@@ -83,6 +90,10 @@ export function Needs({
       {more}
     </section>
   );
+}
+
+function isPlainTap({ target }: Event): boolean {
+  return !(target as Element).closest('a, .command') && !getSelection()?.toString();
 }
 
 function placeOf({ kind, agents: [agent], team, task }: Need): Place {

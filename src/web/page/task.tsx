@@ -28,7 +28,7 @@ export function TaskPanel({ team: { team, tasks }, task }: { team: TeamProgress;
     Commit: commit && <code>{commit.slice(0, 7)}</code>,
   };
   return (
-    <Panel title={`Task ${id}`} beside={<Pill tone={tone}>{word}</Pill>} narrow>
+    <Panel title="Task" beside={<Pill tone={tone}>{word}</Pill>} narrow>
       <h3>
         {id}: {title}
       </h3>

@@ -30,6 +30,10 @@ export function Team({ team: { team, tasks, verdict }, report, reasons }: Props)
     section.current?.scrollIntoView();
   }, [isLinkedTo]);
   const [filter, setFilter] = useState('');
+  useEffect(() => {
+    // On a phone, what matches would lie below the edge.
+    if (filter !== '') section.current?.scrollIntoView({ block: 'nearest' });
+  }, [filter]);
   const [pointed, point] = useState<string | null>(null);
   // A part of a graph would mislead, so what matches a filter is a list.
   const graph = useMemo(() => layOut(filter === '' ? tasks : []), [tasks, filter]);
@@ -45,7 +49,7 @@ export function Team({ team: { team, tasks, verdict }, report, reasons }: Props)
         key={id}
         type="button"
         class={`task tone-${tone}`}
-        style={corner && { left: corner.x, top: corner.y, ...BOX }}
+        style={corner && { left: corner.x, top: corner.y, width: BOX.width, minHeight: BOX.height }}
         title={title}
         onPointerEnter={() => point(id)}
         onPointerLeave={() => point(null)}
