@@ -20,12 +20,13 @@ function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<
 
 const count = z.int().min(0);
 const fullPath = z.string().regex(/^~?\//, 'expected a path that starts with / or ~/');
+const httpUrl = z.string().refine(isHttpUrl, 'expected an http:// or https:// address');
 
 /** An address by itself, or with headers. Both may be secrets, so no message quotes them. */
 const endpoint = z.preprocess(
   (value) => (typeof value === 'string' ? { url: value } : value),
   z.strictObject({
-    url: z.string().refine(isHttpUrl, 'expected an http:// or https:// address'),
+    url: httpUrl,
     headers: z
       .record(z.string().regex(/^[\w-]+$/), z.string().regex(/^[ -~]*$/, 'expected one line of ASCII'))
       .default({}),
@@ -103,6 +104,8 @@ const configSchema = z.strictObject({
     slack: oneOrMany(endpoint),
     webhook: oneOrMany(endpoint),
     command: oneOrMany(z.string().min(1)),
+    // The address that `drover web` prints has the token in it, so only the scheme, host and port are kept.
+    dashboard: httpUrl.transform((url) => new URL(url).origin).nullish(),
     timeout: duration.prefault('10s'),
     retryDelays: z.array(duration).prefault(['5s', '30s', '2m', '10m']),
     giveUp: duration.prefault('24h'),

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { readIfExists } from '../../src/system/files.ts';
-import type { Notice } from '../../src/watchdog/duties/notify/channels.ts';
+import type { Notice } from '../../src/watchdog/duties/notify/notice.ts';
 import { DIALOG, type Stage, TEAM, TWIN } from './stage.ts';
 
 export function readLines<Row>(path: string): Row[] {

@@ -5,10 +5,13 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { openContext } from '../../../src/agents/context.ts';
 import { pruneJournal, record } from '../../../src/store/journal.ts';
+import { blockTask, retryTask, skipTask } from '../../../src/swarm/team/planning.ts';
 import { heartbeatSender } from '../../../src/watchdog/duties/notify/channels.ts';
 import { Notifier } from '../../../src/watchdog/duties/notify/notifier.ts';
 import { eventually, openLab } from '../../support/lab.ts';
 import { mockServer } from '../../support/mock-server.ts';
+import { seedAgent } from '../../support/night.ts';
+import { stepTeam } from '../../support/stored-team.ts';
 
 const HOUR = 3_600_000;
 
@@ -55,6 +58,50 @@ test('an alert reaches every channel once, as text, and nothing else does', asyn
 
   await pruneJournal(lab.db, Date.now() + HOUR);
   expect(await lab.db.selectFrom('notifications').selectAll().execute()).toEqual([]);
+});
+
+test("a dialog's alert has its choices, and a link without the token that the address was pasted with", async () => {
+  const { url, requests } = await mockServer();
+  const token = 'Zk3-vT9_qLm2Xc8RbW5nHs7Ye1Ud4Gp6';
+  const dashboard = `https://me:${token}@box.example:8443/?token=${token}#token=${token}`;
+  const lab = await open({ ntfy: `${url}/topic`, webhook: `${url}/hook`, dashboard });
+  const link = 'https://box.example:8443/#agent=api';
+  const text = `it quotes http://127.0.0.1:7420/?token=${token} ${'and goes on '.repeat(200)}`;
+  const entry = { event: 'blocked', text, detail: { choices: ['Yes', 'No, and say why'] } } as const;
+  await record(lab.db, { host: lab.home.host, agent: 'api' }, entry);
+  await lab.pass();
+  const [hook, ntfy] = requests.toSorted((a, b) => a.url.localeCompare(b.url));
+  expect(JSON.parse(hook.body)).toMatchObject({ link, choices: entry.detail.choices });
+  expect(ntfy.headers.click).toBe(link);
+  expect(ntfy.body).toHaveLength(1000);
+  expect(ntfy.body.split('…')[1]).toBe(`\nChoices:\n- Yes\n- No, and say why\n${link}`);
+  expect(JSON.stringify(requests)).not.toContain(token);
+});
+
+test('a blocked task wakes nobody if its leader deals with it within a tick', async () => {
+  const { url, requests } = await mockServer();
+  const lab = await open({ webhook: url, dashboard: 'https://box.example' });
+  const team = await stepTeam(lab, ['retried', 'skipped', 'left', 'alone'], { workers: 4 });
+  await team.begin();
+  await seedAgent(lab.db, 't-leader', { team: 't', slot: 0, state: 'idle' });
+  const sent = () => requests.map(({ body }) => JSON.parse(body)).map(({ link }) => link.split('/#')[1]);
+  for (const id of ['retried', 'skipped', 'left']) await blockTask(team.ctx, { id }, 'Which key?');
+  await lab.alert('this does not wait behind them');
+  expect([await lab.pass(4 * 60_000), sent()]).toEqual([true, ['agent=api']]);
+
+  await retryTask(team.ctx, { id: 'retried' }, 'The test key');
+  await skipTask(team.ctx, { id: 'skipped' });
+  await lab.pass(5 * 60_000);
+  expect(sent()).toEqual(['agent=api', 'team=t&task=left']);
+  expect(JSON.parse(requests[1].body).choices).toEqual([
+    'drover task retry left --team t --note "…"',
+    'drover task skip left --team t',
+  ]);
+
+  await team.stop();
+  await blockTask(team.ctx, { id: 'alone' }, 'Which key?');
+  await lab.pass();
+  expect([await lab.pass(), sent().slice(2)]).toEqual([false, ['team=t&task=alone']]);
 });
 
 test('a channel that is down is tried again in order, across restarts, and its address is never stored', async () => {

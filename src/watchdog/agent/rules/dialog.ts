@@ -1,3 +1,4 @@
+import { isRefusal, offeredChoices } from '../../../agents/dialogs/choices.ts';
 import type { LiveEvidence } from '../../../agents/observe/verdict.ts';
 import { flattened } from '../../../providers/screens/layout.ts';
 import type { Dialog } from '../../../providers/screens/reading.ts';
@@ -26,7 +27,11 @@ export function handleDialog(plan: Planner, evidence: LiveEvidence): void {
   if (!plan.wasTold(cause) && !plan.lasted(plan.since, patience)) return;
   const text = `it is waiting at a dialog: ${plan.verdict.reason}\nSee it: drover peek ${name}\nAnswer it: drover answer ${name} LABEL`;
   const otherwise = `\nAfter ${formatDuration(plan.timings.tick)}, drover closes it and approves nothing.`;
-  plan.alertOnce('blocked', plan.history.freeing ? text + otherwise : text, cause);
+  if (!plan.isNews(cause)) return;
+  const { dialog } = evidence.reading;
+  const choices = dialog ? offeredChoices(dialog).filter((label) => !dialog.partial || isRefusal(label)) : [];
+  const entry = plan.entry('blocked', plan.history.freeing ? text + otherwise : text);
+  plan.add({ kind: 'journal', entry: { ...entry, detail: { ...entry.detail, choices } } });
 }
 
 /** Picks the choice that trusts the folder under --trust, or that waits for a cap to end. True while it is at that. */

@@ -1,8 +1,6 @@
 import type { Context } from '../../../agents/context.ts';
 import { listAgents } from '../../../store/agents.ts';
 import { record } from '../../../store/journal.ts';
-import type { JournalEntry } from '../../../store/schema.ts';
-import { isoTime } from '../../../system/clock.ts';
 import type { Endpoint } from '../../../system/config.ts';
 import { findProgram, neutralEnv } from '../../../system/environment.ts';
 import { messageOf } from '../../../system/errors.ts';
@@ -11,6 +9,7 @@ import { type RunOptions, run } from '../../../system/run.ts';
 import { oneLine } from '../../../system/text.ts';
 import { defaultSocket, type Tmux } from '../../../system/tmux/server.ts';
 import { NoServerError } from '../../../system/tmux/transport.ts';
+import { type Notice, noticeOf } from './notice.ts';
 
 export interface Channel {
   /** Stands for it in the store and the journal, where its address must never be. */
@@ -26,7 +25,10 @@ type Format = (notice: Notice) => { headers: Record<string, string>; body: strin
 const JSON_TYPE = { 'content-type': 'application/json' };
 
 const FORMATS = {
-  ntfy: ({ title, text }) => ({ headers: { title: title.replace(/[^ -~]/g, '?') }, body: text }),
+  ntfy: ({ title, text, link }) => ({
+    headers: { title: title.replace(/[^ -~]/g, '?'), ...(link && { click: link }) },
+    body: text,
+  }),
   slack: ({ title, text }) => ({
     headers: JSON_TYPE,
     body: JSON.stringify({ text: `*${slackText(title)}*\n${slackText(text)}` }),
@@ -35,17 +37,6 @@ const FORMATS = {
 } satisfies Record<string, Format>;
 
 const SHOWN_MS = '10000';
-
-/** What every channel is given. A webhook and a command get it as JSON. */
-export interface Notice extends Pick<JournalEntry, 'host' | 'agent' | 'team' | 'event' | 'text'> {
-  /** The same on every try, so that a receiver can drop a repeat. */
-  id: string;
-  at: string;
-  title: string;
-}
-
-/** Under every service's limit on a message, at four bytes a character. */
-const MAX_CHARACTERS = 1000;
 
 /** The channels that the config turns on. */
 export function channelsOf(ctx: Context): Channel[] {
@@ -92,10 +83,10 @@ export interface Trial {
 
 /** Sends a test through every channel and pings the heartbeat, once each, storing nothing. */
 export function tryChannels(ctx: Context): Promise<Trial[]> {
-  const { heartbeat, timeout } = ctx.config.notify;
+  const { heartbeat, timeout, dashboard } = ctx.config.notify;
   const { host } = ctx.home;
   const text = 'This is a test from drover doctor --notify. Nothing needs you.';
-  const notice = noticeOf({ seq: 0, at: Date.now(), host, agent: null, team: null, event: 'test', text });
+  const notice = noticeOf({ seq: 0, at: Date.now(), host, agent: null, team: null, event: 'test', text }, dashboard);
   const channels: Channel[] = channelsOf(ctx);
   if (heartbeat) channels.push({ name: 'heartbeat', local: false, send: () => ping(heartbeat, timeout) });
   return Promise.all(
@@ -180,19 +171,4 @@ async function runToEnd(program: string, args: readonly string[], options: RunOp
   if (status === 0) return null;
   if (timedOut) throw new Error('it did not finish in time');
   throw new Error(status === null ? 'it was ended by a signal' : `it exited with status ${status}`);
-}
-
-/** An entry's evidence stays behind: it can quote a screen. */
-export function noticeOf({ seq, at, host, agent, team, event, text }: Omit<JournalEntry, 'alert' | 'detail'>): Notice {
-  const characters = [...text];
-  return {
-    id: `${host}-${at}-${seq}`,
-    at: isoTime(at),
-    host,
-    agent,
-    team,
-    event,
-    title: `drover: ${agent ?? team ?? host} ${event}`,
-    text: characters.length > MAX_CHARACTERS ? `${characters.slice(0, MAX_CHARACTERS - 1).join('')}…` : text,
-  };
 }

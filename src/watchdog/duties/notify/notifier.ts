@@ -1,10 +1,14 @@
 import type { Context } from '../../../agents/context.ts';
-import { record } from '../../../store/journal.ts';
+import { findAgent } from '../../../store/agents.ts';
+import { readJournal, record } from '../../../store/journal.ts';
 import { type Owed, owedNotifications, queueNotifications, updateNotification } from '../../../store/notifications.ts';
-import { redact } from '../../../store/redaction.ts';
+import { redactorFor } from '../../../store/redaction.ts';
+import { listTasks } from '../../../store/tasks.ts';
 import { atomically } from '../../../store/transaction.ts';
+import { memberName } from '../../../swarm/workspace/layout.ts';
 import { messageOf } from '../../../system/errors.ts';
-import { type Channel, channelsOf, noticeOf } from './channels.ts';
+import { type Channel, channelsOf } from './channels.ts';
+import { noticeOf, taskOf } from './notice.ts';
 
 const LOCAL_TRIES = 2;
 
@@ -27,11 +31,15 @@ export class Notifier {
     const busy = new Set(this.#sending.keys());
     await queueNotifications(db, home.host, names, now - config.notify.giveUp);
     const owed = await owedNotifications(db, home.host);
-    for (const orphan of owed.filter(({ channel }) => !names.includes(channel)))
-      await updateNotification(db, orphan, { status: 'dropped' });
+    const due: Owed[] = [];
+    for (const each of owed) {
+      const fate = names.includes(each.channel) ? await fateOf(this.ctx, each, now) : 'drop';
+      if (fate === 'drop') await updateNotification(db, each, { status: 'dropped' });
+      if (fate === 'send') due.push(each);
+    }
 
     for (const channel of channels) {
-      const queue = owed.filter((each) => each.channel === channel.name);
+      const queue = due.filter((each) => each.channel === channel.name);
       if (busy.has(channel.name) || this.#sending.has(channel.name) || !queue[0] || queue[0].dueAt > now) continue;
       const sending = this.#sendInOrder(channel, queue, now)
         .catch((error: unknown) => console.error(`notifying by ${channel.name}: ${messageOf(error)}`))
@@ -52,8 +60,9 @@ export class Notifier {
       let unheard: string | null;
       try {
         // The entry may be an earlier drover's, or older than an `.env` file.
-        const text = await redact(this.ctx.db, owed, owed.text);
-        unheard = await channel.send(noticeOf({ ...owed, text }));
+        const { text, detail } = owed;
+        const said = (await redactorFor(this.ctx.db, owed)).data({ text, detail });
+        unheard = await channel.send(noticeOf({ ...owed, ...said }, this.ctx.config.notify.dashboard));
       } catch (error) {
         return this.#failed(channel, owed, messageOf(error), now);
       }
@@ -75,4 +84,18 @@ export class Notifier {
       await record(tx, { host: owed.host, agent: owed.agent, team: owed.team }, { event: 'notify-failed', text });
     });
   }
+}
+
+/** A team's leader has one tick to deal with a blocked task before a person is woken. All else is sent at once. */
+async function fateOf({ db, config }: Context, owed: Owed, now: number): Promise<'send' | 'wait' | 'drop'> {
+  const { event, team, seq, at } = owed;
+  if (event !== 'task-blocked' || team === null) return 'send';
+  const task = (await listTasks(db, team)).find(({ id }) => id === taskOf(owed));
+  if (!task) return 'send';
+  const later = await readJournal(db, { team, afterSeq: seq });
+  const blockedAnew = later.some((each) => each.event === event && each.alert && taskOf(each) === task.id);
+  if (task.status !== 'blocked' || blockedAnew) return 'drop';
+  const leader = await findAgent(db, memberName(team, 0));
+  if (leader?.team !== team || leader.wanted !== 'running' || leader.state === 'lost') return 'send';
+  return Math.abs(now - at) < (leader.spec.tick ?? config.timings.tick) ? 'wait' : 'send';
 }
