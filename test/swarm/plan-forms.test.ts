@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parsePlan } from '../../src/swarm/sources/plans/index.ts';
 import { readyTasks } from '../../src/swarm/tasks/graph.ts';
+import { taskBrief } from '../../src/swarm/tasks/prompts.ts';
 import { mostSideBySide } from '../../src/swarm/tasks/width.ts';
 
 const read = (text, order?) => parsePlan(text, 'plan.md', order);
@@ -135,6 +136,11 @@ test.each([
   ['sections with (after: …)', '## A\n- [ ] a: x\n## B\n- [ ] b: y\n- [ ] c: z (after: a)', 'a b | c'],
   ['a name in prose', '- [ ] a: x\n- [ ] b: y (depends on a)\n- [ ] c: Depends on 2 libraries', 'a c | b'],
   ['a done task in the middle', '- [ ] 1. a\n- [x] 2. b\n- [ ] 3. c', '1 | 3'],
+  [
+    'a prerequisite that is done and listed last',
+    '- [ ] T002 a (depends on T001)\n- [ ] T003 b\n- [x] T001 c',
+    'T002 | T003',
+  ],
   ['a done heading in the middle', '## Task 1: a\n## Task 2: b\n- [x] s\n## Task 3: c', '1 | 3'],
   ['checkboxes and then a heading', '- [ ] a\n- [ ] b\n\n## Task 3: c\n- [ ] a step', '1 | 2 | 3'],
   ['a list of contents', '- [x] Task 1: a\n- [ ] Task 2: b\n## Task 1: a\n## Task 2: b', '2'],
@@ -215,6 +221,13 @@ test.each([
 ])('%j is read with a warning', (text, warning) =>
   expect(read(text).warnings).toEqual([expect.stringContaining(warning)]),
 );
+
+test("a worker's brief names only the last of very many prerequisites", () => {
+  const { tasks } = read(`${Array.from({ length: 60 }, (_, at) => `- [ ] T${100 + at} [P] x\n`).join('')}- [ ] T200 y`);
+  const brief = taskBrief({ settings: {} }, tasks[60], tasks);
+  expect(brief).toContain('It builds on:\n- 40 earlier tasks, which `drover task list` shows\n- T140 (x)');
+  expect(brief.match(/^- T/gm)).toHaveLength(20);
+});
 
 test('a wide phase after a wide phase keeps its order with few links', () => {
   const phase = (n) =>

@@ -86,11 +86,17 @@ export function handOverNote({ commits, files, lastWords }: Leftovers, why: stri
   ]).join('\n');
 }
 
+const MOST_PREREQUISITES = 20;
+
 /** All that a worker needs to do the task, with no memory of anything else. */
 export function taskBrief(team: Team, task: Task, tasks: readonly Task[], handOver = ''): string {
   const earlier = tasks
     .filter(({ id }) => task.after.includes(id))
     .map(({ id, title, status, summary }) => `- ${id} (${title}): ${status === 'done' ? (summary ?? 'done') : status}`);
+  if (earlier.length > MOST_PREREQUISITES + 1) {
+    const more = earlier.length - MOST_PREREQUISITES;
+    earlier.splice(0, more, `- ${more} earlier tasks, which \`drover task list\` shows`);
+  }
   const revert = lastRevert(team, task.id);
   const check = team.settings.verifyCommand && ` The project is checked with \`${team.settings.verifyCommand}\`.`;
   return present([

@@ -6,11 +6,14 @@ const MAX_LINKS = 1000;
 
 /**
  * Makes the tasks follow each other as they are listed. Neighbours for which `together` holds form a stage, and run side
- * by side. The tasks must have passed `findFault`, or be about to: those in a cycle are left as they are.
+ * by side. Tasks in a cycle follow nothing, and are left for `findFault`.
  */
 export function inStages<T extends PlannedTask>(tasks: readonly T[], together: (a: T, b: T) => boolean): T[] {
   const stages: T[][] = [];
-  for (const task of afterPrerequisites(tasks)) {
+  // A task that is done, as are all that it needed, puts nothing off, though it may be listed last under "Completed".
+  const past = new Set(afterPrerequisites(tasks.filter(isSettled), tasks));
+  const awaited = tasks.filter((task) => !past.has(task));
+  for (const task of afterPrerequisites(tasks, awaited)) {
     const stage = stages.at(-1);
     if (stage?.[0] && together(stage[0], task)) stage.push(task);
     else stages.push([task]);
@@ -30,10 +33,10 @@ export function inStages<T extends PlannedTask>(tasks: readonly T[], together: (
   return tasks.map((task) => ({ ...task, follows: follows.get(task) ?? [] }));
 }
 
-/** As listed, but a task that names a later one as its prerequisite is put off until just after that. */
-function afterPrerequisites<T extends PlannedTask>(tasks: readonly T[]): T[] {
+/** As listed, but a task that needs one of `awaited` is put off until just after that, or left out if that never comes. */
+function afterPrerequisites<T extends PlannedTask>(tasks: readonly T[], awaited: readonly T[]): T[] {
   const unmet = new Map<T, number>();
-  const waiting = new Map<string, T[]>(tasks.map(({ id }) => [id, []]));
+  const waiting = new Map<string, T[]>(awaited.map(({ id }) => [id, []]));
   const order: T[] = [];
   for (const task of tasks) {
     const needed = task.after.flatMap((id) => (waiting.has(id) ? id : []));
