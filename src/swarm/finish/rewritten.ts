@@ -81,9 +81,18 @@ async function formerTips(team: Team, base: string, work: string): Promise<strin
     if (!gone.has(id) || Number(time) < Math.floor(createdAt / 1000)) continue;
     // Whoever undoes a whole merge, and then asks for the same work again, wants it back.
     const undone = log[index - 1]?.[1] === log[index + 1]?.[1];
-    if (!undone || !(await contains(repo, await withOriginals(team, id), work))) tips.add(id);
+    if (!undone || !(await hadAllWork(team, id, work))) tips.add(id);
   }
   return [...tips];
+}
+
+/** Whether `tip` had the whole work as it is, or as it was when a person then took a task out. */
+async function hadAllWork(team: Team, tip: string, work: string): Promise<boolean> {
+  const joined = await withOriginals(team, tip);
+  const has = (commit: string): Promise<boolean> => contains(team.repo, joined, commit);
+  for (const { revert } of team.settings.reverted ?? [])
+    if (revert && (await has(`${revert}^`)) && !(await has(revert))) return true;
+  return has(work);
 }
 
 /** The dropped commits, oldest first, with a change that none of the base's newer commits makes. */

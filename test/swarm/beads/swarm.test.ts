@@ -3,7 +3,7 @@ import { getTeam } from '../../../src/store/teams.ts';
 import { openTracker } from '../../support/beads.ts';
 import { eventually } from '../../support/lab.ts';
 import { openQuickLab } from '../../support/quick-lab.ts';
-import { commit, ending, finish, gate, SYNC, taskBecomes, workers } from '../../support/workers.ts';
+import { commit, DONE, ending, finish, gate, SYNC, taskBecomes, workers } from '../../support/workers.ts';
 
 const timings = { beadsPoll: '1s' };
 
@@ -128,4 +128,27 @@ test('an id that is no epic with children is refused', async () => {
   expect(await refusal(await add('a task'))).toMatch(/^2 .*is a task, not an epic/);
   expect(await refusal('t-nope')).toMatch(/^2 .*no bead "t-nope"/);
   expect(await refusal('--all')).toMatch(/^2 .*not the id of a bead/);
+});
+
+test('a rejected task has its bead opened again, and is redone before what built on it', { tags: 'long' }, async () => {
+  const { script, briefs } = workers({
+    first: ({ text }) =>
+      text.includes('Say more') ? `${SYNC}; test -e first && ${commit('more')} && ${DONE}` : finish('first'),
+    second: ({ turn }) => (turn === 1 ? finish('second') : `${SYNC}; ${DONE}`),
+  });
+  const lab = await openQuickLab({ script, timings });
+  const { add, show, swarm } = await openTracker(lab);
+  const [first, second, third] = [await add('first'), await add('second'), await add('third')];
+  await swarm('--agents', '1', '--verify-cmd', 'test -e first || test ! -e second');
+  await ending(lab);
+  await lab.ok('task', 'drop', third);
+  await lab.ok('task', 'reject', first, '--note', 'Say more');
+  expect(await ending(lab)).toMatchObject({ status: 0 });
+  expect(briefs).toEqual(['first', 'second', 'third', 'first', 'second']);
+  await taskBecomes(lab, second, { after: [first] });
+  expect(await Promise.all([first, second, third].map(show))).toMatchObject(
+    ['closed', 'closed', 'open'].map((status) => ({ status })),
+  );
+  await lab.ok('swarm', 'merge-worktrees', 't', '--squash');
+  expect(lab.git('diff', '--name-only', 'HEAD^', 'HEAD').split('\n')).toEqual(['first', 'more', 'second']);
 });
