@@ -9,6 +9,7 @@ import { changeSettings, getTeam, updateTeam } from '../../src/store/teams.ts';
 import { dropTask } from '../../src/swarm/finish/revert/request.ts';
 import { verifyAttempt } from '../../src/swarm/gates/accept.ts';
 import { finishTask } from '../../src/swarm/gates/done.ts';
+import { bringForeign } from '../../src/swarm/gates/foreign/bring.ts';
 import { finishRelease } from '../../src/swarm/tasks/release.ts';
 import { retryTask } from '../../src/swarm/team/planning.ts';
 import { handIn } from '../support/hand-in.ts';
@@ -89,6 +90,42 @@ describe('drop', () => {
     expect(await team.drop('d')).toMatchObject({ reverted: [{ id: 'd' }], redo: [] });
     expect(await team.drop('a')).toMatchObject({ kept: ['b', 'c'], redo: [], verify: 'pass' });
     expect(await team.files()).toEqual({ both: 'same', b: 'b', shared: 'c' });
+    await team.drop('b');
+    expect(await team.files()).toEqual({ shared: 'c' });
+  });
+
+  test("puts a submodule's pointer back", async () => {
+    const team = await openMorning({ verifyCommand: null });
+    const { lab } = team;
+    const point = async (id: string, digit: string) => {
+      lab.git('update-index', '--add', '--cacheinfo', `160000,${digit.repeat(40)},sub`);
+      lab.git('commit', '--quiet', '-m', id);
+      const commit = lab.git('rev-parse', 'HEAD');
+      await team.task(id, { status: 'done', commit, commits: [commit] });
+      await updateTeam(lab.db, 't', { accepted: commit });
+    };
+    for (const digit of '123') await point(`to-${digit}`, digit);
+    expect(await team.drop('to-2')).toMatchObject({ redo: [{ id: 'to-3' }] });
+    expect(lab.git('rev-parse', `${await team.accepted()}:sub`)).toBe('1'.repeat(40));
+  });
+
+  test("keeps the base's side of a conflict that was resolved, and takes its merged tests for no cheat", async () => {
+    const team = await openMorning();
+    await team.work('b', `echo b > b; echo 'test -e b' > b.test.sh`);
+    await team.merge({ delete: false, squash: true });
+    await team.work('a', setLine(1, 'a'));
+    const commit = team.commit(0, { lines: 'own\n2\n3\n4\n5\n6\n7\n8\n9\n10\n' });
+    await bringForeign(team.ctx, await getTeam(team.lab.db, 't'), { commit, from: 'main', task: 'base' }, 'final');
+    await team.begin();
+    await expect(team.sync('base')).rejects.toThrow('conflicts');
+    await team.edit('base', `git checkout --ours lines; ${setLine(1, 'own a')}`);
+    await team.finish('base');
+    await expect(team.drop('base')).rejects.toThrow('task base was not dropped');
+    await team.drop('a');
+    expect(await team.drop('b')).toMatchObject({ redo: [] });
+    await team.stop();
+    await team.merge();
+    expect(await team.files('HEAD')).toEqual({ lines: 'own 2 3 4 5 6 7 8 9 10' });
   });
 
   test('blames no task for a failure that the dropped one had mended', async () => {
@@ -127,6 +164,8 @@ describe('drop', () => {
     await team.work('a', `git pull -q --no-rebase ${lab.repo} HEAD; echo a > a`);
     await team.work('b', 'echo b > b');
     await expect(dropTask(ctx, { id: 'a' }, { commit: 'another' })).rejects.toThrow('has changed since');
+    await team.merge({ delete: false });
+    lab.git('reset', '--hard', 'ORIG_HEAD');
     await team.drop('a');
     await team.stop();
     await team.merge();

@@ -1,11 +1,10 @@
 import type { Context } from '../../agents/context.ts';
 import type { Task, Team } from '../../store/schema.ts';
 import type { TaskFindings } from '../../store/tables/checks.ts';
-import { contains } from '../../system/git.ts';
 import { joinFindings } from '../tasks/findings.ts';
 import { currentBase, mergeAnyway } from '../workspace/foreign.ts';
 import { verifiesEachTask, workspaceOf } from '../workspace/index.ts';
-import { applyChange } from '../workspace/merge.ts';
+import { withoutReverted } from './change/own-work.ts';
 import { askGate, type Change, type Gate, type Ruling } from './gate.ts';
 import { sharedSecretsGate } from './kinds/change.ts';
 import { oldTestsGate } from './kinds/old-tests.ts';
@@ -56,7 +55,7 @@ const tasksTestsGate: Gate<Change> = {
     for (const task of tasks) {
       const written = [...(await touchedBy(team, task))].filter(isMaterial);
       if (written.length === 0 || task.commit === null) continue;
-      // What the base has done to them since is no worker's doing.
+      // What the base or a revert has done to them since is no worker's doing.
       const merged = await mergeAnyway(team.repo, task.commit, currentBase(team), 'theirs');
       const onto = await withoutReverted(team, merged.commit);
       const since = { ...change, tasks: tasks.filter((each) => each !== task), onto };
@@ -71,17 +70,6 @@ const tasksTestsGate: Gate<Change> = {
     return { kind: 'pass', findings };
   },
 };
-
-/** `commit` without the work that has since been taken out. The tests that went with that are no worker's loss. */
-async function withoutReverted({ repo, settings }: Team, commit: string): Promise<string> {
-  let result = commit;
-  for (const { revert, stretches } of settings.reverted?.toReversed() ?? []) {
-    if (revert === null || (await contains(repo, commit, revert))) continue;
-    for (const [from, to] of stretches.toReversed())
-      if (await contains(repo, commit, to)) result = (await applyChange(repo, result, to, from)).commit ?? result;
-  }
-  return result;
-}
 
 /** Judges all of a team's `work` against the base as it has taken that in. */
 export async function judgeResult(ctx: Context, team: Team, tasks: readonly Task[], work: string): Promise<Judgement> {

@@ -3,6 +3,7 @@ import type { Environment } from '../../../providers/provider.ts';
 import { getHost } from '../../../store/hosts.ts';
 import { aboutTeam, record } from '../../../store/journal.ts';
 import { redact } from '../../../store/redaction.ts';
+import { refuseIfReverting } from '../../../store/reverts.ts';
 import type { Team } from '../../../store/schema.ts';
 import { changePullRequest, getTeam } from '../../../store/teams.ts';
 import { atomically } from '../../../store/transaction.ts';
@@ -57,9 +58,11 @@ export async function proposeResult(
   const outcome: PullRequest = { url: stored?.url ?? null, problem: null, state: stored?.ended ?? 'draft' };
   const unfit = whyUnfit(findings, asked !== undefined);
   if (unfit) return { ...outcome, problem: `${unfit}, so nothing was pushed`, refused: true };
-  // A hold can come at any moment of a long verify or push, so it is read before each thing that others would see.
+  // A hold or a revert can come at any moment of a long verify or push, so it is read before each thing that others would see.
   const stopIfHeld = async (): Promise<void> => {
-    outcome.held = (await getTeam(ctx.db, team.name)).held || (await getHost(ctx.db, team.host)).held;
+    const now = await getTeam(ctx.db, team.name);
+    refuseIfReverting(now);
+    outcome.held = now.held || (await getHost(ctx.db, team.host)).held;
     if (outcome.held) throw refusal('the team is on hold. End that: drover release');
   };
   try {

@@ -2,7 +2,7 @@ import type { Task, Team } from '../../../store/schema.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { contains, gitList } from '../../../system/git.ts';
 import { listSome } from '../../../system/text.ts';
-import type { Stretch } from '../../gates/change/own-work.ts';
+import { type Stretch, withoutReverted } from '../../gates/change/own-work.ts';
 import { forkPoint } from '../../workspace/foreign.ts';
 import { workspaceOf } from '../../workspace/index.ts';
 import { applyChange } from '../../workspace/merge.ts';
@@ -45,7 +45,7 @@ export async function lift(team: Team, tasks: readonly Task[], work: string, id:
   for (const [index, piece] of [...all.entries()].reverse()) {
     if (start < 0 || index < start) break;
     start = Math.min(start, firstOf(piece.task.id));
-    const { commit, conflicts } = await applyChange(team.repo, lifted.bottom, piece.landed[1], piece.landed[0]);
+    const { commit, conflicts } = await applyChange(team.repo, lifted.bottom, ...(await undoing(team, piece)));
     if (commit === null && piece.task.id === id) throw entangled(team, conflicts);
     if (commit === null) continue;
     lifted.bottom = commit;
@@ -67,6 +67,14 @@ export async function putBack(team: Team, { bottom, pieces }: Lifted, out: Reado
     line.push({ piece, commit: own ?? rest?.commit ?? onto, fits });
   }
   return line;
+}
+
+/** The change that takes the piece off. What it shared with a task that has been reverted since is now its own. */
+async function undoing(team: Team, { landed, own }: Omit<Piece, 'foreign'>): Promise<Stretch> {
+  const [from, to] = landed;
+  const before = to === own[1] ? from : await withoutReverted(team, from);
+  const after = before !== from && (await applyChange(team.repo, before, ...own)).commit;
+  return after ? [after, before] : [to, from];
 }
 
 /** In the order in which they were accepted. */

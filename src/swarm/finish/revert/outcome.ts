@@ -71,7 +71,9 @@ export function describeOutcome(
         `Any commits that were made for it, and not handed in, are still on ${team.baseBranch}.`,
       reverted.length > 0 &&
         settings.pullRequest?.url &&
-        'The pull request has the reverted work until it is next updated.',
+        !settings.pullRequest.ended &&
+        settings.pullRequest.commit !== team.accepted &&
+        `The pull request has the reverted work until it is updated: drover swarm pr ${name}`,
     ]),
     next: redo.length > 0 ? present([ways[status]]) : (report?.next ?? []),
   };

@@ -1,8 +1,9 @@
 import type { Task, Team } from '../../../store/schema.ts';
-import { git, gitList } from '../../../system/git.ts';
+import { contains, git, gitList } from '../../../system/git.ts';
 import type { Work } from '../../workspace/contract.ts';
 import { startOfWork } from '../../workspace/foreign.ts';
 import { workspaceOf } from '../../workspace/index.ts';
+import { applyChange } from '../../workspace/merge.ts';
 
 /** Two commits with nothing but a task's own work between them. */
 export type Stretch = [from: string, to: string];
@@ -20,6 +21,17 @@ export async function stretchesOf(team: Team, onto: string, task: Work & Pick<Ta
   if (commit === null) return [];
   if (!workspaceOf(team).isolated) return commits.map((each) => [`${each}^`, each]);
   return [[await startOfWork({ ...team, accepted: onto }, task, commit), commit]];
+}
+
+/** `commit` without the work that has since been taken out. */
+export async function withoutReverted({ repo, settings }: Team, commit: string): Promise<string> {
+  let result = commit;
+  for (const { revert, stretches } of settings.reverted?.toReversed() ?? []) {
+    if (revert === null || (await contains(repo, commit, revert))) continue;
+    for (const [from, to] of stretches.toReversed())
+      if (await contains(repo, commit, to)) result = (await applyChange(repo, result, to, from)).commit ?? result;
+  }
+  return result;
 }
 
 /** The files that differ in the end: none for empty commits, or for commits that cancel out. */

@@ -91,12 +91,16 @@ async function lend(team: Team, place: Enclosed, branch: string): Promise<string
 }
 
 async function conflictError(team: Team, task: Task, place: Enclosed): Promise<DroverError> {
-  const gone = new Set(team.settings.reverted?.flatMap(({ cause }) => (cause === task.id ? [] : cause)));
+  const gone = new Set<string>();
+  for (const { task: id, cause, revert } of team.settings.reverted ?? []) {
+    const isMet = revert !== null && cause !== task.id && (id === task.id || !(await contains(place, 'HEAD', revert)));
+    if (isMet) gone.add(cause);
+  }
   const files = await gitList(place, ['diff', '--name-only', '--diff-filter=U']);
   return new DroverError(
     'refused',
     files.length > 0 ? `the merge has conflicts in: ${files.join(', ')}` : 'a merge is still to be committed.',
     'Resolve it, keeping what both sides meant. Then `git add` the files, run `git commit --no-edit`, and run again: drover task sync',
-    ...[...gone].map((id) => `A person took the work of task ${id} out. Do not keep what that removed.`),
+    ...[...gone].map((id) => `A person took the work of task ${id} out. Do not bring it back.`),
   );
 }
