@@ -1,7 +1,7 @@
 import { DroverError } from '../errors.ts';
 import { dropLimitMark } from '../limit-mark.ts';
 import { STAMP_OPTION } from './keys.ts';
-import { describePane, OWNER_OPTION, PANE_FORMAT, type Pane, parsePanes, TAG_OPTION } from './panes.ts';
+import { DIED_OPTION, describePane, OWNER_OPTION, PANE_FORMAT, type Pane, parsePanes, TAG_OPTION } from './panes.ts';
 import type { Tmux } from './server.ts';
 import { type Command, commandLine, NoServerError, tmuxError, wasDropped } from './transport.ts';
 import { explainOption, remedyFor } from './unattached.ts';
@@ -56,6 +56,10 @@ export async function tagPane(tmux: Tmux, id: string, tag: string | null): Promi
   else await tmux.run([...set, TAG_OPTION, tag]);
 }
 
+export async function setDiedAt(tmux: Tmux, id: string, at: number): Promise<void> {
+  await tmux.run(['set-option', '-p', '-t', id, DIED_OPTION, String(Math.floor(at / 1000))]);
+}
+
 export async function closePane(tmux: Tmux, id: string): Promise<void> {
   await tmux.run(['kill-pane', '-t', id]);
 }
@@ -104,6 +108,7 @@ function start(id: string, { argv, tag }: PaneProgram, ...flags: string[]): Comm
     ['set-option', '-p', '-t', id, 'remain-on-exit', 'on'],
     ['respawn-pane', ...flags, '-t', id, ...argv],
     ['set-option', '-p', '-t', id, TAG_OPTION, tag],
+    ['set-option', '-p', '-t', id, '-u', DIED_OPTION],
     ['set-hook', '-p', '-t', id, 'pane-died', commandLine([RING])],
   ];
 }

@@ -6,6 +6,8 @@ import { ENDS_UNATTACHED_FORMAT, parseOption, type UnattachedOption } from './un
 export const TAG_OPTION = '@drover';
 /** The session option that marks a session as made by drover. */
 export const OWNER_OPTION = '@drover-owner';
+/** The pane option that corrects tmux's time of a death, in epoch seconds. */
+export const DIED_OPTION = '@drover-died';
 
 /** The window option that holds when a control-mode client last typed there, in epoch seconds. */
 export const KEY_OPTION = '@drover-key';
@@ -62,7 +64,7 @@ const FIELDS = [
   TOUCHED_FORMAT,
   'session_last_attached',
   'window_activity',
-  'pane_dead_time',
+  `?${DIED_OPTION},#{${DIED_OPTION}},#{pane_dead_time}`,
   ENDS_UNATTACHED_FORMAT,
   COUNTS_FORMAT,
   'session_id',
