@@ -34,6 +34,8 @@ const forNode = (input, output) =>
     input,
     external,
     platform: 'node',
+    // Its default entry hides what it requires from a bundler.
+    resolve: { alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' } },
     preserveEntrySignatures: 'allow-extension',
     write: false,
     checks: { ineffectiveDynamicImport: false },

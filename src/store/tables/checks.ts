@@ -6,6 +6,8 @@ export type GateName = (typeof GATE_NAMES)[number];
 
 /** Fixed before the work starts. */
 export interface Terms {
+  /** Its place among the tasks that are ready, from 1. A task that was added later has none, and goes first. */
+  priority?: number;
   /** The task's own check: a command that must pass on its work. */
   verify?: string;
   /** Why a person allows it to change what the tests expect. */

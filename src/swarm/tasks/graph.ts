@@ -37,17 +37,20 @@ export function isSettled({ status }: Pick<Task, 'status'>): boolean {
   return status === 'done' || status === 'skipped';
 }
 
-/** The open tasks whose prerequisites are settled: first the one with the longest chain waiting on it. */
-export function readyTasks<T extends Node & Pick<Task, 'status'>>(tasks: readonly T[]): T[] {
+/** The open tasks whose prerequisites are settled: by priority, and then first the one with the longest chain waiting on it. */
+export function readyTasks<T extends Node & Pick<Task, 'status'> & Partial<Pick<Task, 'terms'>>>(
+  tasks: readonly T[],
+): T[] {
   const settled = new Set(tasks.filter(isSettled).map(({ id }) => id));
   const waiting = new Map<string, number>();
   for (const task of inOrder(tasks).reverse()) {
     const length = settled.has(task.id) ? 0 : (waiting.get(task.id) ?? 0) + 1;
     for (const id of task.after) waiting.set(id, Math.max(waiting.get(id) ?? 0, length));
   }
+  const priority = ({ terms }: T): number => terms?.priority ?? 0;
   return tasks
     .filter((task) => task.status === 'open' && task.after.every((id) => settled.has(id)))
-    .sort((a, b) => (waiting.get(b.id) ?? 0) - (waiting.get(a.id) ?? 0));
+    .sort((a, b) => priority(a) - priority(b) || (waiting.get(b.id) ?? 0) - (waiting.get(a.id) ?? 0));
 }
 
 /** Each task after its prerequisites. Those in or behind a cycle are left out. */

@@ -53,8 +53,13 @@ export async function hasFolder(repo: string, commit: string, folder: string): P
   return (await tryGit(repo, ['cat-file', '-t', `${commit}:${folder}`])).stdout.trim() === 'tree';
 }
 
+const TOOL_FOLDER = /(^|\/)(\.?backlog|\.taskmaster)\/$/;
+
 /** The checkout's uncommitted files, except those that only drover reads, which it does from the checkout. */
 export async function uncommittedWork({ repo, source }: Team): Promise<string[]> {
-  const own = ['.worktreeinclude', 'file' in source && relative(realPath(repo), realPath(source.file))];
-  return (await uncommittedFiles(repo)).filter((path) => !own.includes(path));
+  const plan = 'file' in source ? relative(realPath(repo), realPath(source.file)) : null;
+  // git names only the top of a folder that is wholly new.
+  const isPlan = (path: string): boolean =>
+    path === plan || path.startsWith(`${plan}/`) || (TOOL_FOLDER.test(path) && plan?.startsWith(path) === true);
+  return (await uncommittedFiles(repo)).filter((path) => path !== '.worktreeinclude' && !isPlan(path));
 }

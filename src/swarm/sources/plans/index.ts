@@ -1,21 +1,24 @@
 import type { NewTask } from '../../../store/tasks.ts';
-import { readUserFile } from '../../../system/files.ts';
+import { isDirectory, readUserFile } from '../../../system/files.ts';
 import { findFault, MAX_TASKS } from '../../tasks/graph.ts';
 import type { AskedOrder } from '../contract.ts';
 import { readMarkdown } from './markdown/index.ts';
 import { inStages } from './order.ts';
 import { type Reading, refusal, tooManyTasks } from './reading.ts';
+import { readBacklog } from './tools/backlog.ts';
+import { readToolFile } from './tools/index.ts';
 
 /** A reading that has been checked, and whose tasks have all their prerequisites in `after`. */
 export type Plan = Omit<Reading, 'tasks'> & { tasks: NewTask[] };
 
 export function readPlan(path: string, order?: AskedOrder): Plan {
+  if (isDirectory(path)) return checked(readBacklog(path), path, order);
   return parsePlan(readUserFile(path, 'plan'), path, order);
 }
 
 /** Picks the reader by what the text holds. `name` is what errors call the plan. */
 export function parsePlan(text: string, name: string, order?: AskedOrder): Plan {
-  return checked(readMarkdown(text, name), name, order);
+  return checked(readToolFile(text, name) ?? readMarkdown(text, name), name, order);
 }
 
 /** What is the same for every format. */

@@ -6,7 +6,7 @@ import { oneLine } from '../../../system/text.ts';
 export interface TermLine {
   /** Counted from 1. */
   line: number;
-  term: Exclude<keyof Terms, 'brings'>;
+  term: 'verify' | 'changesTests';
   /** Null for a line that was not understood. */
   value: string | null;
   text: string;
@@ -51,8 +51,7 @@ export function findTerms(lines: readonly string[]): TermLine[] {
 
 /** Undefined if the lines give none. Several checks must all pass. */
 export function termsOf(lines: readonly TermLine[]): Terms | undefined {
-  const all = (term: Exclude<keyof Terms, 'brings'>): string[] =>
-    lines.flatMap((each) => (each.term === term && each.value) || []);
+  const all = (term: TermLine['term']): string[] => lines.flatMap((each) => (each.term === term && each.value) || []);
   const [checks, reasons] = [all('verify'), all('changesTests')];
   const apart = (command: string): string => `(${command}${command.includes('#') ? '\n' : ''})`;
   if (checks.length + reasons.length === 0) return undefined;
