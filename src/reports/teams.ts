@@ -3,7 +3,7 @@ import { parseJson } from '../providers/shared/json.ts';
 import type { Team } from '../store/schema.ts';
 import { getTeam, listTeams } from '../store/teams.ts';
 import type { FinalizeReport } from '../swarm/finish/report.ts';
-import { describeFollowing } from '../swarm/tasks/following.ts';
+import { describeFollowing, describePushing } from '../swarm/tasks/following.ts';
 import { readTeam, type TeamSnapshot } from '../swarm/tasks/snapshot.ts';
 import { decideTeam } from '../swarm/team/decide/decide.ts';
 import { isFinalized, readSituation } from '../swarm/team/decide/situation.ts';
@@ -20,6 +20,10 @@ export interface TeamReasons {
   waiting: string | null;
   /** Why it cannot go on; null if it can, or is done. */
   stuck: string | null;
+  /** How its pull request is followed, or that it has ended. */
+  following: string | null;
+  /** What drover will push unasked. */
+  pushes: string | null;
 }
 
 export interface TeamStatus extends TeamReasons, Pick<Team, 'status' | 'repo' | 'held'> {
@@ -32,8 +36,6 @@ export interface TeamStatus extends TeamReasons, Pick<Team, 'status' | 'repo' | 
   awaitingApproval: boolean;
   summary: string | null;
   pullRequest: string | null;
-  /** How the pull request is followed, or that it has ended. */
-  following: string | null;
   tasks: TaskView[];
   agents: AgentStatus[];
 }
@@ -53,7 +55,6 @@ export async function teamStatus(ctx: Context, name: string): Promise<TeamStatus
     awaitingApproval: verdict?.awaiting ?? false,
     summary: verdict?.summary ?? null,
     pullRequest: team.settings.pullRequest?.url ?? null,
-    following: describeFollowing(team, Date.now()),
     ...(await teamReasons(ctx, snapshot)),
     tasks: tasks.map(viewTask),
     agents: await viewAgents(ctx, members),
@@ -62,7 +63,12 @@ export async function teamStatus(ctx: Context, name: string): Promise<TeamStatus
 
 export async function teamReasons(ctx: Context, snapshot: TeamSnapshot): Promise<TeamReasons> {
   const { outlook, waiting } = decideTeam(await readSituation(ctx, snapshot), Date.now());
-  return { waiting: waiting && oneLine(waiting), stuck: outlook.kind === 'stuck' ? oneLine(outlook.why) : null };
+  return {
+    waiting: waiting && oneLine(waiting),
+    stuck: outlook.kind === 'stuck' ? oneLine(outlook.why) : null,
+    following: describeFollowing(snapshot.team, Date.now()),
+    pushes: describePushing(snapshot.team),
+  };
 }
 
 export async function allTeamsStatus(ctx: Context): Promise<TeamStatus[]> {

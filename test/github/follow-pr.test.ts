@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { changeSettings, updateTeam } from '../../src/store/teams.ts';
 import { readTeam } from '../../src/swarm/tasks/snapshot.ts';
@@ -174,4 +175,23 @@ test('it polls within the limits, outlasts an outage, and rests when the team do
     expect([await wouldPoll(), (await team.newTasks()).length]).toEqual([false, 1]);
     await updateTeam(lab.db, 't', { held, status, settings });
   }
+});
+
+test("where the owner signs, another's commit keeps its id, and none of the team's is there twice", async () => {
+  const team = await openPullTeam();
+  const { lab, origin, pulls, say, poll } = team;
+  const key = join(lab.dir, 'key');
+  team.shell(1, `ssh-keygen -q -t ed25519 -N '' -f '${key}'`);
+  for (const setting of ['gpg.format ssh', `user.signingKey ${key}`, 'commit.gpgsign true'])
+    lab.git('config', ...setting.split(' '));
+  await lab.ok('swarm', 'pr', 't', '--follow-pr');
+  const theirs = team.pushTo('t-result', 'echo more >> a');
+  const task = `message-${say(pulls[0], 'message', 'me', 'Add b.')}`;
+  await poll();
+  await team.work(task, 'git config commit.gpgsign false; echo b > b');
+  expect(await team.settle()).toMatchObject({ ok: true, summary: expect.stringContaining('Pushed') });
+  const log = (format: string) =>
+    lab.git('-C', origin.dir, 'log', '--no-merges', `--format=${format}`, 'main..t-result');
+  expect(log('%H')).toContain(theirs);
+  expect(log('%s').split('\n').sort()).toEqual(['Do a', `Do ${task}`, 'Theirs']);
 });

@@ -5,7 +5,8 @@ import { isPastDeadline } from './snapshot.ts';
 
 /** The settings that `--follow-pr` changes. Given again, it renews the budget. */
 export function following({ settings: { pullRequest } }: Team): Partial<TeamSettings> {
-  const renewed = pullRequest && { ...pullRequest, rounds: [], spent: false, ended: undefined };
+  const trouble = pullRequest?.trouble?.rateLimited ? pullRequest.trouble : undefined;
+  const renewed = pullRequest && { ...pullRequest, rounds: [], spent: false, ended: undefined, trouble };
   return { autoPr: true, followPr: true, ...(renewed && { pullRequest: renewed }) };
 }
 

@@ -32,8 +32,9 @@ export async function checkPullRequest(
     throw refuse(`workers that drover can give tasks to, and team ${name} has none`, 'Create a team');
   if (asked === '--follow-pr' && !settings.watchdog)
     throw refuse('the watchdog, which is off for this team', 'Turn it on');
+  const path = asked === 'swarm pr' || team.status === 'creating' ? 'PATH' : 'PATH as the team has it';
   if (!findProgram('gh', env.PATH ?? '', repo))
-    throw refuse('the GitHub CLI, and gh is not on PATH', 'Install it from https://cli.github.com');
+    throw refuse(`the GitHub CLI, and gh is not on ${path}`, 'Install it from https://cli.github.com');
   if (baseBranch === null) throw refuse(`a branch to propose to, and ${repo} is on none`, 'Switch to a branch');
   const remote = await pushRemoteOf(repo, baseBranch);
   if (remote === null)

@@ -4,6 +4,7 @@ import { isoTime } from '../../system/clock.ts';
 import { teamDir } from '../../system/home.ts';
 import { shellLine } from '../../system/shell.ts';
 import { sourceOf } from '../sources/index.ts';
+import { describePushing } from '../tasks/following.ts';
 import { inboxPath, logSession } from '../workspace/layout.ts';
 import { rootOf } from '../workspace/place.ts';
 import type { Blueprint } from './blueprint.ts';
@@ -22,6 +23,8 @@ export interface Preview extends Partial<NonNullable<Blueprint['understood']>> {
   gatesOff: GateName[];
   /** The reviewer's program. */
   reviewer: string | null;
+  /** What drover would push unasked. */
+  pushes: string | null;
   inboxes: string[];
   worktrees: { path: string; branch: string }[];
   sessions: string[];
@@ -62,6 +65,7 @@ export async function previewSwarm(ctx: Context, blueprint: Blueprint): Promise<
     verifyReport: settings.verifyReport ?? null,
     gatesOff: settings.gatesOff ?? [],
     reviewer: settings.reviewer ?? null,
+    pushes: describePushing(team),
     inboxes: names.map((name) => inboxPath(ctx.home, team.name, name)),
     worktrees: workers.map(({ name, spec }) => ({ path: rootOf({ spec }), branch: name })),
     sessions: [...names, ...(settings.watchdog ? [logSession(team.name)] : [])],

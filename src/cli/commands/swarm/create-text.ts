@@ -77,6 +77,7 @@ export function describePreview(preview: Preview): string {
     'Left out': describeLeftOut(preview),
     'Gates off': preview.gatesOff.map((name) => [name]),
     Review: preview.reviewer === null ? [] : [[`${preview.reviewer} reads each hand-in`]],
+    Pushes: preview.pushes === null ? [] : [[preview.pushes]],
     Inboxes: preview.inboxes.map((path) => [path]),
     Worktrees: preview.worktrees.map(({ path, branch }) => [path, `on the branch ${branch}`]),
     Sessions: preview.sessions.map((name) => [name]),

@@ -40,10 +40,12 @@ async function read(ctx: Context, team: Team): Promise<void> {
   const place = { cwd: team.repo, env: teamEnvironment(ctx.home, team.name) };
   const branch = await branchOf(team, place.env);
   const retry = async (): Promise<void> => {
-    if (failures === 0 || failures > RETRIES) return;
+    if (!team.verdict || failures === 0 || failures > RETRIES) return;
     await findPullRequest(await pageOf(branch));
     await remoteTip(branch);
-    await whileFollowed(ctx, team, (tx) => reopenTeam(tx, team.name));
+    await whileFollowed(ctx, team, async (tx, { verdict }) => {
+      if (verdict?.at === team.verdict?.at) await reopenTeam(tx, team.name);
+    });
   };
   if (!url) return retry();
   const repository = await baseRepository(place);
