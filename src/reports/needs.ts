@@ -135,7 +135,10 @@ function remedy(group: [Agent, ...Agent[]], ownHost: string): string {
   return `drover ${state === 'blocked' ? 'answer' : 'attach'} ${name}`;
 }
 
-function teamNeeds({ name: team, status, held, verdict, tasks }: TeamWithTasks, { blockedAt }: Situation): Need[] {
+function teamNeeds(
+  { name: team, status, held, verdict, tasks, settings }: TeamWithTasks,
+  { blockedAt }: Situation,
+): Need[] {
   if (status !== 'running') return [];
   const needs = tasks
     .filter((task) => task.status === 'blocked')
@@ -156,6 +159,11 @@ function teamNeeds({ name: team, status, held, verdict, tasks }: TeamWithTasks, 
       );
   }
   if (held) needs.push(need('held', `Team ${team} is on hold`, `drover release ${team}`, { team }));
+  const { trouble, ended } = settings.pullRequest ?? {};
+  if (settings.followPr && trouble?.told && !ended) {
+    const more = { team, detail: trouble.text, since: isoTime(trouble.since) };
+    needs.push(need('unfinished', `The pull request of ${team} is not followed`, `drover swarm status ${team}`, more));
+  }
   const waiting = tasks.filter(awaitsApproval);
   if (waiting.length > 0) {
     const ids = waiting.map(({ id }) => id);

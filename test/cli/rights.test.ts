@@ -125,10 +125,11 @@ test('an agent gives no flag that grants, forces or pushes, and holds no more th
   await openTeams();
   const create = (flags) => `swarm create --plan p ${flags}`;
   const grants = list(`--allow rm, --allow-read /, --allow-write /, --allow-env A, --allow-socket docker, --trust,
-    --auto-pr, --liveness-cmd x, --hosts b, --no-watchdog`);
+    --auto-pr, --follow-pr, --liveness-cmd x, --hosts b, --no-watchdog`);
   const refused = [
     ...grants.map(create),
     ...list(`swarm shutdown t --force, swarm attach-watchdog t --auto-pr, swarm attach-watchdog t --verify-cmd x,
+      swarm attach-watchdog t --follow-pr,
       subagent spawn --name a --task b --force, watchdog run --service`),
   ];
   for (const line of refused)

@@ -115,6 +115,7 @@ test("another's commits are brought in, a conflict becomes a task, and a rewritt
   const rewritten = pushTo('t-result', 'git reset -q origin/main');
   for (const _ of [1, 2]) await poll();
   expect(await team.alerts()).toMatchObject([{ text: expect.stringContaining('someone has rewritten t-result') }]);
+  expect(await team.lab.ok('status')).toContain('The pull request of t is not followed');
   expect(await team.lab.drover(['swarm', 'pr', 't'])).toMatchObject({ status: 3 });
   expect(headOf(pull)).toBe(rewritten);
 });

@@ -1,6 +1,12 @@
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { updateTeam } from '../../src/store/teams.ts';
+import { changeSettings, getTeam, updateTeam } from '../../src/store/teams.ts';
+import { followPullRequest } from '../../src/swarm/finish/pull-request/follow.ts';
+import { openGitHub } from '../support/github/index.ts';
 import { openPullTeam } from '../support/github/pull-team.ts';
+import { servePulls } from '../support/github/pulls.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
+import { storeTeam } from '../support/stored-team.ts';
 
 test('swarm pr opens one draft, keeps its text true, and keeps what a person wrote', async () => {
   const { lab, pulls, headOf, task, work, settle, stored } = await openPullTeam();
@@ -104,4 +110,34 @@ test('each command that leads to a push says so', async () => {
     'task reject a --note again',
   ])
     expect(await says(...line.split(' ')), line).toBe(true);
+});
+
+test('a draft of an earlier release is updated, and a shared checkout is never merged into', async () => {
+  const lab = await openQuickLab();
+  const github = await openGitHub(lab);
+  const { open, headOf } = servePulls(lab, github);
+  const { ctx, dir, commit, task } = await storeTeam(lab, { isolation: 'shared', workers: 1 });
+  const first = commit(0, { a: 'a\n' });
+  await task('a', { status: 'done', commit: first, commits: [first] });
+  lab.git('push', '--quiet', 'origin', 'main:t-result');
+  lab.git('update-ref', `refs/drover/t/pushed-${first}`, first);
+  const pull = open(github.repository, 't-result', { isDraft: true, title: 'swarm t', body: 'The old text.' });
+  lab.write(join(dir, 'shared/pull-request.md'), 'The old text.\n');
+  await changeSettings(lab.db, 't', { pullRequest: { url: pull.url } });
+  await lab.ok('swarm', 'pr', 't', '--follow-pr');
+  expect(pull).toMatchObject({
+    title: 'swarm t: Do a',
+    body: expect.stringContaining('Do a'),
+    remarks: { message: [] },
+  });
+
+  const theirs = lab.git('commit-tree', '-p', first, '-m', 'Theirs', 'HEAD^{tree}');
+  lab.git('push', '--quiet', 'origin', `${theirs}:t-result`);
+  await followPullRequest(ctx, await getTeam(lab.db, 't'));
+  expect((await lab.journalled('pull-request-trouble')).text).toContain('merges nothing into your checkout');
+  expect([lab.git('rev-parse', 'main'), headOf(pull)]).toEqual([first, theirs]);
+
+  await task('b', { status: 'open' });
+  commit(0, { b: 'half\n' });
+  expect((await lab.drover(['swarm', 'pr', 't'])).stderr).toContain('commits of unfinished tasks');
 });
