@@ -15,6 +15,7 @@ import { retryTask } from '../../src/swarm/team/planning.ts';
 import { handIn } from '../support/hand-in.ts';
 import { eventually } from '../support/lab.ts';
 import { openMorning } from '../support/morning.ts';
+import { addRemote } from '../support/scripted-gh.ts';
 
 const setLine = (number: number, text: string) => `sed '${number}s/.*/${text}/' lines > new; mv new lines`;
 
@@ -126,6 +127,22 @@ describe('drop', () => {
     await team.stop();
     await team.merge();
     expect(await team.files('HEAD')).toEqual({ lines: 'own 2 3 4 5 6 7 8 9 10' });
+  });
+
+  test('leaves the pull request with only what stands', async () => {
+    let github: ReturnType<typeof addRemote>;
+    const team = await openMorning({ autoPr: true }, (lab) => {
+      github = addRemote(lab);
+      return github.env;
+    });
+    for (const id of ['unwanted', 'b']) await team.work(id, `echo ${id} > ${id}`);
+    await team.lab.ok('task', 'drop', 'unwanted');
+    await team.stop();
+    await team.finalize();
+    expect(github.creations()).toEqual([expect.stringContaining('--title swarm t: Do b --body-file')]);
+    expect(team.read('shared/pull-request.md')).not.toMatch(/unwanted|Revert/);
+    expect(await team.lab.ok('task', 'drop', 'b')).toContain('t-result');
+    expect(await team.files(github.tip('t-result'))).toEqual({});
   });
 
   test('blames no task for a failure that the dropped one had mended', async () => {

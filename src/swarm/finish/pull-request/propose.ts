@@ -3,7 +3,7 @@ import type { Environment } from '../../../providers/provider.ts';
 import { getHost } from '../../../store/hosts.ts';
 import { aboutTeam, record } from '../../../store/journal.ts';
 import { redact } from '../../../store/redaction.ts';
-import { refuseIfReverting } from '../../../store/reverts.ts';
+import { isDropped, refuseIfReverting } from '../../../store/reverts.ts';
 import type { Team } from '../../../store/schema.ts';
 import { changePullRequest, getTeam } from '../../../store/teams.ts';
 import { atomically } from '../../../store/transaction.ts';
@@ -95,10 +95,11 @@ export async function proposeResult(
       await record(ctx.db, aboutTeam(team), { event: 'pull-request', text: `pushed ${outcome.pushed}` });
     }
     await changePullRequest(ctx.db, team.name, { head: signed });
-    if (found) outcome.inComment = await updateText(ctx, page, found, report);
+    const standing = { ...report, tasks: report.tasks.filter((task) => !isDropped(team, task)) };
+    if (found) outcome.inComment = await updateText(ctx, page, found, standing);
     else {
       await stopIfHeld();
-      outcome.url = await openDraft(ctx, page, report);
+      outcome.url = await openDraft(ctx, page, standing);
       await remember(ctx, team, outcome.url);
     }
     await changePullRequest(ctx.db, team.name, { commit: survey.work, failures: 0 });
