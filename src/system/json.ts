@@ -30,6 +30,7 @@ function causeOf(text: string, { offset, error }: ParseError): string {
   if (rest.trim() === '') return 'it ends too soon';
   if (/^[\]}]/.test(rest) && text.slice(0, offset).trimEnd().endsWith(',')) return 'a comma comes before this bracket';
   if (/^(<{7}|={7}|>{7})/.test(rest)) return "here are git's conflict markers";
+  if (rest.startsWith('```')) return 'here is a Markdown fence. Delete its lines';
   if (/^\/[/*]/.test(rest)) return 'it has a comment';
   const words = printParseErrorCode(error).replace(/\B[A-Z]/g, ' $&');
   return `${words.toLowerCase()}, at ${JSON.stringify(rest.split('\n', 1)[0]?.slice(0, 30))}`;

@@ -183,6 +183,12 @@ describe('Ralph', () => {
     ['tasks left in a story', { userStories: [story('a', { passes: true, tasks: [story('x')] })] }, 'a'],
   ])('%s', (_, file, expected) => expect(shape(json(file))).toBe(expected));
 
+  test('the order of keys, and the width of letters, mean nothing; a missing priority is warned of', () => {
+    const plan = json([{ passes: 'ｔｒｕｅ', notes: 'N', category: 'C', title: 'A', priority: 1 }, story('b')]);
+    expect([shape(plan), plan.tasks[0].description]).toEqual(['1! b<1', 'Category: C\n\nNotes: N']);
+    expect(plan.warnings).toEqual([expect.stringContaining('these go last: b')]);
+  });
+
   test('a command is a check, and advice is not', () => {
     const { tasks } = json([story('a', { verification_cmd: 'mytool check' }), story('b', { verify: 'that it loads' })]);
     expect(tasks.map(({ terms }) => terms?.verify)).toEqual(['mytool check', undefined]);

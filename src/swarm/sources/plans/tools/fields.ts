@@ -31,7 +31,7 @@ export function textOf(value: unknown): string {
       .map((text) => `- ${indented(text)}`)
       .join('\n');
   if (!isFields(value)) return String(value ?? '').trim();
-  const lines = Object.entries(value).flatMap(([key, each]) => {
+  const lines = inOrder(value).flatMap(([key, each]) => {
     const text = textOf(each);
     return text ? indented(`${key}:${typeof each === 'object' ? '\n' : ' '}${text}`) : [];
   });
@@ -40,12 +40,17 @@ export function textOf(value: unknown): string {
 
 /** All the fields but those that match `except`, each under its name, so that nothing the author wrote is lost. */
 export function sectionsOf(fields: Fields, except: readonly RegExp[]): (string | false)[] {
-  return Object.entries(fields).map(([key, value]) => {
+  return inOrder(fields).map(([key, value]) => {
     const [words, text] = [wordsOf(key), textOf(value)];
     const title = words.replace(/^./, (letter) => letter.toUpperCase());
     if (except.some((keys) => keys.test(words)) || text === '') return false;
     return typeof value === 'object' || text.includes('\n') ? section(title, text) : `${title}: ${text}`;
   });
+}
+
+/** By key, since the order of keys means nothing in JSON. */
+export function inOrder(fields: Fields): [string, unknown][] {
+  return Object.entries(fields).sort(([a], [b]) => a.localeCompare(b, 'en', { numeric: true }));
 }
 
 /** One word, as the commands take it. */

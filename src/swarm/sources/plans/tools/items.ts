@@ -53,7 +53,11 @@ export function toTasks(given: readonly Item[], name: string): Tasks {
     return {
       id: item.id,
       title: oneLine(item.title),
-      description: plainText(item.description).trim(),
+      description: plainText(item.description)
+        .split('\n')
+        .map((line) => line.trimEnd())
+        .join('\n')
+        .trim(),
       after: needs.filter((id) => ids.has(id)),
       status: isToDo(item) ? 'open' : 'done',
       where: item.where,

@@ -1,9 +1,9 @@
 import type { JsonPath, UserJson } from '../../../../system/json.ts';
-import { oneLine } from '../../../../system/text.ts';
+import { listSome, oneLine } from '../../../../system/text.ts';
 import { inStages } from '../order.ts';
 import { type Reading, refusal } from '../reading.ts';
 import { findTerms, termsOf } from '../terms.ts';
-import { type Fields, idsOf, isFields, sectionsOf, textOf, valuesOf, wordsOf } from './fields.ts';
+import { type Fields, idsOf, inOrder, isFields, sectionsOf, textOf, valuesOf, wordsOf } from './fields.ts';
 import { byRank, type Item, isToDo, paragraphs, toTasks } from './items.ts';
 import { ASIDE, findLists, ID, idIn, isTracked, PASSES, progressOf, STATUS, titleOf } from './ralph-stories.ts';
 import { priorityOf } from './states.ts';
@@ -37,6 +37,10 @@ export function readRalph(json: UserJson, name: string): Reading | null {
     const text = oneLine(isFields(value) ? titleOf(value) : textOf(value), 200);
     leftOut.push({ where: whereIs(path), text, why: 'it has no "passes" or "status", as the stories have' });
   }
+  const unranked = items.filter((item) => isToDo(item) && item.rank[1] === Number.MAX_VALUE).map(({ id }) => id);
+  const hasPriorities = items.some(({ rank }) => rank[1] !== Number.MAX_VALUE);
+  if (hasPriorities && unranked.length > 0)
+    warnings.push(`${name}: with no priority that drover can read, these go last: ${listSome(unranked)}.`);
 
   // Ralph does one story at a time, by priority. Only a plan that says what each depends on can do without that order.
   const saysNeeds = ({ fields }: Story): boolean => Object.keys(fields).some((key) => NEEDS.test(wordsOf(key)));
@@ -55,7 +59,7 @@ export function readRalph(json: UserJson, name: string): Reading | null {
   );
   return {
     format: 'Ralph',
-    order: isGraph || sorted.some(({ rank }) => rank[1] !== Number.MAX_VALUE) ? 'priority' : 'written',
+    order: isGraph || hasPriorities ? 'priority' : 'written',
     preamble: text.length > MAX_PREAMBLE ? `${text.slice(0, MAX_PREAMBLE)}…\n\nThe rest is in ${name}.` : text,
     tasks: tasks.map((task) => ({ ...task, follows: follows.get(task.id) ?? [] })),
     leftOut,
@@ -126,7 +130,7 @@ function phaseOf({ path }: Story): string {
 
 /** All that the file says outside the stories at `paths`, but for its branch: the team has its own. */
 function outside(value: unknown, paths: readonly JsonPath[]): (string | false)[] {
-  return Object.entries(isFields(value) ? value : {}).flatMap(([key, each]) => {
+  return inOrder(isFields(value) ? value : {}).flatMap(([key, each]) => {
     const inner = paths.flatMap(([first, ...rest]) => (first === key ? [rest] : []));
     return inner.length > 0 ? outside(each, inner) : sectionsOf({ [key]: each }, [/branch|^\$schema$/]);
   });

@@ -29,18 +29,20 @@ const AS_STATE = {
 const PRIORITIES = [/critical|urgent|highest|blocker/, /high|must/, /medium|normal|should/, /low|could|nice/];
 
 export function stateOf(status: string): { state: State; why: string } {
-  const words = status
+  const plain = status.normalize('NFKC');
+  const words = plain
     .toLowerCase()
     .replace(/[\s_-]+/g, ' ')
     .trim();
   const usual = stateInWords(words);
   const state = STATUSES.find(([, pattern]) => pattern.test(words))?.[0] ?? (usual ? AS_STATE[usual] : 'unknown');
-  return { state, why: `its status is "${oneLine(status, 40)}"` };
+  return { state, why: `its status is "${oneLine(plain, 40)}"` };
 }
 
 /** 0 for "critical" or "P0", up to 3 for "low". A number stands for itself. */
-export function priorityOf(priority: string): number | undefined {
+export function priorityOf(given: string): number | undefined {
+  const priority = given.normalize('NFKC').toLowerCase();
   const number = /^\s*p?(-?\d+(?:\.\d+)?)/i.exec(priority)?.[1];
-  const named = PRIORITIES.findIndex((pattern) => pattern.test(priority.toLowerCase()));
+  const named = PRIORITIES.findIndex((pattern) => pattern.test(priority));
   return number !== undefined ? Number(number) : named < 0 ? undefined : named;
 }
