@@ -1,10 +1,10 @@
 import type { AgentHandle } from '../agents/observe/observer.ts';
 import { hasRecords, type LiveEvidence } from '../agents/observe/verdict.ts';
 import { markSeen } from '../agents/state.ts';
-import { findAgent } from '../store/agents.ts';
+import { findAgent, updateAgent } from '../store/agents.ts';
 import { aboutAgent, type NewEntry, record } from '../store/journal.ts';
-import { pendingMessages, requeueMessages, updateMessages } from '../store/messages.ts';
-import type { Agent, Db, Message } from '../store/schema.ts';
+import { PERSON, pendingMessages, requeueMessages, updateMessages } from '../store/messages.ts';
+import type { Agent, Db, Message, OpenTurn } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { oneLine } from '../system/text.ts';
 import { paneText } from '../system/tmux/panes.ts';
@@ -119,7 +119,15 @@ async function settleMessage(tx: Db, agent: Agent, message: Message, fate: Settl
     },
   };
   await record(tx, aboutAgent(agent), entries[fate]);
+  const current = fate === 'queued' ? null : await findAgent(tx, agent.name);
+  if (current) await updateAgent(tx, current, { history: { ...current.history, turn: turnAfter(current, message) } });
   // The message starts a turn. If the stored state stayed `idle`, `wait --for idle` would return before that turn ends.
-  if (fate === 'delivered' && (await findAgent(tx, agent.name))?.state === 'idle')
+  if (fate === 'delivered' && current?.state === 'idle')
     await markSeen(tx, { ...agent, state: 'idle' }, 'message-delivered', { state: 'working', since: Date.now() });
+}
+
+/** A person's message begins a turn of theirs. Any other goes on with the turn that is open, if there is one. */
+function turnAfter({ history }: Agent, { sender, type, typing }: Message): OpenTurn {
+  const since = typing?.at ?? Date.now();
+  return sender === PERSON && type !== 'role' ? { by: 'person', since } : (history.turn ?? { by: 'others', since });
 }

@@ -125,6 +125,8 @@ function describe(action: Action): string | null {
     case 'journal':
       if (action.entry.event === 'would') return `only note that ${action.entry.text}`;
       return kindOf(action.entry.event).alert ? `alert you: ${oneLine(gist(action.entry.text), 120)}` : null;
+    case 'quote':
+      return action.entry.alert ? 'tell you what it last said' : null;
     case 'deliver':
       return 'type its mail';
     case 'confirm':

@@ -10,7 +10,7 @@ import type { WatchdogStatus } from './status.ts';
 
 /** Something that will not move until a person acts. */
 export interface Need {
-  kind: 'watchdog' | 'dialog' | 'agent' | 'task' | 'approval' | 'held' | 'finished' | 'unfinished';
+  kind: 'watchdog' | 'dialog' | 'question' | 'agent' | 'task' | 'approval' | 'held' | 'finished' | 'unfinished';
   /** Several, when one cause has hit them all. */
   agents: string[];
   team: string | null;
@@ -40,6 +40,7 @@ export interface Situation {
 const URGENCY: readonly Need['kind'][] = [
   'watchdog',
   'dialog',
+  'question',
   'agent',
   'task',
   'unfinished',
@@ -74,6 +75,7 @@ export function findNeeds(situation: Situation): Need[] {
   const needs = [
     ...hostNeeds(situation),
     ...agentNeeds(situation),
+    ...situation.agents.flatMap(questionNeeds),
     ...situation.teams.flatMap((team) => teamNeeds(team, situation)),
   ];
   const rank = ({ kind }: Need): number => URGENCY.indexOf(kind);
@@ -122,6 +124,12 @@ function agentNeeds({ host, watchdog, agents, alerts, now }: Situation): Need[] 
       since: isoTime(Math.min(...group.map(({ since }) => since))),
     });
   });
+}
+
+function questionNeeds({ name, team, wanted, history: { question } }: Agent): Need[] {
+  if (!question || wanted !== 'running') return [];
+  const more = { agents: [name], team, detail: question.text ?? null, since: isoTime(question.at) };
+  return [need('question', `${name} has asked a question`, `drover send ${name} "…"`, more)];
 }
 
 function remedy(group: [Agent, ...Agent[]], ownHost: string): string {

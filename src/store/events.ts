@@ -77,6 +77,8 @@ const EVENTS = {
   starting: { alert: true },
   unknown: { alert: true },
   version: { alert: true },
+  question: { alert: 'sometimes', routine: true },
+  'turn-ended': { alert: 'sometimes', routine: true },
 
   // The steps in a subagent's trail
   'subagent-spawn': {},

@@ -66,6 +66,7 @@ const configSchema = z.strictObject({
   timings: section({
     tick: duration.prefault('5m'),
     stall: duration.prefault('10m'),
+    longTurn: duration.prefault('5m'),
     remind: duration.prefault('3s'),
     quiet: duration.prefault('2s'),
     start: duration.prefault('2m'),

@@ -12,6 +12,8 @@ import { AWKWARD, RAN } from './awkward-messages.ts';
 /** On a busy machine, OpenCode can take a minute over its first request. */
 const eventually = <T>(check: () => T) => within(check, 240_000);
 
+const QUESTION = 'Which store do you prefer?\n1. SQLite\n2. PostgreSQL';
+
 const TMUX_CONF = `set -g base-index 1
 set -g pane-base-index 1
 set -g destroy-unattached on
@@ -26,7 +28,13 @@ test.each(['claude', 'codex', 'copilot', 'grok', 'gemini', 'opencode'])(
     // Gemini CLI runs no command under a double quote.
     const parent = join(homedir(), provider === 'gemini' ? "a 'b' #{pid}" : `a 'b" #{pid}`);
     mkdirSync(parent, { recursive: true });
-    const lab = await openLab({ providers: [provider], script: scriptFor(provider), parent, trusted: false });
+    const lab = await openLab({
+      providers: [provider],
+      script: scriptFor(provider),
+      parent,
+      trusted: false,
+      timings: { longTurn: '0s' },
+    });
     lab.write('../home/.tmux.conf', TMUX_CONF);
     lab.write('README.md', 'A file that @README could mean.\n');
     delete lab.env.LANG;
@@ -34,12 +42,14 @@ test.each(['claude', 'codex', 'copilot', 'grok', 'gemini', 'opencode'])(
     await startsWithItsSettings(lab, provider);
     await resumesItsOwn(lab);
     await keepsToItsPermissions(lab, provider);
+    await asksInProse(lab);
     await drawsASpace(lab);
     // Last, since the longest message makes Copilot compact its conversation.
     await getsEachMessageOnce(lab);
 
     const journal = await lab.journal();
-    expect(journal.filter(({ alert, event }) => alert && event !== 'restart')).toEqual([]);
+    const alerts = journal.filter(({ alert, event }) => alert && event !== 'restart' && event !== 'turn-ended');
+    expect(alerts.map(({ event }) => event)).toEqual(['question']);
   },
   900_000,
 );
@@ -54,6 +64,27 @@ async function startsWithItsSettings(lab: Lab, provider: string): Promise<void> 
 
   await lab.spawn('bob', '--trust', '--no-ask', '--allow', 'mkdir', '--prompt', 'Please SAY:I am Bob.');
   expect((await answered(lab, 'bob', 'I am Bob.')).system).not.toContain('quince inspector');
+}
+
+/** Bob's question is too long for its screen to hold, and is quoted from its records. Here every turn counts as long. */
+async function asksInProse(lab: Lab): Promise<void> {
+  await lab.ok('send', 'bob', 'ASK', '--wait', '3m');
+  const { text } = await lab.journalled('question', 'bob');
+  expect(text).toContain(`${QUESTION}\nAnswer it: drover send bob`);
+  expect(await lab.ok('status')).toContain('bob has asked a question');
+
+  await lab.ok('send', 'bob', 'SAY:SQLite it is.', '--wait', '3m');
+  expect(await lab.ok('status')).not.toContain('has asked');
+  const words = async () =>
+    (await lab.journal({ agent: 'bob' })).flatMap(({ event, text }) =>
+      event === 'turn-ended' ? /: (.*)/.exec(text)?.[1] : [],
+    );
+  await eventually(async () => expect(await words()).toContain('SQLite it is.'));
+  expect((await words()).filter((each) => /Bob|is back|SQLite/.test(each))).toEqual([
+    'I am Bob.',
+    'bob is back.',
+    'SQLite it is.',
+  ]);
 }
 
 /** That is how drover tells a dropped paste from a frozen program. The next message must go in after the space. */
@@ -132,6 +163,7 @@ function scriptFor(provider: string): (request: ModelRequest) => Reply {
     const { id, part } = next?.groups ?? {};
     if (id && provider === 'gemini') return { kind: 'run', command: `drover inbox --id ${id} --part ${part}` };
     if (id) return { kind: 'mcp', tool: 'inbox', input: { id, part: Number(part) } };
+    if (/\bASK\b/.test(newest)) return { kind: 'say', text: `${'I have read the code.\n\n'.repeat(60)}${QUESTION}` };
     const path = /WRITE:(\S+)/.exec(newest)?.[1];
     return path ? writeCall(path, 'A note.\n', tools) : keywordScript(request);
   };

@@ -110,7 +110,7 @@ export class Night {
   #check(agent: SimulatedAgent, action: Action, mode: Mode): void {
     const { doing, draft, row } = agent;
     this.seen.add(action.kind === 'journal' ? action.entry.event : action.kind);
-    if (action.kind === 'journal') return;
+    if (action.kind === 'journal' || action.kind === 'quote') return;
     assert(this.now >= agent.hiddenUntil, `${action.kind} on an agent in doubt`);
     const quiet = action.kind === 'withdraw' || (action.kind === 'tell-leader' && action.filed);
     if (mode === 'held')

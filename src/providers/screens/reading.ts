@@ -67,4 +67,6 @@ export interface Reading {
   errorKind: ErrorKind | null;
   /** The screen's text outside the composer, with spinners and timers removed: a change in it is progress. */
   content: string;
+  /** The conversation above the live parts, as it is drawn. */
+  transcript?: string;
 }

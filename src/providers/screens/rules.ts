@@ -76,6 +76,7 @@ function judge(reader: ScreenReader, screen: Screen, now: number): Reading {
     dialog: dialog && named(reader, dialog, 'other'),
     background: reader.background.some((match) => search(screen, match) !== null),
     content: contentOf(screen.layout, reader.heading),
+    transcript: textOf(screen.layout.transcript),
   };
   for (const rule of reader.rules) {
     const evidence = evidenceFor(rule, screen);

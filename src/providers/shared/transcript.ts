@@ -110,6 +110,8 @@ export class Transcripts {
       if (explained || entry.turn) explain = undefined;
       if (entry.turn && !summary.turn) ({ turn: summary.turn, explain } = entry);
       if (entry.progress) summary.progress ??= String(offset);
+      // A turn can end without a word, and what was said before it is not its answer.
+      if (entry.heard && entry.turn && summary.turn?.outcome === 'finished') break;
       if (entry.said) summary.lastMessage ??= entry.said;
       if (summary.turn && summary.progress && (summary.lastMessage || size - offset > TAIL_BYTES)) break;
     }

@@ -27,6 +27,12 @@ export interface Fault {
   message: string | null;
 }
 
+/** A turn that has yet to end well. `others` are agents and the watchdog, and `itself` is a program with nobody at it. */
+export interface OpenTurn {
+  by: 'person' | 'others' | 'itself';
+  since: number;
+}
+
 /** What the watchdog remembers about an agent. It is stored with the agent; a person's `restart` empties it. */
 export interface AgentHistory {
   // Budgets: the times at which each of these was tried.
@@ -51,6 +57,12 @@ export interface AgentHistory {
   /** New conversations, after ones that grew too long. */
   overflow?: Ladder;
   fault?: Fault;
+
+  turn?: OpenTurn;
+  /** When the last turn was dealt with, and how many that it began by itself a person has been told of since their own. */
+  lastTurn?: { at: number; own: number };
+  /** What it has asked in prose, without secrets, until a person answers. */
+  question?: { at: number; text?: string };
 
   /** A crash now would cut a turn off. */
   midTurn?: boolean;

@@ -18,6 +18,7 @@ const TERMINAL_KEY = '#{?#{&&:#{window_active},#{||:#{pane_active},#{pane_synchr
 const CONTROL_KEY = `#{?${KEY_OPTION},#{${KEY_OPTION}},0}`;
 /** When a person whose keys reach this pane last pressed one or attached, in epoch seconds; else 0. */
 export const TOUCHED_FORMAT = `?session_attached,#{?#{e|>:${CONTROL_KEY},${TERMINAL_KEY}},${CONTROL_KEY},${TERMINAL_KEY}},0`;
+const IN_VIEW = '#{?#{&&:#{window_zoomed_flag},#{!=:#{pane_active},1}},0,#{window_active}}';
 const COUNTS_FORMAT = `?${KEY_OPTION},#{?${KEY_HOOK},1,0},0`;
 
 export interface Pane {
@@ -35,6 +36,8 @@ export interface Pane {
   inputOff: boolean;
   /** A person has its session open. */
   attached: boolean;
+  /** That person has this pane on their screen, and not another window. */
+  inView: boolean;
   /** When a person last opened its session, in epoch seconds; else 0. It shows a visit between two looks. */
   visit: number;
   /** When a person who is at it last pressed a key, in epoch milliseconds rounded down to the second; else 0. */
@@ -60,7 +63,7 @@ const FIELDS = [
   'pane_dead_signal',
   'pane_in_mode',
   'pane_input_off',
-  'session_attached',
+  `?session_attached,#{?${IN_VIEW},2,1},0`,
   TOUCHED_FORMAT,
   'session_last_attached',
   'window_activity',
@@ -111,6 +114,7 @@ export function parsePanes(output: string): Pane[] {
     const twin = panes.get(id);
     if (twin) {
       twin.attached ||= attached !== '0';
+      twin.inView ||= attached === '2';
       twin.countsControlKeys ||= counts === '1';
       twin.visit = Math.max(twin.visit, Number(visit));
       twin.touchedAt = Math.max(twin.touchedAt, Number(touched) * 1000);
@@ -126,6 +130,7 @@ export function parsePanes(output: string): Pane[] {
       inMode: inMode !== '0',
       inputOff: inputOff === '1',
       attached: attached !== '0',
+      inView: attached === '2',
       visit: Number(visit),
       touchedAt: Number(touched) * 1000,
       countsControlKeys: counts === '1',

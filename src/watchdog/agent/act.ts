@@ -6,8 +6,10 @@ import { judge, type LiveEvidence } from '../../agents/observe/verdict.ts';
 import { requestRestart, retire } from '../../agents/state.ts';
 import { confirmTyped } from '../../mail/confirm.ts';
 import { deliverMail, lookIfTypable } from '../../mail/deliver.ts';
+import { updateAgent } from '../../store/agents.ts';
 import { aboutAgent, record } from '../../store/journal.ts';
 import { addMessage, WATCHDOG, withdrawMessages } from '../../store/messages.ts';
+import { redact } from '../../store/redaction.ts';
 import { isReviewer } from '../../store/reviews.ts';
 import type { Agent, Attempt, Db, Message } from '../../store/schema.ts';
 import { getTask } from '../../store/tasks.ts';
@@ -16,8 +18,10 @@ import { blockedNotice, tellLeader } from '../../swarm/tasks/prompts.ts';
 import { renewConversation } from '../../swarm/team/failover.ts';
 import { takeReviewBack } from '../../swarm/team/review/verdict.ts';
 import { waitFor } from '../../system/clock.ts';
+import { plainText } from '../../system/text.ts';
 import { isBarred, paste, pressEnter, pressKeys } from '../../system/tmux/keys.ts';
 import type { PaneAction, StoreAction } from './actions.ts';
+import { questionIn, quote } from './question.ts';
 
 /** How long a program is given to draw the effect of a key. */
 const KEY_MS = 1500;
@@ -55,9 +59,20 @@ export async function write(
       return attempt && apply(ctx, tx, attempt, { kind: 'released', reason: action.reason, tellWorker: true });
     case 'block-task':
       return attempt && blockTask(ctx, tx, attempt, action.reason);
+    case 'quote':
+      return recordQuote(tx, agent, action);
     case 'journal':
       return record(tx, aboutAgent(agent), action.entry);
   }
+}
+
+async function recordQuote(tx: Db, agent: Agent, action: Extract<StoreAction, { kind: 'quote' }>): Promise<void> {
+  const { entry, next } = action;
+  const said = await redact(tx, { agent: agent.name }, plainText(action.said));
+  await record(tx, aboutAgent(agent), { ...entry, text: `${`${entry.text} ${quote(said)}`.trim()}\n${next}` });
+  const { question } = agent.history;
+  if (entry.event === 'question' && question)
+    await updateAgent(tx, agent, { history: { ...agent.history, question: { ...question, text: questionIn(said) } } });
 }
 
 function isOwn({ sender, type }: Message, wanted: string): boolean {

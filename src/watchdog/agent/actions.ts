@@ -12,6 +12,8 @@ export type StoreAction =
   | { kind: 'take-task'; reason: string }
   /** Does for the worker what its own `task block` would. */
   | { kind: 'block-task'; reason: string }
+  /** Journals the entry with a quotation from `said`, which is cut only once its secrets are out. */
+  | { kind: 'quote'; entry: NewEntry; said: string; next: string }
   | { kind: 'journal'; entry: NewEntry };
 
 /** What is done at the pane after that transaction. Each reads the pane again first. */

@@ -13,6 +13,7 @@ import { recoverFromError } from './rules/error.ts';
 import { noteRecovery } from './rules/fault.ts';
 import { planMail } from './rules/mail.ts';
 import { detectStall, handleStall } from './rules/stall.ts';
+import { reportTurn } from './rules/turn.ts';
 import type { Situation } from './situation.ts';
 
 export interface Decision {
@@ -45,7 +46,7 @@ export function decide(situation: Situation, now: number): Decision {
     detectStall(plan, evidence, progress);
     noteRecovery(plan);
     decideAlive(plan, evidence, progress);
-    planMail(plan, evidence);
+    if (!reportTurn(plan, evidence)) planMail(plan, evidence);
   } else if (evidence.kind === 'doubt') alertIfLasting(plan);
   else if (evidence.kind === 'gone') handleLoss(plan, evidence.cause);
   else if (evidence.status === 0) plan.add({ kind: 'retire', state: 'stopped', reason: plan.verdict.reason ?? '' });

@@ -13,6 +13,7 @@ import { post } from './post.ts';
 const TONES: Record<Need['kind'], Tone> = {
   watchdog: 'trouble',
   dialog: 'blocked',
+  question: 'blocked',
   agent: 'trouble',
   task: 'blocked',
   approval: 'blocked',
@@ -60,7 +61,8 @@ export function Needs({
           const whole = teams.find((each) => each.team === team)?.tasks.find(({ id }) => id === task);
           const detail = whole?.status === 'blocked' ? whole.reason : need.detail;
           const [agent] = agents;
-          const dialog = dialogs.find((each) => each.agent === agent && (each.choices.length > 0 || each.field));
+          const open = kind === 'question' ? [] : dialogs;
+          const dialog = open.find((each) => each.agent === agent && (each.choices.length > 0 || each.field));
           // A tap anywhere on a card opens its subject, unless it may have been meant for one of a dialog's choices.
           const leads = link !== '/' && !dialog;
           return (
