@@ -21,7 +21,7 @@ const ROWS = {
     ['store'],
     ['system'],
   ],
-  swarm: [['finish'], ['team'], ['sources'], ['gates'], ['tasks'], ['workspace']],
+  swarm: [['finish'], ['solo'], ['team'], ['sources'], ['gates'], ['tasks'], ['workspace']],
 };
 
 const source = process.argv[2] ?? 'src';

@@ -1,5 +1,5 @@
 import type { Context } from '../agents/context.ts';
-import { getAgent, listAgents } from '../store/agents.ts';
+import { getAgent, listAgents, ownWorkspace } from '../store/agents.ts';
 import { getHost } from '../store/hosts.ts';
 import { countPending } from '../store/messages.ts';
 import type { Agent, Host } from '../store/schema.ts';
@@ -22,6 +22,8 @@ export interface AgentStatus extends Pick<Agent, AsStored> {
   pid: number | null;
   pane: string | null;
   cwd: string;
+  /** Only for an agent that `spawn --worktree` gave a workspace. */
+  worktree?: { path: string; branch: string; repo: string };
   task: string | null;
   taskTitle: string | null;
   resetsAt: string | null;
@@ -89,9 +91,11 @@ export async function describeAgents({ db }: Reader, agents: readonly Agent[]): 
     const ended = state === 'exited' || state === 'stopped' || state === 'lost';
     const placement = !ended && agent.placement?.generation === generation ? agent.placement : null;
     const task = tasks.get(name);
+    const own = ownWorkspace(agent);
     return {
       ...{ name, provider, state, reason, since: isoTime(agent.since), generation },
       ...{ pid: placement?.process.pid ?? null, pane: placement?.pane ?? null, cwd: agent.spec.cwd },
+      ...(own && { worktree: { path: own.root, branch: name, repo: own.repo } }),
       ...{ conversation, host, team, task: task?.id ?? null, taskTitle: task ? oneLine(task.title) : null },
       ...{
         resetsAt: isoTime(agent.resetsAt),

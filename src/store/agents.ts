@@ -1,6 +1,6 @@
 import { DroverError } from '../system/errors.ts';
 import { checkName } from '../system/names.ts';
-import type { Agent, Db } from './schema.ts';
+import type { Agent, Db, Workplace } from './schema.ts';
 
 export async function findAgent(db: Db, name: string): Promise<Agent | null> {
   const query = db.selectFrom('agents').selectAll().where('name', '=', name).where('wanted', '!=', 'removed');
@@ -18,6 +18,11 @@ export async function listAgents(db: Db, filter: { host?: string; team?: string 
   if (filter.host !== undefined) query = query.where('host', '=', filter.host);
   if (filter.team === undefined) return query.orderBy('name').execute();
   return (await query.where('team', '=', filter.team).orderBy('name').execute()).sort(bySlot);
+}
+
+/** The workspace that `spawn --worktree` gave the agent, if it is in one. */
+export function ownWorkspace({ team, spec: { workplace } }: Pick<Agent, 'team' | 'spec'>): Workplace | null {
+  return team === null && workplace?.kind === 'clone' ? workplace : null;
 }
 
 /** A team's leader, then its workers, then its reviewer. */

@@ -2,6 +2,7 @@ import { DroverError, orNull } from '../system/errors.ts';
 import { readIfExists } from '../system/files.ts';
 import { environmentName, environmentPath } from '../system/home.ts';
 import type { Redactor } from '../system/secrets/redactor.ts';
+import { ownWorkspace } from './agents.ts';
 import type { Db } from './schema.ts';
 import { databaseUrl, homeOf } from './sharing.ts';
 
@@ -33,6 +34,7 @@ export async function redactorFor(db: Db, { agent, team, workspace }: Owner = {}
   // A member has its team's environment, and its clone is searched only for a text that is about that member.
   const own = agents.filter((each) => agent || each.team === null);
   const saved = [...own.map(({ name }) => name), ...teams.map(({ name }) => environmentName(name))];
+  const folders = own.map((each) => [each.spec.cwd, ownWorkspace(each)?.repo ?? []].flat());
   const { Redactor } = await import('../system/secrets/redactor.ts');
   return new Redactor({
     environments: [
@@ -40,9 +42,7 @@ export async function redactorFor(db: Db, { agent, team, workspace }: Owner = {}
       process.env,
       { DROVER_DATABASE_URL: databaseUrl(home) ?? '' },
     ],
-    projects: [
-      ...new Set([...teams.map(({ repo }) => repo), ...own.map(({ spec }) => spec.cwd), workspace ?? []].flat()),
-    ],
+    projects: [...new Set([...teams.map(({ repo }) => repo), ...folders, workspace ?? []].flat())],
     afresh: workspace !== undefined,
     commands: teams.flatMap(({ settings }) => [settings.setupCommand ?? '', settings.verifyCommand ?? '']),
     names: [...agents, ...teams].map(({ name }) => name),

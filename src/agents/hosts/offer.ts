@@ -2,7 +2,7 @@ import { realpathSync } from 'node:fs';
 import { homedir, hostname, userInfo } from 'node:os';
 import { join, resolve, sep } from 'node:path';
 import { version } from '../../../package.json';
-import { findAgent, listAgents } from '../../store/agents.ts';
+import { findAgent, listAgents, ownWorkspace } from '../../store/agents.ts';
 import type { Agent, Offer } from '../../store/schema.ts';
 import { findProgram } from '../../system/environment.ts';
 import { DroverError } from '../../system/errors.ts';
@@ -90,7 +90,7 @@ export async function unpackSpawn(ctx: Context, asked: RemoteSpawn): Promise<Spa
   const cwd = changes.cwd === undefined && earlier ? earlier.spec.cwd : await findFolder(ctx, asked);
   const placed = { ...request, changes: { ...changes, cwd } };
   const wanted = await resolveSpawn(ctx, placed, earlier);
-  await checkOffered(ctx, wanted.spec.cwd, [wanted.provider], 1);
+  await checkOffered(ctx, ownWorkspace(wanted)?.repo ?? wanted.spec.cwd, [wanted.provider], 1);
   return placed;
 }
 

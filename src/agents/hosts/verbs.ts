@@ -15,6 +15,17 @@ export interface RemoteSpawn {
   folder: string;
 }
 
+/** Where the work of an agent with a workspace of its own is. */
+export interface SoloWork {
+  path: string;
+  /** The agent's branch in the owner's repository; null once it is deleted. */
+  branch: string | null;
+  /** Why the folder must stay; null if it holds nothing of its own. */
+  kept: string | null;
+  /** The command that takes its commits; null if it has none to take. */
+  merge: string | null;
+}
+
 /** All that one host can ask of another. Each is an operation that needs the panes or files of the host it runs on. */
 export interface Verbs {
   look(ask: { name: string }): Evidence;
@@ -23,7 +34,7 @@ export interface Verbs {
   answer(ask: { name: string; label?: string; text?: string; expected: { id?: string; holding?: string } }): Answered;
   restart(ask: { name: string; fresh?: boolean }): Agent;
   restore(ask: { name: string }): Agent[];
-  remove(ask: { name: string }): void;
+  remove(ask: { name: string }): SoloWork | null;
   spawn(ask: RemoteSpawn): { agent: Agent; launched: boolean };
   preview(ask: RemoteSpawn): Preview;
   /** Starts a new team's workers. */

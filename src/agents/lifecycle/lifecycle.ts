@@ -51,7 +51,9 @@ export async function restartAgent(ctx: Context, name: string, options: { fresh?
   // A launch that is bound to fail must not cost a running agent.
   await buildCommand(ctx, agent, loadEnvironment(ctx.home, name));
   const text = `restarted by ${asker(ctx)}${options.fresh ? ', in a new conversation' : ''}`;
-  const changes = { history: {}, ...(options.fresh && { conversation: null }) };
+  const changes = options.fresh
+    ? { history: {}, conversation: null }
+    : { history: { question: agent.history.question } };
   return relaunch(ctx, agent, async (tx) =>
     requestLaunch(tx, await getAgent(tx, name), { event: 'restart', text }, changes),
   );
@@ -64,7 +66,7 @@ export async function removeAgent(ctx: Context, name: string): Promise<void> {
       throw new DroverError('refused', `agent "${name}" is running.`, `Stop it first: drover stop ${name}`);
   };
   const before = await getAgent(ctx.db, name);
-  if (isElsewhere(ctx.db, before)) return ctx.ask(before.host, 'remove', { name });
+  if (isElsewhere(ctx.db, before)) return void (await ctx.ask(before.host, 'remove', { name }));
   refuseIfLive(before);
   await keepTokens(ctx, await stopAgent(ctx, name));
   await atomically(ctx.db, async (tx) => {
@@ -117,8 +119,10 @@ async function restore(ctx: Context, agent: Agent): Promise<Agent> {
     throw new DroverError('refused', `agent "${agent.name}" is only watched: drover does not know how to launch it.`);
   }
   const entry: NewEntry = { event: 'restore', text: `restored by ${asker(ctx)}` };
-  const cutOff = agent.history.midTurn ?? false;
-  return relaunch(ctx, agent, (tx) => requestRestart(tx, agent, { entry, changes: { history: {} }, cutOff }));
+  const { midTurn: cutOff = false, turn, question } = agent.history;
+  return relaunch(ctx, agent, (tx) =>
+    requestRestart(tx, agent, { entry, changes: { history: { turn, question } }, cutOff }),
+  );
 }
 
 /** Stores the `request` for a launch, carries it out, and returns once the agent is up. */

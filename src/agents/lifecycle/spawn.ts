@@ -1,5 +1,5 @@
 import type { Environment } from '../../providers/provider.ts';
-import { findAgent, listAgents } from '../../store/agents.ts';
+import { findAgent, listAgents, ownWorkspace } from '../../store/agents.ts';
 import type { NewEntry } from '../../store/journal.ts';
 import { addMessage, PERSON } from '../../store/messages.ts';
 import type { Agent, Db } from '../../store/schema.ts';
@@ -7,6 +7,7 @@ import { isElsewhere } from '../../store/sharing.ts';
 import { findTeam } from '../../store/teams.ts';
 import { DroverError } from '../../system/errors.ts';
 import { checkName } from '../../system/names.ts';
+import { counterpart } from '../../system/own-code/paths.ts';
 import { isAlive, thisProcess } from '../../system/processes.ts';
 import { requireTool } from '../../system/tmux/install.ts';
 import { listPanes } from '../../system/tmux/panes.ts';
@@ -47,10 +48,12 @@ export async function resolveSpawn(ctx: Context, request: SpawnRequest, earlier:
   const base = same
     ? withoutOverridden(same.spec, request.changes, ctx.provider(provider))
     : defaultSpec(earlier?.spec.cwd ?? '.', ctx.config.spawn);
-  const { cwd = base.cwd } = request.changes;
+  const { cwd: named = base.cwd, workplace = (earlier && ownWorkspace(earlier)) ?? undefined } = request.changes;
+  // For an agent with a workspace of its own, a folder of the checkout means the same folder in there.
+  const cwd = (workplace && counterpart(workplace, checkFolder(named))) ?? named;
   // Trust and the first prompt were given for the folder that it had.
   const carried = checkFolder(cwd) === base.cwd ? base : { ...base, trust: false, prompt: null };
-  const changed = changeSpec(carried, { ...request.changes, restartable: true });
+  const changed = changeSpec(carried, { ...request.changes, cwd, workplace, restartable: true });
   const spec = await withWorkplace(withGrants(changed, ctx.config.sandbox, request.env), request.env);
   const kept = same?.spec.cwd === spec.cwd && !request.pinned ? same.conversation : null;
   return {

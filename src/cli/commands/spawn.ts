@@ -15,14 +15,16 @@ import { findAgent, getAgent } from '../../store/agents.ts';
 import type { Agent } from '../../store/schema.ts';
 import { DroverError } from '../../system/errors.ts';
 import { shellLine } from '../../system/shell.ts';
+import { requireTool } from '../../system/tmux/install.ts';
 import { reopenInWindowsTerminal } from '../../system/windows.ts';
 import { type AgentOptions, addAgentOptions, specChanges } from '../agent-options.ts';
 import { describeCameUp, warnIfUnwatched, warnOfLogout } from '../came-up.ts';
 import type { Command } from '../define.ts';
 import { splitOperands } from '../options.ts';
 import { columns, hasTerminal, type JsonOption, notice, print, report } from '../output.ts';
+import { checkWorktreeOptions, inWorktree, previewWorktree, type WorktreeOptions } from './spawn-worktree.ts';
 
-interface Options extends AgentOptions, JsonOption {
+interface Options extends AgentOptions, WorktreeOptions, JsonOption {
   provider?: string;
   host?: string;
   detach?: boolean;
@@ -41,6 +43,8 @@ export function define(command: Command): void {
     .allowExcessArguments()
     .option('--provider <name>', 'the agent program (default: claude)');
   addAgentOptions(command, { prompt: 'what to do first', permissions: 'ask' })
+    .option('--worktree', 'give it a clone and a branch of its own')
+    .option('--setup-cmd <command>', "run this in a new workspace first; '' for none (default: detected)")
     .option('--host <name>', 'start it on that host of a shared store, detached')
     .option('--detach', 'return once the agent is ready, instead of attaching')
     .option('--dry-run', 'print the command, and start nothing')
@@ -53,6 +57,7 @@ export function define(command: Command): void {
     .jsonOperation((ctx, options: Options) => spawn(ctx, command, options));
   command.example(
     'drover spawn api --prompt "Fix the failing tests" --permissions edits --detach',
+    'drover spawn login --worktree --permissions sandbox --prompt "Add a login page"',
     'drover spawn repl --provider generic -- python3 -i',
     'drover spawn ./cell.yaml --dry-run',
   );
@@ -77,12 +82,27 @@ async function spawn(ctx: Context, command: Command, options: Options): Promise<
     notice(
       `These earlier options could override the new flags, so they no longer apply as given: ${shellLine(overridden)}`,
     );
-  if (options.host !== undefined && options.host !== ctx.home.host) return spawnOn(ctx, options.host, wanted, options);
+  const host = options.host === ctx.home.host ? undefined : options.host;
+  checkWorktreeOptions(options, named, host);
+  if (host !== undefined) return spawnOn(ctx, host, wanted, options);
   const detach = Boolean(options.detach || (options.json && !options.dryRun));
   const site = await chooseSite(ctx, { named, detach, terminal: hasTerminal() });
-  if (options.dryRun) return showPreview(wanted, await previewSpawn(ctx, request, site), options);
+  if (options.dryRun) {
+    const preview = options.worktree ? previewWorktree(ctx, request, site, options) : previewSpawn(ctx, request, site);
+    return showPreview(wanted, await preview, options);
+  }
+  if (options.worktree) await requireTool('tmux');
   if (site.kind === 'in-place') return runInPlace(ctx, request, site, options);
+  if (options.worktree) return inWorktree(ctx, request, options, (placed) => supervise(ctx, placed, site, options));
+  return supervise(ctx, request, site, options);
+}
 
+async function supervise(
+  ctx: Context,
+  request: SpawnRequest,
+  site: Exclude<Site, { kind: 'in-place' }>,
+  options: Options,
+): Promise<void> {
   if (site.kind === 'own-pane') {
     const status = await runInOwnPane(ctx, request, site, (id) => printId(id, options));
     if (status !== null) {

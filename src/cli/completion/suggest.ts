@@ -34,7 +34,7 @@ async function wordsOf(command: Command, operands: number, current: string): Pro
     return help.visibleOptions(command).map(({ long, description }) => [long ?? '', description]);
   if (command.commands.length > 0)
     return help.visibleCommands(command).map((each) => [each.name(), each.description()]);
-  const argument = command.registeredArguments[operands];
+  const argument = command.registeredArguments[operands] ?? command.registeredArguments.find((each) => each.variadic);
   if (!argument) return [];
   if (command.name() === 'log') return [...(await valuesOf('agent')), ...(await valuesOf('team'))];
   // `spawn` takes a cell file as readily as a name, and the shell completes files.

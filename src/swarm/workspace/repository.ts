@@ -20,7 +20,7 @@ export async function inspectRepository(dir: string): Promise<Pick<Team, 'repo' 
   if (baseCommit === null)
     throw new DroverError(
       'usage',
-      `${repo} has no commit for the workers to start from.`,
+      `${repo} has no commit to start from.`,
       'Make one: git commit --allow-empty -m "Start"',
     );
   return { repo, baseBranch: await currentBranch(repo), baseCommit };
@@ -40,7 +40,7 @@ export async function findFolders(
   if (!(await hasFolder(repo, baseCommit, work))) {
     throw new DroverError(
       'usage',
-      `nothing in ${join(repo, work)} is committed, so the team would have no such folder to work in.`,
+      `nothing in ${join(repo, work)} is committed, so a workspace would have no such folder.`,
       `Commit it, or work on the whole repository with --cwd ${shellQuote(repo)}`,
     );
   }

@@ -1,6 +1,7 @@
 import type { Context } from '../../agents/context.ts';
 import { pruneJournal } from '../../store/journal.ts';
 import { pruneSubagents } from '../../subagents/sweep.ts';
+import { publishSolo } from '../../swarm/solo/work.ts';
 import { noteCheckoutChanges } from '../../swarm/team/checkout-watch.ts';
 import { workspaceOf } from '../../swarm/workspace/index.ts';
 import type { Watch } from '../agent/situation.ts';
@@ -19,6 +20,7 @@ export function periodicDuties(ctx: Context, watch: Watch): PeriodicDuty[] {
     { name: 'prune', everyMs: 3_600_000, run: () => prune(ctx) },
     { name: 'checkouts', everyMs: eachTick, run: (world) => checkCheckouts(ctx, world) },
     { name: 'branches', everyMs: eachTick, run: branchPublisher(ctx) },
+    { name: 'own-branches', everyMs: Math.min(eachTick, 5000), onChange: true, run: soloPublisher(ctx) },
     folderDuty(ctx),
     { name: 'notify', everyMs: 2000, onChange: true, run: () => notifier.pass() },
     { name: 'heartbeat', everyMs: 2000, run: heartbeatSender(ctx) },
@@ -47,6 +49,18 @@ function branchPublisher(ctx: Context): PeriodicDuty['run'] {
     const atWork = new Set([...attempts.values()].map(({ team }) => team));
     for (const team of teams.filter(({ name, host }) => host === ctx.home.host && atWork.has(name)))
       await workspaceOf(team).publish(ctx, team, since);
+    since = began;
+  };
+}
+
+/** The same for agents in no team, whose owner takes their work straight from the branch. */
+function soloPublisher(ctx: Context): PeriodicDuty['run'] {
+  let since = 0;
+  return async ({ agents }) => {
+    const began = Date.now() - 1000;
+    // The owner may have deleted the branch of one that stopped long ago.
+    for (const agent of agents)
+      if (agent.wanted === 'running' || agent.since >= (since || began)) await publishSolo(ctx, agent, since);
     since = began;
   };
 }

@@ -83,7 +83,7 @@ export async function publishAll(ctx: Context, team: Team, since?: number): Prom
 }
 
 /** Only the time of the reflog is read, which is safe wherever a worker's link may lead. */
-function hasMoved(clone: string, since: number): boolean {
+export function hasMoved(clone: string, since: number): boolean {
   return orNull(() => statSync(join(clone, '.git/logs/HEAD')).mtimeMs >= since) ?? false;
 }
 

@@ -187,7 +187,8 @@ export async function fetchSubmodules(ctx: Context, team: Team, parent?: Source)
   const warnings: string[] = [];
   for (const source of (await nestedSources(team, parent ?? (await projectSource(team)))).values()) {
     const { store, problem } = await obtainCommit(ctx, team, source, source.commit);
-    if (store === null) warnings.push(`The submodule ${source.checkout} will be empty for the team, since ${problem}`);
+    if (store === null)
+      warnings.push(`The submodule ${source.checkout} will be empty in a workspace, since ${problem}`);
     else warnings.push(...(await fetchSubmodules(ctx, team, { ...source, store })));
   }
   return warnings;

@@ -3,7 +3,7 @@ import type { Context } from '../../../agents/context.ts';
 import { answerDialog } from '../../../agents/dialogs/answer.ts';
 import { unpackSpawn } from '../../../agents/hosts/offer.ts';
 import type { Answer, Ask, Question, Verb } from '../../../agents/hosts/verbs.ts';
-import { removeAgent, restartAgent, restoreAgents } from '../../../agents/lifecycle/lifecycle.ts';
+import { restartAgent, restoreAgents } from '../../../agents/lifecycle/lifecycle.ts';
 import { previewSpawn } from '../../../agents/lifecycle/preview.ts';
 import { waitUntilUp } from '../../../agents/lifecycle/ready.ts';
 import { spawnAgent } from '../../../agents/lifecycle/spawn.ts';
@@ -13,6 +13,7 @@ import { getAgent } from '../../../store/agents.ts';
 import { redactError } from '../../../store/redaction.ts';
 import { answerRequest, dropOrphanedRequests, takeRequests } from '../../../store/requests.ts';
 import type { Reply, Request } from '../../../store/schema.ts';
+import { removeWithSolo } from '../../../swarm/solo/work.ts';
 import { diffTask } from '../../../swarm/tasks/diff.ts';
 import { dismissWorkers, enlistWorkers } from '../../../swarm/team/hosts/enlist.ts';
 import { DroverError, messageOf } from '../../../system/errors.ts';
@@ -33,7 +34,7 @@ const HANDLERS: { [V in Verb]: (ctx: Context, ask: Ask<V>) => Promise<Answer<V>>
     if (failures.length > 0) throw failures[0];
     return restored;
   },
-  remove: (ctx, { name }) => removeAgent(ctx, name),
+  remove: (ctx, { name }) => removeWithSolo(ctx, name),
   async spawn(ctx, asked) {
     const launched = await spawnAgent(ctx, await unpackSpawn(ctx, asked), defaultSocket());
     return { launched, agent: await waitUntilUp(ctx, asked.name) };
