@@ -12,6 +12,7 @@ function needsOf(agents: object[], more: object = {}) {
     launchedAt: 0,
     team: null,
     reason: null,
+    history: {},
     ...agent,
   }));
   const situation = {
