@@ -118,8 +118,8 @@ become that worker. If no name was given, take the next free \`agent-N\` in \`dr
     `
 1. Run \`drover swarm status TEAM\`. If no team was named and there are several, ask which.
 2. Run \`drover swarm shutdown TEAM\`, with \`--force\` only if the user gave it.
-3. Say which tasks were unfinished. Branches and worktrees stay. \`drover swarm merge-worktrees TEAM\` merges them: name
-   it, and leave running it to the user.`,
+3. Say which tasks were unfinished. Branches and worktrees stay. \`drover swarm merge-worktrees TEAM\` merges them, and
+   \`drover swarm resume TEAM\` goes on with them: name both, and leave running them to the user.`,
   ),
   swarmCommand(
     'attach-watchdog',

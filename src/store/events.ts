@@ -129,6 +129,7 @@ const EVENTS = {
   'merge-finished': {},
   'merge-undone': {},
   shutdown: {},
+  resumed: {},
   archived: {},
 
   // Tasks, and where they come from

@@ -131,15 +131,15 @@ test('a pass is not recorded for a verify command that was replaced while it ran
   expect(await report).toMatchObject({ ok: false, verify_command: 'false' });
 });
 
-test('a task that the leader skipped needs a person, and a team that is shut down takes no more work', async () => {
+test('a task that the leader skipped needs a person, and a team that is shut down keeps new work for its resume', async () => {
   const { lab, ctx, task } = await openTeam([], { workers: 0, verifyCommand: null });
   await task('a', { status: 'skipped', reason: 'skipped by t-leader' });
   await task('b', { status: 'skipped', reason: 'skipped by user' });
   const { attention } = await finalizeTeam(ctx, 't');
   expect(attention.filter((line) => line.includes('skipped'))).toEqual(['Task a was not done: skipped by t-leader']);
   await updateTeam(lab.db, 't', { status: 'shutdown' });
-  await expect(retryTask(ctx, { team: 't', id: 'a' }, undefined)).rejects.toThrow('is shut down');
-  await expect(addTask(ctx, 't', { title: 'More' })).rejects.toThrow('is shut down');
+  expect((await retryTask(ctx, { team: 't', id: 'a' }, undefined)).warning).toContain('drover swarm resume t');
+  expect((await addTask(ctx, 't', { title: 'More' })).warning).toContain('drover swarm resume t');
 });
 
 test('a repeated "done, with no changes" does not close the next task unread', async () => {

@@ -132,8 +132,8 @@ export async function refuseIfTeamEnded(db: Db, { name, team }: Pick<Agent, 'nam
   if (status !== 'shutdown' && status !== 'archived') return;
   throw new DroverError(
     'refused',
-    `agent "${name}" belongs to team ${team}, which is shut down, so it cannot be started again.`,
-    `Keep the team's work with \`drover swarm merge-worktrees ${team}\`, and create a new team for the rest.`,
+    `agent "${name}" belongs to team ${team}, which is shut down, so it cannot be started by itself.`,
+    `Bring the team back: drover swarm resume ${team}`,
   );
 }
 

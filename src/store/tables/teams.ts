@@ -37,8 +37,12 @@ export interface TeamSettings {
   pullRequest?: StoredPullRequest;
   /** Set for a team that another tool made. Read it through `assignsTasks` and `inheritedBy`. */
   takenOver?: { dir: string; branches: string[] };
-  /** Set by shutdown: until `stopAt` its workers may checkpoint. */
-  shutdown?: { at: number; stopAt: number };
+  /** Set by shutdown: until `stopAt` its workers may checkpoint. With `refunds`, it used up no task's attempt. */
+  shutdown?: { at: number; stopAt: number; refunds?: true };
+  /** When it last came back from a shutdown. */
+  resumedAt?: number | undefined;
+  /** The workers whose clones `resume` has begun to make again. */
+  remaking?: string[];
   /** Set for a team on several hosts: each one's clone, and the host that runs the team whenever it is up. */
   spread?: { clones: Record<string, string>; preferred: string };
   /** The agent that created the team, and may direct it. Absent when a person did. */

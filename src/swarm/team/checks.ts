@@ -6,7 +6,7 @@ import { probeSandbox } from '../../agents/sandbox/probe.ts';
 import { findReboundEnter } from '../../providers/keybindings.ts';
 import type { Environment } from '../../providers/provider.ts';
 import { findAgent } from '../../store/agents.ts';
-import type { Team } from '../../store/schema.ts';
+import type { Placement, Team } from '../../store/schema.ts';
 import { findTeam } from '../../store/teams.ts';
 import { DroverError } from '../../system/errors.ts';
 import { teamDir } from '../../system/home.ts';
@@ -47,12 +47,12 @@ export async function checkPlaces(ctx: Context, team: Team, members: readonly Me
 export async function checkMembers(
   ctx: Context,
   team: Team,
-  members: readonly Member[],
+  members: readonly (Member & { placement?: Placement | null })[],
   request: { env: Environment; socket: string },
 ): Promise<void> {
   if (team.settings.member.permissions === 'sandbox') await probeSandbox(ctx.home);
   const panes = await listPanes(ctx.tmux(request.socket));
-  for (const member of members) checkSessionIsFree(ctx, member.name, panes);
+  for (const member of members) checkSessionIsFree(ctx, member.name, panes, member.placement);
   const { failover } = team.settings;
   const standIns =
     failover === null

@@ -14,7 +14,7 @@ import { aboutTeam, record } from '../../store/journal.ts';
 import { PERSON, WATCHDOG } from '../../store/messages.ts';
 import { operating } from '../../store/operator.ts';
 import { isReviewer } from '../../store/reviews.ts';
-import type { Agent, StoredSource, Team } from '../../store/schema.ts';
+import type { Agent, Db, StoredSource, Team } from '../../store/schema.ts';
 import { addTasks } from '../../store/tasks.ts';
 import { findTeam, getTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
@@ -115,19 +115,27 @@ export async function startMembers(
   return allOrFirstError(members.map((member) => inTurn(member, () => startMember(ctx, member, observer))));
 }
 
-/** Launches a member whose workplace is ready. One that is slow to come up is returned as `starting`. */
+/** Launches a member whose workplace is ready. */
 export async function startMember(ctx: Context, member: Member, observer?: Observer): Promise<Agent> {
   // A sandbox shows only what exists when it starts.
   mkdirSync(sharedPath(ctx.home, member.team, ''), { recursive: true, mode: 0o700 });
   if (isReviewer(member)) mkdirSync(member.spec.cwd, { recursive: true, mode: 0o700 });
   await atomically(ctx.db, async (tx) => {
     await addAgent(tx, member, { event: 'spawn', text: `${member.provider} in ${member.spec.cwd}` });
-    const own = sourceOf(await getTeam(tx, member.team)).tracker?.environment(member.name);
-    saveEnvironment(ctx.home, member.name, { ...teamEnvironment(ctx.home, member.team), ...own });
+    saveMemberEnvironment(ctx, await getTeam(tx, member.team), member.name);
   });
-  await settle(ctx, member.name);
-  return waitUntilUp(ctx, member.name, observer).catch((error: unknown) => {
-    if (error instanceof DroverError && error.kind === 'timeout') return getAgent(ctx.db, member.name);
+  return bringUp(ctx, member.name, observer);
+}
+
+export function saveMemberEnvironment({ home }: Context, team: Team, name: string): void {
+  saveEnvironment(home, name, { ...teamEnvironment(home, team.name), ...sourceOf(team).tracker?.environment(name) });
+}
+
+/** Carries out a member's launch. One that is slow to come up is returned as `starting`. */
+export async function bringUp(ctx: Context, name: string, observer?: Observer): Promise<Agent> {
+  await settle(ctx, name);
+  return waitUntilUp(ctx, name, observer).catch((error: unknown) => {
+    if (error instanceof DroverError && error.kind === 'timeout') return getAgent(ctx.db, name);
     throw error;
   });
 }
@@ -147,11 +155,18 @@ function open(ctx: Context, { team, tasks, members }: Blueprint, source: StoredS
       event: 'created',
       text: `${plural(members.length, 'member')} and ${plural(tasks.length, 'task')}, in ${team.repo}${creator ? `, by agent ${creator}` : ''}`,
     });
-    if (team.settings.useLoop)
-      await tellLeader(tx, team.name, { sender: WATCHDOG, type: LOOP, text: loopBrief(team, tickOf(ctx, team)) });
-    const { goal } = sourceOf(team);
-    if (goal) await tellLeader(tx, team.name, { sender: creator ?? PERSON, type: 'task', text: planningBrief(goal) });
+    await briefLeader(ctx, tx, team);
   });
+}
+
+/** Sets a leader that has just been launched to its loop, and to a plan that is still to be made. */
+export async function briefLeader(ctx: Context, tx: Db, team: Team): Promise<void> {
+  const { useLoop, creator = PERSON } = team.settings;
+  if (useLoop)
+    await tellLeader(tx, team.name, { sender: WATCHDOG, type: LOOP, text: loopBrief(team, tickOf(ctx, team)) });
+  const { goal } = sourceOf(team);
+  if (goal && !team.sealed)
+    await tellLeader(tx, team.name, { sender: creator, type: 'task', text: planningBrief(goal) });
 }
 
 async function dismantle(ctx: Context, name: string, why: string): Promise<void> {
@@ -186,7 +201,7 @@ export async function dismissMember(ctx: Context, name: string): Promise<void> {
 }
 
 /** Waits for all, so that nothing is still being made while a failure is cleared up. */
-async function allOrFirstError<T>(work: readonly Promise<T>[]): Promise<T[]> {
+export async function allOrFirstError<T>(work: readonly Promise<T>[]): Promise<T[]> {
   await Promise.allSettled(work);
   return Promise.all(work);
 }

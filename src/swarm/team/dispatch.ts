@@ -85,8 +85,9 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
     await apply(ctx, ctx.db, attempt, { kind: 'blocked', reason: refusal });
     return;
   }
-  // A later attempt may have cleared the worktree, even if it never began.
-  const untouched = last === earlier.findLast(({ agent }) => agent === worker.name);
+  // A later attempt may have cleared the worktree, even if it never began, or `resume` may have made it anew.
+  const untouched =
+    last === earlier.findLast(({ agent }) => agent === worker.name) && worker.createdAt <= (last?.startedAt ?? 0);
   const sameTask =
     untouched && last?.task === task.id && (task.saved ?? unfinishedBranch(last)) === unfinishedBranch(last);
   await clearProcesses(ctx, team, last);

@@ -22,7 +22,7 @@ import { trialCommand } from './checks.ts';
 import { dismissMember, startMember } from './create.ts';
 import { writeFolder } from './folder.ts';
 import { describeMember, type Member } from './members.ts';
-import { operateOnTeam } from './operate.ts';
+import { operateOnTeam, refuseUnlessRunning } from './operate.ts';
 
 export interface JoinRequest {
   as: string;
@@ -85,7 +85,7 @@ async function admit(ctx: Context, name: string, request: JoinRequest): Promise<
   const full = checkName(`${name}-${short}`, 'worker');
   if (RESERVED.test(short))
     throw new DroverError('usage', `a worker cannot be called "${short}".`, 'Choose another name with --as.');
-  if (team.status !== 'running') throw new DroverError('refused', `team ${name} is not running; it is ${team.status}.`);
+  refuseUnlessRunning(team);
   if (!assignsTasks(team)) {
     throw new DroverError(
       'refused',

@@ -29,7 +29,7 @@ export interface Addition {
   changesTests?: string | undefined;
 }
 
-/** A task that is now open. `warning` is about a `--until` time that has passed, or about its check. */
+/** A task that is now open. `warning` is about a shutdown, a `--until` time that has passed, or about its check. */
 export interface Opened {
   task: Task;
   warning?: string;
@@ -58,7 +58,6 @@ export async function addTask(ctx: Context, teamName: string | undefined, additi
       'See the ids: drover task list',
     );
   refuseIfClosed(found);
-  refuseIfShutDown(found);
   const given = await sourceOf(found).add(ctx, draft);
   return changeTeam(ctx, found.name, async (tx, team, by) => {
     const ids = new Set((await listTasks(tx, team.name)).map(({ id }) => id));
@@ -134,7 +133,6 @@ export async function skipTask(ctx: Context, scope: TaskScope, given = ''): Prom
 export async function retryTask(ctx: Context, scope: TaskScope, note: string | undefined): Promise<Opened> {
   const { team, task: found } = await scopedTask(ctx, scope);
   return changeTeam(ctx, team.name, async (tx, _, by) => {
-    refuseIfShutDown(team);
     const task = await getTask(tx, team.name, found.id);
     if (!(await apply(ctx, tx, task, { kind: 'retried', by: by?.name ?? null, note }))) {
       throw new DroverError(
@@ -157,6 +155,8 @@ export async function retryTask(ctx: Context, scope: TaskScope, note: string | u
 /** A person who asks for more work after the `--until` time lifts it. An agent cannot. Either is told so. */
 export async function passDeadline(tx: Db, team: Team, id: string, by: Agent | null): Promise<Opened> {
   const task = await getTask(tx, team.name, id);
+  if (team.status === 'shutdown')
+    return { task, warning: `The team is shut down, so task ${id} waits for: drover swarm resume ${team.name}` };
   const { until } = team.settings;
   if (until === null || until > Date.now()) return { task };
   const passed = `The team's --until time (${isoTime(until)}) has passed`;
@@ -200,15 +200,6 @@ function refuseIfClosed({ name, status, settings }: Team): void {
       `team ${name} was taken over, and drover only follows its tasks.`,
       'Change them with bd.',
     );
-}
-
-function refuseIfShutDown({ name, status }: Team): void {
-  if (status !== 'shutdown') return;
-  throw new DroverError(
-    'refused',
-    `team ${name} is shut down, so nobody would do the task.`,
-    `Keep its work with \`drover swarm merge-worktrees ${name}\`, and create a new team for the rest.`,
-  );
 }
 
 /** Keeps the list of tasks that a person has set aside, which no agent may change. */

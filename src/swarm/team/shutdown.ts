@@ -7,7 +7,7 @@ import { listAgents } from '../../store/agents.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
 import { addMessage, PERSON, WATCHDOG, withdrawMessages } from '../../store/messages.ts';
 import { awaitedReviews, isReviewer } from '../../store/reviews.ts';
-import type { Agent, Team } from '../../store/schema.ts';
+import type { Agent, Db, Team } from '../../store/schema.ts';
 import { isElsewhere } from '../../store/sharing.ts';
 import { listAttempts, openAttempts } from '../../store/tasks.ts';
 import { assignsTasks, getTeam, updateTeam } from '../../store/teams.ts';
@@ -27,6 +27,8 @@ import { closeLogSession } from './watching.ts';
 const CHECKPOINT =
   'The team is shutting down in a few seconds. Commit what you have now, finished or not, and end your turn.';
 
+/** What becomes of a task in hand. */
+export const SHUT_DOWN: Loss = { kind: 'released', reason: 'the team was shut down', refund: true };
 /** What becomes of a hand-in that has nobody left to review it. */
 export const UNREVIEWED: Loss = { kind: 'released', reason: 'the team was shut down before its review', refund: true };
 
@@ -44,7 +46,11 @@ export async function shutdownSwarm(ctx: Context, name: string, options: { force
     if (team.status !== 'running') return;
     const warned = options.force ? [] : snapshot.members.filter((member) => hasWorkInHand(snapshot, member));
     const at = Date.now();
-    const shutdown = { at, stopAt: at + (warned.length > 0 ? ctx.config.timings.checkpoint : 0) };
+    const shutdown = {
+      at,
+      stopAt: at + (warned.length > 0 ? ctx.config.timings.checkpoint : 0),
+      refunds: true,
+    } as const;
     await updateTeam(tx, name, { status: 'shutdown', settings: { ...team.settings, shutdown } });
     await record(tx, aboutTeam(team), { event: 'shutdown', text: `shut down by ${ctx.caller?.name ?? PERSON}` });
     for (const member of warned) await addMessage(tx, member, { sender: WATCHDOG, type: 'shutdown', text: CHECKPOINT });
@@ -70,12 +76,13 @@ export function isCheckpointing(snapshot: TeamSnapshot, now: number): boolean {
   );
 }
 
-/** Any number of processes may do this at once. */
+/** Any number of processes may do this at once. It leaves alone a team that has been resumed meanwhile. */
 export async function stopMembers(ctx: Context, name: string): Promise<Agent[]> {
   // First, since the watchdog takes this up again only while a member is still to be stopped.
-  await closeLogSession(ctx, await getTeam(ctx.db, name));
+  const isDown = async (db: Db): Promise<boolean> => (await getTeam(db, name)).status !== 'running';
+  if (await isDown(ctx.db)) await closeLogSession(ctx, await getTeam(ctx.db, name));
   const members = await atomically(ctx.db, async (tx) => {
-    const all = await listAgents(tx, { team: name });
+    const all = (await isDown(tx)) ? await listAgents(tx, { team: name }) : [];
     for (const member of all.filter(({ wanted }) => wanted === 'running')) {
       await requestStop(tx, member, { event: 'stop', text: 'its team was shut down' });
       await withdrawMessages(tx, member.name, ({ type }) => type === 'shutdown');
@@ -88,12 +95,15 @@ export async function stopMembers(ctx: Context, name: string): Promise<Agent[]> 
   const own = members.filter((member) => !far.includes(member.name));
   await Promise.all([...own.map((member) => settle(ctx, member.name)), Promise.allSettled(stoppingFar)]);
   const team = await getTeam(ctx.db, name);
-  for (const attempt of await openAttempts(ctx.db, { team: name })) {
+  const released = await atomically(ctx.db, async (tx) => {
+    if (!(await isDown(tx))) return false;
     // Work that has been handed in needs no worker to be verified.
-    if (attempt.phase !== 'verifying')
-      await apply(ctx, ctx.db, attempt, { kind: 'released', reason: 'the team was shut down' });
-  }
-  for (const { attempt } of await awaitedReviews(ctx.db, name)) await apply(ctx, ctx.db, attempt, UNREVIEWED);
+    for (const attempt of await openAttempts(tx, { team: name }))
+      if (attempt.phase !== 'verifying') await apply(ctx, tx, attempt, SHUT_DOWN);
+    for (const { attempt } of await awaitedReviews(tx, name)) await apply(ctx, tx, attempt, UNREVIEWED);
+    return true;
+  });
+  if (!released) return listAgents(ctx.db, { team: name });
   if (own.some(isReviewer)) await clearReviewFolder(ctx, team);
   for (const attempt of await openAttempts(ctx.db, { team: name })) {
     if (attempt.phase === 'releasing' && !far.includes(attempt.agent)) await finishRelease(ctx, team, attempt);

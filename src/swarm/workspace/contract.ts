@@ -87,8 +87,8 @@ export interface Workspace {
   findObstacle(team: Team, worker: Worker): Promise<string | null>;
   /** Gets ready, once for each machine, to make places. Returns warnings. */
   prepare(ctx: Context, team: Team): Promise<string[]>;
-  /** Makes the worker's place, at the base and with the set-up command run. */
-  make(ctx: Context, team: Team, worker: Worker & { slot: number }): Promise<void>;
+  /** Makes the worker's place, at the base or at `commit`, and with the set-up command run. */
+  make(ctx: Context, team: Team, worker: Worker & { slot: number }, commit?: string): Promise<void>;
   /** Undoes `make`, however far it got, for a worker that has done no work. */
   discard(ctx: Context, team: Team, worker: string): Promise<void>;
   /** Undoes a `make` whose worker was never added, unless the place may hold work. */

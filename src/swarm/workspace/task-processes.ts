@@ -50,7 +50,7 @@ export async function clearProcesses(ctx: Context, team: Team, last: Attempt | u
 async function endCommands(ctx: Context, attempt: Attempt, until: number, patienceMs: number): Promise<void> {
   const find = (worker: Agent | null): ReturnType<typeof findCommands> =>
     // A launch ends them all anyway.
-    worker?.host === ctx.home.host && worker.team === attempt.team && worker.pending !== 'launch'
+    worker?.host === ctx.home.host && worker.team === attempt.team && worker.state !== 'starting'
       ? findCommands(ctx, worker, attempt.startedAt, until)
       : [];
   const running = find(await findAgent(ctx.db, attempt.agent));

@@ -10,6 +10,7 @@ const VERBS: CommandTable = {
   pr: ["Push a team's work that has passed, and open or update its pull request", () => import('./pr.ts')],
   'merge-worktrees': ["Merge a team's accepted work into its base branch", () => import('./merge-worktrees.ts')],
   shutdown: ["Stop a team's members; files and branches stay", () => import('./shutdown.ts')],
+  resume: ['Bring back a team that was shut down or ran out of time', () => import('./resume.ts')],
   archive: ['Shut a team down and put its folder away', () => import('./archive.ts')],
   'attach-watchdog': ["Turn a team's recovery on, or take over a team from ainb", () => import('./attach-watchdog.ts')],
   'kill-watchdog': ["Turn a team's recovery and automatic report off", () => import('./kill-watchdog.ts')],

@@ -8,7 +8,7 @@ export function define(command: Command): void {
     .option('--force', 'do not give busy workers time to commit')
     .jsonOperation(async (ctx, team: string, options: JsonOption & { force?: boolean }) => {
       const members = await shutdownSwarm(ctx, team, options);
-      const text = `Team ${team} is shut down. Its files and branches stay.`;
+      const text = `Team ${team} is shut down. Its files and branches stay. To go on later: drover swarm resume ${team}`;
       report(options, { team, stopped: members.map(({ name }) => name) }, text);
     });
   command.example('drover swarm shutdown nightly');

@@ -11,7 +11,7 @@ import { readyTasks } from '../../tasks/graph.ts';
 import { isPastDeadline } from '../../tasks/snapshot.ts';
 import { isWorker } from '../../workspace/layout.ts';
 import { pairUp } from '../dispatch.ts';
-import { isCheckpointing, UNREVIEWED } from '../shutdown.ts';
+import { isCheckpointing, SHUT_DOWN, UNREVIEWED } from '../shutdown.ts';
 import { obstacleOf } from './obstacles.ts';
 import { type ReviewStep, reviewSteps } from './reviews.ts';
 import { pauseOn, type TeamSituation } from './situation.ts';
@@ -79,10 +79,11 @@ function attemptStep(situation: TeamSituation, attempt: Attempt, now: number): S
   if (worker?.wanted !== 'running' || (attempt.phase === 'preparing' && worker.state === 'lost')) {
     // What it left is saved only once its processes are gone.
     if (worker?.pending) return null;
+    if (team.status !== 'running') return release(SHUT_DOWN.reason, SHUT_DOWN);
     return release(`${attempt.agent} ${worker?.state === 'exited' ? `exited (${worker.reason})` : 'stopped'}`);
   }
   if (attempt.phase === 'preparing') {
-    if (team.status !== 'running') return release('the team was shut down', { refund: true });
+    if (team.status !== 'running') return release(SHUT_DOWN.reason, SHUT_DOWN);
     return isPastDeadline(team, now)
       ? release('the --until time passed before it began', { refund: true })
       : { kind: 'start', host, attempt };

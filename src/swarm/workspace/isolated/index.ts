@@ -61,9 +61,14 @@ async function findObstacle(team: Team, worker: Worker): Promise<string | null> 
 }
 
 /** There is no falling back to the owner's checkout. */
-async function make(ctx: Context, team: Team, worker: Worker & { slot: number }): Promise<void> {
+async function make(
+  ctx: Context,
+  team: Team,
+  worker: Worker & { slot: number },
+  commit = team.baseCommit,
+): Promise<void> {
   const root = rootOf(worker);
-  await publishBranch(team, await makeClone(ctx, team, root, team.baseCommit, worker.name), worker.name);
+  await publishBranch(team, await makeClone(ctx, team, root, commit, worker.name), worker.name);
   const env = { [LAUNCH_MARK]: setupMark(ctx, team, worker.name), DROVER_SLOT: String(worker.slot) };
   await setUpWorker(ctx, team, worker.name, { root, cwd: workDir(team, root), user: 'agents', env });
 }

@@ -57,7 +57,8 @@ export function restoreCommand(team: Team): string {
  * index stay as they are. Returns warnings.
  */
 export async function copyCheckout(ctx: Context, team: Team): Promise<string[]> {
-  const { repo, baseCommit } = team;
+  const { repo } = team;
+  const baseCommit = await git(repo, ['rev-parse', 'HEAD']);
   const keep = (ref: string, commit: string): Promise<string> =>
     git(repo, ['update-ref', '--create-reflog', ref, commit]);
   const place = { dir: repo, enclosure: null };
@@ -118,7 +119,7 @@ async function findErased(team: Team): Promise<string[]> {
   const copy = await resolveCommit(team.repo, copyRef(team));
   if (copy === null) return [];
   const list = (...args: string[]): Promise<string[]> => gitList(team.repo, args);
-  const diff = ['diff', '--name-only', '-z', '--no-renames', '--ignore-submodules=dirty', team.baseCommit];
+  const diff = ['diff', '--name-only', '-z', '--no-renames', '--ignore-submodules=dirty', `${copy}~2`];
   // A folder stands for all that is in it. Only submodules and untracked folders are listed as one.
   const present = new Set([
     ...(await list(...diff, '--')),
@@ -131,15 +132,21 @@ async function findErased(team: Team): Promise<string[]> {
   );
 }
 
-function copyRef({ name }: Team): string {
-  return teamRef(name, 'checkout');
+/** Each `resume` makes copies of its own, and the earlier ones stay. */
+function copyRef({ name, settings: { resumedAt } }: Team): string {
+  return teamRef(name, resumedAt ? `checkout-${archiveStamp(resumedAt)}` : 'checkout');
 }
 
 // Ignored files hold secrets, so they are not committed like the rest of the checkout. They are copied into drover's
 // home, which no sandbox reads, and apart from the team's folder, so that they outlast the team.
 
 function ignoredCopyDir(home: Home, { name, settings, createdAt }: Team): string {
-  return join(home.dir, 'saved', `${settings.renamed?.from ?? name}-${archiveStamp(createdAt)}`, 'files');
+  return join(
+    home.dir,
+    'saved',
+    `${settings.renamed?.from ?? name}-${archiveStamp(settings.resumedAt ?? createdAt)}`,
+    'files',
+  );
 }
 
 /** Copies these files and folders without their caches, the smallest first. `warnings` names what was not copied. */
