@@ -64,8 +64,11 @@ export interface TeamSettings {
   };
   /** Set once a foreign commit has been brought in. Read it through `currentBase`. */
   base?: string;
-  /** The newest such commits. */
-  broughtIn?: Pick<Foreign, 'commit' | 'from'>[];
+  /** The newest such commits, each with the host on which its branch was seen. */
+  broughtIn?: (Pick<Foreign, 'commit' | 'from'> & { host: string })[];
+  watched?: WatchedBase;
+  /** The `baseKey` with which the base was last tried against the accepted work. */
+  baseTried?: string;
   /** The watchdog's steps that have failed since they last succeeded, by `keyOf`. */
   failedSteps?: Record<string, FailedStep>;
   /** What the attempts of workers that have been removed used, by the attempt's id. */
@@ -83,6 +86,14 @@ export interface Tokens {
   input: number;
   cached: number;
   output: number;
+}
+
+/** Where the base branch was last seen to stand. */
+export interface WatchedBase {
+  local: string | null;
+  /** With a `problem`, `commit` is from an earlier fetch. */
+  remote?: { name: string; commit: string | null; problem?: string } | undefined;
+  fetchedAt: number;
 }
 
 export interface FailedStep {

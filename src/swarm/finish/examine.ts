@@ -10,23 +10,30 @@ import { contains } from '../../system/git.ts';
 import { judgeResult } from '../gates/judge-result.ts';
 import { DISK_FULL, forgetFailures, verifyCommit } from '../gates/runs/verify.ts';
 import { approvalOfWaiver, joinFindings } from '../tasks/findings.ts';
-import type { TeamSnapshot } from '../tasks/snapshot.ts';
+import { readTeam } from '../tasks/snapshot.ts';
 import { noteCheckoutChanges } from '../team/checkout-watch.ts';
 import { decideTeam } from '../team/decide/decide.ts';
 import { readSituation } from '../team/decide/situation.ts';
 import { verifiesEachTask } from '../workspace/index.ts';
 import { readApprovals } from './approvals.ts';
+import { catchUp, lookAgain } from './base/follow.ts';
+import { checkRemote } from './base/meet.ts';
 import { failureOfResult } from './failures.ts';
 import type { Findings } from './report-findings.ts';
-import { baseTip, surveyWork } from './survey.ts';
+import { authorsOf, baseTip, surveyWork } from './survey.ts';
 
-/** Finds out all that a verdict rests on. Null if the base has lost a commit meanwhile. The caller must be operating on the team. */
-export async function examineWork(ctx: Context, snapshot: TeamSnapshot): Promise<Findings | null> {
-  const { team } = snapshot;
-  if (team.host !== ctx.home.host) throw new Outage(`host ${team.host} has taken team ${team.name} over.`);
+/**
+ * Brings the base in, and finds out all that a verdict rests on. Null if the base has become a task, or has lost a commit
+ * meanwhile. The caller must be operating on the team.
+ */
+export async function examineWork(ctx: Context, asRead: Team): Promise<Findings | null> {
+  if (asRead.host !== ctx.home.host) throw new Outage(`host ${asRead.host} has taken team ${asRead.name} over.`);
   const startedAt = Date.now();
+  if (await catchUp(ctx, asRead)) return null;
+  const snapshot = await readTeam(ctx.db, asRead.name);
+  const { team } = snapshot;
   // This is the report, so earlier failures to write one do not count against the team.
-  const { outlook } = decideTeam({ ...(await readSituation(ctx, snapshot)), finalized: true }, startedAt);
+  const { outlook } = decideTeam({ ...(await readSituation(ctx, snapshot)), finalized: true }, Date.now());
   const survey = await surveyWork(ctx, snapshot);
   await forgetFailures(ctx, team);
   const check = await verifyCommit(ctx, team, survey.combined, 'final');
@@ -40,12 +47,22 @@ export async function examineWork(ctx: Context, snapshot: TeamSnapshot): Promise
   const failure = (await redactorFor(ctx.db, { team: team.name })).data(failureOfResult(check, objection) ?? undefined);
   await changeSettings(ctx.db, team.name, { verified: { ...verified, objected: objection !== null, failure } });
   if (!(await contains(team.repo, (await baseTip(team)) ?? survey.base, survey.base))) return null;
+  const latest = await lookAgain(ctx, team);
+  if (!latest) return null;
+  const remote = await checkRemote(ctx.db, latest, survey.base, survey.combined);
+  if (remote?.conflicts) {
+    const authors = await authorsOf(snapshot, remote.conflicts);
+    // Where the two bases are one commit, so is the conflict.
+    if (survey.mergesCleanly || latest.settings.watched?.remote?.commit !== survey.base)
+      survey.conflicts.push({ branches: [remote.from, ...authors], files: remote.conflicts });
+  }
   await noteCheckoutChanges(ctx, team);
   return {
     snapshot: { ...snapshot, tasks },
     proposes: false,
     outlook,
     survey,
+    remote,
     check,
     objection,
     approvals: await readApprovals(team, tasks),

@@ -84,7 +84,7 @@ export function finalizeIfEnded(ctx: Context, name: string): Promise<void> {
 }
 
 /**
- * Null if the base has lost a commit meanwhile, or the team had ended and its tasks or checks have changed since, so
+ * Null if the base has become a task or lost a commit, or the team had ended and its tasks or checks have changed since, so
  * that the report would not be true. The caller must be operating on the team.
  */
 export async function writeReport(
@@ -92,7 +92,7 @@ export async function writeReport(
   asRead: TeamSnapshot,
   { forMerge = false, asked }: Purpose = {},
 ): Promise<FinalizeReport | null> {
-  const examined = await examineWork(ctx, asRead);
+  const examined = await examineWork(ctx, asRead.team);
   if (!examined) return null;
   const { snapshot, survey, check } = examined;
   const { team } = snapshot;

@@ -9,7 +9,7 @@ import { shellQuote } from '../../system/shell.ts';
 import { listSome, oneLine, plural, present } from '../../system/text.ts';
 import { approveCommand, awaitsApproval, describeApproval } from '../tasks/findings.ts';
 import { isSettled } from '../tasks/graph.ts';
-import { readTeam, type TeamSnapshot } from '../tasks/snapshot.ts';
+import { isPastDeadline, readTeam, type TeamSnapshot } from '../tasks/snapshot.ts';
 import { operateOnTeam } from '../team/operate.ts';
 import type { Check } from '../workspace/commands/project-command.ts';
 import { workspaceOf } from '../workspace/index.ts';
@@ -17,8 +17,11 @@ import { REPORT_FILES, reportPath, teamRef } from '../workspace/layout.ts';
 import { commitsBetween } from '../workspace/merge.ts';
 import { signWork, squashedInto, withOriginals } from '../workspace/signing.ts';
 import { advance, CutShort, findCleanCheckout, type Outcome, recoverMoves } from './advance/advance.ts';
+import { describePulled } from './base/meet.ts';
+import { watchBase } from './base/watch.ts';
 import { type Cleared, deleteMerged } from './delete-merged.ts';
 import { writeReport } from './finalize.ts';
+import { asOnBase } from './report-words.ts';
 import { finishRevert } from './revert/step.ts';
 import { describeRemoved, describeReworded } from './rewritten.ts';
 import { squashWork } from './squash.ts';
@@ -67,6 +70,9 @@ export async function mergeWorktrees(
   try {
     return await operateOnTeam(ctx, name, async () => {
       await finishRevert(ctx, name);
+      const team = await getTeam(ctx.db, name);
+      // A commit that was brought in from the remote may have been taken out there since.
+      if (team.settings.broughtIn?.some(({ from }) => from !== team.baseBranch)) await watchBase(ctx, team, 0);
       const passed = await passGate(ctx, name, options);
       const { snapshot, branch, base, work } = passed;
       refuseIfReverting(await getTeam(ctx.db, name));
@@ -99,12 +105,18 @@ async function recover(ctx: Context, team: Team, tell: GateOptions['tell']): Pro
 }
 
 async function merge(ctx: Context, passed: Passed, squash: boolean): Promise<Omit<Merged, 'recovered'>> {
-  const { snapshot, branch, base, combined, dropped } = passed;
+  const { snapshot, branch, base, combined, dropped, pulled } = passed;
   const { team, tasks } = snapshot;
   const all = await commitsBetween(team.repo, await withOriginals(team, base), combined);
   const gained = all.filter((id) => !dropped.includes(id));
   // Later commits would bring those that were squashed with them.
   const squashes = squash || (await squashedInto(team, base)).length > 0;
+  if (squashes && pulled.length > 0)
+    throw new DroverError(
+      'refused',
+      `${describePulled(team, pulled)} A squash would make them yours.`,
+      'Pull them first, then run this again.',
+    );
   const tip = squashes ? await squashWork(ctx, snapshot, passed, gained) : await signWork(team, base, combined);
   const commits = squashes ? Number(tip !== base) : gained.length;
   if (tip !== base) {
@@ -133,7 +145,7 @@ async function merge(ctx: Context, passed: Passed, squash: boolean): Promise<Omi
 }
 
 function warningsFor(
-  { snapshot, verify, objected, reworded }: Passed,
+  { snapshot, verify, objected, reworded, pulled }: Passed,
   left: Merged['left'],
   commits: number,
 ): string[] {
@@ -142,6 +154,7 @@ function warningsFor(
   return present([
     left.length > 0 && `The team has ${plural(left.length, 'unfinished task')}: ${listSome(named)}.`,
     ...reworded.map((commit) => describeReworded(snapshot.team, commit)),
+    describePulled(snapshot.team, pulled),
     verify === 'fail' && 'Verify failed on this work.',
     objected && 'This work did not pass the gates.',
     unapproved.length > 0 && `These tasks have not been approved: ${listSome(unapproved)}.`,
@@ -178,12 +191,7 @@ async function passGate(ctx: Context, name: string, { force, tell }: GateOptions
     }
     // That report may have found more.
     const now = await readTeam(ctx.db, name);
-    if (verify === 'fail')
-      throw notPassed(
-        ctx,
-        team,
-        `verify failed on the combined work${team.baseline === 'fail' ? ', as it did on the base before any work' : ''}`,
-      );
+    if (verify === 'fail') throw notPassed(ctx, team, `verify failed on the combined work${asOnBase(team)}`);
     if (now.team.settings.verified?.objected) throw notPassed(ctx, team, 'the combined work did not pass the gates');
     refuseIfUnapproved(now);
     return { ...combination, snapshot, branch, verify };
@@ -224,6 +232,9 @@ function notPassed({ home }: Context, team: Team, why: string): DroverError {
     `${why}.`,
     `See why:         ${reportPath(home, team, REPORT_FILES.markdown)}`,
     ...(status === 'archived' ? [] : [`Verify it again: drover swarm finalize ${name}`]),
+    ...(status === 'shutdown'
+      ? [`If the base has moved, a worker can make the work fit: drover swarm resume ${name}`]
+      : []),
     `Merge it anyway: drover swarm merge-worktrees ${name} --force`,
   );
 }
@@ -258,12 +269,15 @@ async function refuseIfManual(team: Team, { base, combined, conflicts }: Combina
     );
   }
   if (conflicts.length === 0) return baseBranch;
+  const byWorker = assignsTasks(team) && team.status !== 'archived';
+  const verb = team.status === 'running' && !isPastDeadline(team, Date.now()) ? 'wait' : 'resume';
   const rest = assignsTasks(team) ? await signWork(team, base, combined) : conflicts[0]?.branches.at(-1);
   throw new DroverError(
     'refused',
     'there are conflicts.',
     ...conflicts.map(({ branches, files }) => `${branches.join(' and ')}: ${listSome(files)}`),
     ...caution,
-    `Resolve them on ${baseBranch}, then run this again: ${byHand} ${rest}`,
+    ...(byWorker ? [`A worker resolves them, and then you run this again: drover swarm ${verb} ${name}`] : []),
+    `${byWorker ? 'Or resolve' : 'Resolve'} them on ${baseBranch}, then run this again: ${byHand} ${rest}`,
   );
 }

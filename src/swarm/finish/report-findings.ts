@@ -5,6 +5,7 @@ import type { Verified } from '../gates/runs/scratch.ts';
 import type { TeamSnapshot } from '../tasks/snapshot.ts';
 import type { Outlook } from '../team/decide/decide.ts';
 import type { ApprovalSummary } from './approvals.ts';
+import type { RemoteCheck } from './base/meet.ts';
 import type { Survey } from './survey.ts';
 
 /** What became of `--auto-pr` or `swarm pr`. `problem` says why the pull request is missing, or lacks this result. */
@@ -28,6 +29,8 @@ export interface Findings {
   proposes: boolean;
   outlook: Outlook;
   survey: Survey;
+  /** Null without a remote that has the base. */
+  remote: RemoteCheck | null;
   check: Verified;
   objection: Judgement['objection'];
   approvals: ApprovalSummary[];
@@ -41,7 +44,9 @@ export function commitFinder({ snapshot: { team }, survey }: Findings): (task: T
   if (!assignsTasks(team))
     return (task) => survey.commits.filter(({ subject }) => subject.match(/\w+(?:[.-]\w+)*/g)?.includes(task.id));
   const subjects = new Map(survey.commits.map(({ id, subject }) => [id, subject]));
-  return (task) => task.commits.map((id) => ({ id, subject: subjects.get(id) ?? '' }));
+  // Only a task that brings a commit in has merges among its own.
+  return ({ commits, terms }) =>
+    commits.map((id) => ({ id, subject: subjects.get(id) ?? (terms?.brings ? `Merge ${terms.brings.from}` : '') }));
 }
 
 /** Whether the work has changed since an open pull request was last updated, and this report does nothing about it. */

@@ -2,6 +2,8 @@ import { assignsTasks } from '../../store/teams.ts';
 import { shellQuote } from '../../system/shell.ts';
 import { present } from '../../system/text.ts';
 import { approveCommand } from '../tasks/findings.ts';
+import { isSettled } from '../tasks/graph.ts';
+import { isPastDeadline } from '../tasks/snapshot.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { teamRef } from '../workspace/layout.ts';
 import { type Findings, isPullRequestBehind } from './report-findings.ts';
@@ -20,6 +22,8 @@ export function nextCommands(findings: Findings): string[] {
   const hasCommits = survey.commits.length > 0 || team.settings.reverted !== undefined;
   const mergeable = worktrees && hasCommits && survey.combined !== survey.base && check.status !== 'fail' && !objection;
   const proposed = pullRequest?.problem === null;
+  const clashes = worktrees && (!survey.mergesCleanly || !!findings.remote?.conflicts || check.status === 'fail');
+  const canGoOn = assignsTasks(team) && team.status !== 'archived' && (clashes || !tasks.every(isSettled));
   return present([
     ...approvals.map(
       ({ task, of }) => `drover task ${of === 'skip' ? 'show' : 'diff'} ${shellQuote(task)} --team ${team.name}`,
@@ -39,6 +43,7 @@ export function nextCommands(findings: Findings): string[] {
       team.status === 'running' &&
       assignsTasks(team) &&
       `drover task add "Make the verify command pass" --team ${team.name}`,
+    canGoOn && (team.status === 'shutdown' || isPastDeadline(team, Date.now())) && `drover swarm resume ${team.name}`,
     (pullRequest?.problem || isPullRequestBehind(findings)) && `drover swarm pr ${team.name}`,
     `${git} diff ${from}${result}`,
     proposed && `gh pr view ${shellQuote(pullRequest.url ?? '')}`,

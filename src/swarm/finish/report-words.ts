@@ -1,6 +1,6 @@
 import { PERSON } from '../../store/messages.ts';
 import { isDropped } from '../../store/reverts.ts';
-import type { Task } from '../../store/schema.ts';
+import type { Task, Team } from '../../store/schema.ts';
 import { assignsTasks, hasUnmetFeedback } from '../../store/teams.ts';
 import { listSome, plural, present } from '../../system/text.ts';
 import { describeApproval } from '../tasks/findings.ts';
@@ -8,6 +8,7 @@ import { describeSpent } from '../tasks/following.ts';
 import { isSettled } from '../tasks/graph.ts';
 import { checkoutWarning } from '../team/checkout-watch.ts';
 import { erasedWarnings } from '../workspace/shared/checkout-copy.ts';
+import { describePulled } from './base/meet.ts';
 import { notesOn } from './notes.ts';
 import { listRefusals } from './refusals.ts';
 import { commitFinder, type Findings, isPullRequestBehind, type PullRequest } from './report-findings.ts';
@@ -23,12 +24,13 @@ const PULL_REQUEST = {
 
 /** The verdict, in a few sentences. */
 export function summarize(findings: Findings): string {
-  const { snapshot, outlook, survey, check, objection, approvals, pullRequest } = findings;
+  const { snapshot, outlook, survey, remote, check, objection, approvals, pullRequest } = findings;
   const { tasks, team } = snapshot;
   const { gatesOff = [], untested } = team.settings;
   const count = (status: Task['status']): number => tasks.filter((task) => task.status === status).length;
   const dropped = tasks.filter((task) => isDropped(team, task)).length;
   const verify = { pass: 'verify passed', fail: 'verify FAILED', not_run: 'nothing was verified' }[check.status];
+  const clean = remote?.caveat ? `it merges with ${team.baseBranch}` : 'no conflicts';
   const parts = [
     `${count('done')} of ${plural(tasks.length, 'task')} done`,
     count('skipped') > dropped && `${count('skipped') - dropped} skipped`,
@@ -37,10 +39,11 @@ export function summarize(findings: Findings): string {
     survey.missing.length > 0 && `${survey.missing.length} missing from the result`,
     survey.removed.length > 0 && `it holds ${plural(survey.removed.length, 'commit')} removed from the base`,
     verify,
-    survey.conflicts.length > 0 ? plural(survey.conflicts.length, 'conflict') : 'no conflicts',
+    survey.conflicts.length > 0 ? plural(survey.conflicts.length, 'conflict') : clean,
   ];
   return present([
     `${parts.filter(Boolean).join(', ')}.`,
+    remote?.caveat,
     objection && describeObjection(objection),
     check.status === 'not_run' && !untested && 'No verify command was found, and no person chose to have none.',
     approvals.length > 0 &&
@@ -61,6 +64,11 @@ function describeObjection({ why, unchecked }: NonNullable<Findings['objection']
   return `The result ${unchecked ? 'could not be checked' : 'is not accepted'}: ${why}.`;
 }
 
+/** Ends a sentence on a verify that has failed. */
+export function asOnBase({ baseline, settings }: Team): string {
+  return baseline === 'fail' ? `, as it did on the base ${settings.base ? 'by itself' : 'before any work'}` : '';
+}
+
 /** What needs a person, most pressing first. */
 export function needsAttention(findings: Findings): string[] {
   const { snapshot, outlook, survey, check, objection, pullRequest } = findings;
@@ -76,7 +84,7 @@ export function needsAttention(findings: Findings): string[] {
   const empty = ids(
     (task) => task.status === 'done' && commitsOf(task).length === 0 && !!(task.assignee || task.summary),
   );
-  const failure = `Verify failed on the combined work${team.baseline === 'fail' ? ', as it did on the base before any work' : ''}.`;
+  const failure = `Verify failed on the combined work${asOnBase(team)}.`;
   const refused = listRefusals(findings.journal).length;
   const troubled = members.filter(({ state }) =>
     ['blocked', 'errored', 'stalled', 'exited', 'lost', 'unknown'].includes(state),
@@ -92,6 +100,8 @@ export function needsAttention(findings: Findings): string[] {
     !survey.mergesCleanly &&
       check.status !== 'not_run' &&
       'Since the work conflicts with the base, it was verified without the newer commits of the base.',
+    findings.remote?.caveat && present([findings.remote.caveat, findings.remote.problem]).join(' '),
+    describePulled(team, survey.pulled),
     ...survey.removed.map(
       (commit) => `A merge would bring back ${describeRemoved(commit)}, which was taken out of ${team.baseBranch}.`,
     ),

@@ -7,6 +7,14 @@ import { withOriginals } from '../workspace/signing.ts';
 // An amend, a reset or a rebase takes commits off the base, and the team's work may still be built on them. That is
 // harmless while the base makes the same changes in other commits. Otherwise a merge would bring back what was removed.
 
+/** The base branch in one place: the person's own, or the remote's as it was fetched. */
+export interface Side {
+  /** What a person calls it. */
+  from: string;
+  ref: string;
+  commit: string;
+}
+
 export interface RemovedCommit {
   id: string;
   subject: string;
@@ -39,16 +47,11 @@ export interface Reworded {
   secret: boolean;
 }
 
-/** `joined` is `base` with the originals of its signed copies. */
-export async function findRewritten(
-  db: Db,
-  team: Team,
-  base: string,
-  joined: string,
-  work: string,
-): Promise<Rewritten> {
+/** `joined` is the side's tip with the originals of its signed copies. */
+export async function findRewritten(db: Db, team: Team, side: Side, joined: string, work: string): Promise<Rewritten> {
   const { repo } = team;
-  const former = await Promise.all((await formerTips(team, base, work)).map((tip) => withOriginals(team, tip)));
+  const base = side.commit;
+  const former = await Promise.all((await formerTips(team, side, work)).map((tip) => withOriginals(team, tip)));
   if (former.length === 0) return { dropped: [], tips: [], removed: [], reworded: [] };
   const gone = new Set(await listCommits(repo, [...former, `^${joined}`]));
   const dropped = (await listCommits(repo, [work, `^${joined}`])).filter((id) => gone.has(id));
@@ -68,15 +71,19 @@ export function describeRemoved({ id, subject, files }: RemovedCommit): string {
 }
 
 /** Where the base has stood since the team began, as far as it no longer leads there. */
-async function formerTips(team: Team, base: string, work: string): Promise<string[]> {
-  const { repo, baseBranch, baseCommit, createdAt } = team;
-  const ref = `refs/heads/${baseBranch}`;
+async function formerTips(team: Team, { from, ref, commit: base }: Side, work: string): Promise<string[]> {
+  const { repo, baseBranch, baseCommit, createdAt, settings } = team;
   // The branch is gone, or this host stands in for the person's.
   if (baseBranch === null || (await resolveCommit(repo, ref)) !== base) return [];
   const format = ['--no-show-signature', '--date=unix', '--format=%H %gd'];
   const log = [...(await git(repo, ['log', '--walk-reflogs', ...format, ref, '--'])).matchAll(/^(\w+) .*\{(\d+)\}$/gm)];
-  const gone = new Set(await listCommits(repo, [baseCommit, ...log.map(([, id = '']) => id), `^${base}`]));
-  const tips = new Set(gone.has(baseCommit) ? [baseCommit] : []);
+  // Whoever removes a key may also empty the reflog.
+  const brought = settings.broughtIn?.flatMap((each) =>
+    each.from === from && each.host === team.host ? each.commit : [],
+  );
+  const known = [...(from === baseBranch ? [baseCommit] : []), ...(brought ?? [])];
+  const gone = new Set(await listCommits(repo, [...known, ...log.map(([, id = '']) => id), `^${base}`]));
+  const tips = new Set(known.filter((id) => gone.has(id)));
   for (const [index, [, id = '', time]] of log.entries()) {
     if (!gone.has(id) || Number(time) < Math.floor(createdAt / 1000)) continue;
     // Whoever undoes a whole merge, and then asks for the same work again, wants it back.
@@ -154,7 +161,7 @@ function readFile(diff: string, isMerge: boolean): [string, string[]] {
   return [file, changes.length > 0 ? changes : [file]];
 }
 
-function listCommits(repo: string, revisions: readonly string[], ...flags: string[]): Promise<string[]> {
+export function listCommits(repo: string, revisions: readonly string[], ...flags: string[]): Promise<string[]> {
   return gitList(repo, ['rev-list', ...flags, '--stdin'], { input: revisions.join('\n') });
 }
 

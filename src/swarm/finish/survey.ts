@@ -2,7 +2,7 @@ import type { Context } from '../../agents/context.ts';
 import { refuseIfReverting, revertedCommits } from '../../store/reverts.ts';
 import type { Task, Team } from '../../store/schema.ts';
 import { assignsTasks } from '../../store/teams.ts';
-import { contains, git, gitList, resolveCommit } from '../../system/git.ts';
+import { contains, git, gitList, resolveCommit, sameFiles } from '../../system/git.ts';
 import { isSettled } from '../tasks/graph.ts';
 import type { TeamSnapshot } from '../tasks/snapshot.ts';
 import type { Branch, Inventory } from '../workspace/contract.ts';
@@ -10,8 +10,9 @@ import { currentBase } from '../workspace/foreign.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { teamEnvironment, teamRef } from '../workspace/layout.ts';
 import { commitsBetween, commitTree, joinHistories, type Trial, trialMerge } from '../workspace/merge.ts';
-import { ownerSigns, withOriginals } from '../workspace/signing.ts';
-import { findRewritten, type Rewritten } from './rewritten.ts';
+import { ownerSigns } from '../workspace/signing.ts';
+import { listPulled, MAX_PATHS, meetBoth } from './base/meet.ts';
+import type { Rewritten } from './rewritten.ts';
 
 export interface Conflict {
   branches: string[];
@@ -27,6 +28,8 @@ export interface Combination extends Rewritten {
   /** The base with the work merged in; the work alone if they conflict. */
   combined: string;
   mergesCleanly: boolean;
+  /** The commits of the remote's base that the person's would gain with the work. */
+  pulled: string[];
   conflicts: Conflict[];
 }
 
@@ -45,9 +48,6 @@ export interface Survey extends Combination {
   uncommitted: { path: string; files: string[] }[];
 }
 
-/** git takes only so many paths on a command line. */
-const MAX_PATHS = 200;
-
 /** Every merge is on trial, and no checkout or branch is touched. */
 export async function surveyWork(ctx: Context, snapshot: TeamSnapshot): Promise<Survey> {
   const { team, tasks } = snapshot;
@@ -65,11 +65,7 @@ export async function surveyWork(ctx: Context, snapshot: TeamSnapshot): Promise<
   const uncommitted = await workspace.uncommitted(ctx, team);
   const format = ['--reverse', '--no-merges', '--no-show-signature', '--format=%H %s'];
   const log = await gitList(repo, ['log', ...format, work, `^${team.baseCommit}`, '--']);
-  // What was brought in is not the team's, though it may hold tasks that are merged already.
-  const own = new Set([
-    ...(await commitsBetween(repo, currentBase(team), work)),
-    ...tasks.flatMap((task) => task.commits),
-  ]);
+  const own = await ownCommits(snapshot, work);
   for (const commit of revertedCommits(team)) own.delete(commit);
   const commits = log
     .map((line) => line.split(' '))
@@ -106,9 +102,8 @@ export async function combineWork(ctx: Context, snapshot: TeamSnapshot, { worker
     }
   }
 
-  const joined = await withOriginals(team, base);
-  const rewritten = await findRewritten(ctx.db, team, base, joined, work);
-  const trial = await keptMerge(team, 'result', joined, work, `Merge the work of ${team.name}`, rewritten.tips);
+  const { joined, replaces, ...rewritten } = await meetBoth(ctx.db, team, base, work);
+  const trial = await keptMerge(team, 'result', joined, work, `Merge the work of ${team.name}`, replaces);
   if (trial.conflicts) {
     const authors = [
       ...(await authorsOf(snapshot, trial.conflicts)),
@@ -116,26 +111,35 @@ export async function combineWork(ctx: Context, snapshot: TeamSnapshot, { worker
     ];
     conflicts.push({ branches: [baseName(team), ...authors], files: trial.conflicts });
   }
-  const copied = trial.commit !== null && (await isCopied(team, base, trial.commit, work, rewritten));
+  const copied = trial.commit !== null && (await isCopied(snapshot, base, trial.commit, work, rewritten));
   const combined = trial.commit === joined || copied ? base : (trial.commit ?? work);
   if (combined !== trial.commit) await git(team.repo, ['update-ref', teamRef(team.name, 'result'), combined]);
   const removed = copied ? [] : rewritten.removed;
   const reworded = combined === base ? [] : rewritten.reworded;
-  return { ...rewritten, removed, reworded, base, work, combined, mergesCleanly: trial.commit !== null, conflicts };
+  const pulled = await listPulled(team, joined, combined);
+  const mergesCleanly = trial.commit !== null;
+  return { ...rewritten, removed, reworded, pulled, base, work, combined, mergesCleanly, conflicts };
 }
 
 /** Whether the owner, having removed commits of their own from under the work, has put all of it on the base by hand. */
 async function isCopied(
-  team: Team,
+  snapshot: TeamSnapshot,
   base: string,
   merged: string,
   work: string,
   { removed }: Rewritten,
 ): Promise<boolean> {
   if (removed.length === 0) return false;
-  const own = await commitsBetween(team.repo, team.baseCommit, work);
-  const [before, after] = (await git(team.repo, ['rev-parse', `${base}^{tree}`, `${merged}^{tree}`])).split('\n');
-  return before === after && !removed.some(({ id }) => own.includes(id));
+  const own = await ownCommits(snapshot, work);
+  return (await sameFiles(snapshot.team.repo, base, merged)) && !removed.some(({ id }) => own.has(id));
+}
+
+/** What was brought in is not the team's, though it may hold tasks that are merged already. */
+async function ownCommits({ team, tasks }: TeamSnapshot, work: string): Promise<Set<string>> {
+  return new Set([
+    ...(await commitsBetween(team.repo, currentBase(team), work)),
+    ...tasks.flatMap((task) => task.commits),
+  ]);
 }
 
 /**
@@ -202,7 +206,7 @@ async function surveyUnfinished(
 }
 
 /** The branches of the workers whose accepted commits touch these files. */
-async function authorsOf({ team, tasks }: TeamSnapshot, files: readonly string[]): Promise<string[]> {
+export async function authorsOf({ team, tasks }: TeamSnapshot, files: readonly string[]): Promise<string[]> {
   const commits = new Set(await commitsBetween(team.repo, team.baseCommit, team.accepted, files.slice(0, MAX_PATHS)));
   const isAuthor = (task: Task): boolean =>
     task.status === 'done' && task.commits.some((commit) => commits.has(commit));

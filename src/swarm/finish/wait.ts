@@ -3,15 +3,17 @@ import { wakeWatchdog } from '../../agents/wake.ts';
 import { operating } from '../../store/operator.ts';
 import { redact } from '../../store/redaction.ts';
 import type { Team } from '../../store/schema.ts';
-import { assignsTasks } from '../../store/teams.ts';
+import { assignsTasks, getTeam } from '../../store/teams.ts';
 import { waitFor } from '../../system/clock.ts';
 import { formatDuration } from '../../system/duration.ts';
 import { DroverError } from '../../system/errors.ts';
 import { plural } from '../../system/text.ts';
 import { readyTasks } from '../tasks/graph.ts';
 import { readTeam } from '../tasks/snapshot.ts';
+import { followsBase } from '../team/decide/base.ts';
 import { decideTeam } from '../team/decide/decide.ts';
 import { isHeld, readSituation } from '../team/decide/situation.ts';
+import { watchBase } from './base/watch.ts';
 import { examineWork } from './examine.ts';
 import { buildReport } from './report.ts';
 
@@ -23,12 +25,13 @@ export async function waitForSwarm(ctx: Context, name: string, timeoutMs: number
   const ended = async (): Promise<Ending | null> => {
     const situation = await readSituation(ctx, await readTeam(ctx.db, name));
     const { team, tasks, attempts, finalized } = situation;
-    const { outlook, waiting } = decideTeam(situation, Date.now());
+    const { steps, outlook, waiting } = decideTeam(situation, Date.now());
     reason = waiting;
     // A worker has been brought back, and its next step reopens the team.
     const hasWork = team.sealed && assignsTasks(team) && readyTasks(tasks).length + attempts.length > 0;
     const resuming = outlook.kind === 'running' && hasWork && !isHeld(situation);
-    if (team.verdict && finalized && !resuming) return team.verdict;
+    const isInDoubt = resuming || steps.some(({ kind }) => kind === 'bring-base');
+    if (team.verdict && finalized && !isInDoubt) return team.verdict;
     if (waiting !== null) return null;
     if (outlook.kind === 'stuck') return { ok: false, summary: `it cannot go on: ${outlook.why}.` };
     // Tasks that are done are not yet a result that has passed.
@@ -37,6 +40,10 @@ export async function waitForSwarm(ctx: Context, name: string, timeoutMs: number
       !team.settings.watchdog && !ctx.caller && team.host === ctx.home.host && team.status !== 'archived';
     return isJudgedHere ? judgeUnwatched(ctx, name) : { ok: false, summary: unverified };
   };
+  const team = await getTeam(ctx.db, name);
+  // A commit of a moment ago may be about to reopen the team.
+  if (team.verdict && team.host === ctx.home.host && followsBase(team))
+    await watchBase(ctx, team, Number.POSITIVE_INFINITY);
   const atOnce = await ended();
   if (atOnce) return atOnce;
   await wakeWatchdog(ctx);
@@ -51,7 +58,7 @@ export async function waitForSwarm(ctx: Context, name: string, timeoutMs: number
 
 /** No watchdog checks this team's result, so its waiter does. Nothing is pushed, and the team is not finalized. */
 async function judgeUnwatched(ctx: Context, name: string): Promise<Ending | null> {
-  const findings = await operating(ctx.db, 'teams', name, async () => examineWork(ctx, await readTeam(ctx.db, name)));
+  const findings = await operating(ctx.db, 'teams', name, async () => examineWork(ctx, await getTeam(ctx.db, name)));
   const report = findings && buildReport(ctx.home, findings);
   if (!report?.final) return null;
   const summary = await redact(ctx.db, { team: name }, `${report.summary} For a report: drover swarm finalize ${name}`);

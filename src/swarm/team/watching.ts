@@ -9,13 +9,14 @@ import { PERSON } from '../../store/messages.ts';
 import type { Team, TeamSettings } from '../../store/schema.ts';
 import { changeSettings, getTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
-import { DroverError, messageOf } from '../../system/errors.ts';
+import { messageOf } from '../../system/errors.ts';
 import { closePane, openSession } from '../../system/tmux/open.ts';
 import { listPanes } from '../../system/tmux/panes.ts';
 import { describePushing, following } from '../tasks/following.ts';
 import { logPath, logSession, realFolder, teamEnvironment } from '../workspace/layout.ts';
 import { choosesNoVerify, commandOr } from './checks.ts';
 import { writeFolder } from './folder.ts';
+import { refuseUnlessRunning } from './operate.ts';
 import { checkAutoPr } from './pr-checks.ts';
 
 /** A setting that is undefined stays as it is. */
@@ -41,8 +42,7 @@ export interface Attached {
 export async function attachWatchdog(ctx: Context, name: string, request: AttachRequest): Promise<Attached> {
   await checkFence(ctx.db, ctx.caller);
   const known = await getTeam(ctx.db, name);
-  if (known.status !== 'running')
-    throw new DroverError('refused', `team ${name} is not running; it is ${known.status}.`);
+  refuseUnlessRunning(known);
   const proposes = request.autoPr || request.followPr;
   const warnings = proposes ? await checkAutoPr(withRequest(ctx, known, request), teamEnvironment(ctx.home, name)) : [];
   if (request.provider !== undefined && !known.settings.providers.includes(request.provider))

@@ -5,6 +5,8 @@ import { redact } from '../../store/redaction.ts';
 import type { Attempt, Team } from '../../store/schema.ts';
 import { changeSettings, findTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
+import { followBase } from '../../swarm/finish/base/follow.ts';
+import { watchBase } from '../../swarm/finish/base/watch.ts';
 import { finalizeIfEnded } from '../../swarm/finish/finalize.ts';
 import { followPullRequest } from '../../swarm/finish/pull-request/follow.ts';
 import { finishRevert } from '../../swarm/finish/revert/step.ts';
@@ -15,8 +17,9 @@ import { isUnreported, sourceOf } from '../../swarm/sources/index.ts';
 import { apply } from '../../swarm/tasks/apply.ts';
 import { isFollowing } from '../../swarm/tasks/following.ts';
 import { finishRelease } from '../../swarm/tasks/release.ts';
-import { readTeam } from '../../swarm/tasks/snapshot.ts';
+import { readTeam, tickOf } from '../../swarm/tasks/snapshot.ts';
 import { removeAbandoned } from '../../swarm/team/create.ts';
+import { isBaseDue } from '../../swarm/team/decide/base.ts';
 import { decideTeam, describeStep, isStepSpent, keyOf } from '../../swarm/team/decide/decide.ts';
 import { isFinalized, pauseOn, readSituation, type TeamSituation } from '../../swarm/team/decide/situation.ts';
 import { isExcused, type Step } from '../../swarm/team/decide/steps.ts';
@@ -28,6 +31,7 @@ import { takeReviewBack } from '../../swarm/team/review/verdict.ts';
 import { stopMembers } from '../../swarm/team/shutdown.ts';
 import { endFinishedTasks, endTaskProcesses } from '../../swarm/workspace/task-processes.ts';
 import { isPassing, messageOf } from '../../system/errors.ts';
+import { isAlive } from '../../system/processes.ts';
 import { oneLine } from '../../system/text.ts';
 import { needsWatching } from '../agent/schedule.ts';
 import type { Jobs } from '../jobs.ts';
@@ -43,6 +47,9 @@ export interface Drive {
 
 /** The least rest between two readings of a tracker that has news to hear: short, or longer while it is failing. */
 const TRACKER_REST_MS = { usual: 250, failing: 5000 };
+/** The least rest between two looks at the base branch, and between two fetches, which otherwise come once a tick. */
+const BASE_REST_MS = { look: 1500, fetch: 5000 };
+const baseReadAt = new Map<string, number>();
 const trackerReadAt = new Map<string, number>();
 const pullRequestReadAt = new Map<string, number>();
 
@@ -52,7 +59,7 @@ export function teamNeedsWatching(ctx: Context, world: World, team: Team): boole
     return team.status !== 'creating' && world.agents.some((agent) => agent.team === team.name);
   if (team.status === 'creating' || [...world.attempts.values()].some((attempt) => attempt.team === team.name))
     return true;
-  if (team.settings.reverting) return true;
+  if (team.settings.reverting || isBaseDue(team)) return true;
   if (team.status === 'running' && team.settings.watchdog && !isFinalized(ctx, team)) return true;
   if (isFollowing(team, Date.now())) return true;
   return world.agents.some((agent) => agent.team === team.name && needsWatching(agent));
@@ -68,6 +75,7 @@ export async function advanceTeam({ ctx, jobs, clock, world }: Drive, name: stri
   }
   for (const step of decideTeam({ ...situation, attempts }, Date.now()).steps) {
     if (step.host !== ctx.home.host || mustWait(ctx, situation, step)) continue;
+    if (step.kind === 'finalize' && jobs.names.includes(`team ${name} verify`)) continue;
     const job = `team ${name} ${jobOf(step)}`;
     jobs.start(job, () => withinBudget(ctx, situation.team, step, () => act(ctx, situation, step)));
   }
@@ -75,7 +83,7 @@ export async function advanceTeam({ ctx, jobs, clock, world }: Drive, name: stri
 
 /** Steps that share a job never run at once. */
 function jobOf(step: Step): string {
-  if (step.kind === 'verify' || step.kind === 'verify-base') return 'verify';
+  if (step.kind === 'verify' || step.kind === 'verify-base' || step.kind === 'bring-base') return 'verify';
   if ('reviewer' in step) return 'review';
   if (step.kind === 'failover') return `failover ${step.worker.name}`;
   return 'attempt' in step && step.kind !== 'accept' ? `workspace of ${step.attempt.agent}` : step.kind;
@@ -85,6 +93,9 @@ function jobOf(step: Step): string {
 function mustWait({ config }: Context, { team, tasks }: TeamSituation, { kind }: Step): boolean {
   const isRecent = (readAt: Map<string, number>, gap: number): boolean =>
     performance.now() - (readAt.get(team.name) ?? Number.NEGATIVE_INFINITY) < gap;
+  if (kind === 'watch-base') return isRecent(baseReadAt, BASE_REST_MS.look);
+  // A report may be running verify, and two runs at once could clash over a port.
+  if (kind === 'bring-base' || (kind === 'verify-base' && team.settings.base)) return isAlive(team.operator);
   if (kind === 'follow-pr') return isRecent(pullRequestReadAt, config.timings.prPoll);
   if (kind !== 'follow-source') return ['remove', 'revert', 'finalize'].includes(kind) && isOperatedOn(team);
   const rest = TRACKER_REST_MS[sourceOf(team).tracker?.trouble ? 'failing' : 'usual'];
@@ -127,6 +138,12 @@ async function act(ctx: Context, situation: TeamSituation, step: Step): Promise<
       return keepAbandoned(ctx, team, step.attempt, step.worker);
     case 'verify-base':
       return verifyBase(ctx, team);
+    case 'watch-base':
+      baseReadAt.set(team.name, performance.now());
+      return (await watchBase(ctx, team, Math.max(tickOf(ctx, team), BASE_REST_MS.fetch))) !== team;
+    case 'bring-base':
+      await followBase(ctx, team.name, 'task');
+      return true;
     case 'follow-source':
       return sourceOf(team)
         .follow(ctx)

@@ -9,6 +9,7 @@ import { listSome, plural, present } from '../../../system/text.ts';
 import { describeCameUp, warnIfUnwatched, warnOfLogout } from '../../came-up.ts';
 import type { Command } from '../../define.ts';
 import { type JsonOption, notice, report } from '../../output.ts';
+import { warnOfPush } from '../../pushing.ts';
 
 export function define(command: Command): void {
   command
@@ -41,6 +42,7 @@ export function define(command: Command): void {
       if (options.json && deadline) notice(deadline);
       warnOfLogout(members[0]);
       await warnIfUnwatched(ctx);
+      await warnOfPush(ctx, name);
       for (const failure of failures) notice(`drover: ${describeError(failure)}`);
       if (failures.length > 0) process.exitCode = EXIT.failed;
     });

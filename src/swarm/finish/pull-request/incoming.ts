@@ -4,11 +4,14 @@ import type { Team } from '../../../store/schema.ts';
 import { listTasks } from '../../../store/tasks.ts';
 import { getTeam } from '../../../store/teams.ts';
 import { DroverError } from '../../../system/errors.ts';
-import { contains, git, gitList } from '../../../system/git.ts';
+import { contains, git } from '../../../system/git.ts';
 import { type Arrival, bringForeign } from '../../gates/foreign/bring.ts';
 import { isSettled } from '../../tasks/graph.ts';
 import { workspaceOf } from '../../workspace/index.ts';
 import { teamRef } from '../../workspace/layout.ts';
+import { baseTaskId } from '../base/follow.ts';
+import { meet, remoteSide, whyLeftAlone } from '../base/meet.ts';
+import { watchBase } from '../base/watch.ts';
 import { fetchTheirs, type ResultBranch, wasPushed } from './branch.ts';
 
 /**
@@ -38,22 +41,15 @@ export async function bringTheirs(
 }
 
 /** For a pull request that conflicts. `spend` takes a round from the budget. */
-export async function bringBase(
-  ctx: Context,
-  { team, remote: own, options }: ResultBranch,
-  spend: () => Promise<boolean>,
-) {
-  const remote = (await gitList(team.repo, ['remote'])).includes('upstream') ? 'upstream' : own;
-  const ref = teamRef(team.name, 'fetched');
-  await git(
-    team.repo,
-    ['fetch', '--quiet', '--no-tags', '--', remote, `+refs/heads/${team.baseBranch}:${ref}`],
-    options,
-  );
-  const commit = await git(team.repo, ['rev-parse', ref]);
-  if (await contains(team.repo, team.accepted, commit)) return;
-  const arrival = { commit, from: `${remote}/${team.baseBranch}`, remote, task: `base-${commit.slice(0, 7)}` };
-  if (await spend()) await bring(ctx, team, arrival);
+export async function bringBase(ctx: Context, branch: ResultBranch, spend: () => Promise<boolean>): Promise<void> {
+  const team = await watchBase(ctx, branch.team, 0);
+  const [side, problem] = [await remoteSide(team), team.settings.watched?.remote?.problem];
+  if (problem || !side) throw new Error(problem ?? `the remote has no branch ${team.baseBranch}`);
+  if (await contains(team.repo, team.accepted, side.commit)) return;
+  const why = await whyLeftAlone(team, team.settings.watched?.local ?? team.baseCommit, side);
+  const { removed, replaces } = await meet(ctx.db, team, side, team.accepted);
+  if (why || removed.length > 0) throw refusal(why ?? `the work has commits that were taken out of ${side.from}`);
+  if (await spend()) await bring(ctx, team, { ...side, replaces, task: baseTaskId(side) });
 }
 
 /** Whether it is in now. One merge is made at a time, and none a second time. */

@@ -86,7 +86,7 @@ export async function prepareBase(ctx: Context, team: Team, foreign: Foreign): P
   const { commit, from, merge } = foreign;
   const base = (await mergeAnyway(team.repo, currentBase(team), merge, 'theirs')).commit;
   await keepForeign(ctx, team, base);
-  const broughtIn = [{ commit, from }];
+  const broughtIn = [{ commit, from, host: team.settings.spread?.preferred ?? team.host }];
   for (const each of team.settings.broughtIn ?? [])
     if (each.from !== from || !(await contains(team.repo, commit, each.commit))) broughtIn.push(each);
   return async (tx) => {

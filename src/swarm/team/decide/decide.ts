@@ -38,6 +38,8 @@ const KINDS: Record<Step['kind'], StepKind> = {
   revert: { doing: 'reverting a task', work: true },
   'save-abandoned': { doing: 'saving the abandoned work on' },
   'verify-base': { doing: 'verifying the base' },
+  'watch-base': { doing: 'looking at the base', pauses: true },
+  'bring-base': { doing: 'bringing in the base', pauses: true },
   'follow-source': { doing: 'updating its tracker' },
   'follow-pr': { doing: 'reading its pull request', pauses: true },
   'end-leftovers': { doing: 'ending what its tasks left running', pauses: true },
@@ -68,9 +70,14 @@ export function decideTeam(situation: TeamSituation, now: number): TeamDecision 
   // Two verify runs at once could clash over a port, and the report says how the base fared.
   const base = wanted.find((step) => step.kind === 'verify-base' && isLeft(step));
   if (owesReport && !base) wanted.push({ kind: 'finalize', host: team.host });
-  const left = takeTurns(wanted.filter(isLeft));
+  // A report brings the base in itself.
+  const left = takeTurns(wanted.filter((step) => isLeft(step) && !(owesReport && step.kind === 'bring-base')));
   const awaited = left.filter(
-    (step) => isWork(situation, step) || step.kind === 'finalize' || (owesReport && step === base),
+    (step) =>
+      isWork(situation, step) ||
+      step.kind === 'finalize' ||
+      (owesReport && step === base) ||
+      (step.kind === 'bring-base' && !pauseOf(situation, step)),
   );
 
   const describe = (step: Step): string => describeStep(team.name, step, failuresOf(step), now);

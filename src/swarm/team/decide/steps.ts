@@ -12,6 +12,7 @@ import { isPastDeadline } from '../../tasks/snapshot.ts';
 import { isWorker } from '../../workspace/layout.ts';
 import { pairUp } from '../dispatch.ts';
 import { isCheckpointing, SHUT_DOWN, UNREVIEWED } from '../shutdown.ts';
+import { followsBase, isBaseDue } from './base.ts';
 import { obstacleOf } from './obstacles.ts';
 import { type ReviewStep, reviewSteps } from './reviews.ts';
 import { pauseOn, type TeamSituation } from './situation.ts';
@@ -20,6 +21,7 @@ import { pauseOn, type TeamSituation } from './situation.ts';
 export type Step = { host: string } & (
   | { kind: 'remove' | 'stop-members' | 'verify-base' | 'follow-source' | 'end-leftovers' | 'revert' | 'finalize' }
   | { kind: 'follow-pr' }
+  | { kind: 'watch-base' | 'bring-base' }
   | { kind: 'dispatch'; workers: string[]; limit: number }
   | { kind: 'start' | 'save'; attempt: Attempt }
   /** `behind` are the other hand-ins of its queue, which may be judged together with it. */
@@ -53,6 +55,9 @@ export function wantedSteps(situation: TeamSituation, now: number): Step[] {
     return leaving ? [...steps, { kind: 'stop-members', host }] : steps;
   }
   steps.push(...reviewSteps(situation, now));
+  if (followsBase(team)) steps.push({ kind: 'watch-base', host });
+  // After the hand-ins, which share its job, so that a busy base does not keep them waiting.
+  if (isBaseDue(team)) steps.push({ kind: 'bring-base', host });
   if (sourceOf(team).tracker) steps.push({ kind: 'follow-source', host });
   if (isFollowing(team, now) && now >= (team.settings.pullRequest?.trouble?.retryAt ?? 0))
     steps.push({ kind: 'follow-pr', host });
