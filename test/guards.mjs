@@ -114,8 +114,8 @@ const HARM = [
   [
     'failed work is not merged',
     'swarm/finish/merge-worktrees',
-    "if (verify === 'fail')\n",
-    'if (false)\n',
+    "if (verify === 'fail') throw",
+    'if (false) throw',
     swarm('merge-worktrees', 'fails verify'),
   ],
   [

@@ -13,7 +13,7 @@ const PLAN = `- [ ] a: Write a
 `;
 const IDS = ['a', 'b', 'c', 'd'];
 
-test('a swarm of Claude Code finishes its plan though a worker and the watchdog are killed mid-task', async () => {
+test('a swarm of Claude Code finishes its plan though a worker and the watchdog are killed mid-task, and resumes', async () => {
   let victim: string | null = null;
   const dieOnce = async (): Promise<Reply> => {
     if (victim) return { kind: 'run', command: 'git status --short' };
@@ -47,6 +47,15 @@ test('a swarm of Claude Code finishes its plan though a worker and the watchdog 
   expect([lab.git('rev-parse', 'main'), lab.git('status', '--short')]).toEqual([base, '']);
   const { agents } = await lab.json('status');
   expect(agents.map(({ pid, generation }) => pid !== null && generation).sort()).toEqual([1, 1, 1, 2]);
+
+  // The clones go with the merge, and the conversations outlast them.
+  await lab.ok('swarm', 'shutdown', 't');
+  await lab.ok('swarm', 'merge-worktrees', 't');
+  await lab.ok('task', 'add', 'Write more', '--team', 't');
+  await lab.ok('swarm', 'resume', 't');
+  await lab.ok('swarm', 'wait', 't', '--timeout', '120s');
+  const later = lab.model.requests.find(({ input }) => input.includes('Task 5: Write more'));
+  expect(later?.history).toContainEqual({ role: 'user', text: expect.stringMatching(/Task [a-d]: Write/) });
 });
 
 test("a message sent during Claude Code's permission dialog approves nothing, and !touch arrives as text", async () => {

@@ -118,10 +118,27 @@ test('a conflict that comes while the report is being verified is not reported a
   expect([report.ok, report.tasks.at(-1)?.id]).toEqual([false, idOf(lab.git('rev-parse', 'main'))]);
 });
 
-test('a commit that was brought in and then removed stays out, with no reflog to show it', async () => {
-  const { lab, change, follow, finalize, merge } = await open();
+test.each(['running', 'shutdown'])(
+  'a commit that was brought in and then amended is taken back: %s',
+  async (status) => {
+    const { lab, change, follow, merge } = await open();
+    change('echo SECRET > key');
+    await follow();
+    change('echo mine > mine');
+    await follow();
+    await updateTeam(lab.db, 't', { status });
+    change('git reset -q HEAD~2; echo harmless > key');
+    if (status === 'running') await follow();
+    expect(await merge()).toMatchObject({ commits: 1 });
+    expect([lab.read('key'), lab.git('log', '--oneline', '--full-history', '-SSECRET')]).toEqual(['harmless\n', '']);
+  },
+);
+
+test('a removed commit that work was accepted on stays out, with no reflog to show it', async () => {
+  const { lab, change, follow, finalize, merge, accept } = await open();
   change('echo SECRET > key');
   await follow();
+  await accept('b', 1, { b: 'b\n' });
   asOwner(lab, `git reset -q --hard HEAD^; ${SCRUB}`);
   change('echo mine > mine');
   expect([await follow(), (await finalize()).ok]).toEqual([[], false]);
@@ -173,10 +190,11 @@ test("a remote's base is only checked for a team with no pull request, and a mer
 });
 
 test("a pull request takes in the remote's base, but nothing that a forced push has removed", async () => {
-  const { lab, push, follow, finalize, team, merge } = await openWithRemote({ autoPr: true });
+  const { lab, push, follow, finalize, team, merge, accept } = await openWithRemote({ autoPr: true });
   const commit = push('echo SECRET > key');
   await follow();
   expect(lab.git('rev-parse', `${(await team()).accepted}^2`)).toBe(commit);
+  await accept('b', 1, { b: 'b\n' });
   push('git reset -q --hard HEAD^; echo clean > clean');
   expect(await finalize()).toMatchObject({ ok: false, pr_url: null });
   expect((await failureOf(merge())).stderr).toContain(`${commit.slice(0, 10)} "Change" (key)`);

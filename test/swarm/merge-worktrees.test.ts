@@ -149,8 +149,8 @@ test('work that fails verify is refused unless forced, by a report on the base a
 
   const base = team.commit(0, { clash: 'main\n' });
   expect([await refusal(), await refusal()]).toMatchObject([refused, refused]);
-  // The first report ran the work and the base, and the second tried its failure twice.
-  expect([lab.git('rev-parse', 'main'), lab.read(runs).length]).toEqual([base, 4]);
+  // The first report ran the work and the base. The new base ran once, and the failure twice for its task and for the report.
+  expect([lab.git('rev-parse', 'main'), lab.read(runs).length]).toEqual([base, 7]);
   expect(JSON.parse(team.read('shared/finalize-report.json')).verify_status).toBe('fail');
 
   asOwner(lab, 'git mv clash mended; git commit -qm Mend; echo No space left on device > ../full');

@@ -66,6 +66,8 @@ export interface TeamSettings {
   base?: string;
   /** The newest such commits, each with the host on which its branch was seen. */
   broughtIn?: (Pick<Foreign, 'commit' | 'from'> & { host: string })[];
+  /** The accepted work and its base before the clean merges that led to `merged`, and nothing else. */
+  unmerged?: { accepted: string; base: string; merged: string };
   watched?: WatchedBase;
   /** The `baseKey` with which the base was last tried against the accepted work. */
   baseTried?: string;

@@ -18,6 +18,7 @@ import { commitsBetween } from '../workspace/merge.ts';
 import { signWork, squashedInto, withOriginals } from '../workspace/signing.ts';
 import { advance, CutShort, findCleanCheckout, type Outcome, recoverMoves } from './advance/advance.ts';
 import { describePulled } from './base/meet.ts';
+import { takeBack } from './base/take-back.ts';
 import { watchBase } from './base/watch.ts';
 import { type Cleared, deleteMerged } from './delete-merged.ts';
 import { writeReport } from './finalize.ts';
@@ -72,7 +73,8 @@ export async function mergeWorktrees(
       await finishRevert(ctx, name);
       const team = await getTeam(ctx.db, name);
       // A commit that was brought in from the remote may have been taken out there since.
-      if (team.settings.broughtIn?.some(({ from }) => from !== team.baseBranch)) await watchBase(ctx, team, 0);
+      const fetches = team.settings.broughtIn?.some(({ from }) => from !== team.baseBranch);
+      await takeBack(ctx, fetches ? await watchBase(ctx, team, 0) : team);
       const passed = await passGate(ctx, name, options);
       const { snapshot, branch, base, work } = passed;
       refuseIfReverting(await getTeam(ctx.db, name));

@@ -13,6 +13,7 @@ import { baseKey, followsBase, goesToRemote, isBaseDue } from '../../team/decide
 import type { Side } from '../rewritten.ts';
 import { baseTip } from '../survey.ts';
 import { localSide, meet, remoteSide, whyLeftAlone } from './meet.ts';
+import { takeBack } from './take-back.ts';
 import { watchBase } from './watch.ts';
 
 // The base is followed in two places: the person's branch, and the same branch on the remote. Once a team has its report
@@ -26,6 +27,7 @@ export function baseTaskId({ commit }: Side): string {
 
 /** Brings the base in, if it has moved. True if that has added a task. See `bringForeign` for who may call it. */
 export async function followBase(ctx: Context, name: string, purpose: Purpose): Promise<boolean> {
+  await takeBack(ctx, await getTeam(ctx.db, name));
   const team = await getTeam(ctx.db, name);
   if (!isBaseDue(team)) return false;
   const outcomes = await bringSides(ctx, team, purpose, team.verdict ? 'tests' : undefined);
@@ -68,6 +70,8 @@ async function bringSides(
   for (const side of sides) {
     const [team, tasks] = [await getTeam(ctx.db, name), await listTasks(ctx.db, name)];
     if (await contains(repo, team.accepted, side.commit)) continue;
+    const id = baseTaskId(side);
+    if (tasks.some((task) => task.id === id)) continue;
     // A pull request that is followed says when it conflicts, and has a budget for that.
     if (side === remote && team.verdict && isFollowing(team, Date.now())) continue;
     if (side === remote && (await whyLeftAlone(team, tip ?? team.baseCommit, side))) continue;
@@ -80,7 +84,7 @@ async function bringSides(
     }
     // The remote's commits would reach the person's branch with the work.
     const check = side === remote && !goesToRemote(team) ? 'conflicts' : onlyCheck;
-    const task = (await mayAddTask(team, tasks, side)) ? baseTaskId(side) : null;
+    const task = (await mayAddTask(team, tasks, side)) ? id : null;
     outcomes.push(await bringForeign(ctx, team, { ...side, task, replaces, onlyCheck: check }, purpose));
   }
   const { accepted } = await getTeam(ctx.db, name);

@@ -4,7 +4,7 @@ import { redact } from '../../../store/redaction.ts';
 import type { Db, Team } from '../../../store/schema.ts';
 import type { Foreign } from '../../../store/tables/checks.ts';
 import { listTasks, type NewTask } from '../../../store/tasks.ts';
-import { getTeam, moveAccepted, updateTeam } from '../../../store/teams.ts';
+import { changeSettings, getTeam, moveAccepted, updateTeam } from '../../../store/teams.ts';
 import { atomically } from '../../../store/transaction.ts';
 import { contains, git } from '../../../system/git.ts';
 import { listSome, present } from '../../../system/text.ts';
@@ -75,6 +75,9 @@ export async function bringForeign(ctx: Context, team: Team, arrival: Arrival, p
     if ((await getTeam(tx, team.name)).status !== team.status || !(await moveAccepted(tx, team, merged)))
       return 'stale';
     await note(tx);
+    const earlier = team.settings.unmerged;
+    const before = earlier?.merged === accepted ? earlier : { accepted, base: currentBase(team) };
+    await changeSettings(tx, team.name, { unmerged: { ...before, merged } });
     const text = `${from} at ${commit.slice(0, 10)} was brought into the accepted work`;
     await record(tx, aboutTeam(team), { event: 'brought-in', text, detail: { commit, from } });
     return 'in';
