@@ -1,5 +1,6 @@
 import type { Context } from '../../../agents/context.ts';
 import type { Task, Team } from '../../../store/schema.ts';
+import type { Foreign } from '../../../store/tables/checks.ts';
 import { listTasks } from '../../../store/tasks.ts';
 import { changeSettings, getTeam } from '../../../store/teams.ts';
 import { contains } from '../../../system/git.ts';
@@ -29,7 +30,8 @@ export function baseTaskId({ commit }: Side): string {
 export async function followBase(ctx: Context, name: string, purpose: Purpose): Promise<boolean> {
   await takeBack(ctx, await getTeam(ctx.db, name));
   const team = await getTeam(ctx.db, name);
-  if (!isBaseDue(team)) return false;
+  // A report tries again what could not be set up before.
+  if (purpose === 'final' ? !followsBase(team) || team.settings.reverting : !isBaseDue(team)) return false;
   const outcomes = await bringSides(ctx, team, purpose, team.verdict ? 'tests' : undefined);
   if (!outcomes.includes('stale')) await changeSettings(ctx.db, name, { baseTried: baseKey(team) });
   return outcomes.includes('task');
@@ -61,7 +63,7 @@ async function bringSides(
   const tip = await baseTip(seen);
   const [local, remote] = [tip === null ? null : localSide(seen, tip), await remoteSide(seen)];
   const sides = [local, remote].filter((side) => side !== null);
-  await withdraw(ctx, name, 'the base no longer has that commit', async (commit) => {
+  await withdraw(ctx, name, 'the base no longer has that commit', async ({ commit }) => {
     for (const side of sides) if (await contains(repo, side.commit, commit)) return false;
     return true;
   });
@@ -85,10 +87,13 @@ async function bringSides(
     // The remote's commits would reach the person's branch with the work.
     const check = side === remote && !goesToRemote(team) ? 'conflicts' : onlyCheck;
     const task = (await mayAddTask(team, tasks, side)) ? id : null;
-    outcomes.push(await bringForeign(ctx, team, { ...side, task, replaces, onlyCheck: check }, purpose));
+    const brought = await bringForeign(ctx, team, { ...side, task, replaces, onlyCheck: check }, purpose);
+    if (brought === 'clean' && onlyCheck !== 'conflicts')
+      await withdraw(ctx, name, `${side.from} merges with the work now`, async ({ from }) => from === side.from);
+    outcomes.push(brought);
   }
   const { accepted } = await getTeam(ctx.db, name);
-  await withdraw(ctx, name, 'the base has come in without it', (commit) => contains(repo, accepted, commit));
+  await withdraw(ctx, name, 'the base has come in without it', ({ commit }) => contains(repo, accepted, commit));
   return outcomes;
 }
 
@@ -108,11 +113,11 @@ async function withdraw(
   ctx: Context,
   name: string,
   why: string,
-  isMoot: (commit: string) => Promise<boolean>,
+  isMoot: (brings: Foreign) => Promise<boolean>,
 ): Promise<void> {
   for (const task of await listTasks(ctx.db, name)) {
-    const commit = task.id.startsWith(PREFIX) && !isSettled(task) && task.terms?.brings?.commit;
-    if (commit && (await isMoot(commit)))
+    const brings = task.id.startsWith(PREFIX) && !isSettled(task) && task.terms?.brings;
+    if (brings && (await isMoot(brings)))
       await apply(ctx, ctx.db, task, { kind: 'skipped', reason: `it is not needed, since ${why}`, tellWorker: true });
   }
 }
