@@ -14,7 +14,7 @@ export async function whileWatched<T>(ctx: Context, work: () => Promise<T>): Pro
 export function takeRound(ctx: Context) {
   return whileWatched(ctx, async () => {
     const started = [];
-    const jobs = { start: (_, work) => started.push(work()) };
+    const jobs = { names: [], start: (_, work) => started.push(work()) };
     await advanceTeam({ ctx, jobs, clock: new TaskClock(), world: await readWorld(ctx.db, ctx.home.host) }, 't');
     await Promise.all(started);
   });
