@@ -54,8 +54,11 @@ test('a swarm of Claude Code finishes its plan though a worker and the watchdog 
   await lab.ok('task', 'add', 'Write more', '--team', 't');
   await lab.ok('swarm', 'resume', 't');
   await lab.ok('swarm', 'wait', 't', '--timeout', '120s');
-  const later = lab.model.requests.find(({ input }) => input.includes('Task 5: Write more'));
-  expect(later?.history).toContainEqual({ role: 'user', text: expect.stringMatching(/Task [a-d]: Write/) });
+  await lab.ok('send', victim ?? '', 'Still there?', '--wait', '60s');
+  await eventually(() => {
+    const later = lab.model.requests.find(({ input }) => input.includes('Still there?'));
+    expect(later?.history).toContainEqual({ role: 'user', text: expect.stringContaining('Task c: Write c') });
+  });
 });
 
 test("a message sent during Claude Code's permission dialog approves nothing, and !touch arrives as text", async () => {
