@@ -90,6 +90,14 @@ test("from a fork it names the repository and the head, and takes no other fork'
   expect(await alerts()).toMatchObject([{ text: expect.stringContaining('whether silent has write access') }]);
 });
 
+test("work that conflicts with the remote's base is not pushed", async () => {
+  const { lab, pulls, pushTo } = await openPullTeam();
+  await updateTeam(lab.db, 't', { status: 'shutdown' });
+  pushTo('main', 'echo main > a');
+  const refused = await lab.drover(['swarm', 'pr', 't']);
+  expect([refused, pulls]).toMatchObject([{ status: 3, stderr: expect.stringContaining('there are conflicts') }, []]);
+});
+
 test('each command that leads to a push says so', async () => {
   const { lab, task } = await openPullTeam();
   const says = async (...words: string[]) => {

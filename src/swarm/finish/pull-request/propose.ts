@@ -22,7 +22,7 @@ import { findPullRequest, openDraft, pageOf, updateText } from './page.ts';
  * pull request is followed and one blocked task would otherwise hold back the others.
  */
 export function whyUnfit(
-  { snapshot: { team }, outlook, survey, check, objection }: Findings,
+  { snapshot: { team }, outlook, survey, remote, check, objection }: Findings,
   asked: boolean,
 ): string | null {
   const { followPr, pullRequest } = team.settings;
@@ -31,7 +31,7 @@ export function whyUnfit(
     check.status === 'fail' && 'verify failed',
     check.status === 'not_run' && 'nothing can pass without a verify command',
     objection && 'the work did not pass the gates',
-    (mayBePart ? !survey.mergesCleanly : survey.conflicts.length > 0) && 'there are conflicts',
+    (mayBePart ? !survey.mergesCleanly || remote?.conflicts : survey.conflicts.length > 0) && 'there are conflicts',
     survey.removed.length > 0 && 'the work holds commits that were taken out of the base',
     survey.missing.length > 0 && 'a finished task is missing from the result',
     outlook.kind !== 'done' && !mayBePart && 'not every task is done or skipped',
