@@ -16,7 +16,7 @@ interface Cut {
 const INVISIBLE = /\p{Default_Ignorable_Code_Point}|[\ufff9-\ufffb]/gu;
 /** Emoji are drawn with these, and Arabic and Indic scripts are spelled with them. */
 const JOINED =
-  /([\p{Extended_Pictographic}\p{Emoji_Modifier}](?:\ufe0f\u200d?|\u200d)|(?![\p{Script=Latin}\p{Default_Ignorable_Code_Point}])[\p{L}\p{M}](?:\u200c|\u200d))/u;
+  /([\p{Extended_Pictographic}\p{Emoji_Modifier}](?:\ufe0f\u200d?|\u200d)|\ufe0f\u20e3|(?![\p{Script=Latin}\p{Default_Ignorable_Code_Point}])[\p{L}\p{M}](?:\u200c|\u200d))/u;
 const ATTRIBUTES = /(?:"[^"]*"?|'[^']*'?|[^>"'])*/.source;
 /** As in a browser, whatever is left open runs to the end. */
 const UNSHOWN_HTML = new RegExp(
@@ -34,7 +34,10 @@ const UNSHOWN_HTML = new RegExp(
 const UNSHOWN_MATH = /\\[hv]?phantom\s*\{[^$]*\}/g;
 const MAX_PASSES = 10;
 
-/** The Markdown without what GitHub's page does not show. Code, where all is shown, loses only invisible characters. */
+/**
+ * The Markdown without what GitHub's page does not show. Code, where all is shown, loses only invisible characters.
+ * A text can be made to keep the parser busy for minutes, so check who wrote it first.
+ */
 export function visibleText(markdown: string): string {
   // The parser would skip a byte order mark, and count every place one short.
   let text = markdown.replace(/^\ufeff/, '').replaceAll('\ufeff', '\u200b');
@@ -128,7 +131,10 @@ function unshownHtml(text: string, nodes: readonly Nodes[]): Cut[] {
   );
   return [...html.matchAll(UNSHOWN_HTML)].map((match) => {
     const url = /^<img\s(?:[^>]*?\s)?src=["']?([^\s"'>]+)/i.exec(match[0])?.[1];
-    return { ...cutOf(match, 0), put: url ? picture(url) : /^<(br|\/t[dh]|\/li)\b/i.test(match[0]) ? ' ' : '' };
+    return {
+      ...cutOf(match, 0),
+      put: url ? picture(url) : /^<(br|\/(t[dh]|li|h\d|p|div))\b/i.test(match[0]) ? ' ' : '',
+    };
   });
 }
 

@@ -45,7 +45,7 @@ const ASKS =
   /[?`]|\b(please|pls|but|though|nit|nits|should|could|must|needs?|consider|maybe|todo|before|once|after|one thing)\b|(^|[.!:;,-]\s*|\b(just|also) )(add|change|delete|document|drop|fix|make|move|remove|rename|replace|update|use)\b/im;
 
 /** What people have said that is more than thanks or a command to a bot, oldest first within each kind. Pure. */
-export function requestsIn(talk: Talk): Request[] {
+export function requestsIn(talk: Talk, read: (body: string, cause: string) => string = visibleText): Request[] {
   const isVoid = (id: Remark['pull_request_review_id']): boolean =>
     talk.review.some((review) => review.id === id && VOID_REVIEWS.includes(review.state ?? ''));
   return Object.entries(talk).flatMap(([kind, remarks]) =>
@@ -53,9 +53,10 @@ export function requestsIn(talk: Talk): Request[] {
       const { id, user, body, state } = remark;
       if (!user || user.type === 'Bot' || user.login.endsWith('[bot]') || body?.startsWith(OWN_MARK)) return [];
       if (isVoid(kind === 'review' ? id : remark.pull_request_review_id)) return [];
-      const text = visibleText(body ?? '').trim();
+      const cause = `${kind}-${id}`;
+      const text = read(body ?? '', cause).trim();
       if (state === 'APPROVED' ? !ASKS.test(text) : saysNothing(text)) return [];
-      return { ...remark, cause: `${kind}-${id}`, login: user.login, text };
+      return { ...remark, cause, login: user.login, text };
     }),
   );
 }

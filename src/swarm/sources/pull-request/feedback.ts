@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { callApi, type GitHub, ghQuery, hasWriteAccess, nullOnStatus } from '../../../system/gh.ts';
 import { pollApi, pollList } from '../../../system/gh-poll.ts';
+import { visibleText } from '../../../system/visible-text.ts';
 import { checkRunSchema, type FailedCheck, failedChecks, statusSchema } from './checks.ts';
 import { inThreads, type Request, remarkSchema, requestsIn } from './comments.ts';
 
@@ -56,14 +57,16 @@ export async function readThreads(
   };
   const keyOf = ({ cause, login }: Request): string => `${github.host} ${cause} ${login}`;
   const hasNews = (thread: Request[]): boolean => !known.has(thread.at(-1)?.cause ?? '');
-  const fresh = inThreads(requestsIn(talk).filter((each) => !strangers.has(keyOf(each))))
+  // A stranger's Markdown is never parsed, since it could be made to hold the watchdog up.
+  const fresh = inThreads(requestsIn(talk, (body) => body).filter((each) => !strangers.has(keyOf(each))))
     .filter(hasNews)
     .flat();
 
   const rights = new Map<string, boolean | null>();
   for (const { login } of fresh) if (!rights.has(login)) rights.set(login, await mayWrite(subject, login));
   for (const each of fresh) if (rights.get(each.login) === false) strangers.add(keyOf(each));
-  const trusted = fresh.filter(({ login }) => rights.get(login));
+  const allowed = new Set(fresh.filter(({ login }) => rights.get(login)).map(({ cause }) => cause));
+  const trusted = requestsIn(talk, (body, cause) => (allowed.has(cause) ? visibleText(body) : ''));
   const closed = trusted.length > 0 ? await readClosed(subject) : [];
   return {
     threads: inThreads(trusted.filter(({ node_id: id = '' }) => !closed.includes(id))).filter(hasNews),
