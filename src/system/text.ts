@@ -41,6 +41,11 @@ export function present(texts: readonly (string | false | null | undefined)[]): 
   return texts.flatMap((text) => text || []);
 }
 
+/** GitHub acts on "fixes #7" wherever it stands. A zero-width space in each reference to an issue keeps it as text. */
+export function unlinked(text: string): string {
+  return text.replace(/(?:(?<!&)#|\bGH-|\/(?:issues|pull|discussions)\/)(?=\d)/gi, '$&\u200b');
+}
+
 /** A pattern that matches exactly this text. */
 export function escapeRegExp(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');

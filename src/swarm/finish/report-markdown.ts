@@ -1,5 +1,5 @@
 import { timeZone } from '../../system/clock.ts';
-import { listSome, oneLine, plural, present } from '../../system/text.ts';
+import { listSome, oneLine, plural, present, unlinked } from '../../system/text.ts';
 import { approveCommand, awaitsApproval, describeApproval, describeFindings, quoteSummary } from '../tasks/findings.ts';
 import { isSettled } from '../tasks/graph.ts';
 import { describeFailure } from './failures.ts';
@@ -77,8 +77,8 @@ function clockOf(date: Date): string {
 /** It goes to other people, so it has no paths of this machine, no command output and no journal. */
 export function renderPullRequest(report: FinalizeReport): string {
   const left = report.tasks.filter((task) => !isSettled(task));
+  const opening = `The work of the drover team ${report.team_id}${report.epic_id ? ` on the epic ${inline(report.epic_id)}` : ''}. Agents wrote it, and no person has reviewed it yet.`;
   const sections = [
-    `The work of the drover team ${report.team_id}${report.epic_id ? ` on the epic ${inline(report.epic_id)}` : ''}. Agents wrote it, and no person has reviewed it yet.`,
     ...approvalSection(
       report,
       'Do not merge this until a person has approved that, with `drover task approve`.',
@@ -108,7 +108,7 @@ export function renderPullRequest(report: FinalizeReport): string {
         ]
       : []),
   ];
-  const body = sections.join('\n\n');
+  const body = present([unlinked(opening), report.closes.join('\n'), ...sections.map(unlinked)]).join('\n\n');
   return body.length <= MAX_BODY
     ? `${body}\n`
     : `${body.slice(0, body.lastIndexOf('\n', MAX_BODY))}\n\nThe rest is in the commits.\n`;

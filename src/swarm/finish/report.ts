@@ -57,6 +57,8 @@ export interface FinalizeReport {
   unfinished: Survey['unfinished'];
   uncommitted: Survey['uncommitted'];
   pr_url: string | null;
+  /** The lines by which its pull request closes issues, such as "Closes #12". */
+  closes: string[];
   /** What this report did about the pull request; null if it did not try. */
   pull_request: PullRequest | null;
   /** The permissions that drover refused because nobody was there to give them. */
@@ -113,6 +115,7 @@ export function buildReport(home: Home, findings: Findings): FinalizeReport {
     uncommitted: survey.uncommitted,
     pr_url: findings.pullRequest?.url ?? team.settings.pullRequest?.url ?? null,
     pull_request: findings.pullRequest,
+    closes: sourceOf(team).closes?.(tasks.map((task) => ({ ...task, commits: commitsOf(task) }))) ?? [],
     refused: listRefusals(journal),
     reviews: listReviews(journal),
     watchdog: journal

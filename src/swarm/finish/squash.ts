@@ -1,7 +1,8 @@
 import type { Context } from '../../agents/context.ts';
 import { redact } from '../../store/redaction.ts';
 import { git, sameFiles } from '../../system/git.ts';
-import { oneLine, plural, present } from '../../system/text.ts';
+import { oneLine, plural, present, unlinked } from '../../system/text.ts';
+import { sourceOf } from '../sources/index.ts';
 import type { TeamSnapshot } from '../tasks/snapshot.ts';
 import { teamRef } from '../workspace/layout.ts';
 import { fallbackAuthor } from '../workspace/merge.ts';
@@ -39,9 +40,11 @@ function describeWork({ team, tasks }: TeamSnapshot, gained: ReadonlySet<string>
     ...removed.map(({ id, title }) => ({ id, text: `Revert "${oneLine(title, 200)}"` })),
   ];
   const more = lines.length > 1 ? `, and ${plural(lines.length - 1, 'more task')}` : '';
-  return present([
+  const message = present([
     oneLine(lines[0]?.text ?? `Merge the work of ${team.name}`, MAX_SUBJECT - more.length) + more,
     `The work of the drover team ${team.name}${lines.length > 0 ? ':' : '.'}`,
     lines.map(({ id, text }) => `- ${text} (task ${id})`).join('\n'),
   ]).join('\n\n');
+  // An issue's title may say that it fixes another.
+  return sourceOf(team).closes ? unlinked(message) : message;
 }

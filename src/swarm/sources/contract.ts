@@ -35,6 +35,9 @@ export interface Opening {
   warnings: string[];
 }
 
+/** What became of a task. `commits` are those of its work that the result holds. */
+export type TaskOutcome = Pick<Task, 'id' | 'status'> & { commits: readonly unknown[] };
+
 /** Where one team's tasks come from, and where what became of them is told. */
 export interface TaskSource {
   /** What a person calls it. */
@@ -54,6 +57,8 @@ export interface TaskSource {
     /** What a member needs so that its own calls reach the same tracker, under its own name. */
     environment(member: string): Environment;
   };
+  /** The lines by which the pull request closes issues, such as "Closes #12". */
+  closes?(tasks: readonly TaskOutcome[]): string[];
   /** Makes the team known to the source, and returns what to store from then on. */
   register(ctx: Context): Promise<StoredSource>;
   /** Takes a task for the worker. Returns why it cannot be had, or null. */

@@ -5,7 +5,7 @@ import { changePullRequest } from '../../../store/teams.ts';
 import { orNull } from '../../../system/errors.ts';
 import { readIfExists, writeWhole } from '../../../system/files.ts';
 import { baseRepository, gh, remoteRepository } from '../../../system/gh.ts';
-import { oneLine } from '../../../system/text.ts';
+import { oneLine, unlinked } from '../../../system/text.ts';
 import { reportPath } from '../../workspace/layout.ts';
 import type { FinalizeReport } from '../report.ts';
 import { renderPullRequest } from '../report-markdown.ts';
@@ -105,7 +105,7 @@ async function noteTitle(ctx: Context, { name, settings }: Team, report: Finaliz
   );
   const work = first && `${oneLine(first.title, 100)}${more.length > 0 ? `, and ${more.length} more` : ''}`;
   const what = report.epic_id ? `epic ${report.epic_id}` : work;
-  const title = `swarm ${name}${what ? `: ${what}` : ''}`;
+  const title = unlinked(`swarm ${name}${what ? `: ${what}` : ''}`);
   if (!titles.includes(title)) await changePullRequest(ctx.db, name, { titles: [...titles, title] });
   return title;
 }
