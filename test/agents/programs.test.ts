@@ -12,6 +12,8 @@ import { AWKWARD, RAN } from './awkward-messages.ts';
 /** On a busy machine, OpenCode can take a minute over its first request. */
 const eventually = <T>(check: () => T) => within(check, 240_000);
 
+/** Gemini takes a repeated line for a loop. */
+const PREAMBLE = Array.from({ length: 60 }, (_, index) => `I have read file ${index}.\n\n`).join('');
 const QUESTION = 'Which store do you prefer?\n1. SQLite\n2. PostgreSQL';
 
 const TMUX_CONF = `set -g base-index 1
@@ -163,7 +165,7 @@ function scriptFor(provider: string): (request: ModelRequest) => Reply {
     const { id, part } = next?.groups ?? {};
     if (id && provider === 'gemini') return { kind: 'run', command: `drover inbox --id ${id} --part ${part}` };
     if (id) return { kind: 'mcp', tool: 'inbox', input: { id, part: Number(part) } };
-    if (/\bASK\b/.test(newest)) return { kind: 'say', text: `${'I have read the code.\n\n'.repeat(60)}${QUESTION}` };
+    if (/\bASK\b/.test(newest)) return { kind: 'say', text: `${PREAMBLE}${QUESTION}` };
     const path = /WRITE:(\S+)/.exec(newest)?.[1];
     return path ? writeCall(path, 'A note.\n', tools) : keywordScript(request);
   };
