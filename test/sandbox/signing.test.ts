@@ -57,6 +57,7 @@ test('all that is proposed and merged is signed, has the verified files, and cou
   });
   expect(lab.git('rev-parse', 'main^{tree}')).toBe(lab.git('rev-parse', `${report.result_commit}^{tree}`));
   expect(signatures(lab, `${start}..main`)).toEqual([
+    'G Merge main into the work of t',
     'G Merge task b from t-agent-2',
     'G Merge the work of t',
     'G first',

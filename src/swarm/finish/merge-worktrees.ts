@@ -17,6 +17,7 @@ import { REPORT_FILES, reportPath, teamRef } from '../workspace/layout.ts';
 import { commitsBetween } from '../workspace/merge.ts';
 import { signWork, squashedInto, withOriginals } from '../workspace/signing.ts';
 import { advance, CutShort, findCleanCheckout, type Outcome, recoverMoves } from './advance/advance.ts';
+import { withdraw } from './base/follow.ts';
 import { describePulled } from './base/meet.ts';
 import { takeBack } from './base/take-back.ts';
 import { watchBase } from './base/watch.ts';
@@ -76,6 +77,11 @@ export async function mergeWorktrees(
       const fetches = team.settings.broughtIn?.some(({ from }) => from !== team.baseBranch);
       await takeBack(ctx, fetches ? await watchBase(ctx, team, 0) : team);
       const passed = await passGate(ctx, name, options);
+      // The person may have resolved a conflict by hand.
+      if (passed.combined === passed.base) {
+        await withdraw(ctx, name, `${passed.branch} has the team's work now`, async () => true);
+        passed.snapshot = await readTeam(ctx.db, name);
+      }
       const { snapshot, branch, base, work } = passed;
       refuseIfReverting(await getTeam(ctx.db, name));
       merged = { ...(await merge(ctx, passed, options.squash ?? false)), recovered };

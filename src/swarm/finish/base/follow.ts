@@ -109,7 +109,7 @@ async function mayAddTask({ repo, accepted }: Team, tasks: readonly Task[], side
 }
 
 /** Skips the unfinished tasks for a base's commit that is not to be brought in any more. */
-async function withdraw(
+export async function withdraw(
   ctx: Context,
   name: string,
   why: string,
