@@ -17,6 +17,8 @@ export class Context {
   /** Only `reconfigure` changes these two. */
   config: Config;
   providers: ReadonlyMap<string, Provider>;
+  /** What must still hold when a person's decision is stored. Its operation asks in that transaction, and it throws if not. */
+  precondition: (tx: Db) => Promise<void> = async () => {};
   readonly #servers = new Map<string, Tmux>();
 
   constructor(home: Home, db: Db, config: Config, caller: Caller | null) {
@@ -36,6 +38,14 @@ export class Context {
   /** The same store and settings, for another caller. */
   as(caller: Caller | null): Context {
     return caller === this.caller ? this : new Context(this.home, this.db, this.config, caller);
+  }
+
+  /** The same, for one operation that must be refused unless `precondition` holds. */
+  provided(precondition: Context['precondition']): Context {
+    return Object.assign(new Context(this.home, this.db, this.config, this.caller), {
+      precondition,
+      providers: this.providers,
+    });
   }
 
   provider(name: string): Provider {

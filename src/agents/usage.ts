@@ -59,12 +59,13 @@ export function shareUsage(
   return Object.fromEntries(shares);
 }
 
-/** What the team's attempts used: as its workers' records give it now, or as it was kept when they were removed. */
-export async function teamTokens(ctx: Context, team: Team): Promise<AttemptTokens> {
-  const tokens = { ...team.settings.tokens };
+/** What these attempts of the team's used: as their workers' records give it now, or as it was kept when they were removed. */
+export async function teamTokens(ctx: Context, team: Team, attempts: readonly Attempt[]): Promise<AttemptTokens> {
+  const tokens: AttemptTokens = {};
   for (const member of await listAgents(ctx.db, { team: team.name }))
-    Object.assign(tokens, await tokensOf(ctx, member));
-  return tokens;
+    if (attempts.some(({ agent }) => agent === member.name)) Object.assign(tokens, await tokensOf(ctx, member));
+  // A worker that was made again under its old name may have only a part of its old records.
+  return { ...tokens, ...team.settings.tokens };
 }
 
 /** Over all the task's attempts that began. Null if that is not known of every one. */
@@ -79,7 +80,7 @@ export async function keepTokens(ctx: Context, agent: Agent): Promise<void> {
   const name = agent.team;
   if (name === null || Object.keys(tokens).length === 0) return;
   await atomically(ctx.db, async (tx) => {
-    await changeSettings(tx, name, { tokens: { ...(await getTeam(tx, name)).settings.tokens, ...tokens } });
+    await changeSettings(tx, name, { tokens: { ...tokens, ...(await getTeam(tx, name)).settings.tokens } });
   });
 }
 

@@ -37,6 +37,9 @@ export function obtainToken(file?: string): string {
 /** Lets a request through only if it names this machine, comes from no other site and carries the token. */
 export function guard({ token, hosts }: Access): MiddlewareHandler {
   const allowed = [...LOOPBACK, ...hosts.map((host) => host.toLowerCase())];
+  // A browser sends its cookie to every port, also to a server that a worker has started. So the cookie is not the token,
+  // and decides nothing about a team's work. The page keeps the token in storage that only its own port can read.
+  const pass = createHash('sha256').update(`cookie ${token}`).digest('base64url');
   return async (c, next) => {
     // Another site's name can be pointed at 127.0.0.1. The port is left free, since a tunnel changes it.
     const [, name = '', port = ''] = /^(.*?)(?::(\d+))?$/.exec(c.req.header('host')?.toLowerCase() ?? '') ?? [];
@@ -53,13 +56,17 @@ export function guard({ token, hosts }: Access): MiddlewareHandler {
     const cookie = `drover-${port || 'web'}`;
     const linked = c.req.path === '/' ? c.req.query('token') : undefined;
     const bearer = /^Bearer (.+)$/i.exec(c.req.header('authorization') ?? '')?.[1];
-    if (!isSame(linked ?? bearer ?? getCookie(c, cookie) ?? '', token)) {
+    const given = linked ?? bearer ?? getCookie(c, cookie) ?? '';
+    const hasToken = isSame(given, token);
+    if (!hasToken && !isSame(given, pass)) {
       c.header('WWW-Authenticate', 'Bearer');
       if (wantsPage(c)) return signInPage(c);
       const error = 'the token is missing or wrong. Open the address that `drover web` printed.';
       return c.req.path === '/' ? c.text(`drover: ${error}`, 401) : c.json({ error }, 401);
     }
-    if (linked !== undefined) setCookie(c, cookie, token, { httpOnly: true, sameSite: 'Strict' });
+    if (!hasToken && c.req.method !== 'GET' && c.req.path.startsWith('/api/teams/'))
+      return c.json({ error: 'this browser may only read a review. Open the address that `drover web` printed.' }, 403);
+    if (linked !== undefined) setCookie(c, cookie, pass, { httpOnly: true, sameSite: 'Strict' });
     return next();
   };
 }

@@ -63,8 +63,11 @@ document.querySelector('form').onsubmit = async (event) => {
   event.preventDefault();
   const token = /(?:token=|^)([\\w-]*)(?:[#&]|$)/.exec(document.querySelector('input').value.trim())?.[1] ?? '';
   await fetch('/?token=' + token);
-  if (await isSignedIn()) look();
-  else document.querySelector('[role=alert]').textContent = 'That is not the token of this dashboard.';
+  const isRight = await isSignedIn();
+  document.querySelector('[role=alert]').textContent = isRight ? '' : 'That is not the token of this dashboard.';
+  if (!isRight) return;
+  localStorage.setItem('token', token);
+  look();
 };`;
 
 const SIGN_IN_CSS = `

@@ -16,9 +16,11 @@ import { redactError } from '../store/redaction.ts';
 import { parseDuration } from '../system/duration.ts';
 import { DroverError, messageOf } from '../system/errors.ts';
 import { serveAssets } from './assets.ts';
+import { body } from './body.ts';
 import { feed, feedOnce } from './feed.ts';
 import { type Access, guard } from './guard.ts';
 import { errorPage, overviewPage, reportPage, wantsPage } from './pages.ts';
+import { serveTeams } from './team-routes.ts';
 import { serveTickets } from './tickets.ts';
 
 const MAX_BODY_BYTES = 64 * 1024;
@@ -76,6 +78,7 @@ export function buildApp(ctx: Context, access: Access, demo = false): Hono {
   });
   app.get('/api/teams/:team', async (c) => c.json(await teamStatus(ctx, c.req.param('team'))));
   app.get('/api/teams/:team/report', async (c) => c.json(await readFinalization(ctx, c.req.param('team'))));
+  serveTeams(app, ctx);
   app.get('/api/agents/:name/screen', async (c) => c.json(await readScreen(ctx, c.req.param('name'))));
   app.get('/api/agents/:name/dialog', async (c) => c.json(await readDialog(ctx, c.req.param('name'))));
   app.get('/api/agents/:name/messages', async (c) =>
@@ -114,18 +117,4 @@ function count(request: HonoRequest): number {
   const last = request.query('last') ?? '100';
   if (/^[1-9]\d{0,8}$/.test(last)) return Number(last);
   throw new DroverError('usage', `last takes a number above 0, not ${JSON.stringify(last)}.`);
-}
-
-/** No form can send JSON's content type, and no script on another origin can without asking first. */
-async function body<Shape extends z.ZodRawShape>(
-  request: HonoRequest,
-  schema: z.ZodObject<Shape>,
-): Promise<z.output<z.ZodObject<Shape>>> {
-  const isJson = request.header('content-type')?.startsWith('application/json');
-  const result = schema.safeParse(isJson ? await request.json().catch(() => null) : null);
-  if (result.success) return result.data;
-  throw new DroverError(
-    'usage',
-    `the body must be application/json, with these strings: ${Object.keys(schema.shape).join(', ')}.`,
-  );
 }

@@ -48,9 +48,17 @@ test('a swarm of Claude Code finishes its plan though a worker and the watchdog 
   const { agents } = await lab.json('status');
   expect(agents.map(({ pid, generation }) => pid !== null && generation).sort()).toEqual([1, 1, 1, 2]);
 
-  // The clones go with the merge, and the conversations outlast them.
+  // Each request of a worker's is some task's, and the counts outlast the workers.
   await lab.ok('swarm', 'shutdown', 't');
-  await lab.ok('swarm', 'merge-worktrees', 't');
+  const output = (all) => all.reduce((sum, { tokens }) => sum + tokens.output, 0);
+  const { tasks } = await lab.json('swarm', 'review', 't');
+  expect(output(tasks)).toBe(
+    output((await lab.json('report')).agents.filter(({ agent, tokens }) => tokens && agent !== 't-leader')),
+  );
+  expect((await lab.json('swarm', 'merge-worktrees', 't')).deleted.agents).toHaveLength(3);
+  expect((await lab.json('swarm', 'review', 't')).tasks).toEqual(tasks);
+
+  // The clones go with the merge, and the conversations outlast them.
   await lab.ok('task', 'add', 'Write more', '--team', 't');
   await lab.ok('swarm', 'resume', 't');
   await lab.ok('swarm', 'wait', 't', '--timeout', '120s');

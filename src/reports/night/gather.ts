@@ -75,13 +75,14 @@ export async function gatherNight(ctx: Context, periodMs: number): Promise<Night
   }
   const tasks: FinishedTask[] = [];
   const teams: TeamNight[] = [];
-  const { needs } = await readHerd(ctx);
   for (const team of await ctx.db.selectFrom('teams').selectAll().orderBy('createdAt').execute()) {
     tasks.push(...(await finishedTasks(ctx, team, from)));
     const isRecent = (team.settings.shutdown?.at ?? 0) >= from || entries.some((entry) => entry.team === team.name);
     if (team.status === 'running' || isRecent) teams.push(await readTeamNight(ctx, team));
   }
-  needs.push(...teams.flatMap(needsAfterShutdown));
+  const isOver = ({ kind, team }: Need): boolean =>
+    kind === 'finished' && teams.some((each) => each.team === team && each.merged);
+  const needs = [...(await readHerd(ctx)).needs.filter((need) => !isOver(need)), ...teams.flatMap(needsAfterShutdown)];
   return (await redactorFor(ctx.db)).data({
     verdict: verdictOn(needs, teams),
     timeZone: timeZone(history.to),
@@ -108,7 +109,7 @@ function verdictOn(needs: readonly Need[], teams: readonly TeamNight[]): string 
       ? `, and ${plural(needs.length - 1, 'more thing')} ${needs.length > 2 ? 'are' : 'is'} waiting for you`
       : '';
   if (first) return `${first.title}${more}.`;
-  const busy = teams.filter(({ status }) => status === 'running').map(({ team }) => team);
+  const busy = teams.filter(({ status, ok }) => status === 'running' && ok === null).map(({ team }) => team);
   const still = busy.length > 0 ? ` Still at work: ${listSome(busy, 3)}.` : '';
   return `Nothing is waiting for you.${still}`;
 }
@@ -131,7 +132,7 @@ async function finishedTasks(ctx: Context, team: Team, from: number): Promise<Fi
       : [];
   });
   if (finished.length === 0) return [];
-  const tokens = await teamTokens(ctx, team);
+  const tokens = await teamTokens(ctx, team, attempts);
   const commits = finished.flatMap(({ task }) => task.commits);
   const subjects = await subjectsOf(team.repo, commits);
   return finished.map(({ task, own, agent, at }) => ({

@@ -1,7 +1,16 @@
 import type { Tokens } from '../../store/tables/teams.ts';
 import { describeFailure } from '../../swarm/finish/failures.ts';
 import { listSome, oneLine, plainText, plural } from '../../system/text.ts';
-import { ACTIVITIES, AWAITING_LOOK, clockTime, OUTCOME_LOOKS, span, TASK_LOOKS, type Tone } from '../activity.ts';
+import {
+  ACTIVITIES,
+  AWAITING_LOOK,
+  clockTime,
+  compactCount,
+  OUTCOME_LOOKS,
+  span,
+  TASK_LOOKS,
+  type Tone,
+} from '../activity.ts';
 import type { Intervention } from '../interventions.ts';
 import type { Need } from '../needs.ts';
 import { clip } from '../terminal.ts';
@@ -129,12 +138,15 @@ function item(time: string, title: string, notes: (string | null)[], code: strin
   return { time, title: oneLine(title), notes: lines(notes), code: lines(code) };
 }
 
-function needItem({ title, detail, command, agents }: Need, time: string): Item {
-  return item(time, title, [agents.length > 1 ? agents.join(', ') : null, detail], [command]);
+function needItem({ kind, team, title, detail, command, agents }: Need, time: string): Item {
+  // What follows a good night is its review.
+  const next = kind === 'finished' && command ? `drover swarm review ${team}` : command;
+  return item(time, title, [agents.length > 1 ? agents.join(', ') : null, detail], [next]);
 }
 
-function teamItem({ team, status, summary }: TeamNight): Item {
-  return item('', `${team}${status === 'running' ? '' : ` (${status})`}: ${summary}`, []);
+function teamItem({ team, status, merged, summary }: TeamNight): Item {
+  const standing = [status !== 'running' && status, merged && 'merged'].filter(Boolean).join(', ');
+  return item('', `${team}${standing && ` (${standing})`}: ${summary}`, []);
 }
 
 function failureItems({ team, failures }: TeamNight): Item[] {
@@ -161,7 +173,7 @@ function taskItem(task: FinishedTask, time: string): Item {
     agent,
     span(seconds * 1000),
     attempts > 1 && plural(attempts, 'attempt'),
-    tokens && `${count(tokens.input)} tokens in, ${count(tokens.output)} out`,
+    tokens && `${compactCount(tokens.input)} tokens in, ${compactCount(tokens.output)} out`,
     commits.length === 0 && 'no commit',
   ];
   const log = commits.map((commit) => `${commit.id.slice(0, 7)} ${commit.subject ?? ''}`);
@@ -185,10 +197,9 @@ function timeTable(agents: readonly AgentNight[]): Section {
 
 function tokenTable(agents: readonly AgentNight[]): Section {
   const keys: (keyof Tokens)[] = ['input', 'cached', 'output'];
-  const rows = agents.map(({ agent, tokens }) => [agent, ...keys.map((key) => (tokens ? count(tokens[key]) : '-'))]);
+  const rows = agents.map(({ agent, tokens }) => [
+    agent,
+    ...keys.map((key) => (tokens ? compactCount(tokens[key]) : '-')),
+  ]);
   return { title: 'Tokens', head: ['agent', 'input', 'of it cached', 'output'], rows };
-}
-
-function count(tokens: number): string {
-  return new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 }).format(tokens);
 }

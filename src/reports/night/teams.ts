@@ -1,10 +1,16 @@
+import QuickLRU from 'quick-lru';
 import type { Context } from '../../agents/context.ts';
 import { readJournal } from '../../store/journal.ts';
-import type { JournalEntry, Task, Team } from '../../store/schema.ts';
+import { redactorFor } from '../../store/redaction.ts';
+import type { Task, Team } from '../../store/schema.ts';
 import { listTasks } from '../../store/tasks.ts';
+import { listTeams } from '../../store/teams.ts';
 import { type Failure, failureOfTask } from '../../swarm/finish/failures.ts';
+import { baseTip } from '../../swarm/finish/survey.ts';
 import { approveCommand, awaitsApproval } from '../../swarm/tasks/findings.ts';
 import { isSettled } from '../../swarm/tasks/graph.ts';
+import { workspaceOf } from '../../swarm/workspace/index.ts';
+import { isOnBase } from '../../swarm/workspace/signing.ts';
 import { isoTime } from '../../system/clock.ts';
 import { listSome, oneLine, plural } from '../../system/text.ts';
 import { taskTally } from '../activity.ts';
@@ -17,13 +23,17 @@ export interface TeamNight extends Pick<Team, 'status'> {
   ok: boolean | null;
   summary: string;
   shutDownAt: string | null;
-  /** It has accepted work that drover has not merged into the base. */
-  unmerged: boolean;
+  /** As `isMerged` says. */
+  merged: boolean | null;
   awaitingApproval: string[];
   /** The tasks that are neither done nor skipped, once it has ended or been shut down. */
   unfinished: Pick<Task, 'id' | 'title' | 'status' | 'reason'>[];
   failures: Failure[];
 }
+
+/** An open page asks every few seconds, and finding out makes a trial merge. */
+const onBase = new QuickLRU<string, boolean>({ maxSize: 100 });
+const WEEK_MS = 7 * 24 * 3_600_000;
 
 export async function readTeamNight(ctx: Context, team: Team): Promise<TeamNight> {
   const { name, status, verdict, settings } = team;
@@ -39,7 +49,7 @@ export async function readTeamNight(ctx: Context, team: Team): Promise<TeamNight
     ok: verdict?.ok ?? null,
     summary: verdict?.summary ?? `${taskTally(tasks)}.`,
     shutDownAt: status === 'running' ? null : isoTime(settings.shutdown?.at ?? null),
-    unmerged: isUnmerged(team, journal),
+    merged: await isMerged(team, tasks),
     awaitingApproval: tasks.filter(awaitsApproval).map(({ id }) => id),
     unfinished: ended
       ? left.map(({ id, title, status, reason }) => ({ id, title: oneLine(title), status, reason }))
@@ -51,9 +61,29 @@ export async function readTeamNight(ctx: Context, team: Team): Promise<TeamNight
   };
 }
 
-function isUnmerged({ accepted, baseCommit, settings }: Team, journal: readonly JournalEntry[]): boolean {
-  const last = journal.findLast(({ event }) => event === 'merged' || event === 'task-done');
-  return settings.isolation === 'worktree' && accepted !== baseCommit && last?.event !== 'merged';
+/** Whether the base has all the accepted work. Null if there is none to merge, or git cannot say. */
+export async function isMerged(team: Team, tasks: readonly Task[]): Promise<boolean | null> {
+  const hasWork = team.settings.reverted || tasks.some(({ status, commit }) => status === 'done' && commit);
+  if (!workspaceOf(team).isolated || !hasWork || team.accepted === team.baseCommit) return null;
+  try {
+    const base = (await baseTip(team)) ?? team.baseCommit;
+    const key = `${team.name} ${base} ${team.accepted}`;
+    const merged = onBase.get(key) ?? (await isOnBase(team, base, team.accepted));
+    onBase.set(key, merged);
+    return merged;
+  } catch {
+    return null;
+  }
+}
+
+/** What waits in the teams that were shut down in the last week. */
+export async function readLeftBehind(ctx: Context): Promise<Need[]> {
+  const needs: Need[] = [];
+  for (const team of await listTeams(ctx.db)) {
+    if (team.status === 'shutdown' && (team.settings.shutdown?.at ?? 0) > Date.now() - WEEK_MS)
+      needs.push(...needsAfterShutdown(await readTeamNight(ctx, team)));
+  }
+  return (await redactorFor(ctx.db)).data(needs);
 }
 
 /** `status` no longer shows a team that is shut down, but what it has left still waits for a person. */
@@ -79,7 +109,7 @@ export function needsAfterShutdown(night: TeamNight): Need[] {
   }
   if (awaitingApproval.length > 0)
     needs.push(need('approval', 'is awaiting approval', summary, approveCommand(team, awaitingApproval)));
-  if (needs.length > 0 || !(night.unmerged || night.failures.length > 0)) return needs;
+  if (needs.length > 0 || !(night.merged === false || night.failures.length > 0)) return needs;
   const title = ok === null ? 'was shut down before its report' : ok ? 'is ready for review' : 'ended without success';
-  return [need(ok ? 'finished' : 'unfinished', title, summary, `drover swarm status ${team}`)];
+  return [need(ok ? 'finished' : 'unfinished', title, summary, `drover swarm review ${team}`)];
 }

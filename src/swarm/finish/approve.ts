@@ -30,6 +30,7 @@ export async function approveTasks(ctx: Context, teamName: string | undefined, i
       throw new DroverError('refused', `team ${name} is archived.`, hint);
     }
     const tasks = await atomically(ctx.db, async (tx) => {
+      await ctx.precondition(tx);
       for (const id of ids) {
         const task = await getTask(tx, name, id);
         if (task.approval === null)

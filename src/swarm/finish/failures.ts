@@ -16,7 +16,7 @@ export interface Failure {
 export type NamedRuling = Ruling & { gate: string };
 
 /** The gates' rulings on each hand-in of the task, oldest first. */
-function rulingsFor(journal: readonly JournalEntry[], task: string): NamedRuling[][] {
+export function rulingsFor(journal: readonly JournalEntry[], task: string): NamedRuling[][] {
   return journal.flatMap(({ detail }) =>
     detail?.task === task && Array.isArray(detail.gates) ? [detail.gates as NamedRuling[]] : [],
   );

@@ -84,6 +84,8 @@ export async function mergeWorktrees(
       }
       const { snapshot, branch, base, work } = passed;
       refuseIfReverting(await getTeam(ctx.db, name));
+      // The accepted work only moves on, so if it is still what was shown, that is what has passed.
+      await ctx.precondition(ctx.db);
       merged = { ...(await merge(ctx, passed, options.squash ?? false)), recovered };
       if (merged.commit !== base) {
         const text = `${plural(merged.commits, 'commit')} merged into ${branch} by user`;

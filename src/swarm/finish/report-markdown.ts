@@ -40,7 +40,7 @@ export function renderReport(report: FinalizeReport, merged: string): string {
     inline(`${branches.join(' and ')}: ${files.join(', ')}`),
   );
   const recoveries = report.watchdog
-    .filter(({ event }) => !NO_RECOVERY.includes(event))
+    .filter(({ event, text }) => !NO_RECOVERY.includes(event) && !/^user | by user\b/.test(text))
     .map(({ at, agent, text }) => `${clockOf(new Date(at))} ${inline(agent ? `${agent}: ${text}` : text)}`);
   const reviews = report.reviews.map((review) => `**${inline(review.task)}** ${inline(describeReview(review))}`);
   const sections = present([

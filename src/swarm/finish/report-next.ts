@@ -45,6 +45,7 @@ export function nextCommands(findings: Findings): string[] {
       `drover task add "Make the verify command pass" --team ${team.name}`,
     canGoOn && (team.status === 'shutdown' || isPastDeadline(team, Date.now())) && `drover swarm resume ${team.name}`,
     (pullRequest?.problem || isPullRequestBehind(findings)) && `drover swarm pr ${team.name}`,
+    `drover swarm review ${team.name}`,
     `${git} diff ${from}${result}`,
     proposed && `gh pr view ${shellQuote(pullRequest.url ?? '')}`,
     outlook.kind === 'running'

@@ -184,6 +184,7 @@ async function changeTeam<T>(
   change: (tx: Db, team: Team, by: Agent | null) => Promise<T>,
 ): Promise<T> {
   const result = await atomically(ctx.db, async (tx) => {
+    await ctx.precondition(tx);
     const team = await getTeam(tx, name);
     refuseIfClosed(team);
     return change(tx, team, await checkFence(tx, ctx.caller));

@@ -9,6 +9,7 @@ import { Needs } from './needs.tsx';
 import { panelAt } from './opened.tsx';
 import { Command } from './parts.tsx';
 import { followAddress, place } from './place.ts';
+import { useMorning } from './review-data.ts';
 import { Team } from './team.tsx';
 import './page.css';
 
@@ -19,7 +20,8 @@ function App(): VNode {
   const feed = useFeed(since, here.agent);
   const { now, herd, timeline, dialogs = [], reports = [], reasons = {} } = feed;
   const doubt = doubtOf(feed);
-  const waiting = herd?.needs.length ?? 0;
+  const needs = [...(herd?.needs ?? []), ...useMorning()];
+  const waiting = needs.length;
   const mark = doubt?.cutOff ? '(stale) ' : waiting > 0 ? `(${waiting}) ` : '';
   useEffect(() => {
     document.title = `${mark}drover`;
@@ -33,11 +35,11 @@ function App(): VNode {
           <a href={`/report?since=${since}`}>Report</a>
         </Header>
         {herd &&
-          (herd.agents.length === 0 && herd.teams.length === 0 ? (
+          (herd.agents.length + herd.teams.length + needs.length === 0 ? (
             <Welcome />
           ) : (
             <main class="overview">
-              <Needs herd={herd} dialogs={dialogs} now={now} />
+              <Needs herd={{ ...herd, needs }} dialogs={dialogs} now={now} />
               <Agents herd={herd} timeline={timeline} since={since} onPeriod={setSince} now={now} />
               {herd.teams.map((team) => (
                 <Team

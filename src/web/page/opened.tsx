@@ -3,10 +3,12 @@ import { type Place, pathTo } from '../../system/links.ts';
 import { Drawer } from './drawer.tsx';
 import type { Feed } from './feed.ts';
 import { Panel } from './frame.tsx';
+import { ReviewPanel } from './review.tsx';
 import { TaskPanel } from './task.tsx';
 
 /** The panel that a place has over the overview, if it has one. */
 export function panelAt(place: Place, { herd, agent: detail, dialogs }: Feed, now: number): VNode | null {
+  if (place.review) return <ReviewPanel key={place.review} team={place.review} task={place.task} />;
   if (!herd) return null;
   const key = pathTo(place);
   const missing = (title: string, text: string): VNode => (

@@ -5,7 +5,9 @@ import { Shared } from './hooks.ts';
 export const place = new Shared<Place>({});
 
 export function followAddress(): void {
-  // The sign-in page leaves here what was asked for. The cookie carries the token from now on.
+  const token = new URLSearchParams(location.search).get('token');
+  if (token) localStorage.setItem('token', token);
+  // The sign-in page leaves here what was asked for.
   const fragment = location.hash || (sessionStorage.getItem('wanted') ?? '');
   sessionStorage.removeItem('wanted');
   history.replaceState(history.state ?? 'entered', '', `/${fragment}`);

@@ -47,7 +47,12 @@ async function send(
   ticket: string,
   body: object,
 ): Promise<{ ok: boolean; json: { error: string } } | null> {
-  const headers = { 'Content-Type': 'application/json', 'Drover-Ticket': ticket };
+  const token = localStorage.getItem('token');
+  const headers = {
+    'Content-Type': 'application/json',
+    'Drover-Ticket': ticket,
+    ...(token && { Authorization: `Bearer ${token}` }),
+  };
   for (let tries = 0; tries < TRIES; tries++) {
     try {
       const response = await fetch(path, { method: 'POST', headers, body: JSON.stringify(body) });

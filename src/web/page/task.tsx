@@ -37,6 +37,9 @@ export function TaskPanel({ team: { team, tasks }, task }: { team: TeamProgress;
           {text}
         </p>
       ))}
+      <a class="start" href={pathTo({ review: team, task: id })}>
+        {status === 'blocked' ? 'Retry or skip it' : 'Review it'} ›
+      </a>
       <dl class="facts">
         {Object.entries(facts).map(
           ([label, value]) =>

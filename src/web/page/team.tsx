@@ -71,6 +71,9 @@ export function Team({ team: { team, tasks, verdict }, report, reasons }: Props)
         </h2>
         <p class="muted">{taskTally(tasks)}</p>
         {(tasks.length > FEW || filter !== '') && <Filter of="tasks" text={filter} onInput={setFilter} />}
+        <a class="start" href={pathTo({ review: team })}>
+          Review
+        </a>
         <div class="progress">
           {Object.entries(TASK_LOOKS).map(([status, { tone }]) => (
             <i key={status} class={`tone-${tone}`} style={{ flexGrow: countWith(tasks, 'status', status) }} />

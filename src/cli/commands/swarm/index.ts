@@ -8,6 +8,7 @@ const VERBS: CommandTable = {
   inbox: ["Read a team's mail, or send some", () => import('./inbox.ts')],
   finalize: ["Verify a team's work and write its report; nothing is merged", () => import('./finalize.ts')],
   pr: ["Push a team's work that has passed, and open or update its pull request", () => import('./pr.ts')],
+  review: ["Go through a team's tasks, the riskiest first", () => import('./review.ts')],
   'merge-worktrees': ["Merge a team's accepted work into its base branch", () => import('./merge-worktrees.ts')],
   shutdown: ["Stop a team's members; files and branches stay", () => import('./shutdown.ts')],
   resume: ['Bring back a team that was shut down or ran out of time', () => import('./resume.ts')],

@@ -1,0 +1,84 @@
+import type { TaskVerb, TeamVerb } from '../../swarm/finish/decisions.ts';
+import { AWAITING_LOOK, compactCount, span, TASK_LOOKS, type Tone } from '../activity.ts';
+import type { ReviewedTask, TaskLine } from './read.ts';
+
+// The words of a review, at a terminal and on the page. The page imports this file, so it uses nothing of Node's.
+
+interface Wording {
+  label: string;
+  doing: string;
+  /** What it does, said before the person confirms it. With none, it is done at once. */
+  effect?: string;
+  /** Asks for the decision's note. */
+  note?: { prompt: string; required?: true };
+}
+
+export const VERBS: Record<TaskVerb | TeamVerb, Wording> = {
+  approve: { label: 'Approve', doing: 'Approving' },
+  reject: {
+    label: 'Reject',
+    doing: 'Rejecting',
+    effect: 'Its work is reverted, and a worker does it again with your note.',
+    note: { prompt: 'What must change?', required: true },
+  },
+  retry: {
+    label: 'Retry',
+    doing: 'Retrying',
+    effect: 'A worker takes it up again, with your note.',
+    note: { prompt: 'Your answer or advice (optional)' },
+  },
+  skip: {
+    label: 'Skip',
+    doing: 'Skipping',
+    effect: 'It is given up, and the tasks after it go ahead without it.',
+    note: { prompt: 'Why? (optional)' },
+  },
+  drop: {
+    label: 'Drop',
+    doing: 'Dropping',
+    effect: 'Its work is reverted for good. What does not pass without it is redone.',
+    note: { prompt: 'Why? (optional)' },
+  },
+  add: {
+    label: 'Add a task',
+    doing: 'Adding a task',
+    effect: 'A worker starts on it.',
+    note: { prompt: 'Details (optional)' },
+  },
+  merge: { label: 'Merge', doing: 'Merging', effect: 'The accepted work lands with all its commits.' },
+  squash: { label: 'Squash', doing: 'Merging as one commit', effect: 'The accepted work lands as one commit.' },
+};
+
+export function lookOfLine({ awaitingApproval, dropped, status }: TaskLine): { word: string; tone: Tone } {
+  return awaitingApproval ? AWAITING_LOOK : dropped ? { word: 'dropped', tone: 'idle' } : TASK_LOOKS[status];
+}
+
+/** Who did it, and what it took. */
+export function costOf({ assignee, commit, seconds, attempts, tokens }: ReviewedTask): string[] {
+  if (assignee === null && commit === null) return [];
+  return [
+    assignee,
+    commit?.slice(0, 7),
+    seconds === null ? 'time unknown' : span(seconds * 1000),
+    attempts > 1 && `${attempts} attempts`,
+    tokens ? `${compactCount(tokens.input)} tokens in, ${compactCount(tokens.output)} out` : 'tokens unknown',
+  ].flatMap((text) => text || []);
+}
+
+/** What the worker was given beside the title and description. */
+export function termsOf({ after, terms, note }: ReviewedTask): string[] {
+  return [
+    after.length > 0 && `After: ${after.join(', ')}`,
+    terms?.verify && `Its own check: ${terms.verify}`,
+    terms?.changesTests && `May change tests: ${terms.changesTests}`,
+    note && `Note: ${note}`,
+  ].flatMap((text) => text || []);
+}
+
+export function claimantOf({ by }: NonNullable<ReviewedTask['claim']>): string {
+  return `${by ?? 'The person who handed it in'} claims`;
+}
+
+export function toneOfDiffLine(line: string): Tone | null {
+  return ({ '+': 'done', '-': 'trouble', '@': 'off' } as const)[line.charAt(0)] ?? null;
+}
