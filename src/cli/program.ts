@@ -29,6 +29,7 @@ const COMMANDS: CommandTable = {
   report: ['Show what got done and what needs you', () => import('./commands/report.ts')],
   swarm: ['Run a team of agents over a plan', () => import('./commands/swarm/index.ts')],
   task: ["Work with a team's tasks", () => import('./commands/task/index.ts')],
+  prune: ['Remove what archived teams have left, but no unmerged work', () => import('./commands/prune.ts')],
   subagent: ['Track background subagents, so that a dead one is noticed', () => import('./commands/subagent.ts')],
   watchdog: ['Control the background process that watches agents', () => import('./commands/watchdog/index.ts')],
   hosts: ['List the machines that share this store', () => import('./commands/hosts.ts')],

@@ -18,9 +18,10 @@ export async function getTeam(db: Db, name: string): Promise<Team> {
   return team;
 }
 
-/** Oldest first, without the archived ones. */
-export async function listTeams(db: Db): Promise<Team[]> {
-  const query = db.selectFrom('teams').selectAll().where('status', '!=', 'archived').orderBy('createdAt');
+/** Oldest first, and without the archived ones unless they are asked for. */
+export async function listTeams(db: Db, { archived = false } = {}): Promise<Team[]> {
+  const all = db.selectFrom('teams').selectAll().orderBy('createdAt');
+  const query = archived ? all : all.where('status', '!=', 'archived');
   return (await query.execute()).map((team) => asSeenHere(db, team));
 }
 
@@ -91,6 +92,13 @@ export async function reopenTeam(tx: Db, name: string): Promise<void> {
   if ((await getTeam(tx, name)).verdict === null) return;
   await updateTeam(tx, name, { verdict: null });
   rmSync(finalizedPath(homeOf(tx), name), { force: true });
+}
+
+/** For what needs the refs that `prune` has removed. */
+export function refuseIfPruned({ name, settings: { pruned } }: Team, ...hints: string[]): void {
+  if (!pruned) return;
+  const where = `${pruned.branch}, at ${pruned.commit.slice(0, 10)}`;
+  throw new DroverError('refused', `team ${name} was pruned once its work was on ${where}.`, ...hints);
 }
 
 /** Whether drover hands out the team's tasks and accepts its work. If not, the team's own leader does, unseen. */

@@ -77,6 +77,8 @@ export interface TeamSettings {
   tokens?: Record<number, Tokens>;
   /** Where `archive` puts its folder. */
   archive?: string;
+  /** Set before `prune` removes its refs: the base that had all its work, and that base's tip. `whole` once nothing is left. */
+  pruned?: { branch: string; commit: string; whole?: true };
   /** Set once a newer team has taken its name. On the `unmoved` hosts its branches and refs still have the old one. */
   renamed?: { from: string; unmoved: string[] };
   /** 2 for the second team of its name, and so on. It keeps the teams apart on the git remote. */

@@ -2,23 +2,39 @@ import type { Context } from '../../agents/context.ts';
 import { removeAgent, stopAgent } from '../../agents/lifecycle/lifecycle.ts';
 import { isLive } from '../../agents/lifecycle/spawn.ts';
 import { findAgent } from '../../store/agents.ts';
-import type { Agent, Team } from '../../store/schema.ts';
+import type { Agent, Task, Team } from '../../store/schema.ts';
 import { waitFor } from '../../system/clock.ts';
 import { contains, git } from '../../system/git.ts';
 import { isSettled } from '../tasks/graph.ts';
 import type { TeamSnapshot } from '../tasks/snapshot.ts';
-import type { Checkout } from '../workspace/contract.ts';
+import type { Branch, Checkout, Inventory } from '../workspace/contract.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { listCheckouts } from '../workspace/isolated/inventory.ts';
-import { deleteFolder, emptyTrash, findUnmerged } from '../workspace/isolated/removal.ts';
+import { deleteFolder, emptyTrash, findUnmerged, NOT_MERGED } from '../workspace/isolated/removal.ts';
 import { rootOf } from '../workspace/place.ts';
 import { isOnBase } from '../workspace/signing.ts';
+import type { Outcome } from './advance/advance.ts';
 
-export interface Cleared {
+interface Cleared {
   /** The base's tip afterwards. */
   commit: string;
   deleted: { worktrees: string[]; branches: string[]; agents: string[] };
   kept: { what: string; why: string }[];
+}
+
+export interface Merged extends Cleared {
+  team: string;
+  base: string | null;
+  /** How many commits it gained, not counting merges. */
+  commits: number;
+  squashed: boolean;
+  /** What this run did about an earlier merge that was cut short; null if there was none. */
+  recovered: Outcome | null;
+  /** The tasks that are neither done nor skipped. */
+  left: Pick<Task, 'id' | 'title' | 'status'>[];
+  warnings: string[];
+  /** Commands that are left to run. */
+  next: string[];
 }
 
 /**
@@ -42,16 +58,32 @@ export async function deleteMerged(ctx: Context, snapshot: TeamSnapshot, merged:
     else kept.push({ what: worktree.path, why });
   }
   const remaining = worktrees.filter(({ path }) => !deleted.worktrees.includes(path));
-  const inUse = new Set([...remaining, ...(await listCheckouts(team.repo))].map(({ branch }) => branch));
-  for (const { branch, commit } of [...workers, ...saved]) {
-    if (!(await contains(team.repo, work, commit)) && !(await isOnBase(team, merged.commit, commit)))
-      kept.push({ what: branch, why: 'it has commits that are not merged' });
-    else if (inUse.has(branch)) kept.push({ what: branch, why: 'it is checked out' });
+  const isMerged = async (commit: string): Promise<boolean> =>
+    (await contains(team.repo, work, commit)) || isOnBase(team, merged.commit, commit);
+  for (const { branch, commit, why } of await judgeBranches(team, { workers, saved, worktrees: remaining }, isMerged)) {
+    if (why) kept.push({ what: branch, why });
     else {
       await git(team.repo, ['update-ref', '-d', `refs/heads/${branch}`, commit]);
       deleted.branches.push(branch);
     }
   }
+}
+
+/** The team's branches, each with why it must stay, or null. `worktrees` are those that stay, and `leaving` count as gone. */
+export async function judgeBranches(
+  team: Team,
+  { workers, saved, worktrees }: Inventory,
+  isMerged: (commit: string) => Promise<boolean>,
+  leaving: readonly string[] = [],
+): Promise<(Branch & { why: string | null })[]> {
+  const checkouts = (await listCheckouts(team.repo)).filter(({ path }) => !leaving.includes(path));
+  const inUse = new Set([...worktrees, ...checkouts].map(({ branch }) => branch));
+  const judged: (Branch & { why: string | null })[] = [];
+  for (const each of [...workers, ...saved]) {
+    const checkedOut = inUse.has(each.branch) ? 'it is checked out' : null;
+    judged.push({ ...each, why: (await isMerged(each.commit)) ? checkedOut : NOT_MERGED });
+  }
+  return judged;
 }
 
 /** Returns why it was kept, or null. A worker cannot outlive its folder, so an idle one is stopped first. */
@@ -72,8 +104,7 @@ async function deleteWorktree(
     const after = await holdsWork();
     if (after) return after;
   }
-  const refused = await deleteFolder(ctx, team, path);
-  if (refused) return refused;
+  await deleteFolder(ctx, team, path);
   if (owner) {
     await removeAgent(ctx, owner.name);
     merged.deleted.agents.push(owner.name);

@@ -1,7 +1,7 @@
 import type { Context } from '../../agents/context.ts';
 import { aboutTeam, type NewEntry, record } from '../../store/journal.ts';
 import { refuseIfReverting } from '../../store/reverts.ts';
-import type { Task, Team } from '../../store/schema.ts';
+import type { Team } from '../../store/schema.ts';
 import { assignsTasks, getTeam } from '../../store/teams.ts';
 import { DroverError, messageOf } from '../../system/errors.ts';
 import { contains, git, resolveCommit } from '../../system/git.ts';
@@ -21,28 +21,14 @@ import { withdraw } from './base/follow.ts';
 import { describePulled } from './base/meet.ts';
 import { takeBack } from './base/take-back.ts';
 import { watchBase } from './base/watch.ts';
-import { type Cleared, deleteMerged } from './delete-merged.ts';
+import { deleteMerged, type Merged } from './delete-merged.ts';
 import { writeReport } from './finalize.ts';
+import { mergedBefore } from './prune/afterwards.ts';
 import { asOnBase } from './report-words.ts';
 import { finishRevert } from './revert/step.ts';
 import { describeRemoved, describeReworded } from './rewritten.ts';
 import { squashWork } from './squash.ts';
 import { baseTip, type Combination, combineWork } from './survey.ts';
-
-export interface Merged extends Cleared {
-  team: string;
-  base: string | null;
-  /** How many commits it gained, not counting merges. */
-  commits: number;
-  squashed: boolean;
-  /** What this run did about an earlier merge that was cut short; null if there was none. */
-  recovered: Outcome | null;
-  /** The tasks that are neither done nor skipped. */
-  left: Pick<Task, 'id' | 'title' | 'status'>[];
-  warnings: string[];
-  /** Commands that are left to run. */
-  next: string[];
-}
 
 interface GateOptions {
   /** Passes work that failed verify or awaits approval, and does not run verify. */
@@ -73,6 +59,7 @@ export async function mergeWorktrees(
     return await operateOnTeam(ctx, name, async () => {
       await finishRevert(ctx, name);
       const team = await getTeam(ctx.db, name);
+      if (team.settings.pruned) return { ...(await mergedBefore(team, team.settings.pruned)), recovered };
       // A commit that was brought in from the remote may have been taken out there since.
       const fetches = team.settings.broughtIn?.some(({ from }) => from !== team.baseBranch);
       await takeBack(ctx, fetches ? await watchBase(ctx, team, 0) : team);

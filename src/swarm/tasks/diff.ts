@@ -1,9 +1,10 @@
 import type { Context } from '../../agents/context.ts';
 import { findAgent } from '../../store/agents.ts';
 import { lastRevert } from '../../store/reverts.ts';
-import type { Task } from '../../store/schema.ts';
+import type { Task, Team } from '../../store/schema.ts';
 import { isElsewhere } from '../../store/sharing.ts';
 import { getTask, openAttempts } from '../../store/tasks.ts';
+import { refuseIfPruned } from '../../store/teams.ts';
 import { git } from '../../system/git.ts';
 import { startOfWork } from '../workspace/foreign.ts';
 import { workspaceOf } from '../workspace/index.ts';
@@ -12,6 +13,13 @@ import { scopedTask, type TaskScope } from './scope.ts';
 /** What the task changed, or has changed so far. */
 export async function diffTask(ctx: Context, scope: TaskScope): Promise<{ task: Task; diff: string }> {
   const { team, task } = await scopedTask(ctx, scope);
+  return readDiff(ctx, team, task).catch((error: unknown) => {
+    refuseIfPruned(team, `git no longer has the commits of task ${task.id}. Read the base's history instead.`);
+    throw error;
+  });
+}
+
+async function readDiff(ctx: Context, team: Team, task: Task): Promise<{ task: Task; diff: string }> {
   // The work of a task that has just been taken away is in its worktree until it has been saved.
   const [attempt] = await openAttempts(ctx.db, { team: team.name, task: task.id });
   const begun = attempt && attempt.startCommit !== null && attempt.phase !== 'verifying';

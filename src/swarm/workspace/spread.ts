@@ -67,6 +67,8 @@ async function pushCommit(ctx: Context, team: Team, commit: string | null): Prom
 }
 
 async function fetchCommits(ctx: Context, team: Team, ...commits: (string | null)[]): Promise<void> {
+  // The remote no longer has them.
+  if (team.settings.pruned) return;
   const missing: string[] = [];
   for (const commit of new Set(commits)) if (commit !== null && !(await isOnRemote(team, commit))) missing.push(commit);
   if (missing.length === 0) return;
@@ -111,12 +113,12 @@ function commitRef(team: Team, commit: string): string {
 }
 
 /** On the remote, a team's refs keep the name that it was created with. */
-function remoteRef({ name, settings }: Team, ref: string): string {
+export function remoteRef({ name, settings }: Team, ref: string): string {
   return teamRef(settings.renamed?.from ?? name, ref);
 }
 
 /** Each team of one name has its saved branches in a folder of its own. `rest` follows the team's name in a branch's. */
-function savedRef(team: Team, rest: string): string {
+export function savedRef(team: Team, rest: string): string {
   const { renamed, round = '' } = team.settings;
   return remoteRef(team, `saved${round}/${renamed?.from ?? team.name}-${rest}`);
 }

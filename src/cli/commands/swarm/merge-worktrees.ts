@@ -1,4 +1,5 @@
-import { type Merged, mergeWorktrees } from '../../../swarm/finish/merge-worktrees.ts';
+import type { Merged } from '../../../swarm/finish/delete-merged.ts';
+import { mergeWorktrees } from '../../../swarm/finish/merge-worktrees.ts';
 import { plural } from '../../../system/text.ts';
 import type { Command } from '../../define.ts';
 import { type JsonOption, notice, report } from '../../output.ts';

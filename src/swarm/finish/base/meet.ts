@@ -90,26 +90,38 @@ async function findSquashed(team: Team, tip: string, work: string): Promise<stri
     settings.pullRequest?.commit ?? work,
     settings.verified?.commit ?? work,
   ])) {
-    const files = await gitList(repo, [
-      'diff',
-      '--name-only',
-      '-z',
-      '--no-renames',
-      `${tip}...${candidate}`,
-      '--',
-    ]).catch(() => []);
-    if (
-      files.length === 0 ||
-      (await git(repo, ['rev-list', '-1', '--no-merges', candidate, `^${work}`, `^${tip}`])) !== ''
-    )
-      continue;
-    const list = ['--literal-pathspecs', 'rev-list', '--reverse', '--first-parent', tip, `^${candidate}`, '--'];
-    for (const commit of (await gitList(repo, [...list, ...files.slice(0, MAX_PATHS)])).slice(0, MAX_SQUASHES)) {
-      const merged = (await trialMerge(repo, commit, candidate, 'Trial')).commit;
-      if (merged && (await sameFiles(repo, merged, commit))) return candidate;
-    }
+    const beyond = await git(repo, ['rev-list', '-1', '--no-merges', candidate, `^${work}`, `^${tip}`]).catch(
+      () => null,
+    );
+    if (beyond === '' && (await isSquashedOnto(team, tip, candidate))) return candidate;
   }
   return null;
+}
+
+/**
+ * Whether a commit of `tip`'s has all the changes of `work`, as after a squash or a rebase. It must also have those made
+ * since the `known` commits, or work that undoes part of an earlier squash would pass.
+ */
+export async function isSquashedOnto(
+  { repo }: Team,
+  tip: string,
+  work: string,
+  known: readonly string[] = [],
+): Promise<boolean> {
+  const diff = ['diff', '--name-only', '-z', '--no-renames', `${tip}...${work}`, '--'];
+  const files = await gitList(repo, diff).catch(() => []);
+  if (files.length === 0) return false;
+  const hasAll = async (commit: string): Promise<boolean> => {
+    const merged = (await trialMerge(repo, commit, work, 'Trial')).commit;
+    return merged !== null && sameFiles(repo, merged, commit);
+  };
+  const list = ['--literal-pathspecs', 'rev-list', '--reverse', '--first-parent', tip, `^${work}`, '--'];
+  const touching = await gitList(repo, [...list, ...files.slice(0, MAX_PATHS)]);
+  // A rebase has all the changes only at the last of its copies.
+  const most = MAX_SQUASHES + (await commitsBetween(repo, tip, work)).length;
+  for (const commit of new Set([...touching.slice(0, most), tip]))
+    if ((await hasAll(commit)) && (await hasAll(await joinHistories(repo, commit, known, 'Trial')))) return true;
+  return false;
 }
 
 /** Why the remote's base is for the person to reconcile with their own, and no worker; null if it is not. */

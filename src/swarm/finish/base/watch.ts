@@ -18,6 +18,16 @@ import { baseTip } from '../survey.ts';
 import { fetchedRef } from './meet.ts';
 
 const FETCH_TIMEOUT_MS = 60_000;
+/** With these a fetch does nothing but what its refspecs say. */
+export const FETCH_ONLY = [
+  '--quiet',
+  '--refmap=',
+  '--no-tags',
+  '--no-prune',
+  '--no-write-fetch-head',
+  '--no-recurse-submodules',
+  '--no-auto-gc',
+];
 /** Nobody is there to type a password, in a terminal or in a window. */
 const NO_PROMPT = { GIT_TERMINAL_PROMPT: '0', GIT_ASKPASS: '', SSH_ASKPASS_REQUIRE: 'never', GCM_INTERACTIVE: 'never' };
 
@@ -35,25 +45,21 @@ export async function watchBase(ctx: Context, team: Team, restMs: number): Promi
   return changeSettings(ctx.db, team.name, { watched: { local, remote, fetchedAt: isDue ? Date.now() : fetchedAt } });
 }
 
+/** In a fork that is `upstream`, where the pull request goes. */
+export async function baseRemote({ repo, baseBranch }: Team): Promise<string | null> {
+  return (await gitList(repo, ['remote'])).includes('upstream') ? 'upstream' : remoteOf(repo, baseBranch);
+}
+
 /** It moves none of the person's refs. Undefined if there is no remote, or that has no such branch. */
 async function fetchBase(ctx: Context, team: Team): Promise<WatchedBase['remote']> {
   const { repo, baseBranch } = team;
   if (baseBranch === null) return undefined;
-  // In a fork, that is where the pull request goes.
-  const name = (await gitList(repo, ['remote'])).includes('upstream') ? 'upstream' : await remoteOf(repo, baseBranch);
+  const name = await baseRemote(team);
   if (name === null) return undefined;
   const ref = fetchedRef(team);
   // The reflog shows what a forced push has taken out.
   const settings = [...NO_HOOKS, '-c', 'core.logAllRefUpdates=always'];
-  const only = [
-    '--refmap=',
-    '--no-tags',
-    '--no-prune',
-    '--no-write-fetch-head',
-    '--no-recurse-submodules',
-    '--no-auto-gc',
-  ];
-  const args = ['fetch', '--quiet', ...only, '--', name, `+refs/heads/${baseBranch}:${ref}`];
+  const args = ['fetch', ...FETCH_ONLY, '--', name, `+refs/heads/${baseBranch}:${ref}`];
   const env = { ...withoutRepository(teamEnvironment(ctx.home, team.name)), ...NO_PROMPT, LANGUAGE: 'en' };
   const fetch = () => tryGit(repo, [...settings, ...args], { env, timeoutMs: FETCH_TIMEOUT_MS });
   let result = await fetch();

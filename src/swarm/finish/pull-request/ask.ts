@@ -3,7 +3,7 @@ import type { Context } from '../../../agents/context.ts';
 import { wakeWatchdog } from '../../../agents/wake.ts';
 import type { Environment } from '../../../providers/provider.ts';
 import type { Team } from '../../../store/schema.ts';
-import { changeSettings, getTeam } from '../../../store/teams.ts';
+import { changeSettings, getTeam, refuseIfPruned } from '../../../store/teams.ts';
 import { atomically } from '../../../store/transaction.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { following } from '../../tasks/following.ts';
@@ -29,6 +29,7 @@ export async function askForPullRequest(
   await checkFence(ctx.db, ctx.caller);
   const known = await getTeam(ctx.db, name);
   if (known.status === 'creating') throw new DroverError('refused', `team ${name} is still being created.`);
+  refuseIfPruned(known);
   // The watchdog follows it in the team's own environment.
   const warnings = follow
     ? await checkPullRequest(known, teamEnvironment(ctx.home, name), '--follow-pr')

@@ -70,11 +70,15 @@ export async function push(branch: ResultBranch, commit: string): Promise<boolea
   }
   await git(team.repo, ['update-ref', teamRef(team.name, `pushed-${commit}`), commit]);
   const flags = ['--quiet', '--no-follow-tags', `--force-with-lease=${ref}:${tip ?? ''}`];
-  // In a checkout that workers share, the pre-push hook would run their code outside the sandbox.
-  if (!workspaceOf(team).isolated && team.settings.member.permissions === 'sandbox') {
+  if (skipsPushHook(team)) {
     flags.push('--no-verify');
     await transferLfs(team.repo, 'push', remote, commit, options);
   }
   await git(team.repo, ['push', ...flags, '--', remote, `${commit}:${ref}`], options);
   return true;
+}
+
+/** In a checkout that workers share, the pre-push hook would run their code outside the sandbox. */
+export function skipsPushHook(team: Team): boolean {
+  return !workspaceOf(team).isolated && team.settings.member.permissions === 'sandbox';
 }

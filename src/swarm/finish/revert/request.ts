@@ -6,7 +6,7 @@ import { isDropped, lastRevert } from '../../../store/reverts.ts';
 import type { Db, Task, Team } from '../../../store/schema.ts';
 import type { Revert, RevertRequest } from '../../../store/tables/reverts.ts';
 import { getTask } from '../../../store/tasks.ts';
-import { assignsTasks, changeSettings, getTeam } from '../../../store/teams.ts';
+import { assignsTasks, changeSettings, getTeam, refuseIfPruned } from '../../../store/teams.ts';
 import { atomically } from '../../../store/transaction.ts';
 import { DroverError, isPassing, messageOf } from '../../../system/errors.ts';
 import { shellQuote } from '../../../system/shell.ts';
@@ -128,6 +128,7 @@ function refuseIfUnfit(team: Team, task: Task, { as }: RevertRequest): void {
       'refused',
       `team ${name} was taken over, so drover does not know which commits are a task's.`,
     );
+  refuseIfPruned(team, 'Take the task out with git revert.');
   if (as === 'dropped') return;
   if (status === 'archived')
     throw new DroverError(

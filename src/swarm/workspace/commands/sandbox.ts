@@ -62,7 +62,7 @@ async function policyFor(ctx: Context, team: Team, { root, user, env }: Omit<Run
   return buildPolicy(ctx, { workplace, grants, env, temp: tempOf(ctx, team, root), cache: user, cacheCopy });
 }
 
-function tempOf({ home }: Context, team: Team, root: string): string {
+export function tempOf({ home }: Context, team: Team, root: string): string {
   return privatePath(home, team.name, 'tmp', `${basename(dirname(root))}-${basename(root)}`);
 }
 

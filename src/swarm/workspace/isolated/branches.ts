@@ -1,5 +1,6 @@
 import type { Attempt, Team } from '../../../store/schema.ts';
 import { contains, type Enclosed, git, gitError, gitList, resolveCommit, tryGit } from '../../../system/git.ts';
+import type { Home } from '../../../system/home.ts';
 import { teamRef } from '../layout.ts';
 import { commitTree, joinHistories, workersCommits } from '../merge.ts';
 import { copyOut } from '../place.ts';
@@ -12,16 +13,19 @@ const TRIES = 5;
 /** A ref's name must fit in a file's. */
 const MAX_LABEL = 50;
 
-/** Keeps the owner's `git gc` from pruning these commits, with one ref however many they are. */
-export async function keepBorrowed(team: Team, commits: readonly string[]): Promise<void> {
+/**
+ * Keeps the owner's `git gc` from pruning these commits, with one ref however many they are. Its name tells `prune` in
+ * another drover home that the team's name is in use here.
+ */
+export async function keepBorrowed(home: Home, team: Team, commits: readonly string[]): Promise<void> {
   const input = [...commits, `^${team.baseCommit}`].join('\n');
   const beyond = new Set(await gitList(team.repo, ['rev-list', '--stdin'], { input }));
   const tips = [...new Set(commits)].filter((commit) => beyond.has(commit));
   const holder = await joinHistories(team.repo, team.baseCommit, tips, `What the clones of ${team.name} borrow`);
-  await keep(team, holder, 'borrowed');
+  await keep(team, holder, `borrowed/${home.id}`);
 }
 
-export async function keep(team: Team, commit: string, kind: 'kept' | 'borrowed' = 'kept'): Promise<void> {
+export async function keep(team: Team, commit: string, kind = 'kept'): Promise<void> {
   const ref = teamRef(team.name, `${kind}/${commit}`);
   const args = ['update-ref', ref, commit];
   const result = await tryGit(team.repo, args);

@@ -87,7 +87,7 @@ export async function makeClone(
   for (const folder of new Set([common, own])) copyGitFiles(folder, gitDir);
   writeRefs(gitDir, refs);
   // A verify run is over long before git would prune anything.
-  if (branch !== null) await secureRefs(team, gitDir, refs);
+  if (branch !== null) await secureRefs(ctx, team, gitDir, refs);
   for (const file of await includedFiles(repo)) await copyIgnored({ root, repo }, file);
 
   const place = await enter(ctx, team, root, branch === null ? 'verify' : 'agents');
@@ -130,9 +130,9 @@ function writeRefs(gitDir: string, refs: readonly Ref[]): void {
 }
 
 /** The owner may delete any of these refs and collect the garbage, and the clone must still have what they name. */
-async function secureRefs(team: Team, gitDir: string, refs: readonly Ref[]): Promise<void> {
+async function secureRefs(ctx: Context, team: Team, gitDir: string, refs: readonly Ref[]): Promise<void> {
   const commits = refs.map(({ commit }) => commit);
-  await keepBorrowed(team, commits);
+  await keepBorrowed(ctx.home, team, commits);
   const tags = refs.filter(({ id, commit }) => id !== commit).map(({ id }) => `${id}\n`);
   if (tags.length === 0) return;
   const input = tags.join('');

@@ -99,12 +99,13 @@ export async function listUncommitted(ctx: Context, team: Team): Promise<{ path:
 }
 
 /** The owner's checkout first, then every linked worktree, even one whose folder is gone. */
-export async function listCheckouts(repo: string): Promise<(Checkout & { head: string })[]> {
+export async function listCheckouts(repo: string): Promise<(Checkout & { head: string; locked: boolean })[]> {
   const records = (await git(repo, ['worktree', 'list', '--porcelain', '-z'])).split('\0\0').filter(Boolean);
   return records.map((record) => {
     const lines = record.split('\0');
     const field = (start: string): string | null =>
       lines.find((line) => line.startsWith(start))?.slice(start.length) ?? null;
-    return { path: field('worktree ') ?? '', head: field('HEAD ') ?? '', branch: field('branch refs/heads/') };
+    const [path, head] = [field('worktree ') ?? '', field('HEAD ') ?? ''];
+    return { path, head, branch: field('branch refs/heads/'), locked: field('locked') !== null };
   });
 }

@@ -4,7 +4,7 @@ import type { Context } from '../../../agents/context.ts';
 import type { Team } from '../../../store/schema.ts';
 import { messageOf } from '../../../system/errors.ts';
 import { removeFolder } from '../../../system/files.ts';
-import { contains, type Enclosed, git, resolveCommit, tryGit } from '../../../system/git.ts';
+import { contains, type Enclosed, git, resolveCommit } from '../../../system/git.ts';
 import { listSome, oneLine, present } from '../../../system/text.ts';
 import { folderOf } from '../layout.ts';
 import { changedFiles, hasPutAway, listNested } from '../nested.ts';
@@ -15,7 +15,8 @@ import { listWorkersIgnored, listWorkersOverlooked } from './ignored.ts';
 import { listCheckouts, listFolders } from './inventory.ts';
 import { hasWorkInSubmodules } from './submodules.ts';
 
-const NOT_MERGED = 'it has commits that are not merged';
+export const NOT_MERGED = 'it has commits that are not merged';
+const IN_SUBMODULE = 'it has commits or a stash in a submodule';
 
 /** Why deleting a worker's folder would lose work that is not in the `merged` commits; null if it would not. */
 export async function findUnmerged(
@@ -29,8 +30,9 @@ export async function findUnmerged(
     const files = place ? await listEdits(place) : [];
     // A linked worktree's branches and stash are the owner's, and outlast it.
     const linked = (await listCheckouts(team.repo)).find((each) => each.path === path);
+    if (linked?.locked) return 'it is locked, with `git worktree lock`';
     const commits = linked
-      ? await findOnlyAtHead(team, linked.head, merged)
+      ? await findOnlyInLinked(team, linked.head, place, merged)
       : place && (await findOnlyInClone(team, place, merged));
     const ignored = place ? await listWorkersIgnored(place) : [];
     const made = ignored.length > 0 && `it has ignored files that the set-up did not make: ${listSome(ignored, 30)}`;
@@ -41,18 +43,15 @@ export async function findUnmerged(
   }
 }
 
-/** Deletes a folder in which `findUnmerged` found nothing. Returns why git would not, or null. */
-export async function deleteFolder(ctx: Context, team: Team, path: string): Promise<string | null> {
-  if ((await listCheckouts(team.repo)).some((each) => each.path === path)) {
-    const result = await tryGit(team.repo, ['worktree', 'remove', path]);
-    if (result.status !== 0) return oneLine(result.stderr);
-  } else if (existsSync(path)) {
-    // Left half deleted in its place, it would look like uncommitted work.
-    renameSync(path, trashOf(ctx, team));
-  }
-  await discardFolder(ctx, team, path);
+/** Deletes a folder in which `findUnmerged` found nothing. `finish` removes what else was kept for it. */
+export async function deleteFolder(ctx: Context, team: Team, path: string, finish = discardFolder): Promise<void> {
+  const linked = (await listCheckouts(team.repo)).some((each) => each.path === path);
+  // Left half deleted in its place, it would look like uncommitted work.
+  if (existsSync(path)) renameSync(path, trashOf(ctx, team));
+  // With the folder gone, this only makes the owner's repository forget it.
+  if (linked) await git(team.repo, ['worktree', 'remove', path]);
+  await finish(ctx, team, path);
   await emptyTrash(ctx, team);
-  return null;
 }
 
 /** Finishes a `deleteFolder` that was cut short. */
@@ -75,7 +74,13 @@ async function listEdits(place: Enclosed): Promise<string[]> {
   return [...new Set(files)];
 }
 
-async function findOnlyAtHead(team: Team, head: string, merged: readonly string[]): Promise<string | null> {
+async function findOnlyInLinked(
+  team: Team,
+  head: string,
+  place: Enclosed | null,
+  merged: readonly string[],
+): Promise<string | null> {
+  if (place && (await hasWorkInSubmodules(place))) return IN_SUBMODULE;
   for (const commit of merged) if (await contains(team.repo, commit, head)) return null;
   return NOT_MERGED;
 }
@@ -87,7 +92,7 @@ async function findOnlyInClone(team: Team, place: Enclosed, merged: readonly str
   if (await isBeyond('HEAD')) return NOT_MERGED;
   if (await resolveCommit(place, 'refs/stash')) return 'it has a stash';
   if (await isBeyond('--branches', '--tags', '--not', '--remotes')) return `${NOT_MERGED}, on another branch or a tag`;
-  if (await hasWorkInSubmodules(place)) return 'it has commits or a stash in a submodule';
+  if (await hasWorkInSubmodules(place)) return IN_SUBMODULE;
   if (await hasPutAway(place)) return 'it has a nested repository that a task left, in .git/drover-left';
   const worktrees = (await git(place, ['worktree', 'list', '--porcelain'])).split('\n\n');
   const others = worktrees.slice(1).filter((record) => !/^prunable/m.test(record));

@@ -99,6 +99,8 @@ async function checkOutOne(
 // logins. Only the base and the owner's config may name an address, or a worker could have any private repository read.
 
 const FETCH_TIMEOUT_MS = 10 * 60_000;
+/** Where drover's copies are, in the owner's git folder. */
+export const FETCHED_SUBMODULES = 'drover/modules';
 
 /** Two fetches into one copy would fail on each other's locks. */
 const oneAtATime = pLimit(1);
@@ -156,7 +158,7 @@ export async function nestedSources(team: Team, parent: Source): Promise<Map<str
       ...(await gitDirs(parent.store)).map((dir) => join(dir, 'modules', name)),
       join(checkout, '.git'),
       // In the owner's git folder, which a sandbox can read and cannot write.
-      join(common, 'drover/modules', createHash('sha256').update(withoutGitSecrets(url)).digest('hex').slice(0, 16)),
+      join(common, FETCHED_SUBMODULES, createHash('sha256').update(withoutGitSecrets(url)).digest('hex').slice(0, 16)),
     ];
     sources.set(name, { store: await findCopy(copies, commit), commit, url, checkout, copies });
   }

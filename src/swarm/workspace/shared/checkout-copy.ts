@@ -4,6 +4,7 @@ import {
   lstatSync,
   mkdirSync,
   readdirSync,
+  readFileSync,
   readlinkSync,
   rmSync,
   statSync,
@@ -13,8 +14,8 @@ import { dirname, join } from 'node:path';
 import type { Context } from '../../../agents/context.ts';
 import { aboutTeam, readJournal, record } from '../../../store/journal.ts';
 import type { JournalEntry, Team } from '../../../store/schema.ts';
-import { DroverError, hasCode, messageOf } from '../../../system/errors.ts';
-import { isDirectory, readIfExists, writeWhole } from '../../../system/files.ts';
+import { DroverError, hasCode, messageOf, orNull } from '../../../system/errors.ts';
+import { entriesOf, isDirectory, isInside, readIfExists, realPath, writeWhole } from '../../../system/files.ts';
 import { git, gitList, resolveCommit } from '../../../system/git.ts';
 import type { Home } from '../../../system/home.ts';
 import { shellQuote } from '../../../system/shell.ts';
@@ -147,6 +148,30 @@ function ignoredCopyDir(home: Home, { name, settings, createdAt }: Team): string
     `${settings.renamed?.from ?? name}-${archiveStamp(settings.resumedAt ?? createdAt)}`,
     'files',
   );
+}
+
+/** The team's copies of ignored files, each with the files that the checkout no longer has as they were. */
+export function listIgnoredCopies(home: Home, team: Team): { dir: string; unique: string[] }[] {
+  const [first = '', last = ''] = [undefined, team.settings.resumedAt].map((resumedAt) =>
+    dirname(ignoredCopyDir(home, { ...team, settings: { ...team.settings, resumedAt } })),
+  );
+  const dirs = entriesOf(dirname(first)).map(({ name }) => join(dirname(first), name));
+  const own = dirs.filter((dir) => dir.length === first.length && dir >= first && dir <= last);
+  return own.map((dir) => ({ dir, unique: listUnique(join(dir, 'files'), team.repo, '') }));
+}
+
+/** What is at or under `path` in the copy, and is not the same in the checkout. */
+function listUnique(copy: string, repo: string, path: string): string[] {
+  const [ours, theirs] = [join(copy, path), join(repo, path)];
+  const stats = lstatSync(ours, { throwIfNoEntry: false });
+  if (!stats) return [];
+  if (stats.isDirectory()) return readdirSync(ours).flatMap((name) => listUnique(copy, repo, join(path, name)));
+  const isSame = (): boolean =>
+    stats.isSymbolicLink()
+      ? readlinkSync(ours) === readlinkSync(theirs)
+      : lstatSync(theirs).size === stats.size && readFileSync(ours).equals(readFileSync(theirs));
+  // The owner may have linked to the copy instead of copying it back.
+  return orNull(isSame) && !isInside(copy, realPath(theirs)) ? [] : [path];
 }
 
 /** Copies these files and folders without their caches, the smallest first. `warnings` names what was not copied. */
