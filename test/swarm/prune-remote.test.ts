@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { changePullRequest, changeSettings, getTeam } from '../../src/store/teams.ts';
 import { storeNewTeam } from '../../src/swarm/team/create.ts';
 import { workspaceOf } from '../../src/swarm/workspace/index.ts';
+import { findProgram } from '../../src/system/environment.ts';
 import { drawTeam } from '../support/new-team.ts';
 import { teamToPrune } from '../support/pruning.ts';
 import { addRemote, PR_URL } from '../support/scripted-gh.ts';
@@ -151,3 +152,14 @@ test.for(['none', 'here', 'in another home'])(
     expect(team.names(remote)).toEqual([...left, ...needed.map((each) => `refs/drover/t/commits/${each}`)].sort());
   },
 );
+
+test('a prune that is killed after each change to a ref is finished by the next', long, async () => {
+  const { lab, base, remote, ...team } = await proposed();
+  team.land('squash');
+  const git = findProgram('git');
+  const script = `#!/bin/sh\ncase " $* " in *' update-ref '* | *' push '*) '${git}' "$@"; kill -9 $PPID ;; *) exec '${git}' "$@" ;; esac\n`;
+  lab.write(join(lab.dir, 'gh/git'), script, 0o755);
+  let kills = 0;
+  while ((await lab.apart.run('prune')).status !== 0) expect(++kills).toBeLessThan(6);
+  expect([kills, team.own(), team.names(remote)]).toEqual([4, [], [`refs/heads/${base}`]]);
+});

@@ -9,6 +9,7 @@ import { workspaceOf } from '../../src/swarm/workspace/index.ts';
 import { privatePath } from '../../src/swarm/workspace/layout.ts';
 import { drawTeam } from '../support/new-team.ts';
 import { refsOf, teamToPrune } from '../support/pruning.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
 
 const MB = 'x'.repeat(1_000_000);
 const long = { tags: 'long' };
@@ -200,4 +201,21 @@ test("a shared checkout's copies stay while they may be the only ones", async ()
   lab.git('add', 'draft');
   lab.git('commit', '--quiet', '-m', 'Mine');
   expect([(await team.prune()).kept, readdirSync(join(lab.home.dir, 'saved'))]).toEqual([[], []]);
+});
+
+test('the workspace of an agent that was removed goes once its work is merged', long, async () => {
+  const lab = await openQuickLab();
+  await lab.spawn('api', '--worktree');
+  const { cwd } = await lab.status('api');
+  await lab.ok('stop', 'api');
+  expect(await lab.ok('prune')).toContain('nothing to prune');
+  lab.git('-C', cwd, 'commit', '--quiet', '--allow-empty', '-m', 'Work');
+  await lab.ok('rm', 'api');
+  const [kept] = (await lab.json('prune')).kept;
+  expect(kept).toMatchObject({ what: cwd, why: 'it has commits that are not merged' });
+  run(lab, kept.merge);
+  const [before, dry] = [refsOf(lab), await lab.json('prune', '--dry-run')];
+  expect([refsOf(lab), existsSync(cwd)]).toEqual([before, true]);
+  expect(await lab.json('prune')).toEqual({ ...dry, dryRun: false });
+  expect([dry.removed.map(({ what }) => what), refsOf(lab).length, existsSync(cwd)]).toEqual([[cwd, 'api'], 1, false]);
 });
