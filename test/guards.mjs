@@ -147,6 +147,13 @@ const HARM = [
     swarm('merge-worktrees', 'ignored files'),
   ],
   [
+    'prune keeps the refs of unmerged work',
+    'swarm/finish/prune/merged',
+    'found.every(Boolean)',
+    'true',
+    swarm('prune', 'only refs hold'),
+  ],
+  [
     'a full disk spends no restart',
     'watchdog/agent/rules/ended',
     'if (fullFolder) {',

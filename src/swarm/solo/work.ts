@@ -16,7 +16,7 @@ import { oneLine, present } from '../../system/text.ts';
 import { publishBranch, readRefs, unfinishedBranch } from '../workspace/isolated/branches.ts';
 import { isolated } from '../workspace/isolated/index.ts';
 import { hasMoved } from '../workspace/isolated/inventory.ts';
-import { deleteFolder, findUnmerged } from '../workspace/isolated/removal.ts';
+import { deleteFolder, emptyTrash, findUnmerged } from '../workspace/isolated/removal.ts';
 import { privatePath } from '../workspace/layout.ts';
 import { trialMerge } from '../workspace/merge.ts';
 import { enter } from '../workspace/place.ts';
@@ -33,17 +33,22 @@ export async function publishSolo(ctx: Context, agent: Agent, since = 0): Promis
   });
 }
 
-/** Brings the branch up to date, and says what the workspace holds that is not merged. */
-export async function inspectSolo(ctx: Context, solo: Solo): Promise<SoloWork> {
+/** Brings the branch up to date unless told not to, and says what the workspace holds that is not merged. */
+export async function inspectSolo(ctx: Context, solo: Solo, publishes = true): Promise<SoloWork> {
   const { name, repo } = solo;
   const team = teamFor(ctx, solo, await findAgent(ctx.db, name));
   const work = { path: soloRoot(ctx.home, name), branch: name, merge: null };
   try {
-    const head = existsSync(work.path) ? await publish(ctx, team, name) : null;
+    const head = existsSync(work.path) ? await (publishes ? publish : readHead)(ctx, team, name) : null;
     const tip = await resolveCommit(repo, `refs/heads/${name}`);
     const [bases, newest] = [await basesOf(solo), head ?? tip];
     const isMerged = newest === null || (await some(bases, (base) => hasWorkOf(solo, base, newest)));
-    const kept = await findUnmerged(ctx, team, work.path, isMerged && tip && tip === head ? [...bases, tip] : bases);
+    const kept = await findUnmerged(
+      ctx,
+      team,
+      work.path,
+      isMerged && head && (tip ?? head) === head ? [...bases, head] : bases,
+    );
     // The agent may have left its branch, or the owner may have taken that over.
     const merge = isMerged ? null : shellLine(['git', '-C', repo, 'merge', newest === tip ? name : newest]);
     return { ...work, branch: tip && name, kept, merge };
@@ -56,7 +61,7 @@ export async function inspectSolo(ctx: Context, solo: Solo): Promise<SoloWork> {
 export async function clearSolo(
   ctx: Context,
   solo: Solo,
-  { dryRun = false, despite = '' }: { dryRun?: boolean; despite?: string } = {},
+  { dryRun = false, publishes = true, despite = '' } = {},
 ): Promise<SoloWork> {
   const path = soloRoot(ctx.home, solo.name);
   if (solo.maker) {
@@ -64,17 +69,17 @@ export async function clearSolo(
     if (!kept && !dryRun) await discardSolo(ctx, solo);
     return { path, branch: null, kept, merge: null };
   }
-  const work = await inspectSolo(ctx, solo);
+  const work = await inspectSolo(ctx, solo, publishes);
   const agents = await listAgents(ctx.db, { host: ctx.home.host });
   const user = agents.find(({ name, spec }) => name !== despite && isInside(path, spec.cwd));
   const kept = work.kept ?? (user ? `agent "${user.name}" works in it` : null);
-  if (kept !== null || dryRun) return { ...work, kept };
+  if (kept !== null) return { ...work, kept };
   const team = asTeam(ctx.home, solo);
   // Only a workspace that is gone gets this far without its repository.
   const hasRepo = existsSync(solo.repo);
-  if (hasRepo) await deleteFolder(ctx, team, path);
-  const branch = hasRepo ? await deleteBranches(solo) : null;
-  await forget(ctx, solo);
+  if (hasRepo && !dryRun) await emptyTrash(ctx, team).then(() => deleteFolder(ctx, team, path));
+  const branch = hasRepo ? await deleteBranches(solo, dryRun) : null;
+  if (!dryRun) await forget(ctx, solo);
   return { ...work, branch };
 }
 
@@ -115,6 +120,12 @@ async function publish(ctx: Context, team: Team, name: string): Promise<string> 
   return (await publishBranch(team, await enter(ctx, team, soloRoot(ctx.home, name)), name)).head;
 }
 
+/** The same without moving a ref; null if the owner's repository lacks that commit. */
+async function readHead(ctx: Context, team: Team, name: string): Promise<string | null> {
+  const head = await resolveCommit(await enter(ctx, team, soloRoot(ctx.home, name)), 'HEAD');
+  return head && resolveCommit(team.repo, head);
+}
+
 /** Where merged work would be: the branch that it started from, that branch's upstream, and the owner's present branch. */
 async function basesOf({ name, repo, baseBranch, baseCommit }: Solo): Promise<string[]> {
   const branches = present([baseBranch, await currentBranch(repo)]).filter((each) => !ownBranches(name).includes(each));
@@ -130,7 +141,7 @@ async function hasWorkOf({ repo, baseCommit }: Solo, base: string, commit: strin
 }
 
 /** One stays if it is checked out, or has a commit that is itself on no base. Returns the first that stays. */
-async function deleteBranches(solo: Solo): Promise<string | null> {
+async function deleteBranches(solo: Solo, dryRun: boolean): Promise<string | null> {
   const { name, repo } = solo;
   const [bases, refs] = [await basesOf(solo), await readRefs(repo, ['refs/heads'])];
   const left: string[] = [];
@@ -138,7 +149,7 @@ async function deleteBranches(solo: Solo): Promise<string | null> {
     const ref = refs.get(`refs/heads/${branch}`);
     if (!ref) continue;
     if (ref.checkedOut || !(await some(bases, (base) => contains(repo, base, ref.commit)))) left.push(branch);
-    else await git(repo, ['update-ref', '-d', `refs/heads/${branch}`, ref.commit]);
+    else if (!dryRun) await git(repo, ['update-ref', '-d', `refs/heads/${branch}`, ref.commit]);
   }
   return left[0] ?? null;
 }

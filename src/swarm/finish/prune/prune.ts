@@ -8,12 +8,14 @@ import type { Team } from '../../../store/schema.ts';
 import { isElsewhere } from '../../../store/sharing.ts';
 import { findTeam, listTeams } from '../../../store/teams.ts';
 import { type Home, teamDir } from '../../../system/home.ts';
+import { asTeam, listSolos } from '../../solo/solo.ts';
 import { pruneShared } from './files.ts';
 import { Remotes } from './remote.ts';
+import { pruneSolo } from './solo.ts';
 import { type Pruned, Tally } from './tally.ts';
 import { pruneTeam } from './team.ts';
 
-/** Removes what archived teams have left on this host and on their remotes, but no work that is not merged. */
+/** Removes what archived teams and removed agents have left on this host and on their remotes, but no work that is not merged. */
 export async function prune(ctx: Context, { dryRun, env }: { dryRun: boolean; env: Environment }): Promise<Pruned> {
   const result: Pruned = { dryRun, freedBytes: 0, removed: [], kept: [] };
   const remotes = new Remotes(env);
@@ -36,7 +38,10 @@ export async function prune(ctx: Context, { dryRun, env }: { dryRun: boolean; en
       tally.fail('team', `the rest of ${name}`, error),
     );
   }
-  for (const repo of new Set(archived.map((team) => team.repo)))
+  const solos = listSolos(ctx.home);
+  for (const solo of solos)
+    if (await pruneSolo(ctx, solo, new Tally(result))) cleared.push(asTeam(ctx.home, solo).name);
+  for (const repo of new Set([...archived, ...solos].map((each) => each.repo)))
     await pruneShared(ctx, repo, cleared, new Tally(result));
   return result;
 }
