@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { cacheDir } from '../../src/agents/sandbox/caches.ts';
-import { getTeam } from '../../src/store/teams.ts';
+import { changeSettings, getTeam } from '../../src/store/teams.ts';
 import { storeNewTeam } from '../../src/swarm/team/create.ts';
 import { workspaceOf } from '../../src/swarm/workspace/index.ts';
 import { privatePath } from '../../src/swarm/workspace/layout.ts';
@@ -32,6 +32,8 @@ test('a merged team leaves only its report and log, and the commands on it still
   ];
   for (const file of [...junk, outside]) lab.write(file, MB);
   for (const file of junk) symlinkSync(dirname(outside), join(dirname(file), 'link'));
+  // As Go leaves its modules.
+  for (const file of junk) chmodSync(dirname(file), 0o500);
 
   expect(await lab.apart.ok('prune', '--dry-run')).toMatch(/Would remove the branch t-agent-1\n.*Would free 5\.\d MB/s);
   const pruned = await team.prune();
@@ -183,6 +185,28 @@ test('linked worktrees of the first release go too, unless they are locked', lon
   await team.prune();
   expect([team.names(), lab.git('worktree', 'list').split('\n').length]).toEqual([[`refs/heads/${base}`], 1]);
 });
+
+test(
+  'the work of a team that was taken over is its branches, and the other files in its folder stay',
+  long,
+  async () => {
+    const { lab, base, ...team } = await teamToPrune({ linked: true, workers: 2 });
+    const dir = join(lab.dir, 'ainb/t');
+    lab.write(join(team.dir, 'review/notes'), 'theirs\n');
+    for (const slot of [1, 2]) team.commit(slot, { [slot]: 'work\n' });
+    mkdirSync(dirname(dir));
+    renameSync(team.dir, dir);
+    symlinkSync(dir, team.dir);
+    lab.git('worktree', 'repair', ...[1, 2].map((slot) => join(dir, `worktrees/agent-${slot}`)));
+    await changeSettings(lab.db, 't', { takenOver: { dir, branches: ['t-agent-1', 't-agent-2'] } });
+    await team.archive();
+    lab.git('merge', '--quiet', 't-agent-1');
+    expect((await team.prune()).kept.map(({ what }) => what)).toEqual([team.clone(2), 't-agent-2']);
+    await lab.ok('swarm', 'merge-worktrees', 't', '--no-delete');
+    await team.prune();
+    expect([team.names(), team.has('review/notes')]).toEqual([[`refs/heads/${base}`], true]);
+  },
+);
 
 test("a shared checkout's copies stay while they may be the only ones", async () => {
   const { lab, ctx, ...team } = await teamToPrune({ isolation: 'shared' });

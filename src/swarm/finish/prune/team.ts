@@ -65,7 +65,7 @@ export async function pruneTeam(
   const namesakes = others.filter((other) => other.settings.spread && original(other) === original(team));
   const branchCleared = !proposed || (await pruneResultBranch(remotes, proposed, standing, far[0], tally));
   const refsCleared = !isOwnHost || (await pruneRemoteRefs(remotes, { team, tasks, namesakes }, standing, tally));
-  await pruneBranches(team, { ...inventory, worktrees: left }, { standing, others }, tally);
+  await pruneBranches(team, { ...inventory, worktrees: left }, { standing, others, merge }, tally);
 
   if (!standing.on) {
     const why = `the team's work is not merged${unchecked}`;
@@ -118,7 +118,7 @@ async function pruneFolders(
 async function pruneBranches(
   team: Team,
   inventory: Inventory,
-  { standing, others }: { standing: Standing; others: readonly Team[] },
+  { standing, others, merge }: { standing: Standing; others: readonly Team[]; merge: string | undefined },
   tally: Tally,
 ): Promise<void> {
   const inRepo = (...args: string[]): string => shellLine(['git', '-C', team.repo, ...args]);
@@ -131,7 +131,8 @@ async function pruneBranches(
     const byHand = inRepo('branch', '-D', branch);
     if (user)
       tally.keep('branch', branch, { why: `it is the base of team ${user}`, command: `drover swarm archive ${user}` });
-    else if (why === NOT_MERGED) tally.keep('branch', branch, { why, command: byHand, merge: inRepo('merge', branch) });
+    else if (why === NOT_MERGED)
+      tally.keep('branch', branch, { why, command: byHand, merge: merge ?? inRepo('merge', branch) });
     else if (why && inventory.worktrees.some((each) => each.branch === branch))
       tally.keep('branch', branch, { why: 'it goes with its workspace', command: AGAIN });
     else if (why)
