@@ -45,6 +45,7 @@ test('a merged team leaves only its report and log, and the commands on it still
   expect(await lab.ok('task', 'diff', 'a', '--team', 't')).toContain('+a');
   team.collectGarbage();
   expect(await lab.ok('swarm', 'status', 't')).toContain('archived');
+  expect(await lab.ok('swarm', 'review', 't')).toMatch(/merged.*was\s+pruned/s);
   expect(await lab.ok('swarm', 'merge-worktrees', 't')).toContain('already has all the accepted work');
   for (const words of ['task diff a --team t', 'task drop a --team t', 'swarm pr t'])
     expect(await lab.drover(words.split(' '))).toMatchObject({

@@ -65,6 +65,7 @@ export async function readTeamNight(ctx: Context, team: Team): Promise<TeamNight
 export async function isMerged(team: Team, tasks: readonly Task[]): Promise<boolean | null> {
   const hasWork = team.settings.reverted || tasks.some(({ status, commit }) => status === 'done' && commit);
   if (!workspaceOf(team).isolated || !hasWork || team.accepted === team.baseCommit) return null;
+  if (team.settings.pruned) return true;
   try {
     const base = (await baseTip(team)) ?? team.baseCommit;
     const key = `${team.name} ${base} ${team.accepted}`;

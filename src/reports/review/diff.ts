@@ -45,7 +45,7 @@ export async function readTaskDiff(ctx: Context, team: Team, task: Task, redacto
 
 async function patchOf(ctx: Context, team: Team, task: Task): Promise<string> {
   const { stretches, diffstat } = task.findings ?? {};
-  if (task.status !== 'done' || !stretches || isElsewhere(ctx.db, team))
+  if (task.status !== 'done' || !stretches || team.settings.pruned || isElsewhere(ctx.db, team))
     return (await diffTask(ctx, { team: team.name, id: task.id })).diff;
   await workspaceOf(team).gather(ctx, team, task);
   const huge = diffstat && diffstat.insertions + diffstat.deletions > HUGE_LINES;
