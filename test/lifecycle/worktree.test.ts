@@ -41,7 +41,7 @@ test('an agent keeps its own workspace through restarts, and rm deletes it only 
   expect((await lab.json('rm', 'api')).worktree).toMatchObject({ kept: 'it has uncommitted work: app/c.txt' });
   rmSync(join(cwd, 'c.txt'));
   expect((await lab.json('rm', 'api')).worktree).toEqual({ path, branch: null, kept: null, merge: null });
-  expectNothingLeft(lab);
+  await eventually(() => expectNothingLeft(lab));
   expect(lab.read('app/b.txt')).toBe('b\n');
 });
 
@@ -84,7 +84,7 @@ test('a spawn that is refused or fails leaves nothing', async () => {
   expect(await spawn('--provider', 'generic', '--', 'no-such-program')).toMatchObject({ status: 127 });
   expect(await spawn('--provider', 'generic', '--', 'false')).toMatchObject(failure(1, 'did not start'));
   expect(await findAgent(lab.db, 'api')).toBeNull();
-  expectNothingLeft(lab);
+  await eventually(() => expectNothingLeft(lab));
 });
 
 test('a spawn that was killed during set-up is no obstacle to the next', { tags: ['long'] }, async () => {

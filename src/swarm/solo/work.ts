@@ -13,7 +13,7 @@ import { checkName } from '../../system/names.ts';
 import { isAlive } from '../../system/processes.ts';
 import { shellLine } from '../../system/shell.ts';
 import { oneLine, present } from '../../system/text.ts';
-import { publishBranch, readRefs, unfinishedBranch } from '../workspace/isolated/branches.ts';
+import { forgetBorrowed, publishBranch, readRefs, unfinishedBranch } from '../workspace/isolated/branches.ts';
 import { isolated } from '../workspace/isolated/index.ts';
 import { hasMoved } from '../workspace/isolated/inventory.ts';
 import { deleteFolder, emptyTrash, findUnmerged } from '../workspace/isolated/removal.ts';
@@ -29,8 +29,12 @@ export async function publishSolo(ctx: Context, agent: Agent, since = 0): Promis
   if (!solo) return;
   await publish(ctx, teamFor(ctx, solo, agent), solo.name).catch((error: unknown) => {
     const text = `the branch ${solo.name} may lack commits that are in ${root}: ${oneLine(messageOf(error), 200)}`;
-    return record(ctx.db, aboutAgent(agent), { event: 'not-published', text });
+    return existsSync(root) ? record(ctx.db, aboutAgent(agent), { event: 'not-published', text }) : undefined;
   });
+  if (existsSync(root)) return;
+  // It was deleted meanwhile, and this may have made its refs again.
+  await forgetBorrowed(asTeam(ctx.home, solo));
+  await deleteBranches(solo, false);
 }
 
 /** Brings the branch up to date unless told not to, and says what the workspace holds that is not merged. */
