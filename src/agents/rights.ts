@@ -69,7 +69,7 @@ export const RIGHTS: Readonly<Record<string, Right>> = {
   'swarm create': {
     who: ['outsider'],
     flags:
-      words(`plan order epic goal provider isolation agents name cwd prompt prompt-file model fallback-model failover
+      words(`plan order issues epic goal provider isolation agents name cwd prompt prompt-file model fallback-model failover
       permissions no-ask verify-cmd setup-cmd verify verify-report no-leader use-loop fresh-context task-timeout until tick tick-min
       stall on-stall review dry-run`),
   },

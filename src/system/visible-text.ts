@@ -57,18 +57,18 @@ export function visibleCharacters(text: string): string {
 }
 
 /** Every node of GitHub's Markdown, parents first. */
-function markdownNodes(text: string): Nodes[] {
+export function markdownNodes(text: string): Nodes[] {
   const nodes: Nodes[] = [fromMarkdown(text, { extensions: [gfm()], mdastExtensions: [gfmFromMarkdown()] })];
   for (const node of nodes) if ('children' in node) for (const child of node.children) nodes.push(child);
   return nodes;
 }
 
-function spanOf({ position }: Nodes): Cut {
+export function spanOf({ position }: Nodes): Cut {
   return { start: position?.start.offset ?? 0, end: position?.end.offset ?? 0 };
 }
 
 /** A cut that starts inside an earlier one only extends it. */
-function without(text: string, cuts: readonly Cut[]): string {
+export function without(text: string, cuts: readonly Cut[]): string {
   let [kept, at] = ['', 0];
   for (const { start, end, put = '' } of cuts.toSorted((a, b) => a.start - b.start || b.end - a.end)) {
     if (start >= at) kept += text.slice(at, start) + put;

@@ -118,7 +118,17 @@ export interface EpicSource {
   trouble: { text: string; since: number; told: boolean } | null;
 }
 
-export type StoredSource = { kind: 'plan'; file: string } | { kind: 'goal'; goal: string } | EpicSource;
+export interface IssuesSource {
+  kind: 'issues';
+  /** `owner/name` */
+  repository: string;
+  /** The checkout has a remote for another repository too, where a bare `#12` would be another issue. */
+  forked?: true;
+  /** By the id of each task that is an issue: the ids of its sub-issues. */
+  parts: Record<string, string[]>;
+}
+
+export type StoredSource = { kind: 'plan'; file: string } | { kind: 'goal'; goal: string } | EpicSource | IssuesSource;
 
 export interface Team {
   name: string;

@@ -8,9 +8,11 @@ import { DroverError } from '../../system/errors.ts';
 import { plainText } from '../../system/text.ts';
 import { epicSource } from './beads/index.ts';
 import type { AskedOrder, Opening, TaskSource } from './contract.ts';
+import { closedBy } from './issues/closes.ts';
 
 export type SourceRequest =
-  | Exclude<StoredSource, { kind: 'epic' | 'plan' }>
+  | Exclude<StoredSource, { kind: 'epic' | 'plan' | 'issues' }>
+  | { kind: 'issues'; asked: string }
   | { kind: 'plan'; file: string; order?: AskedOrder | undefined }
   | { kind: 'epic'; epic: string };
 
@@ -27,16 +29,26 @@ export async function readSource(ctx: Context, asked: SourceRequest, repo: strin
     case 'plan': {
       const { readPlan } = await import('./plans/index.ts');
       const { preamble, tasks, warnings, ...understood } = readPlan(asked.file, asked.order);
-      warnings.push(...new Set(tasks.flatMap(({ terms }) => warnOfProgram(terms, env) ?? [])));
-      // An agent may have written the plan that it gives.
-      for (const { id, terms } of ctx.caller ? tasks : []) {
-        if (terms?.changesTests === undefined) continue;
-        delete terms.changesTests;
-        warnings.push(`Only a person can let task ${id} change tests, so such a change will await approval.`);
-      }
-      return { source: { kind: 'plan', file: resolve(asked.file) }, understood, preamble, tasks, warnings };
+      const source = { kind: 'plan' as const, file: resolve(asked.file) };
+      return checkTerms(ctx, { source, understood, preamble, tasks, warnings }, env);
+    }
+    case 'issues': {
+      const { readIssues } = await import('./issues/read.ts');
+      return checkTerms(ctx, await readIssues(asked.asked, { cwd: repo, env }, !ctx.caller), env);
     }
   }
+}
+
+function checkTerms(ctx: Context, opening: Opening, env: Environment): Opening {
+  const { tasks, warnings } = opening;
+  warnings.push(...new Set(tasks.flatMap(({ terms }) => warnOfProgram(terms, env) ?? [])));
+  // An agent may have written the plan or the issues that it gives.
+  for (const { id, terms } of ctx.caller ? tasks : []) {
+    if (terms?.changesTests === undefined) continue;
+    delete terms.changesTests;
+    warnings.push(`Only a person can let task ${id} change tests, so such a change will await approval.`);
+  }
+  return opening;
 }
 
 /** A check whose program is missing would send good work back all night. */
@@ -61,6 +73,8 @@ export function sourceOf(team: Team): TaskSource {
       return { ...readOnce, label: 'the goal', goal: source.goal };
     case 'plan':
       return { ...readOnce, label: source.file, file: source.file };
+    case 'issues':
+      return { ...readOnce, label: `the issues of ${source.repository}`, closes: (tasks) => closedBy(source, tasks) };
   }
 }
 

@@ -29,6 +29,7 @@ import { describeCreated, describePreview } from './create-text.ts';
 
 interface Options extends AgentOptions, JsonOption, Omit<SwarmRequest['settings'], 'until' | 'gatesOff'> {
   epic?: string;
+  issues?: string;
   plan?: string;
   order?: AskedOrder;
   goal?: string;
@@ -49,8 +50,16 @@ interface Options extends AgentOptions, JsonOption, Omit<SwarmRequest['settings'
 
 export function define(command: Command): void {
   command
-    .usage('(--plan <file> | --epic <id> | --goal <text>) [options] [-- program arguments]')
+    .usage('(--plan <file> | --issues <label> | --epic <id> | --goal <text>) [options] [-- program arguments]')
     .allowExcessArguments()
+    .addOption(
+      new Option(
+        '--issues <label|numbers>',
+        'take the tasks from the open GitHub issues with a label, or such as 12,14',
+      )
+        .argParser((more, earlier?: string) => (earlier === undefined ? more : `${earlier},${more}`))
+        .conflicts(['plan', 'epic', 'goal', 'order']),
+    )
     .addOption(new Option('--epic <id>', 'take the tasks from a Beads epic').conflicts(['plan', 'goal']))
     .addOption(new Option('--plan <file>', 'take the tasks from a plan').conflicts('goal'))
     .addOption(
@@ -174,10 +183,14 @@ async function create(ctx: Context, command: Command, options: Options): Promise
   if (questions && blueprint.team.settings.verifyCommand !== null) await followBaseline(ctx, blueprint.team);
 }
 
-function sourceOf({ epic, plan, order, goal }: Options): SwarmRequest['source'] {
+function sourceOf({ epic, issues, plan, order, goal }: Options): SwarmRequest['source'] {
   if (epic !== undefined) return { kind: 'epic', epic };
+  if (issues !== undefined) return { kind: 'issues', asked: issues };
   if (plan !== undefined) return { kind: 'plan', file: plan, order };
-  return { kind: 'goal', goal: goal ?? missing('say what to work on with --epic ID, --plan FILE or --goal TEXT.') };
+  return {
+    kind: 'goal',
+    goal: goal ?? missing('say what to work on with --epic ID, --plan FILE, --issues LABEL or --goal TEXT.'),
+  };
 }
 
 function missing(message: string): never {

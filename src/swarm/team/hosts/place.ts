@@ -30,7 +30,8 @@ export async function spreadTeam(
   const fault = [
     hosts.length === 0 && '--hosts names no host.',
     !workspaceOf(team).isolated && 'hosts cannot share a checkout, so --hosts needs --isolation worktree.',
-    sourceOf(team).tracker && "a Beads tracker is in one machine's checkout, so --hosts needs --plan or --goal.",
+    sourceOf(team).tracker &&
+      "a Beads tracker is in one machine's checkout, so --hosts needs --plan, --issues or --goal.",
     address === null && `commits travel between hosts through a git remote, and ${team.repo} has no "origin".`,
   ].find(Boolean);
   if (fault) throw new DroverError('usage', fault);
