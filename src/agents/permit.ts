@@ -1,7 +1,7 @@
 import { findAgent, getAgent } from '../store/agents.ts';
 import { isReviewer } from '../store/reviews.ts';
 import type { Agent, AgentSpec, Db, Team } from '../store/schema.ts';
-import { findTeam } from '../store/teams.ts';
+import { findTeam, planApproval } from '../store/teams.ts';
 import { DroverError } from '../system/errors.ts';
 import { type Caller, checkFence, fullName, teamMeant } from './caller.ts';
 import { RIGHTS, type Role } from './rights.ts';
@@ -42,7 +42,7 @@ export async function permit(db: Db, caller: Caller | null, invocation: Invocati
   const team = await teamConcerned(db, caller, invocation, other);
   if (!rolesOf(caller, self, other, team).some((role) => who.includes(role)))
     throw refusal(self, invocation, who, team);
-  if (team) refuseToOverrule(team, invocation);
+  if (team) refuseToOverrule(team, invocation, other !== self);
 }
 
 /** Whether it makes no difference who is calling, so that nobody need find out. */
@@ -106,9 +106,20 @@ function rolesOf(caller: Caller, self: Agent, other: Agent, team: Team | null): 
 }
 
 /** What a person set aside or turned off stays so until a person says otherwise. */
-function refuseToOverrule({ name, settings }: Team, { command, task }: Invocation): void {
-  if (['task retry', 'task skip', 'task block'].includes(command) && settings.setAside?.includes(task ?? ''))
-    throw new DroverError('refused', `a person set task ${task} aside, so only a person can change it.`, ASK_YOUR_USER);
+function refuseToOverrule(team: Team, { command, task, flags }: Invocation, toAnother: boolean): void {
+  const { name, settings, sealed } = team;
+  if (/^task (retry|skip|block|edit|remove)$/.test(command) && settings.setAside?.includes(task ?? '')) {
+    const why = `a person set task ${task} aside or has yet to approve it, so only a person can change it.`;
+    throw new DroverError('refused', why, ASK_YOUR_USER);
+  }
+  // A worker would do what a message asks, with no task.
+  const writes = (command === 'send' && toAnother) || (command === 'swarm inbox' && flags.includes('msg'));
+  if (writes && !sealed && planApproval(team))
+    throw new DroverError(
+      'refused',
+      `no agent writes to team ${name} until a person has approved its plan.`,
+      ASK_YOUR_USER,
+    );
   if (command === 'swarm attach-watchdog' && !settings.watchdog)
     throw new DroverError('refused', `a person turned the watchdog of team ${name} off.`, ASK_YOUR_USER);
 }

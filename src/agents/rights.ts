@@ -34,6 +34,12 @@ const REACH_TEAM: Right = { who: ['worker', 'leader', 'outsider'], sandbox: true
 const READ_TASKS: Right = { who: [...REACH_TEAM.who, 'reviewer'], sandbox: true };
 const OWN_TASK: Right = { who: ['worker'], sandbox: true };
 const JUDGE_TASKS: Right = { who: ['leader', 'creator'], sandbox: true };
+// Not `--changes-tests`: no agent may allow that beforehand, to itself or another.
+const WORD_TASKS: Right = {
+  ...JUDGE_TASKS,
+  flags: words('id title description description-file after verify team'),
+  outsideFlags: ['description-file'],
+};
 const READ_SUBAGENTS: Right = { ...REACH_AGENT, outsideFlags: ['state-dir'] };
 const OWN_SUBAGENTS: Right = { who: ['self'], sandbox: true, outsideFlags: ['state-dir'] };
 
@@ -71,7 +77,7 @@ export const RIGHTS: Readonly<Record<string, Right>> = {
     flags:
       words(`plan order issues epic goal provider isolation agents name cwd prompt prompt-file model fallback-model failover
       permissions no-ask verify-cmd setup-cmd verify verify-report no-leader use-loop fresh-context task-timeout until tick tick-min
-      stall on-stall review dry-run`),
+      stall on-stall review approve-plan dry-run`),
   },
   'swarm join': { who: ['creator'] },
   'swarm attach-watchdog': { who: ['creator'], flags: ['provider', 'tick-min'] },
@@ -85,12 +91,10 @@ export const RIGHTS: Readonly<Record<string, Right>> = {
   'task sync': OWN_TASK,
   'task done': OWN_TASK,
   'task block': { who: ['worker', 'leader', 'creator'], sandbox: true },
-  // Not `--changes-tests`: no agent may allow that beforehand, to itself or another.
-  'task add': {
-    who: ['worker', 'leader', 'creator'],
-    sandbox: true,
-    flags: words('title description after verify team'),
-  },
+  'task add': { ...WORD_TASKS, who: ['worker', 'leader', 'creator'] },
+  // These two only while a goal is being planned.
+  'task edit': WORD_TASKS,
+  'task remove': JUDGE_TASKS,
   'task review': { who: ['reviewer'], sandbox: true },
   'task seal': JUDGE_TASKS,
   'task retry': JUDGE_TASKS,

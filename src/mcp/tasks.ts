@@ -5,7 +5,9 @@ import { finishTask } from '../swarm/gates/done.ts';
 import { diffTask } from '../swarm/tasks/diff.ts';
 import { scopedTask, scopedTeam } from '../swarm/tasks/scope.ts';
 import { syncTask } from '../swarm/tasks/sync.ts';
-import { addTask, blockTask, type Opened, retryTask, sealPlan, skipTask } from '../swarm/team/planning.ts';
+import { addTask, editTask, removeTask } from '../swarm/team/edit-tasks.ts';
+import { sealPlan } from '../swarm/team/plan-approval.ts';
+import { blockTask, type Opened, retryTask, skipTask } from '../swarm/team/planning.ts';
 import { giveVerdict, VERDICTS } from '../swarm/team/review/verdict.ts';
 import { tool } from './tool.ts';
 
@@ -14,6 +16,12 @@ const team = z.string().optional().describe('Leave it out for your own team.');
 const id = z.union([z.string(), z.number()]).transform(String);
 const ownTask = { id: id.optional().describe('Leave it out for your own task.'), team };
 const namedTask = { id, team };
+const wording = {
+  description: z.string().optional().describe('Everything that its worker needs to know, and its acceptance criteria.'),
+  after: z.array(id).optional().describe('The ids of all the tasks that must be done first.'),
+  verify: z.string().optional().describe('A shell command that fails now, and must pass on its work.'),
+  changes_tests: z.string().optional().describe('For a person only: why it may change what the old tests expect.'),
+};
 const viewOpened = ({ task, ...rest }: Opened): object => ({ ...viewTask(task), ...rest });
 
 export const taskTools = [
@@ -84,22 +92,28 @@ export const taskTools = [
   tool({
     name: 'task_add',
     description: "Add a task to the team's plan, and get its id.",
-    input: {
-      title: z.string(),
-      description: z.string().optional().describe('Everything that its worker needs to know.'),
-      after: z.array(id).optional().describe('The ids of the tasks that must be done first.'),
-      verify: z.string().optional().describe('A shell command that must pass on its work.'),
-      changes_tests: z.string().optional().describe('For a person only: why it may change what the old tests expect.'),
-      team,
-    },
+    input: { title: z.string(), id: id.optional().describe('One word to know it by.'), ...wording, team },
     run: async (ctx, { team, changes_tests, ...addition }) =>
       viewOpened(await addTask(ctx, team, { ...addition, changesTests: changes_tests })),
   }),
   tool({
+    name: 'task_edit',
+    description: 'Change a task. What you leave out stays as it is. For the leader, until the plan is sealed.',
+    input: { ...namedTask, title: z.string().optional(), ...wording },
+    run: async (ctx, { team, id, changes_tests, ...rest }) =>
+      viewOpened(await editTask(ctx, { team, id }, { ...rest, changesTests: changes_tests })),
+  }),
+  tool({
+    name: 'task_remove',
+    description: 'Take a task out of the plan. For the leader, until the plan is sealed.',
+    input: namedTask,
+    run: async (ctx, scope) => viewTask((await removeTask(ctx, scope)).task),
+  }),
+  tool({
     name: 'task_seal',
-    description: 'End the planning, so that work starts. For the leader.',
+    description: 'End the planning, so that work starts, once a person has approved if they asked to. For the leader.',
     input: { team },
-    run: async (ctx, input) => (await sealPlan(ctx, input.team)).map(viewTask),
+    run: async (ctx, input) => (await sealPlan(ctx, input.team)).tasks.map(viewTask),
   }),
   tool({
     name: 'task_retry',

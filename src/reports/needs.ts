@@ -1,6 +1,8 @@
 import { awaitsVerdict, REVIEW_TRIES } from '../store/reviews.ts';
 import type { Agent, AgentState, Task, Team } from '../store/schema.ts';
+import { planApproval } from '../store/teams.ts';
 import { approveCommand, awaitsApproval, describeApproval } from '../swarm/tasks/findings.ts';
+import { describePlan, planCommands } from '../swarm/tasks/plan-prompts.ts';
 import { verdictCommand } from '../swarm/tasks/review-prompts.ts';
 import { isoTime } from '../system/clock.ts';
 import { shellQuote } from '../system/shell.ts';
@@ -144,7 +146,7 @@ function remedy(group: [Agent, ...Agent[]], ownHost: string): string {
 }
 
 function teamNeeds(
-  { name: team, status, held, verdict, tasks, settings }: TeamWithTasks,
+  { name: team, status, held, verdict, tasks, settings, source }: TeamWithTasks,
   { blockedAt }: Situation,
 ): Need[] {
   if (status !== 'running') return [];
@@ -171,6 +173,11 @@ function teamNeeds(
   if (settings.followPr && trouble?.told && !ended) {
     const more = { team, detail: trouble.text, since: isoTime(trouble.since) };
     needs.push(need('unfinished', `The pull request of ${team} is not followed`, `drover swarm status ${team}`, more));
+  }
+  if (planApproval({ source }) === 'awaited') {
+    const { read, approve } = planCommands(team);
+    const detail = `Read it first: ${read} (${describePlan(tasks)})`;
+    needs.push(need('approval', `The plan of team ${team} is awaiting approval`, approve, { team, detail }));
   }
   const waiting = tasks.filter(awaitsApproval);
   if (waiting.length > 0) {

@@ -42,3 +42,9 @@ export async function describeTask(ctx: Context, team: Team, task: Task): Promis
   const lines = Object.entries(facts).flatMap(([label, value]) => (value ? `${label}: ${value}` : []));
   return [`Task ${task.id}: ${task.title}`, lines.join('\n'), task.description].filter(Boolean).join('\n\n');
 }
+
+export async function describeInFull(ctx: Context, team: Team, tasks: readonly Task[]): Promise<string> {
+  const texts = await Promise.all(tasks.map((task) => describeTask(ctx, team, task)));
+  // Only a task's first line is at the margin, so that no description can pass for another task.
+  return texts.map((text) => text.replace(/\n(?=.)/g, '\n    ')).join('\n\n');
+}

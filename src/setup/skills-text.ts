@@ -77,6 +77,8 @@ export const SKILLS: readonly Skill[] = [
 1. Turn the request into flags for \`drover swarm create\`, keeping those that were given. It needs one of \`--epic\`,
    \`--plan\` and \`--goal\`, and both \`--provider\` and \`--isolation\`. Ask for what is missing: \`worktree\` gives each
    worker its own branch, and \`shared\` has them all commit to this one.
+   With \`--goal\`, pass on the user's acceptance criteria, and add \`--approve-plan\` if they want to read the tasks first.
+   If you write a plan for them, give each task its criteria and, where you can, a line \`verify: COMMAND\` that checks them.
 2. Run it. Add \`--auto-pr\`, \`--trust\`, \`--permissions all\`, \`--gate-off\` or \`--verify-cmd ''\` only if the user
    asked for that, and the same for a \`changes-tests:\` line in a plan. If drover supervises you, it refuses them: give the user the command to run.
 3. Tell the user the team's name, and that \`drover swarm status TEAM\` shows its progress. drover's watchdog runs the
@@ -89,7 +91,7 @@ export const SKILLS: readonly Skill[] = [
     `
 Run \`drover swarm status\`, with the team's name if one was given. Say first what needs the user, such as a blocked agent
 or task, and then how much is done. \`drover peek AGENT\` shows an agent's screen. Leave its dialogs for the user to answer,
-and \`drover task approve\` for the user to run.`,
+and \`drover task approve\` for the user to run. If a plan awaits approval, show it with \`drover task list --full\`.`,
     'drover swarm status',
   ),
   swarmCommand(

@@ -112,6 +112,9 @@ const EVENTS = {
   'taken-over': {},
   joined: {},
   sealed: { routine: true },
+  'plan-awaits-approval': { alert: true },
+  'plan-returned': {},
+  'plan-approved': {},
   baseline: { alert: 'sometimes', routine: true, narrated: true },
   'brought-in': {},
   hold: {},
@@ -134,6 +137,8 @@ const EVENTS = {
 
   // Tasks, and where they come from
   'task-added': { routine: true },
+  'task-edited': {},
+  'task-removed': {},
   'task-started': { routine: true, narrated: true },
   'task-verifying': { routine: true, handsIn: true },
   'task-done': { routine: true, handsIn: true, narrated: true },

@@ -5,6 +5,7 @@ import { checkName } from '../system/names.ts';
 import type { Db, Team, TeamSettings } from './schema.ts';
 import { homeOf } from './sharing.ts';
 import type { StoredPullRequest } from './tables/pull-requests.ts';
+import type { GoalSource } from './tables/teams.ts';
 import { atomically } from './transaction.ts';
 
 export async function findTeam(db: Db, name: string): Promise<Team | null> {
@@ -113,7 +114,12 @@ export function inheritedBy({ settings }: Pick<Team, 'settings'>): { dir: string
 
 /** Whether the team's leader has yet to break its goal into tasks. */
 export function awaitsPlan(team: Team): boolean {
-  return !team.sealed && assignsTasks(team);
+  return !team.sealed && assignsTasks(team) && planApproval(team) !== 'awaited';
+}
+
+/** How far the plan of a team with `--approve-plan` has come. Undefined for any other team. */
+export function planApproval({ source }: Pick<Team, 'source'>): GoalSource['approval'] {
+  return source.kind === 'goal' ? source.approval : undefined;
 }
 
 /** A team on several hosts has a clone on each, and on each its `repo` is that clone. */

@@ -109,17 +109,38 @@ export function entriesOf(folder: string): Dirent[] {
 
 /** Reads a file that a person wrote, in UTF-8 or in UTF-16 with its byte order mark, with any line ending. `what` names it in errors. */
 export function readUserFile(path: string, what: string): string {
-  const refuse = (why: string): DroverError => new DroverError('usage', `cannot read the ${what} ${path}: ${why}.`);
+  const name = `${what} ${path}`;
   let bytes: Buffer | null;
   try {
     bytes = statSync(path).size > MAX_INPUT_BYTES ? null : readFileSync(path);
   } catch (error) {
-    if (hasCode(error, 'ENOENT')) throw refuse('there is no such file');
-    throw refuse(hasCode(error, 'EISDIR') ? 'it is a folder' : messageOf(error));
+    if (hasCode(error, 'ENOENT')) throw unreadable(name, 'there is no such file');
+    throw unreadable(name, hasCode(error, 'EISDIR') ? 'it is a folder' : messageOf(error));
   }
-  if (bytes === null || bytes.length > MAX_INPUT_BYTES) throw refuse('it is larger than 5 MB');
+  return decodeUserText(bytes, name);
+}
+
+/** `readUserFile`, for standard input. */
+export async function readUserInput(what: string): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of process.stdin) {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size > MAX_INPUT_BYTES) break;
+  }
+  return decodeUserText(Buffer.concat(chunks), `${what} from standard input`);
+}
+
+/** `bytes` is null for a file that was too large to read. */
+function decodeUserText(bytes: Buffer | null, name: string): string {
+  if (bytes === null || bytes.length > MAX_INPUT_BYTES) throw unreadable(name, 'it is larger than 5 MB');
   const text = orNull(() => new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes));
   if (text === null || text.includes('\0'))
-    throw refuse('it is not UTF-8, nor UTF-16 with a byte order mark. Save it as UTF-8');
+    throw unreadable(name, 'it is not UTF-8, nor UTF-16 with a byte order mark. Save it as UTF-8');
   return text.replace(/\r\n?/g, '\n');
+}
+
+function unreadable(name: string, why: string): DroverError {
+  return new DroverError('usage', `cannot read the ${name}: ${why}.`);
 }

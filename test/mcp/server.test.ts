@@ -78,6 +78,9 @@ test('a team plans, works and hands in through the tools alone', { tags: 'long' 
   expect(await leader.call('task_add', { title: 'x', changes_tests: 'why' })).toEqual({
     error: expect.stringContaining('is for a person'),
   });
+  await leader.call('task_add', { title: 'Draft', id: 'draft' });
+  expect(await leader.call('task_edit', { id: 'draft', after: [1] })).toMatchObject({ title: 'Draft', after: ['1'] });
+  expect(await leader.call('task_remove', { id: 'draft' })).toMatchObject({ id: 'draft' });
   await leader.call('task_seal');
 
   // A worker can act on a task only once it has been told of it.

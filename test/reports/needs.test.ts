@@ -50,6 +50,7 @@ test('one cause is one line, and the most pressing comes first', () => {
     {
       name: 't',
       status: 'running',
+      source: { kind: 'plan' },
       settings: {},
       verdict: { ok: true, at: 1, summary: '' },
       tasks: [{ id: 'x', status: 'blocked' }],

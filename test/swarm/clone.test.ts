@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { getAgent } from '../../src/store/agents.ts';
 import { finishTask } from '../../src/swarm/gates/done.ts';
 import { syncTask } from '../../src/swarm/tasks/sync.ts';
-import { addTask } from '../../src/swarm/team/planning.ts';
+import { addTask } from '../../src/swarm/team/edit-tasks.ts';
 import { shutdownSwarm } from '../../src/swarm/team/shutdown.ts';
 import { cloneSettings } from '../../src/swarm/workspace/isolated/clone.ts';
 import { failureOf } from '../support/failure.ts';

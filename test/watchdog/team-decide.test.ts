@@ -82,6 +82,11 @@ test.each([
   ['a blocked task', BLOCKED, /^\[finalize\] stuck: it is held up by 1 blocked task$/],
   ['a blocked task and a busy leader', { ...BLOCKED, ...LEADER({ state: 'working' }) }, /running: the leader/],
   ['a plan in the making', { ...LEADER({}), team: { sealed: false } }, /running: the leader has yet to seal/],
+  [
+    'a plan that awaits approval, with no leader left',
+    { ...READY, team: { sealed: false, source: { kind: 'goal', goal: 'g', approval: 'awaited' } } },
+    /^\[\] running: its plan awaits a person's approval/,
+  ],
   ['a plan left unsealed', { ...LEADER({ since: NOW - HOUR }), team: { sealed: false } }, /stuck: the plan was never/],
   [
     'little memory',

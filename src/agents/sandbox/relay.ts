@@ -8,13 +8,14 @@ import { DroverError, EXIT, messageOf } from '../../system/errors.ts';
 export type Reply = { out: string } | { err: string } | { status: number };
 
 /** Inside a sandbox, `drover` has its parent outside run the command. Returns the exit status. */
-export async function relay(path: string, words: readonly string[]): Promise<number> {
+export async function relay(path: string, given: readonly string[]): Promise<number> {
+  const { words, input } = await withFileRead(given);
   const socket = await reach(path);
   socket.write(`${JSON.stringify(words)}\n`);
   // Any other command must leave its input to whatever the shell runs next.
-  const reads = words[0] === 'hook' || words[0] === 'mcp' || (words[0] === 'send' && words.includes('-'));
+  const reads = input === undefined && readsInput(words);
   if (reads) process.stdin.pipe(socket);
-  else socket.end();
+  else socket.end(input ?? '');
   try {
     for await (const line of createInterface({ input: socket })) {
       const reply: Reply = JSON.parse(line);
@@ -27,6 +28,26 @@ export async function relay(path: string, words: readonly string[]): Promise<num
     socket.destroy();
     if (reads) process.stdin.destroy();
   }
+}
+
+function readsInput(words: readonly string[]): boolean {
+  if (words[0] === 'hook' || words[0] === 'mcp') return true;
+  if (words[0] === 'send') return words.includes('-');
+  return words.some((word, at) =>
+    /^--(description|msg)[= ]-$/.test(word.includes('=') ? word : `${word} ${words[at + 1]}`),
+  );
+}
+
+/** A file is read here, with the sandbox's rights and from its folder, and goes outside as the command's input. */
+async function withFileRead(words: readonly string[]): Promise<{ words: readonly string[]; input?: string }> {
+  const at = words.findIndex((word) => /^--description-file(=|$)/.test(word));
+  const [, joined] = /=(.*)/s.exec(words[at] ?? '') ?? [];
+  const file = joined ?? words[at + 1];
+  // The command itself says what is wrong with the rest.
+  if (at < 0 || file === undefined || words.some((word) => /^--description(=|$)/.test(word))) return { words };
+  const rewritten = words.toSpliced(at, joined === undefined ? 2 : 1, '--description', '-');
+  if (file === '-') return { words: rewritten };
+  return { words: rewritten, input: (await import('../../system/files.ts')).readUserFile(file, 'description') };
 }
 
 async function reach(path: string): Promise<ReturnType<typeof connect>> {

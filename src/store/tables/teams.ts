@@ -107,6 +107,15 @@ export interface FailedStep {
   why: string;
 }
 
+export interface GoalSource {
+  kind: 'goal';
+  goal: string;
+  /** Set with `--approve-plan`. The team is sealed only once it is `given`. */
+  approval?: 'planning' | 'awaited' | 'given';
+  /** The tasks that a person wrote or changed during the planning. */
+  byPerson?: string[];
+}
+
 export interface EpicSource {
   kind: 'epic';
   epic: string;
@@ -128,7 +137,7 @@ export interface IssuesSource {
   parts: Record<string, string[]>;
 }
 
-export type StoredSource = { kind: 'plan'; file: string } | { kind: 'goal'; goal: string } | EpicSource | IssuesSource;
+export type StoredSource = { kind: 'plan'; file: string } | GoalSource | EpicSource | IssuesSource;
 
 export interface Team {
   name: string;

@@ -3,7 +3,7 @@ import { wakeWatchdog } from '../../agents/wake.ts';
 import { operating } from '../../store/operator.ts';
 import { redact } from '../../store/redaction.ts';
 import type { Team } from '../../store/schema.ts';
-import { assignsTasks, getTeam } from '../../store/teams.ts';
+import { assignsTasks, getTeam, planApproval } from '../../store/teams.ts';
 import { waitFor } from '../../system/clock.ts';
 import { formatDuration } from '../../system/duration.ts';
 import { DroverError } from '../../system/errors.ts';
@@ -19,13 +19,22 @@ import { buildReport } from './report.ts';
 
 type Ending = Pick<NonNullable<Team['verdict']>, 'ok' | 'awaiting' | 'summary'>;
 
-/** Waits until the team is finalized or, where nothing will finalize it, until its work has ended. */
-export async function waitForSwarm(ctx: Context, name: string, timeoutMs: number): Promise<Ending> {
+/**
+ * Waits until the team is finalized or, where nothing will finalize it, until its work has ended. `tell` hears when its
+ * plan begins to await approval, since the person who is waiting may be the one to give it.
+ */
+export async function waitForSwarm(
+  ctx: Context,
+  name: string,
+  timeoutMs: number,
+  tell?: (text: string) => void,
+): Promise<Ending> {
   let reason: string | null = null;
   const ended = async (): Promise<Ending | null> => {
     const situation = await readSituation(ctx, await readTeam(ctx.db, name));
     const { team, tasks, attempts, finalized } = situation;
     const { steps, outlook, waiting } = decideTeam(situation, Date.now());
+    if (waiting && waiting !== reason && planApproval(team) === 'awaited') tell?.(`Team ${name} waits: ${waiting}.`);
     reason = waiting;
     // A worker has been brought back, and its next step reopens the team.
     const hasWork = team.sealed && assignsTasks(team) && readyTasks(tasks).length + attempts.length > 0;

@@ -206,7 +206,10 @@ async function effectsOf(ctx: Context, tx: Db, current: Current, event: TaskEven
           attempts: event.by ? task.attempts : 0,
           approval: null,
         },
-        entry: { event: 'task-retried', text: `${event.by ?? PERSON} retried task ${task.id}` },
+        entry: {
+          event: 'task-retried',
+          text: `${event.by ?? PERSON} retried task ${task.id}${event.note ? `: ${oneLine(event.note, 300)}` : ''}`,
+        },
       };
     case 'saved':
       return { task: { saved: event.branch ?? task.saved } };

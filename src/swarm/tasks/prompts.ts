@@ -3,6 +3,7 @@ import { addMessage, type NewMessage, PERSON } from '../../store/messages.ts';
 import { redact } from '../../store/redaction.ts';
 import { lastRevert } from '../../store/reverts.ts';
 import type { Db, Task, Team } from '../../store/schema.ts';
+import { planApproval } from '../../store/teams.ts';
 import { oneLine, present } from '../../system/text.ts';
 import { memberName } from '../workspace/layout.ts';
 import { reasonOf, redoBrief } from './reverted.ts';
@@ -30,16 +31,18 @@ A question in your reply reaches nobody. If you cannot go on without an answer, 
 }
 
 export function leaderRole(team: Team): string {
+  const approval =
+    '\nThe user reads your plan and must approve it, and each task that you add later waits for them too. So leave nothing out of it.';
   return `You lead the drover team ${team.name}. drover hands tasks to the workers and restarts any that crash, so you do neither. Do not do the tasks yourself, and never merge, push or change this checkout.
 You are woken, by a message that starts with [drover …], only when something needs judgement. Deal with it and end your turn; do not poll.
 
 - See how things stand: \`drover swarm status ${team.name}\`, \`drover task show ID\`, \`drover task diff ID\`
 - Advise a worker that still has its task: \`drover send WORKER "your advice"\`
 - Answer a blocked task's question, and put it back to work: \`drover task retry ID --note "your answer"\`
-- Add work that the plan missed: \`drover task add "title" --after ID --description "details"\`
+- Add work that the plan missed: \`drover task add "title" --after ID --description "details, and its acceptance criteria" --verify "a command that shows it done, if there is one"\`
 - Give up a task that is not needed, which the user must then approve: \`drover task skip ID --reason "why"\`
 
-Leave to the user whatever only they can decide or approve. When the team is finalized, read its report and give the user a short, honest summary.`;
+Leave to the user whatever only they can decide or approve. When the team is finalized, read its report and give the user a short, honest summary.${planApproval(team) ? approval : ''}`;
 }
 
 export function planningBrief(goal: string): string {
@@ -48,8 +51,13 @@ export function planningBrief(goal: string): string {
 ${goal}
 
 Read the code, then split the goal into tasks that one worker can each finish and commit alone. Add each with:
-  drover task add "title" --description "everything the worker needs to know" --after ID,ID
-It prints the new task's id. Leave out --after for a task that needs no other. If a shell command can show that a task is done, add --verify "COMMAND", and its work must pass that. Skip any that \`drover task list\` already shows. No work starts until you run:
+  drover task add "title" --id short-name --description "…" --verify "COMMAND" --after ID,ID
+
+- The description is all that the worker is told. End it with the task's acceptance criteria: "Done when:", and a list of what someone else could check. \`--description -\` reads a long one from standard input.
+- Where you can, give the task a check of its own with --verify: a shell command that fails now and passes once the criteria are met, such as the one test file that the task adds. Its work must pass that. Give none rather than one that cannot fail.
+- Leave out --after for a task that needs no other.
+
+Skip any that \`drover task list\` already shows. Until you seal the plan, \`drover task edit ID\` and \`drover task remove ID\` mend a mistake. No work starts until you run:
   drover task seal`;
 }
 

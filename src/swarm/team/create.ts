@@ -16,7 +16,7 @@ import { operating } from '../../store/operator.ts';
 import { isReviewer } from '../../store/reviews.ts';
 import type { Agent, Db, StoredSource, Team } from '../../store/schema.ts';
 import { addTasks } from '../../store/tasks.ts';
-import { findTeam, getTeam, updateTeam } from '../../store/teams.ts';
+import { awaitsPlan, findTeam, getTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { DroverError, messageOf } from '../../system/errors.ts';
 import { removeFolder } from '../../system/files.ts';
@@ -165,7 +165,7 @@ export async function briefLeader(ctx: Context, tx: Db, team: Team): Promise<voi
   if (useLoop)
     await tellLeader(tx, team.name, { sender: WATCHDOG, type: LOOP, text: loopBrief(team, tickOf(ctx, team)) });
   const { goal } = sourceOf(team);
-  if (goal && !team.sealed)
+  if (goal && awaitsPlan(team))
     await tellLeader(tx, team.name, { sender: creator, type: 'task', text: planningBrief(goal) });
 }
 

@@ -1,102 +1,27 @@
 import { checkFence } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
-import { permitCheck } from '../../agents/permit.ts';
 import { wakeWatchdog } from '../../agents/wake.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
 import { PERSON } from '../../store/messages.ts';
 import { redact } from '../../store/redaction.ts';
 import type { Agent, Db, Task, Team } from '../../store/schema.ts';
-import type { Terms } from '../../store/tables/checks.ts';
-import { getTask, listTasks, openAttempts, updateTask } from '../../store/tasks.ts';
-import { assignsTasks, changeSettings, getTeam, updateTeam } from '../../store/teams.ts';
+import { getTask, openAttempts, updateTask } from '../../store/tasks.ts';
+import { assignsTasks, changeSettings, getTeam, planApproval } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { isoTime } from '../../system/clock.ts';
 import { DroverError } from '../../system/errors.ts';
-import { oneLine, plainText, present, requireText } from '../../system/text.ts';
-import { sourceOf, warnOfProgram } from '../sources/index.ts';
-import { addToTeam, apply, type Loss } from '../tasks/apply.ts';
+import { requireText } from '../../system/text.ts';
+import { apply, type Loss } from '../tasks/apply.ts';
 import { awaitsApproval } from '../tasks/findings.ts';
-import { MAX_TASKS } from '../tasks/graph.ts';
+import { UNAPPROVED } from '../tasks/plan-prompts.ts';
 import { blockedNotice, tellLeader } from '../tasks/prompts.ts';
-import { scopedAssignment, scopedTask, scopedTeam, type TaskScope } from '../tasks/scope.ts';
-import { isWorker, teamEnvironment } from '../workspace/layout.ts';
-
-export interface Addition {
-  title: string;
-  after?: readonly string[] | undefined;
-  description?: string | undefined;
-  verify?: string | undefined;
-  changesTests?: string | undefined;
-}
+import { scopedAssignment, scopedTask, type TaskScope } from '../tasks/scope.ts';
+import { isWorker } from '../workspace/layout.ts';
 
 /** A task that is now open. `warning` is about a shutdown, a `--until` time that has passed, or about its check. */
 export interface Opened {
   task: Task;
   warning?: string;
-}
-
-export async function addTask(ctx: Context, teamName: string | undefined, addition: Addition): Promise<Opened> {
-  const title = oneLine(addition.title);
-  if (title === '') throw new DroverError('usage', 'the task needs a title.');
-  const draft = {
-    title,
-    description: plainText(addition.description ?? ''),
-    after: [...new Set(addition.after)],
-    status: 'open' as const,
-    terms: termsOf(addition),
-  };
-  const found = await scopedTeam(ctx, teamName);
-  await checkFence(ctx.db, ctx.caller);
-  if (draft.terms?.verify) permitCheck(ctx.caller, found);
-  const tasks = await listTasks(ctx.db, found.name);
-  if (tasks.length >= MAX_TASKS) throw new DroverError('refused', `the team already has ${MAX_TASKS} tasks.`);
-  const unknown = draft.after.find((id) => !tasks.some((task) => task.id === id));
-  if (unknown !== undefined)
-    throw new DroverError(
-      'usage',
-      `--after: there is no task ${JSON.stringify(unknown)}.`,
-      'See the ids: drover task list',
-    );
-  refuseIfClosed(found);
-  const given = await sourceOf(found).add(ctx, draft);
-  return changeTeam(ctx, found.name, async (tx, team, by) => {
-    const ids = new Set((await listTasks(tx, team.name)).map(({ id }) => id));
-    let number = ids.size + 1;
-    while (ids.has(String(number))) number++;
-    const id = given ?? String(number);
-    // The watchdog may have seen it in the source first.
-    const added = ids.has(id) ? [] : [{ ...draft, id, mirror: given === null ? null : ('open' as const) }];
-    await addToTeam(tx, team, added, () => `${nameOf(by)} added task ${id}: ${title}`);
-    if (ids.has(id)) await updateTask(tx, team.name, id, { terms: draft.terms });
-    const { task, warning: late } = await passDeadline(tx, team, id, by);
-    const warning = present([late, warnOfProgram(draft.terms, teamEnvironment(ctx.home, team.name))]).join(' ');
-    return { task, ...(warning && { warning }) };
-  });
-}
-
-function termsOf({ verify, changesTests }: Addition): Terms | null {
-  if (verify === undefined && changesTests === undefined) return null;
-  return {
-    ...(verify !== undefined && { verify: requireText(verify, '--verify needs a command.') }),
-    ...(changesTests !== undefined && { changesTests: requireText(changesTests, '--changes-tests needs a reason.') }),
-  };
-}
-
-/** Ends the planning of a goal, so that work can start. */
-export async function sealPlan(ctx: Context, teamName: string | undefined): Promise<Task[]> {
-  return changeTeam(ctx, (await scopedTeam(ctx, teamName)).name, async (tx, team, by) => {
-    const tasks = await listTasks(tx, team.name);
-    if (tasks.length === 0)
-      throw new DroverError(
-        'refused',
-        'the plan has no tasks yet.',
-        'Add one: drover task add "title" --description "details"',
-      );
-    if (team.sealed) return tasks;
-    await updateTeam(tx, team.name, { sealed: true });
-    await record(tx, aboutTeam(team), { event: 'sealed', text: `${nameOf(by)} sealed the plan` });
-    return tasks;
-  });
 }
 
 /** Parks a task that needs an answer. A worker's question goes to the leader. */
@@ -148,6 +73,8 @@ export async function retryTask(ctx: Context, scope: TaskScope, note: string | u
       );
     }
     if (!by) await noteSetAside(tx, team.name, task.id, false);
+    // Its worker would be told that an earlier attempt ended for that reason.
+    if (task.reason?.endsWith(UNAPPROVED)) await updateTask(tx, team.name, task.id, { reason: null });
     return passDeadline(tx, team, task.id, by);
   });
 }
@@ -178,7 +105,7 @@ async function setAside(ctx: Context, tx: Db, { team, id }: Task, by: Agent | nu
 }
 
 /** Runs `change` as one transaction for a caller that is still current. If it throws, all that it did is undone. */
-async function changeTeam<T>(
+export async function changeTeam<T>(
   ctx: Context,
   name: string,
   change: (tx: Db, team: Team, by: Agent | null) => Promise<T>,
@@ -187,13 +114,16 @@ async function changeTeam<T>(
     await ctx.precondition(tx);
     const team = await getTeam(tx, name);
     refuseIfClosed(team);
-    return change(tx, team, await checkFence(tx, ctx.caller));
+    const by = await checkFence(tx, ctx.caller);
+    if (by && planApproval(team) === 'awaited')
+      throw new DroverError('refused', 'a person is reading the plan, so no agent can change it.', 'End your turn.');
+    return change(tx, team, by);
   });
   await wakeWatchdog(ctx);
   return result;
 }
 
-function refuseIfClosed({ name, status, settings }: Team): void {
+export function refuseIfClosed({ name, status, settings }: Team): void {
   if (status === 'archived') throw new DroverError('refused', `team ${name} is archived.`);
   if (!assignsTasks({ settings }))
     throw new DroverError(
@@ -209,6 +139,6 @@ export async function noteSetAside(tx: Db, name: string, id: string, byPerson: b
   await changeSettings(tx, name, { setAside: byPerson ? [...others, id] : others });
 }
 
-function nameOf(by: Agent | null): string {
+export function nameOf(by: Agent | null): string {
   return by?.name ?? PERSON;
 }

@@ -1,4 +1,5 @@
 import type { Agent } from '../../store/schema.ts';
+import { awaitsPlan } from '../../store/teams.ts';
 import type { Pane } from '../../system/tmux/panes.ts';
 import type { World } from '../world.ts';
 import { modeOf } from './situation.ts';
@@ -75,7 +76,7 @@ function factsOf(agent: Agent, pane: Pane | undefined, world: World): string {
     ...[agent.generation, agent.state, agent.placement?.exit?.status, agent.placement?.exit?.signal],
     ...[pane?.pid, pane?.death?.status, pane?.death?.signal, pane?.death === null, pane?.attached, pane?.inMode],
     pane?.endsUnattached,
-    ...[attempt?.id, attempt?.phase, modeOf(world, team), team?.status, team?.sealed],
+    ...[attempt?.id, attempt?.phase, modeOf(world, team), team?.status, team && awaitsPlan(team)],
     world.mail.get(agent.name)?.at(-1)?.id,
     world.mail.get(agent.name)?.length,
   ].join();

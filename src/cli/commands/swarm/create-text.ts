@@ -1,4 +1,5 @@
 import type { Terms } from '../../../store/tables/checks.ts';
+import { planApproval } from '../../../store/teams.ts';
 import { sourceOf } from '../../../swarm/sources/index.ts';
 import { describePushing } from '../../../swarm/tasks/following.ts';
 import type { Blueprint } from '../../../swarm/team/blueprint.ts';
@@ -19,7 +20,8 @@ export function describeCreated({ team, tasks, understood, members }: Blueprint,
   const { name, settings } = team;
   const open = plural(tasks.filter(({ status }) => status !== 'done').length, 'task');
   const { goal, label } = sourceOf(team);
-  const work = goal ? 'starts when the leader has planned the goal' : `${open} of ${label}`;
+  const approval = planApproval(team) ? ', and you have approved the plan. You are notified' : '';
+  const work = goal ? `starts when the leader has planned the goal${approval}` : `${open} of ${label}`;
   const { place } = workspaceOf(team).wording(team);
   const names = members.map(
     ({ name, provider, host }) => `${name} (${provider}${settings.spread ? ` on ${host}` : ''})`,

@@ -33,6 +33,7 @@ interface Options extends AgentOptions, JsonOption, Omit<SwarmRequest['settings'
   plan?: string;
   order?: AskedOrder;
   goal?: string;
+  approvePlan?: boolean;
   provider?: string[];
   isolation?: TeamSettings['isolation'];
   agents?: number;
@@ -68,6 +69,7 @@ export function define(command: Command): void {
         .conflicts(['epic', 'goal']),
     )
     .option('--goal <text>', 'let the leader break this into tasks')
+    .option('--approve-plan', "with --goal, start no work until you have approved the leader's tasks")
     .option('--provider <names>', 'the agent program; workers take several in turn', commaList)
     .addOption(new Option('--isolation <mode>', 'one checkout, or a clone each').choices(['shared', 'worktree']))
     .addOption(integerOption('--agents', 'how many workers (default: 2)', 1, 64))
@@ -183,13 +185,16 @@ async function create(ctx: Context, command: Command, options: Options): Promise
   if (questions && blueprint.team.settings.verifyCommand !== null) await followBaseline(ctx, blueprint.team);
 }
 
-function sourceOf({ epic, issues, plan, order, goal }: Options): SwarmRequest['source'] {
+function sourceOf({ epic, issues, plan, order, goal, approvePlan }: Options): SwarmRequest['source'] {
+  if (approvePlan && goal === undefined)
+    missing('--approve-plan needs --goal. To read any other tasks before they start, use --dry-run.');
   if (epic !== undefined) return { kind: 'epic', epic };
   if (issues !== undefined) return { kind: 'issues', asked: issues };
   if (plan !== undefined) return { kind: 'plan', file: plan, order };
   return {
     kind: 'goal',
     goal: goal ?? missing('say what to work on with --epic ID, --plan FILE, --issues LABEL or --goal TEXT.'),
+    ...(approvePlan && { approval: 'planning' }),
   };
 }
 

@@ -6,7 +6,7 @@ import { EXIT } from '../../../system/errors.ts';
 import { present } from '../../../system/text.ts';
 import type { Command } from '../../define.ts';
 import { durationOption } from '../../options.ts';
-import { type JsonOption, report } from '../../output.ts';
+import { type JsonOption, notice, report } from '../../output.ts';
 import { withProgress } from '../../progress.ts';
 import { warnOfPush } from '../../pushing.ts';
 
@@ -17,7 +17,7 @@ export function define(command: Command): void {
     .jsonOperation(async (ctx, team: string, options: JsonOption & { timeout?: number }) => {
       await warnOfPush(ctx, team);
       const tally = async (): Promise<string> => `${team}: ${taskTally(await listTasks(ctx.db, team))}`;
-      const ending = waitForSwarm(ctx, team, options.timeout ?? Number.POSITIVE_INFINITY);
+      const ending = waitForSwarm(ctx, team, options.timeout ?? Number.POSITIVE_INFINITY, notice);
       const { ok, awaiting = false, summary } = await withProgress(tally, ending);
       const status = await teamStatus(ctx, team);
       const text = present([`Team ${team}: ${summary}`, status.following]).join('\n');

@@ -1,32 +1,35 @@
 import { viewTask } from '../../../reports/tasks.ts';
 import { awaitsApproval } from '../../../swarm/tasks/findings.ts';
-import { type Addition, addTask, retryTask, sealPlan, skipTask } from '../../../swarm/team/planning.ts';
+import { planCommands } from '../../../swarm/tasks/plan-prompts.ts';
+import { replan, sealPlan } from '../../../swarm/team/plan-approval.ts';
+import { retryTask, skipTask } from '../../../swarm/team/planning.ts';
 import { plural } from '../../../system/text.ts';
 import type { Command } from '../../define.ts';
-import { commaList } from '../../options.ts';
 import { notice, report } from '../../output.ts';
 import { warnOfPush } from '../../pushing.ts';
+import { defineEditing } from './editing.ts';
 import { type TaskOptions, verb } from './verb.ts';
 
 export function definePlanning(group: Command): void {
-  verb(group, 'add <title>', 'Add a task, and print its id', 'add "Document the flag" --after flag')
-    .option('--after <ids>', 'the tasks that it builds on, separated by commas', commaList)
-    .option('--description <text>', 'what the worker needs to know')
-    .option('--verify <command>', "the task's own check, which its work must pass")
-    .option('--changes-tests <why>', 'allow it to change what the old tests expect (a person only)')
-    .operation(async (ctx, title: string, options: TaskOptions & Omit<Addition, 'title'>) => {
-      const { task, warning } = await addTask(ctx, options.team, { ...options, title });
-      if (warning) notice(`drover: ${warning}`);
-      await warnOfPush(ctx, task.team);
-      report(options, viewTask(task), task.id);
-    });
+  defineEditing(group);
 
   verb(group, 'seal', 'End the planning of a goal, so that work starts', 'seal').operation(
     async (ctx, options: TaskOptions) => {
-      const tasks = await sealPlan(ctx, options.team);
-      report(options, { tasks: tasks.map(viewTask) }, `The plan is sealed, with ${plural(tasks.length, 'task')}.`);
+      const { team, tasks, awaitingApproval } = await sealPlan(ctx, options.team);
+      const { read, approve } = planCommands(team);
+      const next = ctx.caller ? ' End your turn now.' : `\n  Read it:     ${read}\n  Approve it:  ${approve}`;
+      const waits = awaitingApproval ? ` No work starts until a person approves it.${next}` : '';
+      const text = `The plan is sealed, with ${plural(tasks.length, 'task')}.${waits}`;
+      report(options, { tasks: tasks.map(viewTask), awaitingApproval }, text);
     },
   );
+
+  verb(group, 'replan', 'Send a plan that awaits approval back to the leader', 'replan --note "Split the parser"')
+    .requiredOption('--note <text>', 'what must change')
+    .operation(async (ctx, options: TaskOptions & { note: string }) => {
+      const team = await replan(ctx, options.team, options.note);
+      report(options, { team }, `The leader of team ${team} has the plan again. You are told when it is sealed.`);
+    });
 
   verb(group, 'retry <id>', 'Put a blocked or skipped task back in the pool', 'retry parser --note "Use SQLite"')
     .option('--note <text>', 'advice for the next worker')

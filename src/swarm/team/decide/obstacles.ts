@@ -1,9 +1,10 @@
 import { awaitedAmong, isGiven, isReviewer, REVIEW_TRIES } from '../../../store/reviews.ts';
 import type { Agent, AgentState } from '../../../store/schema.ts';
-import { assignsTasks } from '../../../store/teams.ts';
+import { assignsTasks, planApproval } from '../../../store/teams.ts';
 import { oneLine, plural } from '../../../system/text.ts';
 import { sourceOf } from '../../sources/index.ts';
 import { isSettled, readyTasks } from '../../tasks/graph.ts';
+import { planCommands } from '../../tasks/plan-prompts.ts';
 import { mayGoBack } from '../../tasks/release.ts';
 import { verdictCommand, waitsForPerson } from '../../tasks/review-prompts.ts';
 import { isPastDeadline } from '../../tasks/snapshot.ts';
@@ -85,6 +86,8 @@ export function prospectsOf(situation: TeamSituation, stranded: readonly string[
   }
 
   const leader = members.find((agent) => agent.slot === 0 && isAble(agent));
+  if (planApproval(team) === 'awaited')
+    return waitIf(true, `its plan awaits a person's approval (${planCommands(team.name).approve})`);
   if (!team.sealed) {
     const planning = leader !== undefined && (hasMail(leader) || !isResting({ ...leader, background: false }));
     return waitIf(planning, 'the leader has yet to seal the plan', 'the plan was never sealed');
