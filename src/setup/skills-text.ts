@@ -71,16 +71,17 @@ operator. Do not rename the work, and do not use \`--force\`: that is the operat
 export const SKILLS: readonly Skill[] = [
   swarmCommand(
     'create',
-    'Start a team of coding agents on an epic, a plan or a goal',
-    '(--epic ID | --plan FILE | --goal TEXT) --provider P --isolation shared|worktree [--agents N]',
+    'Start a team of coding agents on an epic, a plan, GitHub issues or a goal',
+    '(--epic ID | --plan FILE | --issues LABEL | --goal TEXT) --provider P --isolation shared|worktree [--agents N]',
     `
 1. Turn the request into flags for \`drover swarm create\`, keeping those that were given. It needs one of \`--epic\`,
-   \`--plan\` and \`--goal\`, and both \`--provider\` and \`--isolation\`. Ask for what is missing: \`worktree\` gives each
+   \`--plan\`, \`--issues\` and \`--goal\`, and both \`--provider\` and \`--isolation\`. Ask for what is missing: \`worktree\` gives each
    worker its own branch, and \`shared\` has them all commit to this one.
    With \`--goal\`, pass on the user's acceptance criteria, and add \`--approve-plan\` if they want to read the tasks first.
    If you write a plan for them, give each task its criteria and, where you can, a line \`verify: COMMAND\` that checks them.
 2. Run it. Add \`--auto-pr\`, \`--trust\`, \`--permissions all\`, \`--gate-off\` or \`--verify-cmd ''\` only if the user
    asked for that, and the same for a \`changes-tests:\` line in a plan. If drover supervises you, it refuses them: give the user the command to run.
+   Give \`--issues\` numbers only if the user named them, since a number vouches for a stranger's text.
 3. Tell the user the team's name, and that \`drover swarm status TEAM\` shows its progress. drover's watchdog runs the
    team from here: do not poll it, and do not do its tasks.`,
   ),
