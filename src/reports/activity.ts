@@ -54,11 +54,6 @@ export function span(ms: number): string {
   return formatDuration(ms - (ms % (ms < 60_000 ? 1000 : 60_000)));
 }
 
-/** As in `950`, `12.3K` and `1.2M`. */
-export function compactCount(count: number): string {
-  return new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 }).format(count);
-}
-
 /** The local time of day, with the date unless it is that of `now`. */
 export function clockTime(time: number | string, now: number): string {
   const date = new Date(time);

@@ -1,16 +1,8 @@
 import type { Tokens } from '../../store/tables/teams.ts';
 import { describeFailure } from '../../swarm/finish/failures.ts';
+import { formatTokens } from '../../system/amounts.ts';
 import { listSome, oneLine, plainText, plural } from '../../system/text.ts';
-import {
-  ACTIVITIES,
-  AWAITING_LOOK,
-  clockTime,
-  compactCount,
-  OUTCOME_LOOKS,
-  span,
-  TASK_LOOKS,
-  type Tone,
-} from '../activity.ts';
+import { ACTIVITIES, AWAITING_LOOK, clockTime, OUTCOME_LOOKS, span, TASK_LOOKS, type Tone } from '../activity.ts';
 import type { Intervention } from '../interventions.ts';
 import type { Need } from '../needs.ts';
 import { clip } from '../terminal.ts';
@@ -173,7 +165,7 @@ function taskItem(task: FinishedTask, time: string): Item {
     agent,
     span(seconds * 1000),
     attempts > 1 && plural(attempts, 'attempt'),
-    tokens && `${compactCount(tokens.input)} tokens in, ${compactCount(tokens.output)} out`,
+    tokens && `${formatTokens(tokens.input)} tokens in, ${formatTokens(tokens.output)} out`,
     commits.length === 0 && 'no commit',
   ];
   const log = commits.map((commit) => `${commit.id.slice(0, 7)} ${commit.subject ?? ''}`);
@@ -199,7 +191,7 @@ function tokenTable(agents: readonly AgentNight[]): Section {
   const keys: (keyof Tokens)[] = ['input', 'cached', 'output'];
   const rows = agents.map(({ agent, tokens }) => [
     agent,
-    ...keys.map((key) => (tokens ? compactCount(tokens[key]) : '-')),
+    ...keys.map((key) => (tokens ? formatTokens(tokens[key]) : '-')),
   ]);
   return { title: 'Tokens', head: ['agent', 'input', 'of it cached', 'output'], rows };
 }

@@ -1,5 +1,6 @@
 import type { TaskVerb, TeamVerb } from '../../swarm/finish/decisions.ts';
-import { AWAITING_LOOK, compactCount, span, TASK_LOOKS, type Tone } from '../activity.ts';
+import { formatTokens } from '../../system/amounts.ts';
+import { AWAITING_LOOK, span, TASK_LOOKS, type Tone } from '../activity.ts';
 import type { ReviewedTask, TaskLine } from './read.ts';
 
 // The words of a review, at a terminal and on the page. The page imports this file, so it uses nothing of Node's.
@@ -61,7 +62,7 @@ export function costOf({ assignee, commit, seconds, attempts, tokens }: Reviewed
     commit?.slice(0, 7),
     seconds === null ? 'time unknown' : span(seconds * 1000),
     attempts > 1 && `${attempts} attempts`,
-    tokens ? `${compactCount(tokens.input)} tokens in, ${compactCount(tokens.output)} out` : 'tokens unknown',
+    tokens ? `${formatTokens(tokens.input)} tokens in, ${formatTokens(tokens.output)} out` : 'tokens unknown',
   ].flatMap((text) => text || []);
 }
 
