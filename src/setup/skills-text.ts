@@ -79,10 +79,12 @@ export const SKILLS: readonly Skill[] = [
    worker its own branch, and \`shared\` has them all commit to this one.
    With \`--goal\`, pass on the user's acceptance criteria, and add \`--approve-plan\` if they want to read the tasks first.
    If you write a plan for them, give each task its criteria and, where you can, a line \`verify: COMMAND\` that checks them.
-2. Run it. Add \`--auto-pr\`, \`--trust\`, \`--permissions all\`, \`--gate-off\` or \`--verify-cmd ''\` only if the user
+2. With a plan, run it first with \`--dry-run\`, and tell the user the order and any line that became no task.
+   \`--order written|parallel\` overrides the order.
+3. Run it. Add \`--auto-pr\`, \`--follow-pr\`, \`--trust\`, \`--permissions all\`, \`--gate-off\` or \`--verify-cmd ''\` only if the user
    asked for that, and the same for a \`changes-tests:\` line in a plan. If drover supervises you, it refuses them: give the user the command to run.
    Give \`--issues\` numbers only if the user named them, since a number vouches for a stranger's text.
-3. Tell the user the team's name, and that \`drover swarm status TEAM\` shows its progress. drover's watchdog runs the
+4. Tell the user the team's name, and that \`drover swarm status TEAM\` shows its progress. drover's watchdog runs the
    team from here: do not poll it, and do not do its tasks.`,
   ),
   swarmCommand(
@@ -92,7 +94,8 @@ export const SKILLS: readonly Skill[] = [
     `
 Run \`drover swarm status\`, with the team's name if one was given. Say first what needs the user, such as a blocked agent
 or task, and then how much is done. \`drover peek AGENT\` shows an agent's screen. Leave its dialogs for the user to answer,
-and \`drover task approve\` for the user to run. If a plan awaits approval, show it with \`drover task list --full\`.`,
+and \`drover task approve\` for the user to run. If a plan awaits approval, show it with \`drover task list --full\`.
+When the team has finished, name \`drover swarm review TEAM\`, where the user can reject or drop a task, and \`drover swarm pr TEAM\`.`,
     'drover swarm status',
   ),
   swarmCommand(
