@@ -1,5 +1,10 @@
+import type { ScriptedWindows } from './quota.ts';
+
 /** Decides what the model does next. The same script drives every agent program. */
-export type Script = (request: ModelRequest) => Reply | Promise<Reply>;
+export type Script = (request: ModelRequest) => Answer | Promise<Answer>;
+
+/** With `windows`, the reply's headers say how much of a subscription is used. */
+type Answer = Reply & { windows?: ScriptedWindows };
 
 export interface Entry {
   role: 'user' | 'assistant' | 'tool';

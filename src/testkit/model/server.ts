@@ -8,6 +8,7 @@ import { splitConversation } from './conversation.ts';
 import { gemini } from './gemini.ts';
 import { openaiChat } from './openai-chat.ts';
 import { openaiResponses } from './openai-responses.ts';
+import { quotaHeaders } from './quota.ts';
 import type { ModelRequest, Reply, Script } from './script.ts';
 import { mcpCall, shellCall } from './tools.ts';
 import { type Call, sendJson, TOKENS, type Wire } from './wire.ts';
@@ -60,6 +61,7 @@ async function serve(incoming: IncomingMessage, response: ServerResponse, script
     const { parts, ...rest } = wire.read(call);
     const request = { ...splitConversation(parts), ...rest };
     const reply = wire.aside(request, call) ?? (await script(request));
+    if ('windows' in reply && reply.windows) response.setHeaders(quotaHeaders(reply.windows));
     await send(wire, response, inProgramsTerms(reply, request.tools), call);
   } catch (error) {
     // No program retries a bad request, and each shows its message, so a broken script is seen at once.
