@@ -1,9 +1,11 @@
 import { findAgent, type StateField, updateAgent } from '../store/agents.ts';
 import { aboutAgent, type NewEntry, record } from '../store/journal.ts';
 import { addMessage, pendingMessages, WATCHDOG, withdrawMessages } from '../store/messages.ts';
+import { openReading } from '../store/readings.ts';
 import { isReviewer, owedAttempt } from '../store/reviews.ts';
 import type { Agent, Db } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
+import { startAfresh } from '../store/usage.ts';
 import { DroverError } from '../system/errors.ts';
 import { thisProcess } from '../system/processes.ts';
 
@@ -27,6 +29,7 @@ export function addAgent(db: Db, agent: NewAgent, entry: NewEntry, changes: Part
       .where('name', '=', agent.name)
       .returning('generation')
       .executeTakeFirst();
+    if (removed) await startAfresh(tx, agent);
     const now = Date.now();
     const row: Agent = {
       ...agent,
@@ -48,9 +51,11 @@ export function addAgent(db: Db, agent: NewAgent, entry: NewEntry, changes: Part
 
 /** Asks for the next generation, after which the current one's writes are refused. False if another got there first. */
 export function requestLaunch(db: Db, agent: Agent, entry: NewEntry, changes: Partial<Agent> = {}): Promise<boolean> {
-  // The entry names the conversation that is being left, so that the report can still count its tokens.
-  const left = { ...entry, detail: { ...entry.detail, provider: agent.provider, conversation: agent.conversation } };
-  return change(db, agent, left, { ...starting(Date.now()), generation: agent.generation + 1, ...changes });
+  return atomically(db, async (tx) => {
+    // The conversation that is being left has yet to be read to its end.
+    await openReading(tx, agent);
+    return change(tx, agent, entry, { ...starting(Date.now()), generation: agent.generation + 1, ...changes });
+  });
 }
 
 /** `requestLaunch`, which also tells an agent that was `cutOff` in the middle of a turn to go on with its work. */

@@ -6,6 +6,7 @@ import type { ScreenReader } from './screens/rules.ts';
 import type { SkillSupport } from './skills.ts';
 import type { Guard, SubagentSupport } from './subagents.ts';
 import type { Turn } from './turn.ts';
+import type { Marks, UsageBatch } from './usage.ts';
 
 export type { Environment, Turn };
 
@@ -41,8 +42,8 @@ export interface Provider {
   readCalls?(source: RecordSource): Promise<Call[]>;
   /** Whether a user message holding `marker` is in the conversation's records; null when they cannot be read. */
   hasReceived?(source: RecordSource, marker: string): Promise<boolean | null>;
-  /** The tokens that `source.conversation` has used. It reads the whole transcript, so only reports call it. */
-  readUsage?(source: RecordSource): Promise<Usage[]>;
+  /** What `source.conversation` and its subagents have used since `marks`. Left out when the program records none. */
+  readUsage?(source: RecordSource, marks: Marks): AsyncIterable<UsageBatch>;
   /** How its background subagents are found; left out when drover cannot see them. */
   subagents?: SubagentSupport;
   /** Where `drover skills install` writes; left out when that is not known. */
@@ -176,17 +177,6 @@ export interface Records {
   progress?: string;
   /** The last thing that the model said. */
   lastMessage?: string;
-}
-
-/** The tokens of one request to the model, or of one turn where the program records no less. */
-export interface Usage {
-  at: number;
-  /** All that was sent, cached or not. */
-  input: number;
-  /** The part of `input` that was read from the cache. */
-  cached: number;
-  /** Reasoning included. */
-  output: number;
 }
 
 /** What `drover hook` knows about one program. */

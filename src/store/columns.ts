@@ -11,6 +11,7 @@ export const JSON_COLUMNS = new Set([
   'ending',
   'findings',
   'history',
+  'marks',
   'offer',
   'operator',
   'placement',
@@ -28,7 +29,7 @@ export const JSON_COLUMNS = new Set([
   'watchdog',
 ]);
 
-const BOOLEAN_COLUMNS = new Set(['alert', 'background', 'held', 'observed', 'proven', 'sealed']);
+const BOOLEAN_COLUMNS = new Set(['alert', 'background', 'earlier', 'held', 'observed', 'proven', 'sealed']);
 
 export function encodeValue(value: unknown): unknown {
   if (typeof value === 'boolean') return Number(value);

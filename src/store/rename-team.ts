@@ -8,6 +8,7 @@ const NAMING = {
   attempts: ['agent'],
   messages: ['recipient', 'sender'],
   journal: ['agent'],
+  usage: ['agent'],
 };
 
 /** Renames an archived team in every table. Run it in a transaction. */

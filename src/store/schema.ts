@@ -6,6 +6,7 @@ import type { MessageTable } from './tables/messages.ts';
 import type { HandbackTable, Subagent } from './tables/subagents.ts';
 import type { AttemptTable, Task } from './tables/tasks.ts';
 import type { Team } from './tables/teams.ts';
+import type { Quota, UsageReading, UsageRow } from './tables/usage.ts';
 
 export type * from './tables/agent-history.ts';
 export * from './tables/agents.ts';
@@ -15,6 +16,7 @@ export type * from './tables/messages.ts';
 export type * from './tables/subagents.ts';
 export type * from './tables/tasks.ts';
 export type * from './tables/teams.ts';
+export type * from './tables/usage.ts';
 
 // Times are epoch milliseconds. A column that holds an object or a boolean is listed in columns.ts.
 
@@ -31,6 +33,9 @@ export interface Schema {
   requests: RequestTable;
   subagents: Subagent;
   handbacks: HandbackTable;
+  usage: UsageRow;
+  readings: UsageReading;
+  quotas: Quota;
 }
 
 /** The store, or a transaction on it. */

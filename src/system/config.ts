@@ -39,6 +39,10 @@ function oneOrMany<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>
   return z.preprocess((value) => [value ?? []].flat(), z.array(item)).prefault([]);
 }
 
+/** In US dollars per million tokens. */
+const rate = z.number().min(0);
+const price = z.strictObject({ input: rate, output: rate, cached: rate.optional(), cacheWrite: rate.optional() });
+
 const agentDefaults = {
   provider: z.string().optional(),
   model: z.string().optional(),
@@ -113,6 +117,8 @@ const configSchema = z.strictObject({
     heartbeat: endpoint.nullish(),
     heartbeatEvery: duration.prefault('1m'),
   }),
+  /** By model, over the bundled table. */
+  prices: z.preprocess((value) => value ?? {}, z.record(z.string(), price)).prefault({}),
   keepAwake: z.boolean().default(true),
   subagents: section({
     stale: duration.prefault('10m'),

@@ -13,7 +13,11 @@ test.each(['claude', 'codex', 'copilot', 'grok', 'gemini', 'opencode'])(
       // In the middle of a turn, a count that is too low would match for a moment.
       await lab.reaches('api', 'idle');
       expect(lab.model.requests).toHaveLength(requests);
-      const tokens = { input: requests * TOKENS.input, cached: 0, output: requests * TOKENS.output };
+      const tokens = {
+        input: requests * TOKENS.input,
+        cached: requests * TOKENS.cached,
+        output: requests * TOKENS.output,
+      };
       await eventually(async () => expect((await lab.json('report')).agents).toMatchObject([{ agent: 'api', tokens }]));
     };
     // A tool call takes two requests, and some programs write its reply more than once.

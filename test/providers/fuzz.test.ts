@@ -58,8 +58,8 @@ test.each(PROGRAMS.filter((name) => name !== 'opencode'))(
       expect(turn?.at ?? 0).toSatisfy(isTime);
       if (turn?.outcome === 'capped') expect(turn.resetsAt ?? 0).toSatisfy(isTime);
       expect(await provider.hasReceived?.(from, 'never sent')).toBe(false);
-      for (const usage of (await provider.readUsage?.(from)) ?? [])
-        expect(Object.values(usage)).not.toContain(Number.NaN);
+      for await (const { usage } of provider.readUsage?.(from, {}) ?? [])
+        expect(usage.flatMap(Object.values)).not.toContain(Number.NaN);
     });
     await fc.assert(property, runs(25));
   },

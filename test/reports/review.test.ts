@@ -2,7 +2,7 @@ import { generateKeyPairSync } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { cutDiff } from '../../src/reports/review/diff.ts';
 import { findRisks } from '../../src/reports/review/risks.ts';
-import { listAgents, updateAgent } from '../../src/store/agents.ts';
+import { listAgents } from '../../src/store/agents.ts';
 import { updateTask } from '../../src/store/tasks.ts';
 import { decide } from '../../src/swarm/finish/decisions.ts';
 import { ENTRY } from '../../src/system/shim.ts';
@@ -83,14 +83,11 @@ test('huge and binary diffs are cut, secrets are hidden, and tokens outlast the 
   const files = `seq 5000 > many; head -c 3000000 /dev/zero | tr '\\0' x > wide; printf 'a\\0b' > binary`;
   await work('a', `${files}; echo ${secret} > token; echo "${key}" > key`, {}, { summary: `Used ${secret}` });
   await stop();
-  // The scripted agent keeps no count of its own.
-  const { startedAt } = await lab.db.selectFrom('attempts').selectAll().executeTakeFirstOrThrow();
-  const readUsage = async () => [startedAt - 1, startedAt].map((at) => ({ at, input: 1200, cached: 0, output: 34 }));
-  ctx.providers = new Map([['scripted', { ...ctx.provider('scripted'), readUsage }]]);
-  await updateAgent(lab.db, { name: 't-agent-1', generation: 1 }, { conversation: 'one' });
   const { commit } = await lab.json('swarm', 'review', 't');
   await decide(ctx, { verb: 'merge', team: 't', commit }, () => {});
   expect(await listAgents(lab.db)).toEqual([]);
+  // The scripted agent keeps no count of its own, so the ledger has only a row that says so.
+  await lab.db.updateTable('usage').set({ requests: 1, input: 1200, output: 34 }).where('task', '=', 'a').execute();
 
   const text = await lab.ok('swarm', 'review', 't');
   expect(text).toMatch(

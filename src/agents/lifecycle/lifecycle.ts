@@ -13,7 +13,6 @@ import { buildCommand } from '../launch/command.ts';
 import { loadEnvironment } from '../launch/environment.ts';
 import { currentStates } from '../observe/current.ts';
 import { markRemoved, requestLaunch, requestRestart, requestStop } from '../state.ts';
-import { keepTokens } from '../usage.ts';
 import { wakeWatchdog } from '../wake.ts';
 import { startingInTurn, waitUntilUp } from './ready.ts';
 import { settle } from './settle.ts';
@@ -68,7 +67,7 @@ export async function removeAgent(ctx: Context, name: string): Promise<void> {
   const before = await getAgent(ctx.db, name);
   if (isElsewhere(ctx.db, before)) return void (await ctx.ask(before.host, 'remove', { name }));
   refuseIfLive(before);
-  await keepTokens(ctx, await stopAgent(ctx, name));
+  await stopAgent(ctx, name);
   await atomically(ctx.db, async (tx) => {
     const agent = await getAgent(tx, name);
     refuseIfLive(agent);

@@ -8,6 +8,7 @@ import { describeProcesses } from '../../system/processes.ts';
 import type { Context } from '../context.ts';
 import { launch, type Place } from '../launch/launch.ts';
 import { markAwaitingRoom, markLaunchFailed, markSettled } from '../state.ts';
+import { closeUsage } from '../usage/record.ts';
 import { endAgentProcesses, findStrays, ownPanes, releasePane, saveScreens } from './halt.ts';
 
 /**
@@ -35,6 +36,7 @@ async function launchOrFail(ctx: Context, agent: Agent, place?: Place): Promise<
     await markLaunchFailed(ctx.db, agent, `it could not be launched: ${describeError(error)}`);
     throw error;
   }
+  await closeUsage(ctx, agent, agent.generation - 1);
 }
 
 /** Leaves the launch pending, for the watchdog to try until there is room, and returns the error that says so. */
@@ -52,6 +54,7 @@ async function stop(ctx: Context, agent: Agent): Promise<void> {
   await saveScreens(ctx, agent);
   const survivors = sweep ? await endAgentProcesses(ctx, agent) : [];
   for (const pane of await ownPanes(ctx, agent)) await releasePane(ctx, agent, pane);
+  await closeUsage(ctx, agent, agent.generation);
   const reason = survivors.length > 0 ? `these processes would not end: ${survivors.join(', ')}` : null;
   if (reason) await record(ctx.db, aboutAgent(agent), { event: 'survivors', text: reason });
   const strays = ended && agent.state !== 'stopped' ? findStrays(agent) : [];

@@ -3,10 +3,11 @@ import type { Provider } from '../provider.ts';
 import { claudeScreen } from '../screens/claude.ts';
 import { readsArguments } from '../shared/command-line.ts';
 import { grammar, launch } from './launch.ts';
-import { configFolder, hasReceived, readCalls, readRecords, readUsage } from './records.ts';
+import { configFolder, hasReceived, readCalls, readRecords } from './records.ts';
 import { sandbox } from './sandbox.ts';
 import { skills } from './skills.ts';
 import { subagents } from './subagents.ts';
+import { readUsage } from './usage.ts';
 import { beforeInPlace } from './windows.ts';
 
 export const claude: Provider = {

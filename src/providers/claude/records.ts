@@ -1,14 +1,14 @@
 import { join } from 'node:path';
 import { innerPid, startTicks } from '../../system/process-table.ts';
 import { type Call, callOf } from '../calls.ts';
-import type { Environment, RecordSource, Records, Turn, Usage } from '../provider.ts';
+import type { Environment, RecordSource, Records, Turn } from '../provider.ts';
 import type { ErrorKind } from '../screens/reading.ts';
 import { isSinceLaunch, UUID } from '../shared/command-line.ts';
 import { findInFolders, firstExisting, inHome, physicalPath, readJson, transcriptsIn } from '../shared/files.ts';
 import { contentAt, listAt, numberAt, textAt, timeAt, valueAt } from '../shared/json.ts';
 import { asAgentSees } from '../shared/program-folder.ts';
 import { recent } from '../shared/recent.ts';
-import { cappedTurn, type Entry, failedTurn, sumAt, Transcripts, usageIn, userEntry } from '../shared/transcript.ts';
+import { cappedTurn, type Entry, failedTurn, Transcripts, userEntry } from '../shared/transcript.ts';
 
 const STATUSES: Record<string, Records> = {
   idle: { activity: 'idle', background: false },
@@ -57,22 +57,6 @@ export async function hasReceived(source: RecordSource, marker: string): Promise
     if (await transcripts.hasHeard([findTranscript(source, id)], marker)) return true;
   }
   return false;
-}
-
-export async function readUsage(source: RecordSource): Promise<Usage[]> {
-  const main = findTranscript(source, source.conversation);
-  if (main === null) return [];
-  return usageIn([main, ...transcriptsIn(subagentFolder(main))], (row) => {
-    const usage = valueAt(row, 'message.usage');
-    if (textAt(row, 'type') !== 'assistant' || !usage) return null;
-    return {
-      id: textAt(row, 'message.id'),
-      at: timeAt(row, 'timestamp'),
-      input: sumAt(usage, 'input_tokens', 'cache_creation_input_tokens', 'cache_read_input_tokens'),
-      cached: sumAt(usage, 'cache_read_input_tokens'),
-      output: sumAt(usage, 'output_tokens'),
-    };
-  });
 }
 
 const found = recent<string>();

@@ -4,9 +4,10 @@ import { codexScreen } from '../screens/codex.ts';
 import { recognize, withoutSetting } from '../shared/command-line.ts';
 import { agentSkill } from '../skills.ts';
 import { grammar, launch } from './launch.ts';
-import { codexHome, hasReceived, readCalls, readRecords, readUsage } from './records.ts';
+import { codexHome, hasReceived, readCalls, readRecords } from './records.ts';
 import { sandbox } from './sandbox.ts';
 import { subagents } from './subagents.ts';
+import { readUsage } from './usage.ts';
 
 /** It gets no hooks: they open a review dialog, and the flag that skips it would trust the repository's hooks too. */
 export const codex: Provider = {

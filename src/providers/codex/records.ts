@@ -1,12 +1,11 @@
 import { join } from 'node:path';
 import type { Call } from '../calls.ts';
-import type { Environment, RecordSource, Records, Usage } from '../provider.ts';
+import type { Environment, RecordSource, Records } from '../provider.ts';
 import { firstExisting, inHome, lastWritten, namesIn } from '../shared/files.ts';
-import { parseJson, textAt, timeAt, valueAt } from '../shared/json.ts';
+import { parseJson, textAt } from '../shared/json.ts';
 import { firstLine } from '../shared/lines.ts';
 import { openFiles, ROUTINE_AGE_MS } from '../shared/open-files.ts';
 import { recent } from '../shared/recent.ts';
-import { sumAt, usageIn } from '../shared/transcript.ts';
 import { transcripts } from './transcript.ts';
 
 /** Codex calls a transcript a rollout. It picks the id itself, and holds the file open from the first prompt on. */
@@ -28,20 +27,6 @@ export async function readCalls(source: RecordSource): Promise<Call[]> {
 export async function hasReceived(source: RecordSource, marker: string): Promise<boolean | null> {
   if (source.pids.length === 0 && source.conversation === null) return null;
   return transcripts.hasHeard([await openRollout(source, 0), findRollout(source.env, source.conversation)], marker);
-}
-
-export async function readUsage({ env, conversation }: RecordSource): Promise<Usage[]> {
-  return usageIn([findRollout(env, conversation)], (row) => {
-    const usage = valueAt(row, 'payload.usage');
-    if (textAt(row, 'type') !== 'token_usage_record') return null;
-    return {
-      id: textAt(row, 'payload.response_id'),
-      at: timeAt(row, 'timestamp'),
-      input: sumAt(usage, 'input_tokens'),
-      cached: sumAt(usage, 'cached_input_tokens'),
-      output: sumAt(usage, 'output_tokens'),
-    };
-  });
 }
 
 export function codexHome(env: Environment): string {

@@ -3,9 +3,10 @@ import { copilotScreen } from '../screens/copilot.ts';
 import { readsArguments } from '../shared/command-line.ts';
 import { agentSkill } from '../skills.ts';
 import { grammar, launch } from './launch.ts';
-import { copilotHome, hasReceived, readCalls, readRecords, readUsage } from './records.ts';
+import { copilotHome, hasReceived, readCalls, readRecords } from './records.ts';
 import { sandbox } from './sandbox.ts';
 import { subagents } from './subagents.ts';
+import { readUsage } from './usage.ts';
 
 export const copilot: Provider = {
   name: 'copilot',

@@ -1,11 +1,11 @@
 import { basename, dirname, join } from 'node:path';
 import { type Call, callOf } from '../calls.ts';
-import type { Environment, RecordSource, Records, Usage } from '../provider.ts';
+import type { Environment, RecordSource, Records } from '../provider.ts';
 import type { SavedState } from '../shared/command-line.ts';
 import { firstExisting, inHome, lastWritten } from '../shared/files.ts';
 import { listAt, numberAt, parseJson, textAt, timeAt, valueAt } from '../shared/json.ts';
 import { openFiles, ROUTINE_AGE_MS } from '../shared/open-files.ts';
-import { type Entry, failedTurn, hasLine, sumAt, Transcripts, usageIn, userEntry } from '../shared/transcript.ts';
+import { type Entry, failedTurn, hasLine, Transcripts, userEntry } from '../shared/transcript.ts';
 
 const transcripts = new Transcripts(describe);
 
@@ -28,20 +28,6 @@ export async function readCalls(source: RecordSource): Promise<Call[]> {
 export async function hasReceived(source: RecordSource, marker: string): Promise<boolean | null> {
   const paths = [await openTranscript(source, 0), transcriptOf(source.env, source.conversation)];
   return paths.some(Boolean) ? transcripts.hasHeard(paths, marker) : null;
-}
-
-export function readUsage({ env, conversation }: RecordSource): Promise<Usage[]> {
-  return usageIn([transcriptOf(env, conversation)], (row) => {
-    const usage = valueAt(row, 'data.usage');
-    if (textAt(row, 'type') !== 'session.usage_record') return null;
-    return {
-      id: textAt(row, 'id'),
-      at: timeAt(row, 'timestamp'),
-      input: sumAt(usage, 'inputTokens'),
-      cached: sumAt(usage, 'cacheReadTokens'),
-      output: sumAt(usage, 'outputTokens'),
-    };
-  });
 }
 
 export async function savedStateOf(env: Environment, id: string): Promise<SavedState> {

@@ -6,8 +6,9 @@ import { readsArguments } from '../shared/command-line.ts';
 import { inlineToml } from '../shared/toml.ts';
 import { agentSkill, PLAIN_WORDS, type SkillSupport } from '../skills.ts';
 import { grammar, launch } from './launch.ts';
-import { geminiHome, hasReceived, readCalls, readRecords, readUsage } from './records.ts';
+import { geminiHome, hasReceived, readCalls, readRecords } from './records.ts';
 import { sandbox } from './sandbox.ts';
+import { readUsage } from './usage.ts';
 
 /** What a person types is a custom command, and what the model loads is a skill. */
 const skills: SkillSupport = {

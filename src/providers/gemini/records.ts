@@ -1,13 +1,13 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import type { Call } from '../calls.ts';
-import type { Environment, Launch, RecordSource, Records, Usage } from '../provider.ts';
+import type { Environment, Launch, RecordSource, Records } from '../provider.ts';
 import { isSinceLaunch, type SavedState } from '../shared/command-line.ts';
 import { fileAt, inHome, lastWritten, physicalPath, readJson, transcriptsIn } from '../shared/files.ts';
-import { formatJson, isObject, objectAt, parseJson, textAt, timeAt, valueAt } from '../shared/json.ts';
+import { formatJson, isObject, objectAt, parseJson, textAt } from '../shared/json.ts';
 import { firstLine } from '../shared/lines.ts';
 import { recent } from '../shared/recent.ts';
-import { hasLine, sumAt, usageIn } from '../shared/transcript.ts';
+import { hasLine } from '../shared/transcript.ts';
 import { hasHistory, isContext, transcripts } from './transcript.ts';
 
 /** Added to the workspace, which puts its GEMINI.md in the model's context and its path in every transcript. */
@@ -32,20 +32,6 @@ export async function readCalls(source: RecordSource): Promise<Call[]> {
 export async function hasReceived(source: RecordSource, marker: string): Promise<boolean | null> {
   const paths = await ownTranscripts(source);
   return paths.length > 0 || source.conversation !== null ? transcripts.hasHeard(paths, marker) : null;
-}
-
-export async function readUsage(source: RecordSource): Promise<Usage[]> {
-  return usageIn(transcriptsOf(source, source.conversation), (row) => {
-    const tokens = valueAt(row, 'tokens');
-    if (textAt(row, 'type') !== 'gemini' || !tokens) return null;
-    return {
-      id: textAt(row, 'id'),
-      at: timeAt(row, 'timestamp'),
-      input: sumAt(tokens, 'input', 'tool'),
-      cached: sumAt(tokens, 'cached'),
-      output: sumAt(tokens, 'output', 'thoughts'),
-    };
-  });
 }
 
 export async function savedStateOf(place: Place, id: string): Promise<SavedState> {

@@ -3,8 +3,9 @@ import { grokScreen } from '../screens/grok.ts';
 import { readsArguments } from '../shared/command-line.ts';
 import { agentSkill } from '../skills.ts';
 import { grammar, launch } from './launch.ts';
-import { grokHome, hasReceived, readCalls, readRecords, readUsage } from './records.ts';
+import { grokHome, hasReceived, readCalls, readRecords } from './records.ts';
 import { sandbox } from './sandbox.ts';
+import { readUsage } from './usage.ts';
 
 export const grok: Provider = {
   name: 'grok',

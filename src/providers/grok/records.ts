@@ -1,12 +1,12 @@
 import { basename, dirname, join } from 'node:path';
 import { innerPid } from '../../system/process-table.ts';
 import { type Call, callOf } from '../calls.ts';
-import type { Environment, RecordSource, Records, Usage } from '../provider.ts';
+import type { Environment, RecordSource, Records } from '../provider.ts';
 import { isSinceLaunch, type SavedState } from '../shared/command-line.ts';
 import { findInFolders, firstExisting, inHome, lastWritten, physicalPath, readJson } from '../shared/files.ts';
 import { numberAt, textAt, timeAt, valueAt } from '../shared/json.ts';
 import { openFiles, ROUTINE_AGE_MS } from '../shared/open-files.ts';
-import { cappedTurn, type Entry, failedTurn, sumAt, Transcripts, usageIn, userEntry } from '../shared/transcript.ts';
+import { cappedTurn, type Entry, failedTurn, Transcripts, userEntry } from '../shared/transcript.ts';
 
 const transcripts = new Transcripts(describe);
 
@@ -37,21 +37,6 @@ export async function hasReceived(source: RecordSource, marker: string): Promise
     if (await transcripts.hasHeard([transcriptOf(source, id)], marker)) return true;
   }
   return ids.some(Boolean) ? false : null;
-}
-
-/** Grok records usage once for a whole turn, at its end. */
-export async function readUsage(source: RecordSource): Promise<Usage[]> {
-  return usageIn([transcriptOf(source, source.conversation)], (row) => {
-    const usage = valueAt(row, 'params.update.usage');
-    if (textAt(row, 'params.update.sessionUpdate') !== 'turn_completed' || !usage) return null;
-    return {
-      id: textAt(row, 'params.update.prompt_id'),
-      at: sumAt(row, 'params._meta.agentTimestampMs'),
-      input: sumAt(usage, 'inputTokens'),
-      cached: sumAt(usage, 'cachedReadTokens'),
-      output: sumAt(usage, 'outputTokens'),
-    };
-  });
 }
 
 export async function savedStateOf(place: Place, id: string): Promise<SavedState> {

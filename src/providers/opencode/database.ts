@@ -47,11 +47,21 @@ export async function hasHeard(env: Environment, id: string, marker: string): Pr
   return (await query(env, (db) => db.prepare(sql).get(id, marker) !== undefined)) ?? false;
 }
 
-/** The model's replies in a session and in those of its subagents. */
-export async function replies(env: Environment, id: string): Promise<unknown[]> {
-  const sql = `select data from message where data ->> 'role' = 'assistant'
-    and session_id in (select id from session where ? in (id, parent_id))`;
-  return ((await query(env, (db) => db.prepare(sql).all(id))) ?? []).map((row) => parseJson(textAt(row, 'data') ?? ''));
+interface Reply {
+  id: string;
+  updatedAt: number;
+  data: unknown;
+}
+
+/** The model's replies in a session and in those of its subagents, that changed after `since`. Oldest change first. */
+export async function repliesSince(env: Environment, id: string, since: number): Promise<Reply[]> {
+  const sql = `select id, time_updated, data from message where time_updated > ? and data ->> 'role' = 'assistant'
+    and session_id in (select id from session where ? in (id, parent_id)) order by time_updated`;
+  return ((await query(env, (db) => db.prepare(sql).all(since, id))) ?? []).map((row) => ({
+    id: textAt(row, 'id') ?? '',
+    updatedAt: numberAt(row, 'time_updated') ?? 0,
+    data: parseJson(textAt(row, 'data') ?? ''),
+  }));
 }
 
 /** The tool calls under way in a session and in those of its subagents. */

@@ -5,8 +5,9 @@ import { opencodeScreen } from '../screens/opencode.ts';
 import { readsArguments } from '../shared/command-line.ts';
 import { agentSkill, markdownFile, PLAIN_WORDS, type SkillSupport } from '../skills.ts';
 import { grammar, launch } from './launch.ts';
-import { hasReceived, readCalls, readRecords, readUsage } from './records.ts';
+import { hasReceived, readCalls, readRecords } from './records.ts';
 import { configFolder, sandbox } from './sandbox.ts';
+import { readUsage } from './usage.ts';
 
 /** What a person types is a custom command, and what the model loads is a skill. */
 const skills: SkillSupport = {

@@ -1,12 +1,11 @@
 import { join } from 'node:path';
 import type { Call } from '../calls.ts';
-import type { RecordSource, Records, Usage } from '../provider.ts';
+import type { RecordSource, Records } from '../provider.ts';
 import { fileAt } from '../shared/files.ts';
 import { linesFromEnd } from '../shared/lines.ts';
 import { asAgentSees } from '../shared/program-folder.ts';
 import { recent } from '../shared/recent.ts';
-import { sumAt } from '../shared/transcript.ts';
-import { dataFolder, hasHeard, mainSessions, readSession, replies, runningCalls } from './database.ts';
+import { dataFolder, hasHeard, mainSessions, readSession, runningCalls } from './database.ts';
 
 /** Written anew for each launch, so its time says where in the log that launch begins. OpenCode rewrites its config. */
 export const LAUNCH_FILE = 'launched';
@@ -40,15 +39,6 @@ export async function hasReceived(source: RecordSource, marker: string): Promise
     if (id !== null && (await hasHeard(source.env, id, marker))) return true;
   }
   return false;
-}
-
-export async function readUsage({ env, conversation }: RecordSource): Promise<Usage[]> {
-  return (conversation === null ? [] : await replies(env, conversation)).map((reply) => ({
-    at: sumAt(reply, 'time.completed') || sumAt(reply, 'time.created'),
-    input: sumAt(reply, 'tokens.input', 'tokens.cache.read', 'tokens.cache.write'),
-    cached: sumAt(reply, 'tokens.cache.read'),
-    output: sumAt(reply, 'tokens.output', 'tokens.reasoning'),
-  }));
 }
 
 /**

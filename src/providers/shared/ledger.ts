@@ -1,6 +1,6 @@
 import { fileAt } from './files.ts';
 import { parseJson } from './json.ts';
-import { wholeLines } from './lines.ts';
+import { linesFrom } from './lines.ts';
 import { recent } from './recent.ts';
 
 interface Position<State> {
@@ -36,9 +36,9 @@ export class Ledger<State> {
     const position = same ? known : { inode: file.ino, offset: 0, state: this.start() };
     if (position.offset === file.size) return position;
 
-    for await (const line of wholeLines(path, position.offset, file.size)) {
+    for await (const { bytes: line, end } of linesFrom(path, position.offset, file.size)) {
       if (this.marks.some((mark) => line.includes(mark))) this.add(position.state, parseJson(line.toString()));
-      position.offset += line.length + 1;
+      position.offset = end;
     }
     return position;
   }

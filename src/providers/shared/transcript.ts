@@ -1,11 +1,11 @@
 import type { Call } from '../calls.ts';
-import type { Records, Turn, Usage } from '../provider.ts';
+import type { Records, Turn } from '../provider.ts';
 import { CAP } from '../screens/common-rules.ts';
 import { errorKindOf } from '../screens/error-kind.ts';
 import { resetTime } from '../screens/reset-time.ts';
 import type { SavedState } from './command-line.ts';
 import { fileAt } from './files.ts';
-import { numberAt, parseJson } from './json.ts';
+import { parseJson } from './json.ts';
 import { linesFromEnd } from './lines.ts';
 import { recent } from './recent.ts';
 
@@ -30,9 +30,6 @@ export type Summary = Pick<Records, 'turn' | 'progress' | 'lastMessage'>;
 
 /** How far back a look goes for the model's last words, once it knows how the turn stands. */
 const TAIL_BYTES = 1024 * 1024;
-
-/** A reply can be written several times. Of the rows with one `id`, only the last counts. */
-type ReadRow = (row: unknown) => (Usage & { id: string | undefined }) | null;
 
 /** Reads one program's transcripts: files of JSON lines that only grow. */
 export class Transcripts {
@@ -141,29 +138,6 @@ export async function hasLine(path: string | null, marker: string, test: (line: 
   }
   searched.set(key, { inode: file.ino, upTo: upTo ?? start });
   return false;
-}
-
-/** The usage in transcripts of JSON lines. `read` is given only the rows that mention tokens. */
-export async function usageIn(paths: readonly (string | null)[], read: ReadRow): Promise<Usage[]> {
-  const usage: Usage[][] = [];
-  for (const path of paths) {
-    const file = path && fileAt(path);
-    if (!path || !file) continue;
-    const found = new Map<string | number, Usage>();
-    for await (const { bytes, offset } of linesFromEnd(path, 0, file.size)) {
-      const row = bytes.includes('okens"') ? read(parseJson(bytes.toString())) : null;
-      if (!row) continue;
-      const { id = offset, ...tokens } = row;
-      if (!found.has(id)) found.set(id, tokens);
-    }
-    usage.push([...found.values()].reverse());
-  }
-  return usage.flat();
-}
-
-/** The sum of the numbers at these paths; one that is missing counts as 0. */
-export function sumAt(value: unknown, ...paths: string[]): number {
-  return paths.reduce((sum, path) => sum + (numberAt(value, path) ?? 0), 0);
 }
 
 /** How a turn that ended in an error stands, from the error's words and HTTP status. */

@@ -1,12 +1,11 @@
 import type { Context } from '../../agents/context.ts';
-import { readUsage, taskTokens, teamTokens, totalTokens } from '../../agents/usage.ts';
-import type { Usage } from '../../providers/provider.ts';
-import { listAgents } from '../../store/agents.ts';
+import { recordAllUsage } from '../../agents/usage/record.ts';
 import { redactorFor } from '../../store/redaction.ts';
 import type { Team } from '../../store/schema.ts';
 import type { TaskFindings } from '../../store/tables/checks.ts';
-import type { Tokens } from '../../store/tables/teams.ts';
+import type { Tokens } from '../../store/tables/usage.ts';
 import { listAttempts, listTasks } from '../../store/tasks.ts';
+import { spentBy, wholeTokens } from '../../store/usage.ts';
 import { notesOnTask } from '../../swarm/finish/notes.ts';
 import { listRefusals, type RefusalSummary } from '../../swarm/finish/refusals.ts';
 import { awaitsApproval, describeFindings, quoteSummary } from '../../swarm/tasks/findings.ts';
@@ -69,10 +68,8 @@ export async function gatherNight(ctx: Context, periodMs: number): Promise<Night
   const { from } = history;
   const entries = history.entries.filter(({ at }) => at >= from);
   const { lanes, ...timeline } = buildTimeline(history);
-  const usage = new Map<string, Usage[] | null>();
-  for (const agent of await listAgents(ctx.db)) {
-    if (lanes.some((lane) => lane.agent === agent.name)) usage.set(agent.name, await readUsage(ctx, agent));
-  }
+  await recordAllUsage(ctx);
+  const usage = await spentBy(ctx.db, ctx.config.prices, { since: from, present: true }, 'agent');
   const tasks: FinishedTask[] = [];
   const teams: TeamNight[] = [];
   for (const team of await ctx.db.selectFrom('teams').selectAll().orderBy('createdAt').execute()) {
@@ -95,8 +92,8 @@ export async function gatherNight(ctx: Context, periodMs: number): Promise<Night
       .filter((entry) => entry.alert && !isIntervention(entry))
       .map(({ at, agent, team, event, text }) => ({ at: isoTime(at), agent, team, event, text: gist(text) })),
     agents: lanes.map((lane) => {
-      const used = usage.get(lane.agent)?.filter(({ at }) => at >= from);
-      return { ...lane, seconds: secondsIn(lane), tokens: used ? totalTokens(used) : null };
+      const used = usage.find(({ key }) => key === lane.agent);
+      return { ...lane, seconds: secondsIn(lane), tokens: wholeTokens(used) };
     }),
   });
 }
@@ -132,7 +129,7 @@ async function finishedTasks(ctx: Context, team: Team, from: number): Promise<Fi
       : [];
   });
   if (finished.length === 0) return [];
-  const tokens = await teamTokens(ctx, team, attempts);
+  const tokens = await spentBy(ctx.db, ctx.config.prices, { team: team.name }, 'task');
   const commits = finished.flatMap(({ task }) => task.commits);
   const subjects = await subjectsOf(team.repo, commits);
   return finished.map(({ task, own, agent, at }) => ({
@@ -149,7 +146,7 @@ async function finishedTasks(ctx: Context, team: Team, from: number): Promise<Fi
     seconds: Math.round(own.reduce((sum, { startedAt, endedAt }) => sum + (endedAt ?? at) - startedAt, 0) / 1000),
     attempts: own.length,
     commits: task.commits.map((id) => ({ id, subject: subjects.get(id) ?? null })),
-    tokens: taskTokens(own, tokens),
+    tokens: wholeTokens(tokens.find(({ key }) => key === task.id)),
   }));
 }
 

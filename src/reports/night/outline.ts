@@ -1,4 +1,4 @@
-import type { Tokens } from '../../store/tables/teams.ts';
+import type { Tokens } from '../../store/tables/usage.ts';
 import { describeFailure } from '../../swarm/finish/failures.ts';
 import { formatTokens } from '../../system/amounts.ts';
 import { listSome, oneLine, plainText, plural } from '../../system/text.ts';

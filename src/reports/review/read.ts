@@ -1,13 +1,14 @@
 import QuickLRU from 'quick-lru';
 import type { Context } from '../../agents/context.ts';
-import { taskTokens, teamTokens } from '../../agents/usage.ts';
+import { recordAllUsage } from '../../agents/usage/record.ts';
 import { redactorFor } from '../../store/redaction.ts';
 import { isDropped } from '../../store/reverts.ts';
 import type { JournalEntry, Task, Team } from '../../store/schema.ts';
 import type { TaskFindings } from '../../store/tables/checks.ts';
-import type { Tokens } from '../../store/tables/teams.ts';
+import type { Tokens } from '../../store/tables/usage.ts';
 import { getTask, listAttempts } from '../../store/tasks.ts';
 import { getTeam } from '../../store/teams.ts';
+import { spentBy, wholeTokens } from '../../store/usage.ts';
 import {
   type TaskVerb,
   type TeamVerb,
@@ -97,7 +98,8 @@ export async function readReviewedTasks(ctx: Context, name: string, ids: readonl
   const attempts = (await listAttempts(ctx.db, name)).filter(
     ({ task, startCommit }) => startCommit !== null && ids.includes(task),
   );
-  const tokens = await teamTokens(ctx, team, attempts);
+  await recordAllUsage(ctx, { team: name });
+  const tokens = await spentBy(ctx.db, ctx.config.prices, { team: name }, 'task');
   const redactor = await redactorFor(ctx.db, { team: name });
   const reviewed: ReviewedTask[] = [];
   for (const id of ids) {
@@ -112,7 +114,7 @@ export async function readReviewedTasks(ctx: Context, name: string, ids: readonl
       evidence: listEvidence(facts),
       attempts: own.length,
       seconds: own.length > 0 ? Math.round(spent / 1000) : null,
-      tokens: taskTokens(own, tokens),
+      tokens: wholeTokens(tokens.find(({ key }) => key === id)),
     });
     reviewed.push({ ...told, diff: await readTaskDiff(ctx, team, facts.task, redactor) });
   }

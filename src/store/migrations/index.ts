@@ -3,6 +3,7 @@ import * as start from './001-start.ts';
 import * as hosts from './002-hosts.ts';
 import * as journalEvents from './003-journal-events.ts';
 import * as taskChecks from './004-task-checks.ts';
+import * as usage from './005-usage.ts';
 
 /** A released migration is never edited: add the next number. */
 export const MIGRATIONS: Record<string, Migration> = {
@@ -10,4 +11,5 @@ export const MIGRATIONS: Record<string, Migration> = {
   '002-hosts': hosts,
   '003-journal-events': journalEvents,
   '004-task-checks': taskChecks,
+  '005-usage': usage,
 };

@@ -73,8 +73,6 @@ export interface TeamSettings {
   baseTried?: string;
   /** The watchdog's steps that have failed since they last succeeded, by `keyOf`. */
   failedSteps?: Record<string, FailedStep>;
-  /** What the attempts of workers that have been removed used, by the attempt's id. */
-  tokens?: Record<number, Tokens>;
   /** Where `archive` puts its folder. */
   archive?: string;
   /** Set before `prune` removes its refs: the base that had all its work, and that base's tip. `whole` once nothing is left. */
@@ -83,13 +81,6 @@ export interface TeamSettings {
   renamed?: { from: string; unmoved: string[] };
   /** 2 for the second team of its name, and so on. It keeps the teams apart on the git remote. */
   round?: number;
-}
-
-/** `input` is all that was sent, and `cached` the part of it that was read from the cache. */
-export interface Tokens {
-  input: number;
-  cached: number;
-  output: number;
 }
 
 /** Where the base branch was last seen to stand. */

@@ -180,6 +180,7 @@ async function dismantle(ctx: Context, name: string, why: string): Promise<void>
     for (const member of await listAgents(tx, { team: name }))
       await requestStop(tx, member, { event: 'stop', text: 'its team could not be created' });
     await tx.deleteFrom('tasks').where('team', '=', name).execute();
+    await tx.updateTable('usage').set({ team: null, task: null }).where('team', '=', name).execute();
     await tx.deleteFrom('teams').where('name', '=', name).execute();
     await record(tx, aboutTeam(team), { event: 'create-failed', text: `team ${name} was removed: ${why}` });
   });

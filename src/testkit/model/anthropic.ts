@@ -82,7 +82,12 @@ function aside({ newest, tools }: ModelRequest): Say | null {
 
 async function answer(response: ServerResponse, reply: Say | ToolCall, { body }: Call<Body>): Promise<void> {
   const id = randomUUID().replaceAll('-', '');
-  const usage = { input_tokens: TOKENS.input, output_tokens: TOKENS.output };
+  const usage = {
+    input_tokens: TOKENS.input - TOKENS.cached - TOKENS.cacheWrites,
+    cache_read_input_tokens: TOKENS.cached,
+    cache_creation_input_tokens: TOKENS.cacheWrites,
+    output_tokens: TOKENS.output,
+  };
   const message = { id: `msg_${id}`, type: 'message', role: 'assistant', model: body.model, usage };
   const ending = { stop_reason: reply.kind === 'call' ? 'tool_use' : 'end_turn', stop_sequence: null };
   const block =

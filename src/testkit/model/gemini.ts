@@ -81,6 +81,7 @@ function chunk(piece: object, finishReason?: 'STOP'): Record<string, unknown> {
     candidates: [{ index: 0, content: { role: 'model', parts: [piece] }, finishReason }],
     usageMetadata: {
       promptTokenCount: TOKENS.input,
+      cachedContentTokenCount: TOKENS.cached,
       candidatesTokenCount: TOKENS.output,
       totalTokenCount: TOKENS.total,
     },

@@ -76,7 +76,12 @@ function aside({ tools }: ModelRequest, call: Call<Body>): Say | ToolCall | null
 async function answer(response: ServerResponse, reply: Say | ToolCall, { body }: Call<Body>): Promise<void> {
   const id = randomUUID().replaceAll('-', '');
   const head = { id: `chatcmpl-${id}`, created: Math.floor(Date.now() / 1000), model: body.model };
-  const usage = { prompt_tokens: TOKENS.input, completion_tokens: TOKENS.output, total_tokens: TOKENS.total };
+  const usage = {
+    prompt_tokens: TOKENS.input,
+    prompt_tokens_details: { cached_tokens: TOKENS.cached },
+    completion_tokens: TOKENS.output,
+    total_tokens: TOKENS.total,
+  };
   const finish_reason = reply.kind === 'call' ? 'tool_calls' : 'stop';
   if (!body.stream) {
     const filling = reply.kind === 'call' ? callFields(id, reply) : { content: await streamText(response, reply) };

@@ -92,7 +92,12 @@ async function answer(response: ServerResponse, reply: Say | ToolCall, { body }:
   }
   send({ type: 'response.output_item.done', output_index: 0, item });
 
-  const usage = { input_tokens: TOKENS.input, output_tokens: TOKENS.output, total_tokens: TOKENS.total };
+  const usage = {
+    input_tokens: TOKENS.input,
+    input_tokens_details: { cached_tokens: TOKENS.cached },
+    output_tokens: TOKENS.output,
+    total_tokens: TOKENS.total,
+  };
   send({ type: 'response.completed', response: { id: `resp_${id}`, status: 'completed', output: [item], usage } });
   response.end();
 }

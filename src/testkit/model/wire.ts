@@ -24,8 +24,8 @@ export interface Wire<Body = unknown> {
   cap(response: ServerResponse, resetsAt: number): void;
 }
 
-/** Small and fixed, so that no program decides to compact. */
-export const TOKENS = { input: 1000, output: 10, total: 1010 } as const;
+/** Small and fixed, so that no program decides to compact. `cached` and `cacheWrites` are parts of `input`. */
+export const TOKENS = { input: 1000, cached: 600, cacheWrites: 100, output: 10, total: 1010 } as const;
 
 const LINE_EVERY_MS = 500;
 

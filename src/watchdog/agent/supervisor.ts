@@ -4,6 +4,7 @@ import { Observer } from '../../agents/observe/observer.ts';
 import { Probes } from '../../agents/observe/probes.ts';
 import type { Evidence } from '../../agents/observe/verdict.ts';
 import { markSeen } from '../../agents/state.ts';
+import { recordUsage } from '../../agents/usage/record.ts';
 import type { Agent } from '../../store/schema.ts';
 import { atomically } from '../../store/transaction.ts';
 import type { Pane } from '../../system/tmux/panes.ts';
@@ -43,6 +44,7 @@ export class Supervisor {
   async supervise(agent: Agent, world: World, panes: readonly Pane[] | null, changed: () => void): Promise<Outcome> {
     const ctx = this.ctx;
     const evidence = await this.#observer.look(agent, panes);
+    await recordUsage(ctx, agent);
     let decision: Decision | null = this.#decide(world, agent, evidence);
     const writes = changesAnything(agent, decision);
     if (writes) decision = await this.#decideAndCommit(agent, evidence);

@@ -1,0 +1,31 @@
+import { recent } from '../../providers/shared/recent.ts';
+import type { Agent, Db, UsageRow } from '../../store/schema.ts';
+import { addUsage } from '../../store/usage.ts';
+import { readShares, shareAt } from './shares.ts';
+
+const HOUR_MS = 3_600_000;
+
+const noted = recent<string>();
+
+/**
+ * Puts in the ledger that the agent's use cannot be counted, so that no total passes for whole without it. It takes one
+ * row for each attempt of this launch, and one for each hour in which the agent may have worked.
+ */
+export async function noteUncounted(db: Db, agent: Agent): Promise<void> {
+  const { name, host, team, provider, generation, createdAt } = agent;
+  const last = agent.state === 'idle' || agent.wanted !== 'running' ? agent.since : Date.now();
+  const launch = `${name} ${createdAt} ${generation}`;
+  const stamp = `${agent.since} ${agent.wanted} ${Math.floor(last / HOUR_MS)}`;
+  if (noted.get(launch) === stamp) return;
+
+  const shares = await readShares(db, agent);
+  const begun = shares.filter(({ from, task }) => task !== null && from >= agent.launchedAt).map(({ from }) => from);
+  const nothing = { model: null, requests: 0, input: 0, cached: 0, cacheWrites: 0, output: 0, cost: null };
+  const rows = [...begun, last].map((at): UsageRow => {
+    const share = shareAt(shares, at);
+    const key = `? ${launch} ${share.attempt} ${Math.floor(at / HOUR_MS)}`;
+    return { key, at, host, agent: name, earlier: false, team, provider, ...share, ...nothing };
+  });
+  await addUsage(db, rows);
+  noted.set(launch, stamp);
+}

@@ -1,0 +1,52 @@
+import { basename } from 'node:path';
+import type { Marks, Usage, UsageBatch } from '../usage.ts';
+import { fileAt } from './files.ts';
+import { numberAt, parseJson } from './json.ts';
+import { linesFrom } from './lines.ts';
+
+/** Bounds the memory of a long reading, and how long its transactions keep other writers waiting. */
+const BATCH = 500;
+
+/** No turn uses more, so a larger number is damage. */
+const MAX_TOKENS = 1e10;
+
+/** A record with no id of its own is known by its place. */
+export type Found = Omit<Usage, 'id'> & { id: string | undefined };
+
+/** How one program's transcripts record usage. */
+export interface UsageFormat {
+  /** Only lines that hold one of these are parsed. */
+  signs: readonly string[];
+  /** `memory` is the file's own, and is stored with the place where its reading ends. */
+  read(row: unknown, memory: Record<string, string>): Found | Found[] | null;
+}
+
+/** The usage that has been added to a transcript of JSON lines since its mark. */
+export async function* usageIn(path: string | null, marks: Marks, format: UsageFormat): AsyncGenerator<UsageBatch> {
+  const file = path === null ? null : fileAt(path);
+  if (path === null || !file?.isFile()) return;
+  const stamp = String(file.ino);
+  const known = marks[path];
+  const mark = known?.stamp === stamp && known.offset <= file.size ? known : { offset: 0 };
+  if (mark.offset === file.size) return;
+
+  const memory = { ...known?.memory };
+  let { offset } = mark;
+  let usage: Usage[] = [];
+  const batch = (): UsageBatch => ({ usage, marks: { [path]: { offset, stamp, memory: { ...memory } } } });
+  for await (const { bytes, end } of linesFrom(path, offset, file.size)) {
+    const found = format.signs.some((sign) => bytes.includes(sign)) && format.read(parseJson(bytes.toString()), memory);
+    for (const each of [found || []].flat()) usage.push({ ...each, id: each.id || `${basename(path)}@${offset}` });
+    offset = end;
+    if (usage.length < BATCH) continue;
+    yield batch();
+    usage = [];
+  }
+  if (offset !== mark.offset) yield batch();
+}
+
+/** The sum of the counts at these paths. One that is missing, negative or absurd counts as 0. */
+export function tokensAt(value: unknown, ...paths: string[]): number {
+  const counts = paths.map((path) => numberAt(value, path) ?? 0);
+  return counts.reduce((sum, count) => sum + (count > 0 && count <= MAX_TOKENS ? Math.ceil(count) : 0), 0);
+}
