@@ -80,6 +80,11 @@ const EVENTS = {
   question: { alert: 'sometimes', routine: true },
   'turn-ended': { alert: 'sometimes', routine: true },
 
+  // Limits on spending
+  'winding-down': {},
+  'wound-down': { alert: 'sometimes' },
+  'going-on': {},
+
   // The steps in a subagent's trail
   'subagent-spawn': {},
   'subagent-import': {},

@@ -1,3 +1,5 @@
+import type { Allowances } from '../agents/allowance/allowance.ts';
+import { readAllowances } from '../agents/allowance/read.ts';
 import { listAgents } from '../store/agents.ts';
 import { getHost, updateHost } from '../store/hosts.ts';
 import { pendingOnHost } from '../store/messages.ts';
@@ -19,6 +21,7 @@ export interface World {
   reviews: Map<string, AwaitedReview>;
   /** The mail that waits for each agent that has any. */
   mail: Map<string, Message[]>;
+  allowances: Allowances;
 }
 
 export async function readWorld(db: Db, host: string): Promise<World> {
@@ -39,6 +42,7 @@ export async function readWorld(db: Db, host: string): Promise<World> {
     teams: await listTeams(db),
     attempts: new Map((await openAttempts(db, { host })).map((attempt) => [attempt.agent, attempt])),
     mail,
+    allowances: await readAllowances(db, agents),
   };
 }
 

@@ -82,7 +82,9 @@ export function watch(...rows: Agent[]) {
     rows[index] = { ...agent, ...decision.changes };
     progress.set(index, decision.progress);
     return decision.actions.map((action) =>
-      action.kind === 'journal' ? `${action.entry.event}${kindOf(action.entry.event).alert ? '!' : ''}` : action.kind,
+      action.kind === 'journal'
+        ? `${action.entry.event}${(action.entry.alert ?? kindOf(action.entry.event).alert) ? '!' : ''}`
+        : action.kind,
     );
   };
   return { rows, look };

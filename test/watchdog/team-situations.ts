@@ -34,6 +34,14 @@ export function teamSituation({ team = {}, settings = {}, ...changes } = {}): Te
       ...team,
     },
     ...{ tasks: [], members: [workerRow(1)], attempts: [], history: changes.attempts ?? [], mail: [] },
-    ...{ hosts: [], neighbours: [], finalized: false, shortOfMemory: false, timings, ...changes },
+    ...{
+      hosts: [],
+      neighbours: [],
+      allowances: new Map(),
+      finalized: false,
+      shortOfMemory: false,
+      timings,
+      ...changes,
+    },
   } as TeamSituation;
 }

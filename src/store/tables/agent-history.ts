@@ -56,6 +56,12 @@ export interface AgentHistory {
   interrupt?: Ladder;
   /** New conversations, after ones that grew too long. */
   overflow?: Ladder;
+  /** Set while it is at a limit on spending. The steps are interrupts of its present turn. */
+  windDown?: Ladder;
+  /** The duty for which it was asked to commit, near such a limit. */
+  commitAsked?: string;
+  /** When it was last let go on after one. */
+  wentOnAt?: number;
   fault?: Fault;
 
   turn?: OpenTurn;

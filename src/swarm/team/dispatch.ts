@@ -20,6 +20,9 @@ import { unfinishedBranch } from '../workspace/isolated/branches.ts';
 import { isWorker } from '../workspace/layout.ts';
 import { clearProcesses } from '../workspace/task-processes.ts';
 
+/** Begins the reason of a task that went back to the pool at a limit on spending. */
+export const WOUND_DOWN = 'it was put down, since ';
+
 /** Pairs ready tasks with idle workers. Pure. `history` is the team's attempts, open and ended. */
 export function pairUp(
   tasks: readonly Task[],
@@ -35,7 +38,8 @@ export function pairUp(
     if (open.some((attempt) => attempt.task === task.id)) continue;
     // The worker that asked a question gets its answer; a task that was taken away goes to another if there is one.
     const last = history.findLast((attempt) => attempt.task === task.id);
-    const preferred = free.findIndex(({ name }) => (last?.outcome === 'released') !== (name === last?.agent));
+    const wasTaken = last?.outcome === 'released' && !task.reason?.startsWith(WOUND_DOWN);
+    const preferred = free.findIndex(({ name }) => wasTaken !== (name === last?.agent));
     const [worker] = free.splice(Math.max(preferred, 0), 1);
     if (!worker) break;
     pairs.push([task, worker]);

@@ -89,7 +89,10 @@ async function blockTask(ctx: Context, tx: Db, attempt: Attempt, reason: string)
 export async function perform(handle: AgentHandle, action: PaneAction): Promise<unknown> {
   switch (action.kind) {
     case 'deliver':
-      return deliverMail(handle, (message) => action.only === 'all' || isOwn(message, 'nudge'));
+      return deliverMail(
+        handle,
+        (message) => action.only === 'all' || (action.only === 'nudges' && isOwn(message, 'nudge')),
+      );
     case 'confirm':
       return confirmTyped(handle);
     case 'choose':

@@ -6,8 +6,8 @@ export type StoreAction =
   | { kind: 'relaunch'; entry: NewEntry; cutOff: boolean; model?: string }
   | { kind: 'retire'; state: 'stopped' | 'exited'; reason: string }
   /** A `nudge` is withdrawn if the agent gets going without it; the others are not. */
-  | { kind: 'mail'; type: 'nudge' | 'resume' | 'refused'; text: string; aboutTask?: boolean }
-  | { kind: 'withdraw'; type: 'nudge' | 'resume' }
+  | { kind: 'mail'; type: 'nudge' | 'resume' | 'refused' | 'commit'; text: string; aboutTask?: boolean }
+  | { kind: 'withdraw'; type: 'nudge' | 'resume' | 'commit' }
   | { kind: 'tell-leader'; type: string; text: string; filed?: boolean }
   | { kind: 'take-task'; reason: string }
   /** Does for the worker what its own `task block` would. */
@@ -18,7 +18,8 @@ export type StoreAction =
 
 /** What is done at the pane after that transaction. Each reads the pane again first. */
 export type PaneAction =
-  | { kind: 'deliver'; only: 'all' | 'nudges' }
+  /** With `typed`, it only finishes a paste that is under way. */
+  | { kind: 'deliver'; only: 'all' | 'nudges' | 'typed' }
   /** Finds out what became of typed mail, and presses nothing. */
   | { kind: 'confirm' }
   /** Sends a draft, if it is still exactly `draft`, with `append` after it. */

@@ -4,6 +4,7 @@ import { formatDuration } from '../../system/duration.ts';
 import type { Action } from './actions.ts';
 import { Planner } from './planner.ts';
 import { computingUntil, type Progress, trackProgress } from './progress.ts';
+import { windDown } from './rules/allowance.ts';
 import { waitOutCap } from './rules/cap.ts';
 import { dismissDialog, handleDialog, isFromTurn, noteTaskTaken } from './rules/dialog.ts';
 import { handleDraft, notePersonAtPane } from './rules/draft.ts';
@@ -45,7 +46,8 @@ export function decide(situation: Situation, now: number): Decision {
     noteTaskTaken(plan);
     detectStall(plan, evidence, progress);
     noteRecovery(plan);
-    decideAlive(plan, evidence, progress);
+    // Each of those rules may start a turn. A dialog that is closed or waited at starts none.
+    if (!windDown(plan) || plan.verdict.state === 'blocked') decideAlive(plan, evidence, progress);
     if (!reportTurn(plan, evidence)) planMail(plan, evidence);
   } else if (evidence.kind === 'doubt') alertIfLasting(plan);
   else if (evidence.kind === 'gone') handleLoss(plan, evidence.cause);

@@ -22,6 +22,10 @@ export function goOn(why: string): string {
   return `continue. ${AUTOMATIC} ${why}`;
 }
 
+export function askToCommit(why: string): string {
+  return `You may soon be stopped, since ${why}. Commit what you have now, finished or not, then go on with your work. ${AUTOMATIC}`;
+}
+
 export function goOnWith(duty: Duty): string {
   return goOn(
     duty.kind === 'task' ? `Task ${duty.task} is still open. ${FINISH_OR_BLOCK}` : `The plan is not sealed. ${SEAL}`,

@@ -6,7 +6,7 @@ import type { Timings } from '../../system/config.ts';
 import type { Action } from './actions.ts';
 import type { Situation } from './situation.ts';
 
-type LadderName = 'duty' | 'draft' | 'stall' | 'dialog' | 'dismissal' | 'overflow' | 'interrupt';
+type LadderName = 'duty' | 'draft' | 'stall' | 'dialog' | 'dismissal' | 'overflow' | 'interrupt' | 'windDown';
 
 /** One decision in the making. Rules read the situation from it, and add actions to it; they do nothing themselves. */
 export class Planner {

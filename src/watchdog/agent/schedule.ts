@@ -79,5 +79,6 @@ function factsOf(agent: Agent, pane: Pane | undefined, world: World): string {
     ...[attempt?.id, attempt?.phase, modeOf(world, team), team?.status, team && awaitsPlan(team)],
     world.mail.get(agent.name)?.at(-1)?.id,
     world.mail.get(agent.name)?.length,
+    world.allowances.get(agent.name)?.map(({ level, why, until }) => [level, why, until]),
   ].join();
 }

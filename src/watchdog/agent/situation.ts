@@ -1,4 +1,5 @@
 import { homedir, tmpdir } from 'node:os';
+import { type Allowance, allowanceOf } from '../../agents/allowance/allowance.ts';
 import type { Context } from '../../agents/context.ts';
 import { loadEnvironment } from '../../agents/launch/environment.ts';
 import type { Evidence } from '../../agents/observe/verdict.ts';
@@ -46,6 +47,8 @@ export interface Situation {
   progress: Progress | null;
   mail: readonly Message[];
   duty: Duty | null;
+  /** The limit on spending that it is near or at. */
+  allowance?: Allowance | null;
   /** Its task is being verified, and may yet be sent back. */
   handedIn?: boolean;
   /** For an agent that is down, a folder of its own whose disk is full. */
@@ -79,7 +82,8 @@ export function situationOf(
   const handedIn = world.attempts.get(agent.name)?.phase === 'verifying';
   const down = seen.evidence.kind === 'ended' || seen.evidence.kind === 'gone';
   const fullFolder = down ? findFullFolder(ctx.home, agent) : null;
-  return { agent, ...seen, mail, duty: dutyOf(world, agent, team), handedIn, fullFolder, herd: world.agents, policy };
+  const [duty, allowance] = [dutyOf(world, agent, team), allowanceOf(world.allowances, agent, Date.now())];
+  return { agent, ...seen, mail, duty, allowance, handedIn, fullFolder, herd: world.agents, policy };
 }
 
 /** The team's level counts, not the member's: a leader is launched with `ask` though nobody chose that. */

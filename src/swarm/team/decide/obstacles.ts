@@ -1,6 +1,8 @@
+import { allowanceOf, isBeingStopped } from '../../../agents/allowance/allowance.ts';
 import { awaitedAmong, isGiven, isReviewer, REVIEW_TRIES } from '../../../store/reviews.ts';
 import type { Agent, AgentState } from '../../../store/schema.ts';
 import { assignsTasks, planApproval } from '../../../store/teams.ts';
+import { isoTime } from '../../../system/clock.ts';
 import { oneLine, plural } from '../../../system/text.ts';
 import { sourceOf } from '../../sources/index.ts';
 import { isSettled, readyTasks } from '../../tasks/graph.ts';
@@ -62,13 +64,19 @@ export function prospectsOf(situation: TeamSituation, stranded: readonly string[
   if (leaving) return waitIf(true, `${leaving.name} is being stopped`);
   if (!live) return waitIf(false, 'it was shut down');
 
+  const isOut = (agent: Agent): boolean => allowanceOf(situation.allowances, agent, now)?.level === 'out';
+  const stopping = members.find((each) => isOut(each) && isBeingStopped(each));
+  if (stopping) return waitIf(true, `the turn of ${stopping.name} is being ended`);
+
   const hasMail = ({ name }: Agent): boolean => mail.some(({ recipient }) => recipient === name);
   const isAble = (agent: Agent): boolean => obstacleOf(situation, agent, now)?.passes ?? true;
   const holders = members.filter(
     ({ name }) => !stranded.includes(name) && attempts.some((each) => each.agent === name && each.phase === 'working'),
   );
   if (isPastDeadline(team, now)) {
-    const reading = awaitedAmong(tasks, attempts).some(isGiven) ? members.filter(isReviewer) : [];
+    const reading = awaitedAmong(tasks, attempts).some(isGiven)
+      ? members.filter((each) => isReviewer(each) && !isOut(each))
+      : [];
     const busy =
       reading.some(({ state }) => state === 'starting') ||
       [...holders, ...reading].some((each) => each.state === 'working' || (each.state === 'idle' && hasMail(each)));
@@ -89,6 +97,8 @@ export function prospectsOf(situation: TeamSituation, stranded: readonly string[
   if (planApproval(team) === 'awaited')
     return waitIf(true, `its plan awaits a person's approval (${planCommands(team.name).approve})`);
   if (!team.sealed) {
+    const [limit] = members.flatMap((each) => (each.slot === 0 && limitOn(situation, each, now)) || []);
+    if (limit) return { obstacles: [limit], impasse: 'the plan was never sealed' };
     const planning = leader !== undefined && (hasMail(leader) || !isResting({ ...leader, background: false }));
     return waitIf(planning, 'the leader has yet to seal the plan', 'the plan was never sealed');
   }
@@ -122,6 +132,8 @@ export function obstacleOf(situation: TeamSituation, agent: Agent, now: number):
   const { watchdog, taskTimeout } = team.settings;
   const own = (passes: boolean): Obstacle => ({ why: describe(agent), passes });
   if (agent.wanted !== 'running' || state === 'lost') return own(false);
+  const limit = limitOn(situation, agent, now);
+  if (limit) return limit;
   const loggedOut = (state === 'idle' || state === 'errored') && lostLogin(situation, agent, now);
   if (loggedOut) return loggedOut;
   if (isGivenUp(situation, agent)) return own(false);
@@ -137,6 +149,15 @@ export function obstacleOf(situation: TeamSituation, agent: Agent, now: number):
   return pause ? { why: pause, passes: true } : null;
 }
 
+/** The limit on spending that keeps a member from its next piece of work. Near one, what has been begun is finished. */
+function limitOn(situation: TeamSituation, agent: Agent, now: number): Obstacle | null {
+  const allowance = allowanceOf(situation.allowances, agent, now);
+  if (!allowance || allowance.ofTask) return null;
+  const { level, why, until } = allowance;
+  if (level === 'near' && (!isWorker(agent) || holds(situation, agent.name))) return null;
+  return until === undefined ? { why, passes: false } : { why: `${why}, until ${isoTime(until)}`, passes: true };
+}
+
 /** What the hand-ins that have no verdict yet are waiting for. */
 function reviewObstacles(situation: TeamSituation, now: number): Obstacle[] {
   const { team, tasks, members, attempts } = situation;
@@ -150,6 +171,8 @@ function reviewObstacles(situation: TeamSituation, now: number): Obstacle[] {
       passes,
     });
     if (!reviewer) return waits('the reviewer was removed', false);
+    const limit = limitOn(situation, reviewer, now);
+    if (limit) return waits(limit.why, limit.passes);
     const own = obstacleOf(situation, reviewer, now);
     // The review's time limit ends whatever else it may be stuck in.
     const inHand = awaited.some(isGiven) && !isAway(situation, reviewer) && team.settings.watchdog;

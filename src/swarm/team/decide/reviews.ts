@@ -1,3 +1,4 @@
+import { allowanceOf } from '../../../agents/allowance/allowance.ts';
 import { awaitedAmong, isGiven, isReviewer, REVIEW_TRIES } from '../../../store/reviews.ts';
 import type { Agent, Attempt } from '../../../store/schema.ts';
 import { formatDuration } from '../../../system/duration.ts';
@@ -13,6 +14,7 @@ export function reviewSteps(situation: TeamSituation, now: number): ReviewStep[]
   const { team, tasks, members, attempts } = situation;
   const reviewer = members.find(isReviewer);
   if (!reviewer || isAway(situation, reviewer)) return [];
+  if (allowanceOf(situation.allowances, reviewer, now)?.level === 'out') return [];
   const { name, host, state, history, launchedAt } = reviewer;
   const awaited = awaitedAmong(tasks, attempts);
   const given = awaited.find(isGiven);
@@ -24,8 +26,9 @@ export function reviewSteps(situation: TeamSituation, now: number): ReviewStep[]
   }
   const givenAt = given.review.givenAt ?? now;
   const { taskTimeout } = team.settings;
-  const excused = history.fault !== undefined || history.awaitingRoom || pauseOn(situation, host);
-  if (excused || now - Math.max(givenAt, launchedAt, history.recoveredAt ?? 0) <= taskTimeout) return [];
+  const excused = history.fault !== undefined || history.awaitingRoom || history.windDown || pauseOn(situation, host);
+  const since = Math.max(givenAt, launchedAt, history.recoveredAt ?? 0, history.wentOnAt ?? 0);
+  if (excused || now - since <= taskTimeout) return [];
   const why = `${name} gave no verdict in ${formatDuration(taskTimeout)}`;
   return [{ kind: 'end-review', host, attempt: given.attempt, reviewer, givenAt, why }];
 }

@@ -1,4 +1,6 @@
 import { existsSync } from 'node:fs';
+import type { Allowances } from '../../../agents/allowance/allowance.ts';
+import { readAllowances } from '../../../agents/allowance/read.ts';
 import type { Context } from '../../../agents/context.ts';
 import { listAgents } from '../../../store/agents.ts';
 import { lastEntry } from '../../../store/journal.ts';
@@ -15,6 +17,7 @@ export interface TeamSituation extends TeamSnapshot {
   hosts: readonly Host[];
   /** The other agents on the team's host that have or had a fault. They share logins and outages with its members. */
   neighbours: readonly Agent[];
+  allowances: Allowances;
   finalized: boolean;
   shortOfMemory: boolean;
   timings: { tick: number; failover: number };
@@ -35,6 +38,7 @@ export async function readSituation(
     history: await listAttempts(ctx.db, team.name),
     hosts: await ctx.db.selectFrom('hosts').selectAll().execute(),
     neighbours: (agents ?? (await listAgents(ctx.db, { host: team.host }))).filter(isNeighbour),
+    allowances: await readAllowances(ctx.db, snapshot.members),
     finalized: isFinalized(ctx, team),
     shortOfMemory: team.host === ctx.home.host && availableMemoryMb() < ctx.config.limits.freeMemoryMb,
     timings: { tick: tickOf(ctx, team), failover: ctx.config.timings.failover },

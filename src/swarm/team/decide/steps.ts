@@ -1,3 +1,4 @@
+import { type Allowance, allowanceOf, isAtWork, isBeingStopped } from '../../../agents/allowance/allowance.ts';
 import { awaitsVerdict } from '../../../store/reviews.ts';
 import type { Agent, Attempt } from '../../../store/schema.ts';
 import { assignsTasks } from '../../../store/teams.ts';
@@ -10,7 +11,7 @@ import { isFollowing } from '../../tasks/following.ts';
 import { readyTasks } from '../../tasks/graph.ts';
 import { isPastDeadline } from '../../tasks/snapshot.ts';
 import { isWorker } from '../../workspace/layout.ts';
-import { pairUp } from '../dispatch.ts';
+import { pairUp, WOUND_DOWN } from '../dispatch.ts';
 import { isCheckpointing, SHUT_DOWN, UNREVIEWED } from '../shutdown.ts';
 import { followsBase, isBaseDue } from './base.ts';
 import { obstacleOf } from './obstacles.ts';
@@ -87,18 +88,32 @@ function attemptStep(situation: TeamSituation, attempt: Attempt, now: number): S
     if (team.status !== 'running') return release(SHUT_DOWN.reason, SHUT_DOWN);
     return release(`${attempt.agent} ${worker?.state === 'exited' ? `exited (${worker.reason})` : 'stopped'}`);
   }
+  const allowance = allowanceOf(situation.allowances, worker, now);
   if (attempt.phase === 'preparing') {
     if (team.status !== 'running') return release(SHUT_DOWN.reason, SHUT_DOWN);
+    if (allowance && (allowance.level === 'out' || !allowance.ofTask))
+      return { kind: 'release', host, attempt, loss: lossAt(allowance) };
     return isPastDeadline(team, now)
       ? release('the --until time passed before it began', { refund: true })
       : { kind: 'start', host, attempt };
   }
   if (pauseOn(situation, host)) return null;
+  if (allowance?.level === 'out') {
+    // Its work is saved once it has stopped changing.
+    if (isBeingStopped(worker)) return null;
+    return { kind: 'release', host, attempt, loss: { ...lossAt(allowance), tellWorker: isAtWork(worker.state) } };
+  }
   if (worker.history.restarts?.some((at) => at > attempt.startedAt) && hasSpentAWorker(situation, attempt))
     return release(`${attempt.agent} crashed on it, as the worker before it did`, { tellWorker: true });
   const { taskTimeout } = team.settings;
   if (isExcused(situation, attempt) || now - attempt.startedAt - attempt.excusedMs <= taskTimeout) return null;
   return release(`it ran past its time limit of ${formatDuration(taskTimeout)}`, { kind: 'blocked', tellWorker: true });
+}
+
+/** A task at its own limit is parked. At any other it waits in the pool, and has used up no attempt. */
+function lossAt({ why, ofTask, raise }: Allowance): Loss {
+  if (ofTask) return { kind: 'blocked', reason: raise ? `${why} (${raise})` : why };
+  return { kind: 'released', reason: `${WOUND_DOWN}${why}`, refund: true };
 }
 
 /** Whether the attempt is a hand-in that must wait its turn to be verified. */
@@ -119,7 +134,8 @@ export function takeTurns(steps: readonly Step[]): Step[] {
 export function isExcused(situation: TeamSituation, { agent, phase }: Attempt): boolean {
   const worker = situation.members.find(({ name }) => name === agent);
   if (!worker || phase !== 'working' || pauseOn(situation, worker.host)) return true;
-  return worker.history.fault !== undefined || worker.history.awaitingRoom === true;
+  const { fault, awaitingRoom, windDown } = worker.history;
+  return fault !== undefined || awaitingRoom === true || windDown !== undefined;
 }
 
 /** Such a task is taken away at each further crash, or it would use up the restarts of one worker after another. */

@@ -1,3 +1,4 @@
+import { isAtWork, MAX_INTERRUPTS } from '../../../agents/allowance/allowance.ts';
 import type { LiveEvidence } from '../../../agents/observe/verdict.ts';
 import { formatDuration } from '../../../system/duration.ts';
 import { isBarred } from '../../../system/tmux/keys.ts';
@@ -6,11 +7,9 @@ import { queuedNotice } from './dialog.ts';
 
 /** Typed mail is looked for this often until its fate is known. */
 const CONFIRM_AGAIN_MS = 500;
-/** A busy program can miss an interrupt key, or be redrawing its screen just then. */
-const MAX_INTERRUPTS = 5;
 const INTERRUPT_AGAIN_MS = 10_000;
 
-/** Types what the agent can take now. A capped or logged-out one gets only its wake-up; the rest is held. */
+/** Types what the agent can take now. A capped or logged-out one gets only its wake-up, and one at a limit on spending nothing; the rest is held. */
 export function planMail(plan: Planner, evidence: LiveEvidence): void {
   const { history, verdict, actions } = plan;
   const { mail } = plan.situation;
@@ -23,20 +22,21 @@ export function planMail(plan: Planner, evidence: LiveEvidence): void {
   if (interruptForNotice(plan, evidence)) return;
 
   const halted = verdict.state === 'capped' || (verdict.state === 'errored' && history.fault?.kind === 'account');
-  const receptive = halted || verdict.state === 'idle' || verdict.state === 'errored';
+  const out = plan.situation.allowance?.level === 'out';
+  const receptive = !out && (halted || verdict.state === 'idle' || verdict.state === 'errored');
   const typed = queued.length < mail.length;
   const waiting = receptive && (nudged || (!halted && queued.length > 0));
   if (waiting) alertIfBarred(plan, evidence, queued[0]?.createdAt ?? plan.now);
   if (typed) plan.reached(plan.now + CONFIRM_AGAIN_MS);
   if ((typed || waiting) && plan.mayType('type its mail'))
-    plan.add({ kind: 'deliver', only: halted ? 'nudges' : 'all' });
+    plan.add({ kind: 'deliver', only: out ? 'typed' : halted ? 'nudges' : 'all' });
   else if (typed) plan.add({ kind: 'confirm' });
 }
 
 /** A worker whose task has been taken away should not spend another hour on it. True if it is interrupted now. */
 function interruptForNotice(plan: Planner, evidence: LiveEvidence): boolean {
   const notice = queuedNotice(plan);
-  const atWork = ['working', 'retrying', 'stalled'].includes(plan.verdict.state) && !evidence.composerless;
+  const atWork = isAtWork(plan.verdict.state) && !evidence.composerless;
   if (!notice || !atWork) return false;
   const ladder = plan.ladder('interrupt', notice.id);
   if (ladder.step >= MAX_INTERRUPTS || (ladder.step > 0 && !plan.reached(ladder.at + INTERRUPT_AGAIN_MS))) return false;
