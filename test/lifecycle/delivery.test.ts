@@ -6,6 +6,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { openContext } from '../../src/agents/context.ts';
 import { Observer } from '../../src/agents/observe/observer.ts';
 import { enterPaste } from '../../src/mail/deliver.ts';
+import { getAgent } from '../../src/store/agents.ts';
 import { pendingMessages } from '../../src/store/messages.ts';
 import { shellLine } from '../../src/system/shell.ts';
 import { isInUse, paste, pressEnter } from '../../src/system/tmux/keys.ts';
@@ -134,7 +135,7 @@ test('a line that was pasted for a generic agent is submitted though a person ha
   await lab.ok('spawn', 'repl', '--provider', 'generic', '--', 'sed', 's/^/got /');
   const ctx = await openContext(lab.env);
   onTestFinished(() => ctx.close());
-  const handle = { ctx, observer: new Observer(ctx), agent: await lab.reaches('repl', 'idle') };
+  const handle = { ctx, observer: new Observer(ctx), agent: await getAgent(ctx.db, 'repl') };
   lab.tmux('send-keys', '-t', '=repl:', '-l', 'a line');
   const terminal = await openTerminal(lab);
   terminal.type(`${DROVER} attach repl`);
