@@ -37,6 +37,13 @@ const input = z
 
 const program = z.string().min(1);
 
+const field = z.string().regex(/^[^.\s"]+(\.[^.\s"]+)*$/, 'must be a dotted path, such as usage.input_tokens');
+
+/** Where a transcript's JSON line has each fact about a request. */
+const usageFields = z
+  .strictObject({ at: field, input: field, output: field, cached: field, cacheWrites: field, model: field, id: field })
+  .partial({ cached: true, cacheWrites: true, model: true, id: true });
+
 /** What the config file may change in a built-in provider. */
 export const overrideSchema = z.strictObject({ program, screen: screenConfigSchema, input }).partial();
 
@@ -70,12 +77,17 @@ export const declarationSchema = z
       .optional(),
     userMessage: pattern.optional(),
     openCommand: pattern.optional(),
+    usage: usageFields.optional(),
     input: input.optional(),
     screen: screenConfigSchema.optional(),
   })
   .refine(({ args, transcript }) => !args.resume || transcript, {
     path: ['args', 'resume'],
     message: 'needs "transcript", which tells whether there is a conversation to resume',
+  })
+  .refine(({ usage, transcript }) => !usage || transcript, {
+    path: ['usage'],
+    message: 'needs "transcript", which is where its fields are read from',
   })
   .refine(({ args, transcript }) => !transcript || args.new, {
     path: ['transcript'],

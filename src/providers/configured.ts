@@ -13,6 +13,7 @@ import { parseJson } from './shared/json.ts';
 import { allowedPrefixes, plainPrompt } from './shared/launching.ts';
 import { linesFromEnd } from './shared/lines.ts';
 import { hasLine } from './shared/transcript.ts';
+import { declaredFormat, usageIn } from './shared/usage.ts';
 
 type Place = Pick<RecordSource, 'cwd' | 'env' | 'dir' | 'conversation'>;
 
@@ -20,6 +21,7 @@ const INTERPRETER = /^(node(js)?|bun|python|ruby|perl|(ba|da|z)?sh)[\d.]*$/;
 
 /** A program that the user describes in the config file. */
 export function declaredProvider(name: string, declared: Declaration): Provider {
+  const usage = declared.usage && declaredFormat(declared.usage);
   return {
     ...overridden(generic, { program: declared.command[0], screen: declared.screen, input: declared.input }),
     name,
@@ -33,6 +35,7 @@ export function declaredProvider(name: string, declared: Declaration): Provider 
       hasReceived: (source, marker) =>
         hasLine(transcriptPath(declared, source), marker, (line) => declared.userMessage?.test(line) ?? true),
     }),
+    ...(usage && { readUsage: (source, marks) => usageIn(transcriptPath(declared, source), marks, usage) }),
   };
 }
 

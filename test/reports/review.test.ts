@@ -2,10 +2,11 @@ import { generateKeyPairSync } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { cutDiff } from '../../src/reports/review/diff.ts';
 import { findRisks } from '../../src/reports/review/risks.ts';
-import { listAgents } from '../../src/store/agents.ts';
+import { listAgents, updateAgent } from '../../src/store/agents.ts';
 import { updateTask } from '../../src/store/tasks.ts';
 import { decide } from '../../src/swarm/finish/decisions.ts';
 import { ENTRY } from '../../src/system/shim.ts';
+import { STATE_FOLDER } from '../../src/testkit/scripted-agent/paths.ts';
 import { eventually } from '../support/lab.ts';
 import { openMorning } from '../support/morning.ts';
 import { HOSTILE } from '../support/night.ts';
@@ -83,11 +84,13 @@ test('huge and binary diffs are cut, secrets are hidden, and tokens outlast the 
   const files = `seq 5000 > many; head -c 3000000 /dev/zero | tr '\\0' x > wide; printf 'a\\0b' > binary`;
   await work('a', `${files}; echo ${secret} > token; echo "${key}" > key`, {}, { summary: `Used ${secret}` });
   await stop();
+  const { startedAt } = await lab.db.selectFrom('attempts').selectAll().executeTakeFirstOrThrow();
+  const rows = [startedAt - 1, startedAt].map((at) => `${JSON.stringify({ at, used: { input: 1200, output: 34 } })}\n`);
+  lab.write(`${lab.env.HOME}/${STATE_FOLDER}/one.jsonl`, rows.join(''));
+  await updateAgent(lab.db, { name: 't-agent-1', generation: 1 }, { conversation: 'one' });
   const { commit } = await lab.json('swarm', 'review', 't');
   await decide(ctx, { verb: 'merge', team: 't', commit }, () => {});
   expect(await listAgents(lab.db)).toEqual([]);
-  // The scripted agent keeps no count of its own, so the ledger has only a row that says so.
-  await lab.db.updateTable('usage').set({ requests: 1, input: 1200, output: 34 }).where('task', '=', 'a').execute();
 
   const text = await lab.ok('swarm', 'review', 't');
   expect(text).toMatch(

@@ -6,6 +6,7 @@ import type { Agent, UsageReading, UsageRow } from '../../store/schema.ts';
 import { isElsewhere } from '../../store/sharing.ts';
 import { atomically } from '../../store/transaction.ts';
 import { addUsage } from '../../store/usage.ts';
+import { digestOf } from '../../system/digest.ts';
 import { agentDir } from '../../system/home.ts';
 import { listPrice } from '../../system/prices.ts';
 import type { Context } from '../context.ts';
@@ -92,12 +93,12 @@ async function rowsOf(ctx: Context, agent: Agent, reading: UsageReading, usage: 
     const used = { at, model: rest.model ? label(rest.model) : null, requests, input, cached, cacheWrites, output };
     const cost = await listPrice({ ...used, longWrites: Math.min(rest.longWrites ?? 0, cacheWrites) });
     const owner = { host: agent.host, agent: agent.name, earlier: false, team: agent.team, ...shareAt(shares, at) };
-    rows.push({ key: `${provider} ${label(id)}`, provider, ...owner, ...used, cost });
+    rows.push({ key: `${provider} ${digestOf(id).slice(0, 24)}`, provider, ...owner, ...used, cost });
   }
   return rows;
 }
 
-/** An agent can write these names, and they are stored and printed. */
+/** An agent can write a model's name, which is stored and printed. */
 function label(text: string): string {
   return text.slice(0, 200).replace(/[^ -~]/g, '?');
 }

@@ -1,7 +1,7 @@
-import { basename } from 'node:path';
+import type { Declaration } from '../config-schema.ts';
 import type { Marks, Usage, UsageBatch } from '../usage.ts';
 import { fileAt } from './files.ts';
-import { numberAt, parseJson } from './json.ts';
+import { numberAt, parseJson, textAt, timeAt } from './json.ts';
 import { linesFrom } from './lines.ts';
 
 /** Bounds the memory of a long reading, and how long its transactions keep other writers waiting. */
@@ -36,13 +36,35 @@ export async function* usageIn(path: string | null, marks: Marks, format: UsageF
   const batch = (): UsageBatch => ({ usage, marks: { [path]: { offset, stamp, memory: { ...memory } } } });
   for await (const { bytes, end } of linesFrom(path, offset, file.size)) {
     const found = format.signs.some((sign) => bytes.includes(sign)) && format.read(parseJson(bytes.toString()), memory);
-    for (const each of [found || []].flat()) usage.push({ ...each, id: each.id || `${basename(path)}@${offset}` });
+    for (const each of [found || []].flat()) usage.push({ ...each, id: each.id || `${offset} ${path}` });
     offset = end;
     if (usage.length < BATCH) continue;
     yield batch();
     usage = [];
   }
   if (offset !== mark.offset) yield batch();
+}
+
+/** The format of a program that the config file declares. */
+export function declaredFormat(fields: NonNullable<Declaration['usage']>): UsageFormat {
+  const { at, id = '', model = '', input, cached = '', cacheWrites = '', output } = fields;
+  return {
+    signs: [`"${input.split('.').at(-1)}"`],
+    read(row) {
+      if (numberAt(row, input) === undefined) return null;
+      const epoch = numberAt(row, at);
+      return {
+        id: textAt(row, id),
+        // As milliseconds, a smaller number would be before 1974.
+        at: epoch === undefined ? timeAt(row, at) : epoch < 1e11 ? epoch * 1000 : epoch,
+        model: textAt(row, model),
+        input: tokensAt(row, input),
+        cached: tokensAt(row, cached),
+        cacheWrites: tokensAt(row, cacheWrites),
+        output: tokensAt(row, output),
+      };
+    },
+  };
 }
 
 /** The sum of the counts at these paths. One that is missing, negative or absurd counts as 0. */

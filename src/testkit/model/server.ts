@@ -18,21 +18,26 @@ export interface ScriptedModel {
   url: string;
   /** Every request that reached the script, in order of arrival. A retry is listed again. */
   requests: ModelRequest[];
+  /** Every request that got a reply, and so used `TOKENS`. An `aside` is one that a program makes for itself. */
+  answered: Answered[];
   /** Also cuts off the requests that are still open. */
   close(): Promise<void>;
 }
+
+export type Answered = ModelRequest & { aside: boolean };
 
 const WIRES: readonly Wire[] = [anthropic, openaiResponses, openaiChat, gemini];
 
 /** Serves `script` on a free loopback port, in every wire format at once. */
 export async function startModel(script: Script): Promise<ScriptedModel> {
   const requests: ModelRequest[] = [];
+  const answered: Answered[] = [];
   const recorded: Script = (request) => {
     requests.push(request);
     return script(request);
   };
   const server = createServer((incoming, response) => {
-    serve(incoming, response, recorded).catch(() => response.destroy());
+    serve(incoming, response, recorded, answered).catch(() => response.destroy());
   });
   // Closing an idle connection races with the program's next request on it.
   server.keepAliveTimeout = 0;
@@ -40,6 +45,7 @@ export async function startModel(script: Script): Promise<ScriptedModel> {
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     requests,
+    answered,
     close: () =>
       new Promise((resolve) => {
         server.close(() => resolve());
@@ -48,7 +54,12 @@ export async function startModel(script: Script): Promise<ScriptedModel> {
   };
 }
 
-async function serve(incoming: IncomingMessage, response: ServerResponse, script: Script): Promise<void> {
+async function serve(
+  incoming: IncomingMessage,
+  response: ServerResponse,
+  script: Script,
+  answered: Answered[],
+): Promise<void> {
   const path = incoming.url?.split('?')[0] ?? '';
   if (path.endsWith('/count_tokens')) return sendJson(response, 200, { input_tokens: TOKENS.input });
   if (path.endsWith(':countTokens')) return sendJson(response, 200, { totalTokens: TOKENS.input });
@@ -60,9 +71,12 @@ async function serve(incoming: IncomingMessage, response: ServerResponse, script
     call.body = await json(incoming);
     const { parts, ...rest } = wire.read(call);
     const request = { ...splitConversation(parts), ...rest };
-    const reply = wire.aside(request, call) ?? (await script(request));
+    const aside = wire.aside(request, call);
+    const reply = aside ?? (await script(request));
     if ('windows' in reply && reply.windows) response.setHeaders(quotaHeaders(reply.windows));
-    await send(wire, response, inProgramsTerms(reply, request.tools), call);
+    const sent = inProgramsTerms(reply, request.tools);
+    if (sent.kind === 'say' || sent.kind === 'call') answered.push({ ...request, aside: aside !== null });
+    await send(wire, response, sent, call);
   } catch (error) {
     // No program retries a bad request, and each shows its message, so a broken script is seen at once.
     wire.fail(response, 'request', `The scripted model failed: ${messageOf(error)}`);

@@ -77,11 +77,11 @@ export class Agent {
     });
     turn.streamed = '';
     if (answer.type !== 'call') {
-      this.transcript.add(answer.type, answer.text);
+      this.transcript.add(answer.type, answer.text, answer.used);
       return false;
     }
 
-    this.transcript.add('call', answer.command);
+    this.transcript.add('call', answer.command, answer.used);
     const { askAbout } = this.options;
     if (askAbout !== null && answer.command.includes(askAbout) && !(await this.person.allows(answer.command))) {
       this.transcript.add('result', 'The user refused this command.');

@@ -2,13 +2,16 @@ import { once } from 'node:events';
 import { type IncomingMessage, request } from 'node:http';
 import { json } from 'node:stream/consumers';
 import type { Options } from './options.ts';
-import type { Row } from './transcript.ts';
+import type { Row, Used } from './transcript.ts';
 
-export type Answer =
-  { type: 'assistant' | 'error' | 'cap'; text: string } | { type: 'call'; command: string; background: boolean };
+export type Answer = { used?: Used } & (
+  | { type: 'assistant' | 'error' | 'cap'; text: string }
+  | { type: 'call'; command: string; background: boolean }
+);
 
 interface StreamEvent {
   type: string;
+  message?: { model: string; usage: Record<string, number> };
   content_block?: { name?: string };
   delta?: { text?: string; partial_json?: string };
 }
@@ -57,6 +60,7 @@ function toMessage({ type, text }: Row): object[] {
 
 async function readStream(response: IncomingMessage, onText: (text: string) => void): Promise<Answer> {
   let tool: string | undefined;
+  let used: Used | undefined;
   let text = '';
   let unfinished = '';
   for await (const chunk of response.setEncoding('utf8')) {
@@ -64,15 +68,22 @@ async function readStream(response: IncomingMessage, onText: (text: string) => v
     unfinished = lines.pop() ?? '';
     for (const line of lines.filter((each) => each.startsWith('data: '))) {
       const event: StreamEvent = JSON.parse(line.slice('data: '.length));
+      used ??= event.message && usedBy(event.message);
       tool ??= event.content_block?.name;
       text += event.delta?.text ?? event.delta?.partial_json ?? '';
     }
     if (!tool) onText(text);
   }
-  if (!tool) return { type: 'assistant', text };
-  if (tool !== 'Bash') return { type: 'error', text: `Error 400: there is no tool named ${tool}` };
+  if (!tool) return { type: 'assistant', text, used };
+  if (tool !== 'Bash') return { type: 'error', text: `Error 400: there is no tool named ${tool}`, used };
   const input: { command: string; run_in_background?: boolean } = JSON.parse(text);
-  return { type: 'call', command: input.command, background: input.run_in_background === true };
+  return { type: 'call', command: input.command, background: input.run_in_background === true, used };
+}
+
+function usedBy({ model, usage }: NonNullable<StreamEvent['message']>): Used {
+  const { input_tokens: fresh = 0, output_tokens: output = 0 } = usage;
+  const { cache_read_input_tokens: cached = 0, cache_creation_input_tokens: cacheWrites = 0 } = usage;
+  return { model, input: fresh + cached + cacheWrites, cached, cacheWrites, output };
 }
 
 async function readRefusal(response: IncomingMessage): Promise<Answer> {

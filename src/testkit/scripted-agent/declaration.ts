@@ -21,6 +21,14 @@ export function scriptedProviderConfig(program: string = join(dirname(ENTRY), 's
     transcript: `~/${STATE_FOLDER}/{conversation}.jsonl`,
     userMessage: '"type":"user"',
     openCommand: '"type":"call","text":(".*")',
+    usage: {
+      at: 'at',
+      model: 'used.model',
+      input: 'used.input',
+      cached: 'used.cached',
+      cacheWrites: 'used.cacheWrites',
+      output: 'used.output',
+    },
     input: {
       interrupt: ['Escape'],
       cancel: 'Escape',

@@ -9,6 +9,15 @@ export interface Row {
   text: string;
 }
 
+/** What the request that gave a row took, as the model reported it. */
+export interface Used {
+  model: string;
+  input: number;
+  cached: number;
+  cacheWrites: number;
+  output: number;
+}
+
 /** One conversation. Its file appears with the first row, so an unused id cannot be resumed. */
 export class Transcript {
   readonly rows: Row[] = [];
@@ -26,8 +35,8 @@ export class Transcript {
     if (last?.type === 'call') this.add('result', 'The command was interrupted: the agent stopped.');
   }
 
-  add(type: Row['type'], text: string): void {
-    appendFileSync(this.file, `${JSON.stringify({ at: new Date().toISOString(), type, text })}\n`);
+  add(type: Row['type'], text: string, used?: Used): void {
+    appendFileSync(this.file, `${JSON.stringify({ at: new Date().toISOString(), used, type, text })}\n`);
     this.rows.push({ type, text });
   }
 }
