@@ -9,6 +9,7 @@ const NAMING = {
   messages: ['recipient', 'sender'],
   journal: ['agent'],
   usage: ['agent'],
+  tallies: ['agent'],
 };
 
 /** Renames an archived team in every table. Run it in a transaction. */

@@ -6,7 +6,7 @@ import type { MessageTable } from './tables/messages.ts';
 import type { HandbackTable, Subagent } from './tables/subagents.ts';
 import type { AttemptTable, Task } from './tables/tasks.ts';
 import type { Team } from './tables/teams.ts';
-import type { Quota, UsageReading, UsageRow } from './tables/usage.ts';
+import type { Quota, Tally, UsageReading, UsageRow } from './tables/usage.ts';
 
 export type * from './tables/agent-history.ts';
 export * from './tables/agents.ts';
@@ -34,6 +34,7 @@ export interface Schema {
   subagents: Subagent;
   handbacks: HandbackTable;
   usage: UsageRow;
+  tallies: Tally;
   readings: UsageReading;
   quotas: Quota;
 }

@@ -1,6 +1,7 @@
 import { type RawBuilder, sql } from 'kysely';
 import { costAt, ownPrice, type Prices } from '../system/prices.ts';
 import type { Db, Tokens, UsageRow } from './schema.ts';
+import { atomically } from './transaction.ts';
 
 /** What was used, and what of it is not known. */
 export interface Spend extends Tokens {
@@ -22,6 +23,8 @@ export interface SpendFilter {
   task?: string;
   /** Leaves out earlier agents of the name. */
   agent?: string;
+  /** Only these, and not earlier agents of their names. */
+  agents?: readonly string[];
   since?: number;
   /** Leaves out every agent whose name another has taken since. */
   present?: true;
@@ -42,6 +45,12 @@ type Sum = Omit<UsageRow, 'key' | 'at' | 'host' | 'task' | 'attempt' | 'provider
   name: string | number | null;
   uncounted: string | null;
 };
+
+/** A change of who spent something is made in both. */
+export const LEDGER_TABLES = ['usage', 'tallies'] as const;
+
+const FIGURES = ['requests', 'input', 'cached', 'cacheWrites', 'output', 'cost'] as const;
+const HOUR_MS = 3_600_000;
 
 /** Every time zone's midnight falls on a quarter of an hour. */
 const QUARTER_MS = 900_000;
@@ -94,39 +103,62 @@ export function wholeTokens(spend: Spend | undefined): Tokens | null {
  * recorded again as it grows, and an agent can write its own records.
  */
 export async function addUsage(db: Db, rows: readonly UsageRow[]): Promise<void> {
-  const figures = ['requests', 'input', 'cached', 'cacheWrites', 'output', 'cost'] as const;
   const both = (column: string): unknown[] => [sql.ref(`usage.${column}`), sql.ref(`excluded.${column}`)];
   const higher = (column: string): RawBuilder<number> => {
     const [old, given] = both(column);
     return sql`case when ${old} is null or ${given} > ${old} then ${given} else ${old} end`;
   };
-  const changes = Object.fromEntries(figures.map((column) => [column, higher(column)]));
+  const changes = Object.fromEntries(FIGURES.map((column) => [column, higher(column)]));
   // More of the same input from the cache would be cheaper.
   changes.cached = sql`usage.cached + case when excluded.cached <= usage.cached or excluded.input <= usage.input then 0
     when excluded.cached - usage.cached < excluded.input - usage.input then excluded.cached - usage.cached
     else excluded.input - usage.input end`;
-  for (const batch of batches(rows))
-    await db
-      .insertInto('usage')
-      .values(batch)
-      .onConflict((conflict) =>
-        conflict
-          .column('key')
-          .doUpdateSet({ ...changes, model: sql`coalesce(usage.model, excluded.model)` })
-          .where(sql<boolean>`excluded.input > usage.input or excluded.output > usage.output`),
-      )
-      .execute();
+  await atomically(db, async (tx) => {
+    const hours = new Map<string, [agent: string, hour: number]>();
+    for (const batch of batches(rows)) {
+      const changed = await tx
+        .insertInto('usage')
+        .values(batch)
+        .onConflict((conflict) =>
+          conflict
+            .column('key')
+            .doUpdateSet({ ...changes, model: sql`coalesce(usage.model, excluded.model)` })
+            .where(sql<boolean>`excluded.input > usage.input or excluded.output > usage.output`),
+        )
+        .returning(['agent', 'at'])
+        .execute();
+      for (const { agent, at } of changed) hours.set(`${agent} ${at - (at % HOUR_MS)}`, [agent, at - (at % HOUR_MS)]);
+    }
+    for (const [agent, hour] of hours.values()) await retally(tx, agent, hour);
+  });
+}
+
+/** Sums one hour of an agent's anew. Rows with no price, or no count, are kept apart from the others. */
+async function retally(tx: Db, agent: string, hour: number): Promise<void> {
+  const labels = ['host', 'agent', 'earlier', 'team', 'task', 'model'] as const;
+  const summed = tx
+    .selectFrom('usage')
+    .select([sql.lit(hour).as('at'), ...labels, ...FIGURES.map((column) => tx.fn.sum(column).as(column))])
+    .where((row) => row.and([row('agent', '=', agent), row('at', '>=', hour), row('at', '<', hour + HOUR_MS)]))
+    .groupBy([...labels, sql`cost is null`, sql`requests = 0`]);
+  await tx.deleteFrom('tallies').where('agent', '=', agent).where('at', '=', hour).execute();
+  await tx
+    .insertInto('tallies')
+    .columns(['at', ...labels, ...FIGURES])
+    .expression(summed)
+    .execute();
 }
 
 /** A new agent takes an old name. It starts from nothing, unless it takes its place in the same team. */
 export async function startAfresh(tx: Db, { name, team }: { name: string; team: string | null }): Promise<void> {
   await tx.deleteFrom('readings').where('agent', '=', name).execute();
-  await tx
-    .updateTable('usage')
-    .set({ earlier: true })
-    .where('agent', '=', name)
-    .$if(team !== null, (query) => query.where((row) => row.or([row('team', 'is', null), row('team', '!=', team)])))
-    .execute();
+  for (const table of LEDGER_TABLES)
+    await tx
+      .updateTable(table)
+      .set({ earlier: true })
+      .where('agent', '=', name)
+      .$if(team !== null, (query) => query.where((row) => row.or([row('team', 'is', null), row('team', '!=', team)])))
+      .execute();
 }
 
 /** PostgreSQL refuses one statement that has a key twice. */
@@ -144,20 +176,22 @@ function* batches(rows: readonly UsageRow[]): Generator<UsageRow[]> {
 
 /** Sums that each have one price: the same model, and a cost in all of their rows or in none. */
 async function sums(db: Db, filter: SpendFilter, by?: SpendKey): Promise<Sum[]> {
+  if (filter.agents?.length === 0) return [];
   const name = by === 'day' ? sql`at / ${sql.lit(QUARTER_MS)}` : by && sql.ref(by);
   const uncounted = sql`case when requests = 0 then agent end`;
   const more = by === 'task' ? (['team'] as const) : by === 'agent' ? (['earlier'] as const) : [];
-  const figures = ['requests', 'input', 'cached', 'cacheWrites', 'output', 'cost'];
+  // An hour's sums cannot tell when in the hour something was used.
   let query = db
-    .selectFrom('usage')
+    .selectFrom(filter.since === undefined && by !== 'day' ? 'tallies' : 'usage')
     .select(['model', ...more, (name ?? sql`null`).as('name'), uncounted.as('uncounted')])
-    .select(figures.map((column) => sql`sum(cast(${sql.ref(column)} as double precision))`.as(column)))
+    .select(FIGURES.map((column) => sql`sum(cast(${sql.ref(column)} as double precision))`.as(column)))
     .groupBy(['model', ...more, ...(name ? [name] : []), uncounted, sql`cost is null`]);
   for (const column of ['team', 'task', 'agent'] as const) {
     const value = filter[column];
     if (value !== undefined) query = query.where(column, '=', value);
   }
-  if (filter.agent !== undefined || filter.present) query = query.where('earlier', '=', false);
+  if (filter.agents) query = query.where('agent', 'in', filter.agents);
+  if (filter.agent !== undefined || filter.agents || filter.present) query = query.where('earlier', '=', false);
   if (filter.since !== undefined) query = query.where('at', '>=', filter.since);
   return (await query.execute()) as unknown as Sum[];
 }

@@ -18,6 +18,7 @@ import { operating } from '../../src/store/operator.ts';
 import { renameTeam } from '../../src/store/rename-team.ts';
 import type { Db } from '../../src/store/schema.ts';
 import { atOneInstant, atomically } from '../../src/store/transaction.ts';
+import { addUsage, spentBy, startAfresh } from '../../src/store/usage.ts';
 import { openHome } from '../../src/system/home.ts';
 import { eventually } from '../support/lab.ts';
 
@@ -176,6 +177,30 @@ export function testStore(emptyStore: () => Promise<Record<string, string>>) {
     ]);
     expect(await readJournal(db, { team: 'old' })).toMatchObject([{ agent: 'old-agent-1' }]);
     expect(await listAgents(db, { team: 'old' })).toMatchObject([{ name: 'old-agent-1', slot: 1 }]);
+  });
+
+  test("the hourly sums give what the ledger's rows give, as requests come, grow and change their owner", async () => {
+    const db = await (await place()).open();
+    const row = (n: number, changes = {}) => ({
+      ...{ key: `r${n}`, at: 1_900_000_000_000 + n * 600_000, host: 'here', agent: `t-${n % 3}`, earlier: false },
+      ...{ team: 't', task: n % 2 ? 'a' : null, attempt: null, provider: 'p', model: n % 4 ? 'm' : null },
+      ...{ requests: 1, input: 1000, cached: 600, cacheWrites: 100, output: 10, cost: n % 5 ? 0.25 : null },
+      ...changes,
+    });
+    await addUsage(
+      db,
+      Array.from({ length: 30 }, (_, n) => row(n)),
+    );
+    // Another agent's copy of a request, dated otherwise, makes the first one's row grow.
+    await addUsage(db, [row(1, { agent: 'fork', at: 1, output: 50 }), row(2)]);
+    await startAfresh(db, { name: 't-0', team: null });
+    await addUsage(db, [row(33), row(3, { key: '?', requests: 0, input: 0, cached: 0, cacheWrites: 0, output: 0 })]);
+    await atomically(db, (tx) => renameTeam(tx, { name: 't', settings: {} }, 'old', { from: 't', unmoved: [] }));
+    for (const by of ['agent', 'team', 'task', 'model', 'host'] as const)
+      expect(await spentBy(db, {}, {}, by)).toEqual(await spentBy(db, {}, { since: 0 }, by));
+    expect(await spentBy(db, {}, {}, 'team')).toMatchObject([
+      { key: 'old', requests: 31, tokens: 31 * 1010 + 40, uncounted: ['old-0'] },
+    ]);
   });
 
   test("a newer drover's store is refused and left as it is", async () => {

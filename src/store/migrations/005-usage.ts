@@ -1,31 +1,20 @@
-import { type ColumnDefinitionBuilder, type Kysely, PostgresIntrospector, sql } from 'kysely';
+import { type ColumnDefinitionBuilder, type CreateTableBuilder, type Kysely, PostgresIntrospector, sql } from 'kysely';
 
 const required = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.notNull();
 
 /** The ledger of what agents used, how far their records have been read, and how full each subscription is. */
 export async function up(db: Kysely<unknown>): Promise<void> {
-  await db.schema
-    .createTable('usage')
-    .addColumn('key', 'text', (column) => column.primaryKey())
-    .addColumn('at', 'bigint', required)
-    .addColumn('host', 'text', required)
-    .addColumn('agent', 'text', required)
-    .addColumn('earlier', 'boolean', required)
-    .addColumn('team', 'text')
-    .addColumn('task', 'text')
+  await withFigures(db.schema.createTable('usage').addColumn('key', 'text', (column) => column.primaryKey()))
     .addColumn('attempt', 'integer')
     .addColumn('provider', 'text', required)
-    .addColumn('model', 'text')
-    .addColumn('requests', 'bigint', required)
-    .addColumn('input', 'bigint', required)
-    .addColumn('cached', 'bigint', required)
-    .addColumn('cacheWrites', 'bigint', required)
-    .addColumn('output', 'bigint', required)
-    .addColumn('cost', 'double precision')
     .execute();
   await db.schema.createIndex('usage_at').on('usage').column('at').execute();
-  await db.schema.createIndex('usage_agent').on('usage').columns(['agent', 'earlier']).execute();
+  await db.schema.createIndex('usage_agent').on('usage').columns(['agent', 'at']).execute();
   await db.schema.createIndex('usage_team').on('usage').columns(['team', 'task']).execute();
+
+  await withFigures(db.schema.createTable('tallies')).execute();
+  await db.schema.createIndex('tallies_agent').on('tallies').columns(['agent', 'at']).execute();
+  await db.schema.createIndex('tallies_team').on('tallies').columns(['team', 'task']).execute();
 
   await db.schema
     .createTable('readings')
@@ -51,6 +40,24 @@ export async function up(db: Kysely<unknown>): Promise<void> {
     .addPrimaryKeyConstraint('quotas_key', ['host', 'provider', 'login', 'window'])
     .execute();
   if (db.introspection instanceof PostgresIntrospector) await announceChanges(db);
+}
+
+/** The columns that a request has in common with an hour's sums. */
+function withFigures(table: CreateTableBuilder<string, string>): CreateTableBuilder<string, string> {
+  return table
+    .addColumn('at', 'bigint', required)
+    .addColumn('host', 'text', required)
+    .addColumn('agent', 'text', required)
+    .addColumn('earlier', 'boolean', required)
+    .addColumn('team', 'text')
+    .addColumn('task', 'text')
+    .addColumn('model', 'text')
+    .addColumn('requests', 'bigint', required)
+    .addColumn('input', 'bigint', required)
+    .addColumn('cached', 'bigint', required)
+    .addColumn('cacheWrites', 'bigint', required)
+    .addColumn('output', 'bigint', required)
+    .addColumn('cost', 'double precision');
 }
 
 /** Has the agents' conversations so far read from their start. The journal names those that they have left. */

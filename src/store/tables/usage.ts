@@ -26,6 +26,9 @@ export interface UsageRow extends Tokens {
   cost: number | null;
 }
 
+/** The sum of an agent's rows in the hour from `at`, for one task and model. Totals are read from these, which are few. */
+export type Tally = Omit<UsageRow, 'key' | 'attempt' | 'provider'>;
+
 /** Where the reading of one file ended. */
 export interface Mark {
   offset: number;

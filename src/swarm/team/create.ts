@@ -18,6 +18,7 @@ import type { Agent, Db, StoredSource, Team } from '../../store/schema.ts';
 import { addTasks } from '../../store/tasks.ts';
 import { awaitsPlan, findTeam, getTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
+import { LEDGER_TABLES } from '../../store/usage.ts';
 import { DroverError, messageOf } from '../../system/errors.ts';
 import { removeFolder } from '../../system/files.ts';
 import { teamDir } from '../../system/home.ts';
@@ -180,7 +181,8 @@ async function dismantle(ctx: Context, name: string, why: string): Promise<void>
     for (const member of await listAgents(tx, { team: name }))
       await requestStop(tx, member, { event: 'stop', text: 'its team could not be created' });
     await tx.deleteFrom('tasks').where('team', '=', name).execute();
-    await tx.updateTable('usage').set({ team: null, task: null }).where('team', '=', name).execute();
+    for (const table of LEDGER_TABLES)
+      await tx.updateTable(table).set({ team: null, task: null }).where('team', '=', name).execute();
     await tx.deleteFrom('teams').where('name', '=', name).execute();
     await record(tx, aboutTeam(team), { event: 'create-failed', text: `team ${name} was removed: ${why}` });
   });
