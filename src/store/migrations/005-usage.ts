@@ -35,6 +35,7 @@ export async function up(db: Kysely<unknown>): Promise<void> {
     .addColumn('login', 'text', (column) => column.notNull().defaultTo(''))
     .addColumn('window', 'text', required)
     .addColumn('usedPercent', 'double precision', required)
+    .addColumn('step', 'double precision', (column) => column.notNull().defaultTo(0))
     .addColumn('resetsAt', 'bigint')
     .addColumn('at', 'bigint', required)
     .addPrimaryKeyConstraint('quotas_key', ['host', 'provider', 'login', 'window'])

@@ -60,6 +60,8 @@ export interface Quota {
   /** `five-hour`, `weekly`, or the program's own name for another. */
   window: string;
   usedPercent: number;
+  /** The points that one request has added of late. */
+  step: number;
   resetsAt: number | null;
   at: number;
 }
