@@ -34,7 +34,7 @@ const RECENT_MESSAGES = 5;
 
 const isPresent = <T>(value: T | null): value is T => value !== null;
 
-interface Wanted {
+export interface Wanted {
   periodMs: number;
   agent?: string;
 }
@@ -42,26 +42,42 @@ interface Wanted {
 /** What a listener has had: a digest of each event, and the journal entry and the time of its timeline. */
 type Sent = Partial<Record<keyof Events | 'drawnSeq' | 'drawnAt', string>>;
 
+/** What one look found. */
+export interface News {
+  /** Those that have changed. */
+  events: Partial<Events>;
+  /** By drover's clock. */
+  beganAt: number;
+  endedAt: number;
+  /** To be given with the next look, `pauseMs` from now. */
+  had: string;
+  pauseMs: number;
+}
+
+type Emit = (event: keyof Events, data: string) => unknown;
+
 /** Keeps a listener up to date until it leaves. */
 export async function feed(ctx: Context, stream: SSEStreamingApi, wanted: Wanted): Promise<void> {
   const sent: Sent = {};
-  while (!stream.aborted) await sleep(await look(ctx, stream, wanted, sent), null, { ref: false });
+  const emit: Emit = (event, data) => stream.writeSSE({ event, data });
+  while (!stream.aborted) await sleep(await look(ctx, emit, wanted, sent), null, { ref: false });
 }
 
-/** One look. Its last event tells an `EventSource` when to come back, and with which `lastId`, to be sent only news. */
-export async function feedOnce(ctx: Context, stream: SSEStreamingApi, wanted: Wanted, lastId = ''): Promise<void> {
-  const sent: Sent = Object.fromEntries(new URLSearchParams(lastId));
-  const retry = Math.min(LONGEST_PAUSE_MS, await look(ctx, stream, wanted, sent));
-  await stream.writeSSE({ event: 'looked', data: String(Date.now()), id: new URLSearchParams(sent).toString(), retry });
+export async function readNews(ctx: Context, wanted: Wanted, had = ''): Promise<News> {
+  const sent: Sent = Object.fromEntries(new URLSearchParams(had));
+  const [beganAt, events] = [Date.now(), {}];
+  const pauseMs = await look(ctx, (event, data) => Object.assign(events, { [event]: JSON.parse(data) }), wanted, sent);
+  const next = { had: new URLSearchParams(sent).toString(), pauseMs: Math.min(LONGEST_PAUSE_MS, pauseMs) };
+  return { events, beganAt, endedAt: Date.now(), ...next };
 }
 
 /** Sends what has changed, and returns how long to pause. */
-async function look(ctx: Context, stream: SSEStreamingApi, wanted: Wanted, sent: Sent): Promise<number> {
+async function look(ctx: Context, emit: Emit, wanted: Wanted, sent: Sent): Promise<number> {
   const started = performance.now();
   const send = async <Name extends keyof Events>(event: Name, value: Events[Name]): Promise<void> => {
     const data = JSON.stringify(value);
     const digest = createHash('sha256').update(data).digest('base64url');
-    if (sent[event] !== digest) await stream.writeSSE({ event, data });
+    if (sent[event] !== digest) await emit(event, data);
     sent[event] = digest;
   };
   const limit = pLimit(4);

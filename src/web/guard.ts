@@ -1,9 +1,9 @@
 import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
 import type { MiddlewareHandler } from 'hono';
-import { getCookie, setCookie } from 'hono/cookie';
+import { deleteCookie, getCookie } from 'hono/cookie';
 import { DroverError, messageOf } from '../system/errors.ts';
 import { readIfExists, writeWhole } from '../system/files.ts';
-import { signInPage, wantsPage } from './pages.ts';
+import { emptyPage, wantsPage, wrongHostPage } from './pages.ts';
 
 export interface Access {
   token: string;
@@ -34,18 +34,17 @@ export function obtainToken(file?: string): string {
   );
 }
 
-/** Lets a request through only if it names this machine, comes from no other site and carries the token. */
-export function guard({ token, hosts }: Access): MiddlewareHandler {
+/** Lets a request through only if it names this machine and comes from no other site. */
+export function guardOrigin({ hosts }: Access): MiddlewareHandler {
   const allowed = [...LOOPBACK, ...hosts.map((host) => host.toLowerCase())];
-  // A browser sends its cookie to every port, also to a server that a worker has started. So the cookie is not the token,
-  // and decides nothing about a team's work. The page keeps the token in storage that only its own port can read.
-  const pass = createHash('sha256').update(`cookie ${token}`).digest('base64url');
   return async (c, next) => {
     // Another site's name can be pointed at 127.0.0.1. The port is left free, since a tunnel changes it.
     const [, name = '', port = ''] = /^(.*?)(?::(\d+))?$/.exec(c.req.header('host')?.toLowerCase() ?? '') ?? [];
-    if (!allowed.includes(name)) return c.json({ error: 'that Host is not allowed. See --allow-host.' }, 403);
+    if (!allowed.includes(name))
+      return wantsPage(c)
+        ? wrongHostPage(c, name)
+        : c.json({ error: 'that Host is not allowed. See --allow-host.' }, 403);
 
-    // A page on another port of this machine counts as the same site, so its requests carry the cookie.
     const origin = c.req.header('origin');
     const own = ['http', 'https'].map((scheme) => `${scheme}://${name}${port && `:${port}`}`);
     const fetchedByOthers =
@@ -53,21 +52,28 @@ export function guard({ token, hosts }: Access): MiddlewareHandler {
     if ((origin !== undefined && !own.includes(origin)) || fetchedByOthers)
       return c.json({ error: 'that Origin is not allowed.' }, 403);
 
+    // An earlier release kept the token in this cookie, which a browser goes on sending to every port.
     const cookie = `drover-${port || 'web'}`;
+    if (getCookie(c, cookie) !== undefined) deleteCookie(c, cookie);
+    return next();
+  };
+}
+
+/**
+ * Lets a request through only if it carries the token. No cookie will do, since a browser sends those to every port,
+ * also to a server that a worker has started. A browser is given a page with no data, whose script then asks with the token.
+ */
+export function guardToken({ token }: Access, demo: boolean): MiddlewareHandler {
+  return async (c, next) => {
     const linked = c.req.path === '/' ? c.req.query('token') : undefined;
     const bearer = /^Bearer (.+)$/i.exec(c.req.header('authorization') ?? '')?.[1];
-    const given = linked ?? bearer ?? getCookie(c, cookie) ?? '';
-    const hasToken = isSame(given, token);
-    if (!hasToken && !isSame(given, pass)) {
-      c.header('WWW-Authenticate', 'Bearer');
-      if (wantsPage(c)) return signInPage(c);
-      const error = 'the token is missing or wrong. Open the address that `drover web` printed.';
-      return c.req.path === '/' ? c.text(`drover: ${error}`, 401) : c.json({ error }, 401);
-    }
-    if (!hasToken && c.req.method !== 'GET' && c.req.path.startsWith('/api/teams/'))
-      return c.json({ error: 'this browser may only read a review. Open the address that `drover web` printed.' }, 403);
-    if (linked !== undefined) setCookie(c, cookie, pass, { httpOnly: true, sameSite: 'Strict' });
-    return next();
+    // The page has a header of its own, since a proxy with a password needs `Authorization` for that.
+    const fromPage = c.req.header('drover-token');
+    if ([linked, bearer, fromPage].some((given) => isSame(given ?? '', token))) return next();
+    if (c.req.method === 'GET' && wantsPage(c) && fromPage === undefined) return emptyPage(c, demo);
+    c.header('WWW-Authenticate', 'Bearer');
+    const error = 'the token is missing or wrong. Open the address that `drover web` printed.';
+    return c.req.path === '/' ? c.text(`drover: ${error}`, 401) : c.json({ error }, 401);
   };
 }
 

@@ -17,9 +17,9 @@ import { parseDuration } from '../system/duration.ts';
 import { DroverError, messageOf } from '../system/errors.ts';
 import { serveAssets } from './assets.ts';
 import { body } from './body.ts';
-import { feed, feedOnce } from './feed.ts';
-import { type Access, guard } from './guard.ts';
-import { errorPage, overviewPage, reportPage, wantsPage } from './pages.ts';
+import { feed, readNews, type Wanted } from './feed.ts';
+import { type Access, guardOrigin, guardToken } from './guard.ts';
+import { emptyPage, errorPage, reportPage, wantsPage } from './pages.ts';
 import { serveTeams } from './team-routes.ts';
 import { serveTickets } from './tickets.ts';
 
@@ -51,14 +51,15 @@ export function buildApp(ctx: Context, access: Access, demo = false): Hono {
     for (const [name, value] of Object.entries(HEADERS)) c.header(name, value);
     return next();
   });
-  app.use(guard(access));
+  app.use(guardOrigin(access));
+  serveAssets(app);
+  app.use(guardToken(access, demo));
   app.use(
     bodyLimit({ maxSize: MAX_BODY_BYTES, onError: (c) => c.json({ error: 'the request is larger than 64 KB.' }, 413) }),
   );
   serveTickets(app);
-  serveAssets(app);
 
-  app.get('/', (c) => overviewPage(c, demo));
+  app.get('/', (c) => emptyPage(c, demo));
   app.get('/report', async (c) => {
     const night = await gatherNight(ctx, period(c.req));
     return reportPage(c, demo ? { ...night, needs: night.needs.map((need) => ({ ...need, command: '' })) } : night);
@@ -71,11 +72,10 @@ export function buildApp(ctx: Context, access: Access, demo = false): Hono {
   app.get('/api/timeline', async (c) => c.json(buildTimeline(await readHistory(ctx, period(c.req)))));
   app.get('/api/report', async (c) => c.json(await gatherNight(ctx, period(c.req))));
   app.get('/api/events', (c) => {
-    const wanted = { periodMs: period(c.req), agent: c.req.query('agent') };
-    if (c.req.query('once') !== undefined)
-      return streamSSE(c, (stream) => feedOnce(ctx, stream, wanted, c.req.header('last-event-id')));
-    return streamSSE(c, (stream) => feed(ctx, stream, wanted));
+    const asked = wanted(c.req);
+    return streamSSE(c, (stream) => feed(ctx, stream, asked));
   });
+  app.get('/api/news', async (c) => c.json(await readNews(ctx, wanted(c.req), c.req.query('had'))));
   app.get('/api/teams/:team', async (c) => c.json(await teamStatus(ctx, c.req.param('team'))));
   app.get('/api/teams/:team/report', async (c) => c.json(await readFinalization(ctx, c.req.param('team'))));
   serveTeams(app, ctx);
@@ -111,6 +111,10 @@ export function buildApp(ctx: Context, access: Access, demo = false): Hono {
 function period(request: HonoRequest): number {
   const since = request.query('since');
   return since === undefined ? DEFAULT_PERIOD_MS : parseDuration(since, 'since');
+}
+
+function wanted(request: HonoRequest): Wanted {
+  return { periodMs: period(request), agent: request.query('agent') };
 }
 
 function count(request: HonoRequest): number {

@@ -77,6 +77,11 @@ test('every screen says when it is stale, and what was held up never runs', asyn
   await lab.spawn('doomed');
   await page.locator('[data-agent=api]').click();
   const panel = page.getByRole('dialog');
+  const { pid } = (await lab.json('status')).watchdog;
+  process.kill(pid, 'SIGSTOP');
+  const doubted = panel.getByRole('alert').getByText('The watchdog is not responding');
+  await doubted.waitFor({ timeout: 20_000 }).finally(() => process.kill(pid, 'SIGCONT'));
+  await doubted.waitFor({ state: 'detached' });
   await lab.ok('watchdog', 'stop');
   await panel.getByRole('alert').getByText('The watchdog is not running').waitFor();
   expect(await panel.locator('.state').innerText()).toBe('blocked');

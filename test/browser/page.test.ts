@@ -54,17 +54,11 @@ test('a click on a dialog that has since been replaced is refused', async () => 
   await lab.ok('send', 'api', 'RUN:touch first');
   const address = await startDashboard(lab);
   const { page } = await openPage();
-  // This stands for a slow network: once told to, the page hears no more.
-  await page.addInitScript(() => {
-    const listen = EventSource.prototype.addEventListener;
-    EventSource.prototype.addEventListener = function (name, handle) {
-      listen.call(this, name, (event) => window.behind || handle(event));
-    };
-  });
   await page.goto(address);
   const yes = page.getByRole('button', { name: 'Yes' });
   await yes.waitFor();
-  await page.evaluate('window.behind = true');
+  // This stands for a slow network: the page hears no more.
+  await new Promise((resolve) => page.route('**/api/news?*', resolve));
 
   await lab.ok('answer', 'api', 'No');
   await lab.ok('send', 'api', 'RUN:touch second');

@@ -1,4 +1,6 @@
-import { expect, test } from 'vitest';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { expect, onTestFinished, test } from 'vitest';
 import { startDashboard } from '../../src/drill/demo/demo.ts';
 import { getAgent } from '../../src/store/agents.ts';
 import { updateHost } from '../../src/store/hosts.ts';
@@ -71,11 +73,11 @@ test('on a phone, a card leads to its task in one tap, and tasks, mail and the r
   await page.getByRole('link', { name: 'drover', exact: true }).waitFor();
   await shoot(page, 'report');
   expect([errors, await page.evaluate('document.documentElement.scrollWidth')]).toEqual([[], PHONE.viewport.width]);
-  for (const [path, status, text] of [
-    ['/nothing', 404, 'no such page'],
-    ['/report?since=<b>', 400, 'not "<b>"'],
+  for (const [path, text] of [
+    ['/nothing', 'no such page'],
+    ['/report?since=<b>', 'not "<b>"'],
   ]) {
-    expect((await page.goto(new URL(path, address).href)).status()).toBe(status);
+    await page.goto(new URL(path, address).href);
     await page.getByRole('alert').getByText(text).waitFor();
   }
   await shoot(page, 'report-error');
@@ -93,7 +95,7 @@ test('a link survives signing in, a draft survives closing, and Back and focus b
     await page.getByLabel('Address or token').fill(text);
     await page.keyboard.press('Enter');
   };
-  expect((await page.goto(link)).status()).toBe(401);
+  await page.goto(link);
   await signIn('wrong');
   await page.getByText('That is not the token').waitFor();
   await shoot(page, 'sign-in');
@@ -102,17 +104,33 @@ test('a link survives signing in, a draft survives closing, and Back and focus b
   await shoot(page, 'task');
 
   // The printed address is opened in its place.
-  await page.context().clearCookies();
+  await page.evaluate('localStorage.clear()');
   await page.reload();
   await page.getByLabel('Address or token').waitFor();
   await page.goto(address);
   await opensTask();
 
-  // From another site, as from a notification, the browser holds the cookie back.
+  // An old address signs nobody out.
+  await page.goto(`${origin}/?token=${'x'.repeat(32)}`);
+  await page.getByLabel('Team billing').waitFor();
+
+  // Another server on this host, such as a worker's, is sent nothing and can read nothing.
+  const received = [];
+  const other = createServer(({ headers }, reply) => {
+    received.push(JSON.stringify(headers));
+    reply.setHeader('content-type', 'text/html').end(`<a href="${link}">Open</a>`);
+  });
+  await once(other.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void other.close().closeAllConnections());
+  await page.evaluate((to) => location.assign(to), `http://127.0.0.1:${other.address().port}/`);
+  await page.getByText('Open', { exact: true }).waitFor();
+  expect([await page.context().cookies(), await page.evaluate('localStorage.length')]).toEqual([[], 0]);
+  expect(received.join()).not.toContain(new URL(address).searchParams.get('token'));
+
+  // A link from elsewhere, as in a notification, opens its item.
   await page.goto('about:blank');
   await page.setContent(`<a href="${link}">Open</a>`);
-  const [first] = await Promise.all([page.waitForResponse(`${origin}/`), page.getByText('Open').click()]);
-  expect(first.status()).toBe(401);
+  await page.getByText('Open').click();
   await opensTask();
   expect(page.url()).toBe(link);
   await page.keyboard.press('Escape');
@@ -144,6 +162,7 @@ test('a link survives signing in, a draft survives closing, and Back and focus b
   await page.getByRole('button', { name: 'Close' }).click();
   await page.waitForURL(`${origin}/`);
   await page.getByRole('link', { name: 'Report' }).click();
+  await page.getByText('drover report ·').waitFor();
   await shoot(page, 'report');
   await page.goBack();
   // However often a panel was opened, one more step leaves the dashboard.
@@ -155,4 +174,9 @@ test('a link survives signing in, a draft survives closing, and Back and focus b
   await shoot(page, 'team');
   await page.goto(origin + pathTo({ agent: 'nobody' }));
   await panel.getByText('There is no agent of this name').waitFor();
+
+  // Chromium takes every name under localhost for this machine.
+  expect((await page.goto(origin.replace('127.0.0.1', 'box.localhost'))).status()).toBe(403);
+  await page.getByText('drover web --allow-host box.localhost').waitFor();
+  await shoot(page, 'wrong-host');
 });

@@ -38,12 +38,11 @@ test('every route refuses a request with no token, a foreign Host or a foreign O
   expect(url.hostname).toBe('127.0.0.1');
   const reads = [
     '/',
-    '/main.js',
-    '/theme.css',
     '/report',
     '/metrics',
     '/api/status',
     '/api/herd',
+    '/api/news',
     '/api/timeline',
     '/api/report',
     '/api/teams/billing',
@@ -57,7 +56,8 @@ test('every route refuses a request with no token, a foreign Host or a foreign O
   const refusals = [
     [401, {}],
     [401, { authorization: `Bearer ${token}x` }],
-    [401, { cookie: `drover-${url.port}=` }],
+    [401, { cookie: `drover-${url.port}=${token}` }],
+    [401, { 'drover-token': '', accept: 'text/html' }],
     [403, { ...bearer, host: `foreign.example:${url.port}` }],
     [403, { ...bearer, host: 'localhost.foreign.example' }],
     [403, { ...bearer, origin: 'http://foreign.example' }],
@@ -76,11 +76,23 @@ test('every route refuses a request with no token, a foreign Host or a foreign O
   ).toBe(400);
   expect(await pendingMessages(lab.db)).toEqual([]);
 
-  const page = await ask(`/${url.search}`, {});
-  expect(page.headers['set-cookie']).toEqual([expect.stringMatching(/HttpOnly; SameSite=Strict/)]);
-  const cookie = page.headers['set-cookie'][0].split(';')[0];
-  for (const path of reads) {
-    const { status, headers } = await ask(path, { cookie, origin: url.origin });
+  // A browser is given no cookie, loses an earlier release's, and gets the same empty page at every address.
+  const browser = { accept: 'text/html' };
+  expect((await ask(`/${url.search}`, browser)).headers['set-cookie']).toBeUndefined();
+  const empty = await ask('/', { ...browser, cookie: `drover-${url.port}=${token}` });
+  expect(empty.headers['set-cookie']).toEqual([`drover-${url.port}=; Max-Age=0; Path=/`]);
+  const withoutNonce = ({ body }) => body.replace(/nonce="[^"]+"/, '');
+  for (const path of ['/report', '/metrics']) expect(withoutNonce(await ask(path, browser))).toBe(withoutNonce(empty));
+  expect((await ask('/api/status', browser)).status).toBe(401);
+  expect((await ask('/report')).body).toContain('Task stripe is blocked');
+  expect((await ask('/main.js', { host: 'foreign.example' })).status).toBe(403);
+  for (const path of [...reads, '/main.js']) {
+    // A proxy's own password may take the Authorization header.
+    const { status, headers } = await ask(path, {
+      'drover-token': token,
+      authorization: 'Basic eDp5',
+      origin: url.origin,
+    });
     expect([path, status]).toEqual([path, 200]);
     expect(headers['content-security-policy']).toMatch(/^default-src 'none'(?!.*unsafe).*frame-ancestors 'none'/);
   }

@@ -19,22 +19,18 @@ async function serve() {
     };
     return (await fetch(`${address.origin}/api/teams/t/${path}`, options)).status;
   };
-  return { morning, address, get, post };
+  return { morning, get, post };
 }
 
-test('an action needs the token itself and the commit that was shown, and a slow one is followed to its end', async () => {
-  const { morning, address, get, post } = await serve();
+test('an action needs the token and the commit that was shown, and a slow one is followed to its end', async () => {
+  const { morning, get, post } = await serve();
   const { lab } = morning;
   await morning.work('a/b', 'echo a > a');
   await morning.stop();
   const { commit } = await get('teams/t/review');
   expect(await get('teams/t/tasks/a%2Fb')).toMatchObject({ commit, diff: { files: [{ path: 'a' }] } });
 
-  // This is what any other server on the machine receives from a browser that is signed in.
-  const cookie = (await fetch(address)).headers.getSetCookie()[0].split(';')[0];
   expect(await post('merge', { commit }, {})).toBe(401);
-  expect(await post('merge', { commit }, { cookie })).toBe(403);
-  expect(await post('merge', { commit }, { authorization: `Bearer ${cookie.split('=')[1]}` })).toBe(403);
   expect(await post('merge', {})).toBe(400);
   const other = { commit: lab.git('rev-parse', 'main'), note: 'No', title: 'More' };
   const onTask = ['approve', 'reject', 'retry', 'skip', 'drop'].map((verb) => `tasks/a%2Fb/${verb}`);

@@ -1,6 +1,7 @@
 import { type ComponentChildren, createContext, type VNode } from 'preact';
 import { useContext, useLayoutEffect, useRef } from 'preact/hooks';
 import type { Herd } from '../../reports/herd.ts';
+import { HEARTBEAT_MS } from '../../watchdog/heartbeat.ts';
 import type { Feed } from './feed.ts';
 import { useShared } from './hooks.ts';
 import { dismiss, notices } from './notices.ts';
@@ -14,15 +15,20 @@ export interface Doubt {
   cutOff: boolean;
 }
 
+/** The page doubts a watchdog long before a command would replace it. */
+const LATE_MS = 2 * HEARTBEAT_MS;
+
 export const Doubts = createContext<Doubt | null>(null);
 
-export function doubtOf({ link, fault, herd }: Feed): Doubt | null {
+export function doubtOf({ link, fault, herd, lookedAt }: Feed): Doubt | null {
   const cutOff = (text: string): Doubt => ({ text, cutOff: true });
   if (link === 'lost') return cutOff('drover does not answer, so this page is out of date. It keeps trying.');
   if (link === 'refused') return cutOff('This page is out of date. Open the address that drover web printed last.');
   if (fault) return cutOff(`This page may be out of date: ${fault}`);
   const absent = herd?.needs.find(({ kind }) => kind === 'watchdog');
-  return absent ? { text: `${absent.title}, so times and tasks here may be out of date.`, cutOff: false } : null;
+  const isLate = herd?.watchdog.running && lookedAt - Date.parse(herd.watchdog.heartbeatAt ?? '') > LATE_MS;
+  const why = absent?.title ?? (isLate && 'The watchdog is not responding');
+  return why ? { text: `${why}, so times and tasks here may be out of date.`, cutOff: false } : null;
 }
 
 /** `covered`: a panel is over it, and has the warnings. */
@@ -46,7 +52,9 @@ export function Header({ herd, covered, children }: { herd?: Herd; covered?: boo
 }
 
 function Watchdog({ running, mode, held, warning }: Herd['watchdog']): VNode {
+  const doubt = useContext(Doubts);
   if (!running) return <Pill tone={warning ? 'trouble' : 'off'}>{warning ? 'Watchdog off' : 'Nothing to watch'}</Pill>;
+  if (doubt) return <Pill tone="trouble">Watchdog silent</Pill>;
   if (held) return <Pill tone="blocked">On hold</Pill>;
   if (mode === 'observe-only') return <Pill tone="blocked">Only observing</Pill>;
   return warning ? <Pill tone="trouble">Watchdog silent</Pill> : <Pill tone="done">Watching</Pill>;

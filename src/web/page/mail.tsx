@@ -6,6 +6,7 @@ import { useDraft } from './hooks.ts';
 import { tell } from './notices.ts';
 import { Pill } from './parts.tsx';
 import { post } from './post.ts';
+import { ask } from './token.ts';
 
 const PAGE = 50;
 
@@ -23,7 +24,7 @@ export function Mail({ name, newest, hasOlder, now }: Props): VNode {
   const lastId = newest.at(-1)?.id;
   useEffect(() => {
     if (wanted === 0 || !lastId) return;
-    fetch(`/api/agents/${name}/messages?last=${wanted}`, { signal: AbortSignal.timeout(10_000) })
+    ask(`/api/agents/${name}/messages?last=${wanted}`, { signal: AbortSignal.timeout(10_000) })
       .then((reply) => (reply.ok ? reply.json() : Promise.reject()))
       .then(setOlder, () => tell(`Older mail of ${name}`, 'it could not be read.', 'trouble'));
   }, [name, wanted, lastId]);

@@ -1,7 +1,7 @@
 import { render, type VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 import { Agents } from './agents.tsx';
-import { useFeed } from './feed.ts';
+import { type Feed, useFeed } from './feed.ts';
 import { Doubts, doubtOf, Header } from './frame.tsx';
 import { useDraft, useShared } from './hooks.ts';
 import { Interventions } from './interventions.tsx';
@@ -10,14 +10,21 @@ import { panelAt } from './opened.tsx';
 import { Command } from './parts.tsx';
 import { followAddress, place } from './place.ts';
 import { useMorning } from './review-data.ts';
+import { SignIn } from './sign-in.tsx';
 import { Team } from './team.tsx';
+import { signIn } from './token.ts';
+import { Written } from './written.tsx';
 import './page.css';
 
 function App(): VNode {
   const [chosen, setSince] = useDraft('period');
   const since = chosen || '12h';
+  const feed = useFeed(since, useShared(place).agent);
+  return feed.link === 'refused' && !feed.herd ? <SignIn /> : <Overview {...{ feed, since, setSince }} />;
+}
+
+function Overview({ feed, since, setSince }: { feed: Feed; since: string; setSince(since: string): void }): VNode {
   const here = useShared(place);
-  const feed = useFeed(since, here.agent);
   const { now, herd, timeline, dialogs = [], reports = [], reasons = {} } = feed;
   const doubt = doubtOf(feed);
   const needs = [...(herd?.needs ?? []), ...useMorning()];
@@ -69,16 +76,10 @@ function Welcome(): VNode {
   );
 }
 
-/** The server writes the report, and the header is put over it. */
-function ReportHeader(): VNode {
-  const feed = useFeed('1h');
-  return (
-    <Doubts.Provider value={doubtOf(feed)}>
-      <Header herd={feed.herd} />
-    </Doubts.Provider>
-  );
-}
-
-const isOverview = location.pathname === '/';
-if (isOverview) followAddress();
-render(isOverview ? <App /> : <ReportHeader />, document.getElementById('app') as HTMLElement);
+const root = document.getElementById('app') as HTMLElement;
+if (location.pathname === '/') {
+  const token = new URLSearchParams(location.search).get('token');
+  followAddress();
+  if (token) await signIn(token);
+  render(<App />, root);
+} else render(<Written />, root);

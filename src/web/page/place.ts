@@ -5,9 +5,6 @@ import { Shared } from './hooks.ts';
 export const place = new Shared<Place>({});
 
 export function followAddress(): void {
-  const token = new URLSearchParams(location.search).get('token');
-  if (token) localStorage.setItem('token', token);
-  // The sign-in page leaves here what was asked for.
   const fragment = location.hash || (sessionStorage.getItem('wanted') ?? '');
   sessionStorage.removeItem('wanted');
   history.replaceState(history.state ?? 'entered', '', `/${fragment}`);
@@ -16,6 +13,12 @@ export function followAddress(): void {
     history.replaceState(history.state ?? 'followed', '');
     place.set(placeAt(location.hash));
   });
+}
+
+/** While the person signs in, the printed address may be opened in this one's place. Returns how to stop. */
+export function keepPlace(): () => void {
+  sessionStorage.setItem('wanted', location.hash);
+  return () => sessionStorage.removeItem('wanted');
 }
 
 /** Closes what is open, and leaves no step in the history that would open it again on Back. */

@@ -1,4 +1,5 @@
 import { dismiss, tell } from './notices.ts';
+import { ask } from './token.ts';
 
 /** After this long without a reply, the person is told so. The server gives a ticket the same time. */
 const PATIENCE_MS = 5000;
@@ -34,7 +35,7 @@ export async function post<Reply = object>(what: string, path: string, body: obj
 
 async function takeTicket(): Promise<string | null> {
   try {
-    const response = await fetch('/api/ticket', { signal: AbortSignal.timeout(PATIENCE_MS) });
+    const response = await ask('/api/ticket', { signal: AbortSignal.timeout(PATIENCE_MS) });
     return (await response.json()).ticket ?? null;
   } catch {
     return null;
@@ -47,15 +48,10 @@ async function send(
   ticket: string,
   body: object,
 ): Promise<{ ok: boolean; json: { error: string } } | null> {
-  const token = localStorage.getItem('token');
-  const headers = {
-    'Content-Type': 'application/json',
-    'Drover-Ticket': ticket,
-    ...(token && { Authorization: `Bearer ${token}` }),
-  };
+  const headers = { 'Content-Type': 'application/json', 'Drover-Ticket': ticket };
   for (let tries = 0; tries < TRIES; tries++) {
     try {
-      const response = await fetch(path, { method: 'POST', headers, body: JSON.stringify(body) });
+      const response = await ask(path, { method: 'POST', headers, body: JSON.stringify(body) });
       // These come from a server that was started since.
       if (response.status === 401 || response.status === 410) return null;
       const json = await response.json();

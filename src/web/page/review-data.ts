@@ -7,6 +7,7 @@ import { Shared, useShared } from './hooks.ts';
 import { tell } from './notices.ts';
 import { place } from './place.ts';
 import { post } from './post.ts';
+import { ask } from './token.ts';
 
 /** The server's actions that are under way, whichever tab began them. */
 export const running = new Shared<Action[]>([]);
@@ -49,7 +50,7 @@ export function usePolled<Value>(path: string, everyMs: number): Reading<Value> 
 
 export async function read<Value>(path: string): Promise<Reading<Value>> {
   try {
-    const response = await fetch(path, { signal: AbortSignal.timeout(PATIENCE_MS) });
+    const response = await ask(path, { signal: AbortSignal.timeout(PATIENCE_MS) });
     const json = await response.json();
     return response.ok ? { value: json } : { error: json.error };
   } catch {
