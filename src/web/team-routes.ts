@@ -4,6 +4,7 @@ import type { Hono } from 'hono';
 import { z } from 'zod';
 import type { Context } from '../agents/context.ts';
 import { readLeftBehind } from '../reports/night/teams.ts';
+import { readPlan } from '../reports/review/plan.ts';
 import { readReview, readReviewedTasks } from '../reports/review/read.ts';
 import { redact, redactError } from '../store/redaction.ts';
 import { type Decision, decide, refuseIfChanged, TASK_VERBS, TEAM_VERBS } from '../swarm/finish/decisions.ts';
@@ -58,6 +59,7 @@ export function serveTeams(app: Hono, ctx: Context): void {
   app.get('/api/actions', (c) => c.json([...actions]));
   app.get('/api/left-behind', async (c) => c.json(await readLeftBehind(ctx)));
   app.get('/api/teams/:team/review', async (c) => c.json(await readReview(ctx, c.req.param('team'))));
+  app.get('/api/teams/:team/plan', async (c) => c.json(await readPlan(ctx, c.req.param('team'))));
   app.get('/api/teams/:team/tasks/:task', async (c) => {
     const [task] = await readReviewedTasks(ctx, c.req.param('team'), [c.req.param('task')]);
     return c.json(task);

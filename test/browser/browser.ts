@@ -29,6 +29,8 @@ export const PHONE = { viewport: { width: 390, height: 780 }, hasTouch: true, is
 /** With `SHOTS` set to a folder, saves the page there in light and in dark, to be looked at. */
 export async function shoot(page: Page, name: string) {
   if (!process.env.SHOTS) return;
+  // Buttons are grey for a moment after they change.
+  await page.waitForTimeout(800);
   for (const colorScheme of ['dark', 'light'] as const) {
     await page.emulateMedia({ colorScheme });
     await page.screenshot({ path: `${process.env.SHOTS}/${name}-${page.viewportSize()?.width}-${colorScheme}.png` });

@@ -36,6 +36,17 @@ test('the page follows an agent with no reload, sends it a message and answers i
   await page.getByText('Nothing needs you.').waitFor();
   await eventually(() => expect(existsSync(join(lab.repo, 'approved'))).toBe(true));
 
+  await lab.ok('send', 'api', 'SAY:The tests pass. Should I also update the changelog?');
+  await needs.getByText('Should I also update the changelog?').waitFor();
+  await shoot(page, 'question');
+  await needs.getByRole('link', { name: 'Reply' }).click();
+  await page.locator('.callout').getByText('Should I also update the changelog?').waitFor();
+  await shoot(page, 'question-opened');
+  await page.getByLabel('Message api').fill('SAY:Done.');
+  await page.keyboard.press('Enter');
+  await page.getByText('Nothing needs you.').waitFor();
+  await page.keyboard.press('Escape');
+
   await lab.kill('api');
   await page
     .getByLabel('Interventions')

@@ -3,17 +3,18 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { startDashboard } from '../../src/drill/demo/demo.ts';
 import { updateTask } from '../../src/store/tasks.ts';
-import { changeSettings } from '../../src/store/teams.ts';
+import { changeSettings, getTeam, updateTeam } from '../../src/store/teams.ts';
+import { sealPlan } from '../../src/swarm/team/plan-approval.ts';
+import { noticeOf } from '../../src/watchdog/duties/notify/notice.ts';
+import { openMorning } from '../support/morning.ts';
 import { HOSTILE } from '../support/night.ts';
 import { openNight } from '../support/review.ts';
-import { openPage } from './browser.ts';
+import { openPage, PHONE, shoot } from './browser.ts';
 
-const PHONE = { viewport: { width: 390, height: 844 }, hasTouch: true, isMobile: true };
-/** Names a folder to leave screenshots in, light and dark. */
-const { SHOTS } = process.env;
+const TAINT = process.env.SHOTS ? '' : HOSTILE;
 
-async function openReview(size: string, options = {}) {
-  const night = await openNight(SHOTS ? '' : HOSTILE);
+async function openReview(options = {}, open = () => openNight(TAINT)) {
+  const night = await open();
   const { page, errors } = await openPage(options);
   const press = (name: string | RegExp) => page.getByRole('dialog').getByRole('button', { name }).click();
   /** Waits for that text, and checks that nothing runs off the side. */
@@ -22,17 +23,13 @@ async function openReview(size: string, options = {}) {
     const isWide = () =>
       [...document.querySelectorAll('html, article, .decide')].some((each) => each.scrollWidth > each.clientWidth);
     expect(await page.evaluate(isWide)).toBe(false);
-    for (const colorScheme of SHOTS && screenshot ? (['dark', 'light'] as const) : []) {
-      await page.emulateMedia({ colorScheme });
-      await page.waitForTimeout(600);
-      await page.screenshot({ path: join(SHOTS, `${size}-${screenshot}-${colorScheme}.png`) });
-    }
+    if (screenshot) await shoot(page, `review-${screenshot}`);
   };
   return { ...night, page, errors, press, sees };
 }
 
 test('on a phone, a team that was shut down is reviewed and merged as one commit', async () => {
-  const { lab, page, errors, press, sees, statuses } = await openReview('phone', PHONE);
+  const { lab, page, errors, press, sees, statuses } = await openReview(PHONE);
   await lab.ok('swarm', 'shutdown', 't');
   const base = lab.git('rev-parse', 'main');
   await page.goto(await startDashboard(lab));
@@ -73,11 +70,10 @@ test('on a phone, a team that was shut down is reviewed and merged as one commit
 });
 
 test('at a desk, a task that changed is refused, a slow action is shown to its end, and a task is added', async () => {
-  const { lab, page, press, sees, get } = await openReview('desktop');
+  const { lab, page, press, sees, get } = await openReview();
   await page.goto(await startDashboard(lab));
   await sees('Task stripe is blocked', '1-overview');
-  await page.getByRole('link', { name: 'Task stripe is blocked' }).click();
-  await page.getByRole('link', { name: 'Retry or skip it' }).click();
+  await page.getByRole('link', { name: 'Retry or skip' }).click();
   await press('Retry');
   await page.getByLabel('Your answer').fill('Use the one in the wiki');
   await updateTask(lab.db, 't', 'stripe', { reason: 'May I use the live key?' });
@@ -113,4 +109,51 @@ test('at a desk, a task that changed is refused, a slow action is shown to its e
   await press('Add it');
   await page.getByRole('link', { name: 'Email each invoice' }).waitFor();
   await sees('Task 5 is added', '6-list');
+
+  // Where a push follows, even an approval asks first.
+  await changeSettings(lab.db, 't', { autoPr: true });
+  await page.reload();
+  await page.getByRole('link', { name: 'Call lines "rows"' }).click();
+  await press('Approve');
+  await sees('drover pushes it to the branch t-result', '7-push');
+  expect((await get('rename')).approval.approvedAt).toBeNull();
+});
+
+test('a plan is read whole, sent back, and approved only as it was shown', async () => {
+  const opened = await openReview(PHONE, () => openMorning({ autoPr: true }));
+  const { lab, ctx, task, page, press, sees } = opened;
+  const source = { kind: 'goal', goal: 'Add a --config flag that reads a YAML file', approval: 'planning' } as const;
+  await updateTeam(lab.db, 't', { source, sealed: false });
+  const description = `Read the file, and merge it over the defaults.\nDone when: an unknown key is an error.${TAINT}`;
+  await task('parser', { title: 'Parse the config file', description, terms: { verify: 'npm test -- parser' } });
+  await task('flag', { title: 'Add the flag, and describe it in the help', after: ['parser'] });
+  await sealPlan(ctx, 't');
+  const stage = async () => (await getTeam(lab.db, 't')).source.approval;
+  const address = await startDashboard(lab);
+  await page.goto(address);
+  await sees('The plan of team t is awaiting approval', 'plan-1-card');
+  await page.getByLabel('Needs you').getByRole('link', { name: 'Review' }).tap();
+  await sees('npm test -- parser', 'plan-2-whole');
+  await press('Send back');
+  await page.getByLabel('What must change?').fill('Give the flag a check');
+  await press('Send back');
+  await sees('The plan is sent back', 'plan-3-sent-back');
+  expect(await stage()).toBe('planning');
+  expect((await lab.journalled('plan-returned')).text).toContain('Give the flag a check');
+
+  await sealPlan(ctx, 't');
+  await page.goto('about:blank');
+  await page.goto(noticeOf(await lab.journalled('plan-awaits-approval'), new URL(address).origin).link);
+  await press('Approve the plan');
+  await sees('drover pushes it to the branch t-result', 'plan-4-approve');
+  await updateTask(lab.db, 't', 'parser', { terms: { verify: 'true \u202e# npm test' } });
+  await press('Approve the plan');
+  await sees('the plan of team t has changed since it was shown, so nothing was done');
+  expect(await stage()).toBe('awaited');
+  await press('Show it again');
+  await sees('true <U+202E># npm test');
+  await press('Approve the plan');
+  await press('Approve the plan');
+  await sees('The plan is approved', 'plan-5-approved');
+  expect([await stage(), await page.evaluate('window.pwned')]).toEqual(['given', undefined]);
 });

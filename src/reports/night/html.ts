@@ -18,7 +18,7 @@ export const REPORT_CSS = `
 .figures b { display: block; color: var(--ink); font-size: 28px; line-height: 1.2; }
 .items li { display: flex; gap: 16px; padding: 12px 16px; overflow-wrap: anywhere; break-inside: avoid; }
 .items li + li, tbody tr { border-top: 1px solid var(--line); }
-.items time { flex: 0 0 6.2em; color: var(--muted); }
+.items time { flex: 0 0 7em; color: var(--muted); }
 .items div { flex: 1; min-width: 0; }
 .items b { font-weight: 550; }
 .items code { display: block; margin-top: 4px; }

@@ -121,8 +121,8 @@ function pathIn(names: string): string {
 }
 
 /** Elsewhere such characters are taken out. In code they are spelled out, since they can hide what it does. */
-function visible(line: string): string {
+export function visible(line: string): string {
   const spell = (character: string): string =>
-    `<U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}>`;
-  return line.replace(/\r$/, '').replace(/[^\P{Cc}\t]|[\u200b\u2028-\u202e\u2066-\u2069]/gu, spell);
+    `<U+${(character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, '0')}>`;
+  return line.replace(/\r$/, '').replace(/[^\P{Cc}\t]|[\u200b\u2028-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu, spell);
 }

@@ -7,18 +7,21 @@ import type { JournalEntry, Task, Team } from '../../store/schema.ts';
 import type { TaskFindings } from '../../store/tables/checks.ts';
 import type { Tokens } from '../../store/tables/usage.ts';
 import { getTask, listAttempts } from '../../store/tasks.ts';
-import { getTeam } from '../../store/teams.ts';
+import { awaitsPlan, getTeam } from '../../store/teams.ts';
 import { spentBy, wholeTokens } from '../../store/usage.ts';
 import {
+  offersPlan,
   type TaskVerb,
   type TeamVerb,
   verbsForTask,
   verbsForTeam,
+  versionOfPlan,
   versionOfTask,
 } from '../../swarm/finish/decisions.ts';
 import { type Failure, rulingsFor } from '../../swarm/finish/failures.ts';
 import { type ChangedFile, changedIn, type Stretch } from '../../swarm/gates/change/own-work.ts';
 import { awaitsApproval } from '../../swarm/tasks/findings.ts';
+import { describePushing } from '../../swarm/tasks/following.ts';
 import { isSettled } from '../../swarm/tasks/graph.ts';
 import { readTeam } from '../../swarm/tasks/snapshot.ts';
 import { type Tone, taskTally } from '../activity.ts';
@@ -38,6 +41,10 @@ export interface Review<Item extends TaskLine = TaskLine> extends Pick<Team, 'st
   standing: { word: string; tone: Tone };
   summary: string;
   failure: Failure | null;
+  /** The version of a plan that awaits approval. A decision about the plan names it. */
+  plan: string | null;
+  /** Says what drover pushes unasked once the work has passed. */
+  pushes: string | null;
   actions: TeamVerb[];
   /** The riskiest first. */
   tasks: Item[];
@@ -86,6 +93,8 @@ export async function readReview(ctx: Context, name: string): Promise<Review> {
     standing: standingOf(team, merged === true && tasks.every(isSettled)),
     summary: team.verdict?.summary ?? `${taskTally(tasks)}.`,
     failure: (team.verdict && team.settings.verified?.failure) ?? null,
+    plan: offersPlan(team) ? versionOfPlan(tasks) : null,
+    pushes: describePushing(team),
     actions: verbsForTeam(team, merged === false),
     tasks: lines.sort((a, b) => weigh(b.risks) - weigh(a.risks) || size(b) - size(a)),
   });
@@ -164,9 +173,11 @@ function lineOf(facts: Facts): TaskLine {
 function standingOf(team: Team, merged: boolean): Review['standing'] {
   const { status, verdict } = team;
   if (merged) return { word: 'merged', tone: 'done' };
+  if (offersPlan(team)) return { word: 'plan awaits approval', tone: 'blocked' };
   if (verdict?.ok) return { word: 'ready for review', tone: 'done' };
   if (verdict?.awaiting) return { word: 'awaiting approval', tone: 'blocked' };
   if (verdict) return { word: 'not a success', tone: 'trouble' };
+  if (status === 'running' && awaitsPlan(team)) return { word: 'planning', tone: 'working' };
   if (status === 'running' || status === 'creating') return { word: 'at work', tone: 'working' };
   return { word: status === 'shutdown' ? 'shut down' : status, tone: 'idle' };
 }

@@ -1,3 +1,4 @@
+import { planCommands } from '../../swarm/tasks/plan-prompts.ts';
 import { oneLine, plural } from '../../system/text.ts';
 import { type Terminal, wrap } from '../terminal.ts';
 import type { FileDiff } from './diff.ts';
@@ -12,12 +13,14 @@ export function reviewAsText(review: Review<ReviewedTask>, terminal: Terminal): 
   return [standingAsText(review, terminal), ...tasks].join('\n\n');
 }
 
-export function standingAsText({ team, standing, summary, failure }: Review, terminal: Terminal): string {
+export function standingAsText({ team, standing, summary, failure, plan, pushes }: Review, terminal: Terminal): string {
   const { paint, width } = terminal;
   return [
     `${paint('bold', `Team ${team}:`)} ${paint(standing.tone, standing.word)}`,
     ...wrap(oneLine(summary), width),
     ...(failure?.output ? quoted(failure.output, terminal) : []),
+    ...(plan ? [`Read the plan: ${planCommands(team).read}`] : []),
+    ...(pushes ? wrap(pushes, width) : []),
   ].join('\n');
 }
 

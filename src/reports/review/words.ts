@@ -1,14 +1,14 @@
 import type { TaskVerb, TeamVerb } from '../../swarm/finish/decisions.ts';
 import { formatTokens } from '../../system/amounts.ts';
 import { AWAITING_LOOK, span, TASK_LOOKS, type Tone } from '../activity.ts';
-import type { ReviewedTask, TaskLine } from './read.ts';
+import type { Review, ReviewedTask, TaskLine } from './read.ts';
 
 // The words of a review, at a terminal and on the page. The page imports this file, so it uses nothing of Node's.
 
 interface Wording {
   label: string;
   doing: string;
-  /** What it does, said before the person confirms it. With none, it is done at once. */
+  /** What it does, said before the person confirms it. With none, it is done at once, unless it may lead to a push. */
   effect?: string;
   /** Asks for the decision's note. */
   note?: { prompt: string; required?: true };
@@ -43,12 +43,31 @@ export const VERBS: Record<TaskVerb | TeamVerb, Wording> = {
   add: {
     label: 'Add a task',
     doing: 'Adding a task',
-    effect: 'A worker starts on it.',
+    effect: 'It joins the plan, and a worker takes it up in its turn.',
     note: { prompt: 'Details (optional)' },
+  },
+  replan: {
+    label: 'Send back',
+    doing: 'Sending the plan back',
+    effect: 'The leader changes the plan, and you are asked again.',
+    note: { prompt: 'What must change?', required: true },
+  },
+  'approve-plan': {
+    label: 'Approve the plan',
+    doing: 'Approving the plan',
+    effect: 'The workers start on these tasks.',
   },
   merge: { label: 'Merge', doing: 'Merging', effect: 'The accepted work lands with all its commits.' },
   squash: { label: 'Squash', doing: 'Merging as one commit', effect: 'The accepted work lands as one commit.' },
 };
+
+/** What must be said of a push before the person confirms this. Null if it leads to none. */
+export function pushAfter(verb: TaskVerb | TeamVerb, { pushes, status, standing }: Review): string | null {
+  // A merge reopens nothing, so after it only a team that has yet to report goes on to push.
+  const isLast =
+    (verb === 'merge' || verb === 'squash') && (status !== 'running' || standing.word === 'ready for review');
+  return isLast || verb === 'replan' ? null : pushes;
+}
 
 export function lookOfLine({ awaitingApproval, dropped, status }: TaskLine): { word: string; tone: Tone } {
   return awaitingApproval ? AWAITING_LOOK : dropped ? { word: 'dropped', tone: 'idle' } : TASK_LOOKS[status];

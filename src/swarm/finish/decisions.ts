@@ -1,14 +1,15 @@
 import type { Context } from '../../agents/context.ts';
 import { isDropped } from '../../store/reverts.ts';
 import type { Db, Task, Team } from '../../store/schema.ts';
-import { getTask } from '../../store/tasks.ts';
-import { assignsTasks, getTeam } from '../../store/teams.ts';
+import { getTask, listTasks } from '../../store/tasks.ts';
+import { assignsTasks, getTeam, planApproval } from '../../store/teams.ts';
 import { digestOf } from '../../system/digest.ts';
 import { DroverError } from '../../system/errors.ts';
 import { listSome, plural, present } from '../../system/text.ts';
 import { awaitsApproval } from '../tasks/findings.ts';
 import { isSettled } from '../tasks/graph.ts';
 import { addTask } from '../team/edit-tasks.ts';
+import { approvePlan, replan } from '../team/plan-approval.ts';
 import { retryTask, skipTask } from '../team/planning.ts';
 import { approveTasks } from './approve.ts';
 import { mergeWorktrees } from './merge-worktrees.ts';
@@ -18,7 +19,7 @@ import { dropTask, rejectTask } from './revert/request.ts';
 // What a person decides in a review, at a terminal or on the dashboard. Each decision is about what was shown to them.
 
 export const TASK_VERBS = ['approve', 'reject', 'retry', 'skip', 'drop'] as const;
-export const TEAM_VERBS = ['add', 'merge', 'squash'] as const;
+export const TEAM_VERBS = ['add', 'replan', 'approve-plan', 'merge', 'squash'] as const;
 export type TaskVerb = (typeof TASK_VERBS)[number];
 export type TeamVerb = (typeof TEAM_VERBS)[number];
 
@@ -28,7 +29,7 @@ export interface Decision {
   task?: string | undefined;
   /** As it was shown: the task's commit, or the team's accepted work. */
   commit: string | null;
-  /** The rest of what was shown, which can change while the commit does not. */
+  /** The rest of what was shown, which can change while the commit does not: the task's state, or the plan. */
   version?: string | undefined;
   /** A note, a reason, or a new task's description. */
   note?: string | undefined;
@@ -37,6 +38,22 @@ export interface Decision {
 
 export function versionOfTask({ status, commit, attempts, reason, approval, findings }: Task): string {
   return digestOf([status, commit, attempts, reason, approval, findings?.waived]).slice(0, 12);
+}
+
+export function versionOfPlan(tasks: readonly Task[]): string {
+  const asked = tasks.map(({ id, title, description, after, terms, status }) => [
+    id,
+    title,
+    description,
+    after,
+    terms,
+    status,
+  ]);
+  return digestOf(asked).slice(0, 12);
+}
+
+export function offersPlan(team: Team): boolean {
+  return team.status === 'running' && planApproval(team) === 'awaited';
 }
 
 /** What makes sense for the task as it stands. */
@@ -55,16 +72,26 @@ export function verbsForTask(team: Team, task: Task): TaskVerb[] {
 
 export function verbsForTeam(team: Team, mergeable: boolean): TeamVerb[] {
   if (!assignsTasks(team)) return [];
-  const offered = { add: team.status !== 'archived', merge: mergeable, squash: mergeable };
+  const plan = offersPlan(team);
+  const offered = {
+    add: team.status !== 'archived',
+    replan: plan,
+    'approve-plan': plan,
+    merge: mergeable,
+    squash: mergeable,
+  };
   return TEAM_VERBS.filter((verb) => offered[verb]);
 }
 
-export async function refuseIfChanged(db: Db, { team, task: id, commit, version }: Decision): Promise<void> {
+export async function refuseIfChanged(db: Db, { verb, team, task: id, commit, version }: Decision): Promise<void> {
   const changed = (what: string): DroverError =>
     new DroverError('refused', `${what} has changed since it was shown, so nothing was done.`, 'Look at it again.');
   if (id !== undefined) {
     const task = await getTask(db, team, id);
     if (task.commit !== commit || (version ?? versionOfTask(task)) !== versionOfTask(task)) throw changed(`task ${id}`);
+  } else if (verb === 'approve-plan' || verb === 'replan') {
+    if (version === undefined) throw new DroverError('usage', 'give the version of the plan that was shown.');
+    if (version !== versionOfPlan(await listTasks(db, team))) throw changed(`the plan of team ${team}`);
   } else if ((await getTeam(db, team)).accepted !== commit) throw changed(`the work of team ${team}`);
 }
 
@@ -91,6 +118,11 @@ export async function decide(person: Context, decision: Decision, tell: (text: s
       const { task, warning } = await addTask(ctx, team, { title, description: note });
       return say(`Task ${task.id} is added.`, warning);
     }
+    case 'approve-plan':
+      return say('The plan is approved.', (await approvePlan(ctx, team)).warning);
+    case 'replan':
+      await replan(ctx, team, note);
+      return 'The plan is sent back. You are told when the leader has changed it.';
     case 'merge':
     case 'squash': {
       const merged = await mergeWorktrees(ctx, team, { delete: true, squash: verb === 'squash', tell });

@@ -14,26 +14,31 @@ interface Props {
   agent: AgentStatus;
   detail: Events['agent'] | undefined;
   dialog: OpenDialog | undefined;
+  /** What it has asked in prose. */
+  question: string | null | undefined;
   now: number;
 }
 
 /** One agent: its live screen, its mail and a box to message it. */
-export function Drawer({ agent, detail, dialog, now }: Props): VNode {
+export function Drawer({ agent, detail, dialog, question, now }: Props): VNode {
   const { name, state, provider, cwd, team, task } = agent;
   const facts = [provider, state !== 'blocked' && doing(agent, now), cwd].filter(Boolean).join(' · ');
   return (
     <Panel title={name} beside={<State agent={agent} now={now} />}>
       <small class="clipped">{team && task ? <a href={pathTo({ team, task })}>{facts}</a> : facts}</small>
-      {detail?.screen ? (
+      {detail?.screen === null ? (
+        <p class="muted blank">It has no screen to show here.</p>
+      ) : detail ? (
         <LiveScreen screen={detail.screen} />
       ) : (
         <div class="viewer">
-          <p class="screen">{detail && 'It has no screen to show here.'}</p>
+          <p class="screen" />
         </div>
       )}
       {detail?.screen?.live === false && <small>It has ended, and this was its last screen.</small>}
       {dialog && <Question key={dialog.id} dialog={dialog} />}
       {detail && <Mail name={name} newest={detail.messages} hasOlder={detail.hasOlder} now={now} />}
+      {question && <p class="callout">{question}</p>}
       <Composer name={name} />
     </Panel>
   );

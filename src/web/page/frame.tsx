@@ -25,10 +25,14 @@ export function doubtOf({ link, fault, herd, lookedAt }: Feed): Doubt | null {
   if (link === 'lost') return cutOff('drover does not answer, so this page is out of date. It keeps trying.');
   if (link === 'refused') return cutOff('This page is out of date. Open the address that drover web printed last.');
   if (fault) return cutOff(`This page may be out of date: ${fault}`);
-  const absent = herd?.needs.find(({ kind }) => kind === 'watchdog');
-  const isLate = herd?.watchdog.running && lookedAt - Date.parse(herd.watchdog.heartbeatAt ?? '') > LATE_MS;
-  const why = absent?.title ?? (isLate && 'The watchdog is not responding');
+  const why = herd && whyUnwatched(herd, lookedAt);
   return why ? { text: `${why}, so times and tasks here may be out of date.`, cutOff: false } : null;
+}
+
+function whyUnwatched({ watchdog: { running, warning, heartbeatAt }, needs, teams }: Herd, at: number): string | false {
+  if (running) return at - Date.parse(heartbeatAt ?? '') > LATE_MS && 'The watchdog is not responding';
+  const isMissed = needs.some(({ kind }) => kind === 'watchdog') || teams.some(({ verdict }) => !verdict);
+  return warning !== null && isMissed && 'The watchdog is not running';
 }
 
 /** `covered`: a panel is over it, and has the warnings. */

@@ -60,6 +60,7 @@ export function Needs({
           const link = pathTo(placeOf(need));
           const whole = teams.find((each) => each.team === team)?.tasks.find(({ id }) => id === task);
           const detail = whole?.status === 'blocked' ? whole.reason : need.detail;
+          const step = stepOf(need, whole?.status === 'blocked');
           const [agent] = agents;
           const open = kind === 'question' ? [] : dialogs;
           const dialog = open.find((each) => each.agent === agent && (each.choices.length > 0 || each.field));
@@ -82,7 +83,14 @@ export function Needs({
                 <>
                   {detail && <p class="muted detail">{detail}</p>}
                   {agents.length > 1 && <p class="muted clipped">{agents.join(', ')}</p>}
-                  <Command text={command} />
+                  <div class="next">
+                    {step && (
+                      <a class="start" href={pathTo(step.place)}>
+                        {step.label}
+                      </a>
+                    )}
+                    <Command text={command} />
+                  </div>
                 </>
               )}
             </li>
@@ -102,6 +110,16 @@ function placeOf({ kind, agents: [agent], team, task }: Need): Place {
   if (agent || !team) return { agent };
   if (task) return { team, task };
   return kind === 'held' ? { team } : { review: team };
+}
+
+/** Where on the page it can be dealt with. Null if only a command does that. */
+function stepOf(
+  { kind, agents: [agent], team, task }: Need,
+  isBlocked: boolean,
+): { label: string; place: Place } | null {
+  if (kind === 'question') return { label: 'Reply', place: { agent } };
+  if (team && task && isBlocked) return { label: 'Retry or skip', place: { review: team, task } };
+  return team && (kind === 'approval' || kind === 'finished') ? { label: 'Review', place: { review: team } } : null;
 }
 
 /** A dialog's text, and its choices as buttons. None stands out: the program's default is not advice. */

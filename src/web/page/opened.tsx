@@ -20,7 +20,14 @@ export function panelAt(place: Place, { herd, agent: detail, dialogs }: Feed, no
     const agent = herd.agents.find(({ name }) => name === place.agent);
     if (!agent) return missing(place.agent, 'There is no agent of this name now.');
     const dialog = dialogs?.find((each) => each.agent === agent.name);
-    return <Drawer key={key} {...{ agent, dialog, now }} detail={detail?.name === agent.name ? detail : undefined} />;
+    const question = herd.needs.find(({ kind, agents }) => kind === 'question' && agents[0] === agent.name)?.detail;
+    return (
+      <Drawer
+        key={key}
+        {...{ agent, dialog, question, now }}
+        detail={detail?.name === agent.name ? detail : undefined}
+      />
+    );
   }
   if (!place.team) return null;
   const team = herd.teams.find((each) => each.team === place.team);

@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { VERBS } from '../../reports/review/words.ts';
+import type { Review } from '../../reports/review/read.ts';
+import { pushAfter, VERBS } from '../../reports/review/words.ts';
 import type { Decision } from '../../swarm/finish/decisions.ts';
 import { useDraft, useSettled, useShared } from './hooks.ts';
 import { act, lastDone, running } from './review-data.ts';
@@ -10,9 +11,10 @@ type Shown = Omit<Decision, 'verb'>;
 
 /** Buttons take no click for this long after they change, since it was aimed at what was there before. */
 const SETTLE_MS = 500;
-const PRIMARY: readonly Verb[] = ['approve', 'retry', 'merge'];
+const PRIMARY: readonly Verb[] = ['approve', 'retry', 'approve-plan', 'merge'];
 
 interface Props {
+  review: Review;
   shown: Shown;
   verbs: readonly Verb[];
   /** What the person should know before merging. */
@@ -22,7 +24,7 @@ interface Props {
 }
 
 /** The buttons under a task or a team. Most ask once more, with what they do, and then name what was shown. */
-export function Bar({ shown, verbs, caution, onDone, children }: Props): VNode | null {
+export function Bar({ review, shown, verbs, caution, onDone, children }: Props): VNode | null {
   const [asking, ask] = useState<Decision | null>(null);
   const [busy, setBusy] = useState(false);
   const settled = useSettled(JSON.stringify([shown, verbs, asking?.verb]), SETTLE_MS);
@@ -39,7 +41,7 @@ export function Bar({ shown, verbs, caution, onDone, children }: Props): VNode |
     return worked;
   };
   const press = (verb: Verb): unknown =>
-    isOff || (VERBS[verb].effect ? ask({ ...shown, verb }) : send({ ...shown, verb }));
+    isOff || (VERBS[verb].effect || pushAfter(verb, review) ? ask({ ...shown, verb }) : send({ ...shown, verb }));
   const done = useShared(lastDone);
   const news = done?.team === shown.team && !asking && done.text;
   if (verbs.length + under.length === 0 && !children && !news) return null;
@@ -59,6 +61,7 @@ export function Bar({ shown, verbs, caution, onDone, children }: Props): VNode |
         <Confirm
           // A new task does not depend on the work, which moves on while its title is typed.
           decision={asking.verb === 'add' ? { ...shown, verb: 'add' } : asking}
+          push={pushAfter(asking.verb, review)}
           {...{ caution, isOff, send }}
           cancel={() => ask(null)}
         />
@@ -87,12 +90,13 @@ export function Bar({ shown, verbs, caution, onDone, children }: Props): VNode |
 interface ConfirmProps {
   decision: Decision;
   caution: string | undefined;
+  push: string | null;
   isOff: boolean;
   send(decision: Decision): Promise<boolean>;
   cancel(): void;
 }
 
-function Confirm({ decision, caution, isOff, send, cancel }: ConfirmProps): VNode {
+function Confirm({ decision, caution, push, isOff, send, cancel }: ConfirmProps): VNode {
   const { verb, team, task, commit } = decision;
   const { label, effect, note: asked } = VERBS[verb];
   const [note, setNote] = useDraft(`${verb} ${team} ${task}`);
@@ -101,18 +105,23 @@ function Confirm({ decision, caution, isOff, send, cancel }: ConfirmProps): VNod
   // A phone's keyboard opens only where there is something to say.
   const first = verb === 'drop' || verb === 'skip' ? 'button' : 'input, textarea, button';
   useLayoutEffect(() => form.current?.querySelector<HTMLElement>(first)?.focus(), [first]);
+  const isAboutWork = task !== undefined || verb === 'merge' || verb === 'squash';
   const lacksText = verb === 'add' ? title.trim() === '' : asked?.required === true && note.trim() === '';
   const submit = async (event: Event): Promise<void> => {
     event.preventDefault();
     if (lacksText || !(await send({ ...decision, note, title }))) return;
-    // A slow action may still fail, so only a new task's text is cleared.
-    if (verb === 'add') for (const clear of [setNote, setTitle]) clear('');
+    // A slow action may still fail, so only the text of those that are quick is cleared.
+    if (!isAboutWork) setNote('');
+    if (verb === 'add') setTitle('');
   };
   return (
     <form ref={form} onSubmit={submit}>
-      <p>
-        {effect} {!asked && caution && <b>{caution}</b>}
-      </p>
+      {effect && (
+        <p>
+          {effect} {!asked && caution && <b>{caution}</b>}
+        </p>
+      )}
+      {push && <p class="callout">{push}</p>}
       {verb === 'add' && (
         <input
           aria-label="Title"
@@ -134,9 +143,21 @@ function Confirm({ decision, caution, isOff, send, cancel }: ConfirmProps): VNod
           Cancel
         </button>
         <button type="submit" class="primary" aria-disabled={isOff || lacksText}>
-          {verb === 'add' ? 'Add it' : label} {verb !== 'add' && commit && <code>{commit.slice(0, 7)}</code>}
+          {verb === 'add' ? 'Add it' : label} {isAboutWork && commit && <code>{commit.slice(0, 7)}</code>}
         </button>
       </div>
     </form>
+  );
+}
+
+/** Says that what is shown is old, or could not be read, and offers to read it again. */
+export function Changed({ what, error, load }: { what: string; error: string | undefined; load(): void }): VNode {
+  return (
+    <p class="changed" role="alert">
+      This {what} {error ? 'could not be read' : 'has changed since it was shown'}.
+      <button type="button" onClick={load}>
+        Show it again
+      </button>
+    </p>
   );
 }

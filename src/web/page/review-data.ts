@@ -1,4 +1,4 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useCallback, useEffect, useState } from 'preact/hooks';
 import type { Need } from '../../reports/needs.ts';
 import { VERBS } from '../../reports/review/words.ts';
 import type { Decision } from '../../swarm/finish/decisions.ts';
@@ -20,7 +20,7 @@ const PATIENCE_MS = 30_000;
 /** Short good news of a task goes by itself. */
 const BRIEF = { characters: 90, ms: 4000 };
 
-export interface Reading<Value> {
+interface Reading<Value> {
   value?: Value;
   /** Why the last try failed. */
   error?: string;
@@ -48,7 +48,15 @@ export function usePolled<Value>(path: string, everyMs: number): Reading<Value> 
   return reading;
 }
 
-export async function read<Value>(path: string): Promise<Reading<Value>> {
+/** What the route gives, read once and again only when the function is called. */
+export function useRead<Value>(path: string): [Reading<Value>, () => void] {
+  const [reading, setReading] = useState<Reading<Value>>({});
+  const load = useCallback(() => void read<Value>(path).then(setReading), [path]);
+  useEffect(load, [load]);
+  return [reading, load];
+}
+
+async function read<Value>(path: string): Promise<Reading<Value>> {
   try {
     const response = await ask(path, { signal: AbortSignal.timeout(PATIENCE_MS) });
     const json = await response.json();

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useCallback, useEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import { hasWords } from '../../reports/activity.ts';
 import type { Review, ReviewedTask, TaskLine } from '../../reports/review/read.ts';
 import { lookOfLine } from '../../reports/review/words.ts';
@@ -8,8 +8,9 @@ import { Panel } from './frame.tsx';
 import { useDraft } from './hooks.ts';
 import { Filter, Pill } from './parts.tsx';
 import { place } from './place.ts';
-import { Bar } from './review-bar.tsx';
-import { type Reading, read, routeOf, usePolled } from './review-data.ts';
+import { Bar, Changed } from './review-bar.tsx';
+import { lastDone, routeOf, usePolled, useRead } from './review-data.ts';
+import { PlanReview } from './review-plan.tsx';
 import { RiskPill, Stat, TaskReview } from './review-task.tsx';
 import './review.css';
 
@@ -32,6 +33,10 @@ export function ReviewPanel({ team, task: id }: { team: string; task?: string })
     if (task === undefined && cameFromList.current) history.back();
     else replacePlace({ review: team, task });
   };
+  // What came of an action is old news once the review is closed, or a plan has come back.
+  useEffect(() => () => lastDone.set(null), []);
+  const hasPlan = Boolean(review?.plan);
+  useEffect(() => void (hasPlan && lastDone.set(null)), [hasPlan]);
   const unseen = review?.tasks.filter((each) => isToSee(each) && !isSeen(seen, each)) ?? [];
   const beside = review && <Pill tone={review.standing.tone}>{review.standing.word}</Pill>;
   return (
@@ -44,6 +49,8 @@ export function ReviewPanel({ team, task: id }: { team: string; task?: string })
       )}
       {!review ? (
         !error && <p class="muted">Reading…</p>
+      ) : id === undefined && review.plan ? (
+        <PlanReview review={review} />
       ) : id === undefined ? (
         <Whole {...{ review, seen, unseen }} />
       ) : (
@@ -107,7 +114,7 @@ function Whole({ review, seen, unseen }: { review: Review; seen: Seen; unseen: T
           {failure?.output && <pre class="question failure">{failure.output}</pre>}
           <Tasks {...{ review, seen }} />
         </article>
-        <Bar shown={{ team, commit }} verbs={actions} caution={cautions.filter(Boolean).join(' ')} />
+        <Bar review={review} shown={{ team, commit }} verbs={actions} caution={cautions.filter(Boolean).join(' ')} />
       </div>
     </div>
   );
@@ -172,10 +179,9 @@ interface OneProps {
 }
 
 /** What is shown stays as it was read, and an action names that. A change is announced, and never slipped in. */
-function One({ review: { team, tasks }, id, seen, unseen, open, onShown }: OneProps): VNode {
-  const [{ value: task, error }, setReading] = useState<Reading<ReviewedTask>>({});
-  const load = useCallback(async () => setReading(await read(routeOf(team, id))), [team, id]);
-  useEffect(() => void load(), [load]);
+function One({ review, id, seen, unseen, open, onShown }: OneProps): VNode {
+  const { team, tasks } = review;
+  const [{ value: task, error }, load] = useRead<ReviewedTask>(routeOf(team, id));
   useEffect(() => {
     if (task && !isSeen(seen, task)) onShown(task.commit);
   });
@@ -193,16 +199,14 @@ function One({ review: { team, tasks }, id, seen, unseen, open, onShown }: OnePr
         </p>
         {task ? <TaskReview task={task} /> : <p class="muted">{error ?? 'Reading…'}</p>}
       </article>
-      {(isOld || error) && (
-        <p class="changed" role="alert">
-          {error ? 'This task could not be read.' : 'This task has changed since it was shown.'}
-          <button type="button" onClick={load}>
-            Show it again
-          </button>
-        </p>
-      )}
+      {(isOld || error) && <Changed what="task" {...{ error, load }} />}
       {task && (
-        <Bar shown={{ team, task: id, commit: task.commit, version: task.version }} verbs={task.actions} onDone={next}>
+        <Bar
+          review={review}
+          shown={{ team, task: id, commit: task.commit, version: task.version }}
+          verbs={task.actions}
+          onDone={next}
+        >
           <button type="button" class={leads ? 'primary' : ''} onClick={next}>
             {unseen.length > 0 ? 'Next' : 'Finish'} ›
           </button>

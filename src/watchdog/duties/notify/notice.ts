@@ -56,7 +56,7 @@ function placeOf(entry: Entry): Place {
   const { agent, team, event } = entry;
   const task = taskOf(entry);
   if (team && task) return { team, task };
-  if (team && event === 'finalized') return { review: team };
+  if (team && (event === 'finalized' || event === 'plan-awaits-approval')) return { review: team };
   return agent ? { agent } : { team: team ?? undefined };
 }
 
