@@ -83,14 +83,13 @@ export function Needs({
                 <>
                   {detail && <p class="muted detail">{detail}</p>}
                   {agents.length > 1 && <p class="muted clipped">{agents.join(', ')}</p>}
-                  <div class="next">
-                    {step && (
-                      <a class="start" href={pathTo(step.place)}>
-                        {step.label}
-                      </a>
-                    )}
+                  {step ? (
+                    <a class="start" href={pathTo(step.place)}>
+                      {step.label}
+                    </a>
+                  ) : (
                     <Command text={command} />
-                  </div>
+                  )}
                 </>
               )}
             </li>
