@@ -77,7 +77,7 @@ export const RIGHTS: Readonly<Record<string, Right>> = {
     flags:
       words(`plan order issues epic goal provider isolation agents name cwd prompt prompt-file model fallback-model failover
       permissions no-ask verify-cmd setup-cmd verify verify-report no-leader use-loop fresh-context task-timeout until tick tick-min
-      stall on-stall review approve-plan dry-run`),
+      stall on-stall budget task-budget review approve-plan dry-run`),
   },
   'swarm join': { who: ['creator'] },
   'swarm attach-watchdog': { who: ['creator'], flags: ['provider', 'tick-min'] },

@@ -5,12 +5,14 @@ import { PERMISSIONS } from '../providers/provider.ts';
 import type { Grants } from '../store/schema.ts';
 import { DroverError } from '../system/errors.ts';
 import { readUserFile } from '../system/files.ts';
+import { type BudgetOptions, budgetOption } from './budget-options.ts';
 import type { Command } from './define.ts';
 import { durationOption } from './options.ts';
 
 /** The options that `spawn` and `swarm create` share. */
 export interface AgentOptions
-  extends Pick<SpecChanges, 'permissions' | 'allow' | 'trust' | 'billing' | 'tick' | 'onStall' | 'stall'> {
+  extends BudgetOptions,
+    Pick<SpecChanges, 'permissions' | 'allow' | 'trust' | 'billing' | 'tick' | 'onStall' | 'stall'> {
   cwd?: string;
   prompt?: string;
   promptFile?: string;
@@ -46,6 +48,8 @@ export function addAgentOptions(command: Command, differing: { prompt: string; p
     .option('--no-ask', 'refuse what is not allowed, instead of asking')
     .option('--trust', "answer yes to the program's folder-trust question")
     .addOption(new Option('--billing <mode>', 'subscription hides API keys').choices(['inherit', 'subscription']))
+    .addOption(budgetOption('--budget', 'the most to spend in all: tokens such as 20M, or dollars such as 15usd'))
+    .addOption(budgetOption('--task-budget', 'the most to spend on one task'))
     .addOption(durationOption('--tick', 'how long a problem lasts before the next step (default: 5m)'))
     .addOption(new Option('--on-stall <action>', 'what to do about a stall').choices(['notify', 'recover']))
     .addOption(durationOption('--stall', 'how long without progress is a stall (default: 10m)'))

@@ -19,6 +19,7 @@ const COMMANDS: CommandTable = {
   explain: ["Show the rule and evidence behind an agent's state", () => import('./commands/explain.ts')],
   stop: ['End agents, keeping their conversations', () => import('./commands/stop.ts')],
   restart: ['Launch an agent again', () => import('./commands/restart.ts')],
+  budget: ['Show or change what an agent may spend', () => import('./commands/budget.ts')],
   restore: ['Bring back agents whose panes were lost', () => import('./commands/restore.ts')],
   rm: ['Forget agents that are not running', () => import('./commands/rm.ts')],
   hold: ['Pause all typing, restarts and new tasks', () => import('./commands/hold.ts')],

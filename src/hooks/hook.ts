@@ -1,9 +1,12 @@
 import { text } from 'node:stream/consumers';
+import { isMetered } from '../agents/allowance/allowance.ts';
 import { checkFence, readCaller } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
 import { noteHeard } from '../mail/confirm.ts';
+import { markerOf } from '../mail/wording.ts';
 import { HOOKS } from '../providers/hooks.ts';
+import { pendingMessages, updateMessages, WATCHDOG } from '../store/messages.ts';
 import { openStore } from '../store/open.ts';
 import type { Agent, Db } from '../store/schema.ts';
 import { getTask, heldAttempt, listTasks } from '../store/tasks.ts';
@@ -19,7 +22,7 @@ import { plainText } from '../system/text.ts';
 /** `drover hook`. Programs read a hook's failure as a refusal, so it never throws, and prints no reply after an error. */
 export async function runHook(provider: string, event: string): Promise<void> {
   try {
-    const payload: unknown = JSON.parse(process.stdin.isTTY ? '{}' : await text(process.stdin));
+    const payload: unknown = JSON.parse((!process.stdin.isTTY && (await text(process.stdin))) || '{}');
     const home = openHome();
     const db = await openStore(home);
     try {
@@ -44,13 +47,22 @@ export async function takeHook(
 ): Promise<string> {
   const hooks = HOOKS.get(provider);
   const facts = hooks?.readHook(event, payload) ?? {};
-  const step = hooks?.guard.read(event, payload);
+  const step = hooks?.guard?.read(event, payload);
   const agent = await checkFence(ctx.db, ctx.caller);
+  if (agent && facts.before && isMetered(agent.spec)) {
+    const halt = await (await import('./brake.ts')).brake(ctx, agent, facts, hooks?.haltReply);
+    if (halt !== null) return halt;
+  }
+  // These come with every request, so they wake nobody.
+  if (!step && !facts.prompt && (facts.takesMail !== undefined || facts.before === 'request')) {
+    const mail = agent && facts.takesMail && (await takeCommitRequest(ctx.db, agent));
+    return (mail && hooks?.hookReply(event, mail)) || '';
+  }
   if (agent && step?.kind === 'launch') await catchUp(ctx, agent).catch(() => {});
 
   const reply = await atomically(ctx.db, async (tx) => {
     const refusal = step && (await guardStep(tx, agent, step));
-    if (refusal) return hooks?.guard.refuse(step, refusal);
+    if (refusal) return hooks?.guard?.refuse(step, refusal);
     if (!agent) return null;
     if (facts.prompt) await noteHeard(tx, agent.name, facts.prompt);
     if (!facts.freshContext) return null;
@@ -60,6 +72,15 @@ export async function takeHook(
   // The refusal is stored as given, so it must be printed whatever else fails.
   if (agent) await wakeWatchdog(ctx).catch(() => {});
   return reply ?? '';
+}
+
+/** Typed, the request to commit would come only once the turn is over. */
+async function takeCommitRequest(db: Db, agent: Agent): Promise<string | null> {
+  const asked = (await pendingMessages(db, agent.name)).filter(
+    ({ sender, type }) => sender === WATCHDOG && type === 'commit',
+  );
+  const [taken] = await updateMessages(db, asked, ['queued'], { status: 'delivered' });
+  return taken ? `${markerOf(taken)} ${WATCHDOG}] ${taken.text}` : null;
 }
 
 /** A respawn can follow a failure sooner than the watchdog's next look, and must be counted all the same. */

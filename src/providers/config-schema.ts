@@ -65,6 +65,7 @@ export const declarationSchema = z
         // All three or none: a level left out would run with whatever the program allows by default.
         permissions: z.strictObject({ ask: template(), edits: template(), all: template() }),
         allow: template('prefix'),
+        beforeRequest: template('command'),
         noAsk: template(),
         trust: template(),
       })

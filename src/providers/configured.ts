@@ -10,7 +10,7 @@ import type { Launch, LaunchRequest, Provider, Recognized, RecordSource, Records
 import { configuredReader } from './screens/configured.ts';
 import { fileAt, inHome } from './shared/files.ts';
 import { parseJson } from './shared/json.ts';
-import { allowedPrefixes, plainPrompt } from './shared/launching.ts';
+import { allowedPrefixes, holdingHookCommand, plainPrompt } from './shared/launching.ts';
 import { linesFromEnd } from './shared/lines.ts';
 import { hasLine } from './shared/transcript.ts';
 import { declaredFormat, usageIn } from './shared/usage.ts';
@@ -62,6 +62,9 @@ async function launch(name: string, declared: Declaration, request: LaunchReques
   const conversation = resumed ? request.conversation : args.new ? randomUUID() : null;
   const prompt = args.prompt ? plainPrompt(request.prompt) : null;
   const role = args.role ? request.role : null;
+  const { metered, drover } = request;
+  const brake =
+    metered && drover && args.beforeRequest ? holdingHookCommand(drover, 'declared', 'BeforeRequest') : null;
   const words = (template: string[] | undefined, values: Record<string, string | null> = {}): string[] =>
     Object.values(values).includes(null)
       ? []
@@ -78,6 +81,7 @@ async function launch(name: string, declared: Declaration, request: LaunchReques
       // Inside drover's sandbox there is nothing left to ask about.
       ...words(args.permissions?.[request.permissions === 'sandbox' ? 'all' : request.permissions]),
       ...(args.allow ? allowedPrefixes(request) : []).flatMap((prefix) => words(args.allow, { prefix })),
+      ...words(args.beforeRequest, { command: brake }),
       ...(request.noAsk ? words(args.noAsk) : []),
       ...(request.trust ? words(args.trust) : []),
       ...request.args,
@@ -86,6 +90,7 @@ async function launch(name: string, declared: Declaration, request: LaunchReques
     env: declared.env,
     rules: transcriptRules(declared, { ...request, conversation }),
     files: role === null ? {} : { 'role.md': role },
+    ...(brake !== null && { brake: true }),
     conversation,
     resumed,
     takesPrompt: prompt !== null,

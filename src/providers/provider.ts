@@ -32,6 +32,8 @@ export interface Provider {
   program: string | null;
   /** The version that the tests run; null when the provider has never been run for real. */
   testedVersion: string | null;
+  /** Its short names for models, which no price table has. */
+  modelAliases?: RegExp;
   /** Two that start at the same moment can fail. */
   startsAlone?: true;
   screen: ScreenReader;
@@ -125,6 +127,8 @@ export interface LaunchRequest extends Pick<AgentSpec, FromSpec> {
   dir: string;
   /** The absolute path of the `drover` that hooks call; null when the program runs unsupervised. */
   drover: string | null;
+  /** Its allowance is to be checked before each request to the model. Never without `drover`. */
+  metered?: boolean;
   /** drover's MCP server for this agent; null when there is none. */
   mcp: { command: string; args: readonly string[] } | null;
 }
@@ -139,6 +143,8 @@ export interface Launch {
   rules?: Rule[];
   /** The owner trusts `origin`, and the program can be told so only at its dialog. */
   trustCarried?: boolean;
+  /** For `metered`: true if the program will wait for that check, or else why not. Left out where it never can. */
+  brake?: true | string;
   /** The conversation's id; null when the program chooses it later. */
   conversation: string | null;
   /** The earlier conversation comes back. False when there was none to resume. */
@@ -185,7 +191,9 @@ export interface Hooks {
   readHook(event: string, payload: unknown): HookFacts;
   /** What a hook prints to put `text` into the model's context. */
   hookReply(event: string, text: string): string;
-  guard: Guard;
+  /** What a hook prints to end the turn. Without it, the hook holds the program up until it is interrupted. */
+  haltReply?(why: string): string;
+  guard?: Guard;
 }
 
 export interface HookFacts {
@@ -195,6 +203,10 @@ export interface HookFacts {
   prompt?: string;
   /** The model's context is new or was rebuilt (start, resume, clear, compaction), and `hookReply` can add to it. */
   freshContext?: boolean;
+  /** The program waits for the hook before a request to the model, or before a stop that other hooks could turn into one. */
+  before?: 'request' | 'stop';
+  /** The main conversation is between two requests, and `hookReply` can add to it. */
+  takesMail?: boolean;
 }
 
 export interface Recognized {

@@ -68,7 +68,7 @@ export async function explainAgent(ctx: Context, name: string): Promise<Explanat
   const live = evidence.kind === 'alive' ? evidence : null;
   // The user's liveness probe is the watchdog's to run, so its last word stands.
   if (live && state === 'stalled' && agent.history.stall?.key.endsWith(' liveness-probe')) live.probeFailure = reason;
-  const world = await readWorld(ctx.db, ctx.home.host);
+  const world = await readWorld(ctx.db, ctx.home.host, ctx.config.prices);
   const now = Date.now();
   const watch = { watchingSince: isAlive(world.host.watchdog) ? 0 : now, restoreAfter: null };
   const situation = situationOf(ctx, world, agent, { evidence, progress: null }, watch);

@@ -81,6 +81,7 @@ const EVENTS = {
   'turn-ended': { alert: 'sometimes', routine: true },
 
   // Limits on spending
+  budget: {},
   'winding-down': {},
   'wound-down': { alert: 'sometimes' },
   'going-on': {},

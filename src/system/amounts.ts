@@ -1,6 +1,9 @@
 // Tokens and money, as every view and message words them. The dashboard imports this file, so it uses nothing of
 // Node's. It uses no `Intl` either, whose loading would slow `status`.
 
+/** A budget, or a part of one. */
+export type Amount = { tokens: number } | { dollars: number };
+
 const UNITS = ['', 'K', 'M', 'B', 'T'];
 
 /** To three digits, as in `950`, `12.3K` and `1.2M`. */
@@ -15,4 +18,8 @@ export function formatMoney(dollars: number): string {
   if (dollars > 0 && dollars < 0.005) return '<$0.01';
   const digits = dollars.toFixed(dollars < 999.995 ? 2 : 0);
   return `$${digits.replace(/\B(?=(\d{3})+$)/g, ',')}`;
+}
+
+export function formatAmount(amount: Amount): string {
+  return 'tokens' in amount ? `${formatTokens(amount.tokens)} tokens` : formatMoney(amount.dollars);
 }

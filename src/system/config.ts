@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { readDuration } from './duration.ts';
 import { configPath } from './home.ts';
 import { isHttpUrl } from './http.ts';
+import { readAmount } from './read-amount.ts';
 import { readYaml } from './yaml.ts';
 
 const DURATION_HINT = 'expected a duration such as 500ms, 30s, 5m or 1h30m';
@@ -11,6 +12,13 @@ const duration = z.string({ error: DURATION_HINT }).transform((text, context): n
   const ms = readDuration(text);
   if (ms === null) context.addIssue({ code: 'custom', message: DURATION_HINT });
   return ms ?? 0;
+});
+
+const amount = z.coerce.string().transform((text, context) => {
+  const read = readAmount(text);
+  if (typeof read !== 'string') return read;
+  context.addIssue({ code: 'custom', message: `expected ${read}` });
+  return null;
 });
 
 /** A section may be left out or left empty, and has no keys but its own. */
@@ -51,6 +59,8 @@ const agentDefaults = {
   billing: z.enum(['inherit', 'subscription']).optional(),
   onStall: z.enum(['notify', 'recover']).optional(),
   fallbackModel: z.string().optional(),
+  budget: amount.nullish(),
+  taskBudget: amount.nullish(),
 };
 
 /** Every key is described in docs/configuration.md. */

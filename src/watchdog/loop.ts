@@ -68,7 +68,7 @@ export class Loop {
     const restoreAfter = service ? this.#passAt - SHUTDOWN_MS : null;
     this.#watch = { watchingSince: Date.now(), restoreAfter };
     const events = { tmuxChanged: () => this.#alarm.ring(), storeChanged: () => this.#changed() };
-    this.#reader = new WorldReader(ctx.db, ctx.home.host);
+    this.#reader = new WorldReader(ctx.db, ctx.home.host, () => ctx.config.prices);
     this.#herd = new Herd(ctx, this.#jobs, this.#reader, this.#watch, events);
     this.#install = new InstallWatch(ctx);
     const duties = [...periodicDuties(ctx, this.#watch), ...extraDuties];

@@ -8,6 +8,7 @@ import { type Revision, readRevision } from '../store/revision.ts';
 import type { Agent, Attempt, Db, Host, Message, Team } from '../store/schema.ts';
 import { openAttempts } from '../store/tasks.ts';
 import { listTeams } from '../store/teams.ts';
+import type { Prices } from '../system/prices.ts';
 
 /** All that the store says is going on here. Its size grows neither with history nor with other hosts' agents. */
 export interface World {
@@ -24,7 +25,7 @@ export interface World {
   allowances: Allowances;
 }
 
-export async function readWorld(db: Db, host: string): Promise<World> {
+export async function readWorld(db: Db, host: string, prices: Prices = {}): Promise<World> {
   const mail = new Map<string, Message[]>();
   for (const message of await pendingOnHost(db, host)) {
     if (!mail.get(message.recipient)?.push(message)) mail.set(message.recipient, [message]);
@@ -42,7 +43,7 @@ export async function readWorld(db: Db, host: string): Promise<World> {
     teams: await listTeams(db),
     attempts: new Map((await openAttempts(db, { host })).map((attempt) => [attempt.agent, attempt])),
     mail,
-    allowances: await readAllowances(db, agents),
+    allowances: await readAllowances(db, agents, prices),
   };
 }
 
@@ -53,6 +54,7 @@ export class WorldReader {
   constructor(
     private readonly db: Db,
     private readonly host: string,
+    private readonly prices: () => Prices = () => ({}),
   ) {}
 
   /** `db` is a transaction that has written nothing yet, or the store itself. */
@@ -61,7 +63,7 @@ export class WorldReader {
     const revision = await readRevision(db);
     const last = this.#last;
     if (last && last.revision.own === revision?.own && last.revision.others === revision.others) return last.world;
-    const world = await readWorld(db, this.host);
+    const world = await readWorld(db, this.host, this.prices());
     this.#last = revision && { revision, world };
     return world;
   }

@@ -1,4 +1,5 @@
-import type { Agent, AgentState } from '../../store/schema.ts';
+import type { Agent, AgentSpec, AgentState } from '../../store/schema.ts';
+import type { Budgets } from '../../store/tables/budgets.ts';
 
 /** Says that an agent has used all, or nearly all, that its owner allows. An agent with enough left has none. */
 export interface Allowance {
@@ -29,6 +30,20 @@ export function allowanceOf(all: Allowances, { name }: Pick<Agent, 'name'>, now:
   const order = (a: Allowance, b: Allowance): number =>
     Number(b.level === 'out') - Number(a.level === 'out') || end(b) - end(a) || Number(!b.ofTask) - Number(!a.ofTask);
   return inForce.sort(order)[0] ?? null;
+}
+
+export function hasBudget({ budget, taskBudget }: Budgets): boolean {
+  return Boolean(budget || taskBudget);
+}
+
+/** Whether a budget of its own or of its team's binds the agent. */
+export function isBudgeted(spec: AgentSpec): boolean {
+  return hasBudget(spec) || spec.teamBudgeted === true;
+}
+
+/** Whether the agent is launched with the hook that checks its allowance before each request to the model. */
+export function isMetered(spec: AgentSpec): boolean {
+  return isBudgeted(spec);
 }
 
 export function isAtWork(state: AgentState): boolean {

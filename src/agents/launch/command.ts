@@ -9,6 +9,8 @@ import { agentDir } from '../../system/home.ts';
 import { workspaceEnvironment } from '../../system/own-code/environment.ts';
 import { counterpart } from '../../system/own-code/paths.ts';
 import { shimPath } from '../../system/shim.ts';
+import { isMetered } from '../allowance/allowance.ts';
+import { refuseUnbraked } from '../allowance/checks.ts';
 import { identityOf } from '../caller.ts';
 import type { Context } from '../context.ts';
 import { checkWorkplace } from '../sandbox/grants.ts';
@@ -80,6 +82,7 @@ export async function planCommand(
     gitDirs: confined ? [] : await writtenGitDirs(spec),
     dir,
     drover,
+    metered: drover !== null && isMetered(spec),
     // Some programs give a server none of their environment, so its identity is in its arguments.
     mcp: drover
       ? { command: drover, args: ['mcp', '--agent', agent.name, '--generation', `${agent.generation}`] }
@@ -90,6 +93,7 @@ export async function planCommand(
   if (!launch.resumed && spec.prompt !== null && (!drover || Buffer.byteLength(spec.prompt) <= MAX_PROMPT_ARGUMENT)) {
     launch = await provider.launch({ ...request, prompt: spec.prompt });
   }
+  refuseUnbraked(provider, spec, launch, drover !== null);
 
   const [program = '', ...args] = provider.program === null ? launch.args : [provider.program, ...launch.args];
   const found = findProgram(program, env.PATH ?? env.Path ?? '', spec.cwd);

@@ -4,6 +4,7 @@ import type { NewEntry } from '../../store/journal.ts';
 import { addMessage, PERSON } from '../../store/messages.ts';
 import type { Agent, Db } from '../../store/schema.ts';
 import { isElsewhere } from '../../store/sharing.ts';
+import type { Budgets } from '../../store/tables/budgets.ts';
 import { findTeam } from '../../store/teams.ts';
 import { DroverError } from '../../system/errors.ts';
 import { checkName } from '../../system/names.ts';
@@ -11,6 +12,9 @@ import { counterpart } from '../../system/own-code/paths.ts';
 import { isAlive, thisProcess } from '../../system/processes.ts';
 import { requireTool } from '../../system/tmux/install.ts';
 import { listPanes } from '../../system/tmux/panes.ts';
+import { spentByAgent } from '../allowance/budgets.ts';
+import { refuseIfSpent, refuseUnpriced } from '../allowance/checks.ts';
+import { refuseForMember, withBudgets } from '../allowance/set-budget.ts';
 import { asCaller } from '../caller.ts';
 import type { Context } from '../context.ts';
 import { buildCommand, type Launchable } from '../launch/command.ts';
@@ -53,8 +57,15 @@ export async function resolveSpawn(ctx: Context, request: SpawnRequest, earlier:
   const cwd = (workplace && counterpart(workplace, checkFolder(named))) ?? named;
   // Trust and the first prompt were given for the folder that it had.
   const carried = checkFolder(cwd) === base.cwd ? base : { ...base, trust: false, prompt: null };
-  const changed = changeSpec(carried, { ...request.changes, cwd, workplace, restartable: true });
+  const changed = changeSpec(carried, {
+    ...request.changes,
+    ...budgetsFor(ctx, request, earlier),
+    cwd,
+    workplace,
+    restartable: true,
+  });
   const spec = await withWorkplace(withGrants(changed, ctx.config.sandbox, request.env), request.env);
+  await refuseUnpriced(ctx.config.prices, spec, [{ provider: ctx.provider(provider), spec }]);
   const kept = same?.spec.cwd === spec.cwd && !request.pinned ? same.conversation : null;
   return {
     name: checkName(request.name, 'agent'),
@@ -65,6 +76,16 @@ export async function resolveSpawn(ctx: Context, request: SpawnRequest, earlier:
     generation: (earlier?.generation ?? 0) + 1,
     conversation: kept ?? request.conversation ?? null,
   };
+}
+
+/** Budgets stay with an agent, whatever its program. */
+function budgetsFor(ctx: Context, { changes }: SpawnRequest, earlier: Agent | null): SpecChanges {
+  if (earlier?.team) {
+    if (changes.budget !== undefined || changes.taskBudget !== undefined) refuseForMember(earlier);
+    return { teamBudgeted: earlier.spec.teamBudgeted };
+  }
+  const { budget, taskBudget } = ctx.config.spawn;
+  return withBudgets(withBudgets<Budgets>({ budget, taskBudget }, earlier?.spec ?? {}), changes);
 }
 
 /** The program's options from a stopped agent's last launch that this request's flags override. */
@@ -102,6 +123,10 @@ export async function spawnAgent(ctx: Context, request: SpawnRequest, socket: st
   const wanted = await resolveSpawn(ctx, request, earlier);
   if (wanted.spec.permissions === 'sandbox') await probeSandbox(ctx.home);
   const { resumed } = await buildCommand(ctx, wanted, request.env);
+  if (earlier && wanted.spec.budget) {
+    const spend = await spentByAgent(ctx.db, ctx.config.prices, earlier);
+    refuseIfSpent(wanted.name, wanted.spec.budget, spend, `drover spawn ${wanted.name} --budget`);
+  }
   await requireTool('tmux');
   if (!place) checkSessionIsFree(ctx, wanted.name, await listPanes(ctx.tmux(socket)), earlier?.placement);
 
@@ -114,7 +139,8 @@ export async function spawnAgent(ctx: Context, request: SpawnRequest, socket: st
     const entry: NewEntry = { event: 'spawn', text: `${wanted.provider} in ${wanted.spec.cwd}` };
     const agent = { ...wanted, host: ctx.home.host, socket };
     const operator = isAlive(current?.operator ?? null) ? {} : { operator: thisProcess() };
-    if (current) await requestLaunch(tx, current, entry, { ...agent, ...operator, proven: false, history: {} });
+    const history = wanted.spec.taskBudget ? { askedAt: Date.now() } : {};
+    if (current) await requestLaunch(tx, current, entry, { ...agent, ...operator, proven: false, history });
     else await addAgent(tx, agent, entry);
     const { prompt } = request.changes;
     if (resumed && prompt)

@@ -1,4 +1,5 @@
 import { Option } from 'commander';
+import { describeBudgets, withBudgets } from '../../agents/allowance/set-budget.ts';
 import type { Context } from '../../agents/context.ts';
 import { packSpawn } from '../../agents/hosts/offer.ts';
 import { callerEnvironment } from '../../agents/launch/environment.ts';
@@ -18,6 +19,7 @@ import { shellLine } from '../../system/shell.ts';
 import { requireTool } from '../../system/tmux/install.ts';
 import { reopenInWindowsTerminal } from '../../system/windows.ts';
 import { type AgentOptions, addAgentOptions, specChanges } from '../agent-options.ts';
+import { budgetsOf } from '../budget-options.ts';
 import { describeCameUp, warnIfUnwatched, warnOfLogout } from '../came-up.ts';
 import type { Command } from '../define.ts';
 import { splitOperands } from '../options.ts';
@@ -67,7 +69,11 @@ async function spawn(ctx: Context, command: Command, options: Options): Promise<
   const { own, program } = splitOperands(command, 1);
   const wanted = await nameRequest(
     ctx,
-    { provider: options.provider, changes: specChanges(options, program), env: callerEnvironment() },
+    {
+      provider: options.provider,
+      changes: { ...specChanges(options, program), ...budgetsOf(options) },
+      env: callerEnvironment(),
+    },
     {
       target: own[0],
       cell: options.cell ?? options.onboarding,
@@ -112,6 +118,7 @@ async function supervise(
   }
   const earlier = await findAgent(ctx.db, request.name);
   const launched = await spawnAgent(ctx, request, site.socket);
+  if (!launched) refuseIgnoredBudget(await getAgent(ctx.db, request.name), options);
   if (!launched)
     notice(
       `${request.name} is running already, and was left as it is. Give it work with: drover send ${request.name} TEXT`,
@@ -128,6 +135,16 @@ async function supervise(
   else report(options, status, describeCameUp(agent));
 }
 
+/** Whoever gave a budget must not leave believing that it holds. */
+function refuseIgnoredBudget({ name, spec }: Agent, options: Options): void {
+  if (describeBudgets(withBudgets(spec, budgetsOf(options))) === describeBudgets(spec)) return;
+  throw new DroverError(
+    'refused',
+    `${name} is running already, so its budget was left as it is.`,
+    `Change it: drover budget ${name} AMOUNT`,
+  );
+}
+
 /** A name that has run before keeps settings that this command line does not show. */
 function describeKept({ name, spec: { cwd, permissions, allow, args } }: Agent): string {
   const allowed = allow.flatMap((prefix) => ['--allow', prefix]);
@@ -142,6 +159,7 @@ async function spawnOn(ctx: Context, host: string, wanted: NamedRequest, options
   const asked = await packSpawn(wanted.request);
   if (options.dryRun) return showPreview(wanted, await ctx.ask(host, 'preview', asked), options);
   const { agent, launched } = await ctx.ask(host, 'spawn', asked);
+  if (!launched) refuseIgnoredBudget(agent, options);
   if (!launched) notice(`${agent.name} is running already, and was left as it is.`);
   const status = await agentStatus(ctx, agent.name);
   printId(status.conversation, options);

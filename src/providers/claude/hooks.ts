@@ -5,12 +5,22 @@ import type { GuardedStep } from '../subagents.ts';
 export const hooks: Hooks = {
   readHook,
   hookReply: (event, text) => JSON.stringify({ hookSpecificOutput: { hookEventName: event, additionalContext: text } }),
+  haltReply: (why) => JSON.stringify({ continue: false, stopReason: why }),
   guard: { read: readStep, refuse },
 };
 
+const BEFORE = new Map<string, HookFacts['before']>([
+  ['UserPromptSubmit', 'request'],
+  ['PostToolBatch', 'request'],
+  ['Stop', 'stop'],
+]);
+
 function readHook(event: string, payload: unknown): HookFacts {
-  if (textAt(payload, 'agent_id')) return {};
+  const before = BEFORE.get(event);
+  if (textAt(payload, 'agent_id')) return { ...(before && { before }) };
   return {
+    ...(before && { before }),
+    ...(event === 'PostToolBatch' && { takesMail: true }),
     conversation: textAt(payload, 'session_id'),
     prompt: event === 'UserPromptSubmit' ? textAt(payload, 'prompt') : undefined,
     freshContext: event === 'SessionStart',

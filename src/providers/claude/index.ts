@@ -16,6 +16,7 @@ export const claude: Provider = {
   vendor: 'Anthropic',
   program: 'claude',
   testedVersion: '2.1.358',
+  modelAliases: /^(default|best|opus(plan)?|sonnet|haiku|fable)(\[1m])?$/,
   screen: claudeScreen,
   launch,
   readRecords,

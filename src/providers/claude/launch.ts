@@ -3,11 +3,12 @@ import { DroverError } from '../../system/errors.ts';
 import { readUserFile } from '../../system/files.ts';
 import type { Launch, LaunchRequest } from '../provider.ts';
 import { type Grammar, pickConversation, UserArguments, UUID } from '../shared/command-line.ts';
-import { formatJson, isObject, type JsonObject, mergeJson, parseJson } from '../shared/json.ts';
+import { readSmall } from '../shared/files.ts';
+import { formatJson, isObject, type JsonObject, mergeJson, parseJson, valueAt } from '../shared/json.ts';
 import { MCP_SERVER, plainPrompt, when, words } from '../shared/launching.ts';
 import { withSandbox } from '../shared/program-folder.ts';
 import { ownersProject } from './project.ts';
-import { findTranscript, transcripts } from './records.ts';
+import { configFolder, findTranscript, transcripts } from './records.ts';
 import { confine } from './sandbox.ts';
 import { permissionMode, settings } from './settings.ts';
 
@@ -45,9 +46,13 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
     ...(request.mcp && { [MCP_SERVER]: request.mcp }),
   };
 
+  const given = takeSettings(request, user);
+  const noHooks = request.metered ? whyNoHooks(request, user, given) : null;
+  const own = settings({ ...request, metered: request.metered === true && noHooks === null });
+
   // Claude reads only one of each of these, so the user's own are folded into drover's.
   const files: Record<string, string> = {
-    'settings.json': formatJson([project.settings, takeSettings(request, user), settings(request)].reduce(mergeJson)),
+    'settings.json': formatJson([project.settings, given, own].reduce(mergeJson)),
   };
   if (request.role !== null) files['role.md'] = [...takeRole(request, user), request.role].join('\n\n');
   if (Object.keys(servers).length > 0) files['mcp.json'] = formatJson({ mcpServers: servers });
@@ -71,6 +76,7 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
       ...((request.permissions === 'sandbox' || project.trusted) && { CLAUDE_CODE_SANDBOXED: '1' }),
     },
     files,
+    ...(request.metered && { brake: noHooks ?? true }),
     conversation,
     resumed,
     takesPrompt: prompt !== null,
@@ -85,6 +91,15 @@ function takeSettings(request: LaunchRequest, user: UserArguments): unknown {
   const parsed = parseJson(inline ? given : readUserFile(resolve(request.cwd, given), 'settings file'));
   if (isObject(parsed)) return parsed;
   throw new DroverError('usage', `--settings: ${inline ? 'the value' : given} is not a JSON object.`);
+}
+
+/** Turning hooks on for a user who has them off would start theirs too. */
+function whyNoHooks({ env }: LaunchRequest, user: UserArguments, given: unknown): string | null {
+  const flag = ['--bare', '--safe-mode'].find((each) => user.has(each));
+  const owners = parseJson(readSmall(join(configFolder(env), 'settings.json')) ?? '');
+  const isOff = [given, owners].some((each) => valueAt(each, 'disableAllHooks') === true);
+  const cause = flag ?? (isOff && 'disableAllHooks');
+  return cause ? `its hooks are turned off, by ${cause}` : null;
 }
 
 function takeRole(request: LaunchRequest, user: UserArguments): string[] {

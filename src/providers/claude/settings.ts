@@ -8,6 +8,9 @@ const WAKING_EVENTS = ['UserPromptSubmit', 'PermissionRequest'];
 /** Claude waits for these, since the hand-back guard may answer. */
 export const GUARD_EVENTS = ['SubagentStart', 'SubagentStop', 'Stop'];
 export const HOOK_TIMEOUT_S = 10;
+/** One of these comes before every request of a turn. A hook that times out lets its request through. */
+const BRAKE_EVENTS = ['UserPromptSubmit', 'PostToolBatch'];
+const BRAKE_TIMEOUT_S = 120;
 
 /** The mode is always named. Claude's own default lets a model approve commands, and a resume forgets bypass mode. */
 export function permissionMode({ permissions, noAsk, env }: LaunchRequest): string {
@@ -27,7 +30,7 @@ export function permissionMode({ permissions, noAsk, env }: LaunchRequest): stri
 
 /** Settings for this launch alone. Claude adds them to the user's own. */
 export function settings(request: LaunchRequest): JsonObject {
-  const { permissions, noAsk, drover } = request;
+  const { permissions, noAsk, drover, metered = false } = request;
   return {
     permissions: {
       allow: [
@@ -41,19 +44,24 @@ export function settings(request: LaunchRequest): JsonObject {
     ...(asksNothing(request) && { skipDangerousModePermissionPrompt: true }),
     // Its own sandbox would refuse what drover's allows, and macOS cannot nest them.
     ...(permissions === 'sandbox' && { sandbox: { enabled: false } }),
-    ...(drover !== null && { hooks: hooks(drover) }),
+    ...(drover !== null && { hooks: hooks(drover, metered) }),
+    // An agent could otherwise turn its brake off, in its project's settings.
+    ...(metered && { disableAllHooks: false }),
   };
 }
 
-function hooks(drover: string): JsonObject {
-  const hook = (event: string, output: 'reply' | 'silent', matcher?: string): unknown => {
+function hooks(drover: string, metered: boolean): JsonObject {
+  const hook = (event: string, output: 'reply' | 'silent', matcher?: string, timeout = HOOK_TIMEOUT_S): unknown => {
     const command = hookCommand(drover, 'claude', event, output);
-    return [{ matcher, hooks: [{ type: 'command', command, timeout: HOOK_TIMEOUT_S, async: output === 'silent' }] }];
+    return [{ matcher, hooks: [{ type: 'command', command, timeout, async: output === 'silent' }] }];
   };
   return {
     SessionStart: hook('SessionStart', 'reply'),
     PreToolUse: hook('PreToolUse', 'reply', 'Agent|Task'),
     ...Object.fromEntries(GUARD_EVENTS.map((event) => [event, hook(event, 'reply')])),
     ...Object.fromEntries(WAKING_EVENTS.map((event) => [event, hook(event, 'silent')])),
+    ...Object.fromEntries(
+      (metered ? BRAKE_EVENTS : []).map((event) => [event, hook(event, 'reply', undefined, BRAKE_TIMEOUT_S)]),
+    ),
   };
 }

@@ -9,7 +9,7 @@ import { sandbox } from './sandbox.ts';
 import { subagents } from './subagents.ts';
 import { readUsage } from './usage.ts';
 
-/** It gets no hooks: they open a review dialog, and the flag that skips it would trust the repository's hooks too. */
+/** It gets hooks only when its spending is limited: see `brake.ts`. */
 export const codex: Provider = {
   name: 'codex',
   title: 'Codex',

@@ -6,6 +6,7 @@ import { checkoutRoot, foldersAbove, physicalPath, readSmall } from '../shared/f
 import { asksNothing, MCP_SERVER, plainPrompt, when, words } from '../shared/launching.ts';
 import { withSandbox } from '../shared/program-folder.ts';
 import { inlineToml, mcpServersIn, type Toml, tablesIn } from '../shared/toml.ts';
+import { brakeHooks, whyNoHooks } from './brake.ts';
 import { codexHome, findRollout } from './records.ts';
 import { confine, databaseFolder } from './sandbox.ts';
 import { transcripts } from './transcript.ts';
@@ -45,6 +46,8 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
   const prompt = user.hasPrompt || user.picksConversation ? null : plainPrompt(request.prompt);
   const takesRole = !hasOwnInstructions(request, user);
   const confined = request.permissions === 'sandbox';
+  const noHooks = request.metered ? whyNoHooks(request, user) : null;
+  const brake = request.metered && noHooks === null && request.drover !== null ? brakeHooks(request.drover) : null;
   return withSandbox(confined && confine(request, user.picksConversation ? null : firstDay(rollout)), {
     args: [
       ...(earlier === null ? [] : ['resume', earlier]),
@@ -56,12 +59,13 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
       // It would stop to have them reviewed, and in the sandbox a hook can do no more than any command.
       ...when(confined && !user.has(TRUST_HOOKS), TRUST_HOOKS),
       ...model,
-      ...overrides(request, takesRole),
+      ...overrides(request, takesRole, brake),
       ...user.words,
       ...(prompt === null ? [] : ['--', prompt]),
     ],
     env: {},
     files: {},
+    ...(request.metered && { brake: noHooks ?? true }),
     conversation: earlier ?? user.conversation,
     resumed: earlier !== null,
     takesPrompt: prompt !== null,
@@ -94,13 +98,14 @@ function permissions(request: LaunchRequest, user: UserArguments): string[] {
   ];
 }
 
-function overrides(request: LaunchRequest, takesRole: boolean): string[] {
+function overrides(request: LaunchRequest, takesRole: boolean, brake: ReturnType<typeof brakeHooks> | null): string[] {
   const { role, mcp, env } = request;
   const values = {
     check_for_update_on_startup: false,
     // Near a usage limit, a menu would offer a cheaper model.
     'notice.hide_rate_limit_model_nudge': true,
-    ...approvals(request),
+    ...brake?.overrides,
+    ...approvals(request, brake?.state ?? []),
     // A login shell can reset PATH, and lose `drover` from it.
     ...(request.permissions === 'sandbox' && { sqlite_home: databaseFolder(request), allow_login_shell: false }),
     ...(takesRole && role !== null && { developer_instructions: role }),
@@ -132,7 +137,7 @@ function hasOwnInstructions({ env, cwd }: LaunchRequest, user: UserArguments): b
  * Overrides that say what the owner has approved. Codex knows that by path, so it finds it for a worktree but not for
  * a clone. In the sandbox the folder counts as trusted, but its MCP servers stay off unless the owner trusts it too.
  */
-function approvals(request: LaunchRequest): Record<string, Toml> {
+function approvals(request: LaunchRequest, ownHooks: [string, Toml][]): Record<string, Toml> {
   const cwd = physicalPath(request.cwd);
   const origin = physicalPath(request.origin ?? cwd);
   const [root, ownersRoot] = [checkoutRoot(cwd), checkoutRoot(origin)];
@@ -145,15 +150,15 @@ function approvals(request: LaunchRequest): Record<string, Toml> {
   const trust = approved || confined ? 'trusted' : level;
   const folders = confined || request.origin !== null ? [root, cwd] : request.trust ? [cwd] : [];
   const hooks = [...tablesIn(config, 'hooks.state')].filter(([key]) => key.startsWith(`${ownersRoot}/.codex/`));
+  // A hook's approval holds its hash, so one that a worker has changed is asked about again.
+  const carried =
+    request.origin === null ? [] : hooks.map(([key, state]) => [root + key.slice(ownersRoot.length), state]);
+  const trusted = [...carried, ...ownHooks];
   const off = confined && !approved ? withoutServers(foldersAbove(cwd, root)) : [];
   return {
     ...(trust &&
       folders.length > 0 && { projects: Object.fromEntries(folders.map((path) => [path, { trust_level: trust }])) }),
-    // A hook's approval holds its hash, so one that a worker has changed is asked about again.
-    ...(request.origin !== null &&
-      hooks.length > 0 && {
-        'hooks.state': Object.fromEntries(hooks.map(([key, state]) => [root + key.slice(ownersRoot.length), state])),
-      }),
+    ...(trusted.length > 0 && { 'hooks.state': Object.fromEntries(trusted) }),
     ...(off.length > 0 && { mcp_servers: Object.fromEntries(off) }),
   };
 }

@@ -36,6 +36,11 @@ export function hookCommand(drover: string, provider: string, event: string, out
   return `${shellLine([drover, 'hook', provider, event])} ${redirect} || true`;
 }
 
+/** The same for a hook that may wait until its program ends it. With a shell left above it, only that would be ended. */
+export function holdingHookCommand(drover: string, provider: string, event: string): string {
+  return `exec ${shellLine([drover, 'hook', provider, event])} 2>/dev/null`;
+}
+
 /** The user's value of a variable that drover extends. A caller that is itself an agent has the extended one. */
 export function usersValue(env: Environment, name: string): string {
   return env[`DROVER_USERS_${name}`] ?? env[name] ?? '';

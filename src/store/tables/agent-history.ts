@@ -62,6 +62,8 @@ export interface AgentHistory {
   commitAsked?: string;
   /** When it was last let go on after one. */
   wentOnAt?: number;
+  /** When a person last began a turn of an agent with a task budget and no team. That budget counts from then. */
+  askedAt?: number;
   fault?: Fault;
 
   turn?: OpenTurn;

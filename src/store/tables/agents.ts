@@ -1,6 +1,7 @@
 import type { ProcessId } from '../../system/process-table.ts';
 import type { UnattachedOption } from '../../system/tmux/unattached.ts';
 import type { AgentHistory } from './agent-history.ts';
+import type { Budgets } from './budgets.ts';
 
 /** The states that a screen can show by itself. */
 export const SCREEN_STATES = [
@@ -40,7 +41,7 @@ export interface Workplace {
 }
 
 /** Everything that a launch needs but the environment, which may hold secrets and is kept in a private file. */
-export interface AgentSpec {
+export interface AgentSpec extends Budgets {
   cwd: string;
   prompt: string | null;
   /** Standing instructions, added to the program's own. */
@@ -60,6 +61,8 @@ export interface AgentSpec {
   /** Null takes the config's. */
   tick: number | null;
   stall: number | null;
+  /** Its team has a budget. A member has none of its own. */
+  teamBudgeted?: true;
   onStall: 'notify' | 'recover';
   fallbackModel: string | null;
   liveness: { processName: string } | { command: string } | null;

@@ -1,10 +1,11 @@
 import type { ProcessId } from '../../system/process-table.ts';
 import type { AgentSpec } from './agents.ts';
+import type { TeamBudgets } from './budgets.ts';
 import type { Foreign, GateName } from './checks.ts';
 import type { StoredPullRequest } from './pull-requests.ts';
 import type { Revert, RevertRequest } from './reverts.ts';
 
-export interface TeamSettings {
+export interface TeamSettings extends TeamBudgets {
   isolation: 'shared' | 'worktree';
   /** What every member's spec starts from. */
   member: AgentSpec;

@@ -19,6 +19,7 @@ import { readApprovals } from './approvals.ts';
 import { catchUp, lookAgain } from './base/follow.ts';
 import { checkRemote } from './base/meet.ts';
 import { failureOfResult } from './failures.ts';
+import { readBudgetReport } from './report-budget.ts';
 import type { Findings } from './report-findings.ts';
 import { authorsOf, baseTip, surveyWork } from './survey.ts';
 
@@ -66,6 +67,7 @@ export async function examineWork(ctx: Context, asRead: Team): Promise<Findings 
     check,
     objection,
     approvals: await readApprovals(team, tasks),
+    budget: await readBudgetReport(ctx, snapshot),
     pullRequest: null,
     journal: await readJournal(ctx.db, { team: team.name, since: team.createdAt }),
     startedAt,

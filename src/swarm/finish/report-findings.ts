@@ -6,6 +6,7 @@ import type { TeamSnapshot } from '../tasks/snapshot.ts';
 import type { Outlook } from '../team/decide/decide.ts';
 import type { ApprovalSummary } from './approvals.ts';
 import type { RemoteCheck } from './base/meet.ts';
+import type { BudgetReport } from './report-budget.ts';
 import type { Survey } from './survey.ts';
 
 /** What became of `--auto-pr` or `swarm pr`. `problem` says why the pull request is missing, or lacks this result. */
@@ -34,6 +35,7 @@ export interface Findings {
   check: Verified;
   objection: Judgement['objection'];
   approvals: ApprovalSummary[];
+  budget: BudgetReport | null;
   pullRequest: PullRequest | null;
   journal: readonly JournalEntry[];
   startedAt: number;

@@ -6,11 +6,12 @@ import { isSettled } from '../tasks/graph.ts';
 import { isPastDeadline } from '../tasks/snapshot.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { teamRef } from '../workspace/layout.ts';
+import { resumeCommand } from './report-budget.ts';
 import { type Findings, isPullRequestBehind } from './report-findings.ts';
 
 /** The commands that a person may want to run next, in order. */
 export function nextCommands(findings: Findings): string[] {
-  const { snapshot, outlook, survey, check, objection, approvals, pullRequest } = findings;
+  const { snapshot, outlook, survey, check, objection, approvals, pullRequest, budget } = findings;
   const { team, tasks } = snapshot;
   const blocked = tasks
     .filter(({ status }) => status === 'blocked' && assignsTasks(team))
@@ -23,7 +24,8 @@ export function nextCommands(findings: Findings): string[] {
   const mergeable = worktrees && hasCommits && survey.combined !== survey.base && check.status !== 'fail' && !objection;
   const proposed = pullRequest?.problem === null;
   const clashes = worktrees && (!survey.mergesCleanly || !!findings.remote?.conflicts || check.status === 'fail');
-  const canGoOn = assignsTasks(team) && team.status !== 'archived' && (clashes || !tasks.every(isSettled));
+  const canGoOn =
+    assignsTasks(team) && team.status !== 'archived' && (clashes || !tasks.every(isSettled) || !!budget?.suggested);
   return present([
     ...approvals.map(
       ({ task, of }) => `drover task ${of === 'skip' ? 'show' : 'diff'} ${shellQuote(task)} --team ${team.name}`,
@@ -43,7 +45,9 @@ export function nextCommands(findings: Findings): string[] {
       team.status === 'running' &&
       assignsTasks(team) &&
       `drover task add "Make the verify command pass" --team ${team.name}`,
-    canGoOn && (team.status === 'shutdown' || isPastDeadline(team, Date.now())) && `drover swarm resume ${team.name}`,
+    canGoOn &&
+      (team.status === 'shutdown' || isPastDeadline(team, Date.now()) || !!budget?.suggested) &&
+      resumeCommand(team.name, budget),
     (pullRequest?.problem || isPullRequestBehind(findings)) && `drover swarm pr ${team.name}`,
     `drover swarm review ${team.name}`,
     `${git} diff ${from}${result}`,

@@ -11,6 +11,7 @@ import { erasedWarnings } from '../workspace/shared/checkout-copy.ts';
 import { describePulled } from './base/meet.ts';
 import { notesOn } from './notes.ts';
 import { listRefusals } from './refusals.ts';
+import { describeRest } from './report-budget.ts';
 import { commitFinder, type Findings, isPullRequestBehind, type PullRequest } from './report-findings.ts';
 import { describeRemoved, describeReworded } from './rewritten.ts';
 
@@ -50,6 +51,7 @@ export function summarize(findings: Findings): string {
       `It is awaiting approval of ${approvals.length > 1 ? 'tasks' : 'task'} ${listSome(approvals.map(({ task }) => task))}.`,
     gatesOff.length > 0 && `Gates turned off: ${gatesOff.join(', ')}.`,
     outlook.kind === 'stuck' && `It cannot go on: ${outlook.why}.`,
+    outlook.kind === 'stuck' && describeRest(findings.budget),
     outlook.kind === 'running' && 'It is still at work.',
     hasUnmetFeedback(team) && 'Its rounds of feedback are spent, and some is left.',
     pullRequest?.pushed && `Pushed ${pullRequest.pushed}.`,

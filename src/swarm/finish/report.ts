@@ -13,6 +13,7 @@ import type { ApprovalSummary } from './approvals.ts';
 import { type Failure, failureOfResult, failureOfTask } from './failures.ts';
 import { notesOn } from './notes.ts';
 import { listRefusals, type RefusalSummary } from './refusals.ts';
+import type { BudgetReport } from './report-budget.ts';
 import { commitFinder, type Findings, type PullRequest } from './report-findings.ts';
 import { nextCommands } from './report-next.ts';
 import { needsAttention, summarize } from './report-words.ts';
@@ -33,6 +34,8 @@ export interface FinalizeReport {
   summary: string;
   /** What needs a person, most pressing first. */
   attention: string[];
+  /** Null for a team with no `--budget`. */
+  budget: BudgetReport | null;
   isolation: Team['settings']['isolation'];
   base_branch: string | null;
   base_commit: string;
@@ -88,6 +91,7 @@ export function buildReport(home: Home, findings: Findings): FinalizeReport {
     approvals,
     summary: summarize(findings),
     attention: needsAttention(findings),
+    budget: findings.budget,
     isolation: team.settings.isolation,
     base_branch: team.baseBranch,
     base_commit: survey.base,

@@ -7,7 +7,7 @@ import type { Attempt, Db, Task, TaskStatus, Team } from '../../store/schema.ts'
 import type { Approval } from '../../store/tables/checks.ts';
 import type { Revert } from '../../store/tables/reverts.ts';
 import { addTasks, getTask, type NewTask, openAttempts } from '../../store/tasks.ts';
-import { getTeam, reopenTeam, updateTeam } from '../../store/teams.ts';
+import { changeSettings, getTeam, reopenTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { oneLine, plainText } from '../../system/text.ts';
 import { approvalOfWaiver } from './findings.ts';
@@ -197,8 +197,10 @@ async function effectsOf(ctx: Context, tx: Db, current: Current, event: TaskEven
         entry: { event: 'task-approved', text: `${PERSON} approved task ${task.id}` },
       };
     case 'reverted':
+      await renewBudget(tx, team, task);
       return { task: { ...NO_WORK, ...afterRevert(task, event.revert) }, entry: entryOf(event.revert) };
     case 'retried':
+      if (!event.by) await renewBudget(tx, team, task);
       return {
         // Only a person renews the attempts, or a leader could loop all night.
         task: {
@@ -218,6 +220,11 @@ async function effectsOf(ctx: Context, tx: Db, current: Current, event: TaskEven
     case 'followed':
       return { task: event.changes, entry: event.entry };
   }
+}
+
+/** A task that a person has asked for again gets its whole budget again. */
+async function renewBudget(tx: Db, { name, settings }: Team, { id }: Task): Promise<void> {
+  if (settings.taskBudget) await changeSettings(tx, name, { renewedAt: { ...settings.renewedAt, [id]: Date.now() } });
 }
 
 async function effectsOfLoss(ctx: Context, tx: Db, { team, task, attempt }: Current, loss: Loss): Promise<Effects> {

@@ -19,6 +19,7 @@ import { workspaceOf } from '../workspace/index.ts';
 import { isWorker, MAX_WORKERS } from '../workspace/layout.ts';
 import { findFolders, inspectRepository } from '../workspace/repository.ts';
 import { checkSigning } from '../workspace/signing.ts';
+import { checkPrices, withTeamBudgets } from './budgets.ts';
 import {
   checkMembers,
   checkPlaces,
@@ -59,6 +60,8 @@ export interface SwarmRequest {
       | 'taskTimeout'
       | 'until'
       | 'failover'
+      | 'budget'
+      | 'taskBudget'
       | 'useLoop'
       | 'autoPr'
       | 'followPr'
@@ -127,6 +130,7 @@ export async function drawBlueprint(
     autoPr: false,
     ...Object.fromEntries(Object.entries(request.settings).filter(([, value]) => value !== undefined)),
   };
+  Object.assign(settings, await withTeamBudgets(ctx, settings));
   if (settings.followPr) settings.autoPr = true;
   permitMembers(ctx.caller, settings.member);
   if (settings.verifyReport !== undefined && settings.verifyCommand === null)
@@ -174,6 +178,7 @@ export async function drawBlueprint(
     members.push(describeReviewer(ctx.home, team, reviewer, request.socket));
     if (warning) warnings.push(warning);
   }
+  await checkPrices(ctx, settings, members);
   const placed = request.hosts
     ? await (await import('./hosts/place.ts')).spreadTeam(ctx, team, members, request.hosts)
     : { team, members, warnings: [] };

@@ -72,6 +72,10 @@ export class Agent {
   private async step(turn: Turn): Promise<boolean> {
     for (const message of this.queued.splice(0)) this.transcript.add('user', message);
     this.person.show();
+    const { beforeRequest } = this.options;
+    const added = beforeRequest && (await runShell(beforeRequest, turn.abort.signal));
+    turn.abort.signal.throwIfAborted();
+    if (added) this.transcript.add('user', `<system-reminder>${added}</system-reminder>`);
     const answer = await askModel(this.options, this.transcript.rows, turn.abort.signal, (text) => {
       turn.streamed = text;
     });

@@ -16,6 +16,7 @@ export function scriptedProviderConfig(program: string = join(dirname(ENTRY), 's
       role: ['--role-file', '{roleFile}'],
       model: ['--model', '{model}'],
       permissions: { ask: ['--ask'], edits: [], all: [] },
+      beforeRequest: ['--before-request', '{command}'],
       prompt: ['--', '{prompt}'],
     },
     transcript: `~/${STATE_FOLDER}/{conversation}.jsonl`,

@@ -11,6 +11,8 @@ export interface Options {
   prompt: string | null;
   /** Ask before each shell command that holds this text; null for none. */
   askAbout: string | null;
+  /** A shell command to wait for before each request. What it prints goes to the model. */
+  beforeRequest: string | null;
   /** Ask before working in a folder that is not yet trusted. */
   askTrust: boolean;
   /** A fault for tests: the first Enter after each paste is lost. */
@@ -29,6 +31,7 @@ export function readOptions(): Options {
       model: { type: 'string', default: 'scripted' },
       ask: { type: 'boolean', default: false },
       'ask-about': { type: 'string' },
+      'before-request': { type: 'string' },
       'ask-trust': { type: 'boolean', default: false },
       'drop-enter': { type: 'boolean', default: false },
       'ignore-signals': { type: 'boolean', default: false },
@@ -48,6 +51,7 @@ export function readOptions(): Options {
     role: values['role-file'] ? readFileSync(values['role-file'], 'utf8') : '',
     prompt: positionals[0] ?? null,
     askAbout: values.ask ? '' : (values['ask-about'] ?? null),
+    beforeRequest: values['before-request'] ?? null,
     askTrust: values['ask-trust'],
     dropEnter: values['drop-enter'],
     ignoreSignals: values['ignore-signals'],

@@ -1,3 +1,5 @@
+import { hasBudget } from '../../../agents/allowance/allowance.ts';
+import { describeBudgets } from '../../../agents/allowance/set-budget.ts';
 import type { Terms } from '../../../store/tables/checks.ts';
 import { planApproval } from '../../../store/teams.ts';
 import { sourceOf } from '../../../swarm/sources/index.ts';
@@ -41,6 +43,8 @@ export function describeCreated({ team, tasks, understood, members }: Blueprint,
     ...tasks.flatMap(({ id, terms }) => describeTerms(terms).map((line) => [`Task ${id}`, line])),
     pushes !== null && ['Pushes', pushes],
     settings.until !== null && ['Until', new Date(settings.until).toLocaleString()],
+    hasBudget(settings) && ['Spending', describeBudgets(settings)],
+    settings.payer !== undefined && ['Paid by', `the budget of ${settings.payer}`],
     settings.failover !== null && ['Failover', settings.failover],
     !settings.watchdog && ['Watchdog', `off: nobody is recovered. For a report: drover swarm finalize ${name}`],
     ['Folder', dir],

@@ -12,6 +12,7 @@ import { DroverError } from '../../../system/errors.ts';
 import { teamDir } from '../../../system/home.ts';
 import { defaultSocket } from '../../../system/tmux/server.ts';
 import { type AgentOptions, addAgentOptions, specChanges } from '../../agent-options.ts';
+import { budgetsOf } from '../../budget-options.ts';
 import { describeCameUp, warnOfLogout } from '../../came-up.ts';
 import type { Command } from '../../define.ts';
 import {
@@ -27,7 +28,10 @@ import { withProgress } from '../../progress.ts';
 import { followBaseline } from './create-follow.ts';
 import { describeCreated, describePreview } from './create-text.ts';
 
-interface Options extends AgentOptions, JsonOption, Omit<SwarmRequest['settings'], 'until' | 'gatesOff'> {
+interface Options
+  extends AgentOptions,
+    JsonOption,
+    Omit<SwarmRequest['settings'], 'until' | 'gatesOff' | 'budget' | 'taskBudget'> {
   epic?: string;
   issues?: string;
   plan?: string;
@@ -116,6 +120,7 @@ async function create(ctx: Context, command: Command, options: Options): Promise
     failover,
   } = options;
   const until = options.until === undefined ? undefined : parseDeadline(options.until, Date.now());
+  const budgets = budgetsOf(options);
   const defaults = ctx.config.swarm;
   const questions = hasTerminal() && !options.json ? await import('./create-questions.ts') : null;
   const providers = options.provider ?? commaList(defaults.provider ?? '');
@@ -146,6 +151,7 @@ async function create(ctx: Context, command: Command, options: Options): Promise
       taskTimeout,
       until,
       failover,
+      ...budgets,
     },
     member: { ...member, ...(options.tickMin !== undefined && { tick: options.tickMin * 60_000 }) },
     env: callerEnvironment(),

@@ -38,7 +38,7 @@ export async function readSituation(
     history: await listAttempts(ctx.db, team.name),
     hosts: await ctx.db.selectFrom('hosts').selectAll().execute(),
     neighbours: (agents ?? (await listAgents(ctx.db, { host: team.host }))).filter(isNeighbour),
-    allowances: await readAllowances(ctx.db, snapshot.members),
+    allowances: await readAllowances(ctx.db, snapshot.members, ctx.config.prices),
     finalized: isFinalized(ctx, team),
     shortOfMemory: team.host === ctx.home.host && availableMemoryMb() < ctx.config.limits.freeMemoryMb,
     timings: { tick: tickOf(ctx, team), failover: ctx.config.timings.failover },

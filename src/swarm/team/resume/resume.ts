@@ -8,6 +8,7 @@ import { listAgents } from '../../../store/agents.ts';
 import { aboutTeam, record } from '../../../store/journal.ts';
 import { PERSON } from '../../../store/messages.ts';
 import type { Agent, Db, Task, Team } from '../../../store/schema.ts';
+import type { Budgets } from '../../../store/tables/budgets.ts';
 import { listAttempts, listTasks } from '../../../store/tasks.ts';
 import { assignsTasks, getTeam, listTeams, reopenTeam, updateTeam } from '../../../store/teams.ts';
 import { atomically } from '../../../store/transaction.ts';
@@ -20,6 +21,7 @@ import { apply } from '../../tasks/apply.ts';
 import { readyTasks } from '../../tasks/graph.ts';
 import { isPastDeadline } from '../../tasks/snapshot.ts';
 import { workspaceOf } from '../../workspace/index.ts';
+import { changeBudgets, checkNewBudgets } from '../budgets.ts';
 import { startWatchingCheckout } from '../checkout-watch.ts';
 import { briefLeader, bringUp } from '../create.ts';
 import { writeFolder } from '../folder.ts';
@@ -28,7 +30,7 @@ import { SHUT_DOWN, stopMembers } from '../shutdown.ts';
 import { openLogSession } from '../watching.ts';
 import { findAbsent, readyMembers } from './members.ts';
 
-export interface ResumeRequest {
+export interface ResumeRequest extends Budgets {
   until?: number | undefined;
   env: Environment;
   /** Is told what takes time, and what the person should know. */
@@ -41,6 +43,8 @@ export interface Resumed {
   resumed: boolean;
   /** What became of its `--until` time; null if it has none, and had none. */
   deadline: string | null;
+  /** What it may spend now; null if that was not changed. */
+  budgets: string | null;
   members: Agent[];
   /** Why each member that did not come up did not. */
   failures: unknown[];
@@ -72,9 +76,10 @@ async function reopen(
   ctx: Context,
   name: string,
   request: ResumeRequest,
-): Promise<Pick<Resumed, 'resumed' | 'deadline'>> {
+): Promise<Pick<Resumed, 'resumed' | 'deadline' | 'budgets'>> {
   const found = await getTeam(ctx.db, name);
   await refuseIfUnfit(ctx, found);
+  await checkNewBudgets(ctx, found, request);
   // A shutdown may have been cut short. A host that is silent does its part when it is back.
   if (found.status === 'shutdown')
     await stopMembers(ctx, name).catch((error: unknown) => {
@@ -92,7 +97,8 @@ async function reopen(
     if (team.status !== found.status) throw new DroverError('refused', `team ${name} has just been shut down.`);
     const until = request.until ?? (isPastDeadline(team, Date.now()) ? null : team.settings.until);
     const deadline = describeDeadline(team, until);
-    if (!resumed && until === team.settings.until) return { resumed, deadline };
+    if (!resumed && until === team.settings.until)
+      return { resumed, deadline, budgets: await changeBudgets(ctx, tx, name, request) };
     const { shutdown: _shutdown, remaking: _remaking, failedSteps: _failedSteps, ...kept } = team.settings;
     const baseline = team.baseline === 'not_run' ? null : team.baseline;
     await updateTeam(tx, name, { status: 'running', baseline, settings: { ...kept, until, resumedAt } });
@@ -104,7 +110,7 @@ async function reopen(
       await giveTasksBack(ctx, tx, team);
       await briefLeader(ctx, tx, team);
     }
-    return { resumed, deadline };
+    return { resumed, deadline, budgets: await changeBudgets(ctx, tx, name, request) };
   });
 }
 

@@ -20,6 +20,8 @@ export function windDown(plan: Planner): boolean {
     plan.add({ kind: 'withdraw', type: 'commit' });
     history.commitAsked = undefined;
   }
+  if (plan.agent.spec.taskBudget && history.turn?.by === 'person' && !allowance?.ofTask)
+    history.askedAt = history.turn.since;
   if (!allowance) return false;
   if (allowance.until !== undefined) plan.reached(allowance.until);
   if (verdict.state === 'idle') plan.verdict = { ...verdict, reason: allowance.why };
