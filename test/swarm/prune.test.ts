@@ -6,6 +6,7 @@ import { cacheDir } from '../../src/agents/sandbox/caches.ts';
 import { changeSettings, getTeam } from '../../src/store/teams.ts';
 import { storeNewTeam } from '../../src/swarm/team/create.ts';
 import { workspaceOf } from '../../src/swarm/workspace/index.ts';
+import { discardFolder } from '../../src/swarm/workspace/isolated/removal.ts';
 import { privatePath } from '../../src/swarm/workspace/layout.ts';
 import { drawTeam } from '../support/new-team.ts';
 import { refsOf, teamToPrune } from '../support/pruning.ts';
@@ -157,6 +158,13 @@ test('so is one of the same name in another drover home', long, async () => {
   const before = refsOf(lab);
   expect((await team.prune()).kept).toMatchObject([{ why: expect.stringMatching(/another drover home/) }]);
   expect(refsOf(lab)).toEqual(before);
+
+  // Nor are they renamed with the archived team, or deleted with this home's last clone.
+  await expect(drawTeam(lab, ctx)).rejects.toThrow('another drover home');
+  await discardFolder(ctx, theirs, team.worktree(1));
+  expect(refsOf(lab)).toEqual(before);
+  await discardFolder(elsewhere, theirs, spec.cwd);
+  expect(lab.git('for-each-ref', 'refs/drover/t/kept', 'refs/drover/t/borrowed')).toBe('');
 });
 
 test('the clones of a repository that has moved stay until it is found again', long, async () => {

@@ -33,7 +33,7 @@ export async function publishSolo(ctx: Context, agent: Agent, since = 0): Promis
   });
   if (existsSync(root)) return;
   // It was deleted meanwhile, and this may have made its refs again.
-  await forgetBorrowed(asTeam(ctx.home, solo));
+  await forgetBorrowed(ctx.home, asTeam(ctx.home, solo));
   await deleteBranches(solo, false);
 }
 

@@ -14,6 +14,7 @@ import { availableMemoryMb } from '../../system/memory.ts';
 import { listSome, plural, present } from '../../system/text.ts';
 import { listPanes } from '../../system/tmux/panes.ts';
 import { workspaceOf } from '../workspace/index.ts';
+import { refuseIfClaimed } from '../workspace/isolated/branches.ts';
 import { isWorker } from '../workspace/layout.ts';
 import { uncommittedWork } from '../workspace/repository.ts';
 import { MEMBER_MB, type Member, withProvider } from './members.ts';
@@ -41,6 +42,7 @@ export async function checkPlaces(ctx: Context, team: Team, members: readonly Me
     const obstacle = await workspaceOf(team).findObstacle(team, worker);
     if (obstacle) throw taken(obstacle);
   }
+  await refuseIfClaimed(ctx.home, team, 'Choose another name for the team with --name.');
 }
 
 /** Refuses a tmux session's name that is in use on this machine, and a program that cannot be launched on it. */

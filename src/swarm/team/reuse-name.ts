@@ -14,6 +14,7 @@ import { readIfExists, writeWhole } from '../../system/files.ts';
 import { git, gitDirs } from '../../system/git.ts';
 import { teamDir } from '../../system/home.ts';
 import { workspaceOf } from '../workspace/index.ts';
+import { refuseIfClaimed } from '../workspace/isolated/branches.ts';
 import { archiveStamp, REPORT_FILES, reportPath, teamRef } from '../workspace/layout.ts';
 
 // An archived team keeps its name until a new team asks for it. Then it is renamed after its archive folder: first in
@@ -43,6 +44,7 @@ export async function checkCanRename(ctx: Context, old: Team, { name, baseBranch
     const hint = 'Start from a branch of your own: git switch -c BRANCH';
     throw new DroverError('refused', `${baseBranch} is a branch of the archived team, and would be renamed.`, hint);
   }
+  await refuseIfClaimed(ctx.home, { repo: old.repo, name }, 'Choose another name for the team with --name.');
   const to = old.name === name ? await newName(ctx.db, old) : old.name;
   return `The archived team ${name} makes way, and is then called ${to}, as are its branches and refs. See it: drover swarm status ${to}`;
 }

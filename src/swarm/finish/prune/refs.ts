@@ -1,6 +1,5 @@
 import type { Team } from '../../../store/schema.ts';
 import { git, gitList } from '../../../system/git.ts';
-import type { Home } from '../../../system/home.ts';
 import { shellLine } from '../../../system/shell.ts';
 import { plural } from '../../../system/text.ts';
 import { readRefs } from '../../workspace/isolated/branches.ts';
@@ -11,7 +10,7 @@ import { AGAIN, type Reason, type Tally } from './tally.ts';
 // What is under `refs/drover/TEAM/`. A ref that neither pattern names goes only if its own commit is merged.
 
 /** Notes about commits that are other people's, or are in the accepted work. */
-const NOTES = /^(borrowed\/|foreign\/|fetched$|signed\/|squashed\/|pushed-)/;
+const NOTES = /^(borrowed\/|foreign\/|fetched$|signed\/|rebased\/|squashed\/|pushed-)/;
 /** Steps on the way to the accepted work. */
 const DRAFTS = /^(attempt-|commits\/|redo\/|kept\/[0-9a-f]{40,}$|result$|with-)/;
 
@@ -19,11 +18,6 @@ const DRAFTS = /^(attempt-|commits\/|redo\/|kept\/[0-9a-f]{40,}$|result$|with-)/
 export async function listRefs({ repo, name }: Team): Promise<Map<string, string>> {
   const refs = await readRefs(repo, [teamRef(name, '')]);
   return new Map([...refs].map(([ref, { commit }]) => [ref.slice(teamRef(name, '').length), commit]));
-}
-
-/** The refs which show that a team of this name in another drover home has clones of the repository. */
-export function claimsOfOthers(home: Home, refs: ReadonlyMap<string, string>): string[] {
-  return [...refs.keys()].filter((ref) => /^borrowed\/\w+\//.test(ref) && !ref.startsWith(`borrowed/${home.id}/`));
 }
 
 /** Whether a draft of work that is merged can go. Where a task is unfinished, it may be the only copy of that. */

@@ -12,6 +12,7 @@ import { layerOf } from '../../../system/own-code/paths.ts';
 import { shellLine, shellQuote } from '../../../system/shell.ts';
 import type { Branch, Inventory } from '../../workspace/contract.ts';
 import { workspaceOf } from '../../workspace/index.ts';
+import { claimsOfOthers } from '../../workspace/isolated/branches.ts';
 import { removeClone } from '../../workspace/isolated/clone.ts';
 import { listFolders, takeInventory, type WorkerFolder } from '../../workspace/isolated/inventory.ts';
 import { deleteFolder, findUnmerged, NOT_MERGED } from '../../workspace/isolated/removal.ts';
@@ -19,7 +20,7 @@ import { folderOf } from '../../workspace/layout.ts';
 import { judgeBranches } from '../delete-merged.ts';
 import { findUser, leavingNoTrace, pruneIgnoredCopies, pruneLeftovers } from './files.ts';
 import { findStanding, localBase, type Standing } from './merged.ts';
-import { claimsOfOthers, deleteCommand, deleteRefs, keepRefs, listRefs, pruneRefs } from './refs.ts';
+import { deleteCommand, deleteRefs, keepRefs, listRefs, pruneRefs } from './refs.ts';
 import { pruneRemoteRefs, pruneResultBranch, type Remotes, readProposed, remoteBase } from './remote.ts';
 import { AGAIN, describeFailure, removeCommand, type Tally } from './tally.ts';
 
@@ -40,7 +41,7 @@ export async function pruneTeam(
   const [tasks, refs] = [await listTasks(ctx.db, team.name), await listRefs(team)];
   const inventory = workspaceOf(team).isolated ? await takeInventory(ctx, team) : NOTHING;
   const folders = workspaceOf(team).isolated ? await listFolders(ctx, team) : [];
-  const claims = claimsOfOthers(ctx.home, refs);
+  const claims = await claimsOfOthers(ctx.home, team);
   const proposed = isOwnHost && claims.length === 0 ? await readProposed(remotes, team) : null;
   let unchecked = '';
   const far = await remoteBase(remotes, team).catch((error: unknown): Branch[] => {

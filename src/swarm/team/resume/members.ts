@@ -11,6 +11,7 @@ import { isElsewhere } from '../../../store/sharing.ts';
 import { changeSettings } from '../../../store/teams.ts';
 import { listSome } from '../../../system/text.ts';
 import { workspaceOf } from '../../workspace/index.ts';
+import { refuseIfClaimed } from '../../workspace/isolated/branches.ts';
 import { isWorker, saveTeamEnvironment, sharedPath, teamEnvironment } from '../../workspace/layout.ts';
 import { rootOf } from '../../workspace/place.ts';
 import { checkMembers } from '../checks.ts';
@@ -66,6 +67,7 @@ export async function readyMembers(
     return isOld ? withProvider(describeMember(ctx.home, team, slot, socket, name), provider).spec : renew(spec);
   };
 
+  if (bare.length > 0) await refuseIfClaimed(ctx.home, team, 'Merge or prune that team first.');
   if (own[0]) {
     await checkMembers(ctx, team, own, { env, socket: own[0].socket });
     const kept = Object.keys(before).filter((name) => !(name in given));

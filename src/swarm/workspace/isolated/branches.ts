@@ -1,6 +1,8 @@
 import type { Attempt, Team } from '../../../store/schema.ts';
+import { DroverError } from '../../../system/errors.ts';
 import { contains, type Enclosed, git, gitError, gitList, resolveCommit, tryGit } from '../../../system/git.ts';
 import type { Home } from '../../../system/home.ts';
+import { shellLine } from '../../../system/shell.ts';
 import { teamRef } from '../layout.ts';
 import { commitTree, joinHistories, workersCommits } from '../merge.ts';
 import { copyOut } from '../place.ts';
@@ -14,7 +16,7 @@ const TRIES = 5;
 const MAX_LABEL = 50;
 
 /**
- * Keeps the owner's `git gc` from pruning these commits, with one ref however many they are. Its name tells `prune` in
+ * Keeps the owner's `git gc` from pruning these commits, with one ref however many they are. Its name tells
  * another drover home that the team's name is in use here.
  */
 export async function keepBorrowed(home: Home, team: Team, commits: readonly string[]): Promise<void> {
@@ -37,9 +39,30 @@ export function listBorrowed(team: Team): Promise<string[]> {
   return gitList(team.repo, ['for-each-ref', '--format=%(objectname)', teamRef(team.name, 'borrowed/')]);
 }
 
-/** For when the team has no clone left. */
-export async function forgetBorrowed({ repo, name }: Team): Promise<void> {
-  const refs = [teamRef(name, 'kept/'), teamRef(name, 'borrowed/')];
+/** The refs which show that a team of this name in another drover home has clones of the repository. */
+export async function claimsOfOthers(home: Home, { repo, name }: Pick<Team, 'repo' | 'name'>): Promise<string[]> {
+  const listing = await tryGit(repo, ['for-each-ref', '--format=%(refname:lstrip=3)', teamRef(name, 'borrowed/*/*')]);
+  return listing.stdout.split('\n').filter((ref) => ref !== '' && !ref.startsWith(`borrowed/${home.id}/`));
+}
+
+/** Two teams of one name would move each other's refs and branches. */
+export async function refuseIfClaimed(home: Home, team: Pick<Team, 'repo' | 'name'>, remedy: string): Promise<void> {
+  const claims = await claimsOfOthers(home, team);
+  if (claims.length === 0) return;
+  const forget = claims.map((ref) => shellLine(['git', '-C', team.repo, 'update-ref', '-d', teamRef(team.name, ref)]));
+  throw new DroverError(
+    'refused',
+    `a team named "${team.name}" in another drover home has workspaces of ${team.repo}.`,
+    remedy,
+    `Or, if that home is gone: ${forget.join(' && ')}`,
+  );
+}
+
+/** For when the team has no clone left. The refs that two homes share go with the last clone of both. */
+export async function forgetBorrowed(home: Home, team: Team): Promise<void> {
+  const { repo, name } = team;
+  const own = (await claimsOfOthers(home, team)).length > 0 ? [`borrowed/${home.id}/`] : ['kept/', 'borrowed/'];
+  const refs = own.map((ref) => teamRef(name, ref));
   const listing = await tryGit(repo, ['for-each-ref', '--format=delete %(refname)', ...refs]);
   if (listing.stdout !== '') await git(repo, ['update-ref', '--stdin'], { input: listing.stdout });
 }

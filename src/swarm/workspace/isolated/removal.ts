@@ -62,7 +62,7 @@ export function emptyTrash(ctx: Context, team: Team): Promise<void> {
 /** Deletes a worker's folder whatever it holds, and with the team's last, the refs that were kept for them. */
 export async function discardFolder(ctx: Context, team: Team, path: string): Promise<void> {
   await removeClone(ctx, team, path);
-  if ((await listFolders(ctx, team)).length === 0) await forgetBorrowed(team);
+  if ((await listFolders(ctx, team)).length === 0) await forgetBorrowed(ctx.home, team);
 }
 
 /** The uncommitted files, with the edits that git is told to overlook, in submodules too. */
