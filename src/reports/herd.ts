@@ -19,7 +19,7 @@ export interface Herd extends Status {
 export interface TeamProgress {
   team: string;
   held: boolean;
-  verdict: { at: string; ok: boolean; awaitingApproval: boolean; summary: string } | null;
+  verdict: { at: string; ok: boolean; awaitingApproval: boolean; merged: boolean; summary: string } | null;
   tasks: TaskProgress[];
 }
 
@@ -39,8 +39,12 @@ export async function readHerd(ctx: Reader, name?: string): Promise<Herd> {
   const agents = await freshAgents(ctx, stored);
   const active = db.selectFrom('teams').selectAll().where('status', 'in', ['creating', 'running']).orderBy('name');
   const teams: TeamWithTasks[] = [];
-  for (const team of name === undefined ? await active.execute() : [])
-    teams.push({ ...team, tasks: await listTasks(db, team.name) });
+  for (const team of name === undefined ? await active.execute() : []) {
+    const tasks = await listTasks(db, team.name);
+    // Loaded only now, since it brings most of what deals with git.
+    const merged = team.verdict?.ok === true && (await (await import('./merged.ts')).isMerged(team, tasks)) === true;
+    teams.push({ ...team, tasks, merged });
+  }
   const blockedAt = await whenBlocked(db, teams);
   const watchdog = await watchdogStatus(ctx);
   const alerts = await openAlerts(db);
@@ -52,7 +56,7 @@ export async function readHerd(ctx: Reader, name?: string): Promise<Herd> {
   };
 }
 
-function progressOf({ name, held, verdict, tasks }: TeamWithTasks): TeamProgress {
+function progressOf({ name, held, verdict, tasks, merged = false }: TeamWithTasks): TeamProgress {
   return {
     team: name,
     held,
@@ -60,6 +64,7 @@ function progressOf({ name, held, verdict, tasks }: TeamWithTasks): TeamProgress
       at: isoTime(verdict.at),
       ok: verdict.ok,
       awaitingApproval: verdict.awaiting ?? false,
+      merged,
       summary: oneLine(verdict.summary),
     },
     tasks: tasks.map(taskProgressOf),

@@ -25,7 +25,8 @@ export interface Need {
   command: string;
 }
 
-export type TeamWithTasks = Team & { tasks: readonly Task[] };
+/** `merged`: its report is good, and the base has all its work. */
+export type TeamWithTasks = Team & { tasks: readonly Task[]; merged?: boolean };
 
 export interface Situation {
   /** The host that is asking. */
@@ -146,7 +147,7 @@ function remedy(group: [Agent, ...Agent[]], ownHost: string): string {
 }
 
 function teamNeeds(
-  { name: team, status, held, verdict, tasks, settings, source }: TeamWithTasks,
+  { name: team, status, held, verdict, tasks, settings, source, merged }: TeamWithTasks,
   { blockedAt }: Situation,
 ): Need[] {
   if (status !== 'running') return [];
@@ -188,7 +189,7 @@ function teamNeeds(
     const more = { team, detail: oneLine(asked.join(' '), 300), since: isoTime(verdict?.at ?? null) };
     needs.push(need('approval', title, approveCommand(team, ids), more));
   }
-  if (verdict && !verdict.awaiting) {
+  if (verdict && !verdict.awaiting && !merged) {
     const title = `Team ${team} ${verdict.ok ? 'is ready for review' : 'ended without success'}`;
     const more = { team, detail: oneLine(verdict.summary, 300), since: isoTime(verdict.at) };
     needs.push(need(verdict.ok ? 'finished' : 'unfinished', title, `drover swarm status ${team}`, more));

@@ -77,9 +77,7 @@ export async function gatherNight(ctx: Context, periodMs: number): Promise<Night
     const isRecent = (team.settings.shutdown?.at ?? 0) >= from || entries.some((entry) => entry.team === team.name);
     if (team.status === 'running' || isRecent) teams.push(await readTeamNight(ctx, team));
   }
-  const isOver = ({ kind, team }: Need): boolean =>
-    kind === 'finished' && teams.some((each) => each.team === team && each.merged);
-  const needs = [...(await readHerd(ctx)).needs.filter((need) => !isOver(need)), ...teams.flatMap(needsAfterShutdown)];
+  const needs = [...(await readHerd(ctx)).needs, ...teams.flatMap(needsAfterShutdown)];
   return (await redactorFor(ctx.db)).data({
     verdict: verdictOn(needs, teams),
     timeZone: timeZone(history.to),

@@ -1,4 +1,3 @@
-import QuickLRU from 'quick-lru';
 import type { Context } from '../../agents/context.ts';
 import { readJournal } from '../../store/journal.ts';
 import { redactorFor } from '../../store/redaction.ts';
@@ -6,14 +5,12 @@ import type { Task, Team } from '../../store/schema.ts';
 import { listTasks } from '../../store/tasks.ts';
 import { listTeams } from '../../store/teams.ts';
 import { type Failure, failureOfTask } from '../../swarm/finish/failures.ts';
-import { baseTip } from '../../swarm/finish/survey.ts';
 import { approveCommand, awaitsApproval } from '../../swarm/tasks/findings.ts';
 import { isSettled } from '../../swarm/tasks/graph.ts';
-import { workspaceOf } from '../../swarm/workspace/index.ts';
-import { isOnBase } from '../../swarm/workspace/signing.ts';
 import { isoTime } from '../../system/clock.ts';
 import { listSome, oneLine, plural } from '../../system/text.ts';
 import { taskTally } from '../activity.ts';
+import { isMerged } from '../merged.ts';
 import type { Need } from '../needs.ts';
 
 /** How a team stands. */
@@ -31,8 +28,6 @@ export interface TeamNight extends Pick<Team, 'status'> {
   failures: Failure[];
 }
 
-/** An open page asks every few seconds, and finding out makes a trial merge. */
-const onBase = new QuickLRU<string, boolean>({ maxSize: 100 });
 const WEEK_MS = 7 * 24 * 3_600_000;
 
 export async function readTeamNight(ctx: Context, team: Team): Promise<TeamNight> {
@@ -59,22 +54,6 @@ export async function readTeamNight(ctx: Context, team: Team): Promise<TeamNight
       ...stopped.map((task) => failureOfTask(journal, task) ?? []),
     ].flat(),
   };
-}
-
-/** Whether the base has all the accepted work. Null if there is none to merge, or git cannot say. */
-export async function isMerged(team: Team, tasks: readonly Task[]): Promise<boolean | null> {
-  const hasWork = team.settings.reverted || tasks.some(({ status, commit }) => status === 'done' && commit);
-  if (!workspaceOf(team).isolated || !hasWork || team.accepted === team.baseCommit) return null;
-  if (team.settings.pruned) return true;
-  try {
-    const base = (await baseTip(team)) ?? team.baseCommit;
-    const key = `${team.name} ${base} ${team.accepted}`;
-    const merged = onBase.get(key) ?? (await isOnBase(team, base, team.accepted));
-    onBase.set(key, merged);
-    return merged;
-  } catch {
-    return null;
-  }
 }
 
 /** What waits in the teams that were shut down in the last week. */

@@ -25,7 +25,7 @@ import { describePushing } from '../../swarm/tasks/following.ts';
 import { isSettled } from '../../swarm/tasks/graph.ts';
 import { readTeam } from '../../swarm/tasks/snapshot.ts';
 import { type Tone, taskTally } from '../activity.ts';
-import { isMerged } from '../night/teams.ts';
+import { isMerged } from '../merged.ts';
 import { type Diff, readTaskDiff } from './diff.ts';
 import { type Evidence, listEvidence } from './evidence.ts';
 import { type Facts, findRisks, type Risk, weigh } from './risks.ts';

@@ -107,11 +107,12 @@ export function Team({ team: { team, tasks, verdict }, report, reasons }: Props)
 function Verdict({
   ok,
   awaitingApproval,
+  merged,
   summary,
   report,
 }: NonNullable<TeamProgress['verdict']> & { report?: FinalizeReport }): VNode {
   const ended = ok
-    ? ({ word: 'ready for review', tone: 'done' } as const)
+    ? ({ word: merged ? 'merged' : 'ready for review', tone: 'done' } as const)
     : ({ word: 'not a success', tone: 'trouble' } as const);
   const { word, tone } = awaitingApproval ? AWAITING_LOOK : ended;
   return (
