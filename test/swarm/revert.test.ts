@@ -13,7 +13,6 @@ import { bringForeign } from '../../src/swarm/gates/foreign/bring.ts';
 import { finishRelease } from '../../src/swarm/tasks/release.ts';
 import { retryTask } from '../../src/swarm/team/planning.ts';
 import { handIn } from '../support/hand-in.ts';
-import { eventually } from '../support/lab.ts';
 import { openMorning } from '../support/morning.ts';
 import { addRemote } from '../support/scripted-gh.ts';
 
@@ -206,8 +205,10 @@ describe('drop', () => {
     await expect(team.finalize()).rejects.toThrow('task a is being dropped');
     await updateHost(lab.db, lab.home.host, { mode: 'on' });
     await lab.ok('watchdog', 'start');
-    await eventually(async () => expect(await team.statuses()).toEqual({ a: 'skipped' }));
-    expect(await team.files()).toEqual({});
+    await lab.ok('swarm', 'wait', 't');
+    expect([await team.statuses(), await team.files()]).toEqual([{ a: 'skipped' }, {}]);
+    const report = JSON.parse(team.read('shared/finalize-report.json'));
+    expect(report).toMatchObject({ total_commits: '0', tasks: [{ status: 'skipped' }] });
   });
 });
 

@@ -53,6 +53,8 @@ export interface TeamSettings extends TeamBudgets {
   /** The tasks that were taken out of the accepted work, oldest first, and the one that is about to be. */
   reverted?: Revert[];
   reverting?: RevertRequest | undefined;
+  /** A task was taken out, and no report has been written since. */
+  reportOwed?: true | undefined;
   /** What the newest report found. `diskFull` marks a failure that says nothing about the work, and `objected` a gate's. */
   verified?: {
     commit: string;
@@ -67,6 +69,8 @@ export interface TeamSettings extends TeamBudgets {
   base?: string;
   /** The newest such commits, each with the host on which its branch was seen. */
   broughtIn?: (Pick<Foreign, 'commit' | 'from'> & { host: string })[];
+  /** The commits of the accepted work that such a commit has replaced, oldest first. */
+  replaced?: Replacement[];
   /** The accepted work and its base before the clean merges that led to `merged`, and nothing else. */
   unmerged?: { accepted: string; base: string; merged: string };
   watched?: WatchedBase;
@@ -82,6 +86,12 @@ export interface TeamSettings extends TeamBudgets {
   renamed?: { from: string; unmoved: string[] };
   /** 2 for the second team of its name, and so on. It keeps the teams apart on the git remote. */
   round?: number;
+}
+
+/** `by` stands for `commit` and those under it, as after an amend, a rebase or a squash. */
+export interface Replacement {
+  commit: string;
+  by: string;
 }
 
 /** Where the base branch was last seen to stand. */

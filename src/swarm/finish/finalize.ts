@@ -7,11 +7,11 @@ import { WATCHDOG } from '../../store/messages.ts';
 import { operating } from '../../store/operator.ts';
 import { redact, redactorFor } from '../../store/redaction.ts';
 import type { Db, Team } from '../../store/schema.ts';
-import { getTeam, updateTeam, verdictBasis } from '../../store/teams.ts';
+import { changeSettings, getTeam, updateTeam, verdictBasis } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { isoTime } from '../../system/clock.ts';
 import { DroverError, isPassing, messageOf } from '../../system/errors.ts';
-import { writeWhole } from '../../system/files.ts';
+import { readIfExists, writeWhole } from '../../system/files.ts';
 import { finalizedPath } from '../../system/home.ts';
 import { approveCommand } from '../tasks/findings.ts';
 import { tellLeader } from '../tasks/prompts.ts';
@@ -61,6 +61,13 @@ export async function reportNow(ctx: Context, name: string, purpose: Purpose = {
     const written = await writeReport(ctx, await readTeam(ctx.db, name), purpose);
     if (written) return written;
   }
+}
+
+/** Writes the report that is owed since a task was taken out, unless another process has. The caller must be operating on the team. */
+export async function renewReport(ctx: Context, name: string): Promise<FinalizeReport | null> {
+  const team = await getTeam(ctx.db, name);
+  if (team.settings.reportOwed) return reportNow(ctx, name);
+  return JSON.parse(readIfExists(reportPath(ctx.home, team, REPORT_FILES.json)) ?? 'null');
 }
 
 /** The watchdog's finalize: once, and only if that is still the team's next step when its turn comes. */
@@ -120,6 +127,11 @@ export async function writeReport(
   const owesPullRequest = postponed && !isFinalized(ctx, team);
   if (!report.final || team.status === 'archived' || owesPullRequest) {
     write();
+    await atomically(ctx.db, async (tx) => {
+      const { reverted } = (await getTeam(tx, team.name)).settings;
+      if (reverted?.length === team.settings.reverted?.length)
+        await changeSettings(tx, team.name, { reportOwed: undefined });
+    });
     return report;
   }
   const waiting = report.approvals.map(({ task }) => task);
@@ -153,6 +165,7 @@ async function conclude(ctx: Context, snapshot: TeamSnapshot, conclusion: Conclu
     const at = Date.now();
     write?.();
     await updateTeam(tx, name, { verdict: { ...verdict, at } });
+    if (write) await changeSettings(tx, name, { reportOwed: undefined });
     await record(tx, aboutTeam(team), {
       event: 'finalized',
       text: `team ${name}: ${verdict.summary}\n${next}`,

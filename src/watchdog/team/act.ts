@@ -7,7 +7,7 @@ import { changeSettings, findTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { followBase } from '../../swarm/finish/base/follow.ts';
 import { watchBase } from '../../swarm/finish/base/watch.ts';
-import { finalizeIfEnded } from '../../swarm/finish/finalize.ts';
+import { finalizeIfEnded, renewReport } from '../../swarm/finish/finalize.ts';
 import { followPullRequest } from '../../swarm/finish/pull-request/follow.ts';
 import { finishRevert } from '../../swarm/finish/revert/step.ts';
 import { verifyAttempt } from '../../swarm/gates/accept.ts';
@@ -59,7 +59,7 @@ export function teamNeedsWatching(ctx: Context, world: World, team: Team): boole
     return team.status !== 'creating' && world.agents.some((agent) => agent.team === team.name);
   if (team.status === 'creating' || [...world.attempts.values()].some((attempt) => attempt.team === team.name))
     return true;
-  if (team.settings.reverting || isBaseDue(team)) return true;
+  if (team.settings.reverting || team.settings.reportOwed || isBaseDue(team)) return true;
   if (team.status === 'running' && team.settings.watchdog && !isFinalized(ctx, team)) return true;
   if (isFollowing(team, Date.now())) return true;
   return world.agents.some((agent) => agent.team === team.name && needsWatching(agent));
@@ -75,7 +75,7 @@ export async function advanceTeam({ ctx, jobs, clock, world }: Drive, name: stri
   }
   for (const step of decideTeam({ ...situation, attempts }, Date.now()).steps) {
     if (step.host !== ctx.home.host || mustWait(ctx, situation, step)) continue;
-    if (step.kind === 'finalize' && jobs.names.includes(`team ${name} verify`)) continue;
+    if (['finalize', 'renew-report'].includes(step.kind) && jobs.names.includes(`team ${name} verify`)) continue;
     const job = `team ${name} ${jobOf(step)}`;
     jobs.start(job, () => withinBudget(ctx, situation.team, step, () => act(ctx, situation, step)));
   }
@@ -97,7 +97,8 @@ function mustWait({ config }: Context, { team, tasks }: TeamSituation, { kind }:
   // A report may be running verify, and two runs at once could clash over a port.
   if (kind === 'bring-base' || (kind === 'verify-base' && team.settings.base)) return isAlive(team.operator);
   if (kind === 'follow-pr') return isRecent(pullRequestReadAt, config.timings.prPoll);
-  if (kind !== 'follow-source') return ['remove', 'revert', 'finalize'].includes(kind) && isOperatedOn(team);
+  if (kind !== 'follow-source')
+    return ['remove', 'revert', 'renew-report', 'finalize'].includes(kind) && isOperatedOn(team);
   const rest = TRACKER_REST_MS[sourceOf(team).tracker?.trouble ? 'failing' : 'usual'];
   const gap = Math.min(tasks.some(isUnreported) ? rest : Number.POSITIVE_INFINITY, config.timings.beadsPoll);
   return isRecent(trackerReadAt, gap);
@@ -158,6 +159,8 @@ async function act(ctx: Context, situation: TeamSituation, step: Step): Promise<
       return removeAbandoned(ctx, team);
     case 'revert':
       return operating(ctx.db, 'teams', team.name, () => finishRevert(ctx, team.name));
+    case 'renew-report':
+      return operating(ctx.db, 'teams', team.name, () => renewReport(ctx, team.name));
     case 'finalize':
       return finalizeIfEnded(ctx, team.name);
   }

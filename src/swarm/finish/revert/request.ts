@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import type { Context } from '../../../agents/context.ts';
 import { wakeWatchdog } from '../../../agents/wake.ts';
 import { redact } from '../../../store/redaction.ts';
@@ -19,10 +18,9 @@ import { readTeam } from '../../tasks/snapshot.ts';
 import { bringTeamHere } from '../../team/hosts/team-lease.ts';
 import { operateOnTeam } from '../../team/operate.ts';
 import { noteSetAside, passDeadline } from '../../team/planning.ts';
-import { REPORT_FILES, reportPath } from '../../workspace/layout.ts';
-import { reportNow } from '../finalize.ts';
+import { renewReport } from '../finalize.ts';
 import { describeOutcome, type TakenOut } from './outcome.ts';
-import { finishRevert } from './step.ts';
+import { finishRevert, oweReport } from './step.ts';
 
 /** `commit` is the task's commit as the person saw it. If it is another by now, nothing is done. */
 type Seen = { commit?: string | null | undefined };
@@ -73,9 +71,7 @@ async function takeOut(
     const lifted = await atomically(ctx.db, async (tx) => passDeadline(tx, await getTeam(tx, name), task.id, null));
     warnings.push(...present([lifted.warning]));
   }
-  // An earlier report still has the task, and no watchdog writes that of a team that is shut down.
-  const owed = team.status !== 'running' || existsSync(reportPath(ctx.home, team, REPORT_FILES.json));
-  const report = await (owed ? operateOnTeam(ctx, name, () => reportNow(ctx, name)) : null)?.catch((error: unknown) => {
+  const report = await operateOnTeam(ctx, name, () => renewReport(ctx, name)).catch((error: unknown) => {
     warnings.push(
       `The team's report is out of date, since no new one could be made: ${oneLine(messageOf(error), 300)}`,
     );
@@ -117,6 +113,7 @@ async function store(
   if (!isSettled(task)) await apply(ctx, tx, task, { kind: 'skipped', reason: 'it was dropped', tellWorker: true });
   await apply(ctx, tx, task, { kind: 'reverted', revert });
   await noteSetAside(tx, name, task.id, request.as === 'dropped');
+  await oweReport(ctx, tx, name);
   return request.at;
 }
 

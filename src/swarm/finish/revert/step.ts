@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import type { Context } from '../../../agents/context.ts';
 import type { Db, Team } from '../../../store/schema.ts';
 import type { Reversal, RevertRequest } from '../../../store/tables/reverts.ts';
@@ -11,6 +12,7 @@ import { apply } from '../../tasks/apply.ts';
 import { readTeam } from '../../tasks/snapshot.ts';
 import { noteSetAside } from '../../team/planning.ts';
 import { workspaceOf } from '../../workspace/index.ts';
+import { REPORT_FILES, reportPath } from '../../workspace/layout.ts';
 import { advance, CutShort, findCleanCheckout, recoverMoves } from '../advance/advance.ts';
 import { baseTip } from '../survey.ts';
 import { prepareReversal } from './reversal.ts';
@@ -41,6 +43,13 @@ export async function finishRevert(ctx: Context, name: string): Promise<void> {
   }
 }
 
+/** An earlier report still has the task, and a team that is shut down gets no other. The watchdog sees to this if the command is killed. */
+export async function oweReport({ home }: Context, tx: Db, name: string): Promise<void> {
+  const team = await getTeam(tx, name);
+  if (team.status !== 'running' || existsSync(reportPath(home, team, REPORT_FILES.json)))
+    await changeSettings(tx, name, { reportOwed: true });
+}
+
 /** Where workers share the owner's branch, the reverts are put on that. */
 async function moveBranch(
   ctx: Context,
@@ -67,6 +76,7 @@ async function moveBranch(
 async function conclude(ctx: Context, tx: Db, name: string, { reverts }: Reversal): Promise<void> {
   const { reverted = [] } = (await getTeam(tx, name)).settings;
   await changeSettings(tx, name, { reverting: undefined, reverted: [...reverted, ...reverts] });
+  await oweReport(ctx, tx, name);
   for (const revert of reverts) {
     await apply(ctx, tx, await getTask(tx, name, revert.task), { kind: 'reverted', revert });
     await noteSetAside(tx, name, revert.task, revert.as === 'dropped');

@@ -45,6 +45,7 @@ const KINDS: Record<Step['kind'], StepKind> = {
   'end-leftovers': { doing: 'ending what its tasks left running', pauses: true },
   'stop-members': { doing: 'stopping its members' },
   remove: { doing: 'removing what an interrupted `swarm create` left' },
+  'renew-report': { doing: 'renewing its report', pauses: true },
   finalize: { doing: 'writing its report', pauses: true },
 };
 
@@ -70,14 +71,15 @@ export function decideTeam(situation: TeamSituation, now: number): TeamDecision 
   // Two verify runs at once could clash over a port, and the report says how the base fared.
   const base = wanted.find((step) => step.kind === 'verify-base' && isLeft(step));
   if (owesReport && !base) wanted.push({ kind: 'finalize', host: team.host });
-  // A report brings the base in itself.
-  const left = takeTurns(wanted.filter((step) => isLeft(step) && !(owesReport && step.kind === 'bring-base')));
+  // A report does these itself.
+  const isCovered = ({ kind }: Step): boolean => owesReport && (kind === 'bring-base' || kind === 'renew-report');
+  const left = takeTurns(wanted.filter((step) => isLeft(step) && !isCovered(step)));
   const awaited = left.filter(
     (step) =>
       isWork(situation, step) ||
       step.kind === 'finalize' ||
       (owesReport && step === base) ||
-      (step.kind === 'bring-base' && !pauseOf(situation, step)),
+      ((step.kind === 'bring-base' || step.kind === 'renew-report') && !pauseOf(situation, step)),
   );
 
   const describe = (step: Step): string => describeStep(team.name, step, failuresOf(step), now);

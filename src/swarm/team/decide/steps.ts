@@ -21,7 +21,7 @@ import { pauseOn, type TeamSituation } from './situation.ts';
 /** What the watchdog of `host` does for a team. Every step can be cut off anywhere, and repeated. */
 export type Step = { host: string } & (
   | { kind: 'remove' | 'stop-members' | 'verify-base' | 'follow-source' | 'end-leftovers' | 'revert' | 'finalize' }
-  | { kind: 'follow-pr' }
+  | { kind: 'follow-pr' | 'renew-report' }
   | { kind: 'watch-base' | 'bring-base' }
   | { kind: 'dispatch'; workers: string[]; limit: number }
   | { kind: 'start' | 'save'; attempt: Attempt }
@@ -49,6 +49,7 @@ export function wantedSteps(situation: TeamSituation, now: number): Step[] {
   }
   const running = team.status === 'running';
   if (team.settings.reverting) steps.push({ kind: 'revert', host });
+  else if (team.settings.reportOwed) steps.push({ kind: 'renew-report', host });
   if (needsBaseline(team) && (running || attempts.some((each) => isQueued(situation, each))))
     steps.push({ kind: 'verify-base', host });
   if (!running) {
