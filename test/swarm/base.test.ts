@@ -141,11 +141,9 @@ test('a removed commit that work was accepted on stays out, with no reflog to sh
   await accept('b', 1, { b: 'b\n' });
   asOwner(lab, `git reset -q --hard HEAD^; ${SCRUB}`);
   change('echo mine > mine');
-  expect([await follow(), (await finalize()).ok]).toEqual([[], false]);
-  const { stderr } = await failureOf(merge({ force: true }));
-  asOwner(lab, /git -C .* cherry-pick .*/.exec(stderr)?.[0] ?? 'false');
-  expect(await merge()).toMatchObject({ commits: 0 });
-  expect([lab.read('list'), lab.git('log', '--oneline', '--', 'key')]).toEqual(['start\nteam\n', '']);
+  expect([await follow(), (await finalize()).ok]).toEqual([[], true]);
+  expect(await merge()).toMatchObject({ commits: 2 });
+  expect([lab.read('list'), lab.git('log', '--oneline', '--full-history', '--', 'key')]).toEqual(['start\nteam\n', '']);
 });
 
 test.each(['as it is', 'squashed', 'squashed by hand'])(
@@ -195,9 +193,15 @@ test("a pull request takes in the remote's base, but nothing that a forced push 
   await follow();
   expect(lab.git('rev-parse', `${(await team()).accepted}^2`)).toBe(commit);
   await accept('b', 1, { b: 'b\n' });
-  push('git reset -q --hard HEAD^; echo clean > clean');
+  lab.git('push', '--quiet', '--force', 'origin', 'main');
   expect(await finalize()).toMatchObject({ ok: false, pr_url: null });
   expect((await failureOf(merge())).stderr).toContain(`${commit.slice(0, 10)} "Change" (key)`);
+
+  push('git reset -q --hard HEAD^; echo clean > clean');
+  expect(await finalize()).toMatchObject({ ok: true, pr_url: expect.any(String) });
+  const { commit: merged } = await merge();
+  expect(lab.git('ls-remote', 'origin', 't-result')).toContain(merged);
+  expect([lab.read('clean'), lab.git('log', '--oneline', '--full-history', '--', 'key')]).toEqual(['clean\n', '']);
 });
 
 test("the base is upstream's in a fork, a failed fetch is said, and a replaced remote stays out", async () => {

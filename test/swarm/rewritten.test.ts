@@ -114,20 +114,16 @@ test('a message that lost a known secret does not come back', async () => {
 });
 
 test.each([
-  ['deploy', 'NAME=other', true],
-  ['deploy with key hunter2hunter2.', 'DEPLOY_KEY=hunter2hunter2', true],
-  ['deploy wiht key hunter2hunter2, again', 'DEPLOY_KEY=hunter2hunter2', false],
-])('a message reworded to "%s" merges, with %s in .env', async (message, env, warns) => {
+  ['deploy', 'NAME=other'],
+  ['deploy with key hunter2hunter2.', 'DEPLOY_KEY=hunter2hunter2'],
+])('a message reworded to "%s" is in the history once, with %s in .env', async (message, env) => {
   const lab = await openLab();
   lab.write('.git/info/exclude', '.env');
   lab.write('.env', env);
   asOwner(lab, 'touch deploy; git add deploy; git commit -qm "deploy wiht key hunter2hunter2"');
-  const old = lab.git('rev-parse', '--short=10', 'HEAD');
   const team = await storeTeam(lab, { workers: 1 });
   await team.accept('a', 1, { a: 'a\n' });
   lab.git('commit', '--quiet', '--amend', '-m', message);
-  expect(await team.merge({ delete: false })).toMatchObject({
-    commits: 1,
-    warnings: warns ? [expect.stringContaining(`old commit ${old}`)] : [],
-  });
+  expect(await team.merge({ delete: false })).toMatchObject({ commits: 1, warnings: [] });
+  expect(lab.git('log', '--format=%s')).toBe(`Write a\n${message}\nStart`);
 });

@@ -23,6 +23,8 @@ export interface Foreign {
   from: string;
   /** What git is given to merge: `commit`, or its files with the history of the commits that it has in another form. */
   merge: string;
+  /** The commits of the accepted work that it has replaced, if any. */
+  replaces?: string[];
 }
 
 /** What the worker said with its hand-in. */

@@ -56,7 +56,7 @@ export function nextCommands(findings: Findings): string[] {
       ? `drover swarm wait ${team.name}`
       : team.status === 'running' && `drover swarm shutdown ${team.name}`,
     mergeable &&
-      survey.removed.length + approvals.length === 0 &&
+      survey.removed.length + survey.rebased.length + approvals.length === 0 &&
       !survey.mergesCleanly &&
       !survey.needsSigning &&
       `${git} merge ${result}`,

@@ -1,11 +1,15 @@
 import { redactorFor } from '../../store/redaction.ts';
+import { revertedCommits } from '../../store/reverts.ts';
 import type { Db, Team } from '../../store/schema.ts';
+import type { Replacement } from '../../store/tables/teams.ts';
+import { listTasks } from '../../store/tasks.ts';
 import { contains, git, gitList, resolveCommit } from '../../system/git.ts';
 import { listSome, oneLine, plainText } from '../../system/text.ts';
+import { currentBase } from '../workspace/foreign.ts';
 import { withOriginals } from '../workspace/signing.ts';
 
 // An amend, a reset or a rebase takes commits off the base, and the team's work may still be built on them. That is
-// harmless while the base makes the same changes in other commits. Otherwise a merge would bring back what was removed.
+// mended by landing a copy of the work (`rebase.ts`). Where that will not do, a merge would bring back what was removed.
 
 /** The base branch in one place: the person's own, or the remote's as it was fetched. */
 export interface Side {
@@ -30,7 +34,11 @@ export interface Rewritten {
   removed: RemovedCommit[];
   /** Those whose message the base no longer has, and holds no known secret. */
   reworded: Reworded[];
+  /** A rebased copy of the work can land, so that none of them comes back. */
+  rebases: boolean;
 }
+
+const INTACT: Rewritten = { dropped: [], tips: [], removed: [], reworded: [], rebases: false };
 
 interface Patch {
   id: string;
@@ -52,10 +60,10 @@ export async function findRewritten(db: Db, team: Team, side: Side, joined: stri
   const { repo } = team;
   const base = side.commit;
   const former = await Promise.all((await formerTips(team, side, work)).map((tip) => withOriginals(team, tip)));
-  if (former.length === 0) return { dropped: [], tips: [], removed: [], reworded: [] };
+  if (former.length === 0) return INTACT;
   const gone = new Set(await listCommits(repo, [...former, `^${joined}`]));
   const dropped = (await listCommits(repo, [work, `^${joined}`])).filter((id) => gone.has(id));
-  if (dropped.length === 0) return { dropped, tips: [], removed: [], reworded: [] };
+  if (dropped.length === 0) return INTACT;
   const parents = new Set((await listCommits(repo, dropped, '--no-walk', '--parents')).flatMap(parentsIn));
   const tips = dropped.filter((id) => !parents.has(id));
   const newer = await listCommits(repo, [base, ...tips.map((tip) => `^${tip}`)]);
@@ -63,7 +71,45 @@ export async function findRewritten(db: Db, team: Team, side: Side, joined: stri
   const others = dropped.filter((id) => !removed.some((commit) => commit.id === id));
   const reworded = await findReworded(db, team, others, newer);
   removed.push(...reworded.flatMap(({ id, subject, secret }) => (secret ? { id, subject, files: [] } : [])));
-  return { dropped, tips, removed, reworded: reworded.filter(({ secret }) => !secret) };
+  const rebases = await mayRebase(db, team, { dropped, removed }, joined, work);
+  return { dropped, tips, removed, reworded: reworded.filter(({ secret }) => !secret), rebases };
+}
+
+/**
+ * Not if someone else's commit stands on a dropped one, since that must keep its id. And whether the work is still wanted
+ * without what the team started from, or without a commit of its own, is for the person to say.
+ */
+async function mayRebase(
+  db: Db,
+  team: Team,
+  { dropped, removed }: Pick<Rewritten, 'dropped' | 'removed'>,
+  joined: string,
+  work: string,
+): Promise<boolean> {
+  const { repo, baseCommit, settings } = team;
+  for (const { commit } of settings.broughtIn ?? []) {
+    if (dropped.includes(commit) || !(await contains(repo, work, commit))) continue;
+    if ((await listCommits(repo, [commit, `^${joined}`])).some((id) => dropped.includes(id))) return false;
+  }
+  const came = new Set(await listCommits(repo, [currentBase(team), `^${baseCommit}`]));
+  const own = new Set([
+    ...(await listTasks(db, team.name)).flatMap(({ commits }) => commits),
+    ...revertedCommits(team),
+  ]);
+  return removed.every(({ id }) => came.has(id) && !own.has(id));
+}
+
+/** The replacements that `work` has taken in, so that its files are no longer those of the commits that they replace. */
+export async function replacementsIn({ repo, settings }: Team, work: string): Promise<Replacement[]> {
+  const found: Replacement[] = [];
+  for (const each of settings.replaced ?? []) if (await contains(repo, work, each.by)) found.push(each);
+  return found;
+}
+
+/** The `tips` whose files the work still has. */
+export async function notReplacedIn(team: Team, work: string, tips: readonly string[]): Promise<string[]> {
+  const known = tips.length > 0 ? await replacementsIn(team, work) : [];
+  return tips.filter((tip) => !known.some(({ commit }) => commit === tip));
 }
 
 export function describeRemoved({ id, subject, files }: RemovedCommit): string {

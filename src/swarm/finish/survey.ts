@@ -10,7 +10,7 @@ import { currentBase } from '../workspace/foreign.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { teamEnvironment, teamRef } from '../workspace/layout.ts';
 import { commitsBetween, commitTree, joinHistories, type Trial, trialMerge } from '../workspace/merge.ts';
-import { ownerSigns } from '../workspace/signing.ts';
+import { listRebased, ownerSigns } from '../workspace/signing.ts';
 import { listPulled, MAX_PATHS, meetBoth } from './base/meet.ts';
 import type { Rewritten } from './rewritten.ts';
 
@@ -30,6 +30,8 @@ export interface Combination extends Rewritten {
   mergesCleanly: boolean;
   /** The commits of the remote's base that the person's would gain with the work. */
   pulled: string[];
+  /** On a conflict, the work that the base has as a rebased copy. A merge by hand would bring it again. */
+  rebased: string[];
   conflicts: Conflict[];
 }
 
@@ -114,11 +116,14 @@ export async function combineWork(ctx: Context, snapshot: TeamSnapshot, { worker
   const copied = trial.commit !== null && (await isCopied(snapshot, base, trial.commit, work, rewritten));
   const combined = trial.commit === joined || copied ? base : (trial.commit ?? work);
   if (combined !== trial.commit) await git(team.repo, ['update-ref', teamRef(team.name, 'result'), combined]);
-  const removed = copied ? [] : rewritten.removed;
-  const reworded = combined === base ? [] : rewritten.reworded;
-  const pulled = await listPulled(team, joined, combined);
   const mergesCleanly = trial.commit !== null;
-  return { ...rewritten, removed, reworded, pulled, base, work, combined, mergesCleanly, conflicts };
+  // A conflict may be resolved by hand, with a merge of the work as it is.
+  const isLeftOut = rewritten.rebases && mergesCleanly;
+  const removed = copied || isLeftOut ? [] : rewritten.removed;
+  const reworded = combined === base || isLeftOut ? [] : rewritten.reworded;
+  const pulled = await listPulled(team, joined, combined);
+  const rebased = mergesCleanly ? [] : (await listRebased(team, base)).map(({ commit }) => commit);
+  return { ...rewritten, removed, reworded, pulled, rebased, base, work, combined, mergesCleanly, conflicts };
 }
 
 /** Whether the owner, having removed commits of their own from under the work, has put all of it on the base by hand. */

@@ -1,5 +1,6 @@
 import type { Environment } from '../../providers/provider.ts';
 import type { Team } from '../../store/schema.ts';
+import type { Replacement } from '../../store/tables/teams.ts';
 import { DroverError } from '../../system/errors.ts';
 import { git, gitList, sameFiles, tryGit, withoutRepository } from '../../system/git.ts';
 import type { RunResult } from '../../system/run.ts';
@@ -39,12 +40,19 @@ export async function checkSigning(team: Team, env: Environment): Promise<string
   );
 }
 
-/** `base`, with the history of the commits that it has as signed copies or squashed, so that a merge sees them as merged. */
+/** `base`, with the history of the commits that it has as copies or squashed, so that a merge sees them as merged. */
 export async function withOriginals(team: Team, base: string): Promise<string> {
-  const originals = [...(await listCopies(team, `--merged=${base}`)).keys(), ...(await squashedInto(team, base))];
+  const copied = await listCopies(team, ['signed', 'rebased'], `--merged=${base}`);
+  const originals = [...copied.keys(), ...(await squashedInto(team, base))];
   if (originals.length === 0) return base;
   const tips = (await git(team.repo, ['merge-base', '--independent', ...originals])).split('\n');
   return joinHistories(team.repo, base, tips, `The work of ${team.name} that is merged already`);
+}
+
+/** The work that `commit` has as a rebased copy, oldest first. */
+export async function listRebased(team: Team, commit: string): Promise<Replacement[]> {
+  const copies = await listCopies(team, ['rebased'], `--merged=${commit}`, '--sort=committerdate');
+  return [...copies].map(([work, by]) => ({ commit: work, by }));
 }
 
 /** The team's commits that `merge-worktrees --squash` has put on `base`. */
@@ -73,7 +81,7 @@ export async function signWork(team: Team, base: string, commit: string, env: En
   const { repo } = team;
   const [signs, joined] = await Promise.all([ownerSigns(repo, env), withOriginals(team, base)]);
   if (!signs && joined === base) return commit;
-  const copies = (await listCopies(team)).set(joined, base);
+  const copies = (await listCopies(team, ['signed'])).set(joined, base);
   // Other people's commits, which were brought in or which a worker merged from a remote, must keep their ids.
   const foreign = team.settings.broughtIn?.map((each) => each.commit) ?? [];
   const settled = ['--not', joined, team.baseCommit, ...foreign, `--exclude=*/${team.name}-*`, '--remotes'];
@@ -144,8 +152,13 @@ async function isSignedByOwner({ repo, settings }: Team, id: string): Promise<bo
 }
 
 /** Each commit that has a copy, with that copy. */
-async function listCopies({ repo, name }: Team, ...filter: string[]): Promise<Map<string, string>> {
+async function listCopies({ repo, name }: Team, kinds: string[], ...filter: string[]): Promise<Map<string, string>> {
   const format = '--format=%(refname:lstrip=-1) %(objectname)';
-  const listing = await git(repo, ['for-each-ref', format, ...filter, teamRef(name, 'signed/')]);
+  const listing = await git(repo, [
+    'for-each-ref',
+    format,
+    ...filter,
+    ...kinds.map((kind) => teamRef(name, `${kind}/`)),
+  ]);
   return new Map([...listing.matchAll(/^(\w+) (\w+)$/gm)].map(([, id = '', copy = '']) => [id, copy]));
 }

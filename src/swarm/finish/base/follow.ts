@@ -74,12 +74,14 @@ async function bringSides(
     if (await contains(repo, team.accepted, side.commit)) continue;
     const id = baseTaskId(side);
     if (tasks.some((task) => task.id === id)) continue;
-    // A pull request that is followed says when it conflicts, and has a budget for that.
-    if (side === remote && team.verdict && isFollowing(team, Date.now())) continue;
     if (side === remote && (await whyLeftAlone(team, tip ?? team.baseCommit, side))) continue;
-    const { removed, replaces, addsNothing } = await meet(ctx.db, team, side, team.accepted);
+    const { removed, rebases, replaces, addsNothing } = await meet(ctx.db, team, side, team.accepted);
     // The report refuses such work, and a merge would only bury the commit deeper.
-    if (removed.length > 0) break;
+    if (removed.length > 0 && !rebases) break;
+    // What a forced push has removed is left out only once the remote's new commits are in.
+    const mends = side === remote && removed.length > 0 && replaces.length > 0 && onlyCheck !== 'conflicts';
+    // A pull request that is followed says when it conflicts, and has a budget for that.
+    if (side === remote && !mends && team.verdict && isFollowing(team, Date.now())) continue;
     if (addsNothing && tasks.every((task) => isSettled(task) || task.terms?.brings)) {
       await withdraw(ctx, name, `${side.from} has the team's work now`, async () => true);
       break;
@@ -87,7 +89,8 @@ async function bringSides(
     // The remote's commits would reach the person's branch with the work.
     const check = side === remote && !goesToRemote(team) ? 'conflicts' : onlyCheck;
     const task = (await mayAddTask(team, tasks, side)) ? id : null;
-    const brought = await bringForeign(ctx, team, { ...side, task, replaces, onlyCheck: check }, purpose);
+    const arrival = { ...side, task, replaces, onlyCheck: mends ? undefined : check };
+    const brought = await bringForeign(ctx, team, arrival, purpose);
     if (brought === 'clean' && onlyCheck !== 'conflicts')
       await withdraw(ctx, name, `${side.from} merges with the work now`, async ({ from }) => from === side.from);
     outcomes.push(brought);

@@ -5,7 +5,7 @@ import { goesToRemote } from '../../team/decide/base.ts';
 import { teamRef } from '../../workspace/layout.ts';
 import { commitsBetween, joinHistories, trialMerge } from '../../workspace/merge.ts';
 import { withOriginals } from '../../workspace/signing.ts';
-import { findRewritten, listCommits, type Rewritten, type Side } from '../rewritten.ts';
+import { findRewritten, listCommits, notReplacedIn, type Rewritten, type Side } from '../rewritten.ts';
 
 /** How a team's work stands to one tip of the base. */
 export interface Meeting extends Rewritten {
@@ -52,9 +52,10 @@ export async function meet(db: Db, team: Team, side: Side, work: string): Promis
     const addsNothing = commit !== null && (await sameFiles(repo, commit, joined));
     return { ...rewritten, joined, replaces, conflicts, addsNothing };
   };
-  const plain = await mergeWith(rewritten.tips);
+  // With a replaced commit beside its replacement as a second merge base, each edit to their lines would conflict.
+  const plain = await mergeWith(await notReplacedIn(team, work, rewritten.tips));
   const squashed = plain.conflicts && (await findSquashed(team, side.commit, work));
-  return squashed ? mergeWith([...rewritten.tips, squashed]) : plain;
+  return squashed ? mergeWith([...plain.replaces, squashed]) : plain;
 }
 
 /** `meet` for the person's branch. What a forced push has taken off the remote's counts as removed too. */
@@ -63,10 +64,21 @@ export async function meetBoth(db: Db, team: Team, local: string, work: string):
   const side = await remoteSide(team);
   if (!side) return met;
   const far = await findRewritten(db, team, side, await withOriginals(team, side.commit), work);
+  const known = new Set(met.dropped);
+  const more = far.dropped.filter((id) => !known.has(id));
+  if (more.length === 0) return met;
+  const tips = [...new Set([...met.tips, ...far.tips])];
+  const lacking = await listCommits(team.repo, [work, `^${met.joined}`]);
+  // The remote's new commits have come in, and the person's branch never had the old.
+  const isMended = more.every((id) => lacking.includes(id)) && (await notReplacedIn(team, work, far.tips)).length === 0;
+  if (isMended && far.rebases && (met.rebases || known.size === 0)) {
+    const removed = [...met.removed, ...far.removed.filter(({ id }) => !known.has(id))];
+    return { ...met, dropped: [...known, ...more], tips, removed, rebases: true };
+  }
   const removed = [...met.removed];
   for (const commit of far.removed.filter(({ id }) => !removed.some((each) => each.id === id)))
     if (goesToRemote(team) || !(await contains(team.repo, met.joined, commit.id))) removed.push(commit);
-  return removed.length === met.removed.length ? met : { ...met, removed, tips: [...met.tips, ...far.tips] };
+  return removed.length === met.removed.length ? met : { ...met, removed, tips, rebases: false };
 }
 
 /** The commits of the remote's base that were brought in, and that `base` would gain with `combined`. */

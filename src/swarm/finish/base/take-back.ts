@@ -9,7 +9,7 @@ import { localSide, remoteSide } from './meet.ts';
 
 /**
  * Undoes drover's own merges of a commit that has since been amended, rebased or removed, if no work was accepted on top
- * of them. Otherwise that commit would keep the work from being merged, or be in the history twice.
+ * of them. That spares landing a rebased copy, whose commits have other ids than those in the report.
  */
 export async function takeBack(ctx: Context, team: Team): Promise<void> {
   const { repo, accepted, settings } = team;

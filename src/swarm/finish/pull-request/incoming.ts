@@ -47,8 +47,9 @@ export async function bringBase(ctx: Context, branch: ResultBranch, spend: () =>
   if (problem || !side) throw new Error(problem ?? `the remote has no branch ${team.baseBranch}`);
   if (await contains(team.repo, team.accepted, side.commit)) return;
   const why = await whyLeftAlone(team, team.settings.watched?.local ?? team.baseCommit, side);
-  const { removed, replaces } = await meet(ctx.db, team, side, team.accepted);
-  if (why || removed.length > 0) throw refusal(why ?? `the work has commits that were taken out of ${side.from}`);
+  const { removed, rebases, replaces } = await meet(ctx.db, team, side, team.accepted);
+  if (why || (removed.length > 0 && !rebases))
+    throw refusal(why ?? `the work has commits that were taken out of ${side.from}`);
   if (await spend()) await bring(ctx, team, { ...side, replaces, task: baseTaskId(side) });
 }
 

@@ -11,10 +11,10 @@ import { DroverError, messageOf } from '../../../system/errors.ts';
 import { oneLine } from '../../../system/text.ts';
 import { workspaceOf } from '../../workspace/index.ts';
 import { teamEnvironment } from '../../workspace/layout.ts';
-import { signWork } from '../../workspace/signing.ts';
+import { landable } from '../rebase.ts';
 import type { FinalizeReport } from '../report.ts';
 import type { Findings, PullRequest } from '../report-findings.ts';
-import { branchOf, push } from './branch.ts';
+import { branchOf, push, wasPushed } from './branch.ts';
 import { findPullRequest, openDraft, pageOf, updateText } from './page.ts';
 
 /**
@@ -88,9 +88,10 @@ export async function proposeResult(
     }
     // In a shared checkout the work is on the base already.
     const base = workspaceOf(team).isolated ? survey.base : team.baseCommit;
-    const signed = await signWork(team, base, survey.combined, env);
+    const signed = await landable(team, { ...survey, base }, env);
     await stopIfHeld();
-    if (await push(branch, signed)) {
+    // A drover that was killed right after its push has not said so.
+    if ((await push(branch, signed)) || (stored?.head !== signed && (await wasPushed(team, signed)))) {
       outcome.pushed = `${signed.slice(0, 10)} to the branch ${branch.name} on ${branch.remote}`;
       await record(ctx.db, aboutTeam(team), { event: 'pull-request', text: `pushed ${outcome.pushed}` });
     }

@@ -49,8 +49,9 @@ export async function bringForeign(ctx: Context, team: Team, arrival: Arrival, p
   const { commit, from, onlyCheck, remote } = arrival;
   if (await contains(repo, accepted, commit)) return 'in';
   const joined = await withOriginals(team, commit);
-  const merge = await joinHistories(repo, joined, arrival.replaces ?? [], `${from}, with the commits that it replaces`);
-  const foreign = { commit, from, merge };
+  const replaces = [...(arrival.replaces ?? [])];
+  const merge = await joinHistories(repo, joined, replaces, `${from}, with the commits that it replaces`);
+  const foreign = { commit, from, merge, ...(replaces.length > 0 && { replaces }) };
   const message = `Merge ${from} into the work of ${team.name}`;
   const trial = await trialMerge(repo, accepted, merge, message);
   if (trial.commit !== null && onlyCheck === 'conflicts') return 'clean';
@@ -86,7 +87,7 @@ export async function bringForeign(ctx: Context, team: Team, arrival: Arrival, p
 
 /** Makes the base that has the foreign commit. What it returns stores that, in the transaction that accepts the merge. */
 export async function prepareBase(ctx: Context, team: Team, foreign: Foreign): Promise<(tx: Db) => Promise<void>> {
-  const { commit, from, merge } = foreign;
+  const { commit, from, merge, replaces = [] } = foreign;
   const base = (await mergeAnyway(team.repo, currentBase(team), merge, 'theirs')).commit;
   await keepForeign(ctx, team, base);
   const broughtIn = [{ commit, from, host: team.settings.spread?.preferred ?? team.host }];
@@ -94,7 +95,8 @@ export async function prepareBase(ctx: Context, team: Team, foreign: Foreign): P
     if (each.from !== from || !(await contains(team.repo, commit, each.commit))) broughtIn.push(each);
   return async (tx) => {
     const { settings } = await getTeam(tx, team.name);
-    await updateTeam(tx, team.name, { baseline: null, settings: { ...settings, base, broughtIn } });
+    const replaced = [...(settings.replaced ?? []), ...replaces.map((old) => ({ commit: old, by: commit }))];
+    await updateTeam(tx, team.name, { baseline: null, settings: { ...settings, base, broughtIn, replaced } });
   };
 }
 
