@@ -11,6 +11,8 @@ import { addRemote } from '../support/scripted-gh.ts';
 
 const AMEND = 'git add -A; git commit -q --amend --no-edit';
 const HIDE_KEY = `git rm -q key; sed -i.old s/SECRET/hidden/ config; rm config.old; ${AMEND}`;
+const SIGN = `ssh-keygen -q -t ed25519 -N '' -f .git/key
+  git config gpg.format ssh; git config user.signingkey "$PWD/.git/key"; git config commit.gpgsign true`;
 const CONFIG = 'token=hidden 2 3 4 5';
 
 /** The owner's commit "Mine" has been brought in between the tasks "a" and "b", which adds to a file of that commit's. */
@@ -36,11 +38,15 @@ async function open(settings = {}, prepare?) {
   };
 }
 
-test.each(['running', 'shutdown'])('an amended commit that a task stands on is left out: %s', async (status) => {
+test.each([
+  ['running', false],
+  ['shutdown', true],
+] as const)('an amended commit that a task stands on is left out: %s, signed: %s', async (status, signs) => {
   const team = await open();
   const { lab } = team;
   const [a, b] = [await team.get('a'), await team.get('b')];
   asOwner(lab, HIDE_KEY);
+  if (signs) asOwner(lab, SIGN);
   await updateTeam(lab.db, 't', { status });
   await team.follow();
   expect(await team.finalize()).toMatchObject({ ok: true, attention: [], total_commits: '2' });
@@ -48,7 +54,7 @@ test.each(['running', 'shutdown'])('an amended commit that a task stands on is l
   expect(await team.files('main')).toEqual({ a: 'a', config: `${CONFIG} b` });
   expect([team.history(), team.leaks()]).toEqual([['Mine', 'Work on a', 'Work on b'], '']);
   // What does not stand on it keeps its id, and a copy has its own change and no other.
-  expect(lab.git('log', '--format=%H', '--grep=Work on a')).toBe(a.commit);
+  expect(lab.git('log', '--format=%H', '--grep=Work on a') === a.commit).toBe(!signs);
   const change = (...which: string[]) => lab.git('log', '-1', '--format=%an %at', '--numstat', ...which);
   expect(change('--grep=Work on b')).toBe(change(b.commit ?? ''));
 
@@ -64,6 +70,7 @@ test.each(['running', 'shutdown'])('an amended commit that a task stands on is l
     '',
   ]);
   expect(await team.merge()).toMatchObject({ commits: 0 });
+  expect(lab.git('log', '-1', '--format=raw', '--grep=Work on c').includes('gpgsig')).toBe(signs);
 });
 
 test('a task may edit what was amended, and the commit may be amended again', async () => {
@@ -107,4 +114,13 @@ test('a pull request gets the same copies that are then merged', async () => {
   expect(await team.finalize()).toMatchObject({ ok: true });
   expect([team.history(pushed()), team.leaks(pushed())]).toEqual([['Mine', 'Work on a', 'Work on b'], '']);
   expect(await team.merge()).toMatchObject({ commit: pushed() });
+});
+
+test("a removed commit that was a hand-made copy of a task's does not take the task out unasked", async () => {
+  const team = await open();
+  asOwner(team.lab, 'echo a > a; git add a; git commit -qm Picked');
+  await team.follow();
+  await team.work('c', 'echo c > c');
+  asOwner(team.lab, 'git reset -q --hard HEAD^');
+  expect(await failureOf(team.merge())).toMatchObject({ status: 3, stderr: expect.stringContaining('"Picked" (a)') });
 });

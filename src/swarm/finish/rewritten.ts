@@ -96,7 +96,22 @@ async function mayRebase(
     ...(await listTasks(db, team.name)).flatMap(({ commits }) => commits),
     ...revertedCommits(team),
   ]);
-  return removed.every(({ id }) => came.has(id) && !own.has(id));
+  if (removed.some(({ id }) => !came.has(id) || own.has(id))) return false;
+  // The person may have picked or squashed a task's commits by hand, and what is taken out with those is the task.
+  const ids = removed.map(({ id }) => id);
+  const standing =
+    ids.length > 0 ? (await listCommits(repo, [work, `^${baseCommit}`])).filter((id) => own.has(id)) : [];
+  const [lost, made] = [await readPatches(repo, ids), await readPatches(repo, standing)];
+  return !lost.some((patch) => made.some((each) => repeats(patch, each)));
+}
+
+/** Whether `patch` does all that `other` does to some file. Lines that `other` deletes count only where it adds none. */
+function repeats(patch: Patch, other: Patch): boolean {
+  return [...other.changes].some(([file, changes]) => {
+    const added = changes.filter((change) => change.startsWith('+'));
+    const wanted = added.length > 0 ? added : changes;
+    return wanted.length > 0 && wanted.every((change) => patch.changes.get(file)?.includes(change));
+  });
 }
 
 /** The replacements that `work` has taken in, so that its files are no longer those of the commits that they replace. */
