@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import type { Purpose } from './call-log/purpose.ts';
 import type { Dialog } from './screens/reading.ts';
 import { isObject, textAt } from './shared/json.ts';
 
@@ -15,6 +16,17 @@ export interface Call {
   details: string;
   /** Text that a person must see, such as a file's content. Where a dialog lacks it, `details` are added. */
   body?: string;
+}
+
+/** A tool call that has had its result. */
+export interface FinishedCall {
+  /** The same for the same call with the same result. */
+  key: string;
+  purpose: Purpose;
+  startedAt: number;
+  at: number;
+  /** The call and its result, whole and with any secrets. Only one that repeats an earlier call has them. */
+  words?: { call: string; result: string };
 }
 
 const PATH_KEYS = ['file_path', 'filePath', 'notebook_path', 'path', 'fileName'];

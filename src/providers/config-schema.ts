@@ -78,6 +78,7 @@ export const declarationSchema = z
       .optional(),
     userMessage: pattern.optional(),
     openCommand: pattern.optional(),
+    commandResult: pattern.optional(),
     usage: usageFields.optional(),
     input: input.optional(),
     screen: screenConfigSchema.optional(),
@@ -89,6 +90,10 @@ export const declarationSchema = z
   .refine(({ usage, transcript }) => !usage || transcript, {
     path: ['usage'],
     message: 'needs "transcript", which is where its fields are read from',
+  })
+  .refine(({ commandResult, openCommand }) => !commandResult || openCommand, {
+    path: ['commandResult'],
+    message: 'needs "openCommand", which finds the command that a result is of',
   })
   .refine(({ args, transcript }) => !transcript || args.new, {
     path: ['transcript'],

@@ -3,6 +3,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { DroverError } from '../system/errors.ts';
 import { isInside } from '../system/files.ts';
 import type { Rule } from '../system/sandbox/rules.ts';
+import { callLogReader } from './call-log/log.ts';
 import type { Call } from './calls.ts';
 import type { Declaration, Override } from './config-schema.ts';
 import { generic } from './generic.ts';
@@ -32,6 +33,7 @@ export function declaredProvider(name: string, declared: Declaration): Provider 
     ...(declared.transcript !== undefined && {
       readRecords: (source) => readRecords(declared, source),
       ...(declared.openCommand && { readCalls: (source: RecordSource) => readCalls(declared, source) }),
+      ...(declared.commandResult && { readFinishedCalls: finishedCallsReader(declared) }),
       hasReceived: (source, marker) =>
         hasLine(transcriptPath(declared, source), marker, (line) => declared.userMessage?.test(line) ?? true),
     }),
@@ -129,6 +131,18 @@ async function readCalls(declared: Declaration, place: Place): Promise<Call[]> {
     return typeof command === 'string' ? [{ id: String(offset), command, details: '' }] : [];
   }
   return [];
+}
+
+/** Each result is of the command before it. The format is unknown, so a call is dated by when it is read. */
+function finishedCallsReader(declared: Declaration): NonNullable<Provider['readFinishedCalls']> {
+  const read = callLogReader([''], (log, _, line) => {
+    const [command, result] = [declared.openCommand, declared.commandResult].map((pattern) =>
+      parseJson(pattern?.exec(line)?.[1] ?? ''),
+    );
+    if (typeof command === 'string') log.ask('', { at: Date.now(), tool: 'shell', input: { command } });
+    if (typeof result === 'string') log.answer('', Date.now(), result);
+  });
+  return (source) => read([transcriptPath(declared, source)]);
 }
 
 function transcriptPath({ transcript }: Declaration, { cwd, env, dir, conversation }: Place): string | null {

@@ -1,7 +1,7 @@
 import type { AgentSpec } from '../store/schema.ts';
 import type { Environment } from '../system/environment.ts';
 import type { Rule } from '../system/sandbox/rules.ts';
-import type { Call } from './calls.ts';
+import type { Call, FinishedCall } from './calls.ts';
 import type { ScreenReader } from './screens/rules.ts';
 import type { SkillSupport } from './skills.ts';
 import type { Guard, SubagentSupport } from './subagents.ts';
@@ -42,6 +42,8 @@ export interface Provider {
   readRecords?(source: RecordSource): Promise<Records>;
   /** The tool calls of this launch that have no result yet, oldest first. It runs only while a dialog shows. */
   readCalls?(source: RecordSource): Promise<Call[]>;
+  /** The latest calls that have had their results, in a list for the agent and one for each subagent. It must be cheap. */
+  readFinishedCalls?(source: RecordSource): Promise<FinishedCall[][]>;
   /** Whether a user message holding `marker` is in the conversation's records; null when they cannot be read. */
   hasReceived?(source: RecordSource, marker: string): Promise<boolean | null>;
   /** What `source.conversation` and its subagents have used since `marks`. Left out when the program records none. */

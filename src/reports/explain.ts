@@ -116,6 +116,8 @@ function describe(action: Action): string | null {
       return 'tell its leader';
     case 'take-task':
       return 'take its task back';
+    case 'pass-task':
+      return 'give its task to another worker, or block it';
     case 'block-task':
       return 'block its task, and pass its question to the leader';
     case 'cancel':

@@ -68,6 +68,7 @@ const EVENTS = {
   down: { alert: true, needsPerson: true },
   draft: { alert: true, needsPerson: true },
   errored: { alert: true, needsPerson: true },
+  loop: { alert: 'sometimes', needsPerson: true },
   all_capped: { alert: true },
   blocked: { alert: true },
   capped: { alert: true },

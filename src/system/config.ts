@@ -108,6 +108,9 @@ const configSchema = z.strictObject({
     taskAttempts: count.min(1).default(3),
     rejections: count.min(1).default(5),
     prRounds: count.min(1).default(5),
+    repeats: count
+      .refine((value) => value === 0 || (value >= 4 && value <= 50), 'must be from 4 to 50, or 0 to look for no loops')
+      .default(6),
     capRetries: count.default(48),
     parallelRuns: count.min(1).default(2),
     freeMemoryMb: count.default(256),

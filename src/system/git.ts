@@ -63,15 +63,21 @@ export function runAt(
   script: string,
   args: readonly string[] = [],
   output?: string,
+  options: GitOptions = {},
 ): Promise<RunResult> {
   const redirect = output === undefined ? [] : ['/bin/sh', '-c', 'exec "$@" > "$0"', output];
   const command = (dir: string): string[] => ['/bin/sh', '-c', `cd ${shellLine([dir])} || exit\n${script}`, ...args];
-  return runEnclosed(place, command, {}, redirect);
+  return runEnclosed(place, command, options, redirect);
 }
 
 /** `runAt` for a script of git commands, with `args` from `$1` on. As with `git`, any status but 0 throws. */
-export async function runScript(place: Enclosed, script: string, args: readonly string[] = []): Promise<string> {
-  return outputOf([`in ${place.dir}`], await runAt(place, script, ['sh', ...args]));
+export async function runScript(
+  place: Enclosed,
+  script: string,
+  args: readonly string[] = [],
+  options: GitOptions = {},
+): Promise<string> {
+  return outputOf([`in ${place.dir}`], await runAt(place, script, ['sh', ...args], undefined, options));
 }
 
 export function withoutRepository(env: Record<string, string>): Record<string, string> {

@@ -1,16 +1,15 @@
 import assert from 'node:assert/strict';
 import type { Dialog } from '../../src/providers/screens/reading.ts';
-import { kindOf } from '../../src/store/events.ts';
 import type { Action } from '../../src/watchdog/agent/actions.ts';
 import { decide } from '../../src/watchdog/agent/decide.ts';
 import type { Mode } from '../../src/watchdog/agent/situation.ts';
-import { type Service, SimulatedAgent } from './simulated-agent.ts';
-import { agentRow, MINUTE, policy, queued, START, timings } from './situations.ts';
+import { CALL_MS, type Service, SimulatedAgent } from './simulated-agent.ts';
+import { agentRow, isAlert, MINUTE, policy, queued, START, timings } from './situations.ts';
 
 export const FAULTS = [
   ...['work', 'build', 'crash', 'crash-loop', 'quit', 'close', 'server-crash', 'hang', 'error', 'forget'],
   ...['outage', 'logout', 'cap', 'vague-cap', 'permission', 'trust', 'typing', 'stray-text', 'probe-failure'],
-  ...['sleep', 'clock-back', 'watchdog-restart', 'hold'],
+  ...['sleep', 'clock-back', 'watchdog-restart', 'hold', 'loop', 'poll', 'edit'],
 ] as const;
 
 export interface Script {
@@ -36,6 +35,8 @@ export class Night {
   #heldUntil = 0;
   #faults = 0;
   #nudges = 0;
+  /** When the last fault was injected. */
+  #struckAt = START;
 
   constructor(private readonly script: Script) {
     this.#agents = script.agents.map(({ worker, recover, trust }, index) => {
@@ -81,13 +82,17 @@ export class Night {
       const { row, mail, duty, progress } = agent;
       const evidence = agent.evidence(this.now);
       const herd = this.#agents.map((each) => each.row);
-      const decision = decide({ agent: row, evidence, progress, mail, duty, herd, policy: rules }, this.now);
+      const loop = agent.loop(this.now);
+      // Only a loop's steps are played for a team's member here, and not the closing of its dialogs.
+      const own = loop && row.team ? { ...rules, unanswered: 'wait' as const } : rules;
+      const decision = decide({ agent: row, evidence, progress, loop, mail, duty, herd, policy: own }, this.now);
       agent.row = { ...row, ...decision.changes };
       agent.progress = decision.progress;
       if (decision.verdict.state === 'stalled')
         assert.equal(agent.doing.is, 'hung', 'a healthy agent was called stalled');
+      const isLooping = agent.repeating?.why === 'loop';
       for (const action of decision.actions) {
-        this.#check(agent, action, mode);
+        this.#check(agent, action, mode, isLooping);
         this.#apply(agent, action);
       }
       const changed =
@@ -100,16 +105,29 @@ export class Night {
       times.push(
         (!settled && decision.lookAt) || 0,
         agent.hiddenUntil,
+        this.#followRepeats(agent),
         agent.doing.is === 'working' ? agent.doing.until : 0,
       );
     }
     return Math.min(...times.filter((time) => time > this.now));
   }
 
+  /** A loop that may be broken is broken in time. Returns when to look at the next call, or 0 if nothing can come of it. */
+  #followRepeats(agent: SimulatedAgent): number {
+    const { repeating, row, draft } = agent;
+    if (!repeating) return 0;
+    const obstacles = [this.#struckAt, this.#heldUntil, agent.hiddenUntil, row.history.loop?.at ?? 0];
+    const repeats = (this.now - Math.max(repeating.since, ...obstacles)) / CALL_MS;
+    if (repeating.why === 'loop' && !draft && (row.team || row.spec.onStall === 'recover'))
+      assert(repeats <= 15, 'a loop went on');
+    return repeats <= 20 ? this.now + Math.max(1, -repeats) * CALL_MS : 0;
+  }
+
   /** The safety rules. */
-  #check(agent: SimulatedAgent, action: Action, mode: Mode): void {
+  #check(agent: SimulatedAgent, action: Action, mode: Mode, isLooping: boolean): void {
     const { doing, draft, row } = agent;
     this.seen.add(action.kind === 'journal' ? action.entry.event : action.kind);
+    if (action.kind === 'journal' && action.entry.event === 'loop') assert(isLooping, 'work was taken for a loop');
     if (action.kind === 'journal' || action.kind === 'quote') return;
     assert(this.now >= agent.hiddenUntil, `${action.kind} on an agent in doubt`);
     const quiet = action.kind === 'withdraw' || (action.kind === 'tell-leader' && action.filed);
@@ -134,7 +152,12 @@ export class Night {
         assert(!agent.alive, 'a living agent was retired');
         break;
       case 'interrupt':
-        assert(doing.is === 'hung' && row.spec.onStall === 'recover', `an agent that is ${doing.is} was interrupted`);
+      case 'renew':
+        assert(
+          row.spec.onStall === 'recover' ? doing.is === 'hung' || isLooping : isLooping && row.team,
+          `${action.kind} on an agent that is ${doing.is}`,
+        );
+        assert(action.kind !== 'renew' || !draft, 'a new conversation cost half-typed text');
         break;
       case 'enter':
         assert(
@@ -164,7 +187,7 @@ export class Night {
     const { now } = this;
     switch (action.kind) {
       case 'journal':
-        if (kindOf(action.entry.event).alert) this.#alerts.push({ agent: agent.row.name, event: action.entry.event });
+        if (isAlert(action.entry)) this.#alerts.push({ agent: agent.row.name, event: action.entry.event });
         break;
       case 'relaunch':
         agent.row = {
@@ -187,7 +210,19 @@ export class Night {
       case 'withdraw':
         agent.mail = agent.mail.filter(({ type }) => type !== action.type);
         break;
+      case 'renew':
+        agent.row = {
+          ...agent.row,
+          generation: agent.row.generation + 1,
+          state: 'starting',
+          since: now,
+          launchedAt: now,
+        };
+        agent.doing = { is: 'idle' };
+        agent.mail = [queued('restarted')];
+        break;
       case 'take-task':
+      case 'pass-task':
         agent.duty = null;
         break;
       case 'deliver':
@@ -213,11 +248,14 @@ export class Night {
     const length = size * 10 * MINUTE;
     const end = this.now + length;
     this.#faults++;
+    this.#struckAt = this.now;
     if (kind === 'sleep' || kind === 'clock-back' || kind === 'watchdog-restart') {
       const jump = { sleep: 6 * length, 'clock-back': -length, 'watchdog-restart': 0 }[kind];
       this.now += jump;
       this.#watchingSince = this.now;
-      for (const each of this.#agents) Object.assign(each, { progress: null, hungAt: each.hungAt + Math.min(jump, 0) });
+      this.#struckAt = this.now;
+      for (const each of this.#agents)
+        Object.assign(each, { progress: null, suspicion: null, hungAt: each.hungAt + Math.min(jump, 0) });
       if (jump < 0) this.#revivals.clear();
     } else if (kind === 'hold') this.#heldUntil = end;
     else if (kind === 'probe-failure') agent.hiddenUntil = end;
@@ -231,9 +269,9 @@ export class Night {
   }
 
   #strike(agent: SimulatedAgent, kind: Script['faults'][number]['kind'], size: number, shared: boolean): void {
-    const flaw = ({ 'crash-loop': 'crashes', hang: 'hangs', error: 'failures', forget: 'forgets' } as const)[
-      kind as string
-    ];
+    const flaw = (
+      { 'crash-loop': 'crashes', hang: 'hangs', loop: 'loops', error: 'failures', forget: 'forgets' } as const
+    )[kind as string];
     if (flaw) agent.flaws[flaw] = size;
     if (kind === 'crash' || kind === 'crash-loop') agent.doing = { is: 'crashed' };
     if (kind === 'quit' || kind === 'close') agent.doing = { is: kind === 'quit' ? 'quit' : 'closed' };
@@ -252,9 +290,11 @@ export class Night {
         is: 'asking',
         dialog: { kind, text: `${kind} ${this.#faults}?`, choices, layout: 'column' } satisfies Dialog,
       };
-    } else if (shared || flaw || kind === 'work' || kind === 'build') {
+    } else if (shared || flaw || ['work', 'build', 'poll', 'edit'].includes(kind)) {
       if (agent.row.team) agent.duty ??= { kind: 'task', key: String(this.#faults), task: 'x' };
       agent.startTurn(this.now, size * 10 * MINUTE, kind === 'build');
+      if (agent.doing.is === 'working' && (kind === 'poll' || kind === 'edit'))
+        agent.doing.repeating ??= { why: kind, since: this.now };
       // Delivering the message that starts a turn stores this.
       agent.row = { ...agent.row, state: 'working', since: this.now };
     }
@@ -269,7 +309,10 @@ export class Night {
       assert(isWell || byPerson || told.length > 0, `${row.name} was left ${doing.is}, and nobody was told`);
       for (const event of new Set(told.map((alert) => alert.event))) {
         const count = this.#alerts.filter((alert) => alert.agent === row.name && alert.event === event).length;
-        const causes = this.script.faults.reduce((sum, { kind, size }) => sum + (kind === 'hang' ? size : 1), 0);
+        const causes = this.script.faults.reduce(
+          (sum, { kind, size }) => sum + (/hang|^loop/.test(kind) ? size : 1),
+          0,
+        );
         assert(count <= causes, `${row.name} had ${count} "${event}" alerts for ${causes} causes`);
       }
     }

@@ -39,6 +39,7 @@ function playNights(from: number, to: number) {
 
   // The nights are worth something only if they reach every recovery.
   const recoveries = ['relaunch', 'breaker', 'nudge', 'enter', 'interrupt', 'choose', 'incident', 'take-task'];
+  expect([...seen]).toEqual(expect.arrayContaining(['loop', 'renew', 'pass-task']));
   expect([...seen]).toEqual(expect.arrayContaining([...recoveries, 'outage', 'account', 'all_capped', 'recovered']));
 }
 
@@ -83,5 +84,5 @@ function playTeamNights(from: number, to: number) {
     'stop-members',
     'finalize',
   ];
-  expect([...seen]).toEqual(expect.arrayContaining([...steps, 'given-up', 'done', 'stuck']));
+  expect([...seen]).toEqual(expect.arrayContaining([...steps, 'given-up', 'passed-on', 'parked', 'done', 'stuck']));
 }

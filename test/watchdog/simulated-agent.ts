@@ -1,6 +1,9 @@
 import type { Evidence } from '../../src/agents/observe/verdict.ts';
+import type { FinishedCall } from '../../src/providers/calls.ts';
 import type { Dialog } from '../../src/providers/screens/reading.ts';
 import type { Agent, Message } from '../../src/store/schema.ts';
+import { type Loop, loopOf } from '../../src/watchdog/agent/loops/loop.ts';
+import { assess, type Suspicion, withFingerprint } from '../../src/watchdog/agent/loops/suspicion.ts';
 import type { Progress } from '../../src/watchdog/agent/progress.ts';
 import type { Duty } from '../../src/watchdog/agent/situation.ts';
 import { MINUTE, sight } from './situations.ts';
@@ -13,9 +16,15 @@ export interface Service {
   capSaysWhen: boolean;
 }
 
+/** A turn that makes one call over and over: to no end, to wait for something, or after each of its edits. */
+type Repeating = { why: 'loop' | 'poll' | 'edit'; since: number };
+
+export const CALL_MS = 20_000;
+export const REPEATS = 6;
+
 export type Doing =
   | { is: 'idle' | 'hung' | 'quit' | 'crashed' | 'closed' | 'orphaned' | 'failed' | 'logged-out' }
-  | { is: 'working'; until: number; silent: boolean }
+  | { is: 'working'; until: number; silent: boolean; repeating?: Repeating }
   | { is: 'capped'; resetsAt: number | null }
   | { is: 'asking'; dialog: Dialog };
 
@@ -24,8 +33,8 @@ export class SimulatedAgent {
   doing: Doing = { is: 'idle' };
   draft: { text: string; by: 'person' | 'program' } | null = null;
   attached = false;
-  /** How many of its next launches crash, turns hang or fail, turns end with the task open, and Enters are lost. */
-  flaws = { crashes: 0, hangs: 0, failures: 0, forgets: 0, deaf: 0 };
+  /** How many of its next launches crash, turns hang, loop or fail, turns end with the task open, and Enters are lost. */
+  flaws = { crashes: 0, hangs: 0, loops: 0, failures: 0, forgets: 0, deaf: 0 };
   /** Its last turn did not get to its end. */
   unfinished = false;
   hiddenUntil = 0;
@@ -34,6 +43,7 @@ export class SimulatedAgent {
   duty: Duty | null = null;
   mail: Message[] = [];
   progress: Progress | null = null;
+  suspicion: Suspicion | null = null;
 
   constructor(
     public row: Agent,
@@ -56,7 +66,30 @@ export class SimulatedAgent {
     else if (now < cappedUntil) this.doing = { is: 'capped', resetsAt: capSaysWhen ? cappedUntil : null };
     else if (now < outageUntil || this.spend('failures')) this.doing = { is: 'failed' };
     else if (this.spend('hangs')) [this.doing, this.hungAt] = [{ is: 'hung' }, now];
+    else if (this.spend('loops'))
+      this.doing = { is: 'working', until: Number.POSITIVE_INFINITY, silent, repeating: { why: 'loop', since: now } };
     else this.doing = { is: 'working', until: now + length, silent };
+  }
+
+  get repeating(): Repeating | undefined {
+    return this.doing.is === 'working' ? this.doing.repeating : undefined;
+  }
+
+  /** What the watchdog makes of its calls and its files. */
+  loop(now: number): Loop | null {
+    const { why, since = now } = this.repeating ?? {};
+    if (now < this.hiddenUntil) return null;
+    const made = Math.max(0, Math.floor((now - since) / CALL_MS));
+    const calls = Array.from({ length: Math.min(made, 20) }, (_, back): FinishedCall => {
+      const at = since + (made - back) * CALL_MS;
+      return { key: 'test', purpose: why === 'poll' ? 'waits' : 'acts', startedAt: at, at };
+    }).reverse();
+    const actedAt = this.row.history.loop?.at ?? 0;
+    const look = (known: Suspicion | null) => assess(known, [calls], actedAt <= now ? actedAt : 0, REPEATS);
+    let found = look(this.suspicion);
+    if (found.reading) found = look(withFingerprint(found.suspicion, why === 'edit' ? `${made}` : '', now));
+    this.suspicion = found.suspicion;
+    return found.loop && loopOf(found.loop, '`npm test`', true);
   }
 
   advance(now: number): void {

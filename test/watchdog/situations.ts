@@ -2,6 +2,7 @@ import { defaultSpec } from '../../src/agents/launch/spec.ts';
 import type { Evidence, LiveEvidence } from '../../src/agents/observe/verdict.ts';
 import type { Reading } from '../../src/providers/screens/reading.ts';
 import { kindOf } from '../../src/store/events.ts';
+import type { NewEntry } from '../../src/store/journal.ts';
 import type { Agent, Message } from '../../src/store/schema.ts';
 import { loadConfig } from '../../src/system/config.ts';
 import type { Pane } from '../../src/system/tmux/panes.ts';
@@ -64,6 +65,10 @@ export function queued(type: string, text = ''): Message {
   return { id: `m-${type}`, type, text, status: 'queued', typing: null, sender: 'watchdog' } as Message;
 }
 
+export function isAlert({ event, alert }: NewEntry): boolean {
+  return alert ?? kindOf(event).alert === true;
+}
+
 /** Looks at agents over time, keeping what the store and the watchdog would, and names what is done. */
 export function watch(...rows: Agent[]) {
   const progress = new Map();
@@ -82,9 +87,7 @@ export function watch(...rows: Agent[]) {
     rows[index] = { ...agent, ...decision.changes };
     progress.set(index, decision.progress);
     return decision.actions.map((action) =>
-      action.kind === 'journal'
-        ? `${action.entry.event}${(action.entry.alert ?? kindOf(action.entry.event).alert) ? '!' : ''}`
-        : action.kind,
+      action.kind === 'journal' ? `${action.entry.event}${isAlert(action.entry) ? '!' : ''}` : action.kind,
     );
   };
   return { rows, look };

@@ -2,11 +2,12 @@ import assert from 'node:assert/strict';
 import { decideTeam, keyOf } from '../../src/swarm/team/decide/decide.ts';
 import { isExcused } from '../../src/swarm/team/decide/steps.ts';
 import { pairUp } from '../../src/swarm/team/dispatch.ts';
+import { hasCircledOn } from '../../src/swarm/team/pass-on.ts';
 import { agentRow, MINUTE, START } from './situations.ts';
 import { attemptRow, taskRow, teamSituation, workerRow } from './team-situations.ts';
 
 export const TEAM_FAULTS = [
-  ...['hold', 'hold-host', 'stop-watchdog', 'memory', 'shutdown', 'stop', 'crash', 'hang', 'bad-work'],
+  ...['hold', 'hold-host', 'stop-watchdog', 'memory', 'shutdown', 'stop', 'crash', 'hang', 'bad-work', 'loop'],
   ...['cap', 'cap-for-good', 'logout', 'logout-for-good', 'step-fails', 'step-fails-for-good', 'disk-full'],
 ];
 const BREAKABLE = ['dispatch', 'start', 'verify', 'release', 'save', 'failover', 'verify-base', 'finalize'];
@@ -29,7 +30,7 @@ export function playTeamNight(script, seen: Set<string>) {
   const taskOf = (attempt) => tasks[Number(attempt.task)];
   const workerOf = (attempt) => members.find(({ name }) => name === attempt.agent);
   const tries = new Map<string, number>();
-  const [broken, hung, bad] = [new Set(), new Set(), new Set()];
+  const [broken, hung, bad, looping] = [new Set(), new Set(), new Set(), new Set()];
   const endings: [number, () => unknown][] = [];
   let [now, diskFull] = [START, false];
   const become = (worker, state, more = {}) => Object.assign(worker, { state, since: now, ...more });
@@ -65,7 +66,7 @@ export function playTeamNight(script, seen: Set<string>) {
     if (waiting === null && team.status === 'running')
       assert(world.finalized || outlook.why.includes('given up'), 'a night ends in a report');
     // Only what lasts may end a night early.
-    const lasting = /for-good|shutdown|^stop$|hang|bad-work/;
+    const lasting = /for-good|shutdown|^stop$|hang|bad-work|loop/;
     if (until === null && !script.faults.some(({ kind }) => lasting.test(kind))) assert.equal(outlook.kind, 'done');
   }
 
@@ -86,6 +87,7 @@ export function playTeamNight(script, seen: Set<string>) {
     else if (kind === 'shutdown') team.status = 'shutdown';
     else if (kind === 'hang') hung.add(`${target}`);
     else if (kind === 'bad-work') bad.add(`${target}`);
+    else if (kind === 'loop') looping.add(worker.name);
     else if (kind === 'disk-full') {
       diskFull = true;
       lasts(() => {
@@ -118,11 +120,24 @@ export function playTeamNight(script, seen: Set<string>) {
       if (worker.state === 'idle') become(worker, 'working');
       // What was done before a cap or a crash still counts afterwards.
       if (worker.state === 'working') attempt.minutesWorked = (attempt.minutesWorked ?? 0) + 1;
+      if (worker.state === 'working' && attempt.minutesWorked > 2 && looping.delete(worker.name)) {
+        passOn(attempt, worker);
+        continue;
+      }
       const finished = attempt.minutesWorked > script.tasks[Number(attempt.task)].minutes;
       if (worker.state !== 'working' || !finished || hung.has(attempt.task)) continue;
       move(attempt, 'working', 'verifying', { status: 'verifying', commit: 'c' });
       become(worker, 'idle');
     }
+  }
+
+  /** The last step against a worker that goes in circles. */
+  function passOn(attempt, worker) {
+    const able = members.filter((each) => each !== worker && each.wanted === 'running');
+    const isLast = able.every((each) => hasCircledOn(each, taskOf(attempt)));
+    if (!isLast) worker.history.circledOn = [...(worker.history.circledOn ?? []), attempt.task];
+    seen.add(isLast ? 'parked' : 'passed-on');
+    release(attempt, isLast ? 'blocked' : 'released');
   }
 
   function move(attempt, from, to, changes = {}) {
@@ -161,6 +176,7 @@ export function playTeamNight(script, seen: Set<string>) {
         );
         assert(world.neighbours.length === 0 || worker.provider !== 'claude', 'no task for a lost login');
         assert(!world.shortOfMemory || history.every(({ phase }) => phase === 'ended'), 'one task on little memory');
+        assert(!worker.history.circledOn?.includes(task.id), 'a task went back to the worker that circled on it');
         task.attempts++;
         history.push(attemptRow(history.length + 1, task.id, worker.name, { phase: 'preparing', startedAt: now }));
       }

@@ -2,6 +2,7 @@ import { claudeReboundEnter } from '../keybindings.ts';
 import type { Provider } from '../provider.ts';
 import { claudeScreen } from '../screens/claude.ts';
 import { readsArguments } from '../shared/command-line.ts';
+import { readFinishedCalls } from './call-log.ts';
 import { grammar, launch } from './launch.ts';
 import { configFolder, hasReceived, readCalls, readRecords } from './records.ts';
 import { sandbox } from './sandbox.ts';
@@ -21,6 +22,7 @@ export const claude: Provider = {
   launch,
   readRecords,
   readCalls,
+  readFinishedCalls,
   hasReceived,
   readUsage,
   subagents,

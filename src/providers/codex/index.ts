@@ -3,6 +3,7 @@ import type { Provider, Recognized } from '../provider.ts';
 import { codexScreen } from '../screens/codex.ts';
 import { recognize, withoutSetting } from '../shared/command-line.ts';
 import { agentSkill } from '../skills.ts';
+import { readFinishedCalls } from './call-log.ts';
 import { grammar, launch } from './launch.ts';
 import { codexHome, hasReceived, readCalls, readRecords } from './records.ts';
 import { sandbox } from './sandbox.ts';
@@ -20,6 +21,7 @@ export const codex: Provider = {
   launch,
   readRecords,
   readCalls,
+  readFinishedCalls,
   hasReceived,
   readUsage,
   subagents,

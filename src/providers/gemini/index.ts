@@ -5,6 +5,7 @@ import { geminiScreen } from '../screens/gemini.ts';
 import { readsArguments } from '../shared/command-line.ts';
 import { inlineToml } from '../shared/toml.ts';
 import { agentSkill, PLAIN_WORDS, type SkillSupport } from '../skills.ts';
+import { readFinishedCalls } from './call-log.ts';
 import { grammar, launch } from './launch.ts';
 import { geminiHome, hasReceived, readCalls, readRecords } from './records.ts';
 import { sandbox } from './sandbox.ts';
@@ -34,6 +35,7 @@ export const gemini: Provider = {
   launch,
   readRecords,
   readCalls,
+  readFinishedCalls,
   hasReceived,
   readUsage,
   skills,

@@ -2,6 +2,7 @@ import type { Provider } from '../provider.ts';
 import { grokScreen } from '../screens/grok.ts';
 import { readsArguments } from '../shared/command-line.ts';
 import { agentSkill } from '../skills.ts';
+import { readFinishedCalls } from './call-log.ts';
 import { grammar, launch } from './launch.ts';
 import { grokHome, hasReceived, readCalls, readRecords } from './records.ts';
 import { sandbox } from './sandbox.ts';
@@ -17,6 +18,7 @@ export const grok: Provider = {
   launch,
   readRecords,
   readCalls,
+  readFinishedCalls,
   hasReceived,
   readUsage,
   skills: { file: (skill, env) => agentSkill(grokHome(env), skill) },

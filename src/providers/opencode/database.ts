@@ -82,7 +82,7 @@ export async function mainSessions(env: Environment, ids: readonly string[]): Pr
 }
 
 /** Null when there is no database yet. It is OpenCode's, so it is opened read-only and never held. */
-async function query<Result>(env: Environment, read: (db: Database) => Result): Promise<Result | null> {
+export async function query<Result>(env: Environment, read: (db: Database) => Result): Promise<Result | null> {
   const path = firstExisting([resolve(dataFolder(env), env.OPENCODE_DB || 'opencode.db')]);
   if (path === null) return null;
   const { DatabaseSync } = await import('@photostructure/sqlite');

@@ -4,6 +4,7 @@ import type { Provider } from '../provider.ts';
 import { opencodeScreen } from '../screens/opencode.ts';
 import { readsArguments } from '../shared/command-line.ts';
 import { agentSkill, markdownFile, PLAIN_WORDS, type SkillSupport } from '../skills.ts';
+import { readFinishedCalls } from './call-log.ts';
 import { grammar, launch } from './launch.ts';
 import { hasReceived, readCalls, readRecords } from './records.ts';
 import { configFolder, sandbox } from './sandbox.ts';
@@ -31,6 +32,7 @@ export const opencode: Provider = {
   launch,
   readRecords,
   readCalls,
+  readFinishedCalls,
   hasReceived,
   readUsage,
   skills,

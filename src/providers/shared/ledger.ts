@@ -13,11 +13,12 @@ interface Position<State> {
 export class Ledger<State> {
   readonly #readings = recent<Promise<Position<State> | null>>();
 
-  /** Only lines that hold one of `marks` are parsed. */
+  /** Only lines that hold one of `marks` are parsed. The first reading leaves out all but the last `tailBytes`. */
   constructor(
     private readonly marks: readonly string[],
     private readonly start: () => State,
-    private readonly add: (state: State, row: unknown) => void,
+    private readonly add: (state: State, row: unknown, line: string) => void,
+    private readonly tailBytes = Number.POSITIVE_INFINITY,
   ) {}
 
   async read(path: string | null): Promise<State> {
@@ -33,11 +34,14 @@ export class Ledger<State> {
     const file = fileAt(path);
     if (!file) return null;
     const same = known?.inode === file.ino && known.offset <= file.size;
-    const position = same ? known : { inode: file.ino, offset: 0, state: this.start() };
+    const position = same
+      ? known
+      : { inode: file.ino, offset: Math.max(0, file.size - this.tailBytes), state: this.start() };
     if (position.offset === file.size) return position;
 
     for await (const { bytes: line, end } of linesFrom(path, position.offset, file.size)) {
-      if (this.marks.some((mark) => line.includes(mark))) this.add(position.state, parseJson(line.toString()));
+      const text = this.marks.some((mark) => line.includes(mark)) && line.toString();
+      if (text) this.add(position.state, parseJson(text), text);
       position.offset = end;
     }
     return position;

@@ -52,7 +52,13 @@ export interface AgentHistory {
   dialog?: Ladder;
   /** Getting out of a dialog that nobody answers. */
   dismissal?: Ladder;
-  /** Interrupts of a worker whose task was taken away. */
+  /** Steps against going in circles. Only calls after its time count towards the next. */
+  loop?: Ladder;
+  /** When a person was last told that it goes in circles. */
+  loopToldAt?: number;
+  /** The tasks that were taken from it for going in circles. They go to other workers. */
+  circledOn?: string[];
+  /** Interrupts of a worker whose task was taken away, or of a turn that goes in circles. */
   interrupt?: Ladder;
   /** New conversations, after ones that grew too long. */
   overflow?: Ladder;

@@ -19,6 +19,7 @@ import { workspaceOf } from '../workspace/index.ts';
 import { unfinishedBranch } from '../workspace/isolated/branches.ts';
 import { isWorker } from '../workspace/layout.ts';
 import { clearProcesses } from '../workspace/task-processes.ts';
+import { hasCircledOn } from './pass-on.ts';
 
 /** Begins the reason of a task that went back to the pool at a limit on spending. */
 export const WOUND_DOWN = 'it was put down, since ';
@@ -39,10 +40,12 @@ export function pairUp(
     // The worker that asked a question gets its answer; a task that was taken away goes to another if there is one.
     const last = history.findLast((attempt) => attempt.task === task.id);
     const wasTaken = last?.outcome === 'released' && !task.reason?.startsWith(WOUND_DOWN);
-    const preferred = free.findIndex(({ name }) => wasTaken !== (name === last?.agent));
-    const [worker] = free.splice(Math.max(preferred, 0), 1);
-    if (!worker) break;
+    const fit = free.filter((each) => !hasCircledOn(each, task));
+    const worker = fit.find(({ name }) => wasTaken !== (name === last?.agent)) ?? fit[0];
+    if (!worker) continue;
+    free.splice(free.indexOf(worker), 1);
     pairs.push([task, worker]);
+    if (free.length === 0) break;
   }
   return pairs;
 }

@@ -1,6 +1,7 @@
 import type { Context } from '../../agents/context.ts';
 import { buildCommand } from '../../agents/launch/command.ts';
 import { loadEnvironment } from '../../agents/launch/environment.ts';
+import { renewAlone } from '../../agents/lifecycle/renew.ts';
 import { Observer } from '../../agents/observe/observer.ts';
 import { requestLaunch } from '../../agents/state.ts';
 import { findAgent } from '../../store/agents.ts';
@@ -51,17 +52,18 @@ export async function failOver(ctx: Context, team: Team, worker: Agent): Promise
   });
 }
 
-/** Starts a member whose conversation has grown too long in a new one. Its name, worktree and task stay. */
-export async function renewConversation(ctx: Context, member: Agent, entry: NewEntry): Promise<void> {
-  const team = await getTeam(ctx.db, member.team ?? '');
+/** Starts an agent in a new conversation. Its name, worktree and task stay. `why` completes "its conversation …". */
+export async function renewConversation(ctx: Context, member: Agent, entry: NewEntry, why: string): Promise<void> {
+  if (member.team === null) return renewAlone(ctx.db, member, entry, why);
+  const team = await getTeam(ctx.db, member.team);
   const left = isWorker(member) ? await leftovers(ctx, team, member) : null;
   await atomically(ctx.db, async (tx) => {
     if (!(await requestLaunch(tx, member, entry, { conversation: null }))) return;
-    if (left) return handOver(tx, team, member, handOverNote(left, 'its conversation grew too long'));
-    await withdrawMessages(tx, member.name, ({ type }) => type === 'nudge');
+    if (left) return handOver(tx, team, member, handOverNote(left, `its conversation ${why}`));
+    await withdrawMessages(tx, member.name, ({ type }) => type === 'nudge' || type === 'resume');
     // The launch sends a reviewer its hand-in again.
     if (isReviewer(member)) return;
-    const text = `Your conversation grew too long, so this is a new one, and your last message may be unanswered. Run \`drover inbox\` and \`drover swarm status ${team.name}\`, and deal with what is still open. This message is automatic, and is no answer or approval.`;
+    const text = `This is a new conversation, since your last one ${why}. Your last message may be unanswered. Run \`drover inbox\` and \`drover swarm status ${team.name}\`, and deal with what is still open. This message is automatic, and is no answer or approval.`;
     await addMessage(tx, member, { sender: WATCHDOG, type: 'restarted', text });
   });
 }

@@ -30,6 +30,7 @@ export function scriptedProviderConfig(program: string = join(dirname(ENTRY), 's
       cacheWrites: 'used.cacheWrites',
       output: 'used.output',
     },
+    commandResult: '"type":"result","text":(".*")',
     input: {
       interrupt: ['Escape'],
       cancel: 'Escape',

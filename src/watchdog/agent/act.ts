@@ -16,6 +16,7 @@ import { getTask } from '../../store/tasks.ts';
 import { apply } from '../../swarm/tasks/apply.ts';
 import { blockedNotice, tellLeader } from '../../swarm/tasks/prompts.ts';
 import { renewConversation } from '../../swarm/team/failover.ts';
+import { passOn } from '../../swarm/team/pass-on.ts';
 import { takeReviewBack } from '../../swarm/team/review/verdict.ts';
 import { waitFor } from '../../system/clock.ts';
 import { plainText } from '../../system/text.ts';
@@ -57,6 +58,9 @@ export async function write(
     case 'take-task':
       if (isReviewer(agent)) return takeReviewBack(tx, agent, action.reason);
       return attempt && apply(ctx, tx, attempt, { kind: 'released', reason: action.reason, tellWorker: true });
+    case 'pass-task':
+      if (!attempt || (await passOn(ctx, tx, agent, attempt, action.reason))) return;
+      return blockTask(ctx, tx, attempt, action.reason);
     case 'block-task':
       return attempt && blockTask(ctx, tx, attempt, action.reason);
     case 'quote':
@@ -100,7 +104,7 @@ export async function perform(handle: AgentHandle, action: PaneAction): Promise<
     case 'cancel':
       return cancelDialog(handle, action.dialog, action.key);
     case 'renew':
-      return renewConversation(handle.ctx, handle.agent, action.entry);
+      return renewConversation(handle.ctx, handle.agent, action.entry, action.why);
     case 'enter':
       return sendDraft(handle, action.draft, action.append);
     case 'interrupt':

@@ -10,6 +10,8 @@ export type StoreAction =
   | { kind: 'withdraw'; type: 'nudge' | 'resume' | 'commit' }
   | { kind: 'tell-leader'; type: string; text: string; filed?: boolean }
   | { kind: 'take-task'; reason: string }
+  /** Gives the task to a worker that has not gone in circles on it, and blocks it if there is none. */
+  | { kind: 'pass-task'; reason: string }
   /** Does for the worker what its own `task block` would. */
   | { kind: 'block-task'; reason: string }
   /** Journals the entry with a quotation from `said`, which is cut only once its secrets are out. */
@@ -27,8 +29,8 @@ export type PaneAction =
   | { kind: 'interrupt' }
   | { kind: 'choose'; dialog: Dialog; label: string }
   | { kind: 'cancel'; dialog: Dialog; key: string }
-  /** Starts a member again in a new conversation, with what it needs to go on. */
-  | { kind: 'renew'; entry: NewEntry };
+  /** Starts it again in a new conversation, with what it needs to go on. `why` completes "the last conversation …". */
+  | { kind: 'renew'; entry: NewEntry; why: string };
 
 export type Action = StoreAction | PaneAction;
 

@@ -12,6 +12,7 @@ import { remindOfDuty, resetReminders } from './rules/duty.ts';
 import { handleCrash, handleLoss } from './rules/ended.ts';
 import { recoverFromError } from './rules/error.ts';
 import { noteRecovery } from './rules/fault.ts';
+import { breakLoop } from './rules/loop.ts';
 import { planMail } from './rules/mail.ts';
 import { detectStall, handleStall } from './rules/stall.ts';
 import { reportTurn } from './rules/turn.ts';
@@ -47,7 +48,8 @@ export function decide(situation: Situation, now: number): Decision {
     detectStall(plan, evidence, progress);
     noteRecovery(plan);
     // Each of those rules may start a turn. A dialog that is closed or waited at starts none.
-    if (!windDown(plan) || plan.verdict.state === 'blocked') decideAlive(plan, evidence, progress);
+    const isHalted = windDown(plan) || breakLoop(plan, evidence);
+    if (!isHalted || plan.verdict.state === 'blocked') decideAlive(plan, evidence, progress);
     if (!reportTurn(plan, evidence)) planMail(plan, evidence);
   } else if (evidence.kind === 'doubt') alertIfLasting(plan);
   else if (evidence.kind === 'gone') handleLoss(plan, evidence.cause);

@@ -32,6 +32,11 @@ export function goOnWith(duty: Duty): string {
   );
 }
 
+/** `did` completes "you …". */
+export function afterLoop(did: string, duty: Duty | null): string {
+  return `You were stopped because you are going in circles. You ${did}\nDoing that again will not help. If you are waiting for something, sleep between checks. Otherwise work out why, and find another way. ${wayOut(duty)} ${AUTOMATIC}`;
+}
+
 /** For a member whose dialog was closed. Programs tell the model only that the user said no, and to wait. */
 export function afterDismissal({ kind, text }: Dialog, duty: Duty | null): string {
   const what =
@@ -40,11 +45,10 @@ export function afterDismissal({ kind, text }: Dialog, duty: Duty | null): strin
       : kind === 'loop'
         ? 'Your turn was stopped because you were repeating the same step. Find another way.'
         : 'Nobody is here to answer, so your dialog was closed. Go on with what needs no answer.';
-  const otherwise =
-    duty?.kind === 'task'
-      ? 'If you cannot, run `drover task block --reason "what you need"`.'
-      : duty?.kind === 'review'
-        ? howToAnswer(duty.task)
-        : 'Leave the rest for the user, and say so in your summary.';
-  return `${what} ${otherwise} ${AUTOMATIC}`;
+  return `${what} ${wayOut(duty)} ${AUTOMATIC}`;
+}
+
+function wayOut(duty: Duty | null): string {
+  if (duty?.kind === 'task') return 'If you cannot, run `drover task block --reason "what you need"`.';
+  return duty?.kind === 'review' ? howToAnswer(duty.task) : 'Leave the rest for the user, and say so in your summary.';
 }

@@ -11,6 +11,7 @@ import type { Timings } from '../../system/config.ts';
 import { isOnFullDisk } from '../../system/disk.ts';
 import { agentDir, type Home } from '../../system/home.ts';
 import type { World } from '../world.ts';
+import type { Loop } from './loops/loop.ts';
 import type { Progress } from './progress.ts';
 
 /** The variables that move a program's conversations out of HOME. */
@@ -45,6 +46,8 @@ export interface Situation {
   evidence: Evidence;
   /** From the last look; null at the first. */
   progress: Progress | null;
+  /** The calls that it keeps repeating. */
+  loop?: Loop | null;
   mail: readonly Message[];
   duty: Duty | null;
   /** The limit on spending that it is near or at. */
@@ -64,7 +67,7 @@ export function situationOf(
   ctx: Context,
   world: World,
   agent: Agent,
-  seen: Pick<Situation, 'evidence' | 'progress'>,
+  seen: Pick<Situation, 'evidence' | 'progress' | 'loop'>,
   watch: Watch,
 ): Situation {
   const team = world.teams.find(({ name }) => name === agent.team);

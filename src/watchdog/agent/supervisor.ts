@@ -2,7 +2,6 @@ import type { Context } from '../../agents/context.ts';
 import { settle } from '../../agents/lifecycle/settle.ts';
 import { Observer } from '../../agents/observe/observer.ts';
 import { Probes } from '../../agents/observe/probes.ts';
-import type { Evidence } from '../../agents/observe/verdict.ts';
 import { markSeen } from '../../agents/state.ts';
 import { recordUsage } from '../../agents/usage/record.ts';
 import type { Agent } from '../../store/schema.ts';
@@ -12,8 +11,11 @@ import type { World, WorldReader } from '../world.ts';
 import { perform, write } from './act.ts';
 import { isPaneAction } from './actions.ts';
 import { type Decision, decide } from './decide.ts';
+import { LoopWatch } from './loops/watch.ts';
 import type { Progress } from './progress.ts';
-import { situationOf, type Watch } from './situation.ts';
+import { type Situation, situationOf, type Watch } from './situation.ts';
+
+type Sight = Pick<Situation, 'evidence' | 'loop'>;
 
 export interface Outcome {
   /** When to look again, because a timed step is due then. */
@@ -25,6 +27,7 @@ export interface Outcome {
 /** Observes, decides and acts for one agent at a time. */
 export class Supervisor {
   readonly #observer: Observer;
+  readonly #loops: LoopWatch;
   readonly #progress = new Map<string, Progress | null>();
 
   constructor(
@@ -33,6 +36,7 @@ export class Supervisor {
     private readonly watch: Watch,
   ) {
     this.#observer = new Observer(ctx, new Probes(ctx));
+    this.#loops = new LoopWatch(ctx);
   }
 
   /** Forgets each agent's progress. Call it when nothing has been watching for a while, as after the machine slept. */
@@ -45,9 +49,10 @@ export class Supervisor {
     const ctx = this.ctx;
     const evidence = await this.#observer.look(agent, panes);
     await recordUsage(ctx, agent);
-    let decision: Decision | null = this.#decide(world, agent, evidence);
+    const loop = await this.#loops.look(agent, evidence, world);
+    let decision: Decision | null = this.#decide(world, agent, { evidence, loop });
     const writes = changesAnything(agent, decision);
-    if (writes) decision = await this.#decideAndCommit(agent, evidence);
+    if (writes) decision = await this.#decideAndCommit(agent, { evidence, loop });
     if (!decision) return { lookAt: Date.now(), acted: true };
     this.#progress.set(agent.name, decision.progress);
     if (writes) changed();
@@ -59,18 +64,18 @@ export class Supervisor {
     return { lookAt: decision.lookAt, acted: decision.actions.length > 0 };
   }
 
-  #decide(world: World, agent: Agent, evidence: Evidence): Decision {
+  #decide(world: World, agent: Agent, sight: Sight): Decision {
     const progress = this.#progress.get(agent.name) ?? null;
-    return decide(situationOf(this.ctx, world, agent, { evidence, progress }, this.watch), Date.now());
+    return decide(situationOf(this.ctx, world, agent, { ...sight, progress }, this.watch), Date.now());
   }
 
   /** Null if the evidence is of a launch that has been replaced or stopped meanwhile. */
-  #decideAndCommit(seen: Agent, evidence: Evidence): Promise<Decision | null> {
+  #decideAndCommit(seen: Agent, sight: Sight): Promise<Decision | null> {
     return atomically(this.ctx.db, async (tx) => {
       const world = await this.reader.read(tx);
       const agent = world.agents.find(({ name }) => name === seen.name);
       if (agent?.generation !== seen.generation || agent.wanted !== 'running' || agent.pending) return null;
-      const decision = this.#decide(world, agent, evidence);
+      const decision = this.#decide(world, agent, sight);
       await markSeen(tx, agent, decision.verdict.rule, decision.changes);
       const attempt = world.attempts.get(agent.name);
       for (const action of decision.actions)

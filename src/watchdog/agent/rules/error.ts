@@ -130,7 +130,8 @@ function renewConversation(plan: Planner, { pane }: LiveEvidence): boolean {
   if (now - ladder.at > timings.budgetWindow) ladder.step = 0;
   if (ladder.step < MAX_RENEWALS) {
     Object.assign(history, { midTurn: undefined, duty: undefined });
-    plan.add({ kind: 'renew', entry: plan.entry('renew', 'its conversation grew too long, so it gets a new one') });
+    const entry = plan.entry('renew', 'its conversation grew too long, so it gets a new one');
+    plan.add({ kind: 'renew', entry, why: 'grew too long' });
   } else raiseIncident(plan, `still runs out of context after ${plural(MAX_RENEWALS, 'new conversation')}`);
   plan.climb(ladder);
   return true;
