@@ -177,7 +177,7 @@ function teamNeeds(
   }
   if (planApproval({ source }) === 'awaited') {
     const { read, approve } = planCommands(team);
-    const detail = `Read it first: ${read} (${describePlan(tasks)})`;
+    const detail = `${describePlan(tasks)}. Read it first: ${read}`;
     needs.push(need('approval', `The plan of team ${team} is awaiting approval`, approve, { team, detail }));
   }
   const waiting = tasks.filter(awaitsApproval);
