@@ -74,6 +74,11 @@ export async function spentBy(db: Db, prices: Prices, filter: SpendFilter, by: S
   return [...groups].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, group]) => group);
 }
 
+/** By the id of each of the team's tasks. What no task used is under null. */
+export async function spentOnTasks(db: Db, prices: Prices, team: string): Promise<Map<string | null, Spend>> {
+  return new Map((await spentBy(db, prices, { team }, 'task')).map((group) => [group.key, group]));
+}
+
 export function totalSpend(parts: readonly Spend[]): Spend {
   const sum = (key: Exclude<keyof Spend, 'uncounted'>): number =>
     parts.reduce((all, part) => all + (part[key] ?? 0), 0);
@@ -182,7 +187,7 @@ async function sums(db: Db, filter: SpendFilter, by?: SpendKey): Promise<Sum[]> 
   const more = by === 'task' ? (['team'] as const) : by === 'agent' ? (['earlier'] as const) : [];
   // An hour's sums cannot tell when in the hour something was used.
   let query = db
-    .selectFrom(filter.since === undefined && by !== 'day' ? 'tallies' : 'usage')
+    .selectFrom(!filter.since && by !== 'day' ? 'tallies' : 'usage')
     .select(['model', ...more, (name ?? sql`null`).as('name'), uncounted.as('uncounted')])
     .select(FIGURES.map((column) => sql`sum(cast(${sql.ref(column)} as double precision))`.as(column)))
     .groupBy(['model', ...more, ...(name ? [name] : []), uncounted, sql`cost is null`]);

@@ -197,7 +197,7 @@ export function testStore(emptyStore: () => Promise<Record<string, string>>) {
     await addUsage(db, [row(33), row(3, { key: '?', requests: 0, input: 0, cached: 0, cacheWrites: 0, output: 0 })]);
     await atomically(db, (tx) => renameTeam(tx, { name: 't', settings: {} }, 'old', { from: 't', unmoved: [] }));
     for (const by of ['agent', 'team', 'task', 'model', 'host'] as const)
-      expect(await spentBy(db, {}, {}, by)).toEqual(await spentBy(db, {}, { since: 0 }, by));
+      expect(await spentBy(db, {}, {}, by)).toEqual(await spentBy(db, {}, { since: 1 }, by));
     expect(await spentBy(db, {}, {}, 'team')).toMatchObject([
       { key: 'old', requests: 31, tokens: 31 * 1010 + 40, uncounted: ['old-0'] },
     ]);
