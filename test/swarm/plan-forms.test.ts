@@ -114,6 +114,22 @@ test("Kiro's numbered parts are the tasks, and so is a parent with work of its o
   expect(rounds(`${KIRO}- [ ] 7. Docs (after: 4)`)).toBe('1.1 4.1 4.2 6 | 1.3 6.1 7');
 });
 
+test("Kiro's waves give the order, and a checkpoint comes after all that is above it", () => {
+  const tasks =
+    '- [ ] 1.1 a\n- [ ] 1.2 b\n- [ ] 2.1 c\n- [ ] 3. Checkpoint\n- [ ] 4. d\n  - [ ] 4.1 e\n  - [ ] 4.2 f\n';
+  const waves = JSON.stringify({ waves: [['1.2', '2.1'], ['1.1'], ['4']].map((ids, id) => ({ id, tasks: ids })) });
+  const text = `${tasks}\n## Task Dependency Graph\n~~~json\n${waves}\n~~~`;
+  expect(rounds(text)).toBe('1.2 2.1 | 1.1 | 3 | 4.1 | 4.2');
+  expect(rounds(text, 'written')).toBe('1.1 | 1.2 | 2.1 | 3 | 4.1 | 4.2');
+  expect(() => read(text.replace(']}]}', ']'))).toThrow('line 10: these waves are not valid JSON');
+});
+
+test('a number and a colon keep the id, the steps and the lack of order that release 0.1 gave a task', () => {
+  const text = '- [ ] 1: T014 Write\n- [ ] 2: 6. Test\n  - [ ] 6.1 a step\n- [ ] 3: 2. Ship (after: 2)';
+  expect(titles(text)).toEqual(['1 T014 Write', '2 6. Test', '3 2. Ship']);
+  expect(rounds(text)).toBe('1 2 | 3');
+});
+
 test.each([
   ['OpenSpec', '## 1. A\n- [ ] 1.1 a\n  - [ ] 1.1.1 a step\n## 2. B\n- [ ] 2.1 b', '1.1 | 2.1'],
   ['numbers with gaps', '- [ ] 4. a\n- [ ] 6. b\n- [ ] 1.2 c', '4 | 6 | 1.2'],
@@ -162,6 +178,27 @@ test.each([
     '### US-001: a\n**Acceptance Criteria:**\n- [ ] x\n### US-002: b\n#### Done when\n- [ ] y',
     'US-001 | US-002',
   ],
+  [
+    'phases, and their criteria at the end',
+    '## Phase 1: a\n## Phase 2: b\n## Success Criteria by Phase\n### Phase 1 Goals:\n- [ ] x\n- [ ] y\n- [ ] z',
+    '1 | 2',
+  ],
+  ['phases, and a checklist to go through', '## Phase 1: a\n## Phase 2: b\n## Release checklist\n- [ ] x', '1 | 2'],
+  [
+    'an overview of its phases',
+    `## Phases\n- [x] **Phase 1: a**\n- [ ] **Phase 2: b** - why\n- [ ] Phase 3: c\n- [ ] Phase 4: d\n- [-] Phase 5: e
+### Phase 1: a\n### Phase 2: b\n- [ ] s: x\n### Phase 3: c\nPlans: TBD\n### Phase 4: d\n- [ ] t: y\n### Phase 5: e`,
+    's | phase-3 | t',
+  ],
+  ['an overview, and no other checkbox', '- [x] Phase 1\n- [ ] Phase 2\n## Phase 1: a\n## Phase 2: b', '2'],
+  ['a phase unticked in the overview alone', '- [ ] Phase 1: a\n## Phase 1: a\n- [x] s', '1'],
+  [
+    'phases that have no checkboxes yet',
+    '## Phase 1: Validation\n- [ ] a\n- [ ] b\n## Phase 2: c [PENDING]\n## Phase 3: d\nStatus: Not started\n## Phase 4: e',
+    '1 | 2 | phase-2 | phase-3',
+  ],
+  ['checkboxes in bold', '1. **[x] a** (why)\n2. **[ ] b** now\n3. **[ ]** c', '2 | 3'],
+  ['remarks that say a task is needless', '- [ ] a (COVERED by b)\n- [ ] b\n- [ ] c (ALREADY DONE)', '2'],
   ['nothing but a checklist', '## Review checklist\n- [ ] a\n- [ ] b', '1 2'],
   [
     'a quoted document with fences',
@@ -217,6 +254,7 @@ test.each([
   ['- [ ] T001 a (depends on T009)', 'line 1: "T009" is not the id of exactly one task'],
   ['- [ ] T001 [P] a\n- [ ] T002 b (after: T001)', 'its phases and [P] marks give no order'],
   ['## Task 1: a\nStatus: done\n- [ ] s', 'line 1: "1" is marked as done but has unticked steps'],
+  ['- [x] a\n  - [ ] b\n  - [ ] c', 'line 2: "1.1" is unticked under "a", which is ticked'],
   ['- [ ] 1. a\n  verify: `make`\n  - [ ] 1.1 b', 'line 2: "verify: `make`" is under no task'],
 ])('%j is read with a warning', (text, warning) =>
   expect(read(text).warnings).toEqual([expect.stringContaining(warning)]),

@@ -11,6 +11,7 @@ export interface Document {
   name: string;
   lines: readonly string[];
   blocks: readonly Block[];
+  fences: Outline['fences'];
   /** The marks that mean something of their own in this plan. */
   legend: ReadonlyMap<string, State>;
   isKiro: boolean;
@@ -34,7 +35,7 @@ export function parseDocument(text: string, name: string): Document {
   const isKiro = /(?:^|\/)\.kiro\//.test(name) || lines.some((line) => /^[\s-]*[_*]Requirements: /.test(line));
   // Kiro writes [-] for a task that it has begun.
   const legend = new Map<string, State>([...(isKiro ? ([['-', 'begun']] as const) : []), ...legendOf(lines)]);
-  return { name, lines, blocks, legend, isKiro, isCode: (line) => code[line] === 1 };
+  return { name, lines, blocks, fences, legend, isKiro, isCode: (line) => code[line] === 1 };
 }
 
 /** Blanks it out, so that every line keeps its number. */

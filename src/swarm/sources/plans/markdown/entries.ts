@@ -2,7 +2,7 @@ import { oneLine } from '../../../../system/text.ts';
 import { refusal } from '../reading.ts';
 import type { Document } from './document.ts';
 import { readHeading, taskHeadings } from './headings.ts';
-import { isToDo, remarkIn, stateOfMark } from './marks.ts';
+import { isToDo, remarkIn, type State, stateOfMark } from './marks.ts';
 import { isPartOf, isSpecKitId, numbersOf, phaseHeading, taskHeading } from './numbers.ts';
 import type { Block } from './outline.ts';
 import { nameOf, type Purpose, purposesOf, sectionsOf } from './sections.ts';
@@ -41,7 +41,8 @@ export function entriesOf(plan: Document): Entry[] {
   const purposes = purposesOf(plan);
   const asideOf = (block: Block, ...kinds: Purpose[]): Block | undefined =>
     sectionsOf(block).find((section) => kinds.some((kind) => purposes.get(section) === kind));
-  const headings = taskHeadings(plan, purposes);
+  const { headings, phases } = taskHeadings(plan, purposes);
+  const isHeaded = [...headings.keys()].some((heading) => !(phases?.isMixed && phases.tasks.has(heading)));
   const numbers = numbersOf(boxes.filter((box) => !sectionsOf(box).some((section) => headings.has(section))));
   const work = [...numbers].filter(([box]) => !asideOf(box, 'later', 'criteria') && !box.parent?.box);
   const hasWork = headings.size > 0 || boxes.some((box) => !asideOf(box, 'later', 'criteria'));
@@ -50,7 +51,7 @@ export function entriesOf(plan: Document): Entry[] {
   const unfinished = new Set<Block | undefined>();
   for (const block of boxes.toReversed())
     if (unfinished.has(block) || isToDo(stateOfMark(block.box?.mark ?? '', legend)))
-      unfinished.add(block).add(block.parent);
+      for (const each of [block, block.parent, ...sectionsOf(block)]) unfinished.add(each);
 
   /** Why a checkbox that is under no other is text, and no task. */
   const whyText = (block: Block): string | undefined => {
@@ -58,7 +59,7 @@ export function entriesOf(plan: Document): Entry[] {
     const id = numbers.get(block)?.id;
     // "6.1 Run the tests" is a task under any heading, but "SC-001" is a criterion.
     if (isSpecKitId(id) || (!isSpecKit && work.length > 0 && /^\d+\.\d/.test(id ?? ''))) return undefined;
-    const beside = (headings.size > 0 || work.length > 0) && !withNumbers.has(block.parent);
+    const beside = (isHeaded || work.length > 0) && !withNumbers.has(block.parent);
     const section = hasWork ? asideOf(block, 'criteria', ...(beside ? (['checks'] as const) : [])) : undefined;
     if (section) return `it is something to check, under "${oneLine(nameOf(section), 40)}"`;
     const isInPhase = sectionsOf(block).some(({ text }) => /^phase /i.test(text));
@@ -67,7 +68,7 @@ export function entriesOf(plan: Document): Entry[] {
 
   const entries = new Map<Block, Entry>();
   const byHeading = new Map([...headings].map(([block, { id }]) => [id, block]));
-  const ticked = new Set<Block>();
+  const listings = new Map<Block, State | undefined>();
   let [covered, previous]: [number, Entry | undefined] = [0, undefined];
   for (const [index, block] of blocks.entries()) {
     const [heading, { box }] = [headings.get(block), block];
@@ -90,9 +91,11 @@ export function entriesOf(plan: Document): Entry[] {
       if (!entry.whole || entry.whole.leftOut || !isOwnTask(entry, entry.whole, unfinished.has(block))) continue;
     } else {
       // A list of contents, such as "- [x] Task 1: Parse" above the heading of that task.
-      const listed = byHeading.get(taskHeading(block.text)?.id ?? '');
-      if (listed && entry.done) ticked.add(listed);
-      const why = listed ? 'it repeats the heading of a task' : whyText(block);
+      const listed = phases?.overview.get(block) ?? byHeading.get(taskHeading(block.text)?.id ?? '');
+      if (listed) listings.set(listed, state);
+      // A phase that is unticked, though all its tasks are ticked, has something left.
+      const isCovered = listed && (headings.has(listed) || entry.done || unfinished.has(listed));
+      const why = isCovered ? 'it repeats a heading, under which the work is' : whyText(block);
       if (why || later) Object.assign(entry, { isText: !!why || !number, leftOut: entry.leftOut ?? why });
       // Kiro also writes 2.1 level with 2.
       while (previous && (isSpecKitId(number) || !isPartOf(number, previous.number))) previous = previous.whole;
@@ -106,10 +109,21 @@ export function entriesOf(plan: Document): Entry[] {
     if (state === 'begun') entry.doubt = `is marked [${box.mark}], which is taken for begun, and so still to do.`;
     if (!entry.done && !isToDo(state)) entry.leftOut ??= `it is marked [${box.mark}], which is taken for ${state}`;
     if (!entry.done) entry.leftOut ??= box.optional ? 'a * marks it as optional' : remarkIn(title);
+    if (
+      entry.whole?.done &&
+      !entry.done &&
+      !entry.leftOut &&
+      entry.whole.parts.every(({ done, leftOut }) => done || leftOut)
+    )
+      entry.doubt ??= `is unticked under "${oneLine(entry.whole.title, 40)}", which is ticked. All such are still to do.`;
     entry.whole?.parts.push(entry);
     entries.set(block, entry);
   }
-  for (const entry of entries.values()) entry.done ||= ticked.has(entry.block);
+  for (const entry of entries.values()) {
+    const state = listings.get(entry.block);
+    entry.done ||= state === 'done';
+    if (state && !entry.done && !isToDo(state)) entry.leftOut ??= `the list of contents marks it as ${state}`;
+  }
   return [...entries.values()];
 }
 

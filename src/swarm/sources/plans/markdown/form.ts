@@ -7,6 +7,7 @@ import type { Links } from './links.ts';
 import { stateInWords } from './marks.ts';
 import { isSpecKitId, phaseHeading } from './numbers.ts';
 import { nameOf } from './sections.ts';
+import { turnsOf } from './waves.ts';
 
 // Which kind of Markdown plan it is, and the order that this gives its tasks.
 
@@ -37,6 +38,7 @@ export function formOf({ name, isKiro }: Document, entries: readonly Entry[]): {
 
 /** In a plan with no order, the parts of one task still have theirs. A task that says `(after: …)` has said all. */
 export function withOrder(
+  plan: Document,
   tasks: readonly PlannedTask[],
   entries: readonly Entry[],
   { written }: Links,
@@ -51,12 +53,23 @@ export function withOrder(
     ];
     runs.get(key)?.push(member) ?? runs.set(key, [member]);
   }
-  const together = ({ entry: a }: { entry: Entry }, { entry: b }: { entry: Entry }): boolean =>
-    PARALLEL.test(a.title) && PARALLEL.test(b.title) && a.block.parent === b.block.parent && a.whole === b.whole;
+  const turns = isWritten ? turnsOf(plan, entries) : null;
+  const turn = ({ entry }: { entry: Entry }): number => turns?.get(entry) ?? 0;
+  const together = (a: { entry: Entry }, b: { entry: Entry }): boolean =>
+    turns ? turn(a) === turn(b) && Number.isInteger(turn(a)) : areMarkedParallel(a.entry, b.entry);
   const follows = new Map(
     [...runs.values()]
-      .flatMap((run) => inStages(run, together))
+      .flatMap((run) =>
+        inStages(
+          run.sort((a, b) => turn(a) - turn(b)),
+          together,
+        ),
+      )
       .map(({ index, entry, follows }) => [index, written.has(entry) ? [] : follows]),
   );
   return tasks.map((task, index) => ({ ...task, follows: follows.get(index) ?? [] }));
+}
+
+function areMarkedParallel(a: Entry, b: Entry): boolean {
+  return PARALLEL.test(a.title) && PARALLEL.test(b.title) && a.block.parent === b.block.parent && a.whole === b.whole;
 }

@@ -1,25 +1,24 @@
 import type { Document } from './document.ts';
-import { checkboxIn, isToDo, remarkIn, type State, stateInWords, stateOfMark } from './marks.ts';
-import { isPartOf, type Numbered, numberedHeading, phaseHeading, taskHeading } from './numbers.ts';
+import { checkboxIn, isToDo, remarkIn, type State, stateInWords, stateOfMark, statusIn } from './marks.ts';
+import { isPartOf, type Numbered, numberedHeading, taskHeading } from './numbers.ts';
 import { type Block, LABEL } from './outline.ts';
-import { type Purpose, sectionsOf, titleOf } from './sections.ts';
+import { type Phases, phasesOf } from './phases.ts';
+import { type Purpose, sectionsOf } from './sections.ts';
 
 // Tasks that are written as headings.
 
-/** "**Status**: ✅ Complete (May)", but not "Status: completed orders only". */
-const STATUS =
-  /^[\s*_>-]*Status[*_]*\s?[:：]([^\p{L}]{0,12}(?:[xX]\] )?\p{L}+(?: hold| progress| started)?)[*_.]*\s?(?:$|[^\p{L}\s|/,*_.])/u;
 const SAYS_DONE =
   /^[*_]*[✅✓✔☑]|[✅✓✔☑]\ufe0f?[\s*_]{0,4}(?:$|[(:]|done|complete)|(?:[[(]|\s[-–—]\s)(?:done|completed?)(?:$|[\])])/iu;
 
 /**
  * The headings that are tasks: "Task 3: …", one with a checkbox in it, or a numbered one that has criteria and no other
- * checkboxes. In a plan that has none of those and no checkboxes of work, the phases are.
+ * checkboxes. In a plan that has none of the first two kinds, phases may be.
  */
 export function taskHeadings(
-  { blocks }: Document,
+  plan: Document,
   purposes: ReadonlyMap<Block, Purpose | undefined>,
-): Map<Block, Partial<Numbered>> {
+): { headings: Map<Block, Partial<Numbered>>; phases?: Phases } {
+  const { blocks } = plan;
   const all = blocks.filter(({ depth }) => depth < LABEL);
   const [withWork, withCriteria] = [new Set<Block>(), new Set<Block | undefined>()];
   for (const block of blocks.filter(({ box, parent }) => box && !parent?.box)) {
@@ -41,20 +40,25 @@ export function taskHeadings(
     const box = checkboxIn(text);
     return taskHeading(text) ?? (box ? (numberedHeading(box.text) ?? { title: box.text }) : undefined);
   });
-  if (stated.size > 0) return stated;
-  const isUnit = (each: Block): boolean => withCriteria.has(each) && !withWork.has(each);
-  const isPhase = (each: Block): boolean =>
-    withWork.size === 0 && each !== titleOf(blocks) && purposes.get(each) !== 'criteria' && !!phaseHeading(each.text);
-  return pick((each) => (isUnit(each) || isPhase(each) ? numberedHeading(each.text) : undefined));
+  if (stated.size > 0) return { headings: stated };
+  const work = [...withWork].filter(({ box }) => box);
+  const phases = phasesOf(plan, work, purposes);
+  const headings = pick((each) => {
+    const [id, number] = [phases.tasks.get(each), numberedHeading(each.text)];
+    if (id !== undefined) return { ...number, id };
+    return withCriteria.has(each) && !withWork.has(each) ? number : undefined;
+  });
+  return { headings, phases };
 }
 
 /** Finds where the task of a heading ends, and whether it is done or set aside. */
 export function readHeading(
-  { blocks, lines, legend, isCode }: Document,
+  plan: Document,
   index: number,
   title: string,
   headings: ReadonlyMap<Block, unknown>,
 ): { end: number; done: boolean; leftOut: string | undefined; doubt: string | undefined } {
+  const { blocks, legend } = plan;
   const block = blocks[index] as Block;
   let { end } = block;
   const steps: (State | undefined)[] = [];
@@ -62,10 +66,7 @@ export function readHeading(
     if (headings.has(next)) end = next.start - 1;
     else if (next.box) steps.push(stateOfMark(next.box.mark, legend));
   }
-  const status = lines
-    .slice(block.start, end)
-    .map((line, at) => (isCode(block.start + 1 + at) ? undefined : STATUS.exec(line)?.[1]))
-    .find(Boolean);
+  const status = statusIn(plan, block.start, end);
   const box = checkboxIn(block.text);
   const said = box ? stateOfMark(box.mark, legend) : SAYS_DONE.test(block.text) ? 'done' : stateInWords(status ?? '');
   const isLeft = steps.some((state) => !state || isToDo(state) || state === 'blocked');

@@ -85,7 +85,7 @@ export function readMarkdown(text: string, name: string): Reading {
     format,
     order,
     preamble,
-    tasks: withOrder(tasks, chosen, links, order === 'written'),
+    tasks: withOrder(plan, tasks, chosen, links, order === 'written'),
     leftOut: leftOutOf(plan, entries, owners),
     warnings,
   };

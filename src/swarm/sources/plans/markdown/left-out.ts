@@ -5,7 +5,7 @@ import type { Document } from './document.ts';
 import type { Entry, Owners } from './entries.ts';
 import { checkboxIn, stateOfMark } from './marks.ts';
 import { phaseHeading, taskHeading } from './numbers.ts';
-import { LABEL } from './outline.ts';
+import { type Block, LABEL } from './outline.ts';
 import { sectionsOf } from './sections.ts';
 
 const UNTICKED =
@@ -13,9 +13,12 @@ const UNTICKED =
 
 /** Every unticked line that is neither a task nor a step of one, and every phase that has nothing to tick. Refuses a plan whose tasks they are. */
 export function leftOutOf(plan: Document, entries: readonly Entry[], owners: Owners): LeftOut[] {
-  const filled = entries.flatMap(({ block }) => [block, ...sectionsOf(block)]);
-  const numbers = new Set([...new Set(filled)].map(({ text }) => phaseHeading(text)?.id));
-  const hasEntries = new Set(filled);
+  const sectionsWith = (some: readonly Entry[]): Set<Block> =>
+    new Set(some.flatMap(({ block }) => [block, ...sectionsOf(block)]));
+  const hasEntries = sectionsWith(entries);
+  // A phase may be headed twice, once above its tasks. Its criteria elsewhere are no work.
+  const worked = sectionsWith(entries.filter(({ isText }) => !isText));
+  const numbers = new Set([...worked].map(({ text }) => phaseHeading(text)?.id));
   const empty = plan.blocks.filter((block) => {
     const phase = block.depth < LABEL && !hasEntries.has(block) && phaseHeading(block.text);
     return phase && !numbers.has(phase.id) && !/[✅✓✔]|\b(?:done|completed?)\b/iu.test(block.text);

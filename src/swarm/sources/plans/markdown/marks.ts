@@ -42,17 +42,27 @@ const LEGEND = new RegExp(
   `\\[([^[\\]\\w\\s])\\][\`*\\s=:–—-]{1,8}(${ANY_WORD})(?=[*\`]*\\s?(?:$|[,;|/·(.[\`]))`,
   'giu',
 );
-const ASIDE = `${WORDS.cancelled}|${WORDS.deferred}|${WORDS.blocked}`;
+const NEEDLESS = 'covered|already [a-z]+|duplicate|redundant|not required|out of scope|removed';
+const ASIDE = `${WORDS.cancelled}|${WORDS.deferred}|${WORDS.blocked}|${NEEDLESS}`;
 /** In capitals, since "(skip if it exists)" is an instruction. */
 const REMARK = new RegExp(
-  `(?:^|[[(]|\\s[-–—]\\s)[^\\p{L}\\p{N}\`'"]{0,5}(${ASIDE.toUpperCase()}|(?<=[[(])(?:[Dd]eferred|[Cc]ancell?ed|[Ss]kipped))\\**(?=$|[\\]):]|\\s[-–—(]|\\s(?:to|until|for)\\s)`,
+  `(?:^|[[(]|\\s[-–—]\\s)[^\\p{L}\\p{N}\`'"]{0,5}(${ASIDE.toUpperCase()}|(?<=[[(])(?:[Dd]eferred|[Cc]ancell?ed|[Ss]kipped))\\**(?=$|[\\]):]|\\s[-–—(]|\\s(?:to|until|for|by|of)\\s)`,
   'u',
 );
+
+/** "**Status**: ✅ Complete (May)", but not "Status: completed orders only". */
+const STATUS =
+  /^[\s*_>-]*Status[*_]*\s?[:：]([^\p{L}]{0,12}(?:[xX]\] )?\p{L}+(?: hold| progress| started)?)[*_.]*\s?(?:$|[^\p{L}\s|/,*_.])/u;
 
 /** The line as a checkbox, whatever is in its brackets. With `signs`, a sign such as ☐ needs none. */
 export function splitCheckbox(line: string, signs = false): Checkbox | null {
   const [lead = '', indent = '', listNumber] = BULLET.exec(line) ?? [];
-  const rest = line.slice(lead.length);
+  // In "**[ ] Parse it**", the bold belongs to the title.
+  const rest = line
+    .slice(lead.length)
+    .replace(/^(\s*)(\*\*|__)(\[[^[\]]?\])(?:\2|\s*)/, (found, space, bold, box) =>
+      found.endsWith(bold) ? `${space}${box}` : `${space}${box} ${bold}`,
+    );
   const [, mark, star, text = ''] = BRACKETS.exec(rest) ?? (signs ? SIGN.exec(rest) : null) ?? [];
   if (mark === undefined) return null;
   return { indent, listNumber, mark: mark.replace('\ufe0f', '').trim(), optional: !!star, text: text.trim() };
@@ -76,6 +86,18 @@ export function usesSigns(lines: readonly string[]): boolean {
 export function stateInWords(text: string): State | undefined {
   const words = text.replace(/^(?:\[[ xX]\]|[^\p{L}])+/u, '');
   return STARTS.find((each) => each.words.test(words))?.state;
+}
+
+/** The words of the first "Status:" line below `start`, up to `end`. */
+export function statusIn(
+  { lines, isCode }: { lines: readonly string[]; isCode(line: number): boolean },
+  start: number,
+  end: number,
+): string | undefined {
+  return lines
+    .slice(start, end)
+    .map((line, at) => (isCode(start + 1 + at) ? undefined : STATUS.exec(line)?.[1]))
+    .find(Boolean);
 }
 
 /** The marks that the plan itself explains, as in "`[~]` = skipped". */

@@ -8,7 +8,7 @@ import { type Block, LABEL } from './outline.ts';
 const NOT_NOW =
   /^(?:(?:explicitly )?(?:out[- ]of[- ]scope|not in scope)|non[- ]?goals|won['’]?t (?:do|fix|have)|not (?:doing|planned)|open questions)\b|^(?:status |task )?(?:legend|key|notation)$|^(?:future|deferred|postponed|cancell?ed|dropped|skipped|rejected|blocked|on hold|someday|maybe|icebox|parking lot|wish ?list|optional|nice[- ]to[- ]haves?|stretch|post[- ]mvp)(?: (?:work|tasks|items|ideas|goals|features|enhancements?|improvements|considerations|extensions|plans|phases|versions|releases))?(?:$| ?[(/:,&–—-] | ?[(/]| (?:to|until) )|\((?:future|deferred|out of scope|post[- ]mvp|cancell?ed|skipped)\b[^()]*\)$/i;
 const CRITERIA =
-  /^(?:[\w-]+ ){0,2}(?:(?:acceptance|success|exit|completion|done|verification|validation) criteria|success metrics|definition of (?:done|ready)|(?:validation|verification|review|quality|acceptance|completeness|completion) (?:checklist|gates))(?:$| ?[(:–—-]| for )|^(?:done when|acceptance|criteria|dod)$|验收标准|驗收標準|成功指标|完了条件|受け入れ基準/i;
+  /^(?:[\w-]+ ){0,2}(?:(?:acceptance|success|exit|completion|done|verification|validation) criteria|success metrics|definition of (?:done|ready)|(?:validation|verification|review|quality|acceptance|completeness|completion) (?:checklist|gates))(?:$| ?[(:&/–—-]| (?:for|by|per|and|checklist|summary)\b)|^(?:(?:done|complete) when|acceptance|criteria|success|dod)$|验收标准|驗收標準|成功指标|完了条件|受け入れ基準/i;
 /** Beside numbered tasks, these too hold things to check and not things to do. */
 const CHECKS =
   /^(?!implementation|task).*\b(?:check ?list|validation|verification|test plan|prerequisites|metrics|criteria|gates?)\b/i;
