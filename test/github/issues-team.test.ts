@@ -4,7 +4,7 @@ import { openGitHub } from '../support/github/index.ts';
 import { serveIssues } from '../support/github/issues.ts';
 import { servePulls } from '../support/github/pulls.ts';
 import { eventually, openLab } from '../support/lab.ts';
-import { DONE, ending, finish, SYNC, workers } from '../support/workers.ts';
+import { commit, DONE, ending, finish, SYNC, workers } from '../support/workers.ts';
 
 const CREATE = ['swarm', 'create', '--provider', 'scripted', '--isolation', 'worktree', '--verify-cmd', 'true'];
 const TITLE = 'Fixes #90, closes GH-91, resolves http://github.localhost/acme/app/issues/92';
@@ -13,6 +13,11 @@ const CLOSING = /\b(close[sd]?|fix(e[sd])?|resolve[sd]?):? (\S*#|GH-|\S*\/issues
 test('issues are done in order, and the pull request closes only those whose work stands', async () => {
   const { script, briefs } = workers({
     [TITLE]: () => finish('a').replace('Did it', 'Also fixed #93'),
+    'issue-11': ({ turn }) => {
+      const closing = `${SYNC}; ${commit('b')}; git commit -q --amend -m 'Write b' -m 'fixes: acme/app#11'`;
+      const reworded = `${DONE} 2>&1 | grep 'only the pull request may' && git commit -q --amend -m 'Write b for #11'`;
+      return turn === 1 ? `${closing}; ${reworded} && ${DONE}` : undefined;
+    },
     'issue-13': () => `${SYNC}; ${DONE} --no-changes`,
   });
   const lab = await openLab({ script });
@@ -41,11 +46,23 @@ test('issues are done in order, and the pull request closes only those whose wor
   await lab.ok('task', 'drop', '11', '--team', 't');
   await eventually(() => expect(closing()).toEqual(['Closes #12']));
   expect(pulls[0]?.title).toContain('Fixes');
+  expect(lab.git('log', '--format=%B', '--branches').match(CLOSING)).toBeNull();
   expect(overreach()).toEqual([]);
   await lab.ok('swarm', 'merge-worktrees', 't', '--squash');
   expect(lab.git('log', '-1', '--format=%B')).toContain('Fixes');
   expect(lab.git('log', '-1', '--format=%B').match(CLOSING)).toBeNull();
   expect((await listTasks(lab.db, 't')).map(({ id }) => id)).toEqual(['11', '12', '13']);
+});
+
+test('on a shared branch, the report names a commit that would close an issue whose task was dropped', async () => {
+  const { script } = workers({ 'issue-7': () => finish('a').replace('Write a', 'Fixes #7') });
+  const lab = await openLab({ script });
+  serveIssues(await openGitHub(lab))(7);
+  await lab.ok(...CREATE, '--isolation', 'shared', '--issues', '7', '--name', 't', '--agents', '1', '--no-leader');
+  expect((await ending(lab)).report).toMatchObject({ closes: ['Closes #7'], notes: [] });
+  await lab.ok('task', 'drop', '7', '--team', 't');
+  const notes = [expect.stringContaining('makes GitHub close issue 7')];
+  expect((await ending(lab)).report).toMatchObject({ closes: [], notes });
 });
 
 test("an agent's numbers vouch for nothing, and give no leave to change tests", async () => {

@@ -1,8 +1,7 @@
 import type { Task } from '../../store/schema.ts';
 import type { GateName } from '../../store/tables/checks.ts';
 import { listSome, present } from '../../system/text.ts';
-import type { Verified } from '../gates/runs/scratch.ts';
-import type { TeamSnapshot } from '../tasks/snapshot.ts';
+import { closingLines, type Findings } from './report-findings.ts';
 
 const UNCHECKED: Record<GateName, string> = {
   change: 'empty commits and secrets were not looked for',
@@ -12,11 +11,19 @@ const UNCHECKED: Record<GateName, string> = {
 };
 
 /** What the gates let through, and a reader of the work should still know. The pull request says it too. */
-export function notesOn({ team, tasks }: TeamSnapshot, check: Verified): string[] {
+export function notesOn(found: Findings): string[] {
+  const { snapshot, check, survey } = found;
+  const { team, tasks } = snapshot;
+  const closed = closingLines(found);
+  const strays = survey.closers.filter(({ issue }) => !closed.some((line) => line.endsWith(`#${issue}`)));
   const flaky = new Set([...tasks.flatMap(({ findings }) => findings?.flaky ?? []), ...(check.flaky ?? [])]);
   return present([
     ...(team.settings.gatesOff ?? []).map((gate) => `A person turned the gate "${gate}" off, so ${UNCHECKED[gate]}.`),
     ...tasks.flatMap(notesOnTask),
+    ...strays.map(
+      ({ commit, issue }) =>
+        `Commit ${commit.slice(0, 10)} has a message that makes GitHub close issue ${issue}, whose work is not in the result. Take that out of the history, or reopen the issue after the merge.`,
+    ),
     flaky.size > 0 && `Flaky, since it failed once and then passed: ${listSome([...flaky], 20)}`,
   ]);
 }

@@ -2,6 +2,7 @@ import type { JournalEntry, Task } from '../../store/schema.ts';
 import { assignsTasks } from '../../store/teams.ts';
 import type { Judgement } from '../gates/judge-result.ts';
 import type { Verified } from '../gates/runs/scratch.ts';
+import { sourceOf } from '../sources/index.ts';
 import type { TeamSnapshot } from '../tasks/snapshot.ts';
 import type { Outlook } from '../team/decide/decide.ts';
 import type { ApprovalSummary } from './approvals.ts';
@@ -49,6 +50,13 @@ export function commitFinder({ snapshot: { team }, survey }: Findings): (task: T
   // Only a task that brings a commit in has merges among its own.
   return ({ commits, terms }) =>
     commits.map((id) => ({ id, subject: subjects.get(id) ?? (terms?.brings ? `Merge ${terms.brings.from}` : '') }));
+}
+
+/** The lines by which the pull request closes issues. */
+export function closingLines(findings: Findings): string[] {
+  const { team, tasks } = findings.snapshot;
+  const commitsOf = commitFinder(findings);
+  return sourceOf(team).closes?.(tasks.map((task) => ({ ...task, commits: commitsOf(task) }))) ?? [];
 }
 
 /** Whether the work has changed since an open pull request was last updated, and this report does nothing about it. */

@@ -127,7 +127,7 @@ export function needsAttention(findings: Findings): string[] {
     refused > 0 &&
       `${plural(refused, 'request')} for permission went unanswered and ${refused === 1 ? 'was' : 'were'} refused; check that nothing was left out for that.`,
     empty && `These tasks were closed with no commit${assignsTasks(team) ? '' : ' that names them'}: ${empty}`,
-    ...notesOn(snapshot, check),
+    ...notesOn(findings),
     check.status === 'not_run' && 'No verify command was set, so the work has not been tested.',
     findings.proposes &&
       !pullRequest &&

@@ -14,7 +14,7 @@ import { type Failure, failureOfResult, failureOfTask } from './failures.ts';
 import { notesOn } from './notes.ts';
 import { listRefusals, type RefusalSummary } from './refusals.ts';
 import type { BudgetReport } from './report-budget.ts';
-import { commitFinder, type Findings, type PullRequest } from './report-findings.ts';
+import { closingLines, commitFinder, type Findings, type PullRequest } from './report-findings.ts';
 import { nextCommands } from './report-next.ts';
 import { needsAttention, summarize } from './report-words.ts';
 import { listReviews, type ReviewSummary } from './reviews.ts';
@@ -107,7 +107,7 @@ export function buildReport(home: Home, findings: Findings): FinalizeReport {
       ...tasks.map((task) => failureOfTask(journal, task) ?? []),
     ].flat(),
     gates_off: team.settings.gatesOff ?? [],
-    notes: notesOn(snapshot, check),
+    notes: notesOn(findings),
     total_commits: String(survey.commits.length),
     tasks: tasks.map((task) => {
       const { id, title, status, assignee, summary, reason, terms, declared, findings: found, approval } = task;
@@ -119,7 +119,7 @@ export function buildReport(home: Home, findings: Findings): FinalizeReport {
     uncommitted: survey.uncommitted,
     pr_url: findings.pullRequest?.url ?? team.settings.pullRequest?.url ?? null,
     pull_request: findings.pullRequest,
-    closes: sourceOf(team).closes?.(tasks.map((task) => ({ ...task, commits: commitsOf(task) }))) ?? [],
+    closes: closingLines(findings),
     refused: listRefusals(journal),
     reviews: listReviews(journal),
     watchdog: journal

@@ -3,6 +3,7 @@ import { refuseIfReverting, revertedCommits } from '../../store/reverts.ts';
 import type { Task, Team } from '../../store/schema.ts';
 import { assignsTasks } from '../../store/teams.ts';
 import { contains, git, gitList, resolveCommit, sameFiles } from '../../system/git.ts';
+import { type Closer, closersIn } from '../gates/change/closing.ts';
 import { isSettled } from '../tasks/graph.ts';
 import type { TeamSnapshot } from '../tasks/snapshot.ts';
 import type { Branch, Inventory } from '../workspace/contract.ts';
@@ -43,6 +44,8 @@ export interface Survey extends Combination {
   needsSigning: boolean;
   /** The work's commits that stand, oldest first. */
   commits: { id: string; subject: string }[];
+  /** Also among the commits that were reverted, which stay in the history. */
+  closers: Closer[];
   /** Tasks that are done, but whose commit is not in `combined`. */
   missing: string[];
   /** Branches with commits that are not in the result. */
@@ -68,6 +71,8 @@ export async function surveyWork(ctx: Context, snapshot: TeamSnapshot): Promise<
   const format = ['--reverse', '--no-merges', '--no-show-signature', '--format=%H %s'];
   const log = await gitList(repo, ['log', ...format, work, `^${team.baseCommit}`, '--']);
   const own = await ownCommits(snapshot, work);
+  const made = new Set([...own, ...revertedCommits(team)]);
+  const closers = (await closersIn(team, work, [team.baseCommit])).filter(({ commit }) => made.has(commit));
   for (const commit of revertedCommits(team)) own.delete(commit);
   const commits = log
     .map((line) => line.split(' '))
@@ -78,6 +83,7 @@ export async function surveyWork(ctx: Context, snapshot: TeamSnapshot): Promise<
     baseLost: team.baseBranch !== null && (await baseTip(team)) === null,
     needsSigning: await ownerSigns(repo, teamEnvironment(ctx.home, team.name)),
     commits,
+    closers,
     missing: missing.map(({ id }) => id),
     unfinished,
     uncommitted,

@@ -2,7 +2,7 @@ import type { Context } from '../../../agents/context.ts';
 import type { Task, Team } from '../../../store/schema.ts';
 import type { Reversal, Revert, RevertRequest } from '../../../store/tables/reverts.ts';
 import { git, sameFiles } from '../../../system/git.ts';
-import { oneLine } from '../../../system/text.ts';
+import { oneLine, unlinked } from '../../../system/text.ts';
 import type { Change } from '../../gates/gate.ts';
 import { forgetFailures, verifyCommit } from '../../gates/runs/verify.ts';
 import { findFault } from '../../tasks/graph.ts';
@@ -90,7 +90,12 @@ async function commitRevert(
   const unsigned = await commitTree(repo, `${without}^{tree}`, [onto], message);
   // Isolated work is signed when it is merged.
   const revert = workspace.isolated ? unsigned : await signWork(team, onto, unsigned);
-  const restore = await commitTree(repo, `${onto}^{tree}`, [revert], `Reapply task ${id}: ${oneLine(title, 100)}`);
+  const restore = await commitTree(
+    repo,
+    `${onto}^{tree}`,
+    [revert],
+    `Reapply task ${id}: ${unlinked(oneLine(title, 100))}`,
+  );
   await git(repo, ['update-ref', teamRef(team.name, `redo/${restore}`), restore]);
   await workspace.share(ctx, team, restore);
   return { revert, restore };

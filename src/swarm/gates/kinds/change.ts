@@ -4,19 +4,21 @@ import { shellQuote } from '../../../system/shell.ts';
 import { listSome, oneLine, present } from '../../../system/text.ts';
 import { AGAIN } from '../../workspace/claim.ts';
 import { workspaceOf } from '../../workspace/index.ts';
+import { closersIn } from '../change/closing.ts';
 import { changedIn, diffstatOf, stretchesOf } from '../change/own-work.ts';
 import { type AddedSecret, addedSecrets } from '../change/secrets.ts';
 import { changedSettings } from '../change/settings.ts';
 import type { Candidate, Change, Gate, Ruling } from '../gate.ts';
 
-/** The hand-in must change something, and add no secret. */
+/** The hand-in must change something, add no secret, and close no issue by itself. */
 export const changeGate: Gate = {
   name: 'change',
   slow: false,
   applies: (_team, task) => task.commit !== null,
   async judge(ctx, candidate) {
     const ruling = await judgeSecrets(ctx, candidate);
-    if (ruling.kind !== 'pass' || (await changesFiles(candidate))) return ruling;
+    if (ruling.kind !== 'pass') return ruling;
+    if (await changesFiles(candidate)) return (await rejectClosers(candidate)) ?? ruling;
     const output = `Do the work and commit it, then ${AGAIN}\nIf it truly needs no change, run: drover task done --no-changes --summary "why not"`;
     return { kind: 'reject', why: 'its commits are empty or cancel out, so it changes nothing', evidence: { output } };
   },
@@ -78,6 +80,18 @@ export async function judgeSecrets(ctx: Context, { team, task, onto }: Candidate
     isolated && 'If the task cannot be done without it, run: drover task block --reason "why"',
   ]).join('\n');
   return { kind: 'reject', why: describeSecrets(secrets), evidence: { output } };
+}
+
+/** A commit stays in the history if its task is dropped, and would close the issue all the same. */
+async function rejectClosers({ team, task, onto }: Candidate): Promise<Ruling | undefined> {
+  // A shared branch, and a merge that brings others' commits in, are not the worker's to rewrite. The report tells of those.
+  if (!workspaceOf(team).isolated || task.terms?.brings) return undefined;
+  const [[from, to] = [onto, onto]] = await stretchesOf(team, onto, task);
+  const [closer] = await closersIn(team, to, [onto, from]);
+  if (!closer) return undefined;
+  const why = `a commit's message says "${oneLine(closer.words, 100)}", and only the pull request may close an issue`;
+  const output = `Run \`git reset --soft ${from.slice(0, 12)}\` and commit afresh without those words, then ${AGAIN}`;
+  return { kind: 'reject', why, evidence: { output } };
 }
 
 /** A value that the owner really uses is no dummy, whatever is declared. */
