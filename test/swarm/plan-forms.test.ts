@@ -199,6 +199,12 @@ test.each([
   ],
   ['checkboxes in bold', '1. **[x] a** (why)\n2. **[ ] b** now\n3. **[ ]** c', '2 | 3'],
   ['remarks that say a task is needless', '- [ ] a (COVERED by b)\n- [ ] b\n- [ ] c (ALREADY DONE)', '2'],
+  [
+    'sections that are set aside',
+    `## ~~Phase 1: a~~\n- [ ] a\n## Phase 2: b [DEFERRED]\n- [ ] b\n## Phase 3: c\n**Status**: Cancelled\n- [ ] c
+## Phase 4 (Future): d\n- [ ] d\n## What We're NOT Doing\n- [ ] e\n## Phase 5: Deferred loading\n- [ ] f`,
+    '6',
+  ],
   ['nothing but a checklist', '## Review checklist\n- [ ] a\n- [ ] b', '1 2'],
   [
     'a quoted document with fences',
@@ -211,6 +217,11 @@ test.each([
     '1 | 2',
   ],
 ])('a plan with %s runs as meant', (_, text, order) => expect(rounds(text)).toBe(order));
+
+test('a definition of done does not stand in for a table of tasks', () => {
+  const text = '| ID | Task | Status |\n|-|-|-|\n| 1 | Parse | Open |\n## Definition of done\n- [ ] Tests pass';
+  expect(() => read(text)).toThrow('line 1: tasks in a table are not read');
+});
 
 test('words that only look like ids or prerequisites stay text', () => {
   expect(titles('- [ ] fix: the login\n- [ ] fix: the logout')).toEqual(['1 fix: the login', '2 fix: the logout']);

@@ -6,10 +6,12 @@ import type { Entry, Owners } from './entries.ts';
 import { checkboxIn, stateOfMark } from './marks.ts';
 import { phaseHeading, taskHeading } from './numbers.ts';
 import { type Block, LABEL } from './outline.ts';
-import { sectionsOf } from './sections.ts';
+import { purposesOf, sectionsOf } from './sections.ts';
 
 const UNTICKED =
   /^[\s>#|]*(?:<!--\s*)?(?:[-*+]\s*|\d+[.)]\s*)?(?:\[ ?\](?!\()|[☐⬜🔲])|\|\s?(?:\[ \]|[☐⬜🔲]|(?:to ?do|not started|pending)\s*\|)/iu;
+const TASK_COLUMN = /\|[ *]{0,4}(?:task|story)[ *]{0,30}\|/i;
+const STATUS_COLUMN = /\|[ *]{0,4}status[ *]{0,30}\|/i;
 
 /** Every unticked line that is neither a task nor a step of one, and every phase that has nothing to tick. Refuses a plan whose tasks they are. */
 export function leftOutOf(plan: Document, entries: readonly Entry[], owners: Owners): LeftOut[] {
@@ -23,7 +25,9 @@ export function leftOutOf(plan: Document, entries: readonly Entry[], owners: Own
     const phase = block.depth < LABEL && !hasEntries.has(block) && phaseHeading(block.text);
     return phase && !numbers.has(phase.id) && !/[✅✓✔]|\b(?:done|completed?)\b/iu.test(block.text);
   });
-  const hasBoxes = plan.blocks.some(({ box, text }) => box || taskHeading(text));
+  const purposes = purposesOf(plan);
+  const isWork = (box: Block): boolean => !sectionsOf(box).some((section) => purposes.get(section) === 'criteria');
+  const hasBoxes = plan.blocks.some((block) => (block.box ? isWork(block) : taskHeading(block.text)));
   const headed = new Set(entries.flatMap(({ block, id }) => (block.box ? [] : id)));
   const emptyLines = new Set(empty.map(({ start }) => start));
   return plan.lines.flatMap((text, index) => {
@@ -42,7 +46,8 @@ export function leftOutOf(plan: Document, entries: readonly Entry[], owners: Own
         `a code fence hides task ${hidden}. Check that those above it are closed.`,
       );
     // The table may be all that says which tasks there are, or which are done.
-    if (!owner && isUnticked && !hasBoxes && text.trimStart().startsWith('|') && !plan.isCode(line)) {
+    const listsTasks = isUnticked || (TASK_COLUMN.test(text) && STATUS_COLUMN.test(text));
+    if (!owner && listsTasks && !hasBoxes && text.trimStart().startsWith('|') && !plan.isCode(line)) {
       const hint = 'Write each as a checkbox:  - [ ] parser: Parse the config file';
       throw refusal(plan.name, `line ${line}`, 'tasks in a table are not read.', hint);
     }

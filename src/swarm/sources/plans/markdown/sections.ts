@@ -1,12 +1,14 @@
 import { resolve } from 'node:path';
 import { oneLine } from '../../../../system/text.ts';
 import type { Document } from './document.ts';
+import { remarkIn, stateInWords, statusIn } from './marks.ts';
+import { taskHeading } from './numbers.ts';
 import { type Block, LABEL } from './outline.ts';
 
 // What a section of a plan is for, and which workers are told its text.
 
 const NOT_NOW =
-  /^(?:(?:explicitly )?(?:out[- ]of[- ]scope|not in scope)|non[- ]?goals|won['’]?t (?:do|fix|have)|not (?:doing|planned)|open questions)\b|^(?:status |task )?(?:legend|key|notation)$|^(?:future|deferred|postponed|cancell?ed|dropped|skipped|rejected|blocked|on hold|someday|maybe|icebox|parking lot|wish ?list|optional|nice[- ]to[- ]haves?|stretch|post[- ]mvp)(?: (?:work|tasks|items|ideas|goals|features|enhancements?|improvements|considerations|extensions|plans|phases|versions|releases))?(?:$| ?[(/:,&–—-] | ?[(/]| (?:to|until) )|\((?:future|deferred|out of scope|post[- ]mvp|cancell?ed|skipped)\b[^()]*\)$/i;
+  /^(?:(?:explicitly )?(?:out[- ]of[- ]scope|not in scope)|non[- ]?goals|won['’]?t (?:do|fix|have)|(?:what (?:we['’]re|we are|is) )?not (?:doing|building|planned|included)|open questions)\b|^(?:status |task )?(?:legend|key|notation)$|^(?:future|deferred|postponed|cancell?ed|dropped|skipped|rejected|blocked|on hold|someday|maybe|icebox|parking lot|wish ?list|optional|nice[- ]to[- ]haves?|stretch|post[- ]mvp)(?: (?:work|tasks|items|ideas|goals|features|enhancements?|improvements|considerations|extensions|plans|phases|versions|releases))?(?:$| ?[(/:,&–—-] | ?[(/]| (?:to|until) )|\((?:future|deferred|out of scope|post[- ]mvp|cancell?ed|skipped)\b[^()]*\)(?:$|:)/i;
 const CRITERIA =
   /^(?:[\w-]+ ){0,2}(?:(?:acceptance|success|exit|completion|done|verification|validation) criteria|success metrics|definition of (?:done|ready)|(?:validation|verification|review|quality|acceptance|completeness|completion) (?:checklist|gates))(?:$| ?[(:&/–—-]| (?:for|by|per|and|checklist|summary)\b)|^(?:(?:done|complete) when|acceptance|criteria|success|dod)$|验收标准|驗收標準|成功指标|完了条件|受け入れ基準/i;
 /** Beside numbered tasks, these too hold things to check and not things to do. */
@@ -35,12 +37,13 @@ export function nameOf({ text }: Block): string {
 /** `later` holds what is not to be done now. `criteria` says when work is finished, and `checks` may. */
 export type Purpose = 'later' | 'criteria' | 'checks';
 
-export function purposesOf({ blocks, lines }: Document): Map<Block, Purpose | undefined> {
+export function purposesOf(plan: Document): Map<Block, Purpose | undefined> {
+  const { blocks } = plan;
   const sections = blocks.flatMap((block, index) => (block.box ? [] : { block, next: blocks[index + 1] }));
   // The title names the whole plan, which its owner has asked for.
   const title = titleOf(blocks);
   return new Map(
-    sections.map(({ block, next }) => [block, block === title ? undefined : purposeOf(block, lines, next)]),
+    sections.map(({ block, next }) => [block, block === title ? undefined : purposeOf(block, plan, next)]),
   );
 }
 
@@ -50,12 +53,18 @@ export function titleOf(blocks: readonly Block[]): Block | undefined {
   return first?.depth === 1 && first.end >= (blocks.at(-1)?.start ?? 0) ? first : undefined;
 }
 
-function purposeOf(section: Block, lines: readonly string[], firstUnder?: Block): Purpose | undefined {
+function purposeOf(section: Block, plan: Document, firstUnder?: Block): Purpose | undefined {
+  const { lines } = plan;
   // A label speaks only of the list that comes straight after it.
   const between = section.depth === LABEL ? lines.slice(section.start, (firstUnder?.start ?? 1) - 1) : [];
   if (between.some((line) => line.trim() !== '')) return undefined;
   const name = nameOf(section);
   if (NOT_NOW.test(name)) return 'later';
+  // A task's heading speaks for that task alone, and `readHeading` reads it.
+  if (!taskHeading(section.text)) {
+    const status = stateInWords(statusIn(plan, section.start, (firstUnder?.start ?? lines.length + 1) - 1) ?? '');
+    if (remarkIn(section.text.slice(0, 200)) || status === 'deferred' || status === 'cancelled') return 'later';
+  }
   return CRITERIA.test(name) ? 'criteria' : CHECKS.test(name) ? 'checks' : undefined;
 }
 
