@@ -205,6 +205,11 @@ test.each([
 ## Phase 4 (Future): d\n- [ ] d\n## What We're NOT Doing\n- [ ] e\n## Phase 5: Deferred loading\n- [ ] f`,
     '6',
   ],
+  [
+    'phases whose steps are plain and whose tests are checkboxes',
+    '## Phase 1: a\n### Tasks:\n1. x\n### Tests:\n- [ ] y\n- [ ] z\n## Phase 2: b\n**Steps**\n- x\n\n**Verification**\n- [ ] y',
+    '1 | 2',
+  ],
   ['nothing but a checklist', '## Review checklist\n- [ ] a\n- [ ] b', '1 2'],
   [
     'a quoted document with fences',

@@ -127,7 +127,7 @@ test.each([
   ['a number that no task has', '- [ ] 4. x\n- [ ] 6. y (after: 1)', 'line 2: task "6" comes after "1", an unknown id'],
   ['a cycle in prose', '- [ ] T001 x (depends on T002)\n- [ ] T002 y (depends on T001)', 'cycle: T001 → T002 → T001'],
   ['an unknown mark among known ones', '- [ ] a\n- [o] b', 'line 2: it is not clear what [o] means'],
-  ['tasks in a table', '| Task | Status |\n|-|-|\n| Parse | pending |', 'line 3: tasks in a table are not read'],
+  ['tasks in a table', '| Task | Status |\n|-|-|\n| Parse | pending |', 'line 1: tasks in a table are not read'],
   ['a task lost in a fence', '## Task 1: a\n```\n## Task 2: b\n```\n## Task 3: c', 'line 3: a code fence hides task 2'],
   ['only cancelled tasks', '- [-] a', 'the plan has no tasks'],
   ['an unknown prerequisite', '---\na: b\n---\n- [ ] x (after: b)', 'line 4: task "1" comes after "b", an unknown id'],

@@ -1,5 +1,6 @@
 import type { NewTask } from '../../../store/tasks.ts';
 import { isDirectory, readUserFile } from '../../../system/files.ts';
+import { present } from '../../../system/text.ts';
 import { findFault, MAX_TASKS } from '../../tasks/graph.ts';
 import type { AskedOrder } from '../contract.ts';
 import { readMarkdown } from './markdown/index.ts';
@@ -25,10 +26,13 @@ export function parsePlan(text: string, name: string, order?: AskedOrder): Plan 
 function checked(reading: Reading, name: string, order?: AskedOrder): Plan {
   if (reading.tasks.length === 0) {
     const [first] = reading.leftOut;
-    const hint = first
-      ? `All that it lists is left out, starting at ${first.where}: ${first.why}.`
-      : 'Write each as a checkbox:  - [ ] parser: Parse the config file';
-    throw refusal(name, null, 'the plan has no tasks.', hint);
+    const hints = present([
+      first && `All that it lists is left out, starting at ${first.where}: ${first.why}.`,
+      reading.order !== 'priority' &&
+        'A plain bullet is no task, nor is a heading other than "Task 1: …" or "Phase 1: …".',
+      reading.order !== 'priority' && 'Write each as a checkbox:  - [ ] parser: Parse the config file',
+    ]);
+    throw refusal(name, null, 'the plan has no tasks.', ...hints);
   }
   if (reading.tasks.length > MAX_TASKS) throw tooManyTasks(name);
   const untitled = reading.tasks.find(({ title }) => title === '');

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { oneLine } from '../../../../system/text.ts';
 import type { Document } from './document.ts';
 import { remarkIn, stateInWords, statusIn } from './marks.ts';
-import { taskHeading } from './numbers.ts';
+import { phaseHeading, taskHeading } from './numbers.ts';
 import { type Block, LABEL } from './outline.ts';
 
 // What a section of a plan is for, and which workers are told its text.
@@ -14,6 +14,9 @@ const CRITERIA =
 /** Beside numbered tasks, these too hold things to check and not things to do. */
 const CHECKS =
   /^(?!implementation|task).*\b(?:check ?list|validation|verification|test plan|prerequisites|metrics|criteria|gates?)\b/i;
+/** Beside a section that says in plain text what to do, the checkboxes under `TESTS` say how to tell that it is done. */
+const STEPS = /^(?:tasks|steps|changes(?: required)?|implementation(?: steps| tasks)?)$/i;
+const TESTS = /^(?:tests|testing|verification|validation|checks)$/i;
 /** The order is drover's business. */
 const SCHEDULING =
   /^(?:dependencies (?:&|and) execution order|parallel (?:execution|examples?|opportunities)|implementation strategy)\b/i;
@@ -42,8 +45,17 @@ export function purposesOf(plan: Document): Map<Block, Purpose | undefined> {
   const sections = blocks.flatMap((block, index) => (block.box ? [] : { block, next: blocks[index + 1] }));
   // The title names the whole plan, which its owner has asked for.
   const title = titleOf(blocks);
+  const withBoxes = new Set(blocks.filter(({ box }) => box).flatMap(sectionsOf));
+  const inProse = new Set(
+    sections.flatMap(({ block }) => (STEPS.test(nameOf(block)) && !withBoxes.has(block) ? [block.parent] : [])),
+  );
+  const isProof = (block: Block): boolean =>
+    inProse.has(block.parent) && !!phaseHeading(block.parent?.text ?? '') && TESTS.test(nameOf(block));
   return new Map(
-    sections.map(({ block, next }) => [block, block === title ? undefined : purposeOf(block, plan, next)]),
+    sections.map(({ block, next }) => [
+      block,
+      block === title ? undefined : isProof(block) ? 'criteria' : purposeOf(block, plan, next),
+    ]),
   );
 }
 
