@@ -7,12 +7,12 @@ import { DroverError } from '../system/errors.ts';
 import { readUserFile } from '../system/files.ts';
 import { type BudgetOptions, budgetOption } from './budget-options.ts';
 import type { Command } from './define.ts';
-import { durationOption } from './options.ts';
+import { durationOption, reserveOption } from './options.ts';
 
 /** The options that `spawn` and `swarm create` share. */
 export interface AgentOptions
   extends BudgetOptions,
-    Pick<SpecChanges, 'permissions' | 'allow' | 'trust' | 'billing' | 'tick' | 'onStall' | 'stall'> {
+    Pick<SpecChanges, 'permissions' | 'allow' | 'trust' | 'billing' | 'tick' | 'onStall' | 'stall' | 'reserve'> {
   cwd?: string;
   prompt?: string;
   promptFile?: string;
@@ -50,6 +50,7 @@ export function addAgentOptions(command: Command, differing: { prompt: string; p
     .addOption(new Option('--billing <mode>', 'subscription hides API keys').choices(['inherit', 'subscription']))
     .addOption(budgetOption('--budget', 'the most to spend in all: tokens such as 20M, or dollars such as 15usd'))
     .addOption(budgetOption('--task-budget', 'the most to spend on one task'))
+    .addOption(reserveOption())
     .addOption(durationOption('--tick', 'how long a problem lasts before the next step (default: 5m)'))
     .addOption(new Option('--on-stall <action>', 'what to do about a stall').choices(['notify', 'recover']))
     .addOption(durationOption('--stall', 'how long without progress is a stall (default: 10m)'))
@@ -70,6 +71,7 @@ export function specChanges(options: AgentOptions, programArguments: string[]): 
   return {
     ...{ prompt, model, permissions, allow, trust, billing, tick, onStall, stall, fallbackModel },
     cwd: options.cwd === undefined ? undefined : resolve(options.cwd),
+    reserve: options.reserve,
     grants: grantsOf(options),
     noAsk: options.ask ? undefined : true,
     liveness: chooseLiveness(options.processName, options.livenessCmd),

@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander';
 import { GATE_NAMES } from '../store/tables/checks.ts';
 import { parseDuration } from '../system/duration.ts';
 import { DroverError } from '../system/errors.ts';
+import { readReserve } from '../system/read-reserve.ts';
 
 /** An option whose value becomes milliseconds. */
 export function durationOption(flag: string, description: string): Option {
@@ -14,6 +15,16 @@ export function integerOption(flag: string, description: string, min = 1, max = 
     if (value >= min && value <= max) return value;
     const range = max === Number.MAX_SAFE_INTEGER ? `of ${min} or more` : `from ${min} to ${max}`;
     throw new DroverError('usage', `${flag} takes a whole number ${range}, not ${JSON.stringify(text)}.`);
+  });
+}
+
+/** Its value becomes a percentage. */
+export function reserveOption(): Option {
+  const description = "leave this much of a subscription's five-hour and weekly windows unused: such as 25%, or none";
+  return new Option('--reserve <percent>', description).argParser((text) => {
+    const percent = readReserve(text);
+    if (typeof percent === 'number') return percent;
+    throw new DroverError('usage', `--reserve cannot be ${JSON.stringify(text.slice(0, 40))}. It takes ${percent}.`);
   });
 }
 

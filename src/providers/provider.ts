@@ -2,6 +2,7 @@ import type { AgentSpec } from '../store/schema.ts';
 import type { Environment } from '../system/environment.ts';
 import type { Rule } from '../system/sandbox/rules.ts';
 import type { Call, FinishedCall } from './calls.ts';
+import type { Login, LoginSource } from './quota.ts';
 import type { ScreenReader } from './screens/rules.ts';
 import type { SkillSupport } from './skills.ts';
 import type { Guard, SubagentSupport } from './subagents.ts';
@@ -48,6 +49,10 @@ export interface Provider {
   hasReceived?(source: RecordSource, marker: string): Promise<boolean | null>;
   /** What `source.conversation` and its subagents have used since `marks`. Left out when the program records none. */
   readUsage?(source: RecordSource, marks: Marks): AsyncIterable<UsageBatch>;
+  /** Whose subscription a launch would use. Left out when `readUsage` never gives its windows. */
+  login?(source: LoginSource): Login;
+  /** The first version that gives them, where an older one is still in use. */
+  windowsSince?: string;
   /** How its background subagents are found; left out when drover cannot see them. */
   subagents?: SubagentSupport;
   /** Where `drover skills install` writes; left out when that is not known. */

@@ -1,4 +1,5 @@
 import type { Mark, Tokens } from '../store/schema.ts';
+import type { WindowReading } from './quota.ts';
 
 /** The tokens of one request to the model, or of one turn where the program records no less. All zero means unknown. */
 export interface Usage extends Tokens {
@@ -20,5 +21,7 @@ export type Marks = Readonly<Record<string, Mark>>;
 /** A part of what is new, and where to go on from once it is stored. */
 export interface UsageBatch {
   usage: Usage[];
+  /** What the same records say of the subscription, oldest first. */
+  windows?: WindowReading[];
   marks: Marks;
 }

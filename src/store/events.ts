@@ -83,9 +83,11 @@ const EVENTS = {
 
   // Limits on spending
   budget: {},
+  reserve: {},
   'winding-down': {},
   'wound-down': { alert: 'sometimes' },
   'going-on': {},
+  'reserve-unknown': { alert: true },
 
   // The steps in a subagent's trail
   'subagent-spawn': {},

@@ -1,4 +1,4 @@
-import type { Db, Quota } from './schema.ts';
+import type { Agent, Db, Quota } from './schema.ts';
 
 const MINUTE_MS = 60_000;
 const HOUR_MS = 60 * MINUTE_MS;
@@ -27,6 +27,10 @@ export async function currentWindows(db: Db, now: number): Promise<CurrentWindow
 export function listQuotas(db: Db): Promise<Quota[]> {
   const all = db.selectFrom('quotas').selectAll();
   return all.orderBy('host').orderBy('provider').orderBy('login').orderBy('window').execute();
+}
+
+export function accountOf({ host, provider, placement }: Pick<Agent, 'host' | 'provider' | 'placement'>): Account {
+  return { host, provider, login: placement?.login ?? '' };
 }
 
 export function isSameAccount(a: Account, b: Account): boolean {

@@ -4,6 +4,7 @@ import { readDuration } from './duration.ts';
 import { configPath } from './home.ts';
 import { isHttpUrl } from './http.ts';
 import { readAmount } from './read-amount.ts';
+import { readReserve } from './read-reserve.ts';
 import { readYaml } from './yaml.ts';
 
 const DURATION_HINT = 'expected a duration such as 500ms, 30s, 5m or 1h30m';
@@ -19,6 +20,13 @@ const amount = z.coerce.string().transform((text, context) => {
   if (typeof read !== 'string') return read;
   context.addIssue({ code: 'custom', message: `expected ${read}` });
   return null;
+});
+
+const reserve = z.coerce.string().transform((text, context): number => {
+  const read = readReserve(text);
+  if (typeof read === 'number') return read;
+  context.addIssue({ code: 'custom', message: `expected ${read}` });
+  return 0;
 });
 
 /** A section may be left out or left empty, and has no keys but its own. */
@@ -61,6 +69,7 @@ const agentDefaults = {
   fallbackModel: z.string().optional(),
   budget: amount.nullish(),
   taskBudget: amount.nullish(),
+  reserve: reserve.nullish(),
 };
 
 /** Every key is described in docs/configuration.md. */

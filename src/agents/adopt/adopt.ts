@@ -23,6 +23,7 @@ import { changeSpec, defaultSpec, type SpecChanges, withoutOverridden } from '..
 import { waitUntilUp } from '../lifecycle/ready.ts';
 import { settle } from '../lifecycle/settle.ts';
 import { addAgent } from '../state.ts';
+import { loginOf } from '../usage/windows.ts';
 import { wakeWatchdog } from '../wake.ts';
 import { type Discovered, discover } from './discover.ts';
 
@@ -150,7 +151,8 @@ async function adopt(ctx: Context, found: Discovered, name: string, options: Ado
     // The launch stays pending, and reserved, until the pane is tagged. With a placement there is nothing to launch.
     const added = await addAgent(tx, { ...agent, host: ctx.home.host, socket: options.socket }, entry);
     const placed = placementOf(added, { pane, pid: process.pid, borrowed: true });
-    const placement = { ...placed, shared: found.recognized?.shared !== undefined };
+    const login = loginOf(provider, spec, env).name;
+    const placement = { ...placed, shared: found.recognized?.shared !== undefined, ...(login && { login }) };
     await updateAgent(tx, added, { placement, launchedAt, proven: true });
     return added;
   });

@@ -43,7 +43,7 @@ export function isBudgeted(spec: AgentSpec): boolean {
 
 /** Whether the agent is launched with the hook that checks its allowance before each request to the model. */
 export function isMetered(spec: AgentSpec): boolean {
-  return isBudgeted(spec);
+  return isBudgeted(spec) || Boolean(spec.reserve);
 }
 
 export function isAtWork(state: AgentState): boolean {

@@ -20,6 +20,7 @@ import { listPanes, type Pane } from '../../system/tmux/panes.ts';
 import { leaveWitness } from '../../system/tmux/witness.ts';
 import type { Context } from '../context.ts';
 import { endAgentProcesses, isDisposable, releasePane, saveScreen } from '../lifecycle/halt.ts';
+import { loginOf } from '../usage/windows.ts';
 import { type AgentCommand, buildCommand, type Launchable } from './command.ts';
 import { loadEnvironment } from './environment.ts';
 import { launchMark, panesOf, witnessPath } from './marks.ts';
@@ -165,7 +166,8 @@ export function placementOf(agent: Pick<Agent, 'generation'>, { pane, pid, borro
 
 /** Recorded even if a newer generation has been asked for meanwhile, since that one has to end this. */
 async function recordPlacement(ctx: Context, agent: Agent, placed: Placed, prompted: boolean): Promise<void> {
-  const placement = { ...placementOf(agent, placed), prompted };
+  const login = loginOf(ctx.provider(agent.provider), agent.spec, loadEnvironment(ctx.home, agent.name)).name;
+  const placement = { ...placementOf(agent, placed), prompted, ...(login && { login }) };
   leaveWitness(ctx.tmux(agent.socket), placed.pane, witnessPath(ctx.home, agent.name));
   await ctx.db.updateTable('agents').set({ placement }).where('name', '=', agent.name).execute();
 }

@@ -42,6 +42,7 @@ export function defaultSpec(cwd: string, configured: Config['spawn']): AgentSpec
     stall: null,
     onStall: configured.onStall ?? 'notify',
     fallbackModel: configured.fallbackModel ?? null,
+    ...(configured.reserve && { reserve: configured.reserve }),
     liveness: null,
     restartable: true,
   };

@@ -60,6 +60,8 @@ export async function resolveSpawn(ctx: Context, request: SpawnRequest, earlier:
   const changed = changeSpec(carried, {
     ...request.changes,
     ...budgetsFor(ctx, request, earlier),
+    reserve:
+      request.changes.reserve ?? earlier?.spec.reserve ?? (earlier?.team ? 0 : ctx.config.spawn.reserve) ?? undefined,
     cwd,
     workplace,
     restartable: true,

@@ -1,6 +1,8 @@
 import type { RecordSource } from '../../providers/provider.ts';
+import type { WindowReading } from '../../providers/quota.ts';
 import type { Usage } from '../../providers/usage.ts';
 import { listAgents } from '../../store/agents.ts';
+import { accountOf, saveReadings } from '../../store/quotas.ts';
 import { listReadings, openReading, updateReading } from '../../store/readings.ts';
 import type { Agent, UsageReading, UsageRow } from '../../store/schema.ts';
 import { isElsewhere } from '../../store/sharing.ts';
@@ -13,13 +15,16 @@ import type { Context } from '../context.ts';
 import { loadEnvironment } from '../launch/environment.ts';
 import { readShares, shareAt } from './shares.ts';
 import { noteUncounted } from './uncounted.ts';
+import { warnIfUnread } from './windows.ts';
 
 /**
  * Adds to the ledger what the agent's records have gained since they were last read, and says whether there was any.
  * Any number of processes may do this at once, but never inside a transaction. Another host's agent is left to that host.
  */
 export async function recordUsage(ctx: Context, agent: Agent): Promise<boolean> {
-  return (await readAll(ctx, agent)).added;
+  const { added } = await readAll(ctx, agent);
+  if (added && ctx.providers.get(agent.provider)?.login) await warnIfUnread(ctx.db, agent, Date.now());
+  return added;
 }
 
 /** The same for every agent of this host's, or of a team's, in case no watchdog is running. */
@@ -47,9 +52,11 @@ async function readAll(ctx: Context, agent: Agent): Promise<{ added: boolean; re
       if (next?.done) result.read.push(reading);
       if (!next || next.done) break;
       const rows = await rowsOf(ctx, agent, reading, next.value.usage);
+      const windows = ownWindows(agent, reading, next.value.windows);
       marks = { ...marks, ...next.value.marks };
       await atomically(ctx.db, async (tx) => {
         await addUsage(tx, rows);
+        await saveReadings(tx, accountOf(agent), windows);
         await updateReading(tx, reading, { marks });
       });
       result.added ||= rows.length > 0;
@@ -96,6 +103,12 @@ async function rowsOf(ctx: Context, agent: Agent, reading: UsageReading, usage: 
     rows.push({ key: `${provider} ${digestOf(id).slice(0, 24)}`, provider, ...owner, ...used, cost });
   }
   return rows;
+}
+
+/** Those from before the agent opened the conversation may be another login's. */
+function ownWindows(agent: Agent, { provider, since }: UsageReading, windows: WindowReading[] = []): WindowReading[] {
+  const now = Date.now();
+  return windows.filter(({ at }) => provider === agent.provider && at >= (since ?? now) && at <= now);
 }
 
 /** An agent can write a model's name, which is stored and printed. */

@@ -1,4 +1,5 @@
 import { Option } from 'commander';
+import { checkReserve } from '../../agents/allowance/reserve-checks.ts';
 import { describeBudgets, withBudgets } from '../../agents/allowance/set-budget.ts';
 import type { Context } from '../../agents/context.ts';
 import { packSpawn } from '../../agents/hosts/offer.ts';
@@ -24,6 +25,7 @@ import { describeCameUp, warnIfUnwatched, warnOfLogout } from '../came-up.ts';
 import type { Command } from '../define.ts';
 import { splitOperands } from '../options.ts';
 import { columns, hasTerminal, type JsonOption, notice, print, report } from '../output.ts';
+import { checkSpawnReserve, refuseIgnoredReserve } from './spawn-reserve.ts';
 import { checkWorktreeOptions, inWorktree, previewWorktree, type WorktreeOptions } from './spawn-worktree.ts';
 
 interface Options extends AgentOptions, WorktreeOptions, JsonOption {
@@ -93,6 +95,7 @@ async function spawn(ctx: Context, command: Command, options: Options): Promise<
   if (host !== undefined) return spawnOn(ctx, host, wanted, options);
   const detach = Boolean(options.detach || (options.json && !options.dryRun));
   const site = await chooseSite(ctx, { named, detach, terminal: hasTerminal() });
+  await checkSpawnReserve(ctx, request, site);
   if (options.dryRun) {
     const preview = options.worktree ? previewWorktree(ctx, request, site, options) : previewSpawn(ctx, request, site);
     return showPreview(wanted, await preview, options);
@@ -160,6 +163,8 @@ async function spawnOn(ctx: Context, host: string, wanted: NamedRequest, options
   if (options.dryRun) return showPreview(wanted, await ctx.ask(host, 'preview', asked), options);
   const { agent, launched } = await ctx.ask(host, 'spawn', asked);
   if (!launched) refuseIgnoredBudget(agent, options);
+  if (!launched) refuseIgnoredReserve(agent, options.reserve);
+  for (const warning of await checkReserve(ctx, [{ ...agent, env: null }], false)) notice(`drover: ${warning}`);
   if (!launched) notice(`${agent.name} is running already, and was left as it is.`);
   const status = await agentStatus(ctx, agent.name);
   printId(status.conversation, options);

@@ -4,6 +4,7 @@ import { claudeScreen } from '../screens/claude.ts';
 import { readsArguments } from '../shared/command-line.ts';
 import { readFinishedCalls } from './call-log.ts';
 import { grammar, launch } from './launch.ts';
+import { login } from './quota.ts';
 import { configFolder, hasReceived, readCalls, readRecords } from './records.ts';
 import { sandbox } from './sandbox.ts';
 import { skills } from './skills.ts';
@@ -25,6 +26,8 @@ export const claude: Provider = {
   readFinishedCalls,
   hasReceived,
   readUsage,
+  login,
+  windowsSince: '2.1.287',
   subagents,
   skills,
   ...readsArguments(grammar),

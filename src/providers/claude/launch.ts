@@ -8,6 +8,7 @@ import { formatJson, isObject, type JsonObject, mergeJson, parseJson, valueAt } 
 import { MCP_SERVER, plainPrompt, when, words } from '../shared/launching.ts';
 import { withSandbox } from '../shared/program-folder.ts';
 import { ownersProject } from './project.ts';
+import { quotaPlugin } from './quota.ts';
 import { configFolder, findTranscript, transcripts } from './records.ts';
 import { confine } from './sandbox.ts';
 import { permissionMode, settings } from './settings.ts';
@@ -49,9 +50,11 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
   const given = takeSettings(request, user);
   const noHooks = request.metered ? whyNoHooks(request, user, given) : null;
   const own = settings({ ...request, metered: request.metered === true && noHooks === null });
+  const plugin = quotaPlugin(request);
 
   // Claude reads only one of each of these, so the user's own are folded into drover's.
   const files: Record<string, string> = {
+    ...plugin.files,
     'settings.json': formatJson([project.settings, given, own].reduce(mergeJson)),
   };
   if (request.role !== null) files['role.md'] = [...takeRole(request, user), request.role].join('\n\n');
@@ -65,6 +68,7 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
       ...when(!user.has('--name', '-n'), '--name', request.name),
       ...when(!user.has('--permission-mode'), '--permission-mode', permissionMode(request)),
       ...model,
+      ...plugin.args,
       ...['--settings', join(request.dir, 'settings.json')],
       ...user.words,
       ...(prompt === null ? [] : ['--', prompt]),

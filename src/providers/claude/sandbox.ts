@@ -9,6 +9,7 @@ import { formatJson, isObject, objectAt, valueAt } from '../shared/json.ts';
 import { words } from '../shared/launching.ts';
 import { type Confined, confineFile, confineFolder, readable, standInFor, together } from '../shared/program-folder.ts';
 import { type Project, stateFile } from './project.ts';
+import { windowsFolder } from './quota.ts';
 import { configFolder, findTranscript, projectFolder } from './records.ts';
 
 export const sandbox: SandboxSupport = {
@@ -48,6 +49,7 @@ export function confine(request: LaunchRequest, project: Project, conversation: 
   const withoutMounts = [temp, join(path, 'session-env', conversation ?? 'unknown')];
   const rules: Rule[] = [
     ...memoryRules(request, transcripts),
+    { access: 'write', path: windowsFolder(dir), placeholder: 'folder' },
     ...(HAS_MOUNTS ? [] : withoutMounts).map((each): Rule => ({ access: 'write', path: each, placeholder: 'folder' })),
   ];
   return together(

@@ -3,6 +3,7 @@ import { transcriptsIn } from '../shared/files.ts';
 import { textAt, timeAt, valueAt } from '../shared/json.ts';
 import { tokensAt, type UsageFormat, usageIn } from '../shared/usage.ts';
 import type { Marks, UsageBatch } from '../usage.ts';
+import { newWindows } from './quota.ts';
 import { findTranscript, subagentFolder } from './records.ts';
 
 /** Each block of a reply repeats its usage, and a fork repeats the reply, all under the message's id. */
@@ -25,6 +26,7 @@ const FORMAT: UsageFormat = {
 };
 
 export async function* readUsage(source: RecordSource, marks: Marks): AsyncGenerator<UsageBatch> {
+  yield* newWindows(source, marks);
   const main = findTranscript(source, source.conversation);
   if (main === null) return;
   for (const path of [main, ...transcriptsIn(subagentFolder(main))]) yield* usageIn(path, marks, FORMAT);

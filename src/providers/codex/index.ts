@@ -5,6 +5,7 @@ import { recognize, withoutSetting } from '../shared/command-line.ts';
 import { agentSkill } from '../skills.ts';
 import { readFinishedCalls } from './call-log.ts';
 import { grammar, launch } from './launch.ts';
+import { login } from './quota.ts';
 import { codexHome, hasReceived, readCalls, readRecords } from './records.ts';
 import { sandbox } from './sandbox.ts';
 import { subagents } from './subagents.ts';
@@ -24,6 +25,7 @@ export const codex: Provider = {
   readFinishedCalls,
   hasReceived,
   readUsage,
+  login,
   subagents,
   skills: { file: (skill, env) => agentSkill(codexHome(env), skill) },
   withoutSetting: (args, setting) => withoutSetting(grammar, args, setting),

@@ -2,10 +2,12 @@ import type { RecordSource } from '../provider.ts';
 import { textAt, timeAt, valueAt } from '../shared/json.ts';
 import { tokensAt, type UsageFormat, usageIn } from '../shared/usage.ts';
 import type { Marks, UsageBatch } from '../usage.ts';
+import { windowsIn } from './quota.ts';
 import { findRollout } from './records.ts';
 
 const FORMAT: UsageFormat = {
-  signs: ['"token_usage_record"', '"turn_context"'],
+  signs: ['"token_usage_record"', '"turn_context"', '"used_percent"'],
+  windows: windowsIn,
   read(row, memory) {
     if (textAt(row, 'type') === 'turn_context') memory.model = textAt(row, 'payload.model') ?? '';
     if (textAt(row, 'type') !== 'token_usage_record') return null;

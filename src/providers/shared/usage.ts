@@ -1,4 +1,5 @@
 import type { Declaration } from '../config-schema.ts';
+import type { WindowReading } from '../quota.ts';
 import type { Marks, Usage, UsageBatch } from '../usage.ts';
 import { fileAt } from './files.ts';
 import { numberAt, parseJson, textAt, timeAt } from './json.ts';
@@ -19,6 +20,7 @@ export interface UsageFormat {
   signs: readonly string[];
   /** `memory` is the file's own, and is stored with the place where its reading ends. */
   read(row: unknown, memory: Record<string, string>): Found | Found[] | null;
+  windows?(row: unknown, memory: Record<string, string>): WindowReading[];
 }
 
 /** The usage that has been added to a transcript of JSON lines since its mark. */
@@ -33,14 +35,17 @@ export async function* usageIn(path: string | null, marks: Marks, format: UsageF
   const memory = { ...known?.memory };
   let { offset } = mark;
   let usage: Usage[] = [];
-  const batch = (): UsageBatch => ({ usage, marks: { [path]: { offset, stamp, memory: { ...memory } } } });
+  let windows: WindowReading[] = [];
+  const batch = (): UsageBatch => ({ usage, windows, marks: { [path]: { offset, stamp, memory: { ...memory } } } });
   for await (const { bytes, end } of linesFrom(path, offset, file.size)) {
-    const found = format.signs.some((sign) => bytes.includes(sign)) && format.read(parseJson(bytes.toString()), memory);
+    const row = format.signs.some((sign) => bytes.includes(sign)) && parseJson(bytes.toString());
+    const found = row ? format.read(row, memory) : null;
+    if (row && format.windows) windows.push(...format.windows(row, memory));
     for (const each of [found || []].flat()) usage.push({ ...each, id: each.id || `${offset} ${path}` });
     offset = end;
     if (usage.length < BATCH) continue;
     yield batch();
-    usage = [];
+    [usage, windows] = [[], []];
   }
   if (offset !== mark.offset) yield batch();
 }

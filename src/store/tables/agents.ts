@@ -65,6 +65,8 @@ export interface AgentSpec extends Budgets {
   teamBudgeted?: true;
   onStall: 'notify' | 'recover';
   fallbackModel: string | null;
+  /** The percentage of each window of its subscription that it must leave unused. */
+  reserve?: number;
   liveness: { processName: string } | { command: string } | null;
   /** False for an adopted agent whose command could not be worked out: it is only watched. */
   restartable: boolean;
@@ -86,6 +88,8 @@ export interface Placement {
   prompted: boolean;
   /** It shares a helper process with the user's other sessions, so only its own process group is ever read or ended. */
   shared?: boolean;
+  /** Which of its program's logins it uses, as in `Quota.login`. */
+  login?: string;
   /** The drover that is its parent, where tmux is not, and that records `exit`. */
   parent?: ProcessId;
   /** How it ended, where its parent was drover rather than tmux. */

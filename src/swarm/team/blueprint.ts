@@ -31,6 +31,7 @@ import {
 } from './checks.ts';
 import { describeMember, describeReviewer, type Member } from './members.ts';
 import { checkAutoPr } from './pr-checks.ts';
+import { checkTeamReserve, withCreatorsReserve } from './reserve.ts';
 import { checkCanRename, earlierTeams } from './reuse-name.ts';
 import { chooseReviewer } from './review/choose.ts';
 
@@ -131,6 +132,7 @@ export async function drawBlueprint(
     ...Object.fromEntries(Object.entries(request.settings).filter(([, value]) => value !== undefined)),
   };
   Object.assign(settings, await withTeamBudgets(ctx, settings));
+  settings.member = await withCreatorsReserve(ctx, settings.member);
   if (settings.followPr) settings.autoPr = true;
   permitMembers(ctx.caller, settings.member);
   if (settings.verifyReport !== undefined && settings.verifyCommand === null)
@@ -188,6 +190,7 @@ export async function drawBlueprint(
   if (earlier.inTheWay.length === 0) await checkPlaces(ctx, team, own);
   await checkMembers(ctx, team, own, request);
   warnings.push(...(await checkAutoPr(team, request.env)), ...(await checkSigning(team, request.env)));
+  warnings.push(...(await checkTeamReserve(ctx, team, placed.members, request.env, request.member.reserve)));
   warnings.push(...keyWarnings(ctx, team, request.env));
   return {
     ...placed,

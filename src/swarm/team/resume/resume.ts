@@ -21,17 +21,20 @@ import { apply } from '../../tasks/apply.ts';
 import { readyTasks } from '../../tasks/graph.ts';
 import { isPastDeadline } from '../../tasks/snapshot.ts';
 import { workspaceOf } from '../../workspace/index.ts';
+import { teamEnvironment } from '../../workspace/layout.ts';
 import { changeBudgets, checkNewBudgets } from '../budgets.ts';
 import { startWatchingCheckout } from '../checkout-watch.ts';
 import { briefLeader, bringUp } from '../create.ts';
 import { writeFolder } from '../folder.ts';
 import { operateOnTeam } from '../operate.ts';
+import { changeReserve, checkTeamReserve } from '../reserve.ts';
 import { SHUT_DOWN, stopMembers } from '../shutdown.ts';
 import { openLogSession } from '../watching.ts';
 import { findAbsent, readyMembers } from './members.ts';
 
 export interface ResumeRequest extends Budgets {
   until?: number | undefined;
+  reserve?: number | undefined;
   env: Environment;
   /** Is told what takes time, and what the person should know. */
   tell: (text: string) => void;
@@ -80,6 +83,9 @@ async function reopen(
   const found = await getTeam(ctx.db, name);
   await refuseIfUnfit(ctx, found);
   await checkNewBudgets(ctx, found, request);
+  const members = await listAgents(ctx.db, { team: name });
+  const env = { ...teamEnvironment(ctx.home, name), ...(found.status === 'shutdown' && request.env) };
+  for (const warning of await checkTeamReserve(ctx, found, members, env, request.reserve)) request.tell(warning);
   // A shutdown may have been cut short. A host that is silent does its part when it is back.
   if (found.status === 'shutdown')
     await stopMembers(ctx, name).catch((error: unknown) => {
@@ -98,7 +104,7 @@ async function reopen(
     const until = request.until ?? (isPastDeadline(team, Date.now()) ? null : team.settings.until);
     const deadline = describeDeadline(team, until);
     if (!resumed && until === team.settings.until)
-      return { resumed, deadline, budgets: await changeBudgets(ctx, tx, name, request) };
+      return { resumed, deadline, budgets: await changeLimits(ctx, tx, name, request) };
     const { shutdown: _shutdown, remaking: _remaking, failedSteps: _failedSteps, ...kept } = team.settings;
     const baseline = team.baseline === 'not_run' ? null : team.baseline;
     await updateTeam(tx, name, { status: 'running', baseline, settings: { ...kept, until, resumedAt } });
@@ -110,8 +116,13 @@ async function reopen(
       await giveTasksBack(ctx, tx, team);
       await briefLeader(ctx, tx, team);
     }
-    return { resumed, deadline, budgets: await changeBudgets(ctx, tx, name, request) };
+    return { resumed, deadline, budgets: await changeLimits(ctx, tx, name, request) };
   });
+}
+
+async function changeLimits(ctx: Context, tx: Db, name: string, request: ResumeRequest): Promise<string | null> {
+  const said = [await changeBudgets(ctx, tx, name, request), await changeReserve(ctx, tx, name, request.reserve)];
+  return present(said).join(' ') || null;
 }
 
 function describeDeadline({ settings: { until: before } }: Team, until: number | null): string | null {
