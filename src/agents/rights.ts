@@ -53,6 +53,7 @@ export const RIGHTS: Readonly<Record<string, Right>> = {
   explain: READ,
   log: READ,
   report: READ,
+  usage: READ,
   hosts: READ,
   doctor: { who: ['any'], flags: [] },
   completion: READ,

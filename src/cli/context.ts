@@ -8,6 +8,7 @@ import { openStore } from '../store/open.ts';
 import { redactError } from '../store/redaction.ts';
 import { readIfExists, writeWhole } from '../system/files.ts';
 import { configPath, openHome } from '../system/home.ts';
+import type { Prices } from '../system/prices.ts';
 
 type Store = Pick<Context, 'home' | 'db'>;
 
@@ -44,17 +45,23 @@ export async function withContext<T>(work: (ctx: Context) => Promise<T>): Promis
   }
 }
 
-/** The store alone, for what a status bar or a Tab key runs. A config file that has changed is still checked, once. */
+/** The store alone, for what a status bar or a Tab key runs. */
 export async function commandReader(): Promise<Reader> {
   const { home, db } = await commandStore();
+  return { home, db, prices: await checkedPrices(home.dir), context: commandContext };
+}
+
+/** A config file that has changed is still checked, once. Its prices are kept with the note of that. */
+async function checkedPrices(dir: string): Promise<Prices> {
   const file = statSync(configPath(), { throwIfNoEntry: false });
-  const stamp = file && `${file.ino} ${file.size} ${file.ctimeMs}`;
-  const checked = join(home.dir, 'config.checked');
-  if (stamp && stamp !== readIfExists(checked)) {
-    await commandContext();
-    writeWhole(checked, stamp);
-  }
-  return { home, db, context: commandContext };
+  if (!file) return {};
+  const stamp = `${file.ino} ${file.size} ${file.ctimeMs}\n`;
+  const checked = join(dir, 'config.checked');
+  const noted = readIfExists(checked);
+  if (noted?.startsWith(stamp)) return JSON.parse(noted.slice(stamp.length));
+  const { prices } = (await commandContext()).config;
+  writeWhole(checked, stamp + JSON.stringify(prices));
+  return prices;
 }
 
 export async function closeStore(): Promise<void> {

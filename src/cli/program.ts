@@ -28,6 +28,7 @@ const COMMANDS: CommandTable = {
   top: ['Watch every agent live in this terminal', () => import('./commands/top.ts')],
   web: ['Serve the dashboard on this machine', () => import('./commands/web.ts')],
   report: ['Show what got done and what needs you', () => import('./commands/report.ts')],
+  usage: ['Show the tokens that were used, and their cost', () => import('./commands/usage.ts')],
   swarm: ['Run a team of agents over a plan', () => import('./commands/swarm/index.ts')],
   task: ["Work with a team's tasks", () => import('./commands/task/index.ts')],
   prune: ['Remove what archived teams have left, but no unmerged work', () => import('./commands/prune.ts')],

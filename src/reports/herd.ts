@@ -1,3 +1,4 @@
+import type { Spending } from '../agents/usage/shown.ts';
 import { bySlot, getAgent, listAgents } from '../store/agents.ts';
 import { eventsWith } from '../store/events.ts';
 import type { Agent, Db, Task } from '../store/schema.ts';
@@ -7,6 +8,7 @@ import { isoTime } from '../system/clock.ts';
 import { oneLine, plainText, present } from '../system/text.ts';
 import { gist } from './activity.ts';
 import { findNeeds, type Need, type Situation, type TeamWithTasks } from './needs.ts';
+import { readQuotas, teamSpending } from './spending.ts';
 import { describeAgents, freshAgents, type Reader, type Status, watchdogStatus } from './status.ts';
 
 /** Everything as it stands now. Agents come in order: those in no team, then each team's leader and workers. */
@@ -16,7 +18,7 @@ export interface Herd extends Status {
   teams: TeamProgress[];
 }
 
-export interface TeamProgress {
+export interface TeamProgress extends Spending {
   team: string;
   held: boolean;
   verdict: { at: string; ok: boolean; awaitingApproval: boolean; merged: boolean; summary: string } | null;
@@ -32,7 +34,7 @@ export type TaskProgress = Pick<
   account: string[];
 };
 
-/** With `name`, only that agent. It reads nothing that grows with history. */
+/** With `name`, only that agent. Of all history, it reads only the hourly sums of these agents and teams. */
 export async function readHerd(ctx: Reader, name?: string): Promise<Herd> {
   const { db } = ctx;
   const stored = name === undefined ? (await listAgents(db)).sort(byTeam) : [await getAgent(db, name)];
@@ -52,11 +54,12 @@ export async function readHerd(ctx: Reader, name?: string): Promise<Herd> {
     watchdog,
     needs: findNeeds({ host: ctx.home.host, watchdog, agents, alerts, teams, blockedAt, now: Date.now() }),
     agents: await describeAgents(ctx, agents),
-    teams: teams.map(progressOf),
+    quotas: await readQuotas(db, agents),
+    teams: await Promise.all(teams.map(async (team) => ({ ...progressOf(team), ...(await teamSpending(ctx, team)) }))),
   };
 }
 
-function progressOf({ name, held, verdict, tasks, merged = false }: TeamWithTasks): TeamProgress {
+function progressOf({ name, held, verdict, tasks, merged = false }: TeamWithTasks): Omit<TeamProgress, keyof Spending> {
   return {
     team: name,
     held,

@@ -40,10 +40,13 @@ function viewEntry(entry: JournalEntry): LogEntry {
 
 async function filterFor(ctx: Context, { name, ageMs }: LogQuery): Promise<JournalFilter> {
   const since = ageMs === undefined ? undefined : Date.now() - ageMs;
-  if (name === undefined) return { since };
-  // A removed agent keeps its row and its journal.
+  return { ...(name !== undefined && (await findSubject(ctx, name))), since };
+}
+
+/** Whether the name is an agent's or a team's. A removed agent keeps its row, its journal and its usage. */
+export async function findSubject(ctx: Context, name: string): Promise<{ agent?: string; team?: string }> {
   const rows = ctx.db.selectFrom('agents').select('name').where('name', '=', checkName(name, 'agent'));
-  if (await rows.executeTakeFirst()) return { agent: name, since };
-  if (await findTeam(ctx.db, name)) return { team: name, since };
+  if (await rows.executeTakeFirst()) return { agent: name };
+  if (await findTeam(ctx.db, name)) return { team: name };
   throw new DroverError('usage', `there is no agent or team named "${name}".`, 'List them: drover status');
 }

@@ -1,4 +1,5 @@
 import type { Context } from '../agents/context.ts';
+import type { Spending } from '../agents/usage/shown.ts';
 import { getAgent, listAgents, ownWorkspace } from '../store/agents.ts';
 import { getHost } from '../store/hosts.ts';
 import { countPending } from '../store/messages.ts';
@@ -7,17 +8,19 @@ import { isShared } from '../store/sharing.ts';
 import { type SubagentView, subagentsByParent } from '../subagents/view.ts';
 import { isoTime } from '../system/clock.ts';
 import { formatDuration } from '../system/duration.ts';
+import type { Prices } from '../system/prices.ts';
 import { isAlive } from '../system/processes.ts';
 import { oneLine } from '../system/text.ts';
 import { isHeartbeatOld } from '../watchdog/heartbeat.ts';
+import { agentsSpending, type QuotaView, readQuotas } from './spending.ts';
 
 /** What a report reads from. `status` comes with the store alone, which loads in a fraction of a context's time. */
-export type Reader = Context | (Pick<Context, 'home' | 'db'> & { context(): Promise<Context> });
+export type Reader = Context | (Pick<Context, 'home' | 'db'> & { prices: Prices; context(): Promise<Context> });
 
 type AsStored =
   'name' | 'provider' | 'state' | 'reason' | 'generation' | 'conversation' | 'host' | 'team' | 'background';
 
-export interface AgentStatus extends Pick<Agent, AsStored> {
+export interface AgentStatus extends Pick<Agent, AsStored>, Spending {
   since: string;
   pid: number | null;
   pane: string | null;
@@ -46,11 +49,17 @@ export interface WatchdogStatus {
 export interface Status {
   watchdog: WatchdogStatus;
   agents: AgentStatus[];
+  /** The windows of the subscriptions that these agents draw on. */
+  quotas: QuotaView[];
 }
 
 export async function readStatus(ctx: Reader, name?: string): Promise<Status> {
   const agents = name === undefined ? await listAgents(ctx.db) : [await getAgent(ctx.db, name)];
-  return { watchdog: await watchdogStatus(ctx), agents: await viewAgents(ctx, agents) };
+  return {
+    watchdog: await watchdogStatus(ctx),
+    agents: await viewAgents(ctx, agents),
+    quotas: await readQuotas(ctx.db, agents),
+  };
 }
 
 export async function agentStatus(ctx: Reader, name: string): Promise<AgentStatus> {
@@ -62,7 +71,7 @@ export async function viewAgents(ctx: Reader, stored: readonly Agent[]): Promise
   return describeAgents(ctx, await freshAgents(ctx, stored));
 }
 
-/** The store is only as fresh as the watchdog that writes it, so without one the panes are read. */
+/** The store is only as fresh as the watchdog that writes it, so without one the panes and records are read. */
 export async function freshAgents(ctx: Reader, rows: readonly Agent[]): Promise<readonly Agent[]> {
   const stored = isShared(ctx.db)
     ? await import('../agents/hosts/absence.ts').then(({ withDoubts }) => withDoubts(ctx.db, ctx.home.host, rows))
@@ -71,10 +80,16 @@ export async function freshAgents(ctx: Reader, rows: readonly Agent[]): Promise<
   if ((isAlive(host.watchdog) && !isHeartbeatOld(host)) || !stored.some(({ wanted }) => wanted === 'running'))
     return stored;
   const { currentStates } = await import('../agents/observe/current.ts');
-  return currentStates('context' in ctx ? await ctx.context() : ctx, stored);
+  const { recordUsage } = await import('../agents/usage/record.ts');
+  const whole = 'context' in ctx ? await ctx.context() : ctx;
+  // A store that takes no writes is just when `status` is wanted.
+  for (const agent of stored) await recordUsage(whole, agent).catch(() => false);
+  return currentStates(whole, stored);
 }
 
-export async function describeAgents({ db }: Reader, agents: readonly Agent[]): Promise<AgentStatus[]> {
+export async function describeAgents(ctx: Reader, agents: readonly Agent[]): Promise<AgentStatus[]> {
+  const { db } = ctx;
+  const spendingOf = await agentsSpending(ctx, agents);
   const queued = await countPending(db);
   const subagents = await subagentsByParent(db, agents);
   const held = await db
@@ -103,6 +118,7 @@ export async function describeAgents({ db }: Reader, agents: readonly Agent[]): 
         background,
         subagents: subagents.get(name) ?? [],
       },
+      ...spendingOf(agent),
     };
   });
 }

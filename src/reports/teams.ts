@@ -1,4 +1,5 @@
 import type { Context } from '../agents/context.ts';
+import type { Spending } from '../agents/usage/shown.ts';
 import { parseJson } from '../providers/shared/json.ts';
 import type { Team } from '../store/schema.ts';
 import { getTeam, listTeams } from '../store/teams.ts';
@@ -11,6 +12,7 @@ import { REPORT_FILES, sharedPath } from '../swarm/workspace/layout.ts';
 import { readIfExists } from '../system/files.ts';
 import { teamDir } from '../system/home.ts';
 import { oneLine } from '../system/text.ts';
+import { type QuotaView, readQuotas, teamSpending } from './spending.ts';
 import { type AgentStatus, viewAgents } from './status.ts';
 import { type TaskView, viewTask } from './tasks.ts';
 
@@ -26,7 +28,7 @@ export interface TeamReasons {
   pushes: string | null;
 }
 
-export interface TeamStatus extends TeamReasons, Pick<Team, 'status' | 'repo' | 'held'> {
+export interface TeamStatus extends TeamReasons, Spending, Pick<Team, 'status' | 'repo' | 'held'> {
   team: string;
   dir: string;
   finalized: boolean;
@@ -38,6 +40,7 @@ export interface TeamStatus extends TeamReasons, Pick<Team, 'status' | 'repo' | 
   pullRequest: string | null;
   tasks: TaskView[];
   agents: AgentStatus[];
+  quotas: QuotaView[];
 }
 
 export async function teamStatus(ctx: Context, name: string): Promise<TeamStatus> {
@@ -58,6 +61,8 @@ export async function teamStatus(ctx: Context, name: string): Promise<TeamStatus
     ...(await teamReasons(ctx, snapshot)),
     tasks: tasks.map(viewTask),
     agents: await viewAgents(ctx, members),
+    quotas: await readQuotas(ctx.db, members),
+    ...(await teamSpending(ctx, team)),
   };
 }
 

@@ -1,8 +1,10 @@
+import { describeSpending, describeSpendingFully } from '../agents/usage/shown.ts';
 import { countStates, doing, openSubagents, span, toneOf } from '../reports/activity.ts';
 import type { Herd } from '../reports/herd.ts';
 import { describedChoices } from '../reports/live.ts';
+import { describeQuotas } from '../reports/quota-words.ts';
 import type { AgentStatus } from '../reports/status.ts';
-import { progressLine } from '../reports/tables.ts';
+import { progressLine, spendingColumns } from '../reports/tables.ts';
 import { clip, clipName, fold, padTo, type Terminal, widthOf, wrap } from '../reports/terminal.ts';
 import { oneLine, plainText } from '../system/text.ts';
 import type { Answering, Session } from './session.ts';
@@ -22,12 +24,12 @@ const HELP = [
 
 const AGENT_KEYS = ['Enter attach', 's send', 'a answer', 'r restart', 'x stop'];
 
-/** An agent, or the heading of a team. */
-type Row = AgentStatus | string;
+/** An agent, the heading of a team, or what that team has spent. */
+type Row = AgentStatus | string | { spent: string };
 
-/** The counts, then up to `most` of the things that need a person. */
+/** The counts, then up to `most` each of the subscriptions' windows and of the things that need a person. */
 export function headerLines(herd: Herd, { paint, width }: Terminal, most: number, now: number): string[] {
-  const { agents, needs, watchdog } = herd;
+  const { agents, needs, watchdog, quotas } = herd;
   const counts = countStates(agents).map(([state, count]) => paint(toneOf(state), `${count} ${state}`));
   const observing =
     watchdog.running && watchdog.mode === 'observe-only' ? paint('blocked', 'watchdog only observes') : [];
@@ -38,7 +40,15 @@ export function headerLines(herd: Herd, { paint, width }: Terminal, most: number
     const mark = kind === 'finished' ? paint('done', '✓') : paint('blocked', '!');
     return `${mark} ${clip(title + after, width - 2 - more.length)}${paint('dim', more)}`;
   });
-  return [[paint('bold', 'drover'), ...counts].concat(observing).join('  '), ...shown, ...(most > 0 ? [''] : [])];
+  const windows = describeQuotas(quotas, now)
+    .slice(0, most)
+    .map((line) => paint('dim', clip(oneLine(line), width)));
+  return [
+    [paint('bold', 'drover'), ...counts].concat(observing).join('  '),
+    ...windows,
+    ...shown,
+    ...(most > 0 ? [''] : []),
+  ];
 }
 
 /** The end of the selected agent's screen. */
@@ -47,7 +57,8 @@ export function previewLines(session: Session, { paint, width, colored }: Termin
   if (!selected || height < 2) return [];
   const own = screen?.agent === selected.name ? screen : null;
   const note = own && !own.live ? ' · its last screen' : '';
-  const title = clip(` ${selected.name} · ${selected.provider}${note} `, width - 4);
+  const spent = describeSpending(selected);
+  const title = clip(` ${selected.name} · ${selected.provider}${note}${spent ? ` · ${spent}` : ''} `, width - 4);
   const lines = own?.lines ?? (screen === null ? [paint('dim', 'It has no screen to show here.')] : []);
   const rule =
     paint('dim', '──') + paint('bold', title) + paint('dim', '─'.repeat(Math.max(0, width - 2 - widthOf(title))));
@@ -136,17 +147,22 @@ export function rosterLines(session: Session, terminal: Terminal, height: number
   const nameWidth = Math.min(Math.floor(width / 3), Math.max(5, ...herd.agents.map(({ name }) => name.length)));
   const counts = (time: string, mail: string, subagents: string): string =>
     ` ${padTo(time, 7, 'right')} ${padTo(mail, 4, 'right')} ${padTo(subagents, 3, 'right')}  `;
-  const rest = Math.max(0, width - nameWidth - 32);
+  const columns = spendingColumns(herd.agents, width - nameWidth - 32);
+  // `place` 0 is the heading.
+  const spending = (place: number): string => columns.map((column) => `${column[place]}  `).join('');
+  const rest = Math.max(0, width - nameWidth - 32 - spending(0).length);
 
   const lines = rows.slice(first, first + room).map((row) => {
     if (typeof row === 'string') {
       const tasks = herd.teams.find(({ team }) => team === row)?.tasks;
       return tasks ? progressLine(row, tasks, terminal) : `${paint('bold', row)} ${paint('dim', 'shut down')}`;
     }
+    if ('spent' in row) return paint('dim', clip(row.spent, width));
     const { name, state, since, queued } = row;
     const [who, what] = [` ${padTo(clipName(name, nameWidth), nameWidth)}  `, padTo(state, 8)];
     const more =
       counts(span(now - Date.parse(since)), String(queued || ''), String(openSubagents(row) || '')) +
+      spending(herd.agents.indexOf(row) + 1) +
       padTo(oneLine(doing(row, now)), rest);
     const mark = needy.has(name) ? '!' : ' ';
     return row === selected
@@ -154,12 +170,15 @@ export function rosterLines(session: Session, terminal: Terminal, height: number
       : ` ${paint('blocked', mark)}${who}${paint(toneOf(state), what)}${more}`;
   });
   const place = rows.length > room ? `${session.agents.indexOf(selected) + 1} of ${session.agents.length}` : '';
-  const head = `   ${padTo('AGENT', nameWidth)}  STATE   ${counts('FOR', 'MAIL', 'SUB')}${padTo('DOING', Math.max(0, rest - place.length))}${place}`;
+  const head = `   ${padTo('AGENT', nameWidth)}  STATE   ${counts('FOR', 'MAIL', 'SUB')}${spending(0)}${padTo('DOING', Math.max(0, rest - place.length))}${place}`;
   return height > 1 ? [paint('dim', head), ...lines] : lines;
 }
 
-function rowsOf({ agents }: Session): Row[] {
-  return agents.flatMap((agent, index) =>
-    agent.team === null || agent.team === agents[index - 1]?.team ? [agent] : [agent.team, agent],
-  );
+function rowsOf({ agents, herd }: Session): Row[] {
+  return agents.flatMap((agent, index): Row[] => {
+    if (agent.team === null || agent.team === agents[index - 1]?.team) return [agent];
+    const team = herd.teams.find(({ team }) => team === agent.team);
+    const [spent] = team ? describeSpendingFully(team) : [];
+    return spent ? [agent.team, { spent }, agent] : [agent.team, agent];
+  });
 }

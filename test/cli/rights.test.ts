@@ -16,7 +16,8 @@ import { storeTeam } from '../support/stored-team.ts';
 
 const list = (text) => text.split(/,\s+/);
 const ANYWHERE = list('status, wait, hook, mcp, swarm status, swarm wait');
-const LOOK = list(`peek, explain, log, report, hosts, doctor, completion, demo, drill, watchdog status, watchdog run,
+const LOOK =
+  list(`peek, explain, log, report, usage, hosts, doctor, completion, demo, drill, watchdog status, watchdog run,
   swarm detect-verify-cmd`);
 const REACH = list('send, inbox, subagent get, subagent active, subagent check');
 const READ_TEAM = list('swarm inbox, task list, task show, task diff');

@@ -1,8 +1,11 @@
 import { expect, test } from 'vitest';
 import { findInterventions } from '../../src/reports/interventions.ts';
 import { record } from '../../src/store/journal.ts';
+import { addUsage } from '../../src/store/usage.ts';
+import { renderPullRequest } from '../../src/swarm/finish/report-markdown.ts';
 import { handIn } from '../support/hand-in.ts';
 import { openQuickLab } from '../support/quick-lab.ts';
+import { request, UNCOUNTED } from '../support/spent.ts';
 import { stepTeam, storeTeam } from '../support/stored-team.ts';
 
 const NOISY = 'echo "FAIL: 2 is not 3"; seq 1000; exit 1';
@@ -28,6 +31,11 @@ test.each([2, 40])(
         .values({ team: 't', task: `${id}`, agent: 't-agent-1', rejections: 0, excusedMs: 0, ...ended })
         .execute();
     }
+    await addUsage(lab.db, [
+      request('t-agent-1', { team: 't', task: '0' }),
+      request('t-agent-1', { team: 't', task: '1', cost: null }),
+      request('t-leader', { team: 't', ...UNCOUNTED }),
+    ]);
     const answer = { event: 'answer', text: 'a person chose "Yes"' } as const;
     await record(lab.db, { host: lab.home.host, agent: 't-agent-1', team: 't' }, answer);
     const inTokyo = async (...args) => (await lab.apart.drover(args, { env: { TZ: 'Asia/Tokyo' } })).stdout.trimEnd();
@@ -39,8 +47,13 @@ test.each([2, 40])(
     if (count === 2) expect(finalized.trimEnd().split('\n').length).toBeLessThanOrEqual(24);
     for (const each of [text, finalized]) {
       expect(each).toContain('Asia/Tokyo (UTC+09:00)');
+      expect(each).toContain('Used at least 2M tokens, at least $1.00. That is partial');
       expect(each).not.toMatch(/intervention|chose/i);
     }
+    const report = JSON.parse(team.read('shared/finalize-report.json'));
+    expect(report.spend).toMatchObject({ tokens: 2_000_000, cost: 1, uncounted: ['t-leader'] });
+    expect(finalized).toContain('1M tokens, about $1.00');
+    expect(renderPullRequest(report)).not.toMatch(/tokens|\$/);
     expect((await lab.ok('report', '--full')).match(/Write a/g)).toHaveLength(count);
     expect(await lab.ok('report', '--format', 'markdown')).toMatch(/^# Team t is ready for review/);
     expect(await lab.ok('report', '--format', 'html')).toMatch(/<main.*?<h1[^>]*>Team t is ready for review/s);

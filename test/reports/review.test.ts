@@ -94,7 +94,7 @@ test('huge and binary diffs are cut, secrets are hidden, and tokens outlast the 
 
   const text = await lab.ok('swarm', 'review', 't');
   expect(text).toMatch(
-    /^Team t: merged\n.*1\.2K tokens in, 34 out.*binary.*4601 lines not shown.*\+\[API_TOKEN\].*drover task diff a --team t/s,
+    /^Team t: merged\n.*1\.23K tokens, cost unknown.*binary.*4601 lines not shown.*\+\[API_TOKEN\].*drover task diff a --team t/s,
   );
   expect(text.length).toBeLessThan(10_000);
   for (const hidden of [secret, String(key).split('\n')[5]]) expect(text).not.toContain(hidden);

@@ -1,11 +1,12 @@
 import type { Context } from '../../agents/context.ts';
 import { recordAllUsage } from '../../agents/usage/record.ts';
+import { type ShownSpend, showSpend } from '../../agents/usage/shown.ts';
 import { redactorFor } from '../../store/redaction.ts';
 import type { Team } from '../../store/schema.ts';
 import type { TaskFindings } from '../../store/tables/checks.ts';
 import type { Tokens } from '../../store/tables/usage.ts';
 import { listAttempts, listTasks } from '../../store/tasks.ts';
-import { spentBy, wholeTokens } from '../../store/usage.ts';
+import { spentBy, spentOnTasks, totalSpend, wholeTokens } from '../../store/usage.ts';
 import { notesOnTask } from '../../swarm/finish/notes.ts';
 import { listRefusals, type RefusalSummary } from '../../swarm/finish/refusals.ts';
 import { awaitsApproval, describeFindings, quoteSummary } from '../../swarm/tasks/findings.ts';
@@ -16,6 +17,7 @@ import { ACTIVITIES, type Activity, gist } from '../activity.ts';
 import { readHerd } from '../herd.ts';
 import { isIntervention } from '../interventions.ts';
 import type { Need } from '../needs.ts';
+import { type QuotaView, readQuotas } from '../spending.ts';
 import { buildTimeline, type Lane, readHistory, type Timeline } from '../timeline.ts';
 import { needsAfterShutdown, readTeamNight, type TeamNight } from './teams.ts';
 
@@ -34,6 +36,9 @@ export interface Night extends Omit<Timeline, 'lanes'> {
   /** What a person was told, other than by an intervention. */
   alerts: { at: string; agent: string | null; team: string | null; event: string; text: string }[];
   agents: AgentNight[];
+  /** All that was used in the period. */
+  spend: ShownSpend | null;
+  quotas: QuotaView[];
 }
 
 export interface FinishedTask {
@@ -54,11 +59,13 @@ export interface FinishedTask {
   attempts: number;
   commits: { id: string; subject: string | null }[];
   tokens: Tokens | null;
+  spend: ShownSpend | null;
 }
 
 export interface AgentNight extends Lane {
   seconds: Record<Activity, number>;
   tokens: Tokens | null;
+  spend: ShownSpend | null;
 }
 
 export const DEFAULT_PERIOD_MS = 24 * 3_600_000;
@@ -69,7 +76,7 @@ export async function gatherNight(ctx: Context, periodMs: number): Promise<Night
   const entries = history.entries.filter(({ at }) => at >= from);
   const { lanes, ...timeline } = buildTimeline(history);
   await recordAllUsage(ctx);
-  const usage = await spentBy(ctx.db, ctx.config.prices, { since: from, present: true }, 'agent');
+  const usage = await spentBy(ctx.db, ctx.config.prices, { since: from }, 'agent');
   const tasks: FinishedTask[] = [];
   const teams: TeamNight[] = [];
   for (const team of await ctx.db.selectFrom('teams').selectAll().orderBy('createdAt').execute()) {
@@ -90,9 +97,12 @@ export async function gatherNight(ctx: Context, periodMs: number): Promise<Night
       .filter((entry) => entry.alert && !isIntervention(entry))
       .map(({ at, agent, team, event, text }) => ({ at: isoTime(at), agent, team, event, text: gist(text) })),
     agents: lanes.map((lane) => {
-      const used = usage.find(({ key }) => key === lane.agent);
-      return { ...lane, seconds: secondsIn(lane), tokens: wholeTokens(used) };
+      const used = usage.find(({ key, earlier }) => key === lane.agent && !earlier);
+      return { ...lane, seconds: secondsIn(lane), tokens: wholeTokens(used), spend: showSpend(used) };
     }),
+    spend: showSpend(totalSpend(usage)),
+    // A window that had reset before the period is no news.
+    quotas: (await readQuotas(ctx.db)).filter(({ usedPercent, at }) => usedPercent !== null || Date.parse(at) >= from),
   });
 }
 
@@ -127,7 +137,7 @@ async function finishedTasks(ctx: Context, team: Team, from: number): Promise<Fi
       : [];
   });
   if (finished.length === 0) return [];
-  const tokens = await spentBy(ctx.db, ctx.config.prices, { team: team.name }, 'task');
+  const usage = await spentOnTasks(ctx.db, ctx.config.prices, team.name);
   const commits = finished.flatMap(({ task }) => task.commits);
   const subjects = await subjectsOf(team.repo, commits);
   return finished.map(({ task, own, agent, at }) => ({
@@ -144,7 +154,8 @@ async function finishedTasks(ctx: Context, team: Team, from: number): Promise<Fi
     seconds: Math.round(own.reduce((sum, { startedAt, endedAt }) => sum + (endedAt ?? at) - startedAt, 0) / 1000),
     attempts: own.length,
     commits: task.commits.map((id) => ({ id, subject: subjects.get(id) ?? null })),
-    tokens: wholeTokens(tokens.find(({ key }) => key === task.id)),
+    tokens: wholeTokens(usage.get(task.id)),
+    spend: showSpend(usage.get(task.id)),
   }));
 }
 

@@ -16,6 +16,7 @@ export const REPORT_CSS = `
 .figures { display: grid; grid-template-columns: repeat(auto-fit, minmax(160px, 1fr)); gap: 12px; margin-top: 24px; }
 .figures li { padding: 12px 16px; color: var(--muted); }
 .figures b { display: block; color: var(--ink); font-size: 28px; line-height: 1.2; }
+.report .spent { margin-top: 12px; color: var(--muted); }
 .items li { display: flex; gap: 16px; padding: 12px 16px; overflow-wrap: anywhere; break-inside: avoid; }
 .items li + li, tbody tr { border-top: 1px solid var(--line); }
 .items time { flex: 0 0 7em; color: var(--muted); }
@@ -61,11 +62,12 @@ export function nightAsHtml(night: Night, full = false): string {
 
 /** The report itself, which the dashboard puts in a page of its own. */
 export function nightAsMarkup(night: Night, full = false): Markup {
-  const { verdict, period, figures, sections, details } = outline(night, full);
+  const { verdict, period, spent, figures, sections, details } = outline(night, full);
   const lanes = night.agents.length > 0 && timeline(night);
   return html`<h1 class="tone-${verdict.tone}">${verdict.text}</h1>
 <p class="muted">drover report · ${period}</p>
 <ul class="figures">${figures.map(({ count, label, tone }) => html`<li class="card tone-${tone}"><b>${count}</b> ${label}</li>`)}</ul>
+${spent && html`<p class="spent">${spent}</p>`}
 ${sections.map(section)}
 ${details.length > 0 ? html`<details><summary>Commits, times and tokens</summary>${lanes}${details.map(section)}</details>` : lanes}`;
 }

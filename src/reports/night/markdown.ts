@@ -2,8 +2,11 @@ import type { Night } from './gather.ts';
 import { type Item, outline, tally } from './outline.ts';
 
 export function nightAsMarkdown(night: Night, full = false): string {
-  const { verdict, period, figures, sections } = outline(night, full);
-  const blocks = [`# ${literal(verdict.text)}`, `drover report, ${period}: ${tally(figures)}`];
+  const { verdict, period, spent, figures, sections } = outline(night, full);
+  const blocks = [
+    `# ${literal(verdict.text)}`,
+    `drover report, ${period}: ${tally(figures)}${spent ? ` ${literal(spent)}` : ''}`,
+  ];
   for (const section of sections) {
     blocks.push(`## ${section.title}`);
     blocks.push('rows' in section ? table(section.head, section.rows) : section.items.map(listItem).join('\n'));

@@ -1,11 +1,11 @@
-import type { Tokens } from '../../store/tables/usage.ts';
+import { costCell, countCell, describeSpend, describeSpending, describeTotal } from '../../agents/usage/shown.ts';
 import { describeFailure } from '../../swarm/finish/failures.ts';
-import { formatTokens } from '../../system/amounts.ts';
 import { listSome, oneLine, plainText, plural } from '../../system/text.ts';
 import { ACTIVITIES, AWAITING_LOOK, clockTime, OUTCOME_LOOKS, span, TASK_LOOKS, type Tone } from '../activity.ts';
 import type { Intervention } from '../interventions.ts';
 import type { Need } from '../needs.ts';
-import { clip } from '../terminal.ts';
+import { describeQuotas } from '../quota-words.ts';
+import { clip, wrap } from '../terminal.ts';
 import type { AgentNight, FinishedTask, Night } from './gather.ts';
 import type { TeamNight } from './teams.ts';
 
@@ -13,6 +13,8 @@ import type { TeamNight } from './teams.ts';
 export interface Outline {
   verdict: { text: string; tone: Tone };
   period: string;
+  /** What the period used; null if nothing is recorded. */
+  spent: string | null;
   figures: { count: number; label: string; tone: Tone }[];
   sections: Section[];
   /** What a quiet night's report leaves out of `sections`, so that it fits a screen. */
@@ -32,8 +34,8 @@ export interface Item {
   output?: string[];
 }
 
-/** On a quiet night the tasks share so many lines, of so many characters. */
-const BRIEF = { lines: 9, width: 64 };
+/** On a quiet night the total and the tasks share so many lines of a screen so wide. A task's line is cut to `width`. */
+const BRIEF = { lines: 9, screen: 80, width: 64 };
 const MOST_UNFINISHED = 20;
 
 /** With `full`, a quiet night is told like any other. */
@@ -87,14 +89,18 @@ export function outline(night: Night, full = false): Outline {
   ];
   const tables = [
     ...(agents.length > 0 ? [timeTable(agents)] : []),
-    ...(agents.some(({ tokens }) => tokens) ? [tokenTable(agents)] : []),
+    ...(agents.some(({ spend }) => spend) ? [tokenTable(agents)] : []),
+    ...list('Budgets and quota', limitItems(night, now)),
   ];
+  const spent = night.spend && describeTotal(night.spend);
+  const taskLines = BRIEF.lines - (spent ? wrap(spent, BRIEF.screen).length : 0);
   const pressing = needs.some(({ kind }) => kind !== 'finished');
   const quiet = !full && !pressing && trouble.length + events.length === 0;
   const notable = tasks.flatMap(({ notes }) => notes).map((note) => item('', note, []));
   return {
     verdict: { text: oneLine(night.verdict), tone: pressing ? 'blocked' : 'done' },
     period: `${day(night.from)} to ${day(night.to)}, ${night.timeZone}`,
+    spent,
     figures: [
       figure(needs.length, 'thing', 'waiting for you', 'blocked'),
       figure(tasks.length, 'task', 'finished', 'done'),
@@ -102,7 +108,7 @@ export function outline(night: Night, full = false): Outline {
       figure(unwatched.length, 'gap', 'in the watch', 'trouble'),
     ],
     sections: quiet
-      ? [...standing, ...list('To look at', notable), ...list('Tasks finished', briefly(finished))]
+      ? [...standing, ...list('To look at', notable), ...list('Tasks finished', briefly(finished, taskLines))]
       : [...standing, ...trouble, ...list('Tasks finished', finished), ...events, ...tables],
     details: quiet ? [...list('Tasks in full', finished), ...tables] : [],
   };
@@ -115,10 +121,10 @@ export function tally(figures: Outline['figures']): string {
 }
 
 /** As much of each item as fits, or the first few titles. */
-function briefly(items: readonly Item[]): Item[] {
-  const room = Math.max(1, Math.floor(BRIEF.lines / items.length)) - 1;
+function briefly(items: readonly Item[], lines: number): Item[] {
+  const room = Math.max(1, Math.floor(lines / items.length)) - 1;
   const cut = (text: string): string => clip(text, BRIEF.width);
-  const shown = items.slice(0, items.length > BRIEF.lines ? BRIEF.lines - 1 : undefined).map((each) => {
+  const shown = items.slice(0, items.length > lines ? lines - 1 : undefined).map((each) => {
     const notes = each.notes.slice(0, room).map(cut);
     return { ...each, title: cut(each.title), notes, code: each.code.slice(0, room - notes.length).map(cut) };
   });
@@ -160,12 +166,12 @@ function unfinishedItems({ team, unfinished }: TeamNight, full: boolean): Item[]
 }
 
 function taskItem(task: FinishedTask, time: string): Item {
-  const { id, title, account, agent, seconds, attempts, commits, tokens } = task;
+  const { id, title, account, agent, seconds, attempts, commits, spend } = task;
   const facts = [
     agent,
     span(seconds * 1000),
     attempts > 1 && plural(attempts, 'attempt'),
-    tokens && `${formatTokens(tokens.input)} tokens in, ${formatTokens(tokens.output)} out`,
+    describeSpend(spend),
     commits.length === 0 && 'no commit',
   ];
   const log = commits.map((commit) => `${commit.id.slice(0, 7)} ${commit.subject ?? ''}`);
@@ -188,10 +194,16 @@ function timeTable(agents: readonly AgentNight[]): Section {
 }
 
 function tokenTable(agents: readonly AgentNight[]): Section {
-  const keys: (keyof Tokens)[] = ['input', 'cached', 'output'];
-  const rows = agents.map(({ agent, tokens }) => [
+  const counts = ['input', 'cached', 'output'] as const;
+  const rows = agents.map(({ agent, spend }) => [
     agent,
-    ...keys.map((key) => (tokens ? formatTokens(tokens[key]) : '-')),
+    ...counts.map((count) => countCell(spend, count)),
+    costCell(spend),
   ]);
-  return { title: 'Tokens', head: ['agent', 'input', 'of it cached', 'output'], rows };
+  return { title: 'Tokens', head: ['agent', 'input', 'of it cached', 'output', 'cost'], rows };
+}
+
+function limitItems({ teams, quotas }: Night, now: number): Item[] {
+  const budgets = teams.filter(({ budget }) => budget).map((team) => `Team ${team.team}: ${describeSpending(team)}`);
+  return [...budgets, ...describeQuotas(quotas, now)].map((line) => item('', line, []));
 }

@@ -1,4 +1,5 @@
 import type { Context } from '../../agents/context.ts';
+import type { Spending } from '../../agents/usage/shown.ts';
 import { readJournal } from '../../store/journal.ts';
 import { redactorFor } from '../../store/redaction.ts';
 import type { Task, Team } from '../../store/schema.ts';
@@ -12,9 +13,10 @@ import { listSome, oneLine, plural } from '../../system/text.ts';
 import { taskTally } from '../activity.ts';
 import { isMerged } from '../merged.ts';
 import type { Need } from '../needs.ts';
+import { teamSpending } from '../spending.ts';
 
 /** How a team stands. */
-export interface TeamNight extends Pick<Team, 'status'> {
+export interface TeamNight extends Pick<Team, 'status'>, Spending {
   team: string;
   /** Its report's verdict and summary. Without a report, null and a count of its tasks. */
   ok: boolean | null;
@@ -53,6 +55,7 @@ export async function readTeamNight(ctx: Context, team: Team): Promise<TeamNight
       (verdict && settings.verified?.failure) ?? [],
       ...stopped.map((task) => failureOfTask(journal, task) ?? []),
     ].flat(),
+    ...(await teamSpending(ctx, team)),
   };
 }
 

@@ -3,11 +3,12 @@ import type { Night } from './gather.ts';
 import { type Item, outline, tally } from './outline.ts';
 
 export function nightAsText(night: Night, terminal: Terminal, full = false): string {
-  const { verdict, period, figures, sections, details } = outline(night, full);
+  const { verdict, period, spent, figures, sections, details } = outline(night, full);
   const { paint, width } = terminal;
   const lines = [
     ...wrap(verdict.text, width).map((line) => paint('bold', paint(verdict.tone, line))),
     ...wrap(tally(figures), width),
+    ...(spent ? wrap(spent, width) : []),
     ...wrap(period, width).map((line) => paint('dim', line)),
   ];
   for (const section of sections) {

@@ -1,6 +1,7 @@
 import QuickLRU from 'quick-lru';
 import type { Context } from '../../agents/context.ts';
 import { recordAllUsage } from '../../agents/usage/record.ts';
+import { type ShownSpend, type Spending, showSpend } from '../../agents/usage/shown.ts';
 import { redactorFor } from '../../store/redaction.ts';
 import { isDropped } from '../../store/reverts.ts';
 import type { JournalEntry, Task, Team } from '../../store/schema.ts';
@@ -8,7 +9,7 @@ import type { TaskFindings } from '../../store/tables/checks.ts';
 import type { Tokens } from '../../store/tables/usage.ts';
 import { getTask, listAttempts } from '../../store/tasks.ts';
 import { awaitsPlan, getTeam } from '../../store/teams.ts';
-import { spentBy, wholeTokens } from '../../store/usage.ts';
+import { spentOnTasks, wholeTokens } from '../../store/usage.ts';
 import {
   offersPlan,
   type TaskVerb,
@@ -26,13 +27,14 @@ import { isSettled } from '../../swarm/tasks/graph.ts';
 import { readTeam } from '../../swarm/tasks/snapshot.ts';
 import { type Tone, taskTally } from '../activity.ts';
 import { isMerged } from '../merged.ts';
+import { teamSpending } from '../spending.ts';
 import { type Diff, readTaskDiff } from './diff.ts';
 import { type Evidence, listEvidence } from './evidence.ts';
 import { type Facts, findRisks, type Risk, weigh } from './risks.ts';
 
 // The one reading of a team's work that `swarm review` and the dashboard both show.
 
-export interface Review<Item extends TaskLine = TaskLine> extends Pick<Team, 'status'> {
+export interface Review<Item extends TaskLine = TaskLine> extends Pick<Team, 'status'>, Spending {
   team: string;
   base: string | null;
   /** The accepted work. A decision about the team names it. */
@@ -71,6 +73,7 @@ export interface ReviewedTask
   /** Over all its attempts; null if not known. */
   seconds: number | null;
   tokens: Tokens | null;
+  spend: ShownSpend | null;
 }
 
 const EVENTS = ['task-done', 'task-rejected', 'task-released', 'task-blocked'];
@@ -80,6 +83,7 @@ const changedFiles = new QuickLRU<string, ChangedFile[]>({ maxSize: 10_000 });
 
 export async function readReview(ctx: Context, name: string): Promise<Review> {
   const { team, tasks } = await readTeam(ctx.db, name);
+  await recordAllUsage(ctx, { team: name });
   const journal = await readEntries(ctx, team);
   const lines: TaskLine[] = [];
   for (const task of tasks) lines.push(lineOf(await factsOf(team, task, journal)));
@@ -90,6 +94,7 @@ export async function readReview(ctx: Context, name: string): Promise<Review> {
     status: team.status,
     base: team.baseBranch,
     commit: team.accepted,
+    ...(await teamSpending(ctx, team)),
     standing: standingOf(team, merged === true && tasks.every(isSettled)),
     summary: team.verdict?.summary ?? `${taskTally(tasks)}.`,
     failure: (team.verdict && team.settings.verified?.failure) ?? null,
@@ -108,7 +113,7 @@ export async function readReviewedTasks(ctx: Context, name: string, ids: readonl
     ({ task, startCommit }) => startCommit !== null && ids.includes(task),
   );
   await recordAllUsage(ctx, { team: name });
-  const tokens = await spentBy(ctx.db, ctx.config.prices, { team: name }, 'task');
+  const usage = await spentOnTasks(ctx.db, ctx.config.prices, name);
   const redactor = await redactorFor(ctx.db, { team: name });
   const reviewed: ReviewedTask[] = [];
   for (const id of ids) {
@@ -123,7 +128,8 @@ export async function readReviewedTasks(ctx: Context, name: string, ids: readonl
       evidence: listEvidence(facts),
       attempts: own.length,
       seconds: own.length > 0 ? Math.round(spent / 1000) : null,
-      tokens: wholeTokens(tokens.find(({ key }) => key === id)),
+      tokens: wholeTokens(usage.get(id)),
+      spend: showSpend(usage.get(id)),
     });
     reviewed.push({ ...told, diff: await readTaskDiff(ctx, team, facts.task, redactor) });
   }

@@ -1,5 +1,6 @@
 import { planCommands } from '../../swarm/tasks/plan-prompts.ts';
 import { oneLine, plural } from '../../system/text.ts';
+import { spendingLines } from '../tables.ts';
 import { type Terminal, wrap } from '../terminal.ts';
 import type { FileDiff } from './diff.ts';
 import type { Evidence } from './evidence.ts';
@@ -13,11 +14,13 @@ export function reviewAsText(review: Review<ReviewedTask>, terminal: Terminal): 
   return [standingAsText(review, terminal), ...tasks].join('\n\n');
 }
 
-export function standingAsText({ team, standing, summary, failure, plan, pushes }: Review, terminal: Terminal): string {
+export function standingAsText(review: Review, terminal: Terminal): string {
+  const { team, standing, summary, failure, plan, pushes } = review;
   const { paint, width } = terminal;
   return [
     `${paint('bold', `Team ${team}:`)} ${paint(standing.tone, standing.word)}`,
     ...wrap(oneLine(summary), width),
+    ...spendingLines(review, terminal),
     ...(failure?.output ? quoted(failure.output, terminal) : []),
     ...(plan ? [`Read the plan: ${planCommands(team).read}`] : []),
     ...(pushes ? wrap(pushes, width) : []),

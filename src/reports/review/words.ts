@@ -1,5 +1,5 @@
+import { describeSpend } from '../../agents/usage/shown.ts';
 import type { TaskVerb, TeamVerb } from '../../swarm/finish/decisions.ts';
-import { formatTokens } from '../../system/amounts.ts';
 import { AWAITING_LOOK, span, TASK_LOOKS, type Tone } from '../activity.ts';
 import type { Review, ReviewedTask, TaskLine } from './read.ts';
 
@@ -74,14 +74,14 @@ export function lookOfLine({ awaitingApproval, dropped, status }: TaskLine): { w
 }
 
 /** Who did it, and what it took. */
-export function costOf({ assignee, commit, seconds, attempts, tokens }: ReviewedTask): string[] {
+export function costOf({ assignee, commit, seconds, attempts, spend }: ReviewedTask): string[] {
   if (assignee === null && commit === null) return [];
   return [
     assignee,
     commit?.slice(0, 7),
     seconds === null ? 'time unknown' : span(seconds * 1000),
     attempts > 1 && `${attempts} attempts`,
-    tokens ? `${formatTokens(tokens.input)} tokens in, ${formatTokens(tokens.output)} out` : 'tokens unknown',
+    describeSpend(spend),
   ].flatMap((text) => text || []);
 }
 

@@ -1,10 +1,12 @@
 import type { Context } from '../../agents/context.ts';
+import { recordAllUsage } from '../../agents/usage/record.ts';
 import { readJournal } from '../../store/journal.ts';
 import { redactorFor } from '../../store/redaction.ts';
 import type { Task, Team } from '../../store/schema.ts';
 import type { TaskFindings } from '../../store/tables/checks.ts';
 import { updateTask } from '../../store/tasks.ts';
 import { changeSettings } from '../../store/teams.ts';
+import { spentOnTasks } from '../../store/usage.ts';
 import { Outage } from '../../system/errors.ts';
 import { contains } from '../../system/git.ts';
 import { judgeResult } from '../gates/judge-result.ts';
@@ -58,6 +60,7 @@ export async function examineWork(ctx: Context, asRead: Team): Promise<Findings 
       survey.conflicts.push({ branches: [remote.from, ...authors], files: remote.conflicts });
   }
   await noteCheckoutChanges(ctx, team);
+  await recordAllUsage(ctx, { team: team.name });
   return {
     snapshot: { ...snapshot, tasks },
     proposes: false,
@@ -68,6 +71,7 @@ export async function examineWork(ctx: Context, asRead: Team): Promise<Findings 
     objection,
     approvals: await readApprovals(team, tasks),
     budget: await readBudgetReport(ctx, snapshot),
+    usage: await spentOnTasks(ctx.db, ctx.config.prices, team.name),
     pullRequest: null,
     journal: await readJournal(ctx.db, { team: team.name, since: team.createdAt }),
     startedAt,

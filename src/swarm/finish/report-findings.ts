@@ -1,5 +1,6 @@
 import type { JournalEntry, Task } from '../../store/schema.ts';
 import { assignsTasks } from '../../store/teams.ts';
+import type { Spend } from '../../store/usage.ts';
 import type { Judgement } from '../gates/judge-result.ts';
 import type { Verified } from '../gates/runs/scratch.ts';
 import { sourceOf } from '../sources/index.ts';
@@ -37,6 +38,8 @@ export interface Findings {
   objection: Judgement['objection'];
   approvals: ApprovalSummary[];
   budget: BudgetReport | null;
+  /** By task, with what no task used under null. */
+  usage: ReadonlyMap<string | null, Spend>;
   pullRequest: PullRequest | null;
   journal: readonly JournalEntry[];
   startedAt: number;

@@ -1,3 +1,5 @@
+import { describeSpend, describeTotal } from '../../agents/usage/shown.ts';
+import { formatAmount } from '../../system/amounts.ts';
 import { timeZone } from '../../system/clock.ts';
 import { listSome, oneLine, plural, present, unlinked } from '../../system/text.ts';
 import { approveCommand, awaitsApproval, describeApproval, describeFindings, quoteSummary } from '../tasks/findings.ts';
@@ -45,7 +47,7 @@ export function renderReport(report: FinalizeReport, merged: string): string {
   const reviews = report.reviews.map((review) => `**${inline(review.task)}** ${inline(describeReview(review))}`);
   const sections = present([
     `# Team ${report.team_id}: ${verdict}`,
-    `${inline(report.summary)}\n${describeVerify(report)}`,
+    `${inline(report.summary)}\n${describeVerify(report)}${describeUse(report)}`,
     ...approvalSection(report, `To approve: \`${approve}\``),
     listSection('Needs a person', report.attention.map(inline)),
     failures.length > 0 && section('What fails', failures.join('\n\n')),
@@ -70,11 +72,19 @@ function describeVerify(report: FinalizeReport): string {
   return `"${inline(command)}" ${outcome} after ${report.verify_duration_seconds} s, on the combined work at ${short(report.result_commit)}. ${describeReading(report)} Its output is in verify.log.`;
 }
 
+function describeUse({ spend, budget }: FinalizeReport): string {
+  const sentences = present([
+    spend && describeTotal(spend),
+    budget && `Its budget is ${formatAmount(budget.allowed)}.`,
+  ]);
+  return sentences.map((sentence) => ` ${inline(sentence)}`).join('');
+}
+
 function clockOf(date: Date): string {
   return date.toTimeString().slice(0, 8);
 }
 
-/** It goes to other people, so it has no paths of this machine, no command output and no journal. */
+/** It goes to other people, so it has no paths of this machine, no command output, no journal and no costs. */
 export function renderPullRequest(report: FinalizeReport): string {
   const left = report.tasks.filter((task) => !isSettled(task));
   const opening = `The work of the drover team ${report.team_id}${report.epic_id ? ` on the epic ${inline(report.epic_id)}` : ''}. Agents wrote it, and no person has reviewed it yet.`;
@@ -92,7 +102,7 @@ export function renderPullRequest(report: FinalizeReport): string {
     section(
       'Tasks',
       bullets(
-        report.tasks.filter(isSettled).map((task) => describeTask(task, quietly)),
+        report.tasks.filter(isSettled).map((task) => describeTask({ ...task, spend: null }, quietly)),
         'None.',
       ),
     ),
@@ -135,7 +145,7 @@ function describeReading({ verify_tests: count }: FinalizeReport): string {
 }
 
 function describeTask(task: FinalizeReport['tasks'][number], text = inline): string {
-  const { status, assignee, commits, terms, declared, findings, approval } = task;
+  const { status, assignee, commits, terms, declared, findings, approval, spend } = task;
   const done = status === 'done';
   const note = done ? quoteSummary(task) : task.reason;
   // A worker gets no credit for a task that was closed over its head.
@@ -156,6 +166,7 @@ function describeTask(task: FinalizeReport['tasks'][number], text = inline): str
     ...commits.map(({ id, subject }) => `${short(id)} ${text(subject)}`),
     done && commits.length === 0 && 'no commit',
     text(describeFindings(findings) ?? ''),
+    spend && describeSpend(spend),
   ]);
   const head = `**${text(task.id)}** ${text(task.title)}: ${status}${who}${note ? `. ${text(note)}` : ''}`;
   return present([head, work.join(' · '), ...facts.map(text)]).join('\n  - ');

@@ -1,8 +1,10 @@
+import { type ShownSpend, showSpend } from '../../agents/usage/shown.ts';
 import { kindOf } from '../../store/events.ts';
 import { isPersonsDoing } from '../../store/journal.ts';
 import type { Task, Team } from '../../store/schema.ts';
 import type { GateName } from '../../store/tables/checks.ts';
 import { hasUnmetFeedback } from '../../store/teams.ts';
+import { totalSpend } from '../../store/usage.ts';
 import { isoTime } from '../../system/clock.ts';
 import type { Home } from '../../system/home.ts';
 import type { Judgement } from '../gates/judge-result.ts';
@@ -36,6 +38,8 @@ export interface FinalizeReport {
   attention: string[];
   /** Null for a team with no `--budget`. */
   budget: BudgetReport | null;
+  /** What the team had used when this was written. */
+  spend: ShownSpend | null;
   isolation: Team['settings']['isolation'];
   base_branch: string | null;
   base_commit: string;
@@ -55,7 +59,7 @@ export interface FinalizeReport {
   /** What a reader of the work should know, though it stops nothing. `attention` has these too. */
   notes: string[];
   total_commits: string;
-  tasks: (Pick<Task, ReportedField> & { commits: Survey['commits'] })[];
+  tasks: (Pick<Task, ReportedField> & { commits: Survey['commits']; spend: ShownSpend | null })[];
   conflicts: Conflict[];
   unfinished: Survey['unfinished'];
   uncommitted: Survey['uncommitted'];
@@ -92,6 +96,7 @@ export function buildReport(home: Home, findings: Findings): FinalizeReport {
     summary: summarize(findings),
     attention: needsAttention(findings),
     budget: findings.budget,
+    spend: showSpend(totalSpend([...findings.usage.values()])),
     isolation: team.settings.isolation,
     base_branch: team.baseBranch,
     base_commit: survey.base,
@@ -112,7 +117,8 @@ export function buildReport(home: Home, findings: Findings): FinalizeReport {
     tasks: tasks.map((task) => {
       const { id, title, status, assignee, summary, reason, terms, declared, findings: found, approval } = task;
       const checks = { terms, declared, findings: found, approval };
-      return { id, title, status, assignee, summary, reason, commits: commitsOf(task), ...checks };
+      const spend = showSpend(findings.usage.get(id));
+      return { id, title, status, assignee, summary, reason, commits: commitsOf(task), ...checks, spend };
     }),
     conflicts: survey.conflicts,
     unfinished: survey.unfinished,

@@ -1,5 +1,6 @@
 import { Fragment, type VNode } from 'preact';
 import { useContext, useState } from 'preact/hooks';
+import { describeSpending } from '../../agents/usage/shown.ts';
 import {
   ACTIVITIES,
   clockTime,
@@ -91,6 +92,7 @@ export function Agents({ herd, timeline, since, onPeriod, now }: Props): VNode {
 function Row({ agent, now, children }: { agent: AgentStatus; now: number; children: VNode }): VNode {
   const { name, provider } = agent;
   const activity = notesOn(agent, now);
+  const spent = describeSpending(agent);
   return (
     <a class="row" href={pathTo({ agent: name })} data-agent={name}>
       <span class="who">
@@ -102,6 +104,7 @@ function Row({ agent, now, children }: { agent: AgentStatus; now: number; childr
             {activity}
           </small>
         )}
+        {spent && <small class="spent">{spent}</small>}
       </span>
       <State agent={agent} now={now} />
       {children}

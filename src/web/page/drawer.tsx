@@ -9,6 +9,7 @@ import { Panel } from './frame.tsx';
 import { Composer, Mail } from './mail.tsx';
 import { Question } from './needs.tsx';
 import { LiveScreen } from './screen.tsx';
+import { Spent } from './spending.tsx';
 
 interface Props {
   agent: AgentStatus;
@@ -26,6 +27,7 @@ export function Drawer({ agent, detail, dialog, question, now }: Props): VNode {
   return (
     <Panel title={name} beside={<State agent={agent} now={now} />}>
       <small class="clipped">{team && task ? <a href={pathTo({ team, task })}>{facts}</a> : facts}</small>
+      <Spent of={agent} />
       {detail?.screen === null ? (
         <p class="muted blank">It has no screen to show here.</p>
       ) : detail ? (

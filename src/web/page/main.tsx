@@ -11,6 +11,7 @@ import { Command } from './parts.tsx';
 import { followAddress, place } from './place.ts';
 import { useMorning } from './review-data.ts';
 import { SignIn } from './sign-in.tsx';
+import { Quotas } from './spending.tsx';
 import { Team } from './team.tsx';
 import { signIn } from './token.ts';
 import { Written } from './written.tsx';
@@ -48,6 +49,7 @@ function Overview({ feed, since, setSince }: { feed: Feed; since: string; setSin
             <main class="overview">
               <Needs herd={{ ...herd, needs }} dialogs={dialogs} now={now} />
               <Agents herd={herd} timeline={timeline} since={since} onPeriod={setSince} now={now} />
+              <Quotas quotas={herd.quotas} now={now} />
               {herd.teams.map((team) => (
                 <Team
                   key={team.team}

@@ -12,6 +12,7 @@ import { Bar, Changed } from './review-bar.tsx';
 import { lastDone, routeOf, usePolled, useRead } from './review-data.ts';
 import { PlanReview } from './review-plan.tsx';
 import { RiskPill, Stat, TaskReview } from './review-task.tsx';
+import { Spent } from './spending.tsx';
 import './review.css';
 
 const EVERY_MS = 2000;
@@ -99,6 +100,7 @@ function Whole({ review, seen, unseen }: { review: Review; seen: Seen; unseen: T
           <div class="lead">
             <div>
               <p>{summary}</p>
+              <Spent of={review} />
               {actions.includes('merge') && (
                 <p class="muted">
                   The result <code>{commit.slice(0, 7)}</code> is not in <code>{base}</code> yet.

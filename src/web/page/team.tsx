@@ -9,6 +9,7 @@ import { BOX, layOut } from './graph.ts';
 import { useShared } from './hooks.ts';
 import { Command, Filter, Pill } from './parts.tsx';
 import { place } from './place.ts';
+import { Spent } from './spending.tsx';
 import { lookOf } from './task.tsx';
 
 /** With more tasks than this, a box to filter them is shown. */
@@ -20,7 +21,8 @@ interface Props {
   reasons?: TeamReasons;
 }
 
-export function Team({ team: { team, tasks, verdict }, report, reasons }: Props): VNode {
+export function Team({ team: progress, report, reasons }: Props): VNode {
+  const { team, tasks, verdict } = progress;
   const section = useRef<HTMLElement>(null);
   const here = useShared(place);
   const isLinkedTo = (here.team ?? here.review) === team && !here.task;
@@ -81,6 +83,7 @@ export function Team({ team: { team, tasks, verdict }, report, reasons }: Props)
         </div>
       </div>
       <div class="card team">
+        <Spent of={progress} />
         {reasons?.waiting && <p class="verdict">Waiting: {reasons.waiting}</p>}
         {reasons?.stuck && !verdict && <p class="verdict">Cannot go on: {reasons.stuck}</p>}
         {verdict && <Verdict {...verdict} report={report} />}
