@@ -20,6 +20,7 @@ import { listPanes, type Pane } from '../../system/tmux/panes.ts';
 import { leaveWitness } from '../../system/tmux/witness.ts';
 import type { Context } from '../context.ts';
 import { endAgentProcesses, isDisposable, releasePane, saveScreen } from '../lifecycle/halt.ts';
+import { closeUsage } from '../usage/record.ts';
 import { loginOf } from '../usage/windows.ts';
 import { type AgentCommand, buildCommand, type Launchable } from './command.ts';
 import { loadEnvironment } from './environment.ts';
@@ -51,6 +52,8 @@ export async function launch(ctx: Context, agent: Agent, place?: Place): Promise
       `End them, then run: drover restart ${agent.name}`,
     );
   }
+  // The new launch empties a sandbox's stand-ins, where some records are.
+  await closeUsage(ctx, agent, agent.generation - 1);
   installShim(ctx.home);
   const command = await buildCommand(ctx, agent, loadEnvironment(ctx.home, agent.name));
   await recordConversation(ctx, agent, command);

@@ -36,7 +36,6 @@ async function launchOrFail(ctx: Context, agent: Agent, place?: Place): Promise<
     await markLaunchFailed(ctx.db, agent, `it could not be launched: ${describeError(error)}`);
     throw error;
   }
-  await closeUsage(ctx, agent, agent.generation - 1);
 }
 
 /** Leaves the launch pending, for the watchdog to try until there is room, and returns the error that says so. */

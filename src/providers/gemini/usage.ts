@@ -1,9 +1,12 @@
+import { basename, dirname, join } from 'node:path';
 import type { RecordSource } from '../provider.ts';
+import { transcriptsIn } from '../shared/files.ts';
 import { textAt, timeAt, valueAt } from '../shared/json.ts';
 import { tokensAt, type UsageFormat, usageIn } from '../shared/usage.ts';
 import type { Marks, UsageBatch } from '../usage.ts';
 import { transcriptsOf } from './records.ts';
 
+/** A reply is written again with each change to its tool calls, under the same id. */
 const FORMAT: UsageFormat = {
   signs: ['"tokens"'],
   read(row) {
@@ -21,5 +24,12 @@ const FORMAT: UsageFormat = {
 };
 
 export async function* readUsage(source: RecordSource, marks: Marks): AsyncGenerator<UsageBatch> {
-  for (const path of transcriptsOf(source, source.conversation)) yield* usageIn(path, marks, FORMAT);
+  const main = transcriptsOf(source, source.conversation);
+  const paths = new Set(main);
+  for (const path of paths) {
+    yield* usageIn(path, marks, FORMAT);
+    // Subagents have transcripts of their own, in a folder that has their parent's id.
+    const id = main.includes(path) ? source.conversation : basename(path, '.jsonl');
+    for (const child of transcriptsIn(join(dirname(main[0] ?? path), id ?? ''))) paths.add(child);
+  }
 }

@@ -53,11 +53,19 @@ interface Reply {
   data: unknown;
 }
 
-/** The model's replies in a session and in those of its subagents, that changed after `since`. Oldest change first. */
+/**
+ * The model's replies in a session and in those of its subagents, that changed after `since`. Oldest change first.
+ * A fork begins with copies under new ids, which are older than their session and are left out.
+ */
 export async function repliesSince(env: Environment, id: string, since: number): Promise<Reply[]> {
-  const sql = `select id, time_updated, data from message where time_updated > ? and data ->> 'role' = 'assistant'
-    and session_id in (select id from session where ? in (id, parent_id)) order by time_updated`;
-  return ((await query(env, (db) => db.prepare(sql).all(since, id))) ?? []).map((row) => ({
+  const sql = `with recursive family (id, began) as (
+      select id, time_created from session where id = ?
+      union select session.id, time_created from session join family on parent_id = family.id
+    )
+    select message.id, time_updated, data from family join message on session_id = family.id
+    where time_updated > ? and data ->> 'role' = 'assistant' and data ->> '$.time.created' >= began
+    order by time_updated, message.id`;
+  return ((await query(env, (db) => db.prepare(sql).all(id, since))) ?? []).map((row) => ({
     id: textAt(row, 'id') ?? '',
     updatedAt: numberAt(row, 'time_updated') ?? 0,
     data: parseJson(textAt(row, 'data') ?? ''),

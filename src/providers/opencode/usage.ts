@@ -1,12 +1,17 @@
+import { digestOf } from '../../system/digest.ts';
 import type { RecordSource } from '../provider.ts';
 import { numberAt, textAt } from '../shared/json.ts';
 import { tokensAt } from '../shared/usage.ts';
 import type { Marks, Usage, UsageBatch } from '../usage.ts';
 import { repliesSince } from './database.ts';
 
+/** Rows may be committed a little out of the order of their times, so each reading goes this far back. */
+const OVERLAP_MS = 5000;
+
 /** The mark is the time of the last change that was read. */
 export async function* readUsage({ env, conversation }: RecordSource, marks: Marks): AsyncGenerator<UsageBatch> {
-  const replies = conversation === null ? [] : await repliesSince(env, conversation, marks.messages?.offset ?? 0);
+  if (conversation === null) return;
+  const replies = await repliesSince(env, conversation, (marks.messages?.offset ?? 0) - OVERLAP_MS);
   const usage = replies.map(
     ({ id, data }): Usage => ({
       id,
@@ -18,6 +23,11 @@ export async function* readUsage({ env, conversation }: RecordSource, marks: Mar
       output: tokensAt(data, 'tokens.output', 'tokens.reasoning'),
     }),
   );
-  const offset = replies.at(-1)?.updatedAt;
-  if (offset) yield { usage: usage.filter(({ input, output }) => input + output > 0), marks: { messages: { offset } } };
+  const last = replies.at(-1);
+  if (!last) return;
+  const offset = Math.min(last.updatedAt, Date.now());
+  const stamp = digestOf(usage.filter((_, index) => (replies[index]?.updatedAt ?? 0) > offset - OVERLAP_MS));
+  if (offset === marks.messages?.offset && stamp === marks.messages.stamp) return;
+  // A reply has no figures until its tool calls have ended.
+  yield { usage: usage.filter(({ input, output }) => input + output > 0), marks: { messages: { offset, stamp } } };
 }
