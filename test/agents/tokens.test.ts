@@ -31,9 +31,9 @@ test.each(Object.keys(STARTS))(
       return { kind: 'call', tool: 'complete_task', input: { result: { response: 'Done.' } } };
     };
     const lab = await openLab({ providers: [provider], script });
-    let lost = 0;
+    let missing = 0;
     const agrees = async () => {
-      const requests = lab.model.answered.filter(({ aside }) => !aside).length - lost;
+      const requests = lab.model.answered.filter(({ aside }) => !aside || provider === 'claude').length - missing;
       const [input, cached, output] = [TOKENS.input, TOKENS.cached, TOKENS.output].map((each) => each * requests);
       expect(await spent(lab.db, {})).toMatchObject({ requests, input, cached, output, uncounted: [] });
     };
@@ -56,13 +56,20 @@ test.each(Object.keys(STARTS))(
     await lab.ok('send', 'api', 'RUN:touch begun && tail -f begun');
     await eventually(() => expect(existsSync(join(lab.repo, 'begun'))).toBe(true));
     // OpenCode records a request only once its tool calls have ended.
-    if (provider === 'opencode') lost = 1;
+    if (provider === 'opencode') missing = 1;
     await eventually(agrees);
-    await lab.kill('api');
-    await lab.reaches('api', 'idle', 2);
     const before = lab.model.requests.length;
-    await lab.ok('send', 'api', 'SAY:Back again.');
+    await lab.kill('api');
+    // The watchdog resumes it, and tells it to go on.
     await settles(before + 1);
+    if (provider === 'claude') {
+      // Only the total that it writes as it ends has this request.
+      const pane = (await lab.reaches('api', 'idle')).placement?.pane ?? '';
+      lab.tmux('send-keys', '-t', pane, '-l', '/compact');
+      await eventually(async () => expect(await lab.screen('api')).toContain('/compact'));
+      lab.tmux('send-keys', '-t', pane, 'Enter');
+      await eventually(async () => expect(await lab.screen('api')).toContain('Compacted'));
+    }
     await lab.ok('stop', 'api');
     await lab.ok('rm', 'api');
     await agrees();

@@ -173,9 +173,18 @@ test("a task gets its worker's use until the next mail after its end, and its re
       { ...attempt, task: 'y', startedAt: at(20), endedAt: at(30) },
     ])
     .execute();
-  for (const [name, second, attempt] of [['api', 25], ['api', 40], ['judge', 14, 1], ['judge', 29, 2]] as const) {
+  for (const [name, second, attempt] of [
+    ['api', 25],
+    ['api', 40],
+    ['judge', 14, 1],
+    ['judge', 29, 2],
+  ] as const) {
     const { id } = await addMessage(db, { name, team: 't' }, { sender: 'user', type: 'task', text: 'Hello', attempt });
-    await db.updateTable('messages').set({ createdAt: at(second) }).where('id', '=', id).execute();
+    await db
+      .updateTable('messages')
+      .set({ createdAt: at(second) })
+      .where('id', '=', id)
+      .execute();
   }
   write(ONE, ...[5, 12, 16, 26, 31, 32, 41].map((second) => reply(`w${second}`, second)));
   write(TWO, ...[15, 28, 30].map((second) => reply(`r${second}`, second)));
@@ -216,7 +225,10 @@ test('what cannot be counted is unknown, and never zero', async () => {
 
   // A gateway that reports no figures.
   await add('proxied');
-  write(ONE, reply('a', 1, { input_tokens: 0, cache_read_input_tokens: 0, cache_creation_input_tokens: 0, output_tokens: 0 }));
+  write(
+    ONE,
+    reply('a', 1, { input_tokens: 0, cache_read_input_tokens: 0, cache_creation_input_tokens: 0, output_tokens: 0 }),
+  );
   await read('proxied');
   // A version that records its replies, but not what they took.
   await add('old', { conversation: TWO });

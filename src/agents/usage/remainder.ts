@@ -1,6 +1,6 @@
 import type { Total, Usage } from '../../providers/usage.ts';
 import type { Agent, Db } from '../../store/schema.ts';
-import { totalSpend, spentBy } from '../../store/usage.ts';
+import { spentBy, totalSpend } from '../../store/usage.ts';
 
 /**
  * What a program's own total has beyond the requests that the ledger has for that time, such as compactions and titles.
@@ -19,7 +19,9 @@ export async function remainderOf(db: Db, agent: Agent, { from, to, byModel }: T
     const rest = (figure: 'input' | 'cached' | 'cacheWrites' | 'output'): number =>
       Math.max(0, (total[figure] ?? 0) - counted[figure]);
     const [input, output] = [rest('input'), rest('output')];
-    return input + output > 0 ? { ...total, input, output, cached: rest('cached'), cacheWrites: rest('cacheWrites') } : [];
+    return input + output > 0
+      ? { ...total, input, output, cached: rest('cached'), cacheWrites: rest('cacheWrites') }
+      : [];
   });
 }
 
