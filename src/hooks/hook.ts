@@ -8,6 +8,7 @@ import { markerOf } from '../mail/wording.ts';
 import { HOOKS } from '../providers/hooks.ts';
 import { pendingMessages, updateMessages, WATCHDOG } from '../store/messages.ts';
 import { openStore } from '../store/open.ts';
+import { openReading } from '../store/readings.ts';
 import type { Agent, Db } from '../store/schema.ts';
 import { getTask, heldAttempt, listTasks } from '../store/tasks.ts';
 import { getTeam } from '../store/teams.ts';
@@ -49,6 +50,9 @@ export async function takeHook(
   const facts = hooks?.readHook(event, payload) ?? {};
   const step = hooks?.guard?.read(event, payload);
   const agent = await checkFence(ctx.db, ctx.caller);
+  // The agent may leave this conversation again before the watchdog has seen it.
+  if (agent && facts.conversation && facts.conversation !== agent.conversation)
+    await openReading(ctx.db, agent, facts.conversation);
   if (agent && facts.before && isMetered(agent.spec)) {
     const halt = await (await import('./brake.ts')).brake(ctx, agent, facts, hooks?.haltReply);
     if (halt !== null) return halt;

@@ -15,6 +15,13 @@ export interface Usage extends Tokens {
   requests?: number;
 }
 
+/** A program's own sum of all its requests in a time, with those that it records nowhere else. */
+export interface Total {
+  from: number;
+  to: number;
+  byModel: Usage[];
+}
+
 /** Where the last reading of a conversation ended, by file. */
 export type Marks = Readonly<Record<string, Mark>>;
 
@@ -23,5 +30,7 @@ export interface UsageBatch {
   usage: Usage[];
   /** What the same records say of the subscription, oldest first. */
   windows?: WindowReading[];
+  /** Each comes only after all the requests of its time. */
+  totals?: Total[];
   marks: Marks;
 }

@@ -114,10 +114,11 @@ export async function addUsage(db: Db, rows: readonly UsageRow[]): Promise<void>
     return sql`case when ${old} is null or ${given} > ${old} then ${given} else ${old} end`;
   };
   const changes = Object.fromEntries(FIGURES.map((column) => [column, higher(column)]));
-  // More of the same input from the cache would be cheaper.
-  changes.cached = sql`usage.cached + case when excluded.cached <= usage.cached or excluded.input <= usage.input then 0
-    when excluded.cached - usage.cached < excluded.input - usage.input then excluded.cached - usage.cached
-    else excluded.input - usage.input end`;
+  // Input that is there already must not move to a cheaper rate, so its parts rise only as far as it does.
+  const rise = (column: string): RawBuilder<number> => sql`(${higher(column)} - ${sql.ref(`usage.${column}`)})`;
+  const fits = sql`${rise('cached')} + ${rise('cacheWrites')} <= ${rise('input')}`;
+  for (const part of ['cached', 'cacheWrites'])
+    changes[part] = sql`case when ${fits} then ${higher(part)} else ${sql.ref(`usage.${part}`)} end`;
   await atomically(db, async (tx) => {
     const hours = new Map<string, [agent: string, hour: number]>();
     for (const batch of batches(rows)) {

@@ -73,6 +73,25 @@ test('a request counts once: over its blocks, in a fork, in a subagent, and with
   expect(await recordUsage(ctx, seen)).toBe(false);
 });
 
+test("what Claude Code's own total has beyond its replies is counted, and never a reply again", async () => {
+  const { write, read } = await openLedger();
+  const total = (from: number, to: number, requests: Record<string, number>) => {
+    const sum = (n: number) => ({ inputTokens: 400 * n, cacheReadInputTokens: 600 * n, outputTokens: 10 * n });
+    const modelUsage = Object.fromEntries(Object.entries(requests).map(([model, n]) => [model, sum(n)]));
+    return { type: 'cost-state', startTime: START + from * 1000, totalDuration: (to - from) * 1000, modelUsage };
+  };
+  // The first launch was killed. The second had a reply, a subagent, a compaction and a title.
+  write(ONE, reply('killed', 1), reply('a', 11), total(10, 20, { [`${MODEL}[1m]`]: 3, small: 1 }));
+  write(`${ONE}/subagents/agent-1`, reply('b', 12));
+  expect(await read()).toMatchObject({ input: 5000, cached: 3000, output: 50, unpriced: 1010 });
+  // The third goes on from that total, with a reply and a compaction.
+  write(ONE, reply('c', 31), total(20, 40, { [`${MODEL}[1m]`]: 5, small: 1 }));
+  expect((await read()).input).toBe(7000);
+  // A gateway answers under another name.
+  write(ONE, reply('d', 51, {}, 'other'), total(50, 60, { [`${MODEL}[1m]`]: 6, small: 1 }));
+  expect((await read()).input).toBe(8000);
+});
+
 test('a half-written line waits for its end, and a long transcript is read whole', async () => {
   const { write, read } = await openLedger();
   const path = write(ONE, ...Array.from({ length: 1100 }, (_, n) => reply(`m${n}`, 1, {}, 'unlisted')));

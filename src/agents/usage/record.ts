@@ -1,6 +1,6 @@
-import type { RecordSource } from '../../providers/provider.ts';
+import type { RecordSource, Records } from '../../providers/provider.ts';
 import type { WindowReading } from '../../providers/quota.ts';
-import type { Usage } from '../../providers/usage.ts';
+import type { Usage, UsageBatch } from '../../providers/usage.ts';
 import { listAgents } from '../../store/agents.ts';
 import { accountOf, saveReadings } from '../../store/quotas.ts';
 import { listReadings, openReading, updateReading } from '../../store/readings.ts';
@@ -13,16 +13,22 @@ import { agentDir } from '../../system/home.ts';
 import { listPrice } from '../../system/prices.ts';
 import type { Context } from '../context.ts';
 import { loadEnvironment } from '../launch/environment.ts';
+import { remainderOf } from './remainder.ts';
 import { readShares, shareAt } from './shares.ts';
-import { noteUncounted } from './uncounted.ts';
+import { noteIfSilent, noteUncounted } from './uncounted.ts';
 import { warnIfUnread } from './windows.ts';
 
 /**
  * Adds to the ledger what the agent's records have gained since they were last read, and says whether there was any.
  * Any number of processes may do this at once, but never inside a transaction. Another host's agent is left to that host.
+ * `records` are those of a look that has just been taken.
  */
-export async function recordUsage(ctx: Context, agent: Agent): Promise<boolean> {
+export async function recordUsage(ctx: Context, agent: Agent, records: Records = {}): Promise<boolean> {
+  if (isElsewhere(ctx.db, agent)) return false;
+  if (records.conversation && records.conversation !== agent.conversation)
+    await openReading(ctx.db, agent, records.conversation);
   const { added } = await readAll(ctx, agent);
+  await noteIfSilent(ctx.db, agent, records);
   if (added && ctx.providers.get(agent.provider)?.login) await warnIfUnread(ctx.db, agent, Date.now());
   return added;
 }
@@ -40,7 +46,6 @@ export async function closeUsage(ctx: Context, agent: Agent, generation: number)
 
 async function readAll(ctx: Context, agent: Agent): Promise<{ added: boolean; read: UsageReading[] }> {
   const result = { added: false, read: [] as UsageReading[] };
-  if (isElsewhere(ctx.db, agent)) return result;
   if (!ctx.providers.get(agent.provider)?.readUsage) await noteUncounted(ctx.db, agent);
   for (const reading of await openReadings(ctx, agent)) {
     const batches = batchesOf(ctx, agent, reading);
@@ -51,7 +56,9 @@ async function readAll(ctx: Context, agent: Agent): Promise<{ added: boolean; re
       if (next === null) await noteUncounted(ctx.db, agent);
       if (next?.done) result.read.push(reading);
       if (!next || next.done) break;
-      const rows = await rowsOf(ctx, agent, reading, next.value.usage);
+      const usage = [...next.value.usage];
+      for (const total of next.value.totals ?? []) usage.push(...(await remainderOf(ctx.db, agent, total)));
+      const rows = await rowsOf(ctx, agent, reading, usage);
       const windows = ownWindows(agent, reading, next.value.windows);
       marks = { ...marks, ...next.value.marks };
       await atomically(ctx.db, async (tx) => {
@@ -76,7 +83,11 @@ async function openReadings(ctx: Context, agent: Agent): Promise<UsageReading[]>
   return readings.filter(({ since }) => since !== null);
 }
 
-async function* batchesOf(ctx: Context, agent: Agent, { provider, conversation, marks }: UsageReading) {
+async function* batchesOf(
+  ctx: Context,
+  agent: Agent,
+  { provider, conversation, marks }: UsageReading,
+): AsyncGenerator<UsageBatch> {
   const read = ctx.providers.get(provider)?.readUsage;
   if (!read) return;
   const { name, spec, launchedAt } = agent;

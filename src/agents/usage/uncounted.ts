@@ -1,3 +1,4 @@
+import type { Records } from '../../providers/provider.ts';
 import { recent } from '../../providers/shared/recent.ts';
 import type { Agent, Db, UsageRow } from '../../store/schema.ts';
 import { addUsage } from '../../store/usage.ts';
@@ -5,7 +6,24 @@ import { readShares, shareAt } from './shares.ts';
 
 const HOUR_MS = 3_600_000;
 
+/** No first reply takes so long. */
+const PATIENCE_MS = 10 * 60_000;
+
 const noted = recent<string>();
+const counted = recent<true>();
+
+/** Notes a program that should record its usage, and has answered or worked for long with none to be found. */
+export async function noteIfSilent(db: Db, agent: Agent, { turn, lastMessage }: Records): Promise<void> {
+  const { name, provider, createdAt } = agent;
+  const answered = turn?.outcome === 'finished' && lastMessage && turn.at > Math.max(agent.launchedAt, createdAt);
+  const toiled = agent.state === 'working' && Date.now() - agent.since > PATIENCE_MS;
+  const key = `${name} ${createdAt} ${provider}`;
+  if (!(answered || toiled) || counted.get(key)) return;
+  const own = db.selectFrom('usage').where('agent', '=', name).where('at', '>=', createdAt);
+  const found = await own.where('provider', '=', provider).where('requests', '>', 0).select('key').limit(1).execute();
+  if (found.length > 0) counted.set(key, true);
+  else await noteUncounted(db, agent);
+}
 
 /**
  * Puts in the ledger that the agent's use cannot be counted, so that no total passes for whole without it. It takes one

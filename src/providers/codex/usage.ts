@@ -1,28 +1,47 @@
 import type { RecordSource } from '../provider.ts';
+import { UUID } from '../shared/command-line.ts';
 import { textAt, timeAt, valueAt } from '../shared/json.ts';
 import { tokensAt, type UsageFormat, usageIn } from '../shared/usage.ts';
 import type { Marks, UsageBatch } from '../usage.ts';
 import { windowsIn } from './quota.ts';
 import { findRollout } from './records.ts';
 
+/** In a rollout's memory, this comes before the id of each subagent that it has started. */
+const CHILD = 'child ';
+
+/** A fork or a subagent may begin with a copy of its parent's history, but that has none of these records. */
 const FORMAT: UsageFormat = {
-  signs: ['"token_usage_record"', '"turn_context"', '"used_percent"'],
+  signs: ['"token_usage_record"', '"turn_context"', '"SubAgentActivity"', '"used_percent"'],
   windows: windowsIn,
   read(row, memory) {
     if (textAt(row, 'type') === 'turn_context') memory.model = textAt(row, 'payload.model') ?? '';
+    const child = textAt(row, 'payload.item.agent_thread_id');
+    if (child && UUID.test(child)) memory[CHILD + child] = '';
     if (textAt(row, 'type') !== 'token_usage_record') return null;
     const usage = valueAt(row, 'payload.usage');
     return {
       id: textAt(row, 'payload.response_id'),
       at: timeAt(row, 'timestamp'),
-      model: memory.model,
+      model: textAt(row, 'payload.model') ?? memory.model,
       input: tokensAt(usage, 'input_tokens'),
       cached: tokensAt(usage, 'cached_input_tokens'),
+      cacheWrites: tokensAt(usage, 'cache_write_input_tokens'),
       output: tokensAt(usage, 'output_tokens'),
     };
   },
 };
 
-export function readUsage({ env, conversation }: RecordSource, marks: Marks): AsyncGenerator<UsageBatch> {
-  return usageIn(findRollout(env, conversation), marks, FORMAT);
+export async function* readUsage({ env, conversation }: RecordSource, marks: Marks): AsyncGenerator<UsageBatch> {
+  const known = Object.keys(marks);
+  const threads = new Set([conversation]);
+  for (const id of threads) {
+    const path = known.find((each) => each.endsWith(`-${id}.jsonl`)) ?? findRollout(env, id);
+    if (path === null) continue;
+    let mark = marks[path];
+    for await (const batch of usageIn(path, marks, FORMAT)) {
+      mark = batch.marks[path];
+      yield batch;
+    }
+    for (const key of Object.keys(mark?.memory ?? {})) if (key.startsWith(CHILD)) threads.add(key.slice(CHILD.length));
+  }
 }

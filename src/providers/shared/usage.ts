@@ -1,12 +1,15 @@
+import { digestOf } from '../../system/digest.ts';
 import type { Declaration } from '../config-schema.ts';
 import type { WindowReading } from '../quota.ts';
 import type { Marks, Usage, UsageBatch } from '../usage.ts';
-import { fileAt } from './files.ts';
+import { fileAt, openRecord } from './files.ts';
 import { numberAt, parseJson, textAt, timeAt } from './json.ts';
 import { linesFrom } from './lines.ts';
 
 /** Bounds the memory of a long reading, and how long its transactions keep other writers waiting. */
 const BATCH = 500;
+
+const STAMP_BYTES = 1024;
 
 /** No turn uses more, so a larger number is damage. */
 const MAX_TOKENS = 1e10;
@@ -27,27 +30,38 @@ export interface UsageFormat {
 export async function* usageIn(path: string | null, marks: Marks, format: UsageFormat): AsyncGenerator<UsageBatch> {
   const file = path === null ? null : fileAt(path);
   if (path === null || !file?.isFile()) return;
-  const stamp = String(file.ino);
   const known = marks[path];
-  const mark = known?.stamp === stamp && known.offset <= file.size ? known : { offset: 0 };
-  if (mark.offset === file.size) return;
+  if ((known?.offset ?? 0) === file.size) return;
+  const isSame = known && known.offset < file.size && known.stamp === (await stampAt(path, known.offset));
+  const mark = isSame ? known : { offset: 0 };
 
   const memory = { ...known?.memory };
   let { offset } = mark;
   let usage: Usage[] = [];
   let windows: WindowReading[] = [];
-  const batch = (): UsageBatch => ({ usage, windows, marks: { [path]: { offset, stamp, memory: { ...memory } } } });
+  const batch = async (): Promise<UsageBatch> => {
+    const reached = { offset, stamp: await stampAt(path, offset), memory: { ...memory } };
+    return { usage, windows, marks: { [path]: reached } };
+  };
   for await (const { bytes, end } of linesFrom(path, offset, file.size)) {
     const row = format.signs.some((sign) => bytes.includes(sign)) && parseJson(bytes.toString());
     const found = row ? format.read(row, memory) : null;
     if (row && format.windows) windows.push(...format.windows(row, memory));
-    for (const each of [found || []].flat()) usage.push({ ...each, id: each.id || `${offset} ${path}` });
+    for (const each of [found || []].flat()) usage.push({ ...each, id: each.id || `${path} ${offset} ${each.at}` });
     offset = end;
     if (usage.length < BATCH) continue;
     yield batch();
     [usage, windows] = [[], []];
   }
   if (offset !== mark.offset) yield batch();
+}
+
+/** What comes just before a mark shows whether the file has been written anew, which may keep its inode. */
+async function stampAt(path: string, offset: number): Promise<string> {
+  const file = await openRecord(path);
+  const length = Math.min(offset, STAMP_BYTES);
+  const { buffer } = await file.read(Buffer.alloc(length), 0, length, offset - length).finally(() => file.close());
+  return digestOf(buffer.toString('latin1')).slice(0, 12);
 }
 
 /** The format of a program that the config file declares. */

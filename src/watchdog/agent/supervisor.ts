@@ -48,7 +48,7 @@ export class Supervisor {
   async supervise(agent: Agent, world: World, panes: readonly Pane[] | null, changed: () => void): Promise<Outcome> {
     const ctx = this.ctx;
     const evidence = await this.#observer.look(agent, panes);
-    await recordUsage(ctx, agent);
+    await recordUsage(ctx, agent, evidence.kind === 'alive' ? evidence.records : {});
     const loop = await this.#loops.look(agent, evidence, world);
     let decision: Decision | null = this.#decide(world, agent, { evidence, loop });
     const writes = changesAnything(agent, decision);
