@@ -58,6 +58,7 @@ test.each(PROGRAMS.filter((name) => name !== 'opencode'))(
       expect(turn?.at ?? 0).toSatisfy(isTime);
       if (turn?.outcome === 'capped') expect(turn.resetsAt ?? 0).toSatisfy(isTime);
       expect(await provider.hasReceived?.(from, 'never sent')).toBe(false);
+      for (const { at } of ((await provider.readFinishedCalls?.(from)) ?? []).flat()) expect(at).not.toBeNaN();
       for await (const { usage } of provider.readUsage?.(from, {}) ?? [])
         expect(usage.flatMap(Object.values)).not.toContain(Number.NaN);
     });
