@@ -30,9 +30,9 @@ test("a workspace's fingerprint follows its edits, and what its git config names
     git('add', 'new.txt');
     git('config', 'core.fsmonitor', `touch ${outside}; false`);
     const before = await read();
-    expect(await read(), name).toBe(before);
+    expect(await read(), name).toEqual(before);
     writeFileSync(join(cwd, 'new.txt'), 'two');
-    expect(await read(), name).not.toBe(before);
+    expect(await read(), name).not.toEqual(before);
     git('config', '--unset', 'core.fsmonitor');
     expect(existsSync(outside), name).toBe(false);
   }

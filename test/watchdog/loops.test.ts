@@ -6,7 +6,7 @@ import { CallLog } from '../../src/providers/call-log/log.ts';
 import { samenessKey } from '../../src/providers/call-log/sameness.ts';
 import { addRow as addCodexRow } from '../../src/providers/codex/call-log.ts';
 import { addRow as addGeminiRow } from '../../src/providers/gemini/call-log.ts';
-import { fingerprintAt, UNTOUCHED } from '../../src/swarm/workspace/fingerprint.ts';
+import { fingerprintAt } from '../../src/swarm/workspace/fingerprint.ts';
 import { describeCalls, type Loop } from '../../src/watchdog/agent/loops/loop.ts';
 import { findRepetition } from '../../src/watchdog/agent/loops/repetition.ts';
 import { assess, type Suspicion, withFingerprint } from '../../src/watchdog/agent/loops/suspicion.ts';
@@ -142,7 +142,9 @@ test.each<[string, (made: number) => string, number | null, number]>([
   let [known, read, made]: [Suspicion | null, number, number] = [null, 0, 0];
   while (!known?.confirmed && made < calls.length) {
     const { suspicion, reading } = assess(known, [calls.slice(0, ++made)], 0, 6);
-    known = reading ? withFingerprint(suspicion, print(made), (calls[made - 1]?.at ?? 0) + 1) : suspicion;
+    known = reading
+      ? withFingerprint(suspicion, { print: print(made), untouched: false }, (calls[made - 1]?.at ?? 0) + 1)
+      : suspicion;
     read += Number(reading !== null);
   }
   expect([known?.confirmed ? made : null, read]).toEqual([confirmedAt, readings]);
@@ -166,7 +168,7 @@ test.each([true, false])('the fingerprint follows the work and not the caches (i
     act();
     const before = last;
     last = await fingerprintAt({ dir, enclosure: null });
-    return last !== before;
+    return last.print !== before.print;
   };
   expect(await changes(() => write('a.txt', 'one'))).toBe(false);
   expect(await changes(() => write('.cache/run-2', 'x'))).toBe(false);
@@ -176,7 +178,10 @@ test.each([true, false])('the fingerprint follows the work and not the caches (i
   expect(await changes(() => appendFileSync(join(dir, '-new file'), 'y'))).toBe(true);
   expect(await changes(() => write('out/1.png', 'x'))).toBe(true);
   expect(await changes(() => git('commit', '-qm', 'Nothing', '--allow-empty'))).toBe(inGit);
-  expect(await fingerprintAt({ dir, enclosure: null }, Date.now() - MINUTE)).toBe(last);
+  expect(await fingerprintAt({ dir, enclosure: null }, Date.now() - MINUTE)).toEqual({
+    print: last.print,
+    untouched: false,
+  });
 });
 
 test.runIf(process.platform === 'linux')('one reading is enough for calls that would outrun a second', async () => {
@@ -186,12 +191,12 @@ test.runIf(process.platform === 'linux')('one reading is enough for calls that w
   );
   expect(assess(null, [calls.slice(0, 2)], 0, 6).reading).toEqual({ since: calls[0]?.at });
   const print = await fingerprintAt({ dir: scratch(), enclosure: null }, Date.now() + 1000);
-  expect(print).toBe(UNTOUCHED);
+  expect(print.untouched).toBe(true);
   const known = withFingerprint(null, print, START + 200);
   expect(assess(known, [calls], 0, 6)).toMatchObject({ loop: { repeats: 6 }, reading: null });
   expect(assess(known, [logOf(rounds(() => [TEST], 6))], 0, 6)).toMatchObject({
     loop: null,
-    reading: { since: known.at },
+    reading: { since: null },
   });
 });
 

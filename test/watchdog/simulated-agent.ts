@@ -87,7 +87,8 @@ export class SimulatedAgent {
     const actedAt = this.row.history.loop?.at ?? 0;
     const look = (known: Suspicion | null) => assess(known, [calls], actedAt <= now ? actedAt : 0, REPEATS);
     let found = look(this.suspicion);
-    if (found.reading) found = look(withFingerprint(found.suspicion, why === 'edit' ? `${made}` : '', now));
+    if (found.reading)
+      found = look(withFingerprint(found.suspicion, { print: why === 'edit' ? `${made}` : '', untouched: false }, now));
     this.suspicion = found.suspicion;
     return found.loop && loopOf(found.loop, '`npm test`', true);
   }

@@ -11,17 +11,19 @@ import { enter, rootOf } from './place.ts';
 /** The agent is not looked after while this runs. */
 const TIMEOUT_MS = 20_000;
 
-/** The fingerprint of a workspace in which nothing at all has been written since the time that was asked about. */
-export const UNTOUCHED = 'untouched';
+export interface Fingerprint {
+  /** It changes when the files that the agent works on do. */
+  print: string;
+  /** No file at all has been written since the time that was asked about. */
+  untouched: boolean;
+}
 
 /**
  * In a repository: its commit, the content of what is not committed, and the names of the ignored files, so that a batch
  * that fills an ignored folder counts and a cache that is rewritten does not. Elsewhere: the names of the files, and the
  * content of those that were written in the last hour. It writes nothing.
  */
-const FINGERPRINT = `test -n "$1" && written=$(find . -name node_modules -prune -o -newermt "$1" -print -quit 2>&1) &&
-  test -z "$written" && echo ${UNTOUCHED} && exit
-{
+const FINGERPRINT = `{
   if top=$(git rev-parse --show-toplevel 2>/dev/null) && cd "$top"; then
     git rev-parse --quiet --verify HEAD
     git diff-index --cached HEAD
@@ -33,23 +35,26 @@ const FINGERPRINT = `test -n "$1" && written=$(find . -name node_modules -prune 
   else
     find . \\( -name '.?*' -o -name node_modules \\) -prune -o -print -type f -mmin -60 -exec cksum {} +
   fi
-} 2>/dev/null | cksum`;
+} 2>/dev/null | cksum
+test -z "$1" || written=$(find . \\( -name .git -o -name node_modules \\) -prune -o -newermt "$1" -print -quit 2>&1)
+test -z "$1" || test -n "$written" || echo untouched`;
 
-/** A text that changes when the files that the agent works on do. It throws if they cannot be read in time. */
+/** It throws if the files cannot be read in time. */
 export async function fingerprintWorkspace(
   ctx: Context,
   agent: Agent,
   team: Team | undefined,
   since: number | null,
-): Promise<string> {
+): Promise<Fingerprint> {
   // A leader and a reviewer have no files of their own.
-  if (agent.spec.workplace?.kind === 'reader') return UNTOUCHED;
+  if (agent.spec.workplace?.kind === 'reader') return { print: '', untouched: true };
   return fingerprintAt(await placeOf(ctx, agent, team), since);
 }
 
-export function fingerprintAt(place: Enclosed, since: number | null = null): Promise<string> {
+export async function fingerprintAt(place: Enclosed, since: number | null = null): Promise<Fingerprint> {
   const time = since === null ? '' : new Date(since).toISOString().replace('T', ' ').replace('Z', ' UTC');
-  return runScript(place, FINGERPRINT, [time], { timeoutMs: TIMEOUT_MS });
+  const [print = '', untouched] = (await runScript(place, FINGERPRINT, [time], { timeoutMs: TIMEOUT_MS })).split('\n');
+  return { print, untouched: untouched !== undefined };
 }
 
 /** git runs what a repository's config names, so it never runs outside the sandbox of the agent that can write that. */

@@ -1,11 +1,13 @@
 import type { FinishedCall } from '../../../providers/calls.ts';
-import { UNTOUCHED } from '../../../swarm/workspace/fingerprint.ts';
+import type { Fingerprint } from '../../../swarm/workspace/fingerprint.ts';
 import { findRepetition, type Repetition } from './repetition.ts';
 
 /** What is known of the workspace of an agent that repeats itself. It is kept in memory only. */
 export interface Suspicion {
   /** The workspace's fingerprint; null if it could not be read. */
   print: string | null;
+  /** Nothing had been written there since the calls began to repeat. */
+  untouched: boolean;
   /** When that was taken. */
   at: number;
   /** When the workspace was last found changed. Repeats before that got somewhere. */
@@ -18,7 +20,7 @@ export interface Assessment {
   suspicion: Suspicion | null;
   /** It has reached the limit, and the workspace has stayed the same. */
   loop: Repetition | null;
-  /** The workspace is to be read, and the outcome given to `withFingerprint`. With `since`, that may be `UNTOUCHED`. */
+  /** The workspace is to be read, and the outcome given to `withFingerprint`. `since` is the time to ask about. */
   reading: { since: number | null } | null;
 }
 
@@ -48,20 +50,20 @@ export function assess(
   }
 
   const isLong = whole !== null && whole.repeats >= limit;
-  const untouched = known.print === UNTOUCHED;
-  const confirmed = isLong && (known.confirmed || (untouched && newest(log) - known.at < FAST_MS));
+  const confirmed = isLong && (known.confirmed || (known.untouched && newest(log) - known.at < FAST_MS));
   const unseen = findRepetition(log, known.at)?.repeats ?? 0;
   const isDue = isLong && unseen >= (confirmed ? limit : REPEATS_BETWEEN) && confirmed === known.confirmed;
   return {
     suspicion: { ...known, confirmed },
     loop: confirmed ? whole : null,
-    reading: isDue ? { since: untouched ? known.at : null } : null,
+    reading: isDue ? { since: null } : null,
   };
 }
 
 /** Pure. `now` is when the reading ended. */
-export function withFingerprint(known: Suspicion | null, print: string | null, now: number): Suspicion {
-  if (!known) return { print, at: now, changedAt: 0, confirmed: false };
+export function withFingerprint(known: Suspicion | null, read: Fingerprint | null, now: number): Suspicion {
+  const { print = null, untouched = false } = read ?? {};
+  if (!known) return { print, untouched, at: now, changedAt: 0, confirmed: false };
   const confirmed = print === known.print;
-  return { print, at: now, changedAt: confirmed ? known.changedAt : now, confirmed };
+  return { print, untouched, at: now, changedAt: confirmed ? known.changedAt : now, confirmed };
 }

@@ -4,7 +4,7 @@ import type { FinishedCall } from '../../../providers/calls.ts';
 import { recent } from '../../../providers/shared/recent.ts';
 import { redactorFor } from '../../../store/redaction.ts';
 import type { Agent } from '../../../store/schema.ts';
-import { fingerprintWorkspace, UNTOUCHED } from '../../../swarm/workspace/fingerprint.ts';
+import { fingerprintWorkspace } from '../../../swarm/workspace/fingerprint.ts';
 import { waitFor } from '../../../system/clock.ts';
 import type { World } from '../../world.ts';
 import { describeCalls, type Loop, loopOf } from './loop.ts';
@@ -61,10 +61,9 @@ export class LoopWatch {
       const reading = fingerprintWorkspace(ctx, agent, team, found.reading.since).catch(() => null);
       // The scanner for secrets takes a while to load, and will be needed at once.
       const [print] = await Promise.all([reading, import('../../../system/secrets/redactor.ts')]);
-      const isFirst = memory.suspicion === null;
       memory.suspicion = withFingerprint(memory.suspicion, print, Date.now());
       found = await reread();
-      if (isFirst && print === UNTOUCHED && found.suspicion && !found.loop) {
+      if (print?.untouched && found.suspicion && !found.loop) {
         await waitFor(() => reread().then(({ loop, suspicion }) => loop !== null || !suspicion), FAST_MS, FOLLOW_MS);
         found = review();
       }
