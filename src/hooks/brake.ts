@@ -18,6 +18,8 @@ import { present } from '../system/text.ts';
 // this before each request, and its program waits for the answer.
 
 const HOLD_POLL_MS = 1000;
+/** A stop that is under way, or a store that is away for a moment, must not let the request through. */
+const MOST_FAILURES = 60;
 
 /** What the hook should print to end the turn; null if the request may go ahead. */
 export async function brake(
@@ -57,11 +59,17 @@ async function allowanceNow({ db, config }: Context, agent: Agent): Promise<Allo
 
 /** For a program whose hook cannot end a turn: it is kept waiting until the watchdog's interrupt ends this process. */
 async function hold(ctx: Context): Promise<null> {
-  for (;;) {
+  const isOut = async (): Promise<boolean> => {
+    const agent = await checkFence(ctx.db, ctx.caller);
+    return agent !== null && (await allowanceNow(ctx, agent))?.level === 'out';
+  };
+  for (let failures = 0; failures < MOST_FAILURES; ) {
     await sleep(HOLD_POLL_MS);
-    const agent = await checkFence(ctx.db, ctx.caller).catch(() => null);
-    if (!agent || (await allowanceNow(ctx, agent))?.level !== 'out') return null;
+    const out = await isOut().catch(() => null);
+    if (out === false) break;
+    failures = out ? 0 : failures + 1;
   }
+  return null;
 }
 
 function queueGoOn(db: Db, agent: Agent): Promise<void> {

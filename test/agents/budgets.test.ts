@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { spent } from '../../src/store/usage.ts';
+import type { Script } from '../../src/testkit/model/script.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { PER_REQUEST, requests, spendthrifts } from '../support/spending.ts';
 
@@ -16,7 +18,6 @@ test.each(['claude', 'codex'])(
     const ended = await lab.run('swarm', 'wait', 't', '--timeout', '5m');
     expect(ended.status).toBe(1);
     expect(ended.stdout + ended.stderr).toContain("the team's budget of 50.5K tokens is spent");
-    console.log(provider, 'requests', paid(), 'asides', lab.model.answered.length - paid());
     expect(paid()).toBeGreaterThanOrEqual(50);
     expect(paid()).toBeLessThanOrEqual(50 + 2 * 2);
 
@@ -58,13 +59,11 @@ test.each(['claude', 'codex'])(
     await eventually(() => expect(paid()).toBeGreaterThanOrEqual(21), 180_000);
     const stopped = provider === 'claude' ? /budget of 21.2K tokens is spent/ : /hook/i;
     await eventually(async () => expect(await lab.screen('api')).toMatch(stopped));
-    console.log(await lab.screen('api'));
     expect(await lab.json('watchdog', 'status')).toMatchObject({ mode: 'stopped' });
 
     await lab.ok('watchdog', 'start');
     expect(await lab.reaches('api', 'idle')).toMatchObject({ reason: 'its budget of 21.2K tokens is spent' });
     await lab.ok('send', 'api', 'Are you there?');
-    console.log(provider, 'requests', paid(), 'asides', lab.model.answered.length - paid());
     expect(paid()).toBeLessThanOrEqual(21 + 2);
 
     isDone = true;
@@ -72,3 +71,57 @@ test.each(['claude', 'codex'])(
     await eventually(() => expect(lab.model.requests.at(-1)?.input).toMatch(/there is room again.*Are you there/s));
   },
 );
+
+const DELEGATES = {
+  claude: {
+    tool: 'Agent',
+    input: { description: 'Help', prompt: 'Go on for ever', subagent_type: 'general-purpose', run_in_background: true },
+  },
+  codex: { tool: 'spawn_agent', input: { task_name: 'help', message: 'Go on for ever', fork_turns: 'none' } },
+};
+
+test.each(['claude', 'codex'])("a subagent of %s is held to its parent's budget in dollars", async (provider) => {
+  let step = 0;
+  const script: Script = ({ history, input }) => {
+    if (input.endsWith('Please delegate')) return { kind: 'call', ...DELEGATES[provider] };
+    if (history.some(({ text }) => text.endsWith('Please delegate'))) return { kind: 'say', text: 'I will wait.' };
+    // A call that the program itself refuses runs no tool, and must not get round the hook.
+    return ++step % 2 ? { kind: 'run', command: `echo ${step}` } : { kind: 'call', tool: `no_tool_${step}`, input: {} };
+  };
+  const lab = await openLab({ providers: [provider], script });
+  const model = provider === 'claude' ? 'claude-sonnet-4-5' : 'gpt-5';
+  const used = () => spent(lab.db, {}, { agent: 'api' });
+  await lab.spawn(
+    'api',
+    '--permissions',
+    'sandbox',
+    '--budget',
+    '0.03usd',
+    '--prompt',
+    'Please delegate',
+    '--model',
+    model,
+  );
+  await lab.journalled('wound-down');
+  await lab.reaches('api', 'idle');
+  // Each of these takes longer than a request does.
+  await lab.ok('send', 'api', 'Are you there?');
+  await lab.ok('stop', 'api');
+  const { cost, requests: count } = await used();
+  expect(count).toBe(lab.model.answered.filter(({ aside }) => !aside).length);
+  expect(step).toBeGreaterThan(4);
+  expect(cost).toBeGreaterThanOrEqual(0.03);
+  expect(cost).toBeLessThan(0.03 + (2 * cost) / count);
+});
+
+test('a prompt that is typed into Claude Code past its budget is refused, and a long command is interrupted', async () => {
+  const lab = await openLab({ providers: ['claude'] });
+  await lab.spawn('api', '--allow', 'sleep', '--budget', requests(1), '--prompt', 'Please RUN:sleep 600');
+  await lab.journalled('wound-down');
+  const { placement } = await lab.reaches('api', 'idle');
+  lab.tmux('send-keys', '-t', placement.pane, '-l', 'One more thing');
+  await eventually(async () => expect(await lab.screen('api')).toContain('One more thing'));
+  lab.tmux('send-keys', '-t', placement.pane, 'Enter');
+  await eventually(async () => expect(await lab.screen('api')).toContain('drover budget api AMOUNT'));
+  expect(lab.model.requests).toHaveLength(1);
+});

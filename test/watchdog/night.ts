@@ -9,7 +9,7 @@ import { agentRow, isAlert, MINUTE, policy, queued, START, timings } from './sit
 export const FAULTS = [
   ...['work', 'build', 'crash', 'crash-loop', 'quit', 'close', 'server-crash', 'hang', 'error', 'forget'],
   ...['outage', 'logout', 'cap', 'vague-cap', 'permission', 'trust', 'typing', 'stray-text', 'probe-failure'],
-  ...['sleep', 'clock-back', 'watchdog-restart', 'hold', 'loop', 'poll', 'edit'],
+  ...['sleep', 'clock-back', 'watchdog-restart', 'hold', 'loop', 'poll', 'edit', 'near-budget', 'budget'],
 ] as const;
 
 export interface Script {
@@ -33,6 +33,8 @@ export class Night {
   readonly #revivals = new Map<string, number[]>();
   #watchingSince = START;
   #heldUntil = 0;
+  /** The limit on spending of each agent that has met one, and when a person lifts it. */
+  readonly #limits = new Map<SimulatedAgent, { level: 'near' | 'out'; end: number }>();
   #faults = 0;
   #nudges = 0;
   /** When the last fault was injected. */
@@ -85,7 +87,11 @@ export class Night {
       const loop = agent.loop(this.now);
       // Only a loop's steps are played for a team's member here, and not the closing of its dialogs.
       const own = loop && row.team ? { ...rules, unanswered: 'wait' as const } : rules;
-      const decision = decide({ agent: row, evidence, progress, loop, mail, duty, herd, policy: own }, this.now);
+      const allowance = this.#allowanceOf(agent);
+      const decision = decide(
+        { agent: row, evidence, progress, allowance, loop, mail, duty, herd, policy: own },
+        this.now,
+      );
       agent.row = { ...row, ...decision.changes };
       agent.progress = decision.progress;
       if (decision.verdict.state === 'stalled')
@@ -95,6 +101,7 @@ export class Night {
         this.#check(agent, action, mode, isLooping);
         this.#apply(agent, action);
       }
+      this.#checkStopped(agent);
       const changed =
         decision.actions.length > 0 ||
         row.state !== agent.row.state ||
@@ -105,11 +112,23 @@ export class Night {
       times.push(
         (!settled && decision.lookAt) || 0,
         agent.hiddenUntil,
+        this.#limits.get(agent)?.end ?? 0,
         this.#followRepeats(agent),
         agent.doing.is === 'working' ? agent.doing.until : 0,
       );
     }
     return Math.min(...times.filter((time) => time > this.now));
+  }
+
+  #allowanceOf(agent: SimulatedAgent) {
+    const { level, end = 0 } = this.#limits.get(agent) ?? {};
+    return level && this.now < end ? { level, why: 'its budget is spent' } : null;
+  }
+
+  /** Even with no hook, and a program that misses its keys, a turn does not outlast its budget by a minute. */
+  #checkStopped(agent: SimulatedAgent): void {
+    if (this.#allowanceOf(agent)?.level !== 'out' || agent.doing.is !== 'working' || agent.draft) return;
+    assert(this.now - Math.max(this.#struckAt, this.#heldUntil, agent.hiddenUntil) < MINUTE, 'it went on spending');
   }
 
   /** A loop that may be broken is broken in time. Returns when to look at the next call, or 0 if nothing can come of it. */
@@ -133,6 +152,15 @@ export class Night {
     const quiet = action.kind === 'withdraw' || (action.kind === 'tell-leader' && action.filed);
     if (mode === 'held')
       assert(quiet || (action.kind === 'retire' && doing.is === 'quit'), `${action.kind} during a hold`);
+    if (this.#allowanceOf(agent)?.level === 'out') {
+      const startsTurn = ['deliver', 'enter', 'renew'].includes(action.kind) || action.type === 'nudge';
+      assert(!startsTurn || action.kind === 'withdraw', `${action.kind} past the budget`);
+      const endsTurn = action.kind === 'interrupt' || (action.kind === 'relaunch' && agent.alive);
+      if (endsTurn) {
+        assert(doing.is === 'working' || doing.is === 'hung' || draft?.by === 'program', `${action.kind} at rest`);
+        return;
+      }
+    }
     switch (action.kind) {
       case 'relaunch': {
         const hungFor = this.now - agent.hungAt;
@@ -258,6 +286,7 @@ export class Night {
         Object.assign(each, { progress: null, suspicion: null, hungAt: each.hungAt + Math.min(jump, 0) });
       if (jump < 0) this.#revivals.clear();
     } else if (kind === 'hold') this.#heldUntil = end;
+    else if (kind.endsWith('budget')) this.#limits.set(agent, { level: kind === 'budget' ? 'out' : 'near', end });
     else if (kind === 'probe-failure') agent.hiddenUntil = end;
     else if (kind === 'server-crash')
       for (const each of this.#agents.filter(({ alive }) => alive)) each.doing = { is: 'orphaned' };
@@ -290,7 +319,7 @@ export class Night {
         is: 'asking',
         dialog: { kind, text: `${kind} ${this.#faults}?`, choices, layout: 'column' } satisfies Dialog,
       };
-    } else if (shared || flaw || ['work', 'build', 'poll', 'edit'].includes(kind)) {
+    } else if (shared || flaw || ['work', 'build', 'poll', 'edit', 'near-budget', 'budget'].includes(kind)) {
       if (agent.row.team) agent.duty ??= { kind: 'task', key: String(this.#faults), task: 'x' };
       agent.startTurn(this.now, size * 10 * MINUTE, kind === 'build');
       if (agent.doing.is === 'working' && (kind === 'poll' || kind === 'edit'))

@@ -39,7 +39,9 @@ function playNights(from: number, to: number) {
 
   // The nights are worth something only if they reach every recovery.
   const recoveries = ['relaunch', 'breaker', 'nudge', 'enter', 'interrupt', 'choose', 'incident', 'take-task'];
-  expect([...seen]).toEqual(expect.arrayContaining(['loop', 'renew', 'pass-task']));
+  expect([...seen]).toEqual(
+    expect.arrayContaining(['loop', 'renew', 'pass-task', 'winding-down', 'wound-down', 'going-on']),
+  );
   expect([...seen]).toEqual(expect.arrayContaining([...recoveries, 'outage', 'account', 'all_capped', 'recovered']));
 }
 
@@ -51,6 +53,10 @@ const teamScripts = fc.record({
   }),
   until: fc.option(fc.nat(120), { freq: 2 }),
   failover: fc.boolean(),
+  // In minutes of work. With `raised`, a person lifts the team's budget once it has ended the night.
+  budget: fc.option(fc.integer({ min: 1, max: 120 }), { freq: 2 }),
+  taskBudget: fc.option(fc.integer({ min: 5, max: 40 }), { freq: 2 }),
+  raised: fc.boolean(),
   faults: fc.array(
     fc.record({
       minute: fc.nat(60),
@@ -85,4 +91,5 @@ function playTeamNights(from: number, to: number) {
     'finalize',
   ];
   expect([...seen]).toEqual(expect.arrayContaining([...steps, 'given-up', 'passed-on', 'parked', 'done', 'stuck']));
+  expect([...seen]).toEqual(expect.arrayContaining(['put-down', 'over-budget', 'raised', 'done-when-raised']));
 }

@@ -1,4 +1,7 @@
 import assert from 'node:assert/strict';
+import { allowanceOf } from '../../src/agents/allowance/allowance.ts';
+import { judgeBudget } from '../../src/agents/allowance/budgets.ts';
+import { totalSpend } from '../../src/store/usage.ts';
 import { decideTeam, keyOf } from '../../src/swarm/team/decide/decide.ts';
 import { isExcused } from '../../src/swarm/team/decide/steps.ts';
 import { pairUp } from '../../src/swarm/team/dispatch.ts';
@@ -33,6 +36,11 @@ export function playTeamNight(script, seen: Set<string>) {
   const [broken, hung, bad, looping] = [new Set(), new Set(), new Set(), new Set()];
   const endings: [number, () => unknown][] = [];
   let [now, diskFull] = [START, false];
+  let { budget } = script;
+  const spentOn = (which) => history.filter(which).reduce((sum, { minutesWorked = 0 }) => sum + minutesWorked, 0);
+  const judge = (tokens, which) =>
+    judgeBudget('budget', tokens && { tokens }, { ...totalSpend([]), tokens: spentOn(which) });
+  const limitOn = (worker) => allowanceOf(world.allowances, worker, now);
   const become = (worker, state, more = {}) => Object.assign(worker, { state, since: now, ...more });
 
   for (let minute = 0; minute < LONGEST_NIGHT; minute++, now += MINUTE) {
@@ -40,11 +48,16 @@ export function playTeamNight(script, seen: Set<string>) {
     for (const fault of script.faults) if (fault.minute === minute) strike(fault, minute);
     world.attempts = history.filter(({ phase }) => phase !== 'ended');
     work();
+    meter();
     const { steps, outlook, waiting } = decideTeam(world, now);
     check(steps, outlook, waiting);
     for (const step of steps) take(step);
     const calm = script.faults.every((fault) => fault.minute <= minute) && endings.every(([at]) => at <= minute);
-    if (waiting === null && calm) return void seen.add(outlook.kind);
+    if (waiting !== null || !calm) continue;
+    if (budget !== script.budget && outlook.kind === 'done') seen.add('done-when-raised');
+    if (!script.raised || team.status !== 'running' || !judge(budget, () => true)) return void seen.add(outlook.kind);
+    seen.add('raised');
+    [budget, world.finalized] = [null, false];
   }
   assert.fail(`the night never ended: ${decideTeam(world, now).waiting}`);
 
@@ -58,6 +71,14 @@ export function playTeamNight(script, seen: Set<string>) {
       assert(!has('dispatch', 'start', 'failover', 'finalize'), 'paused');
     if (team.status !== 'running' || now >= (until ?? Number.POSITIVE_INFINITY))
       assert(!has('dispatch', 'start', 'failover'), 'nothing starts after the end');
+    const limit = judge(budget, () => true);
+    if (limit) assert(!has('dispatch', 'start'), 'no task starts near the budget');
+    assert(spentOn(() => true) < (budget ?? Infinity) + members.length, 'the budget is overshot by one round at most');
+    if (limit?.level === 'out' && outlook.kind === 'stuck' && !outlook.why.includes('given up'))
+      assert(
+        attempts.every(({ phase }) => phase === 'verifying') || team.status !== 'running' || now >= (until ?? Infinity),
+        'work is saved before the report',
+      );
     if (outlook.kind === 'running')
       return assert(waiting && !has('finalize'), 'a running team has a reason, and no report');
     assert(!has('dispatch', 'start', 'verify', 'release', 'save', 'failover'), 'an ended team has no work to do');
@@ -67,7 +88,10 @@ export function playTeamNight(script, seen: Set<string>) {
       assert(world.finalized || outlook.why.includes('given up'), 'a night ends in a report');
     // Only what lasts may end a night early.
     const lasting = /for-good|shutdown|^stop$|hang|bad-work|loop/;
-    if (until === null && !script.faults.some(({ kind }) => lasting.test(kind))) assert.equal(outlook.kind, 'done');
+    const isLimited =
+      limit || tasks.some(({ id }) => judge(script.taskBudget, ({ task }) => task === id)?.level === 'out');
+    if (until === null && !isLimited && !script.faults.some(({ kind }) => lasting.test(kind)))
+      assert.equal(outlook.kind, 'done');
   }
 
   function strike({ kind, target, size }, minute) {
@@ -111,12 +135,28 @@ export function playTeamNight(script, seen: Set<string>) {
     }
   }
 
+  function meter() {
+    const limits = ({ name }) => {
+      const attempt = world.attempts.find(({ agent }) => agent === name);
+      const own = attempt && judge(script.taskBudget, ({ task }) => task === attempt.task);
+      return [judge(budget, () => true), own && { ...own, ofTask: true }].filter(Boolean);
+    };
+    world.allowances = new Map(members.map((worker) => [worker.name, limits(worker)]));
+  }
+
   /** Workers work, and the task clock runs. */
   function work() {
+    meter();
+    // The hook ends a turn a round after the limit was reached, whatever the watchdog is doing.
+    for (const worker of members) {
+      const isOut = limitOn(worker)?.level === 'out';
+      worker.history.windDown = isOut ? { key: 'budget', step: 0, at: now } : undefined;
+      if (isOut && worker.state === 'working') become(worker, 'idle');
+    }
     for (const attempt of world.attempts) {
       const worker = workerOf(attempt);
       if (isExcused(world, attempt)) attempt.excusedMs += MINUTE;
-      if (attempt.phase !== 'working') continue;
+      if (attempt.phase !== 'working' || worker.history.windDown) continue;
       if (worker.state === 'idle') become(worker, 'working');
       // What was done before a cap or a crash still counts afterwards.
       if (worker.state === 'working') attempt.minutesWorked = (attempt.minutesWorked ?? 0) + 1;
@@ -183,8 +223,16 @@ export function playTeamNight(script, seen: Set<string>) {
     } else if (kind === 'start') move(attempt, 'preparing', 'working', { status: 'in_progress' });
     else if (kind === 'verify' && bad.has(attempt.task)) release(attempt, 'released');
     else if (kind === 'verify') move(attempt, 'verifying', 'ended', { status: 'done' });
-    else if (kind === 'release') release(attempt, step.loss.kind);
-    else if (kind === 'save') move(attempt, 'releasing', 'ended');
+    else if (kind === 'release') {
+      const limit = attempt.phase === 'working' && workerOf(attempt).wanted === 'running' && limitOn(workerOf(attempt));
+      if (limit?.level === 'out') {
+        assert(workerOf(attempt).state !== 'working', 'work was saved while it was changing');
+        assert(limit.ofTask ? step.loss.kind === 'blocked' : step.loss.refund, 'a budget cost a task an attempt');
+        seen.add(limit.ofTask ? 'over-budget' : 'put-down');
+      }
+      if (step.loss.refund) taskOf(attempt).attempts--;
+      release(attempt, step.loss.kind);
+    } else if (kind === 'save') move(attempt, 'releasing', 'ended');
     else if (kind === 'failover') become(step.worker, 'idle', { provider: 'codex', history: {}, resetsAt: null });
     else if (kind === 'verify-base') team.baseline = 'pass';
     else if (kind === 'finalize') world.finalized = true;

@@ -1,4 +1,4 @@
-import { type Allowance, GO_ON, isAtWork, MAX_INTERRUPTS } from '../../../agents/allowance/allowance.ts';
+import { type Allowance, GO_ON, isAtWork, isMetered, MAX_INTERRUPTS } from '../../../agents/allowance/allowance.ts';
 import { ownWorkspace } from '../../../store/agents.ts';
 import { isoTime } from '../../../system/clock.ts';
 import { present } from '../../../system/text.ts';
@@ -7,6 +7,8 @@ import type { Planner } from '../planner.ts';
 import { raiseIncident } from './escalate.ts';
 
 const INTERRUPT_AGAIN_MS = 3000;
+/** A turn that has only just begun is left to the hook, which can tell whoever typed why it is refused. */
+const HOOK_FIRST_MS = 5000;
 
 /** Near a limit on spending, an agent is asked to commit. At it, its turn is ended. True while it is at one. */
 export function windDown(plan: Planner): boolean {
@@ -38,7 +40,8 @@ function requestCommit(plan: Planner, { why }: Allowance): void {
   const { agent, history, situation, verdict } = plan;
   const hasWork = situation.duty?.kind === 'task' || (ownWorkspace(agent) !== null && isAtWork(verdict.state));
   const key = situation.duty?.key ?? 'own';
-  if (!hasWork || history.commitAsked === key || !plan.mayType('ask it to commit')) return;
+  const canCommit = verdict.state === 'idle' || isAtWork(verdict.state);
+  if (!hasWork || !canCommit || history.commitAsked === key || !plan.mayType('ask it to commit')) return;
   history.commitAsked = key;
   plan.add({ kind: 'mail', type: 'commit', text: askToCommit(why), aboutTask: true });
   plan.journal('winding-down', `${why}, so it was asked to commit`);
@@ -60,6 +63,7 @@ function endTurn(plan: Planner, { why, until, ofTask, raise }: Allowance): void 
     return;
   }
   if (ladder.step > MAX_INTERRUPTS || (ladder.step > 0 && !plan.reached(ladder.at + INTERRUPT_AGAIN_MS))) return;
+  if (isMetered(agent.spec) && !plan.reached(plan.since + HOOK_FIRST_MS)) return;
   if (!plan.mayType('interrupt it')) return;
   if (ladder.step < MAX_INTERRUPTS) plan.add({ kind: 'interrupt' });
   else if (agent.spec.restartable) restart(plan, 'no key would end its turn');
