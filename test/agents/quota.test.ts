@@ -85,6 +85,20 @@ test("Codex takes over from Claude Code at its reserve, with Claude's work so fa
   expect((await getAgent(lab.db, 't-agent-1')).reason).toContain('reserve of 25%');
 });
 
+test.each(['claude', 'codex'])('a team of %s waits at its reserve, and finishes after the reset', async (provider) => {
+  const plan = subscription(31, 15_000);
+  const steps = workerScript(() =>
+    plan.resets > 0 ? commitSteps('Finish', { 'a.txt': 'a' }) : Array.from({ length: 20 }, (_, step) => `echo ${step}`),
+  );
+  const script = async (request) => ({ windows: plan.charge(), ...(await steps(request)) });
+  const lab = await openLab({ providers: [provider], script, subscription: true });
+  await lab.swarm('- [ ] a', '--agents', '1', '--no-leader', '--permissions', 'sandbox', '--reserve', '25%');
+  expect((await ending(lab, '200s')).status).toBe(0);
+  expect(plan.resets).toBe(1);
+  expect(plan.peak).toBeLessThanOrEqual(75);
+  expect((await listAttempts(lab.db, 't')).map(({ outcome }) => outcome)).toEqual(['released', 'done']);
+});
+
 test.each([
   [null, 'edits'],
   ['../home/.claude/settings.json', 'sandbox'],
