@@ -2,7 +2,7 @@ import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { Awake, needsMachineAwake } from '../../src/watchdog/duties/awake.ts';
+import { Awake, awaitsReset, needsMachineAwake } from '../../src/watchdog/duties/awake.ts';
 import { eventually } from '../support/lab.ts';
 
 test('the machine is held awake by the first inhibitor that is allowed, until a while after the work', async () => {
@@ -32,4 +32,16 @@ test('work, a wait for a reset and a verify run need the machine, and an agent t
   };
   expect([needs('working'), needs('capped'), needs('idle', 'verifying')]).toEqual([true, true, true]);
   expect([needs('idle'), needs('blocked')]).toEqual([false, false]);
+});
+
+test.each([
+  ['mail', 9, ['a'], [], true],
+  ['a team at work', 9, [], [{ name: 't', status: 'running', verdict: null }], true],
+  ['a team that is done', 9, [], [{ name: 't', status: 'running', verdict: {} }], false],
+  ['nothing to do', 9, [], [], false],
+  ['mail, and no reset to come', undefined, ['a'], [], false],
+])('whether the machine stays awake for an agent that rests with %s', (_, until, mail, teams, expected) => {
+  const agents = [{ name: 'a', team: 't', wanted: 'running' }];
+  const allowances = new Map([['a', [{ level: 'out', until }]]]);
+  expect(awaitsReset({ agents, allowances, mail: new Set(mail), teams } as never, 0)).toBe(expected);
 });

@@ -75,7 +75,7 @@ test('a team waits at its reserve, says why, and goes on when that is lifted', a
   await report(lab, '/other', 99, Date.now() + 50 * HOUR);
   await lab.swarm('- [ ] a', '--agents', '1', '--no-leader');
   const why = "scripted's weekly window has no room above the reserve of 25%";
-  expect(await lab.journalled('wound-down')).toMatchObject({ text: expect.stringContaining(why) });
+  expect(await lab.journalled('wound-down')).toMatchObject({ alert: true, text: expect.stringContaining(why) });
   await eventually(async () => expect(await lab.ok('swarm', 'status', 't')).toContain(`${why}, until`));
   expect(await listAttempts(lab.db, 't')).toEqual([]);
   expect(await lab.ok('swarm', 'resume', 't', '--reserve', 'none')).toContain('It keeps no reserve.');

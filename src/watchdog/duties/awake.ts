@@ -1,4 +1,5 @@
 import { type ChildProcess, spawn } from 'node:child_process';
+import { allowanceOf } from '../../agents/allowance/allowance.ts';
 import type { Context } from '../../agents/context.ts';
 import type { Agent } from '../../store/schema.ts';
 import { neutralEnv } from '../../system/environment.ts';
@@ -14,7 +15,7 @@ const LINGER_MS = 60_000;
 export function awakeDuty(ctx: Context): PeriodicDuty {
   const awake = new Awake();
   const run = async (world: World): Promise<void> => {
-    if (ctx.config.keepAwake) awake.set(needsMachineAwake(world));
+    if (ctx.config.keepAwake) awake.set(needsMachineAwake(world) || awaitsReset(world, Date.now()));
     else awake.release();
   };
   return { name: 'awake', everyMs: 2000, run };
@@ -26,6 +27,15 @@ export function needsMachineAwake({ agents, attempts, teams }: Pick<World, 'agen
     (wanted === 'running' && (background || ['starting', 'working', 'retrying', 'capped'].includes(state))) ||
     ['preparing', 'verifying'].includes(attempts.get(name)?.phase ?? '');
   return agents.some(isAtWork) || teams.some(({ operator }) => isAlive(operator));
+}
+
+/** An agent rests at a limit that will end by itself, and has work to go on with then. */
+export function awaitsReset(world: Pick<World, 'agents' | 'allowances' | 'mail' | 'teams'>, now: number): boolean {
+  return world.agents.some((agent) => {
+    if (agent.wanted !== 'running' || allowanceOf(world.allowances, agent, now)?.until === undefined) return false;
+    const team = world.teams.find(({ name }) => name === agent.team);
+    return world.mail.has(agent.name) || (team?.status === 'running' && team.verdict === null);
+  });
 }
 
 /** Best first. Each runs `cat`, which ends with its input, so a watchdog that is killed leaves no hold behind. */

@@ -7,6 +7,8 @@ import type { Planner } from '../planner.ts';
 import { raiseIncident } from './escalate.ts';
 
 const INTERRUPT_AGAIN_MS = 3000;
+/** Longer than a five-hour window can take. The owner may come back before it is over. */
+const LONG_REST_MS = 6 * 3_600_000;
 /** A turn that has only just begun is left to the hook, which can tell whoever typed why it is refused. */
 const HOOK_FIRST_MS = 5000;
 
@@ -52,8 +54,8 @@ function endTurn(plan: Planner, { why, until, ofTask, raise }: Allowance): void 
   const key = ofTask && agent.team !== null ? OF_TASK : why;
   if (history.windDown?.key !== key && key !== OF_TASK) {
     const text = present([`${why}, so it rests${until ? ` until ${isoTime(until)}` : ''}`, raise && `Go on: ${raise}`]);
-    // A team's report tells of its members.
-    const alert = agent.team === null && until === undefined;
+    // A team's report tells of the members that rest for good.
+    const alert = until === undefined ? agent.team === null : until - plan.now > LONG_REST_MS;
     plan.add({ kind: 'journal', entry: { ...plan.entry('wound-down', text.join('\n')), alert } });
   }
   const ladder = plan.ladder('windDown', key);
