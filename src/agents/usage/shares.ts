@@ -27,7 +27,7 @@ export async function readShares(db: Db, agent: Agent): Promise<Share[]> {
 }
 
 /** The turn that hands a task in ends after the attempt does, so its share runs on until the next attempt or mail. */
-export function workerShares(attempts: readonly Worked[], mailedAt: readonly number[]): Share[] {
+function workerShares(attempts: readonly Worked[], mailedAt: readonly number[]): Share[] {
   return attempts.flatMap(({ id, task, startedAt, endedAt }, index): Share[] => {
     const own = { from: startedAt, task, attempt: id };
     const next = attempts[index + 1]?.startedAt ?? Number.POSITIVE_INFINITY;
