@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { CallLog } from '../../src/providers/call-log/log.ts';
 import { samenessKey } from '../../src/providers/call-log/sameness.ts';
+import { addRow as addClaudeRow } from '../../src/providers/claude/call-log.ts';
 import { addRow as addCodexRow } from '../../src/providers/codex/call-log.ts';
 import { addRow as addGeminiRow } from '../../src/providers/gemini/call-log.ts';
 import { fingerprintAt } from '../../src/swarm/workspace/fingerprint.ts';
@@ -124,6 +125,19 @@ test("Codex's scripts are compared without their comments and waits, and Gemini'
       });
   }
   expect([codex, gemini].map(({ lists }) => findRepetition(lists[0] ?? [])?.repeats)).toEqual([3, 3]);
+});
+
+test("Claude Code's copies of its messages neither count nor start the count again", () => {
+  const log = new CallLog();
+  for (const n of [1, 2, 3]) {
+    const asked = { content: [{ type: 'tool_use', id: `c${n}`, name: 'Bash', input: { command: 'make' } }] };
+    const answered = { content: [{ type: 'tool_result', tool_use_id: `c${n}`, content: 'no' }] };
+    const timestamp = new Date(START + n * 1000).toISOString();
+    const copies = [asked, answered].map((message) => ({ type: 'api-request-blob', message }));
+    const real = [asked, answered].map((message) => ({ timestamp, message }));
+    for (const row of [real[0], ...copies, real[1], ...copies]) addClaudeRow(log, row);
+  }
+  expect(findRepetition(log.lists[0] ?? [])?.repeats).toBe(3);
 });
 
 test('the evidence is cut only once its secrets are out', () => {

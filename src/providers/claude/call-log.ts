@@ -19,6 +19,8 @@ export async function readFinishedCalls(source: RecordSource): Promise<FinishedC
 
 export function addRow(log: CallLog, row: unknown): void {
   const at = timeAt(row, 'timestamp');
+  // An `api-request-blob` row has no time. It is a copy of a message, and can come before or after the real one.
+  if (at === 0) return;
   for (const part of listAt(row, 'message.content')) {
     const type = textAt(part, 'type');
     if (type === 'tool_use')
