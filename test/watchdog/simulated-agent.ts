@@ -20,7 +20,7 @@ export interface Service {
 type Repeating = { why: 'loop' | 'poll' | 'edit'; since: number };
 
 export const CALL_MS = 20_000;
-export const REPEATS = 6;
+const REPEATS = 6;
 
 export type Doing =
   | { is: 'idle' | 'hung' | 'quit' | 'crashed' | 'closed' | 'orphaned' | 'failed' | 'logged-out' }

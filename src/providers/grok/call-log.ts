@@ -14,7 +14,7 @@ export async function readFinishedCalls(source: RecordSource): Promise<FinishedC
   return read([transcriptOf(source, source.conversation), ...open.map((path) => join(dirname(path), 'updates.jsonl'))]);
 }
 
-export function addRow(log: CallLog, row: unknown): void {
+function addRow(log: CallLog, row: unknown): void {
   const at = numberAt(row, 'params._meta.agentTimestampMs') ?? (numberAt(row, 'timestamp') ?? 0) * 1000;
   const update = valueAt(row, 'params.update');
   const id = textAt(update, 'toolCallId') ?? '';
