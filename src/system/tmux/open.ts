@@ -1,7 +1,7 @@
 import { DroverError } from '../errors.ts';
 import { dropLimitMark } from '../limit-mark.ts';
 import { STAMP_OPTION } from './keys.ts';
-import { DIED_OPTION, describePane, OWNER_OPTION, PANE_FORMAT, type Pane, parsePanes, TAG_OPTION } from './panes.ts';
+import { DIED_OPTION, describePane, OWNER_OPTION, PANE_FORMAT, type Pane, PID_OPTION, parsePanes, TAG_OPTION } from './panes.ts';
 import type { Tmux } from './server.ts';
 import { type Command, commandLine, NoServerError, tmuxError, wasDropped } from './transport.ts';
 import { explainOption, remedyFor } from './unattached.ts';
@@ -51,9 +51,15 @@ export async function reopenPane(tmux: Tmux, { id, tag }: Pane, program: PanePro
 }
 
 export async function tagPane(tmux: Tmux, id: string, tag: string | null): Promise<void> {
-  const set = ['set-option', '-p', '-t', id];
-  if (tag === null) await tmux.run([...set, '-u', TAG_OPTION], [...set, '-u', STAMP_OPTION]);
-  else await tmux.run([...set, TAG_OPTION, tag]);
+  const unset = (option: string): Command => ['set-option', '-p', '-t', id, '-u', option];
+  await tmux.run(...(tag === null ? [TAG_OPTION, PID_OPTION, STAMP_OPTION].map(unset) : tagging(id, tag)));
+}
+
+function tagging(id: string, tag: string): Command[] {
+  return [
+    ['set-option', '-p', '-t', id, TAG_OPTION, tag],
+    ['set-option', '-p', '-F', '-t', id, PID_OPTION, '#{pane_pid}'],
+  ];
 }
 
 export async function setDiedAt(tmux: Tmux, id: string, at: number): Promise<void> {
@@ -107,7 +113,7 @@ function start(id: string, { argv, tag }: PaneProgram, ...flags: string[]): Comm
   return [
     ['set-option', '-p', '-t', id, 'remain-on-exit', 'on'],
     ['respawn-pane', ...flags, '-t', id, ...argv],
-    ['set-option', '-p', '-t', id, TAG_OPTION, tag],
+    ...tagging(id, tag),
     ['set-option', '-p', '-t', id, '-u', DIED_OPTION],
     ['set-hook', '-p', '-t', id, 'pane-died', commandLine([RING])],
   ];

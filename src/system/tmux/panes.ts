@@ -8,6 +8,8 @@ export const TAG_OPTION = '@drover';
 export const OWNER_OPTION = '@drover-owner';
 /** The pane option that corrects tmux's time of a death, in epoch seconds. */
 export const DIED_OPTION = '@drover-died';
+/** The pane option that keeps the pid of a tagged pane's process. After 3.7, tmux gives none for a dead pane. */
+export const PID_OPTION = '@drover-pid';
 
 /** The window option that holds when a control-mode client last typed there, in epoch seconds. */
 export const KEY_OPTION = '@drover-key';
@@ -56,7 +58,7 @@ export interface Pane {
 const FIELDS = [
   'pane_id',
   TAG_OPTION,
-  'pane_pid',
+  `?pane_pid,#{pane_pid},#{${PID_OPTION}}`,
   'pid',
   'pane_dead',
   'pane_dead_status',

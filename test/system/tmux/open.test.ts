@@ -4,8 +4,8 @@ import { describeError } from '../../../src/system/errors.ts';
 import { readIfExists, writeWhole } from '../../../src/system/files.ts';
 import { signal } from '../../../src/system/run.ts';
 import { openToKeys, paste } from '../../../src/system/tmux/keys.ts';
-import { openSession, openWindow } from '../../../src/system/tmux/open.ts';
-import { listPanes } from '../../../src/system/tmux/panes.ts';
+import { openSession, openWindow, reopenPane, tagPane } from '../../../src/system/tmux/open.ts';
+import { listPanes, PANE_FORMAT, parsePanes } from '../../../src/system/tmux/panes.ts';
 import { Tmux } from '../../../src/system/tmux/server.ts';
 import { eventually } from '../../support/lab.ts';
 import { scratch } from '../../support/scratch.ts';
@@ -55,6 +55,25 @@ test.each([
     'first owner',
     'second owner',
   ]);
+});
+
+test('a dead pane keeps the pid of its last program, which tmux after 3.7 forgets', async () => {
+  const { tmux, program } = configured('set -g remain-on-exit on');
+  // Older versions are made to forget it too.
+  const format = PANE_FORMAT.replaceAll('pane_pid', 'forgotten');
+  const killed = async ({ id, pid }) => {
+    signal(pid, 'SIGKILL');
+    await eventually(async () => {
+      const seen = parsePanes(await tmux.run(['display-message', '-p', '-t', id, format]));
+      expect(seen).toMatchObject([{ pid, death: {} }]);
+    });
+  };
+  const first = await openSession(tmux, 'api', 'owner', program('first'));
+  await killed(first);
+  await killed(await reopenPane(tmux, first, program('second')));
+  const [adopted] = parsePanes(await tmux.run(['new-window', '-d', '-P', '-F', PANE_FORMAT, 'cat', '-']));
+  await tagPane(tmux, adopted.id, 'adopted');
+  await killed(adopted);
 });
 
 test("a program that ends at once keeps its status, however long the owner's hook takes", async () => {
