@@ -1,5 +1,7 @@
 import pg from 'pg';
 import { DroverError, messageOf, Outage } from '../system/errors.ts';
+import { connectInTurn, tlsTries } from './postgres-tls.ts';
+import { splitTls } from './postgres-url.ts';
 
 const CONNECT_MS = 5000;
 /** A host that is cut off in the middle of a transaction has the write lock until the server ends that. */
@@ -12,7 +14,8 @@ const NOT_THE_STATEMENT = /^(08|28|3D|53|57|25P03|25006|55P03)/;
 export interface Server {
   /** Where it is, without the password. */
   address: string;
-  config: pg.ClientConfig;
+  /** The ways to connect, in the order in which `sslmode` has them tried. */
+  configs: pg.ClientConfig[];
 }
 
 /** No error quotes the URL. */
@@ -24,8 +27,9 @@ export function readServer(url: string): Server {
   );
   // An "@" after the host's end means that a password was cut in two, and its second half would be shown.
   if (!/^postgres(ql)?:\/\/[^/?#]*([/?#][^@]*)?$/.test(url)) throw refusal;
+  const { rest, tls } = splitTls(url);
   const config: pg.ClientConfig = {
-    connectionString: url,
+    connectionString: rest,
     application_name: 'drover',
     connectionTimeoutMillis: CONNECT_MS,
     idle_in_transaction_session_timeout: ABANDONED_MS,
@@ -34,11 +38,11 @@ export function readServer(url: string): Server {
     types: { getTypeParser: (id: number) => (isBigNumber(id) ? Number : pg.types.getTypeParser(id)) } as never,
   };
   try {
-    const { user, host, port, database } = new pg.Client(config);
-    return { address: `postgres://${user}@${host}:${port}/${database}`, config };
+    const { user, host, port, database } = new pg.Client({ ...config, ssl: true });
+    const configs = tlsTries(tls, host).map((ssl) => ({ ...config, ssl }));
+    return { address: `postgres://${user}@${host}:${port}/${database}`, configs };
   } catch (error) {
-    // A certificate file that the URL names may be missing.
-    throw error instanceof Error && 'path' in error ? new DroverError('usage', error.message) : refusal;
+    throw error instanceof DroverError ? error : refusal;
   }
 }
 
@@ -73,16 +77,21 @@ export class Listener {
   /** Call it again and again: a connection that has died says nothing, and is only found out by using it. */
   async keepUp(): Promise<void> {
     try {
-      if (!this.#client) {
-        this.#client = new pg.Client(this.#server.config).on('error', () => {});
-        this.#client.on('notification', ({ channel, payload = '' }) => this.#heard(channel as never, payload));
-        await this.#client.connect();
-      }
-      await this.#client.query('listen changes; listen requests');
+      const client = this.#client ?? (await connectInTurn(this.#server.configs, (config) => this.#connect(config)));
+      await client.query('listen changes; listen requests');
     } catch (error) {
       this.close();
       throw explainFailure(this.#server, error, false) ?? error;
     }
+  }
+
+  async #connect(config: pg.ClientConfig): Promise<pg.Client> {
+    this.close();
+    const client = new pg.Client(config).on('error', () => {});
+    client.on('notification', ({ channel, payload = '' }) => this.#heard(channel as never, payload));
+    this.#client = client;
+    await client.connect();
+    return client;
   }
 
   close(): void {

@@ -13,6 +13,7 @@ import pLimit from 'p-limit';
 import pg from 'pg';
 import { decodeRow, encodeValue } from './columns.ts';
 import { explainFailure, type Server } from './postgres-server.ts';
+import { connectInTurn } from './postgres-tls.ts';
 
 // Every write takes one advisory lock, as every write to SQLite takes its file lock. So code that reads, decides and
 // writes is as safe here as there, and rows are numbered in the order in which they were committed.
@@ -52,24 +53,31 @@ class Compiler extends PostgresQueryCompiler {
 
 interface Shared {
   server: Server;
-  pool: pg.Pool;
+  connect(): Promise<pg.PoolClient>;
   /** Resolves when no other writer of this process is left, so that waiting for the lock takes one connection. */
   nextTurn(): Promise<() => void>;
 }
 
 function createDriver(server: Server): Driver {
-  const pool = new pg.Pool({ ...server.config, max: POOL_SIZE }).on('error', () => {}).on('connect', tame);
+  const pools = server.configs.map((config) =>
+    new pg.Pool({ ...config, max: POOL_SIZE }).on('error', () => {}).on('connect', tame),
+  );
+  // While the second way has connections, the first is not tried again before each statement.
+  const connect: Shared['connect'] = () =>
+    connectInTurn(pools[1]?.totalCount ? pools.toReversed() : pools, (pool) => pool.connect());
   const writers = pLimit(1);
   const nextTurn: Shared['nextTurn'] = () => new Promise((begin) => writers(() => new Promise<void>(begin)));
   return {
     init: async () => {},
-    acquireConnection: async () => new Session({ server, pool, nextTurn }),
+    acquireConnection: async () => new Session({ server, connect, nextTurn }),
     beginTransaction: (session: Session, { accessMode }) =>
       session.begin(accessMode === 'read only' ? 'reading' : 'writing'),
     commitTransaction: (session: Session) => session.commit(),
     rollbackTransaction: (session: Session) => session.rollBack(),
     releaseConnection: async () => {},
-    destroy: () => pool.end(),
+    destroy: async () => {
+      await Promise.all(pools.map((pool) => pool.end()));
+    },
   };
 }
 
@@ -136,7 +144,7 @@ class Session implements DatabaseConnection {
   async #query(sql: string, values?: unknown[]): Promise<pg.QueryResult> {
     if (this.#broken) throw this.#broken;
     try {
-      this.#client ??= await this.shared.pool.connect();
+      this.#client ??= await this.shared.connect();
       return await this.#client.query(sql, values);
     } catch (error) {
       const outage = explainFailure(this.shared.server, error, sql === 'commit');

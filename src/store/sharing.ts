@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { readIfExists } from '../system/files.ts';
 import type { Home } from '../system/home.ts';
+import { selfContained } from './postgres-url.ts';
 import type { Db } from './schema.ts';
 
 const hosts = new WeakMap<Db, string>();
@@ -13,7 +14,8 @@ export function databaseUrlPath(home: Pick<Home, 'dir'>): string {
 
 /** Null for a home that keeps its own SQLite store. It holds a password, so it is never shown or stored. */
 export function databaseUrl(home: Pick<Home, 'dir'>, env: NodeJS.ProcessEnv = process.env): string | null {
-  return env.DROVER_DATABASE_URL || readIfExists(databaseUrlPath(home))?.trim() || null;
+  if (env.DROVER_DATABASE_URL) return selfContained(env.DROVER_DATABASE_URL, env);
+  return readIfExists(databaseUrlPath(home))?.trim() || null;
 }
 
 export function markShared(db: Db, host: string): void {

@@ -42,7 +42,8 @@ export function startDaemon(home: Home): void {
   // the watchdog that agent's descendant, and stopping the agent would end it.
   spawn('/bin/sh', ['-c', `(${PARENT}) &`, installShim(home)], {
     cwd: '/',
-    env: { ...neutralEnv(), DROVER_HOME: home.dir },
+    // The home remembers its database, with paths that hold in any folder.
+    env: { ...neutralEnv(), DROVER_HOME: home.dir, DROVER_DATABASE_URL: undefined },
     detached: true,
     stdio: ['ignore', log, log],
   }).unref();

@@ -40,6 +40,18 @@ export async function startPostgres({ port = 0, durable = false } = {}) {
 
   const postgres = {
     url,
+    /** Changes settings and files of the server's, such as `pg_hba.conf`, for the connections that follow. */
+    async configure(settings: Record<string, string>, files: Record<string, string>) {
+      const lines = Object.entries(settings).map(([name, value]) => `${name} = '${value}'\n`);
+      for (const [name, text] of Object.entries({ ...files, 'postgresql.auto.conf': lines.join('') })) {
+        writeFileSync(join(data, name), text, { mode: 0o600 });
+        if (user.uid) chownSync(join(data, name), NOBODY, NOBODY);
+      }
+      const loadedAt = async () => (await query('select pg_conf_load_time()::text as at')).rows[0].at;
+      const before = await loadedAt();
+      await query('select pg_reload_conf()');
+      await waitFor(async () => (await loadedAt()) !== before, 60_000);
+    },
     async start() {
       server = spawn(program('postgres'), ['-D', data, ...flags], { ...options, stdio: 'ignore' });
       if (!(await waitFor(() => query('select 1').catch(() => null), 60_000))) throw new Error('PostgreSQL is not up');
@@ -64,7 +76,7 @@ export async function startPostgres({ port = 0, durable = false } = {}) {
 }
 
 /** Debian keeps the server's programs off PATH. */
-function program(name: string): string {
+export function program(name: string): string {
   const debian = '/usr/lib/postgresql';
   const folders = existsSync(debian) ? readdirSync(debian).map((version) => join(debian, version, 'bin')) : [];
   const found = findProgram(name, [...folders.reverse(), process.env.PATH].join(':'));

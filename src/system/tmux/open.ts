@@ -1,7 +1,16 @@
 import { DroverError } from '../errors.ts';
 import { dropLimitMark } from '../limit-mark.ts';
 import { STAMP_OPTION } from './keys.ts';
-import { DIED_OPTION, describePane, OWNER_OPTION, PANE_FORMAT, type Pane, PID_OPTION, parsePanes, TAG_OPTION } from './panes.ts';
+import {
+  DIED_OPTION,
+  describePane,
+  OWNER_OPTION,
+  PANE_FORMAT,
+  type Pane,
+  PID_OPTION,
+  parsePanes,
+  TAG_OPTION,
+} from './panes.ts';
 import type { Tmux } from './server.ts';
 import { type Command, commandLine, NoServerError, tmuxError, wasDropped } from './transport.ts';
 import { explainOption, remedyFor } from './unattached.ts';
