@@ -1,9 +1,11 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { afterAll, describe, expect, test } from 'vitest';
 import { Bd } from '../../../src/swarm/sources/beads/bd.ts';
 import { fetchEpic } from '../../../src/swarm/sources/beads/epic.ts';
+import { shellLine } from '../../../src/system/shell.ts';
 
 const dir = mkdtempSync(join(tmpdir(), 'drover-bd-'));
 afterAll(() => rmSync(dir, { recursive: true }));
@@ -92,6 +94,23 @@ test('no secret is written to a bead, or quoted from an error', async () => {
   const bd = new Bd({ cwd: folder, env: { PATH: folder, DOLT_PASSWORD: 'made-up-word' }, timeoutMs: 60_000 });
   await expect(bd.close('t-1', 'used made-up-word')).rejects.toThrow(/0\[DO…$/);
   expect(readFileSync(join(folder, 'args'), 'utf8')).toContain('--reason=used [DOLT_PASSWORD]');
-  await expect(bd.update('t-1', { status: 'blocked', assignee: '', note: 'made-up-word?' })).rejects.toThrow();
+  await expect(bd.update({ id: 't-1' }, { status: 'blocked', assignee: '', note: 'made-up-word?' })).rejects.toThrow();
   expect(readFileSync(join(folder, 'args'), 'utf8')).toContain('--append-notes=[DOLT_PASSWORD]?');
+});
+
+test("a worker's claim is passed on, parked and freed as 1.x allows, and a newcomer's is not overwritten", async () => {
+  const cwd = mkdtempSync(join(dir, 'claims-'));
+  const standIn = fileURLToPath(new URL('../../support/bd-stand-in.mjs', import.meta.url));
+  writeFileSync(join(cwd, 'bd'), `#!/bin/sh\nexec ${shellLine([process.execPath, standIn])} "$@"\n`, { mode: 0o755 });
+  const beads = ['t-1', 't-2'].map((id) => ({ id, status: 'in_progress', assignee: 'agent-1' }));
+  writeFileSync(join(cwd, 'beads.json'), JSON.stringify(beads));
+  const bd = new Bd({ cwd, env: { PATH: cwd, BEADS_DIR: cwd, BEADS_MAX_ROWS: '1' }, timeoutMs: 60_000 });
+  const [first, second] = await bd.list();
+  const passed = await bd.update(first, { status: 'in_progress', assignee: 'agent-2' });
+  await expect(bd.update(first, { status: 'open', assignee: '' })).rejects.toThrow('held by "agent-2"');
+  expect(await bd.update(passed, { status: 'blocked', assignee: '' })).toMatchObject({
+    status: 'blocked',
+    assignee: '',
+  });
+  expect(await bd.update(second, { status: 'open', assignee: '' })).toMatchObject({ status: 'open', assignee: '' });
 });

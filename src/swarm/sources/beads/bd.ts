@@ -98,13 +98,20 @@ export class Bd {
     return this.#one(['update', id, '--claim', `--actor=${actor}`]);
   }
 
-  /** Overwrites whatever the bead had. */
-  async update(id: string, to: { status: string; assignee: string; note?: string }): Promise<Bead> {
+  /**
+   * Overwrites what the bead had when it was last seen. Version 1.x lets only its holder give up a claim, so that is done
+   * in the holder's name, and fails if another has taken the bead since.
+   */
+  async update(
+    seen: Pick<Bead, 'id' | 'status' | 'assignee'>,
+    to: { status: string; assignee: string; note?: string },
+  ): Promise<Bead> {
+    const actor = seen.status === 'in_progress' && seen.assignee ? [`--actor=${seen.assignee}`] : [];
     const note = to.note ? [`--append-notes=${await this.#redact(to.note)}`] : [];
-    return this.#one(['update', id, `--status=${to.status}`, `--assignee=${to.assignee}`, ...note]);
+    return this.#one(['update', seen.id, `--status=${to.status}`, `--assignee=${to.assignee}`, ...actor, ...note]);
   }
 
-  /** Forced, since a prerequisite that was skipped is still open in bd. */
+  /** Forced, since a prerequisite that was skipped is still open in bd, and 1.x lets only the assignee close. */
   async close(id: string, reason: string): Promise<Bead> {
     return this.#one(['close', id, '--force', `--reason=${await this.#redact(reason)}`]);
   }
@@ -140,7 +147,9 @@ export class Bd {
     if (!program) {
       throw new DroverError('notFound', '"bd" is not on PATH.', 'Install Beads, or give the tasks with --plan.');
     }
-    const result = await run(program, [...args, '--json'], { cwd, env: { ...env, BEADS_ACTOR: 'drover' }, timeoutMs });
+    // Under a person's cap on rows, version 1.x refuses to list a large tracker.
+    const own = { ...env, BEADS_ACTOR: 'drover', BEADS_MAX_ROWS: '0' };
+    const result = await run(program, [...args, '--json'], { cwd, env: own, timeoutMs });
     if (result.timedOut) {
       throw new DroverError('timeout', `bd ${args[0]} gave no answer in ${formatDuration(timeoutMs)}.`);
     }

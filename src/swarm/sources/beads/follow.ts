@@ -125,24 +125,25 @@ async function changeTask(ctx: Context, tx: Db, team: EpicTeam, task: Task, step
   }
 }
 
-function tellTracker(ctx: Context, team: EpicTeam, { task, step }: Errand): Promise<void> {
+function tellTracker(ctx: Context, team: EpicTeam, errand: Errand): Promise<void> {
+  const { task } = errand;
   return withTracker(ctx, team, async (bd) => {
     if (!isUnchanged(await getTask(ctx.db, team.name, task.id), task)) return;
-    const mirror = await changeBead(bd, task, step);
+    const mirror = await changeBead(bd, errand);
     if (mirror) await updateTask(ctx.db, team.name, task.id, { mirror });
   });
 }
 
-async function changeBead(bd: Bd, task: Task, step: Step): Promise<Mirror | null> {
+async function changeBead(bd: Bd, { task, bead, step }: Errand): Promise<Mirror | null> {
   switch (step.kind) {
     case 'claim':
-      await bd.update(task.id, { status: 'in_progress', assignee: task.assignee ?? '' });
+      await bd.update(bead, { status: 'in_progress', assignee: task.assignee ?? '' });
       return 'claimed';
     case 'free':
-      await bd.update(task.id, { status: 'open', assignee: '' });
+      await bd.update(bead, { status: 'open', assignee: '' });
       return 'open';
     case 'park':
-      await bd.update(task.id, {
+      await bd.update(bead, {
         status: 'blocked',
         assignee: '',
         note: `drover: ${oneLine(task.reason ?? '', 1000)}`,

@@ -72,7 +72,7 @@ export async function claimBead(ctx: Context, team: EpicTeam, wanted: Task, agen
       return `it is assigned to ${oneLine(bead.assignee, 80)} in bd`;
     if (!owned && !['open', 'in_progress'].includes(bead.status)) return `${task} is ${oneLine(bead.status, 40)} in bd`;
     if (bead.assignee !== agent || bead.status !== 'in_progress')
-      await bd.update(task, { status: 'in_progress', assignee: agent });
+      await bd.update(bead, { status: 'in_progress', assignee: agent });
     return null;
   };
   // The store decides who has a task, so work goes on without bd, and the claim is made when it answers again.
