@@ -18,12 +18,14 @@ import { channelsOf } from './duties/notify/channels.ts';
 import { noticeOf } from './duties/notify/notice.ts';
 import { takeLock } from './lock.ts';
 import { Loop } from './loop.ts';
+import { savedProxy } from './service/proxy.ts';
 import type { PeriodicDuty } from './world.ts';
 
 const STORE_LOOK_MS = 1000;
 
 /** Runs the watchdog in this process, and returns the status to exit with at once. */
 export async function runWatchdog(ctx: Context, service: boolean, extraDuties: PeriodicDuty[]): Promise<number> {
+  if (service) Object.assign(process.env, savedProxy(ctx.home));
   const before = service ? await takeOver(ctx) : await takeLock(ctx);
   if (!before) return 0;
   installShim(ctx.home);

@@ -18,7 +18,7 @@ export interface Service {
   disable: string[][];
 }
 
-/** Where drover finds its files and tmux. Other variables may hold secrets, and stay out of a service's file. */
+/** Where drover finds its files, tmux and certificates. Other variables may hold secrets, and stay out of a service's file. */
 const PATHS = [
   'DROVER_HOME',
   'DROVER_CONFIG',
@@ -26,6 +26,7 @@ const PATHS = [
   'TMUX_TMPDIR',
   'XDG_CONFIG_HOME',
   'XDG_STATE_HOME',
+  'NODE_EXTRA_CA_CERTS',
 ];
 
 /** What a service needs of the installer's environment, since it gets none by itself. */

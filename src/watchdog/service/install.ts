@@ -12,6 +12,7 @@ import { isAlive } from '../../system/processes.ts';
 import { installShim } from '../../system/shim.ts';
 import type { Service } from './definition.ts';
 import { tellManager } from './manager.ts';
+import { saveProxy } from './proxy.ts';
 
 const START_MS = 30_000;
 
@@ -20,6 +21,7 @@ export async function installService(ctx: Context, service: Service): Promise<st
   if ((await getHost(ctx.db, ctx.home.host)).mode === 'stopped')
     throw new DroverError('refused', 'the watchdog has been stopped.', 'Start it first: drover watchdog start');
   installShim(ctx.home);
+  saveProxy(ctx.home);
   const earlier = readIfExists(service.path);
   // launchd does not load a service twice. It may not be loaded at all.
   if (earlier !== null && service.manager === 'launchd') await tellManager(service.disable).catch(() => {});

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { processTable } from '../../../src/system/process-table.ts';
 import { defineService } from '../../../src/watchdog/service/definition.ts';
 import { eventually } from '../../support/lab.ts';
+import { mockServer } from '../../support/mock-server.ts';
 import { openQuickLab } from '../../support/quick-lab.ts';
 import { hasSystemdAnalyze, verifyUnit } from '../../support/systemd.ts';
 
@@ -40,8 +41,10 @@ test.runIf(process.platform === 'linux')(
   'the service takes over from the watchdog, and hands back when removed',
   { tags: 'long' },
   async () => {
-    const lab = await openQuickLab();
-    const env = { PATH: `${lab.dir}/bin:${lab.env.PATH}` };
+    const [outside, proxy] = [await mockServer(), await mockServer()];
+    const lab = await openQuickLab({ config: { notify: { heartbeat: `${outside.url}/beat` } } });
+    const HTTP_PROXY = proxy.url.replace('//', '//me:canary@');
+    const env = { PATH: `${lab.dir}/bin:${lab.env.PATH}`, HTTP_PROXY, NO_PROXY: '' };
     const manager = (body: string) => lab.write('../bin/systemctl', `#!/bin/sh\n${body}\n`, 0o755);
     const serving = async () => processTable.argv(await lab.watchdog()).includes('--service');
     const { path } = await lab.json('watchdog', 'install', '--dry-run');
@@ -55,11 +58,14 @@ test.runIf(process.platform === 'linux')(
     expect(existsSync(path)).toBe(false);
 
     manager(`case $2 in
-    restart) $(sed -n 's/^ExecStart=//p' ${path}) </dev/null >/dev/null 2>&1 & echo $! > ${lab.dir}/pid ;;
+    restart) env -u HTTP_PROXY $(sed -n 's/^ExecStart=//p' ${path}) </dev/null >/dev/null 2>&1 & echo $! > ${lab.dir}/pid ;;
     disable) kill $(cat ${lab.dir}/pid) ;;
   esac`);
     expect(await lab.drover(['watchdog', 'install'], { env })).toMatchObject({ status: 0 });
     expect(await serving()).toBe(true);
+    // It has the installer's proxy, though its file does not.
+    await eventually(() => expect(proxy.requests[0]?.url).toBe(`${outside.url}/beat`));
+    expect(lab.read(path)).not.toContain('canary');
     expect(await lab.drover(['watchdog', 'uninstall'], { env })).toMatchObject({ status: 0 });
     expect(existsSync(path)).toBe(false);
     await eventually(async () => expect(await serving()).toBe(false));

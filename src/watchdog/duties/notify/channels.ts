@@ -44,7 +44,13 @@ export function channelsOf(ctx: Context): Channel[] {
   const post = (format: Format, endpoint: Endpoint) => async (notice: Notice) => {
     const { headers, body } = format(notice);
     const all = { ...headers, ...endpoint.headers };
-    await httpRequest(endpoint.url, { method: 'POST', headers: all, body, timeoutMs: notify.timeout });
+    await httpRequest(endpoint.url, {
+      method: 'POST',
+      headers: all,
+      body,
+      timeoutMs: notify.timeout,
+      env: process.env,
+    });
     return null;
   };
   // The command can hold a secret too, so it stays out of the shell's argv.
@@ -100,7 +106,7 @@ export function tryChannels(ctx: Context): Promise<Trial[]> {
 }
 
 async function ping({ url, headers }: Endpoint, timeoutMs: number): Promise<null> {
-  await httpRequest(url, { method: 'GET', headers, timeoutMs });
+  await httpRequest(url, { method: 'GET', headers, timeoutMs, env: process.env });
   return null;
 }
 
