@@ -4,8 +4,6 @@ import { connectInTurn, tlsTries } from './postgres-tls.ts';
 import { splitTls } from './postgres-url.ts';
 
 const CONNECT_MS = 5000;
-/** A host that is cut off in the middle of a transaction has the write lock until the server ends that. */
-const ABANDONED_MS = 5000;
 const ANSWER_MS = 15_000;
 
 /** The classes of error that are about the server or the session, not the statement. */
@@ -32,7 +30,6 @@ export function readServer(url: string): Server {
     connectionString: rest,
     application_name: 'drover',
     connectionTimeoutMillis: CONNECT_MS,
-    idle_in_transaction_session_timeout: ABANDONED_MS,
     query_timeout: ANSWER_MS,
     keepAlive: true,
     types: { getTypeParser: (id: number) => (isBigNumber(id) ? Number : pg.types.getTypeParser(id)) } as never,

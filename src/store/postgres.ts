@@ -19,9 +19,14 @@ import { connectInTurn } from './postgres-tls.ts';
 // writes is as safe here as there, and rows are numbered in the order in which they were committed.
 
 const WRITE_LOCK = 0x64726f76;
+/**
+ * A host that is cut off in the middle of a transaction has the write lock until the server ends that. The limit is set in
+ * each transaction, since a pooler refuses it at connection, and may give each one a different session.
+ */
+const END_IF_ABANDONED = "set local idle_in_transaction_session_timeout = '5s'";
 const BEGIN = {
-  writing: `begin isolation level read committed; select pg_advisory_xact_lock(${WRITE_LOCK})`,
-  reading: 'begin isolation level repeatable read read only',
+  writing: `begin isolation level read committed; ${END_IF_ABANDONED}; select pg_advisory_xact_lock(${WRITE_LOCK})`,
+  reading: `begin isolation level repeatable read read only; ${END_IF_ABANDONED}`,
 };
 
 /** A lease must not run out, nor a request wait, because some other host is slow with the lock. */
@@ -34,10 +39,16 @@ const POOL_SIZE = 3;
 export function postgresDialect(server: Server): Dialect {
   return {
     createDriver: () => createDriver(server),
-    createAdapter: () => new PostgresAdapter(),
+    createAdapter: () => new Adapter(),
     createQueryCompiler: () => new Compiler(),
     createIntrospector: (db) => new PostgresIntrospector(db),
   };
+}
+
+/** A migration has the write lock, like any write. Kysely's own lock belongs to a session, which a pooler does not keep. */
+class Adapter extends PostgresAdapter {
+  override async acquireMigrationLock(): Promise<void> {}
+  override async releaseMigrationLock(): Promise<void> {}
 }
 
 /** Gives a migration's column types the meaning that they have in SQLite. */

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import pg from 'pg';
 import { waitFor } from '../../src/system/clock.ts';
 import { findProgram } from '../../src/system/environment.ts';
+import { readIfExists } from '../../src/system/files.ts';
 
 export const PASSWORD = 'sheep-dog-8231';
 const NOBODY = 65534;
@@ -37,9 +38,31 @@ export async function startPostgres({ port = 0, durable = false } = {}) {
   };
   let server: ChildProcess | null = null;
   let databases = 0;
+  const poolers: ChildProcess[] = [];
 
   const postgres = {
     url,
+    /** Starts a PgBouncer in front of it, which takes no TLS, on a port of its own. */
+    async pooler(mode: string, listenPort: number) {
+      const ini = `[databases]
+* = host=${dir} port=${number}
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = ${listenPort}
+unix_socket_dir =
+pool_mode = ${mode}
+auth_type = scram-sha-256
+auth_file = users
+logfile = ${mode}.log
+`;
+      writeFileSync(join(dir, 'users'), `"drover" "${PASSWORD}"\n`);
+      writeFileSync(join(dir, `${mode}.ini`), ini);
+      poolers.push(spawn(program('pgbouncer'), [`${mode}.ini`], { ...options, stdio: 'ignore' }));
+      const log = () => readIfExists(join(dir, `${mode}.log`)) ?? '';
+      if (!(await waitFor(() => log().includes('process up'), 60_000)))
+        throw new Error(`PgBouncer is not up: ${log()}`);
+      return { url: (database: string) => `postgres://drover:${PASSWORD}@127.0.0.1:${listenPort}/${database}` };
+    },
     /** Changes settings and files of the server's, such as `pg_hba.conf`, for the connections that follow. */
     async configure(settings: Record<string, string>, files: Record<string, string>) {
       const lines = Object.entries(settings).map(([name, value]) => `${name} = '${value}'\n`);
@@ -67,6 +90,7 @@ export async function startPostgres({ port = 0, durable = false } = {}) {
       return name;
     },
     async close() {
+      for (const pooler of poolers) if (pooler.kill('SIGKILL')) await once(pooler, 'exit');
       await postgres.stop();
       rmSync(dir, { recursive: true, force: true });
     },
@@ -79,7 +103,7 @@ export async function startPostgres({ port = 0, durable = false } = {}) {
 export function program(name: string): string {
   const debian = '/usr/lib/postgresql';
   const folders = existsSync(debian) ? readdirSync(debian).map((version) => join(debian, version, 'bin')) : [];
-  const found = findProgram(name, [...folders.reverse(), process.env.PATH].join(':'));
-  if (!found) throw new Error(`${name} was not found. Install the PostgreSQL server.`);
+  const found = findProgram(name, [...folders.reverse(), process.env.PATH, '/usr/sbin'].join(':'));
+  if (!found) throw new Error(`${name} was not found. Install the PostgreSQL server and PgBouncer.`);
   return found;
 }
