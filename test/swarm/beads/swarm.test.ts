@@ -46,7 +46,7 @@ test('a swarm follows what a person and its own workers do in bd', { tags: 'long
   await lab.journalled('bead-refused');
   await taskBecomes(lab, closer, { status: 'done', summary: 'Finished', commits: [expect.any(String)] });
 
-  await bd('update', taken, '--status=open', '--assignee=');
+  await bd('update', taken, '--status=open', '--assignee=', '--actor=sam');
   await taskBecomes(lab, taken, { status: 'done' });
   // An agent could have closed it.
   expect(await ending(lab)).toMatchObject({ status: 1, report: { awaiting_approval: true } });
