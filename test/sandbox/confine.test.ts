@@ -162,6 +162,25 @@ test('its socket says who it is, and runs only what an agent needs, with or with
   ]);
 });
 
+test('after a new login, a sandbox that was granted the ssh-agent has the new one, and others still have none', async () => {
+  const lab = await openShellLab();
+  const [first, second] = [join(lab.dir, 'first.sock'), join(lab.dir, 'second.sock')];
+  await Promise.all([listen(first), listen(second)]);
+  const as = async (SSH_AUTH_SOCK: string, ...words: string[]) =>
+    expect(await lab.drover(words, { env: { SSH_AUTH_SOCK } })).toMatchObject({ status: 0 });
+  await as(first, 'spawn', 'granted', ...SANDBOX, '--allow-socket', 'ssh-agent');
+  await as(first, 'spawn', 'plain', ...SANDBOX);
+  rmSync(first);
+  const uses = [`test "$SSH_AUTH_SOCK" = ${second}`, reach(second)];
+  await as(second, 'restart', 'plain');
+  expect(await lab.succeeding('plain', uses)).toEqual([]);
+  await as(second, 'restart', 'granted');
+  // The watchdog, which is of the first login, launches it next.
+  await lab.kill('granted');
+  await lab.reaches('granted', 'idle', 3);
+  expect(await lab.succeeding('granted', uses)).toEqual(uses);
+});
+
 test('a flag or the config grants a path, a variable or a socket', async () => {
   const lab = await openShellLab({ config: { sandbox: { read: ['~/.aws'], env: 'FROM_CONFIG_TOKEN' } } });
   lab.write(join(lab.env.HOME, '.aws/config'), '');

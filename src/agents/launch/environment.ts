@@ -4,6 +4,7 @@ import { neutralEnv } from '../../system/environment.ts';
 import { readIfExists, writeWhole } from '../../system/files.ts';
 import { environmentPath, type Home } from '../../system/home.ts';
 import { processTable } from '../../system/process-table.ts';
+import { FIRST_SOCKET, withLiveSshAgent } from '../../system/ssh-agent.ts';
 
 /** These describe the caller's shell or terminal, not the agent's, or cannot be set in `/bin/sh`. */
 const NOT_INHERITED =
@@ -15,7 +16,7 @@ const API_BILLING =
 
 export function callerEnvironment(env: NodeJS.ProcessEnv = process.env): Environment {
   // The home remembers its database, so the password need not be where a model may print it.
-  return without(neutralEnv(env), [NOT_INHERITED, /^DROVER_DATABASE_URL$/, /^\d|\W|^$/]);
+  return without(neutralEnv(env), [NOT_INHERITED, new RegExp(`^(DROVER_DATABASE_URL|${FIRST_SOCKET})$`), /^\d|\W|^$/]);
 }
 
 /** The environment of a program that drover did not launch. */
@@ -40,7 +41,14 @@ export function saveEnvironment(home: Home, name: string, env: Environment): voi
 /** An agent that was asked for from another host has none saved, and takes this process's. */
 export function loadEnvironment(home: Home, name: string): Environment {
   const saved = readIfExists(environmentPath(home, name));
-  return saved === null ? callerEnvironment() : JSON.parse(saved);
+  return saved === null ? callerEnvironment() : withLiveSshAgent(JSON.parse(saved));
+}
+
+/** If the agent's ssh-agent has gone, it has this process's from now on, whichever process launches it. */
+export function renewSshAgent(home: Home, name: string): void {
+  const saved: Environment = JSON.parse(readIfExists(environmentPath(home, name)) ?? '{}');
+  const renewed = withLiveSshAgent(saved);
+  if (renewed !== saved) saveEnvironment(home, name, renewed);
 }
 
 function without(env: Environment, patterns: readonly RegExp[]): Environment {

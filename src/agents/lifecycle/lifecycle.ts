@@ -10,7 +10,7 @@ import { agentDir } from '../../system/home.ts';
 import { asCaller } from '../caller.ts';
 import type { Context } from '../context.ts';
 import { buildCommand } from '../launch/command.ts';
-import { loadEnvironment } from '../launch/environment.ts';
+import { loadEnvironment, renewSshAgent } from '../launch/environment.ts';
 import { currentStates } from '../observe/current.ts';
 import { markRemoved, requestLaunch, requestRestart, requestStop } from '../state.ts';
 import { wakeWatchdog } from '../wake.ts';
@@ -129,6 +129,7 @@ async function relaunch(ctx: Context, agent: Agent, request: (tx: Db) => Promise
   await asCaller(ctx, async (tx) => {
     await refuseIfTeamEnded(tx, agent);
     await request(tx);
+    renewSshAgent(ctx.home, agent.name);
   });
   await wakeWatchdog(ctx);
   await settle(ctx, agent.name);

@@ -9,6 +9,7 @@ import { layerOf } from '../../system/own-code/paths.ts';
 import { HAS_MOUNTS, type Policy } from '../../system/sandbox/enclose.ts';
 import type { Rule } from '../../system/sandbox/rules.ts';
 import { ENTRY } from '../../system/shim.ts';
+import { currentSockets } from '../../system/ssh-agent.ts';
 import type { Context } from '../context.ts';
 import { cacheDir, cacheEnvironment, prepareCache } from './caches.ts';
 import { gitEnvironment, gitSecretRules } from './git-config.ts';
@@ -80,7 +81,11 @@ export async function buildPolicy(ctx: Pick<Context, 'home' | 'providers'>, conf
   const isMoved = (name: string): boolean => name.toLowerCase() in moved;
   return {
     rules,
-    sockets: [...(workplace.kind === 'reader' ? [] : [workplace.root]), temp, ...(grants?.sockets ?? [])],
+    sockets: [
+      ...(workplace.kind === 'reader' ? [] : [workplace.root]),
+      temp,
+      ...currentSockets(grants?.sockets ?? [], env),
+    ],
     env: {
       ...Object.fromEntries(Object.entries(env).filter(([name]) => !withheld.includes(name) && !isMoved(name))),
       ...moved,
@@ -95,10 +100,11 @@ export async function buildPolicy(ctx: Pick<Context, 'home' | 'providers'>, conf
 /** The names of the variables that the sandbox of this program, or of a project's command, goes without. */
 export function withheldVariables(env: Environment, grants: Grants | undefined, provider?: Provider): string[] {
   const login = provider ? (provider.sandbox?.loginVariables(env) ?? ANY_LOGIN) : [];
+  const sockets = currentSockets(grants?.sockets ?? [], env);
   // A socket that is granted comes with the variable that names it, such as SSH_AUTH_SOCK or DOCKER_HOST.
   const isGranted = (name: string): boolean =>
     grants !== undefined &&
-    (grants.env.includes(name) || grants.sockets.includes(env[name]?.replace(/^unix:(\/\/|path=)/, '') ?? ''));
+    (grants.env.includes(name) || sockets.includes(env[name]?.replace(/^unix:(\/\/|path=)/, '') ?? ''));
   return Object.keys(env).filter(
     (name) => isWithheld(name) && !isGranted(name) && !login.some((each) => each.test(name)),
   );
