@@ -1,6 +1,8 @@
 import type { Context } from '../agents/context.ts';
 import { watchdogStatus } from '../reports/status.ts';
+import { foldersOf, macRisks } from '../setup/macos.ts';
 import type { Agent } from '../store/schema.ts';
+import { openHome } from '../system/home.ts';
 import { logoutRisk } from '../system/logout.ts';
 import { explainOption, remedyFor } from '../system/tmux/unattached.ts';
 import { notice } from './output.ts';
@@ -13,12 +15,17 @@ export function describeCameUp({ name, state, reason }: Pick<Agent, 'name' | 'st
   return `${line}\n  See it:     drover peek ${name}${answer}`;
 }
 
-/** Says so, while the person is still there, if detaching or logging out would end this agent. */
-export function warnOfLogout(agent: Pick<Agent, 'placement'> | undefined): void {
+/** Says so, while the person is still there, if detaching or logging out would end this agent, or macOS would hinder it. */
+export function warnOfLogout(agent: Pick<Agent, 'placement' | 'socket' | 'spec'> | undefined): void {
   const option = agent?.placement?.endsUnattached;
   if (option) notice(`drover: agents here will end when you detach: ${explainOption(option)}.\n  ${remedyFor(option)}`);
   const risk = agent?.placement && logoutRisk(agent.placement.serverPid);
-  if (risk) notice(`drover: ${risk.problem}\n  ${risk.remedy}`);
+  if (risk) warnOf([risk]);
+  if (agent) warnOf(macRisks(openHome(), agent.socket, foldersOf(agent)));
+}
+
+function warnOf(risks: readonly { problem: string; remedy: string }[]): void {
+  for (const { problem, remedy } of risks) notice(`drover: ${problem}\n  ${remedy}`);
 }
 
 /** Says so if a person has switched supervision off, since a new agent does not switch it back on. */

@@ -30,6 +30,7 @@ import { defaultSocket, Tmux } from '../system/tmux/server.ts';
 import { explainOption, remedyFor } from '../system/tmux/unattached.ts';
 import { tryChannels } from '../watchdog/duties/notify/channels.ts';
 import { type Check, checkKeys, checkPrograms } from './doctor-programs.ts';
+import { foldersOf, macRisks } from './macos.ts';
 
 type Finding = Omit<Check, 'name'>;
 
@@ -62,6 +63,7 @@ export async function runChecks(options: { notify?: boolean } = {}): Promise<Che
     if (opened) checks.push(await check('watchdog', () => checkWatchdog(opened), 'Run: drover watchdog start'));
     if (ctx) checks.push(await checkSandbox(ctx));
     checks.push(...(await checkLogout()));
+    if (opened) checks.push(...(await checkMac(opened)));
     if (ctx && options.notify) checks.push(...(await checkChannels(ctx)));
     checks.push(...checkKeys(loadProviders(config.providers)));
     return [...checks, ...(await checkPrograms(loadProviders(config.providers), config))];
@@ -151,6 +153,13 @@ async function checkLogout(): Promise<Check[]> {
   if (panes?.[0]?.endsUnattached === option)
     checks.push({ name: 'detach', status: 'warn', detail: explainOption(option), remedy: remedyFor(option) });
   return checks;
+}
+
+async function checkMac({ db, home }: Context): Promise<Check[]> {
+  if (process.platform !== 'darwin') return [];
+  const folders = [process.cwd(), ...(await listAgents(db, { host: home.host })).flatMap(foldersOf)];
+  const risks = macRisks(home, defaultSocket(), folders);
+  return risks.map(({ name, problem, remedy }) => ({ name, status: 'warn', detail: problem, remedy }));
 }
 
 async function checkChannels(ctx: Context): Promise<Check[]> {

@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import { waitFor } from './clock.ts';
 import { LAUNCH_MARK } from './environment.ts';
 import { canMarkByLimit, limitOf } from './limit-mark.ts';
-import { lockLimit, type ProcessId, type ProcessInfo, processTable } from './process-table.ts';
+import { lockLimit, type ProcessId, type ProcessInfo, processTable, USES_PS } from './process-table.ts';
 import { signal } from './run.ts';
 
 const SHELLS = /^-?(sh|ash|dash|bash|zsh|ksh|mksh|fish|csh|tcsh|nu|xonsh|elvish|pwsh)$/;
@@ -44,11 +44,32 @@ export function family(root: ProcessId, table: readonly ProcessInfo[]): ProcessI
 /** `root`, the processes whose launch mark starts with `mark`, and their descendants. Never the caller itself. */
 export function findOwned(root: ProcessId | null, mark: string): ProcessInfo[] {
   const limit = canMarkByLimit() ? limitOf(mark) : null;
+  const readable = new Set<number>();
   const pids = processTable.withEnvironment((entries, pid) => {
+    readable.add(pid);
     const own = launchMarkIn(entries);
     return own === null ? limit !== null && lockLimit(pid) === limit : own.startsWith(mark);
   });
-  return withDescendants(pids, root);
+  return withDescendants(
+    USES_PS && pids.length > 0 ? withHiddenParents(pids, readable, processTable.all()) : pids,
+    root,
+  );
+}
+
+/**
+ * macOS hides the environment of its own programs, such as `/bin/sh`, and their mark with it. One that has started a marked
+ * process is taken for marked too, if the two share a process group that has no terminal.
+ */
+export function withHiddenParents(marked: number[], readable: ReadonlySet<number>, table: ProcessInfo[]): number[] {
+  const byPid = new Map(table.map((each) => [each.pid, each]));
+  const found = new Set(marked);
+  for (const pid of found) {
+    const child = byPid.get(pid);
+    const parent = child && byPid.get(child.parent);
+    if (parent && parent.pid > 1 && parent.group === child.group && parent.foreground <= 0 && !readable.has(parent.pid))
+      found.add(parent.pid);
+  }
+  return [...found];
 }
 
 export function launchMarkIn(environment: readonly string[]): string | null {

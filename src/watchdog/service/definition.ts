@@ -16,6 +16,8 @@ export interface Service {
   enable: string[][];
   /** Commands that stop it, before the file is removed or replaced. */
   disable: string[][];
+  /** Where `disable` returns before the service has gone: a command that succeeds until it has. */
+  loaded?: string[];
 }
 
 /** Where drover finds its files, tmux and certificates. Other variables may hold secrets, and stay out of a service's file. */
@@ -66,6 +68,7 @@ export function defineService(home: Home, env = process.env, platform: string = 
     content: launchAgent(home, name, argv, variables),
     enable: [['launchctl', 'bootstrap', domain, path]],
     disable: [['launchctl', 'bootout', `${domain}/${name}`]],
+    loaded: ['launchctl', 'print', `${domain}/${name}`],
   };
 }
 

@@ -5,13 +5,12 @@ import { getHost } from '../../store/hosts.ts';
 import { waitFor } from '../../system/clock.ts';
 import { watchdogLogPath } from '../../system/daemon.ts';
 import { DroverError, messageOf } from '../../system/errors.ts';
-import { readIfExists, writeWhole } from '../../system/files.ts';
 import { lingers } from '../../system/logout.ts';
 import { processTable } from '../../system/process-table.ts';
 import { isAlive } from '../../system/processes.ts';
 import { installShim } from '../../system/shim.ts';
 import type { Service } from './definition.ts';
-import { tellManager } from './manager.ts';
+import { replaceService, tellManager } from './manager.ts';
 import { saveProxy } from './proxy.ts';
 
 const START_MS = 30_000;
@@ -22,15 +21,11 @@ export async function installService(ctx: Context, service: Service): Promise<st
     throw new DroverError('refused', 'the watchdog has been stopped.', 'Start it first: drover watchdog start');
   installShim(ctx.home);
   saveProxy(ctx.home);
-  const earlier = readIfExists(service.path);
-  // launchd does not load a service twice. It may not be loaded at all.
-  if (earlier !== null && service.manager === 'launchd') await tellManager(service.disable).catch(() => {});
-  writeWhole(service.path, service.content, 0o644);
   try {
-    await tellManager(service.enable);
+    await replaceService(service);
   } catch (error) {
-    if (earlier === null) rmSync(service.path);
-    else writeWhole(service.path, earlier, 0o644);
+    // The service that was there may have been stopped for good.
+    await wakeWatchdog(ctx);
     throw new DroverError(
       'failed',
       `the service was not installed: ${messageOf(error)}`,
