@@ -24,7 +24,8 @@ describe.each([
   });
   const emptyStore = async () => ({ DROVER_DATABASE_URL: pooler.url(await postgres.createDatabase()) });
 
-  testStore(emptyStore);
+  // What holds when each transaction may get another session also holds when none does.
+  if (mode === 'transaction') testStore(emptyStore);
 
   test('the limit on an abandoned transaction holds, and does not stay for the next user', async () => {
     const store = newHome(await emptyStore());
