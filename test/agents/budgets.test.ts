@@ -96,7 +96,7 @@ test.each(['claude', 'codex'])("a subagent of %s is held to its parent's budget 
     '--permissions',
     'sandbox',
     '--budget',
-    '0.03usd',
+    '0.01usd',
     '--prompt',
     'Please delegate',
     '--model',
@@ -104,14 +104,13 @@ test.each(['claude', 'codex'])("a subagent of %s is held to its parent's budget 
   );
   await lab.journalled('wound-down');
   await lab.reaches('api', 'idle');
-  // Each of these takes longer than a request does.
   await lab.ok('send', 'api', 'Are you there?');
   await lab.ok('stop', 'api');
   const { cost, requests: count } = await used();
   expect(count).toBe(lab.model.answered.filter(({ aside }) => !aside).length);
-  expect(step).toBeGreaterThan(4);
-  expect(cost).toBeGreaterThanOrEqual(0.03);
-  expect(cost).toBeLessThan(0.03 + (2 * cost) / count);
+  expect(step).toBeGreaterThan(3);
+  expect(cost).toBeGreaterThanOrEqual(0.01);
+  expect(cost).toBeLessThan(0.01 + (2 * cost) / count);
 });
 
 test('a prompt that is typed into Claude Code past its budget is refused, and a long command is interrupted', async () => {

@@ -1,6 +1,6 @@
 import type { RecordSource } from '../provider.ts';
 import { UUID } from '../shared/command-line.ts';
-import { textAt, timeAt, valueAt } from '../shared/json.ts';
+import { listAt, textAt, timeAt, valueAt } from '../shared/json.ts';
 import { tokensAt, type UsageFormat, usageIn } from '../shared/usage.ts';
 import type { Marks, UsageBatch } from '../usage.ts';
 import { windowsIn } from './quota.ts';
@@ -11,12 +11,16 @@ const CHILD = 'child ';
 
 /** A fork or a subagent may begin with a copy of its parent's history, but that has none of these records. */
 const FORMAT: UsageFormat = {
-  signs: ['"token_usage_record"', '"turn_context"', '"SubAgentActivity"', '"used_percent"'],
+  signs: ['"token_usage_record"', '"turn_context"', '"SubAgentActivity"', '"CollabAgentToolCall"', '"used_percent"'],
   windows: windowsIn,
   read(row, memory) {
     if (textAt(row, 'type') === 'turn_context') memory.model = textAt(row, 'payload.model') ?? '';
-    const child = textAt(row, 'payload.item.agent_thread_id');
-    if (child && UUID.test(child)) memory[CHILD + child] = '';
+    // Which of the two names a subagent depends on the model.
+    for (const child of [
+      valueAt(row, 'payload.item.agent_thread_id'),
+      ...listAt(row, 'payload.item.receiver_thread_ids'),
+    ])
+      if (typeof child === 'string' && UUID.test(child)) memory[CHILD + child] = '';
     if (textAt(row, 'type') !== 'token_usage_record') return null;
     const usage = valueAt(row, 'payload.usage');
     return {
