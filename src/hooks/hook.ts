@@ -1,4 +1,3 @@
-import { text } from 'node:stream/consumers';
 import { isMetered } from '../agents/allowance/allowance.ts';
 import { checkFence, readCaller } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
@@ -17,13 +16,18 @@ import { guardStep } from '../subagents/guard.ts';
 import { isOpen, labelOf, latestRows, listRows, registryOf } from '../subagents/rows.ts';
 import { taskBrief } from '../swarm/tasks/prompts.ts';
 import { messageOf } from '../system/errors.ts';
+import { readInput } from '../system/files.ts';
 import { openHome } from '../system/home.ts';
 import { plainText } from '../system/text.ts';
+
+/** The largest message fits, escaped. */
+const MAX_EVENT_BYTES = 32 * 1024 * 1024;
 
 /** `drover hook`. Programs read a hook's failure as a refusal, so it never throws, and prints no reply after an error. */
 export async function runHook(provider: string, event: string): Promise<void> {
   try {
-    const payload: unknown = JSON.parse((!process.stdin.isTTY && (await text(process.stdin))) || '{}');
+    const input = process.stdin.isTTY ? '' : new TextDecoder().decode(await readInput('event', MAX_EVENT_BYTES));
+    const payload: unknown = JSON.parse(input || '{}');
     const home = openHome();
     const db = await openStore(home);
     try {

@@ -21,7 +21,8 @@ import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { DroverError, hasCode, messageOf, nullOn, orNull } from './errors.ts';
 import { run } from './run.ts';
 
-const MAX_INPUT_BYTES = 5 * 1024 * 1024;
+const MB = 1024 * 1024;
+const MAX_INPUT_BYTES = 5 * MB;
 
 /** Makes a folder, which `fill` furnishes, unless it exists. Of several processes that try, all see one whole folder. */
 export function makeFolderOnce(path: string, fill: (draft: string) => void): void {
@@ -89,7 +90,25 @@ export function appendNewLines(path: string, lines: readonly string[]): void {
 }
 
 export function readIfExists(path: string): string | null {
-  return nullOn(['ENOENT', 'ENOTDIR'], () => readFileSync(path, 'utf8'));
+  return nullOn(['ENOENT', 'ENOTDIR'], () => readBytes(path, Number.POSITIVE_INFINITY).toString());
+}
+
+/** Reads a plain file of up to `most` bytes. A pipe or a device may never end, so it is read only up to the limit on input. */
+function readBytes(path: string, most: number, name = `file ${path}`): Buffer {
+  const file = openSync(path, 'r');
+  try {
+    const stats = fstatSync(file);
+    if (stats.isFile() && stats.size <= most) return readFileSync(file);
+    const bytes = Buffer.allocUnsafe(MAX_INPUT_BYTES + 1);
+    for (let size = 0; size < bytes.length; ) {
+      const count = readSync(file, bytes, size, bytes.length - size, null);
+      if (count === 0) return bytes.subarray(0, size);
+      size += count;
+    }
+    throw tooLarge(name, MAX_INPUT_BYTES);
+  } finally {
+    closeSync(file);
+  }
 }
 
 /** Changes whenever the file is written or replaced. Null if it cannot be seen. */
@@ -110,10 +129,11 @@ export function entriesOf(folder: string): Dirent[] {
 /** Reads a file that a person wrote, in UTF-8 or in UTF-16 with its byte order mark, with any line ending. `what` names it in errors. */
 export function readUserFile(path: string, what: string): string {
   const name = `${what} ${path}`;
-  let bytes: Buffer | null;
+  let bytes: Buffer;
   try {
-    bytes = statSync(path).size > MAX_INPUT_BYTES ? null : readFileSync(path);
+    bytes = readBytes(path, MAX_INPUT_BYTES, name);
   } catch (error) {
+    if (error instanceof DroverError) throw error;
     if (hasCode(error, 'ENOENT')) throw unreadable(name, 'there is no such file');
     throw unreadable(name, hasCode(error, 'EISDIR') ? 'it is a folder' : messageOf(error));
   }
@@ -122,25 +142,38 @@ export function readUserFile(path: string, what: string): string {
 
 /** `readUserFile`, for standard input. */
 export async function readUserInput(what: string): Promise<string> {
+  return decodeUserText(await readInput(what, MAX_INPUT_BYTES), `${what} from standard input`);
+}
+
+/** A message is often another program's output, such as a diff, so a byte that is not UTF-8 is replaced and not refused. */
+export async function readMessageInput(): Promise<string> {
+  const bytes = await readInput('message', MAX_INPUT_BYTES, "Put it in a file, and send the file's path.");
+  return new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8').decode(bytes);
+}
+
+/** All of standard input. It is refused as soon as it passes `most` bytes, since it may never end. */
+export async function readInput(what: string, most: number, ...hints: string[]): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of process.stdin) {
     chunks.push(chunk);
     size += chunk.length;
-    if (size > MAX_INPUT_BYTES) break;
+    if (size > most) throw tooLarge(`${what} from standard input`, most, ...hints);
   }
-  return decodeUserText(Buffer.concat(chunks), `${what} from standard input`);
+  return Buffer.concat(chunks);
 }
 
-/** `bytes` is null for a file that was too large to read. */
-function decodeUserText(bytes: Buffer | null, name: string): string {
-  if (bytes === null || bytes.length > MAX_INPUT_BYTES) throw unreadable(name, 'it is larger than 5 MB');
+function decodeUserText(bytes: Buffer, name: string): string {
   const text = orNull(() => new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes));
   if (text === null || text.includes('\0'))
     throw unreadable(name, 'it is not UTF-8, nor UTF-16 with a byte order mark. Save it as UTF-8');
   return text.replace(/\r\n?/g, '\n');
 }
 
-function unreadable(name: string, why: string): DroverError {
-  return new DroverError('usage', `cannot read the ${name}: ${why}.`);
+function tooLarge(name: string, most: number, ...hints: string[]): DroverError {
+  return unreadable(name, `it is larger than ${most / MB} MB`, ...hints);
+}
+
+function unreadable(name: string, why: string, ...hints: string[]): DroverError {
+  return new DroverError('usage', `cannot read the ${name}: ${why}.`, ...hints);
 }

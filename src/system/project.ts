@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { findProgram } from './environment.ts';
 import { orNull } from './errors.ts';
@@ -139,7 +139,7 @@ function nodeManager(dir: string): NodeManager {
 }
 
 function readManifest(dir: string): Manifest {
-  return orNull(() => JSON.parse(readFileSync(join(dir, 'package.json'), 'utf8').trim())) ?? {};
+  return orNull(() => JSON.parse(readIfExists(join(dir, 'package.json'))?.trim() ?? '')) ?? {};
 }
 
 function holds(dir: string, name: string, pattern: RegExp): boolean {

@@ -148,6 +148,7 @@ test('its socket says who it is, and runs only what an agent needs, with or with
   await lab.inside(
     'a',
     `(while [ ! -e go ]; do sleep 0.05; done
+      yes | drover send a - 2>endless
       echo 'Piped é' | DROVER_AGENT=free drover send a -
       echo '${JSON.stringify(call)}' | env -i "$(command -v drover)" mcp
       touch sent) >/dev/null 2>&1 &`,
@@ -155,6 +156,7 @@ test('its socket says who it is, and runs only what an agent needs, with or with
   await lab.ok('watchdog', 'stop');
   lab.write('go', '');
   await eventually(() => lab.read('sent'));
+  expect(lab.read('endless')).toContain('it is larger than 5 MB');
   const mail = (await lab.json('inbox', 'a')).slice(-2);
   expect(mail).toMatchObject([
     { from: 'a', text: 'Piped é\n' },

@@ -49,6 +49,7 @@ test('only a missing file reads as missing', () => {
   const dir = scratch();
   expect([readIfExists(join(dir, 'none')), readIfExists(join(fileWith(''), 'below'))]).toEqual([null, null]);
   expect(() => readIfExists(dir)).toThrow('EISDIR');
+  expect(() => readIfExists('/dev/zero')).toThrow('larger than 5 MB');
 });
 
 test("a person's file reads the same in UTF-8 and UTF-16, with any line ending", () => {
@@ -65,11 +66,24 @@ test("a person's file that cannot be read is refused with the reason", () => {
     [join(scratch(), 'none')]: 'there is no such file',
     [scratch()]: 'it is a folder',
     [huge]: 'it is larger than 5 MB',
+    '/dev/zero': 'it is larger than 5 MB',
     [fileWith(Buffer.from('café au lait', 'latin1'))]: 'it is not UTF-8, nor UTF-16 with a byte order mark',
     [fileWith(Buffer.from('no mark', 'utf16le'))]: 'it is not UTF-8, nor UTF-16 with a byte order mark',
   };
   for (const [path, why] of Object.entries(reasons))
     expect(() => readUserFile(path, 'plan')).toThrow(`cannot read the plan ${path}: ${why}.`);
+});
+
+test.each([
+  ['yes | drover send a -', 2, 'the message from standard input: it is larger than 5 MB'],
+  ['yes | drover swarm inbox t --broadcast --msg -', 2, 'the message from standard input: it is larger than 5 MB'],
+  ['yes | drover spawn a --prompt-file /dev/stdin', 2, 'the prompt file /dev/stdin: it is larger than 5 MB'],
+  ['yes | drover hook claude Stop', 0, 'the event from standard input: it is larger than 32 MB'],
+])('endless input is refused at the limit: %s', async (line, expected, why) => {
+  const env = { PATH: process.env.PATH, HOME: scratch(), DROVER_HOME: scratch(), NODE: process.execPath, ENTRY };
+  const script = line.replace('drover', '"$NODE" "$ENTRY"');
+  const { status, stderr } = await run('sh', ['-c', script], { env, timeoutMs: 20_000 });
+  expect([status, stderr]).toEqual([expected, expect.stringContaining(why)]);
 });
 
 test.runIf(process.platform === 'linux')('a home in /proc is refused, and hangs nothing', async () => {

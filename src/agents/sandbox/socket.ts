@@ -73,7 +73,8 @@ async function serve(socket: Socket, { drover, prepare }: Service): Promise<void
   });
   for (let chunk = await chunks.next(); !chunk.done; chunk = await chunks.next()) {
     if (words[0] === 'mcp') await prepare();
-    child.stdin.write(chunk.value);
+    // No faster than the command reads, or an endless input would pile up here.
+    await new Promise((written) => child.stdin.write(chunk.value, written));
   }
   child.stdin.end();
 }

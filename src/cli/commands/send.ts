@@ -1,8 +1,8 @@
-import { text as readAll } from 'node:stream/consumers';
 import type { Context } from '../../agents/context.ts';
 import { sendMessages, viewMessage, waitForDelivery } from '../../mail/mailbox.ts';
 import { whyUndelivered } from '../../reports/undelivered.ts';
 import { DroverError } from '../../system/errors.ts';
+import { readMessageInput } from '../../system/files.ts';
 import type { Command } from '../define.ts';
 import { durationOption } from '../options.ts';
 import { type JsonOption, notice, report } from '../output.ts';
@@ -22,7 +22,7 @@ export function define(command: Command): void {
       if (/^--[\w-]+$/.test(text) && !process.argv.includes('--')) {
         throw new DroverError('usage', `unknown option '${text}'`, 'To send it as text, put -- before it.');
       }
-      await send(ctx, name, text === '-' ? await readAll(process.stdin) : text, options);
+      await send(ctx, name, text === '-' ? await readMessageInput() : text, options);
     });
   command.example('drover send api "Also update the changelog" --wait 2m', 'git diff | drover send reviewer -');
 }

@@ -1,4 +1,3 @@
-import { text as readAll } from 'node:stream/consumers';
 import { Option } from 'commander';
 import type { Context } from '../../../agents/context.ts';
 import { readAllMail } from '../../../compat/ainb/inboxes.ts';
@@ -6,6 +5,7 @@ import { viewMessage } from '../../../mail/mailbox.ts';
 import { sendTeamMail } from '../../../swarm/team/team-mail.ts';
 import { shortName } from '../../../swarm/workspace/layout.ts';
 import { DroverError } from '../../../system/errors.ts';
+import { readMessageInput } from '../../../system/files.ts';
 import type { Command } from '../../define.ts';
 import { integerOption } from '../../options.ts';
 import { type JsonOption, report } from '../../output.ts';
@@ -45,7 +45,7 @@ async function send(ctx: Context, team: string, options: Options): Promise<void>
   if (msg === undefined) throw new DroverError('usage', 'give the message with --msg.');
   if (to === null && !options.broadcast)
     throw new DroverError('usage', 'say whom it is for, with --to NAME or --broadcast.');
-  const stored = await sendTeamMail(ctx, team, to, msg === '-' ? await readAll(process.stdin) : msg, type);
+  const stored = await sendTeamMail(ctx, team, to, msg === '-' ? await readMessageInput() : msg, type);
   const sent = stored.map(viewMessage).map(({ id, to, status }) => ({ id, to, status }));
   const lines = sent.map(({ id, to, status }) => `${id} ${status} for ${to}`);
   report(options, to === null ? sent : sent[0], lines.join('\n'));
