@@ -4,11 +4,15 @@ import { withContext } from './context.ts';
 
 /** commander's command, with what most of drover's have in common. */
 export class Command extends PlainCommand {
+  /** Shown in its help, and in docs/commands.md. */
+  readonly examples: string[] = [];
+
   override createCommand(name?: string): Command {
     return new Command(name);
   }
 
   example(...lines: string[]): this {
+    this.examples.push(...lines);
     const heading = lines.length > 1 ? 'Examples' : 'Example';
     return this.addHelpText('after', `\n${heading}:\n${lines.map((line) => `  ${line}`).join('\n')}`);
   }
