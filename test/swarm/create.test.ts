@@ -91,6 +91,10 @@ test('create and a dry run show how the plan was read, and --order overrides tha
     leftOut: [{ where: 'line 4' }],
   });
   expect(parallel.stderr).not.toContain('more workers');
+  const headed = lab.write('../headed.md', '## Now\n- [ ] a\n- [ ] b\n## Bugs\n- c\n');
+  expect((await create(lab, '--plan', headed, '--dry-run')).stdout).toMatch(
+    /Tasks from +Now \(2\)\n +None from +Bugs\n/,
+  );
   expect((await run('--agents', '1')).stdout).toMatch(shown);
   expect((await listTasks(lab.db, 't')).map(({ after }) => after)).toEqual([[], ['T001'], ['T001']]);
 });

@@ -210,6 +210,23 @@ test.each([
     '## Phase 1: a\n### Tasks:\n1. x\n### Tests:\n- [ ] y\n- [ ] z\n## Phase 2: b\n**Steps**\n- x\n\n**Verification**\n- [ ] y',
     '1 | 2',
   ],
+  [
+    'other numbered headings among its phases',
+    '## Phase 0: a\n## Wave 1: b\n## Notes\n## Phase 2: c\n## Risk 1',
+    '0 | wave-1 | 2',
+  ],
+  [
+    'numbered changes, and checks',
+    '## Changes\n### 1. a\n### 2. b\n## Verification\n- [ ] x\n- [ ] y\n- [ ] z',
+    '1 | 2',
+  ],
+  ['a remark after a sign', '## Task 1: a ⏭️ SKIPPED\n## Task 2: b', '2'],
+  [
+    'optional work',
+    '## A (Optional)\n- [ ] a: x\n## B\n- [ ] (optional) y\n- [ ] Optional: z\n- [ ] b: Add optional flags\n## C - optional\n- [ ] c: w',
+    'b',
+  ],
+  ['an optional phase', '## Phase 1: a\n## Phase 2 (optional): b\n## Phase 3: c (Optional, if needed)', '1'],
   ['nothing but a checklist', '## Review checklist\n- [ ] a\n- [ ] b', '1 2'],
   [
     'a quoted document with fences',
@@ -227,6 +244,34 @@ test('a definition of done does not stand in for a table of tasks', () => {
   const text = '| ID | Task | Status |\n|-|-|-|\n| 1 | Parse | Open |\n## Definition of done\n- [ ] Tests pass';
   expect(() => read(text)).toThrow('line 1: tasks in a table are not read');
 });
+
+test('checks do not stand in for work that is written in another way', () => {
+  const text = '## Arbeit\n### 1. a\n### 2. b\n## Verification\n- [ ] It builds';
+  expect(() => read(text)).toThrow('line 2: this heading is no task, so the only tasks would be the checks');
+});
+
+test('work that has no checkbox, or that a fence hides, is named', () => {
+  expect(leftOut('## Woche 1\n- [ ] a\n- b\n- **Ziel**: c\n## Woche 2\nd')).toEqual([
+    'line 3: it has no checkbox, though its neighbours have',
+    'line 5: it has no checkbox under it',
+  ]);
+  const hidden = '## Phase 1: a\n~~~\n# Step 2: a comment\n## Phase 2: b\n~~~\n';
+  expect(leftOut(hidden)).toEqual(['line 4: it is in a code fence']);
+  expect(() => read(`${hidden}## Phase 3: c`)).toThrow('line 4: a code fence hides phase 2');
+});
+
+test('each main section is shown with the tasks that it gave', () => {
+  const text = '# Plan\n## Why\n## Work\n### A\n- [ ] a\n- [x] b\n### B\n#### Deep\n- [ ] c\n- [ ] d\n## Bugs\n- e';
+  expect(read(text).sections.map(({ heading, tasks }) => `${heading} ${tasks}`)).toEqual([
+    'Why 0',
+    'A 1',
+    'B 2',
+    'Bugs 0',
+  ]);
+});
+
+test('amounts that happen to follow each other stay in their titles', () =>
+  expect(titles('- [ ] a\n- [ ] 5 lanes\n- [ ] b\n- [ ] 6 racers')).toEqual(['1 a', '2 5 lanes', '3 b', '4 6 racers']));
 
 test('words that only look like ids or prerequisites stay text', () => {
   expect(titles('- [ ] fix: the login\n- [ ] fix: the logout')).toEqual(['1 fix: the login', '2 fix: the logout']);
@@ -271,6 +316,14 @@ test.each([
   ['- [ ] T001 [P] a\n- [ ] T002 b (after: T001)', 'its phases and [P] marks give no order'],
   ['## Task 1: a\nStatus: done\n- [ ] s', 'line 1: "1" is marked as done but has unticked steps'],
   ['- [x] a\n  - [ ] b\n  - [ ] c', 'line 2: "1.1" is unticked under "a", which is ticked'],
+  ['- [ ] Add a phone field (optional)', 'is taken for work to do, though it says "(optional)"'],
+  ['## Now\n- [ ] a\n## Ideas for v2\n- [ ] b\n- [ ] c', 'line 3: "Ideas for v2" may not be for now'],
+  ['## A ✅\n- [ ] a\n## B\n- [ ] b', 'line 1: "A ✅" is marked as done, but what is unticked under it will run'],
+  ['## Task 1: a ✅ fertig', 'though it says "✅ fertig"'],
+  ['## Task 1: a 🤖 AUTOMATED\n## Task 2: b 🚧 IN PROGRESS', 'line 1: "Task 1: a 🤖 AUTOMATED" has a mark that is not'],
+  ['## Task 1: a\nStatus: erledigt', 'though it says "Status: erledigt"'],
+  ['| Phase 1 | Done |\n| Phase 2 | Next |\n## Phase 1: a\n## Phase 2: b', 'line 1 may say that it is done'],
+  ['## Approach\nRewrite it.\n## Testing\n- [ ] a', 'line 3: "Testing" holds all the tasks'],
   ['- [ ] 1. a\n  verify: `make`\n  - [ ] 1.1 b', 'line 2: "verify: `make`" is under no task'],
 ])('%j is read with a warning', (text, warning) =>
   expect(read(text).warnings).toEqual([expect.stringContaining(warning)]),

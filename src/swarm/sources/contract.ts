@@ -22,6 +22,8 @@ export interface Understood {
   /** What orders the tasks besides the dependencies that they state. With `parallel`, nothing does. */
   order: AskedOrder | 'priority';
   leftOut: LeftOut[];
+  /** The main sections of a Markdown plan, each with the number of tasks to do that it gave. */
+  sections?: { heading: string; tasks: number }[];
 }
 
 /** What a team starts with. */

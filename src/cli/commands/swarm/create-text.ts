@@ -10,8 +10,9 @@ import { workspaceOf } from '../../../swarm/workspace/index.ts';
 import { listSome, oneLine, plural, present } from '../../../system/text.ts';
 import { columns } from '../../output.ts';
 
-type Reading = Pick<Preview, 'format' | 'order' | 'sideBySide' | 'leftOut'>;
+type Reading = Pick<Preview, 'format' | 'order' | 'sideBySide' | 'leftOut' | 'sections'>;
 
+const MOST_SECTIONS = 30;
 const ORDERS = {
   written: 'as written',
   priority: 'by priority, after the dependencies that are stated',
@@ -97,12 +98,33 @@ export function describePreview(preview: Preview): string {
   ].join('\n\n');
 }
 
-function describeReading({ format, order, sideBySide }: Reading = {}): string[][] {
+function describeReading({ format, order, sideBySide, sections = [] }: Reading = {}): string[][] {
   if (format === undefined || order === undefined) return [];
   return [
     ['Format', format],
     ['Order', ORDERS[order]],
     ['Side by side', `at most ${plural(sideBySide ?? 0, 'task')}`],
+    ...describeSections(sections),
+  ];
+}
+
+/** Shows at a glance a section that should have given tasks and gave none, or the reverse. */
+function describeSections(sections: NonNullable<Reading['sections']>): string[][] {
+  if (sections.length < 2) return [];
+  const rows = (label: string, lines: string[]): string[][] =>
+    [...lines.slice(0, MOST_SECTIONS), ...present([lines.length > MOST_SECTIONS && 'and more'])].map((line, at) => [
+      at === 0 ? label : '',
+      line,
+    ]);
+  return [
+    ...rows(
+      'Tasks from',
+      sections.flatMap(({ heading, tasks }) => (tasks > 0 ? `${heading} (${tasks})` : [])),
+    ),
+    ...rows(
+      'None from',
+      sections.flatMap(({ heading, tasks }) => (tasks > 0 ? [] : heading)),
+    ),
   ];
 }
 

@@ -12,6 +12,7 @@ export interface Document {
   lines: readonly string[];
   blocks: readonly Block[];
   fences: Outline['fences'];
+  bullets: Outline['bullets'];
   /** The marks that mean something of their own in this plan. */
   legend: ReadonlyMap<string, State>;
   isKiro: boolean;
@@ -26,7 +27,7 @@ export function parseDocument(text: string, name: string): Document {
   if ((headed || written.filter((line) => /^\S/.test(line) && checkboxIn(line)).length) > MAX_TASKS)
     throw tooManyTasks(name);
 
-  const { lines, blocks, fences } = unwrapped(written);
+  const { lines, blocks, fences, bullets } = unwrapped(written);
   const runaway = fences.find(({ closed, start, end }) => !closed && lines.slice(start, end).some(looksLikeTask));
   if (runaway)
     throw refusal(name, `line ${runaway.start}`, 'this code fence is never closed, so it hides the tasks below it.');
@@ -35,7 +36,7 @@ export function parseDocument(text: string, name: string): Document {
   const isKiro = /(?:^|\/)\.kiro\//.test(name) || lines.some((line) => /^[\s-]*[_*]Requirements: /.test(line));
   // Kiro writes [-] for a task that it has begun.
   const legend = new Map<string, State>([...(isKiro ? ([['-', 'begun']] as const) : []), ...legendOf(lines)]);
-  return { name, lines, blocks, fences, legend, isKiro, isCode: (line) => code[line] === 1 };
+  return { name, lines, blocks, fences, bullets, legend, isKiro, isCode: (line) => code[line] === 1 };
 }
 
 /** Blanks it out, so that every line keeps its number. */

@@ -3,16 +3,16 @@ import { checkboxIn, isToDo, remarkIn, type State, stateInWords, stateOfMark, st
 import { isPartOf, type Numbered, numberedHeading, taskHeading } from './numbers.ts';
 import { type Block, LABEL } from './outline.ts';
 import { type Phases, phasesOf } from './phases.ts';
-import { type Purpose, sectionsOf } from './sections.ts';
+import { holdsChecks, holdsSteps, type Purpose, sectionsOf } from './sections.ts';
 
 // Tasks that are written as headings.
 
-const SAYS_DONE =
+export const SAYS_DONE =
   /^[*_]*[✅✓✔☑]|[✅✓✔☑]\ufe0f?[\s*_]{0,4}(?:$|[(:]|done|complete)|(?:[[(]|\s[-–—]\s)(?:done|completed?)(?:$|[\])])/iu;
 
 /**
  * The headings that are tasks: "Task 3: …", one with a checkbox in it, or a numbered one that has criteria and no other
- * checkboxes. In a plan that has none of the first two kinds, phases may be.
+ * checkboxes. In a plan that has none of the first two kinds, phases may be, or else the numbered headings under "Changes".
  */
 export function taskHeadings(
   plan: Document,
@@ -48,7 +48,9 @@ export function taskHeadings(
     if (id !== undefined) return { ...number, id };
     return withCriteria.has(each) && !withWork.has(each) ? number : undefined;
   });
-  return { headings, phases };
+  const isCheck = (box: Block): boolean => sectionsOf(box).some((section) => holdsChecks(section, purposes));
+  if (headings.size > 0 || !work.every(isCheck)) return { headings, phases };
+  return { headings: pick(({ parent, text }) => (parent && holdsSteps(parent) ? numberedHeading(text) : undefined)) };
 }
 
 /** Finds where the task of a heading ends, and whether it is done or set aside. */
@@ -71,7 +73,7 @@ export function readHeading(
   const said = box ? stateOfMark(box.mark, legend) : SAYS_DONE.test(block.text) ? 'done' : stateInWords(status ?? '');
   const isLeft = steps.some((state) => !state || isToDo(state) || state === 'blocked');
   const done = !isLeft && (said === 'done' || (!box && steps.includes('done')));
-  const aside = said && said !== 'done' && !isToDo(said) ? `it is marked as ${said}` : remarkIn(title);
+  const aside = said && said !== 'done' && !isToDo(said) ? `it is marked as ${said}` : remarkIn(title, true);
   const doubt =
     said === 'done' && isLeft ? 'is marked as done but has unticked steps, so it is still to do.' : undefined;
   return { end, done, leftOut: done ? undefined : aside, doubt };

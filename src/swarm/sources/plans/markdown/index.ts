@@ -2,12 +2,13 @@ import { oneLine, present } from '../../../../system/text.ts';
 import type { PlannedTask, Reading } from '../reading.ts';
 import { findTerms, type TermLine, termsOf } from '../terms.ts';
 import { type Document, parseDocument } from './document.ts';
+import { doubtsOf } from './doubts.ts';
 import { type Entry, entriesOf, type Owners } from './entries.ts';
 import { formOf, PARALLEL, withOrder } from './form.ts';
 import { giveIds } from './ids.ts';
 import { leftOutOf } from './left-out.ts';
 import { type Links, linksOf } from './links.ts';
-import { dedented, shareText } from './sections.ts';
+import { dedented, mainSections, shareText } from './sections.ts';
 
 const STORY = /^\[(US\d[\w.]*)\] (?=\S)/;
 /** Lines that say what a task is for, and ask for no work. */
@@ -75,7 +76,7 @@ export function readMarkdown(text: string, name: string): Reading {
   const { format, ordered } = formOf(plan, entries);
   const order =
     ordered && (links.written.size === 0 || chosen.some(({ block }) => !block.box)) ? 'written' : 'parallel';
-  const doubts = [...unread, ...links.doubts];
+  const doubts = [...unread, ...links.doubts, ...doubtsOf(plan, entries, owners)];
   for (const { block, id, doubt, done } of chosen)
     if (doubt && !done) doubts.push({ line: block.start, text: id, why: doubt });
   const warnings = [...new Set(doubts.map(({ line, text, why }) => `${name}, line ${line}: "${text}" ${why}`))];
@@ -87,6 +88,10 @@ export function readMarkdown(text: string, name: string): Reading {
     preamble,
     tasks: withOrder(plan, tasks, chosen, links, order === 'written'),
     leftOut: leftOutOf(plan, entries, owners),
+    sections: mainSections(
+      plan,
+      chosen.flatMap(({ block, done }) => (done ? [] : block)),
+    ),
     warnings,
   };
 }

@@ -4,12 +4,13 @@ import { refusal } from '../reading.ts';
 import type { Document } from './document.ts';
 import type { Entry, Owners } from './entries.ts';
 import { checkboxIn, stateOfMark } from './marks.ts';
-import { phaseHeading, taskHeading } from './numbers.ts';
+import { phaseHeading, seriesOf, taskHeading } from './numbers.ts';
 import { type Block, LABEL } from './outline.ts';
 import { purposesOf, sectionsOf } from './sections.ts';
 
 const UNTICKED =
   /^[\s>#|]*(?:<!--\s*)?(?:[-*+]\s*|\d+[.)]\s*)?(?:\[ ?\](?!\()|[☐⬜🔲])|\|\s?(?:\[ \]|[☐⬜🔲]|(?:to ?do|not started|pending)\s*\|)/iu;
+const DONE = /[✅✓✔]|\b(?:done|completed?)\b/iu;
 const TASK_COLUMN = /\|[ *]{0,4}(?:task|story)[ *]{0,30}\|/i;
 const STATUS_COLUMN = /\|[ *]{0,4}status[ *]{0,30}\|/i;
 
@@ -23,28 +24,21 @@ export function leftOutOf(plan: Document, entries: readonly Entry[], owners: Own
   const numbers = new Set([...worked].map(({ text }) => phaseHeading(text)?.id));
   const empty = plan.blocks.filter((block) => {
     const phase = block.depth < LABEL && !hasEntries.has(block) && phaseHeading(block.text);
-    return phase && !numbers.has(phase.id) && !/[✅✓✔]|\b(?:done|completed?)\b/iu.test(block.text);
+    return phase && !numbers.has(phase.id) && !DONE.test(block.text);
   });
   const purposes = purposesOf(plan);
   const isWork = (box: Block): boolean => !sectionsOf(box).some((section) => purposes.get(section) === 'criteria');
   const hasBoxes = plan.blocks.some((block) => (block.box ? isWork(block) : taskHeading(block.text)));
-  const headed = new Set(entries.flatMap(({ block, id }) => (block.box ? [] : id)));
-  const emptyLines = new Set(empty.map(({ start }) => start));
+  const emptyLines = new Set([...empty, ...gapsInSeries(plan, worked, hasEntries)].map(({ start }) => start));
+  const hidden = hiddenHeadings(plan, worked);
+  // "- **Goal**: …" describes its neighbours, and "- ✅ …" is done.
+  const bullets = new Set(
+    plan.bullets.filter((line) => !/^\s*\S+\s+(?:[*_].*?(?::[*_]|[*_]:)|✅|~~)/.test(plan.lines[line - 1] ?? '')),
+  );
   return plan.lines.flatMap((text, index) => {
     const [line, owner] = [index + 1, owners[index + 1]];
     const mark = checkboxIn(text)?.mark;
     const isUnticked = mark === undefined ? UNTICKED.test(text) : stateOfMark(mark, plan.legend) !== 'done';
-    const hidden = text.startsWith('#') && plan.isCode(line) ? Number(taskHeading(text)?.id) : Number.NaN;
-    if (
-      headed.has(`${hidden - 1}`) &&
-      !headed.has(`${hidden}`) &&
-      [1, 2, 3].some((more) => headed.has(`${hidden + more}`))
-    )
-      throw refusal(
-        plan.name,
-        `line ${line}`,
-        `a code fence hides task ${hidden}. Check that those above it are closed.`,
-      );
     // The table may be all that says which tasks there are, or which are done.
     const listsTasks = isUnticked || (TASK_COLUMN.test(text) && STATUS_COLUMN.test(text));
     if (!owner && listsTasks && !hasBoxes && text.trimStart().startsWith('|') && !plan.isCode(line)) {
@@ -55,8 +49,47 @@ export function leftOutOf(plan: Document, entries: readonly Entry[], owners: Own
       owner && (owner.block.start === line ? !owner.done : isUnticked) && owner.leftOut,
       owner?.done && isUnticked && mark !== undefined && !plan.isCode(line) && `it is under ${owner.id}, which is done`,
       !owner && emptyLines.has(line) && 'it has no checkbox under it',
+      !owner && bullets.has(line) && 'it has no checkbox, though its neighbours have',
+      hidden.has(line) && 'it is in a code fence',
       !owner && isUnticked && (plan.isCode(line) ? 'it is in a code fence' : 'it is no item of a checklist'),
     ]);
     return why ? { where: `line ${line}`, text: oneLine(text, 200), why } : [];
   });
+}
+
+/** Such as "Week 3" with no task, where most of the weeks beside it have some. */
+function gapsInSeries({ blocks }: Document, worked: ReadonlySet<Block>, hasEntries: ReadonlySet<Block>): Block[] {
+  const all = new Map<string, Block[]>();
+  for (const block of blocks) {
+    const series = block.depth < LABEL && !phaseHeading(block.text) && seriesOf(block.text);
+    const key = series && `${block.parent?.start} ${series.word}`;
+    if (key) all.get(key)?.push(block) ?? all.set(key, [block]);
+  }
+  return [...all.values()]
+    .filter((series) => series.filter((each) => worked.has(each)).length * 2 >= series.length)
+    .flatMap((series) => series.filter((each) => !hasEntries.has(each) && !DONE.test(each.text)));
+}
+
+/** The lines in code fences that would head the next task or phase. Refuses a plan that goes on after such a gap. */
+function hiddenHeadings(plan: Document, worked: ReadonlySet<Block>): Set<number> {
+  const keyOf = (text: string, depth: number, offset = 0): string | undefined => {
+    const series = (taskHeading(text) ?? phaseHeading(text)) && seriesOf(text);
+    return series && `${depth} ${series.word} ${series.number.replace(/\d+$/, (last) => `${Number(last) + offset}`)}`;
+  };
+  const keysOf = (blocks: readonly Block[]): Set<unknown> =>
+    new Set(blocks.flatMap(({ text, depth }) => keyOf(text, depth) ?? []));
+  const [seen, withWork] = [keysOf(plan.blocks), keysOf([...worked])];
+  const hidden = new Set<number>();
+  for (const [index, line] of plan.lines.entries()) {
+    const [, marks, text = ''] = (plan.isCode(index + 1) && /^(#+)\s*(.*)/.exec(line)) || [];
+    const at = (offset: number): string | undefined => keyOf(text, marks?.length ?? 0, offset);
+    if (!marks || seen.has(at(0)) || !withWork.has(at(-1))) continue;
+    if ([1, 2, 3].some((more) => seen.has(at(more)))) {
+      const why = `a code fence hides ${seriesOf(text)?.word} ${seriesOf(text)?.number}. Check that those above it are closed.`;
+      throw refusal(plan.name, `line ${index + 1}`, why);
+    }
+    hidden.add(index + 1);
+    withWork.add(at(0));
+  }
+  return hidden;
 }

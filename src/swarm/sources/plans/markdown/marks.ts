@@ -46,9 +46,10 @@ const NEEDLESS = 'covered|already [a-z]+|duplicate|redundant|not required|out of
 const ASIDE = `${WORDS.cancelled}|${WORDS.deferred}|${WORDS.blocked}|${NEEDLESS}`;
 /** In capitals, since "(skip if it exists)" is an instruction. */
 const REMARK = new RegExp(
-  `(?:^|[[(]|\\s[-–—]\\s)[^\\p{L}\\p{N}\`'"]{0,5}(${ASIDE.toUpperCase()}|(?<=[[(])(?:[Dd]eferred|[Cc]ancell?ed|[Ss]kipped))\\**(?=$|[\\]):]|\\s[-–—(]|\\s(?:to|until|for|by|of)\\s)`,
+  `(?:^|[[(]|\\s[-–—]\\s|\\p{Extended_Pictographic})[^\\p{L}\\p{N}\`'"]{0,5}(${ASIDE.toUpperCase()}|(?<=[[(])(?:[Dd]eferred|[Cc]ancell?ed|[Ss]kipped))\\**(?=$|[\\]):]|\\s[-–—(]|\\s(?:to|until|for|by|of)\\s)`,
   'u',
 );
+const OPTIONAL = /[[(]optional(?:[\])]|\s?[,;:/–—]|\s-\s)|^[*_]*optional[*_]*:|\s[-–—]\s[*_]*optional[*_]*$/i;
 
 /** "**Status**: ✅ Complete (May)", but not "Status: completed orders only". */
 const STATUS =
@@ -112,9 +113,13 @@ export function stateOfMark(mark: string, legend: ReadonlyMap<string, State>): S
 }
 
 /** What in a title sets its task aside: that it is struck out, or a remark such as "[DEFERRED - needs macOS]". */
-export function remarkIn(title: string): string | undefined {
+export function remarkIn(title: string, isHeading = false): string | undefined {
   if (/^(?:\[\w+\] )*~~[^~]+~~(?:$|\s?[^\p{L}\s`])/u.test(title)) return 'it is struck out';
-  const word = REMARK.exec(title.replace(/`[^`]*`/g, ''))?.[1];
+  const words = title.replace(/`[^`]*`/g, '');
+  // At the end of a checkbox, as in "Add a phone field (optional)", it may not speak of the task.
+  const optional = OPTIONAL.exec(words);
+  if (optional && (isHeading || !/\p{Ll}/u.test(words.slice(0, optional.index)))) return 'it is marked optional';
+  const word = REMARK.exec(words)?.[1];
   return word && `it is marked ${word}`;
 }
 

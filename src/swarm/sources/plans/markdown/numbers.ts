@@ -40,6 +40,8 @@ export function numbersOf(boxes: readonly Block[]): Map<Block, Numbered> {
   const lettered = found.filter(({ number, certain }) => !certain && /^\D*\d$/.test(number.id));
   const seen = new Set<string>();
   for (const { number, series } of lettered) if (seen.size === seen.add(number.id).size) counted.delete(series);
+  // "2 buttons" and "3 tabs", among many that have no number, are amounts.
+  if (found.length * 2 <= boxes.filter(({ parent }) => !parent?.box).length) counted.delete('bare');
   return new Map(
     found.flatMap(({ block, number, certain, series }) => (certain || counted.has(series) ? [[block, number]] : [])),
   );
@@ -59,6 +61,12 @@ export function phaseHeading(text: string): Numbered | undefined {
 /** Any heading that starts with a number, such as "US-001: Log in" or "2.1 Storage". */
 export function numberedHeading(text: string): Numbered | undefined {
   return phaseHeading(text) ?? take(STORY_HEADING, withoutSigns(text));
+}
+
+/** The series that a heading is of, in any language: "wave" and 2 for "Wave 2: Tools", and "" for "2. Tools". */
+export function seriesOf(text: string): { word: string; number: string } | undefined {
+  const [, word, number] = /^[*_]*(\p{L}{0,20}) ?(\d+(?:\.\d+)*)(?![a-z]{2})/u.exec(withoutSigns(text)) ?? [];
+  return number === undefined ? undefined : { word: word?.toLowerCase() ?? '', number };
 }
 
 export function isSpecKitId(id: string | undefined): boolean {

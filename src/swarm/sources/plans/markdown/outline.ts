@@ -20,6 +20,8 @@ export interface Outline {
   /** In the order of their lines. */
   blocks: Block[];
   fences: { start: number; end: number; language: string; closed: boolean }[];
+  /** The lines of plain bullets that stand level with checkboxes, and have none under them. */
+  bullets: number[];
 }
 
 /** The depth of a line that serves as a heading without being one: a bold line, "Backend:", or a bullet over checkboxes. */
@@ -34,7 +36,7 @@ const UNUSED = ['codeIndented', 'attention', 'labelStartImage', 'labelStartLink'
 const PART_LINES = 500;
 
 export function outlineOf(lines: readonly string[]): Outline {
-  const outline: Outline = { blocks: [], fences: [] };
+  const outline: Outline = { blocks: [], fences: [], bullets: [] };
   const signs = usesSigns(lines);
   let offset = 0;
   const lineOf = (node: RootContent): string => lines[offset + (node.position?.start.line ?? 0) - 1] ?? '';
@@ -58,6 +60,7 @@ export function outlineOf(lines: readonly string[]): Outline {
       for (const child of node.children) visit(child, false, block ?? parent);
       if (!block && !parent && outline.blocks[count]?.depth === Infinity)
         outline.blocks.splice(count, 0, { start, end, depth: LABEL + 1, text: line.trim().replace(/^\S+\s+/, '') });
+      else if (!block && !parent && amongBoxes) outline.bullets.push(start);
     } else if (top && node.type !== 'html') {
       const last = lines[end - 1]?.trim() ?? '';
       const leadsIn = /[:：][*_]*$/.test(last) && checkboxIn(lines[end]?.trim() || (lines[end + 1] ?? ''), signs);

@@ -1,6 +1,6 @@
 import type { Document } from './document.ts';
 import { isToDo, stateInWords, statusIn } from './marks.ts';
-import { phaseHeading } from './numbers.ts';
+import { phaseHeading, seriesOf } from './numbers.ts';
 import { type Block, LABEL } from './outline.ts';
 import { type Purpose, sectionsOf, titleOf } from './sections.ts';
 
@@ -46,7 +46,20 @@ export function phasesOf(
   const tasks = isMixed ? all.filter((phase) => isAlone(phase) && (listed.has(phase) || saysToDo(plan, phase))) : all;
   // Checkboxes have the plain numbers.
   const idOf = (phase: Block): string => (isMixed ? keyOf(phase) : (phaseHeading(phase.text)?.id ?? ''));
-  return { overview, tasks: new Map(tasks.map((phase) => [phase, idOf(phase)])), isMixed };
+  const ids = new Map(tasks.map((phase) => [phase, idOf(phase)]));
+  return { overview, tasks: isMixed ? ids : new Map([...ids, ...amongPhases(plan, all)]), isMixed };
+}
+
+/** A numbered heading that stands between two phases is one too, whatever it is called. */
+function amongPhases({ blocks }: Document, phases: readonly Block[]): [Block, string][] {
+  const first = new Map(phases.toReversed().map(({ parent, start }) => [parent, start]));
+  const last = new Map(phases.map(({ parent, start }) => [parent, start]));
+  return blocks.flatMap((block): [Block, string][] => {
+    const { parent, start, depth, text } = block;
+    const isBetween = depth < LABEL && start > (first.get(parent) ?? start) && start < (last.get(parent) ?? start);
+    const series = isBetween && !phaseHeading(text) ? seriesOf(text) : undefined;
+    return series?.word ? [[block, `${series.word}-${series.number}`]] : [];
+  });
 }
 
 /** Such as "phase-2". Empty for what is no phase. */

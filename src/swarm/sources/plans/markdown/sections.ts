@@ -15,7 +15,7 @@ const CRITERIA =
 const CHECKS =
   /^(?!implementation|task).*\b(?:check ?list|validation|verification|test plan|prerequisites|metrics|criteria|gates?)\b/i;
 /** Beside a section that says in plain text what to do, the checkboxes under `TESTS` say how to tell that it is done. */
-const STEPS = /^(?:tasks|steps|changes(?: required)?|implementation(?: steps| tasks)?)$/i;
+const STEPS = /^(?:tasks|steps|(?:proposed )?changes(?: required)?|plan|implementation(?: steps| tasks| plan)?)$/i;
 const TESTS = /^(?:tests|testing|verification|validation|checks)$/i;
 /** The order is drover's business. */
 const SCHEDULING =
@@ -47,7 +47,7 @@ export function purposesOf(plan: Document): Map<Block, Purpose | undefined> {
   const title = titleOf(blocks);
   const withBoxes = new Set(blocks.filter(({ box }) => box).flatMap(sectionsOf));
   const inProse = new Set(
-    sections.flatMap(({ block }) => (STEPS.test(nameOf(block)) && !withBoxes.has(block) ? [block.parent] : [])),
+    sections.flatMap(({ block }) => (holdsSteps(block) && !withBoxes.has(block) ? [block.parent] : [])),
   );
   const isProof = (block: Block): boolean =>
     inProse.has(block.parent) && !!phaseHeading(block.parent?.text ?? '') && TESTS.test(nameOf(block));
@@ -57,6 +57,15 @@ export function purposesOf(plan: Document): Map<Block, Purpose | undefined> {
       block === title ? undefined : isProof(block) ? 'criteria' : purposeOf(block, plan, next),
     ]),
   );
+}
+
+export function holdsSteps(section: Block): boolean {
+  return STEPS.test(nameOf(section));
+}
+
+export function holdsChecks(section: Block, purposes: ReadonlyMap<Block, Purpose | undefined>): boolean {
+  const purpose = purposes.get(section);
+  return purpose === 'criteria' || purpose === 'checks' || TESTS.test(nameOf(section));
 }
 
 /** The heading that all else is under. */
@@ -75,7 +84,7 @@ function purposeOf(section: Block, plan: Document, firstUnder?: Block): Purpose 
   // A task's heading speaks for that task alone, and `readHeading` reads it.
   if (!taskHeading(section.text)) {
     const status = stateInWords(statusIn(plan, section.start, (firstUnder?.start ?? lines.length + 1) - 1) ?? '');
-    if (remarkIn(section.text.slice(0, 200)) || status === 'deferred' || status === 'cancelled') return 'later';
+    if (remarkIn(section.text.slice(0, 200), true) || status === 'deferred' || status === 'cancelled') return 'later';
   }
   return CRITERIA.test(name) ? 'criteria' : CHECKS.test(name) ? 'checks' : undefined;
 }
@@ -123,6 +132,20 @@ export function shareText(
         .reverse()
         .flatMap((section) => texts.get(section) || []),
   };
+}
+
+/** The outermost headings, and how many of `tasks` are under each. One that has them all gives way to those under it. */
+export function mainSections({ blocks }: Document, tasks: readonly Block[]): { heading: string; tasks: number }[] {
+  const counts = new Map<Block | undefined, number>();
+  for (const each of tasks.flatMap((task) => [task, ...sectionsOf(task)]))
+    counts.set(each, (counts.get(each) ?? 0) + 1);
+  const headings = blocks.filter(({ depth }) => depth < LABEL);
+  const opened = new Set([titleOf(blocks)]);
+  for (const each of headings)
+    if (counts.has(each) && counts.get(each.parent) === tasks.length) opened.add(each.parent);
+  return headings
+    .filter((each) => !opened.has(each) && (!each.parent || opened.has(each.parent)))
+    .map((each) => ({ heading: oneLine(each.text, 100), tasks: counts.get(each) ?? 0 }));
 }
 
 /** Without the indent that the lines share. */

@@ -1,0 +1,110 @@
+import { oneLine } from '../../../../system/text.ts';
+import { refusal } from '../reading.ts';
+import type { Document } from './document.ts';
+import type { Entry, Owners } from './entries.ts';
+import { SAYS_DONE } from './headings.ts';
+import type { Links } from './links.ts';
+import { stateInWords, statusIn } from './marks.ts';
+import { seriesOf } from './numbers.ts';
+import { type Block, LABEL } from './outline.ts';
+import { holdsChecks, nameOf, purposesOf, sectionsOf, titleOf } from './sections.ts';
+
+// Signs that a task which will run was not meant to. They are too loose to decide by, so they only warn.
+
+const NOT_NOW =
+  /\b(?:optional|future|later|someday|backlog|ideas|stretch|bonus|nice[- ]to[- ]have|post[- ](?:mvp|launch|v\d)|if (?:time|desired)|defer(?:red)?|postponed|on hold|blocked(?! by)|skipped|cancell?ed|obsolete|superseded|out of scope|not (?:needed|required|planned))\b/i;
+const DONE = /[✅✓✔☑]|\[x\]|\b(?:done|completed?|shipped|implemented|merged)\b(?! when)/iu;
+const MARKED_DONE = /[✅✓✔☑]|[|:(–—-][\s*]{0,20}(?:done|completed?)\b/iu;
+/** What stands apart from a title: in brackets, after a dash or a sign, or in capitals. */
+const REMARKS = /[[(][^()[\]]*[\])]|\s[-–—←]\s.*|\p{Extended_Pictographic}.*|\b\p{Lu}{4,}\b/gu;
+const LOUD_SIGN = /[❌🚫⛔⏭⏸]|\S\s+\p{Extended_Pictographic}\ufe0f?[\s*]*\p{Lu}{4,}/u;
+const WAY_OUT = 'If that is wrong, mark it [DONE] or [SKIP].';
+
+/** Refuses a plan whose tasks would only be the checks of work that is written in another way. */
+export function doubtsOf(plan: Document, entries: readonly Entry[], owners: Owners): Links['doubts'] {
+  const open = entries.filter(({ done, leftOut }) => !done && !leftOut);
+  const doubts: Links['doubts'] = [];
+  const say = ({ start, text }: Block, why: string): number =>
+    doubts.push({ line: start, text: oneLine(text, 60), why });
+
+  const doneElsewhere = calledDone(plan, owners);
+  for (const { block, title, end } of open.filter((each) => !each.doubt)) {
+    const series = block.box ? undefined : seriesOf(block.text);
+    const line =
+      series && (doneElsewhere.get(`${series.word} ${series.number}`) ?? doneElsewhere.get(` ${series.number}`));
+    const status = block.box ? undefined : statusIn(plan, block.start, end);
+    const remark = remarksOf(block.box ? title : block.text).find(
+      (each) => NOT_NOW.test(each) || (block.box ? SAYS_DONE.test(each) : DONE.test(each)),
+    );
+    const said = remark ?? (status && !stateInWords(status) ? `Status: ${oneLine(status)}` : undefined);
+    if (said) say(block, `is taken for work to do, though it says "${oneLine(said, 40)}". ${WAY_OUT}`);
+    else if (line) say(block, `is taken for work to do, though line ${line} may say that it is done. ${WAY_OUT}`);
+    else if (
+      !block.box &&
+      LOUD_SIGN.test(block.text) &&
+      !stateInWords(/\p{Lu}[\p{Lu} ]{3,}/u.exec(block.text)?.[0] ?? '')
+    )
+      say(block, `has a mark that is not understood, and is taken for work to do. ${WAY_OUT}`);
+  }
+
+  const title = titleOf(plan.blocks);
+  for (const section of new Set(open.flatMap(({ block }) => sectionsOf(block)))) {
+    if (section === title) continue;
+    if (NOT_NOW.test(section.text.slice(0, 200)))
+      say(section, 'may not be for now, but its tasks will run. To leave them out, add [SKIP] to it.');
+    else if (SAYS_DONE.test(section.text) || /^(?:done|completed?)$/i.test(nameOf(section)))
+      say(section, 'is marked as done, but what is unticked under it will run.');
+  }
+
+  const checks = onlyChecks(plan, entries);
+  if (checks)
+    say(checks, 'holds all the tasks. The other sections have no checkbox, so they are only text for the workers.');
+  return doubts;
+}
+
+function remarksOf(title: string): string[] {
+  return (
+    title
+      .slice(0, 500)
+      .replace(/`[^`]*`/g, '')
+      .match(REMARKS) ?? []
+  );
+}
+
+/** What a summary, such as the row "| Phase 2 | Done |", calls done: the line for each, by its series and number. */
+function calledDone({ lines, isCode }: Document, owners: Owners): Map<string, number> {
+  const found = new Map<string, number>();
+  for (const [index, text] of lines.entries()) {
+    if (owners[index + 1] || isCode(index + 1) || text.startsWith('#') || !MARKED_DONE.test(text)) continue;
+    const series = seriesOf(text.trim().replace(/^(?:\d+\.|\*) /, ''));
+    if (series && (series.word || text.startsWith('|'))) found.set(`${series.word} ${series.number}`, index + 1);
+  }
+  return found;
+}
+
+/** The section of checks, such as "Verification", if no task comes from anywhere else in a plan that has more to say. */
+function onlyChecks(plan: Document, entries: readonly Entry[]): Block | undefined {
+  const purposes = purposesOf(plan);
+  const isChecks = (section: Block): boolean => holdsChecks(section, purposes);
+  const found = entries
+    .filter(({ leftOut }) => !leftOut)
+    .map(({ block }) => (block.box ? sectionsOf(block).findLast(isChecks) : undefined));
+  const [first] = found;
+  if (!first || found.includes(undefined)) return undefined;
+  const used = new Set(found);
+  const others = plan.blocks.filter(
+    (block) =>
+      block.depth < LABEL &&
+      block !== titleOf(plan.blocks) &&
+      ![block, ...sectionsOf(block)].some((each) => used.has(each)),
+  );
+  const numbered = others.filter(({ text }) => seriesOf(text));
+  if (numbered.length < 2) return others.length > 0 ? first : undefined;
+  throw refusal(
+    plan.name,
+    `line ${numbered[0]?.start}`,
+    `this heading is no task, so the only tasks would be the checks under "${oneLine(nameOf(first), 40)}".`,
+    'Head each piece of work like this:  ### Task 1: Parse the config file',
+    'If the checks are the work, put them under a heading "Tasks".',
+  );
+}
