@@ -260,6 +260,23 @@ test('work that has no checkbox, or that a fence hides, is named', () => {
   expect(() => read(`${hidden}## Phase 3: c`)).toThrow('line 4: a code fence hides phase 2');
 });
 
+test('a phase that is summed up under the same heading is one task', () => {
+  const text = '## Aims\n### Phase 1: a\n## Work\n### Phase 1: a\nAll of it\n### Phase 2: b';
+  expect(read(text).tasks[0].description).toContain('All of it');
+  expect(leftOut(text)).toEqual(['line 2: a longer section with the same heading is the task']);
+});
+
+test('many warnings for one reason do not drown another', () => {
+  const { warnings } = read(`${'- [~] a\n'.repeat(6)}- [ ] b (optional)`);
+  expect(warnings.map((each) => /lines? [\d, ]+/.exec(each)[0])).toEqual([
+    'line 7',
+    'line 1',
+    'line 2',
+    'line 3',
+    'lines 4, 5, 6',
+  ]);
+});
+
 test('each main section is shown with the tasks that it gave', () => {
   const text = '# Plan\n## Why\n## Work\n### A\n- [ ] a\n- [x] b\n### B\n#### Deep\n- [ ] c\n- [ ] d\n## Bugs\n- e';
   expect(read(text).sections.map(({ heading, tasks }) => `${heading} ${tasks}`)).toEqual([
@@ -320,9 +337,11 @@ test.each([
   ['## Now\n- [ ] a\n## Ideas for v2\n- [ ] b\n- [ ] c', 'line 3: "Ideas for v2" may not be for now'],
   ['## A ✅\n- [ ] a\n## B\n- [ ] b', 'line 1: "A ✅" is marked as done, but what is unticked under it will run'],
   ['## Task 1: a ✅ fertig', 'though it says "✅ fertig"'],
-  ['## Task 1: a 🤖 AUTOMATED\n## Task 2: b 🚧 IN PROGRESS', 'line 1: "Task 1: a 🤖 AUTOMATED" has a mark that is not'],
+  ['## Task 1: a 🤖 AUTOMATED\n## Task 2: b 🚧 IN PROGRESS', 'though it has a mark that is not understood'],
+  ['| 1 | a | Required |\n| 2 | b | Optional |\n## Phase 1: a\n## Phase 2: b', 'line 2 may say otherwise'],
+  ['- [ ] 1.1 STOP. Wait for the user to add the key\n- [ ] 1.2 Write the manual', 'may be for a person'],
   ['## Task 1: a\nStatus: erledigt', 'though it says "Status: erledigt"'],
-  ['| Phase 1 | Done |\n| Phase 2 | Next |\n## Phase 1: a\n## Phase 2: b', 'line 1 may say that it is done'],
+  ['| Phase 1 | Done |\n| Phase 2 | Next |\n## Phase 1: a\n## Phase 2: b', 'line 1 may say otherwise'],
   ['## Approach\nRewrite it.\n## Testing\n- [ ] a', 'line 3: "Testing" holds all the tasks'],
   ['- [ ] 1. a\n  verify: `make`\n  - [ ] 1.1 b', 'line 2: "verify: `make`" is under no task'],
 ])('%j is read with a warning', (text, warning) =>

@@ -1,4 +1,4 @@
-import { oneLine } from '../../../../system/text.ts';
+import { listSome, oneLine } from '../../../../system/text.ts';
 import { refusal } from '../reading.ts';
 import type { Document } from './document.ts';
 import type { Entry, Owners } from './entries.ts';
@@ -18,7 +18,9 @@ const MARKED_DONE = /[✅✓✔☑]|[|:(–—-][\s*]{0,20}(?:done|completed?)\b
 /** What stands apart from a title: in brackets, after a dash or a sign, or in capitals. */
 const REMARKS = /[[(][^()[\]]*[\])]|\s[-–—←]\s.*|\p{Extended_Pictographic}.*|\b\p{Lu}{4,}\b/gu;
 const LOUD_SIGN = /[❌🚫⛔⏭⏸]|\S\s+\p{Extended_Pictographic}\ufe0f?[\s*]*\p{Lu}{4,}/u;
-const WAY_OUT = 'If that is wrong, mark it [DONE] or [SKIP].';
+const FOR_A_PERSON =
+  /^\W*(?:STOP|HUMAN|MANUAL)\b|[[(←] ?(?:[Mm]anual|[Hh]uman|MANUAL|HUMAN)\b|\b[Ww]ait for (?:the )?(?:user|human|approval)\b/;
+const MOST_ALIKE = 3;
 
 /** Refuses a plan whose tasks would only be the checks of work that is written in another way. */
 export function doubtsOf(plan: Document, entries: readonly Entry[], owners: Owners): Links['doubts'] {
@@ -27,24 +29,15 @@ export function doubtsOf(plan: Document, entries: readonly Entry[], owners: Owne
   const say = ({ start, text }: Block, why: string): number =>
     doubts.push({ line: start, text: oneLine(text, 60), why });
 
-  const doneElsewhere = calledDone(plan, owners);
-  for (const { block, title, end } of open.filter((each) => !each.doubt)) {
-    const series = block.box ? undefined : seriesOf(block.text);
-    const line =
-      series && (doneElsewhere.get(`${series.word} ${series.number}`) ?? doneElsewhere.get(` ${series.number}`));
-    const status = block.box ? undefined : statusIn(plan, block.start, end);
-    const remark = remarksOf(block.box ? title : block.text).find(
-      (each) => NOT_NOW.test(each) || (block.box ? SAYS_DONE.test(each) : DONE.test(each)),
-    );
-    const said = remark ?? (status && !stateInWords(status) ? `Status: ${oneLine(status)}` : undefined);
-    if (said) say(block, `is taken for work to do, though it says "${oneLine(said, 40)}". ${WAY_OUT}`);
-    else if (line) say(block, `is taken for work to do, though line ${line} may say that it is done. ${WAY_OUT}`);
-    else if (
-      !block.box &&
-      LOUD_SIGN.test(block.text) &&
-      !stateInWords(/\p{Lu}[\p{Lu} ]{3,}/u.exec(block.text)?.[0] ?? '')
-    )
-      say(block, `has a mark that is not understood, and is taken for work to do. ${WAY_OUT}`);
+  const summaries = summariesOf(plan, owners);
+  for (const entry of open.filter(({ doubt }) => !doubt)) {
+    const { block, title } = entry;
+    const remarks = remarksOf(block.box ? title : block.text);
+    const remark = remarks.find((each) => NOT_NOW.test(each) || (block.box ? SAYS_DONE : DONE).test(each));
+    const though = remark ? `it says "${oneLine(remark, 40)}"` : !block.box && againstHeading(plan, entry, summaries);
+    if (though) say(block, `is taken for work to do, though ${though}. If that is wrong, mark it [DONE] or [SKIP].`);
+    else if (FOR_A_PERSON.test(title))
+      say(block, 'may be for a person, but a worker will get it. To leave it out, mark it [SKIP].');
   }
 
   const title = titleOf(plan.blocks);
@@ -71,12 +64,24 @@ function remarksOf(title: string): string[] {
   );
 }
 
-/** What a summary, such as the row "| Phase 2 | Done |", calls done: the line for each, by its series and number. */
-function calledDone({ lines, isCode }: Document, owners: Owners): Map<string, number> {
+/** What else may say that the task of a heading is not to be done. */
+function againstHeading(plan: Document, { block, end }: Entry, summaries: ReadonlyMap<string, number>): string | false {
+  const status = statusIn(plan, block.start, end);
+  if (status && !stateInWords(status)) return `it says "Status: ${oneLine(status)}"`;
+  const series = seriesOf(block.text);
+  const line = series && (summaries.get(`${series.word} ${series.number}`) ?? summaries.get(` ${series.number}`));
+  if (line) return `line ${line} may say otherwise`;
+  const isKnown = stateInWords(/\p{Lu}[\p{Lu} ]{3,}/u.exec(block.text)?.[0] ?? '');
+  return LOUD_SIGN.test(block.text) && !isKnown && 'it has a mark that is not understood';
+}
+
+/** The lines of a summary, such as "| Phase 2 | Done |", that call something done or not for now, by its series and number. */
+function summariesOf({ lines, isCode }: Document, owners: Owners): Map<string, number> {
   const found = new Map<string, number>();
   for (const [index, text] of lines.entries()) {
-    if (owners[index + 1] || isCode(index + 1) || text.startsWith('#') || !MARKED_DONE.test(text)) continue;
-    const series = seriesOf(text.trim().replace(/^(?:\d+\.|\*) /, ''));
+    if (owners[index + 1] || isCode(index + 1) || text.startsWith('#')) continue;
+    const series =
+      (MARKED_DONE.test(text) || NOT_NOW.test(text)) && seriesOf(text.trim().replace(/^(?:\d+\.|\*) /, ''));
     if (series && (series.word || text.startsWith('|'))) found.set(`${series.word} ${series.number}`, index + 1);
   }
   return found;
@@ -107,4 +112,15 @@ function onlyChecks(plan: Document, entries: readonly Entry[]): Block | undefine
     'Head each piece of work like this:  ### Task 1: Parse the config file',
     'If the checks are the work, put them under a heading "Tasks".',
   );
+}
+
+/** One warning for each doubt. Past a few for one reason, the rest are given by their lines, so that no other is drowned. */
+export function warningsOf(name: string, doubts: Links['doubts']): string[] {
+  const byReason = new Map<string, Map<string, number>>(doubts.map(({ why }) => [why, new Map()]));
+  for (const { line, text, why } of doubts) byReason.get(why)?.set(`${name}, line ${line}: "${text}" ${why}`, line);
+  return [...byReason.values()].flatMap((found) => {
+    if (found.size <= MOST_ALIKE + 1) return [...found.keys()];
+    const lines = [...found.values()].slice(MOST_ALIKE).map(String);
+    return [...[...found.keys()].slice(0, MOST_ALIKE), `${name}: the same holds for lines ${listSome(lines, 30)}.`];
+  });
 }

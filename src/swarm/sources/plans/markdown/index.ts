@@ -2,7 +2,7 @@ import { oneLine, present } from '../../../../system/text.ts';
 import type { PlannedTask, Reading } from '../reading.ts';
 import { findTerms, type TermLine, termsOf } from '../terms.ts';
 import { type Document, parseDocument } from './document.ts';
-import { doubtsOf } from './doubts.ts';
+import { doubtsOf, warningsOf } from './doubts.ts';
 import { type Entry, entriesOf, type Owners } from './entries.ts';
 import { formOf, PARALLEL, withOrder } from './form.ts';
 import { giveIds } from './ids.ts';
@@ -79,7 +79,7 @@ export function readMarkdown(text: string, name: string): Reading {
   const doubts = [...unread, ...links.doubts, ...doubtsOf(plan, entries, owners)];
   for (const { block, id, doubt, done } of chosen)
     if (doubt && !done) doubts.push({ line: block.start, text: id, why: doubt });
-  const warnings = [...new Set(doubts.map(({ line, text, why }) => `${name}, line ${line}: "${text}" ${why}`))];
+  const warnings = warningsOf(name, doubts);
   if (order === 'parallel' && chosen.some(({ title }) => PARALLEL.test(title)))
     warnings.push(`${name} uses (after: …), so its phases and [P] marks give no order.`);
   return {

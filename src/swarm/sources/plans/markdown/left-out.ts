@@ -30,6 +30,8 @@ export function leftOutOf(plan: Document, entries: readonly Entry[], owners: Own
   const isWork = (box: Block): boolean => !sectionsOf(box).some((section) => purposes.get(section) === 'criteria');
   const hasBoxes = plan.blocks.some((block) => (block.box ? isWork(block) : taskHeading(block.text)));
   const emptyLines = new Set([...empty, ...gapsInSeries(plan, worked, hasEntries)].map(({ start }) => start));
+  const headed = new Set(entries.flatMap(({ block }) => (block.box ? [] : block.text)));
+  const repeats = new Set(plan.blocks.flatMap(({ box, text, start }) => (!box && headed.has(text) ? start : [])));
   const hidden = hiddenHeadings(plan, worked);
   // "- **Goal**: …" describes its neighbours, and "- ✅ …" is done.
   const bullets = new Set(
@@ -50,6 +52,7 @@ export function leftOutOf(plan: Document, entries: readonly Entry[], owners: Own
       owner?.done && isUnticked && mark !== undefined && !plan.isCode(line) && `it is under ${owner.id}, which is done`,
       !owner && emptyLines.has(line) && 'it has no checkbox under it',
       !owner && bullets.has(line) && 'it has no checkbox, though its neighbours have',
+      !owner && repeats.has(line) && 'a longer section with the same heading is the task',
       hidden.has(line) && 'it is in a code fence',
       !owner && isUnticked && (plan.isCode(line) ? 'it is in a code fence' : 'it is no item of a checklist'),
     ]);

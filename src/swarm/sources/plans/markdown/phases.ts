@@ -43,7 +43,13 @@ export function phasesOf(
   const isMixed = work.some((box) => !overview.has(box) && !isCheck(box));
   const listed = new Set(overview.values());
   const isAlone = (phase: Block): boolean => !filled.has(keyOf(phase)) && byKey.get(keyOf(phase)) === phase;
-  const tasks = isMixed ? all.filter((phase) => isAlone(phase) && (listed.has(phase) || saysToDo(plan, phase))) : all;
+  // Of two phases with the very same heading, the shorter is a summary, and `leftOutOf` names it.
+  const fullest = new Map(
+    all.toSorted((a, b) => a.end - a.start - (b.end - b.start)).map((phase) => [phase.text, phase]),
+  );
+  const tasks = all.filter((phase) =>
+    isMixed ? isAlone(phase) && (listed.has(phase) || saysToDo(plan, phase)) : fullest.get(phase.text) === phase,
+  );
   // Checkboxes have the plain numbers.
   const idOf = (phase: Block): string => (isMixed ? keyOf(phase) : (phaseHeading(phase.text)?.id ?? ''));
   const ids = new Map(tasks.map((phase) => [phase, idOf(phase)]));
