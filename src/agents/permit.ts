@@ -59,9 +59,17 @@ export function permitMembers(caller: Caller | null, { permissions, args }: Agen
 }
 
 /** drover runs a task's check without asking, so an agent may give one only where its own code is run that way already. */
-export function permitCheck(caller: Caller | null, { settings: { member, verifyCommand } }: Team): void {
-  if (caller && (member.permissions === 'ask' || (member.permissions === 'edits' && verifyCommand === null)))
-    throw forAPerson(caller, `--verify in a team with --permissions ${member.permissions}`, 'Leave it out.');
+export function agentsMayGiveChecks({ settings: { member, verifyCommand } }: Team): boolean {
+  return member.permissions !== 'ask' && (member.permissions !== 'edits' || verifyCommand !== null);
+}
+
+export function permitCheck(caller: Caller | null, team: Team): void {
+  if (caller && !agentsMayGiveChecks(team))
+    throw forAPerson(
+      caller,
+      `--verify in a team with --permissions ${team.settings.member.permissions}`,
+      'Leave it out.',
+    );
 }
 
 /** Refuses what the command's words alone rule out, and returns the roles that may run it. */

@@ -4,6 +4,7 @@ import { addAgent } from '../../src/agents/state.ts';
 import { readHerd } from '../../src/reports/herd.ts';
 import { getTask, listTasks } from '../../src/store/tasks.ts';
 import { getTeam, updateTeam } from '../../src/store/teams.ts';
+import { leaderRole, planningBrief } from '../../src/swarm/tasks/prompts.ts';
 import { openQuickLab } from '../support/quick-lab.ts';
 import { stepTeam } from '../support/stored-team.ts';
 import { ending, workers } from '../support/workers.ts';
@@ -85,6 +86,23 @@ test('a plan waits for a person, and no agent can start it, change it or get rou
   expect((await lab.journal()).at(-1)).toMatchObject({ alert: true, text: expect.stringContaining('task 4') });
   await person('task retry 4');
   expect(await get('4')).toMatchObject({ status: 'open', reason: null });
+});
+
+test('a leader is told to give checks only where it may', () => {
+  const told = (verifyCommand) => {
+    const team = { name: 't', source: ASKED, settings: { member: { permissions: 'edits' }, verifyCommand } };
+    return [planningBrief(team, 'Greet'), leaderRole(team)].map((text) => text.includes('--verify "'));
+  };
+  expect([told('npm test'), told(null)]).toEqual([
+    [true, true],
+    [false, false],
+  ]);
+});
+
+test('a description that was meant as a file or a check is warned of', async () => {
+  const { person } = await openTeam(undefined, ['a']);
+  expect(await person('task edit a --description notes/a.md')).toContain('give --description-file');
+  expect(await person('task add b --description', 'Do it\nverify: `npm test`')).toContain('give --verify');
 });
 
 test('a leader mends its draft until it seals it', async () => {

@@ -1,3 +1,4 @@
+import { agentsMayGiveChecks } from '../../agents/permit.ts';
 import { findAgent } from '../../store/agents.ts';
 import { addMessage, type NewMessage, PERSON } from '../../store/messages.ts';
 import { redact } from '../../store/redaction.ts';
@@ -33,28 +34,38 @@ A question in your reply reaches nobody. If you cannot go on without an answer, 
 export function leaderRole(team: Team): string {
   const approval =
     '\nThe user reads your plan and must approve it, and each task that you add later waits for them too. So leave nothing out of it.';
+  const check = agentsMayGiveChecks(team) ? ' --verify "a command that shows it done, if there is one"' : '';
   return `You lead the drover team ${team.name}. drover hands tasks to the workers and restarts any that crash, so you do neither. Do not do the tasks yourself, and never merge, push or change this checkout.
 You are woken, by a message that starts with [drover …], only when something needs judgement. Deal with it and end your turn; do not poll.
 
 - See how things stand: \`drover swarm status ${team.name}\`, \`drover task show ID\`, \`drover task diff ID\`
 - Advise a worker that still has its task: \`drover send WORKER "your advice"\`
 - Answer a blocked task's question, and put it back to work: \`drover task retry ID --note "your answer"\`
-- Add work that the plan missed: \`drover task add "title" --after ID --description "details, and its acceptance criteria" --verify "a command that shows it done, if there is one"\`
+- Add work that the plan missed: \`drover task add "title" --after ID --description "details, and its acceptance criteria"${check}\`
 - Give up a task that is not needed, which the user must then approve: \`drover task skip ID --reason "why"\`
 
 Leave to the user whatever only they can decide or approve. When the team is finalized, read its report and give the user a short, honest summary.${planApproval(team) ? approval : ''}`;
 }
 
-export function planningBrief(goal: string): string {
+export function planningBrief(team: Team, goal: string): string {
+  const [flag, check] = agentsMayGiveChecks(team)
+    ? [
+        ' --verify "COMMAND"',
+        'Where you can, give the task a check of its own with --verify: a shell command that fails now and passes once the criteria are met, such as the one test file that the task adds. Its work must pass that. Give none rather than one that cannot fail.',
+      ]
+    : [
+        '',
+        'Where you can, name among the criteria a command that passes once they are met. In this team only a person can give --verify.',
+      ];
   return `Plan the work for this goal:
 
 ${goal}
 
 Read the code, then split the goal into tasks that one worker can each finish and commit alone. Add each with:
-  drover task add "title" --id short-name --description "…" --verify "COMMAND" --after ID,ID
+  drover task add "title" --id short-name --description "…"${flag} --after ID,ID
 
 - The description is all that the worker is told. End it with the task's acceptance criteria: "Done when:", and a list of what someone else could check. \`--description -\` reads a long one from standard input.
-- Where you can, give the task a check of its own with --verify: a shell command that fails now and passes once the criteria are met, such as the one test file that the task adds. Its work must pass that. Give none rather than one that cannot fail.
+- ${check}
 - Leave out --after for a task that needs no other.
 
 Skip any that \`drover task list\` already shows. Until you seal the plan, \`drover task edit ID\` and \`drover task remove ID\` mend a mistake. No work starts until you run:

@@ -167,7 +167,7 @@ export async function briefLeader(ctx: Context, tx: Db, team: Team): Promise<voi
     await tellLeader(tx, team.name, { sender: WATCHDOG, type: LOOP, text: loopBrief(team, tickOf(ctx, team)) });
   const { goal } = sourceOf(team);
   if (goal && awaitsPlan(team))
-    await tellLeader(tx, team.name, { sender: creator, type: 'task', text: planningBrief(goal) });
+    await tellLeader(tx, team.name, { sender: creator, type: 'task', text: planningBrief(team, goal) });
 }
 
 async function dismantle(ctx: Context, name: string, why: string): Promise<void> {

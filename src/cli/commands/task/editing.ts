@@ -1,5 +1,6 @@
 import { Option } from 'commander';
 import { viewTask } from '../../../reports/tasks.ts';
+import { findTerms } from '../../../swarm/sources/plans/terms.ts';
 import { addTask, editTask, removeTask, type Wording } from '../../../swarm/team/edit-tasks.ts';
 import { readUserFile, readUserInput } from '../../../system/files.ts';
 import { present, requireText } from '../../../system/text.ts';
@@ -20,7 +21,7 @@ export function defineEditing(group: Command): void {
         title,
         description: await descriptionOf(flags),
       });
-      if (warning) notice(`drover: ${warning}`);
+      for (const each of present([warning, doubtOf(flags, task.description)])) notice(`drover: ${each}`);
       await warnOfPush(ctx, task.team);
       report(flags, viewTask(task), task.id);
     },
@@ -31,7 +32,7 @@ export function defineEditing(group: Command): void {
   withWording(edit.option('--title <text>', 'what it is called')).operation(async (ctx, id: string, flags: Flags) => {
     const wording = { ...flags, description: await descriptionOf(flags) };
     const { task, warning } = await editTask(ctx, { team: flags.team, id }, wording);
-    if (warning) notice(`drover: ${warning}`);
+    for (const each of present([warning, doubtOf(flags, wording.description)])) notice(`drover: ${each}`);
     await warnOfPush(ctx, task.team);
     report(flags, viewTask(task), `Task ${id} is changed.`);
   });
@@ -54,6 +55,16 @@ function withWording(command: Command): Command {
     .addOption(new Option('--description-file <file>', 'read the description from a file').conflicts('description'))
     .option('--verify <command>', "the task's own check, which its work must pass")
     .option('--changes-tests <why>', 'allow it to change what the old tests expect (a person only)');
+}
+
+/** What a description may have been meant to do, and does not. */
+function doubtOf({ verify }: Flags, description = ''): string | false {
+  if (/^@?[\w./~-]+\.(?:md|txt)$/.test(description))
+    return `The description is just the text "${description}". For what that file holds, give --description-file.`;
+  const hasCheck = findTerms(description.split('\n')).some(({ term, value }) => term === 'verify' && value);
+  return (
+    hasCheck && verify === undefined && 'A `verify:` line in a description is not run. For a check, give --verify.'
+  );
 }
 
 async function descriptionOf({ description, descriptionFile: file }: Flags): Promise<string | undefined> {
