@@ -29,7 +29,7 @@ import { CHEAT, PLAN, SAMPLE, VERIFY_COMMAND, WORK } from './project.ts';
 
 const TEAM = 'demo';
 /** The task whose worker is killed, with its files written and not yet committed. */
-const DOOMED_TASK = 'count';
+export const DOOMED_TASK = 'count';
 const LIMIT_MS = 300_000;
 
 export interface DemoOptions {
@@ -87,7 +87,8 @@ export async function runDemo(options: DemoOptions): Promise<DemoResult> {
   }
 }
 
-function demoScript(kill: () => Promise<void>): Script {
+/** Plays the workers. `kill` is called once, while the doomed task has files that are not committed. */
+export function demoScript(kill: () => Promise<void>): Script {
   let killed = false;
   const checkOrDie = async (): Promise<Reply> => {
     if (killed) return { kind: 'run', command: 'git status --short' };
