@@ -75,11 +75,13 @@ export function fullName(caller: Agent | null, name: string): string {
   return caller?.team && /^(leader|agent-\d+)$/.test(name) ? `${caller.team}-${name}` : name;
 }
 
-/** The named team, else the caller's own, else the only one that is running. */
+/** The named team, else the caller's own, else the only one that is running or, with none running, shut down. */
 export async function teamMeant(db: Db, caller: Caller | null, name: string | undefined): Promise<Team> {
   const meant = name ?? (caller && (await findAgent(db, caller.name))?.team);
   if (typeof meant === 'string') return getTeam(db, meant);
-  const [only, ...others] = (await listTeams(db)).filter(({ status }) => status === 'running');
+  const teams = await listTeams(db);
+  const wanted = teams.some(({ status }) => status === 'running') ? 'running' : 'shutdown';
+  const [only, ...others] = teams.filter(({ status }) => status === wanted);
   if (only && others.length === 0) return only;
   throw new DroverError('usage', 'say which team with --team.', 'List them: drover swarm status');
 }

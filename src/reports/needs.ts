@@ -192,7 +192,8 @@ function teamNeeds(
   if (verdict && !verdict.awaiting && !merged) {
     const title = `Team ${team} ${verdict.ok ? 'is ready for review' : 'ended without success'}`;
     const more = { team, detail: oneLine(verdict.summary, 300), since: isoTime(verdict.at) };
-    needs.push(need(verdict.ok ? 'finished' : 'unfinished', title, `drover swarm status ${team}`, more));
+    const command = `drover swarm ${verdict.ok ? 'review' : 'status'} ${team}`;
+    needs.push(need(verdict.ok ? 'finished' : 'unfinished', title, command, more));
   }
   return needs;
 }

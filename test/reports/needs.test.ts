@@ -62,7 +62,7 @@ test('one cause is one line, and the most pressing comes first', () => {
     'api is waiting at a dialog: drover answer api',
     '3 agents are lost: drover restore --all',
     'Task x is blocked: drover task retry x --team t --note "…"',
-    'Team t is ready for review: drover swarm status t',
+    'Team t is ready for review: drover swarm review t',
   ]);
 });
 

@@ -53,7 +53,9 @@ export function outline(night: Night, full = false): Outline {
   // A team's verdict is shown as it stands now.
   const told = night.alerts
     .filter(({ event }) => event !== 'finalized')
-    .map(({ at, agent, text }) => item(time(at), agent && !text.includes(agent) ? `${agent}: ${text}` : text, []));
+    .map(({ at, agent, text }) =>
+      item(time(at), agent && !text.startsWith(`${agent} `) ? `${agent}: ${text}` : text, []),
+    );
   const refused = night.refused.map(({ asked, agents, times, remedy }) =>
     item('', asked, [`${agents.join(', ')} · ${plural(times, 'time')}`, remedy]),
   );
@@ -136,10 +138,8 @@ function item(time: string, title: string, notes: (string | null)[], code: strin
   return { time, title: oneLine(title), notes: lines(notes), code: lines(code) };
 }
 
-function needItem({ kind, team, title, detail, command, agents }: Need, time: string): Item {
-  // What follows a good night is its review.
-  const next = kind === 'finished' && command ? `drover swarm review ${team}` : command;
-  return item(time, title, [agents.length > 1 ? agents.join(', ') : null, detail], [next]);
+function needItem({ title, detail, command, agents }: Need, time: string): Item {
+  return item(time, title, [agents.length > 1 ? agents.join(', ') : null, detail], [command]);
 }
 
 function teamItem({ team, status, merged, summary }: TeamNight): Item {

@@ -126,12 +126,13 @@ export async function decide(person: Context, decision: Decision, tell: (text: s
     case 'merge':
     case 'squash': {
       const merged = await mergeWorktrees(ctx, team, { delete: true, squash: verb === 'squash', tell });
-      const { commits, base, commit: tip, warnings } = merged;
+      const { commits, base, commit: tip, kept, warnings } = merged;
       return say(
         commits > 0
           ? `Merged ${plural(commits, 'commit')} into ${base}. It is now at ${tip.slice(0, 10)}.`
           : `${base} has it all already.`,
         ...warnings,
+        ...kept.map(({ what, why }) => `Kept ${what}: ${why}.`),
       );
     }
   }

@@ -14,6 +14,7 @@ import { deleteFolder, emptyTrash, findUnmerged, NOT_MERGED } from '../workspace
 import { rootOf } from '../workspace/place.ts';
 import { isOnBase } from '../workspace/signing.ts';
 import type { Outcome } from './advance/advance.ts';
+import { findDrafts } from './drafts.ts';
 
 interface Cleared {
   /** The base's tip afterwards. */
@@ -60,8 +61,9 @@ export async function deleteMerged(ctx: Context, snapshot: TeamSnapshot, merged:
   const remaining = worktrees.filter(({ path }) => !deleted.worktrees.includes(path));
   const isMerged = async (commit: string): Promise<boolean> =>
     (await contains(team.repo, work, commit)) || isOnBase(team, merged.commit, commit);
+  const drafts = await findDrafts(ctx.db, team);
   for (const { branch, commit, why } of await judgeBranches(team, { workers, saved, worktrees: remaining }, isMerged)) {
-    if (why) kept.push({ what: branch, why });
+    if (why) kept.push({ what: branch, why: (why === NOT_MERGED && drafts.get(branch)) || why });
     else {
       await git(team.repo, ['update-ref', '-d', `refs/heads/${branch}`, commit]);
       deleted.branches.push(branch);

@@ -3,7 +3,7 @@ import { shellQuote } from '../../system/shell.ts';
 import { present } from '../../system/text.ts';
 import { approveCommand } from '../tasks/findings.ts';
 import { isSettled } from '../tasks/graph.ts';
-import { isPastDeadline } from '../tasks/snapshot.ts';
+import { isPastDeadline, isUnstaffed } from '../tasks/snapshot.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { teamRef } from '../workspace/layout.ts';
 import { resumeCommand } from './report-budget.ts';
@@ -12,7 +12,7 @@ import { type Findings, isPullRequestBehind } from './report-findings.ts';
 /** The commands that a person may want to run next, in order. */
 export function nextCommands(findings: Findings): string[] {
   const { snapshot, outlook, survey, check, objection, approvals, pullRequest, budget } = findings;
-  const { team, tasks } = snapshot;
+  const { team, tasks, members } = snapshot;
   const blocked = tasks
     .filter(({ status }) => status === 'blocked' && assignsTasks(team))
     .map(({ id }) => `${shellQuote(id)} --team ${team.name}`);
@@ -46,7 +46,7 @@ export function nextCommands(findings: Findings): string[] {
       assignsTasks(team) &&
       `drover task add "Make the verify command pass" --team ${team.name}`,
     canGoOn &&
-      (team.status === 'shutdown' || isPastDeadline(team, Date.now()) || !!budget?.suggested) &&
+      (team.status === 'shutdown' || isUnstaffed(members) || isPastDeadline(team, Date.now()) || !!budget?.suggested) &&
       resumeCommand(team.name, budget),
     (pullRequest?.problem || isPullRequestBehind(findings)) && `drover swarm pr ${team.name}`,
     `drover swarm review ${team.name}`,

@@ -123,7 +123,9 @@ export function needsAttention(findings: Findings): string[] {
     unstarted && `These tasks are not finished: ${unstarted}`,
     ...troubled.map(({ name, state, reason }) => `${name} is ${state}${reason ? `: ${reason}` : '.'}`),
     ...survey.uncommitted.map(({ path, files }) => `${path} has uncommitted work: ${files.slice(0, 20).join(', ')}`),
-    ...survey.unfinished.map(({ branch }) => `The branch ${branch} has work that is not in the result.`),
+    ...survey.unfinished
+      .filter(({ branch }) => !survey.drafts.includes(branch))
+      .map(({ branch }) => `The branch ${branch} has work that is not in the result.`),
     refused > 0 &&
       `${plural(refused, 'request')} for permission went unanswered and ${refused === 1 ? 'was' : 'were'} refused; check that nothing was left out for that.`,
     empty && `These tasks were closed with no commit${assignsTasks(team) ? '' : ' that names them'}: ${empty}`,

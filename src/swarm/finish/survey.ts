@@ -13,6 +13,7 @@ import { teamEnvironment, teamRef } from '../workspace/layout.ts';
 import { commitsBetween, commitTree, joinHistories, type Trial, trialMerge } from '../workspace/merge.ts';
 import { listRebased, ownerSigns } from '../workspace/signing.ts';
 import { listPulled, MAX_PATHS, meetBoth } from './base/meet.ts';
+import { findDrafts } from './drafts.ts';
 import type { Rewritten } from './rewritten.ts';
 
 export interface Conflict {
@@ -50,6 +51,8 @@ export interface Survey extends Combination {
   missing: string[];
   /** Branches with commits that are not in the result. */
   unfinished: Branch[];
+  /** The names of those among them that nobody is expected to merge. */
+  drafts: string[];
   uncommitted: { path: string; files: string[] }[];
 }
 
@@ -86,6 +89,7 @@ export async function surveyWork(ctx: Context, snapshot: TeamSnapshot): Promise<
     closers,
     missing: missing.map(({ id }) => id),
     unfinished,
+    drafts: [...(await findDrafts(ctx.db, team)).keys()],
     uncommitted,
   };
 }

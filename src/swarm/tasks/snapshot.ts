@@ -5,6 +5,7 @@ import type { Agent, Attempt, Db, Message, Task, Team } from '../../store/schema
 import { listTasks, openAttempts } from '../../store/tasks.ts';
 import { getTeam } from '../../store/teams.ts';
 import { atOneInstant } from '../../store/transaction.ts';
+import { isWorker } from '../workspace/layout.ts';
 
 export interface TeamSnapshot {
   team: Team;
@@ -34,4 +35,9 @@ export function tickOf(ctx: Context, team: Team): number {
 
 export function isPastDeadline({ settings }: Team, now: number): boolean {
   return settings.until !== null && now >= settings.until;
+}
+
+/** Its workers are all stopped or removed, as after a merge. */
+export function isUnstaffed(members: readonly Agent[]): boolean {
+  return !members.some((member) => isWorker(member) && member.wanted === 'running');
 }

@@ -8,7 +8,7 @@ import type { Agent, Db, Task, Team } from '../../store/schema.ts';
 import { getTask, openAttempts, updateTask } from '../../store/tasks.ts';
 import { assignsTasks, changeSettings, getTeam, planApproval } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
-import { isoTime } from '../../system/clock.ts';
+import { localTime } from '../../system/clock.ts';
 import { DroverError } from '../../system/errors.ts';
 import { requireText } from '../../system/text.ts';
 import { apply, type Loss } from '../tasks/apply.ts';
@@ -86,7 +86,7 @@ export async function passDeadline(tx: Db, team: Team, id: string, by: Agent | n
     return { task, warning: `The team is shut down, so task ${id} waits for: drover swarm resume ${team.name}` };
   const { until } = team.settings;
   if (until === null || until > Date.now()) return { task };
-  const passed = `The team's --until time (${isoTime(until)}) has passed`;
+  const passed = `The team's --until time (${localTime(until)}) has passed`;
   if (by) return { task, warning: `${passed}, so task ${id} will not start until a person retries it.` };
   const warning = `${passed}, and is lifted for task ${id}. All open tasks now go ahead, with no time limit.`;
   await changeSettings(tx, team.name, { until: null });

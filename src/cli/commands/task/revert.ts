@@ -3,6 +3,7 @@ import type { TakenOut } from '../../../swarm/finish/revert/outcome.ts';
 import { listSome, plural, present } from '../../../system/text.ts';
 import type { Command } from '../../define.ts';
 import { notice, report } from '../../output.ts';
+import { withProgress } from '../../progress.ts';
 import { warnOfPush } from '../../pushing.ts';
 import { type TaskOptions, verb } from './verb.ts';
 
@@ -13,25 +14,18 @@ export function defineRevert(group: Command): void {
   verb(group, 'reject <id>', 'Revert a finished task, and have it redone', 'reject parser --note "Keep the comments"')
     .requiredOption('--note <text>', 'what must change')
     .operation(async (ctx, id: string, options: TaskOptions & { note: string }) => {
-      await tell(
-        ctx,
-        options,
-        await (await load()).rejectTask(ctx, { team: options.team, id }, { note: options.note }),
-      );
+      await tell(ctx, options, (await load()).rejectTask(ctx, { team: options.team, id }, { note: options.note }));
     });
 
   verb(group, 'drop <id>', "Take a task out of the team's work for good", 'drop parser --team nightly')
     .option('--reason <text>', 'why, for the report')
     .operation(async (ctx, id: string, options: TaskOptions & { reason?: string }) => {
-      await tell(
-        ctx,
-        options,
-        await (await load()).dropTask(ctx, { team: options.team, id }, { reason: options.reason }),
-      );
+      await tell(ctx, options, (await load()).dropTask(ctx, { team: options.team, id }, { reason: options.reason }));
     });
 }
 
-async function tell(ctx: Context, options: TaskOptions, outcome: TakenOut): Promise<void> {
+async function tell(ctx: Context, options: TaskOptions, work: Promise<TakenOut>): Promise<void> {
+  const outcome = await withProgress('Taking it out, and checking the work that is left', work);
   const { team, id, as, reverted, kept, redo, verify, summary, warnings, next } = outcome;
   for (const warning of warnings) notice(`drover: ${warning}`);
   await warnOfPush(ctx, team);

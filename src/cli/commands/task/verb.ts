@@ -7,6 +7,6 @@ export type TaskOptions = JsonOption & { team?: string };
 export function verb(group: Command, usage: string, summary: string, sample: string): Command {
   return group
     .verb(usage, summary, `drover task ${sample}`)
-    .option('--team <team>', "the team (default: the caller's own, or the only one running)")
+    .option('--team <team>', "the team (default: the caller's own, or the only one running, or else shut down)")
     .jsonOption();
 }

@@ -18,6 +18,7 @@ import { listFolders, takeInventory, type WorkerFolder } from '../../workspace/i
 import { deleteFolder, findUnmerged, NOT_MERGED } from '../../workspace/isolated/removal.ts';
 import { folderOf } from '../../workspace/layout.ts';
 import { judgeBranches } from '../delete-merged.ts';
+import { findDrafts } from '../drafts.ts';
 import { findUser, leavingNoTrace, pruneIgnoredCopies, pruneLeftovers } from './files.ts';
 import { findStanding, localBase, type Standing } from './merged.ts';
 import { deleteCommand, deleteRefs, keepRefs, listRefs, pruneRefs } from './refs.ts';
@@ -66,7 +67,12 @@ export async function pruneTeam(
   const namesakes = others.filter((other) => other.settings.spread && original(other) === original(team));
   const branchCleared = !proposed || (await pruneResultBranch(remotes, proposed, standing, far[0], tally));
   const refsCleared = !isOwnHost || (await pruneRemoteRefs(remotes, { team, tasks, namesakes }, standing, tally));
-  await pruneBranches(team, { ...inventory, worktrees: left }, { standing, others, merge }, tally);
+  await pruneBranches(
+    team,
+    { ...inventory, worktrees: left },
+    { standing, others, merge, drafts: await findDrafts(ctx.db, team) },
+    tally,
+  );
 
   if (!standing.on) {
     const why = `the team's work is not merged${unchecked}`;
@@ -119,7 +125,12 @@ async function pruneFolders(
 async function pruneBranches(
   team: Team,
   inventory: Inventory,
-  { standing, others, merge }: { standing: Standing; others: readonly Team[]; merge: string | undefined },
+  {
+    standing,
+    others,
+    merge,
+    drafts,
+  }: { standing: Standing; others: readonly Team[]; merge: string | undefined; drafts: Map<string, string> },
   tally: Tally,
 ): Promise<void> {
   const inRepo = (...args: string[]): string => shellLine(['git', '-C', team.repo, ...args]);
@@ -130,8 +141,10 @@ async function pruneBranches(
       repo === team.repo && baseBranch === branch && status !== 'archived';
     const user = others.find(needs)?.name;
     const byHand = inRepo('branch', '-D', branch);
+    const draft = drafts.get(branch);
     if (user)
       tally.keep('branch', branch, { why: `it is the base of team ${user}`, command: `drover swarm archive ${user}` });
+    else if (why === NOT_MERGED && draft) tally.keep('branch', branch, { why: draft, command: byHand });
     else if (why === NOT_MERGED)
       tally.keep('branch', branch, { why, command: byHand, merge: merge ?? inRepo('merge', branch) });
     else if (why && inventory.worktrees.some((each) => each.branch === branch))

@@ -1,9 +1,10 @@
+import type { Task } from '../../../store/schema.ts';
 import type { Revert } from '../../../store/tables/reverts.ts';
-import { present } from '../../../system/text.ts';
+import { listSome, present } from '../../../system/text.ts';
+import { isSettled } from '../../tasks/graph.ts';
 import { reasonOf } from '../../tasks/reverted.ts';
-import type { TeamSnapshot } from '../../tasks/snapshot.ts';
+import { isUnstaffed, type TeamSnapshot } from '../../tasks/snapshot.ts';
 import { workspaceOf } from '../../workspace/index.ts';
-import { isWorker } from '../../workspace/layout.ts';
 import type { FinalizeReport } from '../report.ts';
 
 /** What became of a task that a person rejected or dropped, and of those that built on it. */
@@ -43,11 +44,12 @@ export function describeOutcome(
   const reverted = reverts.flatMap(({ task, revert, commits }) =>
     revert && commits.length > 0 ? { id: task, commit: revert, commits } : [],
   );
-  const unstaffed = !members.some((member) => isWorker(member) && member.wanted === 'running');
   const begun = tasks.some((task) => task.id === id && task.assignee !== null);
+  const isRedone = (task: Task): boolean => redo.some((each) => each.id === task.id);
+  const freed = tasks.filter((task) => task.after.includes(id) && !isSettled(task) && !isRedone(task));
   const ways = {
     creating: null,
-    running: unstaffed ? `drover swarm join ${name}` : `drover swarm wait ${name}`,
+    running: `drover swarm ${isUnstaffed(members) ? 'resume' : 'wait'} ${name}`,
     shutdown: `drover swarm resume ${name}`,
     archived: null,
   };
@@ -64,6 +66,10 @@ export function describeOutcome(
     warnings: present([
       ...warnings,
       verify === 'fail' && 'Verify fails on the work that is left, and no later task is to blame.',
+      as === 'dropped' &&
+        status !== 'archived' &&
+        freed.length > 0 &&
+        `These come after it, and go ahead without it unless you drop them too: ${listSome(freed.map((task) => task.id))}.`,
       redo.length > 0 && status === 'archived' && 'The team is archived, so nobody will do what is to be redone.',
       !workspaceOf(team).isolated &&
         begun &&

@@ -71,6 +71,7 @@ export function acrossMerge(gate: Gate<Change>): Gate<Change> {
     const failure = await findNewFailure(ctx, change, brings.commit);
     if (failure) return failure;
     let found: TaskFindings = {};
+    let evidence: Ruling['evidence'];
     for (const side of ['ours', 'theirs'] as const) {
       const merged = await mergeAnyway(team.repo, onto, brings.merge, side);
       const against = { ...change, onto: merged.commit };
@@ -82,9 +83,10 @@ export function acrossMerge(gate: Gate<Change>): Gate<Change> {
       const ruling = await gate.judge(ctx, against);
       if (ruling.kind !== 'pass') return ruling;
       found = bothSides(found, ruling.findings?.[task.id] ?? {});
+      evidence = ruling.evidence;
       if (merged.conflicts.length === 0) break;
     }
-    return { kind: 'pass', findings: { [task.id]: found } };
+    return { kind: 'pass', ...(evidence && { evidence }), findings: { [task.id]: found } };
   }
   return {
     ...gate,

@@ -12,7 +12,7 @@ import type { Budgets } from '../../../store/tables/budgets.ts';
 import { listAttempts, listTasks } from '../../../store/tasks.ts';
 import { assignsTasks, getTeam, listTeams, reopenTeam, updateTeam } from '../../../store/teams.ts';
 import { atomically } from '../../../store/transaction.ts';
-import { isoTime } from '../../../system/clock.ts';
+import { localTime } from '../../../system/clock.ts';
 import { DroverError, messageOf } from '../../../system/errors.ts';
 import { isDirectory } from '../../../system/files.ts';
 import { currentBranch } from '../../../system/git.ts';
@@ -127,10 +127,10 @@ async function changeLimits(ctx: Context, tx: Db, name: string, request: ResumeR
 
 function describeDeadline({ settings: { until: before } }: Team, until: number | null): string | null {
   if (until !== null)
-    return `It starts no work after ${isoTime(until)}${before === null || before === until ? '' : `, in place of its --until time ${isoTime(before)}`}.`;
+    return `It starts no work after ${localTime(until)}${before === null || before === until ? '' : `, in place of its --until time ${localTime(before)}`}.`;
   return before === null
     ? null
-    : `Its --until time (${isoTime(before)}) has passed and is lifted, so it has no time limit.`;
+    : `Its --until time (${localTime(before)}) has passed and is lifted, so it has no time limit.`;
 }
 
 /** Each task that the shutdown took goes to the worker that had it, whose folder and conversation still have the work. */
