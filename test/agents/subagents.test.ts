@@ -119,3 +119,10 @@ test.each(['copilot', 'codex'] as const)('%s: a hung subagent wakes its idle par
   await heard(lab, 'AGENT_STALE survey gen=1');
   await statesAre(lab, { 'survey 1': 'running' });
 });
+
+test('codex: a subagent of an older model, which has other tools, is tracked too', async () => {
+  const script = delegating([{ kind: 'call', tool: 'spawn_agent', input: { message: 'Count the files\nSAY:Three.' } }]);
+  const lab = await openLab({ providers: ['codex'], script });
+  await lab.spawn('api', '--model', 'gpt-5', '--prompt', 'Delegate the work, please.');
+  await statesAre(lab, { 'count-the-files 1': 'done' });
+});

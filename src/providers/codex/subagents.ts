@@ -1,23 +1,35 @@
-import { textAt, timeAt, valueAt } from '../shared/json.ts';
+import { textAt, textsAt, timeAt, valueAt } from '../shared/json.ts';
 import { Ledger } from '../shared/ledger.ts';
 import type { SubagentRecord, SubagentSource, SubagentSupport } from '../subagents.ts';
 import { findRollout } from './records.ts';
 import { transcripts } from './transcript.ts';
 
-/** Codex runs with no hooks, so it has no guard. Its prompts to subagents are encrypted. */
-export const subagents: SubagentSupport = { list, tools: { message: 'send_message', stop: 'interrupt_agent' } };
+/** Codex has no guard. Newer models get the first of each pair of tools, and their prompts to subagents are encrypted. */
+export const subagents: SubagentSupport = {
+  list,
+  tools: { message: 'send_message or send_input', stop: 'interrupt_agent or close_agent' },
+};
+
+type Start = Pick<SubagentRecord, 'id' | 'description' | 'prompt'>;
 
 const parents = new Ledger(
-  ['"SubAgentActivity"'],
-  () => new Map<string, { description: string; at: number }>(),
+  ['"SubAgentActivity"', '"CollabAgentToolCall"'],
+  () => new Map<string, Start & { at: number }>(),
   (launches, row) => {
-    const item = valueAt(row, 'payload.item');
-    const id = textAt(item, 'agent_thread_id');
-    if (!id || textAt(item, 'type') !== 'SubAgentActivity' || textAt(item, 'kind') !== 'started') return;
-    const description = textAt(item, 'agent_path')?.split('/').at(-1) ?? '';
-    if (!launches.has(id)) launches.set(id, { description, at: timeAt(row, 'timestamp') });
+    const start = startIn(valueAt(row, 'payload.item'));
+    if (start?.id && !launches.has(start.id)) launches.set(start.id, { ...start, at: timeAt(row, 'timestamp') });
   },
 );
+
+/** Which of the two records a start depends on the model. */
+function startIn(item: unknown): Start | null {
+  const text = (key: string): string => textAt(item, key) ?? '';
+  if (text('type') === 'SubAgentActivity' && text('kind') === 'started')
+    return { id: text('agent_thread_id'), description: text('agent_path').split('/').at(-1) ?? '', prompt: null };
+  if (text('type') !== 'CollabAgentToolCall' || text('tool') !== 'spawn_agent') return null;
+  const [[id = ''], prompt] = [textsAt(item, 'receiver_thread_ids'), text('prompt')];
+  return { id, description: prompt.trim().split('\n')[0]?.slice(0, 80) ?? '', prompt };
+}
 
 /** A rollout begins with a copy of its parent's history, so only the times of the last rows mean anything. */
 const rollouts = new Ledger(
@@ -33,7 +45,7 @@ const rollouts = new Ledger(
 async function list({ env, conversations }: SubagentSource): Promise<SubagentRecord[]> {
   const records: SubagentRecord[] = [];
   for (const conversation of conversations) {
-    for (const [id, { description, at }] of await parents.read(findRollout(env, conversation))) {
+    for (const [id, { description, prompt, at }] of await parents.read(findRollout(env, conversation))) {
       const transcript = findRollout(env, id);
       const { turn, lastMessage = null } = await transcripts.summary(transcript);
       const times = await rollouts.read(transcript);
@@ -44,7 +56,7 @@ async function list({ env, conversations }: SubagentSource): Promise<SubagentRec
         id,
         conversation,
         description,
-        prompt: null,
+        prompt,
         transcript,
         startedAt,
         progressAt,
