@@ -53,7 +53,10 @@ export async function listPrice(used: Priceable): Promise<number | null> {
   // Gateways and clouds put their own name first, as in `anthropic/claude-…` and `us.anthropic.claude-…-v1:0`.
   const model = used.model.replace(/^.*\/|^(\w+\.)?anthropic\.|-v\d:\d$|\[1m\]$/g, '').replace('@', '-');
   try {
-    const price = calcPrice(usage, model, { timestamp: new Date(used.at) });
+    const timestamp = new Date(used.at);
+    const price =
+      calcPrice(usage, model, { timestamp }) ??
+      calcPrice(usage, model, { timestamp, provider: (await import('./newer-prices.ts')).NEWER_PRICES });
     return price && price.total_price * used.requests;
   } catch {
     // It refuses figures that contradict each other.
