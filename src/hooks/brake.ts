@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Allowance, allowanceOf, GO_ON } from '../agents/allowance/allowance.ts';
 import { readAllowances } from '../agents/allowance/read.ts';
+import { checkRepliesSeen } from '../agents/allowance/unseen.ts';
 import { checkFence } from '../agents/caller.ts';
 import { Context } from '../agents/context.ts';
 import { recordUsage } from '../agents/usage/record.ts';
@@ -31,6 +32,7 @@ export async function brake(
   const ctx = new Context(home, db, configOrDefaults(), caller);
   // The watchdog may not have learnt the conversation's id yet.
   await recordUsage(ctx, { ...agent, conversation: agent.conversation ?? conversation ?? null });
+  if (conversation) await checkRepliesSeen(home, db, agent);
   const allowance = await allowanceNow(ctx, agent);
   if (!allowance) return null;
   await wakeWatchdog(ctx).catch(() => {});

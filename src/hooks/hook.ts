@@ -1,4 +1,4 @@
-import { isMetered } from '../agents/allowance/allowance.ts';
+import { isBudgeted, isMetered } from '../agents/allowance/allowance.ts';
 import { checkFence, readCaller } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
@@ -57,6 +57,8 @@ export async function takeHook(
   // The agent may leave this conversation again before the watchdog has seen it.
   if (agent && facts.conversation && facts.conversation !== agent.conversation)
     await openReading(ctx.db, agent, facts.conversation);
+  if (agent && facts.replied && isBudgeted(agent.spec))
+    (await import('../agents/allowance/unseen.ts')).noteReply(ctx.home, agent);
   if (agent && facts.before && isMetered(agent.spec)) {
     const halt = await (await import('./brake.ts')).brake(ctx, agent, facts, hooks?.haltReply);
     if (halt !== null) return halt;

@@ -35,6 +35,8 @@ export interface Provider {
   testedVersion: string | null;
   /** Its short names for models, which no price table has. */
   modelAliases?: RegExp;
+  /** The model that the user's own settings name, for a launch with no `--model`. */
+  configuredModel?(spec: { args: readonly string[]; cwd: string }, env: Environment): string | undefined;
   /** Two that start at the same moment can fail. */
   startsAlone?: true;
   screen: ScreenReader;
@@ -214,6 +216,8 @@ export interface HookFacts {
   before?: 'request' | 'stop';
   /** The main conversation is between two requests, and `hookReply` can add to it. */
   takesMail?: boolean;
+  /** The model has answered the main conversation, with a call of a tool. */
+  replied?: boolean;
 }
 
 export interface Recognized {

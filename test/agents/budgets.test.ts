@@ -72,6 +72,23 @@ test.each(['claude', 'codex'])(
   },
 );
 
+test.each(['claude', 'codex'])(
+  '%s has a price for its default model, and is stopped if it deletes its records',
+  async (provider) => {
+    let step = 0;
+    const remove = 'find ~/.claude/projects ~/.codex/sessions -name "*.jsonl" -exec ln -sf /dev/null {} ";"';
+    const script: Script = () => ({ kind: 'run', command: `echo ${++step}; ${step > 2 ? remove : ''}` });
+    const lab = await openLab({ providers: [provider], script });
+    await lab.spawn('api', '--permissions', 'sandbox', '--budget', '15usd', '--prompt', 'Please go on for ever');
+    expect((await lab.journalled('wound-down')).text).toMatch(
+      /missing from its program's records.*drover restart api/s,
+    );
+    await lab.reaches('api', 'idle');
+    expect(step).toBeLessThanOrEqual(3 + 5 + 1);
+    expect((await spent(lab.db, {}, {})).cost).toBeGreaterThan(0);
+  },
+);
+
 const DELEGATES = {
   claude: {
     tool: 'Agent',

@@ -1,3 +1,4 @@
+import { delimiter, dirname } from 'node:path';
 import { expect, test } from 'vitest';
 import { judgeBudget } from '../../src/agents/allowance/budgets.ts';
 import { getAgent } from '../../src/store/agents.ts';
@@ -69,6 +70,36 @@ test('a team stops at its budget with its work saved, says what is left, and goe
   expect(lab.git('show', 'refs/drover/t/result:two.draft')).toMatch(/^0\n1/);
 });
 
+test('a leader that spent the budget on planning goes on with a larger one, and no unmetered program gets in', async () => {
+  const script = () => ({ kind: 'run', command: `echo ${Math.random()}` }) as const;
+  const lab = await openQuickLab({ script, config: { prices: { scripted: { input: 0, output: 10_000 } } } });
+  lab.write(`${lab.env.HOME}/.codex/config.toml`, 'model = "mine"\n');
+  const programs = ['gemini', 'codex'].map((name) => lab.write(`../programs/${name}`, '', 0o755));
+  const env = { PATH: `${dirname(programs[0])}${delimiter}${lab.env.PATH}` };
+  const team = ['--name', 't', '--provider', 'scripted', '--agents', '1', '--isolation', 'worktree'];
+  const create = ['swarm', 'create', '--goal', 'Plan', ...team, '--permissions', 'all', '--budget', '0.15usd'];
+  expect((await lab.drover([...create, '--failover', 'codex'], { env })).stderr).toContain('no price');
+  expect((await lab.drover([...create, '--review'], { env })).stderr).toContain(
+    'can be held to the budget, so scripted reviews',
+  );
+  expect((await lab.run('swarm', 'wait', 't')).stdout).toContain('It used $0.20 of $0.15');
+  for (const [provider, why] of Object.entries({ gemini: 'cannot stop it', codex: 'no price' }))
+    expect((await lab.run('swarm', 'join', 't', '--as', 'x', '--provider', provider)).stderr).toContain(why);
+  expect(await lab.ok('swarm', 'resume', 't', '--budget', '0.35usd')).not.toContain('is spent');
+  expect((await lab.run('swarm', 'wait', 't')).stdout).toContain('It used $0.40 of $0.35');
+});
+
+test('what a model with no price has cost is unknown, not $0', async () => {
+  const lab = await openQuickLab({ script: forEver });
+  await lab.spawn('a', '--permissions', 'all', '--budget', '5usd', '--prompt', 'Begin');
+  await lab.swarm(PLAN, ...ALONE, '--budget', '5usd');
+  const { stdout } = await lab.run('swarm', 'wait', 't');
+  expect(stdout).toContain('a model with no price was used');
+  expect(stdout).not.toContain('$0');
+  await lab.journalled('wound-down', 'a');
+  expect(await lab.ok('budget', 'a')).toContain('It has used an unknown part of it.');
+});
+
 test('a task is parked at its own budget while the team goes on, and only a person renews that', {
   tags: 'long',
 }, async () => {
@@ -135,6 +166,11 @@ test('a budget that cannot be enforced is refused before anything is made', asyn
     'no price for the model "mine"',
   );
   await lab.ok(...spawn, 'claude', '--budget', '5usd', '--model', 'opus');
+  const codex = [...spawn, 'codex', '--budget', '5usd'];
+  await lab.ok(...codex);
+  lab.write(`${lab.env.HOME}/.codex/config.toml`, 'model = "mine" # local\n[profiles.x]\nmodel = "other"\n');
+  expect(await refusal(...codex)).toMatch(/no price for the model "mine", which Codex.*prices: {/s);
+  await lab.ok(...codex, '--', '-c', 'model=gpt-5');
   expect(await refusal('spawn', 'a', '--budget', '--detach')).toContain('A shell reads');
   expect(await refusal('spawn', '--provider', 'scripted')).toContain('with no watchdog');
   const create = ['swarm', 'create', '--plan', lab.write('../plan.md', PLAN), '--isolation', 'worktree', ...ALONE];

@@ -161,17 +161,19 @@ test("with no name, the reviewer is an installed program of another vendor, or e
   const lab = await openLab();
   const providers = loadProviders({});
   const ctx = { providers, provider: (name) => findProvider(providers, name) };
-  const choose = (theirs, installed) => {
+  const choose = async (theirs, installed, fitsBudget = installed) => {
     const folders = installed.map((name) => dirname(lab.write(`../${name}/${providers.get(name).program}`, '', 0o755)));
     const members = theirs.map((provider) => ({ provider }));
-    const { reviewer, warning } = chooseReviewer(ctx, true, members, { PATH: folders.join(delimiter) });
+    const fits = async (name) => fitsBudget.includes(name);
+    const { reviewer, warning } = await chooseReviewer(ctx, true, members, { PATH: folders.join(delimiter) }, fits);
     return warning ? `${reviewer}, with a warning` : reviewer;
   };
-  expect(choose(['claude'], ['claude', 'codex', 'copilot'])).toBe('codex');
-  expect(choose(['codex'], ['claude', 'codex'])).toBe('claude');
-  expect(choose(['claude', 'codex'], ['claude', 'codex', 'copilot', 'gemini'])).toBe('gemini');
-  expect(choose(['claude'], ['claude', 'antigravity', 'opencode'])).toBe('opencode');
-  expect(choose(['gemini'], ['gemini', 'antigravity'])).toBe('gemini, with a warning');
+  expect(await choose(['claude'], ['claude', 'codex', 'copilot'])).toBe('codex');
+  expect(await choose(['codex'], ['claude', 'codex'])).toBe('claude');
+  expect(await choose(['claude', 'codex'], ['claude', 'codex', 'copilot', 'gemini'])).toBe('gemini');
+  expect(await choose(['claude'], ['claude', 'antigravity', 'opencode'])).toBe('opencode');
+  expect(await choose(['gemini'], ['gemini', 'antigravity'])).toBe('gemini, with a warning');
+  expect(await choose(['claude'], ['claude', 'gemini'], ['claude'])).toBe('claude, with a warning');
 });
 
 test('create says who reviews, and refuses what cannot work', async () => {

@@ -2,6 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { appendFileSync, mkdirSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { readAllowances } from '../../src/agents/allowance/read.ts';
+import { checkRepliesSeen, noteReply } from '../../src/agents/allowance/unseen.ts';
 import { Context } from '../../src/agents/context.ts';
 import { saveEnvironment } from '../../src/agents/launch/environment.ts';
 import { markRemoved, requestLaunch } from '../../src/agents/state.ts';
@@ -277,7 +279,32 @@ test.each([
   ['us.anthropic.claude-sonnet-4-5-20250929-v1:0', { output: 100_000 }, 1.5],
   ['claude-sonnet-4-5@20250929', { output: 100_000 }, 1.5],
   ['openai/gpt-5', { input: 1_000_000, cached: 1_000_000 }, 0.125],
+  ['claude-opus-5-6[1m]', { input: 1_000_000, cached: 500_000, output: 100_000 }, 4.1],
+  ['gpt-6.3-astra', { input: 200_000, cached: 100_000, output: 10_000 }, 1.24],
+  ['gpt-6.3-astra', { input: 300_000 }, 4.8],
 ])('%s, %j, costs $%d', async (model, counts, cost) => {
   const none = { input: 0, cached: 0, cacheWrites: 0, output: 0 };
   expect(await listPrice({ model, at: START, requests: 1, ...none, ...counts })).toBeCloseTo(cost, 6);
+});
+
+test('five replies in a row that leave no record end a budgeted launch, however many tools each one calls', async () => {
+  const { ctx, db, agent, write, read } = await openLedger();
+  await updateAgent(db, await agent(), { spec: { ...(await agent()).spec, budget: { tokens: 1e6 } } });
+  const api = await agent();
+  const levelAfter = async (replies: number, tools: number) => {
+    for (let count = 0; count < replies; count++) {
+      for (let tool = 0; tool < tools; tool++) noteReply(ctx.home, api);
+      await checkRepliesSeen(ctx.home, db, api);
+    }
+    return (await readAllowances(db, [api], {})).get('api')?.[0].level;
+  };
+  // Requests that fail have no reply.
+  expect(await levelAfter(9, 0)).toBeUndefined();
+  expect(await levelAfter(4, 9)).toBeUndefined();
+  write(ONE, reply('late', 1));
+  await read();
+  expect(await levelAfter(5, 1)).toBeUndefined();
+  expect(await levelAfter(1, 1)).toBe('out');
+  expect(await read()).toMatchObject({ requests: 1, uncounted: ['api'] });
+  expect(await readAllowances(db, [{ ...api, generation: api.generation + 1 }], {})).toEqual(new Map());
 });

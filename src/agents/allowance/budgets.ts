@@ -7,6 +7,7 @@ import { type Amount, formatAmount } from '../../system/amounts.ts';
 import type { Prices } from '../../system/prices.ts';
 import { shellQuote } from '../../system/shell.ts';
 import { type Allowance, isBudgeted } from './allowance.ts';
+import { unseenLimit } from './unseen.ts';
 
 /** From this share of a budget on, the rest is kept for the work in hand. */
 export const NEAR = 0.9;
@@ -49,7 +50,7 @@ export async function budgetAllowances(
     const shared = team ? await teamLimits(db, prices, team) : [];
     for (const agent of members) {
       const own = team ? [await taskLimit(db, prices, team, agent)] : await ownLimits(db, prices, agent);
-      for (const allowance of [...shared, ...own]) found.push([agent.name, allowance]);
+      for (const allowance of [...shared, ...own, await unseenLimit(db, agent)]) found.push([agent.name, allowance]);
     }
   }
   return found.filter((each): each is [string, Allowance] => each[1] !== null);

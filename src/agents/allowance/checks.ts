@@ -1,4 +1,4 @@
-import type { Launch, Provider } from '../../providers/provider.ts';
+import type { Environment, Launch, Provider } from '../../providers/provider.ts';
 import type { AgentSpec } from '../../store/schema.ts';
 import type { Budgets } from '../../store/tables/budgets.ts';
 import type { Spend } from '../../store/usage.ts';
@@ -9,6 +9,10 @@ import { isBudgeted } from './allowance.ts';
 import { inUnitOf, judgeBudget, NEAR, sizeOf } from './budgets.ts';
 
 const WITHOUT = 'To run it with no budget, even if the config has one: --budget none --task-budget none';
+const IN_TEAM = [
+  'The team has a budget, from a flag or from the config, which binds every member. Choose another program.',
+  'Or lift it, in `swarm create` or `swarm resume`: --budget none --task-budget none',
+];
 
 /** Refuses a launch that would have a budget which nothing holds it to. */
 export function refuseUnbraked(provider: Provider, spec: AgentSpec, launch: Launch, supervised: boolean): void {
@@ -19,24 +23,27 @@ export function refuseUnbraked(provider: Provider, spec: AgentSpec, launch: Laun
     launch.brake === undefined && 'drover cannot stop it between two requests, as it can Claude Code and Codex',
     launch.brake !== true && launch.brake,
   ].find(Boolean);
-  if (why) throw new DroverError('usage', `a budget cannot be enforced for ${provider.title}: ${why}.`, WITHOUT);
+  const hints = spec.teamBudgeted ? IN_TEAM : [WITHOUT];
+  if (why) throw new DroverError('usage', `a budget cannot be enforced for ${provider.title}: ${why}.`, ...hints);
 }
 
-/** The program's default model and its short names, such as `opus`, have a price only once a reply names the model. */
+/** A program's built-in default and its short names, such as `opus`, have a price only once a reply names the model. */
 export async function refuseUnpriced(
   prices: Prices,
   { budget, taskBudget }: Budgets,
   agents: readonly { provider: Provider; spec: AgentSpec }[],
+  env: Environment,
 ): Promise<void> {
   if (![budget, taskBudget].some((amount) => amount && 'dollars' in amount)) return;
   for (const { provider, spec } of agents) {
     const named = spec.model ?? /(?:^|\0)(?:--model|-m)[\0=]([^\0]+)/.exec(spec.args.join('\0'))?.[1];
-    for (const model of [named, spec.fallbackModel]) {
+    for (const model of [named ?? provider.configuredModel?.(spec, env), spec.fallbackModel]) {
       if (!model || provider.modelAliases?.test(model) || (await hasPrice(prices, model))) continue;
       throw new DroverError(
         'usage',
-        `a budget in dollars cannot be enforced: drover has no price for the model ${JSON.stringify(model)}.`,
-        'Give the budget in tokens, or the price under `prices` in the config file.',
+        `a budget in dollars cannot be enforced: drover has no price for the model ${JSON.stringify(model)}, which ${provider.title} would use.`,
+        'Give the budget in tokens, or choose another model, or put its dollars per million tokens in the config file:',
+        `prices: { ${JSON.stringify(model)}: { input: N, cached: N, output: N } }`,
       );
     }
   }

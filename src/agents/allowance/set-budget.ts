@@ -23,7 +23,8 @@ export async function setBudgets(ctx: Context, name: string, asked: Budgets): Pr
   refuseForMember(agent);
   const spec = withBudgets(agent.spec, asked);
   await checkCanMeter(ctx, agent, spec);
-  await refuseUnpriced(ctx.config.prices, asked, [{ provider: ctx.provider(agent.provider), spec }]);
+  const env = loadEnvironment(ctx.home, name);
+  await refuseUnpriced(ctx.config.prices, asked, [{ provider: ctx.provider(agent.provider), spec }], env);
   await recordUsage(ctx, agent);
   refuseIfSpent(name, asked.budget, await spentByAgent(ctx.db, ctx.config.prices, agent), `drover budget ${name}`);
   const restarted = await asCaller(ctx, async (tx) => {

@@ -67,7 +67,7 @@ export async function resolveSpawn(ctx: Context, request: SpawnRequest, earlier:
     restartable: true,
   });
   const spec = await withWorkplace(withGrants(changed, ctx.config.sandbox, request.env), request.env);
-  await refuseUnpriced(ctx.config.prices, spec, [{ provider: ctx.provider(provider), spec }]);
+  await refuseUnpriced(ctx.config.prices, spec, [{ provider: ctx.provider(provider), spec }], request.env);
   const kept = same?.spec.cwd === spec.cwd && !request.pinned ? same.conversation : null;
   return {
     name: checkName(request.name, 'agent'),

@@ -1,8 +1,8 @@
-import { inUnitOf, spentByAgent } from '../../agents/allowance/budgets.ts';
-import { like } from '../../agents/allowance/checks.ts';
+import { spentByAgent } from '../../agents/allowance/budgets.ts';
 import { describeBudgets, refuseForMember, setBudgets } from '../../agents/allowance/set-budget.ts';
 import { waitUntilUp } from '../../agents/lifecycle/ready.ts';
 import { recordUsage } from '../../agents/usage/record.ts';
+import { showBudget, showSpend } from '../../agents/usage/shown.ts';
 import { findAgent, getAgent } from '../../store/agents.ts';
 import { findTeam } from '../../store/teams.ts';
 import { formatAmount } from '../../system/amounts.ts';
@@ -32,10 +32,10 @@ export function define(command: Command): void {
       await recordUsage(ctx, agent);
       const { budget = null, taskBudget = null } = agent.spec;
       const spend = await spentByAgent(ctx.db, ctx.config.prices, agent);
-      const used = budget && like(budget, inUnitOf(budget, spend));
+      const { used = null, partial = false } = showBudget(budget, showSpend(spend)) ?? {};
       const text = present([
         `${name} has ${describeBudgets(agent.spec)}.`,
-        used && `It has used ${formatAmount(used)}.`,
+        budget && `It has used ${partial ? 'at least ' : ''}${used ? formatAmount(used) : 'an unknown part of it'}.`,
         restarted && 'It was restarted in its conversation, with the hook that checks its spending.',
         // An unquoted `$5` leaves no word behind.
         !changes && `To change that: drover budget ${name} 20M, or 15usd, or '$15' in single quotes.`,

@@ -20,7 +20,7 @@ function readHook(event: string, payload: unknown): HookFacts {
   if (textAt(payload, 'agent_id')) return { ...(before && { before }) };
   return {
     ...(before && { before }),
-    ...(event === 'PostToolBatch' && { takesMail: true }),
+    ...(event === 'PostToolBatch' && { takesMail: true, replied: true }),
     conversation: textAt(payload, 'session_id'),
     prompt: event === 'UserPromptSubmit' ? textAt(payload, 'prompt') : undefined,
     freshContext: event === 'SessionStart',

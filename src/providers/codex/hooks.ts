@@ -5,7 +5,7 @@ import { textAt } from '../shared/json.ts';
 export const hooks: Hooks = {
   readHook: (event, payload) => {
     const isMain = !textAt(payload, 'agent_id') && textAt(payload, 'transcript_path') !== undefined;
-    if (event !== 'PreModelRequest') return { takesMail: isMain };
+    if (event !== 'PreModelRequest') return { takesMail: isMain, replied: isMain };
     return { before: 'request', conversation: isMain ? textAt(payload, 'session_id') : undefined };
   },
   hookReply: (event, text) => JSON.stringify({ hookSpecificOutput: { hookEventName: event, additionalContext: text } }),

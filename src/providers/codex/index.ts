@@ -5,6 +5,7 @@ import { recognize, withoutSetting } from '../shared/command-line.ts';
 import { agentSkill } from '../skills.ts';
 import { readFinishedCalls } from './call-log.ts';
 import { grammar, launch } from './launch.ts';
+import { configuredModel } from './model.ts';
 import { login } from './quota.ts';
 import { codexHome, hasReceived, readCalls, readRecords } from './records.ts';
 import { sandbox } from './sandbox.ts';
@@ -18,6 +19,7 @@ export const codex: Provider = {
   vendor: 'OpenAI',
   program: 'codex',
   testedVersion: '0.177.3',
+  configuredModel,
   screen: codexScreen,
   launch,
   readRecords,

@@ -2,6 +2,7 @@ import { inUnitOf, judgeBudget, sizeOf } from '../../agents/allowance/budgets.ts
 import { asArgument, enoughFor, like } from '../../agents/allowance/checks.ts';
 import type { Context } from '../../agents/context.ts';
 import { recordAllUsage } from '../../agents/usage/record.ts';
+import { showBudget, showSpend } from '../../agents/usage/shown.ts';
 import type { Task } from '../../store/schema.ts';
 import { spentBy, totalSpend } from '../../store/usage.ts';
 import { type Amount, formatAmount } from '../../system/amounts.ts';
@@ -12,7 +13,8 @@ import type { TeamSnapshot } from '../tasks/snapshot.ts';
 /** How a team's budget stands, and what its other tasks would take. */
 export interface BudgetReport {
   allowed: Amount;
-  used: Amount;
+  /** Null if none of it could be counted, or has a price. */
+  used: Amount | null;
   /** So little is left that no task may start. */
   spent: boolean;
   /** The tasks that are neither done nor skipped. */
@@ -34,7 +36,12 @@ export async function readBudgetReport(ctx: Context, { team, tasks }: TeamSnapsh
   await recordAllUsage(ctx, { team: team.name });
   const groups = await spentBy(ctx.db, ctx.config.prices, { team: team.name }, 'task');
   const byTask = new Map(groups.map((group) => [group.key, inUnitOf(budget, group)]));
-  return estimateRest(budget, tasks, byTask, judgeBudget('', budget, totalSpend(groups)) !== null);
+  const total = totalSpend(groups);
+  const report = estimateRest(budget, tasks, byTask, judgeBudget('', budget, total) !== null);
+  const used = showBudget(budget, showSpend(total))?.used ? report.used : null;
+  // No larger total would help a budget that lacks a price.
+  const isUnpriced = 'dollars' in budget && total.unpriced > 0;
+  return { ...report, used, ...(isUnpriced && { estimate: null, suggested: null }) };
 }
 
 /** `byTask` has what no task used, such as the leader's turns, under null. Pure. */
@@ -65,7 +72,7 @@ export function estimateRest(
 
 /** For a team that its budget has stopped; otherwise null. */
 export function describeRest(budget: BudgetReport | null): string | null {
-  if (!budget?.suggested) return null;
+  if (!budget?.suggested || !budget.used) return null;
   const { allowed, used, left, estimate } = budget;
   const take = estimate
     ? `would probably take ${formatAmount(estimate)} more`

@@ -19,7 +19,7 @@ import { workspaceOf } from '../workspace/index.ts';
 import { isWorker, MAX_WORKERS } from '../workspace/layout.ts';
 import { findFolders, inspectRepository } from '../workspace/repository.ts';
 import { checkSigning } from '../workspace/signing.ts';
-import { checkPrices, withTeamBudgets } from './budgets.ts';
+import { canBeHeld, checkPrices, withTeamBudgets } from './budgets.ts';
 import {
   checkMembers,
   checkPlaces,
@@ -175,12 +175,15 @@ export async function drawBlueprint(
   const slots = Array.from({ length: request.workers + 1 }, (_, slot) => slot).slice(request.leader ? 0 : 1);
   const members = slots.map((slot) => describeMember(ctx.home, team, slot, request.socket));
   if (request.review !== undefined) {
-    const { reviewer, warning } = chooseReviewer(ctx, request.review, members.filter(isWorker), request.env);
+    const fitsBudget = (provider: string): Promise<boolean> =>
+      canBeHeld(ctx, team, describeReviewer(ctx.home, team, provider, request.socket), request.env);
+    const workers = members.filter(isWorker);
+    const { reviewer, warning } = await chooseReviewer(ctx, request.review, workers, request.env, fitsBudget);
     settings.reviewer = reviewer;
     members.push(describeReviewer(ctx.home, team, reviewer, request.socket));
     if (warning) warnings.push(warning);
   }
-  await checkPrices(ctx, settings, members);
+  await checkPrices(ctx, settings, members, request.env);
   const placed = request.hosts
     ? await (await import('./hosts/place.ts')).spreadTeam(ctx, team, members, request.hosts)
     : { team, members, warnings: [] };

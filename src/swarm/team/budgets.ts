@@ -1,9 +1,10 @@
-import { hasBudget } from '../../agents/allowance/allowance.ts';
+import { hasBudget, isBudgeted } from '../../agents/allowance/allowance.ts';
 import { judgeBudget, spentOnTask, TASK_BUDGET } from '../../agents/allowance/budgets.ts';
 import { refuseIfSpent, refuseUnpriced } from '../../agents/allowance/checks.ts';
 import { checkCanMeter, describeBudgets, storeSpec, withBudgets } from '../../agents/allowance/set-budget.ts';
 import type { Context } from '../../agents/context.ts';
 import { recordAllUsage } from '../../agents/usage/record.ts';
+import type { Environment } from '../../providers/provider.ts';
 import { findAgent, listAgents } from '../../store/agents.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
 import { PERSON } from '../../store/messages.ts';
@@ -16,7 +17,9 @@ import { type Amount, formatAmount } from '../../system/amounts.ts';
 import { DroverError } from '../../system/errors.ts';
 import { apply } from '../tasks/apply.ts';
 import { isSettled } from '../tasks/graph.ts';
-import type { Member } from './members.ts';
+import { teamEnvironment } from '../workspace/layout.ts';
+import { trialCommand } from './checks.ts';
+import { type Member, withProvider } from './members.ts';
 
 /** A new team's settings, with the budgets that were asked for, the config's, and those of the agent that creates it. */
 export async function withTeamBudgets(ctx: Context, settings: TeamSettings): Promise<TeamSettings> {
@@ -55,11 +58,27 @@ export async function checkPrices(
   ctx: Context,
   settings: TeamSettings,
   members: readonly Pick<Member, 'provider' | 'spec'>[],
+  env: Environment,
 ): Promise<void> {
-  const agents = members.map(({ provider, spec }) => ({ provider: ctx.provider(provider), spec }));
-  await refuseUnpriced(ctx.config.prices, settings, agents);
+  const { failover } = settings;
+  const standIns = failover ? members.map((member) => withProvider(member, failover)) : [];
+  const agents = [...members, ...standIns].map(({ provider, spec }) => ({ provider: ctx.provider(provider), spec }));
+  await refuseUnpriced(ctx.config.prices, settings, agents, env);
   const payer = settings.payer && (await findAgent(ctx.db, settings.payer));
-  if (payer) await refuseUnpriced(ctx.config.prices, payer.spec, agents);
+  if (payer) await refuseUnpriced(ctx.config.prices, payer.spec, agents, env);
+}
+
+/** Whether the team's budgets, if it has any, could be enforced for this member. */
+export async function canBeHeld(ctx: Context, team: Team, member: Member, env: Environment): Promise<boolean> {
+  if (!isBudgeted(member.spec)) return true;
+  try {
+    await checkPrices(ctx, { ...team.settings, failover: null }, [member], env);
+    await trialCommand(ctx, team, member, env);
+    return true;
+  } catch (error) {
+    if (error instanceof DroverError) return false;
+    throw error;
+  }
 }
 
 /** For `swarm resume`. Refuses budgets that cannot be enforced, or under which the team could do nothing. */
@@ -75,10 +94,10 @@ export async function checkNewBudgets(ctx: Context, team: Team, asked: Budgets):
         failover ? { ...each, provider: failover, conversation: null, spec: { ...each.spec, args: [] } } : [],
       );
     for (const member of [...members, ...standIns]) await checkCanMeter(ctx, member, markedAs(settings, member.spec));
-    await checkPrices(ctx, settings, members);
+    await checkPrices(ctx, settings, members, teamEnvironment(ctx.home, name));
   }
   const hasNothingInHand = (await openAttempts(ctx.db, { team: name })).length === 0;
-  const isNeeded = hasNothingInHand && !(team.sealed && (await listTasks(ctx.db, name)).every(isSettled));
+  const isNeeded = hasNothingInHand && (await hasWorkLeft(ctx.db, team));
   if (!settings.budget || !(asked.budget || isNeeded)) return;
   await recordAllUsage(ctx, { team: name });
   const spend = await spent(ctx.db, ctx.config.prices, { team: name });
@@ -94,8 +113,13 @@ export async function changeBudgets(ctx: Context, tx: Db, name: string, asked: B
   const budgets = describeBudgets(team.settings);
   await record(tx, aboutTeam(team), { event: 'budget', text: `${PERSON} gave it ${budgets}` });
   if (asked.taskBudget !== undefined) await unpark(ctx, tx, team);
-  if (team.status === 'running' && !(await listTasks(tx, name)).every(isSettled)) await reopenTeam(tx, name);
+  if (team.status === 'running' && (await hasWorkLeft(tx, team))) await reopenTeam(tx, name);
   return `It has ${budgets}.`;
+}
+
+/** A plan that its leader has yet to seal may have no tasks at all. */
+async function hasWorkLeft(db: Db, { name, sealed }: Team): Promise<boolean> {
+  return !sealed || !(await listTasks(db, name)).every(isSettled);
 }
 
 function isAsked({ budget, taskBudget }: Budgets): boolean {

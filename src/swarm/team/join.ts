@@ -18,6 +18,7 @@ import { tellLeader } from '../tasks/prompts.ts';
 import { readTeam } from '../tasks/snapshot.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { isWorker, MAX_WORKERS, shortName, teamEnvironment } from '../workspace/layout.ts';
+import { checkPrices } from './budgets.ts';
 import { trialCommand } from './checks.ts';
 import { dismissMember, startMember } from './create.ts';
 import { writeFolder } from './folder.ts';
@@ -108,7 +109,9 @@ async function admit(ctx: Context, name: string, request: JoinRequest): Promise<
   const obstacle = await workspace.findObstacle(team, member);
   if (obstacle) throw taken(obstacle);
   checkSessionIsFree(ctx, full, await listPanes(ctx.tmux(socket)));
-  await trialCommand(ctx, team, member, teamEnvironment(ctx.home, name));
+  const env = teamEnvironment(ctx.home, name);
+  await trialCommand(ctx, team, member, env);
+  await checkPrices(ctx, team.settings, [member], env);
   return { team, member };
 }
 

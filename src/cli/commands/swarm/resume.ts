@@ -42,7 +42,8 @@ export function define(command: Command): void {
           budgets,
           blocked.length > 0 && `These stay blocked until you retry them: ${listSome(blocked)}`,
           team.held && `It is on hold. End that: drover release ${name}`,
-          ...members.map(describeCameUp),
+          // The watchdog has yet to see the new limits, so its reason for a rest is of the old ones.
+          ...members.map((each) => describeCameUp(budgets && each.state === 'idle' ? { ...each, reason: '' } : each)),
         ]);
         const data = {
           team: name,
