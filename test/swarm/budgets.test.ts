@@ -70,7 +70,9 @@ test('a team stops at its budget with its work saved, says what is left, and goe
   expect(lab.git('show', 'refs/drover/t/result:two.draft')).toMatch(/^0\n1/);
 });
 
-test('a leader that spent the budget on planning goes on with a larger one, and no unmetered program gets in', async () => {
+test('a leader that spent the budget on planning goes on with a larger one, and no unmetered program gets in', {
+  tags: 'long',
+}, async () => {
   const script = () => ({ kind: 'run', command: `echo ${Math.random()}` }) as const;
   const lab = await openQuickLab({ script, config: { prices: { scripted: { input: 0, output: 10_000 } } } });
   lab.write(`${lab.env.HOME}/.codex/config.toml`, 'model = "mine"\n');
