@@ -10,7 +10,8 @@ export async function findDrafts(db: Db, team: Team): Promise<Map<string, string
   for (const task of await listTasks(db, team.name)) {
     const own = attempts.filter((attempt) => attempt.task === task.id);
     const last = own.at(-1);
-    for (const attempt of own) {
+    // What was saved after an accepted attempt is leftovers, which no later attempt had.
+    for (const attempt of own.filter(({ outcome }) => outcome !== 'done')) {
       const branch = unfinishedBranch(attempt);
       if (isDropped(team, task)) drafts.set(branch, `it has unfinished work on task ${task.id}, which was dropped`);
       // A worker that gets its own task back goes on from its files, so the saved commit is in no history.
