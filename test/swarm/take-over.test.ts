@@ -90,10 +90,12 @@ test('a running team is taken over with nobody restarted, woken for its mail, an
   );
   await eventually(() => expect(lab.timesHeard('inbox/agent-1.jsonl')).toBe(1));
   expect(lab.model.requests).toHaveLength(1);
-  expect((await lab.json('swarm', 'inbox', 't', '--to', 'leader')).map(({ text }) => text)).toEqual([
-    'old',
-    '{"progress":50}',
-  ]);
+  await eventually(async () =>
+    expect((await lab.json('swarm', 'inbox', 't', '--to', 'leader')).map(({ text }) => text)).toEqual([
+      'old',
+      '{"progress":50}',
+    ]),
+  );
   expect(await tracker.show(two)).toMatchObject({ status: 'open' });
 
   ainb.commit('agent-2', 'two', 'names no bead');
