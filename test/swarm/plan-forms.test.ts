@@ -141,6 +141,9 @@ test.each([
     '2 2_2 | 1 1_2',
   ],
   ['ids with letters', '- [ ] **R02a** a\n- [ ] **R10** b\n- [ ] R11 c\n- [x] R10 d', 'R02a | R10 | R11'],
+  ['one priority', '## High Priority\n- [ ] a\n- [ ] b\n## Low Priority\n## Completed\n- [x] c', '1 | 2'],
+  ['1.0 under its own heading', '## 1. Build\n- [ ] 1.0 a\n- [ ] 1.1 b', '1.0 | 1.1'],
+  ['1.0 over its parts', '## 1. Build\n- [ ] 1.0 a\n  - [ ] 1.1 b\n## More\n- [ ] 2.0 c\n- [ ] 2.1 d', '1.1 | 2.1'],
   ['priorities', '## Priority 1\n- [ ] a\n- [ ] b\n## Priority 2\n- [ ] c', '1 | 2 | 3'],
   ['bold lines for headings', '**First**\n- [ ] a\n**Then**\n- [ ] b', '1 | 2'],
   ['a flat list', '# Plan\n## Tasks\n- [ ] t1: a\n- [ ] t2: b\n## Done\n- [x] c', 't1 t2'],
@@ -260,6 +263,24 @@ test('work that has no checkbox, or that a fence hides, is named', () => {
   expect(() => read(`${hidden}## Phase 3: c`)).toThrow('line 4: a code fence hides phase 2');
 });
 
+test('an unticked task that only heads finished parts is not done again', () => {
+  const text =
+    '- [ ] 1. a\n  - [x] 1.1 b\n  - [ ]* 1.2 c\n- [ ] 2. d\n  Wire it up.\n  - [x] 2.1 e\n- [ ] 3. f\n  _Depends: 1_';
+  expect(rounds(text)).toBe('2 | 3');
+  expect(leftOut(text)[0]).toBe('line 1: it only heads its parts, which are done');
+});
+
+test.each([
+  'Critérios de aceitação',
+  'Criterios de éxito',
+  'Critères d’acceptation',
+  'Abnahmekriterien',
+  'Критерии приёмки',
+  '완료 조건',
+])('checkboxes under "%s" are criteria', (label) =>
+  expect(titles(`### 4. Export\nAs CSV.\n\n**${label}:**\n- [ ] a\n- [ ] b`)).toEqual(['4 Export']),
+);
+
 test('a phase that is summed up under the same heading is one task', () => {
   const text = '## Aims\n### Phase 1: a\n## Work\n### Phase 1: a\nAll of it\n### Phase 2: b';
   expect(read(text).tasks[0].description).toContain('All of it');
@@ -340,6 +361,10 @@ test.each([
   ['## Task 1: a 🤖 AUTOMATED\n## Task 2: b 🚧 IN PROGRESS', 'though it has a mark that is not understood'],
   ['| 1 | a | Required |\n| 2 | b | Optional |\n## Phase 1: a\n## Phase 2: b', 'line 2 may say otherwise'],
   ['- [ ] 1.1 STOP. Wait for the user to add the key\n- [ ] 1.2 Write the manual', 'may be for a person'],
+  [
+    '- [ ] Obtain legal sign-off\n- [ ] Get the approval dialog to close',
+    'line 1: "Obtain legal sign-off" may be for a person',
+  ],
   ['## Task 1: a\nStatus: erledigt', 'though it says "Status: erledigt"'],
   ['| Phase 1 | Done |\n| Phase 2 | Next |\n## Phase 1: a\n## Phase 2: b', 'line 1 may say otherwise'],
   ['## Approach\nRewrite it.\n## Testing\n- [ ] a', 'line 3: "Testing" holds all the tasks'],

@@ -161,7 +161,9 @@ export async function drawBlueprint(
   }
   if (sourceOf(team).goal) team.sealed = false;
   else if (tasks.every(({ status }) => status === 'done'))
-    warnings.push('Every task is done already, so the team will only write its report.');
+    warnings.push(
+      `Every task is done ${understood?.leftOut.length ? 'or left out' : 'already'}, so the team will only write its report.`,
+    );
   const sideBySide = mostSideBySide(tasks);
   if (sideBySide > 0 && sideBySide < request.workers) {
     const spare = `There are more workers than the plan can use: of ${request.workers}, at most ${sideBySide} will work at a time.`;

@@ -20,6 +20,8 @@ const REMARKS = /[[(][^()[\]]*[\])]|\s[-–—←]\s.*|\p{Extended_Pictographic}
 const LOUD_SIGN = /[❌🚫⛔⏭⏸]|\S\s+\p{Extended_Pictographic}\ufe0f?[\s*]*\p{Lu}{4,}/u;
 const FOR_A_PERSON =
   /^\W*(?:STOP|HUMAN|MANUAL)\b|[[(←] ?(?:[Mm]anual|[Hh]uman|MANUAL|HUMAN)\b|\b[Ww]ait for (?:the )?(?:user|human|approval)\b/;
+const APPROVAL =
+  /^\W*(?:get|obtain|await|seek|request) (?:[\w/-]+ ){0,3}(?:approval|sign-?off)(?:$|[^\w ]| (?:from|for|on|of|before)\b)/i;
 const MOST_ALIKE = 3;
 
 /** Refuses a plan whose tasks would only be the checks of work that is written in another way. */
@@ -36,7 +38,7 @@ export function doubtsOf(plan: Document, entries: readonly Entry[], owners: Owne
     const remark = remarks.find((each) => NOT_NOW.test(each) || (block.box ? SAYS_DONE : DONE).test(each));
     const though = remark ? `it says "${oneLine(remark, 40)}"` : !block.box && againstHeading(plan, entry, summaries);
     if (though) say(block, `is taken for work to do, though ${though}. If that is wrong, mark it [DONE] or [SKIP].`);
-    else if (FOR_A_PERSON.test(title))
+    else if (FOR_A_PERSON.test(title) || APPROVAL.test(title))
       say(block, 'may be for a person, but a worker will get it. To leave it out, mark it [SKIP].');
   }
 

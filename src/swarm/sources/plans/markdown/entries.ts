@@ -3,7 +3,7 @@ import { refusal } from '../reading.ts';
 import type { Document } from './document.ts';
 import { readHeading, taskHeadings } from './headings.ts';
 import { isToDo, remarkIn, type State, stateOfMark } from './marks.ts';
-import { isPartOf, isSpecKitId, numbersOf, phaseHeading, taskHeading } from './numbers.ts';
+import { isPartOf, isSpecKitId, numberedHeading, numbersOf, phaseHeading, taskHeading } from './numbers.ts';
 import type { Block } from './outline.ts';
 import { nameOf, type Purpose, purposesOf, sectionsOf } from './sections.ts';
 
@@ -99,7 +99,9 @@ export function entriesOf(plan: Document): Entry[] {
       if (why || later) Object.assign(entry, { isText: !!why || !number, leftOut: entry.leftOut ?? why });
       // Kiro also writes 2.1 level with 2.
       while (previous && (isSpecKitId(number) || !isPartOf(number, previous.number))) previous = previous.whole;
-      [entry.whole, previous] = [previous, entry];
+      // Under "## 1. Storage" the heading is the whole, and 1.0 only comes before 1.1.
+      const isFirstStep = number === `${numberedHeading(block.parent?.text ?? '')?.id}.0`;
+      [entry.whole, previous] = [previous, isFirstStep ? previous : entry];
       entry.leftOut ??= entry.whole?.leftOut;
     }
     if (!state && !entry.leftOut) {

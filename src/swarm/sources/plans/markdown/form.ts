@@ -13,6 +13,7 @@ import { turnsOf } from './waves.ts';
 
 /** The mark of a task that may run beside its neighbours. */
 export const PARALLEL = /(?<!\S)(?:\[P\]|\(P\))(?!\S)/;
+const PRIORITY = /^(?:high(?:est)?|top|medium|low)[- ]priority\b/i;
 
 /** What the plan's form is called, and whether it says that the tasks go in order. */
 export function formOf({ name, isKiro }: Document, entries: readonly Entry[]): { format: string; ordered: boolean } {
@@ -26,11 +27,12 @@ export function formOf({ name, isKiro }: Document, entries: readonly Entry[]): {
   const isOpenSpec =
     /(?:^|\/)openspec\//.test(name) ||
     outer.every(({ number, block }) => number?.includes('.') && /^\d+\. /.test(block.parent?.text ?? ''));
+  const isRanked = [...sections].some((each) => each && (phaseHeading(each.text) || PRIORITY.test(nameOf(each))));
   const [format] = present([
     listed.some(({ block }) => !block.box) && 'task headings',
     listed.some(({ number }) => isSpecKitId(number)) && 'spec-kit',
     isNumbered && (isKiro ? 'Kiro' : isOpenSpec ? 'OpenSpec' : 'numbered checklist'),
-    (sections.size > 1 || [...sections].some((each) => each && phaseHeading(each.text))) && 'checklist in sections',
+    (sections.size > 1 || isRanked) && 'checklist in sections',
     outer.some(({ title }) => PARALLEL.test(title) || phaseHeading(title)) && 'ordered checklist',
   ]);
   return { format: format ?? 'checklist', ordered: format !== undefined };

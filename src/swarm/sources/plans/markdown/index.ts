@@ -31,10 +31,9 @@ export function readMarkdown(text: string, name: string): Reading {
       bodies.get(owner)?.push(line);
   }
   for (const entry of entries.filter(({ done, leftOut }) => !done && !leftOut)) {
-    const isHeading =
-      entry.parts.some(({ done, leftOut }) => !done && !leftOut) &&
-      bodies.get(entry)?.every((line) => NO_WORK.test(line));
-    if (isHeading) entry.leftOut = 'it only heads its parts, which are the tasks';
+    const parts = entry.parts.filter(({ leftOut }) => !leftOut);
+    if (parts.length > 0 && bodies.get(entry)?.every((line) => NO_WORK.test(line)))
+      entry.leftOut = `it only heads its parts, which are ${parts.every(({ done }) => done) ? 'done' : 'the tasks'}`;
   }
 
   const chosen = entries.filter(({ leftOut }) => !leftOut);
