@@ -20,11 +20,22 @@ export function notice(text: string): void {
   process.stderr.write(`${plainText(text)}\n`);
 }
 
+/** Prints a result that may be too long to hold, no faster than it is read. It stops when the reader has gone. */
+export async function printPieces(pieces: Iterable<string> | AsyncIterable<string>): Promise<void> {
+  for await (const piece of pieces) {
+    if (await new Promise((failed) => process.stdout.write(plainText(piece), failed))) return;
+  }
+}
+
 /** Prints `value` on one line under `--json`, and `text` otherwise. */
 export function report(options: JsonOption, value: unknown, text: string): void {
+  print(options.json ? toJson(value) : text);
+}
+
+export function toJson(value: unknown): string {
   // JSON leaves these control characters as they are, and a terminal acts on some.
   const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  print(options.json ? JSON.stringify(value).replace(/[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g, escaped) : text);
+  return JSON.stringify(value).replace(/[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g, escaped);
 }
 
 export function hasTerminal(): boolean {

@@ -4,6 +4,7 @@ import type { AgentState, JournalEntry } from '../store/schema.ts';
 import { isoTime } from '../system/clock.ts';
 import { oneLine } from '../system/text.ts';
 import { gist, type OUTCOME_LOOKS, span } from './activity.ts';
+import type { Life, StateChange } from './lives.ts';
 
 export interface Intervention {
   at: string;
@@ -16,11 +17,6 @@ export interface Intervention {
   outcome: keyof typeof OUTCOME_LOOKS;
   /** What the agent did next. */
   result: string | null;
-}
-
-export interface StateChange {
-  at: number;
-  state: AgentState;
 }
 
 /** Past this, what an agent does is no longer put down to the action. */
@@ -36,7 +32,7 @@ export function isIntervention(entry: Pick<JournalEntry, 'event' | 'text'>): boo
 /** The journal's interventions, each judged by what its agent did next. Pure. */
 export function findInterventions(
   entries: readonly JournalEntry[],
-  changes: ReadonlyMap<string, readonly StateChange[]>,
+  lives: ReadonlyMap<string, Life>,
   now: number,
 ): Intervention[] {
   const found: Intervention[] = [];
@@ -48,7 +44,7 @@ export function findInterventions(
     // What an agent does after a person has stepped in is not put down to drover.
     if (isPersonsDoing(entry)) next.set(agent, { action: entry });
     if (!isIntervention(entry)) continue;
-    const judged = judge(entry, changes.get(agent ?? '') ?? [], later, now);
+    const judged = judge(entry, lives.get(agent ?? '')?.around(at, at + EFFECT_MS + RELAPSE_MS) ?? [], later, now);
     const evidence = evidenceOf(entry);
     found.push({ at: isoTime(at), agent, team, action: event, text: gist(text), evidence, ...judged });
     next.set(agent, { action: entry });

@@ -20,22 +20,28 @@ export function percent(time: number | string, range: Period): string {
 }
 
 /** One SVG path for each activity. Idle time is a thinner bar, so that it differs by more than colour. */
-export function lanePaths(stretches: readonly Stretch[], range: Period): [Activity, string][] {
-  const paths = new Map<Activity, string>();
-  for (const [index, { from, to, activity }] of stretches.entries()) {
-    const right = position(to, range) * LANE_UNITS;
-    const left = Math.min(
-      position(from, range) * LANE_UNITS,
-      index === stretches.length - 1 ? Math.max(0, right - NEWEST_UNITS) : right,
-    );
+export function lanePaths(stretches: Iterable<Stretch>, range: Period): [Activity, string][] {
+  const paths = new Map<Activity, string[]>();
+  const draw = ({ from, to, activity }: Stretch, leastWidth: number): void => {
+    const end = position(to, range) * LANE_UNITS;
+    const start = Math.min(position(from, range) * LANE_UNITS, Math.max(0, end - leastWidth));
+    const [left, right] = [start.toFixed(1), end.toFixed(1)];
+    // Most stretches of a long period are too short to have a width.
+    if (left === right) return;
     const [top, bottom] = activity === 'idle' ? [0.35, 0.65] : [0, 1];
-    const box = `M${left.toFixed(1)} ${top}H${right.toFixed(1)}V${bottom}H${left.toFixed(1)}z`;
     // The newest is painted last, over those that it was widened into.
-    const earlier = paths.get(activity) ?? '';
+    const boxes = paths.get(activity) ?? [];
+    boxes.push(`M${left} ${top}H${right}V${bottom}H${left}z`);
     paths.delete(activity);
-    paths.set(activity, earlier + box);
+    paths.set(activity, boxes);
+  };
+  let newest: Stretch | undefined;
+  for (const stretch of stretches) {
+    if (newest) draw(newest, 0);
+    newest = stretch;
   }
-  return [...paths];
+  if (newest) draw(newest, NEWEST_UNITS);
+  return [...paths].map(([activity, boxes]) => [activity, boxes.join('')]);
 }
 
 const STEPS_S = [5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, 86_400, 604_800];
@@ -55,7 +61,7 @@ export function axisTicks(range: Period, most: number): { at: number; label: str
 }
 
 /** The range, less the time at its start when no agent had begun. */
-export function occupied(range: Period, lanes: readonly { stretches: readonly Stretch[] }[]): Period {
+export function occupied(range: Period, lanes: readonly { stretches: Iterable<Stretch> }[]): Period {
   const first = Math.min(
     range.to - 60_000,
     ...lanes.flatMap(({ stretches: [start] }) => (start ? Date.parse(start.from) : [])),

@@ -1,32 +1,29 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../agents/context.ts';
-import { type JournalFilter, readJournal } from '../store/journal.ts';
+import { type JournalFilter, journalPages } from '../store/journal.ts';
 import type { JournalEntry } from '../store/schema.ts';
 import { findTeam } from '../store/teams.ts';
-import { isoTime, waitFor } from '../system/clock.ts';
+import { isoTime } from '../system/clock.ts';
 import { DroverError } from '../system/errors.ts';
 import { checkName } from '../system/names.ts';
 
 export type LogEntry = Omit<JournalEntry, 'at'> & { at: string };
 
-type LogQuery = { name?: string; ageMs?: number };
+type LogQuery = { name?: string; ageMs?: number; follow?: boolean };
 
 const FOLLOW_INTERVAL_MS = 200;
 
-/** The journal of one agent or team, or of everything, oldest first. */
-export async function readLog(ctx: Context, query: LogQuery): Promise<LogEntry[]> {
-  return (await readJournal(ctx.db, await filterFor(ctx, query))).map(viewEntry);
-}
-
-/** Shows what `readLog` gives, then each new entry. It never returns. */
-export async function followLog(ctx: Context, query: LogQuery, show: (entry: LogEntry) => void): Promise<void> {
+/** The journal of one agent or team, or of everything, oldest first and in pages. With `follow` it never ends. */
+export async function* readLog(ctx: Context, query: LogQuery): AsyncGenerator<LogEntry[]> {
   const filter = await filterFor(ctx, query);
-  const showNew = async (): Promise<void> => {
-    for (const entry of await readJournal(ctx.db, filter)) {
-      filter.afterSeq = entry.seq;
-      show(viewEntry(entry));
+  for (;;) {
+    for await (const page of journalPages(ctx.db, { ...filter })) {
+      filter.afterSeq = page.at(-1)?.seq;
+      yield page.map(viewEntry);
     }
-  };
-  await waitFor(showNew, Number.POSITIVE_INFINITY, FOLLOW_INTERVAL_MS);
+    if (!query.follow) return;
+    await sleep(FOLLOW_INTERVAL_MS);
+  }
 }
 
 export function renderEntry({ at, agent, team, event, text, alert }: LogEntry): string {

@@ -1,32 +1,33 @@
 import { listAgents } from '../store/agents.ts';
-import { eventsWith, kindOf } from '../store/events.ts';
+import { eventsWith } from '../store/events.ts';
 import { getHost, listLeases } from '../store/hosts.ts';
-import { readJournal } from '../store/journal.ts';
-import type { Agent, AgentState, JournalEntry } from '../store/schema.ts';
+import { journalPages } from '../store/journal.ts';
+import type { AgentState, JournalEntry } from '../store/schema.ts';
 import { isShared } from '../store/sharing.ts';
 import { isoTime } from '../system/clock.ts';
 import { isAlive } from '../system/processes.ts';
 import { isHeartbeatOld } from '../watchdog/heartbeat.ts';
-import { type Activity, isAgentState, toneOf } from './activity.ts';
+import { ACTIVITIES, type Activity, toneOf } from './activity.ts';
 import { byTeam } from './herd.ts';
-import { findInterventions, type Intervention, type StateChange } from './interventions.ts';
+import { findInterventions, type Intervention } from './interventions.ts';
+import { type Digest, Digester, type Life, WATCH_EVENTS } from './lives.ts';
 import type { Reader } from './status.ts';
 
 /** What each agent did over a period, and what drover did to it. */
-export interface Timeline {
+export interface Timeline<Stretches = Stretch[]> {
   from: string;
   to: string;
-  lanes: Lane[];
+  lanes: Lane<Stretches>[];
   interventions: Intervention[];
   /** When agents were running and no watchdog was. */
   unwatched: { host: string; from: string; to: string }[];
 }
 
-export interface Lane {
+export interface Lane<Stretches = Stretch[]> {
   agent: string;
   team: string | null;
   /** In order. Time that is in none was spent stopped. */
-  stretches: Stretch[];
+  stretches: Stretches;
 }
 
 export interface Stretch {
@@ -44,17 +45,14 @@ export interface Period {
 
 type Gap = Period & { host: string };
 
-export interface History extends Period {
-  /** The period's entries, after the last earlier one that tells each agent's state and each watchdog's. */
-  entries: readonly JournalEntry[];
-  agents: readonly Pick<Agent, 'name' | 'host' | 'team' | 'state' | 'since' | 'wanted'>[];
+/** Made from the period's entries, after the last earlier one that tells each agent's state and each watchdog's. */
+export interface History extends Period, Digest {
   /** This host's watchdog is not running, and was last seen then. */
   down: { host: string; since: number } | null;
   /** The other hosts whose leases have run out, and when each was last heard. */
   silent?: readonly { host: string; since: number }[];
 }
 
-const WATCH_EVENTS = ['watchdog-start', 'watchdog-stop'];
 /** A watchdog that starts on demand takes a moment, which is not worth a line. */
 const SHORTEST_GAP_MS = 5000;
 
@@ -70,13 +68,15 @@ export async function readHistory({ db, home: { host } }: Reader, periodMs: numb
     ...(await lastBefore(['state', ...eventsWith('becomes')], 'agent')),
     ...(await lastBefore(WATCH_EVENTS, 'host')),
   ];
+  const digester = new Digester(from);
+  for (const entry of earlier.sort((a, b) => a.seq - b.seq)) digester.add(entry);
+  for await (const page of journalPages(db, { since: from })) for (const entry of page) digester.add(entry);
   const own = await getHost(db, host);
   const leases = isShared(db) ? await listLeases(db) : [];
   return {
     from,
     to,
-    entries: [...earlier.sort((a, b) => a.seq - b.seq), ...(await readJournal(db, { since: from }))],
-    agents: (await listAgents(db)).sort(byTeam),
+    ...digester.finish((await listAgents(db)).sort(byTeam)),
     down: isAlive(own.watchdog) && !isHeartbeatOld(own) ? null : { host, since: own.heartbeatAt ?? 0 },
     silent: leases
       .filter((lease) => !lease.live && lease.host !== host)
@@ -86,30 +86,34 @@ export async function readHistory({ db, home: { host } }: Reader, periodMs: numb
 
 /** Pure. */
 export function buildTimeline(history: History): Timeline {
+  const timeline = traceTimeline(history);
+  return { ...timeline, lanes: timeline.lanes.map((lane) => ({ ...lane, stretches: [...lane.stretches] })) };
+}
+
+/** The same, with the stretches left to be worked out as they are read. */
+export function traceTimeline(history: History): Timeline<Track> {
   const gaps = findGaps(history);
-  const lives = [...findLives(history)];
-  const lanes: Lane[] = [];
+  const lanes: Lane<Track>[] = [];
   const blind: Gap[] = [];
-  for (const [agent, { host, team, changes }] of lives) {
+  for (const [agent, life] of history.lives) {
+    const { host, team } = life;
     const hostGaps = gaps.filter((gap) => gap.host === host);
-    const pieces = changes.flatMap(({ at, state }, index) => {
-      const tone = toneOf(state);
-      const whole = overlap(history, { from: at, to: changes[index + 1]?.at ?? history.to });
-      if (!whole || tone === 'off') return [];
-      // An agent that is gone stays gone, whether or not anything watches.
-      return cutOut(whole, state === 'lost' || state === 'exited' ? [] : hostGaps).map(({ watched, ...period }) =>
-        watched ? { ...period, activity: tone, state } : { ...period, activity: 'unwatched' as const, state: null },
-      );
-    });
-    blind.push(...pieces.filter(({ state }) => state === null).map(({ from, to }) => ({ host, from, to })));
-    if (pieces.length > 0) lanes.push({ agent, team, stretches: pieces.map(inIso) });
+    const stretches = new Track(life, history, hostGaps);
+    if (stretches.pieces().next().done) continue;
+    lanes.push({ agent, team, stretches });
+    for (const { from, to, state } of stretches.pieces()) {
+      if (state !== null) continue;
+      const last = blind.at(-1);
+      if (last?.host === host && last.to === from) last.to = to;
+      else blind.push({ host, from, to });
+    }
   }
   return {
     ...inIso({ from: history.from, to: history.to }),
     lanes,
     interventions: findInterventions(
       history.entries.filter(({ at }) => at >= history.from),
-      new Map(lives.map(([agent, { changes }]) => [agent, changes])),
+      history.lives,
       history.to,
     ),
     unwatched: merged(blind)
@@ -118,37 +122,49 @@ export function buildTimeline(history: History): Timeline {
   };
 }
 
-interface Life {
-  host: string;
-  team: string | null;
-  changes: StateChange[];
-}
+/** One agent's stretches. They are worked out at each reading, since those of a busy month are too many to hold. */
+export class Track implements Iterable<Stretch> {
+  /** `gaps` are those of the agent's host, in order. */
+  constructor(
+    private readonly life: Life,
+    private readonly period: Period,
+    private readonly gaps: readonly Gap[],
+  ) {}
 
-function findLives({ entries, agents }: History): Map<string, Life> {
-  const lives = new Map<string, Life>(agents.map(({ name, host, team }) => [name, { host, team, changes: [] }]));
-  const note = (life: Life, at: number, state: AgentState): void => {
-    const last = life.changes.at(-1);
-    // A clock that was set back must not make a stretch run backwards.
-    if (last?.state !== state) life.changes.push({ at: Math.max(at, last?.at ?? at), state });
-  };
-  for (const entry of entries) {
-    const state = stateAfter(entry);
-    if (state === null || entry.agent === null) continue;
-    const life = lives.get(entry.agent) ?? { host: entry.host, team: entry.team, changes: [] };
-    lives.set(entry.agent, life);
-    note(life, entry.at, state);
+  *[Symbol.iterator](): Generator<Stretch> {
+    for (const piece of this.pieces()) yield inIso(piece);
   }
-  // The agent's own row has the last word, and outlasts a journal that was pruned.
-  for (const { name, state, since, wanted } of agents) {
-    const life = lives.get(name);
-    if (life) note(life, since, wanted === 'running' ? state : 'stopped');
-  }
-  return lives;
-}
 
-function stateAfter({ event, detail }: JournalEntry): AgentState | null {
-  if (event === 'state') return isAgentState(detail?.state) ? detail.state : null;
-  return kindOf(event).becomes ?? null;
+  toJSON(): Stretch[] {
+    return [...this];
+  }
+
+  seconds(): Record<Activity, number> {
+    const ms = new Map<Activity, number>();
+    for (const { from, to, activity } of this.pieces()) ms.set(activity, (ms.get(activity) ?? 0) + to - from);
+    const seconds = ACTIVITIES.map((activity) => [activity, Math.round((ms.get(activity) ?? 0) / 1000)]);
+    return Object.fromEntries(seconds);
+  }
+
+  *pieces(): Generator<Period & Omit<Stretch, keyof Period>> {
+    let next = 0;
+    for (const period of this.life.periods(this.period.to)) {
+      const { state } = period;
+      const activity = toneOf(state);
+      const whole = overlap(this.period, period);
+      if (!whole || activity === 'off') continue;
+      // An agent that is gone stays gone, whether or not anything watches.
+      const isGone = state === 'lost' || state === 'exited';
+      for (let { from } = whole; from < whole.to; ) {
+        while ((this.gaps[next]?.to ?? Number.POSITIVE_INFINITY) <= from) next++;
+        const gap = isGone ? undefined : this.gaps[next];
+        const isBlind = gap !== undefined && gap.from <= from;
+        const to = Math.min(whole.to, isBlind ? gap.to : (gap?.from ?? whole.to));
+        yield isBlind ? { from, to, activity: 'unwatched', state: null } : { from, to, activity, state };
+        from = to;
+      }
+    }
+  }
 }
 
 function findGaps({ entries, down, silent = [], to }: History): Gap[] {
@@ -164,19 +180,6 @@ function findGaps({ entries, down, silent = [], to }: History): Gap[] {
   for (const { host, since } of [...(down ? [down] : []), ...silent]) if (!stopped.has(host)) stopped.set(host, since);
   for (const [host, from] of stopped) gaps.push({ host, from, to });
   return merged(gaps.filter((gap) => gap.to > gap.from));
-}
-
-/** Splits a stretch into its watched and unwatched parts. */
-function cutOut(whole: Period, gaps: readonly Gap[]): (Period & { watched: boolean })[] {
-  const parts = [];
-  let from = whole.from;
-  for (const gap of gaps) {
-    const blind = overlap({ from, to: whole.to }, gap);
-    if (!blind) continue;
-    parts.push({ from, to: blind.from, watched: true }, { ...blind, watched: false });
-    from = blind.to;
-  }
-  return [...parts, { from, to: whole.to, watched: true }].filter((part) => part.to > part.from);
 }
 
 /** In order, with those of one host that touch made one. */

@@ -1,7 +1,8 @@
+import type { SelectQueryBuilder } from 'kysely';
 import { plainText } from '../system/text.ts';
 import { type JournalEvent, kindOf } from './events.ts';
 import { redactorFor } from './redaction.ts';
-import type { Agent, Db, JournalEntry, Team } from './schema.ts';
+import type { Agent, Db, JournalEntry, Schema, Team } from './schema.ts';
 
 /** Whom an entry is about. */
 export interface Subject {
@@ -52,13 +53,43 @@ export interface JournalFilter {
   afterSeq?: number;
 }
 
+const PAGE_ROWS = 500;
+
 export function readJournal(db: Db, filter: JournalFilter = {}): Promise<JournalEntry[]> {
-  let query = db.selectFrom('journal').selectAll().orderBy('seq');
+  return matching(db.selectFrom('journal'), filter).selectAll().orderBy('seq').execute();
+}
+
+/** `readJournal` a few entries at a time, for a stretch of any length. What is recorded meanwhile is left out. */
+export async function* journalPages(db: Db, filter: JournalFilter = {}): AsyncGenerator<JournalEntry[]> {
+  const { first, last } = await matching(db.selectFrom('journal'), filter)
+    .select(({ fn }) => [fn.min<number | null>('seq').as('first'), fn.max<number | null>('seq').as('last')])
+    .executeTakeFirstOrThrow();
+  if (first === null || last === null) return;
+  for (let start = first; start <= last; start += PAGE_ROWS) {
+    // The limit keeps the filter out of this query. With it, each page would go through all of the filter's index.
+    const rows = db
+      .selectFrom('journal')
+      .selectAll()
+      .where('seq', '>=', start)
+      .where('seq', '<=', Math.min(last, start + PAGE_ROWS - 1))
+      .limit(PAGE_ROWS);
+    const page = await matching(db.selectFrom(rows.as('journal')), filter)
+      .selectAll()
+      .orderBy('seq')
+      .execute();
+    if (page.length > 0) yield page;
+  }
+}
+
+type JournalQuery = SelectQueryBuilder<Schema, 'journal', object>;
+
+function matching(all: JournalQuery, filter: JournalFilter): JournalQuery {
+  let query = all;
   if (filter.agent !== undefined) query = query.where('agent', '=', filter.agent);
   if (filter.team !== undefined) query = query.where('team', '=', filter.team);
   if (filter.since !== undefined) query = query.where('at', '>=', filter.since);
   if (filter.afterSeq !== undefined) query = query.where('seq', '>', filter.afterSeq);
-  return query.execute();
+  return query;
 }
 
 /** The `seq` of the agent's newest entry of that kind. */

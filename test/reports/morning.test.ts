@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { findInterventions } from '../../src/reports/interventions.ts';
+import { Life } from '../../src/reports/lives.ts';
 import { record } from '../../src/store/journal.ts';
 import { addUsage } from '../../src/store/usage.ts';
 import { renderPullRequest } from '../../src/swarm/finish/report-markdown.ts';
@@ -68,8 +69,9 @@ test("a person's answer is no intervention, and drover gets no credit for what f
     { at: 1000, agent: 'a', event: 'answer', text: 'a person chose "Yes"' },
     { at: 9000, agent: 'b', event: 'restore', text: 'restored by user' },
   ];
-  const changes = new Map([['a', [{ at: 2000, state: 'working' }]]]);
-  expect(findInterventions(entries, changes, 10_000)).toMatchObject([
+  const life = new Life('h', null);
+  life.note(2000, 'working');
+  expect(findInterventions(entries, new Map([['a', life]]), 10_000)).toMatchObject([
     { text: 'drover chose "Wait"', outcome: 'failed' },
   ]);
 });

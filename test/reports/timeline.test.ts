@@ -1,12 +1,13 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { Digester } from '../../src/reports/lives.ts';
 import { buildTimeline } from '../../src/reports/timeline.ts';
 import { AGENT_STATES } from '../../src/store/schema.ts';
 
 /** A second, and then a state or an event with its detail. */
 type Row = [second: number, what: string, detail?: object];
 
-function timelineOf(rows: Row[], more: object = {}) {
+function timelineOf(rows: Row[], { agents = [], ...more } = {}) {
   const entries = rows.map(([second, what, detail], seq) => {
     const isState = AGENT_STATES.includes(what) && detail === undefined;
     const agent = /^(gap|watchdog)/.test(what) ? null : 'api';
@@ -22,7 +23,9 @@ function timelineOf(rows: Row[], more: object = {}) {
       ...entry,
     };
   });
-  return buildTimeline({ from: 100_000, to: 1_000_000, entries, agents: [], down: null, ...more });
+  const digester = new Digester(100_000);
+  for (const entry of entries) digester.add(entry);
+  return buildTimeline({ from: 100_000, to: 1_000_000, ...digester.finish(agents), down: null, ...more });
 }
 
 const seconds = ({ from, to }) => [Date.parse(from) / 1000, Date.parse(to) / 1000];

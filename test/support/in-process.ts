@@ -15,8 +15,9 @@ export function runInProcess(words: readonly string[], cwd: string, env: NodeJS.
     const own = { cwd: process.cwd(), env: { ...process.env }, argv: process.argv, exitCode: process.exitCode };
     const output = { stdout: '', stderr: '' };
     const spies = (['stdout', 'stderr'] as const).map((name) =>
-      vi.spyOn(process[name], 'write').mockImplementation((text) => {
+      vi.spyOn(process[name], 'write').mockImplementation((text, written) => {
         output[name] += text;
+        if (typeof written === 'function') written();
         return true;
       }),
     );

@@ -1,7 +1,7 @@
-import { followLog, type LogEntry, readLog, renderEntry } from '../../reports/log.ts';
+import { type LogEntry, readLog, renderEntry } from '../../reports/log.ts';
 import type { Command } from '../define.ts';
 import { durationOption } from '../options.ts';
-import { type JsonOption, report } from '../output.ts';
+import { type JsonOption, printPieces, toJson } from '../output.ts';
 
 export function define(command: Command): void {
   command
@@ -10,12 +10,23 @@ export function define(command: Command): void {
     .option('-f, --follow', 'keep printing new entries')
     .jsonOperation(
       async (ctx, name: string | undefined, options: JsonOption & { since?: number; follow?: boolean }) => {
-        const show = (entry: LogEntry): void => report(options, entry, renderEntry(entry));
-        process.stdout.on('error', () => process.exit());
-        if (options.follow) return followLog(ctx, { name, ageMs: options.since }, show);
-        const entries = await readLog(ctx, { name, ageMs: options.since });
-        report(options, entries, entries.map(renderEntry).join('\n'));
+        const { since, follow, json } = options;
+        const pages = readLog(ctx, { name, ageMs: since, follow });
+        await printPieces(json && !follow ? asArray(pages) : asLines(pages, json ? toJson : renderEntry));
       },
     );
   command.example('drover log api --since 8h');
+}
+
+async function* asLines(pages: AsyncIterable<LogEntry[]>, show: (entry: LogEntry) => string): AsyncGenerator<string> {
+  for await (const page of pages) yield page.map((entry) => `${show(entry)}\n`).join('');
+}
+
+async function* asArray(pages: AsyncIterable<LogEntry[]>): AsyncGenerator<string> {
+  let before = '[';
+  for await (const page of pages) {
+    yield before + page.map(toJson).join(',');
+    before = ',';
+  }
+  yield before === '[' ? '[]\n' : ']\n';
 }

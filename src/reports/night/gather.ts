@@ -13,12 +13,12 @@ import { awaitsApproval, describeFindings, quoteSummary } from '../../swarm/task
 import { isoTime, timeZone } from '../../system/clock.ts';
 import { tryGit } from '../../system/git.ts';
 import { listSome, oneLine, plural, present } from '../../system/text.ts';
-import { ACTIVITIES, type Activity, gist } from '../activity.ts';
+import { type Activity, gist } from '../activity.ts';
 import { readHerd } from '../herd.ts';
 import { isIntervention } from '../interventions.ts';
 import type { Need } from '../needs.ts';
 import { type QuotaView, readQuotas } from '../spending.ts';
-import { buildTimeline, type Lane, readHistory, type Timeline } from '../timeline.ts';
+import { type Lane, readHistory, type Timeline, type Track, traceTimeline } from '../timeline.ts';
 import { needsAfterShutdown, readTeamNight, type TeamNight } from './teams.ts';
 
 /** What `drover report --json` prints. */
@@ -62,7 +62,7 @@ export interface FinishedTask {
   spend: ShownSpend | null;
 }
 
-export interface AgentNight extends Lane {
+export interface AgentNight extends Lane<Track> {
   seconds: Record<Activity, number>;
   tokens: Tokens | null;
   spend: ShownSpend | null;
@@ -74,18 +74,19 @@ export async function gatherNight(ctx: Context, periodMs: number): Promise<Night
   const history = await readHistory(ctx, periodMs);
   const { from } = history;
   const entries = history.entries.filter(({ at }) => at >= from);
-  const { lanes, ...timeline } = buildTimeline(history);
+  const { lanes, ...timeline } = traceTimeline(history);
   await recordAllUsage(ctx);
   const usage = await spentBy(ctx.db, ctx.config.prices, { since: from }, 'agent');
   const tasks: FinishedTask[] = [];
   const teams: TeamNight[] = [];
   for (const team of await ctx.db.selectFrom('teams').selectAll().orderBy('createdAt').execute()) {
     tasks.push(...(await finishedTasks(ctx, team, from)));
-    const isRecent = (team.settings.shutdown?.at ?? 0) >= from || entries.some((entry) => entry.team === team.name);
+    const isRecent = (team.settings.shutdown?.at ?? 0) >= from || history.teams.has(team.name);
     if (team.status === 'running' || isRecent) teams.push(await readTeamNight(ctx, team));
   }
   const needs = [...(await readHerd(ctx)).needs, ...teams.flatMap(needsAfterShutdown)];
-  return (await redactorFor(ctx.db)).data({
+  const redactor = await redactorFor(ctx.db);
+  const told = redactor.data({
     verdict: verdictOn(needs, teams),
     timeZone: timeZone(history.to),
     ...timeline,
@@ -96,14 +97,16 @@ export async function gatherNight(ctx: Context, periodMs: number): Promise<Night
     alerts: entries
       .filter((entry) => entry.alert && !isIntervention(entry))
       .map(({ at, agent, team, event, text }) => ({ at: isoTime(at), agent, team, event, text: gist(text) })),
-    agents: lanes.map((lane) => {
-      const used = usage.find(({ key, earlier }) => key === lane.agent && !earlier);
-      return { ...lane, seconds: secondsIn(lane), tokens: wholeTokens(used), spend: showSpend(used) };
-    }),
     spend: showSpend(totalSpend(usage)),
     // A window that had reset before the period is no news.
     quotas: (await readQuotas(ctx.db)).filter(({ usedPercent, at }) => usedPercent !== null || Date.parse(at) >= from),
   });
+  const agents = lanes.map(({ stretches, ...lane }) => {
+    const used = usage.find(({ key, earlier }) => key === lane.agent && !earlier);
+    const figures = { seconds: stretches.seconds(), tokens: wholeTokens(used), spend: showSpend(used) };
+    return { ...redactor.data({ ...lane, ...figures }), stretches };
+  });
+  return { ...told, agents };
 }
 
 /** Good news comes first only when there is no other. */
@@ -117,14 +120,6 @@ function verdictOn(needs: readonly Need[], teams: readonly TeamNight[]): string 
   const busy = teams.filter(({ status, ok }) => status === 'running' && ok === null).map(({ team }) => team);
   const still = busy.length > 0 ? ` Still at work: ${listSome(busy, 3)}.` : '';
   return `Nothing is waiting for you.${still}`;
-}
-
-function secondsIn({ stretches }: Lane): Record<Activity, number> {
-  const seconds = ACTIVITIES.map((activity) => {
-    const own = stretches.filter((each) => each.activity === activity);
-    return [activity, Math.round(own.reduce((sum, { from, to }) => sum + Date.parse(to) - Date.parse(from), 0) / 1000)];
-  });
-  return Object.fromEntries(seconds);
 }
 
 async function finishedTasks(ctx: Context, team: Team, from: number): Promise<FinishedTask[]> {

@@ -1,11 +1,11 @@
 import type { Context } from '../../agents/context.ts';
 import type { Spending } from '../../agents/usage/shown.ts';
-import { readJournal } from '../../store/journal.ts';
+import { journalPages } from '../../store/journal.ts';
 import { redactorFor } from '../../store/redaction.ts';
-import type { Task, Team } from '../../store/schema.ts';
+import type { JournalEntry, Task, Team } from '../../store/schema.ts';
 import { listTasks } from '../../store/tasks.ts';
 import { listTeams } from '../../store/teams.ts';
-import { type Failure, failureOfTask } from '../../swarm/finish/failures.ts';
+import { type Failure, failureOfTask, rulingsFor } from '../../swarm/finish/failures.ts';
 import { approveCommand, awaitsApproval } from '../../swarm/tasks/findings.ts';
 import { isSettled } from '../../swarm/tasks/graph.ts';
 import { isoTime } from '../../system/clock.ts';
@@ -35,11 +35,11 @@ const WEEK_MS = 7 * 24 * 3_600_000;
 export async function readTeamNight(ctx: Context, team: Team): Promise<TeamNight> {
   const { name, status, verdict, settings } = team;
   const tasks = await listTasks(ctx.db, name);
-  const journal = await readJournal(ctx.db, { team: name, since: team.createdAt });
   const ended = verdict !== null || status === 'shutdown' || status === 'archived';
   const left = tasks.filter((task) => !isSettled(task));
   // While the team is at work, only a blocked task's failure is the last word on it.
   const stopped = left.filter((task) => ended || task.status === 'blocked');
+  const judged = await lastJudged(ctx, team, stopped);
   return {
     team: name,
     status,
@@ -53,10 +53,24 @@ export async function readTeamNight(ctx: Context, team: Team): Promise<TeamNight
       : [],
     failures: [
       (verdict && settings.verified?.failure) ?? [],
-      ...stopped.map((task) => failureOfTask(journal, task) ?? []),
+      ...stopped.map((task) => failureOfTask(judged.get(task.id) ?? [], task) ?? []),
     ].flat(),
     ...(await teamSpending(ctx, team)),
   };
+}
+
+/** For each of these tasks, the entry with the gates' rulings on its last hand-in. */
+async function lastJudged({ db }: Context, team: Team, tasks: readonly Task[]): Promise<Map<string, [JournalEntry]>> {
+  const last = new Map<string, [JournalEntry]>();
+  const ids = new Set(tasks.map(({ id }) => id));
+  if (ids.size === 0) return last;
+  for await (const page of journalPages(db, { team: team.name, since: team.createdAt })) {
+    for (const entry of page) {
+      const id = entry.detail?.task;
+      if (typeof id === 'string' && ids.has(id) && rulingsFor([entry], id).length > 0) last.set(id, [entry]);
+    }
+  }
+  return last;
 }
 
 /** What waits in the teams that were shut down in the last week. */
