@@ -34,7 +34,7 @@ export async function launch(request: LaunchRequest): Promise<Launch> {
   const folder = roleFolder({ ...request, trust });
   // A prompt given with a resume goes to the model without the history.
   const prompt = resumed || user.picksConversation || user.hasPrompt ? null : plainPrompt(request.prompt);
-  const note = resumeNote(transcriptsOf(request, resumed ? conversation : null));
+  const note = await resumeNote(transcriptsOf(request, resumed ? conversation : null));
   return withSandbox(request.permissions === 'sandbox' && confine(request), {
     args: [
       ...pick,

@@ -37,7 +37,13 @@ export async function hasReceived(source: RecordSource, marker: string): Promise
 export async function savedStateOf(place: Place, id: string): Promise<SavedState> {
   const paths = transcriptsOf(place, id);
   if (paths.length === 0) return 'unused';
-  return paths.some(hasHistory) ? 'resumable' : 'empty';
+  return (await withHistory(paths)).length > 0 ? 'resumable' : 'empty';
+}
+
+async function withHistory(paths: readonly string[]): Promise<string[]> {
+  const found: string[] = [];
+  for (const path of paths) if (await hasHistory(path)) found.push(path);
+  return found;
 }
 
 export function transcriptsOf(place: Place, id: string | null): string[] {
@@ -89,8 +95,8 @@ async function isLaterOwn({ dir, launchedAt }: RecordSource, path: string): Prom
 const NOTE = 'resumed-at.json';
 
 /** The launch's note of how long the transcripts with a history are. */
-export function resumeNote(paths: readonly string[]): Launch['files'] {
-  const sizes = paths.filter(hasHistory).map((path) => [path, fileAt(path)?.size]);
+export async function resumeNote(paths: readonly string[]): Promise<Launch['files']> {
+  const sizes = (await withHistory(paths)).map((path) => [path, fileAt(path)?.size]);
   return { [NOTE]: formatJson(Object.fromEntries(sizes)) };
 }
 

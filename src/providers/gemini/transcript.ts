@@ -1,6 +1,7 @@
 import { callOf } from '../calls.ts';
-import { readSmall } from '../shared/files.ts';
+import { fileAt } from '../shared/files.ts';
 import { contentAt, listAt, parseJson, textAt, timeAt, valueAt } from '../shared/json.ts';
+import { linesFrom } from '../shared/lines.ts';
 import { type Entry, failedTurn, Transcripts, userEntry } from '../shared/transcript.ts';
 
 export const transcripts = new Transcripts(describe);
@@ -39,9 +40,11 @@ export function isContext(row: unknown): boolean {
 }
 
 /** Whether any message is left once the file's own corrections are applied: a failed or cancelled turn is taken back. */
-export function hasHistory(path: string): boolean {
+export async function hasHistory(path: string): Promise<boolean> {
+  if (!fileAt(path)?.isFile()) return false;
   let ids: string[] = [];
-  for (const row of (readSmall(path) ?? '').split('\n').map(parseJson)) {
+  for await (const { bytes } of linesFrom(path, 0, Number.POSITIVE_INFINITY)) {
+    const row = parseJson(bytes.toString());
     const id = textAt(row, 'id');
     const rewound = ids.indexOf(textAt(row, '$rewindTo') ?? '');
     const removed = listAt(row, '$patch.removeIds');

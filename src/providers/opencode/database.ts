@@ -4,11 +4,20 @@ import { type Call, callOf } from '../calls.ts';
 import type { Environment, Turn } from '../provider.ts';
 import { firstExisting, inHome } from '../shared/files.ts';
 import { numberAt, parseJson, textAt, valueAt } from '../shared/json.ts';
+import { MAX_LINE_BYTES } from '../shared/lines.ts';
 import { failedTurn, type Summary } from '../shared/transcript.ts';
 
 const PARTS = 'part join message on message.id = part.message_id where message.session_id = ?';
 const NEWEST_FIRST = 'order by message.time_created desc, message.id desc';
 const TEXT_OF = `part.data ->> 'type' = 'text' and message.data ->> 'role' =`;
+
+/** Rows are passed over as a transcript's lines are. These views hide the tables, and measure a row without loading it. */
+const WITHOUT_HUGE_ROWS = ['part', 'message']
+  .map(
+    (table) =>
+      `create temp view ${table} as select * from main.${table} where octet_length(data) <= ${MAX_LINE_BYTES};`,
+  )
+  .join('');
 
 /** A tool call that a person refused, with nothing more to say, ends the turn. */
 const REFUSED = /^The user (rejected permission to use this specific tool call\.$|dismissed)/;
@@ -96,6 +105,7 @@ export async function query<Result>(env: Environment, read: (db: Database) => Re
   const { DatabaseSync } = await import('@photostructure/sqlite');
   const db = new DatabaseSync(path, { readOnly: true, timeout: 200 });
   try {
+    db.exec(WITHOUT_HUGE_ROWS);
     return read(db);
   } finally {
     db.close();

@@ -16,7 +16,7 @@ interface WholeLine {
 }
 
 /** A longer line is given as empty, so that no record can take all the memory. The largest message fits, escaped. */
-const MAX_LINE_BYTES = 32 * 1024 * 1024;
+export const MAX_LINE_BYTES = 32 * 1024 * 1024;
 
 /** Empty until the file's first line is whole. */
 export async function firstLine(path: string): Promise<string> {
