@@ -5,10 +5,10 @@ import { growth } from './growth.ts';
 import { herd } from './herd.ts';
 import { delivery, handOver } from './latency.ts';
 import { queue } from './queue.ts';
-import { size } from './size.ts';
+import { hugeLine, size } from './size.ts';
 import { startup } from './startup.ts';
 
-const PARTS = { herd, delivery, handOver, queue, startup, growth, size };
+const PARTS = { herd, delivery, handOver, queue, startup, growth, size, hugeLine };
 
 const chosen = process.argv.slice(2);
 const unknown = chosen.find((name) => !Object.hasOwn(PARTS, name));

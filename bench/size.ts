@@ -1,9 +1,12 @@
-import { readFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { sql } from 'kysely';
+import { getAgent } from '../src/store/agents.ts';
+import { getHost } from '../src/store/hosts.ts';
 import { run } from '../src/system/run.ts';
 import { ENTRY } from '../src/system/shim.ts';
-import type { Result } from './measure.ts';
+import { STATE_FOLDER } from '../src/testkit/scripted-agent/paths.ts';
+import { peakResidentMb, type Result } from './measure.ts';
 import { type Rig, withRig } from './rig.ts';
 
 const ROWS = 1_000_000;
@@ -31,6 +34,21 @@ export function size(): Promise<Result[]> {
       results.push({ measure: `\`${command}\` on a million journal rows`, ...shown(used), target: '< 200 MB', met });
     }
     return results;
+  });
+}
+
+/** The watchdog reads across the line to count tokens, and to see that a message has arrived. */
+export function hugeLine(): Promise<Result[]> {
+  return withRig(async (rig) => {
+    await rig.ok('spawn', 'a', '--provider', 'scripted', '--detach');
+    await rig.ok('send', 'a', 'hello', '--wait', '2m');
+    const path = join(rig.env.HOME ?? '', STATE_FOLDER, `${(await getAgent(rig.db, 'a')).conversation}.jsonl`);
+    truncateSync(path, statSync(path).size + 300 * 2 ** 20);
+    appendFileSync(path, '\n');
+    for (const text of ['again', 'once more']) await rig.ok('send', 'a', text, '--wait', '2m');
+    const mb = peakResidentMb((await getHost(rig.db, rig.home.host)).watchdog?.pid ?? 0);
+    const measure = 'Peak memory of the watchdog with a 300 MB line in a transcript';
+    return [{ measure, value: `${Math.round(mb)} MB`, target: '< 200 MB', met: mb > 0 && mb < MOST_MB }];
   });
 }
 

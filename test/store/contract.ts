@@ -10,7 +10,7 @@ import { defaultSpec } from '../../src/agents/launch/spec.ts';
 import { addAgent } from '../../src/agents/state.ts';
 import { getAgent, listAgents, updateAgent } from '../../src/store/agents.ts';
 import { getHost, updateHost } from '../../src/store/hosts.ts';
-import { readJournal, record } from '../../src/store/journal.ts';
+import { journalPages, readJournal, record } from '../../src/store/journal.ts';
 import { addMessage, countPending } from '../../src/store/messages.ts';
 import { MIGRATIONS } from '../../src/store/migrations/index.ts';
 import { openStore } from '../../src/store/open.ts';
@@ -93,6 +93,18 @@ export function testStore(emptyStore: () => Promise<Record<string, string>>) {
     expect((await listAgents(reopened)).map(({ name }) => name)).toEqual(['a-c', 'a_a', 'ab']);
     expect(await updateAgent(db, { name: 'ab', generation: 2 }, { reason: 'stale' })).toBe(false);
     expect(await updateAgent(db, added, { reason: 'a\0b', resetsAt: 1000.25 })).toBe(true);
+  });
+
+  test('the journal reads the same in pages as whole', async () => {
+    const db = await (await place()).open();
+    const row = (n) => ({ at: n % 700, host: 'here', agent: `a${n % 3}`, team: n > 1100 ? 't' : null, event: 'state' });
+    const rows = Array.from({ length: 1201 }, (_, n) => ({ ...row(n), text: '', alert: false, detail: { n } }));
+    await db.insertInto('journal').values(rows).execute();
+    for (const filter of [{}, { agent: 'a1' }, { team: 't' }, { since: 600 }, { afterSeq: 500 }, { agent: 'none' }]) {
+      const paged = [];
+      for await (const page of journalPages(db, filter)) paged.push(...page);
+      expect(paged).toEqual(await readJournal(db, filter));
+    }
   });
 
   test('a transaction that throws leaves nothing, and a task has one open attempt', async () => {
