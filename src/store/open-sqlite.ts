@@ -1,7 +1,6 @@
 import { closeSync, existsSync, openSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { Kysely, sql } from 'kysely';
-import { waitFor } from '../system/clock.ts';
 import { DroverError, messageOf } from '../system/errors.ts';
 import type { Home } from '../system/home.ts';
 import { applyMigrations, isUpToDate } from './migrate.ts';
@@ -63,13 +62,7 @@ async function refuseIfLost(home: Home, findLoss: () => Promise<string | null> |
 }
 
 async function migrate(db: Db): Promise<void> {
-  // Changing the journal mode does not wait for other openers, as every other statement does.
-  const switchToWal = (): Promise<unknown> =>
-    sql`pragma journal_mode = wal`.execute(db).catch((error: unknown) => {
-      if (messageOf(error).includes('locked')) return null;
-      throw error;
-    });
-  if (!(await waitFor(switchToWal, 30_000, 10))) throw new Error('it is locked');
+  await sql`pragma journal_mode = wal`.execute(db);
   // The migrator refuses a Kysely transaction. There is one connection, and closing it after a failure rolls back.
   await sql`begin immediate`.execute(db);
   await applyMigrations(db, true);

@@ -1,40 +1,15 @@
 import { mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
-import {
-  CompiledQuery,
-  type DatabaseConnection,
-  type Dialect,
-  type SqliteDatabase,
-  SqliteDialect,
-  SqliteDriver,
-  type SqliteStatement,
-  type TransactionSettings,
-} from 'kysely';
+import { type Dialect, type SqliteDatabase, SqliteDialect, type SqliteStatement } from 'kysely';
 import { decodeRow, encodeValue } from './columns.ts';
+import { isLocked, LOCK_WAIT_MS, WriteLockDriver } from './sqlite-driver.ts';
 
-const BUSY_TIMEOUT_MS = 30_000;
 const KEPT_STATEMENTS = 300;
-
-class WriteLockDriver extends SqliteDriver {
-  // A transaction that reads and then writes fails at once if another wrote in between. Locking first makes it wait.
-  override async beginTransaction(connection: DatabaseConnection, settings?: TransactionSettings): Promise<void> {
-    await connection.executeQuery(
-      CompiledQuery.raw(settings?.accessMode === 'read only' ? 'begin' : 'begin immediate'),
-    );
-  }
-
-  // After some errors, such as a full disk, SQLite has rolled back already, and saying so would hide the error.
-  override async rollbackTransaction(connection: DatabaseConnection): Promise<void> {
-    await super.rollbackTransaction(connection).catch((error: unknown) => {
-      if (!String(error).includes('no transaction is active')) throw error;
-    });
-  }
-}
 
 /** Kysely's SQLite dialect over the `node:sqlite` interface. */
 export function sqliteDialect(path: string): Dialect {
-  const sqlite = new DatabaseSync(path, { timeout: BUSY_TIMEOUT_MS });
+  const sqlite = new DatabaseSync(path, { timeout: LOCK_WAIT_MS.halting });
   // A statement holds memory that the garbage collector cannot see, so a long-lived process must use its own again.
   const statements = new Map<string, SqliteStatement>();
   const prepare = (sql: string): SqliteStatement => {
@@ -57,7 +32,7 @@ export function sqliteDialect(path: string): Dialect {
       return statement;
     },
   };
-  return Object.assign(new SqliteDialect({ database }), { createDriver: () => new WriteLockDriver({ database }) });
+  return Object.assign(new SqliteDialect({ database }), { createDriver: () => new WriteLockDriver(sqlite, database) });
 }
 
 /**
@@ -72,7 +47,7 @@ export function tryLock(path: string): (() => void) | null {
     return () => file.close();
   } catch (error) {
     file.close();
-    if (String(error).includes('locked')) return null;
+    if (isLocked(error)) return null;
     throw error;
   }
 }

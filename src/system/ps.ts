@@ -126,7 +126,8 @@ function readBootId(): string {
 function tool(program: string, ...args: string[]): string {
   // Dates must be in English and UTC, and without a character set these tools garble what is not ASCII.
   const env = { PATH: '/bin:/usr/bin:/usr/sbin', LC_CTYPE: ON_LINUX ? 'C.UTF-8' : 'en_US.UTF-8', TZ: 'UTC' };
-  const options = { encoding: 'utf8', env, timeout: 10_000, maxBuffer: 2 ** 26 } as const;
+  // Detached, since Ctrl-Z must not stop it while this process has put that off and waits for it.
+  const options = { encoding: 'utf8', env, timeout: 10_000, maxBuffer: 2 ** 26, detached: true } as const;
   const { status, stdout, stderr, error } = spawnSync(program, args, options);
   if (error) throw error;
   // Status 1 with nothing said is how they report that no process matched.

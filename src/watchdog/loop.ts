@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs';
 import type { Context } from '../agents/context.ts';
 import { record } from '../store/journal.ts';
+import { storePath } from '../store/open-sqlite.ts';
 import { redactError } from '../store/redaction.ts';
 import type { Host } from '../store/schema.ts';
+import { isLocked } from '../store/sqlite-driver.ts';
 import { atomically } from '../store/transaction.ts';
 import { waitFor } from '../system/clock.ts';
 import { EXIT_TO_UPGRADE } from '../system/daemon.ts';
@@ -12,6 +14,7 @@ import { needsWatching } from './agent/schedule.ts';
 import type { Watch } from './agent/situation.ts';
 import { Alarm, onWakeFile } from './alarm.ts';
 import { periodicDuties } from './duties/index.ts';
+import { alertDirectly } from './duties/notify/channels.ts';
 import { HEARTBEAT_MS } from './heartbeat.ts';
 import { InstallWatch } from './install-watch.ts';
 import { Jobs } from './jobs.ts';
@@ -59,6 +62,7 @@ export class Loop {
   #beatAt = Date.now();
   #passAt: number;
   #neededAt = Date.now();
+  #toldOfLock = false;
 
   /** `before` is the host's row as the last watchdog left it. */
   constructor(ctx: Context, before: Host, service: boolean, extraDuties: PeriodicDuty[]) {
@@ -118,13 +122,31 @@ export class Loop {
     this.#runDuties(world, now, changed);
     if (Math.abs(now - this.#beatAt) >= HEARTBEAT_MS) {
       this.#beatAt = now;
-      await this.#reader.beat(now);
-      for (const { name, message } of this.#jobs.takeLastingFailures(ctx.config.timings.tick)) {
-        const text = `the watchdog keeps failing at "${name}", and goes on trying: ${message}`;
-        await record(ctx.db, { host: ctx.home.host }, { event: 'watchdog-error', text });
-      }
+      // As a job, since it may have to wait for the store.
+      this.#jobs.start('beat', async () => {
+        await this.#beat(now).catch((error: unknown) => this.#noteMissedBeat(error));
+        return false;
+      });
     }
     return null;
+  }
+
+  async #beat(now: number): Promise<void> {
+    const { db, home, config } = this.#ctx;
+    await this.#reader.beat(now);
+    this.#toldOfLock = false;
+    for (const { name, message } of this.#jobs.takeLastingFailures(config.timings.tick)) {
+      const text = `the watchdog keeps failing at "${name}", and goes on trying: ${message}`;
+      await record(db, { host: home.host }, { event: 'watchdog-error', text });
+    }
+  }
+
+  async #noteMissedBeat(error: unknown): Promise<void> {
+    this.#jobs.noteFailure('loop', error);
+    if (!isLocked(error) || this.#toldOfLock) return;
+    this.#toldOfLock = true;
+    const text = `another process keeps the store ${storePath(this.#ctx.home.dir)} locked, so the watchdog cannot act. Continue or end the drover command that is stopped, or close the program that has the file open.`;
+    await alertDirectly(this.#ctx, 'store-locked', text);
   }
 
   async #reread(now: number, changed: boolean): Promise<void> {

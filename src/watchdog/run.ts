@@ -14,8 +14,7 @@ import { family, thisProcess } from '../system/processes.ts';
 import { signal } from '../system/run.ts';
 import { installShim } from '../system/shim.ts';
 import { endWatchdog } from './control.ts';
-import { channelsOf } from './duties/notify/channels.ts';
-import { noticeOf } from './duties/notify/notice.ts';
+import { alertDirectly } from './duties/notify/channels.ts';
 import { takeLock } from './lock.ts';
 import { Loop } from './loop.ts';
 import { savedProxy } from './service/proxy.ts';
@@ -68,11 +67,6 @@ async function whenStoreIsLost(ctx: Context): Promise<number> {
   await rescueStore(ctx.db, path).catch((error: unknown) => console.error(`no copy was saved: ${messageOf(error)}`));
   const running = await agentsRunning(ctx.home);
   if (running.size === 0) return EXIT.refused;
-  const text = describeError(lostStore(path, loss, running));
-  console.error(text);
-  // There is no journal left for an alert to go through.
-  const about = { host: ctx.home.host, agent: null, team: null };
-  const notice = noticeOf({ ...about, seq: 0, at: Date.now(), event: 'store-lost', text });
-  await Promise.allSettled(channelsOf(ctx).map(({ send }) => send(notice)));
+  await alertDirectly(ctx, 'store-lost', describeError(lostStore(path, loss, running)));
   return EXIT.refused;
 }

@@ -2,11 +2,16 @@ import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { DatabaseSync } from '@photostructure/sqlite';
 import { sql } from 'kysely';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { getHost, updateHost } from '../../src/store/hosts.ts';
 import { storePath } from '../../src/store/open-sqlite.ts';
 import { tryLock } from '../../src/store/sqlite.ts';
+import { atomically } from '../../src/store/transaction.ts';
+import { processTable } from '../../src/system/process-table.ts';
 import { ENTRY } from '../../src/system/shim.ts';
+import { eventually } from '../support/lab.ts';
 import { scratch } from '../support/scratch.ts';
 import { newHome, testStore } from './contract.ts';
 
@@ -55,4 +60,42 @@ test('a lock has one holder at a time, and one that is killed holds nothing', as
   await once(holder, 'exit');
   expect(whileHeld).toBeNull();
   expect(tryLock(path)).not.toThrow();
+});
+
+test('Ctrl-Z stops a writer only once it has let go of the store', async () => {
+  const { env, home, open } = newHome();
+  const db = await open();
+  const count = async () => (await getHost(db, 'counter')).heartbeatAt ?? 0;
+  // The system stops a process at Ctrl-Z only if it is a shell's job.
+  const job = 'set -m; "$0" --import tsx test/store/writer.ts 1e9 >/dev/null & echo $!; read -r';
+  const shell = spawn('/bin/bash', ['-c', job, process.execPath], { env, detached: true });
+  const pid = Number(String((await once(shell.stdout, 'data'))[0]));
+  onTestFinished(() => {
+    process.kill(pid, 'SIGKILL');
+    shell.stdin.end();
+  });
+  for (let round = 0; round < 4; round++) {
+    const before = await count();
+    await eventually(async () => expect(await count()).toBeGreaterThan(before));
+    process.kill(pid, 'SIGTSTP');
+    await eventually(() => expect(processTable.one(pid)?.suspended).toBe(true));
+    expect(tryLock(storePath(home.dir))).not.toThrow();
+    process.kill(pid, 'SIGCONT');
+  }
+});
+
+test('while a write waits for the lock, its process goes on and can read', async () => {
+  const { home, open } = newHome();
+  const db = await open();
+  const other = new DatabaseSync(storePath(home.dir));
+  other.exec('begin immediate');
+  const writes = [
+    updateHost(db, 'here', { held: true }),
+    atomically(db, (tx) => updateHost(tx, 'here', { heartbeatAt: 7 })),
+  ];
+  await new Promise(setImmediate);
+  expect(await getHost(db, 'here')).toMatchObject({ held: false, heartbeatAt: null });
+  other.close();
+  await Promise.all(writes);
+  expect(await getHost(db, 'here')).toMatchObject({ held: true, heartbeatAt: 7 });
 });

@@ -1,5 +1,6 @@
 // A process that writes to the store: `writer ROUNDS`. It prints each number once its transaction is acknowledged.
 import { writeSync } from 'node:fs';
+import { setImmediate } from 'node:timers/promises';
 import { getHost, updateHost } from '../../src/store/hosts.ts';
 import { record } from '../../src/store/journal.ts';
 import { openStore } from '../../src/store/open.ts';
@@ -15,5 +16,6 @@ for (let round = 0; round < Number(process.argv[2]); round++) {
     return next;
   });
   writeSync(1, `${number}\n`);
+  await setImmediate();
 }
 await db.destroy();

@@ -75,6 +75,13 @@ export function channelsOf(ctx: Context): Channel[] {
   return [...channels, ...remote('command', notify.command.map(pipe))];
 }
 
+/** For trouble with the store itself, when there is no journal for an alert to go through. Each channel is tried once. */
+export async function alertDirectly(ctx: Context, event: 'store-lost' | 'store-locked', text: string): Promise<void> {
+  console.error(text);
+  const notice = noticeOf({ host: ctx.home.host, agent: null, team: null, seq: 0, at: Date.now(), event, text });
+  await Promise.allSettled(channelsOf(ctx).map(({ send }) => send(notice)));
+}
+
 /** Slack reads `<!channel>` as a mention, and `<url|words>` as a link. */
 function slackText(text: string): string {
   return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
