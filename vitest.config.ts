@@ -53,7 +53,15 @@ export default defineConfig({
           globalSetup: 'test/runners/install.ts',
         },
       },
-      { test: { name: 'github', include: ['test/github/*.test.ts'], testTimeout: 180_000, hookTimeout: 60_000 } },
+      {
+        test: {
+          name: 'github',
+          include: ['test/github/*.test.ts'],
+          testTimeout: 180_000,
+          hookTimeout: 60_000,
+          globalSetup: 'test/support/compile-cache.ts',
+        },
+      },
       { test: { name: 'hosts', include: ['test/hosts/*.test.ts'], testTimeout: 400_000, hookTimeout: 120_000 } },
       { test: { name: 'package', include: ['test/package/*.test.ts'], testTimeout: 900_000, maxConcurrency: 2 } },
       {
@@ -66,7 +74,15 @@ export default defineConfig({
           sequence: { groupOrder: 2 },
         },
       },
-      { test: { name: 'web', include: ['test/browser/*.test.ts'], testTimeout: 120_000, hookTimeout: 60_000 } },
+      {
+        test: {
+          name: 'web',
+          include: ['test/browser/*.test.ts'],
+          testTimeout: 120_000,
+          hookTimeout: 60_000,
+          globalSetup: 'test/support/compile-cache.ts',
+        },
+      },
       {
         test: {
           name: 'agents',
