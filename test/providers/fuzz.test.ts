@@ -87,7 +87,8 @@ test('hook input of any shape gives text or nothing', () => {
   ];
   fuzz(fc.tuple(fc.constantFrom(...events), fc.oneof(...payloads)), 500, ([event, payload]) => {
     for (const hooks of HOOKS.values()) {
-      const { freshContext: _, ...facts } = hooks.readHook(event, payload);
+      const { freshContext, takesMail, replied, ...facts } = hooks.readHook(event, payload);
+      for (const flag of [freshContext, takesMail, replied]) expect(flag ?? false).toBeTypeOf('boolean');
       const { again: __, ...step } = { again: false, ...hooks.guard?.read(event, payload) };
       for (const value of Object.values({ ...facts, ...step })) expect(value ?? '').toBeTypeOf('string');
     }
