@@ -270,7 +270,27 @@ test('an unticked task that only heads finished parts is not done again', () => 
   expect(leftOut(text)[0]).toBe('line 1: it only heads its parts, which are done');
 });
 
+test('a task that is written twice, first with its tick, is not done again', () => {
+  const text = '- [x] 1. a\n\n- [ ] 1. a\n  Its text.\n\n-\n\n- [ ] 2. b';
+  expect(rounds(text)).toBe('2');
+  expect(leftOut(text)).toEqual(['line 3: the same task is ticked just above it']);
+});
+
 test.each([
+  ['another title', '- [x] 1. a\n- [ ] 1. b', '1_2'],
+  ['no number', '- [x] Run it\n- [ ] Run it', '2'],
+  ['another section', '## A\n- [x] 1. a\n## B\n- [ ] 1. a', '1_2'],
+  ['text of its own', '- [x] 1. a\n  On Linux.\n- [ ] 1. a\n  On macOS.', '1_2'],
+  ['a step', '- [x] 1. a\n- [ ] 1. a\n  - [ ] b', '1_2'],
+])('a task like the ticked one above it, but with %s, is still to do', (_, text, ids) =>
+  expect(rounds(text)).toBe(ids),
+);
+
+test.each([
+  '验收检查项',
+  '驗收清單',
+  '完成标准',
+  '受け入れ条件',
   'Critérios de aceitação',
   'Criterios de éxito',
   'Critères d’acceptation',
@@ -365,6 +385,8 @@ test.each([
     '- [ ] Obtain legal sign-off\n- [ ] Get the approval dialog to close',
     'line 1: "Obtain legal sign-off" may be for a person',
   ],
+  ['- [ ] Manually verify the export\n- [ ] Manual retry button', 'line 1: "Manually verify the export" may be for'],
+  ['- [ ] T001 Manual smoke test\n- [ ] T002 Test manual entry', 'line 1: "T001 Manual smoke test" may be for'],
   ['## Task 1: a\nStatus: erledigt', 'though it says "Status: erledigt"'],
   ['| Phase 1 | Done |\n| Phase 2 | Next |\n## Phase 1: a\n## Phase 2: b', 'line 1 may say otherwise'],
   ['## Approach\nRewrite it.\n## Testing\n- [ ] a', 'line 3: "Testing" holds all the tasks'],

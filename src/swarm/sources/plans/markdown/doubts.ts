@@ -22,6 +22,8 @@ const FOR_A_PERSON =
   /^\W*(?:STOP|HUMAN|MANUAL)\b|[[(←] ?(?:[Mm]anual|[Hh]uman|MANUAL|HUMAN)\b|\b[Ww]ait for (?:the )?(?:user|human|approval)\b/;
 const APPROVAL =
   /^\W*(?:get|obtain|await|seek|request) (?:[\w/-]+ ){0,3}(?:approval|sign-?off)(?:$|[^\w ]| (?:from|for|on|of|before)\b)/i;
+const BY_HAND =
+  /^\W*(?:manual(?:ly)? (?:[\w-]+ )?(?:test(?:ing|s)?|verif(?:y|ication)|validat(?:e|ion)|check|confirm|review|QA)|(?:test|verify|check) manually)\b/i;
 const MOST_ALIKE = 3;
 
 /** Refuses a plan whose tasks would only be the checks of work that is written in another way. */
@@ -38,7 +40,7 @@ export function doubtsOf(plan: Document, entries: readonly Entry[], owners: Owne
     const remark = remarks.find((each) => NOT_NOW.test(each) || (block.box ? SAYS_DONE : DONE).test(each));
     const though = remark ? `it says "${oneLine(remark, 40)}"` : !block.box && againstHeading(plan, entry, summaries);
     if (though) say(block, `is taken for work to do, though ${though}. If that is wrong, mark it [DONE] or [SKIP].`);
-    else if (FOR_A_PERSON.test(title) || APPROVAL.test(title))
+    else if ([FOR_A_PERSON, APPROVAL, BY_HAND].some((words) => words.test(title)))
       say(block, 'may be for a person, but a worker will get it. To leave it out, mark it [SKIP].');
   }
 

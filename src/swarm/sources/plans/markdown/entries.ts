@@ -2,7 +2,7 @@ import { oneLine } from '../../../../system/text.ts';
 import { refusal } from '../reading.ts';
 import type { Document } from './document.ts';
 import { readHeading, taskHeadings } from './headings.ts';
-import { isToDo, remarkIn, type State, stateOfMark } from './marks.ts';
+import { checkboxIn, isToDo, remarkIn, type State, stateOfMark } from './marks.ts';
 import { isPartOf, isSpecKitId, numberedHeading, numbersOf, phaseHeading, taskHeading } from './numbers.ts';
 import type { Block } from './outline.ts';
 import { nameOf, type Purpose, purposesOf, sectionsOf } from './sections.ts';
@@ -126,7 +126,20 @@ export function entriesOf(plan: Document): Entry[] {
     entry.done ||= state === 'done';
     if (state && !entry.done && !isToDo(state)) entry.leftOut ??= `the list of contents marks it as ${state}`;
   }
-  return [...entries.values()];
+  const all = [...entries.values()];
+  for (const [index, entry] of all.entries())
+    if (repeatsTicked(plan, entry, all[index - 1])) entry.leftOut ??= 'the same task is ticked just above it';
+  return all;
+}
+
+/** Some Kiro plans keep a task's unticked line, with its text, below the ticked one. One with steps may have work left. */
+function repeatsTicked({ lines }: Document, entry: Entry, above: Entry | undefined): boolean {
+  const { block, number, title, done, end } = entry;
+  if (done || !number || !above?.done || above.number !== number || above.title !== title) return false;
+  return (
+    lines.slice(above.block.start, block.start - 1).every((line) => line.trim() === '') &&
+    !lines.slice(block.start, end).some((line) => checkboxIn(line))
+  );
 }
 
 /** Whether a checkbox that is indented under another is a task, and not a step. */

@@ -33,9 +33,11 @@ export function leftOutOf(plan: Document, entries: readonly Entry[], owners: Own
   const headed = new Set(entries.flatMap(({ block }) => (block.box ? [] : block.text)));
   const repeats = new Set(plan.blocks.flatMap(({ box, text, start }) => (!box && headed.has(text) ? start : [])));
   const hidden = hiddenHeadings(plan, worked);
-  // "- **Goal**: …" describes its neighbours, and "- ✅ …" is done.
+  // "- **Goal**: …" describes its neighbours, and "- ✅ …" is done. A lone "-" says nothing.
   const bullets = new Set(
-    plan.bullets.filter((line) => !/^\s*\S+\s+(?:[*_].*?(?::[*_]|[*_]:)|✅|~~)/.test(plan.lines[line - 1] ?? '')),
+    plan.bullets.filter(
+      (line) => !/^\s*\S+(?:\s*$|\s+(?:[*_].*?(?::[*_]|[*_]:)|✅|~~))/.test(plan.lines[line - 1] ?? ''),
+    ),
   );
   return plan.lines.flatMap((text, index) => {
     const [line, owner] = [index + 1, owners[index + 1]];
