@@ -21,6 +21,10 @@ export const UNCOUNTED = { model: null, requests: 0, input: 0, cached: 0, cacheW
 export async function seedSpending(db: Db) {
   const member = (who: string, task: string | null, changes = {}) =>
     request(`billing-${who}`, { team: 'billing', task, ...changes });
+  await db
+    .updateTable('agents')
+    .set({ createdAt: Date.now() - 8 * HOUR })
+    .execute();
   await addUsage(db, [
     member('leader', null),
     member('agent-1', 'schema', { at: Date.now() - 7 * HOUR, cost: 2.5 }),
