@@ -229,6 +229,11 @@ test.each([
     '## A (Optional)\n- [ ] a: x\n## B\n- [ ] (optional) y\n- [ ] Optional: z\n- [ ] b: Add optional flags\n## C - optional\n- [ ] c: w',
     'b',
   ],
+  [
+    'optional work in other languages',
+    '## 導入（任意）\n- [ ] a: x\n## B\n- [ ] (Opcional) y\n- [ ] 可选：z\n- [ ] b: 添加可选参数\n- [ ] c: 添加电话 (可选)',
+    'b c',
+  ],
   ['an optional phase', '## Phase 1: a\n## Phase 2 (optional): b\n## Phase 3: c (Optional, if needed)', '1'],
   ['nothing but a checklist', '## Review checklist\n- [ ] a\n- [ ] b', '1 2'],
   [
@@ -375,6 +380,11 @@ test.each([
   ['## Task 1: a\nStatus: done\n- [ ] s', 'line 1: "1" is marked as done but has unticked steps'],
   ['- [x] a\n  - [ ] b\n  - [ ] c', 'line 2: "1.1" is unticked under "a", which is ticked'],
   ['- [ ] Add a phone field (optional)', 'is taken for work to do, though it says "(optional)"'],
+  ['- [ ] 写发布说明 - **可选**\n- [ ] 列表 - 可选择多行', 'though it says "- **可选**"'],
+  ['- [ ] 写发布说明（可选）', 'though it says "（可选）"'],
+  ['- [ ] T001 [US1] Optionally add a cache\n- [ ] T002 Log, optionally to a file', 'though it says "Optionally"'],
+  ['- [ ] 1.1 Optional polish: tint the bar\n- [ ] 1.2 Optional fields in the form', 'it says "Optional polish"'],
+  ['- [ ] If time permits, add a chart', 'though it says "If time permits"'],
   ['## Now\n- [ ] a\n## Ideas for v2\n- [ ] b\n- [ ] c', 'line 3: "Ideas for v2" may not be for now'],
   ['## A ✅\n- [ ] a\n## B\n- [ ] b', 'line 1: "A ✅" is marked as done, but what is unticked under it will run'],
   ['## Task 1: a ✅ fertig', 'though it says "✅ fertig"'],

@@ -50,6 +50,20 @@ describe('Task Master', () => {
     );
   });
 
+  test('an open task whose subtasks are all done runs, with a warning', () => {
+    const [done, open] = [step(1, 'done'), step(2, 'pending')];
+    const plan = json({
+      tasks: [
+        task(1, { status: 'in-progress', subtasks: [done] }),
+        task(2, { subtasks: [done, open] }),
+        task(3, { status: 'done', subtasks: [done] }),
+        task(4),
+      ],
+    });
+    expect(shape(plan)).toBe('1 2 3! 4');
+    expect(plan.warnings).toEqual([expect.stringContaining('plan: 1: all its criteria or subtasks are ticked')]);
+  });
+
   test('a priority beats a longer chain', () => {
     const tasks = [
       task(1, { priority: 'low' }),
@@ -226,6 +240,19 @@ describe('Backlog.md', () => {
     ]);
     expect(warnings).toEqual([expect.stringContaining('depends on task-1')]);
     expect(shape(parsePlan('---\nid: plan-1\nstatus: draft\n---\n- [ ] a: A\n- [ ] b: B', 'plan.md'))).toBe('a b');
+  });
+
+  test('an open task whose criteria are all ticked runs, with a warning', () => {
+    const plan = readPlan(
+      backlog([
+        ['task-1', 'In Progress', '', '- [x] #1 One\n- [X] #2 Two'],
+        ['task-2', 'In Progress', '', '- [x] #1 One\n- [ ] #2 Two'],
+        ['task-3', 'Done', '', '- [x] #1 One'],
+        ['task-4', 'To Do'],
+      ]),
+    );
+    expect(shape(plan)).toBe('task-1 task-2 task-3! task-4');
+    expect(plan.warnings).toEqual([expect.stringMatching(/: task-1: all its criteria or subtasks are ticked/)]);
   });
 
   test('a folder is a plan, whose dependencies may be completed, archived or drafts', () => {

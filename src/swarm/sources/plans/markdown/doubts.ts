@@ -4,7 +4,7 @@ import type { Document } from './document.ts';
 import type { Entry, Owners } from './entries.ts';
 import { SAYS_DONE } from './headings.ts';
 import type { Links } from './links.ts';
-import { stateInWords, statusIn } from './marks.ts';
+import { OPTIONAL, stateInWords, statusIn } from './marks.ts';
 import { seriesOf } from './numbers.ts';
 import { type Block, LABEL } from './outline.ts';
 import { holdsChecks, nameOf, purposesOf, sectionsOf, titleOf } from './sections.ts';
@@ -16,7 +16,9 @@ const NOT_NOW =
 const DONE = /[✅✓✔☑]|\[x\]|\b(?:done|completed?|shipped|implemented|merged)\b(?! when)/iu;
 const MARKED_DONE = /[✅✓✔☑]|[|:(–—-][\s*]{0,20}(?:done|completed?)\b/iu;
 /** What stands apart from a title: in brackets, after a dash or a sign, or in capitals. */
-const REMARKS = /[[(][^()[\]]*[\])]|\s[-–—←]\s.*|\p{Extended_Pictographic}.*|\b\p{Lu}{4,}\b/gu;
+const REMARKS = /[[(][^()[\]]*[\])]|[（【][^（【）】]*[）】]|\s[-–—←]\s.*|\p{Extended_Pictographic}.*|\b\p{Lu}{4,}\b/gu;
+/** A title that opens by leaving the choice to the reader. */
+const HEDGE = /^(?:\[\w+\] )*\W*(optionally\b|optional [\w-]+(?=[*_]*:)|if (?:time (?:permits|allows)|desired)\b)/i;
 const LOUD_SIGN = /[❌🚫⛔⏭⏸]|\S\s+\p{Extended_Pictographic}\ufe0f?[\s*]*\p{Lu}{4,}/u;
 const FOR_A_PERSON =
   /^\W*(?:STOP|HUMAN|MANUAL)\b|[[(←] ?(?:[Mm]anual|[Hh]uman|MANUAL|HUMAN)\b|\b[Ww]ait for (?:the )?(?:user|human|approval)\b/;
@@ -37,7 +39,8 @@ export function doubtsOf(plan: Document, entries: readonly Entry[], owners: Owne
   for (const entry of open.filter(({ doubt }) => !doubt)) {
     const { block, title } = entry;
     const remarks = remarksOf(block.box ? title : block.text);
-    const remark = remarks.find((each) => NOT_NOW.test(each) || (block.box ? SAYS_DONE : DONE).test(each));
+    const signs = [NOT_NOW, OPTIONAL, block.box ? SAYS_DONE : DONE];
+    const remark = remarks.find((each) => signs.some((words) => words.test(each))) ?? HEDGE.exec(title)?.[1];
     const though = remark ? `it says "${oneLine(remark, 40)}"` : !block.box && againstHeading(plan, entry, summaries);
     if (though) say(block, `is taken for work to do, though ${though}. If that is wrong, mark it [DONE] or [SKIP].`);
     else if ([FOR_A_PERSON, APPROVAL, BY_HAND].some((words) => words.test(title)))

@@ -49,7 +49,13 @@ const REMARK = new RegExp(
   `(?:^|[[(]|\\s[-–—]\\s|\\p{Extended_Pictographic})[^\\p{L}\\p{N}\`'"]{0,5}(${ASIDE.toUpperCase()}|(?<=[[(])(?:[Dd]eferred|[Cc]ancell?ed|[Ss]kipped))\\**(?=$|[\\]):]|\\s[-–—(]|\\s(?:to|until|for|by|of)\\s)`,
   'u',
 );
-const OPTIONAL = /[[(]optional(?:[\])]|\s?[,;:/–—]|\s-\s)|^[*_]*optional[*_]*:|\s[-–—]\s[*_]*optional[*_]*$/i;
+const OPTIONAL_WORD =
+  '(?:optional|opcional|optionnel(?:le)?|facultati(?:f|ve)|опционально|необязательно|可[选選]|任意|オプション|선택(?: ?사항)?)';
+/** The word by itself: in brackets, before a colon, or after a dash. */
+export const OPTIONAL = new RegExp(
+  `[[(（【]${OPTIONAL_WORD}(?:[\\])）】]|\\s?[,;:/–—，、：]|\\s-\\s)|^[*_]*${OPTIONAL_WORD}[*_]*[:：]|\\s[-–—]\\s[*_]*${OPTIONAL_WORD}[*_]*$`,
+  'i',
+);
 
 /** "**Status**: ✅ Complete (May)", but not "Status: completed orders only". */
 const STATUS =
@@ -118,7 +124,8 @@ export function remarkIn(title: string, isHeading = false): string | undefined {
   const words = title.replace(/`[^`]*`/g, '');
   // At the end of a checkbox, as in "Add a phone field (optional)", it may not speak of the task.
   const optional = OPTIONAL.exec(words);
-  if (optional && (isHeading || !/\p{Ll}/u.test(words.slice(0, optional.index)))) return 'it is marked optional';
+  if (optional && (isHeading || !/[\p{Ll}\p{Lo}]/u.test(words.slice(0, optional.index))))
+    return 'it is marked optional';
   const word = REMARK.exec(words)?.[1];
   return word && `it is marked ${word}`;
 }

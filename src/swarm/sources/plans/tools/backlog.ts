@@ -87,6 +87,7 @@ function entryOf({ fields, body }: TaskFile, where: string, { statuses, prioriti
   const priority = textOf(fields.priority).toLowerCase();
   const ordinal = Number.parseFloat(textOf(fields.ordinal));
   const { state, why } = stateOf(textOf(fields.status));
+  const unticked = body.match(/^\s*[-*+] \[ \]/gm)?.length ?? 0;
   return {
     id,
     title: textOf(fields.title),
@@ -102,7 +103,8 @@ function entryOf({ fields, body }: TaskFile, where: string, { statuses, prioriti
       Number.isNaN(ordinal) ? Number.MAX_VALUE : ordinal,
     ],
     needs: idsOf(fields.dependencies),
-    unticked: body.match(/^\s*[-*+] \[ \]/gm)?.length ?? 0,
+    unticked,
+    allTicked: unticked === 0 && /^[ \t]*[-*+] \[x\]/im.test(body),
     parent: idOf(fields.parent_task_id) || (/^(.+)\.\d+$/.exec(id)?.[1] ?? ''),
     terms: termsOf(findTerms(body.split('\n'))),
   };

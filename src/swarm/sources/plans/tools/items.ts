@@ -22,6 +22,8 @@ export interface Item {
   implied?: string[];
   /** How many unticked parts or criteria an item that is done still has. */
   unticked?: number;
+  /** It has parts or criteria, and all are ticked, whatever its status says. */
+  allTicked?: boolean;
   terms?: Terms | undefined;
 }
 
@@ -76,6 +78,11 @@ export function toTasks(given: readonly Item[], name: string): Tasks {
     const which = listSome(unknown.flatMap((item) => (item.why === why ? item.id : [])));
     warnings.push(`${name}: ${which}: ${why}, which is taken to mean that it is still to do.`);
   }
+  const ticked = kept.flatMap((item) => (isToDo(item) && item.allTicked ? item.id : []));
+  if (ticked.length > 0)
+    warnings.push(
+      `${name}: ${listSome(ticked, 30)}: all its criteria or subtasks are ticked, but it will run. If it is done, set its status.`,
+    );
   const leftOut = items.flatMap((item) => {
     const unticked =
       item.state === 'done' && item.unticked && `it is marked done, with ${item.unticked} still unticked`;

@@ -130,6 +130,7 @@ function itemsOf({ path, tasks }: Tag, json: UserJson, name: string): Item[] {
       ),
       implied: ofSteps.flatMap(resolve).filter((each) => each !== id),
       unticked: steps.filter(({ state }) => state === 'waiting').length,
+      allTicked: steps.length > 0 && steps.every(({ state }) => state === 'done'),
     };
   });
 }
