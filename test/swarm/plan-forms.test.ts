@@ -397,6 +397,11 @@ test.each([
   ],
   ['- [ ] Manually verify the export\n- [ ] Manual retry button', 'line 1: "Manually verify the export" may be for'],
   ['- [ ] T001 Manual smoke test\n- [ ] T002 Test manual entry', 'line 1: "T001 Manual smoke test" may be for'],
+  ['- [ ] T001 [P] [US1] Manual test: log in\n- [ ] T002 [US1] Manual retry button', 'log in" may be for a person'],
+  [
+    '- [ ] 1. Load tests\n  - [ ]* 1.1 a\n- [ ] 2. b\n  Write it.\n  - [ ]* 2.1 c',
+    'line 1: "1" is taken for work to do, though all its parts are left out',
+  ],
   ['## Task 1: a\nStatus: erledigt', 'though it says "Status: erledigt"'],
   ['| Phase 1 | Done |\n| Phase 2 | Next |\n## Phase 1: a\n## Phase 2: b', 'line 1 may say otherwise'],
   ['## Approach\nRewrite it.\n## Testing\n- [ ] a', 'line 3: "Testing" holds all the tasks'],

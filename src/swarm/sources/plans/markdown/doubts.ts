@@ -26,6 +26,8 @@ const APPROVAL =
   /^\W*(?:get|obtain|await|seek|request) (?:[\w/-]+ ){0,3}(?:approval|sign-?off)(?:$|[^\w ]| (?:from|for|on|of|before)\b)/i;
 const BY_HAND =
   /^\W*(?:manual(?:ly)? (?:[\w-]+ )?(?:test(?:ing|s)?|verif(?:y|ication)|validat(?:e|ion)|check|confirm|review|QA)|(?:test|verify|check) manually)\b/i;
+/** Such as spec-kit's `[P] [US1]`. */
+const TAGS = /^(?:\[(?:P|US\d[\w.]*)\] )+/;
 const MOST_ALIKE = 3;
 
 /** Refuses a plan whose tasks would only be the checks of work that is written in another way. */
@@ -43,7 +45,7 @@ export function doubtsOf(plan: Document, entries: readonly Entry[], owners: Owne
     const remark = remarks.find((each) => signs.some((words) => words.test(each))) ?? HEDGE.exec(title)?.[1];
     const though = remark ? `it says "${oneLine(remark, 40)}"` : !block.box && againstHeading(plan, entry, summaries);
     if (though) say(block, `is taken for work to do, though ${though}. If that is wrong, mark it [DONE] or [SKIP].`);
-    else if ([FOR_A_PERSON, APPROVAL, BY_HAND].some((words) => words.test(title)))
+    else if ([FOR_A_PERSON, APPROVAL, BY_HAND].some((words) => words.test(title.replace(TAGS, ''))))
       say(block, 'may be for a person, but a worker will get it. To leave it out, mark it [SKIP].');
   }
 

@@ -31,9 +31,12 @@ export function readMarkdown(text: string, name: string): Reading {
       bodies.get(owner)?.push(line);
   }
   for (const entry of entries.filter(({ done, leftOut }) => !done && !leftOut)) {
+    if (entry.parts.length === 0 || !bodies.get(entry)?.every((line) => NO_WORK.test(line))) continue;
     const parts = entry.parts.filter(({ leftOut }) => !leftOut);
-    if (parts.length > 0 && bodies.get(entry)?.every((line) => NO_WORK.test(line)))
+    if (parts.length > 0)
       entry.leftOut = `it only heads its parts, which are ${parts.every(({ done }) => done) ? 'done' : 'the tasks'}`;
+    // Its title may be the work, with an optional test under it, or may only head what is optional.
+    else entry.doubt = 'is taken for work to do, though all its parts are left out. If that is wrong, mark it [SKIP].';
   }
 
   const chosen = entries.filter(({ leftOut }) => !leftOut);
