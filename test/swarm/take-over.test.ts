@@ -99,7 +99,7 @@ test('a running team is taken over with nobody restarted, woken for its mail, an
   expect(await tracker.show(two)).toMatchObject({ status: 'open' });
 
   ainb.commit('agent-2', 'two', 'names no bead');
-  for (const id of [one, two]) await tracker.bd('close', id);
+  for (const id of [one, two]) await tracker.bd('close', id, '--actor', 'agent-1');
   await lab.ok('swarm', 'wait', 't', '--timeout', '60s');
   const report = JSON.parse(ainb.read('shared/finalize-report.json'));
   expect(report).toMatchObject({ epic_id: tracker.epic, verify_status: 'pass', total_commits: '2' });
