@@ -42,7 +42,10 @@ export default defineConfig({
           isolate: false,
           restoreMocks: true,
           globalSetup: 'test/support/compile-cache.ts',
-          tags: [{ name: 'long', description: 'Too slow for `npm test`', timeout: 300_000 }],
+          tags: [
+            { name: 'long', description: 'Too slow for `npm test`', timeout: 300_000 },
+            { name: 'rare', description: 'Its long tests run in CI only with --all' },
+          ],
         },
       },
       {

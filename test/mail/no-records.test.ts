@@ -1,3 +1,4 @@
+// @module-tag rare
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';

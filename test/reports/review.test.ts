@@ -1,3 +1,4 @@
+// @module-tag rare
 import { generateKeyPairSync } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { cutDiff } from '../../src/reports/review/diff.ts';

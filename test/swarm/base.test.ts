@@ -1,3 +1,4 @@
+// @module-tag rare
 // @module-tag long
 import { join } from 'node:path';
 import { expect, test } from 'vitest';

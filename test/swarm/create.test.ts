@@ -1,3 +1,4 @@
+// @module-tag rare
 import { existsSync, readFileSync } from 'node:fs';
 import { totalmem } from 'node:os';
 import { join } from 'node:path';

@@ -1,3 +1,4 @@
+// @module-tag rare
 // @module-tag long
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';

@@ -1,3 +1,4 @@
+// @module-tag rare
 // @module-tag long
 import { existsSync, statSync, truncateSync } from 'node:fs';
 import { dirname, join } from 'node:path';

@@ -1,3 +1,4 @@
+// @module-tag rare
 import { appendFileSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';

@@ -1,3 +1,4 @@
+// @module-tag rare
 import { spawn } from 'node:child_process';
 import { expect, onTestFinished, test } from 'vitest';
 import { openContext } from '../../src/agents/context.ts';

@@ -1,3 +1,4 @@
+// @module-tag rare
 import { expect, test } from 'vitest';
 import { getTeam } from '../../../src/store/teams.ts';
 import { openTracker } from '../../support/beads.ts';
