@@ -1,3 +1,4 @@
+// @module-tag rare
 // @module-tag long
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';

@@ -1,3 +1,4 @@
+// @module-tag rare
 import { delimiter, dirname } from 'node:path';
 import { expect, test } from 'vitest';
 import { judgeBudget } from '../../src/agents/allowance/budgets.ts';

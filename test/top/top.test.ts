@@ -1,3 +1,4 @@
+// @module-tag rare
 import { expect, test } from 'vitest';
 import { getAgent } from '../../src/store/agents.ts';
 import { shellLine } from '../../src/system/shell.ts';

@@ -1,3 +1,4 @@
+// @module-tag rare
 import { renameSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { getAgent } from '../../src/store/agents.ts';

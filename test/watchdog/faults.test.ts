@@ -1,3 +1,4 @@
+// @module-tag rare
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';

@@ -1,3 +1,4 @@
+// @module-tag rare
 import { expect, test } from 'vitest';
 import { listAttempts, listTasks } from '../../src/store/tasks.ts';
 import { commitSteps, workerScript } from '../../src/testkit/model/worker.ts';
