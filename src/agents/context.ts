@@ -2,7 +2,8 @@ import type { Provider } from '../providers/provider.ts';
 import { findProvider, loadProviders } from '../providers/registry.ts';
 import { openStore } from '../store/open.ts';
 import type { Db } from '../store/schema.ts';
-import { type Config, loadConfig } from '../system/config.ts';
+import { type Config, defaultConfig, loadConfig } from '../system/config.ts';
+import { configStamp, noteGoodConfig, readGoodConfig } from '../system/good-config.ts';
 import { type Home, openHome } from '../system/home.ts';
 import { Tmux } from '../system/tmux/server.ts';
 import { type Caller, readCaller } from './caller.ts';
@@ -73,4 +74,22 @@ export async function openContext(env: NodeJS.ProcessEnv = process.env): Promise
   const config = loadConfig(env);
   const home = openHome(env);
   return new Context(home, await openStore(home, env), config, readCaller(env));
+}
+
+/**
+ * For a check on an agent, which must be made even while a person is in the middle of editing the config file. If that is
+ * wrong, prices and providers are those of the last good one, and the rest are the defaults.
+ */
+export function contextForChecks(
+  { home, db, caller }: Pick<Context, 'home' | 'db' | 'caller'>,
+  env: NodeJS.ProcessEnv = process.env,
+): Context {
+  try {
+    const stamp = configStamp(env);
+    const ctx = new Context(home, db, loadConfig(env), caller);
+    noteGoodConfig(home.dir, stamp, ctx.config);
+    return ctx;
+  } catch {
+    return new Context(home, db, { ...defaultConfig(), ...readGoodConfig(home.dir)?.kept }, caller);
+  }
 }

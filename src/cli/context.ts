@@ -1,13 +1,11 @@
 // One run of drover opens the store once. The check of the caller's rights and the command itself share it.
-import { statSync } from 'node:fs';
-import { join } from 'node:path';
 import { readCaller } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import type { Reader } from '../reports/status.ts';
 import { openStore } from '../store/open.ts';
 import { redactError } from '../store/redaction.ts';
-import { readIfExists, writeWhole } from '../system/files.ts';
-import { configPath, openHome } from '../system/home.ts';
+import { configStamp, noteGoodConfig, readGoodConfig } from '../system/good-config.ts';
+import { openHome } from '../system/home.ts';
 import type { Prices } from '../system/prices.ts';
 
 type Store = Pick<Context, 'home' | 'db'>;
@@ -25,9 +23,12 @@ export async function commandStore(): Promise<Store> {
 /** The config and the providers take longer to load than all of `status`, so they wait until they are asked for. */
 async function loadContext(): Promise<Context> {
   const { Context } = await import('../agents/context.ts');
+  const stamp = configStamp();
   const config = (await import('../system/config.ts')).loadConfig();
   const { home, db } = await commandStore();
-  return new Context(home, db, config, readCaller(process.env));
+  const ctx = new Context(home, db, config, readCaller(process.env));
+  noteGoodConfig(home.dir, stamp, config);
+  return ctx;
 }
 
 function commandContext(): Promise<Context> {
@@ -51,17 +52,12 @@ export async function commandReader(): Promise<Reader> {
   return { home, db, prices: await checkedPrices(home.dir), context: commandContext };
 }
 
-/** A config file that has changed is still checked, once. Its prices are kept with the note of that. */
+/** A config file that has changed is still checked, once. */
 async function checkedPrices(dir: string): Promise<Prices> {
-  const file = statSync(configPath(), { throwIfNoEntry: false });
-  if (!file) return {};
-  const stamp = `${file.ino} ${file.size} ${file.ctimeMs}\n`;
-  const checked = join(dir, 'config.checked');
-  const noted = readIfExists(checked);
-  if (noted?.startsWith(stamp)) return JSON.parse(noted.slice(stamp.length));
-  const { prices } = (await commandContext()).config;
-  writeWhole(checked, stamp + JSON.stringify(prices));
-  return prices;
+  const stamp = configStamp();
+  if (stamp === null) return {};
+  const good = readGoodConfig(dir);
+  return (good?.stamp === stamp ? good.kept : (await commandContext()).config).prices;
 }
 
 export async function closeStore(): Promise<void> {

@@ -3,7 +3,7 @@ import { type Allowance, allowanceOf, GO_ON } from '../agents/allowance/allowanc
 import { readAllowances } from '../agents/allowance/read.ts';
 import { checkRepliesSeen } from '../agents/allowance/unseen.ts';
 import { checkFence } from '../agents/caller.ts';
-import { Context } from '../agents/context.ts';
+import { type Context, contextForChecks } from '../agents/context.ts';
 import { recordUsage } from '../agents/usage/record.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
 import { markerOf } from '../mail/wording.ts';
@@ -12,7 +12,6 @@ import { addMessage, pendingMessages, WATCHDOG } from '../store/messages.ts';
 import { owedAttempt } from '../store/reviews.ts';
 import type { Agent, Db } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
-import { loadConfig } from '../system/config.ts';
 import { present } from '../system/text.ts';
 
 // The watchdog's interrupt comes too late for a model that answers at once. So an agent with a limit on spending runs
@@ -29,7 +28,7 @@ export async function brake(
   { before, prompt, conversation }: HookFacts,
   haltReply: Hooks['haltReply'],
 ): Promise<string | null> {
-  const ctx = new Context(home, db, configOrDefaults(), caller);
+  const ctx = contextForChecks({ home, db, caller });
   // The watchdog may not have learnt the conversation's id yet.
   await recordUsage(ctx, { ...agent, conversation: agent.conversation ?? conversation ?? null });
   if (conversation) await checkRepliesSeen(home, db, agent);
@@ -44,15 +43,6 @@ export async function brake(
   if (mail.some((message) => prompt?.includes(markerOf(message)))) return null;
   if (before !== 'stop') await queueGoOn(db, agent);
   return haltReply(present([`drover: ${allowance.why}.`, allowance.raise && `Go on: ${allowance.raise}`]).join(' '));
-}
-
-/** A config file that a person is in the middle of editing must not lift a budget. */
-function configOrDefaults(): Context['config'] {
-  try {
-    return loadConfig();
-  } catch {
-    return loadConfig({ DROVER_CONFIG: '/dev/null/none' });
-  }
 }
 
 async function allowanceNow({ db, config }: Context, agent: Agent): Promise<Allowance | null> {

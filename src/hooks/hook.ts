@@ -3,7 +3,7 @@ import { checkFence, readCaller } from '../agents/caller.ts';
 import type { Context } from '../agents/context.ts';
 import { wakeWatchdog } from '../agents/wake.ts';
 import { noteHeard } from '../mail/confirm.ts';
-import { markerOf } from '../mail/wording.ts';
+import { withHeader } from '../mail/wording.ts';
 import { HOOKS } from '../providers/hooks.ts';
 import { pendingMessages, updateMessages, WATCHDOG } from '../store/messages.ts';
 import { openStore } from '../store/open.ts';
@@ -90,17 +90,16 @@ async function takeCommitRequest(db: Db, agent: Agent): Promise<string | null> {
     ({ sender, type }) => sender === WATCHDOG && type === 'commit',
   );
   const [taken] = await updateMessages(db, asked, ['queued'], { status: 'delivered' });
-  return taken ? `${markerOf(taken)} ${WATCHDOG}] ${taken.text}` : null;
+  return taken ? withHeader(taken, false) : null;
 }
 
 /** A respawn can follow a failure sooner than the watchdog's next look, and must be counted all the same. */
 async function catchUp({ home, db }: Pick<Context, 'home' | 'db'>, agent: Agent): Promise<void> {
-  const [{ Context }, { loadConfig }, { trackSubagents }] = await Promise.all([
+  const [{ contextForChecks }, { trackSubagents }] = await Promise.all([
     import('../agents/context.ts'),
-    import('../system/config.ts'),
     import('../subagents/track.ts'),
   ]);
-  await trackSubagents(new Context(home, db, loadConfig(), null), agent);
+  await trackSubagents(contextForChecks({ home, db, caller: null }), agent);
 }
 
 /** A worker whose context was lost or summarised gets its task back in full. */

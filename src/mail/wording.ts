@@ -15,6 +15,15 @@ export function markerOf(message: Pick<Message, 'id'>): string {
   return `[drover ${message.id} from`;
 }
 
+function headerOf(message: Message): string {
+  return `${markerOf(message)} ${message.sender}]`;
+}
+
+/** A message as its recipient gets it. */
+export function withHeader(message: Message, byLine: boolean): string {
+  return `${headerOf(message)} ${body(message, byLine)}`;
+}
+
 /**
  * The first of the waiting messages that fit in one paste, and that paste. The header keeps a leading `!` or `/` from
  * being a command, and the final space keeps a last `@word` or `\` from using up the Enter.
@@ -26,9 +35,9 @@ export function composePaste(waiting: readonly Message[], byLine: boolean): { me
   for (const message of waiting) {
     if (message.type === LOOP && message.sender === WATCHDOG) {
       if (messages.length > 0) break;
-      return { messages: [message], text: `/loop ${message.text} ${markerOf(message)} ${message.sender}] ` };
+      return { messages: [message], text: `/loop ${message.text} ${headerOf(message)} ` };
     }
-    const next = `${text && `${text}\n`}${markerOf(message)} ${message.sender}] ${body(message, byLine)} `;
+    const next = `${text && `${text}\n`}${withHeader(message, byLine)} `;
     if (messages.length > 0 && Buffer.byteLength(next) > MAX_PASTE_BYTES) break;
     messages.push(message);
     text = next;

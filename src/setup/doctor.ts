@@ -1,5 +1,4 @@
 import { existsSync, statSync } from 'node:fs';
-import { devNull } from 'node:os';
 import { sql } from 'kysely';
 import { readCaller } from '../agents/caller.ts';
 import { Context } from '../agents/context.ts';
@@ -16,7 +15,7 @@ import { openStore } from '../store/open.ts';
 import { storePath } from '../store/open-sqlite.ts';
 import type { Db } from '../store/schema.ts';
 import { databaseUrl, isShared } from '../store/sharing.ts';
-import { type Config, loadConfig } from '../system/config.ts';
+import { type Config, defaultConfig, loadConfig } from '../system/config.ts';
 import { watchdogLogPath } from '../system/daemon.ts';
 import { isOnFullDisk } from '../system/disk.ts';
 import { DroverError, messageOf } from '../system/errors.ts';
@@ -108,7 +107,7 @@ function usableConfig(): Config {
     loadProviders(config.providers);
     return config;
   } catch {
-    return loadConfig({ DROVER_CONFIG: devNull });
+    return defaultConfig();
   }
 }
 

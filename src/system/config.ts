@@ -169,5 +169,9 @@ export type Timings = Config['timings'];
 /** Having no config file is the same as having an empty one. */
 export function loadConfig(env: NodeJS.ProcessEnv = process.env): Config {
   const path = configPath(env);
-  return existsSync(path) ? readYaml(path, 'config file', configSchema) : configSchema.parse({});
+  return existsSync(path) ? readYaml(path, 'config file', configSchema) : defaultConfig();
+}
+
+export function defaultConfig(): Config {
+  return configSchema.parse({});
 }

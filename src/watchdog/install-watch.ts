@@ -3,7 +3,7 @@ import { record } from '../store/journal.ts';
 import { loadConfig } from '../system/config.ts';
 import { messageOf } from '../system/errors.ts';
 import { readIfExists, stampOf } from '../system/files.ts';
-import { configPath } from '../system/home.ts';
+import { configStamp, noteGoodConfig } from '../system/good-config.ts';
 import { ENTRY, shimPath } from '../system/shim.ts';
 
 /** Notices when drover itself, or its config file, changes under a running watchdog. */
@@ -25,12 +25,13 @@ export class InstallWatch {
 
   /** Takes up a changed config. One that is wrong is reported once, and the last good one stays in force. */
   async reloadConfig(): Promise<boolean> {
-    const stamp = stampOf(configPath());
+    const stamp = configStamp();
     if (stamp === this.#config) return false;
     this.#config = stamp;
     const { db, home } = this.ctx;
     try {
       this.ctx.reconfigure(loadConfig());
+      noteGoodConfig(home.dir, stamp, this.ctx.config);
     } catch (error) {
       const text = `${messageOf(error)}\nThe watchdog goes on with the config as it was.`;
       await record(db, { host: home.host }, { event: 'bad-config', text });

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { loadConfig } from '../../src/system/config.ts';
+import { defaultConfig } from '../../src/system/config.ts';
 import { readDuration } from '../../src/system/duration.ts';
 
 test('the manual gives every timing and limit with its true default', () => {
@@ -8,6 +8,6 @@ test('the manual gives every timing and limit with its true default', () => {
   const rows = [...page.slice(page.indexOf('### Timings')).matchAll(/^\| `(\w+)` +\| `?([^|`]+?)`? +\|/gm)];
   const value = (text: string) =>
     text.startsWith('[') ? text.slice(1, -1).split(', ').map(readDuration) : (readDuration(text) ?? Number(text));
-  const { timings, limits } = loadConfig({ DROVER_CONFIG: '/dev/null/none' });
+  const { timings, limits } = defaultConfig();
   expect(Object.fromEntries(rows.map(([, key, text]) => [key, value(text ?? '')]))).toEqual({ ...timings, ...limits });
 });

@@ -4,14 +4,14 @@ import type { Reading } from '../../src/providers/screens/reading.ts';
 import { kindOf } from '../../src/store/events.ts';
 import type { NewEntry } from '../../src/store/journal.ts';
 import type { Agent, Message } from '../../src/store/schema.ts';
-import { loadConfig } from '../../src/system/config.ts';
+import { defaultConfig } from '../../src/system/config.ts';
 import type { Pane } from '../../src/system/tmux/panes.ts';
 import { decide } from '../../src/watchdog/agent/decide.ts';
 import type { Policy, Situation } from '../../src/watchdog/agent/situation.ts';
 
 // The parts of a situation, with the default config, for tests of the pure `decide`.
 
-const config = loadConfig({ DROVER_CONFIG: '/dev/null/none' });
+const config = defaultConfig();
 
 export const START = Date.UTC(2026, 0, 1, 22);
 export const MINUTE = 60_000;

@@ -1,12 +1,14 @@
 import { findAgent } from '../../store/agents.ts';
 import { aboutAgent, record } from '../../store/journal.ts';
+import { openStore } from '../../store/open.ts';
 import type { Agent, Db } from '../../store/schema.ts';
 import { atomically } from '../../store/transaction.ts';
 import { recentUses } from '../../system/budget.ts';
 import { formatDuration } from '../../system/duration.ts';
 import { DroverError } from '../../system/errors.ts';
-import { checkFence, findCaller } from '../caller.ts';
-import { type Context, openContext } from '../context.ts';
+import { openHome } from '../../system/home.ts';
+import { checkFence, findCaller, readCaller } from '../caller.ts';
+import { type Context, contextForChecks } from '../context.ts';
 import { requestRestart, retire } from '../state.ts';
 import { wakeWatchdog } from '../wake.ts';
 
@@ -18,7 +20,8 @@ const MAX_RENEWALS = 20;
  * release, so `alert` and `renew` must keep their meaning.
  */
 export async function takeReport(kind: string | undefined, text: string, env = process.env): Promise<void> {
-  const opened = await openContext(env);
+  const home = openHome(env);
+  const opened = contextForChecks({ home, db: await openStore(home, env), caller: readCaller(env) }, env);
   try {
     const ctx = opened.as(await findCaller(opened));
     if (!ctx.caller?.confined) throw new DroverError('refused', 'only the parent of a sandbox reports this way.');
