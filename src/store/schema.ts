@@ -37,6 +37,8 @@ export interface Schema {
   tallies: Tally;
   readings: UsageReading;
   quotas: Quota;
+  /** When the store came from a release that pruned only its journal. A store made since has no row. */
+  upgrades: { at: number };
 }
 
 /** The store, or a transaction on it. */
