@@ -41,6 +41,11 @@ export async function gitList(dir: GitPlace, args: readonly string[], options: G
   return (await git(dir, args, options)).split(separator).filter(Boolean);
 }
 
+/** `git rev-list`, for any number of revisions. */
+export function listCommits(repo: string, revisions: readonly string[], ...flags: string[]): Promise<string[]> {
+  return gitList(repo, ['rev-list', ...flags, '--stdin'], { input: revisions.join('\n') });
+}
+
 /** What `git status` lists with these flags. `state` is its two letters, such as `??` or ` M`. */
 export async function gitStatus(dir: GitPlace, ...flags: string[]): Promise<{ state: string; path: string }[]> {
   const entries = await gitList(dir, ['status', '--porcelain', '-z', '--no-renames', ...flags]);

@@ -125,3 +125,46 @@ test("a removed commit that was a hand-made copy of a task's does not take the t
   asOwner(team.lab, 'git reset -q --hard HEAD^');
   expect(await failureOf(team.merge())).toMatchObject({ status: 3, stderr: expect.stringContaining('"Picked" (a)') });
 });
+
+/** A colleague's commit "Theirs" has come in from the remote, on top of "Mine". */
+async function openShared() {
+  const team = await open({ autoPr: true }, (lab) => addRemote(lab).env);
+  const { lab } = team;
+  const theirs = `${lab.dir}/theirs`;
+  lab.git('push', '--quiet', 'origin', 'main');
+  lab.git('clone', '--quiet', '--branch', 'main', lab.git('remote', 'get-url', 'origin'), theirs);
+  const asColleague = (script: string) => asOwner(lab, `${script}; git push -qf origin main`, theirs);
+  asColleague('echo theirs > theirs; git add -A; git commit -qm Theirs');
+  await team.follow();
+  await team.work('c', 'echo c > c');
+  await team.stop();
+  return { ...team, asColleague };
+}
+const ONCE = ['Mine', 'Theirs', 'Work on a', 'Work on b', 'Work on c'];
+
+test("an amended commit that someone else's stands on is refused, and not doubled", async () => {
+  const team = await openShared();
+  asOwner(team.lab, `echo more > more; ${AMEND}`);
+  expect(await team.finalize()).toMatchObject({ ok: false, pr_url: null });
+  const refusal = await failureOf(team.merge({ force: true }));
+  const cause = /"Mine" \(replaced, but \w{10} from origin\/main stands on/;
+  expect(refusal).toMatchObject({ status: 3, stderr: expect.stringMatching(cause) });
+  asOwner(team.lab, /git -C .* cherry-pick .*/.exec(refusal.stderr)?.[0] ?? '');
+  expect(await team.merge()).toMatchObject({ commits: 0, kept: [] });
+  expect(team.history()).toEqual(ONCE);
+});
+
+test.each(['git pull -q origin main', 'true'])(
+  'a commit amended on the remote is there once, after "%s"',
+  async (pull) => {
+    const team = await openShared();
+    await team.finalize();
+    team.asColleague(`echo more > more; ${AMEND}`);
+    asOwner(team.lab, pull);
+    expect(await team.finalize()).toMatchObject({ ok: true });
+    expect(team.history(team.lab.git('ls-remote', 'origin', 't-result').split('\t')[0])).toEqual(ONCE);
+    await team.merge();
+    expect(team.history()).toEqual(ONCE);
+    expect(await team.files('main')).toMatchObject({ more: 'more', theirs: 'theirs', c: 'c' });
+  },
+);

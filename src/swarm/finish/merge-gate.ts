@@ -117,9 +117,7 @@ async function refuseIfRemoved(team: Team, combination: Combination): Promise<vo
     `the work would bring back what was taken out of ${baseBranch}:`,
     ...removed.map(describeRemoved),
     ...(byWorker ? [`Without that there are conflicts. ${byWorker}`] : []),
-    ...(tips.includes(work)
-      ? []
-      : [`Copy only the team's commits, on ${baseBranch}: ${cherryPick(team, combination)}`]),
+    ...(tips.includes(work) ? [] : [`Copy the rest of the work, on ${baseBranch}: ${cherryPick(team, combination)}`]),
     `Or, if all of that may come back: git -C ${shellQuote(repo)} merge ${work.slice(0, 12)}`,
   );
 }

@@ -16,6 +16,7 @@ import { squashedInto, withOriginals } from '../workspace/signing.ts';
 import { advance, CutShort, type Outcome, recoverMoves } from './advance/advance.ts';
 import { withdraw } from './base/follow.ts';
 import { describePulled } from './base/meet.ts';
+import { describeReworded } from './base/reworded.ts';
 import { takeBack } from './base/take-back.ts';
 import { watchBase } from './base/watch.ts';
 import { deleteMerged, type Merged } from './delete-merged.ts';
@@ -23,7 +24,6 @@ import { type GateOptions, type Passed, passGate } from './merge-gate.ts';
 import { mergedBefore } from './prune/afterwards.ts';
 import { landable } from './rebase.ts';
 import { finishRevert } from './revert/step.ts';
-import { describeReworded } from './rewritten.ts';
 import { squashWork } from './squash.ts';
 import { baseTip } from './survey.ts';
 

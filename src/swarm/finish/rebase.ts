@@ -1,12 +1,12 @@
 import type { Environment } from '../../providers/provider.ts';
 import type { Team } from '../../store/schema.ts';
 import type { Replacement } from '../../store/tables/teams.ts';
-import { contains, git, gitList, sameFiles } from '../../system/git.ts';
+import { contains, git, gitList, listCommits, sameFiles } from '../../system/git.ts';
 import { forkPoint, mergeAnyway } from '../workspace/foreign.ts';
 import { teamRef } from '../workspace/layout.ts';
 import { joinHistories } from '../workspace/merge.ts';
 import { listRebased, signWork, withOriginals } from '../workspace/signing.ts';
-import { listCommits, replacementsIn } from './rewritten.ts';
+import { replacementsIn } from './rewritten.ts';
 import type { Combination } from './survey.ts';
 
 // The accepted work is never rewritten, since workers build on it. So where it stands on commits that the base has since

@@ -9,11 +9,12 @@ import { isSettled } from '../tasks/graph.ts';
 import { checkoutWarning } from '../team/checkout-watch.ts';
 import { erasedWarnings } from '../workspace/shared/checkout-copy.ts';
 import { describePulled } from './base/meet.ts';
+import { describeReworded } from './base/reworded.ts';
 import { notesOn } from './notes.ts';
 import { listRefusals } from './refusals.ts';
 import { describeRest } from './report-budget.ts';
 import { commitFinder, type Findings, isPullRequestBehind, type PullRequest } from './report-findings.ts';
-import { describeRemoved, describeReworded } from './rewritten.ts';
+import { describeRemoved } from './rewritten.ts';
 
 const BY_PERSON = new RegExp(`^(skipped|dropped) by ${PERSON}(:|$)`);
 const PULL_REQUEST = {

@@ -22,7 +22,9 @@ export interface Conflict {
 }
 
 /** A team's finished work, put together with the base as that is now. */
-export interface Combination extends Rewritten {
+export interface Combination extends Omit<Rewritten, 'doubled'> {
+  /** With those that would be doubled. */
+  removed: Rewritten['removed'];
   /** The tip of the base branch. */
   base: string;
   /** The work alone. */
@@ -114,7 +116,8 @@ export async function combineWork(ctx: Context, snapshot: TeamSnapshot, { worker
     }
   }
 
-  const { joined, replaces, ...rewritten } = await meetBoth(ctx.db, team, base, work);
+  const { joined, replaces, doubled, ...met } = await meetBoth(ctx.db, team, base, work);
+  const rewritten = { ...met, removed: [...met.removed, ...doubled] };
   const trial = await keptMerge(team, 'result', joined, work, `Merge the work of ${team.name}`, replaces);
   if (trial.conflicts) {
     const authors = [
@@ -123,14 +126,14 @@ export async function combineWork(ctx: Context, snapshot: TeamSnapshot, { worker
     ];
     conflicts.push({ branches: [baseName(team), ...authors], files: trial.conflicts });
   }
-  const copied = trial.commit !== null && (await isCopied(snapshot, base, trial.commit, work, rewritten));
+  const copied = trial.commit !== null && (await isCopied(snapshot, base, trial.commit, work, rewritten.removed));
   const combined = trial.commit === joined || copied ? base : (trial.commit ?? work);
   if (combined !== trial.commit) await git(team.repo, ['update-ref', teamRef(team.name, 'result'), combined]);
   const mergesCleanly = trial.commit !== null;
   // A conflict may be resolved by hand, with a merge of the work as it is.
   const isLeftOut = rewritten.rebases && mergesCleanly;
   const removed = copied || isLeftOut ? [] : rewritten.removed;
-  const reworded = combined === base || isLeftOut ? [] : rewritten.reworded;
+  const reworded = combined === base || isLeftOut || doubled.length > 0 ? [] : rewritten.reworded;
   const pulled = await listPulled(team, joined, combined);
   const rebased = mergesCleanly ? [] : (await listRebased(team, base)).map(({ commit }) => commit);
   return { ...rewritten, removed, reworded, pulled, rebased, base, work, combined, mergesCleanly, conflicts };
@@ -142,11 +145,13 @@ async function isCopied(
   base: string,
   merged: string,
   work: string,
-  { removed }: Rewritten,
+  removed: Rewritten['removed'],
 ): Promise<boolean> {
   if (removed.length === 0) return false;
   const own = await ownCommits(snapshot, work);
-  return (await sameFiles(snapshot.team.repo, base, merged)) && !removed.some(({ id }) => own.has(id));
+  return (
+    (await sameFiles(snapshot.team.repo, base, merged)) && !removed.some(({ id, heldBy }) => !heldBy && own.has(id))
+  );
 }
 
 /** What was brought in is not the team's, though it may hold tasks that are merged already. */

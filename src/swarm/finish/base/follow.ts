@@ -75,11 +75,15 @@ async function bringSides(
     const id = baseTaskId(side);
     if (tasks.some((task) => task.id === id)) continue;
     if (side === remote && (await whyLeftAlone(team, tip ?? team.baseCommit, side))) continue;
-    const { removed, rebases, replaces, addsNothing } = await meet(ctx.db, team, side, team.accepted);
+    const { removed, tips, rebases, replaces, addsNothing } = await meet(ctx.db, team, side, team.accepted);
     // The report refuses such work, and a merge would only bury the commit deeper.
     if (removed.length > 0 && !rebases) break;
-    // What a forced push has removed is left out only once the remote's new commits are in.
-    const mends = side === remote && removed.length > 0 && replaces.length > 0 && onlyCheck !== 'conflicts';
+    // What a forced push has removed or replaced is left out only once the remote's new commits are in.
+    const mends =
+      side === remote &&
+      replaces.length > 0 &&
+      onlyCheck !== 'conflicts' &&
+      (removed.length > 0 || (rebases && !addsNothing && (await lacksAll(repo, tip, tips))));
     // A pull request that is followed says when it conflicts, and has a budget for that.
     if (side === remote && !mends && team.verdict && isFollowing(team, Date.now())) continue;
     if (addsNothing && tasks.every((task) => isSettled(task) || task.terms?.brings)) {
@@ -98,6 +102,11 @@ async function bringSides(
   const { accepted } = await getTeam(ctx.db, name);
   await withdraw(ctx, name, 'the base has come in without it', ({ commit }) => contains(repo, accepted, commit));
   return outcomes;
+}
+
+async function lacksAll(repo: string, tip: string | null, commits: readonly string[]): Promise<boolean> {
+  for (const commit of commits) if (tip !== null && (await contains(repo, tip, commit))) return false;
+  return true;
 }
 
 /** One merge is made at a time, and one that was set aside is not asked for again with each newer commit. */

@@ -1,11 +1,11 @@
 import type { Db, Team } from '../../../store/schema.ts';
-import { contains, git, gitList, resolveCommit, sameFiles } from '../../../system/git.ts';
+import { contains, git, gitList, listCommits, resolveCommit, sameFiles } from '../../../system/git.ts';
 import { plural } from '../../../system/text.ts';
 import { goesToRemote } from '../../team/decide/base.ts';
 import { teamRef } from '../../workspace/layout.ts';
 import { commitsBetween, joinHistories, trialMerge } from '../../workspace/merge.ts';
 import { withOriginals } from '../../workspace/signing.ts';
-import { findRewritten, listCommits, notReplacedIn, type Rewritten, type Side } from '../rewritten.ts';
+import { findRewritten, notReplacedIn, type Rewritten, type Side } from '../rewritten.ts';
 
 /** How a team's work stands to one tip of the base. */
 export interface Meeting extends Rewritten {
@@ -69,8 +69,12 @@ export async function meetBoth(db: Db, team: Team, local: string, work: string):
   if (more.length === 0) return met;
   const tips = [...new Set([...met.tips, ...far.tips])];
   const lacking = await listCommits(team.repo, [work, `^${met.joined}`]);
-  // The remote's new commits have come in, and the person's branch never had the old.
-  const isMended = more.every((id) => lacking.includes(id)) && (await notReplacedIn(team, work, far.tips)).length === 0;
+  // The remote's new commits have come in or, where they lose nothing, have been pulled.
+  const hasNew =
+    (await notReplacedIn(team, work, far.tips)).length === 0 ||
+    (far.removed.length === 0 && (await contains(team.repo, local, side.commit)));
+  // And the person's branch never had the old.
+  const isMended = hasNew && more.every((id) => lacking.includes(id));
   if (isMended && far.rebases && (met.rebases || known.size === 0)) {
     const removed = [...met.removed, ...far.removed.filter(({ id }) => !known.has(id))];
     return { ...met, dropped: [...known, ...more], tips, removed, rebases: true };
@@ -78,7 +82,9 @@ export async function meetBoth(db: Db, team: Team, local: string, work: string):
   const removed = [...met.removed];
   for (const commit of far.removed.filter(({ id }) => !removed.some((each) => each.id === id)))
     if (goesToRemote(team) || !(await contains(team.repo, met.joined, commit.id))) removed.push(commit);
-  return removed.length === met.removed.length ? met : { ...met, removed, tips, rebases: false };
+  const doubled = [...met.doubled, ...far.doubled.filter(({ id }) => !known.has(id) && lacking.includes(id))];
+  const isWorse = removed.length > met.removed.length || doubled.length > met.doubled.length;
+  return isWorse ? { ...met, removed, doubled, tips, rebases: false } : met;
 }
 
 /** The commits of the remote's base that were brought in, and that `base` would gain with `combined`. */
