@@ -5,7 +5,7 @@ import { getAgent } from '../store/agents.ts';
 import { addMessage, getMessage, PERSON, updateMessages, WATCHDOG } from '../store/messages.ts';
 import { isReviewer } from '../store/reviews.ts';
 import type { Message } from '../store/schema.ts';
-import { atomically } from '../store/transaction.ts';
+import { atOneInstant, atomically } from '../store/transaction.ts';
 import { isoTime, waitFor } from '../system/clock.ts';
 import { DroverError } from '../system/errors.ts';
 import { checkName } from '../system/names.ts';
@@ -26,7 +26,7 @@ const MAX_MESSAGE_BYTES = 5 * 1024 * 1024;
 
 /** An agent's messages, oldest first. What it reads in its own inbox counts as delivered, and is not typed as well. */
 export function readInbox(ctx: Context, name: string, filter: { last?: number; id?: string } = {}): Promise<Message[]> {
-  return atomically(ctx.db, async (tx) => {
+  return (ctx.caller?.name === name ? atomically : atOneInstant)(ctx.db, async (tx) => {
     const agent = await getAgent(tx, name);
     let query = tx
       .selectFrom('messages')

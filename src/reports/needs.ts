@@ -91,7 +91,9 @@ function hostNeeds({ watchdog, agents, now }: Situation): Need[] {
     ({ wanted, launchedAt }) => wanted === 'running' && (mode === 'stopped' || now - launchedAt > START_MS),
   );
   const needs: Need[] = [];
-  if (isAbsent(watchdog, now) && settled) {
+  if (watchdog.locked)
+    needs.push(need('watchdog', 'The store is locked', 'drover watchdog status', { detail: watchdog.warning }));
+  else if (isAbsent(watchdog, now) && settled) {
     const more = { detail: 'No mail is delivered and no agent is revived.', since: heartbeatAt };
     const title = `The watchdog is ${running ? 'not responding' : 'not running'}`;
     needs.push(need('watchdog', title, 'drover watchdog start', more));

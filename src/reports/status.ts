@@ -8,6 +8,7 @@ import { isShared } from '../store/sharing.ts';
 import { type SubagentView, subagentsByParent } from '../subagents/view.ts';
 import { isoTime } from '../system/clock.ts';
 import { formatDuration } from '../system/duration.ts';
+import { readLockNote } from '../system/lock-note.ts';
 import type { Prices } from '../system/prices.ts';
 import { isAlive } from '../system/processes.ts';
 import { oneLine } from '../system/text.ts';
@@ -42,6 +43,8 @@ export interface WatchdogStatus {
   mode: Host['mode'];
   held: boolean;
   heartbeatAt: string | null;
+  /** Only while another process keeps the store locked. */
+  locked?: true;
   /** Why agents are not being looked after, if they are not. */
   warning: string | null;
 }
@@ -77,13 +80,17 @@ export async function freshAgents(ctx: Reader, rows: readonly Agent[]): Promise<
     ? await import('../agents/hosts/absence.ts').then(({ withDoubts }) => withDoubts(ctx.db, ctx.home.host, rows))
     : rows;
   const host = await getHost(ctx.db, ctx.home.host);
-  if ((isAlive(host.watchdog) && !isHeartbeatOld(host)) || !stored.some(({ wanted }) => wanted === 'running'))
+  const isLocked = readLockNote(ctx.home) !== null;
+  if (
+    (isAlive(host.watchdog) && !isHeartbeatOld(host) && !isLocked) ||
+    !stored.some(({ wanted }) => wanted === 'running')
+  )
     return stored;
   const { currentStates } = await import('../agents/observe/current.ts');
   const { recordUsage } = await import('../agents/usage/record.ts');
   const whole = 'context' in ctx ? await ctx.context() : ctx;
   // A store that takes no writes is just when `status` is wanted.
-  for (const agent of stored) await recordUsage(whole, agent).catch(() => false);
+  for (const agent of isLocked ? [] : stored) await recordUsage(whole, agent).catch(() => false);
   return currentStates(whole, stored);
 }
 
@@ -128,6 +135,8 @@ export async function watchdogStatus(ctx: Reader): Promise<WatchdogStatus> {
   const running = isAlive(host.watchdog);
   const { mode, held } = host;
   const pid = running ? (host.watchdog?.pid ?? null) : null;
+  const note = running && readLockNote(ctx.home);
+  if (note) return { running, pid, mode, held, heartbeatAt: isoTime(note.at), locked: true, warning: note.text };
   const heartbeatAt = isoTime(host.heartbeatAt);
   return { running, pid, mode, held, heartbeatAt, warning: await warning(ctx, host, running) };
 }

@@ -32,7 +32,9 @@ export function sqliteDialect(path: string): Dialect {
       return statement;
     },
   };
-  return Object.assign(new SqliteDialect({ database }), { createDriver: () => new WriteLockDriver(sqlite, database) });
+  return Object.assign(new SqliteDialect({ database }), {
+    createDriver: () => new WriteLockDriver(path, sqlite, database),
+  });
 }
 
 /**

@@ -15,7 +15,7 @@ export class DroverError extends Error {
   }
 }
 
-/** The shared store or a git remote cannot be reached. That says nothing about the work, so the step is tried again. */
+/** The store or a git remote cannot be reached. That says nothing about the work, so the step is tried again. */
 export class Outage extends DroverError {
   constructor(message: string, ...hints: string[]) {
     super('failed', message, ...hints);

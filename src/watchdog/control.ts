@@ -5,6 +5,7 @@ import { isShared } from '../store/sharing.ts';
 import { waitFor } from '../system/clock.ts';
 import { touchWakeFile, watchdogLogPath } from '../system/daemon.ts';
 import { DroverError } from '../system/errors.ts';
+import { readLockNote } from '../system/lock-note.ts';
 import type { ProcessId } from '../system/process-table.ts';
 import { endProcesses, isAlive } from '../system/processes.ts';
 import { isHeartbeatOld } from './heartbeat.ts';
@@ -18,8 +19,10 @@ const STOP_MS = 5000;
  */
 export async function startWatchdog(ctx: Context, mode: 'on' | 'observe-only'): Promise<void> {
   const host = await getHost(ctx.db, ctx.home.host);
+  // Judged before the write, which may wait for the very lock that the heartbeat does.
+  const isSilent = isHeartbeatOld(host) && readLockNote(ctx.home) === null;
   await updateHost(ctx.db, host.name, { mode });
-  if (isHeartbeatOld(host)) await endWatchdog(host.watchdog);
+  if (isSilent) await endWatchdog(host.watchdog);
   // A lease that an earlier watchdog left is about to run out, and does not count.
   const left = isShared(ctx.db) && !isAlive(host.watchdog) ? await findLease(ctx.db, host.name) : null;
   await wakeWatchdog(ctx);

@@ -24,7 +24,7 @@ export class InstallWatch {
   }
 
   /** Takes up a changed config. One that is wrong is reported once, and the last good one stays in force. */
-  async reloadConfig(): Promise<boolean> {
+  reloadConfig(): boolean {
     const stamp = configStamp();
     if (stamp === this.#config) return false;
     this.#config = stamp;
@@ -34,7 +34,8 @@ export class InstallWatch {
       noteGoodConfig(home.dir, stamp, this.ctx.config);
     } catch (error) {
       const text = `${messageOf(error)}\nThe watchdog goes on with the config as it was.`;
-      await record(db, { host: home.host }, { event: 'bad-config', text });
+      // The loop must not wait for a store that is locked.
+      record(db, { host: home.host }, { event: 'bad-config', text }).catch(() => console.error(text));
     }
     return true;
   }

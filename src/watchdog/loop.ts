@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import type { Context } from '../agents/context.ts';
+import { updateHost } from '../store/hosts.ts';
 import { record } from '../store/journal.ts';
-import { storePath } from '../store/open-sqlite.ts';
 import { redactError } from '../store/redaction.ts';
 import type { Host } from '../store/schema.ts';
-import { isLocked } from '../store/sqlite-driver.ts';
+import { openAttempts } from '../store/tasks.ts';
 import { atomically } from '../store/transaction.ts';
 import { waitFor } from '../system/clock.ts';
 import { EXIT_TO_UPGRADE } from '../system/daemon.ts';
@@ -14,11 +14,11 @@ import { needsWatching } from './agent/schedule.ts';
 import type { Watch } from './agent/situation.ts';
 import { Alarm, onWakeFile } from './alarm.ts';
 import { periodicDuties } from './duties/index.ts';
-import { alertDirectly } from './duties/notify/channels.ts';
 import { HEARTBEAT_MS } from './heartbeat.ts';
 import { InstallWatch } from './install-watch.ts';
 import { Jobs } from './jobs.ts';
 import { recordGap, releaseLock } from './lock.ts';
+import { LockWatch } from './lock-watch.ts';
 import { advanceTeam, teamNeedsWatching } from './team/act.ts';
 import { TaskClock } from './team/task-clock.ts';
 import { type PeriodicDuty, readWorld, type World, WorldReader } from './world.ts';
@@ -53,6 +53,7 @@ export class Loop {
   readonly #reader: WorldReader;
   readonly #herd: Herd;
   readonly #install: InstallWatch;
+  readonly #lock: LockWatch;
   readonly #duties: { duty: PeriodicDuty; dueAt: number; busy: boolean }[];
   /** Teams whose next steps have not been worked out since the store last changed. */
   readonly #unadvanced = new Set<string>();
@@ -62,7 +63,8 @@ export class Loop {
   #beatAt = Date.now();
   #passAt: number;
   #neededAt = Date.now();
-  #toldOfLock = false;
+  /** A time in which the watchdog could not act, until that is stored. No team takes a step meanwhile. */
+  #gap: { from: number; to: number; journaled: boolean } | null = null;
 
   /** `before` is the host's row as the last watchdog left it. */
   constructor(ctx: Context, before: Host, service: boolean, extraDuties: PeriodicDuty[]) {
@@ -75,6 +77,7 @@ export class Loop {
     this.#reader = new WorldReader(ctx.db, ctx.home.host, () => ctx.config.prices);
     this.#herd = new Herd(ctx, this.#jobs, this.#reader, this.#watch, events);
     this.#install = new InstallWatch(ctx);
+    this.#lock = new LockWatch(ctx);
     const duties = [...periodicDuties(ctx, this.#watch), ...extraDuties];
     this.#duties = duties.map((duty) => ({ duty, dueAt: 0, busy: false }));
   }
@@ -83,7 +86,7 @@ export class Loop {
   async run(): Promise<number> {
     const watcher = onWakeFile(this.#ctx.home.dir, () => this.#changed());
     for (;;) {
-      // A full disk or a locked store passes, and must not end the watch.
+      // A full disk or an outage passes, and must not end the watch.
       const status = await this.#pass().catch((error: unknown) => this.#jobs.noteFailure('loop', error));
       if (typeof status === 'number') {
         watcher?.close();
@@ -109,8 +112,11 @@ export class Loop {
       if (status !== null) return status;
     }
     const world = this.#world as World;
+    const lockedSince = this.#lock.check(now);
+    if (lockedSince !== null) this.#noteGap(lockedSince, now);
+    else if (this.#gap) this.#jobs.start('gap', () => this.#closeGap(world));
     this.#herd.survey(() => this.#world as World, this.#pollMs());
-    for (const name of this.#unadvanced) {
+    for (const name of this.#gap ? [] : this.#unadvanced) {
       if (!this.#jobs.isFree(`team ${name}`)) continue;
       this.#unadvanced.delete(name);
       this.#jobs.start(`team ${name}`, async () => {
@@ -124,7 +130,7 @@ export class Loop {
       this.#beatAt = now;
       // As a job, since it may have to wait for the store.
       this.#jobs.start('beat', async () => {
-        await this.#beat(now).catch((error: unknown) => this.#noteMissedBeat(error));
+        await this.#beat(now).catch((error: unknown) => this.#jobs.noteFailure('loop', error));
         return false;
       });
     }
@@ -134,43 +140,52 @@ export class Loop {
   async #beat(now: number): Promise<void> {
     const { db, home, config } = this.#ctx;
     await this.#reader.beat(now);
-    this.#toldOfLock = false;
     for (const { name, message } of this.#jobs.takeLastingFailures(config.timings.tick)) {
       const text = `the watchdog keeps failing at "${name}", and goes on trying: ${message}`;
       await record(db, { host: home.host }, { event: 'watchdog-error', text });
     }
   }
 
-  async #noteMissedBeat(error: unknown): Promise<void> {
-    this.#jobs.noteFailure('loop', error);
-    if (!isLocked(error) || this.#toldOfLock) return;
-    this.#toldOfLock = true;
-    const text = `another process keeps the store ${storePath(this.#ctx.home.dir)} locked, so the watchdog cannot act. Continue or end the drover command that is stopped, or close the program that has the file open.`;
-    await alertDirectly(this.#ctx, 'store-locked', text);
+  /** Time in which the watchdog was asleep, dead or locked out of the store counts against no agent and no task. */
+  #noteGap(from: number, to: number, journaled = false): void {
+    this.#watch.watchingSince = to;
+    this.#gap = { from: this.#gap?.from ?? from, to, journaled };
+  }
+
+  async #closeGap({ agents }: World): Promise<void> {
+    const { db, home } = this.#ctx;
+    const gap = this.#gap;
+    if (!gap) return;
+    this.#herd.refresh(true);
+    await atomically(db, async (tx) => {
+      if (!gap.journaled) await recordGap(tx, home.host, gap.from, gap.to);
+      const attempts = await openAttempts(tx, { host: home.host });
+      const own = attempts.filter((attempt) => agents.some(({ name }) => name === attempt.agent));
+      await this.#clock.skip(tx, own, gap.to - gap.from);
+      await updateHost(tx, home.host, { heartbeatAt: Date.now() });
+    });
+    this.#lock.clear();
+    // It may have grown while this waited for the store.
+    this.#gap = this.#gap && this.#gap !== gap ? { ...this.#gap, from: gap.to } : null;
   }
 
   async #reread(now: number, changed: boolean): Promise<void> {
-    const { db, home } = this.#ctx;
     const first = this.#world === null;
     const [last, gap] = [this.#passAt, now - this.#passAt];
     this.#passAt = now;
-    if (!first && (gap > GAP_MS + REREAD_MS || gap < -GAP_MS)) {
+    // Taking the watchdog's lock has journaled the time since the last watchdog.
+    if (gap > GAP_MS + REREAD_MS) this.#noteGap(last, now, first);
+    else if (!first && gap < -GAP_MS) {
       this.#watch.watchingSince = now;
       this.#herd.refresh(true);
-      if (gap > 0) await recordGap(db, home.host, last, now);
     }
     this.#dirty = false;
-    let world = await this.#reader.read();
-    if (gap > GAP_MS + REREAD_MS) {
-      const attempts = world.agents.flatMap(({ name }) => world.attempts.get(name) ?? []);
-      await this.#clock.skip(db, attempts, gap);
-      world = await this.#reader.read();
-    }
+    const world = await this.#reader.read();
     if (changed) this.#herd.storeChanged();
     this.#world = world;
     this.#readAt = now;
     for (const team of world.teams) if (teamNeedsWatching(this.#ctx, world, team)) this.#unadvanced.add(team.name);
-    if (await this.#install.reloadConfig()) this.#herd.refresh(false);
+    if (this.#install.reloadConfig()) this.#herd.refresh(false);
   }
 
   #runDuties(world: World, now: number, changed: boolean): void {

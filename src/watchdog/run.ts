@@ -6,6 +6,7 @@ import { agentsRunning, lostStore, rescueStore } from '../store/lost.ts';
 import { describeLoss, storePath } from '../store/open-sqlite.ts';
 import type { Host } from '../store/schema.ts';
 import { isShared } from '../store/sharing.ts';
+import { outwaitLocks } from '../store/sqlite-driver.ts';
 import { listTeams } from '../store/teams.ts';
 import { writeFolder } from '../swarm/team/folder.ts';
 import { DroverError, describeError, EXIT, messageOf } from '../system/errors.ts';
@@ -27,6 +28,8 @@ export async function runWatchdog(ctx: Context, service: boolean, extraDuties: P
   if (service) Object.assign(process.env, savedProxy(ctx.home));
   const before = service ? await takeOver(ctx) : await takeLock(ctx);
   if (!before) return 0;
+  // A write that gave up would count as a failure of its step, and be tried again only after a rest.
+  outwaitLocks();
   installShim(ctx.home);
   const lost = isShared(ctx.db) ? [] : [whenStoreIsLost(ctx)];
   const status = await Promise.race([new Loop(ctx, before, service, extraDuties).run(), ...lost]);

@@ -8,6 +8,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { getHost, updateHost } from '../../src/store/hosts.ts';
 import { storePath } from '../../src/store/open-sqlite.ts';
 import { tryLock } from '../../src/store/sqlite.ts';
+import { lockWaitMs } from '../../src/store/sqlite-driver.ts';
 import { atomically } from '../../src/store/transaction.ts';
 import { processTable } from '../../src/system/process-table.ts';
 import { ENTRY } from '../../src/system/shim.ts';
@@ -98,4 +99,18 @@ test('while a write waits for the lock, its process goes on and can read', async
   other.close();
   await Promise.all(writes);
   expect(await getHost(db, 'here')).toMatchObject({ held: true, heartbeatAt: 7 });
+});
+
+test('writes that wait for the lock are made in the order in which they came', async () => {
+  const { home, open } = newHome();
+  const db = await open();
+  const other = new DatabaseSync(storePath(home.dir));
+  other.exec('begin immediate');
+  const made: number[] = [];
+  const writes = Array.from({ length: 200 }, (_, n) => atomically(db, async () => made.push(n)));
+  await eventually(() => expect(lockWaitMs()).toBeGreaterThan(100));
+  other.close();
+  await Promise.all(writes);
+  expect(made).toEqual([...writes.keys()]);
+  expect(lockWaitMs()).toBe(0);
 });

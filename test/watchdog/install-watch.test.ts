@@ -14,6 +14,6 @@ test('a config that changes while the watchdog starts is taken up, once', async 
   lab.write(lab.env.DROVER_CONFIG ?? '', 'timings: { stall: 7m }');
   const watch = new InstallWatch(ctx);
 
-  expect([await watch.reloadConfig(), await watch.reloadConfig()]).toEqual([true, false]);
+  expect([watch.reloadConfig(), watch.reloadConfig()]).toEqual([true, false]);
   expect(ctx.config.timings.stall).toBe(420_000);
 });

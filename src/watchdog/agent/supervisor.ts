@@ -17,6 +17,9 @@ import { type Situation, situationOf, type Watch } from './situation.ts';
 
 type Sight = Pick<Situation, 'evidence' | 'loop'>;
 
+/** After a longer wait for the store, what was seen of an agent is not acted on, and it is looked at again. */
+const STALE_MS = 2000;
+
 export interface Outcome {
   /** When to look again, because a timed step is due then. */
   lookAt: number | null;
@@ -48,7 +51,9 @@ export class Supervisor {
   async supervise(agent: Agent, world: World, panes: readonly Pane[] | null, changed: () => void): Promise<Outcome> {
     const ctx = this.ctx;
     const evidence = await this.#observer.look(agent, panes);
+    const isStale = startWait();
     await recordUsage(ctx, agent, evidence.kind === 'alive' ? evidence.records : {});
+    if (isStale()) return { lookAt: Date.now(), acted: true };
     const loop = await this.#loops.look(agent, evidence, world);
     let decision: Decision | null = this.#decide(world, agent, { evidence, loop });
     const writes = changesAnything(agent, decision);
@@ -69,9 +74,11 @@ export class Supervisor {
     return decide(situationOf(this.ctx, world, agent, { ...sight, progress }, this.watch), Date.now());
   }
 
-  /** Null if the evidence is of a launch that has been replaced or stopped meanwhile. */
+  /** Null if the evidence has grown old, or is of a launch that has been replaced or stopped meanwhile. */
   #decideAndCommit(seen: Agent, sight: Sight): Promise<Decision | null> {
+    const isStale = startWait();
     return atomically(this.ctx.db, async (tx) => {
+      if (isStale()) return null;
       const world = await this.reader.read(tx);
       const agent = world.agents.find(({ name }) => name === seen.name);
       if (agent?.generation !== seen.generation || agent.wanted !== 'running' || agent.pending) return null;
@@ -90,4 +97,10 @@ function changesAnything(agent: Agent, { changes, actions }: Decision): boolean 
   const differs = ([key, value]: [string, unknown]): boolean =>
     JSON.stringify(value) !== JSON.stringify(agent[key as keyof Agent]);
   return actions.length > 0 || Object.entries(changes).some(differs);
+}
+
+/** Returns what says whether the wait has been too long. */
+function startWait(): () => boolean {
+  const began = performance.now();
+  return () => performance.now() - began > STALE_MS;
 }
