@@ -8,7 +8,13 @@ import { EXIT, hasCode } from '../system/errors.ts';
 import { reportFailure } from '../system/text.ts';
 
 /** These may run for hours. An upgrade meanwhile removes the chunks, so they run from a bundle that is one file. */
-const LASTING = /^(mcp|web|wait|swarm wait|subagent watch)( |$)/;
+const LASTING = [
+  /^(mcp|web|wait|swarm wait|swarm review|subagent watch)( |$)/,
+  /^send .*--wait\b/s,
+  /^log( .*)? (-f|--follow)( |$)/,
+  // In a person's own pane, it stays as the agent's parent.
+  /^spawn(?!.* --detach\b)( |$)/s,
+];
 
 // From version 22, Node can keep the code that it has compiled. Its default folder is one that all users share.
 const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'drover');
@@ -46,7 +52,7 @@ async function main(words: string[]): Promise<void> {
     // An agent waits for its hooks, so they are spared that too.
     await (await import('../hooks/hook.ts')).runHook(words[1] ?? '', words[2] ?? '');
   } else {
-    const { runProgram }: typeof import('./program.ts') = LASTING.test(words.join(' '))
+    const { runProgram }: typeof import('./program.ts') = LASTING.some((command) => command.test(words.join(' ')))
       ? module.createRequire(import.meta.filename)('./lasting.js')
       : await import('./program.ts');
     await runProgram(words);

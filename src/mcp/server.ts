@@ -9,8 +9,11 @@ import { permit } from '../agents/permit.ts';
 import { MCP_SERVER } from '../providers/shared/launching.ts';
 import { redactError } from '../store/redaction.ts';
 import { describeError } from '../system/errors.ts';
+import { tooLarge } from '../system/files.ts';
 import { invocationOf, type Tool } from './tool.ts';
 import { TOOLS } from './tools.ts';
+
+const MAX_REQUEST_BYTES = 10 * 1024 * 1024;
 
 const INSTRUCTIONS =
   'drover supervises coding agents and carries their mail. Each tool is the drover command of the same name: task_done is `drover task done`. When a message or an error tells you to run a drover command, you can call its tool instead.';
@@ -28,16 +31,21 @@ export async function serveMcp(ctx: Context): Promise<void> {
       return call;
     });
   }
-  const ended = once(process.stdin, 'end');
+  const ended = once(process.stdin, 'end').then(() => 'ended');
+  // The transport closes by itself only when a message is past its limit.
+  const closed = new Promise((resolve) => {
+    server.server.onclose = () => resolve('closed');
+  });
   process.stdout.on('error', () => process.exit());
-  await server.connect(new StdioServerTransport());
-  await ended;
+  await server.connect(new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: MAX_REQUEST_BYTES }));
+  const how = await Promise.race([ended, closed]);
   // A call that was read just before the end still gets its store and its answer.
   do {
     await Promise.all(running);
     await new Promise(setImmediate);
   } while (running.size > 0);
   await server.close();
+  if (how === 'closed') throw tooLarge('request from standard input', MAX_REQUEST_BYTES);
 }
 
 /** A refusal is a result, not a protocol error, so that the model reads its next step. */

@@ -170,7 +170,7 @@ function decodeUserText(bytes: Buffer, name: string): string {
   return text.replace(/\r\n?/g, '\n');
 }
 
-function tooLarge(name: string, most: number, ...hints: string[]): DroverError {
+export function tooLarge(name: string, most: number, ...hints: string[]): DroverError {
   return unreadable(name, `it is larger than ${most / MB} MB`, ...hints);
 }
 

@@ -3,8 +3,12 @@ import { once } from 'node:events';
 import { cpSync, readdirSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
+import { updateHost } from '../../src/store/hosts.ts';
+import { pendingMessages } from '../../src/store/messages.ts';
 import { openLab } from '../support/lab.ts';
+import { seedAgent } from '../support/night.ts';
 
 /** Runs a command from an install of its own, which `upgrade` removes. */
 function start(lab, ...words) {
@@ -18,7 +22,7 @@ function start(lab, ...words) {
     await closed;
   });
   const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
-  return { nextLine: async () => (await lines.next()).value, upgrade: () => rmSync(dist, { recursive: true }) };
+  return { child, nextLine: async () => (await lines.next()).value, upgrade: () => rmSync(dist, { recursive: true }) };
 }
 
 test('the dashboard goes on serving its page and its report after an upgrade has removed its files', async () => {
@@ -41,4 +45,15 @@ test('a watcher of subagents goes on reporting after an upgrade has removed its 
   upgrade();
   await lab.ok('subagent', 'spawn', '--name', 'late', '--task', 'x', '--deadline-min', '0', ...registry);
   expect(await nextLine()).toBe('AGENT_OVERDUE late gen=1 task=x');
+});
+
+test('`send --wait` says why a message is not delivered after an upgrade has removed its files', async () => {
+  const lab = await openLab();
+  await updateHost(lab.db, lab.home.host, { mode: 'stopped' });
+  await seedAgent(lab.db, 'a', { host: lab.home.host });
+  const { child, upgrade } = start(lab, 'send', 'a', 'Hello', '--wait', '2s');
+  const [said, closed] = [text(child.stderr), once(child, 'close')];
+  await expect.poll(() => pendingMessages(lab.db, 'a'), { timeout: 30_000 }).toHaveLength(1);
+  upgrade();
+  expect([(await closed)[0], await said]).toEqual([4, expect.stringContaining('watchdog')]);
 });

@@ -147,3 +147,9 @@ test('the server goes on answering after an upgrade has removed its files', asyn
   // An error goes through the scanner for secrets, which nothing has needed so far.
   expect((await call('send', { to: 'nobody', text: 'hello' })).error).toContain('no agent named "nobody"');
 });
+
+test('a request past the limit is named, with status 2', async () => {
+  const lab = await openLab();
+  const { status, stderr } = await lab.drover(['mcp'], { input: '\0'.repeat(11 * 1024 * 1024) });
+  expect([status, stderr]).toEqual([2, expect.stringContaining('larger than 10 MB')]);
+});

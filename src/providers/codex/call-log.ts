@@ -17,7 +17,10 @@ const read = callLogReader(['"call_id"'], addRow);
 
 export async function readFinishedCalls({ env, conversation, pids }: RecordSource): Promise<FinishedCall[][]> {
   // Its subagents' rollouts are open too.
-  return read([findRollout(env, conversation), ...(await openFiles(pids, /\/rollout-[^/]+\.jsonl$/, ROUTINE_AGE_MS))]);
+  return read([
+    await findRollout(env, conversation),
+    ...(await openFiles(pids, /\/rollout-[^/]+\.jsonl$/, ROUTINE_AGE_MS)),
+  ]);
 }
 
 export function addRow(log: CallLog, row: unknown): void {

@@ -40,7 +40,7 @@ const BYPASS = '--dangerously-bypass-approvals-and-sandbox';
 
 export async function launch(request: LaunchRequest): Promise<Launch> {
   const user = UserArguments.of(grammar, request);
-  const rollout = findRollout(request.env, request.conversation);
+  const rollout = await findRollout(request.env, request.conversation);
   const earlier = (await transcripts.savedState(rollout)) === 'resumable' ? request.conversation : null;
   const model = user.replaceModel(request.model);
   const prompt = user.hasPrompt || user.picksConversation ? null : plainPrompt(request.prompt);

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Call } from '../calls.ts';
 import type { Environment, RecordSource, Records } from '../provider.ts';
-import { firstExisting, inHome, lastWritten, namesIn } from '../shared/files.ts';
+import { firstExisting, inHome, lastWritten, listFolder } from '../shared/files.ts';
 import { parseJson, textAt } from '../shared/json.ts';
 import { firstLine } from '../shared/lines.ts';
 import { openFiles, ROUTINE_AGE_MS } from '../shared/open-files.ts';
@@ -15,18 +15,21 @@ export async function readRecords(source: RecordSource): Promise<Records> {
   const open = await openRollout(source, ROUTINE_AGE_MS);
   return {
     ...(open && { conversation: ROLLOUT.exec(open)?.[1] }),
-    ...(await transcripts.summary(open ?? findRollout(source.env, source.conversation))),
+    ...(await transcripts.summary(open ?? (await findRollout(source.env, source.conversation)))),
   };
 }
 
 export async function readCalls(source: RecordSource): Promise<Call[]> {
-  const own = (await openRollout(source, ROUTINE_AGE_MS)) ?? findRollout(source.env, source.conversation);
+  const own = (await openRollout(source, ROUTINE_AGE_MS)) ?? (await findRollout(source.env, source.conversation));
   return transcripts.openCalls([own, ...(await openFiles(source.pids, ROLLOUT, ROUTINE_AGE_MS))], source.launchedAt);
 }
 
 export async function hasReceived(source: RecordSource, marker: string): Promise<boolean | null> {
   if (source.pids.length === 0 && source.conversation === null) return null;
-  return transcripts.hasHeard([await openRollout(source, 0), findRollout(source.env, source.conversation)], marker);
+  return transcripts.hasHeard(
+    [await openRollout(source, 0), await findRollout(source.env, source.conversation)],
+    marker,
+  );
 }
 
 export function codexHome(env: Environment): string {
@@ -35,20 +38,20 @@ export function codexHome(env: Environment): string {
 
 const found = recent<string>();
 
-export function findRollout(env: Environment, id: string | null): string | null {
+export async function findRollout(env: Environment, id: string | null): Promise<string | null> {
   if (id === null) return null;
   const sessions = join(codexHome(env), 'sessions');
   const known = found.get(join(sessions, id));
-  const path = (known && firstExisting([known])) || search(sessions, id);
+  const path = (known && firstExisting([known])) || (await search(sessions, id));
   if (path !== null) found.set(join(sessions, id), path);
   return path;
 }
 
 /** Rollouts are filed by year, month and day; the newest folders are tried first. */
-function search(folder: string, id: string): string | null {
-  for (const name of namesIn(folder).sort().reverse()) {
+async function search(folder: string, id: string): Promise<string | null> {
+  for (const name of (await listFolder(folder)).sort().reverse()) {
     const path = join(folder, name);
-    const match = /^\d+$/.test(name) ? search(path, id) : ROLLOUT.exec(path)?.[1] === id && path;
+    const match = /^\d+$/.test(name) ? await search(path, id) : ROLLOUT.exec(path)?.[1] === id && path;
     if (match) return match;
   }
   return null;

@@ -45,8 +45,8 @@ const rollouts = new Ledger(
 async function list({ env, conversations }: SubagentSource): Promise<SubagentRecord[]> {
   const records: SubagentRecord[] = [];
   for (const conversation of conversations) {
-    for (const [id, { description, prompt, at }] of await parents.read(findRollout(env, conversation))) {
-      const transcript = findRollout(env, id);
+    for (const [id, { description, prompt, at }] of await parents.read(await findRollout(env, conversation))) {
+      const transcript = await findRollout(env, id);
       const { turn, lastMessage = null } = await transcripts.summary(transcript);
       const times = await rollouts.read(transcript);
       const [startedAt, progressAt] = [Math.max(times.startedAt, at), Math.max(times.progressAt, at)];

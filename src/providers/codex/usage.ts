@@ -39,7 +39,7 @@ export async function* readUsage({ env, conversation }: RecordSource, marks: Mar
   const known = Object.keys(marks);
   const threads = new Set([conversation]);
   for (const id of threads) {
-    const path = known.find((each) => each.endsWith(`-${id}.jsonl`)) ?? findRollout(env, id);
+    const path = known.find((each) => each.endsWith(`-${id}.jsonl`)) ?? (await findRollout(env, id));
     if (path === null) continue;
     let mark = marks[path];
     for await (const batch of usageIn(path, marks, FORMAT)) {

@@ -10,10 +10,10 @@ import {
   realpathSync,
   type Stats,
 } from 'node:fs';
-import { type FileHandle, open } from 'node:fs/promises';
+import { type FileHandle, open, readdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { nullOn } from '../../system/errors.ts';
+import { hasCode, nullOn } from '../../system/errors.ts';
 import type { Environment } from '../provider.ts';
 import { isObject, type JsonObject, parseJson, parseLooseJson } from './json.ts';
 
@@ -22,9 +22,11 @@ export function inHome(env: Environment, ...parts: string[]): string {
   return join(env.HOME || homedir(), ...parts);
 }
 
+const MISSING = ['ENOENT', 'ENOTDIR', 'ESRCH', 'ELOOP', 'ENXIO'];
+
 /** Null when the file is not there. Any other failure is thrown: an unreadable transcript is not a missing one. */
 export function unlessMissing<T>(read: () => T): T | null {
-  return nullOn(['ENOENT', 'ENOTDIR', 'ESRCH', 'ELOOP', 'ENXIO'], read);
+  return nullOn(MISSING, read);
 }
 
 /**
@@ -64,6 +66,11 @@ export function openRecord(path: string): Promise<FileHandle> {
 
 export function namesIn(folder: string): string[] {
   return unlessMissing(() => readdirSync(folder)) ?? [];
+}
+
+/** `namesIn` for a walk through many folders, which must not hold up the watchdog. */
+export function listFolder(folder: string): Promise<string[]> {
+  return readdir(folder).catch((error: unknown) => (hasCode(error, ...MISSING) ? [] : Promise.reject(error)));
 }
 
 /** The files of JSON lines in a folder. */
