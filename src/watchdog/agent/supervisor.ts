@@ -15,7 +15,8 @@ import { LoopWatch } from './loops/watch.ts';
 import type { Progress } from './progress.ts';
 import { type Situation, situationOf, type Watch } from './situation.ts';
 
-type Sight = Pick<Situation, 'evidence' | 'loop'>;
+/** What a look at the agent found. */
+type Observation = Pick<Situation, 'evidence' | 'loop'>;
 
 /** After a longer wait for the store, what was seen of an agent is not acted on, and it is looked at again. */
 const STALE_MS = 2000;
@@ -69,20 +70,20 @@ export class Supervisor {
     return { lookAt: decision.lookAt, acted: decision.actions.length > 0 };
   }
 
-  #decide(world: World, agent: Agent, sight: Sight): Decision {
+  #decide(world: World, agent: Agent, observation: Observation): Decision {
     const progress = this.#progress.get(agent.name) ?? null;
-    return decide(situationOf(this.ctx, world, agent, { ...sight, progress }, this.watch), Date.now());
+    return decide(situationOf(this.ctx, world, agent, { ...observation, progress }, this.watch), Date.now());
   }
 
   /** Null if the evidence has grown old, or is of a launch that has been replaced or stopped meanwhile. */
-  #decideAndCommit(seen: Agent, sight: Sight): Promise<Decision | null> {
+  #decideAndCommit(seen: Agent, observation: Observation): Promise<Decision | null> {
     const isStale = startWait();
     return atomically(this.ctx.db, async (tx) => {
       if (isStale()) return null;
       const world = await this.reader.read(tx);
       const agent = world.agents.find(({ name }) => name === seen.name);
       if (agent?.generation !== seen.generation || agent.wanted !== 'running' || agent.pending) return null;
-      const decision = this.#decide(world, agent, sight);
+      const decision = this.#decide(world, agent, observation);
       await markSeen(tx, agent, decision.verdict.rule, decision.changes);
       const attempt = world.attempts.get(agent.name);
       for (const action of decision.actions)

@@ -15,7 +15,7 @@ import { clearScratch } from '../../gates/runs/scratch.ts';
 import { tempOf } from '../../workspace/commands/sandbox.ts';
 import { FETCHED_SUBMODULES } from '../../workspace/isolated/submodules.ts';
 import { folderOf, privatePath } from '../../workspace/layout.ts';
-import { listIgnoredCopies } from '../../workspace/shared/checkout-copy.ts';
+import { listIgnoredCopies } from '../../workspace/shared/ignored-copy.ts';
 import { removeCommand, type Tally } from './tally.ts';
 
 /** What holds no work: scratch clones, the reviewer's, installs, and what a killed deletion left. */
