@@ -14,7 +14,7 @@ export interface Subject {
 export interface NewEntry {
   event: JournalEvent;
   text: string;
-  /** Only for an event that alerts `sometimes`. */
+  /** For an event that alerts `sometimes`, or to keep a repeat quiet. */
   alert?: boolean;
   detail?: Record<string, unknown>;
 }

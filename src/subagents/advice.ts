@@ -1,7 +1,7 @@
 import type { Provider } from '../providers/provider.ts';
 import { addMessage, WATCHDOG } from '../store/messages.ts';
 import type { Agent, Db, Subagent } from '../store/schema.ts';
-import { isoTime } from '../system/clock.ts';
+import { localTime } from '../system/clock.ts';
 import { formatDuration } from '../system/duration.ts';
 import { shellQuote } from '../system/shell.ts';
 import { oneLine } from '../system/text.ts';
@@ -89,7 +89,7 @@ function advice(provider: Provider, row: Subagent, event: SubagentEvent, atCap: 
       return [`${it} has answered no probe, and has no transcript to judge by.`, `${close} If not, tell your user.`];
     case 'FAILED':
     case 'INTERRUPTED': {
-      const wait = ending?.resetsAt ? `wait until the limit resets at ${isoTime(ending.resetsAt)}, then ` : '';
+      const wait = ending?.resetsAt ? `wait until the limit resets at ${localTime(ending.resetsAt)}, then ` : '';
       const next = ending?.kind === 'stopped' ? 'Leave it off unless asked.' : `${LANDED}. If not, ${wait}${respawn}.`;
       return [`${it} ended without finishing: ${ending?.cause}`, next, ...salvage];
     }

@@ -29,7 +29,7 @@ export function timeZone(at: number): string {
   return name === 'UTC' ? name : name ? `${name} (${offset})` : offset;
 }
 
-/** For a time that a person gave by their own clock, as in `Thu Dec 31 07:30 Europe/Berlin`. */
+/** For a time that a person reads, by their own clock, as in `Thu Dec 31 07:30 Europe/Berlin`. */
 export function localTime(at: number): string {
   const date = new Date(at);
   return `${date.toDateString().slice(0, 10)} ${date.toTimeString().slice(0, 5)} ${timeZone(at).split(' ')[0]}`;

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { localTime } from './clock.ts';
 import { callApi, GhError, type GitHub, parseReply, restPath } from './gh.ts';
 
 // Asking GitHub the same thing again and again. An answer that has not changed does not count against the rate limit.
@@ -9,7 +10,7 @@ const answers = new Map<string, { etag: string; body: string; more: boolean }>()
 /** GitHub has said when it may be asked again. */
 export class AskLater extends GhError {
   constructor(readonly at: number) {
-    super(`GitHub has asked for a rest until ${new Date(at).toISOString()}, as it does at a rate limit`);
+    super(`GitHub has asked for a rest until ${localTime(at)}, as it does at a rate limit`);
   }
 }
 

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import type { Evidence } from '../../src/agents/observe/verdict.ts';
 import { decide } from '../../src/watchdog/agent/decide.ts';
 import { agentRow, MINUTE, policy, queued, START, sight, timings, watch } from './situations.ts';
@@ -27,6 +27,28 @@ test('a program that continues by itself gets two minutes to, and an unknown res
   const continuing = capped(HOUR, 'Continuing automatically', 'auto-continue');
   expect([0, HOUR + MINUTE, HOUR + 2 * MINUTE].map((after) => look(0, after, continuing))).toEqual([[], [], WAKE]);
   expect([0, 14 * MINUTE, 15 * MINUTE].map((after) => look(1, after, capped(null)))).toEqual([[], [], WAKE]);
+});
+
+test("a cap and a reserve are told by the owner's clock", () => {
+  vi.stubEnv('TZ', 'Asia/Tokyo');
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const agent = agentRow('a');
+  const told = (evidence: Evidence, allowance?) => {
+    const situation = {
+      agent,
+      evidence,
+      allowance,
+      progress: null,
+      mail: [],
+      duty: null,
+      herd: [agent],
+      policy: policy(),
+    };
+    return JSON.stringify(decide(situation, START).actions);
+  };
+  expect(told(capped(10 * HOUR))).toContain('capped until Fri Jan 02 17:00 Asia/Tokyo');
+  const reserve = { level: 'out', why: 'no room', until: START + 10 * HOUR };
+  expect(told(sight({}), reserve)).toContain('rests until Fri Jan 02 17:00 Asia/Tokyo');
 });
 
 test('a team that shares a reset gets one note, and is woken one at a time', () => {

@@ -1,9 +1,16 @@
 // @module-tag rare
 import { expect, test } from 'vitest';
+import { getAgent } from '../../src/store/agents.ts';
 import { listAttempts, listTasks } from '../../src/store/tasks.ts';
+import { getTeam } from '../../src/store/teams.ts';
+import { finishRelease } from '../../src/swarm/tasks/release.ts';
 import { commitSteps, workerScript } from '../../src/testkit/model/worker.ts';
+import { write } from '../../src/watchdog/agent/act.ts';
+import { decide } from '../../src/watchdog/agent/decide.ts';
 import { eventually } from '../support/lab.ts';
 import { openQuickLab } from '../support/quick-lab.ts';
+import { stepTeam } from '../support/stored-team.ts';
+import { agentRow, MINUTE, policy, START, sight } from './situations.ts';
 
 const work = (id: string) => commitSteps(`Add ${id}`, { [`${id}.txt`]: id });
 
@@ -77,4 +84,27 @@ test('kill -9 of the watchdog again and again, mid-run, loses and repeats nothin
   const subjects = lab.git('log', '--no-merges', '--format=%s', 'main..refs/drover/t/result').split('\n');
   expect(subjects.sort()).toEqual(ids.map((id) => `Add ${id}`));
   expect((await lab.journal()).filter(({ alert }) => alert)).toMatchObject([{ event: 'finalized' }]);
+});
+
+test('a task that is never handed in notifies once, however many workers it goes to', async () => {
+  const lab = await openQuickLab();
+  const team = await stepTeam(lab, ['a'], { workers: 2 });
+  for (let round = 0; round < 3; round++) {
+    await team.begin();
+    const [attempt] = await team.attempts();
+    const agent = await getAgent(lab.db, attempt.agent);
+    const duty = { kind: 'task', key: `${round}`, task: 'a' } as const;
+    const history = { duty: { key: duty.key, step: 3, at: START } };
+    const situation = { agent: agentRow(agent.name, { history }), evidence: sight({}), duty, policy: policy() };
+    for (const action of decide({ ...situation, progress: null, mail: [], herd: [] }, START + 60 * MINUTE).actions)
+      await write(team.ctx, lab.db, agent, attempt, action);
+    await finishRelease(team.ctx, await getTeam(lab.db, 't'), (await team.attempts())[0]);
+  }
+  const told = (await lab.journal()).filter(({ event, alert }) => alert || event === 'incident');
+  expect(told.map(({ event, alert }) => `${event} ${alert}`)).toEqual([
+    'incident true',
+    'incident false',
+    'incident false',
+    'task-blocked true',
+  ]);
 });

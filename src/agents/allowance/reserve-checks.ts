@@ -1,7 +1,7 @@
 import type { Environment, Provider } from '../../providers/provider.ts';
 import { endOf, isSameAccount, listQuotas } from '../../store/quotas.ts';
 import type { Agent } from '../../store/schema.ts';
-import { isoTime } from '../../system/clock.ts';
+import { localTime } from '../../system/clock.ts';
 import { findProgram } from '../../system/environment.ts';
 import { DroverError } from '../../system/errors.ts';
 import { askVersion } from '../../system/version.ts';
@@ -49,7 +49,7 @@ async function examine(ctx: Context, keeper: Keeper): Promise<{ keeps: boolean; 
     const limit = Date.now() < endOf(quota) && keepReserve(quota, reserve, 1);
     if (!limit) return [];
     const waits = limit.level === 'out' ? 'does no work' : 'gets no task from a team';
-    return `${limit.why} (${quota.usedPercent}% is used), so it ${waits} until ${isoTime(endOf(quota))}.`;
+    return `${limit.why} (${quota.usedPercent}% is used), so it ${waits} until ${localTime(endOf(quota))}.`;
   });
   if (login.doubt && known.length === 0)
     warnings.push(`${subject} may not be kept for ${provider.title}: ${login.doubt}, which may report no windows.`);

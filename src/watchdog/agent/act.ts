@@ -7,7 +7,7 @@ import { requestRestart, retire } from '../../agents/state.ts';
 import { confirmTyped } from '../../mail/confirm.ts';
 import { deliverMail, lookIfTypable } from '../../mail/deliver.ts';
 import { updateAgent } from '../../store/agents.ts';
-import { aboutAgent, record } from '../../store/journal.ts';
+import { aboutAgent, type NewEntry, record } from '../../store/journal.ts';
 import { addMessage, WATCHDOG, withdrawMessages } from '../../store/messages.ts';
 import { redact } from '../../store/redaction.ts';
 import { isReviewer } from '../../store/reviews.ts';
@@ -19,6 +19,7 @@ import { renewConversation } from '../../swarm/team/failover.ts';
 import { passOn } from '../../swarm/team/pass-on.ts';
 import { takeReviewBack } from '../../swarm/team/review/verdict.ts';
 import { waitFor } from '../../system/clock.ts';
+import { digestOf } from '../../system/digest.ts';
 import { plainText } from '../../system/text.ts';
 import { isBarred, paste, pressEnter, pressKeys } from '../../system/tmux/keys.ts';
 import type { PaneAction, StoreAction } from './actions.ts';
@@ -66,8 +67,29 @@ export async function write(
     case 'quote':
       return recordQuote(tx, agent, action);
     case 'journal':
-      return record(tx, aboutAgent(agent), action.entry);
+      return record(
+        tx,
+        aboutAgent(agent),
+        attempt && action.once ? await alertingOnce(tx, attempt, action.entry, action.once) : action.entry,
+      );
   }
+}
+
+async function alertingOnce(tx: Db, { team, task }: Attempt, entry: NewEntry, problem: string): Promise<NewEntry> {
+  const first = tx.selectFrom('attempts').select(({ fn }) => fn.min('startedAt').as('at'));
+  const earlier = await tx
+    .selectFrom('journal')
+    .select('detail')
+    .where((where) => where.and({ team, event: entry.event }))
+    .where(
+      'at',
+      '>=',
+      first.where((where) => where.and({ team, task })),
+    )
+    .execute();
+  const once = digestOf([task, problem]).slice(0, 12);
+  const isTold = earlier.some(({ detail }) => detail?.once === once);
+  return { ...entry, ...(isTold && { alert: false }), detail: { ...entry.detail, once } };
 }
 
 async function recordQuote(tx: Db, agent: Agent, action: Extract<StoreAction, { kind: 'quote' }>): Promise<void> {

@@ -16,7 +16,8 @@ export type StoreAction =
   | { kind: 'block-task'; reason: string }
   /** Journals the entry with a quotation from `said`, which is cut only once its secrets are out. */
   | { kind: 'quote'; entry: NewEntry; said: string; next: string }
-  | { kind: 'journal'; entry: NewEntry };
+  /** With `once`, a person is notified only the first time that this is said of the task in hand, by any worker. */
+  | { kind: 'journal'; entry: NewEntry; once?: string | undefined };
 
 /** What is done at the pane after that transaction. Each reads the pane again first. */
 export type PaneAction =

@@ -33,7 +33,7 @@ const PATHS = [
 
 /** What a service needs of the installer's environment, since it gets none by itself. */
 export function serviceEnvironment(env: NodeJS.ProcessEnv, more: readonly string[] = []): Record<string, string> {
-  const set = [...PATHS, 'DROVER_HOST', 'PATH', 'LANG', ...more].flatMap((name) => {
+  const set = [...PATHS, 'DROVER_HOST', 'PATH', 'LANG', 'TZ', ...more].flatMap((name) => {
     const value = env[name];
     return value ? [[name, PATHS.includes(name) ? resolve(value) : value]] : [];
   });

@@ -1,6 +1,6 @@
 import { type Allowance, GO_ON, isAtWork, isMetered, MAX_INTERRUPTS } from '../../../agents/allowance/allowance.ts';
 import { ownWorkspace } from '../../../store/agents.ts';
-import { isoTime } from '../../../system/clock.ts';
+import { localTime } from '../../../system/clock.ts';
 import { present } from '../../../system/text.ts';
 import { askToCommit } from '../nudges.ts';
 import type { Planner } from '../planner.ts';
@@ -53,7 +53,10 @@ function endTurn(plan: Planner, { why, until, ofTask, raise }: Allowance): void 
   const { agent, history, situation, verdict } = plan;
   const key = ofTask && agent.team !== null ? OF_TASK : why;
   if (history.windDown?.key !== key && key !== OF_TASK) {
-    const text = present([`${why}, so it rests${until ? ` until ${isoTime(until)}` : ''}`, raise && `Go on: ${raise}`]);
+    const text = present([
+      `${why}, so it rests${until ? ` until ${localTime(until)}` : ''}`,
+      raise && `Go on: ${raise}`,
+    ]);
     // A team's report tells of the members that rest for good.
     const alert = until === undefined ? agent.team === null : until - plan.now > LONG_REST_MS;
     plan.add({ kind: 'journal', entry: { ...plan.entry('wound-down', text.join('\n')), alert } });

@@ -2,7 +2,7 @@ import type { LiveEvidence } from '../../../agents/observe/verdict.ts';
 import { isReviewer } from '../../../store/reviews.ts';
 import type { Fault } from '../../../store/schema.ts';
 import { isWorker } from '../../../swarm/workspace/layout.ts';
-import { isoTime } from '../../../system/clock.ts';
+import { localTime } from '../../../system/clock.ts';
 import { plural } from '../../../system/text.ts';
 import type { Planner } from '../planner.ts';
 import { handleDialog } from './dialog.ts';
@@ -52,7 +52,7 @@ function readReset({ verdict }: Planner, fault: Fault, fresh: boolean): void {
 function tellOnce(plan: Planner, fault: Fault): void {
   const { agent, situation, now } = plan;
   if (fault.told) return;
-  const until = (time: number | null): string => (time === null ? 'with no known reset' : `until ${isoTime(time)}`);
+  const until = (time: number | null): string => (time === null ? 'with no known reset' : `until ${localTime(time)}`);
   const mates = situation.herd.filter(
     ({ name, team, wanted }) => team === agent.team && name !== agent.name && wanted === 'running',
   );

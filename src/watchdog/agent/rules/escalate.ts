@@ -19,7 +19,12 @@ export function askLeader(plan: Planner, evidence: LiveEvidence, problem: string
 /** drover has done what it can. A person is told, and a task goes to another worker, or a review gets a fresh try. */
 export function raiseIncident(plan: Planner, problem: string): void {
   const { agent, situation } = plan;
-  plan.journal('incident', `it ${problem}, and drover has given up on it\nSee it: drover peek ${agent.name}`);
+  const entry = plan.entry(
+    'incident',
+    `it ${problem}, and drover has given up on it\nSee it: drover peek ${agent.name}`,
+  );
+  // A worker that rests between its turns takes the next attempt as well as any, so it needs no person.
+  plan.add({ kind: 'journal', entry, once: plan.verdict.state === 'idle' ? problem : undefined });
   if (situation.duty && situation.duty.kind !== 'plan')
     plan.add({ kind: 'take-task', reason: `${agent.name} ${problem}` });
 }
