@@ -73,7 +73,9 @@ export function requestRestart(
 
 /** From here on the agent's writes are refused and nothing revives it. */
 export function requestStop(db: Db, agent: Agent, entry: NewEntry): Promise<boolean> {
-  return change(db, agent, entry, { wanted: 'stopped', pending: 'stop' });
+  // It is stopped again all the same, since some of its processes may have lived on.
+  const isRepeat = agent.wanted === 'stopped' && (agent.state === 'stopped' || agent.pending === 'stop');
+  return change(db, agent, isRepeat ? null : entry, { wanted: 'stopped', pending: 'stop' });
 }
 
 /** The agent ended by itself and is not to come back. An `early` crash alerts, since whoever launched it may have left. */
@@ -145,11 +147,11 @@ function starting(now: number): Pick<Agent, Exclude<StateField, 'generation'> | 
 }
 
 /** False if the agent has been relaunched, stopped or removed since it was read. */
-function change(db: Db, agent: Agent, entry: NewEntry, changes: Partial<Agent>): Promise<boolean> {
+function change(db: Db, agent: Agent, entry: NewEntry | null, changes: Partial<Agent>): Promise<boolean> {
   return atomically(db, async (tx) => {
     const current = await findAgent(tx, agent.name);
     if (current?.wanted !== agent.wanted || !(await write(tx, agent, changes))) return false;
-    await record(tx, aboutAgent(agent), entry);
+    if (entry) await record(tx, aboutAgent(agent), entry);
     return true;
   });
 }

@@ -81,7 +81,7 @@ test('it changes nothing for an agent, a dirty checkout, a file in the way or a 
   expect(await lab.json('swarm', 'merge-worktrees', 't', '--no-delete')).toMatchObject({
     commits: 2,
     warnings: [],
-    next: ['drover swarm shutdown t'],
+    next: ['drover swarm archive t'],
   });
   expect(lab.git('rev-parse', 'HEAD')).toBe(result_commit);
   expect([existsSync(join(lab.repo, 'b')), existsSync(team.worktree(1))]).toEqual([true, true]);
@@ -100,6 +100,8 @@ test.for(KINDS)('an archived team keeps working worktrees, and can still be merg
   lab.git('worktree', 'prune');
   expect(lab.git('-C', join(dir, 'worktrees/agent-2'), 'status', '--short')).toBe('?? loose');
   expect(await archiveSwarm(team.ctx, 't')).toBe(dir);
+  // Its workers had stopped before.
+  expect((await lab.journal()).map(({ event }) => event)).not.toContain('stop');
 
   const merged = await team.merge();
   expect(merged).toMatchObject({ commits: 1, deleted: { branches: ['t-agent-1'] } });

@@ -6,6 +6,7 @@ import { permit } from '../../src/agents/permit.ts';
 import { updateHost } from '../../src/store/hosts.ts';
 import { updateTask } from '../../src/store/tasks.ts';
 import { changeSettings, getTeam, updateTeam } from '../../src/store/teams.ts';
+import { verbsForTask } from '../../src/swarm/finish/decisions.ts';
 import { dropTask } from '../../src/swarm/finish/revert/request.ts';
 import { verifyAttempt } from '../../src/swarm/gates/accept.ts';
 import { finishTask } from '../../src/swarm/gates/done.ts';
@@ -105,8 +106,10 @@ describe('drop', () => {
       await updateTeam(lab.db, 't', { accepted: commit });
     };
     for (const digit of '123') await point(`to-${digit}`, digit);
-    expect(await team.drop('to-2')).toMatchObject({ redo: [{ id: 'to-3' }] });
+    expect(await team.drop('to-2')).toMatchObject({ repeated: false, redo: [{ id: 'to-3' }] });
     expect(lab.git('rev-parse', `${await team.accepted()}:sub`)).toBe('1'.repeat(40));
+    await updateTask(lab.db, 't', 'to-3', { status: 'done' });
+    expect(await team.drop('to-2')).toMatchObject({ repeated: true, redo: [] });
   });
 
   test("keeps the base's side of a conflict that was resolved, and takes its merged tests for no cheat", async () => {
@@ -121,6 +124,8 @@ describe('drop', () => {
     await team.edit('base', `git checkout --ours lines; ${setLine(1, 'own a')}`);
     await team.finish('base');
     await expect(team.drop('base')).rejects.toThrow('task base was not dropped');
+    const offered = async (id: string) => verbsForTask(await getTeam(team.lab.db, 't'), await team.get(id));
+    expect([await offered('base'), await offered('a')]).toEqual([[], ['reject', 'drop']]);
     await team.drop('a');
     expect(await team.drop('b')).toMatchObject({ redo: [] });
     await team.stop();

@@ -60,12 +60,14 @@ export function offersPlan(team: Team): boolean {
 export function verbsForTask(team: Team, task: Task): TaskVerb[] {
   if (!assignsTasks(team) || isDropped(team, task)) return [];
   const open = team.status !== 'archived';
+  // A merge's lines are mixed with the commits that it brought in, and a pruned team has no refs to revert with.
+  const canRevert = !(task.status === 'done' && task.terms?.brings) && !team.settings.pruned;
   const offered: Record<TaskVerb, boolean> = {
     approve: open && awaitsApproval(task),
-    reject: open && (task.status === 'done' || awaitsApproval(task)),
+    reject: open && canRevert && (task.status === 'done' || awaitsApproval(task)),
     retry: open && (task.status === 'blocked' || task.status === 'skipped') && !awaitsApproval(task),
     skip: open && !isSettled(task),
-    drop: task.status === 'done',
+    drop: canRevert && task.status === 'done',
   };
   return TASK_VERBS.filter((verb) => offered[verb]);
 }

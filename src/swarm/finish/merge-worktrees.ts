@@ -117,7 +117,11 @@ async function merge(ctx: Context, passed: Passed, squash: boolean): Promise<Omi
     kept: [],
     left,
     warnings: warningsFor(passed, left, commits),
-    next: team.status === 'running' && ended ? [`drover swarm shutdown ${team.name}`] : [],
+    // An archived team cannot be resumed.
+    next:
+      team.status === 'running' && ended
+        ? [`drover swarm ${left.length > 0 ? 'shutdown' : 'archive'} ${team.name}`]
+        : [],
   };
 }
 

@@ -26,11 +26,11 @@ export function defineRevert(group: Command): void {
 
 async function tell(ctx: Context, options: TaskOptions, work: Promise<TakenOut>): Promise<void> {
   const outcome = await withProgress('Taking it out, and checking the work that is left', work);
-  const { team, id, as, reverted, kept, redo, verify, summary, warnings, next } = outcome;
+  const { team, id, as, repeated, reverted, kept, redo, verify, summary, warnings, next } = outcome;
   for (const warning of warnings) notice(`drover: ${warning}`);
   await warnOfPush(ctx, team);
   const lines = present([
-    `Task ${id} is ${as}.${reverted.length === 0 ? ' It had nothing in the accepted work to revert.' : ''}`,
+    `Task ${id} ${repeated ? 'was already' : 'is'} ${as}.${reverted.length === 0 ? ' It had nothing in the accepted work to revert.' : ''}`,
     ...reverted.map(
       (each) => `  Reverted ${each.id} (${plural(each.commits.length, 'commit')}), in ${each.commit.slice(0, 10)}`,
     ),

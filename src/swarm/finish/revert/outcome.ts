@@ -12,6 +12,8 @@ export interface TakenOut {
   team: string;
   id: string;
   as: Revert['as'];
+  /** It had been taken out before this command. */
+  repeated: boolean;
   /** The tasks whose work was taken out, with the commit that does it. */
   reverted: { id: string; commit: string; commits: string[] }[];
   /** The tasks that were accepted after it, and still stand. */
@@ -28,14 +30,23 @@ export interface TakenOut {
 
 export function describeOutcome(
   { team, tasks, members }: TeamSnapshot,
-  { task: id, as, at, kept = [], verify = 'not_run' }: Revert,
-  report: FinalizeReport | null,
-  warnings: readonly string[],
+  revert: Revert,
+  {
+    report: last,
+    warnings,
+    repeated,
+  }: { report: FinalizeReport | null; warnings: readonly string[]; repeated: boolean },
 ): TakenOut {
   const { name, status, settings } = team;
+  const { task: id, as, at } = revert;
+  // Asked again later, it says how things stand by then.
+  const statusOf = (task: string): Task['status'] | undefined => tasks.find((each) => each.id === task)?.status;
+  const kept = revert.kept?.filter((task) => statusOf(task) === 'done') ?? [];
+  const verify = repeated ? 'not_run' : (revert.verify ?? 'not_run');
+  const report = repeated && !team.verdict ? null : last;
   const reverts = settings.reverted?.filter((each) => each.at === at && each.cause === id) ?? [];
   const redo = reverts
-    .filter((each) => each.as !== 'dropped')
+    .filter((each) => each.as !== 'dropped' && !['done', 'skipped'].includes(statusOf(each.task) ?? ''))
     .map((each) => ({
       id: each.task,
       why: reasonOf(each),
@@ -57,6 +68,7 @@ export function describeOutcome(
     team: name,
     id,
     as,
+    repeated,
     reverted,
     kept,
     redo,

@@ -77,7 +77,8 @@ async function takeOut(
     );
   });
   await wakeWatchdog(ctx);
-  return describeOutcome(await readTeam(ctx.db, name), own, report ?? null, warnings);
+  const repeated = team.settings.reverted?.some((each) => each.at === at) ?? false;
+  return describeOutcome(await readTeam(ctx.db, name), own, { report: report ?? null, warnings, repeated });
 }
 
 /** Returns when it was asked for, which is earlier for a repeat. Null if another request must be finished first. */
