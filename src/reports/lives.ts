@@ -1,6 +1,8 @@
 import { kindOf } from '../store/events.ts';
 import { isPersonsDoing } from '../store/journal.ts';
 import type { Agent, AgentState, JournalEntry } from '../store/schema.ts';
+import type { NamedRuling } from '../swarm/finish/failures.ts';
+import { isoTime } from '../system/clock.ts';
 import { isAgentState } from './activity.ts';
 
 export interface StateChange {
@@ -49,6 +51,16 @@ export class Life {
   }
 }
 
+/** A hand-in that a gate did not accept. */
+export interface SentBack {
+  at: string;
+  team: string;
+  task: string;
+  agent: string | null;
+  gate: string;
+  why: string;
+}
+
 /** What reports need of the journal. */
 export interface Digest {
   lives: ReadonlyMap<string, Life>;
@@ -56,6 +68,7 @@ export interface Digest {
   entries: readonly JournalEntry[];
   /** The teams in which something happened in the period. */
   teams: ReadonlySet<string>;
+  sentBack: readonly SentBack[];
 }
 
 export const WATCH_EVENTS = ['watchdog-start', 'watchdog-stop'];
@@ -65,6 +78,7 @@ export class Digester {
   readonly #lives = new Map<string, Life>();
   readonly #entries: JournalEntry[] = [];
   readonly #teams = new Set<string>();
+  readonly #sentBack: SentBack[] = [];
 
   /** The period begins at `from`. Earlier entries tell how things stood then. */
   constructor(private readonly from: number) {}
@@ -73,6 +87,9 @@ export class Digester {
     const { at, agent, host, team, event, alert, detail } = entry;
     const { becomes, intervention, handsIn } = kindOf(event);
     if (team !== null && at >= this.from) this.#teams.add(team);
+    const last = (detail?.gates as NamedRuling[] | undefined)?.at(-1);
+    if (team !== null && last?.kind === 'reject')
+      this.#sentBack.push({ at: isoTime(at), team, task: String(detail?.task), agent, gate: last.gate, why: last.why });
     if (intervention || event === 'gap') this.#entries.push(entry);
     else if (alert || handsIn || isPersonsDoing(entry) || WATCH_EVENTS.includes(event))
       this.#entries.push({ ...entry, detail: null });
@@ -90,6 +107,11 @@ export class Digester {
       life.note(since, wanted === 'running' ? state : 'stopped');
       return [name, life];
     });
-    return { lives: new Map([...current, ...this.#lives]), entries: this.#entries, teams: this.#teams };
+    return {
+      lives: new Map([...current, ...this.#lives]),
+      entries: this.#entries,
+      teams: this.#teams,
+      sentBack: this.#sentBack,
+    };
   }
 }

@@ -25,7 +25,8 @@ const SUBAGENT_NAME_WIDTH = 24;
 const DOING_WIDTH = 16;
 
 export function herdTable({ watchdog, needs, agents, teams, quotas }: Herd, terminal: Terminal, now: number): string {
-  if (agents.length === 0 && teams.length === 0) return 'No agents. Start one: drover spawn NAME';
+  if (agents.length === 0 && teams.length === 0)
+    return blocks([needLines(needs, terminal, now), ['No agents. Start one: drover spawn NAME']]);
   const [head = '', ...rows] = agentRows(agents, terminal, now);
   const rowsOf = (which: (team: string | null) => boolean): string[] =>
     rows.filter((_, index) => which(agents[index]?.team ?? null));

@@ -16,6 +16,7 @@ import { listSome, oneLine, plural, present } from '../../system/text.ts';
 import { type Activity, gist } from '../activity.ts';
 import { readHerd } from '../herd.ts';
 import { isIntervention } from '../interventions.ts';
+import type { SentBack } from '../lives.ts';
 import type { Need } from '../needs.ts';
 import { type QuotaView, readQuotas } from '../spending.ts';
 import { type Lane, readHistory, type Timeline, type Track, traceTimeline } from '../timeline.ts';
@@ -31,6 +32,7 @@ export interface Night extends Omit<Timeline, 'lanes'> {
   /** Those that are running, or in which something happened. */
   teams: TeamNight[];
   tasks: FinishedTask[];
+  sentBack: readonly SentBack[];
   /** The permissions that drover refused because nobody was there to give them. */
   refused: RefusalSummary[];
   /** What a person was told, other than by an intervention. */
@@ -93,6 +95,7 @@ export async function gatherNight(ctx: Context, periodMs: number): Promise<Night
     needs,
     teams,
     tasks: tasks.sort((a, b) => Date.parse(a.finishedAt) - Date.parse(b.finishedAt)),
+    sentBack: history.sentBack,
     refused: listRefusals(entries),
     alerts: entries
       .filter((entry) => entry.alert && !isIntervention(entry))

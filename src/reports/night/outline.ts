@@ -81,6 +81,10 @@ export function outline(night: Night, full = false): Outline {
   ];
   const finished = tasks.map((task) => taskItem(task, time(task.finishedAt)));
   const events = [
+    ...list(
+      'Sent back',
+      night.sentBack.map(({ at, team, task, agent, why }) => item(time(at), `${team} · ${task}: ${why}`, [agent])),
+    ),
     ...list('Refused', refused),
     ...list(
       'Interventions',

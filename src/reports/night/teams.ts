@@ -9,11 +9,12 @@ import { type Failure, failureOfTask, rulingsFor } from '../../swarm/finish/fail
 import { approveCommand, awaitsApproval } from '../../swarm/tasks/findings.ts';
 import { isSettled } from '../../swarm/tasks/graph.ts';
 import { isoTime } from '../../system/clock.ts';
-import { listSome, oneLine, plural } from '../../system/text.ts';
+import { oneLine } from '../../system/text.ts';
 import { taskTally } from '../activity.ts';
 import { isMerged } from '../merged.ts';
 import type { Need } from '../needs.ts';
 import { teamSpending } from '../spending.ts';
+import { LEFT_BEHIND_MS, needOfUnfinished } from '../unfinished.ts';
 
 /** How a team stands. */
 export interface TeamNight extends Pick<Team, 'status'>, Spending {
@@ -29,8 +30,6 @@ export interface TeamNight extends Pick<Team, 'status'>, Spending {
   unfinished: Pick<Task, 'id' | 'title' | 'status' | 'reason'>[];
   failures: Failure[];
 }
-
-const WEEK_MS = 7 * 24 * 3_600_000;
 
 export async function readTeamNight(ctx: Context, team: Team): Promise<TeamNight> {
   const { name, status, verdict, settings } = team;
@@ -77,13 +76,13 @@ async function lastJudged({ db }: Context, team: Team, tasks: readonly Task[]): 
 export async function readLeftBehind(ctx: Context): Promise<Need[]> {
   const needs: Need[] = [];
   for (const team of await listTeams(ctx.db)) {
-    if (team.status === 'shutdown' && (team.settings.shutdown?.at ?? 0) > Date.now() - WEEK_MS)
+    if (team.status === 'shutdown' && (team.settings.shutdown?.at ?? 0) > Date.now() - LEFT_BEHIND_MS)
       needs.push(...needsAfterShutdown(await readTeamNight(ctx, team)));
   }
   return (await redactorFor(ctx.db)).data(needs);
 }
 
-/** `status` no longer shows a team that is shut down, but what it has left still waits for a person. */
+/** What a team that is shut down has left still waits for a person. */
 export function needsAfterShutdown(night: TeamNight): Need[] {
   const { team, status, ok, summary, unfinished, awaitingApproval } = night;
   if (status !== 'shutdown') return [];
@@ -100,10 +99,7 @@ export function needsAfterShutdown(night: TeamNight): Need[] {
     };
   };
   const needs: Need[] = [];
-  if (unfinished.length > 0) {
-    const title = `was shut down with ${plural(unfinished.length, 'task')} unfinished`;
-    needs.push(need('unfinished', title, listSome(unfinished.map(({ id }) => id)), `drover swarm resume ${team}`));
-  }
+  if (unfinished.length > 0) needs.push(needOfUnfinished(team, unfinished, night.shutDownAt));
   if (awaitingApproval.length > 0)
     needs.push(need('approval', 'is awaiting approval', summary, approveCommand(team, awaitingApproval)));
   if (needs.length > 0 || !(night.merged === false || night.failures.length > 0)) return needs;
