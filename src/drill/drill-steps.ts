@@ -28,6 +28,7 @@ export const STEPS: Record<string, Step> = {
   error,
   kill,
   resume,
+  sandbox,
   cap,
 };
 
@@ -41,7 +42,7 @@ async function message(subject: Subject): Promise<Finding> {
   const request = await subject.send(text);
   await subject.shows('Noted.');
   const read = await subject.reads('idle');
-  const times = subject.sandbox.model.requests.filter(({ input }) => input.includes('not a command')).length;
+  const times = subject.stage.model.requests.filter(({ input }) => input.includes('not a command')).length;
   if (times !== 1) throw new Error(`the model got the message ${times} times`);
   if (!request.input.includes(text)) throw new Error(`the message arrived as ${JSON.stringify(request.input)}`);
   return { read, note: 'it arrived once, as text, and was confirmed' };
@@ -68,7 +69,7 @@ async function work(subject: Subject): Promise<Finding> {
 }
 
 async function dialog(subject: Subject): Promise<Finding> {
-  const made = (): boolean => existsSync(join(subject.sandbox.repo, 'approved'));
+  const made = (): boolean => existsSync(join(subject.stage.repo, 'approved'));
   // Some programs let `touch` pass unasked, but none `rm`.
   await subject.send('ESCALATE:touch approved scrap && rm scrap');
   const choicesOf = ({ live }: Read): string[] => live.reading.dialog?.choices.map(({ label }) => label) ?? [];
@@ -116,6 +117,19 @@ async function resume(subject: Subject): Promise<Finding> {
     throw new Error('the model did not get the conversation from before the kill');
   }
   return { read: await subject.reads('idle'), note: 'the model got the earlier conversation' };
+}
+
+/** From here on it runs as a team's member does. */
+async function sandbox(subject: Subject): Promise<Finding> {
+  const { repo, dir } = subject.stage;
+  await subject.drover('stop', SUBJECT);
+  await subject.drover('rm', SUBJECT);
+  await subject.drover('spawn', SUBJECT, '--provider', subject.provider, '--permissions', 'sandbox', '--detach');
+  await subject.settlesAs('idle');
+  await subject.send('RUN:touch ../outside; touch inside');
+  await subject.until(() => existsSync(join(repo, 'inside')), 'its command did not write to its workspace');
+  if (existsSync(join(dir, 'outside'))) throw new Error('its command wrote outside its workspace');
+  return { read: await subject.settlesAs('idle'), note: 'it ran a command there unasked, and was confined' };
 }
 
 async function cap(subject: Subject): Promise<Finding> {

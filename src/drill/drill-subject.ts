@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Context } from '../agents/context.ts';
 import { Observer } from '../agents/observe/observer.ts';
 import { judge, type LiveEvidence, type Verdict } from '../agents/observe/verdict.ts';
 import type { ScreenState } from '../providers/screens/reading.ts';
@@ -9,8 +8,8 @@ import { waitFor } from '../system/clock.ts';
 import { capturePane, type Frame, paneText } from '../system/tmux/panes.ts';
 import type { Tmux } from '../system/tmux/server.ts';
 import type { ModelRequest } from '../testkit/model/script.ts';
-import type { Sandbox } from '../testkit/sandbox.ts';
 import { perform } from '../watchdog/agent/act.ts';
+import type { Stage } from './stage.ts';
 
 export const SUBJECT = 'drill';
 
@@ -41,29 +40,28 @@ export class Subject {
   readonly #aborted: Promise<never>;
 
   constructor(
-    readonly sandbox: Sandbox,
-    readonly ctx: Context,
+    readonly stage: Stage,
     readonly provider: string,
     /** How long a screen may take to be read rightly. */
     readonly patienceMs: number,
     readonly signal: AbortSignal,
   ) {
-    this.#observer = new Observer(ctx);
+    this.#observer = new Observer(stage.ctx);
     this.#aborted = new Promise((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)));
     this.#aborted.catch(() => {});
   }
 
   get tmux(): Tmux {
-    return this.ctx.tmux(this.sandbox.env.DROVER_TMUX_SOCKET ?? '');
+    return this.stage.ctx.tmux(this.stage.env.DROVER_TMUX_SOCKET ?? '');
   }
 
   agent(): Promise<Agent> {
-    return getAgent(this.ctx.db, SUBJECT);
+    return getAgent(this.stage.ctx.db, SUBJECT);
   }
 
   async drover(...args: string[]): Promise<string> {
     this.signal.throwIfAborted();
-    const running = this.sandbox.drover(args, { timeoutMs: 2 * ACTION_MS });
+    const running = this.stage.drover(args, { timeoutMs: 2 * ACTION_MS });
     const { status, stdout, stderr } = await Promise.race([running, this.#aborted]);
     if (status !== 0) throw new Error(stderr.replace(/^drover: /, '').trim() || `drover ${args[0]} failed`);
     return stdout;
@@ -76,7 +74,7 @@ export class Subject {
   }
 
   request(text: string): Promise<ModelRequest> {
-    const find = (): ModelRequest | undefined => this.sandbox.model.requests.find(({ input }) => input.includes(text));
+    const find = (): ModelRequest | undefined => this.stage.model.requests.find(({ input }) => input.includes(text));
     return this.until(find, 'the message never reached the model');
   }
 
@@ -122,12 +120,12 @@ export class Subject {
     this.signal.throwIfAborted();
     const agent = await this.agent();
     const evidence = await this.#observer.look(agent);
-    const verdict = judge(agent, evidence, this.ctx.config.timings, Date.now());
+    const verdict = judge(agent, evidence, this.stage.ctx.config.timings, Date.now());
     return { verdict, live: evidence.kind === 'alive' ? evidence : null };
   }
 
   async interrupt(): Promise<void> {
-    await perform({ ctx: this.ctx, observer: this.#observer, agent: await this.agent() }, { kind: 'interrupt' });
+    await perform({ ctx: this.stage.ctx, observer: this.#observer, agent: await this.agent() }, { kind: 'interrupt' });
   }
 
   async frame(): Promise<Frame | null> {

@@ -1,26 +1,27 @@
 import { join } from 'node:path';
-import { openContext } from '../agents/context.ts';
 import type { Config } from '../system/config.ts';
 import { findProgram } from '../system/environment.ts';
 import { DroverError, messageOf } from '../system/errors.ts';
-import { isDirectory, writeWhole } from '../system/files.ts';
+import { writeWhole } from '../system/files.ts';
 import { requireTool } from '../system/tmux/install.ts';
 import type { Frame } from '../system/tmux/panes.ts';
 import { askVersion } from '../system/version.ts';
 import { keywordScript } from '../testkit/model/keywords.ts';
-import { openSandbox } from '../testkit/sandbox.ts';
 import { STEPS, type Step } from './drill-steps.ts';
 import { Misreading, SUBJECT, Subject } from './drill-subject.ts';
+import { onStage, type Scenery, type Stage } from './stage.ts';
 
 export interface DrillOptions {
   provider: string;
-  /** The user's config. Only what it says of this provider is used, so that a changed rule can be tried. */
-  config: Config;
-  /** Where the screens of failed steps go. */
-  saveIn: string;
-  patienceMs: number;
-  onStart(): void;
-  onStep(result: StepResult): void;
+  scenery: Scenery;
+  /** Take the `sandbox` step too. */
+  sandbox?: boolean;
+  /** Where the screens of failed steps go, if anywhere. */
+  saveIn?: string;
+  patienceMs?: number;
+  onStart?(): void;
+  /** The stage is as that step left it. */
+  onStep(result: StepResult, stage: Stage): void | Promise<void>;
   /** Aborting clears everything away, and the drill throws. */
   signal: AbortSignal;
 }
@@ -44,51 +45,45 @@ export interface DrillReport {
   steps: StepResult[];
 }
 
+const PATIENCE_MS = 20_000;
+
+/** What the user's config says of this provider, so that a changed rule or another executable is tried. */
+export function settingsOf({ providers }: Config, name: string): { providers: object } {
+  return { providers: name in providers ? { [name]: providers[name] } : {} };
+}
+
 /** Takes the installed program through every state, on the scripted model and in a throwaway home. */
 export async function runDrill(options: DrillOptions): Promise<DrillReport> {
-  const { provider: name, config, signal } = options;
+  const { provider: name, scenery, patienceMs = PATIENCE_MS, signal } = options;
   await requireTool('tmux');
-  const sandbox = await openSandbox({
-    providers: [name],
-    script: keywordScript,
-    config: { providers: name in config.providers ? { [name]: config.providers[name] } : {} },
-    // Codex makes no helper programs in a home under /tmp.
-    parent: isDirectory('/var/tmp') ? '/var/tmp' : undefined,
-    subscription: true,
-  });
-  try {
-    const ctx = await openContext(sandbox.env);
-    try {
-      const { program, title, testedVersion } = ctx.provider(name);
-      if (!findProgram(program ?? '')) {
-        throw new DroverError('notFound', `cannot run ${title}: "${program}" was not found.`, 'Install it first.');
-      }
-      options.onStart();
-      const subject = new Subject(sandbox, ctx, name, options.patienceMs, signal);
-      const steps = await runSteps(subject, options);
-      const version = testedVersion && (await askVersion(program ?? '', sandbox.env)).version;
-      return { provider: name, version, testedVersion, passed: steps.every(({ result }) => result === 'right'), steps };
-    } finally {
-      await ctx.close();
+  return onStage({ ...scenery, providers: [name], script: keywordScript, subscription: true }, async (stage) => {
+    const { program, title, testedVersion } = stage.ctx.provider(name);
+    if (!findProgram(program ?? '')) {
+      throw new DroverError('notFound', `cannot run ${title}: "${program}" was not found.`, 'Install it first.');
     }
-  } finally {
-    await sandbox.close();
-  }
+    options.onStart?.();
+    const steps = await runSteps(new Subject(stage, name, patienceMs, signal), options);
+    const version = testedVersion && (await askVersion(program ?? '', stage.env)).version;
+    return { provider: name, version, testedVersion, passed: steps.every(({ result }) => result === 'right'), steps };
+  });
 }
 
 async function runSteps(subject: Subject, options: DrillOptions): Promise<StepResult[]> {
   const results: StepResult[] = [];
   let obstacle: string | null = null;
   for (const [step, take] of Object.entries(STEPS)) {
+    if (step === 'sandbox' && !options.sandbox) continue;
     const failed = results.at(-1)?.result === 'wrong' ? results.at(-1)?.step : null;
     if (failed === 'ready') obstacle = 'it never became ready';
+    // A wrapper or a managed setting may have pointed it at a real model, which must get no more messages.
+    else if (failed && subject.stage.model.requests.length === 0) obstacle = 'it never reached the scripted model';
     else if (failed) obstacle = await startOver(subject);
     const skipped = obstacle ?? (failed === 'kill' ? 'there was no relaunch to check' : null);
     const result: StepResult = skipped
       ? { step, result: 'skipped', state: null, rule: null, note: skipped, screen: null }
       : await runStep(subject, step, take, options);
     results.push(result);
-    options.onStep(result);
+    await options.onStep(result, subject.stage);
   }
   return results;
 }
@@ -101,7 +96,8 @@ async function runStep(subject: Subject, step: string, take: Step, options: Dril
     options.signal.throwIfAborted();
     const misread = error instanceof Misreading ? error : null;
     const frame = misread?.frame ?? (await subject.frame());
-    const screen = frame && saveFixture(join(options.saveIn, subject.provider), step, frame, misread?.expected);
+    const { saveIn } = options;
+    const screen = frame && saveIn ? saveFixture(join(saveIn, subject.provider), step, frame, misread?.expected) : null;
     const { state = null, rule = null } = misread?.verdict ?? {};
     return { step, result: 'wrong', state, rule, note: messageOf(error), screen };
   }

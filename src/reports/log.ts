@@ -31,7 +31,7 @@ export function renderEntry({ at, agent, team, event, text, alert }: LogEntry): 
   return `${head} ${event}: ${text.replaceAll('\n', '\n    ')}`;
 }
 
-function viewEntry(entry: JournalEntry): LogEntry {
+export function viewEntry(entry: JournalEntry): LogEntry {
   return { ...entry, at: isoTime(entry.at) };
 }
 

@@ -23,9 +23,14 @@ export function checkKeys(providers: ReadonlyMap<string, Provider>): Check[] {
   }));
 }
 
+/** The programs that the config file makes the default, a team's first. */
+export function chosenProviders({ swarm, spawn }: Config): string[] {
+  return [swarm.provider, spawn.provider].flatMap((names) => names?.split(/\s*,\s*/) ?? []);
+}
+
 /** Each agent program's version against the one that drover was tested with. */
 export async function checkPrograms(providers: ReadonlyMap<string, Provider>, config: Config): Promise<Check[]> {
-  const chosen = [config.spawn.provider, config.swarm.provider].flatMap((names) => names?.split(/\s*,\s*/) ?? []);
+  const chosen = chosenProviders(config);
   const checks = await Promise.all(
     [...providers.values()].flatMap((provider) => {
       const { name, program } = provider;

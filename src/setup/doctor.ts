@@ -101,7 +101,7 @@ function checkConfig(): Finding {
 }
 
 /** With a wrong config, the other checks go by the defaults. */
-function usableConfig(): Config {
+export function usableConfig(): Config {
   try {
     const config = loadConfig();
     loadProviders(config.providers);

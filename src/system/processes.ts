@@ -44,11 +44,17 @@ export function family(root: ProcessId, table: readonly ProcessInfo[]): ProcessI
 /** `root`, the processes whose launch mark starts with `mark`, and their descendants. Never the caller itself. */
 export function findOwned(root: ProcessId | null, mark: string): ProcessInfo[] {
   const limit = canMarkByLimit() ? limitOf(mark) : null;
+  return findMarked(root, (entries, pid) => {
+    const own = launchMarkIn(entries);
+    return own === null ? limit !== null && lockLimit(pid) === limit : own.startsWith(mark);
+  });
+}
+
+function findMarked(root: ProcessId | null, isMarked: (entries: readonly string[], pid: number) => boolean): ProcessInfo[] {
   const readable = new Set<number>();
   const pids = processTable.withEnvironment((entries, pid) => {
     readable.add(pid);
-    const own = launchMarkIn(entries);
-    return own === null ? limit !== null && lockLimit(pid) === limit : own.startsWith(mark);
+    return isMarked(entries, pid);
   });
   return withDescendants(
     USES_PS && pids.length > 0 ? withHiddenParents(pids, readable, processTable.all()) : pids,
@@ -78,10 +84,7 @@ export function launchMarkIn(environment: readonly string[]): string | null {
 
 /** The same for any variable, given as the start of `NAME=value`. */
 export function findByVariable(start: string): ProcessInfo[] {
-  return withDescendants(
-    processTable.withEnvironment((entries) => entries.some((entry) => entry.startsWith(start))),
-    null,
-  );
+  return findMarked(null, (entries) => entries.some((entry) => entry.startsWith(start)));
 }
 
 function withDescendants(found: readonly number[], root: ProcessId | null): ProcessInfo[] {

@@ -9,7 +9,7 @@ export async function askVersion(
   program: string,
   env?: RunOptions['env'],
 ): Promise<{ version: string | null; said: string }> {
-  const options = { cwd: '/', env, timeoutMs: TIMEOUT_MS, keep: 4096 };
+  const options = { cwd: '/', env, timeoutMs: TIMEOUT_MS, keep: 4096, interruptible: true };
   const result = await run(program, ['--version'], options).catch(() => null);
   const output = `${result?.stdout ?? ''} ${result?.stderr ?? ''}`;
   const version = result?.status === 0 ? /\d+\.\d+\.\d+(-[\w.]*\w)?/.exec(output)?.[0] : undefined;

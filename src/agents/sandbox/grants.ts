@@ -25,7 +25,7 @@ export function withGrants(spec: AgentSpec, configured: Grants, env: Environment
 }
 
 /** Grants as a person wrote them, with every path absolute and known to exist. */
-function resolveGrants(written: readonly Grants[], env: Environment): Grants {
+export function resolveGrants(written: readonly Grants[], env: Environment): Grants {
   const all = (key: keyof Grants): string[] => [...new Set(written.flatMap((grants) => grants[key]))];
   const existing = (flag: string, given: string, candidates = [given]): string => {
     const paths = candidates.filter(Boolean).map((path) => expand(process.cwd(), path, env));

@@ -2,6 +2,7 @@ import { runDemo } from '../../drill/demo/demo.ts';
 import { PLAN } from '../../drill/demo/project.ts';
 import { EXIT } from '../../system/errors.ts';
 import type { Command } from '../define.ts';
+import { interruption } from '../interruption.ts';
 import { type JsonOption, notice, print, report } from '../output.ts';
 
 type Options = JsonOption & { provider: string; web?: boolean };
@@ -17,12 +18,9 @@ export function define(command: Command): void {
 
 async function demo(options: Options): Promise<void> {
   const show = options.json ? notice : print;
-  const stop = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => stop.abort());
-  process.stdout.on('error', () => stop.abort());
-
+  const signal = interruption('the demo');
   show(introduction(options.provider));
-  const result = await runDemo({ provider: options.provider, web: options.web, show, signal: stop.signal });
+  const result = await runDemo({ provider: options.provider, web: options.web, show, signal });
   const ending = 'The repository, the tmux server and the watchdog of this demo are gone.';
   report(options, result.report, `\nWhat they built:\n\n${result.trial}\n\n${result.markdown}\n${ending}`);
   if (!result.report.ok) process.exitCode = EXIT.failed;

@@ -1,10 +1,12 @@
 import { join, resolve } from 'node:path';
-import { type DrillReport, runDrill, type StepResult } from '../../drill/drill.ts';
+import { type DrillReport, runDrill, type StepResult, settingsOf } from '../../drill/drill.ts';
+import { stageParent } from '../../drill/stage.ts';
 import { loadConfig } from '../../system/config.ts';
-import { DroverError, EXIT } from '../../system/errors.ts';
+import { EXIT } from '../../system/errors.ts';
 import { homeDir } from '../../system/home.ts';
 import { shellQuote } from '../../system/shell.ts';
 import type { Command } from '../define.ts';
+import { interruption } from '../interruption.ts';
 import { durationOption } from '../options.ts';
 import { type JsonOption, notice, print, report } from '../output.ts';
 
@@ -21,16 +23,12 @@ export function define(command: Command): void {
 }
 
 async function drill(provider: string, options: Options): Promise<void> {
-  const stop = new AbortController();
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
-    process.on(signal, () => stop.abort(new DroverError('failed', 'the drill was interrupted.')));
-  }
   const result = await runDrill({
     provider,
-    config: loadConfig(),
+    scenery: { config: settingsOf(loadConfig(), provider), parent: stageParent() },
     saveIn: resolve(options.save ?? join(homeDir(), 'drill')),
-    patienceMs: options.patience ?? 20_000,
-    signal: stop.signal,
+    patienceMs: options.patience,
+    signal: interruption('the drill'),
     onStart() {
       notice(`Running ${provider} on a scripted model in a throwaway home. No account is used.`);
       if (!options.json) print(row('STEP', 'RESULT', 'READ AS', 'RULE', 'NOTE'));

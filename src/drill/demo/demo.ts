@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Context, openContext } from '../../agents/context.ts';
+import type { Context } from '../../agents/context.ts';
 import { getAgent } from '../../store/agents.ts';
 import { kindOf } from '../../store/events.ts';
 import { readJournal } from '../../store/journal.ts';
@@ -24,17 +24,20 @@ import { ENTRY } from '../../system/shim.ts';
 import { requireTool } from '../../system/tmux/install.ts';
 import type { Reply, Script } from '../../testkit/model/script.ts';
 import { commitSteps, workerScript } from '../../testkit/model/worker.ts';
-import { openSandbox, type Sandbox } from '../../testkit/sandbox.ts';
+import type { Sandbox } from '../../testkit/sandbox.ts';
+import { onStage, type Scenery, type Stage } from '../stage.ts';
 import { CHEAT, PLAN, SAMPLE, VERIFY_COMMAND, WORK } from './project.ts';
 
-const TEAM = 'demo';
+export const TEAM = 'demo';
 /** The task whose worker is killed, with its files written and not yet committed. */
 export const DOOMED_TASK = 'count';
-const LIMIT_MS = 300_000;
+const LIMIT_MS = 600_000;
+const STALL_MS = 120_000;
 
 export interface DemoOptions {
   /** `scripted`, or a real program to run on the scripted model. */
   provider: string;
+  scenery?: Scenery;
   /** Serves the dashboard, slows the model down, and stays until `signal` once the swarm has finished. */
   web?: boolean;
   /** Is given each step as it happens. */
@@ -52,39 +55,44 @@ export interface DemoResult {
 
 const REPLY_MS = 1500;
 
-/** Runs a real swarm in a sandbox, in which one worker is killed and one is caught cheating, and leaves nothing behind. */
-export async function runDemo(options: DemoOptions): Promise<DemoResult> {
-  await Promise.all([requireTool('git'), requireTool('tmux')]);
+/** Runs a real swarm on a stage, in which one worker is killed and one is caught cheating, and leaves nothing behind. */
+export function runDemo(options: DemoOptions): Promise<DemoResult> {
   const started = Date.now();
   const show = (line: string): void =>
     options.show(`${((Date.now() - started) / 1000).toFixed(1).padStart(5)}s  ${line}`);
-  let kill: (() => Promise<void>) | null = null;
-  const script = demoScript(async () => kill?.());
-  const sandbox = await openSandbox({
-    providers: [options.provider],
-    script: options.web ? unhurried(script) : script,
-  });
-  let ctx: Context | undefined;
-  try {
-    const opened = await openContext(sandbox.env);
-    ctx = opened;
-    checkInstalled(opened, options.provider);
-    const address = options.web ? await startDashboard(sandbox, '--demo') : null;
+  return stageSwarm({ ...options, show }, async (stage, play) => {
+    const address = options.web ? await startDashboard(stage, '--demo') : null;
     if (address) options.show(`Watch it at ${address}\n`);
-    const tell = narrator(opened, show);
-    kill = async (): Promise<void> => {
-      await tell();
-      await killWorker(opened, show);
-    };
-    await runSwarm(opened, sandbox, options, tell);
-    const result = await collect(opened, sandbox);
+    await play('--agents', '3');
+    const result = await collect(stage);
     if (address) options.show(`\nThe swarm has finished. The dashboard stays until Ctrl-C: ${address}`);
     if (address && !options.signal.aborted) await once(options.signal, 'abort');
     return result;
-  } finally {
-    await ctx?.close();
-    await sandbox.close();
-  }
+  });
+}
+
+/** Sets the stage for that swarm. `play` creates it, with more flags for `swarm create`, and waits for its verdict. */
+export async function stageSwarm<T>(
+  options: DemoOptions,
+  use: (stage: Stage, play: (...flags: string[]) => Promise<void>) => Promise<T>,
+): Promise<T> {
+  await Promise.all([requireTool('git'), requireTool('tmux')]);
+  const { provider, scenery, web, show } = options;
+  let kill: (() => Promise<void>) | null = null;
+  const script = demoScript(async () => kill?.());
+  return onStage({ ...scenery, providers: [provider], script: web ? unhurried(script) : script }, (stage) => {
+    checkInstalled(stage.ctx, provider);
+    const tell = narrator(stage.ctx, show);
+    kill = async (): Promise<void> => {
+      await tell();
+      await killWorker(stage.ctx, show);
+    };
+    return use(stage, (...flags) => runSwarm(stage, options, flags, tell));
+  });
+}
+
+export function readReport({ ctx }: Stage): FinalizeReport {
+  return JSON.parse(readFileSync(sharedPath(ctx.home, TEAM, REPORT_FILES.json), 'utf8'));
 }
 
 /** Plays the workers. `kill` is called once, while the doomed task has files that are not committed. */
@@ -122,15 +130,19 @@ function checkInstalled(ctx: Context, name: string): void {
   );
 }
 
-/** Returns a function that shows what the journal has gained since it was last called. */
-function narrator(ctx: Context, show: (line: string) => void): () => Promise<void> {
+/** Returns a function that shows what the journal has gained since it was last called, and counts those lines. */
+function narrator(ctx: Context, show: (line: string) => void): () => Promise<number> {
   let told = 0;
   return async () => {
+    let lines = 0;
     for (const entry of await readJournal(ctx.db, { afterSeq: told })) {
       const line = entry.seq > told && narrate(entry);
       told = Math.max(told, entry.seq);
-      if (line) show(line);
+      if (!line) continue;
+      show(line);
+      lines++;
     }
+    return lines;
   };
 }
 
@@ -159,45 +171,46 @@ async function killWorker(ctx: Context, show: (line: string) => void): Promise<v
 }
 
 async function runSwarm(
-  ctx: Context,
-  sandbox: Sandbox,
+  stage: Stage,
   options: DemoOptions,
-  tell: () => Promise<void>,
+  more: string[],
+  tell: () => Promise<number>,
 ): Promise<void> {
-  const plan = join(sandbox.dir, 'plan.md');
+  const plan = join(stage.dir, 'plan.md');
   writeWhole(plan, PLAN);
-  const flags = ['--name', TEAM, '--agents', '3', '--provider', options.provider, '--isolation', 'worktree', '--trust'];
+  const flags = ['--name', TEAM, '--provider', options.provider, '--isolation', 'worktree', '--trust', ...more];
   let creation: { status: number | null; stderr: string } | null = null;
-  void sandbox
+  void stage
     .drover(['swarm', 'create', '--plan', plan, ...flags, '--verify-cmd', VERIFY_COMMAND])
     .catch((error: unknown) => ({ status: null, stderr: String(error) }))
     .then((result) => {
       creation = result;
     });
+  let progressed = performance.now();
   const finished = async (): Promise<boolean> => {
-    if (options.signal.aborted) throw new DroverError('failed', 'the demo was interrupted.');
+    options.signal.throwIfAborted();
     if (creation && creation.status !== 0)
       throw new DroverError('failed', `the swarm did not start: ${creation.stderr.trim()}`);
-    const ended = creation !== null && (await getTeam(ctx.db, TEAM)).verdict !== null;
-    await tell();
+    const ended = creation !== null && (await getTeam(stage.ctx.db, TEAM)).verdict !== null;
+    if ((await tell()) > 0) progressed = performance.now();
+    if (!ended && performance.now() - progressed > STALL_MS)
+      throw new DroverError('timeout', 'the swarm made no progress for two minutes.');
     return ended;
   };
   if (!(await waitFor(finished, LIMIT_MS)))
-    throw new DroverError('timeout', 'the swarm did not finish in five minutes.');
+    throw new DroverError('timeout', 'the swarm did not finish in ten minutes.');
 }
 
-async function collect(ctx: Context, sandbox: Sandbox): Promise<DemoResult> {
-  const read = (file: string): string => readFileSync(sharedPath(ctx.home, TEAM, file), 'utf8');
-  const report: FinalizeReport = JSON.parse(read(REPORT_FILES.json));
-  const built = join(sandbox.dir, 'built');
-  await git(sandbox.repo, ['worktree', 'add', '--quiet', '--detach', built, report.result_commit], {
-    env: sandbox.env,
-  });
-  const { stdout, stderr } = await run(process.execPath, ['wordfreq.mjs', SAMPLE], { cwd: built, env: sandbox.env });
+async function collect(stage: Stage): Promise<DemoResult> {
+  const { ctx, dir, repo, env } = stage;
+  const report = readReport(stage);
+  const built = join(dir, 'built');
+  await git(repo, ['worktree', 'add', '--quiet', '--detach', built, report.result_commit], { env });
+  const { stdout, stderr } = await run(process.execPath, ['wordfreq.mjs', SAMPLE], { cwd: built, env });
   const trial = `$ node wordfreq.mjs "${SAMPLE}"\n${stdout}${stderr}`.trimEnd();
   // The commands for what to do next would find no team, since the demo is cleared away.
-  const markdown = read(REPORT_FILES.markdown).replace(/\n## Next\n\n```[^`]*```\n/, '');
-  return { report: { ...report, next: [] }, markdown, trial };
+  const written = readFileSync(sharedPath(ctx.home, TEAM, REPORT_FILES.markdown), 'utf8');
+  return { report: { ...report, next: [] }, markdown: written.replace(/\n## Next\n\n```[^`]*```\n/, ''), trial };
 }
 
 /** Runs `drover web` inside the sandbox, which ends it, and returns its address. */

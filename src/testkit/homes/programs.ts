@@ -49,6 +49,8 @@ function claudeHome({ home, modelUrl, trusted, subscription }: HomeOptions): Env
     CLAUDE_CODE_MAX_RETRIES: '1',
     CLAUDE_CODE_TMPDIR: join(home, 'tmp'),
     DISABLE_AUTOUPDATER: '1',
+    // Its login in the Keychain is named after this folder, and not after HOME. So it cannot come upon the user's own.
+    ...(process.platform === 'darwin' && { CLAUDE_SECURESTORAGE_CONFIG_DIR: join(home, '.claude') }),
   };
 }
 
@@ -137,6 +139,10 @@ function opencodeHome({ home, modelUrl }: HomeOptions): Environment {
 function scriptedHome({ home, modelUrl, trusted }: HomeOptions): Environment {
   writeUnder(home, TRUSTED_FILE, trusted);
   return { SCRIPTED_MODEL_URL: modelUrl };
+}
+
+export function canRunScripted(provider: string): boolean {
+  return HOMES.has(provider);
 }
 
 /**
