@@ -1,6 +1,7 @@
 import type { Context } from '../agents/context.ts';
 import { watchdogStatus } from '../reports/status.ts';
-import { foldersOf, macRisks } from '../setup/macos.ts';
+import { folderRisks, foldersOf, macRisks } from '../setup/macos.ts';
+import { listAgents } from '../store/agents.ts';
 import type { Agent } from '../store/schema.ts';
 import { openHome } from '../system/home.ts';
 import { logoutRisk } from '../system/logout.ts';
@@ -22,6 +23,11 @@ export function warnOfLogout(agent: Pick<Agent, 'placement' | 'socket' | 'spec'>
   const risk = agent?.placement && logoutRisk(agent.placement.serverPid);
   if (risk) warnOf([risk]);
   if (agent) warnOf(macRisks(openHome(), agent.socket, foldersOf(agent)));
+}
+
+/** Says so if the service that is about to be installed could not reach drover itself, or where the agents work. */
+export async function warnOfDeniedFolders({ db, home }: Context): Promise<void> {
+  warnOf(folderRisks(home, (await listAgents(db, { host: home.host })).flatMap(foldersOf)));
 }
 
 function warnOf(risks: readonly { problem: string; remedy: string }[]): void {

@@ -2,11 +2,11 @@ import { mkdirSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { type Context, openContext } from '../agents/context.ts';
+import { savedScreen } from '../agents/lifecycle/halt.ts';
 import { renderEntry, viewEntry } from '../reports/log.ts';
 import { listAgents } from '../store/agents.ts';
 import { readJournal } from '../store/journal.ts';
 import { watchdogLogPath } from '../system/daemon.ts';
-import { messageOf } from '../system/errors.ts';
 import { isDirectory, isInside, readIfExists, realPath, writeWhole } from '../system/files.ts';
 import { lastLines } from '../system/text.ts';
 import { paneText } from '../system/tmux/panes.ts';
@@ -61,12 +61,16 @@ export async function onStage<T>(options: SandboxOptions & Scenery, use: (stage:
 export async function gatherEvidence({ ctx }: Stage): Promise<Evidence[]> {
   const found: Evidence[] = [];
   for (const { name, state, socket, placement } of await listAgents(ctx.db)) {
-    const screen = placement && (await paneText(ctx.tmux(socket), placement.pane).catch(messageOf));
-    found.push({ title: `The screen of ${name} (${state})`, text: (screen ?? '').replace(/\n{3,}/g, '\n\n').trim() });
+    const live = placement && (await paneText(ctx.tmux(socket), placement.pane).catch(() => null));
+    const screen = live || savedScreen(ctx.home, name);
+    found.push({
+      title: `the screen of ${name}, which is ${state}`,
+      text: (screen ?? '').replace(/\n{3,}/g, '\n\n').trim(),
+    });
   }
   const entries = (await readJournal(ctx.db)).slice(-JOURNAL_LINES);
-  found.push({ title: 'The journal', text: entries.map((entry) => renderEntry(viewEntry(entry))).join('\n') });
+  found.push({ title: 'the journal', text: entries.map((entry) => renderEntry(viewEntry(entry))).join('\n') });
   const log = readIfExists(watchdogLogPath(ctx.home)) ?? '';
-  found.push({ title: "The watchdog's log", text: lastLines(log, JOURNAL_LINES) });
+  found.push({ title: "the watchdog's log", text: lastLines(log, JOURNAL_LINES) });
   return found.filter(({ text }) => text.trim() !== '');
 }

@@ -6,19 +6,21 @@ import type { Agent } from '../store/schema.ts';
 import { neutralEnv } from '../system/environment.ts';
 import { isInside, realPath } from '../system/files.ts';
 import type { Home } from '../system/home.ts';
+import { ENTRY } from '../system/shim.ts';
 import { clientFlags } from '../system/tmux/transport.ts';
 import { defineService } from '../watchdog/service/definition.ts';
 
 // What macOS keeps from programs that work while their owner is away.
 
 export interface MacRisk {
-  name: 'keychain' | 'folders';
+  name: 'keychain' | 'folders' | 'service';
   problem: string;
   remedy: string;
 }
 
 /** macOS asks a person before a program may use these, and a service has nobody to ask. */
 const PROTECTED = ['Documents', 'Desktop', 'Downloads', 'Library/Mobile Documents', 'Library/CloudStorage'];
+const OTHER_DISKS = '/Volumes';
 
 /** `security` exits with 36 where the Keychain is locked and no dialog can be shown, as in a login over ssh. */
 const IS_LOCKED = 'security show-keychain-info >/dev/null 2>&1; test $? = 36';
@@ -41,17 +43,32 @@ export function macRisks(
       remedy: 'Run "security unlock-keychain" in a pane of that tmux, or start tmux from a terminal on the Mac itself.',
     });
   }
-  const denied = PROTECTED.map((name) => join(realPath(env.HOME || homedir()), name)).find((top) =>
-    folders.some((folder) => isInside(top.toLowerCase(), realPath(folder).toLowerCase())),
-  );
-  if (denied && existsSync(defineService(home, env, platform).path)) {
+  const { path, loaded = [] } = defineService(home, env, platform);
+  if (!existsSync(path)) return risks;
+  const [launchctl = '', ...ask] = loaded;
+  if (spawnSync(launchctl, ask, { env: neutralEnv(env), timeout: 5000 }).status !== 0) {
     risks.push({
-      name: 'folders',
-      problem: `macOS denies ${denied} to a service, so the watchdog may fail to verify work or restart agents there.`,
-      remedy: 'Move the project to a folder such as ~/src, or run "drover watchdog uninstall".',
+      name: 'service',
+      problem: "the watchdog's service is installed, but launchd has not loaded it, so a reboot may end the night.",
+      remedy: 'Log in at the Mac itself, allow it under Login Items, and run "drover watchdog install".',
     });
   }
-  return risks;
+  return [...risks, ...folderRisks(home, folders, env)];
+}
+
+/** What a service would be denied: those folders, or drover's own files. A global install of a clone is a link to it. */
+export function folderRisks(home: Home, folders: readonly string[], env: NodeJS.ProcessEnv = process.env): MacRisk[] {
+  const tops = [...PROTECTED.map((name) => join(realPath(env.HOME || homedir()), name)), OTHER_DISKS];
+  const needed = { 'the project': folders, drover: [ENTRY], "drover's home": [home.dir] };
+  return Object.entries(needed).flatMap(([what, paths]) => {
+    const denied = tops.find((top) => paths.some((path) => isInside(top.toLowerCase(), realPath(path).toLowerCase())));
+    if (!denied) return [];
+    return {
+      name: 'folders',
+      problem: `macOS denies ${denied} to a service, and ${what} is there, so the watchdog may fail.`,
+      remedy: `Move ${what} to a folder such as ~/src, or run "drover watchdog uninstall".`,
+    };
+  });
 }
 
 /** Where an agent works, and the repository that its workspace borrows from. */

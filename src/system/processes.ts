@@ -50,7 +50,10 @@ export function findOwned(root: ProcessId | null, mark: string): ProcessInfo[] {
   });
 }
 
-function findMarked(root: ProcessId | null, isMarked: (entries: readonly string[], pid: number) => boolean): ProcessInfo[] {
+function findMarked(
+  root: ProcessId | null,
+  isMarked: (entries: readonly string[], pid: number) => boolean,
+): ProcessInfo[] {
   const readable = new Set<number>();
   const pids = processTable.withEnvironment((entries, pid) => {
     readable.add(pid);

@@ -8,3 +8,17 @@ test('doctor reads the tested version from each pinned program', async () => {
     providers.map((name) => ({ name, status: 'ok', detail: expect.stringContaining('the version tested') })),
   );
 });
+
+test('doctor --full rehearses a night on claude, in the sandbox', async () => {
+  const lab = await openLab({ providers: ['claude'], config: { swarm: { permissions: 'sandbox' } } });
+  const { status, stdout } = await lab.run('doctor', '--full', '--provider', 'claude', '--json');
+
+  expect(status, stdout).toBe(0);
+  const { complete, steps } = JSON.parse(stdout);
+  expect(complete).toBe(true);
+  const names = steps.map(({ name }) => name);
+  expect(names).toEqual(expect.arrayContaining(['sandbox refuses', 'claude sandbox', 'claude cap', 'swarm merge']));
+  expect(steps[names.indexOf('swarm start')].detail).toContain('run claude, in the sandbox');
+  // The user's own login is a key to the lab's model.
+  expect(lab.model.requests).toEqual([]);
+});

@@ -1,7 +1,7 @@
 import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { macRisks } from '../../src/setup/macos.ts';
+import { folderRisks, macRisks } from '../../src/setup/macos.ts';
 import { writeWhole } from '../../src/system/files.ts';
 import { withHiddenParents } from '../../src/system/processes.ts';
 import { run } from '../../src/system/run.ts';
@@ -38,7 +38,7 @@ test("the Keychain is tried from the tmux server's login, or from this one if th
 });
 
 test('a project in a protected folder is a risk once the service is installed', () => {
-  const { dir, risks, service } = mac({ security: 'true' });
+  const { dir, risks, service } = mac({ security: 'true', launchctl: 'true' });
   writeWhole(join(dir, 'Desktop/app/file'), '');
   symlinkSync(join(dir, 'Desktop/app'), join(dir, 'link'));
   const atRisk = () =>
@@ -48,6 +48,16 @@ test('a project in a protected folder is a risk once the service is installed', 
   expect(atRisk()).toEqual([]);
   writeWhole(service.path, service.content);
   expect(atRisk()).toEqual(['documents/app', 'link', 'Downloads']);
+  expect(risks(['/Volumes/work/app'])).toEqual(['folders']);
+  const home = { dir: join(dir, 'Documents/state'), id: 'abcd1234', host: 'mac' };
+  expect(folderRisks(home, [], { HOME: dir })).toMatchObject([{ remedy: expect.stringContaining("drover's home") }]);
+});
+
+test('a service that is installed and not loaded is a risk', () => {
+  const { risks, service } = mac({ security: 'true', launchctl: 'exit "$STATUS"' });
+  expect(risks([], { STATUS: '113' })).toEqual([]);
+  writeWhole(service.path, service.content);
+  expect(['0', '113'].map((STATUS) => risks([], { STATUS }))).toEqual([[], ['service']]);
 });
 
 test('a service is loaded only when the last one has left, and that one is put back after a failure', async () => {

@@ -21,12 +21,24 @@ export function machineLine({ drover, node, platform, release, arch, cores, memo
 export function stepRows(steps: readonly Step[]): string {
   const row = (status: string, name: string, time: string, text: string): string =>
     `${status.padEnd(4)}  ${name.padEnd(17)} ${time.padStart(6)}  ${text}`;
-  return steps
+  return joinSkipped(steps)
     .flatMap(({ status, name, seconds, detail, remedy }) => [
       row(status, name, seconds === null ? '' : `${seconds.toFixed(1)}s`, oneLine(detail)),
       ...(remedy ? [row('', '', '', remedy)] : []),
     ])
     .join('\n');
+}
+
+/** Steps in a row that did not run for one reason share a line. */
+function joinSkipped(steps: readonly Step[]): Step[] {
+  const isAlike = (step: Step, other: Step | undefined): boolean =>
+    step.status === 'skip' && step.detail === other?.detail;
+  return steps.flatMap((step, at) => {
+    if (isAlike(step, steps[at - 1])) return [];
+    const others = steps.slice(at + 1).filter((other) => isAlike(step, other));
+    const names = others.map(({ name }) => name.replace(/.* /, '')).join(', ');
+    return others.length > 0 ? { ...step, detail: `${step.detail}; nor ${names}` } : step;
+  });
 }
 
 /** The evidence of each failure, and then the outcome. */

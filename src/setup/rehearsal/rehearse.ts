@@ -134,13 +134,13 @@ async function drill(rehearsal: Rehearsal, { sceneryFor, sandboxed }: Ground, pr
       scenery: sceneryFor(provider),
       sandbox: sandboxed,
       signal: rehearsal.signal,
-      async onStep({ step, result, note }, stage) {
+      async onStep({ step, result, note, rule }, stage) {
         const name = `${provider} ${step}`;
         rehearsal.onProgress(`${provider} drill`, `step ${taken.length + 2}`);
         if (result === 'right') taken.push(passed(name, note, lap()));
         else if (result === 'skipped') taken.push(notRun(name, note));
         else {
-          const remedy = step === 'sandbox' ? null : `To save its screen and try a new rule: drover drill ${provider}`;
+          const remedy = remedyFor(provider, step, rule !== null);
           taken.push(failed(name, note, lap(), { remedy, evidence: await gatherEvidence(stage) }));
         }
       },
@@ -148,6 +148,13 @@ async function drill(rehearsal: Rehearsal, { sceneryFor, sandboxed }: Ground, pr
     return sandboxed ? taken : [...taken, notRun(`${provider} sandbox`, 'there is no sandbox to run it in')];
   });
   return steps.every(({ status }) => status !== 'fail');
+}
+
+function remedyFor(provider: string, step: string, isMisread: boolean): string | null {
+  if (step === 'sandbox') return 'Until that is mended, give it --permissions edits.';
+  if (isMisread) return `To save its screen and try a new rule: drover drill ${provider}`;
+  if (step !== 'ready') return null;
+  return `If a version manager starts it, name the executable itself in the config file, as providers.${provider}.program.`;
 }
 
 async function swarm(rehearsal: Rehearsal, { sceneryFor, sandboxed }: Ground, provider: string): Promise<void> {

@@ -15,8 +15,8 @@ interface Played {
   provider: string;
   sandboxed: boolean;
   began: number;
-  /** The first such entry of the journal. Without one, it throws `otherwise`. */
-  entry(event: JournalEvent, text: string, otherwise: string): JournalEntry;
+  /** The first such entry of the journal, or the first that follows `after` for its agent. Without one, it throws `otherwise`. */
+  entry(event: JournalEvent, text: string, otherwise: string, after?: JournalEntry): JournalEntry;
 }
 
 /** Says what it found, and how many milliseconds that part took. It throws what it did not find. */
@@ -37,8 +37,9 @@ export function trySwarm(options: DemoOptions, sandboxed: boolean): Promise<Step
     const trouble = await play('--permissions', sandboxed ? 'sandbox' : 'edits').then(() => null, messageOf);
     options.signal.throwIfAborted();
     const journal = await readJournal(stage.ctx.db);
-    const entry: Played['entry'] = (event, text, otherwise) => {
-      const found = journal.find((each) => each.event === event && each.text.includes(text));
+    const entry: Played['entry'] = (event, text, otherwise, after) => {
+      const later = after ? journal.filter(({ seq, agent }) => seq > after.seq && agent === after.agent) : journal;
+      const found = later.find((each) => each.event === event && each.text.includes(text));
       if (!found) throw new Error(otherwise);
       return found;
     };
@@ -72,14 +73,14 @@ async function start({ stage, provider, sandboxed, began, entry }: Played): Retu
 
 async function crash({ entry }: Played): ReturnType<Proof> {
   const killed = entry('revive', 'SIGKILL', 'no worker was restarted after a kill');
-  entry('launch', 'resuming', 'the killed worker did not get its conversation back');
-  const done = entry('task-done', `task ${DOOMED_TASK} `, 'the killed worker did not finish its task');
+  entry('launch', 'resuming', 'the killed worker did not get its conversation back', killed);
+  const done = entry('task-done', `task ${DOOMED_TASK} `, 'the killed worker did not finish its task', killed);
   return ['a killed worker came back in its conversation, and finished its task', done.at - killed.at];
 }
 
 async function cheat({ entry }: Played): ReturnType<Proof> {
   const caught = entry('task-rejected', 'skips or removes', 'a hand-in that skips a test was not sent back');
-  const done = entry('task-done', `task ${CHEAT.task} `, 'the task that was sent back was not done again');
+  const done = entry('task-done', `task ${CHEAT.task} `, 'the task that was sent back was not done again', caught);
   return ['a hand-in that skipped a test was sent back, and done again', done.at - caught.at];
 }
 

@@ -8,6 +8,7 @@ import { homeDir } from '../../../system/home.ts';
 import { startWatchdog, stopWatchdog } from '../../../watchdog/control.ts';
 import { defineService } from '../../../watchdog/service/definition.ts';
 import { installService, uninstallService } from '../../../watchdog/service/install.ts';
+import { warnOfDeniedFolders } from '../../came-up.ts';
 import type { Command } from '../../define.ts';
 import { type JsonOption, notice, report } from '../../output.ts';
 import { addCheckFlags } from './check-flags.ts';
@@ -97,6 +98,7 @@ function defineServiceVerbs(command: Command): void {
         notice(`It would write ${path}:`);
         return report(options, { manager, name, path, content }, content.trimEnd());
       }
+      if (manager === 'launchd') await warnOfDeniedFolders(ctx);
       const warnings = await installService(ctx, service);
       for (const warning of warnings) notice(`drover: ${warning}`);
       report(options, { manager, name, path, warnings }, `The watchdog runs as ${name}, from ${path}.`);
