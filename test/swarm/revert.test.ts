@@ -44,7 +44,7 @@ describe('drop', () => {
     expect(await team.files()).toEqual({ lines: '1 2 3 4 5 6 7 8 after 10', 'after.test.sh': 'true' });
     expect(lab.git('merge-base', before, await team.accepted())).toBe(before);
     expect((await team.get('check')).after).toEqual(['lines', 'verify']);
-    expect(await lab.ok('task', 'drop', 'a')).toContain('Task a is dropped.');
+    expect(await lab.ok('task', 'drop', 'a')).toContain('Task a was already dropped.');
     const asLeader = { name: 't-agent-1', generation: 1 };
     for (const command of ['task drop', 'task reject', 'task retry'])
       await expect(permit(lab.db, asLeader, { command, flags: [], team: 't', task: 'a' })).rejects.toThrow();
