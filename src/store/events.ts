@@ -143,6 +143,7 @@ const EVENTS = {
   shutdown: {},
   resumed: {},
   archived: {},
+  pruned: { routine: true },
 
   // Tasks, and where they come from
   'task-added': { routine: true },

@@ -97,7 +97,3 @@ export async function lastEntry(db: Db, agent: string, event: JournalEvent): Pro
   const query = db.selectFrom('journal').select(({ fn }) => fn.max<number | null>('seq').as('seq'));
   return (await query.where('agent', '=', agent).where('event', '=', event).executeTakeFirstOrThrow()).seq;
 }
-
-export async function pruneJournal(db: Db, before: number): Promise<void> {
-  await db.deleteFrom('journal').where('at', '<', before).execute();
-}

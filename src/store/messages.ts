@@ -7,6 +7,8 @@ export const WATCHDOG = 'watchdog';
 /** The sender of what a person says. */
 export const PERSON = 'user';
 
+const RECALLED_MESSAGES = 5;
+
 export interface NewMessage {
   sender: string;
   type: string;
@@ -57,6 +59,32 @@ export async function countPending(db: Db): Promise<Map<string, number>> {
     .groupBy('recipient')
     .execute();
   return new Map(rows.map(({ recipient, count }) => [recipient, Number(count)]));
+}
+
+/** What an agent's new conversation is told: its first prompt, and the last messages from anyone but the watchdog. */
+export async function recalledMessages(db: Db, { name, createdAt }: Agent): Promise<Message[]> {
+  const sent = db
+    .selectFrom('messages')
+    .selectAll()
+    .where('recipient', '=', name)
+    .where('createdAt', '>=', createdAt)
+    .orderBy('seq', 'desc');
+  const first = await sent.where('type', '=', 'prompt').limit(1).execute();
+  const later = await sent
+    .where('type', 'not in', ['prompt', 'role'])
+    .where('sender', '!=', WATCHDOG)
+    .where('status', 'in', ['delivered', 'doubtful'])
+    .limit(RECALLED_MESSAGES)
+    .execute();
+  return [...first, ...later.reverse()];
+}
+
+/** What a person last sent the agent. */
+export function lastRequest(db: Db, name: string): Promise<Pick<Message, 'seq' | 'createdAt'> | undefined> {
+  const sent = db.selectFrom('messages').where((where) => where.and({ recipient: name, sender: PERSON }));
+  // These two are sent again in a person's name at each new conversation.
+  const asked = sent.where('type', 'not in', ['role', 'prompt']);
+  return asked.select(['seq', 'createdAt']).orderBy('seq', 'desc').limit(1).executeTakeFirst();
 }
 
 export function getMessage(db: Db, id: string): Promise<Message> {

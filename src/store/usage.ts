@@ -49,8 +49,8 @@ type Sum = Omit<UsageRow, 'key' | 'at' | 'host' | 'task' | 'attempt' | 'provider
 /** A change of who spent something is made in both. */
 export const LEDGER_TABLES = ['usage', 'tallies'] as const;
 
-const FIGURES = ['requests', 'input', 'cached', 'cacheWrites', 'output', 'cost'] as const;
-const HOUR_MS = 3_600_000;
+export const FIGURES = ['requests', 'input', 'cached', 'cacheWrites', 'output', 'cost'] as const;
+export const HOUR_MS = 3_600_000;
 
 /** Every time zone's midnight falls on a quarter of an hour. */
 const QUARTER_MS = 900_000;
@@ -140,7 +140,7 @@ export async function addUsage(db: Db, rows: readonly UsageRow[]): Promise<void>
 }
 
 /** Sums one hour of an agent's anew. Rows with no price, or no count, are kept apart from the others. */
-async function retally(tx: Db, agent: string, hour: number): Promise<void> {
+export async function retally(tx: Db, agent: string, hour: number): Promise<void> {
   const labels = ['host', 'agent', 'earlier', 'team', 'task', 'model'] as const;
   const summed = tx
     .selectFrom('usage')

@@ -1,3 +1,4 @@
+import QuickLRU from 'quick-lru';
 import type { z } from 'zod';
 import { localTime } from './clock.ts';
 import { callApi, GhError, type GitHub, parseReply, restPath } from './gh.ts';
@@ -5,7 +6,7 @@ import { callApi, GhError, type GitHub, parseReply, restPath } from './gh.ts';
 // Asking GitHub the same thing again and again. An answer that has not changed does not count against the rate limit.
 
 const PAGE = 100;
-const answers = new Map<string, { etag: string; body: string; more: boolean }>();
+const answers = new QuickLRU<string, { etag: string; body: string; more: boolean }>({ maxSize: 200 });
 
 /** GitHub has said when it may be asked again. */
 export class AskLater extends GhError {

@@ -182,6 +182,10 @@ export class Loop {
     this.#dirty = false;
     const world = await this.#reader.read();
     if (changed) this.#herd.storeChanged();
+    if (world !== this.#world) {
+      this.#herd.keepOnly(world);
+      this.#clock.keepOnly(world.attempts.values());
+    }
     this.#world = world;
     this.#readAt = now;
     for (const team of world.teams) if (teamNeedsWatching(this.#ctx, world, team)) this.#unadvanced.add(team.name);

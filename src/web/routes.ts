@@ -8,7 +8,7 @@ import { readInbox, sendMessages, viewMessage } from '../mail/mailbox.ts';
 import { readHerd } from '../reports/herd.ts';
 import { readDialog, readScreen } from '../reports/live.ts';
 import { readMetrics } from '../reports/metrics.ts';
-import { DEFAULT_PERIOD_MS, gatherNight } from '../reports/night/gather.ts';
+import { DEFAULT_PERIOD_MS, gatherNight, noteShown } from '../reports/night/gather.ts';
 import { readStatus } from '../reports/status.ts';
 import { readFinalization, teamStatus } from '../reports/teams.ts';
 import { buildTimeline, readHistory } from '../reports/timeline.ts';
@@ -62,6 +62,7 @@ export function buildApp(ctx: Context, access: Access, demo = false): Hono {
   app.get('/', (c) => emptyPage(c, demo));
   app.get('/report', async (c) => {
     const night = await gatherNight(ctx, period(c.req));
+    await noteShown(ctx, night);
     return reportPage(c, demo ? { ...night, needs: night.needs.map((need) => ({ ...need, command: '' })) } : night);
   });
   app.get('/metrics', async (c) =>

@@ -4,13 +4,14 @@ import { buildTimeline, readHistory } from '../../src/reports/timeline.ts';
 import { getAgent, updateAgent } from '../../src/store/agents.ts';
 import { copyStore } from '../../src/store/copy.ts';
 import { findLease, getHost, renewLease, updateHost } from '../../src/store/hosts.ts';
-import { pruneJournal, readJournal, record } from '../../src/store/journal.ts';
+import { readJournal, record } from '../../src/store/journal.ts';
 import { addMessage, pendingMessages } from '../../src/store/messages.ts';
 import { owedNotifications, queueNotifications } from '../../src/store/notifications.ts';
 import { openStore } from '../../src/store/open.ts';
 import { operating } from '../../src/store/operator.ts';
 import { Listener } from '../../src/store/postgres-server.ts';
 import { addRequest, removeRequest, takeRequests } from '../../src/store/requests.ts';
+import { pruneJournal } from '../../src/store/retention.ts';
 import type { Offer } from '../../src/store/schema.ts';
 import { isElsewhere } from '../../src/store/sharing.ts';
 import { atOneInstant, atomically } from '../../src/store/transaction.ts';
@@ -19,6 +20,7 @@ import { openHome } from '../../src/system/home.ts';
 import { thisProcess } from '../../src/system/processes.ts';
 import { WorldReader } from '../../src/watchdog/world.ts';
 import { newHome, storeAgent, testStore } from '../store/contract.ts';
+import { testRetention } from '../store/retention.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { gate } from '../support/workers.ts';
 import { PASSWORD, type Postgres, startPostgres } from './postgres.ts';
@@ -33,6 +35,7 @@ const emptyStore = async () => ({ DROVER_DATABASE_URL: postgres.url(await postgr
 const lease = { host: 'here', holder: 'another home', offer: {} as Offer };
 
 testStore(emptyStore);
+testRetention(emptyStore);
 
 test.each([atomically, atOneInstant])('a transaction knows that its store is shared (%o)', async (within) => {
   const db = await newHome(await emptyStore()).open();
@@ -100,7 +103,7 @@ test('the time since a host fell silent is reported as unwatched, not as work', 
   const store = newHome(await emptyStore());
   const db = await store.open();
   await storeAgent(db, 'far', { host: 'there', state: 'working', since: Date.now() - 120_000 });
-  await pruneJournal(db, Date.now() + 1);
+  await pruneJournal(db, { from: 0, before: Date.now() + 1, keptTeams: [] });
   await renewLease(db, { ...lease, host: 'there' }, -1);
   await sql`update leases set "renewedAt" = "renewedAt" - 60000`.execute(db);
   const { lanes, unwatched } = buildTimeline(await readHistory({ db, home: store.home }, 3_600_000));
@@ -172,9 +175,9 @@ test('a SQLite store is copied whole under the new name, once its agents are sto
   expect(await pendingMessages(shared)).toEqual(await pendingMessages(local));
   expect(await readJournal(shared)).toEqual((await readJournal(local)).map((entry) => ({ ...entry, host: 'desk' })));
   expect(await owedNotifications(shared, 'desk')).toHaveLength(1);
-  await pruneJournal(shared, Date.now() + 1);
+  await pruneJournal(shared, { from: 0, before: Date.now() + 1, keptTeams: [] });
   await record(shared, { host: 'desk' }, { event: 'next', text: '' });
-  expect(await readJournal(shared)).toMatchObject([{ seq: 452 }]);
+  expect(await readJournal(shared)).toMatchObject([{ alert: true }, { seq: 452 }]);
   await shared.destroy();
 });
 

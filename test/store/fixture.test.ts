@@ -48,6 +48,8 @@ describe.each(readdirSync(FOLDER))('a store written at %s', (fixture) => {
     const before = rowsOf(home);
     for (const each of [home, fresh]) await (await openSqlite(openHome({ DROVER_HOME: each }))).destroy();
     expect(rowsOf(home)).toMatchObject(before);
+    // By this, pruning leaves what the store had.
+    expect([rowsOf(home).upgrades.length, rowsOf(fresh).upgrades.length]).toEqual([fixture < '006' ? 1 : 0, 0]);
     const advice = 'a migration was edited. Add a new one, or if it is unreleased: npm run fixture:store';
     expect(schemaOf(home), advice).toEqual(schemaOf(fresh));
   });

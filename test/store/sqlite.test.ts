@@ -15,8 +15,10 @@ import { ENTRY } from '../../src/system/shim.ts';
 import { eventually } from '../support/lab.ts';
 import { scratch } from '../support/scratch.ts';
 import { newHome, testStore } from './contract.ts';
+import { testRetention } from './retention.ts';
 
 testStore(async () => ({}));
+testRetention(async () => ({}));
 
 test.each([
   ['is no database', () => Buffer.from('These are my notes.\n'.repeat(300))],

@@ -1,4 +1,4 @@
-import { PERSON } from '../../store/messages.ts';
+import { lastRequest } from '../../store/messages.ts';
 import type { Agent, Db, Team } from '../../store/schema.ts';
 import { openAttempts } from '../../store/tasks.ts';
 import { findTeam, listTeams } from '../../store/teams.ts';
@@ -111,15 +111,7 @@ export async function spentByAgent(db: Db, prices: Prices, agent: Agent, since =
 }
 
 /** For an agent in no team, a task is all that follows from what a person last sent it or typed into it. */
-async function askedAt(db: Db, { name, history }: Agent): Promise<number> {
-  const sent = await db
-    .selectFrom('messages')
-    .select('createdAt')
-    .where((where) => where.and({ recipient: name, sender: PERSON }))
-    // These two are sent again in a person's name at each new conversation.
-    .where('type', 'not in', ['role', 'prompt'])
-    .orderBy('seq', 'desc')
-    .limit(1)
-    .executeTakeFirst();
+export async function askedAt(db: Db, { name, history }: Agent): Promise<number> {
+  const sent = await lastRequest(db, name);
   return Math.max(sent?.createdAt ?? 0, history.askedAt ?? 0);
 }

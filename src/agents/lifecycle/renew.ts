@@ -1,11 +1,9 @@
 import type { NewEntry } from '../../store/journal.ts';
-import { addMessage, PERSON, WATCHDOG, withdrawMessages } from '../../store/messages.ts';
+import { addMessage, PERSON, recalledMessages, WATCHDOG, withdrawMessages } from '../../store/messages.ts';
 import type { Agent, Db } from '../../store/schema.ts';
 import { atomically } from '../../store/transaction.ts';
 import { present } from '../../system/text.ts';
 import { requestLaunch } from '../state.ts';
-
-const RECALLED_MESSAGES = 5;
 
 /**
  * Starts an agent that is in no team in a new conversation, and tells it what the last one was asked. `why` completes
@@ -18,7 +16,7 @@ export function renewAlone(db: Db, agent: Agent, entry: NewEntry, why: string): 
     if (!(await requestLaunch(tx, agent, entry, { conversation: null, spec: { ...agent.spec, prompt: null } }))) return;
     await withdrawMessages(tx, agent.name, ({ sender }) => sender === WATCHDOG);
     if (prompt !== null) await addMessage(tx, agent, { sender: PERSON, type: 'prompt', text: prompt, filed: true });
-    const asked = await instructions(tx, agent);
+    const asked = (await recalledMessages(tx, agent)).map(({ sender, text }) => `From ${sender}: ${text}`);
     const text = present([
       `This is a new conversation, since your last one ${why}. Check the state of the work in this folder, and go on from there. If you cannot tell what is wanted, say so and end your turn. This message is automatic, and is no answer or approval.`,
       asked.length > 0 && 'The last conversation was sent these. Some may be done, and a yes in them was for it alone.',
@@ -26,22 +24,4 @@ export function renewAlone(db: Db, agent: Agent, entry: NewEntry, why: string): 
     ]).join('\n\n');
     await addMessage(tx, agent, { sender: WATCHDOG, type: 'restarted', text });
   });
-}
-
-/** Its first prompt, and the last messages that it had from anyone but the watchdog. */
-async function instructions(db: Db, { name, createdAt }: Agent): Promise<string[]> {
-  const sent = db
-    .selectFrom('messages')
-    .select(['sender', 'text'])
-    .where('recipient', '=', name)
-    .where('createdAt', '>=', createdAt)
-    .orderBy('seq', 'desc');
-  const first = await sent.where('type', '=', 'prompt').limit(1).execute();
-  const later = await sent
-    .where('type', 'not in', ['prompt', 'role'])
-    .where('sender', '!=', WATCHDOG)
-    .where('status', 'in', ['delivered', 'doubtful'])
-    .limit(RECALLED_MESSAGES)
-    .execute();
-  return [...first, ...later.reverse()].map(({ sender, text }) => `From ${sender}: ${text}`);
 }

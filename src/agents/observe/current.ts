@@ -1,3 +1,4 @@
+import { recent } from '../../providers/shared/recent.ts';
 import { getHost } from '../../store/hosts.ts';
 import type { Agent, AgentState } from '../../store/schema.ts';
 import { setDiedAt } from '../../system/tmux/open.ts';
@@ -7,7 +8,7 @@ import { Observer } from './observer.ts';
 import { type Evidence, judge } from './verdict.ts';
 
 /** When this process last found each agent alive. */
-const aliveAt = new Map<string, number>();
+const aliveAt = recent<number>();
 
 /** The agents with their states as a look shows them now, for when the stored ones may be old. The store is left alone. */
 export async function currentStates(ctx: Context, agents: readonly Agent[]): Promise<Agent[]> {

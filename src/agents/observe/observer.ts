@@ -1,5 +1,6 @@
 import type { Environment, RecordSource } from '../../providers/provider.ts';
 import { readScreen } from '../../providers/screens/rules.ts';
+import { keepOnly } from '../../providers/shared/recent.ts';
 import { findAgent } from '../../store/agents.ts';
 import type { Agent, Placement } from '../../store/schema.ts';
 import { isElsewhere } from '../../store/sharing.ts';
@@ -68,6 +69,11 @@ export class Observer {
     } catch (error) {
       return { kind: 'doubt', reason: messageOf(error) };
     }
+  }
+
+  keepOnly(names: ReadonlySet<string>): void {
+    keepOnly(names, this.#seen);
+    this.probes?.keepOnly(names);
   }
 
   protected tagOf(agent: Agent): string {

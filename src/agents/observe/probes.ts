@@ -1,3 +1,4 @@
+import { keepOnly } from '../../providers/shared/recent.ts';
 import { aboutAgent, record } from '../../store/journal.ts';
 import type { Agent } from '../../store/schema.ts';
 import { listPanes, type Pane } from '../../system/tmux/panes.ts';
@@ -30,6 +31,10 @@ export class Probes {
     }
     if (performance.now() >= latest.dueAt) void this.#renew(agent, liveness, pane, latest);
     return latest.failure;
+  }
+
+  keepOnly(names: ReadonlySet<string>): void {
+    keepOnly(names, this.#results);
   }
 
   async #renew(agent: Agent, liveness: Liveness, pane: Pane, latest: ProbeResult): Promise<void> {

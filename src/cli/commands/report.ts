@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import { DEFAULT_PERIOD_MS, gatherNight, type Night } from '../../reports/night/gather.ts';
+import { DEFAULT_PERIOD_MS, gatherNight, type Night, noteShown } from '../../reports/night/gather.ts';
 import { nightAsHtml } from '../../reports/night/html.ts';
 import { nightAsMarkdown } from '../../reports/night/markdown.ts';
 import { nightAsText } from '../../reports/night/text.ts';
@@ -22,6 +22,7 @@ export function define(command: Command): void {
       if (json || format === 'json') await printPieces(asJson(night));
       else if (format === 'text') printStyled((terminal) => nightAsText(night, terminal, full));
       else print(format === 'html' ? nightAsHtml(night, full) : nightAsMarkdown(night, full));
+      await noteShown(ctx, night);
     });
   command.example('drover report --since 10h', 'drover report --format html > night.html');
 }

@@ -1,6 +1,7 @@
 import type { Context } from '../../agents/context.ts';
 import { recordAllUsage } from '../../agents/usage/record.ts';
 import { type ShownSpend, showSpend } from '../../agents/usage/shown.ts';
+import { markReported } from '../../store/notifications.ts';
 import { redactorFor } from '../../store/redaction.ts';
 import type { Team } from '../../store/schema.ts';
 import type { TaskFindings } from '../../store/tables/checks.ts';
@@ -12,6 +13,7 @@ import { listRefusals, type RefusalSummary } from '../../swarm/finish/refusals.t
 import { awaitsApproval, describeFindings, quoteSummary } from '../../swarm/tasks/findings.ts';
 import { isoTime, timeZone } from '../../system/clock.ts';
 import { tryGit } from '../../system/git.ts';
+import { readLockNote } from '../../system/lock-note.ts';
 import { listSome, oneLine, plural, present } from '../../system/text.ts';
 import { type Activity, gist } from '../activity.ts';
 import { readHerd } from '../herd.ts';
@@ -110,6 +112,12 @@ export async function gatherNight(ctx: Context, periodMs: number): Promise<Night
     return { ...redactor.data({ ...lane, ...figures }), stretches };
   });
   return { ...told, agents };
+}
+
+/** Call it once the report is out. If a person asked for it, its alerts count as seen, and may be pruned when old. */
+export async function noteShown({ db, home, caller }: Context, { from, to }: Night): Promise<void> {
+  // A store that takes no writes only keeps them for longer.
+  if (!caller && !readLockNote(home)) await markReported(db, Date.parse(from), Date.parse(to)).catch(() => {});
 }
 
 /** Good news comes first only when there is no other. */

@@ -15,7 +15,7 @@ export interface JournalTable {
   detail: Record<string, unknown> | null;
 }
 
-/** One alert on its way through one channel. It is `dropped` when nobody was there, or drover gave up. */
+/** One alert on its way through one channel. It is `dropped` when nobody was there, or drover gave up. A person's report counts as a channel. */
 export interface Notification {
   /** The alert's `seq` in the journal. */
   entry: number;

@@ -80,6 +80,10 @@ export interface TeamSettings extends TeamBudgets {
   failedSteps?: Record<string, FailedStep>;
   /** Where `archive` puts its folder. */
   archive?: string;
+  /** Absent if an earlier release archived it. Only a person prunes such a team. */
+  archivedAt?: number;
+  /** When the watchdog last pruned what it could, and whether that left it nothing to come back for. */
+  pruneTried?: { at: number; cleared: boolean };
   /** Set before `prune` removes its refs: the base that had all its work, and that base's tip. `whole` once nothing is left. */
   pruned?: { branch: string; commit: string; whole?: true };
   /** Set once a newer team has taken its name. On the `unmoved` hosts its branches and refs still have the old one. */

@@ -73,7 +73,7 @@ async function retire(ctx: Context, team: Team, archive: string): Promise<void> 
   await record(ctx.db, aboutTeam(team), { event: 'archived', text: `its folder is ${archive}` });
   await writeFolder(ctx, team.name);
   await atomically(ctx.db, async (tx) => {
-    await changeSettings(tx, team.name, { archive });
+    await changeSettings(tx, team.name, { archive, archivedAt: Date.now() });
     await updateTeam(tx, team.name, { status: 'archived' });
   });
 }

@@ -1,5 +1,6 @@
 import type { Context } from '../../agents/context.ts';
 import { findCommands } from '../../agents/observe/running-commands.ts';
+import { recent } from '../../providers/shared/recent.ts';
 import { findAgent } from '../../store/agents.ts';
 import { aboutAgent, type NewEntry, record } from '../../store/journal.ts';
 import { operating } from '../../store/operator.ts';
@@ -18,7 +19,7 @@ const endings = new WeakMap<Context, Map<string, { attempt: number; done: Promis
 
 /** Ends what an attempt that is over has left running, once. */
 export function endTaskProcesses(ctx: Context, attempt: Attempt): Promise<void> {
-  const known = endings.get(ctx) ?? new Map<string, { attempt: number; done: Promise<void> }>();
+  const known = endings.get(ctx) ?? recent<{ attempt: number; done: Promise<void> }>();
   const last = known.get(attempt.agent);
   if (last && last.attempt >= attempt.id) return last.done;
   const until = (attempt.endedAt ?? Date.now()) + LAST_COMMAND_MS;

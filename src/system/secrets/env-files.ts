@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parse } from 'dotenv';
+import QuickLRU from 'quick-lru';
 import { orNull } from '../errors.ts';
 import { entriesOf, readUserFile } from '../files.ts';
 
@@ -16,7 +17,7 @@ const SEARCH_AGAIN_MS = 60_000;
 /** `$NAME`, `${NAME}` or `${NAME:-default}`. */
 const REFERENCE = /\$(\w+)|\$\{(\w+)(?::?[-=]([^}]*))?\}/g;
 
-const searches = new Map<string, { at: number; folders: string[] }>();
+const searches = new QuickLRU<string, { at: number; folders: string[] }>({ maxSize: 1000 });
 
 /**
  * The `.env` files in `dir` and, if it is in a repository, anywhere in that. Unless `afresh`, a search of the

@@ -1,5 +1,6 @@
 import type { Context } from '../../agents/context.ts';
 import { settle } from '../../agents/lifecycle/settle.ts';
+import { keepOnly } from '../../providers/shared/recent.ts';
 import { isOperatedOn } from '../../store/operator.ts';
 import type { Agent } from '../../store/schema.ts';
 import { listPanes, type Pane } from '../../system/tmux/panes.ts';
@@ -59,6 +60,15 @@ export class Herd {
     this.#schedule.clear();
     this.#dropListings();
     if (gap) this.#supervisor.forget();
+  }
+
+  /** Forgets the agents that have been removed. */
+  keepOnly({ agents }: World): void {
+    const names = new Set(agents.map(({ name }) => name));
+    keepOnly(names, this.#checked);
+    keepOnly(this.#servers, this.#listings);
+    this.#schedule.keepOnly(names);
+    this.#supervisor.keepOnly(names);
   }
 
   /** The store has changed, so any agent may be due a look. */

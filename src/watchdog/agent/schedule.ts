@@ -1,3 +1,4 @@
+import { keepOnly } from '../../providers/shared/recent.ts';
 import type { Agent } from '../../store/schema.ts';
 import { awaitsPlan } from '../../store/teams.ts';
 import type { Pane } from '../../system/tmux/panes.ts';
@@ -61,6 +62,10 @@ export class Schedule {
     if (!look) return;
     look.ended = true;
     look.dueAt = Math.min(look.dueAt, lookAt ?? look.dueAt, acted ? Date.now() + RETRY_MS : look.dueAt);
+  }
+
+  keepOnly(names: ReadonlySet<string>): void {
+    keepOnly(names, this.#looks);
   }
 
   clear(): void {

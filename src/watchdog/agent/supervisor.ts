@@ -4,6 +4,7 @@ import { Observer } from '../../agents/observe/observer.ts';
 import { Probes } from '../../agents/observe/probes.ts';
 import { markSeen } from '../../agents/state.ts';
 import { recordUsage } from '../../agents/usage/record.ts';
+import { keepOnly } from '../../providers/shared/recent.ts';
 import type { Agent } from '../../store/schema.ts';
 import { atomically } from '../../store/transaction.ts';
 import type { Pane } from '../../system/tmux/panes.ts';
@@ -46,6 +47,11 @@ export class Supervisor {
   /** Forgets each agent's progress. Call it when nothing has been watching for a while, as after the machine slept. */
   forget(): void {
     this.#progress.clear();
+  }
+
+  keepOnly(names: ReadonlySet<string>): void {
+    keepOnly(names, this.#progress);
+    this.#observer.keepOnly(names);
   }
 
   /** `world` may be a moment old: a decision that changes anything is made again in the transaction that stores it. */

@@ -1,4 +1,5 @@
 import type { Context } from '../../agents/context.ts';
+import { keepOnly } from '../../providers/shared/recent.ts';
 import type { Team } from '../../store/schema.ts';
 import { writeFolder } from '../../swarm/team/folder.ts';
 import { tryEach } from '../jobs.ts';
@@ -24,6 +25,7 @@ export function folderDuty(ctx: Context): PeriodicDuty {
       }
     }
     const own = world.teams.filter(({ host }) => host === ctx.home.host);
+    keepOnly(new Set(own.map(({ name }) => name)), written);
     await tryEach(own, (team) => refresh(ctx, world, team, written));
   };
   return { name: 'folders', everyMs: 1000, onChange: true, run };

@@ -1,6 +1,4 @@
 import type { Context } from '../../agents/context.ts';
-import { pruneJournal } from '../../store/journal.ts';
-import { pruneSubagents } from '../../subagents/sweep.ts';
 import { publishSolo } from '../../swarm/solo/work.ts';
 import { noteCheckoutChanges } from '../../swarm/team/checkout-watch.ts';
 import { workspaceOf } from '../../swarm/workspace/index.ts';
@@ -11,13 +9,14 @@ import { folderDuty } from './folders.ts';
 import { hostDuties } from './hosts/duties.ts';
 import { heartbeatSender } from './notify/channels.ts';
 import { Notifier } from './notify/notifier.ts';
+import { pruneOld } from './prune.ts';
 import { subagentDuty } from './subagents.ts';
 
 export function periodicDuties(ctx: Context, watch: Watch): PeriodicDuty[] {
   const notifier = new Notifier(ctx);
   const eachTick = Math.min(ctx.config.timings.tick, 60_000);
   return [
-    { name: 'prune', everyMs: 3_600_000, run: () => prune(ctx) },
+    { name: 'prune', everyMs: 3_600_000, run: () => pruneOld(ctx) },
     { name: 'checkouts', everyMs: eachTick, run: (world) => checkCheckouts(ctx, world) },
     { name: 'branches', everyMs: eachTick, run: branchPublisher(ctx) },
     { name: 'own-branches', everyMs: Math.min(eachTick, 5000), onChange: true, run: soloPublisher(ctx) },
@@ -28,12 +27,6 @@ export function periodicDuties(ctx: Context, watch: Watch): PeriodicDuty[] {
     ...hostDuties(ctx),
     subagentDuty(ctx, watch),
   ];
-}
-
-async function prune({ db, config }: Context): Promise<void> {
-  const before = Date.now() - config.timings.journal;
-  await pruneJournal(db, before);
-  await pruneSubagents(db, before);
 }
 
 async function checkCheckouts(ctx: Context, { teams }: World): Promise<void> {

@@ -1,4 +1,5 @@
 import type { Context } from '../../agents/context.ts';
+import { keepOnly } from '../../providers/shared/recent.ts';
 import type { Agent } from '../../store/schema.ts';
 import { parentsOfOpenRows, sweepSubagents } from '../../subagents/sweep.ts';
 import type { Watch } from '../agent/situation.ts';
@@ -27,6 +28,7 @@ export function subagentDuty(ctx: Context, watch: Watch): PeriodicDuty {
     if (!hasRows) sweep.restMs = AT_REST_MS.without;
   };
   const run = async ({ agents }: World): Promise<void> => {
+    if (swept.size > agents.length) keepOnly(new Set(agents.map(({ name }) => name)), swept);
     const parents = await parentsOfOpenRows(ctx.db);
     const due = agents.filter((agent) => parents.has(agent.name) || mayHaveNews(agent));
     await tryEach(due, sweepOne);

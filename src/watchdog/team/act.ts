@@ -1,4 +1,5 @@
 import type { Context } from '../../agents/context.ts';
+import { recent } from '../../providers/shared/recent.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
 import { isOperatedOn, operating } from '../../store/operator.ts';
 import { redact } from '../../store/redaction.ts';
@@ -49,9 +50,9 @@ export interface Drive {
 const TRACKER_REST_MS = { usual: 250, failing: 5000 };
 /** The least rest between two looks at the base branch, and between two fetches, which otherwise come once a tick. */
 const BASE_REST_MS = { look: 1500, fetch: 5000 };
-const baseReadAt = new Map<string, number>();
-const trackerReadAt = new Map<string, number>();
-const pullRequestReadAt = new Map<string, number>();
+const baseReadAt = recent<number>();
+const trackerReadAt = recent<number>();
+const pullRequestReadAt = recent<number>();
 
 /** Whether the watchdog must stay for this team, even with none of its members running. */
 export function teamNeedsWatching(ctx: Context, world: World, team: Team): boolean {

@@ -1,3 +1,4 @@
+import { keepOnly } from '../../providers/shared/recent.ts';
 import type { Attempt, Db } from '../../store/schema.ts';
 
 /** Excused time is stored in pieces of this size, so that a long cap is not a write every moment. */
@@ -16,6 +17,11 @@ export class TaskClock {
     else this.#unstored.delete(attempt.id);
     if (storing) await excuse(db, ms, attempt.id);
     return { ...attempt, excusedMs: attempt.excusedMs + ms };
+  }
+
+  /** Forgets the attempts that have ended. */
+  keepOnly(open: Iterable<Attempt>): void {
+    keepOnly(new Set([...open].map(({ id }) => id)), this.#unstored);
   }
 
   /** Excuses a gap for every attempt of these agents. */

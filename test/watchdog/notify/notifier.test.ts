@@ -4,7 +4,8 @@ import type { ServerResponse } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { openContext } from '../../../src/agents/context.ts';
-import { pruneJournal, record } from '../../../src/store/journal.ts';
+import { record } from '../../../src/store/journal.ts';
+import { pruneJournal } from '../../../src/store/retention.ts';
 import { blockTask, retryTask, skipTask } from '../../../src/swarm/team/planning.ts';
 import { heartbeatSender } from '../../../src/watchdog/duties/notify/channels.ts';
 import { Notifier } from '../../../src/watchdog/duties/notify/notifier.ts';
@@ -56,7 +57,7 @@ test('an alert reaches every channel once, as text, and nothing else does', asyn
   expect(JSON.parse(hook?.body ?? '')).toMatchObject({ agent: 'api', team: null, event: 'blocked', text });
   expect(readFileSync(join(lab.home.dir, 'notices'), 'utf8')).toBe(`${hook?.body}\n`);
 
-  await pruneJournal(lab.db, Date.now() + HOUR);
+  await pruneJournal(lab.db, { from: 0, before: Date.now() + HOUR, keptTeams: [] });
   expect(await lab.db.selectFrom('notifications').selectAll().execute()).toEqual([]);
 });
 

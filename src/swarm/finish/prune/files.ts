@@ -6,7 +6,6 @@ import { listAgents } from '../../../store/agents.ts';
 import { isOperatedOn } from '../../../store/operator.ts';
 import type { Team } from '../../../store/schema.ts';
 import { inheritedBy, listTeams } from '../../../store/teams.ts';
-import { sizeOnDisk } from '../../../system/disk.ts';
 import { entriesOf, isInside, realPath, removeFolder } from '../../../system/files.ts';
 import { gitDirs, gitList } from '../../../system/git.ts';
 import { layerOf } from '../../../system/own-code/paths.ts';
@@ -43,7 +42,7 @@ export async function pruneIgnoredCopies({ home }: Context, team: Team, tally: T
   for (const { dir, unique } of listIgnoredCopies(home, team)) {
     const why = `it may be the only copy of your ignored files: ${listSome(unique)}`;
     if (unique.length === 0) await tally.removeFiles(dir);
-    else tally.keep('files', dir, { why, command: removeCommand(dir) }, sizeOnDisk(dir));
+    else tally.keep('files', dir, { why, command: removeCommand(dir) }, tally.sizeOf(dir));
   }
 }
 

@@ -24,26 +24,36 @@ export async function prune(ctx: Context, { dryRun, env }: { dryRun: boolean; en
     (team) => team.status === 'archived' && (!isElsewhere(ctx.db, team) || team.settings.spread?.clones[ctx.home.host]),
   );
   const cleared: string[] = [];
-  for (const { name, host } of archived) {
-    const tally = new Tally(result, name);
-    const work = async (): Promise<void> => {
-      // A new team may have taken the name meanwhile.
-      const team = await findTeam(ctx.db, name);
-      if (team?.status !== 'archived' || !(await isReady(ctx, team, tally))) return;
-      const here = isElsewhere(ctx.db, team) ? withFolderHere(ctx.home, team) : team;
-      const others = teams.filter((other) => other.name !== name);
-      if (await pruneTeam(ctx, here, { others, remotes, tally })) cleared.push(name);
-    };
-    await (isElsewhere(ctx.db, { host }) ? work() : operating(ctx.db, 'teams', name, work)).catch((error: unknown) =>
-      tally.fail('team', `the rest of ${name}`, error),
-    );
-  }
+  for (const team of archived)
+    if (await pruneArchived(ctx, team, { teams, remotes, tally: new Tally(result, team.name) }))
+      cleared.push(team.name);
   const solos = listSolos(ctx.home);
   for (const solo of solos)
     if (await pruneSolo(ctx, solo, new Tally(result))) cleared.push(asTeam(ctx.home, solo).name);
   for (const repo of new Set([...archived, ...solos].map((each) => each.repo)))
     await pruneShared(ctx, repo, cleared, new Tally(result));
   return result;
+}
+
+/** `teams` are all in the store. With no `remotes`, none is asked. True if the team has no clone left. */
+export async function pruneArchived(
+  ctx: Context,
+  { name, host }: Team,
+  { teams, remotes, tally }: { teams: readonly Team[]; remotes: Remotes | null; tally: Tally },
+): Promise<boolean> {
+  const work = async (): Promise<boolean> => {
+    // A new team may have taken the name meanwhile.
+    const team = await findTeam(ctx.db, name);
+    if (team?.status !== 'archived' || !(await isReady(ctx, team, tally))) return false;
+    const here = isElsewhere(ctx.db, team) ? withFolderHere(ctx.home, team) : team;
+    return pruneTeam(ctx, here, { others: teams.filter((other) => other.name !== name), remotes, tally });
+  };
+  try {
+    return await (isElsewhere(ctx.db, { host }) ? work() : operating(ctx.db, 'teams', name, work));
+  } catch (error) {
+    tally.fail('team', `the rest of ${name}`, error);
+    return false;
+  }
 }
 
 /** False for a team that has nothing left, or whose archiving or renaming is not finished on this host. */

@@ -36,8 +36,10 @@ export async function pruneRefs(
 ): Promise<void> {
   const [spent, drafts]: [string[], string[]] = [[], []];
   for (const [ref, commit] of refs) {
+    // Only a person lets go of the last copy of a draft. `result` is none: it only joins the work with the base.
+    const settled = standing.settled && (!tally.unasked || ref === 'result');
     if (NOTES.test(ref)) spent.push(ref);
-    else if (DRAFTS.test(ref)) ((await isSpent(team, standing, commit)) ? spent : drafts).push(ref);
+    else if (DRAFTS.test(ref)) ((await isSpent(team, { ...standing, settled }, commit)) ? spent : drafts).push(ref);
     else if (await standing.landed.hasResult(commit)) spent.push(ref);
     else {
       const why = ref.startsWith('checkout')

@@ -33,10 +33,18 @@ export interface Pruned {
 export class Tally {
   readonly result: Pruned;
   readonly team: string | null;
+  /** The watchdog is pruning, with no person to ask for it or to read the result. */
+  readonly unasked: boolean;
 
-  constructor(result: Pruned, team: string | null = null) {
+  constructor(result: Pruned, team: string | null = null, { unasked = false } = {}) {
+    this.unasked = unasked;
     this.result = result;
     this.team = team;
+  }
+
+  /** Measuring a large folder would hold up the watchdog. */
+  sizeOf(...paths: string[]): number {
+    return this.unasked ? 0 : sizeOnDisk(...paths);
   }
 
   /** False if that failed, which holds up nothing else. */
@@ -53,7 +61,7 @@ export class Tally {
   }
 
   removeFiles(path: string, action = (): Promise<void> => removeFolder(path)): Promise<boolean> {
-    return this.remove('files', path, action, sizeOnDisk(path));
+    return this.remove('files', path, action, this.sizeOf(path));
   }
 
   keep(kind: Thing['kind'], what: string, reason: Reason, bytes = 0): void {

@@ -5,11 +5,11 @@ import type { Team } from '../../../store/schema.ts';
 import { isElsewhere } from '../../../store/sharing.ts';
 import { listTasks } from '../../../store/tasks.ts';
 import { changeSettings } from '../../../store/teams.ts';
-import { sizeOnDisk } from '../../../system/disk.ts';
 import { entriesOf } from '../../../system/files.ts';
 import { git, gitDirs } from '../../../system/git.ts';
 import { layerOf } from '../../../system/own-code/paths.ts';
 import { shellLine, shellQuote } from '../../../system/shell.ts';
+import { present } from '../../../system/text.ts';
 import type { Branch, Inventory } from '../../workspace/contract.ts';
 import { workspaceOf } from '../../workspace/index.ts';
 import { claimsOfOthers } from '../../workspace/isolated/branches.ts';
@@ -32,7 +32,7 @@ import { AGAIN, describeFailure, removeCommand, type Tally } from './tally.ts';
 export async function pruneTeam(
   ctx: Context,
   team: Team,
-  { others, remotes, tally }: { others: readonly Team[]; remotes: Remotes; tally: Tally },
+  { others, remotes, tally }: { others: readonly Team[]; remotes: Remotes | null; tally: Tally },
 ): Promise<boolean> {
   await pruneLeftovers(ctx, team, tally);
   await pruneIgnoredCopies(ctx, team, tally);
@@ -43,14 +43,16 @@ export async function pruneTeam(
   const inventory = workspaceOf(team).isolated ? await takeInventory(ctx, team) : NOTHING;
   const folders = workspaceOf(team).isolated ? await listFolders(ctx, team) : [];
   const claims = await claimsOfOthers(ctx.home, team);
-  const proposed = isOwnHost && claims.length === 0 ? await readProposed(remotes, team) : null;
+  const proposed = remotes && isOwnHost && claims.length === 0 ? await readProposed(remotes, team) : null;
   let unchecked = '';
-  const far = await remoteBase(remotes, team).catch((error: unknown): Branch[] => {
+  const far = await (remotes ? remoteBase(remotes, team) : Promise.resolve([])).catch((error: unknown): Branch[] => {
     unchecked = `, as far as is known without its remote: ${describeFailure(error)}`;
     return [];
   });
   const bases = [...(await localBase(team)), ...far];
-  const standing = await findStanding(team, { tasks, isOwnHost, ...inventory }, bases, proposed?.heads ?? []);
+  const { pullRequest, spread } = team.settings;
+  const heads = remotes ? (proposed?.heads ?? []) : present([pullRequest?.commit, pullRequest?.head]);
+  const standing = await findStanding(team, { tasks, isOwnHost, ...inventory }, bases, heads);
   const merge = standing.on || !isOwnHost ? undefined : `drover swarm merge-worktrees ${team.name}`;
 
   const left = await pruneFolders(ctx, team, folders, { standing, inventory, merge }, tally);
@@ -65,14 +67,20 @@ export async function pruneTeam(
 
   const original = ({ name, settings }: Team): string => settings.renamed?.from ?? name;
   const namesakes = others.filter((other) => other.settings.spread && original(other) === original(team));
-  const branchCleared = !proposed || (await pruneResultBranch(remotes, proposed, standing, far[0], tally));
-  const refsCleared = !isOwnHost || (await pruneRemoteRefs(remotes, { team, tasks, namesakes }, standing, tally));
-  await pruneBranches(
-    team,
-    { ...inventory, worktrees: left },
-    { standing, others, merge, drafts: await findDrafts(ctx.db, team) },
-    tally,
-  );
+  // Without the remote, the refs stay wherever a later `prune` needs them to find what was pushed.
+  const branchCleared = remotes
+    ? !proposed || (await pruneResultBranch(remotes, proposed, standing, far[0], tally))
+    : pullRequest !== undefined || ![...refs.keys()].some((ref) => ref.startsWith('pushed-'));
+  const refsCleared = remotes
+    ? !isOwnHost || (await pruneRemoteRefs(remotes, { team, tasks, namesakes }, standing, tally))
+    : !spread;
+  if (!tally.unasked)
+    await pruneBranches(
+      team,
+      { ...inventory, worktrees: left },
+      { standing, others, merge, drafts: await findDrafts(ctx.db, team) },
+      tally,
+    );
 
   if (!standing.on) {
     const why = `the team's work is not merged${unchecked}`;
@@ -84,7 +92,7 @@ export async function pruneTeam(
     const pruned = team.settings.pruned ?? standing.on;
     if (stores) await changeSettings(ctx.db, team.name, { pruned });
     await pruneRefs(team, refs, standing, tally);
-    if (stores && !tally.result.kept.some((kept) => kept.team === team.name))
+    if (stores && !tally.unasked && !tally.result.kept.some((kept) => kept.team === team.name))
       await changeSettings(ctx.db, team.name, { pruned: { ...pruned, whole: true } });
     return true;
   }
@@ -106,7 +114,7 @@ async function pruneFolders(
   const left: WorkerFolder[] = [];
   for (const folder of folders) {
     const { path, linked } = folder;
-    const bytes = sizeOnDisk(path, layerOf(path));
+    const bytes = tally.sizeOf(path, layerOf(path));
     const why = await leavingNoTrace(ctx, team, path, () => findUnmerged(ctx, team, path, merged));
     const command = linked
       ? shellLine(['git', '-C', team.repo, 'worktree', 'remove', '--force', '--force', path])
@@ -161,7 +169,7 @@ function keepWithoutRepository({ home }: Context, team: Team, tally: Tally): fal
   const worktrees = join(folderOf(home, team), 'worktrees');
   const why = `the repository is no longer at ${team.repo}. If it has moved: ln -s NEW_PLACE ${shellQuote(team.repo)}`;
   const clones = entriesOf(worktrees).map(({ name }) => join(worktrees, name));
-  for (const path of clones) tally.keep('workspace', path, { why, command: removeCommand(path) }, sizeOnDisk(path));
+  for (const path of clones) tally.keep('workspace', path, { why, command: removeCommand(path) }, tally.sizeOf(path));
   // Once its folder is gone too, the team is not named again.
   if (clones.length === 0 && !team.settings.pruned && existsSync(folderOf(home, team)))
     tally.keep('team', `the refs and report of ${team.name}`, { why, command: removeCommand(folderOf(home, team)) });

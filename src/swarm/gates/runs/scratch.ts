@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { Context } from '../../../agents/context.ts';
+import { recent } from '../../../providers/shared/recent.ts';
 import { redact } from '../../../store/redaction.ts';
 import type { Team } from '../../../store/schema.ts';
 import { LAUNCH_MARK } from '../../../system/environment.ts';
@@ -22,7 +23,7 @@ export const NOT_RUN: Check = { status: 'not_run', exitCode: null, durationMs: 0
 export type Verified = Check & { inconclusive?: boolean; tests?: TestResult[]; flaky?: string[] };
 
 /** How long each team's last run in this process took, with its set-up. */
-export const lastRunMs = new Map<string, number>();
+export const lastRunMs = recent<number>();
 
 /** Runs the set-up and `command` on `commit` in a new clone. Only one run may use a `purpose` at a time. */
 export async function runInScratch(

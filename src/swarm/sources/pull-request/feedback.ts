@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { recent } from '../../../providers/shared/recent.ts';
 import { callApi, type GitHub, ghQuery, hasWriteAccess, nullOnStatus } from '../../../system/gh.ts';
 import { pollApi, pollList } from '../../../system/gh-poll.ts';
 import { visibleText } from '../../../system/visible-text.ts';
@@ -36,7 +37,7 @@ export async function readFailedChecks({ github }: Subject, head: string): Promi
 }
 
 /** Remarks whose authors had no write access when this process asked. */
-const strangers = new Set<string>();
+const strangers = recent<true>();
 
 /**
  * The open threads whose last request is not `known`, with only what people with write access said in them. `unproven`
@@ -64,7 +65,7 @@ export async function readThreads(
 
   const rights = new Map<string, boolean | null>();
   for (const { login } of fresh) if (!rights.has(login)) rights.set(login, await mayWrite(subject, login));
-  for (const each of fresh) if (rights.get(each.login) === false) strangers.add(keyOf(each));
+  for (const each of fresh) if (rights.get(each.login) === false) strangers.set(keyOf(each), true);
   const allowed = new Set(fresh.filter(({ login }) => rights.get(login)).map(({ cause }) => cause));
   const trusted = requestsIn(talk, (body, cause) => (allowed.has(cause) ? visibleText(body) : ''));
   const closed = trusted.length > 0 ? await readClosed(subject) : [];
