@@ -107,7 +107,7 @@ async function currentTask(db: Db, agent: Agent): Promise<string | null> {
   const attempt = await heldAttempt(db, agent.name);
   if (attempt?.phase !== 'working') return null;
   const [team, task] = [await getTeam(db, attempt.team), await getTask(db, attempt.team, attempt.task)];
-  return `Your current drover task:\n\n${taskBrief(team, task, await listTasks(db, team.name))}`;
+  return `Your current drover task:\n\n${taskBrief(team, task, await listTasks(db, team.name, task.after))}`;
 }
 
 /** What a parent whose context was rebuilt must know, so that it starts no duplicates; null when nothing runs. */

@@ -19,7 +19,7 @@ export function statusOf(task: Pick<Task, 'status' | 'approval'>): string {
 /** A worker gets its own task as it was sent; anyone else gets how it stands. */
 export async function describeTask(ctx: Context, team: Team, task: Task): Promise<string> {
   if (task.status === 'in_progress' && task.assignee === ctx.caller?.name) {
-    return taskBrief(team, task, await listTasks(ctx.db, team.name));
+    return taskBrief(team, task, await listTasks(ctx.db, team.name, task.after));
   }
   const { verdict, by, reasons = null } = task.review ?? {};
   const provider = by === 'person' ? null : (team.settings.reviewer ?? '');

@@ -14,8 +14,8 @@ type AnyStore = Kysely<Record<string, Record<string, unknown>>>;
 /** Keeps one insert below PostgreSQL's limit on parameters. */
 const BATCH = 200;
 
-/** These say who is running now, which a copy has no part in. */
-const LEFT_BEHIND = ['hosts', 'leases', 'requests'];
+/** These are for the processes that are running now, which a copy has no part in. */
+const LEFT_BEHIND = ['changes', 'hosts', 'leases', 'requests'];
 
 /**
  * Copies the home's SQLite store, whole or not at all, into a PostgreSQL one that holds nothing yet, and makes that the

@@ -56,7 +56,8 @@ export interface JournalFilter {
 const PAGE_ROWS = 500;
 
 export function readJournal(db: Db, filter: JournalFilter = {}): Promise<JournalEntry[]> {
-  return matching(db.selectFrom('journal'), filter).selectAll().orderBy('seq').execute();
+  const query = filter.afterSeq ? stretch(db, filter.afterSeq + 1, Number.MAX_SAFE_INTEGER) : db.selectFrom('journal');
+  return matching(query, filter).selectAll().orderBy('seq').execute();
 }
 
 /** `readJournal` a few entries at a time, for a stretch of any length. What is recorded meanwhile is left out. */
@@ -66,14 +67,7 @@ export async function* journalPages(db: Db, filter: JournalFilter = {}): AsyncGe
     .executeTakeFirstOrThrow();
   if (first === null || last === null) return;
   for (let start = first; start <= last; start += PAGE_ROWS) {
-    // The limit keeps the filter out of this query. With it, each page would go through all of the filter's index.
-    const rows = db
-      .selectFrom('journal')
-      .selectAll()
-      .where('seq', '>=', start)
-      .where('seq', '<=', Math.min(last, start + PAGE_ROWS - 1))
-      .limit(PAGE_ROWS);
-    const page = await matching(db.selectFrom(rows.as('journal')), filter)
+    const page = await matching(stretch(db, start, Math.min(last, start + PAGE_ROWS - 1)), filter)
       .selectAll()
       .orderBy('seq')
       .execute();
@@ -82,6 +76,12 @@ export async function* journalPages(db: Db, filter: JournalFilter = {}): AsyncGe
 }
 
 type JournalQuery = SelectQueryBuilder<Schema, 'journal', object>;
+
+/** The limit keeps a filter out of this query, which would then go through all of the filter's index. */
+function stretch(db: Db, first: number, last: number): JournalQuery {
+  const rows = db.selectFrom('journal').selectAll().where('seq', '>=', first).where('seq', '<=', last);
+  return db.selectFrom(rows.limit(last - first + 1).as('journal'));
+}
 
 function matching(all: JournalQuery, filter: JournalFilter): JournalQuery {
   let query = all;

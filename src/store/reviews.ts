@@ -25,6 +25,7 @@ export function awaitsVerdict({ status, review }: Task): boolean {
 
 /** Oldest attempt first. `attempts` are the open ones. */
 export function awaitedAmong(tasks: readonly Task[], attempts: readonly Attempt[]): AwaitedReview[] {
+  if (!attempts.some(({ phase }) => phase === 'verifying')) return [];
   return tasks
     .filter(awaitsVerdict)
     .flatMap((task) => {

@@ -4,7 +4,7 @@ import type { Host, LeaseTable, RequestTable } from './tables/hosts.ts';
 import type { JournalTable, Notification } from './tables/journal.ts';
 import type { MessageTable } from './tables/messages.ts';
 import type { HandbackTable, Subagent } from './tables/subagents.ts';
-import type { AttemptTable, Task } from './tables/tasks.ts';
+import type { AttemptTable, Task, TaskChange } from './tables/tasks.ts';
 import type { Team } from './tables/teams.ts';
 import type { Quota, Tally, UsageReading, UsageRow } from './tables/usage.ts';
 
@@ -26,6 +26,7 @@ export interface Schema {
   teams: Team;
   tasks: Task;
   attempts: AttemptTable;
+  changes: TaskChange;
   journal: JournalTable;
   notifications: Notification;
   hosts: Host;

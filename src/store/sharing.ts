@@ -6,6 +6,7 @@ import type { Db } from './schema.ts';
 
 const hosts = new WeakMap<Db, string>();
 const homes = new WeakMap<Db, Home>();
+const stores = new WeakMap<Db, Db>();
 
 /** A home remembers its shared store, since hooks, MCP servers and services do not get a person's variables. */
 export function databaseUrlPath(home: Pick<Home, 'dir'>): string {
@@ -34,8 +35,14 @@ export function homeOf(db: Db): Home {
   return home;
 }
 
+/** The store that `db` is, or is a transaction on. */
+export function storeOf(db: Db): Db {
+  return stores.get(db) ?? db;
+}
+
 /** Gives back `tx`, which from now on answers these questions as its store does. */
 export function inheritSharing(store: Db, tx: Db): Db {
+  stores.set(tx, store);
   const host = hosts.get(store);
   if (host !== undefined) markShared(tx, host);
   const home = homes.get(store);

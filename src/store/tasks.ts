@@ -1,11 +1,15 @@
+import { sql } from 'kysely';
 import { DroverError } from '../system/errors.ts';
 import type { Attempt, Db, Task } from './schema.ts';
 
 /** Keeps one insert below every engine's limit on parameters. */
 const INSERT_BATCH = 500;
 
-export function listTasks(db: Db, team: string): Promise<Task[]> {
-  return db.selectFrom('tasks').selectAll().where('team', '=', team).orderBy('position').execute();
+/** With `ids`, only those. */
+export async function listTasks(db: Db, team: string, ids?: readonly string[]): Promise<Task[]> {
+  if (ids?.length === 0) return [];
+  const all = db.selectFrom('tasks').selectAll().where('team', '=', team).orderBy('position');
+  return (ids ? all.where('id', 'in', ids) : all).execute();
 }
 
 export async function getTask(db: Db, team: string, id: string): Promise<Task> {
@@ -58,11 +62,12 @@ export async function updateTask(
 }
 
 /** With `host`, those of its workers and of the teams that it runs. */
-export function openAttempts(
+export async function openAttempts(
   db: Db,
   filter: { team?: string; task?: string; agent?: string; host?: string } = {},
 ): Promise<Attempt[]> {
-  let query = db.selectFrom('attempts').selectAll().where('phase', '!=', 'ended').orderBy('id');
+  // Written out, since a partial index serves only a query that repeats its condition.
+  let query = db.selectFrom('attempts').selectAll().where('phase', '<>', sql.lit('ended'));
   if (filter.team !== undefined) query = query.where('team', '=', filter.team);
   if (filter.task !== undefined) query = query.where('task', '=', filter.task);
   if (filter.agent !== undefined) query = query.where('agent', '=', filter.agent);
@@ -71,7 +76,8 @@ export function openAttempts(
     const teams = db.selectFrom('teams').select('name').where('host', '=', filter.host);
     query = query.where((where) => where('agent', 'in', workers).or('team', 'in', teams));
   }
-  return query.execute();
+  // Asked for this order, SQLite would go through every attempt that there has been.
+  return (await query.execute()).sort((a, b) => a.id - b.id);
 }
 
 /** The attempt that the agent has been told about and may still finish. */
@@ -80,8 +86,22 @@ export async function heldAttempt(db: Db, agent: string): Promise<Attempt | null
   return attempt?.phase === 'working' || attempt?.phase === 'verifying' ? attempt : null;
 }
 
-export function listAttempts(db: Db, team: string): Promise<Attempt[]> {
-  return db.selectFrom('attempts').selectAll().where('team', '=', team).orderBy('id').execute();
+/** Oldest first. With `tasks`, only those at these. */
+export function listAttempts(db: Db, team: string, tasks?: readonly string[]): Promise<Attempt[]> {
+  const all = db.selectFrom('attempts').selectAll().where('team', '=', team).orderBy('id');
+  return (tasks ? all.where('task', 'in', tasks) : all).execute();
+}
+
+/** The attempts at the same task that came before this one. */
+export async function earlierAttempts(db: Db, { id, team, task }: Attempt): Promise<Attempt[]> {
+  return (await listAttempts(db, team, [task])).filter((each) => each.id < id);
+}
+
+/** The newest attempt that reached the worker, or the newest `before` the one with that id. */
+export function findLastBegun(db: Db, team: string, worker: string, before?: number): Promise<Attempt | undefined> {
+  const own = db.selectFrom('attempts').selectAll().where('team', '=', team).where('agent', '=', worker);
+  const begun = own.where('startCommit', 'is not', null).orderBy('id', 'desc').limit(1);
+  return (before === undefined ? begun : begun.where('id', '<', before)).executeTakeFirst();
 }
 
 /** Notes that the work of an abandoned attempt has been saved after all. */

@@ -1,6 +1,8 @@
 import type { Db } from './schema.ts';
 import { inheritSharing } from './sharing.ts';
 
+const readings = new WeakSet<Db>();
+
 /**
  * Runs `work` as one transaction, or as part of the one that `db` already is. Transactions run one at a time across
  * all processes and hosts, so `work` may read, decide and write; it must use only `tx`, and wait for nothing else.
@@ -13,5 +15,13 @@ export function atomically<T>(db: Db, work: (tx: Db) => Promise<T>): Promise<T> 
 export function atOneInstant<T>(db: Db, work: (tx: Db) => Promise<T>): Promise<T> {
   if (db.isTransaction) return work(db);
   const reading = db.transaction().setAccessMode('read only');
-  return reading.execute((tx) => work(inheritSharing(db, tx)));
+  return reading.execute((tx) => {
+    readings.add(tx);
+    return work(inheritSharing(db, tx));
+  });
+}
+
+/** Whether what `db` reads may hold writes of its own that are yet to be undone. */
+export function mayRollBack(db: Db): boolean {
+  return db.isTransaction && !readings.has(db);
 }

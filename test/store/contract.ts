@@ -11,12 +11,14 @@ import { addAgent } from '../../src/agents/state.ts';
 import { getAgent, listAgents, updateAgent } from '../../src/store/agents.ts';
 import { getHost, updateHost } from '../../src/store/hosts.ts';
 import { journalPages, readJournal, record } from '../../src/store/journal.ts';
+import { keptAttempts, keptTasks } from '../../src/store/kept.ts';
 import { addMessage, countPending } from '../../src/store/messages.ts';
 import { MIGRATIONS } from '../../src/store/migrations/index.ts';
 import { openStore } from '../../src/store/open.ts';
 import { operating } from '../../src/store/operator.ts';
 import { renameTeam } from '../../src/store/rename-team.ts';
 import type { Db } from '../../src/store/schema.ts';
+import { addTasks, listAttempts, listTasks, updateTask } from '../../src/store/tasks.ts';
 import { atOneInstant, atomically } from '../../src/store/transaction.ts';
 import { addUsage, spentBy, startAfresh } from '../../src/store/usage.ts';
 import { openHome } from '../../src/system/home.ts';
@@ -213,6 +215,56 @@ export function testStore(emptyStore: () => Promise<Record<string, string>>) {
     expect(await spentBy(db, {}, {}, 'team')).toMatchObject([
       { key: 'old', requests: 31, tokens: 31 * 1010 + 40, uncounted: ['old-0'] },
     ]);
+  });
+
+  test('kept tasks and attempts follow every write, and only the rows that changed are read again', async () => {
+    const store = await place();
+    const [db, other] = [await store.open(), await store.open()];
+    const tasks = (...ids: string[]) =>
+      ids.map((id) => ({ id, title: id, description: '', after: [], status: 'open' }));
+    const attempt = { team: 't', agent: 'w', phase: 'ended', rejections: 0, excusedMs: 0, startedAt: 1 };
+    let before: object[] = [];
+    const readAnew = async () => {
+      const rows = [...(await keptTasks(db, 't')), ...(await keptAttempts(db, 't'))];
+      expect(rows).toEqual([...(await listTasks(db, 't')), ...(await listAttempts(db, 't'))]);
+      const count = rows.filter((row) => !before.includes(row)).length;
+      before = rows;
+      return count;
+    };
+    expect(await readAnew()).toBe(0);
+    await addTasks(other, 't', tasks('a', 'b', 'c'));
+    expect(await readAnew()).toBe(3);
+    await addTasks(other, 'u', tasks('a'));
+    expect(await readAnew()).toBe(0);
+    await updateTask(other, 't', 'a', { note: 'new' });
+    expect(await readAnew()).toBe(1);
+    await other
+      .insertInto('attempts')
+      .values([
+        { ...attempt, task: 'b' },
+        { ...attempt, task: 'a' },
+      ])
+      .execute();
+    expect(await readAnew()).toBe(4);
+    await other.updateTable('attempts').set({ outcome: 'done' }).where('task', '=', 'b').execute();
+    await other.deleteFrom('tasks').where('id', '=', 'c').execute();
+    expect(await readAnew()).toBe(2);
+
+    const undone = atomically(db, async (tx) => {
+      await updateTask(tx, 't', 'a', { note: 'undone' });
+      throw new Error((await keptTasks(tx, 't'))[0].note);
+    });
+    await expect(undone).rejects.toThrow('undone');
+    await updateTask(other, 't', 'b', { note: 'new' });
+    expect(await readAnew()).toBe(2);
+
+    // More changes than the store remembers.
+    await updateTask(other, 't', 'a', { note: 'newer' });
+    await addTasks(other, 'u', tasks(...Array.from({ length: 1200 }, (_, index) => `${index}`)));
+    expect((await db.selectFrom('changes').selectAll().execute()).length).toBeLessThan(1200);
+    expect(await readAnew()).toBe(4);
+    await other.updateTable('tasks').set({ team: 'old' }).where('team', '=', 't').execute();
+    expect(await readAnew()).toBe(2);
   });
 
   test("a newer drover's store is refused and left as it is", async () => {

@@ -58,7 +58,8 @@ async function play(): Promise<void> {
 function dump(): string {
   const db = new DatabaseSync(storePath(home), { readOnly: true });
   const objects = db.prepare('select type, name, sql from sqlite_master where sql is not null').all();
-  const lines = objects.flatMap(({ name, sql }) => (name.startsWith('sqlite_') ? [] : `${sql};`));
+  const making = (some) => some.flatMap(({ name, sql }) => (name.startsWith('sqlite_') ? [] : `${sql};`));
+  const lines = making(objects.filter(({ type }) => type !== 'trigger'));
   for (const { name } of objects.filter((each) => each.type === 'table' && !each.name.startsWith('sqlite_'))) {
     const columns = db.prepare(`pragma table_info("${name}")`).all();
     const values = columns.map((column) => `quote("${column.name}")`).join(" || ', ' || ");
@@ -66,6 +67,8 @@ function dump(): string {
       lines.push(`insert into "${name}" values (${row});`);
   }
   db.close();
+  // Last, or loading the rows would set them off.
+  lines.push(...making(objects.filter(({ type }) => type === 'trigger')));
   return `${lines.join('\n')}\n`;
 }
 

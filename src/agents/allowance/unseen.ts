@@ -38,7 +38,7 @@ export async function checkRepliesSeen(home: Home, db: Db, agent: Agent): Promis
   if (unseen < MOST_UNSEEN) return;
   const { name, host, team, provider } = agent;
   const at = Date.now();
-  const owner = { host, agent: name, earlier: false, team, provider, ...shareAt(await readShares(db, agent), at) };
+  const owner = { host, agent: name, earlier: false, team, provider, ...shareAt(await readShares(db, agent, at), at) };
   const nothing = { model: null, requests: 0, input: 0, cached: 0, cacheWrites: 0, output: 0, cost: null };
   await addUsage(db, [{ key: keyOf(agent), at, ...owner, ...nothing }]);
 }

@@ -102,7 +102,8 @@ async function rowsOf(ctx: Context, agent: Agent, reading: UsageReading, usage: 
   const dated = usage.map((each) => ({ ...each, at: each.at > 0 ? Math.floor(Math.min(each.at, now)) : now }));
   const own = dated.filter(({ at }) => at >= (since ?? now));
   if (own.length === 0) return [];
-  const shares = await readShares(ctx.db, agent);
+  const earliest = own.reduce((least, { at }) => Math.min(least, at), now);
+  const shares = await readShares(ctx.db, agent, earliest);
   const rows: UsageRow[] = [];
   for (const { id, at, input, output, ...rest } of own) {
     const cached = Math.min(rest.cached, input);

@@ -8,18 +8,28 @@ export interface Share extends Pick<UsageRow, 'task' | 'attempt'> {
 
 type Worked = Pick<Attempt, 'id' | 'task' | 'startedAt' | 'endedAt'>;
 
-/** Oldest first. A reviewer's use goes to the hand-in that it was last given. */
-export async function readShares(db: Db, agent: Agent): Promise<Share[]> {
+/** Oldest first, from the one that ran at `since` or before. A reviewer's use goes to the hand-in that it was last given. */
+export async function readShares(db: Db, agent: Agent, since: number): Promise<Share[]> {
   if (agent.team === null) return [];
-  const mail = db.selectFrom('messages').where('recipient', '=', agent.name).orderBy('seq');
+  const mail = db.selectFrom('messages').where('recipient', '=', agent.name);
   if (isReviewer(agent)) {
     const given = mail.innerJoin('attempts', 'attempts.id', 'messages.attempt');
-    return given.select(['createdAt as from', 'task', 'attempt']).execute();
+    const shares = given.select(['createdAt as from', 'task', 'attempt']);
+    const before = shares.where('createdAt', '<=', since).orderBy('createdAt', 'desc').limit(1);
+    const from = (await before.executeTakeFirst())?.from ?? since;
+    return shares.where('createdAt', '>=', from).orderBy('createdAt').orderBy('seq').execute();
   }
   const own = db.selectFrom('attempts').where('team', '=', agent.team).where('agent', '=', agent.name);
-  const attempts = await own.select(['id', 'task', 'startedAt', 'endedAt']).orderBy('id').execute();
-  if (attempts.length === 0) return [];
-  const typed = await mail.where('status', 'not in', ['filed', 'withdrawn']).select('createdAt').execute();
+  const before = own.select('id').where('startedAt', '<=', since).orderBy('id', 'desc').limit(1);
+  const later = own.where('id', '>=', (await before.executeTakeFirst())?.id ?? 0);
+  const attempts = await later.select(['id', 'task', 'startedAt', 'endedAt']).orderBy('id').execute();
+  if (!attempts[0]) return [];
+  const typed = await mail
+    .select('createdAt')
+    .where('createdAt', '>=', attempts[0].startedAt)
+    .where('status', 'not in', ['filed', 'withdrawn'])
+    .orderBy('createdAt')
+    .execute();
   return workerShares(
     attempts,
     typed.map(({ createdAt }) => createdAt),

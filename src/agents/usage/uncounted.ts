@@ -9,7 +9,8 @@ const HOUR_MS = 3_600_000;
 /** No first reply takes so long. */
 const PATIENCE_MS = 10 * 60_000;
 
-const noted = recent<string>();
+/** By launch, how the agent stood when it was last noted, and when its newest share then began. */
+const noted = recent<{ stamp: string; upTo: number }>();
 const counted = recent<true>();
 
 /** Notes a program that should record its usage, and has answered or worked for long with none to be found. */
@@ -34,9 +35,10 @@ export async function noteUncounted(db: Db, agent: Agent): Promise<void> {
   const last = agent.state === 'idle' || agent.wanted !== 'running' ? agent.since : Date.now();
   const launch = `${name} ${createdAt} ${generation}`;
   const stamp = `${agent.since} ${agent.wanted} ${Math.floor(last / HOUR_MS)}`;
-  if (noted.get(launch) === stamp) return;
+  const before = noted.get(launch);
+  if (before?.stamp === stamp) return;
 
-  const shares = await readShares(db, agent);
+  const shares = await readShares(db, agent, Math.min(before?.upTo ?? agent.launchedAt, last));
   const begun = shares.filter(({ from, task }) => task !== null && from >= agent.launchedAt).map(({ from }) => from);
   const nothing = { model: null, requests: 0, input: 0, cached: 0, cacheWrites: 0, output: 0, cost: null };
   const rows = [...begun, last].map((at): UsageRow => {
@@ -45,5 +47,5 @@ export async function noteUncounted(db: Db, agent: Agent): Promise<void> {
     return { key, at, host, agent: name, earlier: false, team, provider, ...share, ...nothing };
   });
   await addUsage(db, rows);
-  noted.set(launch, stamp);
+  noted.set(launch, { stamp, upTo: begun.at(-1) ?? agent.launchedAt });
 }

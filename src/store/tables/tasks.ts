@@ -65,3 +65,10 @@ export interface AttemptTable {
 }
 
 export type Attempt = Selectable<AttemptTable>;
+
+/** That a task, or one of its attempts, was written. Triggers add these rows, and drop the old ones. */
+export interface TaskChange {
+  seq: number;
+  team: string;
+  task: string;
+}

@@ -8,7 +8,7 @@ import { waitFor } from '../../system/clock.ts';
 import { formatDuration } from '../../system/duration.ts';
 import { DroverError } from '../../system/errors.ts';
 import { plural } from '../../system/text.ts';
-import { readyTasks } from '../tasks/graph.ts';
+import { unblockedTasks } from '../tasks/graph.ts';
 import { readTeam } from '../tasks/snapshot.ts';
 import { followsBase } from '../team/decide/base.ts';
 import { decideTeam } from '../team/decide/decide.ts';
@@ -37,7 +37,7 @@ export async function waitForSwarm(
     if (waiting && waiting !== reason && planApproval(team) === 'awaited') tell?.(`Team ${name} waits: ${waiting}.`);
     reason = waiting;
     // A worker has been brought back, and its next step reopens the team.
-    const hasWork = team.sealed && assignsTasks(team) && readyTasks(tasks).length + attempts.length > 0;
+    const hasWork = team.sealed && assignsTasks(team) && (attempts.length > 0 || unblockedTasks(tasks).length > 0);
     const resuming = outlook.kind === 'running' && hasWork && !isHeld(situation);
     const isInDoubt = resuming || steps.some(({ kind }) => kind === 'bring-base');
     if (team.verdict && finalized && !isInDoubt) return team.verdict;

@@ -6,7 +6,7 @@ import { aboutTeam } from '../../store/journal.ts';
 import { redact } from '../../store/redaction.ts';
 import type { Task } from '../../store/schema.ts';
 import type { Declared } from '../../store/tables/checks.ts';
-import { getTask, listAttempts } from '../../store/tasks.ts';
+import { findLastBegun, getTask } from '../../store/tasks.ts';
 import { waitFor } from '../../system/clock.ts';
 import { plural, requireText } from '../../system/text.ts';
 import { apply } from '../tasks/apply.ts';
@@ -104,10 +104,7 @@ async function whatWasSaid(
 async function alreadyHandedIn(ctx: Context, scope: TaskScope): Promise<Task | null> {
   const caller = await checkFence(ctx.db, ctx.caller);
   const team = await scopedTeam(ctx, scope.team);
-  const own = (await listAttempts(ctx.db, team.name)).filter(
-    ({ agent, startCommit }) => agent === caller?.name && startCommit,
-  );
-  const id = scope.id ?? own.at(-1)?.task;
+  const id = scope.id ?? (caller ? (await findLastBegun(ctx.db, team.name, caller.name))?.task : undefined);
   const task = id === undefined ? null : await getTask(ctx.db, team.name, id);
   const handedIn = task?.status === 'done' || task?.status === 'verifying';
   return handedIn && (!caller || task.assignee === caller.name) ? task : null;

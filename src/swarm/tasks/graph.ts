@@ -1,3 +1,4 @@
+import { oncePerList } from '../../store/kept.ts';
 import type { Task } from '../../store/schema.ts';
 
 export const MAX_TASKS = 10_000;
@@ -39,21 +40,30 @@ export function isSettled({ status }: Pick<Task, 'status'>): boolean {
   return status === 'done' || status === 'skipped';
 }
 
-/** The open tasks whose prerequisites are settled: by priority, and then first the one with the longest chain waiting on it. */
-export function readyTasks<T extends Node & Pick<Task, 'status'> & Partial<Pick<Task, 'terms'>>>(
-  tasks: readonly T[],
-): T[] {
-  const settled = new Set(tasks.filter(isSettled).map(({ id }) => id));
+type Planned = Node & Pick<Task, 'status'> & Partial<Pick<Task, 'terms'>>;
+
+/** The open tasks whose prerequisites are settled, in the plan's order. */
+export const unblockedTasks = oncePerList(<T extends Planned>(tasks: readonly T[]): readonly T[] => {
+  let settled: Set<string> | undefined;
+  const isMet = (id: string): boolean => {
+    settled ??= new Set(tasks.filter(isSettled).map((task) => task.id));
+    return settled.has(id);
+  };
+  return tasks.filter(({ status, after }) => status === 'open' && after.every(isMet));
+});
+
+/** The same by priority, and then first the one with the longest chain waiting on it. */
+export const readyTasks = oncePerList(<T extends Planned>(tasks: readonly T[]): readonly T[] => {
+  const ready = unblockedTasks(tasks);
+  if (ready.length < 2) return ready;
   const waiting = new Map<string, number>();
-  for (const task of inOrder(tasks).reverse()) {
-    const length = settled.has(task.id) ? 0 : (waiting.get(task.id) ?? 0) + 1;
+  for (const task of tasks.some(({ after }) => after.length > 0) ? inOrder(tasks).reverse() : []) {
+    const length = isSettled(task) ? 0 : (waiting.get(task.id) ?? 0) + 1;
     for (const id of task.after) waiting.set(id, Math.max(waiting.get(id) ?? 0, length));
   }
   const priority = ({ terms }: T): number => terms?.priority ?? 0;
-  return tasks
-    .filter((task) => task.status === 'open' && task.after.every((id) => settled.has(id)))
-    .sort((a, b) => priority(a) - priority(b) || (waiting.get(b.id) ?? 0) - (waiting.get(a.id) ?? 0));
-}
+  return ready.toSorted((a, b) => priority(a) - priority(b) || (waiting.get(b.id) ?? 0) - (waiting.get(a.id) ?? 0));
+});
 
 /** Each task after its prerequisites. Those in or behind a cycle are left out. */
 function inOrder<T extends Node>(tasks: readonly T[]): T[] {

@@ -107,7 +107,7 @@ export function handOverNote({ commits, files, lastWords }: Leftovers, why: stri
 
 const MOST_PREREQUISITES = 20;
 
-/** All that a worker needs to do the task, with no memory of anything else. */
+/** All that a worker needs to do the task, with no memory of anything else. `tasks` has its prerequisites. */
 export function taskBrief(team: Team, task: Task, tasks: readonly Task[], handOver = ''): string {
   const earlier = tasks
     .filter(({ id }) => task.after.includes(id))

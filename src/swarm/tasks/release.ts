@@ -4,7 +4,7 @@ import { aboutTeam, record } from '../../store/journal.ts';
 import { pendingMessages } from '../../store/messages.ts';
 import type { Agent, Attempt, Db, Message, Team } from '../../store/schema.ts';
 import { homeOf } from '../../store/sharing.ts';
-import { getTask, listAttempts, updateTask } from '../../store/tasks.ts';
+import { findLastBegun, getTask, updateTask } from '../../store/tasks.ts';
 import { atomically } from '../../store/transaction.ts';
 import { DroverError, isPassing, messageOf } from '../../system/errors.ts';
 import { NOTHING_SAVED, type Saved, type Worker } from '../workspace/contract.ts';
@@ -86,8 +86,8 @@ export async function checkWasTold(ctx: Context, worker: Agent, attempt: Attempt
   const resting = worker.state === 'idle' || worker.state === 'starting';
   if (ctx.provider(worker.provider).screen.composerless) {
     // This may be a script that asks for its task, and never reads its mail.
-    const earlier = (await listAttempts(ctx.db, attempt.team)).filter(({ id }) => id < attempt.id);
-    const lostOne = (lastBegun(earlier, worker.name)?.outcome ?? 'done') !== 'done';
+    const last = await findLastBegun(ctx.db, attempt.team, worker.name, attempt.id);
+    const lostOne = (last?.outcome ?? 'done') !== 'done';
     if (resting || !(noChanges || lostOne)) return;
   } else if (resting && (await currentStates(ctx, [worker]))[0]?.state !== 'working') return;
   throw new DroverError(

@@ -1,8 +1,9 @@
 import type { Context } from '../../agents/context.ts';
 import { listAgents } from '../../store/agents.ts';
+import { keptTasks } from '../../store/kept.ts';
 import { pendingMessages } from '../../store/messages.ts';
 import type { Agent, Attempt, Db, Message, Task, Team } from '../../store/schema.ts';
-import { listTasks, openAttempts } from '../../store/tasks.ts';
+import { openAttempts } from '../../store/tasks.ts';
 import { getTeam } from '../../store/teams.ts';
 import { atOneInstant } from '../../store/transaction.ts';
 import { isWorker } from '../workspace/layout.ts';
@@ -21,7 +22,7 @@ export interface TeamSnapshot {
 export function readTeam(db: Db, name: string): Promise<TeamSnapshot> {
   return atOneInstant(db, async (tx) => ({
     team: await getTeam(tx, name),
-    tasks: await listTasks(tx, name),
+    tasks: await keptTasks(tx, name),
     members: await listAgents(tx, { team: name }),
     attempts: await openAttempts(tx, { team: name }),
     mail: await pendingMessages(tx),

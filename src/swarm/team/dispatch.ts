@@ -3,9 +3,10 @@ import { requestLaunch, requestStop } from '../../agents/state.ts';
 import { findAgent, listAgents } from '../../store/agents.ts';
 import { getHost } from '../../store/hosts.ts';
 import type { NewEntry } from '../../store/journal.ts';
+import { keptAttempts, keptTasks } from '../../store/kept.ts';
 import { addMessage, pendingMessages, WATCHDOG } from '../../store/messages.ts';
 import type { Agent, Attempt, Db, Task, Team } from '../../store/schema.ts';
-import { getTask, listAttempts, listTasks, openAttempts } from '../../store/tasks.ts';
+import { findLastBegun, getTask, listTasks, openAttempts } from '../../store/tasks.ts';
 import { assignsTasks, getTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { isPassing, messageOf } from '../../system/errors.ts';
@@ -13,7 +14,7 @@ import { sourceOf } from '../sources/index.ts';
 import { apply } from '../tasks/apply.ts';
 import { readyTasks } from '../tasks/graph.ts';
 import { taskBrief } from '../tasks/prompts.ts';
-import { lastBegun, mayGoBack, saveLeftovers } from '../tasks/release.ts';
+import { mayGoBack, saveLeftovers } from '../tasks/release.ts';
 import { isPastDeadline } from '../tasks/snapshot.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { unfinishedBranch } from '../workspace/isolated/branches.ts';
@@ -35,7 +36,7 @@ export function pairUp(
   const pairs: [Task, Agent][] = [];
   const ready = free.length > 0 ? readyTasks(tasks) : [];
   // A merge only gets harder while other work piles up.
-  for (const task of ready.sort((a, b) => Number(!a.terms?.brings) - Number(!b.terms?.brings))) {
+  for (const task of ready.toSorted((a, b) => Number(!a.terms?.brings) - Number(!b.terms?.brings))) {
     if (open.some((attempt) => attempt.task === task.id)) continue;
     // The worker that asked a question gets its answer; a task that was taken away goes to another if there is one.
     const last = history.findLast((attempt) => attempt.task === task.id);
@@ -66,11 +67,11 @@ export function claimTasks(
     if (team.host !== ctx.home.host) return false;
     if (team.status !== 'running' || team.held || !team.sealed || !assignsTasks(team)) return false;
     if (isPastDeadline(team, Date.now()) || (await getHost(tx, team.host)).held) return false;
-    const [history, mail] = [await listAttempts(tx, name), await pendingMessages(tx)];
+    const [history, mail] = [await keptAttempts(tx, name), await pendingMessages(tx)];
     const workers = (await listAgents(tx, { team: name })).filter(
       (each) => able(each) && !mayGoBack(each, history, mail),
     );
-    const pairs = pairUp(await listTasks(tx, name), workers, history);
+    const pairs = pairUp(await keptTasks(tx, name), workers, history);
     for (const [task, worker] of pairs.slice(0, limit))
       await apply(ctx, tx, task, { kind: 'claimed', worker: worker.name });
     return pairs.length > 0;
@@ -84,8 +85,7 @@ export function claimTasks(
 export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): Promise<void> {
   const worker = await findAgent(ctx.db, attempt.agent);
   if (!worker) return;
-  const earlier = (await listAttempts(ctx.db, team.name)).filter(({ id }) => id < attempt.id);
-  const last = lastBegun(earlier, worker.name);
+  const last = await findLastBegun(ctx.db, team.name, worker.name, attempt.id);
   const task = await getTask(ctx.db, team.name, attempt.task);
   const refusal = await sourceOf(team).claim(ctx, task, worker.name);
   if (refusal !== null) {
@@ -93,8 +93,10 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
     return;
   }
   // A later attempt may have cleared the worktree, even if it never began, or `resume` may have made it anew.
-  const untouched =
-    last === earlier.findLast(({ agent }) => agent === worker.name) && worker.createdAt <= (last?.startedAt ?? 0);
+  const latest = (await keptAttempts(ctx.db, team.name)).findLast(
+    ({ id, agent }) => id < attempt.id && agent === worker.name,
+  );
+  const untouched = last?.id === latest?.id && worker.createdAt <= (last?.startedAt ?? 0);
   const sameTask =
     untouched && last?.task === task.id && (task.saved ?? unfinishedBranch(last)) === unfinishedBranch(last);
   await clearProcesses(ctx, team, last);
@@ -125,7 +127,8 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
 }
 
 export async function sendTask(tx: Db, team: Team, worker: Agent, attempt: Attempt, handOver = ''): Promise<void> {
-  const text = taskBrief(team, await getTask(tx, team.name, attempt.task), await listTasks(tx, team.name), handOver);
+  const task = await getTask(tx, team.name, attempt.task);
+  const text = taskBrief(team, task, await listTasks(tx, team.name, task.after), handOver);
   await addMessage(tx, worker, { sender: WATCHDOG, type: 'task', text, attempt: attempt.id });
 }
 

@@ -1,5 +1,6 @@
 import type { Task, Team } from '../../store/schema.ts';
 import { contains, git, gitList, tryGit } from '../../system/git.ts';
+import { mergeBase } from '../../system/git-recall.ts';
 import { joinHistories, mergeTrees } from './merge.ts';
 import { withIndex } from './scratch-index.ts';
 
@@ -18,7 +19,7 @@ export async function startOfWork(team: Team, { terms }: Pick<Task, 'terms'>, he
 }
 
 export async function forkPoint(repo: string, onto: string, commit: string): Promise<string> {
-  return (await tryGit(repo, ['merge-base', onto, commit])).stdout.trim() || onto;
+  return (await mergeBase(repo, onto, commit)) ?? onto;
 }
 
 /**

@@ -1,4 +1,5 @@
-import { contains, type GitPlace, git, gitError, gitList, tryGit } from '../../system/git.ts';
+import { type GitPlace, git, gitError, gitList, tryGit } from '../../system/git.ts';
+import { mergeBase } from '../../system/git-recall.ts';
 
 /** drover's own commits must not fail for want of a configured name, or wait for a signing key. */
 const AUTHOR = {
@@ -10,10 +11,11 @@ const AUTHOR = {
 
 export type Trial = { commit: string; conflicts: null } | { commit: null; conflicts: string[] };
 
-/** Merges two commits in the object store alone: no checkout, index or branch is touched. */
+/** Merges two commits, given by their ids, in the object store alone: no checkout, index or branch is touched. */
 export async function trialMerge(repo: string, ours: string, theirs: string, message: string): Promise<Trial> {
-  if (await contains(repo, ours, theirs)) return { commit: ours, conflicts: null };
-  if (await contains(repo, theirs, ours)) return { commit: theirs, conflicts: null };
+  const base = await mergeBase(repo, ours, theirs);
+  if (base === theirs) return { commit: ours, conflicts: null };
+  if (base === ours) return { commit: theirs, conflicts: null };
   const { tree, conflicts } = await mergeTrees(repo, ours, theirs);
   if (conflicts) return { commit: null, conflicts };
   return { commit: await commitTree(repo, tree, [ours, theirs], message), conflicts: null };

@@ -22,7 +22,9 @@ export async function enter(ctx: Context, team: Team, root: string, user: User =
 export async function copyOut(team: Team, place: Enclosed, commits: readonly string[]): Promise<void> {
   await copyCommits(team.repo, place, commits);
   // A fetch from a shallow clone can succeed with part of a history, and a ref to that would break the repository.
-  const checkWhole = ['rev-list', '--quiet', '--objects', '--missing=allow-promisor'];
-  await git(team.repo, [...checkWhole, ...commits, `^${team.baseCommit}`, '--']);
+  const checkWhole = ['rev-list', '--quiet', '--objects', '--missing=allow-promisor', '--ignore-missing'];
+  // These are whole already, though another host may have yet to fetch the accepted work.
+  const whole = [`^${team.baseCommit}`, `^${team.accepted}`];
+  await git(team.repo, [...checkWhole, ...commits, ...whole, '--']);
   await copyLfsObjects(team.repo, place);
 }

@@ -1,7 +1,7 @@
 import type { Context } from '../../agents/context.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
 import type { Task, Team } from '../../store/schema.ts';
-import { listAttempts } from '../../store/tasks.ts';
+import { earlierAttempts } from '../../store/tasks.ts';
 import { messageOf, Outage } from '../../system/errors.ts';
 import { git, remoteOf, resolveCommit, tryGit } from '../../system/git.ts';
 import { oneLine } from '../../system/text.ts';
@@ -33,7 +33,7 @@ export const spread: Workspace = {
   async bringIn(ctx, assignment) {
     const { team, task, attempt } = assignment;
     await fetchCommits(ctx, team, ...groundsOf(team, task));
-    const tried = (await listAttempts(ctx.db, team.name)).some((each) => each.task === task.id && each.id < attempt.id);
+    const tried = (await earlierAttempts(ctx.db, attempt)).length > 0;
     if (tried || task.saved) await fetchSaved(ctx, team);
     return isolated.bringIn(ctx, assignment);
   },

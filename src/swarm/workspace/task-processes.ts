@@ -5,6 +5,7 @@ import { findAgent } from '../../store/agents.ts';
 import { aboutAgent, type NewEntry, record } from '../../store/journal.ts';
 import { operating } from '../../store/operator.ts';
 import type { Agent, Attempt, Team } from '../../store/schema.ts';
+import { findLastBegun } from '../../store/tasks.ts';
 import { waitFor } from '../../system/clock.ts';
 import { describeProcesses, endProcesses, isAlive } from '../../system/processes.ts';
 import { workspaceOf } from './index.ts';
@@ -33,9 +34,11 @@ export function endTaskProcesses(ctx: Context, attempt: Attempt): Promise<void> 
 
 /** The same for each of the team's workers on this machine whose last task is over. */
 export async function endFinishedTasks(ctx: Context, team: Team): Promise<void> {
-  const begun = ctx.db.selectFrom('attempts').where('team', '=', team.name).where('startCommit', 'is not', null);
-  const newest = begun.select(({ fn }) => fn.max('id').as('id')).groupBy('agent');
-  const over = await begun.selectAll().where('id', 'in', newest).where('phase', 'in', ['releasing', 'ended']).execute();
+  const over: Attempt[] = [];
+  for (const { name } of await ctx.db.selectFrom('agents').select('name').where('team', '=', team.name).execute()) {
+    const last = await findLastBegun(ctx.db, team.name, name);
+    if (last?.phase === 'releasing' || last?.phase === 'ended') over.push(last);
+  }
   await Promise.all(over.map((attempt) => endTaskProcesses(ctx, attempt)));
 }
 

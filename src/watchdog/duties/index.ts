@@ -2,6 +2,7 @@ import type { Context } from '../../agents/context.ts';
 import { publishSolo } from '../../swarm/solo/work.ts';
 import { noteCheckoutChanges } from '../../swarm/team/checkout-watch.ts';
 import { workspaceOf } from '../../swarm/workspace/index.ts';
+import { dropPassedRefs } from '../../swarm/workspace/passed-refs.ts';
 import type { Watch } from '../agent/situation.ts';
 import type { PeriodicDuty, World } from '../world.ts';
 import { awakeDuty } from './awake.ts';
@@ -40,8 +41,10 @@ function branchPublisher(ctx: Context): PeriodicDuty['run'] {
     // A file's time can be a little behind the clock.
     const began = Date.now() - 1000;
     const atWork = new Set([...attempts.values()].map(({ team }) => team));
-    for (const team of teams.filter(({ name, host }) => host === ctx.home.host && atWork.has(name)))
+    for (const team of teams.filter(({ name, host }) => host === ctx.home.host && atWork.has(name))) {
       await workspaceOf(team).publish(ctx, team, since);
+      await dropPassedRefs(team);
+    }
     since = began;
   };
 }

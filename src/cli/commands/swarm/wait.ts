@@ -1,6 +1,6 @@
 import { taskTally } from '../../../reports/activity.ts';
 import { teamStatus } from '../../../reports/teams.ts';
-import { listTasks } from '../../../store/tasks.ts';
+import { keptTasks } from '../../../store/kept.ts';
 import { waitForSwarm } from '../../../swarm/finish/wait.ts';
 import { EXIT } from '../../../system/errors.ts';
 import { present } from '../../../system/text.ts';
@@ -16,7 +16,7 @@ export function define(command: Command): void {
     .addOption(durationOption('--timeout', 'give up after this long, with exit status 4'))
     .jsonOperation(async (ctx, team: string, options: JsonOption & { timeout?: number }) => {
       await warnOfPush(ctx, team);
-      const tally = async (): Promise<string> => `${team}: ${taskTally(await listTasks(ctx.db, team))}`;
+      const tally = async (): Promise<string> => `${team}: ${taskTally(await keptTasks(ctx.db, team))}`;
       const ending = waitForSwarm(ctx, team, options.timeout ?? Number.POSITIVE_INFINITY, notice);
       const { ok, awaiting = false, summary } = await withProgress(tally, ending);
       const status = await teamStatus(ctx, team);

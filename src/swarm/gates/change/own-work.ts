@@ -1,5 +1,6 @@
 import type { Task, Team } from '../../../store/schema.ts';
-import { contains, git, gitList } from '../../../system/git.ts';
+import { contains, gitList } from '../../../system/git.ts';
+import { recallGit } from '../../../system/git-recall.ts';
 import type { Work } from '../../workspace/contract.ts';
 import { startOfWork } from '../../workspace/foreign.ts';
 import { workspaceOf } from '../../workspace/index.ts';
@@ -38,7 +39,7 @@ export async function withoutReverted({ repo, settings }: Team, commit: string):
 export async function changedIn({ repo }: Team, stretches: readonly Stretch[]): Promise<ChangedFile[]> {
   const files = new Map<string, ChangedFile>();
   for (const stretch of stretches) {
-    const raw = await git(repo, ['diff-tree', '-r', '-z', '--ignore-submodules=none', ...stretch]);
+    const raw = await recallGit(repo, ['diff-tree', '-r', '-z', '--ignore-submodules=none', ...stretch]);
     for (const [, oldMode, mode, oldId, id, path = ''] of raw.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]+)\0/g))
       files.set(path, { path, before: files.get(path)?.before ?? `${oldMode} ${oldId}`, after: `${mode} ${id}` });
   }

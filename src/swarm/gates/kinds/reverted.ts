@@ -25,7 +25,7 @@ export const revertedGate: Gate = {
     if (fault) return fault;
 
     // Only a task that was begun by then can have that work in its own. A later one may be meant to write it anew.
-    const begunAt = (await listAttempts(ctx.db, team.name)).find((each) => each.task === task.id)?.startedAt ?? 0;
+    const begunAt = (await listAttempts(ctx.db, team.name, [task.id]))[0]?.startedAt ?? 0;
     const others = team.settings.reverted?.filter((each) => each.task !== task.id && each.at >= begunAt) ?? [];
     for (const revert of others.filter(({ as }) => as !== 'built-on')) {
       const files = await findReturned(team, revert, stretches);

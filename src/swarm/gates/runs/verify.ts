@@ -4,7 +4,7 @@ import type { Team } from '../../../store/schema.ts';
 import { digestOf } from '../../../system/digest.ts';
 import { orNull } from '../../../system/errors.ts';
 import { readIfExists, removeFolder, writeWhole } from '../../../system/files.ts';
-import { git } from '../../../system/git.ts';
+import { recallGit } from '../../../system/git-recall.ts';
 import { privatePath } from '../../workspace/layout.ts';
 import { retryFailure } from './retry.ts';
 import { NOT_RUN, type Purpose, runInScratch, type Verified } from './scratch.ts';
@@ -33,7 +33,8 @@ export async function verifyCommit(
   const { verifyCommand, setupCommand, verifyReport } = team.settings;
   const command = options.command ?? verifyCommand;
   if (command === null) return NOT_RUN;
-  const key = digestOf([await git(team.repo, ['rev-parse', `${commit}^{tree}`]), command, setupCommand, verifyReport]);
+  const tree = await recallGit(team.repo, ['rev-parse', `${commit}^{tree}`]);
+  const key = digestOf([tree, command, setupCommand, verifyReport]);
   const pathOf = (status: Verified['status']): string => privatePath(ctx.home, team.name, 'results', status, key);
   const paths = [pathOf('fail'), pathOf('pass')];
   if (options.again) for (const path of paths) rmSync(path, { force: true });

@@ -1,4 +1,5 @@
-import { git, tryGit } from '../../../system/git.ts';
+import { tryGit } from '../../../system/git.ts';
+import { recallGit } from '../../../system/git-recall.ts';
 
 /** One changed file. `from` is null if it is new, and `to` if it was deleted. If they differ, it has moved. */
 export interface Edit {
@@ -19,7 +20,7 @@ const RAW_EDIT = /:(\d+) \d+ (\w+) \w+ (?:R\d*\0([^\0]+)|(\w))\0([^\0]+)\0/g;
 
 export async function readDiff(repo: string, onto: string, commit: string): Promise<Diff> {
   // Below git's usual half, since a small file's imports change when it moves.
-  const raw = await git(repo, [
+  const raw = await recallGit(repo, [
     'diff-tree',
     '-r',
     '-z',

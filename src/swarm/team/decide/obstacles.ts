@@ -5,7 +5,7 @@ import { assignsTasks, planApproval } from '../../../store/teams.ts';
 import { isoTime } from '../../../system/clock.ts';
 import { oneLine, plural } from '../../../system/text.ts';
 import { sourceOf } from '../../sources/index.ts';
-import { isSettled, readyTasks } from '../../tasks/graph.ts';
+import { isSettled, unblockedTasks } from '../../tasks/graph.ts';
 import { planCommands } from '../../tasks/plan-prompts.ts';
 import { mayGoBack } from '../../tasks/release.ts';
 import { verdictCommand, waitsForPerson } from '../../tasks/review-prompts.ts';
@@ -110,7 +110,7 @@ export function prospectsOf(situation: TeamSituation, stranded: readonly string[
   }));
   const reviews = reviewObstacles(situation, now);
   obstacles.push(...reviews);
-  const waiting = readyTasks(tasks).some(({ id }) => !attempts.some(({ task }) => task === id));
+  const waiting = unblockedTasks(tasks).some(({ id }) => !attempts.some(({ task }) => task === id));
   if (waiting) {
     const spare = members.filter((each) => isWorker(each) && !holds(situation, each.name));
     // These come first, since a worker without a task is what a person wonders about.

@@ -4,8 +4,8 @@ import { readAllowances } from '../../../agents/allowance/read.ts';
 import type { Context } from '../../../agents/context.ts';
 import { listAgents } from '../../../store/agents.ts';
 import { lastEntry } from '../../../store/journal.ts';
+import { keptAttempts } from '../../../store/kept.ts';
 import type { Agent, Attempt, Host, Team } from '../../../store/schema.ts';
-import { listAttempts } from '../../../store/tasks.ts';
 import { finalizedPath } from '../../../system/home.ts';
 import { availableMemoryMb } from '../../../system/memory.ts';
 import { type TeamSnapshot, tickOf } from '../../tasks/snapshot.ts';
@@ -35,7 +35,7 @@ export async function readSituation(
   return {
     ...snapshot,
     attempts: await inQueueOrder(ctx, snapshot.attempts),
-    history: await listAttempts(ctx.db, team.name),
+    history: await keptAttempts(ctx.db, team.name),
     hosts: await ctx.db.selectFrom('hosts').selectAll().execute(),
     neighbours: (agents ?? (await listAgents(ctx.db, { host: team.host }))).filter(isNeighbour),
     allowances: await readAllowances(ctx.db, snapshot.members, ctx.config.prices),

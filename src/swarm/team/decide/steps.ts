@@ -8,7 +8,7 @@ import { needsQueue } from '../../gates/list.ts';
 import { sourceOf } from '../../sources/index.ts';
 import type { Loss } from '../../tasks/apply.ts';
 import { isFollowing } from '../../tasks/following.ts';
-import { readyTasks } from '../../tasks/graph.ts';
+import { unblockedTasks } from '../../tasks/graph.ts';
 import { isPastDeadline } from '../../tasks/snapshot.ts';
 import { isWorker } from '../../workspace/layout.ts';
 import { pairUp, WOUND_DOWN } from '../dispatch.ts';
@@ -152,7 +152,7 @@ function failovers({ team, tasks, members, attempts, timings }: TeamSituation, n
     if (!isWorker(agent) || agent.state !== 'capped' || agent.provider === failover) return false;
     if (agent.wanted !== 'running' || agent.pending) return false;
     const attempt = attempts.find((each) => each.agent === agent.name);
-    const hasWork = attempt ? attempt.phase === 'working' : team.sealed && readyTasks(tasks).length > 0;
+    const hasWork = attempt ? attempt.phase === 'working' : team.sealed && unblockedTasks(tasks).length > 0;
     return hasWork && Math.max(now - agent.since, (agent.resetsAt ?? 0) - now) > timings.failover;
   };
   if (failover === null || !watchdog) return [];

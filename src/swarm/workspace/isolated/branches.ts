@@ -1,6 +1,7 @@
 import type { Attempt, Team } from '../../../store/schema.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { contains, type Enclosed, git, gitError, gitList, resolveCommit, tryGit } from '../../../system/git.ts';
+import { mergeBase } from '../../../system/git-recall.ts';
 import type { Home } from '../../../system/home.ts';
 import { shellLine } from '../../../system/shell.ts';
 import { teamRef } from '../layout.ts';
@@ -8,7 +9,13 @@ import { commitTree, joinHistories, workersCommits } from '../merge.ts';
 import { copyOut } from '../place.ts';
 
 // The refs that stand for the clones in the owner's repository. A clone has no copy of an object that the owner has, so
-// every commit that passes between them is held by a ref under `kept/` or `borrowed/` until the last clone is deleted.
+// every commit that passes between them is held by a ref under `kept/` or `borrowed/` until the last clone is deleted,
+// or the accepted work has passed it.
+
+interface Ref {
+  commit: string;
+  checkedOut: boolean;
+}
 
 /** Another process may hold a ref's lock, or move the ref between a look and a write. */
 const TRIES = 5;
@@ -87,10 +94,13 @@ export async function publishBranch(
     const refs = await readRefs(team.repo, [...names, teamRef(team.name, 'kept/')]);
     const fresh = [...new Set([head, tip])].filter((commit) => !refs.has(kept(commit)));
     if (fresh.length > 0) await copyOut(team, place, fresh);
-    const target = names.find((name) => {
-      const ref = refs.get(name);
-      return !ref || ref.commit === tip || (!ref.checkedOut && refs.has(kept(ref.commit)));
-    });
+    const mayMove = async (ref: Ref | undefined): Promise<boolean> => {
+      if (!ref || ref.commit === tip) return true;
+      if (ref.checkedOut) return false;
+      return refs.has(kept(ref.commit)) || (await mergeBase(team.repo, team.accepted, ref.commit)) === ref.commit;
+    };
+    let target: string | undefined;
+    for (const name of names) if (!target && (await mayMove(refs.get(name)))) target = name;
     const before = target && refs.get(target)?.commit;
     const updates = fresh.map((commit) => `update ${kept(commit)} ${commit}\n`);
     if (target && before !== tip)
@@ -147,10 +157,7 @@ async function onTopOf(repo: string, earlier: string, snapshot: string, message:
   return same ? earlier : commitTree(repo, tree, [earlier, snapshot], message);
 }
 
-export async function readRefs(
-  repo: string,
-  patterns: readonly string[],
-): Promise<Map<string, { commit: string; checkedOut: boolean }>> {
+export async function readRefs(repo: string, patterns: readonly string[]): Promise<Map<string, Ref>> {
   const format = '--format=%(refname) %(objectname) %(if)%(worktreepath)%(then)out%(end)';
   const lines = await gitList(repo, ['for-each-ref', format, ...patterns]);
   return new Map(

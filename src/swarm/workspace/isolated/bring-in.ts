@@ -1,7 +1,7 @@
 import type { Context } from '../../../agents/context.ts';
 import { lastRevert } from '../../../store/reverts.ts';
 import type { Task, Team } from '../../../store/schema.ts';
-import { listAttempts } from '../../../store/tasks.ts';
+import { earlierAttempts } from '../../../store/tasks.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { contains, type Enclosed, gitList, resolveCommit, tryGit } from '../../../system/git.ts';
 import type { Assignment, BroughtIn } from '../contract.ts';
@@ -66,9 +66,7 @@ export async function bringIn(ctx: Context, assignment: Assignment): Promise<Bro
 
 /** Gives the clone what the task's earlier attempts left beside their work, and returns the names of those branches. */
 async function lendOthers(ctx: Context, { team, task, attempt }: Assignment, place: Enclosed): Promise<string[]> {
-  const earlier = (await listAttempts(ctx.db, team.name)).filter(
-    (each) => each.task === task.id && each.id < attempt.id,
-  );
+  const earlier = await earlierAttempts(ctx.db, attempt);
   // An attempt's own branch is named only if the attempt after it did not build on it.
   const mains = earlier.map((each) => unfinishedBranch(each));
   const latest = task.saved && (await resolveCommit(team.repo, `refs/heads/${task.saved}`));

@@ -8,18 +8,28 @@ interface Commit {
   /** Its author, their time and its subject, which a rebase and a cherry-pick keep. */
   identity: string;
   subject: string;
+  /** In seconds. */
+  writtenAt: number;
   /** It was committed later than it was written. */
   remade: boolean;
 }
+
+/** How far the clocks of two workers may differ, in seconds. */
+const SKEW = 600;
 
 /** Refuses a `head` that has rebased or cherry-picked commits which are accepted, so that they would appear twice. */
 export async function refuseCopies(team: Team, { terms }: Task, head: string): Promise<void> {
   const { repo, accepted } = team;
   const brings = terms?.brings;
   const settled = [accepted, ...(brings ? [brings.merge] : [])];
-  const originals = await readCommits(repo, [...settled, `^${team.baseCommit}`]);
+  const added = await readCommits(repo, [head, '--not', ...settled]);
+  if (added.length === 0) return;
+  // An original was committed no earlier than its copy says that it was written. Other people's dates may be in any order.
+  const earliest = added.reduce((least, { writtenAt }) => Math.min(least, writtenAt), Number.POSITIVE_INFINITY);
+  const recent = brings ? [] : [`--max-age=${Math.max(earliest - SKEW, 0)}`];
+  const originals = await readCommits(repo, [...recent, ...settled, `^${team.baseCommit}`]);
   const copies: Commit[] = [];
-  for (const own of await readCommits(repo, [head, '--not', ...settled])) {
+  for (const own of added) {
     for (const original of originals.filter(({ identity }) => identity === own.identity)) {
       // Two workers may commit in one second, and with the same words.
       if (!brings && !own.remade && (await patchOf(repo, own.id)) !== (await patchOf(repo, original.id))) continue;
@@ -43,7 +53,8 @@ async function readCommits(repo: string, revisions: readonly string[]): Promise<
   const lines = await gitList(repo, ['log', '--no-merges', '--no-show-signature', format, ...revisions, '--']);
   return lines.map((line) => {
     const [id = '', author, written, committed, subject = ''] = line.split('\0');
-    return { id, identity: `${author} ${written} ${subject}`, subject, remade: written !== committed };
+    const identity = `${author} ${written} ${subject}`;
+    return { id, identity, subject, writtenAt: Number(written), remade: written !== committed };
   });
 }
 

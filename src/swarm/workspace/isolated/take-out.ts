@@ -64,7 +64,7 @@ export async function takeOut(ctx: Context, { team, task, worker }: Assignment, 
     : await commitsBetween(team.repo, team.accepted, head);
   const work = foreign ? { commit: head, commits } : checkClaim(head, commits, noChanges);
   if (work.commit) await checkPointers(ctx, team, place, await startOfWork(team, task, head), head);
-  for (const prerequisite of work.commit ? committedPrerequisites(task, await listTasks(ctx.db, team.name)) : []) {
+  for (const prerequisite of work.commit ? committedPrerequisites(task, await readEarlier(ctx, task)) : []) {
     if (await contains(team.repo, head, prerequisite.commit ?? head)) continue;
     throw refusal(
       `your branch lacks the work of task ${prerequisite.id}, which it builds on.`,
@@ -84,6 +84,16 @@ async function filesWithConflictMarkers(repo: string, accepted: string, head: st
   return found.stdout.split('\0').flatMap((entry) => entry.slice(head.length + 1) || []);
 }
 
+/** The task's prerequisites or, if one has no commit and must be looked through, all of the team's tasks. */
+async function readEarlier({ db }: Context, { team, after }: Task): Promise<Task[]> {
+  const direct = await listTasks(db, team, after);
+  return direct.every(hasCommit) ? direct : listTasks(db, team);
+}
+
+function hasCommit({ status, commit }: Task): boolean {
+  return status === 'done' && commit !== null;
+}
+
 /** The nearest prerequisites that have a commit, looking through those that changed nothing. */
 export function committedPrerequisites(task: Task, tasks: readonly Task[]): Task[] {
   const byId = new Map(tasks.map((each) => [each.id, each]));
@@ -91,7 +101,7 @@ export function committedPrerequisites(task: Task, tasks: readonly Task[]): Task
   const found: Task[] = [];
   for (const id of ids) {
     const prerequisite = byId.get(id);
-    if (prerequisite?.status === 'done' && prerequisite.commit !== null) found.push(prerequisite);
+    if (prerequisite && hasCommit(prerequisite)) found.push(prerequisite);
     else for (const earlier of prerequisite?.after ?? []) ids.add(earlier);
   }
   return found;
