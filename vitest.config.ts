@@ -21,7 +21,27 @@ const nameFlaky = {
   },
 };
 
-// Tests wait for conditions, so these limits only bound a failure.
+const COMPILE_CACHE = 'test/support/compile-cache.ts';
+
+const common = {
+  retry,
+  // Tests wait for conditions, so the limits only bound a failure.
+  testTimeout: 180_000,
+  hookTimeout: 120_000,
+  // Loading the source takes seconds, so a worker does it once for all its files, and runs share the translation.
+  isolate: false,
+  experimental: { fsModuleCache: true },
+  restoreMocks: true,
+  unstubEnvs: true,
+  // No core is spare for V8's background threads, so they are given less to do.
+  execArgv: ['--no-turbo-inlining', '--single-threaded-gc', '--min-semi-space-size=32'],
+  globalSetup: COMPILE_CACHE,
+  tags: [
+    { name: 'long', description: 'Too slow for `npm test`', timeout: 300_000 },
+    { name: 'rare', description: 'Runs in CI only with --all' },
+  ],
+};
+
 export default defineConfig({
   test: {
     maxWorkers: 2,
@@ -29,71 +49,21 @@ export default defineConfig({
     sequence: { sequencer: SlowFirst },
     projects: [
       {
-        test: {
-          name: 'core',
-          include: ['test/**/*.test.ts'],
-          exclude: ['test/{agents,browser,gates,github,hosts,package,runners,sandbox}/**'],
-          testTimeout: 120_000,
-          hookTimeout: 60_000,
-          // These mostly wait, so more workers than cores is quicker. That takes a group of their own.
-          maxWorkers: 4,
-          sequence: { groupOrder: 1 },
-          // Loading the source anew for each file would add a sixth to the time.
-          isolate: false,
-          restoreMocks: true,
-          globalSetup: 'test/support/compile-cache.ts',
-          tags: [
-            { name: 'long', description: 'Too slow for `npm test`', timeout: 300_000 },
-            { name: 'rare', description: 'Its long tests run in CI only with --all' },
-          ],
-        },
+        name: 'core',
+        include: ['test/**/*.test.ts'],
+        exclude: ['test/{agents,browser,gates,github,hosts,package,runners,sandbox}/**'],
+        testTimeout: 120_000,
+        // These mostly wait, so more workers than cores is quicker. That takes a group of their own.
+        maxWorkers: 4,
+        sequence: { groupOrder: 1 },
       },
-      {
-        test: {
-          name: 'gates',
-          include: ['test/gates/*.test.ts'],
-          testTimeout: 180_000,
-          globalSetup: 'test/runners/install.ts',
-        },
-      },
-      {
-        test: {
-          name: 'github',
-          include: ['test/github/*.test.ts'],
-          testTimeout: 180_000,
-          hookTimeout: 60_000,
-          globalSetup: 'test/support/compile-cache.ts',
-        },
-      },
-      { test: { name: 'hosts', include: ['test/hosts/*.test.ts'], testTimeout: 400_000, hookTimeout: 120_000 } },
-      { test: { name: 'package', include: ['test/package/*.test.ts'], testTimeout: 900_000, maxConcurrency: 2 } },
-      {
-        test: {
-          name: 'sandbox',
-          include: ['test/sandbox/*.test.ts'],
-          testTimeout: 180_000,
-          hookTimeout: 60_000,
-          maxWorkers: 3,
-          sequence: { groupOrder: 2 },
-        },
-      },
-      {
-        test: {
-          name: 'web',
-          include: ['test/browser/*.test.ts'],
-          testTimeout: 120_000,
-          hookTimeout: 60_000,
-          globalSetup: 'test/support/compile-cache.ts',
-        },
-      },
-      {
-        test: {
-          name: 'agents',
-          include: ['test/agents/*.test.ts'],
-          testTimeout: 300_000,
-          hookTimeout: 120_000,
-        },
-      },
-    ].map(({ test }) => ({ test: { ...test, retry } })),
+      { name: 'gates', include: ['test/gates/*.test.ts'], globalSetup: [COMPILE_CACHE, 'test/runners/install.ts'] },
+      { name: 'github', include: ['test/github/*.test.ts'] },
+      { name: 'hosts', include: ['test/hosts/*.test.ts'], testTimeout: 400_000 },
+      { name: 'package', include: ['test/package/*.test.ts'], testTimeout: 900_000, maxConcurrency: 2 },
+      { name: 'sandbox', include: ['test/sandbox/*.test.ts'], maxWorkers: 3, sequence: { groupOrder: 2 } },
+      { name: 'web', include: ['test/browser/*.test.ts'] },
+      { name: 'agents', include: ['test/agents/*.test.ts'], testTimeout: 300_000 },
+    ].map((project) => ({ test: { ...common, ...project } })),
   },
 });

@@ -15,6 +15,7 @@ import { type RunOptions, run, signal } from '../../src/system/run.ts';
 import { ENTRY } from '../../src/system/shim.ts';
 import type { Script } from '../../src/testkit/model/script.ts';
 import { openSandbox } from '../../src/testkit/sandbox.ts';
+import { compileCacheEnv } from '../support/compile-cache.ts';
 import { eventually } from '../support/lab.ts';
 import { sweepIfKilled } from '../support/sweeper.ts';
 import { startPostgres } from './postgres.ts';
@@ -60,6 +61,7 @@ export async function openCluster() {
     const sandbox = await openSandbox({ providers: ['scripted'], script, config: { ...config, timings, host: offer } });
     const callOffSweep = sweepIfKilled(sandbox.dir);
     const { env, repo } = sandbox;
+    Object.assign(env, compileCacheEnv());
     const git = (...args: string[]) => execFileSync('git', args, { cwd: repo, env, encoding: 'utf8' }).trimEnd();
     if (hosts.length === 0) git('push', '--quiet', remote, 'main');
     git('fetch', '--quiet', remote, 'main');

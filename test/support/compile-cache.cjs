@@ -17,12 +17,14 @@ process.on('exit', keepAll);
 setTimeout(keepAll, 1500).unref();
 
 Module.prototype._compile = function (source, filename, ...rest) {
-  // A script cannot import ES modules.
-  if (!filename.startsWith(dist) || source.includes('import(')) return compile.call(this, source, filename, ...rest);
+  if (!filename.startsWith(dist) || filename.endsWith('.cjs')) return compile.call(this, source, filename, ...rest);
   const command = process.argv.slice(2, /^(swarm|task|watchdog)$/.test(process.argv[2]) ? 4 : 3);
   const file = join(folder, createHash('sha1').update(`${command}${source}`).digest('hex'));
   const cachedData = existsSync(file) ? readFileSync(file) : undefined;
-  const script = new Script(Module.wrap(source.replace(/^#!/, '//')), { filename, cachedData });
+  // A script cannot import ES modules, so this file does that for it.
+  const body = source.replace(/^#!/, '//').replaceAll('await import(', 'await module.import(');
+  this.import = (name) => import(name);
+  const script = new Script(Module.wrap(body), { filename, cachedData });
   if (!cachedData) uncached.set(file, script);
   return script.runInThisContext()(this.exports, Module.createRequire(filename), this, filename, dirname(filename));
 };
