@@ -5,6 +5,7 @@ import { record } from '../../src/store/journal.ts';
 import { addUsage } from '../../src/store/usage.ts';
 import { renderPullRequest } from '../../src/swarm/finish/report-markdown.ts';
 import { handIn } from '../support/hand-in.ts';
+import { eventually } from '../support/lab.ts';
 import { openQuickLab } from '../support/quick-lab.ts';
 import { request, UNCOUNTED } from '../support/spent.ts';
 import { stepTeam, storeTeam } from '../support/stored-team.ts';
@@ -88,6 +89,9 @@ test('the tasks that a shutdown left are named, with the output that one was sen
   const night = await lab.json('report');
   expect(night.verdict).toBe('Team t was shut down with 2 tasks unfinished.');
   expect(night.needs).toMatchObject([{ kind: 'unfinished', detail: 'parser, printer' }]);
+  expect(await lab.ok('status')).toMatch(/shut down with 2 tasks unfinished.*drover swarm resume t/s);
+  expect(night.sentBack).toMatchObject([{ team: 't', task: 'parser', agent: 't-agent-1', gate: 'tests' }]);
+  expect(await lab.ok('report')).toMatch(/Sent back\n.*t · parser: /);
   for (const format of ['text', 'markdown', 'html'])
     expect(await lab.ok('report', '--format', format)).toMatch(
       /Task parser was last sent back.*FAIL: 2 is not 3\n.*Do parser.*Do printer/s,
@@ -95,6 +99,18 @@ test('the tasks that a shutdown left are named, with the output that one was sen
   expect((await team.finalize()).failures).toMatchObject([
     { task: 'parser', output: expect.stringContaining('FAIL: 2') },
   ]);
+});
+
+test('a shutdown has a report renewed that says the team is at work', async () => {
+  const lab = await openQuickLab();
+  const team = await stepTeam(lab, ['a'], { workers: 1 });
+  await team.begin();
+  expect((await team.finalize()).summary).toContain('still at work');
+  await team.stop();
+  await lab.ok('swarm', 'shutdown', 't', '--force');
+  await lab.ok('watchdog', 'start');
+  await eventually(() => expect(team.read('shared/finalize-report.md')).toContain('drover swarm resume t'));
+  expect(team.read('shared/finalize-report.md')).not.toContain('still at work');
 });
 
 test('a failure of the result is quoted where it happened, however much was printed after it', async () => {

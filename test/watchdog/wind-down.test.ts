@@ -65,7 +65,7 @@ const PLANNING = { team: { sealed: false }, members: [workerRow(1, { slot: 0 })]
 
 test.each([
   ['a free worker', READY, NEAR, /^\[finalize] stuck: no worker is able to work: it is nearly spent$/],
-  ['a free worker', READY, RESETS, /^\[] running: it is spent, until 2026/],
+  ['a free worker', READY, RESETS, /^\[] running: it is spent, until \w{3} \w{3} \d\d \d\d:\d\d /],
   ['a free worker', READY, { ...OUT, until: NOW }, /^\[dispatch]/],
   ['one of two', { ...READY, members: [workerRow(1), workerRow(2)] }, RESETS, /^\[dispatch w2]/],
   ['a worker at work', inHand({ state: 'working' }), NEAR, /^\[] running: 1 task in progress$/],

@@ -54,7 +54,7 @@ export interface TeamSettings extends TeamBudgets {
   reverted?: Revert[];
   reverting?: RevertRequest | undefined;
   /** A task was taken out, and no report has been written since. */
-  reportOwed?: true | undefined;
+  reportOwed?: true | 'unpushed' | undefined;
   /** What the newest report found. `diskFull` marks a failure that says nothing about the work, and `objected` a gate's. */
   verified?: {
     commit: string;

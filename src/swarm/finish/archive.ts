@@ -25,7 +25,7 @@ import { archiveStamp, privatePath, realFolder } from '../workspace/layout.ts';
  * Returns the new place. Running it again finishes a move that was cut short.
  */
 export async function archiveSwarm(ctx: Context, name: string): Promise<string> {
-  if ((await getTeam(ctx.db, name)).status !== 'archived') await shutdownSwarm(ctx, name);
+  if ((await getTeam(ctx.db, name)).status !== 'archived') await shutdownSwarm(ctx, name, { toArchive: true });
   return operateOnTeam(ctx, name, async () => {
     const team = await getTeam(ctx.db, name);
     const link = teamDir(ctx.home, name);

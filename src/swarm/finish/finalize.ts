@@ -37,8 +37,8 @@ interface Conclusion {
 }
 
 interface Purpose {
-  /** A report for a merge pushes nothing. */
-  forMerge?: boolean;
+  /** A report for a merge, or for a shutdown, pushes nothing. */
+  unpushed?: boolean;
   /** The environment of a person who asks for the pull request. */
   asked?: Environment;
 }
@@ -63,10 +63,10 @@ export async function reportNow(ctx: Context, name: string, purpose: Purpose = {
   }
 }
 
-/** Writes the report that is owed since a task was taken out, unless another process has. The caller must be operating on the team. */
+/** Writes the report that is owed since a task was taken out or the team was shut down, unless another process has. The caller must be operating on the team. */
 export async function renewReport(ctx: Context, name: string): Promise<FinalizeReport | null> {
   const team = await getTeam(ctx.db, name);
-  if (team.settings.reportOwed) return reportNow(ctx, name);
+  if (team.settings.reportOwed) return reportNow(ctx, name, { unpushed: team.settings.reportOwed === 'unpushed' });
   return JSON.parse(readIfExists(reportPath(ctx.home, team, REPORT_FILES.json)) ?? 'null');
 }
 
@@ -97,17 +97,17 @@ export function finalizeIfEnded(ctx: Context, name: string): Promise<void> {
 export async function writeReport(
   ctx: Context,
   asRead: TeamSnapshot,
-  { forMerge = false, asked }: Purpose = {},
+  { unpushed = false, asked }: Purpose = {},
 ): Promise<FinalizeReport | null> {
   const examined = await examineWork(ctx, asRead.team);
   if (!examined) return null;
   const { snapshot, survey, check } = examined;
   const { team } = snapshot;
-  const proposes = team.settings.autoPr && !forMerge;
+  const proposes = team.settings.autoPr && !unpushed;
   const findings = { ...examined, proposes };
   const redactor = await redactorFor(ctx.db, { team: team.name });
   let report = redactor.data(buildReport(ctx.home, findings));
-  let postponed = forMerge && team.settings.autoPr;
+  let postponed = unpushed && team.settings.autoPr;
   if (asked || (proposes && whyUnfit(findings, false) === null)) {
     if (await hasChanged(ctx.db, snapshot)) return null;
     const pullRequest = await proposeResult(ctx, findings, report, asked);

@@ -52,7 +52,7 @@ export async function passGate(ctx: Context, name: string, { force, tell }: Gate
     if (verify === null) {
       await findCleanCheckout(team.repo, branch);
       tell(`Team ${name} has no report on this work with ${branch} as it is now, so one is made first.`);
-      const report = await writeReport(ctx, snapshot, { forMerge: true });
+      const report = await writeReport(ctx, snapshot, { unpushed: true });
       if (report?.result_commit !== combined || (await baseTip(team)) !== base) continue;
       verify = report.verify_status;
     }

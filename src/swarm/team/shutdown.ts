@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { asCaller } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
 import { settle } from '../../agents/lifecycle/settle.ts';
@@ -10,7 +11,7 @@ import { awaitedReviews, isReviewer } from '../../store/reviews.ts';
 import type { Agent, Db, Team } from '../../store/schema.ts';
 import { isElsewhere } from '../../store/sharing.ts';
 import { listAttempts, openAttempts } from '../../store/tasks.ts';
-import { assignsTasks, getTeam, updateTeam } from '../../store/teams.ts';
+import { assignsTasks, changeSettings, getTeam, updateTeam } from '../../store/teams.ts';
 import { atomically } from '../../store/transaction.ts';
 import { waitFor } from '../../system/clock.ts';
 import { DroverError } from '../../system/errors.ts';
@@ -19,7 +20,7 @@ import { apply, type Loss } from '../tasks/apply.ts';
 import { finishRelease, lastBegun, saveLeftovers } from '../tasks/release.ts';
 import { readTeam, type TeamSnapshot } from '../tasks/snapshot.ts';
 import { workspaceOf } from '../workspace/index.ts';
-import { isWorker } from '../workspace/layout.ts';
+import { isWorker, REPORT_FILES, reportPath } from '../workspace/layout.ts';
 import { writeFolder } from './folder.ts';
 import { clearReviewFolder } from './review/give.ts';
 import { closeLogSession } from './watching.ts';
@@ -32,8 +33,14 @@ export const SHUT_DOWN: Loss = { kind: 'released', reason: 'the team was shut do
 /** What becomes of a hand-in that has nobody left to review it. */
 export const UNREVIEWED: Loss = { kind: 'released', reason: 'the team was shut down before its review', refund: true };
 
+interface ShutdownOptions {
+  force?: boolean;
+  /** Its folder is about to be put away, so no report is renewed. */
+  toArchive?: boolean;
+}
+
 /** Stops every member. Files, worktrees and branches stay, and unfinished work is saved on branches of its own. */
-export async function shutdownSwarm(ctx: Context, name: string, options: { force?: boolean } = {}): Promise<Agent[]> {
+export async function shutdownSwarm(ctx: Context, name: string, options: ShutdownOptions = {}): Promise<Agent[]> {
   await asCaller(ctx, async (tx) => {
     const snapshot = await readTeam(tx, name);
     const { team } = snapshot;
@@ -52,6 +59,10 @@ export async function shutdownSwarm(ctx: Context, name: string, options: { force
       refunds: true,
     } as const;
     await updateTeam(tx, name, { status: 'shutdown', settings: { ...team.settings, shutdown } });
+    // A report with no verdict behind it is of a team at work, or of an earlier end.
+    const isStale = team.verdict === null && existsSync(reportPath(ctx.home, team, REPORT_FILES.json));
+    if (isStale && !options.toArchive)
+      await changeSettings(tx, name, { reportOwed: team.settings.reportOwed ?? 'unpushed' });
     await record(tx, aboutTeam(team), { event: 'shutdown', text: `shut down by ${ctx.caller?.name ?? PERSON}` });
     for (const member of warned) await addMessage(tx, member, { sender: WATCHDOG, type: 'shutdown', text: CHECKPOINT });
   });

@@ -2,7 +2,7 @@ import { allowanceOf, isBeingStopped } from '../../../agents/allowance/allowance
 import { awaitedAmong, isGiven, isReviewer, REVIEW_TRIES } from '../../../store/reviews.ts';
 import type { Agent, AgentState } from '../../../store/schema.ts';
 import { assignsTasks, planApproval } from '../../../store/teams.ts';
-import { isoTime } from '../../../system/clock.ts';
+import { localTime } from '../../../system/clock.ts';
 import { oneLine, plural } from '../../../system/text.ts';
 import { sourceOf } from '../../sources/index.ts';
 import { isSettled, unblockedTasks } from '../../tasks/graph.ts';
@@ -155,7 +155,7 @@ function limitOn(situation: TeamSituation, agent: Agent, now: number): Obstacle 
   if (!allowance || allowance.ofTask) return null;
   const { level, why, until } = allowance;
   if (level === 'near' && (!isWorker(agent) || holds(situation, agent.name))) return null;
-  return until === undefined ? { why, passes: false } : { why: `${why}, until ${isoTime(until)}`, passes: true };
+  return until === undefined ? { why, passes: false } : { why: `${why}, until ${localTime(until)}`, passes: true };
 }
 
 /** What the hand-ins that have no verdict yet are waiting for. */

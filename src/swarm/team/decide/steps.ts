@@ -48,8 +48,9 @@ export function wantedSteps(situation: TeamSituation, now: number): Step[] {
     if (worker) steps.push({ kind: 'save-abandoned', host: worker.host, attempt, worker });
   }
   const running = team.status === 'running';
+  const isWindingDown = !running && (attempts.length > 0 || members.some(({ wanted }) => wanted === 'running'));
   if (team.settings.reverting) steps.push({ kind: 'revert', host });
-  else if (team.settings.reportOwed) steps.push({ kind: 'renew-report', host });
+  else if (team.settings.reportOwed && !isWindingDown) steps.push({ kind: 'renew-report', host });
   if (needsBaseline(team) && (running || attempts.some((each) => isQueued(situation, each))))
     steps.push({ kind: 'verify-base', host });
   if (!running) {
