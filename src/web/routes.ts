@@ -1,17 +1,18 @@
-import { Hono, type HonoRequest } from 'hono';
+import { type Context as Exchange, Hono, type HonoRequest } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
-import { streamSSE } from 'hono/streaming';
+import { stream, streamSSE } from 'hono/streaming';
 import { z } from 'zod';
 import type { Context } from '../agents/context.ts';
 import { answerDialog } from '../agents/dialogs/answer.ts';
 import { readInbox, sendMessages, viewMessage } from '../mail/mailbox.ts';
 import { readHerd } from '../reports/herd.ts';
 import { readDialog, readScreen } from '../reports/live.ts';
+import { jsonInPieces } from '../reports/long-json.ts';
 import { readMetrics } from '../reports/metrics.ts';
 import { DEFAULT_PERIOD_MS, gatherNight, noteShown } from '../reports/night/gather.ts';
 import { readStatus } from '../reports/status.ts';
 import { readFinalization, teamStatus } from '../reports/teams.ts';
-import { buildTimeline, readHistory } from '../reports/timeline.ts';
+import { readHistory, traceTimeline } from '../reports/timeline.ts';
 import { redactError } from '../store/redaction.ts';
 import { parseDuration } from '../system/duration.ts';
 import { DroverError, messageOf } from '../system/errors.ts';
@@ -70,8 +71,10 @@ export function buildApp(ctx: Context, access: Access, demo = false): Hono {
   );
   app.get('/api/status', async (c) => c.json(await readStatus(ctx)));
   app.get('/api/herd', async (c) => c.json(await readHerd(ctx)));
-  app.get('/api/timeline', async (c) => c.json(buildTimeline(await readHistory(ctx, period(c.req)))));
-  app.get('/api/report', async (c) => c.json(await gatherNight(ctx, period(c.req))));
+  app.get('/api/timeline', async (c) =>
+    sendPieces(c, jsonInPieces(traceTimeline(await readHistory(ctx, period(c.req))), 'lanes')),
+  );
+  app.get('/api/report', async (c) => sendPieces(c, jsonInPieces(await gatherNight(ctx, period(c.req)), 'agents')));
   app.get('/api/events', (c) => {
     const asked = wanted(c.req);
     return streamSSE(c, (stream) => feed(ctx, stream, asked));
@@ -107,6 +110,17 @@ export function buildApp(ctx: Context, access: Access, demo = false): Hono {
     return c.json({ error: messageOf(error), hints: known?.hints ?? [] }, status);
   });
   return app;
+}
+
+/** No faster than it is read. */
+function sendPieces(c: Exchange, json: Iterable<string>): Response {
+  c.header('Content-Type', 'application/json');
+  return stream(c, async (reply) => {
+    for (const piece of json) {
+      if (reply.aborted) return;
+      await reply.write(piece);
+    }
+  });
 }
 
 function period(request: HonoRequest): number {

@@ -118,6 +118,11 @@ test('the routes give what the commands give, and Prometheus its gauges', async 
     status: 400,
     body: expect.stringContaining('no agent named'),
   });
+  const { lanes } = JSON.parse((await ask('/api/timeline')).body);
+  const { agents } = JSON.parse((await ask('/api/report')).body);
+  const drawn = (lane) => [lane.agent, lane.stretches.map(({ activity }) => activity)];
+  expect(lanes.length).toBeGreaterThan(3);
+  expect(agents.map(drawn)).toEqual(lanes.map(drawn));
   expect((await ask('/api/timeline?since=soon')).status).toBe(400);
   const metrics = (await ask('/metrics')).body.trimEnd().split('\n');
   expect(metrics).toEqual(
