@@ -4,12 +4,13 @@ import { cpus, loadavg } from 'node:os';
 import { growth } from './growth.ts';
 import { herd } from './herd.ts';
 import { delivery, handOver } from './latency.ts';
+import { month } from './month.ts';
 import { pace } from './pace.ts';
 import { queue } from './queue.ts';
 import { hugeLine, size } from './size.ts';
 import { startup } from './startup.ts';
 
-const PARTS = { herd, delivery, handOver, pace, queue, startup, growth, size, hugeLine };
+const PARTS = { herd, delivery, handOver, pace, queue, startup, growth, size, hugeLine, month };
 
 const chosen = process.argv.slice(2);
 const unknown = chosen.find((name) => !Object.hasOwn(PARTS, name));
