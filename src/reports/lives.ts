@@ -86,7 +86,8 @@ export class Digester {
   add(entry: JournalEntry): void {
     const { at, agent, host, team, event, alert, detail } = entry;
     const { becomes, intervention, handsIn } = kindOf(event);
-    if (team !== null && at >= this.from) this.#teams.add(team);
+    // Pruning is no news of a team that was archived long ago.
+    if (team !== null && at >= this.from && event !== 'pruned') this.#teams.add(team);
     const last = (detail?.gates as NamedRuling[] | undefined)?.at(-1);
     if (team !== null && last?.kind === 'reject')
       this.#sentBack.push({ at: isoTime(at), team, task: String(detail?.task), agent, gate: last.gate, why: last.why });

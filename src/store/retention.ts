@@ -76,13 +76,8 @@ export async function pruneAttempts(db: Db, { from, before }: Expired): Promise<
 
 /** How far a conversation's records were read, once its agent has left it and all of them are read. */
 export async function pruneReadings(db: Db, before: number): Promise<void> {
-  const agents = db.selectFrom('agents').select('name').where('createdAt', '<', before);
-  const left = agents
-    .whereRef('name', '=', 'readings.agent' as never)
-    .where((row) =>
-      row.or([row('wanted', '=', 'removed'), row('conversation', '!=', sql.ref<string>('readings.conversation'))]),
-    );
-  const isLeft = sql<SqlBool>`since is null and exists ${left}`;
+  const isLeft = sql<SqlBool>`since is null and exists (select 1 from agents where name = readings.agent
+    and "createdAt" < ${before} and (wanted = 'removed' or agents.conversation <> readings.conversation))`;
   if (await db.selectFrom('readings').select('agent').where(isLeft).limit(1).executeTakeFirst())
     await db.deleteFrom('readings').where(isLeft).execute();
 }

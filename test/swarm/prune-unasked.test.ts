@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { openContext } from '../../src/agents/context.ts';
+import { readHistory } from '../../src/reports/timeline.ts';
 import { record } from '../../src/store/journal.ts';
 import { changeSettings } from '../../src/store/teams.ts';
 import { watchdogLogPath } from '../../src/system/daemon.ts';
@@ -31,6 +32,8 @@ test('a month after it is archived, a merged team keeps only its branches, its r
   expect(team.names()).toEqual(['refs/drover/t/attempt-9', `refs/heads/${team.base}`, 'refs/heads/t-agent-1']);
   expect([existsSync(team.clone(1)), team.has('watchdog.log')]).toEqual([false, true]);
   expect((await lab.journalled('pruned')).text).toMatch(/removed .*worktrees\/agent-1.* refs of refs\/drover\/t/);
+
+  expect((await readHistory(team.ctx, 0)).teams, 'the teams in the next report').toEqual(new Set());
 
   team.collectGarbage();
   expect((await team.prune()).kept).toEqual([]);

@@ -1,6 +1,12 @@
 import type { Team } from '../../store/schema.ts';
 import { gitList, tryGit } from '../../system/git.ts';
+import { unfinishedBranch } from './isolated/branches.ts';
 import { teamRef } from './layout.ts';
+
+interface Ref {
+  ref: string;
+  commit: string;
+}
 
 /** Fewer refs than this slow nothing down. */
 const TOLERATED_REFS = 20;
@@ -12,10 +18,7 @@ const TOLERATED_REFS = 20;
 export async function dropPassedRefs({ repo, name, accepted }: Team): Promise<void> {
   const attempts = teamRef(name, 'attempt-');
   const patterns = [`${attempts}*`, teamRef(name, `kept/${'?'.repeat(accepted.length)}`)];
-  const list = async (...args: string[]): Promise<{ ref: string; commit: string }[]> => {
-    const lines = await gitList(repo, ['for-each-ref', '--format=%(refname) %(objectname)', ...args]);
-    return lines.map((line) => line.split(' ')).map(([ref = '', commit = '']) => ({ ref, commit }));
-  };
+  const list = (...args: string[]): Promise<Ref[]> => listRefs(repo, args);
   const all = await list(...patterns);
   const isHeld = all.some(({ ref, commit }) => ref.startsWith(attempts) && commit === accepted);
   if (all.length <= TOLERATED_REFS || !isHeld) return;
@@ -23,8 +26,28 @@ export async function dropPassedRefs({ repo, name, accepted }: Team): Promise<vo
   const passed = (await list(`--merged=${accepted}`, ...patterns)).filter(
     ({ ref, commit }) => !needed.has(commit) && (ref.startsWith(attempts) || ref.endsWith(commit)),
   );
-  // It fails, and is left for the next time, if a ref has moved or another git has a lock.
-  await tryGit(repo, ['update-ref', '--stdin'], {
-    input: passed.map(({ ref, commit }) => `delete ${ref} ${commit}\n`).join(''),
-  });
+  await drop(repo, passed);
+}
+
+/** The same for an agent in no team, which leaves a ref at each commit. That at the tip of its branch holds the earlier ones. */
+export async function dropPassedSoloRefs({ repo, name }: Team, agent: string): Promise<void> {
+  const branches = [agent, unfinishedBranch({ agent, id: 0 })].map((branch) => `refs/heads/${branch}`);
+  // Its repository may be gone.
+  const tips = (await listRefs(repo, branches).catch(() => [])).map(({ commit }) => commit);
+  for (const tip of tips) {
+    const behind = await listRefs(repo, [`--merged=${tip}`, teamRef(name, `kept/${'?'.repeat(tip.length)}`)]);
+    const passed = behind.filter(({ commit }) => !tips.includes(commit));
+    if (passed.length > 0 && behind.some(({ commit }) => commit === tip)) await drop(repo, passed);
+  }
+}
+
+async function listRefs(repo: string, args: readonly string[]): Promise<Ref[]> {
+  const lines = await gitList(repo, ['for-each-ref', '--format=%(refname) %(objectname)', ...args]);
+  return lines.map((line) => line.split(' ')).map(([ref = '', commit = '']) => ({ ref, commit }));
+}
+
+/** It fails, and is left for the next time, if a ref has moved or another git has a lock. */
+async function drop(repo: string, refs: readonly Ref[]): Promise<void> {
+  const input = refs.map(({ ref, commit }) => `delete ${ref} ${commit}\n`).join('');
+  await tryGit(repo, ['update-ref', '--stdin'], { input });
 }

@@ -3,11 +3,9 @@ import { listAgents, ownWorkspace } from '../../../store/agents.ts';
 import { aboutTeam, record } from '../../../store/journal.ts';
 import type { Team } from '../../../store/schema.ts';
 import { changeSettings, findTeam, listTeams } from '../../../store/teams.ts';
-import { git, gitList } from '../../../system/git.ts';
 import { listSome } from '../../../system/text.ts';
 import { asTeam, findSolo } from '../../solo/solo.ts';
-import { readRefs, unfinishedBranch } from '../../workspace/isolated/branches.ts';
-import { teamRef } from '../../workspace/layout.ts';
+import { dropPassedSoloRefs } from '../../workspace/passed-refs.ts';
 import { pruneShared } from './files.ts';
 import { pruneArchived } from './prune.ts';
 import { type Pruned, Tally } from './tally.ts';
@@ -36,7 +34,7 @@ export async function pruneUnasked(ctx: Context, before: number): Promise<void> 
   }
   for (const agent of await listAgents(db, { host: home.host })) {
     const solo = agent.createdAt < before && ownWorkspace(agent) && findSolo(home, agent.name);
-    if (solo) await dropPassedKept(asTeam(home, solo), agent.name, before);
+    if (solo) await dropPassedSoloRefs(asTeam(home, solo), agent.name);
   }
 }
 
@@ -48,19 +46,4 @@ async function noteOutcome({ db }: Context, team: Team, { removed, kept }: Prune
   if (removed.length === 0) return;
   const text = `it was archived long ago, so drover removed ${listSome(removed.map(({ what }) => what))}`;
   await record(db, aboutTeam(team), { event: 'pruned', text });
-}
-
-/** Deletes the refs under `kept/` whose commits are older than `before`, and which that of the branch's tip holds too. */
-async function dropPassedKept({ repo, name }: Team, branch: string, before: number): Promise<void> {
-  const own = [branch, unfinishedBranch({ agent: branch, id: 0 })].map((each) => `refs/heads/${each}`);
-  const refs = await readRefs(repo, [...own, teamRef(name, 'kept/')]).catch(() => null);
-  const tips = own.flatMap((each) => refs?.get(each)?.commit ?? []);
-  const holders = tips.filter((tip) => refs?.has(teamRef(name, `kept/${tip}`))).map((tip) => `--merged=${tip}`);
-  if (holders.length === 0) return;
-  const format = '--format=%(refname) %(objectname) %(committerdate:unix)';
-  const passed = (await gitList(repo, ['for-each-ref', format, ...holders, teamRef(name, 'kept/')]))
-    .map((line) => line.split(' '))
-    .filter(([, commit = '', seconds]) => !tips.includes(commit) && Number(seconds) * 1000 < before);
-  const input = passed.map(([ref, commit]) => `delete ${ref} ${commit}\n`).join('');
-  if (input !== '') await git(repo, ['update-ref', '--stdin'], { input });
 }
