@@ -15,7 +15,7 @@ export function describeLock(path: string): string {
   const holder = findLockHolder(path);
   const name = holder && basename(processTable.executable(holder.pid) ?? 'process');
   const who = holder ? `${name} (pid ${holder.pid}${holder.suspended ? ', stopped' : ''})` : 'another process';
-  return `the store ${path} is kept locked by ${who}`;
+  return `${who} keeps the store ${path} locked`;
 }
 
 /** The process that has the write lock of the SQLite store at `path`. Only Linux tells, and only of one's own processes. */
