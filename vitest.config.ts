@@ -21,8 +21,6 @@ const nameFlaky = {
   },
 };
 
-const COMPILE_CACHE = 'test/support/compile-cache.ts';
-
 const common = {
   retry,
   // Tests wait for conditions, so the limits only bound a failure.
@@ -35,7 +33,7 @@ const common = {
   unstubEnvs: true,
   // No core is spare for V8's background threads, so they are given less to do.
   execArgv: ['--no-turbo-inlining', '--single-threaded-gc', '--min-semi-space-size=32'],
-  globalSetup: COMPILE_CACHE,
+  globalSetup: 'test/support/compile-cache.ts',
   tags: [
     { name: 'long', description: 'Too slow for `npm test`', timeout: 300_000 },
     { name: 'rare', description: 'Runs in CI only with --all' },
@@ -57,7 +55,7 @@ export default defineConfig({
         maxWorkers: 4,
         sequence: { groupOrder: 1 },
       },
-      { name: 'gates', include: ['test/gates/*.test.ts'], globalSetup: [COMPILE_CACHE, 'test/runners/install.ts'] },
+      { name: 'gates', include: ['test/gates/*.test.ts'], globalSetup: 'test/runners/install.ts' },
       { name: 'github', include: ['test/github/*.test.ts'] },
       { name: 'hosts', include: ['test/hosts/*.test.ts'], testTimeout: 400_000 },
       { name: 'package', include: ['test/package/*.test.ts'], testTimeout: 900_000, maxConcurrency: 2 },
