@@ -1,4 +1,4 @@
-import { ANY_DIALOG, BLANK, DRAFT, restingRules } from './common-rules.ts';
+import { ANY_DIALOG, BLANK, DRAFT, KEYS_ELSEWHERE, restingRules } from './common-rules.ts';
 import { askedAround, askedText, type Layout, NO_PARTS, type Question, ruledComposer, widthOf } from './layout.ts';
 import { findMenu, readQuestion } from './menu.ts';
 import { fromLast, hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, styleAt, textOf } from './rows.ts';
@@ -9,6 +9,7 @@ const ENTRY = /^[•◦›■] /;
 const TIMED = /\((?:\d+[hm] )*\d+s(?: •|…|\))|\(\d[\dhm ]*…$/;
 const QUEUE = /^• (?:Queued|Messages to be)/;
 const MORE_LINES = /^ +\[… \d+ lines?\]/;
+const LABEL_COLUMN = 5;
 const KEY_HINT = /\b(?:enter|esc)\b.* (?:confirm|continue|select|submit|cancel|back|skip|close)\b|\br retry\b/i;
 
 export const codexScreen: ScreenReader = {
@@ -28,6 +29,7 @@ export const codexScreen: ScreenReader = {
     { name: 'model-offer', state: 'blocked', dialog: 'limit', region: 'dialog', pattern: /^Approaching rate limits/m },
     ANY_DIALOG,
     { name: 'title-action', state: 'blocked', region: 'title', pattern: /^\[ [!.] \] Action Required/ },
+    KEYS_ELSEWHERE,
     { name: 'reconnecting', state: 'retrying', region: 'status', pattern: /^\S (?:Reconnecting|Server is busy)/m },
     { name: 'status-line', state: 'working', region: 'status', pattern: /^[•◦] /m },
     { name: 'interrupt-hint', state: 'working', region: 'footer', pattern: /\besc (?:twice )?to i|\btab to queue/ },
@@ -80,7 +82,9 @@ function isStatusLine(row: Row, below: readonly Row[]): boolean {
 function dialogLayout(rows: readonly Row[]): Layout {
   const width = widthOf(rows);
   const menu = findMenu(rows, width);
-  const hasMenu = menu !== null && menu.choices.length > 1 && rows.slice(menu.bottom).filter(hasText).length <= 6;
+  // The last label can wrap over any number of rows, since it may quote the command.
+  const after = rows.slice(menu?.bottom).filter((row) => hasText(row) && indentOf(row) < LABEL_COLUMN);
+  const hasMenu = menu !== null && menu.choices.length > 1 && after.length <= 6;
   if (!hasMenu && !KEY_HINT.test(textOf(lastRows(rows, 2)))) return { ...NO_PARTS, transcript: rows };
   const end = hasMenu ? menu.top : rows.length;
   const afterEntry = lastMatch(rows, ENTRY, end) + 1;

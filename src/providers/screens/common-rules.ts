@@ -2,6 +2,8 @@ import type { Match } from './regions.ts';
 import type { Rule } from './rules.ts';
 
 export const BLANK: Rule = { name: 'blank', state: 'starting', region: 'screen', pattern: /^\s*$/ };
+/** It goes before the rules for kinds of dialog: a panel about usage is no cap, and one over a question is no question. */
+export const PANEL: Rule = { name: 'panel', state: 'blocked', region: 'panel' };
 export const ANY_DIALOG: Rule = { name: 'dialog', state: 'blocked', region: 'dialog' };
 export const DRAFT: Rule = { name: 'draft', state: 'draft', region: 'composer', pattern: /\S/ };
 export const EMPTY_COMPOSER: Rule = { name: 'empty-composer', state: 'idle', region: 'composer' };
@@ -15,7 +17,20 @@ const HIDDEN_CURSOR: Rule = {
   and: { region: 'composer' },
 };
 
-/** A composer can stay drawn while a list or a viewer has the keys. The footer then tells how to move or get out. */
+/**
+ * A composer, its text and a spinner can all stay drawn while a list or a search has the keys. The footer then tells
+ * how to move or get out. It goes before the rules for a busy screen and a draft.
+ */
+export const KEYS_ELSEWHERE: Rule = {
+  name: 'keys-elsewhere',
+  state: 'unknown',
+  region: 'footer',
+  pattern: /\besc(?: to |:| )(?:back|go back|close|dismiss)|↑\/?↓|↓\/↑|i-search:|^ *Find:/im,
+  // The completions of a word that is being typed have the same hints.
+  unless: { region: 'composer', pattern: /^\/\S*$|(?:^|\s)[@$#]\S*$/ },
+};
+
+/** Weaker signs of the same. Some are in a busy footer too, so they count only on a screen that would be at rest. */
 export const MODAL_FOOTER: Rule = {
   name: 'modal-footer',
   state: 'unknown',

@@ -1,4 +1,4 @@
-import { ANY_DIALOG, BLANK, DRAFT, restingRules } from './common-rules.ts';
+import { ANY_DIALOG, BLANK, DRAFT, KEYS_ELSEWHERE, restingRules } from './common-rules.ts';
 import { askedWithBox, type Layout, NO_PARTS, RULE, ruledComposer, unboxed, widthOf } from './layout.ts';
 import { readQuestion } from './menu.ts';
 import type { Match } from './regions.ts';
@@ -34,6 +34,7 @@ export const copilotScreen: ScreenReader = {
     ANY_DIALOG,
     { name: 'first-paint', state: 'starting', region: 'screen', pattern: /^ *\[Current\] +Sessions.*\s*$/ },
     { name: 'loading', state: 'starting', region: 'footer', pattern: /^ ?(?:-- \w+ -- · )?\S (?:Loading|Resuming)\b/m },
+    KEYS_ELSEWHERE,
     {
       name: 'retry-notice',
       state: 'retrying',

@@ -97,10 +97,13 @@ function isPlaceholder(first: Row, text: string): boolean {
   return PLACEHOLDER.test(text) && !styleAt(first, first.text.length).reverse;
 }
 
-/** An error is followed by a note on where to find more, which is no new event. */
+/** An error is followed by a note on where to find more, which is no new event. A mistyped command is no turn. */
 function lastEntry(rows: readonly Row[]): Row[] {
   const entry = fromLast(rows, ENTRY);
-  return /^ℹ +This request failed/.test(entry[0]?.text ?? '') ? fromLast(rows.slice(0, -entry.length), ENTRY) : entry;
+  const before = fromLast(rows.slice(0, -entry.length), ENTRY);
+  const first = entry[0]?.text ?? '';
+  if (/^✕ (?!\[API Error)/.test(first) && /^ > \//.test(before[0]?.text ?? '')) return [];
+  return /^ℹ +This request failed/.test(first) ? before : entry;
 }
 
 /** A dialog is a box with nothing under it but, at most, the footer. */

@@ -1,5 +1,5 @@
-import { ANY_DIALOG, BLANK, CAP, DRAFT, restingRules } from './common-rules.ts';
-import { askedAround, askedText, type Layout, NO_PARTS, type Question, typedText, unboxed } from './layout.ts';
+import { ANY_DIALOG, BLANK, CAP, DRAFT, KEYS_ELSEWHERE, PANEL, restingRules } from './common-rules.ts';
+import { askedAround, askedText, type Layout, NO_PARTS, type Question, typedText, unboxed, underPanel } from './layout.ts';
 import { hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, styleAt, textOf, withoutEdge } from './rows.ts';
 import { dialogRule, type ScreenReader } from './rules.ts';
 
@@ -13,7 +13,10 @@ const KEYED = /^ +(\S.*?) {4,}[a-z]$/;
 const HINT = /^ {2}(?:← →.*|e edit pattern.*|\.\.\. Ctrl-F to expand)$|^$/;
 
 const UNFOCUSED = /\bSpace:(?:prompt|permission|question|answer)|Tab\/Space:/;
-const PANEL = /┌─ (.+?) ─.*\[✗\]/;
+/** A panel's top edge ends in a button that closes it. */
+const PANEL_TOP = /┌─(?: (.+?) ─)?.*\[✗\]/;
+/** Pieces of another box, in a row that should be one edge of the composer. */
+const CROSSING = /[│┌┐└┘]/;
 
 export const grokScreen: ScreenReader = {
   layout,
@@ -24,6 +27,7 @@ export const grokScreen: ScreenReader = {
   ],
   rules: [
     BLANK,
+    PANEL,
     dialogRule('question', { region: 'choices', pattern: /^Type your answer/m }),
     dialogRule('permission', { region: 'choices', pattern: /^No, reject/m }),
     dialogRule('trust', {
@@ -41,6 +45,7 @@ export const grokScreen: ScreenReader = {
     ANY_DIALOG,
     // The rest of the title is no guide: its spinner can stay long after a turn has failed.
     { name: 'title-action', state: 'blocked', region: 'title', pattern: /^⚠ Action Required/ },
+    KEYS_ELSEWHERE,
     { name: 'retry-line', state: 'retrying', region: 'status', pattern: /\| Retr|Retrying \(/ },
     { name: 'status-line', state: 'working', region: 'status', pattern: /\[stop\]|^ *[\u2801-\u28ff] /m },
     { name: 'cancel-hint', state: 'working', region: 'footer', pattern: /(?:Ctrl\+c|Esc):cancel|Enter:queue/ },
@@ -64,14 +69,15 @@ export const grokScreen: ScreenReader = {
 
 function layout(screen: readonly Row[]): Layout {
   const rows = screen.map((row) => withoutEdge(row, '█'));
-  const panel = PANEL.exec(textOf(rows))?.[1];
-  if (panel) return { ...NO_PARTS, dialog: { text: panel, choices: [], layout: 'column' } };
+  const panel = panelTitle(rows);
+  if (panel !== null) return underPanel(panel);
   const bottom = lastMatch(rows, /^ {0,2}╰─/);
   const top = lastMatch(rows, /^ {0,2}╭─/, bottom);
   const inside = unboxed(rows.slice(top + 1, bottom)).map((row) => withoutEdge(row, '█'));
   const [first] = inside;
   const framed = top >= 0 && first && /^ \S(?: |$)/.test(first.text);
   if (!framed || lastMatch(rows, GUTTER) > bottom) return dialogLayout(rows);
+  if ([top, bottom].some((edge) => CROSSING.test(rows[edge]?.text ?? ''))) return NO_PARTS;
   const above = rows.slice(0, top);
   // The sign-in menu has a composer under it that takes no keys.
   if (lastMatch(above, /^ {4,5}❯ /) < 0 && lastMatch(above, /^ +Quit {4,}q$/) >= 0) return dialogLayout(above);
@@ -81,6 +87,14 @@ function layout(screen: readonly Row[]): Layout {
   const unfocused = UNFOCUSED.test(textOf(footer));
   const composer = unfocused ? null : { prompt: sliceRow(first, 1, 2), text: typedText(typed, 'italic') };
   return { ...NO_PARTS, ...transcriptParts(above, rows[top]?.text.indexOf('╭')), composer, footer };
+}
+
+/** A panel with tabs has no title in its edge, so the tabs stand for one. */
+function panelTitle(rows: readonly Row[]): string | null {
+  const top = rows.findIndex((row) => PANEL_TOP.test(row.text));
+  if (top < 0) return null;
+  const tabs = /│([^│]*)│/.exec(rows[top + 1]?.text ?? '')?.[1];
+  return PANEL_TOP.exec(rows[top]?.text ?? '')?.[1] ?? tabs?.trim() ?? null;
 }
 
 /** The transcript is three columns in from the margin, or has a gutter. The live rows under it are indented less. */

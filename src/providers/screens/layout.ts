@@ -13,6 +13,8 @@ export interface Layout {
   composer: Composer | null;
   footer: readonly Row[];
   dialog: Question | null;
+  /** The title of a panel that floats over the rest. */
+  panel?: string;
 }
 
 export interface Composer {
@@ -25,6 +27,11 @@ export interface Composer {
 export type Question = Omit<Dialog, 'kind'>;
 
 export const NO_PARTS: Layout = { transcript: [], entry: [], status: [], composer: null, footer: [], dialog: null };
+
+/** A floating panel has the keys, and what shows around it is cut off anywhere, so nothing else is read. */
+export function underPanel(title: string): Layout {
+  return { ...NO_PARTS, panel: title, dialog: { text: title, choices: [], layout: 'column' } };
+}
 
 /** A line from the left margin, perhaps with a label in it. What people and models write is always indented. */
 export const RULE = /^─(?:─{2,}|─* .* ─+)$/;

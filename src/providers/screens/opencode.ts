@@ -1,5 +1,5 @@
-import { ANY_DIALOG, BLANK, CAP, DRAFT, restingRules } from './common-rules.ts';
-import { askedAround, askedText, type Layout, NO_PARTS, type Question, widthOf } from './layout.ts';
+import { ANY_DIALOG, BLANK, CAP, DRAFT, PANEL, restingRules } from './common-rules.ts';
+import { askedAround, askedText, type Layout, NO_PARTS, type Question, underPanel, widthOf } from './layout.ts';
 import { findMenu } from './menu.ts';
 import { hasText, indentOf, lastMatch, leftOf, type Row, sliceRow, styleAt, textOf, textWhere } from './rows.ts';
 import { dialogRule, type ScreenReader } from './rules.ts';
@@ -8,6 +8,8 @@ const GUTTER = /^ {0,2}┃/;
 const PLACEHOLDER = /^(?:Ask anything|Run a command)(?:…|\.\.\.)/;
 /** A permission dialog grows no taller, and gives no sign of what it has no room for. */
 const MOST_ROWS = 15;
+/** What white becomes behind a panel, of 255. */
+const BRIGHTEST_SHADE = 110;
 const BAR = /^ *[■⬝]/m;
 
 export const opencodeScreen: ScreenReader = {
@@ -16,6 +18,7 @@ export const opencodeScreen: ScreenReader = {
   fields: [{ label: /^Type your own answer/, opens: 'Enter' }],
   rules: [
     BLANK,
+    PANEL,
     dialogRule('loop', { region: 'dialog', pattern: /^△ .*\n⟳ Continue after repeated/ }),
     dialogRule('permission', { region: 'dialog', pattern: /^△ / }),
     dialogRule('question', {
@@ -44,7 +47,7 @@ export const opencodeScreen: ScreenReader = {
 /** The composer is the gutter block closed by `╹`: padding, the text, padding, and the agent's row. */
 function layout(screen: readonly Row[]): Layout {
   const panel = screen.map(panelTitle).find((title) => title !== null);
-  if (panel) return { ...NO_PARTS, dialog: { text: panel, choices: [], layout: 'column' } };
+  if (panel) return underPanel(panel);
   const bottom = lastMatch(screen, /^ *╹/);
   const edge = screen[bottom];
   if (!edge || lastMatch(screen, GUTTER) > bottom) return dialogLayout(screen);
@@ -58,6 +61,7 @@ function layout(screen: readonly Row[]): Layout {
   const prompt = inside.at(-1);
   const [padding, first] = inside;
   if (!prompt || !padding || !first || inside.length < 4 || hasText(padding)) return { ...NO_PARTS, transcript: rows };
+  if (isShaded(prompt)) return NO_PARTS;
   const gap = inside.findLastIndex((row) => !hasText(row));
   const text = textOf(inside.slice(1, Math.max(gap, 2))).trimEnd();
   const transcript = rows.slice(0, top);
@@ -67,11 +71,19 @@ function layout(screen: readonly Row[]): Layout {
 
 /** A picker floats over a composer that is still drawn. Its first row has a bold title, and `esc` at the right. */
 function panelTitle(row: Row): string | null {
-  const esc = row.text.search(/(?<=\S {2,})esc(?: |$)/);
+  const esc = row.text.search(/(?<=\S {2,})esc(?:\/\w+)?(?: |$)/);
   if (esc < 0) return null;
   const { background } = styleAt(row, esc);
   const title = textWhere(row, (style) => style.bold && style.background === background).trim();
   return title === '' ? null : title;
+}
+
+/** Whatever floats darkens all that is behind it. In no theme are a row's text and background both this dark. */
+function isShaded(row: Row): boolean {
+  const styles = [...row.text.matchAll(/\S+/g)].map((word) => styleAt(row, word.index));
+  const isDark = (color: number | null): boolean =>
+    color !== null && Math.max(color >> 16, (color >> 8) & 255, color & 255) <= BRIGHTEST_SHADE;
+  return styles.length > 0 && styles.every(({ color, background }) => isDark(color) && isDark(background));
 }
 
 /** A gutter block's row, from the gutter to where the page's background comes back, short of any sidebar. */
@@ -92,6 +104,8 @@ function isMuted(row: Row): boolean {
 function lastEntry(rows: readonly Row[]): Row[] {
   const end = rows.findLastIndex((row) => hasText(row) && !/^ {5}▣ /.test(row.text)) + 1;
   const block = rows.slice(rows.findLastIndex((row, index) => index < end && !GUTTER.test(row.text)) + 1, end);
+  // A refusal is drawn like an error, and is none.
+  if (/^ *┃ +The user (?:rejected|dismissed)/.test(block[1]?.text ?? '')) return [];
   return block.map((row, index) => (index === 0 ? row : sliceRow(row, 3)));
 }
 
@@ -102,7 +116,10 @@ function dialogLayout(rows: readonly Row[]): Layout {
   const body = rows.slice(top, end).map(insideBlock);
   if (!/△ |\benter (?:submit|confirm|toggle)|esc dismiss|⇆/.test(textOf(body)))
     return { ...NO_PARTS, transcript: rows };
-  return { ...NO_PARTS, transcript: rows.slice(0, top), dialog: buttons(body, top) ?? list(body, widthOf(rows)) };
+  // A short pane has no room for the buttons, and the lines of a command are no list to choose from.
+  const cut: Question = { text: askedText(body), choices: [], layout: 'row', partial: true };
+  const dialog = buttons(body, top) ?? (cut.text.startsWith('△ ') ? cut : list(body, widthOf(rows)));
+  return { ...NO_PARTS, transcript: rows.slice(0, top), dialog };
 }
 
 /** The chosen button is the one whose background is not the bar's. */

@@ -13,6 +13,7 @@ export const REGIONS = [
   'footer',
   'dialog',
   'choices',
+  'panel',
   'title',
   'cursor',
 ] as const;
@@ -69,6 +70,8 @@ export function rowsOf({ capture, rows, layout }: Screen, region: Region): reado
       return asRows(layout.dialog ? flattened(layout.dialog.text) : undefined);
     case 'choices':
       return layout.dialog?.choices.map((choice) => plainRow(choice.label)) ?? [];
+    case 'panel':
+      return asRows(layout.panel);
     case 'title':
       return asRows(capture.title);
     case 'cursor':
