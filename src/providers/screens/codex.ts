@@ -9,6 +9,8 @@ const ENTRY = /^[•◦›■] /;
 const TIMED = /\((?:\d+[hm] )*\d+s(?: •|…|\))|\(\d[\dhm ]*…$/;
 const QUEUE = /^• (?:Queued|Messages to be)/;
 const MORE_LINES = /^ +\[… \d+ lines?\]/;
+/** A draft that ends in a command or a mention. Its list of completions has a picker's hints, but it keeps the keys. */
+const COMPLETING = /^\/\S*$|(?:^|\s)[@$]\S*$/;
 const LABEL_COLUMN = 5;
 const KEY_HINT = /\b(?:enter|esc)\b.* (?:confirm|continue|select|submit|cancel|back|skip|close)\b|\br retry\b/i;
 
@@ -30,6 +32,8 @@ export const codexScreen: ScreenReader = {
     ANY_DIALOG,
     { name: 'title-action', state: 'blocked', region: 'title', pattern: /^\[ [!.] \] Action Required/ },
     KEYS_ELSEWHERE,
+    // Under a row of tabs, the composer belongs to a side chat.
+    { name: 'side-chat', state: 'unknown', region: 'screen', pattern: /^ \S.* × .*\+/ },
     { name: 'reconnecting', state: 'retrying', region: 'status', pattern: /^\S (?:Reconnecting|Server is busy)/m },
     { name: 'status-line', state: 'working', region: 'status', pattern: /^[•◦] /m },
     { name: 'interrupt-hint', state: 'working', region: 'footer', pattern: /\besc (?:twice )?to i|\btab to queue/ },
@@ -51,11 +55,18 @@ export const codexScreen: ScreenReader = {
 function layout(rows: readonly Row[]): Layout {
   const found = ruledComposer(rows, /^[›!](?: |$)/);
   if (!found) return dialogLayout(rows);
+  if (found.above.some(isWayOut) && !COMPLETING.test(found.composer.text)) return NO_PARTS;
   const above = found.above.filter((row) => !/^\s+⚠ /.test(row.text));
   const start = statusStart(above);
   const transcript = above.slice(0, start);
   const { composer, footer } = found;
   return { ...NO_PARTS, transcript, entry: fromLast(transcript, ENTRY), status: above.slice(start), composer, footer };
+}
+
+/** A window that floats over the transcript has no frame, only its row of keys: a bold key, and a faint word. */
+function isWayOut(row: Row): boolean {
+  const key = row.text.search(/\besc (?:to )?(?:back|close|cancel|dismiss)\b/);
+  return key >= 0 && styleAt(row, key).bold && !styleAt(row, key).dim && styleAt(row, key + 4).dim;
 }
 
 /** The live rows are a status line, queued messages and a count of terminals, each there or not. */

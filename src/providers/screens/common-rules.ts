@@ -25,9 +25,7 @@ export const KEYS_ELSEWHERE: Rule = {
   name: 'keys-elsewhere',
   state: 'unknown',
   region: 'footer',
-  pattern: /\besc(?: to |:| )(?:back|go back|close|dismiss)|↑\/?↓|↓\/↑|i-search:|^ *Find:/im,
-  // The completions of a word that is being typed have the same hints.
-  unless: { region: 'composer', pattern: /^\/\S*$|(?:^|\s)[@$#]\S*$/ },
+  pattern: /\besc(?: to | · |:| )(?:back|go back|close|dismiss)|↑\/?↓|↓\/↑|i-search:|^ *Find\b/im,
 };
 
 /** Weaker signs of the same. Some are in a busy footer too, so they count only on a screen that would be at rest. */

@@ -2,9 +2,10 @@ import { ANY_DIALOG, BLANK, DRAFT, KEYS_ELSEWHERE, restingRules } from './common
 import { askedWithBox, type Layout, NO_PARTS, RULE, ruledComposer, unboxed, widthOf } from './layout.ts';
 import { readQuestion } from './menu.ts';
 import type { Match } from './regions.ts';
-import { fromLast, hasText, lastMatch, type Row, withoutEdge } from './rows.ts';
+import { fromLast, hasText, lastMatch, type Row, sliceRow, withoutEdge } from './rows.ts';
 import { dialogRule, type ScreenReader } from './rules.ts';
 
+const PROMPT = /^[❯!](?: |$)/;
 const ENTRY = /^ \S /;
 const RETRY = /^ ● .*(?:transient API error|interrupted due to)/;
 const BUSY = /^ ?(?:-- \w+ -- · )?[●◉◎○] |\besc (?:interrupt|edit prompt|to cancel)/m;
@@ -35,6 +36,8 @@ export const copilotScreen: ScreenReader = {
     { name: 'first-paint', state: 'starting', region: 'screen', pattern: /^ *\[Current\] +Sessions.*\s*$/ },
     { name: 'loading', state: 'starting', region: 'footer', pattern: /^ ?(?:-- \w+ -- · )?\S (?:Loading|Resuming)\b/m },
     KEYS_ELSEWHERE,
+    // A search borrows the composer, and during a turn the footer does not say so.
+    { name: 'search', state: 'unknown', region: 'composer', pattern: /^Search\.\.\.$/ },
     {
       name: 'retry-notice',
       state: 'retrying',
@@ -53,7 +56,10 @@ export const copilotScreen: ScreenReader = {
 
 function layout(screen: readonly Row[]): Layout {
   const rows = screen.map((row) => withoutEdge(row, '┃'));
-  const found = ruledComposer(rows, /^[❯!](?: |$)/);
+  // Nothing shows whether an open sidebar or the composer has the keys, so only a dialog is read beside it.
+  const beside = besideSidebar(rows);
+  if (beside) return ruledComposer(beside, PROMPT) ? NO_PARTS : dialogLayout(beside);
+  const found = ruledComposer(rows, PROMPT);
   if (!found || found.footer.some((row) => row.text.startsWith('╭'))) return dialogLayout(rows);
   const { above, footer } = found;
   // A question's field for typed text is drawn as a composer with no footer.
@@ -69,6 +75,13 @@ function layout(screen: readonly Row[]): Layout {
   const transcript = above.slice(0, notice < 0 ? -1 : notice);
   const status = [...retryNotices(transcript), ...above.slice(transcript.length)];
   return { ...NO_PARTS, transcript, entry: fromLast(transcript, ENTRY), status, composer, footer };
+}
+
+/** What is right of a line of `│` that runs down the whole screen; null with no such line. */
+function besideSidebar(rows: readonly Row[]): Row[] | null {
+  const column = rows[0]?.text.indexOf('│') ?? -1;
+  const isSplit = column > 0 && rows.filter(hasText).every((row) => row.text[column] === '│');
+  return isSplit ? rows.map((row) => sliceRow(row, column + 1)) : null;
 }
 
 /** Notices stay on screen, so one counts only until a tool runs or a second reply follows it. */

@@ -6,7 +6,7 @@ import { dialogRule, type ScreenReader } from './rules.ts';
 
 const PROMPT = /^ [>*!](?: |$)/;
 const ENTRY = /^[✦✕ℹ╭]|^ [>*!] /;
-const HIDDEN_LINES = /^ │ +\.\.\. .*\d+ (?:lines? )?hidden\b/;
+const HIDDEN_LINES = /^ (?:│ +)?\.\.\. .*\d+ (?:lines? )?hidden\b/;
 const PLACEHOLDER = /^ {2}(?:Type your (?:message|shell)|Press '(?:Esc|i)' for [A-Z]+ mode)/;
 
 export const geminiScreen: ScreenReader = {
@@ -29,6 +29,9 @@ export const geminiScreen: ScreenReader = {
     { name: 'running-tool', state: 'working', region: 'dialog', pattern: /^[⊶⊷✓x] /, unless: { region: 'choices' } },
     ANY_DIALOG,
     { name: 'title-action', state: 'blocked', region: 'title', pattern: /^✋/ },
+    // The composer looks ready while the keys go to a command's own terminal, or to the pane of background commands.
+    { name: 'focused-shell', state: 'unknown', region: 'entry', pattern: /^╭.*?│ [⊶⊷] .*\(Shift\+Tab to unfocus\)/ },
+    { name: 'shells-pane', state: 'unknown', region: 'screen', pattern: /^└─+┘$/m },
     {
       name: 'retry-line',
       state: 'retrying',

@@ -1,5 +1,14 @@
 import { ANY_DIALOG, BLANK, CAP, DRAFT, KEYS_ELSEWHERE, PANEL, restingRules } from './common-rules.ts';
-import { askedAround, askedText, type Layout, NO_PARTS, type Question, typedText, unboxed, underPanel } from './layout.ts';
+import {
+  askedAround,
+  askedText,
+  type Layout,
+  NO_PARTS,
+  type Question,
+  typedText,
+  unboxed,
+  underPanel,
+} from './layout.ts';
 import { hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, styleAt, textOf, withoutEdge } from './rows.ts';
 import { dialogRule, type ScreenReader } from './rules.ts';
 
@@ -13,6 +22,8 @@ const KEYED = /^ +(\S.*?) {4,}[a-z]$/;
 const HINT = /^ {2}(?:← →.*|e edit pattern.*|\.\.\. Ctrl-F to expand)$|^$/;
 
 const UNFOCUSED = /\bSpace:(?:prompt|permission|question|answer)|Tab\/Space:/;
+/** The footer has one of these while the composer has the keys. */
+const OWN_KEYS = /Enter:(?:send|queue)|Shift\+Tab:mode|accept suggestion/;
 /** A panel's top edge ends in a button that closes it. */
 const PANEL_TOP = /┌─(?: (.+?) ─)?.*\[✗\]/;
 /** Pieces of another box, in a row that should be one edge of the composer. */
@@ -46,6 +57,10 @@ export const grokScreen: ScreenReader = {
     // The rest of the title is no guide: its spinner can stay long after a turn has failed.
     { name: 'title-action', state: 'blocked', region: 'title', pattern: /^⚠ Action Required/ },
     KEYS_ELSEWHERE,
+    // Its box looks like the composer, but a message there starts another agent.
+    { name: 'dashboard', state: 'unknown', region: 'screen', pattern: /^ {1,2}\+ New Agent/m },
+    { name: 'enter-elsewhere', state: 'unknown', region: 'footer', pattern: /\bEnter:(?:create|open|select)/ },
+    { name: 'side-answer', state: 'unknown', region: 'screen', pattern: /^ {0,2}╭─.*\[Esc\]/m },
     { name: 'retry-line', state: 'retrying', region: 'status', pattern: /\| Retr|Retrying \(/ },
     { name: 'status-line', state: 'working', region: 'status', pattern: /\[stop\]|^ *[\u2801-\u28ff] /m },
     { name: 'cancel-hint', state: 'working', region: 'footer', pattern: /(?:Ctrl\+c|Esc):cancel|Enter:queue/ },
@@ -83,10 +98,16 @@ function layout(screen: readonly Row[]): Layout {
   if (lastMatch(above, /^ {4,5}❯ /) < 0 && lastMatch(above, /^ +Quit {4,}q$/) >= 0) return dialogLayout(above);
   const footer = rows.slice(bottom + 1);
   const typed = inside.map((row) => sliceRow(row, 3));
-
   const unfocused = UNFOCUSED.test(textOf(footer));
+  if (!unfocused && isFaded(rows[top + 1] ?? first) && !OWN_KEYS.test(textOf(footer))) return NO_PARTS;
   const composer = unfocused ? null : { prompt: sliceRow(first, 1, 2), text: typedText(typed, 'italic') };
   return { ...NO_PARTS, ...transcriptParts(above, rows[top]?.text.indexOf('╭')), composer, footer };
+}
+
+/** While a pane has the keys, the composer's mark fades to about the colour of its frame. */
+function isFaded(row: Row): boolean {
+  const [side, mark] = [0, 2].map((offset) => styleAt(row, indentOf(row) + offset).color ?? 0) as [number, number];
+  return Math.abs(((side >> 8) & 255) - ((mark >> 8) & 255)) < 48;
 }
 
 /** A panel with tabs has no title in its edge, so the tabs stand for one. */

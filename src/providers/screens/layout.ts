@@ -39,6 +39,9 @@ export const RULE = /^─(?:─{2,}|─* .* ─+)$/;
 /** A draft too tall for its box has lost its prompt, and the rule above says so. */
 const SCROLLED = /^─+ ↑ \d+ more /;
 
+/** A gap in a rule, where something floats over it. A label has one space on each side. */
+const COVERED = /─ {2}| {2}─/;
+
 interface RuledComposer {
   above: Row[];
   composer: Composer;
@@ -56,6 +59,7 @@ export function ruledComposer(rows: readonly Row[], prompt: RegExp): RuledCompos
   const inside = rows.slice(top + 1, bottom);
   const [first, ...rest] = inside;
   if (top < 0 || !first || rest.some((row) => /^ ?\S/.test(row.text))) return null;
+  if ([top, bottom].some((edge) => COVERED.test(rows[edge]?.text ?? ''))) return null;
   if (!prompt.test(first.text) && !SCROLLED.test(rows[top]?.text ?? '')) return null;
   const typed = inside.map((row) => sliceRow(row, 2));
   const text = typedText(typed, 'dim');
