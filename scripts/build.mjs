@@ -56,8 +56,6 @@ const [page, ...programs] = await Promise.all([
   }),
   // Ink loads only as an ES module. The rest is CommonJS, which Node loads much faster.
   forNode({ top: 'src/top/run.tsx' }, { format: 'esm', entryFileNames: '[name].mjs', codeSplitting: false }),
-  // The commands that outlive upgrades, which remove the chunks, run from one file. See LASTING in cli/main.ts.
-  forNode({ lasting: 'src/cli/program.ts' }, { codeSplitting: false }),
   forNode({ 'scripted-agent': 'src/testkit/scripted-agent/main.ts' }),
   // These run in the processes of a project's tests.
   ...['preload', 'go-test'].map((name) =>

@@ -7,7 +7,7 @@ import { SOCKET_VARIABLE } from '../system/environment.ts';
 import { EXIT, hasCode } from '../system/errors.ts';
 import { reportFailure } from '../system/text.ts';
 
-/** These may run for hours. An upgrade meanwhile removes the chunks, so they run from a bundle that is one file. */
+/** These may run for hours. An upgrade meanwhile removes the chunks, so they keep a copy. */
 const LASTING = [
   /^(mcp|web|wait|swarm wait|swarm review|subagent watch)( |$)/,
   /^send .*--wait\b/s,
@@ -52,9 +52,8 @@ async function main(words: string[]): Promise<void> {
     // An agent waits for its hooks, so they are spared that too.
     await (await import('../hooks/hook.ts')).runHook(words[1] ?? '', words[2] ?? '');
   } else {
-    const { runProgram }: typeof import('./program.ts') = LASTING.some((command) => command.test(words.join(' ')))
-      ? module.createRequire(import.meta.filename)('./lasting.js')
-      : await import('./program.ts');
-    await runProgram(words);
+    if (LASTING.some((command) => command.test(words.join(' '))))
+      (await import('./keep-code.ts')).keepCode(import.meta.dirname);
+    await (await import('./program.ts')).runProgram(words);
   }
 }

@@ -67,7 +67,7 @@ export async function buildProgram(words: readonly string[] | 'all'): Promise<Co
   return program;
 }
 
-/** It reports its own failure: another bundle has its own copy of every class, and would not recognize the error. */
+/** A failure is printed, and sets the exit status. */
 export async function runProgram(words: readonly string[]): Promise<void> {
   try {
     await parse(words).finally(closeStore);

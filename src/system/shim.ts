@@ -20,8 +20,8 @@ export function installShim(home: Home): string {
 # Written by drover. It runs the install that was last used, or failing that the next one on PATH.
 [ -n "$DROVER_HOME" ] || export DROVER_HOME=${shellQuote(home.dir)}
 entry=${shellQuote(ENTRY)}
-# The watchdog runs all night, and is some tens of megabytes smaller when V8 is told to be frugal.
-[ "$1 $2" = "watchdog run" ] && flags=--optimize-for-size || flags=
+# These run all night, and are a third smaller when V8 is told to be frugal.
+case "$1 $2" in "watchdog run" | "mcp "*) flags=--optimize-for-size ;; *) flags= ;; esac
 for node in ${shellQuote(process.execPath)} "$(command -v node)"; do
   [ -x "$node" ] && [ -f "$entry" ] && exec "$node" $flags "$entry" "$@"
 done
