@@ -67,6 +67,8 @@ export interface Provider {
   beforeInPlace?(console: Console): InPlaceStep;
   /** Its shell cannot run `drover` unasked below `all`, so its instructions must name drover's MCP tools. */
   needsMcp?: boolean;
+  /** Its own sandbox must be told where a commit writes. Asking git that slows a launch. */
+  needsGitDirs?: boolean;
   /** What drover's sandbox must know of it; left out when nothing is known. */
   sandbox?: SandboxSupport;
   input: Input;
@@ -130,7 +132,7 @@ export interface LaunchRequest extends Pick<AgentSpec, FromSpec> {
   allow: readonly string[];
   /** Where `cwd` is in a clone of drover's, the same folder in the owner's checkout; else null. */
   origin: string | null;
-  /** Folders outside `cwd` that a commit writes to. */
+  /** Folders outside `cwd` that a commit writes to, for a provider that `needsGitDirs`. */
   gitDirs: readonly string[];
   /** A private folder that outlives the launch, where `Launch.files` are written. */
   dir: string;

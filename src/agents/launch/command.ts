@@ -79,7 +79,7 @@ export async function planCommand(
     allow: allowedCommands(spec),
     origin:
       spec.workplace?.kind === 'clone' ? join(spec.workplace.repo, relative(spec.workplace.root, spec.cwd)) : null,
-    gitDirs: confined ? [] : await writtenGitDirs(spec),
+    gitDirs: confined || !provider.needsGitDirs ? [] : await writtenGitDirs(spec),
     dir,
     drover,
     metered: drover !== null && isMetered(spec),

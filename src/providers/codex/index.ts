@@ -33,6 +33,7 @@ export const codex: Provider = {
   withoutSetting: (args, setting) => withoutSetting(grammar, args, setting),
   recognize: recognizeCodex,
   needsMcp: true,
+  needsGitDirs: true,
   sandbox,
   input: {
     interrupt: ['Escape'],

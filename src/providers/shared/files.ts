@@ -55,7 +55,7 @@ export function readSettings(path: string): JsonObject {
 
 /** A record that an agent writes. A link or a pipe in its place counts as missing. */
 export function fileAt(path: string): Stats | null {
-  const file = unlessMissing(() => lstatSync(path));
+  const file = unlessMissing(() => lstatSync(path, { throwIfNoEntry: false }));
   return file?.isFile() || file?.isDirectory() ? file : null;
 }
 

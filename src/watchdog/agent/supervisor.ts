@@ -1,9 +1,11 @@
+import { isMetered } from '../../agents/allowance/allowance.ts';
 import type { Context } from '../../agents/context.ts';
 import { settle } from '../../agents/lifecycle/settle.ts';
 import { Observer } from '../../agents/observe/observer.ts';
 import { Probes } from '../../agents/observe/probes.ts';
 import { markSeen } from '../../agents/state.ts';
 import { recordUsage } from '../../agents/usage/record.ts';
+import type { Records } from '../../providers/provider.ts';
 import { keepOnly } from '../../providers/shared/recent.ts';
 import type { Agent } from '../../store/schema.ts';
 import { atomically } from '../../store/transaction.ts';
@@ -22,6 +24,9 @@ type Observation = Pick<Situation, 'evidence' | 'loop'>;
 /** After a longer wait for the store, what was seen of an agent is not acted on, and it is looked at again. */
 const STALE_MS = 2000;
 
+/** What a subagent uses does not show in its parent's records, so usage is read this often all the same. */
+const USAGE_MS = 10_000;
+
 export interface Outcome {
   /** When to look again, because a timed step is due then. */
   lookAt: number | null;
@@ -34,6 +39,7 @@ export class Supervisor {
   readonly #observer: Observer;
   readonly #loops: LoopWatch;
   readonly #progress = new Map<string, Progress | null>();
+  readonly #usageRead = new Map<string, { progress: Records['progress']; at: number }>();
 
   constructor(
     private readonly ctx: Context,
@@ -51,6 +57,7 @@ export class Supervisor {
 
   keepOnly(names: ReadonlySet<string>): void {
     keepOnly(names, this.#progress);
+    keepOnly(names, this.#usageRead);
     this.#observer.keepOnly(names);
   }
 
@@ -59,7 +66,7 @@ export class Supervisor {
     const ctx = this.ctx;
     const evidence = await this.#observer.look(agent, panes);
     const isStale = startWait();
-    await recordUsage(ctx, agent, evidence.kind === 'alive' ? evidence.records : {});
+    await this.#recordUsage(agent, evidence.kind === 'alive' ? evidence.records : {});
     if (isStale()) return { lookAt: Date.now(), acted: true };
     const loop = await this.#loops.look(agent, evidence, world);
     let decision: Decision | null = this.#decide(world, agent, { evidence, loop });
@@ -74,6 +81,16 @@ export class Supervisor {
     if (decision.actions.some(({ kind }) => ['relaunch', 'renew', 'retire'].includes(kind)))
       await settle(ctx, agent.name);
     return { lookAt: decision.lookAt, acted: decision.actions.length > 0 };
+  }
+
+  /** A spinner brings many looks with nothing new in the records. An agent with a limit on spending is read at each. */
+  async #recordUsage(agent: Agent, records: Records): Promise<void> {
+    const { progress } = records;
+    const last = this.#usageRead.get(agent.name);
+    const isSame = progress !== undefined && progress === last?.progress && performance.now() - last.at < USAGE_MS;
+    if (isSame && agent.state === 'working' && !isMetered(agent.spec)) return;
+    await recordUsage(this.ctx, agent, records);
+    this.#usageRead.set(agent.name, { progress, at: performance.now() });
   }
 
   #decide(world: World, agent: Agent, observation: Observation): Decision {

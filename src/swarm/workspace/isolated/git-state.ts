@@ -96,7 +96,7 @@ export async function tipsBeyond(
   known: readonly string[],
   refs: readonly string[] = [],
 ): Promise<Tip[]> {
-  if (tips.length === 0) return [];
+  if (tips.every(({ commit }) => known.includes(commit))) return [];
   const input = [...tips.map(({ commit }) => commit), ...known.map((commit) => `^${commit}`), ''].join('\n');
   const args = ['rev-list', '--ignore-missing', '--stdin', '--not', '--remotes', ...refs];
   const beyond = new Set(await gitList(place, args, { input }));

@@ -36,7 +36,7 @@ export async function snapshotWork(team: Team, place: Enclosed, branch: string, 
 
   // Files in the middle of a rebase or a reset are a step on the way from the branch, and no addition to it.
   const adds = state.operation === 'rebase' || state.halfReset ? [] : [current];
-  let commit = (await contains(team.repo, team.accepted, tip)) ? null : tip;
+  let commit = tip === team.accepted || (await contains(team.repo, team.accepted, tip)) ? null : tip;
   const others: Tip[] = [];
   for (const each of made) {
     const wanted = each.label === ORIGIN || adds.includes(each.commit);
