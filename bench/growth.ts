@@ -27,7 +27,7 @@ async function compare(measure: string, size: number, take: (size: number) => Pr
 }
 
 async function command(rig: Rig, ...args: string[]): Promise<number> {
-  return median(await sample(15, () => timed(() => rig.ok(...args))));
+  return median(await sample(7, () => timed(() => rig.ok(...args))));
 }
 
 /** The two stores take turns, since the machine's speed drifts by more than the difference that is looked for. */

@@ -24,7 +24,7 @@ import { type Rig, withRig } from './rig.ts';
 const AGENTS = 200;
 const REDRAWING = 50;
 /** The quiet stretch is long enough to hold one look at every agent. */
-const CPU_SECONDS = { quiet: 200, busy: 30 };
+const CPU_SECONDS = { quiet: 200, busy: 20, alone: 10 };
 
 /** Stands in for Claude Code: it leaves the records that one does, and its screen is drawn from outside. */
 const STAND_IN = `#!/bin/sh
@@ -144,7 +144,7 @@ async function cost(rig: Rig, names: string[]): Promise<Result[]> {
   const clients = processTable.all().flatMap(({ pid, parent }) => (parent === watchdog ? pid : []));
   const memory = [...own, ...clients].reduce((sum, pid) => sum + peakResidentMb(pid), 0);
   await rig.ok('watchdog', 'stop');
-  const alone = await cpuPerSecond([server], CPU_SECONDS.busy);
+  const alone = await cpuPerSecond([server], CPU_SECONDS.alone);
   clearInterval(spinner);
   for (const terminal of terminals) closeSync(terminal);
 

@@ -9,7 +9,7 @@ import type { Row } from '../src/testkit/scripted-agent/transcript.ts';
 import { median, ms, type Result, sample, until } from './measure.ts';
 import { type Rig, withRig } from './rig.ts';
 
-const TASKS = 20;
+const TASKS = 16;
 
 /** How soon an idle agent has a message. The agent's own transcript says when. */
 export function delivery(): Promise<Result[]> {

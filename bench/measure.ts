@@ -7,8 +7,9 @@ import { readIfExists } from '../src/system/files.ts';
 export interface Result {
   measure: string;
   value: string;
-  target: string;
-  met: boolean;
+  /** Left out for a figure that is only stated. */
+  target?: string;
+  met?: boolean;
 }
 
 export function percentile(values: readonly number[], share: number): number {
@@ -59,6 +60,12 @@ export async function cpuPerSecond(pids: readonly number[], seconds: number): Pr
   const before = total();
   await sleep(seconds * 1000);
   return (total() - before) / seconds;
+}
+
+/** The memory that a process shares with no other, as another of its kind would need again. */
+export function privateMb(pid: number): number {
+  const kilobytes = /^Anonymous:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8'))?.[1];
+  return Number(kilobytes) / 1024;
 }
 
 /** 0 for a process that has ended. */

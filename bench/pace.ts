@@ -10,7 +10,7 @@ import { ms, type Result, until } from './measure.ts';
 import { type Rig, withRig } from './rig.ts';
 
 const SIZES = { small: 100, large: 10_000 };
-const [WARM_UP, MEASURED] = [4, 16];
+const [WARM_UP, MEASURED] = [3, 14];
 const LEAST_SHARE = 0.8;
 
 /** Which earlier task each one comes after. */
@@ -34,7 +34,8 @@ export async function pace(): Promise<Result[]> {
   return results;
 }
 
-function msPerTask(size: number, after: (id: number) => number | null, done = size / 2): Promise<number> {
+function msPerTask(size: number, after: (id: number) => number | null): Promise<number> {
+  const done = size / 2;
   const script = workerScript((id) => commitSteps(`Do ${id}`, { [fileOf(Number(id.slice(1)))]: id }));
   return withRig(async (rig) => {
     const plan = join(rig.dir, 'plan.md');

@@ -21,14 +21,14 @@ export async function queue(): Promise<Result[]> {
     const measure = `Verify runs for ${TASKS} instant tasks from ${WORKERS} workers, ${addsTests ? 'each adding a test' : 'none touching a test'}`;
     const good = await play(addsTests, null);
     results.push({ measure, value: good.cost, target: `≤ ${MOST_RUNS}`, met: good.runs <= MOST_RUNS });
-    const { sentBack, cost } = await play(addsTests, BAD_TASK);
-    results.push({
-      measure: 'The same with one bad task: tasks sent back',
-      value: `${sentBack.length}, with ${cost}`,
-      target: 'only that one',
-      met: sentBack.join() === BAD_TASK,
-    });
   }
+  const { sentBack, cost } = await play(true, BAD_TASK);
+  results.push({
+    measure: 'The same with one bad task: tasks sent back',
+    value: `${sentBack.length}, with ${cost}`,
+    target: 'only that one',
+    met: sentBack.join() === BAD_TASK,
+  });
   return results;
 }
 

@@ -1,6 +1,8 @@
+import { randomUUID } from 'node:crypto';
 import { appendFileSync, readFileSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { sql } from 'kysely';
+import pLimit from 'p-limit';
 import { getAgent } from '../src/store/agents.ts';
 import { getHost } from '../src/store/hosts.ts';
 import { run } from '../src/system/run.ts';
@@ -28,12 +30,16 @@ export function size(): Promise<Result[]> {
     ];
     await addMonth(rig);
     const reports = ['', ' --json', ' --format html'].map((format) => `report --since 30d${format}`);
-    for (const command of [...reports, 'log', 'log --json']) {
-      const used = await measure(rig, `drover ${command}`);
-      const met = used.status === 0 && used.mb < MOST_MB;
-      results.push({ measure: `\`${command}\` on a million journal rows`, ...shown(used), target: '< 200 MB', met });
-    }
-    return results;
+    // Each counts only what it uses itself, so they may run side by side.
+    const twoAtOnce = pLimit(2);
+    const readings = [...reports, 'log', 'log --json'].map((command) =>
+      twoAtOnce(async (): Promise<Result> => {
+        const used = await measure(rig, `drover ${command}`);
+        const met = used.status === 0 && used.mb < MOST_MB;
+        return { measure: `\`${command}\` on a million journal rows`, ...shown(used), target: '< 200 MB', met };
+      }),
+    );
+    return [...results, ...(await Promise.all(readings))];
   });
 }
 
@@ -64,7 +70,7 @@ function shown({ mb, seconds }: Used): Pick<Result, 'value'> {
 
 /** Runs a shell line, in which `drover` notes what it has used as it exits. */
 async function measure(rig: Rig, line: string): Promise<Used> {
-  const note = join(rig.dir, 'used.json');
+  const note = join(rig.dir, `used-${randomUUID()}.json`);
   const probe = `data:text/javascript,import { writeFileSync } from 'node:fs';
     process.on('exit', () => writeFileSync(process.env.NOTE, JSON.stringify(process.resourceUsage())))`;
   const env = { ...rig.env, NOTE: note, PROBE: probe, NODE: process.execPath, ENTRY };
