@@ -36,7 +36,7 @@ const common = {
   globalSetup: 'test/support/compile-cache.ts',
   tags: [
     { name: 'long', description: 'Too slow for `npm test`', timeout: 300_000 },
-    { name: 'rare', description: 'Runs in CI only with --all' },
+    { name: 'rare', description: 'Too slow for that, and for CI without --all', timeout: 300_000 },
   ],
 };
 

@@ -1,4 +1,3 @@
-// @module-tag rare
 import { existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -6,7 +5,7 @@ import { findByVariable } from '../../src/system/processes.ts';
 import { openLab } from '../support/lab.ts';
 
 test('the demo finishes its plan through a kill and a cheat, says that it is scripted, and leaves nothing', {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const lab = await openLab();
   const tmp = join(lab.dir, 't');

@@ -1,4 +1,3 @@
-// @module-tag rare
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -8,7 +7,7 @@ import { openLab } from '../support/lab.ts';
 import { openQuickLab } from '../support/quick-lab.ts';
 
 test('a misread state fails the drill and is saved as a fixture, and the other steps still run', {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   // As if a new version had changed the mark in front of an error.
   const declared = JSON.stringify(scriptedProviderConfig(join(dirname(ENTRY), 'scripted-agent.js')));

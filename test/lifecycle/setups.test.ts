@@ -1,4 +1,3 @@
-// @module-tag rare
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -8,7 +7,7 @@ import { openQuickLab } from '../support/quick-lab.ts';
 import { DROVER, heard, openTerminal, sessions } from './helpers.ts';
 
 test('it all holds with odd tmux options, a slow foreign shell, no locale and a hostile path', {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const odd = `it's "a" #{pane_id} #(touch ran) $(touch ran) é;`;
   const plain = mkdtempSync(join(tmpdir(), 'drover-'));
@@ -55,7 +54,7 @@ test.each([
   ['destroy-unattached', ['-t', '=api:']],
 ])(
   'an agent that %s ends when its owner detaches is lost, and the alert names that option',
-  { tags: 'long' },
+  { tags: 'rare' },
   async (option, scope) => {
     const lab = await openQuickLab();
     lab.tmux('new-session', '-d', '-s', 'work', 'cat');

@@ -1,5 +1,4 @@
 // @module-tag rare
-// @module-tag long
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { loadProviders } from '../../src/providers/registry.ts';

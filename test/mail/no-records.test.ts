@@ -1,4 +1,3 @@
-// @module-tag rare
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -12,7 +11,7 @@ import { openQuickLab } from '../support/quick-lab.ts';
 const LISTENER = 'while read -r line; do echo "$line" >> ../heard; case $line in *crash*) exit 1;; esac; done';
 
 test('a program with no records gets each message once, whether the watchdog dies before the paste or the Enter', {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const lab = await openQuickLab({ timings: { confirm: '1s' } });
   await lab.ok('watchdog', 'stop');
@@ -41,7 +40,7 @@ test('a program with no records gets each message once, whether the watchdog die
 });
 
 test('a Claude that keeps no records is sent nothing twice, and is tried again after a logout', {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const lab = await openQuickLab({ timings: { confirm: '2500ms' } });
   const program = fileURLToPath(new URL('../lifecycle/stand-in.mjs', import.meta.url));

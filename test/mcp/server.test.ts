@@ -1,4 +1,3 @@
-// @module-tag rare
 import { cpSync, readFileSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
@@ -62,7 +61,7 @@ test('the server that a launch is given acts as that agent alone, until it is re
   expect(await call('send', { to: 'peer', text: 'late' })).toEqual({ error: expect.stringContaining('been stopped') });
 });
 
-test('a team plans, works and hands in through the tools alone', { tags: 'long' }, async () => {
+test('a team plans, works and hands in through the tools alone', { tags: 'rare' }, async () => {
   const lab = await openQuickLab();
   await lab.ok(
     ...'swarm create --name t --goal Greet --provider scripted --isolation worktree --agents 1'.split(' '),
@@ -117,7 +116,7 @@ test('a team plans, works and hands in through the tools alone', { tags: 'long' 
 });
 
 test('a watchdog that the server starts is not its descendant, so it outlives the agent', {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const lab = await openQuickLab();
   await lab.ok('watchdog', 'stop');

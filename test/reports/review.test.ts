@@ -1,4 +1,3 @@
-// @module-tag rare
 import { generateKeyPairSync } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { cutDiff } from '../../src/reports/review/diff.ts';
@@ -135,7 +134,7 @@ test('a decision is refused if what was shown changes, even just before it is st
   expect(lab.git('rev-list', '--count', `main..${await accepted()}`)).not.toBe('0');
 });
 
-test('at a terminal, keys approve, skip, reject, drop and merge', { tags: ['long'] }, async () => {
+test('at a terminal, keys approve, skip, reject, drop and merge', { tags: 'rare' }, async () => {
   const { lab, statuses, get } = await openNight();
   lab.tmux(
     'new-session',

@@ -1,5 +1,4 @@
 // @module-tag rare
-// @module-tag long
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';

@@ -1,5 +1,4 @@
 // @module-tag rare
-// @module-tag long
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { listTasks } from '../../src/store/tasks.ts';

@@ -1,4 +1,3 @@
-// @module-tag rare
 import { delimiter, dirname } from 'node:path';
 import { expect, test } from 'vitest';
 import { judgeBudget } from '../../src/agents/allowance/budgets.ts';
@@ -72,7 +71,7 @@ test('a team stops at its budget with its work saved, says what is left, and goe
 });
 
 test('a leader that spent the budget on planning goes on with a larger one, and no unmetered program gets in', {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const script = () => ({ kind: 'run', command: `echo ${Math.random()}` }) as const;
   const lab = await openQuickLab({ script, config: { prices: { scripted: { input: 0, output: 10_000 } } } });
@@ -104,7 +103,7 @@ test('what a model with no price has cost is unknown, not $0', async () => {
 });
 
 test('a task is parked at its own budget while the team goes on, and only a person renews that', {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const { endless, script } = spendthrifts('one');
   const lab = await openQuickLab({ script, config: { swarm: { taskBudget: requests(8) } } });
@@ -135,7 +134,7 @@ test('a task is parked at its own budget while the team goes on, and only a pers
   await lab.ok('swarm', 'wait', 't');
 });
 
-test('an agent at work can be given a budget, and one for each thing that it is asked', { tags: 'long' }, async () => {
+test('an agent at work can be given a budget, and one for each thing that it is asked', { tags: 'rare' }, async () => {
   const lab = await openQuickLab({ script: forEver });
   await lab.spawn('a', '--permissions', 'all');
   expect((await lab.run('spawn', 'a', '--detach', '--budget', '1M')).stderr).toContain('drover budget a');

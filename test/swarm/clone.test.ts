@@ -1,4 +1,3 @@
-// @module-tag rare
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -57,7 +56,7 @@ test.for([
     'sparse, partial',
     'git clone -q --filter=blob:none --sparse "file://$PWD/source" repo; git -C repo sparse-checkout set in',
   ],
-])('work in a %s repository is merged', { tags: 'long' }, async ([kind, make]) => {
+])('work in a %s repository is merged', { tags: 'rare' }, async ([kind, make]) => {
   const lab = await openLab();
   asOwner(
     lab,
@@ -129,7 +128,7 @@ test('a team of linked worktrees, as the first release made, syncs, hands in and
 });
 
 test("submodules come from the owner's copies, follow a sync, and lose no work of a worker's", {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const lab = await openLab();
   const lib = addSubmodules(lab);
@@ -165,7 +164,7 @@ test("submodules come from the owner's copies, follow a sync, and lose no work o
 });
 
 test("in a package of a monorepo, work and verify run there, set-up at the lockfile, and husky's hooks for workers", {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const { script } = workers({
     a: ({ turn }) => `${SYNC}; echo ${turn === 1 ? 'broken' : 'fine'} > a; ${COMMIT_ALL}; ${DONE}`,
@@ -213,7 +212,7 @@ test('hooks that the owner has generated run for workers with no set-up', async 
 });
 
 test("a worker's commits reach the owner's repository before it hands them in, and a change in the checkout is noticed", {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const { script } = workers({ slow: () => `${commit('a.txt')}; sleep 600` });
   const lab = await openLab({ script, timings: { tick: '300ms' } });

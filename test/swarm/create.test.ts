@@ -1,4 +1,3 @@
-// @module-tag rare
 import { existsSync, readFileSync } from 'node:fs';
 import { totalmem } from 'node:os';
 import { join } from 'node:path';
@@ -128,7 +127,7 @@ test('a worktree that cannot be made or set up fails the whole team, and nobody 
   await expectNothingMade(lab);
 });
 
-test('on a terminal it asks for what is missing, and the verify command can be changed', { tags: 'long' }, async () => {
+test('on a terminal it asks for what is missing, and the verify command can be changed', { tags: 'rare' }, async () => {
   const lab = await openQuickLab({ script: () => ({ kind: 'hang' }) });
   lab.write('Makefile', 'test:\n\ttrue\n');
   const line = shellLine([
@@ -163,7 +162,7 @@ test('on a terminal it asks for what is missing, and the verify command can be c
 });
 
 test('the leader plans a goal, work waits for the seal, and each task has a ready worktree and a new conversation', {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const planned = gate();
   const { script, briefs } = workers({}, async ({ text }) => {

@@ -1,5 +1,4 @@
 // @module-tag rare
-// @module-tag long
 import { expect, test } from 'vitest';
 import { bringForeign } from '../../src/swarm/gates/foreign/bring.ts';
 import { diffTask } from '../../src/swarm/tasks/diff.ts';

@@ -1,5 +1,4 @@
 // @module-tag rare
-// @module-tag long
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';

@@ -1,5 +1,4 @@
 // @module-tag rare
-// @module-tag long
 import { existsSync, statSync, truncateSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';

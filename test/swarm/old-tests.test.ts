@@ -1,5 +1,4 @@
 // @module-tag rare
-// @module-tag long
 import { expect, test } from 'vitest';
 import { getTeam, updateTeam } from '../../src/store/teams.ts';
 import { finalizeTeam } from '../../src/swarm/finish/finalize.ts';

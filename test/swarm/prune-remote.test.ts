@@ -1,4 +1,3 @@
-// @module-tag rare
 import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -10,7 +9,7 @@ import { drawTeam } from '../support/new-team.ts';
 import { teamToPrune } from '../support/pruning.ts';
 import { addRemote, PR_URL } from '../support/scripted-gh.ts';
 
-const long = { tags: 'long' };
+const long = { tags: 'rare' };
 
 /** An archived team of two tasks with its pull request, and a clone in which the test plays GitHub. */
 async function proposed() {

@@ -1,4 +1,3 @@
-// @module-tag rare
 import { execFileSync } from 'node:child_process';
 import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
@@ -14,7 +13,7 @@ import { refsOf, teamToPrune } from '../support/pruning.ts';
 import { openQuickLab } from '../support/quick-lab.ts';
 
 const MB = 'x'.repeat(1_000_000);
-const long = { tags: 'long' };
+const long = { tags: 'rare' };
 const run = (lab, command: string) => execFileSync('sh', ['-ec', command], { env: lab.env, stdio: 'pipe' });
 
 test('a merged team leaves only its report and log, and the commands on it still answer', async () => {

@@ -1,5 +1,4 @@
 // @module-tag rare
-// @module-tag long
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';

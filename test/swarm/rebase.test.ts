@@ -1,5 +1,4 @@
 // @module-tag rare
-// @module-tag long
 import { expect, test } from 'vitest';
 import { listTasks } from '../../src/store/tasks.ts';
 import { getTeam, updateTeam } from '../../src/store/teams.ts';

@@ -1,4 +1,3 @@
-// @module-tag rare
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -14,7 +13,7 @@ const REST = `${SYNC}; git add --all; git commit -qm Rest; ${commit('last')} && 
 const files = (lab, { result_commit }) => lab.git('ls-tree', '--name-only', result_commit).split('\n');
 
 test("a stopped worker's task goes to another with its commits and edits, and the old worker is fenced", {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const second = gate();
   const { script } = workers({ a: ({ turn }) => (turn === 1 ? HALF_DONE : second.opened.then(() => REST)) });
@@ -39,7 +38,7 @@ test("a stopped worker's task goes to another with its commits and edits, and th
 });
 
 test('a worker that cannot commit and quits leaves its edits in place, and the report names them', {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const { script } = workers({ a: () => 'echo x > loose' });
   const lab = await openQuickLab({ script, timings: { remind: '1m' } });
@@ -58,7 +57,7 @@ test('a worker that cannot commit and quits leaves its edits in place, and the r
 });
 
 test('a task that kills its worker is parked, across a watchdog crash, and the morning commands deal with it', {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const { script, briefs } = workers({
     poison: async ({ text, turn }) => {
@@ -92,7 +91,7 @@ test('a task that kills its worker is parked, across a watchdog crash, and the m
   ]);
 });
 
-test('a capped worker hands its task and worktree to the failover provider', { tags: 'long' }, async () => {
+test('a capped worker hands its task and worktree to the failover provider', { tags: 'rare' }, async () => {
   const { script } = workers({
     a: ({ turn, text }) => {
       if (text.includes('Hand-over')) return REST;

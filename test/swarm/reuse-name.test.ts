@@ -1,4 +1,3 @@
-// @module-tag rare
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -28,7 +27,7 @@ async function create(lab: Lab, ctx, workers = 1) {
 
 test.for([false, true])(
   "an archived team's name is free, and its work can be merged later (linked: %s)",
-  { tags: 'long' },
+  { tags: 'rare' },
   async (linked) => {
     const lab = await openLab();
     const { ctx, ...old } = await storeTeam(lab, { linked, workers: 2 });
@@ -71,7 +70,7 @@ test.for([false, true])(
   },
 );
 
-test('a name serves night after night, even after a renaming that git cut short', { tags: 'long' }, async () => {
+test('a name serves night after night, even after a renaming that git cut short', { tags: 'rare' }, async () => {
   const lab = await openLab();
   const { ctx, ...old } = await storeTeam(lab, { workers: 2 });
   const head = await old.accept('a', 2, { a: 'a\n' });
@@ -104,7 +103,7 @@ test("a branch that is the owner's, or that the new team would start from, is re
 });
 
 test("on several hosts, the new team gets none of the archived team's saved branches from the remote", {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const lab = await openLab();
   lab.git('clone', '--quiet', '--bare', '.', '../remote.git');

@@ -1,5 +1,4 @@
 // @module-tag rare
-// @module-tag long
 import { existsSync, readFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { expect, test } from 'vitest';

@@ -1,5 +1,4 @@
 // @module-tag rare
-// @module-tag long
 import { expect, test } from 'vitest';
 import { combineWork } from '../../src/swarm/finish/survey.ts';
 import { readTeam } from '../../src/swarm/tasks/snapshot.ts';

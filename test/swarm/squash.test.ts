@@ -1,4 +1,3 @@
-// @module-tag rare
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -34,7 +33,7 @@ test('--squash lands what stands as one commit, and drover then knows that it is
   expect(await isOnBase(stored, lab.git('rev-parse', 'HEAD'), stored.accepted)).toBe(true);
 });
 
-test.for(['worktree', 'shared'])('what reaches the base is signed, with %s', { tags: ['long'] }, async (isolation) => {
+test.for(['worktree', 'shared'])('what reaches the base is signed, with %s', { tags: 'rare' }, async (isolation) => {
   const team = await openMorning({ isolation });
   const { lab } = team;
   for (const id of ['a', 'b']) await team.work(id, `echo ${id} > ${id}; echo 'test -e ${id}' > ${id}.test.sh`);

@@ -1,4 +1,3 @@
-// @module-tag rare
 import { appendFileSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -55,7 +54,7 @@ const pids = (lab: Lab) =>
   lab.tmux('list-panes', '-a', '-f', '#{m/r:^t-(leader|agent),#{session_name}}', '-F', '#{pane_pid}');
 
 test('a running team is taken over with nobody restarted, woken for its mail, and finalized on all its branches', {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const lab = await openQuickLab({ timings: { beadsPoll: '300ms' } });
   const tracker = await openTracker(lab);
@@ -122,7 +121,7 @@ test('a running team is taken over with nobody restarted, woken for its mail, an
 });
 
 test("ainb's own watchdog is replaced, and an epic that cannot be read never counts as done", {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const lab = await openQuickLab({ timings: { remind: '1ms' } });
   const version2 = {

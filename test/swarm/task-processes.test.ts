@@ -1,4 +1,3 @@
-// @module-tag rare
 import { spawn } from 'node:child_process';
 import { expect, onTestFinished, test } from 'vitest';
 import { openContext } from '../../src/agents/context.ts';
@@ -11,7 +10,7 @@ import { expectTasksToEndTheirProcesses } from '../support/leftovers.ts';
 
 const processIn = (lab: Lab, file: string) => eventually(() => lab.process(Number.parseInt(lab.read(file), 10)));
 
-test('what a task leaves running ends with it', { tags: 'long' }, () =>
+test('what a task leaves running ends with it', { tags: 'rare' }, () =>
   expectTasksToEndTheirProcesses('scripted', 'all', false),
 );
 
@@ -32,7 +31,7 @@ test("a script's background job is a command, and its server and foreground chil
 
 test.for([{}, { DROVER_PROCESS_TABLE: 'ps' }])(
   "stop ends or names a child that cleared its environment, and spares the owner's and what drover started (%o)",
-  { tags: 'long' },
+  { tags: 'rare' },
   async (env) => {
     const lab = await openLab();
     const drover = (...args: string[]) => lab.drover(args, { env });

@@ -1,4 +1,3 @@
-// @module-tag rare
 import { spawn } from 'node:child_process';
 import { existsSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
@@ -82,7 +81,7 @@ test('a night: the folder follows the team, one draft is opened, and the person 
 });
 
 test('a team without its watchdog gains a worker, gets mail and finishes, and is finalized once it is attached again', {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const lab = await openQuickLab();
   await lab.swarm(`- [ ] stuck: Never ends\n  HANG\n${task('a')}`, '--agents', '1', '--no-leader');
@@ -129,7 +128,7 @@ test('a team without its watchdog gains a worker, gets mail and finishes, and is
 });
 
 test('shutdown lets a worker checkpoint, saves what is left, and touches nothing but the team', {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const lab = await openQuickLab({
     timings: { remind: '1h', checkpoint: '60s' },
@@ -157,7 +156,7 @@ test('shutdown lets a worker checkpoint, saves what is left, and touches nothing
   expect(await getAgent(lab.db, 't-agent-1')).toMatchObject({ wanted: 'stopped', generation: 1 });
 });
 
-test('the watchdog finishes a shutdown whose command was killed', { tags: 'long' }, async () => {
+test('the watchdog finishes a shutdown whose command was killed', { tags: 'rare' }, async () => {
   const lab = await openLab({ timings: { checkpoint: '2s' } });
   await lab.swarm('- [ ] a: Never ends\n  HANG\n', '--agents', '1', '--no-leader');
   const { path, json } = folder(lab);

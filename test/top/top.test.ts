@@ -1,4 +1,3 @@
-// @module-tag rare
 import { expect, test } from 'vitest';
 import { getAgent } from '../../src/store/agents.ts';
 import { shellLine } from '../../src/system/shell.ts';
@@ -63,7 +62,7 @@ test('top follows an agent, and its keys send, answer, attach, restart and stop'
   expect(top.format('#{alternate_on} #{cursor_flag}')).toBe('0 1');
 });
 
-test('top stays whole with 200 agents, hostile titles and a window that changes size', { tags: 'long' }, async () => {
+test('top stays whole with 200 agents, hostile titles and a window that changes size', { tags: 'rare' }, async () => {
   const lab = await openQuickLab();
   await seedNight(lab, HOSTILE);
   await seedCrowd(lab.db, 200);
@@ -100,7 +99,7 @@ test('top stays whole with 200 agents, hostile titles and a window that changes 
   await top.shows(/before\n+status 0\nrestored$/);
 });
 
-test('inside tmux, attaching switches the client and leaves top running', { tags: 'long' }, async () => {
+test('inside tmux, attaching switches the client and leaves top running', { tags: 'rare' }, async () => {
   const lab = await openQuickLab();
   await lab.ok('watchdog', 'stop');
   await lab.spawn('api');
@@ -135,7 +134,7 @@ test('top without a terminal names the command to use instead', async () => {
 });
 
 test('a dialog taller than the terminal keeps its indentation, and is approved only after its last page', {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const lab = await openQuickLab({
     script: ({ toolResult }) =>

@@ -1,4 +1,3 @@
-// @module-tag rare
 import { renameSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { getAgent } from '../../src/store/agents.ts';
@@ -87,7 +86,7 @@ test.each([
   ['spawn', 'kill-server', { state: 'lost', reason: 'its tmux server is gone' }],
 ])(
   'a server that ends just after %s by %s, before a watchdog sees it, leaves %o',
-  { tags: 'long' },
+  { tags: 'rare' },
   async (verb, how, expected) => {
     const lab = await openQuickLab();
     await lab.ok('watchdog', 'stop');
@@ -107,7 +106,7 @@ test.each([
 );
 
 test("the watchdog is no session, attached client or risk on the owner's server, and does not keep it running", {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const lab = await openQuickLab();
   // An earlier release's watchdog had such a session, and a window of the owner's could land in it.
@@ -132,7 +131,7 @@ test("the watchdog is no session, attached client or risk on the owner's server,
   expect(await lab.reaches('a', 'lost', 1)).toMatchObject({ reason: 'its tmux server is gone' });
 });
 
-test('the service restores what a reboot took', { tags: 'long' }, async () => {
+test('the service restores what a reboot took', { tags: 'rare' }, async () => {
   const lab = await openQuickLab();
   await lab.spawn('a', '--prompt', 'Please SAY:one');
   const { placement, conversation } = await lab.reaches('a', 'idle');
@@ -161,7 +160,7 @@ test('a tmux server that does not answer is doubt, and nothing is done about it'
 });
 
 test('a crash while spawn waits is an alert, and one while restart or restore waits is restarted', {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const lab = await openQuickLab();
   const program = ['sh', '-c', 'rm ../crash 2>/dev/null && kill -KILL $$; exec cat'];

@@ -1,4 +1,3 @@
-// @module-tag rare
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
@@ -34,7 +33,7 @@ test.each([
   ['a logout', 'auth', 'account'],
 ] as const)(
   'in %s one agent tries for all, with one alert, and its success releases the rest',
-  { tags: 'long' },
+  { tags: 'rare' },
   async (_, error, event) => {
     let reply: Reply = { kind: 'fail', error };
     const lab = await openQuickLab({
@@ -87,7 +86,7 @@ test('in a usage-limit menu the waiting choice is taken by its label, wherever i
 });
 
 test('a hang is stalled, recover interrupts then restarts on the fallback model, and a silent build is left alone', {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const script: typeof keywordScript = (request) =>
     request.model === 'slow' ? { kind: 'hang' } : keywordScript(request);
@@ -128,7 +127,7 @@ test('a dialog raises one alert and gets no key', async () => {
 
 test.each([false, true])(
   'a frozen program is stalled, and gets a message once (watchdog killed: %s)',
-  { tags: 'long' },
+  { tags: 'rare' },
   async (kill) => {
     const lab = await openQuickLab({ timings: { confirm: '100ms' } });
     // tmux continues a pane's own process when it stops, so the program runs one level down.
@@ -151,7 +150,7 @@ test.each([false, true])(
 );
 
 test('a program that loses a paste without a trace gets it again, and is not taken for frozen', {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const lab = await openQuickLab({ timings: { confirm: '100ms' } });
   const drop = `const { stdin } = process, emit = stdin.emit;

@@ -26,7 +26,7 @@ const HOLDS = 'the safety rules hold, and every fault ends in recovery or an ale
 
 // They wait for nothing and their rounds are bounded, so a time limit would only measure the machine.
 test(`through hundreds of nights ${HOLDS}`, { timeout: 0 }, () => playNights(0, 200));
-test(`through thousands of nights ${HOLDS}`, { timeout: 0, tags: ['long', 'rare'] }, () => playNights(200, 2000));
+test(`through thousands of nights ${HOLDS}`, { timeout: 0, tags: 'rare' }, () => playNights(200, 2000));
 
 function playNights(from: number, to: number) {
   const seen = new Set<string>();
@@ -71,7 +71,7 @@ const teamScripts = fc.record({
 const ENDS = "a team's safety rules hold, and it ends done or with a stated reason";
 
 test(`through hundreds of nights ${ENDS}`, { timeout: 0 }, () => playTeamNights(0, 200));
-test(`through thousands of nights ${ENDS}`, { timeout: 0, tags: ['long', 'rare'] }, () => playTeamNights(200, 2000));
+test(`through thousands of nights ${ENDS}`, { timeout: 0, tags: 'rare' }, () => playTeamNights(200, 2000));
 
 function playTeamNights(from: number, to: number) {
   const seen = new Set<string>();

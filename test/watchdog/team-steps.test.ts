@@ -1,5 +1,4 @@
 // @module-tag rare
-// @module-tag long
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { CompiledQuery } from 'kysely';

@@ -1,4 +1,3 @@
-// @module-tag rare
 import { expect, test } from 'vitest';
 import { getAgent } from '../../src/store/agents.ts';
 import { listAttempts, listTasks } from '../../src/store/tasks.ts';
@@ -15,7 +14,7 @@ import { agentRow, MINUTE, policy, START, sight } from './situations.ts';
 const work = (id: string) => commitSteps(`Add ${id}`, { [`${id}.txt`]: id });
 
 test('a worker that leaves its task open is reminded, told to continue, reported to the leader and relieved', {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const question = { kind: 'say', text: 'Shall I delete the database?' } as const;
   const script = workerScript((id, { system }) => (system.includes('You are t-agent-1') ? [question] : work(id)));
@@ -41,7 +40,7 @@ test('a worker that leaves its task open is reminded, told to continue, reported
 });
 
 test("text that a program left in a member's composer is sent; a command, or a lone agent's text, is not", {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const lab = await openQuickLab({ timings: { tick: '500ms' } });
   await lab.swarm('- [x] a: A\n', '--no-leader');
@@ -58,7 +57,7 @@ test("text that a program left in a member's composer is sent; a command, or a l
   expect(lab.model.requests).toHaveLength(1);
 });
 
-test('kill -9 of the watchdog again and again, mid-run, loses and repeats nothing', { tags: 'long' }, async () => {
+test('kill -9 of the watchdog again and again, mid-run, loses and repeats nothing', { tags: 'rare' }, async () => {
   const ids = ['a', 'b', 'c', 'd', 'e', 'f'];
   const lab = await openQuickLab({ script: workerScript(work) });
   const plan = ids.map((id, index) => `- [ ] ${id}: Do ${id}${index > 1 ? ` (after: ${ids[index - 2]})` : ''}`);

@@ -1,4 +1,3 @@
-// @module-tag rare
 import { expect, test } from 'vitest';
 import { getTeam } from '../../../src/store/teams.ts';
 import { openTracker } from '../../support/beads.ts';
@@ -8,7 +7,7 @@ import { commit, DONE, ending, finish, gate, SYNC, taskBecomes, workers } from '
 
 const timings = { beadsPoll: '1s' };
 
-test('a swarm follows what a person and its own workers do in bd', { tags: 'long' }, async () => {
+test('a swarm follows what a person and its own workers do in bd', { tags: 'rare' }, async () => {
   const first = gate();
   const { script, briefs } = workers({
     first: () => first.opened.then(() => finish('first')),
@@ -57,7 +56,7 @@ test('a swarm follows what a person and its own workers do in bd', { tags: 'long
   for (const id of [ids.first, ids.group, closer, added, own, taken]) expect((await show(id)).status).toBe('closed');
 });
 
-test('work goes on while bd is down, but the epic is not called done until bd agrees', { tags: 'long' }, async () => {
+test('work goes on while bd is down, but the epic is not called done until bd agrees', { tags: 'rare' }, async () => {
   const first = gate();
   const { script, briefs } = workers({ first: () => first.opened.then(() => finish('first')) });
   const lab = await openQuickLab({ script, timings });
@@ -81,7 +80,7 @@ test('work goes on while bd is down, but the epic is not called done until bd ag
 });
 
 test('a bead that someone claims first is left to them, and a shutdown gives back the beads in hand', {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const { script, briefs } = workers({ mine: () => ({ kind: 'hang' }) });
   // With no listing due, only the claim can find out.
@@ -131,7 +130,7 @@ test('an id that is no epic with children is refused', async () => {
   expect(await refusal('--all')).toMatch(/^2 .*not the id of a bead/);
 });
 
-test('a rejected task has its bead opened again, and is redone before what built on it', { tags: 'long' }, async () => {
+test('a rejected task has its bead opened again, and is redone before what built on it', { tags: 'rare' }, async () => {
   const { script, briefs } = workers({
     first: ({ text }) =>
       text.includes('Say more') ? `${SYNC}; test -e first && ${commit('more')} && ${DONE}` : finish('first'),

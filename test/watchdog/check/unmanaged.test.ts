@@ -1,4 +1,3 @@
-// @module-tag rare
 import { existsSync, rmSync, symlinkSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { expect, test } from 'vitest';
@@ -54,7 +53,7 @@ test('an agent in a second window is woken once, has its model swapped, and is r
 });
 
 test('with lab gone, lab-2 is neither typed at nor killed, and the breaker covers a dead process', {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const cell = await openCell();
   const neighbour = await cell.open('lab-2', cell.listener('claude'));
@@ -92,7 +91,7 @@ test('tail -f claude.log is no agent, and nothing is typed at a half-typed shell
 });
 
 test('a known program is left alone at a dialog or a draft, and is woken once its composer is empty', {
-  tags: 'long',
+  tags: 'rare',
 }, async () => {
   const cell = await openCell();
   const pane = await cell.open('lab', ...SCRIPTED, '--ask', '--drop-enter', 'RUN:touch approved');
@@ -139,7 +138,7 @@ test('an unknown program at a question gets no key, and a hold stops every step'
   expect([cell.lines('heard'), cell.lines('spawned')]).toEqual([[], []]);
 });
 
-test('a binary named for its version counts, and checks that overlap wake it once', { tags: 'long' }, async () => {
+test('a binary named for its version counts, and checks that overlap wake it once', { tags: 'rare' }, async () => {
   const cell = await openCell();
   const binary = cell.write('../aider/versions/2.0.76', '');
   rmSync(binary);
@@ -150,7 +149,7 @@ test('a binary named for its version counts, and checks that overlap wake it onc
   await eventually(() => expect(cell.lines('heard')).toHaveLength(1));
 });
 
-test('a tmux that fails is doubt, and a respawn that dies is a failure that shows why', { tags: 'long' }, async () => {
+test('a tmux that fails is doubt, and a respawn that dies is a failure that shows why', { tags: 'rare' }, async () => {
   const cell = await openCell({ timings: { quiet: '30s' } });
   expect(await cell.check([], { MESH_GATEWAY_URL: '' })).toMatchObject({
     decision: 'noop_no_unread',
