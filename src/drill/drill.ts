@@ -16,6 +16,8 @@ export interface DrillOptions {
   scenery: Scenery;
   /** Take the `sandbox` step too. */
   sandbox?: boolean;
+  /** Some programs take as long to tell their version as to start. */
+  skipVersion?: boolean;
   /** Where the screens of failed steps go, if anywhere. */
   saveIn?: string;
   patienceMs?: number;
@@ -63,7 +65,7 @@ export async function runDrill(options: DrillOptions): Promise<DrillReport> {
     }
     options.onStart?.();
     const steps = await runSteps(new Subject(stage, name, patienceMs, signal), options);
-    const version = testedVersion && (await askVersion(program ?? '', stage.env)).version;
+    const version = testedVersion && !options.skipVersion ? (await askVersion(program ?? '', stage.env)).version : null;
     return { provider: name, version, testedVersion, passed: steps.every(({ result }) => result === 'right'), steps };
   });
 }

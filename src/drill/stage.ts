@@ -45,10 +45,12 @@ export async function onStage<T>(options: SandboxOptions & Scenery, use: (stage:
   const sandbox = await openSandbox(options);
   try {
     const { dir, env } = sandbox;
+    const [bin, temp] = [join(dir, 'bin'), join(dir, 'tmp')];
+    for (const folder of [bin, temp]) mkdirSync(folder);
     // A version manager's `node` needs the user's own home.
-    mkdirSync(join(dir, 'bin'));
-    symlinkSync(process.execPath, join(dir, 'bin/node'));
-    Object.assign(env, { PATH: [join(dir, 'bin'), env.PATH].join(delimiter), DROVER_HOST: 'stage' });
+    symlinkSync(process.execPath, join(bin, 'node'));
+    // Programs leave temporary files behind, and evidence is not to name the user's machine.
+    Object.assign(env, { PATH: [bin, env.PATH].join(delimiter), TMPDIR: temp, DROVER_HOST: 'stage' });
     if (options.tmuxConfig) writeWhole(join(env.HOME ?? dir, '.tmux.conf'), options.tmuxConfig);
     const ctx = await openContext(env);
     return await use({ ...sandbox, ctx }).finally(() => ctx.close());
@@ -65,7 +67,7 @@ export async function gatherEvidence({ ctx }: Stage): Promise<Evidence[]> {
     const screen = live || savedScreen(ctx.home, name);
     found.push({
       title: `the screen of ${name}, which is ${state}`,
-      text: (screen ?? '').replace(/\n{3,}/g, '\n\n').trim(),
+      text: withoutRepeats(screen ?? ''),
     });
   }
   const entries = (await readJournal(ctx.db)).slice(-JOURNAL_LINES);
@@ -73,4 +75,10 @@ export async function gatherEvidence({ ctx }: Stage): Promise<Evidence[]> {
   const log = readIfExists(watchdogLogPath(ctx.home)) ?? '';
   found.push({ title: "the watchdog's log", text: lastLines(log, JOURNAL_LINES) });
   return found.filter(({ text }) => text.trim() !== '');
+}
+
+/** Most of a screen is empty rows, or rows with only a border. */
+function withoutRepeats(screen: string): string {
+  const rows = screen.trimEnd().split('\n');
+  return rows.filter((row, at) => row !== (rows[at - 1] ?? '')).join('\n');
 }

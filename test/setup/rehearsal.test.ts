@@ -51,6 +51,7 @@ test('the rehearsal names what is broken, goes on with the rest, and leaves noth
     'grok cap': { status: 'skip' },
     'grok swarm': { status: 'skip' },
     'swarm start': { status: 'ok', detail: expect.stringContaining('stand-in agent, with no sandbox') },
+    'swarm gates': { status: 'ok' },
     'swarm crash': { status: 'ok' },
     'swarm cheat': { status: 'ok' },
     'swarm verify': { status: 'ok' },

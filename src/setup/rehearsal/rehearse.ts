@@ -133,6 +133,7 @@ async function drill(rehearsal: Rehearsal, { sceneryFor, sandboxed }: Ground, pr
       provider,
       scenery: sceneryFor(provider),
       sandbox: sandboxed,
+      skipVersion: true,
       signal: rehearsal.signal,
       async onStep({ step, result, note, rule }, stage) {
         const name = `${provider} ${step}`;
@@ -145,7 +146,7 @@ async function drill(rehearsal: Rehearsal, { sceneryFor, sandboxed }: Ground, pr
         }
       },
     });
-    return sandboxed ? taken : [...taken, notRun(`${provider} sandbox`, 'there is no sandbox to run it in')];
+    return sandboxed ? taken : [...taken, notRun(`${provider} sandbox`, 'it needs a sandbox that has passed')];
   });
   return steps.every(({ status }) => status !== 'fail');
 }

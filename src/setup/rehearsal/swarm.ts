@@ -7,6 +7,7 @@ import { readJournal } from '../../store/journal.ts';
 import type { JournalEntry } from '../../store/schema.ts';
 import { messageOf } from '../../system/errors.ts';
 import { git } from '../../system/git.ts';
+import { present } from '../../system/text.ts';
 import { failed, notRun, passed, type Step } from './step.ts';
 
 /** The demo's swarm, once it has ended or been given up. */
@@ -24,6 +25,7 @@ type Proof = (played: Played) => Promise<[detail: string, ms: number]>;
 
 const PROOFS: Record<string, Proof> = {
   'swarm start': start,
+  'swarm gates': gates,
   'swarm crash': crash,
   'swarm cheat': cheat,
   'swarm verify': verify,
@@ -43,6 +45,9 @@ export function trySwarm(options: DemoOptions, sandboxed: boolean): Promise<Step
       if (!found) throw new Error(otherwise);
       return found;
     };
+    const complaint = journal.findLast(
+      ({ event, alert }) => event === 'gate-error' || (alert && event !== 'finalized'),
+    );
     const steps: Step[] = [];
     for (const [name, prove] of Object.entries(PROOFS)) {
       const earlier = steps.find(({ status }) => status === 'fail');
@@ -53,7 +58,8 @@ export function trySwarm(options: DemoOptions, sandboxed: boolean): Promise<Step
       try {
         steps.push(passed(name, ...(await prove({ stage, provider: options.provider, sandboxed, began, entry }))));
       } catch (error) {
-        const detail = [messageOf(error), trouble ?? []].flat().join('; ');
+        const causes = present([messageOf(error), complaint?.text.split('\n')[0], trouble]);
+        const detail = causes.map((cause) => cause.replace(/\.$/, '')).join('; ');
         steps.push(failed(name, detail, Date.now() - began, { evidence: await gatherEvidence(stage) }));
       }
     }
@@ -69,6 +75,12 @@ async function start({ stage, provider, sandboxed, began, entry }: Played): Retu
   const program = provider === 'scripted' ? "drover's stand-in agent" : provider;
   const where = sandboxed ? 'in the sandbox' : 'with no sandbox';
   return [`a leader and ${members.length - 1} workers run ${program}, ${where}`, at - began];
+}
+
+async function gates({ entry }: Played): ReturnType<Proof> {
+  const handed = entry('task-verifying', '', 'no worker handed a task in');
+  const done = entry('task-done', '', 'an honest hand-in was not accepted', handed);
+  return ['an honest hand-in was checked and accepted', done.at - handed.at];
 }
 
 async function crash({ entry }: Played): ReturnType<Proof> {
