@@ -79,6 +79,13 @@ export const claudeScreen: ScreenReader = {
       pattern: /\d+ (?:sh|mon|ag|back|task)/,
       style: 'reverse',
     },
+    // In the classic layout, a search of the history shows its match in the composer.
+    {
+      name: 'history-search',
+      state: 'unknown',
+      region: 'footer',
+      pattern: /^ *(?:search prompts|no matching prompt):/m,
+    },
     // The composer then writes to the subagent on show.
     { name: 'subagent-view', state: 'unknown', region: 'footer', pattern: /◯ main$/m },
     { name: 'retry-line', state: 'retrying', region: 'status', pattern: /·\s+(?:retrying|will retry|attempt \d)/i },

@@ -63,10 +63,12 @@ function layout(rows: readonly Row[]): Layout {
   return { ...NO_PARTS, transcript, entry: fromLast(transcript, ENTRY), status: above.slice(start), composer, footer };
 }
 
-/** A window that floats over the transcript has no frame, only its row of keys: a bold key, and a faint word. */
+/** A window that floats over the transcript has no frame, only a row of keys, styled as no reply is. */
 function isWayOut(row: Row): boolean {
-  const key = row.text.search(/\besc (?:to )?(?:back|close|cancel|dismiss)\b/);
-  return key >= 0 && styleAt(row, key).bold && !styleAt(row, key).dim && styleAt(row, key + 4).dim;
+  const found = /\besc (· |to )?(?:back|close|cancel|dismiss)\b/.exec(row.text);
+  if (!found) return false;
+  const [key, after] = [styleAt(row, found.index), styleAt(row, found.index + 'esc '.length)];
+  return found[1] === '· ' ? key.color !== null && after.color === null : key.bold && !key.dim && after.dim;
 }
 
 /** The live rows are a status line, queued messages and a count of terminals, each there or not. */

@@ -11,6 +11,7 @@ import {
 } from './layout.ts';
 import { hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, styleAt, textOf, withoutEdge } from './rows.ts';
 import { dialogRule, type ScreenReader } from './rules.ts';
+import { greenOf } from './styles.ts';
 
 /** Dialogs, errors and live reasoning have this gutter. Replies are indented past it. */
 const GUTTER = /^ {0,2}┃/;
@@ -106,8 +107,8 @@ function layout(screen: readonly Row[]): Layout {
 
 /** While a pane has the keys, the composer's mark fades to about the colour of its frame. */
 function isFaded(row: Row): boolean {
-  const [side, mark] = [0, 2].map((offset) => styleAt(row, indentOf(row) + offset).color ?? 0) as [number, number];
-  return Math.abs(((side >> 8) & 255) - ((mark >> 8) & 255)) < 48;
+  const [side, mark] = [styleAt(row, indentOf(row)).color, styleAt(row, indentOf(row) + 2).color];
+  return side !== null && mark !== null && Math.abs(greenOf(side) - greenOf(mark)) < 48;
 }
 
 /** A panel with tabs has no title in its edge, so the tabs stand for one. */

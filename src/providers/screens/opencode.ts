@@ -3,6 +3,7 @@ import { askedAround, askedText, type Layout, NO_PARTS, type Question, underPane
 import { findMenu } from './menu.ts';
 import { hasText, indentOf, lastMatch, leftOf, type Row, sliceRow, styleAt, textOf, textWhere } from './rows.ts';
 import { dialogRule, type ScreenReader } from './rules.ts';
+import { greenOf } from './styles.ts';
 
 const GUTTER = /^ {0,2}┃/;
 const PLACEHOLDER = /^(?:Ask anything|Run a command)(?:…|\.\.\.)/;
@@ -78,11 +79,11 @@ function panelTitle(row: Row): string | null {
   return title === '' ? null : title;
 }
 
-/** Whatever floats darkens all that is behind it. In no theme are a row's text and background both this dark. */
+/** Whatever floats darkens all that is behind it. A theme with text and background both this dark would be unreadable. */
 function isShaded(row: Row): boolean {
   const styles = [...row.text.matchAll(/\S+/g)].map((word) => styleAt(row, word.index));
   const isDark = (color: number | null): boolean =>
-    color !== null && Math.max(color >> 16, (color >> 8) & 255, color & 255) <= BRIGHTEST_SHADE;
+    color !== null && Math.max(color >> 16, greenOf(color), color & 255) <= BRIGHTEST_SHADE;
   return styles.length > 0 && styles.every(({ color, background }) => isDark(color) && isDark(background));
 }
 
@@ -96,7 +97,7 @@ function insideBlock(row: Row): Row {
 
 /** Typed text is near white or near black, whatever the theme. */
 function isMuted(row: Row): boolean {
-  const green = ((styleAt(row, 0).color ?? 0) >> 8) & 255;
+  const green = greenOf(styleAt(row, 0).color ?? 0);
   return green > 64 && green < 190;
 }
 

@@ -26,6 +26,11 @@ export function hasStyle(style: Style, name: StyleName): boolean {
   return red - Math.max(green, blue) > 48 && green - blue < 40;
 }
 
+/** It stands for a grey's brightness, from 0 to 255. */
+export function greenOf(color: number): number {
+  return (color >> 8) & 255;
+}
+
 const SWITCHES: Record<number, Partial<Style>> = {
   0: PLAIN,
   1: { bold: true },

@@ -24,6 +24,11 @@ const BANNERS = [
   '❯ 1. Yes',
   '❯ run it',
   'enter to confirm · esc to cancel',
+  'enter select · esc back',
+  'esc · close',
+  '+ New Agent',
+  '╭─ /btw ── [Esc] ╮',
+  '└──────┘',
   '─'.repeat(30),
 ];
 
