@@ -9,7 +9,7 @@ test('doctor reads the tested version from each pinned program', async () => {
   );
 });
 
-test('doctor --full rehearses a night on claude, in the sandbox', async () => {
+test('doctor --full rehearses a night on claude, in the sandbox', { timeout: 600_000 }, async () => {
   const lab = await openLab({ providers: ['claude'], config: { swarm: { permissions: 'sandbox' } } });
   const { status, stdout } = await lab.run('doctor', '--full', '--provider', 'claude', '--json');
 

@@ -51,7 +51,7 @@ export function programsToTry(config: Config, asked: readonly string[] = []): st
 
 /** Rehearses a night on stages of its own: the sandbox, the drill of each program, and a short swarm. */
 export async function rehearse(rehearsal: Rehearsal): Promise<void> {
-  const { programs, checks, onSteps, signal } = rehearsal;
+  const { programs, checks, onSteps } = rehearsal;
   const missing = checks.find(({ name, status }) => (name === 'tmux' || name === 'git') && status === 'fail');
   if (missing) return onSteps([notRun('rehearsal', `it needs ${missing.name}`)]);
   const ground = await tryMachine(rehearsal);
@@ -69,9 +69,10 @@ export async function rehearse(rehearsal: Rehearsal): Promise<void> {
   };
   const jobs = [leadThenSwarm, ...others.map((name) => () => drill(rehearsal, ground, name))];
   const limit = pLimit(Math.max(2, Math.floor(availableParallelism() / 2)));
-  // Each has cleared its stage away by the time that it settles.
-  await Promise.allSettled(jobs.map((job) => limit(async () => job())));
-  signal.throwIfAborted();
+  const running = jobs.map((job) => limit(async () => job()));
+  // An error waits until each has cleared its stage away.
+  await Promise.allSettled(running);
+  await Promise.all(running);
 }
 
 /** Runs one part, and hands on its steps. One that throws has failed, and the others go on. */
