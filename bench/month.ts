@@ -72,7 +72,7 @@ async function measure({ db, home, repo }: Rig): Promise<Sizes> {
   return { ...stored, refs, logMb: logs.reduce((sum, size) => sum + size) / 1e6 };
 }
 
-/** Writes what the last day would have left. Its team has been merged and archived. */
+/** Writes what the last day would have left. Its team has been seen, merged and archived. */
 async function addDay(rig: Rig, team: string): Promise<void> {
   const { host } = rig.home;
   const now = Date.now();
@@ -141,6 +141,7 @@ async function addDay(rig: Rig, team: string): Promise<void> {
 }
 
 async function mergedTeam({ home, repo, env }: Rig, name: string, tasks: readonly string[]): Promise<Team> {
+  const now = Date.now();
   const baseCommit = await git(repo, ['rev-parse', 'HEAD']);
   const accepted = await git(repo, ['commit-tree', '-p', baseCommit, '-m', name, 'HEAD^{tree}'], { env });
   const refs = ['HEAD', teamRef(name, 'result'), ...tasks.map((id) => teamRef(name, `attempt-${id}`))];
@@ -148,12 +149,12 @@ async function mergedTeam({ home, repo, env }: Rig, name: string, tasks: readonl
   return {
     ...{ name, host: home.host, status: 'archived', operator: null, repo, baseBranch: null, baseCommit, accepted },
     ...{ source: { kind: 'plan', file: 'plan.md' }, preamble: '', baseline: 'pass', sealed: true, held: false },
-    ...{ verdict: null, createdAt: Date.now() },
+    ...{ verdict: null, createdAt: now },
     settings: {
       ...{ isolation: 'worktree', member: defaultSpec(repo, {}), providers: ['claude'], workers: 3 },
       ...{ verifyCommand: null, setupCommand: null, verify: 'each', watchdog: true, freshContext: false },
       ...{ taskTimeout: 0, until: null, failover: null, useLoop: false, autoPr: false },
-      ...{ archive: join(home.dir, 'swarm/.archive', name), archivedAt: Date.now() },
+      ...{ archive: join(home.dir, 'swarm/.archive', name), archivedAt: now, seenAt: now },
     },
   };
 }

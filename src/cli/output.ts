@@ -20,6 +20,10 @@ export function notice(text: string): void {
   process.stderr.write(`${plainText(text)}\n`);
 }
 
+export function noticeIfLocked({ locked }: { locked?: true }): void {
+  if (locked) notice('drover: another process keeps the store locked, so the newest requests may not be counted.');
+}
+
 /** Prints a result that may be too long to hold, no faster than it is read. It stops when the reader has gone. */
 export async function printPieces(pieces: Iterable<string> | AsyncIterable<string>): Promise<void> {
   for await (const piece of pieces) {

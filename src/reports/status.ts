@@ -89,8 +89,10 @@ export async function freshAgents(ctx: Reader, rows: readonly Agent[]): Promise<
   const { currentStates } = await import('../agents/observe/current.ts');
   const { recordUsage } = await import('../agents/usage/record.ts');
   const whole = 'context' in ctx ? await ctx.context() : ctx;
+  const { takesWrites } = await import('../store/writable.ts');
   // A store that takes no writes is just when `status` is wanted.
-  for (const agent of isLocked ? [] : stored) await recordUsage(whole, agent).catch(() => false);
+  for (const agent of (await takesWrites(ctx.db).catch(() => false)) ? stored : [])
+    await recordUsage(whole, agent).catch(() => false);
   return currentStates(whole, stored);
 }
 

@@ -16,6 +16,8 @@ export interface EventKind {
   narrated?: true;
   /** The agent handed in its task. */
   handsIn?: true;
+  /** It may have the gates' rulings on a hand-in, which a review shows. */
+  rulings?: true;
   /** The dialog that the agent was at has gone. */
   closesDialog?: true;
   /** Its text quotes nothing from outside drover, so it is stored without loading the scanner for secrets. */
@@ -151,10 +153,10 @@ const EVENTS = {
   'task-removed': {},
   'task-started': { routine: true, narrated: true },
   'task-verifying': { routine: true, handsIn: true },
-  'task-done': { routine: true, handsIn: true, narrated: true },
-  'task-rejected': { narrated: true },
-  'task-released': { narrated: true },
-  'task-blocked': { alert: 'sometimes', narrated: true },
+  'task-done': { rulings: true, routine: true, handsIn: true, narrated: true },
+  'task-rejected': { rulings: true, narrated: true },
+  'task-released': { rulings: true, narrated: true },
+  'task-blocked': { rulings: true, alert: 'sometimes', narrated: true },
   'task-skipped': {},
   'task-retried': {},
   'task-reverted': { routine: true },

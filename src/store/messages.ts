@@ -1,3 +1,4 @@
+import { type SqlBool, sql } from 'kysely';
 import { owedAttempt } from './reviews.ts';
 import type { Agent, Db, Message } from './schema.ts';
 import { atomically } from './transaction.ts';
@@ -85,6 +86,21 @@ export function lastRequest(db: Db, name: string): Promise<Pick<Message, 'seq' |
   // These two are sent again in a person's name at each new conversation.
   const asked = sent.where('type', 'not in', ['role', 'prompt']);
   return asked.select(['seq', 'createdAt']).orderBy('seq', 'desc').limit(1).executeTakeFirst();
+}
+
+/** Of a row in `messages`: an agent wrote it, no person has been shown it, and no team's folder has a copy. */
+export const AWAITS_READER = sql<SqlBool>`(team is null and "seenAt" is null and sender not in (${PERSON}, ${WATCHDOG}))`;
+
+/** Notes that a person has been shown these, which follow one another in one inbox. */
+export async function markMailSeen(db: Db, shown: readonly Message[]): Promise<void> {
+  const [first, last] = [shown[0], shown.at(-1)];
+  if (!first || !last) return;
+  await db
+    .updateTable('messages')
+    .set({ seenAt: Date.now() })
+    .where((row) => row.and([row('recipient', '=', first.recipient), row.between('seq', first.seq, last.seq)]))
+    .where(AWAITS_READER)
+    .execute();
 }
 
 export function getMessage(db: Db, id: string): Promise<Message> {

@@ -1,8 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
 import { type Expression, type SelectQueryBuilder, type SqlBool, sql } from 'kysely';
-import { lastRequest, recalledMessages, WATCHDOG } from './messages.ts';
+import { eventsWith } from './events.ts';
+import { AWAITS_READER, lastRequest, recalledMessages, WATCHDOG } from './messages.ts';
 import { IS_SEEN } from './notifications.ts';
-import type { Agent, Db, Schema } from './schema.ts';
+import type { Agent, Db, Schema, Team } from './schema.ts';
 import { awaitsPlan, listTeams } from './teams.ts';
 
 // Which rows go once they are old. docs/pruning.md gives the same rules in words.
@@ -17,37 +18,61 @@ export interface Expired {
 /** So few that no other writer notices the wait. */
 const BATCH = 500;
 
+const DAY_MS = 24 * 3_600_000;
+const LEAP = { leastMs: 180 * DAY_MS, doubtedMs: 7 * DAY_MS };
+
 export async function findExpired(db: Db, before: number): Promise<Expired> {
-  const alerts = db.selectFrom('journal').select('seq').where('alert', '=', true).where(sql<SqlBool>`not ${IS_SEEN}`);
-  const keptTeams: string[] = [];
-  for (const team of await listTeams(db)) {
-    const { name, status, verdict, settings } = team;
-    const endedAt = status === 'shutdown' ? settings.shutdown?.at : verdict?.at;
-    const unseenVerdict = alerts.where('team', '=', name).where('event', '=', 'finalized');
-    if ((endedAt ?? before) >= before || awaitsPlan(team) || (await unseenVerdict.executeTakeFirst()))
-      keptTeams.push(name);
-  }
+  const isKept = (team: Team): boolean =>
+    endOf(team) === undefined || awaitsLook(team) || (team.settings.seenAt ?? before) >= before;
+  const keptTeams = (await listTeams(db, { archived: true })).filter(isKept).map(({ name }) => name);
   // Earlier releases kept all but the journal for good, so what they stored stays.
   const upgrade = await db.selectFrom('upgrades').select('at').executeTakeFirst();
   return { from: upgrade?.at ?? 0, before, keptTeams };
 }
 
-/** Of a row that has a `team`. */
-export function isOfNoKeptTeam({ keptTeams }: Expired): Expression<SqlBool> {
-  return sql`(team is null or team not in (${sql.join(['', ...keptTeams])}))`;
+/** Whether the team has ended, and no person has been shown it since. */
+export function awaitsLook(team: Team): boolean {
+  return (endOf(team) ?? 0) > (team.settings.seenAt ?? 0);
 }
 
-/** Leaves the alerts that nobody has seen. */
+/** Undefined while it is at work. */
+function endOf(team: Team): number | undefined {
+  const { status, verdict, settings, createdAt } = team;
+  if (status === 'shutdown' || status === 'archived') return verdict?.at ?? settings.shutdown?.at ?? createdAt;
+  return awaitsPlan(team) ? undefined : verdict?.at;
+}
+
+/** Whether the clock leapt forward lately, by more than a machine is often left off. If it is wrong, nothing is old. */
+export async function isClockDoubtful(db: Db, journalMs: number): Promise<boolean> {
+  // A short journal has nothing from further back, with or without a leap.
+  const lately = Date.now() - Math.min(LEAP.doubtedMs, journalMs / 2);
+  const settled = db.selectFrom('journal').select('at').where('at', '<', lately);
+  const last = await settled.orderBy('at', 'desc').limit(1).executeTakeFirst();
+  return last !== undefined && last.at < Date.now() - LEAP.leastMs;
+}
+
+/** Of a row that has a `team`. */
+export function isOfNoKeptTeam({ keptTeams }: Expired): Expression<SqlBool> {
+  return isOfNone(keptTeams);
+}
+
+function isOfNone(teams: readonly string[]): Expression<SqlBool> {
+  return sql`(team is null or team not in (${sql.join(['', ...teams])}))`;
+}
+
+/** Leaves the alerts that nobody has seen, and what a review needs of work that may yet be merged. */
 export async function pruneJournal(db: Db, expired: Expired): Promise<void> {
+  const unmerged = (await listTeams(db, { archived: true })).filter(({ settings }) => !settings.pruned);
   const old = db
     .selectFrom('journal')
     .where('at', '<', expired.before)
     .where(isOfNoKeptTeam(expired))
+    .where((row) => row('event', 'not in', eventsWith('rulings')).or(isOfNone(unmerged.map(({ name }) => name))))
     .where((row) => row.or([row('alert', '=', false), IS_SEEN]));
   await deleteRows(db, 'journal', 'seq', old);
 }
 
-/** Leaves mail that has not arrived, and what drover may yet recall to an agent. */
+/** Leaves mail that has not arrived or that only agents have seen, and what drover may yet recall to an agent. */
 export async function pruneMessages(db: Db, expired: Expired, agents: readonly Agent[]): Promise<void> {
   const { from, before } = expired;
   const isSpent: Expression<SqlBool> = sql`(status in ('delivered', 'filed') or (status = 'withdrawn' and sender = ${WATCHDOG}))`;
@@ -62,16 +87,21 @@ export async function pruneMessages(db: Db, expired: Expired, agents: readonly A
     const agent = agents.find(({ name }) => name === recipient);
     const needed = agent ? [...(await recalledMessages(db, agent)), await lastRequest(db, recipient)] : [];
     const kept = [0, ...needed.map((message) => message?.seq ?? 0)];
-    await deleteRows(db, 'messages', 'seq', old.where('recipient', '=', recipient).where('seq', 'not in', kept));
+    let spent = old.where('recipient', '=', recipient).where('seq', 'not in', kept);
+    // Only an agent that is still there has an inbox to read.
+    if (agent && agent.wanted !== 'removed')
+      spent = spent.where((row) => row('createdAt', '<', agent.createdAt).or(row.not(AWAITS_READER)));
+    await deleteRows(db, 'messages', 'seq', spent);
   }
 }
 
 /** Only those of a team whose work is merged, and whose refs have been pruned. */
-export async function pruneAttempts(db: Db, { from, before }: Expired): Promise<void> {
+export async function pruneAttempts(db: Db, { from, before, keptTeams }: Expired): Promise<void> {
   const teams = db.selectFrom('teams').select(['name', 'settings']).where('status', '=', 'archived');
   const old = db.selectFrom('attempts').where('startedAt', '>=', from).where('endedAt', '<', before);
   for (const { name, settings } of await teams.where('name', 'in', old.select('team')).execute())
-    if (settings.pruned) await deleteRows(db, 'attempts', 'id', old.where('team', '=', name));
+    if (settings.pruned && !keptTeams.includes(name))
+      await deleteRows(db, 'attempts', 'id', old.where('team', '=', name));
 }
 
 /** How far a conversation's records were read, once its agent has left it and all of them are read. */

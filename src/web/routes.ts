@@ -9,7 +9,8 @@ import { readHerd } from '../reports/herd.ts';
 import { readDialog, readScreen } from '../reports/live.ts';
 import { jsonInPieces } from '../reports/long-json.ts';
 import { readMetrics } from '../reports/metrics.ts';
-import { DEFAULT_PERIOD_MS, gatherNight, noteShown } from '../reports/night/gather.ts';
+import { DEFAULT_PERIOD_MS, gatherNight } from '../reports/night/gather.ts';
+import { noteReportShown } from '../reports/seen.ts';
 import { readStatus } from '../reports/status.ts';
 import { readFinalization, teamStatus } from '../reports/teams.ts';
 import { readHistory, traceTimeline } from '../reports/timeline.ts';
@@ -63,7 +64,7 @@ export function buildApp(ctx: Context, access: Access, demo = false): Hono {
   app.get('/', (c) => emptyPage(c, demo));
   app.get('/report', async (c) => {
     const night = await gatherNight(ctx, period(c.req));
-    await noteShown(ctx, night);
+    await noteReportShown(ctx, night);
     return reportPage(c, demo ? { ...night, needs: night.needs.map((need) => ({ ...need, command: '' })) } : night);
   });
   app.get('/metrics', async (c) =>

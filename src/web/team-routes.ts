@@ -6,6 +6,7 @@ import type { Context } from '../agents/context.ts';
 import { readLeftBehind } from '../reports/night/teams.ts';
 import { readPlan } from '../reports/review/plan.ts';
 import { readReview, readReviewedTasks } from '../reports/review/read.ts';
+import { noteTeamsShown } from '../reports/seen.ts';
 import { redact, redactError } from '../store/redaction.ts';
 import { type Decision, decide, refuseIfChanged, TASK_VERBS, TEAM_VERBS } from '../swarm/finish/decisions.ts';
 import { DroverError, describeError } from '../system/errors.ts';
@@ -35,6 +36,8 @@ export function serveTeams(app: Hono, ctx: Context): void {
 
   const start = async (decision: Decision): Promise<Action> => {
     const { verb, team, task } = decision;
+    // Only a decision shows that somebody is there: a page that is left open goes on asking for the review.
+    await noteTeamsShown(ctx, [decision]);
     await refuseIfChanged(ctx.db, decision);
     if ([...actions].some((each) => each.state === 'running' && each.team === team && each.task === task))
       throw new DroverError('refused', `another action on ${task ? `task ${task}` : `team ${team}`} is under way.`);

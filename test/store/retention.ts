@@ -3,9 +3,10 @@ import { spentByAgent } from '../../src/agents/allowance/budgets.ts';
 import { Context } from '../../src/agents/context.ts';
 import { defaultSpec } from '../../src/agents/launch/spec.ts';
 import { readJournal, record } from '../../src/store/journal.ts';
-import { addMessage, recalledMessages } from '../../src/store/messages.ts';
+import { addMessage, markMailSeen, recalledMessages } from '../../src/store/messages.ts';
 import { markReported, owedNotifications, queueNotifications } from '../../src/store/notifications.ts';
 import { listReadings, openReading } from '../../src/store/readings.ts';
+import { changeSettings } from '../../src/store/teams.ts';
 import { addUsage, spentBy } from '../../src/store/usage.ts';
 import { loadConfig } from '../../src/system/config.ts';
 import { pruneOld } from '../../src/watchdog/duties/prune.ts';
@@ -49,7 +50,8 @@ export function testRetention(emptyStore: () => Promise<Record<string, string>>)
     const note = (text: string, event = 'stop', team: string | null = null) =>
       record(db, { host: 'here', team }, { event, text });
     const verdict = { at: Date.now(), ok: true, summary: '' };
-    await team('seen', 'running', { verdict });
+    const settings = { seenAt: Date.now() };
+    await team('seen', 'running', { verdict, settings });
     await note('reported', 'blocked');
     await note('seen verdict', 'finalized', 'seen');
     await markReported(db, 0, Date.now());
@@ -66,29 +68,50 @@ export function testRetention(emptyStore: () => Promise<Record<string, string>>)
       await db.insertInto('notifications').values({ entry, channel, status, attempts: 1, dueAt: 0 }).execute();
     }
     await team('working', 'running');
-    await team('unseen', 'running', { verdict });
+    // It was looked at, but before this verdict.
+    await team('unseen', 'running', { verdict, settings: { seenAt: Date.now() - 1 } });
     await team('archived', 'archived');
+    await team('merged', 'archived', { settings: { ...settings, pruned: { branch: 'main', commit: 'c' } } });
+    for (const name of ['seen', 'merged']) await note(`ruling of ${name}`, 'task-rejected', name);
     await note('unseen verdict', 'finalized', 'unseen');
     for (const name of ['working', 'unseen', 'seen', 'archived']) await note(`of ${name}`, 'stop', name);
     const routine = { at: Date.now(), host: 'here', event: 'state', text: 'idle', alert: false };
     await db.insertInto('journal').values(Array(1100).fill(routine)).execute();
 
     await prune(29);
-    expect(await texts('journal')).toHaveLength(1110);
+    expect(await texts('journal')).toHaveLength(1112);
     await prune(2);
     expect(await texts('journal')).toEqual([
       'dropped by ntfy',
       'sent by tmux',
+      'ruling of seen',
       'unseen verdict',
       'of working',
       'of unseen',
+      'of archived',
     ]);
     await markReported(db, 0, Date.now());
-    await prune();
-    expect(await texts('journal')).toEqual(['of working']);
+    await changeSettings(db, 'archived', { seenAt: Date.now() });
+    await prune(29);
+    expect(await texts('journal'), 'a month from the first look').toContain('of archived');
+    await prune(2);
+    expect(await texts('journal')).toEqual(['ruling of seen', 'unseen verdict', 'of working', 'of unseen']);
   });
 
-  test('old mail goes once it has arrived, but for what an agent may be told again', async () => {
+  test('a clock that leaps years ahead prunes nothing until it has stayed there for a week', async () => {
+    const { db, mail, prune, wait, texts } = await open();
+    const note = (text: string) => record(db, { host: 'here' }, { event: 'stop', text });
+    await note('before');
+    await mail({ name: 'removed', team: null }, 'mail', 'delivered');
+    wait(3 * 365);
+    await note('after');
+    await prune(6);
+    expect([await texts('journal'), await texts('messages')]).toEqual([['before', 'after'], ['mail']]);
+    await prune(2);
+    expect([await texts('journal'), await texts('messages')]).toEqual([['after'], []]);
+  });
+
+  test('old mail goes once it has arrived, but for what only agents have seen or may be told again', async () => {
     const { db, team, mail, prune, texts } = await open();
     const agent = await storeAgent(db, 'a');
     await mail(agent, 'prompt', 'filed', { sender: 'user', type: 'prompt' });
@@ -98,12 +121,17 @@ export function testRetention(emptyStore: () => Promise<Record<string, string>>)
       await mail(agent, status, status);
     await mail({ name: 'removed', team: null }, 'never read', 'withdrawn', { sender: 'user' });
     for (const status of ['running', 'shutdown', 'archived']) {
-      await team(status, status, { settings: status === 'running' ? {} : { shutdown: { at: Date.now() } } });
+      const ended = { shutdown: { at: Date.now() }, seenAt: Date.now() };
+      await team(status, status, { settings: status === 'running' ? {} : ended });
       await mail({ name: `${status}-leader`, team: status }, status, 'delivered');
     }
+    await mail({ name: 'removed', team: null }, 'from an agent', 'delivered', { sender: 'b' });
     const recalled = await recalledMessages(db, agent);
 
     await prune(31);
+    expect(await texts('messages')).toContain('b1');
+    await markMailSeen(db, await db.selectFrom('messages').selectAll().where('text', '=', 'b1').execute());
+    await prune();
     expect(await texts('messages')).toEqual([
       ...['prompt', 'last request', 'b2', 'b3', 'b4', 'b5', 'b6'],
       ...['queued', 'unconfirmed', 'doubtful', 'never read', 'running'],
@@ -118,7 +146,7 @@ export function testRetention(emptyStore: () => Promise<Record<string, string>>)
     await openReading(db, agent);
     await openReading(db, agent, 'left');
     await db.updateTable('readings').set({ since: null }).where('conversation', '=', 'left').execute();
-    for (const status of ['running', 'archived']) await team(status, status);
+    for (const status of ['running', 'archived']) await team(status, status, { settings: { seenAt: Date.now() } });
     const start = Date.now();
     const row = (n: number, changes = {}) => ({
       ...{ key: `r${n}`, at: start + n * 1_200_000, host: 'here', agent: 'a', earlier: false, team: null, task: null },
@@ -160,8 +188,13 @@ export function testRetention(emptyStore: () => Promise<Record<string, string>>)
     const { db, team, mail, wait, prune, texts } = await open();
     const pruned = { branch: 'main', commit: 'c' };
     const use = async (era: string) => {
+      const seenAt = Date.now();
       await mail({ name: 'removed', team: null }, era, 'delivered');
-      for (const [name, settings] of Object.entries({ merged: { pruned }, unmerged: {} })) {
+      for (const [name, settings] of Object.entries({
+        merged: { pruned, seenAt },
+        unmerged: { seenAt },
+        unseen: { pruned },
+      })) {
         await team(`${era}-${name}`, 'archived', { settings });
         const attempt = { team: `${era}-${name}`, task: 't', agent: 'w', phase: 'ended', rejections: 0, excusedMs: 0 };
         await db
@@ -178,6 +211,12 @@ export function testRetention(emptyStore: () => Promise<Record<string, string>>)
     await prune(100);
     expect(await texts('messages')).toEqual(['before']);
     const attempts = await db.selectFrom('attempts').select('team').orderBy('id').execute();
-    expect(attempts.map(({ team }) => team)).toEqual(['before-merged', 'before-unmerged', 'after-unmerged']);
+    expect(attempts.map(({ team }) => team)).toEqual([
+      'before-merged',
+      'before-unmerged',
+      'before-unseen',
+      'after-unmerged',
+      'after-unseen',
+    ]);
   });
 }

@@ -5,9 +5,11 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { getAgent } from '../../src/store/agents.ts';
 import { storePath } from '../../src/store/open-sqlite.ts';
+import { tryLock } from '../../src/store/sqlite.ts';
 import { readIfExists } from '../../src/system/files.ts';
 import { processTable, USES_PS } from '../../src/system/process-table.ts';
 import { ENTRY } from '../../src/system/shim.ts';
+import { storeAgent } from '../store/contract.ts';
 import { eventually } from '../support/lab.ts';
 import { openQuickLab } from '../support/quick-lab.ts';
 
@@ -35,6 +37,16 @@ test.skipIf(USES_PS)('a command that gets SIGSTOP in mid-write finishes that wri
   await lab.reaches('a', 'idle', 2);
   await eventually(() => expect(lab.timesHeard('SAY:hello')).toBe(1));
   expect(isStopped(pid)).toBe(true);
+});
+
+test('report and usage answer while the store is locked, and say what they may lack', async () => {
+  const lab = await openQuickLab();
+  // That its use cannot be counted is yet to be stored.
+  await storeAgent(lab.db, 'a', { host: lab.home.host, provider: 'none', wanted: 'stopped', state: 'stopped' });
+  const unlock = tryLock(storePath(lab.home.dir));
+  onTestFinished(() => unlock?.());
+  expect(await lab.json('usage')).toMatchObject({ locked: true });
+  expect(await lab.run('report')).toMatchObject({ status: 0, stderr: expect.stringContaining('locked') });
 });
 
 test('another program that keeps the store locked is named and left alone, and nothing is held against an agent', {

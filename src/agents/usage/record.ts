@@ -8,6 +8,7 @@ import type { Agent, UsageReading, UsageRow } from '../../store/schema.ts';
 import { isElsewhere } from '../../store/sharing.ts';
 import { atomically } from '../../store/transaction.ts';
 import { addUsage } from '../../store/usage.ts';
+import { takesWrites } from '../../store/writable.ts';
 import { digestOf } from '../../system/digest.ts';
 import { agentDir } from '../../system/home.ts';
 import { listPrice } from '../../system/prices.ts';
@@ -36,6 +37,13 @@ export async function recordUsage(ctx: Context, agent: Agent, records: Records =
 /** The same for every agent of this host's, or of a team's, in case no watchdog is running. */
 export async function recordAllUsage(ctx: Context, filter: { team?: string } = {}): Promise<void> {
   for (const agent of await listAgents(ctx.db, filter)) await recordUsage(ctx, agent);
+}
+
+/** The same for a command that only shows the ledger. It waits for no store that is locked, and is false then. */
+export async function refreshUsage(ctx: Context, filter: { team?: string } = {}): Promise<boolean> {
+  const isFree = await takesWrites(ctx.db);
+  if (isFree) await recordAllUsage(ctx, filter);
+  return isFree;
 }
 
 /** The last reading of the launches up to `generation`, which have ended. What a person adds to them later is not counted. */

@@ -1,5 +1,6 @@
 import { type MessageView, readInbox, viewMessage } from '../../mail/mailbox.ts';
 import { messagePart, partBytesFor } from '../../mail/parts.ts';
+import { noteMailShown } from '../../reports/seen.ts';
 import { DroverError } from '../../system/errors.ts';
 import type { Command } from '../define.ts';
 import { integerOption } from '../options.ts';
@@ -24,6 +25,7 @@ export function define(command: Command): void {
         const part =
           found[0] && options.part ? messagePart(found[0], options.part, await partBytesFor(ctx, owner)) : null;
         report(options, messages, part ?? renderMessages(messages));
+        if (!options.json && part === null) await noteMailShown(ctx, found);
       },
     );
   command.example('drover inbox api --last 5');

@@ -1,12 +1,13 @@
 import { Option } from 'commander';
 import { jsonInPieces } from '../../reports/long-json.ts';
-import { DEFAULT_PERIOD_MS, gatherNight, noteShown } from '../../reports/night/gather.ts';
+import { DEFAULT_PERIOD_MS, gatherNight } from '../../reports/night/gather.ts';
 import { nightAsHtml } from '../../reports/night/html.ts';
 import { nightAsMarkdown } from '../../reports/night/markdown.ts';
 import { nightAsText } from '../../reports/night/text.ts';
+import { noteReportShown } from '../../reports/seen.ts';
 import type { Command } from '../define.ts';
 import { durationOption } from '../options.ts';
-import { type JsonOption, print, printPieces, printStyled, toJson } from '../output.ts';
+import { type JsonOption, noticeIfLocked, print, printPieces, printStyled, toJson } from '../output.ts';
 
 const FORMATS = ['text', 'markdown', 'html', 'json'] as const;
 
@@ -20,10 +21,11 @@ export function define(command: Command): void {
     .option('--full', 'leave nothing out to fit a screen')
     .operation(async (ctx, { since, format, json, full }: Options) => {
       const night = await gatherNight(ctx, since);
-      if (json || format === 'json') await printPieces(jsonInPieces(night, 'agents', toJson));
-      else if (format === 'text') printStyled((terminal) => nightAsText(night, terminal, full));
+      noticeIfLocked(night);
+      if (json || format === 'json') return printPieces(jsonInPieces(night, 'agents', toJson));
+      if (format === 'text') printStyled((terminal) => nightAsText(night, terminal, full));
       else print(format === 'html' ? nightAsHtml(night, full) : nightAsMarkdown(night, full));
-      await noteShown(ctx, night);
+      await noteReportShown(ctx, night);
     });
   command.example('drover report --since 10h', 'drover report --format html > night.html');
 }

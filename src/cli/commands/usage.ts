@@ -3,7 +3,7 @@ import { readUsageReport, SPEND_KEYS } from '../../reports/usage/read.ts';
 import { usageAsText } from '../../reports/usage/text.ts';
 import type { Command } from '../define.ts';
 import { durationOption } from '../options.ts';
-import { type JsonOption, printStyled, report } from '../output.ts';
+import { type JsonOption, noticeIfLocked, printStyled, report } from '../output.ts';
 
 type Options = JsonOption & { by?: (typeof SPEND_KEYS)[number]; since?: number };
 
@@ -16,6 +16,7 @@ export function define(command: Command): void {
       const usage = await readUsageReport(ctx, { name, by: options.by, ageMs: options.since });
       if (options.json) report(options, usage, '');
       else printStyled((terminal) => usageAsText(usage, terminal, Date.now()));
+      noticeIfLocked(usage);
     });
   command.example('drover usage --since 12h', 'drover usage nightly --by task', 'drover usage --by day --since 7d');
 }

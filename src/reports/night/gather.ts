@@ -1,7 +1,6 @@
 import type { Context } from '../../agents/context.ts';
-import { recordAllUsage } from '../../agents/usage/record.ts';
+import { refreshUsage } from '../../agents/usage/record.ts';
 import { type ShownSpend, showSpend } from '../../agents/usage/shown.ts';
-import { markReported } from '../../store/notifications.ts';
 import { redactorFor } from '../../store/redaction.ts';
 import type { Team } from '../../store/schema.ts';
 import type { TaskFindings } from '../../store/tables/checks.ts';
@@ -13,7 +12,6 @@ import { listRefusals, type RefusalSummary } from '../../swarm/finish/refusals.t
 import { awaitsApproval, describeFindings, quoteSummary } from '../../swarm/tasks/findings.ts';
 import { isoTime, timeZone } from '../../system/clock.ts';
 import { tryGit } from '../../system/git.ts';
-import { readLockNote } from '../../system/lock-note.ts';
 import { listSome, oneLine, plural, present } from '../../system/text.ts';
 import { type Activity, gist } from '../activity.ts';
 import { readHerd } from '../herd.ts';
@@ -43,6 +41,8 @@ export interface Night extends Omit<Timeline, 'lanes'> {
   /** All that was used in the period. */
   spend: ShownSpend | null;
   quotas: QuotaView[];
+  /** Set if the store was locked, so that the newest requests may not be counted. */
+  locked?: true;
 }
 
 export interface FinishedTask {
@@ -79,7 +79,7 @@ export async function gatherNight(ctx: Context, periodMs: number): Promise<Night
   const { from } = history;
   const entries = history.entries.filter(({ at }) => at >= from);
   const { lanes, ...timeline } = traceTimeline(history);
-  await recordAllUsage(ctx);
+  const isFresh = await refreshUsage(ctx);
   const usage = await spentBy(ctx.db, ctx.config.prices, { since: from }, 'agent');
   const tasks: FinishedTask[] = [];
   const teams: TeamNight[] = [];
@@ -111,13 +111,7 @@ export async function gatherNight(ctx: Context, periodMs: number): Promise<Night
     const figures = { seconds: stretches.seconds(), tokens: wholeTokens(used), spend: showSpend(used) };
     return { ...redactor.data({ ...lane, ...figures }), stretches };
   });
-  return { ...told, agents };
-}
-
-/** Call it once the report is out. If a person asked for it, its alerts count as seen, and may be pruned when old. */
-export async function noteShown({ db, home, caller }: Context, { from, to }: Night): Promise<void> {
-  // A store that takes no writes only keeps them for longer.
-  if (!caller && !readLockNote(home)) await markReported(db, Date.parse(from), Date.parse(to)).catch(() => {});
+  return { ...told, agents, ...(!isFresh && { locked: true }) };
 }
 
 /** Good news comes first only when there is no other. */

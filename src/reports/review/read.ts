@@ -1,7 +1,8 @@
 import QuickLRU from 'quick-lru';
 import type { Context } from '../../agents/context.ts';
-import { recordAllUsage } from '../../agents/usage/record.ts';
+import { refreshUsage } from '../../agents/usage/record.ts';
 import { type ShownSpend, type Spending, showSpend } from '../../agents/usage/shown.ts';
+import { eventsWith } from '../../store/events.ts';
 import { redactorFor } from '../../store/redaction.ts';
 import { isDropped } from '../../store/reverts.ts';
 import type { JournalEntry, Task, Team } from '../../store/schema.ts';
@@ -76,14 +77,12 @@ export interface ReviewedTask
   spend: ShownSpend | null;
 }
 
-const EVENTS = ['task-done', 'task-rejected', 'task-released', 'task-blocked'];
-
 /** By the commits between which they changed. An open page asks again every few seconds. */
 const changedFiles = new QuickLRU<string, ChangedFile[]>({ maxSize: 10_000 });
 
 export async function readReview(ctx: Context, name: string): Promise<Review> {
   const { team, tasks } = await readTeam(ctx.db, name);
-  await recordAllUsage(ctx, { team: name });
+  await refreshUsage(ctx, { team: name });
   const journal = await readEntries(ctx, team);
   const lines: TaskLine[] = [];
   for (const task of tasks) lines.push(lineOf(await factsOf(team, task, journal)));
@@ -112,7 +111,7 @@ export async function readReviewedTasks(ctx: Context, name: string, ids: readonl
   const attempts = (await listAttempts(ctx.db, name)).filter(
     ({ task, startCommit }) => startCommit !== null && ids.includes(task),
   );
-  await recordAllUsage(ctx, { team: name });
+  await refreshUsage(ctx, { team: name });
   const usage = await spentOnTasks(ctx.db, ctx.config.prices, name);
   const redactor = await redactorFor(ctx.db, { team: name });
   const reviewed: ReviewedTask[] = [];
@@ -151,7 +150,7 @@ export async function readWholeReview(ctx: Context, name: string): Promise<Revie
 
 function readEntries({ db }: Context, { name, createdAt }: Team): Promise<JournalEntry[]> {
   const own = db.selectFrom('journal').selectAll().where('team', '=', name).where('at', '>=', createdAt);
-  return own.where('event', 'in', EVENTS).orderBy('seq').execute();
+  return own.where('event', 'in', eventsWith('rulings')).orderBy('seq').execute();
 }
 
 async function factsOf(team: Team, task: Task, journal: readonly JournalEntry[]): Promise<Facts> {

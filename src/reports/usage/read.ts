@@ -1,5 +1,5 @@
 import type { Context } from '../../agents/context.ts';
-import { recordAllUsage } from '../../agents/usage/record.ts';
+import { refreshUsage } from '../../agents/usage/record.ts';
 import { type ShownBudget, type ShownSpend, showSpend } from '../../agents/usage/shown.ts';
 import { listAgents } from '../../store/agents.ts';
 import { redactorFor } from '../../store/redaction.ts';
@@ -35,6 +35,8 @@ export interface UsageReport {
   /** Each as a whole, whatever `since` is. */
   budgets: BudgetLine[];
   quotas: QuotaView[];
+  /** Set if the store was locked, so that the newest requests may not be counted. */
+  locked?: true;
 }
 
 export type BudgetLine = ShownBudget & { agent: string | null; team: string | null };
@@ -45,7 +47,7 @@ export async function readUsageReport(ctx: Context, { name, by: asked, ageMs }: 
   const subject = name === undefined ? {} : await findSubject(ctx, name);
   const by = asked ?? (subject.agent ? 'model' : 'agent');
   const since = ageMs === undefined ? undefined : Math.max(0, Date.now() - ageMs);
-  await recordAllUsage(ctx, { team: subject.team });
+  const isFresh = await refreshUsage(ctx, { team: subject.team });
   const [groups, models] = await atOneInstant(ctx.db, async (tx) => [
     await spentBy(tx, ctx.config.prices, { ...subject, since }, by),
     await spentBy(tx, ctx.config.prices, { ...subject, since }, 'model'),
@@ -67,6 +69,7 @@ export async function readUsageReport(ctx: Context, { name, by: asked, ageMs }: 
     unpricedModels: models.filter(({ unpriced }) => unpriced > 0).map(({ key }) => key),
     budgets: [...(await agentBudgets(ctx, agents)), ...(subject.agent ? [] : await teamBudgets(ctx, subject.team))],
     quotas: await readQuotas(ctx.db, name === undefined ? undefined : agents),
+    ...(!isFresh && { locked: true as const }),
   });
 }
 

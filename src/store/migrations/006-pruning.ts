@@ -14,6 +14,7 @@ async function prepareForPruning(db: Kysely<unknown>): Promise<void> {
     .execute();
   await sql`insert into upgrades (at) select ${sql.lit(Date.now())}
     where exists (select 1 from agents) or exists (select 1 from teams)`.execute(db);
+  await db.schema.alterTable('messages').addColumn('seenAt', 'bigint').execute();
   await db.schema.createIndex('messages_created').on('messages').column('createdAt').execute();
 }
 

@@ -33,6 +33,8 @@ export interface MessageTable {
   pastes: number;
   createdAt: number;
   deliveredAt: number | null;
+  /** When a person was first shown it. See `AWAITS_READER`. */
+  seenAt: number | null;
 }
 
 export type Message = Selectable<MessageTable>;

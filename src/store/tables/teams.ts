@@ -82,6 +82,8 @@ export interface TeamSettings extends TeamBudgets {
   archive?: string;
   /** Absent if an earlier release archived it. Only a person prunes such a team. */
   archivedAt?: number;
+  /** When a person was first shown the team as it ended. */
+  seenAt?: number;
   /** When the watchdog last pruned what it could, and whether that left it nothing to come back for. */
   pruneTried?: { at: number; cleared: boolean };
   /** Set before `prune` removes its refs: the base that had all its work, and that base's tip. `whole` once nothing is left. */

@@ -3,7 +3,14 @@ import { askedAt } from '../../agents/allowance/budgets.ts';
 import type { Context } from '../../agents/context.ts';
 import { recordAllUsage } from '../../agents/usage/record.ts';
 import { listAgents } from '../../store/agents.ts';
-import { findExpired, pruneAttempts, pruneJournal, pruneMessages, pruneReadings } from '../../store/retention.ts';
+import {
+  findExpired,
+  isClockDoubtful,
+  pruneAttempts,
+  pruneJournal,
+  pruneMessages,
+  pruneReadings,
+} from '../../store/retention.ts';
 import type { Agent, Db, Team } from '../../store/schema.ts';
 import { listTeams } from '../../store/teams.ts';
 import { sumOldUsage } from '../../store/usage-days.ts';
@@ -20,6 +27,7 @@ const LEAST_KEPT_MS = 30 * 24 * 3_600_000;
 /** Removes what is older than `timings.journal`, and that nobody can still need. */
 export async function pruneOld(ctx: Context): Promise<void> {
   const { db, home, config } = ctx;
+  if (await isClockDoubtful(db, config.timings.journal)) return rotateLog(home);
   const journalBefore = Date.now() - config.timings.journal;
   const before = Math.min(journalBefore, Date.now() - LEAST_KEPT_MS);
   const expired = await findExpired(db, before);

@@ -1,4 +1,5 @@
 import { readHerd } from '../../../reports/herd.ts';
+import { noteTeamsShown } from '../../../reports/seen.ts';
 import { teamTable } from '../../../reports/tables.ts';
 import { allTeamsStatus, readFinalization, teamStatus } from '../../../reports/teams.ts';
 import type { Command } from '../../define.ts';
@@ -19,6 +20,7 @@ export function define(command: Command): void {
           .map((team, at) => teamTable(team, { needs, report: reports[at] ?? null }, terminal, Date.now()))
           .join('\n\n\n'),
       );
+      await noteTeamsShown(ctx, teams);
     });
   command.example('drover swarm status nightly');
 }

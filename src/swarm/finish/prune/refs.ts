@@ -1,5 +1,5 @@
 import type { Team } from '../../../store/schema.ts';
-import { git, gitList } from '../../../system/git.ts';
+import { git, gitList, resolveCommit } from '../../../system/git.ts';
 import { shellLine } from '../../../system/shell.ts';
 import { plural } from '../../../system/text.ts';
 import { readRefs } from '../../workspace/isolated/branches.ts';
@@ -40,7 +40,7 @@ export async function pruneRefs(
     const settled = standing.settled && (!tally.unasked || ref === 'result');
     if (NOTES.test(ref)) spent.push(ref);
     else if (DRAFTS.test(ref)) ((await isSpent(team, { ...standing, settled }, commit)) ? spent : drafts).push(ref);
-    else if (await standing.landed.hasResult(commit)) spent.push(ref);
+    else if (!(await hasUntracked(team, ref, commit)) && (await standing.landed.hasResult(commit))) spent.push(ref);
     else {
       const why = ref.startsWith('checkout')
         ? 'it has what you had not committed when the team began, and no base has that'
@@ -55,6 +55,11 @@ export async function pruneRefs(
       command: deleteCommand(team, drafts),
     });
   await deleteRefs(team, refs, spent, tally);
+}
+
+/** A stash has its untracked files in a third parent, which no comparison of its own files sees. */
+async function hasUntracked({ repo }: Team, ref: string, commit: string): Promise<boolean> {
+  return /^checkout.*-stash-/.test(ref) && (await resolveCommit(repo, `${commit}^3`)) !== null;
 }
 
 /** In one transaction, which fails if any of them has moved. */

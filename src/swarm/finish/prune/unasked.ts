@@ -22,7 +22,7 @@ export async function pruneUnasked(ctx: Context, before: number): Promise<void> 
   const teams = await listTeams(db, { archived: true });
   const isOld = ({ settings: { archivedAt } }: Team): boolean => archivedAt !== undefined && archivedAt < before;
   const isDue = ({ host, settings: { pruneTried: last, pruned } }: Team): boolean =>
-    host === home.host && !pruned?.whole && (!last || (!last.cleared && last.at < Date.now() - AGAIN_MS));
+    host === home.host && !pruned?.whole && (!last || (!last.cleared && Math.abs(Date.now() - last.at) > AGAIN_MS));
   for (const team of teams.filter(isOld).filter(isDue)) {
     const result: Pruned = { dryRun: false, freedBytes: 0, removed: [], kept: [] };
     const tally = new Tally(result, team.name, { unasked: true });
