@@ -91,7 +91,14 @@ test('the tarball holds the bundle, the page, the manual and the licences of wha
   const folder = emptyFolder();
   await ok(folder, 'tar', '-xzf', tarball);
   const unpacked = join(folder, 'package');
-  expect(readdirSync(unpacked).sort()).toEqual(['LICENSE', 'README.md', 'dist', 'docs', 'package.json']);
+  expect(readdirSync(unpacked).sort()).toEqual([
+    'CHANGELOG.md',
+    'LICENSE',
+    'README.md',
+    'dist',
+    'docs',
+    'package.json',
+  ]);
   expect(readdirSync(join(unpacked, 'dist/web'))).toEqual(expect.arrayContaining(['main.js', 'main.css']));
   const notices = readFileSync(join(unpacked, 'dist/LICENSES.txt'), 'utf8');
   for (const name of ['commander', 'kysely', 'ink', 'preact', 'micromark'])
