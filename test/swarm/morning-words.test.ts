@@ -80,3 +80,13 @@ test("a deadline is said by the person's own clock", ({ onTestFinished }) => {
   vi.stubEnv('TZ', 'Europe/Berlin');
   expect(localTime(Date.parse('2027-01-05T06:30Z'))).toBe('Tue Jan 05 07:30 Europe/Berlin');
 });
+
+test('a team that is archived before its merge says so, and so does the report until it is merged', async () => {
+  const lab = await openQuickLab();
+  const team = await storeTeam(lab, { workers: 1 });
+  await team.accept('a', 1, { a: 'a\n' });
+  expect(await lab.ok('swarm', 'archive', 't')).toContain('not merged. You can still merge it: drover swarm merge-');
+  expect((await lab.json('report')).verdict).toBe('Team t is archived, but its work is not merged.');
+  await team.merge();
+  expect((await lab.json('report')).needs).toEqual([]);
+});

@@ -82,10 +82,9 @@ export async function readLeftBehind(ctx: Context): Promise<Need[]> {
   return (await redactorFor(ctx.db)).data(needs);
 }
 
-/** What a team that is shut down has left still waits for a person. */
+/** What a team that is shut down or archived has left still waits for a person. */
 export function needsAfterShutdown(night: TeamNight): Need[] {
   const { team, status, ok, summary, unfinished, awaitingApproval } = night;
-  if (status !== 'shutdown') return [];
   const need = (kind: Need['kind'], title: string, detail: string, command: string): Need => {
     return {
       kind,
@@ -98,6 +97,9 @@ export function needsAfterShutdown(night: TeamNight): Need[] {
       command,
     };
   };
+  if (status === 'archived' && night.merged === false)
+    return [need('finished', 'is archived, but its work is not merged', summary, `drover swarm review ${team}`)];
+  if (status !== 'shutdown') return [];
   const needs: Need[] = [];
   if (unfinished.length > 0) needs.push(needOfUnfinished(team, unfinished, night.shutDownAt));
   if (awaitingApproval.length > 0)
