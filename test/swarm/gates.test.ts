@@ -57,6 +57,8 @@ test('only the watchdog accepts work, and a conflict that arose meanwhile goes b
   expect((await stored()).accepted).toBe(lab.git('rev-parse', 'main'));
   expect([(await judge('a')).status, (await judge('b')).status]).toEqual(['done', 'in_progress']);
   await expect(submit('b', { more: '' })).rejects.toThrow('conflicts with work that is already accepted, in: file');
+  const { sentBack } = await lab.json('report');
+  expect(sentBack).toMatchObject(Array(2).fill({ task: 'b', agent: 't-agent-2', gate: 'merge' }));
 });
 
 const NOT_BOTH = 'if test -f left -a -f right; then echo they clash; exit 1; fi';

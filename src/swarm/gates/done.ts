@@ -2,19 +2,19 @@ import { asCaller, checkFence } from '../../agents/caller.ts';
 import type { Context } from '../../agents/context.ts';
 import { wakeWatchdog } from '../../agents/wake.ts';
 import { getHost } from '../../store/hosts.ts';
-import { aboutTeam } from '../../store/journal.ts';
+import { aboutTeam, record } from '../../store/journal.ts';
 import { redact } from '../../store/redaction.ts';
 import type { Task } from '../../store/schema.ts';
 import type { Declared } from '../../store/tables/checks.ts';
 import { findLastBegun, getTask } from '../../store/tasks.ts';
 import { waitFor } from '../../system/clock.ts';
 import { plural, requireText } from '../../system/text.ts';
-import { apply } from '../tasks/apply.ts';
+import { apply, rejectionEntry } from '../tasks/apply.ts';
 import { localAssignment, scopedTeam, type TaskScope } from '../tasks/scope.ts';
 import { AGAIN, refusal } from '../workspace/claim.ts';
 import type { Assignment } from '../workspace/contract.ts';
 import { workspaceOf } from '../workspace/index.ts';
-import type { Candidate, Ruling } from './gate.ts';
+import type { Candidate, Gate, Ruling } from './gate.ts';
 import { changeGate, changesFiles, judgeSecrets } from './kinds/change.ts';
 import { mergeGate } from './kinds/merge.ts';
 import { resolutionGate } from './kinds/resolution.ts';
@@ -61,26 +61,35 @@ export async function finishTask(ctx: Context, scope: TaskScope, options: DoneOp
   throw refusal('it was handed in, and not accepted.', 'End your turn. You will be told why if it is still yours.');
 }
 
-/** The watchdog asks these gates again, but what shows already is told at once and costs no rejection. */
+/** The watchdog asks these gates again, but what shows already is told at once. It is journalled, but costs no rejection. */
 async function refuseAtOnce(ctx: Context, assignment: Assignment, noChanges: boolean): Promise<void> {
-  const { team, task } = assignment;
+  const { team, task, attempt } = assignment;
   const commit = task.commit ?? team.accepted;
   const work: Candidate = { ...assignment, tasks: [task], onto: team.accepted, commit, purpose: 'task' };
-  const refuseFor = (ruling: Ruling): void => {
-    if (ruling.kind === 'reject') throw refusal(`${ruling.why}.`, ...(ruling.evidence?.output?.split('\n') ?? []));
+  const journal = async ({ name }: Gate, ruling: Ruling & { kind: 'reject' }): Promise<void> => {
+    const entry = rejectionEntry(task, ruling.why, [{ gate: name, ...ruling }]);
+    await asCaller(ctx, (tx) => record(tx, aboutTeam(team, attempt.agent), entry));
   };
-  refuseFor(await resolutionGate.judge(ctx, work));
-  if (team.settings.reverted) refuseFor(await revertedGate.judge(ctx, work));
+  const ask = async (gate: Gate, judge = gate.judge): Promise<void> => {
+    const ruling = await judge(ctx, work);
+    if (ruling.kind !== 'reject') return;
+    await journal(gate, ruling);
+    throw refusal(`${ruling.why}.`, ...(ruling.evidence?.output?.split('\n') ?? []));
+  };
+  await ask(resolutionGate);
+  if (team.settings.reverted) await ask(revertedGate);
   if (task.commit === null) return;
   if (noChanges && (await changesFiles(work))) {
     const why = `you said --no-changes, but you have made ${plural(task.commits.length, 'commit')}.`;
     throw refusal(why, `Leave that flag out, and ${AGAIN}`);
   }
   // Commits that cancel out may still hold a secret.
-  if (isAsked(changeGate, team, task)) refuseFor(await (noChanges ? judgeSecrets : changeGate.judge)(ctx, work));
+  if (isAsked(changeGate, team, task)) await ask(changeGate, noChanges ? judgeSecrets : changeGate.judge);
   const merge = !noChanges && (await mergeGate.judge(ctx, work));
-  if (merge && merge.kind === 'reject')
+  if (merge && merge.kind === 'reject') {
+    await journal(mergeGate, merge);
     throw refusal(merge.why, `Run \`drover task sync\`, resolve the conflicts and commit, then ${AGAIN}`);
+  }
 }
 
 async function whatWasSaid(

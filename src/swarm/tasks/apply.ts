@@ -114,6 +114,11 @@ export function apply(ctx: Context, db: Db, subject: Task | Attempt, event: Task
   });
 }
 
+/** The journal entry for a hand-in that a gate has sent back. */
+export function rejectionEntry({ id }: Task, why: string, gates: unknown[]): NewEntry {
+  return { event: 'task-rejected', text: `task ${id} went back: ${why}`, detail: { task: id, gates } };
+}
+
 /** Adds tasks to a team that exists already. `describe` gives each one's journal entry. */
 export async function addToTeam(
   tx: Db,
@@ -180,11 +185,7 @@ async function effectsOf(ctx: Context, tx: Db, current: Current, event: TaskEven
       return {
         task: NO_WORK,
         attempt: { rejections: (attempt?.rejections ?? 0) + 1 },
-        entry: {
-          event: 'task-rejected',
-          text: `task ${task.id} went back: ${event.why}`,
-          detail: { gates: event.gates },
-        },
+        entry: rejectionEntry(task, event.why, event.gates),
         mail: `Task ${task.id} was not accepted: ${event.why}.\n\n${event.advice}`,
       };
     case 'released':
