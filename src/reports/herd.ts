@@ -10,6 +10,7 @@ import { gist } from './activity.ts';
 import { findNeeds, type Need, type Situation, type TeamWithTasks } from './needs.ts';
 import { readQuotas, teamSpending } from './spending.ts';
 import { describeAgents, freshAgents, type Reader, type Status, watchdogStatus } from './status.ts';
+import { readUnfinished } from './unfinished.ts';
 
 /** Everything as it stands now. Agents come in order: those in no team, then each team's leader and workers. */
 export interface Herd extends Status {
@@ -57,6 +58,12 @@ export async function readHerd(ctx: Reader, name?: string): Promise<Herd> {
     quotas: await readQuotas(db, agents),
     teams: await Promise.all(teams.map(async (team) => ({ ...progressOf(team), ...(await teamSpending(ctx, team)) }))),
   };
+}
+
+/** For `status` and `top`. The report and the dashboard say more about teams that were shut down, by themselves. */
+export async function readHerdWithUnfinished(ctx: Reader): Promise<Herd> {
+  const herd = await readHerd(ctx);
+  return { ...herd, needs: [...herd.needs, ...(await readUnfinished(ctx.db))] };
 }
 
 function progressOf({ name, held, verdict, tasks, merged = false }: TeamWithTasks): Omit<TeamProgress, keyof Spending> {

@@ -4,7 +4,7 @@ import { Box, type Instance, render, Text } from 'ink';
 import type { ReactElement } from 'react';
 import { type Context, openContext } from '../agents/context.ts';
 import { attachTo } from '../agents/observe/screen.ts';
-import { readHerd } from '../reports/herd.ts';
+import { readHerdWithUnfinished } from '../reports/herd.ts';
 import { type Terminal, terminalOf } from '../reports/terminal.ts';
 import { getAgent } from '../store/agents.ts';
 import { enclosingSocket } from '../system/tmux/server.ts';
@@ -68,7 +68,11 @@ async function watch(ctx: Context): Promise<void> {
     await attachTo(ctx, agent).finally(() => stopping.signal.aborted || ink || open());
     return '';
   };
-  const session = new Session(ctx, await readHerd(ctx), { draw: () => ink?.rerender(view()), quit, attach });
+  const session = new Session(ctx, await readHerdWithUnfinished(ctx), {
+    draw: () => ink?.rerender(view()),
+    quit,
+    attach,
+  });
 
   const onKey = (_: string, key: Key): void => session.press(key);
   // A terminal rewraps what it shows, so no line is any longer where Ink left it.

@@ -5,7 +5,7 @@ import { describeAnswer, isRefusal, type Reply } from '../agents/dialogs/choices
 import { restartAgent, stopOrFail } from '../agents/lifecycle/lifecycle.ts';
 import { sendMessages } from '../mail/mailbox.ts';
 import { matches } from '../reports/activity.ts';
-import { type Herd, readHerd } from '../reports/herd.ts';
+import { type Herd, readHerdWithUnfinished } from '../reports/herd.ts';
 import { type OpenDialog, readDialog, readScreen, type Screen } from '../reports/live.ts';
 import type { AgentStatus } from '../reports/status.ts';
 import { messageOf } from '../system/errors.ts';
@@ -81,7 +81,7 @@ export class Session {
 
   async #read(): Promise<void> {
     try {
-      this.herd = await readHerd(this.#ctx);
+      this.herd = await readHerdWithUnfinished(this.#ctx);
       this.#selected ??= this.selected?.name ?? null;
       const name = this.selected?.name;
       this.screen = name === undefined ? undefined : await readScreen(this.#ctx, name);

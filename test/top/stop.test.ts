@@ -6,6 +6,8 @@ import { updateHost } from '../../src/store/hosts.ts';
 import { Session } from '../../src/top/session.ts';
 import { openLab } from '../support/lab.ts';
 import { seedAgent } from '../support/night.ts';
+import { openQuickLab } from '../support/quick-lab.ts';
+import { stepTeam } from '../support/stored-team.ts';
 
 test('a stop that leaves a process alive is shown as a failure', async () => {
   // No process that a test can start outlives SIGKILL.
@@ -20,4 +22,13 @@ test('a stop that leaves a process alive is shown as a failure', async () => {
   for (const sequence of 'xy') session.press({ sequence });
   await session.finish();
   expect(session.notice).toMatchObject({ failed: true, text: expect.stringContaining('would not end: 4242') });
+});
+
+test('a team that is shut down meanwhile is shown with its unfinished tasks', async () => {
+  const lab = await openQuickLab();
+  const { ctx } = await stepTeam(lab, ['a'], { workers: 1 });
+  const session = new Session(ctx, await readHerd(ctx), { draw() {}, quit() {}, attach: async () => '' });
+  await lab.ok('swarm', 'shutdown', 't');
+  await session.refresh();
+  expect(session.herd.needs).toMatchObject([{ kind: 'unfinished', command: 'drover swarm resume t' }]);
 });

@@ -1,9 +1,8 @@
 import { Option } from 'commander';
-import { readHerd } from '../../reports/herd.ts';
+import { readHerd, readHerdWithUnfinished } from '../../reports/herd.ts';
 import type { OpenDialog } from '../../reports/live.ts';
 import { type AgentStatus, type Reader, readStatus } from '../../reports/status.ts';
 import { herdLine, herdTable } from '../../reports/tables.ts';
-import { readUnfinished } from '../../reports/unfinished.ts';
 import { commandReader } from '../context.ts';
 import type { Command } from '../define.ts';
 import { type JsonOption, print, printStyled, report } from '../output.ts';
@@ -20,8 +19,7 @@ export function define(command: Command): void {
         const dialog = name && (await dialogOf(reader, status.agents));
         return report(options, dialog ? { ...status, agents: [{ ...status.agents[0], dialog }] } : status, '');
       }
-      const herd = await readHerd(reader, name);
-      if (name === undefined) herd.needs.push(...(await readUnfinished(reader.db)));
+      const herd = await (name === undefined ? readHerdWithUnfinished(reader) : readHerd(reader, name));
       if (options.line) return print(herdLine(herd));
       printStyled((terminal) => herdTable(herd, terminal, Date.now()));
       const dialog = name && (await dialogOf(reader, herd.agents));
