@@ -102,8 +102,14 @@ function dialogLayout(rows: readonly Row[]): Layout {
   const end = hasMenu ? menu.top : rows.length;
   const afterEntry = lastMatch(rows, ENTRY, end) + 1;
   const heading = rows.findIndex((row, index) => index >= afterEntry && index < end && isHeading(row));
-  const top = heading < 0 ? afterEntry : heading;
+  const top = heading < 0 ? Math.max(afterEntry, afterLogo(rows)) : heading;
   return { ...NO_PARTS, transcript: rows.slice(0, top), dialog: readQuestion(rows.slice(top), width, readAsked) };
+}
+
+/** The sign-in menu is under a logo of Braille dots. That moves, so it would make a new dialog of every frame. */
+function afterLogo(rows: readonly Row[]): number {
+  const first = rows.findIndex((row) => /[^\s\u2800-\u28ff]/.test(row.text));
+  return rows[first]?.text.startsWith('  Welcome to Codex') ? first : 0;
 }
 
 function isHeading(row: Row): boolean {

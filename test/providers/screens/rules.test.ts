@@ -152,3 +152,9 @@ test.each(['⊷', '✓'])(
     expect(read(geminiScreen, ...box)).toMatchObject({ state: 'working', composer: null });
   },
 );
+
+test("Codex's sign-in menu is one dialog, however its logo turns", () => {
+  const { reader, capture } = fixture('codex/blocked--login--120x40');
+  for (const logo of ['    ⢀⣠⣤⣤⡀\n   ⢠⣾⣿⣿⣧', '     ⣀⣀\n  ⣴⣿⠟ ⠙⣿'])
+    expect(read(reader, logo, capture.ansi).dialog?.text).toMatch(/^Welcome to Codex/);
+});
