@@ -7,6 +7,7 @@ import { describePushing } from '../../../swarm/tasks/following.ts';
 import type { Blueprint } from '../../../swarm/team/blueprint.ts';
 import type { Preview } from '../../../swarm/team/preview.ts';
 import { workspaceOf } from '../../../swarm/workspace/index.ts';
+import { localTime } from '../../../system/clock.ts';
 import { listSome, oneLine, plural, present } from '../../../system/text.ts';
 import { columns } from '../../output.ts';
 
@@ -43,7 +44,7 @@ export function describeCreated({ team, tasks, understood, members }: Blueprint,
     !!settings.gatesOff?.length && ['Gates off', settings.gatesOff.join(', ')],
     ...tasks.flatMap(({ id, terms }) => describeTerms(terms).map((line) => [`Task ${id}`, line])),
     pushes !== null && ['Pushes', pushes],
-    settings.until !== null && ['Until', new Date(settings.until).toLocaleString()],
+    settings.until !== null && ['Until', localTime(settings.until)],
     hasBudget(settings) && ['Spending', describeBudgets(settings)],
     settings.payer !== undefined && ['Paid by', `the budget of ${settings.payer}`],
     Boolean(settings.member.reserve) && ['Reserve', `${settings.member.reserve}% of each window of a subscription`],
