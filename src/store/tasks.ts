@@ -1,6 +1,6 @@
-import { sql } from 'kysely';
+import { type SelectQueryBuilder, sql } from 'kysely';
 import { DroverError } from '../system/errors.ts';
-import type { Attempt, Db, Task } from './schema.ts';
+import type { Attempt, Db, Schema, Task } from './schema.ts';
 
 /** Keeps one insert below every engine's limit on parameters. */
 const INSERT_BATCH = 500;
@@ -10,6 +10,16 @@ export async function listTasks(db: Db, team: string, ids?: readonly string[]): 
   if (ids?.length === 0) return [];
   const all = db.selectFrom('tasks').selectAll().where('team', '=', team).orderBy('position');
   return (ids ? all.where('id', 'in', ids) : all).execute();
+}
+
+/** The commits that the team's tasks have handed in. */
+export async function listClaimedCommits(db: Db, team: string): Promise<string[]> {
+  const rows = db
+    .selectFrom('tasks')
+    .select('commits')
+    .where('team', '=', team)
+    .where('commits', '<>', sql.lit<never>('[]'));
+  return (await rows.execute()).flatMap(({ commits }) => commits);
 }
 
 export async function getTask(db: Db, team: string, id: string): Promise<Task> {
@@ -99,9 +109,18 @@ export async function earlierAttempts(db: Db, { id, team, task }: Attempt): Prom
 
 /** The newest attempt that reached the worker, or the newest `before` the one with that id. */
 export function findLastBegun(db: Db, team: string, worker: string, before?: number): Promise<Attempt | undefined> {
-  const own = db.selectFrom('attempts').selectAll().where('team', '=', team).where('agent', '=', worker);
-  const begun = own.where('startCommit', 'is not', null).orderBy('id', 'desc').limit(1);
+  const begun = begunBy(db, team, worker).orderBy('id', 'desc').limit(1);
   return (before === undefined ? begun : begun.where('id', '<', before)).executeTakeFirst();
+}
+
+/** The next attempt after this one that reached the same worker. */
+export function findNextBegun(db: Db, { id, team, agent }: Attempt): Promise<Attempt | undefined> {
+  return begunBy(db, team, agent).where('id', '>', id).orderBy('id').limit(1).executeTakeFirst();
+}
+
+function begunBy(db: Db, team: string, agent: string): SelectQueryBuilder<Schema, 'attempts', Attempt> {
+  const own = db.selectFrom('attempts').selectAll().where('team', '=', team).where('agent', '=', agent);
+  return own.where('startCommit', 'is not', null);
 }
 
 /** Notes that the work of an abandoned attempt has been saved after all. */

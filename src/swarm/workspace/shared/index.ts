@@ -1,6 +1,6 @@
 import type { Context } from '../../../agents/context.ts';
 import { lastRevert, revertedCommits } from '../../../store/reverts.ts';
-import { listAttempts, listTasks } from '../../../store/tasks.ts';
+import { findNextBegun, listAttempts, listClaimedCommits } from '../../../store/tasks.ts';
 import { DroverError } from '../../../system/errors.ts';
 import { currentBranch, git, resolveCommit, runAt, uncommittedFiles } from '../../../system/git.ts';
 import { oneLine } from '../../../system/text.ts';
@@ -62,7 +62,7 @@ async function bringIn(_ctx: Context, { team, task }: Assignment): Promise<Broug
 
 /** On a shared branch, a task's commits are those that the reflog gives to each of its workers while they had it. */
 async function takeOut(ctx: Context, { team, attempt }: Assignment, noChanges: boolean): Promise<Work> {
-  const [tasks, history] = [await listTasks(ctx.db, team.name), await listAttempts(ctx.db, team.name)];
+  const attempts = await listAttempts(ctx.db, team.name, [attempt.task]);
   const branch = await currentBranch(team.repo);
   if (branch !== team.baseBranch) {
     throw refusal(
@@ -73,12 +73,11 @@ async function takeOut(ctx: Context, { team, attempt }: Assignment, noChanges: b
   // Read before the reflog, or a commit that another worker makes meanwhile would seem to have no maker.
   const head = await git(team.repo, ['rev-parse', 'HEAD']);
   const makers = await readMakers(team.repo);
-  const claimed = new Set([...tasks.flatMap(({ commits }) => commits), ...revertedCommits(team)]);
-  const begun = history.filter(({ startCommit }) => startCommit !== null);
+  const claimed = new Set([...(await listClaimedCommits(ctx.db, team.name)), ...revertedCommits(team)]);
   const own = new Set<string>();
   let unnamed = false;
-  for (const each of begun.filter(({ task }) => task === attempt.task)) {
-    const next = begun.find(({ agent, id }) => agent === each.agent && id > each.id);
+  for (const each of attempts.filter(({ startCommit }) => startCommit !== null)) {
+    const next = await findNextBegun(ctx.db, each);
     for (const commit of await commitsBetween(team.repo, each.startCommit ?? head, next?.startCommit ?? head)) {
       const maker = makers.get(commit) ?? '';
       if (maker === each.agent && !claimed.has(commit)) own.add(commit);
