@@ -78,7 +78,10 @@ async function catchUp<Row>(tx: Db, team: string, list: List<Row>, kept: Kept<Ro
   const { seq } = later.at(-1) ?? first;
   const changed = new Set(later.filter((each) => each.team === team).map(({ task }) => task));
   if (changed.size === 0) return { seq, rows: kept.rows };
-  const unchanged = kept.rows.filter((row) => !changed.has(list.taskOf(row)));
-  const rows = unchanged.concat(await list.read(tx, team, [...changed]));
-  return { seq, rows: rows.sort((a, b) => list.placeOf(a) - list.placeOf(b)) };
+  const rows = kept.rows.filter((row) => !changed.has(list.taskOf(row)));
+  for (const row of await list.read(tx, team, [...changed])) {
+    const place = list.placeOf(row);
+    rows.splice(rows.findLastIndex((each) => list.placeOf(each) <= place) + 1, 0, row);
+  }
+  return { seq, rows };
 }

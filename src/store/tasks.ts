@@ -18,7 +18,7 @@ export async function listClaimedCommits(db: Db, team: string): Promise<string[]
     .selectFrom('tasks')
     .select('commits')
     .where('team', '=', team)
-    .where('commits', '<>', sql.lit<never>('[]'));
+    .where('commits', '<>', sql<string[]>`'[]'`);
   return (await rows.execute()).flatMap(({ commits }) => commits);
 }
 

@@ -71,10 +71,10 @@ export function lastBegun(history: readonly Attempt[], worker: string): Attempt 
 
 /** Whether the worker lost its last task, and has mail to deal with before its worktree is cleared for the next. */
 export function mayGoBack(worker: Agent, history: readonly Attempt[], mail: readonly Message[]): boolean {
-  const last = lastBegun(history, worker.name);
-  if (last?.phase !== 'ended' || last.outcome === 'done') return false;
   // A notice only tells it that the task is lost, so that starts no work.
-  return mail.some(({ recipient, type }) => recipient === worker.name && type !== 'notice');
+  if (!mail.some(({ recipient, type }) => recipient === worker.name && type !== 'notice')) return false;
+  const last = lastBegun(history, worker.name);
+  return last?.phase === 'ended' && last.outcome !== 'done';
 }
 
 /**

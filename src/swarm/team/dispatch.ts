@@ -35,8 +35,9 @@ export function pairUp(
   const free = members.filter((agent) => isFree(agent) && !open.some((attempt) => attempt.agent === agent.name));
   const pairs: [Task, Agent][] = [];
   const ready = free.length > 0 ? readyTasks(tasks) : [];
+  const merges = ready.filter(({ terms }) => terms?.brings);
   // A merge only gets harder while other work piles up.
-  for (const task of ready.toSorted((a, b) => Number(!a.terms?.brings) - Number(!b.terms?.brings))) {
+  for (const task of merges.length > 0 ? new Set([...merges, ...ready]) : ready) {
     if (open.some((attempt) => attempt.task === task.id)) continue;
     // The worker that asked a question gets its answer; a task that was taken away goes to another if there is one.
     const last = history.findLast((attempt) => attempt.task === task.id);
