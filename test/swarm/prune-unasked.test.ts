@@ -6,10 +6,12 @@ import { readHistory } from '../../src/reports/timeline.ts';
 import { record } from '../../src/store/journal.ts';
 import { addMessage } from '../../src/store/messages.ts';
 import { changePullRequest, changeSettings, getTeam } from '../../src/store/teams.ts';
+import { storeNewTeam } from '../../src/swarm/team/create.ts';
 import { workspaceOf } from '../../src/swarm/workspace/index.ts';
 import { watchdogLogPath } from '../../src/system/daemon.ts';
 import { pruneOld } from '../../src/watchdog/duties/prune.ts';
 import { storeAgent } from '../store/contract.ts';
+import { drawTeam } from '../support/new-team.ts';
 import { refsOf, teamToPrune } from '../support/pruning.ts';
 import { openQuickLab } from '../support/quick-lab.ts';
 import { addRemote, PR_URL } from '../support/scripted-gh.ts';
@@ -212,4 +214,22 @@ test("the copy of a stash stays for its untracked files, though the base has the
   await pruneIn(31, ctx);
   expect((await getTeam(lab.db, 't')).settings.pruned).toBeDefined();
   expect(lab.git('show', 'refs/drover/t/checkout-stash-0^3:untracked')).toBe('mine');
+});
+
+test('a partly merged team can still be merged, and a new team of its name is left alone', rare, async () => {
+  const { lab, ctx, ...team } = await teamToPrune({ workers: 2 });
+  lab.git('merge', '--quiet', await team.accept('a', 1, { a: 'a\n' }));
+  await team.accept('b', 2, { b: 'b\n' });
+  await team.archive();
+  await storeNewTeam(ctx, await drawTeam(lab, ctx, { workers: 1 }));
+  lab.git('update-ref', 'refs/drover/t/attempt-1', 'HEAD');
+  const { name } = await lab.db.selectFrom('teams').select('name').where('name', '!=', 't').executeTakeFirstOrThrow();
+  const all = refsOf(lab);
+  await pruneIn(31, ctx);
+  expect(refsOf(lab)).toEqual(all);
+  await lab.ok('swarm', 'merge-worktrees', name);
+  expect(lab.read('b')).toBe('b\n');
+  await pruneIn(39, ctx);
+  expect(team.names().filter((ref) => ref.startsWith(`refs/drover/${name}/`))).toEqual([]);
+  expect(team.names()).toContain('refs/drover/t/attempt-1');
 });
