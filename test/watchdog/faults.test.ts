@@ -56,6 +56,16 @@ test.each([
   },
 );
 
+test('after a logout, a message from a person is a try at once', { tags: 'rare' }, async () => {
+  let reply: Reply = { kind: 'fail', error: 'auth' };
+  const lab = await openQuickLab({ script: () => reply, timings: { tick: '1h' } });
+  await lab.spawn('a', '--prompt', 'Do the work');
+  await lab.journalled('account');
+  reply = FINE;
+  await lab.ok('send', 'a', 'I have logged in', '--wait', '60s');
+  expect(await events(lab, 'nudge')).toHaveLength(1);
+});
+
 test('a capped agent has its mail held, is woken once at the reset, and waits again if it is still capped', async () => {
   const resets: number[] = [];
   const early: string[] = [];

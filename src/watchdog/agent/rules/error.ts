@@ -53,7 +53,7 @@ function retryPassingError(plan: Planner): void {
     history.continues = [...continues, now];
 }
 
-/** Only a person can log in or pay. Meanwhile one agent tries each tick, and its success releases the rest. */
+/** Only a person can log in or pay. Meanwhile one agent tries each tick, or when they write to it. Its success releases the rest. */
 function waitForAccount(plan: Planner, evidence: LiveEvidence): void {
   const { agent, situation, verdict } = plan;
   const { fault } = openFault(plan, 'account');
@@ -66,7 +66,7 @@ function waitForAccount(plan: Planner, evidence: LiveEvidence): void {
   const hasWork = wasAsked || agent.slot || situation.duty || situation.mail.length > 0;
   const why = 'Your last turn failed for want of a login or credit, which may have been put right.';
   if (!hasWork) return;
-  if (isReleased(plan, fault)) tryAgain(plan, fault, why);
+  if (isReleased(plan, fault) || isAskedAgain(plan)) tryAgain(plan, fault, why);
   else tryForAll(plan, fault, plan.timings.tick, why);
 }
 
@@ -91,10 +91,7 @@ function tryForAll(plan: Planner, fault: Fault, delay: number, why: string): voi
   const { now, timings } = plan;
   const others = peerFaults(plan, fault.kind);
   const all = [fault, ...others];
-  if (all.some(({ spent }) => spent)) {
-    if (fault.kind === 'account' && isAskedAgain(plan)) tryAgain(plan, fault, why);
-    return;
-  }
+  if (all.some(({ spent }) => spent)) return;
   const tried = all.filter(({ tries }) => tries > 0);
   const last =
     tried.length > 0 ? Math.max(...tried.map(({ at }) => Math.min(at, now))) : Math.min(...all.map(({ at }) => at));

@@ -44,7 +44,7 @@ export function peerFaults(plan: Planner, kind: Fault['kind']): Fault[] {
   return faults.filter((fault): fault is Fault => fault?.kind === kind && !(fault.spent && fault.at < since));
 }
 
-/** Once a budget is spent, each message from a person buys one more try. Their mail would be held for ever otherwise. */
+/** Each message from a person buys one more try. Otherwise it would be held until the next, or for ever after the last. */
 export function isAskedAgain({ situation, history }: Planner): boolean {
   return situation.mail.some(({ sender, createdAt }) => sender === PERSON && createdAt > (history.wokenAt ?? 0));
 }
