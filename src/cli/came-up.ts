@@ -1,10 +1,14 @@
+import { homedir } from 'node:os';
 import type { Context } from '../agents/context.ts';
+import { inheritedEnvironment } from '../agents/launch/environment.ts';
+import type { Environment } from '../providers/provider.ts';
 import { watchdogStatus } from '../reports/status.ts';
 import { folderRisks, foldersOf, macRisks } from '../setup/macos.ts';
 import { listAgents } from '../store/agents.ts';
 import type { Agent } from '../store/schema.ts';
 import { openHome } from '../system/home.ts';
 import { logoutRisk } from '../system/logout.ts';
+import { run } from '../system/run.ts';
 import { explainOption, remedyFor } from '../system/tmux/unattached.ts';
 import { notice } from './output.ts';
 
@@ -14,6 +18,23 @@ export function describeCameUp({ name, state, reason }: Pick<Agent, 'name' | 'st
   if (state === 'idle' || state === 'working') return line;
   const answer = state === 'blocked' ? `\n  Answer it:  drover answer ${name} LABEL` : '';
   return `${line}\n  See it:     drover peek ${name}${answer}`;
+}
+
+/** Says so if a program has no login. One that starts without would show it only once the person has left. */
+export async function warnOfNoLogin(ctx: Context, members: readonly Agent[], callerEnv: Environment): Promise<void> {
+  const here = members.filter(({ host }) => host === ctx.home.host);
+  for (const agent of new Map(here.map((each) => [each.provider, each])).values()) {
+    const provider = ctx.provider(agent.provider);
+    const { title, program, loginCheck } = provider;
+    if (!loginCheck || program === null) continue;
+    // Not in the project, whose settings could run a command outside the sandbox.
+    const options = { cwd: homedir(), env: inheritedEnvironment(callerEnv, provider, agent.spec), timeoutMs: 10_000 };
+    const said = await run(program, loginCheck.args, options).catch(() => null);
+    if (!said || !loginCheck.lacking.test(said.stdout)) continue;
+    // A member that started with no login does not notice one that comes later.
+    const remedy = `Run ${program} and log in. Then create the team again, after: drover swarm archive ${agent.team}`;
+    warnOf([{ problem: `${title} says that it is not logged in, so it can do no work.`, remedy }]);
+  }
 }
 
 /** Says so, while the person is still there, if detaching or logging out would end this agent, or macOS would hinder it. */

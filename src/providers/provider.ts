@@ -39,6 +39,8 @@ export interface Provider {
   configuredModel?(spec: { args: readonly string[]; cwd: string }, env: Environment): string | undefined;
   /** Two that start at the same moment can fail. */
   startsAlone?: true;
+  /** A command of the program's that spends nothing, and what it prints if there is no login. */
+  loginCheck?: { args: readonly string[]; lacking: RegExp };
   screen: ScreenReader;
   launch(request: LaunchRequest): Promise<Launch>;
   /** What the program's own files say. It runs at every look, so it must be cheap; a missing file is no error. */

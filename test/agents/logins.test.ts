@@ -86,3 +86,12 @@ test.each(Object.entries(LOGINS))(
     await renew({ a: confined, b: confined, owner: ['--cwd', lab.dir] });
   },
 );
+
+test('`swarm create` says so when Claude Code has no login', async () => {
+  const lab = await openLab({ providers: ['claude'] });
+  delete lab.env.ANTHROPIC_API_KEY;
+  const plan = lab.write('../plan.md', '- [ ] a: Write a\n');
+  const flags = ['--name', 't', '--agents', '1', '--provider', 'claude', '--isolation', 'worktree'];
+  const { stderr } = await lab.run('swarm', 'create', '--plan', plan, ...flags);
+  expect(stderr).toMatch(/Claude Code says that it is not logged in.*Run claude and log in/s);
+});

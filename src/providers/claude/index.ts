@@ -19,6 +19,7 @@ export const claude: Provider = {
   program: 'claude',
   testedVersion: '2.1.358',
   modelAliases: /^(default|best|opus(plan)?|sonnet|haiku|fable)(\[1m])?$/,
+  loginCheck: { args: ['auth', 'status'], lacking: /"loggedIn": *false/ },
   screen: claudeScreen,
   launch,
   readRecords,

@@ -13,7 +13,7 @@ import { teamDir } from '../../../system/home.ts';
 import { defaultSocket } from '../../../system/tmux/server.ts';
 import { type AgentOptions, addAgentOptions, specChanges } from '../../agent-options.ts';
 import { budgetsOf } from '../../budget-options.ts';
-import { describeCameUp, warnOfLogout } from '../../came-up.ts';
+import { describeCameUp, warnOfLogout, warnOfNoLogin } from '../../came-up.ts';
 import type { Command } from '../../define.ts';
 import {
   commaList,
@@ -188,6 +188,7 @@ async function create(ctx: Context, command: Command, options: Options): Promise
     warnings: blueprint.warnings,
   };
   report(options, made, describeCreated(blueprint, made.dir));
+  await warnOfNoLogin(ctx, members, request.env);
   if (questions && blueprint.team.settings.verifyCommand !== null) await followBaseline(ctx, blueprint.team);
 }
 
