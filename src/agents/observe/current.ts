@@ -1,6 +1,6 @@
-import { recent } from '../../providers/shared/recent.ts';
 import { getHost } from '../../store/hosts.ts';
 import type { Agent, AgentState } from '../../store/schema.ts';
+import { recent } from '../../system/recent.ts';
 import { setDiedAt } from '../../system/tmux/open.ts';
 import { listPanes, type Pane } from '../../system/tmux/panes.ts';
 import type { Context } from '../context.ts';

@@ -1,6 +1,5 @@
 import type { Environment, RecordSource } from '../../providers/provider.ts';
 import { readScreen } from '../../providers/screens/rules.ts';
-import { keepOnly } from '../../providers/shared/recent.ts';
 import { findAgent } from '../../store/agents.ts';
 import type { Agent, Placement } from '../../store/schema.ts';
 import { isElsewhere } from '../../store/sharing.ts';
@@ -9,6 +8,7 @@ import { messageOf } from '../../system/errors.ts';
 import { agentDir } from '../../system/home.ts';
 import { type ProcessInfo, processTable } from '../../system/process-table.ts';
 import { family, isAlive, isInteractiveShell, startedBeforeBoot } from '../../system/processes.ts';
+import { keepOnly } from '../../system/recent.ts';
 import { signal } from '../../system/run.ts';
 import { countControlKeys } from '../../system/tmux/control-keys.ts';
 import { capturePane, type Frame, listPanes, type Pane } from '../../system/tmux/panes.ts';

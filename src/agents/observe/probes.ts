@@ -1,6 +1,6 @@
-import { keepOnly } from '../../providers/shared/recent.ts';
 import { aboutAgent, record } from '../../store/journal.ts';
 import type { Agent } from '../../store/schema.ts';
+import { keepOnly } from '../../system/recent.ts';
 import { listPanes, type Pane } from '../../system/tmux/panes.ts';
 import type { Context } from '../context.ts';
 import { loadEnvironment } from '../launch/environment.ts';

@@ -1,7 +1,7 @@
 import type { Records } from '../../providers/provider.ts';
-import { recent } from '../../providers/shared/recent.ts';
 import type { Agent, Db, UsageRow } from '../../store/schema.ts';
 import { addUsage } from '../../store/usage.ts';
+import { recent } from '../../system/recent.ts';
 import { readShares, shareAt } from './shares.ts';
 
 const HOUR_MS = 3_600_000;

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { innerPid, startTicks } from '../../system/process-table.ts';
+import { recent } from '../../system/recent.ts';
 import { type Call, callOf } from '../calls.ts';
 import type { Environment, RecordSource, Records, Turn } from '../provider.ts';
 import type { ErrorKind } from '../screens/reading.ts';
@@ -7,7 +8,6 @@ import { isSinceLaunch, UUID } from '../shared/command-line.ts';
 import { findInFolders, firstExisting, inHome, physicalPath, readJson, transcriptsIn } from '../shared/files.ts';
 import { contentAt, listAt, numberAt, textAt, timeAt, valueAt } from '../shared/json.ts';
 import { asAgentSees } from '../shared/program-folder.ts';
-import { recent } from '../shared/recent.ts';
 import { cappedTurn, type Entry, failedTurn, Transcripts, userEntry } from '../shared/transcript.ts';
 
 const STATUSES: Record<string, Records> = {

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
+import { recent } from '../../system/recent.ts';
 import type { Call } from '../calls.ts';
 import type { Environment, RecordSource, Records } from '../provider.ts';
 import { firstExisting, inHome, lastWritten, listFolder } from '../shared/files.ts';
 import { parseJson, textAt } from '../shared/json.ts';
 import { firstLine } from '../shared/lines.ts';
 import { openFiles, ROUTINE_AGE_MS } from '../shared/open-files.ts';
-import { recent } from '../shared/recent.ts';
 import { transcripts } from './transcript.ts';
 
 /** Codex calls a transcript a rollout. It picks the id itself, and holds the file open from the first prompt on. */

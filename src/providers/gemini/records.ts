@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
+import { recent } from '../../system/recent.ts';
 import type { Call } from '../calls.ts';
 import type { Environment, Launch, RecordSource, Records } from '../provider.ts';
 import { isSinceLaunch, type SavedState } from '../shared/command-line.ts';
 import { fileAt, inHome, lastWritten, physicalPath, readJson, transcriptsIn } from '../shared/files.ts';
 import { formatJson, isObject, objectAt, parseJson, textAt } from '../shared/json.ts';
 import { firstLine } from '../shared/lines.ts';
-import { recent } from '../shared/recent.ts';
 import { hasLine } from '../shared/transcript.ts';
 import { hasHistory, isContext, transcripts } from './transcript.ts';
 

@@ -1,8 +1,8 @@
+import { recent } from '../../system/recent.ts';
 import { CallLog } from '../call-log/log.ts';
 import type { FinishedCall } from '../calls.ts';
 import type { RecordSource } from '../provider.ts';
 import { numberAt, parseJson, textAt, valueAt } from '../shared/json.ts';
-import { recent } from '../shared/recent.ts';
 import { query } from './database.ts';
 
 /** The newest finished calls of a session and its subagents. A row of the very time that was last read comes again. */

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
+import { recent } from '../../system/recent.ts';
 import type { Call } from '../calls.ts';
 import type { RecordSource, Records } from '../provider.ts';
 import { fileAt } from '../shared/files.ts';
 import { linesFromEnd } from '../shared/lines.ts';
 import { asAgentSees } from '../shared/program-folder.ts';
-import { recent } from '../shared/recent.ts';
 import { dataFolder, hasHeard, mainSessions, readSession, runningCalls } from './database.ts';
 
 /** Written anew for each launch, so its time says where in the log that launch begins. OpenCode rewrites its config. */

@@ -1,7 +1,7 @@
+import { recent } from '../../system/recent.ts';
 import { fileAt } from './files.ts';
 import { parseJson } from './json.ts';
 import { linesFrom } from './lines.ts';
-import { recent } from './recent.ts';
 
 interface Position<State> {
   inode: number;

@@ -1,8 +1,8 @@
 import { readlinkSync } from 'node:fs';
 import { USES_PS } from '../../system/process-table.ts';
+import { recent } from '../../system/recent.ts';
 import { run } from '../../system/run.ts';
 import { namesIn, unlessMissing } from './files.ts';
-import { recent } from './recent.ts';
 
 /** How old a listing a routine look accepts where each one costs a run of `lsof`. */
 export const ROUTINE_AGE_MS = 5000;

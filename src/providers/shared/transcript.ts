@@ -1,3 +1,4 @@
+import { recent } from '../../system/recent.ts';
 import type { Call } from '../calls.ts';
 import type { Records, Turn } from '../provider.ts';
 import { CAP } from '../screens/common-rules.ts';
@@ -7,7 +8,6 @@ import type { SavedState } from './command-line.ts';
 import { fileAt } from './files.ts';
 import { parseJson } from './json.ts';
 import { linesFromEnd } from './lines.ts';
-import { recent } from './recent.ts';
 
 /** What one row of a transcript means. */
 export interface Entry {

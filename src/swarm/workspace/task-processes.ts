@@ -1,6 +1,5 @@
 import type { Context } from '../../agents/context.ts';
 import { findCommands } from '../../agents/observe/running-commands.ts';
-import { recent } from '../../providers/shared/recent.ts';
 import { findAgent } from '../../store/agents.ts';
 import { aboutAgent, type NewEntry, record } from '../../store/journal.ts';
 import { operating } from '../../store/operator.ts';
@@ -8,6 +7,7 @@ import type { Agent, Attempt, Team } from '../../store/schema.ts';
 import { findLastBegun } from '../../store/tasks.ts';
 import { waitFor } from '../../system/clock.ts';
 import { describeProcesses, endProcesses, isAlive } from '../../system/processes.ts';
+import { recent } from '../../system/recent.ts';
 import { workspaceOf } from './index.ts';
 
 // What a task leaves running would write into the next task's commit, so it ends with its task.

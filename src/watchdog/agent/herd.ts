@@ -1,8 +1,8 @@
 import type { Context } from '../../agents/context.ts';
 import { settle } from '../../agents/lifecycle/settle.ts';
-import { keepOnly } from '../../providers/shared/recent.ts';
 import { isOperatedOn } from '../../store/operator.ts';
 import type { Agent } from '../../store/schema.ts';
+import { keepOnly } from '../../system/recent.ts';
 import { listPanes, type Pane } from '../../system/tmux/panes.ts';
 import type { Jobs } from '../jobs.ts';
 import type { World, WorldReader } from '../world.ts';

@@ -1,6 +1,6 @@
-import { keepOnly } from '../../providers/shared/recent.ts';
 import type { Agent } from '../../store/schema.ts';
 import { awaitsPlan } from '../../store/teams.ts';
+import { keepOnly } from '../../system/recent.ts';
 import type { Pane } from '../../system/tmux/panes.ts';
 import type { World } from '../world.ts';
 import { modeOf } from './situation.ts';

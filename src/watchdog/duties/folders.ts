@@ -1,7 +1,7 @@
 import type { Context } from '../../agents/context.ts';
-import { keepOnly } from '../../providers/shared/recent.ts';
 import type { Team } from '../../store/schema.ts';
 import { writeFolder } from '../../swarm/team/folder.ts';
+import { keepOnly } from '../../system/recent.ts';
 import { tryEach } from '../jobs.ts';
 import type { PeriodicDuty, World } from '../world.ts';
 

@@ -1,7 +1,7 @@
 import type { Context } from '../../agents/context.ts';
-import { keepOnly } from '../../providers/shared/recent.ts';
 import type { Agent } from '../../store/schema.ts';
 import { parentsOfOpenRows, sweepSubagents } from '../../subagents/sweep.ts';
+import { keepOnly } from '../../system/recent.ts';
 import type { Watch } from '../agent/situation.ts';
 import { tryEach } from '../jobs.ts';
 import type { PeriodicDuty, World } from '../world.ts';

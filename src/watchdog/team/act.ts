@@ -1,5 +1,4 @@
 import type { Context } from '../../agents/context.ts';
-import { recent } from '../../providers/shared/recent.ts';
 import { aboutTeam, record } from '../../store/journal.ts';
 import { isOperatedOn, operating } from '../../store/operator.ts';
 import { redact } from '../../store/redaction.ts';
@@ -33,6 +32,7 @@ import { stopMembers } from '../../swarm/team/shutdown.ts';
 import { endFinishedTasks, endTaskProcesses } from '../../swarm/workspace/task-processes.ts';
 import { isPassing, messageOf } from '../../system/errors.ts';
 import { isAlive } from '../../system/processes.ts';
+import { recent } from '../../system/recent.ts';
 import { oneLine } from '../../system/text.ts';
 import { needsWatching } from '../agent/schedule.ts';
 import type { Jobs } from '../jobs.ts';

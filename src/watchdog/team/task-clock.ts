@@ -1,5 +1,5 @@
-import { keepOnly } from '../../providers/shared/recent.ts';
 import type { Attempt, Db } from '../../store/schema.ts';
+import { keepOnly } from '../../system/recent.ts';
 
 /** Excused time is stored in pieces of this size, so that a long cap is not a write every moment. */
 const STORE_EVERY_MS = 10_000;

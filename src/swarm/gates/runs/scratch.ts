@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import type { Context } from '../../../agents/context.ts';
-import { recent } from '../../../providers/shared/recent.ts';
 import { redact } from '../../../store/redaction.ts';
 import type { Team } from '../../../store/schema.ts';
 import { LAUNCH_MARK } from '../../../system/environment.ts';
 import { endProcesses, findOwned } from '../../../system/processes.ts';
+import { recent } from '../../../system/recent.ts';
 import type { Check } from '../../workspace/commands/project-command.ts';
 import { copyCaches, type RunPlace } from '../../workspace/commands/sandbox.ts';
 import { setUpWorkspace } from '../../workspace/commands/set-up.ts';

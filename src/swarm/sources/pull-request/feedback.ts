@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { recent } from '../../../providers/shared/recent.ts';
 import { callApi, type GitHub, ghQuery, hasWriteAccess, nullOnStatus } from '../../../system/gh.ts';
 import { pollApi, pollList } from '../../../system/gh-poll.ts';
+import { recent } from '../../../system/recent.ts';
 import { visibleText } from '../../../system/visible-text.ts';
 import { checkRunSchema, type FailedCheck, failedChecks, statusSchema } from './checks.ts';
 import { inThreads, type Request, remarkSchema, requestsIn } from './comments.ts';

@@ -1,11 +1,11 @@
 import type { Context } from '../../../agents/context.ts';
 import type { Evidence } from '../../../agents/observe/verdict.ts';
 import type { FinishedCall } from '../../../providers/calls.ts';
-import { recent } from '../../../providers/shared/recent.ts';
 import { redactorFor } from '../../../store/redaction.ts';
 import type { Agent } from '../../../store/schema.ts';
 import { fingerprintWorkspace } from '../../../swarm/workspace/fingerprint.ts';
 import { waitFor } from '../../../system/clock.ts';
+import { recent } from '../../../system/recent.ts';
 import type { World } from '../../world.ts';
 import { describeCalls, type Loop, loopOf } from './loop.ts';
 import { type Assessment, assess, FAST_MS, type Suspicion, withFingerprint } from './suspicion.ts';
