@@ -54,7 +54,9 @@ test('what a file holds cannot forge or hide a part of its diff', () => {
   ]);
 });
 
-test('piped, it prints every task with the riskiest first, also once the team is archived', async () => {
+test('piped, it prints every task with the riskiest first, also once the team is archived', {
+  tags: 'long',
+}, async () => {
   const { lab } = await openNight(HOSTILE);
   const { tasks } = await lab.json('swarm', 'review', 't');
   expect(tasks.map(({ id, risks }) => [id, risks[0]?.kind])).toEqual([
@@ -77,7 +79,7 @@ test('piped, it prints every task with the riskiest first, also once the team is
   expect(archived.tasks.flatMap(({ actions }) => actions)).toEqual(['drop', 'drop', 'drop']);
 });
 
-test('huge and binary diffs are cut, secrets are hidden, and tokens outlast the merge', async () => {
+test('huge and binary diffs are cut, secrets are hidden, and tokens outlast the merge', { tags: 'long' }, async () => {
   const secret = 'correct-horse-battery-7731';
   const { lab, ctx, work, stop } = await openMorning({ gatesOff: ['change'] }, () => ({ API_TOKEN: secret }));
   const key = generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey.export({ type: 'pkcs1', format: 'pem' });
@@ -100,7 +102,7 @@ test('huge and binary diffs are cut, secrets are hidden, and tokens outlast the 
   for (const hidden of [secret, String(key).split('\n')[5]]) expect(text).not.toContain(hidden);
 });
 
-test('a decision is refused if what was shown changes, even just before it is stored', async () => {
+test('a decision is refused if what was shown changes, even just before it is stored', { tags: 'long' }, async () => {
   const { lab, ctx, get, accepted } = await openNight();
   const { tasks, commit } = await lab.json('swarm', 'review', 't');
   const [rename, stripe] = tasks.map(({ id, commit, version }) => ({ task: id, commit, version }));

@@ -43,7 +43,9 @@ test.each([
   expect(resumeCommand('t', report)).toBe(`drover swarm resume t --budget ${suggested}`);
 });
 
-test('a team stops at its budget with its work saved, says what is left, and goes on with a larger one', async () => {
+test('a team stops at its budget with its work saved, says what is left, and goes on with a larger one', {
+  tags: 'long',
+}, async () => {
   const { endless, script } = spendthrifts('two');
   const config = { prices: { scripted: { input: 0, output: 10_000 } } };
   const lab = await openQuickLab({ script, config });

@@ -23,7 +23,9 @@ test('the review of a merge task says how verify went', async () => {
   expect(evidence).toContainEqual({ passed: true, text: expect.stringContaining('`true` passed') });
 });
 
-test("a finished task's draft and a dropped task's work need nobody, and are kept with the reason", async () => {
+test("a finished task's draft and a dropped task's work need nobody, and are kept with the reason", {
+  tags: 'long',
+}, async () => {
   const lab = await openQuickLab();
   const team = await stepTeam(lab, ['a', 'b', 'c'], { workers: 1 });
   const leaveHalf = async (id: string) => {
@@ -57,7 +59,9 @@ test("a finished task's draft and a dropped task's work need nobody, and are kep
   expect(branches.map(({ merge }) => Boolean(merge))).toEqual([false, false, true]);
 });
 
-test('a team with no workers is to be resumed, and once it is shut down it is still the one meant', async () => {
+test('a team with no workers is to be resumed, and once it is shut down it is still the one meant', {
+  tags: 'long',
+}, async () => {
   const lab = await openQuickLab();
   const team = await storeTeam(lab, { workers: 1 });
   await team.accept('a', 1, { a: 'a\n' });
@@ -81,7 +85,9 @@ test("a deadline is said by the person's own clock", ({ onTestFinished }) => {
   expect(localTime(Date.parse('2027-01-05T06:30Z'))).toBe('Tue Jan 05 07:30 Europe/Berlin');
 });
 
-test('a team that is archived before its merge says so, and so does the report until it is merged', async () => {
+test('a team that is archived before its merge says so, and so does the report until it is merged', {
+  tags: 'long',
+}, async () => {
   const lab = await openQuickLab();
   const team = await storeTeam(lab, { workers: 1 });
   await team.accept('a', 1, { a: 'a\n' });

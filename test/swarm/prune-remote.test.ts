@@ -9,7 +9,7 @@ import { drawTeam } from '../support/new-team.ts';
 import { teamToPrune } from '../support/pruning.ts';
 import { addRemote, PR_URL } from '../support/scripted-gh.ts';
 
-const long = { tags: 'rare' };
+const rare = { tags: 'rare' };
 
 /** An archived team of two tasks with its pull request, and a clone in which the test plays GitHub. */
 async function proposed() {
@@ -59,7 +59,7 @@ async function proposed() {
 
 test.for(['merge', 'squash', 'rebase'] as const)(
   'a pull request that GitHub took by %s is pruned while the base here is behind',
-  long,
+  rare,
   async (how) => {
     const { lab, base, remote, ...team } = await proposed();
     team.land(how);
@@ -78,7 +78,9 @@ test.for(['merge', 'squash', 'rebase'] as const)(
   },
 );
 
-test('so is one that a reviewer changed before a squash, and whose branch GitHub deleted', async () => {
+test('so is one that a reviewer changed before a squash, and whose branch GitHub deleted', {
+  tags: 'long',
+}, async () => {
   const team = await proposed();
   team.addTo('b');
   team.land('squash');
@@ -89,7 +91,7 @@ test('so is one that a reviewer changed before a squash, and whose branch GitHub
 
 test(
   'the branch stays while its pull request is open, its remote is down, or it has commits of others',
-  long,
+  rare,
   async () => {
     const { lab, remote, ...team } = await proposed();
     const why = async () => (await team.prune()).kept.find(({ kind }) => kind === 'remote-branch').why;
@@ -118,7 +120,7 @@ test(
 
 test.for(['none', 'here', 'in another home'])(
   'what --hosts pushed goes, but for unfinished work and what a namesake needs (namesake: %s)',
-  long,
+  rare,
   async (namesake) => {
     const { lab, ctx, base, ...team } = await teamToPrune({ workers: 2 });
     const { remote } = addRemote(lab);
@@ -153,7 +155,7 @@ test.for(['none', 'here', 'in another home'])(
   },
 );
 
-test('a prune that is killed after each change to a ref is finished by the next', long, async () => {
+test('a prune that is killed after each change to a ref is finished by the next', rare, async () => {
   const { lab, base, remote, ...team } = await proposed();
   team.land('squash');
   const git = findProgram('git');

@@ -13,7 +13,7 @@ import { refsOf, teamToPrune } from '../support/pruning.ts';
 import { openQuickLab } from '../support/quick-lab.ts';
 
 const MB = 'x'.repeat(1_000_000);
-const long = { tags: 'rare' };
+const rare = { tags: 'rare' };
 const run = (lab, command: string) => execFileSync('sh', ['-ec', command], { env: lab.env, stdio: 'pipe' });
 
 test('a merged team leaves only its report and log, and the commands on it still answer', async () => {
@@ -73,7 +73,7 @@ test('accepted work that only refs hold is kept, and can still be merged', async
   expect([lab.read('a'), (await team.prune()).kept, team.names()]).toEqual(['a\n', [], [`refs/heads/${base}`]]);
 });
 
-test('what holds work stays whole, and each command that is shown lets it go', long, async () => {
+test('what holds work stays whole, and each command that is shown lets it go', rare, async () => {
   const { lab, base, ...team } = await teamToPrune({ workers: 5 }, (lab) => {
     lab.write('.git/info/exclude', '*.csv\n');
     lab.git('branch', 'side', lab.git('commit-tree', '-m', 'Side', '-p', 'HEAD', 'HEAD^{tree}'));
@@ -117,7 +117,7 @@ test('what holds work stays whole, and each command that is shown lets it go', l
   expect([(await team.prune()).kept, team.names()]).toEqual([[], [`refs/heads/${base}`]]);
 });
 
-test('a task that was dropped goes with the rest, but a drop that is not merged stays', long, async () => {
+test('a task that was dropped goes with the rest, but a drop that is not merged stays', rare, async () => {
   const { lab, base, ...team } = await teamToPrune({ workers: 2 });
   await team.accept('a', 1, { a: 'a\n' });
   await team.accept('b', 2, { b: 'b\n' });
@@ -129,7 +129,7 @@ test('a task that was dropped goes with the rest, but a drop that is not merged 
   expect([(await team.prune()).kept, team.names()]).toEqual([[], [`refs/heads/${base}`]]);
 });
 
-test('a live team of the same name, or of a longer one, is left alone', long, async () => {
+test('a live team of the same name, or of a longer one, is left alone', rare, async () => {
   const { lab, ctx, ...team } = await teamToPrune();
   await team.accept('a', 1, { a: 'a\n' });
   await team.merge({ delete: false });
@@ -146,7 +146,7 @@ test('a live team of the same name, or of a longer one, is left alone', long, as
   expect([refsOf(lab), ...[team.clone(1), team.worktree(1), cache].map(existsSync)]).toEqual([live, false, true, true]);
 });
 
-test('so is one of the same name in another drover home', long, async () => {
+test('so is one of the same name in another drover home', rare, async () => {
   const { lab, ctx, ...team } = await teamToPrune();
   await team.accept('a', 1, { a: 'a\n' });
   await team.merge();
@@ -167,7 +167,7 @@ test('so is one of the same name in another drover home', long, async () => {
   expect(lab.git('for-each-ref', 'refs/drover/t/kept', 'refs/drover/t/borrowed')).toBe('');
 });
 
-test('the clones of a repository that has moved stay until it is found again', long, async () => {
+test('the clones of a repository that has moved stay until it is found again', rare, async () => {
   const { lab, ...team } = await teamToPrune();
   await team.archive();
   renameSync(lab.repo, `${lab.repo}-moved`);
@@ -177,7 +177,7 @@ test('the clones of a repository that has moved stay until it is found again', l
   expect([(await team.prune()).kept, existsSync(team.clone(1))]).toEqual([[], false]);
 });
 
-test('linked worktrees of the first release go too, unless they are locked', long, async () => {
+test('linked worktrees of the first release go too, unless they are locked', rare, async () => {
   const { lab, base, ...team } = await teamToPrune({ linked: true, workers: 3 });
   await team.accept('a', 1, { a: 'a\n' });
   await team.merge({ delete: false });
@@ -197,7 +197,7 @@ test('linked worktrees of the first release go too, unless they are locked', lon
 
 test(
   'the work of a team that was taken over is its branches, and the other files in its folder stay',
-  long,
+  rare,
   async () => {
     const { lab, base, ...team } = await teamToPrune({ linked: true, workers: 2 });
     const dir = join(lab.dir, 'ainb/t');
@@ -236,7 +236,7 @@ test("a shared checkout's copies stay while they may be the only ones", async ()
   expect([(await team.prune()).kept, readdirSync(join(lab.home.dir, 'saved'))]).toEqual([[], []]);
 });
 
-test('the workspace of an agent that was removed goes once its work is merged', long, async () => {
+test('the workspace of an agent that was removed goes once its work is merged', rare, async () => {
   const lab = await openQuickLab();
   await lab.spawn('api', '--worktree');
   const { cwd } = await lab.status('api');

@@ -5,7 +5,9 @@ import { getTeam } from '../../src/store/teams.ts';
 import { isOnBase } from '../../src/swarm/workspace/signing.ts';
 import { openMorning } from '../support/morning.ts';
 
-test('--squash lands what stands as one commit, and drover then knows that it is merged', async () => {
+test('--squash lands what stands as one commit, and drover then knows that it is merged', {
+  tags: 'long',
+}, async () => {
   const team = await openMorning({ verifyCommand: null });
   const { lab } = team;
   for (const id of ['a', 'gone', 'b']) await team.work(id, `echo ${id} > ${id}`);

@@ -7,7 +7,7 @@ import { openQuickLab } from '../support/quick-lab.ts';
 /** The scripted agent makes dozens of calls a second, so its model takes a moment, as any real one does. */
 const paced = (script) => (request) => new Promise((resolve) => setTimeout(() => resolve(script(request)), 50));
 
-test('a task goes from a worker in a loop to another, with the evidence', async () => {
+test('a task goes from a worker in a loop to another, with the evidence', { tags: 'long' }, async () => {
   const { script, stretches } = loopingModel('sh check.sh');
   const honest = workerScript((task) => commitSteps('Mend it', { [`${task}.txt`]: 'done\n' }));
   const lab = await openQuickLab({

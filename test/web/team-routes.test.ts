@@ -22,7 +22,9 @@ async function serve() {
   return { morning, get, post };
 }
 
-test('an action needs the token and the commit that was shown, and a slow one is followed to its end', async () => {
+test('an action needs the token and the commit that was shown, and a slow one is followed to its end', {
+  tags: 'long',
+}, async () => {
   const { morning, get, post } = await serve();
   const { lab } = morning;
   await morning.work('a/b', 'echo a > a');
