@@ -102,7 +102,9 @@ function dialogLayout(rows: readonly Row[]): Layout {
   const end = hasMenu ? menu.top : rows.length;
   const afterEntry = lastMatch(rows, ENTRY, end) + 1;
   const heading = rows.findIndex((row, index) => index >= afterEntry && index < end && isHeading(row));
-  const top = heading < 0 ? Math.max(afterEntry, afterLogo(rows)) : heading;
+  // A question has a counter in place of a heading.
+  const counter = lastMatch(rows, /^ {2}Question \d+\/\d/, end);
+  const top = heading < 0 ? Math.max(afterEntry, afterLogo(rows), counter) : heading;
   return { ...NO_PARTS, transcript: rows.slice(0, top), dialog: readQuestion(rows.slice(top), width, readAsked) };
 }
 

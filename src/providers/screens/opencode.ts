@@ -24,7 +24,8 @@ export const opencodeScreen: ScreenReader = {
     dialogRule('permission', { region: 'dialog', pattern: /^△ / }),
     dialogRule('question', {
       region: 'bottom',
-      pattern: /esc dismiss/,
+      // In a narrow pane the last word wraps.
+      pattern: /esc dismiss|^ *┃ +dismiss$/m,
       and: { region: 'dialog' },
     }),
     ANY_DIALOG,
