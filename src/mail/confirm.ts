@@ -3,15 +3,15 @@ import { hasRecords, type LiveEvidence } from '../agents/observe/verdict.ts';
 import { markSeen } from '../agents/state.ts';
 import { findAgent, updateAgent } from '../store/agents.ts';
 import { aboutAgent, type NewEntry, record } from '../store/journal.ts';
-import { PERSON, pendingMessages, requeueMessages, updateMessages } from '../store/messages.ts';
+import { getMessage, PERSON, pendingMessages, requeueMessages, updateMessages } from '../store/messages.ts';
 import type { Agent, Db, Message, OpenTurn } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { oneLine } from '../system/text.ts';
 import { paneText } from '../system/tmux/panes.ts';
-import { markerOf } from './wording.ts';
+import { composerHolds, composerMixes, markerOf } from './wording.ts';
 
-/** A relaunch loses a paste through no fault of the message, so more of those are allowed. */
-const MAX_PASTES = { sameLaunch: 3, relaunched: 8 };
+/** A paste that a relaunch lost or a person cleared says nothing against the message, so more of those are allowed. */
+const MAX_PASTES = { dropped: 3, wiped: 8 };
 const SEARCHED_HISTORY_LINES = 1000;
 /** A transcript is the proof that survives a crash, so lesser proofs wait this long for it. */
 const TRANSCRIPT_LAG_MS = 2000;
@@ -75,14 +75,30 @@ async function fateOf(handle: AgentHandle, evidence: LiveEvidence, message: Mess
     if (seen && !typing.heard) await noteHeard(ctx.db, agent.name, markerOf(message));
   }
 
+  if (sameLaunch && inComposer) await noteShown(handle, evidence.reading.composer ?? '', message);
+
   const atRest =
     evidence.composerless || (!inComposer && ['idle', 'errored', 'capped'].includes(evidence.reading.state));
   if (!atRest || (sameLaunch && age < ctx.config.timings.confirm)) return 'unconfirmed';
   if (isUnread(message, agent, evidence)) return 'unconfirmed';
   const neverArrived = sameLaunch
-    ? recorded === false && !(recordless && typing.enters > 0)
+    ? recorded === false && !(recordless && typing.enters > 0 && typing.shown !== 'mixed')
     : recorded === false || (agent.conversation === null && (evidence.source !== null || typing.enters === 0));
-  return neverArrived && message.pastes < MAX_PASTES[sameLaunch ? 'sameLaunch' : 'relaunched'] ? 'queued' : 'doubtful';
+  const most = MAX_PASTES[sameLaunch && !typing.shown ? 'dropped' : 'wiped'];
+  return neverArrived && message.pastes < most ? 'queued' : 'doubtful';
+}
+
+/** Notes a paste that sits in the composer, where a person may clear it away. */
+async function noteShown({ ctx, agent }: AgentHandle, composer: string, message: Message): Promise<void> {
+  const { pastePlaceholder } = ctx.provider(agent.provider).input;
+  const alone = composerHolds(composer, message.typing?.text ?? '', pastePlaceholder) !== null;
+  const shown = alone ? 'alone' : composerMixes(composer, message, pastePlaceholder) ? 'mixed' : null;
+  if (shown === null || shown === message.typing?.shown) return;
+  await atomically(ctx.db, async (tx) => {
+    // A hook may have marked the paste as heard in the meantime.
+    const { typing } = await getMessage(tx, message.id);
+    if (typing) await updateMessages(tx, [message], ['unconfirmed'], { typing: { ...typing, shown } });
+  });
 }
 
 /** A program that keeps no records may have ended on what it read, and then only its dead pane shows that it did. */

@@ -60,6 +60,12 @@ function body(message: Message, byLine: boolean): string {
   return byLine ? text.replaceAll('\t', '    ').replace(/\n(?= *[!/])/g, '\n> ') : text;
 }
 
+/** Whether a composer has that message in it, or a collapsed paste, among other text. */
+export function composerMixes(composer: string, { id }: Pick<Message, 'id'>, placeholder: RegExp | null): boolean {
+  const anywhere = placeholder && new RegExp(placeholder.source.replace(/^\^|\$$/g, ''), placeholder.flags);
+  return composer.includes(id) || Boolean(anywhere?.exec(composer.replace(/\s+/g, ' '))?.[0]);
+}
+
 /** Whether a composer holds that paste and nothing after it. Programs re-wrap text, and scroll or collapse a long one. */
 export function composerHolds(
   composer: string,

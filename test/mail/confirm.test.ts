@@ -8,12 +8,12 @@ import { openQuickLab } from '../support/quick-lab.ts';
 
 /** An idle agent with one message that is stored as pasted, and no watchdog. */
 async function openWithPaste(changes) {
-  const lab = await openQuickLab({ timings: { confirm: '1h' } });
+  const lab = await openQuickLab({ timings: { confirm: changes.confirm ?? '1h' } });
   await lab.ok('watchdog', 'stop');
   await lab.spawn('a');
   const agent = await lab.reaches('a', 'idle');
   const { id } = await lab.json('send', 'a', 'hello');
-  const typing = { at: Date.now() - 10_000, generation: changes.generation, text: id, enters: 0 };
+  const typing = { at: Date.now() - 10_000, generation: changes.generation, text: id, enters: changes.enters ?? 0 };
   const pasted = { status: 'unconfirmed', typing, pastes: changes.pastes };
   await updateMessages(lab.db, await pendingMessages(lab.db), ['queued'], pasted);
   const ctx = await openContext(lab.env);
@@ -34,6 +34,16 @@ test('a message whose third paste was lost to a crash is typed again', async () 
   const { lab, handle } = await openWithPaste({ generation: 0, pastes: 3 });
   await confirmTyped(handle);
   expect(await pendingMessages(lab.db)).toMatchObject([{ status: 'queued' }]);
+});
+
+test('a paste whose Enter was swallowed, and that a person typed after and cleared, is typed again', async () => {
+  const { lab, id, handle } = await openWithPaste({ generation: 1, pastes: 3, enters: 1, confirm: '1s' });
+  lab.tmux('send-keys', '-t', '=a:', '-l', `${id} and half a thought of somebody else`);
+  await eventually(async () => expect(await lab.screen('a')).toContain('somebody else'));
+  expect(await confirmTyped(handle)).toBe(false);
+  lab.tmux('send-keys', '-t', '=a:', 'C-u');
+  await eventually(async () => expect(await confirmTyped(handle)).toBe(true));
+  expect(await getMessage(lab.db, id)).toMatchObject({ status: 'queued' });
 });
 
 test('a paste that was lost to a crash is not typed again if its task has been taken away', async () => {

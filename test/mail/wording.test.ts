@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { composePaste, composerHolds } from '../../src/mail/wording.ts';
+import { composePaste, composerHolds, composerMixes } from '../../src/mail/wording.ts';
 import type { Message } from '../../src/store/schema.ts';
 
 const mail = (...texts: string[]) => texts.map((text, at) => ({ id: `m${at + 1}`, sender: 'ann', text }) as Message);
@@ -34,4 +34,13 @@ test.each([
   ['', null],
 ])('a composer showing %j holds the paste as %s', (composer, held) => {
   expect(composerHolds(composer, '[drover m1 from ann] please read the plan ', /^\[Pasted text #\d+\]$/)).toBe(held);
+});
+
+test.each([
+  ['[drover m1 from ann] hello and more', true],
+  ['[Pasted text #1]half a thought', true],
+  ['half a\n[Pasted text #1]', true],
+  ['half a thought', false],
+])('whether the composer %j has the message among other text: %s', (composer, mixes) => {
+  expect(composerMixes(composer, { id: 'm1' }, /^\[Pasted text #\d+\]$/)).toBe(mixes);
 });

@@ -39,12 +39,15 @@ export async function launch(ctx: Context, agent: Agent, place?: Place): Promise
   const tag = launchMark(ctx.home, agent);
   if (agent.placement?.generation === agent.generation) return;
   const panes = await findPanes(ctx, agent);
-  // An operator that was killed may have started it without recording that.
-  const started = panes.find((pane) => pane.tag === tag);
-  if (started) return recordPlacement(ctx, agent, { pane: started, pid: started.pid, borrowed: false }, false);
+  if (await takeUpStarted(ctx, agent, panes)) return;
 
   for (const pane of panes) await saveScreen(ctx, agent, pane);
-  const survivors = await endAgentProcesses(ctx, agent);
+  let survivors = await endAgentProcesses(ctx, agent, tag);
+  if (survivors.length > 0) {
+    // The tmux command of an operator that was killed may have started it since that look.
+    if (await takeUpStarted(ctx, agent, await findPanes(ctx, agent))) return;
+    survivors = await endAgentProcesses(ctx, agent);
+  }
   if (survivors.length > 0) {
     throw new DroverError(
       'refused',
@@ -61,6 +64,13 @@ export async function launch(ctx: Context, agent: Agent, place?: Place): Promise
   const placed = await (place ?? inOwnPane(ctx, agent, panes))(argv, tag);
   await recordPlacement(ctx, agent, placed, command.takesPrompt);
   for (const old of panes.filter(({ id }) => id !== placed.pane.id)) await releasePane(ctx, agent, old);
+}
+
+/** An operator that was killed may have started this generation without recording that. True if one had. */
+async function takeUpStarted(ctx: Context, agent: Agent, panes: readonly Pane[]): Promise<boolean> {
+  const pane = panes.find(({ tag }) => tag === launchMark(ctx.home, agent));
+  if (pane) await recordPlacement(ctx, agent, { pane, pid: pane.pid, borrowed: false }, false);
+  return pane !== undefined;
 }
 
 /** After a crash its pane lies dead where it was, and in a big herd one session is much quicker to list than all. */

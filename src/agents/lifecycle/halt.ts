@@ -5,7 +5,7 @@ import { isOutOfRoom } from '../../system/errors.ts';
 import { isInside, readIfExists, writeWhole } from '../../system/files.ts';
 import { agentDir, type Home } from '../../system/home.ts';
 import { canMarkByLimit } from '../../system/limit-mark.ts';
-import { type ProcessInfo, processTable } from '../../system/process-table.ts';
+import { type ProcessId, type ProcessInfo, processTable } from '../../system/process-table.ts';
 import { endProcesses, findOwned, identify, launchMarkIn, startTime } from '../../system/processes.ts';
 import { closePane, tagPane } from '../../system/tmux/open.ts';
 import { listPanes, type Pane, paneText } from '../../system/tmux/panes.ts';
@@ -14,13 +14,20 @@ import { agentMark, panesOf } from '../launch/marks.ts';
 
 const SAVED_HISTORY_LINES = 200;
 
-/** Ends the agent's process and everything that any of its launches left behind. Returns the pids that survive. */
-export async function endAgentProcesses(ctx: Context, agent: Agent): Promise<number[]> {
-  const find = (): ReturnType<typeof findOwned> => {
+/**
+ * Ends the agent's process and everything that any of its launches left behind, but for the launch marked `spare`.
+ * Returns the pids that survive or were spared.
+ */
+export async function endAgentProcesses(ctx: Context, agent: Agent, spare?: string): Promise<number[]> {
+  let spared: ProcessId[] = [];
+  const find = (): ProcessId[] => {
     const owned = findOwned(agent.placement?.process ?? null, agentMark(ctx.home, agent.name));
-    return agent.placement?.shared ? owned.filter(({ group }) => group === owned[0]?.group) : owned;
+    const own = agent.placement?.shared ? owned.filter(({ group }) => group === owned[0]?.group) : owned;
+    if (spare) spared = own.filter(({ pid }) => launchMarkIn(processTable.environment(pid)) === spare);
+    return own.filter((each) => !spared.includes(each));
   };
-  return (await endProcesses(find, ctx.config.timings.stop)).map(({ pid }) => pid);
+  const survivors = await endProcesses(find, ctx.config.timings.stop);
+  return [...survivors, ...spared].map(({ pid }) => pid);
 }
 
 /**

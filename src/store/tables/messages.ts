@@ -29,6 +29,8 @@ export interface MessageTable {
     unseen?: boolean;
     /** A space was sent after it, to see whether the program draws anything. */
     knocked?: boolean;
+    /** It was seen in the composer, by itself or `mixed` with other keys. Those came after any Enter, which so did not send it. */
+    shown?: 'alone' | 'mixed';
   } | null;
   pastes: number;
   createdAt: number;
