@@ -24,8 +24,10 @@ const codeSplitting = { includeDependenciesRecursively: false, groups: [{ name: 
 function chunkOf(id, graph) {
   const importers = new Set([id]);
   for (const each of importers) for (const importer of graph.getModuleInfo(each).importers) importers.add(importer);
-  const users = OFTEN.filter((path) => importers.has(join(root, `src/${path}.ts`)));
-  return users.includes('cli/main') ? null : users.map((path) => basename(path)).join('-') || null;
+  const users = OFTEN.filter((path) => importers.has(join(root, `src/${path}.ts`))).map((path) => basename(path));
+  if (users.includes('main')) return null;
+  // `status` always runs through the program, so it has whatever that imports.
+  return users.filter((name) => name !== 'status' || !users.includes('program')).join('-') || null;
 }
 
 const forNode = (input, output) =>
@@ -40,7 +42,15 @@ const forNode = (input, output) =>
     write: false,
     checks: { ineffectiveDynamicImport: false },
     transform: { target: 'node20.19', define: { 'process.env.NODE_ENV': '"production"' } },
-    output: { dir: dist, format: 'cjs', minify: true, sourcemap: true, sourcemapExcludeSources: true, ...output },
+    output: {
+      dir: dist,
+      format: 'cjs',
+      charset: 'ascii',
+      minify: true,
+      sourcemap: true,
+      sourcemapExcludeSources: true,
+      ...output,
+    },
   });
 
 const [page, ...programs] = await Promise.all([

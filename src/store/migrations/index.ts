@@ -1,17 +1,11 @@
 import type { Migration } from 'kysely';
-import * as start from './001-start.ts';
-import * as hosts from './002-hosts.ts';
-import * as journalEvents from './003-journal-events.ts';
-import * as taskChecks from './004-task-checks.ts';
-import * as usage from './005-usage.ts';
-import * as pruning from './006-pruning.ts';
 
-/** A released migration is never edited: add the next number. */
+/** A released migration is never edited: add the next number. Each is loaded only if it is to be run. */
 export const MIGRATIONS: Record<string, Migration> = {
-  '001-start': start,
-  '002-hosts': hosts,
-  '003-journal-events': journalEvents,
-  '004-task-checks': taskChecks,
-  '005-usage': usage,
-  '006-pruning': pruning,
+  '001-start': { up: async (db) => (await import('./001-start.ts')).up(db) },
+  '002-hosts': { up: async (db) => (await import('./002-hosts.ts')).up(db) },
+  '003-journal-events': { up: async (db) => (await import('./003-journal-events.ts')).up(db) },
+  '004-task-checks': { up: async (db) => (await import('./004-task-checks.ts')).up(db) },
+  '005-usage': { up: async (db) => (await import('./005-usage.ts')).up(db) },
+  '006-pruning': { up: async (db) => (await import('./006-pruning.ts')).up(db) },
 };
