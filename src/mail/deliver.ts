@@ -5,6 +5,7 @@ import { judge, type LiveEvidence } from '../agents/observe/verdict.ts';
 import { findAgent } from '../store/agents.ts';
 import { pendingMessages, requeueMessages, updateMessages } from '../store/messages.ts';
 import type { AgentState, Message } from '../store/schema.ts';
+import { openAttempts } from '../store/tasks.ts';
 import { atomically } from '../store/transaction.ts';
 import { waitFor } from '../system/clock.ts';
 import { DroverError } from '../system/errors.ts';
@@ -72,6 +73,8 @@ async function pasteMessages(handle: AgentHandle, waiting: Message[]): Promise<M
     const current = await findAgent(tx, agent.name);
     const queued = new Set((await pendingMessages(tx, agent.name)).map(({ id }) => id));
     if (current?.generation !== agent.generation || current.wanted !== 'running') return [];
+    // Its worktree is being cleared for a task, which would wipe out the work that a message starts.
+    if ((await openAttempts(tx, { agent: agent.name })).some(({ phase }) => phase === 'preparing')) return [];
     if (!messages.every(({ id }) => queued.has(id))) return [];
     const pastes = Math.max(...messages.map((message) => message.pastes)) + 1;
     return updateMessages(tx, messages, ['queued'], { status: 'unconfirmed', typing, pastes });
