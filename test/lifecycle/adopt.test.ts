@@ -9,7 +9,9 @@ import { eventually } from '../support/lab.ts';
 import { openQuickLab } from '../support/quick-lab.ts';
 import { heard, openShell, SCRIPTED } from './helpers.ts';
 
-test('an agent in a split of another window is adopted as it runs, and a restart resumes it elsewhere', async () => {
+test('an agent in a split of another window is adopted as it runs, and a restart resumes it elsewhere', {
+  tags: 'long',
+}, async () => {
   const lab = await openQuickLab({ config: { spawn: { permissions: 'all' } } });
   const first = await openShell(lab, 'work');
   const shell = await openShell(lab, 'moved');

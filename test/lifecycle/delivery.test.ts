@@ -42,7 +42,9 @@ test('awkward messages arrive whole, once and in order, though the first Enter i
   expect(existsSync(join(lab.repo, 'marker'))).toBe(false);
 });
 
-test("a person's draft and copy mode hold mail back, and copy mode is left once they have gone", async () => {
+test("a person's draft and copy mode hold mail back, and copy mode is left once they have gone", {
+  tags: 'long',
+}, async () => {
   const lab = await openQuickLab();
   await Promise.all([lab.spawn('api'), lab.spawn('witness')]);
   const terminal = await openTerminal(lab);
@@ -63,7 +65,9 @@ test("a person's draft and copy mode hold mail back, and copy mode is left once 
   await heard(lab, 'after the scroll');
 });
 
-test('tmux itself refuses a paste or an Enter that would follow a key that no look has seen', async () => {
+test('tmux itself refuses a paste or an Enter that would follow a key that no look has seen', {
+  tags: 'long',
+}, async () => {
   const lab = await openQuickLab();
   await lab.ok('watchdog', 'stop');
   await lab.spawn('api');

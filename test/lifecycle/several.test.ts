@@ -3,7 +3,7 @@ import { listAgents } from '../../src/store/agents.ts';
 import { openQuickLab } from '../support/quick-lab.ts';
 import { storeTeam } from '../support/stored-team.ts';
 
-test('stop and rm say what became of each name, and --all leaves a team alone', async () => {
+test('stop and rm say what became of each name, and --all leaves a team alone', { tags: 'long' }, async () => {
   const lab = await openQuickLab();
   for (const name of ['a', 'b', 'c']) await lab.spawn(name);
   for (const args of [['stop'], ['rm'], ['stop', 'a', '--all']]) expect((await lab.run(...args)).status).toBe(2);

@@ -8,7 +8,9 @@ import { openQuickLab } from '../support/quick-lab.ts';
 
 const failure = (status, words) => ({ status, stderr: expect.stringContaining(words) });
 
-test('an agent keeps its own workspace through restarts, and rm deletes it only once its work is merged', async () => {
+test('an agent keeps its own workspace through restarts, and rm deletes it only once its work is merged', {
+  tags: 'long',
+}, async () => {
   const lab = await openQuickLab();
   lab.write('.gitignore', '.env\nready\n');
   lab.write('.worktreeinclude', '.env\n');
@@ -45,7 +47,9 @@ test('an agent keeps its own workspace through restarts, and rm deletes it only 
   expect(lab.read('app/b.txt')).toBe('b\n');
 });
 
-test('a commit that the owner has only looked at is not merged, and a squashed one keeps its branch', async () => {
+test('a commit that the owner has only looked at is not merged, and a squashed one keeps its branch', {
+  tags: 'long',
+}, async () => {
   const lab = await openQuickLab();
   const base = lab.git('branch', '--show-current');
   await lab.spawn('api', '--worktree');

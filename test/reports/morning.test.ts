@@ -101,7 +101,7 @@ test('the tasks that a shutdown left are named, with the output that one was sen
   ]);
 });
 
-test('a shutdown has a report renewed that says the team is at work', async () => {
+test('a shutdown has a report renewed that says the team is at work', { tags: 'long' }, async () => {
   const lab = await openQuickLab();
   const team = await stepTeam(lab, ['a'], { workers: 1 });
   await team.begin();

@@ -80,8 +80,12 @@ test('Ctrl-Z stops a writer only once it has let go of the store', async () => {
   for (let round = 0; round < 4; round++) {
     const before = await count();
     await eventually(async () => expect(await count()).toBeGreaterThan(before));
-    process.kill(pid, 'SIGTSTP');
-    await eventually(() => expect(processTable.one(pid)?.suspended).toBe(true));
+    // One that comes in the instant in which the writer stops listening for it is lost, so it is pressed again.
+    await eventually(() => {
+      if (processTable.one(pid)?.suspended) return;
+      process.kill(pid, 'SIGTSTP');
+      expect.fail('it has not stopped');
+    });
     expect(tryLock(storePath(home.dir))).not.toThrow();
     process.kill(pid, 'SIGCONT');
   }

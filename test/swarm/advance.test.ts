@@ -96,7 +96,9 @@ test("undoing spares what the owner has edited, staged or committed since, and a
   expect(existsSync(join(lab.repo, 'new'))).toBe(false);
 });
 
-test("it leaves a checkout as git would, and yields to locks, hooks and edits that git's status hides", async () => {
+test("it leaves a checkout as git would, and yields to locks, hooks and edits that git's status hides", {
+  tags: 'long',
+}, async () => {
   const { lab, from, to, state, leftovers } = await openMerge();
   const team = await getTeam(lab.db, 't');
   const refused = async (obstacle: string, why: string, removal: string) => {

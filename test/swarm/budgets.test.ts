@@ -93,7 +93,7 @@ test('a leader that spent the budget on planning goes on with a larger one, and 
   expect((await lab.run('swarm', 'wait', 't')).stdout).toContain('It used $0.40 of $0.35');
 });
 
-test('what a model with no price has cost is unknown, not $0', async () => {
+test('what a model with no price has cost is unknown, not $0', { tags: 'long' }, async () => {
   const lab = await openQuickLab({ script: forEver });
   await lab.spawn('a', '--permissions', 'all', '--budget', '5usd', '--prompt', 'Begin');
   await lab.swarm(PLAN, ...ALONE, '--budget', '5usd');

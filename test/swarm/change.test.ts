@@ -79,7 +79,7 @@ test("on a shared branch only the task's own commits count", async () => {
   expect((await finalizeTeam(ctx, 't')).objection?.why).toMatch(/secret, in (mine:1, theirs:1|theirs:1, mine:1)$/);
 });
 
-test('with the gate off all passes, and changed settings are still listed', async () => {
+test('with the gate off all passes, and changed settings are still listed', { tags: 'long' }, async () => {
   const manifest = (more: object) => JSON.stringify({ scripts: { lint: 'eslint .' }, ...more }, null, 2);
   const toml = '[project]\ndependencies = [\n  "a>=1",\n]\n\n[tool.coverage.report]\nfail_under = 90\n';
   const { lab, commit } = await begun(

@@ -10,7 +10,7 @@ import { COMMIT_ALL } from '../support/projects.ts';
 import { openQuickLab } from '../support/quick-lab.ts';
 import { stepTeam, storeTeam } from '../support/stored-team.ts';
 
-test('the review of a merge task says how verify went', async () => {
+test('the review of a merge task says how verify went', { tags: 'long' }, async () => {
   const team = await openMerging({ verifyCommand: 'true', verifyReport: undefined });
   const commit = team.change(CONFLICTING);
   await bringForeign(team.ctx, await team.team(), { commit, from: 'main', task: 'base' }, 'final');

@@ -25,7 +25,9 @@ async function pruneIn(days: number, ctx) {
   await pruneOld(ctx).finally(() => vi.useRealTimers());
 }
 
-test('a month after it is archived, a merged team keeps only its branches, its report and its unmerged drafts', async () => {
+test('a month after it is archived, a merged team keeps only its branches, its report and its unmerged drafts', {
+  tags: 'long',
+}, async () => {
   const { lab, ...team } = await teamToPrune();
   await team.accept('a', 1, { a: 'a\n' });
   await team.merge({ delete: false, squash: true });

@@ -16,7 +16,9 @@ const MB = 'x'.repeat(1_000_000);
 const rare = { tags: 'rare' };
 const run = (lab, command: string) => execFileSync('sh', ['-ec', command], { env: lab.env, stdio: 'pipe' });
 
-test('a merged team leaves only its report and log, and the commands on it still answer', async () => {
+test('a merged team leaves only its report and log, and the commands on it still answer', {
+  tags: 'long',
+}, async () => {
   const { lab, base, ...team } = await teamToPrune({}, (lab) => lab.write('.git/info/exclude', 'node_modules\n'));
   await team.accept('a', 1, { a: 'a\n' });
   await team.merge({ delete: false, squash: true });
@@ -56,7 +58,7 @@ test('a merged team leaves only its report and log, and the commands on it still
   expect([await lab.ok('prune'), team.names()]).toEqual([expect.stringContaining('nothing'), [`refs/heads/${base}`]]);
 });
 
-test('accepted work that only refs hold is kept, and can still be merged', async () => {
+test('accepted work that only refs hold is kept, and can still be merged', { tags: 'long' }, async () => {
   const { lab, base, ...team } = await teamToPrune({ workers: 2 });
   await team.accept('a', 1, { a: 'a\n' });
   await team.archive();

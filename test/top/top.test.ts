@@ -21,7 +21,7 @@ function openTop(lab: Lab) {
   };
 }
 
-test('top follows an agent, and its keys send, answer, attach, restart and stop', async () => {
+test('top follows an agent, and its keys send, answer, attach, restart and stop', { tags: 'long' }, async () => {
   const lab = await openQuickLab();
   const top = openTop(lab);
   await top.shows('No agents yet');

@@ -37,7 +37,9 @@ test('a crash mid-turn is resumed in the same pane and conversation, after its l
   expect(await lab.reaches('a', 'idle', 5)).toMatchObject({ conversation: before.conversation });
 });
 
-test('what quits or is closed stays down, its neighbour is left alone, and restore brings a lost one back', async () => {
+test('what quits or is closed stays down, its neighbour is left alone, and restore brings a lost one back', {
+  tags: 'long',
+}, async () => {
   const lab = await openQuickLab();
   await Promise.all([lab.spawn('lab'), lab.spawn('lab-2')]);
   await lab.spawn('quitter', '--provider', 'generic', '--', 'sh', '-c', 'read line');
@@ -56,7 +58,7 @@ test('what quits or is closed stays down, its neighbour is left alone, and resto
   expect((await lab.run('restore', 'quitter')).status).toBe(3);
 });
 
-test('a crashed tmux server is restored, and one that a person closed is not', async () => {
+test('a crashed tmux server is restored, and one that a person closed is not', { tags: 'long' }, async () => {
   const lab = await openQuickLab();
   await Promise.all([lab.spawn('a', '--prompt', 'Please SAY:one'), lab.spawn('b', '--prompt', 'Please HANG')]);
   const before = [await lab.reaches('a', 'idle'), await lab.reaches('b', 'working')];

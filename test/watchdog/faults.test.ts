@@ -66,7 +66,9 @@ test('after a logout, a message from a person is a try at once', { tags: 'rare' 
   expect(await events(lab, 'nudge')).toHaveLength(1);
 });
 
-test('a capped agent has its mail held, is woken once at the reset, and waits again if it is still capped', async () => {
+test('a capped agent has its mail held, is woken once at the reset, and waits again if it is still capped', {
+  tags: 'long',
+}, async () => {
   const resets: number[] = [];
   const early: string[] = [];
   const script = ({ newest }: { newest: string }): Reply => {

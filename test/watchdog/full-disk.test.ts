@@ -18,7 +18,9 @@ function mountDisk(path: string): boolean {
 
 const fill = (disk: string) => spawnSync('dd', ['if=/dev/zero', `of=${disk}/filler`, 'bs=64k', 'count=64']);
 
-test('a full disk spends no restart, and its agents come back once there is room', async ({ skip }) => {
+test('a full disk spends no restart, and its agents come back once there is room', { tags: 'long' }, async ({
+  skip,
+}) => {
   const lab = await openQuickLab({ timings: { restartDelays: ['0s'] } });
   const [work, own] = [join(lab.dir, 'work'), join(lab.home.dir, 'agents')];
   if (!mountDisk(work) || !mountDisk(own)) skip('it takes the right to mount a tmpfs');

@@ -69,7 +69,7 @@ const report = (lab, login, usedPercent, resetsAt) =>
     ]),
   );
 
-test('a team waits at its reserve, says why, and goes on when that is lifted', async () => {
+test('a team waits at its reserve, says why, and goes on when that is lifted', { tags: 'long' }, async () => {
   const lab = await openQuickLab({ script: workers().script, config: { swarm: { reserve: '25%' } } });
   await report(lab, '', 80, Date.now() + 50 * HOUR);
   await report(lab, '/other', 99, Date.now() + 50 * HOUR);

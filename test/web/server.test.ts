@@ -137,7 +137,7 @@ test('the routes give what the commands give, and Prometheus its gauges', async 
   ).toEqual([]);
 });
 
-test('an answer reaches only the dialog that it was meant for', async () => {
+test('an answer reaches only the dialog that it was meant for', { tags: 'long' }, async () => {
   const lab = await openQuickLab();
   const [{ ask, bearer }] = await Promise.all([serve(lab), lab.spawn('api')]);
   const dialogFor = async (command: string) => {

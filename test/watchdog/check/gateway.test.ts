@@ -5,7 +5,7 @@ import { resolveSettings } from '../../../src/compat/swarph/check/settings.ts';
 import { openCell } from '../../support/cell.ts';
 import { mockServer } from '../../support/mock-server.ts';
 
-test('a slow, empty or broken reply leaves the unread count unknown', async () => {
+test('a slow, empty or broken reply leaves the unread count unknown', { tags: 'long' }, async () => {
   const replies: Record<string, [(response: ServerResponse) => unknown, number | null]> = {
     array: [(response) => response.end('[{}]'), 1],
     object: [(response) => response.end('{"messages":[]}'), 0],
