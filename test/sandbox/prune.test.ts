@@ -10,6 +10,8 @@ test('a dry run leaves no file of the sandboxes that it looks through', async ()
   await team.archive();
   lab.write(join(team.clone(2), 'notes'), 'mine\n');
   const files = () => execFileSync('find', [lab.home.dir, '!', '-name', 'drover.db*'], { encoding: 'utf8' });
+  // The first command notes that it has checked the config file.
+  await lab.ok('status');
   const before = files();
   await lab.ok('prune', '--dry-run');
   expect(files()).toBe(before);
