@@ -17,7 +17,7 @@ const external = (id, importer = '') =>
   (/@secretlint.*\/index-[^/]*$/.test(importer) && id.startsWith('./index-'));
 
 /** What runs all the time. Left to itself, the bundler cuts each into dozens of small files, which are slow to load. */
-const OFTEN = ['cli/main', 'cli/program', 'cli/commands/status', 'hooks/hook', 'cli/commands/watchdog/check'];
+const OFTEN = ['cli/main', 'cli/program', 'cli/show-status', 'hooks/hook', 'cli/commands/watchdog/check'];
 const codeSplitting = { includeDependenciesRecursively: false, groups: [{ name: chunkOf, debugName: 'often' }] };
 
 /** Modules share a file when the same ones of `OFTEN` import them. */
@@ -25,16 +25,14 @@ function chunkOf(id, graph) {
   const importers = new Set([id]);
   for (const each of importers) for (const importer of graph.getModuleInfo(each).importers) importers.add(importer);
   const users = OFTEN.filter((path) => importers.has(join(root, `src/${path}.ts`))).map((path) => basename(path));
-  if (users.includes('main')) return null;
-  // `status` always runs through the program, so it has whatever that imports.
-  return users.filter((name) => name !== 'status' || !users.includes('program')).join('-') || null;
+  return users.includes('main') ? null : users.join('-') || null;
 }
 
-const forNode = (input, output) =>
+const forNode = (input, output, apart) =>
   build({
     cwd: root,
     input,
-    external,
+    external: (id, importer) => id === apart || external(id, importer),
     platform: 'node',
     // Its default entry hides what it requires from a bundler.
     resolve: { alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' } },
@@ -74,7 +72,13 @@ const [page, ...programs] = await Promise.all([
       { entryFileNames: 'hooks/[name].cjs', minify: false, sourcemap: false },
     ),
   ),
-  forNode({ drover: 'src/cli/main.ts' }, { codeSplitting }),
+  // What is behind a `require` would be parsed at every start, unless it is a file of its own.
+  forNode({ 'string-width': 'string-width' }, { exports: 'named' }),
+  forNode(
+    { drover: 'src/cli/main.ts' },
+    { codeSplitting, paths: { 'string-width': './string-width.js' } },
+    'string-width',
+  ),
 ]);
 
 const outputs = programs.flatMap(({ output }) => output);

@@ -1,4 +1,4 @@
-import { words } from '../providers/shared/launching.ts';
+import { words } from '../system/text.ts';
 
 /** How an agent stands to the team, or to the other agent, that a command is about. */
 export type Role =

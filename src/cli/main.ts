@@ -51,6 +51,10 @@ async function main(words: string[]): Promise<void> {
   } else if (words[0] === 'hook' && words.length === 3 && !words.some((word) => word.startsWith('-'))) {
     // An agent waits for its hooks, so they are spared that too.
     await (await import('../hooks/hook.ts')).runHook(words[1] ?? '', words[2] ?? '');
+  } else if (words[0] === 'status' && words.length <= 2 && [undefined, '--json', '--line'].includes(words[1])) {
+    // A status bar or a script runs these every few seconds. Any agent may too, so no rights need checking.
+    const options = { json: words[1] === '--json', line: words[1] === '--line' };
+    await (await import('./show-status.ts')).showStatus(undefined, options);
   } else {
     if (LASTING.some((command) => command.test(words.join(' '))))
       (await import('./keep-code.ts')).keepCode(import.meta.dirname);

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { GATE_NAMES } from '../store/tables/checks.ts';
-import { parseDuration } from '../system/duration.ts';
 import { DroverError } from '../system/errors.ts';
+import { parseDuration } from '../system/read-duration.ts';
 import { readReserve } from '../system/read-reserve.ts';
 
 /** An option whose value becomes milliseconds. */

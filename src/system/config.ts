@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { z } from 'zod';
-import { readDuration } from './duration.ts';
 import { configPath } from './home.ts';
 import { isHttpUrl } from './http.ts';
 import { readAmount } from './read-amount.ts';
+import { readDuration } from './read-duration.ts';
 import { readReserve } from './read-reserve.ts';
 import { readYaml } from './yaml.ts';
 

@@ -26,6 +26,11 @@ export function lastLines(text: string, count: number): string {
   return plainText(text).trimEnd().split('\n').slice(-count).join('\n');
 }
 
+/** A long list of names, written with spaces between them. */
+export function words(text: string): string[] {
+  return text.trim().split(/\s+/);
+}
+
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }

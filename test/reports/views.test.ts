@@ -52,9 +52,9 @@ test('status puts what needs a person first, fits 80 columns, and uses colour on
   await seedNight(lab, ` ${'請求書を作成する 🧾 '.repeat(9)}`);
   await seedAgent(lab.db, 'x'.repeat(64), { state: 'idle' });
   const [status, swarm, line, coloured, plain] = await Promise.all([
-    lab.ok('status'),
+    lab.apart.ok('status'),
     lab.ok('swarm', 'status', 'billing'),
-    lab.ok('status', '--line'),
+    lab.apart.ok('status', '--line'),
     lab.drover(['status'], { env: { FORCE_COLOR: '1' } }),
     lab.drover(['status'], { env: { FORCE_COLOR: '1', NO_COLOR: '1' } }),
   ]);

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { defaultConfig } from '../../src/system/config.ts';
-import { readDuration } from '../../src/system/duration.ts';
+import { readDuration } from '../../src/system/read-duration.ts';
 
 test('the manual gives every timing and limit with its true default', () => {
   const page = readFileSync(new URL('../../docs/configuration.md', import.meta.url), 'utf8');

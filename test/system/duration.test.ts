@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { formatDuration, parseDuration, readDuration } from '../../src/system/duration.ts';
+import { formatDuration } from '../../src/system/duration.ts';
+import { parseDuration, readDuration } from '../../src/system/read-duration.ts';
 
 test.each([
   ['0s', 0],

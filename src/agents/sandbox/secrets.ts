@@ -1,10 +1,10 @@
 import { join, resolve } from 'node:path';
 import type { Environment } from '../../providers/provider.ts';
 import { inHome } from '../../providers/shared/files.ts';
-import { words } from '../../providers/shared/launching.ts';
 import { readIfExists, writeWhole } from '../../system/files.ts';
 import type { Home } from '../../system/home.ts';
 import { isSecretName } from '../../system/secrets/names.ts';
+import { words } from '../../system/text.ts';
 
 // docs/sandbox.md lists these for users.
 

@@ -1,11 +1,12 @@
 import { join, resolve } from 'node:path';
 import { DroverError } from '../../system/errors.ts';
 import { readUserFile } from '../../system/files.ts';
+import { words } from '../../system/text.ts';
 import type { Launch, LaunchRequest } from '../provider.ts';
 import { type Grammar, pickConversation, UserArguments, UUID } from '../shared/command-line.ts';
 import { readSmall } from '../shared/files.ts';
 import { formatJson, isObject, type JsonObject, mergeJson, parseJson, valueAt } from '../shared/json.ts';
-import { MCP_SERVER, plainPrompt, when, words } from '../shared/launching.ts';
+import { MCP_SERVER, plainPrompt, when } from '../shared/launching.ts';
 import { withSandbox } from '../shared/program-folder.ts';
 import { ownersProject } from './project.ts';
 import { quotaPlugin } from './quota.ts';

@@ -1,9 +1,10 @@
 import { join } from 'node:path';
 import { DroverError } from '../../system/errors.ts';
+import { words } from '../../system/text.ts';
 import type { Launch, LaunchRequest } from '../provider.ts';
 import { type Grammar, UserArguments, UUID } from '../shared/command-line.ts';
 import { checkoutRoot, foldersAbove, physicalPath, readSmall } from '../shared/files.ts';
-import { asksNothing, MCP_SERVER, plainPrompt, when, words } from '../shared/launching.ts';
+import { asksNothing, MCP_SERVER, plainPrompt, when } from '../shared/launching.ts';
 import { withSandbox } from '../shared/program-folder.ts';
 import { inlineToml, mcpServersIn, type Toml, tablesIn } from '../shared/toml.ts';
 import { brakeHooks, whyNoHooks } from './brake.ts';

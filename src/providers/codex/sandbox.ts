@@ -1,11 +1,12 @@
 import { join } from 'node:path';
 import { HAS_MOUNTS } from '../../system/sandbox/enclose.ts';
 import type { Rule } from '../../system/sandbox/rules.ts';
+import { words } from '../../system/text.ts';
 import type { Environment, LaunchRequest, SandboxSupport } from '../provider.ts';
 import { type Cloud, cloudFiles, cloudVariables } from '../shared/clouds.ts';
 import { namesIn, readJson, readSmall } from '../shared/files.ts';
 import { valueAt } from '../shared/json.ts';
-import { exactly, words } from '../shared/launching.ts';
+import { exactly } from '../shared/launching.ts';
 import { type Confined, confineFolder, standInFor, together } from '../shared/program-folder.ts';
 import { codexHome } from './records.ts';
 

@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { identify } from '../../system/processes.ts';
+import { words } from '../../system/text.ts';
 import type { Environment, Launch, LaunchRequest } from '../provider.ts';
 import { type Grammar, pickConversation, UserArguments, UUID } from '../shared/command-line.ts';
 import { namesIn } from '../shared/files.ts';
@@ -14,7 +15,6 @@ import {
   plainPrompt,
   usersValue,
   when,
-  words,
 } from '../shared/launching.ts';
 import { withSandbox } from '../shared/program-folder.ts';
 import { hasChangedMode, savedStateOf, sessionFolder } from './records.ts';

@@ -1,10 +1,11 @@
 import { join } from 'node:path';
 import { HAS_MOUNTS } from '../../system/sandbox/enclose.ts';
 import type { Rule } from '../../system/sandbox/rules.ts';
+import { words } from '../../system/text.ts';
 import type { Environment, LaunchRequest, SandboxSupport } from '../provider.ts';
 import { checkoutRoot, foldersAbove, physicalPath, readSettings } from '../shared/files.ts';
 import { formatJson, objectAt, textsAt } from '../shared/json.ts';
-import { exactly, when, words } from '../shared/launching.ts';
+import { exactly, when } from '../shared/launching.ts';
 import { type Confined, confineFolder, together } from '../shared/program-folder.ts';
 import { copilotHome } from './records.ts';
 

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import type { Rule } from '../../system/sandbox/rules.ts';
+import { words } from '../../system/text.ts';
 import type { Environment, LaunchRequest, SandboxSupport } from '../provider.ts';
 import { type Cloud, cloudFiles, cloudVariables, isOn } from '../shared/clouds.ts';
 import { physicalPath, readSettings, readSmall } from '../shared/files.ts';
 import { formatJson, mergeJson, objectAt, textAt } from '../shared/json.ts';
-import { words } from '../shared/launching.ts';
 import { type Confined, confineFolder, together } from '../shared/program-folder.ts';
 import { geminiHome, projectName } from './records.ts';
 import { ownerTrusts } from './role-folder.ts';

@@ -1,8 +1,9 @@
 import { join } from 'node:path';
+import { words } from '../../system/text.ts';
 import type { Launch, LaunchRequest } from '../provider.ts';
 import { type Grammar, pickConversation, UserArguments, UUID } from '../shared/command-line.ts';
 import { readSmall } from '../shared/files.ts';
-import { allowedPrefixes, asksNothing, MCP_SERVER, plainPrompt, when, words } from '../shared/launching.ts';
+import { allowedPrefixes, asksNothing, MCP_SERVER, plainPrompt, when } from '../shared/launching.ts';
 import { withSandbox } from '../shared/program-folder.ts';
 import { grokHome, savedStateOf } from './records.ts';
 import { confine, ownerTrusts } from './sandbox.ts';

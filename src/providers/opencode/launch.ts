@@ -1,5 +1,6 @@
 import { join, relative, resolve } from 'node:path';
 import { DroverError } from '../../system/errors.ts';
+import { words } from '../../system/text.ts';
 import type { Launch, LaunchRequest } from '../provider.ts';
 import { type Grammar, UserArguments } from '../shared/command-line.ts';
 import { physicalPath } from '../shared/files.ts';
@@ -12,7 +13,6 @@ import {
   plainPrompt,
   usersValue,
   when,
-  words,
 } from '../shared/launching.ts';
 import { withSandbox } from '../shared/program-folder.ts';
 import { readSession } from './database.ts';

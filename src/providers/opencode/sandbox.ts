@@ -1,10 +1,11 @@
 import { join } from 'node:path';
+import { words } from '../../system/text.ts';
 import { claudeExtensions } from '../claude/sandbox.ts';
 import type { Environment, LaunchRequest, SandboxSupport } from '../provider.ts';
 import { type Cloud, cloudFiles, cloudVariables } from '../shared/clouds.ts';
 import { inHome, readSettings, readSmall } from '../shared/files.ts';
 import { textAt } from '../shared/json.ts';
-import { exactly, usersValue, words } from '../shared/launching.ts';
+import { exactly, usersValue } from '../shared/launching.ts';
 import { type Confined, confineFolder, readable, together } from '../shared/program-folder.ts';
 import { dataFolder } from './database.ts';
 

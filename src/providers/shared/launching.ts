@@ -56,11 +56,6 @@ export function when(condition: unknown, ...words: string[]): string[] {
   return condition ? words : [];
 }
 
-/** A long list of names, written with spaces between them. */
-export function words(text: string): string[] {
-  return text.trim().split(/\s+/);
-}
-
 /** A pattern for the name of one variable. */
 export function exactly(name: string): RegExp {
   return new RegExp(`^${name}$`);

@@ -3,8 +3,6 @@ import type { Task } from '../../store/schema.ts';
 
 export const MAX_TASKS = 10_000;
 
-export const TASK_ID = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.-]{0,63}$/u;
-
 interface Node {
   id: string;
   after: readonly string[];

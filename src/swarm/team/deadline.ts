@@ -1,6 +1,6 @@
 import { DateTime } from 'luxon';
-import { readDuration } from '../../system/duration.ts';
 import { DroverError } from '../../system/errors.ts';
+import { readDuration } from '../../system/read-duration.ts';
 
 const TIMES_OF_DAY = ['H:mm', 'H:mm:ss', 'ha', 'h:mma'];
 

@@ -11,11 +11,13 @@ import { shellQuote } from '../../system/shell.ts';
 import { oneLine, plainText, present, requireText } from '../../system/text.ts';
 import { sourceOf, warnOfProgram } from '../sources/index.ts';
 import { addToTeam } from '../tasks/apply.ts';
-import { findFault, MAX_TASKS, TASK_ID } from '../tasks/graph.ts';
+import { findFault, MAX_TASKS } from '../tasks/graph.ts';
 import { scopedTask, scopedTeam, type TaskScope } from '../tasks/scope.ts';
 import { teamEnvironment } from '../workspace/layout.ts';
 import { holdForPerson } from './plan-approval.ts';
 import { changeTeam, nameOf, noteSetAside, type Opened, passDeadline, refuseIfClosed } from './planning.ts';
+
+const TASK_ID = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.-]{0,63}$/u;
 
 // Adding, editing and removing tasks: what they say, and never how they stand.
 
