@@ -98,15 +98,18 @@ async function deleteWorktree(
   work: string,
 ): Promise<string | null> {
   const holdsWork = (): Promise<string | null> => findUnmerged(ctx, team, path, [merged.commit, work]);
+  let since = Date.now();
   const before = await holdsWork();
   if (before) return before;
   if (owner) {
     if (!(await isAtRest(ctx, owner.name))) return `${owner.name} is busy in it, or has left something running`;
     await stopAgent(ctx, owner.name);
+    since = Date.now();
     const after = await holdsWork();
     if (after) return after;
   }
-  await deleteFolder(ctx, team, path);
+  const changed = await deleteFolder(ctx, team, path, since);
+  if (changed) return changed;
   if (owner) {
     await removeAgent(ctx, owner.name);
     merged.deleted.agents.push(owner.name);

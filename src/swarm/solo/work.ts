@@ -16,7 +16,7 @@ import { oneLine, present } from '../../system/text.ts';
 import { forgetBorrowed, publishBranch, readRefs, unfinishedBranch } from '../workspace/isolated/branches.ts';
 import { isolated } from '../workspace/isolated/index.ts';
 import { hasMoved } from '../workspace/isolated/inventory.ts';
-import { deleteFolder, emptyTrash, findUnmerged } from '../workspace/isolated/removal.ts';
+import { deleteFolder, findUnmerged } from '../workspace/isolated/removal.ts';
 import { privatePath } from '../workspace/layout.ts';
 import { trialMerge } from '../workspace/merge.ts';
 import { enter } from '../workspace/place.ts';
@@ -73,6 +73,7 @@ export async function clearSolo(
     if (!kept && !dryRun) await discardSolo(ctx, solo);
     return { path, branch: null, kept, merge: null };
   }
+  const since = Date.now();
   const work = await inspectSolo(ctx, solo, publishes);
   const agents = await listAgents(ctx.db, { host: ctx.home.host });
   const user = agents.find(({ name, spec }) => name !== despite && isInside(path, spec.cwd));
@@ -81,7 +82,8 @@ export async function clearSolo(
   const team = asTeam(ctx.home, solo);
   // Only a workspace that is gone gets this far without its repository.
   const hasRepo = existsSync(solo.repo);
-  if (hasRepo && !dryRun) await emptyTrash(ctx, team).then(() => deleteFolder(ctx, team, path));
+  const changed = hasRepo && !dryRun && (await deleteFolder(ctx, team, path, since));
+  if (changed) return { ...work, kept: changed };
   const branch = hasRepo ? await deleteBranches(solo, dryRun) : null;
   if (!dryRun) await forget(ctx, solo);
   return { ...work, branch };

@@ -25,6 +25,9 @@ import { hasCircledOn } from './pass-on.ts';
 /** Begins the reason of a task that went back to the pool at a limit on spending. */
 export const WOUND_DOWN = 'it was put down, since ';
 
+/** How often a worktree is saved and reset while something else writes in it. */
+const CLEARINGS = 4;
+
 /** Pairs ready tasks with idle workers. Pure. `history` is the team's attempts, open and ended. */
 export function pairUp(
   tasks: readonly Task[],
@@ -105,8 +108,8 @@ export async function startAttempt(ctx: Context, team: Team, attempt: Attempt): 
   let startCommit: string;
   try {
     goingOn = sameTask && (await workspaceOf(team).canGoOn(ctx, team, worker));
-    if (last && !goingOn) await clearWorktree(ctx, team, worker, last);
-    startCommit = await workspaceOf(team).head(ctx, team, worker);
+    const known = last && !goingOn ? await clearWorktree(ctx, team, worker, last) : null;
+    startCommit = known ?? (await workspaceOf(team).head(ctx, team, worker));
   } catch (error) {
     if (isPassing(error)) throw error;
     const reason = `the worktree of ${worker.name} could not be made ready: ${messageOf(error)}`;
@@ -133,10 +136,18 @@ export async function sendTask(tx: Db, team: Team, worker: Agent, attempt: Attem
   await addMessage(tx, worker, { sender: WATCHDOG, type: 'task', text, attempt: attempt.id });
 }
 
-/** What the last task left must not be handed in with the next, so it is moved to a branch of its own. */
-async function clearWorktree(ctx: Context, team: Team, worker: Agent, last: Attempt): Promise<void> {
-  const { accepted } = await getTeam(ctx.db, team.name);
-  const { tidy } = await saveLeftovers(ctx, { ...team, accepted }, worker, last);
-  if (tidy || (await openAttempts(ctx.db, { agent: worker.name }))[0]?.phase !== 'preparing') return;
-  await workspaceOf(team).reset(ctx, { ...team, accepted }, worker);
+/**
+ * What the last task left must not be handed in with the next, so it is moved to a branch of its own. If the worktree
+ * was tidy, this returns the commit that it is at.
+ */
+async function clearWorktree(ctx: Context, { name }: Team, worker: Agent, last: Attempt): Promise<string | null> {
+  const team = await getTeam(ctx.db, name);
+  for (let round = 1; ; round++) {
+    const { tidy, seen } = await saveLeftovers(ctx, team, worker, last);
+    if (tidy || !seen) return seen?.head ?? null;
+    if ((await openAttempts(ctx.db, { agent: worker.name }))[0]?.phase !== 'preparing') return null;
+    const changed = await workspaceOf(team).reset(ctx, team, worker, seen);
+    if (changed === null) return null;
+    if (round === CLEARINGS) throw new Error(`something keeps changing ${changed}`);
+  }
 }

@@ -27,6 +27,15 @@ export interface Checkout {
   branch: string | null;
 }
 
+/** What a save found in a worker's place. A reset replaces nothing else. */
+export interface Seen {
+  /** The commits that HEAD and the worker's branch were at. */
+  head: string;
+  tip: string;
+  /** For the place's folder and each repository inside it, the commits that hold its files. */
+  files: Map<string, string[]>;
+}
+
 /** Where an attempt's work has been saved, in the team's repository on this machine. */
 export interface Saved {
   /** The branch for the next worker to go on from. */
@@ -37,11 +46,20 @@ export interface Saved {
   changed: boolean;
   /** The worker's place needs no reset before another task. */
   tidy: boolean;
+  /** Null if the worker has no place of its own. */
+  seen: Seen | null;
   /** The team is on several hosts, and its remote did not take the branches. */
   stranded: boolean;
 }
 
-export const NOTHING_SAVED: Saved = { branch: null, others: [], changed: false, tidy: true, stranded: false };
+export const NOTHING_SAVED: Saved = {
+  branch: null,
+  others: [],
+  changed: false,
+  tidy: true,
+  seen: null,
+  stranded: false,
+};
 
 export interface BroughtIn {
   /** False when there was nothing new. */
@@ -105,8 +123,11 @@ export interface Workspace {
   workSoFar(ctx: Context, team: Team, worker: Worker): Promise<{ commit: string | null; files: string[] }>;
   /** Puts that on the attempt's own branch, and whatever else the worker made on branches beside it. */
   save(ctx: Context, team: Team, worker: Worker, attempt: Attempt): Promise<Saved>;
-  /** Puts the worker's branch and files at the accepted work. Save first. */
-  reset(ctx: Context, team: Team, worker: Worker): Promise<void>;
+  /**
+   * Puts the worker's branch and files at the accepted work, and returns null. If something has changed since the save,
+   * it stops short and names that. Then save again.
+   */
+  reset(ctx: Context, team: Team, worker: Worker, seen: Seen): Promise<string | null>;
   /** Lets the whole team reach this commit. Call it before the store names it. */
   share(ctx: Context, team: Team, commit: string | null): Promise<void>;
   /** Makes sure that `team.repo` has the accepted work, and what was handed in or saved for the task. */

@@ -67,9 +67,14 @@ export async function changedFiles(place: Enclosed, nested: readonly Nested[]): 
 
 /**
  * Readies `place` for a checkout of `commit`, once all is saved. Edits in a submodule go into its stash. Any other
- * repository is moved into the git folder, since a checkout would leave it for the next task to commit.
+ * repository is moved into the git folder, since a checkout would leave it for the next task to commit. It stops at
+ * a submodule whose edits, once staged, fail `isSaved`, and returns its path.
  */
-export async function clearNested(place: Enclosed, commit: string): Promise<void> {
+export async function clearNested(
+  place: Enclosed,
+  commit: string,
+  isSaved: (submodule: Enclosed) => Promise<boolean>,
+): Promise<string | null> {
   const nested = await listNested(place);
   const changed = nested.length > 0 ? await changedFiles(place, nested) : [];
   for (const { path, place: inner, tracked, original } of nested) {
@@ -78,12 +83,15 @@ export async function clearNested(place: Enclosed, commit: string): Promise<void
       await runScript(place, PUT_AWAY, [randomUUID(), path]);
       continue;
     }
-    await clearNested(inner, 'HEAD');
+    const deeper = await clearNested(inner, 'HEAD', isSaved);
+    if (deeper !== null) return join(path, deeper);
     if (changed.includes(path)) {
       // git stashes nothing while a conflict is unresolved.
       await git(inner, ['add', '--all']);
+      if (!(await isSaved(inner))) return path;
       await git(inner, ['stash', 'push', '--quiet', '--message', OWN_STASH], { env: await fallbackAuthor(inner) });
     }
     await endOperations(inner);
   }
+  return null;
 }

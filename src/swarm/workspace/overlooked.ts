@@ -9,8 +9,7 @@ const PLAINLY = ['ignoreStat', 'sparseCheckout', 'splitIndex'].flatMap((key) => 
 
 /** The marked files that differ from the index. An absent one, as outside a sparse checkout, is no edit. */
 export async function listOverlooked(place: Enclosed): Promise<string[]> {
-  const entries = (await git(place, ['ls-files', '-z', '-v', '--stage'])).split('\0');
-  const marked = entries.flatMap((entry) => (/^[hsS] (?!160000)/.test(entry) ? entry.slice(2) : []));
+  const marked = await listMarkedEntries(place);
   if (marked.length === 0) return [];
   return withIndex(place, 'empty', async (options) => {
     await updateIndex(place, ['--index-info'], marked, options);
@@ -20,6 +19,11 @@ export async function listOverlooked(place: Enclosed): Promise<string[]> {
   });
 }
 
+/** The marked files, edited or not. */
+export async function listMarked(place: Enclosed): Promise<string[]> {
+  return (await listMarkedEntries(place)).map((entry) => entry.slice(entry.indexOf('\t') + 1));
+}
+
 /** Stages the files as they are, whatever their marks, and takes those off. */
 export async function stageOverlooked(
   place: Enclosed,
@@ -27,7 +31,7 @@ export async function stageOverlooked(
   options: GitOptions = {},
 ): Promise<void> {
   await updateIndex(place, ['--force-remove', '--stdin'], files, options);
-  await updateIndex(place, ['--add', '--stdin'], files, options);
+  await updateIndex(place, ['--add', '--remove', '--stdin'], files, options);
 }
 
 /** A merge that fails resets the files. That wipes an edit under assume-unchanged, and spares one under skip-worktree. */
@@ -44,6 +48,12 @@ export function commitOverlooked(place: Enclosed, files: readonly string[]): Pro
     const input = `tree ${tree}\nauthor ${who}\ncommitter ${who}\n\nEdits that git was told to overlook\n`;
     return git(place, ['hash-object', '-t', 'commit', '-w', '--stdin'], { input });
   });
+}
+
+/** In the form that `git update-index --index-info` reads. */
+async function listMarkedEntries(place: Enclosed): Promise<string[]> {
+  const entries = (await git(place, ['ls-files', '-z', '-v', '--stage'])).split('\0');
+  return entries.flatMap((entry) => (/^[hsS] (?!160000)/.test(entry) ? entry.slice(2) : []));
 }
 
 async function updateIndex(

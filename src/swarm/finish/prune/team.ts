@@ -115,6 +115,7 @@ async function pruneFolders(
   for (const folder of folders) {
     const { path, linked } = folder;
     const bytes = tally.sizeOf(path, layerOf(path));
+    const since = Date.now();
     const why = await leavingNoTrace(ctx, team, path, () => findUnmerged(ctx, team, path, merged));
     const command = linked
       ? shellLine(['git', '-C', team.repo, 'worktree', 'remove', '--force', '--force', path])
@@ -122,9 +123,13 @@ async function pruneFolders(
     const reason = why
       ? { why, command, merge: why.includes(NOT_MERGED) ? merge : undefined }
       : await findUser(ctx, path);
+    const remove = async (): Promise<void> => {
+      // The team's refs may hold more than its clones, so they do not go with the last.
+      const changed = await deleteFolder(ctx, team, path, since, removeClone);
+      if (changed) throw new Error(changed);
+    };
     if (reason) tally.keep('workspace', path, reason, bytes);
-    // The team's refs may hold more than its clones, so they do not go with the last.
-    else if (await tally.remove('workspace', path, () => deleteFolder(ctx, team, path, removeClone), bytes)) continue;
+    else if (await tally.remove('workspace', path, remove, bytes)) continue;
     left.push(folder);
   }
   return left;

@@ -74,18 +74,24 @@ export async function forgetBorrowed(home: Home, team: Team): Promise<void> {
   if (listing.stdout !== '') await git(repo, ['update-ref', '--stdin'], { input: listing.stdout });
 }
 
+/** The commits that HEAD and the branch are at. `tip` is null if the branch is gone. */
+export async function readTips(place: Enclosed, branch: string): Promise<{ head: string; tip: string | null }> {
+  const listing = await git(place, ['show-ref', '--head', '--', `refs/heads/${branch}`]);
+  const tips = new Map([...listing.matchAll(/^([0-9a-f]+) (.*)$/gm)].map(([, id = '', name]) => [name, id]));
+  // After `git checkout --orphan`, HEAD is no commit.
+  const head = tips.get('HEAD') ?? tips.get(`refs/heads/${branch}`);
+  if (head === undefined) throw new Error(`${place.dir} has no commit checked out`);
+  return { head, tip: tips.get(`refs/heads/${branch}`) ?? null };
+}
+
 /** Copies the worker's HEAD and branch into the owner's repository, moves the branch there, and returns both. */
 export async function publishBranch(
   team: Team,
   place: Enclosed,
   branch: string,
 ): Promise<{ head: string; tip: string }> {
-  const listing = await git(place, ['show-ref', '--head', '--', `refs/heads/${branch}`]);
-  const tips = new Map([...listing.matchAll(/^([0-9a-f]+) (.*)$/gm)].map(([, id = '', name]) => [name, id]));
-  // After `git checkout --orphan`, HEAD is no commit.
-  const head = tips.get('HEAD') ?? tips.get(`refs/heads/${branch}`);
-  if (head === undefined) throw new Error(`${place.dir} has no commit checked out`);
-  const tip = tips.get(`refs/heads/${branch}`) ?? head;
+  const { head, tip: own } = await readTips(place, branch);
+  const tip = own ?? head;
   const kept = (commit: string): string => teamRef(team.name, `kept/${commit}`);
   // The second name is for when the owner has taken the first: moved it, or checked it out.
   const names = [branch, unfinishedBranch({ agent: branch, id: 0 })].map((name) => `refs/heads/${name}`);

@@ -44,7 +44,8 @@ export async function listWorkersOverlooked(place: Enclosed): Promise<string[]> 
   return findChanged(place, await listOverlooked(place));
 }
 
-async function findChanged(place: Enclosed, entries: readonly string[]): Promise<string[]> {
+/** The files among or under `entries` that were made or changed after the set-up. */
+export async function findChanged(place: Enclosed, entries: readonly string[]): Promise<string[]> {
   const found: string[][] = [];
   for (let start = 0; start < entries.length; start += MAX_PATHS) {
     const paths = entries.slice(start, start + MAX_PATHS).map((entry) => `./${entry}`);
@@ -66,6 +67,7 @@ async function listIgnored(place: Enclosed): Promise<string[]> {
   return entries;
 }
 
-function anyName(patterns: readonly string[]): string {
+/** As a test for `find`. */
+export function anyName(patterns: readonly string[]): string {
   return patterns.map((pattern) => `-name '${pattern}'`).join(' -o ');
 }

@@ -1,22 +1,27 @@
-import { existsSync, renameSync } from 'node:fs';
+import { existsSync, lstatSync, renameSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Context } from '../../../agents/context.ts';
 import type { Team } from '../../../store/schema.ts';
 import { messageOf } from '../../../system/errors.ts';
-import { removeFolder } from '../../../system/files.ts';
-import { contains, type Enclosed, git, resolveCommit } from '../../../system/git.ts';
+import { removeFolder, writeWhole } from '../../../system/files.ts';
+import { contains, type Enclosed, git, resolveCommit, runAt } from '../../../system/git.ts';
 import { listSome, oneLine, present } from '../../../system/text.ts';
+import { CACHES } from '../caches.ts';
 import { folderOf } from '../layout.ts';
 import { changedFiles, hasPutAway, listNested } from '../nested.ts';
 import { enter } from '../place.ts';
 import { forgetBorrowed, listBorrowed } from './branches.ts';
 import { removeClone } from './clone.ts';
-import { listWorkersIgnored, listWorkersOverlooked } from './ignored.ts';
+import { anyName, listWorkersIgnored, listWorkersOverlooked } from './ignored.ts';
 import { listCheckouts, listFolders } from './inventory.ts';
 import { hasWorkInSubmodules } from './submodules.ts';
 
 export const NOT_MERGED = 'it has commits that are not merged';
 const IN_SUBMODULE = 'it has commits or a stash in a submodule';
+
+/** Prints each file, ref and reflog in the trash that is newer than the file `since`, but for caches. */
+const FIND_WRITTEN = `find files \\( ${anyName(CACHES)} \\) -prune -o ! -type d -cnewer since -print
+  if test -d git; then find git -type f \\( -path '*/refs/*' -o -name HEAD \\) -cnewer since; fi`;
 
 /** Why deleting a worker's folder would lose work that is not in the `merged` commits; null if it would not. */
 export async function findUnmerged(
@@ -43,15 +48,47 @@ export async function findUnmerged(
   }
 }
 
-/** Deletes a folder in which `findUnmerged` found nothing. `finish` removes what else was kept for it. */
-export async function deleteFolder(ctx: Context, team: Team, path: string, finish = discardFolder): Promise<void> {
+/**
+ * Deletes a folder in which a `findUnmerged` that began at `since` found nothing, and returns null. If the folder has been
+ * written to since, it stays, and this says so. `finish` removes what else was kept for it.
+ */
+export async function deleteFolder(
+  ctx: Context,
+  team: Team,
+  path: string,
+  since: number,
+  finish = discardFolder,
+): Promise<string | null> {
   const linked = (await listCheckouts(team.repo)).some((each) => each.path === path);
-  // Left half deleted in its place, it would look like uncommitted work.
-  if (existsSync(path)) renameSync(path, trashOf(ctx, team));
-  // With the folder gone, this only makes the owner's repository forget it.
-  if (linked) await git(team.repo, ['worktree', 'remove', path]);
-  await finish(ctx, team, path);
   await emptyTrash(ctx, team);
+  // Left half deleted in its place, it would look like uncommitted work.
+  const isKept = existsSync(path) && !(await moveUnlessChanged(path, trashOf(ctx, team), since));
+  // With the folder gone, this only makes the owner's repository forget it.
+  if (linked && !isKept) await git(team.repo, ['worktree', 'remove', path]);
+  if (!isKept) await finish(ctx, team, path);
+  await emptyTrash(ctx, team);
+  return isKept ? 'it changed while it was being checked' : null;
+}
+
+/**
+ * The folder is moved first and read afterwards, when its path leads nowhere. Its `.git` is set apart, so that a shell
+ * which is still inside can commit nothing more. `find` reads only times, and follows no link.
+ */
+async function moveUnlessChanged(path: string, trash: string, since: number): Promise<boolean> {
+  const [files, gitDir, stamp] = [join(trash, 'files'), join(trash, 'git'), join(trash, 'since')];
+  writeWhole(stamp, '');
+  utimesSync(stamp, since / 1000, since / 1000);
+  renameSync(path, files);
+  let unchanged = false;
+  try {
+    if (lstatSync(files).isDirectory() && existsSync(join(files, '.git'))) renameSync(join(files, '.git'), gitDir);
+    // A folder that may not be read makes `find` fail, after it has looked at the rest.
+    unchanged = (await runAt({ dir: trash, enclosure: null }, FIND_WRITTEN)).stdout === '';
+  } finally {
+    if (!unchanged && existsSync(gitDir)) renameSync(gitDir, join(files, '.git'));
+    if (!unchanged) renameSync(files, path);
+  }
+  return unchanged;
 }
 
 /** Finishes a `deleteFolder` that was cut short. */

@@ -1,6 +1,8 @@
 import { join } from 'node:path';
 import type { Team } from '../../../store/schema.ts';
 import { contains, type Enclosed, git, resolveCommit } from '../../../system/git.ts';
+import { present } from '../../../system/text.ts';
+import type { Seen } from '../contract.ts';
 import { commitTree, trialMerge } from '../merge.ts';
 import { changedFiles, listNested, type Nested } from '../nested.ts';
 import { commitOverlooked } from '../overlooked.ts';
@@ -20,6 +22,7 @@ export interface Snapshot {
   others: Tip[];
   /** The clone is on its branch, with nothing that would go into another task's work. */
   tidy: boolean;
+  seen: Seen;
 }
 
 /** The clone's branch, index and files stay as they are. */
@@ -29,14 +32,20 @@ export async function snapshotWork(team: Team, place: Enclosed, branch: string, 
   // In this order, or files that are committed in between would be in neither.
   const files = await changedFiles(place, nested);
   const { head, tip } = await publishBranch(team, place, branch);
-  const [current = head, loose] = await commitLoose(place, state, head, files.length > 0, message);
-  const tips = [{ commit: current, label: 'head' }, ...loose, ...(await listTips(place, ['refs/heads', 'refs/tags']))];
+  const [[current = head, loose], held] = await Promise.all([
+    commitLoose(place, state, head, files.length > 0, message),
+    listTips(place, ['refs/heads', 'refs/tags']),
+  ]);
+  const seen = { head, tip, files: new Map([[place.dir, holdersOfFiles(current, loose)]]) };
+  const tips = [{ commit: current, label: 'head' }, ...loose, ...held];
   const made = await tipsBeyond(place, tips, known);
   await copyTips(team, place, made);
 
   // Files in the middle of a rebase or a reset are a step on the way from the branch, and no addition to it.
   const adds = state.operation === 'rebase' || state.halfReset ? [] : [current];
-  let commit = tip === team.accepted || (await contains(team.repo, team.accepted, tip)) ? null : tip;
+  // The branch was saved before a reset began. A commit made since may lack the worker's files, so it goes beside that.
+  const addsNothing = state.halfReset || tip === team.accepted || (await contains(team.repo, team.accepted, tip));
+  let commit = addsNothing ? null : tip;
   const others: Tip[] = [];
   for (const each of made) {
     const wanted = each.label === ORIGIN || adds.includes(each.commit);
@@ -46,18 +55,24 @@ export async function snapshotWork(team: Team, place: Enclosed, branch: string, 
     else others.push(each);
   }
 
-  const inner = await snapshotNested(team, nested, files, known, message);
+  const inner = await snapshotNested(team, nested, files, known, message, seen);
   const atRest = state.branch === branch && state.operation === null && !state.halfReset;
-  return { commit, files, others: [...others, ...inner], tidy: atRest && commit === null && files.length === 0 };
+  const tidy = atRest && commit === null && files.length === 0;
+  return { commit, files, others: [...others, ...inner], tidy, seen };
 }
 
-/** The work in submodules and other nested repositories, at any depth, in their own histories. */
+function holdersOfFiles(current: string | null, loose: readonly Tip[]): string[] {
+  return present([current, loose.find(({ label }) => label === 'overlooked')?.commit]);
+}
+
+/** The work in submodules and other nested repositories, at any depth, in their own histories. It adds to `seen`. */
 async function snapshotNested(
   team: Team,
   nested: readonly Nested[],
   changed: readonly string[],
   known: readonly string[],
   message: string,
+  seen: Seen,
   folder = '',
 ): Promise<Tip[]> {
   const found: Tip[] = [];
@@ -69,6 +84,7 @@ async function snapshotNested(
     ]);
     const files = !tracked || changed.includes(path) ? await changedFiles(place, deeper) : [];
     const [current = head, loose] = await commitLoose(place, state, head, files.length > 0, message);
+    seen.files.set(place.dir, holdersOfFiles(current, loose));
     const tips = [...(current ? [{ commit: current, label: '' }] : []), ...loose];
     // drover marks each commit that it checks a submodule out at.
     const marks = ['--exclude=refs/drover/*/*', '--glob=refs/drover'];
@@ -77,7 +93,7 @@ async function snapshotNested(
     await copyTips(team, place, whole);
     found.push(
       ...whole.map(({ commit, label }) => ({ commit, label: `in-${join(folder, path)}-${label}` })),
-      ...(await snapshotNested(team, deeper, files, known, message, join(folder, path))),
+      ...(await snapshotNested(team, deeper, files, known, message, seen, join(folder, path))),
     );
   }
   return found;

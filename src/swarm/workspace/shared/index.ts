@@ -34,7 +34,7 @@ export const shared: Workspace = {
   takeOut,
   workSoFar: async () => ({ commit: null, files: [] }),
   save: async () => NOTHING_SAVED,
-  reset: nothingToDo,
+  reset: async () => null,
   share: nothingToDo,
   gather: nothingToDo,
   rename: nothingToDo,
