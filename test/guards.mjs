@@ -216,8 +216,8 @@ export const GUARDS = [
   guard(
     '4: leftovers are ended before a relaunch',
     'agents/launch/launch',
-    'await endAgentProcesses(ctx, agent)',
-    '[]',
+    'await endAgentProcesses(ctx, agent, tag)',
+    '{ survivors: [], spared: [] }',
     ['test/watchdog/endings.test.ts', 'a crash mid-turn'],
   ),
   guard(

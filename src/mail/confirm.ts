@@ -3,7 +3,7 @@ import { hasRecords, type LiveEvidence } from '../agents/observe/verdict.ts';
 import { markSeen } from '../agents/state.ts';
 import { findAgent, updateAgent } from '../store/agents.ts';
 import { aboutAgent, type NewEntry, record } from '../store/journal.ts';
-import { getMessage, PERSON, pendingMessages, requeueMessages, updateMessages } from '../store/messages.ts';
+import { PERSON, pendingMessages, requeueMessages, updateMessages } from '../store/messages.ts';
 import type { Agent, Db, Message, OpenTurn } from '../store/schema.ts';
 import { atomically } from '../store/transaction.ts';
 import { oneLine } from '../system/text.ts';
@@ -89,15 +89,26 @@ async function fateOf(handle: AgentHandle, evidence: LiveEvidence, message: Mess
 }
 
 /** Notes a paste that sits in the composer, where a person may clear it away. */
-async function noteShown({ ctx, agent }: AgentHandle, composer: string, message: Message): Promise<void> {
-  const { pastePlaceholder } = ctx.provider(agent.provider).input;
+async function noteShown(handle: AgentHandle, composer: string, message: Message): Promise<void> {
+  const { pastePlaceholder } = handle.ctx.provider(handle.agent.provider).input;
   const alone = composerHolds(composer, message.typing?.text ?? '', pastePlaceholder) !== null;
   const shown = alone ? 'alone' : composerMixes(composer, message, pastePlaceholder) ? 'mixed' : null;
   if (shown === null || shown === message.typing?.shown) return;
-  await atomically(ctx.db, async (tx) => {
+  await noteTyping(handle, [message], () => ({ shown }));
+}
+
+type Typing = NonNullable<Message['typing']>;
+
+/** Changes what is stored about the paste that holds these messages. */
+export function noteTyping(
+  { ctx, agent }: AgentHandle,
+  typed: Message[],
+  step: (current: Typing) => Partial<Typing>,
+): Promise<void> {
+  return atomically(ctx.db, async (tx) => {
     // A hook may have marked the paste as heard in the meantime.
-    const { typing } = await getMessage(tx, message.id);
-    if (typing) await updateMessages(tx, [message], ['unconfirmed'], { typing: { ...typing, shown } });
+    const current = (await pendingMessages(tx, agent.name)).find(({ id }) => id === typed[0]?.id)?.typing;
+    if (current) await updateMessages(tx, typed, ['unconfirmed'], { typing: { ...current, ...step(current) } });
   });
 }
 

@@ -11,7 +11,7 @@ import { waitFor } from '../system/clock.ts';
 import { DroverError } from '../system/errors.ts';
 import { isInUse, openToKeys, paste, pressEnter, pressKeys, readStamp } from '../system/tmux/keys.ts';
 import { paneText } from '../system/tmux/panes.ts';
-import { confirmTyped, isUnread } from './confirm.ts';
+import { confirmTyped, isUnread, noteTyping } from './confirm.ts';
 import { composePaste, composerHolds } from './wording.ts';
 
 /** How long a program is given to draw a paste, or to act on an Enter. */
@@ -156,20 +156,6 @@ function noteEnter(handle: AgentHandle, typed: Message[], entered: boolean): Pro
   return noteTyping(handle, typed, ({ enters }) =>
     entered ? { at: Date.now(), enters: enters + 1, unseen: false } : { unseen: true },
   );
-}
-
-type Typing = NonNullable<Message['typing']>;
-
-function noteTyping(
-  { ctx, agent }: AgentHandle,
-  typed: Message[],
-  step: (current: Typing) => Partial<Typing>,
-): Promise<void> {
-  return atomically(ctx.db, async (tx) => {
-    // A hook may have marked the paste as heard in the meantime.
-    const current = (await pendingMessages(tx, agent.name)).find(({ id }) => id === typed[0]?.id)?.typing;
-    if (current) await updateMessages(tx, typed, ['unconfirmed'], { typing: { ...current, ...step(current) } });
-  });
 }
 
 /** Presses Enter if the composer holds the paste and nothing else. True if it did. */

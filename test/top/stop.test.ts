@@ -11,7 +11,7 @@ import { stepTeam } from '../support/stored-team.ts';
 
 test('a stop that leaves a process alive is shown as a failure', async () => {
   // No process that a test can start outlives SIGKILL.
-  vi.spyOn(halt, 'endAgentProcesses').mockResolvedValue([4242]);
+  vi.spyOn(halt, 'endAgentProcesses').mockResolvedValue({ survivors: [4242], spared: [] });
   const lab = await openLab();
   await updateHost(lab.db, lab.home.host, { mode: 'stopped' });
   const stopped = { wanted: 'stopped', state: 'stopped' };

@@ -42,11 +42,11 @@ export async function launch(ctx: Context, agent: Agent, place?: Place): Promise
   if (await takeUpStarted(ctx, agent, panes)) return;
 
   for (const pane of panes) await saveScreen(ctx, agent, pane);
-  let survivors = await endAgentProcesses(ctx, agent, tag);
-  if (survivors.length > 0) {
+  let { survivors, spared } = await endAgentProcesses(ctx, agent, tag);
+  if (spared.length > 0) {
     // The tmux command of an operator that was killed may have started it since that look.
     if (await takeUpStarted(ctx, agent, await findPanes(ctx, agent))) return;
-    survivors = await endAgentProcesses(ctx, agent);
+    if (survivors.length === 0) ({ survivors } = await endAgentProcesses(ctx, agent));
   }
   if (survivors.length > 0) {
     throw new DroverError(

@@ -16,9 +16,13 @@ const SAVED_HISTORY_LINES = 200;
 
 /**
  * Ends the agent's process and everything that any of its launches left behind, but for the launch marked `spare`.
- * Returns the pids that survive or were spared.
+ * Returns the pids that would not end, and those that were spared.
  */
-export async function endAgentProcesses(ctx: Context, agent: Agent, spare?: string): Promise<number[]> {
+export async function endAgentProcesses(
+  ctx: Context,
+  agent: Agent,
+  spare?: string,
+): Promise<{ survivors: number[]; spared: number[] }> {
   let spared: ProcessId[] = [];
   const find = (): ProcessId[] => {
     const owned = findOwned(agent.placement?.process ?? null, agentMark(ctx.home, agent.name));
@@ -27,7 +31,7 @@ export async function endAgentProcesses(ctx: Context, agent: Agent, spare?: stri
     return own.filter((each) => !spared.includes(each));
   };
   const survivors = await endProcesses(find, ctx.config.timings.stop);
-  return [...survivors, ...spared].map(({ pid }) => pid);
+  return { survivors: survivors.map(({ pid }) => pid), spared: spared.map(({ pid }) => pid) };
 }
 
 /**

@@ -51,7 +51,7 @@ async function stop(ctx: Context, agent: Agent): Promise<void> {
   // What an agent left running when it quit by choice may be meant to go on.
   const sweep = ended || agent.state === 'exited';
   await saveScreens(ctx, agent);
-  const survivors = sweep ? await endAgentProcesses(ctx, agent) : [];
+  const survivors = sweep ? (await endAgentProcesses(ctx, agent)).survivors : [];
   for (const pane of await ownPanes(ctx, agent)) await releasePane(ctx, agent, pane);
   await closeUsage(ctx, agent, agent.generation);
   const reason = survivors.length > 0 ? `these processes would not end: ${survivors.join(', ')}` : null;

@@ -73,7 +73,7 @@ export function lastBegun(history: readonly Attempt[], worker: string): Attempt 
  * Whether the worker has mail to deal with before its worktree is cleared for the next task: any that is being typed,
  * and if it lost its last task, any that waits.
  */
-export function mayGoBack(worker: Agent, history: readonly Attempt[], mail: readonly Message[]): boolean {
+export function hasMailToReadFirst(worker: Agent, history: readonly Attempt[], mail: readonly Message[]): boolean {
   if (mail.some(({ recipient, status }) => recipient === worker.name && status === 'unconfirmed')) return true;
   // A notice only tells it that the task is lost, so that starts no work.
   if (!mail.some(({ recipient, type }) => recipient === worker.name && type !== 'notice')) return false;

@@ -14,7 +14,7 @@ import { sourceOf } from '../sources/index.ts';
 import { apply } from '../tasks/apply.ts';
 import { readyTasks } from '../tasks/graph.ts';
 import { taskBrief } from '../tasks/prompts.ts';
-import { mayGoBack, saveLeftovers } from '../tasks/release.ts';
+import { hasMailToReadFirst, saveLeftovers } from '../tasks/release.ts';
 import { isPastDeadline } from '../tasks/snapshot.ts';
 import { workspaceOf } from '../workspace/index.ts';
 import { unfinishedBranch } from '../workspace/isolated/branches.ts';
@@ -73,7 +73,7 @@ export function claimTasks(
     if (isPastDeadline(team, Date.now()) || (await getHost(tx, team.host)).held) return false;
     const [history, mail] = [await keptAttempts(tx, name), await pendingMessages(tx)];
     const workers = (await listAgents(tx, { team: name })).filter(
-      (each) => able(each) && !mayGoBack(each, history, mail),
+      (each) => able(each) && !hasMailToReadFirst(each, history, mail),
     );
     const pairs = pairUp(await keptTasks(tx, name), workers, history);
     for (const [task, worker] of pairs.slice(0, limit))

@@ -1,12 +1,7 @@
 import type { Team } from '../../store/schema.ts';
-import { gitList, tryGit } from '../../system/git.ts';
-import { unfinishedBranch } from './isolated/branches.ts';
+import { tryGit } from '../../system/git.ts';
+import { type Ref, readRefs, unfinishedBranch } from './isolated/branches.ts';
 import { teamRef } from './layout.ts';
-
-interface Ref {
-  ref: string;
-  commit: string;
-}
 
 /** Fewer refs than this slow nothing down. */
 const TOLERATED_REFS = 20;
@@ -18,7 +13,7 @@ const TOLERATED_REFS = 20;
 export async function dropPassedRefs({ repo, name, accepted }: Team): Promise<void> {
   const attempts = teamRef(name, 'attempt-');
   const patterns = [`${attempts}*`, teamRef(name, `kept/${'?'.repeat(accepted.length)}`)];
-  const list = (...args: string[]): Promise<Ref[]> => listRefs(repo, args);
+  const list = async (...args: string[]): Promise<Ref[]> => [...(await readRefs(repo, args)).values()];
   const all = await list(...patterns);
   const isHeld = all.some(({ ref, commit }) => ref.startsWith(attempts) && commit === accepted);
   if (all.length <= TOLERATED_REFS || !isHeld) return;
@@ -33,17 +28,13 @@ export async function dropPassedRefs({ repo, name, accepted }: Team): Promise<vo
 export async function dropPassedSoloRefs({ repo, name }: Team, agent: string): Promise<void> {
   const branches = [agent, unfinishedBranch({ agent, id: 0 })].map((branch) => `refs/heads/${branch}`);
   // Its repository may be gone.
-  const tips = (await listRefs(repo, branches).catch(() => [])).map(({ commit }) => commit);
+  const tips = [...(await readRefs(repo, branches).catch(() => [])).values()].map(({ commit }) => commit);
   for (const tip of tips) {
-    const behind = await listRefs(repo, [`--merged=${tip}`, teamRef(name, `kept/${'?'.repeat(tip.length)}`)]);
+    const kept = teamRef(name, `kept/${'?'.repeat(tip.length)}`);
+    const behind = [...(await readRefs(repo, [`--merged=${tip}`, kept])).values()];
     const passed = behind.filter(({ commit }) => !tips.includes(commit));
     if (passed.length > 0 && behind.some(({ commit }) => commit === tip)) await drop(repo, passed);
   }
-}
-
-async function listRefs(repo: string, args: readonly string[]): Promise<Ref[]> {
-  const lines = await gitList(repo, ['for-each-ref', '--format=%(refname) %(objectname)', ...args]);
-  return lines.map((line) => line.split(' ')).map(([ref = '', commit = '']) => ({ ref, commit }));
 }
 
 /** It fails, and is left for the next time, if a ref has moved or another git has a lock. */

@@ -7,7 +7,7 @@ import { oneLine, plural } from '../../../system/text.ts';
 import { sourceOf } from '../../sources/index.ts';
 import { isSettled, unblockedTasks } from '../../tasks/graph.ts';
 import { planCommands } from '../../tasks/plan-prompts.ts';
-import { mayGoBack } from '../../tasks/release.ts';
+import { hasMailToReadFirst } from '../../tasks/release.ts';
 import { verdictCommand, waitsForPerson } from '../../tasks/review-prompts.ts';
 import { isPastDeadline } from '../../tasks/snapshot.ts';
 import { isWorker } from '../../workspace/layout.ts';
@@ -143,7 +143,8 @@ export function obstacleOf(situation: TeamSituation, agent: Agent, now: number):
     return own(now - since < Math.max(ENDLESS_TURN_MS, 2 * taskTimeout));
   if (state !== 'idle' || agent.pending)
     return own(COMES_BACK.includes(state) || now - since < timings.tick * (state === 'errored' ? PATIENT_TICKS : 1));
-  if (mayGoBack(agent, history, mail)) return { why: `${name} has mail to read before its next task`, passes: true };
+  if (hasMailToReadFirst(agent, history, mail))
+    return { why: `${name} has mail to read before its next task`, passes: true };
   // A task claimed for a worker there would wait, unstarted, while workers elsewhere sat idle.
   const pause = agent.host !== team.host && pauseOn(situation, agent.host);
   return pause ? { why: pause, passes: true } : null;

@@ -12,7 +12,8 @@ import { copyOut } from '../place.ts';
 // every commit that passes between them is held by a ref under `kept/` or `borrowed/` until the last clone is deleted,
 // or the accepted work has passed it.
 
-interface Ref {
+export interface Ref {
+  ref: string;
   commit: string;
   checkedOut: boolean;
 }
@@ -163,13 +164,14 @@ async function onTopOf(repo: string, earlier: string, snapshot: string, message:
   return same ? earlier : commitTree(repo, tree, [earlier, snapshot], message);
 }
 
+/** The refs that match, by their full names. `patterns` may include filters of `git for-each-ref`, such as `--merged`. */
 export async function readRefs(repo: string, patterns: readonly string[]): Promise<Map<string, Ref>> {
   const format = '--format=%(refname) %(objectname) %(if)%(worktreepath)%(then)out%(end)';
   const lines = await gitList(repo, ['for-each-ref', format, ...patterns]);
   return new Map(
     lines.map((line) => {
-      const [name = '', commit = '', out] = line.split(' ');
-      return [name, { commit, checkedOut: out === 'out' }];
+      const [ref = '', commit = '', out] = line.split(' ');
+      return [ref, { ref, commit, checkedOut: out === 'out' }];
     }),
   );
 }
