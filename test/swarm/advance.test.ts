@@ -129,3 +129,44 @@ test("it leaves a checkout as git would, and yields to locks, hooks and edits th
   expect(readdirSync(lab.repo).sort()).toEqual(['.git', 'added', 'changed', 'folder', 'mine', 'new']);
   expect([lab.read('folder'), lab.read('../merged')]).toEqual(['NEW\n', `${from}\n${to}\n`]);
 });
+
+test('uncommitted work in other files outlasts a merge that is refused, undone or finished', async () => {
+  const { lab, from, to, merge, mergeHere, killWhen } = await openMerge();
+  const team = await getTeam(lab.db, 't');
+  asOwner(
+    lab,
+    `echo staged > mine; echo only-staged > index-only; git add mine index-only; rm index-only
+    echo edited > mine; echo intended > later; git add -N later`,
+  );
+  const work = () => [lab.git('status', '--short'), lab.git('diff'), lab.git('diff', '--cached')];
+  const before = work();
+  expect(before.join()).toMatch(/\+edited.*\+only-staged.*\+staged/s);
+
+  // Each of these is in the index alone, where a file or a folder of the merge would displace it.
+  for (const name of ['new', 'added/below', 'folder/mine']) {
+    lab.git('update-index', '--add', '--cacheinfo', `100644,${lab.git('rev-parse', ':mine')},${name}`);
+    await expect(advance(team, 'main', from, to)).rejects.toThrow(`uncommitted changes in ${name}, which`);
+    lab.git('update-index', '--force-remove', name);
+  }
+  // By now the files and the index have been swapped.
+  lab.write('.git/refs/heads/main.lock', '');
+  await expect(advance(team, 'main', from, to)).rejects.toThrow('did not move');
+  rmSync(join(lab.repo, '.git/refs/heads/main.lock'));
+  expect(work()).toEqual(before);
+
+  killWhen('prepared');
+  expect((await merge()).status).toBeNull();
+  asOwner(lab, "find .git -name '*.lock' -delete");
+  expect(await mergeHere(() => {})).toMatchObject({ recovered: 'undone', commit: to });
+  expect([lab.git('rev-parse', 'main'), work()]).toEqual([to, before]);
+});
+
+test('a conflict that `git stash pop` has left is named, whatever its file', async () => {
+  const { lab, from, to } = await openMerge();
+  const blob = lab.git('rev-parse', ':mine');
+  asOwner(lab, `printf '100644 ${blob} %s\\tother\\n' 2 3 | git update-index --index-info`);
+  await expect(advance(await getTeam(lab.db, 't'), 'main', from, to)).rejects.toMatchObject({
+    kind: 'refused',
+    message: expect.stringContaining('has conflicts in other'),
+  });
+});

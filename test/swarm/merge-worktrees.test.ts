@@ -67,7 +67,10 @@ test('it changes nothing for an agent, a dirty checkout, a file in the way or a 
     lab.drover(['swarm', 'merge-worktrees', 't'], { env: { DROVER_AGENT: 't-leader' } }),
   );
   lab.write('mine', 'edited\n');
-  await refused('uncommitted changes in mine');
+  lab.write('a', 'staged\n');
+  lab.git('add', 'a');
+  await refused('uncommitted changes in a, which this would change too');
+  lab.git('rm', '--quiet', '--force', 'a');
   lab.git('checkout', '--quiet', 'mine');
   lab.write('.git/info/exclude', 'b\n');
   lab.write('b', 'ignored, and precious\n');
@@ -77,13 +80,14 @@ test('it changes nothing for an agent, a dirty checkout, a file in the way or a 
   await refused('main and t-agent-1: a');
 
   lab.git('reset', '--quiet', '--hard', 'HEAD^');
+  lab.write('mine', 'edited\n');
   const { result_commit } = await team.finalize();
   expect(await lab.json('swarm', 'merge-worktrees', 't', '--no-delete')).toMatchObject({
     commits: 2,
     warnings: [],
     next: ['drover swarm archive t'],
   });
-  expect(lab.git('rev-parse', 'HEAD')).toBe(result_commit);
+  expect([lab.git('rev-parse', 'HEAD'), lab.read('mine')]).toEqual([result_commit, 'edited\n']);
   expect([existsSync(join(lab.repo, 'b')), existsSync(team.worktree(1))]).toEqual([true, true]);
 });
 

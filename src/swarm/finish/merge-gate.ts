@@ -50,7 +50,7 @@ export async function passGate(ctx: Context, name: string, { force, tell }: Gate
     if (combined === base || force) return { ...combination, snapshot, branch, verify, objected };
     refuseIfUnapproved(snapshot);
     if (verify === null) {
-      await findCleanCheckout(team.repo, branch);
+      await findCleanCheckout(team.repo, branch, combined);
       tell(`Team ${name} has no report on this work with ${branch} as it is now, so one is made first.`);
       const report = await writeReport(ctx, snapshot, { unpushed: true });
       if (report?.result_commit !== combined || (await baseTip(team)) !== base) continue;

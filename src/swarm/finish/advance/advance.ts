@@ -31,7 +31,7 @@ const GRACE_MS = 2000;
 /** Moves the branch, with its checkout, if it is still at `from`. Any error but `CutShort` means that nothing has changed. */
 export async function advance(team: Team, branch: string, from: string, to: string): Promise<void> {
   const { name, repo, settings } = team;
-  const checkout = await findCleanCheckout(repo, branch);
+  const checkout = await findCleanCheckout(repo, branch, to);
   // By the time it runs, a hook such as post-merge may be a file that a worker wrote.
   const hooks = settings.member.permissions !== 'sandbox';
   const move = await beginMove({ team: name, repo, branch, from, to, checkout, hooks });
@@ -54,12 +54,12 @@ export async function advance(team: Team, branch: string, from: string, to: stri
   await runPostMerge(move);
 }
 
-/** Where the branch is checked out; null if nowhere. It refuses a checkout with uncommitted work. */
-export async function findCleanCheckout(repo: string, branch: string): Promise<Checkout | null> {
+/** Where the branch is checked out; null if nowhere. It refuses uncommitted work there, as `refuseIfDirty` does. */
+export async function findCleanCheckout(repo: string, branch: string, to?: string): Promise<Checkout | null> {
   const path = (await listCheckouts(repo)).find((each) => each.branch === branch)?.path;
   if (path === undefined) return null;
   const checkout = { path, gitDir: await git(path, ['rev-parse', '--absolute-git-dir']) };
-  await refuseIfDirty(checkout);
+  await refuseIfDirty(checkout, to);
   return checkout;
 }
 

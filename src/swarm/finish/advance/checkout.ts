@@ -6,6 +6,7 @@ import {
   currentBranch,
   type GitOptions,
   git,
+  gitList,
   gitStatus,
   NO_HOOKS,
   resolveCommit,
@@ -14,7 +15,7 @@ import {
 import { listSome } from '../../../system/text.ts';
 import { holdsIndex, lockIndex } from './locks.ts';
 import { type Checkout, filesDir, type Move, markOf, swapsPath } from './move.ts';
-import { type Folders, planSwaps, pruneFolders, type Swap, swapBack, swapIn } from './swap.ts';
+import { type Folders, parentsOf, planSwaps, pruneFolders, type Swap, swapBack, swapIn } from './swap.ts';
 
 // git works only on copies of the index here, and writes files only into the move's own folder.
 
@@ -57,7 +58,7 @@ export async function switchCheckout(move: Move, checkout: Checkout, swaps: read
     (await resolveCommit(checkout.path, 'HEAD')) === move.from &&
     (await entries('index-before')) === (await entries('index-seen'));
   if (!same) throw new DroverError('refused', `${checkout.path} changed meanwhile.`, 'Run this again.');
-  await refuseIfDirty(checkout);
+  await refuseIfDirty(checkout, move.to);
   // It also finds edits that `git status` was told to overlook.
   const trial = [...QUIETLY, ...READ_TREE, '--dry-run', move.from, move.to];
   const { status, stderr } = await tryGit(checkout.path, trial, { env: copyEnv(move, 'index-seen') });
@@ -107,18 +108,37 @@ export async function restoreCheckout(move: Move, checkout: Checkout): Promise<v
   renameSync(join(move.dir, 'index-undone'), index);
 }
 
-export async function refuseIfDirty({ path, gitDir }: Checkout): Promise<void> {
+/**
+ * Refuses uncommitted work that a move to `to` would touch; without `to`, any. The rest is safe, even if the move is
+ * undone: only the paths that differ are renamed, and the new index is made from the old, with all that is staged.
+ */
+export async function refuseIfDirty({ path, gitDir }: Checkout, to?: string): Promise<void> {
   const halfDone = Object.entries(HALF_DONE).find(([file]) => existsSync(join(gitDir, file)))?.[1];
   if (halfDone)
     throw new DroverError('refused', `${path} is in the middle of ${halfDone}.`, 'Finish or abort that first.');
   // An untracked file is in the way only if the merge would replace it.
-  const files = (await gitStatus(path, '-uno', '--ignore-submodules=dirty')).map((entry) => entry.path);
+  const changes = await gitStatus(path, '-uno', '--ignore-submodules=dirty');
+  if (changes.length === 0) return;
+  // As `git stash pop` leaves them, with no operation half done.
+  const conflicted = changes.filter(({ state }) => /U|AA|DD/.test(state)).map((entry) => entry.path);
+  if (conflicted.length > 0)
+    throw new DroverError('refused', `${path} has conflicts in ${listSome(conflicted)}.`, 'Resolve them first.');
+  const dirty = changes.map((entry) => entry.path);
+  const files = to === undefined ? dirty : await touchedBy(path, to, dirty);
   if (files.length > 0)
     throw new DroverError(
       'refused',
-      `${path} has uncommitted changes in ${listSome(files)}.`,
-      'Commit or stash them first.',
+      `${path} has uncommitted changes in ${listSome(files)}${to ? ', which this would change too' : ''}.`,
+      'Commit them, and run this again. Or run `git stash` before it, and `git stash pop` after.',
     );
+}
+
+/** Those of `files` that a move to `to` changes, or that clash with one that it changes: `a` does with `a/b`. */
+async function touchedBy(path: string, to: string, files: readonly string[]): Promise<string[]> {
+  const diff = ['diff-tree', '-r', '-z', '--name-only', '--ignore-submodules=none', 'HEAD', to, '--'];
+  const changed = new Set(await gitList(path, diff));
+  const folders = new Set([...changed].flatMap(parentsOf));
+  return files.filter((file) => folders.has(file) || [file, ...parentsOf(file)].some((each) => changed.has(each)));
 }
 
 /** Settings that run each filter in the checkout, as git otherwise would: its command may be a script in there. */

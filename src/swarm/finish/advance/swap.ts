@@ -116,7 +116,7 @@ function look(root: string, path: string): Stats | undefined {
 }
 
 /** Outermost first. */
-function parentsOf(path: string): string[] {
+export function parentsOf(path: string): string[] {
   return path.includes('/') ? [...parentsOf(dirname(path)), dirname(path)] : [];
 }
 
