@@ -31,8 +31,7 @@ export async function warnOfNoLogin(ctx: Context, members: readonly Agent[], cal
     const options = { cwd: homedir(), env: inheritedEnvironment(callerEnv, provider, agent.spec), timeoutMs: 10_000 };
     const said = await run(program, loginCheck.args, options).catch(() => null);
     if (!said || !loginCheck.lacking.test(said.stdout)) continue;
-    // A member that started with no login does not notice one that comes later.
-    const remedy = `Run ${program} and log in. Then create the team again, after: drover swarm archive ${agent.team}`;
+    const remedy = `Run ${program} and log in. Then see that the team is at work: drover swarm status ${agent.team}`;
     warnOf([{ problem: `${title} says that it is not logged in, so it can do no work.`, remedy }]);
   }
 }

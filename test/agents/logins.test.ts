@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { expect, test } from 'vitest';
+import { commitSteps, workerScript } from '../../src/testkit/model/worker.ts';
 import { eventually, type Lab, openLab } from '../support/lab.ts';
 import { chatGptLogin, startTokenServer } from './token-server.ts';
 
@@ -87,11 +88,27 @@ test.each(Object.entries(LOGINS))(
   },
 );
 
-test('`swarm create` says so when Claude Code has no login', async () => {
-  const lab = await openLab({ providers: ['claude'] });
+test('`swarm create` says so when Claude Code has no login, and the team goes on once there is one', async () => {
+  const script = workerScript(() => commitSteps('Write a', { a: 'a\n' }));
+  const lab = await openLab({ providers: ['claude'], script });
   delete lab.env.ANTHROPIC_API_KEY;
   const plan = lab.write('../plan.md', '- [ ] a: Write a\n');
   const flags = ['--name', 't', '--agents', '1', '--provider', 'claude', '--isolation', 'worktree'];
-  const { stderr } = await lab.run('swarm', 'create', '--plan', plan, ...flags);
+  const { stderr } = await lab.run(
+    'swarm',
+    'create',
+    '--plan',
+    plan,
+    '--permissions',
+    'sandbox',
+    '--verify-cmd',
+    'true',
+    ...flags,
+  );
   expect(stderr).toMatch(/Claude Code says that it is not logged in.*Run claude and log in/s);
+  await lab.reaches('t-agent-1', 'errored');
+
+  const claudeAiOauth = { accessToken: 'new', expiresAt: Date.now() + 86_400_000, scopes: ['user:inference'] };
+  lab.write('../home/.claude/.credentials.json', JSON.stringify({ claudeAiOauth }), 0o600);
+  expect(await lab.ok('swarm', 'wait', 't', '--timeout', '60s')).toContain('1 of 1 task done');
 });

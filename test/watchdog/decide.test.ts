@@ -199,6 +199,15 @@ test('a logout is tried all night whatever the tick, and after that whenever a p
   expect([2, 3].map((hours) => look(0, hours * HOUR, failed('auth'), { mail }))).toEqual([WAKE, []]);
 });
 
+test('an agent that is restarted while logged out tries again at once, and only once', () => {
+  const tries = (launchedAt: number) => {
+    const { look } = watch(agentRow('a', { state: 'errored', launchedAt, ...fault({ kind: 'account', told: true }) }));
+    return [2, 3].map((minutes) => look(0, minutes * MINUTE, failed('auth')));
+  };
+  expect(tries(START + MINUTE)).toEqual([WAKE, []]);
+  expect(tries(START + HOUR)).toEqual([[], []]);
+});
+
 test('at a login banner that shows as they start, a worker tries again and a lone agent does not', () => {
   const starting = { state: 'starting' } as const;
   const { look } = watch(agentRow('alone', starting), agentRow('w', { ...starting, team: 't', slot: 1 }));

@@ -75,12 +75,13 @@ async function watchSandbox(
     passOn('SIGTERM');
     setTimeout(() => child.kill('SIGKILL'), GRACE_MS);
   };
-  const [replaced, mendLinks] = [watchMounts(HAS_MOUNTS ? mounts : []), watchLinks(plan.policy.rules, mounts)];
+  const { rules } = plan.policy;
+  const [outdated, mendLinks] = [watchMounts(rules, HAS_MOUNTS ? mounts : []), watchLinks(rules, mounts)];
   let renewing: Promise<unknown> | undefined;
   const look = async (): Promise<void> => {
     for (const text of HAS_MOUNTS ? mendLinks() : []) await alert(plan, text);
-    const path = renewing ? undefined : replaced();
-    if (path !== undefined) renewing = renew(plan, path).finally(end);
+    const why = renewing ? undefined : outdated();
+    if (why !== undefined) renewing = renew(plan, why).finally(end);
     await renewing;
   };
   const leftInStash = plan.mirror && watchStash(plan.mirror);
@@ -142,8 +143,7 @@ async function alert({ service }: SandboxPlan, text: string): Promise<void> {
   else process.stderr.write(`drover: ${text}\n`);
 }
 
-async function renew({ service }: SandboxPlan, path: string): Promise<void> {
-  const why = `${path} was replaced, and its sandbox no longer covered it`;
+async function renew({ service }: SandboxPlan, why: string): Promise<void> {
   if (service) await report(service.drover, 'renew', why);
   else process.stderr.write(`drover: the program was ended, since ${why}.\n`);
 }

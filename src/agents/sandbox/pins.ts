@@ -1,17 +1,22 @@
-import { lstatSync, readlinkSync, renameSync, symlinkSync } from 'node:fs';
+import { existsSync, lstatSync, readlinkSync, renameSync, symlinkSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { isWritable, type Mount, type Rule } from '../../system/sandbox/rules.ts';
 
 // A mount holds on to one file. If the owner replaces that file, the mount falls off, and with it the protection.
 
-/** Notes the mounted files as they are now. The function that it returns names one that has since been replaced. */
-export function watchMounts(mounts: readonly Mount[]): () => string | undefined {
+/** Notes the mounted files as they are now. The function that it returns says why the sandbox is out of date, if it is. */
+export function watchMounts(rules: readonly Rule[], mounts: readonly Mount[]): () => string | undefined {
   const pinned = mounts.filter(({ fragile }) => fragile).map((mount) => ({ ...mount, was: identity(mount.path) }));
-  return () =>
-    pinned.find(({ access, path, was }) => {
+  const logins = rules.filter((rule) => 'awaited' in rule);
+  return () => {
+    const replaced = pinned.find(({ access, path, was }) => {
       const now = identity(path);
       return now !== was && (now !== null || access !== 'hide');
-    })?.path;
+    });
+    if (replaced) return `${replaced.path} was replaced, and its sandbox no longer covered it`;
+    const login = logins.find(({ path }) => existsSync(path));
+    return login && `there is now a login in ${login.path}, which its sandbox could not see`;
+  };
 }
 
 /**

@@ -32,10 +32,12 @@ export function confine(request: LaunchRequest, project: Project, conversation: 
   const earlier = findTranscript(request, conversation);
   const transcripts = [...new Set([projectFolder(env, cwd), ...(earlier ? [dirname(earlier)] : [])])];
   const [file, state] = [stateFile(env), stateCopy(env, cwd, project)];
+  const login = join(path, '.credentials.json');
+  const hasLogin = existsSync(login);
   const folder = confineFolder(request, {
     path,
     // It renews a login under locks that are folders beside it, and saves it by renaming.
-    inPlace: existsSync(join(path, '.credentials.json')),
+    inPlace: hasLogin,
     shared: [...transcripts.map((each) => `${relative(path, each)}/`), 'plans/', 'tasks/'],
     state: STATE,
     // A status file is named by a pid, and on Linux every sandbox has the same pids.
@@ -50,6 +52,7 @@ export function confine(request: LaunchRequest, project: Project, conversation: 
   const rules: Rule[] = [
     ...memoryRules(request, transcripts),
     { access: 'write', path: windowsFolder(dir), placeholder: 'folder' },
+    ...(HAS_MOUNTS && !hasLogin ? [{ access: 'read', path: login, awaited: true } as const] : []),
     ...(HAS_MOUNTS ? [] : withoutMounts).map((each): Rule => ({ access: 'write', path: each, placeholder: 'folder' })),
   ];
   return together(

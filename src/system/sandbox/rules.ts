@@ -17,6 +17,8 @@ export type Rule =
   | { access: 'protect'; path: string; placeholder?: Placeholder }
   /** Protects a path that may be missing and can have no placeholder. On Linux, what appears there is moved away. */
   | { access: 'protect'; path: string; evenIfMissing: true }
+  /** A login that is missing so far, and that the sandbox could not see come. When it does, the agent is restarted. */
+  | { access: 'read'; path: string; awaited: true }
   /** Shows `from` in the place of `path`. Only Linux can: elsewhere the path is left as it is, and is read-only. */
   | { access: 'read' | 'write'; path: string; from: string; placeholder?: Placeholder }
   /** A symbolic link to `from`, in a folder that stands in for another. It shows nothing that is hidden. */

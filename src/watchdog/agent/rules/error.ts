@@ -66,7 +66,9 @@ function waitForAccount(plan: Planner, evidence: LiveEvidence): void {
   const hasWork = wasAsked || agent.slot || situation.duty || situation.mail.length > 0;
   const why = 'Your last turn failed for want of a login or credit, which may have been put right.';
   if (!hasWork) return;
-  if (isReleased(plan, fault) || isAskedAgain(plan)) tryAgain(plan, fault, why);
+  // A program that has started again has read its login again. A launch is in the future if the clock was set back.
+  const isRestarted = fault.at < agent.launchedAt && agent.launchedAt <= plan.now;
+  if (isReleased(plan, fault) || isAskedAgain(plan) || isRestarted) tryAgain(plan, fault, why);
   else tryForAll(plan, fault, plan.timings.tick, why);
 }
 
