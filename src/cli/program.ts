@@ -85,8 +85,14 @@ async function parse(words: readonly string[]): Promise<void> {
     if (error.exitCode === 0) return;
     // A group that was given no verb has printed its help instead.
     if (error.code === 'commander.help') process.exitCode = EXIT.usage;
-    else throw new DroverError('usage', error.message.replace(/^error: /, ''), `See: ${pathOf(program, words)} --help`);
+    else throw new DroverError('usage', error.message.replace(/^error: /, ''), hintFor(program, words));
   }
+}
+
+function hintFor(program: PlainCommand, words: readonly string[]): string {
+  // The likeliest guess, which is too far from the real name for commander to suggest it.
+  if (/^(swarm )?merge( |$)/.test(words.join(' '))) return "To merge a team's work: drover swarm merge-worktrees TEAM";
+  return `See: ${pathOf(program, words)} --help`;
 }
 
 function pathOf(command: PlainCommand, [word, ...rest]: readonly string[]): string {

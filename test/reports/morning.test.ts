@@ -60,7 +60,7 @@ test.each([2, 40])(
     expect(await lab.ok('report', '--format', 'markdown')).toMatch(/^# Team t is ready for review/);
     expect(await lab.ok('report', '--format', 'html')).toMatch(/<main.*?<h1[^>]*>Team t is ready for review/s);
     lab.git('merge', '--quiet', commit);
-    expect(await lab.ok('report')).toMatch(/^Nothing is waiting for you\.\n.*t \(merged\): /s);
+    expect(await lab.ok('report')).toMatch(/^Nothing is waiting for you\.\n\d+ tasks? finished.*t \(merged\): /s);
   },
 );
 

@@ -85,7 +85,7 @@ test("a deadline is said by the person's own clock", ({ onTestFinished }) => {
   expect(localTime(Date.parse('2027-01-05T06:30Z'))).toBe('Tue Jan 05 07:30 Europe/Berlin');
 });
 
-test('a team that is archived before its merge says so, and so does the report until it is merged', {
+test('a team that is archived before its merge says so, and so do `report` and `swarm status` until it is merged', {
   tags: 'long',
 }, async () => {
   const lab = await openQuickLab();
@@ -93,6 +93,13 @@ test('a team that is archived before its merge says so, and so does the report u
   await team.accept('a', 1, { a: 'a\n' });
   expect(await lab.ok('swarm', 'archive', 't')).toContain('not merged. You can still merge it: drover swarm merge-');
   expect((await lab.json('report')).verdict).toBe('Team t is archived, but its work is not merged.');
+  for (const which of [[], ['t']])
+    expect(await lab.ok('swarm', 'status', ...which)).toMatch(/t is archived, but.*swarm merge-worktrees t/s);
+  expect(await lab.run('swarm', 'merge', 't')).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('drover swarm merge-worktrees TEAM'),
+  });
   await team.merge();
   expect((await lab.json('report')).needs).toEqual([]);
+  expect(await lab.ok('swarm', 'status')).not.toContain('archived');
 });

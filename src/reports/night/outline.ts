@@ -120,9 +120,9 @@ export function outline(night: Night, full = false): Outline {
   };
 }
 
-/** The figures as a sentence, without the troubles that there were none of. */
+/** The figures as a sentence, without those that are zero, except the tasks finished. */
 export function tally(figures: Outline['figures']): string {
-  const shown = figures.filter(({ count }, index) => index < 2 || count > 0);
+  const shown = figures.filter(({ count }, index) => index === 1 || count > 0);
   return `${shown.map(({ count, label }) => `${count} ${label}`).join(', ')}.`;
 }
 

@@ -53,6 +53,9 @@ interface Options
   dryRun?: boolean;
 }
 
+const WHICH_ISOLATION =
+  'With worktree, the usual choice, each worker has a clone. With shared, all edit your checkout.';
+
 export function define(command: Command): void {
   command
     .usage('(--plan <file> | --issues <label> | --epic <id> | --goal <text>) [options] [-- program arguments]')
@@ -132,7 +135,7 @@ async function create(ctx: Context, command: Command, options: Options): Promise
     source,
     name: options.name,
     providers,
-    isolation: isolation ?? missing('choose --isolation shared or --isolation worktree.'),
+    isolation: isolation ?? missing('choose --isolation shared or --isolation worktree.', WHICH_ISOLATION),
     workers: options.agents ?? defaults.agents,
     leader: options.leader,
     review: options.review,
@@ -205,6 +208,6 @@ function sourceOf({ epic, issues, plan, order, goal, approvePlan }: Options): Sw
   };
 }
 
-function missing(message: string): never {
-  throw new DroverError('usage', message);
+function missing(message: string, ...hints: string[]): never {
+  throw new DroverError('usage', message, ...hints);
 }

@@ -30,7 +30,7 @@ export const isolated: Workspace = {
   wording: ({ settings: { setupCommand } }) => ({
     place: 'a clone each, from',
     making: `Making the clones${setupCommand ? `, and running in each: ${setupCommand}` : '.'}`,
-    uncommitted: 'Workers start from the last commit, without them.',
+    uncommitted: 'Workers start from the last commit, without those changes.',
     merged: 'This report merged nothing.',
   }),
   locate: (home, { name, repo }, worker) => ({ kind: 'clone', root: worktreePath(home, name, worker), repo }),
