@@ -4,11 +4,12 @@ import { openContext } from '../src/agents/context.ts';
 import { sendMessages } from '../src/mail/mailbox.ts';
 import { updateAgent } from '../src/store/agents.ts';
 import { aboutAgent, record } from '../src/store/journal.ts';
+import { keptAttempts, keptTasks } from '../src/store/kept.ts';
 import { pendingOnHost, updateMessages } from '../src/store/messages.ts';
 import { Listener } from '../src/store/postgres-server.ts';
 import { getTask, openAttempts } from '../src/store/tasks.ts';
 import { getTeam } from '../src/store/teams.ts';
-import { atomically } from '../src/store/transaction.ts';
+import { atOneInstant, atomically } from '../src/store/transaction.ts';
 import { apply } from '../src/swarm/tasks/apply.ts';
 import { claimTasks } from '../src/swarm/team/dispatch.ts';
 import { memberName } from '../src/swarm/workspace/layout.ts';
@@ -39,12 +40,14 @@ const WORK: Record<Load['work'], (turn: number) => Promise<unknown>> = {
       });
     times.push(await timed(change));
   },
-  /** Only the claim is timed, but each task is also accepted, so the rate is one of whole tasks. */
+  /** Only the claim is timed, but each task is also started, handed in and accepted, so the rate is one of whole tasks. */
   async claim(turn) {
     const name = pick(
       TEAMS.filter((_, index) => index % HOSTS.length === place),
       turn,
     );
+    // A watchdog has read these to decide on the claim, which then reads only the rows that have changed.
+    await atOneInstant(db, (tx) => Promise.all([keptTasks(tx, name), keptAttempts(tx, name)]));
     const time = await timed(() => claimTasks(ctx, name, 1, () => true));
     const [attempt] = await openAttempts(db, { team: name });
     if (!attempt) throw new Error(`${name} has run out of tasks; use fewer --seconds`);

@@ -47,8 +47,17 @@ export function pendingMessages(db: Db, recipient?: string): Promise<Message[]> 
 
 /** The same for all the agents of one host. */
 export function pendingOnHost(db: Db, host: string): Promise<Message[]> {
+  return pendingAmong(db, 'host', host);
+}
+
+/** The same for a team's members. */
+export function pendingInTeam(db: Db, team: string): Promise<Message[]> {
+  return pendingAmong(db, 'team', team);
+}
+
+function pendingAmong(db: Db, column: 'host' | 'team', name: string): Promise<Message[]> {
   const query = db.selectFrom('messages').selectAll().where('status', 'in', ['queued', 'unconfirmed']).orderBy('seq');
-  return query.where('recipient', 'in', db.selectFrom('agents').select('name').where('host', '=', host)).execute();
+  return query.where('recipient', 'in', db.selectFrom('agents').select('name').where(column, '=', name)).execute();
 }
 
 /** How many such messages each agent has. */

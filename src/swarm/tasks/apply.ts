@@ -109,7 +109,7 @@ export function apply(ctx: Context, db: Db, subject: Task | Attempt, event: Task
     // A shutdown releases every task, and nothing would write the report again after it.
     const windingDown = team.status !== 'running' && ['released', 'saved', 'abandoned'].includes(event.kind);
     const sameStatus = event.kind === 'followed' && changes.status === task.status;
-    if (!windingDown && !sameStatus) await reopenTeam(tx, team.name);
+    if (team.verdict !== null && !windingDown && !sameStatus) await reopenTeam(tx, team.name);
     return true;
   });
 }

@@ -1,7 +1,7 @@
 import type { Context } from '../../agents/context.ts';
 import { listAgents } from '../../store/agents.ts';
 import { keptTasks } from '../../store/kept.ts';
-import { pendingMessages } from '../../store/messages.ts';
+import { pendingInTeam } from '../../store/messages.ts';
 import type { Agent, Attempt, Db, Message, Task, Team } from '../../store/schema.ts';
 import { openAttempts } from '../../store/tasks.ts';
 import { getTeam } from '../../store/teams.ts';
@@ -14,7 +14,7 @@ export interface TeamSnapshot {
   members: readonly Agent[];
   /** The open ones. */
   attempts: readonly Attempt[];
-  /** Mail that is waiting, for anyone. */
+  /** Mail that is waiting for a member. */
   mail: readonly Message[];
 }
 
@@ -25,7 +25,7 @@ export function readTeam(db: Db, name: string): Promise<TeamSnapshot> {
     tasks: await keptTasks(tx, name),
     members: await listAgents(tx, { team: name }),
     attempts: await openAttempts(tx, { team: name }),
-    mail: await pendingMessages(tx),
+    mail: await pendingInTeam(tx, name),
   }));
 }
 

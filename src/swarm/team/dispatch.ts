@@ -4,7 +4,7 @@ import { findAgent, listAgents } from '../../store/agents.ts';
 import { getHost } from '../../store/hosts.ts';
 import type { NewEntry } from '../../store/journal.ts';
 import { keptAttempts, keptTasks } from '../../store/kept.ts';
-import { addMessage, pendingMessages, WATCHDOG } from '../../store/messages.ts';
+import { addMessage, pendingInTeam, WATCHDOG } from '../../store/messages.ts';
 import type { Agent, Attempt, Db, Task, Team } from '../../store/schema.ts';
 import { findLastBegun, getTask, listTasks, openAttempts } from '../../store/tasks.ts';
 import { assignsTasks, getTeam } from '../../store/teams.ts';
@@ -71,7 +71,7 @@ export function claimTasks(
     if (team.host !== ctx.home.host) return false;
     if (team.status !== 'running' || team.held || !team.sealed || !assignsTasks(team)) return false;
     if (isPastDeadline(team, Date.now()) || (await getHost(tx, team.host)).held) return false;
-    const [history, mail] = [await keptAttempts(tx, name), await pendingMessages(tx)];
+    const [history, mail] = [await keptAttempts(tx, name), await pendingInTeam(tx, name)];
     const workers = (await listAgents(tx, { team: name })).filter(
       (each) => able(each) && !hasMailToReadFirst(each, history, mail),
     );
