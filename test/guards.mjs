@@ -55,7 +55,7 @@ const SANDBOX = [
   [
     'a replaced file is covered again',
     'agents/sandbox/parent',
-    'renewing ? undefined : replaced()',
+    'renewing ? undefined : outdated()',
     'undefined',
     confine('when the owner replaces it'),
   ],
