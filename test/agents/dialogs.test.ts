@@ -137,3 +137,31 @@ test("Claude Code's multi-select questions are ticked, typed into and submitted"
   for (const words of [['--text', 'pink'], ['4'], ['Red'], ['Next'], ['Submit']]) await answer(...words);
   await heard('"Which colour?"="pink", "And the roof?"="Red"');
 });
+
+const colours = { type: 'array', title: 'Colours', items: { type: 'string', enum: ['Red', 'Blue'] } };
+test.each([
+  ['copilot', { message: 'Which?', requestedSchema: { properties: { colours } } }, [['Submit']], /Blue/],
+  ['copilot', { message: 'Which?', requestedSchema: { properties: { colours } } }, [['--text', 'pink']], /Blue.*pink/s],
+  [
+    'opencode',
+    { questions: [{ ...question, multiple: true }] },
+    [['--text', 'pink'], ['Next'], ['Submit']],
+    /Blue, pink/,
+  ],
+])("%s's boxes are ticked, and then sent", async (provider, input, ending, sent) => {
+  const replies: Reply[] = [{ kind: 'call', tool: QUESTIONS[provider][0], input }];
+  const lab = await openLab({
+    providers: [provider],
+    script: ({ tools }) => (tools.length > 0 && replies.shift()) || { kind: 'say', text: 'Done.' },
+  });
+  const answer = (...words: string[]) => lab.json('answer', 'a', ...words);
+  const heard = () => lab.model.requests.map(({ toolResult }) => toolResult).join();
+  await lab.spawn('a', '--trust', '--prompt', 'Go on');
+  await lab.ok('wait', 'a', '--for', 'blocked', '--timeout', '60s');
+  expect(await answer('Red')).toEqual({ name: 'a', choice: 'Red', ticked: true });
+  expect(await answer('Blue')).toEqual({ name: 'a', choice: 'Blue', ticked: true });
+  expect(await answer('Red')).toEqual({ name: 'a', choice: 'Red', ticked: false });
+  for (const words of ending) await answer(...words);
+  await eventually(() => expect(heard()).toMatch(sent));
+  expect(heard()).not.toContain('Red');
+});

@@ -9,7 +9,7 @@ export interface Reply {
   text?: string | undefined;
 }
 
-/** What drover is to press. `index` is null where the dialog has no such choice: it takes text alone, or is cancelled. */
+/** What drover is to press. `index` is null where the dialog draws no such choice: it takes text alone, or a key of its own. */
 export interface Pick {
   label: string;
   index: number | null;
@@ -28,8 +28,8 @@ const CANCEL = 'Cancel';
 const REFUSAL = /^(?:no|reject|deny|cancel|never allow)\b/i;
 
 /** The labels that a person may choose from. */
-export function offeredChoices({ choices, partial, kind }: Dialog): string[] {
-  const labels = choices.map(({ label }) => label);
+export function offeredChoices({ choices, button, partial, kind }: Dialog): string[] {
+  const labels = [...choices, ...(button ? [button] : [])].map(({ label }) => label);
   const stuck = (partial || kind === 'permission') && !labels.some(isRefusal);
   return stuck ? [...labels, CANCEL] : labels;
 }

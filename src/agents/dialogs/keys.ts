@@ -41,8 +41,7 @@ export class DialogKeys {
 
   async answer({ label, index, text }: Pick, by: string): Promise<Answered> {
     const { ctx, agent } = this.#handle;
-    const cancels = index === null && text === undefined;
-    const key = cancels ? ctx.provider(agent.provider).input.cancel : 'Enter';
+    const key = this.#keyFor({ label, index, text });
     if (key === undefined) throw this.#failed('drover knows no key that cancels this dialog.');
     await sleep(DEAF_MS);
     await this.#select(index);
@@ -62,7 +61,8 @@ export class DialogKeys {
     if (text !== undefined && wasTicked !== undefined && isTicked(seen.dialog.choices[seen.at]?.label ?? ''))
       return { choice: text, ticked: true };
     await this.#press(seen.evidence, key);
-    if (wasTicked !== undefined && (await this.#flips(seen))) return { choice: withoutBox(label), ticked: !wasTicked };
+    if (wasTicked !== undefined && (await this.#flips(seen)))
+      return { choice: text ?? withoutBox(label), ticked: !wasTicked };
     // The same question can come twice in a row, so the key is never pressed again, and new records count as an effect.
     const taken = async (): Promise<boolean> => {
       const now = await this.look((later) => isSameDialog(seen.dialog, later));
@@ -80,6 +80,14 @@ export class DialogKeys {
     return dialog && isIt(dialog)
       ? { evidence, dialog, at: dialog.choices.findIndex(({ selected }) => selected) }
       : null;
+  }
+
+  #keyFor({ label, index, text }: Pick): string | undefined {
+    const { ctx, agent } = this.#handle;
+    const { button, tickKey = 'Enter' } = this.#dialog;
+    if (text !== undefined) return 'Enter';
+    if (index !== null) return isTicked(label) === undefined ? 'Enter' : tickKey;
+    return label === button?.label ? button.key : ctx.provider(agent.provider).input.cancel;
   }
 
   /** Whether the question stays open with the selected box changed. */

@@ -11,7 +11,7 @@ import {
 } from './layout.ts';
 import { readQuestion } from './menu.ts';
 import type { Match } from './regions.ts';
-import { fromLast, hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, textOf } from './rows.ts';
+import { edgeNear, fromLast, hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, textOf } from './rows.ts';
 import { dialogRule, type ScreenReader } from './rules.ts';
 import { readWithButton } from './ticks.ts';
 
@@ -213,16 +213,4 @@ function withoutSidePanel(rows: readonly Row[]): readonly Row[] {
   const edges = beside.map((row) => edgeNear(row.text, column));
   if (column < 0 || edges.includes(-1)) return rows;
   return rows.map((row, index) => (index < beside.length ? sliceRow(row, 0, edges[index]) : row));
-}
-
-/** The index of the `│` in that column. Each character before it that may not be one cell wide can shift it by one. */
-function edgeNear(text: string, column: number): number {
-  let best = -1;
-  let slack = 0;
-  for (let index = 0; index < text.length; index++) {
-    const distance = Math.abs(index - column);
-    if (text[index] === '│' && distance <= slack && (best < 0 || distance < Math.abs(best - column))) best = index;
-    if (text.charCodeAt(index) > 0x2ff) slack++;
-  }
-  return best;
 }

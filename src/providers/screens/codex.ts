@@ -1,9 +1,22 @@
 import { ANY_DIALOG, BLANK, DRAFT, KEYS_ELSEWHERE, restingRules } from './common-rules.ts';
 import { askedAround, askedText, type Layout, NO_PARTS, type Question, ruledComposer, widthOf } from './layout.ts';
 import { findMenu, readQuestion } from './menu.ts';
-import { fromLast, hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, styleAt, textOf } from './rows.ts';
+import {
+  fromLast,
+  hasText,
+  indentOf,
+  lastMatch,
+  lastRows,
+  plainRow,
+  type Row,
+  sliceRow,
+  splitInTwo,
+  styleAt,
+  textOf,
+} from './rows.ts';
 import { dialogRule, type ScreenReader } from './rules.ts';
 
+const PROMPT = /^[›!](?: |$)/;
 /** An error's wrapped rows are in the margin too, so an entry is known by its mark. */
 const ENTRY = /^[•◦›■] /;
 const TIMED = /\((?:\d+[hm] )*\d+s(?: •|…|\))|\(\d[\dhm ]*…$/;
@@ -52,11 +65,24 @@ export const codexScreen: ScreenReader = {
   ],
 };
 
+/** A wide pane has a side chat to the right. Only the half that has the keys draws rules around its composer. */
 function layout(rows: readonly Row[]): Layout {
-  const found = ruledComposer(rows, /^[›!](?: |$)/);
+  const [main, side] = splitInTwo(rows) ?? [];
+  if (!main || !side) return chatLayout(rows);
+  if (ruledComposer(side, PROMPT)) return NO_PARTS;
+  const live = ruledComposer(main, PROMPT) ? main : [main, side].find(endsInKeys);
+  return live ? chatLayout(live) : NO_PARTS;
+}
+
+function endsInKeys(rows: readonly Row[]): boolean {
+  return KEY_HINT.test(textOf(lastRows(rows, 2)));
+}
+
+function chatLayout(rows: readonly Row[]): Layout {
+  const found = ruledComposer(rows, PROMPT);
   if (!found) return dialogLayout(rows);
   if (found.above.some(isWayOut) && !COMPLETING.test(found.composer.text)) return NO_PARTS;
-  const above = found.above.filter((row) => !/^\s+⚠ /.test(row.text));
+  const above = withSpinner(found.above.filter((row) => !/^\s+⚠ /.test(row.text)));
   const start = statusStart(above);
   const transcript = above.slice(0, start);
   const { composer, footer } = found;
@@ -69,6 +95,16 @@ function isWayOut(row: Row): boolean {
   if (!found) return false;
   const [key, after] = [styleAt(row, found.index), styleAt(row, found.index + 'esc '.length)];
   return found[1] === '· ' ? key.color !== null && after.color === null : key.bold && !key.dim && after.dim;
+}
+
+/** With animations off, the status line has no mark. It is given one. In raw mode a reply has none, but is not faint. */
+function withSpinner(rows: readonly Row[]): readonly Row[] {
+  const index = lastMatch(rows, /^[^\s•◦›■]/);
+  const row = rows[index];
+  if (!row || lastMatch(rows, /^ {2}Worked for /) > index) return rows;
+  const last = styleAt(row, row.text.length - 1);
+  const isStatus = TIMED.test(row.text) ? last.dim : row.text.endsWith('…') && last.color === null;
+  return isStatus ? rows.with(index, plainRow(`◦ ${row.text}`)) : rows;
 }
 
 /** The live rows are a status line, queued messages and a count of terminals, each there or not. */
@@ -98,7 +134,7 @@ function dialogLayout(rows: readonly Row[]): Layout {
   // The last label can wrap over any number of rows, since it may quote the command.
   const after = rows.slice(menu?.bottom).filter((row) => hasText(row) && indentOf(row) < LABEL_COLUMN);
   const hasMenu = menu !== null && menu.choices.length > 1 && after.length <= 6;
-  if (!hasMenu && !KEY_HINT.test(textOf(lastRows(rows, 2)))) return { ...NO_PARTS, transcript: rows };
+  if (!hasMenu && !endsInKeys(rows)) return { ...NO_PARTS, transcript: rows };
   const end = hasMenu ? menu.top : rows.length;
   const afterEntry = lastMatch(rows, ENTRY, end) + 1;
   const heading = rows.findIndex((row, index) => index >= afterEntry && index < end && isHeading(row));

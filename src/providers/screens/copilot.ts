@@ -1,14 +1,17 @@
 import { ANY_DIALOG, BLANK, DRAFT, KEYS_ELSEWHERE, restingRules } from './common-rules.ts';
-import { askedWithBox, type Layout, NO_PARTS, RULE, ruledComposer, unboxed, widthOf } from './layout.ts';
+import { askedWithBox, type Layout, NO_PARTS, type Question, RULE, ruledComposer, unboxed, widthOf } from './layout.ts';
 import { readQuestion } from './menu.ts';
 import type { Match } from './regions.ts';
-import { fromLast, hasText, lastMatch, type Row, sliceRow, withoutEdge } from './rows.ts';
+import { fromLast, hasText, indentOf, lastMatch, type Row, splitInTwo, textOf, withoutEdge } from './rows.ts';
 import { dialogRule, type ScreenReader } from './rules.ts';
 
 const PROMPT = /^[❯!](?: |$)/;
 const ENTRY = /^ \S /;
+const BOX = /^[•✓] /;
+const OTHER = /^Other \(type your answer/;
 const RETRY = /^ ● .*(?:transient API error|interrupted due to)/;
-const BUSY = /^ ?(?:-- \w+ -- · )?[●◉◎○] |\besc (?:interrupt|edit prompt|to cancel)/m;
+/** The spinner starts the footer. A status line of the user's own, under it, may have the same marks. */
+const BUSY = /^ ?(?:-- \w+ -- · )?[●◉◎○] |\besc (?:interrupt|edit prompt|to cancel)/;
 /** While it only waits for subagents or shells, its own turn is over and a message starts a new one. */
 const ONLY_WAITING: Match = { region: 'footer', pattern: /[●◉◎○] Waiting for background/ };
 
@@ -19,7 +22,7 @@ export const copilotScreen: ScreenReader = {
     insert: { region: 'footer', pattern: /^ *-- INSERT --/m },
     normal: { region: 'footer', pattern: /^ *-- NORMAL --/m },
   },
-  fields: [{ label: /^Other \(type your answer/ }, { label: /^No, and tell Copilot/, optional: true }],
+  fields: [{ label: OTHER }, { label: /^No, and tell Copilot/, optional: true }],
   rules: [
     BLANK,
     dialogRule('question', { region: 'dialog', pattern: /^Copilot needs information/ }),
@@ -36,6 +39,8 @@ export const copilotScreen: ScreenReader = {
     { name: 'first-paint', state: 'starting', region: 'screen', pattern: /^ *\[Current\] +Sessions.*\s*$/ },
     { name: 'loading', state: 'starting', region: 'footer', pattern: /^ ?(?:-- \w+ -- · )?\S (?:Loading|Resuming)\b/m },
     KEYS_ELSEWHERE,
+    // After Ctrl-X it waits for a second key, and drops a paste.
+    { name: 'half-a-shortcut', state: 'unknown', region: 'footer', pattern: /^ \/ \w* *· ?ctrl\+e\b/ },
     // A search borrows the composer, and during a turn the footer does not say so.
     { name: 'search', state: 'unknown', region: 'composer', pattern: /^Search\.\.\.$/ },
     {
@@ -56,15 +61,20 @@ export const copilotScreen: ScreenReader = {
 
 function layout(screen: readonly Row[]): Layout {
   const rows = screen.map((row) => withoutEdge(row, '┃'));
-  // Nothing shows whether an open sidebar or the composer has the keys, so only a dialog is read beside it.
-  const beside = besideSidebar(rows);
-  if (beside) return ruledComposer(beside, PROMPT) ? NO_PARTS : dialogLayout(beside);
+  const [sidebar, beside] = splitInTwo(rows) ?? [];
+  if (!sidebar || !beside) return mainLayout(rows);
+  const main = mainLayout(beside);
+  // While the sidebar has the keys, it lists them beside the footer.
+  const hints = sidebar.slice(rows.length - main.footer.length);
+  return main.composer && hints.some(hasText) ? NO_PARTS : main;
+}
+
+function mainLayout(rows: readonly Row[]): Layout {
   const found = ruledComposer(rows, PROMPT);
   if (!found || found.footer.some((row) => row.text.startsWith('╭'))) return dialogLayout(rows);
   const { above, footer } = found;
-  // A question's field for typed text is drawn as a composer with no footer.
-  const heading = above[lastMatch(above, RULE, above.length - 1) + 1];
-  if (!footer.some(hasText) && heading?.text.startsWith(' Copilot needs information')) {
+  // A question's field for typed text is drawn as a composer, right under the rule that closes the question.
+  if (RULE.test(above.at(-1)?.text ?? '')) {
     // The label of that choice grows by a word while it is selected.
     return dialogLayout(above.map((row) => ({ ...row, text: row.text.replace(/(?<=your answer) below/, '') })));
   }
@@ -77,22 +87,22 @@ function layout(screen: readonly Row[]): Layout {
   return { ...NO_PARTS, transcript, entry: fromLast(transcript, ENTRY), status, composer, footer };
 }
 
-/** What is right of a line of `│` that runs down the whole screen; null with no such line. */
-function besideSidebar(rows: readonly Row[]): Row[] | null {
-  const column = rows[0]?.text.indexOf('│') ?? -1;
-  const isSplit = column > 0 && rows.filter(hasText).every((row) => row.text[column] === '│');
-  return isSplit ? rows.map((row) => sliceRow(row, column + 1)) : null;
-}
-
 /** Notices stay on screen, so one counts only until a tool runs or a second reply follows it. */
 function retryNotices(transcript: readonly Row[]): Row[] {
   const [notice, ...after] = fromLast(transcript, RETRY).filter((row) => ENTRY.test(row.text));
   return notice && after.length <= 1 && after.every((row) => row.text.startsWith(' ● ')) ? [notice] : [];
 }
 
-/** A dialog is the lowest thing on screen: a box, or rows between two rules. */
+/** A dialog's last row names the key that cancels it. No reply is so near the margin. */
+function endsInKeys(rows: readonly Row[]): boolean {
+  const last = unboxed(rows.slice(-2));
+  return last.every((row) => indentOf(row) < 3) && /\besc\s+(?:to\s+)?cancel$/.test(textOf(last));
+}
+
+/** A dialog is a box, or rows between two rules. Nothing is under it but the user's own status line. */
 function dialogLayout(rows: readonly Row[]): Layout {
-  const bottom = rows.findLastIndex(hasText);
+  const closing = Math.max(lastMatch(rows, /^╰/), lastMatch(rows, RULE));
+  const bottom = endsInKeys(rows.slice(0, Math.max(closing, 0))) ? closing : rows.findLastIndex(hasText);
   const edge = rows[bottom]?.text ?? '';
   if (!/^[╰│]/.test(edge) && !RULE.test(edge)) return { ...NO_PARTS, transcript: rows };
   const top = lastMatch(rows, RULE.test(edge) ? RULE : /^╭/, bottom);
@@ -103,5 +113,17 @@ function dialogLayout(rows: readonly Row[]): Layout {
     ...askedWithBox(asked, lastMatch(asked, /^ Do you want to run this command\?/) >= 0),
     ...(top < 0 && { partial: true }),
   }));
-  return { ...NO_PARTS, transcript: rows.slice(0, Math.max(top, 0)), dialog };
+  const hasBoxes =
+    BOX.test(dialog.choices[0]?.label ?? '') && /\bspace\s+toggle[\s·]+enter\s+accept/.test(textOf(rows.slice(start)));
+  return { ...NO_PARTS, transcript: rows.slice(0, Math.max(top, 0)), dialog: hasBoxes ? withBoxes(dialog) : dialog };
+}
+
+/** Enter sends what is ticked, whichever choice is selected. The choice that takes text cannot be ticked. */
+function withBoxes(question: Question): Question {
+  const choices = question.choices.map((choice) => {
+    const words = choice.label.replace(BOX, '');
+    const box = choice.label.startsWith('✓') ? '[✓]' : '[ ]';
+    return { ...choice, label: OTHER.test(words) ? words : `${box} ${words}` };
+  });
+  return { ...question, choices, tickKey: 'Space', button: { label: 'Submit', key: 'Enter' } };
 }

@@ -32,6 +32,7 @@ export const geminiScreen: ScreenReader = {
     // The composer looks ready while the keys go to a command's own terminal, or to the pane of background commands.
     { name: 'focused-shell', state: 'unknown', region: 'entry', pattern: /^╭.*?│ [⊶⊷] .*\(Shift\+Tab to unfocus\)/ },
     { name: 'shells-pane', state: 'unknown', region: 'screen', pattern: /^└─+┘$/m },
+    { name: 'copy-mode', state: 'unknown', region: 'screen', pattern: /^ ?In Copy Mode\./m },
     {
       name: 'retry-line',
       state: 'retrying',
@@ -60,7 +61,8 @@ export const geminiScreen: ScreenReader = {
 };
 
 /** Past prompts are framed like the composer, but only it has a rule and the mode's row over its frame. */
-function layout(rows: readonly Row[]): Layout {
+function layout(screen: readonly Row[]): Layout {
+  const rows = withoutConsole(screen);
   const top = lastMatch(rows, PROMPT);
   const divider = lastMatch(rows, RULE, top - 1);
   const first = rows[top];
@@ -79,6 +81,15 @@ function layout(rows: readonly Row[]): Layout {
     footer: bottom < 0 ? [] : rows.slice(bottom),
     dialog: null,
   };
+}
+
+/** The debug console is a box between the mode's row and the composer, which keeps the keys. */
+function withoutConsole(rows: readonly Row[]): readonly Row[] {
+  const title = lastMatch(rows, /^│ Debug Console/);
+  const end = rows.findIndex((row, index) => index > title && row.text.startsWith('╰'));
+  const isConsole =
+    title > 0 && end > 0 && rows[title - 1]?.text.startsWith('╭') && lastMatch(rows, PROMPT) === end + 2;
+  return isConsole ? rows.toSpliced(title - 1, end - title + 2) : rows;
 }
 
 /** The first row in the margin under the composer. A vim mode has no label over it, so there the labels are indented. */

@@ -1,4 +1,5 @@
 import { ANY_DIALOG, BLANK, CAP, DRAFT, KEYS_ELSEWHERE, PANEL, restingRules } from './common-rules.ts';
+import { minimalLayout } from './grok-minimal.ts';
 import {
   askedAround,
   askedText,
@@ -84,6 +85,8 @@ export const grokScreen: ScreenReader = {
 };
 
 function layout(screen: readonly Row[]): Layout {
+  const minimal = minimalLayout(screen);
+  if (minimal) return minimal;
   const rows = screen.map((row) => withoutEdge(row, '█'));
   const panel = panelTitle(rows);
   if (panel !== null) return underPanel(panel);

@@ -1,9 +1,21 @@
 import { ANY_DIALOG, BLANK, CAP, DRAFT, PANEL, restingRules } from './common-rules.ts';
 import { askedAround, askedText, type Layout, NO_PARTS, type Question, underPanel, widthOf } from './layout.ts';
 import { findMenu } from './menu.ts';
-import { hasText, indentOf, lastMatch, leftOf, type Row, sliceRow, styleAt, textOf, textWhere } from './rows.ts';
+import {
+  hasText,
+  indentOf,
+  lastMatch,
+  leftOf,
+  plainRow,
+  type Row,
+  sliceRow,
+  styleAt,
+  textOf,
+  textWhere,
+} from './rows.ts';
 import { dialogRule, type ScreenReader } from './rules.ts';
-import { greenOf } from './styles.ts';
+import { greenOf, hasStyle, type Style } from './styles.ts';
+import { isTicked } from './ticks.ts';
 
 const GUTTER = /^ {0,2}┃/;
 const PLACEHOLDER = /^(?:Ask anything|Run a command)(?:…|\.\.\.)/;
@@ -16,7 +28,7 @@ const BAR = /^ *[■⬝]/m;
 export const opencodeScreen: ScreenReader = {
   layout,
   background: [],
-  fields: [{ label: /^Type your own answer/, opens: 'Enter' }],
+  fields: [{ label: /^(?:\[.\] )?Type your own answer/, opens: 'Enter' }],
   rules: [
     BLANK,
     PANEL,
@@ -47,7 +59,8 @@ export const opencodeScreen: ScreenReader = {
 };
 
 /** The composer is the gutter block closed by `╹`: padding, the text, padding, and the agent's row. */
-function layout(screen: readonly Row[]): Layout {
+function layout(drawn: readonly Row[]): Layout {
+  const screen = withEdge(drawn);
   const panel = screen.map(panelTitle).find((title) => title !== null);
   if (panel) return underPanel(panel);
   const bottom = lastMatch(screen, /^ *╹/);
@@ -69,6 +82,20 @@ function layout(screen: readonly Row[]): Layout {
   const transcript = rows.slice(0, top);
   const composer = { prompt, text: PLACEHOLDER.test(text) && isMuted(first) ? '' : text };
   return { ...NO_PARTS, transcript, entry: lastEntry(transcript), composer, footer: screen.slice(bottom + 1) };
+}
+
+/**
+ * A theme with no background draws no edge under the composer, so it is put back, as far as the footer's last hint.
+ * Every other gutter block ends in an empty row.
+ */
+function withEdge(rows: readonly Row[]): readonly Row[] {
+  const last = lastMatch(rows, /^ *┃/);
+  const [agent, gap, footer] = rows.slice(last);
+  if (!agent || !gap || !footer || !/^ *┃ {2}\S/.test(agent.text) || !hasText(footer)) return rows;
+  const column = indentOf(agent);
+  if (hasText(leftOf(gap, column + 20))) return rows;
+  const right = /^.* commands\b/.exec(footer.text)?.[0].length ?? 0;
+  return rows.with(last + 1, plainRow(`${' '.repeat(column)}╹`.padEnd(right, '▀')));
 }
 
 /** A picker floats over a composer that is still drawn. Its first row has a bold title, and `esc` at the right. */
@@ -124,14 +151,16 @@ function dialogLayout(rows: readonly Row[]): Layout {
   return { ...NO_PARTS, transcript: rows.slice(0, top), dialog };
 }
 
-/** The chosen button is the one whose background is not the bar's. */
+/** The chosen button is the one whose background is not the bar's. Where the bar has none, it is the one in colour. */
 function buttons(rows: readonly Row[], top: number): Question | null {
   const index = lastMatch(rows, /^ {3}(?:Allow once|Confirm) {3}/);
   const row = rows[index];
   if (!row) return null;
   const bar = styleAt(row, 0).background;
   const labels = [...row.text.matchAll(/(?<= {3})[A-Z]\w*(?: \w+)*/g)];
-  const choices = labels.map((label) => ({ label: label[0], selected: styleAt(row, label.index).background !== bar }));
+  const isLit = (style: Style): boolean =>
+    bar === null ? hasStyle({ ...style, color: style.background }, 'colored') : style.background !== bar;
+  const choices = labels.map((label) => ({ label: label[0], selected: isLit(styleAt(row, label.index)) }));
   const asked = rows.slice(0, index);
   const start =
     lastMatch(asked.slice(0, 4), /^ +# Shell command/) < 0 ? -1 : asked.findIndex((each) => /^ {2}\$ /.test(each.text));
@@ -145,11 +174,20 @@ function buttons(rows: readonly Row[], top: number): Question | null {
 
 /** A list has no mark either: the chosen row has a background of its own. */
 function list(rows: readonly Row[], width: number): Question {
+  // The last tab shows the answers. Its keys have none to select with.
+  const keys = lastMatch(rows, /^ +⇆/);
+  if (keys >= 0 && !textOf(rows.slice(keys)).includes('↑')) {
+    return { text: askedText(rows.slice(0, keys)), choices: [{ label: 'Submit', selected: true }], layout: 'column' };
+  }
   const menu = findMenu(rows, width);
   const items = rows.slice(menu?.top).filter((row) => /^ {2}\d+\. /.test(row.text));
   const choices = (menu?.choices ?? []).map(({ label }, index) => {
     const row = items[index];
     return { label, selected: row !== undefined && styleAt(row, 2).background !== styleAt(row, 0).background };
   });
-  return { text: askedText(rows.slice(0, menu?.top)), choices, layout: 'column' };
+  const question: Question = { text: askedText(rows.slice(0, menu?.top)), choices, layout: 'column' };
+  // Enter only ticks a box.
+  if (choices.some(({ label }) => isTicked(label) !== undefined))
+    return { ...question, button: { label: 'Next', key: 'Tab' } };
+  return question;
 }

@@ -25,6 +25,10 @@ export interface Dialog {
   layout: 'column' | 'row';
   /** The number of the first choice on show, in a list that has scrolled past 1. */
   first?: number;
+  /** The key that ticks a box, where Enter does not. */
+  tickKey?: string;
+  /** What sends the ticked boxes, where the program has a key for that and draws no button. */
+  button?: { label: string; key: string };
   /** Where it takes typed text. */
   field?: Field;
   /** Where in `text` the screen draws a shell command. */

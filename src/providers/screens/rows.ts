@@ -72,6 +72,30 @@ export function leftOf(row: Row, column: number): Row {
   return sliceRow(row, 0, index);
 }
 
+/** The two sides of a line of `│` that runs down the whole screen; null with no such line. */
+export function splitInTwo(rows: readonly Row[]): [left: Row[], right: Row[]] | null {
+  const column = rows.findLast(hasText)?.text.indexOf('│') ?? -1;
+  if (column < 1) return null;
+  const edges = rows.map((row) => (hasText(row) ? edgeNear(row.text, column) : 0));
+  if (edges.includes(-1)) return null;
+  return [
+    rows.map((row, at) => sliceRow(row, 0, edges[at])),
+    rows.map((row, at) => sliceRow(row, (edges[at] ?? 0) + 1)),
+  ];
+}
+
+/** The index of the `│` in that column. Each character before it that may not be one cell wide can shift it by one. */
+export function edgeNear(text: string, column: number): number {
+  let best = -1;
+  let slack = 0;
+  for (let index = 0; index < text.length; index++) {
+    const distance = Math.abs(index - column);
+    if (text[index] === '│' && distance <= slack && (best < 0 || distance < Math.abs(best - column))) best = index;
+    if (text.charCodeAt(index) > 0x2ff) slack++;
+  }
+  return best;
+}
+
 /** The row without a border or scrollbar that `edge` finds at its end. */
 export function withoutEdge(row: Row, edge: string): Row {
   return row.text.endsWith(edge) ? { ...row, text: row.text.slice(0, -edge.length).trimEnd() } : row;

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { antigravityScreen } from '../../../src/providers/screens/antigravity.ts';
 import { genericScreen } from '../../../src/providers/screens/generic.ts';
+import { parseRows, splitInTwo } from '../../../src/providers/screens/rows.ts';
 import { FIXTURES, type Fixture, fixture, read } from './fixtures.ts';
 import { LIMIT_MESSAGES } from './limit-messages.ts';
 
@@ -58,8 +59,11 @@ describe.each(Object.entries(REPLIES))('%s', (provider, [reply, indent]) => {
   const own = FIXTURES.filter((each) => each.provider === provider);
 
   test('a reply that quotes banners and dialogs changes nothing', () => {
-    // A floating panel covers the reply, so there are no rows to add to.
-    const replied = own.filter(({ capture, accept }) => capture.ansi.includes(reply) && !accept.includes('unknown'));
+    // A floating panel covers the reply, so there are no rows to add to. An added row would break a split screen's line.
+    const replied = own.filter(
+      ({ capture, accept }) =>
+        capture.ansi.includes(reply) && !accept.includes('unknown') && !splitInTwo(parseRows(capture.ansi)),
+    );
     const quotes = fc.array(fc.constantFrom(...BANNERS), { minLength: 1, maxLength: 4 });
     fc.assert(
       fc.property(
