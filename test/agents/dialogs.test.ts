@@ -139,16 +139,12 @@ test("Claude Code's multi-select questions are ticked, typed into and submitted"
 });
 
 const colours = { type: 'array', title: 'Colours', items: { type: 'string', enum: ['Red', 'Blue'] } };
+const form = { message: 'Which?', requestedSchema: { properties: { colours } } };
 test.each([
-  ['copilot', { message: 'Which?', requestedSchema: { properties: { colours } } }, [['Submit']], /Blue/],
-  ['copilot', { message: 'Which?', requestedSchema: { properties: { colours } } }, [['--text', 'pink']], /Blue.*pink/s],
-  [
-    'opencode',
-    { questions: [{ ...question, multiple: true }] },
-    [['--text', 'pink'], ['Next'], ['Submit']],
-    /Blue, pink/,
-  ],
-])("%s's boxes are ticked, and then sent", async (provider, input, ending, sent) => {
+  ['copilot', 'Submit', form, /Blue/],
+  ['copilot', '--text=pink', form, /Blue.*pink/s],
+  ['opencode', '--text=pink Next Submit', { questions: [{ ...question, multiple: true }] }, /Blue, pink/],
+])("%s's boxes are ticked, and sent by %s", async (provider, ending, input, sent) => {
   const replies: Reply[] = [{ kind: 'call', tool: QUESTIONS[provider][0], input }];
   const lab = await openLab({
     providers: [provider],
@@ -161,7 +157,7 @@ test.each([
   expect(await answer('Red')).toEqual({ name: 'a', choice: 'Red', ticked: true });
   expect(await answer('Blue')).toEqual({ name: 'a', choice: 'Blue', ticked: true });
   expect(await answer('Red')).toEqual({ name: 'a', choice: 'Red', ticked: false });
-  for (const words of ending) await answer(...words);
+  for (const word of ending.split(' ')) await answer(word);
   await eventually(() => expect(heard()).toMatch(sent));
   expect(heard()).not.toContain('Red');
 });

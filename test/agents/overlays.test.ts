@@ -26,3 +26,27 @@ test.each([
   press('Escape');
   await eventually(() => expect(heard()).toBe(true));
 });
+
+test.each([
+  ['grok', '/minimal', 'minimal · /'],
+  ['grok', '/btw why', '[Esc]'],
+  ['copilot', 'Left', 'use sidebar'],
+  ['gemini', 'F12', 'Debug Console'],
+])('mail for %s arrives after %s, since the composer keeps the keys', async (provider, keys, shown) => {
+  const lab = await openLab({ providers: [provider], script: () => ({ kind: 'say', text: 'Done.' }) });
+  const press = (key: string) => lab.tmux('send-keys', '-t', '=a:', key);
+  const shows = (text: string) => eventually(async () => expect(await lab.screen('a')).toContain(text));
+  await lab.spawn('a', '--trust', '--prompt', 'Say hello');
+  await shows('Done.');
+  await lab.ok('wait', 'a', '--for', 'idle');
+  press(keys);
+  if (keys.startsWith('/')) {
+    await lab.reaches('a', 'draft');
+    press('Enter');
+  }
+  await shows(shown);
+  await lab.ok('send', 'a', 'This gets through');
+  await eventually(() => expect(lab.model.requests.some(({ input }) => input.includes('gets through'))).toBe(true));
+  await lab.ok('wait', 'a', '--for', 'idle');
+  await shows(shown);
+});

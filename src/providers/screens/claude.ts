@@ -15,6 +15,7 @@ import { edgeNear, fromLast, hasText, indentOf, lastMatch, lastRows, type Row, s
 import { dialogRule, type ScreenReader } from './rules.ts';
 import { readWithButton } from './ticks.ts';
 
+const PROMPT = /^[❯!](?:\s|$)/;
 /** An entry starts in the margin, or is a result: `⎿` and a no-break space, which quoted text does not have. */
 const ENTRY = /^\S|^ {2}⎿ \u00a0/;
 const SPINNER = /^[·✢✳✶✻✽*] /;
@@ -129,12 +130,15 @@ const LEAST_ROWS = 6;
 
 function layout(screen: readonly Row[]): Layout {
   const rows = withoutSidePanel(screen);
-  const found = ruledComposer(rows, /^[❯!](?:\s|$)/);
+  const found = ruledComposer(rows, PROMPT);
   if (!found || found.footer.some((row) => PANEL_TOP.test(row.text))) return dialogLayout(rows);
   const { above, footer } = found;
-  // Without colour a placeholder is not dim, and only its words give it away.
+  // A placeholder is grey in a theme of 16 colours. With no colour at all, only its words give it away.
   const plain = rows.every((row) => row.spans.every(({ style }) => style.color === null));
-  const composer = plain && PLACEHOLDER.test(found.composer.text) ? { ...found.composer, text: '' } : found.composer;
+  const isGhost = plain
+    ? PLACEHOLDER.test(found.composer.text)
+    : ruledComposer(rows, PROMPT, 'gray')?.composer.text === '';
+  const composer = isGhost ? { ...found.composer, text: '' } : found.composer;
   // Typing at a dialog opens a composer under it.
   if (lastMatch(above, RULE) > lastMatch(above, /^[^\s─╌]/) && lastMatch(lastRows(above, 3), WAITING_DIALOG) >= 0) {
     return { ...dialogLayout(above), composer, footer };

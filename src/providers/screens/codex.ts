@@ -65,13 +65,20 @@ export const codexScreen: ScreenReader = {
   ],
 };
 
-/** A wide pane has a side chat to the right. Only the half that has the keys draws rules around its composer. */
+/**
+ * A wide pane can be split. Of two chats, only the one that has the keys draws rules around its composer. Anything else
+ * on the right, such as a diff, can have the keys while the rules stay.
+ */
 function layout(rows: readonly Row[]): Layout {
   const [main, side] = splitInTwo(rows) ?? [];
   if (!main || !side) return chatLayout(rows);
   if (ruledComposer(side, PROMPT)) return NO_PARTS;
-  const live = ruledComposer(main, PROMPT) ? main : [main, side].find(endsInKeys);
-  return live ? chatLayout(live) : NO_PARTS;
+  if (ruledComposer(main, PROMPT)) {
+    const isSideChat = lastMatch(lastRows(side, 4), PROMPT) >= 0 && !endsInKeys(side);
+    return isSideChat ? chatLayout(main) : NO_PARTS;
+  }
+  const asking = [main, side].find(endsInKeys);
+  return asking ? chatLayout(asking) : NO_PARTS;
 }
 
 function endsInKeys(rows: readonly Row[]): boolean {

@@ -1,5 +1,5 @@
 import { ANY_DIALOG, BLANK, CAP, DRAFT, EMPTY_COMPOSER, failureRules, MODAL_FOOTER } from './common-rules.ts';
-import { askedWithBox, type Layout, NO_PARTS, RULE, unboxed, widthOf } from './layout.ts';
+import { askedWithBox, type Layout, NO_PARTS, RULE, unboxed, widthOf, withoutBoxTitled } from './layout.ts';
 import { readQuestion } from './menu.ts';
 import { fromLast, hasText, lastMatch, type Row, sliceRow, styleAt, textOf } from './rows.ts';
 import { dialogRule, type ScreenReader } from './rules.ts';
@@ -62,7 +62,8 @@ export const geminiScreen: ScreenReader = {
 
 /** Past prompts are framed like the composer, but only it has a rule and the mode's row over its frame. */
 function layout(screen: readonly Row[]): Layout {
-  const rows = withoutConsole(screen);
+  // The debug console sits over the composer, which keeps the keys.
+  const rows = withoutBoxTitled(screen, /^│ Debug Console/);
   const top = lastMatch(rows, PROMPT);
   const divider = lastMatch(rows, RULE, top - 1);
   const first = rows[top];
@@ -81,15 +82,6 @@ function layout(screen: readonly Row[]): Layout {
     footer: bottom < 0 ? [] : rows.slice(bottom),
     dialog: null,
   };
-}
-
-/** The debug console is a box between the mode's row and the composer, which keeps the keys. */
-function withoutConsole(rows: readonly Row[]): readonly Row[] {
-  const title = lastMatch(rows, /^│ Debug Console/);
-  const end = rows.findIndex((row, index) => index > title && row.text.startsWith('╰'));
-  const isConsole =
-    title > 0 && end > 0 && rows[title - 1]?.text.startsWith('╭') && lastMatch(rows, PROMPT) === end + 2;
-  return isConsole ? rows.toSpliced(title - 1, end - title + 2) : rows;
 }
 
 /** The first row in the margin under the composer. A vim mode has no label over it, so there the labels are indented. */
@@ -111,11 +103,12 @@ function isPlaceholder(first: Row, text: string): boolean {
   return PLACEHOLDER.test(text) && !styleAt(first, first.text.length).reverse;
 }
 
-/** An error is followed by a note on where to find more, which is no new event. A mistyped command is no turn. */
+/** An error is followed by a note on where to find more, which is no new event. A command is no turn, mistyped or not. */
 function lastEntry(rows: readonly Row[]): Row[] {
   const entry = fromLast(rows, ENTRY);
   const before = fromLast(rows.slice(0, -entry.length), ENTRY);
   const first = entry[0]?.text ?? '';
+  if (first.startsWith(' > /')) return lastEntry(rows.slice(0, -entry.length));
   if (/^✕ (?!\[API Error)/.test(first) && /^ > \//.test(before[0]?.text ?? '')) return [];
   return /^ℹ +This request failed/.test(first) ? before : entry;
 }

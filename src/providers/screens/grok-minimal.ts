@@ -18,7 +18,9 @@ export function minimalLayout(rows: readonly Row[]): Layout | null {
   if (!first || !under) return null;
   const typed = rows.slice(top, end).map((row) => sliceRow(row, 2));
   const text = typedText(typed, 'italic');
-  const isLowest = isModelRow(under) && end === rows.findLastIndex(hasText);
+  // The user's own status line can follow.
+  const footer = rows.slice(end).filter(hasText);
+  const isLowest = isModelRow(under) && footer.length <= 6 && !footer.some((row) => /^[┃─]/.test(row.text));
   if (!isLowest && !(RULE.test(under.text) && COMPLETING.test(text))) return null;
   const transcript = rows.slice(0, top - 1);
   return {
@@ -27,7 +29,7 @@ export function minimalLayout(rows: readonly Row[]): Layout | null {
     entry: lastEntry(transcript.filter((row) => hasText(row) && !STATUS.test(row.text))),
     status: rows.slice(top - 1, top),
     composer: { prompt: sliceRow(first, 0, 1), text },
-    footer: isLowest ? [under] : [],
+    footer: isLowest ? footer : [],
   };
 }
 

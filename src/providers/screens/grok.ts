@@ -9,6 +9,7 @@ import {
   typedText,
   unboxed,
   underPanel,
+  withoutBoxTitled,
 } from './layout.ts';
 import { hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, styleAt, textOf, withoutEdge } from './rows.ts';
 import { dialogRule, type ScreenReader } from './rules.ts';
@@ -62,7 +63,7 @@ export const grokScreen: ScreenReader = {
     // Its box looks like the composer, but a message there starts another agent.
     { name: 'dashboard', state: 'unknown', region: 'screen', pattern: /^ {1,2}\+ New Agent/m },
     { name: 'enter-elsewhere', state: 'unknown', region: 'footer', pattern: /\bEnter:(?:create|open|select)/ },
-    { name: 'side-answer', state: 'unknown', region: 'screen', pattern: /^ {0,2}╭─.*\[Esc\]/m },
+    { name: 'closable-box', state: 'unknown', region: 'status', pattern: /^ {0,2}╭─.*\[Esc\]/m },
     { name: 'retry-line', state: 'retrying', region: 'status', pattern: /\| Retr|Retrying \(/ },
     { name: 'status-line', state: 'working', region: 'status', pattern: /\[stop\]|^ *[\u2801-\u28ff] /m },
     { name: 'cancel-hint', state: 'working', region: 'footer', pattern: /(?:Ctrl\+c|Esc):cancel|Enter:queue/ },
@@ -84,7 +85,9 @@ export const grokScreen: ScreenReader = {
   ],
 };
 
-function layout(screen: readonly Row[]): Layout {
+function layout(drawn: readonly Row[]): Layout {
+  // The answer to a side question sits over the composer, which keeps the keys.
+  const screen = withoutBoxTitled(drawn, /^ {0,2}╭─ \/btw/);
   const minimal = minimalLayout(screen);
   if (minimal) return minimal;
   const rows = screen.map((row) => withoutEdge(row, '█'));
@@ -143,7 +146,9 @@ function lastEntry(transcript: readonly Row[], margin: number): Row[] {
 function dialogLayout(rows: readonly Row[]): Layout {
   const end = lastMatch(rows, GUTTER) + 1;
   const footer = rows.slice(end);
-  if (end > 0 && footer.filter(hasText).length <= 2) {
+  // The user's own status line can come between a dialog and its keys.
+  const isLowest = footer.filter(hasText).length <= (/^ {1,2}\S+:\w/.test(textOf(lastRows(footer, 1))) ? 7 : 2);
+  if (end > 0 && isLowest) {
     const top = rows.findLastIndex((row, index) => index < end && !GUTTER.test(row.text)) + 1;
     const body = rows.slice(top, end).map((row) => sliceRow(row, indentOf(row) + 1));
     const dialog = picker(body, !UNFOCUSED.test(textOf(footer)));

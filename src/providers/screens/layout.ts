@@ -53,7 +53,7 @@ type Asked = Pick<Question, 'text' | 'command'>;
 const BORDER = /^\s*[\u2500-\u259f]{3,}$/;
 
 /** Finds a composer between the last two rules, whose first row starts with a two-column prompt. */
-export function ruledComposer(rows: readonly Row[], prompt: RegExp): RuledComposer | null {
+export function ruledComposer(rows: readonly Row[], prompt: RegExp, ghost: StyleName = 'dim'): RuledComposer | null {
   const bottom = lastMatch(rows, RULE);
   const top = lastMatch(rows, RULE, bottom);
   const inside = rows.slice(top + 1, bottom);
@@ -62,7 +62,7 @@ export function ruledComposer(rows: readonly Row[], prompt: RegExp): RuledCompos
   if ([top, bottom].some((edge) => COVERED.test(rows[edge]?.text ?? ''))) return null;
   if (!prompt.test(first.text) && !SCROLLED.test(rows[top]?.text ?? '')) return null;
   const typed = inside.map((row) => sliceRow(row, 2));
-  const text = typedText(typed, 'dim');
+  const text = typedText(typed, ghost);
   return {
     above: rows.slice(0, top),
     composer: { prompt: sliceRow(first, 0, 2), text },
@@ -119,6 +119,13 @@ export function askedWithBox(rows: readonly Row[], isCommand: boolean): Asked {
 export function flattened(text: string): string {
   const lines = text.split('\n').map((line) => line.trim());
   return lines.filter(Boolean).join('\n');
+}
+
+/** The rows without the last box whose top edge, or first row, matches. */
+export function withoutBoxTitled(rows: readonly Row[], title: RegExp): readonly Row[] {
+  const top = lastMatch(rows, /^ *╭/, lastMatch(rows, title) + 1);
+  const end = rows.findIndex((row, index) => index > top && !/^ *│/.test(row.text));
+  return top >= 0 && /^ *╰/.test(rows[end]?.text ?? '') ? rows.toSpliced(top, end - top + 1) : rows;
 }
 
 /** The rows inside a box drawn with `│`, without its sides. */

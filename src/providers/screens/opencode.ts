@@ -37,7 +37,7 @@ export const opencodeScreen: ScreenReader = {
     dialogRule('question', {
       region: 'bottom',
       // In a narrow pane the last word wraps.
-      pattern: /esc dismiss|^ *┃ +dismiss$/m,
+      pattern: /esc dismiss|^ *┃.* {2}dismiss$/m,
       and: { region: 'dialog' },
     }),
     ANY_DIALOG,
@@ -172,7 +172,7 @@ function buttons(rows: readonly Row[], top: number): Question | null {
   return { ...text, ...(full && { partial: true }), choices, layout: 'row' };
 }
 
-/** A list has no mark either: the chosen row has a background of its own. */
+/** A list has no mark either: the chosen row has a background of its own, or in a theme with none, a colour. */
 function list(rows: readonly Row[], width: number): Question {
   // The last tab shows the answers. Its keys have none to select with.
   const keys = lastMatch(rows, /^ +⇆/);
@@ -183,7 +183,12 @@ function list(rows: readonly Row[], width: number): Question {
   const items = rows.slice(menu?.top).filter((row) => /^ {2}\d+\. /.test(row.text));
   const choices = (menu?.choices ?? []).map(({ label }, index) => {
     const row = items[index];
-    return { label, selected: row !== undefined && styleAt(row, 2).background !== styleAt(row, 0).background };
+    if (!row) return { label, selected: false };
+    const [{ background }, number] = [styleAt(row, 0), styleAt(row, 2)];
+    return {
+      label,
+      selected: number.background !== background || (background === null && hasStyle(number, 'colored')),
+    };
   });
   const question: Question = { text: askedText(rows.slice(0, menu?.top)), choices, layout: 'column' };
   // Enter only ticks a box.
