@@ -35,6 +35,21 @@ export const copilotScreen: ScreenReader = {
       pattern: /Do you trust the files in this\sfolder\?$/,
     },
     dialogRule('permission', { region: 'dialog', pattern: /^(?:Do you want to|Allow )/m }),
+    // Where the heading has scrolled off, the last choice tells the kind.
+    {
+      name: 'question-choices',
+      state: 'blocked',
+      dialog: 'question',
+      region: 'choices',
+      pattern: new RegExp(OTHER, 'm'),
+    },
+    {
+      name: 'permission-choices',
+      state: 'blocked',
+      dialog: 'permission',
+      region: 'choices',
+      pattern: /^No, and tell Copilot/m,
+    },
     ANY_DIALOG,
     { name: 'first-paint', state: 'starting', region: 'screen', pattern: /^ *\[Current\] +Sessions.*\s*$/ },
     { name: 'loading', state: 'starting', region: 'footer', pattern: /^ ?(?:-- \w+ -- · )?\S (?:Loading|Resuming)\b/m },

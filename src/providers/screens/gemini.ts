@@ -55,7 +55,7 @@ export const geminiScreen: ScreenReader = {
     },
     DRAFT,
     MODAL_FOOTER,
-    ...failureRules({ region: 'entry', pattern: /^✕ / }),
+    ...failureRules({ region: 'entry', pattern: /^✕ |^ℹ This request failed/ }),
     EMPTY_COMPOSER,
   ],
 };
@@ -110,7 +110,8 @@ function lastEntry(rows: readonly Row[]): Row[] {
   const first = entry[0]?.text ?? '';
   if (first.startsWith(' > /')) return lastEntry(rows.slice(0, -entry.length));
   if (/^✕ (?!\[API Error)/.test(first) && /^ > \//.test(before[0]?.text ?? '')) return [];
-  return /^ℹ +This request failed/.test(first) ? before : entry;
+  // Where the error has scrolled off, the note stands for it.
+  return /^ℹ +This request failed/.test(first) && before.length > 0 ? before : entry;
 }
 
 /** A dialog is a box with nothing under it but, at most, the footer. */

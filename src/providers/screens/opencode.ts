@@ -36,8 +36,8 @@ export const opencodeScreen: ScreenReader = {
     dialogRule('permission', { region: 'dialog', pattern: /^△ / }),
     dialogRule('question', {
       region: 'bottom',
-      // In a narrow pane the last word wraps.
-      pattern: /esc dismiss|^ *┃.* {2}dismiss$/m,
+      // In a narrow pane each hint wraps under its key.
+      pattern: /esc dismiss|^ *┃ +(?:⇆|↑↓).* esc\b/m,
       and: { region: 'dialog' },
     }),
     ANY_DIALOG,
@@ -143,7 +143,7 @@ function dialogLayout(rows: readonly Row[]): Layout {
   const end = lastMatch(rows, GUTTER) + 1;
   const top = rows.findLastIndex((row, index) => index < end && !GUTTER.test(row.text)) + 1;
   const body = rows.slice(top, end).map(insideBlock);
-  if (!/△ |\benter (?:submit|confirm|toggle)|esc dismiss|⇆/.test(textOf(body)))
+  if (!/△ |\benter (?:submit|confirm|toggle)|esc dismiss|⇆|↑↓.* esc\b/.test(textOf(body)))
     return { ...NO_PARTS, transcript: rows };
   // A short pane has no room for the buttons, and the lines of a command are no list to choose from.
   const cut: Question = { text: askedText(body), choices: [], layout: 'row', partial: true };
