@@ -46,7 +46,7 @@ test("an agent on another host is spawned, read, answered, stopped and restarted
   await a.ok('answer', 'api', 'Yes');
   await eventually(() => expect(b.git('grep', '--untracked', '-h', '', 'server/seen')).toBe('secret-of-b'));
   expect(await a.ok('attach', 'api')).toMatch(/^ssh -t -- me@box 'tmux .*attach-session -t %\d+'\n$/);
-  expect(await a.ok('report')).toContain('api');
+  expect(await a.ok('report', '--full')).toContain('api');
   const viewer = await openContext(a.env);
   const screen = await readScreen(viewer, 'api').finally(() => viewer.close());
   expect(screen?.lines.join(), 'what top and web show').toContain('printenv');

@@ -63,7 +63,8 @@ export const grokScreen: ScreenReader = {
     // Its box looks like the composer, but a message there starts another agent.
     { name: 'dashboard', state: 'unknown', region: 'screen', pattern: /^ {1,2}\+ New Agent/m },
     { name: 'enter-elsewhere', state: 'unknown', region: 'footer', pattern: /\bEnter:(?:create|open|select)/ },
-    { name: 'closable-box', state: 'unknown', region: 'status', pattern: /^ {0,2}╭─.*\[Esc\]/m },
+    // A box that Escape closes, and that may have the keys.
+    { name: 'side-answer', state: 'unknown', region: 'status', pattern: /^ {0,2}╭─.*\[Esc\]/m },
     { name: 'retry-line', state: 'retrying', region: 'status', pattern: /\| Retr|Retrying \(/ },
     { name: 'status-line', state: 'working', region: 'status', pattern: /\[stop\]|^ *[\u2801-\u28ff] /m },
     { name: 'cancel-hint', state: 'working', region: 'footer', pattern: /(?:Ctrl\+c|Esc):cancel|Enter:queue/ },
