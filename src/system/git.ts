@@ -119,6 +119,8 @@ export async function copyCommits(repo: string, source: GitPlace, commits: reado
   if (!commits.every((commit) => /^[0-9a-f]{40,64}$/.test(commit))) throw new Error('git gave no id for a commit');
   // The sender gets none of this process's variables, which a sandbox could otherwise read.
   const clean = ['/usr/bin/env', '-i', `PATH=${process.env.PATH}`, `HOME=${enclosure?.env.HOME ?? ''}`];
+  // Under the older protocol, git fetches nothing from a repository that has no ref yet.
+  clean.push('GIT_PROTOCOL=version=2');
   const quiet = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--no-auto-gc'];
   const result = await startEnclosed(enclosure, (prefix) => {
     const sender = [...(enclosure ? clean : []), ...prefix, ...UPLOAD_PACK];

@@ -65,6 +65,13 @@ test('nothing that a worker plants in its clone or its commits runs outside the 
   expect(readdirSync(outside)).toEqual(['precious']);
 });
 
+test('a repository that a worker has begun, with no commit yet, is saved', async () => {
+  const lab = await openLab();
+  const { shell, park } = await confinedTeam(lab, ['a'], { workers: 1 });
+  shell(1, 'git init -q tool; echo begun > tool/file');
+  expect(lab.git('show', `${await park('a')}:tool/file`)).toBe('begun');
+});
+
 test('LFS files are whole in every clone, and those that a worker adds reach the others and the owner', async () => {
   const lab = await openLab();
   asOwner(lab, `git lfs install; git lfs track '*.bin'; echo old > old.bin; ${COMMIT_ALL}`);
