@@ -170,3 +170,18 @@ test('a conflict that `git stash pop` has left is named, whatever its file', asy
     message: expect.stringContaining('has conflicts in other'),
   });
 });
+
+test('a stash is advised only where it would bring everything back', async () => {
+  const { lab, from, to } = await openMerge();
+  const team = await getTeam(lab.db, 't');
+  for (const [script, advised] of [
+    ['echo staged > mine; git add mine', true],
+    ['echo staged > mine; git add mine; echo edited > mine', false],
+    ['touch later; git add -N later', false],
+    [`git init -q lib; (cd lib; touch file; ${COMMIT_ALL}); git add lib`, false],
+  ]) {
+    asOwner(lab, `git reset -q --hard; echo edited > changed; ${script}`);
+    const { hints } = await advance(team, 'main', from, to).catch((error) => error);
+    expect([script, hints.join().includes('git stash')]).toEqual([script, advised]);
+  }
+});

@@ -125,12 +125,14 @@ export async function refuseIfDirty({ path, gitDir }: Checkout, to?: string): Pr
     throw new DroverError('refused', `${path} has conflicts in ${listSome(conflicted)}.`, 'Resolve them first.');
   const dirty = changes.map((entry) => entry.path);
   const files = to === undefined ? dirty : await touchedBy(path, to, dirty);
-  if (files.length > 0)
-    throw new DroverError(
-      'refused',
-      `${path} has uncommitted changes in ${listSome(files)}${to ? ', which this would change too' : ''}.`,
-      'Commit them, and run this again. Or run `git stash` before it, and `git stash pop` after.',
-    );
+  if (files.length === 0) return;
+  // A stash fails on `git add -N`, passes over a submodule, and is popped without what was staged and then edited.
+  const stashes = !changes.some((each) => /^( A|\S\S)$/.test(each.state) || existsSync(join(path, each.path, '.git')));
+  throw new DroverError(
+    'refused',
+    `${path} has uncommitted changes in ${listSome(files)}${to ? ', which this would change too' : ''}.`,
+    `Commit them, and run this again.${stashes ? ' Or run `git stash` before it, and `git stash pop` after.' : ''}`,
+  );
 }
 
 /** Those of `files` that a move to `to` changes, or that clash with one that it changes: `a` does with `a/b`. */
