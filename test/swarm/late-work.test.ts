@@ -76,12 +76,25 @@ test.each([
   expect(shell(1, 'git rev-parse HEAD')).toBe(lab.git('rev-parse', 'main'));
 });
 
-test('a clone that never stops changing is not cleared, and its worker is stopped', async () => {
-  const { lab, worktree, start, shell } = await betweenTasks();
-  interject(lab, worktree(1), STAGING, 'echo more >> loose', true);
+test('files that never stop changing are set aside, and the worker goes on', async () => {
+  const { lab, worktree, start, shell, attempts } = await betweenTasks(
+    'mv marked old; mkfifo marked; git rm -q --cached marked',
+  );
+  interject(lab, worktree(1), `${STAGING}|${REPLACING}`, 'echo more | tee -a loose >> tracked', true);
   await start();
-  expect((await lab.journalled('worktree-broken')).text).toContain('something keeps changing loose');
-  expect(shell(1, 'cat loose')).toBe('early\nmore\nmore\nmore\nmore');
+  expect(await attempts()).toMatchObject([{ task: 'x', startCommit: lab.git('rev-parse', 'main') }]);
+  // What is written after the move belongs to the next task.
+  expect(shell(1, 'git diff --cached; cat marked tracked loose')).toMatch(/^basebase(more\s*)+$/);
+  expect(shell(1, 'cd .git/drover-left; test -p */marked; cat */loose')).toBe('early\nmore\nmore\nmore\nmore');
+  expect((await lab.journal()).map(({ text }) => text).join('\n')).toMatch(/drover-left\/.*: loose.* tracked/);
+});
+
+test('a clone in which commits never stop is not cleared, and its worker is stopped', async () => {
+  const { lab, worktree, start, shell } = await betweenTasks();
+  interject(lab, worktree(1), SAVED, 'git commit -q --allow-empty -m late', true);
+  await start();
+  expect((await lab.journalled('worktree-broken')).text).toContain('something keeps changing its commits');
+  expect(shell(1, 'git log -1 --format=%s; cat loose')).toBe('late\nearly');
 });
 
 test("a reset replaces the set-up's marked edit and an ignored file, and runs the project's hook as a checkout would", async () => {

@@ -146,7 +146,7 @@ async function clearWorktree(ctx: Context, { name }: Team, worker: Agent, last: 
     const { tidy, seen } = await saveLeftovers(ctx, team, worker, last);
     if (tidy || !seen) return seen?.head ?? null;
     if ((await openAttempts(ctx.db, { agent: worker.name }))[0]?.phase !== 'preparing') return null;
-    const changed = await workspaceOf(team).reset(ctx, team, worker, seen);
+    const changed = await workspaceOf(team).reset(ctx, team, worker, seen, round === CLEARINGS);
     if (changed === null) return null;
     if (round === CLEARINGS) throw new Error(`something keeps changing ${changed}`);
   }

@@ -125,9 +125,9 @@ export interface Workspace {
   save(ctx: Context, team: Team, worker: Worker, attempt: Attempt): Promise<Saved>;
   /**
    * Puts the worker's branch and files at the accepted work, and returns null. If something has changed since the save,
-   * it stops short and names that. Then save again.
+   * it stops short and names that. Then save again. On the `lastTry` it sets such files aside instead, and goes on.
    */
-  reset(ctx: Context, team: Team, worker: Worker, seen: Seen): Promise<string | null>;
+  reset(ctx: Context, team: Team, worker: Worker, seen: Seen, lastTry: boolean): Promise<string | null>;
   /** Lets the whole team reach this commit. Call it before the store names it. */
   share(ctx: Context, team: Team, commit: string | null): Promise<void>;
   /** Makes sure that `team.repo` has the accepted work, and what was handed in or saved for the task. */

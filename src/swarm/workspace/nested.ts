@@ -33,7 +33,17 @@ const CLASSIFY = `for path; do
 done`;
 
 const LEFT = 'drover-left';
-const PUT_AWAY = `to="$(git rev-parse --absolute-git-dir)/${LEFT}/$1" && mkdir -p "$to" && mv "./$2" "$to"`;
+const PUT_AWAY = `to="$(git rev-parse --absolute-git-dir)/${LEFT}/$1" || exit; shift
+for path; do
+  test -e "./$path" || test -h "./$path" || continue
+  mkdir -p "$(dirname "$to/$path")" && mv "./$path" "$to/$path" || exit
+done`;
+/** In one script, so that a program has little time to make a file anew before git does. */
+const REPLACE = `export GIT_LITERAL_PATHSPECS=1
+commit=$1; shift
+${PUT_AWAY}
+git reset --quiet "$commit" -- "$@" || exit
+git ls-files -z --deleted -- "$@" | git checkout-index --force --index -z --stdin && echo "$to"`;
 
 /** The repositories directly inside `place` that are not ignored. It runs nothing that their config names. */
 export async function listNested(place: Enclosed, options: GitOptions = {}): Promise<Nested[]> {
@@ -52,7 +62,12 @@ export async function listNested(place: Enclosed, options: GitOptions = {}): Pro
   );
 }
 
-/** Whether `clearNested` has moved a repository away. Its work was saved, but not its ignored files. */
+/** Moves the paths into the git folder, and says where. In their place it checks out and stages what `commit` has. */
+export function setAside(place: Enclosed, paths: readonly string[], commit: string): Promise<string> {
+  return runScript(place, REPLACE, [commit, randomUUID(), ...paths]);
+}
+
+/** Whether files were set aside, or a repository was moved away, whose ignored files were not saved. */
 export async function hasPutAway(place: Enclosed): Promise<boolean> {
   return (await runAt(place, `test -d ".git/${LEFT}"`)).status === 0;
 }

@@ -130,7 +130,7 @@ async function findOnlyInClone(team: Team, place: Enclosed, merged: readonly str
   if (await resolveCommit(place, 'refs/stash')) return 'it has a stash';
   if (await isBeyond('--branches', '--tags', '--not', '--remotes')) return `${NOT_MERGED}, on another branch or a tag`;
   if (await hasWorkInSubmodules(place)) return IN_SUBMODULE;
-  if (await hasPutAway(place)) return 'it has a nested repository that a task left, in .git/drover-left';
+  if (await hasPutAway(place)) return 'it has files or a nested repository that a task left, in .git/drover-left';
   const worktrees = (await git(place, ['worktree', 'list', '--porcelain'])).split('\n\n');
   const others = worktrees.slice(1).filter((record) => !/^prunable/m.test(record));
   return others.length > 0 ? 'it has a linked worktree of its own' : null;
