@@ -4,17 +4,14 @@ import { eventually } from '../support/lab.ts';
 import { FAILING_CHECK, loopingModel } from '../support/looping.ts';
 import { openQuickLab } from '../support/quick-lab.ts';
 
-/** The scripted agent makes dozens of calls a second, so its model takes a moment, as any real one does. */
-const paced = (script) => (request) => new Promise((resolve) => setTimeout(() => resolve(script(request)), 50));
-
 test('a task goes from a worker in a loop to another, with the evidence', { tags: 'long' }, async () => {
   const { script, stretches } = loopingModel('sh check.sh');
   const honest = workerScript((task) => commitSteps('Mend it', { [`${task}.txt`]: 'done\n' }));
   const lab = await openQuickLab({
-    script: paced((request) => {
+    script: (request) => {
       const heard = [...request.history.map(({ text }) => text), request.input].join();
       return /An earlier attempt ended because: .*no module leftpad/.test(heard) ? honest(request) : script(request);
-    }),
+    },
   });
   lab.write('check.sh', FAILING_CHECK);
   lab.git('add', '.');
@@ -30,7 +27,7 @@ test('a task goes from a worker in a loop to another, with the evidence', { tags
 
 test('a single agent is told, renewed with what it was asked, and stopped', { tags: 'long' }, async () => {
   const { script, stretches } = loopingModel('echo "refused $MY_API_KEY"; false');
-  const lab = await openQuickLab({ script: paced(script) });
+  const lab = await openQuickLab({ script });
   Object.assign(lab.env, { MY_API_KEY: 'k9Zq2LmX7vB4nR8tW1yC' });
   await lab.spawn('a', '--permissions', 'all', '--on-stall', 'recover', '--prompt', 'Mend the deploy');
   await lab.journalled('incident');
