@@ -1,4 +1,4 @@
-import { ANY_DIALOG, BLANK, CAP, DRAFT, EMPTY_COMPOSER, MODAL_FOOTER } from './common-rules.ts';
+import { ANY_DIALOG, BLANK, CAP, DRAFT, EMPTY_COMPOSER, MODAL_FOOTER, wrapping } from './common-rules.ts';
 import {
   askedAround,
   askedText,
@@ -53,7 +53,9 @@ export const claudeScreen: ScreenReader = {
     },
     dialogRule('permission', {
       region: 'dialog',
-      pattern: /^(?:Do you want to (?!use this API key)|Would you like to proceed|E(?:nter|xit) plan mode\?)/m,
+      pattern: wrapping(
+        /^(?:Do you want to (?!use this API key)|Would you like to proceed|E(?:nter|xit) plan mode\?)/m,
+      ),
     }),
     dialogRule('trust', { region: 'choices', pattern: /^Yes, I trust this (?:folder|repository)\b/m }),
     {

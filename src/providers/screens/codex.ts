@@ -1,4 +1,4 @@
-import { ANY_DIALOG, BLANK, DRAFT, KEYS_ELSEWHERE, restingRules } from './common-rules.ts';
+import { ANY_DIALOG, BLANK, DRAFT, KEYS_ELSEWHERE, restingRules, wrapping } from './common-rules.ts';
 import { askedAround, askedText, type Layout, NO_PARTS, type Question, ruledComposer, widthOf } from './layout.ts';
 import { findMenu, readQuestion } from './menu.ts';
 import {
@@ -41,7 +41,13 @@ export const codexScreen: ScreenReader = {
       pattern: /^Trust this folder\?/m,
       and: { region: 'choices', pattern: /^Trust and continue/m },
     }),
-    { name: 'model-offer', state: 'blocked', dialog: 'limit', region: 'dialog', pattern: /^Approaching rate limits/m },
+    {
+      name: 'model-offer',
+      state: 'blocked',
+      dialog: 'limit',
+      region: 'dialog',
+      pattern: wrapping(/^Approaching rate limits/m),
+    },
     ANY_DIALOG,
     { name: 'title-action', state: 'blocked', region: 'title', pattern: /^\[ [!.] \] Action Required/ },
     KEYS_ELSEWHERE,

@@ -40,6 +40,11 @@ export const MODAL_FOOTER: Rule = {
 export const CAP =
   /(?:hit|reached|exceeded) your [\w -]{0,30}limit|hit a rate limit|(?<!not your |approaching )(?:usage|session|weekly|daily|monthly|\d.hour) limit (?:has been |was |is )?(?:reached|exceeded)|out of (?:extra )?usage|exhausted your|no quota|quota reached|usage.(?:exhausted|limit.reached)/i;
 
+/** A narrow pane can break a dialog's words at any space, so each space in the pattern also matches the end of a row. */
+export function wrapping(pattern: RegExp): RegExp {
+  return new RegExp(pattern.source.replaceAll(' ', '\\s'), pattern.flags);
+}
+
 /** The rules for a turn that ended badly, given what marks the last entry as the program's own complaint. */
 export function failureRules(failure: Match): Rule[] {
   return [

@@ -1,4 +1,4 @@
-import { ANY_DIALOG, BLANK, DRAFT, KEYS_ELSEWHERE, restingRules } from './common-rules.ts';
+import { ANY_DIALOG, BLANK, DRAFT, KEYS_ELSEWHERE, restingRules, wrapping } from './common-rules.ts';
 import { askedWithBox, type Layout, NO_PARTS, type Question, RULE, ruledComposer, unboxed, widthOf } from './layout.ts';
 import { readQuestion } from './menu.ts';
 import type { Match } from './regions.ts';
@@ -25,14 +25,14 @@ export const copilotScreen: ScreenReader = {
   fields: [{ label: OTHER }, { label: /^No, and tell Copilot/, optional: true }],
   rules: [
     BLANK,
-    dialogRule('question', { region: 'dialog', pattern: /^Copilot needs information/ }),
+    dialogRule('question', { region: 'dialog', pattern: wrapping(/^Copilot needs information/) }),
     dialogRule('trust', { region: 'dialog', pattern: /^Confirm folder trust\n/ }),
     {
       name: 'trust-cut-off',
       state: 'blocked',
       dialog: 'trust',
       region: 'dialog',
-      pattern: /Do you trust the files in this\sfolder\?$/,
+      pattern: wrapping(/Do you trust the files in this folder\?$/),
     },
     dialogRule('permission', { region: 'dialog', pattern: /^(?:Do you want to|Allow )/m }),
     // Where the heading has scrolled off, the last choice tells the kind.

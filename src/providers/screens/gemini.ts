@@ -1,4 +1,4 @@
-import { ANY_DIALOG, BLANK, CAP, DRAFT, EMPTY_COMPOSER, failureRules, MODAL_FOOTER } from './common-rules.ts';
+import { ANY_DIALOG, BLANK, CAP, DRAFT, EMPTY_COMPOSER, failureRules, MODAL_FOOTER, wrapping } from './common-rules.ts';
 import { askedWithBox, type Layout, NO_PARTS, RULE, unboxed, widthOf, withoutBoxTitled } from './layout.ts';
 import { readQuestion } from './menu.ts';
 import { fromLast, hasText, lastMatch, type Row, sliceRow, styleAt, textOf } from './rows.ts';
@@ -24,7 +24,7 @@ export const geminiScreen: ScreenReader = {
     dialogRule('permission', { region: 'choices', pattern: /^Allow once/m }),
     dialogRule('loop', { region: 'choices', pattern: /^Keep loop detection/m }),
     dialogRule('trust', { region: 'choices', pattern: /^Trust folder\b[\s\S]*^Don't trust/m }),
-    { name: 'limit-dialog', state: 'capped', dialog: 'limit', region: 'dialog', pattern: CAP },
+    { name: 'limit-dialog', state: 'capped', dialog: 'limit', region: 'dialog', pattern: wrapping(CAP) },
     // While a command's output is redrawn, or as it ends, its box can be the lowest thing on screen.
     { name: 'running-tool', state: 'working', region: 'dialog', pattern: /^[⊶⊷✓x] /, unless: { region: 'choices' } },
     ANY_DIALOG,

@@ -1,4 +1,4 @@
-import { ANY_DIALOG, BLANK, CAP, DRAFT, KEYS_ELSEWHERE, PANEL, restingRules } from './common-rules.ts';
+import { ANY_DIALOG, BLANK, CAP, DRAFT, KEYS_ELSEWHERE, PANEL, restingRules, wrapping } from './common-rules.ts';
 import { minimalLayout } from './grok-minimal.ts';
 import {
   askedAround,
@@ -11,6 +11,7 @@ import {
   underPanel,
   withoutBoxTitled,
 } from './layout.ts';
+import type { Match } from './regions.ts';
 import { hasText, indentOf, lastMatch, lastRows, type Row, sliceRow, styleAt, textOf, withoutEdge } from './rows.ts';
 import { dialogRule, type ScreenReader } from './rules.ts';
 import { greenOf } from './styles.ts';
@@ -18,6 +19,7 @@ import { greenOf } from './styles.ts';
 /** Dialogs, errors and live reasoning have this gutter. Replies are indented past it. */
 const GUTTER = /^ {0,2}┃/;
 const OPTION = /^(\s*\w\s+)(\([●○]\)|\[.\]) +(.*?)(?: {2,}.*)?$/;
+const TYPED_CHOICE: Match = { region: 'choices', pattern: /^❯/m };
 /** A row of a start-up menu: a label, and far to its right the key that picks it. */
 const KEYED = /^ +(\S.*?) {4,}[a-z]$/;
 
@@ -44,9 +46,18 @@ export const grokScreen: ScreenReader = {
     PANEL,
     dialogRule('question', { region: 'choices', pattern: /^Type your answer/m }),
     dialogRule('permission', { region: 'choices', pattern: /^No, reject/m }),
+    // Typed text takes the place of either label. Of the two dialogs, only a question has keys inside its gutter.
+    {
+      name: 'question-typed',
+      state: 'blocked',
+      dialog: 'question',
+      ...TYPED_CHOICE,
+      and: { region: 'screen', pattern: /^ {0,2}┃ +↑\/↓/m },
+    },
+    { name: 'permission-typed', state: 'blocked', dialog: 'permission', ...TYPED_CHOICE },
     dialogRule('trust', {
       region: 'dialog',
-      pattern: /^Do you trust the contents/m,
+      pattern: wrapping(/^Do you trust the contents/m),
       and: { region: 'choices', pattern: /^No, quit$/m },
     }),
     {
@@ -54,7 +65,7 @@ export const grokScreen: ScreenReader = {
       state: 'capped',
       dialog: 'limit',
       region: 'dialog',
-      pattern: new RegExp(`${CAP.source}|spending cap`, 'i'),
+      pattern: wrapping(new RegExp(`${CAP.source}|spending cap`, 'i')),
     },
     ANY_DIALOG,
     // The rest of the title is no guide: its spinner can stay long after a turn has failed.

@@ -1,4 +1,4 @@
-import { ANY_DIALOG, BLANK, CAP, DRAFT, PANEL, restingRules } from './common-rules.ts';
+import { ANY_DIALOG, BLANK, CAP, DRAFT, PANEL, restingRules, wrapping } from './common-rules.ts';
 import { askedAround, askedText, type Layout, NO_PARTS, type Question, underPanel, widthOf } from './layout.ts';
 import { findMenu } from './menu.ts';
 import {
@@ -32,7 +32,7 @@ export const opencodeScreen: ScreenReader = {
   rules: [
     BLANK,
     PANEL,
-    dialogRule('loop', { region: 'dialog', pattern: /^△ .*\n⟳ Continue after repeated/ }),
+    dialogRule('loop', { region: 'dialog', pattern: wrapping(/^△ Permission required\n⟳ Continue after repeated/) }),
     dialogRule('permission', { region: 'dialog', pattern: /^△ / }),
     dialogRule('question', {
       region: 'bottom',
