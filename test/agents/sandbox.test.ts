@@ -98,7 +98,7 @@ const PROGRAMS: Record<string, Program> = {
       ['read_file', { target_file: '/etc/passwd' }],
     ],
     login: ['.grok/auth.json', '{ "other": { "key": "login-of-grok" } }'],
-    loads: `.grok/{config.toml,managed_config.toml,AGENTS.md,Claude.md,trusted_folders.toml} .claude/settings.json
+    loads: `.grok/{config.toml,managed_config.toml,AGENTS.md,Claude.md,trusted_folders.toml,trusted-hook-projects} .claude/settings.json
       .grok/{hooks,skills,plugins,bin,vendor,bundled,memory}/x`,
     settings(lab) {
       const more = '[sandbox]\nprofile = "strict"\n[permission]\ndeny = ["Bash(shred *)"]\n';

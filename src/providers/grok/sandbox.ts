@@ -23,10 +23,14 @@ export const sandbox: SandboxSupport = {
 
 const OWN = words('docs logs memory sessions staged worktree_pool worktrees');
 const LOADED = words(`AGENTS.md CLAUDE.md hooks-paths lsp.json pager.toml sandbox.toml settings.json settings.local.json
-  trusted_folders.toml trusted-hook-projects trusted-plugins agents/ bin/ bundled/
+  trusted_folders.toml trusted-plugins agents/ bin/ bundled/
   commands/ downloads/ hooks/ installed-plugins/ personas/ plugins/ roles/ rules/ skills/ vendor/ workflows/`);
-/** Other spellings of its instructions, and an organization's settings, which each start removes if there are none. */
-const NEVER = words('.claude AGENT.md Agents.md Claude.md CLAUDE.local.md managed_config.toml requirements.toml');
+/**
+ * Other spellings of its instructions, and files that each start would remove if they were empty: an organization's
+ * settings, and an older list of trusted folders.
+ */
+const NEVER = words(`.claude AGENT.md Agents.md Claude.md CLAUDE.local.md
+  managed_config.toml requirements.toml trusted-hook-projects`);
 const STATE =
   /^(\.metadata_version|agent_id|(active_sessions|announcements|campaigns_state|models_cache|version)\.json|(CHANGELOG|README)\.\w+|worktrees\.db.*)$/;
 const LOGINS = ['auth.json', 'mcp_credentials.json'];
