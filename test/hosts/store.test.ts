@@ -56,13 +56,14 @@ test('a host that falls silent in a transaction loses it; writes wait for that, 
     await resumed.opened;
   });
   await began.opened;
-  const inTransaction = async () =>
-    (await sql`select 1 from pg_stat_activity where state = 'idle in transaction'`.execute(other)).rows.length;
+  // Not pg_stat_activity, which may still list a session that has ended and let go of its locks.
+  const writeLocks = async () =>
+    (await sql`select 1 from pg_locks where locktype = 'advisory'`.execute(other)).rows.length;
 
   await renewLease(other, lease, 1000);
-  expect(await inTransaction()).toBe(1);
+  expect(await writeLocks()).toBe(1);
   await record(other, { host: 'other' }, { event: 'lone', text: 'write' });
-  expect(await inTransaction()).toBe(0);
+  expect(await writeLocks()).toBe(0);
   resumed.open();
   await expect(abandoned).rejects.toBeInstanceOf(Outage);
   expect(await getHost(silent, 'here')).toMatchObject({ held: false });
