@@ -171,7 +171,8 @@ test('an agent is known by its process, even when adopted or posing, and may cre
   const statuses = async (name, ...commands) => {
     const script = lab.write(`../${name}.sh`, commands.map((each) => `${each} >/dev/null 2>&1; printf $?`).join('\n'));
     await lab.ok('send', name, `RUN:sh ${script} >${name}.tmp; mv ${name}.tmp ${name}.out`);
-    return eventually(() => lab.read(`${name}.out`));
+    const running = async () => (await getAgent(lab.db, name)).wanted === 'running';
+    return eventually(async () => ((await running()) ? lab.read(`${name}.out`) : 'stopped by another agent'));
   };
 
   const outcomes = await Promise.all([
