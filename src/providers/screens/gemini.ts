@@ -26,7 +26,7 @@ export const geminiScreen: ScreenReader = {
     dialogRule('trust', { region: 'choices', pattern: /^Trust folder\b[\s\S]*^Don't trust/m }),
     { name: 'limit-dialog', state: 'capped', dialog: 'limit', region: 'dialog', pattern: wrapping(CAP) },
     // While a command's output is redrawn, or as it ends, its box can be the lowest thing on screen.
-    { name: 'running-tool', state: 'working', region: 'dialog', pattern: /^[⊶⊷✓x] /, unless: { region: 'choices' } },
+    { name: 'running-tool', state: 'working', region: 'entry', pattern: /^ ?╭/, unless: { region: 'composer' } },
     ANY_DIALOG,
     { name: 'title-action', state: 'blocked', region: 'title', pattern: /^✋/ },
     // The composer looks ready while the keys go to a command's own terminal, or to the pane of background commands.
@@ -119,16 +119,20 @@ function dialogLayout(rows: readonly Row[]): Layout {
   const bottom = lastMatch(rows, /^ ?[╰│]/);
   if (bottom < 0 || rows.slice(bottom + 1).filter(hasText).length > 3) return { ...NO_PARTS, transcript: rows };
   const top = lastMatch(rows, /^ ?╭/, bottom);
-  const dialog = readQuestion(unboxed(rows.slice(top + 1, bottom + 1)), widthOf(rows), (asked) => {
+  const transcript = rows.slice(0, Math.max(top, 0));
+  const inside = unboxed(rows.slice(top + 1, bottom + 1));
+  if (top >= 0 && isToolOutput(inside)) return { ...NO_PARTS, transcript: rows, entry: rows.slice(top, bottom + 1) };
+  const dialog = readQuestion(inside, widthOf(rows), (asked) => {
     const shown = asked.filter((row) => !HIDDEN_LINES.test(row.text));
     const isCommand = lastMatch(asked, /^ Allow execution of(?! MCP)/) >= 0;
     return { ...askedWithBox(shown, isCommand), ...((top < 0 || shown.length < asked.length) && { partial: true }) };
   });
   // A question that takes only text draws its field like a menu of one.
   const isField = dialog.text.startsWith('Answer Questions') && dialog.choices.length === 1;
-  return {
-    ...NO_PARTS,
-    transcript: rows.slice(0, Math.max(top, 0)),
-    dialog: isField ? { ...dialog, choices: [] } : dialog,
-  };
+  return { ...NO_PARTS, transcript, dialog: isField ? { ...dialog, choices: [] } : dialog };
+}
+
+/** A command may print what looks like a menu, as npm's `> app test` does. Gemini's own has a dot before a number. */
+function isToolOutput(inside: readonly Row[]): boolean {
+  return /^ *[⊶⊷✓x] /.test(inside.find(hasText)?.text ?? '') && lastMatch(inside, /^ *● +\d+\. /) < 0;
 }

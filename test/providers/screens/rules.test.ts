@@ -140,18 +140,29 @@ describe('content', () => {
   });
 });
 
-test.each(['⊷', '✓'])(
-  "Gemini's box of a command (%s) is no dialog, even before the composer is redrawn under it",
-  (mark) => {
-    const box = [
-      '╭──────────────────────╮',
-      `│ ${mark}  Shell make test   │`,
-      '│                      │',
-      '│ line 1 of many       │',
-    ];
-    expect(read(geminiScreen, ...box)).toMatchObject({ state: 'working', composer: null });
-  },
-);
+/** The box of a command on Gemini's screen, before the composer is redrawn under it. */
+const geminiBox = (mark, ...lines) => [
+  `╭${'─'.repeat(42)}╮`,
+  ...[`${mark}  Shell make test`, '', ...lines].map((line) => `│ ${line.padEnd(40)} │`),
+];
+
+test.each([
+  'line 1 of many',
+  '> app@1.0.0 test',
+  '● sums › adds two numbers',
+  '❯ test/sum.test.ts (2 tests)',
+  '1) adds two numbers',
+  '1. Allow once',
+  'Error: usage limit reached',
+])("Gemini's box of a command is no dialog, though the command prints %j", (line) => {
+  for (const mark of '⊷✓x')
+    expect(read(geminiScreen, ...geminiBox(mark, line))).toMatchObject({ state: 'working', composer: null });
+});
+
+test("an approval in the same box as Gemini's last command is still a dialog", () => {
+  const box = geminiBox('✓', '?  Shell rm -r build', '', '● 1. Allow once', '  2. No, suggest changes (esc)');
+  expect(read(geminiScreen, ...box)).toMatchObject({ state: 'blocked', dialog: { kind: 'permission' } });
+});
 
 test("Codex's sign-in menu is one dialog, however its logo turns", () => {
   const { reader, capture } = fixture('codex/blocked--login--120x40');
