@@ -17,7 +17,9 @@ const { FLAKY_LOG = '' } = process.env;
 const retry = FLAKY_LOG ? 1 : 0;
 const nameFlaky = {
   onTestCaseResult(test: TestCase): void {
-    if (test.diagnostic()?.flaky) appendFileSync(FLAKY_LOG, `${test.module.relativeModuleId}: ${test.fullName}\n`);
+    if (!test.diagnostic()?.flaky) return;
+    const why = test.result().errors?.[0]?.message.split('\n')[0];
+    appendFileSync(FLAKY_LOG, `${test.module.relativeModuleId}: ${test.fullName} (${why})\n`);
   },
 };
 
