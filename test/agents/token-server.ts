@@ -6,14 +6,16 @@ import { createServer as createTlsServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import pLimit from 'p-limit';
 import { onTestFinished } from 'vitest';
 
 /**
- * An OAuth server whose refresh tokens work once each: `refresh-0`, then `refresh-1`, and so on. `env` sends HTTPS to
- * it as well, where it poses as `host`, for a program whose address for it is fixed.
+ * An OAuth server whose refresh tokens get one answer each: `refresh-0`, then `refresh-1`, and so on. `env` sends HTTPS
+ * to it as well, where it poses as `host`, for a program whose address for it is fixed.
  */
 export async function startTokenServer(folder: string, host: string, lifetimeS: number) {
   const state = { renewals: 0, refused: [] as string[], beforeAnswer: async (): Promise<unknown> => null };
+  const inTurn = pLimit(1);
   const serve: RequestListener = async (request, response) => {
     const answer = (status: number, body: object) =>
       response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
@@ -26,13 +28,17 @@ export async function startTokenServer(folder: string, host: string, lifetimeS: 
     }
     const given = request.url?.endsWith('/token') ? /refresh-\d+/.exec(await text(request))?.[0] : undefined;
     if (given === undefined) return answer(404, {});
-    if (given !== `refresh-${state.renewals}`) {
-      state.refused.push(given);
-      return answer(400, { error: 'invalid_grant' });
-    }
-    const { tokens } = chatGptLogin(`refresh-${++state.renewals}`, lifetimeS);
-    await state.beforeAnswer();
-    return answer(200, { ...tokens, token_type: 'Bearer', expires_in: lifetimeS, scope: 'user:inference' });
+    return inTurn(async () => {
+      if (given !== `refresh-${state.renewals}`) {
+        state.refused.push(given);
+        return answer(400, { error: 'invalid_grant' });
+      }
+      await state.beforeAnswer();
+      // Grok at times hangs up on its own renewal, even with no sandbox. That says nothing of the lock.
+      if (response.destroyed) return null;
+      const { tokens } = chatGptLogin(`refresh-${++state.renewals}`, lifetimeS);
+      return answer(200, { ...tokens, token_type: 'Bearer', expires_in: lifetimeS, scope: 'user:inference' });
+    });
   };
 
   const [key, cert] = [join(folder, 'key.pem'), join(folder, 'cert.pem')];

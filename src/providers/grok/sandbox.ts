@@ -72,7 +72,7 @@ export function confine(request: LaunchRequest, conversation: string | null): Co
   const rules = sessions
     .flatMap((each) => ['permission.toml', 'permission_grok-pager.toml'].map((name) => join(each, name)))
     .map((file): Rule => ({ access: 'protect', path: file, placeholder: { text: '' } }));
-  // Grok removes a lock whose holder it cannot see, and would then use a spent token. A mount cannot be removed.
+  // Some versions remove a lock whose holder they cannot see, and then use a spent token. A mount cannot be removed.
   if (inPlace) rules.push({ access: 'write', path: join(path, 'auth.json.lock'), placeholder: { text: '' } });
   // A leader would run the turns of the owner's sessions too.
   return together(folder, claudeExtensions(request), { rules, args: ['--no-leader'] });
